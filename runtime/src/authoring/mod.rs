@@ -1,0 +1,3 @@
+//! The `authoring` module.
+
+pub(crate) mod prelude {}

@@ -1,0 +1,3 @@
+//! The `baking` module.
+
+pub(crate) mod prelude {}

@@ -1,0 +1,3 @@
+//! The `cli` module.
+
+pub(crate) mod prelude {}

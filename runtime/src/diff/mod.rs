@@ -1,0 +1,3 @@
+//! The `diff` module.
+
+pub(crate) mod prelude {}

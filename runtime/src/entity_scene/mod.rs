@@ -1,0 +1,3 @@
+//! The `entity_scene` module.
+
+pub(crate) mod prelude {}

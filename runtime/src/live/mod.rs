@@ -1,0 +1,3 @@
+//! The `live` module.
+
+pub(crate) mod prelude {}

@@ -1,0 +1,98 @@
+//! Choosing among the items that the macros registered.
+
+use std::any::TypeId;
+
+/// Which registered systems, bakers, authoring types and stored types an app takes.
+///
+/// Later calls override earlier ones. Kiln's own items are taken unless they are left out by name.
+///
+/// ```
+/// use kiln_ecs::Selection;
+///
+/// let server = Selection::all().without_module("game::rendering");
+/// let this_test = Selection::none().with_module(module_path!());
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Selection {
+    rules: Vec<Rule>,
+}
+
+#[derive(Clone, Debug)]
+struct Rule {
+    scope: Scope,
+    takes: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Scope {
+    UserItems,
+    Module(String),
+    Item(TypeId),
+}
+
+impl Selection {
+    /// Everything that is linked into the program.
+    pub fn all() -> Self {
+        Self::default()
+    }
+
+    /// Only Kiln's own items.
+    pub fn none() -> Self {
+        Self::all().rule(Scope::UserItems, false)
+    }
+
+    /// Takes a crate (`"game"`) or a module (`"game::ai"`), with the modules inside it.
+    pub fn with_module(self, path: &str) -> Self {
+        self.rule(Scope::Module(path.replace('-', "_")), true)
+    }
+
+    /// Leaves out a crate or a module, with the modules inside it.
+    pub fn without_module(self, path: &str) -> Self {
+        self.rule(Scope::Module(path.replace('-', "_")), false)
+    }
+
+    /// Takes one system, baker or group, given as a value.
+    pub fn with_item<T: 'static>(self, _item: T) -> Self {
+        self.with_type::<T>()
+    }
+
+    /// Leaves out one system, baker or group, given as a value.
+    pub fn without_item<T: 'static>(self, _item: T) -> Self {
+        self.without_type::<T>()
+    }
+
+    /// Takes one authoring type, component, resource or event.
+    pub fn with_type<T: 'static>(self) -> Self {
+        self.rule(Scope::Item(TypeId::of::<T>()), true)
+    }
+
+    /// Leaves out one authoring type, component, resource or event.
+    pub fn without_type<T: 'static>(self) -> Self {
+        self.rule(Scope::Item(TypeId::of::<T>()), false)
+    }
+
+    fn rule(mut self, scope: Scope, takes: bool) -> Self {
+        self.rules.push(Rule { scope, takes });
+        self
+    }
+
+    /// Whether the item of type `item`, declared in `module`, is taken.
+    pub(crate) fn includes(&self, module: &str, item: TypeId) -> bool {
+        let applies = |rule: &&Rule| match &rule.scope {
+            Scope::UserItems => !is_built_in(module),
+            Scope::Module(path) => is_within(module, path),
+            Scope::Item(id) => *id == item,
+        };
+        self.rules.iter().rev().find(applies).is_none_or(|rule| rule.takes)
+    }
+}
+
+/// Whether `module` is one of Kiln's own.
+pub(crate) fn is_built_in(module: &str) -> bool {
+    is_within(module, "kiln_ecs")
+}
+
+fn is_within(module: &str, path: &str) -> bool {
+    module.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+}
