@@ -1,0 +1,3 @@
+//! Boids on Kiln: schools of fish that chase red fish and flee a shark.
+
+pub mod flock;

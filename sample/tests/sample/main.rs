@@ -1,0 +1,4 @@
+//! The sample: its kernel, its scenes and its command line.
+
+mod kernel;
+mod rule;
