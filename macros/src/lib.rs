@@ -4,6 +4,11 @@
 
 mod authoring;
 mod baker;
+mod bundle;
+mod component;
+mod data;
+mod resource;
+mod stored;
 mod support;
 
 use proc_macro::TokenStream;
@@ -18,4 +23,63 @@ pub fn derive_authoring(input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn baker(options: TokenStream, item: TokenStream) -> TokenStream {
     baker::expand(options.into(), item.into()).into()
+}
+
+/// Makes a struct or enum a component, and `Data`. It needs `Clone` too.
+///
+/// `#[component(…)]` takes these options:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `shared` | Entities with equal values are stored together, and the value once. |
+/// | `enableable` | It can be switched off and on without moving the entity. |
+/// | `cleanup` | It outlasts the despawning of its entity, until it is removed. |
+/// | `buffer` | Entities hold a list of these, as `Buffer<T>`. |
+/// | `write_group = T` | Systems that write `T` and respect write groups skip entities with this. |
+/// | `patch_whole` | A reload that changes one field writes them all. |
+/// | `name = "…"`, `alias = "…"` | The name that files store it under, and earlier names. |
+/// | `opaque`, `opaque, clone` | Any `Send + Sync` type; it cannot be baked or saved, nor copied without `clone`. |
+///
+/// `#[baking_type]` keeps it in the conversion world, and `#[temporary_baking_type]` for one pass only.
+/// Fields take the options of [`derive(Data)`](macro@Data).
+#[proc_macro_derive(Component, attributes(component, data, baking_type, temporary_baking_type))]
+pub fn derive_component(input: TokenStream) -> TokenStream {
+    component::expand(&syn::parse_macro_input!(input)).into()
+}
+
+/// Lets a struct or enum be a field of components, resources and events. It needs `Clone` too.
+///
+/// `#[data(…)]` takes these options:
+///
+/// | Option | On | Meaning |
+/// |---|---|---|
+/// | `default`, `default = value` | a field | What stored data that lacks the field loads as. |
+/// | `alias = "…"` | a field or variant | An earlier name, which stored data may use. |
+/// | `serde` | a field | Keeps a foreign type in its serde form (feature `serde`). It must hold no `Entity`. |
+#[proc_macro_derive(Data, attributes(data))]
+pub fn derive_data(input: TokenStream) -> TokenStream {
+    data::expand(&syn::parse_macro_input!(input)).into()
+}
+
+/// Makes a type a resource, and `Data`. It needs `Clone` too.
+///
+/// `#[resource(default)]` gives every app one, from `Default`. `name`, `alias`, `opaque` and `clone` are as for
+/// [`derive(Component)`](macro@Component). An opaque resource is not saved or hashed.
+#[proc_macro_derive(Resource, attributes(resource, data))]
+pub fn derive_resource(input: TokenStream) -> TokenStream {
+    resource::expand_resource(&syn::parse_macro_input!(input)).into()
+}
+
+/// Makes a type an event, and `Data`. It needs `Clone` too.
+///
+/// `#[event(…)]` takes `name`, `alias`, `opaque` and `clone`, as [`derive(Component)`](macro@Component) does.
+#[proc_macro_derive(Event, attributes(event, data))]
+pub fn derive_event(input: TokenStream) -> TokenStream {
+    resource::expand_event(&syn::parse_macro_input!(input)).into()
+}
+
+/// Lets a struct of components and other bundles be spawned, added and removed as one.
+#[proc_macro_derive(Bundle)]
+pub fn derive_bundle(input: TokenStream) -> TokenStream {
+    bundle::expand(&syn::parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
 }

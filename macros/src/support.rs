@@ -1,7 +1,7 @@
 //! What every macro needs: the path of the runtime, and errors that offer a fix.
 
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
 /// The runtime crate, under the name that the user's manifest gives it.
@@ -38,5 +38,65 @@ pub(crate) fn register(kiln: &TokenStream, value: TokenStream) -> TokenStream {
         const _: () = {
             #kiln::__private::inventory::submit! { #value }
         };
+    }
+}
+
+/// Mistakes found so far. They are reported beside the best code that can still be made, so that one mistake
+/// does not bring a crowd of errors about missing items.
+#[derive(Default)]
+pub(crate) struct Errors(TokenStream);
+
+impl Errors {
+    pub(crate) fn at(&mut self, guilty: impl ToTokens, message: impl std::fmt::Display) {
+        self.check(Err(syn::Error::new_spanned(guilty, message)));
+    }
+
+    pub(crate) fn check(&mut self, outcome: syn::Result<()>) {
+        self.0.extend(outcome.err().map(syn::Error::into_compile_error));
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn beside(mut self, output: TokenStream) -> TokenStream {
+        self.0.extend(output);
+        self.0
+    }
+}
+
+/// `tokens`, with errors about them pointing at `span`.
+pub(crate) fn respan(tokens: TokenStream, span: Span) -> TokenStream {
+    let place = |token| {
+        let mut token = match token {
+            TokenTree::Group(group) => Group::new(group.delimiter(), respan(group.stream(), span)).into(),
+            other => other,
+        };
+        token.set_span(span);
+        token
+    };
+    tokens.into_iter().map(place).collect()
+}
+
+/// Whether the identifier `name` is among `tokens`, at any depth.
+pub(crate) fn mentions(tokens: TokenStream, name: &str) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Ident(ident) => ident == name,
+        TokenTree::Group(group) => mentions(group.stream(), name),
+        _ => false,
+    })
+}
+
+/// `(a, (b, (c, ())))`, which unlike a flat tuple can have any length.
+pub(crate) fn nested_pairs(items: impl Iterator<Item = TokenStream>) -> TokenStream {
+    items.collect::<Vec<_>>().into_iter().rev().fold(quote!(()), |rest, item| quote!((#item, #rest)))
+}
+
+/// The fields of a struct; for anything else, `refusal`.
+pub(crate) fn struct_fields<'a>(input: &'a syn::DeriveInput, refusal: &str) -> syn::Result<&'a syn::Fields> {
+    match &input.data {
+        syn::Data::Struct(item) => Ok(&item.fields),
+        syn::Data::Enum(item) => Err(syn::Error::new_spanned(item.enum_token, refusal)),
+        syn::Data::Union(item) => Err(syn::Error::new_spanned(item.union_token, refusal)),
     }
 }

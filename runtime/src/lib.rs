@@ -2,11 +2,17 @@
 
 extern crate self as kiln_ecs;
 
+mod component;
+mod data;
 mod diagnostic;
 mod entity;
 pub mod guid;
 mod selection;
 pub mod simd;
+mod storage;
+mod tuples;
+mod workers;
+mod world;
 
 pub mod diff;
 pub mod entity_scene;
@@ -20,13 +26,30 @@ pub mod cli;
 #[cfg(feature = "live")]
 pub mod live;
 
+pub use component::{
+    BakingRole, Buffer, BufferElement, Component, ComponentType, DataComponent, Disabled,
+    EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Prefab, Resource, SharedComponent,
+};
+pub use data::{Blob, Data};
 pub use diagnostic::{Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use entity::Entity;
 pub use glam as math;
+pub use kiln_ecs_macros::{Bundle, Component, Data, Event, Resource};
 pub use selection::Selection;
+pub use storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
+pub use workers::Workers;
+pub use world::{Snapshot, StateHash, World};
 
 /// What the macros expand to. Not public API: it changes with the macros.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
+
+    pub use crate::component::{
+        ComponentCache, Description, EnableableElement, PerEntity, PerTable, ResourceCache, TypeKey,
+        TypeRegistration,
+    };
+    #[cfg(feature = "serde")]
+    pub use crate::data::foreign;
+    pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Variant};
 }

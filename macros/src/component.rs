@@ -1,0 +1,116 @@
+//! `#[derive(Component)]`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::meta::ParseNestedMeta;
+use syn::{Attribute, DeriveInput, Type};
+
+use crate::stored::Stored;
+use crate::support::{Errors, mentions, runtime};
+
+const OPTIONS: [&str; 6] = ["shared", "enableable", "cleanup", "buffer", "write_group", "patch_whole"];
+
+/// Options that cannot go together, and why.
+const CLASHES: [(&str, &str, &str); 7] = [
+    ("shared", "enableable", "toggle a separate enableable tag instead"),
+    ("shared", "buffer", "put a `Vec` or a `Blob` in the shared component instead"),
+    ("shared", "opaque", "shared values are compared, so every field must be `Data`"),
+    ("buffer", "opaque", "put a `Vec` in an opaque component instead"),
+    ("cleanup", "enableable", "toggle a separate enableable tag instead"),
+    ("opaque", "patch_whole", "an opaque component is never patched, so remove `patch_whole`"),
+    ("buffer", "patch_whole", "a buffer is always patched whole, so remove `patch_whole`"),
+];
+
+struct Component<'a> {
+    stored: Stored<'a>,
+    write_groups: Vec<Type>,
+    baking_role: Option<TokenStream>,
+}
+
+pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
+    let mut errors = Errors::default();
+    let component = parse(input, &mut errors);
+    validate(&component.stored, &mut errors);
+    errors.beside(if component.stored.borrows() { quote!() } else { emit(&runtime(), &component) })
+}
+
+fn parse<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Component<'a> {
+    let mut write_groups = Vec::new();
+    let parse_value = |meta: &ParseNestedMeta<'_>| {
+        let is_group = meta.path.is_ident("write_group");
+        if is_group {
+            write_groups.push(meta.value()?.parse()?);
+        }
+        Ok(is_group)
+    };
+    let stored = Stored::parse(input, "component", &OPTIONS, parse_value, errors);
+    let marked = |name| input.attrs.iter().find(|attribute: &&Attribute| attribute.path().is_ident(name));
+    let (lasting, temporary) = (marked("baking_type"), marked("temporary_baking_type"));
+    for attribute in lasting.iter().chain(&temporary) {
+        errors.check(attribute.meta.require_path_only().map(drop));
+    }
+    if let (Some(_), Some(temporary)) = (lasting, temporary) {
+        errors.at(
+            temporary,
+            "a type is either `#[baking_type]`, kept from pass to pass, or `#[temporary_baking_type]`, removed \
+             after each pass; keep one",
+        );
+    }
+    let baking_role = lasting.map(|_| quote!(Baking)).or(temporary.map(|_| quote!(Temporary)));
+    Component { stored, write_groups, baking_role }
+}
+
+fn validate(stored: &Stored<'_>, errors: &mut Errors) {
+    for (first, second, remedy) in CLASHES {
+        if let (Some(_), Some(guilty)) = (stored.flag(first), stored.flag(second)) {
+            errors.at(guilty, format!("a component cannot be both `{first}` and `{second}`; {remedy}"));
+        }
+    }
+    let fields = stored.model.iter().flat_map(|model| model.fields());
+    for field in fields.filter(|_| stored.flag("shared").is_some()) {
+        if mentions(field.ty.to_token_stream(), "Entity") {
+            errors.at(
+                field.ty,
+                "a shared component cannot refer to an entity, because one value serves many instances; move \
+                 the reference to an ordinary component",
+            );
+        }
+    }
+}
+
+fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
+    let Component { stored, write_groups, baking_role } = component;
+    let has = |flag| stored.flag(flag).is_some();
+    let is_buffer = has("buffer") && stored.model.is_some();
+    let is_shared = has("shared") && stored.model.is_some() && !is_buffer;
+    let held = |ty| if is_buffer { quote!(#kiln::Buffer<#ty>) } else { ty };
+
+    let (cleanup, whole) = (stored.flag("cleanup").into_iter(), stored.flag("patch_whole").into_iter());
+    let role = baking_role.iter();
+    let described = quote! {
+        #(.#cleanup())* #(.#whole())* #(.baking_role(#kiln::BakingRole::#role))*
+        #(.write_group(#kiln::ComponentType::of::<#write_groups>))*
+    };
+    let hidden = stored.hidden_items(kiln, held, quote!(#kiln::__private::ComponentCache), described);
+
+    let mut markers = Vec::new();
+    let mut output = if is_buffer {
+        markers.extend(has("enableable").then(|| quote!(__private::EnableableElement)));
+        stored.implement(kiln, quote!(#kiln::BufferElement), hidden)
+    } else {
+        markers.push(if is_shared { quote!(SharedComponent) } else { quote!(MutableComponent) });
+        markers.extend(has("enableable").then(|| quote!(EnableableComponent)));
+        markers.extend(stored.model.is_some().then(|| quote!(DataComponent)));
+        let storage = if is_shared { quote!(PerTable) } else { quote!(PerEntity) };
+        stored.implement(
+            kiln,
+            quote!(#kiln::Component),
+            quote!(type Storage = #kiln::__private::#storage; #hidden),
+        )
+    };
+    output.extend(markers.iter().map(|marker| stored.implement(kiln, quote!(#kiln::#marker), quote!())));
+    output.extend(stored.implement_data(kiln));
+    let registered = held(stored.input.ident.to_token_stream());
+    output.extend(stored.register(kiln, quote!(#kiln::ComponentType::of::<#registered>)));
+    output
+}

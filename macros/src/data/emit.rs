@@ -1,0 +1,161 @@
+//! The implementation of `Data`.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Generics, Member, parse_quote};
+
+use super::model::{Body, Field, Model};
+use crate::support::{mentions, respan};
+
+/// The type's generics, with the bounds that make it `Data`.
+pub(crate) fn bounded_generics(kiln: &TokenStream, model: &Model<'_>) -> Generics {
+    let mut generics = model.input.generics.clone();
+    let clause = generics.make_where_clause();
+    for parameter in model.input.generics.type_params().map(|parameter| &parameter.ident) {
+        let needs_data = |field: &&Field<'_>| {
+            let ty = field.ty.to_token_stream();
+            !field.options.is_serde
+                && mentions(ty.clone(), &parameter.to_string())
+                && !mentions(ty, "PhantomData")
+        };
+        clause.predicates.push(match model.fields().iter().any(needs_data) {
+            true => parse_quote!(#parameter: #kiln::Data),
+            false => parse_quote!(#parameter: ::core::marker::Send + ::core::marker::Sync + 'static),
+        });
+    }
+    if !model.input.generics.params.is_empty() {
+        let (name, (_, arguments, _)) = (&model.input.ident, model.input.generics.split_for_impl());
+        clause.predicates.push(parse_quote!(#name #arguments: ::core::clone::Clone));
+    }
+    generics
+}
+
+/// One way that a value can be: the struct, or a variant.
+struct Case<'a> {
+    path: TokenStream,
+    index: Option<usize>,
+    fields: &'a [Field<'a>],
+}
+
+impl Case<'_> {
+    fn pattern(&self, prefix: &str) -> (TokenStream, Vec<Ident>) {
+        let names: Vec<_> = (0..self.fields.len()).map(|at| format_ident!("__{prefix}{at}")).collect();
+        let (path, members) = (&self.path, self.fields.iter().map(|field| &field.member));
+        (quote!(#path { #(#members: #names),* }), names)
+    }
+}
+
+/// The function that does `operation` for a field. Every use has the span of the field's type, so that the
+/// compiler folds the complaints about a type that is not `Data` into one.
+fn function(kiln: &TokenStream, field: &Field<'_>, operation: &str) -> TokenStream {
+    let (ty, span) = (field.ty, field.ty.span());
+    let (kiln, operation) = (respan(kiln.clone(), span), Ident::new(operation, span));
+    match field.options.is_serde {
+        true => quote_spanned!(span=> #kiln::__private::foreign::#operation::<#ty>),
+        false => quote_spanned!(span=> <#ty as #kiln::Data>::#operation),
+    }
+}
+
+fn field_list(kiln: &TokenStream, fields: &[Field<'_>]) -> TokenStream {
+    let entries = fields.iter().map(|field| {
+        let name = match &field.member {
+            Member::Named(name) => name.unraw().to_string(),
+            Member::Unnamed(index) => index.index.to_string(),
+        };
+        let (describe, encode) = (function(kiln, field, "describe"), function(kiln, field, "encode"));
+        let (ty, aliases) = (field.ty, &field.options.aliases);
+        let default = match &field.options.default {
+            Some(value) => quote!(::core::option::Option::Some(|__encoder| {
+                let __value: #ty = #value;
+                #encode(&__value, __encoder)
+            })),
+            None => quote!(::core::option::Option::None),
+        };
+        quote!(#kiln::__private::Field::new(#name, #describe(__schema), &[#(#aliases),*], #default))
+    });
+    quote!(::std::vec![#(#entries),*])
+}
+
+fn shape(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
+    let name = model.input.ident.unraw().to_string();
+    if let Body::Enum(variants) = &model.body {
+        let variants = variants.iter().map(|variant| {
+            let (name, aliases) = (variant.name.unraw().to_string(), &variant.aliases);
+            let fields = field_list(kiln, &variant.fields);
+            quote!(#kiln::__private::Variant::new(#name, &[#(#aliases),*], #fields))
+        });
+        return quote!(__schema.define_enum::<Self>(#name, |__schema| ::std::vec![#(#variants),*]));
+    }
+    let fields = field_list(kiln, if let Body::Struct(fields) = &model.body { fields } else { &[] });
+    quote!(__schema.define_struct::<Self>(#name, |__schema| #fields))
+}
+
+pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
+    let cases: Vec<_> = match &model.body {
+        Body::Struct(fields) => vec![Case { path: quote!(Self), index: None, fields }],
+        Body::Enum(variants) => (variants.iter().enumerate())
+            .map(|(index, variant)| {
+                let name = variant.name;
+                Case { path: quote!(Self::#name), index: Some(index), fields: &variant.fields }
+            })
+            .collect(),
+        Body::Unsupported => Vec::new(),
+    };
+    let (mut same, mut map, mut encode, mut decode) = (quote!(), quote!(), quote!(), quote!());
+    for case in &cases {
+        let ((own_pattern, own), (other_pattern, other)) = (case.pattern("own"), case.pattern("other"));
+        let each = |operation| case.fields.iter().map(move |field| function(kiln, field, operation));
+        let (sames, encodes, decodes) = (each("same"), each("encode"), each("decode"));
+        let maps = (each("map_entities").zip(&own).zip(case.fields))
+            .filter(|(_, field)| !field.options.is_serde)
+            .map(|((function, value), _)| quote!(#function(#value, __map);));
+        let put_index = case.index.map(|index| quote!(__encoder.put_count(#index);));
+        let (path, index) = (&case.path, case.index.unwrap_or(0));
+        let members = case.fields.iter().map(|field| &field.member);
+        same.extend(quote!((#own_pattern, #other_pattern) => true #(&& #sames(#own, #other))*,));
+        map.extend(quote!(#own_pattern => { #(#maps)* }));
+        encode.extend(quote!(#own_pattern => { #put_index #(#encodes(#own, __encoder);)* }));
+        decode.extend(
+            quote!(#index => ::core::result::Result::Ok(#path { #(#members: #decodes(__decoder)?),* }),),
+        );
+    }
+    let index = match model.body {
+        Body::Enum(_) => quote!(__decoder.take_count()?),
+        _ => quote!(0usize),
+    };
+    let unreachable = cases.is_empty().then(|| quote!(_ => {}));
+    let (name, shape) = (&model.input.ident, shape(kiln, model));
+    let generics = bounded_generics(kiln, model);
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    let private = respan(quote!(#kiln::__private), Span::call_site());
+    quote! {
+        #[automatically_derived]
+        impl #parameters #kiln::Data for #name #arguments #bounds {
+            fn describe(__schema: &mut #private::Schema) -> #private::ShapeId {
+                #shape
+            }
+
+            #[inline]
+            fn same(&self, __other: &Self) -> ::core::primitive::bool {
+                match (self, __other) { #same _ => false }
+            }
+
+            #[inline]
+            fn map_entities(&mut self, __map: &mut #private::EntityMap<'_>) {
+                match self { #map #unreachable }
+            }
+
+            #[inline]
+            fn encode(&self, __encoder: &mut #private::Encoder<'_>) {
+                match self { #encode #unreachable }
+            }
+
+            #[inline]
+            fn decode(__decoder: &mut #private::Decoder<'_>) -> ::core::result::Result<Self, #private::Malformed> {
+                match #index { #decode _ => ::core::result::Result::Err(#private::Malformed::Variant) }
+            }
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! The components that the world itself gives a meaning to.
+
+use std::fmt;
+use std::sync::Arc;
+
+use kiln_ecs_macros::Component;
+
+use crate::entity::Entity;
+use crate::guid::Guid;
+
+/// Marks a template. Queries skip it unless they name this tag, and its instances do not get the tag.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Prefab;
+
+/// Marks an entity that is switched off. Queries skip it unless they name this tag.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Disabled;
+
+/// A member of a linked group. The root holds a `Buffer<Linked>` that starts with itself, and instantiating,
+/// despawning or deactivating the root does the same to every member.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(buffer)]
+pub struct Linked(pub Entity);
+
+/// The identity of a baked entity, which lasts from one bake to the next. Instances share their template's.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct EntityGuid(pub Guid);
+
+/// What an entity is called in messages and tools.
+#[derive(Component, Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Name(Arc<str>);
+
+impl Name {
+    /// A name that says `text`.
+    pub fn new(text: impl Into<Arc<str>>) -> Self {
+        Self(text.into())
+    }
+
+    /// The text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Marks a despawned entity that lingers for the sake of its cleanup components.
+#[derive(Component, Clone, Copy, Debug, Default)]
+pub(crate) struct Remnant;

@@ -1,0 +1,161 @@
+//! What the derives say about a type.
+
+use std::any::Any;
+use std::marker::PhantomData;
+
+use super::ComponentType;
+use super::raw::{CloneOps, RawDataOps, WriteDefault, write_default};
+use crate::data::{Data, Schema, ShapeId};
+
+/// What is known of a type at compile time, where `TypeId`s cannot be compared.
+#[derive(Clone, Copy, Debug)]
+pub struct TypeKey {
+    /// A hash of where and how the type was declared. Generic types have none.
+    pub(crate) identity: Option<u64>,
+    pub(crate) name: &'static str,
+    pub(crate) is_enableable: bool,
+}
+
+impl TypeKey {
+    pub const fn new(name: &'static str, declaration: Option<&str>, is_enableable: bool) -> Self {
+        let identity = match declaration {
+            Some(text) => Some(xxhash_rust::const_xxh3::xxh3_64(text.as_bytes())),
+            None => None,
+        };
+        Self { identity, name, is_enableable }
+    }
+}
+
+/// How far through baking a component travels.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BakingRole {
+    /// It reaches the main world and entity scene files.
+    #[default]
+    Output,
+    /// `#[baking_type]`: it stays in the conversion world.
+    Baking,
+    /// `#[temporary_baking_type]`: it lasts one pass.
+    Temporary,
+}
+
+#[derive(Default)]
+pub(super) struct Facts {
+    pub(super) name: String,
+    pub(super) module: &'static str,
+    pub(super) aliases: &'static [&'static str],
+    pub(super) is_cleanup: bool,
+    pub(super) is_buffer: bool,
+    pub(super) patches_whole: bool,
+    pub(super) baking_role: BakingRole,
+    pub(super) write_groups: Vec<fn() -> ComponentType>,
+    pub(super) clone: Option<CloneOps>,
+    pub(super) data: Option<DataOps>,
+    pub(super) write_default: Option<WriteDefault>,
+    pub(super) end_frame: Option<fn(&mut dyn Any)>,
+}
+
+/// What can be done with values of a type that is not opaque.
+pub(crate) struct DataOps {
+    /// Adds the type's shape to a schema of many types.
+    pub(crate) describe: fn(&mut Schema) -> ShapeId,
+    /// A schema of this type alone, and its shape there.
+    pub(crate) schema: Schema,
+    pub(crate) shape: ShapeId,
+    pub(crate) has_entities: bool,
+    pub(crate) raw: RawDataOps,
+}
+
+/// Built by a derive. The type parameter ties the raw operations inside to the type that they are used on.
+#[must_use]
+pub struct Description<T>(pub(super) Facts, PhantomData<fn(T) -> T>);
+
+impl<T: Send + Sync + 'static> Description<T> {
+    pub fn opaque(module: &'static str, name: &str) -> Self {
+        Self(Facts { name: name.to_owned(), module, ..Facts::default() }, PhantomData)
+    }
+
+    pub fn cloned(mut self) -> Self
+    where
+        T: Clone,
+    {
+        self.0.clone = Some(CloneOps::of::<T>());
+        self
+    }
+
+    pub fn data(mut self) -> Self
+    where
+        T: Data,
+    {
+        let mut schema = Schema::default();
+        let shape = T::describe(&mut schema);
+        let has_entities = schema.mentions_entities();
+        let raw = RawDataOps::of::<T>();
+        self.0.data = Some(DataOps { describe: T::describe, schema, shape, has_entities, raw });
+        self.cloned()
+    }
+
+    /// Adds the type arguments of `Generic` to the name.
+    pub fn arguments_of<Generic>(mut self) -> Self {
+        let whole = short_type_name(std::any::type_name::<Generic>());
+        self.0.name += whole.find('<').map_or("", |start| &whole[start..]);
+        self
+    }
+
+    pub fn aliases(mut self, aliases: &'static [&'static str]) -> Self {
+        self.0.aliases = aliases;
+        self
+    }
+
+    pub fn cleanup(mut self) -> Self {
+        self.0.is_cleanup = true;
+        self
+    }
+
+    pub fn buffer(mut self) -> Self {
+        self.0.is_buffer = true;
+        self
+    }
+
+    pub fn patch_whole(mut self) -> Self {
+        self.0.patches_whole = true;
+        self
+    }
+
+    pub fn baking_role(mut self, role: BakingRole) -> Self {
+        self.0.baking_role = role;
+        self
+    }
+
+    pub fn write_group(mut self, of: fn() -> ComponentType) -> Self {
+        self.0.write_groups.push(of);
+        self
+    }
+
+    /// Makes a resource start as its default in every app.
+    pub fn defaulted(mut self) -> Self
+    where
+        T: Default,
+    {
+        self.0.write_default = Some(write_default::<T>);
+        self
+    }
+
+    /// Gives a resource work to do between frames.
+    pub(crate) fn at_end_of_frame(mut self, work: fn(&mut dyn Any)) -> Self {
+        self.0.end_frame = Some(work);
+        self
+    }
+
+    /// The name and aliases of `other`, for a type that stands for it.
+    pub(crate) fn named_as<U>(other: Description<U>) -> Self {
+        let Facts { name, module, aliases, .. } = other.0;
+        Self(Facts { name, module, aliases, ..Facts::default() }, PhantomData)
+    }
+}
+
+/// `path` without its modules: `a::B<c::D>` gives `B<D>`.
+pub(crate) fn short_type_name(path: &str) -> String {
+    let is_separator = |c: char| !(c.is_alphanumeric() || c == '_' || c == ':');
+    path.split_inclusive(is_separator).map(|piece| piece.rsplit("::").next().unwrap_or(piece)).collect()
+}

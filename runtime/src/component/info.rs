@@ -1,0 +1,338 @@
+//! One description for each type, for the life of the process.
+
+use std::alloc::Layout;
+use std::any::{Any, TypeId, type_name};
+use std::cell::RefCell;
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+
+use foldhash::HashMap;
+
+use super::description::Facts;
+use super::raw::{BasicOps, CloneOps, WriteDefault};
+use super::{BakingRole, Component, DataOps, Description, Resource, Storage};
+use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::selection::is_built_in;
+
+const BUILT_IN_PREFIX: &str = "kiln.";
+
+/// A small number for a type, to index tables by. Components and resources are numbered apart.
+///
+/// Numbers go by first use, which threads can race for, so no order may depend on them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct TypeIndex(u32);
+
+impl TypeIndex {
+    #[inline(always)]
+    pub(crate) fn of<T: Component>() -> Self {
+        match T::cache().map(|cache| cache.index.load(Relaxed)) {
+            Some(index) if index != UNSET => Self(index),
+            _ => ComponentType::resolve::<T>().index(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn of_resource<T: Resource>() -> Self {
+        match T::cache().map(|cache| cache.index.load(Relaxed)) {
+            Some(index) if index != UNSET => Self(index),
+            _ => ComponentType::of_resource::<T>().index(),
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(self) -> usize {
+        self.0 as usize
+    }
+}
+
+const UNSET: u32 = u32::MAX;
+
+/// Spares a type the look-up of its description.
+pub struct TypeCache<T, const IS_RESOURCE: bool> {
+    index: AtomicU32,
+    ty: OnceLock<ComponentType>,
+    owner: PhantomData<fn(T) -> T>,
+}
+
+pub type ComponentCache<T> = TypeCache<T, false>;
+pub type ResourceCache<T> = TypeCache<T, true>;
+
+impl<T: 'static, const IS_RESOURCE: bool> TypeCache<T, IS_RESOURCE> {
+    pub const fn empty() -> Self {
+        Self { index: AtomicU32::new(UNSET), ty: OnceLock::new(), owner: PhantomData }
+    }
+
+    fn resolve(cache: Option<&Self>, build: fn() -> TypeInfo) -> ComponentType {
+        let key = (TypeId::of::<T>(), IS_RESOURCE);
+        let Some(cache) = cache else { return intern_for_thread(key, build) };
+        *cache.ty.get_or_init(|| {
+            let ty = intern(key, build);
+            cache.index.store(ty.0.index.0, Relaxed);
+            ty
+        })
+    }
+}
+
+type InternKey = (TypeId, bool);
+
+fn intern_for_thread(key: InternKey, build: fn() -> TypeInfo) -> ComponentType {
+    thread_local!(static KNOWN: RefCell<HashMap<InternKey, ComponentType>> = RefCell::default());
+    if let Ok(Some(ty)) = KNOWN.try_with(|known| known.borrow().get(&key).copied()) {
+        return ty;
+    }
+    let ty = intern(key, build);
+    // The cache is gone while the thread ends, which only costs time.
+    let _ = KNOWN.try_with(|known| known.borrow_mut().insert(key, ty));
+    ty
+}
+
+fn intern(key: InternKey, build: fn() -> TypeInfo) -> ComponentType {
+    static KNOWN: LazyLock<Mutex<[HashMap<TypeId, ComponentType>; 2]>> = LazyLock::new(Mutex::default);
+    // Built outside the lock, since describing one type may describe another.
+    let mut info = build();
+    let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = &mut known[usize::from(key.1)];
+    info.index = TypeIndex(known.len() as u32);
+    *known.entry(key.0).or_insert_with(|| ComponentType(Box::leak(Box::new(info))))
+}
+
+struct TypeInfo {
+    index: TypeIndex,
+    layout: Layout,
+    is_shared: bool,
+    is_enableable: bool,
+    is_resource: bool,
+    type_id: TypeId,
+    rust_name: &'static str,
+    basic: BasicOps,
+    facts: Facts,
+}
+
+impl TypeInfo {
+    fn of<T: 'static>(description: Description<T>) -> Self {
+        let mut facts = description.0;
+        if is_built_in(facts.module) {
+            facts.name.insert_str(0, BUILT_IN_PREFIX);
+        }
+        Self {
+            index: TypeIndex(UNSET),
+            layout: Layout::new::<T>(),
+            is_shared: false,
+            is_enableable: false,
+            is_resource: false,
+            type_id: TypeId::of::<T>(),
+            rust_name: type_name::<T>(),
+            basic: BasicOps::of::<T>(),
+            facts,
+        }
+    }
+}
+
+/// A component or resource type, as a value. Types are ordered by name.
+#[derive(Clone, Copy)]
+pub struct ComponentType(&'static TypeInfo);
+
+impl ComponentType {
+    /// The description of component `T`.
+    #[inline]
+    pub fn of<T: Component>() -> Self {
+        T::cache().and_then(|cache| cache.ty.get().copied()).unwrap_or_else(Self::resolve::<T>)
+    }
+
+    #[cold]
+    fn resolve<T: Component>() -> Self {
+        TypeCache::resolve(T::cache(), || TypeInfo {
+            is_shared: T::Storage::IS_SHARED,
+            is_enableable: T::KEY.is_enableable,
+            ..TypeInfo::of(T::description())
+        })
+    }
+
+    /// The description of resource `T`.
+    #[inline(never)]
+    pub fn of_resource<T: Resource>() -> Self {
+        TypeCache::resolve(T::cache(), || TypeInfo { is_resource: true, ..TypeInfo::of(T::description()) })
+    }
+
+    /// The name that files store it under. Built-in types start with `kiln.`.
+    pub fn name(self) -> &'static str {
+        &self.0.facts.name
+    }
+
+    /// The name without the `kiln.` of a built-in type.
+    pub fn short_name(self) -> &'static str {
+        self.name().strip_prefix(BUILT_IN_PREFIX).unwrap_or(self.name())
+    }
+
+    /// The path of the Rust type.
+    pub fn rust_name(self) -> &'static str {
+        self.0.rust_name
+    }
+
+    /// The bytes that one value takes in its column.
+    #[inline]
+    pub fn size(self) -> usize {
+        self.0.layout.size()
+    }
+
+    /// Whether it is `#[component(shared)]`.
+    #[inline]
+    pub fn is_shared(self) -> bool {
+        self.0.is_shared
+    }
+
+    /// Whether it is `#[component(enableable)]`.
+    #[inline]
+    pub fn is_enableable(self) -> bool {
+        self.0.is_enableable
+    }
+
+    /// Whether it is `#[component(cleanup)]`.
+    pub fn is_cleanup(self) -> bool {
+        self.0.facts.is_cleanup
+    }
+
+    /// Whether it is a [`Buffer`](super::Buffer).
+    pub fn is_buffer(self) -> bool {
+        self.0.facts.is_buffer
+    }
+
+    /// Whether Kiln cannot look inside its values.
+    pub fn is_opaque(self) -> bool {
+        self.0.facts.data.is_none()
+    }
+
+    /// How far through baking it travels.
+    pub fn baking_role(self) -> BakingRole {
+        self.0.facts.baking_role
+    }
+
+    #[inline]
+    pub(crate) fn is<T: 'static>(self) -> bool {
+        self.0.type_id == TypeId::of::<T>()
+    }
+
+    pub(crate) fn is_resource(self) -> bool {
+        self.0.is_resource
+    }
+
+    pub(crate) fn patches_whole(self) -> bool {
+        self.0.facts.patches_whole
+    }
+
+    pub(crate) fn aliases(self) -> &'static [&'static str] {
+        self.0.facts.aliases
+    }
+
+    pub(crate) fn module(self) -> &'static str {
+        self.0.facts.module
+    }
+
+    pub(crate) fn rust_type_id(self) -> TypeId {
+        self.0.type_id
+    }
+
+    /// Whether this type declared itself in the write group of `written`.
+    pub(crate) fn is_in_write_group_of(self, written: Self) -> bool {
+        self.write_groups().any(|group| group == written)
+    }
+
+    pub(crate) fn write_groups(self) -> impl Iterator<Item = Self> {
+        self.0.facts.write_groups.iter().map(|group| group())
+    }
+
+    #[inline]
+    pub(crate) fn index(self) -> TypeIndex {
+        self.0.index
+    }
+
+    #[inline]
+    pub(crate) fn layout(self) -> Layout {
+        self.0.layout
+    }
+
+    #[inline]
+    pub(crate) fn basic_ops(self) -> &'static BasicOps {
+        &self.0.basic
+    }
+
+    #[inline]
+    pub(crate) fn has_entities(self) -> bool {
+        self.0.facts.data.as_ref().is_some_and(|data| data.has_entities)
+    }
+
+    pub(crate) fn default_writer(self) -> Option<WriteDefault> {
+        self.0.facts.write_default
+    }
+
+    #[inline]
+    pub(crate) fn try_data(self) -> Option<&'static DataOps> {
+        self.0.facts.data.as_ref()
+    }
+
+    pub(crate) fn end_of_frame_work(self) -> Option<fn(&mut dyn Any)> {
+        self.0.facts.end_frame
+    }
+
+    pub(crate) fn clone_ops(self) -> Result<&'static CloneOps> {
+        let remedy = "derive `Clone` and declare it `(opaque, clone)`";
+        self.0.facts.clone.as_ref().ok_or_else(|| self.too_opaque("copied", remedy))
+    }
+
+    /// The type's shape and what can be done with its values, or an error if it is opaque.
+    #[inline]
+    pub(crate) fn data(self) -> Result<&'static DataOps> {
+        let remedy = "remove `opaque` from it, or take it out of the world first";
+        self.0.facts.data.as_ref().ok_or_else(|| self.too_opaque("compared or stored", remedy))
+    }
+
+    #[cold]
+    fn too_opaque(self, action: &str, remedy: &str) -> Error {
+        Error::new(ErrorKind::InvalidOperation, format!("`{self}` is opaque, so it cannot be {action}"))
+            .with_help(remedy)
+    }
+}
+
+impl PartialEq for ComponentType {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0, other.0)
+    }
+}
+
+impl Eq for ComponentType {}
+
+impl Hash for ComponentType {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.index.hash(state);
+    }
+}
+
+impl PartialOrd for ComponentType {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for ComponentType {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let key = |ty: &Self| (ty.name(), ty.0.rust_name, ty.0.is_resource, ty.0.type_id);
+        if self == other { Ordering::Equal } else { key(self).cmp(&key(other)) }
+    }
+}
+
+impl fmt::Display for ComponentType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.short_name())
+    }
+}
+
+impl fmt::Debug for ComponentType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}

@@ -1,0 +1,78 @@
+//! Finding a type by the name that a file stores.
+
+use super::ComponentType;
+use crate::diagnostic::{Error, ErrorKind, Result, nearest};
+use crate::selection::Selection;
+
+/// What a derive submits for a type that is not generic.
+pub struct TypeRegistration(pub fn() -> ComponentType);
+
+inventory::collect!(TypeRegistration);
+
+/// The components and resources that stored data may name.
+#[derive(Clone, Debug)]
+pub(crate) struct Registry {
+    /// Sorted, so that link order does not show.
+    types: Vec<ComponentType>,
+}
+
+impl Registry {
+    pub(crate) fn new(selection: &Selection) -> Self {
+        let registered = inventory::iter::<TypeRegistration>.into_iter().map(|entry| entry.0());
+        let mut types: Vec<_> =
+            registered.filter(|ty| selection.includes(ty.module(), ty.rust_type_id())).collect();
+        types.sort_unstable();
+        Self { types }
+    }
+
+    pub(crate) fn add(&mut self, ty: ComponentType) {
+        if let Err(at) = self.types.binary_search(&ty) {
+            self.types.insert(at, ty);
+        }
+    }
+
+    pub(crate) fn types(&self) -> &[ComponentType] {
+        &self.types
+    }
+
+    pub(crate) fn find_component(&self, name: &str) -> Result<ComponentType> {
+        self.find(name, false)
+    }
+
+    pub(crate) fn find_resource(&self, name: &str) -> Result<ComponentType> {
+        self.find(name, true)
+    }
+
+    /// Looks among stored names, then aliases, then the short names of built-in types.
+    fn find(&self, name: &str, is_resource: bool) -> Result<ComponentType> {
+        let stored =
+            || self.types.iter().copied().filter(|ty| ty.is_resource() == is_resource && !ty.is_opaque());
+        let ways: [&dyn Fn(&ComponentType) -> bool; 3] =
+            [&|ty| ty.name() == name, &|ty| ty.aliases().contains(&name), &|ty| ty.short_name() == name];
+        let kind = if is_resource { "resource" } else { "component" };
+        for answers in ways {
+            let mut found = stored().filter(answers);
+            match (found.next(), found.next()) {
+                (Some(only), None) => return Ok(only),
+                (Some(first), Some(second)) => return Err(name_clash(name, kind, [first, second])),
+                (None, _) => {}
+            }
+        }
+        let help = match nearest(name, stored().map(|ty| ty.short_name())) {
+            Some(near) => {
+                format!("did you mean `{near}`? A renamed type needs `#[{kind}(alias = \"{name}\")]`")
+            }
+            None => format!(
+                "if it was renamed, add `#[{kind}(alias = \"{name}\")]`; if it is generic, register it with the \
+                 world; if it is in a crate that nothing names, add `use that_crate as _;`"
+            ),
+        };
+        Err(Error::new(ErrorKind::Format, format!("unknown {kind} `{name}`")).with_help(help))
+    }
+}
+
+fn name_clash(name: &str, kind: &str, types: [ComponentType; 2]) -> Error {
+    let [first, second] = types.map(ComponentType::rust_name);
+    Error::new(ErrorKind::Setup, format!("`{first}` and `{second}` are both stored as `{name}`"))
+        .with_help(format!("give one another name with `#[{kind}(name = \"…\")]`"))
+}

@@ -1,0 +1,96 @@
+//! Writing values as canonical bytes.
+
+use std::cell::Cell;
+
+use super::AnyBlob;
+use crate::entity::Entity;
+
+/// Says what is written in place of references, which mean nothing outside their world.
+pub(crate) trait EncodeTokens {
+    fn entity(&mut self, entity: Entity) -> u64;
+    fn blob(&mut self, blob: &AnyBlob) -> u64;
+}
+
+/// Entities as their bits and blobs as their content hash: enough to hash or compare within one world.
+#[derive(Default)]
+pub(crate) struct Identity {
+    pub(crate) met_entity: bool,
+}
+
+impl EncodeTokens for Identity {
+    fn entity(&mut self, entity: Entity) -> u64 {
+        self.met_entity = true;
+        entity.to_bits()
+    }
+
+    fn blob(&mut self, blob: &AnyBlob) -> u64 {
+        self.met_entity |= blob.holds_entities();
+        blob.content_hash() as u64
+    }
+}
+
+/// Appends values to a byte vector.
+pub struct Encoder<'a> {
+    bytes: &'a mut Vec<u8>,
+    tokens: &'a mut dyn EncodeTokens,
+    /// Set for hashing, where every NaN counts as the same.
+    pub(super) merges_nans: bool,
+}
+
+impl<'a> Encoder<'a> {
+    pub(crate) fn new(bytes: &'a mut Vec<u8>, tokens: &'a mut dyn EncodeTokens) -> Self {
+        Self { bytes, tokens, merges_nans: false }
+    }
+
+    pub(crate) fn for_hashing(bytes: &'a mut Vec<u8>, tokens: &'a mut Identity) -> Self {
+        Self { bytes, tokens, merges_nans: true }
+    }
+
+    #[inline]
+    pub(crate) fn put(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    #[inline]
+    pub fn put_count(&mut self, count: usize) {
+        let mut rest = count;
+        while rest >= 0x80 {
+            self.bytes.push(rest as u8 | 0x80);
+            rest >>= 7;
+        }
+        self.bytes.push(rest as u8);
+    }
+
+    /// A count of bytes, then the bytes.
+    #[inline]
+    pub(crate) fn put_counted(&mut self, bytes: &[u8]) {
+        self.put_count(bytes.len());
+        self.put(bytes);
+    }
+
+    #[inline]
+    pub(crate) fn put_entity(&mut self, entity: Entity) {
+        let token = self.tokens.entity(entity);
+        self.put(&token.to_le_bytes());
+    }
+
+    pub(crate) fn put_blob(&mut self, blob: &AnyBlob) {
+        let token = self.tokens.blob(blob);
+        self.put(&token.to_le_bytes());
+    }
+}
+
+/// The xxh3 hash of what `write` encodes.
+pub(crate) fn content_hash(tokens: &mut Identity, write: impl FnOnce(&mut Encoder<'_>)) -> u128 {
+    const LARGEST_KEPT: usize = 4096;
+    thread_local!(static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+
+    let mut bytes = SCRATCH.take();
+    bytes.clear();
+    write(&mut Encoder::for_hashing(&mut bytes, tokens));
+    let hash = xxhash_rust::xxh3::xxh3_128(&bytes);
+    if bytes.capacity() <= LARGEST_KEPT {
+        SCRATCH.set(bytes);
+    }
+    hash
+}

@@ -1,0 +1,190 @@
+//! The side arrays of a column: a version for each chunk and a bit for each row.
+//!
+//! Both are relaxed atomics, which cost what plain numbers do and let parallel loops write their own chunks
+//! through a shared borrow.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// The rows in a full chunk, whatever the processor or the number of threads.
+pub const CHUNK_ROWS: usize = 256;
+
+/// The words of a [`Bits`] that cover one chunk.
+pub(crate) const CHUNK_WORDS: usize = CHUNK_ROWS / 64;
+
+/// The chunks that `rows` touch.
+#[inline(always)]
+pub(crate) fn chunks_of(rows: Range<usize>) -> Range<usize> {
+    rows.start / CHUNK_ROWS..(rows.end + CHUNK_ROWS - 1) / CHUNK_ROWS
+}
+
+/// A moment in a world's history of changes. It has 64 bits, so it does not wrap.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Version(pub(crate) u64);
+
+impl Version {
+    /// Before every change.
+    pub const START: Self = Self(0);
+
+    #[inline]
+    pub(crate) fn after(self, steps: u64) -> Self {
+        Self(self.0 + steps)
+    }
+}
+
+/// When each chunk last changed.
+#[derive(Default)]
+pub(crate) struct Versions {
+    /// No chunk is newer, so a search for changes can pass over the whole column.
+    latest: AtomicU64,
+    chunks: Vec<AtomicU64>,
+}
+
+impl Versions {
+    #[inline]
+    pub(crate) fn latest(&self) -> Version {
+        Version(self.latest.load(Relaxed))
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, chunk: usize) -> Version {
+        Version(self.chunks[chunk].load(Relaxed))
+    }
+
+    /// The first chunk of `chunks` that changed after `since`.
+    #[inline]
+    pub(crate) fn first_changed(&self, chunks: Range<usize>, since: Version) -> Option<usize> {
+        if self.latest() <= since {
+            return None;
+        }
+        let start = chunks.start;
+        self.chunks[chunks].iter().position(|version| version.load(Relaxed) > since.0).map(|at| start + at)
+    }
+
+    /// Those of the first `len` chunks that changed after `since`.
+    pub(crate) fn changed(&self, len: usize, since: Version) -> impl Iterator<Item = usize> {
+        let first = self.first_changed(0..len, since);
+        std::iter::successors(first, move |&found| self.first_changed(found + 1..len, since))
+    }
+
+    /// Records a write to the chunks that `rows` touch.
+    #[inline(always)]
+    pub(crate) fn stamp(&self, rows: Range<usize>, now: Version) {
+        self.note(now);
+        self.chunks[chunks_of(rows)].iter().for_each(|version| version.store(now.0, Relaxed));
+    }
+
+    #[inline(always)]
+    pub(crate) fn stamp_row(&self, row: usize, now: Version) {
+        self.note(now);
+        self.chunks[row / CHUNK_ROWS].store(now.0, Relaxed);
+    }
+
+    /// Looks before it writes, so that threads in one loop do not pass the cache line around.
+    #[inline(always)]
+    fn note(&self, now: Version) {
+        if self.latest() < now {
+            self.latest.store(now.0, Relaxed);
+        }
+    }
+
+    /// Gives `row`'s chunk the version that the row brings along, unless the rows before it have a newer one.
+    #[inline(always)]
+    pub(super) fn receive(&mut self, row: usize, brought: Version, starts_chunk: bool) {
+        let (version, latest) = (self.chunks[row / CHUNK_ROWS].get_mut(), self.latest.get_mut());
+        *version = if starts_chunk { brought.0 } else { brought.0.max(*version) };
+        *latest = brought.0.max(*latest);
+    }
+
+    pub(super) fn grow_to(&mut self, rows: usize) {
+        grow(&mut self.chunks, rows.div_ceil(CHUNK_ROWS));
+    }
+
+    /// Takes in the versions of `count` rows that follow the first `len`. Without any, they changed `now`.
+    pub(super) fn append(&mut self, len: usize, count: usize, brought: Option<&Self>, now: Version) {
+        let Some(brought) = brought else { return self.stamp(len..len + count, now) };
+        for chunk in chunks_of(0..count) {
+            let version = brought.chunks.get(chunk).map_or(now, |version| Version(version.load(Relaxed)));
+            // A chunk that arrives out of step is split over two.
+            let (first, last) = (len + chunk * CHUNK_ROWS, len + count.min((chunk + 1) * CHUNK_ROWS) - 1);
+            self.receive(first, version, first.is_multiple_of(CHUNK_ROWS));
+            self.receive(last, version, first / CHUNK_ROWS != last / CHUNK_ROWS);
+        }
+    }
+
+    /// The versions of the chunks of the first `rows` rows.
+    pub(crate) fn of_rows(&self, rows: usize) -> impl Iterator<Item = Version> {
+        chunks_of(0..rows).map(|chunk| self.get(chunk))
+    }
+}
+
+impl FromIterator<Version> for Versions {
+    fn from_iter<I: IntoIterator<Item = Version>>(versions: I) -> Self {
+        let chunks: Vec<_> = versions.into_iter().map(|version| AtomicU64::new(version.0)).collect();
+        let latest = chunks.iter().map(|version| version.load(Relaxed)).max().unwrap_or(0);
+        Self { latest: latest.into(), chunks }
+    }
+}
+
+/// A bit for each row, lowest first. Those past the end read as clear.
+#[derive(Default)]
+pub(crate) struct Bits(Vec<AtomicU64>);
+
+impl Bits {
+    #[inline(always)]
+    pub(crate) fn word(&self, index: usize) -> u64 {
+        self.0.get(index).map_or(0, |word| word.load(Relaxed))
+    }
+
+    #[inline(always)]
+    pub(crate) fn get(&self, row: usize) -> bool {
+        self.word(row / 64) >> (row % 64) & 1 != 0
+    }
+
+    /// Not one atomic step: only one thread at a time may set the bits of a chunk.
+    #[inline(always)]
+    pub(crate) fn set(&self, row: usize, value: bool) {
+        let word = &self.0[row / 64];
+        word.store(word.load(Relaxed) & !(1 << (row % 64)) | u64::from(value) << (row % 64), Relaxed);
+    }
+
+    /// Gives the first `rows` bits `value`, and clears the rest.
+    pub(crate) fn fill(&self, rows: usize, value: bool) {
+        for (index, word) in self.0.iter().enumerate() {
+            word.store(if value { low_bits(rows.saturating_sub(index * 64)) } else { 0 }, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn is_kept(&self) -> bool {
+        !self.0.is_empty()
+    }
+
+    pub(super) fn grow_to(&mut self, rows: usize) {
+        grow(&mut self.0, rows.div_ceil(64));
+    }
+
+    /// The words of the first `rows` rows.
+    pub(crate) fn of_rows(&self, rows: usize) -> impl Iterator<Item = u64> {
+        (0..rows.div_ceil(64)).map(move |index| self.word(index) & low_bits(rows - index * 64))
+    }
+}
+
+impl FromIterator<u64> for Bits {
+    fn from_iter<I: IntoIterator<Item = u64>>(words: I) -> Self {
+        Self(words.into_iter().map(AtomicU64::new).collect())
+    }
+}
+
+/// A word with its lowest `count` bits set, or all of them.
+#[inline(always)]
+pub(crate) fn low_bits(count: usize) -> u64 {
+    if count >= 64 { u64::MAX } else { (1 << count) - 1 }
+}
+
+fn grow(words: &mut Vec<AtomicU64>, len: usize) {
+    if len > words.len() {
+        words.reserve_exact(len - words.len());
+        words.resize_with(len, AtomicU64::default);
+    }
+}

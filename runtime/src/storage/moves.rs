@@ -1,0 +1,201 @@
+//! Structural changes to one entity.
+
+use std::any::TypeId;
+use std::ptr;
+
+use super::bundle::One;
+use super::edge::{Change, EdgeId};
+use super::{
+    ArchetypeId, ColumnIndex, ComponentValue, ComponentVec, Location, Parts, SharedValue, Store, TableId,
+    dead_entity,
+};
+use crate::component::{Component, ComponentType, Remnant, Storage};
+use crate::diagnostic::Result;
+use crate::entity::Entity;
+
+impl Store {
+    #[inline(always)]
+    fn origin(&self, entity: Entity) -> Option<(Location, ArchetypeId)> {
+        let from = self.locate(entity)?;
+        Some((from, self.table(from.table).archetype()))
+    }
+
+    /// Moves an entity along `edge` to table `to`, and gives its new row.
+    ///
+    /// # Safety
+    /// `entity` lies at `from`, and `edge` leads from that archetype to the one of `to`. Before anything can
+    /// panic, the caller initialises the columns that are new. Values left behind that need dropping lie just
+    /// past the end of the old table, and are the caller's.
+    #[inline(always)]
+    unsafe fn move_entity(&mut self, entity: Entity, from: Location, edge: EdgeId, to: TableId) -> usize {
+        let now = self.now();
+        let Ok([source, target]) = self.tables.get_disjoint_mut([from.table.index(), to.index()]) else {
+            return from.row();
+        };
+        target.reserve(1);
+        let (row, last, to_row) = (from.row(), source.len() - 1, target.len());
+        for (column, carried) in source.columns.iter_mut().zip(&self.edges[edge].carried) {
+            // SAFETY: the edge pairs columns of one type, `row` is a row of the source, and the target has room.
+            unsafe {
+                match target.columns.get_mut(carried.get()) {
+                    Some(to) => column.move_row(row, last, to, to_row),
+                    None => column.evict_row(row, last),
+                }
+            }
+        }
+        target.entities.push(entity);
+        target.order.stamp_row(to_row, now);
+        if let Some(moved) = source.remove_entity(row, now) {
+            self.slots.relocate(moved, from);
+        }
+        self.slots.relocate(entity, Location::new(to, to_row));
+        to_row
+    }
+
+    #[inline(always)]
+    fn stamp_added(&self, edge: EdgeId, table: TableId, row: usize) {
+        for &(column, _) in &self.edges[edge].added {
+            self.table(table).column_at(column).versions.stamp_row(row, self.now());
+        }
+    }
+
+    /// Adds components, or replaces their values.
+    #[inline]
+    pub(crate) fn add<P: Parts>(&mut self, entity: Entity, parts: P) -> Result<()> {
+        let Some((from, archetype)) = self.origin(entity) else { return Err(dead_entity(entity)) };
+        let edge = self.edge(archetype, Change::Add(TypeId::of::<P>()), P::types)?;
+        let to = self.destination(edge, Some(from.table), &parts)?;
+        // SAFETY: the edge starts at the entity's archetype and leaves nothing behind. `parts` fills the new
+        // columns, and the edge knows which of them already hold a value.
+        let (row, _displaced) = unsafe {
+            let row = self.move_entity(entity, from, edge, to);
+            (row, parts.place(self.targets::<P>(edge, to), row))
+        };
+        self.stamp_added(edge, to, row);
+        drop(self.close_if_empty(from.table));
+        Ok(())
+    }
+
+    /// As [`Store::add`].
+    pub(crate) fn add_value(&mut self, entity: Entity, value: ComponentValue) -> Result<()> {
+        let Some((from, archetype)) = self.origin(entity) else { return Err(dead_entity(entity)) };
+        let ty = value.ty();
+        assert!(!ty.is_resource(), "entities hold components");
+        let edge = self.edge(archetype, Change::Add(ty.rust_type_id()), |types| types.push(ty))?;
+        let (shared, own) =
+            if ty.is_shared() { (Some(SharedValue::new(value)), None) } else { (None, Some(value)) };
+        let to = self.table_for(self.edges[edge].to, shared.as_slice(), Some(from.table));
+        let (column, is_occupied) = self.edges[edge].added[0];
+        // SAFETY: as in `add`. The value trades places with what lies in its row: an old value, which is then
+        // dropped as the vector's, or nothing, and then the vector is left empty.
+        let (row, _displaced) = unsafe {
+            let row = self.move_entity(entity, from, edge, to);
+            let displaced = own.map(|value| {
+                let memory = ComponentVec::from(value).into_raw();
+                ptr::swap_nonoverlapping(memory.start(), self.table(to).column_at(column).at(row), ty.size());
+                ComponentVec::from_raw(memory, usize::from(is_occupied))
+            });
+            (row, displaced)
+        };
+        self.stamp_added(edge, to, row);
+        drop(self.close_if_empty(from.table));
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn remove<P: Parts>(&mut self, entity: Entity) {
+        self.remove_listed(entity, TypeId::of::<P>(), P::types);
+    }
+
+    pub(crate) fn remove_type(&mut self, entity: Entity, ty: ComponentType) {
+        if !ty.is_resource() {
+            self.remove_listed(entity, ty.rust_type_id(), |types| types.push(ty));
+        }
+    }
+
+    #[inline(always)]
+    fn remove_listed(&mut self, entity: Entity, key: TypeId, list: impl FnOnce(&mut Vec<ComponentType>)) {
+        let Some((from, archetype)) = self.origin(entity) else { return };
+        let edge = self.edge(archetype, Change::Remove(key), list).expect("removing repeats no type");
+        self.leave_behind(entity, from, edge, true);
+    }
+
+    /// Takes an edge that only removes. `drops` is false when the caller has read the values out.
+    #[inline]
+    fn leave_behind(&mut self, entity: Entity, from: Location, edge: EdgeId, drops: bool) {
+        let target = self.archetype(self.edges[edge].to);
+        let is_spent = target.is_remnant && !target.has_cleanup;
+        let to = match self.edges[edge].table {
+            Some(table) => table,
+            None => self.table_for(self.edges[edge].to, &[], Some(from.table)),
+        };
+        // SAFETY: callers pass an edge from the entity's archetype, and it has no new columns.
+        unsafe { self.move_entity(entity, from, edge, to) };
+        let _closed = self.close_if_empty(from.table);
+        if is_spent {
+            // Only the tag is left, so no user code runs, and the old table is not touched.
+            self.destroy(entity);
+        }
+        if drops && self.edges[edge].drops {
+            let (source, carried) = (self.table(from.table), &self.edges[edge].carried);
+            // SAFETY: the move left these values just past the end.
+            unsafe { source.drop_rows(source.len()..source.len() + 1, |at| carried[at] == ColumnIndex::NONE) }
+        }
+    }
+
+    /// Removes a component and gives its value; of a shared one, a clone.
+    pub(crate) fn take<T: Component>(&mut self, entity: Entity) -> Option<T> {
+        let value = self.get::<T>(entity)?;
+        if T::Storage::IS_SHARED {
+            let value = super::values::clone_of(value).ok();
+            self.remove::<One<T>>(entity);
+            return value;
+        }
+        let (from, archetype) = self.origin(entity)?;
+        let edge = self.edge(archetype, Change::Remove(TypeId::of::<One<T>>()), One::<T>::types).ok()?;
+        // SAFETY: the value is read once, and stays undropped until its row is gone without dropping it.
+        let value = std::mem::ManuallyDrop::new(unsafe { ptr::read(self.get::<T>(entity)?) });
+        self.leave_behind(entity, from, edge, false);
+        Some(std::mem::ManuallyDrop::into_inner(value))
+    }
+
+    /// Removes an entity outright, cleanup components and all.
+    #[inline]
+    pub(crate) fn destroy(&mut self, entity: Entity) {
+        let Some(from) = self.locate(entity) else { return };
+        let (now, table) = (self.now(), &mut self.tables[from.table.index()]);
+        let last = table.len() - 1;
+        // SAFETY: an entity's row is a row of its table.
+        table.columns.iter_mut().for_each(|column| unsafe { column.evict_row(from.row(), last) });
+        if let Some(moved) = table.remove_entity(from.row(), now) {
+            self.slots.relocate(moved, from);
+        }
+        self.slots.free(entity);
+        let _closed = self.close_if_empty(from.table);
+        // SAFETY: evicting left the values that need dropping just past the end.
+        unsafe { self.table(from.table).drop_rows(last..last + 1, |_| true) }
+    }
+
+    /// Destroys an entity, or reduces it to its cleanup components if it has any.
+    #[inline]
+    pub(crate) fn despawn(&mut self, entity: Entity) {
+        match self.archetype_of_entity(entity) {
+            Some(archetype) if archetype.is_remnant => {}
+            Some(archetype) if archetype.has_cleanup => self.reduce_to_remnant(entity),
+            _ => self.destroy(entity),
+        }
+    }
+
+    fn reduce_to_remnant(&mut self, entity: Entity) {
+        /// Names the edges that remove all but cleanup components.
+        struct AllButCleanup;
+
+        self.add(entity, One(Remnant)).expect("the entity lives");
+        let (from, archetype) = self.origin(entity).expect("the entity lives");
+        let types = self.archetype(archetype).types().to_vec();
+        let leaving = types.into_iter().filter(|ty| !ty.is_cleanup() && !ty.is::<Remnant>());
+        let edge = self
+            .edge(archetype, Change::Remove(TypeId::of::<AllButCleanup>()), |types| types.extend(leaving));
+        self.leave_behind(entity, from, edge.expect("removing repeats no type"), true);
+    }
+}

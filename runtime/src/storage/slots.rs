@@ -1,0 +1,167 @@
+//! Which entities live, and where.
+
+use std::num::NonZeroU32;
+
+use super::TableId;
+use crate::entity::Entity;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Location {
+    pub(crate) table: TableId,
+    row: u32,
+}
+
+impl Location {
+    const NOWHERE: Self = Self { table: TableId(u32::MAX), row: 0 };
+
+    #[inline(always)]
+    pub(super) fn new(table: TableId, row: usize) -> Self {
+        Self { table, row: row as u32 }
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(self) -> usize {
+        self.row as usize
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Slot {
+    /// Of the tenant, or of the next one while the slot is free.
+    generation: NonZeroU32,
+    location: Location,
+}
+
+/// All that decides which handles are given out next.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SlotState {
+    pub(crate) generations: Vec<NonZeroU32>,
+    /// The last is used first.
+    pub(crate) free: Vec<u32>,
+}
+
+#[derive(Default)]
+pub(crate) struct Slots {
+    slots: Vec<Slot>,
+    free: Vec<u32>,
+    living: usize,
+}
+
+impl Slots {
+    #[inline(always)]
+    pub(super) fn locate(&self, entity: Entity) -> Option<Location> {
+        let slot = self.slots.get(entity.index() as usize)?;
+        let lives = slot.generation == entity.generation() && slot.location.table != Location::NOWHERE.table;
+        lives.then_some(slot.location)
+    }
+
+    pub(super) fn living(&self) -> usize {
+        self.living
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn relocate(&mut self, entity: Entity, location: Location) {
+        self.slots[entity.index() as usize].location = location;
+    }
+
+    /// Records that `entities` lie in `table` from `first_row` on.
+    pub(super) fn relocate_all(&mut self, entities: &[Entity], table: TableId, first_row: usize) {
+        let slots = self.slots.as_mut_slice();
+        for (entity, row) in entities.iter().zip(first_row as u32..) {
+            slots[entity.index() as usize].location = Location { table, row };
+        }
+    }
+
+    /// Panics unless `count` more entities can have handles.
+    #[inline]
+    pub(super) fn check_room(&self, count: usize) {
+        let room = (u32::MAX as usize - self.slots.len()).saturating_add(self.free.len());
+        assert!(count <= room, "a world has room for {} entities", u32::MAX);
+    }
+
+    /// Gives out handles for `count` rows from `first` on, and appends them to `entities`.
+    /// The caller has checked that there is room.
+    #[inline]
+    pub(super) fn allocate(&mut self, count: usize, first: Location, entities: &mut Vec<Entity>) {
+        let reused = count.min(self.free.len());
+        let at = |offset: usize| Location::new(first.table, first.row() + offset);
+        for (offset, index) in self.free.drain(self.free.len() - reused..).rev().enumerate() {
+            let slot = &mut self.slots[index as usize];
+            slot.location = at(offset);
+            entities.push(Entity::new(index, slot.generation));
+        }
+        let (start, generation) = (self.slots.len() as u32, NonZeroU32::MIN);
+        self.slots.extend((reused..count).map(|offset| Slot { generation, location: at(offset) }));
+        entities.extend((start..self.slots.len() as u32).map(|index| Entity::new(index, generation)));
+        self.living += count;
+    }
+
+    /// The handles that the next entities will get.
+    pub(super) fn upcoming(&self) -> impl Iterator<Item = Entity> {
+        let reused =
+            self.free.iter().rev().map(|&index| Entity::new(index, self.slots[index as usize].generation));
+        reused.chain((self.slots.len() as u32..u32::MAX).map(|index| Entity::new(index, NonZeroU32::MIN)))
+    }
+
+    /// Frees the slot of a living entity. A slot that has run out of generations is never used again.
+    #[inline]
+    pub(super) fn free(&mut self, entity: Entity) {
+        let slot = &mut self.slots[entity.index() as usize];
+        slot.location = Location::NOWHERE;
+        self.living -= 1;
+        if slot.generation.get() < Entity::LAST_GENERATION {
+            slot.generation = slot.generation.saturating_add(1);
+            self.free.push(entity.index());
+        }
+    }
+
+    pub(super) fn state(&self) -> SlotState {
+        SlotState {
+            generations: self.slots.iter().map(|slot| slot.generation).collect(),
+            free: self.free.clone(),
+        }
+    }
+
+    /// Slots in `state` in which exactly `living` live, nowhere yet. `None` if those contradict each other.
+    pub(super) fn from_state(state: SlotState, living: impl Iterator<Item = Entity>) -> Option<Self> {
+        let SlotState { generations, free } = state;
+        let mut is_taken = vec![false; generations.len()];
+        let mut take = |index: u32| {
+            is_taken.get_mut(index as usize).is_some_and(|taken| !std::mem::replace(taken, true))
+        };
+        let mut count = 0;
+        for entity in living {
+            (take(entity.index()) && generations[entity.index() as usize] == entity.generation())
+                .then_some(())?;
+            count += 1;
+        }
+        let is_valid = generations.len() <= u32::MAX as usize
+            && free.iter().copied().all(take)
+            && generations.iter().all(|generation| generation.get() <= Entity::LAST_GENERATION);
+        let slots =
+            generations.into_iter().map(|generation| Slot { generation, location: Location::NOWHERE });
+        is_valid.then(|| Self { slots: slots.collect(), free, living: count })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_that_runs_out_of_generations_is_retired() {
+        let last = Entity::new(0, NonZeroU32::new(Entity::LAST_GENERATION).unwrap());
+        let state = SlotState { generations: vec![last.generation()], free: vec![0] };
+        let mut slots = Slots::from_state(state, [].into_iter()).unwrap();
+        let mut entities = Vec::new();
+        slots.allocate(1, Location::new(TableId(0), 0), &mut entities);
+        slots.free(last);
+        slots.allocate(1, Location::new(TableId(0), 0), &mut entities);
+        assert_eq!(entities, [last, Entity::new(1, NonZeroU32::MIN)]);
+        assert_eq!(slots.locate(last), None);
+    }
+}

@@ -1,0 +1,111 @@
+//! Structural changes that move whole columns.
+
+use std::mem;
+
+use super::slots::Slots;
+use super::{ColumnRows, Rows, SharedValue, SlotState, Store, TableId};
+use crate::component::ComponentType;
+use crate::diagnostic::{Error, ErrorKind, Result};
+
+impl Store {
+    /// Gives every entity of table `from` the components in `added`, and takes those away that `is_removed`.
+    /// A replaced component keeps its enabled state.
+    pub(crate) fn reshape_table(
+        &mut self,
+        from: TableId,
+        mut added: Vec<ColumnRows>,
+        is_removed: impl Fn(ComponentType) -> bool,
+    ) -> Result<()> {
+        let (count, old) = (self.table(from).len(), self.archetype(self.table(from).archetype()));
+        assert!(added.iter().all(|column| column.fits(count)), "each column has a row for each entity");
+        let is_kept = |ty: &ComponentType| !is_removed(*ty) && added.iter().all(|column| column.ty() != *ty);
+        let kept: Vec<_> = old.types().iter().copied().filter(is_kept).collect();
+        if count == 0 || (added.is_empty() && kept.len() == old.types().len()) {
+            return Ok(());
+        }
+        let mut types: Vec<_> = kept.iter().copied().chain(added.iter().map(ColumnRows::ty)).collect();
+        types.sort_unstable();
+        let archetype = self.archetype_of(&types)?;
+        if self.archetype(archetype).is_remnant && !self.archetype(archetype).has_cleanup {
+            self.destroy_table(from);
+            return Ok(());
+        }
+        let shared: Vec<_> = added.iter().filter_map(ColumnRows::shared).cloned().collect();
+        let to = self.table_for(archetype, &shared, Some(from));
+        if to != from && self.table(to).len() > 0 {
+            self.tables[to.index()].reserve(count);
+        }
+
+        // No user code runs from here until the entities are in place again.
+        let mut rows = self.tables[from.index()].take_rows();
+        let mut leaving: Vec<_> =
+            rows.columns.extract_if(.., |column| !kept.contains(&column.ty())).collect();
+        for new in &mut added {
+            if let Some(old) = leaving.iter_mut().find(|old| old.ty() == new.ty()) {
+                new.disabled = mem::take(&mut old.disabled);
+            }
+        }
+        rows.columns.append(&mut added);
+        rows.columns.sort_unstable_by_key(ColumnRows::ty);
+        rows.order.take_if(|_| to != from);
+        let _spare = self.place_rows(to, rows);
+        drop(self.close_if_empty(from));
+        Ok(())
+    }
+
+    #[must_use]
+    fn place_rows(&mut self, to: TableId, rows: Rows) -> Vec<SharedValue> {
+        self.slots.relocate_all(&rows.entities, to, self.table(to).len());
+        let now = self.now();
+        self.tables[to.index()].append(rows, now)
+    }
+
+    /// Removes every entity of a table outright.
+    pub(crate) fn destroy_table(&mut self, id: TableId) {
+        let rows = self.tables[id.index()].take_rows();
+        // Backwards, so that the slots are used again in their present order.
+        rows.entities.iter().rev().for_each(|&entity| self.slots.free(entity));
+        drop(self.close_if_empty(id));
+    }
+
+    /// Removes every entity outright.
+    pub(crate) fn clear(&mut self) {
+        let ids: Vec<_> = self.tables_in_order().map(|(id, _)| id).collect();
+        ids.into_iter().for_each(|id| self.destroy_table(id));
+    }
+
+    /// Replaces all entities by `tables`, given in the order of [`Store::tables_in_order`].
+    /// Changes nothing if they contradict `state` or themselves.
+    pub(crate) fn replace_all(&mut self, state: SlotState, mut tables: Vec<Rows>) -> Result<()> {
+        let contradiction = || Error::new(ErrorKind::Format, "the stored entities contradict one another");
+        tables.retain(|rows| !rows.entities.is_empty());
+        let living = tables.iter().flat_map(|rows| rows.entities.iter().copied());
+        let slots = Slots::from_state(state, living).ok_or_else(contradiction)?;
+        for rows in &mut tables {
+            rows.columns.sort_unstable_by_key(ColumnRows::ty);
+            if !rows
+                .columns
+                .iter()
+                .all(|column| column.fits(rows.entities.len()) && !column.ty().is_resource())
+            {
+                return Err(contradiction());
+            }
+            self.archetype_of(&rows.columns.iter().map(ColumnRows::ty).collect::<Vec<_>>())?;
+        }
+
+        // The old values are dropped last. A new entity counts as dead until its table is placed.
+        self.slots = slots;
+        let mut old = Vec::new();
+        for id in (0..self.tables.len() as u32).rev().map(TableId) {
+            if self.table(id).len() > 0 || self.table(id).shared_values().next().is_some() {
+                old.push((self.tables[id.index()].take_rows(), self.close_if_empty(id)));
+            }
+        }
+        let mut spare = Vec::new();
+        for mut rows in tables {
+            let id = self.table_of_columns(&mut rows.columns)?;
+            spare.extend(self.place_rows(id, rows));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! Linked groups: entities that are copied, despawned and switched off together.
+
+use foldhash::{HashMap, HashSet};
+
+use super::World;
+use crate::component::{Buffer, Disabled, Linked, Prefab};
+use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::entity::Entity;
+use crate::storage::{ColumnRows, ColumnValues, ComponentVec, dead_entity};
+
+impl World {
+    /// `root`, then the living members of its group, each once.
+    pub(crate) fn group_of(&self, root: Entity) -> Vec<Entity> {
+        let mut members = vec![root];
+        if let Some(group) = self.get::<Buffer<Linked>>(root) {
+            let mut seen = HashSet::from_iter([root]);
+            members.extend(
+                group
+                    .iter()
+                    .map(|link| link.0)
+                    .filter(|&member| self.is_alive(member) && seen.insert(member)),
+            );
+        }
+        members
+    }
+
+    fn living_group_of(&self, root: Entity) -> Result<Vec<Entity>> {
+        if self.is_alive(root) { Ok(self.group_of(root)) } else { Err(dead_entity(root)) }
+    }
+
+    /// Switches an entity and its linked group on or off, by the [`Disabled`] tag.
+    ///
+    /// # Errors
+    /// If the entity was despawned.
+    pub fn set_active(&mut self, entity: Entity, active: bool) -> Result<()> {
+        for member in self.living_group_of(entity)? {
+            if active { self.remove::<Disabled>(member) } else { self.add_default::<Disabled>(member)? }
+        }
+        Ok(())
+    }
+
+    /// Copies an entity with its linked group, and gives the copy of the entity.
+    ///
+    /// Copies have neither the [`Prefab`] tag nor cleanup components. References among the originals become
+    /// references among the copies.
+    ///
+    /// # Errors
+    /// If the entity was despawned, or a component is opaque and cannot be cloned. Nothing is made then.
+    pub fn instantiate(&mut self, original: Entity) -> Result<Entity> {
+        Ok(self.instantiate_batch(original, 1)?[0])
+    }
+
+    /// Makes `count` copies as [`instantiate`](Self::instantiate) does, column by column.
+    ///
+    /// # Errors
+    /// As for `instantiate`, and if a world cannot hold so many entities.
+    pub fn instantiate_batch(&mut self, original: Entity, count: usize) -> Result<Vec<Entity>> {
+        let members = self.living_group_of(original)?;
+        let total = members.len().saturating_mul(count);
+        if total > u32::MAX as usize - self.len() {
+            let message = format!("cannot make {count} copies: a world has room for {} entities", u32::MAX);
+            return Err(Error::new(ErrorKind::InvalidOperation, message));
+        }
+        // Member by member: all copies of the first, then all copies of the second.
+        let mut copies: Vec<_> = self.store.upcoming_entities().take(total).collect();
+        let places: HashMap<_, _> = members.iter().copied().zip(0..).skip(1).collect();
+        let copy_of = |entity: Entity, instance: usize| {
+            let place = if entity == original { Some(0) } else { places.get(&entity).copied() };
+            place.map_or(entity, |place: usize| copies[place * count + instance])
+        };
+        let staged = members.iter().map(|&member| self.copies_of(member, count, &copy_of));
+        for columns in staged.collect::<Result<Vec<_>>>()? {
+            self.store.spawn_rows(columns, count)?;
+        }
+        copies.truncate(count);
+        Ok(copies)
+    }
+
+    fn copies_of(
+        &self,
+        entity: Entity,
+        count: usize,
+        copy_of: &impl Fn(Entity, usize) -> Entity,
+    ) -> Result<Vec<ColumnRows>> {
+        let (table, row) = self.store.row_of(entity).ok_or_else(|| dead_entity(entity))?;
+        let copied =
+            table.columns().iter().filter(|column| !column.ty().is_cleanup() && !column.ty().is::<Prefab>());
+        let copy = copied.map(|column| {
+            if let Some(value) = column.shared() {
+                return Ok(ColumnRows::new(ColumnValues::Shared(value.clone())));
+            }
+            let mut values =
+                ComponentVec::repeat(table.value(column.ty(), row).expect("it is a column here"), count)?;
+            for instance in (0..count).take_while(|_| column.ty().has_entities()) {
+                values.map_entities(instance..instance + 1, &mut |entity| copy_of(entity, instance));
+            }
+            let disabled = (0..count.div_ceil(64)).take_while(|_| column.disabled.get(row)).map(|_| u64::MAX);
+            Ok(ColumnRows { disabled: disabled.collect(), ..ColumnRows::new(ColumnValues::Each(values)) })
+        });
+        copy.collect()
+    }
+}

@@ -1,0 +1,89 @@
+//! Copying a world's state, to go back to it later.
+
+use std::any::Any;
+use std::fmt;
+
+use super::World;
+use crate::component::ComponentType;
+use crate::diagnostic::Result;
+use crate::storage::{ComponentValue, Rows, SlotState, Version};
+
+/// A copy of a world: its entities in their order, the handles it will give out next, and its resources.
+///
+/// Opaque resources that cannot be cloned, and thread-bound ones, are not state: a snapshot leaves them alone.
+pub struct Snapshot {
+    pub(crate) slots: SlotState,
+    /// In the order of queries.
+    pub(crate) tables: Vec<Rows>,
+    pub(crate) resources: Vec<ComponentValue>,
+    /// No version in `tables` is later.
+    pub(crate) now: Version,
+    /// The state of the systems, if a schedule took the snapshot.
+    pub(crate) systems: Option<Box<dyn Any + Send + Sync>>,
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let entities: usize = self.tables.iter().map(|rows| rows.entities.len()).sum();
+        f.debug_struct("Snapshot").field("entities", &entities).finish_non_exhaustive()
+    }
+}
+
+fn is_cloneable(ty: ComponentType) -> bool {
+    ty.clone_ops().is_ok()
+}
+
+impl World {
+    /// Copies the world's state. To include the state of systems, use [`App::snapshot`](crate::App::snapshot).
+    ///
+    /// # Errors
+    /// If an entity has an opaque component that cannot be cloned.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let tables = self.store.tables_in_order().map(|(_, table)| table.clone_rows());
+        let resources =
+            self.resources().filter(|value| is_cloneable(value.ty())).map(|value| value.to_value());
+        Ok(Snapshot {
+            slots: self.store.slot_state(),
+            tables: tables.collect::<Result<_>>()?,
+            resources: resources.collect::<Result<_>>()?,
+            now: self.store.now(),
+            systems: None,
+        })
+    }
+
+    /// Goes back to a snapshot, of this world or another. Every component then counts as changed.
+    pub fn restore(&mut self, snapshot: &Snapshot) {
+        self.restore_copy(snapshot, false);
+    }
+
+    /// With `keeps_versions`, change filters see what they would have seen when the snapshot was taken.
+    pub(crate) fn restore_copy(&mut self, snapshot: &Snapshot, keeps_versions: bool) {
+        let copy = || -> Result<Snapshot> {
+            let tables = snapshot.tables.iter().map(|rows| rows.try_clone(keeps_versions));
+            let resources = snapshot.resources.iter().map(|value| value.as_ref().to_value());
+            let (tables, resources) = (tables.collect::<Result<_>>()?, resources.collect::<Result<_>>()?);
+            Ok(Snapshot {
+                slots: snapshot.slots.clone(),
+                tables,
+                resources,
+                now: snapshot.now,
+                systems: None,
+            })
+        };
+        let restored = copy().and_then(|copy| self.become_snapshot(copy, |ty| !is_cloneable(ty)));
+        restored.expect("a snapshot is a copy of a world");
+    }
+
+    /// Takes over the snapshot's entities and resources, but for those resources that `is_kept`.
+    /// Changes nothing if the snapshot contradicts itself.
+    pub(crate) fn become_snapshot(
+        &mut self,
+        snapshot: Snapshot,
+        is_kept: impl Fn(ComponentType) -> bool,
+    ) -> Result<()> {
+        self.store.advance_to(snapshot.now);
+        self.store.replace_all(snapshot.slots, snapshot.tables)?;
+        self.resources.replace_all(snapshot.resources, is_kept);
+        Ok(())
+    }
+}
