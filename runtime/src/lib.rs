@@ -7,6 +7,7 @@ mod data;
 mod diagnostic;
 mod entity;
 pub mod guid;
+mod packing;
 mod selection;
 pub mod simd;
 mod storage;

@@ -3,6 +3,7 @@
 mod blob;
 mod collections;
 mod decode;
+pub(crate) mod dynamic;
 mod encode;
 #[cfg(feature = "serde")]
 pub mod foreign;

@@ -1,0 +1,120 @@
+//! A change set as bytes, for another process.
+
+use super::change_set::{Change, ChangeSet, Edit};
+use crate::component::{Buffer, ComponentType, EntityGuid, Linked, Name};
+use crate::data::dynamic::Walk;
+use crate::data::{Data, Decoder, Encoder, Malformed};
+use crate::diagnostic::Result;
+use crate::guid::Guid;
+use crate::packing::{
+    Blobs, Content, FittedTypes, Key, OutputFilter, PackedTable, StoredType, TypeList, bad_value, damaged,
+};
+use crate::world::World;
+
+const REMOVE: u8 = 0;
+const ADD: u8 = 1;
+const SET: u8 = 2;
+const SET_ENABLED: u8 = 3;
+const REGROUP: u8 = 4;
+
+impl ChangeSet {
+    /// The change set in the encoding of entity scene files, with the shapes of its types and a checksum.
+    ///
+    /// # Errors
+    ///
+    /// If two of its types are stored under one name.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let edited = self.edited.iter().flat_map(|edit| &edit.changes).map(|(ty, _)| *ty);
+        let types = TypeList::new(self.created.iter().flat_map(PackedTable::types).chain(edited))?;
+        Ok(Content::ChangeSet.seal(|bytes| {
+            let out = &mut Encoder::plain(bytes);
+            types.write(out);
+            self.blobs.write(out);
+            self.destroyed.encode(out);
+            out.put_count(self.created.len());
+            self.created.iter().for_each(|table| table.write(&types, out));
+            out.put_count(self.edited.len());
+            for edit in &self.edited {
+                edit.guid.encode(out);
+                out.put_count(edit.changes.len());
+                for (ty, change) in &edit.changes {
+                    types.put_type(*ty, out);
+                    write_change(change, out);
+                }
+            }
+            self.names.iter().map(|(key, name)| (key.0, name.clone())).collect::<Vec<_>>().encode(out);
+        }))
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote, for the types that `world` knows.
+    ///
+    /// # Errors
+    ///
+    /// If the bytes are damaged, or a type is unknown or has changed in a way that cannot be migrated.
+    pub fn from_bytes(bytes: &[u8], world: &World) -> Result<Self> {
+        let bytes = &mut Decoder::plain(Content::ChangeSet.open(bytes)?);
+        let stored = StoredType::read_all(bytes)?;
+        let types = FittedTypes::new(&stored, world.registry())?;
+        let mut blobs = Blobs::read(bytes)?;
+        let destroyed = Vec::decode(bytes)?;
+        let created = bytes.take_each(|bytes| {
+            PackedTable::read_baked(bytes, &types, &mut blobs).map(PackedTable::into_owned)
+        })?;
+        let edited = bytes.take_each(|bytes| -> Result<_> {
+            Ok(Edit {
+                guid: Guid::decode(bytes)?,
+                changes: bytes.take_each(|bytes| read_change(bytes, &types, &mut blobs))?,
+            })
+        })?;
+        let names =
+            Vec::<(u64, Name)>::decode(bytes)?.into_iter().map(|(key, name)| (Key(key), name)).collect();
+        bytes.finish()?;
+        Ok(Self { destroyed, created, edited, blobs, names })
+    }
+}
+
+fn write_change(change: &Change, out: &mut Encoder) {
+    match change {
+        Change::Remove => REMOVE.encode(out),
+        Change::Add { is_enabled, .. } => (ADD, *is_enabled).encode(out),
+        Change::Set { .. } => SET.encode(out),
+        Change::SetEnabled(is_enabled) => (SET_ENABLED, *is_enabled).encode(out),
+        Change::Regroup { is_new, joined, left } => {
+            (REGROUP, *is_new, [joined, left].map(|keys| keys.iter().map(|key| key.0).collect::<Vec<_>>()))
+                .encode(out);
+        }
+    }
+    change.values().for_each(|value| out.put_counted(value));
+}
+
+fn read_change(
+    bytes: &mut Decoder,
+    types: &FittedTypes,
+    blobs: &mut Blobs,
+) -> Result<(ComponentType, Change)> {
+    let fitted = types.take_component(bytes)?;
+    let (ty, data) = (fitted.ty, fitted.ty.data()?);
+    let mut value = |bytes: &mut Decoder| -> Result<_> {
+        let value = fitted.update(bytes.take_counted()?, 1, blobs)?.into_owned();
+        let mut walk = Walk::new(&data.schema, &value);
+        walk.take(data.shape).and_then(|_| walk.bytes.finish()).map_err(|fault| bad_value(ty, fault))?;
+        Ok(value)
+    };
+    let keys = |bytes: &mut Decoder| bytes.take_each(|bytes| u64::decode(bytes).map(Key));
+    let change = match (u8::decode(bytes)?, ty.is::<Buffer<Linked>>()) {
+        (REMOVE, _) => Change::Remove,
+        (ADD, false) => {
+            Change::Add { is_enabled: bool::decode(bytes)? || !ty.is_enableable(), value: value(bytes)? }
+        }
+        (SET, false) => Change::Set { before: value(bytes)?, after: value(bytes)? },
+        (SET_ENABLED, false) => Change::SetEnabled(bool::decode(bytes)?),
+        (REGROUP, true) => {
+            Change::Regroup { is_new: bool::decode(bytes)?, joined: keys(bytes)?, left: keys(bytes)? }
+        }
+        _ => return Err(Malformed::Variant.into()),
+    };
+    if ty.is::<EntityGuid>() || OutputFilter::new().output_types([ty])?.is_empty() {
+        return Err(damaged(format_args!("`{ty}` cannot be patched")));
+    }
+    Ok((ty, change))
+}

@@ -1,0 +1,312 @@
+//! Applying a change set to a world that has a life of its own.
+
+use std::fmt;
+
+use foldhash::HashMap;
+
+use super::change_set::{Change, ChangeSet};
+use super::display::label;
+use super::guid_index::GuidIndex;
+use super::holders::{Ambiguous, Holders};
+use super::regroup;
+use super::staged::{Staged, StandIns, merged};
+use crate::component::{Buffer, Component, ComponentType, Linked, Prefab};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::entity::Entity;
+use crate::packing::{Key, SceneId};
+use crate::storage::{ColumnRows, ColumnValues, ComponentRef, ComponentValue};
+use crate::world::World;
+
+/// Applies change sets to a world, one after another.
+///
+/// A change reaches every entity that has the guid, so the instances of a template follow it. What the game has
+/// changed, added or despawned is left alone.
+#[derive(Default)]
+pub struct Patcher {
+    scene: Option<SceneId>,
+    poses: Vec<ComponentType>,
+    index: GuidIndex,
+}
+
+/// What a patch did. The counts include instances.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct PatchReport {
+    /// Entities that were spawned.
+    pub created: usize,
+    /// Entities that were despawned.
+    pub destroyed: usize,
+    /// Entities whose components were patched.
+    pub edited: usize,
+    /// Where the patch met something that the game had done.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl PatchReport {
+    /// The entities that were created, destroyed or edited.
+    pub fn entities(&self) -> usize {
+        self.created + self.destroyed + self.edited
+    }
+}
+
+impl Patcher {
+    /// A patcher for the entities that belong to no scene.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A patcher for the entities of one scene. Those that it creates join the scene.
+    pub fn for_scene(scene: SceneId) -> Self {
+        Self { scene: Some(scene), ..Self::default() }
+    }
+
+    /// Declares that `T` says where an entity is. A template's `T` is then not written to the root of an instance,
+    /// nor to an instance that has a component of `T`'s write group.
+    #[must_use]
+    pub fn with_pose<T: Component>(mut self) -> Self {
+        self.poses.push(ComponentType::of::<T>());
+        self
+    }
+
+    /// Applies the changes.
+    ///
+    /// # Errors
+    /// If a value cannot be decoded. The world is then untouched.
+    pub fn apply(&mut self, changes: &ChangeSet, world: &mut World) -> Result<PatchReport> {
+        let Staged { created, values, stand_ins } = Staged::decode(changes)?;
+        self.index.refresh(world, self.scene);
+        let replaced = changes.created().filter(|&guid| !self.index.find(world, Key::of(guid)).is_empty());
+        let doomed: Vec<_> = changes.destroyed().chain(replaced).map(Key::of).collect();
+        let joined = regroupings(changes).flat_map(|(_, _, joined, _)| joined);
+        let keys =
+            doomed.iter().chain(stand_ins.keys()).chain(joined).copied().chain(changes.edited().map(Key::of));
+        let holders = Holders::find(world, &self.index, self.scene, keys);
+        let mut patch =
+            Patch { world, changes, holders, stand_ins, poses: &self.poses, report: PatchReport::default() };
+
+        regroupings(changes)
+            .for_each(|(key, _, _, left)| regroup::leave(patch.world, patch.holders.of(key), left));
+        patch.destroy(&doomed);
+        patch.create(created, self.scene)?;
+        regroupings(changes).try_for_each(|(key, is_new, joined, _)| patch.join(key, is_new, joined))?;
+        let mut values = values.into_iter();
+        for edit in &changes.edited {
+            let key = Key::of(edit.guid);
+            patch.report.edited += patch.holders.of(key).len();
+            for ((ty, change), value) in edit.changes.iter().zip(&mut values) {
+                patch.change(key, *ty, change, value.as_ref().map(ComponentValue::as_ref))?;
+            }
+        }
+        let report = patch.report;
+        // Otherwise the first small patch would pay for indexing a large one.
+        self.index.refresh(world, self.scene);
+        Ok(report)
+    }
+}
+
+/// For each group that changes: its root, whether it is new, and the members that join and leave.
+fn regroupings(changes: &ChangeSet) -> impl Iterator<Item = (Key, bool, &[Key], &[Key])> {
+    changes.edited.iter().flat_map(|edit| {
+        edit.changes.iter().filter_map(|(_, change)| match change {
+            Change::Regroup { is_new, joined, left } => {
+                Some((Key::of(edit.guid), *is_new, &joined[..], &left[..]))
+            }
+            _ => None,
+        })
+    })
+}
+
+/// One application of a change set.
+struct Patch<'a> {
+    world: &'a mut World,
+    changes: &'a ChangeSet,
+    holders: Holders,
+    stand_ins: StandIns,
+    poses: &'a [ComponentType],
+    report: PatchReport,
+}
+
+const REMOVED: &str = "the game has removed it, so it stays absent";
+const AMBIGUOUS: &str =
+    "it refers to an entity that has several instances and is no template, so the reference is null";
+
+impl Patch<'_> {
+    fn warn(&mut self, key: Key, ty: ComponentType, problem: &str) {
+        let entity = label(key, self.changes.names.get(&key));
+        self.report.warnings.push(Diagnostic::warning(format!("`{ty}` of {entity}: {problem}")));
+    }
+
+    fn destroy(&mut self, keys: &[Key]) {
+        for holder in keys.iter().flat_map(|&key| self.holders.take(key)) {
+            self.world.store.despawn(holder);
+            self.report.destroyed += 1;
+        }
+    }
+
+    fn create(&mut self, tables: Vec<Vec<ColumnRows>>, scene: Option<SceneId>) -> Result<()> {
+        for (guid, entity) in self.changes.created().zip(self.world.store.upcoming_entities()) {
+            self.holders.add(Key::of(guid), entity);
+        }
+        for (mut columns, packed) in tables.into_iter().zip(&self.changes.created) {
+            for column in columns.iter_mut().filter(|column| column.ty().has_entities()) {
+                let ColumnValues::Each(values) = &mut column.values else { continue };
+                for (row, guid) in packed.guids().enumerate() {
+                    let mut is_ambiguous = false;
+                    let mut original =
+                        |key| self.holders.original(self.world, key).inspect_err(|_| is_ambiguous = true);
+                    values.map_entities(row..row + 1, &mut |entity| {
+                        self.stand_ins
+                            .key_of(entity)
+                            .map_or(entity, |key| original(key).unwrap_or(Entity::NULL))
+                    });
+                    if is_ambiguous {
+                        self.warn(Key::of(guid), values.ty(), AMBIGUOUS);
+                    }
+                }
+            }
+            columns.extend(scene.map(SceneId::column));
+            self.report.created += self.world.store.spawn_rows(columns, packed.rows)?.len();
+        }
+        Ok(())
+    }
+
+    fn join(&mut self, key: Key, is_new: bool, joined: &[Key]) -> Result<()> {
+        let (entities_before, mut is_missing) = (self.world.len(), false);
+        for (at, root) in self.holders.of(key).to_vec().into_iter().enumerate() {
+            if is_new {
+                self.world.add_default::<Buffer<Linked>>(root)?;
+            }
+            match self.world.has::<Buffer<Linked>>(root) {
+                true => regroup::join(self.world, &mut self.holders, root, at == 0, joined)?,
+                false => is_missing = true,
+            }
+        }
+        if is_missing {
+            self.warn(key, ComponentType::of::<Buffer<Linked>>(), REMOVED);
+        }
+        self.report.created += self.world.len() - entities_before;
+        Ok(())
+    }
+
+    fn change(
+        &mut self,
+        key: Key,
+        ty: ComponentType,
+        change: &Change,
+        new: Option<ComponentRef>,
+    ) -> Result<()> {
+        // Only an original is ever a template.
+        let holders = self.holders.of(key).iter().take(if ty.is::<Prefab>() { 1 } else { usize::MAX });
+        let (mut having, lacking): (Vec<_>, Vec<_>) =
+            holders.partition(|&&holder| self.world.get_value(holder, ty).is_some());
+        match change {
+            Change::Regroup { .. } => return Ok(()),
+            Change::Add { .. } if !having.is_empty() => {
+                self.warn(key, ty, "the game had added it already, and the baked value replaces that")
+            }
+            Change::Add { .. } => {}
+            _ if !lacking.is_empty() => self.warn(key, ty, REMOVED),
+            _ => {}
+        }
+        match (change, new) {
+            (Change::Remove, _) => {
+                having.into_iter().for_each(|holder| self.world.store.remove_type(holder, ty))
+            }
+            (&Change::SetEnabled(is_enabled), _) if ty.is_enableable() => {
+                having
+                    .into_iter()
+                    .try_for_each(|holder| self.world.set_type_enabled(holder, ty, is_enabled))?;
+            }
+            (&Change::Add { is_enabled, .. }, Some(new)) => {
+                having.extend(lacking);
+                self.write(key, ty, &having, |_| new.to_value())?;
+                having
+                    .into_iter()
+                    .try_for_each(|holder| self.world.set_type_enabled(holder, ty, is_enabled))?;
+            }
+            (Change::Set { before, after }, Some(new)) => {
+                if self.poses.contains(&ty) {
+                    having.retain(|&holder| !self.keeps_pose(key, holder, ty));
+                }
+                // A value that is beyond the decoder's limits cannot be taken apart, and is written whole.
+                let value = |current: Option<ComponentRef>| {
+                    merged(current.unwrap_or(new), new, [before, after]).or_else(|_| new.to_value())
+                };
+                self.write(key, ty, &having, value)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn keeps_pose(&self, key: Key, holder: Entity, pose: ComponentType) -> bool {
+        let (world, template) = (&*self.world, self.holders.of(key)[0]);
+        holder != template
+            && world.has::<Prefab>(template)
+            && (self.holders.is_template_root(world, template)
+                || world.components(holder).any(|value| value.ty().is_in_write_group_of(pose)))
+    }
+
+    /// Gives each of `holders` the value that `value_for` makes of the one that it has.
+    fn write(
+        &mut self,
+        key: Key,
+        ty: ComponentType,
+        holders: &[Entity],
+        value_for: impl Fn(Option<ComponentRef>) -> Result<ComponentValue>,
+    ) -> Result<()> {
+        let rest = if ty.is_shared() { &self.move_whole_tables(ty, holders, &value_for)? } else { holders };
+        let mut is_ambiguous = false;
+        for &holder in rest {
+            let mut value = value_for(self.world.get_value(holder, ty))?;
+            value.map_entities(&mut |entity| {
+                let target = self
+                    .stand_ins
+                    .key_of(entity)
+                    .map_or(Ok(entity), |key| self.holders.resolve(self.world, holder, key));
+                is_ambiguous |= target.is_err();
+                target.unwrap_or_else(|Ambiguous| Entity::NULL)
+            });
+            self.world.store.add_value(holder, value)?;
+        }
+        if is_ambiguous {
+            self.warn(key, ty, AMBIGUOUS);
+        }
+        Ok(())
+    }
+
+    /// Relabels the tables that hold nothing but `holders`, and gives the holders that lie elsewhere.
+    fn move_whole_tables(
+        &mut self,
+        ty: ComponentType,
+        holders: &[Entity],
+        value_for: impl Fn(Option<ComponentRef>) -> Result<ComponentValue>,
+    ) -> Result<Vec<Entity>> {
+        let (mut places, mut tables) = (HashMap::default(), Vec::new());
+        for (&holder, location) in
+            holders.iter().filter_map(|holder| Some((holder, self.world.store.locate(*holder)?)))
+        {
+            let at = *places.entry(location.table).or_insert(tables.len());
+            if at == tables.len() {
+                tables.push((location.table, Vec::new()));
+            }
+            tables[at].1.push(holder);
+        }
+        let mut rest = Vec::new();
+        for (table, holders) in tables {
+            if self.world.store.table(table).len() == holders.len() {
+                let value = value_for(self.world.get_value(holders[0], ty))?;
+                self.world.store.reshape_table(table, vec![ColumnRows::of_value(value)], |_| false)?;
+            } else {
+                rest.extend(holders);
+            }
+        }
+        Ok(rest)
+    }
+}
+
+impl fmt::Debug for Patcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Patcher").field("scene", &self.scene).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,242 @@
+//! Blobs, kept once each beside the values that refer to them.
+
+use std::any::TypeId;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
+
+use super::NULL_TOKEN;
+use crate::data::dynamic::{Migration, Token, Walk, read_schema, take_shape_id, write_schema};
+use crate::data::{
+    AnyBlob, BlobKind, Data, DecodeTokens, Decoder, EncodeTokens, Encoder, Malformed, Schema, ShapeId,
+};
+use crate::entity::Entity;
+
+/// The shape of a blob's content.
+struct BlobShape {
+    schema: Schema,
+    root: ShapeId,
+    fingerprint: u64,
+}
+
+impl BlobShape {
+    fn new(schema: Schema, root: ShapeId) -> Arc<Self> {
+        let mut shape = Self { schema, root, fingerprint: 0 };
+        let mut bytes = Vec::new();
+        shape.write(&mut Encoder::plain(&mut bytes));
+        shape.fingerprint = xxh3_64(&bytes);
+        Arc::new(shape)
+    }
+
+    fn write(&self, out: &mut Encoder) {
+        write_schema(&self.schema, out);
+        out.put_count(self.root.0 as usize);
+    }
+}
+
+#[derive(Clone)]
+enum Body {
+    /// A blob without entity references, which can be shared as it is.
+    Shared(AnyBlob),
+    Encoded(Arc<[u8]>),
+}
+
+/// Blobs by token. A token is a hash of shape and content, so equal blobs have equal tokens everywhere.
+#[derive(Clone, Default)]
+pub(crate) struct Blobs {
+    entries: BTreeMap<u64, (Arc<BlobShape>, Body)>,
+    shapes: HashMap<TypeId, Arc<BlobShape>>,
+}
+
+impl Blobs {
+    pub(crate) fn len(&self) -> usize {
+        self.entries.len()
+    }
+
+    /// Forgets the blobs, but not the shapes that have been worked out.
+    pub(crate) fn clear(&mut self) {
+        self.entries.clear();
+    }
+
+    /// Copies a blob from `other`, with the ones that it refers to.
+    pub(crate) fn copy_from(&mut self, other: &Self, token: u64) {
+        let Some(entry) = other.entries.get(&token) else { return };
+        if let (None, (shape, Body::Encoded(bytes))) = (self.entries.insert(token, entry.clone()), entry) {
+            // These bytes were encoded by this program, so the walk can stop only at its limits.
+            let _ = Walk::new(&shape.schema, bytes).visit(shape.root, &mut |inner| {
+                if let Token::Blob(inner) = inner {
+                    self.copy_from(other, inner);
+                }
+            });
+        }
+    }
+
+    /// The shape and encoded content of a blob.
+    pub(crate) fn content(&self, token: u64) -> Option<(&Schema, ShapeId, Arc<[u8]>, Self)> {
+        let (shape, body) = self.entries.get(&token)?;
+        let mut inner = Self::default();
+        Some((&shape.schema, shape.root, inner.bytes_of(body), inner))
+    }
+
+    fn shape_of(&mut self, kind: BlobKind) -> Arc<BlobShape> {
+        let describe = || {
+            let mut schema = Schema::default();
+            let root = (kind.describe)(&mut schema);
+            BlobShape::new(schema, root)
+        };
+        self.shapes.entry(kind.type_id).or_insert_with(describe).clone()
+    }
+
+    /// Encodes a body, and adds the blobs inside it.
+    fn bytes_of(&mut self, body: &Body) -> Arc<[u8]> {
+        match body {
+            Body::Encoded(bytes) => bytes.clone(),
+            Body::Shared(blob) => {
+                let mut bytes = Vec::new();
+                blob.encode_content(&mut Encoder::new(&mut bytes, &mut Packer::without_entities(self)));
+                bytes.into()
+            }
+        }
+    }
+
+    pub(crate) fn write(&self, out: &mut Encoder) {
+        let (mut encoded, mut pending) = (BTreeMap::new(), self.clone());
+        while let Some((token, (shape, body))) = pending.entries.pop_first() {
+            encoded.entry(token).or_insert_with(|| (shape, pending.bytes_of(&body)));
+        }
+        let shapes: BTreeMap<_, _> = encoded.values().map(|(shape, _)| (shape.fingerprint, shape)).collect();
+        out.put_count(shapes.len());
+        shapes.values().for_each(|shape| shape.write(out));
+        out.put_count(encoded.len());
+        for (token, (shape, bytes)) in &encoded {
+            token.encode(out);
+            out.put_count(shapes.range(..shape.fingerprint).count());
+            out.put_counted(bytes);
+        }
+    }
+
+    pub(crate) fn read(bytes: &mut Decoder) -> Result<Self, Malformed> {
+        let shapes = bytes.take_each(|bytes| {
+            let schema = read_schema(bytes)?;
+            let root = take_shape_id(bytes, schema.shapes.len())?;
+            Ok(BlobShape::new(schema, root))
+        })?;
+        let entries = bytes.take_each(|bytes| {
+            let (token, shape) =
+                (u64::decode(bytes)?, shapes.get(bytes.take_count()?).ok_or(Malformed::Reference)?);
+            Ok((token, (shape.clone(), Body::Encoded(bytes.take_counted()?.into()))))
+        })?;
+        Ok(Self { entries: entries.into_iter().collect(), shapes: HashMap::default() })
+    }
+}
+
+/// Encodes references: entities as a function says, and blobs into a table.
+pub(crate) struct Packer<'a, F> {
+    pub(crate) entity: F,
+    pub(crate) blobs: &'a mut Blobs,
+}
+
+impl<'a> Packer<'a, fn(Entity) -> u64> {
+    pub(crate) fn without_entities(blobs: &'a mut Blobs) -> Self {
+        Self { entity: |_| NULL_TOKEN, blobs }
+    }
+}
+
+impl<F: FnMut(Entity) -> u64> EncodeTokens for Packer<'_, F> {
+    fn entity(&mut self, entity: Entity) -> u64 {
+        if entity.is_null() { NULL_TOKEN } else { (self.entity)(entity) }
+    }
+
+    fn blob(&mut self, blob: &AnyBlob) -> u64 {
+        let (hash, body) = if blob.holds_entities() {
+            let mut bytes = Vec::new();
+            blob.encode_content(&mut Encoder::new(&mut bytes, self));
+            (xxh3_128(&bytes), Body::Encoded(bytes.into()))
+        } else {
+            (blob.content_hash(), Body::Shared(blob.clone()))
+        };
+        let shape = self.blobs.shape_of(blob.kind());
+        let token = xxh3_64_with_seed(&hash.to_le_bytes(), shape.fingerprint);
+        self.blobs.entries.entry(token).or_insert((shape, body));
+        token
+    }
+}
+
+/// Decodes references: entities as a function says, and each blob once.
+pub(crate) struct Unpacker<'a, F> {
+    entity: F,
+    blobs: &'a Blobs,
+    /// Blobs that came from defaults while migrating.
+    pub(crate) added: Blobs,
+    decoded: HashMap<(u64, TypeId), AnyBlob>,
+    migrations: HashMap<(u64, TypeId), Migration>,
+    depth: u32,
+}
+
+impl<'a, F: FnMut(u64) -> Result<Entity, Malformed>> Unpacker<'a, F> {
+    /// Stops a cycle among damaged blobs.
+    const MAX_DEPTH: u32 = 16;
+
+    pub(crate) fn new(blobs: &'a Blobs, entity: F) -> Self {
+        let (decoded, migrations) = Default::default();
+        Self { entity, blobs, added: Blobs::default(), decoded, migrations, depth: 0 }
+    }
+
+    fn decode_blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Malformed> {
+        let entry = self.blobs.entries.get(&token).or(self.added.entries.get(&token));
+        let (stored, body) = entry.ok_or(Malformed::Reference)?.clone();
+        if let Body::Shared(blob) = &body
+            && blob.kind().type_id == kind.type_id
+        {
+            return Ok(blob.clone());
+        }
+        let (own, mut bytes) = (self.added.shape_of(kind), self.added.bytes_of(&body));
+        if own.fingerprint != stored.fingerprint {
+            let key = (stored.fingerprint, kind.type_id);
+            if !self.migrations.contains_key(&key) {
+                let plan = Migration::plan((&stored.schema, stored.root), (&own.schema, own.root));
+                self.migrations.insert(key, plan.map_err(|_| Malformed::Reference)?);
+            }
+            bytes = migrate(&self.migrations[&key], &stored.schema, &bytes, 1, &mut self.added)?.into();
+        }
+        let mut decoder = Decoder::new(&bytes, self);
+        let blob = (kind.decode)(&mut decoder)?;
+        decoder.finish().map(|()| blob)
+    }
+}
+
+impl<F: FnMut(u64) -> Result<Entity, Malformed>> DecodeTokens for Unpacker<'_, F> {
+    fn entity(&mut self, token: u64) -> Result<Entity, Malformed> {
+        if token == NULL_TOKEN { Ok(Entity::NULL) } else { (self.entity)(token) }
+    }
+
+    fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Malformed> {
+        if let Some(blob) = self.decoded.get(&(token, kind.type_id)) {
+            return Ok(blob.clone());
+        }
+        if self.depth == Self::MAX_DEPTH {
+            return Err(Malformed::TooDeep);
+        }
+        self.depth += 1;
+        let blob = self.decode_blob(token, kind);
+        self.depth -= 1;
+        blob.inspect(|blob| drop(self.decoded.insert((token, kind.type_id), blob.clone())))
+    }
+}
+
+/// Rewrites `count` values, which must be all of `bytes`. The blobs of defaults are added to `blobs`.
+pub(super) fn migrate(
+    migration: &Migration,
+    stored: &Schema,
+    bytes: &[u8],
+    count: usize,
+    blobs: &mut Blobs,
+) -> Result<Vec<u8>, Malformed> {
+    let (mut walk, mut migrated) = (Walk::new(stored, bytes), Vec::with_capacity(bytes.len()));
+    let mut packer = Packer::without_entities(blobs);
+    let mut out = Encoder::new(&mut migrated, &mut packer);
+    (0..count).try_for_each(|_| migration.apply(&mut walk, &mut out))?;
+    walk.bytes.finish().map(|()| migrated)
+}

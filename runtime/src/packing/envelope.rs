@@ -1,0 +1,151 @@
+//! The header that every stored form starts with, and whole-file input and output.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::data::Malformed;
+use crate::diagnostic::{Diagnostic, Error, ErrorKind, Place, Result};
+
+const MAGIC: &[u8; 4] = b"KILN";
+const VERSION: u32 = 1;
+const HEADER_LEN: usize = 28;
+
+/// What stored bytes hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Content {
+    EntityScene,
+    SavedWorld,
+    ChangeSet,
+}
+
+impl Content {
+    const ALL: [Self; 3] = [Self::EntityScene, Self::SavedWorld, Self::ChangeSet];
+
+    fn tag(self) -> &'static [u8; 4] {
+        match self {
+            Self::EntityScene => b"ents",
+            Self::SavedWorld => b"save",
+            Self::ChangeSet => b"diff",
+        }
+    }
+
+    fn noun(self) -> &'static str {
+        match self {
+            Self::EntityScene => "an entity scene",
+            Self::SavedWorld => "a saved world",
+            Self::ChangeSet => "a change set",
+        }
+    }
+
+    /// The header, followed by what `write` appends.
+    pub(crate) fn seal(self, write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+        let mut bytes = vec![0; HEADER_LEN];
+        write(&mut bytes);
+        let (header, body) = bytes.split_at_mut(HEADER_LEN);
+        let (len, checksum) = ((body.len() as u64).to_le_bytes(), xxh3_64(body).to_le_bytes());
+        header.copy_from_slice(&[&MAGIC[..], self.tag(), &VERSION.to_le_bytes(), &len, &checksum].concat());
+        bytes
+    }
+
+    /// Checks the header and the checksum, and gives the body.
+    pub(crate) fn open(self, bytes: &[u8]) -> Result<&[u8]> {
+        let (len, checksum) = self.header(bytes)?;
+        let body = Self::body(bytes);
+        if body.len() as u64 != len {
+            return Err(damaged(format!("{len} bytes should follow its header, but {} do", body.len())));
+        }
+        if xxh3_64(body) != checksum {
+            return Err(damaged("its checksum is wrong"));
+        }
+        Ok(body)
+    }
+
+    /// The body of bytes that have been opened before.
+    pub(crate) fn body(bytes: &[u8]) -> &[u8] {
+        &bytes[HEADER_LEN..]
+    }
+
+    /// The length and checksum of the body.
+    fn header(self, bytes: &[u8]) -> Result<(u64, u64)> {
+        let refuse = |message: String| Err(Error::new(ErrorKind::Format, message));
+        if !bytes.starts_with(MAGIC) {
+            return refuse(format!("this is not {}: it does not start with `KILN`", self.noun()));
+        }
+        let header: &[u8; HEADER_LEN] = bytes.first_chunk().ok_or(Malformed::Truncated)?;
+        let number = |at: usize, len: usize| {
+            header[at..at + len].iter().rev().fold(0, |sum, &byte| sum << 8 | u64::from(byte))
+        };
+        match (Self::ALL.into_iter().find(|content| content.tag() == &header[4..8]), number(8, 4)) {
+            (None, _) => Err(damaged("its header names no known kind of content")),
+            (Some(other), _) if other != self => {
+                refuse(format!("this is {}, not {}", other.noun(), self.noun()))
+            }
+            (_, version) if version != u64::from(VERSION) => {
+                refuse(format!("the format is version {version}, and this program reads version {VERSION}"))
+                    .map_err(|error| error.with_help("use the program that wrote it, or a newer one"))
+            }
+            _ => Ok((number(12, 8), number(20, 8))),
+        }
+    }
+
+    /// Reads a file, but no further than its header if that is wrong.
+    pub(crate) fn read_file(self, path: &Path) -> Result<Vec<u8>> {
+        let cannot_read = |error| cannot("read", path, &error);
+        let mut file = File::open(path).map_err(cannot_read)?;
+        let mut bytes = Vec::new();
+        (&mut file).take(HEADER_LEN as u64).read_to_end(&mut bytes).map_err(cannot_read)?;
+        let (declared, _) = self.header(&bytes).map_err(|error| in_file(error, path))?;
+        // One byte more than declared shows that a file is too long.
+        let wanted = declared.saturating_add(1);
+        let present = file.metadata().map_or(0, |metadata| metadata.len());
+        let room = usize::try_from(wanted.min(present)).unwrap_or(usize::MAX);
+        bytes.try_reserve_exact(room).map_err(|error| cannot_read(error.into()))?;
+        file.take(wanted).read_to_end(&mut bytes).map_err(cannot_read)?;
+        Ok(bytes)
+    }
+}
+
+/// Writes a file so that a reader, or a crash, finds either the old content or the new.
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+    static WRITES: AtomicU32 = AtomicU32::new(0);
+    let cannot_write = |error| cannot("write", path, &error);
+    // A link is followed, and a device or pipe is written to, rather than replaced.
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    if fs::metadata(&target).is_ok_and(|metadata| !metadata.is_file()) {
+        return fs::write(&target, bytes).map_err(cannot_write);
+    }
+    let draft =
+        target.with_file_name(format!(".kiln-{}-{}.tmp", std::process::id(), WRITES.fetch_add(1, Relaxed)));
+    let mut file = File::create_new(&draft).map_err(cannot_write)?;
+    let written = file.write_all(bytes).and_then(|()| file.sync_all());
+    drop(file);
+    written.and_then(|()| fs::rename(&draft, &target)).map_err(|error| {
+        // The first error is the one to report.
+        let _ = fs::remove_file(&draft);
+        cannot_write(error)
+    })
+}
+
+fn cannot(verb: &str, path: &Path, error: &io::Error) -> Error {
+    Error::new(ErrorKind::Io, format!("cannot {verb} `{}`: {error}", path.display()))
+}
+
+/// Says which file an error is about.
+pub(crate) fn in_file(error: Error, path: &Path) -> Error {
+    let place = |diagnostic: &Diagnostic| diagnostic.clone().at(Place::whole_file(path));
+    Error::from_diagnostics(error.kind(), error.diagnostics().iter().map(place).collect())
+}
+
+pub(crate) fn damaged(how: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::Format, format!("the data is damaged: {how}")).with_help("write or copy it again")
+}
+
+impl From<Malformed> for Error {
+    fn from(fault: Malformed) -> Self {
+        damaged(fault)
+    }
+}

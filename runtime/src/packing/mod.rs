@@ -1,0 +1,42 @@
+//! What change sets, entity scenes and saved worlds have in common: entities as encoded columns, with the types
+//! and blobs that those need, and the rules for what leaves a world.
+
+mod blobs;
+mod envelope;
+mod filter;
+mod record;
+mod scene_tags;
+mod table;
+mod types;
+
+pub(crate) use blobs::{Blobs, Packer, Unpacker};
+pub(crate) use envelope::{Content, damaged, in_file, write_atomically};
+pub(crate) use filter::Output;
+pub use filter::OutputFilter;
+pub(crate) use record::{Cell, Key, Record, Recorder, describe, duplicate_guid};
+pub use scene_tags::{SceneId, SceneSection};
+pub(crate) use table::{PackedColumn, PackedTable};
+pub(crate) use types::{FittedTypes, StoredType, TypeList};
+
+use crate::component::ComponentType;
+use crate::data::{DecodeTokens, Decoder, Malformed};
+use crate::diagnostic::{Error, Result};
+use crate::storage::ComponentValue;
+
+/// The token of [`Entity::NULL`](crate::Entity::NULL), and of a reference that cannot be kept.
+pub(crate) const NULL_TOKEN: u64 = u64::MAX;
+
+pub(crate) fn bad_value(ty: ComponentType, fault: Malformed) -> Error {
+    damaged(format_args!("in a value of `{ty}`, {fault}"))
+}
+
+/// Decodes one value, which must be all of `bytes`.
+pub(crate) fn decode_value(
+    ty: ComponentType,
+    bytes: &[u8],
+    tokens: &mut dyn DecodeTokens,
+) -> Result<ComponentValue> {
+    let mut bytes = Decoder::new(bytes, tokens);
+    let value = ComponentValue::decode(ty, &mut bytes).and_then(|value| bytes.finish().map(|()| value));
+    value.map_err(|fault| bad_value(ty, fault))
+}

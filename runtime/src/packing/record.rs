@@ -1,0 +1,151 @@
+//! One baked entity as bytes, which mean the same in every world.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{NULL_TOKEN, PackedColumn, PackedTable};
+use crate::component::{Buffer, ComponentType, Linked, Name};
+use crate::data::{Data, Decoder, EncodeTokens, Encoder};
+use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::entity::Entity;
+use crate::guid::Guid;
+use crate::storage::Table;
+use crate::world::World;
+
+/// A guid folded to the 64 bits that stand for an entity in encoded values. Files depend on the folding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct Key(pub(crate) u64);
+
+impl Key {
+    #[inline]
+    pub(crate) fn of(guid: Guid) -> Self {
+        let bits = guid.to_bits();
+        let folded = bits as u64 ^ ((bits >> 64) as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        Self(folded.min(NULL_TOKEN - 1))
+    }
+}
+
+/// The output components of an entity.
+pub(crate) struct Record {
+    pub(crate) guid: Guid,
+    types: Arc<[ComponentType]>,
+    /// For each type, whether it is enabled and then its counted value.
+    bytes: Box<[u8]>,
+}
+
+/// One component of a [`Record`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Cell<'a> {
+    pub(crate) ty: ComponentType,
+    pub(crate) is_enabled: bool,
+    pub(crate) value: &'a [u8],
+}
+
+/// Buffers that are used again for each record.
+#[derive(Default)]
+pub(crate) struct Recorder {
+    record: Vec<u8>,
+    value: Vec<u8>,
+}
+
+impl Recorder {
+    pub(crate) fn record(
+        &mut self,
+        guid: Guid,
+        types: Arc<[ComponentType]>,
+        (table, row): (&Table, usize),
+        tokens: &mut dyn EncodeTokens,
+    ) -> Record {
+        let mut record = std::mem::take(&mut self.record);
+        record.clear();
+        let mut out = Encoder::plain(&mut record);
+        for &ty in &*types {
+            let cell = self.cell(ty, (table, row), tokens);
+            cell.is_enabled.encode(&mut out);
+            out.put_counted(cell.value);
+        }
+        self.record = record;
+        Record { guid, types, bytes: self.record[..].into() }
+    }
+
+    pub(crate) fn cell(
+        &mut self,
+        ty: ComponentType,
+        (table, row): (&Table, usize),
+        tokens: &mut dyn EncodeTokens,
+    ) -> Cell<'_> {
+        let (value, column) = table.value(ty, row).zip(table.column_of(ty)).expect("it is a column here");
+        self.value.clear();
+        match value.downcast::<Buffer<Linked>>() {
+            // A member that is not output leaves no hole in its group.
+            Some(group) => {
+                let members =
+                    group.iter().map(|member| tokens.entity(member.0)).filter(|&token| token != NULL_TOKEN);
+                members.collect::<Vec<_>>().encode(&mut Encoder::plain(&mut self.value));
+            }
+            None => value.encode(&mut Encoder::new(&mut self.value, tokens)),
+        }
+        Cell { ty, is_enabled: !column.disabled.get(row), value: &self.value }
+    }
+}
+
+impl Record {
+    /// In order of type.
+    pub(crate) fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        let mut bytes = Decoder::plain(&self.bytes);
+        self.types.iter().map_while(move |&ty| {
+            Some(Cell { ty, is_enabled: bool::decode(&mut bytes).ok()?, value: bytes.take_counted().ok()? })
+        })
+    }
+
+    pub(crate) fn cell(&self, ty: ComponentType) -> Option<Cell<'_>> {
+        self.cells().find(|cell| cell.ty == ty)
+    }
+
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        self.types == other.types && self.bytes == other.bytes
+    }
+
+    pub(crate) fn name(&self) -> Option<Name> {
+        Name::decode(&mut Decoder::plain(self.cell(ComponentType::of::<Name>())?.value)).ok()
+    }
+
+    /// Sorts records into tables. Both tables and rows keep the order of first appearance.
+    pub(crate) fn into_tables<'a>(records: impl IntoIterator<Item = &'a Self>) -> Vec<PackedTable<'static>> {
+        let (mut tables, mut places) = (Vec::new(), HashMap::default());
+        for record in records {
+            let shared: Vec<_> =
+                record.cells().filter(|cell| cell.ty.is_shared()).map(|cell| cell.value).collect();
+            let at = *places.entry((&*record.types, shared)).or_insert_with(|| {
+                tables.push(PackedTable {
+                    rows: 0,
+                    columns: record.types.iter().copied().map(PackedColumn::new).collect(),
+                });
+                tables.len() - 1
+            });
+            let table = &mut tables[at];
+            for (column, cell) in table.columns.iter_mut().zip(record.cells()) {
+                if table.rows == 0 || !cell.ty.is_shared() {
+                    column.values.to_mut().extend_from_slice(cell.value);
+                }
+                if !cell.is_enabled {
+                    column.disabled.push(table.rows);
+                }
+            }
+            table.rows += 1;
+        }
+        tables
+    }
+}
+
+/// An entity as messages show it.
+pub(crate) fn describe(world: &World, entity: Entity) -> String {
+    world.get::<Name>(entity).map_or_else(|| format!("entity {entity}"), |name| format!("`{name}`"))
+}
+
+pub(crate) fn duplicate_guid(world: &World, guid: Guid, entities: [Entity; 2]) -> Error {
+    let [first, second] = entities.map(|entity| describe(world, entity));
+    Error::new(ErrorKind::Scene, format!("{first} and {second} have the same guid, {guid}"))
+        .with_help("an instance shares its original's guid: remove its `EntityGuid`, or give it another")
+}

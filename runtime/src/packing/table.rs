@@ -1,0 +1,135 @@
+//! Entities of one archetype, as encoded columns.
+
+use std::borrow::Cow;
+
+use super::{Blobs, FittedTypes, TypeList, bad_value, damaged, decode_value};
+use crate::component::{ComponentType, EntityGuid};
+use crate::data::{DecodeTokens, Decoder, Encoder, Malformed};
+use crate::diagnostic::Result;
+use crate::guid::Guid;
+use crate::storage::{ColumnRows, ColumnValues, ComponentVec};
+
+#[derive(Clone, Debug)]
+pub(crate) struct PackedTable<'a> {
+    pub(crate) rows: usize,
+    pub(crate) columns: Vec<PackedColumn<'a>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct PackedColumn<'a> {
+    pub(crate) ty: ComponentType,
+    /// A value for each row, or one for all if the type is shared.
+    pub(crate) values: Cow<'a, [u8]>,
+    /// The rows where the component is disabled, in order.
+    pub(crate) disabled: Vec<usize>,
+}
+
+impl PackedColumn<'_> {
+    pub(crate) fn new(ty: ComponentType) -> Self {
+        Self { ty, values: Vec::new().into(), disabled: Vec::new() }
+    }
+
+    /// How many values it holds in a table of `rows`.
+    pub(crate) fn len(&self, rows: usize) -> usize {
+        if self.ty.is_shared() { 1 } else { rows }
+    }
+}
+
+impl<'a> PackedTable<'a> {
+    const GUID_LEN: usize = 16;
+
+    pub(crate) fn types(&self) -> impl Iterator<Item = ComponentType> {
+        self.columns.iter().map(|column| column.ty)
+    }
+
+    pub(crate) fn column<T: 'static>(&self) -> Option<&PackedColumn<'a>> {
+        self.columns.iter().find(|column| column.ty.is::<T>())
+    }
+
+    pub(crate) fn guids(&self) -> impl ExactSizeIterator<Item = Guid> {
+        let bytes = self.column::<EntityGuid>().map_or(&[][..], |column| &column.values);
+        bytes
+            .as_chunks::<{ PackedTable::GUID_LEN }>()
+            .0
+            .iter()
+            .map(|&bits| Guid::from_bits(u128::from_le_bytes(bits)))
+    }
+
+    pub(crate) fn into_owned(self) -> PackedTable<'static> {
+        let owned =
+            |column: PackedColumn| PackedColumn { values: column.values.into_owned().into(), ..column };
+        PackedTable { rows: self.rows, columns: self.columns.into_iter().map(owned).collect() }
+    }
+
+    /// Turns the bytes into values, which no world holds yet.
+    pub(crate) fn decode(&self, tokens: &mut dyn DecodeTokens) -> Result<Vec<ColumnRows>> {
+        let decode = |column: &PackedColumn| {
+            if column.ty.is_shared() {
+                return decode_value(column.ty, &column.values, tokens).map(ColumnRows::of_value);
+            }
+            let mut bytes = Decoder::new(&column.values, tokens);
+            let values = ComponentVec::decode(column.ty, self.rows, &mut bytes)
+                .and_then(|values| bytes.finish().map(|()| values));
+            let values = ColumnValues::Each(values.map_err(|fault| bad_value(column.ty, fault))?);
+            let mut words = vec![0; column.disabled.last().map_or(0, |row| row / 64 + 1)];
+            column.disabled.iter().for_each(|row| words[row / 64] |= 1_u64 << (row % 64));
+            Ok(ColumnRows { disabled: words.into_iter().collect(), ..ColumnRows::new(values) })
+        };
+        self.columns.iter().map(decode).collect()
+    }
+
+    pub(crate) fn write(&self, types: &TypeList, out: &mut Encoder) {
+        out.put_count(self.rows);
+        out.put_count(self.columns.len());
+        for column in &self.columns {
+            types.put_type(column.ty, out);
+            out.put_count(column.disabled.len());
+            column.disabled.iter().for_each(|&row| out.put_count(row));
+            out.put_counted(&column.values);
+        }
+    }
+
+    /// Reads a table of at most `most_rows` rows, and brings its values to the shapes that their types have now.
+    pub(crate) fn read(
+        bytes: &mut Decoder<'a>,
+        types: &FittedTypes,
+        blobs: &mut Blobs,
+        most_rows: usize,
+    ) -> Result<Self> {
+        let rows = Some(bytes.take_count()?).filter(|&rows| rows <= most_rows).ok_or(Malformed::Count)?;
+        let mut columns = bytes.take_each(|bytes| -> Result<_> {
+            let fitted = types.take_component(bytes)?;
+            let mut column = PackedColumn::new(fitted.ty);
+            column.disabled = bytes.take_each(Decoder::take_count)?;
+            if !column.disabled.is_sorted_by(|a, b| a < b)
+                || column.disabled.last().is_some_and(|&row| row >= rows)
+            {
+                return Err(Malformed::Value.into());
+            }
+            // A type that is no longer enableable is simply there.
+            column.disabled.retain(|_| fitted.ty.is_enableable());
+            column.values = fitted.update(bytes.take_counted()?, column.len(rows), blobs)?;
+            Ok(column)
+        })?;
+        columns.sort_by_key(|column| column.ty);
+        if let Some(pair) = columns.windows(2).find(|pair| pair[0].ty == pair[1].ty) {
+            return Err(damaged(format_args!("an entity has `{}` twice", pair[0].ty)));
+        }
+        Ok(Self { rows, columns })
+    }
+
+    /// Reads a table of baked entities: each has a guid, and only types that baking can output.
+    pub(crate) fn read_baked(
+        bytes: &mut Decoder<'a>,
+        types: &FittedTypes,
+        blobs: &mut Blobs,
+    ) -> Result<Self> {
+        let mut table = Self::read(bytes, types, blobs, bytes.rest().len() / Self::GUID_LEN)?;
+        if table.guids().len() != table.rows {
+            return Err(damaged("an entity has no guid"));
+        }
+        let output = super::OutputFilter::new().output_types(table.types())?;
+        table.columns.retain(|column| output.contains(&column.ty));
+        Ok(table)
+    }
+}
