@@ -17,6 +17,7 @@ mod world;
 
 pub mod diff;
 pub mod entity_scene;
+pub mod inspect;
 
 #[cfg(feature = "baking")]
 pub mod authoring;

@@ -26,8 +26,7 @@ impl ChangeSet {
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let edited = self.edited.iter().flat_map(|edit| &edit.changes).map(|(ty, _)| *ty);
         let types = TypeList::new(self.created.iter().flat_map(PackedTable::types).chain(edited))?;
-        Ok(Content::ChangeSet.seal(|bytes| {
-            let out = &mut Encoder::plain(bytes);
+        Ok(Content::ChangeSet.seal(|out| {
             types.write(out);
             self.blobs.write(out);
             self.destroyed.encode(out);

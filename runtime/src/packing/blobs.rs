@@ -51,10 +51,6 @@ pub(crate) struct Blobs {
 }
 
 impl Blobs {
-    pub(crate) fn len(&self) -> usize {
-        self.entries.len()
-    }
-
     /// Forgets the blobs, but not the shapes that have been worked out.
     pub(crate) fn clear(&mut self) {
         self.entries.clear();
@@ -76,7 +72,7 @@ impl Blobs {
     /// The shape and encoded content of a blob.
     pub(crate) fn content(&self, token: u64) -> Option<(&Schema, ShapeId, Arc<[u8]>, Self)> {
         let (shape, body) = self.entries.get(&token)?;
-        let mut inner = Self::default();
+        let mut inner = self.clone();
         Some((&shape.schema, shape.root, inner.bytes_of(body), inner))
     }
 

@@ -2,12 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::data::Malformed;
+use crate::data::{Encoder, Malformed};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Place, Result};
 
 const MAGIC: &[u8; 4] = b"KILN";
@@ -42,9 +42,9 @@ impl Content {
     }
 
     /// The header, followed by what `write` appends.
-    pub(crate) fn seal(self, write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    pub(crate) fn seal(self, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
         let mut bytes = vec![0; HEADER_LEN];
-        write(&mut bytes);
+        write(&mut Encoder::plain(&mut bytes));
         let (header, body) = bytes.split_at_mut(HEADER_LEN);
         let (len, checksum) = ((body.len() as u64).to_le_bytes(), xxh3_64(body).to_le_bytes());
         header.copy_from_slice(&[&MAGIC[..], self.tag(), &VERSION.to_le_bytes(), &len, &checksum].concat());
@@ -54,7 +54,7 @@ impl Content {
     /// Checks the header and the checksum, and gives the body.
     pub(crate) fn open(self, bytes: &[u8]) -> Result<&[u8]> {
         let (len, checksum) = self.header(bytes)?;
-        let body = Self::body(bytes);
+        let body = &bytes[HEADER_LEN..];
         if body.len() as u64 != len {
             return Err(damaged(format!("{len} bytes should follow its header, but {} do", body.len())));
         }
@@ -62,11 +62,6 @@ impl Content {
             return Err(damaged("its checksum is wrong"));
         }
         Ok(body)
-    }
-
-    /// The body of bytes that have been opened before.
-    pub(crate) fn body(bytes: &[u8]) -> &[u8] {
-        &bytes[HEADER_LEN..]
     }
 
     /// The length and checksum of the body.
@@ -93,7 +88,7 @@ impl Content {
     }
 
     /// Reads a file, but no further than its header if that is wrong.
-    pub(crate) fn read_file(self, path: &Path) -> Result<Vec<u8>> {
+    fn read_file(self, path: &Path) -> Result<Vec<u8>> {
         let cannot_read = |error| cannot("read", path, &error);
         let mut file = File::open(path).map_err(cannot_read)?;
         let mut bytes = Vec::new();
@@ -109,8 +104,49 @@ impl Content {
     }
 }
 
+/// Stored bytes whose header and checksum are right, and the file that they came from.
+#[derive(Clone)]
+pub(crate) struct Sealed {
+    bytes: Vec<u8>,
+    file: Option<PathBuf>,
+}
+
+impl Sealed {
+    pub(crate) fn new(content: Content, write: impl FnOnce(&mut Encoder)) -> Self {
+        Self { bytes: content.seal(write), file: None }
+    }
+
+    pub(crate) fn open(content: Content, bytes: Vec<u8>) -> Result<Self> {
+        content.open(&bytes)?;
+        Ok(Self { bytes, file: None })
+    }
+
+    pub(crate) fn read(content: Content, path: &Path) -> Result<Self> {
+        let sealed = Self::open(content, content.read_file(path)?).map_err(|error| in_file(error, path))?;
+        Ok(Self { file: Some(path.to_owned()), ..sealed })
+    }
+
+    pub(crate) fn write(&self, path: &Path) -> Result<()> {
+        write_atomically(path, &self.bytes)
+    }
+
+    /// Runs `parse` on the body, and names the file in its errors.
+    pub(crate) fn parse<T>(&self, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+        parse(&self.bytes[HEADER_LEN..])
+            .map_err(|error| self.file.iter().fold(error, |error, path| in_file(error, path)))
+    }
+
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn into_bytes(self) -> Vec<u8> {
+        self.bytes
+    }
+}
+
 /// Writes a file so that a reader, or a crash, finds either the old content or the new.
-pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
+fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     static WRITES: AtomicU32 = AtomicU32::new(0);
     let cannot_write = |error| cannot("write", path, &error);
     // A link is followed, and a device or pipe is written to, rather than replaced.
@@ -135,7 +171,7 @@ fn cannot(verb: &str, path: &Path, error: &io::Error) -> Error {
 }
 
 /// Says which file an error is about.
-pub(crate) fn in_file(error: Error, path: &Path) -> Error {
+fn in_file(error: Error, path: &Path) -> Error {
     let place = |diagnostic: &Diagnostic| diagnostic.clone().at(Place::whole_file(path));
     Error::from_diagnostics(error.kind(), error.diagnostics().iter().map(place).collect())
 }

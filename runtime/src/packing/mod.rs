@@ -10,7 +10,7 @@ mod table;
 mod types;
 
 pub(crate) use blobs::{Blobs, Packer, Unpacker};
-pub(crate) use envelope::{Content, damaged, in_file, write_atomically};
+pub(crate) use envelope::{Content, Sealed, damaged};
 pub(crate) use filter::Output;
 pub use filter::OutputFilter;
 pub(crate) use record::{Cell, Key, Record, Recorder, describe, duplicate_guid};

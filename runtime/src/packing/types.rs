@@ -54,6 +54,7 @@ impl TypeList {
 }
 
 /// A type as it was written.
+#[derive(Clone)]
 pub(crate) struct StoredType {
     name: String,
     flags: u8,

@@ -1,0 +1,63 @@
+//! Lists of entities, for a terminal or a script.
+
+use std::io::{self, Write};
+
+use super::components;
+use super::values::text_of;
+use crate::component::Name;
+use crate::data::dynamic::{Notation, json_text};
+use crate::entity::Entity;
+use crate::world::World;
+
+/// Writes each entity, with a line for each of its components.
+///
+/// # Errors
+/// If `out` fails.
+pub fn write_text(
+    world: &World,
+    entities: impl IntoIterator<Item = Entity>,
+    mut out: impl Write,
+) -> io::Result<()> {
+    for entity in entities {
+        writeln!(out, "{entity} {}", name_of(world, entity).as_deref().unwrap_or("(no name)"))?;
+        let mut listed = components(world, entity).into_iter().filter(|component| !component.ty.is::<Name>());
+        listed.try_for_each(|component| writeln!(out, "  {component}"))?;
+    }
+    Ok(())
+}
+
+/// Writes `{"entities":[{"name":…,"entity":…,"components":{"Type":value},"disabled":["Type"]}]}`, an entity a line.
+///
+/// A reference is its target's `entity`, a blob is its content, and an opaque value is `null`.
+///
+/// # Errors
+/// If `out` fails.
+pub fn write_json(
+    world: &World,
+    entities: impl IntoIterator<Item = Entity>,
+    mut out: impl Write,
+) -> io::Result<()> {
+    out.write_all(b"{\"entities\":[")?;
+    for (at, entity) in entities.into_iter().enumerate() {
+        let (mut values, mut disabled) = (Vec::new(), Vec::new());
+        for value in world.components(entity) {
+            let ty = value.ty();
+            // A user's type keeps the short name that it shares with a built-in one.
+            let is_shadowed = world.components(entity).any(|other| other.ty().name() == ty.short_name());
+            let key = json_text(if is_shadowed { ty.name() } else { ty.short_name() });
+            values.push(format!(
+                "{key}:{}",
+                text_of(world, value, Notation::Json).as_deref().unwrap_or("null")
+            ));
+            disabled.extend((!world.is_type_enabled(entity, ty)).then_some(key));
+        }
+        let (comma, name) = (if at == 0 { "" } else { "," }, name_of(world, entity));
+        write!(out, "{comma}\n{{\"name\":{},\"entity\":\"{entity}\",", name.as_deref().unwrap_or("null"))?;
+        write!(out, "\"components\":{{{}}},\"disabled\":[{}]}}", values.join(","), disabled.join(","))?;
+    }
+    out.write_all(b"\n]}\n")
+}
+
+fn name_of(world: &World, entity: Entity) -> Option<String> {
+    world.get::<Name>(entity).map(|name| json_text(name.as_str()))
+}

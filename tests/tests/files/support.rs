@@ -1,0 +1,92 @@
+use std::collections::BTreeMap;
+
+use kiln_ecs::diff::OutputFilter;
+use kiln_ecs::entity_scene::{EntityScene, SceneSection};
+use kiln_ecs::guid::Guid;
+use kiln_ecs::math::{Vec3, vec3};
+use kiln_ecs::{
+    Blob, Buffer, Bundle, Component, Data, Entity, EntityGuid, Linked, Name, Prefab, Resource, World,
+};
+
+#[derive(Data, Clone, Debug, PartialEq)]
+pub enum Order {
+    Wait,
+    Go(Vec3),
+    Guard { post: Entity, seconds: Option<f32> },
+}
+
+#[derive(Component, Clone, Debug, PartialEq)]
+pub struct Unit {
+    pub orders: Vec<Order>,
+    pub stock: BTreeMap<String, u16>,
+    pub mesh: Blob<Vec<Vec3>>,
+}
+
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(enableable)]
+pub struct Lamp(pub u8);
+
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(shared)]
+pub struct Side(pub i64);
+
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+pub struct Sees(pub Entity);
+
+#[derive(Resource, Clone, Debug, PartialEq)]
+pub struct Score(pub u64);
+
+pub fn bake(world: &mut World, name: &str, bundle: impl Bundle) -> Entity {
+    world.spawn((EntityGuid(Guid::default().derive(name, 0)), Name::new(name), bundle))
+}
+
+pub fn all_named(world: &World, name: &str) -> Vec<Entity> {
+    world
+        .entities()
+        .filter(|&entity| world.get::<Name>(entity).is_some_and(|own| own.as_str() == name))
+        .collect()
+}
+
+#[track_caller]
+pub fn named(world: &World, name: &str) -> Entity {
+    let [only] = all_named(world, name)[..] else { panic!("there is not exactly one `{name}`") };
+    only
+}
+
+pub fn scene_of(world: &World) -> EntityScene {
+    EntityScene::from_world(world, &OutputFilter::new()).unwrap()
+}
+
+/// A world with a component of every kind. The golden files were made from it, so it must not change.
+pub fn camp() -> World {
+    let mut world = World::new();
+    let tower = bake(&mut world, "tower", (Lamp(3), Side(-1)));
+    world.set_enabled::<Lamp>(tower, false).unwrap();
+    let unit = || Unit {
+        orders: vec![
+            Order::Wait,
+            Order::Go(vec3(1.0, 2.0, 3.0)),
+            Order::Guard { post: tower, seconds: Some(0.5) },
+        ],
+        stock: [("arrows".to_owned(), 12)].into(),
+        mesh: vec![Vec3::X, Vec3::Y].into(),
+    };
+    let (archer, bow) = (bake(&mut world, "archer", (Prefab, unit())), bake(&mut world, "bow", Prefab));
+    world.add(archer, Buffer::from([Linked(archer), Linked(bow)])).unwrap();
+    bake(&mut world, "scout", (unit(), Side(2), Sees(tower), SceneSection(4)));
+    world.insert_resource(Score(99));
+    world
+}
+
+/// Holds a world to what [`camp`] makes.
+pub fn assert_is_camp(world: &World) {
+    let [tower, archer, bow, scout] = ["tower", "archer", "bow", "scout"].map(|name| named(world, name));
+    assert_eq!((world.get(tower), world.get(tower)), (Some(&Lamp(3)), Some(&Side(-1))));
+    assert!(!world.is_enabled::<Lamp>(tower) && world.has::<Prefab>(bow));
+    assert_eq!(world.get(archer), Some(&Buffer::from([Linked(archer), Linked(bow)])));
+    assert_eq!(world.get(scout), Some(&Sees(tower)));
+    let [archer, scout] = [archer, scout].map(|entity| world.get::<Unit>(entity).unwrap());
+    assert_eq!(scout.orders[2], Order::Guard { post: tower, seconds: Some(0.5) });
+    assert_eq!((scout.stock["arrows"], &scout.mesh[..]), (12, &[Vec3::X, Vec3::Y][..]));
+    assert!(Blob::ptr_eq(&archer.mesh, &scout.mesh));
+}
