@@ -7,9 +7,11 @@ mod baker;
 mod bundle;
 mod component;
 mod data;
+mod query_data;
 mod resource;
 mod stored;
 mod support;
+mod system;
 
 use proc_macro::TokenStream;
 
@@ -82,4 +84,39 @@ pub fn derive_event(input: TokenStream) -> TokenStream {
 #[proc_macro_derive(Bundle)]
 pub fn derive_bundle(input: TokenStream) -> TokenStream {
     bundle::expand(&syn::parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Lets a struct name the parts of a query's data. It takes one lifetime, for its references.
+#[proc_macro_derive(QueryData)]
+pub fn derive_query_data(input: TokenStream) -> TokenStream {
+    query_data::expand(&syn::parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Registers a function as a system, and checks at compile time that its parameters do not conflict.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `update_in_group = G` | Its group. The default is `SimulationGroup`. |
+/// | `update_before = a`, `update_after = [a, b]` | Systems or groups that it runs before or after. |
+/// | `order_first`, `order_last` | It runs before, or after, the ordinary members of its group. |
+/// | `require_for_update = T` | It runs only while there is such a component, resource or match of a filter. |
+/// | `require_any_query` | It runs only while one of its queries could match. |
+/// | `on_create`, `on_start`, `on_stop`, `on_destroy` `= f` | Hooks, which take parameters as systems do. |
+/// | `baking` | It runs while baking, by default in `BakingGroup`. |
+/// | `main_thread` | It stays on the thread that updates the world. |
+/// | `immediate_commands` | Its commands play back as soon as it has run. |
+/// | `instance = <A>` | Registers a generic function with these types. It can be repeated. |
+///
+/// The body is left as written, except that closures given to query loops are marked `#[inline(always)]`.
+#[proc_macro_attribute]
+pub fn system(options: TokenStream, item: TokenStream) -> TokenStream {
+    system::expand_system(options.into(), item.into()).into()
+}
+
+/// Registers a unit struct as a group of systems.
+///
+/// It takes the options of [`#[system]`](macro@system) for its group, order, requirements, hooks and `baking`.
+#[proc_macro_attribute]
+pub fn system_group(options: TokenStream, item: TokenStream) -> TokenStream {
+    system::expand_group(options.into(), item.into()).into()
 }

@@ -2,15 +2,20 @@
 
 extern crate self as kiln_ecs;
 
+mod app;
+mod commands;
 mod component;
 mod data;
 mod diagnostic;
 mod entity;
 pub mod guid;
 mod packing;
+mod query;
 mod selection;
 pub mod simd;
 mod storage;
+mod system;
+mod transform;
 mod tuples;
 mod workers;
 mod world;
@@ -28,6 +33,8 @@ pub mod cli;
 #[cfg(feature = "live")]
 pub mod live;
 
+pub use app::App;
+pub use commands::{BulkCommand, Commands, Playback};
 pub use component::{
     BakingRole, Buffer, BufferElement, Component, ComponentType, DataComponent, Disabled,
     EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Prefab, Resource, SharedComponent,
@@ -36,11 +43,25 @@ pub use data::{Blob, Data};
 pub use diagnostic::{Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use entity::Entity;
 pub use glam as math;
-pub use kiln_ecs_macros::{Bundle, Component, Data, Event, Resource};
+pub use kiln_ecs_macros::{Bundle, Component, Data, Event, QueryData, Resource, system, system_group};
+pub use query::{
+    Absent, AnyOf, Bulk, Changed, Chunk, ComponentSet, Has, IncludeDisabled, IncludePrefabs, IndexInQuery,
+    OrderChanged, ParallelOutput, PreparedQuery, Present, Query, QueryData, QueryFilter, QueryIter,
+    ReadOnlyData, Toggle, Toggles, With, WithDisabled, Without, WriteGroups,
+};
 pub use selection::Selection;
 pub use storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
+pub use system::{
+    Ambiguity, BakingGroup, Event, EventReader, EventWriter, FixedStepGroup, InitializationGroup,
+    LateSimulationGroup, Local, NonSend, NonSendMut, PostBakingGroup, PreBakingGroup, PresentationGroup,
+    Requirement, Res, ResMut, Schedule, Scratch, SimulationGroup, System, SystemFunction, SystemGroup,
+    SystemInfo, SystemParam, Time, TransformBakingGroup, TransformGroup,
+};
+pub use transform::{Child, LocalToWorld, LocalTransform, Parent, PostTransformMatrix, Static};
 pub use workers::Workers;
 pub use world::{Snapshot, StateHash, World};
+
+pub mod prelude;
 
 /// What the macros expand to. Not public API: it changes with the macros.
 #[doc(hidden)]
@@ -54,4 +75,6 @@ pub mod __private {
     #[cfg(feature = "serde")]
     pub use crate::data::foreign;
     pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Variant};
+    pub use crate::query::{Fetched, Verdict};
+    pub use crate::system::{Checked, Declares, EventQueue, SystemOutput, SystemRegistration};
 }

@@ -1,6 +1,7 @@
 //! Choosing among the items that the macros registered.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
+use std::sync::Arc;
 
 /// Which registered systems, bakers, authoring types and stored types an app takes.
 ///
@@ -16,6 +17,8 @@ use std::any::TypeId;
 #[must_use]
 pub struct Selection {
     rules: Vec<Rule>,
+    /// Items that were not registered, of types that higher floors know.
+    added: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
 #[derive(Clone, Debug)]
@@ -57,7 +60,7 @@ impl Selection {
         self.with_type::<T>()
     }
 
-    /// Leaves out one system, baker or group, given as a value.
+    /// Leaves out one system or baker, or a group with all its members, given as a value.
     pub fn without_item<T: 'static>(self, _item: T) -> Self {
         self.without_type::<T>()
     }
@@ -75,6 +78,21 @@ impl Selection {
     fn rule(mut self, scope: Scope, takes: bool) -> Self {
         self.rules.push(Rule { scope, takes });
         self
+    }
+
+    pub(crate) fn adding(mut self, item: impl Any + Send + Sync) -> Self {
+        self.added.push(Arc::new(item));
+        self
+    }
+
+    pub(crate) fn added<T: Any>(&self) -> impl Iterator<Item = &T> {
+        self.added.iter().filter_map(|item| item.downcast_ref())
+    }
+
+    /// Whether the item was left out by itself, rather than with its module.
+    pub(crate) fn singles_out(&self, item: TypeId) -> bool {
+        let names_it = |rule: &&Rule| matches!(rule.scope, Scope::Item(id) if id == item);
+        self.rules.iter().rev().find(names_it).is_some_and(|rule| !rule.takes)
     }
 
     /// Whether the item of type `item`, declared in `module`, is taken.

@@ -58,12 +58,53 @@ impl SimdLevel {
     /// Only inlined code is compiled anew, so mark `work` and what it calls `#[inline(always)]`.
     #[inline(always)]
     pub fn dispatch<R>(self, work: impl FnOnce() -> R) -> R {
+        self.dispatch_with(
+            work,
+            #[inline(always)]
+            |work| work(),
+        )
+    }
+
+    /// As [`SimdLevel::dispatch`]. `context` stays a parameter of the compiled copy, so if it is a reference the
+    /// optimiser knows that nothing else writes what it points to.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub(crate) fn dispatch_with<C, R>(self, context: C, work: impl FnOnce(C) -> R) -> R {
+        // These are the features that `portable` has at each level, so that its vectors inline here.
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
+        fn avx2<C, R>(context: C, work: impl FnOnce(C) -> R) -> R {
+            work(context)
+        }
+
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        #[target_feature(
+            enable = "adx,aes,avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma,avx512vbmi"
+        )]
+        #[target_feature(
+            enable = "avx512vbmi2,avx512vl,avx512vnni,avx512vpopcntdq,bmi1,bmi2,cmpxchg16b,fma,fxsr"
+        )]
+        #[target_feature(
+            enable = "gfni,lzcnt,movbe,pclmulqdq,popcnt,rdrand,rdseed,sha,vaes,vpclmulqdq,xsave"
+        )]
+        #[target_feature(enable = "xsavec,xsaveopt,xsaves")]
+        fn avx512<C, R>(context: C, work: impl FnOnce(C) -> R) -> R {
+            work(context)
+        }
+
+        #[inline(never)]
+        fn baseline<C, R>(context: C, work: impl FnOnce(C) -> R) -> R {
+            work(context)
+        }
+
         match self.0 {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx512(token) => fearless_simd::Simd::vectorize(token, work),
+            // SAFETY: the token proves that the processor has these features.
+            Level::Avx512(_) => unsafe { avx512(context, work) },
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            Level::Avx2(token) => fearless_simd::Simd::vectorize(token, work),
-            _ => work(),
+            // SAFETY: as above.
+            Level::Avx2(_) => unsafe { avx2(context, work) },
+            _ => baseline(context, work),
         }
     }
 }

@@ -80,6 +80,14 @@ impl Versions {
         self.chunks[row / CHUNK_ROWS].store(now.0, Relaxed);
     }
 
+    /// As [`Versions::stamp_row`], for threads whose rows share chunks.
+    #[inline(always)]
+    pub(crate) fn stamp_row_if_older(&self, row: usize, now: Version) {
+        if self.get(row / CHUNK_ROWS) < now {
+            self.stamp_row(row, now);
+        }
+    }
+
     /// Looks before it writes, so that threads in one loop do not pass the cache line around.
     #[inline(always)]
     fn note(&self, now: Version) {

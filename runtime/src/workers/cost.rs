@@ -57,6 +57,14 @@ pub(super) fn count_shared_loop() {
 }
 
 impl Workers {
+    /// Whether `size` units of loop `key` may be worth waking a thread for.
+    #[inline]
+    pub(crate) fn is_worthwhile(&self, key: LoopKey, size: usize) -> bool {
+        self.threads() > 1
+            && key.nanos_per_unit().is_none_or(|nanos| nanos * size as f32 >= WORTH_SHARING.as_nanos() as f32)
+    }
+
+    /// A `size` of zero means work too small to time.
     pub(super) fn run_if_worthwhile(
         &self,
         key: LoopKey,
@@ -64,16 +72,14 @@ impl Workers {
         count: usize,
         part: &(dyn Fn(usize) + Sync),
     ) {
-        if count <= 1 || self.threads() == 1 {
-            return (0..count).for_each(part);
-        }
-        let size = size as f32;
-        if key.nanos_per_unit().is_some_and(|nanos| nanos * size < WORTH_SHARING.as_nanos() as f32) {
+        if size == 0 || self.threads() == 1 {
+            (0..count).for_each(part);
+        } else if count == 1 || !self.is_worthwhile(key, size) {
             let start = Instant::now();
             (0..count).for_each(part);
-            key.record(start.elapsed(), size);
+            key.record(start.elapsed(), size as f32);
         } else if let Some((parts @ 1.., time)) = self.run(count, part) {
-            key.record(time, size * parts as f32 / count as f32);
+            key.record(time, size as f32 * parts as f32 / count as f32);
         }
     }
 }

@@ -1,0 +1,55 @@
+//! `#[derive(QueryData)]`: a struct that stands for the tuple of its fields.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::visit_mut::VisitMut;
+use syn::{DeriveInput, Lifetime, Type, parse_quote};
+
+use crate::support::{runtime, struct_fields};
+
+const MOST_FIELDS: usize = 16;
+
+/// Puts one lifetime in place of another.
+struct Rename<'a>(Option<&'a Lifetime>, &'a Lifetime);
+
+impl VisitMut for Rename<'_> {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if Some(&*lifetime) == self.0 {
+            *lifetime = self.1.clone();
+        }
+    }
+}
+
+pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
+    let (kiln, name) = (runtime(), &input.ident);
+    let fields =
+        struct_fields(input, "query data has the same fields for every entity, so it must be a struct")?;
+    if let Some(second) = input.generics.lifetimes().nth(1) {
+        return Err(syn::Error::new_spanned(second, "all fields are borrowed together, so use one lifetime"));
+    }
+    if let Some(extra) = fields.iter().nth(MOST_FIELDS) {
+        return Err(syn::Error::new_spanned(
+            extra,
+            "query data has at most 16 fields; nest some in another struct",
+        ));
+    }
+    let (parameters, arguments, bounds) = input.generics.split_for_impl();
+    let (own, lent): (_, Lifetime) = (input.generics.lifetimes().next(), parse_quote!('kiln_query));
+    let mut item: Type = parse_quote!(#name #arguments);
+    Rename(own.map(|own| &own.lifetime), &lent).visit_type_mut(&mut item);
+    let data: Vec<_> =
+        fields.iter().map(|field| &field.ty).map(|ty| quote!(<#ty as #kiln::QueryData>)).collect();
+    let (members, places) = (fields.members(), (0..).map(syn::Index::from).take(fields.len()));
+    Ok(quote! {
+        #[automatically_derived]
+        impl #parameters #kiln::QueryData for #name #arguments #bounds {
+            type Item<#lent> = #item;
+            type Fetch = (#(#data::Fetch,)*);
+
+            #[inline(always)]
+            fn item<#lent>(_fetched: #kiln::__private::Fetched<#lent, Self>) -> Self::Item<#lent> {
+                #name { #(#members: #data::item(_fetched.#places)),* }
+            }
+        }
+    })
+}

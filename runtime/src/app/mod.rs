@@ -1,0 +1,137 @@
+//! A world, its systems and its scenes, together.
+
+use std::fmt;
+use std::time::Duration;
+
+use web_time::Instant;
+
+use crate::diagnostic::Result;
+use crate::selection::Selection;
+use crate::system::{Schedule, Time};
+use crate::world::{Snapshot, World};
+
+/// A world with its systems and scenes.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Resource, Clone, Default)]
+/// #[resource(default)]
+/// struct Frames(u32);
+///
+/// #[system]
+/// fn count(frames: ResMut<Frames>) {
+///     frames.0 += 1;
+/// }
+///
+/// let mut app = App::new()?;
+/// app.update()?;
+/// assert_eq!(app.world().resource::<Frames>().unwrap().0, 1);
+/// # kiln_ecs::Result::Ok(())
+/// ```
+pub struct App {
+    world: World,
+    schedule: Schedule,
+    last_update: Option<Instant>,
+}
+
+impl App {
+    /// An app with every system, baker and type that is linked into the program.
+    ///
+    /// # Errors
+    /// As [`Schedule::new`].
+    pub fn new() -> Result<Self> {
+        Self::with_world(World::new())
+    }
+
+    /// An app with only the selected systems, bakers and types.
+    ///
+    /// # Errors
+    /// As [`Schedule::new`].
+    pub fn with_selection(selection: Selection) -> Result<Self> {
+        Self::with_world(World::with_selection(selection))
+    }
+
+    /// An app around a world that is already set up, whose selection it takes.
+    ///
+    /// # Errors
+    /// As [`Schedule::new`].
+    pub fn with_world(mut world: World) -> Result<Self> {
+        Ok(Self { schedule: Schedule::new(&mut world)?, world, last_update: None })
+    }
+
+    /// The main world.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The main world.
+    pub fn world_mut(&mut self) -> &mut World {
+        &mut self.world
+    }
+
+    /// The systems.
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    /// The systems.
+    pub fn schedule_mut(&mut self) -> &mut Schedule {
+        &mut self.schedule
+    }
+
+    /// Runs one frame, which lasts the time since the last call, up to [`Time::max_delta`].
+    ///
+    /// # Errors
+    /// As [`Schedule::update`].
+    pub fn update(&mut self) -> Result<()> {
+        let now = Instant::now();
+        let delta = self.last_update.replace(now).map_or(Duration::ZERO, |last| now - last);
+        let longest = self.world.resource_or_default::<Time>().max_delta();
+        self.update_by(delta.min(longest))
+    }
+
+    /// Runs one frame, which lasts `delta`. The same calls give the same world, bit for bit.
+    ///
+    /// # Errors
+    /// As [`Schedule::update`].
+    pub fn update_by(&mut self, delta: Duration) -> Result<()> {
+        self.schedule.update(&mut self.world, delta)
+    }
+
+    /// Copies the world and the state of the systems; see [`Schedule::snapshot`].
+    ///
+    /// # Errors
+    /// If an opaque component or a waiting command cannot be copied.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        self.schedule.snapshot(&self.world)
+    }
+
+    /// Goes back to a snapshot, so that the same input gives the same frames again.
+    pub fn restore(&mut self, snapshot: &Snapshot) {
+        self.schedule.restore(&mut self.world, snapshot);
+    }
+
+    /// Stops the systems and runs their destroy hooks. Dropping an app does the same, but cannot report errors.
+    ///
+    /// # Errors
+    /// Those of the hooks.
+    pub fn exit(mut self) -> Result<()> {
+        self.schedule.destroy(&mut self.world)
+    }
+}
+
+impl Drop for App {
+    fn drop(&mut self) {
+        // A hook that panicked now would end the process.
+        if !std::thread::panicking() {
+            let _ = self.schedule.destroy(&mut self.world);
+        }
+    }
+}
+
+impl fmt::Debug for App {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("App").field("world", &self.world).finish_non_exhaustive()
+    }
+}

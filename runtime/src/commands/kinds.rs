@@ -1,0 +1,194 @@
+//! What each command does when it is played.
+
+use std::collections::vec_deque::Drain;
+use std::iter;
+use std::marker::PhantomData;
+use std::sync::Mutex;
+
+use super::placeholders::Placeholders;
+use super::segment::{Command, Player, play_each};
+use crate::component::{Buffer, BufferElement, ComponentType};
+use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::entity::Entity;
+use crate::query::{Bulk, QueryFilter};
+use crate::storage::{ComponentValue, Parts, missing_component};
+use crate::world::World;
+
+pub(super) struct Spawn<P>(pub(super) P);
+
+impl<P: Parts> Command for Spawn<P> {
+    #[inline]
+    fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        let spawned = placeholders.resolve_in(self.0).and_then(|parts| world.store.spawn(parts));
+        placeholders.spawned.push(*spawned.as_ref().unwrap_or(&Entity::NULL));
+        spawned.map(drop)
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        self.0.try_clone().map(Self)
+    }
+
+    fn play_run(run: Drain<'_, Self>, player: &mut Player<'_>) {
+        const SHORTEST_BATCH: usize = 8;
+
+        let has_references = || {
+            let mut types = Vec::new();
+            P::types(&mut types);
+            types.into_iter().any(ComponentType::has_entities)
+        };
+        // A reference may be to an entity earlier in the run, which a batch has yet to spawn.
+        if run.len() < SHORTEST_BATCH || has_references() {
+            return play_each(run, player);
+        }
+        let (count, spawned) = (run.len(), &mut player.placeholders.spawned);
+        match player.world.store.spawn_batch(run.map(|spawn| spawn.0)) {
+            Ok(entities) => spawned.extend(entities),
+            Err(error) => {
+                spawned.extend(iter::repeat_n(Entity::NULL, count));
+                error.add_to(player.outcome);
+            }
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Instantiate {
+    pub(super) original: Entity,
+    pub(super) count: usize,
+}
+
+impl Command for Instantiate {
+    fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        let end = placeholders.spawned.len() + self.count;
+        let copies = placeholders
+            .resolve(self.original)
+            .and_then(|original| world.instantiate_batch(original, self.count));
+        let outcome = copies.map(|copies| placeholders.spawned.extend(copies));
+        placeholders.spawned.resize(end, Entity::NULL);
+        outcome
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Ok(self.clone())
+    }
+}
+
+pub(super) struct Add<P> {
+    pub(super) entity: Entity,
+    pub(super) parts: P,
+    pub(super) must_live: bool,
+}
+
+impl<P: Parts> Command for Add<P> {
+    #[inline]
+    fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        let entity = placeholders.resolve(self.entity)?;
+        if self.must_live || world.is_alive(entity) {
+            world.store.add(entity, placeholders.resolve_in(self.parts)?)?;
+        }
+        Ok(())
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Ok(Self { parts: self.parts.try_clone()?, ..*self })
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Despawn(pub(super) Entity);
+
+impl Command for Despawn {
+    #[inline]
+    fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        world.despawn(placeholders.resolve(self.0)?);
+        Ok(())
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Ok(self.clone())
+    }
+}
+
+/// A change to an entity that carries no value.
+#[derive(Clone)]
+pub(super) struct Edit(pub(super) Entity, pub(super) fn(&mut World, Entity) -> Result<()>);
+
+impl Command for Edit {
+    fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        self.1(world, placeholders.resolve(self.0)?)
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Ok(self.clone())
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Append<T>(pub(super) Entity, pub(super) T);
+
+impl<T: BufferElement> Command for Append<T> {
+    fn play(mut self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        let entity = placeholders.resolve(self.0)?;
+        placeholders.resolve_all(|map| self.1.map_entities(map))?;
+        match world.get_mut::<Buffer<T>>(entity) {
+            Some(buffer) => buffer.push(self.1),
+            None => return Err(missing_component(&world.store, entity, ComponentType::of::<Buffer<T>>())),
+        }
+        Ok(())
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Ok(self.clone())
+    }
+}
+
+pub(super) struct InsertResource(pub(super) ComponentValue);
+
+impl Command for InsertResource {
+    fn play(mut self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        placeholders.resolve_all(|map| self.0.map_entities(map))?;
+        world.resources.insert(self.0);
+        Ok(())
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        self.0.as_ref().to_value().map(Self)
+    }
+}
+
+/// A change to all that `F` matches, with the `parts` that it needs.
+pub(super) struct InBulk<F, P> {
+    pub(super) shared: Vec<ComponentValue>,
+    pub(super) parts: P,
+    pub(super) change: fn(Bulk<'_, F>, P) -> Result<()>,
+    pub(super) filter: PhantomData<fn() -> F>,
+}
+
+impl<F: QueryFilter, P: Parts> Command for InBulk<F, P> {
+    fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        let parts = placeholders.resolve_in(self.parts)?;
+        (self.change)(self.shared.into_iter().fold(world.bulk(), Bulk::with_shared_value), parts)
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        let shared = self.shared.iter().map(|value| value.as_ref().to_value()).collect::<Result<_>>()?;
+        Ok(Self { shared, parts: self.parts.try_clone()?, ..*self })
+    }
+}
+
+/// The mutex only makes the closure `Sync`.
+pub(super) struct Custom<W>(pub(super) Mutex<W>);
+
+impl<W: FnOnce(&mut World) -> Result<()> + Send + 'static> Command for Custom<W> {
+    fn play(self, world: &mut World, _: &mut Placeholders) -> Result<()> {
+        self.0.into_inner().expect("it is never locked")(world)
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Err(Error::new(
+            ErrorKind::InvalidOperation,
+            "a closure given to `commands.run` is waiting, and cannot be copied",
+        )
+        .with_help("play it back within the frame"))
+    }
+}

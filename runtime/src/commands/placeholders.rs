@@ -1,0 +1,77 @@
+//! Handles for entities that are yet to be spawned.
+
+use std::num::NonZeroU32;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use crate::diagnostic::Result;
+use crate::entity::Entity;
+use crate::storage::{Parts, dead_entity};
+
+/// Gives out the placeholders of one segment: their generation names the segment, and their index counts.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Issuer {
+    serial: Option<NonZeroU32>,
+    issued: u32,
+}
+
+impl Issuer {
+    #[inline]
+    pub(super) fn issue(&mut self, count: usize) -> impl ExactSizeIterator<Item = Entity> + use<> {
+        static NEXT_SERIAL: AtomicU32 = AtomicU32::new(0);
+
+        let mark = NonZeroU32::MIN.saturating_add(Entity::LAST_GENERATION);
+        let serial = *self.serial.get_or_insert_with(|| mark | NEXT_SERIAL.fetch_add(1, Relaxed));
+        let first = self.issued;
+        let end = u32::try_from(count).ok().and_then(|count| first.checked_add(count));
+        self.issued = end.expect("commands cannot spawn more entities than a world has room for");
+        (first..self.issued).map(move |index| Entity::new(index, serial))
+    }
+}
+
+/// What the placeholders of one playback have become.
+#[derive(Default)]
+pub(super) struct Placeholders {
+    /// In order of issue. A spawn that failed leaves a null.
+    pub(super) spawned: Vec<Entity>,
+    /// Each segment's serial, and where its entities start.
+    segments: Vec<(NonZeroU32, usize)>,
+}
+
+impl Placeholders {
+    pub(super) fn clear(&mut self) {
+        self.spawned.clear();
+        self.segments.clear();
+    }
+
+    pub(super) fn begin_segment(&mut self, issuer: Issuer) {
+        self.segments.extend(issuer.serial.map(|serial| (serial, self.spawned.len())));
+    }
+
+    #[inline]
+    pub(super) fn resolve(&self, entity: Entity) -> Result<Entity> {
+        if !entity.is_placeholder() {
+            return Ok(entity);
+        }
+        let segment = self.segments.iter().rev().find(|(serial, _)| *serial == entity.generation());
+        let found = segment.and_then(|(_, start)| self.spawned.get(start + entity.index() as usize));
+        found.copied().ok_or_else(|| dead_entity(entity))
+    }
+
+    /// Resolves the references that `visit` shows to its argument.
+    #[inline]
+    pub(super) fn resolve_all(&self, visit: impl FnOnce(&mut dyn FnMut(Entity) -> Entity)) -> Result<()> {
+        let mut outcome = Ok(());
+        visit(&mut |entity| {
+            self.resolve(entity).unwrap_or_else(|error| {
+                outcome = Err(error);
+                Entity::NULL
+            })
+        });
+        outcome
+    }
+
+    #[inline]
+    pub(super) fn resolve_in<P: Parts>(&self, mut parts: P) -> Result<P> {
+        self.resolve_all(|map| parts.map_entities(map)).map(|()| parts)
+    }
+}

@@ -1,0 +1,91 @@
+//! Writing one component by entity, from several threads.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::marker::PhantomData;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use super::QueryFilter;
+use super::view::View;
+use crate::component::{Component, MutableComponent, Storage};
+use crate::entity::Entity;
+use crate::storage::Table;
+use crate::world::World;
+
+/// The round in which each slot was last claimed.
+#[derive(Default)]
+pub(crate) struct ClaimRecord {
+    rounds: Vec<AtomicU32>,
+    round: u32,
+}
+
+/// Lends each entity's `T` to the first that asks, and all other components to everyone.
+pub(crate) struct Claims<'w, T> {
+    /// The entities whose `T` may be written.
+    writable: View<'w>,
+    rounds: &'w [AtomicU32],
+    round: u32,
+    component: PhantomData<fn(T) -> T>,
+}
+
+pub(crate) struct Claimed<'c, 'w, T> {
+    claims: &'c Claims<'w, T>,
+    table: &'w Table,
+    row: usize,
+}
+
+impl World {
+    /// Only entities that a query for `&mut T` with filter `F` matches can be written.
+    pub(crate) fn claims<'w, T: MutableComponent, F: QueryFilter>(
+        &'w mut self,
+        record: &'w mut ClaimRecord,
+    ) -> Claims<'w, T> {
+        if record.round == u32::MAX {
+            *record = ClaimRecord::default();
+        }
+        record.round += 1;
+        record.rounds.resize_with(self.store.slot_count(), AtomicU32::default);
+        Claims {
+            writable: self.view::<&mut T, F>(),
+            rounds: &record.rounds,
+            round: record.round,
+            component: PhantomData,
+        }
+    }
+}
+
+impl<'w, T: MutableComponent> Claims<'w, T> {
+    /// `None` if the entity does not exist, or has been claimed.
+    #[inline(always)]
+    pub(crate) fn claim(&self, entity: Entity) -> Option<Claimed<'_, 'w, T>> {
+        let (table, row) = self.writable.world.store.row_of(entity)?;
+        let is_first = self.rounds[entity.index() as usize].swap(self.round, Relaxed) != self.round;
+        is_first.then_some(Claimed { claims: self, table, row })
+    }
+}
+
+impl<'w, T: MutableComponent> Claimed<'_, 'w, T> {
+    /// Another component of the entity.
+    #[inline(always)]
+    pub(crate) fn get<U: Component>(&self) -> Option<&'w U> {
+        assert!(TypeId::of::<U>() != TypeId::of::<T>() && !U::Storage::IS_SHARED);
+        // SAFETY: the row exists, and with the world exclusively borrowed only `T`s are written.
+        Some(unsafe { &*self.table.column::<U>()?.start().cast::<U>().add(self.row) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn value(&self) -> Option<&T> {
+        // SAFETY: the row exists, and nobody else has its `T`.
+        Some(unsafe { &*self.table.column::<T>()?.start().cast::<T>().add(self.row) })
+    }
+
+    /// `None` if the entity may not be written.
+    #[inline(always)]
+    pub(crate) fn value_mut(&mut self) -> Option<&mut T> {
+        let view = &self.claims.writable;
+        let column = self.table.column::<T>().filter(|_| view.has_row(self.table, self.row))?;
+        column.versions.stamp_row_if_older(self.row, view.now);
+        // SAFETY: the row exists, and nobody else has its `T`.
+        Some(unsafe { &mut *column.start().cast::<T>().add(self.row) })
+    }
+}

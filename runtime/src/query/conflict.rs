@@ -1,0 +1,225 @@
+//! Finding accesses that cannot go together.
+//!
+//! One set of rules serves twice. The compiler applies it to hashed keys, and lets pass what it cannot tell;
+//! at start-up it is applied to real type ids, and soundness rests on that.
+
+use std::any::TypeId;
+
+use foldhash::HashMap;
+
+use super::term::{Access, Flattener, Subject, Term, Use};
+use crate::component::{Component, Disabled, Prefab, TypeKey};
+use crate::diagnostic::{Error, ErrorKind, Result};
+
+/// Queries skip entities with these unless they name them.
+const HIDING_TAGS: [TypeKey; 2] = [Prefab::KEY, Disabled::KEY];
+
+const fn surely_same(a: &TypeKey, b: &TypeKey) -> bool {
+    matches!((a.identity, b.identity), (Some(a), Some(b)) if a == b)
+}
+
+const fn maybe_same(a: &TypeKey, b: &TypeKey) -> bool {
+    surely_same(a, b) || (a.identity.is_none() && b.identity.is_none())
+}
+
+/// One query, among the uses of its system.
+#[derive(Clone, Copy)]
+struct Scope<'a>(&'a [Use], u32);
+
+impl Scope<'_> {
+    /// Whether no archetype with the type of `key` can match.
+    const fn shuns(self, key: &TypeKey) -> bool {
+        let (mut uses, mut is_named) = (self.0, false);
+        while let [used, rest @ ..] = uses {
+            if used.scope == self.1 && maybe_same(&used.key, key) {
+                if used.needs_absence() {
+                    return true;
+                }
+                is_named = true;
+            }
+            uses = rest;
+        }
+        !is_named && (surely_same(key, &HIDING_TAGS[0]) || surely_same(key, &HIDING_TAGS[1]))
+    }
+
+    const fn needs_what_is_shunned_by(self, other: Scope<'_>) -> bool {
+        let mut uses = self.0;
+        while let [used, rest @ ..] = uses {
+            if used.scope == self.1 && used.needs_presence() && other.shuns(&used.key) {
+                return true;
+            }
+            uses = rest;
+        }
+        false
+    }
+}
+
+/// Whether two uses from different parameters or systems conflict. Each comes with the uses of its system.
+const fn clash(a: &Use, around_a: &[Use], b: &Use, around_b: &[Use]) -> bool {
+    const fn disturbs(a: &Use, b: &Use) -> bool {
+        match a.access {
+            Access::Toggle => true,
+            Access::Write => !matches!(b.access, Access::Peek) || b.is_watched(),
+            Access::Peek | Access::Read => false,
+        }
+    }
+    match (a.subject, b.subject) {
+        (Subject::Own, Subject::Own) => surely_same(&a.key, &b.key),
+        (Subject::Own, _) | (_, Subject::Own) => false,
+        (Subject::World, _) | (_, Subject::World) => {
+            let (world, other) = if matches!(a.subject, Subject::World) { (a, b) } else { (b, a) };
+            matches!(world.access, Access::Write)
+                || disturbs(other, world) && !matches!(world.access, Access::Peek)
+                || matches!((other.subject, other.access), (Subject::World, Access::Write))
+        }
+        (Subject::Resource, Subject::Resource) | (Subject::NonSend, Subject::NonSend) => {
+            surely_same(&a.key, &b.key) && (disturbs(a, b) || disturbs(b, a))
+        }
+        (Subject::Component(_), Subject::Component(_)) => {
+            let (first, second) = (Scope(around_a, a.scope), Scope(around_b, b.scope));
+            surely_same(&a.key, &b.key)
+                && (disturbs(a, b) || disturbs(b, a))
+                && !first.needs_what_is_shunned_by(second)
+                && !second.needs_what_is_shunned_by(first)
+        }
+        _ => false,
+    }
+}
+
+/// Whether two uses of one query would borrow one value twice.
+const fn alias(a: &Use, b: &Use) -> bool {
+    use Access::{Read, Write};
+    matches!((a.subject, b.subject), (Subject::Component(_), Subject::Component(_)))
+        && matches!((a.access, b.access), (Write, Read | Write) | (Read, Write))
+        && surely_same(&a.key, &b.key)
+}
+
+/// The first conflict of a use from `first_new` on with an earlier one, as a message in pieces.
+const fn find(uses: &[Use], first_new: usize) -> Option<[&'static str; 3]> {
+    let mut new = first_new;
+    while new < uses.len() {
+        let mut old = 0;
+        while old < new {
+            let (a, b) = (&uses[old], &uses[new]);
+            if if a.scope == b.scope { alias(a, b) } else { clash(a, uses, b, uses) } {
+                return Some(explain(a, b));
+            }
+            old += 1;
+        }
+        new += 1;
+    }
+    None
+}
+
+const fn explain(a: &Use, b: &Use) -> [&'static str; 3] {
+    let name = b.key.name;
+    match (a.subject, b.subject) {
+        _ if a.scope == b.scope => [
+            "a query borrows `",
+            name,
+            "` twice, and at least once mutably; one `&mut` can both read and write",
+        ],
+        (Subject::World, _) | (_, Subject::World) => [
+            "a system that borrows the whole `",
+            "World",
+            "` has another parameter that overlaps it; reach that through the world instead",
+        ],
+        (Subject::Component(_), _) if b.key.is_enableable => [
+            "two queries can meet at an entity's `",
+            name,
+            "`, and one writes or toggles it; merge them, or keep them apart with `With<X>` and `Without<X>` of a \
+             type that is not enableable",
+        ],
+        (Subject::Component(_), _) => [
+            "two queries can meet at an entity's `",
+            name,
+            "`, and one writes it; merge them, or keep them apart with `With<X>` and `Without<X>` of a type that \
+             is not enableable",
+        ],
+        _ => ["a system takes `", name, "` twice, and at least once mutably; keep one parameter"],
+    }
+}
+
+/// What the compiler has to say about a parameter.
+pub struct Verdict {
+    text: [u8; 512],
+    len: usize,
+}
+
+impl Verdict {
+    /// Checks `new` against itself and the `earlier` parameters.
+    pub const fn on(earlier: &[Term], new: Term) -> Self {
+        let mut verdict = Self { text: [0; 512], len: 0 };
+        let mut uses = [Use::UNUSED; 128];
+        let (mut flattener, mut terms) = (Flattener::new(&mut uses), earlier);
+        while let [term, rest @ ..] = terms {
+            flattener.add(term);
+            terms = rest;
+        }
+        let first_new = flattener.len;
+        flattener.add(&new);
+        let len = flattener.len;
+        if let Some((uses, _)) = uses.split_at_checked(len)
+            && let Some([before, name, after]) = find(uses, first_new)
+        {
+            verdict.push(before);
+            verdict.push(if name.len() > 200 { "…" } else { name });
+            verdict.push(after);
+        }
+        verdict
+    }
+
+    const fn push(&mut self, text: &str) {
+        self.text.split_at_mut(self.len).1.split_at_mut(text.len()).0.copy_from_slice(text.as_bytes());
+        self.len += text.len();
+    }
+
+    pub const fn objection(&self) -> Option<&str> {
+        match str::from_utf8(self.text.split_at(self.len).0) {
+            Ok(text) if self.len > 0 => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// Gives every type an exact identity, in place of the compiler's hashed one.
+#[derive(Default)]
+pub(crate) struct Identities(HashMap<TypeId, u64>);
+
+/// The uses of one function or query, which do not conflict with each other.
+pub(crate) struct CheckedUses(Vec<Use>);
+
+impl Identities {
+    pub(crate) fn check(&mut self, term: &Term) -> Result<CheckedUses> {
+        let mut uses = term.uses();
+        for used in &mut uses {
+            let (id, name) = (used.identify)();
+            let tags = [TypeId::of::<Prefab>(), TypeId::of::<Disabled>()];
+            let next = self.0.len() as u64;
+            used.key.name = name;
+            used.key.identity = match tags.iter().position(|tag| *tag == id) {
+                Some(tag) => HIDING_TAGS[tag].identity,
+                None => Some(*self.0.entry(id).or_insert(next)),
+            };
+        }
+        match find(&uses, 0) {
+            Some(message) => Err(Error::new(ErrorKind::Setup, message.concat())),
+            None => Ok(CheckedUses(uses)),
+        }
+    }
+}
+
+impl CheckedUses {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Use> {
+        self.0.iter()
+    }
+
+    /// The types that keep this from running beside `other`, which the same [`Identities`] checked.
+    pub(crate) fn conflicts_with(&self, other: &Self) -> impl Iterator<Item = &'static str> {
+        let shared = self.iter().filter(|used| !matches!(used.subject, Subject::Own));
+        shared.filter_map(move |a| {
+            let b = other.iter().find(|b| clash(a, &self.0, b, &other.0))?;
+            Some(if matches!(a.subject, Subject::World) { b.key.name } else { a.key.name })
+        })
+    }
+}

@@ -1,0 +1,405 @@
+//! Turning a table's columns into references.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::ptr::NonNull;
+use std::slice;
+
+use super::term::{Access, Clause, Term};
+use super::toggle::{Toggle, Toggles};
+use crate::component::{Component, EnableableComponent, MutableComponent, Storage};
+use crate::entity::Entity;
+use crate::storage::{Column, Table, Version};
+
+/// Pointers into one table. Users cannot name this trait, so [`QueryData`](super::QueryData) is safe to implement.
+///
+/// Every unsafe method needs the table to be unchanged in structure since [`Fetch::find`], and its rows to exist.
+///
+/// # Safety
+/// `TERM` lists every access that the methods make.
+pub unsafe trait Fetch: Copy + 'static {
+    type Item<'q>;
+    type Chunk<'q>;
+    const TERM: Term;
+    /// Whether the `index` arguments matter.
+    const COUNTS: bool = false;
+
+    /// `None` if the table lacks a component.
+    fn find(table: &Table) -> Option<Self>;
+
+    /// Records that `rows` are lent for writing.
+    #[inline(always)]
+    unsafe fn stamp(self, _rows: Range<usize>, _now: Version) {}
+
+    /// Whether an `Option` of this is `Some` in `row`.
+    #[inline(always)]
+    unsafe fn is_enabled(self, _row: usize) -> bool {
+        true
+    }
+
+    /// How far into `rows` one chunk can reach: to where an optional component comes or goes.
+    #[inline(always)]
+    unsafe fn run_end(self, rows: Range<usize>) -> usize {
+        rows.end
+    }
+
+    /// For all of `'q`, the caller has the access of `TERM` to the row, and lends it out only this once.
+    unsafe fn item<'q>(self, row: usize, index: usize) -> Self::Item<'q>;
+
+    /// As `item`, for `rows`, which are not empty.
+    unsafe fn chunk<'q>(self, rows: Range<usize>, index: usize) -> Self::Chunk<'q>;
+}
+
+/// # Safety
+/// Items only read.
+#[diagnostic::on_unimplemented(
+    message = "this query can write, so it must be borrowed mutably",
+    label = "only for queries that do not write",
+    note = "use `iter_mut`, `get_mut`, `single_mut` or `&mut query`; on a world, use `query` in place of `read`"
+)]
+pub unsafe trait ReadOnlyFetch: Fetch {}
+
+/// A column of `T`.
+pub struct Values<T, const WRITES: bool> {
+    start: *mut T,
+    column: NonNull<Column>,
+}
+
+impl<T, const WRITES: bool> Clone for Values<T, WRITES> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const WRITES: bool> Copy for Values<T, WRITES> {}
+
+impl<T: Component, const WRITES: bool> Values<T, WRITES> {
+    #[inline(always)]
+    fn of(table: &Table) -> Option<Self> {
+        table.column::<T>().map(|column| Self { start: column.start().cast(), column: column.into() })
+    }
+
+    /// # Safety
+    /// The table is unchanged in structure during `'q`.
+    #[inline(always)]
+    unsafe fn column<'q>(self) -> &'q Column {
+        // SAFETY: a column stays where it is while its table does.
+        unsafe { self.column.as_ref() }
+    }
+
+    /// # Safety
+    /// As [`Values::column`].
+    #[inline(always)]
+    unsafe fn is_on(self, row: usize) -> bool {
+        // SAFETY: the caller vouches for the table.
+        !(T::KEY.is_enableable && unsafe { self.column() }.disabled.get(row))
+    }
+}
+
+// SAFETY: it reads `T`.
+unsafe impl<T: Component> Fetch for Values<T, false> {
+    type Item<'q> = &'q T;
+    type Chunk<'q> = <T::Storage as Storage>::Slice<'q, T>;
+    const TERM: Term = Term::component::<T>(Access::Read);
+
+    #[inline(always)]
+    fn find(table: &Table) -> Option<Self> {
+        Self::of(table)
+    }
+
+    #[inline(always)]
+    unsafe fn is_enabled(self, row: usize) -> bool {
+        // SAFETY: the caller vouches for the table.
+        unsafe { self.is_on(row) }
+    }
+
+    #[inline(always)]
+    unsafe fn item<'q>(self, row: usize, _: usize) -> &'q T {
+        // SAFETY: the row exists and may be read. A table that has rows has its shared value.
+        unsafe { &*self.start.add(if T::Storage::IS_SHARED { 0 } else { row }) }
+    }
+
+    #[inline(always)]
+    unsafe fn chunk<'q>(self, rows: Range<usize>, _: usize) -> Self::Chunk<'q> {
+        let rows = if T::Storage::IS_SHARED { 0..1 } else { rows };
+        // SAFETY: as in `item`.
+        T::Storage::slice(unsafe { slice::from_raw_parts(self.start.add(rows.start), rows.len()) })
+    }
+}
+
+// SAFETY: it gives shared references.
+unsafe impl<T: Component> ReadOnlyFetch for Values<T, false> {}
+
+// SAFETY: it writes `T`.
+unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
+    type Item<'q> = &'q mut T;
+    type Chunk<'q> = &'q mut [T];
+    const TERM: Term = Term::component::<T>(Access::Write);
+
+    #[inline(always)]
+    fn find(table: &Table) -> Option<Self> {
+        const { assert!(!T::Storage::IS_SHARED) };
+        Self::of(table)
+    }
+
+    #[inline(always)]
+    unsafe fn stamp(self, rows: Range<usize>, now: Version) {
+        // SAFETY: the caller vouches for the table.
+        unsafe { self.column() }.versions.stamp(rows, now);
+    }
+
+    #[inline(always)]
+    unsafe fn is_enabled(self, row: usize) -> bool {
+        // SAFETY: the caller vouches for the table.
+        unsafe { self.is_on(row) }
+    }
+
+    #[inline(always)]
+    unsafe fn item<'q>(self, row: usize, _: usize) -> &'q mut T {
+        // SAFETY: the row exists, and is the caller's alone.
+        unsafe { &mut *self.start.add(row) }
+    }
+
+    #[inline(always)]
+    unsafe fn chunk<'q>(self, rows: Range<usize>, _: usize) -> &'q mut [T] {
+        // SAFETY: the rows exist, and are the caller's alone.
+        unsafe { slice::from_raw_parts_mut(self.start.add(rows.start), rows.len()) }
+    }
+}
+
+/// The enabled bits of `T`, to read (`Has`) or to set (`Toggle`).
+pub struct States<T, const TOGGLES: bool>(Option<Values<T, false>>, PhantomData<fn(T) -> T>);
+
+impl<T, const TOGGLES: bool> Clone for States<T, TOGGLES> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T, const TOGGLES: bool> Copy for States<T, TOGGLES> {}
+
+// SAFETY: it reads the enabled bits of `T`, if it is there.
+unsafe impl<T: Component> Fetch for States<T, false> {
+    type Item<'q> = bool;
+    type Chunk<'q> = bool;
+    const TERM: Term = Term::under(Clause::Optional, &Term::component::<T>(Access::Peek));
+
+    #[inline(always)]
+    fn find(table: &Table) -> Option<Self> {
+        Some(Self(Values::of(table), PhantomData))
+    }
+
+    #[inline(always)]
+    unsafe fn run_end(self, rows: Range<usize>) -> usize {
+        // SAFETY: the caller vouches for the table.
+        unsafe { self.0.run_end(rows) }
+    }
+
+    #[inline(always)]
+    unsafe fn item<'q>(self, row: usize, _: usize) -> Self::Item<'q> {
+        // SAFETY: the caller vouches for the table.
+        self.0.is_some_and(|values| unsafe { values.is_on(row) })
+    }
+
+    #[inline(always)]
+    unsafe fn chunk<'q>(self, rows: Range<usize>, index: usize) -> Self::Chunk<'q> {
+        // SAFETY: the first row is one of the caller's.
+        unsafe { self.item(rows.start, index) }
+    }
+}
+
+// SAFETY: it gives plain values.
+unsafe impl<T: Component> ReadOnlyFetch for States<T, false> {}
+
+// SAFETY: it sets the enabled bits of `T`.
+unsafe impl<T: EnableableComponent> Fetch for States<T, true> {
+    type Item<'q> = Toggle<'q, T>;
+    type Chunk<'q> = Toggles<'q, T>;
+    const TERM: Term = Term::under(Clause::Present, &Term::component::<T>(Access::Toggle));
+
+    #[inline(always)]
+    fn find(table: &Table) -> Option<Self> {
+        Values::of(table).map(|values| Self(Some(values), PhantomData))
+    }
+
+    #[inline(always)]
+    unsafe fn stamp(self, rows: Range<usize>, now: Version) {
+        // SAFETY: `find` gave a column, and the caller vouches for the table.
+        unsafe { self.0.unwrap_unchecked().column() }.versions.stamp(rows, now);
+    }
+
+    #[inline(always)]
+    unsafe fn item<'q>(self, row: usize, _: usize) -> Toggle<'q, T> {
+        // SAFETY: as in `stamp`.
+        Toggle::new(&unsafe { self.0.unwrap_unchecked().column() }.disabled, row)
+    }
+
+    #[inline(always)]
+    unsafe fn chunk<'q>(self, rows: Range<usize>, _: usize) -> Toggles<'q, T> {
+        // SAFETY: as in `stamp`.
+        Toggles::new(&unsafe { self.0.unwrap_unchecked().column() }.disabled, rows)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Handles(*const Entity);
+
+// SAFETY: only structural changes write the list of entities.
+unsafe impl Fetch for Handles {
+    type Item<'q> = Entity;
+    type Chunk<'q> = &'q [Entity];
+    const TERM: Term = Term::NOTHING;
+
+    #[inline(always)]
+    fn find(table: &Table) -> Option<Self> {
+        Some(Self(table.entities().as_ptr()))
+    }
+
+    #[inline(always)]
+    unsafe fn item<'q>(self, row: usize, _: usize) -> Self::Item<'q> {
+        // SAFETY: the row exists.
+        unsafe { *self.0.add(row) }
+    }
+
+    #[inline(always)]
+    unsafe fn chunk<'q>(self, rows: Range<usize>, _: usize) -> &'q [Entity] {
+        // SAFETY: the rows exist.
+        unsafe { slice::from_raw_parts(self.0.add(rows.start), rows.len()) }
+    }
+}
+
+// SAFETY: it gives copies and shared slices.
+unsafe impl ReadOnlyFetch for Handles {}
+
+#[derive(Clone, Copy)]
+pub struct Indices;
+
+// SAFETY: it touches nothing.
+unsafe impl Fetch for Indices {
+    type Item<'q> = usize;
+    type Chunk<'q> = Range<usize>;
+    const TERM: Term = Term::NOTHING;
+    const COUNTS: bool = true;
+
+    #[inline(always)]
+    fn find(_: &Table) -> Option<Self> {
+        Some(Self)
+    }
+
+    #[inline(always)]
+    unsafe fn item<'q>(self, _: usize, index: usize) -> Self::Item<'q> {
+        index
+    }
+
+    #[inline(always)]
+    unsafe fn chunk<'q>(self, rows: Range<usize>, index: usize) -> Self::Chunk<'q> {
+        index..index + rows.len()
+    }
+}
+
+// SAFETY: it gives plain values.
+unsafe impl ReadOnlyFetch for Indices {}
+
+// SAFETY: it makes the accesses of `F`, or none.
+unsafe impl<F: Fetch> Fetch for Option<F> {
+    type Item<'q> = Option<F::Item<'q>>;
+    type Chunk<'q> = Option<F::Chunk<'q>>;
+    const TERM: Term = Term::under(Clause::Optional, &F::TERM);
+    const COUNTS: bool = F::COUNTS;
+
+    #[inline(always)]
+    fn find(table: &Table) -> Option<Self> {
+        Some(F::find(table))
+    }
+
+    #[inline(always)]
+    unsafe fn stamp(self, rows: Range<usize>, now: Version) {
+        if let Some(fetch) = self {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { fetch.stamp(rows, now) }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn run_end(self, rows: Range<usize>) -> usize {
+        let Some(fetch) = self.filter(|_| const { F::TERM.has_enableable() }) else { return rows.end };
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            let first = fetch.is_enabled(rows.start);
+            let end = rows.clone().find(|&row| fetch.is_enabled(row) != first).unwrap_or(rows.end);
+            fetch.run_end(rows.start..end)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn item<'q>(self, row: usize, index: usize) -> Self::Item<'q> {
+        let fetch = self?;
+        // SAFETY: the caller's promise is passed on.
+        unsafe { if fetch.is_enabled(row) { Some(fetch.item(row, index)) } else { None } }
+    }
+
+    #[inline(always)]
+    unsafe fn chunk<'q>(self, rows: Range<usize>, index: usize) -> Self::Chunk<'q> {
+        let fetch = self?;
+        // SAFETY: the caller's promise is passed on.
+        unsafe { if fetch.is_enabled(rows.start) { Some(fetch.chunk(rows, index)) } else { None } }
+    }
+}
+
+// SAFETY: `F` only reads.
+unsafe impl<F: ReadOnlyFetch> ReadOnlyFetch for Option<F> {}
+
+macro_rules! tuple {
+    ($($member:ident $at:tt),*) => {
+        // SAFETY: it makes the accesses of its members, to whom every promise is passed on.
+        #[allow(unused, clippy::unused_unit, reason = "the empty tuple has no members")]
+        unsafe impl<$($member: Fetch),*> Fetch for ($($member,)*) {
+            type Item<'q> = ($($member::Item<'q>,)*);
+            type Chunk<'q> = ($($member::Chunk<'q>,)*);
+            const TERM: Term = Term::all(&[$($member::TERM),*]);
+            const COUNTS: bool = false $(|| $member::COUNTS)*;
+
+            #[inline(always)]
+            fn find(table: &Table) -> Option<Self> {
+                Some(($($member::find(table)?,)*))
+            }
+
+            #[inline(always)]
+            unsafe fn stamp(self, rows: Range<usize>, now: Version) {
+                // SAFETY: see above.
+                unsafe { $(self.$at.stamp(rows.start..rows.end, now);)* }
+            }
+
+            #[inline(always)]
+            unsafe fn is_enabled(self, row: usize) -> bool {
+                // SAFETY: see above.
+                unsafe { true $(&& self.$at.is_enabled(row))* }
+            }
+
+            #[inline(always)]
+            unsafe fn run_end(self, mut rows: Range<usize>) -> usize {
+                // SAFETY: see above.
+                unsafe { $(rows.end = self.$at.run_end(rows.start..rows.end);)* }
+                rows.end
+            }
+
+            #[inline(always)]
+            unsafe fn item<'q>(self, row: usize, index: usize) -> Self::Item<'q> {
+                // SAFETY: see above.
+                unsafe { ($(self.$at.item(row, index),)*) }
+            }
+
+            #[inline(always)]
+            unsafe fn chunk<'q>(self, rows: Range<usize>, index: usize) -> Self::Chunk<'q> {
+                // SAFETY: see above.
+                unsafe { ($(self.$at.chunk(rows.start..rows.end, index),)*) }
+            }
+        }
+
+        // SAFETY: every member only reads.
+        unsafe impl<$($member: ReadOnlyFetch),*> ReadOnlyFetch for ($($member,)*) {}
+    };
+}
+
+crate::tuples::for_each_tuple!(tuple);

@@ -1,0 +1,118 @@
+//! Which entities a query visits, apart from those that have its data.
+
+use std::marker::PhantomData;
+
+use super::term::{Access, Clause, Subject, Term};
+use crate::component::{Component, Disabled, Prefab};
+
+mod sealed {
+    pub trait Filter {}
+    pub trait Set {}
+}
+
+/// A clause such as [`With`], or a tuple of them, all of which must hold.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a query filter",
+    label = "not a filter",
+    note = "write `With<T>` to require a component; to borrow several, put them in one tuple: `Query<(&A, &B)>`"
+)]
+pub trait QueryFilter: sealed::Filter + 'static {
+    #[doc(hidden)]
+    const TERM: Term;
+}
+
+/// A component, or a tuple of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a component",
+    label = "not a component",
+    note = "name the type itself, without `&`, and give it `#[derive(Component, Clone)]`"
+)]
+pub trait ComponentSet: sealed::Set + 'static {
+    #[doc(hidden)]
+    const TERM: Term;
+}
+
+impl<T: Component> sealed::Set for T {}
+
+impl<T: Component> ComponentSet for T {
+    const TERM: Term = Term::component::<T>(Access::Peek);
+}
+
+macro_rules! clauses {
+    ($($(#[$doc:meta])* $name:ident => $clause:expr;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name<C>(PhantomData<fn() -> C>);
+
+        impl<C: 'static> sealed::Filter for $name<C> {}
+
+        impl<C: ComponentSet> QueryFilter for $name<C> {
+            const TERM: Term = Term::under($clause, &C::TERM);
+        }
+    )*};
+}
+
+clauses! {
+    /// Each of the components is present and enabled.
+    With => Clause::With;
+    /// Each of the components is missing or disabled.
+    Without => Clause::Without;
+    /// At least one of the components is present and enabled.
+    AnyOf => Clause::Any(0);
+    /// Each of the components is present and disabled.
+    WithDisabled => Clause::Disabled;
+    /// Each of the components is missing.
+    Absent => Clause::Absent;
+    /// Each of the components is present, enabled or not. The query's data then takes it in either state.
+    Present => Clause::Present;
+    /// The components are present, and the entity's chunk was borrowed for writing one of them since the system
+    /// last ran. Among all the change filters of a query, one is enough.
+    Changed => Clause::Changed;
+    /// As [`Changed`], for those of the components that are present.
+    Watch => Clause::Watched;
+}
+
+macro_rules! options {
+    ($($(#[$doc:meta])* $name:ident => $term:expr;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        #[non_exhaustive]
+        pub struct $name;
+
+        impl sealed::Filter for $name {}
+
+        impl QueryFilter for $name {
+            const TERM: Term = $term;
+        }
+    )*};
+}
+
+options! {
+    /// A change filter: entities entered or left the chunk since the system last ran.
+    OrderChanged => Term::other::<Self>(Subject::OrderChanged, None, Access::Peek);
+    /// Also visits entities with the [`Prefab`] tag.
+    IncludePrefabs => Term::under(Clause::Optional, &<Prefab as ComponentSet>::TERM);
+    /// Also visits entities with the [`Disabled`] tag.
+    IncludeDisabled => Term::under(Clause::Optional, &<Disabled as ComponentSet>::TERM);
+    /// Skips entities with a component that is in the write group of one that the query writes, unless the query
+    /// names that component too.
+    WriteGroups => Term::other::<Self>(Subject::WriteGroups, None, Access::Peek);
+}
+
+macro_rules! tuple {
+    ($($member:ident $at:tt),*) => {
+        impl<$($member),*> sealed::Filter for ($($member,)*) {}
+
+        impl<$($member: QueryFilter),*> QueryFilter for ($($member,)*) {
+            const TERM: Term = Term::all(&[$($member::TERM),*]);
+        }
+
+        impl<$($member),*> sealed::Set for ($($member,)*) {}
+
+        impl<$($member: ComponentSet),*> ComponentSet for ($($member,)*) {
+            const TERM: Term = Term::all(&[$($member::TERM),*]);
+        }
+    };
+}
+
+crate::tuples::for_each_tuple!(tuple);

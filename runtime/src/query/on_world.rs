@@ -1,0 +1,121 @@
+//! Queries outside systems.
+#![allow(unsafe_code)]
+
+use std::any::TypeId;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::{Arc, PoisonError};
+
+use super::conflict::{Identities, Verdict};
+use super::plan::Plan;
+use super::term::Term;
+use super::view::View;
+use super::{Query, QueryData, QueryFilter, ReadOnlyData};
+use crate::storage::Version;
+use crate::world::World;
+
+#[track_caller]
+fn checked_plan(term: &Term) -> Plan {
+    match Identities::default().check(term) {
+        Ok(_) => Plan::new(term),
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// Fails the build of a query that is seen to borrow a component twice.
+const fn refuse_aliasing(term: Term) {
+    if let Some(message) = Verdict::on(&[], term).objection() {
+        panic!("{}", message);
+    }
+}
+
+impl World {
+    /// A query over this world: `world.query::<(&mut A, &B), With<C>>()`, with `()` for no filter.
+    ///
+    /// Change filters count from the last run of the system that has the world, else from the start; see
+    /// [`Query::changed_since`].
+    ///
+    /// # Panics
+    /// If the query borrows a generic component twice, and once mutably. For other types that fails the build.
+    #[inline]
+    #[track_caller]
+    pub fn query<D: QueryData, F: QueryFilter>(&mut self) -> Query<'_, D, F> {
+        // SAFETY: the query was checked against itself, and has the world to itself.
+        unsafe { Query::new(self.view::<D, F>()) }
+    }
+
+    /// As [`query`](Self::query), for data that only reads. Several can exist at once.
+    #[inline]
+    pub fn read<D: ReadOnlyData, F: QueryFilter>(&self) -> Query<'_, D, F> {
+        // SAFETY: nothing writes to a world that is shared with the caller.
+        unsafe { Query::new(self.view::<D, F>()) }
+    }
+
+    #[inline]
+    #[track_caller]
+    pub(crate) fn view<D: QueryData, F: QueryFilter>(&self) -> View<'_> {
+        const { refuse_aliasing(Query::<D, F>::TERM) };
+        let plan = self.cached_plan(TypeId::of::<(D::Fetch, F)>(), &Query::<D, F>::TERM);
+        View { world: self, plan, since: self.changes_since, now: self.store.now(), shared: None }
+    }
+
+    #[track_caller]
+    fn cached_plan(&self, key: TypeId, term: &Term) -> &Plan {
+        let mut cache = self.query_cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let entry = match cache.get_mut(&key) {
+            Some(entry) => entry,
+            None => cache.entry(key).or_insert(Arc::new(checked_plan(term))),
+        };
+        if !entry.downcast_ref::<Plan>().expect("the cache holds plans").is_current(self) {
+            let plan = Arc::get_mut(entry).and_then(|plan| plan.downcast_mut::<Plan>());
+            plan.expect("the cache is the only owner").refresh(self);
+        }
+        // SAFETY: an entry is never removed, and is written only when it is not current. Once current it stays so
+        // until the world gains an archetype, which ends this borrow of it.
+        unsafe { &*Arc::as_ptr(entry).cast::<Plan>() }
+    }
+}
+
+/// A query that keeps its matches and its last use, as one in a system does.
+///
+/// It spares the look-up that [`World::query`] makes, and its change filters see what was written since its last use.
+pub struct PreparedQuery<D, F = ()> {
+    plan: Plan,
+    last_use: Version,
+    marker: PhantomData<fn() -> (D, F)>,
+}
+
+impl<D: QueryData, F: QueryFilter> PreparedQuery<D, F> {
+    /// A query that belongs to no world yet.
+    ///
+    /// # Panics
+    /// As [`World::query`].
+    #[track_caller]
+    pub fn new() -> Self {
+        const { refuse_aliasing(Query::<D, F>::TERM) };
+        Self { plan: checked_plan(&Query::<D, F>::TERM), last_use: Version::START, marker: PhantomData }
+    }
+
+    /// The query, on `world`. On another world than last time it starts afresh.
+    #[inline]
+    pub fn on<'w>(&'w mut self, world: &'w mut World) -> Query<'w, D, F> {
+        let now = world.store.now();
+        world.store.advance_to(now.after(1));
+        let last_use = std::mem::replace(&mut self.last_use, now);
+        let since = if self.plan.is_for(world) { last_use } else { Version::START };
+        // SAFETY: the query was checked against itself, and has the world to itself.
+        unsafe { Query::new(View::new(world, &mut self.plan, since, now)) }
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> Default for PreparedQuery<D, F> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for PreparedQuery<D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Prepared{}", Query::<D, F>::name())
+    }
+}

@@ -1,0 +1,115 @@
+//! A query without its types: which rows of which tables match.
+
+use std::ops::Range;
+
+use super::matching::{Matched, RowTest};
+use super::plan::{Match, Plan};
+use crate::component::SharedComponent;
+use crate::entity::Entity;
+use crate::storage::{CHUNK_ROWS, ComponentRef, Table, TableId, Version, chunks_of, shared_hash};
+use crate::world::World;
+
+#[derive(Clone, Copy)]
+pub(crate) struct View<'w> {
+    /// Others may be writing its components, so it serves only to reach the tables.
+    pub(super) world: &'w World,
+    /// Current for `world`.
+    pub(super) plan: &'w Plan,
+    /// What change filters compare with.
+    pub(super) since: Version,
+    /// What writes are stamped with.
+    pub(super) now: Version,
+    pub(super) shared: Option<SharedFilter<'w>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct SharedFilter<'w> {
+    hash: u64,
+    value: ComponentRef<'w>,
+    outer: Option<&'w SharedFilter<'w>>,
+}
+
+impl<'w> View<'w> {
+    #[inline(always)]
+    pub(crate) fn new(world: &'w World, plan: &'w mut Plan, since: Version, now: Version) -> Self {
+        Self { world, plan: plan.refresh(world), since, now, shared: None }
+    }
+
+    pub(super) fn with_shared<'a>(&'a self, value: &'a impl SharedComponent) -> View<'a> {
+        self.with_shared_value(ComponentRef::of(value))
+    }
+
+    pub(super) fn with_shared_value<'a>(&'a self, value: ComponentRef<'a>) -> View<'a> {
+        View {
+            shared: Some(SharedFilter { hash: shared_hash(value), value, outer: self.shared.as_ref() }),
+            ..*self
+        }
+    }
+
+    /// The tables of an archetype that may have the wanted shared values.
+    #[inline]
+    pub(super) fn candidates(&self, matched: &Matched) -> &'w [TableId] {
+        let archetype = self.world.store.archetype(matched.archetype);
+        match &self.shared {
+            Some(filter) => archetype.tables_with_hash(filter.hash),
+            None => archetype.tables(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_shared_values(&self, table: &Table) -> bool {
+        std::iter::successors(self.shared.as_ref(), |filter| filter.outer)
+            .all(|filter| table.shared_values().any(|value| value.is(filter.hash, filter.value)))
+    }
+
+    /// The first row of the first chunk of `rows` that passes the change filters.
+    #[inline]
+    pub(super) fn first_changed(
+        &self,
+        matched: &Matched,
+        table: &Table,
+        rows: Range<usize>,
+    ) -> Option<usize> {
+        let order = self.plan.clauses.watches_order.then_some(&table.order);
+        let watched = matched.watched.iter().map(|&column| &table.column_at(column).versions).chain(order);
+        let stirred = watched.filter(|versions| versions.latest() > self.since);
+        let (mut others, mut chunks) = (stirred.clone(), chunks_of(rows));
+        let chunk = match (others.next()?, others.next()) {
+            (only, None) => only.first_changed(chunks, self.since),
+            _ => chunks.find(|&chunk| stirred.clone().any(|versions| versions.get(chunk) > self.since)),
+        };
+        Some(chunk? * CHUNK_ROWS)
+    }
+
+    /// Where an entity lies, if it matches.
+    #[inline(always)]
+    pub(crate) fn locate(&self, entity: Entity) -> Option<(&'w Table, usize)> {
+        let (table, row) = self.world.store.row_of(entity)?;
+        self.has_row(table, row).then_some((table, row))
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_row(&self, table: &Table, row: usize) -> bool {
+        let found = self.plan.look_up(table.archetype());
+        (found == Match::Always && self.shared.is_none()) || self.passes(found, table, row)
+    }
+
+    #[inline(never)]
+    fn passes(&self, found: Match, table: &Table, row: usize) -> bool {
+        let is_disabled = |column: &_| table.column_at(*column).disabled.get(row);
+        let row_passes = |matched: &Matched| {
+            matched.tests.iter().all(|test| match test {
+                RowTest::Disabled(column) => is_disabled(column),
+                RowTest::AnyEnabled(columns) => !columns.iter().all(is_disabled),
+            }) && (!self.plan.clauses.has_change_filter
+                || self.first_changed(matched, table, row..row + 1).is_some())
+        };
+        match found {
+            Match::Never => false,
+            Match::Always => self.has_shared_values(table),
+            Match::Sometimes(place) => {
+                self.has_shared_values(table) && row_passes(&self.plan.matched[place as usize])
+            }
+        }
+    }
+}

@@ -1,0 +1,210 @@
+//! What is said about a system before it is scheduled.
+
+use std::any::{TypeId, type_name};
+use std::fmt;
+use std::panic::Location;
+
+use super::function::{Blueprint, SystemFunction};
+use super::groups::SystemGroup;
+use super::requirement::{Needs, Requirement};
+use crate::selection::{Selection, is_built_in};
+
+/// A system or group, known by the type of its function or struct.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct SystemId {
+    pub(super) ty: TypeId,
+    path: &'static str,
+}
+
+impl SystemId {
+    pub(super) fn of<T: 'static>() -> Self {
+        Self { ty: TypeId::of::<T>(), path: type_name::<T>() }
+    }
+}
+
+/// The full path. Kiln's own items show the public one, so that neither order nor saved games depend on its files.
+impl fmt::Display for SystemId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path.rsplit_once("::") {
+            Some((_, name)) if is_built_in(self.path) => write!(f, "kiln_ecs::{name}"),
+            _ => f.write_str(self.path),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Hook {
+    Create,
+    Start,
+    Stop,
+    Destroy,
+}
+
+/// Where a system belongs.
+#[derive(Clone, Copy)]
+pub(super) enum Home {
+    /// The simulation group, or the baking group.
+    Default,
+    Group(fn() -> System),
+    /// It is one of the top-level groups.
+    Top,
+}
+
+/// A system with its options: what `#[system]` builds, for those that cannot carry the attribute.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// fn despawn_all<T: Component>(commands: &mut Commands) {
+///     commands.bulk::<With<T>>().despawn();
+/// }
+///
+/// let tidy = System::new(despawn_all::<Name>).update_in_group(PresentationGroup);
+/// let app = App::with_selection(Selection::all().with_system(tidy))?;
+/// # kiln_ecs::Result::Ok(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct System {
+    pub(super) id: SystemId,
+    /// Tells apart systems that have one path.
+    pub(super) declared_at: &'static Location<'static>,
+    /// A group has none.
+    pub(super) body: Option<Blueprint>,
+    pub(super) hooks: [Option<Blueprint>; 4],
+    pub(super) home: Home,
+    pub(super) before: Vec<SystemId>,
+    pub(super) after: Vec<SystemId>,
+    pub(super) needs: Vec<Needs>,
+    pub(super) needs_any_query: bool,
+    pub(super) is_first: bool,
+    pub(super) is_last: bool,
+    pub(super) is_baking: bool,
+    pub(super) stays_on_main_thread: bool,
+    pub(super) plays_commands_at_once: bool,
+}
+
+impl System {
+    /// A system that runs `function` in the simulation group. Others refer to it by that function.
+    #[track_caller]
+    pub fn new<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
+        Self { body: Some(Blueprint::of(function)), ..Self::__group::<F>() }
+    }
+
+    #[doc(hidden)]
+    #[track_caller]
+    pub fn __group<G: 'static>() -> Self {
+        Self {
+            id: SystemId::of::<G>(),
+            declared_at: Location::caller(),
+            body: None,
+            hooks: Default::default(),
+            home: Home::Default,
+            before: Vec::new(),
+            after: Vec::new(),
+            needs: Vec::new(),
+            needs_any_query: false,
+            is_first: false,
+            is_last: false,
+            is_baking: false,
+            stays_on_main_thread: false,
+            plays_commands_at_once: false,
+        }
+    }
+
+    /// Makes it a member of `group`.
+    pub fn update_in_group<G: SystemGroup>(self, _group: G) -> Self {
+        Self { home: Home::Group(G::declaration), ..self }
+    }
+
+    /// Runs it before a system or group.
+    pub fn update_before<T: 'static>(mut self, _target: T) -> Self {
+        self.before.push(SystemId::of::<T>());
+        self
+    }
+
+    /// Runs it after a system or group.
+    pub fn update_after<T: 'static>(mut self, _target: T) -> Self {
+        self.after.push(SystemId::of::<T>());
+        self
+    }
+
+    /// Runs it before the ordinary members of its group.
+    pub fn order_first(self) -> Self {
+        Self { is_first: true, ..self }
+    }
+
+    /// Runs it after the ordinary members of its group.
+    pub fn order_last(self) -> Self {
+        Self { is_last: true, ..self }
+    }
+
+    /// Runs it only while `R` is met: `require_for_update::<Level, _>()`.
+    pub fn require_for_update<R: Requirement<Kind>, Kind>(mut self) -> Self {
+        self.needs.push(R::needs());
+        self
+    }
+
+    /// Runs it only while one of its queries could match an entity.
+    pub fn require_any_query(self) -> Self {
+        Self { needs_any_query: true, ..self }
+    }
+
+    /// Runs it while baking, on the conversion world, by default in the baking group.
+    pub fn baking(self) -> Self {
+        Self { is_baking: true, ..self }
+    }
+
+    /// Keeps it on the thread that updates the world.
+    pub fn main_thread(self) -> Self {
+        Self { stays_on_main_thread: true, ..self }
+    }
+
+    /// Plays its commands back as soon as it has run.
+    pub fn immediate_commands(self) -> Self {
+        Self { plays_commands_at_once: true, ..self }
+    }
+
+    fn hooked(mut self, hook: Hook, blueprint: Blueprint) -> Self {
+        self.hooks[hook as usize] = Some(blueprint);
+        self
+    }
+
+    /// Runs `hook` once, when the schedule is made.
+    pub fn on_create<Marker: 'static>(self, hook: impl SystemFunction<Marker>) -> Self {
+        self.hooked(Hook::Create, Blueprint::of(hook))
+    }
+
+    /// Runs `hook` whenever the system is about to run after being idle.
+    pub fn on_start<Marker: 'static>(self, hook: impl SystemFunction<Marker>) -> Self {
+        self.hooked(Hook::Start, Blueprint::of(hook))
+    }
+
+    /// Runs `hook` whenever the system goes idle.
+    pub fn on_stop<Marker: 'static>(self, hook: impl SystemFunction<Marker>) -> Self {
+        self.hooked(Hook::Stop, Blueprint::of(hook))
+    }
+
+    /// Runs `hook` once, when the schedule is destroyed.
+    pub fn on_destroy<Marker: 'static>(self, hook: impl SystemFunction<Marker>) -> Self {
+        self.hooked(Hook::Destroy, Blueprint::of(hook))
+    }
+}
+
+impl fmt::Debug for System {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "System({})", self.id)
+    }
+}
+
+impl Selection {
+    /// Takes a system that no attribute registered, or gives a registered one other options.
+    pub fn with_system(self, system: System) -> Self {
+        self.adding(system)
+    }
+}
+
+/// What `#[system]` and `#[system_group]` submit: the module, and how to build the declaration.
+pub struct SystemRegistration(pub &'static str, pub fn() -> System);
+
+inventory::collect!(SystemRegistration);

@@ -1,0 +1,139 @@
+//! Messages between systems.
+
+use std::any::Any;
+use std::fmt;
+
+use kiln_ecs_macros::Data;
+
+use crate::component::{Description, Resource, ResourceCache, TypeKey};
+use crate::query::ParallelOutput;
+use crate::world::World;
+
+/// A message that systems send and read. Derive it; it cannot be implemented by hand.
+///
+/// An event lasts through the frame after the one that sent it, so every system that runs sees it once, whatever
+/// the order. A frame in which the fixed-step group has members and no tick does not count.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an event",
+    label = "not an event",
+    note = "add `#[derive(Event, Clone)]`"
+)]
+pub trait Event: Sized + Send + Sync + 'static {
+    #[doc(hidden)]
+    const KEY: TypeKey;
+
+    #[doc(hidden)]
+    fn description() -> Description<EventQueue<Self>>;
+
+    #[doc(hidden)]
+    fn cache() -> Option<&'static ResourceCache<EventQueue<Self>>>;
+}
+
+/// The resource that holds the events of one type.
+#[derive(Data, Clone)]
+pub struct EventQueue<E> {
+    events: Vec<E>,
+    /// How many came before `events`.
+    expired: u64,
+    /// How many of `events` were sent before this frame.
+    old: u64,
+}
+
+impl<E> Default for EventQueue<E> {
+    fn default() -> Self {
+        Self { events: Vec::new(), expired: 0, old: 0 }
+    }
+}
+
+impl<E: Event> Resource for EventQueue<E> {
+    const KEY: TypeKey = E::KEY;
+
+    fn description() -> Description<Self> {
+        E::description().defaulted().at_end_of_frame(|queue: &mut dyn Any| {
+            let queue = queue.downcast_mut::<Self>().expect("the work is for this type");
+            let old = queue.events.len().min(queue.old as usize);
+            queue.expired = queue.expired.saturating_add(old as u64);
+            queue.old = (queue.events.len() - old) as u64;
+            queue.events.drain(..old);
+        })
+    }
+
+    #[inline(always)]
+    fn cache() -> Option<&'static ResourceCache<Self>> {
+        E::cache()
+    }
+}
+
+/// A system parameter that gives each event of type `E` once.
+pub struct EventReader<'r, E> {
+    pub(super) queue: &'r EventQueue<E>,
+    pub(super) read: &'r mut u64,
+}
+
+impl<'r, E> EventReader<'r, E> {
+    /// The events that this system has not read yet, oldest first, without reading them.
+    pub fn peek(&self) -> &'r [E] {
+        let seen = usize::try_from(self.read.saturating_sub(self.queue.expired)).unwrap_or(usize::MAX);
+        self.queue.events.get(seen..).unwrap_or_default()
+    }
+
+    /// The events that this system has not read yet, oldest first.
+    pub fn read(&mut self) -> &'r [E] {
+        let unread = self.peek();
+        *self.read = self.queue.expired.saturating_add(self.queue.events.len() as u64);
+        unread
+    }
+}
+
+impl<E> fmt::Debug for EventReader<'_, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EventReader").field("unread", &self.peek().len()).finish()
+    }
+}
+
+/// A system parameter that sends events of type `E`. In a parallel loop, each stretch pushes to a `Vec`.
+pub struct EventWriter<'r, E>(pub(super) &'r mut EventQueue<E>);
+
+impl<E> EventWriter<'_, E> {
+    /// Sends an event.
+    #[inline]
+    pub fn send(&mut self, event: E) {
+        self.0.events.push(event);
+    }
+}
+
+impl<E> Extend<E> for EventWriter<'_, E> {
+    fn extend<I: IntoIterator<Item = E>>(&mut self, events: I) {
+        self.0.events.extend(events);
+    }
+}
+
+impl<E: Event> ParallelOutput for &mut EventWriter<'_, E> {
+    type Part = Vec<E>;
+
+    fn fork(&mut self) -> Vec<E> {
+        Vec::new()
+    }
+
+    fn join(&mut self, part: Vec<E>) {
+        self.extend(part);
+    }
+}
+
+impl<E> fmt::Debug for EventWriter<'_, E> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("EventWriter").finish_non_exhaustive()
+    }
+}
+
+impl World {
+    /// Sends an event.
+    pub fn send<E: Event>(&mut self, event: E) {
+        self.resource_or_default::<EventQueue<E>>().events.push(event);
+    }
+
+    /// The events that have not expired, oldest first. Between frames, those are the last frame's and any since.
+    pub fn events<E: Event>(&self) -> &[E] {
+        self.resource::<EventQueue<E>>().map_or(&[], |queue| &queue.events)
+    }
+}

@@ -1,0 +1,137 @@
+//! Functions as systems.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::System;
+use super::param::{Context, Setup, SystemParam};
+use crate::diagnostic::{Error, Result};
+use crate::query::Term;
+
+/// What a system may return.
+#[diagnostic::on_unimplemented(
+    message = "a system cannot return `{Self}`",
+    label = "neither `()` nor a `Result<()>`",
+    note = "return nothing, or `kiln_ecs::Result<()>`; pass values on in a resource or an event"
+)]
+pub trait SystemOutput {
+    const IS_OUTPUT: bool = true;
+
+    fn into_result(self) -> Result<()>;
+}
+
+impl SystemOutput for () {
+    #[inline(always)]
+    fn into_result(self) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl<E: Into<Error>> SystemOutput for Result<(), E> {
+    #[inline(always)]
+    fn into_result(self) -> Result<()> {
+        self.map_err(Into::into)
+    }
+}
+
+/// A function or closure that takes up to 16 [`SystemParam`]s, and returns nothing or a `Result<()>`.
+///
+/// `Marker` is inferred. The trait cannot be implemented outside Kiln.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a system or a hook",
+    label = "not a function of system parameters",
+    note = "every parameter must be a `SystemParam`, and it must return nothing or a `Result<()>`"
+)]
+pub trait SystemFunction<Marker>: sealed::Call<Marker> {}
+
+impl<F: sealed::Call<Marker>, Marker> SystemFunction<Marker> for F {}
+
+mod sealed {
+    pub trait Call<Marker>: Clone + Send + Sync + 'static {
+        type Params: super::SystemParam;
+
+        fn call(&self, params: <Self::Params as super::SystemParam>::Item<'_>) -> super::Result<()>;
+    }
+}
+
+macro_rules! function {
+    ($($param:ident $at:tt),*) => {
+        #[diagnostic::do_not_recommend]
+        #[allow(unused, reason = "a system may have no parameters")]
+        impl<Function, Output: SystemOutput, $($param: SystemParam),*> sealed::Call<fn($($param),*) -> Output> for Function
+        where
+            Function: Clone + Send + Sync + 'static,
+            for<'f> &'f Function: Fn($($param),*) -> Output + Fn($($param::Item<'_>),*) -> Output,
+        {
+            type Params = ($($param,)*);
+
+            #[inline(always)]
+            fn call(&self, params: ($($param::Item<'_>,)*)) -> Result<()> {
+                // Picks the second of the two bounds.
+                #[inline(always)]
+                fn call<Output, $($param),*>(function: impl Fn($($param),*) -> Output, params: ($($param,)*)) -> Output {
+                    function($(params.$at),*)
+                }
+                call(self, params).into_result()
+            }
+        }
+    };
+}
+
+crate::tuples::for_each_tuple!(function);
+
+/// A function with the state of its parameters.
+pub(super) trait Routine: Send {
+    /// # Safety
+    /// As for [`SystemParam::fetch`] of all its parameters.
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<()>;
+}
+
+struct Prepared<F: sealed::Call<Marker>, Marker> {
+    function: F,
+    state: <F::Params as SystemParam>::State,
+    marker: PhantomData<fn() -> Marker>,
+}
+
+impl<F: sealed::Call<Marker>, Marker> Routine for Prepared<F, Marker> {
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        self.function.call(unsafe { F::Params::fetch(&mut self.state, context)? })
+    }
+}
+
+/// Makes a [`Routine`] for each schedule that has the system.
+#[derive(Clone)]
+pub(super) struct Blueprint {
+    pub(super) term: Term,
+    pub(super) prepare: Arc<dyn Fn(&mut Setup) -> Box<dyn Routine> + Send + Sync>,
+}
+
+impl Blueprint {
+    pub(super) fn of<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
+        let prepare = move |setup: &mut Setup| -> Box<dyn Routine> {
+            Box::new(Prepared {
+                function: function.clone(),
+                state: F::Params::prepare(setup),
+                marker: PhantomData,
+            })
+        };
+        Self { term: F::Params::TERM, prepare: Arc::new(prepare) }
+    }
+}
+
+/// The outcome of the checks that `#[system]` emits. If one failed the type is unknown, and the compiler says
+/// nothing more about the function.
+pub struct Checked<const PASSED: bool>;
+
+pub trait Declares<F, Marker> {
+    fn system(function: F) -> System;
+}
+
+impl<F: SystemFunction<Marker>, Marker: 'static> Declares<F, Marker> for Checked<true> {
+    #[track_caller]
+    fn system(function: F) -> System {
+        System::new(function)
+    }
+}

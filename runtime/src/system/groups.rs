@@ -1,0 +1,74 @@
+//! The groups that every app has.
+
+use super::declaration::{Home, System, SystemId};
+use crate::commands::Playback;
+
+/// A group of systems, declared with `#[system_group]` on a unit struct.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a system group",
+    label = "not a group",
+    note = "declare a group with `#[system_group] struct Name;`; to order systems, use `update_before` or `update_after`"
+)]
+pub trait SystemGroup: 'static {
+    #[doc(hidden)]
+    fn declaration() -> System;
+}
+
+fn top(group: System) -> System {
+    System { home: Home::Top, ..group }
+}
+
+macro_rules! groups {
+    ($($(#[$doc:meta])* $name:ident: |$group:ident| $declaration:expr;)*) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy, Debug)]
+            pub struct $name;
+
+            impl SystemGroup for $name {
+                fn declaration() -> System {
+                    let $group = System::__group::<Self>();
+                    $declaration
+                }
+            }
+        )*
+
+        pub(super) fn built_in() -> impl Iterator<Item = System> {
+            [$($name::declaration()),*].into_iter()
+        }
+    };
+}
+
+groups! {
+    /// Runs first in a frame.
+    InitializationGroup: |group| top(group).update_before(SimulationGroup);
+    /// Runs second in a frame, and holds the systems that name no group.
+    SimulationGroup: |group| top(group).update_before(PresentationGroup);
+    /// Runs last in a frame.
+    PresentationGroup: |group| top(group);
+    /// Runs at the start of the simulation group, once for each [fixed step](super::Time::fixed_step) that has passed.
+    FixedStepGroup: |group| group.order_first();
+    /// An ordinary member of the simulation group, which updates child lists and world matrices.
+    TransformGroup: |group| group;
+    /// Runs at the end of the simulation group.
+    LateSimulationGroup: |group| group.order_last();
+    /// Runs in a baking pass before the bakers.
+    PreBakingGroup: |group| top(group).baking().update_before(TransformBakingGroup);
+    /// Runs in a baking pass once the bakers have run, and the transforms are baked.
+    TransformBakingGroup: |group| top(group).baking().update_before(BakingGroup);
+    /// Runs in a baking pass after the transform group, and holds the baking systems that name no group.
+    BakingGroup: |group| top(group).baking().update_before(PostBakingGroup);
+    /// Runs last in a baking pass, once linked groups are assembled.
+    PostBakingGroup: |group| top(group).baking();
+}
+
+/// The points at which commands are played back before and after a group's members.
+pub(super) fn playback_around(group: SystemId) -> Option<[Playback; 2]> {
+    let points = [
+        (SystemId::of::<InitializationGroup>(), [Playback::BeginInitialization, Playback::EndInitialization]),
+        (SystemId::of::<SimulationGroup>(), [Playback::BeginSimulation, Playback::EndSimulation]),
+        (SystemId::of::<FixedStepGroup>(), [Playback::BeginFixedStep, Playback::EndFixedStep]),
+        (SystemId::of::<PresentationGroup>(), [Playback::BeginPresentation, Playback::EndPresentation]),
+    ];
+    points.into_iter().find(|(id, _)| *id == group).map(|(_, points)| points)
+}

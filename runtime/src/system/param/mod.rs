@@ -1,0 +1,165 @@
+//! What a system can take.
+#![allow(unsafe_code)]
+
+mod own;
+mod shared;
+
+use std::any::{Any, TypeId};
+use std::marker::PhantomData;
+
+pub use own::{Local, Scratch};
+pub use shared::{NonSend, NonSendMut, Res, ResMut};
+
+use crate::commands::Commands;
+use crate::component::ComponentType;
+use crate::diagnostic::Result;
+use crate::query::Term;
+use crate::simd::SimdLevel;
+use crate::storage::{ComponentValue, Version};
+use crate::world::World;
+
+/// Something that a system function can take. It cannot be implemented outside Kiln.
+///
+/// | Parameter | Gives |
+/// |---|---|
+/// | [`Query<D, F>`](crate::Query) | entities |
+/// | [`Res<T>`], [`ResMut<T>`], or an `Option` of one | a resource |
+/// | [`&mut Commands`](Commands) | structural changes, played back later |
+/// | [`EventReader<E>`](crate::EventReader), [`EventWriter<E>`](crate::EventWriter) | events |
+/// | [`Local<T>`], [`Scratch<T>`] | the system's own state, and its working memory |
+/// | [`NonSend<T>`], [`NonSendMut<T>`] | a thread-bound resource; the system stays on the main thread |
+/// | [`&Workers`](crate::Workers), [`SimdLevel`] | the world's threads and instruction set |
+/// | `&World`, `&mut World` | everything; the system runs alone |
+/// | a tuple of these | each |
+///
+/// # Safety
+/// `TERM` lists all that `fetch` lends.
+#[diagnostic::on_unimplemented(
+    message = "a system cannot take `{Self}`",
+    label = "not a system parameter",
+    note = "a system takes `Query<…>`, `Res<T>`, `ResMut<T>`, `&mut Commands`, `EventReader<E>`, `EventWriter<E>`, \
+            `Local<T>`, `Scratch<T>` or `&mut World`"
+)]
+pub unsafe trait SystemParam {
+    #[doc(hidden)]
+    type State: Send + 'static;
+
+    #[doc(hidden)]
+    type Item<'r>;
+
+    #[doc(hidden)]
+    const TERM: Term;
+
+    #[doc(hidden)]
+    fn prepare(setup: &mut Setup) -> Self::State;
+
+    /// # Safety
+    /// `state` was prepared with the setup that made the context's [`Own`]. During `'r` nothing else makes an
+    /// access that conflicts with `TERM`.
+    #[doc(hidden)]
+    unsafe fn fetch<'r>(state: &'r mut Self::State, context: Context<'r>) -> Result<Self::Item<'r>>;
+}
+
+/// What a system and its hooks hold between runs.
+#[derive(Default)]
+pub(super) struct Own {
+    pub(super) commands: Commands,
+    /// State that affects results. The types never change.
+    pub(super) kept: Vec<ComponentValue>,
+    scratch: Vec<Box<dyn Any + Send>>,
+}
+
+/// Gathers what the parameters of a system and its hooks need.
+#[derive(Default)]
+pub struct Setup {
+    pub(super) own: Own,
+    /// What each of `own.kept` is for.
+    kept_for: Vec<TypeId>,
+    pub(super) queries: Vec<Term>,
+    /// Resources that must exist, and can start as their defaults.
+    pub(super) resources: Vec<ComponentType>,
+}
+
+/// One run of one function.
+#[derive(Clone, Copy)]
+pub struct Context<'r> {
+    pub(super) world: *mut World,
+    pub(super) own: *mut Own,
+    pub(super) since: Version,
+    pub(super) now: Version,
+    pub(super) simd: SimdLevel,
+    pub(super) run: PhantomData<&'r ()>,
+}
+
+impl<'r> Context<'r> {
+    /// The world, whose components and resources others may be writing.
+    ///
+    /// # Safety
+    /// The parameter's term uses something of the world, and so excludes `&mut World`.
+    #[inline(always)]
+    unsafe fn world(self) -> &'r World {
+        // SAFETY: without `&mut World`, writes go only to memory that lies outside the world's own.
+        unsafe { &*self.world }
+    }
+}
+
+// SAFETY: it lends nothing.
+unsafe impl SystemParam for SimdLevel {
+    type State = ();
+    type Item<'r> = Self;
+    const TERM: Term = Term::NOTHING;
+
+    fn prepare(_: &mut Setup) {}
+
+    #[inline(always)]
+    unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<Self::Item<'r>> {
+        Ok(context.simd)
+    }
+}
+
+macro_rules! tuple {
+    ($($member:ident $at:tt),*) => {
+        // SAFETY: it lends what its members do, whose terms are checked against each other.
+        #[allow(unused, clippy::unused_unit, reason = "the empty tuple has no members")]
+        unsafe impl<$($member: SystemParam),*> SystemParam for ($($member,)*) {
+            type State = ($($member::State,)*);
+            type Item<'r> = ($($member::Item<'r>,)*);
+            const TERM: Term = Term::all(&[$($member::TERM),*]);
+
+            fn prepare(setup: &mut Setup) -> Self::State {
+                ($($member::prepare(setup),)*)
+            }
+
+            #[inline(always)]
+            unsafe fn fetch<'r>(state: &'r mut Self::State, context: Context<'r>) -> Result<Self::Item<'r>> {
+                // SAFETY: the caller's promise covers each member.
+                Ok(unsafe { ($($member::fetch(&mut state.$at, context)?,)*) })
+            }
+        }
+    };
+}
+
+crate::tuples::for_each_tuple!(tuple);
+
+/// Gives a wrapper of a reference the target's methods.
+macro_rules! dereferences {
+    ($wrapper:ident $(, $mutably:ident)?) => {
+        impl<T> std::ops::Deref for $wrapper<'_, T> {
+            type Target = T;
+
+            #[inline(always)]
+            fn deref(&self) -> &T {
+                self.0
+            }
+        }
+
+        $(impl<T> std::ops::$mutably for $wrapper<'_, T> {
+            #[inline(always)]
+            fn deref_mut(&mut self) -> &mut T {
+                self.0
+            }
+        })?
+    };
+}
+
+use dereferences;

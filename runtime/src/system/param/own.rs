@@ -1,0 +1,136 @@
+//! Parameters that lend what the system itself holds.
+
+use std::any::TypeId;
+
+use kiln_ecs_macros::Resource;
+
+use super::{Context, Setup, SystemParam, dereferences};
+use crate::commands::Commands;
+use crate::component::ComponentType;
+use crate::data::Data;
+use crate::diagnostic::Result;
+use crate::query::{Access, Subject, Term};
+use crate::storage::ComponentValue;
+use crate::system::events::{Event, EventQueue, EventReader};
+
+/// State of one system, which starts as its default. Snapshots and saved games include it, and the system's hooks
+/// get the same value.
+#[derive(Debug)]
+pub struct Local<'r, T>(&'r mut T);
+
+/// Working memory of one system, of any type. Snapshots and saved games leave it out, so results must not depend
+/// on what an earlier run left in it.
+#[derive(Debug)]
+pub struct Scratch<'r, T>(&'r mut T);
+
+dereferences!(Local, DerefMut);
+dereferences!(Scratch, DerefMut);
+
+/// Lets any `Data` be cloned and stored as a resource is.
+#[derive(Resource, Clone)]
+struct Kept<T>(T);
+
+/// A place in [`Own::kept`](super::Own::kept).
+pub struct KeptIndex(usize);
+
+impl Setup {
+    /// The place of the `T` that parameters of type `Purpose` share.
+    fn keep<Purpose: 'static, T: Data + Default>(&mut self) -> KeptIndex {
+        let found = self.kept_for.iter().position(|purpose| *purpose == TypeId::of::<Purpose>());
+        KeptIndex(found.unwrap_or_else(|| {
+            self.own.kept.push(ComponentValue::resource(Kept(T::default())));
+            self.kept_for.push(TypeId::of::<Purpose>());
+            self.kept_for.len() - 1
+        }))
+    }
+}
+
+impl<'r> Context<'r> {
+    /// # Safety
+    /// [`Setup::keep`] gave `index` for `T`, and it is lent only once.
+    #[inline(always)]
+    unsafe fn kept<T>(self, index: &KeptIndex) -> &'r mut T {
+        // SAFETY: the value has this type, and lies outside the list, which is only read.
+        unsafe { &mut (*(&(*self.own).kept)[index.0].as_ptr().cast::<Kept<T>>()).0 }
+    }
+}
+
+// SAFETY: it lends the one `T` of the system.
+unsafe impl<T: Data + Default> SystemParam for Local<'_, T> {
+    type State = KeptIndex;
+    type Item<'r> = Local<'r, T>;
+    const TERM: Term = Term::other::<Local<'static, T>>(Subject::Own, None, Access::Write);
+
+    fn prepare(setup: &mut Setup) -> KeptIndex {
+        setup.keep::<Local<'static, T>, T>()
+    }
+
+    #[inline(always)]
+    unsafe fn fetch<'r>(index: &'r mut KeptIndex, context: Context<'r>) -> Result<Local<'r, T>> {
+        // SAFETY: a second `Local<T>` would conflict.
+        Ok(Local(unsafe { context.kept(index) }))
+    }
+}
+
+// SAFETY: it reads the queue, and lends the system's place in it.
+unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
+    type State = KeptIndex;
+    type Item<'r> = EventReader<'r, E>;
+    const TERM: Term = Term::all(&[
+        <&EventQueue<E>>::TERM,
+        Term::other::<EventReader<'static, E>>(Subject::Own, None, Access::Write),
+    ]);
+
+    fn prepare(setup: &mut Setup) -> KeptIndex {
+        setup.resources.push(ComponentType::of_resource::<EventQueue<E>>());
+        setup.keep::<EventReader<'static, E>, u64>()
+    }
+
+    #[inline]
+    unsafe fn fetch<'r>(index: &'r mut KeptIndex, context: Context<'r>) -> Result<EventReader<'r, E>> {
+        // SAFETY: both are in the term, and a second reader of `E` would conflict.
+        unsafe {
+            Ok(EventReader {
+                queue: context.required::<EventQueue<E>>()?.as_ref(),
+                read: context.kept(index),
+            })
+        }
+    }
+}
+
+// SAFETY: it lends the one scratch `T` of the system.
+unsafe impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
+    type State = usize;
+    type Item<'r> = Scratch<'r, T>;
+    const TERM: Term = Term::other::<Scratch<'static, T>>(Subject::Own, None, Access::Write);
+
+    fn prepare(setup: &mut Setup) -> usize {
+        let scratch = &mut setup.own.scratch;
+        scratch.iter().position(|value| value.is::<T>()).unwrap_or_else(|| {
+            scratch.push(Box::new(T::default()));
+            scratch.len() - 1
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn fetch<'r>(index: &'r mut usize, context: Context<'r>) -> Result<Scratch<'r, T>> {
+        // SAFETY: the box at this index holds a `T`, which a second parameter would conflict over. No reference to
+        // the other boxes is made.
+        Ok(Scratch(unsafe { &mut *(&raw mut **(*context.own).scratch.as_mut_ptr().add(*index)).cast::<T>() }))
+    }
+}
+
+// SAFETY: it lends the system's commands.
+unsafe impl SystemParam for &mut Commands {
+    type State = ();
+    type Item<'r> = &'r mut Commands;
+    const TERM: Term = Term::other::<Commands>(Subject::Own, Some("Commands"), Access::Write);
+
+    fn prepare(_: &mut Setup) {}
+
+    #[inline(always)]
+    unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<&'r mut Commands> {
+        // SAFETY: a second parameter of this type would conflict.
+        Ok(unsafe { &mut (*context.own).commands })
+    }
+}

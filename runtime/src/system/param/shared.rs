@@ -1,0 +1,126 @@
+//! Parameters that lend parts of the world.
+
+use std::ptr::NonNull;
+
+use super::{Context, Setup, SystemParam, dereferences};
+use crate::component::{ComponentType, Resource};
+use crate::diagnostic::Result;
+use crate::query::{Access, Plan, Query, QueryData, QueryFilter, Subject, Term, View};
+use crate::system::events::{Event, EventQueue, EventWriter};
+use crate::workers::Workers;
+use crate::world::{World, missing_non_send, missing_resource};
+
+/// A system parameter that reads a resource. A run without the resource is an error.
+///
+/// It is a plain reference, which a loop body can read from and still be vectorised.
+pub type Res<'r, T> = &'r T;
+
+/// A system parameter that writes a resource. A run without the resource is an error.
+pub type ResMut<'r, T> = &'r mut T;
+
+/// A system parameter that reads what [`World::insert_non_send`] inserted.
+#[derive(Debug)]
+pub struct NonSend<'r, T>(&'r T);
+
+/// A system parameter that writes what [`World::insert_non_send`] inserted.
+#[derive(Debug)]
+pub struct NonSendMut<'r, T>(&'r mut T);
+
+dereferences!(NonSend);
+dereferences!(NonSendMut, DerefMut);
+
+/// Each has the safety rule of [`Context::world`].
+impl Context<'_> {
+    #[inline(always)]
+    unsafe fn resource<T: Resource>(self) -> Option<NonNull<T>> {
+        // SAFETY: the caller's promise is passed on.
+        NonNull::new(unsafe { self.world() }.resources.get::<T>()?.as_ptr().cast())
+    }
+
+    #[inline(always)]
+    pub(super) unsafe fn required<T: Resource>(self) -> Result<NonNull<T>> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.resource() }.ok_or_else(|| missing_resource(ComponentType::of_resource::<T>()))
+    }
+
+    unsafe fn non_send<T: 'static>(self) -> Result<NonNull<T>> {
+        // SAFETY: the caller's promise is passed on.
+        let resources = &unsafe { self.world() }.resources;
+        let found = resources.non_send::<T>().and_then(|value| value.as_ptr());
+        found.map(NonNull::cast).ok_or_else(|| missing_non_send::<T>(resources))
+    }
+}
+
+macro_rules! stateless {
+    ($([$($generics:tt)*] $param:ty => $item:ty, $term:expr, |$context:ident| $fetch:expr;)*) => {$(
+        // SAFETY: each lends just what its term names.
+        unsafe impl<$($generics)*> SystemParam for $param {
+            type State = ();
+            type Item<'r> = $item;
+            const TERM: Term = $term;
+
+            fn prepare(_: &mut Setup) {}
+
+            #[inline(always)]
+            unsafe fn fetch<'r>((): &'r mut (), $context: Context<'r>) -> Result<Self::Item<'r>> {
+                // SAFETY: the caller gives the access of the term, and values are found by their type.
+                Ok(unsafe { $fetch })
+            }
+        }
+    )*};
+}
+
+const fn whole_world(access: Access) -> Term {
+    Term::other::<World>(Subject::World, Some("World"), access)
+}
+
+stateless! {
+    [T: Resource] &T => &'r T, Term::resource::<T>(Access::Read), |context| context.required()?.as_ref();
+    [T: Resource] &mut T => &'r mut T, Term::resource::<T>(Access::Write), |context| context.required()?.as_mut();
+    [T: Resource] Option<&T> => Option<&'r T>, <&T>::TERM,
+        |context| context.resource().map(|value| value.as_ref());
+    [T: Resource] Option<&mut T> => Option<&'r mut T>, <&mut T>::TERM,
+        |context| context.resource().map(|mut value| value.as_mut());
+    [T: 'static] NonSend<'_, T> => NonSend<'r, T>, Term::other::<T>(Subject::NonSend, None, Access::Read),
+        |context| NonSend(context.non_send()?.as_ref());
+    [T: 'static] NonSendMut<'_, T> => NonSendMut<'r, T>, Term::other::<T>(Subject::NonSend, None, Access::Write),
+        |context| NonSendMut(context.non_send()?.as_mut());
+    [] &Workers => &'r Workers, whole_world(Access::Peek), |context| context.world().workers();
+    [] &World => &'r World, whole_world(Access::Read), |context| context.world();
+    [] &mut World => &'r mut World, whole_world(Access::Write), |context| &mut *context.world;
+}
+
+// SAFETY: it writes the queue.
+unsafe impl<E: Event> SystemParam for EventWriter<'_, E> {
+    type State = ();
+    type Item<'r> = EventWriter<'r, E>;
+    const TERM: Term = <&mut EventQueue<E>>::TERM;
+
+    fn prepare(setup: &mut Setup) {
+        setup.resources.push(ComponentType::of_resource::<EventQueue<E>>());
+    }
+
+    #[inline]
+    unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<EventWriter<'r, E>> {
+        // SAFETY: the caller gives the access of the term.
+        Ok(EventWriter(unsafe { context.required()?.as_mut() }))
+    }
+}
+
+// SAFETY: a query lends what its term names. It reads the tables even if that is nothing, hence the second term.
+unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
+    type State = Plan;
+    type Item<'r> = Query<'r, D, F>;
+    const TERM: Term = Term::all(&[Query::<D, F>::TERM, whole_world(Access::Peek)]);
+
+    fn prepare(setup: &mut Setup) -> Plan {
+        setup.queries.push(Query::<D, F>::TERM);
+        Plan::new(&Query::<D, F>::TERM)
+    }
+
+    #[inline(always)]
+    unsafe fn fetch<'r>(plan: &'r mut Plan, context: Context<'r>) -> Result<Query<'r, D, F>> {
+        // SAFETY: the plan was made from this term, and the caller gives its access.
+        Ok(unsafe { Query::new(View::new(context.world(), plan, context.since, context.now)) })
+    }
+}

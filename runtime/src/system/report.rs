@@ -1,0 +1,146 @@
+//! Describing a schedule.
+
+use std::fmt;
+use std::time::Duration;
+
+use super::node::Node;
+use super::schedule::Schedule;
+use crate::component::short_type_name;
+
+/// A system or group of a [`Schedule`].
+#[derive(Clone, Copy)]
+pub struct SystemInfo<'s> {
+    nodes: &'s [Node],
+    at: usize,
+}
+
+impl<'s> SystemInfo<'s> {
+    fn node(self) -> &'s Node {
+        &self.nodes[self.at]
+    }
+
+    /// It, then the groups above it.
+    fn line(self) -> impl Iterator<Item = Self> {
+        std::iter::successors(Some(self), |info| info.group())
+    }
+
+    /// The full path.
+    pub fn name(self) -> &'s str {
+        &self.node().name
+    }
+
+    /// Whether it is a group.
+    pub fn is_group(self) -> bool {
+        self.node().is_group()
+    }
+
+    /// The group that it is a member of.
+    pub fn group(self) -> Option<Self> {
+        self.node().place.parent.map(|at| Self { at, ..self })
+    }
+
+    /// How many groups are above it.
+    pub fn depth(self) -> usize {
+        self.line().count() - 1
+    }
+
+    /// Whether it ran in its latest turn.
+    pub fn is_running(self) -> bool {
+        self.node().is_running
+    }
+
+    /// How long a recent run took; for a group, the sum over its running systems.
+    ///
+    /// A system that takes under 5 µs is timed on one run in 128.
+    pub fn time(self) -> Duration {
+        let inside = (self.at..self.nodes.len()).map(|at| Self { at, ..self });
+        let inside = inside.take_while(|info| info.line().any(|above| above.at == self.at));
+        inside.filter(|info| info.is_running() && !info.is_group()).map(|info| info.node().time).sum()
+    }
+
+    /// The members of its group that constraints put after it.
+    pub fn followers(self) -> impl Iterator<Item = Self> {
+        let mut followers = self.node().place.followers.clone();
+        followers.sort_unstable();
+        followers.dedup();
+        followers.into_iter().map(move |at| Self { at, ..self })
+    }
+
+    /// Whether something other than their paths puts it before `later`.
+    fn is_ordered_before(self, later: Self) -> bool {
+        let from_top = |info: Self| info.line().collect::<Vec<_>>().into_iter().rev();
+        let Some((first, second)) = from_top(self).zip(from_top(later)).find(|(a, b)| a.at != b.at) else {
+            return true;
+        };
+        // Followers lie further on, so one pass finds all that can be reached.
+        let mut is_reached = vec![false; self.nodes.len()];
+        is_reached[first.at] = true;
+        for at in first.at..second.at {
+            if is_reached[at] {
+                self.nodes[at].place.followers.iter().for_each(|&follower| is_reached[follower] = true);
+            }
+        }
+        is_reached[second.at] || first.node().place.band != second.node().place.band
+    }
+}
+
+impl fmt::Debug for SystemInfo<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+/// Two systems whose order matters, and is decided only by their paths.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Ambiguity<'s> {
+    /// The one that runs first.
+    pub first: SystemInfo<'s>,
+    /// The one that runs second.
+    pub second: SystemInfo<'s>,
+    /// The types that one writes and the other uses.
+    pub types: Vec<String>,
+}
+
+impl fmt::Display for Ambiguity<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} and {} both use {}", self.first.name(), self.second.name(), self.types.join(", "))
+    }
+}
+
+impl Schedule {
+    /// The systems and groups in the order they run, each group before its members.
+    pub fn systems(&self) -> impl Iterator<Item = SystemInfo<'_>> {
+        (0..self.nodes.len()).map(|at| SystemInfo { nodes: &self.nodes, at })
+    }
+
+    /// The pairs of systems that conflict, and that no group or constraint orders.
+    pub fn ambiguities(&self) -> Vec<Ambiguity<'_>> {
+        let pairs = self
+            .systems()
+            .flat_map(|first| self.systems().skip(first.at + 1).map(move |second| (first, second)));
+        let ambiguous = pairs.filter_map(|(first, second)| {
+            let mut types: Vec<_> = first.node().conflicts_with(second.node()).map(short_type_name).collect();
+            types.sort_unstable();
+            types.dedup();
+            (!types.is_empty() && !first.is_ordered_before(second)).then_some(Ambiguity {
+                first,
+                second,
+                types,
+            })
+        });
+        ambiguous.collect()
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.systems().try_for_each(|info| writeln!(f, "{:1$}{2}", "", info.depth() * 2, info.name()))
+    }
+}
+
+impl fmt::Debug for Schedule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.systems()).finish()
+    }
+}

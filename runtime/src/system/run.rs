@@ -1,0 +1,147 @@
+//! Running groups, and playing commands back between them.
+
+use super::declaration::SystemId;
+use super::groups::{FixedStepGroup, playback_around};
+use super::node::Node;
+use super::stage::Stage;
+use super::time::Time;
+use crate::commands::Playback;
+use crate::diagnostic::Result;
+use crate::world::World;
+
+/// How a group runs its members. Numbers are positions among the schedule's nodes.
+pub(super) struct Group {
+    pub(super) node: usize,
+    /// Just past its last descendant.
+    pub(super) end: usize,
+    steps: Vec<Step>,
+    playback: Option<[Playback; 2]>,
+    is_fixed_step: bool,
+}
+
+enum Step {
+    Together(Stage),
+    Alone(usize),
+    Group(Group),
+}
+
+impl Group {
+    pub(super) fn new(nodes: &[Node], node: usize) -> Self {
+        let (mut steps, mut next) = (Vec::new(), node + 1);
+        while let Some(member) = nodes.get(next).filter(|member| member.place.parent == Some(node)) {
+            match steps.last_mut() {
+                _ if member.is_group() => steps.push(Step::Group(Self::new(nodes, next))),
+                _ if member.runs_alone => steps.push(Step::Alone(next)),
+                Some(Step::Together(stage)) => stage.nodes.end += 1,
+                _ => steps.push(Step::Together(Stage::new(next..next + 1))),
+            }
+            next = if let Some(Step::Group(inner)) = steps.last() { inner.end } else { next + 1 };
+        }
+        let id = nodes[node].id;
+        Self {
+            node,
+            end: next,
+            steps,
+            playback: playback_around(id),
+            is_fixed_step: id == SystemId::of::<FixedStepGroup>(),
+        }
+    }
+
+    /// The group at `node`, if it is this one or inside it.
+    pub(super) fn find(&mut self, node: usize) -> Option<&mut Self> {
+        if self.node == node {
+            return Some(self);
+        }
+        self.steps
+            .iter_mut()
+            .find_map(|step| if let Step::Group(inner) = step { inner.find(node) } else { None })
+    }
+}
+
+/// One run of some groups.
+pub(super) struct Run<'a> {
+    pub(super) world: &'a mut World,
+    pub(super) nodes: &'a mut [Node],
+    /// The nodes that take commands.
+    pub(super) commanders: &'a [usize],
+    /// Whether commands for every point play back at once, as they do in baking.
+    pub(super) skips_waiting: bool,
+    /// Set if fixed-step systems had no turn to read events.
+    pub(super) missed_fixed_step: bool,
+    pub(super) outcome: Result<()>,
+}
+
+impl Run<'_> {
+    pub(super) fn group(&mut self, group: &mut Group) {
+        self.alone(group.node);
+        if !self.nodes[group.node].is_running {
+            for member in group.node + 1..group.end {
+                self.nodes[member].stop(self.world, &mut self.outcome);
+                self.play_at_once(member);
+            }
+        } else if group.is_fixed_step {
+            let frame = *self.world.resource_or_default::<Time>();
+            let mut ticked = false;
+            while self.world.resource_or_default::<Time>().begin_tick(&frame) {
+                Tick { run: self, frame }.run.members(group);
+                ticked = true;
+            }
+            self.missed_fixed_step |= !ticked && !group.steps.is_empty();
+        } else {
+            self.members(group);
+        }
+    }
+
+    fn members(&mut self, group: &mut Group) {
+        if let Some([begin, _]) = group.playback {
+            self.play(begin);
+        }
+        for step in &mut group.steps {
+            match step {
+                Step::Together(stage) => stage.run(self.nodes, self.world, &mut self.outcome),
+                Step::Alone(node) => self.alone(*node),
+                Step::Group(inner) => self.group(inner),
+            }
+        }
+        if let Some([_, end]) = group.playback {
+            self.play(end);
+        }
+    }
+
+    #[inline]
+    fn alone(&mut self, node: usize) {
+        self.nodes[node].update_alone(self.world, &mut self.outcome);
+        self.play_at_once(node);
+    }
+
+    #[inline]
+    fn play_at_once(&mut self, node: usize) {
+        let node = &mut self.nodes[node];
+        if node.takes_commands && node.playback.is_none() {
+            node.play(self.world, &|point| point.is_none() || self.skips_waiting, &mut self.outcome);
+        }
+    }
+
+    #[inline]
+    fn play(&mut self, point: Playback) {
+        for &at in self.commanders {
+            let node = &mut self.nodes[at];
+            if !node.own.commands.is_empty() {
+                let own = node.playback;
+                node.play(self.world, &|chosen| chosen.or(own) == Some(point), &mut self.outcome);
+            }
+        }
+    }
+}
+
+/// Shows the frame's time again after a tick, even one that panics.
+struct Tick<'r, 'a> {
+    run: &'r mut Run<'a>,
+    frame: Time,
+}
+
+impl Drop for Tick<'_, '_> {
+    fn drop(&mut self) {
+        self.run.world.resource_or_default::<Time>().end_tick(&self.frame);
+    }
+}

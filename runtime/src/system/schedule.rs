@@ -1,0 +1,180 @@
+//! The systems of one world.
+
+use std::time::Duration;
+
+use super::declaration::{Hook, System, SystemId};
+use super::function::SystemFunction;
+use super::groups::{SystemGroup, playback_around};
+use super::node::Node;
+use super::order::{Band, Place, arrange};
+use super::run::{Group, Run};
+use super::time::Time;
+use crate::commands::Playback;
+use crate::component::ComponentType;
+use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::query::Identities;
+use crate::storage::Version;
+use crate::world::{World, WorldId};
+
+/// Systems in order, with their state. An [`App`](crate::App) has one; use it directly to run a bare [`World`].
+///
+/// It prints as the tree of its groups and systems.
+pub struct Schedule {
+    /// In the order they run, each group before its members.
+    pub(super) nodes: Vec<Node>,
+    top_groups: Vec<Group>,
+    commanders: Vec<usize>,
+    /// Those that parameters rely on.
+    resources: Vec<ComponentType>,
+    is_for_baking: bool,
+    is_destroyed: bool,
+    world: WorldId,
+}
+
+impl Schedule {
+    /// Orders the systems of the world's [selection](World::with_selection), gives the world its default resources,
+    /// and runs the create hooks.
+    ///
+    /// # Errors
+    /// If the order cannot hold, a system's parameters conflict, or a hook fails.
+    pub fn new(world: &mut World) -> Result<Self> {
+        Self::create(world, false)
+    }
+
+    /// As [`Schedule::new`], for the four baking groups, which are run with [`Schedule::run_group`].
+    #[cfg(feature = "baking")]
+    pub(crate) fn for_baking(world: &mut World) -> Result<Self> {
+        Self::create(world, true)
+    }
+
+    fn create(world: &mut World, is_for_baking: bool) -> Result<Self> {
+        let (mut identities, mut resources, mut outcome) = (Identities::default(), Vec::new(), Ok(()));
+        let arranged = arrange(world.selection(), is_for_baking)?;
+        let (mut nodes, mut points) = (Vec::new(), Vec::<Option<Playback>>::new());
+        for (system, place) in arranged {
+            let inherited = place.parent.and_then(|parent| points[parent]);
+            let playback = playback_around(system.id).map(|[_, end]| end).or(inherited);
+            points.push(playback);
+            match Node::new((system, place), playback, &mut identities, &mut resources) {
+                Ok(node) => nodes.push(node),
+                Err(error) => error.add_to(&mut outcome),
+            }
+        }
+        std::mem::replace(&mut outcome, Ok(()))?;
+        resources.sort_unstable();
+        resources.dedup();
+        let defaults = world.registry().types().to_vec();
+        world.resources.insert_defaults(defaults.into_iter().chain(resources.iter().copied()));
+        for node in &mut nodes {
+            node.call(Hook::Create, world, &mut outcome);
+            node.play(world, &|point| point.is_none() || is_for_baking, &mut outcome);
+        }
+        let tops = (0..nodes.len()).filter(|&at| nodes[at].place.parent.is_none());
+        outcome?;
+        Ok(Self {
+            top_groups: tops.map(|at| Group::new(&nodes, at)).collect(),
+            commanders: (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect(),
+            nodes,
+            resources,
+            is_for_baking,
+            is_destroyed: false,
+            world: world.id(),
+        })
+    }
+
+    /// Gets ready to run on `world`, which may have been replaced or restored.
+    pub(crate) fn adopt(&mut self, world: &mut World) {
+        if self.world != world.id() {
+            // Versions of another world say nothing about this one.
+            self.nodes.iter_mut().for_each(|node| node.last_run = Version::START);
+            self.world = world.id();
+        }
+        world.resources.insert_defaults(self.resources.iter().copied());
+    }
+
+    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Run<'a>, &'a mut [Group]) {
+        self.adopt(world);
+        let (nodes, commanders, skips_waiting) = (&mut self.nodes, &self.commanders, self.is_for_baking);
+        let groups = if self.is_destroyed { &mut [] } else { &mut self.top_groups[..] };
+        (Run { world, nodes, commanders, skips_waiting, missed_fixed_step: false, outcome: Ok(()) }, groups)
+    }
+
+    /// Runs one frame, which lasts `delta`.
+    ///
+    /// # Errors
+    /// Those of systems and commands, each with its system's name, after all the others have run.
+    pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<()> {
+        world.resource_or_default::<Time>().begin_frame(delta);
+        let (mut run, groups) = self.begin(world);
+        groups.iter_mut().for_each(|group| run.group(group));
+        if !run.missed_fixed_step {
+            run.world.resources.end_frame();
+        }
+        run.outcome
+    }
+
+    /// Runs one group by itself, without advancing the time. Commands whose point is outside it keep waiting.
+    ///
+    /// # Errors
+    /// As for [`update`](Self::update), and if the group is not in this schedule.
+    pub fn run_group<G: SystemGroup>(&mut self, _group: G, world: &mut World) -> Result<()> {
+        let node = self.position(SystemId::of::<G>())?;
+        let (mut run, groups) = self.begin(world);
+        groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| run.group(group));
+        run.outcome
+    }
+
+    fn position(&self, id: SystemId) -> Result<usize> {
+        self.nodes.iter().position(|node| node.id == id).ok_or_else(|| {
+            Error::new(
+                ErrorKind::InvalidOperation,
+                format!("`{id}` is not a system or group of this schedule"),
+            )
+        })
+    }
+
+    /// Switches a system or group on or off, from its next turn.
+    ///
+    /// # Errors
+    /// If it is not in this schedule.
+    pub fn set_enabled<T: 'static>(&mut self, _system: T, enabled: bool) -> Result<()> {
+        let at = self.position(SystemId::of::<T>())?;
+        self.nodes[at].is_enabled = enabled;
+        Ok(())
+    }
+
+    /// Stops the systems and runs their destroy hooks, last first. The schedule runs nothing after that.
+    ///
+    /// # Errors
+    /// Those of the hooks and their commands.
+    pub fn destroy(&mut self, world: &mut World) -> Result<()> {
+        let mut outcome = Ok(());
+        if !std::mem::replace(&mut self.is_destroyed, true) {
+            for node in self.nodes.iter_mut().rev() {
+                node.stop(world, &mut outcome);
+                node.call(Hook::Destroy, world, &mut outcome);
+                node.play(world, &|_| true, &mut outcome);
+            }
+        }
+        outcome
+    }
+}
+
+impl World {
+    /// Runs a function of system parameters once, and plays its commands back. Its change filters pass everything.
+    ///
+    /// # Errors
+    /// If its parameters conflict, or it or its commands fail.
+    pub fn run_system<Marker: 'static>(&mut self, function: impl SystemFunction<Marker>) -> Result<()> {
+        let (place, mut resources) =
+            (Place { parent: None, band: Band::Ordinary, followers: Vec::new() }, Vec::new());
+        let mut node =
+            Node::new((System::new(function), place), None, &mut Identities::default(), &mut resources)?;
+        self.resources.insert_defaults(resources);
+        let (since, mut outcome) = (self.changes_since, Ok(()));
+        node.update_alone(self, &mut outcome);
+        node.play(self, &|_| true, &mut outcome);
+        self.changes_since = since;
+        outcome
+    }
+}

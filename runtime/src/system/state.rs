@@ -1,0 +1,84 @@
+//! Copying the state of systems, for snapshots and saved games.
+
+use super::schedule::Schedule;
+use crate::commands::Commands;
+use crate::diagnostic::Result;
+use crate::storage::{ComponentValue, Version};
+use crate::world::{Snapshot, World};
+
+/// All of a system or group that affects results.
+pub(crate) struct SystemState {
+    /// The full path.
+    pub(crate) name: String,
+    pub(crate) is_enabled: bool,
+    pub(crate) is_running: bool,
+    pub(crate) last_run: Version,
+    /// Its `Local`s and its places in event queues, in the order of its parameters. All are `Data`.
+    pub(crate) kept: Vec<ComponentValue>,
+    /// Those that wait for a later frame.
+    pub(crate) commands: Commands,
+}
+
+fn cloned(values: &[ComponentValue]) -> Result<Vec<ComponentValue>> {
+    values.iter().map(|value| value.as_ref().to_value()).collect()
+}
+
+impl Schedule {
+    /// In the order they run. Fails if a waiting command cannot be copied.
+    pub(crate) fn states(&self) -> Result<Vec<SystemState>> {
+        let states = self.nodes.iter().map(|node| {
+            Ok(SystemState {
+                name: node.name.clone(),
+                is_enabled: node.is_enabled,
+                is_running: node.is_running,
+                last_run: node.last_run,
+                kept: cloned(&node.own.kept)?,
+                commands: node.own.commands.try_clone().map_err(|error| error.in_system(&node.name))?,
+            })
+        });
+        states.collect()
+    }
+
+    /// Gives each system the state with its name. One that has none keeps its own, but sees everything as changed.
+    /// A kept value is taken only by a place of its type.
+    pub(crate) fn set_states(&mut self, states: &[SystemState]) -> Result<()> {
+        let mut unused: Vec<_> = states.iter().rev().collect();
+        for node in &mut self.nodes {
+            let Some(at) = unused.iter().rposition(|state| state.name == node.name) else {
+                node.last_run = Version::START;
+                continue;
+            };
+            let state = unused.remove(at);
+            (node.is_enabled, node.is_running, node.last_run) =
+                (state.is_enabled, state.is_running, state.last_run);
+            node.own.commands =
+                if node.takes_commands { state.commands.try_clone()? } else { Commands::new() };
+            let mut values = cloned(&state.kept)?;
+            for kept in &mut node.own.kept {
+                if let Some(at) = values.iter().position(|value| value.ty() == kept.ty()) {
+                    *kept = values.remove(at);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies the world as [`World::snapshot`] does, together with the state of these systems: their `Local`s,
+    /// switches, unread events, waiting commands, and what their change filters have seen.
+    ///
+    /// # Errors
+    /// If an opaque component or a waiting command cannot be copied.
+    pub fn snapshot(&self, world: &World) -> Result<Snapshot> {
+        Ok(Snapshot { systems: Some(Box::new(self.states()?)), ..world.snapshot()? })
+    }
+
+    /// Goes back to a snapshot, so that the same input gives the same frames again. No hook runs.
+    ///
+    /// With one that a bare world took, the systems keep their state and see everything as changed.
+    pub fn restore(&mut self, world: &mut World, snapshot: &Snapshot) {
+        let states = snapshot.systems.as_ref().and_then(|states| states.downcast_ref::<Vec<SystemState>>());
+        world.restore_copy(snapshot, states.is_some());
+        self.adopt(world);
+        self.set_states(states.map_or(&[], Vec::as_slice)).expect("what was copied once can be copied again");
+    }
+}

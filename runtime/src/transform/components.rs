@@ -1,0 +1,123 @@
+//! Where entities are.
+
+use glam::{Mat3, Mat4, Quat, Vec3};
+use kiln_ecs_macros::Component;
+
+use crate::entity::Entity;
+
+/// An entity's pose, relative to its [`Parent`] if it has one. Right-handed: y is up and forward is +z.
+#[derive(Component, Clone, Copy, Debug, PartialEq)]
+pub struct LocalTransform {
+    /// Where it is.
+    pub position: Vec3,
+    /// Its size, the same along every axis; for other shapes see [`PostTransformMatrix`].
+    pub scale: f32,
+    /// Which way it faces.
+    pub rotation: Quat,
+}
+
+impl Default for LocalTransform {
+    fn default() -> Self {
+        Self::IDENTITY
+    }
+}
+
+impl LocalTransform {
+    /// At the origin, unturned and of size one.
+    pub const IDENTITY: Self = Self { position: Vec3::ZERO, scale: 1.0, rotation: Quat::IDENTITY };
+
+    /// At `position`, unturned and of size one.
+    #[inline]
+    pub const fn from_position(position: Vec3) -> Self {
+        Self { position, ..Self::IDENTITY }
+    }
+
+    /// The matrix that scales, turns and then moves.
+    #[inline]
+    pub fn to_matrix(&self) -> Mat4 {
+        Mat4::from_scale_rotation_translation(Vec3::splat(self.scale), self.rotation, self.position)
+    }
+
+    /// The direction that it faces.
+    #[inline]
+    pub fn forward(&self) -> Vec3 {
+        self.rotation * Vec3::Z
+    }
+
+    /// Turns it about one of its own directions, of length one. The result is the same on every platform.
+    #[inline]
+    pub fn rotate(&mut self, axis: Vec3, radians: f32) {
+        let (sine, cosine) = libm::sincosf(radians / 2.0);
+        self.rotation = (self.rotation * Quat::from_vec4((axis * sine).extend(cosine))).normalize();
+    }
+
+    /// Turns it about its own x axis.
+    #[inline]
+    pub fn rotate_x(&mut self, radians: f32) {
+        self.rotate(Vec3::X, radians);
+    }
+
+    /// Turns it about its own y axis.
+    #[inline]
+    pub fn rotate_y(&mut self, radians: f32) {
+        self.rotate(Vec3::Y, radians);
+    }
+
+    /// Turns it about its own z axis.
+    #[inline]
+    pub fn rotate_z(&mut self, radians: f32) {
+        self.rotate(Vec3::Z, radians);
+    }
+
+    /// Faces it along `direction`, with y as nearly up as can be. A direction without length changes nothing.
+    pub fn look_along(&mut self, direction: Vec3) {
+        if let Some(forward) = direction.try_normalize() {
+            let side = Vec3::Y.cross(forward).try_normalize().unwrap_or(Vec3::X);
+            self.rotation = Quat::from_mat3(&Mat3::from_cols(side, forward.cross(side), forward));
+        }
+    }
+}
+
+/// An entity's pose in the world, as of the last run of the [`TransformGroup`](crate::TransformGroup).
+///
+/// To write it yourself, give the entity a component with `#[component(write_group = LocalToWorld)]`.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+#[repr(transparent)]
+pub struct LocalToWorld(pub Mat4);
+
+impl LocalToWorld {
+    /// Where the entity is.
+    #[inline]
+    pub fn position(&self) -> Vec3 {
+        self.0.w_axis.truncate()
+    }
+
+    /// The direction that it faces, times its scale.
+    #[inline]
+    pub fn forward(&self) -> Vec3 {
+        self.0.z_axis.truncate()
+    }
+}
+
+/// Stretches or shears an entity and its children, before its [`LocalTransform`] applies.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
+pub struct PostTransformMatrix(pub Mat4);
+
+/// Marks an entity that was baked as never moving.
+#[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Static;
+
+/// The entity that this one moves with. Add, change or remove it freely: child lists catch up in the
+/// [`TransformGroup`](crate::TransformGroup), or at once with [`World::set_parent`](crate::World::set_parent).
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Parent(pub Entity);
+
+/// An element of `Buffer<Child>`, which Kiln keeps on every entity that is a [`Parent`]. Only read it.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(buffer, cleanup)]
+pub struct Child(pub Entity);
+
+/// The entity whose child list has this one.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(cleanup)]
+pub(super) struct ListedUnder(pub(super) Entity);
