@@ -1,7 +1,79 @@
 //! `#[baker]`.
 
 use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::parse::Parser;
+use syn::spanned::Spanned;
+use syn::{FnArg, ItemFn, Signature, Type};
 
-pub(crate) fn expand(_options: TokenStream, item: TokenStream) -> TokenStream {
-    item
+use crate::support::{Errors, register, respan, runtime, unknown_option};
+
+const EXPECTED: &str = "`fn name(authoring: &YourType, baker: &mut Baker) -> BakeResult`";
+
+pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let mut errors = Errors::default();
+    let mut includes_disabled = false;
+    let parser = syn::meta::parser(|meta| {
+        includes_disabled = meta.path.is_ident("include_disabled");
+        if includes_disabled { Ok(()) } else { Err(unknown_option(&meta.path, "baker", &["include_disabled"])) }
+    });
+    errors.check(parser.parse2(options));
+    let function = syn::parse2::<ItemFn>(item.clone())
+        .map_err(|error| syn::Error::new(error.span(), format!("`#[baker]` goes on a function: {EXPECTED}")));
+    let mut registered = TokenStream::new();
+    errors.check(function.and_then(|function| {
+        registered = registration(&function.sig, authoring_type(&function.sig)?, includes_disabled);
+        Ok(())
+    }));
+    errors.beside(quote!(#item #registered))
+}
+
+/// The type that the function bakes, if it has the shape of a baker.
+fn authoring_type(signature: &Signature) -> syn::Result<&Type> {
+    let refuse = |guilty: &dyn quote::ToTokens, problem: &str| {
+        syn::Error::new_spanned(guilty, format!("{problem}; write {EXPECTED}"))
+    };
+    if let Some(asynchronous) = &signature.asyncness {
+        return Err(refuse(asynchronous, "a baker cannot be `async`"));
+    }
+    if let Some(parameter) = signature.generics.type_params().next() {
+        return Err(refuse(parameter, "a baker is for one type, so it cannot be generic"));
+    }
+    let [FnArg::Typed(authoring), FnArg::Typed(baker)] = signature.inputs.iter().collect::<Vec<_>>()[..] else {
+        return Err(refuse(&signature.ident, "a baker takes two parameters"));
+    };
+    match (ungrouped(&authoring.ty), ungrouped(&baker.ty)) {
+        (Type::Reference(first), Type::Reference(second)) if first.mutability.is_none() && second.mutability.is_some() => {
+            Ok(&first.elem)
+        }
+        (Type::Reference(first), _) if first.mutability.is_none() => {
+            Err(refuse(&baker.ty, "a baker's second parameter is `&mut Baker`"))
+        }
+        _ => Err(refuse(&authoring.ty, "a baker's first parameter is a shared reference to its authoring type")),
+    }
+}
+
+/// A type that came through a declarative macro has invisible brackets.
+fn ungrouped(ty: &Type) -> &Type {
+    if let Type::Group(group) = ty { ungrouped(&group.elem) } else { ty }
+}
+
+fn registration(signature: &Signature, authoring: &Type, includes_disabled: bool) -> TokenStream {
+    let (kiln, function) = (runtime(), &signature.ident);
+    let (name, api) = (function.unraw().to_string(), quote!(#kiln::baking::__private));
+    let api_at_output = respan(api.clone(), signature.output.span());
+    let outcome = quote_spanned!(signature.output.span()=> #api_at_output::BakerOutput::into_result);
+    register(
+        &kiln,
+        quote! {
+            #api::BakerType::new::<#authoring>(
+                #name,
+                ::core::module_path!(),
+                #includes_disabled,
+                || ::core::any::Any::type_id(&#function),
+                |__value, __baker| #outcome(#function(#api::downcast(__value), __baker)),
+            )
+        },
+    )
 }

@@ -1,0 +1,184 @@
+//! The `Authoring` impl and its registration.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::parse_quote;
+use syn::spanned::Spanned;
+
+use super::model::{About, Body, Fallback, Field, Fields, Model};
+use crate::support::{register, runtime};
+
+pub(super) fn authoring(model: &Model<'_>) -> TokenStream {
+    let kiln = runtime();
+    let emitter = Emitter { api: quote!(#kiln::authoring::__private), has_default: model.has_default, kiln };
+    let Emitter { kiln, api, .. } = &emitter;
+    let (ident, About { name, description }, aliases) = (&model.input.ident, &model.about, &model.aliases);
+    let Methods { decode, encode, same, schema } = match &model.body {
+        Body::Struct(fields) => emitter.of_struct(name, fields),
+        Body::Enum(variants) => emitter.of_enum(name, variants),
+    };
+    let mut generics = model.input.generics.clone();
+    generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(#kiln::authoring::Authoring)));
+    if generics.lifetimes().next().is_some() {
+        return TokenStream::new();
+    }
+    let registration = generics.params.is_empty().then(|| {
+        register(kiln, quote!(#api::AuthoringType::of::<#ident>(#name, &[#(#aliases),*], ::core::module_path!())))
+    });
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    quote! {
+        #[automatically_derived]
+        impl #parameters #kiln::authoring::Authoring for #ident #arguments #bounds {
+            fn decode(__layers: #api::Layers<'_>, __decoder: &mut #api::Decoder<'_>) -> ::core::option::Option<Self> {
+                #decode
+            }
+
+            fn encode(&self) -> #api::Value<'static> {
+                match *self { #encode }
+            }
+
+            fn same(&self, __other: &Self) -> bool {
+                match *self { #same }
+            }
+
+            fn schema(__schemas: &mut #api::Schemas) -> #api::Value<'static> {
+                __schemas.define::<Self>(#name, #description, |__schemas| #schema)
+            }
+        }
+        #registration
+    }
+}
+
+/// The bodies of the methods; for `encode` and `same`, the arms of a `match`.
+struct Methods {
+    decode: TokenStream,
+    encode: TokenStream,
+    same: TokenStream,
+    schema: TokenStream,
+}
+
+struct Emitter {
+    kiln: TokenStream,
+    api: TokenStream,
+    has_default: bool,
+}
+
+fn bindings(fields: &Fields<'_>, prefix: &str) -> Vec<Ident> {
+    (0..fields.list.len()).map(|index| format_ident!("__{prefix}{index}", span = Span::call_site())).collect()
+}
+
+fn pattern(path: &TokenStream, fields: &Fields<'_>, prefix: &str) -> TokenStream {
+    let (members, bindings) = (fields.list.iter().map(|field| &field.member), bindings(fields, prefix));
+    quote!(#path { #(#members: ref #bindings),* })
+}
+
+impl Emitter {
+    fn of_struct(&self, name: &str, fields: &Fields<'_>) -> Methods {
+        let path = quote!(Self);
+        let (own, encoded) = (pattern(&path, fields, "own"), self.encode(fields));
+        Methods {
+            decode: self.decode(&path, name, fields),
+            encode: quote!(#own => #encoded),
+            same: self.same(&path, fields),
+            schema: self.schema(fields),
+        }
+    }
+
+    fn of_enum(&self, name: &str, variants: &[(&Ident, About, Fields<'_>)]) -> Methods {
+        let (api, option) = (&self.api, quote!(::core::option::Option));
+        let (mut decode, mut encode, mut same, mut schemas) = (quote!(), quote!(), quote!(), quote!());
+        for (index, (ident, About { name, description }, fields)) in variants.iter().enumerate() {
+            let path = quote!(Self::#ident);
+            let if_any = |value| if fields.list.is_empty() { quote!(#option::None) } else { quote!(#option::Some(#value)) };
+            let (own, decoded) = (pattern(&path, fields, "own"), self.decode(&path, name, fields));
+            let (payload, schema) = (if_any(self.encode(fields)), if_any(self.schema(fields)));
+            decode.extend(quote!(#index => { #decoded }));
+            encode.extend(quote!(#own => #api::encode_variant(#name, #payload),));
+            same.extend(self.same(&path, fields));
+            schemas.extend(quote!((#name, #description, #schema),));
+        }
+        let names = variants.iter().map(|(_, about, _)| &about.name);
+        let decode = quote! {
+            let __variant = __decoder.variant(__layers[0], #name, &[#(#names),*])?;
+            let __layers = &[__variant.payload];
+            match __variant.index { #decode _ => #option::None }
+        };
+        Methods { decode, encode, same, schema: quote!(#api::Schemas::variants(::std::vec![#schemas])) }
+    }
+
+    /// The field's type as an authoring type, with errors about that pointing at the field.
+    fn as_authoring(&self, field: &Field<'_>) -> TokenStream {
+        let (ty, kiln) = (field.ty, crate::support::respan(self.kiln.clone(), field.ty.span()));
+        quote_spanned!(ty.span()=> <#ty as #kiln::authoring::Authoring>)
+    }
+
+    /// The `Option` of what the field is when it is left out.
+    fn fallback(&self, field: &Field<'_>) -> TokenStream {
+        let (member, ty, authoring) = (&field.member, field.ty, self.as_authoring(field));
+        let value = match &field.default {
+            Some(Fallback::Value(value)) => quote!(#value),
+            Some(Fallback::OfType) => quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default()),
+            None if self.has_default => quote!(<Self as ::core::default::Default>::default().#member),
+            None => return quote!(#authoring::when_absent()),
+        };
+        quote!(::core::option::Option::<#ty>::Some(#value))
+    }
+
+    /// Decodes every field before it gives up on one, so that all mistakes are reported.
+    fn decode(&self, path: &TokenStream, name: &str, fields: &Fields<'_>) -> TokenStream {
+        let (values, length) = (bindings(fields, "value"), fields.list.len());
+        let (members, keys) = (fields.list.iter().map(|field| &field.member), fields.list.iter().map(|field| &field.about.name));
+        let start = match (fields.are_positional, length) {
+            (false, _) => quote!(__decoder.check_fields(__layers, #name, &[#(#keys),*])?;),
+            (true, 1) => quote!(),
+            (true, _) => quote!(let __items = __decoder.items(__layers[0], #name, #length)?;),
+        };
+        let decoded = fields.list.iter().enumerate().map(|(index, field)| {
+            let (ty, key, fallback) = (field.ty, &field.about.name, self.fallback(field));
+            match (fields.are_positional, length) {
+                (false, _) => quote!(__decoder.field::<#ty>(__layers, #name, #key, || #fallback)),
+                (true, 1) => quote!(__decoder.newtype::<#ty>(__layers, #name)),
+                (true, _) => quote!(__decoder.value::<#ty>(&__items[#index])),
+            }
+        });
+        quote! {
+            #start
+            #(let #values = #decoded;)*
+            ::core::option::Option::Some(#path { #(#members: #values?),* })
+        }
+    }
+
+    fn encode(&self, fields: &Fields<'_>) -> TokenStream {
+        let (api, own) = (&self.api, bindings(fields, "own"));
+        let (types, keys) = (fields.list.iter().map(|field| self.as_authoring(field)), fields.list.iter().map(|field| &field.about.name));
+        match fields.are_positional {
+            true => quote!(#api::encode_tuple(::std::vec![#(#types::encode(#own)),*])),
+            false => quote!(#api::encode_record(::std::vec![#((#keys, #types::encode(#own))),*])),
+        }
+    }
+
+    fn same(&self, path: &TokenStream, fields: &Fields<'_>) -> TokenStream {
+        let (own, other) = (pattern(path, fields, "own"), pattern(path, fields, "other"));
+        let (left, right) = (bindings(fields, "own"), bindings(fields, "other"));
+        let types = fields.list.iter().map(|field| self.as_authoring(field));
+        quote!(#own => ::core::matches!(*__other, #other if true #(&& #types::same(#left, #right))*),)
+    }
+
+    fn schema(&self, fields: &Fields<'_>) -> TokenStream {
+        let api = &self.api;
+        let schemas = fields.list.iter().map(|field| {
+            let (authoring, About { name, description }, fallback) = (self.as_authoring(field), &field.about, self.fallback(field));
+            match fields.are_positional {
+                true => quote!(#authoring::schema(__schemas)),
+                false => quote!(#api::FieldSchema {
+                    name: #name,
+                    description: #description,
+                    schema: #authoring::schema(__schemas),
+                    default: #fallback.as_ref().map(#authoring::encode),
+                }),
+            }
+        });
+        let build = if fields.are_positional { quote!(tuple) } else { quote!(record) };
+        quote!(#api::Schemas::#build(::std::vec![#(#schemas),*]))
+    }
+}

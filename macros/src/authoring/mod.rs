@@ -1,0 +1,19 @@
+//! `#[derive(Authoring)]`.
+
+mod emit;
+mod model;
+
+use proc_macro2::TokenStream;
+use syn::DeriveInput;
+
+use crate::support::Errors;
+
+pub(crate) fn expand(input: TokenStream) -> TokenStream {
+    let input: DeriveInput = match syn::parse2(input) {
+        Ok(input) => input,
+        Err(error) => return error.into_compile_error(),
+    };
+    let mut errors = Errors::default();
+    let model = model::Model::parse(&input, &mut errors);
+    errors.beside(emit::authoring(&model))
+}

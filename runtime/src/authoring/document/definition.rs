@@ -1,0 +1,60 @@
+//! What a file says about one object.
+
+use std::sync::Arc;
+
+use glam::Vec3;
+
+use crate::authoring::handles::FileId;
+use crate::authoring::imported::Imported;
+use crate::authoring::pose::Rotation;
+use crate::authoring::value::TypeIndex;
+
+/// Bytes from the start of an object's text; none for what did not come from text.
+pub(crate) type Offset = Option<u32>;
+
+/// An object's own keys, without its children. What is `None` comes from its prefab or the default.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Definition {
+    pub(crate) name: Option<Arc<str>>,
+    pub(crate) id: Option<Arc<str>>,
+    pub(crate) position: Option<Vec3>,
+    pub(crate) rotation: Option<Rotation>,
+    pub(crate) scale: Option<Vec3>,
+    pub(crate) active: Option<bool>,
+    pub(crate) is_static: Option<bool>,
+    pub(crate) prefab: Option<(FileId, Offset)>,
+    pub(crate) without: Box<[TypeIndex]>,
+    pub(crate) disabled: Option<Box<[TypeIndex]>>,
+    pub(crate) components: Box<[Written]>,
+    pub(crate) imported: Option<Arc<Imported>>,
+}
+
+/// A component as text, which is smaller than its tree and is parsed again when it is decoded.
+#[derive(Clone, Debug)]
+pub(crate) struct Written {
+    pub(crate) of_type: TypeIndex,
+    pub(crate) text: Box<str>,
+    pub(crate) offset: Offset,
+}
+
+impl Definition {
+    /// The name that identity goes by.
+    pub(crate) fn own_name(&self) -> &str {
+        self.name.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn prefab_file(&self) -> Option<FileId> {
+        self.prefab.map(|(file, _)| file)
+    }
+
+    pub(crate) fn component(&self, of_type: TypeIndex) -> Option<&Written> {
+        self.components.iter().find(|written| written.of_type == of_type)
+    }
+}
+
+/// A path of names for messages, from the names of an object and its ancestors, innermost first.
+pub(crate) fn path_of_names<'n>(names: impl Iterator<Item = Option<&'n str>>) -> String {
+    let mut names: Vec<_> = names.map(|name| crate::authoring::syntax::shortened(name.unwrap_or("(unnamed)"))).collect();
+    names.reverse();
+    names.join("/")
+}

@@ -1,0 +1,76 @@
+//! One scene or prefab file: its objects as written, kept up to date as it is saved or edited.
+
+mod definition;
+#[cfg(feature = "gltf")]
+mod gltf;
+mod reader;
+mod revision;
+mod schema;
+mod tree;
+mod unchanged;
+mod writer;
+
+pub(crate) use definition::{Definition, Offset, Written, path_of_names};
+pub(crate) use reader::Source;
+pub(crate) use schema::json_schema;
+pub(crate) use tree::{Document, NameKey, NodeId};
+
+use super::handles::FileId;
+use super::report::Report;
+use super::syntax::into_text;
+
+/// A document, and how reading its file last went.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SceneFile {
+    /// The last version that could be read to the end.
+    pub(crate) document: Document,
+    pub(crate) report: Report,
+    /// Whether the latest version could not be read, so that `document` is older.
+    pub(crate) is_behind: bool,
+    /// The other files that it was read from: a glTF file's buffers.
+    pub(crate) companions: Vec<FileId>,
+}
+
+impl SceneFile {
+    /// Reads a new version of the file. Returns a buffer that is worth using again.
+    pub(crate) fn read(&mut self, bytes: Vec<u8>, source: Source<'_>) -> Vec<u8> {
+        self.companions.clear();
+        let extension = source.path.extension().unwrap_or_default();
+        let is_gltf = ["gltf", "glb"].iter().any(|known| extension.eq_ignore_ascii_case(known));
+        let (revision, text) = if is_gltf || bytes.starts_with(b"glTF") {
+            (self.read_gltf(bytes, source), String::new())
+        } else {
+            match into_text(bytes, source.path) {
+                Ok(text) => (reader::read(&text, &self.document, source), text),
+                Err(diagnostic) => (Err((*diagnostic).into()), String::new()),
+            }
+        };
+        match revision {
+            Ok(revision) => {
+                let (old_text, report) = self.document.revise(revision, text, source.path);
+                (self.report, self.is_behind) = (report, false);
+                old_text.into_bytes()
+            }
+            Err(report) => {
+                self.fail(report);
+                text.into_bytes()
+            }
+        }
+    }
+
+    pub(crate) fn fail(&mut self, report: Report) {
+        (self.report, self.is_behind) = (report, true);
+    }
+
+    #[cfg(feature = "gltf")]
+    fn read_gltf(&mut self, bytes: Vec<u8>, source: Source<'_>) -> Result<revision::Revision, Report> {
+        gltf::read(bytes, source, &mut self.companions)
+    }
+
+    #[cfg(not(feature = "gltf"))]
+    fn read_gltf(&mut self, _: Vec<u8>, source: Source<'_>) -> Result<revision::Revision, Report> {
+        use crate::diagnostic::{Diagnostic, Place};
+        let unsupported = Diagnostic::error("this program was built without glTF support");
+        Err(unsupported.with_help("turn on the `gltf` feature of `kiln-ecs`").at(Place::whole_file(source.path)).into())
+    }
+}

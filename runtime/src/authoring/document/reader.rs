@@ -1,0 +1,236 @@
+//! The grammar of scene files.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::definition::{Definition, Written, path_of_names};
+use super::revision::{Part, ReadObject, Revision};
+use super::tree::{Document, Span};
+use super::unchanged::OldChildren;
+use crate::authoring::files::Files;
+use crate::authoring::handles::FileId;
+use crate::authoring::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
+use crate::authoring::pose::Rotation;
+use crate::authoring::report::Report;
+use crate::authoring::syntax::{Fault, Kind, Mark, Parser};
+use crate::authoring::value::{Authoring, Decoder, Registry, TypeIndex};
+
+pub(super) const VERSION: u32 = 1;
+const FILE_KEYS: &[&str] = &["version", "objects", "$schema"];
+const OBJECT_KEYS: &[&str] = &[
+    "name", "position", "components", "children", "rotation", "scale", "id", "active", "static", "prefab", "without",
+    "disabled",
+];
+
+/// The file that is being read, and what its names can mean.
+#[derive(Clone, Copy)]
+pub(crate) struct Source<'s> {
+    pub(crate) file: FileId,
+    pub(crate) path: &'s Path,
+    pub(crate) files: &'s Files,
+    pub(crate) registry: &'s Registry,
+}
+
+/// Reads `text`, but for the objects that `old` already holds. Fails if it cannot reach the end.
+pub(super) fn read(text: &str, old: &Document, source: Source<'_>) -> Result<Revision, Report> {
+    let mut reader = Reader {
+        text,
+        parser: Parser::new(text),
+        source,
+        decoder: Decoder::new(None),
+        report: Report::default(),
+        open: Vec::new(),
+        objects_read: 0,
+    };
+    let outcome = reader.file(OldChildren::top(old));
+    reader.report_faults(0);
+    match outcome {
+        Ok(objects) => Ok(Revision { objects, objects_read: reader.objects_read, report: reader.report }),
+        Err(fault) => {
+            reader.decoder.faults.push(fault);
+            reader.report_faults(0);
+            Err(reader.report)
+        }
+    }
+}
+
+struct Reader<'t> {
+    text: &'t str,
+    parser: Parser<'t>,
+    source: Source<'t>,
+    /// Holds the faults that reading can go on after.
+    decoder: Decoder<'t>,
+    report: Report,
+    /// The objects that have been opened and not closed, outermost first.
+    open: Vec<Definition>,
+    objects_read: usize,
+}
+
+impl Reader<'_> {
+    fn file(&mut self, mut old: OldChildren<'_>) -> Result<Vec<Part>, Fault> {
+        self.parser.skip_extensions()?;
+        let close = self.parser.open_fields("a scene, such as `(objects: [])`")?;
+        let (mut objects, mut seen) = (Vec::new(), 0);
+        while let Some((key, mark)) = self.next_key(close, FILE_KEYS, &mut seen)? {
+            match key {
+                "objects" => objects = self.objects(&mut old, 0)?,
+                "version" => match self.value::<u32>()? {
+                    Some(VERSION) | None => {}
+                    Some(other) => {
+                        let message = format!("the file has version {other}, and this program reads version {VERSION}");
+                        return Err(Fault::new(mark, message).with_help("a newer version needs a newer Kiln"));
+                    }
+                },
+                _ => drop(self.parser.skip_value()?),
+            }
+            self.parser.separator(close)?;
+        }
+        self.parser.finish()?;
+        Ok(objects)
+    }
+
+    /// The next of the `known` keys. Others, and those in the bit set `seen`, are noted and skipped.
+    fn next_key(&mut self, close: u8, known: &[&'static str], seen: &mut u32) -> Result<Option<(&'static str, Mark)>, Fault> {
+        while !self.parser.eat(close) {
+            let (key, mark) = self.parser.key()?;
+            let fault = match known.iter().position(|known| *known == key) {
+                Some(index) if *seen & 1 << index == 0 => {
+                    *seen |= 1 << index;
+                    return Ok(Some((known[index], mark)));
+                }
+                Some(_) => Fault::repeated(mark, &key),
+                None => Fault::unknown(mark, "key", &key, known),
+            };
+            self.decoder.faults.push(fault);
+            self.parser.skip_value()?;
+            self.parser.separator(close)?;
+        }
+        Ok(None)
+    }
+
+    fn objects(&mut self, old: &mut OldChildren<'_>, parent_start: u32) -> Result<Vec<Part>, Fault> {
+        if !self.parser.eat(b'[') {
+            return Err(self.parser.expected("a list of objects"));
+        }
+        let mut parts = Vec::new();
+        while !self.parser.eat(b']') {
+            let start = self.parser.mark().offset - parent_start;
+            if let Some((kept, length)) = old.take_unchanged(self.parser.rest(), start) {
+                self.parser.advance(length);
+                parts.push(kept);
+            } else {
+                let mut candidate = old.candidate();
+                let mut object = self.object(&mut candidate, parent_start)?;
+                object.replaces = old.take_candidate(&candidate, object.definition.own_name(), self.parser.rest());
+                parts.push(Part::Read(object));
+            }
+            self.parser.separator(b']')?;
+        }
+        Ok(parts)
+    }
+
+    fn object(&mut self, old: &mut OldChildren<'_>, parent_start: u32) -> Result<ReadObject, Fault> {
+        let mark = self.parser.mark();
+        self.objects_read += 1;
+        if self.open.len() == MAX_DEPTH as usize {
+            return Err(Fault::new(mark, too_deep()));
+        } else if self.objects_read as u64 > MAX_OBJECTS {
+            return Err(Fault::new(mark, too_many()));
+        }
+        let close = self.parser.open_fields("an object, such as `(name: \"…\")`")?;
+        let (depth, first_fault) = (self.open.len(), self.decoder.faults.len());
+        self.open.push(Definition::default());
+        let (mut children, mut seen) = (Vec::new(), 0);
+        while let Some((key, _)) = self.next_key(close, OBJECT_KEYS, &mut seen)? {
+            match key {
+                "children" => children = self.objects(old, mark.offset)?,
+                _ => self.property(key, depth, mark.offset)?,
+            }
+            self.parser.separator(close)?;
+        }
+        self.report_faults(first_fault);
+        let span = Span { start: mark.offset - parent_start, length: self.parser.mark().offset - mark.offset };
+        Ok(ReadObject { definition: self.open.pop().unwrap_or_default(), span, children, replaces: None })
+    }
+
+    #[inline(never)] // Keeps the frames of the recursion small.
+    fn property(&mut self, key: &str, depth: usize, start: u32) -> Result<(), Fault> {
+        match key {
+            "name" => self.open[depth].name = self.text()?.map(|(name, _)| name),
+            "id" => self.open[depth].id = self.text()?.map(|(id, _)| id),
+            "position" => self.open[depth].position = self.value()?,
+            "rotation" => self.open[depth].rotation = self.value()?.map(Rotation::Degrees),
+            "scale" => self.open[depth].scale = self.value()?,
+            "active" => self.open[depth].active = self.value()?,
+            "static" => self.open[depth].is_static = self.value()?,
+            "prefab" => {
+                let Source { files, file, .. } = self.source;
+                let link = |(path, mark): (Arc<str>, Mark)| (files.named(file, &path), Some(mark.offset - start));
+                self.open[depth].prefab = self.text()?.map(link);
+            }
+            "without" => self.open[depth].without = self.type_names()?,
+            "disabled" => self.open[depth].disabled = Some(self.type_names()?),
+            _ => self.open[depth].components = self.components(start)?,
+        }
+        Ok(())
+    }
+
+    /// Every key is optional, so `None` and `Some(…)` are taken too.
+    fn value<T: Authoring>(&mut self) -> Result<Option<T>, Fault> {
+        let value = self.parser.value()?;
+        Ok(self.decoder.value::<Option<T>>(&value).flatten())
+    }
+
+    fn text(&mut self) -> Result<Option<(Arc<str>, Mark)>, Fault> {
+        let value = self.parser.value()?;
+        let text = match &value.kind {
+            Kind::Text(text) => Some(Arc::from(&**text)),
+            _ => self.decoder.value::<Option<String>>(&value).flatten().map(Arc::from),
+        };
+        Ok(text.map(|text| (text, value.mark)))
+    }
+
+    fn type_named(&mut self, name: &str, mark: Mark) -> Option<TypeIndex> {
+        self.source.registry.find(name, mark).map_err(|fault| self.decoder.faults.push(fault)).ok()
+    }
+
+    fn type_names(&mut self) -> Result<Box<[TypeIndex]>, Fault> {
+        let value = self.parser.value()?;
+        let items = value.items().or_else(|| self.decoder.mismatch("a list of component names", &value));
+        let types = items.unwrap_or_default().iter().filter_map(|item| match &item.kind {
+            Kind::Text(name) => self.type_named(name, item.mark),
+            Kind::Named(name, None) => self.type_named(name, item.mark),
+            _ => self.decoder.mismatch("a component's name", item),
+        });
+        Ok(types.collect())
+    }
+
+    fn components(&mut self, start: u32) -> Result<Box<[Written]>, Fault> {
+        let close = self.parser.open_fields("components, such as `{ \"Name\": () }`")?;
+        let mut components = Vec::<Written>::new();
+        while !self.parser.eat(close) {
+            let (name, name_mark) = self.parser.key()?;
+            let (text, mark) = self.parser.skip_value()?;
+            match self.type_named(&name, name_mark) {
+                Some(of_type) if components.iter().any(|earlier| earlier.of_type == of_type) => {
+                    self.decoder.faults.push(Fault::repeated(name_mark, &name));
+                }
+                Some(of_type) => components.push(Written { of_type, text: text.into(), offset: Some(mark.offset - start) }),
+                None => {}
+            }
+            self.parser.separator(close)?;
+        }
+        Ok(components.into())
+    }
+
+    /// Reports the faults from `first` on as those of the innermost open object.
+    fn report_faults(&mut self, first: usize) {
+        for fault in self.decoder.faults.drain(first..) {
+            self.report.add_error(|| {
+                let diagnostic = fault.locate(self.source.path, self.text);
+                let names = self.open.iter().rev().map(|object| object.name.as_deref());
+                if self.open.is_empty() { diagnostic } else { diagnostic.in_object(path_of_names(names)) }
+            });
+        }
+    }
+}

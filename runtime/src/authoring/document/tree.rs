@@ -1,0 +1,294 @@
+//! The objects of one file, and a log of what happened to them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::definition::{Definition, Offset, path_of_names};
+use crate::authoring::handles::FileId;
+use crate::diagnostic::{Diagnostic, Place};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NodeId(u32);
+
+impl NodeId {
+    /// Holds the file's top-level objects.
+    pub(crate) const TOP: Self = Self(0);
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    pub(crate) definition: Definition,
+    pub(crate) parent: NodeId,
+    pub(crate) children: Vec<NodeId>,
+    /// Goes up when the node is removed, so that old handles miss.
+    pub(crate) generation: u32,
+    pub(crate) alive: bool,
+}
+
+/// An object's text. It starts from its parent's start, so an edit moves only later siblings.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Span {
+    pub(crate) start: u32,
+    /// Zero for an object that has no text.
+    pub(crate) length: u32,
+}
+
+/// A short hash of a name. Siblings whose keys differ cannot affect each other's identity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct NameKey(u32);
+
+impl NameKey {
+    pub(crate) fn of(name: &str) -> Self {
+        Self(xxh3_64(name.as_bytes()) as u32)
+    }
+}
+
+/// What changed since the objects were last expanded.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Log {
+    pub(crate) redefined: Vec<NodeId>,
+    /// A parent, and a name under which one of its children came, went or moved.
+    pub(crate) regrouped: Vec<(NodeId, NameKey)>,
+    /// Used again only once nothing refers to them.
+    removed: Vec<NodeId>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Document {
+    nodes: Vec<Node>,
+    // Apart from the nodes, so that a pass over many siblings touches little memory.
+    pub(super) spans: Vec<Span>,
+    name_keys: Vec<NameKey>,
+    free: Vec<NodeId>,
+    ids: HashMap<Arc<str>, NodeId>,
+    instances: BTreeMap<FileId, BTreeSet<NodeId>>,
+    log: Log,
+    /// What the spans point into.
+    pub(super) text: String,
+    /// Whether the nodes are exactly what `text` says, so that equal text means equal nodes.
+    pub(super) mirrors_text: bool,
+}
+
+impl Default for Document {
+    fn default() -> Self {
+        let mut document = Self {
+            nodes: Vec::new(),
+            spans: Vec::new(),
+            name_keys: Vec::new(),
+            free: Vec::new(),
+            ids: HashMap::default(),
+            instances: BTreeMap::new(),
+            log: Log::default(),
+            text: String::new(),
+            mirrors_text: false,
+        };
+        document.create(NodeId::TOP, Definition::default());
+        document
+    }
+}
+
+impl Document {
+    pub(crate) fn node(&self, node: NodeId) -> &Node {
+        &self.nodes[node.index()]
+    }
+
+    pub(crate) fn get(&self, node: NodeId) -> Option<&Node> {
+        self.nodes.get(node.index()).filter(|node| node.alive)
+    }
+
+    pub(crate) fn name_key(&self, node: NodeId) -> NameKey {
+        self.name_keys[node.index()]
+    }
+
+    /// One more than the highest index of a node.
+    pub(crate) fn capacity(&self) -> usize {
+        self.nodes.len()
+    }
+
+    pub(crate) fn object_count(&self) -> u64 {
+        (self.nodes.len() - 1 - self.free.len() - self.log.removed.len()) as u64
+    }
+
+    pub(crate) fn with_id(&self, id: &str) -> Option<NodeId> {
+        self.ids.get(id).copied()
+    }
+
+    pub(crate) fn ids(&self) -> impl Iterator<Item = &str> {
+        self.ids.keys().map(|id| &**id)
+    }
+
+    /// The nodes that start as a copy of each prefab.
+    pub(crate) fn instances(&self) -> &BTreeMap<FileId, BTreeSet<NodeId>> {
+        &self.instances
+    }
+
+    /// `node` and its ancestors, innermost first.
+    pub(crate) fn lineage(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(Some(node), |&node| Some(self.node(node).parent)).take_while(|&node| node != NodeId::TOP)
+    }
+
+    /// The levels of objects below `node`.
+    pub(crate) fn height(&self, node: NodeId) -> u32 {
+        self.node(node).children.iter().map(|&child| self.height(child) + 1).max().unwrap_or(0)
+    }
+
+    /// The place `offset` bytes into the text of `node`.
+    pub(crate) fn place(&self, file: &Path, node: NodeId, offset: Offset) -> Place {
+        let mut spans = self.lineage(node).map(|node| self.spans[node.index()]);
+        match offset.and_then(|offset| spans.try_fold(offset, |sum, span| (span.length > 0).then_some(sum + span.start))) {
+            Some(offset) => Place::in_text(file, &self.text, offset as usize),
+            None => Place::whole_file(file),
+        }
+    }
+
+    /// Points `diagnostic` at `node`.
+    pub(crate) fn blame(&self, diagnostic: Diagnostic, file: &Path, node: NodeId, offset: Offset) -> Diagnostic {
+        let names = self.lineage(node).map(|node| self.node(node).definition.name.as_deref());
+        diagnostic.at(self.place(file, node, offset)).in_object(path_of_names(names))
+    }
+
+    pub(crate) fn take_log(&mut self) -> Log {
+        self.free.append(&mut self.log.removed);
+        std::mem::take(&mut self.log)
+    }
+
+    pub(super) fn reserve(&mut self, nodes: usize) {
+        let more = nodes.saturating_sub(self.nodes.len());
+        self.nodes.reserve(more);
+        self.spans.reserve(more);
+        self.name_keys.reserve(more);
+    }
+
+    /// A node that is not yet in its parent's list, and whose id is not yet claimed.
+    pub(super) fn create(&mut self, parent: NodeId, definition: Definition) -> NodeId {
+        let (key, prefab) = (NameKey::of(definition.own_name()), definition.prefab_file());
+        let fresh = Node { definition, parent, children: Vec::new(), generation: 0, alive: true };
+        let node = self.free.pop().unwrap_or(NodeId(self.nodes.len() as u32));
+        if let Some(slot) = self.nodes.get_mut(node.index()) {
+            *slot = Node { generation: slot.generation, ..fresh };
+            (self.spans[node.index()], self.name_keys[node.index()]) = (Span::default(), key);
+        } else {
+            self.nodes.push(fresh);
+            self.spans.push(Span::default());
+            self.name_keys.push(key);
+        }
+        if let Some(file) = prefab {
+            self.instances.entry(file).or_default().insert(node);
+        }
+        node
+    }
+
+    /// Replaces the definition. Its id is not yet claimed.
+    pub(super) fn redefine(&mut self, node: NodeId, definition: Definition) {
+        let old = self.take_definition(node);
+        if old.own_name() != definition.own_name() || old.id != definition.id {
+            self.log_regrouped(node);
+            self.name_keys[node.index()] = NameKey::of(definition.own_name());
+            self.log_regrouped(node);
+        }
+        if let Some(file) = definition.prefab_file() {
+            self.instances.entry(file).or_default().insert(node);
+        }
+        self.nodes[node.index()].definition = definition;
+        self.log.redefined.push(node);
+    }
+
+    fn take_definition(&mut self, node: NodeId) -> Definition {
+        let definition = std::mem::take(&mut self.nodes[node.index()].definition);
+        if let Some(id) = definition.id.as_ref().filter(|id| self.with_id(id) == Some(node)) {
+            self.ids.remove(id);
+        }
+        if let Some(file) = definition.prefab_file()
+            && let Some(instances) = self.instances.get_mut(&file)
+            && instances.remove(&node)
+            && instances.is_empty()
+        {
+            self.instances.remove(&file);
+        }
+        definition
+    }
+
+    /// Registers the id of `node`. If another node has it, takes it off `node` and returns it.
+    pub(super) fn claim_id(&mut self, node: NodeId) -> Result<(), Arc<str>> {
+        let Some(id) = self.node(node).definition.id.clone() else { return Ok(()) };
+        if *self.ids.entry(id.clone()).or_insert(node) == node {
+            return Ok(());
+        }
+        self.nodes[node.index()].definition.id = None;
+        self.log_regrouped(node);
+        Err(id)
+    }
+
+    /// Removes `node` and its descendants, but leaves its parent's list to the caller.
+    pub(super) fn discard(&mut self, node: NodeId) {
+        self.take_definition(node);
+        let slot = &mut self.nodes[node.index()];
+        (slot.alive, slot.generation) = (false, slot.generation.wrapping_add(1));
+        std::mem::take(&mut slot.children).into_iter().for_each(|child| self.discard(child));
+        self.log.removed.push(node);
+    }
+
+    pub(super) fn log_regrouped(&mut self, child: NodeId) {
+        self.log.regrouped.push((self.node(child).parent, self.name_key(child)));
+    }
+
+    pub(super) fn children_mut(&mut self, parent: NodeId) -> &mut Vec<NodeId> {
+        &mut self.nodes[parent.index()].children
+    }
+}
+
+/// Edits in memory. The caller has checked ids and depth.
+impl Document {
+    pub(crate) fn append(&mut self, parent: NodeId, definition: Definition) -> NodeId {
+        let node = self.create(parent, definition);
+        self.attach(node, parent, usize::MAX);
+        node
+    }
+
+    pub(crate) fn edit(&mut self, node: NodeId, edit: impl FnOnce(&mut Definition)) {
+        let mut definition = self.node(node).definition.clone();
+        edit(&mut definition);
+        self.redefine(node, definition);
+        let claimed = self.claim_id(node);
+        debug_assert!(claimed.is_ok());
+        self.mirrors_text = false;
+    }
+
+    pub(crate) fn remove(&mut self, node: NodeId) {
+        self.detach(node);
+        self.discard(node);
+    }
+
+    pub(crate) fn relocate(&mut self, node: NodeId, parent: NodeId, index: usize) {
+        self.detach(node);
+        if self.node(node).parent != parent {
+            self.spans[node.index()] = Span::default();
+        }
+        self.attach(node, parent, index);
+    }
+
+    fn attach(&mut self, node: NodeId, parent: NodeId, index: usize) {
+        self.nodes[node.index()].parent = parent;
+        let siblings = self.children_mut(parent);
+        siblings.insert(index.min(siblings.len()), node);
+        self.log_regrouped(node);
+        self.mirrors_text = false;
+    }
+
+    fn detach(&mut self, node: NodeId) {
+        let siblings = self.children_mut(self.node(node).parent);
+        if let Some(index) = siblings.iter().rposition(|&sibling| sibling == node) {
+            siblings.remove(index);
+        }
+        self.log_regrouped(node);
+        self.mirrors_text = false;
+    }
+}

@@ -1,0 +1,27 @@
+//! The handles of files and objects.
+
+/// A file that a scene has named.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FileId(pub(super) u32);
+
+impl FileId {
+    /// The scene's own file.
+    pub(crate) const SCENE: Self = Self(0);
+}
+
+/// An object as a baker sees it, with prefabs expanded. It is good for one run of that baker.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Object(u32);
+
+impl Object {
+    /// Stands above the top-level objects and the roots of templates.
+    pub(crate) const TOP: Self = Self(0);
+
+    pub(crate) fn from_index(index: usize) -> Self {
+        Self(index as u32)
+    }
+
+    pub(crate) fn index(self) -> usize {
+        self.0 as usize
+    }
+}

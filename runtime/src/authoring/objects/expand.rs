@@ -1,0 +1,227 @@
+//! From the nodes of files to objects, and how each gets its guid.
+
+use foldhash::{HashMap, HashSet};
+use glam::{Quat, Vec3};
+
+use super::{Changed, Objects, Record};
+use crate::authoring::document::{Definition, NameKey, NodeId};
+use crate::authoring::handles::{FileId, Object};
+use crate::authoring::limits::MAX_DEPTH;
+use crate::authoring::pose::{Pose, Rotation};
+use crate::authoring::sources::{Origin, Scope, Sources};
+use crate::guid::Guid;
+
+// Ordinals that no sibling can have keep these kinds of identity apart from names.
+const BY_ID: u64 = u64::MAX;
+const BY_LAYER: u64 = u64::MAX - 1;
+
+/// Which of a node's children may have changed.
+#[derive(Clone, Copy)]
+pub(super) enum Regroup<'k> {
+    All,
+    /// Those with these names, in order.
+    Named(&'k [NameKey]),
+}
+
+impl Objects {
+    fn scope_guid(&self, scope: Scope) -> Guid {
+        self[scope.root].guid.derive(scope.layer.to_le_bytes(), BY_LAYER)
+    }
+
+    pub(super) fn with_id(&self, scope: Scope, id: &str) -> Option<Object> {
+        let object = *self.by_guid.get(&self.scope_guid(scope).derive(id, BY_ID))?;
+        self[object].alive.then_some(object)
+    }
+
+    /// The object with this guid, made if there is none.
+    fn claim(&mut self, guid: Guid) -> Object {
+        let vacant = self.free.last().copied().unwrap_or(Object::from_index(self.records.len()));
+        let object = *self.by_guid.entry(guid).or_insert(vacant);
+        if object == vacant {
+            match self.free.pop() {
+                Some(_) => self.records[object.index()] = Record::new(guid),
+                None => self.records.push(Record::new(guid)),
+            }
+            self.note(object, Changed::NEW);
+        }
+        object
+    }
+
+    /// Expands the template of a prefab that has a root.
+    pub(super) fn expand_template(&mut self, sources: &Sources, file: FileId, node: NodeId) {
+        let root = self.claim(Guid::default().derive("template", 0).derive(&*sources.files.relative_path(file), 0));
+        self.templates.insert(file, root);
+        self.expand(sources, root, Object::TOP, Origin { file, node, scope: Scope { root, layer: 0 } });
+    }
+
+    /// Makes `object` and all below it what `origin` says.
+    fn expand(&mut self, sources: &Sources, object: Object, parent: Object, origin: Origin) {
+        let is_template_root = origin.scope.root == object;
+        let (realm, depth) = (if is_template_root { origin.file } else { self[parent].realm }, self[parent].depth + 1);
+        let record = &mut self.records[object.index()];
+        let mut changed = Changed::empty();
+        changed.set(Changed::EXISTENCE, !record.alive);
+        changed.set(Changed::PARENT, record.parent != parent);
+        (record.alive, record.realm, record.parent, record.depth, record.origin) = (true, realm, parent, depth, origin);
+        if !changed.is_empty() {
+            self.note(object, changed);
+            self.touch_names(object);
+        }
+        if origin.file == FileId::SCENE {
+            self.of_node[origin.node.index()] = Some((sources.scene.document.node(origin.node).generation, object));
+        }
+        self.refresh(sources, object, true, Regroup::All);
+    }
+
+    /// Brings an object that keeps its guid and its parent up to date.
+    pub(super) fn refresh(&mut self, sources: &Sources, object: Object, is_redefined: bool, regroup: Regroup<'_>) {
+        let (origin, old_inherited) = (self[object].origin, self[object].inherited as usize);
+        let mut children = Vec::new();
+        if is_redefined {
+            self.merge_keys(sources, object);
+            self.pending.to_decode.push(object);
+            self.inherit_children(sources, object, &mut children);
+        } else {
+            children.extend_from_slice(&self[object].children[..old_inherited]);
+        }
+        self.records[object.index()].inherited = children.len() as u32;
+        if !matches!(regroup, Regroup::Named([])) {
+            self.expand_children(sources, object, origin, regroup, &mut children);
+        } else if children == self[object].children[..old_inherited] {
+            return;
+        } else {
+            children.extend_from_slice(&self[object].children[old_inherited..]);
+        }
+        self.set_children(object, children);
+    }
+
+    /// Expands the children that the prefabs of `object` give it, those of the innermost prefab first.
+    fn inherit_children(&mut self, sources: &Sources, object: Object, children: &mut Vec<Object>) {
+        let origin = self[object].origin;
+        let Some(extent) = sources.definition(origin).prefab_file().and_then(|file| sources.prefabs.extent(file)) else {
+            return;
+        };
+        if origin.file == FileId::SCENE && u32::from(self[object].depth) + extent.levels - 1 > MAX_DEPTH {
+            self.pending.too_deep.push(origin.node);
+            return;
+        }
+        for layer in sources.layers(object, origin).skip(1).collect::<Vec<_>>().into_iter().rev() {
+            self.expand_children(sources, object, layer, Regroup::All, children);
+        }
+    }
+
+    fn expand_children(
+        &mut self,
+        sources: &Sources,
+        parent: Object,
+        layer: Origin,
+        regroup: Regroup<'_>,
+        children: &mut Vec<Object>,
+    ) {
+        let document = sources.document(layer.file);
+        let nodes = &document.node(layer.node).children;
+        if nodes.is_empty() {
+            return;
+        }
+        let scope = self.scope_guid(layer.scope);
+        let above = if layer.scope.root == parent { scope } else { self[parent].guid };
+        let mut ordinals = HashMap::<&str, u64>::default();
+        children.reserve(nodes.len());
+        for &node in nodes {
+            if let Regroup::Named(keys) = regroup
+                && keys.binary_search(&document.name_key(node)).is_err()
+                && let Some((_, object)) = self.of_node[node.index()]
+            {
+                children.push(object);
+                continue;
+            }
+            let definition = &document.node(node).definition;
+            let guid = definition.id.as_ref().map(|id| scope.derive(&**id, BY_ID)).unwrap_or_else(|| {
+                let next = ordinals.entry(definition.own_name()).or_default();
+                above.derive(definition.own_name(), std::mem::replace(next, *next + 1))
+            });
+            let unmoved = matches!(regroup, Regroup::Named(_))
+                .then(|| self.of_node(node, document.node(node).generation))
+                .flatten()
+                .filter(|&object| self[object].guid == guid && self[object].parent == parent);
+            children.push(unmoved.unwrap_or_else(|| {
+                let object = self.claim(guid);
+                self.expand(sources, object, parent, Origin { node, ..layer });
+                object
+            }));
+        }
+    }
+
+    /// Takes each key from the first layer that has it.
+    #[inline(never)] // Keeps the frames of the recursion small.
+    fn merge_keys(&mut self, sources: &Sources, object: Object) {
+        fn first<'d, T>(layers: &[&'d Definition], key: impl Fn(&'d Definition) -> Option<T>) -> Option<T> {
+            layers.iter().find_map(|&layer| key(layer))
+        }
+        let origin = self[object].origin;
+        let (own, all) = ([sources.definition(origin)], &mut Vec::new());
+        if own[0].prefab.is_some() {
+            all.extend(sources.layers(object, origin).map(|layer| sources.definition(layer)));
+        }
+        let layers = if all.is_empty() { &own[..] } else { &all[..] };
+        let pose = Pose {
+            position: first(layers, |layer| layer.position).unwrap_or(Vec3::ZERO),
+            rotation: first(layers, |layer| layer.rotation).map_or(Quat::IDENTITY, Rotation::to_quat),
+            scale: first(layers, |layer| layer.scale).unwrap_or(Vec3::ONE),
+        };
+        let active = first(layers, |layer| layer.active).unwrap_or(true);
+        let is_static = first(layers, |layer| layer.is_static).unwrap_or(false);
+        let (name, imported) = (first(layers, |layer| layer.name.as_ref()), first(layers, |layer| layer.imported.as_ref()));
+
+        let mut changed = Changed::empty();
+        if self[object].name.as_ref() != name || self[object].id != own[0].id {
+            changed |= Changed::NAME;
+            self.touch_names(object);
+            let record = &mut self.records[object.index()];
+            (record.name, record.id) = (name.cloned(), own[0].id.clone());
+            self.touch_names(object);
+        }
+        if self[object].imported.as_ref().map(|(imported, _)| imported) != imported {
+            changed |= Changed::IMPORTED;
+            self.records[object.index()].imported = imported.map(|imported| (imported.clone(), self.next_revision()));
+        }
+        let record = &mut self.records[object.index()];
+        let is_in_place = record.pose.same(&pose) && (record.active, record.is_static) == (active, is_static);
+        changed.set(Changed::PLACEMENT, !is_in_place);
+        (record.pose, record.active, record.is_static) = (pose, active, is_static);
+        self.note(object, changed);
+    }
+
+    /// Replaces the list of children. Those that left it are removed later, unless they turn up elsewhere.
+    fn set_children(&mut self, parent: Object, children: Vec<Object>) {
+        let old = std::mem::replace(&mut self.records[parent.index()].children, children);
+        let new = &self.records[parent.index()].children;
+        let same_start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+        let (old, new) = (&old[same_start..], &new[same_start..]);
+        let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+        let (old, new) = (&old[..old.len() - same_end], &new[..new.len() - same_end]);
+        if !old.is_empty() {
+            let staying: HashSet<_> = new.iter().collect();
+            self.pending.dropped.extend(old.iter().filter(|child| !staying.contains(child)).map(|&child| (child, parent)));
+        }
+        if !old.is_empty() || !new.is_empty() {
+            self.names.forget_children(parent);
+            self.note(parent, Changed::CHILDREN);
+        }
+    }
+
+    /// Removes `object` with its descendants, unless it has found another parent.
+    pub(super) fn remove_from(&mut self, object: Object, parent: Object) {
+        let record = &mut self.records[object.index()];
+        if record.parent != parent || !std::mem::replace(&mut record.alive, false) {
+            return;
+        }
+        record.inherited = 0;
+        std::mem::take(&mut record.children).into_iter().for_each(|child| self.remove_from(child, object));
+        self.set_links(object, Box::default());
+        self.faults.remove(&object);
+        self.names.forget_children(object);
+        self.touch_names(object);
+        self.note(object, Changed::EXISTENCE);
+    }
+}

@@ -1,0 +1,60 @@
+//! What each object's components were decoded with, so that they are decoded again when it changes.
+
+use std::collections::BTreeSet;
+
+use super::Objects;
+use crate::authoring::document::NameKey;
+use crate::authoring::handles::{FileId, Object};
+use crate::authoring::reach::Reach;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Link {
+    /// An id or a name that a reference may mean.
+    Name(NameKey),
+    DataFile(FileId),
+    Prefab(FileId),
+}
+
+#[derive(Default)]
+pub(super) struct LinkIndex {
+    holders: BTreeSet<(Link, Object)>,
+    pub(super) prefabs: Reach,
+}
+
+impl LinkIndex {
+    pub(super) fn holders(&self, link: Link) -> impl Iterator<Item = Object> {
+        let from = self.holders.range((link, Object::TOP)..);
+        from.take_while(move |(held, _)| *held == link).map(|&(_, object)| object)
+    }
+}
+
+impl Objects {
+    pub(super) fn set_links(&mut self, object: Object, links: Box<[Link]>) {
+        let record = &mut self.records[object.index()];
+        if record.links == links {
+            return;
+        }
+        for link in std::mem::replace(&mut record.links, links) {
+            self.links.holders.remove(&(link, object));
+            if let Link::Prefab(file) = link {
+                self.links.prefabs.remove(record.realm, file);
+            }
+        }
+        for &link in &record.links {
+            self.links.holders.insert((link, object));
+            if let Link::Prefab(file) = link {
+                self.links.prefabs.add(record.realm, file);
+            }
+        }
+    }
+
+    /// Notes that references by the name or id of `object` may now mean something else.
+    pub(super) fn touch_names(&mut self, object: Object) {
+        let record = &self.records[object.index()];
+        self.names.forget_children(record.parent);
+        if !self.links.holders.is_empty() {
+            let names = [&record.name, &record.id].into_iter().flatten();
+            self.pending.links.extend(names.map(|name| Link::Name(NameKey::of(name))));
+        }
+    }
+}

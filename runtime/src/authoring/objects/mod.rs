@@ -1,0 +1,181 @@
+//! The scene as bakers see it: prefabs expanded, overrides merged and components decoded.
+//!
+//! An object keeps its handle for as long as its guid lasts, and every update notes what really changed.
+
+mod components;
+mod expand;
+mod links;
+mod names;
+mod record;
+mod update;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Index;
+
+use foldhash::HashMap;
+pub(crate) use record::{Changed, Record};
+
+use super::assets::Assets;
+use super::document::{NodeId, path_of_names};
+use super::handles::{FileId, Object};
+use super::sources::Sources;
+use super::syntax::Fault;
+use super::value::TypeIndex;
+use crate::diagnostic::{Diagnostic, Place};
+use crate::guid::Guid;
+
+/// What happened to the objects since the changes were last taken.
+#[derive(Default)]
+pub(crate) struct Changes {
+    pub(crate) objects: Vec<(Object, Changed)>,
+    /// Components that came, went, or were edited, enabled or disabled, on objects that are not new.
+    pub(crate) components: Vec<(Object, TypeIndex)>,
+    pub(crate) files: BTreeSet<FileId>,
+}
+
+pub(crate) struct Objects {
+    records: Vec<Record>,
+    /// Holds removed objects too until the changes are taken, so that a bad save in between costs nothing.
+    by_guid: HashMap<Guid, Object>,
+    free: Vec<Object>,
+    /// The object of each node of the scene's own file, and the node's generation.
+    of_node: Vec<Option<(u32, Object)>>,
+    /// The root of each prefab that a field names.
+    templates: BTreeMap<FileId, Object>,
+    links: links::LinkIndex,
+    names: names::NameIndex,
+    assets: Assets,
+    pending: update::Pending,
+    faults: BTreeMap<Object, Vec<(TypeIndex, Fault)>>,
+    changes: Changes,
+    last_revision: u64,
+}
+
+impl Default for Objects {
+    fn default() -> Self {
+        Self {
+            records: vec![Record::top()],
+            by_guid: HashMap::default(),
+            free: Vec::new(),
+            of_node: Vec::new(),
+            templates: BTreeMap::new(),
+            links: Default::default(),
+            names: Default::default(),
+            assets: Assets::default(),
+            pending: Default::default(),
+            faults: BTreeMap::new(),
+            changes: Changes::default(),
+            last_revision: 0,
+        }
+    }
+}
+
+impl Index<Object> for Objects {
+    type Output = Record;
+
+    fn index(&self, object: Object) -> &Record {
+        &self.records[object.index()]
+    }
+}
+
+impl Objects {
+    /// One more than the highest index of an object.
+    pub(crate) fn capacity(&self) -> usize {
+        self.records.len()
+    }
+
+    pub(crate) fn is_alive(&self, object: Object) -> bool {
+        object != Object::TOP && self.records.get(object.index()).is_some_and(|record| record.alive)
+    }
+
+    pub(crate) fn all(&self) -> impl Iterator<Item = Object> {
+        (0..self.capacity()).map(Object::from_index).filter(|&object| self.is_alive(object))
+    }
+
+    pub(crate) fn template(&self, prefab: FileId) -> Option<Object> {
+        self.templates.get(&prefab).copied()
+    }
+
+    pub(crate) fn parent(&self, object: Object) -> Option<Object> {
+        Some(self[object].parent).filter(|&parent| parent != Object::TOP)
+    }
+
+    /// `object` and its ancestors, innermost first.
+    pub(crate) fn lineage(&self, object: Object) -> impl Iterator<Item = Object> {
+        std::iter::successors(Some(object), |&object| self.parent(object))
+    }
+
+    /// `object` and its descendants, each before its children.
+    pub(crate) fn subtree(&self, object: Object) -> impl Iterator<Item = Object> {
+        let (mut first, mut levels) = (Some(object), Vec::<std::slice::Iter<'_, Object>>::new());
+        std::iter::from_fn(move || {
+            let next = first.take().or_else(|| {
+                loop {
+                    match levels.last_mut()?.next() {
+                        Some(&child) => return Some(child),
+                        None => levels.pop(),
+                    };
+                }
+            })?;
+            levels.extend(Some(self[next].children.iter()).filter(|children| children.len() > 0));
+            Some(next)
+        })
+    }
+
+    /// The path of names, for messages.
+    pub(crate) fn path(&self, object: Object) -> String {
+        path_of_names(self.lineage(object).map(|object| self[object].name.as_deref()))
+    }
+
+    /// Where `object` was written, or its component of the given type.
+    pub(super) fn place(&self, sources: &Sources, object: Object, of_type: Option<TypeIndex>) -> Place {
+        let own = self[object].origin;
+        let mut layers = sources.layers(object, own);
+        let written = layers.find_map(|layer| Some((layer, sources.definition(layer).component(of_type?)?.offset)));
+        let (layer, offset) = written.unwrap_or((own, Some(0)));
+        sources.document(layer.file).place(&sources.files.path(layer.file), layer.node, offset)
+    }
+
+    /// The object that a node of the scene's own file became in the last update.
+    pub(super) fn of_node(&self, node: NodeId, generation: u32) -> Option<Object> {
+        let (made_from, object) = (*self.of_node.get(node.index())?)?;
+        (made_from == generation).then_some(object)
+    }
+
+    /// After this, the handles of removed objects may be used again.
+    pub(crate) fn take_changes(&mut self) -> Changes {
+        let mut changes = std::mem::take(&mut self.changes);
+        for (object, changed) in &mut changes.objects {
+            let record = &mut self.records[object.index()];
+            *changed = std::mem::take(&mut record.changed);
+            if !record.alive {
+                self.by_guid.remove(&record.guid);
+                (record.components, record.imported) = (Vec::new(), None);
+                self.free.push(*object);
+            }
+        }
+        changes
+    }
+
+    fn note(&mut self, object: Object, changed: Changed) {
+        let record = &mut self.records[object.index()];
+        if record.changed.is_empty() && !changed.is_empty() && object != Object::TOP {
+            self.changes.objects.push((object, changed));
+        }
+        record.changed |= changed;
+    }
+
+    fn next_revision(&mut self) -> u64 {
+        self.last_revision += 1;
+        self.last_revision
+    }
+
+    fn located(&self, sources: &Sources, object: Object, of_type: TypeIndex, fault: &Fault) -> Diagnostic {
+        let diagnostic = (*fault.diagnostic).clone();
+        let layer = sources.layers(object, self[object].origin).nth(fault.mark.layer.into());
+        let Some(layer) = layer.filter(|_| diagnostic.place().is_none()) else { return diagnostic };
+        let start = sources.definition(layer).component(of_type).and_then(|written| written.offset);
+        let offset = start.map(|start| start + fault.mark.offset);
+        sources.document(layer.file).blame(diagnostic, &sources.files.path(layer.file), layer.node, offset)
+    }
+}

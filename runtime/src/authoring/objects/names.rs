@@ -1,0 +1,118 @@
+//! Finding the object that an id or a path of names means.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::Objects;
+use super::links::Link;
+use crate::authoring::document::{NameKey, NodeId};
+use crate::authoring::handles::Object;
+use crate::authoring::sources::{Origin, Sources};
+use crate::authoring::syntax::{Fault, Mark, shortened};
+use crate::diagnostic::nearest;
+
+/// The children of objects by name, for those objects that a path has gone through.
+#[derive(Default)]
+pub(super) struct NameIndex(HashMap<Object, HashMap<Arc<str>, Vec<Object>>>);
+
+impl NameIndex {
+    pub(super) fn forget_children(&mut self, parent: Object) {
+        if !self.0.is_empty() {
+            self.0.remove(&parent);
+        }
+    }
+
+    fn children(&mut self, objects: &Objects, parent: Object) -> &HashMap<Arc<str>, Vec<Object>> {
+        self.0.entry(parent).or_insert_with(|| {
+            let mut by_name = HashMap::<_, Vec<_>>::default();
+            for &child in &objects[parent].children {
+                if let Some(name) = &objects[child].name {
+                    by_name.entry(name.clone()).or_default().push(child);
+                }
+            }
+            by_name
+        })
+    }
+}
+
+/// One look-up of a reference that is written in `layer`.
+pub(super) struct Search<'s> {
+    pub(super) objects: &'s Objects,
+    pub(super) sources: &'s Sources,
+    pub(super) index: &'s mut NameIndex,
+    pub(super) layer: Origin,
+    /// Gets every name whose coming or going could change the answer.
+    pub(super) links: &'s mut Vec<Link>,
+}
+
+impl Search<'_> {
+    pub(super) fn find(&mut self, mark: Mark, written: &str) -> Result<Object, Fault> {
+        let (scope, document) = (self.layer.scope, self.sources.document(self.layer.file));
+        self.links.push(Link::Name(NameKey::of(written)));
+        let by_id = document.with_id(written).and_then(|node| {
+            let is_prefab_root = scope.root != Object::TOP && document.node(node).parent == NodeId::TOP;
+            if is_prefab_root { Some(scope.root) } else { self.objects.with_id(scope, written) }
+        });
+        let mut found = Vec::from_iter(by_id);
+        if found.is_empty() {
+            self.follow_from_top(written, &mut found);
+        }
+        match found[..] {
+            [only] => Ok(only),
+            [] => {
+                let paths: Vec<_> = self.objects.subtree(scope.root).skip(1).take(256).map(|object| self.objects.path(object)).collect();
+                let help = match nearest(written, document.ids().take(256).chain(paths.iter().map(String::as_str))) {
+                    Some(known) => format!("did you mean \"{known}\"?"),
+                    None => "write an object's `id`, or its path of names from the top of the file".to_owned(),
+                };
+                Err(Fault::new(mark, format!("there is no object \"{}\" in this file", shortened(written))).with_help(help))
+            }
+            _ => {
+                let fault = Fault::new(mark, format!("\"{}\" could mean more than one object", shortened(written)));
+                Err(fault.with_help("give the one that is meant an `id`, and write that"))
+            }
+        }
+    }
+
+    fn follow_from_top(&mut self, path: &str, found: &mut Vec<Object>) {
+        let root = self.layer.scope.root;
+        if root == Object::TOP {
+            return self.follow(root, path, found);
+        }
+        // Inside a prefab its root goes by the name that it has there, whatever an instance calls it.
+        let layers = self.sources.layers(root, self.objects[root].origin);
+        let mut inner = layers.skip_while(|layer| layer.scope != self.layer.scope);
+        let name = inner.find_map(|layer| self.sources.definition(layer).name.as_deref());
+        match name.and_then(|name| path.strip_prefix(name)) {
+            Some("") => found.push(root),
+            Some(rest) if rest.starts_with('/') => self.follow(root, &rest[1..], found),
+            _ => {}
+        }
+    }
+
+    /// A name may hold `/`, so every way to split `path` is tried. Two matches are enough to know.
+    fn follow(&mut self, parent: Object, path: &str, found: &mut Vec<Object>) {
+        let (objects, scope) = (self.objects, self.layer.scope);
+        let is_in_this_file = |child: &Object| {
+            let written_in = objects[*child].origin.scope;
+            parent != scope.root || written_in.root == scope.root && written_in.layer >= scope.layer
+        };
+        let ends = path.match_indices('/').map(|(slash, _)| slash).take(MAX_SLASHES_IN_NAME).chain([path.len()]);
+        for end in ends {
+            self.links.push(Link::Name(NameKey::of(&path[..end])));
+            let named = self.index.children(objects, parent).get(&path[..end]).into_iter().flatten();
+            let wanted = if end == path.len() { 2 } else { usize::MAX };
+            for child in named.copied().filter(is_in_this_file).take(wanted).collect::<Vec<_>>() {
+                match path.get(end + 1..) {
+                    _ if found.len() > 1 => return,
+                    Some(rest) => self.follow(child, rest, found),
+                    None => found.push(child),
+                }
+            }
+        }
+    }
+}
+
+/// Keeps a hostile path from taking quadratic time.
+const MAX_SLASHES_IN_NAME: usize = 256;

@@ -1,0 +1,101 @@
+//! One expanded object.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::links::Link;
+use crate::authoring::handles::{FileId, Object};
+use crate::authoring::imported::Imported;
+use crate::authoring::pose::Pose;
+use crate::authoring::sources::Origin;
+use crate::authoring::value::{AnyAuthoring, Authoring, TypeIndex};
+use crate::guid::Guid;
+
+bitflags::bitflags! {
+    /// What changed about an object, other than its components.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Changed: u8 {
+        /// Nobody has seen it yet.
+        const NEW = 1;
+        /// It was removed, or came back.
+        const EXISTENCE = 1 << 1;
+        const NAME = 1 << 2;
+        /// Its pose, or whether it is active or static.
+        const PLACEMENT = 1 << 3;
+        const PARENT = 1 << 4;
+        const CHILDREN = 1 << 5;
+        const IMPORTED = 1 << 6;
+    }
+}
+
+pub(crate) struct Record {
+    pub(crate) guid: Guid,
+    pub(crate) alive: bool,
+    /// The prefab whose template it belongs to, or else the scene.
+    pub(crate) realm: FileId,
+    pub(crate) parent: Object,
+    /// 1 for an object without a parent.
+    pub(crate) depth: u16,
+    pub(crate) children: Vec<Object>,
+    /// How many of the first children come from its prefab.
+    pub(super) inherited: u32,
+    pub(crate) name: Option<Arc<str>>,
+    pub(super) id: Option<Arc<str>>,
+    pub(crate) pose: Pose,
+    pub(crate) active: bool,
+    pub(crate) is_static: bool,
+    /// With the revision at which it last changed.
+    pub(crate) imported: Option<(Arc<Imported>, u64)>,
+    /// In order of type.
+    pub(crate) components: Vec<Decoded>,
+    pub(super) origin: Origin,
+    pub(super) links: Box<[Link]>,
+    pub(super) changed: Changed,
+}
+
+/// An authoring component.
+pub(crate) struct Decoded {
+    pub(crate) of_type: TypeIndex,
+    pub(crate) is_enabled: bool,
+    /// Changes with the value, and is never zero.
+    pub(crate) revision: u64,
+    pub(crate) value: Box<dyn AnyAuthoring>,
+}
+
+impl Record {
+    pub(super) fn new(guid: Guid) -> Self {
+        Self {
+            guid,
+            alive: false,
+            realm: FileId::SCENE,
+            parent: Object::TOP,
+            depth: 0,
+            children: Vec::new(),
+            inherited: 0,
+            name: None,
+            id: None,
+            pose: Pose::IDENTITY,
+            active: true,
+            is_static: false,
+            imported: None,
+            components: Vec::new(),
+            origin: Origin::TOP,
+            links: Box::default(),
+            changed: Changed::empty(),
+        }
+    }
+
+    pub(super) fn top() -> Self {
+        Self { alive: true, ..Self::new(Guid::default().derive("scene", 0)) }
+    }
+
+    pub(crate) fn component(&self, of_type: TypeIndex) -> Option<&Decoded> {
+        self.components.iter().find(|component| component.of_type == of_type)
+    }
+}
+
+impl Decoded {
+    pub(crate) fn downcast<T: Authoring>(&self) -> Option<&T> {
+        (&*self.value as &dyn Any).downcast_ref()
+    }
+}

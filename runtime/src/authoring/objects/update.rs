@@ -1,0 +1,142 @@
+//! Catching up with what happened to the files.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
+
+use super::Objects;
+use super::components::Decoding;
+use super::expand::Regroup;
+use super::links::Link;
+use crate::authoring::document::{NameKey, NodeId};
+use crate::authoring::handles::{FileId, Object};
+use crate::authoring::limits::{MAX_OBJECTS, too_deep, too_many};
+use crate::authoring::report::Report;
+use crate::authoring::sources::Sources;
+use crate::diagnostic::{Diagnostic, Place};
+
+/// Work that has been found and not yet done.
+#[derive(Default)]
+pub(super) struct Pending {
+    pub(super) to_decode: Vec<Object>,
+    /// Children that left the list of a parent.
+    pub(super) dropped: Vec<(Object, Object)>,
+    /// Links whose holders have to be decoded again.
+    pub(super) links: BTreeSet<Link>,
+    /// Instances whose prefab does not fit under the limit on levels.
+    pub(super) too_deep: Vec<NodeId>,
+    stale_prefabs: BTreeSet<FileId>,
+    /// The prefabs that fields lead to, those that cannot be expanded too.
+    named_prefabs: BTreeSet<FileId>,
+}
+
+impl Objects {
+    /// Makes the objects what the sources say, and reports all that is wrong with them.
+    pub(crate) fn update(&mut self, sources: &mut Sources, changed_files: BTreeSet<FileId>, report: &mut Report) {
+        self.assets.invalidate(&changed_files);
+        self.pending.stale_prefabs.extend(sources.prefabs.invalidate(&changed_files));
+        self.pending.links.extend(changed_files.iter().flat_map(|&file| [Link::DataFile(file), Link::Prefab(file)]));
+        self.changes.files.extend(changed_files);
+        if Self::survey(sources, &BTreeSet::new()) > MAX_OBJECTS {
+            return report.add(Diagnostic::error(too_many()).at(Place::whole_file(sources.files.scene_path())));
+        }
+        let stale = take(&mut self.pending.stale_prefabs);
+        self.update_scene(sources, &stale);
+        self.pending.to_decode.extend(self.faults.keys());
+        self.update_templates(sources, stale, report);
+
+        let (document, path) = (&sources.scene.document, sources.files.scene_path());
+        sources.prefabs.report(document, &self.pending.named_prefabs, &sources.files, report);
+        for &node in &self.pending.too_deep {
+            report.add_error(|| document.blame(Diagnostic::error(too_deep()), path, node, Some(0)));
+        }
+        for (&object, faults) in &self.faults {
+            for (of_type, fault) in faults {
+                report.add_error(|| self.located(sources, object, *of_type, fault));
+            }
+        }
+    }
+
+    /// Reads the prefabs that the scene places and the `templates`, and counts the objects of them all.
+    fn survey(Sources { files, registry, scene, prefabs }: &mut Sources, templates: &BTreeSet<FileId>) -> u64 {
+        let mut size = |file| prefabs.survey(file, files, registry).map_or(1, |extent| extent.objects);
+        let placed = scene.document.instances().iter().map(|(&file, nodes)| (size(file) - 1) * nodes.len() as u64);
+        scene.document.object_count() + placed.sum::<u64>() + templates.iter().map(|&file| size(file)).sum::<u64>()
+    }
+
+    fn update_scene(&mut self, sources: &mut Sources, stale: &BTreeSet<FileId>) {
+        let log = sources.scene.document.take_log();
+        let document = &sources.scene.document;
+        let is_first = self.of_node.is_empty();
+        self.of_node.resize(document.capacity(), None);
+        if is_first {
+            self.records.reserve(document.capacity());
+            self.by_guid.reserve(document.capacity());
+            self.of_node[NodeId::TOP.index()] = Some((0, Object::TOP));
+            return self.refresh(sources, Object::TOP, false, Regroup::All);
+        }
+        // Parents come first, since an object's guid follows from its parent's.
+        let mut work = BTreeMap::<(usize, NodeId), (bool, Vec<NameKey>)>::new();
+        let in_order = |node| document.get(node).map(|_| (document.lineage(node).count(), node));
+        let instances = stale.iter().filter_map(|file| document.instances().get(file)).flatten().copied();
+        for node in log.redefined.into_iter().chain(instances).chain(take(&mut self.pending.too_deep)).filter_map(in_order) {
+            work.entry(node).or_default().0 = true;
+        }
+        for (node, key) in log.regrouped.into_iter().filter_map(|(node, key)| Some((in_order(node)?, key))) {
+            work.entry(node).or_default().1.push(key);
+        }
+        for ((_, node), (is_redefined, mut keys)) in work {
+            keys.sort_unstable();
+            if let Some(object) = self.of_node(node, document.node(node).generation) {
+                self.refresh(sources, object, is_redefined, Regroup::Named(&keys));
+            }
+        }
+    }
+
+    /// Decodes, and expands the prefabs that decoded fields name, until neither leads to more.
+    fn update_templates(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>, report: &mut Report) {
+        let mut wanted = take(&mut self.pending.named_prefabs);
+        let mut due: BTreeSet<_> =
+            wanted.iter().copied().filter(|file| stale.contains(file) || !self.templates.contains_key(file)).collect();
+        loop {
+            let fits = due.is_empty() || Self::survey(sources, &wanted) <= MAX_OBJECTS;
+            for file in due {
+                match sources.prefabs.root(file).filter(|_| fits) {
+                    Some(root) => self.expand_template(sources, file, root),
+                    None => self.remove_template(file),
+                }
+            }
+            self.decode_pending(sources);
+            let named = self.links.prefabs.take_reachable().unwrap_or_else(|| wanted.clone());
+            wanted.difference(&named).for_each(|&file| self.remove_template(file));
+            // What did not fit is tried again if something else has made room.
+            let has_more_room = !fits && !wanted.is_subset(&named);
+            let is_due = |file: &FileId| !self.templates.contains_key(file) && (has_more_room || !wanted.contains(file));
+            due = named.iter().copied().filter(is_due).collect();
+            wanted = named;
+            if !fits && !has_more_room {
+                report.add(Diagnostic::error(too_many()).at(Place::whole_file(sources.files.scene_path())));
+            }
+            if due.is_empty() {
+                break self.pending.named_prefabs = wanted;
+            }
+        }
+    }
+
+    fn remove_template(&mut self, file: FileId) {
+        if let Some(root) = self.templates.remove(&file) {
+            self.remove_from(root, Object::TOP);
+        }
+    }
+
+    fn decode_pending(&mut self, sources: &Sources) {
+        take(&mut self.pending.dropped).into_iter().for_each(|(child, parent)| self.remove_from(child, parent));
+        let mut objects = take(&mut self.pending.to_decode);
+        objects.extend(take(&mut self.pending.links).into_iter().flat_map(|link| self.links.holders(link)));
+        objects.retain(|&object| self.is_alive(object));
+        objects.sort_unstable();
+        objects.dedup();
+        let mut decoding = Decoding::new(take(&mut self.names), take(&mut self.assets));
+        objects.into_iter().for_each(|object| decoding.decode(self, sources, object));
+        (self.names, self.assets) = (decoding.names, decoding.assets);
+    }
+}

@@ -1,0 +1,198 @@
+//! The prefab files that a scene uses, and whether each can be expanded.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::document::{Document, NodeId, SceneFile, Source};
+use super::files::Files;
+use super::handles::FileId;
+use super::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
+use super::report::Report;
+use super::value::Registry;
+use crate::diagnostic::{Diagnostic, Place};
+
+/// How large a prefab is with its own prefabs expanded.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extent {
+    pub(crate) objects: u64,
+    pub(crate) levels: u32,
+    /// Levels of prefabs inside prefabs.
+    nesting: u32,
+}
+
+#[derive(Default)]
+struct Prefab {
+    file: SceneFile,
+    /// Why the file cannot be read at all, which is reported where it is named.
+    unreadable: Option<String>,
+    is_read: bool,
+    survey: Option<Survey>,
+}
+
+struct Survey {
+    /// `None` if the prefab cannot be expanded.
+    extent: Option<Extent>,
+    report: Report,
+}
+
+#[derive(Default)]
+pub(crate) struct Prefabs {
+    prefabs: BTreeMap<FileId, Prefab>,
+}
+
+impl Prefabs {
+    /// The document of a prefab that has been surveyed.
+    pub(crate) fn document(&self, file: FileId) -> &Document {
+        &self.prefabs[&file].file.document
+    }
+
+    /// The root of a prefab that can be expanded.
+    pub(crate) fn root(&self, file: FileId) -> Option<NodeId> {
+        self.extent(file).map(|_| self.document(file).node(NodeId::TOP).children[0])
+    }
+
+    pub(crate) fn extent(&self, file: FileId) -> Option<Extent> {
+        self.prefabs.get(&file)?.survey.as_ref()?.extent
+    }
+
+    /// Forgets what was known from the `changed` files. Returns every prefab that depends on them.
+    pub(crate) fn invalidate(&mut self, changed: &BTreeSet<FileId>) -> BTreeSet<FileId> {
+        let mut stale = BTreeSet::new();
+        if changed.is_empty() {
+            return stale;
+        }
+        for (file, prefab) in &mut self.prefabs {
+            if changed.contains(file) || prefab.file.companions.iter().any(|companion| changed.contains(companion)) {
+                prefab.is_read = false;
+                stale.insert(*file);
+            }
+        }
+        let mut waiting: Vec<_> = stale.iter().copied().collect();
+        while let Some(inner) = waiting.pop() {
+            let outer = self.prefabs.iter().filter(|(_, prefab)| prefab.file.document.instances().contains_key(&inner));
+            waiting.extend(outer.map(|(file, _)| *file).filter(|file| stale.insert(*file)));
+        }
+        // A cycle or an overlong chain is blamed on one of its files, so failures are all surveyed anew.
+        for (file, prefab) in &mut self.prefabs {
+            if stale.contains(file) || prefab.survey.as_ref().is_some_and(|survey| survey.extent.is_none()) {
+                prefab.survey = None;
+                stale.insert(*file);
+            }
+        }
+        stale
+    }
+
+    /// Reads `file` and the prefabs inside it, unless that has been done.
+    pub(crate) fn survey(&mut self, file: FileId, files: &Files, registry: &Registry) -> Option<Extent> {
+        self.survey_within(file, files, registry, &mut Vec::new())
+    }
+
+    fn survey_within(&mut self, file: FileId, files: &Files, registry: &Registry, chain: &mut Vec<FileId>) -> Option<Extent> {
+        let prefab = self.prefabs.entry(file).or_default();
+        if let Some(survey) = &prefab.survey {
+            return survey.extent;
+        }
+        if !std::mem::replace(&mut prefab.is_read, true) {
+            prefab.read(Source { file, path: &files.path(file), files, registry });
+        }
+        let inner: Vec<_> = prefab.file.document.instances().keys().copied().collect();
+        chain.push(file);
+        for inner in inner {
+            if !chain.contains(&inner) && chain.len() < MAX_DEPTH as usize {
+                self.survey_within(inner, files, registry, chain);
+            }
+        }
+        let mut report = Report::default();
+        let extent = self.measure(file, files, chain, &mut report);
+        chain.pop();
+        self.prefabs.get_mut(&file)?.survey = Some(Survey { extent, report });
+        extent
+    }
+
+    #[inline(never)] // Keeps the frames of the recursion small.
+    fn measure(&self, file: FileId, files: &Files, chain: &[FileId], report: &mut Report) -> Option<Extent> {
+        let (prefab, path) = (&self.prefabs[&file], files.path(file));
+        let document = &prefab.file.document;
+        let roots = &document.node(NodeId::TOP).children;
+        if roots.len() != 1 {
+            if !prefab.file.is_behind {
+                let message = format!("a prefab has one root object, and this file has {}", roots.len());
+                let place = roots.get(1).map_or(Place::whole_file(&path), |&second| document.place(&path, second, Some(0)));
+                report.add(Diagnostic::error(message).with_help("put the objects under one parent").at(place));
+            }
+            return None;
+        }
+        let mut extent = Extent { objects: document.object_count(), levels: document.height(NodeId::TOP), nesting: 1 };
+        let mut is_whole = true;
+        for (&inner, nodes) in document.instances() {
+            if let Some(inside) = self.extent(inner) {
+                let above = nodes.iter().map(|&node| document.lineage(node).count() as u32 - 1).max().unwrap_or(0);
+                extent.objects += (inside.objects - 1) * nodes.len() as u64;
+                extent.levels = extent.levels.max(above + inside.levels);
+                extent.nesting = extent.nesting.max(inside.nesting + 1);
+                continue;
+            }
+            is_whole = false;
+            let problem = if let Some(start) = chain.iter().position(|&outer| outer == inner) {
+                let cycle: Vec<_> = chain[start..].iter().chain([&inner]).map(|&file| files.relative_path(file)).collect();
+                format!("prefab cycle: {}", cycle.join(" → "))
+            } else if chain.len() == MAX_DEPTH as usize {
+                too_nested()
+            } else {
+                continue;
+            };
+            report.add(blame_instance(Diagnostic::error(problem), document, file, files, *nodes.first()?));
+        }
+        let excess = (extent.objects > MAX_OBJECTS).then(too_many);
+        let excess = excess.or((extent.levels > MAX_DEPTH).then(too_deep)).or((extent.nesting > MAX_DEPTH).then(too_nested));
+        if let Some(excess) = excess {
+            report.add(Diagnostic::error(excess).at(Place::whole_file(path)));
+            return None;
+        }
+        is_whole.then_some(extent)
+    }
+
+    /// Reports on the prefabs that the scene's `document` and `templates` lead to.
+    pub(crate) fn report(&self, document: &Document, templates: &BTreeSet<FileId>, files: &Files, report: &mut Report) {
+        let mut seen = templates.clone();
+        let mut waiting: Vec<_> = templates.iter().copied().chain([FileId::SCENE]).collect();
+        while let Some(file) = waiting.pop() {
+            let prefab = self.prefabs.get(&file);
+            if let Some(prefab) = prefab {
+                report.include(&prefab.file.report);
+                prefab.survey.iter().for_each(|survey| report.include(&survey.report));
+            }
+            let document = prefab.map_or(document, |prefab| &prefab.file.document);
+            for (inner, nodes) in document.instances() {
+                let Some(prefab) = self.prefabs.get(inner) else { continue };
+                if let (Some(reason), Some(&node)) = (&prefab.unreadable, nodes.first()) {
+                    report.add_error(|| blame_instance(Diagnostic::error(reason), document, file, files, node));
+                }
+                waiting.extend(seen.insert(*inner).then_some(*inner));
+            }
+        }
+    }
+}
+
+impl Prefab {
+    fn read(&mut self, source: Source<'_>) {
+        self.unreadable = None;
+        match source.files.read(source.file) {
+            Ok(bytes) => drop(self.file.read(bytes.to_vec(), source)),
+            Err(reason) => {
+                self.unreadable = Some(reason.to_string());
+                self.file.fail(Report::default());
+            }
+        }
+        // Instances of a changed prefab are expanded whole, so they need no log.
+        self.file.document.take_log();
+    }
+}
+
+fn too_nested() -> String {
+    format!("prefabs are nested deeper than the limit of {MAX_DEPTH} levels")
+}
+
+fn blame_instance(diagnostic: Diagnostic, document: &Document, file: FileId, files: &Files, node: NodeId) -> Diagnostic {
+    let offset = document.node(node).definition.prefab.and_then(|(_, offset)| offset);
+    document.blame(diagnostic, &files.path(file), node, offset)
+}

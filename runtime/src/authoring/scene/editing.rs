@@ -1,0 +1,256 @@
+//! Edits to the objects of a scene's own file, as a level editor makes them.
+
+use std::any::{TypeId, type_name};
+
+use glam::Vec3;
+
+use super::Scene;
+use crate::authoring::document::{Definition, Document, NodeId, Written};
+use crate::authoring::handles::FileId;
+use crate::authoring::limits::{MAX_DEPTH, too_deep};
+use crate::authoring::objects::Record;
+use crate::authoring::pose::{Pose, Rotation};
+use crate::authoring::syntax::{Mark, parse, to_ron};
+use crate::authoring::value::{Authoring, TypeIndex};
+use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::guid::Guid;
+
+/// An object that is written in a [`Scene`]'s own file.
+///
+/// It lasts through edits until the object is removed. After the file is read again, look the object up anew.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct SceneObject {
+    node: NodeId,
+    generation: u32,
+}
+
+fn refusal(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidOperation, message)
+}
+
+fn finite(vector: Vec3) -> Result<Vec3> {
+    if vector.is_finite() { Ok(vector) } else { Err(refusal(format!("{vector} is not finite"))) }
+}
+
+/// Looking around.
+impl Scene {
+    fn document(&self) -> &Document {
+        &self.sources.scene.document
+    }
+
+    fn handle(&self, node: NodeId) -> SceneObject {
+        SceneObject { node, generation: self.document().node(node).generation }
+    }
+
+    fn node(&self, object: SceneObject) -> Result<NodeId> {
+        let node = self.document().get(object.node).filter(|node| node.generation == object.generation);
+        node.map(|_| object.node).ok_or_else(|| refusal("the object is no longer in the scene"))
+    }
+
+    fn node_or_top(&self, object: Option<SceneObject>) -> Result<NodeId> {
+        object.map_or(Ok(NodeId::TOP), |object| self.node(object))
+    }
+
+    fn definition(&self, object: SceneObject) -> Option<&Definition> {
+        Some(&self.document().node(self.node(object).ok()?).definition)
+    }
+
+    /// The object with this `id`, or else the first with this path of names.
+    pub fn find(&self, id_or_path: &str) -> Option<SceneObject> {
+        let document = self.document();
+        let child_named = |parent, name: &str| {
+            let mut children = document.node(parent).children.iter().copied();
+            children.find(|&child| document.node(child).definition.name.as_deref() == Some(name))
+        };
+        let by_path = || id_or_path.split('/').try_fold(NodeId::TOP, child_named);
+        Some(self.handle(document.with_id(id_or_path).or_else(by_path)?))
+    }
+
+    /// The children of `parent` that the file lists, or with `None` its top-level objects.
+    pub fn children(&self, parent: Option<SceneObject>) -> impl ExactSizeIterator<Item = SceneObject> {
+        let children = self.node_or_top(parent).map_or(&[][..], |parent| &self.document().node(parent).children);
+        children.iter().map(|&child| self.handle(child))
+    }
+
+    /// The object above this one.
+    pub fn parent(&self, object: SceneObject) -> Option<SceneObject> {
+        self.document().lineage(self.node(object).ok()?).nth(1).map(|parent| self.handle(parent))
+    }
+
+    /// The `name` that the file gives the object.
+    pub fn name(&self, object: SceneObject) -> Option<&str> {
+        self.definition(object)?.name.as_deref()
+    }
+
+    /// The `id` that the file gives the object.
+    pub fn id(&self, object: SceneObject) -> Option<&str> {
+        self.definition(object)?.id.as_deref()
+    }
+
+    /// The name and the RON text of each component that the file gives the object.
+    pub fn components(&self, object: SceneObject) -> impl Iterator<Item = (&'static str, &str)> {
+        let written = self.definition(object).into_iter().flat_map(|definition| &definition.components);
+        written.map(|written| (self.registry().short_name(written.of_type), &*written.text))
+    }
+
+    fn record(&self, object: SceneObject) -> Option<&Record> {
+        Some(&self.objects[self.objects.of_node(self.node(object).ok()?, object.generation)?])
+    }
+
+    /// The guid of the object's entity, as of the last [`check`](Self::check) or pass.
+    pub fn guid(&self, object: SceneObject) -> Option<Guid> {
+        self.record(object).map(|record| record.guid)
+    }
+
+    /// The object's local pose with its prefab's taken into account, as of the last check or pass.
+    pub fn pose(&self, object: SceneObject) -> Option<Pose> {
+        self.record(object).map(|record| record.pose)
+    }
+
+    /// The object's `T` with its prefab's taken into account, as of the last check or pass.
+    pub fn component<T: Authoring>(&self, object: SceneObject) -> Option<&T> {
+        self.record(object)?.component(self.type_of::<T>().ok()?)?.downcast()
+    }
+
+    fn type_of<T: Authoring>(&self) -> Result<TypeIndex> {
+        self.registry().index_of(TypeId::of::<T>()).ok_or_else(|| {
+            refusal(format!("`{}` is not among the scene's authoring types", type_name::<T>()))
+                .with_help("it must not be generic, and the scene's `Selection` must take it")
+        })
+    }
+
+    fn type_named(&self, name: &str) -> Result<TypeIndex> {
+        self.registry().find(name, Mark::default()).map_err(|fault| (*fault.diagnostic).into())
+    }
+}
+
+/// Editing. Each of these fails, and changes nothing, if an object that it is given has been removed.
+impl Scene {
+    fn edit(&mut self, object: SceneObject, edit: impl FnOnce(&mut Definition)) -> Result<()> {
+        let node = self.node(object)?;
+        self.sources.scene.document.edit(node, edit);
+        Ok(())
+    }
+
+    fn check_depth(&self, parent: NodeId, levels: u32) -> Result<()> {
+        let fits = self.document().lineage(parent).count() as u32 + levels <= MAX_DEPTH;
+        if fits { Ok(()) } else { Err(refusal(too_deep())) }
+    }
+
+    /// Adds an object as the last child of `parent`, or with `None` at the top level.
+    pub fn add_object(&mut self, parent: Option<SceneObject>, name: Option<&str>) -> Result<SceneObject> {
+        let parent = self.node_or_top(parent)?;
+        self.check_depth(parent, 1)?;
+        let definition = Definition { name: name.map(Into::into), ..Definition::default() };
+        let node = self.sources.scene.document.append(parent, definition);
+        Ok(self.handle(node))
+    }
+
+    /// Removes an object with its descendants.
+    pub fn remove_object(&mut self, object: SceneObject) -> Result<()> {
+        let node = self.node(object)?;
+        self.sources.scene.document.remove(node);
+        Ok(())
+    }
+
+    /// Makes `object` child number `index` of `parent`, or its last. It keeps its local pose.
+    ///
+    /// Fails if `parent` is the object or lies below it.
+    pub fn move_object(&mut self, object: SceneObject, parent: Option<SceneObject>, index: usize) -> Result<()> {
+        let (node, parent) = (self.node(object)?, self.node_or_top(parent)?);
+        if self.document().lineage(parent).any(|above| above == node) {
+            return Err(refusal("an object cannot be put under itself"));
+        }
+        self.check_depth(parent, self.document().height(node) + 1)?;
+        self.sources.scene.document.relocate(node, parent, index);
+        Ok(())
+    }
+
+    /// Sets the `name`. An object without an `id` becomes another object.
+    pub fn set_name(&mut self, object: SceneObject, name: Option<&str>) -> Result<()> {
+        self.edit(object, |definition| definition.name = name.map(Into::into))
+    }
+
+    /// Sets the `id`, which makes it another object. Fails if the id is taken.
+    pub fn set_id(&mut self, object: SceneObject, id: Option<&str>) -> Result<()> {
+        if let Some(id) = id.filter(|id| self.document().with_id(id).is_some_and(|holder| holder != object.node)) {
+            return Err(refusal(format!("another object has the id \"{id}\"")));
+        }
+        self.edit(object, |definition| definition.id = id.map(Into::into))
+    }
+
+    /// Sets the local position. Fails unless it is finite.
+    pub fn set_position(&mut self, object: SceneObject, position: Vec3) -> Result<()> {
+        let position = finite(position)?;
+        self.edit(object, |definition| definition.position = Some(position))
+    }
+
+    /// Sets the local rotation, in degrees about x, y and z. Fails unless it is finite.
+    pub fn set_rotation(&mut self, object: SceneObject, degrees: Vec3) -> Result<()> {
+        let rotation = Rotation::Degrees(finite(degrees)?);
+        self.edit(object, |definition| definition.rotation = Some(rotation))
+    }
+
+    /// Sets the local scale. Fails unless it is finite.
+    pub fn set_scale(&mut self, object: SceneObject, scale: Vec3) -> Result<()> {
+        let scale = finite(scale)?;
+        self.edit(object, |definition| definition.scale = Some(scale))
+    }
+
+    /// Sets `active`.
+    pub fn set_active(&mut self, object: SceneObject, active: bool) -> Result<()> {
+        self.edit(object, |definition| definition.active = Some(active))
+    }
+
+    /// Sets `static`.
+    pub fn set_static(&mut self, object: SceneObject, is_static: bool) -> Result<()> {
+        self.edit(object, |definition| definition.is_static = Some(is_static))
+    }
+
+    /// Makes the object an instance of the prefab at `path`, or with `None` of no prefab.
+    pub fn set_prefab(&mut self, object: SceneObject, path: Option<&str>) -> Result<()> {
+        let prefab = path.map(|path| (self.sources.files.named(FileId::SCENE, path), None));
+        self.edit(object, |definition| definition.prefab = prefab)
+    }
+
+    /// Sets `without`: the names of the prefab's components to leave out. Fails on an unknown name.
+    pub fn set_without(&mut self, object: SceneObject, components: &[&str]) -> Result<()> {
+        let types = components.iter().map(|name| self.type_named(name)).collect::<Result<_>>()?;
+        self.edit(object, |definition| definition.without = types)
+    }
+
+    /// Sets `disabled`: the names of the components that are kept but not baked. Fails on an unknown name.
+    pub fn set_disabled(&mut self, object: SceneObject, components: &[&str]) -> Result<()> {
+        let types = components.iter().map(|name| self.type_named(name)).collect::<Result<_>>()?;
+        self.edit(object, |definition| definition.disabled = Some(types))
+    }
+
+    /// Adds or replaces a component. On an instance it overrides every field.
+    pub fn set_component<T: Authoring>(&mut self, object: SceneObject, value: &T) -> Result<()> {
+        self.write_component(object, self.type_of::<T>()?, Some(&to_ron(&value.encode())))
+    }
+
+    /// Takes a component out of the object's own; one from its prefab shows again.
+    pub fn remove_component<T: Authoring>(&mut self, object: SceneObject) -> Result<()> {
+        self.write_component(object, self.type_of::<T>()?, None)
+    }
+
+    /// Sets the component called `name` to RON or JSON `text`, or with `None` removes it. On an instance, the text
+    /// may hold only the fields to override.
+    ///
+    /// Fails on an unknown name or bad syntax. The fields are judged by the next check or pass.
+    pub fn set_component_text(&mut self, object: SceneObject, name: &str, text: Option<&str>) -> Result<()> {
+        let value = text.map(|text| parse(text, 0)).transpose().map_err(|fault| *fault.diagnostic)?;
+        self.write_component(object, self.type_named(name)?, value.as_ref().map(to_ron).as_deref())
+    }
+
+    fn write_component(&mut self, object: SceneObject, of_type: TypeIndex, text: Option<&str>) -> Result<()> {
+        self.edit(object, |definition| {
+            let mut components = std::mem::take(&mut definition.components).into_vec();
+            let at = components.iter().position(|written| written.of_type == of_type);
+            let replaced = at.map_or(components.len()..components.len(), |at| at..at + 1);
+            components.splice(replaced, text.map(|text| Written { of_type, text: text.into(), offset: None }));
+            definition.components = components.into();
+        })
+    }
+}

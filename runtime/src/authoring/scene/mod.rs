@@ -1,0 +1,141 @@
+//! A scene in memory.
+
+mod editing;
+mod reading;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use editing::SceneObject;
+
+use super::document::{self, SceneFile, Source};
+use super::files::{Contents, Files};
+use super::handles::{FileId, Object};
+use super::objects::{Changes, Objects};
+use super::prefabs::Prefabs;
+use super::report::Report;
+use super::sources::Sources;
+use super::value::{Registry, TypeIndex};
+use crate::diagnostic::{Diagnostic, Place, Result};
+use crate::selection::Selection;
+
+/// A scene file and the files that it names, as they were last read and with the edits made since.
+///
+/// A scene may be broken, as a file that is being typed is. So reading one never fails:
+/// [`check`](Self::check) and each [pass of baking](crate::baking::Bake::pass) report all its problems together.
+///
+/// ```
+/// use kiln_ecs::authoring::Scene;
+/// use kiln_ecs::Selection;
+///
+/// let mut scene = Scene::from_text("level.ron", r#"(objects: [(name: "Door")])"#, &Selection::all());
+/// let door = scene.find("Door").unwrap();
+/// scene.set_position(door, [1.0, 0.0, 4.0].into())?;
+/// assert!(scene.to_ron().contains("position: (1.0, 0.0, 4.0)"));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+pub struct Scene {
+    selection: Selection,
+    sources: Sources,
+    objects: Objects,
+    /// Files that differ from what the objects were made from.
+    changed_files: BTreeSet<FileId>,
+    /// The bytes of the scene's own file, if they did not come from the disk.
+    in_memory: Option<Arc<[u8]>>,
+    /// The version before last, whose memory the next is read into.
+    spare: Vec<u8>,
+}
+
+impl Scene {
+    fn unread(path: PathBuf, selection: &Selection) -> Self {
+        let (registry, scene) = (Arc::new(Registry::new(selection)), SceneFile::default());
+        Self::of(Sources { files: Files::new(path), registry, scene, prefabs: Prefabs::default() }, selection)
+    }
+
+    fn of(sources: Sources, selection: &Selection) -> Self {
+        let (objects, changed_files) = (Objects::default(), BTreeSet::new());
+        Self { selection: selection.clone(), sources, objects, changed_files, in_memory: None, spare: Vec::new() }
+    }
+
+    /// The same files and edits, with nothing that was worked out from them.
+    pub(crate) fn fresh_copy(&self) -> Self {
+        let Sources { files, registry, scene, .. } = &self.sources;
+        let (files, registry, scene) = (files.clone(), registry.clone(), scene.clone());
+        Self::of(Sources { files, registry, scene, prefabs: Prefabs::default() }, &self.selection)
+    }
+
+    /// The path of the scene's own file.
+    pub fn path(&self) -> &Path {
+        self.sources.files.scene_path()
+    }
+
+    /// Reads the prefabs and data files that the scene names, decodes its components, and gives the warnings.
+    ///
+    /// # Errors
+    /// Everything that is wrong with it, short of what only bakers can tell.
+    pub fn check(&mut self) -> Result<Vec<Diagnostic>> {
+        self.update().finish()
+    }
+
+    pub(crate) fn update(&mut self) -> Report {
+        let mut report = self.sources.scene.report.clone();
+        if !self.sources.scene.is_behind {
+            self.objects.update(&mut self.sources, std::mem::take(&mut self.changed_files), &mut report);
+        }
+        report
+    }
+
+    /// The scene's own objects as the text of a RON file. Comments and layout are not kept.
+    pub fn to_ron(&self) -> String {
+        let Sources { files, registry, scene, .. } = &self.sources;
+        scene.document.to_ron(Source { file: FileId::SCENE, path: files.scene_path(), files, registry })
+    }
+
+    pub(crate) fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    pub(crate) fn registry(&self) -> &Registry {
+        &self.sources.registry
+    }
+
+    pub(crate) fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    pub(crate) fn take_changes(&mut self) -> Changes {
+        self.objects.take_changes()
+    }
+
+    pub(crate) fn contents(&self, file: FileId) -> Contents {
+        self.sources.files.read(file)
+    }
+
+    pub(crate) fn path_of(&self, file: FileId) -> PathBuf {
+        self.sources.files.path(file)
+    }
+
+    /// Where `object` was written, or its component of the given type.
+    pub(crate) fn place(&self, object: Object, of_type: Option<TypeIndex>) -> Place {
+        self.objects.place(&self.sources, object, of_type)
+    }
+
+    /// Points `diagnostic` at `object`.
+    pub(crate) fn blame(&self, diagnostic: Diagnostic, object: Object, of_type: Option<TypeIndex>) -> Diagnostic {
+        let place = diagnostic.place().cloned().unwrap_or_else(|| self.place(object, of_type));
+        diagnostic.at(place).in_object(self.objects.path(object))
+    }
+}
+
+impl fmt::Debug for Scene {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scene").field("path", &self.path()).finish_non_exhaustive()
+    }
+}
+
+/// A JSON Schema (draft 2020-12) for scene files that hold the selected authoring types.
+pub fn json_schema(selection: &Selection) -> String {
+    document::json_schema(&Registry::new(selection))
+}

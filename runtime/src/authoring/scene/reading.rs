@@ -1,0 +1,98 @@
+//! Where a scene's text comes from, at first and after each save.
+
+use std::path::{Path, PathBuf};
+
+use super::Scene;
+use crate::authoring::document::Source;
+use crate::authoring::files::read_into;
+use crate::authoring::handles::FileId;
+use crate::authoring::sources::Sources;
+use crate::diagnostic::Diagnostic;
+use crate::selection::Selection;
+
+impl Scene {
+    /// Reads a `.ron`, `.json`, `.gltf` or `.glb` file that may hold the selected authoring types.
+    pub fn open(path: impl AsRef<Path>, selection: &Selection) -> Self {
+        let mut scene = Self::unread(path.as_ref().to_owned(), selection);
+        scene.read_own_file();
+        scene
+    }
+
+    /// Takes `text` for the contents of the file `path`, which need not exist.
+    pub fn from_text(path: impl AsRef<Path>, text: impl AsRef<[u8]>, selection: &Selection) -> Self {
+        let mut scene = Self::unread(path.as_ref().to_owned(), selection);
+        scene.set_text(text);
+        scene
+    }
+
+    /// Replaces the scene as saving `text` over its file would. Edits are lost, and the disk is not touched.
+    pub fn set_text(&mut self, text: impl AsRef<[u8]>) {
+        self.in_memory = Some(text.as_ref().into());
+        self.read_own_file();
+    }
+
+    /// Takes `contents` for the file that the scene names as `path`, whatever the disk holds.
+    pub fn set_file(&mut self, path: &str, contents: impl AsRef<[u8]>) {
+        let file = self.sources.files.named(FileId::SCENE, path);
+        if self.sources.files.set_in_memory(file, contents.as_ref().into()) {
+            self.changed_files.insert(file);
+        }
+        self.follow_companions();
+    }
+
+    /// Makes this the scene in another file, as though that had been saved over this one.
+    pub fn switch_to(&mut self, path: impl AsRef<Path>) {
+        self.sources.files.set_scene_path(path.as_ref().to_owned());
+        self.in_memory = None;
+        self.reload();
+    }
+
+    /// Reads again every file that came from the disk. If the scene's own did, edits are lost.
+    pub fn reload(&mut self) {
+        self.reload_where(|_| true);
+    }
+
+    /// Reads again those of the [`files`](Self::files) that `was_saved` picks. Says whether it picked the scene's
+    /// own, or any other that differs.
+    pub fn reload_where(&mut self, mut was_saved: impl FnMut(&Path) -> bool) -> bool {
+        let files = &mut self.sources.files;
+        let mut any_differs = false;
+        for file in files.on_disk() {
+            if was_saved(&files.path(file)) && files.refresh(file) {
+                self.changed_files.insert(file);
+                any_differs = true;
+            }
+        }
+        if self.in_memory.is_none() && was_saved(self.path()) {
+            self.read_own_file();
+            return true;
+        }
+        self.follow_companions();
+        any_differs
+    }
+
+    /// The files on disk that the scene and its bakers have read, or have looked for in vain.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let own = self.in_memory.is_none().then_some(FileId::SCENE);
+        own.into_iter().chain(self.sources.files.on_disk()).map(|file| self.path_of(file)).collect()
+    }
+
+    /// A glTF file has to be read again when one of its buffers changes.
+    fn follow_companions(&mut self) {
+        if self.sources.scene.companions.iter().any(|file| self.changed_files.contains(file)) {
+            self.read_own_file();
+        }
+    }
+
+    fn read_own_file(&mut self) {
+        let Sources { files, registry, scene, .. } = &mut self.sources;
+        let mut bytes = std::mem::take(&mut self.spare);
+        bytes.clear();
+        if let Some(text) = &self.in_memory {
+            bytes.extend_from_slice(text);
+        } else if let Err(reason) = read_into(files.scene_path(), &mut bytes) {
+            return scene.fail(Diagnostic::error(reason).into());
+        }
+        self.spare = scene.read(bytes, Source { file: FileId::SCENE, path: files.scene_path(), files, registry });
+    }
+}

@@ -1,0 +1,88 @@
+//! Values back to text.
+
+use std::fmt::Write;
+
+use super::{Entry, Kind, Value};
+
+/// `value` as RON on one line.
+pub(crate) fn to_ron(value: &Value<'_>) -> String {
+    let items = |items: &[Value<'_>]| items.iter().map(to_ron).collect::<Vec<_>>().join(", ");
+    let entries = |entries: &[Entry<'_>], key: fn(&str) -> String| {
+        let entry = |entry: &Entry<'_>| format!("{}: {}", key(&entry.key), to_ron(&entry.value));
+        entries.iter().map(entry).collect::<Vec<_>>().join(", ")
+    };
+    match &value.kind {
+        Kind::Null => "None".to_owned(),
+        Kind::Bool(value) => value.to_string(),
+        Kind::Number(digits) => digits.to_string(),
+        Kind::Text(text) => format!("{text:?}"),
+        Kind::List(list) => format!("[{}]", items(list)),
+        Kind::Tuple(tuple) => format!("({})", items(tuple)),
+        Kind::Record(record) => format!("({})", entries(record, field_name)),
+        Kind::Map(map) => format!("{{{}}}", entries(map, |key| format!("{key:?}"))),
+        Kind::Named(name, payload) => format!("{name}{}", payload.as_deref().map(to_ron).unwrap_or_default()),
+    }
+}
+
+fn field_name(key: &str) -> String {
+    let is_identifier = key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_');
+    if is_identifier { key.to_owned() } else { format!("{key:?}") }
+}
+
+/// `value` as indented JSON.
+pub(crate) fn to_json(value: &Value<'_>) -> String {
+    let mut json = String::new();
+    write_json(&mut json, value, 0);
+    json
+}
+
+fn write_json(json: &mut String, value: &Value<'_>, depth: usize) {
+    match &value.kind {
+        Kind::Null => json.push_str("null"),
+        Kind::Bool(_) | Kind::Number(_) => json.push_str(&to_ron(value)),
+        Kind::Text(text) => write_json_text(json, text),
+        Kind::Named(name, None) => write_json_text(json, name),
+        Kind::Named(name, Some(payload)) => {
+            let payload = match payload.items() {
+                Some([only]) => only,
+                _ => payload,
+            };
+            match *name {
+                "Some" => write_json(json, payload, depth),
+                _ => write_json(json, &Value::map([(*name, payload.clone())]), depth),
+            }
+        }
+        Kind::List(items) | Kind::Tuple(items) => {
+            json.push('[');
+            for (index, item) in items.iter().enumerate() {
+                json.push_str(if index == 0 { "" } else { ", " });
+                write_json(json, item, depth);
+            }
+            json.push(']');
+        }
+        Kind::Record(entries) | Kind::Map(entries) if entries.is_empty() => json.push_str("{}"),
+        Kind::Record(entries) | Kind::Map(entries) => {
+            for (index, entry) in entries.iter().enumerate() {
+                json.push_str(if index == 0 { "{\n" } else { ",\n" });
+                json.push_str(&"  ".repeat(depth + 1));
+                write_json_text(json, &entry.key);
+                json.push_str(": ");
+                write_json(json, &entry.value, depth + 1);
+            }
+            let _ = write!(json, "\n{}}}", "  ".repeat(depth));
+        }
+    }
+}
+
+fn write_json_text(json: &mut String, text: &str) {
+    json.push('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => json.extend(['\\', c]),
+            '\n' => json.push_str("\\n"),
+            _ if c.is_control() => drop(write!(json, "\\u{:04x}", u32::from(c))),
+            _ => json.push(c),
+        }
+    }
+    json.push('"');
+}
