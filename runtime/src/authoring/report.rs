@@ -15,8 +15,15 @@ impl Report {
     pub(crate) fn add(&mut self, diagnostic: Diagnostic) {
         match diagnostic.severity() {
             Severity::Error => self.add_error(|| diagnostic),
-            Severity::Warning if self.warnings.len() == MAX_REPORTED || self.warnings.contains(&diagnostic) => {}
-            Severity::Warning => self.warnings.push(diagnostic),
+            Severity::Warning => self.add_warning(|| diagnostic),
+        }
+    }
+
+    /// Calls `warning` only while there is room for it.
+    pub(crate) fn add_warning(&mut self, warning: impl FnOnce() -> Diagnostic) {
+        if self.warnings.len() < MAX_REPORTED {
+            let warning = warning();
+            self.warnings.extend((!self.warnings.contains(&warning)).then_some(warning));
         }
     }
 
@@ -41,11 +48,13 @@ impl Report {
         !self.errors.is_empty()
     }
 
-    /// The warnings, or if there are errors everything, in the order of the files.
-    pub(crate) fn finish(mut self) -> Result<Vec<Diagnostic>> {
-        if self.errors.is_empty() {
-            return Ok(self.warnings);
-        }
+    /// The warnings, or if there are errors everything.
+    pub(crate) fn finish(self) -> Result<Vec<Diagnostic>> {
+        if self.has_errors() { Err(self.into_error()) } else { Ok(self.warnings) }
+    }
+
+    /// The errors in the order of the files, then the warnings.
+    pub(crate) fn into_error(mut self) -> Error {
         self.errors.sort_by_cached_key(|error| {
             error.place().map(|place| (place.file().to_owned(), place.line(), place.column()))
         });
@@ -53,7 +62,7 @@ impl Report {
             self.errors.push(Diagnostic::error(format!("{} more errors are not shown", self.errors_left_out)));
         }
         self.errors.append(&mut self.warnings);
-        Err(Error::from_diagnostics(ErrorKind::Scene, self.errors))
+        Error::from_diagnostics(ErrorKind::Scene, self.errors)
     }
 }
 

@@ -61,6 +61,12 @@ impl Diagnostic {
         Self { object: Some(path.into()), ..self }
     }
 
+    #[cfg(feature = "baking")]
+    #[must_use]
+    pub(crate) fn in_system(self, name: &str) -> Self {
+        Self { system: Some(name.to_owned()), ..self }
+    }
+
     /// Whether this is an error or a warning.
     pub fn severity(&self) -> Severity {
         self.severity

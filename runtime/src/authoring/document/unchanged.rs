@@ -30,7 +30,8 @@ impl<'d> OldChildren<'d> {
         // After an insertion the next child is still to come, and after a removal the one after it.
         [self.next, self.next + 1].into_iter().chain(self.as_far_from_the_end(rest)).find_map(|first| {
             let from = self.span(*self.children.get(first)?).start;
-            let end_of = |node: NodeId| (self.span(node).start + self.span(node).length - from) as usize;
+            let spans = &self.document.spans;
+            let end_of = |node: NodeId| (spans[node.index()].start + spans[node.index()].length - from) as usize;
             let old_text = &self.document.text.as_bytes()[(self.parent_start + from) as usize..];
             let equal = common_prefix(&old_text[..end_of(*self.children.last()?)], rest.as_bytes());
             if equal < end_of(self.children[first]) {

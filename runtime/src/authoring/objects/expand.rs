@@ -29,8 +29,7 @@ impl Objects {
     }
 
     pub(super) fn with_id(&self, scope: Scope, id: &str) -> Option<Object> {
-        let object = *self.by_guid.get(&self.scope_guid(scope).derive(id, BY_ID))?;
-        self[object].alive.then_some(object)
+        self.with_guid(self.scope_guid(scope).derive(id, BY_ID))
     }
 
     /// The object with this guid, made if there is none.

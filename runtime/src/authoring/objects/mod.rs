@@ -92,6 +92,10 @@ impl Objects {
         (0..self.capacity()).map(Object::from_index).filter(|&object| self.is_alive(object))
     }
 
+    pub(crate) fn with_guid(&self, guid: Guid) -> Option<Object> {
+        self.by_guid.get(&guid).copied().filter(|&object| self[object].alive)
+    }
+
     pub(crate) fn template(&self, prefab: FileId) -> Option<Object> {
         self.templates.get(&prefab).copied()
     }

@@ -10,8 +10,8 @@ pub(crate) fn into_text(mut bytes: Vec<u8>, file: &Path) -> Result<String, Box<D
         [0xff, 0xfe, ..] => (&bytes[2..], u16::from_le_bytes),
         [0xfe, 0xff, ..] => (&bytes[2..], u16::from_be_bytes),
         // A scene starts with an ASCII character, which gives unmarked UTF-16 away.
-        [1.., 0, ..] => (&bytes[..], u16::from_le_bytes),
-        [0, 1.., ..] => (&bytes[..], u16::from_be_bytes),
+        [1..=255, 0, ..] => (&bytes[..], u16::from_le_bytes),
+        [0, 1..=255, ..] => (&bytes[..], u16::from_be_bytes),
         _ => {
             if bytes.starts_with("\u{feff}".as_bytes()) {
                 bytes.drain(..3);

@@ -1,0 +1,177 @@
+//! A scene that is baked again and again.
+
+use std::fmt;
+
+use super::conversion::{BakerRun, Conversion, Failure, Observer, Provenance};
+use super::verify::{Witness, verify};
+use crate::authoring::Scene;
+use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use crate::diff::{ChangeSet, Differ, Patcher};
+use crate::entity_scene::EntityScene;
+use crate::guid::Guid;
+use crate::workers::Workers;
+use crate::world::World;
+
+/// How a scene is baked.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct BakeOptions {
+    pub(super) verifies: bool,
+    pub(super) keeps_all_objects: bool,
+    pub(super) workers: Workers,
+}
+
+impl BakeOptions {
+    /// An ordinary bake, on the threads that worlds share.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Compares each pass with a fresh bake, and fails it if they differ. That finds a baking system that does not
+    /// undo its work, at the cost of a whole bake each time.
+    pub fn verify(self, verifies: bool) -> Self {
+        Self { verifies, ..self }
+    }
+
+    /// Keeps every object in the output, with a `LocalToWorld`, for tools that show the whole scene.
+    pub fn all_objects(self, keeps_all_objects: bool) -> Self {
+        Self { keeps_all_objects, ..self }
+    }
+
+    /// Chooses the threads that bakers and baking systems run on. The output does not depend on them.
+    pub fn workers(self, workers: Workers) -> Self {
+        Self { workers, ..self }
+    }
+}
+
+/// What one pass did.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Pass {
+    /// How the output differs from that of the last pass that succeeded.
+    pub changes: ChangeSet,
+    /// The bakers that ran.
+    pub bakers_run: Vec<BakerRun>,
+    /// The warnings about the scene's files, and those of the bakers that ran.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// A scene with its conversion world, and the memory of what was baked from what.
+pub struct Bake {
+    scene: Scene,
+    options: BakeOptions,
+    conversion: Conversion,
+    witness: Option<Witness>,
+    /// Holds the last output.
+    differ: Differ,
+    state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    /// The conversion world holds the last output.
+    Whole,
+    /// No pass has run, or bakers failed in the last.
+    Unfinished,
+    /// The next pass starts from nothing.
+    Spoilt,
+}
+
+impl Bake {
+    /// Gets ready to bake `scene` with the bakers and baking systems of its selection. Nothing runs before
+    /// [`pass`](Self::pass).
+    ///
+    /// # Errors
+    /// If the baking systems cannot be put in order.
+    pub fn new(scene: Scene, options: BakeOptions) -> Result<Self> {
+        let conversion = Conversion::new(&scene, &options)?;
+        let differ = Differ::with_filter(conversion.output_filter());
+        Ok(Self { scene, options, conversion, witness: None, differ, state: State::Unfinished })
+    }
+
+    /// The scene.
+    pub fn scene(&self) -> &Scene {
+        &self.scene
+    }
+
+    /// The scene, to edit or to read again. The next pass bakes what that changed.
+    pub fn scene_mut(&mut self) -> &mut Scene {
+        &mut self.scene
+    }
+
+    /// Bakes what changed since the last pass: on the first, everything.
+    ///
+    /// # Errors
+    /// All the errors in the scene's files; if there are none, those of all bakers; if none, those of the baking
+    /// systems. The output is then as it was, and the next pass that succeeds catches up.
+    pub fn pass(&mut self) -> Result<Pass> {
+        let mut report = self.scene.update();
+        if report.has_errors() {
+            return Err(report.into_error());
+        }
+        if self.state == State::Spoilt {
+            (self.conversion, self.witness) = (Conversion::new(&self.scene, &self.options)?, None);
+        }
+        self.state = State::Spoilt;
+        if self.options.verifies && self.witness.is_none() {
+            self.witness = Some(Witness::new(self.conversion.output_filter()));
+        }
+        let (changes, observer) = (self.scene.take_changes(), self.witness.as_mut().map(|witness| witness as &mut dyn Observer));
+        let bakers_run = match self.conversion.pass(&self.scene, changes, &mut report, observer) {
+            Ok(bakers_run) => bakers_run,
+            Err(Failure::System(error)) => return Err(error),
+            Err(Failure::Bakers) => {
+                self.state = State::Unfinished;
+                return Err(report.into_error());
+            }
+        };
+        if let Some(witness) = &self.witness {
+            verify(&self.scene, &self.options, &self.conversion, witness)?;
+        }
+        let changes = self.differ.diff(&self.conversion.world)?;
+        self.state = State::Whole;
+        Ok(Pass { changes, bakers_run, warnings: report.finish()? })
+    }
+
+    /// The world that bakers and baking systems work in, with baking types and the entities that are not output.
+    pub fn conversion_world(&self) -> &World {
+        &self.conversion.world
+    }
+
+    /// The output of the last pass, in a world of its own.
+    ///
+    /// # Errors
+    /// If no pass has succeeded, or bakers or baking systems have failed since.
+    pub fn output(&self) -> Result<World> {
+        let changes = Differ::with_filter(self.conversion.output_filter()).diff(self.whole_world()?)?;
+        let mut world = World::with_selection(self.scene.selection().clone());
+        Patcher::new().apply(&changes, &mut world)?;
+        Ok(world)
+    }
+
+    /// The output of the last pass, as a file to ship.
+    ///
+    /// # Errors
+    /// As for [`output`](Self::output).
+    pub fn entity_scene(&self) -> Result<EntityScene> {
+        EntityScene::from_world(self.whole_world()?, &self.conversion.output_filter())
+    }
+
+    fn whole_world(&self) -> Result<&World> {
+        match self.state {
+            State::Whole => Ok(&self.conversion.world),
+            _ => Err(Error::new(ErrorKind::InvalidOperation, "the scene is not baked").with_help("call `pass` until it succeeds")),
+        }
+    }
+
+    /// The object, file and bakers behind the entity with this guid.
+    pub fn provenance(&self, guid: Guid) -> Option<Provenance> {
+        self.conversion.provenance(&self.scene, guid)
+    }
+}
+
+impl fmt::Debug for Bake {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Bake").field("scene", &self.scene).finish_non_exhaustive()
+    }
+}

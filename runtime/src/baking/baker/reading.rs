@@ -1,0 +1,160 @@
+//! Looking at the scene and at files, with each look recorded.
+
+use std::any::TypeId;
+use std::sync::Arc;
+
+use glam::Mat4;
+
+use super::Baker;
+use crate::authoring::{Animation, Authoring, FileId, FileRef, Mesh, Object, Objects, Pose, PrefabRef, Record, into_text};
+use crate::baking::reads::{self, Question, Read, Within};
+use crate::baking::world_pose::WorldPose;
+use crate::diagnostic::{Error, ErrorKind, Result};
+
+/// Authoring components. Look-ups find disabled components and inactive objects too, and finding nothing is
+/// recorded like any other answer.
+impl<'s> Baker<'s> {
+    fn ask(&self, object: Object, question: Question) -> &'s Record {
+        self.reads.borrow_mut().push(Read::Object(object, question));
+        &self.objects()[object]
+    }
+
+    fn objects(&self) -> &'s Objects {
+        self.scene.objects()
+    }
+
+    fn find<T: Authoring>(&self, object: Object, within: Within, first_only: bool) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
+        let (objects, of_type) = (self.objects(), self.scene.registry().index_of(TypeId::of::<T>()));
+        if let Some(of_type) = of_type {
+            self.ask(object, Question::Components { of_type, within, first_only });
+        }
+        within.objects(objects, object).filter_map(move |holder| Some((holder, objects[holder].component(of_type?)?.downcast()?)))
+    }
+
+    /// The `T` of `object`.
+    pub fn component<T: Authoring>(&self, object: Object) -> Option<&'s T> {
+        self.find(object, Within::Object, true).next().map(|(_, component)| component)
+    }
+
+    /// The nearest `T` on `object` or above it, and the object that has it.
+    pub fn component_in_ancestors<T: Authoring>(&self, object: Object) -> Option<(Object, &'s T)> {
+        self.find(object, Within::Ancestors, true).next()
+    }
+
+    /// Every `T` on `object` and above it, nearest first.
+    pub fn components_in_ancestors<T: Authoring>(&self, object: Object) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
+        self.find(object, Within::Ancestors, false)
+    }
+
+    /// The first `T` on `object` or below it, in the order of the file, and the object that has it.
+    pub fn component_in_descendants<T: Authoring>(&self, object: Object) -> Option<(Object, &'s T)> {
+        self.find(object, Within::Descendants, true).next()
+    }
+
+    /// Every `T` on `object` and below it, in the order of the file.
+    pub fn components_in_descendants<T: Authoring>(&self, object: Object) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
+        self.find(object, Within::Descendants, false)
+    }
+}
+
+/// The hierarchy and the objects' own keys.
+impl<'s> Baker<'s> {
+    /// The object above `object`.
+    pub fn parent(&self, object: Object) -> Option<Object> {
+        self.ask(object, Question::Parent);
+        self.objects().parent(object)
+    }
+
+    /// The objects directly below `object`, in order.
+    pub fn children(&self, object: Object) -> &'s [Object] {
+        &self.ask(object, Question::Children).children
+    }
+
+    /// How many children `object` has. Reordering or replacing them does not run the baker again.
+    pub fn child_count(&self, object: Object) -> usize {
+        self.ask(object, Question::ChildCount).children.len()
+    }
+
+    /// Every object below `object`, each before its children.
+    pub fn descendants(&self, object: Object) -> impl Iterator<Item = Object> + use<'s> {
+        self.ask(object, Question::Descendants);
+        self.objects().subtree(object).skip(1)
+    }
+
+    /// The root object of a prefab, to look at. Looking does not make a [template](Self::template) of it.
+    pub fn prefab_root(&self, prefab: &PrefabRef) -> Option<Object> {
+        self.objects().template(prefab.target?)
+    }
+
+    /// The name of `object`.
+    pub fn name(&self, object: Object) -> Option<&'s str> {
+        self.ask(object, Question::Name).name.as_deref()
+    }
+
+    /// Whether `object` and all its ancestors are active.
+    pub fn is_active(&self, object: Object) -> bool {
+        self.ask(object, Question::Active);
+        reads::is_active(self.objects(), object)
+    }
+
+    /// Whether `object` or any ancestor is static.
+    pub fn is_static(&self, object: Object) -> bool {
+        self.ask(object, Question::Static);
+        reads::is_static(self.objects(), object)
+    }
+
+    /// Where `object` stands relative to its parent.
+    pub fn pose(&self, object: Object) -> Pose {
+        self.ask(object, Question::Pose).pose
+    }
+
+    /// From the space of `object` to that of the scene, or of the template that it is in.
+    pub fn world_matrix(&self, object: Object) -> Mat4 {
+        self.ask(object, Question::WorldMatrix);
+        WorldPose::of(self.objects(), object).matrix
+    }
+}
+
+/// What lies outside the scene's text.
+impl<'s> Baker<'s> {
+    /// The mesh of an object that came from a glTF file.
+    ///
+    /// # Errors
+    /// If it is compressed in a way that Kiln does not read.
+    pub fn mesh(&self, object: Object) -> Result<Option<&'s Mesh>> {
+        let imported = self.ask(object, Question::Imported).imported.as_ref();
+        let mesh = imported.and_then(|(imported, _)| imported.mesh.as_ref()).map(Result::as_deref).transpose();
+        mesh.map_err(|problem| Error::new(ErrorKind::Scene, problem).with_help("export it without compression"))
+    }
+
+    /// The keyframes of an object that came from a glTF file, for each animation that moves it.
+    pub fn animations(&self, object: Object) -> &'s [Animation] {
+        self.ask(object, Question::Imported).imported.as_ref().map_or(&[], |(imported, _)| &imported.animations)
+    }
+
+    /// The bytes of a file. The baker runs again when it is saved, removed or, if it is missing, created.
+    ///
+    /// # Errors
+    /// If it cannot be read.
+    pub fn read(&self, file: &FileRef) -> Result<Arc<[u8]>> {
+        let file = Self::target(file)?;
+        self.reads.borrow_mut().push(Read::File(file));
+        self.scene.contents(file).map_err(|reason| Error::new(ErrorKind::Io, &*reason))
+    }
+
+    /// As [`read`](Self::read), for a file of UTF-8 or UTF-16 text.
+    ///
+    /// # Errors
+    /// If it cannot be read, or is not text.
+    pub fn read_text(&self, file: &FileRef) -> Result<String> {
+        let path = self.scene.path_of(Self::target(file)?);
+        into_text(self.read(file)?.to_vec(), &path).map_err(|diagnostic| (*diagnostic).into())
+    }
+
+    fn target(file: &FileRef) -> Result<FileId> {
+        file.target.ok_or_else(|| {
+            Error::new(ErrorKind::InvalidOperation, format!("the file `{}` is not named by the scene", file.as_str()))
+                .with_help("a baker reads the files that `FileRef` fields name")
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! Asking for entities, and giving them components.
+
+use super::{Added, Baker, Placeholder};
+use crate::authoring::{FileId, Object, PrefabRef};
+use crate::baking::usage::TransformUsage;
+use crate::component::{Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid};
+use crate::diagnostic::Diagnostic;
+use crate::entity::Entity;
+use crate::storage::ComponentValue;
+
+/// Entities. An object's entity is in the output only if some baker asks for it.
+impl Baker<'_> {
+    /// The entity of the object that is being baked.
+    pub fn entity(&self, usage: TransformUsage) -> Entity {
+        *self.output.borrow_mut().own_usage.get_or_insert_default() |= usage;
+        (self.entities)(self.object)
+    }
+
+    /// The entity of another object, to refer to; null for no object. Its data does not become a dependency.
+    pub fn entity_of(&self, object: impl Into<Option<Object>>, usage: TransformUsage) -> Entity {
+        let objects = self.scene.objects();
+        let Some(object) = object.into().filter(|&object| objects.is_alive(object)) else { return Entity::NULL };
+        if object == self.object {
+            return self.entity(usage);
+        } else if objects[object].realm == FileId::SCENE && objects[self.object].realm != FileId::SCENE {
+            return Entity::NULL;
+        }
+        self.output.borrow_mut().requests.push((object, usage));
+        Some((self.entities)(object)).filter(|entity| !entity.is_null()).unwrap_or(Placeholder::Template(object).to_entity())
+    }
+
+    /// The root of the prefab's template, for the game to instantiate. A prefab is baked once, however many ask.
+    pub fn template(&self, prefab: &PrefabRef) -> Entity {
+        self.entity_of(self.prefab_root(prefab), TransformUsage::NONE)
+    }
+
+    /// One more entity, which acts as a child of the object's own that stands exactly where it does.
+    ///
+    /// It is known from bake to bake by how many this baker made before it.
+    pub fn additional_entity(&self, usage: TransformUsage) -> Entity {
+        let additional = &mut self.output.borrow_mut().additional;
+        additional.push((usage, Vec::new()));
+        Placeholder::Additional(additional.len() - 1).to_entity()
+    }
+}
+
+/// Components. A baker writes only to its object's entity and to the additional entities that it made; anything
+/// else fails the pass.
+impl Baker<'_> {
+    /// Adds a component. No other baker may add the same type to that entity, nor this one twice.
+    pub fn add<T: DataComponent>(&mut self, entity: Entity, component: T) {
+        let ty = ComponentType::of::<T>();
+        let problem = match self.components_of(entity, ty) {
+            None => return,
+            Some(_) if ty.is::<EntityGuid>() => Diagnostic::error("a baker cannot choose an entity's guid"),
+            Some(added) if added.iter().any(|added| added.value.ty() == ty) => {
+                Diagnostic::error(format!("`{ty}` is added twice by one baker")).with_help("use `baker.set` to replace it")
+            }
+            Some(added) => return added.push(Added { value: ComponentValue::new(component), is_enabled: true }),
+        };
+        self.output.get_mut().problems.push(problem);
+    }
+
+    /// Replaces a component that this baker added.
+    pub fn set<T: DataComponent>(&mut self, entity: Entity, component: T) {
+        if let Some(added) = self.added::<T>(entity) {
+            added.value = ComponentValue::new(component);
+        }
+    }
+
+    /// Enables or disables a component that this baker added.
+    pub fn set_enabled<T: DataComponent + EnableableComponent>(&mut self, entity: Entity, enabled: bool) {
+        if let Some(added) = self.added::<T>(entity) {
+            added.is_enabled = enabled;
+        }
+    }
+
+    /// Appends to a buffer that this baker added.
+    pub fn append<T: BufferElement>(&mut self, entity: Entity, element: T) {
+        let added = self.added::<Buffer<T>>(entity);
+        if let Some(buffer) = added.and_then(|added| added.value.as_any_mut().downcast_mut::<Buffer<T>>()) {
+            buffer.push(element);
+        }
+    }
+
+    fn added<T: DataComponent>(&mut self, entity: Entity) -> Option<&mut Added> {
+        let ty = ComponentType::of::<T>();
+        let Some(at) = self.components_of(entity, ty)?.iter().position(|added| added.value.ty() == ty) else {
+            let problem = Diagnostic::error(format!("a baker changes `{ty}`, which it has not added"));
+            self.output.get_mut().problems.push(problem.with_help("a baker owns only what it adds with `baker.add`"));
+            return None;
+        };
+        self.components_of(entity, ty)?.get_mut(at)
+    }
+
+    fn components_of(&mut self, entity: Entity, ty: ComponentType) -> Option<&mut Vec<Added>> {
+        let output = self.output.get_mut();
+        match Placeholder::of(entity) {
+            None if entity == (self.entities)(self.object) => Some(&mut output.components),
+            Some(Placeholder::Additional(index)) if index < output.additional.len() => Some(&mut output.additional[index].1),
+            _ => {
+                let problem = Diagnostic::error(format!("a baker writes `{ty}` to an entity that is not its own"));
+                output.problems.push(problem.with_help("write to `baker.entity(…)` or `baker.additional_entity(…)`, or use a baking system"));
+                None
+            }
+        }
+    }
+}

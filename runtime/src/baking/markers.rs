@@ -1,0 +1,29 @@
+//! The authoring types that baking itself gives a meaning to.
+
+use kiln_ecs_macros::{Authoring, Component};
+
+/// Keeps an object and its descendants out of the output. Their entities are still there for baking systems.
+///
+/// It is a tag too: a baker or baking system that adds it hides that one entity.
+#[derive(Authoring, Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.BakingOnly")]
+#[baking_type]
+pub struct BakingOnly;
+
+/// Makes an object the root of a linked group that holds all its descendants.
+#[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.LinkedGroup")]
+pub struct LinkedGroup;
+
+/// Puts an object and its descendants in a section of the entity scene.
+#[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.Section")]
+pub struct Section {
+    /// Section 0 is loaded first. What is in a negative section is left out.
+    pub index: i32,
+}
+
+/// Hides an entity that nothing asked for.
+#[derive(Component, Clone, Copy)]
+#[baking_type]
+pub(super) struct Unused;

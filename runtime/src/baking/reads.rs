@@ -1,0 +1,139 @@
+//! What a baker has asked about the scene, and whether the answer is still the same.
+//!
+//! An edit wakes the runs that read something on its [`Topic`]. They run again only if an answer differs.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::world_pose::WorldPose;
+use crate::authoring::{FileId, Object, Objects, TypeIndex};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Read {
+    Object(Object, Question),
+    File(FileId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Question {
+    Components { of_type: TypeIndex, within: Within, first_only: bool },
+    Parent,
+    Children,
+    ChildCount,
+    Descendants,
+    Name,
+    Active,
+    Static,
+    Pose,
+    WorldMatrix,
+    Imported,
+}
+
+/// Where a component is looked for. Each includes the object itself.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Within {
+    Object,
+    Ancestors,
+    Descendants,
+}
+
+impl Within {
+    pub(super) fn objects(self, objects: &Objects, object: Object) -> impl Iterator<Item = Object> {
+        let upward = objects.lineage(object).take(match self {
+            Self::Object => 1,
+            Self::Ancestors => usize::MAX,
+            Self::Descendants => 0,
+        });
+        upward.chain((self == Self::Descendants).then(|| objects.subtree(object)).into_iter().flatten())
+    }
+}
+
+/// The kind of edit that can change an answer. A type narrows it to components of that type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Topic {
+    Itself(Option<TypeIndex>),
+    Above(Option<TypeIndex>),
+    Below(Option<TypeIndex>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Subject {
+    Object(Object, Topic),
+    File(FileId),
+}
+
+/// A hash of an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Answer(u64);
+
+impl Answer {
+    const NOTHING: Self = Self(0);
+    const GONE: Self = Self(1);
+
+    fn of(numbers: impl IntoIterator<Item = u64>) -> Self {
+        Self(numbers.into_iter().fold(0, |hash, number| xxh3_64_with_seed(&number.to_le_bytes(), hash)))
+    }
+
+    fn of_objects(objects: impl IntoIterator<Item = Object>) -> Self {
+        Self::of(objects.into_iter().map(|object| object.index() as u64))
+    }
+
+    fn of_floats(floats: impl IntoIterator<Item = f32>) -> Self {
+        Self::of(floats.into_iter().map(|float| float.to_bits().into()))
+    }
+}
+
+pub(super) fn is_active(objects: &Objects, object: Object) -> bool {
+    objects.lineage(object).all(|object| objects[object].active)
+}
+
+pub(super) fn is_static(objects: &Objects, object: Object) -> bool {
+    objects.lineage(object).any(|object| objects[object].is_static)
+}
+
+impl Read {
+    pub(super) fn subject(self) -> Subject {
+        let (object, question) = match self {
+            Self::Object(object, question) => (object, question),
+            Self::File(file) => return Subject::File(file),
+        };
+        let topic = match question {
+            Question::Components { of_type, within: Within::Object, .. } => Topic::Itself(Some(of_type)),
+            Question::Components { of_type, within: Within::Ancestors, .. } => Topic::Above(Some(of_type)),
+            Question::Components { of_type, within: Within::Descendants, .. } => Topic::Below(Some(of_type)),
+            Question::Active | Question::Static | Question::WorldMatrix => Topic::Above(None),
+            Question::Descendants => Topic::Below(None),
+            Question::Parent | Question::Children | Question::ChildCount => Topic::Itself(None),
+            Question::Name | Question::Pose | Question::Imported => Topic::Itself(None),
+        };
+        Subject::Object(object, topic)
+    }
+
+    /// A file has no answer here: it is known to differ when it is reported as changed.
+    pub(super) fn answer(self, objects: &Objects) -> Answer {
+        let Self::Object(object, question) = self else { return Answer::NOTHING };
+        if !objects.is_alive(object) {
+            return Answer::GONE;
+        }
+        let record = &objects[object];
+        match question {
+            Question::Components { of_type, within, first_only } => {
+                let holder = |object: Object| Some([object.index() as u64, objects[object].component(of_type)?.revision]);
+                let found = within.objects(objects, object).filter_map(holder);
+                Answer::of(found.take(if first_only { 1 } else { usize::MAX }).flatten())
+            }
+            Question::Parent => Answer::of_objects([record.parent]),
+            Question::Children => Answer::of_objects(record.children.iter().copied()),
+            Question::ChildCount => Answer::of([record.children.len() as u64]),
+            Question::Descendants => Answer::of_objects(objects.subtree(object)),
+            Question::Name => record.name.as_ref().map_or(Answer::NOTHING, |name| Answer(xxh3_64_with_seed(name.as_bytes(), 0))),
+            Question::Active => Answer::of([is_active(objects, object).into()]),
+            Question::Static => Answer::of([is_static(objects, object).into()]),
+            Question::Pose => {
+                let vectors = [record.pose.position, record.pose.scale].into_iter().flat_map(|vector| vector.to_array());
+                Answer::of_floats(vectors.chain(record.pose.rotation.to_array()))
+            }
+            Question::WorldMatrix => Answer::of_floats(WorldPose::of(objects, object).matrix.to_cols_array()),
+            Question::Imported => Answer::of(record.imported.as_ref().map(|(_, revision)| *revision)),
+        }
+    }
+}

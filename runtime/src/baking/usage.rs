@@ -1,0 +1,91 @@
+//! What bakers ask of an entity's transform.
+
+use std::fmt;
+use std::ops::{BitOr, BitOrAssign};
+
+/// What an entity's transform is needed for. The requests of all bakers are united, and the entity gets the
+/// fewest components that serve them.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct TransformUsage(u8);
+
+const NAMES: [&str; 5] = ["RENDERABLE", "DYNAMIC", "WORLD_SPACE", "NON_UNIFORM_SCALE", "MANUAL"];
+
+impl TransformUsage {
+    /// The entity is wanted, and its place is not.
+    pub const NONE: Self = Self(0);
+    /// It needs a `LocalToWorld`, and moves only if an ancestor does.
+    pub const RENDERABLE: Self = Self(1);
+    /// The game moves it, so it needs a `LocalTransform` too.
+    pub const DYNAMIC: Self = Self(1 << 1);
+    /// It does not follow its parent.
+    pub const WORLD_SPACE: Self = Self(1 << 2);
+    /// Its scale goes in a `PostTransformMatrix`, even if it is the same along every axis.
+    pub const NON_UNIFORM_SCALE: Self = Self(1 << 3);
+    /// Bakers add its transform components themselves. This overrides every other request.
+    pub const MANUAL: Self = Self(1 << 4);
+
+    /// Whether all of `other` is asked for.
+    pub const fn contains(self, other: Self) -> bool {
+        self.0 & other.0 == other.0
+    }
+
+    fn flags(self) -> impl Iterator<Item = usize> {
+        (0..NAMES.len()).filter(move |flag| self.0 >> flag & 1 == 1)
+    }
+
+    /// What is left once `MANUAL` has overridden the rest.
+    pub(super) fn effective(self) -> Self {
+        if self.contains(Self::MANUAL) { Self::MANUAL } else { self }
+    }
+
+    /// Whether the children of an entity move at run time, given whether its parent's do.
+    pub(super) fn carries_children(self, is_carried: bool) -> bool {
+        self.contains(Self::DYNAMIC) || self.contains(Self::MANUAL) || is_carried && !self.contains(Self::WORLD_SPACE)
+    }
+}
+
+impl BitOr for TransformUsage {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitOrAssign for TransformUsage {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+impl fmt::Debug for TransformUsage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.flags().map(|flag| NAMES[flag]).collect();
+        if names.is_empty() { f.write_str("NONE") } else { f.write_str(&names.join(" | ")) }
+    }
+}
+
+/// The requests for one entity, counted so that each can be withdrawn.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Requests {
+    all: u32,
+    by_flag: [u32; NAMES.len()],
+}
+
+impl Requests {
+    pub(super) fn add(&mut self, usage: TransformUsage) {
+        self.all += 1;
+        usage.flags().for_each(|flag| self.by_flag[flag] += 1);
+    }
+
+    pub(super) fn withdraw(&mut self, usage: TransformUsage) {
+        self.all -= 1;
+        usage.flags().for_each(|flag| self.by_flag[flag] -= 1);
+    }
+
+    /// `None` if nobody wants the entity.
+    pub(super) fn united(&self) -> Option<TransformUsage> {
+        let bits = self.by_flag.iter().rev().fold(0, |bits, &count| bits << 1 | u8::from(count > 0));
+        (self.all > 0).then_some(TransformUsage(bits))
+    }
+}
