@@ -7,7 +7,8 @@ use super::verify::{Witness, verify};
 use crate::authoring::Scene;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::diff::{ChangeSet, Differ, Patcher};
-use crate::entity_scene::EntityScene;
+use crate::entity_scene::{EntityScene, SceneId};
+use crate::transform::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use crate::guid::Guid;
 use crate::workers::Workers;
 use crate::world::World;
@@ -133,6 +134,12 @@ impl Bake {
         Ok(Pass { changes, bakers_run, warnings: report.finish()? })
     }
 
+    /// A pass whose changes create the whole output, whatever passes came before.
+    pub(crate) fn first_pass(&mut self) -> Result<Pass> {
+        self.differ = Differ::with_filter(self.conversion.output_filter());
+        self.pass()
+    }
+
     /// The world that bakers and baking systems work in, with baking types and the entities that are not output.
     pub fn conversion_world(&self) -> &World {
         &self.conversion.world
@@ -168,6 +175,11 @@ impl Bake {
     pub fn provenance(&self, guid: Guid) -> Option<Provenance> {
         self.conversion.provenance(&self.scene, guid)
     }
+}
+
+/// A patcher for the change sets of a bake, which leaves each instance of a template where the game has put it.
+pub fn scene_patcher(scene: SceneId) -> Patcher {
+    Patcher::for_scene(scene).with_pose::<LocalTransform>().with_pose::<PostTransformMatrix>().with_pose::<LocalToWorld>()
 }
 
 impl fmt::Debug for Bake {

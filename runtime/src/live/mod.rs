@@ -1,3 +1,13 @@
-//! The `live` module.
+//! Following a scene's files, and patching each save into a running world.
+//!
+//! An [`App`](crate::App) does this for every scene that it opens live. [`LiveScene`] does it for a bare world.
 
-pub(crate) mod prelude {}
+mod scene;
+mod watch;
+mod worker;
+
+pub use scene::{LiveScene, Reload, ReloadReport};
+
+pub(crate) mod prelude {
+    pub use super::Reload;
+}

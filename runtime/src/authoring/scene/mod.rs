@@ -44,6 +44,7 @@ pub struct Scene {
     changed_files: BTreeSet<FileId>,
     /// The bytes of the scene's own file, if they did not come from the disk.
     in_memory: Option<Arc<[u8]>>,
+    stamp: reading::Stamp,
     /// The version before last, whose memory the next is read into.
     spare: Vec<u8>,
 }
@@ -56,7 +57,7 @@ impl Scene {
 
     fn of(sources: Sources, selection: &Selection) -> Self {
         let (objects, changed_files) = (Objects::default(), BTreeSet::new());
-        Self { selection: selection.clone(), sources, objects, changed_files, in_memory: None, spare: Vec::new() }
+        Self { selection: selection.clone(), sources, objects, changed_files, in_memory: None, stamp: None, spare: Vec::new() }
     }
 
     /// The same files and edits, with nothing that was worked out from them.

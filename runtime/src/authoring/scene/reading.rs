@@ -1,6 +1,7 @@
 //! Where a scene's text comes from, at first and after each save.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::Scene;
 use crate::authoring::document::Source;
@@ -9,6 +10,14 @@ use crate::authoring::handles::FileId;
 use crate::authoring::sources::Sources;
 use crate::diagnostic::Diagnostic;
 use crate::selection::Selection;
+
+/// When a file was written, and its length.
+pub(super) type Stamp = Option<(SystemTime, u64)>;
+
+fn stamp(file: &Path) -> Stamp {
+    let metadata = file.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
 
 impl Scene {
     /// Reads a `.ron`, `.json`, `.gltf` or `.glb` file that may hold the selected authoring types.
@@ -77,6 +86,13 @@ impl Scene {
         own.into_iter().chain(self.sources.files.on_disk()).map(|file| self.path_of(file)).collect()
     }
 
+    /// Whether reading `file` again could find something new. Only the scene's own file is worth ruling out,
+    /// since reading that again loses edits.
+    #[cfg(feature = "live")]
+    pub(crate) fn may_differ_from_disk(&self, file: &Path) -> bool {
+        file != self.path() || stamp(file) != self.stamp
+    }
+
     /// A glTF file has to be read again when one of its buffers changes.
     fn follow_companions(&mut self) {
         if self.sources.scene.companions.iter().any(|file| self.changed_files.contains(file)) {
@@ -88,6 +104,7 @@ impl Scene {
         let Sources { files, registry, scene, .. } = &mut self.sources;
         let mut bytes = std::mem::take(&mut self.spare);
         bytes.clear();
+        self.stamp = stamp(files.scene_path());
         if let Some(text) = &self.in_memory {
             bytes.extend_from_slice(text);
         } else if let Err(reason) = read_into(files.scene_path(), &mut bytes) {

@@ -24,7 +24,7 @@ use crate::authoring::{Changes, FileId, Object, Reach, Report, Scene};
 use crate::diagnostic::{Error, Result};
 use crate::diff::OutputFilter;
 use crate::entity::Entity;
-use crate::system::{BakingGroup, PostBakingGroup, PreBakingGroup, TransformBakingGroup};
+use crate::system::{BakingGroup, PostBakingGroup, PreBakingGroup, Schedule, TransformBakingGroup};
 use crate::world::World;
 
 /// One baker on one object.
@@ -32,7 +32,7 @@ type RunId = (Object, BakerIndex);
 
 pub(super) struct Conversion {
     pub(super) world: World,
-    systems: systems::Systems,
+    schedule: Schedule,
     bakers: Bakers,
     keeps_all_objects: bool,
     /// By the index of the object.
@@ -74,7 +74,7 @@ impl Conversion {
         let mut world = World::with_selection(scene.selection().clone());
         world.set_workers(options.workers.clone());
         Ok(Self {
-            systems: systems::Systems::new(&mut world)?,
+            schedule: Schedule::for_baking(&mut world)?,
             world,
             bakers: Bakers::for_scene(scene),
             keeps_all_objects: options.keeps_all_objects,
@@ -120,7 +120,7 @@ impl Conversion {
         self.run_group(BakingGroup, &mut observer)?;
         self.assemble_groups(scene, &settled);
         self.run_group(PostBakingGroup, &mut observer)?;
-        self.strip_temporary_types();
+        self.clear_up();
         Ok(bakers_run)
     }
 
