@@ -16,7 +16,11 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let mut includes_disabled = false;
     let parser = syn::meta::parser(|meta| {
         includes_disabled = meta.path.is_ident("include_disabled");
-        if includes_disabled { Ok(()) } else { Err(unknown_option(&meta.path, "baker", &["include_disabled"])) }
+        if includes_disabled {
+            Ok(())
+        } else {
+            Err(unknown_option(&meta.path, "baker", &["include_disabled"]))
+        }
     });
     errors.check(parser.parse2(options));
     let function = syn::parse2::<ItemFn>(item.clone())
@@ -40,17 +44,23 @@ fn authoring_type(signature: &Signature) -> syn::Result<&Type> {
     if let Some(parameter) = signature.generics.type_params().next() {
         return Err(refuse(parameter, "a baker is for one type, so it cannot be generic"));
     }
-    let [FnArg::Typed(authoring), FnArg::Typed(baker)] = signature.inputs.iter().collect::<Vec<_>>()[..] else {
+    let [FnArg::Typed(authoring), FnArg::Typed(baker)] = signature.inputs.iter().collect::<Vec<_>>()[..]
+    else {
         return Err(refuse(&signature.ident, "a baker takes two parameters"));
     };
     match (ungrouped(&authoring.ty), ungrouped(&baker.ty)) {
-        (Type::Reference(first), Type::Reference(second)) if first.mutability.is_none() && second.mutability.is_some() => {
+        (Type::Reference(first), Type::Reference(second))
+            if first.mutability.is_none() && second.mutability.is_some() =>
+        {
             Ok(&first.elem)
         }
         (Type::Reference(first), _) if first.mutability.is_none() => {
             Err(refuse(&baker.ty, "a baker's second parameter is `&mut Baker`"))
         }
-        _ => Err(refuse(&authoring.ty, "a baker's first parameter is a shared reference to its authoring type")),
+        _ => Err(refuse(
+            &authoring.ty,
+            "a baker's first parameter is a shared reference to its authoring type",
+        )),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What most programs need: `use kiln_ecs::prelude::*;`.
 
+pub use crate::entity_scene::prelude::*;
 #[cfg(feature = "live")]
-#[allow(unused_imports)]
 pub use crate::live::prelude::*;
 pub use crate::math::{Mat4, Quat, Vec2, Vec3, Vec4};
 pub use crate::{
@@ -14,5 +14,4 @@ pub use crate::{
     WithDisabled, Without, World, WriteGroups, system, system_group,
 };
 #[cfg(feature = "baking")]
-#[allow(unused_imports)]
 pub use crate::{authoring::prelude::*, baking::prelude::*};

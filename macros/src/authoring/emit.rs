@@ -18,12 +18,17 @@ pub(super) fn authoring(model: &Model<'_>) -> TokenStream {
         Body::Enum(variants) => emitter.of_enum(name, variants),
     };
     let mut generics = model.input.generics.clone();
-    generics.type_params_mut().for_each(|parameter| parameter.bounds.push(parse_quote!(#kiln::authoring::Authoring)));
+    generics
+        .type_params_mut()
+        .for_each(|parameter| parameter.bounds.push(parse_quote!(#kiln::authoring::Authoring)));
     if generics.lifetimes().next().is_some() {
         return TokenStream::new();
     }
     let registration = generics.params.is_empty().then(|| {
-        register(kiln, quote!(#api::AuthoringType::of::<#ident>(#name, &[#(#aliases),*], ::core::module_path!())))
+        register(
+            kiln,
+            quote!(#api::AuthoringType::of::<#ident>(#name, &[#(#aliases),*], ::core::module_path!())),
+        )
     });
     let (parameters, arguments, bounds) = generics.split_for_impl();
     quote! {
@@ -89,7 +94,9 @@ impl Emitter {
         let (mut decode, mut encode, mut same, mut schemas) = (quote!(), quote!(), quote!(), quote!());
         for (index, (ident, About { name, description }, fields)) in variants.iter().enumerate() {
             let path = quote!(Self::#ident);
-            let if_any = |value| if fields.list.is_empty() { quote!(#option::None) } else { quote!(#option::Some(#value)) };
+            let if_any = |value| {
+                if fields.list.is_empty() { quote!(#option::None) } else { quote!(#option::Some(#value)) }
+            };
             let (own, decoded) = (pattern(&path, fields, "own"), self.decode(&path, name, fields));
             let (payload, schema) = (if_any(self.encode(fields)), if_any(self.schema(fields)));
             decode.extend(quote!(#index => { #decoded }));
@@ -117,7 +124,9 @@ impl Emitter {
         let (member, ty, authoring) = (&field.member, field.ty, self.as_authoring(field));
         let value = match &field.default {
             Some(Fallback::Value(value)) => quote!(#value),
-            Some(Fallback::OfType) => quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default()),
+            Some(Fallback::OfType) => {
+                quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default())
+            }
             None if self.has_default => quote!(<Self as ::core::default::Default>::default().#member),
             None => return quote!(#authoring::when_absent()),
         };
@@ -127,7 +136,10 @@ impl Emitter {
     /// Decodes every field before it gives up on one, so that all mistakes are reported.
     fn decode(&self, path: &TokenStream, name: &str, fields: &Fields<'_>) -> TokenStream {
         let (values, length) = (bindings(fields, "value"), fields.list.len());
-        let (members, keys) = (fields.list.iter().map(|field| &field.member), fields.list.iter().map(|field| &field.about.name));
+        let (members, keys) = (
+            fields.list.iter().map(|field| &field.member),
+            fields.list.iter().map(|field| &field.about.name),
+        );
         let start = match (fields.are_positional, length) {
             (false, _) => quote!(__decoder.check_fields(__layers, #name, &[#(#keys),*])?;),
             (true, 1) => quote!(),
@@ -150,7 +162,10 @@ impl Emitter {
 
     fn encode(&self, fields: &Fields<'_>) -> TokenStream {
         let (api, own) = (&self.api, bindings(fields, "own"));
-        let (types, keys) = (fields.list.iter().map(|field| self.as_authoring(field)), fields.list.iter().map(|field| &field.about.name));
+        let (types, keys) = (
+            fields.list.iter().map(|field| self.as_authoring(field)),
+            fields.list.iter().map(|field| &field.about.name),
+        );
         match fields.are_positional {
             true => quote!(#api::encode_tuple(::std::vec![#(#types::encode(#own)),*])),
             false => quote!(#api::encode_record(::std::vec![#((#keys, #types::encode(#own))),*])),
@@ -167,7 +182,8 @@ impl Emitter {
     fn schema(&self, fields: &Fields<'_>) -> TokenStream {
         let api = &self.api;
         let schemas = fields.list.iter().map(|field| {
-            let (authoring, About { name, description }, fallback) = (self.as_authoring(field), &field.about, self.fallback(field));
+            let (authoring, About { name, description }, fallback) =
+                (self.as_authoring(field), &field.about, self.fallback(field));
             match fields.are_positional {
                 true => quote!(#authoring::schema(__schemas)),
                 false => quote!(#api::FieldSchema {

@@ -51,21 +51,29 @@ struct Options {
 
 impl<'a> Model<'a> {
     pub(super) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
-        let is_record = matches!(&input.data, syn::Data::Struct(item) if matches!(item.fields, syn::Fields::Named(_)));
+        let is_record =
+            matches!(&input.data, syn::Data::Struct(item) if matches!(item.fields, syn::Fields::Named(_)));
         let known: &[_] = if is_record { &["name", "alias", "default"] } else { &["name", "alias"] };
         let options = Options::parse(&input.attrs, known, errors);
         if let Some(Fallback::Value(value)) = &options.default {
             errors.at(value, "on a type, `default` takes no value: it uses the type's `Default`");
         }
         if let Some(lifetime) = input.generics.lifetimes().next() {
-            errors.at(lifetime, "a scene keeps its values, so they cannot borrow; use owned data such as `String`");
+            errors.at(
+                lifetime,
+                "a scene keeps its values, so they cannot borrow; use owned data such as `String`",
+            );
         }
         let body = match &input.data {
             syn::Data::Struct(item) => Body::Struct(Fields::parse(&item.fields, errors)),
             syn::Data::Enum(item) => {
                 let variants = item.variants.iter().map(|variant| {
                     let options = Options::parse(&variant.attrs, &["name"], errors);
-                    (&variant.ident, options.about(Some(&variant.ident), &variant.attrs), Fields::parse(&variant.fields, errors))
+                    (
+                        &variant.ident,
+                        options.about(Some(&variant.ident), &variant.attrs),
+                        Fields::parse(&variant.fields, errors),
+                    )
                 });
                 Body::Enum(variants.collect())
             }
@@ -74,7 +82,10 @@ impl<'a> Model<'a> {
                 Body::Enum(Vec::new())
             }
         };
-        let (about, has_default) = (options.about(Some(&input.ident), &input.attrs), matches!(options.default, Some(Fallback::OfType)));
+        let (about, has_default) = (
+            options.about(Some(&input.ident), &input.attrs),
+            matches!(options.default, Some(Fallback::OfType)),
+        );
         Self { input, about, aliases: options.aliases, has_default, body }
     }
 }
@@ -85,7 +96,12 @@ impl<'a> Fields<'a> {
         let known: &[_] = if are_positional { &[] } else { &["default", "name"] };
         let list = fields.iter().zip(fields.members()).map(|(field, member)| {
             let options = Options::parse(&field.attrs, known, errors);
-            Field { member, ty: &field.ty, about: options.about(field.ident.as_ref(), &field.attrs), default: options.default }
+            Field {
+                member,
+                ty: &field.ty,
+                about: options.about(field.ident.as_ref(), &field.attrs),
+                default: options.default,
+            }
         });
         Self { are_positional, list: list.collect() }
     }
@@ -99,7 +115,9 @@ impl Options {
                 match known.iter().copied().find(|option| meta.path.is_ident(option)) {
                     Some("name") => options.name = Some(meta.value()?.parse()?),
                     Some("alias") => options.aliases.push(meta.value()?.parse()?),
-                    Some(_) if meta.input.peek(Token![=]) => options.default = Some(Fallback::Value(meta.value()?.parse()?)),
+                    Some(_) if meta.input.peek(Token![=]) => {
+                        options.default = Some(Fallback::Value(meta.value()?.parse()?))
+                    }
                     Some(_) => options.default = Some(Fallback::OfType),
                     None => return Err(unknown_option(&meta.path, "authoring", known)),
                 }

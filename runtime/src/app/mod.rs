@@ -1,5 +1,7 @@
 //! A world, its systems and its scenes, together.
 
+mod scenes;
+
 use std::fmt;
 use std::time::Duration;
 
@@ -32,6 +34,7 @@ use crate::world::{Snapshot, World};
 pub struct App {
     world: World,
     schedule: Schedule,
+    scenes: scenes::Scenes,
     last_update: Option<Instant>,
 }
 
@@ -57,7 +60,12 @@ impl App {
     /// # Errors
     /// As [`Schedule::new`].
     pub fn with_world(mut world: World) -> Result<Self> {
-        Ok(Self { schedule: Schedule::new(&mut world)?, world, last_update: None })
+        Ok(Self {
+            schedule: Schedule::new(&mut world)?,
+            world,
+            scenes: Default::default(),
+            last_update: None,
+        })
     }
 
     /// The main world.
@@ -96,6 +104,8 @@ impl App {
     /// # Errors
     /// As [`Schedule::update`].
     pub fn update_by(&mut self, delta: Duration) -> Result<()> {
+        #[cfg(feature = "live")]
+        self.patch_live_scenes();
         self.schedule.update(&mut self.world, delta)
     }
 

@@ -86,13 +86,22 @@ impl Links for FileLinks<'_> {
         self.files.read(file).map(|_| file).map_err(|reason| Fault::new(mark, &*reason))
     }
 
-    fn asset(&mut self, mark: Mark, written: &str, of_type: TypeId, decode: DecodeErased) -> Result<AnyAsset, Fault> {
+    fn asset(
+        &mut self,
+        mark: Mark,
+        written: &str,
+        of_type: TypeId,
+        decode: DecodeErased,
+    ) -> Result<AnyAsset, Fault> {
         let file = self.file(mark, written);
         self.used.data_files.insert(file);
         if self.assets.chain.contains(&file) {
             return Err(Fault::new(mark, format!("the data file `{written}` leads back to itself")));
         } else if self.assets.chain.len() == MAX_CHAIN {
-            return Err(Fault::new(mark, format!("data files are nested deeper than the limit of {MAX_CHAIN}")));
+            return Err(Fault::new(
+                mark,
+                format!("data files are nested deeper than the limit of {MAX_CHAIN}"),
+            ));
         }
         if !self.assets.decoded.contains_key(&(file, of_type)) {
             let bytes = self.files.read(file).map_err(|reason| Fault::new(mark, &*reason))?;

@@ -87,7 +87,10 @@ impl Files {
     pub(crate) fn on_disk(&self) -> Vec<FileId> {
         let table = self.table();
         let records = table.records.iter().zip(0..);
-        records.filter(|(record, _)| record.contents.is_some() && !record.in_memory).map(|(_, id)| FileId(id)).collect()
+        records
+            .filter(|(record, _)| record.contents.is_some() && !record.in_memory)
+            .map(|(_, id)| FileId(id))
+            .collect()
     }
 
     /// Reads `file` from disk again, and says whether it changed.

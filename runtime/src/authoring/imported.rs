@@ -107,7 +107,11 @@ pub(crate) fn unit_quaternion(lanes: Vec4) -> Quat {
 fn shortest_arc(from: Vec4, to: Vec4, t: f32) -> Vec4 {
     let cosine = dot(from, to);
     let (to, angle) = (to * cosine.signum(), libm::acosf(cosine.abs().min(1.0)));
-    if angle < 1e-3 { from + (to - from) * t } else { from * libm::sinf((1.0 - t) * angle) + to * libm::sinf(t * angle) }
+    if angle < 1e-3 {
+        from + (to - from) * t
+    } else {
+        from * libm::sinf((1.0 - t) * angle) + to * libm::sinf(t * angle)
+    }
 }
 
 /// The keyframes that one animation has for one object.

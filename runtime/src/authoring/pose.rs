@@ -25,7 +25,9 @@ impl Pose {
     }
 
     pub(crate) fn same(&self, other: &Self) -> bool {
-        self.position.same(&other.position) && self.rotation.same(&other.rotation) && self.scale.same(&other.scale)
+        self.position.same(&other.position)
+            && self.rotation.same(&other.rotation)
+            && self.scale.same(&other.scale)
     }
 }
 
@@ -68,7 +70,8 @@ impl Rotation {
         };
         // Half the sum and half the difference of the outer angles stay defined at the poles.
         let (sum, difference) = (libm::atan2(y + z, w - x), libm::atan2(y - z, w + x));
-        let pitch = 2.0 * libm::atan2(libm::hypot(y - z, w + x), libm::hypot(y + z, w - x)) - std::f64::consts::FRAC_PI_2;
+        let pitch = 2.0 * libm::atan2(libm::hypot(y - z, w + x), libm::hypot(y + z, w - x))
+            - std::f64::consts::FRAC_PI_2;
         Vec3::from_array([pitch, sum + difference, sum - difference].map(|angle| angle.to_degrees() as f32))
     }
 }

@@ -61,14 +61,19 @@ impl Prefabs {
             return stale;
         }
         for (file, prefab) in &mut self.prefabs {
-            if changed.contains(file) || prefab.file.companions.iter().any(|companion| changed.contains(companion)) {
+            if changed.contains(file)
+                || prefab.file.companions.iter().any(|companion| changed.contains(companion))
+            {
                 prefab.is_read = false;
                 stale.insert(*file);
             }
         }
         let mut waiting: Vec<_> = stale.iter().copied().collect();
         while let Some(inner) = waiting.pop() {
-            let outer = self.prefabs.iter().filter(|(_, prefab)| prefab.file.document.instances().contains_key(&inner));
+            let outer = self
+                .prefabs
+                .iter()
+                .filter(|(_, prefab)| prefab.file.document.instances().contains_key(&inner));
             waiting.extend(outer.map(|(file, _)| *file).filter(|file| stale.insert(*file)));
         }
         // A cycle or an overlong chain is blamed on one of its files, so failures are all surveyed anew.
@@ -86,7 +91,13 @@ impl Prefabs {
         self.survey_within(file, files, registry, &mut Vec::new())
     }
 
-    fn survey_within(&mut self, file: FileId, files: &Files, registry: &Registry, chain: &mut Vec<FileId>) -> Option<Extent> {
+    fn survey_within(
+        &mut self,
+        file: FileId,
+        files: &Files,
+        registry: &Registry,
+        chain: &mut Vec<FileId>,
+    ) -> Option<Extent> {
         let prefab = self.prefabs.entry(file).or_default();
         if let Some(survey) = &prefab.survey {
             return survey.extent;
@@ -116,16 +127,21 @@ impl Prefabs {
         if roots.len() != 1 {
             if !prefab.file.is_behind {
                 let message = format!("a prefab has one root object, and this file has {}", roots.len());
-                let place = roots.get(1).map_or(Place::whole_file(&path), |&second| document.place(&path, second, Some(0)));
-                report.add(Diagnostic::error(message).with_help("put the objects under one parent").at(place));
+                let place = roots
+                    .get(1)
+                    .map_or(Place::whole_file(&path), |&second| document.place(&path, second, Some(0)));
+                report
+                    .add(Diagnostic::error(message).with_help("put the objects under one parent").at(place));
             }
             return None;
         }
-        let mut extent = Extent { objects: document.object_count(), levels: document.height(NodeId::TOP), nesting: 1 };
+        let mut extent =
+            Extent { objects: document.object_count(), levels: document.height(NodeId::TOP), nesting: 1 };
         let mut is_whole = true;
         for (&inner, nodes) in document.instances() {
             if let Some(inside) = self.extent(inner) {
-                let above = nodes.iter().map(|&node| document.lineage(node).count() as u32 - 1).max().unwrap_or(0);
+                let above =
+                    nodes.iter().map(|&node| document.lineage(node).count() as u32 - 1).max().unwrap_or(0);
                 extent.objects += (inside.objects - 1) * nodes.len() as u64;
                 extent.levels = extent.levels.max(above + inside.levels);
                 extent.nesting = extent.nesting.max(inside.nesting + 1);
@@ -133,7 +149,8 @@ impl Prefabs {
             }
             is_whole = false;
             let problem = if let Some(start) = chain.iter().position(|&outer| outer == inner) {
-                let cycle: Vec<_> = chain[start..].iter().chain([&inner]).map(|&file| files.relative_path(file)).collect();
+                let cycle: Vec<_> =
+                    chain[start..].iter().chain([&inner]).map(|&file| files.relative_path(file)).collect();
                 format!("prefab cycle: {}", cycle.join(" → "))
             } else if chain.len() == MAX_DEPTH as usize {
                 too_nested()
@@ -143,7 +160,9 @@ impl Prefabs {
             report.add(blame_instance(Diagnostic::error(problem), document, file, files, *nodes.first()?));
         }
         let excess = (extent.objects > MAX_OBJECTS).then(too_many);
-        let excess = excess.or((extent.levels > MAX_DEPTH).then(too_deep)).or((extent.nesting > MAX_DEPTH).then(too_nested));
+        let excess = excess
+            .or((extent.levels > MAX_DEPTH).then(too_deep))
+            .or((extent.nesting > MAX_DEPTH).then(too_nested));
         if let Some(excess) = excess {
             report.add(Diagnostic::error(excess).at(Place::whole_file(path)));
             return None;
@@ -152,7 +171,13 @@ impl Prefabs {
     }
 
     /// Reports on the prefabs that the scene's `document` and `templates` lead to.
-    pub(crate) fn report(&self, document: &Document, templates: &BTreeSet<FileId>, files: &Files, report: &mut Report) {
+    pub(crate) fn report(
+        &self,
+        document: &Document,
+        templates: &BTreeSet<FileId>,
+        files: &Files,
+        report: &mut Report,
+    ) {
         let mut seen = templates.clone();
         let mut waiting: Vec<_> = templates.iter().copied().chain([FileId::SCENE]).collect();
         while let Some(file) = waiting.pop() {
@@ -165,7 +190,8 @@ impl Prefabs {
             for (inner, nodes) in document.instances() {
                 let Some(prefab) = self.prefabs.get(inner) else { continue };
                 if let (Some(reason), Some(&node)) = (&prefab.unreadable, nodes.first()) {
-                    report.add_error(|| blame_instance(Diagnostic::error(reason), document, file, files, node));
+                    report
+                        .add_error(|| blame_instance(Diagnostic::error(reason), document, file, files, node));
                 }
                 waiting.extend(seen.insert(*inner).then_some(*inner));
             }
@@ -192,7 +218,13 @@ fn too_nested() -> String {
     format!("prefabs are nested deeper than the limit of {MAX_DEPTH} levels")
 }
 
-fn blame_instance(diagnostic: Diagnostic, document: &Document, file: FileId, files: &Files, node: NodeId) -> Diagnostic {
+fn blame_instance(
+    diagnostic: Diagnostic,
+    document: &Document,
+    file: FileId,
+    files: &Files,
+    node: NodeId,
+) -> Diagnostic {
     let offset = document.node(node).definition.prefab.and_then(|(_, offset)| offset);
     document.blame(diagnostic, &files.path(file), node, offset)
 }

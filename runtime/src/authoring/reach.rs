@@ -34,7 +34,8 @@ impl Reach {
         }
         let (mut reached, mut waiting) = (BTreeSet::new(), vec![FileId::SCENE]);
         while let Some(from) = waiting.pop() {
-            let leaving = self.references.range((from, FileId::SCENE)..).take_while(|((file, _), _)| *file == from);
+            let leaving =
+                self.references.range((from, FileId::SCENE)..).take_while(|((file, _), _)| *file == from);
             waiting.extend(leaving.map(|(&(_, to), _)| to).filter(|&to| reached.insert(to)));
         }
         Some(reached)

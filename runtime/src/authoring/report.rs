@@ -59,7 +59,8 @@ impl Report {
             error.place().map(|place| (place.file().to_owned(), place.line(), place.column()))
         });
         if self.errors_left_out > 0 {
-            self.errors.push(Diagnostic::error(format!("{} more errors are not shown", self.errors_left_out)));
+            self.errors
+                .push(Diagnostic::error(format!("{} more errors are not shown", self.errors_left_out)));
         }
         self.errors.append(&mut self.warnings);
         Error::from_diagnostics(ErrorKind::Scene, self.errors)

@@ -8,8 +8,8 @@ use crate::authoring::Scene;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::diff::{ChangeSet, Differ, Patcher};
 use crate::entity_scene::{EntityScene, SceneId};
-use crate::transform::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use crate::guid::Guid;
+use crate::transform::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use crate::workers::Workers;
 use crate::world::World;
 
@@ -117,7 +117,8 @@ impl Bake {
         if self.options.verifies && self.witness.is_none() {
             self.witness = Some(Witness::new(self.conversion.output_filter()));
         }
-        let (changes, observer) = (self.scene.take_changes(), self.witness.as_mut().map(|witness| witness as &mut dyn Observer));
+        let (changes, observer) =
+            (self.scene.take_changes(), self.witness.as_mut().map(|witness| witness as &mut dyn Observer));
         let bakers_run = match self.conversion.pass(&self.scene, changes, &mut report, observer) {
             Ok(bakers_run) => bakers_run,
             Err(Failure::System(error)) => return Err(error),
@@ -167,7 +168,8 @@ impl Bake {
     fn whole_world(&self) -> Result<&World> {
         match self.state {
             State::Whole => Ok(&self.conversion.world),
-            _ => Err(Error::new(ErrorKind::InvalidOperation, "the scene is not baked").with_help("call `pass` until it succeeds")),
+            _ => Err(Error::new(ErrorKind::InvalidOperation, "the scene is not baked")
+                .with_help("call `pass` until it succeeds")),
         }
     }
 
@@ -179,7 +181,10 @@ impl Bake {
 
 /// A patcher for the change sets of a bake, which leaves each instance of a template where the game has put it.
 pub fn scene_patcher(scene: SceneId) -> Patcher {
-    Patcher::for_scene(scene).with_pose::<LocalTransform>().with_pose::<PostTransformMatrix>().with_pose::<LocalToWorld>()
+    Patcher::for_scene(scene)
+        .with_pose::<LocalTransform>()
+        .with_pose::<PostTransformMatrix>()
+        .with_pose::<LocalToWorld>()
 }
 
 impl fmt::Debug for Bake {

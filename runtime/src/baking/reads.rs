@@ -117,7 +117,9 @@ impl Read {
         let record = &objects[object];
         match question {
             Question::Components { of_type, within, first_only } => {
-                let holder = |object: Object| Some([object.index() as u64, objects[object].component(of_type)?.revision]);
+                let holder = |object: Object| {
+                    Some([object.index() as u64, objects[object].component(of_type)?.revision])
+                };
                 let found = within.objects(objects, object).filter_map(holder);
                 Answer::of(found.take(if first_only { 1 } else { usize::MAX }).flatten())
             }
@@ -125,11 +127,16 @@ impl Read {
             Question::Children => Answer::of_objects(record.children.iter().copied()),
             Question::ChildCount => Answer::of([record.children.len() as u64]),
             Question::Descendants => Answer::of_objects(objects.subtree(object)),
-            Question::Name => record.name.as_ref().map_or(Answer::NOTHING, |name| Answer(xxh3_64_with_seed(name.as_bytes(), 0))),
+            Question::Name => record
+                .name
+                .as_ref()
+                .map_or(Answer::NOTHING, |name| Answer(xxh3_64_with_seed(name.as_bytes(), 0))),
             Question::Active => Answer::of([is_active(objects, object).into()]),
             Question::Static => Answer::of([is_static(objects, object).into()]),
             Question::Pose => {
-                let vectors = [record.pose.position, record.pose.scale].into_iter().flat_map(|vector| vector.to_array());
+                let vectors = [record.pose.position, record.pose.scale]
+                    .into_iter()
+                    .flat_map(|vector| vector.to_array());
                 Answer::of_floats(vectors.chain(record.pose.rotation.to_array()))
             }
             Question::WorldMatrix => Answer::of_floats(WorldPose::of(objects, object).matrix.to_cols_array()),

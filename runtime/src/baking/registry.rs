@@ -39,7 +39,10 @@ pub fn downcast<T: 'static>(value: &dyn Any) -> &T {
 }
 
 /// What a baker may return.
-#[diagnostic::on_unimplemented(message = "a baker cannot return `{Self}`", label = "return `BakeResult`, or nothing")]
+#[diagnostic::on_unimplemented(
+    message = "a baker cannot return `{Self}`",
+    label = "return `BakeResult`, or nothing"
+)]
 pub trait BakerOutput {
     /// The outcome.
     fn into_result(self) -> BakeResult;
@@ -78,19 +81,26 @@ impl Bakers {
     pub(super) fn for_scene(scene: &Scene) -> Self {
         let all = inventory::iter::<BakerType>.into_iter();
         let taken = all.filter(|baker| scene.selection().includes(baker.module, (baker.id)()));
-        let mut taken: Vec<_> = taken.filter_map(|baker| Some((scene.registry().index_of(baker.authoring)?, baker))).collect();
+        let mut taken: Vec<_> =
+            taken.filter_map(|baker| Some((scene.registry().index_of(baker.authoring)?, baker))).collect();
         taken.sort_by_key(|&(of_type, baker)| (of_type, baker.name, baker.module));
-        let namesakes = taken.chunk_by(|(left_type, left), (right_type, right)| (left_type, left.name) == (right_type, right.name));
-        let selected = namesakes.flat_map(|namesakes| namesakes.iter().zip(0..)).map(|(&(of_type, baker), ordinal)| {
-            let identity = Guid::default().derive(scene.registry().get(of_type).name, 0).derive(baker.name, ordinal);
-            Selected { baker, of_type, identity }
+        let namesakes = taken.chunk_by(|(left_type, left), (right_type, right)| {
+            (left_type, left.name) == (right_type, right.name)
         });
+        let selected =
+            namesakes.flat_map(|namesakes| namesakes.iter().zip(0..)).map(|(&(of_type, baker), ordinal)| {
+                let identity =
+                    Guid::default().derive(scene.registry().get(of_type).name, 0).derive(baker.name, ordinal);
+                Selected { baker, of_type, identity }
+            });
         Self(selected.collect())
     }
 
     pub(super) fn of_type(&self, of_type: TypeIndex) -> impl Iterator<Item = BakerIndex> {
         let first = self.0.partition_point(|baker| baker.of_type < of_type);
-        (first..self.0.len()).take_while(move |&index| self.0[index].of_type == of_type).map(|index| BakerIndex(index as u32))
+        (first..self.0.len())
+            .take_while(move |&index| self.0[index].of_type == of_type)
+            .map(|index| BakerIndex(index as u32))
     }
 }
 

@@ -40,7 +40,9 @@ impl TransformUsage {
 
     /// Whether the children of an entity move at run time, given whether its parent's do.
     pub(super) fn carries_children(self, is_carried: bool) -> bool {
-        self.contains(Self::DYNAMIC) || self.contains(Self::MANUAL) || is_carried && !self.contains(Self::WORLD_SPACE)
+        self.contains(Self::DYNAMIC)
+            || self.contains(Self::MANUAL)
+            || is_carried && !self.contains(Self::WORLD_SPACE)
     }
 }
 

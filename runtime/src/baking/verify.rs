@@ -29,23 +29,33 @@ impl Observer for Witness {
     fn observe(&mut self, world: &World, system: Option<&str>) {
         // What cannot be output fails the pass at its end, if it is still there.
         let (Ok(changes), Some(system)) = (self.differ.diff(world), system) else { return };
-        let edits = changes.edited().flat_map(|guid| changes.edited_components(guid).into_iter().map(move |ty| (guid, Some(ty))));
+        let edits = changes
+            .edited()
+            .flat_map(|guid| changes.edited_components(guid).into_iter().map(move |ty| (guid, Some(ty))));
         let parts = edits.chain(changes.created().chain(changes.destroyed()).map(|guid| (guid, None)));
         self.writers.extend(parts.map(|part| (part, system.to_owned())));
     }
 }
 
 /// Bakes `scene` from nothing, and reports each way in which the output of `incremental` differs.
-pub(super) fn verify(scene: &Scene, options: &BakeOptions, incremental: &Conversion, witness: &Witness) -> Result<()> {
+pub(super) fn verify(
+    scene: &Scene,
+    options: &BakeOptions,
+    incremental: &Conversion,
+    witness: &Witness,
+) -> Result<()> {
     let mut copy = scene.fresh_copy();
     let (mut fresh, mut report) = (Conversion::new(&copy, options)?, copy.update());
     let mut fresh_witness = Witness::new(fresh.output_filter());
     if !report.has_errors()
-        && let Err(Failure::System(error)) = fresh.pass(&copy, Changes::default(), &mut report, Some(&mut fresh_witness))
+        && let Err(Failure::System(error)) =
+            fresh.pass(&copy, Changes::default(), &mut report, Some(&mut fresh_witness))
     {
         return Err(error);
     }
-    report.finish().map_err(|error| error.with_help("only a fresh bake fails so: a baker reads something that is not recorded"))?;
+    report.finish().map_err(|error| {
+        error.with_help("only a fresh bake fails so: a baker reads something that is not recorded")
+    })?;
 
     let mut differ = Differ::with_filter(fresh.output_filter());
     differ.diff(&fresh.world)?;
@@ -55,26 +65,44 @@ pub(super) fn verify(scene: &Scene, options: &BakeOptions, incremental: &Convers
         report.add_error(|| {
             let origin = incremental.provenance(scene, guid).or_else(|| fresh.provenance(&copy, guid));
             let entity = origin.as_ref().map_or(guid.to_string(), |origin| format!("\"{}\"", origin.object));
-            let system = [witness, &fresh_witness].into_iter().find_map(|witness| witness.writers.get(&(guid, ty)));
-            let baker = origin.iter().flat_map(|origin| &origin.bakers).find(|(_, added)| ty.is_some_and(|ty| added.contains(&ty)));
+            let system =
+                [witness, &fresh_witness].into_iter().find_map(|witness| witness.writers.get(&(guid, ty)));
+            let baker = origin
+                .iter()
+                .flat_map(|origin| &origin.bakers)
+                .find(|(_, added)| ty.is_some_and(|ty| added.contains(&ty)));
             let help = match (system, baker) {
-                (Some(system), _) => format!("`{system}` wrote it; a baking system must undo its work when the reason for it goes"),
-                (None, Some((baker, _))) => format!("`{baker}` added it; a baker must keep no state, and read only through its `Baker`"),
-                (None, None) => "a baker or baking system depends on something that is not in the scene".to_owned(),
+                (Some(system), _) => format!(
+                    "`{system}` wrote it; a baking system must undo its work when the reason for it goes"
+                ),
+                (None, Some((baker, _))) => format!(
+                    "`{baker}` added it; a baker must keep no state, and read only through its `Baker`"
+                ),
+                (None, None) => {
+                    "a baker or baking system depends on something that is not in the scene".to_owned()
+                }
             };
-            let mut diagnostic = Diagnostic::error(format!("the entity of {entity} {problem}")).with_help(help);
+            let mut diagnostic =
+                Diagnostic::error(format!("the entity of {entity} {problem}")).with_help(help);
             if let Some(origin) = origin {
                 diagnostic = diagnostic.at(origin.place).in_object(origin.object);
             }
             system.into_iter().fold(diagnostic, |diagnostic, system| diagnostic.in_system(system))
         });
     };
-    changes.created().for_each(|guid| differs(guid, None, "is in the output, and a fresh bake leaves it out"));
-    changes.destroyed().for_each(|guid| differs(guid, None, "is missing from the output, and a fresh bake has it"));
-    let holders = [&incremental.world, &fresh.world].map(|world| (world, if changes.is_empty() { HashMap::default() } else { by_guid(world) }));
+    changes
+        .created()
+        .for_each(|guid| differs(guid, None, "is in the output, and a fresh bake leaves it out"));
+    changes
+        .destroyed()
+        .for_each(|guid| differs(guid, None, "is missing from the output, and a fresh bake has it"));
+    let holders = [&incremental.world, &fresh.world]
+        .map(|world| (world, if changes.is_empty() { HashMap::default() } else { by_guid(world) }));
     for guid in changes.edited() {
         for ty in changes.edited_components(guid) {
-            let problem = match holders.each_ref().map(|(world, entities)| entities.get(&guid).is_some_and(|&entity| world.get_value(entity, ty).is_some())) {
+            let problem = match holders.each_ref().map(|(world, entities)| {
+                entities.get(&guid).is_some_and(|&entity| world.get_value(entity, ty).is_some())
+            }) {
                 [true, false] => format!("has `{ty}`, which a fresh bake does not give it"),
                 [false, _] => format!("lacks `{ty}`, which a fresh bake gives it"),
                 [true, true] => format!("has another `{ty}` than a fresh bake gives it"),

@@ -18,7 +18,8 @@ pub(super) struct WorldPose {
 }
 
 impl WorldPose {
-    pub(super) const IDENTITY: Self = Self { matrix: Mat4::IDENTITY, rotation: Quat::IDENTITY, scale: Some(Vec3::ONE) };
+    pub(super) const IDENTITY: Self =
+        Self { matrix: Mat4::IDENTITY, rotation: Quat::IDENTITY, scale: Some(Vec3::ONE) };
 
     /// The pose of an object that stands at `local` under `parent`.
     pub(super) fn new(parent: Option<&Self>, local: &Pose) -> Self {
@@ -34,11 +35,16 @@ impl WorldPose {
     }
 
     pub(super) fn of(objects: &Objects, object: Object) -> Self {
-        Self::new(objects.parent(object).map(|parent| Self::of(objects, parent)).as_ref(), &objects[object].pose)
+        Self::new(
+            objects.parent(object).map(|parent| Self::of(objects, parent)).as_ref(),
+            &objects[object].pose,
+        )
     }
 
     pub(super) fn same(&self, other: &Self) -> bool {
-        self.matrix.same(&other.matrix) && self.rotation.same(&other.rotation) && self.scale.same(&other.scale)
+        self.matrix.same(&other.matrix)
+            && self.rotation.same(&other.rotation)
+            && self.scale.same(&other.scale)
     }
 
     /// A local transform, and the matrix that holds what that cannot.

@@ -61,7 +61,10 @@ impl LiveScene {
         let (bake, notices) = (SharedBake::new(bake), messages.clone());
         let watch = Watch::new(move |notice| drop(notices.send(Message::Notice(notice))))?;
         let worker = Worker::new(bake.clone(), watch, inbox, outbox)?;
-        std::thread::Builder::new().name("kiln baking".to_owned()).stack_size(8 << 20).spawn(|| worker.run())?;
+        std::thread::Builder::new()
+            .name("kiln baking".to_owned())
+            .stack_size(8 << 20)
+            .spawn(|| worker.run())?;
         let id = SceneId::new(world);
         let mut scene = Self { id, patcher: scene_patcher(id), bake, messages, results };
         scene.patch((Ok(pass), started), world).outcome.map(|report| (scene, report))

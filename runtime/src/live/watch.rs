@@ -27,7 +27,9 @@ fn cannot_watch(error: notify::Error) -> Error {
 /// it leads if it is a link.
 fn entries_of(file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let absolute = std::path::absolute(file).unwrap_or_default();
-    let nearest = absolute.ancestors().find_map(|entry| Some(entry.parent()?.canonicalize().ok()?.join(entry.file_name()?)));
+    let nearest = absolute
+        .ancestors()
+        .find_map(|entry| Some(entry.parent()?.canonicalize().ok()?.join(entry.file_name()?)));
     nearest.into_iter().chain(file.canonicalize().ok())
 }
 
@@ -43,7 +45,8 @@ impl Watch {
         let (mut unseen, mut folders, mut outcome) = (BTreeSet::new(), BTreeSet::new(), Ok(()));
         for (entry, file) in files.iter().flat_map(|file| entries_of(file).map(move |entry| (entry, file))) {
             let Some(folder) = entry.parent() else { continue };
-            if !self.folders.contains(folder) || !before.get(&entry).is_some_and(|files| files.contains(file)) {
+            if !self.folders.contains(folder) || !before.get(&entry).is_some_and(|files| files.contains(file))
+            {
                 unseen.insert(file.clone());
             }
             if folders.insert(folder.to_owned())

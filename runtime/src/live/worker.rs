@@ -55,7 +55,12 @@ pub(super) struct Worker {
 }
 
 impl Worker {
-    pub(super) fn new(bake: SharedBake, watch: Watch, inbox: Receiver<Message>, results: Sender<Baked>) -> Result<Self> {
+    pub(super) fn new(
+        bake: SharedBake,
+        watch: Watch,
+        inbox: Receiver<Message>,
+        results: Sender<Baked>,
+    ) -> Result<Self> {
         let mut worker = Self { bake, watch, inbox, results, saved: BTreeSet::new(), owes_pass: false };
         worker.follow_files().map(|()| worker)
     }
@@ -86,7 +91,9 @@ impl Worker {
             }
             Some(mut outcome) => {
                 if let (Ok(pass), Err(error)) = (&mut outcome, watching) {
-                    pass.warnings.extend(error.diagnostics().iter().map(|problem| Diagnostic::warning(problem.message())));
+                    pass.warnings.extend(
+                        error.diagnostics().iter().map(|problem| Diagnostic::warning(problem.message())),
+                    );
                 }
                 self.results.send((outcome, started)).map_or(Break(()), Continue)
             }

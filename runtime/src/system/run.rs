@@ -68,6 +68,8 @@ pub(super) struct Run<'a> {
     pub(super) skips_waiting: bool,
     /// Set if fixed-step systems had no turn to read events.
     pub(super) missed_fixed_step: bool,
+    /// Is shown the world after each system, with its name. Systems then run one at a time.
+    pub(super) observer: Option<&'a mut dyn FnMut(&World, &str)>,
     pub(super) outcome: Result<()>,
 }
 
@@ -98,6 +100,9 @@ impl Run<'_> {
         }
         for step in &mut group.steps {
             match step {
+                Step::Together(stage) if self.observer.is_some() => {
+                    stage.nodes.clone().for_each(|node| self.alone(node))
+                }
                 Step::Together(stage) => stage.run(self.nodes, self.world, &mut self.outcome),
                 Step::Alone(node) => self.alone(*node),
                 Step::Group(inner) => self.group(inner),
@@ -112,6 +117,9 @@ impl Run<'_> {
     fn alone(&mut self, node: usize) {
         self.nodes[node].update_alone(self.world, &mut self.outcome);
         self.play_at_once(node);
+        if let Some(observe) = &mut self.observer {
+            observe(self.world, &self.nodes[node].name);
+        }
     }
 
     #[inline]

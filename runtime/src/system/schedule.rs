@@ -96,7 +96,18 @@ impl Schedule {
         self.adopt(world);
         let (nodes, commanders, skips_waiting) = (&mut self.nodes, &self.commanders, self.is_for_baking);
         let groups = if self.is_destroyed { &mut [] } else { &mut self.top_groups[..] };
-        (Run { world, nodes, commanders, skips_waiting, missed_fixed_step: false, outcome: Ok(()) }, groups)
+        (
+            Run {
+                world,
+                nodes,
+                commanders,
+                skips_waiting,
+                missed_fixed_step: false,
+                observer: None,
+                outcome: Ok(()),
+            },
+            groups,
+        )
     }
 
     /// Runs one frame, which lasts `delta`.
@@ -117,9 +128,19 @@ impl Schedule {
     ///
     /// # Errors
     /// As for [`update`](Self::update), and if the group is not in this schedule.
-    pub fn run_group<G: SystemGroup>(&mut self, _group: G, world: &mut World) -> Result<()> {
+    pub fn run_group<G: SystemGroup>(&mut self, group: G, world: &mut World) -> Result<()> {
+        self.run_group_observed(group, world, None)
+    }
+
+    pub(crate) fn run_group_observed<'a, G: SystemGroup>(
+        &'a mut self,
+        _group: G,
+        world: &'a mut World,
+        observer: Option<&'a mut dyn FnMut(&World, &str)>,
+    ) -> Result<()> {
         let node = self.position(SystemId::of::<G>())?;
         let (mut run, groups) = self.begin(world);
+        run.observer = observer;
         groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| run.group(group));
         run.outcome
     }

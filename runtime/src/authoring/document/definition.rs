@@ -54,7 +54,8 @@ impl Definition {
 
 /// A path of names for messages, from the names of an object and its ancestors, innermost first.
 pub(crate) fn path_of_names<'n>(names: impl Iterator<Item = Option<&'n str>>) -> String {
-    let mut names: Vec<_> = names.map(|name| crate::authoring::syntax::shortened(name.unwrap_or("(unnamed)"))).collect();
+    let mut names: Vec<_> =
+        names.map(|name| crate::authoring::syntax::shortened(name.unwrap_or("(unnamed)"))).collect();
     names.reverse();
     names.join("/")
 }

@@ -10,7 +10,7 @@ mod tree;
 mod unchanged;
 mod writer;
 
-pub(crate) use definition::{Definition, Offset, Written, path_of_names};
+pub(crate) use definition::{Definition, Written, path_of_names};
 pub(crate) use reader::Source;
 pub(crate) use schema::json_schema;
 pub(crate) use tree::{Document, NameKey, NodeId};
@@ -71,6 +71,9 @@ impl SceneFile {
     fn read_gltf(&mut self, _: Vec<u8>, source: Source<'_>) -> Result<revision::Revision, Report> {
         use crate::diagnostic::{Diagnostic, Place};
         let unsupported = Diagnostic::error("this program was built without glTF support");
-        Err(unsupported.with_help("turn on the `gltf` feature of `kiln-ecs`").at(Place::whole_file(source.path)).into())
+        Err(unsupported
+            .with_help("turn on the `gltf` feature of `kiln-ecs`")
+            .at(Place::whole_file(source.path))
+            .into())
     }
 }

@@ -18,7 +18,17 @@ use crate::authoring::value::{Authoring, Decoder, Registry, TypeIndex};
 pub(super) const VERSION: u32 = 1;
 const FILE_KEYS: &[&str] = &["version", "objects", "$schema"];
 const OBJECT_KEYS: &[&str] = &[
-    "name", "position", "components", "children", "rotation", "scale", "id", "active", "static", "prefab", "without",
+    "name",
+    "position",
+    "components",
+    "children",
+    "rotation",
+    "scale",
+    "id",
+    "active",
+    "static",
+    "prefab",
+    "without",
     "disabled",
 ];
 
@@ -77,7 +87,8 @@ impl Reader<'_> {
                 "version" => match self.value::<u32>()? {
                     Some(VERSION) | None => {}
                     Some(other) => {
-                        let message = format!("the file has version {other}, and this program reads version {VERSION}");
+                        let message =
+                            format!("the file has version {other}, and this program reads version {VERSION}");
                         return Err(Fault::new(mark, message).with_help("a newer version needs a newer Kiln"));
                     }
                 },
@@ -90,7 +101,12 @@ impl Reader<'_> {
     }
 
     /// The next of the `known` keys. Others, and those in the bit set `seen`, are noted and skipped.
-    fn next_key(&mut self, close: u8, known: &[&'static str], seen: &mut u32) -> Result<Option<(&'static str, Mark)>, Fault> {
+    fn next_key(
+        &mut self,
+        close: u8,
+        known: &[&'static str],
+        seen: &mut u32,
+    ) -> Result<Option<(&'static str, Mark)>, Fault> {
         while !self.parser.eat(close) {
             let (key, mark) = self.parser.key()?;
             let fault = match known.iter().position(|known| *known == key) {
@@ -121,7 +137,8 @@ impl Reader<'_> {
             } else {
                 let mut candidate = old.candidate();
                 let mut object = self.object(&mut candidate, parent_start)?;
-                object.replaces = old.take_candidate(&candidate, object.definition.own_name(), self.parser.rest());
+                object.replaces =
+                    old.take_candidate(&candidate, object.definition.own_name(), self.parser.rest());
                 parts.push(Part::Read(object));
             }
             self.parser.separator(b']')?;
@@ -149,7 +166,8 @@ impl Reader<'_> {
             self.parser.separator(close)?;
         }
         self.report_faults(first_fault);
-        let span = Span { start: mark.offset - parent_start, length: self.parser.mark().offset - mark.offset };
+        let span =
+            Span { start: mark.offset - parent_start, length: self.parser.mark().offset - mark.offset };
         Ok(ReadObject { definition: self.open.pop().unwrap_or_default(), span, children, replaces: None })
     }
 
@@ -165,7 +183,8 @@ impl Reader<'_> {
             "static" => self.open[depth].is_static = self.value()?,
             "prefab" => {
                 let Source { files, file, .. } = self.source;
-                let link = |(path, mark): (Arc<str>, Mark)| (files.named(file, &path), Some(mark.offset - start));
+                let link =
+                    |(path, mark): (Arc<str>, Mark)| (files.named(file, &path), Some(mark.offset - start));
                 self.open[depth].prefab = self.text()?.map(link);
             }
             "without" => self.open[depth].without = self.type_names()?,
@@ -215,7 +234,9 @@ impl Reader<'_> {
                 Some(of_type) if components.iter().any(|earlier| earlier.of_type == of_type) => {
                     self.decoder.faults.push(Fault::repeated(name_mark, &name));
                 }
-                Some(of_type) => components.push(Written { of_type, text: text.into(), offset: Some(mark.offset - start) }),
+                Some(of_type) => {
+                    components.push(Written { of_type, text: text.into(), offset: Some(mark.offset - start) })
+                }
                 None => {}
             }
             self.parser.separator(close)?;

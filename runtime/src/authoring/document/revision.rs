@@ -47,7 +47,9 @@ impl Document {
             let Err(id) = self.claim_id(node) else { continue };
             report.add_error(|| {
                 let first = self.with_id(&id).and_then(|first| self.place(file, first, Some(0)).line());
-                let help = first.map_or("give each object its own".to_owned(), |line| format!("the other is on line {line}"));
+                let help = first.map_or("give each object its own".to_owned(), |line| {
+                    format!("the other is on line {line}")
+                });
                 let repeated = Diagnostic::error(format!("the id \"{}\" is used twice", shortened(&id)));
                 self.blame(repeated.with_help(help), file, node, Some(0))
             });
@@ -75,14 +77,22 @@ impl Document {
                     }
                     children.extend_from_slice(&old[used]);
                 }
-                Part::Read(object) => children.push(self.revise_object(parent, old[used].first(), object, with_ids)),
+                Part::Read(object) => {
+                    children.push(self.revise_object(parent, old[used].first(), object, with_ids))
+                }
             }
         }
         self.discard_all(&old[next_old..]);
         *self.children_mut(parent) = children;
     }
 
-    fn revise_object(&mut self, parent: NodeId, old: Option<&NodeId>, object: ReadObject, with_ids: &mut Vec<NodeId>) -> NodeId {
+    fn revise_object(
+        &mut self,
+        parent: NodeId,
+        old: Option<&NodeId>,
+        object: ReadObject,
+        with_ids: &mut Vec<NodeId>,
+    ) -> NodeId {
         let has_id = object.definition.id.is_some();
         let node = match old {
             Some(&node) => {

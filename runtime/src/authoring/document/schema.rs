@@ -28,12 +28,18 @@ pub(crate) fn json_schema(registry: &Registry) -> String {
 fn object(schemas: &mut Schemas, registry: &Registry) -> Value<'static> {
     schemas.define::<Node>("object", "An object of the scene.", |schemas| {
         let names = registry.names();
-        let components = names.iter().map(|&(name, index)| key(name, "", (registry.get(index).schema)(schemas)));
+        let components =
+            names.iter().map(|&(name, index)| key(name, "", (registry.get(index).schema)(schemas)));
         let components = Schemas::record_only(components.collect());
-        let type_names = list_of(Value::map([("enum", Value::list(names.iter().map(|(name, _)| Value::text(*name))))]));
+        let type_names =
+            list_of(Value::map([("enum", Value::list(names.iter().map(|(name, _)| Value::text(*name))))]));
         Schemas::record_only(vec![
             key("name", "Shown in messages. Need not be unique.", String::schema(schemas)),
-            key("id", "Unique in the file. Keeps identity through renames and moves.", String::schema(schemas)),
+            key(
+                "id",
+                "Unique in the file. Keeps identity through renames and moves.",
+                String::schema(schemas),
+            ),
             key("position", "Relative to the parent; y is up and +z is forward.", Vec3::schema(schemas)),
             key("rotation", "Degrees about x, y and z, composed as Ry * Rx * Rz.", Vec3::schema(schemas)),
             key("scale", "Along x, y and z.", Vec3::schema(schemas)),

@@ -132,7 +132,8 @@ impl Document {
 
     /// `node` and its ancestors, innermost first.
     pub(crate) fn lineage(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
-        std::iter::successors(Some(node), |&node| Some(self.node(node).parent)).take_while(|&node| node != NodeId::TOP)
+        std::iter::successors(Some(node), |&node| Some(self.node(node).parent))
+            .take_while(|&node| node != NodeId::TOP)
     }
 
     /// The levels of objects below `node`.
@@ -143,14 +144,22 @@ impl Document {
     /// The place `offset` bytes into the text of `node`.
     pub(crate) fn place(&self, file: &Path, node: NodeId, offset: Offset) -> Place {
         let mut spans = self.lineage(node).map(|node| self.spans[node.index()]);
-        match offset.and_then(|offset| spans.try_fold(offset, |sum, span| (span.length > 0).then_some(sum + span.start))) {
+        match offset.and_then(|offset| {
+            spans.try_fold(offset, |sum, span| (span.length > 0).then_some(sum + span.start))
+        }) {
             Some(offset) => Place::in_text(file, &self.text, offset as usize),
             None => Place::whole_file(file),
         }
     }
 
     /// Points `diagnostic` at `node`.
-    pub(crate) fn blame(&self, diagnostic: Diagnostic, file: &Path, node: NodeId, offset: Offset) -> Diagnostic {
+    pub(crate) fn blame(
+        &self,
+        diagnostic: Diagnostic,
+        file: &Path,
+        node: NodeId,
+        offset: Offset,
+    ) -> Diagnostic {
         let names = self.lineage(node).map(|node| self.node(node).definition.name.as_deref());
         diagnostic.at(self.place(file, node, offset)).in_object(path_of_names(names))
     }

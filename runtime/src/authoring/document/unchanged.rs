@@ -31,7 +31,8 @@ impl<'d> OldChildren<'d> {
         [self.next, self.next + 1].into_iter().chain(self.as_far_from_the_end(rest)).find_map(|first| {
             let from = self.span(*self.children.get(first)?).start;
             let spans = &self.document.spans;
-            let end_of = |node: NodeId| (spans[node.index()].start + spans[node.index()].length - from) as usize;
+            let end_of =
+                |node: NodeId| (spans[node.index()].start + spans[node.index()].length - from) as usize;
             let old_text = &self.document.text.as_bytes()[(self.parent_start + from) as usize..];
             let equal = common_prefix(&old_text[..end_of(*self.children.last()?)], rest.as_bytes());
             if equal < end_of(self.children[first]) {
@@ -47,13 +48,16 @@ impl<'d> OldChildren<'d> {
     /// it is the match, however many were removed.
     fn as_far_from_the_end(&self, rest: &str) -> Option<usize> {
         let start = self.document.text.len().checked_sub(rest.len() + self.parent_start as usize)?;
-        let later = self.children[self.next..].binary_search_by_key(&start, |&node| self.span(node).start as usize);
+        let later =
+            self.children[self.next..].binary_search_by_key(&start, |&node| self.span(node).start as usize);
         Some(self.next + later.ok()?)
     }
 
     /// The old child that an edited object most likely was, with its own children.
     pub(super) fn candidate(&self) -> Self {
-        let Some(&node) = self.children.get(self.next) else { return Self { children: &[], next: 0, ..*self } };
+        let Some(&node) = self.children.get(self.next) else {
+            return Self { children: &[], next: 0, ..*self };
+        };
         let parent_start = self.parent_start.wrapping_add(self.span(node).start);
         Self { document: self.document, children: &self.document.node(node).children, parent_start, next: 0 }
     }
@@ -67,7 +71,8 @@ impl<'d> OldChildren<'d> {
             let rest = rest.trim_start().trim_start_matches(',').trim_start();
             self.document.mirrors_text && old_text.is_some_and(|old_text| rest.starts_with(old_text))
         };
-        let is_new = candidate.next == 0 && (self.document.node(node).definition.own_name() != name || comes_next());
+        let is_new =
+            candidate.next == 0 && (self.document.node(node).definition.own_name() != name || comes_next());
         (!is_new).then(|| {
             self.next += 1;
             self.next - 1
@@ -78,7 +83,8 @@ impl<'d> OldChildren<'d> {
 fn common_prefix(left: &[u8], right: &[u8]) -> usize {
     // Comparing slices is a `memcmp`; only the block that differs is walked.
     const BLOCK: usize = 4096;
-    let blocks = left.chunks_exact(BLOCK).zip(right.chunks_exact(BLOCK)).take_while(|(left, right)| left == right);
+    let blocks =
+        left.chunks_exact(BLOCK).zip(right.chunks_exact(BLOCK)).take_while(|(left, right)| left == right);
     let equal = blocks.count() * BLOCK;
     equal + left[equal..].iter().zip(&right[equal..]).take_while(|(left, right)| left == right).count()
 }

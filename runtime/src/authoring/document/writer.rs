@@ -21,7 +21,9 @@ impl Document {
             let node = self.node(child);
             let definition = &node.definition;
             let text = |text: &str| Value::text(text.to_owned());
-            let names = |types: &[TypeIndex]| Value::list(types.iter().map(|&index| text(source.registry.short_name(index))));
+            let names = |types: &[TypeIndex]| {
+                Value::list(types.iter().map(|&index| text(source.registry.short_name(index))))
+            };
             let keys = [
                 ("name", definition.name.as_deref().map(text)),
                 ("id", definition.id.as_deref().map(text)),

@@ -42,23 +42,47 @@ impl Decoding {
         }
         self.types.sort_unstable();
         self.types.dedup();
-        let disabled = definitions.clone().find_map(|definition| definition.disabled.as_deref()).unwrap_or_default();
+        let disabled =
+            definitions.clone().find_map(|definition| definition.disabled.as_deref()).unwrap_or_default();
 
-        let files = FileLinks { files: &sources.files, assets: &mut self.assets, from: FileId::SCENE, used: Used::default() };
-        let mut links = ObjectLinks { objects, sources, index: &mut self.names, layers: &self.layers, files, names: Vec::new() };
+        let files = FileLinks {
+            files: &sources.files,
+            assets: &mut self.assets,
+            from: FileId::SCENE,
+            used: Used::default(),
+        };
+        let mut links = ObjectLinks {
+            objects,
+            sources,
+            index: &mut self.names,
+            layers: &self.layers,
+            files,
+            names: Vec::new(),
+        };
         let mut faults = Vec::new();
         let values: Vec<_> = self.types.iter().map(|&of_type| links.decode(of_type, &mut faults)).collect();
         let (mut links, used) = (links.names, links.files.used);
-        links.extend(used.data_files.into_iter().map(Link::DataFile).chain(used.prefabs.into_iter().map(Link::Prefab)));
+        links.extend(
+            used.data_files.into_iter().map(Link::DataFile).chain(used.prefabs.into_iter().map(Link::Prefab)),
+        );
         links.sort_unstable();
         links.dedup();
         objects.set_links(object, links.into());
         if let Some(&(of_type, Fault { mark, .. })) = faults.first() {
-            faults.extend(used.problems.into_iter().map(|problem| (of_type, Fault { mark, diagnostic: Box::new(problem) })));
+            faults.extend(
+                used.problems
+                    .into_iter()
+                    .map(|problem| (of_type, Fault { mark, diagnostic: Box::new(problem) })),
+            );
             objects.faults.insert(object, faults);
         } else {
             let decoded = self.types.iter().zip(values).filter_map(|(&of_type, value)| {
-                Some(Decoded { of_type, is_enabled: !disabled.contains(&of_type), revision: 0, value: value? })
+                Some(Decoded {
+                    of_type,
+                    is_enabled: !disabled.contains(&of_type),
+                    revision: 0,
+                    value: value?,
+                })
             });
             let mut components = Vec::with_capacity(self.types.len());
             components.extend(decoded);
@@ -95,7 +119,11 @@ struct ObjectLinks<'l> {
 }
 
 impl<'l> ObjectLinks<'l> {
-    fn decode(&mut self, of_type: TypeIndex, faults: &mut Vec<(TypeIndex, Fault)>) -> Option<Box<dyn AnyAuthoring>> {
+    fn decode(
+        &mut self,
+        of_type: TypeIndex,
+        faults: &mut Vec<(TypeIndex, Fault)>,
+    ) -> Option<Box<dyn AnyAuthoring>> {
         let sources = self.sources;
         let definitions = self.layers.iter().map(|&layer| sources.definition(layer));
         let shown = definitions.clone().position(|definition| definition.without.contains(&of_type));
@@ -134,7 +162,13 @@ impl Links for ObjectLinks<'_> {
         self.files_from(mark).prefab(mark, written)
     }
 
-    fn asset(&mut self, mark: Mark, written: &str, of_type: TypeId, decode: DecodeErased) -> Result<AnyAsset, Fault> {
+    fn asset(
+        &mut self,
+        mark: Mark,
+        written: &str,
+        of_type: TypeId,
+        decode: DecodeErased,
+    ) -> Result<AnyAsset, Fault> {
         self.files_from(mark).asset(mark, written, of_type, decode)
     }
 }

@@ -48,7 +48,8 @@ impl Objects {
 
     /// Expands the template of a prefab that has a root.
     pub(super) fn expand_template(&mut self, sources: &Sources, file: FileId, node: NodeId) {
-        let root = self.claim(Guid::default().derive("template", 0).derive(&*sources.files.relative_path(file), 0));
+        let root =
+            self.claim(Guid::default().derive("template", 0).derive(&*sources.files.relative_path(file), 0));
         self.templates.insert(file, root);
         self.expand(sources, root, Object::TOP, Origin { file, node, scope: Scope { root, layer: 0 } });
     }
@@ -56,24 +57,33 @@ impl Objects {
     /// Makes `object` and all below it what `origin` says.
     fn expand(&mut self, sources: &Sources, object: Object, parent: Object, origin: Origin) {
         let is_template_root = origin.scope.root == object;
-        let (realm, depth) = (if is_template_root { origin.file } else { self[parent].realm }, self[parent].depth + 1);
+        let (realm, depth) =
+            (if is_template_root { origin.file } else { self[parent].realm }, self[parent].depth + 1);
         let record = &mut self.records[object.index()];
         let mut changed = Changed::empty();
         changed.set(Changed::EXISTENCE, !record.alive);
         changed.set(Changed::PARENT, record.parent != parent);
-        (record.alive, record.realm, record.parent, record.depth, record.origin) = (true, realm, parent, depth, origin);
+        (record.alive, record.realm, record.parent, record.depth, record.origin) =
+            (true, realm, parent, depth, origin);
         if !changed.is_empty() {
             self.note(object, changed);
             self.touch_names(object);
         }
         if origin.file == FileId::SCENE {
-            self.of_node[origin.node.index()] = Some((sources.scene.document.node(origin.node).generation, object));
+            self.of_node[origin.node.index()] =
+                Some((sources.scene.document.node(origin.node).generation, object));
         }
         self.refresh(sources, object, true, Regroup::All);
     }
 
     /// Brings an object that keeps its guid and its parent up to date.
-    pub(super) fn refresh(&mut self, sources: &Sources, object: Object, is_redefined: bool, regroup: Regroup<'_>) {
+    pub(super) fn refresh(
+        &mut self,
+        sources: &Sources,
+        object: Object,
+        is_redefined: bool,
+        regroup: Regroup<'_>,
+    ) {
         let (origin, old_inherited) = (self[object].origin, self[object].inherited as usize);
         let mut children = Vec::new();
         if is_redefined {
@@ -97,7 +107,9 @@ impl Objects {
     /// Expands the children that the prefabs of `object` give it, those of the innermost prefab first.
     fn inherit_children(&mut self, sources: &Sources, object: Object, children: &mut Vec<Object>) {
         let origin = self[object].origin;
-        let Some(extent) = sources.definition(origin).prefab_file().and_then(|file| sources.prefabs.extent(file)) else {
+        let Some(extent) =
+            sources.definition(origin).prefab_file().and_then(|file| sources.prefabs.extent(file))
+        else {
             return;
         };
         if origin.file == FileId::SCENE && u32::from(self[object].depth) + extent.levels - 1 > MAX_DEPTH {
@@ -170,7 +182,8 @@ impl Objects {
         };
         let active = first(layers, |layer| layer.active).unwrap_or(true);
         let is_static = first(layers, |layer| layer.is_static).unwrap_or(false);
-        let (name, imported) = (first(layers, |layer| layer.name.as_ref()), first(layers, |layer| layer.imported.as_ref()));
+        let (name, imported) =
+            (first(layers, |layer| layer.name.as_ref()), first(layers, |layer| layer.imported.as_ref()));
 
         let mut changed = Changed::empty();
         if self[object].name.as_ref() != name || self[object].id != own[0].id {
@@ -182,7 +195,8 @@ impl Objects {
         }
         if self[object].imported.as_ref().map(|(imported, _)| imported) != imported {
             changed |= Changed::IMPORTED;
-            self.records[object.index()].imported = imported.map(|imported| (imported.clone(), self.next_revision()));
+            self.records[object.index()].imported =
+                imported.map(|imported| (imported.clone(), self.next_revision()));
         }
         let record = &mut self.records[object.index()];
         let is_in_place = record.pose.same(&pose) && (record.active, record.is_static) == (active, is_static);
@@ -201,7 +215,9 @@ impl Objects {
         let (old, new) = (&old[..old.len() - same_end], &new[..new.len() - same_end]);
         if !old.is_empty() {
             let staying: HashSet<_> = new.iter().collect();
-            self.pending.dropped.extend(old.iter().filter(|child| !staying.contains(child)).map(|&child| (child, parent)));
+            self.pending
+                .dropped
+                .extend(old.iter().filter(|child| !staying.contains(child)).map(|&child| (child, parent)));
         }
         if !old.is_empty() || !new.is_empty() {
             self.names.forget_children(parent);

@@ -135,7 +135,8 @@ impl Objects {
     pub(super) fn place(&self, sources: &Sources, object: Object, of_type: Option<TypeIndex>) -> Place {
         let own = self[object].origin;
         let mut layers = sources.layers(object, own);
-        let written = layers.find_map(|layer| Some((layer, sources.definition(layer).component(of_type?)?.offset)));
+        let written =
+            layers.find_map(|layer| Some((layer, sources.definition(layer).component(of_type?)?.offset)));
         let (layer, offset) = written.unwrap_or((own, Some(0)));
         sources.document(layer.file).place(&sources.files.path(layer.file), layer.node, offset)
     }

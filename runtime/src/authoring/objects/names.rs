@@ -61,15 +61,28 @@ impl Search<'_> {
         match found[..] {
             [only] => Ok(only),
             [] => {
-                let paths: Vec<_> = self.objects.subtree(scope.root).skip(1).take(256).map(|object| self.objects.path(object)).collect();
-                let help = match nearest(written, document.ids().take(256).chain(paths.iter().map(String::as_str))) {
+                let paths: Vec<_> = self
+                    .objects
+                    .subtree(scope.root)
+                    .skip(1)
+                    .take(256)
+                    .map(|object| self.objects.path(object))
+                    .collect();
+                let help = match nearest(
+                    written,
+                    document.ids().take(256).chain(paths.iter().map(String::as_str)),
+                ) {
                     Some(known) => format!("did you mean \"{known}\"?"),
-                    None => "write an object's `id`, or its path of names from the top of the file".to_owned(),
+                    None => {
+                        "write an object's `id`, or its path of names from the top of the file".to_owned()
+                    }
                 };
-                Err(Fault::new(mark, format!("there is no object \"{}\" in this file", shortened(written))).with_help(help))
+                Err(Fault::new(mark, format!("there is no object \"{}\" in this file", shortened(written)))
+                    .with_help(help))
             }
             _ => {
-                let fault = Fault::new(mark, format!("\"{}\" could mean more than one object", shortened(written)));
+                let fault =
+                    Fault::new(mark, format!("\"{}\" could mean more than one object", shortened(written)));
                 Err(fault.with_help("give the one that is meant an `id`, and write that"))
             }
         }
@@ -98,7 +111,8 @@ impl Search<'_> {
             let written_in = objects[*child].origin.scope;
             parent != scope.root || written_in.root == scope.root && written_in.layer >= scope.layer
         };
-        let ends = path.match_indices('/').map(|(slash, _)| slash).take(MAX_SLASHES_IN_NAME).chain([path.len()]);
+        let ends =
+            path.match_indices('/').map(|(slash, _)| slash).take(MAX_SLASHES_IN_NAME).chain([path.len()]);
         for end in ends {
             self.links.push(Link::Name(NameKey::of(&path[..end])));
             let named = self.index.children(objects, parent).get(&path[..end]).into_iter().flatten();

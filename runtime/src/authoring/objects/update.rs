@@ -31,13 +31,21 @@ pub(super) struct Pending {
 
 impl Objects {
     /// Makes the objects what the sources say, and reports all that is wrong with them.
-    pub(crate) fn update(&mut self, sources: &mut Sources, changed_files: BTreeSet<FileId>, report: &mut Report) {
+    pub(crate) fn update(
+        &mut self,
+        sources: &mut Sources,
+        changed_files: BTreeSet<FileId>,
+        report: &mut Report,
+    ) {
         self.assets.invalidate(&changed_files);
         self.pending.stale_prefabs.extend(sources.prefabs.invalidate(&changed_files));
-        self.pending.links.extend(changed_files.iter().flat_map(|&file| [Link::DataFile(file), Link::Prefab(file)]));
+        self.pending
+            .links
+            .extend(changed_files.iter().flat_map(|&file| [Link::DataFile(file), Link::Prefab(file)]));
         self.changes.files.extend(changed_files);
         if Self::survey(sources, &BTreeSet::new()) > MAX_OBJECTS {
-            return report.add(Diagnostic::error(too_many()).at(Place::whole_file(sources.files.scene_path())));
+            return report
+                .add(Diagnostic::error(too_many()).at(Place::whole_file(sources.files.scene_path())));
         }
         let stale = take(&mut self.pending.stale_prefabs);
         self.update_scene(sources, &stale);
@@ -57,10 +65,16 @@ impl Objects {
     }
 
     /// Reads the prefabs that the scene places and the `templates`, and counts the objects of them all.
-    fn survey(Sources { files, registry, scene, prefabs }: &mut Sources, templates: &BTreeSet<FileId>) -> u64 {
+    fn survey(
+        Sources { files, registry, scene, prefabs }: &mut Sources,
+        templates: &BTreeSet<FileId>,
+    ) -> u64 {
         let mut size = |file| prefabs.survey(file, files, registry).map_or(1, |extent| extent.objects);
-        let placed = scene.document.instances().iter().map(|(&file, nodes)| (size(file) - 1) * nodes.len() as u64);
-        scene.document.object_count() + placed.sum::<u64>() + templates.iter().map(|&file| size(file)).sum::<u64>()
+        let placed =
+            scene.document.instances().iter().map(|(&file, nodes)| (size(file) - 1) * nodes.len() as u64);
+        scene.document.object_count()
+            + placed.sum::<u64>()
+            + templates.iter().map(|&file| size(file)).sum::<u64>()
     }
 
     fn update_scene(&mut self, sources: &mut Sources, stale: &BTreeSet<FileId>) {
@@ -78,7 +92,13 @@ impl Objects {
         let mut work = BTreeMap::<(usize, NodeId), (bool, Vec<NameKey>)>::new();
         let in_order = |node| document.get(node).map(|_| (document.lineage(node).count(), node));
         let instances = stale.iter().filter_map(|file| document.instances().get(file)).flatten().copied();
-        for node in log.redefined.into_iter().chain(instances).chain(take(&mut self.pending.too_deep)).filter_map(in_order) {
+        for node in log
+            .redefined
+            .into_iter()
+            .chain(instances)
+            .chain(take(&mut self.pending.too_deep))
+            .filter_map(in_order)
+        {
             work.entry(node).or_default().0 = true;
         }
         for (node, key) in log.regrouped.into_iter().filter_map(|(node, key)| Some((in_order(node)?, key))) {
@@ -95,8 +115,11 @@ impl Objects {
     /// Decodes, and expands the prefabs that decoded fields name, until neither leads to more.
     fn update_templates(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>, report: &mut Report) {
         let mut wanted = take(&mut self.pending.named_prefabs);
-        let mut due: BTreeSet<_> =
-            wanted.iter().copied().filter(|file| stale.contains(file) || !self.templates.contains_key(file)).collect();
+        let mut due: BTreeSet<_> = wanted
+            .iter()
+            .copied()
+            .filter(|file| stale.contains(file) || !self.templates.contains_key(file))
+            .collect();
         loop {
             let fits = due.is_empty() || Self::survey(sources, &wanted) <= MAX_OBJECTS;
             for file in due {
@@ -110,7 +133,9 @@ impl Objects {
             wanted.difference(&named).for_each(|&file| self.remove_template(file));
             // What did not fit is tried again if something else has made room.
             let has_more_room = !fits && !wanted.is_subset(&named);
-            let is_due = |file: &FileId| !self.templates.contains_key(file) && (has_more_room || !wanted.contains(file));
+            let is_due = |file: &FileId| {
+                !self.templates.contains_key(file) && (has_more_room || !wanted.contains(file))
+            };
             due = named.iter().copied().filter(is_due).collect();
             wanted = named;
             if !fits && !has_more_room {
@@ -129,7 +154,9 @@ impl Objects {
     }
 
     fn decode_pending(&mut self, sources: &Sources) {
-        take(&mut self.pending.dropped).into_iter().for_each(|(child, parent)| self.remove_from(child, parent));
+        take(&mut self.pending.dropped)
+            .into_iter()
+            .for_each(|(child, parent)| self.remove_from(child, parent));
         let mut objects = take(&mut self.pending.to_decode);
         objects.extend(take(&mut self.pending.links).into_iter().flat_map(|link| self.links.holders(link)));
         objects.retain(|&object| self.is_alive(object));

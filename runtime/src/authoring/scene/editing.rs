@@ -68,7 +68,8 @@ impl Scene {
 
     /// The children of `parent` that the file lists, or with `None` its top-level objects.
     pub fn children(&self, parent: Option<SceneObject>) -> impl ExactSizeIterator<Item = SceneObject> {
-        let children = self.node_or_top(parent).map_or(&[][..], |parent| &self.document().node(parent).children);
+        let children =
+            self.node_or_top(parent).map_or(&[][..], |parent| &self.document().node(parent).children);
         children.iter().map(|&child| self.handle(child))
     }
 
@@ -156,7 +157,12 @@ impl Scene {
     /// Makes `object` child number `index` of `parent`, or its last. It keeps its local pose.
     ///
     /// Fails if `parent` is the object or lies below it.
-    pub fn move_object(&mut self, object: SceneObject, parent: Option<SceneObject>, index: usize) -> Result<()> {
+    pub fn move_object(
+        &mut self,
+        object: SceneObject,
+        parent: Option<SceneObject>,
+        index: usize,
+    ) -> Result<()> {
         let (node, parent) = (self.node(object)?, self.node_or_top(parent)?);
         if self.document().lineage(parent).any(|above| above == node) {
             return Err(refusal("an object cannot be put under itself"));
@@ -173,7 +179,9 @@ impl Scene {
 
     /// Sets the `id`, which makes it another object. Fails if the id is taken.
     pub fn set_id(&mut self, object: SceneObject, id: Option<&str>) -> Result<()> {
-        if let Some(id) = id.filter(|id| self.document().with_id(id).is_some_and(|holder| holder != object.node)) {
+        if let Some(id) =
+            id.filter(|id| self.document().with_id(id).is_some_and(|holder| holder != object.node))
+        {
             return Err(refusal(format!("another object has the id \"{id}\"")));
         }
         self.edit(object, |definition| definition.id = id.map(Into::into))
@@ -249,7 +257,8 @@ impl Scene {
             let mut components = std::mem::take(&mut definition.components).into_vec();
             let at = components.iter().position(|written| written.of_type == of_type);
             let replaced = at.map_or(components.len()..components.len(), |at| at..at + 1);
-            components.splice(replaced, text.map(|text| Written { of_type, text: text.into(), offset: None }));
+            components
+                .splice(replaced, text.map(|text| Written { of_type, text: text.into(), offset: None }));
             definition.components = components.into();
         })
     }

@@ -57,7 +57,15 @@ impl Scene {
 
     fn of(sources: Sources, selection: &Selection) -> Self {
         let (objects, changed_files) = (Objects::default(), BTreeSet::new());
-        Self { selection: selection.clone(), sources, objects, changed_files, in_memory: None, stamp: None, spare: Vec::new() }
+        Self {
+            selection: selection.clone(),
+            sources,
+            objects,
+            changed_files,
+            in_memory: None,
+            stamp: None,
+            spare: Vec::new(),
+        }
     }
 
     /// The same files and edits, with nothing that was worked out from them.
@@ -124,7 +132,12 @@ impl Scene {
     }
 
     /// Points `diagnostic` at `object`.
-    pub(crate) fn blame(&self, diagnostic: Diagnostic, object: Object, of_type: Option<TypeIndex>) -> Diagnostic {
+    pub(crate) fn blame(
+        &self,
+        diagnostic: Diagnostic,
+        object: Object,
+        of_type: Option<TypeIndex>,
+    ) -> Diagnostic {
         let place = diagnostic.place().cloned().unwrap_or_else(|| self.place(object, of_type));
         diagnostic.at(place).in_object(self.objects.path(object))
     }

@@ -110,6 +110,7 @@ impl Scene {
         } else if let Err(reason) = read_into(files.scene_path(), &mut bytes) {
             return scene.fail(Diagnostic::error(reason).into());
         }
-        self.spare = scene.read(bytes, Source { file: FileId::SCENE, path: files.scene_path(), files, registry });
+        self.spare =
+            scene.read(bytes, Source { file: FileId::SCENE, path: files.scene_path(), files, registry });
     }
 }

@@ -31,6 +31,7 @@ pub(crate) fn into_text(mut bytes: Vec<u8>, file: &Path) -> Result<String, Box<D
 }
 
 fn undecodable(file: &Path, valid_start: &str) -> Box<Diagnostic> {
-    let diagnostic = Diagnostic::error("the file is neither UTF-8 nor UTF-16 text").with_help("save it as UTF-8");
+    let diagnostic =
+        Diagnostic::error("the file is neither UTF-8 nor UTF-16 text").with_help("save it as UTF-8");
     Box::new(diagnostic.at(Place::in_text(file, valid_start, valid_start.len())))
 }

@@ -11,7 +11,8 @@ impl<'t> Parser<'t> {
         }
         let rest = self.rest();
         let name = rest.strip_prefix("r#").unwrap_or(rest);
-        let mut length = name.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+        let mut length =
+            name.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
         if name.as_bytes().get(length).is_some_and(|byte| !byte.is_ascii()) {
             length = name.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(name.len());
         }
@@ -59,7 +60,8 @@ impl<'t> Parser<'t> {
         let mut backslash = self.mark();
         backslash.offset -= 1;
         self.escaped_character().ok_or_else(|| {
-            Fault::new(backslash, "this is not a valid escape").with_help("write a backslash as `\\\\`, or use `/` in paths")
+            Fault::new(backslash, "this is not a valid escape")
+                .with_help("write a backslash as `\\\\`, or use `/` in paths")
         })
     }
 
@@ -106,7 +108,8 @@ impl<'t> Parser<'t> {
     pub(super) fn raw_string(&mut self) -> Result<Cow<'t, str>, Fault> {
         let hashes = self.rest()[1..].bytes().take_while(|&byte| byte == b'#').count();
         let body = &self.rest()[hashes + 2..];
-        let length = body.find(&format!("\"{}", "#".repeat(hashes))).ok_or_else(|| unterminated(self.mark()))?;
+        let length =
+            body.find(&format!("\"{}", "#".repeat(hashes))).ok_or_else(|| unterminated(self.mark()))?;
         self.position += length + 2 * hashes + 3;
         let text = &body[..length];
         Ok(if text.contains('\r') { text.replace("\r\n", "\n").into() } else { text.into() })

@@ -87,7 +87,11 @@ impl<'t> Parser<'t> {
             Some(c) => format!("`{c}`"),
         };
         let fault = Fault::new(self.mark(), format!("expected {what}, found {found}"));
-        if self.rest().starts_with(['“', '”', '„']) { fault.with_help("use straight quotes") } else { fault }
+        if self.rest().starts_with(['“', '”', '„']) {
+            fault.with_help("use straight quotes")
+        } else {
+            fault
+        }
     }
 
     /// Skips RON's `#![enable(…)]` lines: what they allow is always allowed.
@@ -148,7 +152,10 @@ impl<'t> Parser<'t> {
         let first = self.peek();
         let mark = self.mark();
         if depth > MAX_VALUE_DEPTH {
-            return Err(Fault::new(mark, format!("a value is nested more than {MAX_VALUE_DEPTH} levels deep")));
+            return Err(Fault::new(
+                mark,
+                format!("a value is nested more than {MAX_VALUE_DEPTH} levels deep"),
+            ));
         }
         let kind = match first {
             Some(b'0'..=b'9' | b'-' | b'+' | b'.') => Kind::Number(self.number().into()),

@@ -25,7 +25,8 @@ pub(crate) fn to_ron(value: &Value<'_>) -> String {
 }
 
 fn field_name(key: &str) -> String {
-    let is_identifier = key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let is_identifier =
+        key.starts_with(char::is_alphabetic) && key.chars().all(|c| c.is_alphanumeric() || c == '_');
     if is_identifier { key.to_owned() } else { format!("{key:?}") }
 }
 

@@ -124,7 +124,8 @@ impl<T: Authoring> Authoring for BTreeMap<String, T> {
     }
 
     fn same(&self, other: &Self) -> bool {
-        self.keys().eq(other.keys()) && self.values().zip(other.values()).all(|(left, right)| left.same(right))
+        self.keys().eq(other.keys())
+            && self.values().zip(other.values()).all(|(left, right)| left.same(right))
     }
 
     fn schema(schemas: &mut Schemas) -> Value<'static> {

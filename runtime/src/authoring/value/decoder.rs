@@ -71,7 +71,12 @@ impl<'l> Decoder<'l> {
             };
             for (index, entry) in entries.iter().enumerate() {
                 if !fields.contains(&&*entry.key) {
-                    self.faults.push(Fault::unknown(entry.mark, &format!("`{name}` field"), &entry.key, fields));
+                    self.faults.push(Fault::unknown(
+                        entry.mark,
+                        &format!("`{name}` field"),
+                        &entry.key,
+                        fields,
+                    ));
                 } else if entries[..index].iter().rev().any(|earlier| earlier.key == entry.key) {
                     self.faults.push(Fault::repeated(entry.mark, &entry.key));
                 }
@@ -93,7 +98,9 @@ impl<'l> Decoder<'l> {
         });
         match (written.next(), written.next()) {
             (Some(only), None) => self.value(only),
-            (Some(first), Some(second)) => T::decode(&[first, second].into_iter().chain(written).collect::<Vec<_>>(), self),
+            (Some(first), Some(second)) => {
+                T::decode(&[first, second].into_iter().chain(written).collect::<Vec<_>>(), self)
+            }
             (None, _) => default().or_else(|| self.missing(layers, name, field)),
         }
     }
@@ -105,7 +112,8 @@ impl<'l> Decoder<'l> {
         if self.faults.iter().rev().take(64).any(|fault| fault.diagnostic.help() == Some(&offer)) {
             return None;
         }
-        let help = format!("write it, or give the field a default with `#[authoring(default = …)]` in `{name}`");
+        let help =
+            format!("write it, or give the field a default with `#[authoring(default = …)]` in `{name}`");
         self.fail(Fault::new(layers[0].mark, format!("`{name}` needs the field `{field}`")).with_help(help))
     }
 
@@ -125,7 +133,12 @@ impl<'l> Decoder<'l> {
     }
 
     /// Finds which of `variants` is written: `Name(…)`, `"Name"` or `{"Name": …}`.
-    pub fn variant<'v>(&mut self, value: &'v Value<'v>, name: &str, variants: &[&str]) -> Option<Variant<'v>> {
+    pub fn variant<'v>(
+        &mut self,
+        value: &'v Value<'v>,
+        name: &str,
+        variants: &[&str],
+    ) -> Option<Variant<'v>> {
         let (written, payload) = match &value.kind {
             Kind::Named(written, payload) => (*written, payload.as_deref()),
             Kind::Text(written) => (&**written, None),

@@ -10,8 +10,8 @@ mod schema;
 pub(crate) use decoder::{DecodeErased, Links};
 pub use decoder::{Decoder, Layers, Variant};
 pub use references::{Asset, FileRef, ObjectRef, PrefabRef};
-pub(crate) use registry::{AnyAuthoring, Registry, TypeIndex};
 pub use registry::AuthoringType;
+pub(crate) use registry::{AnyAuthoring, Registry, TypeIndex};
 pub use schema::{FieldSchema, Schemas};
 
 use super::syntax::{Kind, Value};

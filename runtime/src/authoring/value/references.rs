@@ -125,9 +125,10 @@ impl<T> Deref for Asset<T> {
 impl<T: Authoring> Authoring for Asset<T> {
     fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
         let decode: DecodeErased = |value, decoder| Some(Arc::new(decoder.value::<T>(value)?));
-        let (written, value) = link(layers[0], decoder, "the path of a data file", |links, mark, written| {
-            links.asset(mark, written, TypeId::of::<T>(), decode)
-        })?;
+        let (written, value) =
+            link(layers[0], decoder, "the path of a data file", |links, mark, written| {
+                links.asset(mark, written, TypeId::of::<T>(), decode)
+            })?;
         Some(Self { written, value: value.downcast().ok()? })
     }
 

@@ -34,7 +34,11 @@ inventory::collect!(AuthoringType);
 
 impl AuthoringType {
     /// Describes `T`.
-    pub const fn of<T: Authoring>(name: &'static str, aliases: &'static [&'static str], module: &'static str) -> Self {
+    pub const fn of<T: Authoring>(
+        name: &'static str,
+        aliases: &'static [&'static str],
+        module: &'static str,
+    ) -> Self {
         Self {
             name,
             aliases,
@@ -82,10 +86,6 @@ impl Registry {
         Self { types, by_name, by_id }
     }
 
-    pub(crate) fn len(&self) -> usize {
-        self.types.len()
-    }
-
     pub(crate) fn get(&self, index: TypeIndex) -> &'static AuthoringType {
         self.types[index.get()]
     }
@@ -121,11 +121,14 @@ impl Registry {
             [only] => Ok(*only),
             [first, second, ..] => {
                 let (first, second) = (self.get(*first).module, self.get(*second).module);
-                let message = format!("two authoring types are named `{name}`: in `{first}` and in `{second}`");
+                let message =
+                    format!("two authoring types are named `{name}`: in `{first}` and in `{second}`");
                 Err(Fault::new(mark, message).with_help("rename one with `#[authoring(name = \"…\")]`"))
             }
             [] => {
-                let help = self.nearest(name).map_or(UNKNOWN_TYPE_HELP.to_owned(), |name| format!("did you mean `{name}`?"));
+                let help = self
+                    .nearest(name)
+                    .map_or(UNKNOWN_TYPE_HELP.to_owned(), |name| format!("did you mean `{name}`?"));
                 Err(Fault::new(mark, format!("unknown component `{}`", shortened(name))).with_help(help))
             }
         }

@@ -9,7 +9,8 @@ use crate::authoring::syntax::{Fault, Kind, Value, shortened};
 fn plain(digits: &str) -> String {
     let digits = digits.replace('_', "");
     let suffix = digits.rfind(['i', 'u', 'f']).filter(|&start| {
-        matches!(&digits[start + 1..], "8" | "16" | "32" | "64" | "128") && !(digits.contains("0x") && digits[start..].starts_with('f'))
+        matches!(&digits[start + 1..], "8" | "16" | "32" | "64" | "128")
+            && !(digits.contains("0x") && digits[start..].starts_with('f'))
     });
     digits[..suffix.unwrap_or(digits.len())].to_owned()
 }
@@ -32,7 +33,8 @@ fn whole_number(digits: &str) -> Option<i128> {
 }
 
 fn real_number<F: FromStr>(digits: &str) -> Option<F> {
-    let rare_spelling = || plain(digits).parse().ok().or_else(|| whole_number(digits)?.to_string().parse().ok());
+    let rare_spelling =
+        || plain(digits).parse().ok().or_else(|| whole_number(digits)?.to_string().parse().ok());
     digits.parse().ok().or_else(rare_spelling)
 }
 

@@ -70,7 +70,10 @@ impl Schemas {
     pub fn record(fields: Vec<FieldSchema>) -> Schema {
         let properties = fields.into_iter().map(|field| {
             let schema = described(field.schema, field.description);
-            (field.name, field.default.into_iter().fold(schema, |schema, default| with(schema, "default", default)))
+            (
+                field.name,
+                field.default.into_iter().fold(schema, |schema, default| with(schema, "default", default)),
+            )
         });
         Value::map([
             ("type", Value::list(["object", "null"].map(Value::text))),
@@ -90,7 +93,10 @@ impl Schemas {
             return items.remove(0);
         }
         let length = Value::number(items.len());
-        of_type("array", [("prefixItems", Value::list(items)), ("minItems", length.clone()), ("maxItems", length)])
+        of_type(
+            "array",
+            [("prefixItems", Value::list(items)), ("minItems", length.clone()), ("maxItems", length)],
+        )
     }
 
     /// An enum, from each variant's name, doc comment and fields.

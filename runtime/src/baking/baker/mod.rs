@@ -104,7 +104,11 @@ impl<'s> Baker<'s> {
                     output.problems.push(Diagnostic::error(format!("`{}` failed", baker.name)));
                 }
             }
-            Err(panic) => output.problems.push(Diagnostic::error(format!("`{}` panicked: {}", baker.name, panic_message(&*panic)))),
+            Err(panic) => output.problems.push(Diagnostic::error(format!(
+                "`{}` panicked: {}",
+                baker.name,
+                panic_message(&*panic)
+            ))),
         }
         reads.sort_unstable();
         reads.dedup();
@@ -131,6 +135,8 @@ pub(super) fn panic_message(panic: &(dyn Any + Send)) -> &str {
 
 impl fmt::Debug for Baker<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Baker").field("object", &self.scene.objects().path(self.object)).finish_non_exhaustive()
+        f.debug_struct("Baker")
+            .field("object", &self.scene.objects().path(self.object))
+            .finish_non_exhaustive()
     }
 }

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use glam::Mat4;
 
 use super::Baker;
-use crate::authoring::{Animation, Authoring, FileId, FileRef, Mesh, Object, Objects, Pose, PrefabRef, Record, into_text};
+use crate::authoring::{
+    Animation, Authoring, FileId, FileRef, Mesh, Object, Objects, Pose, PrefabRef, Record, into_text,
+};
 use crate::baking::reads::{self, Question, Read, Within};
 use crate::baking::world_pose::WorldPose;
 use crate::diagnostic::{Error, ErrorKind, Result};
@@ -23,12 +25,19 @@ impl<'s> Baker<'s> {
         self.scene.objects()
     }
 
-    fn find<T: Authoring>(&self, object: Object, within: Within, first_only: bool) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
+    fn find<T: Authoring>(
+        &self,
+        object: Object,
+        within: Within,
+        first_only: bool,
+    ) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
         let (objects, of_type) = (self.objects(), self.scene.registry().index_of(TypeId::of::<T>()));
         if let Some(of_type) = of_type {
             self.ask(object, Question::Components { of_type, within, first_only });
         }
-        within.objects(objects, object).filter_map(move |holder| Some((holder, objects[holder].component(of_type?)?.downcast()?)))
+        within
+            .objects(objects, object)
+            .filter_map(move |holder| Some((holder, objects[holder].component(of_type?)?.downcast()?)))
     }
 
     /// The `T` of `object`.
@@ -42,7 +51,10 @@ impl<'s> Baker<'s> {
     }
 
     /// Every `T` on `object` and above it, nearest first.
-    pub fn components_in_ancestors<T: Authoring>(&self, object: Object) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
+    pub fn components_in_ancestors<T: Authoring>(
+        &self,
+        object: Object,
+    ) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
         self.find(object, Within::Ancestors, false)
     }
 
@@ -52,7 +64,10 @@ impl<'s> Baker<'s> {
     }
 
     /// Every `T` on `object` and below it, in the order of the file.
-    pub fn components_in_descendants<T: Authoring>(&self, object: Object) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
+    pub fn components_in_descendants<T: Authoring>(
+        &self,
+        object: Object,
+    ) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
         self.find(object, Within::Descendants, false)
     }
 }
@@ -123,13 +138,19 @@ impl<'s> Baker<'s> {
     /// If it is compressed in a way that Kiln does not read.
     pub fn mesh(&self, object: Object) -> Result<Option<&'s Mesh>> {
         let imported = self.ask(object, Question::Imported).imported.as_ref();
-        let mesh = imported.and_then(|(imported, _)| imported.mesh.as_ref()).map(Result::as_deref).transpose();
-        mesh.map_err(|problem| Error::new(ErrorKind::Scene, problem).with_help("export it without compression"))
+        let mesh =
+            imported.and_then(|(imported, _)| imported.mesh.as_ref()).map(Result::as_deref).transpose();
+        mesh.map_err(|problem| {
+            Error::new(ErrorKind::Scene, problem).with_help("export it without compression")
+        })
     }
 
     /// The keyframes of an object that came from a glTF file, for each animation that moves it.
     pub fn animations(&self, object: Object) -> &'s [Animation] {
-        self.ask(object, Question::Imported).imported.as_ref().map_or(&[], |(imported, _)| &imported.animations)
+        self.ask(object, Question::Imported)
+            .imported
+            .as_ref()
+            .map_or(&[], |(imported, _)| &imported.animations)
     }
 
     /// The bytes of a file. The baker runs again when it is saved, removed or, if it is missing, created.
@@ -153,8 +174,11 @@ impl<'s> Baker<'s> {
 
     fn target(file: &FileRef) -> Result<FileId> {
         file.target.ok_or_else(|| {
-            Error::new(ErrorKind::InvalidOperation, format!("the file `{}` is not named by the scene", file.as_str()))
-                .with_help("a baker reads the files that `FileRef` fields name")
+            Error::new(
+                ErrorKind::InvalidOperation,
+                format!("the file `{}` is not named by the scene", file.as_str()),
+            )
+            .with_help("a baker reads the files that `FileRef` fields name")
         })
     }
 }

@@ -3,7 +3,9 @@
 use super::{Added, Baker, Placeholder};
 use crate::authoring::{FileId, Object, PrefabRef};
 use crate::baking::usage::TransformUsage;
-use crate::component::{Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid};
+use crate::component::{
+    Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid,
+};
 use crate::diagnostic::Diagnostic;
 use crate::entity::Entity;
 use crate::storage::ComponentValue;
@@ -19,14 +21,18 @@ impl Baker<'_> {
     /// The entity of another object, to refer to; null for no object. Its data does not become a dependency.
     pub fn entity_of(&self, object: impl Into<Option<Object>>, usage: TransformUsage) -> Entity {
         let objects = self.scene.objects();
-        let Some(object) = object.into().filter(|&object| objects.is_alive(object)) else { return Entity::NULL };
+        let Some(object) = object.into().filter(|&object| objects.is_alive(object)) else {
+            return Entity::NULL;
+        };
         if object == self.object {
             return self.entity(usage);
         } else if objects[object].realm == FileId::SCENE && objects[self.object].realm != FileId::SCENE {
             return Entity::NULL;
         }
         self.output.borrow_mut().requests.push((object, usage));
-        Some((self.entities)(object)).filter(|entity| !entity.is_null()).unwrap_or(Placeholder::Template(object).to_entity())
+        Some((self.entities)(object))
+            .filter(|entity| !entity.is_null())
+            .unwrap_or(Placeholder::Template(object).to_entity())
     }
 
     /// The root of the prefab's template, for the game to instantiate. A prefab is baked once, however many ask.
@@ -54,9 +60,12 @@ impl Baker<'_> {
             None => return,
             Some(_) if ty.is::<EntityGuid>() => Diagnostic::error("a baker cannot choose an entity's guid"),
             Some(added) if added.iter().any(|added| added.value.ty() == ty) => {
-                Diagnostic::error(format!("`{ty}` is added twice by one baker")).with_help("use `baker.set` to replace it")
+                Diagnostic::error(format!("`{ty}` is added twice by one baker"))
+                    .with_help("use `baker.set` to replace it")
             }
-            Some(added) => return added.push(Added { value: ComponentValue::new(component), is_enabled: true }),
+            Some(added) => {
+                return added.push(Added { value: ComponentValue::new(component), is_enabled: true });
+            }
         };
         self.output.get_mut().problems.push(problem);
     }
@@ -87,7 +96,10 @@ impl Baker<'_> {
         let ty = ComponentType::of::<T>();
         let Some(at) = self.components_of(entity, ty)?.iter().position(|added| added.value.ty() == ty) else {
             let problem = Diagnostic::error(format!("a baker changes `{ty}`, which it has not added"));
-            self.output.get_mut().problems.push(problem.with_help("a baker owns only what it adds with `baker.add`"));
+            self.output
+                .get_mut()
+                .problems
+                .push(problem.with_help("a baker owns only what it adds with `baker.add`"));
             return None;
         };
         self.components_of(entity, ty)?.get_mut(at)
@@ -97,10 +109,15 @@ impl Baker<'_> {
         let output = self.output.get_mut();
         match Placeholder::of(entity) {
             None if entity == (self.entities)(self.object) => Some(&mut output.components),
-            Some(Placeholder::Additional(index)) if index < output.additional.len() => Some(&mut output.additional[index].1),
+            Some(Placeholder::Additional(index)) if index < output.additional.len() => {
+                Some(&mut output.additional[index].1)
+            }
             _ => {
-                let problem = Diagnostic::error(format!("a baker writes `{ty}` to an entity that is not its own"));
-                output.problems.push(problem.with_help("write to `baker.entity(…)` or `baker.additional_entity(…)`, or use a baking system"));
+                let problem =
+                    Diagnostic::error(format!("a baker writes `{ty}` to an entity that is not its own"));
+                output.problems.push(problem.with_help(
+                    "write to `baker.entity(…)` or `baker.additional_entity(…)`, or use a baking system",
+                ));
                 None
             }
         }

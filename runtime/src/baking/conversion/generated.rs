@@ -58,7 +58,9 @@ impl Generator<'_> {
         let is_ours = !(self.is_from_baker)(ComponentType::of::<T>());
         self.generated.set(flag, is_ours && value.is_some());
         match value {
-            Some(value) if is_ours && !self.world.get::<T>(self.entity).is_some_and(|old| old.same(&value)) => {
+            Some(value)
+                if is_ours && !self.world.get::<T>(self.entity).is_some_and(|old| old.same(&value)) =>
+            {
                 // It fails for an entity that a baking system has despawned, which needs nothing more.
                 self.world.add(self.entity, value).ok();
             }
@@ -81,7 +83,8 @@ impl Generator<'_> {
         let has_matrix = always_has_matrix || link.is_some() || is_automatic && usage != TransformUsage::NONE;
         let moves_freely = usage.contains(TransformUsage::DYNAMIC) && !is_frozen;
         let local = link.map(|(_, pose)| WorldPose::new(None, pose)).or(moves_freely.then_some(*world));
-        let (local, post_matrix) = local.map(|pose| pose.split(usage.contains(TransformUsage::NON_UNIFORM_SCALE))).unzip();
+        let (local, post_matrix) =
+            local.map(|pose| pose.split(usage.contains(TransformUsage::NON_UNIFORM_SCALE))).unzip();
         self.set(Generated::PARENT, link.map(|(parent, _)| Parent(parent)));
         self.set(Generated::LOCAL_TRANSFORM, local);
         self.set(Generated::POST_MATRIX, post_matrix.flatten());
@@ -104,14 +107,34 @@ impl Conversion {
         own.set(Generated::BAKING_ONLY, inherited.is_baking_only.then_some(BakingOnly));
         own.set_tags(inherited, is_in_output && (placement.usage.is_some() || is_pulled));
         let usage = placement.usage.unwrap_or_default();
-        own.set_transform(Stance { usage, world: &placement.pose, link, is_frozen, always_has_matrix: keeps_all });
+        own.set_transform(Stance {
+            usage,
+            world: &placement.pose,
+            link,
+            is_frozen,
+            always_has_matrix: keeps_all,
+        });
 
         for additional in slot.runs.iter_mut().flat_map(|run| &mut run.additional) {
             let is_from_baker = &|ty| additional.added.contains(&ty);
-            let mut generator = Generator { world, entity: additional.entity, generated: &mut additional.generated, is_from_baker };
-            let (usage, link) = (additional.usage.effective(), inherited.holds(additional.usage).then_some((entity, &Pose::IDENTITY)));
+            let mut generator = Generator {
+                world,
+                entity: additional.entity,
+                generated: &mut additional.generated,
+                is_from_baker,
+            };
+            let (usage, link) = (
+                additional.usage.effective(),
+                inherited.holds(additional.usage).then_some((entity, &Pose::IDENTITY)),
+            );
             generator.set_tags(inherited, is_in_output);
-            generator.set_transform(Stance { usage, world: &placement.pose, link, is_frozen, always_has_matrix: false });
+            generator.set_transform(Stance {
+                usage,
+                world: &placement.pose,
+                link,
+                is_frozen,
+                always_has_matrix: false,
+            });
         }
     }
 }

@@ -15,7 +15,9 @@ impl Conversion {
             let slot = self.slot(object);
             roots.extend(slot.generated.contains(Generated::GROUP).then_some(object));
             if slot.placement.inherited.is_linked || slot.placement.inherited.is_template {
-                roots.extend(objects.lineage(object).filter(|&above| self.slot(above).placement.is_group_root));
+                roots.extend(
+                    objects.lineage(object).filter(|&above| self.slot(above).placement.is_group_root),
+                );
             }
         }
         let filter = self.output_filter();
@@ -25,12 +27,20 @@ impl Conversion {
                     let additional = slot.runs.iter().flat_map(|run| &run.additional);
                     [slot.entity].into_iter().chain(additional.map(|additional| additional.entity))
                 });
-                members.filter(|&member| filter.guid_of(&self.world, member).is_some()).map(Linked).collect::<Buffer<_>>()
+                members
+                    .filter(|&member| filter.guid_of(&self.world, member).is_some())
+                    .map(Linked)
+                    .collect::<Buffer<_>>()
             });
             let slot = &mut self.slots[root.index()];
             let is_from_baker = &|ty| slot.runs.iter().any(|run| run.added.contains(&ty));
-            Generator { world: &mut self.world, entity: slot.entity, generated: &mut slot.generated, is_from_baker }
-                .set(Generated::GROUP, group);
+            Generator {
+                world: &mut self.world,
+                entity: slot.entity,
+                generated: &mut slot.generated,
+                is_from_baker,
+            }
+            .set(Generated::GROUP, group);
         }
     }
 }

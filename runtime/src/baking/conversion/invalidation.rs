@@ -33,11 +33,18 @@ impl Rumour<'_> {
         let (News::Only(first) | News::AllOfKind(first)) = news;
         let concerns = |subject| match (subject, news) {
             (Subject::Object(about, topic), News::Only(_)) => about == object && topic == first,
-            (Subject::Object(about, topic), News::AllOfKind(_)) => about == object && discriminant(&topic) == discriminant(&first),
+            (Subject::Object(about, topic), News::AllOfKind(_)) => {
+                about == object && discriminant(&topic) == discriminant(&first)
+            }
             (Subject::File(_), _) => false,
         };
         self.suspects.extend(self.conversion.watchers.of(Subject::Object(object, first), concerns));
-        let own = self.conversion.slot(object).runs.iter().filter(|run| run.reads.iter().any(|(read, _)| concerns(read.subject())));
+        let own = self
+            .conversion
+            .slot(object)
+            .runs
+            .iter()
+            .filter(|run| run.reads.iter().any(|(read, _)| concerns(read.subject())));
         self.suspects.extend(own.map(|run| (object, run.baker)));
         true
     }
@@ -54,8 +61,10 @@ impl Rumour<'_> {
 
     fn spread(&mut self, changes: &Changes) {
         let objects = self.objects;
-        let is_old = |object: Object, changed: Changed| objects.is_alive(object) && !changed.contains(Changed::NEW);
-        for &(object, changed) in changes.objects.iter().filter(|&&(object, changed)| is_old(object, changed)) {
+        let is_old =
+            |object: Object, changed: Changed| objects.is_alive(object) && !changed.contains(Changed::NEW);
+        for &(object, changed) in changes.objects.iter().filter(|&&(object, changed)| is_old(object, changed))
+        {
             self.tell(object, News::Only(Topic::Itself(None)));
             if changed.contains(Changed::CHILDREN) {
                 self.tell_ancestors(object, News::AllOfKind(Topic::Below(None)));
@@ -85,7 +94,8 @@ impl Conversion {
         suspects.sort_unstable();
         suspects.dedup();
         suspects.retain(|&(object, baker)| {
-            let mut reads = self.slot(object).runs.iter().filter(|run| run.baker == baker).flat_map(|run| &run.reads);
+            let mut reads =
+                self.slot(object).runs.iter().filter(|run| run.baker == baker).flat_map(|run| &run.reads);
             reads.any(|&(read, answer)| read.answer(objects) != answer)
         });
         self.due.append(&mut suspects);

@@ -49,13 +49,20 @@ impl Conversion {
 
     pub(super) fn drop_unwanted_templates(&mut self, scene: &Scene) {
         for prefab in &self.baked_templates - &self.wanted_templates {
-            Self::template_objects(scene, prefab).into_iter().for_each(|object| self.stop_baking(scene, object));
+            Self::template_objects(scene, prefab)
+                .into_iter()
+                .for_each(|object| self.stop_baking(scene, object));
             self.baked_templates.remove(&prefab);
         }
     }
 
     pub(super) fn count_baked_entities(&self) -> usize {
-        self.world.store.all_tables().filter_map(|(_, table)| table.slice::<EntityGuid>()).map(<[_]>::len).sum()
+        self.world
+            .store
+            .all_tables()
+            .filter_map(|(_, table)| table.slice::<EntityGuid>())
+            .map(<[_]>::len)
+            .sum()
     }
 
     /// Bakes again the objects whose entities a baking system despawned, and those that refer to them.
@@ -64,15 +71,26 @@ impl Conversion {
             return;
         }
         let is_lost = |entity: Entity| !entity.is_null() && !self.world.is_alive(entity);
-        let lost: Vec<_> = scene.objects().all().filter(|&object| is_lost(self.slot(object).entity)).collect();
+        let lost: Vec<_> =
+            scene.objects().all().filter(|&object| is_lost(self.slot(object).entity)).collect();
         for (slot, index) in self.slots.iter().zip(0..) {
-            let refers_to_lost = |run: &&super::runs::Run| run.requests.iter().any(|(target, _)| lost.binary_search(target).is_ok());
-            self.due.extend(slot.runs.iter().filter(refers_to_lost).map(|run| (Object::from_index(index), run.baker)));
+            let refers_to_lost = |run: &&super::runs::Run| {
+                run.requests.iter().any(|(target, _)| lost.binary_search(target).is_ok())
+            };
+            self.due.extend(
+                slot.runs.iter().filter(refers_to_lost).map(|run| (Object::from_index(index), run.baker)),
+            );
         }
         for &object in &lost {
             report.add_warning(|| {
-                let warning = Diagnostic::warning("a baking system despawned this object's entity, so it is baked again");
-                scene.blame(warning.with_help("add `BakingOnly` to keep an entity out of the output"), object, None)
+                let warning = Diagnostic::warning(
+                    "a baking system despawned this object's entity, so it is baked again",
+                );
+                scene.blame(
+                    warning.with_help("add `BakingOnly` to keep an entity out of the output"),
+                    object,
+                    None,
+                )
             });
             self.stop_baking(scene, object);
             scene.objects()[object].children.iter().for_each(|&child| self.unsettle(child));

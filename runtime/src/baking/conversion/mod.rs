@@ -106,7 +106,8 @@ impl Conversion {
         let is_first = self.slots.is_empty();
         self.slots.resize_with(scene.objects().capacity(), Slot::default);
         if is_first {
-            let in_scene = scene.objects().all().filter(|&object| scene.objects()[object].realm == FileId::SCENE);
+            let in_scene =
+                scene.objects().all().filter(|&object| scene.objects()[object].realm == FileId::SCENE);
             self.start_baking(scene, in_scene.collect());
         } else {
             self.restore_lost_entities(scene, report);

@@ -40,7 +40,15 @@ pub(super) struct Inherited {
 impl Default for Placement {
     fn default() -> Self {
         let (pose, inherited) = (WorldPose::IDENTITY, Inherited::default());
-        Self { pose, inherited, usage: None, is_carried: false, is_group_root: false, pulling: None, pulled_by: 0 }
+        Self {
+            pose,
+            inherited,
+            usage: None,
+            is_carried: false,
+            is_group_root: false,
+            pulling: None,
+            pulled_by: 0,
+        }
     }
 }
 
@@ -122,7 +130,8 @@ impl Conversion {
         let has_group = marker::<LinkedGroup>(record, markers.linked_group).is_some();
         let section = marker::<Section>(record, markers.section).map(|section| section.index);
         if let Some(index) = section.filter(|&index| index < 0) {
-            let warning = Diagnostic::warning(format!("section {index} is negative, so its entities are left out"));
+            let warning =
+                Diagnostic::warning(format!("section {index} is negative, so its entities are left out"));
             report.add_warning(|| scene.blame(warning, object, markers.section));
         }
         let implied = [
@@ -136,7 +145,8 @@ impl Conversion {
             is_inactive: above.is_inactive || !record.active,
             is_static: above.is_static || record.is_static,
             is_template: record.realm != FileId::SCENE,
-            is_baking_only: above.is_baking_only || marker::<BakingOnly>(record, markers.baking_only).is_some(),
+            is_baking_only: above.is_baking_only
+                || marker::<BakingOnly>(record, markers.baking_only).is_some(),
             is_linked: above.is_linked || has_group,
             carries_children: usage.unwrap_or_default().carries_children(above.carries_children),
             section: section.unwrap_or(above.section),
@@ -159,7 +169,8 @@ impl Conversion {
         let mut additional = slot.runs.iter().flat_map(|run| &run.additional);
         let is_pulled = pulled_by > 0 || additional.any(|additional| inherited.holds(additional.usage));
         let usage = usage.unwrap_or_default();
-        let follows = (usage != TransformUsage::NONE || is_pulled) && inherited.follows_parent(usage, is_carried);
+        let follows =
+            (usage != TransformUsage::NONE || is_pulled) && inherited.follows_parent(usage, is_carried);
         let parent = scene.objects().parent(object).filter(|_| follows);
         if parent != pulling {
             self.stop_pulling(object);

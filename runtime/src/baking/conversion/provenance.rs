@@ -24,8 +24,11 @@ impl Conversion {
     pub(in crate::baking) fn provenance(&self, scene: &Scene, guid: Guid) -> Option<Provenance> {
         let objects = scene.objects();
         let runs = |object: Object| self.slots.get(object.index()).into_iter().flat_map(|slot| &slot.runs);
-        let describe = |object, is_additional, bakers| {
-            Provenance { object: objects.path(object), place: scene.place(object, None), is_additional, bakers }
+        let describe = |object, is_additional, bakers| Provenance {
+            object: objects.path(object),
+            place: scene.place(object, None),
+            is_additional,
+            bakers,
         };
         if let Some(object) = objects.with_guid(guid) {
             let bakers = runs(object).map(|run| (self.bakers[run.baker].baker.name, run.added.to_vec()));
@@ -33,9 +36,14 @@ impl Conversion {
         }
         objects.all().find_map(|object| {
             runs(object).find_map(|run| {
-                let has_guid = |&ordinal: &usize| self.additional_guid(objects[object].guid, run.baker, ordinal) == guid;
+                let has_guid =
+                    |&ordinal: &usize| self.additional_guid(objects[object].guid, run.baker, ordinal) == guid;
                 let additional = &run.additional[(0..run.additional.len()).find(has_guid)?];
-                Some(describe(object, true, vec![(self.bakers[run.baker].baker.name, additional.added.to_vec())]))
+                Some(describe(
+                    object,
+                    true,
+                    vec![(self.bakers[run.baker].baker.name, additional.added.to_vec())],
+                ))
             })
         })
     }

@@ -102,7 +102,8 @@ impl Conversion {
                 .then(|| Baker::run(selected.baker, &*component.value, scene, object, &entities))
         };
         let parts: Vec<_> = batch.chunks(RUNS_PER_PART).collect();
-        let outputs = self.world.workers().map(parts.len(), |part| parts[part].iter().map(bake).collect::<Vec<_>>());
+        let outputs =
+            self.world.workers().map(parts.len(), |part| parts[part].iter().map(bake).collect::<Vec<_>>());
         let mut outputs = outputs.into_iter().flatten();
         let mut withdrawn = Vec::new();
         for runs in batch.chunk_by(|left, right| left.0 == right.0) {
@@ -114,7 +115,9 @@ impl Conversion {
                 }
             }
             self.slot_mut(object).runs.reserve_exact(runs.len());
-            for (&run, output) in runs.iter().zip(&mut outputs).filter_map(|(run, output)| Some((run, output?))) {
+            for (&run, output) in
+                runs.iter().zip(&mut outputs).filter_map(|(run, output)| Some((run, output?)))
+            {
                 self.accept(scene, run, output, tally);
             }
             // What was added again has been overwritten in place, which spares the entity two moves.
@@ -132,8 +135,13 @@ impl Conversion {
             if let Some(rival) = self.slot(object).runs.iter().find(|run| run.added.contains(&ty)) {
                 let mut names = [name, self.bakers[rival.baker].baker.name];
                 names.sort_unstable();
-                let clash = Diagnostic::error(format!("`{ty}` is added by both `{}` and `{}`", names[0], names[1]));
-                output.problems.push(clash.with_help("let one baker add it, and the other's data reach it by `baker.component`"));
+                let clash =
+                    Diagnostic::error(format!("`{ty}` is added by both `{}` and `{}`", names[0], names[1]));
+                output.problems.push(
+                    clash.with_help(
+                        "let one baker add it, and the other's data reach it by `baker.component`",
+                    ),
+                );
             }
         }
         let has_failed = output.has_failed();
@@ -147,7 +155,9 @@ impl Conversion {
 
     fn apply(&mut self, scene: &Scene, (object, baker): RunId, output: Output) {
         let objects = scene.objects();
-        for (target, usage) in output.own_usage.map(|usage| (object, usage)).into_iter().chain(output.requests.iter().copied()) {
+        for (target, usage) in
+            output.own_usage.map(|usage| (object, usage)).into_iter().chain(output.requests.iter().copied())
+        {
             self.slot_mut(target).requests.add(usage);
             self.unsettle(target);
             if objects[target].realm != objects[object].realm {
@@ -155,19 +165,25 @@ impl Conversion {
                 self.bake_template(scene, objects[target].realm);
             }
         }
-        let guids = (0..output.additional.len()).map(|ordinal| EntityGuid(self.additional_guid(objects[object].guid, baker, ordinal)));
+        let guids = (0..output.additional.len())
+            .map(|ordinal| EntityGuid(self.additional_guid(objects[object].guid, baker, ordinal)));
         let entities = match guids.collect::<Vec<_>>() {
             guids if guids.is_empty() => Vec::new(),
             guids => self.world.spawn_batch(guids).to_vec(),
         };
         let added = self.add_components(self.slot(object).entity, output.components, &entities);
-        let additional = output.additional.into_iter().zip(&entities).map(|((usage, components), &entity)| {
-            Additional { entity, usage, added: self.add_components(entity, components, &entities), generated: Generated::empty() }
-        });
+        let additional =
+            output.additional.into_iter().zip(&entities).map(|((usage, components), &entity)| Additional {
+                entity,
+                usage,
+                added: self.add_components(entity, components, &entities),
+                generated: Generated::empty(),
+            });
         let (additional, requests) = (additional.collect(), output.requests.into());
         self.watchers.add((object, baker), &output.reads);
         let runs = &mut self.slot_mut(object).runs;
-        let run = Run { baker, reads: output.reads, own_usage: output.own_usage, requests, added, additional };
+        let run =
+            Run { baker, reads: output.reads, own_usage: output.own_usage, requests, added, additional };
         runs.insert(runs.partition_point(|run| run.baker < baker), run);
         self.unsettle(object);
     }
@@ -176,13 +192,20 @@ impl Conversion {
         object.derive(self.bakers[baker].identity.to_bits().to_le_bytes(), ordinal as u64)
     }
 
-    fn add_components(&mut self, entity: Entity, components: Vec<Added>, additional: &[Entity]) -> Box<[ComponentType]> {
+    fn add_components(
+        &mut self,
+        entity: Entity,
+        components: Vec<Added>,
+        additional: &[Entity],
+    ) -> Box<[ComponentType]> {
         let types = components.iter().map(|added| added.value.ty()).collect();
         for Added { mut value, is_enabled } in components {
             value.map_entities(&mut |handle| match Placeholder::of(handle) {
                 None => handle,
                 Some(Placeholder::Additional(index)) => additional.get(index).copied().unwrap_or_default(),
-                Some(Placeholder::Template(object)) => self.slots.get(object.index()).map_or(Entity::NULL, |slot| slot.entity),
+                Some(Placeholder::Template(object)) => {
+                    self.slots.get(object.index()).map_or(Entity::NULL, |slot| slot.entity)
+                }
             });
             let ty = value.ty();
             if self.world.store.add_value(entity, value).is_ok() && ty.is_enableable() {

@@ -15,13 +15,21 @@ pub(in crate::baking) trait Observer {
 }
 
 impl Conversion {
-    pub(super) fn run_group(&mut self, group: impl SystemGroup, observer: &mut Option<&mut dyn Observer>) -> Result<(), Failure> {
+    pub(super) fn run_group(
+        &mut self,
+        group: impl SystemGroup,
+        observer: &mut Option<&mut dyn Observer>,
+    ) -> Result<(), Failure> {
         let (schedule, world) = (&mut self.schedule, &mut self.world);
         let run = AssertUnwindSafe(|| match observer {
             None => schedule.run_group(group, world),
             Some(observer) => {
                 observer.observe(world, None);
-                schedule.run_group_observed(group, world, Some(&mut |world, system| observer.observe(world, Some(system))))
+                schedule.run_group_observed(
+                    group,
+                    world,
+                    Some(&mut |world, system| observer.observe(world, Some(system))),
+                )
             }
         });
         let outcome = catch_unwind(run).unwrap_or_else(|panic| {
@@ -37,7 +45,10 @@ impl Conversion {
             table.len() > 0 && table.columns().iter().any(|column| is_temporary(column.ty()))
         });
         for table in holders.map(|(id, _)| id).collect::<Vec<_>>() {
-            self.world.store.reshape_table(table, Vec::new(), is_temporary).expect("removing repeats no type");
+            self.world
+                .store
+                .reshape_table(table, Vec::new(), is_temporary)
+                .expect("removing repeats no type");
         }
         self.world.resources.end_frame();
     }

@@ -41,7 +41,11 @@ impl Watchers {
     }
 
     /// The listed runs whose subjects are `first` and those after it that `is_wanted` takes.
-    pub(super) fn of(&self, first: Subject, is_wanted: impl Fn(Subject) -> bool) -> impl Iterator<Item = RunId> {
+    pub(super) fn of(
+        &self,
+        first: Subject,
+        is_wanted: impl Fn(Subject) -> bool,
+    ) -> impl Iterator<Item = RunId> {
         let from = self.listed.range((first, (Object::TOP, BakerIndex::FIRST))..);
         from.take_while(move |(subject, _)| is_wanted(*subject)).map(|&(_, run)| run)
     }

@@ -81,7 +81,11 @@ impl<'v> Accessors<'v> {
         distinct.sort_unstable();
         distinct.dedup();
         let bytes = json_bytes + distinct.iter().map(|(_, length)| length).sum::<usize>();
-        Self { file, buffers, numbers_left: bytes.saturating_mul(NUMBERS_PER_BYTE).saturating_add(NUMBERS_FOR_ANY_FILE) }
+        Self {
+            file,
+            buffers,
+            numbers_left: bytes.saturating_mul(NUMBERS_PER_BYTE).saturating_add(NUMBERS_FOR_ANY_FILE),
+        }
     }
 
     /// The elements of the accessor that `index` points at, which must have `N` finite numbers each.
@@ -92,7 +96,8 @@ impl<'v> Accessors<'v> {
             return Err(accessor.fault(format!("accessor {at} is used as {wanted}, and is {shape}")).into());
         }
         let count = accessor.require("count")?.decode::<usize>()?;
-        let (scalar, is_normalised) = (Scalar::of(accessor)?, accessor.optional("normalized")?.unwrap_or(false));
+        let (scalar, is_normalised) =
+            (Scalar::of(accessor)?, accessor.optional("normalized")?.unwrap_or(false));
         let mut elements = if accessor.get("bufferView").is_some() {
             self.elements(accessor, count, scalar, is_normalised)?
         } else {
@@ -102,8 +107,14 @@ impl<'v> Accessors<'v> {
         if let Some(sparse) = accessor.get("sparse") {
             let (count, places) = (sparse.require("count")?.decode()?, sparse.require("indices")?);
             let places = self.elements::<1>(places, count, Scalar::of(places)?, false)?;
-            for ([place], value) in places.into_iter().zip(self.elements(sparse.require("values")?, count, scalar, is_normalised)?) {
-                let beyond = || sparse.fault(format!("sparse index {place} is out of range in accessor {at}"));
+            for ([place], value) in places.into_iter().zip(self.elements(
+                sparse.require("values")?,
+                count,
+                scalar,
+                is_normalised,
+            )?) {
+                let beyond =
+                    || sparse.fault(format!("sparse index {place} is out of range in accessor {at}"));
                 *elements.get_mut(place as usize).filter(|_| place >= 0.0).ok_or_else(beyond)? = value;
             }
         }
@@ -130,10 +141,13 @@ impl<'v> Accessors<'v> {
         let (at, view) = self.file.item("bufferViews", owner.require("bufferView")?)?;
         let buffer = self.buffers[self.file.item("buffers", view.require("buffer")?)?.0].clone();
         let compressions = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
-        if let Some(name) = compressions.into_iter().find(|name| buffer.is_empty() && view.extension(name).is_some()) {
+        if let Some(name) =
+            compressions.into_iter().find(|name| buffer.is_empty() && view.extension(name).is_some())
+        {
             return Err(Unreadable::Compressed(name));
         }
-        let (start, length) = (view.optional::<usize>("byteOffset")?.unwrap_or(0), view.require("byteLength")?.decode()?);
+        let (start, length) =
+            (view.optional::<usize>("byteOffset")?.unwrap_or(0), view.require("byteLength")?.decode()?);
         let beyond_buffer = || view.fault(format!("buffer view {at} reaches past the end of its buffer"));
         let bytes = buffer.get(start..).and_then(|rest| rest.get(..length)).ok_or_else(beyond_buffer)?;
         let size = N * scalar.size();
@@ -144,7 +158,9 @@ impl<'v> Accessors<'v> {
             return Err(owner.fault(format!("{count} elements do not fit in buffer view {at}")).into());
         };
         self.spend(owner, count * N)?;
-        let lane = |element: usize, lane: usize| scalar.read(&bytes[element * stride + lane * scalar.size()..], is_normalised);
+        let lane = |element: usize, lane: usize| {
+            scalar.read(&bytes[element * stride + lane * scalar.size()..], is_normalised)
+        };
         Ok((0..count).map(|element| std::array::from_fn(|index| lane(element, index))).collect())
     }
 }

@@ -19,9 +19,13 @@ pub(super) fn read<'v>(
     let mut by_node = HashMap::<_, Vec<_>>::default();
     for written in file.list("animations")? {
         match read_channels(file, written, accessors) {
-            Ok(shares) => shares.into_iter().for_each(|(node, share)| by_node.entry(node).or_default().push(share)),
+            Ok(shares) => {
+                shares.into_iter().for_each(|(node, share)| by_node.entry(node).or_default().push(share))
+            }
             Err(Unreadable::Malformed(fault)) => return Err(fault),
-            Err(Unreadable::Compressed(extension)) => warning(format!("keyframes compressed with `{extension}` are left out")),
+            Err(Unreadable::Compressed(extension)) => {
+                warning(format!("keyframes compressed with `{extension}` are left out"))
+            }
         }
     }
     Ok(by_node)
@@ -38,11 +42,14 @@ fn read_channels<'v>(
         let target = channel.require("target")?;
         let path = target.require("path")?.text()?;
         // Morph weights and other extensions' targets are not poses.
-        let Some(node) = target.get("node").filter(|_| matches!(path, "translation" | "rotation" | "scale")) else {
+        let Some(node) = target.get("node").filter(|_| matches!(path, "translation" | "rotation" | "scale"))
+        else {
             continue;
         };
-        let (node, sampler) = (file.item("nodes", node)?.0, written.item("samplers", channel.require("sampler")?)?.1);
-        let share = shares.entry(node).or_insert_with(|| Animation { name: name.clone(), ..Animation::default() });
+        let (node, sampler) =
+            (file.item("nodes", node)?.0, written.item("samplers", channel.require("sampler")?)?.1);
+        let share =
+            shares.entry(node).or_insert_with(|| Animation { name: name.clone(), ..Animation::default() });
         match path {
             "translation" => share.position = Some(track(sampler, accessors, Vec3::from_array)?),
             "rotation" => share.rotation = Some(track(sampler, accessors, Quat::from_array)?),
@@ -63,7 +70,8 @@ fn track<'v, T: Copy, const N: usize>(
         Some("CUBICSPLINE") => Interpolation::Cubic,
         Some(other) => return Err(sampler.fault(format!("`{other}` is not a glTF interpolation")).into()),
     };
-    let times: Vec<_> = accessors.read(sampler.require("input")?)?.into_iter().map(|[time]| time as f32).collect();
+    let times: Vec<_> =
+        accessors.read(sampler.require("input")?)?.into_iter().map(|[time]| time as f32).collect();
     if times.is_empty() || !times.is_sorted() {
         return Err(sampler.fault("the times of an animation's keys are missing or out of order").into());
     }
@@ -71,10 +79,14 @@ fn track<'v, T: Copy, const N: usize>(
     let output: Vec<_> = output.into_iter().map(|lanes| value(lanes.map(|lane| lane as f32))).collect();
     let per_key = if interpolation == Interpolation::Cubic { 3 } else { 1 };
     if output.len() != times.len() * per_key {
-        return Err(sampler.fault(format!("an animation has {} keys and {} values", times.len(), output.len())).into());
+        return Err(sampler
+            .fault(format!("an animation has {} keys and {} values", times.len(), output.len()))
+            .into());
     }
     let (values, tangents) = match interpolation {
-        Interpolation::Cubic => output.as_chunks().0.iter().map(|&[into, value, out]| (value, [into, out])).unzip(),
+        Interpolation::Cubic => {
+            output.as_chunks().0.iter().map(|&[into, value, out]| (value, [into, out])).unzip()
+        }
         _ => (output, Vec::new()),
     };
     Ok(Arc::new(Track { interpolation, times, values, tangents }))

@@ -31,7 +31,9 @@ pub(super) fn load(
         };
         match buffer.require("byteLength")?.decode::<usize>()? {
             length if length <= bytes.len() => Ok(bytes),
-            length => Err(buffer.fault(format!("a buffer should have {length} bytes, and has {}", bytes.len()))),
+            length => {
+                Err(buffer.fault(format!("a buffer should have {length} bytes, and has {}", bytes.len())))
+            }
         }
     });
     buffers.collect()
@@ -45,12 +47,16 @@ fn fetch(uri: Json<'_>, source: Source<'_>, companions: &mut Vec<FileId>) -> Res
         let (header, data) = text.split_once(',').ok_or_else(|| uri.fault("a data URI has no comma"))?;
         let data: Vec<u8> = percent_decode_str(data).collect();
         let decoded = if header.ends_with(";base64") { BASE64.decode(data) } else { Ok(data) };
-        return decoded.map(Arc::from).map_err(|error| uri.fault(format!("a data URI is not base64: {error}")));
+        return decoded
+            .map(Arc::from)
+            .map_err(|error| uri.fault(format!("a data URI is not base64: {error}")));
     }
     let path = percent_decode_str(text).decode_utf8_lossy();
     if scheme.is_some() || path.replace('\\', "/").starts_with("//") {
         let fault = uri.fault(format!("the buffer \"{}\" is not a local file", shortened(text)));
-        return Err(fault.with_help("put it beside the glTF file and name it by a relative path, or export a `.glb`"));
+        return Err(
+            fault.with_help("put it beside the glTF file and name it by a relative path, or export a `.glb`")
+        );
     }
     let file = source.files.named(source.file, &path);
     companions.push(file);

@@ -29,19 +29,26 @@ impl<'r> Extras<'r> {
             match (&**key, &value.kind) {
                 ("id", Kind::Text(id) | Kind::Number(id)) => extras.id = Some(id.to_string()),
                 ("bevy_components" | "skein", _) => {}
-                _ if extras.has(key) => extras.problems.push(*Fault::repeated(Mark::default(), key).diagnostic),
+                _ if extras.has(key) => {
+                    extras.problems.push(*Fault::repeated(Mark::default(), key).diagnostic)
+                }
                 _ => extras.add(key, value, Notation::Either),
             }
         }
         // These tools may write a component in two of their forms. The first counts.
-        let lists = [node.get("extras").and_then(|extras| extras.get("skein")), node.extension("BEVY_skein").and_then(|skein| skein.get("components"))];
+        let lists = [
+            node.get("extras").and_then(|extras| extras.get("skein")),
+            node.extension("BEVY_skein").and_then(|skein| skein.get("components")),
+        ];
         for component in lists.into_iter().flatten().flat_map(|list| list.value.items().unwrap_or_default()) {
             extras.add_by_path(component, Notation::Json);
         }
         if let Some(blenvy) = node.get("extras").and_then(|extras| extras.get("bevy_components")) {
             match blenvy.value.as_text().map(|text| parse(text, 0)) {
                 Some(Ok(components)) => extras.add_by_path(&components, Notation::Either),
-                Some(Err(fault)) => extras.problems.push(Diagnostic::error(format!("in `bevy_components`: {}", fault.diagnostic.message()))),
+                Some(Err(fault)) => extras
+                    .problems
+                    .push(Diagnostic::error(format!("in `bevy_components`: {}", fault.diagnostic.message()))),
                 None => extras.add_by_path(blenvy.value, Notation::Either),
             }
         }
@@ -50,7 +57,10 @@ impl<'r> Extras<'r> {
 
     fn has(&self, name: &str) -> bool {
         self.registry.knows(name)
-            && self.registry.find(name, Mark::default()).is_ok_and(|found| self.components.iter().any(|written| written.of_type == found))
+            && self
+                .registry
+                .find(name, Mark::default())
+                .is_ok_and(|found| self.components.iter().any(|written| written.of_type == found))
     }
 
     /// Takes a map whose keys are paths such as `game::enemies::Shark`.
@@ -66,7 +76,8 @@ impl<'r> Extras<'r> {
     fn add(&mut self, name: &str, value: &Value<'_>, notation: Notation) {
         if !self.registry.knows(name) {
             let warn = |known| {
-                let passed_over = Diagnostic::warning(format!("the property `{}` is passed over", shortened(name)));
+                let passed_over =
+                    Diagnostic::warning(format!("the property `{}` is passed over", shortened(name)));
                 passed_over.with_help(format!("did you mean the component `{known}`?"))
             };
             return self.problems.extend(self.registry.nearest(name).map(warn));

@@ -29,7 +29,10 @@ impl<'v> Json<'v> {
     }
 
     pub(super) fn get(self, key: &str) -> Option<Self> {
-        let entry = self.entries().iter().find(|entry| entry.key == key && !matches!(entry.value.kind, Kind::Null))?;
+        let entry = self
+            .entries()
+            .iter()
+            .find(|entry| entry.key == key && !matches!(entry.value.kind, Kind::Null))?;
         Some(Self { value: &entry.value, key: &entry.key })
     }
 
@@ -48,7 +51,8 @@ impl<'v> Json<'v> {
     pub(super) fn decode<T: Authoring>(self) -> Result<T, Fault> {
         let mut decoder = Decoder::new(None);
         decoder.value(self.value).ok_or_else(|| {
-            let reason = decoder.faults.first().map_or("it has a bad value", |fault| fault.diagnostic.message());
+            let reason =
+                decoder.faults.first().map_or("it has a bad value", |fault| fault.diagnostic.message());
             self.fault(format!("in `{}`: {reason}", self.key))
         })
     }
@@ -60,14 +64,16 @@ impl<'v> Json<'v> {
     /// The items under `key`; none if it is left out.
     pub(super) fn list(self, key: &str) -> Result<impl ExactSizeIterator<Item = Self> + use<'v>, Fault> {
         let list = self.get(key);
-        let items = list.map_or(Ok(&[][..]), |list| list.value.items().ok_or_else(|| list.mismatch("a list")))?;
+        let items =
+            list.map_or(Ok(&[][..]), |list| list.value.items().ok_or_else(|| list.mismatch("a list")))?;
         let key = list.map_or("", |list| list.key);
         Ok(items.iter().map(move |value| Self { value, key }))
     }
 
     /// The item of the list under `key` that `index` points at, with that index.
     pub(super) fn item(self, key: &'static str, index: Self) -> Result<(usize, Self), Fault> {
-        let (at, items) = (index.decode::<usize>()?, self.get(key).and_then(|list| list.value.items()).unwrap_or_default());
+        let (at, items) =
+            (index.decode::<usize>()?, self.get(key).and_then(|list| list.value.items()).unwrap_or_default());
         let beyond = || index.fault(format!("index {at} is out of range: `{key}` has {} items", items.len()));
         Ok((at, Self { value: items.get(at).ok_or_else(beyond)?, key }))
     }

@@ -24,7 +24,8 @@ pub(super) fn read<'v>(written: Json<'v>, accessors: &mut Accessors<'v>) -> Resu
             Some(indices) => {
                 let in_range = |[index]: [f64; 1]| match (0.0..positions.len() as f64).contains(&index) {
                     true => Ok(first + index as u32),
-                    false => Err(indices.fault(format!("vertex {index} is out of range: there are {}", positions.len()))),
+                    false => Err(indices
+                        .fault(format!("vertex {index} is out of range: there are {}", positions.len()))),
                 };
                 accessors.read(indices)?.into_iter().map(in_range).collect::<Result<_, _>>()?
             }
@@ -32,7 +33,9 @@ pub(super) fn read<'v>(written: Json<'v>, accessors: &mut Accessors<'v>) -> Resu
         let later = 0..corners.len().saturating_sub(2);
         match primitive.optional("mode")?.unwrap_or(TRIANGLES) {
             TRIANGLES => mesh.indices.extend(&corners[..corners.len() / 3 * 3]),
-            STRIP => mesh.indices.extend(later.flat_map(|at| [at, at + 1 + at % 2, at + 2 - at % 2]).map(|at| corners[at])),
+            STRIP => mesh
+                .indices
+                .extend(later.flat_map(|at| [at, at + 1 + at % 2, at + 2 - at % 2]).map(|at| corners[at])),
             FAN => mesh.indices.extend(later.flat_map(|at| [at + 1, at + 2, 0]).map(|at| corners[at])),
             // Points and lines have vertices only.
             _ => {}

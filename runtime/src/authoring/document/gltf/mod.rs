@@ -20,7 +20,11 @@ use crate::authoring::syntax::{Fault, into_text, parse};
 use crate::diagnostic::{Diagnostic, Place};
 
 /// Reads the default scene. The files of its buffers are added to `companions`.
-pub(super) fn read(bytes: Vec<u8>, source: Source<'_>, companions: &mut Vec<FileId>) -> Result<Revision, Report> {
+pub(super) fn read(
+    bytes: Vec<u8>,
+    source: Source<'_>,
+    companions: &mut Vec<FileId>,
+) -> Result<Revision, Report> {
     let whole_file = || Place::whole_file(source.path);
     let container = Container::open(&bytes).map_err(|problem| Diagnostic::error(problem).at(whole_file()))?;
     let text = into_text(container.json.to_vec(), source.path).map_err(|diagnostic| *diagnostic)?;

@@ -19,7 +19,11 @@ use crate::authoring::report::Report;
 use crate::authoring::syntax::Fault;
 use crate::diagnostic::{Diagnostic, Place};
 
-pub(super) fn read_scene<'v>(file: Json<'v>, mut accessors: Accessors<'v>, source: Source<'v>) -> Result<Revision, Fault> {
+pub(super) fn read_scene<'v>(
+    file: Json<'v>,
+    mut accessors: Accessors<'v>,
+    source: Source<'v>,
+) -> Result<Revision, Fault> {
     let scene = match file.get("scene") {
         Some(index) => Some(file.item("scenes", index)?.1),
         None => file.list("scenes")?.next(),
@@ -28,7 +32,16 @@ pub(super) fn read_scene<'v>(file: Json<'v>, mut accessors: Accessors<'v>, sourc
     let warning = |message| report.add(Diagnostic::warning(message).at(Place::whole_file(source.path)));
     let animations = animation::read(file, &mut accessors, warning)?;
     let is_placed = vec![false; file.list("nodes")?.len()];
-    let mut reader = Nodes { file, source, accessors, animations, meshes: HashMap::default(), is_placed, open: Vec::new(), report };
+    let mut reader = Nodes {
+        file,
+        source,
+        accessors,
+        animations,
+        meshes: HashMap::default(),
+        is_placed,
+        open: Vec::new(),
+        report,
+    };
     let mut objects = scene.map_or(Ok(Vec::new()), |scene| reader.children(scene, "nodes"))?;
     // A model is often several nodes side by side, and a prefab has one root.
     if source.file != FileId::SCENE && objects.len() != 1 {
@@ -64,7 +77,11 @@ impl<'v> Nodes<'v> {
                 *fault.diagnostic = fault.diagnostic.in_object(self.path());
                 fault
             })?;
-            children.push(Part::Read(ReadObject { definition, children: self.children(node, "children")?, ..ReadObject::default() }));
+            children.push(Part::Read(ReadObject {
+                definition,
+                children: self.children(node, "children")?,
+                ..ReadObject::default()
+            }));
             self.open.pop();
         }
         Ok(children)
@@ -94,7 +111,8 @@ impl<'v> Nodes<'v> {
             rotation: rotation.map(|lanes| Rotation::Quaternion(unit_quaternion(lanes).to_array())),
             scale,
             components: extras.components.into(),
-            imported: (mesh.is_some() || !animations.is_empty()).then(|| Arc::new(Imported { mesh, animations })),
+            imported: (mesh.is_some() || !animations.is_empty())
+                .then(|| Arc::new(Imported { mesh, animations })),
             ..Definition::default()
         })
     }
@@ -106,7 +124,9 @@ impl<'v> Nodes<'v> {
         }
         let mesh = match mesh::read(written, &mut self.accessors) {
             Ok(mesh) => Ok(Arc::new(mesh)),
-            Err(Unreadable::Compressed(extension)) => Err(format!("the mesh is compressed with `{extension}`")),
+            Err(Unreadable::Compressed(extension)) => {
+                Err(format!("the mesh is compressed with `{extension}`"))
+            }
             Err(Unreadable::Malformed(fault)) => return Err(fault),
         };
         self.meshes.insert(at, mesh.clone());
@@ -130,8 +150,12 @@ fn decompose(written: Json<'_>) -> Result<(Option<Vec3>, Option<Vec4>, Option<Ve
     // An axis that is scaled to nothing has no direction of its own.
     for (axis, next, last) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {
         if axes[axis] == Vec3::ZERO {
-            let across = |one: Vec3| one.try_normalize().map_or(Vec3::AXES[axis], |one| one.any_orthonormal_vector());
-            axes[axis] = axes[next].cross(axes[last]).try_normalize().unwrap_or_else(|| across(axes[next] + axes[last]));
+            let across =
+                |one: Vec3| one.try_normalize().map_or(Vec3::AXES[axis], |one| one.any_orthonormal_vector());
+            axes[axis] = axes[next]
+                .cross(axes[last])
+                .try_normalize()
+                .unwrap_or_else(|| across(axes[next] + axes[last]));
         }
     }
     let rotation = Quat::from_mat3(&Mat3::from_cols(axes[0], axes[1], axes[2]));
