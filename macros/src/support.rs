@@ -33,12 +33,7 @@ pub(crate) fn unknown_option(path: &syn::Path, attribute: &str, known: &[&str]) 
 
 /// Submits `value` to the link-time list of its type.
 pub(crate) fn register(kiln: &TokenStream, value: TokenStream) -> TokenStream {
-    quote! {
-        #[allow(unexpected_cfgs)]
-        const _: () = {
-            #kiln::__private::inventory::submit! { #value }
-        };
-    }
+    quote!(#kiln::__private::inventory::submit! { #value })
 }
 
 /// Mistakes found so far. They are reported beside the best code that can still be made, so that one mistake
