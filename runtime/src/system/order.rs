@@ -69,6 +69,8 @@ struct Tree {
     places: Vec<Place>,
     by_type: HashMap<TypeId, usize>,
     unselected: HashSet<TypeId>,
+    /// Constraints between members of different groups, by the pair of siblings that they order.
+    lifted: HashMap<[usize; 2], [usize; 2]>,
 }
 
 impl Tree {
@@ -114,7 +116,7 @@ impl Tree {
             })
         };
         let places = systems.iter().map(place).collect::<Result<_>>()?;
-        let tree = Self { systems, places, by_type, unselected };
+        let tree = Self { systems, places, by_type, unselected, lifted: HashMap::default() };
         tree.check_nesting().map(|()| tree)
     }
 
@@ -199,6 +201,9 @@ impl Tree {
             return cannot(reason, &format!("make the other `{option}` too, or remove the constraint"));
         }
         self.places[first].followers.push(second);
+        if [first, second] != [early, late] {
+            self.lifted.insert([first, second], [early, late]);
+        }
         Ok(())
     }
 
@@ -238,11 +243,13 @@ impl Tree {
         cycle.reverse();
         let lowest = (0..cycle.len()).min_by_key(|&at| cycle[at]).unwrap_or(0);
         cycle.rotate_left(lowest);
-        let names: Vec<_> =
-            cycle.iter().chain(&cycle[..1]).map(|&at| format!("`{}`", self.name(at))).collect();
-        refusal(
-            format!("the order of systems has a cycle: {}", names.join(" before ")),
-            "remove an `update_before` or `update_after` of one of them, or of a member if it is a group",
-        )
+        cycle.push(cycle[0]);
+        let chain = |systems: &[usize]| {
+            systems.iter().map(|&at| format!("`{}`", self.name(at))).collect::<Vec<_>>().join(" before ")
+        };
+        let causes = cycle.array_windows().filter_map(|pair| self.lifted.get(pair));
+        let causes: String = causes.map(|pair| format!(", to have {}", chain(pair))).collect();
+        let message = format!("the order of systems has a cycle: {}{causes}", chain(&cycle));
+        refusal(message, "remove one of those `update_before` or `update_after` constraints")
     }
 }

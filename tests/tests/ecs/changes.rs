@@ -1,0 +1,106 @@
+use kiln_ecs::prelude::*;
+use kiln_ecs::{QueryFilter, Version};
+
+use crate::support::*;
+
+/// Three chunks of `A` and `B`, and a version after them.
+fn three_chunks() -> (World, Vec<Entity>, Version) {
+    let mut world = World::new();
+    let entities = world.spawn_batch((0..700).map(|value| (A(value), B(0), Switch(0)))).to_vec();
+    let since = world.checkpoint();
+    (world, entities, since)
+}
+
+fn count<F: QueryFilter>(world: &World, since: Version) -> usize {
+    world.read::<(), F>().changed_since(since).count()
+}
+
+#[test]
+fn access_for_writing_changes_the_whole_chunk_and_reading_nothing() {
+    let (mut world, entities, since) = three_chunks();
+    world.query::<(&A, &B), ()>().for_each(|_| {});
+    assert_eq!(count::<Changed<(A, B)>>(&world, since), 0);
+    world.get_mut::<A>(entities[300]);
+    assert_eq!((count::<Changed<A>>(&world, since), count::<Changed<B>>(&world, since)), (256, 0));
+    world.query::<&mut B, ()>().iter_mut().next();
+    assert_eq!(count::<Changed<B>>(&world, since), 256);
+    world.set_enabled::<Switch>(entities[699], true).unwrap();
+    assert_eq!(count::<Changed<Switch>>(&world, since), 188);
+}
+
+#[test]
+fn a_system_sees_what_others_wrote_since_its_last_run() {
+    fn watch(mut changed: Query<&mut A, Changed<A>>, log: ResMut<Log>) {
+        log.say(changed.iter_mut().count());
+    }
+
+    let mut app = app_with([System::new(watch)]);
+    let entities = app.world_mut().spawn_batch((0..300).map(A)).to_vec();
+    assert_eq!(frame(&mut app), "300");
+    assert_eq!(frame(&mut app), "0");
+    app.world_mut().get_mut::<A>(entities[299]);
+    assert_eq!(frame(&mut app), "44");
+    assert_eq!(frame(&mut app), "0");
+}
+
+#[test]
+fn a_system_with_the_whole_world_counts_changes_likewise() {
+    fn watch(world: &mut World) {
+        world.checkpoint();
+        let count = world.query::<&mut A, Changed<A>>().iter_mut().count();
+        world.resource_or_default::<Log>().say(count);
+    }
+
+    let mut app = app_with([System::new(watch)]);
+    let entity = app.world_mut().spawn(A(0));
+    assert_eq!([frame(&mut app), frame(&mut app)], ["1", "0"]);
+    app.world_mut().get_mut::<A>(entity);
+    assert_eq!(frame(&mut app), "1");
+}
+
+#[test]
+fn shared_filters_must_match_and_then_one_change_is_enough() {
+    let mut world = World::new();
+    let [red, blue, green] = [0, 1, 2].map(|team| world.spawn((A(team), B(0), Team(team))));
+    let since = world.checkpoint();
+    world.get_mut::<A>(red);
+    world.get_mut::<B>(blue);
+    let mut query = world.read::<Entity, (Changed<A>, Changed<B>)>().changed_since(since);
+    assert_eq!(query.iter().collect::<Vec<_>>(), [red, blue]);
+    assert_eq!(query.with_shared(&Team(1)).single().unwrap(), blue);
+    assert!(query.with_shared(&Team(2)).is_empty() && !query.contains(green));
+}
+
+#[test]
+fn a_new_entity_changes_every_type_of_its_chunk() {
+    let (mut world, entities, since) = three_chunks();
+    world.instantiate(entities[0]).unwrap();
+    assert_eq!((count::<Changed<A>>(&world, since), count::<Changed<B>>(&world, since)), (189, 189));
+}
+
+#[test]
+fn a_move_changes_only_the_added_type_and_the_order_of_both_chunks() {
+    let (mut world, entities, since) = three_chunks();
+    world.add(entities[699], Tag).unwrap();
+    assert_eq!((count::<Changed<A>>(&world, since), count::<Changed<Tag>>(&world, since)), (0, 1));
+    assert_eq!(count::<OrderChanged>(&world, since), 188);
+    world.get_mut::<A>(entities[698]);
+    world.add(entities[698], Tag).unwrap();
+    assert_eq!(count::<(Changed<A>, With<Tag>)>(&world, since), 2);
+}
+
+#[test]
+fn writes_just_before_a_system_stops_are_seen_when_it_starts_again() {
+    fn watch(changed: Query<(), Changed<A>>, log: ResMut<Log>) {
+        log.say(changed.count());
+    }
+
+    let mut app = app_with([System::new(watch).on_stop(|| {})]);
+    let entity = app.world_mut().spawn(A(0));
+    frame(&mut app);
+    app.world_mut().get_mut::<A>(entity);
+    app.schedule_mut().set_enabled(watch, false).unwrap();
+    frame(&mut app);
+    app.schedule_mut().set_enabled(watch, true).unwrap();
+    assert_eq!(frame(&mut app), "1");
+}

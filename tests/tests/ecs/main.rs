@@ -1,0 +1,19 @@
+//! Entities, queries, commands, systems and transforms, as a user sees them.
+
+mod bulk;
+mod changes;
+mod commands;
+mod components;
+mod determinism;
+mod events;
+mod faults;
+mod groups;
+mod model;
+mod order;
+mod parallel;
+mod queries;
+mod snapshots;
+mod support;
+mod systems;
+mod time;
+mod transforms;
