@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::ChangeSet;
 use super::compare::Comparison;
+use super::timeline::Timeline;
 use crate::component::EntityGuid;
 use crate::diagnostic::Result;
 use crate::entity::Entity;
@@ -15,7 +16,7 @@ use crate::packing::{
     Blobs, Key, NULL_TOKEN, Output, OutputFilter, Packer, Record, Recorder, duplicate_guid,
 };
 use crate::storage::{CHUNK_ROWS, Table, TableId, Version};
-use crate::world::{World, WorldId};
+use crate::world::World;
 
 /// Remembers the last state of a world, and says what has changed since.
 ///
@@ -31,7 +32,7 @@ pub struct Differ {
 
 /// Where the shadow's entities were in the world that they came from.
 struct Source {
-    world: WorldId,
+    timeline: Timeline,
     since: Version,
     /// The entities of each table that is seen.
     tables: Vec<Vec<Entity>>,
@@ -75,9 +76,9 @@ impl Differ {
     /// If two entities have one guid, a member of a linked group has none, or a component cannot be output.
     pub fn diff(&mut self, world: &World) -> Result<ChangeSet> {
         let now = world.checkpoint();
-        let known = self.source.take().filter(|source| source.world == world.id());
+        let known = self.source.take().filter(|source| source.timeline == Timeline::of(world));
         let is_known = known.is_some();
-        let mut source = known.unwrap_or_else(|| Source::new(world.id()));
+        let mut source = known.unwrap_or_else(|| Source::new(Timeline::of(world)));
         let suspects = self.suspects(&source, world);
         let fresh = self.record(&source, world, &suspects.entities);
         let fresh = match fresh {
@@ -194,9 +195,9 @@ fn seen_entities<'a>(filter: &OutputFilter, table: &'a Table) -> &'a [Entity] {
 }
 
 impl Source {
-    fn new(world: WorldId) -> Self {
+    fn new(timeline: Timeline) -> Self {
         let (tables, keys, entities, targets, referrers) = Default::default();
-        Self { world, since: Version::START, tables, keys, entities, targets, referrers }
+        Self { timeline, since: Version::START, tables, keys, entities, targets, referrers }
     }
 
     fn referrers_of(&self, target: Entity) -> impl Iterator<Item = Entity> {

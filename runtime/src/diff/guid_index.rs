@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
+use super::timeline::Timeline;
 use crate::component::EntityGuid;
 use crate::entity::Entity;
 use crate::packing::{Key, SceneId};
 use crate::storage::{CHUNK_ROWS, Table, TableId, Version};
-use crate::world::{World, WorldId};
+use crate::world::World;
 
 /// Knows the chunks that hold each key, so that a million instances of one template take little room.
 #[derive(Default)]
 pub(super) struct GuidIndex {
-    world: Option<WorldId>,
+    timeline: Option<Timeline>,
     since: Version,
     tables: Vec<IndexedTable>,
     /// (key, table, chunk)
@@ -27,8 +28,8 @@ struct IndexedTable {
 impl GuidIndex {
     /// Reads the chunks of `scene` that entities have entered or left.
     pub(super) fn refresh(&mut self, world: &World, scene: Option<SceneId>) {
-        if self.world != Some(world.id()) {
-            *self = Self { world: Some(world.id()), ..Self::default() };
+        if self.timeline != Some(Timeline::of(world)) {
+            *self = Self { timeline: Some(Timeline::of(world)), ..Self::default() };
         }
         let since = std::mem::replace(&mut self.since, world.checkpoint());
         let mut added = Vec::new();

@@ -36,6 +36,7 @@ mod holders;
 mod patcher;
 mod regroup;
 mod staged;
+mod timeline;
 
 pub use change_set::ChangeSet;
 pub use differ::Differ;

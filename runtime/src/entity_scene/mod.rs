@@ -20,10 +20,12 @@
 
 mod file;
 mod load;
+mod saved_system;
 mod saved_world;
 mod write;
 
 pub use file::EntityScene;
+pub(crate) use saved_system::SavedSystem;
 pub use saved_world::SavedWorld;
 
 pub use crate::packing::{SceneId, SceneSection};

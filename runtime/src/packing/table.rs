@@ -97,7 +97,7 @@ impl<'a> PackedTable<'a> {
         most_rows: usize,
     ) -> Result<Self> {
         let rows = Some(bytes.take_count()?).filter(|&rows| rows <= most_rows).ok_or(Malformed::Count)?;
-        let mut columns = bytes.take_each(|bytes| -> Result<_> {
+        let columns = bytes.take_each(|bytes| -> Result<_> {
             let fitted = types.take_component(bytes)?;
             let mut column = PackedColumn::new(fitted.ty);
             column.disabled = bytes.take_each(Decoder::take_count)?;
@@ -111,9 +111,10 @@ impl<'a> PackedTable<'a> {
             column.values = fitted.update(bytes.take_counted()?, column.len(rows), blobs)?;
             Ok(column)
         })?;
-        columns.sort_by_key(|column| column.ty);
-        if let Some(pair) = columns.windows(2).find(|pair| pair[0].ty == pair[1].ty) {
-            return Err(damaged(format_args!("an entity has `{}` twice", pair[0].ty)));
+        let mut sorted: Vec<_> = columns.iter().map(|column| column.ty).collect();
+        sorted.sort_unstable();
+        if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
+            return Err(damaged(format_args!("an entity has `{}` twice", pair[0])));
         }
         Ok(Self { rows, columns })
     }

@@ -20,6 +20,8 @@ pub(crate) struct Store {
     by_types: HashMap<Box<[ComponentType]>, ArchetypeId>,
     pub(super) edges: Edges,
     next_table_serial: u64,
+    /// How often all entities were replaced, after which versions may have gone back.
+    pub(crate) replacements: u64,
     /// What writes are stamped with.
     now: AtomicU64,
     /// The handles of the last batch, where they are spread over tables.
@@ -35,6 +37,7 @@ impl Store {
             by_types: HashMap::default(),
             edges: Edges::default(),
             next_table_serial: 0,
+            replacements: 0,
             now: AtomicU64::new(Version::START.after(1).0),
             spawned: Vec::new(),
         };

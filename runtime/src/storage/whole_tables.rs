@@ -95,6 +95,7 @@ impl Store {
 
         // The old values are dropped last. A new entity counts as dead until its table is placed.
         self.slots = slots;
+        self.replacements += 1;
         let mut old = Vec::new();
         for id in (0..self.tables.len() as u32).rev().map(TableId) {
             if self.table(id).len() > 0 || self.table(id).shared_values().next().is_some() {
