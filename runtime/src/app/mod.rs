@@ -1,5 +1,6 @@
 //! A world, its systems and its scenes, together.
 
+mod saving;
 mod scenes;
 
 use std::fmt;

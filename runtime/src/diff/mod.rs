@@ -43,5 +43,3 @@ pub use differ::Differ;
 pub use patcher::{PatchReport, Patcher};
 
 pub use crate::packing::OutputFilter;
-
-pub(crate) mod prelude {}

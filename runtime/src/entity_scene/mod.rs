@@ -29,7 +29,3 @@ pub(crate) use saved_system::SavedSystem;
 pub use saved_world::SavedWorld;
 
 pub use crate::packing::{SceneId, SceneSection};
-
-pub(crate) mod prelude {
-    pub use super::{EntityScene, SavedWorld, SceneId, SceneSection};
-}

@@ -33,7 +33,11 @@ impl SavedSystem {
 
 impl<'a> SavedSystem<PackedResource<'a>> {
     /// Reads the state of a system, unless it is none of those that are `known`.
-    pub(super) fn read(bytes: &mut Decoder<'a>, known: &[SavedSystem], blobs: &mut Blobs) -> Result<Option<Self>> {
+    pub(super) fn read(
+        bytes: &mut Decoder<'a>,
+        known: &[SavedSystem],
+        blobs: &mut Blobs,
+    ) -> Result<Option<Self>> {
         let (name, state) = (String::decode(bytes)?, &mut Decoder::plain(bytes.take_counted()?));
         let Some(own) = known.iter().find(|system| system.name == name) else { return Ok(None) };
         let (is_enabled, is_running, last_run) = Data::decode(state)?;

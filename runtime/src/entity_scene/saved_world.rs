@@ -8,7 +8,8 @@ use crate::data::{Data, DecodeTokens, Decoder, Encoder, Malformed};
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::packing::{
-    Blobs, Content, FittedTypes, PackedColumn, PackedTable, PackedResource, Packer, Sealed, StoredType, TypeList, Unpacker,
+    Blobs, Content, FittedTypes, PackedColumn, PackedResource, PackedTable, Packer, Sealed, StoredType,
+    TypeList, Unpacker,
 };
 use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of};
 use crate::world::{Snapshot, World};
@@ -45,7 +46,9 @@ impl SavedWorld {
         for table in tables {
             table.entities().iter().map(|entity| entity.to_bits()).collect::<Vec<_>>().encode(out);
             pack(table, packer).write(&types, out);
-            for versions in std::iter::once(&table.order).chain(table.columns().iter().map(|column| &column.versions)) {
+            for versions in
+                std::iter::once(&table.order).chain(table.columns().iter().map(|column| &column.versions))
+            {
                 versions.of_rows(table.len()).for_each(|version| version.0.encode(out));
             }
         }
@@ -70,7 +73,11 @@ impl SavedWorld {
 
     /// Also gives the saved state of those systems that are `known`. If there is any, change filters see what they
     /// would have seen.
-    pub(crate) fn resume_systems(&self, world: &mut World, known: &[SavedSystem]) -> Result<Vec<SavedSystem>> {
+    pub(crate) fn resume_systems(
+        &self,
+        world: &mut World,
+        known: &[SavedSystem],
+    ) -> Result<Vec<SavedSystem>> {
         self.0.parse(|body| {
             let (snapshot, systems) = decode(&mut Decoder::plain(body), world, known)?;
             world.become_snapshot(snapshot, |ty| ty.is_opaque()).map(|()| systems)
@@ -137,10 +144,14 @@ fn decode(bytes: &mut Decoder, world: &World, known: &[SavedSystem]) -> Result<(
     bytes.finish()?;
 
     let tokens = &mut Unpacker::new(&blobs, handle);
-    let systems: Vec<_> = systems.into_iter().flatten().map(|system| system.decode(now, tokens)).collect::<Result<_>>()?;
+    let systems: Vec<_> =
+        systems.into_iter().flatten().map(|system| system.decode(now, tokens)).collect::<Result<_>>()?;
     let snapshot = Snapshot {
         slots: SlotState { generations, free },
-        tables: tables.into_iter().map(|table| table.decode(tokens, !systems.is_empty())).collect::<Result<_>>()?,
+        tables: tables
+            .into_iter()
+            .map(|table| table.decode(tokens, !systems.is_empty()))
+            .collect::<Result<_>>()?,
         resources: resources.iter().map(|resource| resource.decode(tokens)).collect::<Result<_>>()?,
         now,
         systems: None,

@@ -12,7 +12,12 @@ use crate::storage::{ComponentRef, ComponentValue};
 pub(crate) struct PackedResource<'a>(ComponentType, Cow<'a, [u8]>);
 
 impl<'a> PackedResource<'a> {
-    pub(crate) fn write(value: ComponentRef, types: &TypeList, out: &mut Encoder, tokens: &mut dyn EncodeTokens) {
+    pub(crate) fn write(
+        value: ComponentRef,
+        types: &TypeList,
+        out: &mut Encoder,
+        tokens: &mut dyn EncodeTokens,
+    ) {
         let mut bytes = Vec::new();
         value.encode(&mut Encoder::new(&mut bytes, tokens));
         types.put_type(value.ty(), out);

@@ -43,3 +43,55 @@ fn an_opaque_component_cannot_be_saved() {
     game.spawn(Socket);
     assert!(SavedWorld::from_world(&game).unwrap_err().to_string().contains("`Socket` is opaque"));
 }
+
+mod with_systems {
+    use std::time::Duration;
+
+    use kiln_ecs::prelude::*;
+
+    use crate::support::*;
+
+    #[derive(Event, Clone)]
+    struct Bell(u64);
+
+    #[system(update_before = ring)]
+    fn count(mut bells: EventReader<Bell>, lit: Query<&Lamp, Changed<Lamp>>, score: ResMut<Score>) {
+        score.0 += bells.read().iter().map(|bell| bell.0).sum::<u64>() + lit.count() as u64;
+    }
+
+    #[system]
+    fn ring(mut strokes: Local<u64>, mut bells: EventWriter<Bell>, commands: &mut Commands) {
+        *strokes += 100;
+        bells.send(Bell(*strokes));
+        commands.spawn((Lamp(0), Side(*strokes as i64)));
+    }
+
+    fn app() -> App {
+        let selection = Selection::none().with_module(module_path!()).with_module("files::support");
+        App::with_selection(selection).unwrap()
+    }
+
+    #[test]
+    fn local_state_unread_events_and_change_filters_resume() {
+        let (mut game, mut resumed, frame) = (app(), app(), Duration::from_millis(20));
+        game.world_mut().insert_resource(Score(0));
+        (0..3).for_each(|_| game.update_by(frame).unwrap());
+        resumed.resume(&SavedWorld::from_bytes(game.save().unwrap().into_bytes()).unwrap()).unwrap();
+        for _ in 0..3 {
+            assert_eq!(resumed.world().state_hash(), game.world().state_hash());
+            game.update_by(frame).unwrap();
+            resumed.update_by(frame).unwrap();
+        }
+        assert_eq!(resumed.world().resource(), Some(&Score(1505)));
+    }
+
+    #[test]
+    fn an_app_loads_a_file() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("camp.entities");
+        scene_of(&camp()).write(&file).unwrap();
+        let mut game = app();
+        game.open(&file).unwrap();
+        assert_is_camp(game.world());
+    }
+}
