@@ -1,8 +1,8 @@
 //! What most programs need: `use kiln_ecs::prelude::*;`.
 
+pub use crate::entity_scene::{EntityScene, SavedWorld, SceneId, SceneSection};
 #[cfg(feature = "live")]
 pub use crate::live::prelude::*;
-pub use crate::entity_scene::{EntityScene, SavedWorld, SceneId, SceneSection};
 pub use crate::math::{Mat4, Quat, Vec2, Vec3, Vec4};
 pub use crate::{
     Absent, AnyOf, App, BakingGroup, Blob, Buffer, Bundle, Changed, Child, Commands, Component, Data,

@@ -1,3 +1,19 @@
 //! Boids on Kiln: schools of fish that chase red fish and flee a shark.
+//!
+//! Each module holds one feature whole: what a scene file says, its baker, its components and its systems. Nothing
+//! is listed by hand, so linking this crate is all that an [`App`](kiln_ecs::App) needs.
 
+pub mod animation;
+pub mod boid;
 pub mod flock;
+mod laps;
+pub mod look;
+pub mod reef;
+pub mod school;
+pub mod stage;
+pub mod swim;
+
+/// Refuses a setting that must be above zero.
+fn positive(name: &str, value: f32) -> kiln_ecs::Result<f32> {
+    if value > 0.0 { Ok(value) } else { Err(format!("`{name}` is {value}, but must be positive").into()) }
+}

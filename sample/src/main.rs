@@ -1,1 +1,37 @@
-fn main() {}
+//! The sample's program: a window, a headless run, and Kiln's tools.
+
+mod game;
+mod headless;
+mod options;
+#[cfg(feature = "window")]
+mod window;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+use game::{Game, tell};
+use kiln_ecs::Result;
+use kiln_ecs::cli::Tools;
+use options::Options;
+use sample::reef;
+
+fn main() -> ExitCode {
+    Tools::new().default_scene(reef::open).exit_if_requested();
+    run(&Options::parse()).inspect_err(|error| tell(error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+}
+
+fn run(options: &Options) -> Result<()> {
+    if let Some(folder) = &options.export_reef {
+        writeln!(std::io::stdout(), "{}", reef::export(folder)?.display()).ok();
+        return Ok(());
+    }
+    let game = Game::start(options)?;
+    if options.headless {
+        return headless::run(game, options);
+    }
+    #[cfg(feature = "window")]
+    return window::run(game, options);
+    #[cfg(not(feature = "window"))]
+    Err(kiln_ecs::Error::other("this build has no window").with_help("add `--headless`"))
+}

@@ -21,7 +21,7 @@ mod value;
 
 pub(crate) use handles::FileId;
 pub use handles::Object;
-pub use imported::{Animation, Interpolation, Mesh, Track};
+pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
 pub use kiln_ecs_macros::Authoring;
 pub(crate) use objects::{Changed, Changes, Objects, Record};
 pub use pose::Pose;

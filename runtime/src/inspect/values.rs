@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::component::{ComponentType, Name};
+use crate::component::{ComponentType, EntityGuid, Name};
 use crate::data::Encoder;
 use crate::data::dynamic::{Notation, PrintTokens, json_text, print};
 use crate::entity::Entity;
@@ -52,6 +52,9 @@ impl fmt::Display for ValueInfo {
 
 /// `None` for an opaque type.
 pub(super) fn text_of(world: &World, value: ComponentRef, notation: Notation) -> Option<String> {
+    if let Some(EntityGuid(guid)) = value.downcast() {
+        return Some(format!("\"{guid}\""));
+    }
     let (data, mut bytes, mut blobs) = (value.ty().try_data()?, Vec::new(), Blobs::default());
     value.encode(&mut Encoder::new(&mut bytes, &mut Packer { entity: Entity::to_bits, blobs: &mut blobs }));
     Some(print(&data.schema, data.shape, &bytes, notation, &References { world, blobs: &blobs, notation }))

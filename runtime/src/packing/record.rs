@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::{NULL_TOKEN, PackedColumn, PackedTable};
 use crate::component::{Buffer, ComponentType, Linked, Name};
 use crate::data::{Data, Decoder, EncodeTokens, Encoder};
-use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::diagnostic::{Error, ErrorKind};
 use crate::entity::Entity;
 use crate::guid::Guid;
 use crate::storage::Table;

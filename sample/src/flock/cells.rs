@@ -1,11 +1,10 @@
 //! The occupied cells of a grid without bounds, and the sums of the boids in each.
 
-use std::borrow::Borrow;
-
 use kiln_ecs::math::{Vec3, Vec4};
 use kiln_ecs::simd::portable::i32x16;
 use kiln_ecs::simd::portable::prelude::*;
 
+use super::Holds;
 use super::lanes::{LANES, Vec3s};
 
 /// Boids whose cells are worked out with vectors before any is looked up.
@@ -70,8 +69,8 @@ impl CellTable {
         &mut self,
         simd: S,
         cell_radius: f32,
-        positions: &[impl Borrow<Vec3>],
-        headings: &[impl Borrow<Vec3>],
+        positions: &[impl Holds<Vec3>],
+        headings: &[impl Holds<Vec3>],
         cell_of_boid: &mut [u32],
     ) {
         let batches = positions.chunks(BATCH).zip(headings.chunks(BATCH)).zip(cell_of_boid.chunks_mut(BATCH));
@@ -92,11 +91,11 @@ impl CellTable {
             let boids = positions.iter().zip(headings).zip(cell_of_boid);
             for (boid, ((position, heading), index)) in (0..BATCH).zip(boids) {
                 let key = Key { coordinates: [xs[boid], ys[boid], zs[boid]], hash: hashes[boid] as u32 };
-                let position = position.borrow().extend(1.0);
+                let position = position.value().extend(1.0);
                 let cell;
                 (*index, cell) = self.cell(key, position);
                 cell.offsets += position - cell.anchor;
-                cell.headings += heading.borrow().extend(0.0);
+                cell.headings += heading.value().extend(0.0);
             }
         }
     }

@@ -3,11 +3,12 @@
 //! Everything is inlined, since only inlined code is compiled for the chosen instruction set.
 
 use std::array;
-use std::borrow::{Borrow, BorrowMut};
 use std::ops::{Add, Mul, Sub};
 
 use kiln_ecs::math::Vec3;
 use kiln_ecs::simd::portable::prelude::*;
+
+use super::Holds;
 use kiln_ecs::simd::portable::{f32x4, f32x16, mask32x16};
 
 pub const LANES: usize = 16;
@@ -30,7 +31,7 @@ impl<S: Simd> Vec3s<S> {
 
     /// Reads up to [`LANES`] values. Spare lanes are zero.
     #[inline(always)]
-    pub fn load(simd: S, values: &[impl Borrow<Vec3>]) -> Self {
+    pub fn load(simd: S, values: &[impl Holds<Vec3>]) -> Self {
         let mut axes = [[0.0; LANES]; 3];
         match values.first_chunk::<LANES>() {
             Some(whole) => spread(whole, &mut axes),
@@ -41,7 +42,7 @@ impl<S: Simd> Vec3s<S> {
 
     /// Writes as many lanes as there are `values`.
     #[inline(always)]
-    pub fn store(self, values: &mut [impl BorrowMut<Vec3>]) {
+    pub fn store(self, values: &mut [impl Holds<Vec3>]) {
         let axes = [self.x.to_array(), self.y.to_array(), self.z.to_array()];
         match values.first_chunk_mut::<LANES>() {
             Some(whole) => collect(&axes, whole),
@@ -126,23 +127,23 @@ fn join<S: Simd>(simd: S, rows: &[&[f32; 4]]) -> f32x16<S> {
 }
 
 #[inline(always)]
-fn spread(values: &[impl Borrow<Vec3>], [xs, ys, zs]: &mut [[f32; LANES]; 3]) {
+fn spread(values: &[impl Holds<Vec3>], [xs, ys, zs]: &mut [[f32; LANES]; 3]) {
     for (lane, value) in values.iter().enumerate() {
-        (xs[lane], ys[lane], zs[lane]) = (*value.borrow()).into();
+        (xs[lane], ys[lane], zs[lane]) = (*value.value()).into();
     }
 }
 
 #[inline(always)]
-fn collect([xs, ys, zs]: &[[f32; LANES]; 3], values: &mut [impl BorrowMut<Vec3>]) {
+fn collect([xs, ys, zs]: &[[f32; LANES]; 3], values: &mut [impl Holds<Vec3>]) {
     for (lane, value) in values.iter_mut().enumerate() {
-        *value.borrow_mut() = Vec3::new(xs[lane], ys[lane], zs[lane]);
+        *value.value_mut() = Vec3::new(xs[lane], ys[lane], zs[lane]);
     }
 }
 
 // The two partial forms stay out of line, so that whole vectors can stay in registers.
 #[cold]
 #[inline(never)]
-fn spread_partial(values: &[impl Borrow<Vec3>]) -> [[f32; LANES]; 3] {
+fn spread_partial(values: &[impl Holds<Vec3>]) -> [[f32; LANES]; 3] {
     let mut axes = [[0.0; LANES]; 3];
     spread(values, &mut axes);
     axes
@@ -150,7 +151,7 @@ fn spread_partial(values: &[impl Borrow<Vec3>]) -> [[f32; LANES]; 3] {
 
 #[cold]
 #[inline(never)]
-fn collect_partial(axes: [[f32; LANES]; 3], values: &mut [impl BorrowMut<Vec3>]) {
+fn collect_partial(axes: [[f32; LANES]; 3], values: &mut [impl Holds<Vec3>]) {
     collect(&axes, values);
 }
 

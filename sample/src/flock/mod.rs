@@ -1,4 +1,4 @@
-//! The boids rule over plain slices, with no ECS in it.
+//! The boids rule over plain slices, which any ECS could supply.
 //!
 //! One step of one flock has three stages:
 //!
@@ -13,9 +13,7 @@ mod cells;
 mod lanes;
 mod steer;
 
-use std::borrow::{Borrow, BorrowMut};
-
-use kiln_ecs::math::{Mat4, Vec3};
+use kiln_ecs::prelude::{Authoring, Component, LocalToWorld, Mat4, Vec3};
 use kiln_ecs::simd::{SimdLevel, portable};
 
 use cells::CellTable;
@@ -24,8 +22,30 @@ use steer::{Guide, Run};
 /// The longest step that is taken, in seconds. A slower frame slows the fish down.
 pub const LONGEST_STEP: f32 = 0.05;
 
+/// A `T`, or a component that wraps one, so that the kernel works on either kind of slice.
+pub trait Holds<T> {
+    /// The value.
+    fn value(&self) -> &T;
+    /// The value.
+    fn value_mut(&mut self) -> &mut T;
+}
+
+impl<T> Holds<T> for T {
+    #[inline(always)]
+    fn value(&self) -> &T {
+        self
+    }
+
+    #[inline(always)]
+    fn value_mut(&mut self) -> &mut T {
+        self
+    }
+}
+
 /// How a fish swims. All fish with equal values make one flock, and flocks ignore each other.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Authoring, Component, Clone, Copy, Debug, PartialEq)]
+#[authoring(default)]
+#[component(shared, write_group = LocalToWorld)]
 pub struct Boid {
     /// The side of the cubes within which fish see each other.
     pub cell_radius: f32,
@@ -128,7 +148,7 @@ impl Grid {
 
 impl Part {
     /// Counts a run of boids into their cells.
-    pub fn add(&mut self, step: &Step, positions: &[impl Borrow<Vec3>], headings: &[impl Borrow<Vec3>]) {
+    pub fn add(&mut self, step: &Step, positions: &[impl Holds<Vec3>], headings: &[impl Holds<Vec3>]) {
         // Cleared here, not in `split`, so that the memory stays in the cache of the thread that uses it.
         if self.cell_of_boid.is_empty() {
             self.cells.clear();
@@ -150,9 +170,9 @@ impl Part {
         &mut self,
         step: &Step,
         guides: &Guides,
-        positions: &mut [impl BorrowMut<Vec3>],
-        headings: &mut [impl BorrowMut<Vec3>],
-        matrices: &mut [impl BorrowMut<Mat4>],
+        positions: &mut [impl Holds<Vec3>],
+        headings: &mut [impl Holds<Vec3>],
+        matrices: &mut [impl Holds<Mat4>],
     ) {
         let cell_of_boid = &self.cell_of_boid[self.steered..][..positions.len()];
         self.steered += positions.len();

@@ -1,12 +1,12 @@
 //! Steering: what each cell heads for, then how each boid turns.
 
 use std::array;
-use std::borrow::BorrowMut;
 
 use kiln_ecs::math::{Mat4, Vec3};
 use kiln_ecs::simd::portable::f32x16;
 use kiln_ecs::simd::portable::prelude::*;
 
+use super::Holds;
 use super::cells::Cell;
 use super::lanes::{LANES, Vec3s, transpose};
 use super::{LONGEST_STEP, Step};
@@ -74,10 +74,10 @@ pub struct Run<'a, P, H, M> {
 const VECTORS: usize = 4;
 
 #[inline(always)]
-pub fn steer<'a, S: Simd, M: BorrowMut<Mat4>>(
+pub fn steer<'a, S: Simd, M: Holds<Mat4>>(
     simd: S,
     step: &Step,
-    run: Run<impl BorrowMut<Vec3>, impl BorrowMut<Vec3>, M>,
+    run: Run<impl Holds<Vec3>, impl Holds<Vec3>, M>,
     guide_of: impl Fn(u32) -> &'a Guide,
 ) {
     const BATCH: usize = VECTORS * LANES;
@@ -154,24 +154,24 @@ fn pad(cells: &[u32]) -> [u32; LANES] {
 }
 
 #[inline(always)]
-fn write_matrices<S: Simd, M: BorrowMut<Mat4>>([x, y, z, w]: [Vec3s<S>; 4], matrices: &mut [M]) {
+fn write_matrices<S: Simd, M: Holds<Mat4>>([x, y, z, w]: [Vec3s<S>; 4], matrices: &mut [M]) {
     if S::f32s::LEN == LANES {
         // A register holds a whole matrix, so each is written with one store.
         let (zero, one) = (f32x16::splat(x.x.simd, 0.0), f32x16::splat(x.x.simd, 1.0));
         let numbers = [x.x, x.y, x.z, zero, y.x, y.y, y.z, zero, z.x, z.y, z.z, zero, w.x, w.y, w.z, one];
         for (matrix, numbers) in matrices.iter_mut().zip(&transpose(numbers)) {
-            numbers.store_array(matrix.borrow_mut().as_mut());
+            numbers.store_array(matrix.value_mut().as_mut());
         }
     } else {
         let [x, y, z, w] = [x.to_rows(0.0), y.to_rows(0.0), z.to_rows(0.0), w.to_rows(1.0)];
         for (lane, matrix) in matrices.iter_mut().enumerate() {
-            *matrix.borrow_mut() = Mat4::from_cols_array_2d(&[x[lane], y[lane], z[lane], w[lane]]);
+            *matrix.value_mut() = Mat4::from_cols_array_2d(&[x[lane], y[lane], z[lane], w[lane]]);
         }
     }
 }
 
 #[cold]
 #[inline(never)]
-fn write_partial_matrices<S: Simd, M: BorrowMut<Mat4>>(columns: [Vec3s<S>; 4], matrices: &mut [M]) {
+fn write_partial_matrices<S: Simd, M: Holds<Mat4>>(columns: [Vec3s<S>; 4], matrices: &mut [M]) {
     write_matrices(columns, matrices);
 }

@@ -1,5 +1,6 @@
 //! The nodes of a glTF scene as objects.
 
+use std::any::TypeId;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -10,9 +11,9 @@ use super::extras::Extras;
 use super::json::Json;
 use super::{animation, mesh};
 use crate::authoring::document::revision::{Part, ReadObject, Revision};
-use crate::authoring::document::{Definition, Source, path_of_names};
+use crate::authoring::document::{Definition, Source, Written, path_of_names};
 use crate::authoring::handles::FileId;
-use crate::authoring::imported::{Animation, Imported, Mesh, unit_quaternion};
+use crate::authoring::imported::{Animated, Animation, Imported, Mesh, unit_quaternion};
 use crate::authoring::limits::{MAX_DEPTH, too_deep};
 use crate::authoring::pose::Rotation;
 use crate::authoring::report::Report;
@@ -100,7 +101,13 @@ impl<'v> Nodes<'v> {
         };
         let mesh = node.get("mesh").map(|index| self.mesh(index)).transpose()?;
         let animations = self.animations.remove(&at).unwrap_or_default();
-        let extras = Extras::of(node, self.source.registry);
+        let mut extras = Extras::of(node, self.source.registry);
+        if let Some(of_type) = self.source.registry.index_of(TypeId::of::<Animated>())
+            && !animations.is_empty()
+            && extras.components.iter().all(|written| written.of_type != of_type)
+        {
+            extras.components.push(Written { of_type, text: "()".into(), offset: None });
+        }
         for problem in extras.problems {
             self.report.add(problem.at(Place::whole_file(self.source.path)).in_object(self.path()));
         }

@@ -1,0 +1,124 @@
+//! What each subcommand does.
+
+use std::path::{Path, PathBuf};
+
+use super::arguments::{Stage, Tool};
+use super::input::{Input, has_extension, is_baked, pass};
+use super::progress::with_progress;
+use super::{Console, Status, Stop, Tools, systems};
+use crate::authoring::json_schema;
+use crate::baking::BakeOptions;
+use crate::component::{EntityGuid, Name};
+use crate::diagnostic::printable;
+use crate::diff::Differ;
+use crate::inspect;
+use crate::world::World;
+
+impl Tools {
+    pub(super) fn execute(&self, tool: Tool, console: &mut Console) -> Result<Status, Stop> {
+        match tool {
+            Tool::Bake { scene, output } => self.bake(scene, &output, console)?,
+            Tool::Inspect { scene, world, json, all_objects } => {
+                if is_baked(scene.as_ref()) && (world == Stage::Conversion || all_objects) {
+                    return Err(Stop::Usage(
+                        "a baked file holds only the output; inspect the scene that it was baked from",
+                    ));
+                }
+                match (self.open(scene, BakeOptions::new().all_objects(all_objects), console)?, world) {
+                    (Input::Authored(bake), Stage::Conversion) => {
+                        list(bake.conversion_world(), json, console)?
+                    }
+                    (input, _) => list(&input.into_output()?, json, console)?,
+                }
+            }
+            Tool::Check { scene, next } => return self.check(scene, next, console),
+            Tool::Diff { before, after } => self.diff([before, after], console)?,
+            Tool::Systems { dot } => systems::write(&self.selection, dot, console.results)?,
+            Tool::Schema => writeln!(console.results, "{}", json_schema(&self.selection).trim_end())?,
+        }
+        Ok(Status::Done)
+    }
+
+    fn bake(&self, scene: Option<PathBuf>, output: &Path, console: &mut Console) -> Result<(), Stop> {
+        if has_extension(output, &["ron", "json", "gltf", "glb"]) {
+            return Err(Stop::Usage(
+                "the output is named like a scene that people edit; end it in `.entities`",
+            ));
+        }
+        let scene = match self.open(scene, BakeOptions::new(), console)? {
+            Input::Authored(bake) => with_progress("packing", || bake.entity_scene())?,
+            Input::Baked(baked) => baked.0,
+        };
+        scene.warnings().iter().for_each(|warning| console.tell(warning));
+        with_progress("writing", || scene.write(output))?;
+        console.tell(format_args!("wrote {} bytes to {}", scene.as_bytes().len(), shown(output)));
+        Ok(())
+    }
+
+    /// Goes on after a bad file, as a running game does after a bad save.
+    fn check(
+        &self,
+        scene: Option<PathBuf>,
+        next: Vec<PathBuf>,
+        console: &mut Console,
+    ) -> Result<Status, Stop> {
+        if !next.is_empty() && scene.iter().chain(&next).any(|path| is_baked(Some(path))) {
+            return Err(Stop::Usage("a baked file cannot be edited; compare it with `diff`"));
+        }
+        if let Some(path) = scene.as_ref().filter(|path| is_baked(Some(path))) {
+            let entities = self.open(scene.clone(), BakeOptions::new(), console)?.into_output()?.len();
+            writeln!(console.results, "{}: ok, {entities} entities", shown(path))?;
+            return Ok(Status::Done);
+        }
+        let (mut bake, mut status) =
+            (self.prepare(scene, BakeOptions::new().verify(!next.is_empty()))?, Status::Done);
+        for edit in std::iter::once(None).chain(next.into_iter().map(Some)) {
+            edit.inspect(|path| with_progress("reading", || bake.scene_mut().switch_to(path)));
+            let verdict = match pass(&mut bake, console) {
+                Ok(pass) => format!(
+                    "ok, {} bakers run, {} entities changed",
+                    pass.bakers_run.len(),
+                    pass.changes.len()
+                ),
+                Err(error) => {
+                    console.tell(&error);
+                    status = Status::Failed;
+                    "failed".to_owned()
+                }
+            };
+            let written = writeln!(console.results, "{}: {verdict}", shown(bake.scene().path()));
+            // The status is the result that matters, so a closed pipe does not end the check.
+            written.and_then(|()| console.results.flush()).ok();
+        }
+        Ok(status)
+    }
+
+    fn diff(&self, paths: [PathBuf; 2], console: &mut Console) -> Result<(), Stop> {
+        let [before, after] =
+            paths.map(|path| Ok(self.open(Some(path), BakeOptions::new(), console)?.into_output()?));
+        let (before, after): (World, World) = match (before, after) {
+            (Err(Stop::Input(first)), Err(second)) => {
+                console.tell(first);
+                return Err(second);
+            }
+            (before, after) => (before?, after?),
+        };
+        let mut differ = Differ::new();
+        let changes = with_progress("comparing", || differ.diff(&before).and_then(|_| differ.diff(&after)))?;
+        Ok(writeln!(console.results, "{changes}")?)
+    }
+}
+
+fn list(world: &World, as_json: bool, console: &mut Console) -> std::io::Result<()> {
+    let mut entities: Vec<_> = world.entities().collect();
+    entities.sort_by_key(|&entity| {
+        let name = world.get::<Name>(entity);
+        (name.is_none(), name, world.get::<EntityGuid>(entity))
+    });
+    let write = if as_json { inspect::write_json } else { inspect::write_text };
+    write(world, entities, &mut *console.results)
+}
+
+fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy()).into_owned()
+}

@@ -1,0 +1,55 @@
+//! The command line. Its doc comments are the help.
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum, value_parser};
+use kiln_ecs::cli::Tools;
+use sample::school::MOST_BOIDS;
+
+/// Boids that are baked from a scene file, which you can edit while they swim.
+#[derive(Parser, Clone, Debug)]
+#[command(version, after_help = format!("Tools (`sample TOOL --help` says more):\n{}", Tools::summary()))]
+pub struct Options {
+    /// A .ron, .json, .gltf, .glb or .entities file [default: the reef]
+    pub scene: Option<PathBuf>,
+    /// So many boids in all, shared among the schools
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MOST_BOIDS)))]
+    pub boids: Option<u32>,
+    /// So many threads in all [default: one for each core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// Decides where the boids start
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub seed: u64,
+    /// Whether to use the widest instructions that the processor has
+    #[arg(long, value_enum, default_value_t = Simd::On)]
+    pub simd: Simd,
+    /// Run so many frames of 1/60 s and exit [default with --headless: 600]
+    #[arg(long, value_name = "N")]
+    pub frames: Option<u64>,
+    /// First run so many frames of 1/60 s without drawing or timing them
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub skip: u64,
+    /// Save the last frame
+    #[arg(long, value_name = "F.png", requires = "frames", conflicts_with = "headless")]
+    pub screenshot: Option<PathBuf>,
+    /// Run without a window, as fast as possible, and print a line of JSON
+    #[arg(long)]
+    pub headless: bool,
+    /// Write the final boids
+    #[arg(long, value_name = "F.csv", requires = "headless")]
+    pub dump: Option<PathBuf>,
+    /// Keep to 60 frames a second and reload on save, as the window does
+    #[arg(long)]
+    pub watch: bool,
+    /// Write the reef and its prefabs into a folder, to edit, and exit
+    #[arg(long, value_name = "FOLDER", exclusive = true)]
+    pub export_reef: Option<PathBuf>,
+}
+
+#[derive(ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Simd {
+    #[value(alias = "auto")]
+    On,
+    Off,
+}

@@ -1,0 +1,170 @@
+//! One frame of the window: input, a step of the game, and drawing.
+
+use std::path::Path;
+use std::time::Duration;
+
+use kiln_ecs::Result;
+use kiln_ecs::prelude::*;
+use macroquad::input::{KeyCode, MouseButton, is_key_down, is_key_pressed, is_mouse_button_down};
+use macroquad::input::{is_mouse_button_pressed, is_mouse_button_released, mouse_position, mouse_wheel};
+use macroquad::time::get_frame_time;
+use macroquad::window::{next_frame, screen_height, screen_width};
+use sample::flock::LONGEST_STEP;
+use sample::look::Look;
+use sample::stage::Stage;
+
+use super::camera::Camera;
+use super::inspector::Inspector;
+use super::overlay::Overlay;
+use super::render::{Instance, Renderer, UNIT_LENGTH};
+use crate::game::{FRAME, Game};
+use crate::options::Options;
+
+/// A press and a release within so many pixels are a click, not a drag.
+const CLICK_SLACK: f32 = 4.0;
+
+/// A click takes an animal that is drawn within so many pixels of it, however small.
+const PICK_RADIUS: f32 = 10.0;
+
+/// The camera takes in at least so much water, since boids roam well beyond a small scene.
+const LEAST_RADIUS: f32 = 60.0;
+
+pub struct View {
+    game: Game,
+    renderer: Renderer,
+    camera: Camera,
+    overlay: Overlay,
+    inspector: Inspector,
+    instances: Vec<Instance>,
+    pointer: Vec2,
+    pressed_at: Vec2,
+}
+
+impl View {
+    pub fn new(game: Game) -> Result<Self> {
+        let (camera, inspector, instances, pointer, pressed_at) = Default::default();
+        Ok(Self {
+            overlay: Overlay::new(&game),
+            game,
+            renderer: Renderer::new()?,
+            camera,
+            inspector,
+            instances,
+            pointer,
+            pressed_at,
+        })
+    }
+
+    pub async fn show(mut self, options: &Options) -> Result<()> {
+        for frame in 1.. {
+            if is_key_pressed(KeyCode::Escape) {
+                break;
+            }
+            self.steer_camera();
+            self.read_keys();
+            // A paused game runs frames that take no time, so that saves still reach it.
+            let delta = match options.frames {
+                _ if self.overlay.is_paused => FRAME * u32::from(is_key_pressed(KeyCode::N)),
+                Some(frames) => FRAME * u32::from(frames > 0),
+                None => Duration::from_secs_f32(get_frame_time().clamp(0.0, LONGEST_STEP)),
+            };
+            self.overlay.stepped(self.game.step(delta)?);
+            for reload in self.game.app.reloads() {
+                self.overlay.reloaded(&reload.outcome);
+                self.inspector.reloaded(reload.outcome.as_ref().ok());
+            }
+            self.draw();
+            if options.frames.is_some_and(|frames| frame >= frames) {
+                return options.screenshot.as_deref().map_or(Ok(()), save_screenshot);
+            }
+            next_frame().await;
+        }
+        Ok(())
+    }
+
+    fn read_keys(&mut self) {
+        self.overlay.is_paused ^= is_key_pressed(KeyCode::Space);
+        self.overlay.is_hidden ^= is_key_pressed(KeyCode::H);
+        self.inspector.read_keys(&self.game);
+    }
+
+    fn steer_camera(&mut self) {
+        let (pointer, screen) = (Vec2::from(mouse_position()), Vec2::new(screen_width(), screen_height()));
+        let moved = pointer - std::mem::replace(&mut self.pointer, pointer);
+        if is_mouse_button_pressed(MouseButton::Left) {
+            self.pressed_at = pointer;
+        } else if is_mouse_button_down(MouseButton::Left) && !self.inspector.covers(self.pressed_at) {
+            self.camera.orbit(moved * 0.005);
+        }
+        if is_mouse_button_released(MouseButton::Left)
+            && pointer.distance(self.pressed_at) < CLICK_SLACK
+            && !self.inspector.covers(pointer)
+        {
+            self.inspector.select(self.pick(pointer, screen));
+        }
+        // Systems disagree on the size of a notch, so only its sign counts.
+        let notches = mouse_wheel().1.clamp(-1.0, 1.0);
+        if self.inspector.covers(pointer) {
+            self.inspector.scroll(-notches);
+        } else {
+            self.camera.zoom_by(1.0 - 0.1 * notches);
+        }
+        let held = |more, less| {
+            (f32::from(is_key_down(more)) - f32::from(is_key_down(less))) * get_frame_time().min(0.2)
+        };
+        self.camera.orbit(Vec2::new(held(KeyCode::Left, KeyCode::Right), held(KeyCode::Up, KeyCode::Down)));
+        self.camera.zoom_by(1.0 + held(KeyCode::Minus, KeyCode::Equal));
+
+        self.camera.aspect = screen.x / screen.y.max(1.0);
+        let stage = self.game.app.world().read::<&Stage, ()>().iter().next();
+        if let Some(stage) = stage.filter(|stage| stage.centre.is_finite() && stage.radius.is_finite()) {
+            (self.camera.focus, self.camera.radius) = (stage.centre, stage.radius.max(LEAST_RADIUS));
+        }
+    }
+
+    /// The animal whose middle is nearest to `pointer`, measured in its own size on the screen.
+    fn pick(&self, pointer: Vec2, screen: Vec2) -> Option<Entity> {
+        let (project, pixels_per_unit) =
+            (self.camera.projector(), screen.y / 2.0 / self.camera.half_extent().y);
+        let animals = self.game.app.world().read::<(Entity, &LocalToWorld, &Look), ()>();
+        let hits = animals.iter().filter_map(|(entity, place, look)| {
+            let (spot, depth) = project(place.position())?;
+            let radius = look.size * UNIT_LENGTH * 0.4 * pixels_per_unit / depth;
+            let distance = (spot * screen).distance(pointer);
+            (distance < radius.max(PICK_RADIUS)).then_some((distance / radius, entity))
+        });
+        hits.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, entity)| entity)
+    }
+
+    fn draw(&mut self) {
+        let world = self.game.app.world();
+        let time = world.resource::<Time>().map_or(0.0, |time| time.elapsed().as_secs_f32());
+        self.renderer.draw_sea(&self.camera, time);
+        let mut animals = world.read::<(Entity, &LocalToWorld), With<Look>>();
+        for look in animals.shared_values::<Look>() {
+            self.instances.clear();
+            animals.with_shared(&look).for_each_chunk(|(entities, places)| {
+                self.instances.extend(
+                    entities
+                        .iter()
+                        .zip(places)
+                        .map(|(entity, place)| Instance::new(&place.0, entity.index())),
+                );
+            });
+            self.renderer.draw_animals(&self.camera, time, &look, &self.instances);
+        }
+        self.overlay.draw(&self.game);
+        self.inspector.draw(&self.game, &self.camera);
+    }
+}
+
+fn save_screenshot(path: &Path) -> Result<()> {
+    let screen = macroquad::texture::get_screen_data();
+    let width = usize::from(screen.width);
+    // OpenGL's rows run from the bottom up.
+    let rows = screen.get_image_data().chunks(width.max(1)).rev();
+    let pixels: Vec<_> = rows.flatten().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
+    let (color, format) = (image::ColorType::Rgb8, image::ImageFormat::Png);
+    image::save_buffer_with_format(path, &pixels, screen.width.into(), screen.height.into(), color, format)
+        .map_err(|error| format!("cannot write `{}`: {error}", path.display()).into())
+}
