@@ -154,10 +154,15 @@ impl<'l> Decoder<'l> {
     }
 }
 
+/// A built-in type goes by its short name too.
+fn is_called(name: &str, written: &str) -> bool {
+    name == written || name.strip_prefix("kiln.") == Some(written)
+}
+
 /// What is inside `name(…)`, or else `value` itself.
 fn without_name<'v>(value: &'v Value<'v>, name: &str) -> &'v Value<'v> {
     match &value.kind {
-        Kind::Named(written, Some(payload)) if *written == name => payload,
+        Kind::Named(written, Some(payload)) if is_called(name, written) => payload,
         _ => value,
     }
 }
@@ -165,8 +170,8 @@ fn without_name<'v>(value: &'v Value<'v>, name: &str) -> &'v Value<'v> {
 fn fields_of<'v>(value: &'v Value<'v>, name: &str) -> Option<&'v [Entry<'v>]> {
     match &value.kind {
         Kind::Null => Some(&[]),
-        Kind::Named(written, None) if *written == name => Some(&[]),
-        Kind::Text(written) if written == name => Some(&[]),
+        Kind::Named(written, None) if is_called(name, written) => Some(&[]),
+        Kind::Text(written) if is_called(name, written) => Some(&[]),
         _ => without_name(value, name).entries(),
     }
 }
