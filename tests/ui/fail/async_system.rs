@@ -1,0 +1,6 @@
+use kiln_ecs::prelude::*;
+
+#[system]
+async fn load() {}
+
+fn main() {}

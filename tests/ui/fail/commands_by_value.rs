@@ -1,0 +1,6 @@
+use kiln_ecs::prelude::*;
+
+#[system]
+fn spawn(_commands: Commands) {}
+
+fn main() {}

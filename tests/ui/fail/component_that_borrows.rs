@@ -1,0 +1,6 @@
+use kiln_ecs::prelude::*;
+
+#[derive(Component, Clone)]
+struct Label<'a>(&'a str);
+
+fn main() {}

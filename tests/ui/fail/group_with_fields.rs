@@ -1,0 +1,8 @@
+use kiln_ecs::prelude::*;
+
+#[system_group]
+struct Physics {
+    steps: u32,
+}
+
+fn main() {}

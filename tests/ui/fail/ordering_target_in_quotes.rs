@@ -1,0 +1,6 @@
+use kiln_ecs::prelude::*;
+
+#[system(update_after = "movement")]
+fn collide() {}
+
+fn main() {}

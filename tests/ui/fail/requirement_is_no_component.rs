@@ -1,0 +1,8 @@
+use kiln_ecs::prelude::*;
+
+struct Level;
+
+#[system(require_for_update = Level)]
+fn step() {}
+
+fn main() {}

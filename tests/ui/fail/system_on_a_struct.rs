@@ -1,0 +1,6 @@
+use kiln_ecs::prelude::*;
+
+#[system]
+struct Physics;
+
+fn main() {}

@@ -1,0 +1,8 @@
+use kiln_ecs::prelude::*;
+
+#[system]
+fn count() -> usize {
+    0
+}
+
+fn main() {}
