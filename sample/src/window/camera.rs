@@ -21,7 +21,7 @@ pub struct Camera {
 
 impl Default for Camera {
     fn default() -> Self {
-        Self { focus: Vec3::ZERO, radius: 100.0, aspect: 16.0 / 9.0, yaw: 1.2, pitch: 0.1, zoom: 1.8 }
+        Self { focus: Vec3::ZERO, radius: 100.0, aspect: 16.0 / 9.0, yaw: 1.2, pitch: 0.1, zoom: 1.4 }
     }
 }
 

@@ -77,7 +77,11 @@ impl Renderer {
                 .map(|mesh| Model::new(gl, &mesh.vertices, &mesh.indices));
             Ok(Self {
                 sea: sea_pipeline(gl)?,
-                screen: Model::new(gl, &[[-1.0_f32, -1.0], [3.0, -1.0], [-1.0, 3.0]], &[0, 1, 2]),
+                screen: Model::new(
+                    gl,
+                    &[[-1.0_f32, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]],
+                    &[0, 1, 2, 1, 3, 2],
+                ),
                 animal: animal_pipeline(gl)?,
                 fry,
                 fish,

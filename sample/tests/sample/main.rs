@@ -1,4 +1,9 @@
 //! The sample: its kernel, its scenes and its command line.
 
+mod command_line;
+mod edits;
 mod kernel;
 mod rule;
+mod scenes;
+mod support;
+mod tools;

@@ -26,6 +26,6 @@ void main() {
     color += vec3(0.09, 0.15, 0.15) * smoothstep(-0.5, 3.0, shafts) * smoothstep(-0.4, 0.35, direction.y);
 
     // A little noise hides the bands of an eight-bit gradient.
-    float noise = fract(sin(dot(gl_FragCoord.xy, vec2(12.99, 78.23))) * 43758.5);
+    float noise = fract(sin(dot(direction, vec3(1299.0, 7823.0, 3771.0))) * 43758.5);
     gl_FragColor = vec4(color + (noise - 0.5) / 255.0, 1.0);
 }
