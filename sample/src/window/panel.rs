@@ -10,6 +10,7 @@ const FONT_SIZE: f32 = 16.0;
 const CHARACTER_WIDTH: f32 = 7.0;
 const LINE_HEIGHT: f32 = 16.0;
 const PADDING: f32 = 8.0;
+const HANGING_INDENT: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
@@ -48,11 +49,23 @@ impl Panel {
     pub fn write(&mut self, tone: Tone, text: impl AsRef<str>) {
         for line in text.as_ref().split('\n') {
             let characters: Vec<char> = line.chars().collect();
-            if characters.is_empty() {
-                self.lines.push((tone, String::new()));
+            let (mut rest, mut indent) = (&characters[..], 0);
+            while indent + rest.len() > self.columns {
+                let room = self.columns - indent;
+                let end = rest[..room]
+                    .iter()
+                    .rposition(|&c| c == ' ')
+                    .filter(|&at| at > room / 2)
+                    .map_or(room, |at| at + 1);
+                self.push(tone, indent, &rest[..end]);
+                (rest, indent) = (&rest[end..], HANGING_INDENT.min(self.columns - 1));
             }
-            self.lines.extend(characters.chunks(self.columns).map(|piece| (tone, piece.iter().collect())));
+            self.push(tone, indent, rest);
         }
+    }
+
+    fn push(&mut self, tone: Tone, indent: usize, characters: &[char]) {
+        self.lines.push((tone, " ".repeat(indent) + &String::from_iter(characters)));
     }
 
     /// Keeps the lines that fit in `height` pixels, from line `first` or the last page. Gives the line used.
@@ -71,7 +84,7 @@ impl Panel {
 
     /// Draws the text in a box that is just large enough.
     pub fn draw_at(&self, corner: Vec2) {
-        self.draw_in(Rect::new(corner.x, corner.y, self.size().x, self.size().y), 0.55);
+        self.draw_in(Rect::new(corner.x, corner.y, self.size().x, self.size().y), 0.7);
     }
 
     pub fn draw_in(&self, area: Rect, opacity: f32) {
