@@ -96,7 +96,7 @@ fn mapped<T: Data>(mut value: T, map: &mut EntityMap<'_>) -> T {
 }
 
 macro_rules! lists {
-    ($($list:ty $(where T: $bound:path)?),*) => {$(
+    ($($list:ty $(where T: $bound:path)? => $put:ident),*) => {$(
         impl<T: Data $(+ $bound)?> Data for $list {
             fn describe(schema: &mut Schema) -> ShapeId {
                 schema.define::<Self>(|schema| Shape::List(T::describe(schema)))
@@ -111,8 +111,7 @@ macro_rules! lists {
             }
 
             fn encode(&self, encoder: &mut Encoder<'_>) {
-                encoder.put_count(self.len());
-                self.iter().for_each(|value| value.encode(encoder));
+                $put(self.iter(), encoder);
             }
 
             fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Malformed> {
@@ -123,7 +122,16 @@ macro_rules! lists {
     )*};
 }
 
-lists!(Vec<T>, Box<[T]>, VecDeque<T>, BTreeSet<T> where T: Ord);
+lists!(Vec<T> => put_list, Box<[T]> => put_list, VecDeque<T> => put_list, BTreeSet<T> where T: Ord => put_set);
+
+fn put_list<'a, T: Data>(values: impl ExactSizeIterator<Item = &'a T>, encoder: &mut Encoder<'_>) {
+    encoder.put_count(values.len());
+    values.for_each(|value| value.encode(encoder));
+}
+
+fn put_set<'a, T: Data>(values: impl ExactSizeIterator<Item = &'a T>, encoder: &mut Encoder<'_>) {
+    encoder.put_entries(values.map(|value| (value, &())));
+}
 
 impl<K: Data + Ord, V: Data> Data for BTreeMap<K, V> {
     fn describe(schema: &mut Schema) -> ShapeId {
@@ -141,11 +149,7 @@ impl<K: Data + Ord, V: Data> Data for BTreeMap<K, V> {
     }
 
     fn encode(&self, encoder: &mut Encoder<'_>) {
-        encoder.put_count(self.len());
-        for (key, value) in self {
-            key.encode(encoder);
-            value.encode(encoder);
-        }
+        encoder.put_entries(self.iter());
     }
 
     fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Malformed> {

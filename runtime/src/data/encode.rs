@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use super::AnyBlob;
+use super::{AnyBlob, Data};
 use crate::entity::Entity;
 
 /// Says what is written in place of references, which mean nothing outside their world.
@@ -35,15 +35,16 @@ pub struct Encoder<'a> {
     tokens: &'a mut dyn EncodeTokens,
     /// Set for hashing, where every NaN counts as the same.
     pub(super) merges_nans: bool,
+    entities_put: usize,
 }
 
 impl<'a> Encoder<'a> {
     pub(crate) fn new(bytes: &'a mut Vec<u8>, tokens: &'a mut dyn EncodeTokens) -> Self {
-        Self { bytes, tokens, merges_nans: false }
+        Self { bytes, tokens, merges_nans: false, entities_put: 0 }
     }
 
     pub(crate) fn for_hashing(bytes: &'a mut Vec<u8>, tokens: &'a mut Identity) -> Self {
-        Self { bytes, tokens, merges_nans: true }
+        Self { bytes, tokens, merges_nans: true, entities_put: 0 }
     }
 
     #[inline]
@@ -71,7 +72,29 @@ impl<'a> Encoder<'a> {
     #[inline]
     pub(crate) fn put_entity(&mut self, entity: Entity) {
         let token = self.tokens.entity(entity);
+        self.entities_put += 1;
         self.put(&token.to_le_bytes());
+    }
+
+    /// The entries of a map or set. An order that comes from handles differs between worlds, so from the first key
+    /// that holds one, entries go in the order of their bytes.
+    pub(super) fn put_entries<'e, K: Data, V: Data>(
+        &mut self,
+        entries: impl ExactSizeIterator<Item = (&'e K, &'e V)>,
+    ) {
+        self.put_count(entries.len());
+        let mut unordered = Vec::new();
+        for (key, value) in entries {
+            let (start, entities_before) = (self.bytes.len(), self.entities_put);
+            key.encode(self);
+            let is_unordered = !unordered.is_empty() || self.entities_put != entities_before;
+            value.encode(self);
+            if is_unordered {
+                unordered.push(self.bytes.split_off(start));
+            }
+        }
+        unordered.sort_unstable();
+        unordered.iter().for_each(|entry| self.put(entry));
     }
 
     pub(crate) fn put_blob(&mut self, blob: &AnyBlob) {

@@ -127,3 +127,19 @@ fn one_edit_among_many_entities_touches_one() {
     assert_eq!(link.patch().entities(), 1);
     assert_eq!(link.value::<Glow>(link.find(1234)), Glow(0));
 }
+
+#[test]
+fn both_worlds_may_go_back_to_a_snapshot() {
+    let mut link = Link::default();
+    let baked = [1, 2].map(|id| link.bake(id, Glow(id)));
+    link.patch();
+    let (source, game) = (link.source.snapshot().unwrap(), link.game.snapshot().unwrap());
+    link.source.add(baked[0], (Glow(7), Hidden)).unwrap();
+    link.patch();
+    link.source.restore(&source);
+    assert!(link.diff().edited().eq([guid(1)]));
+    link.game.restore(&game);
+    link.edit::<Glow>(baked[0]).0 = 8;
+    link.patch();
+    assert_eq!([1, 2].map(|id| link.value::<Glow>(link.find(id))), [Glow(8), Glow(2)]);
+}

@@ -1,3 +1,5 @@
+use std::collections::{BTreeMap, BTreeSet};
+
 use kiln_ecs::diff::{Differ, OutputFilter};
 use kiln_ecs::{Blob, Component, Entity};
 
@@ -71,4 +73,19 @@ fn a_shared_component_that_holds_a_reference_is_refused() {
             .to_string()
             .contains("`Leader` is shared and holds an entity")
     );
+}
+
+#[test]
+fn maps_and_sets_of_entities_do_not_depend_on_the_order_of_handles() {
+    #[derive(Component, Clone)]
+    struct Grudges(BTreeMap<Entity, u32>, BTreeSet<Entity>);
+
+    let mut link = Link::default();
+    for (order, changes) in [([1, 2], 3), ([2, 1], 0)] {
+        link.source = kiln_ecs::World::new();
+        let foes = order.map(|id| (link.bake(id, Hidden), id));
+        link.bake(3, Grudges(foes.into(), foes.map(|foe| foe.0).into()));
+        assert_eq!(link.patch().entities(), changes);
+    }
+    assert_eq!(link.value::<Grudges>(link.find(3)).0[&link.find(2)], 2);
 }

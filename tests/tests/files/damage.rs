@@ -3,12 +3,9 @@
 use kiln_ecs::diff::{ChangeSet, Differ, Patcher};
 use kiln_ecs::entity_scene::{EntityScene, SavedWorld};
 use kiln_ecs::{Buffer, ErrorKind, Linked, Result, World};
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::golden::{CHANGES, SAVE, SCENE};
 use crate::support::*;
-
-const HEADER_LEN: usize = 28;
 
 type Reader = fn(&[u8], &mut World) -> Result<()>;
 
@@ -40,11 +37,8 @@ fn forms() -> [(Vec<u8>, Reader); 4] {
     ]
 }
 
-/// Makes the length and the checksum fit the body again.
-fn reseal(mut bytes: Vec<u8>) -> Vec<u8> {
-    let (header, body) = bytes.split_at_mut(HEADER_LEN);
-    header[12..20].copy_from_slice(&(body.len() as u64).to_le_bytes());
-    header[20..].copy_from_slice(&xxh3_64(body).to_le_bytes());
+fn resealed(mut bytes: Vec<u8>) -> Vec<u8> {
+    reseal(&mut bytes);
     bytes
 }
 
@@ -69,13 +63,13 @@ fn damage_behind_a_right_checksum_is_harmless() {
     let (mut world, pristine) = (World::new(), camp().snapshot().unwrap());
     for (good, read) in forms() {
         for at in HEADER_LEN..good.len() {
-            assert!(read(&reseal(good[..at].into()), &mut world).is_err());
+            assert!(read(&resealed(good[..at].into()), &mut world).is_err());
             for patch in
                 [&[0][..], &[good[at].wrapping_add(1)], &[good[at].wrapping_sub(1)], &[0xff], &HUGE_COUNT]
             {
                 world.restore(&pristine);
                 let before = world.state_hash();
-                let outcome = read(&reseal([&good[..at], patch, &good[at + 1..]].concat()), &mut world);
+                let outcome = read(&resealed([&good[..at], patch, &good[at + 1..]].concat()), &mut world);
                 assert!(outcome.is_ok() || world.state_hash() == before, "byte {at}: {outcome:?}");
             }
         }

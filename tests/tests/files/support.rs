@@ -90,3 +90,13 @@ pub fn assert_is_camp(world: &World) {
     assert_eq!((scout.stock["arrows"], &scout.mesh[..]), (12, &[Vec3::X, Vec3::Y][..]));
     assert!(Blob::ptr_eq(&archer.mesh, &scout.mesh));
 }
+
+pub const HEADER_LEN: usize = 28;
+
+/// Makes the length and the checksum in a file's header fit its body again.
+pub fn reseal(bytes: &mut [u8]) {
+    if let Some((header, body)) = bytes.split_at_mut_checked(HEADER_LEN) {
+        header[12..20].copy_from_slice(&(body.len() as u64).to_le_bytes());
+        header[20..].copy_from_slice(&xxhash_rust::xxh3::xxh3_64(body).to_le_bytes());
+    }
+}
