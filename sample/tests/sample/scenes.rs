@@ -128,3 +128,26 @@ fn bad_settings_are_bake_errors_that_name_the_object() {
     let error = tank.edit(|scene| scene.set_file("fish.ron", "(objects: [()])")).unwrap_err().to_string();
     assert!(error.contains("`fish.ron` has no `Boid`") && error.contains("Culprit"), "{error}");
 }
+
+#[test]
+fn the_parts_of_a_boid_follow_it_and_go_with_it() {
+    let mut tank = Tank::new(&school("A", 1)).unwrap();
+    let lantern = r#"children: [(name: "Lantern", position: (0, 0, 2), components: { "Look": () })], name:"#;
+    tank.edit(|scene| scene.set_file("fish.ron", FISH.replace("name:", lantern))).unwrap();
+    tank.run(5, FRAME);
+    let (position, heading) = tank.boids().into_values().next().unwrap();
+    assert!(place_of(tank.app.world(), "Lantern").position().abs_diff_eq(position + heading * 2.0, 1e-4));
+    tank.set_objects("").unwrap();
+    tank.run(1, FRAME);
+    assert!(tank.app.world().is_empty());
+}
+
+#[test]
+fn a_saved_tank_resumes_and_swims_on_the_same() {
+    let (mut tank, mut resumed) = (Tank::new(&school("A", 600)).unwrap(), App::new().unwrap());
+    tank.run(5, FRAME);
+    resumed.resume(&tank.app.save().unwrap()).unwrap();
+    tank.run(5, FRAME);
+    (0..5).for_each(|_| resumed.update_by(FRAME).unwrap());
+    assert_eq!(resumed.world().state_hash(), tank.app.world().state_hash());
+}
