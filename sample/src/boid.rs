@@ -101,7 +101,7 @@ pub fn steer(
     simd: SimdLevel,
     mut grid: Scratch<Grid>,
 ) {
-    let Landmarks { targets, obstacles } = &*landmarks;
+    let Landmarks { targets, obstacles } = landmarks;
     for boid in boids.shared_values::<Boid>() {
         let step = Step { boid, seconds: time.delta(), targets, obstacles, simd };
         let mut flock = boids.with_shared(&boid);

@@ -6,7 +6,6 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use kiln_ecs::baking::{Bake, BakeOptions};
-use kiln_ecs::live::LiveScene;
 use kiln_ecs::prelude::*;
 use kiln_ecs::simd::SimdLevel;
 use kiln_ecs::{Result, Workers};
@@ -22,7 +21,8 @@ pub const FRAME: Duration = Duration::from_nanos(16_666_667);
 
 pub struct Game {
     pub app: App,
-    scene: SceneId,
+    #[cfg_attr(not(feature = "window"), expect(dead_code, reason = "only the window looks into the scene"))]
+    pub scene: SceneId,
 }
 
 impl Game {
@@ -54,11 +54,6 @@ impl Game {
         app.world_mut().run_system(launch)?;
         (0..options.skip).try_for_each(|_| app.update_by(FRAME))?;
         Ok(Self { app, scene })
-    }
-
-    /// The scene, if its files are being followed.
-    pub fn live(&self) -> Option<&LiveScene> {
-        self.app.live_scene(self.scene)
     }
 
     /// Runs a frame, and says how long that took.

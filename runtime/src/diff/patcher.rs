@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::change_set::{Change, ChangeSet};
 use super::display::label;
 use super::guid_index::GuidIndex;
-use super::holders::{Ambiguous, Holders};
+use super::holders::Holders;
 use super::regroup;
 use super::staged::{Staged, StandIns, merged};
 use crate::component::{Buffer, Component, ComponentType, Linked, Prefab};
@@ -265,7 +265,7 @@ impl Patch<'_> {
                     .key_of(entity)
                     .map_or(Ok(entity), |key| self.holders.resolve(self.world, holder, key));
                 is_ambiguous |= target.is_err();
-                target.unwrap_or_else(|Ambiguous| Entity::NULL)
+                target.unwrap_or(Entity::NULL)
             });
             self.world.store.add_value(holder, value)?;
         }

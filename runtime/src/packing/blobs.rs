@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::BTreeMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -190,12 +191,14 @@ impl<'a, F: FnMut(u64) -> Result<Entity, Malformed>> Unpacker<'a, F> {
         }
         let (own, mut bytes) = (self.added.shape_of(kind), self.added.bytes_of(&body));
         if own.fingerprint != stored.fingerprint {
-            let key = (stored.fingerprint, kind.type_id);
-            if !self.migrations.contains_key(&key) {
-                let plan = Migration::plan((&stored.schema, stored.root), (&own.schema, own.root));
-                self.migrations.insert(key, plan.map_err(|_| Malformed::Reference)?);
-            }
-            bytes = migrate(&self.migrations[&key], &stored.schema, &bytes, 1, &mut self.added)?.into();
+            let migration = match self.migrations.entry((stored.fingerprint, kind.type_id)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(place) => {
+                    let plan = Migration::plan((&stored.schema, stored.root), (&own.schema, own.root));
+                    place.insert(plan.map_err(|_| Malformed::Reference)?)
+                }
+            };
+            bytes = migrate(migration, &stored.schema, &bytes, 1, &mut self.added)?.into();
         }
         let mut decoder = Decoder::new(&bytes, self);
         let blob = (kind.decode)(&mut decoder)?;

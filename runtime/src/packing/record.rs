@@ -115,15 +115,17 @@ impl Record {
     pub(crate) fn into_tables<'a>(records: impl IntoIterator<Item = &'a Self>) -> Vec<PackedTable<'static>> {
         let (mut tables, mut places) = (Vec::new(), HashMap::default());
         for record in records {
-            let shared: Vec<_> =
-                record.cells().filter(|cell| cell.ty.is_shared()).map(|cell| cell.value).collect();
-            let at = *places.entry((&*record.types, shared)).or_insert_with(|| {
-                tables.push(PackedTable {
-                    rows: 0,
-                    columns: record.types.iter().copied().map(PackedColumn::new).collect(),
+            let has_shared = record.types.iter().any(|ty| ty.is_shared());
+            let shared = record.cells().take_while(|_| has_shared).filter(|cell| cell.ty.is_shared());
+            let at = *places
+                .entry((&*record.types, shared.map(|cell| cell.value).collect::<Vec<_>>()))
+                .or_insert_with(|| {
+                    tables.push(PackedTable {
+                        rows: 0,
+                        columns: record.types.iter().copied().map(PackedColumn::new).collect(),
+                    });
+                    tables.len() - 1
                 });
-                tables.len() - 1
-            });
             let table = &mut tables[at];
             for (column, cell) in table.columns.iter_mut().zip(record.cells()) {
                 if table.rows == 0 || !cell.ty.is_shared() {

@@ -13,12 +13,20 @@ use std::panic::{self, AssertUnwindSafe};
 use std::rc::Rc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use kiln_ecs::live::LiveScene;
 use kiln_ecs::{Error, Result};
 use macroquad::window::Conf;
 use view::View;
 
 use crate::game::Game;
 use crate::options::Options;
+
+impl Game {
+    /// The scene, if its files are being followed.
+    fn live(&self) -> Option<&LiveScene> {
+        self.app.live_scene(self.scene)
+    }
+}
 
 /// Shows the game until the window is closed, or the frames that were asked for are drawn.
 pub fn run(game: Game, options: &Options) -> Result<()> {
