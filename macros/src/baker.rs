@@ -5,7 +5,7 @@ use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::{FnArg, ItemFn, Signature, Type};
+use syn::{FnArg, ItemFn, ReturnType, Signature, Type};
 
 use crate::support::{Errors, register, respan, runtime, unknown_option};
 
@@ -72,8 +72,12 @@ fn ungrouped(ty: &Type) -> &Type {
 fn registration(signature: &Signature, authoring: &Type, includes_disabled: bool) -> TokenStream {
     let (kiln, function) = (runtime(), &signature.ident);
     let (name, api) = (function.unraw().to_string(), quote!(#kiln::baking::__private));
-    let api_at_output = respan(api.clone(), signature.output.span());
-    let outcome = quote_spanned!(signature.output.span()=> #api_at_output::BakerOutput::into_result);
+    let output = match &signature.output {
+        ReturnType::Default => quote!(()),
+        ReturnType::Type(_, output) => quote!(#output),
+    };
+    let output_trait = respan(quote!(#api::BakerOutput), output.span());
+    let outcome = quote_spanned!(output.span()=> <#output as #output_trait>::into_result);
     register(
         &kiln,
         quote! {

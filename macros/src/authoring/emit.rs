@@ -113,7 +113,8 @@ impl Emitter {
         Methods { decode, encode, same, schema: quote!(#api::Schemas::variants(::std::vec![#schemas])) }
     }
 
-    /// The field's type as an authoring type, with errors about that pointing at the field.
+    /// The field's type as an authoring type. Every use goes through this, so that the compiler's complaints about
+    /// it are identical and are shown once.
     fn as_authoring(&self, field: &Field<'_>) -> TokenStream {
         let (ty, kiln) = (field.ty, crate::support::respan(self.kiln.clone(), field.ty.span()));
         quote_spanned!(ty.span()=> <#ty as #kiln::authoring::Authoring>)
@@ -146,11 +147,11 @@ impl Emitter {
             (true, _) => quote!(let __items = __decoder.items(__layers[0], #name, #length)?;),
         };
         let decoded = fields.list.iter().enumerate().map(|(index, field)| {
-            let (ty, key, fallback) = (field.ty, &field.about.name, self.fallback(field));
+            let (authoring, key, fallback) = (self.as_authoring(field), &field.about.name, self.fallback(field));
             match (fields.are_positional, length) {
-                (false, _) => quote!(__decoder.field::<#ty>(__layers, #name, #key, || #fallback)),
-                (true, 1) => quote!(__decoder.newtype::<#ty>(__layers, #name)),
-                (true, _) => quote!(__decoder.value::<#ty>(&__items[#index])),
+                (false, _) => quote!(__decoder.field(#authoring::decode, __layers, #name, #key, || #fallback)),
+                (true, 1) => quote!(__decoder.newtype(#authoring::decode, __layers, #name)),
+                (true, _) => quote!(#authoring::decode(&[&__items[#index]], __decoder)),
             }
         });
         quote! {
@@ -190,7 +191,7 @@ impl Emitter {
                     name: #name,
                     description: #description,
                     schema: #authoring::schema(__schemas),
-                    default: #fallback.as_ref().map(#authoring::encode),
+                    default: #fallback.as_ref().map(|__value| #authoring::encode(__value)),
                 }),
             }
         });

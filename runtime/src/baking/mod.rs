@@ -3,7 +3,7 @@
 //! A [`#[baker]`](macro@baker) turns one authoring type into components. A [`Bake`] runs the bakers and the baking
 //! systems in a conversion world of its own, and says what changed in the output.
 //!
-//! ```
+//! ```standalone_crate
 //! use kiln_ecs::authoring::Scene;
 //! use kiln_ecs::baking::{Bake, BakeOptions};
 //! use kiln_ecs::prelude::*;

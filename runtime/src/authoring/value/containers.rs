@@ -12,7 +12,7 @@ impl<T: Authoring> Authoring for Option<T> {
     fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
         match &layers[0].kind {
             Kind::Null => Some(None),
-            Kind::Named("Some", Some(_)) => decoder.newtype(&layers[..1], "Some").map(Some),
+            Kind::Named("Some", Some(_)) => decoder.newtype(T::decode, &layers[..1], "Some").map(Some),
             _ => decoder.value(layers[0]).map(Some),
         }
     }
@@ -173,7 +173,7 @@ fn decode_vector<T: Authoring + Default, const N: usize>(
     let (value, axes) = (&layers[..1], &["x", "y", "z", "w"][..N]);
     let lanes: [Option<T>; N] = if layers[0].entries().is_some_and(|entries| !entries.is_empty()) {
         decoder.check_fields(value, name, axes)?;
-        std::array::from_fn(|lane| decoder.field(value, name, axes[lane], || None))
+        std::array::from_fn(|lane| decoder.field(T::decode, value, name, axes[lane], || None))
     } else {
         let items = decoder.items(layers[0], name, N)?;
         std::array::from_fn(|lane| decoder.value(&items[lane]))

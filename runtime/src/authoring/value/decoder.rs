@@ -58,7 +58,7 @@ impl<'l> Decoder<'l> {
     }
 
     /// Decodes a value that overrides nothing.
-    pub fn value<T: Authoring>(&mut self, value: &Value<'_>) -> Option<T> {
+    pub(crate) fn value<T: Authoring>(&mut self, value: &Value<'_>) -> Option<T> {
         T::decode(&[value], self)
     }
 
@@ -86,8 +86,9 @@ impl<'l> Decoder<'l> {
     }
 
     /// Decodes one field of the struct `name`, after [`Self::check_fields`].
-    pub fn field<T: Authoring>(
+    pub fn field<T>(
         &mut self,
+        decode: impl FnOnce(Layers<'_>, &mut Self) -> Option<T>,
         layers: Layers<'_>,
         name: &str,
         field: &str,
@@ -97,9 +98,9 @@ impl<'l> Decoder<'l> {
             fields_of(layer, name)?.iter().find(|entry| entry.key == field).map(|entry| &entry.value)
         });
         match (written.next(), written.next()) {
-            (Some(only), None) => self.value(only),
+            (Some(only), None) => decode(&[only], self),
             (Some(first), Some(second)) => {
-                T::decode(&[first, second].into_iter().chain(written).collect::<Vec<_>>(), self)
+                decode(&[first, second].into_iter().chain(written).collect::<Vec<_>>(), self)
             }
             (None, _) => default().or_else(|| self.missing(layers, name, field)),
         }
@@ -118,12 +119,12 @@ impl<'l> Decoder<'l> {
     }
 
     /// Decodes the only field of the tuple struct `name`, written with or without its wrapping.
-    pub fn newtype<T: Authoring>(&mut self, layers: Layers<'_>, name: &str) -> Option<T> {
+    pub fn newtype<T>(&mut self, decode: impl FnOnce(Layers<'_>, &mut Self) -> Option<T>, layers: Layers<'_>, name: &str) -> Option<T> {
         let inner = layers.iter().map(|layer| match &without_name(layer, name).kind {
             Kind::Tuple(items) if items.len() == 1 => &items[0],
             _ => without_name(layer, name),
         });
-        T::decode(&inner.collect::<Vec<_>>(), self)
+        decode(&inner.collect::<Vec<_>>(), self)
     }
 
     /// The `length` items of a tuple, or of the tuple struct `name`.
