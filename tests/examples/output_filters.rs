@@ -52,7 +52,10 @@ fn main() -> kiln_ecs::Result<()> {
     let (conversion, main) = (describe(bake.conversion_world()), describe(&bake.output()?));
     println!("conversion world: {conversion:#?}\nmain world: {main:#?}");
 
-    assert_eq!(conversion, ["Boulder: bounds Some(2.0), just baked false", "Stand-in: bounds Some(1.0), just baked false"]);
+    assert_eq!(
+        conversion,
+        ["Boulder: bounds Some(2.0), just baked false", "Stand-in: bounds Some(1.0), just baked false"]
+    );
     assert_eq!(main, ["Boulder: bounds None, just baked false"]);
     Ok(())
 }

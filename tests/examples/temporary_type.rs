@@ -43,7 +43,8 @@ const LEVEL: &str = r#"(objects: [
 ])"#;
 
 fn main() -> kiln_ecs::Result<()> {
-    let mut bake = Bake::new(Scene::from_text("level.ron", LEVEL, &Selection::all()), BakeOptions::new().verify(true))?;
+    let mut bake =
+        Bake::new(Scene::from_text("level.ron", LEVEL, &Selection::all()), BakeOptions::new().verify(true))?;
     bake.pass()?;
     // Nothing has changed, so the system does not run.
     bake.pass()?;

@@ -147,9 +147,12 @@ impl Emitter {
             (true, _) => quote!(let __items = __decoder.items(__layers[0], #name, #length)?;),
         };
         let decoded = fields.list.iter().enumerate().map(|(index, field)| {
-            let (authoring, key, fallback) = (self.as_authoring(field), &field.about.name, self.fallback(field));
+            let (authoring, key, fallback) =
+                (self.as_authoring(field), &field.about.name, self.fallback(field));
             match (fields.are_positional, length) {
-                (false, _) => quote!(__decoder.field(#authoring::decode, __layers, #name, #key, || #fallback)),
+                (false, _) => {
+                    quote!(__decoder.field(#authoring::decode, __layers, #name, #key, || #fallback))
+                }
                 (true, 1) => quote!(__decoder.newtype(#authoring::decode, __layers, #name)),
                 (true, _) => quote!(#authoring::decode(&[&__items[#index]], __decoder)),
             }

@@ -54,9 +54,10 @@ impl App {
 #[cfg(feature = "baking")]
 impl App {
     fn bake_of(&self, path: &Path) -> Result<Bake> {
+        let workers = self.world.workers();
         Bake::new(
-            Scene::open(path, self.world.selection()),
-            BakeOptions::new().workers(self.world.workers().clone()),
+            Scene::open_on(path, self.world.selection(), workers.clone()),
+            BakeOptions::new().workers(workers.clone()),
         )
     }
 

@@ -103,7 +103,7 @@ impl Prefabs {
             return survey.extent;
         }
         if !std::mem::replace(&mut prefab.is_read, true) {
-            prefab.read(Source { file, path: &files.path(file), files, registry });
+            prefab.read(Source { file, path: &files.path(file), files, registry, workers: None });
         }
         let inner: Vec<_> = prefab.file.document.instances().keys().copied().collect();
         chain.push(file);

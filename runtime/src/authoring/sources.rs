@@ -7,12 +7,14 @@ use super::files::Files;
 use super::handles::{FileId, Object};
 use super::prefabs::Prefabs;
 use super::value::Registry;
+use crate::workers::Workers;
 
 pub(crate) struct Sources {
     pub(crate) files: Files,
     pub(crate) registry: Arc<Registry>,
     pub(crate) scene: SceneFile,
     pub(crate) prefabs: Prefabs,
+    pub(crate) workers: Workers,
 }
 
 /// One use of a file, within which its ids and paths have a meaning.

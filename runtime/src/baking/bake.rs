@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::conversion::{BakerRun, Conversion, Failure, Observer, Provenance};
+use super::conversion::{BakerRun, Conversion, Failure, Observer, Provenance, RunId};
 use super::verify::{Witness, verify};
 use crate::authoring::Scene;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
@@ -49,7 +49,7 @@ impl BakeOptions {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pass {
-    /// How the output differs from that of the last pass that succeeded.
+    /// How the output differs from that of the last [`Bake::pass`] that succeeded.
     pub changes: ChangeSet,
     /// The bakers that ran.
     pub bakers_run: Vec<BakerRun>,
@@ -84,7 +84,8 @@ impl Bake {
     ///
     /// # Errors
     /// If the baking systems cannot be put in order.
-    pub fn new(scene: Scene, options: BakeOptions) -> Result<Self> {
+    pub fn new(mut scene: Scene, options: BakeOptions) -> Result<Self> {
+        scene.set_workers(options.workers.clone());
         let conversion = Conversion::new(&scene, &options)?;
         let differ = Differ::with_filter(conversion.output_filter());
         Ok(Self { scene, options, conversion, witness: None, differ, state: State::Unfinished })
@@ -106,6 +107,22 @@ impl Bake {
     /// All the errors in the scene's files; if there are none, those of all bakers; if none, those of the baking
     /// systems. The output is then as it was, and the next pass that succeeds catches up.
     pub fn pass(&mut self) -> Result<Pass> {
+        let (runs, warnings) = self.convert()?;
+        let bakers_run = runs.into_iter().map(|run| self.conversion.describe_run(&self.scene, run)).collect();
+        let changes = self.differ.diff(&self.conversion.world).inspect_err(|_| self.state = State::Spoilt)?;
+        Ok(Pass { changes, bakers_run, warnings })
+    }
+
+    /// As [`pass`](Self::pass), for a tool that wants the whole [`output`](Self::output) or the
+    /// [file](Self::entity_scene): it gives only the warnings, and spares the work and the memory of a diff.
+    ///
+    /// # Errors
+    /// As for `pass`; but a component that cannot be output is found only when the output is asked for.
+    pub fn build(&mut self) -> Result<Vec<Diagnostic>> {
+        self.convert().map(|(_, warnings)| warnings)
+    }
+
+    fn convert(&mut self) -> Result<(Vec<RunId>, Vec<Diagnostic>)> {
         let mut report = self.scene.update();
         if report.has_errors() {
             return Err(report.into_error());
@@ -130,9 +147,8 @@ impl Bake {
         if let Some(witness) = &self.witness {
             verify(&self.scene, &self.options, &self.conversion, witness)?;
         }
-        let changes = self.differ.diff(&self.conversion.world)?;
         self.state = State::Whole;
-        Ok(Pass { changes, bakers_run, warnings: report.finish()? })
+        Ok((bakers_run, report.finish()?))
     }
 
     /// A pass whose changes create the whole output, whatever passes came before.

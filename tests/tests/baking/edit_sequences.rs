@@ -1,7 +1,7 @@
 //! Random edits, with broken saves among them. After each, the incremental output must equal a fresh bake of the
 //! same text, and the patched world a fresh load.
 //!
-//! `KILN_SEQUENCES=100000` runs more of them, and `KILN_FIRST_SEED` starts elsewhere.
+//! `KILN_CASES=100000` runs more of them, and `KILN_FIRST_SEED` starts elsewhere.
 
 use std::collections::BTreeMap;
 
@@ -218,7 +218,8 @@ impl Sequence {
 
     /// Grows every file, keeping each growth that leaves the scene free of errors.
     fn populate(&mut self) {
-        for path in [SCENE, "r.ron", "q.ron", "p.ron", SCENE, SCENE] {
+        let rounds = if self.rng.u8(..4) == 0 { 3 } else { 1 };
+        for path in [SCENE, "r.ron", "q.ron", "p.ron", SCENE, SCENE].repeat(rounds) {
             self.edit_and_save(path, 3, |editor| editor.add().and(editor.edit()));
             if self.rig.scene().check().is_ok() { self.good_files = self.files.clone() } else { self.undo() }
         }
@@ -300,8 +301,8 @@ impl Drop for Evidence {
 
 #[test]
 fn incremental_equals_fresh_and_patched_equals_loaded() {
-    let setting = |name, default| std::env::var(name).map_or(default, |number| number.parse().unwrap());
-    let (first, count) = (setting("KILN_FIRST_SEED", 0), setting("KILN_SEQUENCES", 300));
+    let first = std::env::var("KILN_FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
+    let count = kiln_tests::cases(150);
     let (mut good, mut failed, mut entities) = (0, 0, 0);
     for seed in first..first + count {
         let Evidence(_, sequence) = &mut Evidence(seed, Sequence::new(seed));

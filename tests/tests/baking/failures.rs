@@ -86,6 +86,16 @@ fn the_good_half_of_a_failed_pass_arrives_with_the_next_good_one() {
 }
 
 #[test]
+fn what_is_built_without_a_diff_comes_with_the_next_pass() {
+    let mut rig = Rig::unbaked("", r#"(name: "A", components: { "Value": 1 })"#);
+    assert!(rig.bake.output().is_err());
+    rig.bake.build().unwrap();
+    assert_eq!(rig.bake.output().unwrap().len(), 1);
+    let pass = rig.pass().unwrap();
+    assert_eq!((pass.bakers_run.len(), pass.changes.created().count()), (0, 1));
+}
+
+#[test]
 fn a_broken_save_that_is_undone_costs_no_baker() {
     let good = r#"(name: "A", prefab: "p.ron", components: { "Value": 1 })"#;
     let mut rig =

@@ -57,3 +57,28 @@ fn a_file_that_is_read_again_is_what_a_first_reading_gives_down_to_the_places_of
     }
     assert!(readable > 900);
 }
+
+/// A first reading cuts a long file where lines look like top-level objects. A later one does not.
+#[test]
+fn a_long_file_reads_the_same_in_pieces_whatever_its_lines_look_like() {
+    let objects = |count: usize| {
+        (0..count).map(|n| format!("(name: \"{n}\", position: ({n}, 0, 0)),\n")).collect::<String>()
+    };
+    let (some, many) = (objects(5000), objects(9000));
+    let middles = [
+        String::new(),
+        format!("(children: [\n{many}]),\n"),
+        format!("/*\n{many}*/"),
+        format!("(name: r#\"\n{many}\"#),\n"),
+        "(nmae: 1),\n".to_owned(),
+        "(name: \"no comma\")\n".to_owned(),
+    ];
+    for middle in middles {
+        let text = format!("(objects: [\n{some}{middle}{many}(components: {{ \"Value\": x }})])");
+        let [mut first, mut later] =
+            [&text, "(objects: [()])"].map(|text| Scene::from_text("level.ron", text, &selection("")));
+        later.set_text(&text);
+        assert_eq!(first.check().unwrap_err(), later.check().unwrap_err());
+        assert!(middle.contains("no comma") || first.to_ron() == later.to_ron());
+    }
+}

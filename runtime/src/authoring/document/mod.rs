@@ -3,6 +3,7 @@
 mod definition;
 #[cfg(feature = "gltf")]
 mod gltf;
+mod pieces;
 mod reader;
 mod revision;
 mod schema;

@@ -1,9 +1,13 @@
 //! The grammar of scene files.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
+use glam::Vec3;
+
 use super::definition::{Definition, Written, path_of_names};
+use super::pieces;
 use super::revision::{Part, ReadObject, Revision};
 use super::tree::{Document, Span};
 use super::unchanged::OldChildren;
@@ -14,6 +18,7 @@ use crate::authoring::pose::Rotation;
 use crate::authoring::report::Report;
 use crate::authoring::syntax::{Fault, Kind, Mark, Parser};
 use crate::authoring::value::{Authoring, Decoder, Registry, TypeIndex};
+use crate::workers::Workers;
 
 pub(super) const VERSION: u32 = 1;
 const FILE_KEYS: &[&str] = &["version", "objects", "$schema"];
@@ -39,19 +44,13 @@ pub(crate) struct Source<'s> {
     pub(crate) path: &'s Path,
     pub(crate) files: &'s Files,
     pub(crate) registry: &'s Registry,
+    /// For a file that may be long.
+    pub(crate) workers: Option<&'s Workers>,
 }
 
 /// Reads `text`, but for the objects that `old` already holds. Fails if it cannot reach the end.
 pub(super) fn read(text: &str, old: &Document, source: Source<'_>) -> Result<Revision, Report> {
-    let mut reader = Reader {
-        text,
-        parser: Parser::new(text),
-        source,
-        decoder: Decoder::new(None),
-        report: Report::default(),
-        open: Vec::new(),
-        objects_read: 0,
-    };
+    let mut reader = Reader::new(text, source);
     let outcome = reader.file(OldChildren::top(old));
     reader.report_faults(0);
     match outcome {
@@ -64,6 +63,20 @@ pub(super) fn read(text: &str, old: &Document, source: Source<'_>) -> Result<Rev
     }
 }
 
+/// The top-level objects in a `range` of `text` and the count of all in it, if it holds them whole and faultless.
+pub(super) fn read_piece(text: &str, range: Range<usize>, source: Source<'_>) -> Option<(Vec<Part>, usize)> {
+    let (mut reader, no_document) = (Reader::new(&text[..range.end], source), Document::default());
+    let mut objects = Vec::new();
+    reader.parser.advance(range.start);
+    while reader.parser.peek().is_some() {
+        objects.push(Part::Read(reader.object(&mut OldChildren::top(&no_document), 0).ok()?));
+        if reader.report.has_errors() || !reader.parser.eat(b',') {
+            return None;
+        }
+    }
+    Some((objects, reader.objects_read))
+}
+
 struct Reader<'t> {
     text: &'t str,
     parser: Parser<'t>,
@@ -73,17 +86,33 @@ struct Reader<'t> {
     report: Report,
     /// The objects that have been opened and not closed, outermost first.
     open: Vec<Definition>,
+    /// Those of the object that is being read, until it is known how many there are.
+    components: Vec<Written>,
     objects_read: usize,
 }
 
-impl Reader<'_> {
-    fn file(&mut self, mut old: OldChildren<'_>) -> Result<Vec<Part>, Fault> {
+impl<'t> Reader<'t> {
+    fn new(text: &'t str, source: Source<'t>) -> Self {
+        let (parser, decoder, report) = (Parser::new(text), Decoder::new(None), Report::default());
+        Self {
+            text,
+            parser,
+            source,
+            decoder,
+            report,
+            open: Vec::new(),
+            components: Vec::new(),
+            objects_read: 0,
+        }
+    }
+
+    fn file(&mut self, mut old: OldChildren<'_>) -> Result<Vec<Vec<Part>>, Fault> {
         self.parser.skip_extensions()?;
         let close = self.parser.open_fields("a scene, such as `(objects: [])`")?;
         let (mut objects, mut seen) = (Vec::new(), 0);
         while let Some((key, mark)) = self.next_key(close, FILE_KEYS, &mut seen)? {
             match key {
-                "objects" => objects = self.objects(&mut old, 0)?,
+                "objects" => objects = self.top_level_objects(&mut old)?,
                 "version" => match self.value::<u32>()? {
                     Some(VERSION) | None => {}
                     Some(other) => {
@@ -124,10 +153,24 @@ impl Reader<'_> {
         Ok(None)
     }
 
-    fn objects(&mut self, old: &mut OldChildren<'_>, parent_start: u32) -> Result<Vec<Part>, Fault> {
-        if !self.parser.eat(b'[') {
-            return Err(self.parser.expected("a list of objects"));
+    fn open_list(&mut self) -> Result<(), Fault> {
+        if self.parser.eat(b'[') { Ok(()) } else { Err(self.parser.expected("a list of objects")) }
+    }
+
+    fn top_level_objects(&mut self, old: &mut OldChildren<'_>) -> Result<Vec<Vec<Part>>, Fault> {
+        self.open_list()?;
+        let mut objects = Vec::new();
+        if old.is_empty() && self.parser.peek().is_some() {
+            let pieces = pieces::read(self.text, self.parser.mark().offset as usize, self.source);
+            self.parser.advance(pieces.length);
+            (objects, self.objects_read) = (pieces.objects, pieces.objects_read);
         }
+        objects.push(self.objects(old, 0)?);
+        Ok(objects)
+    }
+
+    /// Reads to the end of a list that is open.
+    fn objects(&mut self, old: &mut OldChildren<'_>, parent_start: u32) -> Result<Vec<Part>, Fault> {
         let mut parts = Vec::new();
         while !self.parser.eat(b']') {
             let start = self.parser.mark().offset - parent_start;
@@ -160,7 +203,7 @@ impl Reader<'_> {
         let (mut children, mut seen) = (Vec::new(), 0);
         while let Some((key, _)) = self.next_key(close, OBJECT_KEYS, &mut seen)? {
             match key {
-                "children" => children = self.objects(old, mark.offset)?,
+                "children" => children = self.open_list().and_then(|()| self.objects(old, mark.offset))?,
                 _ => self.property(key, depth, mark.offset)?,
             }
             self.parser.separator(close)?;
@@ -176,9 +219,9 @@ impl Reader<'_> {
         match key {
             "name" => self.open[depth].name = self.text()?.map(|(name, _)| name),
             "id" => self.open[depth].id = self.text()?.map(|(id, _)| id),
-            "position" => self.open[depth].position = self.value()?,
-            "rotation" => self.open[depth].rotation = self.value()?.map(Rotation::Degrees),
-            "scale" => self.open[depth].scale = self.value()?,
+            "position" => self.open[depth].position = self.vector()?,
+            "rotation" => self.open[depth].rotation = self.vector()?.map(Rotation::Degrees),
+            "scale" => self.open[depth].scale = self.vector()?,
             "active" => self.open[depth].active = self.value()?,
             "static" => self.open[depth].is_static = self.value()?,
             "prefab" => {
@@ -198,6 +241,10 @@ impl Reader<'_> {
     fn value<T: Authoring>(&mut self) -> Result<Option<T>, Fault> {
         let value = self.parser.value()?;
         Ok(self.decoder.value::<Option<T>>(&value).flatten())
+    }
+
+    fn vector(&mut self) -> Result<Option<Vec3>, Fault> {
+        self.parser.plain_floats().map_or_else(|| self.value(), |lanes| Ok(Some(Vec3::from_array(lanes))))
     }
 
     fn text(&mut self) -> Result<Option<(Arc<str>, Mark)>, Fault> {
@@ -226,22 +273,23 @@ impl Reader<'_> {
 
     fn components(&mut self, start: u32) -> Result<Box<[Written]>, Fault> {
         let close = self.parser.open_fields("components, such as `{ \"Name\": () }`")?;
-        let mut components = Vec::<Written>::new();
         while !self.parser.eat(close) {
             let (name, name_mark) = self.parser.key()?;
             let (text, mark) = self.parser.skip_value()?;
             match self.type_named(&name, name_mark) {
-                Some(of_type) if components.iter().any(|earlier| earlier.of_type == of_type) => {
+                Some(of_type) if self.components.iter().any(|earlier| earlier.of_type == of_type) => {
                     self.decoder.faults.push(Fault::repeated(name_mark, &name));
                 }
-                Some(of_type) => {
-                    components.push(Written { of_type, text: text.into(), offset: Some(mark.offset - start) })
-                }
+                Some(of_type) => self.components.push(Written {
+                    of_type,
+                    text: text.into(),
+                    offset: Some(mark.offset - start),
+                }),
                 None => {}
             }
             self.parser.separator(close)?;
         }
-        Ok(components.into())
+        Ok(self.components.drain(..).collect())
     }
 
     /// Reports the faults from `first` on as those of the innermost open object.

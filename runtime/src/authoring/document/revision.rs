@@ -29,7 +29,8 @@ pub(crate) struct ReadObject {
 /// A whole file as it was read.
 #[derive(Default)]
 pub(crate) struct Revision {
-    pub(crate) objects: Vec<Part>,
+    /// The top-level objects, in the pieces that they were read in.
+    pub(crate) objects: Vec<Vec<Part>>,
     pub(crate) objects_read: usize,
     pub(crate) report: Report,
 }
@@ -41,7 +42,7 @@ impl Document {
         let old_text = std::mem::replace(&mut self.text, text);
         let mut with_ids = Vec::new();
         self.reserve(revision.objects_read + 1);
-        self.revise_children(NodeId::TOP, revision.objects, &mut with_ids);
+        self.revise_children(NodeId::TOP, revision.objects.into_iter().flatten(), &mut with_ids);
         // Ids are claimed last, since one may have moved from a later object to an earlier one.
         for node in with_ids {
             let Err(id) = self.claim_id(node) else { continue };
@@ -58,9 +59,14 @@ impl Document {
         (old_text, report)
     }
 
-    fn revise_children(&mut self, parent: NodeId, parts: Vec<Part>, with_ids: &mut Vec<NodeId>) {
+    fn revise_children(
+        &mut self,
+        parent: NodeId,
+        parts: impl Iterator<Item = Part>,
+        with_ids: &mut Vec<NodeId>,
+    ) {
         let old = std::mem::take(self.children_mut(parent));
-        let mut children = Vec::with_capacity(old.len().max(parts.len()));
+        let mut children = Vec::with_capacity(old.len().max(parts.size_hint().0));
         let mut next_old = 0;
         for part in parts {
             let used = match &part {
@@ -107,7 +113,7 @@ impl Document {
         };
         with_ids.extend(has_id.then_some(node));
         self.spans[node.index()] = object.span;
-        self.revise_children(node, object.children, with_ids);
+        self.revise_children(node, object.children.into_iter(), with_ids);
         node
     }
 

@@ -17,6 +17,10 @@ impl<'d> OldChildren<'d> {
         Self { document, children: &document.node(NodeId::TOP).children, parent_start: 0, next: 0 }
     }
 
+    pub(super) fn is_empty(&self) -> bool {
+        self.children.is_empty()
+    }
+
     fn span(&self, node: NodeId) -> Span {
         self.document.spans[node.index()]
     }

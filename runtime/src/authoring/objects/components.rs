@@ -1,97 +1,137 @@
 //! Decoding an object's components, with overrides laid over their prefabs' values.
 
 use std::any::TypeId;
+use std::mem::take;
 
 use super::links::Link;
 use super::names::{NameIndex, Search};
 use super::record::Decoded;
 use super::{Changed, Objects};
-use crate::authoring::assets::{AnyAsset, Assets, FileLinks, Used};
+use crate::authoring::assets::{AnyAsset, FileLinks, Used};
 use crate::authoring::handles::{FileId, Object};
 use crate::authoring::sources::{Origin, Sources};
 use crate::authoring::syntax::{Fault, Mark, parse};
-use crate::authoring::value::{AnyAuthoring, DecodeErased, Decoder, Links, TypeIndex};
+use crate::authoring::value::{DecodeErased, Decoder, Links, TypeIndex};
 
-/// Decodes objects one after another, and holds what that needs beside them.
+/// Objects that one thread decodes at a time. Fewer in all are not worth waking another for.
+const OBJECTS_PER_PART: usize = 256;
+const PARTS_AT_ONCE: usize = 64;
+
+/// What one object has written for it and for its prefabs. It is used again for each object.
 #[derive(Default)]
-pub(super) struct Decoding {
-    pub(super) names: NameIndex,
-    pub(super) assets: Assets,
+struct Stack {
     layers: Vec<Origin>,
     types: Vec<TypeIndex>,
 }
 
-impl Decoding {
-    pub(super) fn new(names: NameIndex, assets: Assets) -> Self {
-        Self { names, assets, ..Self::default() }
-    }
+type Faults = Vec<(TypeIndex, Fault)>;
 
-    pub(super) fn decode(&mut self, objects: &mut Objects, sources: &Sources, object: Object) {
+impl Stack {
+    /// Says whether every prefab is there. Without one, an override would seem to lack fields.
+    fn load(&mut self, objects: &Objects, sources: &Sources, object: Object) -> bool {
         self.layers.clear();
         self.layers.extend(sources.layers(object, objects[object].origin));
-        objects.faults.remove(&object);
-        // Without its prefab an override would seem to lack fields. The prefab's own error is enough.
-        if self.layers.last().is_some_and(|&innermost| sources.definition(innermost).prefab.is_some()) {
-            return objects.set_links(object, Box::default());
-        }
-        let definitions = self.layers.iter().map(|&layer| sources.definition(layer));
         self.types.clear();
-        for definition in definitions.clone().rev() {
+        for definition in self.layers.iter().rev().map(|&layer| sources.definition(layer)) {
             self.types.retain(|of_type| !definition.without.contains(of_type));
             self.types.extend(definition.components.iter().map(|written| written.of_type));
         }
         self.types.sort_unstable();
         self.types.dedup();
+        self.layers.last().is_some_and(|&innermost| sources.definition(innermost).prefab.is_none())
+    }
+
+    fn decode(&self, sources: &Sources, mut decoder: Decoder<'_>) -> Result<Vec<Decoded>, Faults> {
+        let definitions = self.layers.iter().map(|&layer| sources.definition(layer));
         let disabled =
             definitions.clone().find_map(|definition| definition.disabled.as_deref()).unwrap_or_default();
-
-        let files = FileLinks {
-            files: &sources.files,
-            assets: &mut self.assets,
-            from: FileId::SCENE,
-            used: Used::default(),
-        };
-        let mut links = ObjectLinks {
-            objects,
-            sources,
-            index: &mut self.names,
-            layers: &self.layers,
-            files,
-            names: Vec::new(),
-        };
-        let mut faults = Vec::new();
-        let values: Vec<_> = self.types.iter().map(|&of_type| links.decode(of_type, &mut faults)).collect();
-        let (mut links, used) = (links.names, links.files.used);
-        links.extend(
-            used.data_files.into_iter().map(Link::DataFile).chain(used.prefabs.into_iter().map(Link::Prefab)),
-        );
-        links.sort_unstable();
-        links.dedup();
-        objects.set_links(object, links.into());
-        if let Some(&(of_type, Fault { mark, .. })) = faults.first() {
-            faults.extend(
-                used.problems
-                    .into_iter()
-                    .map(|problem| (of_type, Fault { mark, diagnostic: Box::new(problem) })),
-            );
-            objects.faults.insert(object, faults);
-        } else {
-            let decoded = self.types.iter().zip(values).filter_map(|(&of_type, value)| {
-                Some(Decoded {
-                    of_type,
-                    is_enabled: !disabled.contains(&of_type),
-                    revision: 0,
-                    value: value?,
-                })
-            });
-            let mut components = Vec::with_capacity(self.types.len());
-            components.extend(decoded);
-            objects.set_components(object, components);
+        let (mut components, mut faults) = (Vec::with_capacity(self.types.len()), Vec::new());
+        for &of_type in &self.types {
+            let last_shown = definitions.clone().position(|definition| definition.without.contains(&of_type));
+            let mut parsed = (definitions
+                .clone()
+                .take(last_shown.map_or(usize::MAX, |last| last + 1))
+                .zip(0..))
+            .filter_map(|(definition, layer)| Some(parse(&definition.component(of_type)?.text, layer)))
+            .filter_map(|value| value.map_err(|fault| faults.push((of_type, fault))).ok());
+            let (Some(first), rest) = (parsed.next(), parsed.collect::<Vec<_>>()) else { continue };
+            let decode = sources.registry.get(of_type).decode;
+            let value = match rest.is_empty() {
+                true => decode(&[&first], &mut decoder),
+                false => decode(&[&first].into_iter().chain(&rest).collect::<Vec<_>>(), &mut decoder),
+            };
+            faults.extend(decoder.faults.drain(..).map(|fault| (of_type, fault)));
+            let is_enabled = !disabled.contains(&of_type);
+            components.extend(value.map(|value| Decoded { of_type, is_enabled, revision: 0, value }));
         }
+        if faults.is_empty() { Ok(components) } else { Err(faults) }
     }
 }
 
 impl Objects {
+    /// Most objects refer to nothing, and are decoded in parallel. The rest fail there, and are decoded in turn.
+    pub(super) fn decode(&mut self, sources: &Sources, objects: &[Object]) {
+        let mut stack = Stack::default();
+        for batch in objects.chunks(OBJECTS_PER_PART * PARTS_AT_ONCE) {
+            let parts: Vec<_> = batch.chunks(OBJECTS_PER_PART).collect();
+            let plain = sources.workers.map(parts.len(), |part| {
+                let mut stack = Stack::default();
+                let decode = |&object| {
+                    stack
+                        .load(self, sources, object)
+                        .then(|| stack.decode(sources, Decoder::new(None)).ok())?
+                };
+                parts[part].iter().map(decode).collect::<Vec<_>>()
+            });
+            for (&object, components) in batch.iter().zip(plain.into_iter().flatten()) {
+                self.faults.remove(&object);
+                if components.is_none() && stack.load(self, sources, object) {
+                    self.decode_with_links(sources, object, &stack);
+                } else {
+                    self.set_links(object, Box::default());
+                    components.into_iter().for_each(|components| self.set_components(object, components));
+                }
+            }
+        }
+    }
+
+    fn decode_with_links(&mut self, sources: &Sources, object: Object, stack: &Stack) {
+        let (mut index, mut assets) = (take(&mut self.names), take(&mut self.assets));
+        let files = FileLinks {
+            files: &sources.files,
+            assets: &mut assets,
+            from: FileId::SCENE,
+            used: Used::default(),
+        };
+        let mut links = ObjectLinks {
+            objects: self,
+            sources,
+            index: &mut index,
+            layers: &stack.layers,
+            files,
+            names: Vec::new(),
+        };
+        let outcome = stack.decode(sources, Decoder::new(Some(&mut links)));
+        let (mut links, Used { data_files, prefabs, problems }) = (links.names, links.files.used);
+        (self.names, self.assets) = (index, assets);
+        links.extend(data_files.into_iter().map(Link::DataFile).chain(prefabs.into_iter().map(Link::Prefab)));
+        links.sort_unstable();
+        links.dedup();
+        self.set_links(object, links.into());
+        match outcome {
+            Ok(components) => self.set_components(object, components),
+            Err(mut faults) => {
+                let (of_type, mark) = (faults[0].0, faults[0].1.mark);
+                faults.extend(
+                    problems
+                        .into_iter()
+                        .map(|problem| (of_type, Fault { mark, diagnostic: Box::new(problem) })),
+                );
+                self.faults.insert(object, faults);
+            }
+        }
+    }
+
     fn set_components(&mut self, object: Object, mut components: Vec<Decoded>) {
         let (revision, record) = (self.next_revision(), &mut self.records[object.index()]);
         let is_seen = !record.changed.contains(Changed::NEW);
@@ -119,29 +159,6 @@ struct ObjectLinks<'l> {
 }
 
 impl<'l> ObjectLinks<'l> {
-    fn decode(
-        &mut self,
-        of_type: TypeIndex,
-        faults: &mut Vec<(TypeIndex, Fault)>,
-    ) -> Option<Box<dyn AnyAuthoring>> {
-        let sources = self.sources;
-        let definitions = self.layers.iter().map(|&layer| sources.definition(layer));
-        let shown = definitions.clone().position(|definition| definition.without.contains(&of_type));
-        let mut parsed = definitions
-            .take(shown.map_or(usize::MAX, |last| last + 1))
-            .zip(0..)
-            .filter_map(|(definition, layer)| Some(parse(&definition.component(of_type)?.text, layer)))
-            .filter_map(|value| value.map_err(|fault| faults.push((of_type, fault))).ok());
-        let (first, rest) = (parsed.next()?, parsed.collect::<Vec<_>>());
-        let (decode, mut decoder) = (sources.registry.get(of_type).decode, Decoder::new(Some(self)));
-        let value = match rest.is_empty() {
-            true => decode(&[&first], &mut decoder),
-            false => decode(&[&first].into_iter().chain(&rest).collect::<Vec<_>>(), &mut decoder),
-        };
-        faults.extend(decoder.faults.into_iter().map(|fault| (of_type, fault)));
-        value
-    }
-
     fn files_from(&mut self, mark: Mark) -> &mut FileLinks<'l> {
         self.files.from = self.layers[usize::from(mark.layer)].file;
         &mut self.files

@@ -137,6 +137,9 @@ impl Objects {
         let scope = self.scope_guid(layer.scope);
         let above = if layer.scope.root == parent { scope } else { self[parent].guid };
         let mut ordinals = HashMap::<&str, u64>::default();
+        if matches!(regroup, Regroup::All) {
+            ordinals.reserve(nodes.len());
+        }
         children.reserve(nodes.len());
         for &node in nodes {
             if let Regroup::Named(keys) = regroup

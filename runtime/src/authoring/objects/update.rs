@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use super::Objects;
-use super::components::Decoding;
 use super::expand::Regroup;
 use super::links::Link;
 use crate::authoring::document::{NameKey, NodeId};
@@ -66,7 +65,7 @@ impl Objects {
 
     /// Reads the prefabs that the scene places and the `templates`, and counts the objects of them all.
     fn survey(
-        Sources { files, registry, scene, prefabs }: &mut Sources,
+        Sources { files, registry, scene, prefabs, .. }: &mut Sources,
         templates: &BTreeSet<FileId>,
     ) -> u64 {
         let mut size = |file| prefabs.survey(file, files, registry).map_or(1, |extent| extent.objects);
@@ -162,8 +161,6 @@ impl Objects {
         objects.retain(|&object| self.is_alive(object));
         objects.sort_unstable();
         objects.dedup();
-        let mut decoding = Decoding::new(take(&mut self.names), take(&mut self.assets));
-        objects.into_iter().for_each(|object| decoding.decode(self, sources, object));
-        (self.names, self.assets) = (decoding.names, decoding.assets);
+        self.decode(sources, &objects);
     }
 }

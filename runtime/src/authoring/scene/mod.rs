@@ -20,6 +20,7 @@ use super::sources::Sources;
 use super::value::{Registry, TypeIndex};
 use crate::diagnostic::{Diagnostic, Place, Result};
 use crate::selection::Selection;
+use crate::workers::Workers;
 
 /// A scene file and the files that it names, as they were last read and with the edits made since.
 ///
@@ -50,9 +51,12 @@ pub struct Scene {
 }
 
 impl Scene {
-    fn unread(path: PathBuf, selection: &Selection) -> Self {
+    fn unread(path: PathBuf, selection: &Selection, workers: Workers) -> Self {
         let (registry, scene) = (Arc::new(Registry::new(selection)), SceneFile::default());
-        Self::of(Sources { files: Files::new(path), registry, scene, prefabs: Prefabs::default() }, selection)
+        Self::of(
+            Sources { files: Files::new(path), registry, scene, prefabs: Prefabs::default(), workers },
+            selection,
+        )
     }
 
     fn of(sources: Sources, selection: &Selection) -> Self {
@@ -70,9 +74,10 @@ impl Scene {
 
     /// The same files and edits, with nothing that was worked out from them.
     pub(crate) fn fresh_copy(&self) -> Self {
-        let Sources { files, registry, scene, .. } = &self.sources;
-        let (files, registry, scene) = (files.clone(), registry.clone(), scene.clone());
-        Self::of(Sources { files, registry, scene, prefabs: Prefabs::default() }, &self.selection)
+        let Sources { files, registry, scene, workers, .. } = &self.sources;
+        let (files, registry, scene, workers) =
+            (files.clone(), registry.clone(), scene.clone(), workers.clone());
+        Self::of(Sources { files, registry, scene, prefabs: Prefabs::default(), workers }, &self.selection)
     }
 
     /// The path of the scene's own file.
@@ -99,7 +104,17 @@ impl Scene {
     /// The scene's own objects as the text of a RON file. Comments and layout are not kept.
     pub fn to_ron(&self) -> String {
         let Sources { files, registry, scene, .. } = &self.sources;
-        scene.document.to_ron(Source { file: FileId::SCENE, path: files.scene_path(), files, registry })
+        scene.document.to_ron(Source {
+            file: FileId::SCENE,
+            path: files.scene_path(),
+            files,
+            registry,
+            workers: None,
+        })
+    }
+
+    pub(crate) fn set_workers(&mut self, workers: Workers) {
+        self.sources.workers = workers;
     }
 
     pub(crate) fn selection(&self) -> &Selection {

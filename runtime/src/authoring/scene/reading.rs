@@ -10,6 +10,7 @@ use crate::authoring::handles::FileId;
 use crate::authoring::sources::Sources;
 use crate::diagnostic::Diagnostic;
 use crate::selection::Selection;
+use crate::workers::Workers;
 
 /// When a file was written, and its length.
 pub(super) type Stamp = Option<(SystemTime, u64)>;
@@ -22,14 +23,18 @@ fn stamp(file: &Path) -> Stamp {
 impl Scene {
     /// Reads a `.ron`, `.json`, `.gltf` or `.glb` file that may hold the selected authoring types.
     pub fn open(path: impl AsRef<Path>, selection: &Selection) -> Self {
-        let mut scene = Self::unread(path.as_ref().to_owned(), selection);
+        Self::open_on(path.as_ref(), selection, Workers::default())
+    }
+
+    pub(crate) fn open_on(path: &Path, selection: &Selection, workers: Workers) -> Self {
+        let mut scene = Self::unread(path.to_owned(), selection, workers);
         scene.read_own_file();
         scene
     }
 
     /// Takes `text` for the contents of the file `path`, which need not exist.
     pub fn from_text(path: impl AsRef<Path>, text: impl AsRef<[u8]>, selection: &Selection) -> Self {
-        let mut scene = Self::unread(path.as_ref().to_owned(), selection);
+        let mut scene = Self::unread(path.as_ref().to_owned(), selection, Workers::default());
         scene.set_text(text);
         scene
     }
@@ -101,7 +106,7 @@ impl Scene {
     }
 
     fn read_own_file(&mut self) {
-        let Sources { files, registry, scene, .. } = &mut self.sources;
+        let Sources { files, registry, scene, workers, .. } = &mut self.sources;
         let mut bytes = std::mem::take(&mut self.spare);
         bytes.clear();
         self.stamp = stamp(files.scene_path());
@@ -110,7 +115,9 @@ impl Scene {
         } else if let Err(reason) = read_into(files.scene_path(), &mut bytes) {
             return scene.fail(Diagnostic::error(reason).into());
         }
-        self.spare =
-            scene.read(bytes, Source { file: FileId::SCENE, path: files.scene_path(), files, registry });
+        self.spare = scene.read(
+            bytes,
+            Source { file: FileId::SCENE, path: files.scene_path(), files, registry, workers: Some(workers) },
+        );
     }
 }

@@ -31,6 +31,19 @@ impl<'t> Parser<'t> {
         &self.text[start..self.position]
     }
 
+    /// Takes `N` finite numbers in brackets without building a value, if they are spelt in the usual way.
+    pub(crate) fn plain_floats<const N: usize>(&mut self) -> Option<[f32; N]> {
+        let (mut ahead, mut floats) = (self.clone(), [0.0; N]);
+        let close = if ahead.eat(b'(') { b')' } else { ahead.eat(b'[').then_some(b']')? };
+        for (index, float) in floats.iter_mut().enumerate() {
+            ahead.peek();
+            *float = ahead.number().parse().ok().filter(|float: &f32| float.is_finite())?;
+            ahead.eat(if index + 1 == N { close } else { b',' }).then_some(())?;
+        }
+        *self = ahead;
+        Some(floats)
+    }
+
     /// Takes text in double or single quotes.
     pub(super) fn quoted(&mut self) -> Result<Cow<'t, str>, Fault> {
         let opening = self.mark();

@@ -119,7 +119,12 @@ impl<'l> Decoder<'l> {
     }
 
     /// Decodes the only field of the tuple struct `name`, written with or without its wrapping.
-    pub fn newtype<T>(&mut self, decode: impl FnOnce(Layers<'_>, &mut Self) -> Option<T>, layers: Layers<'_>, name: &str) -> Option<T> {
+    pub fn newtype<T>(
+        &mut self,
+        decode: impl FnOnce(Layers<'_>, &mut Self) -> Option<T>,
+        layers: Layers<'_>,
+        name: &str,
+    ) -> Option<T> {
         let inner = layers.iter().map(|layer| match &without_name(layer, name).kind {
             Kind::Tuple(items) if items.len() == 1 => &items[0],
             _ => without_name(layer, name),

@@ -101,7 +101,8 @@ impl Conversion {
         let (inherited, is_frozen) = (placement.inherited, placement.inherited.is_frozen());
         let is_in_output = keeps_all || inherited.section >= 0;
 
-        let is_from_baker = &|ty| slot.runs.iter().any(|run| run.added.contains(&ty));
+        let runs = if slot.has_plain_runs { &mut [] } else { &mut slot.runs[..] };
+        let is_from_baker = &|ty| runs.iter().any(|run| run.added.contains(&ty));
         let mut own = Generator { world, entity, generated: &mut slot.generated, is_from_baker };
         own.set(Generated::NAME, record.name.clone().map(Name::new));
         own.set(Generated::BAKING_ONLY, inherited.is_baking_only.then_some(BakingOnly));
@@ -115,7 +116,7 @@ impl Conversion {
             always_has_matrix: keeps_all,
         });
 
-        for additional in slot.runs.iter_mut().flat_map(|run| &mut run.additional) {
+        for additional in runs.iter_mut().flat_map(|run| &mut run.additional) {
             let is_from_baker = &|ty| additional.added.contains(&ty);
             let mut generator = Generator {
                 world,

@@ -2,24 +2,29 @@
 
 use std::collections::BTreeSet;
 
-use super::Conversion;
 use super::generated::{Generated, Generator};
+use super::{Conversion, Slot};
 use crate::authoring::{Object, Scene};
 use crate::component::{Buffer, Linked};
 
 impl Conversion {
-    /// Rebuilds the groups that the `settled` objects are in, or were the root of.
-    pub(super) fn assemble_groups(&mut self, scene: &Scene, settled: &[Object]) {
-        let (objects, mut roots) = (scene.objects(), BTreeSet::new());
-        for &object in settled {
-            let slot = self.slot(object);
-            roots.extend(slot.generated.contains(Generated::GROUP).then_some(object));
-            if slot.placement.inherited.is_linked || slot.placement.inherited.is_template {
-                roots.extend(
-                    objects.lineage(object).filter(|&above| self.slot(above).placement.is_group_root),
-                );
-            }
-        }
+    /// Whether `object` is in a group, or has just ceased to be the root of one.
+    pub(super) fn concerns_groups(&self, object: Object) -> bool {
+        let Slot { placement, generated, .. } = self.slot(object);
+        placement.inherited.is_linked
+            || placement.inherited.is_template
+            || generated.contains(Generated::GROUP)
+    }
+
+    /// Rebuilds the groups that the `touched` objects are in, or were the root of.
+    pub(super) fn assemble_groups(&mut self, scene: &Scene, touched: &[Object]) {
+        let objects = scene.objects();
+        let is_or_was_root = |&object: &Object| {
+            self.slot(object).placement.is_group_root
+                || self.slot(object).generated.contains(Generated::GROUP)
+        };
+        let roots: BTreeSet<_> =
+            touched.iter().flat_map(|&object| objects.lineage(object)).filter(is_or_was_root).collect();
         let filter = self.output_filter();
         for root in roots {
             let group = self.slot(root).placement.is_group_root.then(|| {

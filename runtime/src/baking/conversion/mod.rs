@@ -28,7 +28,7 @@ use crate::system::{BakingGroup, PostBakingGroup, PreBakingGroup, Schedule, Tran
 use crate::world::World;
 
 /// One baker on one object.
-type RunId = (Object, BakerIndex);
+pub(super) type RunId = (Object, BakerIndex);
 
 pub(super) struct Conversion {
     pub(super) world: World,
@@ -56,6 +56,8 @@ struct Slot {
     /// Null unless the object is being baked.
     entity: Entity,
     runs: Vec<runs::Run>,
+    /// Set if no run has additional entities or adds a built-in type, so that settling need not look at them.
+    has_plain_runs: bool,
     requests: Requests,
     placement: placement::Placement,
     generated: generated::Generated,
@@ -101,7 +103,7 @@ impl Conversion {
         changes: Changes,
         report: &mut Report,
         mut observer: Option<&mut dyn Observer>,
-    ) -> Result<Vec<BakerRun>, Failure> {
+    ) -> Result<Vec<RunId>, Failure> {
         self.run_group(PreBakingGroup, &mut observer)?;
         let is_first = self.slots.is_empty();
         self.slots.resize_with(scene.objects().capacity(), Slot::default);
@@ -114,12 +116,12 @@ impl Conversion {
             self.invalidate(scene, changes);
         }
         let bakers_run = self.run_bakers(scene, report);
-        let settled = (!report.has_errors()).then(|| self.settle(scene, report));
+        let grouped = (!report.has_errors()).then(|| self.settle(scene, report));
         self.baked_entities = self.count_baked_entities();
-        let settled = settled.ok_or(Failure::Bakers)?;
+        let grouped = grouped.ok_or(Failure::Bakers)?;
         self.run_group(TransformBakingGroup, &mut observer)?;
         self.run_group(BakingGroup, &mut observer)?;
-        self.assemble_groups(scene, &settled);
+        self.assemble_groups(scene, &grouped);
         self.run_group(PostBakingGroup, &mut observer)?;
         self.clear_up();
         Ok(bakers_run)

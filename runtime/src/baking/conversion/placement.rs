@@ -81,7 +81,8 @@ fn marker<T: Authoring>(record: &Record, of_type: Option<TypeIndex>) -> Option<&
 }
 
 impl Conversion {
-    /// Brings the generated components of the unsettled objects up to date. Gives every object that took part.
+    /// Brings the generated components of the unsettled objects up to date. Gives those that have to do with
+    /// linked groups.
     pub(super) fn settle(&mut self, scene: &Scene, report: &mut Report) -> Vec<Object> {
         let index_of = |id| scene.registry().index_of(id);
         let markers = Markers {
@@ -97,17 +98,17 @@ impl Conversion {
             self.sort_unsettled(scene, &mut levels);
             depth += 1;
         }
-        let mut settled = Vec::new();
+        let mut grouped = Vec::new();
         while let Some(level) = levels.pop() {
             for &object in &level {
                 let (follows_parent, is_pulled) = self.pull_parent(scene, object);
                 self.generate(scene, object, follows_parent, is_pulled);
                 self.slot_mut(object).is_unsettled = false;
+                grouped.extend(self.concerns_groups(object).then_some(object));
             }
-            settled.extend(level);
             self.sort_unsettled(scene, &mut levels);
         }
-        settled
+        grouped
     }
 
     fn sort_unsettled(&mut self, scene: &Scene, levels: &mut Vec<Vec<Object>>) {
@@ -166,7 +167,8 @@ impl Conversion {
     fn pull_parent(&mut self, scene: &Scene, object: Object) -> (bool, bool) {
         let slot = self.slot(object);
         let Placement { inherited, usage, is_carried, pulling, pulled_by, .. } = slot.placement;
-        let mut additional = slot.runs.iter().flat_map(|run| &run.additional);
+        let mut additional =
+            slot.runs.iter().filter(|_| !slot.has_plain_runs).flat_map(|run| &run.additional);
         let is_pulled = pulled_by > 0 || additional.any(|additional| inherited.holds(additional.usage));
         let usage = usage.unwrap_or_default();
         let follows =

@@ -13,6 +13,7 @@ use crate::component::{ComponentType, EntityGuid};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::entity::Entity;
 use crate::guid::Guid;
+use crate::selection::is_built_in;
 
 /// Runs that one thread takes at a time. Fewer in all are not worth waking another for.
 const RUNS_PER_PART: usize = 64;
@@ -41,6 +42,12 @@ pub(super) struct Run {
     pub(super) additional: Box<[Additional]>,
 }
 
+impl Run {
+    fn is_plain(&self) -> bool {
+        self.additional.is_empty() && !self.added.iter().any(|ty| is_built_in(ty.module()))
+    }
+}
+
 pub(super) struct Additional {
     pub(super) entity: Entity,
     pub(super) usage: TransformUsage,
@@ -51,14 +58,14 @@ pub(super) struct Additional {
 /// What the bakers of one pass came to.
 #[derive(Default)]
 struct Tally {
-    ran: Vec<BakerRun>,
+    ran: Vec<RunId>,
     problems: Vec<(RunId, Diagnostic)>,
     failed: Vec<RunId>,
 }
 
 impl Conversion {
     /// Runs what is due, then the bakers of the templates that those asked for, and so on.
-    pub(super) fn run_bakers(&mut self, scene: &Scene, report: &mut Report) -> Vec<BakerRun> {
+    pub(super) fn run_bakers(&mut self, scene: &Scene, report: &mut Report) -> Vec<RunId> {
         let mut tally = Tally::default();
         while !self.due.is_empty() {
             let mut due = std::mem::take(&mut self.due);
@@ -92,6 +99,11 @@ impl Conversion {
         tally.ran
     }
 
+    pub(in crate::baking) fn describe_run(&self, scene: &Scene, (object, baker): RunId) -> BakerRun {
+        let record = &scene.objects()[object];
+        BakerRun { baker: self.bakers[baker].baker.name, guid: record.guid, object: record.name.clone() }
+    }
+
     /// `batch` is in order, and holds all the due runs of its objects.
     fn run_batch(&mut self, scene: &Scene, batch: &[RunId], tally: &mut Tally) {
         let (bakers, slots) = (&self.bakers, &self.slots);
@@ -121,7 +133,8 @@ impl Conversion {
                 self.accept(scene, run, output, tally);
             }
             // What was added again has been overwritten in place, which spares the entity two moves.
-            let slot = &self.slots[object.index()];
+            let slot = &mut self.slots[object.index()];
+            slot.has_plain_runs = slot.runs.iter().all(Run::is_plain);
             for ty in withdrawn.drain(..).filter(|ty| !slot.runs.iter().any(|run| run.added.contains(ty))) {
                 self.world.store.remove_type(slot.entity, ty);
             }
@@ -129,8 +142,8 @@ impl Conversion {
     }
 
     fn accept(&mut self, scene: &Scene, (object, baker): RunId, mut output: Output, tally: &mut Tally) {
-        let (record, name) = (&scene.objects()[object], self.bakers[baker].baker.name);
-        tally.ran.push(BakerRun { baker: name, guid: record.guid, object: record.name.clone() });
+        let name = self.bakers[baker].baker.name;
+        tally.ran.push((object, baker));
         for ty in output.components.iter().map(|added| added.value.ty()) {
             if let Some(rival) = self.slot(object).runs.iter().find(|run| run.added.contains(&ty)) {
                 let mut names = [name, self.bakers[rival.baker].baker.name];

@@ -48,7 +48,7 @@ pub(super) fn read_scene<'v>(
     if source.file != FileId::SCENE && objects.len() != 1 {
         objects = vec![Part::Read(ReadObject { children: objects, ..ReadObject::default() })];
     }
-    Ok(Revision { objects, objects_read: reader.is_placed.len(), report: reader.report })
+    Ok(Revision { objects: vec![objects], objects_read: reader.is_placed.len(), report: reader.report })
 }
 
 struct Nodes<'v> {
