@@ -34,6 +34,8 @@ pub mod cli;
 pub mod live;
 
 pub use app::App;
+#[cfg(feature = "baking")]
+pub use authoring::Authoring;
 pub use commands::{BulkCommand, Commands, Playback};
 pub use component::{
     BakingRole, Buffer, BufferElement, Component, ComponentType, DataComponent, Disabled,

@@ -1,0 +1,43 @@
+//! Scene files of every kind: read, baked, and read again over an earlier version. A first byte of `g` makes the
+//! rest a `.gltf` file. Seed it with `sample/scenes`.
+//!
+//! A scene can name any path, and the reader will open it: run this where it can reach nothing of value.
+#![no_main]
+
+#[path = "../../tests/baking/kit.rs"]
+mod kit;
+
+use kiln_ecs::Selection;
+use kiln_ecs::authoring::Scene;
+use kiln_ecs::baking::{Bake, BakeOptions};
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    let (path, bytes) = match bytes {
+        [b'g', json @ ..] if !bytes.starts_with(b"glTF") => ("nowhere/level.gltf", json),
+        _ => ("nowhere/level.ron", bytes),
+    };
+    // A form feed parts an earlier version of the file from the one that is saved over it.
+    let cut = bytes.iter().position(|&byte| byte == 0x0c).filter(|_| !bytes.starts_with(b"glTF"));
+    let (earlier, later) = cut.map_or((bytes, None), |cut| (&bytes[..cut], Some(&bytes[cut + 1..])));
+    // The kit's `Extras` makes as many entities as the file says.
+    let selection = Selection::all().without_type::<kit::Extras>();
+    let mut scene = Scene::from_text(path, earlier, &selection);
+    scene.set_file(
+        "p.ron",
+        r#"(objects: [(name: "P", children: [(id: "x", components: { "Stats": (speed: 2) })])])"#,
+    );
+    let mut bake = Bake::new(scene, BakeOptions::new().verify(later.is_some())).unwrap();
+    for text in [None].into_iter().chain(later.map(Some)) {
+        text.into_iter().for_each(|text| bake.scene_mut().set_text(text));
+        if let Err(error) = bake.pass() {
+            assert!(
+                error.to_string().contains("error")
+                    && error
+                        .diagnostics()
+                        .iter()
+                        .all(|problem| !problem.message().starts_with("the entity of")),
+                "{error}"
+            );
+        }
+    }
+});
