@@ -4,6 +4,7 @@
 //! written with explicit vectors.
 
 use std::fmt;
+use std::mem::MaybeUninit;
 
 /// Portable vector types for hand-written kernels: the `fearless_simd` crate.
 pub use fearless_simd as portable;
@@ -60,54 +61,74 @@ impl SimdLevel {
     pub fn dispatch<R>(self, work: impl FnOnce() -> R) -> R {
         self.dispatch_with(
             work,
+            Default::default(),
             #[inline(always)]
-            |work| work(),
+            |work, _| work(),
         )
     }
 
-    /// As [`SimdLevel::dispatch`]. `context` stays a parameter of the compiled copy, so if it is a reference the
-    /// optimiser knows that nothing else writes what it points to.
+    /// As [`SimdLevel::dispatch`]. `context` and `buffers` are parameters of the compiled copy, which tells the
+    /// optimiser that nothing else reaches what they borrow. Without that it vectorises few loops.
     #[inline(always)]
     #[allow(unsafe_code)]
-    pub(crate) fn dispatch_with<C, R>(self, context: C, work: impl FnOnce(C) -> R) -> R {
+    pub(crate) fn dispatch_with<C, R>(
+        self,
+        context: C,
+        buffers: Buffers<'_>,
+        work: impl FnOnce(C, Buffers<'_>) -> R,
+    ) -> R {
+        macro_rules! copy {
+            ($(#[$attribute:meta])* $name:ident) => {
+                $(#[$attribute])*
+                #[allow(clippy::too_many_arguments, reason = "only a parameter of its own is known to be apart")]
+                fn $name<C, R>(
+                    context: C,
+                    a: Buffer<'_>, b: Buffer<'_>, c: Buffer<'_>, d: Buffer<'_>, e: Buffer<'_>, f: Buffer<'_>,
+                    work: impl FnOnce(C, Buffers<'_>) -> R,
+                ) -> R {
+                    work(context, [a, b, c, d, e, f])
+                }
+            };
+        }
+
         // These are the features that `portable` has at each level, so that its vectors inline here.
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
-        fn avx2<C, R>(context: C, work: impl FnOnce(C) -> R) -> R {
-            work(context)
+        copy! {
+            #[inline]
+            #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
+            avx2
         }
-
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        #[target_feature(
-            enable = "adx,aes,avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma,avx512vbmi"
-        )]
-        #[target_feature(
-            enable = "avx512vbmi2,avx512vl,avx512vnni,avx512vpopcntdq,bmi1,bmi2,cmpxchg16b,fma,fxsr"
-        )]
-        #[target_feature(
-            enable = "gfni,lzcnt,movbe,pclmulqdq,popcnt,rdrand,rdseed,sha,vaes,vpclmulqdq,xsave"
-        )]
-        #[target_feature(enable = "xsavec,xsaveopt,xsaves")]
-        fn avx512<C, R>(context: C, work: impl FnOnce(C) -> R) -> R {
-            work(context)
+        copy! {
+            #[inline]
+            #[target_feature(enable = "adx,aes,avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma")]
+            #[target_feature(enable = "avx512vbmi,avx512vbmi2,avx512vl,avx512vnni,avx512vpopcntdq,bmi1,bmi2")]
+            #[target_feature(enable = "cmpxchg16b,fma,fxsr,gfni,lzcnt,movbe,pclmulqdq,popcnt,rdrand,rdseed")]
+            #[target_feature(enable = "sha,vaes,vpclmulqdq,xsave,xsavec,xsaveopt,xsaves")]
+            avx512
+        }
+        copy! {
+            #[inline(never)]
+            baseline
         }
 
-        #[inline(never)]
-        fn baseline<C, R>(context: C, work: impl FnOnce(C) -> R) -> R {
-            work(context)
-        }
-
+        let [a, b, c, d, e, f] = buffers;
         match self.0 {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             // SAFETY: the token proves that the processor has these features.
-            Level::Avx512(_) => unsafe { avx512(context, work) },
+            Level::Avx512(_) => unsafe { avx512(context, a, b, c, d, e, f, work) },
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             // SAFETY: as above.
-            Level::Avx2(_) => unsafe { avx2(context, work) },
-            _ => baseline(context, work),
+            Level::Avx2(_) => unsafe { avx2(context, a, b, c, d, e, f, work) },
+            _ => baseline(context, a, b, c, d, e, f, work),
         }
     }
 }
+
+type Buffer<'a> = &'a mut [MaybeUninit<u8>];
+
+/// Memory that a loop writes.
+pub(crate) type Buffers<'a> = [Buffer<'a>; 6];
 
 impl Default for SimdLevel {
     fn default() -> Self {

@@ -24,7 +24,7 @@ const BUILT_IN_PREFIX: &str = "kiln.";
 ///
 /// Numbers go by first use, which threads can race for, so no order may depend on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct TypeIndex(u32);
+pub struct TypeIndex(u32);
 
 impl TypeIndex {
     #[inline(always)]

@@ -8,7 +8,7 @@ use std::slice;
 
 use super::term::{Access, Clause, Term};
 use super::toggle::{Toggle, Toggles};
-use crate::component::{Component, EnableableComponent, MutableComponent, Storage};
+use crate::component::{Component, EnableableComponent, MutableComponent, Storage, TypeIndex};
 use crate::entity::Entity;
 use crate::storage::{Column, Table, Version};
 
@@ -25,10 +25,30 @@ pub unsafe trait Fetch: Copy + 'static {
     /// Whether the `index` arguments matter.
     const COUNTS: bool = false;
 
-    /// `None` if the table lacks a component.
-    fn find(table: &Table) -> Option<Self>;
+    /// How many columns it can write.
+    const WRITTEN: usize = 0;
+    /// What columns are looked up by, which a loop works out once.
+    type Keys: Copy;
 
-    /// Records that `rows` are lent for writing.
+    fn keys() -> Self::Keys;
+
+    /// Whether the table has the components that are not optional.
+    #[inline(always)]
+    fn fits(_keys: Self::Keys, _table: &Table) -> bool {
+        true
+    }
+
+    /// The table [fits](Fetch::fits).
+    unsafe fn find(keys: Self::Keys, table: &Table) -> Self;
+
+    /// Lets `map` replace the start of each written column. It also gets the column's number, from `first` on, and
+    /// the size of a row.
+    #[inline(always)]
+    fn map_written(self, _first: usize, _map: &mut impl FnMut(*mut u8, usize, usize) -> *mut u8) -> Self {
+        self
+    }
+
+    /// Records that `rows`, which are not empty, are lent for writing.
     #[inline(always)]
     unsafe fn stamp(self, _rows: Range<usize>, _now: Version) {}
 
@@ -75,9 +95,13 @@ impl<T, const WRITES: bool> Clone for Values<T, WRITES> {
 impl<T, const WRITES: bool> Copy for Values<T, WRITES> {}
 
 impl<T: Component, const WRITES: bool> Values<T, WRITES> {
+    /// # Safety
+    /// `key` is that of `T`, and the table has it.
     #[inline(always)]
-    fn of(table: &Table) -> Option<Self> {
-        table.column::<T>().map(|column| Self { start: column.start().cast(), column: column.into() })
+    unsafe fn of(key: TypeIndex, table: &Table) -> Self {
+        // SAFETY: the caller vouches for the column.
+        let column = unsafe { table.column_by_index_unchecked(key) };
+        Self { start: column.start().cast(), column: column.into() }
     }
 
     /// # Safety
@@ -102,10 +126,22 @@ unsafe impl<T: Component> Fetch for Values<T, false> {
     type Item<'q> = &'q T;
     type Chunk<'q> = <T::Storage as Storage>::Slice<'q, T>;
     const TERM: Term = Term::component::<T>(Access::Read);
+    type Keys = TypeIndex;
 
     #[inline(always)]
-    fn find(table: &Table) -> Option<Self> {
-        Self::of(table)
+    fn keys() -> TypeIndex {
+        TypeIndex::of::<T>()
+    }
+
+    #[inline(always)]
+    fn fits(key: TypeIndex, table: &Table) -> bool {
+        table.column_by_index(key).is_some()
+    }
+
+    #[inline(always)]
+    unsafe fn find(key: TypeIndex, table: &Table) -> Self {
+        // SAFETY: the table fits.
+        unsafe { Self::of(key, table) }
     }
 
     #[inline(always)]
@@ -136,17 +172,35 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     type Item<'q> = &'q mut T;
     type Chunk<'q> = &'q mut [T];
     const TERM: Term = Term::component::<T>(Access::Write);
+    const WRITTEN: usize = 1;
+    type Keys = TypeIndex;
 
     #[inline(always)]
-    fn find(table: &Table) -> Option<Self> {
+    fn keys() -> TypeIndex {
+        TypeIndex::of::<T>()
+    }
+
+    #[inline(always)]
+    fn fits(key: TypeIndex, table: &Table) -> bool {
+        table.column_by_index(key).is_some()
+    }
+
+    #[inline(always)]
+    unsafe fn find(key: TypeIndex, table: &Table) -> Self {
         const { assert!(!T::Storage::IS_SHARED) };
-        Self::of(table)
+        // SAFETY: the table fits.
+        unsafe { Self::of(key, table) }
+    }
+
+    #[inline(always)]
+    fn map_written(self, first: usize, map: &mut impl FnMut(*mut u8, usize, usize) -> *mut u8) -> Self {
+        Self { start: map(self.start.cast(), first, size_of::<T>()).cast(), ..self }
     }
 
     #[inline(always)]
     unsafe fn stamp(self, rows: Range<usize>, now: Version) {
         // SAFETY: the caller vouches for the table.
-        unsafe { self.column() }.versions.stamp(rows, now);
+        unsafe { self.column().versions.stamp_unchecked(rows, now) }
     }
 
     #[inline(always)]
@@ -184,10 +238,17 @@ unsafe impl<T: Component> Fetch for States<T, false> {
     type Item<'q> = bool;
     type Chunk<'q> = bool;
     const TERM: Term = Term::under(Clause::Optional, &Term::component::<T>(Access::Peek));
+    type Keys = TypeIndex;
 
     #[inline(always)]
-    fn find(table: &Table) -> Option<Self> {
-        Some(Self(Values::of(table), PhantomData))
+    fn keys() -> TypeIndex {
+        TypeIndex::of::<T>()
+    }
+
+    #[inline(always)]
+    unsafe fn find(key: TypeIndex, table: &Table) -> Self {
+        // SAFETY: every table fits an `Option`.
+        Self(unsafe { Fetch::find(key, table) }, PhantomData)
     }
 
     #[inline(always)]
@@ -217,16 +278,28 @@ unsafe impl<T: EnableableComponent> Fetch for States<T, true> {
     type Item<'q> = Toggle<'q, T>;
     type Chunk<'q> = Toggles<'q, T>;
     const TERM: Term = Term::under(Clause::Present, &Term::component::<T>(Access::Toggle));
+    type Keys = TypeIndex;
 
     #[inline(always)]
-    fn find(table: &Table) -> Option<Self> {
-        Values::of(table).map(|values| Self(Some(values), PhantomData))
+    fn keys() -> TypeIndex {
+        TypeIndex::of::<T>()
+    }
+
+    #[inline(always)]
+    fn fits(key: TypeIndex, table: &Table) -> bool {
+        table.column_by_index(key).is_some()
+    }
+
+    #[inline(always)]
+    unsafe fn find(key: TypeIndex, table: &Table) -> Self {
+        // SAFETY: the table fits.
+        Self(Some(unsafe { Values::of(key, table) }), PhantomData)
     }
 
     #[inline(always)]
     unsafe fn stamp(self, rows: Range<usize>, now: Version) {
         // SAFETY: `find` gave a column, and the caller vouches for the table.
-        unsafe { self.0.unwrap_unchecked().column() }.versions.stamp(rows, now);
+        unsafe { self.0.unwrap_unchecked().column().versions.stamp_unchecked(rows, now) }
     }
 
     #[inline(always)]
@@ -250,10 +323,13 @@ unsafe impl Fetch for Handles {
     type Item<'q> = Entity;
     type Chunk<'q> = &'q [Entity];
     const TERM: Term = Term::NOTHING;
+    type Keys = ();
+
+    fn keys() {}
 
     #[inline(always)]
-    fn find(table: &Table) -> Option<Self> {
-        Some(Self(table.entities().as_ptr()))
+    unsafe fn find((): (), table: &Table) -> Self {
+        Self(table.entities().as_ptr())
     }
 
     #[inline(always)]
@@ -281,10 +357,13 @@ unsafe impl Fetch for Indices {
     type Chunk<'q> = Range<usize>;
     const TERM: Term = Term::NOTHING;
     const COUNTS: bool = true;
+    type Keys = ();
+
+    fn keys() {}
 
     #[inline(always)]
-    fn find(_: &Table) -> Option<Self> {
-        Some(Self)
+    unsafe fn find((): (), _: &Table) -> Self {
+        Self
     }
 
     #[inline(always)]
@@ -307,10 +386,23 @@ unsafe impl<F: Fetch> Fetch for Option<F> {
     type Chunk<'q> = Option<F::Chunk<'q>>;
     const TERM: Term = Term::under(Clause::Optional, &F::TERM);
     const COUNTS: bool = F::COUNTS;
+    const WRITTEN: usize = F::WRITTEN;
+    type Keys = F::Keys;
 
     #[inline(always)]
-    fn find(table: &Table) -> Option<Self> {
-        Some(F::find(table))
+    fn keys() -> F::Keys {
+        F::keys()
+    }
+
+    #[inline(always)]
+    unsafe fn find(keys: F::Keys, table: &Table) -> Self {
+        // SAFETY: the table fits.
+        if F::fits(keys, table) { Some(unsafe { F::find(keys, table) }) } else { None }
+    }
+
+    #[inline(always)]
+    fn map_written(self, first: usize, map: &mut impl FnMut(*mut u8, usize, usize) -> *mut u8) -> Self {
+        Some(self?.map_written(first, map))
     }
 
     #[inline(always)]
@@ -359,10 +451,28 @@ macro_rules! tuple {
             type Chunk<'q> = ($($member::Chunk<'q>,)*);
             const TERM: Term = Term::all(&[$($member::TERM),*]);
             const COUNTS: bool = false $(|| $member::COUNTS)*;
+            const WRITTEN: usize = 0 $(+ $member::WRITTEN)*;
+            type Keys = ($($member::Keys,)*);
 
             #[inline(always)]
-            fn find(table: &Table) -> Option<Self> {
-                Some(($($member::find(table)?,)*))
+            fn keys() -> Self::Keys {
+                ($($member::keys(),)*)
+            }
+
+            #[inline(always)]
+            fn fits(keys: Self::Keys, table: &Table) -> bool {
+                true $(&& $member::fits(keys.$at, table))*
+            }
+
+            #[inline(always)]
+            unsafe fn find(keys: Self::Keys, table: &Table) -> Self {
+                // SAFETY: see above.
+                unsafe { ($($member::find(keys.$at, table),)*) }
+            }
+
+            #[inline(always)]
+            fn map_written(self, mut first: usize, map: &mut impl FnMut(*mut u8, usize, usize) -> *mut u8) -> Self {
+                ($((self.$at.map_written(first, map), first += $member::WRITTEN).0,)*)
             }
 
             #[inline(always)]

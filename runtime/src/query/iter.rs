@@ -49,7 +49,8 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
         self.scan = scan;
         let Span { table, rows, mask } = span?;
         // SAFETY: the scan is that of a query with data `D`.
-        self.fetch.write(unsafe { borrow::<D>(table, rows.start..rows.end, scan.view.now) });
+        self.fetch
+            .write(unsafe { borrow::<D>(D::Fetch::keys(), table, rows.start..rows.end, scan.view.now) });
         match mask {
             Some(mask) if Query::<D, F>::HAS_MASKS => self.mask = mask,
             _ => self.rows = rows,

@@ -2,11 +2,14 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::slice;
 
 use super::fetch::Fetch;
+use super::mask::Mask;
 use super::scan::{Cursor, Span, Stride};
 use super::view::View;
 use super::{Chunk, Query, QueryData, QueryFilter};
+use crate::simd::{Buffers, SimdLevel};
 use crate::storage::{CHUNK_ROWS, Table, Version};
 
 /// A stretch of a query's order.
@@ -17,93 +20,146 @@ pub(super) struct Stretch {
     pub(super) first_index: usize,
 }
 
+pub(super) type Keys<D> = <<D as QueryData>::Fetch as Fetch>::Keys;
+
 /// Borrows `rows` of a matching table, and records the writes.
 ///
 /// # Safety
-/// The rows exist, and the table belongs to an archetype that the plan of a query with data `D` matched.
+/// There are such rows, and the table belongs to an archetype that the plan of a query with data `D` matched.
 #[inline(always)]
-pub(super) unsafe fn borrow<D: QueryData>(table: &Table, rows: Range<usize>, now: Version) -> D::Fetch {
-    // SAFETY: the plan requires every component that `find` does.
+pub(super) unsafe fn borrow<D: QueryData>(
+    keys: Keys<D>,
+    table: &Table,
+    rows: Range<usize>,
+    now: Version,
+) -> D::Fetch {
+    // SAFETY: the plan requires every component that is not optional.
     unsafe {
-        let fetch = D::Fetch::find(table).unwrap_unchecked();
+        let fetch = D::Fetch::find(keys, table);
         fetch.stamp(rows, now);
         fetch
     }
 }
 
-/// Calls `visit` with each span of `stretch`, or of the whole view.
+/// Runs `work` with the widest instructions, and with pointers that the optimiser knows to be apart from all else.
+///
+/// # Safety
+/// Until this returns, `rows` of the columns that `fetch` writes are reached only through the one given to `work`.
 #[inline(always)]
-fn for_each_span<'w>(
-    view: &View<'w>,
-    stretch: Option<&Stretch>,
-    stride: Stride,
-    mut visit: impl FnMut(Span<'w>),
+unsafe fn widely<F: Fetch, C>(
+    simd: SimdLevel,
+    fetch: F,
+    rows: Range<usize>,
+    context: C,
+    work: impl FnOnce(C, F, Range<usize>),
 ) {
-    let store = &view.world.store;
-    let (mut whole_tables, mut scan) = match (&view.plan.whole_tables, stretch) {
-        (Some(tables), None) if view.shared.is_none() => (tables.iter(), None),
-        (_, None) => ([].iter(), Some(view.scan_all())),
-        (_, Some(stretch)) => ([].iter(), Some(view.scan(stretch.cursors.clone()))),
-    };
-    // One loop for both sources, so that the body is inlined once.
-    loop {
-        let span = match whole_tables.next().map(|&id| store.table(id)) {
-            Some(table) if table.len() == 0 => continue,
-            Some(table) => Span { table, rows: 0..table.len(), mask: None },
-            None => match scan.as_mut().and_then(|scan| scan.next(stride)) {
-                Some(span) => span,
-                None => return,
-            },
-        };
-        visit(span);
+    let (start, end, mut buffers) = (rows.start, rows.end, Buffers::default());
+    fetch.map_written(0, &mut |column, at, size| {
+        if let Some(buffer) = buffers.get_mut(at) {
+            // SAFETY: these rows exist, and the caller has them to itself.
+            *buffer =
+                unsafe { slice::from_raw_parts_mut(column.add(start * size).cast(), (end - start) * size) };
+        }
+        column
+    });
+    simd.dispatch_with(
+        context,
+        buffers,
+        #[inline(always)]
+        move |context, mut buffers| {
+            let fetch = fetch.map_written(0, &mut |column, at, size| match buffers.get_mut(at) {
+                Some(buffer) => buffer.as_mut_ptr().wrapping_sub(start * size).cast(),
+                None => column,
+            });
+            work(context, fetch, start..end);
+        },
+    );
+}
+
+/// Calls `visit` with each span of `stretch`, or of the whole view: its fetch, rows, mask and first index.
+///
+/// # Safety
+/// `view` was planned for `D`.
+#[inline(always)]
+unsafe fn for_each_span<D: QueryData>(
+    view: &View<'_>,
+    stretch: Option<&Stretch>,
+    takes_masks: bool,
+    mut visit: impl FnMut(D::Fetch, Range<usize>, Option<Mask>, usize),
+) {
+    let (keys, now, mut index) =
+        (D::Fetch::keys(), view.now, stretch.map_or(0, |stretch| stretch.first_index));
+    let mut visit = std::convert::identity(
+        #[inline(always)]
+        |span: Span<'_>| {
+            // SAFETY: spans are rows that exist and match.
+            let fetch = unsafe { borrow::<D>(keys, span.table, span.rows.clone(), now) };
+            let first_index = index;
+            index += if D::Fetch::COUNTS { span.len() } else { 0 };
+            visit(fetch, span.rows, span.mask, first_index);
+        },
+    );
+    if let (Some(tables), None, None) = (&view.plan.whole_tables, stretch, &view.shared) {
+        // SAFETY: a current plan lists tables of its world.
+        for table in unsafe { view.world.store.tables_unchecked(tables) } {
+            if table.len() > 0 {
+                visit(Span { table, rows: 0..table.len(), mask: None });
+            }
+        }
+    } else {
+        let mut scan = stretch.map_or_else(|| view.scan_all(), |stretch| view.scan(stretch.cursors.clone()));
+        while let Some(span) = scan.next(Stride { crosses_chunks: true, takes_masks }) {
+            visit(span);
+        }
     }
 }
 
-/// Calls `visit` with `body` and each item.
-///
-/// `body` is a parameter of its own, so that the optimiser knows that no column overlaps what it captures.
+/// Calls `visit` with `body`, `state` and each item.
 ///
 /// # Safety
-/// `view` was planned for `D` and `F`, and during `'q` the caller has their access to the rows of the stretch.
+/// `view` was planned for `D` and `F`, and the caller has their access to the rows of the stretch.
 #[inline(always)]
-pub(super) unsafe fn each_item<'q, D: QueryData, F: QueryFilter, B>(
-    view: &View<'q>,
+pub(super) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
+    view: &View<'_>,
     stretch: Option<&Stretch>,
-    body: B,
-    mut visit: impl FnMut(&mut B, D::Item<'q>),
+    (body, state): (&B, &mut S),
+    visit: impl Fn(&B, &mut S, D::Item<'_>) + Copy,
 ) {
-    let stride = Stride { crosses_chunks: true, takes_masks: Query::<D, F>::HAS_MASKS };
-    view.world.simd().dispatch_with(
-        body,
-        #[inline(always)]
-        move |mut body| {
-            let (now, mut index) = (view.now, stretch.map_or(0, |stretch| stretch.first_index));
-            for_each_span(
-                view,
-                stretch,
-                stride,
-                #[inline(always)]
-                // SAFETY: spans are rows that exist and match, and none comes twice.
-                |Span { table, rows, mask }| unsafe {
-                    let fetch = borrow::<D>(table, rows.start..rows.end, now);
-                    if Query::<D, F>::HAS_MASKS
-                        && let Some(mask) = mask
-                    {
-                        for row in mask {
-                            visit(&mut body, D::item(fetch.item(row, index)));
-                            index += 1;
-                        }
-                    } else {
+    let (simd, has_masks) = (view.world.simd(), Query::<D, F>::HAS_MASKS);
+    // SAFETY: no row comes twice, and no item outlives its visit.
+    unsafe {
+        for_each_span::<D>(
+            view,
+            stretch,
+            has_masks,
+            #[inline(always)]
+            |fetch, rows, mask, mut index| {
+                if Query::<D, F>::HAS_MASKS
+                    && let Some(mask) = mask
+                {
+                    for row in mask {
+                        visit(body, state, D::item(fetch.item(row, index)));
+                        index += 1;
+                    }
+                    return;
+                }
+                widely(
+                    simd,
+                    fetch,
+                    rows,
+                    (body, &mut *state),
+                    #[inline(always)]
+                    move |(body, state), fetch, rows| {
                         let mut row = rows.start;
                         while row < rows.end {
-                            visit(&mut body, D::item(fetch.item(row, index)));
+                            visit(body, state, D::item(fetch.item(row, index)));
                             (row, index) = (row + 1, index + 1);
                         }
-                    }
-                },
-            );
-        },
-    );
+                    },
+                );
+            },
+        );
+    }
 }
 
 /// As [`each_item`], for runs of rows within a chunk.
@@ -111,35 +167,39 @@ pub(super) unsafe fn each_item<'q, D: QueryData, F: QueryFilter, B>(
 /// # Safety
 /// As for [`each_item`].
 #[inline(always)]
-pub(super) unsafe fn each_chunk<'q, D: QueryData, B>(
-    view: &View<'q>,
+pub(super) unsafe fn each_chunk<D: QueryData, B, S>(
+    view: &View<'_>,
     stretch: Option<&Stretch>,
-    body: B,
-    mut visit: impl FnMut(&mut B, Chunk<'q, D>),
+    (body, state): (&B, &mut S),
+    visit: impl Fn(&B, &mut S, Chunk<'_, D>) + Copy,
 ) {
-    view.world.simd().dispatch_with(
-        body,
-        #[inline(always)]
-        move |mut body| {
-            let (now, mut index) = (view.now, stretch.map_or(0, |stretch| stretch.first_index));
-            for_each_span(
-                view,
-                stretch,
-                Stride { crosses_chunks: true, takes_masks: false },
-                #[inline(always)]
-                // SAFETY: spans are rows that exist and match, and none comes twice.
-                |Span { table, mut rows, .. }| unsafe {
-                    let fetch = borrow::<D>(table, rows.start..rows.end, now);
-                    while rows.start < rows.end {
-                        let chunk_end = (rows.start / CHUNK_ROWS + 1) * CHUNK_ROWS;
-                        let end = fetch.run_end(rows.start..rows.end.min(chunk_end));
-                        visit(&mut body, fetch.chunk(rows.start..end, index));
-                        (index, rows.start) = (index + end - rows.start, end);
-                    }
-                },
-            );
-        },
-    );
+    let simd = view.world.simd();
+    // SAFETY: no row comes twice, and no chunk outlives its visit.
+    unsafe {
+        for_each_span::<D>(
+            view,
+            stretch,
+            false,
+            #[inline(always)]
+            |fetch, rows, _, mut index| {
+                widely(
+                    simd,
+                    fetch,
+                    rows,
+                    (body, &mut *state),
+                    #[inline(always)]
+                    move |(body, state), fetch, mut rows| {
+                        while rows.start < rows.end {
+                            let chunk_end = (rows.start / CHUNK_ROWS + 1) * CHUNK_ROWS;
+                            let end = fetch.run_end(rows.start..rows.end.min(chunk_end));
+                            visit(body, state, fetch.chunk(rows.start..end, index));
+                            (index, rows.start) = (index + end - rows.start, end);
+                        }
+                    },
+                );
+            },
+        );
+    }
 }
 
 impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
@@ -148,12 +208,12 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     pub fn for_each(&mut self, mut body: impl FnMut(D::Item<'_>)) {
         // SAFETY: the query has this access, and is exclusively borrowed.
         unsafe {
-            each_item::<D, F, _>(
+            each_item::<D, F, _, _>(
                 &self.view,
                 None,
-                &mut body,
+                (&(), &mut body),
                 #[inline(always)]
-                |body, item| (**body)(item),
+                |(), body, item| body(item),
             )
         }
     }
@@ -165,12 +225,12 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     pub fn for_each_chunk(&mut self, mut body: impl FnMut(Chunk<'_, D>)) {
         // SAFETY: the query has this access, and is exclusively borrowed.
         unsafe {
-            each_chunk::<D, _>(
+            each_chunk::<D, _, _>(
                 &self.view,
                 None,
-                &mut body,
+                (&(), &mut body),
                 #[inline(always)]
-                |body, chunk| (**body)(chunk),
+                |(), body, chunk| body(chunk),
             )
         }
     }

@@ -97,13 +97,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
         let view = &self.view;
         // SAFETY: the query has this access and is exclusively borrowed, and each row is in one stretch.
         view.share(key, rows, D::Fetch::COUNTS, states, &|state, stretch| unsafe {
-            each_item::<D, F, _>(
-                view,
-                Some(stretch),
-                body,
-                #[inline(always)]
-                move |body, item| visit(body, state, item),
-            );
+            each_item::<D, F, _, _>(view, Some(stretch), (body, state), visit);
         });
     }
 
@@ -118,13 +112,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
         let view = &self.view;
         // SAFETY: as in `share_items`.
         view.share(key, rows, D::Fetch::COUNTS, states, &|state, stretch| unsafe {
-            each_chunk::<D, _>(
-                view,
-                Some(stretch),
-                body,
-                #[inline(always)]
-                move |body, chunk| visit(body, state, chunk),
-            );
+            each_chunk::<D, _, _>(view, Some(stretch), (body, state), visit);
         });
     }
 

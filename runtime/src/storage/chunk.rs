@@ -74,6 +74,24 @@ impl Versions {
         self.chunks[chunks_of(rows)].iter().for_each(|version| version.store(now.0, Relaxed));
     }
 
+    /// As [`Versions::stamp`].
+    ///
+    /// # Safety
+    /// `rows` is not empty, and there is room for them.
+    #[inline(always)]
+    pub(crate) unsafe fn stamp_unchecked(&self, rows: Range<usize>, now: Version) {
+        self.note(now);
+        let mut chunk = rows.start / CHUNK_ROWS;
+        loop {
+            // SAFETY: each chunk that there is room in has a version.
+            unsafe { self.chunks.get_unchecked(chunk) }.store(now.0, Relaxed);
+            chunk += 1;
+            if chunk * CHUNK_ROWS >= rows.end {
+                return;
+            }
+        }
+    }
+
     #[inline(always)]
     pub(crate) fn stamp_row(&self, row: usize, now: Version) {
         self.note(now);

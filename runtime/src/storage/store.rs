@@ -98,6 +98,15 @@ impl Store {
         &self.tables[id.index()]
     }
 
+    /// # Safety
+    /// `ids` are of this store.
+    #[inline(always)]
+    pub(crate) unsafe fn tables_unchecked<'a>(&'a self, ids: &[TableId]) -> impl Iterator<Item = &'a Table> {
+        let tables = self.tables.as_slice();
+        // SAFETY: tables are never removed.
+        ids.iter().map(move |id| unsafe { tables.get_unchecked(id.index()) })
+    }
+
     #[inline(always)]
     pub(crate) fn archetype(&self, id: ArchetypeId) -> &Archetype {
         &self.archetypes[id.index()]

@@ -81,7 +81,20 @@ impl Table {
 
     #[inline(always)]
     pub(crate) fn column<T: Component>(&self) -> Option<&Column> {
-        self.columns.get(self.lookup.get(TypeIndex::of::<T>()).get())
+        self.column_by_index(TypeIndex::of::<T>())
+    }
+
+    #[inline(always)]
+    pub(crate) fn column_by_index(&self, ty: TypeIndex) -> Option<&Column> {
+        self.columns.get(self.lookup.get(ty).get())
+    }
+
+    /// # Safety
+    /// The table has the component.
+    #[inline(always)]
+    pub(crate) unsafe fn column_by_index_unchecked(&self, ty: TypeIndex) -> &Column {
+        // SAFETY: the look-up lists each of the table's types, with its column.
+        unsafe { self.columns.get_unchecked(self.lookup.get_unchecked(ty).get()) }
     }
 
     #[inline]

@@ -18,29 +18,17 @@ entries! { Flecs;
     TagAll "" => tag_all(),
 }
 
-type Columns = (Vec<Matrix>, Vec<Position>, Vec<Rotation>, Vec<Velocity>);
-
-fn spawn(world: &World, (matrices, positions, rotations, velocities): &Columns) -> Vec<Entity> {
-    world
-        .entity_bulk(matrices.len() as u32)
-        .set(matrices)
-        .set(positions)
-        .set(rotations)
-        .set(velocities)
-        .build()
-}
-
 fn with_bodies(count: usize) -> (World, Vec<Entity>) {
     let world = World::new();
-    let entities = spawn(&world, &bodies(count).collect());
+    let entities = bodies(count).map(|body| world.entity().set(body.0).set(body.1).set(body.2).set(body.3).id()).collect();
     (world, entities)
 }
 
 fn insert() -> Box<dyn Trial> {
-    let columns = bodies(10_000).collect();
+    let (matrices, places, rotations, velocities): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = bodies(10_000).collect();
     let run = move |world: &mut World| {
         world.delete_entities_with(Position::id());
-        spawn(world, &columns);
+        world.entity_bulk(10_000).set(&matrices).set(&places).set(&rotations).set(&velocities).build();
     };
     trial(World::new(), run, positions)
 }
