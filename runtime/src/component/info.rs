@@ -35,6 +35,12 @@ impl TypeIndex {
         }
     }
 
+    /// As [`TypeIndex::of`], but for a type that has never been used it may be a number that no table has.
+    #[inline(always)]
+    pub(crate) fn if_known<T: Component>() -> Self {
+        T::cache().map_or_else(Self::of::<T>, |cache| Self(cache.index.load(Relaxed)))
+    }
+
     #[inline(always)]
     pub(crate) fn of_resource<T: Resource>() -> Self {
         match T::cache().map(|cache| cache.index.load(Relaxed)) {

@@ -114,12 +114,39 @@ impl Versions {
         }
     }
 
-    /// Gives `row`'s chunk the version that the row brings along, unless the rows before it have a newer one.
+    /// The version of `row`'s chunk.
+    ///
+    /// # Safety
+    /// There is room for `row`.
     #[inline(always)]
-    pub(super) fn receive(&mut self, row: usize, brought: Version, starts_chunk: bool) {
-        let (version, latest) = (self.chunks[row / CHUNK_ROWS].get_mut(), self.latest.get_mut());
-        *version = if starts_chunk { brought.0 } else { brought.0.max(*version) };
-        *latest = brought.0.max(*latest);
+    pub(super) unsafe fn of_row(&mut self, row: usize) -> &mut u64 {
+        // SAFETY: each chunk that there is room in has a version.
+        unsafe { self.chunks.get_unchecked_mut(row / CHUNK_ROWS) }.get_mut()
+    }
+
+    /// As [`Versions::stamp_row`], with the store's present version.
+    ///
+    /// # Safety
+    /// There is room for `row`.
+    #[inline(always)]
+    pub(super) unsafe fn touch(&mut self, row: usize, now: Version) {
+        // SAFETY: the caller vouches for the row.
+        *unsafe { self.of_row(row) } = now.0;
+        *self.latest.get_mut() = now.0;
+    }
+
+    /// Gives `row`'s chunk the version that the row brings along, unless the rows before it have a newer one.
+    ///
+    /// # Safety
+    /// There is room for `row`.
+    #[inline(always)]
+    pub(super) unsafe fn receive(&mut self, row: usize, brought: u64, starts_chunk: bool) {
+        // SAFETY: the caller vouches for the row.
+        let version = unsafe { self.of_row(row) };
+        if starts_chunk || brought > *version {
+            *version = brought;
+            *self.latest.get_mut() = brought.max(*self.latest.get_mut());
+        }
     }
 
     pub(super) fn grow_to(&mut self, rows: usize) {
@@ -133,8 +160,12 @@ impl Versions {
             let version = brought.chunks.get(chunk).map_or(now, |version| Version(version.load(Relaxed)));
             // A chunk that arrives out of step is split over two.
             let (first, last) = (len + chunk * CHUNK_ROWS, len + count.min((chunk + 1) * CHUNK_ROWS) - 1);
-            self.receive(first, version, first.is_multiple_of(CHUNK_ROWS));
-            self.receive(last, version, first / CHUNK_ROWS != last / CHUNK_ROWS);
+            assert!(last / CHUNK_ROWS < self.chunks.len(), "the caller made room");
+            // SAFETY: there is room for the later of the two rows.
+            unsafe {
+                self.receive(first, version.0, first.is_multiple_of(CHUNK_ROWS));
+                self.receive(last, version.0, first / CHUNK_ROWS != last / CHUNK_ROWS);
+            }
         }
     }
 
@@ -172,6 +203,17 @@ impl Bits {
     pub(crate) fn set(&self, row: usize, value: bool) {
         let word = &self.0[row / 64];
         word.store(word.load(Relaxed) & !(1 << (row % 64)) | u64::from(value) << (row % 64), Relaxed);
+    }
+
+    /// As [`Bits::set`].
+    ///
+    /// # Safety
+    /// There is room for `row`.
+    #[inline(always)]
+    pub(super) unsafe fn set_unchecked(&mut self, row: usize, value: bool) {
+        // SAFETY: each row that there is room for has a bit.
+        let word = unsafe { self.0.get_unchecked_mut(row / 64) }.get_mut();
+        *word = *word & !(1 << (row % 64)) | u64::from(value) << (row % 64);
     }
 
     /// Gives the first `rows` bits `value`, and clears the rest.

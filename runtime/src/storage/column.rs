@@ -2,7 +2,7 @@
 
 use std::{mem, ptr};
 
-use super::allocation::{Allocation, copy_value};
+use super::allocation::{Allocation, copy_value, shift_values, swap_values};
 use super::{Bits, CHUNK_ROWS, ColumnRows, ColumnValues, ComponentVec, SharedValue, Version, Versions};
 use crate::component::ComponentType;
 
@@ -89,18 +89,15 @@ impl Column {
     /// `to` has this type and room for `to_row`, which is vacant. `row <= last`, the last initialised row.
     #[inline(always)]
     pub(super) unsafe fn move_row(&mut self, row: usize, last: usize, to: &mut Self, to_row: usize) {
-        to.versions.receive(to_row, self.versions.get(row / CHUNK_ROWS), to_row.is_multiple_of(CHUNK_ROWS));
-        if self.disabled.is_kept() {
-            to.disabled.set(to_row, self.disabled.get(row));
-        }
         // SAFETY: the caller vouches for all three rows, and they are distinct where they are copied.
         unsafe {
-            copy_value(self.at(row), to.at(to_row), self.stride);
-            if row != last {
-                copy_value(self.at(last), self.at(row), self.stride);
+            to.versions.receive(to_row, *self.versions.of_row(row), to_row.is_multiple_of(CHUNK_ROWS));
+            if self.disabled.is_kept() {
+                self.move_bit(row, last, Some((to, to_row)));
             }
+            shift_values(self.at(last), self.at(row), to.at(to_row), self.stride);
+            self.carry_version(row, last);
         }
-        self.close_gap(row, last);
     }
 
     /// Fills `row` with row `last`. If the type needs dropping, the removed value is left in row `last`.
@@ -109,27 +106,40 @@ impl Column {
     /// `row <= last`, the last initialised row.
     #[inline(always)]
     pub(super) unsafe fn evict_row(&mut self, row: usize, last: usize) {
-        if row != last {
+        if self.disabled.is_kept() {
+            self.move_bit(row, last, None);
+        }
+        if row != last && self.stride != 0 {
             // SAFETY: these are two distinct initialised rows.
             unsafe {
                 match self.drop_fn() {
-                    Some(_) => ptr::swap_nonoverlapping(self.at(row), self.at(last), self.stride),
+                    Some(_) => swap_values(self.at(row), self.at(last), self.stride),
                     None => copy_value(self.at(last), self.at(row), self.stride),
                 }
             }
         }
-        self.close_gap(row, last);
+        // SAFETY: the caller vouches for both rows.
+        unsafe { self.carry_version(row, last) }
     }
 
+    /// # Safety
+    /// There is room for both rows.
     #[inline(always)]
-    fn close_gap(&mut self, row: usize, last: usize) {
-        if row / CHUNK_ROWS != last / CHUNK_ROWS {
-            self.versions.receive(row, self.versions.get(last / CHUNK_ROWS), false);
+    unsafe fn carry_version(&mut self, row: usize, last: usize) {
+        // SAFETY: the caller vouches for both rows.
+        unsafe {
+            let brought = *self.versions.of_row(last);
+            self.versions.receive(row, brought, false);
         }
-        if self.disabled.is_kept() {
-            self.disabled.set(row, self.disabled.get(last));
-            self.disabled.set(last, false);
+    }
+
+    #[inline(never)]
+    fn move_bit(&mut self, row: usize, last: usize, to: Option<(&mut Self, usize)>) {
+        if let Some((to, to_row)) = to {
+            to.disabled.set(to_row, self.disabled.get(row));
         }
+        self.disabled.set(row, self.disabled.get(last));
+        self.disabled.set(last, false);
     }
 
     /// Gives up all rows and their memory.

@@ -26,6 +26,8 @@ pub(super) struct Edge {
     pub(super) added: Box<[(ColumnIndex, bool)]>,
     /// Whether a column that is left behind has values to drop.
     pub(super) drops: bool,
+    /// Whether it takes the last cleanup component from a remnant.
+    pub(super) ends_remnant: bool,
 }
 
 #[derive(Default)]
@@ -41,7 +43,8 @@ impl std::ops::Index<EdgeId> for Edges {
 
     #[inline(always)]
     fn index(&self, id: EdgeId) -> &Edge {
-        &self.edges[id.0]
+        // SAFETY: ids come only from these edges, which are never removed, and do not leave the store's methods.
+        unsafe { self.edges.get_unchecked(id.0) }
     }
 }
 
@@ -99,6 +102,7 @@ impl Store {
             table: (!target.has_shared).then(|| target.tables[0]),
             carried: old.iter().copied().map(column).collect(),
             added: added.iter().map(|&ty| (column(ty), source.has(ty))).collect(),
+            ends_remnant: target.is_remnant && !target.has_cleanup,
             drops: old.iter().any(|&ty| !target.has(ty) && ty.basic_ops().drop.is_some()),
         };
         let id = EdgeId(self.edges.edges.len());

@@ -16,8 +16,7 @@ use crate::entity::Entity;
 impl Store {
     #[inline(always)]
     fn origin(&self, entity: Entity) -> Option<(Location, ArchetypeId)> {
-        let from = self.locate(entity)?;
-        Some((from, self.table(from.table).archetype()))
+        Some((self.locate(entity)?, self.row_of(entity)?.0.archetype()))
     }
 
     /// Moves an entity along `edge` to table `to`, and gives its new row.
@@ -26,36 +25,47 @@ impl Store {
     /// `entity` lies at `from`, and `edge` leads from that archetype to the one of `to`. Before anything can
     /// panic, the caller initialises the columns that are new. Values left behind that need dropping lie just
     /// past the end of the old table, and are the caller's.
-    #[inline(always)]
     unsafe fn move_entity(&mut self, entity: Entity, from: Location, edge: EdgeId, to: TableId) -> usize {
-        let now = self.now();
-        let Ok([source, target]) = self.tables.get_disjoint_mut([from.table.index(), to.index()]) else {
+        if from.table == to {
             return from.row();
-        };
-        target.reserve(1);
-        let (row, last, to_row) = (from.row(), source.len() - 1, target.len());
-        for (column, carried) in source.columns.iter_mut().zip(&self.edges[edge].carried) {
-            // SAFETY: the edge pairs columns of one type, `row` is a row of the source, and the target has room.
-            unsafe {
+        }
+        let now = self.present();
+        // SAFETY: these are two tables of this store. The edge pairs columns of one type, `row` is a row of the
+        // source, and the target makes room.
+        unsafe {
+            let [source, target] = self.tables.get_disjoint_unchecked_mut([from.table.index(), to.index()]);
+            target.reserve(1);
+            let (row, last, to_row) = (from.row(), source.len() - 1, target.len());
+            for (column, carried) in source.columns.iter_mut().zip(&self.edges[edge].carried) {
                 match target.columns.get_mut(carried.get()) {
                     Some(to) => column.move_row(row, last, to, to_row),
                     None => column.evict_row(row, last),
                 }
             }
+            target.push_entity(entity, now);
+            self.slots.relocate(source.remove_entity(row, now), from);
+            self.slots.relocate(entity, Location::new(to, to_row));
+            to_row
         }
-        target.entities.push(entity);
-        target.order.stamp_row(to_row, now);
-        if let Some(moved) = source.remove_entity(row, now) {
-            self.slots.relocate(moved, from);
-        }
-        self.slots.relocate(entity, Location::new(to, to_row));
-        to_row
     }
 
+    /// Records a write to `row` of the columns that `edge` adds, and gives them.
+    ///
+    /// # Safety
+    /// `edge` adds `P`, and leads to the archetype of `table`, which has `row`.
     #[inline(always)]
-    fn stamp_added(&self, edge: EdgeId, table: TableId, row: usize) {
-        for &(column, _) in &self.edges[edge].added {
-            self.table(table).column_at(column).versions.stamp_row(row, self.now());
+    unsafe fn written_targets<P: Parts>(&mut self, edge: EdgeId, table: TableId, row: usize) -> P::Targets {
+        let (now, mut added) = (self.present(), self.edges[edge].added.as_ptr());
+        // SAFETY: the edge has a column of this table for each part.
+        unsafe {
+            let columns = &mut self.tables.get_unchecked_mut(table.index()).columns;
+            P::targets(&mut || {
+                let (column, is_occupied) = added.read();
+                let column = columns.get_unchecked_mut(column.get());
+                column.versions.touch(row, now);
+                added = added.add(1);
+                (column.start(), is_occupied)
+            })
         }
     }
 
@@ -67,11 +77,10 @@ impl Store {
         let to = self.destination(edge, Some(from.table), &parts)?;
         // SAFETY: the edge starts at the entity's archetype and leaves nothing behind. `parts` fills the new
         // columns, and the edge knows which of them already hold a value.
-        let (row, _displaced) = unsafe {
+        let _displaced = unsafe {
             let row = self.move_entity(entity, from, edge, to);
-            (row, parts.place(self.targets::<P>(edge, to), row))
+            parts.place(self.written_targets::<P>(edge, to, row), row)
         };
-        self.stamp_added(edge, to, row);
         drop(self.close_if_empty(from.table));
         Ok(())
     }
@@ -97,7 +106,7 @@ impl Store {
             });
             (row, displaced)
         };
-        self.stamp_added(edge, to, row);
+        self.table(to).column_at(column).versions.stamp_row(row, self.now());
         drop(self.close_if_empty(from.table));
         Ok(())
     }
@@ -121,10 +130,8 @@ impl Store {
     }
 
     /// Takes an edge that only removes. `drops` is false when the caller has read the values out.
-    #[inline]
+    #[inline(always)]
     fn leave_behind(&mut self, entity: Entity, from: Location, edge: EdgeId, drops: bool) {
-        let target = self.archetype(self.edges[edge].to);
-        let is_spent = target.is_remnant && !target.has_cleanup;
         let to = match self.edges[edge].table {
             Some(table) => table,
             None => self.table_for(self.edges[edge].to, &[], Some(from.table)),
@@ -132,7 +139,7 @@ impl Store {
         // SAFETY: callers pass an edge from the entity's archetype, and it has no new columns.
         unsafe { self.move_entity(entity, from, edge, to) };
         let _closed = self.close_if_empty(from.table);
-        if is_spent {
+        if self.edges[edge].ends_remnant {
             // Only the tag is left, so no user code runs, and the old table is not touched.
             self.destroy(entity);
         }
@@ -163,12 +170,12 @@ impl Store {
     #[inline]
     pub(crate) fn destroy(&mut self, entity: Entity) {
         let Some(from) = self.locate(entity) else { return };
-        let (now, table) = (self.now(), &mut self.tables[from.table.index()]);
+        let (now, table) = (self.present(), &mut self.tables[from.table.index()]);
         let last = table.len() - 1;
-        // SAFETY: an entity's row is a row of its table.
-        table.columns.iter_mut().for_each(|column| unsafe { column.evict_row(from.row(), last) });
-        if let Some(moved) = table.remove_entity(from.row(), now) {
-            self.slots.relocate(moved, from);
+        // SAFETY: an entity's row is a row of its table, whose entities are of this store.
+        unsafe {
+            table.columns.iter_mut().for_each(|column| column.evict_row(from.row(), last));
+            self.slots.relocate(table.remove_entity(from.row(), now), from);
         }
         self.slots.free(entity);
         let _closed = self.close_if_empty(from.table);

@@ -63,9 +63,12 @@ impl Slots {
         self.slots.len()
     }
 
+    /// # Safety
+    /// The entity got its handle from these slots.
     #[inline(always)]
-    pub(super) fn relocate(&mut self, entity: Entity, location: Location) {
-        self.slots[entity.index() as usize].location = location;
+    pub(super) unsafe fn relocate(&mut self, entity: Entity, location: Location) {
+        // SAFETY: slots are never removed.
+        unsafe { self.slots.get_unchecked_mut(entity.index() as usize) }.location = location;
     }
 
     /// Records that `entities` lie in `table` from `first_row` on.

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::edge::Edges;
 use super::slots::Slots;
 use super::{Archetype, ArchetypeId, Column, Location, SharedValue, SlotState, Table, TableId, Version};
-use crate::component::{Component, ComponentType, MutableComponent, Storage};
+use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent, Storage};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 
@@ -48,6 +48,12 @@ impl Store {
     #[inline(always)]
     pub(crate) fn now(&self) -> Version {
         Version(self.now.load(Relaxed))
+    }
+
+    /// As [`Store::now`], in a form that the optimiser can keep in a register.
+    #[inline(always)]
+    pub(super) fn present(&mut self) -> Version {
+        Version(*self.now.get_mut())
     }
 
     /// A version that all changes so far are at or before, and all later ones after.
@@ -157,10 +163,30 @@ impl Store {
     #[inline(always)]
     pub(crate) fn get_mut<T: MutableComponent>(&mut self, entity: Entity) -> Option<&mut T> {
         const { assert!(!T::Storage::IS_SHARED) };
-        let (column, row) = self.column_of::<T>(entity)?;
-        column.versions.stamp_row(row, self.now());
+        let (column, row) = self.written_cell::<T>(entity)?;
         // SAFETY: the column holds a `T` for each row, and the whole store is exclusively borrowed.
         Some(unsafe { &mut *column.start().cast::<T>().add(row) })
+    }
+
+    /// Says whether the entity has a `T`.
+    #[inline(always)]
+    pub(crate) fn set_enabled<T: EnableableComponent>(&mut self, entity: Entity, enabled: bool) -> bool {
+        const { assert!(T::KEY.is_enableable) };
+        // SAFETY: a column of an enableable type has a bit for each row.
+        self.written_cell::<T>(entity)
+            .map(|(column, row)| unsafe { column.disabled.set_unchecked(row, !enabled) })
+            .is_some()
+    }
+
+    #[inline(always)]
+    fn written_cell<T: Component>(&mut self, entity: Entity) -> Option<(&mut Column, usize)> {
+        let (now, location) = (self.present(), self.locate(entity)?);
+        // SAFETY: a living entity's table and row exist.
+        unsafe {
+            let column = self.tables.get_unchecked_mut(location.table.index()).column_mut::<T>()?;
+            column.versions.touch(location.row(), now);
+            Some((column, location.row()))
+        }
     }
 
     /// The archetype of `types`, which are sorted.

@@ -81,7 +81,12 @@ impl Table {
 
     #[inline(always)]
     pub(crate) fn column<T: Component>(&self) -> Option<&Column> {
-        self.column_by_index(TypeIndex::of::<T>())
+        self.column_by_index(TypeIndex::if_known::<T>())
+    }
+
+    #[inline(always)]
+    pub(super) fn column_mut<T: Component>(&mut self) -> Option<&mut Column> {
+        self.columns.get_mut(self.lookup.get(TypeIndex::if_known::<T>()).get())
     }
 
     #[inline(always)]
@@ -156,13 +161,37 @@ impl Table {
     }
 
     /// Removes `row` from the list of entities, once the columns have let go of it, and names the entity that
-    /// took its place.
+    /// took its place, or itself if it was the last.
+    ///
+    /// # Safety
+    /// `row` is a row of the table.
     #[inline(always)]
-    pub(super) fn remove_entity(&mut self, row: usize, now: Version) -> Option<Entity> {
-        self.entities.swap_remove(row);
-        self.order.stamp_row(row, now);
-        self.order.stamp_row(self.len(), now);
-        self.entities.get(row).copied()
+    pub(super) unsafe fn remove_entity(&mut self, row: usize, now: Version) -> Entity {
+        let last = self.len() - 1;
+        // SAFETY: both rows exist, and handles need no dropping.
+        unsafe {
+            let moved = *self.entities.get_unchecked(last);
+            *self.entities.get_unchecked_mut(row) = moved;
+            self.entities.set_len(last);
+            *self.order.of_row(last) = now.0;
+            self.order.touch(row, now);
+            moved
+        }
+    }
+
+    /// Lists an entity whose row the columns have just taken in.
+    ///
+    /// # Safety
+    /// There is room for it.
+    #[inline(always)]
+    pub(super) unsafe fn push_entity(&mut self, entity: Entity, now: Version) {
+        let row = self.len();
+        // SAFETY: the list has at least the table's capacity.
+        unsafe {
+            self.entities.as_mut_ptr().add(row).write(entity);
+            self.entities.set_len(row + 1);
+            self.order.touch(row, now);
+        }
     }
 
     /// Drops `rows` of the chosen columns. One panic does not keep the other columns from being dropped.

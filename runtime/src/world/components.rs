@@ -79,13 +79,9 @@ impl World {
     /// If the entity has no `T`.
     #[inline]
     pub fn set_enabled<T: EnableableComponent>(&mut self, entity: Entity, enabled: bool) -> Result<()> {
-        const { assert!(T::KEY.is_enableable) };
-        match self.store.column_of::<T>(entity) {
-            Some((column, row)) => {
-                column.set_enabled(row, enabled, self.store.now());
-                Ok(())
-            }
-            None => Err(missing_component(&self.store, entity, ComponentType::of::<T>())),
+        match self.store.set_enabled::<T>(entity, enabled) {
+            true => Ok(()),
+            false => Err(missing_component(&self.store, entity, ComponentType::of::<T>())),
         }
     }
 

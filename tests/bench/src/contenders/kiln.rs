@@ -291,7 +291,7 @@ fn load() -> Box<dyn Trial> {
         with_handles(bodies(100_000).zip(1..).map(|(body, guid)| (body, EntityGuid(Guid::from_bits(guid)))));
     let bytes = EntityScene::from_world(&baked, &OutputFilter::new()).unwrap().into_bytes();
     let run = |(world, bytes): &mut (World, Vec<u8>)| {
-        *world = World::new();
+        *world = World::with_selection(Selection::all().without_module("sample"));
         let scene = EntityScene::from_bytes(std::mem::take(bytes)).unwrap();
         scene.load(world).unwrap();
         *bytes = scene.into_bytes();
