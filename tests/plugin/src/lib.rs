@@ -4,7 +4,7 @@
 #![no_implicit_prelude]
 
 /// An enum as a field.
-#[derive(::oven::Data, ::oven::Authoring, Clone, Debug, PartialEq)]
+#[derive(::oven::Data, ::oven::authoring::Authoring, Clone, Debug, PartialEq)]
 pub enum Glaze {
     /// None.
     Bare,
@@ -18,7 +18,7 @@ pub enum Glaze {
 }
 
 /// An authoring type.
-#[derive(::oven::Authoring)]
+#[derive(::oven::authoring::Authoring)]
 pub struct Clay {
     /// How it is finished.
     pub glaze: Glaze,
