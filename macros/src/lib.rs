@@ -1,6 +1,7 @@
 //! The derives and attributes of `kiln-ecs`, which re-exports them.
 //!
 //! Each macro has a module that parses, validates and emits; this file only delegates.
+#![deny(missing_docs)]
 
 mod authoring;
 mod baker;

@@ -1,4 +1,33 @@
-//! A declarative entity component system.
+//! A declarative entity component system. Scenes are baked into entities, and on every save only the difference is
+//! patched into the running game, which keeps its state.
+//!
+//! ```standalone_crate
+//! use kiln_ecs::prelude::*;
+//!
+//! #[derive(Component, Clone)]
+//! struct Velocity(Vec3);
+//!
+//! #[system(update_before = TransformGroup)]
+//! fn fly(mut flyers: Query<(&mut LocalTransform, &Velocity)>, time: Res<Time>) {
+//!     flyers.par_for_each(|(transform, velocity)| transform.position += velocity.0 * time.delta());
+//! }
+//!
+//! let mut app = App::new()?;
+//! let bird = app.world_mut().spawn((LocalTransform::IDENTITY, Velocity(Vec3::X)));
+//! app.update_by(std::time::Duration::from_secs(2))?;
+//! assert_eq!(app.world().get::<LocalTransform>(bird).unwrap().position.x, 2.0);
+//! # kiln_ecs::Result::Ok(())
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | run a game | [`App`], [`#[system]`](macro@system), [`Query`], [`Commands`] |
+//! | hold data | [`World`], [`derive(Component)`](macro@Component), [`derive(Resource)`](macro@Resource) |
+//! | read and bake scenes | the modules `authoring`, `baking` and `live` (default features) |
+//! | ship scenes and save games | [`entity_scene`] |
+//!
+//! The manual is the `docs` folder of the repository.
+#![deny(missing_docs)]
 
 extern crate self as kiln_ecs;
 

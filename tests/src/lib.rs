@@ -4,3 +4,40 @@
 pub fn cases(usual: u64) -> u64 {
     std::env::var("KILN_CASES").map_or(usual, |text| text.parse().expect("KILN_CASES is a whole number"))
 }
+
+/// Compiles and runs the Rust snippets of the manual.
+macro_rules! manual {
+    ($($page:ident: $path:literal),* $(,)?) => {
+        $(
+            #[cfg(doctest)]
+            #[doc = include_str!(concat!("../../", $path))]
+            mod $page {}
+        )*
+
+        /// The pages whose snippets are tested, from the top of the repository.
+        pub const MANUAL: &[&str] = &[$($path),*];
+    };
+}
+
+manual! {
+    readme: "README.md",
+    architecture: "docs/architecture.md",
+    baking: "docs/baking.md",
+    blender: "docs/blender.md",
+    change_sets: "docs/change-sets.md",
+    coming_from: "docs/coming-from.md",
+    compatibility: "docs/compatibility.md",
+    components: "docs/components.md",
+    file_format: "docs/file-format.md",
+    files: "docs/files.md",
+    inspector: "docs/inspector.md",
+    live: "docs/live.md",
+    performance: "docs/performance.md",
+    queries: "docs/queries.md",
+    sample: "docs/sample.md",
+    scenes: "docs/scenes.md",
+    systems: "docs/systems.md",
+    tools: "docs/tools.md",
+    transforms: "docs/transforms.md",
+    tutorial: "docs/tutorial.md",
+}

@@ -15,7 +15,7 @@ use crate::world::{Snapshot, World};
 
 /// A world with its systems and scenes.
 ///
-/// ```
+/// ```standalone_crate
 /// use kiln_ecs::prelude::*;
 ///
 /// #[derive(Resource, Clone, Default)]

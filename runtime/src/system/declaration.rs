@@ -60,7 +60,7 @@ pub(super) enum Home {
 /// }
 ///
 /// let tidy = System::new(despawn_all::<Name>).update_in_group(PresentationGroup);
-/// let app = App::with_selection(Selection::all().with_system(tidy))?;
+/// let app = App::with_selection(Selection::none().with_system(tidy))?;
 /// # kiln_ecs::Result::Ok(())
 /// ```
 #[derive(Clone)]
