@@ -16,6 +16,7 @@ pub struct TypeKey {
     pub(crate) is_enableable: bool,
 }
 
+#[doc(hidden)]
 impl TypeKey {
     pub const fn new(name: &'static str, declaration: Option<&str>, is_enableable: bool) -> Self {
         let identity = match declaration {
@@ -57,8 +58,6 @@ pub(super) struct Facts {
 
 /// What can be done with values of a type that is not opaque.
 pub(crate) struct DataOps {
-    /// Adds the type's shape to a schema of many types.
-    pub(crate) describe: fn(&mut Schema) -> ShapeId,
     /// A schema of this type alone, and its shape there.
     pub(crate) schema: Schema,
     pub(crate) shape: ShapeId,
@@ -70,6 +69,7 @@ pub(crate) struct DataOps {
 #[must_use]
 pub struct Description<T>(pub(super) Facts, PhantomData<fn(T) -> T>);
 
+#[doc(hidden)]
 impl<T: Send + Sync + 'static> Description<T> {
     pub fn opaque(module: &'static str, name: &str) -> Self {
         Self(Facts { name: name.to_owned(), module, ..Facts::default() }, PhantomData)
@@ -91,7 +91,7 @@ impl<T: Send + Sync + 'static> Description<T> {
         let shape = T::describe(&mut schema);
         let has_entities = schema.mentions_entities();
         let raw = RawDataOps::of::<T>();
-        self.0.data = Some(DataOps { describe: T::describe, schema, shape, has_entities, raw });
+        self.0.data = Some(DataOps { schema, shape, has_entities, raw });
         self.cloned()
     }
 
@@ -145,12 +145,6 @@ impl<T: Send + Sync + 'static> Description<T> {
     pub(crate) fn at_end_of_frame(mut self, work: fn(&mut dyn Any)) -> Self {
         self.0.end_frame = Some(work);
         self
-    }
-
-    /// The name and aliases of `other`, for a type that stands for it.
-    pub(crate) fn named_as<U>(other: Description<U>) -> Self {
-        let Facts { name, module, aliases, .. } = other.0;
-        Self(Facts { name, module, aliases, ..Facts::default() }, PhantomData)
     }
 }
 

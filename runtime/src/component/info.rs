@@ -64,7 +64,9 @@ pub struct TypeCache<T, const IS_RESOURCE: bool> {
     owner: PhantomData<fn(T) -> T>,
 }
 
+/// The cache of a component.
 pub type ComponentCache<T> = TypeCache<T, false>;
+/// The cache of a resource.
 pub type ResourceCache<T> = TypeCache<T, true>;
 
 impl<T: 'static, const IS_RESOURCE: bool> TypeCache<T, IS_RESOURCE> {

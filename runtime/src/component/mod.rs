@@ -99,7 +99,9 @@ pub trait Storage: sealed::Sealed + 'static {
     fn slice<T>(values: &[T]) -> Self::Slice<'_, T>;
 }
 
+/// A value for each row.
 pub enum PerEntity {}
+/// One value for all rows.
 pub enum PerTable {}
 
 impl Storage for PerEntity {

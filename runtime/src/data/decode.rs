@@ -8,6 +8,7 @@ use crate::entity::Entity;
 /// Why bytes are not a value of the expected type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)]
 pub enum Malformed {
     Truncated,
     Count,
@@ -46,6 +47,7 @@ pub struct Decoder<'a> {
     elements_left: usize,
 }
 
+#[doc(hidden)]
 impl<'a> Decoder<'a> {
     pub(crate) const MAX_DEPTH: u32 = 256;
     const MAX_EMPTY_ELEMENTS: usize = 1 << 20;

@@ -38,6 +38,7 @@ pub struct Encoder<'a> {
     entities_put: usize,
 }
 
+#[doc(hidden)]
 impl<'a> Encoder<'a> {
     pub(crate) fn new(bytes: &'a mut Vec<u8>, tokens: &'a mut dyn EncodeTokens) -> Self {
         Self { bytes, tokens, merges_nans: false, entities_put: 0 }

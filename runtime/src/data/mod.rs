@@ -6,6 +6,7 @@ mod decode;
 pub(crate) mod dynamic;
 mod encode;
 #[cfg(feature = "serde")]
+#[doc(hidden)]
 pub mod foreign;
 mod scalars;
 mod shape;

@@ -97,6 +97,7 @@ pub struct Field {
     pub(crate) default: Option<fn(&mut Encoder<'_>)>,
 }
 
+#[doc(hidden)]
 impl Field {
     pub fn new(
         name: &'static str,
@@ -116,6 +117,7 @@ pub struct Variant {
     pub(crate) fields: Vec<Field>,
 }
 
+#[doc(hidden)]
 impl Variant {
     pub fn new(name: &'static str, aliases: &'static [&'static str], fields: Vec<Field>) -> Self {
         Self { name: name.into(), aliases, fields }
@@ -129,6 +131,7 @@ pub struct Schema {
     described: HashMap<TypeId, ShapeId>,
 }
 
+#[doc(hidden)]
 impl Schema {
     /// The shape of `T`, which `build` makes on first use.
     pub(crate) fn define<T: 'static>(&mut self, build: impl FnOnce(&mut Self) -> Shape) -> ShapeId {

@@ -94,6 +94,7 @@ impl<F: QueryFilter> Bulk<'_, F> {
     ///
     /// # Errors
     /// If the bundle holds one type twice, or an opaque one that cannot be cloned. Nothing changes then.
+    #[expect(clippy::should_implement_trait, reason = "it has the name of `World::add`")]
     pub fn add(self, bundle: impl Bundle) -> Result<()> {
         self.add_parts(bundle.into_parts())
     }

@@ -174,6 +174,7 @@ impl Verdict {
         self.len += text.len();
     }
 
+    /// The message, if there is a conflict.
     pub const fn objection(&self) -> Option<&str> {
         match str::from_utf8(self.text.split_at(self.len).0) {
             Ok(text) if self.len > 0 => Some(text),

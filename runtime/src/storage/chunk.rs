@@ -15,7 +15,7 @@ pub(crate) const CHUNK_WORDS: usize = CHUNK_ROWS / 64;
 /// The chunks that `rows` touch.
 #[inline(always)]
 pub(crate) fn chunks_of(rows: Range<usize>) -> Range<usize> {
-    rows.start / CHUNK_ROWS..(rows.end + CHUNK_ROWS - 1) / CHUNK_ROWS
+    rows.start / CHUNK_ROWS..rows.end.div_ceil(CHUNK_ROWS)
 }
 
 /// A moment in a world's history of changes. It has 64 bits, so it does not wrap.

@@ -1,6 +1,6 @@
 //! The contents of a table, owned and outside any world: for snapshots, loading and moving whole tables.
 
-use super::{Bits, ComponentSlice, ComponentValue, ComponentVec, SharedValue, Versions};
+use super::{Bits, ComponentValue, ComponentVec, SharedValue, Versions};
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
 use crate::entity::Entity;
@@ -27,13 +27,6 @@ pub(crate) enum ColumnValues {
 }
 
 impl ColumnValues {
-    pub(crate) fn as_slice(&self) -> ComponentSlice<'_> {
-        match self {
-            Self::Each(values) => values.as_slice(),
-            Self::Shared(value) => value.as_ref().as_slice(),
-        }
-    }
-
     fn try_clone(&self) -> Result<Self> {
         Ok(match self {
             Self::Each(values) => Self::Each(values.as_slice().to_vec()?),

@@ -65,17 +65,6 @@ impl ComponentVec {
         self.len += 1;
     }
 
-    /// Panics if `other` has another type.
-    pub(crate) fn append(&mut self, other: impl Into<Self>) {
-        let other: Self = other.into();
-        assert!(self.ty() == other.ty(), "a column holds one type");
-        let (len, to) = (other.len, self.spare(other.len));
-        let from = other.into_raw();
-        // SAFETY: there is room for `len` values, and `from` will not drop them.
-        unsafe { ptr::copy_nonoverlapping(from.start(), to, len * self.ty().size()) };
-        self.len += len;
-    }
-
     /// Fails if the type cannot be cloned. Panics if `values` has another type.
     pub(crate) fn extend_cloned(&mut self, values: ComponentSlice<'_>) -> Result<()> {
         assert!(self.ty() == values.ty, "a column holds one type");

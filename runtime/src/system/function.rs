@@ -15,6 +15,7 @@ use crate::query::Term;
     label = "neither `()` nor a `Result<()>`",
     note = "return nothing, or `kiln_ecs::Result<()>`; pass values on in a resource or an event"
 )]
+#[doc(hidden)]
 pub trait SystemOutput {
     const IS_OUTPUT: bool = true;
 
@@ -125,6 +126,7 @@ impl Blueprint {
 /// nothing more about the function.
 pub struct Checked<const PASSED: bool>;
 
+#[doc(hidden)]
 pub trait Declares<F, Marker> {
     fn system(function: F) -> System;
 }

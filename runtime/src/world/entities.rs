@@ -3,7 +3,7 @@
 use super::World;
 use crate::diagnostic::Result;
 use crate::entity::Entity;
-use crate::storage::{Bundle, ColumnRows, ComponentValue};
+use crate::storage::Bundle;
 
 impl World {
     /// How many entities there are: templates, disabled ones and remnants too.
@@ -70,13 +70,6 @@ impl World {
             Ok(entities) => entities,
             Err(error) => panic!("{error}"),
         }
-    }
-
-    pub(crate) fn spawn_values(
-        &mut self,
-        values: impl IntoIterator<Item = ComponentValue>,
-    ) -> Result<Entity> {
-        Ok(self.store.spawn_rows(values.into_iter().map(ColumnRows::of_value).collect(), 1)?[0])
     }
 
     /// Despawns an entity with its linked group, and says whether it was alive.
