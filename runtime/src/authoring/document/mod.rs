@@ -1,5 +1,6 @@
 //! One scene or prefab file: its objects as written, kept up to date as it is saved or edited.
 
+mod census;
 mod definition;
 #[cfg(feature = "gltf")]
 mod gltf;

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::definition::{Definition, Written, path_of_names};
-use super::pieces;
 use super::revision::{Part, ReadObject, Revision};
 use super::tree::{Document, Span};
 use super::unchanged::OldChildren;
+use super::{census, pieces};
 use crate::authoring::files::Files;
 use crate::authoring::handles::FileId;
 use crate::authoring::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
@@ -51,7 +51,9 @@ pub(crate) struct Source<'s> {
 /// Reads `text`, but for the objects that `old` already holds. Fails if it cannot reach the end.
 pub(super) fn read(text: &str, old: &Document, source: Source<'_>) -> Result<Revision, Report> {
     let mut reader = Reader::new(text, source);
-    let outcome = reader.file(OldChildren::top(old));
+    // A save that is about as long as the last is not counted first, since most of it will be skipped.
+    let counted = if text.len() / 2 > old.text.len() { census::check(text) } else { Ok(()) };
+    let outcome = counted.and_then(|()| reader.file(OldChildren::top(old)));
     reader.report_faults(0);
     match outcome {
         Ok(objects) => Ok(Revision { objects, objects_read: reader.objects_read, report: reader.report }),

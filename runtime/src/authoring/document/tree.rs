@@ -121,7 +121,7 @@ impl Document {
         self.ids.get(id).copied()
     }
 
-    pub(crate) fn ids(&self) -> impl Iterator<Item = &str> {
+    pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = &str> {
         self.ids.keys().map(|id| &**id)
     }
 

@@ -8,9 +8,15 @@ use super::Objects;
 use super::links::Link;
 use crate::authoring::document::{NameKey, NodeId};
 use crate::authoring::handles::Object;
+use crate::authoring::limits::MAX_REPORTED;
 use crate::authoring::sources::{Origin, Sources};
 use crate::authoring::syntax::{Fault, Mark, shortened};
 use crate::diagnostic::nearest;
+
+/// Keeps a hostile path from taking quadratic time.
+const MAX_SLASHES_IN_NAME: usize = 256;
+/// How many ids, and how many paths, a misspelt reference is compared with.
+const MAX_CANDIDATES: usize = 1024;
 
 /// The children of objects by name, for those objects that a path has gone through.
 #[derive(Default)]
@@ -61,17 +67,7 @@ impl Search<'_> {
         match found[..] {
             [only] => Ok(only),
             [] => {
-                let paths: Vec<_> = self
-                    .objects
-                    .subtree(scope.root)
-                    .skip(1)
-                    .take(256)
-                    .map(|object| self.objects.path(object))
-                    .collect();
-                let help = match nearest(
-                    written,
-                    document.ids().take(256).chain(paths.iter().map(String::as_str)),
-                ) {
+                let help = match self.nearest(written) {
                     Some(known) => format!("did you mean \"{known}\"?"),
                     None => {
                         "write an object's `id`, or its path of names from the top of the file".to_owned()
@@ -86,6 +82,17 @@ impl Search<'_> {
                 Err(fault.with_help("give the one that is meant an `id`, and write that"))
             }
         }
+    }
+
+    /// Looking costs too much in a large file, and is wasted on an error that will not be shown.
+    fn nearest(&self, written: &str) -> Option<String> {
+        let ids = self.sources.document(self.layer.file).ids();
+        if self.objects.faults.len() >= MAX_REPORTED || ids.len() > MAX_CANDIDATES {
+            return None;
+        }
+        let objects = self.objects.subtree(self.layer.scope.root).skip(1).take(MAX_CANDIDATES);
+        let paths: Vec<_> = objects.map(|object| self.objects.path(object)).collect();
+        nearest(written, ids.chain(paths.iter().map(String::as_str))).map(str::to_owned)
     }
 
     fn follow_from_top(&mut self, path: &str, found: &mut Vec<Object>) {
@@ -127,6 +134,3 @@ impl Search<'_> {
         }
     }
 }
-
-/// Keeps a hostile path from taking quadratic time.
-const MAX_SLASHES_IN_NAME: usize = 256;

@@ -48,7 +48,7 @@ impl Objects {
         }
         let stale = take(&mut self.pending.stale_prefabs);
         self.update_scene(sources, &stale);
-        self.pending.to_decode.extend(self.faults.keys());
+        self.pending.to_decode.extend(take(&mut self.faults).into_keys());
         self.update_templates(sources, stale, report);
 
         let (document, path) = (&sources.scene.document, sources.files.scene_path());

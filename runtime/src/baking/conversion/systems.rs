@@ -53,3 +53,12 @@ impl Conversion {
         self.world.resources.end_frame();
     }
 }
+
+impl Drop for Conversion {
+    fn drop(&mut self) {
+        // The world goes too, so what the hooks do to it, or fail to do, concerns nobody.
+        if !std::thread::panicking() {
+            catch_unwind(AssertUnwindSafe(|| self.schedule.destroy(&mut self.world))).ok();
+        }
+    }
+}

@@ -14,7 +14,7 @@ use crate::authoring::document::revision::{Part, ReadObject, Revision};
 use crate::authoring::document::{Definition, Source, Written, path_of_names};
 use crate::authoring::handles::FileId;
 use crate::authoring::imported::{Animated, Animation, Imported, Mesh, unit_quaternion};
-use crate::authoring::limits::{MAX_DEPTH, too_deep};
+use crate::authoring::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
 use crate::authoring::pose::Rotation;
 use crate::authoring::report::Report;
 use crate::authoring::syntax::Fault;
@@ -33,6 +33,9 @@ pub(super) fn read_scene<'v>(
     let warning = |message| report.add(Diagnostic::warning(message).at(Place::whole_file(source.path)));
     let animations = animation::read(file, &mut accessors, warning)?;
     let is_placed = vec![false; file.list("nodes")?.len()];
+    if is_placed.len() as u64 > MAX_OBJECTS {
+        return Err(file.fault(too_many()));
+    }
     let mut reader = Nodes {
         file,
         source,

@@ -1,0 +1,8 @@
+use kiln_ecs::prelude::*;
+
+#[derive(Authoring)]
+struct Door {
+    leads_to: Entity,
+}
+
+fn main() {}

@@ -1,0 +1,11 @@
+use kiln_ecs::prelude::*;
+
+#[derive(Authoring)]
+struct Door;
+
+#[baker]
+fn bake_door(_door: &Door, baker: &mut Baker) -> Entity {
+    baker.entity(TransformUsage::NONE)
+}
+
+fn main() {}

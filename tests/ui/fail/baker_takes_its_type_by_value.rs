@@ -1,0 +1,9 @@
+use kiln_ecs::prelude::*;
+
+#[derive(Authoring)]
+struct Door;
+
+#[baker]
+fn bake_door(_door: Door, _baker: &mut Baker) {}
+
+fn main() {}
