@@ -283,14 +283,15 @@ impl Patch<'_> {
         value_for: impl Fn(Option<ComponentRef>) -> Result<ComponentValue>,
     ) -> Result<Vec<Entity>> {
         let (mut places, mut tables) = (HashMap::default(), Vec::new());
-        for (&holder, location) in
-            holders.iter().filter_map(|holder| Some((holder, self.world.store.locate(*holder)?)))
-        {
-            let at = *places.entry(location.table).or_insert(tables.len());
+        let table_of = |holder: &Entity| self.world.store.locate(*holder).map(|location| location.table);
+        // Instances that were made together lie together, so runs are long.
+        for run in holders.chunk_by(|a, b| table_of(a) == table_of(b)) {
+            let Some(table) = table_of(&run[0]) else { continue };
+            let at = *places.entry(table).or_insert(tables.len());
             if at == tables.len() {
-                tables.push((location.table, Vec::new()));
+                tables.push((table, Vec::new()));
             }
-            tables[at].1.push(holder);
+            tables[at].1.extend_from_slice(run);
         }
         let mut rest = Vec::new();
         for (table, holders) in tables {
