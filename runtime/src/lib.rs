@@ -16,7 +16,7 @@
 //! let bird = app.world_mut().spawn((LocalTransform::IDENTITY, Velocity(Vec3::X)));
 //! app.update_by(std::time::Duration::from_secs(2))?;
 //! assert_eq!(app.world().get::<LocalTransform>(bird).unwrap().position.x, 2.0);
-//! # kiln_ecs::Result::Ok(())
+//! # Ok::<(), kiln_ecs::Error>(())
 //! ```
 //!
 //! | To | Start at |

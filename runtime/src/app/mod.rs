@@ -30,7 +30,7 @@ use crate::world::{Snapshot, World};
 /// let mut app = App::new()?;
 /// app.update()?;
 /// assert_eq!(app.world().resource::<Frames>().unwrap().0, 1);
-/// # kiln_ecs::Result::Ok(())
+/// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 pub struct App {
     world: World,

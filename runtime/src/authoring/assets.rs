@@ -53,6 +53,7 @@ pub(super) struct FileLinks<'l> {
 }
 
 impl FileLinks<'_> {
+    #[expect(clippy::result_large_err, reason = "the outcome is cached, once for each file")]
     fn decode_file(&mut self, bytes: &[u8], decode: DecodeErased) -> Result<AnyAsset, Diagnostic> {
         let path = self.files.path(self.from);
         let text = into_text(bytes.to_vec(), &path).map_err(|diagnostic| *diagnostic)?;

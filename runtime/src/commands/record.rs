@@ -139,7 +139,6 @@ impl<F: QueryFilter> BulkCommand<'_, F> {
     }
 
     /// As [`Bulk::add`].
-    #[expect(clippy::should_implement_trait, reason = "it has the name of `World::add`")]
     pub fn add(self, bundle: impl Bundle) {
         self.record(bundle.into_parts(), |bulk, parts| bulk.add_parts(parts));
     }

@@ -61,7 +61,7 @@ pub(super) enum Home {
 ///
 /// let tidy = System::new(despawn_all::<Name>).update_in_group(PresentationGroup);
 /// let app = App::with_selection(Selection::none().with_system(tidy))?;
-/// # kiln_ecs::Result::Ok(())
+/// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 #[derive(Clone)]
 #[must_use]

@@ -3,6 +3,8 @@
 #![deny(warnings, missing_docs, clippy::pedantic, unused_qualifications, elided_lifetimes_in_paths)]
 #![no_implicit_prelude]
 
+mod door;
+
 /// An enum as a field.
 #[derive(::oven::Data, ::oven::authoring::Authoring, Clone, Debug, PartialEq)]
 pub enum Glaze {

@@ -137,7 +137,7 @@ impl Pair {
                 assert_eq!(self.world.set_enabled::<Switch>(entity, defers).is_ok(), toggled.is_some());
             }
             12 => {
-                let is_on = |entity: Entity| (entity.index() + value) % (value % 90 + 2) != 0;
+                let is_on = |entity: Entity| !(entity.index() + value).is_multiple_of(value % 90 + 2);
                 self.world
                     .query::<(Entity, Toggle<Switch>), ()>()
                     .par_for_each(|(entity, on)| on.set(is_on(entity)));
