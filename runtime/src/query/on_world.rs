@@ -82,7 +82,8 @@ impl World {
 pub struct PreparedQuery<D, F = ()> {
     plan: Plan,
     last_use: Version,
-    marker: PhantomData<fn() -> (D, F)>,
+    /// Invariant, since a subtype of a component is another component, which the plan was not made for.
+    marker: PhantomData<fn(D, F) -> (D, F)>,
 }
 
 impl<D: QueryData, F: QueryFilter> PreparedQuery<D, F> {
@@ -103,7 +104,7 @@ impl<D: QueryData, F: QueryFilter> PreparedQuery<D, F> {
         world.store.advance_to(now.after(1));
         let last_use = std::mem::replace(&mut self.last_use, now);
         let since = if self.plan.is_for(world) { last_use } else { Version::START };
-        // SAFETY: the query was checked against itself, and has the world to itself.
+        // SAFETY: the plan was made from this term and checked, and the query has the world to itself.
         unsafe { Query::new(View::new(world, &mut self.plan, since, now)) }
     }
 }
