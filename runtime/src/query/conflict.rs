@@ -52,6 +52,10 @@ impl Scope<'_> {
         }
         false
     }
+
+    const fn can_meet(self, other: Scope<'_>) -> bool {
+        !self.needs_what_is_shunned_by(other) && !other.needs_what_is_shunned_by(self)
+    }
 }
 
 /// Whether two uses from different parameters or systems conflict. Each comes with the uses of its system.
@@ -76,11 +80,9 @@ const fn clash(a: &Use, around_a: &[Use], b: &Use, around_b: &[Use]) -> bool {
             surely_same(&a.key, &b.key) && (disturbs(a, b) || disturbs(b, a))
         }
         (Subject::Component(_), Subject::Component(_)) => {
-            let (first, second) = (Scope(around_a, a.scope), Scope(around_b, b.scope));
             surely_same(&a.key, &b.key)
                 && (disturbs(a, b) || disturbs(b, a))
-                && !first.needs_what_is_shunned_by(second)
-                && !second.needs_what_is_shunned_by(first)
+                && Scope(around_a, a.scope).can_meet(Scope(around_b, b.scope))
         }
         _ => false,
     }
@@ -218,9 +220,26 @@ impl CheckedUses {
     /// The types that keep this from running beside `other`, which the same [`Identities`] checked.
     pub(crate) fn conflicts_with(&self, other: &Self) -> impl Iterator<Item = &'static str> {
         let shared = self.iter().filter(|used| !matches!(used.subject, Subject::Own));
-        shared.filter_map(move |a| {
+        let named = shared.filter_map(move |a| {
             let b = other.iter().find(|b| clash(a, &self.0, b, &other.0))?;
             Some(if matches!(a.subject, Subject::World) { b.key.name } else { a.key.name })
-        })
+        });
+        named.chain(self.toggles_in_write_groups_of(other)).chain(other.toggles_in_write_groups_of(self))
+    }
+
+    /// A query with `WriteGroups` reads the enabled states of a group's members without naming them.
+    fn toggles_in_write_groups_of(&self, other: &Self) -> impl Iterator<Item = &'static str> {
+        let is_read_by = |toggle: &Use, filter: &Use| {
+            let writes =
+                other.iter().filter(|used| used.scope == filter.scope && used.access == Access::Write);
+            let mut written = writes.filter_map(Use::component);
+            toggle.component().is_some_and(|member| written.any(|ty| member.is_in_write_group_of(ty)))
+                && Scope(&self.0, toggle.scope).can_meet(Scope(&other.0, filter.scope))
+        };
+        let filters = || other.iter().filter(|used| matches!(used.subject, Subject::WriteGroups));
+        let toggles = self.iter().filter(|used| used.access == Access::Toggle);
+        toggles
+            .filter(move |toggle| filters().any(|filter| is_read_by(toggle, filter)))
+            .map(|used| used.key.name)
     }
 }

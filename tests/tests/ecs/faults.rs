@@ -1,4 +1,4 @@
-//! Faults that other libraries have had.
+//! Faults that this library or others have had.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
@@ -281,4 +281,28 @@ fn a_panic_in_a_parallel_loop_propagates_and_the_app_goes_on() {
     let payload = catch_unwind(AssertUnwindSafe(|| app.update())).unwrap_err();
     assert_eq!(payload.downcast_ref(), Some(&"boom"));
     assert_eq!(frame(&mut app), "after");
+}
+
+#[test]
+fn toggling_a_member_of_a_write_group_conflicts_with_a_query_that_yields_to_it() {
+    #[derive(Component, Clone)]
+    #[component(enableable, write_group = A)]
+    struct Pinned;
+
+    fn pins(_: Query<Toggle<Pinned>, With<Tag>>) {}
+    fn yields(_: Query<&mut A, WriteGroups>) {}
+    fn yields_elsewhere(_: Query<&mut A, (WriteGroups, Without<Tag>)>) {}
+    fn overrides(_: Query<&mut A>, _: Query<&mut B, WriteGroups>) {}
+    // Ties go by name, so this one comes after `yields`.
+    fn zones(_: Query<Toggle<Pinned>>) {}
+
+    let conflicts = |first: System, second: System| {
+        let app = app_with([first, second]);
+        let pairs = app.schedule().ambiguities();
+        pairs.iter().map(ToString::to_string).any(|pair| pair.ends_with("both use Pinned"))
+    };
+    assert!(conflicts(System::new(pins), System::new(yields)));
+    assert!(conflicts(System::new(yields), System::new(zones)));
+    assert!(!conflicts(System::new(pins), System::new(yields_elsewhere)));
+    assert!(!conflicts(System::new(pins), System::new(overrides)));
 }
