@@ -11,7 +11,7 @@ use crate::component::{Buffer, BufferElement, ComponentType};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::query::{Bulk, QueryFilter};
-use crate::storage::{ComponentValue, Parts, missing_component};
+use crate::storage::{ComponentValue, Parts, Version, missing_component};
 use crate::world::World;
 
 pub(super) struct Spawn<P>(pub(super) P);
@@ -167,7 +167,8 @@ pub(super) struct InBulk<F, P> {
 impl<F: QueryFilter, P: Parts> Command for InBulk<F, P> {
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
         let parts = placeholders.resolve_in(self.parts)?;
-        (self.change)(self.shared.into_iter().fold(world.bulk(), Bulk::with_shared_value), parts)
+        let all = world.bulk().changed_since(Version::START);
+        (self.change)(self.shared.into_iter().fold(all, Bulk::with_shared_value), parts)
     }
 
     fn try_clone(&self) -> Result<Self> {

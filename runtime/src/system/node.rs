@@ -208,17 +208,18 @@ impl Node {
     /// Calls `work` with a world that nothing else uses, whose own queries count changes as this node's do.
     #[inline]
     fn alone(&mut self, world: &mut World, work: impl FnOnce(&mut Self, Lent<'_>, Version)) -> Version {
-        struct Loan<'w>(&'w mut World);
+        /// Holds what changes counted from before, since a system may run others.
+        struct Loan<'w>(&'w mut World, Version);
 
         impl Drop for Loan<'_> {
             fn drop(&mut self) {
-                self.0.changes_since = Version::START;
+                self.0.changes_since = self.1;
                 self.0.store.advance_to(self.0.store.now().after(1));
             }
         }
 
-        world.changes_since = self.last_run;
-        let (now, loan) = (world.store.now(), Loan(world));
+        let outer = std::mem::replace(&mut world.changes_since, self.last_run);
+        let (now, loan) = (world.store.now(), Loan(world, outer));
         work(self, Lent::new(loan.0), now);
         loan.0.store.now()
     }

@@ -192,10 +192,9 @@ impl World {
         let mut node =
             Node::new((System::new(function), place), None, &mut Identities::default(), &mut resources)?;
         self.resources.insert_defaults(resources);
-        let (since, mut outcome) = (self.changes_since, Ok(()));
+        let mut outcome = Ok(());
         node.update_alone(self, &mut outcome);
         node.play(self, &|_| true, &mut outcome);
-        self.changes_since = since;
         outcome
     }
 }

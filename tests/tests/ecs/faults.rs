@@ -6,7 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 use kiln_ecs::prelude::*;
-use kiln_ecs::{ErrorKind, PreparedQuery};
+use kiln_ecs::{ErrorKind, PreparedQuery, Schedule};
 
 use crate::support::*;
 
@@ -305,4 +305,22 @@ fn toggling_a_member_of_a_write_group_conflicts_with_a_query_that_yields_to_it()
     assert!(conflicts(System::new(yields), System::new(zones)));
     assert!(!conflicts(System::new(pins), System::new(yields_elsewhere)));
     assert!(!conflicts(System::new(pins), System::new(overrides)));
+}
+
+#[test]
+fn commands_and_schedules_inside_a_system_count_changes_apart_from_it() {
+    fn nests(world: &mut World) {
+        let mut commands = Commands::new();
+        world.bulk::<()>().remove::<Tag>();
+        commands.bulk::<Changed<A>>().add(Tag);
+        commands.play(world).unwrap();
+        Schedule::new(world).unwrap().run_group(PresentationGroup, world).unwrap();
+        let (tagged, changed) = (matching::<With<Tag>>(world), matching::<Changed<A>>(world));
+        world.resource_or_default::<Log>().say(format!("{tagged:?} {changed:?}"));
+    }
+
+    let mut app = app_with([System::new(nests)]);
+    app.world_mut().spawn(A(1));
+    assert_eq!(frame(&mut app), "[1] [1]");
+    assert_eq!(frame(&mut app), "[1] []");
 }
