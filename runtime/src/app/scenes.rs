@@ -7,8 +7,10 @@ use super::App;
 #[cfg(feature = "baking")]
 use crate::authoring::Scene;
 #[cfg(feature = "baking")]
-use crate::baking::{Bake, BakeOptions, scene_patcher};
+use crate::baking::{Bake, BakeOptions};
 use crate::diagnostic::{Diagnostic, Result};
+#[cfg(feature = "baking")]
+use crate::diff::Patcher;
 use crate::entity_scene::{EntityScene, SceneId};
 #[cfg(feature = "live")]
 use crate::live::{LiveScene, Reload};
@@ -68,7 +70,7 @@ impl App {
     pub fn open_bake(&mut self, mut bake: Bake) -> Result<SceneId> {
         let pass = bake.first_pass()?;
         let scene = SceneId::new(&mut self.world);
-        scene_patcher(scene).apply(&pass.changes, &mut self.world)?;
+        Patcher::for_scene(scene).apply(&pass.changes, &mut self.world)?;
         self.scenes.warnings.insert(scene, pass.warnings);
         Ok(scene)
     }

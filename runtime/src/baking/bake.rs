@@ -7,9 +7,8 @@ use super::verify::{Witness, verify};
 use crate::authoring::Scene;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::diff::{ChangeSet, Differ, Patcher};
-use crate::entity_scene::{EntityScene, SceneId};
+use crate::entity_scene::EntityScene;
 use crate::guid::Guid;
-use crate::transform::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use crate::workers::Workers;
 use crate::world::World;
 
@@ -193,14 +192,6 @@ impl Bake {
     pub fn provenance(&self, guid: Guid) -> Option<Provenance> {
         self.conversion.provenance(&self.scene, guid)
     }
-}
-
-/// A patcher for the change sets of a bake, which leaves each instance of a template where the game has put it.
-pub fn scene_patcher(scene: SceneId) -> Patcher {
-    Patcher::for_scene(scene)
-        .with_pose::<LocalTransform>()
-        .with_pose::<PostTransformMatrix>()
-        .with_pose::<LocalToWorld>()
 }
 
 impl fmt::Debug for Bake {

@@ -40,7 +40,7 @@ mod usage;
 mod verify;
 mod world_pose;
 
-pub use bake::{Bake, BakeOptions, Pass, scene_patcher};
+pub use bake::{Bake, BakeOptions, Pass};
 pub use baker::{BakeResult, Baker};
 pub use conversion::{BakerRun, Provenance};
 pub use kiln_ecs_macros::baker;

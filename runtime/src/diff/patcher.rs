@@ -50,13 +50,13 @@ impl PatchReport {
 }
 
 impl Patcher {
-    /// A patcher for the entities that belong to no scene.
+    /// A patcher for the entities that belong to no scene. It knows of no [pose](Self::with_pose).
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// A patcher for the entities of one scene. Those that it creates join the scene.
-    pub fn for_scene(scene: SceneId) -> Self {
+    /// [`for_scene`](Self::for_scene) without the transform components, which belong to a higher floor.
+    pub(crate) fn within(scene: SceneId) -> Self {
         Self { scene: Some(scene), ..Self::default() }
     }
 

@@ -10,7 +10,7 @@ use web_time::Instant;
 use super::watch::Watch;
 use super::worker::{Baked, Message, SharedBake, Worker};
 use crate::authoring::Scene;
-use crate::baking::{Bake, Pass, scene_patcher};
+use crate::baking::{Bake, Pass};
 use crate::diagnostic::Result;
 use crate::diff::{PatchReport, Patcher};
 use crate::entity_scene::SceneId;
@@ -66,7 +66,7 @@ impl LiveScene {
             .stack_size(8 << 20)
             .spawn(|| worker.run())?;
         let id = SceneId::new(world);
-        let mut scene = Self { id, patcher: scene_patcher(id), bake, messages, results };
+        let mut scene = Self { id, patcher: Patcher::for_scene(id), bake, messages, results };
         scene.patch((Ok(pass), started), world).outcome.map(|report| (scene, report))
     }
 

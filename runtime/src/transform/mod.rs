@@ -2,6 +2,7 @@
 
 mod components;
 mod hierarchy;
+mod patching;
 mod propagate;
 
 pub use components::{Child, LocalToWorld, LocalTransform, Parent, PostTransformMatrix, Static};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use kiln_ecs::Result;
 use kiln_ecs::authoring::Scene;
-use kiln_ecs::baking::{Bake, BakeOptions, Pass, scene_patcher};
+use kiln_ecs::baking::{Bake, BakeOptions, Pass};
 use kiln_ecs::diff::Patcher;
 use kiln_ecs::prelude::*;
 use sample::boid::{Heading, Position};
@@ -29,7 +29,7 @@ impl Tank {
         let mut scene = Scene::from_text("tank.ron", "()", &Selection::all());
         scene.set_file("fish.ron", FISH);
         let (mut app, bake) = (App::new()?, Bake::new(scene, BakeOptions::new().verify(true))?);
-        let mut tank = Self { patcher: scene_patcher(SceneId::new(app.world_mut())), app, bake };
+        let mut tank = Self { patcher: Patcher::for_scene(SceneId::new(app.world_mut())), app, bake };
         tank.set_objects(objects).map(|_| tank)
     }
 

@@ -2,7 +2,7 @@
 #![allow(dead_code, reason = "two test programs share it")]
 
 use kiln_ecs::authoring::{Scene, SceneObject};
-use kiln_ecs::baking::{Bake, BakeOptions, Pass, scene_patcher};
+use kiln_ecs::baking::{Bake, BakeOptions, Pass};
 use kiln_ecs::diff::Patcher;
 use kiln_ecs::prelude::*;
 use kiln_ecs::{Error, Result, Selection};
@@ -49,7 +49,7 @@ pub fn assert_says(error: &Error, phrases: &[&str]) {
 impl Rig {
     pub fn of_scene(scene: Scene, options: BakeOptions) -> Self {
         let mut world = World::new();
-        let patcher = scene_patcher(SceneId::new(&mut world));
+        let patcher = Patcher::for_scene(SceneId::new(&mut world));
         Self { bake: Bake::new(scene, options).unwrap(), world, patcher }
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use kiln_ecs::authoring::Scene;
-use kiln_ecs::baking::{Bake, BakeOptions, scene_patcher};
+use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::diff::Patcher;
 use kiln_ecs::prelude::*;
 
@@ -113,7 +113,7 @@ struct Game {
 impl Game {
     fn new(scene: Scene) -> Self {
         let mut world = World::new();
-        let patcher = scene_patcher(SceneId::new(&mut world));
+        let patcher = Patcher::for_scene(SceneId::new(&mut world));
         let mut game = Self { bake: Bake::new(scene, BakeOptions::new()).unwrap(), patcher, world };
         game.catch_up();
         game
