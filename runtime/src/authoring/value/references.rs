@@ -102,9 +102,9 @@ pub struct Asset<T> {
 }
 
 impl<T> Asset<T> {
-    /// The path as it was written.
-    pub fn as_str(&self) -> &str {
-        &self.written
+    /// The path as it was written. It is no method, so that it hides none of `T`'s.
+    pub fn path(asset: &Self) -> &str {
+        &asset.written
     }
 }
 
