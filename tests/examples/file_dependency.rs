@@ -40,7 +40,7 @@ fn main() -> kiln_ecs::Result<()> {
     bake.scene_mut().reload();
     let pass = bake.pass()?;
 
-    let ran: Vec<_> = pass.bakers_run.iter().map(|run| (run.baker, run.object.as_deref())).collect();
+    let ran: Vec<_> = pass.bakers_run.iter().map(|run| (run.baker, run.object_name.as_deref())).collect();
     println!("{ran:?}\n{}", pass.changes);
     assert_eq!(ran, [("bake_maze", Some("Garden"))]);
     assert_eq!(bake.output()?.read::<&Walls, ()>().iter().map(|walls| walls.0).sum::<usize>(), 4 + 3);

@@ -42,7 +42,7 @@ mod world_pose;
 
 pub use bake::{Bake, BakeOptions, Pass};
 pub use baker::{BakeResult, Baker};
-pub use conversion::{BakerRun, Provenance};
+pub use conversion::{BakerRun, Contribution, Provenance};
 pub use kiln_ecs_macros::baker;
 pub use markers::{BakingOnly, LinkedGroup, Section};
 pub use usage::TransformUsage;

@@ -70,12 +70,13 @@ pub(super) fn verify(
             let baker = origin
                 .iter()
                 .flat_map(|origin| &origin.bakers)
-                .find(|(_, added)| ty.is_some_and(|ty| added.contains(&ty)));
+                .find(|given| ty.is_some_and(|ty| given.added.contains(&ty)))
+                .map(|given| given.baker);
             let help = match (system, baker) {
                 (Some(system), _) => format!(
                     "`{system}` wrote it; a baking system must undo its work when the reason for it goes"
                 ),
-                (None, Some((baker, _))) => format!(
+                (None, Some(baker)) => format!(
                     "`{baker}` added it; a baker must keep no state, and read only through its `Baker`"
                 ),
                 (None, None) => {

@@ -147,12 +147,9 @@ impl Inspector {
                 if let Some(origin) = bake.provenance(guid.0) {
                     lines.push((Tone::Heading, format!("\nBaked from {}", origin.object)));
                     lines.push((Tone::Faint, origin.place.to_string()));
-                    lines.extend(
-                        origin
-                            .bakers
-                            .iter()
-                            .map(|(baker, types)| (Tone::Plain, format!("{baker} added {}", listed(types)))),
-                    );
+                    lines.extend(origin.bakers.iter().map(|given| {
+                        (Tone::Plain, format!("{} added {}", given.baker, listed(&given.added)))
+                    }));
                 }
                 lines
             }

@@ -148,8 +148,10 @@ fn provenance_names_the_object_the_file_and_the_bakers() {
     let provenance = |entity| rig.bake.provenance(rig.world.get::<EntityGuid>(entity).unwrap().0).unwrap();
     let (fin, extra) = (provenance(rig.entity("Fin")), provenance(extras(&rig, "Fin")[0]));
     assert!(fin.object == "Nemo/Fin" && fin.place.file().ends_with("fish.ron") && !fin.is_additional);
-    assert_eq!(format!("{:?}", fin.bakers[1]), r#"("value", [Amount])"#);
-    assert!(extra.is_additional && extra.object == "Nemo/Fin" && extra.bakers[0].0 == "extras");
+    assert!(
+        fin.bakers[1].baker == "value" && fin.bakers[1].added == [kiln_ecs::ComponentType::of::<Amount>()]
+    );
+    assert!(extra.is_additional && extra.object == "Nemo/Fin" && extra.bakers[0].baker == "extras");
 }
 
 #[test]

@@ -29,7 +29,7 @@ pub fn bakers_run(pass: &Pass) -> Vec<String> {
     let mut runs: Vec<_> = pass
         .bakers_run
         .iter()
-        .map(|run| format!("{}@{}", run.baker, run.object.as_deref().unwrap_or("")))
+        .map(|run| format!("{}@{}", run.baker, run.object_name.as_deref().unwrap_or("")))
         .collect();
     runs.sort();
     runs

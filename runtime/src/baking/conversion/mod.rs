@@ -12,7 +12,7 @@ mod watchers;
 
 use std::collections::BTreeSet;
 
-pub use provenance::Provenance;
+pub use provenance::{Contribution, Provenance};
 pub use runs::BakerRun;
 pub(super) use systems::Observer;
 

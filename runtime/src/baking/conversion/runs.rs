@@ -29,7 +29,7 @@ pub struct BakerRun {
     /// The guid of the object's entity.
     pub guid: Guid,
     /// The object's name.
-    pub object: Option<Arc<str>>,
+    pub object_name: Option<Arc<str>>,
 }
 
 /// What a run read, and what it has to take back.
@@ -101,7 +101,7 @@ impl Conversion {
 
     pub(in crate::baking) fn describe_run(&self, scene: &Scene, (object, baker): RunId) -> BakerRun {
         let record = &scene.objects()[object];
-        BakerRun { baker: self.bakers[baker].baker.name, guid: record.guid, object: record.name.clone() }
+        BakerRun { baker: self.bakers[baker].baker.name, guid: record.guid, object_name: record.name.clone() }
     }
 
     /// `batch` is in order, and holds all the due runs of its objects.
