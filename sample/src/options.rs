@@ -8,7 +8,7 @@ use sample::school::MOST_BOIDS;
 
 /// Boids that are baked from a scene file, which you can edit while they swim.
 #[derive(Parser, Clone, Debug)]
-#[command(version, after_help = format!("Tools (`sample TOOL --help` says more):\n{}", Tools::summary()))]
+#[command(version, after_help = format!("Tools (`sample TOOL --help` says more):\n{}", Tools::new().summary()))]
 pub struct Options {
     /// A .ron, .json, .gltf, .glb or .entities file [default: the reef]
     pub scene: Option<PathBuf>,

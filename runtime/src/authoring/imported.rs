@@ -117,6 +117,7 @@ fn shortest_arc(from: Vec4, to: Vec4, t: f32) -> Vec4 {
 /// Marks each glTF node that has keyframes, so that a baker of this type runs for all of them.
 #[derive(kiln_ecs_macros::Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.Animated")]
+#[non_exhaustive]
 pub struct Animated;
 
 /// The keyframes that one animation has for one object.

@@ -18,9 +18,17 @@ pub struct LinkedGroup;
 /// Puts an object and its descendants in a section of the entity scene.
 #[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.Section")]
+#[non_exhaustive]
 pub struct Section {
     /// Section 0 is loaded first. What is in a negative section is left out.
     pub index: i32,
+}
+
+impl Section {
+    /// The marker of section `index`.
+    pub const fn new(index: i32) -> Self {
+        Self { index }
+    }
 }
 
 /// Hides an entity that nothing asked for.

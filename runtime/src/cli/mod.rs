@@ -101,7 +101,7 @@ impl Tools {
     }
 
     /// A line for each subcommand, for the program's own `--help`.
-    pub fn summary() -> String {
+    pub fn summary(&self) -> String {
         let command = Arguments::command();
         let line = |tool: &clap::Command| {
             format!("  {:9}{}\n", tool.get_name(), tool.get_about().unwrap_or_default())

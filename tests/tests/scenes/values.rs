@@ -135,6 +135,6 @@ mod namesakes {
         scene.check().unwrap();
         let object = scene.find("A").unwrap();
         assert_eq!(scene.component(object), Some(&Section("mine".into())));
-        assert_eq!(scene.component(object), Some(&kiln_ecs::baking::Section { index: 2 }));
+        assert_eq!(scene.component(object), Some(&kiln_ecs::baking::Section::new(2)));
     }
 }
