@@ -108,7 +108,8 @@ fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
             quote!(type Storage = #kiln::__private::#storage; #hidden),
         )
     };
-    output.extend(markers.iter().map(|marker| stored.implement(kiln, quote!(#kiln::#marker), quote!())));
+    let seal = quote!(const ONLY_BY_DERIVE: #kiln::__private::Derived = #kiln::__private::Derived;);
+    output.extend(markers.iter().map(|marker| stored.implement(kiln, quote!(#kiln::#marker), seal.clone())));
     output.extend(stored.implement_data(kiln));
     let registered = held(stored.input.ident.to_token_stream());
     output.extend(stored.register(kiln, quote!(#kiln::ComponentType::of::<#registered>)));

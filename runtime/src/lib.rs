@@ -100,7 +100,7 @@ pub mod __private {
     pub use inventory;
 
     pub use crate::component::{
-        ComponentCache, Description, EnableableElement, PerEntity, PerTable, ResourceCache, TypeKey,
+        ComponentCache, Derived, Description, EnableableElement, PerEntity, PerTable, ResourceCache, TypeKey,
         TypeRegistration,
     };
     #[cfg(feature = "serde")]

@@ -3,8 +3,8 @@
 use std::ops::{Deref, DerefMut};
 
 use super::{
-    Component, ComponentCache, DataComponent, Description, EnableableComponent, MutableComponent, PerEntity,
-    TypeKey,
+    Component, ComponentCache, DataComponent, Derived, Description, EnableableComponent, MutableComponent,
+    PerEntity, TypeKey,
 };
 use crate::data::{Data, Decoder, Encoder, EntityMap, Malformed, Schema, ShapeId};
 
@@ -29,7 +29,10 @@ pub trait BufferElement: Data {
     message = "`Buffer<{Self}>` cannot be enabled and disabled",
     note = "declare `{Self}` as `#[component(buffer, enableable)]`"
 )]
-pub trait EnableableElement: BufferElement {}
+pub trait EnableableElement: BufferElement {
+    #[doc(hidden)]
+    const ONLY_BY_DERIVE: Derived;
+}
 
 /// A component that is a list of `T`. It has all the methods of a `Vec`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -145,6 +148,14 @@ impl<T: BufferElement> Component for Buffer<T> {
     }
 }
 
-impl<T: BufferElement> MutableComponent for Buffer<T> {}
-impl<T: BufferElement> DataComponent for Buffer<T> {}
-impl<T: EnableableElement> EnableableComponent for Buffer<T> {}
+impl<T: BufferElement> MutableComponent for Buffer<T> {
+    const ONLY_BY_DERIVE: Derived = Derived;
+}
+
+impl<T: BufferElement> DataComponent for Buffer<T> {
+    const ONLY_BY_DERIVE: Derived = Derived;
+}
+
+impl<T: EnableableElement> EnableableComponent for Buffer<T> {
+    const ONLY_BY_DERIVE: Derived = Derived;
+}

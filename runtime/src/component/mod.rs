@@ -48,21 +48,30 @@ pub trait Component: Sized + Send + Sync + 'static {
             another with `commands.add(entity, value)`",
     note = "any other type needs `#[derive(Component, Clone)]`"
 )]
-pub trait MutableComponent: Component {}
+pub trait MutableComponent: Component {
+    #[doc(hidden)]
+    const ONLY_BY_DERIVE: Derived;
+}
 
 /// A component declared `#[component(shared)]`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a shared component",
     note = "add `#[component(shared)]` to `{Self}`"
 )]
-pub trait SharedComponent: DataComponent {}
+pub trait SharedComponent: DataComponent {
+    #[doc(hidden)]
+    const ONLY_BY_DERIVE: Derived;
+}
 
 /// A component declared `#[component(enableable)]`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be enabled and disabled",
     note = "add `#[component(enableable)]` to `{Self}`"
 )]
-pub trait EnableableComponent: Component {}
+pub trait EnableableComponent: Component {
+    #[doc(hidden)]
+    const ONLY_BY_DERIVE: Derived;
+}
 
 /// A component that can be baked and saved: any that is not opaque.
 #[diagnostic::on_unimplemented(
@@ -71,7 +80,10 @@ pub trait EnableableComponent: Component {}
     note = "an opaque component cannot be compared or stored: bake plain data, and let a system add the opaque \
             component in the running game"
 )]
-pub trait DataComponent: Component + Data {}
+pub trait DataComponent: Component + Data {
+    #[doc(hidden)]
+    const ONLY_BY_DERIVE: Derived;
+}
 
 /// A type of which a world holds at most one value. Derive it; it cannot be implemented by hand.
 #[diagnostic::on_unimplemented(
@@ -89,6 +101,9 @@ pub trait Resource: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn cache() -> Option<&'static ResourceCache<Self>>;
 }
+
+/// Seals the traits above that have no other item.
+pub struct Derived;
 
 /// Whether a table holds a value for each row, or one for all.
 pub trait Storage: sealed::Sealed + 'static {
