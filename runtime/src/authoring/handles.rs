@@ -10,6 +10,8 @@ impl FileId {
 }
 
 /// An object as a baker sees it, with prefabs expanded. It is good for one run of that baker.
+///
+/// The order and the hash of handles depend on the edits so far, so no output may depend on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Object(u32);
 

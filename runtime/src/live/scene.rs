@@ -42,6 +42,7 @@ pub struct ReloadReport {
 /// A scene in a world, which is baked again on a thread of its own whenever one of its files is saved.
 ///
 /// Dropping it stops that, and leaves the entities in the world.
+#[must_use = "the scene is followed only until this is dropped"]
 pub struct LiveScene {
     id: SceneId,
     patcher: Patcher,

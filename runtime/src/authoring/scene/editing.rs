@@ -125,7 +125,7 @@ impl Scene {
     }
 }
 
-/// Editing. Each of these fails, and changes nothing, if an object that it is given has been removed.
+/// Editing. An edit that fails changes nothing.
 impl Scene {
     fn edit(&mut self, object: SceneObject, edit: impl FnOnce(&mut Definition)) -> Result<()> {
         let node = self.node(object)?;
@@ -139,6 +139,9 @@ impl Scene {
     }
 
     /// Adds an object as the last child of `parent`, or with `None` at the top level.
+    ///
+    /// # Errors
+    /// If `parent` has been removed, or objects would nest too deep.
     pub fn add_object(&mut self, parent: Option<SceneObject>, name: Option<&str>) -> Result<SceneObject> {
         let parent = self.node_or_top(parent)?;
         self.check_depth(parent, 1)?;
@@ -148,6 +151,9 @@ impl Scene {
     }
 
     /// Removes an object with its descendants.
+    ///
+    /// # Errors
+    /// If the object has been removed.
     pub fn remove_object(&mut self, object: SceneObject) -> Result<()> {
         let node = self.node(object)?;
         self.sources.scene.document.remove(node);
@@ -156,7 +162,8 @@ impl Scene {
 
     /// Makes `object` child number `index` of `parent`, or its last. It keeps its local pose.
     ///
-    /// Fails if `parent` is the object or lies below it.
+    /// # Errors
+    /// If either object has been removed, if `parent` is the object or lies below it, or if objects would nest too deep.
     pub fn move_object(
         &mut self,
         object: SceneObject,
@@ -173,11 +180,17 @@ impl Scene {
     }
 
     /// Sets the `name`. An object without an `id` becomes another object.
+    ///
+    /// # Errors
+    /// If the object has been removed.
     pub fn set_name(&mut self, object: SceneObject, name: Option<&str>) -> Result<()> {
         self.edit(object, |definition| definition.name = name.map(Into::into))
     }
 
-    /// Sets the `id`, which makes it another object. Fails if the id is taken.
+    /// Sets the `id`, which makes it another object.
+    ///
+    /// # Errors
+    /// If the object has been removed, or the id is taken.
     pub fn set_id(&mut self, object: SceneObject, id: Option<&str>) -> Result<()> {
         if let Some(id) =
             id.filter(|id| self.document().with_id(id).is_some_and(|holder| holder != object.node))
@@ -187,58 +200,88 @@ impl Scene {
         self.edit(object, |definition| definition.id = id.map(Into::into))
     }
 
-    /// Sets the local position. Fails unless it is finite.
+    /// Sets the local position.
+    ///
+    /// # Errors
+    /// If the object has been removed, or the position is not finite.
     pub fn set_position(&mut self, object: SceneObject, position: Vec3) -> Result<()> {
         let position = finite(position)?;
         self.edit(object, |definition| definition.position = Some(position))
     }
 
-    /// Sets the local rotation, in degrees about x, y and z. Fails unless it is finite.
+    /// Sets the local rotation, in degrees about x, y and z.
+    ///
+    /// # Errors
+    /// If the object has been removed, or the rotation is not finite.
     pub fn set_rotation(&mut self, object: SceneObject, degrees: Vec3) -> Result<()> {
         let rotation = Rotation::Degrees(finite(degrees)?);
         self.edit(object, |definition| definition.rotation = Some(rotation))
     }
 
-    /// Sets the local scale. Fails unless it is finite.
+    /// Sets the local scale.
+    ///
+    /// # Errors
+    /// If the object has been removed, or the scale is not finite.
     pub fn set_scale(&mut self, object: SceneObject, scale: Vec3) -> Result<()> {
         let scale = finite(scale)?;
         self.edit(object, |definition| definition.scale = Some(scale))
     }
 
     /// Sets `active`.
+    ///
+    /// # Errors
+    /// If the object has been removed.
     pub fn set_active(&mut self, object: SceneObject, active: bool) -> Result<()> {
         self.edit(object, |definition| definition.active = Some(active))
     }
 
     /// Sets `static`.
+    ///
+    /// # Errors
+    /// If the object has been removed.
     pub fn set_static(&mut self, object: SceneObject, is_static: bool) -> Result<()> {
         self.edit(object, |definition| definition.is_static = Some(is_static))
     }
 
     /// Makes the object an instance of the prefab at `path`, or with `None` of no prefab.
+    ///
+    /// # Errors
+    /// If the object has been removed.
     pub fn set_prefab(&mut self, object: SceneObject, path: Option<&str>) -> Result<()> {
         let prefab = path.map(|path| (self.sources.files.named(FileId::SCENE, path), None));
         self.edit(object, |definition| definition.prefab = prefab)
     }
 
-    /// Sets `without`: the names of the prefab's components to leave out. Fails on an unknown name.
+    /// Sets `without`: the names of the prefab's components to leave out.
+    ///
+    /// # Errors
+    /// If the object has been removed, or a name is unknown.
     pub fn set_without(&mut self, object: SceneObject, components: &[&str]) -> Result<()> {
         let types = components.iter().map(|name| self.type_named(name)).collect::<Result<_>>()?;
         self.edit(object, |definition| definition.without = types)
     }
 
-    /// Sets `disabled`: the names of the components that are kept but not baked. Fails on an unknown name.
+    /// Sets `disabled`: the names of the components that are kept but not baked.
+    ///
+    /// # Errors
+    /// If the object has been removed, or a name is unknown.
     pub fn set_disabled(&mut self, object: SceneObject, components: &[&str]) -> Result<()> {
         let types = components.iter().map(|name| self.type_named(name)).collect::<Result<_>>()?;
         self.edit(object, |definition| definition.disabled = Some(types))
     }
 
     /// Adds or replaces a component. On an instance it overrides every field.
+    ///
+    /// # Errors
+    /// If the object has been removed, or `T` is not among the scene's authoring types.
     pub fn set_component<T: Authoring>(&mut self, object: SceneObject, value: &T) -> Result<()> {
         self.write_component(object, self.type_of::<T>()?, Some(&to_ron(&value.encode())))
     }
 
     /// Takes a component out of the object's own; one from its prefab shows again.
+    ///
+    /// # Errors
+    /// If the object has been removed, or `T` is not among the scene's authoring types.
     pub fn remove_component<T: Authoring>(&mut self, object: SceneObject) -> Result<()> {
         self.write_component(object, self.type_of::<T>()?, None)
     }
@@ -246,7 +289,9 @@ impl Scene {
     /// Sets the component called `name` to RON or JSON `text`, or with `None` removes it. On an instance, the text
     /// may hold only the fields to override.
     ///
-    /// Fails on an unknown name or bad syntax. The fields are judged by the next check or pass.
+    /// # Errors
+    /// If the object has been removed, the name is unknown or the syntax is bad. The fields are judged by the next
+    /// check or pass.
     pub fn set_component_text(&mut self, object: SceneObject, name: &str, text: Option<&str>) -> Result<()> {
         let value = text.map(|text| parse(text, 0)).transpose().map_err(|fault| *fault.diagnostic)?;
         self.write_component(object, self.type_named(name)?, value.as_ref().map(to_ron).as_deref())
