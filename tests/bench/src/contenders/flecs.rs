@@ -20,12 +20,15 @@ entries! { Flecs;
 
 fn with_bodies(count: usize) -> (World, Vec<Entity>) {
     let world = World::new();
-    let entities = bodies(count).map(|body| world.entity().set(body.0).set(body.1).set(body.2).set(body.3).id()).collect();
+    let entities = bodies(count)
+        .map(|body| world.entity().set(body.0).set(body.1).set(body.2).set(body.3).id())
+        .collect();
     (world, entities)
 }
 
 fn insert() -> Box<dyn Trial> {
-    let (matrices, places, rotations, velocities): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = bodies(10_000).collect();
+    let (matrices, places, rotations, velocities): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
+        bodies(10_000).collect();
     let run = move |world: &mut World| {
         world.delete_entities_with(Position::id());
         world.entity_bulk(10_000).set(&matrices).set(&places).set(&rotations).set(&velocities).build();
