@@ -50,6 +50,12 @@ impl fmt::Display for ValueInfo {
     }
 }
 
+impl fmt::Debug for ComponentRef<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ComponentRef").field("ty", &self.ty()).finish_non_exhaustive()
+    }
+}
+
 /// `None` for an opaque type.
 pub(super) fn text_of(world: &World, value: ComponentRef, notation: Notation) -> Option<String> {
     if let Some(EntityGuid(guid)) = value.downcast() {
