@@ -2,6 +2,9 @@
 //!
 //! Each module holds one feature whole: what a scene file says, its baker, its components and its systems. Nothing
 //! is listed by hand, so linking this crate is all that an [`App`](kiln_ecs::App) needs.
+//!
+//! This is an example to read, not a library to depend on: its items are public for its own program and tests, and may
+//! change in any release.
 
 pub mod animation;
 pub mod boid;
