@@ -37,6 +37,13 @@ fn hide(_: &Hide, baker: &mut Baker) {
 
 const FAMILY: &str = r#"(name: "Top", active: false, components: { "Extras": (count: 1) }, children: [(name: "Child", components: { "Value": 1 })])"#;
 
+/// What a game gets from the file.
+fn shipped(rig: &Rig) -> World {
+    let mut loaded = World::new();
+    rig.bake.entity_scene().unwrap().load(&mut loaded).unwrap();
+    loaded
+}
+
 #[test]
 fn a_baking_type_stays_behind_and_a_temporary_one_is_gone_after_the_pass() {
     let mut rig = Rig::unbaked(
@@ -49,8 +56,7 @@ fn a_baking_type_stays_behind_and_a_temporary_one_is_gone_after_the_pass() {
         assert!(rig.has_in_conversion::<Lasting>(name) && !rig.has_in_conversion::<Fleeting>(name));
         assert!(!rig.has::<Lasting>(name) && !rig.has::<Fleeting>(name));
     }
-    let mut loaded = World::new();
-    rig.bake.entity_scene().unwrap().load(&mut loaded).unwrap();
+    let loaded = shipped(&rig);
     assert!(!loaded.has::<Lasting>(find(&loaded, "Off").unwrap()));
 }
 
@@ -93,6 +99,58 @@ fn the_nearest_section_marker_wins_and_edits_to_it_are_followed() {
         rig.bake.entity_scene().unwrap().sections().collect::<Vec<_>>(),
         [SceneSection(0), SceneSection(4)]
     );
+}
+
+#[test]
+fn additional_entities_follow_their_object_from_section_to_section() {
+    let mut rig = Rig::new(FAMILY);
+    let extra = rig.get::<Buffer<Extra>>("Top")[0].0;
+    for index in [4, 2] {
+        assert_eq!(rig.set("Top", "Section", &format!("(index: {index})")), NO_BAKERS);
+        assert_eq!(rig.world.get(extra), Some(&SceneSection(index)));
+    }
+}
+
+#[test]
+fn a_reference_or_a_parent_in_another_section_is_kept_live_but_not_in_a_file() {
+    let rig = Rig::new(
+        r#"(name: "Boat", components: { "Section": (index: 1), "Use": [Dynamic] }, children: [
+            (name: "Gull", components: { "Section": (index: 2), "Use": [Dynamic], "Aim": (at: "Boat") }),
+        ])"#,
+    );
+    assert_eq!([rig.get::<Target>("Gull").0, rig.get::<Parent>("Gull").0], [rig.entity("Boat"); 2]);
+    let loaded = shipped(&rig);
+    let gull = find(&loaded, "Gull").unwrap();
+    assert_eq!(
+        (loaded.get(gull), loaded.get(gull)),
+        (Some(&Target(Entity::NULL)), Some(&Parent(Entity::NULL)))
+    );
+}
+
+#[test]
+fn a_file_holds_neither_baking_only_entities_nor_those_that_nobody_asked_for() {
+    let rig = Rig::new(
+        r#"(name: "Kept", components: { "Aim": (at: "Guide") }), (name: "Unasked"),
+        (name: "Guide", components: { "Value": 1, "BakingOnly": () })"#,
+    );
+    let loaded = shipped(&rig);
+    assert_eq!((loaded.len(), loaded.get(find(&loaded, "Kept").unwrap())), (1, Some(&Target(Entity::NULL))));
+}
+
+#[test]
+fn the_marker_on_a_template_s_child_hides_its_descendants_until_it_goes() {
+    let prefab = |marker: &str| {
+        format!(
+            r#"(children: [(components: {{ {marker} }}, children: [(name: "Deep", components: {{ "Value": 1 }})])])"#
+        )
+    };
+    let mut rig = Rig::with_prefabs(
+        &[("p.ron", &prefab(r#""BakingOnly": ()"#))],
+        r#"(components: { "Spawner": "p.ron" })"#,
+    );
+    assert!(!rig.is_output("Deep") && rig.has_in_conversion::<Amount>("Deep"));
+    assert_eq!(rig.save_file("p.ron", &file(&prefab(""))), NO_BAKERS);
+    assert!(rig.has::<Prefab>("Deep"));
 }
 
 #[test]

@@ -82,6 +82,9 @@ fn shared_values_and_names_are_patched() {
     link.patch();
     assert_eq!([1, 2].map(|id| link.value::<Team>(link.find(id)).colour), [1, 0]);
     assert_eq!(link.value::<Name>(link.find(1)).as_str(), "renamed");
+    link.source.add(baked, Team::default()).unwrap();
+    link.patch();
+    assert_eq!(link.value::<Team>(link.find(1)), Team::default());
 }
 
 #[test]

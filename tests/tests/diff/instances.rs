@@ -1,5 +1,5 @@
 use kiln_ecs::diff::Patcher;
-use kiln_ecs::{Component, Entity, Prefab};
+use kiln_ecs::{Component, Entity, LocalTransform, Prefab};
 
 use crate::support::*;
 
@@ -118,4 +118,20 @@ fn a_pose_reaches_neither_instance_roots_nor_what_its_write_group_owns() {
     assert_eq!([tanks[0], turrets[0], turrets[1]].map(|part| link.value::<Chest>(part).capacity), [0, 1, 0]);
     let template = link.holders(1).into_iter().find(|&root| link.game.has::<Prefab>(root)).unwrap();
     assert_eq!(link.value::<Chest>(template).capacity, 1);
+}
+
+#[test]
+fn a_scene_s_patcher_leaves_instances_where_they_stand() {
+    let mut link = Link::default();
+    link.patcher = Patcher::for_scene(kiln_ecs::entity_scene::SceneId::new(&mut link.game));
+    let baked = link.bake(1, (Prefab, LocalTransform::IDENTITY));
+    link.patch();
+    let template = link.find(1);
+    let instance = link.game.instantiate(template).unwrap();
+    link.edit::<LocalTransform>(baked).position.x = 5.0;
+    link.patch();
+    assert_eq!(
+        [template, instance].map(|entity| link.value::<LocalTransform>(entity).position.x),
+        [5.0, 0.0]
+    );
 }

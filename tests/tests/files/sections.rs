@@ -33,6 +33,18 @@ fn the_bytes_do_not_depend_on_the_order_of_entities_or_on_what_is_not_output() {
 }
 
 #[test]
+fn cleanup_components_are_not_written() {
+    #[derive(Component, Clone)]
+    #[component(cleanup)]
+    struct Lease(u8);
+
+    let (mut with, mut without) = (World::new(), World::new());
+    bake(&mut with, "hut", (Lamp(1), Lease(2)));
+    bake(&mut without, "hut", Lamp(1));
+    assert_eq!(scene_of(&with).as_bytes(), scene_of(&without).as_bytes());
+}
+
+#[test]
 fn section_zero_always_exists_and_negative_ones_are_dropped_with_a_warning() {
     let mut baked = World::new();
     bake(&mut baked, "far", SceneSection(7));
