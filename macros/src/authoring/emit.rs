@@ -6,7 +6,7 @@ use syn::parse_quote;
 use syn::spanned::Spanned;
 
 use super::model::{About, Body, Fallback, Field, Fields, Model};
-use crate::support::{register, runtime};
+use crate::support::{register, respan, runtime};
 
 pub(super) fn authoring(model: &Model<'_>) -> TokenStream {
     let kiln = runtime();
@@ -113,25 +113,29 @@ impl Emitter {
         Methods { decode, encode, same, schema: quote!(#api::Schemas::variants(::std::vec![#schemas])) }
     }
 
-    /// The field's type as an authoring type. Every use goes through this, so that the compiler's complaints about
-    /// it are identical and are shown once.
-    fn as_authoring(&self, field: &Field<'_>) -> TokenStream {
-        let (ty, kiln) = (field.ty, crate::support::respan(self.kiln.clone(), field.ty.span()));
-        quote_spanned!(ty.span()=> <#ty as #kiln::authoring::Authoring>)
+    /// A method of the field's type. Every use goes through this, so that the compiler's complaints about the type
+    /// are identical and are shown once.
+    fn method(&self, field: &Field<'_>, name: &str) -> TokenStream {
+        let (ty, span) = (field.ty, field.ty.span());
+        let (kiln, name) = (respan(self.kiln.clone(), span), Ident::new(name, span));
+        quote_spanned!(span=> ::core::convert::identity(<#ty as #kiln::authoring::Authoring>::#name))
     }
 
     /// The `Option` of what the field is when it is left out.
     fn fallback(&self, field: &Field<'_>) -> TokenStream {
-        let (member, ty, authoring) = (&field.member, field.ty, self.as_authoring(field));
+        let (member, ty, when_absent) = (&field.member, field.ty, self.method(field, "when_absent"));
         let value = match &field.default {
             Some(Fallback::Value(value)) => quote!(#value),
             Some(Fallback::OfType) => {
                 quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default())
             }
             None if self.has_default => quote!(<Self as ::core::default::Default>::default().#member),
-            None => return quote!(#authoring::when_absent()),
+            None => return quote!(#when_absent()),
         };
-        quote!(::core::option::Option::<#ty>::Some(#value))
+        quote!(::core::option::Option::Some({
+            let __default: #ty = #value;
+            __default
+        }))
     }
 
     /// Decodes every field before it gives up on one, so that all mistakes are reported.
@@ -147,14 +151,14 @@ impl Emitter {
             (true, _) => quote!(let __items = __decoder.items(__layers[0], #name, #length)?;),
         };
         let decoded = fields.list.iter().enumerate().map(|(index, field)| {
-            let (authoring, key, fallback) =
-                (self.as_authoring(field), &field.about.name, self.fallback(field));
+            let (decode, key, fallback) =
+                (self.method(field, "decode"), &field.about.name, self.fallback(field));
             match (fields.are_positional, length) {
                 (false, _) => {
-                    quote!(__decoder.field(#authoring::decode, __layers, #name, #key, || #fallback))
+                    quote!(__decoder.field(#decode, __layers, #name, #key, || #fallback))
                 }
-                (true, 1) => quote!(__decoder.newtype(#authoring::decode, __layers, #name)),
-                (true, _) => quote!(#authoring::decode(&[&__items[#index]], __decoder)),
+                (true, 1) => quote!(__decoder.newtype(#decode, __layers, #name)),
+                (true, _) => quote!(#decode(&[&__items[#index]], __decoder)),
             }
         });
         quote! {
@@ -166,35 +170,35 @@ impl Emitter {
 
     fn encode(&self, fields: &Fields<'_>) -> TokenStream {
         let (api, own) = (&self.api, bindings(fields, "own"));
-        let (types, keys) = (
-            fields.list.iter().map(|field| self.as_authoring(field)),
+        let (encoders, keys) = (
+            fields.list.iter().map(|field| self.method(field, "encode")),
             fields.list.iter().map(|field| &field.about.name),
         );
         match fields.are_positional {
-            true => quote!(#api::encode_tuple(::std::vec![#(#types::encode(#own)),*])),
-            false => quote!(#api::encode_record(::std::vec![#((#keys, #types::encode(#own))),*])),
+            true => quote!(#api::encode_tuple(::std::vec![#(#encoders(#own)),*])),
+            false => quote!(#api::encode_record(::std::vec![#((#keys, #encoders(#own))),*])),
         }
     }
 
     fn same(&self, path: &TokenStream, fields: &Fields<'_>) -> TokenStream {
         let (own, other) = (pattern(path, fields, "own"), pattern(path, fields, "other"));
         let (left, right) = (bindings(fields, "own"), bindings(fields, "other"));
-        let types = fields.list.iter().map(|field| self.as_authoring(field));
-        quote!(#own => ::core::matches!(*__other, #other if true #(&& #types::same(#left, #right))*),)
+        let comparers = fields.list.iter().map(|field| self.method(field, "same"));
+        quote!(#own => ::core::matches!(*__other, #other if true #(&& #comparers(#left, #right))*),)
     }
 
     fn schema(&self, fields: &Fields<'_>) -> TokenStream {
         let api = &self.api;
         let schemas = fields.list.iter().map(|field| {
-            let (authoring, About { name, description }, fallback) =
-                (self.as_authoring(field), &field.about, self.fallback(field));
+            let (About { name, description }, fallback) = (&field.about, self.fallback(field));
+            let (schema, encode) = (self.method(field, "schema"), self.method(field, "encode"));
             match fields.are_positional {
-                true => quote!(#authoring::schema(__schemas)),
+                true => quote!(#schema(__schemas)),
                 false => quote!(#api::FieldSchema {
                     name: #name,
                     description: #description,
-                    schema: #authoring::schema(__schemas),
-                    default: #fallback.as_ref().map(|__value| #authoring::encode(__value)),
+                    schema: #schema(__schemas),
+                    default: #fallback.as_ref().map(#encode),
                 }),
             }
         });
