@@ -118,7 +118,7 @@ impl Emitter {
     fn method(&self, field: &Field<'_>, name: &str) -> TokenStream {
         let (ty, span) = (field.ty, field.ty.span());
         let (kiln, name) = (respan(self.kiln.clone(), span), Ident::new(name, span));
-        quote_spanned!(span=> ::core::convert::identity(<#ty as #kiln::authoring::Authoring>::#name))
+        quote_spanned!(span=> <#ty as #kiln::authoring::Authoring>::#name)
     }
 
     /// The `Option` of what the field is when it is left out.
@@ -198,7 +198,7 @@ impl Emitter {
                     name: #name,
                     description: #description,
                     schema: #schema(__schemas),
-                    default: #fallback.as_ref().map(#encode),
+                    default: #fallback.as_ref().map(|__value| #encode(__value)),
                 }),
             }
         });

@@ -82,8 +82,10 @@ impl Slots {
     /// Panics unless `count` more entities can have handles.
     #[inline]
     pub(super) fn check_room(&self, count: usize) {
-        let room = (u32::MAX as usize - self.slots.len()).saturating_add(self.free.len());
-        assert!(count <= room, "a world has room for {} entities", u32::MAX);
+        // With 32-bit addresses the lists could overflow as they double, and panic halfway through a change.
+        let most = (u32::MAX as usize).min(isize::MAX as usize / (2 * size_of::<Slot>()));
+        let room = most.saturating_sub(self.slots.len()).saturating_add(self.free.len());
+        assert!(count <= room, "a world has room for {most} entities");
     }
 
     /// Gives out handles for `count` rows from `first` on, and appends them to `entities`.

@@ -88,7 +88,7 @@ impl<'l> Decoder<'l> {
     /// Decodes one field of the struct `name`, after [`Self::check_fields`].
     pub fn field<T>(
         &mut self,
-        decode: impl FnOnce(Layers<'_>, &mut Self) -> Option<T>,
+        decode: fn(Layers<'_>, &mut Self) -> Option<T>,
         layers: Layers<'_>,
         name: &str,
         field: &str,
@@ -121,7 +121,7 @@ impl<'l> Decoder<'l> {
     /// Decodes the only field of the tuple struct `name`, written with or without its wrapping.
     pub fn newtype<T>(
         &mut self,
-        decode: impl FnOnce(Layers<'_>, &mut Self) -> Option<T>,
+        decode: fn(Layers<'_>, &mut Self) -> Option<T>,
         layers: Layers<'_>,
         name: &str,
     ) -> Option<T> {
