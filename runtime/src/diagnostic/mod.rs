@@ -56,6 +56,7 @@ impl Diagnostic {
         Self { place: Some(place), ..self }
     }
 
+    #[cfg(feature = "baking")]
     #[must_use]
     pub(crate) fn in_object(self, path: impl Into<String>) -> Self {
         Self { object: Some(path.into()), ..self }

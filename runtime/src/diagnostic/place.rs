@@ -23,6 +23,7 @@ struct Position {
 }
 
 /// Characters shown on each side of the caret; a whole scene can be one line.
+#[cfg(feature = "baking")]
 const EXCERPT_REACH: usize = 70;
 
 impl Place {
@@ -31,6 +32,7 @@ impl Place {
     }
 
     /// The place of byte `offset` of `text`. Costs a scan of the text before it.
+    #[cfg(feature = "baking")]
     pub(crate) fn in_text(file: impl Into<PathBuf>, text: &str, offset: usize) -> Self {
         let (before, after) = text.split_at(text.floor_char_boundary(offset));
         let line_start = before.rsplit('\n').next().unwrap_or_default();

@@ -108,6 +108,7 @@ impl Registry {
         names
     }
 
+    #[cfg(feature = "gltf")]
     pub(crate) fn knows(&self, name: &str) -> bool {
         self.by_name.contains_key(name)
     }
