@@ -10,6 +10,36 @@ use std::mem::MaybeUninit;
 pub use fearless_simd as portable;
 use fearless_simd::Level;
 
+// These are the features that `portable` has at each level, so that its vectors inline into such functions.
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+macro_rules! with_avx2 {
+    ($function:item) => {
+        #[inline]
+        #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
+        $function
+    };
+}
+
+#[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+macro_rules! with_avx512 {
+    ($function:item) => {
+        #[inline]
+        #[target_feature(enable = "adx,aes,avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma")]
+        #[target_feature(enable = "avx512vbmi,avx512vbmi2,avx512vl,avx512vnni,avx512vpopcntdq,bmi1,bmi2")]
+        #[target_feature(enable = "cmpxchg16b,fma,fxsr,gfni,lzcnt,movbe,pclmulqdq,popcnt,rdrand,rdseed")]
+        #[target_feature(enable = "sha,vaes,vpclmulqdq,xsave,xsavec,xsaveopt,xsaves")]
+        $function
+    };
+}
+
+/// Inlined by the compiler's front end, a function would lose what its parameters promise.
+macro_rules! with_baseline {
+    ($function:item) => {
+        #[inline(never)]
+        $function
+    };
+}
+
 /// An instruction set that this processor is known to have.
 #[derive(Clone, Copy)]
 pub struct SimdLevel(Level);
@@ -21,6 +51,7 @@ impl SimdLevel {
     }
 
     /// Only the instructions that the program was compiled for.
+    #[inline]
     pub fn baseline() -> Self {
         Self(Level::baseline())
     }
@@ -59,12 +90,41 @@ impl SimdLevel {
     /// Only inlined code is compiled anew, so mark `work` and what it calls `#[inline(always)]`.
     #[inline(always)]
     pub fn dispatch<R>(self, work: impl FnOnce() -> R) -> R {
-        self.dispatch_with(
-            work,
-            Default::default(),
+        self.dispatch_known(
             #[inline(always)]
-            |work, _| work(),
+            |_| work(),
         )
+    }
+
+    /// As [`SimdLevel::dispatch`], and gives each copy its level as a constant, so that a dispatch within is free.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub(crate) fn dispatch_known<R>(self, work: impl FnOnce(Self) -> R) -> R {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        {
+            with_avx2! {
+                fn avx2<R>(token: portable::Avx2, work: impl FnOnce(SimdLevel) -> R) -> R {
+                    work(SimdLevel(Level::Avx2(token)))
+                }
+            }
+            with_avx512! {
+                fn avx512<R>(token: portable::Avx512, work: impl FnOnce(SimdLevel) -> R) -> R {
+                    work(SimdLevel(Level::Avx512(token)))
+                }
+            }
+            match self.0 {
+                // SAFETY: the token proves that the processor has these features.
+                Level::Avx512(token) => return unsafe { avx512(token, work) },
+                // SAFETY: as above.
+                Level::Avx2(token) => return unsafe { avx2(token, work) },
+                _ => {}
+            }
+        }
+        #[inline(never)]
+        fn baseline<R>(work: impl FnOnce(SimdLevel) -> R) -> R {
+            work(SimdLevel::baseline())
+        }
+        baseline(work)
     }
 
     /// As [`SimdLevel::dispatch`]. `context` and `buffers` are parameters of the compiled copy, which tells the
@@ -78,8 +138,7 @@ impl SimdLevel {
         work: impl FnOnce(C, Buffers<'_>) -> R,
     ) -> R {
         macro_rules! copy {
-            ($(#[$attribute:meta])* $name:ident) => {
-                $(#[$attribute])*
+            ($with:ident, $name:ident) => {$with! {
                 #[allow(clippy::too_many_arguments, reason = "only a parameter of its own is known to be apart")]
                 fn $name<C, R>(
                     context: C,
@@ -88,30 +147,14 @@ impl SimdLevel {
                 ) -> R {
                     work(context, [a, b, c, d, e, f])
                 }
-            };
+            }};
         }
 
-        // These are the features that `portable` has at each level, so that its vectors inline here.
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        copy! {
-            #[inline]
-            #[target_feature(enable = "avx2,bmi1,bmi2,cmpxchg16b,f16c,fma,fxsr,lzcnt,movbe,popcnt,xsave")]
-            avx2
-        }
+        copy!(with_avx2, avx2);
         #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        copy! {
-            #[inline]
-            #[target_feature(enable = "adx,aes,avx512bitalg,avx512bw,avx512cd,avx512dq,avx512f,avx512ifma")]
-            #[target_feature(enable = "avx512vbmi,avx512vbmi2,avx512vl,avx512vnni,avx512vpopcntdq,bmi1,bmi2")]
-            #[target_feature(enable = "cmpxchg16b,fma,fxsr,gfni,lzcnt,movbe,pclmulqdq,popcnt,rdrand,rdseed")]
-            #[target_feature(enable = "sha,vaes,vpclmulqdq,xsave,xsavec,xsaveopt,xsaves")]
-            avx512
-        }
-        copy! {
-            #[inline(never)]
-            baseline
-        }
-
+        copy!(with_avx512, avx512);
+        copy!(with_baseline, baseline);
         let [a, b, c, d, e, f] = buffers;
         match self.0 {
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]

@@ -8,13 +8,13 @@ use std::slice;
 
 use super::term::{Access, Clause, Term};
 use super::toggle::{Toggle, Toggles};
-use crate::component::{Component, EnableableComponent, MutableComponent, Storage, TypeIndex};
+use crate::component::{Component, EnableableComponent, MutableComponent, Storage};
 use crate::entity::Entity;
-use crate::storage::{Column, Table, Version};
+use crate::storage::{Column, ColumnsOfType, Store, Table, Version};
 
 /// Pointers into one table. Users cannot name this trait, so [`QueryData`](super::QueryData) is safe to implement.
 ///
-/// Every unsafe method needs the table to be unchanged in structure since [`Fetch::find`], and its rows to exist.
+/// Every unsafe method needs the table's store to be unchanged in structure since [`Fetch::keys`], and the rows to exist.
 ///
 /// # Safety
 /// `TERM` lists every access that the methods make.
@@ -30,11 +30,11 @@ pub unsafe trait Fetch: Copy + 'static {
     /// What columns are looked up by, which a loop works out once.
     type Keys: Copy;
 
-    fn keys() -> Self::Keys;
+    fn keys(store: &Store) -> Self::Keys;
 
     /// Whether the table has the components that are not optional.
     #[inline(always)]
-    fn fits(_keys: Self::Keys, _table: &Table) -> bool {
+    unsafe fn fits(_keys: Self::Keys, _table: &Table) -> bool {
         true
     }
 
@@ -98,10 +98,12 @@ impl<T: Component, const WRITES: bool> Values<T, WRITES> {
     /// # Safety
     /// `key` is that of `T`, and the table has it.
     #[inline(always)]
-    unsafe fn of(key: TypeIndex, table: &Table) -> Self {
+    unsafe fn of(key: ColumnsOfType, table: &Table) -> Self {
         // SAFETY: the caller vouches for the column.
-        let column = unsafe { table.column_by_index_unchecked(key) };
-        Self { start: column.start().cast(), column: column.into() }
+        unsafe {
+            let column = key.get_unchecked(table.id());
+            Self { start: column.as_ref().start().cast(), column }
+        }
     }
 
     /// # Safety
@@ -126,20 +128,21 @@ unsafe impl<T: Component> Fetch for Values<T, false> {
     type Item<'q> = &'q T;
     type Chunk<'q> = <T::Storage as Storage>::Slice<'q, T>;
     const TERM: Term = Term::component::<T>(Access::Read);
-    type Keys = TypeIndex;
+    type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys() -> TypeIndex {
-        TypeIndex::of::<T>()
+    fn keys(store: &Store) -> ColumnsOfType {
+        store.columns_of::<T>()
     }
 
     #[inline(always)]
-    fn fits(key: TypeIndex, table: &Table) -> bool {
-        table.column_by_index(key).is_some()
+    unsafe fn fits(key: ColumnsOfType, table: &Table) -> bool {
+        // SAFETY: the caller vouches for the key.
+        unsafe { key.get(table.id()) }.is_some()
     }
 
     #[inline(always)]
-    unsafe fn find(key: TypeIndex, table: &Table) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: &Table) -> Self {
         // SAFETY: the table fits.
         unsafe { Self::of(key, table) }
     }
@@ -173,20 +176,21 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     type Chunk<'q> = &'q mut [T];
     const TERM: Term = Term::component::<T>(Access::Write);
     const WRITTEN: usize = 1;
-    type Keys = TypeIndex;
+    type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys() -> TypeIndex {
-        TypeIndex::of::<T>()
+    fn keys(store: &Store) -> ColumnsOfType {
+        store.columns_of::<T>()
     }
 
     #[inline(always)]
-    fn fits(key: TypeIndex, table: &Table) -> bool {
-        table.column_by_index(key).is_some()
+    unsafe fn fits(key: ColumnsOfType, table: &Table) -> bool {
+        // SAFETY: the caller vouches for the key.
+        unsafe { key.get(table.id()) }.is_some()
     }
 
     #[inline(always)]
-    unsafe fn find(key: TypeIndex, table: &Table) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: &Table) -> Self {
         const { assert!(!T::Storage::IS_SHARED) };
         // SAFETY: the table fits.
         unsafe { Self::of(key, table) }
@@ -238,15 +242,15 @@ unsafe impl<T: Component> Fetch for States<T, false> {
     type Item<'q> = bool;
     type Chunk<'q> = bool;
     const TERM: Term = Term::under(Clause::Optional, &Term::component::<T>(Access::Peek));
-    type Keys = TypeIndex;
+    type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys() -> TypeIndex {
-        TypeIndex::of::<T>()
+    fn keys(store: &Store) -> ColumnsOfType {
+        store.columns_of::<T>()
     }
 
     #[inline(always)]
-    unsafe fn find(key: TypeIndex, table: &Table) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: &Table) -> Self {
         // SAFETY: every table fits an `Option`.
         Self(unsafe { Fetch::find(key, table) }, PhantomData)
     }
@@ -278,20 +282,21 @@ unsafe impl<T: EnableableComponent> Fetch for States<T, true> {
     type Item<'q> = Toggle<'q, T>;
     type Chunk<'q> = Toggles<'q, T>;
     const TERM: Term = Term::under(Clause::Present, &Term::component::<T>(Access::Toggle));
-    type Keys = TypeIndex;
+    type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys() -> TypeIndex {
-        TypeIndex::of::<T>()
+    fn keys(store: &Store) -> ColumnsOfType {
+        store.columns_of::<T>()
     }
 
     #[inline(always)]
-    fn fits(key: TypeIndex, table: &Table) -> bool {
-        table.column_by_index(key).is_some()
+    unsafe fn fits(key: ColumnsOfType, table: &Table) -> bool {
+        // SAFETY: the caller vouches for the key.
+        unsafe { key.get(table.id()) }.is_some()
     }
 
     #[inline(always)]
-    unsafe fn find(key: TypeIndex, table: &Table) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: &Table) -> Self {
         // SAFETY: the table fits.
         Self(Some(unsafe { Values::of(key, table) }), PhantomData)
     }
@@ -325,7 +330,7 @@ unsafe impl Fetch for Handles {
     const TERM: Term = Term::NOTHING;
     type Keys = ();
 
-    fn keys() {}
+    fn keys(_: &Store) {}
 
     #[inline(always)]
     unsafe fn find((): (), table: &Table) -> Self {
@@ -359,7 +364,7 @@ unsafe impl Fetch for Indices {
     const COUNTS: bool = true;
     type Keys = ();
 
-    fn keys() {}
+    fn keys(_: &Store) {}
 
     #[inline(always)]
     unsafe fn find((): (), _: &Table) -> Self {
@@ -390,14 +395,14 @@ unsafe impl<F: Fetch> Fetch for Option<F> {
     type Keys = F::Keys;
 
     #[inline(always)]
-    fn keys() -> F::Keys {
-        F::keys()
+    fn keys(store: &Store) -> F::Keys {
+        F::keys(store)
     }
 
     #[inline(always)]
     unsafe fn find(keys: F::Keys, table: &Table) -> Self {
-        // SAFETY: the table fits.
-        if F::fits(keys, table) { Some(unsafe { F::find(keys, table) }) } else { None }
+        // SAFETY: the caller vouches for the keys, and `find` gets only a table that fits.
+        unsafe { if F::fits(keys, table) { Some(F::find(keys, table)) } else { None } }
     }
 
     #[inline(always)]
@@ -455,13 +460,14 @@ macro_rules! tuple {
             type Keys = ($($member::Keys,)*);
 
             #[inline(always)]
-            fn keys() -> Self::Keys {
-                ($($member::keys(),)*)
+            fn keys(store: &Store) -> Self::Keys {
+                ($($member::keys(store),)*)
             }
 
             #[inline(always)]
-            fn fits(keys: Self::Keys, table: &Table) -> bool {
-                true $(&& $member::fits(keys.$at, table))*
+            unsafe fn fits(keys: Self::Keys, table: &Table) -> bool {
+                // SAFETY: see above.
+                unsafe { true $(&& $member::fits(keys.$at, table))* }
             }
 
             #[inline(always)]

@@ -10,10 +10,11 @@ use std::ops::Range;
 use super::fetch::Fetch;
 use super::loops::borrow;
 use super::mask::Mask;
-use super::scan::{Scan, Span, Stride};
+use super::scan::{Gaps, Scan, Span, Stride};
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};
 
 /// Iterates over the entities of a [`Query`].
+#[must_use = "an iterator does nothing until it is used"]
 pub struct QueryIter<'q, D: QueryData, F = ()> {
     scan: Scan<'q>,
     /// Initialised whenever `rows` or `mask` has a row.
@@ -45,12 +46,14 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
     fn next_span(&mut self) -> Option<()> {
         // A copy is lent out, so that the rest of the iterator can stay in registers.
         let mut scan = self.scan;
-        let span = scan.next(Stride { crosses_chunks: false, takes_masks: Query::<D, F>::HAS_MASKS });
+        let gaps = if Query::<D, F>::HAS_MASKS { Gaps::Masks } else { Gaps::Runs };
+        let span = scan.next(Stride { crosses_chunks: false, gaps });
         self.scan = scan;
-        let Span { table, rows, mask } = span?;
+        let Span { table, rows, mask, .. } = span?;
         // SAFETY: the scan is that of a query with data `D`.
-        self.fetch
-            .write(unsafe { borrow::<D>(D::Fetch::keys(), table, rows.start..rows.end, scan.view.now) });
+        self.fetch.write(unsafe {
+            borrow::<D>(D::Fetch::keys(&scan.view.world.store), table, rows.start..rows.end, scan.view.now)
+        });
         match mask {
             Some(mask) if Query::<D, F>::HAS_MASKS => self.mask = mask,
             _ => self.rows = rows,

@@ -19,7 +19,10 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     unsafe fn item_at<'q>(&self, (table, row): (&Table, usize)) -> D::Item<'q> {
         let index = if D::Fetch::COUNTS { self.view.index_of(table, row) } else { 0 };
         // SAFETY: the caller's promise is passed on.
-        D::item(unsafe { borrow::<D>(D::Fetch::keys(), table, row..row + 1, self.view.now).item(row, index) })
+        D::item(unsafe {
+            borrow::<D>(D::Fetch::keys(&self.view.world.store), table, row..row + 1, self.view.now)
+                .item(row, index)
+        })
     }
 
     /// Whether the entity matches.

@@ -1,12 +1,13 @@
 //! The loops themselves, compiled once for each instruction set.
 #![allow(unsafe_code)]
 
+use std::mem::{self, MaybeUninit};
 use std::ops::Range;
 use std::slice;
 
 use super::fetch::Fetch;
-use super::mask::Mask;
-use super::scan::{Cursor, Span, Stride};
+use super::scan::{Cursor, Gaps, Span, Stride};
+use super::sieve::{Word, WordBuffer, sift};
 use super::view::View;
 use super::{Chunk, Query, QueryData, QueryFilter};
 use crate::simd::{Buffers, SimdLevel};
@@ -25,7 +26,7 @@ pub(super) type Keys<D> = <<D as QueryData>::Fetch as Fetch>::Keys;
 /// Borrows `rows` of a matching table, and records the writes.
 ///
 /// # Safety
-/// There are such rows, and the table belongs to an archetype that the plan of a query with data `D` matched.
+/// `keys` are of the table's store as it is now. There are such rows, and the table belongs to an archetype that the plan of a query with data `D` matched.
 #[inline(always)]
 pub(super) unsafe fn borrow<D: QueryData>(
     keys: Keys<D>,
@@ -76,42 +77,43 @@ unsafe fn widely<F: Fetch, C>(
     );
 }
 
-/// Calls `visit` with each span of `stretch`, or of the whole view: its fetch, rows, mask and first index.
-///
-/// # Safety
-/// `view` was planned for `D`.
+/// Calls `visit` with each span of `stretch`, or of the whole view, and with the instruction set that it is then
+/// compiled for. Choosing that once, and visiting from one place, lets the optimiser fold [`widely`] into this loop.
 #[inline(always)]
-unsafe fn for_each_span<D: QueryData>(
+fn for_each_span(
     view: &View<'_>,
     stretch: Option<&Stretch>,
-    takes_masks: bool,
-    mut visit: impl FnMut(D::Fetch, Range<usize>, Option<Mask>, usize),
+    gaps: Gaps,
+    mut visit: impl FnMut(SimdLevel, Span<'_>),
 ) {
-    let (keys, now, mut index) =
-        (D::Fetch::keys(), view.now, stretch.map_or(0, |stretch| stretch.first_index));
-    let mut visit = std::convert::identity(
+    view.world.simd().dispatch_known(
         #[inline(always)]
-        |span: Span<'_>| {
-            // SAFETY: spans are rows that exist and match.
-            let fetch = unsafe { borrow::<D>(keys, span.table, span.rows.clone(), now) };
-            let first_index = index;
-            index += if D::Fetch::COUNTS { span.len() } else { 0 };
-            visit(fetch, span.rows, span.mask, first_index);
+        move |simd| {
+            // SAFETY: a current plan lists tables of its world, and so do the world's archetypes.
+            let tables_of = |ids| unsafe { view.world.store.tables_unchecked(ids) };
+            let (mut whole, mut scan) = match (&view.plan.whole_tables, stretch, &view.shared) {
+                (Some(tables), None, None) => (tables_of(tables), None),
+                (_, Some(stretch), _) => (tables_of(&[]), Some(view.scan(stretch.cursors.clone()))),
+                _ => (tables_of(&[]), Some(view.scan_all())),
+            };
+            loop {
+                let span = match whole.next() {
+                    Some(table) if table.len() == 0 => continue,
+                    Some(table) => Span { table, rows: 0..table.len(), mask: None, tests: &[] },
+                    None => {
+                        let Some(scan) = &mut scan else { return };
+                        if let tables @ [_, ..] = scan.take_whole_tables() {
+                            whole = tables_of(tables);
+                            continue;
+                        }
+                        let Some(span) = scan.next(Stride { crosses_chunks: true, gaps }) else { return };
+                        span
+                    }
+                };
+                visit(simd, span);
+            }
         },
     );
-    if let (Some(tables), None, None) = (&view.plan.whole_tables, stretch, &view.shared) {
-        // SAFETY: a current plan lists tables of its world.
-        for table in unsafe { view.world.store.tables_unchecked(tables) } {
-            if table.len() > 0 {
-                visit(Span { table, rows: 0..table.len(), mask: None });
-            }
-        }
-    } else {
-        let mut scan = stretch.map_or_else(|| view.scan_all(), |stretch| view.scan(stretch.cursors.clone()));
-        while let Some(span) = scan.next(Stride { crosses_chunks: true, takes_masks }) {
-            visit(span);
-        }
-    }
 }
 
 /// Calls `visit` with `body`, `state` and each item.
@@ -125,41 +127,65 @@ pub(super) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
     (body, state): (&B, &mut S),
     visit: impl Fn(&B, &mut S, D::Item<'_>) + Copy,
 ) {
-    let (simd, has_masks) = (view.world.simd(), Query::<D, F>::HAS_MASKS);
-    // SAFETY: no row comes twice, and no item outlives its visit.
-    unsafe {
-        for_each_span::<D>(
-            view,
-            stretch,
-            has_masks,
-            #[inline(always)]
-            |fetch, rows, mask, mut index| {
-                if Query::<D, F>::HAS_MASKS
-                    && let Some(mask) = mask
-                {
-                    for row in mask {
-                        visit(body, state, D::item(fetch.item(row, index)));
-                        index += 1;
-                    }
-                    return;
-                }
-                widely(
-                    simd,
-                    fetch,
-                    rows,
-                    (body, &mut *state),
-                    #[inline(always)]
-                    move |(body, state), fetch, rows| {
-                        let mut row = rows.start;
-                        while row < rows.end {
-                            visit(body, state, D::item(fetch.item(row, index)));
-                            (row, index) = (row + 1, index + 1);
+    let (keys, now, mut index) = (D::Fetch::keys(&view.world.store), view.now, first_index(stretch));
+    let gaps = if Query::<D, F>::HAS_MASKS { Gaps::Untested } else { Gaps::Runs };
+    for_each_span(
+        view,
+        stretch,
+        gaps,
+        #[inline(always)]
+        move |simd, Span { table, mut rows, tests, .. }| {
+            // SAFETY: the table matches, and only its rows that exist and match are visited. No row comes twice, and no
+            // item outlives its visit.
+            unsafe {
+                let fetch = D::Fetch::find(keys, table);
+                loop {
+                    let run = if Query::<D, F>::HAS_MASKS && !tests.is_empty() {
+                        let mut buffer: WordBuffer = [MaybeUninit::uninit(); _];
+                        let (words, run) = sift(table, tests, &mut rows, &mut buffer);
+                        for &Word { first_row, mut bits } in words {
+                            fetch.stamp(first_row..first_row + 1, now);
+                            while bits != 0 {
+                                let row = first_row + bits.trailing_zeros() as usize;
+                                visit(body, state, D::item(fetch.item(row, index)));
+                                (bits, index) = (bits & (bits - 1), index + usize::from(D::Fetch::COUNTS));
+                            }
                         }
-                    },
-                );
-            },
-        );
-    }
+                        run
+                    } else {
+                        mem::take(&mut rows)
+                    };
+                    if !Query::<D, F>::HAS_MASKS || run.start < run.end {
+                        fetch.stamp(run.clone(), now);
+                        let mut next = index;
+                        index += if D::Fetch::COUNTS { run.end - run.start } else { 0 };
+                        widely(
+                            simd,
+                            fetch,
+                            run,
+                            (body, &mut *state),
+                            #[inline(always)]
+                            move |(body, state), fetch, rows| {
+                                let mut row = rows.start;
+                                while row < rows.end {
+                                    visit(body, state, D::item(fetch.item(row, next)));
+                                    (row, next) = (row + 1, next + 1);
+                                }
+                            },
+                        );
+                    }
+                    if rows.start >= rows.end {
+                        return;
+                    }
+                }
+            }
+        },
+    );
+}
+
+#[inline(always)]
+fn first_index(stretch: Option<&Stretch>) -> usize {
+    stretch.map_or(0, |stretch| stretch.first_index)
 }
 
 /// As [`each_item`], for runs of rows within a chunk.
@@ -173,33 +199,33 @@ pub(super) unsafe fn each_chunk<D: QueryData, B, S>(
     (body, state): (&B, &mut S),
     visit: impl Fn(&B, &mut S, Chunk<'_, D>) + Copy,
 ) {
-    let simd = view.world.simd();
-    // SAFETY: no row comes twice, and no chunk outlives its visit.
-    unsafe {
-        for_each_span::<D>(
-            view,
-            stretch,
-            false,
-            #[inline(always)]
-            |fetch, rows, _, mut index| {
-                widely(
-                    simd,
-                    fetch,
-                    rows,
-                    (body, &mut *state),
-                    #[inline(always)]
-                    move |(body, state), fetch, mut rows| {
-                        while rows.start < rows.end {
-                            let chunk_end = (rows.start / CHUNK_ROWS + 1) * CHUNK_ROWS;
-                            let end = fetch.run_end(rows.start..rows.end.min(chunk_end));
-                            visit(body, state, fetch.chunk(rows.start..end, index));
-                            (index, rows.start) = (index + end - rows.start, end);
-                        }
-                    },
-                );
-            },
-        );
-    }
+    let (keys, now, mut next_index) = (D::Fetch::keys(&view.world.store), view.now, first_index(stretch));
+    // SAFETY: spans are rows that exist and match. No row comes twice, and no chunk outlives its visit.
+    for_each_span(
+        view,
+        stretch,
+        Gaps::Runs,
+        #[inline(always)]
+        move |simd, Span { table, rows, .. }| unsafe {
+            let (fetch, mut index) = (borrow::<D>(keys, table, rows.clone(), now), next_index);
+            next_index += rows.end - rows.start;
+            widely(
+                simd,
+                fetch,
+                rows,
+                (body, &mut *state),
+                #[inline(always)]
+                move |(body, state), fetch, mut rows| {
+                    while rows.start < rows.end {
+                        let chunk_end = (rows.start / CHUNK_ROWS + 1) * CHUNK_ROWS;
+                        let end = fetch.run_end(rows.start..rows.end.min(chunk_end));
+                        visit(body, state, fetch.chunk(rows.start..end, index));
+                        (index, rows.start) = (index + end - rows.start, end);
+                    }
+                },
+            );
+        },
+    );
 }
 
 impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {

@@ -19,6 +19,7 @@ mod output;
 mod parallel;
 mod plan;
 mod scan;
+mod sieve;
 mod term;
 mod toggle;
 mod view;
@@ -68,6 +69,7 @@ use crate::storage::{SharedValue, Version};
 ///     victims.for_each(|health| health.0 -= time.delta());
 /// }
 /// ```
+#[must_use = "a query does nothing until it is iterated"]
 pub struct Query<'w, D, F = ()> {
     view: View<'w>,
     marker: PhantomData<fn(D, F) -> (D, F)>,
@@ -99,7 +101,6 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// Makes change filters count from `version`, which [`World::checkpoint`](crate::World::checkpoint) gave.
-    #[must_use]
     pub fn changed_since(mut self, version: Version) -> Self {
         self.view.since = version;
         self

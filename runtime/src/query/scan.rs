@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use super::mask::Mask;
+use super::matching::RowTest;
 use super::view::View;
-use crate::storage::{CHUNK_ROWS, Table};
+use crate::storage::{CHUNK_ROWS, Table, TableId};
 
 /// A place in a query's order, at the start of a chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,6 +21,8 @@ pub(super) struct Span<'w> {
     pub(super) rows: Range<usize>,
     /// Present if only some of `rows` match.
     pub(super) mask: Option<Mask>,
+    /// What rows must still pass, if the loop asked for them [untested](Gaps::Untested).
+    pub(super) tests: &'w [RowTest],
 }
 
 impl Span<'_> {
@@ -37,7 +40,18 @@ impl Span<'_> {
 #[derive(Clone, Copy)]
 pub(super) struct Stride {
     pub(super) crosses_chunks: bool,
-    pub(super) takes_masks: bool,
+    pub(super) gaps: Gaps,
+}
+
+/// How a loop wants rows among which some are disabled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Gaps {
+    /// As runs of rows that all match.
+    Runs,
+    /// The same, but a chunk of short runs as a mask.
+    Masks,
+    /// Whole, with the tests for the loop to apply.
+    Untested,
 }
 
 /// Gives each matching row between two cursors once.
@@ -69,11 +83,32 @@ impl<'w> View<'w> {
 
 impl<'w> Scan<'w> {
     pub(super) fn spans(mut self) -> impl Iterator<Item = Span<'w>> {
-        std::iter::from_fn(move || self.next(Stride { crosses_chunks: true, takes_masks: true }))
+        std::iter::from_fn(move || self.next(Stride { crosses_chunks: true, gaps: Gaps::Masks }))
     }
 
     pub(super) fn count(self) -> usize {
         self.spans().map(|span| span.len()).sum()
+    }
+
+    /// Takes as many of the present archetype's tables as match in whole, which spares a call for each.
+    #[inline(always)]
+    pub(super) fn take_whole_tables(&mut self) -> &'w [TableId] {
+        let (view, at) = (&self.view, self.at);
+        if at >= self.end || at.row > 0 || self.runs.is_some() || view.shared.is_some() {
+            return &[];
+        }
+        let matched = &view.plan.matched[at.matched];
+        if view.plan.clauses.has_change_filter || !matched.tests.is_empty() {
+            return &[];
+        }
+        let tables = view.candidates(matched);
+        if at.matched < self.end.matched {
+            self.at = Cursor { matched: at.matched + 1, table: 0, row: 0 };
+            &tables[at.table..]
+        } else {
+            self.at.table = self.end.table;
+            &tables[at.table..self.end.table]
+        }
     }
 
     #[inline(never)]
@@ -81,7 +116,7 @@ impl<'w> Scan<'w> {
         loop {
             if let Some((table, mask)) = &mut self.runs {
                 if let Some(rows) = mask.pop_run() {
-                    return Some(Span { table, rows, mask: None });
+                    return Some(Span { table, rows, mask: None, tests: &[] });
                 }
                 self.runs = None;
             }
@@ -107,17 +142,18 @@ impl<'w> Scan<'w> {
             let start =
                 if is_filtered { view.first_changed(matched, table, at.row..limit) } else { Some(at.row) };
             let Some(start) = start else { continue };
-            let takes_rest = stride.crosses_chunks && !is_filtered && matched.tests.is_empty();
+            let needs_no_mask = matched.tests.is_empty() || stride.gaps == Gaps::Untested;
+            let takes_rest = stride.crosses_chunks && !is_filtered && needs_no_mask;
             let rows = start..if takes_rest { limit } else { limit.min(start + CHUNK_ROWS) };
             if rows.end < limit {
                 self.at = Cursor { row: rows.end, ..at };
             }
-            if matched.tests.is_empty() {
-                return Some(Span { table, rows, mask: None });
+            if needs_no_mask {
+                return Some(Span { table, rows, mask: None, tests: &matched.tests });
             }
             let mask = Mask::of(table, rows.clone(), &matched.tests);
-            if stride.takes_masks && mask.is_scattered() {
-                return Some(Span { table, rows, mask: Some(mask) });
+            if stride.gaps == Gaps::Masks && mask.is_scattered() {
+                return Some(Span { table, rows, mask: Some(mask), tests: &[] });
             }
             self.runs = Some((table, mask));
         }

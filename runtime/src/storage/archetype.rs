@@ -53,14 +53,6 @@ impl ColumnLookup {
     pub(super) fn get(&self, ty: TypeIndex) -> ColumnIndex {
         self.0.get(ty.get()).copied().unwrap_or(ColumnIndex::NONE)
     }
-
-    /// # Safety
-    /// The archetype has the type.
-    #[inline(always)]
-    pub(super) unsafe fn get_unchecked(&self, ty: TypeIndex) -> ColumnIndex {
-        // SAFETY: the list reaches past the archetype's highest type.
-        unsafe { *self.0.get_unchecked(ty.get()) }
-    }
 }
 
 pub(crate) struct Archetype {

@@ -193,6 +193,12 @@ impl Bits {
         self.0.get(index).map_or(0, |word| word.load(Relaxed))
     }
 
+    /// The words from `index` on that there is room for.
+    #[inline(always)]
+    pub(crate) fn words_from(&self, index: usize) -> impl Iterator<Item = u64> {
+        self.0[index..].iter().map(|word| word.load(Relaxed))
+    }
+
     #[inline(always)]
     pub(crate) fn get(&self, row: usize) -> bool {
         self.word(row / 64) >> (row % 64) & 1 != 0

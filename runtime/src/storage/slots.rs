@@ -50,9 +50,14 @@ pub(crate) struct Slots {
 impl Slots {
     #[inline(always)]
     pub(super) fn locate(&self, entity: Entity) -> Option<Location> {
+        self.location_or_nowhere(entity).filter(|location| location.table != Location::NOWHERE.table)
+    }
+
+    /// As [`Slots::locate`], but a handle that has not been given out yet may get a table that does not exist.
+    #[inline(always)]
+    pub(super) fn location_or_nowhere(&self, entity: Entity) -> Option<Location> {
         let slot = self.slots.get(entity.index() as usize)?;
-        let lives = slot.generation == entity.generation() && slot.location.table != Location::NOWHERE.table;
-        lives.then_some(slot.location)
+        (slot.generation == entity.generation()).then_some(slot.location)
     }
 
     pub(super) fn living(&self) -> usize {

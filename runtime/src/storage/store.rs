@@ -1,20 +1,24 @@
 //! All the entities and components of a world, and how to find them.
 
+use std::ptr::NonNull;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::HashMap;
 
+use super::directory::{ColumnsOfType, Directory};
 use super::edge::Edges;
 use super::slots::Slots;
 use super::{Archetype, ArchetypeId, Column, Location, SharedValue, SlotState, Table, TableId, Version};
-use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent, Storage};
+use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent, Storage, TypeIndex};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 
 /// Every living entity's location is a row of a table that lists that entity there.
-pub(crate) struct Store {
+pub struct Store {
     pub(super) slots: Slots,
+    /// Only ever added to.
     pub(super) tables: Vec<Table>,
+    directory: Directory,
     /// Only ever added to, so that queries can match each once.
     pub(super) archetypes: Vec<Archetype>,
     by_types: HashMap<Box<[ComponentType]>, ArchetypeId>,
@@ -33,6 +37,7 @@ impl Store {
         let mut store = Self {
             slots: Slots::default(),
             tables: Vec::new(),
+            directory: Directory::default(),
             archetypes: Vec::new(),
             by_types: HashMap::default(),
             edges: Edges::default(),
@@ -95,8 +100,12 @@ impl Store {
     #[inline(always)]
     pub(crate) fn row_of(&self, entity: Entity) -> Option<(&Table, usize)> {
         let location = self.locate(entity)?;
-        // SAFETY: a living entity's table exists.
-        Some((unsafe { self.tables.get_unchecked(location.table.index()) }, location.row()))
+        // SAFETY: a living entity's table exists, and lies where its id says.
+        unsafe {
+            let table = self.tables.get_unchecked(location.table.index());
+            std::hint::assert_unchecked(table.id() == location.table);
+            Some((table, location.row()))
+        }
     }
 
     #[inline(always)]
@@ -107,10 +116,17 @@ impl Store {
     /// # Safety
     /// `ids` are of this store.
     #[inline(always)]
-    pub(crate) unsafe fn tables_unchecked<'a>(&'a self, ids: &[TableId]) -> impl Iterator<Item = &'a Table> {
+    pub(crate) unsafe fn tables_unchecked<'a>(
+        &'a self,
+        ids: &'a [TableId],
+    ) -> impl Iterator<Item = &'a Table> {
         let tables = self.tables.as_slice();
-        // SAFETY: tables are never removed.
-        ids.iter().map(move |id| unsafe { tables.get_unchecked(id.index()) })
+        // SAFETY: tables are never removed, and lie where their ids say.
+        ids.iter().map(move |&id| unsafe {
+            let table = tables.get_unchecked(id.index());
+            std::hint::assert_unchecked(table.id() == id);
+            table
+        })
     }
 
     #[inline(always)]
@@ -148,9 +164,21 @@ impl Store {
     }
 
     #[inline(always)]
+    pub(crate) fn columns_of<T: Component>(&self) -> ColumnsOfType {
+        self.directory.of(TypeIndex::if_known::<T>())
+    }
+
+    #[inline(always)]
+    fn cell<T: Component>(&self, entity: Entity) -> Option<(NonNull<Column>, usize)> {
+        let location = self.slots.location_or_nowhere(entity)?;
+        // SAFETY: the list was just taken. It does not reach as far as nowhere.
+        Some((unsafe { self.columns_of::<T>().get(location.table) }?, location.row()))
+    }
+
+    #[inline(always)]
     pub(crate) fn column_of<T: Component>(&self, entity: Entity) -> Option<(&Column, usize)> {
-        let (table, row) = self.row_of(entity)?;
-        Some((table.column::<T>()?, row))
+        // SAFETY: the column is the store's, and is borrowed with it.
+        self.cell::<T>(entity).map(|(column, row)| (unsafe { column.as_ref() }, row))
     }
 
     #[inline(always)]
@@ -180,12 +208,12 @@ impl Store {
 
     #[inline(always)]
     fn written_cell<T: Component>(&mut self, entity: Entity) -> Option<(&mut Column, usize)> {
-        let (now, location) = (self.present(), self.locate(entity)?);
-        // SAFETY: a living entity's table and row exist.
+        let (now, (mut column, row)) = (self.present(), self.cell::<T>(entity)?);
+        // SAFETY: the column is the store's, which is exclusively borrowed, and a living entity's row exists.
         unsafe {
-            let column = self.tables.get_unchecked_mut(location.table.index()).column_mut::<T>()?;
-            column.versions.touch(location.row(), now);
-            Some((column, location.row()))
+            let column = column.as_mut();
+            column.versions.touch(row, now);
+            Some((column, row))
         }
     }
 
@@ -206,8 +234,7 @@ impl Store {
         let id = ArchetypeId(self.archetypes.len() as u32);
         let mut archetype = Archetype::new(types);
         if !archetype.has_shared {
-            archetype.tables.push(TableId(self.tables.len() as u32));
-            self.tables.push(Table::new(id, &archetype));
+            archetype.tables.push(add_table(&mut self.tables, &mut self.directory, id, &archetype));
         }
         self.archetypes.push(archetype);
         self.by_types.insert(types.into(), id);
@@ -242,10 +269,10 @@ impl Store {
 
     fn open_table(&mut self, archetype_id: ArchetypeId, values: Vec<SharedValue>) -> TableId {
         let archetype = &mut self.archetypes[archetype_id.index()];
-        let id = archetype.spare_tables.pop().unwrap_or_else(|| {
-            self.tables.push(Table::new(archetype_id, archetype));
-            TableId(self.tables.len() as u32 - 1)
-        });
+        let id = archetype
+            .spare_tables
+            .pop()
+            .unwrap_or_else(|| add_table(&mut self.tables, &mut self.directory, archetype_id, archetype));
         let table = &mut self.tables[id.index()];
         table.serial = self.next_table_serial;
         self.next_table_serial += 1;
@@ -289,6 +316,17 @@ impl Store {
         }
         values
     }
+}
+
+fn add_table(
+    tables: &mut Vec<Table>,
+    directory: &mut Directory,
+    of: ArchetypeId,
+    archetype: &Archetype,
+) -> TableId {
+    let id = TableId(tables.len() as u32);
+    directory.enter(id, &tables.push_mut(Table::new(id, of, archetype)).columns);
+    id
 }
 
 #[cold]

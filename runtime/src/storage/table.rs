@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 
 use super::archetype::ColumnLookup;
+use super::directory::Columns;
 use super::{
     Archetype, ArchetypeId, Column, ColumnIndex, ColumnRows, ColumnValues, ComponentRef, ComponentSlice,
     Rows, SharedValue, Version, Versions, chunks_of,
@@ -26,9 +27,10 @@ impl TableId {
 /// Every column has one initialised row for each entity, and room for `capacity`.
 pub struct Table {
     pub(super) entities: Vec<Entity>,
-    pub(super) columns: Box<[Column]>,
+    pub(super) columns: Columns,
     lookup: ColumnLookup,
     capacity: usize,
+    id: TableId,
     archetype: ArchetypeId,
     /// When rows last entered or left each chunk.
     pub(crate) order: Versions,
@@ -37,16 +39,22 @@ pub struct Table {
 }
 
 impl Table {
-    pub(super) fn new(id: ArchetypeId, archetype: &Archetype) -> Self {
+    pub(super) fn new(id: TableId, archetype_id: ArchetypeId, archetype: &Archetype) -> Self {
         Self {
             entities: Vec::new(),
             columns: archetype.types().iter().copied().map(Column::new).collect(),
             lookup: archetype.lookup.clone(),
             capacity: 0,
-            archetype: id,
+            id,
+            archetype: archetype_id,
             order: Versions::default(),
             serial: 0,
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn id(&self) -> TableId {
+        self.id
     }
 
     #[inline(always)]
@@ -81,25 +89,7 @@ impl Table {
 
     #[inline(always)]
     pub(crate) fn column<T: Component>(&self) -> Option<&Column> {
-        self.column_by_index(TypeIndex::if_known::<T>())
-    }
-
-    #[inline(always)]
-    pub(super) fn column_mut<T: Component>(&mut self) -> Option<&mut Column> {
-        self.columns.get_mut(self.lookup.get(TypeIndex::if_known::<T>()).get())
-    }
-
-    #[inline(always)]
-    pub(crate) fn column_by_index(&self, ty: TypeIndex) -> Option<&Column> {
-        self.columns.get(self.lookup.get(ty).get())
-    }
-
-    /// # Safety
-    /// The table has the component.
-    #[inline(always)]
-    pub(crate) unsafe fn column_by_index_unchecked(&self, ty: TypeIndex) -> &Column {
-        // SAFETY: the look-up lists each of the table's types, with its column.
-        unsafe { self.columns.get_unchecked(self.lookup.get_unchecked(ty).get()) }
+        self.columns.get(self.lookup.get(TypeIndex::if_known::<T>()).get())
     }
 
     #[inline]

@@ -102,7 +102,12 @@ fn three_systems() -> Box<dyn Trial> {
 fn random_get() -> Box<dyn Trial> {
     let (world, entities) = with_bodies(100_000);
     let entities = shuffled(&entities, 100_000);
-    let get = move |&entity: &Entity| world.entity_from_id(entity).get::<&Position>(|position| position.0.x);
+    let id = world.component_id::<Position>();
+    // The typed `get` crashes when the binding is built without its borrow checks.
+    let get = move |&entity: &Entity| {
+        // SAFETY: every entity has a `Position`.
+        unsafe { (*world.entity_from_id(entity).get_untyped(id).cast::<Position>()).0.x }
+    };
     trial(0.0, move |total: &mut f32| *total = entities.iter().map(&get).sum(), |total| (*total).into())
 }
 

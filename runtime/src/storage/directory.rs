@@ -1,0 +1,94 @@
+//! The shortest way from a type and a table to their column.
+
+use std::ops::{Deref, DerefMut};
+use std::ptr::NonNull;
+
+use super::{Column, TableId};
+use crate::component::TypeIndex;
+
+/// A table's columns, which never move. Unlike a `Box`, it lets the [`Directory`] keep pointers to them.
+pub(super) struct Columns(NonNull<[Column]>);
+
+// SAFETY: it owns its columns as a `Box` would, and they are `Send`.
+unsafe impl Send for Columns {}
+// SAFETY: as above; they are `Sync`.
+unsafe impl Sync for Columns {}
+
+impl FromIterator<Column> for Columns {
+    fn from_iter<I: IntoIterator<Item = Column>>(columns: I) -> Self {
+        Self(Box::leak(columns.into_iter().collect()).into())
+    }
+}
+
+impl Deref for Columns {
+    type Target = [Column];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Column] {
+        // SAFETY: `self` owns them, and the directory writes to them only while the whole store is borrowed.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl DerefMut for Columns {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [Column] {
+        // SAFETY: `self` owns them, and the directory reaches them only while the whole store is borrowed.
+        unsafe { self.0.as_mut() }
+    }
+}
+
+impl Drop for Columns {
+    fn drop(&mut self) {
+        // SAFETY: this is the box that was leaked.
+        drop(unsafe { Box::from_raw(self.0.as_ptr()) });
+    }
+}
+
+/// Every column of a store, by type and then by table. A store keeps its tables until it is dropped.
+#[derive(Default)]
+pub(super) struct Directory(Vec<Vec<Option<NonNull<Column>>>>);
+
+// SAFETY: it only points into the tables of its store, which are `Send`.
+unsafe impl Send for Directory {}
+// SAFETY: as above; they are `Sync`.
+unsafe impl Sync for Directory {}
+
+impl Directory {
+    /// Lists the columns of the newest table.
+    pub(super) fn enter(&mut self, table: TableId, columns: &Columns) {
+        for (at, ty) in columns.iter().map(|column| column.ty().index().get()).enumerate() {
+            self.0.resize_with(self.0.len().max(ty + 1), Vec::new);
+            self.0[ty].resize(table.index(), None);
+            // SAFETY: `at` is the place of one of the columns.
+            self.0[ty].push(Some(unsafe { columns.0.cast().add(at) }));
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn of(&self, ty: TypeIndex) -> ColumnsOfType {
+        ColumnsOfType(self.0.get(ty.get()).map_or(&[][..], Vec::as_slice).into())
+    }
+}
+
+/// The columns of one type. It is valid while its store lives and gains no table.
+#[derive(Clone, Copy)]
+pub struct ColumnsOfType(NonNull<[Option<NonNull<Column>>]>);
+
+impl ColumnsOfType {
+    /// # Safety
+    /// `self` is valid.
+    #[inline(always)]
+    pub(crate) unsafe fn get(self, table: TableId) -> Option<NonNull<Column>> {
+        // SAFETY: the caller vouches for the list.
+        *unsafe { self.0.as_ref() }.get(table.index())?
+    }
+
+    /// # Safety
+    /// `self` is valid, and the table has the type.
+    #[inline(always)]
+    pub(crate) unsafe fn get_unchecked(self, table: TableId) -> NonNull<Column> {
+        // SAFETY: each table is listed under all its types.
+        unsafe { self.0.as_ref().get_unchecked(table.index()).unwrap_unchecked() }
+    }
+}
