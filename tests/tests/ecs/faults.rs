@@ -2,8 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashSet;
+use std::marker::PhantomData;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use kiln_ecs::prelude::*;
 use kiln_ecs::{ErrorKind, PreparedQuery, Schedule};
@@ -236,20 +238,28 @@ fn a_generic_component_that_is_borrowed_twice_is_refused_at_run_time() {
     #[derive(Component, Clone)]
     struct Wrapped<T>(T);
 
-    World::new().query::<(&mut Wrapped<u8>, &Wrapped<u8>), ()>();
+    _ = World::new().query::<(&mut Wrapped<u8>, &Wrapped<u8>), ()>();
 }
 
 #[test]
 fn a_thread_bound_resource_is_neither_used_nor_dropped_on_another_thread() {
-    let counted = Rc::new(());
-    let mut app = app_with([System::new(|_: NonSend<Rc<()>>| {})]);
-    app.world_mut().insert_non_send(Rc::clone(&counted));
+    /// It has no size, so that the leak check has nothing to report.
+    struct Bound(PhantomData<Rc<()>>);
+    static IS_DROPPED: AtomicBool = AtomicBool::new(false);
+    impl Drop for Bound {
+        fn drop(&mut self) {
+            IS_DROPPED.store(true, Ordering::SeqCst);
+        }
+    }
+
+    let mut app = app_with([System::new(|_: NonSend<Bound>| {})]);
+    app.world_mut().insert_non_send(Bound(PhantomData));
     let elsewhere = move || {
-        assert!(app.world().non_send::<Rc<()>>().is_none());
+        assert!(app.world().non_send::<Bound>().is_none());
         assert!(app.update().unwrap_err().to_string().contains("belongs to another thread"));
     };
     std::thread::spawn(elsewhere).join().unwrap();
-    assert_eq!(Rc::strong_count(&counted), 2);
+    assert!(!IS_DROPPED.load(Ordering::SeqCst));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod components;
 mod determinism;
 mod events;
 mod faults;
+mod gaps;
 mod groups;
 mod model;
 mod order;

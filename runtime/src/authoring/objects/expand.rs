@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use glam::{Quat, Vec3};
 
 use super::{Changed, Objects, Record};
-use crate::authoring::document::{Definition, NameKey, NodeId};
+use crate::authoring::document::{Definition, Document, NameKey, NodeId};
 use crate::authoring::handles::{FileId, Object};
 use crate::authoring::limits::MAX_DEPTH;
 use crate::authoring::pose::{Pose, Rotation};
@@ -21,6 +21,13 @@ pub(super) enum Regroup<'k> {
     All,
     /// Those with these names, in order.
     Named(&'k [NameKey]),
+}
+
+/// The name keys that more than one of `nodes` has, in order.
+fn repeated_keys(document: &Document, nodes: &[NodeId]) -> Vec<NameKey> {
+    let mut keys: Vec<_> = nodes.iter().map(|&node| document.name_key(node)).collect();
+    keys.sort_unstable();
+    keys.chunk_by(|left, right| left == right).filter_map(|alike| alike.get(1).copied()).collect()
 }
 
 impl Objects {
@@ -137,9 +144,8 @@ impl Objects {
         let scope = self.scope_guid(layer.scope);
         let above = if layer.scope.root == parent { scope } else { self[parent].guid };
         let mut ordinals = HashMap::<&str, u64>::default();
-        if matches!(regroup, Regroup::All) {
-            ordinals.reserve(nodes.len());
-        }
+        // Most names are unique, and sorting their keys shows that faster than counting them all does.
+        let repeated = matches!(regroup, Regroup::All).then(|| repeated_keys(document, nodes));
         children.reserve(nodes.len());
         for &node in nodes {
             if let Regroup::Named(keys) = regroup
@@ -151,6 +157,10 @@ impl Objects {
             }
             let definition = &document.node(node).definition;
             let guid = definition.id.as_ref().map(|id| scope.derive(&**id, BY_ID)).unwrap_or_else(|| {
+                if repeated.as_ref().is_some_and(|keys| keys.binary_search(&document.name_key(node)).is_err())
+                {
+                    return above.derive(definition.own_name(), 0);
+                }
                 let next = ordinals.entry(definition.own_name()).or_default();
                 above.derive(definition.own_name(), std::mem::replace(next, *next + 1))
             });

@@ -4,15 +4,25 @@ use std::borrow::Cow;
 
 use super::{Fault, Mark, Parser};
 
+/// By byte. One look-up is faster than three comparisons that go either way.
+const IS_IN_ASCII_NAME: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+        byte += 1;
+    }
+    table
+};
+
 impl<'t> Parser<'t> {
+    #[inline]
     pub(super) fn identifier(&mut self) -> Option<&'t str> {
         if self.byte(0)?.is_ascii_digit() {
             return None;
         }
         let rest = self.rest();
         let name = rest.strip_prefix("r#").unwrap_or(rest);
-        let mut length =
-            name.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'_').count();
+        let mut length = name.bytes().take_while(|&byte| IS_IN_ASCII_NAME[usize::from(byte)]).count();
         if name.as_bytes().get(length).is_some_and(|byte| !byte.is_ascii()) {
             length = name.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(name.len());
         }

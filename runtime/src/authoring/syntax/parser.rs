@@ -48,8 +48,16 @@ impl<'t> Parser<'t> {
     }
 
     /// Skips space and comments, and returns the byte after them.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn peek(&mut self) -> Option<u8> {
+        self.position += usize::from(self.byte(0)? == b' ');
+        match self.byte(0)? {
+            byte @ (b'!'..=b'.' | b'0'..=b'~') => Some(byte),
+            _ => self.peek_past_space(),
+        }
+    }
+
+    fn peek_past_space(&mut self) -> Option<u8> {
         loop {
             match self.byte(0)? {
                 b' ' | b'\n' | b'\t' | b'\r' => self.position += 1,

@@ -8,6 +8,8 @@ use std::cell::RefCell;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use smallvec::SmallVec;
+
 use super::reads::{Answer, Read};
 use super::registry::BakerType;
 use super::usage::TransformUsage;
@@ -36,14 +38,17 @@ pub struct Baker<'s> {
 /// What a run has made.
 #[derive(Default)]
 pub(super) struct Output {
-    pub(super) components: Vec<Added>,
+    pub(super) components: AddedList,
     pub(super) own_usage: Option<TransformUsage>,
     /// The other objects' entities that it asked for.
     pub(super) requests: Vec<(Object, TransformUsage)>,
-    pub(super) additional: Vec<(TransformUsage, Vec<Added>)>,
+    pub(super) additional: Vec<(TransformUsage, AddedList)>,
     pub(super) reads: Box<[(Read, Answer)]>,
     pub(super) problems: Vec<Diagnostic>,
 }
+
+/// Most bakers add one or two, which are then spared an allocation.
+pub(super) type AddedList = SmallVec<[Added; 2]>;
 
 pub(super) struct Added {
     pub(super) value: ComponentValue,

@@ -1,6 +1,6 @@
 //! Asking for entities, and giving them components.
 
-use super::{Added, Baker, Placeholder};
+use super::{Added, AddedList, Baker, Placeholder};
 use crate::authoring::{FileId, Object, PrefabRef};
 use crate::baking::usage::TransformUsage;
 use crate::component::{
@@ -45,7 +45,7 @@ impl Baker<'_> {
     /// It is known from bake to bake by how many this baker made before it.
     pub fn additional_entity(&self, usage: TransformUsage) -> Entity {
         let additional = &mut self.output.borrow_mut().additional;
-        additional.push((usage, Vec::new()));
+        additional.push((usage, AddedList::new()));
         Placeholder::Additional(additional.len() - 1).to_entity()
     }
 }
@@ -105,7 +105,7 @@ impl Baker<'_> {
         self.components_of(entity, ty)?.get_mut(at)
     }
 
-    fn components_of(&mut self, entity: Entity, ty: ComponentType) -> Option<&mut Vec<Added>> {
+    fn components_of(&mut self, entity: Entity, ty: ComponentType) -> Option<&mut AddedList> {
         let output = self.output.get_mut();
         match Placeholder::of(entity) {
             None if entity == (self.entities)(self.object) => Some(&mut output.components),

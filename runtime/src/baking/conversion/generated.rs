@@ -9,7 +9,7 @@ use crate::baking::world_pose::WorldPose;
 use crate::component::{ComponentType, DataComponent, Disabled, Name, Prefab};
 use crate::entity::Entity;
 use crate::entity_scene::SceneSection;
-use crate::transform::{LocalToWorld, Parent, Static};
+use crate::transform::{LocalToWorld, LocalTransform, Parent, Static};
 use crate::world::World;
 
 bitflags::bitflags! {
@@ -86,9 +86,27 @@ impl Generator<'_> {
         let (local, post_matrix) =
             local.map(|pose| pose.split(usage.contains(TransformUsage::NON_UNIFORM_SCALE))).unzip();
         self.set(Generated::PARENT, link.map(|(parent, _)| Parent(parent)));
-        self.set(Generated::LOCAL_TRANSFORM, local);
         self.set(Generated::POST_MATRIX, post_matrix.flatten());
-        self.set(Generated::LOCAL_TO_WORLD, has_matrix.then_some(LocalToWorld(world.matrix)));
+        let (matrix, both) = (
+            has_matrix.then_some(LocalToWorld(world.matrix)),
+            Generated::LOCAL_TRANSFORM | Generated::LOCAL_TO_WORLD,
+        );
+        let is_ours = |ty| !(self.is_from_baker)(ty);
+        match local.zip(matrix) {
+            // A new entity takes both in one move.
+            Some(pair)
+                if !self.generated.intersects(both)
+                    && is_ours(ComponentType::of::<LocalTransform>())
+                    && is_ours(ComponentType::of::<LocalToWorld>()) =>
+            {
+                self.generated.insert(both);
+                self.world.add(self.entity, pair).ok();
+            }
+            _ => {
+                self.set(Generated::LOCAL_TRANSFORM, local);
+                self.set(Generated::LOCAL_TO_WORLD, matrix);
+            }
+        }
     }
 }
 

@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::generated::Generated;
 use super::{Conversion, RunId};
 use crate::authoring::{FileId, Object, Report, Scene};
-use crate::baking::baker::{Added, Baker, Output, Placeholder};
+use crate::baking::baker::{Added, AddedList, Baker, Output, Placeholder};
 use crate::baking::reads::{Answer, Read};
 use crate::baking::registry::BakerIndex;
 use crate::baking::usage::TransformUsage;
@@ -32,13 +34,15 @@ pub struct BakerRun {
     pub object_name: Option<Arc<str>>,
 }
 
+type Types = SmallVec<[ComponentType; 2]>;
+
 /// What a run read, and what it has to take back.
 pub(super) struct Run {
     pub(super) baker: BakerIndex,
     pub(super) reads: Box<[(Read, Answer)]>,
     own_usage: Option<TransformUsage>,
     pub(super) requests: Box<[(Object, TransformUsage)]>,
-    pub(super) added: Box<[ComponentType]>,
+    pub(super) added: Types,
     pub(super) additional: Box<[Additional]>,
 }
 
@@ -51,7 +55,7 @@ impl Run {
 pub(super) struct Additional {
     pub(super) entity: Entity,
     pub(super) usage: TransformUsage,
-    pub(super) added: Box<[ComponentType]>,
+    pub(super) added: Types,
     pub(super) generated: Generated,
 }
 
@@ -205,12 +209,7 @@ impl Conversion {
         object.derive(self.bakers[baker].identity.to_bits().to_le_bytes(), ordinal as u64)
     }
 
-    fn add_components(
-        &mut self,
-        entity: Entity,
-        components: Vec<Added>,
-        additional: &[Entity],
-    ) -> Box<[ComponentType]> {
+    fn add_components(&mut self, entity: Entity, components: AddedList, additional: &[Entity]) -> Types {
         let types = components.iter().map(|added| added.value.ty()).collect();
         for Added { mut value, is_enabled } in components {
             value.map_entities(&mut |handle| match Placeholder::of(handle) {
@@ -229,7 +228,7 @@ impl Conversion {
     }
 
     /// Takes back all that `run` did, but for the components on the object's own entity, whose types it gives.
-    pub(super) fn withdraw(&mut self, scene: &Scene, object: Object, run: Run) -> Box<[ComponentType]> {
+    pub(super) fn withdraw(&mut self, scene: &Scene, object: Object, run: Run) -> Types {
         let objects = scene.objects();
         for (target, usage) in run.own_usage.map(|usage| (object, usage)).into_iter().chain(run.requests) {
             self.slot_mut(target).requests.withdraw(usage);

@@ -147,6 +147,8 @@ impl Game {
 
 /// The result is dropped after the clock has stopped.
 fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {
+    // The allocator sorts what was freed at the next large request, which nobody should pay for their forerunner.
+    std::hint::black_box(Vec::<u8>::with_capacity(4096));
     let start = Instant::now();
     (work(), start.elapsed().as_secs_f64() * 1e3)
 }

@@ -26,7 +26,8 @@ entries! { Kiln;
     AddRemove "" => add_remove(),
     Toggle "" => toggle(),
     ThreeSystems "" => three_systems(),
-    RandomGet "" => random_get(),
+    RandomGet "world" => random_get(|world, entities| entities.iter().map(|&entity| world.get::<Position>(entity).unwrap().0.x).sum()),
+    RandomGet "query" => random_get(sum_through_query),
     TagAll "" => tag_all(),
     Changed "" => changed(|query, _| query.iter_mut().take(10_000).for_each(|count| count.0 += 1)),
     EmptySystems "" => empty_systems(),
@@ -212,12 +213,15 @@ fn three_systems() -> Box<dyn Trial> {
     trial(app, frame, |app| sum(app.world().read::<(&A, &C), ()>().iter().map(|(a, c)| a.0 + c.0)))
 }
 
-fn random_get() -> Box<dyn Trial> {
+fn sum_through_query(world: &World, entities: &[Entity]) -> f32 {
+    let query = world.read::<&Position, ()>();
+    entities.iter().map(|&entity| query.get(entity).unwrap().0.x).sum()
+}
+
+fn random_get(sum: fn(&World, &[Entity]) -> f32) -> Box<dyn Trial> {
     let (world, entities) = with_handles(bodies(100_000));
     let entities = shuffled(&entities, 100_000);
-    let run = move |(world, total): &mut (World, f32)| {
-        *total = entities.iter().map(|&entity| world.get::<Position>(entity).unwrap().0.x).sum();
-    };
+    let run = move |(world, total): &mut (World, f32)| *total = sum(world, &entities);
     trial((world, 0.0), run, |state| state.1.into())
 }
 
