@@ -168,6 +168,26 @@ impl SimdLevel {
     }
 }
 
+/// Asks the processor to start fetching the memory `ahead` values past `values`, which may lie beyond their end.
+///
+/// It is only a hint, and changes no result. Chunks of one table follow one another in memory, so a kernel that
+/// computes much can have its next rows arrive meanwhile.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn prefetch<T>(values: &[T], ahead: usize) {
+    const CACHE_LINE: usize = 64;
+    let start = values.as_ptr().wrapping_add(ahead).cast::<i8>();
+    for _line in
+        (0..size_of_val(values).div_ceil(CACHE_LINE)).map(|line| start.wrapping_add(line * CACHE_LINE))
+    {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: every such processor has the instruction, which accepts any address.
+        unsafe {
+            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line);
+        }
+    }
+}
+
 type Buffer<'a> = &'a mut [MaybeUninit<u8>];
 
 /// Memory that a loop writes.

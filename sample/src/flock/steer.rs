@@ -5,6 +5,7 @@ use std::array;
 use kiln_ecs::math::{Mat4, Vec3};
 use kiln_ecs::simd::portable::f32x16;
 use kiln_ecs::simd::portable::prelude::*;
+use kiln_ecs::simd::prefetch;
 
 use super::Holds;
 use super::cells::Cell;
@@ -104,9 +105,12 @@ pub fn steer<'a, S: Simd, M: Holds<Mat4>>(
         for (at, (positions, headings)) in
             vectors.clone().zip(positions.chunks(LANES).zip(headings.chunks(LANES)))
         {
+            prefetch(positions, 2 * BATCH);
+            prefetch(headings, 2 * BATCH);
             (position[at], heading[at]) = (Vec3s::load(simd, positions), Vec3s::load(simd, headings));
         }
-        for at in vectors.clone() {
+        for (at, matrices) in vectors.clone().zip(matrices.chunks(LANES)) {
+            prefetch(matrices, BATCH);
             let offsets =
                 [mean_heading[at] - heading[at], position[at] - centre[at], landmark[at] - position[at]];
             wanted[at] = want(step, offsets, flag[at]);
