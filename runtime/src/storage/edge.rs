@@ -6,6 +6,8 @@ use super::{ArchetypeId, ColumnIndex, Store, TableId};
 use crate::component::ComponentType;
 use crate::diagnostic::{Error, ErrorKind, Result};
 
+const RECENT_EDGES: usize = 8;
+
 /// What is done to a set of types. The id is that of a bundle's parts, or of a lone component.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Change {
@@ -34,8 +36,8 @@ pub(super) struct Edge {
 pub(super) struct Edges {
     edges: Vec<Edge>,
     known: std::collections::HashMap<(ArchetypeId, Change), EdgeId, foldhash::fast::FixedState>,
-    /// The last look-up, since loops make one change to many entities.
-    last: Option<((ArchetypeId, Change), EdgeId)>,
+    /// The last look-ups, by their archetypes, since loops make the same few changes to many entities.
+    recent: [Option<((ArchetypeId, Change), EdgeId)>; RECENT_EDGES],
 }
 
 impl std::ops::Index<EdgeId> for Edges {
@@ -57,7 +59,7 @@ impl Store {
         change: Change,
         list: impl FnOnce(&mut Vec<ComponentType>),
     ) -> Result<EdgeId> {
-        match self.edges.last {
+        match self.edges.recent[from.index() % RECENT_EDGES] {
             Some((key, edge)) if key == (from, change) => Ok(edge),
             _ => self.find_edge(from, change, list),
         }
@@ -78,7 +80,7 @@ impl Store {
                 self.new_edge(from, change, &types)?
             }
         };
-        self.edges.last = Some(((from, change), edge));
+        self.edges.recent[from.index() % RECENT_EDGES] = Some(((from, change), edge));
         Ok(edge)
     }
 

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use super::links::Link;
 use super::names::{NameIndex, Search};
-use super::record::Decoded;
+use super::record::{Components, Decoded};
 use super::{Changed, Objects};
 use crate::authoring::assets::{AnyAsset, FileLinks, Used};
 use crate::authoring::handles::{FileId, Object};
@@ -41,11 +41,11 @@ impl Stack {
         self.layers.last().is_some_and(|&innermost| sources.definition(innermost).prefab.is_none())
     }
 
-    fn decode(&self, sources: &Sources, mut decoder: Decoder<'_>) -> Result<Vec<Decoded>, Faults> {
+    fn decode(&self, sources: &Sources, mut decoder: Decoder<'_>) -> Result<Components, Faults> {
         let definitions = self.layers.iter().map(|&layer| sources.definition(layer));
         let disabled =
             definitions.clone().find_map(|definition| definition.disabled.as_deref()).unwrap_or_default();
-        let (mut components, mut faults) = (Vec::with_capacity(self.types.len()), Vec::new());
+        let (mut components, mut faults) = (Components::with_capacity(self.types.len()), Vec::new());
         for &of_type in &self.types {
             let last_shown = definitions.clone().position(|definition| definition.without.contains(&of_type));
             let mut parsed = (definitions
@@ -132,7 +132,7 @@ impl Objects {
         }
     }
 
-    fn set_components(&mut self, object: Object, mut components: Vec<Decoded>) {
+    fn set_components(&mut self, object: Object, mut components: Components) {
         let (revision, record) = (self.next_revision(), &mut self.records[object.index()]);
         let is_seen = !record.changed.contains(Changed::NEW);
         for new in &mut components {

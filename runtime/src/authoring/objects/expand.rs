@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use glam::{Quat, Vec3};
 
-use super::{Changed, Objects, Record};
+use super::{Changed, Objects, Record, hash_of};
 use crate::authoring::document::{Definition, Document, NameKey, NodeId};
 use crate::authoring::handles::{FileId, Object};
 use crate::authoring::limits::MAX_DEPTH;
@@ -41,15 +41,17 @@ impl Objects {
 
     /// The object with this guid, made if there is none.
     fn claim(&mut self, guid: Guid) -> Object {
-        let vacant = self.free.last().copied().unwrap_or(Object::from_index(self.records.len()));
-        let object = *self.by_guid.entry(guid).or_insert(vacant);
-        if object == vacant {
-            match self.free.pop() {
-                Some(_) => self.records[object.index()] = Record::new(guid),
-                None => self.records.push(Record::new(guid)),
-            }
-            self.note(object, Changed::NEW);
+        if let Some(object) = self.ever_with_guid(guid) {
+            return object;
         }
+        let object = self.free.pop().unwrap_or(Object::from_index(self.records.len()));
+        match self.records.get_mut(object.index()) {
+            Some(record) => *record = Record::new(guid),
+            None => self.records.push(Record::new(guid)),
+        }
+        self.by_guid
+            .insert_unique(hash_of(guid), object, |listed| hash_of(self.records[listed.index()].guid));
+        self.note(object, Changed::NEW);
         object
     }
 

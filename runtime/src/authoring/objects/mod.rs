@@ -12,7 +12,7 @@ mod update;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
-use foldhash::HashMap;
+use hashbrown::HashTable;
 pub(crate) use record::{Changed, Record};
 
 use super::assets::Assets;
@@ -36,7 +36,8 @@ pub(crate) struct Changes {
 pub(crate) struct Objects {
     records: Vec<Record>,
     /// Holds removed objects too until the changes are taken, so that a bad save in between costs nothing.
-    by_guid: HashMap<Guid, Object>,
+    /// The guids stay in the records, so that it is small enough for the cache.
+    by_guid: HashTable<Object>,
     free: Vec<Object>,
     /// The object of each node of the scene's own file, and the node's generation.
     of_node: Vec<Option<(u32, Object)>>,
@@ -51,11 +52,16 @@ pub(crate) struct Objects {
     last_revision: u64,
 }
 
+/// A guid is a hash already.
+fn hash_of(guid: Guid) -> u64 {
+    guid.to_bits() as u64
+}
+
 impl Default for Objects {
     fn default() -> Self {
         Self {
             records: vec![Record::top()],
-            by_guid: HashMap::default(),
+            by_guid: HashTable::new(),
             free: Vec::new(),
             of_node: Vec::new(),
             templates: BTreeMap::new(),
@@ -93,7 +99,11 @@ impl Objects {
     }
 
     pub(crate) fn with_guid(&self, guid: Guid) -> Option<Object> {
-        self.by_guid.get(&guid).copied().filter(|&object| self[object].alive)
+        self.ever_with_guid(guid).filter(|&object| self[object].alive)
+    }
+
+    fn ever_with_guid(&self, guid: Guid) -> Option<Object> {
+        self.by_guid.find(hash_of(guid), |&object| self[object].guid == guid).copied()
     }
 
     pub(crate) fn template(&self, prefab: FileId) -> Option<Object> {
@@ -154,8 +164,10 @@ impl Objects {
             let record = &mut self.records[object.index()];
             *changed = std::mem::take(&mut record.changed);
             if !record.alive {
-                self.by_guid.remove(&record.guid);
-                (record.components, record.imported) = (Vec::new(), None);
+                if let Ok(entry) = self.by_guid.find_entry(hash_of(record.guid), |listed| listed == object) {
+                    entry.remove();
+                }
+                (record.components, record.imported) = Default::default();
                 self.free.push(*object);
             }
         }

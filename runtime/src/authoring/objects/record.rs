@@ -3,6 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use super::links::Link;
 use crate::authoring::handles::{FileId, Object};
 use crate::authoring::imported::Imported;
@@ -47,11 +49,14 @@ pub(crate) struct Record {
     /// With the revision at which it last changed.
     pub(crate) imported: Option<(Arc<Imported>, u64)>,
     /// In order of type.
-    pub(crate) components: Vec<Decoded>,
+    pub(crate) components: Components,
     pub(super) origin: Origin,
     pub(super) links: Box<[Link]>,
     pub(super) changed: Changed,
 }
+
+/// Most objects have one or two, which are then spared an allocation.
+pub(crate) type Components = SmallVec<[Decoded; 2]>;
 
 /// An authoring component.
 pub(crate) struct Decoded {
@@ -78,7 +83,7 @@ impl Record {
             active: true,
             is_static: false,
             imported: None,
-            components: Vec::new(),
+            components: Components::new(),
             origin: Origin::TOP,
             links: Box::default(),
             changed: Changed::empty(),

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
-use super::Objects;
 use super::expand::Regroup;
 use super::links::Link;
+use super::{Objects, hash_of};
 use crate::authoring::document::{NameKey, NodeId};
 use crate::authoring::handles::{FileId, Object};
 use crate::authoring::limits::{MAX_OBJECTS, too_deep, too_many};
@@ -83,7 +83,7 @@ impl Objects {
         self.of_node.resize(document.capacity(), None);
         if is_first {
             self.records.reserve(document.capacity());
-            self.by_guid.reserve(document.capacity());
+            self.by_guid.reserve(document.capacity(), |listed| hash_of(self.records[listed.index()].guid));
             self.of_node[NodeId::TOP.index()] = Some((0, Object::TOP));
             return self.refresh(sources, Object::TOP, false, Regroup::All);
         }

@@ -177,7 +177,7 @@ impl Conversion {
         {
             self.slot_mut(target).requests.add(usage);
             self.unsettle(target);
-            if objects[target].realm != objects[object].realm {
+            if target != object && objects[target].realm != objects[object].realm {
                 self.template_references.add(objects[object].realm, objects[target].realm);
                 self.bake_template(scene, objects[target].realm);
             }
