@@ -145,14 +145,20 @@ impl Differ {
                 .versions
                 .changed(len.div_ceil(CHUNK_ROWS), source.since)
                 .take_while(|_| self.filter.shows_type(ty));
-            for row in chunks.flat_map(|chunk| chunk * CHUNK_ROWS..len.min((chunk + 1) * CHUNK_ROWS)) {
-                let (entity, key) = (table.entities()[row], Key::of(guids[row].0));
-                let is_same = !ty.has_entities()
-                    && (!ty.is::<EntityGuid>() || source.keys.get(&entity) == Some(&key))
-                    && self.shadow.get(&key).and_then(|record| record.cell(ty))
-                        == Some(recorder.cell(ty, (table, row), &mut packer));
-                if !is_same {
-                    found.push(entity);
+            for rows in chunks.map(|chunk| chunk * CHUNK_ROWS..len.min((chunk + 1) * CHUNK_ROWS)) {
+                // In a loop of their own, the look-ups wait for memory together.
+                let records = guids[rows.clone()].iter().map(|guid| self.shadow.get(&Key::of(guid.0)));
+                let records: Vec<_> = records.collect();
+                records.iter().flatten().for_each(|record| record.prefetch());
+                for (row, record) in rows.zip(records) {
+                    let (entity, key) = (table.entities()[row], Key::of(guids[row].0));
+                    let is_same = !ty.has_entities()
+                        && (!ty.is::<EntityGuid>() || source.keys.get(&entity) == Some(&key))
+                        && record.and_then(|record| record.cell(ty))
+                            == Some(recorder.cell(ty, (table, row), &mut packer));
+                    if !is_same {
+                        found.push(entity);
+                    }
                 }
             }
         }

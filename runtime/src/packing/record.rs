@@ -99,6 +99,10 @@ impl Record {
         })
     }
 
+    pub(crate) fn prefetch(&self) {
+        crate::simd::prefetch(&self.bytes, 0);
+    }
+
     pub(crate) fn cell(&self, ty: ComponentType) -> Option<Cell<'_>> {
         self.cells().find(|cell| cell.ty == ty)
     }

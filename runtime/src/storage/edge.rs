@@ -6,8 +6,6 @@ use super::{ArchetypeId, ColumnIndex, Store, TableId};
 use crate::component::ComponentType;
 use crate::diagnostic::{Error, ErrorKind, Result};
 
-const RECENT_EDGES: usize = 8;
-
 /// What is done to a set of types. The id is that of a bundle's parts, or of a lone component.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Change {
@@ -36,8 +34,8 @@ pub(super) struct Edge {
 pub(super) struct Edges {
     edges: Vec<Edge>,
     known: std::collections::HashMap<(ArchetypeId, Change), EdgeId, foldhash::fast::FixedState>,
-    /// The last look-ups, by their archetypes, since loops make the same few changes to many entities.
-    recent: [Option<((ArchetypeId, Change), EdgeId)>; RECENT_EDGES],
+    /// The last look-up, since loops make one change to many entities.
+    last: Option<((ArchetypeId, Change), EdgeId)>,
 }
 
 impl std::ops::Index<EdgeId> for Edges {
@@ -59,7 +57,7 @@ impl Store {
         change: Change,
         list: impl FnOnce(&mut Vec<ComponentType>),
     ) -> Result<EdgeId> {
-        match self.edges.recent[from.index() % RECENT_EDGES] {
+        match self.edges.last {
             Some((key, edge)) if key == (from, change) => Ok(edge),
             _ => self.find_edge(from, change, list),
         }
@@ -80,7 +78,7 @@ impl Store {
                 self.new_edge(from, change, &types)?
             }
         };
-        self.edges.recent[from.index() % RECENT_EDGES] = Some(((from, change), edge));
+        self.edges.last = Some(((from, change), edge));
         Ok(edge)
     }
 

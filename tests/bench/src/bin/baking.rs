@@ -130,9 +130,9 @@ impl Game {
     }
 
     /// The median milliseconds of an edit in memory.
-    fn time_edits(&mut self, level: &mut Level) -> f64 {
+    fn time_edits(&mut self, level: &mut Level, turn: usize) -> f64 {
         let objects: Vec<_> = self.bake.scene().children(None).collect();
-        median((1000..3001).map(|round| {
+        median((1000 * (turn + 1)..).take(1000).map(|round| {
             let index = level.change_one(round);
             let spinner = Spinner { degrees_per_second: level.speeds[index] as f32 };
             let (patched, ms) = timed(|| {
@@ -204,7 +204,7 @@ fn edit(folder: &Path) {
         assert_eq!(patched, 1);
         ms
     }));
-    let edited = game.time_edits(&mut level);
+    let edited = game.time_edits(&mut level, 0);
     level.assert_is_in(&game.world);
     let objects: Vec<_> = game.bake.scene().children(None).collect();
     let removed = median(objects.into_iter().step_by(997).map(|object| {
@@ -217,9 +217,15 @@ fn edit(folder: &Path) {
     );
     println!("  with reading the file: all {whole:.1} ms, one edit {saved:.2} ms: {:.0}×", whole / saved);
     println!("  removing one of 100,000 siblings: {removed:.3} ms");
-    let mut level = Level::new(folder, 10 * OBJECTS, numbered);
-    let among_more = Game::new(level.read()).time_edits(&mut level);
-    println!("  one edit among 1,000,000 objects: {among_more:.4} ms, {:.2}× as much", among_more / edited);
+    let mut sizes = [OBJECTS, 10 * OBJECTS].map(|objects| {
+        let level = Level::new(folder, objects, numbered);
+        (Game::new(level.read()), level)
+    });
+    let growth = median((0..ROUNDS).map(|turn| {
+        let [small, large] = sizes.each_mut().map(|(game, level)| game.time_edits(level, turn));
+        large / small
+    }));
+    println!("  one edit among 1,000,000 objects costs {growth:.2}× as much");
 }
 
 /// Each size runs in a process of its own, so that memory that an earlier one freed does not hide its use.
