@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Times clean debug builds of a small program, and the rebuild after touching one of 200 systems.
+# Kiln's last commit is taken by git URL, so that cargo builds it as it builds any dependency.
 set -euo pipefail
-kiln=$(cd "$(dirname "$0")/../../runtime" && pwd)
+kiln=$(cd "$(dirname "$0")/../.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 TIMEFORMAT='%1R s'
@@ -33,7 +34,7 @@ build() {
 
 for library in kiln bevy; do
     cargo new --quiet --vcs none "$work/on_$library" && cd "$work/on_$library"
-    if [ $library = kiln ]; then cargo add --quiet --path "$kiln"; else cargo add --quiet bevy_ecs@0.20; fi
+    if [ $library = kiln ]; then cargo add --quiet kiln-ecs --git "file://$kiln"; else cargo add --quiet bevy_ecs@0.20; fi
     cargo fetch --quiet
     build $library 1 1 "clean, $(cargo tree --prefix none --no-dedupe | sort -u | wc -l) crates"
     build $library 200 1 "200 new systems"

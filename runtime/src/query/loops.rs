@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::slice;
 
 use super::fetch::Fetch;
-use super::scan::{Cursor, Gaps, Span, Stride};
+use super::scan::{Cursor, Gaps, Span};
 use super::sieve::{Word, WordBuffer, sift};
+use super::spans::Spans;
 use super::view::View;
 use super::{Chunk, Query, QueryData, QueryFilter};
 use crate::simd::{Buffers, SimdLevel};
@@ -89,27 +90,8 @@ fn for_each_span(
     view.world.simd().dispatch_known(
         #[inline(always)]
         move |simd| {
-            // SAFETY: a current plan lists tables of its world, and so do the world's archetypes.
-            let tables_of = |ids| unsafe { view.world.store.tables_unchecked(ids) };
-            let (mut whole, mut scan) = match (&view.plan.whole_tables, stretch, &view.shared) {
-                (Some(tables), None, None) => (tables_of(tables), None),
-                (_, Some(stretch), _) => (tables_of(&[]), Some(view.scan(stretch.cursors.clone()))),
-                _ => (tables_of(&[]), Some(view.scan_all())),
-            };
-            loop {
-                let span = match whole.next() {
-                    Some(table) if table.len() == 0 => continue,
-                    Some(table) => Span { table, rows: 0..table.len(), mask: None, tests: &[] },
-                    None => {
-                        let Some(scan) = &mut scan else { return };
-                        if let tables @ [_, ..] = scan.take_whole_tables() {
-                            whole = tables_of(tables);
-                            continue;
-                        }
-                        let Some(span) = scan.next(Stride { crosses_chunks: true, gaps }) else { return };
-                        span
-                    }
-                };
+            let mut spans = Spans::new(view, stretch.map(|stretch| &stretch.cursors), gaps);
+            while let Some(span) = spans.next() {
                 visit(simd, span);
             }
         },

@@ -20,6 +20,7 @@ mod parallel;
 mod plan;
 mod scan;
 mod sieve;
+mod spans;
 mod term;
 mod toggle;
 mod view;

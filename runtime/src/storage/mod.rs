@@ -35,7 +35,7 @@ pub(crate) use rows::{ColumnRows, ColumnValues, Rows};
 pub(crate) use shared::{SharedValue, shared_hash};
 pub(crate) use slots::{Location, SlotState};
 pub use store::Store;
-pub(crate) use store::{dead_entity, missing_component};
+pub(crate) use store::{TablesById, dead_entity, missing_component};
 pub use table::Table;
 pub(crate) use table::TableId;
 pub use values::ComponentRef;

@@ -100,12 +100,8 @@ impl Store {
     #[inline(always)]
     pub(crate) fn row_of(&self, entity: Entity) -> Option<(&Table, usize)> {
         let location = self.locate(entity)?;
-        // SAFETY: a living entity's table exists, and lies where its id says.
-        unsafe {
-            let table = self.tables.get_unchecked(location.table.index());
-            std::hint::assert_unchecked(table.id() == location.table);
-            Some((table, location.row()))
-        }
+        // SAFETY: a living entity's table exists.
+        Some((unsafe { self.tables_by_id().get_unchecked(location.table) }, location.row()))
     }
 
     #[inline(always)]
@@ -113,20 +109,9 @@ impl Store {
         &self.tables[id.index()]
     }
 
-    /// # Safety
-    /// `ids` are of this store.
     #[inline(always)]
-    pub(crate) unsafe fn tables_unchecked<'a>(
-        &'a self,
-        ids: &'a [TableId],
-    ) -> impl Iterator<Item = &'a Table> {
-        let tables = self.tables.as_slice();
-        // SAFETY: tables are never removed, and lie where their ids say.
-        ids.iter().map(move |&id| unsafe {
-            let table = tables.get_unchecked(id.index());
-            std::hint::assert_unchecked(table.id() == id);
-            table
-        })
+    pub(crate) fn tables_by_id(&self) -> TablesById<'_> {
+        TablesById(&self.tables)
     }
 
     #[inline(always)]
@@ -315,6 +300,24 @@ impl Store {
             }
         }
         values
+    }
+}
+
+/// A store's tables, in a form that a loop can keep in a register.
+#[derive(Clone, Copy)]
+pub(crate) struct TablesById<'s>(&'s [Table]);
+
+impl<'s> TablesById<'s> {
+    /// # Safety
+    /// `id` is of the same store.
+    #[inline(always)]
+    pub(crate) unsafe fn get_unchecked(self, id: TableId) -> &'s Table {
+        // SAFETY: tables are never removed, and lie where their ids say.
+        unsafe {
+            let table = self.0.get_unchecked(id.index());
+            std::hint::assert_unchecked(table.id() == id);
+            table
+        }
     }
 }
 
