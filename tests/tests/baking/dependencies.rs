@@ -89,6 +89,22 @@ fn the_first_descendant_hides_those_after_it() {
 }
 
 #[test]
+fn an_object_that_goes_in_a_broken_save_and_returns_childless_is_seen_to_have_lost_them() {
+    for (ask, before, after) in
+        [("FirstBelow", "[1]", "[]"), ("Descendants", "Kid", ""), ("ChildCount", "1", "0")]
+    {
+        let me = format!(r#"(name: "Me", components: {{ "Probe": (ask: {ask}, of: "other") }})"#);
+        let mut rig = Rig::new(&format!(
+            r#"{me}, (id: "other", children: [(name: "Kid", components: {{ "Note": 1 }})])"#
+        ));
+        assert_eq!(seen(&rig), before);
+        assert!(rig.try_save(&me).is_err());
+        assert_eq!(rig.save(&format!(r#"{me}, (id: "other")"#)), PROBE);
+        assert_eq!(seen(&rig), after);
+    }
+}
+
+#[test]
 fn look_ups_include_the_object_itself_and_inactive_ones() {
     for (ask, inactive) in [("ask: AllAbove", "top"), ("ask: AllBelow", "deep")] {
         let mut rig = family(ask);

@@ -252,6 +252,7 @@ impl Objects {
         self.faults.remove(&object);
         self.names.forget_children(object);
         self.touch_names(object);
-        self.note(object, Changed::EXISTENCE);
+        // It may return without children before anybody has seen it go, and nothing else would tell of their loss.
+        self.note(object, Changed::EXISTENCE | Changed::CHILDREN);
     }
 }
