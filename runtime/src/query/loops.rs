@@ -27,7 +27,8 @@ pub(super) type Keys<D> = <<D as QueryData>::Fetch as Fetch>::Keys;
 /// Borrows `rows` of a matching table, and records the writes.
 ///
 /// # Safety
-/// `keys` are of the table's store as it is now. There are such rows, and the table belongs to an archetype that the plan of a query with data `D` matched.
+/// `keys` are of the table's store as it is now. There are such rows, and the table belongs to an archetype
+/// that the plan of a query with data `D` matched.
 #[inline(always)]
 pub(super) unsafe fn borrow<D: QueryData>(
     keys: Keys<D>,

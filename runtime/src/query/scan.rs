@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::mask::Mask;
 use super::matching::RowTest;
+use super::plan::Match;
 use super::view::View;
 use crate::storage::{CHUNK_ROWS, Table, TableId};
 
@@ -98,7 +99,7 @@ impl<'w> Scan<'w> {
             return &[];
         }
         let matched = &view.plan.matched[at.matched];
-        if view.plan.clauses.has_change_filter || !matched.tests.is_empty() {
+        if view.plan.look_up(matched.archetype) != Match::Always {
             return &[];
         }
         let tables = view.candidates(matched);

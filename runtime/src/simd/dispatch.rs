@@ -80,7 +80,7 @@ macro_rules! call_copy {
         match $simd.0 {
             Level::Baseline => baseline::$function $arguments,
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-            // SAFETY: a level is made only where its features were detected, or are in use.
+            // SAFETY: a level is made only where its features were detected.
             Level::Avx2 => unsafe { avx2::$function $arguments },
             #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
             // SAFETY: as above.

@@ -12,6 +12,8 @@ pub(crate) use dispatch::Buffers;
 #[cfg(feature = "portable-simd")]
 pub use fearless_simd as portable;
 
+pub(crate) const CACHE_LINE: usize = 64;
+
 /// An instruction set that this processor is known to have.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct SimdLevel(Level);
@@ -88,7 +90,6 @@ impl fmt::Debug for SimdLevel {
 #[inline(always)]
 #[allow(unsafe_code)]
 pub fn prefetch<T>(values: &[T], ahead: usize) {
-    const CACHE_LINE: usize = 64;
     let start = values.as_ptr().wrapping_add(ahead).cast::<i8>();
     for _line in
         (0..size_of_val(values).div_ceil(CACHE_LINE)).map(|line| start.wrapping_add(line * CACHE_LINE))

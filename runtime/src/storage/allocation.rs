@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
 use crate::component::ComponentType;
+use crate::simd::CACHE_LINE;
 
 /// Room for values. It knows nothing of which are initialised, and never drops one.
 pub(super) struct Allocation {
@@ -22,7 +23,6 @@ unsafe impl Sync for Allocation {}
 
 /// Long columns start on a cache line. They are padded to it by hand, because `realloc` can grow a block
 /// without copying it only at the allocator's own alignment.
-const CACHE_LINE: usize = 64;
 const SHORTEST_PADDED: usize = 4 * CACHE_LINE;
 
 impl Allocation {
