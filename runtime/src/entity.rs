@@ -64,6 +64,63 @@ impl Entity {
     }
 }
 
+/// What a handle stands for while its entity does not exist. Each kind has generations of its own, above
+/// [`Entity::LAST_GENERATION`], so none can be taken for another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum PlaceholderKind {
+    /// A spawn that the segment of commands with this serial has recorded.
+    Command(SegmentSerial),
+    /// An entity that a baker adds to its object's own.
+    Additional,
+    /// The entity of an object of a template that is not baked yet.
+    Template,
+    /// A reference in a change set, whose target depends on the instance that receives it.
+    Patched,
+}
+
+/// Tells one segment of commands from those that were recorded around the same time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct SegmentSerial(u32);
+
+impl SegmentSerial {
+    const COUNT: u32 = PlaceholderKind::PATCHED - PlaceholderKind::FIRST_COMMAND;
+
+    pub(crate) fn wrapping(number: u32) -> Self {
+        Self(number % Self::COUNT)
+    }
+}
+
+impl PlaceholderKind {
+    const FIRST_COMMAND: u32 = Entity::LAST_GENERATION + 1;
+    const PATCHED: u32 = u32::MAX - 2;
+    const TEMPLATE: u32 = u32::MAX - 1;
+    const ADDITIONAL: u32 = u32::MAX;
+
+    /// The placeholder of this kind with number `index`.
+    #[inline]
+    pub(crate) fn handle(self, index: u32) -> Entity {
+        let generation = match self {
+            Self::Command(serial) => Self::FIRST_COMMAND + serial.0,
+            Self::Patched => Self::PATCHED,
+            Self::Template => Self::TEMPLATE,
+            Self::Additional => Self::ADDITIONAL,
+        };
+        Entity::new(index, NonZeroU32::new(generation).expect("it is above the last generation"))
+    }
+
+    /// `None` for an ordinary handle.
+    #[inline]
+    pub(crate) fn of(entity: Entity) -> Option<Self> {
+        match entity.generation.get() {
+            ..Self::FIRST_COMMAND => None,
+            Self::PATCHED => Some(Self::Patched),
+            Self::TEMPLATE => Some(Self::Template),
+            Self::ADDITIONAL => Some(Self::Additional),
+            generation => Some(Self::Command(SegmentSerial(generation - Self::FIRST_COMMAND))),
+        }
+    }
+}
+
 impl Default for Entity {
     fn default() -> Self {
         Self::NULL

@@ -19,7 +19,7 @@ pub(super) struct Spawn<P>(pub(super) P);
 impl<P: Parts> Command for Spawn<P> {
     #[inline]
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
-        let spawned = placeholders.resolve_in(self.0).and_then(|parts| world.store.spawn(parts));
+        let spawned = placeholders.resolve_in(self.0).and_then(|parts| world.spawn_parts(parts));
         placeholders.spawned.push(*spawned.as_ref().unwrap_or(&Entity::NULL));
         spawned.map(drop)
     }
@@ -41,7 +41,7 @@ impl<P: Parts> Command for Spawn<P> {
             return play_each(run, player);
         }
         let (count, spawned) = (run.len(), &mut player.placeholders.spawned);
-        match player.world.store.spawn_batch(run.map(|spawn| spawn.0)) {
+        match player.world.spawn_each(run.map(|spawn| spawn.0)) {
             Ok(entities) => spawned.extend(entities),
             Err(error) => {
                 spawned.extend(iter::repeat_n(Entity::NULL, count));
@@ -84,7 +84,7 @@ impl<P: Parts> Command for Add<P> {
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
         let entity = placeholders.resolve(self.entity)?;
         if self.must_live || world.is_alive(entity) {
-            world.store.add(entity, placeholders.resolve_in(self.parts)?)?;
+            world.add_parts(entity, placeholders.resolve_in(self.parts)?)?;
         }
         Ok(())
     }

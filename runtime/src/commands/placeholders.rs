@@ -1,16 +1,15 @@
 //! Handles for entities that are yet to be spawned.
 
-use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use crate::diagnostic::Result;
-use crate::entity::Entity;
+use crate::entity::{Entity, PlaceholderKind, SegmentSerial};
 use crate::storage::{Parts, dead_entity};
 
 /// Gives out the placeholders of one segment: their generation names the segment, and their index counts.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Issuer {
-    serial: Option<NonZeroU32>,
+    serial: Option<SegmentSerial>,
     issued: u32,
 }
 
@@ -19,12 +18,12 @@ impl Issuer {
     pub(super) fn issue(&mut self, count: usize) -> impl ExactSizeIterator<Item = Entity> + use<> {
         static NEXT_SERIAL: AtomicU32 = AtomicU32::new(0);
 
-        let mark = NonZeroU32::MIN.saturating_add(Entity::LAST_GENERATION);
-        let serial = *self.serial.get_or_insert_with(|| mark | NEXT_SERIAL.fetch_add(1, Relaxed));
+        let next_serial = || SegmentSerial::wrapping(NEXT_SERIAL.fetch_add(1, Relaxed));
+        let kind = PlaceholderKind::Command(*self.serial.get_or_insert_with(next_serial));
         let first = self.issued;
         let end = u32::try_from(count).ok().and_then(|count| first.checked_add(count));
         self.issued = end.expect("commands cannot spawn more entities than a world has room for");
-        (first..self.issued).map(move |index| Entity::new(index, serial))
+        (first..self.issued).map(move |index| kind.handle(index))
     }
 }
 
@@ -33,8 +32,8 @@ impl Issuer {
 pub(super) struct Placeholders {
     /// In order of issue. A spawn that failed leaves a null.
     pub(super) spawned: Vec<Entity>,
-    /// Each segment's serial, and where its entities start.
-    segments: Vec<(NonZeroU32, usize)>,
+    /// The kind of each segment's placeholders, and where its entities start.
+    segments: Vec<(PlaceholderKind, usize)>,
 }
 
 impl Placeholders {
@@ -44,15 +43,14 @@ impl Placeholders {
     }
 
     pub(super) fn begin_segment(&mut self, issuer: Issuer) {
-        self.segments.extend(issuer.serial.map(|serial| (serial, self.spawned.len())));
+        self.segments
+            .extend(issuer.serial.map(|serial| (PlaceholderKind::Command(serial), self.spawned.len())));
     }
 
     #[inline]
     pub(super) fn resolve(&self, entity: Entity) -> Result<Entity> {
-        if !entity.is_placeholder() {
-            return Ok(entity);
-        }
-        let segment = self.segments.iter().rev().find(|(serial, _)| *serial == entity.generation());
+        let Some(kind) = PlaceholderKind::of(entity) else { return Ok(entity) };
+        let segment = self.segments.iter().rev().find(|(issued, _)| *issued == kind);
         let found = segment.and_then(|(_, start)| self.spawned.get(start + entity.index() as usize));
         found.copied().ok_or_else(|| dead_entity(entity))
     }

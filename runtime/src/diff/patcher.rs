@@ -138,7 +138,7 @@ impl Patch<'_> {
 
     fn destroy(&mut self, keys: &[Key]) {
         for holder in keys.iter().flat_map(|&key| self.holders.take(key)) {
-            self.world.store.despawn(holder);
+            self.world.despawn_alone(holder);
             self.report.destroyed += 1;
         }
     }
@@ -165,7 +165,7 @@ impl Patch<'_> {
                 }
             }
             columns.extend(scene.map(SceneId::column));
-            self.report.created += self.world.store.spawn_rows(columns, packed.rows)?.len();
+            self.report.created += self.world.spawn_rows(columns, packed.rows)?.len();
         }
         Ok(())
     }
@@ -209,9 +209,7 @@ impl Patch<'_> {
             _ => {}
         }
         match (change, new) {
-            (Change::Remove, _) => {
-                having.into_iter().for_each(|holder| self.world.store.remove_type(holder, ty))
-            }
+            (Change::Remove, _) => having.into_iter().for_each(|holder| self.world.remove_type(holder, ty)),
             (&Change::SetEnabled(is_enabled), _) if ty.is_enableable() => {
                 having
                     .into_iter()
@@ -267,7 +265,7 @@ impl Patch<'_> {
                 is_ambiguous |= target.is_err();
                 target.unwrap_or(Entity::NULL)
             });
-            self.world.store.add_value(holder, value)?;
+            self.world.add_value(holder, value)?;
         }
         if is_ambiguous {
             self.warn(key, ty, AMBIGUOUS);
@@ -297,7 +295,7 @@ impl Patch<'_> {
         for (table, holders) in tables {
             if self.world.store.table(table).len() == holders.len() {
                 let value = value_for(self.world.get_value(holders[0], ty))?;
-                self.world.store.reshape_table(table, vec![ColumnRows::of_value(value)], |_| false)?;
+                self.world.reshape_table(table, vec![ColumnRows::of_value(value)], |_| false)?;
             } else {
                 rest.extend(holders);
             }

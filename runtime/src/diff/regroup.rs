@@ -59,7 +59,7 @@ pub(super) fn join(
         .map(|&(_, original)| copy_of(world, original, in_instance))
         .collect::<Result<_>>()?;
     for ((key, _), columns) in originals.into_iter().zip(copies) {
-        holders.add(key, world.store.spawn_rows(columns, 1)?[0]);
+        holders.add(key, world.spawn_rows(columns, 1)?[0]);
     }
     if let Some(group) = world.get_mut::<Buffer<Linked>>(root) {
         group.extend(added);

@@ -1,13 +1,11 @@
 //! A change set with its values decoded. Whatever can fail happens here, before the world is touched.
 
-use std::num::NonZeroU32;
-
 use super::change_set::{Change, ChangeSet};
 use crate::component::ComponentType;
 use crate::data::dynamic::merge;
 use crate::data::{AnyBlob, BlobKind, DecodeTokens, EncodeTokens, Encoder, Malformed};
 use crate::diagnostic::Result;
-use crate::entity::Entity;
+use crate::entity::{Entity, PlaceholderKind};
 use crate::packing::{Key, Unpacker, decode_value};
 use crate::storage::{ColumnRows, ComponentRef, ComponentValue};
 
@@ -19,12 +17,15 @@ impl StandIns {
     fn make(&mut self, key: Key) -> Result<Entity, Malformed> {
         let index = u32::try_from(self.0.len()).map_err(|_| Malformed::Count)?;
         self.0.push(key);
-        Ok(Entity::new(index, NonZeroU32::MAX))
+        Ok(PlaceholderKind::Patched.handle(index))
     }
 
     /// `None` for an ordinary handle.
     pub(super) fn key_of(&self, entity: Entity) -> Option<Key> {
-        self.0.get(entity.index() as usize).copied().filter(|_| entity.generation() == NonZeroU32::MAX)
+        match PlaceholderKind::of(entity)? {
+            PlaceholderKind::Patched => self.0.get(entity.index() as usize).copied(),
+            _ => None,
+        }
     }
 
     pub(super) fn keys(&self) -> &[Key] {

@@ -79,7 +79,7 @@ impl EntityScene {
         let scene = scene.unwrap_or_else(|| SceneId::new(world));
         for (mut columns, rows) in decoded {
             columns.push(scene.column());
-            world.store.spawn_rows(columns, rows)?;
+            world.spawn_rows(columns, rows)?;
         }
         world
             .resource_or_default::<LoadedSections>()
@@ -153,7 +153,7 @@ impl SceneId {
         let chosen = self.tables(world).filter(|table| is_chosen(section_of(table)));
         let entities: Vec<_> = chosen.flat_map(Table::entities).copied().collect();
         // From the back, no row has to move.
-        entities.into_iter().rev().for_each(|entity| world.store.despawn(entity));
+        entities.into_iter().rev().for_each(|entity| world.despawn_alone(entity));
         if let Some(loaded) = world.resource_mut::<LoadedSections>() {
             loaded.0.retain(|&(scene, section)| scene != self || !is_chosen(section));
         }

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use super::QueryFilter;
 use super::view::View;
-use crate::component::{Buffer, ComponentType, EnableableComponent, Linked, Remnant, SharedComponent};
+use crate::component::{Buffer, ComponentType, EnableableComponent, Linked, SharedComponent};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::storage::{
@@ -102,30 +102,30 @@ impl<F: QueryFilter> Bulk<'_, F> {
     pub(crate) fn add_parts(self, parts: impl Parts) -> Result<()> {
         let mut values = Vec::new();
         parts.try_clone()?.into_values(&mut values);
-        let (matches, store) = (self.living_matches(), &mut self.world.store);
+        let (matches, world) = (self.living_matches(), &mut *self.world);
         for id in matches.whole_tables {
             let columns = values.iter().map(|value| match value.ty().is_shared() {
                 true => Ok(ColumnRows::of_value(value.as_ref().to_value()?)),
                 false => Ok(ColumnRows::new(ColumnValues::Each(ComponentVec::repeat(
                     value.as_ref(),
-                    store.table(id).len(),
+                    world.store.table(id).len(),
                 )?))),
             });
             let columns = columns.collect::<Result<_>>()?;
-            store.reshape_table(id, columns, |_| false)?;
+            world.reshape_table(id, columns, |_| false)?;
         }
-        matches.others.into_iter().try_for_each(|entity| store.add(entity, parts.try_clone()?))
+        matches.others.into_iter().try_for_each(|entity| world.add_parts(entity, parts.try_clone()?))
     }
 
     /// Removes a component, or those of a bundle, from each entity.
     pub fn remove<B: Bundle>(self) {
         let mut types = Vec::new();
         B::Parts::types(&mut types);
-        let (matches, store) = (self.look(|view| view.matches()), &mut self.world.store);
+        let (matches, world) = (self.look(|view| view.matches()), &mut *self.world);
         for id in matches.whole_tables {
-            store.reshape_table(id, Vec::new(), |ty| types.contains(&ty)).expect("removing repeats no type");
+            world.reshape_table(id, Vec::new(), |ty| types.contains(&ty)).expect("removing repeats no type");
         }
-        matches.others.into_iter().for_each(|entity| store.remove::<B::Parts>(entity));
+        matches.others.into_iter().for_each(|entity| world.remove_parts::<B::Parts>(entity));
     }
 
     /// Despawns each entity.
@@ -135,19 +135,10 @@ impl<F: QueryFilter> Bulk<'_, F> {
     pub fn despawn(self) -> Result<()> {
         let matches = self.living_matches();
         self.check_groups(&matches)?;
-        let store = &mut self.world.store;
-        for id in matches.whole_tables {
-            if store.archetype(store.table(id).archetype()).has_cleanup {
-                let tags =
-                    ComponentVec::repeat(ComponentValue::new(Remnant).as_ref(), store.table(id).len())?;
-                store.reshape_table(id, vec![ColumnRows::new(ColumnValues::Each(tags))], |ty| {
-                    !ty.is_cleanup()
-                })?;
-            } else {
-                store.destroy_table(id);
-            }
+        for table in matches.whole_tables {
+            self.world.despawn_table(table)?;
         }
-        matches.others.into_iter().for_each(|entity| store.despawn(entity));
+        matches.others.into_iter().for_each(|entity| self.world.despawn_alone(entity));
         Ok(())
     }
 

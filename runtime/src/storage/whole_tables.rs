@@ -3,8 +3,10 @@
 use std::mem;
 
 use super::slots::Slots;
-use super::{ColumnRows, Rows, SharedValue, SlotState, Store, TableId};
-use crate::component::ComponentType;
+use super::{
+    ColumnRows, ColumnValues, ComponentRef, ComponentVec, Rows, SharedValue, SlotState, Store, TableId,
+};
+use crate::component::{ComponentType, Remnant};
 use crate::diagnostic::{Error, ErrorKind, Result};
 
 impl Store {
@@ -60,8 +62,19 @@ impl Store {
         self.tables[to.index()].append(rows, now)
     }
 
+    /// Destroys every entity of a table, or reduces them to their cleanup components if they have any.
+    pub(crate) fn despawn_table(&mut self, id: TableId) -> Result<()> {
+        let table = self.table(id);
+        if !self.archetype(table.archetype()).has_cleanup {
+            self.destroy_table(id);
+            return Ok(());
+        }
+        let tags = ComponentVec::repeat(ComponentRef::of(&Remnant), table.len())?;
+        self.reshape_table(id, vec![ColumnRows::new(ColumnValues::Each(tags))], |ty| !ty.is_cleanup())
+    }
+
     /// Removes every entity of a table outright.
-    pub(crate) fn destroy_table(&mut self, id: TableId) {
+    fn destroy_table(&mut self, id: TableId) {
         let rows = self.tables[id.index()].take_rows();
         // Backwards, so that the slots are used again in their present order.
         rows.entities.iter().rev().for_each(|&entity| self.slots.free(entity));

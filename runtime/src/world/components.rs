@@ -45,7 +45,7 @@ impl World {
     /// If the entity was despawned, or the bundle holds one type twice.
     #[inline]
     pub fn add(&mut self, entity: Entity, bundle: impl Bundle) -> Result<()> {
-        self.store.add(entity, bundle.into_parts())
+        self.add_parts(entity, bundle.into_parts())
     }
 
     /// Gives the entity a default `T`, unless it has a `T` already.
@@ -59,12 +59,12 @@ impl World {
     /// Removes a component, or those of a bundle. What is not there, the entity included, is passed over.
     #[inline]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) {
-        self.store.remove::<B::Parts>(entity);
+        self.remove_parts::<B::Parts>(entity);
     }
 
     /// Removes a component and gives its value.
     pub fn take<T: Component>(&mut self, entity: Entity) -> Option<T> {
-        self.store.take(entity)
+        self.take_component(entity)
     }
 
     /// Whether the entity has a `T` that is not disabled.

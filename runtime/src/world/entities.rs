@@ -57,7 +57,7 @@ impl World {
     /// If the bundle holds one type twice.
     #[inline]
     pub fn try_spawn(&mut self, bundle: impl Bundle) -> Result<Entity> {
-        self.store.spawn(bundle.into_parts())
+        self.spawn_parts(bundle.into_parts())
     }
 
     /// Makes an entity from each bundle, much faster than one by one.
@@ -66,7 +66,7 @@ impl World {
     /// If the bundle holds one type twice.
     #[track_caller]
     pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) -> &[Entity] {
-        match self.store.spawn_batch(bundles.into_iter().map(B::into_parts)) {
+        match self.spawn_each(bundles.into_iter().map(B::into_parts)) {
             Ok(entities) => entities,
             Err(error) => panic!("{error}"),
         }
@@ -80,15 +80,15 @@ impl World {
         let Some(archetype) = self.store.archetype_of_entity(entity) else { return false };
         let was_alive = !archetype.is_remnant;
         if archetype.has_group {
-            self.group_of(entity).into_iter().for_each(|member| self.store.despawn(member));
+            self.group_of(entity).into_iter().for_each(|member| self.despawn_alone(member));
         } else {
-            self.store.despawn(entity);
+            self.despawn_alone(entity);
         }
         was_alive
     }
 
     /// Removes every entity at once, leaving no remnants. Resources stay.
     pub fn clear(&mut self) {
-        self.store.clear();
+        self.destroy_all();
     }
 }

@@ -70,7 +70,7 @@ impl World {
         };
         let staged = members.iter().map(|&member| self.copies_of(member, count, &copy_of));
         for columns in staged.collect::<Result<Vec<_>>>()? {
-            self.store.spawn_rows(columns, count)?;
+            self.spawn_rows(columns, count)?;
         }
         copies.truncate(count);
         Ok(copies)

@@ -6,6 +6,7 @@ mod groups;
 mod hash;
 mod resources;
 mod snapshot;
+mod structure;
 
 use std::any::{Any, TypeId};
 use std::fmt;
@@ -16,11 +17,12 @@ use foldhash::HashMap;
 pub use hash::StateHash;
 pub(crate) use resources::{Resources, missing_non_send, missing_resource};
 pub use snapshot::Snapshot;
+use structure::GuardedStore;
 
 use crate::component::{Component, ComponentType, Registry, Resource};
 use crate::selection::Selection;
 use crate::simd::SimdLevel;
-use crate::storage::{Store, Version};
+use crate::storage::Version;
 use crate::workers::Workers;
 
 /// Tells worlds apart, so that what was prepared for one is not used on another.
@@ -41,7 +43,7 @@ pub(crate) struct WorldId(u64);
 /// assert_eq!(world.get::<Health>(hero).unwrap().0, 7);
 /// ```
 pub struct World {
-    pub(crate) store: Store,
+    pub(crate) store: GuardedStore,
     pub(crate) resources: Resources,
     id: WorldId,
     workers: Workers,
@@ -64,7 +66,7 @@ impl World {
     pub fn with_selection(selection: Selection) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
-            store: Store::new(),
+            store: GuardedStore::new(),
             resources: Resources::default(),
             id: WorldId(NEXT_ID.fetch_add(1, Relaxed)),
             workers: Workers::default(),

@@ -82,7 +82,7 @@ impl World {
         is_kept: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
         self.store.advance_to(snapshot.now);
-        self.store.replace_all(snapshot.slots, snapshot.tables)?;
+        self.replace_entities(snapshot.slots, snapshot.tables)?;
         self.resources.replace_all(snapshot.resources, is_kept);
         Ok(())
     }

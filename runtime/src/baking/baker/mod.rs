@@ -15,7 +15,7 @@ use super::registry::BakerType;
 use super::usage::TransformUsage;
 use crate::authoring::{AnyAuthoring, Object, Scene};
 use crate::diagnostic::{Diagnostic, Result, Severity};
-use crate::entity::Entity;
+use crate::entity::{Entity, PlaceholderKind};
 use crate::storage::ComponentValue;
 
 /// What a baker returns. An error fails the pass, and is reported with the file, line and object.
@@ -64,22 +64,19 @@ pub(super) enum Placeholder {
 }
 
 impl Placeholder {
-    const ADDITIONAL: u32 = u32::MAX;
-    const TEMPLATE: u32 = u32::MAX - 1;
-
     fn to_entity(self) -> Entity {
-        let (kind, index) = match self {
-            Self::Additional(index) => (Self::ADDITIONAL, index),
-            Self::Template(object) => (Self::TEMPLATE, object.index()),
-        };
-        Entity::from_bits(u64::from(kind) << 32 | index as u64).unwrap_or_default()
+        match self {
+            Self::Additional(index) => PlaceholderKind::Additional.handle(index as u32),
+            Self::Template(object) => PlaceholderKind::Template.handle(object.index() as u32),
+        }
     }
 
     pub(super) fn of(entity: Entity) -> Option<Self> {
-        match entity.generation().get() {
-            Self::ADDITIONAL => Some(Self::Additional(entity.index() as usize)),
-            Self::TEMPLATE => Some(Self::Template(Object::from_index(entity.index() as usize))),
-            _ => None,
+        let index = entity.index() as usize;
+        match PlaceholderKind::of(entity)? {
+            PlaceholderKind::Additional => Some(Self::Additional(index)),
+            PlaceholderKind::Template => Some(Self::Template(Object::from_index(index))),
+            PlaceholderKind::Command(_) | PlaceholderKind::Patched => None,
         }
     }
 }

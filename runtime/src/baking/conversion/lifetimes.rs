@@ -30,7 +30,7 @@ impl Conversion {
         slot.generated = Default::default();
         let entity = std::mem::take(&mut slot.entity);
         // Not through the world, which would take the entity's linked group with it.
-        self.world.store.despawn(entity);
+        self.world.despawn_alone(entity);
     }
 
     pub(super) fn is_realm_baked(&self, realm: FileId) -> bool {

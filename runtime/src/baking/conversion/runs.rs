@@ -140,7 +140,7 @@ impl Conversion {
             let slot = &mut self.slots[object.index()];
             slot.has_plain_runs = slot.runs.iter().all(Run::is_plain);
             for ty in withdrawn.drain(..).filter(|ty| !slot.runs.iter().any(|run| run.added.contains(ty))) {
-                self.world.store.remove_type(slot.entity, ty);
+                self.world.remove_type(slot.entity, ty);
             }
         }
     }
@@ -220,7 +220,7 @@ impl Conversion {
                 }
             });
             let ty = value.ty();
-            if self.world.store.add_value(entity, value).is_ok() && ty.is_enableable() {
+            if self.world.add_value(entity, value).is_ok() && ty.is_enableable() {
                 self.world.set_type_enabled(entity, ty, is_enabled).expect("it was just added");
             }
         }
@@ -237,7 +237,7 @@ impl Conversion {
                 self.template_references.remove(objects[object].realm, objects[target].realm);
             }
         }
-        run.additional.iter().for_each(|additional| self.world.store.despawn(additional.entity));
+        run.additional.iter().for_each(|additional| self.world.despawn_alone(additional.entity));
         self.watchers.remove((object, run.baker), &run.reads);
         self.unsettle(object);
         run.added

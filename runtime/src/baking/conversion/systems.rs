@@ -45,10 +45,7 @@ impl Conversion {
             table.len() > 0 && table.columns().iter().any(|column| is_temporary(column.ty()))
         });
         for table in holders.map(|(id, _)| id).collect::<Vec<_>>() {
-            self.world
-                .store
-                .reshape_table(table, Vec::new(), is_temporary)
-                .expect("removing repeats no type");
+            self.world.reshape_table(table, Vec::new(), is_temporary).expect("removing repeats no type");
         }
         self.world.resources.end_frame();
     }
