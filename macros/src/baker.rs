@@ -7,29 +7,38 @@ use syn::parse::Parser;
 use syn::spanned::Spanned;
 use syn::{FnArg, ItemFn, ReturnType, Signature, Type};
 
+use crate::conditional;
 use crate::support::{Errors, register, respan, runtime, unknown_option};
 
 const EXPECTED: &str = "`fn name(authoring: &YourType, baker: &mut Baker) -> BakeResult`";
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
+    let kiln = runtime();
     let mut errors = Errors::default();
+    let function = match syn::parse2::<ItemFn>(item.clone()) {
+        Ok(function) => function,
+        Err(error) => {
+            let message = format!("`#[baker]` goes on a function: {EXPECTED}");
+            errors.check(Err(syn::Error::new(error.span(), message)));
+            return errors.beside(item);
+        }
+    };
+    if let Some(forms) = conditional::split(&function, quote!(#kiln::baking::baker(#options))) {
+        return forms;
+    }
     let mut includes_disabled = false;
     let parser = syn::meta::parser(|meta| {
-        includes_disabled = meta.path.is_ident("include_disabled");
-        if includes_disabled {
-            Ok(())
-        } else {
-            Err(unknown_option(&meta.path, "baker", &["include_disabled"]))
+        if !meta.path.is_ident("include_disabled") {
+            return Err(unknown_option(&meta.path, "baker", &["include_disabled"]));
         }
+        includes_disabled = true;
+        Ok(())
     });
     errors.check(parser.parse2(options));
-    let function = syn::parse2::<ItemFn>(item.clone())
-        .map_err(|error| syn::Error::new(error.span(), format!("`#[baker]` goes on a function: {EXPECTED}")));
-    let mut registered = TokenStream::new();
-    errors.check(function.and_then(|function| {
-        registered = registration(&function.sig, authoring_type(&function.sig)?, includes_disabled);
-        Ok(())
-    }));
+    let registered = match authoring_type(&function.sig) {
+        Ok(authoring) => registration(&function.sig, authoring, includes_disabled),
+        Err(error) => error.into_compile_error(),
+    };
     errors.beside(quote!(#item #registered))
 }
 
@@ -70,8 +79,10 @@ fn ungrouped(ty: &Type) -> &Type {
 }
 
 fn registration(signature: &Signature, authoring: &Type, includes_disabled: bool) -> TokenStream {
-    let (kiln, function) = (runtime(), &signature.ident);
-    let (name, api) = (function.unraw().to_string(), quote!(#kiln::baking::__private));
+    let kiln = runtime();
+    let function = &signature.ident;
+    let name = function.unraw().to_string();
+    let api = quote!(#kiln::baking::__private);
     let output = match &signature.output {
         ReturnType::Default => quote!(()),
         ReturnType::Type(_, output) => quote!(#output),

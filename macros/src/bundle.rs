@@ -8,7 +8,8 @@ use syn::{DeriveInput, parse_quote};
 use crate::support::{nested_pairs, respan, runtime, struct_fields};
 
 pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
-    let (kiln, name) = (runtime(), &input.ident);
+    let kiln = runtime();
+    let name = &input.ident;
     let fields = struct_fields(input, "a bundle always has the same components, so it must be a struct")?;
     let mut generics = input.generics.clone();
     if !generics.params.is_empty() {
@@ -21,7 +22,8 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let bundles = || {
         fields.iter().map(|field| {
-            let (ty, kiln) = (&field.ty, respan(kiln.clone(), field.ty.span()));
+            let ty = &field.ty;
+            let kiln = respan(kiln.clone(), field.ty.span());
             quote_spanned!(ty.span()=> <#ty as #kiln::Bundle>)
         })
     };

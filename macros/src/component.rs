@@ -45,7 +45,8 @@ fn parse<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Component<'a> {
     };
     let stored = Stored::parse(input, "component", &OPTIONS, parse_value, errors);
     let marked = |name| input.attrs.iter().find(|attribute: &&Attribute| attribute.path().is_ident(name));
-    let (lasting, temporary) = (marked("baking_type"), marked("temporary_baking_type"));
+    let lasting = marked("baking_type");
+    let temporary = marked("temporary_baking_type");
     for attribute in lasting.iter().chain(&temporary) {
         errors.check(attribute.meta.require_path_only().map(drop));
     }
@@ -66,8 +67,10 @@ fn validate(stored: &Stored<'_>, errors: &mut Errors) {
             errors.at(guilty, format!("a component cannot be both `{first}` and `{second}`; {remedy}"));
         }
     }
-    let fields = stored.model.iter().flat_map(|model| model.fields());
-    for field in fields.filter(|_| stored.flag("shared").is_some()) {
+    if stored.flag("shared").is_none() {
+        return;
+    }
+    for field in stored.model.iter().flat_map(|model| model.fields()) {
         if mentions(field.ty.to_token_stream(), "Entity") {
             errors.at(
                 field.ty,
@@ -85,7 +88,8 @@ fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
     let is_shared = has("shared") && stored.model.is_some() && !is_buffer;
     let held = |ty| if is_buffer { quote!(#kiln::Buffer<#ty>) } else { ty };
 
-    let (cleanup, whole) = (stored.flag("cleanup").into_iter(), stored.flag("patch_whole").into_iter());
+    let cleanup = stored.flag("cleanup").into_iter();
+    let whole = stored.flag("patch_whole").into_iter();
     let role = baking_role.iter();
     let described = quote! {
         #(.#cleanup())* #(.#whole())* #(.baking_role(#kiln::BakingRole::#role))*

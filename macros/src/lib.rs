@@ -7,6 +7,7 @@ mod authoring;
 mod baker;
 mod bundle;
 mod component;
+mod conditional;
 mod data;
 mod query_data;
 mod resource;
@@ -17,12 +18,66 @@ mod system;
 use proc_macro::TokenStream;
 
 /// Lets a type be written in scene files: derives its decoding, defaults and schema.
+///
+/// `#[authoring(…)]` takes these options:
+///
+/// | Option | On | Meaning |
+/// |---|---|---|
+/// | `name = "…"` | the type, a variant or a named field | Its name in files, by default the identifier. |
+/// | `alias = "…"` | the type | An earlier name, which files may still use. It can be repeated. |
+/// | `default` | a struct with named fields | Fields that are left out come from its `Default`. |
+/// | `default`, `default = value` | a named field | What it is when it is left out. |
+///
+/// Doc comments become descriptions in the JSON Schema.
+///
+/// ```
+/// use kiln_ecs::authoring::Scene;
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Authoring)]
+/// #[authoring(alias = "Lantern")]
+/// struct Lamp {
+///     watts: f32,
+///     #[authoring(default = true)]
+///     is_lit: bool,
+/// }
+///
+/// let text = r#"(objects: [(name: "Porch", components: { "Lantern": (watts: 40) })])"#;
+/// let mut scene = Scene::from_text("house.ron", text, &Selection::all());
+/// scene.check()?;
+/// let lamp = scene.component::<Lamp>(scene.find("Porch").unwrap()).unwrap();
+/// assert_eq!((lamp.watts, lamp.is_lit), (40.0, true));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[proc_macro_derive(Authoring, attributes(authoring))]
 pub fn derive_authoring(input: TokenStream) -> TokenStream {
     authoring::expand(input.into()).into()
 }
 
 /// Registers a function that turns one authoring type into components.
+///
+/// It takes a reference to the type and a `&mut Baker`, and returns nothing or a `BakeResult`. With the one option,
+/// `include_disabled`, it also runs for a component that the object lists as `disabled`.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Authoring)]
+/// struct Engine {
+///     horsepower: f32,
+/// }
+///
+/// #[derive(Component, Clone)]
+/// struct Power {
+///     watts: f32,
+/// }
+///
+/// #[baker]
+/// fn bake_engine(engine: &Engine, baker: &mut Baker) {
+///     let entity = baker.entity(TransformUsage::DYNAMIC);
+///     baker.add(entity, Power { watts: engine.horsepower * 745.7 });
+/// }
+/// ```
 #[proc_macro_attribute]
 pub fn baker(options: TokenStream, item: TokenStream) -> TokenStream {
     baker::expand(options.into(), item.into()).into()
@@ -45,6 +100,22 @@ pub fn baker(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// `#[baking_type]` keeps it in the conversion world, and `#[temporary_baking_type]` for one pass only.
 /// Fields take the options of [`derive(Data)`](macro@Data).
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Component, Clone)]
+/// #[component(enableable, alias = "Armor")]
+/// struct Shield {
+///     strength: u32,
+/// }
+///
+/// let mut world = World::new();
+/// let knight = world.spawn(Shield { strength: 3 });
+/// world.set_enabled::<Shield>(knight, false)?;
+/// assert_eq!(world.read::<&Shield, ()>().count(), 0);
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[proc_macro_derive(Component, attributes(component, data, baking_type, temporary_baking_type))]
 pub fn derive_component(input: TokenStream) -> TokenStream {
     component::expand(&syn::parse_macro_input!(input)).into()
@@ -59,6 +130,24 @@ pub fn derive_component(input: TokenStream) -> TokenStream {
 /// | `default`, `default = value` | a field | What stored data that lacks the field loads as. |
 /// | `alias = "…"` | a field or variant | An earlier name, which stored data may use. |
 /// | `serde` | a field | Keeps a foreign type in its serde form (feature `serde`). It must hold no `Entity`. |
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Data, Clone)]
+/// enum Order {
+///     #[data(alias = "Idle")]
+///     Wait,
+///     Follow {
+///         leader: Entity,
+///         #[data(default = 2.0)]
+///         distance: f32,
+///     },
+/// }
+///
+/// #[derive(Component, Clone)]
+/// struct Orders(Vec<Order>);
+/// ```
 #[proc_macro_derive(Data, attributes(data))]
 pub fn derive_data(input: TokenStream) -> TokenStream {
     data::expand(&syn::parse_macro_input!(input)).into()
@@ -68,6 +157,17 @@ pub fn derive_data(input: TokenStream) -> TokenStream {
 ///
 /// `#[resource(default)]` gives every app one, from `Default`. `name`, `alias`, `opaque` and `clone` are as for
 /// [`derive(Component)`](macro@Component). An opaque resource is not saved or hashed.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Resource, Clone)]
+/// struct Gold(u32);
+///
+/// let mut world = World::new();
+/// world.insert_resource(Gold(10));
+/// assert_eq!(world.resource::<Gold>().unwrap().0, 10);
+/// ```
 #[proc_macro_derive(Resource, attributes(resource, data))]
 pub fn derive_resource(input: TokenStream) -> TokenStream {
     resource::expand_resource(&syn::parse_macro_input!(input)).into()
@@ -76,18 +176,67 @@ pub fn derive_resource(input: TokenStream) -> TokenStream {
 /// Makes a type an event, and `Data`. It needs `Clone` too.
 ///
 /// `#[event(…)]` takes `name`, `alias`, `opaque` and `clone`, as [`derive(Component)`](macro@Component) does.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Event, Clone)]
+/// struct Scored(u32);
+///
+/// #[system]
+/// fn announce(mut goals: EventReader<Scored>) {
+///     for Scored(points) in goals.read() {
+///         println!("{points} points");
+///     }
+/// }
+/// ```
 #[proc_macro_derive(Event, attributes(event, data))]
 pub fn derive_event(input: TokenStream) -> TokenStream {
     resource::expand_event(&syn::parse_macro_input!(input)).into()
 }
 
 /// Lets a struct of components and other bundles be spawned, added and removed as one.
+///
+/// It has no options, and unlike a tuple it can have any number of fields.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Bundle)]
+/// struct Prop {
+///     name: Name,
+///     place: LocalTransform,
+/// }
+///
+/// let mut world = World::new();
+/// let barrel = world.spawn(Prop { name: Name::new("Barrel"), place: LocalTransform::IDENTITY });
+/// assert_eq!(world.get::<Name>(barrel).unwrap().as_str(), "Barrel");
+/// ```
 #[proc_macro_derive(Bundle)]
 pub fn derive_bundle(input: TokenStream) -> TokenStream {
     bundle::expand(&syn::parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Lets a struct name the parts of a query's data. It takes one lifetime, for its references.
+///
+/// It has no options. It can have 16 fields, each of which can be another such struct.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(QueryData)]
+/// struct Labelled<'a> {
+///     name: &'a Name,
+///     place: Option<&'a LocalTransform>,
+/// }
+///
+/// let mut world = World::new();
+/// world.spawn(Name::new("Ghost"));
+/// for thing in world.read::<Labelled, ()>().iter() {
+///     assert_eq!(thing.name.as_str(), "Ghost");
+///     assert!(thing.place.is_none());
+/// }
+/// ```
 #[proc_macro_derive(QueryData)]
 pub fn derive_query_data(input: TokenStream) -> TokenStream {
     query_data::expand(&syn::parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
@@ -109,6 +258,19 @@ pub fn derive_query_data(input: TokenStream) -> TokenStream {
 /// | `instance = <A>` | Registers a generic function with these types. It can be repeated. |
 ///
 /// The body is left as written, except that closures given to query loops are marked `#[inline(always)]`.
+/// A parameter can have a `#[cfg(…)]`.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Component, Clone)]
+/// struct Drift(Vec3);
+///
+/// #[system(update_in_group = FixedStepGroup, require_for_update = Drift)]
+/// fn drift(mut things: Query<(&mut LocalTransform, &Drift)>, time: Res<Time>) {
+///     things.for_each(|(place, drift)| place.position += drift.0 * time.delta());
+/// }
+/// ```
 #[proc_macro_attribute]
 pub fn system(options: TokenStream, item: TokenStream) -> TokenStream {
     system::expand_system(options.into(), item.into()).into()
@@ -117,6 +279,16 @@ pub fn system(options: TokenStream, item: TokenStream) -> TokenStream {
 /// Registers a unit struct as a group of systems.
 ///
 /// It takes the options of [`#[system]`](macro@system) for its group, order, requirements, hooks and `baking`.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[system_group(update_before = TransformGroup)]
+/// struct WeatherGroup;
+///
+/// #[system(update_in_group = WeatherGroup)]
+/// fn blow() {}
+/// ```
 #[proc_macro_attribute]
 pub fn system_group(options: TokenStream, item: TokenStream) -> TokenStream {
     system::expand_group(options.into(), item.into()).into()

@@ -21,7 +21,8 @@ impl VisitMut for Rename<'_> {
 }
 
 pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
-    let (kiln, name) = (runtime(), &input.ident);
+    let kiln = runtime();
+    let name = &input.ident;
     let fields =
         struct_fields(input, "query data has the same fields for every entity, so it must be a struct")?;
     if let Some(second) = input.generics.lifetimes().nth(1) {
@@ -34,12 +35,14 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         ));
     }
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
-    let (own, lent): (_, Lifetime) = (input.generics.lifetimes().next(), parse_quote!('kiln_query));
+    let own = input.generics.lifetimes().next();
+    let lent: Lifetime = parse_quote!('kiln_query);
     let mut item: Type = parse_quote!(#name #arguments);
     Rename(own.map(|own| &own.lifetime), &lent).visit_type_mut(&mut item);
     let data: Vec<_> =
         fields.iter().map(|field| &field.ty).map(|ty| quote!(<#ty as #kiln::QueryData>)).collect();
-    let (members, places) = (fields.members(), (0..).map(syn::Index::from).take(fields.len()));
+    let members = fields.members();
+    let places = (0..).map(syn::Index::from).take(fields.len());
     Ok(quote! {
         #[automatically_derived]
         impl #parameters #kiln::QueryData for #name #arguments #bounds {

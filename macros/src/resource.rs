@@ -8,7 +8,8 @@ use crate::stored::Stored;
 use crate::support::{Errors, runtime};
 
 pub(crate) fn expand_resource(input: &DeriveInput) -> TokenStream {
-    let (kiln, mut errors) = (runtime(), Errors::default());
+    let kiln = runtime();
+    let mut errors = Errors::default();
     let stored = Stored::parse(input, "resource", &["default"], |_| Ok(false), &mut errors);
     let described = stored.flag("default").map(|flag| quote::quote_spanned!(flag.span()=> .defaulted()));
     errors.beside(emit(&kiln, &stored, quote!(#kiln::Resource), |ty| ty, quote!(#described)))
@@ -16,7 +17,8 @@ pub(crate) fn expand_resource(input: &DeriveInput) -> TokenStream {
 
 /// An event is stored as the resource that queues it.
 pub(crate) fn expand_event(input: &DeriveInput) -> TokenStream {
-    let (kiln, mut errors) = (runtime(), Errors::default());
+    let kiln = runtime();
+    let mut errors = Errors::default();
     let stored = Stored::parse(input, "event", &[], |_| Ok(false), &mut errors);
     let queue = |ty| quote!(#kiln::__private::EventQueue<#ty>);
     errors.beside(emit(&kiln, &stored, quote!(#kiln::Event), queue, quote!()))

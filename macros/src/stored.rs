@@ -92,7 +92,8 @@ impl<'a> Stored<'a> {
         implemented: TokenStream,
         items: TokenStream,
     ) -> TokenStream {
-        let (name, generics) = (&self.input.ident, self.generics(kiln));
+        let name = &self.input.ident;
+        let generics = self.generics(kiln);
         let (parameters, arguments, bounds) = generics.split_for_impl();
         quote! {
             #[automatically_derived]
@@ -115,13 +116,15 @@ impl<'a> Stored<'a> {
         let ident = &self.input.ident;
         let shown = ident.unraw().to_string();
         let name = self.name.as_ref().map_or_else(|| shown.clone(), LitStr::value);
-        let (aliases, is_enableable) = (&self.aliases, self.flag("enableable").is_some());
+        let aliases = &self.aliases;
+        let is_enableable = self.flag("enableable").is_some();
         let abilities = match (&self.model, self.flag("clone")) {
             (Some(_), _) => quote!(.data()),
             (None, Some(_)) => quote!(.cloned()),
             (None, None) => quote!(),
         };
-        let (held_self, held_named) = (held(quote!(Self)), held(quote!(#ident)));
+        let held_self = held(quote!(Self));
+        let held_named = held(quote!(#ident));
         let none = quote!(::core::option::Option::None);
         let (declaration, arguments, cached) = if self.is_generic() {
             (none.clone(), quote!(.arguments_of::<Self>()), none)

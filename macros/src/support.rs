@@ -4,15 +4,18 @@ use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 
-/// The runtime crate, under the name that the user's manifest gives it.
+/// The path of the runtime crate, under the name that the user's manifest gives it.
 pub(crate) fn runtime() -> TokenStream {
-    let name = match crate_name("kiln-ecs") {
-        Ok(FoundCrate::Name(name)) => name,
+    match crate_name("kiln-ecs") {
+        Ok(FoundCrate::Name(name)) => {
+            let name = Ident::new(&name, Span::call_site());
+            quote!(::#name)
+        }
+        // The user reaches Kiln through another crate, and imports the name from there.
+        Err(proc_macro_crate::Error::CrateNotFound { .. }) => quote!(kiln_ecs),
         // The runtime declares `extern crate self as kiln_ecs`.
-        Ok(FoundCrate::Itself) | Err(_) => "kiln_ecs".to_owned(),
-    };
-    let name = Ident::new(&name, Span::call_site());
-    quote!(::#name)
+        Ok(FoundCrate::Itself) | Err(_) => quote!(::kiln_ecs),
+    }
 }
 
 /// The error for an option that is not among `known`, offering the nearest one.
@@ -31,9 +34,27 @@ pub(crate) fn unknown_option(path: &syn::Path, attribute: &str, known: &[&str]) 
     syn::Error::new_spanned(path, format!("`#[{attribute}]` has no option `{written}`; {remedy}"))
 }
 
-/// Submits `value` to the link-time list of its type.
+/// Adds the constant `value` to the runtime's list of registered things, before `main` runs.
+///
+/// Each object format has a section of function pointers that the loader calls. Placing one there is sound: it has
+/// the signature that the loader expects, and it needs nothing of the runtime that is set up later.
 pub(crate) fn register(kiln: &TokenStream, value: TokenStream) -> TokenStream {
-    quote!(#kiln::__private::inventory::submit! { #value })
+    quote! {
+        const _: () = {
+            const __KILN_VALUE: &(dyn ::core::any::Any + ::core::marker::Sync) = &{ #value };
+            static __KILN_ENTRY: #kiln::__private::Entry = #kiln::__private::Entry::new(__KILN_VALUE);
+
+            extern "C" fn __kiln_link() {
+                __KILN_ENTRY.link();
+            }
+
+            #[used]
+            #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
+            #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
+            #[cfg_attr(not(any(windows, target_vendor = "apple")), unsafe(link_section = ".init_array"))]
+            static __KILN_CONSTRUCTOR: extern "C" fn() = __kiln_link;
+        };
+    }
 }
 
 /// Mistakes found so far. They are reported beside the best code that can still be made, so that one mistake

@@ -40,6 +40,7 @@ mod entity;
 pub mod guid;
 mod packing;
 mod query;
+mod registration;
 mod selection;
 pub mod simd;
 mod storage;
@@ -97,7 +98,6 @@ pub mod prelude;
 /// What the macros expand to. Not public API: it changes with the macros.
 #[doc(hidden)]
 pub mod __private {
-    pub use inventory;
 
     pub use crate::component::{
         ComponentCache, Derived, Description, EnableableElement, PerEntity, PerTable, ResourceCache, TypeKey,
@@ -107,5 +107,6 @@ pub mod __private {
     pub use crate::data::foreign;
     pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Variant};
     pub use crate::query::{Fetched, Verdict};
+    pub use crate::registration::Entry;
     pub use crate::system::{Checked, Declares, EventQueue, SystemOutput, SystemRegistration};
 }

@@ -21,3 +21,11 @@ fn each_mistake_gives_one_error() {
         );
     }
 }
+
+#[test]
+fn a_tuple_that_is_too_long_is_told_the_limit() {
+    for case in ["components", "in_a_query", "filters", "parameters"] {
+        let message = fs::read_to_string(format!("ui/fail/tuple_of_17_{case}.stderr")).unwrap();
+        assert!(message.contains("at most 16"), "{case}");
+    }
+}

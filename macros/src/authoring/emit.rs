@@ -12,7 +12,9 @@ pub(super) fn authoring(model: &Model<'_>) -> TokenStream {
     let kiln = runtime();
     let emitter = Emitter { api: quote!(#kiln::authoring::__private), has_default: model.has_default, kiln };
     let Emitter { kiln, api, .. } = &emitter;
-    let (ident, About { name, description }, aliases) = (&model.input.ident, &model.about, &model.aliases);
+    let ident = &model.input.ident;
+    let About { name, description } = &model.about;
+    let aliases = &model.aliases;
     let Methods { decode, encode, same, schema } = match &model.body {
         Body::Struct(fields) => emitter.of_struct(name, fields),
         Body::Enum(variants) => emitter.of_enum(name, variants),
@@ -73,14 +75,16 @@ fn bindings(fields: &Fields<'_>, prefix: &str) -> Vec<Ident> {
 }
 
 fn pattern(path: &TokenStream, fields: &Fields<'_>, prefix: &str) -> TokenStream {
-    let (members, bindings) = (fields.list.iter().map(|field| &field.member), bindings(fields, prefix));
+    let members = fields.list.iter().map(|field| &field.member);
+    let bindings = bindings(fields, prefix);
     quote!(#path { #(#members: ref #bindings),* })
 }
 
 impl Emitter {
     fn of_struct(&self, name: &str, fields: &Fields<'_>) -> Methods {
         let path = quote!(Self);
-        let (own, encoded) = (pattern(&path, fields, "own"), self.encode(fields));
+        let own = pattern(&path, fields, "own");
+        let encoded = self.encode(fields);
         Methods {
             decode: self.decode(&path, name, fields),
             encode: quote!(#own => #encoded),
@@ -90,15 +94,21 @@ impl Emitter {
     }
 
     fn of_enum(&self, name: &str, variants: &[(&Ident, About, Fields<'_>)]) -> Methods {
-        let (api, option) = (&self.api, quote!(::core::option::Option));
-        let (mut decode, mut encode, mut same, mut schemas) = (quote!(), quote!(), quote!(), quote!());
+        let api = &self.api;
+        let option = quote!(::core::option::Option);
+        let mut decode = quote!();
+        let mut encode = quote!();
+        let mut same = quote!();
+        let mut schemas = quote!();
         for (index, (ident, About { name, description }, fields)) in variants.iter().enumerate() {
             let path = quote!(Self::#ident);
             let if_any = |value| {
                 if fields.list.is_empty() { quote!(#option::None) } else { quote!(#option::Some(#value)) }
             };
-            let (own, decoded) = (pattern(&path, fields, "own"), self.decode(&path, name, fields));
-            let (payload, schema) = (if_any(self.encode(fields)), if_any(self.schema(fields)));
+            let own = pattern(&path, fields, "own");
+            let decoded = self.decode(&path, name, fields);
+            let payload = if_any(self.encode(fields));
+            let schema = if_any(self.schema(fields));
             decode.extend(quote!(#index => { #decoded }));
             encode.extend(quote!(#own => #api::encode_variant(#name, #payload),));
             same.extend(self.same(&path, fields));
@@ -116,14 +126,18 @@ impl Emitter {
     /// A method of the field's type. Every use goes through this, so that the compiler's complaints about the type
     /// are identical and are shown once.
     fn method(&self, field: &Field<'_>, name: &str) -> TokenStream {
-        let (ty, span) = (field.ty, field.ty.span());
-        let (kiln, name) = (respan(self.kiln.clone(), span), Ident::new(name, span));
+        let ty = field.ty;
+        let span = field.ty.span();
+        let kiln = respan(self.kiln.clone(), span);
+        let name = Ident::new(name, span);
         quote_spanned!(span=> <#ty as #kiln::authoring::Authoring>::#name)
     }
 
     /// The `Option` of what the field is when it is left out.
     fn fallback(&self, field: &Field<'_>) -> TokenStream {
-        let (member, ty, when_absent) = (&field.member, field.ty, self.method(field, "when_absent"));
+        let member = &field.member;
+        let ty = field.ty;
+        let when_absent = self.method(field, "when_absent");
         let value = match &field.default {
             Some(Fallback::Value(value)) => quote!(#value),
             Some(Fallback::OfType) => {
@@ -140,19 +154,19 @@ impl Emitter {
 
     /// Decodes every field before it gives up on one, so that all mistakes are reported.
     fn decode(&self, path: &TokenStream, name: &str, fields: &Fields<'_>) -> TokenStream {
-        let (values, length) = (bindings(fields, "value"), fields.list.len());
-        let (members, keys) = (
-            fields.list.iter().map(|field| &field.member),
-            fields.list.iter().map(|field| &field.about.name),
-        );
+        let values = bindings(fields, "value");
+        let length = fields.list.len();
+        let members = fields.list.iter().map(|field| &field.member);
+        let keys = fields.list.iter().map(|field| &field.about.name);
         let start = match (fields.are_positional, length) {
             (false, _) => quote!(__decoder.check_fields(__layers, #name, &[#(#keys),*])?;),
             (true, 1) => quote!(),
             (true, _) => quote!(let __items = __decoder.items(__layers[0], #name, #length)?;),
         };
         let decoded = fields.list.iter().enumerate().map(|(index, field)| {
-            let (decode, key, fallback) =
-                (self.method(field, "decode"), &field.about.name, self.fallback(field));
+            let decode = self.method(field, "decode");
+            let key = &field.about.name;
+            let fallback = self.fallback(field);
             match (fields.are_positional, length) {
                 (false, _) => {
                     quote!(__decoder.field(#decode, __layers, #name, #key, || #fallback))
@@ -169,11 +183,10 @@ impl Emitter {
     }
 
     fn encode(&self, fields: &Fields<'_>) -> TokenStream {
-        let (api, own) = (&self.api, bindings(fields, "own"));
-        let (encoders, keys) = (
-            fields.list.iter().map(|field| self.method(field, "encode")),
-            fields.list.iter().map(|field| &field.about.name),
-        );
+        let api = &self.api;
+        let own = bindings(fields, "own");
+        let encoders = fields.list.iter().map(|field| self.method(field, "encode"));
+        let keys = fields.list.iter().map(|field| &field.about.name);
         match fields.are_positional {
             true => quote!(#api::encode_tuple(::std::vec![#(#encoders(#own)),*])),
             false => quote!(#api::encode_record(::std::vec![#((#keys, #encoders(#own))),*])),
@@ -181,8 +194,10 @@ impl Emitter {
     }
 
     fn same(&self, path: &TokenStream, fields: &Fields<'_>) -> TokenStream {
-        let (own, other) = (pattern(path, fields, "own"), pattern(path, fields, "other"));
-        let (left, right) = (bindings(fields, "own"), bindings(fields, "other"));
+        let own = pattern(path, fields, "own");
+        let other = pattern(path, fields, "other");
+        let left = bindings(fields, "own");
+        let right = bindings(fields, "other");
         let comparers = fields.list.iter().map(|field| self.method(field, "same"));
         quote!(#own => ::core::matches!(*__other, #other if true #(&& #comparers(#left, #right))*),)
     }
@@ -190,8 +205,10 @@ impl Emitter {
     fn schema(&self, fields: &Fields<'_>) -> TokenStream {
         let api = &self.api;
         let schemas = fields.list.iter().map(|field| {
-            let (About { name, description }, fallback) = (&field.about, self.fallback(field));
-            let (schema, encode) = (self.method(field, "schema"), self.method(field, "encode"));
+            let About { name, description } = &field.about;
+            let fallback = self.fallback(field);
+            let schema = self.method(field, "schema");
+            let encode = self.method(field, "encode");
             match fields.are_positional {
                 true => quote!(#schema(__schemas)),
                 false => quote!(#api::FieldSchema {

@@ -82,10 +82,8 @@ impl<'a> Model<'a> {
                 Body::Enum(Vec::new())
             }
         };
-        let (about, has_default) = (
-            options.about(Some(&input.ident), &input.attrs),
-            matches!(options.default, Some(Fallback::OfType)),
-        );
+        let about = options.about(Some(&input.ident), &input.attrs);
+        let has_default = matches!(options.default, Some(Fallback::OfType));
         Self { input, about, aliases: options.aliases, has_default, body }
     }
 }

@@ -26,7 +26,8 @@ pub(crate) fn bounded_generics(kiln: &TokenStream, model: &Model<'_>) -> Generic
         });
     }
     if !model.input.generics.params.is_empty() {
-        let (name, (_, arguments, _)) = (&model.input.ident, model.input.generics.split_for_impl());
+        let name = &model.input.ident;
+        let (_, arguments, _) = model.input.generics.split_for_impl();
         clause.predicates.push(parse_quote!(#name #arguments: ::core::clone::Clone));
     }
     generics
@@ -42,7 +43,8 @@ struct Case<'a> {
 impl Case<'_> {
     fn pattern(&self, prefix: &str) -> (TokenStream, Vec<Ident>) {
         let names: Vec<_> = (0..self.fields.len()).map(|at| format_ident!("__{prefix}{at}")).collect();
-        let (path, members) = (&self.path, self.fields.iter().map(|field| &field.member));
+        let path = &self.path;
+        let members = self.fields.iter().map(|field| &field.member);
         (quote!(#path { #(#members: #names),* }), names)
     }
 }
@@ -50,8 +52,10 @@ impl Case<'_> {
 /// The function that does `operation` for a field. Every use has the span of the field's type, so that the
 /// compiler folds the complaints about a type that is not `Data` into one.
 fn function(kiln: &TokenStream, field: &Field<'_>, operation: &str) -> TokenStream {
-    let (ty, span) = (field.ty, field.ty.span());
-    let (kiln, operation) = (respan(kiln.clone(), span), Ident::new(operation, span));
+    let ty = field.ty;
+    let span = field.ty.span();
+    let kiln = respan(kiln.clone(), span);
+    let operation = Ident::new(operation, span);
     match field.options.is_serde {
         true => quote_spanned!(span=> #kiln::__private::foreign::#operation::<#ty>),
         false => quote_spanned!(span=> <#ty as #kiln::Data>::#operation),
@@ -64,8 +68,10 @@ fn field_list(kiln: &TokenStream, fields: &[Field<'_>]) -> TokenStream {
             Member::Named(name) => name.unraw().to_string(),
             Member::Unnamed(index) => index.index.to_string(),
         };
-        let (describe, encode) = (function(kiln, field, "describe"), function(kiln, field, "encode"));
-        let (ty, aliases) = (field.ty, &field.options.aliases);
+        let describe = function(kiln, field, "describe");
+        let encode = function(kiln, field, "encode");
+        let ty = field.ty;
+        let aliases = &field.options.aliases;
         let default = match &field.options.default {
             Some(value) => quote!(::core::option::Option::Some(|__encoder| {
                 let __value: #ty = #value;
@@ -82,7 +88,8 @@ fn shape(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     let name = model.input.ident.unraw().to_string();
     if let Body::Enum(variants) = &model.body {
         let variants = variants.iter().map(|variant| {
-            let (name, aliases) = (variant.name.unraw().to_string(), &variant.aliases);
+            let name = variant.name.unraw().to_string();
+            let aliases = &variant.aliases;
             let fields = field_list(kiln, &variant.fields);
             quote!(#kiln::__private::Variant::new(#name, &[#(#aliases),*], #fields))
         });
@@ -103,16 +110,23 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
             .collect(),
         Body::Unsupported => Vec::new(),
     };
-    let (mut same, mut map, mut encode, mut decode) = (quote!(), quote!(), quote!(), quote!());
+    let mut same = quote!();
+    let mut map = quote!();
+    let mut encode = quote!();
+    let mut decode = quote!();
     for case in &cases {
-        let ((own_pattern, own), (other_pattern, other)) = (case.pattern("own"), case.pattern("other"));
+        let (own_pattern, own) = case.pattern("own");
+        let (other_pattern, other) = case.pattern("other");
         let each = |operation| case.fields.iter().map(move |field| function(kiln, field, operation));
-        let (sames, encodes, decodes) = (each("same"), each("encode"), each("decode"));
+        let sames = each("same");
+        let encodes = each("encode");
+        let decodes = each("decode");
         let maps = (each("map_entities").zip(&own).zip(case.fields))
             .filter(|(_, field)| !field.options.is_serde)
             .map(|((function, value), _)| quote!(#function(#value, __map);));
         let put_index = case.index.map(|index| quote!(__encoder.put_count(#index);));
-        let (path, index) = (&case.path, case.index.unwrap_or(0));
+        let path = &case.path;
+        let index = case.index.unwrap_or(0);
         let members = case.fields.iter().map(|field| &field.member);
         same.extend(quote!((#own_pattern, #other_pattern) => true #(&& #sames(#own, #other))*,));
         map.extend(quote!(#own_pattern => { #(#maps)* }));
@@ -126,7 +140,8 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
         _ => quote!(0usize),
     };
     let unreachable = cases.is_empty().then(|| quote!(_ => {}));
-    let (name, shape) = (&model.input.ident, shape(kiln, model));
+    let name = &model.input.ident;
+    let shape = shape(kiln, model);
     let generics = bounded_generics(kiln, model);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let private = respan(quote!(#kiln::__private), Span::call_site());

@@ -23,7 +23,10 @@ struct Hinter;
 impl VisitMut for Hinter {
     fn visit_expr_method_call_mut(&mut self, call: &mut ExprMethodCall) {
         visit_mut::visit_expr_method_call_mut(self, call);
-        for argument in call.args.iter_mut().filter(|_| LOOPS.iter().any(|name| call.method == name)) {
+        if !LOOPS.iter().any(|name| call.method == name) {
+            return;
+        }
+        for argument in &mut call.args {
             if let Expr::Closure(closure) = argument
                 && !closure.attrs.iter().any(|attribute| attribute.path().is_ident("inline"))
             {

@@ -9,12 +9,14 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Fields, FnArg, Item, ReturnType, Signature, Type};
 
+use crate::conditional;
 use crate::support::{Errors, mentions, register, respan, runtime};
 
 const MOST_PARAMETERS: usize = 16;
 
 pub(crate) fn expand_system(options: TokenStream, item: TokenStream) -> TokenStream {
-    let (kiln, mut errors) = (runtime(), Errors::default());
+    let kiln = runtime();
+    let mut errors = Errors::default();
     let mut function = match syn::parse2(item.clone()) {
         Ok(Item::Fn(function)) => function,
         Ok(other) => {
@@ -27,6 +29,9 @@ pub(crate) fn expand_system(options: TokenStream, item: TokenStream) -> TokenStr
         // The compiler explains a syntax error better.
         Err(_) => return item,
     };
+    if let Some(forms) = conditional::split(&function, quote!(#kiln::system(#options))) {
+        return forms;
+    }
     let options = Options::parse(options, "system", &mut errors);
     if errors.is_empty() {
         errors.check(validate(&function.sig, &options));
@@ -35,7 +40,8 @@ pub(crate) fn expand_system(options: TokenStream, item: TokenStream) -> TokenStr
         return errors.beside(quote!(#[allow(dead_code)] #item));
     }
     hints::inline_loop_bodies(&mut function.block);
-    let (name, calls) = (&function.sig.ident, &options.calls);
+    let name = &function.sig.ident;
+    let calls = &options.calls;
     let declarations = if options.instances.is_empty() {
         let checks = checks(&kiln, &function.sig);
         let declares = quote!(<#kiln::__private::Checked<KILN_CHECKS> as #kiln::__private::Declares<_, _>>);
@@ -109,7 +115,9 @@ fn checks(kiln: &TokenStream, signature: &Signature) -> TokenStream {
         .filter_map(|input| if let FnArg::Typed(typed) = input { Some(&typed.ty) } else { None });
     let terms: Vec<_> = (0..signature.inputs.len()).map(|at| format_ident!("kiln_term_{at}")).collect();
     let steps = types.enumerate().map(|(at, ty)| {
-        let (term, earlier, own) = (&terms[at], &terms[..at], respan(kiln.clone(), ty.span()));
+let term = &terms[at];
+let earlier = &terms[..at];
+let own = respan(kiln.clone(), ty.span());
         // The braces take the span of the parameter's last token, so that the error covers all of it.
         let last = ty.to_token_stream().into_iter().last().map_or(ty.span(), |token| token.span());
         let arguments = quote_spanned!(last=> ("{}", kiln_message));
@@ -130,7 +138,8 @@ fn checks(kiln: &TokenStream, signature: &Signature) -> TokenStream {
 }
 
 pub(crate) fn expand_group(options: TokenStream, item: TokenStream) -> TokenStream {
-    let (kiln, mut errors) = (runtime(), Errors::default());
+    let kiln = runtime();
+    let mut errors = Errors::default();
     let name = match syn::parse2(item.clone()) {
         Ok(Item::Struct(group))
             if matches!(group.fields, Fields::Unit) && group.generics.params.is_empty() =>

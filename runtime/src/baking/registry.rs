@@ -7,6 +7,7 @@ use super::baker::{BakeResult, Baker};
 use crate::authoring::{Authoring, Scene, TypeIndex};
 use crate::diagnostic::Error;
 use crate::guid::Guid;
+use crate::registration::registered;
 
 /// What `#[baker]` registers.
 pub struct BakerType {
@@ -17,8 +18,6 @@ pub struct BakerType {
     id: fn() -> TypeId,
     pub(super) bake: fn(&dyn Any, &mut Baker<'_>) -> BakeResult,
 }
-
-inventory::collect!(BakerType);
 
 impl BakerType {
     /// Describes a baker of `T`.
@@ -79,7 +78,7 @@ pub(super) struct Bakers(Vec<Selected>);
 
 impl Bakers {
     pub(super) fn for_scene(scene: &Scene) -> Self {
-        let all = inventory::iter::<BakerType>.into_iter();
+        let all = registered::<BakerType>();
         let taken = all.filter(|baker| scene.selection().includes(baker.module, (baker.id)()));
         let mut taken: Vec<_> =
             taken.filter_map(|baker| Some((scene.registry().index_of(baker.authoring)?, baker))).collect();

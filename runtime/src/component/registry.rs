@@ -2,12 +2,11 @@
 
 use super::ComponentType;
 use crate::diagnostic::{Error, ErrorKind, Result, nearest};
+use crate::registration::registered;
 use crate::selection::Selection;
 
 /// What a derive submits for a type that is not generic.
 pub struct TypeRegistration(pub fn() -> ComponentType);
-
-inventory::collect!(TypeRegistration);
 
 /// The components and resources that stored data may name.
 #[derive(Clone, Debug)]
@@ -18,9 +17,9 @@ pub(crate) struct Registry {
 
 impl Registry {
     pub(crate) fn new(selection: &Selection) -> Self {
-        let registered = inventory::iter::<TypeRegistration>.into_iter().map(|entry| entry.0());
+        let linked = registered::<TypeRegistration>().map(|entry| entry.0());
         let mut types: Vec<_> =
-            registered.filter(|ty| selection.includes(ty.module(), ty.rust_type_id())).collect();
+            linked.filter(|ty| selection.includes(ty.module(), ty.rust_type_id())).collect();
         types.sort_unstable();
         Self { types }
     }

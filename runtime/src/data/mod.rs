@@ -35,7 +35,8 @@ pub type EntityMap<'a> = dyn FnMut(Entity) -> Entity + 'a;
     message = "`{Self}` is not `Data`, so Kiln cannot patch, save or hash it",
     label = "not `Data`",
     note = "for a type of your own, add `#[derive(Data, Clone)]`; for a serde type, mark the field `#[data(serde)]`",
-    note = "to keep any type at the price of baking and saving, use `#[component(opaque)]` or `#[resource(opaque)]`"
+    note = "to keep any type at the price of baking and saving, use `#[component(opaque)]` or `#[resource(opaque)]`",
+    note = "a tuple holds at most 16 values; for more, use a struct"
 )]
 pub trait Data: Clone + Send + Sync + 'static {
     #[doc(hidden)]

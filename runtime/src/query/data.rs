@@ -23,7 +23,8 @@ use crate::entity::Entity;
 #[diagnostic::on_unimplemented(
     message = "a query cannot give `{Self}`",
     label = "not query data",
-    note = "borrow a component with `&T` or `&mut T`; filters such as `With<T>` go second, as in `Query<&A, With<B>>`"
+    note = "borrow a component with `&T` or `&mut T`; filters such as `With<T>` go second, as in `Query<&A, With<B>>`",
+    note = "a tuple holds at most 16 items; for more, put tuples or `#[derive(QueryData)]` structs inside it"
 )]
 pub trait QueryData {
     /// What one entity gives.

@@ -14,7 +14,8 @@ mod sealed {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a query filter",
     label = "not a filter",
-    note = "write `With<T>` to require a component; to borrow several, put them in one tuple: `Query<(&A, &B)>`"
+    note = "write `With<T>` to require a component; to borrow several, put them in one tuple: `Query<(&A, &B)>`",
+    note = "a tuple holds at most 16 filters; for more, put tuples inside it"
 )]
 pub trait QueryFilter: sealed::Filter + 'static {
     #[doc(hidden)]
@@ -25,7 +26,8 @@ pub trait QueryFilter: sealed::Filter + 'static {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a component",
     label = "not a component",
-    note = "name the type itself, without `&`, and give it `#[derive(Component, Clone)]`"
+    note = "name the type itself, without `&`, and give it `#[derive(Component, Clone)]`",
+    note = "a tuple holds at most 16 components; for more, put tuples inside it"
 )]
 pub trait ComponentSet: sealed::Set + 'static {
     #[doc(hidden)]

@@ -10,7 +10,8 @@ use crate::diagnostic::Result;
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is neither a component nor a bundle of them",
     label = "not a bundle",
-    note = "add `#[derive(Component, Clone)]`, or `#[derive(Bundle)]` for a struct of components"
+    note = "add `#[derive(Component, Clone)]`, or `#[derive(Bundle)]` for a struct of components",
+    note = "a tuple holds at most 16 bundles; for more, put tuples inside it, or use such a struct"
 )]
 pub trait Bundle: Send + Sync + 'static {
     #[doc(hidden)]

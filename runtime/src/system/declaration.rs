@@ -206,5 +206,3 @@ impl Selection {
 
 /// What `#[system]` and `#[system_group]` submit: the module, and how to build the declaration.
 pub struct SystemRegistration(pub &'static str, pub fn() -> System);
-
-inventory::collect!(SystemRegistration);

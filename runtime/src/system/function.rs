@@ -42,7 +42,8 @@ impl<E: Into<Error>> SystemOutput for Result<(), E> {
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a system or a hook",
     label = "not a function of system parameters",
-    note = "every parameter must be a `SystemParam`, and it must return nothing or a `Result<()>`"
+    note = "every parameter must be a `SystemParam`, and it must return nothing or a `Result<()>`",
+    note = "it takes at most 16 parameters; for more, put some of them in a tuple"
 )]
 pub trait SystemFunction<Marker>: sealed::Call<Marker> {}
 

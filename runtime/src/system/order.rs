@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::declaration::{Home, System, SystemId, SystemRegistration};
 use super::groups::{self, BakingGroup, SimulationGroup, SystemGroup};
 use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::registration::registered;
 use crate::selection::Selection;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -79,7 +80,7 @@ impl Tree {
         systems.reverse();
         systems.extend(groups::built_in());
         let mut unselected = HashSet::default();
-        for SystemRegistration(module, declare) in inventory::iter::<SystemRegistration> {
+        for SystemRegistration(module, declare) in registered::<SystemRegistration>() {
             let system = declare();
             if selection.includes(module, system.id.ty) {
                 systems.push(system)

@@ -5,6 +5,12 @@
 
 mod door;
 
+/// What an engine that is built on Kiln gives its games.
+pub mod prelude {
+    pub use ::oven as kiln_ecs;
+    pub use ::oven::prelude::*;
+}
+
 /// An enum as a field.
 #[derive(::oven::Data, ::oven::authoring::Authoring, Clone, Debug, PartialEq)]
 pub enum Glaze {

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::{Authoring, Decoder, Layers, Schemas};
 use crate::authoring::syntax::{Fault, Mark, Value, shortened};
 use crate::diagnostic::nearest;
+use crate::registration::registered;
 use crate::selection::{Selection, is_built_in};
 
 /// An authoring component of any type.
@@ -29,8 +30,6 @@ pub struct AuthoringType {
     pub(crate) decode: fn(Layers<'_>, &mut Decoder<'_>) -> Option<Box<dyn AnyAuthoring>>,
     pub(crate) schema: fn(&mut Schemas) -> Value<'static>,
 }
-
-inventory::collect!(AuthoringType);
 
 impl AuthoringType {
     /// Describes `T`.
@@ -69,7 +68,7 @@ pub(crate) struct Registry {
 
 impl Registry {
     pub(crate) fn new(selection: &Selection) -> Self {
-        let all = inventory::iter::<AuthoringType>.into_iter();
+        let all = registered::<AuthoringType>();
         let mut types: Vec<_> = all.filter(|entry| selection.includes(entry.module, entry.id)).collect();
         types.sort_by_key(|entry| (entry.name, entry.module));
         let indexed = || types.iter().copied().zip((0..).map(TypeIndex));

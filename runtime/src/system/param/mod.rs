@@ -38,7 +38,8 @@ use crate::world::World;
     message = "a system cannot take `{Self}`",
     label = "not a system parameter",
     note = "a system takes `Query<…>`, `Res<T>`, `ResMut<T>`, `&mut Commands`, `EventReader<E>`, `EventWriter<E>`, \
-            `Local<T>`, `Scratch<T>` or `&mut World`"
+            `Local<T>`, `Scratch<T>` or `&mut World`",
+    note = "a tuple holds at most 16 parameters; for more, put tuples inside it"
 )]
 pub unsafe trait SystemParam {
     #[doc(hidden)]
