@@ -8,7 +8,7 @@ use std::fmt;
 
 pub use error::{Error, ErrorKind, Result};
 pub use place::Place;
-pub(crate) use text::{nearest, printable};
+pub(crate) use text::{json_text, nearest, printable};
 
 /// Whether a [`Diagnostic`] stops the work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -2,10 +2,27 @@
 
 use std::borrow::Cow;
 
+/// Whether `c` is a control character, or changes the direction of the text after it.
+fn is_unsafe(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` as a JSON string, with its quotes, that is also safe to show on a terminal.
+pub(crate) fn json_text(text: &str) -> String {
+    let mut json = String::from('"');
+    for c in text.chars() {
+        match c {
+            '"' | '\\' => json.extend(['\\', c]),
+            '\n' => json += "\\n",
+            _ if is_unsafe(c) => json += &format!("\\u{:04x}", u32::from(c)),
+            _ => json.push(c),
+        }
+    }
+    json + "\""
+}
+
 /// `text` with control characters escaped, so that it cannot drive a terminal or forge a line.
 pub(crate) fn printable(text: &str) -> Cow<'_, str> {
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     if !text.contains(is_unsafe) {
         return Cow::Borrowed(text);
     }

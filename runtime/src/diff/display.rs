@@ -5,8 +5,9 @@ use std::fmt;
 
 use super::change_set::{Change, ChangeSet};
 use crate::component::{ComponentType, EntityGuid, Name};
-use crate::data::dynamic::{Notation, PrintTokens, Walk, changed_fields, json_text, print};
+use crate::data::dynamic::{Notation, PrintTokens, Walk, changed_fields, print};
 use crate::data::{Data, Decoder, ShapeId};
+use crate::diagnostic::json_text;
 use crate::packing::{Key, NULL_TOKEN, PackedTable};
 
 /// An entity as messages show it: its name, or failing that its key.

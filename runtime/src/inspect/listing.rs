@@ -5,7 +5,8 @@ use std::io::{self, Write};
 use super::components;
 use super::values::text_of;
 use crate::component::Name;
-use crate::data::dynamic::{Notation, json_text};
+use crate::data::dynamic::Notation;
+use crate::diagnostic::json_text;
 use crate::entity::Entity;
 use crate::world::World;
 

@@ -4,7 +4,8 @@ use std::fmt;
 
 use crate::component::{ComponentType, EntityGuid, Name};
 use crate::data::Encoder;
-use crate::data::dynamic::{Notation, PrintTokens, json_text, print};
+use crate::data::dynamic::{Notation, PrintTokens, print};
+use crate::diagnostic::json_text;
 use crate::entity::Entity;
 use crate::packing::{Blobs, NULL_TOKEN, Packer};
 use crate::storage::ComponentRef;

@@ -1,12 +1,12 @@
 //! The header that every stored form starts with, and whole-file input and output.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::atomic_write::write_atomically;
 use crate::data::{Encoder, Malformed};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Place, Result};
 
@@ -127,7 +127,7 @@ impl Sealed {
     }
 
     pub(crate) fn write(&self, path: &Path) -> Result<()> {
-        write_atomically(path, &self.bytes)
+        write_atomically(path, &self.bytes).map_err(|error| cannot("write", path, &error))
     }
 
     /// Runs `parse` on the body, and names the file in its errors.
@@ -143,27 +143,6 @@ impl Sealed {
     pub(crate) fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }
-}
-
-/// Writes a file so that a reader, or a crash, finds either the old content or the new.
-fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    static WRITES: AtomicU32 = AtomicU32::new(0);
-    let cannot_write = |error| cannot("write", path, &error);
-    // A link is followed, and a device or pipe is written to, rather than replaced.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    if fs::metadata(&target).is_ok_and(|metadata| !metadata.is_file()) {
-        return fs::write(&target, bytes).map_err(cannot_write);
-    }
-    let draft =
-        target.with_file_name(format!(".kiln-{}-{}.tmp", std::process::id(), WRITES.fetch_add(1, Relaxed)));
-    let mut file = File::create_new(&draft).map_err(cannot_write)?;
-    let written = file.write_all(bytes).and_then(|()| file.sync_all());
-    drop(file);
-    written.and_then(|()| fs::rename(&draft, &target)).map_err(|error| {
-        // The first error is the one to report.
-        let _ = fs::remove_file(&draft);
-        cannot_write(error)
-    })
 }
 
 fn cannot(verb: &str, path: &Path, error: &io::Error) -> Error {

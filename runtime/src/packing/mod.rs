@@ -1,6 +1,7 @@
 //! What change sets, entity scenes and saved worlds have in common: entities as encoded columns, with the types
 //! and blobs that those need, and the rules for what leaves a world.
 
+mod atomic_write;
 mod blobs;
 mod envelope;
 mod filter;

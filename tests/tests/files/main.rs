@@ -7,3 +7,4 @@ mod migration;
 mod saved_worlds;
 mod sections;
 mod support;
+mod writing;

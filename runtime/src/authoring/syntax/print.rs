@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use super::{Entry, Kind, Value};
+use crate::diagnostic::json_text;
 
 /// `value` as RON on one line.
 pub(crate) fn to_ron(value: &Value<'_>) -> String {
@@ -41,8 +42,8 @@ fn write_json(json: &mut String, value: &Value<'_>, depth: usize) {
     match &value.kind {
         Kind::Null => json.push_str("null"),
         Kind::Bool(_) | Kind::Number(_) => json.push_str(&to_ron(value)),
-        Kind::Text(text) => write_json_text(json, text),
-        Kind::Named(name, None) => write_json_text(json, name),
+        Kind::Text(text) => json.push_str(&json_text(text)),
+        Kind::Named(name, None) => json.push_str(&json_text(name)),
         Kind::Named(name, Some(payload)) => {
             let payload = match payload.items() {
                 Some([only]) => only,
@@ -66,24 +67,11 @@ fn write_json(json: &mut String, value: &Value<'_>, depth: usize) {
             for (index, entry) in entries.iter().enumerate() {
                 json.push_str(if index == 0 { "{\n" } else { ",\n" });
                 json.push_str(&"  ".repeat(depth + 1));
-                write_json_text(json, &entry.key);
+                json.push_str(&json_text(&entry.key));
                 json.push_str(": ");
                 write_json(json, &entry.value, depth + 1);
             }
             let _ = write!(json, "\n{}}}", "  ".repeat(depth));
         }
     }
-}
-
-fn write_json_text(json: &mut String, text: &str) {
-    json.push('"');
-    for c in text.chars() {
-        match c {
-            '"' | '\\' => json.extend(['\\', c]),
-            '\n' => json.push_str("\\n"),
-            _ if c.is_control() => drop(write!(json, "\\u{:04x}", u32::from(c))),
-            _ => json.push(c),
-        }
-    }
-    json.push('"');
 }

@@ -9,6 +9,6 @@ mod walk;
 
 pub(crate) use fields::{changed_fields, merge};
 pub(crate) use migrate::Migration;
-pub(crate) use print::{Notation, PrintTokens, json_text, print};
+pub(crate) use print::{Notation, PrintTokens, print};
 pub(crate) use stored_schema::{read_schema, take_shape_id, write_schema};
 pub(crate) use walk::{Token, Walk};

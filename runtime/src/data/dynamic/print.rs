@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::Walk;
 use crate::data::{Data, Field, Malformed, Scalar, Schema, Shape, ShapeId};
-use crate::diagnostic::printable;
+use crate::diagnostic::json_text;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Notation {
@@ -33,20 +33,6 @@ pub(crate) fn print(
         Ok(()) => printer.out,
         Err(fault) => json_text(&format!("unprintable: {fault}")),
     }
-}
-
-/// `text` as a JSON string that is also safe to show on a terminal.
-pub(crate) fn json_text(text: &str) -> String {
-    let mut out = String::from('"');
-    for c in text.chars() {
-        let alone = &*c.encode_utf8(&mut [0; 4]).to_owned();
-        match c {
-            '"' | '\\' => out.extend(['\\', c]),
-            _ if printable(alone) != alone => out += &format!("\\u{:04x}", u32::from(c)),
-            _ => out.push(c),
-        }
-    }
-    out + "\""
 }
 
 struct Printer<'a> {
