@@ -42,6 +42,11 @@ impl Guid {
         input[32..].copy_from_slice(&ordinal.to_le_bytes());
         Self::from_bits(xxh3_128_with_seed(&input, 0))
     }
+
+    /// The guid of the root of a prefab's template, by the prefab's path from the scene's folder.
+    pub(crate) fn of_template(path: &str) -> Self {
+        Self::default().derive("template", 0).derive(path, 0)
+    }
 }
 
 impl fmt::Display for Guid {

@@ -25,6 +25,7 @@
 //! | hold data | [`World`], [`derive(Component)`](macro@Component), [`derive(Resource)`](macro@Resource) |
 //! | read and bake scenes | the modules `authoring`, `baking` and `live` (default features) |
 //! | ship scenes and save games | [`entity_scene`] |
+//! | open and stream scenes from systems, and update saved games | [`scenes`], [`App::resume`] |
 //!
 //! The manual is the `docs` folder of the repository.
 #![deny(missing_docs)]
@@ -53,6 +54,7 @@ mod world;
 pub mod diff;
 pub mod entity_scene;
 pub mod inspect;
+pub mod scenes;
 
 #[cfg(feature = "baking")]
 pub mod authoring;
@@ -63,7 +65,7 @@ pub mod cli;
 #[cfg(feature = "live")]
 pub mod live;
 
-pub use app::App;
+pub use app::{App, ResumeOptions, ResumeReport, SceneFolder};
 #[cfg(feature = "baking")]
 pub use authoring::Authoring;
 pub use commands::{BulkCommand, Commands, Playback};

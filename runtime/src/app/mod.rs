@@ -1,13 +1,23 @@
 //! A world, its systems and its scenes, together.
+//!
+//! A frame begins with what can be done only between frames: the requests of systems are served, and the saves of
+//! live scenes are patched in. Then the schedule runs.
 
+mod feed;
+mod folder;
+mod rejoin;
+mod requests;
 mod saving;
 mod scenes;
 
 use std::fmt;
 use std::time::Duration;
 
+pub use folder::SceneFolder;
+pub use saving::{ResumeOptions, ResumeReport};
 use web_time::Instant;
 
+use crate::component::ComponentType;
 use crate::diagnostic::Result;
 use crate::selection::Selection;
 use crate::system::{Schedule, Time};
@@ -36,6 +46,8 @@ pub struct App {
     world: World,
     schedule: Schedule,
     scenes: scenes::Scenes,
+    /// Those that the world had when the create hooks had run.
+    starting_resources: Vec<ComponentType>,
     last_update: Option<Instant>,
 }
 
@@ -63,6 +75,7 @@ impl App {
     pub fn with_world(mut world: World) -> Result<Self> {
         Ok(Self {
             schedule: Schedule::new(&mut world)?,
+            starting_resources: world.resources().map(|resource| resource.ty()).collect(),
             world,
             scenes: Default::default(),
             last_update: None,
@@ -105,6 +118,8 @@ impl App {
     /// # Errors
     /// As [`Schedule::update`].
     pub fn update_by(&mut self, delta: Duration) -> Result<()> {
+        self.notice_replaced_world();
+        self.serve_requests();
         #[cfg(feature = "live")]
         self.patch_live_scenes();
         self.schedule.update(&mut self.world, delta)
@@ -119,8 +134,12 @@ impl App {
     }
 
     /// Goes back to a snapshot, so that the same input gives the same frames again.
+    ///
+    /// The scenes that were open then are open again, and no others. One whose files have been saved since catches
+    /// up with them; [`resume_report`](Self::resume_report) says what that did.
     pub fn restore(&mut self, snapshot: &Snapshot) {
         self.schedule.restore(&mut self.world, snapshot);
+        self.rejoin_scenes(rejoin::Occasion::Restore);
     }
 
     /// Stops the systems and runs their destroy hooks. Dropping an app does the same, but cannot report errors.

@@ -1,14 +1,91 @@
 //! Saving and resuming the game.
 
+use std::any::type_name;
+use std::collections::BTreeMap;
+use std::fmt;
+
 use super::App;
+use super::rejoin::Occasion;
 use crate::commands::Commands;
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity_scene::{SavedSystem, SavedWorld};
+use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use crate::diff::Precedence;
+use crate::entity_scene::{Program, SavedSystem, SavedWorld};
+use crate::scenes::CatchUp;
 use crate::system::SystemState;
 
+/// How [`App::resume_with`] goes on from a saved game.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ResumeOptions {
+    precedence: Option<Precedence>,
+    matches_by_order: bool,
+    /// New paths by old ones.
+    renamed_systems: BTreeMap<String, String>,
+}
+
+impl ResumeOptions {
+    /// As [`App::resume`] does it.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whose value stays where the game and an updated scene have both changed a field. Without this it is the
+    /// scene's if that is open live, and otherwise the game's.
+    pub fn precedence(self, precedence: Precedence) -> Self {
+        Self { precedence: Some(precedence), ..self }
+    }
+
+    /// Takes a saved scene whose file is not open for the scene that this app opened in the same turn, whatever
+    /// its path. That suits a program that is told its scene on the command line.
+    pub fn match_by_order(self, matches_by_order: bool) -> Self {
+        Self { matches_by_order, ..self }
+    }
+
+    /// Gives `system` the state that was saved under `old_path`. A system that has only moved to another module is
+    /// recognised without this, unless its name is ambiguous.
+    pub fn rename_system<T: 'static>(mut self, old_path: &str, _system: T) -> Self {
+        self.renamed_systems.insert(old_path.to_owned(), type_name::<T>().to_owned());
+        self
+    }
+}
+
+/// What a restore or a resume did beyond going back. `Display` gives a line for each thing.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ResumeReport {
+    /// How each scene caught up.
+    pub scenes: Vec<CatchUp>,
+    /// The state of systems that had to be dropped.
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl fmt::Display for ResumeReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut lines = Vec::new();
+        for CatchUp { path, outcome, .. } in &self.scenes {
+            let name =
+                path.as_ref().map_or_else(|| "a scene".to_owned(), |path| format!("`{}`", path.display()));
+            match outcome {
+                Ok(report) if report.changes.is_empty() => lines.push(format!("{name} is unchanged")),
+                Ok(report) => {
+                    let crate::diff::PatchReport { created, destroyed, edited, .. } = report.patch;
+                    lines.push(format!(
+                        "{name} has changed: {created} created, {destroyed} destroyed, {edited} edited"
+                    ));
+                    lines.extend(report.patch.conflicts.iter().map(ToString::to_string));
+                    lines.extend(report.patch.warnings.iter().map(ToString::to_string));
+                }
+                Err(error) => lines.push(format!("{name} stays as it was saved\n{error}")),
+            }
+        }
+        lines.extend(self.warnings.iter().map(ToString::to_string));
+        f.write_str(&lines.join("\n"))
+    }
+}
+
 impl App {
-    /// Saves the world with the state of the systems: their `Local`s, switches, unread events, and what their change
-    /// filters have seen.
+    /// Saves the world with its open scenes and the state of the systems: their `Local`s, switches, unread events,
+    /// and what their change filters have seen.
     ///
     /// # Errors
     /// If an entity has an opaque component, or commands are waiting for a later frame.
@@ -23,24 +100,52 @@ impl App {
                 .with_help("save after a frame that leaves none waiting")
                 .in_system(&state.name));
         }
-        SavedWorld::with_systems(&self.world, &states.into_iter().map(saved).collect::<Vec<_>>())
+        SavedWorld::of_program(&self.world, &self.program(states))
     }
 
     /// Goes on from a saved game, so that the same input gives the same frames as it would have. No hook runs.
     ///
-    /// A system that was not in the saved game keeps its state, and sees everything as changed.
+    /// Each of its scenes then catches up with its file: as that is open in this app, or else as it lies in the
+    /// [scene folder](Self::set_scene_folder). One that is in neither stays as it was saved, and
+    /// [the report](Self::resume_report) says so. Scenes that the game did not have open are closed.
+    ///
+    /// A system that was not in the saved game keeps its state, and sees everything as changed. A resource that the
+    /// program has gained since stays.
     ///
     /// # Errors
     /// If the game is damaged, or does not fit the program's types. Nothing changes then.
     pub fn resume(&mut self, game: &SavedWorld) -> Result<()> {
-        let known: Vec<_> = self.schedule.states()?.into_iter().map(saved).collect();
-        // Generic resources, such as the queues of events, do not register themselves.
+        self.resume_with(game, &ResumeOptions::new()).map(drop)
+    }
+
+    /// As [`resume`](Self::resume), with options, and gives the report.
+    ///
+    /// # Errors
+    /// As for `resume`.
+    pub fn resume_with(&mut self, game: &SavedWorld, options: &ResumeOptions) -> Result<&ResumeReport> {
+        let renamed_systems = options.renamed_systems.clone();
+        let program = Program { renamed_systems, ..self.program(self.schedule.states()?) };
+        // Generic resources, such as the queues of generic events, do not register themselves.
         for ty in self.world.resources().map(|resource| resource.ty()).collect::<Vec<_>>() {
             self.world.register(ty);
         }
-        let systems = game.resume_systems(&mut self.world, &known)?;
+        let (systems, warnings) = game.resume_program(&mut self.world, &program)?;
         self.schedule.adopt(&mut self.world);
-        self.schedule.set_states(&systems.into_iter().map(resumed).collect::<Vec<_>>())
+        self.schedule.set_states(&systems.into_iter().map(resumed).collect::<Vec<_>>())?;
+        let &ResumeOptions { precedence, matches_by_order, .. } = options;
+        self.rejoin_scenes(Occasion::Resume { precedence, matches_by_order });
+        self.scenes.report.warnings = warnings;
+        Ok(&self.scenes.report)
+    }
+
+    /// What the last resume or restore did.
+    pub fn resume_report(&self) -> &ResumeReport {
+        &self.scenes.report
+    }
+
+    fn program(&self, states: Vec<SystemState>) -> Program {
+        let systems = states.into_iter().map(saved).collect();
+        Program { systems, starting_resources: self.starting_resources.clone(), ..Program::default() }
     }
 }
 

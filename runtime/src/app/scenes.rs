@@ -1,30 +1,45 @@
 //! Opening scenes into an app, and closing them.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
-use super::App;
+#[cfg(feature = "live")]
+use super::feed::Supply;
+use super::feed::{Feed, Reader};
+use super::folder::origin_of;
+use super::{App, ResumeReport, SceneFolder};
 #[cfg(feature = "baking")]
-use crate::authoring::Scene;
-#[cfg(feature = "baking")]
-use crate::baking::{Bake, BakeOptions};
+use crate::baking::Bake;
 use crate::diagnostic::{Diagnostic, Result};
-#[cfg(feature = "baking")]
-use crate::diff::Patcher;
-use crate::entity_scene::{EntityScene, SceneId};
+use crate::diff::Timeline;
+use crate::entity_scene::{SceneId, Sections};
 #[cfg(feature = "live")]
 use crate::live::{LiveScene, Reload};
 
 #[derive(Default)]
 pub(super) struct Scenes {
-    warnings: BTreeMap<SceneId, Vec<Diagnostic>>,
-    #[cfg(feature = "live")]
-    live: BTreeMap<SceneId, LiveScene>,
+    /// By the id that the world knows the scene by.
+    pub(super) feeds: BTreeMap<SceneId, Feed>,
+    /// That of the world when the feeds were last matched with its scenes.
+    pub(super) timeline: Option<Timeline>,
+    pub(super) folder: Option<SceneFolder>,
+    /// The files that the program has opened live. They are followed again whenever their scene comes back.
+    pub(super) followed: BTreeSet<PathBuf>,
+    pub(super) report: ResumeReport,
     #[cfg(feature = "live")]
     reloads: Vec<Reload>,
 }
 
 impl App {
+    /// Says where the game's scenes are. Systems can then [ask for](crate::scenes::SceneRequests) those, and
+    /// [resuming](Self::resume) opens those that a saved game names.
+    ///
+    /// Scenes that are opened from there afterwards are saved by their path from it, so a save outlasts a move of
+    /// the folder.
+    pub fn set_scene_folder(&mut self, folder: SceneFolder) {
+        self.scenes.folder = Some(folder);
+    }
+
     /// Loads a baked `.entities` file, or with the `baking` feature bakes a scene file once. A file may be opened
     /// several times over.
     ///
@@ -32,47 +47,48 @@ impl App {
     /// All that is wrong with it. The world is then untouched.
     pub fn open(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
         let path = path.as_ref();
-        #[cfg(feature = "baking")]
-        if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("entities")) {
-            return self.open_bake(self.bake_of(path)?);
-        }
-        EntityScene::read(path)?.load(&mut self.world)
+        let feed = Reader::of(&self.world).read(path, origin_of(path, self.scenes.folder.as_ref()), false)?;
+        self.open_feed(feed, None, Sections::ALL)
+    }
+
+    pub(super) fn open_feed(
+        &mut self,
+        mut feed: Feed,
+        id: Option<SceneId>,
+        sections: Sections,
+    ) -> Result<SceneId> {
+        self.notice_replaced_world();
+        let id = feed.open(&mut self.world, id, sections)?;
+        self.scenes.feeds.insert(id, feed);
+        Ok(id)
     }
 
     /// The warnings from opening a scene. Those of later saves come with each reload.
     pub fn scene_warnings(&self, scene: SceneId) -> &[Diagnostic] {
-        self.scenes.warnings.get(&scene).map_or(&[], Vec::as_slice)
+        self.scenes.feeds.get(&scene.current(&self.world)).map_or(&[], |feed| &feed.warnings)
     }
 
     /// Despawns a scene's entities and the instances of its templates, and stops following its files.
     pub fn close(&mut self, scene: SceneId) {
-        self.scenes.warnings.remove(&scene);
-        #[cfg(feature = "live")]
-        self.scenes.live.remove(&scene);
+        self.notice_replaced_world();
+        self.scenes.feeds.remove(&scene.current(&self.world));
         scene.unload(&mut self.world);
     }
 }
 
 #[cfg(feature = "baking")]
 impl App {
-    fn bake_of(&self, path: &Path) -> Result<Bake> {
-        let workers = self.world.workers();
-        Bake::new(
-            Scene::open_on(path, self.world.selection(), workers.clone()),
-            BakeOptions::new().workers(workers.clone()),
-        )
-    }
-
     /// As [`open`](Self::open), for a scene in memory or with options of its own.
     ///
     /// # Errors
     /// As [`Bake::pass`].
-    pub fn open_bake(&mut self, mut bake: Bake) -> Result<SceneId> {
-        let pass = bake.first_pass()?;
-        let scene = SceneId::new(&mut self.world);
-        Patcher::for_scene(scene).apply(&pass.changes, &mut self.world)?;
-        self.scenes.warnings.insert(scene, pass.warnings);
-        Ok(scene)
+    pub fn open_bake(&mut self, bake: Bake) -> Result<SceneId> {
+        self.open_bake_as(bake, false)
+    }
+
+    fn open_bake_as(&mut self, bake: Bake, is_live: bool) -> Result<SceneId> {
+        let origin = origin_of(bake.scene().path(), self.scenes.folder.as_ref());
+        self.open_feed(Feed::of_bake(bake, origin, is_live)?, None, Sections::ALL)
     }
 }
 
@@ -84,7 +100,9 @@ impl App {
     /// # Errors
     /// As [`LiveScene::open`].
     pub fn open_live(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
-        self.open_bake_live(self.bake_of(path.as_ref())?)
+        let scene = self.open_bake_live(Reader::of(&self.world).bake(path.as_ref())?)?;
+        self.scenes.followed.insert(self.scenes.feeds[&scene].location.clone());
+        Ok(scene)
     }
 
     /// As [`open_live`](Self::open_live), for a scene in memory or with options of its own.
@@ -92,16 +110,15 @@ impl App {
     /// # Errors
     /// As [`LiveScene::open`].
     pub fn open_bake_live(&mut self, bake: Bake) -> Result<SceneId> {
-        let (live, report) = LiveScene::open(bake, &mut self.world)?;
-        let scene = live.id();
-        self.scenes.warnings.insert(scene, report.pass.warnings);
-        self.scenes.live.insert(scene, live);
-        Ok(scene)
+        self.open_bake_as(bake, true)
     }
 
     /// A scene that is open live, to edit or inspect.
     pub fn live_scene(&self, scene: SceneId) -> Option<&LiveScene> {
-        self.scenes.live.get(&scene)
+        match &self.scenes.feeds.get(&scene.current(&self.world))?.supply {
+            Supply::Live(live) => Some(live),
+            Supply::Fixed(_) => None,
+        }
     }
 
     /// The reloads that the last frame began with. Systems get the same as events.
@@ -110,9 +127,12 @@ impl App {
     }
 
     pub(super) fn patch_live_scenes(&mut self) {
-        let Scenes { live, reloads, .. } = &mut self.scenes;
+        let Scenes { feeds, reloads, .. } = &mut self.scenes;
         reloads.clear();
-        for scene in live.values_mut() {
+        // A scene may have been unloaded through the world.
+        feeds.retain(|id, _| id.is_open(&self.world));
+        for feed in feeds.values_mut() {
+            let Supply::Live(scene) = &mut feed.supply else { continue };
             while let Some(reload) = scene.poll(&mut self.world) {
                 self.world.send(reload.clone());
                 reloads.push(reload);

@@ -156,6 +156,11 @@ impl Bake {
         self.pass()
     }
 
+    /// What the changes of the passes so far add up to.
+    pub(crate) fn records(&self) -> crate::packing::Records {
+        self.differ.output()
+    }
+
     /// The world that bakers and baking systems work in, with baking types and the entities that are not output.
     pub fn conversion_world(&self) -> &World {
         &self.conversion.world

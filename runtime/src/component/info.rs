@@ -273,6 +273,13 @@ impl ComponentType {
         self.0.facts.data.as_ref().is_some_and(|data| data.has_entities)
     }
 
+    /// Whether a resource gets its default only in an app whose systems name it. That goes for those of Kiln's own
+    /// that a program need not use, so that they do not show in its world.
+    pub(crate) fn starts_on_demand(self) -> bool {
+        const MODULES: [&str; 1] = ["kiln_ecs::scenes::requests"];
+        MODULES.contains(&self.module())
+    }
+
     pub(crate) fn default_writer(self) -> Option<WriteDefault> {
         self.0.facts.write_default
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{AnyBlob, BlobKind, Data};
+use super::{AnyBlob, BlobKind, Data, SceneBits};
 use crate::entity::Entity;
 
 /// Why bytes are not a value of the expected type.
@@ -36,6 +36,11 @@ pub(crate) trait DecodeTokens {
     fn entity(&mut self, token: u64) -> Result<Entity, Malformed>;
     /// Must give a blob of `kind`.
     fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Malformed>;
+
+    /// The id that a stored scene goes by now.
+    fn scene(&mut self, stored: SceneBits) -> SceneBits {
+        stored
+    }
 }
 
 /// Reads values from the front of a byte slice.
@@ -129,6 +134,10 @@ impl<'a> Decoder<'a> {
     pub(crate) fn take_entity(&mut self) -> Result<Entity, Malformed> {
         let token = u64::decode(self)?;
         self.tokens.entity(token)
+    }
+
+    pub(super) fn scene(&mut self, stored: SceneBits) -> SceneBits {
+        self.tokens.scene(stored)
     }
 
     pub(crate) fn take_blob(&mut self, kind: BlobKind) -> Result<AnyBlob, Malformed> {

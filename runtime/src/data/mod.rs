@@ -9,6 +9,7 @@ mod encode;
 #[doc(hidden)]
 pub mod foreign;
 mod scalars;
+mod scene_bits;
 mod shape;
 mod vectors;
 
@@ -18,6 +19,7 @@ pub(crate) use decode::DecodeTokens;
 pub use decode::{Decoder, Malformed};
 pub use encode::Encoder;
 pub(crate) use encode::{EncodeTokens, Identity, content_hash};
+pub(crate) use scene_bits::SceneBits;
 pub use shape::{Field, Schema, ShapeId, Variant};
 pub(crate) use shape::{Scalar, Shape};
 

@@ -92,7 +92,8 @@ fn read_change(
     blobs: &mut Blobs,
 ) -> Result<(ComponentType, Change)> {
     let fitted = types.take_component(bytes)?;
-    let (ty, data) = (fitted.ty, fitted.ty.data()?);
+    let ty = fitted.ty;
+    let data = ty.data()?;
     let mut value = |bytes: &mut Decoder| -> Result<_> {
         let value = fitted.update(bytes.take_counted()?, 1, blobs)?.into_owned();
         let mut walk = Walk::new(&data.schema, &value);

@@ -1,68 +1,68 @@
 //! Turning old and new records into a change set.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 
 use super::change_set::{Change, ChangeSet, Edit};
 use crate::component::{Buffer, ComponentType, Linked};
-use crate::data::dynamic::{Token, Walk};
-use crate::data::{Data, Decoder, Shape};
-use crate::packing::{Blobs, Cell, Key, Record};
+use crate::data::dynamic::Token;
+use crate::packing::{Cell, Key, Record, Records, visit_references};
 
-pub(super) struct Comparison<'a> {
-    shadow: &'a HashMap<Key, Record>,
-    /// Those of the new records, and perhaps more.
-    blobs: &'a Blobs,
+impl ChangeSet {
+    /// The changes from the first record of each pair to the second. `old` has the names for messages.
+    pub(crate) fn of_pairs<'a>(old: &Records, pairs: impl Iterator<Item = [Option<&'a Record>; 2]>) -> Self {
+        let mut comparison = Comparison { old, changes: Self::default() };
+        let mut created = Vec::new();
+        for pair in pairs {
+            match pair {
+                [Some(old), Some(new)] => comparison.edit(old, new),
+                [Some(old), None] => comparison.destroy(old),
+                [None, new] => created.extend(new),
+            }
+        }
+        comparison.create(created);
+        let mut changes = comparison.changes;
+        changes.destroyed.sort_unstable();
+        changes.edited.sort_unstable_by_key(|edit| edit.guid);
+        changes
+    }
+}
+
+struct Comparison<'a> {
+    old: &'a Records,
     changes: ChangeSet,
 }
 
-impl<'a> Comparison<'a> {
-    pub(super) fn new(shadow: &'a HashMap<Key, Record>, blobs: &'a Blobs) -> Self {
-        Self { shadow, blobs, changes: ChangeSet::default() }
-    }
-
-    /// `fresh` is in order of guid.
-    pub(super) fn run<'b>(mut self, fresh: impl Iterator<Item = &'b Record>, gone: &[Key]) -> ChangeSet {
-        let mut created = Vec::new();
-        for record in fresh {
-            match self.shadow.get(&Key::of(record.guid)) {
-                None => created.push(record),
-                Some(old) if old.is_same(record) => {}
-                Some(old) => self.edit(old, record),
+impl Comparison<'_> {
+    fn create(&mut self, mut records: Vec<&Record>) {
+        records.sort_unstable_by_key(|record| record.guid);
+        records.iter().for_each(|record| record.copy_blobs_to(&mut self.changes.blobs));
+        let tables = Record::into_tables(records);
+        for table in &tables {
+            for column in &table.columns {
+                self.name_targets(column.ty, &column.values, column.len(table.rows));
             }
         }
-        let tables = Record::into_tables(created);
-        for table in &tables {
-            table
-                .columns
-                .iter()
-                .for_each(|column| self.mention(column.ty, &column.values, column.len(table.rows), true));
-        }
         self.changes.created = tables;
-        self.changes.destroyed = gone.iter().map(|key| self.shadow[key].guid).collect();
-        self.changes.destroyed.sort_unstable();
-        gone.iter().for_each(|&key| self.keep_name(key));
-        self.changes
+    }
+
+    fn destroy(&mut self, old: &Record) {
+        self.changes.destroyed.push(old.guid);
+        self.keep_name(Key::of(old.guid));
     }
 
     fn edit(&mut self, old: &Record, new: &Record) {
         let removed = old.cells().filter(|cell| new.cell(cell.ty).is_none());
         let mut changes: Vec<_> = removed.map(|cell| (cell.ty, Change::Remove)).collect();
         for cell in new.cells() {
-            changes.extend(
-                changes_to(old.cell(cell.ty), cell).into_iter().flatten().map(|change| (cell.ty, change)),
-            );
-        }
-        for (ty, change) in &changes {
-            match change {
-                Change::Add { value, .. } => self.mention(*ty, value, 1, true),
-                Change::Set { before, after } => {
-                    self.mention(*ty, before, 1, false);
-                    self.mention(*ty, after, 1, true);
+            for change in changes_to(old.cell(cell.ty), cell).into_iter().flatten() {
+                if let Change::Regroup { joined, left, .. } = &change {
+                    joined.iter().chain(left).for_each(|&key| self.keep_name(key));
                 }
-                Change::Regroup { joined, left, .. } => {
-                    joined.iter().chain(left).for_each(|&key| self.keep_name(key))
+                if change.values().next().is_some() {
+                    new.copy_blobs_of(cell, &mut self.changes.blobs);
                 }
-                Change::Remove | Change::SetEnabled(_) => {}
+                change.values().for_each(|value| self.name_targets(cell.ty, value, 1));
+                changes.push((cell.ty, change));
             }
         }
         if !changes.is_empty() {
@@ -71,33 +71,28 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// Keeps the names of the entities that `count` values refer to, and the blobs if the values will be decoded.
-    fn mention(&mut self, ty: ComponentType, values: &[u8], count: usize, is_decoded: bool) {
-        let data = ty.data().expect("opaque types were refused");
-        let has_blobs = data.schema.shapes.iter().any(|shape| matches!(shape, Shape::Blob(_)));
-        if !has_blobs && (!data.has_entities || self.shadow.is_empty()) {
-            return;
+    /// Keeps the names of the entities that `count` values refer to.
+    fn name_targets(&mut self, ty: ComponentType, values: &[u8], count: usize) {
+        if ty.has_entities() && !self.old.is_empty() {
+            visit_references(ty, values, count, &mut |token| {
+                if let Token::Entity(key) = token {
+                    self.keep_name(Key(key));
+                }
+            });
         }
-        let mut walk = Walk::new(&data.schema, values);
-        let mut keep = |token| match token {
-            Token::Entity(key) => self.keep_name(Key(key)),
-            Token::Blob(token) if is_decoded => self.changes.blobs.copy_from(self.blobs, token),
-            Token::Blob(_) => {}
-        };
-        // A value too deep to walk is too deep to decode, which the patch reports.
-        let _ = (0..count).try_for_each(|_| walk.visit(data.shape, &mut keep));
     }
 
     fn keep_name(&mut self, key: Key) {
-        self.changes.names.extend(self.shadow.get(&key).and_then(Record::name).map(|name| (key, name)));
+        self.changes.names.extend(self.old.get(key).and_then(Record::get).map(|name| (key, name)));
     }
 }
 
 fn changes_to(old: Option<Cell>, new: Cell) -> [Option<Change>; 2] {
     if new.ty.is::<Buffer<Linked>>() {
-        let members = |cell: Cell| Vec::<u64>::decode(&mut Decoder::plain(cell.value)).unwrap_or_default();
-        let (before, after) = (old.map(members).unwrap_or_default(), members(new));
-        let (joined, left) = (missing_from(&before, &after), missing_from(&after, &before));
+        let before = old.map(Cell::members).unwrap_or_default();
+        let after = new.members();
+        let joined = missing_from(&before, &after);
+        let left = missing_from(&after, &before);
         let differs = old.is_none() || !joined.is_empty() || !left.is_empty();
         return [differs.then_some(Change::Regroup { is_new: old.is_none(), joined, left }), None];
     }
@@ -112,7 +107,7 @@ fn changes_to(old: Option<Cell>, new: Cell) -> [Option<Change>; 2] {
 }
 
 /// Each of `members` that `group` lacks, once.
-fn missing_from(group: &[u64], members: &[u64]) -> Vec<Key> {
+fn missing_from(group: &[Key], members: &[Key]) -> Vec<Key> {
     let mut known: HashSet<_> = group.iter().collect();
-    members.iter().filter(|member| known.insert(member)).map(|&member| Key(member)).collect()
+    members.iter().filter(|member| known.insert(member)).copied().collect()
 }

@@ -1,19 +1,23 @@
 //! Finding what changed, at a cost that follows the change.
+//!
+//! The *shadow* holds a record for each entity of the last output, and [`Layout`] says where each was in its world.
+//! A diff finds the *suspects*, the entities in chunks that were written or reordered and those that refer to one
+//! that came or went; records them anew; and compares those records with the shadow's.
 
 use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use super::ChangeSet;
-use super::compare::Comparison;
 use super::timeline::Timeline;
 use crate::component::EntityGuid;
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::packing::{
-    Blobs, Key, NULL_TOKEN, Output, OutputFilter, Packer, Record, Recorder, duplicate_guid,
+    Blobs, Key, NULL_TOKEN, Output, OutputFilter, Packer, Record, Recorder, Records, duplicate_guid,
 };
 use crate::storage::{CHUNK_ROWS, Table, TableId, Version};
 use crate::world::World;
@@ -21,17 +25,32 @@ use crate::world::World;
 /// Remembers the last state of a world, and says what has changed since.
 ///
 /// It reads only the chunks that were written. Given another world than last time, it compares all of it.
+///
+/// ```
+/// use kiln_ecs::diff::Differ;
+/// use kiln_ecs::guid::Guid;
+/// use kiln_ecs::{EntityGuid, Name, World};
+///
+/// let mut world = World::new();
+/// let door = world.spawn((EntityGuid(Guid::from_bits(1)), Name::new("Door")));
+/// let mut differ = Differ::new();
+/// assert_eq!(differ.diff(&world)?.created().count(), 1);
+/// assert!(differ.diff(&world)?.is_empty());
+/// world.despawn(door);
+/// assert_eq!(differ.diff(&world)?.destroyed().count(), 1);
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Default)]
 pub struct Differ {
     filter: OutputFilter,
     /// The last output.
-    shadow: HashMap<Key, Record>,
-    source: Option<Source>,
+    shadow: Records,
+    layout: Option<Layout>,
     blobs: Blobs,
 }
 
 /// Where the shadow's entities were in the world that they came from.
-struct Source {
+struct Layout {
     timeline: Timeline,
     since: Version,
     /// The entities of each table that is seen.
@@ -76,39 +95,53 @@ impl Differ {
     /// If two entities have one guid, a member of a linked group has none, or a component cannot be output.
     pub fn diff(&mut self, world: &World) -> Result<ChangeSet> {
         let now = world.checkpoint();
-        let known = self.source.take().filter(|source| source.timeline == Timeline::of(world));
+        let known = self.layout.take().filter(|layout| layout.timeline == Timeline::of(world));
         let is_known = known.is_some();
-        let mut source = known.unwrap_or_else(|| Source::new(Timeline::of(world)));
-        let suspects = self.suspects(&source, world);
-        let fresh = self.record(&source, world, &suspects.entities);
-        let fresh = match fresh {
+        let mut layout = known.unwrap_or_else(|| Layout::new(Timeline::of(world)));
+        let suspects = self.suspects(&layout, world);
+        let mut fresh = match self.record(&layout, world, &suspects.entities) {
             Ok(fresh) => fresh,
             Err(error) => {
-                self.source = is_known.then_some(source);
+                self.layout = is_known.then_some(layout);
                 self.blobs.clear();
                 return Err(error);
             }
         };
 
-        let mut gone = source.catch_up(world, &self.filter, suspects, &fresh, now);
+        let mut gone = layout.update(world, &self.filter, suspects, &fresh, now);
         if !is_known {
-            gone = self.shadow.keys().copied().collect();
+            gone = self.shadow.iter().map(|record| Key::of(record.guid)).collect();
         }
-        gone.retain(|key| !source.entities.contains_key(key));
-        self.source = Some(source);
+        gone.retain(|key| !layout.entities.contains_key(key));
+        self.layout = Some(layout);
 
+        if !self.blobs.is_empty() {
+            let blobs = Arc::new(self.blobs.clone());
+            fresh.iter_mut().for_each(|fresh| fresh.record.keep_blobs(&blobs));
+            self.blobs.clear();
+        }
+        let shadow = &self.shadow;
+        fresh.retain(|fresh| {
+            !shadow.get(Key::of(fresh.record.guid)).is_some_and(|old| old.is_same(&fresh.record))
+        });
+        let kept = fresh.iter().map(|fresh| [shadow.get(Key::of(fresh.record.guid)), Some(&fresh.record)]);
         let changes =
-            Comparison::new(&self.shadow, &self.blobs).run(fresh.iter().map(|fresh| &fresh.record), &gone);
-        self.blobs.clear();
-        gone.iter().for_each(|key| drop(self.shadow.remove(key)));
-        self.shadow.extend(fresh.into_iter().map(|fresh| (Key::of(fresh.record.guid), fresh.record)));
+            ChangeSet::of_pairs(shadow, kept.chain(gone.iter().map(|&key| [shadow.get(key), None])));
+        gone.into_iter().for_each(|key| self.shadow.remove(key));
+        self.shadow.extend(fresh.into_iter().map(|fresh| fresh.record));
         Ok(changes)
     }
 
-    fn suspects(&mut self, source: &Source, world: &World) -> Suspects {
+    /// What the change sets so far add up to.
+    #[cfg(feature = "baking")]
+    pub(crate) fn output(&self) -> Records {
+        self.shadow.clone()
+    }
+
+    fn suspects(&mut self, layout: &Layout, world: &World) -> Suspects {
         let mut suspects = Suspects::default();
         for (id, table) in world.store.all_tables() {
-            let before = source.tables.get(id.index()).map_or(&[][..], Vec::as_slice);
+            let before = layout.tables.get(id.index()).map_or(&[][..], Vec::as_slice);
             let now = seen_entities(&self.filter, table);
             let common = before.len().min(now.len());
             suspects.entities.extend(before[common..].iter().chain(&now[common..]));
@@ -116,19 +149,19 @@ impl Differ {
                 suspects.reordered.push((id, common..now.len()));
             }
             let rows_of = |chunk: usize| chunk * CHUNK_ROWS..common.min((chunk + 1) * CHUNK_ROWS);
-            for rows in table.order.changed(common.div_ceil(CHUNK_ROWS), source.since).map(rows_of) {
+            for rows in table.order.changed(common.div_ceil(CHUNK_ROWS), layout.since).map(rows_of) {
                 let moved = rows.clone().filter(|&row| before[row] != now[row]);
                 suspects.entities.extend(moved.flat_map(|row| [before[row], now[row]]));
                 suspects.reordered.push((id, rows));
             }
-            self.find_rewritten(source, table, common, &mut suspects.entities);
+            self.find_rewritten(layout, table, common, &mut suspects.entities);
         }
 
         let key_now = |entity| self.filter.guid_of(world, entity).map(Key::of);
         let retargeted = suspects.entities.iter().filter(|&&entity| {
-            !source.referrers.is_empty() && source.keys.get(&entity).copied() != key_now(entity)
+            !layout.referrers.is_empty() && layout.keys.get(&entity).copied() != key_now(entity)
         });
-        let referrers: Vec<_> = retargeted.flat_map(|&target| source.referrers_of(target)).collect();
+        let referrers: Vec<_> = retargeted.flat_map(|&target| layout.referrers_of(target)).collect();
         suspects.entities.extend(referrers);
         suspects.entities.sort_unstable();
         suspects.entities.dedup();
@@ -136,24 +169,26 @@ impl Differ {
     }
 
     /// Most rows of a chunk that was written are as they were, so only the written column is compared.
-    fn find_rewritten(&mut self, source: &Source, table: &Table, len: usize, found: &mut Vec<Entity>) {
+    fn find_rewritten(&mut self, layout: &Layout, table: &Table, len: usize, found: &mut Vec<Entity>) {
         let Some(guids) = self.filter.guids_in(table) else { return };
-        let (mut recorder, mut packer) = (Recorder::default(), Packer::without_entities(&mut self.blobs));
-        for column in table.columns().iter().filter(|column| column.versions.latest() > source.since) {
+        let mut recorder = Recorder::default();
+        let mut packer = Packer::without_entities(&mut self.blobs);
+        for column in table.columns().iter().filter(|column| column.versions.latest() > layout.since) {
             let ty = column.ty();
-            let chunks = column
-                .versions
-                .changed(len.div_ceil(CHUNK_ROWS), source.since)
-                .take_while(|_| self.filter.shows_type(ty));
+            if !self.filter.shows_type(ty) {
+                continue;
+            }
+            let chunks = column.versions.changed(len.div_ceil(CHUNK_ROWS), layout.since);
             for rows in chunks.map(|chunk| chunk * CHUNK_ROWS..len.min((chunk + 1) * CHUNK_ROWS)) {
                 // In a loop of their own, the look-ups wait for memory together.
-                let records = guids[rows.clone()].iter().map(|guid| self.shadow.get(&Key::of(guid.0)));
+                let records = guids[rows.clone()].iter().map(|guid| self.shadow.get(Key::of(guid.0)));
                 let records: Vec<_> = records.collect();
                 records.iter().flatten().for_each(|record| record.prefetch());
                 for (row, record) in rows.zip(records) {
-                    let (entity, key) = (table.entities()[row], Key::of(guids[row].0));
+                    let entity = table.entities()[row];
+                    let key = Key::of(guids[row].0);
                     let is_same = !ty.has_entities()
-                        && (!ty.is::<EntityGuid>() || source.keys.get(&entity) == Some(&key))
+                        && (!ty.is::<EntityGuid>() || layout.keys.get(&entity) == Some(&key))
                         && record.and_then(|record| record.cell(ty))
                             == Some(recorder.cell(ty, (table, row), &mut packer));
                     if !is_same {
@@ -165,15 +200,17 @@ impl Differ {
     }
 
     /// Encodes those of `entities` that are seen, in order of guid.
-    fn record(&mut self, source: &Source, world: &World, entities: &[Entity]) -> Result<Vec<Fresh>> {
-        let (filter, mut recorder) = (&self.filter, Recorder::default());
-        let (mut output, mut fresh) = (Output::new(world, filter), Vec::with_capacity(entities.len()));
+    fn record(&mut self, layout: &Layout, world: &World, entities: &[Entity]) -> Result<Vec<Fresh>> {
+        let filter = &self.filter;
+        let mut recorder = Recorder::default();
+        let mut output = Output::new(world, filter);
+        let mut fresh = Vec::with_capacity(entities.len());
         let key_of = |entity| filter.guid_of(world, entity).map(Key::of);
         for &entity in entities {
             let Some((guid, place)) = filter.guid_of(world, entity).zip(world.store.row_of(entity)) else {
                 continue;
             };
-            let rival = source.entities.get(&Key::of(guid)).copied();
+            let rival = layout.entities.get(&Key::of(guid)).copied();
             if let Some(rival) =
                 rival.filter(|&rival| rival != entity && key_of(rival) == Some(Key::of(guid)))
             {
@@ -200,10 +237,17 @@ fn seen_entities<'a>(filter: &OutputFilter, table: &'a Table) -> &'a [Entity] {
     if filter.guids_in(table).is_some() { table.entities() } else { &[] }
 }
 
-impl Source {
+impl Layout {
     fn new(timeline: Timeline) -> Self {
-        let (tables, keys, entities, targets, referrers) = Default::default();
-        Self { timeline, since: Version::START, tables, keys, entities, targets, referrers }
+        Self {
+            timeline,
+            since: Version::START,
+            tables: Vec::new(),
+            keys: HashMap::default(),
+            entities: HashMap::default(),
+            targets: HashMap::default(),
+            referrers: BTreeSet::new(),
+        }
     }
 
     fn referrers_of(&self, target: Entity) -> impl Iterator<Item = Entity> {
@@ -212,7 +256,7 @@ impl Source {
     }
 
     /// Takes in the world as it is `now`, and gives the keys that the suspects had.
-    fn catch_up(
+    fn update(
         &mut self,
         world: &World,
         filter: &OutputFilter,
@@ -223,8 +267,8 @@ impl Source {
         self.since = now;
         self.tables.resize_with(world.store.all_tables().count(), Vec::new);
         for (id, rows) in suspects.reordered {
-            let (entities, kept) =
-                (seen_entities(filter, world.store.table(id)), &mut self.tables[id.index()]);
+            let entities = seen_entities(filter, world.store.table(id));
+            let kept = &mut self.tables[id.index()];
             kept.resize(entities.len(), Entity::NULL);
             kept[rows.clone()].copy_from_slice(&entities[rows]);
         }

@@ -1,5 +1,6 @@
 //! A change set as text.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
@@ -15,9 +16,19 @@ pub(super) fn label(key: Key, name: Option<&Name>) -> String {
     name.map_or_else(|| format!("#{:x}", key.0), |name| json_text(name.as_str()))
 }
 
-struct Names(BTreeMap<Key, Name>);
+/// A value, or with `shape` one of its fields, as messages show it.
+pub(super) fn value_text(
+    changes: &ChangeSet,
+    ty: ComponentType,
+    shape: Option<ShapeId>,
+    bytes: &[u8],
+) -> String {
+    Names(Cow::Borrowed(&changes.names)).value(ty, shape, bytes)
+}
 
-impl Names {
+struct Names<'a>(Cow<'a, BTreeMap<Key, Name>>);
+
+impl Names<'_> {
     fn of(changes: &ChangeSet) -> Self {
         let mut names = changes.names.clone();
         for table in &changes.created {
@@ -27,7 +38,7 @@ impl Names {
                 table.guids().map_while(|guid| Some((Key::of(guid), Name::decode(&mut bytes).ok()?))),
             );
         }
-        Self(names)
+        Self(Cow::Owned(names))
     }
 
     fn label(&self, key: Key) -> String {
@@ -107,7 +118,7 @@ impl Names {
     }
 }
 
-impl PrintTokens for Names {
+impl PrintTokens for Names<'_> {
     fn entity(&self, token: u64) -> String {
         if token == NULL_TOKEN { "null".to_owned() } else { format!("Entity({})", self.label(Key(token))) }
     }
@@ -122,7 +133,9 @@ impl fmt::Display for ChangeSet {
         if self.is_empty() {
             return f.write_str("no changes");
         }
-        let (names, destroyed, edited) = (Names::of(self), self.destroyed.len(), self.edited.len());
+        let names = Names::of(self);
+        let destroyed = self.destroyed.len();
+        let edited = self.edited.len();
         write!(f, "{} created, {destroyed} destroyed, {edited} edited", self.len() - destroyed - edited)?;
         for guid in self.destroyed() {
             write!(f, "\n- {}", names.label(Key::of(guid)))?;

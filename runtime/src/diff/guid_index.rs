@@ -1,4 +1,7 @@
 //! Finding entities by guid, in a world that the game keeps changing.
+//!
+//! The index lists the chunks that hold each key. A refresh reads again only those whose order or guids have changed,
+//! and everything after a restore, when versions may have gone back.
 
 use std::collections::BTreeSet;
 
@@ -41,14 +44,16 @@ impl GuidIndex {
             let guids =
                 table.slice::<EntityGuid>().filter(|_| SceneId::of_table(table) == scene).unwrap_or(&[]);
             let len = guids.len().div_ceil(CHUNK_ROWS);
-            let (common, longest) = (chunks.len().min(len), chunks.len().max(len));
+            let common = chunks.len().min(len);
+            let longest = chunks.len().max(len);
             chunks.resize_with(longest, Vec::new);
             for chunk in changed_chunks(table, common, since).chain(common..longest) {
                 let mut keys: Vec<_> = rows_of(guids, chunk).iter().map(|guid| Key::of(guid.0)).collect();
                 keys.sort_unstable();
                 keys.dedup();
                 keys.shrink_to_fit();
-                let (old, place) = (&chunks[chunk], |&key: &Key| (key, id.index() as u32, chunk as u32));
+                let old = &chunks[chunk];
+                let place = |&key: &Key| (key, id.index() as u32, chunk as u32);
                 for key in old.iter().filter(|key| keys.binary_search(key).is_err()) {
                     self.places.remove(&place(key));
                 }
@@ -69,7 +74,8 @@ impl GuidIndex {
     pub(super) fn find(&self, world: &World, key: Key) -> Vec<Entity> {
         let mut found = Vec::new();
         for &(_, table, chunk) in self.places.range((key, 0, 0)..).take_while(|place| place.0 == key) {
-            let (table, chunk) = (world.store.table(self.tables[table as usize].id), chunk as usize);
+            let table = world.store.table(self.tables[table as usize].id);
+            let chunk = chunk as usize;
             let guids = rows_of(table.slice::<EntityGuid>().unwrap_or(&[]), chunk);
             let rows = guids.iter().zip(rows_of(table.entities(), chunk));
             found.extend(rows.filter(|(guid, _)| Key::of(guid.0) == key).map(|(_, &entity)| entity));

@@ -111,6 +111,12 @@ impl Holders {
         !inner.contains(&template)
     }
 
+    /// To be called when groups are about to change.
+    pub(super) fn forget_groups(&mut self) {
+        self.groups.take();
+        self.inner_templates.take();
+    }
+
     fn instance_groups(&self, world: &World) -> Groups {
         let mut groups = Groups::default();
         for (root, group) in self.groups_in(world, false) {

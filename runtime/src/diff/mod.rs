@@ -11,8 +11,10 @@
 //! #[derive(Component, Clone)]
 //! struct Chest { capacity: u32, coins: u32 }
 //!
-//! let (mut source, mut game) = (World::new(), World::new());
-//! let (mut differ, mut patcher) = (Differ::new(), Patcher::new());
+//! let mut source = World::new();
+//! let mut game = World::new();
+//! let mut differ = Differ::new();
+//! let mut patcher = Patcher::new();
 //! let baked = source.spawn((EntityGuid(Guid::from_bits(1)), Chest { capacity: 10, coins: 10 }));
 //! patcher.apply(&differ.diff(&source)?, &mut game)?;
 //!
@@ -29,17 +31,22 @@
 mod bytes;
 mod change_set;
 mod compare;
+mod conflict;
 mod differ;
 mod display;
 mod guid_index;
 mod holders;
+mod moves;
 mod patcher;
 mod regroup;
 mod staged;
 mod timeline;
 
 pub use change_set::ChangeSet;
+pub use conflict::{Conflict, Precedence};
 pub use differ::Differ;
+pub(crate) use moves::moved_templates;
 pub use patcher::{PatchReport, Patcher};
+pub(crate) use timeline::Timeline;
 
 pub use crate::packing::OutputFilter;

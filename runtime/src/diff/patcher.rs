@@ -1,16 +1,23 @@
 //! Applying a change set to a world that has a life of its own.
+//!
+//! A patch decodes its values, and finds the *holders* of each guid that it mentions: an original and its instances.
+//! Nothing can fail after that. It then takes members out of groups, despawns, spawns, adds members to groups, and
+//! last writes components, when every entity that they may refer to is there.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::change_set::{Change, ChangeSet};
+use super::conflict::{Conflict, Dispute, Precedence};
 use super::display::label;
 use super::guid_index::GuidIndex;
-use super::holders::Holders;
+use super::holders::{Holders, key_of};
+use super::moves::Move;
 use super::regroup;
 use super::staged::{Staged, StandIns, merged};
-use crate::component::{Buffer, Component, ComponentType, Linked, Prefab};
+use crate::component::{Buffer, Component, ComponentType, EntityGuid, Linked, Prefab};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::entity::Entity;
 use crate::packing::{Key, SceneId};
@@ -21,6 +28,19 @@ use crate::world::World;
 ///
 /// A change reaches every entity that has the guid, so the instances of a template follow it. What the game has
 /// changed, added or despawned is left alone.
+///
+/// ```
+/// use kiln_ecs::diff::{Differ, Patcher};
+/// use kiln_ecs::guid::Guid;
+/// use kiln_ecs::{EntityGuid, Name, World};
+///
+/// let mut source = World::new();
+/// source.spawn((EntityGuid(Guid::from_bits(1)), Name::new("Door")));
+/// let mut game = World::new();
+/// let report = Patcher::new().apply(&Differ::new().diff(&source)?, &mut game)?;
+/// assert_eq!(report.created, 1);
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Default)]
 pub struct Patcher {
     scene: Option<SceneId>,
@@ -40,6 +60,10 @@ pub struct PatchReport {
     pub edited: usize,
     /// Where the patch met something that the game had done.
     pub warnings: Vec<Diagnostic>,
+    /// The fields that the game had changed too. Where the scene has precedence, instances are not looked at.
+    pub conflicts: Vec<Conflict>,
+    /// Instances whose template is gone. They went with it, unless the game has precedence.
+    pub orphans: usize,
 }
 
 impl PatchReport {
@@ -73,19 +97,32 @@ impl Patcher {
     /// # Errors
     /// If a value cannot be decoded. The world is then untouched.
     pub fn apply(&mut self, changes: &ChangeSet, world: &mut World) -> Result<PatchReport> {
+        self.apply_with(changes, &[], Precedence::Scene, world)
+    }
+
+    /// Applies changes that take the `moves` as made.
+    pub(crate) fn apply_with(
+        &mut self,
+        changes: &ChangeSet,
+        moves: &[Move],
+        precedence: Precedence,
+        world: &mut World,
+    ) -> Result<PatchReport> {
         let Staged { created, values, stand_ins } = Staged::decode(changes)?;
         self.index.refresh(world, self.scene);
+        self.rename(moves, world);
         let replaced = changes.created().filter(|&guid| !self.index.find(world, Key::of(guid)).is_empty());
         let doomed: Vec<_> = changes.destroyed().chain(replaced).map(Key::of).collect();
         let joined = regroupings(changes).flat_map(|(_, _, joined, _)| joined);
         let keys =
             doomed.iter().chain(stand_ins.keys()).chain(joined).copied().chain(changes.edited().map(Key::of));
         let holders = Holders::find(world, &self.index, self.scene, keys);
-        let mut patch =
-            Patch { world, changes, holders, stand_ins, poses: &self.poses, report: PatchReport::default() };
+        let report = PatchReport::default();
+        let mut patch = Patch { world, changes, holders, stand_ins, poses: &self.poses, precedence, report };
 
         regroupings(changes)
             .for_each(|(key, _, _, left)| regroup::leave(patch.world, patch.holders.of(key), left));
+        patch.orphan_instances();
         patch.destroy(&doomed);
         patch.create(created, self.scene)?;
         regroupings(changes).try_for_each(|(key, is_new, joined, _)| patch.join(key, is_new, joined))?;
@@ -101,6 +138,19 @@ impl Patcher {
         // Otherwise the first small patch would pay for indexing a large one.
         self.index.refresh(world, self.scene);
         Ok(report)
+    }
+
+    fn rename(&mut self, moves: &[Move], world: &mut World) {
+        if moves.is_empty() {
+            return;
+        }
+        let holders: Vec<_> = moves.iter().map(|moved| self.index.find(world, Key::of(moved.from))).collect();
+        for (moved, holders) in moves.iter().zip(holders) {
+            for holder in holders {
+                *world.get_mut(holder).expect("it was found by its guid") = EntityGuid(moved.to);
+            }
+        }
+        self.index.refresh(world, self.scene);
     }
 }
 
@@ -123,6 +173,7 @@ struct Patch<'a> {
     holders: Holders,
     stand_ins: StandIns,
     poses: &'a [ComponentType],
+    precedence: Precedence,
     report: PatchReport,
 }
 
@@ -134,6 +185,42 @@ impl Patch<'_> {
     fn warn(&mut self, key: Key, ty: ComponentType, problem: &str) {
         let entity = label(key, self.changes.names.get(&key));
         self.report.warnings.push(Diagnostic::warning(format!("`{ty}` of {entity}: {problem}")));
+    }
+
+    /// Counts the instances of the templates that go. If the game has precedence, they lose their guids, and so
+    /// become its own.
+    fn orphan_instances(&mut self) {
+        let mut members = HashSet::default();
+        for key in self.changes.destroyed().map(Key::of) {
+            let &[template, ref instances @ ..] = self.holders.of(key) else { continue };
+            if instances.is_empty()
+                || !self.world.has::<Prefab>(template)
+                || !self.holders.is_template_root(self.world, template)
+            {
+                continue;
+            }
+            members.extend(
+                self.world.group_of(template).into_iter().filter_map(|member| key_of(self.world, member)),
+            );
+            self.report.orphans += instances.len();
+            let name = label(key, self.changes.names.get(&key));
+            let fate = if self.precedence == Precedence::Game { "stay as they are" } else { "go with it" };
+            let message =
+                format!("the template {name} is gone, and its instances ({}) {fate}", instances.len());
+            let help = "if its file was only moved, give the prefab's root an `id` before moving it";
+            self.report.warnings.push(Diagnostic::warning(message).with_help(help));
+        }
+        self.holders.forget_groups();
+        if self.precedence == Precedence::Game {
+            for key in self.changes.destroyed().map(Key::of).filter(|key| members.contains(key)) {
+                for holder in self.holders.take(key) {
+                    match self.world.has::<Prefab>(holder) {
+                        true => self.holders.add(key, holder),
+                        false => self.world.remove::<EntityGuid>(holder),
+                    }
+                }
+            }
+        }
     }
 
     fn destroy(&mut self, keys: &[Key]) {
@@ -171,7 +258,8 @@ impl Patch<'_> {
     }
 
     fn join(&mut self, key: Key, is_new: bool, joined: &[Key]) -> Result<()> {
-        let (entities_before, mut is_missing) = (self.world.len(), false);
+        let entities_before = self.world.len();
+        let mut is_missing = false;
         for (at, root) in self.holders.of(key).to_vec().into_iter().enumerate() {
             if is_new {
                 self.world.add_default::<Buffer<Linked>>(root)?;
@@ -201,7 +289,7 @@ impl Patch<'_> {
             holders.partition(|&&holder| self.world.get_value(holder, ty).is_some());
         match change {
             Change::Regroup { .. } => return Ok(()),
-            Change::Add { .. } if !having.is_empty() => {
+            Change::Add { .. } if !having.is_empty() && self.precedence == Precedence::Scene => {
                 self.warn(key, ty, "the game had added it already, and the baked value replaces that")
             }
             Change::Add { .. } => {}
@@ -215,7 +303,10 @@ impl Patch<'_> {
                     .into_iter()
                     .try_for_each(|holder| self.world.set_type_enabled(holder, ty, is_enabled))?;
             }
-            (&Change::Add { is_enabled, .. }, Some(new)) => {
+            (&Change::Add { is_enabled, ref value }, Some(new)) => {
+                if self.precedence == Precedence::Game {
+                    self.weigh((key, ty), None, value, std::mem::take(&mut having));
+                }
                 having.extend(lacking);
                 self.write(key, ty, &having, |_| new.to_value())?;
                 having
@@ -226,15 +317,46 @@ impl Patch<'_> {
                 if self.poses.contains(&ty) {
                     having.retain(|&holder| !self.keeps_pose(key, holder, ty));
                 }
-                // A value that is beyond the decoder's limits cannot be taken apart, and is written whole.
-                let value = |current: Option<ComponentRef>| {
-                    merged(current.unwrap_or(new), new, [before, after]).or_else(|_| new.to_value())
-                };
-                self.write(key, ty, &having, value)?;
+                for (after, holders) in self.weigh((key, ty), Some(before), after, having) {
+                    // A value that is beyond the decoder's limits cannot be taken apart, and is written whole.
+                    let value = |current: Option<ComponentRef>| {
+                        merged(current.unwrap_or(new), new, [before, &after]).or_else(|_| new.to_value())
+                    };
+                    self.write(key, ty, &holders, value)?;
+                }
             }
             _ => {}
         }
         Ok(())
+    }
+
+    /// Reports the conflicts among `holders`. Sorts those that are to be written by the baked value that says which
+    /// of their fields are.
+    fn weigh(
+        &mut self,
+        (key, ty): (Key, ComponentType),
+        before: Option<&[u8]>,
+        after: &[u8],
+        holders: Vec<Entity>,
+    ) -> BTreeMap<Vec<u8>, Vec<Entity>> {
+        let mut dispute = Dispute::new(self.changes, (key, ty), before, after, self.precedence);
+        let mut sorted: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        let mut undisputed = holders;
+        match self.precedence {
+            // There may be a million instances, and a reload should not wait for a report on each.
+            Precedence::Scene => drop(undisputed.first().and_then(|&first| dispute.weigh(self.world, first))),
+            Precedence::Game => undisputed.retain(|&holder| match dispute.weigh(self.world, holder) {
+                Some(partial) if partial != after => {
+                    sorted.entry(partial).or_default().push(holder);
+                    false
+                }
+                _ => true,
+            }),
+        }
+        sorted.insert(after.to_vec(), undisputed);
+        sorted.retain(|written, _| Some(&written[..]) != before);
+        self.report.conflicts.append(&mut dispute.conflicts);
+        sorted
     }
 
     fn keeps_pose(&self, key: Key, holder: Entity, pose: ComponentType) -> bool {
@@ -280,7 +402,8 @@ impl Patch<'_> {
         holders: &[Entity],
         value_for: impl Fn(Option<ComponentRef>) -> Result<ComponentValue>,
     ) -> Result<Vec<Entity>> {
-        let (mut places, mut tables) = (HashMap::default(), Vec::new());
+        let mut places = HashMap::default();
+        let mut tables = Vec::new();
         let table_of = |holder: &Entity| self.world.store.locate(*holder).map(|location| location.table);
         // Instances that were made together lie together, so runs are long.
         for run in holders.chunk_by(|a, b| table_of(a) == table_of(b)) {

@@ -12,8 +12,11 @@ use crate::world::World;
 
 /// Takes members out of each of the groups. They must still exist, since their guids tell them apart.
 pub(super) fn leave(world: &mut World, roots: &[Entity], left: &[Key]) {
+    if left.is_empty() {
+        return;
+    }
     let left: HashSet<_> = left.iter().collect();
-    for &root in roots.iter().take_while(|_| !left.is_empty()) {
+    for &root in roots {
         let Some(group) = world.get::<Buffer<Linked>>(root) else { continue };
         let staying =
             group.iter().filter(|member| key_of(world, member.0).is_none_or(|key| !left.contains(&key)));
@@ -35,7 +38,8 @@ pub(super) fn join(
         .into_iter()
         .filter_map(|member| Some((key_of(world, member)?, member)))
         .collect();
-    let (mut added, mut originals) = (Vec::new(), Vec::new());
+    let mut added = Vec::new();
+    let mut originals = Vec::new();
     let mut upcoming = world.store.upcoming_entities();
     for &key in joined {
         let Some(&original) = holders.of(key).first() else { continue };

@@ -58,7 +58,8 @@ impl Staged {
 
 /// `current` with those fields of `new` that differ between the two `baked` encodings.
 pub(super) fn merged(current: ComponentRef, new: ComponentRef, baked: [&[u8]; 2]) -> Result<ComponentValue> {
-    let (ty, data) = (new.ty(), new.ty().data()?);
+    let ty = new.ty();
+    let data = ty.data()?;
     if ty.patches_whole() {
         return new.to_value();
     }

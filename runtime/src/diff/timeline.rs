@@ -4,10 +4,10 @@ use crate::world::{World, WorldId};
 
 /// One world, from one restored snapshot to the next.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Timeline(WorldId, u64);
+pub(crate) struct Timeline(WorldId, u64);
 
 impl Timeline {
-    pub(super) fn of(world: &World) -> Self {
+    pub(crate) fn of(world: &World) -> Self {
         Self(world.id(), world.store.replacements)
     }
 }

@@ -4,23 +4,41 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
+use std::sync::Arc;
 
-use super::SceneSection;
+use super::{Origin, SceneSection, Sections};
+use crate::component::Registry;
 use crate::data::{Data, Decoder, Malformed};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::packing::{Blobs, Content, Sealed, StoredType};
+use crate::packing::{BakedTables, Blobs, Content, FittedTypes, PackedTable, Sealed, StoredType};
 
 /// Baked entities in the form that a game ships: columns of values, with their types, blobs and sections.
 ///
-/// Reading one needs no world, so it can be done on another thread.
+/// Reading one needs no world, so it can be done on another thread. A clone shares the bytes, and so does a world
+/// that has loaded them, for as long as the scene is open.
+///
+/// ```no_run
+/// use kiln_ecs::prelude::*;
+///
+/// let file = EntityScene::read("level.entities")?;
+/// let mut world = World::new();
+/// let level = SceneId::new(&mut world);
+/// for section in file.sections().take(2) {
+///     file.load_section(&mut world, level, section)?;
+/// }
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Clone)]
-pub struct EntityScene {
-    pub(super) sealed: Sealed,
-    pub(super) types: Vec<StoredType>,
-    pub(super) blobs: Blobs,
+pub struct EntityScene(Arc<Indexed>);
+
+/// The file, with all but the sections parsed.
+struct Indexed {
+    sealed: Sealed,
+    types: Vec<StoredType>,
+    blobs: Blobs,
     /// Where each section's tables lie in the body.
-    pub(super) sections: BTreeMap<SceneSection, Range<usize>>,
-    pub(super) warnings: Vec<Diagnostic>,
+    sections: BTreeMap<SceneSection, Range<usize>>,
+    warnings: Vec<Diagnostic>,
 }
 
 impl EntityScene {
@@ -29,7 +47,7 @@ impl EntityScene {
     /// # Errors
     /// If it cannot be read, is damaged, or has another format version.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::index(Sealed::read(Content::EntityScene, path.as_ref())?)
+        Self::index(Sealed::read(Content::EntityScene, path.as_ref())?, Vec::new())
     }
 
     /// Takes the content of a file.
@@ -37,15 +55,17 @@ impl EntityScene {
     /// # Errors
     /// If it is damaged, or has another format version.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
-        Self::index(Sealed::open(Content::EntityScene, bytes.into())?)
+        Self::index(Sealed::open(Content::EntityScene, bytes.into())?, Vec::new())
     }
 
-    pub(super) fn index(sealed: Sealed) -> Result<Self> {
+    pub(super) fn index(sealed: Sealed, warnings: Vec<Diagnostic>) -> Result<Self> {
         let (types, blobs, sections) = sealed.parse(|body| {
             let mut bytes = Decoder::plain(body);
-            let (types, blobs) = (StoredType::read_all(&mut bytes)?, Blobs::read(&mut bytes)?);
+            let types = StoredType::read_all(&mut bytes)?;
+            let blobs = Blobs::read(&mut bytes)?;
             let sections = bytes.take_each(|bytes| -> Result<_, Malformed> {
-                let (section, len) = (SceneSection::decode(bytes)?, bytes.take_counted()?.len());
+                let section = SceneSection::decode(bytes)?;
+                let len = bytes.take_counted()?.len();
                 let end = body.len() - bytes.rest().len();
                 Ok((section, end - len..end))
             })?;
@@ -56,7 +76,45 @@ impl EntityScene {
             bytes.finish()?;
             Ok((types, blobs, sections.into_iter().collect()))
         })?;
-        Ok(Self { sealed, types, blobs, sections, warnings: Vec::new() })
+        Ok(Self(Arc::new(Indexed { sealed, types, blobs, sections, warnings })))
+    }
+
+    pub(super) fn sealed(&self) -> &Sealed {
+        &self.0.sealed
+    }
+
+    pub(super) fn origin(&self) -> Origin {
+        self.sealed().file().map_or(Origin::Bytes(self.sealed().checksum()), Origin::of_path)
+    }
+
+    /// Whether both have the same content.
+    pub(super) fn is(&self, other: &Self) -> bool {
+        let identity = |scene: &Self| (scene.sealed().checksum(), scene.as_bytes().len());
+        identity(self) == identity(other)
+    }
+
+    /// The tables of `sections`, in the shapes of the registry's types. No other section is looked at.
+    pub(crate) fn packed_tables(
+        &self,
+        sections: &Sections,
+        registry: &Registry,
+    ) -> Result<(Vec<PackedTable<'_>>, Blobs)> {
+        self.sealed().parse(|body| {
+            let types = FittedTypes::new(&self.0.types, registry)?;
+            let mut blobs = self.0.blobs.clone();
+            let mut tables = Vec::new();
+            for (_, range) in self.0.sections.iter().filter(|(section, _)| sections.contains(**section)) {
+                let mut bytes = Decoder::plain(&body[range.clone()]);
+                tables.extend(bytes.take_each(|bytes| PackedTable::read_baked(bytes, &types, &mut blobs))?);
+                bytes.finish()?;
+            }
+            Ok((tables, blobs))
+        })
+    }
+
+    pub(super) fn baked_tables(&self, sections: &Sections, registry: &Registry) -> Result<BakedTables<'_>> {
+        let (tables, blobs) = self.packed_tables(sections, registry)?;
+        self.sealed().parse(|_| BakedTables::from_stored(tables, &blobs))
     }
 
     /// Writes a file, so that a reader or a crash finds either its old content or all of the new.
@@ -64,27 +122,28 @@ impl EntityScene {
     /// # Errors
     /// If it cannot be written.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.sealed.write(path.as_ref())
+        self.sealed().write(path.as_ref())
     }
 
     /// The content of the file.
     pub fn as_bytes(&self) -> &[u8] {
-        self.sealed.as_bytes()
+        self.sealed().as_bytes()
     }
 
     /// The content of the file.
     pub fn into_bytes(self) -> Vec<u8> {
-        self.sealed.into_bytes()
+        Arc::try_unwrap(self.0)
+            .map_or_else(|shared| shared.sealed.as_bytes().to_vec(), |own| own.sealed.into_bytes())
     }
 
     /// Section 0, and each other section that has entities, in order.
     pub fn sections(&self) -> impl ExactSizeIterator<Item = SceneSection> {
-        self.sections.keys().copied()
+        self.0.sections.keys().copied()
     }
 
     /// What was left out when the scene was made from a world. A scene that was read has no warnings.
     pub fn warnings(&self) -> &[Diagnostic] {
-        &self.warnings
+        &self.0.warnings
     }
 }
 
@@ -92,7 +151,7 @@ impl fmt::Debug for EntityScene {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("EntityScene")
             .field("bytes", &self.as_bytes().len())
-            .field("sections", &self.sections.keys())
+            .field("sections", &self.0.sections.keys())
             .finish_non_exhaustive()
     }
 }

@@ -1,22 +1,25 @@
 //! Loading and unloading sections.
+//!
+//! A load decodes all its values first, with references to the handles that the entities are about to get, so one
+//! that fails changes nothing. Then it spawns whole columns, and notes the sections in the world.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use kiln_ecs_macros::Resource;
 
-use super::{EntityScene, SceneId, SceneSection};
+use super::{Baseline, EntityScene, OpenScene, OpenScenes, Origin, SceneId, SceneSection, Sections};
 use crate::component::{EntityGuid, Prefab};
-use crate::data::Decoder;
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
-use crate::packing::{FittedTypes, Key, PackedTable, Unpacker};
+use crate::packing::{BakedTables, Key, PackedTable, Unpacker};
 use crate::storage::Table;
 use crate::world::World;
 
-const MAIN: SceneSection = SceneSection(0);
+const MAIN: SceneSection = SceneSection::MAIN;
 
-/// Kept in the world, so that it is saved and rolled back with the entities that it speaks of.
+/// The sections that came from entity scenes. Unlike [`OpenScenes`], it is hashed, and version 1 saves have it.
 #[derive(Resource, Clone, Default)]
 struct LoadedSections(BTreeSet<(SceneId, SceneSection)>);
 
@@ -26,7 +29,21 @@ impl EntityScene {
     /// # Errors
     /// If a type is unknown or has changed too much, or a value is damaged. The world is then untouched.
     pub fn load(&self, world: &mut World) -> Result<SceneId> {
-        self.load_sections(world, None, &self.sections().collect::<Vec<_>>())
+        self.load_as(world, None, self.origin(), Sections::ALL)
+    }
+
+    /// Loads `sections` as a new copy, under `id` or else a new one.
+    pub(crate) fn load_as(
+        &self,
+        world: &mut World,
+        id: Option<SceneId>,
+        origin: Origin,
+        sections: Sections,
+    ) -> Result<SceneId> {
+        let id =
+            self.spawn(world, None, &sections, |world| id.unwrap_or_else(|| world.new_scene_id(&origin)))?;
+        self.note_opened(world, id, origin, sections);
+        Ok(id)
     }
 
     /// Loads one section into the copy `scene`, unless it is there. Start a copy with [`SceneId::new`].
@@ -34,95 +51,134 @@ impl EntityScene {
     /// # Errors
     /// As for [`load`](Self::load); also if there is no such section, or if section 0 is not loaded first.
     pub fn load_section(&self, world: &mut World, scene: SceneId, section: SceneSection) -> Result<()> {
-        let loaded = scene.loaded_sections(world);
-        if !self.sections.contains_key(&section) {
-            let known: Vec<_> = self.sections().map(|section| section.0.to_string()).collect();
-            let error =
-                Error::new(ErrorKind::InvalidOperation, format!("the scene has no section {}", section.0));
-            return Err(error.with_help(format!("it has {}", known.join(", "))));
-        }
-        if section != MAIN && !loaded.contains(&MAIN) {
-            let message = format!("section {} may refer to section 0, which is not loaded", section.0);
-            return Err(Error::new(ErrorKind::InvalidOperation, message).with_help("load section 0 first"));
-        }
-        if !loaded.contains(&section) {
-            self.load_sections(world, Some(scene), &[section])?;
+        let scene = scene.current(world);
+        if let Some(state) = self.state_with_section(world, scene, section)? {
+            self.spawn(world, Some(scene), &Sections::Only([section].into()), |_| scene)?;
+            self.note_section(world, scene, section, state);
         }
         Ok(())
     }
 
-    fn load_sections(
+    /// What the world will know of `scene` once `section` is loaded from this file; `None` if it is loaded.
+    pub(crate) fn state_with_section(
+        &self,
+        world: &World,
+        scene: SceneId,
+        section: SceneSection,
+    ) -> Result<Option<OpenScene>> {
+        let mut state = scene.state(world).cloned().unwrap_or_else(|| {
+            let loaded = Sections::Only(scene.loaded_sections(world).into_iter().collect());
+            OpenScene::new(self.origin(), loaded, Baseline::File(self.clone()))
+        });
+        section.check_loadable(self.sections(), &state.sections)?;
+        if state.sections.contains(section) {
+            return Ok(None);
+        }
+        let own = Baseline::File(self.clone());
+        if state.sections == Sections::NONE {
+            state.baseline = own;
+        } else if !state.baseline.is(&own) {
+            // The other sections came from another edition of the scene, and still stand where that left them.
+            let mut tables = BakedTables::default();
+            tables.append(state.baseline.tables(&state.sections, world)?);
+            tables.append(self.baked_tables(&Sections::Only([section].into()), world.registry())?);
+            state.baseline = Baseline::Resumed(Arc::new(tables));
+        }
+        state.sections.set(section, true);
+        Ok(Some(state))
+    }
+
+    /// References may lead into section 0 of `beside`. The id is asked for only once nothing can fail.
+    fn spawn(
         &self,
         world: &mut World,
-        scene: Option<SceneId>,
-        sections: &[SceneSection],
+        beside: Option<SceneId>,
+        sections: &Sections,
+        id: impl FnOnce(&mut World) -> SceneId,
     ) -> Result<SceneId> {
-        let decoded = self.sealed.parse(|body| {
-            let (types, mut blobs) = (FittedTypes::new(&self.types, world.registry())?, self.blobs.clone());
-            let mut tables = Vec::new();
-            for section in sections {
-                let mut bytes = Decoder::plain(&body[self.sections[section].clone()]);
-                tables.extend(bytes.take_each(|bytes| PackedTable::read_baked(bytes, &types, &mut blobs))?);
-                bytes.finish()?;
-            }
-            // Many scenes hold no references, and those are spared the map.
-            let mut handles = None;
-            let mut tokens = Unpacker::new(&blobs, |token| {
-                let handles = handles.get_or_insert_with(|| handles_by_key(world, scene, &tables));
-                Ok(handles.get(&Key(token)).copied().unwrap_or(Entity::NULL))
-            });
-            tables
-                .iter()
-                .map(|table| Ok((table.decode(&mut tokens)?, table.rows)))
-                .collect::<Result<Vec<_>>>()
-        })?;
-        let scene = scene.unwrap_or_else(|| SceneId::new(world));
+        let (tables, blobs) = self.packed_tables(sections, world.registry())?;
+        // Many scenes hold no references, and those are spared the map.
+        let mut handles = None;
+        let mut tokens = Unpacker::new(&blobs, |token| {
+            let handles = handles.get_or_insert_with(|| handles_by_key(world, beside, &tables));
+            Ok(handles.get(&Key(token)).copied().unwrap_or(Entity::NULL))
+        });
+        let decode = |table: &PackedTable| Ok((table.decode(&mut tokens)?, table.rows));
+        let decoded: Vec<_> = self.sealed().parse(|_| tables.iter().map(decode).collect())?;
+        drop(tokens);
+        let scene = id(world);
         for (mut columns, rows) in decoded {
             columns.push(scene.column());
             world.spawn_rows(columns, rows)?;
         }
-        world
-            .resource_or_default::<LoadedSections>()
-            .0
-            .extend(sections.iter().map(|&section| (scene, section)));
         Ok(scene)
+    }
+
+    pub(crate) fn note_opened(&self, world: &mut World, scene: SceneId, origin: Origin, sections: Sections) {
+        world.enter_scene(scene, OpenScene::new(origin, sections, Baseline::File(self.clone())));
+        self.list_sections(world, scene);
+    }
+
+    pub(crate) fn note_section(
+        &self,
+        world: &mut World,
+        scene: SceneId,
+        section: SceneSection,
+        state: OpenScene,
+    ) {
+        world.enter_scene(scene, state);
+        world.resource_or_default::<LoadedSections>().0.insert((scene, section));
+    }
+
+    /// Lists as loaded those of this file's sections that `scene` has, and no others.
+    pub(crate) fn list_sections(&self, world: &mut World, scene: SceneId) {
+        let loaded: Vec<_> =
+            self.sections().filter(|&section| scene.is_section_loaded(world, section)).collect();
+        let listed = &mut world.resource_or_default::<LoadedSections>().0;
+        listed.retain(|entry| entry.0 != scene);
+        listed.extend(loaded.into_iter().map(|section| (scene, section)));
     }
 }
 
 /// The handles that `tables` are about to get, and those of the loaded section 0.
 fn handles_by_key(world: &World, scene: Option<SceneId>, tables: &[PackedTable]) -> HashMap<Key, Entity> {
-    let mut handles = HashMap::default();
+    let mut handles = scene.map(|scene| scene.main_handles(world)).unwrap_or_default();
     handles.reserve(tables.iter().map(|table| table.rows).sum());
-    for table in scene.iter().flat_map(|scene| scene.tables(world)).filter(|table| section_of(table) == MAIN)
-    {
-        let is_template = table.column::<Prefab>().is_some();
-        for (guid, &entity) in table.slice::<EntityGuid>().unwrap_or(&[]).iter().zip(table.entities()) {
-            // Instances share a guid with their template, which is the one that is meant.
-            let known = handles.entry(Key::of(guid.0)).or_insert(entity);
-            if is_template {
-                *known = entity;
-            }
-        }
-    }
     handles
         .extend(tables.iter().flat_map(PackedTable::guids).map(Key::of).zip(world.store.upcoming_entities()));
     handles
 }
 
-fn section_of(table: &Table) -> SceneSection {
-    table.slice().and_then(<[_]>::first).copied().unwrap_or(MAIN)
+impl SceneSection {
+    pub(crate) fn check_loadable(self, known: impl Iterator<Item = Self>, loaded: &Sections) -> Result<()> {
+        let known: BTreeSet<_> = known.collect();
+        if !known.contains(&self) {
+            let known: Vec<_> = known.iter().map(|section| section.0.to_string()).collect();
+            let error =
+                Error::new(ErrorKind::InvalidOperation, format!("the scene has no section {}", self.0));
+            return Err(error.with_help(format!("it has {}", known.join(", "))));
+        }
+        if self != MAIN && !loaded.contains(MAIN) {
+            let message = format!("section {} may refer to section 0, which is not loaded", self.0);
+            return Err(Error::new(ErrorKind::InvalidOperation, message).with_help("load section 0 first"));
+        }
+        Ok(())
+    }
 }
 
 impl SceneId {
     /// The sections that were loaded from an [`EntityScene`] and are still there, in order.
     pub fn loaded_sections(self, world: &World) -> Vec<SceneSection> {
-        let loaded = world.resource::<LoadedSections>().map(|loaded| loaded.0.range((self, MAIN)..));
-        loaded.into_iter().flatten().take_while(|entry| entry.0 == self).map(|entry| entry.1).collect()
+        let id = self.current(world);
+        let loaded = world.resource::<LoadedSections>().map(|loaded| loaded.0.range((id, MAIN)..));
+        loaded.into_iter().flatten().take_while(|entry| entry.0 == id).map(|entry| entry.1).collect()
     }
 
     /// Despawns every entity of the scene: disabled ones, templates and their instances too.
     pub fn unload(self, world: &mut World) {
-        self.despawn(world, |_| true);
+        let id = self.current(world);
+        id.despawn(world, None);
+        id.note_unloaded(world, None);
     }
 
     /// Despawns every entity of one section.
@@ -130,6 +186,14 @@ impl SceneId {
     /// # Errors
     /// If it is section 0 and others, which may refer to it, are still loaded.
     pub fn unload_section(self, world: &mut World, section: SceneSection) -> Result<()> {
+        let id = self.current(world);
+        id.check_unloadable(world, section)?;
+        id.despawn(world, Some(section));
+        id.note_unloaded(world, Some(section));
+        Ok(())
+    }
+
+    pub(crate) fn check_unloadable(self, world: &World, section: SceneSection) -> Result<()> {
         if section == MAIN && self.loaded_sections(world).len() > 1 {
             let error = Error::new(
                 ErrorKind::InvalidOperation,
@@ -137,25 +201,49 @@ impl SceneId {
             );
             return Err(error.with_help("unload those first, or the whole scene"));
         }
-        self.despawn(world, |other| other == section);
         Ok(())
     }
 
-    fn tables(self, world: &World) -> impl Iterator<Item = &Table> {
-        world
-            .store
-            .tables_in_order()
-            .map(|(_, table)| table)
-            .filter(move |table| Self::of_table(table) == Some(self))
+    /// The tables of one section, or with `None` of all.
+    pub(crate) fn tables(self, world: &World, section: Option<SceneSection>) -> impl Iterator<Item = &Table> {
+        let tables = world.store.tables_in_order().map(|(_, table)| table);
+        tables.filter(move |table| {
+            Self::of_table(table) == Some(self)
+                && section.is_none_or(|section| SceneSection::of_table(table) == section)
+        })
     }
 
-    fn despawn(self, world: &mut World, is_chosen: impl Fn(SceneSection) -> bool) {
-        let chosen = self.tables(world).filter(|table| is_chosen(section_of(table)));
-        let entities: Vec<_> = chosen.flat_map(Table::entities).copied().collect();
+    /// The entities of section 0, which other sections may refer to.
+    pub(crate) fn main_handles(self, world: &World) -> HashMap<Key, Entity> {
+        let mut handles = HashMap::default();
+        for table in self.tables(world, Some(MAIN)) {
+            let is_template = table.column::<Prefab>().is_some();
+            for (guid, &entity) in table.slice::<EntityGuid>().unwrap_or(&[]).iter().zip(table.entities()) {
+                // Instances share a guid with their template, which is the one that is meant.
+                let known = handles.entry(Key::of(guid.0)).or_insert(entity);
+                if is_template {
+                    *known = entity;
+                }
+            }
+        }
+        handles
+    }
+
+    pub(crate) fn despawn(self, world: &mut World, section: Option<SceneSection>) {
+        let entities: Vec<_> = self.tables(world, section).flat_map(Table::entities).copied().collect();
         // From the back, no row has to move.
         entities.into_iter().rev().for_each(|entity| world.despawn_alone(entity));
+    }
+
+    /// Notes that one section is gone, or with `None` the whole scene.
+    pub(crate) fn note_unloaded(self, world: &mut World, section: Option<SceneSection>) {
         if let Some(loaded) = world.resource_mut::<LoadedSections>() {
-            loaded.0.retain(|&(scene, section)| scene != self || !is_chosen(section));
+            loaded.0.retain(|entry| entry.0 != self || section.is_some_and(|section| entry.1 != section));
+        }
+        let Some(OpenScenes(open)) = world.resource_mut() else { return };
+        match (section, open.get_mut(&self)) {
+            (Some(section), Some(scene)) => scene.sections.set(section, false),
+            _ => drop(open.remove(&self)),
         }
     }
 }

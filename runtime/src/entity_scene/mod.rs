@@ -18,14 +18,20 @@
 //! # Ok::<(), kiln_ecs::Error>(())
 //! ```
 
+mod absent_resources;
 mod file;
 mod load;
+mod open_scenes;
+mod saved_baseline;
+mod saved_scenes;
 mod saved_system;
 mod saved_world;
 mod write;
 
 pub use file::EntityScene;
+pub(crate) use open_scenes::{Baseline, OpenScene, OpenScenes, Origin, Sections};
 pub(crate) use saved_system::SavedSystem;
+pub(crate) use saved_world::Program;
 pub use saved_world::SavedWorld;
 
 pub use crate::packing::{SceneId, SceneSection};

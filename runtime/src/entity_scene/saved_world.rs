@@ -1,11 +1,18 @@
 //! A whole world as bytes.
+//!
+//! Resuming reads the structure of the whole file, then decodes every value, and only then replaces the world, so
+//! a damaged file changes nothing. Last, the baselines of its scenes are completed from the new entities.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 
 use super::SavedSystem;
-use crate::data::{Data, DecodeTokens, Decoder, Encoder, Malformed};
-use crate::diagnostic::Result;
+use super::absent_resources::AbsentResources;
+use super::saved_scenes::SavedScenes;
+use crate::component::ComponentType;
+use crate::data::{AnyBlob, BlobKind, Data, DecodeTokens, Decoder, Encoder, Malformed, SceneBits};
+use crate::diagnostic::{Diagnostic, Result};
 use crate::entity::Entity;
 use crate::packing::{
     Blobs, Content, FittedTypes, PackedColumn, PackedResource, PackedTable, Packer, Sealed, StoredType,
@@ -14,12 +21,36 @@ use crate::packing::{
 use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of};
 use crate::world::{Snapshot, World};
 
-/// A running game as bytes: every entity with its handle and place, the handles to come, and the resources.
+/// A running game as bytes: every entity with its handle and place, the handles to come, the resources, and
+/// the scenes that are open.
 ///
 /// Opaque and thread-bound resources are not saved, and resuming leaves them alone. To save the state of systems
 /// too, use [`App::save`](crate::App::save).
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// let mut game = World::new();
+/// let hero = game.spawn(Name::new("Hero"));
+/// let bytes = SavedWorld::from_world(&game)?.into_bytes();
+///
+/// let mut later = World::new();
+/// SavedWorld::from_bytes(bytes)?.resume(&mut later)?;
+/// assert_eq!(later.get(hero), Some(&Name::new("Hero")));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct SavedWorld(Sealed);
+
+/// What an app knows beyond its world. For a bare world it is empty.
+#[derive(Default)]
+pub(crate) struct Program {
+    pub(crate) systems: Vec<SavedSystem>,
+    /// The present paths of systems, by those that they were saved under.
+    pub(crate) renamed_systems: BTreeMap<String, String>,
+    /// Those that it had before its first frame.
+    pub(crate) starting_resources: Vec<ComponentType>,
+}
 
 impl SavedWorld {
     /// Saves `world`.
@@ -27,19 +58,20 @@ impl SavedWorld {
     /// # Errors
     /// If an entity has an opaque component, or two types have one name.
     pub fn from_world(world: &World) -> Result<Self> {
-        Self::with_systems(world, &[])
+        Self::of_program(world, &Program::default())
     }
 
-    pub(crate) fn with_systems(world: &World, systems: &[SavedSystem]) -> Result<Self> {
+    pub(crate) fn of_program(world: &World, program: &Program) -> Result<Self> {
         let tables: Vec<_> = world.store.tables_in_order().map(|(_, table)| table).collect();
         let resources: Vec<_> = world.resources().filter(|value| !value.ty().is_opaque()).collect();
         let components = tables.iter().flat_map(|table| table.columns()).map(|column| column.ty());
         let types = TypeList::new(components.chain(resources.iter().map(|value| value.ty())))?;
 
         // The blobs come before the values in the file, but are known only after them.
-        let (mut values, mut blobs) = (Vec::new(), Blobs::default());
-        let (out, packer) =
-            (&mut Encoder::plain(&mut values), &mut Packer { entity: Entity::to_bits, blobs: &mut blobs });
+        let mut values = Vec::new();
+        let mut blobs = Blobs::default();
+        let out = &mut Encoder::plain(&mut values);
+        let packer = &mut Packer { entity: Entity::to_bits, blobs: &mut blobs };
         let SlotState { generations, free } = world.store.slot_state();
         (world.store.now().0, generations, free).encode(out);
         out.put_count(tables.len());
@@ -54,8 +86,10 @@ impl SavedWorld {
         }
         out.put_count(resources.len());
         resources.into_iter().for_each(|resource| PackedResource::write(resource, &types, out, packer));
-        out.put_count(systems.len());
-        systems.iter().try_for_each(|system| system.write(out, packer))?;
+        out.put_count(program.systems.len());
+        program.systems.iter().try_for_each(|system| system.write(out, packer))?;
+        AbsentResources::write(world, &program.starting_resources, out);
+        SavedScenes::write(world, &mut blobs, out)?;
         Ok(Self(Sealed::new(Content::SavedWorld, |out| {
             types.write(out);
             blobs.write(out);
@@ -65,22 +99,27 @@ impl SavedWorld {
 
     /// Replaces the entities and resources of `world` by the saved ones. Every component then counts as changed.
     ///
+    /// Its scenes stay as they were saved, until they [catch up](super::EntityScene::catch_up).
+    ///
     /// # Errors
     /// If a type is unknown or has changed too much, or a value is damaged. The world is then untouched.
     pub fn resume(&self, world: &mut World) -> Result<()> {
-        self.resume_systems(world, &[]).map(drop)
+        self.resume_program(world, &Program::default()).map(drop)
     }
 
-    /// Also gives the saved state of those systems that are `known`. If there is any, change filters see what they
-    /// would have seen.
-    pub(crate) fn resume_systems(
+    /// Also gives the saved state of the program's systems, and warnings about the state that none of them takes.
+    /// If there is any state, change filters see what they would have seen.
+    pub(crate) fn resume_program(
         &self,
         world: &mut World,
-        known: &[SavedSystem],
-    ) -> Result<Vec<SavedSystem>> {
+        program: &Program,
+    ) -> Result<(Vec<SavedSystem>, Vec<Diagnostic>)> {
         self.0.parse(|body| {
-            let (snapshot, systems) = decode(&mut Decoder::plain(body), world, known)?;
-            world.become_snapshot(snapshot, |ty| ty.is_opaque()).map(|()| systems)
+            let game = DecodedGame::new(&mut Decoder::plain(body), self.0.version(), world, program)?;
+            let newer = game.absent.newer_in(world, &program.starting_resources);
+            world.become_snapshot(game.snapshot, |ty| ty.is_opaque() || newer.contains(&ty))?;
+            game.scenes.enter(world);
+            Ok((game.systems, game.warnings))
         })
     }
 
@@ -132,31 +171,73 @@ fn pack(table: &Table, packer: &mut Packer<impl FnMut(Entity) -> u64>) -> Packed
     PackedTable { rows: table.len(), columns: columns.collect() }
 }
 
-fn decode(bytes: &mut Decoder, world: &World, known: &[SavedSystem]) -> Result<(Snapshot, Vec<SavedSystem>)> {
-    let stored = StoredType::read_all(bytes)?;
-    let (types, mut blobs) = (FittedTypes::new(&stored, world.registry())?, Blobs::read(bytes)?);
-    let (now, generations, free): (u64, _, _) = Data::decode(bytes)?;
-    // A clock that is about to wrap was not reached by running.
-    let now = Some(Version(now)).filter(|_| now < u64::MAX / 2).ok_or(Malformed::Value)?;
-    let tables = bytes.take_each(|bytes| SavedTable::read(bytes, &types, &mut blobs, now))?;
-    let resources = bytes.take_each(|bytes| PackedResource::read(bytes, &types, &mut blobs))?;
-    let systems = bytes.take_each(|bytes| SavedSystem::read(bytes, known, &mut blobs))?;
-    bytes.finish()?;
+/// All that a file holds, which no world has yet.
+struct DecodedGame {
+    snapshot: Snapshot,
+    systems: Vec<SavedSystem>,
+    absent: AbsentResources,
+    scenes: SavedScenes,
+    warnings: Vec<Diagnostic>,
+}
 
-    let tokens = &mut Unpacker::new(&blobs, handle);
-    let systems: Vec<_> =
-        systems.into_iter().flatten().map(|system| system.decode(now, tokens)).collect::<Result<_>>()?;
-    let snapshot = Snapshot {
-        slots: SlotState { generations, free },
-        tables: tables
-            .into_iter()
-            .map(|table| table.decode(tokens, !systems.is_empty()))
-            .collect::<Result<_>>()?,
-        resources: resources.iter().map(|resource| resource.decode(tokens)).collect::<Result<_>>()?,
-        now,
-        systems: None,
-    };
-    Ok((snapshot, systems))
+impl DecodedGame {
+    fn new(bytes: &mut Decoder, format_version: u32, world: &World, program: &Program) -> Result<Self> {
+        let stored = StoredType::read_all(bytes)?;
+        let types = FittedTypes::new(&stored, world.registry())?;
+        let mut blobs = Blobs::read(bytes)?;
+        let (now, generations, free): (u64, _, _) = Data::decode(bytes)?;
+        let slots = SlotState { generations, free };
+        // A clock that is about to wrap was not reached by running.
+        if now >= u64::MAX / 2 {
+            return Err(Malformed::Value.into());
+        }
+        let now = Version(now);
+        let tables = bytes.take_each(|bytes| SavedTable::read(bytes, &types, &mut blobs, now))?;
+        let resources = bytes.take_each(|bytes| PackedResource::read(bytes, &types, &mut blobs))?;
+        let mut warnings = Vec::new();
+        let systems = SavedSystem::read_all(bytes, program, &mut blobs, &mut warnings)?;
+        let (absent, scenes) = match format_version {
+            1 => (AbsentResources::UNKNOWN, SavedScenes::assumed_from(world)),
+            _ => (
+                AbsentResources::read(bytes)?,
+                SavedScenes::read(bytes, world.registry(), &slots, &mut blobs)?,
+            ),
+        };
+        bytes.finish()?;
+
+        let tokens = &mut SavedTokens { others: &mut Unpacker::new(&blobs, handle), scenes: &scenes };
+        let systems: Vec<_> =
+            systems.into_iter().map(|system| system.decode(now, tokens)).collect::<Result<_>>()?;
+        let tables = tables.into_iter().map(|table| table.decode(tokens, !systems.is_empty()));
+        let snapshot = Snapshot {
+            slots,
+            tables: tables.collect::<Result<_>>()?,
+            resources: resources.iter().map(|resource| resource.decode(tokens)).collect::<Result<_>>()?,
+            now,
+            systems: None,
+        };
+        Ok(Self { snapshot, systems, absent, scenes, warnings })
+    }
+}
+
+/// Reads the ids of scenes as [`SavedScenes::id_of`] says.
+struct SavedTokens<'a> {
+    others: &'a mut dyn DecodeTokens,
+    scenes: &'a SavedScenes,
+}
+
+impl DecodeTokens for SavedTokens<'_> {
+    fn entity(&mut self, token: u64) -> Result<Entity, Malformed> {
+        self.others.entity(token)
+    }
+
+    fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Malformed> {
+        self.others.blob(token, kind)
+    }
+
+    fn scene(&mut self, stored: SceneBits) -> SceneBits {
+        self.scenes.id_of(stored)
+    }
 }
 
 fn handle(bits: u64) -> Result<Entity, Malformed> {
@@ -184,8 +265,9 @@ impl<'a> SavedTable<'a> {
     }
 
     fn decode(self, tokens: &mut dyn DecodeTokens, keeps_versions: bool) -> Result<Rows> {
-        let mut versions = self.versions.into_iter().take_while(|_| keeps_versions);
-        let (order, mut columns) = (versions.next(), self.values.decode(tokens)?);
+        let mut versions = if keeps_versions { self.versions } else { Vec::new() }.into_iter();
+        let order = versions.next();
+        let mut columns = self.values.decode(tokens)?;
         columns.iter_mut().for_each(|column| column.versions = versions.next());
         Ok(Rows { entities: self.entities, order, columns })
     }

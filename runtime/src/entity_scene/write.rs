@@ -23,12 +23,14 @@ impl EntityScene {
     /// # Errors
     /// If two entities have one guid, two types have one name, or a component cannot be output.
     pub fn from_world(world: &World, filter: &OutputFilter) -> Result<Self> {
-        let (mut output, mut recorder) = (Output::new(world, filter), Recorder::default());
-        let (mut blobs, mut warnings) = (Blobs::default(), Vec::new());
+        let mut output = Output::new(world, filter);
+        let mut recorder = Recorder::default();
+        let mut blobs = Blobs::default();
+        let mut warnings = Vec::new();
         let mut sections = BTreeMap::from([(SceneSection(0), Vec::new())]);
         for (guid, entity) in in_order_of_guid(world, filter)? {
-            let (section, place) =
-                (section_of(world, entity), world.store.row_of(entity).expect("it was just listed"));
+            let section = section_of(world, entity);
+            let place = world.store.row_of(entity).expect("it was just listed");
             if section.0 < 0 {
                 let message =
                     format!("{} is in section {}, so it is left out", describe(world, entity), section.0);
@@ -73,7 +75,7 @@ impl EntityScene {
                 out.put_counted(&bytes);
             }
         });
-        Ok(Self { warnings, ..Self::index(sealed)? })
+        Self::index(sealed, warnings)
     }
 }
 
@@ -99,7 +101,8 @@ fn lost_reference(world: &World, referrer: Entity, target: Entity, is_output: bo
         ),
         false => ("is not part of the output".to_owned(), "refer to an entity that is not baking-only"),
     };
-    let (referrer, target) = (describe(world, referrer), describe(world, target));
+    let referrer = describe(world, referrer);
+    let target = describe(world, target);
     Diagnostic::warning(format!(
         "{referrer} refers to {target}, which {reason}, so the reference is null in the file"
     ))

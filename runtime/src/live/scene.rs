@@ -1,4 +1,7 @@
 //! The running game's end of a scene that is being followed.
+//!
+//! The worker sends each pass with the whole output that it leads to. The world is caught up with that output, so it
+//! does not matter whether the world saw the passes before, or has since gone back in time.
 
 use std::fmt;
 use std::sync::mpsc::{Receiver, Sender, channel};
@@ -11,9 +14,12 @@ use super::watch::Watch;
 use super::worker::{Baked, Message, SharedBake, Worker};
 use crate::authoring::Scene;
 use crate::baking::{Bake, Pass};
+use crate::data::SceneBits;
 use crate::diagnostic::Result;
-use crate::diff::{PatchReport, Patcher};
-use crate::entity_scene::SceneId;
+use crate::diff::{ChangeSet, PatchReport, Patcher, Precedence, Timeline};
+use crate::entity_scene::{Baseline, Origin, SceneId, Sections};
+use crate::packing::Records;
+use crate::scenes::{CatchUpReport, KnownChanges, catch_up, open_baked};
 use crate::world::World;
 
 /// A scene was saved or edited. An [`App`](crate::App) sends it as an event at the start of the frame.
@@ -31,7 +37,8 @@ pub struct Reload {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ReloadReport {
-    /// The bakers that ran, the change set and the warnings.
+    /// The bakers that ran, the warnings, and the changes from what the world had: more than this pass's own, if
+    /// the world had fallen behind.
     pub pass: Pass,
     /// What that came to in the world.
     pub patch: PatchReport,
@@ -42,10 +49,30 @@ pub struct ReloadReport {
 /// A scene in a world, which is baked again on a thread of its own whenever one of its files is saved.
 ///
 /// Dropping it stops that, and leaves the entities in the world.
+///
+/// ```no_run
+/// use kiln_ecs::authoring::Scene;
+/// use kiln_ecs::baking::{Bake, BakeOptions};
+/// use kiln_ecs::live::LiveScene;
+/// use kiln_ecs::{Selection, World};
+///
+/// let mut world = World::new();
+/// let bake = Bake::new(Scene::open("level.ron", &Selection::all()), BakeOptions::new())?;
+/// let (mut level, _) = LiveScene::open(bake, &mut world)?;
+/// // Between frames:
+/// while let Some(reload) = level.poll(&mut world) {
+///     println!("{} entities", reload.outcome?.patch.entities());
+/// }
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[must_use = "the scene is followed only until this is dropped"]
 pub struct LiveScene {
     id: SceneId,
     patcher: Patcher,
+    /// That of the last pass that was received.
+    output: Records,
+    /// That of the world when it last tried to catch up.
+    timeline: Option<Timeline>,
     bake: SharedBake,
     messages: Sender<Message>,
     results: Receiver<Baked>,
@@ -57,18 +84,66 @@ impl LiveScene {
     /// # Errors
     /// If the scene cannot be baked, or its files cannot be watched. The world is then untouched.
     pub fn open(mut bake: Bake, world: &mut World) -> Result<(Self, ReloadReport)> {
-        let (started, pass) = (Instant::now(), bake.first_pass()?);
-        let ((messages, inbox), (outbox, results)) = (channel(), channel());
-        let (bake, notices) = (SharedBake::new(bake), messages.clone());
+        let started = Instant::now();
+        let mut pass = bake.first_pass()?;
+        let origin = Origin::of_path(bake.scene().path());
+        let mut scene = Self::follow(bake)?;
+        let id = world.new_scene_id(&origin);
+        let first = Some(std::mem::take(&mut pass.changes));
+        let CatchUpReport { changes, patch } = scene.enter(world, id, (origin, Sections::ALL), first)?;
+        pass.changes = changes;
+        Ok((scene, ReloadReport { pass, patch, duration: started.elapsed() }))
+    }
+
+    /// Starts to follow a bake whose first pass has run. It is in no world until it [enters](Self::enter) one, or
+    /// [takes over](Self::take_over) a scene there.
+    pub(crate) fn follow(bake: Bake) -> Result<Self> {
+        let (messages, inbox) = channel();
+        let (outbox, results) = channel();
+        let output = bake.records();
+        let bake = SharedBake::new(bake);
+        let notices = messages.clone();
         let watch = Watch::new(move |notice| drop(notices.send(Message::Notice(notice))))?;
         let worker = Worker::new(bake.clone(), watch, inbox, outbox)?;
         std::thread::Builder::new()
             .name("kiln baking".to_owned())
             .stack_size(8 << 20)
             .spawn(|| worker.run())?;
-        let id = SceneId::new(world);
-        let mut scene = Self { id, patcher: Patcher::for_scene(id), bake, messages, results };
-        scene.patch((Ok(pass), started), world).outcome.map(|report| (scene, report))
+        let id = SceneId(SceneBits { serial: 0, tag: 0 });
+        Ok(Self { id, patcher: Patcher::for_scene(id), output, timeline: None, bake, messages, results })
+    }
+
+    pub(crate) fn enter(
+        &mut self,
+        world: &mut World,
+        id: SceneId,
+        place: (Origin, Sections),
+        first_changes: Option<ChangeSet>,
+    ) -> Result<CatchUpReport> {
+        self.bind(world, id);
+        open_baked(
+            world,
+            (id, &mut self.patcher),
+            place,
+            &Baseline::Baked(self.output.clone()),
+            first_changes,
+        )
+    }
+
+    pub(crate) fn take_over(
+        &mut self,
+        world: &mut World,
+        id: SceneId,
+        precedence: Precedence,
+    ) -> Result<CatchUpReport> {
+        self.bind(world, id);
+        catch_up(world, (id, &mut self.patcher), &Baseline::Baked(self.output.clone()), None, precedence)
+    }
+
+    fn bind(&mut self, world: &World, id: SceneId) {
+        self.id = id;
+        self.patcher = Patcher::for_scene(id);
+        self.timeline = Some(Timeline::of(world));
     }
 
     /// What the scene's entities are marked with.
@@ -76,21 +151,44 @@ impl LiveScene {
         self.id
     }
 
-    /// Patches in the next pass, if one is ready. It never waits: call it between frames until it gives `None`.
+    /// Patches in the next pass, if one is ready, or catches up a world that a restore or a resume has left behind.
+    /// It never waits: call it between frames until it gives `None`.
     pub fn poll(&mut self, world: &mut World) -> Option<Reload> {
-        let baked = self.results.try_recv().ok()?;
-        Some(self.patch(baked, world))
+        self.notice_replaced(world).or_else(|| Some(self.patch(self.results.try_recv().ok()?, world)))
     }
 
     /// As [`poll`](Self::poll), but waits up to `timeout` for a pass.
     pub fn wait(&mut self, world: &mut World, timeout: Duration) -> Option<Reload> {
-        let baked = self.results.recv_timeout(timeout).ok()?;
-        Some(self.patch(baked, world))
+        self.notice_replaced(world)
+            .or_else(|| Some(self.patch(self.results.recv_timeout(timeout).ok()?, world)))
     }
 
-    fn patch(&mut self, (pass, started): Baked, world: &mut World) -> Reload {
-        let outcome = pass.and_then(|pass| {
-            let patch = self.patcher.apply(&pass.changes, world)?;
+    fn notice_replaced(&mut self, world: &mut World) -> Option<Reload> {
+        if self.timeline.replace(Timeline::of(world)) == self.timeline || !self.id.is_open(world) {
+            return None;
+        }
+        let started = Instant::now();
+        let outcome =
+            self.take_over(world, self.id, Precedence::Scene).map(|CatchUpReport { changes, patch }| {
+                let pass = Pass { changes, bakers_run: Vec::new(), warnings: Vec::new() };
+                ReloadReport { pass, patch, duration: started.elapsed() }
+            });
+        let was_up_to_date = outcome.as_ref().is_ok_and(|report| report.pass.changes.is_empty());
+        (!was_up_to_date).then_some(Reload { scene: self.id, outcome })
+    }
+
+    fn patch(&mut self, Baked { outcome, started }: Baked, world: &mut World) -> Reload {
+        let outcome = outcome.and_then(|(mut pass, output)| {
+            let from = std::mem::replace(&mut self.output, output.clone());
+            let known = Some(KnownChanges { from, changes: std::mem::take(&mut pass.changes) });
+            let CatchUpReport { changes, patch } = catch_up(
+                world,
+                (self.id, &mut self.patcher),
+                &Baseline::Baked(output),
+                known,
+                Precedence::Scene,
+            )?;
+            pass.changes = changes;
             Ok(ReloadReport { pass, patch, duration: started.elapsed() })
         });
         Reload { scene: self.id, outcome }

@@ -42,7 +42,9 @@ impl Watch {
     /// Watches `files` and no others. Gives those that could have changed unseen until now, and how it went.
     pub(super) fn follow(&mut self, files: Vec<PathBuf>) -> (BTreeSet<PathBuf>, Result<()>) {
         let before = std::mem::take(&mut self.files);
-        let (mut unseen, mut folders, mut outcome) = (BTreeSet::new(), BTreeSet::new(), Ok(()));
+        let mut unseen = BTreeSet::new();
+        let mut folders = BTreeSet::new();
+        let mut outcome = Ok(());
         for (entry, file) in files.iter().flat_map(|file| entries_of(file).map(move |entry| (entry, file))) {
             let Some(folder) = entry.parent() else { continue };
             if !self.folders.contains(folder) || !before.get(&entry).is_some_and(|files| files.contains(file))
@@ -70,9 +72,12 @@ impl Watch {
         let Some(event) = notice.ok().filter(|event| !event.need_rescan()) else {
             return self.files.values().flatten().cloned().collect();
         };
-        let mut saved = Vec::new();
         // Reading a file is reported too.
-        for path in event.paths.iter().filter(|_| !event.kind.is_access()) {
+        if event.kind.is_access() {
+            return Vec::new();
+        }
+        let mut saved = Vec::new();
+        for path in &event.paths {
             saved.extend(self.files.get(path).into_iter().flatten().cloned());
             let is_gone = matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
             if is_gone && self.folders.remove(path) {

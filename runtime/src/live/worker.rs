@@ -1,4 +1,7 @@
 //! The thread that reads and bakes, so that frames never wait for either.
+//!
+//! Each step waits for a save or an edit, lets a burst of writes end, reads the files that were saved, runs a pass,
+//! and watches the files that the scene now names.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -12,6 +15,7 @@ use web_time::Instant;
 use super::watch::{Notice, Watch};
 use crate::baking::{Bake, Pass};
 use crate::diagnostic::{Diagnostic, Result};
+use crate::packing::Records;
 
 /// A save is several writes, and is taken to be over after this long without one.
 const QUIET: Duration = Duration::from_millis(25);
@@ -27,8 +31,12 @@ pub(super) enum Message {
     Stop,
 }
 
-/// A pass, and when the reading for it began.
-pub(super) type Baked = (Result<Pass>, Instant);
+pub(super) struct Baked {
+    /// The pass, and what it and those before it add up to.
+    pub(super) outcome: Result<(Pass, Records)>,
+    /// When the reading for it began.
+    pub(super) started: Instant,
+}
 
 #[derive(Clone)]
 pub(super) struct SharedBake(Arc<Mutex<Bake>>);
@@ -76,11 +84,12 @@ impl Worker {
         let burst = Instant::now();
         while !self.saved.is_empty() && burst.elapsed() < LONGEST_BURST && self.wait(Some(QUIET))? {}
 
-        let (started, saved) = (Instant::now(), std::mem::take(&mut self.saved));
+        let started = Instant::now();
+        let saved = std::mem::take(&mut self.saved);
         let outcome = {
             let mut bake = self.bake.lock();
             let differs = bake.scene_mut().reload_where(|file| saved.contains(file));
-            (std::mem::take(&mut self.owes_pass) || differs).then(|| bake.pass())
+            (std::mem::take(&mut self.owes_pass) || differs).then(|| Ok((bake.pass()?, bake.records())))
         };
         let watching = self.follow_files();
         match outcome {
@@ -90,12 +99,12 @@ impl Worker {
                 Continue(())
             }
             Some(mut outcome) => {
-                if let (Ok(pass), Err(error)) = (&mut outcome, watching) {
+                if let (Ok((pass, _)), Err(error)) = (&mut outcome, watching) {
                     pass.warnings.extend(
                         error.diagnostics().iter().map(|problem| Diagnostic::warning(problem.message())),
                     );
                 }
-                self.results.send((outcome, started)).map_or(Break(()), Continue)
+                self.results.send(Baked { outcome, started }).map_or(Break(()), Continue)
             }
         }
     }

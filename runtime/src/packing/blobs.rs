@@ -57,6 +57,10 @@ impl Blobs {
         self.entries.clear();
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
     /// Copies a blob from `other`, with the ones that it refers to.
     pub(crate) fn copy_from(&mut self, other: &Self, token: u64) {
         let Some(entry) = other.entries.get(&token) else { return };

@@ -11,7 +11,6 @@ use crate::data::{Encoder, Malformed};
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Place, Result};
 
 const MAGIC: &[u8; 4] = b"KILN";
-const VERSION: u32 = 1;
 const HEADER_LEN: usize = 28;
 
 /// What stored bytes hold.
@@ -33,6 +32,14 @@ impl Content {
         }
     }
 
+    /// The format version that is written. Every earlier one is read too.
+    fn version(self) -> u32 {
+        match self {
+            Self::EntityScene | Self::ChangeSet => 1,
+            Self::SavedWorld => 2,
+        }
+    }
+
     fn noun(self) -> &'static str {
         match self {
             Self::EntityScene => "an entity scene",
@@ -46,8 +53,10 @@ impl Content {
         let mut bytes = vec![0; HEADER_LEN];
         write(&mut Encoder::plain(&mut bytes));
         let (header, body) = bytes.split_at_mut(HEADER_LEN);
-        let (len, checksum) = ((body.len() as u64).to_le_bytes(), xxh3_64(body).to_le_bytes());
-        header.copy_from_slice(&[&MAGIC[..], self.tag(), &VERSION.to_le_bytes(), &len, &checksum].concat());
+        let version = self.version().to_le_bytes();
+        let len = (body.len() as u64).to_le_bytes();
+        let checksum = xxh3_64(body).to_le_bytes();
+        header.copy_from_slice(&[&MAGIC[..], self.tag(), &version, &len, &checksum].concat());
         bytes
     }
 
@@ -79,8 +88,12 @@ impl Content {
             (Some(other), _) if other != self => {
                 refuse(format!("this is {}, not {}", other.noun(), self.noun()))
             }
-            (_, version) if version != u64::from(VERSION) => {
-                refuse(format!("the format is version {version}, and this program reads version {VERSION}"))
+            (_, version) if !(1..=u64::from(self.version())).contains(&version) => {
+                let read = match self.version() {
+                    1 => "version 1".to_owned(),
+                    newest => format!("version 1 to version {newest}"),
+                };
+                refuse(format!("the format is version {version}, and this program reads {read}"))
                     .map_err(|error| error.with_help("use the program that wrote it, or a newer one"))
             }
             _ => Ok((number(12, 8), number(20, 8))),
@@ -131,9 +144,21 @@ impl Sealed {
     }
 
     /// Runs `parse` on the body, and names the file in its errors.
-    pub(crate) fn parse<T>(&self, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    pub(crate) fn parse<'a, T>(&'a self, parse: impl FnOnce(&'a [u8]) -> Result<T>) -> Result<T> {
         parse(&self.bytes[HEADER_LEN..])
             .map_err(|error| self.file.iter().fold(error, |error, path| in_file(error, path)))
+    }
+
+    pub(crate) fn version(&self) -> u32 {
+        u32::from_le_bytes(*self.bytes[8..].first_chunk().expect("the header was checked"))
+    }
+
+    pub(crate) fn checksum(&self) -> u64 {
+        u64::from_le_bytes(*self.bytes[20..].first_chunk().expect("the header was checked"))
+    }
+
+    pub(crate) fn file(&self) -> Option<&Path> {
+        self.file.as_deref()
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8] {

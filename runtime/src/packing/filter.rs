@@ -102,7 +102,8 @@ impl<'a> Output<'a> {
             .filter(|_| self.filter.shows_type(ComponentType::of::<Buffer<Linked>>()));
         let lacks_guid = |member: &&Linked| world.is_alive(member.0) && !world.has::<EntityGuid>(member.0);
         if let Some(member) = group.into_iter().flatten().find(lacks_guid) {
-            let (root, member) = (describe(world, entity), describe(world, member.0));
+            let root = describe(world, entity);
+            let member = describe(world, member.0);
             let error = Error::new(
                 ErrorKind::Scene,
                 format!("the linked group of {root} holds {member}, which has no guid"),

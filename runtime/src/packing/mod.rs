@@ -1,24 +1,39 @@
 //! What change sets, entity scenes and saved worlds have in common: entities as encoded columns, with the types
 //! and blobs that those need, and the rules for what leaves a world.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | token | The 64 bits that stand for an entity or a blob in an encoded value. |
+//! | key | The token of a baked entity, made from its guid. In a saved world a token is a handle instead. |
+//! | cell | One encoded component of one entity. |
+//! | record | The cells of one baked entity, for finding by key. |
+//! | packed table | The cells of many entities, column by column, for storing and spawning. |
 
 mod atomic_write;
+mod baked_tables;
 mod blobs;
+mod cells;
 mod envelope;
 mod filter;
 mod record;
+mod records;
 mod resource;
 mod scene_tags;
 mod table;
 mod types;
 
+pub(crate) use baked_tables::BakedTables;
 pub(crate) use blobs::{Blobs, Packer, Unpacker};
+pub(crate) use cells::{Cells, holds_blobs, recode, visit_references};
 pub(crate) use envelope::{Content, Sealed, damaged};
 pub(crate) use filter::Output;
 pub use filter::OutputFilter;
 pub(crate) use record::{Cell, Key, Record, Recorder, describe, duplicate_guid};
+pub(crate) use records::Records;
 pub(crate) use resource::PackedResource;
+pub(crate) use scene_tags::TemplateId;
 pub use scene_tags::{SceneId, SceneSection};
-pub(crate) use table::{PackedColumn, PackedTable};
+pub(crate) use table::{PackedColumn, PackedTable, take_rows};
 pub(crate) use types::{FittedTypes, StoredType, TypeList};
 
 use crate::component::ComponentType;

@@ -4,10 +4,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{NULL_TOKEN, PackedColumn, PackedTable};
-use crate::component::{Buffer, ComponentType, Linked, Name};
+use super::{
+    Blobs, NULL_TOKEN, PackedColumn, PackedTable, SceneSection, holds_blobs, recode, visit_references,
+};
+use crate::component::{Buffer, ComponentType, DataComponent, EntityGuid, Linked, Name};
+use crate::data::dynamic::Token;
 use crate::data::{Data, Decoder, EncodeTokens, Encoder};
-use crate::diagnostic::{Error, ErrorKind};
+use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::guid::Guid;
 use crate::storage::Table;
@@ -27,11 +30,14 @@ impl Key {
 }
 
 /// The output components of an entity.
+#[derive(Clone)]
 pub(crate) struct Record {
     pub(crate) guid: Guid,
     types: Arc<[ComponentType]>,
     /// For each type, whether it is enabled and then its counted value.
-    bytes: Box<[u8]>,
+    bytes: Arc<[u8]>,
+    /// The blobs that its cells refer to, among others.
+    blobs: Option<Arc<Blobs>>,
 }
 
 /// One component of a [`Record`].
@@ -40,6 +46,14 @@ pub(crate) struct Cell<'a> {
     pub(crate) ty: ComponentType,
     pub(crate) is_enabled: bool,
     pub(crate) value: &'a [u8],
+}
+
+impl Cell<'_> {
+    /// The keys in the cell of a linked group.
+    pub(crate) fn members(self) -> Vec<Key> {
+        let tokens = Vec::<u64>::decode(&mut Decoder::plain(self.value)).unwrap_or_default();
+        tokens.into_iter().map(Key).collect()
+    }
 }
 
 /// Buffers that are used again for each record.
@@ -66,7 +80,23 @@ impl Recorder {
             out.put_counted(cell.value);
         }
         self.record = record;
-        Record { guid, types, bytes: self.record[..].into() }
+        Record { guid, types, bytes: self.record[..].into(), blobs: None }
+    }
+
+    /// A record from a cell of each of `types`.
+    pub(crate) fn assemble<'a>(
+        &mut self,
+        guid: Guid,
+        types: Arc<[ComponentType]>,
+        cells: impl Iterator<Item = Cell<'a>>,
+    ) -> Record {
+        self.record.clear();
+        let mut out = Encoder::plain(&mut self.record);
+        for cell in cells {
+            cell.is_enabled.encode(&mut out);
+            out.put_counted(cell.value);
+        }
+        Record { guid, types, bytes: self.record[..].into(), blobs: None }
     }
 
     pub(crate) fn cell(
@@ -108,28 +138,79 @@ impl Record {
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        self.types == other.types && self.bytes == other.bytes
+        self.types == other.types && (Arc::ptr_eq(&self.bytes, &other.bytes) || self.bytes == other.bytes)
     }
 
-    pub(crate) fn name(&self) -> Option<Name> {
-        Name::decode(&mut Decoder::plain(self.cell(ComponentType::of::<Name>())?.value)).ok()
+    /// A component that holds no references.
+    pub(crate) fn get<T: DataComponent>(&self) -> Option<T> {
+        let ty = ComponentType::of::<T>();
+        let at = self.types.iter().position(|&own| own == ty)?;
+        T::decode(&mut Decoder::plain(self.cells().nth(at)?.value)).ok()
+    }
+
+    pub(crate) fn section(&self) -> SceneSection {
+        self.get().unwrap_or_default()
+    }
+
+    /// The members of its linked group.
+    pub(crate) fn members(&self) -> Vec<Key> {
+        self.cell(ComponentType::of::<Buffer<Linked>>()).map(Cell::members).unwrap_or_default()
+    }
+
+    /// Holds on to `blobs`, if any of its types can refer to one.
+    pub(crate) fn keep_blobs(&mut self, blobs: &Arc<Blobs>) {
+        if self.types.iter().copied().any(holds_blobs) {
+            self.blobs = Some(blobs.clone());
+        }
+    }
+
+    pub(crate) fn copy_blobs_to(&self, blobs: &mut Blobs) {
+        if self.blobs.is_some() {
+            self.cells().for_each(|cell| self.copy_blobs_of(cell, blobs));
+        }
+    }
+
+    /// Copies the blobs that one of its cells refers to.
+    pub(crate) fn copy_blobs_of(&self, cell: Cell, blobs: &mut Blobs) {
+        let Some(own) = self.blobs.as_ref().filter(|_| holds_blobs(cell.ty)) else { return };
+        visit_references(cell.ty, cell.value, 1, &mut |token| {
+            if let Token::Blob(token) = token {
+                blobs.copy_from(own, token);
+            }
+        });
+    }
+
+    /// The same entity under another guid, with `map` applied to its references.
+    pub(crate) fn renamed(&self, guid: Guid, map: impl Fn(Key) -> Key) -> Result<Self> {
+        let value_of = |cell: Cell| match cell.ty.is::<EntityGuid>() {
+            true => guid.to_bits().to_le_bytes().to_vec(),
+            false => cell.value.to_vec(),
+        };
+        let mut values: Vec<_> = self.cells().map(value_of).collect();
+        let columns = self.types.iter().zip(&mut values).map(|(&ty, value)| (ty, value, 1));
+        let blobs = recode(columns, &self.blobs.clone().unwrap_or_default(), map)?;
+        let cells = self.cells().zip(&values).map(|(cell, value)| Cell { value, ..cell });
+        let mut renamed = Recorder::default().assemble(guid, self.types.clone(), cells);
+        renamed.keep_blobs(&Arc::new(blobs));
+        Ok(renamed)
     }
 
     /// Sorts records into tables. Both tables and rows keep the order of first appearance.
     pub(crate) fn into_tables<'a>(records: impl IntoIterator<Item = &'a Self>) -> Vec<PackedTable<'static>> {
-        let (mut tables, mut places) = (Vec::new(), HashMap::default());
+        let mut tables = Vec::new();
+        let mut places = HashMap::default();
         for record in records {
-            let has_shared = record.types.iter().any(|ty| ty.is_shared());
-            let shared = record.cells().take_while(|_| has_shared).filter(|cell| cell.ty.is_shared());
-            let at = *places
-                .entry((&*record.types, shared.map(|cell| cell.value).collect::<Vec<_>>()))
-                .or_insert_with(|| {
-                    tables.push(PackedTable {
-                        rows: 0,
-                        columns: record.types.iter().copied().map(PackedColumn::new).collect(),
-                    });
-                    tables.len() - 1
+            let mut shared = Vec::new();
+            if record.types.iter().any(|ty| ty.is_shared()) {
+                shared.extend(record.cells().filter(|cell| cell.ty.is_shared()).map(|cell| cell.value));
+            }
+            let at = *places.entry((&*record.types, shared)).or_insert_with(|| {
+                tables.push(PackedTable {
+                    rows: 0,
+                    columns: record.types.iter().copied().map(PackedColumn::new).collect(),
                 });
+                tables.len() - 1
+            });
             let table = &mut tables[at];
             for (column, cell) in table.columns.iter_mut().zip(record.cells()) {
                 if table.rows == 0 || !cell.ty.is_shared() {

@@ -29,6 +29,12 @@ impl<'a> PackedResource<'a> {
         Ok(Self(fitted.ty, fitted.update(bytes.take_counted()?, 1, blobs)?))
     }
 
+    /// A value of the first of `types`.
+    pub(crate) fn of_first(value: &'a [u8], types: &FittedTypes, blobs: &mut Blobs) -> Result<Self> {
+        let fitted = types.take_resource(&mut Decoder::plain(&[0]))?;
+        Ok(Self(fitted.ty, fitted.update(value, 1, blobs)?))
+    }
+
     pub(crate) fn decode(&self, tokens: &mut dyn DecodeTokens) -> Result<ComponentValue> {
         decode_value(self.0, &self.1, tokens)
     }

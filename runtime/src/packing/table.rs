@@ -2,9 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{Blobs, FittedTypes, TypeList, bad_value, damaged, decode_value};
+use super::{Blobs, FittedTypes, SceneSection, TypeList, bad_value, damaged, decode_value};
 use crate::component::{ComponentType, EntityGuid};
-use crate::data::{DecodeTokens, Decoder, Encoder, Malformed};
+use crate::data::{Data, DecodeTokens, Decoder, Encoder, Malformed};
 use crate::diagnostic::Result;
 use crate::guid::Guid;
 use crate::storage::{ColumnRows, ColumnValues, ComponentVec};
@@ -55,6 +55,11 @@ impl<'a> PackedTable<'a> {
             .map(|&bits| Guid::from_bits(u128::from_le_bytes(bits)))
     }
 
+    pub(crate) fn section(&self) -> SceneSection {
+        let decode = |column: &PackedColumn| SceneSection::decode(&mut Decoder::plain(&column.values)).ok();
+        self.column::<SceneSection>().and_then(decode).unwrap_or_default()
+    }
+
     pub(crate) fn into_owned(self) -> PackedTable<'static> {
         let owned =
             |column: PackedColumn| PackedColumn { values: column.values.into_owned().into(), ..column };
@@ -100,14 +105,11 @@ impl<'a> PackedTable<'a> {
         let columns = bytes.take_each(|bytes| -> Result<_> {
             let fitted = types.take_component(bytes)?;
             let mut column = PackedColumn::new(fitted.ty);
-            column.disabled = bytes.take_each(Decoder::take_count)?;
-            if !column.disabled.is_sorted_by(|a, b| a < b)
-                || column.disabled.last().is_some_and(|&row| row >= rows)
-            {
-                return Err(Malformed::Value.into());
-            }
+            column.disabled = take_rows(bytes, rows)?;
             // A type that is no longer enableable is simply there.
-            column.disabled.retain(|_| fitted.ty.is_enableable());
+            if !fitted.ty.is_enableable() {
+                column.disabled.clear();
+            }
             column.values = fitted.update(bytes.take_counted()?, column.len(rows), blobs)?;
             Ok(column)
         })?;
@@ -133,4 +135,11 @@ impl<'a> PackedTable<'a> {
         table.columns.retain(|column| output.contains(&column.ty));
         Ok(table)
     }
+}
+
+/// A rising list of some of a table's `rows`.
+pub(crate) fn take_rows(bytes: &mut Decoder, rows: usize) -> Result<Vec<usize>, Malformed> {
+    let listed = bytes.take_each(Decoder::take_count)?;
+    let is_valid = listed.is_sorted_by(|a, b| a < b) && listed.last().is_none_or(|&row| row < rows);
+    if is_valid { Ok(listed) } else { Err(Malformed::Value) }
 }

@@ -70,6 +70,10 @@ impl StoredType {
         })
     }
 
+    pub(crate) fn name(&self) -> &str {
+        &self.name
+    }
+
     fn fit(&self, registry: &Registry) -> Result<FittedType<'_>> {
         let ty = match self.flags & RESOURCE {
             0 => registry.find_component(&self.name)?,
@@ -125,6 +129,10 @@ impl<'a> FittedTypes<'a> {
         let errors = stored.iter().filter_map(|ty| ty.fit(registry).map(|ty| fitted.push(ty)).err());
         errors.take(Self::MOST_ERRORS).for_each(|error| error.add_to(&mut outcome));
         outcome.map(|()| Self(fitted))
+    }
+
+    pub(crate) fn first_component(&self) -> Option<&FittedType<'a>> {
+        self.take_component(&mut Decoder::plain(&[0])).ok()
     }
 
     pub(crate) fn take_component(&self, bytes: &mut Decoder) -> Result<&FittedType<'a>, Malformed> {

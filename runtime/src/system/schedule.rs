@@ -63,7 +63,8 @@ impl Schedule {
         std::mem::replace(&mut outcome, Ok(()))?;
         resources.sort_unstable();
         resources.dedup();
-        let defaults = world.registry().types().to_vec();
+        let defaults: Vec<_> =
+            world.registry().types().iter().copied().filter(|ty| !ty.starts_on_demand()).collect();
         world.resources.insert_defaults(defaults.into_iter().chain(resources.iter().copied()));
         for node in &mut nodes {
             node.call(Hook::Create, world, &mut outcome);

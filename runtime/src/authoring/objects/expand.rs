@@ -57,8 +57,7 @@ impl Objects {
 
     /// Expands the template of a prefab that has a root.
     pub(super) fn expand_template(&mut self, sources: &Sources, file: FileId, node: NodeId) {
-        let root =
-            self.claim(Guid::default().derive("template", 0).derive(&*sources.files.relative_path(file), 0));
+        let root = self.claim(Guid::of_template(&sources.files.relative_path(file)));
         self.templates.insert(file, root);
         self.expand(sources, root, Object::TOP, Origin { file, node, scope: Scope { root, layer: 0 } });
     }

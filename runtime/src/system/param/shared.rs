@@ -52,14 +52,16 @@ impl Context<'_> {
 }
 
 macro_rules! stateless {
-    ($([$($generics:tt)*] $param:ty => $item:ty, $term:expr, |$context:ident| $fetch:expr;)*) => {$(
+    ($([$($generics:tt)*] $param:ty => $item:ty, $term:expr, |$context:ident| $fetch:expr $(, needs $resource:ty)?;)*) => {$(
         // SAFETY: each lends just what its term names.
         unsafe impl<$($generics)*> SystemParam for $param {
             type State = ();
             type Item<'r> = $item;
             const TERM: Term = $term;
 
-            fn prepare(_: &mut Setup) {}
+            fn prepare(_setup: &mut Setup) {
+                $(_setup.resources.extend(Some(ComponentType::of_resource::<$resource>()).filter(|ty| ty.starts_on_demand()));)?
+            }
 
             #[inline(always)]
             unsafe fn fetch<'r>((): &'r mut (), $context: Context<'r>) -> Result<Self::Item<'r>> {
@@ -75,8 +77,10 @@ const fn whole_world(access: Access) -> Term {
 }
 
 stateless! {
-    [T: Resource] &T => &'r T, Term::resource::<T>(Access::Read), |context| context.required()?.as_ref();
-    [T: Resource] &mut T => &'r mut T, Term::resource::<T>(Access::Write), |context| context.required()?.as_mut();
+    [T: Resource] &T => &'r T, Term::resource::<T>(Access::Read),
+        |context| context.required()?.as_ref(), needs T;
+    [T: Resource] &mut T => &'r mut T, Term::resource::<T>(Access::Write),
+        |context| context.required()?.as_mut(), needs T;
     [T: Resource] Option<&T> => Option<&'r T>, <&T>::TERM,
         |context| context.resource().map(|value| value.as_ref());
     [T: Resource] Option<&mut T> => Option<&'r mut T>, <&mut T>::TERM,

@@ -1,0 +1,70 @@
+//! Single entities of a scene: finding a template, and taking an entity out.
+
+use foldhash::HashSet;
+
+use crate::component::{EntityGuid, Prefab};
+use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::entity::Entity;
+use crate::entity_scene::{SceneId, SceneSection};
+use crate::guid::Guid;
+use crate::storage::dead_entity;
+use crate::world::World;
+
+impl SceneId {
+    /// The root of a prefab's template, to instantiate. `path` leads to the prefab from the scene's source file, and
+    /// means the same in a baked file.
+    ///
+    /// It searches the scene's templates, so keep the handle.
+    ///
+    /// # Errors
+    /// If the scene has no such template: it has one only for a prefab that a baker asked for.
+    pub fn template(self, world: &World, path: &str) -> Result<Entity> {
+        let guid = EntityGuid(Guid::of_template(&shortest(path)));
+        let mut templates =
+            self.current(world).tables(world, None).filter(|table| table.column::<Prefab>().is_some());
+        let found = templates.find_map(|table| {
+            let row = table.slice::<EntityGuid>()?.iter().position(|own| *own == guid)?;
+            Some(table.entities()[row])
+        });
+        found.ok_or_else(|| {
+            Error::new(ErrorKind::InvalidOperation, format!("the scene has no template of `{path}`")).with_help(
+                "give the path from the scene's own file, and have a baker ask for it with `baker.template`",
+            )
+        })
+    }
+}
+
+/// With `/` throughout and no needless `.` or `..`, as a scene names its files.
+fn shortest(path: &str) -> String {
+    let mut parts = Vec::new();
+    for (at, part) in path.split(['/', '\\']).enumerate() {
+        match part {
+            "" if at == 0 => parts.push(part),
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+impl World {
+    /// Takes an entity out of its scene, with its linked group and its descendants. They outlast the scene and its
+    /// sections, and no patch reaches them: to the scene it is as if the game had despawned them.
+    ///
+    /// # Errors
+    /// If the entity was despawned.
+    pub fn leave_scene(&mut self, entity: Entity) -> Result<()> {
+        if !self.is_alive(entity) {
+            return Err(dead_entity(entity));
+        }
+        let mut seen = HashSet::from_iter([entity]);
+        let mut waiting = vec![entity];
+        while let Some(next) = waiting.pop() {
+            let attached = self.group_of(next).into_iter().chain(self.children(next));
+            waiting.extend(attached.filter(|&member| self.is_alive(member) && seen.insert(member)));
+            self.remove::<(SceneId, SceneSection)>(next);
+        }
+        Ok(())
+    }
+}
