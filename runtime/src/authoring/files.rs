@@ -59,7 +59,8 @@ impl Files {
         if let Some(&file) = table.ids.get(path.as_str()) {
             return file;
         }
-        let (path, file) = (Arc::<str>::from(path), FileId(table.records.len() as u32));
+        let path = Arc::<str>::from(path);
+        let file = FileId(table.records.len() as u32);
         table.records.push(Record { path: path.clone(), contents: None, in_memory: false });
         table.ids.insert(path, file);
         file

@@ -62,14 +62,17 @@ impl<T: Copy> Track<T> {
         if next == 0 || next == self.times.len() {
             return from;
         }
-        let (to, span) = (lanes(self.values[next]), self.times[next] - self.times[key]);
+        let to = lanes(self.values[next]);
+        let span = self.times[next] - self.times[key];
         let t = (seconds - self.times[key]) / span;
         match self.interpolation {
             Interpolation::Step => from,
             Interpolation::Linear => blend(from, to, t),
             Interpolation::Cubic => {
-                let (leaving, arriving) = (lanes(self.tangents[key][1]), lanes(self.tangents[next][0]));
-                let (t2, t3) = (t * t, t * t * t);
+                let leaving = lanes(self.tangents[key][1]);
+                let arriving = lanes(self.tangents[next][0]);
+                let t2 = t * t;
+                let t3 = t * t * t;
                 from * (2.0 * t3 - 3.0 * t2 + 1.0)
                     + leaving * (span * (t3 - 2.0 * t2 + t))
                     + to * (3.0 * t2 - 2.0 * t3)
@@ -106,7 +109,8 @@ pub(crate) fn unit_quaternion(lanes: Vec4) -> Quat {
 /// Spherical interpolation, up to length.
 fn shortest_arc(from: Vec4, to: Vec4, t: f32) -> Vec4 {
     let cosine = dot(from, to);
-    let (to, angle) = (to * cosine.signum(), libm::acosf(cosine.abs().min(1.0)));
+    let to = to * cosine.signum();
+    let angle = libm::acosf(cosine.abs().min(1.0));
     if angle < 1e-3 {
         from + (to - from) * t
     } else {

@@ -69,7 +69,8 @@ impl Rotation {
             Self::Quaternion(lanes) => lanes.map(f64::from),
         };
         // Half the sum and half the difference of the outer angles stay defined at the poles.
-        let (sum, difference) = (libm::atan2(y + z, w - x), libm::atan2(y - z, w + x));
+        let sum = libm::atan2(y + z, w - x);
+        let difference = libm::atan2(y - z, w + x);
         let pitch = 2.0 * libm::atan2(libm::hypot(y - z, w + x), libm::hypot(y + z, w - x))
             - std::f64::consts::FRAC_PI_2;
         Vec3::from_array([pitch, sum + difference, sum - difference].map(|angle| angle.to_degrees() as f32))

@@ -121,7 +121,8 @@ impl Prefabs {
 
     #[inline(never)] // Keeps the frames of the recursion small.
     fn measure(&self, file: FileId, files: &Files, chain: &[FileId], report: &mut Report) -> Option<Extent> {
-        let (prefab, path) = (&self.prefabs[&file], files.path(file));
+        let prefab = &self.prefabs[&file];
+        let path = files.path(file);
         let document = &prefab.file.document;
         let roots = &document.node(NodeId::TOP).children;
         if roots.len() != 1 {

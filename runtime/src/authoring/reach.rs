@@ -32,7 +32,8 @@ impl Reach {
         if !std::mem::take(&mut self.changed) {
             return None;
         }
-        let (mut reached, mut waiting) = (BTreeSet::new(), vec![FileId::SCENE]);
+        let mut reached = BTreeSet::new();
+        let mut waiting = vec![FileId::SCENE];
         while let Some(from) = waiting.pop() {
             let leaving =
                 self.references.range((from, FileId::SCENE)..).take_while(|((file, _), _)| *file == from);

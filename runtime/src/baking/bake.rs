@@ -1,48 +1,21 @@
 //! A scene that is baked again and again.
+//!
+//! A pass has three stages, and stops at the first that has errors: the scene reads and decodes what changed, the
+//! conversion catches up, and the differ compares the output with the last good one. The differ sees nothing of a
+//! failed pass, so the next good pass reports every change since.
 
 use std::fmt;
 
-use super::conversion::{BakerRun, Conversion, Failure, Observer, Provenance, RunId};
+use super::conversion::{BakerRun, Conversion, PassFailure, Provenance, RunId, SystemProbe};
+use super::options::BakeOptions;
 use super::verify::{Witness, verify};
 use crate::authoring::Scene;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::diff::{ChangeSet, Differ, Patcher};
 use crate::entity_scene::EntityScene;
 use crate::guid::Guid;
-use crate::workers::Workers;
+
 use crate::world::World;
-
-/// How a scene is baked.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct BakeOptions {
-    pub(super) verifies: bool,
-    pub(super) keeps_all_objects: bool,
-    pub(super) workers: Workers,
-}
-
-impl BakeOptions {
-    /// An ordinary bake, on the threads that worlds share.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Compares each pass with a fresh bake, and fails it if they differ. That finds a baking system that does not
-    /// undo its work, at the cost of a whole bake each time.
-    pub fn verify(self, verifies: bool) -> Self {
-        Self { verifies, ..self }
-    }
-
-    /// Keeps every object in the output, with a `LocalToWorld`, for tools that show the whole scene.
-    pub fn all_objects(self, keeps_all_objects: bool) -> Self {
-        Self { keeps_all_objects, ..self }
-    }
-
-    /// Chooses the threads that bakers and baking systems run on. The output does not depend on them.
-    pub fn workers(self, workers: Workers) -> Self {
-        Self { workers, ..self }
-    }
-}
 
 /// What one pass did.
 #[derive(Clone, Debug)]
@@ -57,6 +30,24 @@ pub struct Pass {
 }
 
 /// A scene with its conversion world, and the memory of what was baked from what.
+///
+/// ```
+/// use kiln_ecs::authoring::Scene;
+/// use kiln_ecs::baking::{Bake, BakeOptions};
+/// use kiln_ecs::prelude::*;
+///
+/// let scene = Scene::from_text("level.ron", r#"(objects: [(name: "Door")])"#, &Selection::all());
+/// let mut bake = Bake::new(scene, BakeOptions::new().all_objects(true))?;
+/// bake.pass()?;
+///
+/// let door = bake.scene().find("Door").unwrap();
+/// bake.scene_mut().set_position(door, Vec3::X)?;
+/// assert_eq!(bake.pass()?.changes.edited().count(), 1);
+///
+/// let guid = bake.scene().guid(door).unwrap();
+/// assert_eq!(bake.provenance(guid).unwrap().object, "Door");
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 pub struct Bake {
     scene: Scene,
     options: BakeOptions,
@@ -64,11 +55,11 @@ pub struct Bake {
     witness: Option<Witness>,
     /// Holds the last output.
     differ: Differ,
-    state: State,
+    progress: Progress,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum Progress {
     /// The conversion world holds the last output.
     Whole,
     /// No pass has run, or bakers failed in the last.
@@ -87,7 +78,7 @@ impl Bake {
         scene.set_workers(options.workers.clone());
         let conversion = Conversion::new(&scene, &options)?;
         let differ = Differ::with_filter(conversion.output_filter());
-        Ok(Self { scene, options, conversion, witness: None, differ, state: State::Unfinished })
+        Ok(Self { scene, options, conversion, witness: None, differ, progress: Progress::Unfinished })
     }
 
     /// The scene.
@@ -108,7 +99,8 @@ impl Bake {
     pub fn pass(&mut self) -> Result<Pass> {
         let (runs, warnings) = self.convert()?;
         let bakers_run = runs.into_iter().map(|run| self.conversion.describe_run(&self.scene, run)).collect();
-        let changes = self.differ.diff(&self.conversion.world).inspect_err(|_| self.state = State::Spoilt)?;
+        let changes =
+            self.differ.diff(self.conversion.world()).inspect_err(|_| self.progress = Progress::Spoilt)?;
         Ok(Pass { changes, bakers_run, warnings })
     }
 
@@ -126,27 +118,28 @@ impl Bake {
         if report.has_errors() {
             return Err(report.into_error());
         }
-        if self.state == State::Spoilt {
-            (self.conversion, self.witness) = (Conversion::new(&self.scene, &self.options)?, None);
+        if self.progress == Progress::Spoilt {
+            self.conversion = Conversion::new(&self.scene, &self.options)?;
+            self.witness = None;
         }
-        self.state = State::Spoilt;
+        self.progress = Progress::Spoilt;
         if self.options.verifies && self.witness.is_none() {
             self.witness = Some(Witness::new(self.conversion.output_filter()));
         }
-        let (changes, observer) =
-            (self.scene.take_changes(), self.witness.as_mut().map(|witness| witness as &mut dyn Observer));
-        let bakers_run = match self.conversion.pass(&self.scene, changes, &mut report, observer) {
+        let changes = self.scene.take_changes();
+        let probe = self.witness.as_mut().map(|witness| witness as &mut dyn SystemProbe);
+        let bakers_run = match self.conversion.pass(&self.scene, changes, &mut report, probe) {
             Ok(bakers_run) => bakers_run,
-            Err(Failure::System(error)) => return Err(error),
-            Err(Failure::Bakers) => {
-                self.state = State::Unfinished;
+            Err(PassFailure::System(error)) => return Err(error),
+            Err(PassFailure::Bakers) => {
+                self.progress = Progress::Unfinished;
                 return Err(report.into_error());
             }
         };
         if let Some(witness) = &self.witness {
             verify(&self.scene, &self.options, &self.conversion, witness)?;
         }
-        self.state = State::Whole;
+        self.progress = Progress::Whole;
         Ok((bakers_run, report.finish()?))
     }
 
@@ -163,7 +156,7 @@ impl Bake {
 
     /// The world that bakers and baking systems work in, with baking types and the entities that are not output.
     pub fn conversion_world(&self) -> &World {
-        &self.conversion.world
+        self.conversion.world()
     }
 
     /// The output of the last pass, in a world of its own.
@@ -186,8 +179,8 @@ impl Bake {
     }
 
     fn whole_world(&self) -> Result<&World> {
-        match self.state {
-            State::Whole => Ok(&self.conversion.world),
+        match self.progress {
+            Progress::Whole => Ok(self.conversion.world()),
             _ => Err(Error::new(ErrorKind::InvalidOperation, "the scene is not baked")
                 .with_help("call `pass` until it succeeds")),
         }

@@ -30,21 +30,50 @@
 //! # Ok(()) }
 //! ```
 
+// # Words
+//
+// - An *object* is one thing in the scene, with prefabs expanded. `authoring` keeps them, and says which changed.
+// - A *run* is one baker applied to one object. Its *reads* are the questions that it asked of the scene, each with
+//   a hash of the answer. Its *output* is the components that it added and the entities that it asked for.
+// - A *pass* brings the conversion world up to date with the scene.
+// - The *conversion world* has an entity for every object. The *output* of the bake is that world, less baking types
+//   and the entities that nothing asked for.
+// - A *template* is a prefab that is baked by itself, for the game to instantiate.
+// - *Generated* components are those that baking adds by itself: names, tags, transforms and linked groups.
+//
+// # The invariant
+//
+// After a pass that succeeds, the output equals that of a fresh bake. A run is a pure function of its reads, so it
+// is repeated only if an answer differs, and all that it did is withdrawn first. Baking systems are not tracked:
+// they run on every pass, and undo their own work.
+//
+// # The files, from the top down
+//
+// - `bake`: the public `Bake`. It updates the scene, runs a pass, and diffs the output against the last one.
+// - `verify`: compares a pass with a fresh bake.
+// - `conversion`: the pass itself, and what is remembered from one to the next.
+// - `registry`: which bakers there are.
+// - `baker`: what one run is given. It only collects reads and output, so runs can be parallel.
+// - `reads`: the questions, their answers, and the kinds of edit that can change each.
+// - `markers`, `options`, `usage`, `world_pose`: plain values.
+
 mod bake;
 mod baker;
 mod conversion;
 mod markers;
+mod options;
 mod reads;
 mod registry;
 mod usage;
 mod verify;
 mod world_pose;
 
-pub use bake::{Bake, BakeOptions, Pass};
+pub use bake::{Bake, Pass};
 pub use baker::{BakeResult, Baker};
 pub use conversion::{BakerRun, Contribution, Provenance};
 pub use kiln_ecs_macros::baker;
 pub use markers::{BakingOnly, LinkedGroup, Section};
+pub use options::BakeOptions;
 pub use usage::TransformUsage;
 
 pub(crate) mod prelude {

@@ -1,19 +1,24 @@
 //! What a baker has asked about the scene, and whether the answer is still the same.
 //!
-//! An edit wakes the runs that read something on its [`Topic`]. They run again only if an answer differs.
+//! A [`Read`] is a question, and an [`Answer`] a hash of what the scene says to it. Each read has a [`Dependency`]:
+//! the object, and the kind of edit, that alone can change its answer. After an edit, only the reads with a matching
+//! dependency are asked again, and a run is repeated only if an answer differs.
 
+use std::sync::{Mutex, PoisonError};
+
+use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::world_pose::WorldPose;
 use crate::authoring::{FileId, Object, Objects, TypeIndex};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Read {
     Object(Object, Question),
     File(FileId),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Question {
     Components { of_type: TypeIndex, within: Within, first_only: bool },
     Parent,
@@ -29,7 +34,7 @@ pub(super) enum Question {
 }
 
 /// Where a component is looked for. Each includes the object itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Within {
     Object,
     Ancestors,
@@ -38,12 +43,12 @@ pub(super) enum Within {
 
 impl Within {
     pub(super) fn objects(self, objects: &Objects, object: Object) -> impl Iterator<Item = Object> {
-        let upward = objects.lineage(object).take(match self {
-            Self::Object => 1,
-            Self::Ancestors => usize::MAX,
-            Self::Descendants => 0,
-        });
-        upward.chain((self == Self::Descendants).then(|| objects.subtree(object)).into_iter().flatten())
+        let (upward, downward) = match self {
+            Self::Object => (Some(objects.lineage(object).take(1)), None),
+            Self::Ancestors => (Some(objects.lineage(object).take(usize::MAX)), None),
+            Self::Descendants => (None, Some(objects.subtree(object))),
+        };
+        upward.into_iter().flatten().chain(downward.into_iter().flatten())
     }
 }
 
@@ -56,7 +61,7 @@ pub(super) enum Topic {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Subject {
+pub(super) enum Dependency {
     Object(Object, Topic),
     File(FileId),
 }
@@ -91,10 +96,10 @@ pub(super) fn is_static(objects: &Objects, object: Object) -> bool {
 }
 
 impl Read {
-    pub(super) fn subject(self) -> Subject {
+    pub(super) fn dependency(self) -> Dependency {
         let (object, question) = match self {
             Self::Object(object, question) => (object, question),
-            Self::File(file) => return Subject::File(file),
+            Self::File(file) => return Dependency::File(file),
         };
         let topic = match question {
             Question::Components { of_type, within: Within::Object, .. } => Topic::Itself(Some(of_type)),
@@ -105,11 +110,23 @@ impl Read {
             Question::Parent | Question::Children | Question::ChildCount => Topic::Itself(None),
             Question::Name | Question::Pose | Question::Imported => Topic::Itself(None),
         };
-        Subject::Object(object, topic)
+        Dependency::Object(object, topic)
+    }
+
+    /// Whether working out the answer can take a long walk.
+    fn is_costly(self, objects: &Objects) -> bool {
+        const FEW_CHILDREN: usize = 16;
+        let Self::Object(object, question) = self else { return false };
+        let children = if objects.is_alive(object) { objects[object].children.len() } else { 0 };
+        match question {
+            Question::Children => children > FEW_CHILDREN,
+            Question::Descendants | Question::Components { within: Within::Descendants, .. } => children > 0,
+            _ => false,
+        }
     }
 
     /// A file has no answer here: it is known to differ when it is reported as changed.
-    pub(super) fn answer(self, objects: &Objects) -> Answer {
+    fn answer(self, objects: &Objects) -> Answer {
         let Self::Object(object, question) = self else { return Answer::NOTHING };
         if !objects.is_alive(object) {
             return Answer::GONE;
@@ -142,5 +159,31 @@ impl Read {
             Question::WorldMatrix => Answer::of_floats(WorldPose::of(objects, object).matrix.to_cols_array()),
             Question::Imported => Answer::of(record.imported.as_ref().map(|(_, revision)| *revision)),
         }
+    }
+}
+
+/// The answers of one pass. A costly one is worked out once, though every sibling may ask about their parent.
+pub(super) struct Answers<'s> {
+    objects: &'s Objects,
+    costly: Mutex<HashMap<Read, Answer>>,
+}
+
+impl<'s> Answers<'s> {
+    pub(super) fn new(objects: &'s Objects) -> Self {
+        Self { objects, costly: Mutex::default() }
+    }
+
+    pub(super) fn to(&self, read: Read) -> Answer {
+        if !read.is_costly(self.objects) {
+            return read.answer(self.objects);
+        }
+        let costly = || self.costly.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&known) = costly().get(&read) {
+            return known;
+        }
+        // The lock is not held meanwhile, so at worst each thread works it out once.
+        let answer = read.answer(self.objects);
+        costly().insert(read, answer);
+        answer
     }
 }

@@ -70,7 +70,14 @@ pub(super) struct Selected {
     pub(super) baker: &'static BakerType,
     pub(super) of_type: TypeIndex,
     /// What the guids of its additional entities are derived with: names, but no module or order of linking.
-    pub(super) identity: Guid,
+    identity: Guid,
+}
+
+impl Selected {
+    /// The guid of an additional entity that this baker makes for `object`, after `ordinal` others.
+    pub(super) fn additional_guid(&self, object: Guid, ordinal: usize) -> Guid {
+        object.derive(self.identity.to_bits().to_le_bytes(), ordinal as u64)
+    }
 }
 
 /// In order of authoring type, then name.

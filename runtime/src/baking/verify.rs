@@ -1,9 +1,12 @@
 //! Holding an incremental pass to a fresh bake.
+//!
+//! The scene is copied and baked from nothing, and the two outputs are diffed. For each difference the error names
+//! the likely culprit: the baking system that a [`Witness`] saw write it last, or else the baker that added it.
 
 use foldhash::HashMap;
 
-use super::bake::BakeOptions;
-use super::conversion::{Conversion, Failure, Observer};
+use super::conversion::{Conversion, PassFailure, SystemProbe};
+use super::options::BakeOptions;
 use crate::authoring::{Changes, Report, Scene};
 use crate::component::{ComponentType, EntityGuid};
 use crate::diagnostic::{Diagnostic, Result};
@@ -25,7 +28,7 @@ impl Witness {
     }
 }
 
-impl Observer for Witness {
+impl SystemProbe for Witness {
     fn observe(&mut self, world: &World, system: Option<&str>) {
         // What cannot be output fails the pass at its end, if it is still there.
         let (Ok(changes), Some(system)) = (self.differ.diff(world), system) else { return };
@@ -45,10 +48,11 @@ pub(super) fn verify(
     witness: &Witness,
 ) -> Result<()> {
     let mut copy = scene.fresh_copy();
-    let (mut fresh, mut report) = (Conversion::new(&copy, options)?, copy.update());
+    let mut fresh = Conversion::new(&copy, options)?;
+    let mut report = copy.update();
     let mut fresh_witness = Witness::new(fresh.output_filter());
     if !report.has_errors()
-        && let Err(Failure::System(error)) =
+        && let Err(PassFailure::System(error)) =
             fresh.pass(&copy, Changes::default(), &mut report, Some(&mut fresh_witness))
     {
         return Err(error);
@@ -58,8 +62,8 @@ pub(super) fn verify(
     })?;
 
     let mut differ = Differ::with_filter(fresh.output_filter());
-    differ.diff(&fresh.world)?;
-    let changes = differ.diff(&incremental.world)?;
+    differ.diff(fresh.world())?;
+    let changes = differ.diff(incremental.world())?;
     let mut report = Report::default();
     let mut differs = |guid: Guid, ty: Option<ComponentType>, problem: &str| {
         report.add_error(|| {
@@ -88,7 +92,10 @@ pub(super) fn verify(
             if let Some(origin) = origin {
                 diagnostic = diagnostic.at(origin.place).in_object(origin.object);
             }
-            system.into_iter().fold(diagnostic, |diagnostic, system| diagnostic.in_system(system))
+            match system {
+                Some(system) => diagnostic.in_system(system),
+                None => diagnostic,
+            }
         });
     };
     changes
@@ -97,13 +104,16 @@ pub(super) fn verify(
     changes
         .destroyed()
         .for_each(|guid| differs(guid, None, "is missing from the output, and a fresh bake has it"));
-    let holders = [&incremental.world, &fresh.world]
-        .map(|world| (world, if changes.is_empty() { HashMap::default() } else { by_guid(world) }));
+    if changes.is_empty() {
+        return Ok(());
+    }
+    let holders = [incremental.world(), fresh.world()].map(|world| (world, by_guid(world)));
     for guid in changes.edited() {
         for ty in changes.edited_components(guid) {
-            let problem = match holders.each_ref().map(|(world, entities)| {
+            let has_it = holders.each_ref().map(|(world, entities)| {
                 entities.get(&guid).is_some_and(|&entity| world.get_value(entity, ty).is_some())
-            }) {
+            });
+            let problem = match has_it {
                 [true, false] => format!("has `{ty}`, which a fresh bake does not give it"),
                 [false, _] => format!("lacks `{ty}`, which a fresh bake gives it"),
                 [true, true] => format!("has another `{ty}` than a fresh bake gives it"),

@@ -17,10 +17,13 @@ pub(super) struct WorldPose {
     scale: Option<Vec3>,
 }
 
-impl WorldPose {
-    pub(super) const IDENTITY: Self =
-        Self { matrix: Mat4::IDENTITY, rotation: Quat::IDENTITY, scale: Some(Vec3::ONE) };
+impl Default for WorldPose {
+    fn default() -> Self {
+        Self { matrix: Mat4::IDENTITY, rotation: Quat::IDENTITY, scale: Some(Vec3::ONE) }
+    }
+}
 
+impl WorldPose {
     /// The pose of an object that stands at `local` under `parent`.
     pub(super) fn new(parent: Option<&Self>, local: &Pose) -> Self {
         let Some(parent) = parent else {
@@ -49,9 +52,11 @@ impl WorldPose {
 
     /// A local transform, and the matrix that holds what that cannot.
     pub(super) fn split(&self, wants_matrix: bool) -> (LocalTransform, Option<PostTransformMatrix>) {
-        let (position, rotation) = (self.matrix.w_axis.truncate(), self.rotation);
+        let position = self.matrix.w_axis.truncate();
+        let rotation = self.rotation;
         let is_uniform = |scale: Vec3| {
-            let (least, most) = (scale.min_element(), scale.max_element());
+            let least = scale.min_element();
+            let most = scale.max_element();
             most - least <= SCALE_TOLERANCE && (least < 0.0) == (most < 0.0)
         };
         let rest = match self.scale {

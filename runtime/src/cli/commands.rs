@@ -70,8 +70,8 @@ impl Tools {
             writeln!(console.results, "{}: ok, {entities} entities", shown(path))?;
             return Ok(Status::Done);
         }
-        let (mut bake, mut status) =
-            (self.prepare(scene, BakeOptions::new().verify(!next.is_empty()))?, Status::Done);
+        let mut bake = self.prepare(scene, BakeOptions::new().verify(!next.is_empty()))?;
+        let mut status = Status::Done;
         for edit in std::iter::once(None).chain(next.into_iter().map(Some)) {
             edit.inspect(|path| with_progress("reading", || bake.scene_mut().switch_to(path)));
             let verdict = match pass(&mut bake, console) {

@@ -33,8 +33,8 @@ fn write_graph(schedules: &[(&str, Schedule)], out: &mut dyn Write) -> io::Resul
     writeln!(out, "digraph systems {{\n  rankdir=LR;")?;
     for (title, schedule) in schedules {
         for system in schedule.systems() {
-            let (name, group) =
-                (quoted(system), system.group().map_or_else(|| format!("\"{title}\""), quoted));
+            let name = quoted(system);
+            let group = system.group().map_or_else(|| format!("\"{title}\""), quoted);
             writeln!(out, "  {name} [shape={}];", if system.is_group() { "folder" } else { "box" })?;
             writeln!(out, "  {group} -> {name} [style=dashed, arrowhead=none];")?;
             system

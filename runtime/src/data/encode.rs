@@ -86,7 +86,8 @@ impl<'a> Encoder<'a> {
         self.put_count(entries.len());
         let mut unordered = Vec::new();
         for (key, value) in entries {
-            let (start, entities_before) = (self.bytes.len(), self.entities_put);
+            let start = self.bytes.len();
+            let entities_before = self.entities_put;
             key.encode(self);
             let is_unordered = !unordered.is_empty() || self.entities_put != entities_before;
             value.encode(self);

@@ -22,7 +22,8 @@ macro_rules! numbers {
 
             #[inline]
             fn encode(&self, encoder: &mut Encoder<'_>) {
-                let ($value, $encoder) = (*self, &*encoder);
+                let $value = *self;
+                let $encoder = &*encoder;
                 let written: Self = $written;
                 encoder.put(&written.to_le_bytes());
             }

@@ -64,7 +64,8 @@ impl Place {
     pub(super) fn write_excerpt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(position) = &self.position else { return Ok(()) };
         let shown = |text: &str| printable(&text.replace('\t', "    ")).into_owned();
-        let (before, after) = (shown(&position.before_caret), shown(&position.from_caret));
+        let before = shown(&position.before_caret);
+        let after = shown(&position.from_caret);
         let line = format!("{:>2}", position.line);
         write!(f, "\n{line} | {before}{after}")?;
         write!(f, "\n{} | {}^", " ".repeat(line.len()), " ".repeat(before.width()))

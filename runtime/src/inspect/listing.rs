@@ -40,7 +40,8 @@ pub fn write_json(
 ) -> io::Result<()> {
     out.write_all(b"{\"entities\":[")?;
     for (at, entity) in entities.into_iter().enumerate() {
-        let (mut values, mut disabled) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut disabled = Vec::new();
         for value in world.components(entity) {
             let ty = value.ty();
             // A user's type keeps the short name that it shares with a built-in one.
@@ -52,7 +53,8 @@ pub fn write_json(
             ));
             disabled.extend((!world.is_type_enabled(entity, ty)).then_some(key));
         }
-        let (comma, name) = (if at == 0 { "" } else { "," }, name_of(world, entity));
+        let comma = if at == 0 { "" } else { "," };
+        let name = name_of(world, entity);
         write!(out, "{comma}\n{{\"name\":{},\"entity\":\"{entity}\",", name.as_deref().unwrap_or("null"))?;
         write!(out, "\"components\":{{{}}},\"disabled\":[{}]}}", values.join(","), disabled.join(","))?;
     }

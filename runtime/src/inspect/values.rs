@@ -62,7 +62,9 @@ pub(super) fn text_of(world: &World, value: ComponentRef, notation: Notation) ->
     if let Some(EntityGuid(guid)) = value.downcast() {
         return Some(format!("\"{guid}\""));
     }
-    let (data, mut bytes, mut blobs) = (value.ty().try_data()?, Vec::new(), Blobs::default());
+    let data = value.ty().try_data()?;
+    let mut bytes = Vec::new();
+    let mut blobs = Blobs::default();
     value.encode(&mut Encoder::new(&mut bytes, &mut Packer { entity: Entity::to_bits, blobs: &mut blobs }));
     Some(print(&data.schema, data.shape, &bytes, notation, &References { world, blobs: &blobs, notation }))
 }

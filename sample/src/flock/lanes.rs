@@ -55,7 +55,8 @@ impl<S: Simd> Vec3s<S> {
     pub fn from_rows(simd: S, rows: [&[f32; 4]; LANES]) -> (Self, f32x16<S>) {
         let (xz_low, yw_low) = join(simd, &rows[0..4]).deinterleave(join(simd, &rows[4..8]));
         let (xz_high, yw_high) = join(simd, &rows[8..12]).deinterleave(join(simd, &rows[12..16]));
-        let ((x, z), (y, w)) = (xz_low.deinterleave(xz_high), yw_low.deinterleave(yw_high));
+        let (x, z) = xz_low.deinterleave(xz_high);
+        let (y, w) = yw_low.deinterleave(yw_high);
         (Self { x, y, z }, w)
     }
 
@@ -64,7 +65,8 @@ impl<S: Simd> Vec3s<S> {
     pub fn to_rows(self, w: impl SimdInto<f32x16<S>, S>) -> [[f32; 4]; LANES] {
         let (xz_low, xz_high) = self.x.interleave(self.z);
         let (yw_low, yw_high) = self.y.interleave(w);
-        let ((a, b), (c, d)) = (xz_low.interleave(yw_low), xz_high.interleave(yw_high));
+        let (a, b) = xz_low.interleave(yw_low);
+        let (c, d) = xz_high.interleave(yw_high);
         let fours = [a.to_array(), b.to_array(), c.to_array(), d.to_array()];
         array::from_fn(|lane| fours[lane / 4].as_chunks().0[lane % 4])
     }
@@ -91,7 +93,8 @@ impl<S: Simd> Vec3s<S> {
     /// The same direction at `length`, or zero where there is no direction.
     #[inline(always)]
     pub fn with_length(self, length: impl SimdInto<f32x16<S>, S>) -> Self {
-        let (simd, squared) = (self.x.simd, self.length_squared());
+        let simd = self.x.simd;
+        let squared = self.length_squared();
         let scale = length.simd_into(simd) / squared.sqrt();
         self * squared.simd_lt(LEAST_LENGTH_SQUARED).select(f32x16::splat(simd, 0.0), scale)
     }

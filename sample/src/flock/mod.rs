@@ -139,7 +139,8 @@ impl Grid {
             for part in occupied {
                 first.cells.absorb(&part.cells, &mut part.guide_of_cell);
             }
-            let (cells, guides) = (first.cells.cells(), &mut self.guides.0);
+            let cells = first.cells.cells();
+            let guides = &mut self.guides.0;
             portable::dispatch!(step.simd.portable(), simd => steer::guide_cells(simd, step, cells, guides));
         }
         (&self.guides, parts)
@@ -155,7 +156,8 @@ impl Part {
         }
         let first = self.cell_of_boid.len();
         self.cell_of_boid.resize(first + positions.len(), 0);
-        let (cells, cell_of_boid) = (&mut self.cells, &mut self.cell_of_boid[first..]);
+        let cells = &mut self.cells;
+        let cell_of_boid = &mut self.cell_of_boid[first..];
         portable::dispatch!(step.simd.portable(), simd => {
             cells.add(simd, step.boid.cell_radius, positions, headings, cell_of_boid);
         });
@@ -176,7 +178,8 @@ impl Part {
     ) {
         let cell_of_boid = &self.cell_of_boid[self.steered..][..positions.len()];
         self.steered += positions.len();
-        let (guides, guide_of_cell) = (guides.0.as_slice(), self.guide_of_cell.as_slice());
+        let guides = guides.0.as_slice();
+        let guide_of_cell = self.guide_of_cell.as_slice();
         let guide = |cell: u32| &guides[guide_of_cell[cell as usize] as usize];
         portable::dispatch!(step.simd.portable(), simd => {
             steer::steer(simd, step, Run { cells: cell_of_boid, positions, headings, matrices }, guide);

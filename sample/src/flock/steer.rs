@@ -38,7 +38,8 @@ pub fn guide_cells<S: Simd>(simd: S, step: &Step, cells: &[Cell], guides: &mut V
         let flag = flees.select(f32x16::splat(simd, 1.0), f32x16::splat(simd, 0.0));
 
         let landmarks = Vec3s::select(flees, obstacle, target).to_rows(flag);
-        let (centres, mean_headings) = (centre.to_rows(0.0), (headings * share).to_rows(0.0));
+        let centres = centre.to_rows(0.0);
+        let mean_headings = (headings * share).to_rows(0.0);
         guides.extend((0..cells.len()).map(|lane| Guide {
             centre: centres[lane],
             mean_heading: mean_headings[lane],
@@ -86,7 +87,8 @@ pub fn steer<'a, S: Simd, M: Holds<Mat4>>(
     let distance = step.boid.move_speed * seconds;
     let zero = Vec3s::splat(simd, Vec3::ZERO);
     let [mut position, mut heading, mut centre, mut mean_heading, mut landmark] = [[zero; VECTORS]; 5];
-    let (mut flag, [mut wanted, mut side]) = ([zero.x; VECTORS], [[zero; VECTORS]; 2]);
+    let mut flag = [zero.x; VECTORS];
+    let [mut wanted, mut side] = [[zero; VECTORS]; 2];
 
     let outputs = run.positions.chunks_mut(BATCH).zip(run.headings.chunks_mut(BATCH));
     let batches = run.cells.chunks(BATCH).zip(outputs).zip(run.matrices.chunks_mut(BATCH));
@@ -107,7 +109,8 @@ pub fn steer<'a, S: Simd, M: Holds<Mat4>>(
         {
             prefetch(positions, 2 * BATCH);
             prefetch(headings, 2 * BATCH);
-            (position[at], heading[at]) = (Vec3s::load(simd, positions), Vec3s::load(simd, headings));
+            position[at] = Vec3s::load(simd, positions);
+            heading[at] = Vec3s::load(simd, headings);
         }
         for (at, matrices) in vectors.clone().zip(matrices.chunks(LANES)) {
             prefetch(matrices, BATCH);
@@ -124,7 +127,9 @@ pub fn steer<'a, S: Simd, M: Holds<Mat4>>(
         let outputs =
             positions.chunks_mut(LANES).zip(headings.chunks_mut(LANES)).zip(matrices.chunks_mut(LANES));
         for (at, ((positions, headings), matrices)) in vectors.zip(outputs) {
-            let (position, heading, side) = (position[at], heading[at], side[at]);
+            let position = position[at];
+            let heading = heading[at];
+            let side = side[at];
             position.store(positions);
             heading.store(headings);
             let columns = [side, heading.cross(side), heading, position];
@@ -139,7 +144,9 @@ pub fn steer<'a, S: Simd, M: Holds<Mat4>>(
 /// Where each boid wants to head.
 #[inline(always)]
 fn want<S: Simd>(step: &Step, offsets: [Vec3s<S>; 3], flag: f32x16<S>) -> Vec3s<S> {
-    let (simd, boid, [to_mean_heading, from_centre, to_landmark]) = (flag.simd, step.boid, offsets);
+    let simd = flag.simd;
+    let boid = step.boid;
+    let [to_mean_heading, from_centre, to_landmark] = offsets;
     let target_weight = if step.targets.is_empty() { 0.0 } else { boid.target_weight };
     // Fleeing and chasing both need the direction of the landmark, so they share one square root.
     let flees = flag.simd_gt(0.0);
@@ -161,7 +168,8 @@ fn pad(cells: &[u32]) -> [u32; LANES] {
 fn write_matrices<S: Simd, M: Holds<Mat4>>([x, y, z, w]: [Vec3s<S>; 4], matrices: &mut [M]) {
     if S::f32s::LEN == LANES {
         // A register holds a whole matrix, so each is written with one store.
-        let (zero, one) = (f32x16::splat(x.x.simd, 0.0), f32x16::splat(x.x.simd, 1.0));
+        let zero = f32x16::splat(x.x.simd, 0.0);
+        let one = f32x16::splat(x.x.simd, 1.0);
         let numbers = [x.x, x.y, x.z, zero, y.x, y.y, y.z, zero, z.x, z.y, z.z, zero, w.x, w.y, w.z, one];
         for (matrix, numbers) in matrices.iter_mut().zip(&transpose(numbers)) {
             numbers.store_array(matrix.value_mut().as_mut());

@@ -58,7 +58,8 @@ impl Camera {
 
     /// OpenGL's clip space, with no far plane.
     pub fn world_to_clip(&self) -> Mat4 {
-        let (scale, near) = (self.half_extent().recip(), self.radius * 0.01);
+        let scale = self.half_extent().recip();
+        let near = self.radius * 0.01;
         let projection = Mat4::from_cols_array_2d(&[
             [scale.x, 0.0, 0.0, 0.0],
             [0.0, scale.y, 0.0, 0.0],
@@ -78,7 +79,8 @@ impl Camera {
     }
 
     fn backward(&self) -> Vec3 {
-        let ((yaw_sine, yaw_cosine), (rise, run)) = (libm::sincosf(self.yaw), libm::sincosf(self.pitch));
+        let (yaw_sine, yaw_cosine) = libm::sincosf(self.yaw);
+        let (rise, run) = libm::sincosf(self.pitch);
         vec3(yaw_sine * run, rise, yaw_cosine * run)
     }
 }

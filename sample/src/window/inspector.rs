@@ -68,7 +68,9 @@ impl Inspector {
     }
 
     fn turn_to(&mut self, page: Page) {
-        (self.page, self.first_line, self.from_bake) = (page, 0, None);
+        self.page = page;
+        self.first_line = 0;
+        self.from_bake = None;
     }
 
     pub fn scroll(&mut self, notches: f32) {

@@ -39,7 +39,8 @@ impl Mesh {
         let nose = mesh.vertex(vec3(0.0, 0.0, 0.5), vec3(0.0, 0.6, 1.0), SKIN);
         let root = mesh.vertex(vec3(0.0, 0.0, -0.33), vec3(0.0, 1.0, -0.4), SKIN);
         for side in 0..3 {
-            let (here, next) = (rib[side], rib[(side + 1) % 3]);
+            let here = rib[side];
+            let next = rib[(side + 1) % 3];
             mesh.indices.extend([nose, here, next, root, next, here]);
         }
         let tail = [(0.15, -0.55), (0.0, -0.44), (-0.15, -0.55)];
@@ -121,7 +122,8 @@ impl Mesh {
         mesh.fin_pair(&pectoral.map(Vec3::from), FIN);
         mesh.fin_pair(&[vec3(0.04, -0.05, -0.06), vec3(0.1, -0.1, -0.15), vec3(0.03, -0.04, -0.14)], FIN);
         for gill in 0..4 {
-            let (x, z) = (0.0765 + gill as f32 * 0.002, 0.3 - gill as f32 * 0.016);
+            let x = 0.0765 + gill as f32 * 0.002;
+            let z = 0.3 - gill as f32 * 0.016;
             let slit = [
                 vec3(x - 0.004, 0.028, z),
                 vec3(x, 0.0, z + 0.003),
@@ -145,7 +147,8 @@ impl Mesh {
         const SIDES: u16 = 16;
         let first = self.vertices.len() as u16;
         for (index, &[z, middle, width, height]) in ribs.iter().enumerate() {
-            let (before, after) = (ribs[index.saturating_sub(1)], ribs[(index + 1).min(ribs.len() - 1)]);
+            let before = ribs[index.saturating_sub(1)];
+            let after = ribs[(index + 1).min(ribs.len() - 1)];
             let taper = (after[3] - before[3]) / (before[0] - after[0]);
             for side in 0..SIDES {
                 let (sine, cosine) = libm::sincosf(f32::from(side) * TAU / f32::from(SIDES));

@@ -32,7 +32,8 @@ impl Game {
 pub fn run(game: Game, options: &Options) -> Result<()> {
     static IS_OPEN: AtomicBool = AtomicBool::new(false);
 
-    let (outcome, options) = (Rc::new(Cell::new(Ok(()))), options.clone());
+    let outcome = Rc::new(Cell::new(Ok(())));
+    let options = options.clone();
     let show = {
         let outcome = outcome.clone();
         async move {

@@ -44,8 +44,9 @@ impl Overlay {
     pub fn reloaded(&mut self, outcome: &Result<ReloadReport>) {
         self.status = match outcome {
             Ok(ReloadReport { pass, patch, duration, .. }) => {
-                let (bakers, entities, time) =
-                    (pass.bakers_run.len(), patch.entities(), milliseconds(*duration));
+                let bakers = pass.bakers_run.len();
+                let entities = patch.entities();
+                let time = milliseconds(*duration);
                 (
                     Tone::Good,
                     format!("reloaded: bakers run {bakers}, entities patched {entities}, {time:.1} ms"),
@@ -59,8 +60,10 @@ impl Overlay {
         if self.is_hidden {
             return;
         }
-        let (world, width) = (game.app.world(), screen_width() - 2.0 * MARGIN);
-        let (time, threads) = (milliseconds(self.step_time.unwrap_or_default()), world.workers().threads());
+        let world = game.app.world();
+        let width = screen_width() - 2.0 * MARGIN;
+        let time = milliseconds(self.step_time.unwrap_or_default());
+        let threads = world.workers().threads();
         let mut panel = Panel::new(width);
         panel.write(
             Tone::Heading,

@@ -49,7 +49,8 @@ impl Panel {
     pub fn write(&mut self, tone: Tone, text: impl AsRef<str>) {
         for line in text.as_ref().split('\n') {
             let characters: Vec<char> = line.chars().collect();
-            let (mut rest, mut indent) = (&characters[..], 0);
+            let mut rest = &characters[..];
+            let mut indent = 0;
             while indent + rest.len() > self.columns {
                 let room = self.columns - indent;
                 let end = rest[..room]
@@ -58,7 +59,8 @@ impl Panel {
                     .filter(|&at| at > room / 2)
                     .map_or(room, |at| at + 1);
                 self.push(tone, indent, &rest[..end]);
-                (rest, indent) = (&rest[end..], HANGING_INDENT.min(self.columns - 1));
+                rest = &rest[end..];
+                indent = HANGING_INDENT.min(self.columns - 1);
             }
             self.push(tone, indent, rest);
         }

@@ -95,7 +95,8 @@ impl Renderer {
     pub fn draw_sea(&self, camera: &Camera, time: f32) {
         #[repr(C)]
         struct Uniforms([f32; 16], [f32; 2], [f32; 4]);
-        let (middle, eye) = (camera.focus.y, camera.eye().y);
+        let middle = camera.focus.y;
+        let eye = camera.eye().y;
         let bed = (middle - camera.radius * 0.75).min(eye - camera.radius * 0.2);
         let surface = (middle + camera.radius).max(eye + camera.radius * 0.2);
         let sea = [bed, surface, camera.visibility(), time];
@@ -195,7 +196,8 @@ fn pipeline(
     let shader = gl
         .new_shader(ShaderSource::Glsl { vertex, fragment }, meta)
         .map_err(|error| format!("the graphics driver refused a shader: {error}"))?;
-    let (mut layouts, mut attributes) = (Vec::new(), Vec::new());
+    let mut layouts = Vec::new();
+    let mut attributes = Vec::new();
     for (index, (buffer, step_func)) in
         buffers.iter().zip([VertexStep::PerVertex, VertexStep::PerInstance]).enumerate()
     {

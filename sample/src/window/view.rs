@@ -89,7 +89,8 @@ impl View {
     }
 
     fn steer_camera(&mut self) {
-        let (pointer, screen) = (Vec2::from(mouse_position()), Vec2::new(screen_width(), screen_height()));
+        let pointer = Vec2::from(mouse_position());
+        let screen = Vec2::new(screen_width(), screen_height());
         let moved = pointer - std::mem::replace(&mut self.pointer, pointer);
         if is_mouse_button_pressed(MouseButton::Left) {
             self.pressed_at = pointer;
@@ -118,14 +119,15 @@ impl View {
         self.camera.aspect = screen.x / screen.y.max(1.0);
         let stage = self.game.app.world().read::<&Stage, ()>().iter().next();
         if let Some(stage) = stage.filter(|stage| stage.centre.is_finite() && stage.radius.is_finite()) {
-            (self.camera.focus, self.camera.radius) = (stage.centre, stage.radius.max(LEAST_RADIUS));
+            self.camera.focus = stage.centre;
+            self.camera.radius = stage.radius.max(LEAST_RADIUS);
         }
     }
 
     /// The animal whose middle is nearest to `pointer`, measured in its own size on the screen.
     fn pick(&self, pointer: Vec2, screen: Vec2) -> Option<Entity> {
-        let (project, pixels_per_unit) =
-            (self.camera.projector(), screen.y / 2.0 / self.camera.half_extent().y);
+        let project = self.camera.projector();
+        let pixels_per_unit = screen.y / 2.0 / self.camera.half_extent().y;
         let animals = self.game.app.world().read::<(Entity, &LocalToWorld, &Look), ()>();
         let hits = animals.iter().filter_map(|(entity, place, look)| {
             let (spot, depth) = project(place.position())?;
@@ -164,7 +166,8 @@ fn save_screenshot(path: &Path) -> Result<()> {
     // OpenGL's rows run from the bottom up.
     let rows = screen.get_image_data().chunks(width.max(1)).rev();
     let pixels: Vec<_> = rows.flatten().flat_map(|&[red, green, blue, _]| [red, green, blue]).collect();
-    let (color, format) = (image::ColorType::Rgb8, image::ImageFormat::Png);
+    let color = image::ColorType::Rgb8;
+    let format = image::ImageFormat::Png;
     image::save_buffer_with_format(path, &pixels, screen.width.into(), screen.height.into(), color, format)
         .map_err(|error| format!("cannot write `{}`: {error}", path.display()).into())
 }

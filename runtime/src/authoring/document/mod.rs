@@ -50,7 +50,8 @@ impl SceneFile {
         match revision {
             Ok(revision) => {
                 let (old_text, report) = self.document.revise(revision, text, source.path);
-                (self.report, self.is_behind) = (report, false);
+                self.report = report;
+                self.is_behind = false;
                 old_text.into_bytes()
             }
             Err(report) => {
@@ -61,7 +62,8 @@ impl SceneFile {
     }
 
     pub(crate) fn fail(&mut self, report: Report) {
-        (self.report, self.is_behind) = (report, true);
+        self.report = report;
+        self.is_behind = true;
     }
 
     #[cfg(feature = "gltf")]

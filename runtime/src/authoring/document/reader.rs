@@ -67,7 +67,8 @@ pub(super) fn read(text: &str, old: &Document, source: Source<'_>) -> Result<Rev
 
 /// The top-level objects in a `range` of `text` and the count of all in it, if it holds them whole and faultless.
 pub(super) fn read_piece(text: &str, range: Range<usize>, source: Source<'_>) -> Option<(Vec<Part>, usize)> {
-    let (mut reader, no_document) = (Reader::new(&text[..range.end], source), Document::default());
+    let mut reader = Reader::new(&text[..range.end], source);
+    let no_document = Document::default();
     let mut objects = Vec::new();
     reader.parser.advance(range.start);
     while reader.parser.peek().is_some() {
@@ -95,7 +96,9 @@ struct Reader<'t> {
 
 impl<'t> Reader<'t> {
     fn new(text: &'t str, source: Source<'t>) -> Self {
-        let (parser, decoder, report) = (Parser::new(text), Decoder::new(None), Report::default());
+        let parser = Parser::new(text);
+        let decoder = Decoder::new(None);
+        let report = Report::default();
         Self {
             text,
             parser,
@@ -111,7 +114,8 @@ impl<'t> Reader<'t> {
     fn file(&mut self, mut old: OldChildren<'_>) -> Result<Vec<Vec<Part>>, Fault> {
         self.parser.skip_extensions()?;
         let close = self.parser.open_fields("a scene, such as `(objects: [])`")?;
-        let (mut objects, mut seen) = (Vec::new(), 0);
+        let mut objects = Vec::new();
+        let mut seen = 0;
         while let Some((key, mark)) = self.next_key(close, FILE_KEYS, &mut seen)? {
             match key {
                 "objects" => objects = self.top_level_objects(&mut old)?,
@@ -165,7 +169,8 @@ impl<'t> Reader<'t> {
         if old.is_empty() && self.parser.peek().is_some() {
             let pieces = pieces::read(self.text, self.parser.mark().offset as usize, self.source);
             self.parser.advance(pieces.length);
-            (objects, self.objects_read) = (pieces.objects, pieces.objects_read);
+            objects = pieces.objects;
+            self.objects_read = pieces.objects_read;
         }
         objects.push(self.objects(old, 0)?);
         Ok(objects)
@@ -200,9 +205,11 @@ impl<'t> Reader<'t> {
             return Err(Fault::new(mark, too_many()));
         }
         let close = self.parser.open_fields("an object, such as `(name: \"…\")`")?;
-        let (depth, first_fault) = (self.open.len(), self.decoder.faults.len());
+        let depth = self.open.len();
+        let first_fault = self.decoder.faults.len();
         self.open.push(Definition::default());
-        let (mut children, mut seen) = (Vec::new(), 0);
+        let mut children = Vec::new();
+        let mut seen = 0;
         while let Some((key, _)) = self.next_key(close, OBJECT_KEYS, &mut seen)? {
             match key {
                 "children" => children = self.open_list().and_then(|()| self.objects(old, mark.offset))?,

@@ -178,12 +178,14 @@ impl Document {
 
     /// A node that is not yet in its parent's list, and whose id is not yet claimed.
     pub(super) fn create(&mut self, parent: NodeId, definition: Definition) -> NodeId {
-        let (key, prefab) = (NameKey::of(definition.own_name()), definition.prefab_file());
+        let key = NameKey::of(definition.own_name());
+        let prefab = definition.prefab_file();
         let fresh = Node { definition, parent, children: Vec::new(), generation: 0, alive: true };
         let node = self.free.pop().unwrap_or(NodeId(self.nodes.len() as u32));
         if let Some(slot) = self.nodes.get_mut(node.index()) {
             *slot = Node { generation: slot.generation, ..fresh };
-            (self.spans[node.index()], self.name_keys[node.index()]) = (Span::default(), key);
+            self.spans[node.index()] = Span::default();
+            self.name_keys[node.index()] = key;
         } else {
             self.nodes.push(fresh);
             self.spans.push(Span::default());
@@ -240,7 +242,8 @@ impl Document {
     pub(super) fn discard(&mut self, node: NodeId) {
         self.take_definition(node);
         let slot = &mut self.nodes[node.index()];
-        (slot.alive, slot.generation) = (false, slot.generation.wrapping_add(1));
+        slot.alive = false;
+        slot.generation = slot.generation.wrapping_add(1);
         std::mem::take(&mut slot.children).into_iter().for_each(|child| self.discard(child));
         self.log.removed.push(node);
     }

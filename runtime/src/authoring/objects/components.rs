@@ -45,7 +45,8 @@ impl Stack {
         let definitions = self.layers.iter().map(|&layer| sources.definition(layer));
         let disabled =
             definitions.clone().find_map(|definition| definition.disabled.as_deref()).unwrap_or_default();
-        let (mut components, mut faults) = (Components::with_capacity(self.types.len()), Vec::new());
+        let mut components = Components::with_capacity(self.types.len());
+        let mut faults = Vec::new();
         for &of_type in &self.types {
             let last_shown = definitions.clone().position(|definition| definition.without.contains(&of_type));
             let mut parsed = (definitions
@@ -96,7 +97,8 @@ impl Objects {
     }
 
     fn decode_with_links(&mut self, sources: &Sources, object: Object, stack: &Stack) {
-        let (mut index, mut assets) = (take(&mut self.names), take(&mut self.assets));
+        let mut index = take(&mut self.names);
+        let mut assets = take(&mut self.assets);
         let files = FileLinks {
             files: &sources.files,
             assets: &mut assets,
@@ -113,7 +115,8 @@ impl Objects {
         };
         let outcome = stack.decode(sources, Decoder::new(Some(&mut links)));
         let (mut links, Used { data_files, prefabs, problems }) = (links.names, links.files.used);
-        (self.names, self.assets) = (index, assets);
+        self.names = index;
+        self.assets = assets;
         links.extend(data_files.into_iter().map(Link::DataFile).chain(prefabs.into_iter().map(Link::Prefab)));
         links.sort_unstable();
         links.dedup();
@@ -121,7 +124,8 @@ impl Objects {
         match outcome {
             Ok(components) => self.set_components(object, components),
             Err(mut faults) => {
-                let (of_type, mark) = (faults[0].0, faults[0].1.mark);
+                let of_type = faults[0].0;
+                let mark = faults[0].1.mark;
                 faults.extend(
                     problems
                         .into_iter()
@@ -133,7 +137,8 @@ impl Objects {
     }
 
     fn set_components(&mut self, object: Object, mut components: Components) {
-        let (revision, record) = (self.next_revision(), &mut self.records[object.index()]);
+        let revision = self.next_revision();
+        let record = &mut self.records[object.index()];
         let is_seen = !record.changed.contains(Changed::NEW);
         for new in &mut components {
             let old = record.component(new.of_type).filter(|old| old.value.same_as(&*new.value));
@@ -167,7 +172,9 @@ impl<'l> ObjectLinks<'l> {
 
 impl Links for ObjectLinks<'_> {
     fn object(&mut self, mark: Mark, written: &str) -> Result<Object, Fault> {
-        let (objects, sources, layer) = (self.objects, self.sources, self.layers[usize::from(mark.layer)]);
+        let objects = self.objects;
+        let sources = self.sources;
+        let layer = self.layers[usize::from(mark.layer)];
         Search { objects, sources, index: self.index, layer, links: &mut self.names }.find(mark, written)
     }
 

@@ -65,14 +65,17 @@ impl Objects {
     /// Makes `object` and all below it what `origin` says.
     fn expand(&mut self, sources: &Sources, object: Object, parent: Object, origin: Origin) {
         let is_template_root = origin.scope.root == object;
-        let (realm, depth) =
-            (if is_template_root { origin.file } else { self[parent].realm }, self[parent].depth + 1);
+        let root_file = if is_template_root { origin.file } else { self[parent].root_file };
+        let depth = self[parent].depth + 1;
         let record = &mut self.records[object.index()];
         let mut changed = Changed::empty();
         changed.set(Changed::EXISTENCE, !record.alive);
         changed.set(Changed::PARENT, record.parent != parent);
-        (record.alive, record.realm, record.parent, record.depth, record.origin) =
-            (true, realm, parent, depth, origin);
+        record.alive = true;
+        record.root_file = root_file;
+        record.parent = parent;
+        record.depth = depth;
+        record.origin = origin;
         if !changed.is_empty() {
             self.note(object, changed);
             self.touch_names(object);
@@ -92,7 +95,8 @@ impl Objects {
         is_redefined: bool,
         regroup: Regroup<'_>,
     ) {
-        let (origin, old_inherited) = (self[object].origin, self[object].inherited as usize);
+        let origin = self[object].origin;
+        let old_inherited = self[object].inherited as usize;
         let mut children = Vec::new();
         if is_redefined {
             self.merge_keys(sources, object);
@@ -184,7 +188,8 @@ impl Objects {
             layers.iter().find_map(|&layer| key(layer))
         }
         let origin = self[object].origin;
-        let (own, all) = ([sources.definition(origin)], &mut Vec::new());
+        let own = [sources.definition(origin)];
+        let all = &mut Vec::new();
         if own[0].prefab.is_some() {
             all.extend(sources.layers(object, origin).map(|layer| sources.definition(layer)));
         }
@@ -196,15 +201,16 @@ impl Objects {
         };
         let active = first(layers, |layer| layer.active).unwrap_or(true);
         let is_static = first(layers, |layer| layer.is_static).unwrap_or(false);
-        let (name, imported) =
-            (first(layers, |layer| layer.name.as_ref()), first(layers, |layer| layer.imported.as_ref()));
+        let name = first(layers, |layer| layer.name.as_ref());
+        let imported = first(layers, |layer| layer.imported.as_ref());
 
         let mut changed = Changed::empty();
         if self[object].name.as_ref() != name || self[object].id != own[0].id {
             changed |= Changed::NAME;
             self.touch_names(object);
             let record = &mut self.records[object.index()];
-            (record.name, record.id) = (name.cloned(), own[0].id.clone());
+            record.name = name.cloned();
+            record.id = own[0].id.clone();
             self.touch_names(object);
         }
         if self[object].imported.as_ref().map(|(imported, _)| imported) != imported {
@@ -215,7 +221,9 @@ impl Objects {
         let record = &mut self.records[object.index()];
         let is_in_place = record.pose.same(&pose) && (record.active, record.is_static) == (active, is_static);
         changed.set(Changed::PLACEMENT, !is_in_place);
-        (record.pose, record.active, record.is_static) = (pose, active, is_static);
+        record.pose = pose;
+        record.active = active;
+        record.is_static = is_static;
         self.note(object, changed);
     }
 
@@ -224,9 +232,11 @@ impl Objects {
         let old = std::mem::replace(&mut self.records[parent.index()].children, children);
         let new = &self.records[parent.index()].children;
         let same_start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
-        let (old, new) = (&old[same_start..], &new[same_start..]);
+        let old = &old[same_start..];
+        let new = &new[same_start..];
         let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-        let (old, new) = (&old[..old.len() - same_end], &new[..new.len() - same_end]);
+        let old = &old[..old.len() - same_end];
+        let new = &new[..new.len() - same_end];
         if !old.is_empty() {
             let staying: HashSet<_> = new.iter().collect();
             self.pending

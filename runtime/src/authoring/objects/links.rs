@@ -37,13 +37,13 @@ impl Objects {
         for link in std::mem::replace(&mut record.links, links) {
             self.links.holders.remove(&(link, object));
             if let Link::Prefab(file) = link {
-                self.links.prefabs.remove(record.realm, file);
+                self.links.prefabs.remove(record.root_file, file);
             }
         }
         for &link in &record.links {
             self.links.holders.insert((link, object));
             if let Link::Prefab(file) = link {
-                self.links.prefabs.add(record.realm, file);
+                self.links.prefabs.add(record.root_file, file);
             }
         }
     }

@@ -121,7 +121,8 @@ impl Objects {
 
     /// `object` and its descendants, each before its children.
     pub(crate) fn subtree(&self, object: Object) -> impl Iterator<Item = Object> {
-        let (mut first, mut levels) = (Some(object), Vec::<std::slice::Iter<'_, Object>>::new());
+        let mut first = Some(object);
+        let mut levels = Vec::<std::slice::Iter<'_, Object>>::new();
         std::iter::from_fn(move || {
             let next = first.take().or_else(|| {
                 loop {

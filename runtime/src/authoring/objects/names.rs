@@ -54,7 +54,8 @@ pub(super) struct Search<'s> {
 
 impl Search<'_> {
     pub(super) fn find(&mut self, mark: Mark, written: &str) -> Result<Object, Fault> {
-        let (scope, document) = (self.layer.scope, self.sources.document(self.layer.file));
+        let scope = self.layer.scope;
+        let document = self.sources.document(self.layer.file);
         self.links.push(Link::Name(NameKey::of(written)));
         let by_id = document.with_id(written).and_then(|node| {
             let is_prefab_root = scope.root != Object::TOP && document.node(node).parent == NodeId::TOP;
@@ -113,7 +114,8 @@ impl Search<'_> {
 
     /// A name may hold `/`, so every way to split `path` is tried. Two matches are enough to know.
     fn follow(&mut self, parent: Object, path: &str, found: &mut Vec<Object>) {
-        let (objects, scope) = (self.objects, self.layer.scope);
+        let objects = self.objects;
+        let scope = self.layer.scope;
         let is_in_this_file = |child: &Object| {
             let written_in = objects[*child].origin.scope;
             parent != scope.root || written_in.root == scope.root && written_in.layer >= scope.layer

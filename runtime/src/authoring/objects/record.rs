@@ -34,7 +34,7 @@ pub(crate) struct Record {
     pub(crate) guid: Guid,
     pub(crate) alive: bool,
     /// The prefab whose template it belongs to, or else the scene.
-    pub(crate) realm: FileId,
+    pub(crate) root_file: FileId,
     pub(crate) parent: Object,
     /// 1 for an object without a parent.
     pub(crate) depth: u16,
@@ -72,7 +72,7 @@ impl Record {
         Self {
             guid,
             alive: false,
-            realm: FileId::SCENE,
+            root_file: FileId::SCENE,
             parent: Object::TOP,
             depth: 0,
             children: Vec::new(),

@@ -51,7 +51,8 @@ impl Objects {
         self.pending.to_decode.extend(take(&mut self.faults).into_keys());
         self.update_templates(sources, stale, report);
 
-        let (document, path) = (&sources.scene.document, sources.files.scene_path());
+        let document = &sources.scene.document;
+        let path = sources.files.scene_path();
         sources.prefabs.report(document, &self.pending.named_prefabs, &sources.files, report);
         for &node in &self.pending.too_deep {
             report.add_error(|| document.blame(Diagnostic::error(too_deep()), path, node, Some(0)));

@@ -170,7 +170,8 @@ impl Scene {
         parent: Option<SceneObject>,
         index: usize,
     ) -> Result<()> {
-        let (node, parent) = (self.node(object)?, self.node_or_top(parent)?);
+        let node = self.node(object)?;
+        let parent = self.node_or_top(parent)?;
         if self.document().lineage(parent).any(|above| above == node) {
             return Err(refusal("an object cannot be put under itself"));
         }

@@ -52,7 +52,8 @@ pub struct Scene {
 
 impl Scene {
     fn unread(path: PathBuf, selection: &Selection, workers: Workers) -> Self {
-        let (registry, scene) = (Arc::new(Registry::new(selection)), SceneFile::default());
+        let registry = Arc::new(Registry::new(selection));
+        let scene = SceneFile::default();
         Self::of(
             Sources { files: Files::new(path), registry, scene, prefabs: Prefabs::default(), workers },
             selection,
@@ -60,7 +61,8 @@ impl Scene {
     }
 
     fn of(sources: Sources, selection: &Selection) -> Self {
-        let (objects, changed_files) = (Objects::default(), BTreeSet::new());
+        let objects = Objects::default();
+        let changed_files = BTreeSet::new();
         Self {
             selection: selection.clone(),
             sources,
@@ -75,8 +77,10 @@ impl Scene {
     /// The same files and edits, with nothing that was worked out from them.
     pub(crate) fn fresh_copy(&self) -> Self {
         let Sources { files, registry, scene, workers, .. } = &self.sources;
-        let (files, registry, scene, workers) =
-            (files.clone(), registry.clone(), scene.clone(), workers.clone());
+        let files = files.clone();
+        let registry = registry.clone();
+        let scene = scene.clone();
+        let workers = workers.clone();
         Self::of(Sources { files, registry, scene, prefabs: Prefabs::default(), workers }, &self.selection)
     }
 

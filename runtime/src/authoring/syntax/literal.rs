@@ -6,7 +6,8 @@ use super::{Fault, Mark, Parser};
 
 /// By byte. One look-up is faster than three comparisons that go either way.
 const IS_IN_ASCII_NAME: [bool; 256] = {
-    let (mut table, mut byte) = ([false; 256], 0_u8);
+    let mut table = [false; 256];
+    let mut byte = 0_u8;
     while byte.is_ascii() {
         table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
         byte += 1;
@@ -43,7 +44,8 @@ impl<'t> Parser<'t> {
 
     /// Takes `N` finite numbers in brackets without building a value, if they are spelt in the usual way.
     pub(crate) fn plain_floats<const N: usize>(&mut self) -> Option<[f32; N]> {
-        let (mut ahead, mut floats) = (self.clone(), [0.0; N]);
+        let mut ahead = self.clone();
+        let mut floats = [0.0; N];
         let close = if ahead.eat(b'(') { b')' } else { ahead.eat(b'[').then_some(b']')? };
         for (index, float) in floats.iter_mut().enumerate() {
             ahead.peek();

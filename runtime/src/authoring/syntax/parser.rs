@@ -231,7 +231,8 @@ impl<'t> Parser<'t> {
 
 /// The length of the comment at the start of `text`, if it ends. Block comments nest.
 fn block_comment_length(text: &[u8]) -> Option<usize> {
-    let (mut depth, mut length) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut length = 0;
     loop {
         match text.get(length..length + 2)? {
             b"/*" => (depth, length) = (depth + 1, length + 2),

@@ -170,7 +170,8 @@ fn decode_vector<T: Authoring + Default, const N: usize>(
     decoder: &mut Decoder<'_>,
     name: &str,
 ) -> Option<[T; N]> {
-    let (value, axes) = (&layers[..1], &["x", "y", "z", "w"][..N]);
+    let value = &layers[..1];
+    let axes = &["x", "y", "z", "w"][..N];
     let lanes: [Option<T>; N] = if layers[0].entries().is_some_and(|entries| !entries.is_empty()) {
         decoder.check_fields(value, name, axes)?;
         std::array::from_fn(|lane| decoder.field(T::decode, value, name, axes[lane], || None))

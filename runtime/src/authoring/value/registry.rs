@@ -120,7 +120,8 @@ impl Registry {
         match self.by_name.get(name).map_or(&[][..], Vec::as_slice) {
             [only] => Ok(*only),
             [first, second, ..] => {
-                let (first, second) = (self.get(*first).module, self.get(*second).module);
+                let first = self.get(*first).module;
+                let second = self.get(*second).module;
                 let message =
                     format!("two authoring types are named `{name}`: in `{first}` and in `{second}`");
                 Err(Fault::new(mark, message).with_help("rename one with `#[authoring(name = \"…\")]`"))

@@ -1,5 +1,9 @@
 //! What a baker is given: its only way to the scene, and to its output.
+//!
+//! A [`Baker`] changes nothing outside itself. `reading` notes each question that it is asked, and `writing` collects
+//! an `output`. An entity that does not exist yet is handed out as a placeholder, and replaced when that is applied.
 
+mod output;
 mod reading;
 mod writing;
 
@@ -8,15 +12,12 @@ use std::cell::RefCell;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use smallvec::SmallVec;
+pub(super) use output::{Added, AddedList, Placeholder, RunOutput};
 
-use super::reads::{Answer, Read};
-use super::registry::BakerType;
-use super::usage::TransformUsage;
-use crate::authoring::{AnyAuthoring, Object, Scene};
-use crate::diagnostic::{Diagnostic, Result, Severity};
-use crate::entity::{Entity, PlaceholderKind};
-use crate::storage::ComponentValue;
+use super::reads::{Answers, Read};
+use crate::authoring::{Object, Scene};
+use crate::diagnostic::{Diagnostic, Result};
+use crate::entity::Entity;
 
 /// What a baker returns. An error fails the pass, and is reported with the file, line and object.
 pub type BakeResult = Result<()>;
@@ -25,6 +26,25 @@ pub type BakeResult = Result<()>;
 ///
 /// Everything that is read through it is recorded, and the baker runs again when any of that changes. Everything
 /// that is written through it is withdrawn before then. So a baker must keep no state, and read nothing elsewhere.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Authoring)]
+/// struct Patrol;
+///
+/// #[derive(Component, Clone)]
+/// #[component(buffer)]
+/// struct Stop(Vec3);
+///
+/// // It runs again when a child is added, removed or moved.
+/// #[baker]
+/// fn bake_patrol(_: &Patrol, baker: &mut Baker) {
+///     let children = baker.children(baker.object());
+///     let stops = children.iter().map(|&child| Stop(baker.pose(child).position));
+///     baker.add(baker.entity(TransformUsage::DYNAMIC), stops.collect::<Buffer<_>>());
+/// }
+/// ```
 pub struct Baker<'s> {
     scene: &'s Scene,
     object: Object,
@@ -32,89 +52,39 @@ pub struct Baker<'s> {
     entities: &'s dyn Fn(Object) -> Entity,
     // Asking takes `&self`, so that it can be done in the arguments of `add`.
     reads: RefCell<Vec<Read>>,
-    output: RefCell<Output>,
-}
-
-/// What a run has made.
-#[derive(Default)]
-pub(super) struct Output {
-    pub(super) components: AddedList,
-    pub(super) own_usage: Option<TransformUsage>,
-    /// The other objects' entities that it asked for.
-    pub(super) requests: Vec<(Object, TransformUsage)>,
-    pub(super) additional: Vec<(TransformUsage, AddedList)>,
-    pub(super) reads: Box<[(Read, Answer)]>,
-    pub(super) problems: Vec<Diagnostic>,
-}
-
-/// Most bakers add one or two, which are then spared an allocation.
-pub(super) type AddedList = SmallVec<[Added; 2]>;
-
-pub(super) struct Added {
-    pub(super) value: ComponentValue,
-    pub(super) is_enabled: bool,
-}
-
-/// What a handle stands for until the output is applied.
-#[derive(Clone, Copy)]
-pub(super) enum Placeholder {
-    Additional(usize),
-    /// The entity of an object of a template that is not baked yet.
-    Template(Object),
-}
-
-impl Placeholder {
-    fn to_entity(self) -> Entity {
-        match self {
-            Self::Additional(index) => PlaceholderKind::Additional.handle(index as u32),
-            Self::Template(object) => PlaceholderKind::Template.handle(object.index() as u32),
-        }
-    }
-
-    pub(super) fn of(entity: Entity) -> Option<Self> {
-        let index = entity.index() as usize;
-        match PlaceholderKind::of(entity)? {
-            PlaceholderKind::Additional => Some(Self::Additional(index)),
-            PlaceholderKind::Template => Some(Self::Template(Object::from_index(index))),
-            PlaceholderKind::Command(_) | PlaceholderKind::Patched => None,
-        }
-    }
-}
-
-impl Output {
-    pub(super) fn has_failed(&self) -> bool {
-        self.problems.iter().any(|problem| problem.severity() == Severity::Error)
-    }
+    output: RefCell<RunOutput>,
 }
 
 impl<'s> Baker<'s> {
+    /// Calls `bake`, the baker with this `name`, on `object`. An error or a panic becomes a problem of the output.
     pub(super) fn run(
-        baker: &BakerType,
-        value: &dyn AnyAuthoring,
+        name: &str,
+        bake: impl FnOnce(&mut Baker<'_>) -> BakeResult,
         scene: &'s Scene,
         object: Object,
         entities: &'s dyn Fn(Object) -> Entity,
-    ) -> Output {
-        let mut run = Self { scene, object, entities, reads: RefCell::default(), output: RefCell::default() };
-        let outcome = catch_unwind(AssertUnwindSafe(|| (baker.bake)(value, &mut run)));
-        let (mut output, mut reads) = (run.output.into_inner(), run.reads.into_inner());
+        answers: &Answers<'_>,
+    ) -> RunOutput {
+        let mut baker =
+            Self { scene, object, entities, reads: RefCell::default(), output: RefCell::default() };
+        let outcome = catch_unwind(AssertUnwindSafe(|| bake(&mut baker)));
+        let mut output = baker.output.into_inner();
+        let mut reads = baker.reads.into_inner();
         match outcome {
             Ok(Ok(())) => {}
             Ok(Err(error)) => {
                 output.problems.extend_from_slice(error.diagnostics());
                 if !output.has_failed() {
-                    output.problems.push(Diagnostic::error(format!("`{}` failed", baker.name)));
+                    output.problems.push(Diagnostic::error(format!("`{name}` failed")));
                 }
             }
-            Err(panic) => output.problems.push(Diagnostic::error(format!(
-                "`{}` panicked: {}",
-                baker.name,
-                panic_message(&*panic)
-            ))),
+            Err(panic) => output
+                .problems
+                .push(Diagnostic::error(format!("`{name}` panicked: {}", panic_message(&*panic)))),
         }
         reads.sort_unstable();
         reads.dedup();
-        output.reads = reads.into_iter().map(|read| (read, read.answer(scene.objects()))).collect();
+        output.reads = reads.into_iter().map(|read| (read, answers.to(read))).collect();
         output
     }
 

@@ -31,7 +31,8 @@ impl<'s> Baker<'s> {
         within: Within,
         first_only: bool,
     ) -> impl Iterator<Item = (Object, &'s T)> + use<'s, T> {
-        let (objects, of_type) = (self.objects(), self.scene.registry().index_of(TypeId::of::<T>()));
+        let objects = self.objects();
+        let of_type = self.scene.registry().index_of(TypeId::of::<T>());
         if let Some(of_type) = of_type {
             self.ask(object, Question::Components { of_type, within, first_only });
         }

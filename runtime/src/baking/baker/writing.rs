@@ -1,6 +1,7 @@
 //! Asking for entities, and giving them components.
 
-use super::{Added, AddedList, Baker, Placeholder};
+use super::Baker;
+use super::output::{Added, AddedList, Placeholder};
 use crate::authoring::{FileId, Object, PrefabRef};
 use crate::baking::usage::TransformUsage;
 use crate::component::{
@@ -26,16 +27,31 @@ impl Baker<'_> {
         };
         if object == self.object {
             return self.entity(usage);
-        } else if objects[object].realm == FileId::SCENE && objects[self.object].realm != FileId::SCENE {
+        }
+        // A template is baked once for all its instances, so it cannot refer to the scene.
+        if objects[object].root_file == FileId::SCENE && objects[self.object].root_file != FileId::SCENE {
             return Entity::NULL;
         }
         self.output.borrow_mut().requests.push((object, usage));
-        Some((self.entities)(object))
-            .filter(|entity| !entity.is_null())
-            .unwrap_or(Placeholder::Template(object).to_entity())
+        let entity = (self.entities)(object);
+        if entity.is_null() { Placeholder::Template(object).to_entity() } else { entity }
     }
 
     /// The root of the prefab's template, for the game to instantiate. A prefab is baked once, however many ask.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Authoring)]
+    /// struct Cannon { shell: PrefabRef }
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Fires(Entity);
+    ///
+    /// #[baker]
+    /// fn bake_cannon(cannon: &Cannon, baker: &mut Baker) {
+    ///     baker.add(baker.entity(TransformUsage::RENDERABLE), Fires(baker.template(&cannon.shell)));
+    /// }
+    /// ```
     pub fn template(&self, prefab: &PrefabRef) -> Entity {
         self.entity_of(self.prefab_root(prefab), TransformUsage::NONE)
     }

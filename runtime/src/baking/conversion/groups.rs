@@ -2,50 +2,60 @@
 
 use std::collections::BTreeSet;
 
-use super::generated::{Generated, Generator};
-use super::{Conversion, Slot};
-use crate::authoring::{Object, Scene};
+use super::entities::ObjectEntities;
+use super::generator::{Generated, Generator};
+use super::placement::Placements;
+use super::runs::Runs;
+use crate::authoring::{Object, Objects};
 use crate::component::{Buffer, Linked};
+use crate::diff::OutputFilter;
+use crate::world::World;
 
-impl Conversion {
-    /// Whether `object` is in a group, or has just ceased to be the root of one.
-    pub(super) fn concerns_groups(&self, object: Object) -> bool {
-        let Slot { placement, generated, .. } = self.slot(object);
-        placement.inherited.is_linked
-            || placement.inherited.is_template
-            || generated.contains(Generated::GROUP)
-    }
-
-    /// Rebuilds the groups that the `touched` objects are in, or were the root of.
-    pub(super) fn assemble_groups(&mut self, scene: &Scene, touched: &[Object]) {
-        let objects = scene.objects();
-        let is_or_was_root = |&object: &Object| {
-            self.slot(object).placement.is_group_root
-                || self.slot(object).generated.contains(Generated::GROUP)
-        };
-        let roots: BTreeSet<_> =
-            touched.iter().flat_map(|&object| objects.lineage(object)).filter(is_or_was_root).collect();
-        let filter = self.output_filter();
-        for root in roots {
-            let group = self.slot(root).placement.is_group_root.then(|| {
-                let members = objects.subtree(root).map(|member| self.slot(member)).flat_map(|slot| {
-                    let additional = slot.runs.iter().flat_map(|run| &run.additional);
-                    [slot.entity].into_iter().chain(additional.map(|additional| additional.entity))
-                });
-                members
-                    .filter(|&member| filter.guid_of(&self.world, member).is_some())
-                    .map(Linked)
-                    .collect::<Buffer<_>>()
-            });
-            let slot = &mut self.slots[root.index()];
-            let is_from_baker = &|ty| slot.runs.iter().any(|run| run.added.contains(&ty));
-            Generator {
-                world: &mut self.world,
-                entity: slot.entity,
-                generated: &mut slot.generated,
-                is_from_baker,
-            }
-            .set(Generated::GROUP, group);
+/// The roots of the groups that the `touched` objects are in, and those of them that have ceased to be roots.
+pub(super) fn touched_roots(
+    objects: &Objects,
+    touched: &[Object],
+    placements: &Placements,
+    entities: &ObjectEntities,
+) -> BTreeSet<Object> {
+    let has_group = |object| entities.generated(object).contains(Generated::GROUP);
+    let mut roots = BTreeSet::new();
+    for &object in touched {
+        let inherited = placements[object].inherited;
+        if inherited.is_linked || inherited.is_template || has_group(object) {
+            roots.extend(
+                objects.lineage(object).filter(|&above| placements[above].is_group_root || has_group(above)),
+            );
         }
     }
+    roots
+}
+
+/// `root` and its descendants, each followed by its additional entities, without those that are not output.
+pub(super) fn members(
+    objects: &Objects,
+    root: Object,
+    entities: &ObjectEntities,
+    runs: &Runs,
+    world: &World,
+    filter: &OutputFilter,
+) -> Buffer<Linked> {
+    let members = objects.subtree(root).flat_map(|object| {
+        let additional = runs.additional(object).map(|additional| additional.entity);
+        std::iter::once(entities.of(object)).chain(additional)
+    });
+    members.filter(|&member| filter.guid_of(world, member).is_some()).map(Linked).collect()
+}
+
+pub(super) fn set(
+    root: Object,
+    group: Option<Buffer<Linked>>,
+    entities: &mut ObjectEntities,
+    runs: &Runs,
+    world: &mut World,
+) {
+    let entity = entities.of(root);
+    let is_from_baker = &|ty| runs.adder_of(root, ty).is_some();
+    Generator { world, entity, generated: entities.generated_mut(root), is_from_baker }
+        .set(Generated::GROUP, group);
 }

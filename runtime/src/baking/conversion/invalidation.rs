@@ -1,126 +1,125 @@
-//! From what changed in the scene to the bakers that have to run again.
+//! From what changed in the scene to the runs that have to be repeated.
+//!
+//! Each edit is announced to the objects whose answers it could change: the object itself, its ancestors for what
+//! they see below them, and its descendants for what they see above. Runs that read something there become
+//! *suspects*. A suspect is stale only if one of its answers now differs.
 
 use std::mem::discriminant;
 
 use foldhash::HashSet;
 
-use super::{Conversion, RunId};
-use crate::authoring::{Changed, Changes, Object, Objects, Scene};
-use crate::baking::reads::{Subject, Topic};
+use super::runs::{AppliedRun, Runs};
+use super::watchers::RunId;
+use crate::authoring::{Changed, Changes, Object, Objects};
+use crate::baking::reads::{Answers, Dependency, Topic};
+use crate::baking::registry::Bakers;
 
-/// A topic, or every topic of its kind whatever the type.
+/// The runs whose own component, file or answer has changed, with repeats.
+pub(super) fn stale_runs(
+    objects: &Objects,
+    changes: &Changes,
+    bakers: &Bakers,
+    runs: &Runs,
+    answers: &Answers<'_>,
+) -> Vec<RunId> {
+    let mut suspects = Suspects { runs, objects, announced: HashSet::default(), found: Vec::new() };
+    suspects.announce_all(changes);
+    let mut stale = suspects.found;
+    stale.sort_unstable();
+    stale.dedup();
+    let has_new_answer =
+        |run: &AppliedRun| run.reads.iter().any(|&(read, answer)| answers.to(read) != answer);
+    stale.retain(|&id| runs.get(id).is_some_and(has_new_answer));
+
+    for file in changes.files.iter().copied().map(Dependency::File) {
+        stale.extend(runs.watchers().of(file, |dependency| dependency == file));
+    }
+    for &(object, of_type) in &changes.components {
+        stale.extend(bakers.of_type(of_type).map(|baker| (object, baker)));
+    }
+    stale
+}
+
+/// The topics that an edit touches at one object.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum News {
+enum Topics {
     Only(Topic),
-    AllOfKind(Topic),
+    /// Every topic in the same direction, whatever the type. It is given the first of them, which has no type.
+    AnyType(Topic),
 }
 
-/// Gathers the runs that an edit may concern.
-struct Rumour<'c> {
-    conversion: &'c Conversion,
-    objects: &'c Objects,
+struct Suspects<'p> {
+    runs: &'p Runs,
+    objects: &'p Objects,
     /// Spares a walk that an earlier edit in the same pass has made.
-    told: HashSet<(Object, News)>,
-    suspects: Vec<RunId>,
+    announced: HashSet<(Object, Topics)>,
+    found: Vec<RunId>,
 }
 
-impl Rumour<'_> {
-    /// Says whether it was news.
-    fn tell(&mut self, object: Object, news: News) -> bool {
-        if !self.told.insert((object, news)) {
+impl Suspects<'_> {
+    fn announce_all(&mut self, changes: &Changes) {
+        for &(object, changed) in &changes.objects {
+            if !self.objects.is_alive(object) || changed.contains(Changed::NEW) {
+                continue;
+            }
+            self.announce(object, Topics::Only(Topic::Itself(None)));
+            if changed.contains(Changed::CHILDREN) {
+                self.announce_upward(object, Topics::AnyType(Topic::Below(None)));
+            }
+            if changed.contains(Changed::PARENT) {
+                self.announce_downward(object, Topics::AnyType(Topic::Above(None)));
+            } else if changed.contains(Changed::PLACEMENT) {
+                self.announce_downward(object, Topics::Only(Topic::Above(None)));
+            }
+        }
+        for &(object, of_type) in &changes.components {
+            if !self.objects.is_alive(object) {
+                continue;
+            }
+            self.announce(object, Topics::Only(Topic::Itself(Some(of_type))));
+            self.announce_upward(object, Topics::Only(Topic::Below(Some(of_type))));
+            if self.runs.watchers().any_looks_up(of_type) {
+                self.announce_downward(object, Topics::Only(Topic::Above(Some(of_type))));
+            }
+        }
+    }
+
+    /// Says whether this was the first time.
+    fn announce(&mut self, object: Object, topics: Topics) -> bool {
+        if !self.announced.insert((object, topics)) {
             return false;
         }
-        let (News::Only(first) | News::AllOfKind(first)) = news;
-        let concerns = |subject| match (subject, news) {
-            (Subject::Object(about, topic), News::Only(_)) => about == object && topic == first,
-            (Subject::Object(about, topic), News::AllOfKind(_)) => {
+        let (Topics::Only(first) | Topics::AnyType(first)) = topics;
+        let is_touched = |dependency| match (dependency, topics) {
+            (Dependency::Object(about, topic), Topics::Only(_)) => about == object && topic == first,
+            (Dependency::Object(about, topic), Topics::AnyType(_)) => {
                 about == object && discriminant(&topic) == discriminant(&first)
             }
-            (Subject::File(_), _) => false,
+            (Dependency::File(_), _) => false,
         };
-        self.suspects.extend(self.conversion.watchers.of(Subject::Object(object, first), concerns));
-        let own = self
-            .conversion
-            .slot(object)
-            .runs
-            .iter()
-            .filter(|run| run.reads.iter().any(|(read, _)| concerns(read.subject())));
-        self.suspects.extend(own.map(|run| (object, run.baker)));
+        self.found.extend(self.runs.watchers().of(Dependency::Object(object, first), is_touched));
+        // The watchers do not list what a run reads of its own object.
+        for run in self.runs.of(object) {
+            if run.reads.iter().any(|(read, _)| is_touched(read.dependency())) {
+                self.found.push((object, run.baker));
+            }
+        }
         true
     }
 
-    fn tell_ancestors(&mut self, object: Object, news: News) {
-        self.objects.lineage(object).all(|object| self.tell(object, news));
-    }
-
-    fn tell_descendants(&mut self, object: Object, news: News) {
-        if self.tell(object, news) {
-            self.objects[object].children.iter().for_each(|&child| self.tell_descendants(child, news));
-        }
-    }
-
-    fn spread(&mut self, changes: &Changes) {
-        let objects = self.objects;
-        let is_old =
-            |object: Object, changed: Changed| objects.is_alive(object) && !changed.contains(Changed::NEW);
-        for &(object, changed) in changes.objects.iter().filter(|&&(object, changed)| is_old(object, changed))
-        {
-            self.tell(object, News::Only(Topic::Itself(None)));
-            if changed.contains(Changed::CHILDREN) {
-                self.tell_ancestors(object, News::AllOfKind(Topic::Below(None)));
-            }
-            if changed.contains(Changed::PARENT) {
-                self.tell_descendants(object, News::AllOfKind(Topic::Above(None)));
-            } else if changed.contains(Changed::PLACEMENT) {
-                self.tell_descendants(object, News::Only(Topic::Above(None)));
-            }
-        }
-        for &(object, of_type) in changes.components.iter().filter(|&&(object, _)| objects.is_alive(object)) {
-            self.tell(object, News::Only(Topic::Itself(Some(of_type))));
-            self.tell_ancestors(object, News::Only(Topic::Below(Some(of_type))));
-            if self.conversion.watchers.any_looks_up(of_type) {
-                self.tell_descendants(object, News::Only(Topic::Above(Some(of_type))));
+    fn announce_upward(&mut self, object: Object, topics: Topics) {
+        for object in self.objects.lineage(object) {
+            if !self.announce(object, topics) {
+                break;
             }
         }
     }
-}
 
-impl Conversion {
-    pub(super) fn invalidate(&mut self, scene: &Scene, changes: Changes) {
-        let objects = scene.objects();
-        let mut rumour = Rumour { conversion: self, objects, told: HashSet::default(), suspects: Vec::new() };
-        rumour.spread(&changes);
-        let mut suspects = rumour.suspects;
-        suspects.sort_unstable();
-        suspects.dedup();
-        suspects.retain(|&(object, baker)| {
-            let mut reads =
-                self.slot(object).runs.iter().filter(|run| run.baker == baker).flat_map(|run| &run.reads);
-            reads.any(|&(read, answer)| read.answer(objects) != answer)
-        });
-        self.due.append(&mut suspects);
-        for file in changes.files.into_iter().map(Subject::File) {
-            self.due.extend(self.watchers.of(file, |subject| subject == file));
-        }
-        for (object, of_type) in changes.components {
-            self.due.extend(self.bakers.of_type(of_type).map(|baker| (object, baker)));
-            self.unsettle(object);
-        }
-
-        let mut arrivals = Vec::new();
-        for (object, changed) in changes.objects {
-            match (self.is_baking(object), objects.is_alive(object)) {
-                (true, false) => self.stop_baking(scene, object),
-                (false, true) if self.is_realm_baked(objects[object].realm) => arrivals.push(object),
-                (false, _) => {}
-                (true, true) => {
-                    if changed.contains(Changed::PARENT) {
-                        self.stop_pulling(object);
-                    }
-                    self.unsettle(object);
-                }
+    fn announce_downward(&mut self, object: Object, topics: Topics) {
+        if self.announce(object, topics) {
+            for &child in &self.objects[object].children {
+                self.announce_downward(child, topics);
             }
         }
-        self.start_baking(scene, arrivals);
     }
 }

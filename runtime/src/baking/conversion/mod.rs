@@ -1,74 +1,87 @@
 //! The conversion world, and what is remembered so that a pass costs only what changed.
+//!
+//! # Data
+//!
+//! | Type | Remembers |
+//! |---|---|
+//! | [`ObjectEntities`] | the entity of each object that is being baked |
+//! | [`Runs`] | what each run read and made |
+//! | [`Agenda`] | the runs that are *due*: new, out of date, failed, or no longer called for |
+//! | [`Templates`] | which prefabs are baked as templates, and which are still asked for |
+//! | [`Placements`] | what each object gets from the hierarchy, and which objects are *dirty*: may need that anew |
+//!
+//! A [`Ledger`] borrows these, and is the only thing that adds or takes back an object or a run. So they agree with
+//! one another and with the world at all times, and a pass whose bakers fail leaves nothing half done.
+//!
+//! # A pass
+//!
+//! 1. `PreBakingGroup` runs.
+//! 2. New objects get entities and removed ones lose them. `invalidation` finds the runs that the edits concern.
+//! 3. The agenda runs what is due. That may ask for templates, whose runs are then due. Errors end the pass here.
+//! 4. The placements of dirty objects are worked out, and `generated` writes the components that follow from them.
+//! 5. `TransformBakingGroup` and `BakingGroup` run.
+//! 6. `groups` rebuilds the linked groups that were touched. It waits for the systems, which can hide members.
+//! 7. `PostBakingGroup` runs, and temporary components are removed.
 
+mod agenda;
+mod entities;
 mod generated;
+mod generator;
 mod groups;
 mod invalidation;
-mod lifetimes;
+mod ledger;
 mod placement;
 mod provenance;
 mod runs;
 mod systems;
+mod templates;
 mod watchers;
 
-use std::collections::BTreeSet;
+use agenda::Agenda;
+use entities::ObjectEntities;
+use ledger::Ledger;
+use placement::Placements;
+pub use provenance::{BakerRun, Contribution, Provenance};
+use runs::Runs;
+use systems::BakingSystems;
+pub(super) use systems::SystemProbe;
+use templates::Templates;
+pub(super) use watchers::RunId;
 
-pub use provenance::{Contribution, Provenance};
-pub use runs::BakerRun;
-pub(super) use systems::Observer;
-
-use super::bake::BakeOptions;
 use super::markers::{BakingOnly, Unused};
-use super::registry::{BakerIndex, Bakers};
-use super::usage::Requests;
-use crate::authoring::{Changes, FileId, Object, Reach, Report, Scene};
+use super::options::BakeOptions;
+use super::reads::Answers;
+use super::registry::Bakers;
+use crate::authoring::{Changes, FileId, Report, Scene};
 use crate::diagnostic::{Error, Result};
 use crate::diff::OutputFilter;
-use crate::entity::Entity;
-use crate::system::{BakingGroup, PostBakingGroup, PreBakingGroup, Schedule, TransformBakingGroup};
+use crate::guid::Guid;
+use crate::system::{BakingGroup, PostBakingGroup, PreBakingGroup, TransformBakingGroup};
 use crate::world::World;
 
-/// One baker on one object.
-pub(super) type RunId = (Object, BakerIndex);
-
 pub(super) struct Conversion {
-    pub(super) world: World,
-    schedule: Schedule,
+    world: World,
+    systems: BakingSystems,
     bakers: Bakers,
-    keeps_all_objects: bool,
-    /// By the index of the object.
-    slots: Vec<Slot>,
-    watchers: watchers::Watchers,
-    /// Runs that are new, out of date, failed or no longer called for.
-    due: Vec<RunId>,
-    /// Objects whose generated components may be out of date.
-    unsettled: Vec<Object>,
-    template_references: Reach,
-    /// The prefabs that have been baked, and those that should be.
-    baked_templates: BTreeSet<FileId>,
-    wanted_templates: BTreeSet<FileId>,
-    /// How many entities had a guid before the baking systems last ran.
-    baked_entities: usize,
+    entities: ObjectEntities,
+    runs: Runs,
+    agenda: Agenda,
+    templates: Templates,
+    placements: Placements,
+    has_had_a_pass: bool,
 }
 
-/// What is kept about one object.
-#[derive(Default)]
-struct Slot {
-    /// Null unless the object is being baked.
-    entity: Entity,
-    runs: Vec<runs::Run>,
-    /// Set if no run has additional entities or adds a built-in type, so that settling need not look at them.
-    has_plain_runs: bool,
-    requests: Requests,
-    placement: placement::Placement,
-    generated: generated::Generated,
-    is_unsettled: bool,
-}
-
-pub(super) enum Failure {
+pub(super) enum PassFailure {
     /// What failed is due again, and the rest is in order.
     Bakers,
     /// Nobody knows what the system left half done, so the conversion must not be used again.
     System(Error),
+}
+
+impl From<Error> for PassFailure {
+    fn from(error: Error) -> Self {
+        Self::System(error)
+    }
 }
 
 impl Conversion {
@@ -76,24 +89,25 @@ impl Conversion {
         let mut world = World::with_selection(scene.selection().clone());
         world.set_workers(options.workers.clone());
         Ok(Self {
-            schedule: Schedule::for_baking(&mut world)?,
+            systems: BakingSystems::new(&mut world)?,
             world,
             bakers: Bakers::for_scene(scene),
-            keeps_all_objects: options.keeps_all_objects,
-            slots: Vec::new(),
-            watchers: Default::default(),
-            due: Vec::new(),
-            unsettled: Vec::new(),
-            template_references: Reach::default(),
-            baked_templates: BTreeSet::new(),
-            wanted_templates: BTreeSet::new(),
-            baked_entities: 0,
+            entities: ObjectEntities::default(),
+            runs: Runs::default(),
+            agenda: Agenda::default(),
+            templates: Templates::default(),
+            placements: Placements::new(scene, options.keeps_all_objects),
+            has_had_a_pass: false,
         })
+    }
+
+    pub(super) fn world(&self) -> &World {
+        &self.world
     }
 
     pub(super) fn output_filter(&self) -> OutputFilter {
         let filter = OutputFilter::new().hide_entities_with::<Unused>();
-        if self.keeps_all_objects { filter } else { filter.hide_entities_with::<BakingOnly>() }
+        if self.placements.keeps_all_objects() { filter } else { filter.hide_entities_with::<BakingOnly>() }
     }
 
     /// Catches up with `changes`, or on the first pass bakes every object. The scene must have no errors.
@@ -102,46 +116,72 @@ impl Conversion {
         scene: &Scene,
         changes: Changes,
         report: &mut Report,
-        mut observer: Option<&mut dyn Observer>,
-    ) -> Result<Vec<RunId>, Failure> {
-        self.run_group(PreBakingGroup, &mut observer)?;
-        let is_first = self.slots.is_empty();
-        self.slots.resize_with(scene.objects().capacity(), Slot::default);
-        if is_first {
-            let in_scene =
-                scene.objects().all().filter(|&object| scene.objects()[object].realm == FileId::SCENE);
-            self.start_baking(scene, in_scene.collect());
-        } else {
-            self.restore_lost_entities(scene, report);
-            self.invalidate(scene, changes);
+        mut probe: Option<&mut dyn SystemProbe>,
+    ) -> Result<Vec<RunId>, PassFailure> {
+        self.systems.run(PreBakingGroup, &mut self.world, &mut probe)?;
+        let bakers_run = self.run_bakers(scene, changes, report);
+        self.entities.take_census(&self.world);
+        if report.has_errors() {
+            return Err(PassFailure::Bakers);
         }
-        let bakers_run = self.run_bakers(scene, report);
-        let grouped = (!report.has_errors()).then(|| self.settle(scene, report));
-        self.baked_entities = self.count_baked_entities();
-        let grouped = grouped.ok_or(Failure::Bakers)?;
-        self.run_group(TransformBakingGroup, &mut observer)?;
-        self.run_group(BakingGroup, &mut observer)?;
-        self.assemble_groups(scene, &grouped);
-        self.run_group(PostBakingGroup, &mut observer)?;
-        self.clear_up();
+        let placed = self.placements.update(scene, &self.entities, &self.runs, report);
+        for &object in &placed {
+            generated::update(
+                scene.objects(),
+                object,
+                &self.placements,
+                &mut self.entities,
+                &mut self.runs,
+                &mut self.world,
+            );
+        }
+        self.systems.run(TransformBakingGroup, &mut self.world, &mut probe)?;
+        self.systems.run(BakingGroup, &mut self.world, &mut probe)?;
+        let filter = self.output_filter();
+        for root in groups::touched_roots(scene.objects(), &placed, &self.placements, &self.entities) {
+            let is_root = self.placements[root].is_group_root;
+            let group = is_root.then(|| {
+                groups::members(scene.objects(), root, &self.entities, &self.runs, &self.world, &filter)
+            });
+            groups::set(root, group, &mut self.entities, &self.runs, &mut self.world);
+        }
+        self.systems.run(PostBakingGroup, &mut self.world, &mut probe)?;
+        systems::clear_up(&mut self.world);
         Ok(bakers_run)
     }
 
-    fn slot(&self, object: Object) -> &Slot {
-        &self.slots[object.index()]
+    /// Steps 2 and 3 of a pass.
+    fn run_bakers(&mut self, scene: &Scene, changes: Changes, report: &mut Report) -> Vec<RunId> {
+        let Self { world, bakers, entities, runs, agenda, templates, placements, .. } = self;
+        let objects = scene.objects();
+        let answers = Answers::new(objects);
+        let mut ledger = Ledger::open(scene, bakers, world, entities, runs, templates, placements);
+        if self.has_had_a_pass {
+            agenda.add(ledger.restore_lost_entities(report));
+            agenda.add(invalidation::stale_runs(objects, &changes, bakers, ledger.runs(), &answers));
+            ledger.follow(&changes);
+        } else {
+            ledger.start_objects(
+                objects.all().filter(|&object| objects[object].root_file == FileId::SCENE).collect(),
+            );
+        }
+        self.has_had_a_pass = true;
+        agenda.run_all(scene, bakers, &answers, &mut ledger, report)
     }
 
-    fn slot_mut(&mut self, object: Object) -> &mut Slot {
-        &mut self.slots[object.index()]
+    pub(super) fn describe_run(&self, scene: &Scene, run: RunId) -> BakerRun {
+        BakerRun::new(scene, &self.bakers, run)
     }
 
-    fn is_baking(&self, object: Object) -> bool {
-        !self.slot(object).entity.is_null()
+    pub(super) fn provenance(&self, scene: &Scene, guid: Guid) -> Option<Provenance> {
+        Provenance::find(scene, &self.bakers, &self.runs, guid)
     }
+}
 
-    fn unsettle(&mut self, object: Object) {
-        if !std::mem::replace(&mut self.slot_mut(object).is_unsettled, true) {
-            self.unsettled.push(object);
+impl Drop for Conversion {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.systems.destroy(&mut self.world);
         }
     }
 }

@@ -1,26 +1,40 @@
-//! What an object gets from the hierarchy: down from its ancestors, and up from children that need it.
+//! What an object gets from the hierarchy.
+//!
+//! An entity *follows* its parent if it gets a `Parent` component. That takes a parent that *carries* its children,
+//! which is one that can move at run time. A parent that is followed must be kept and placed, even if no baker asked
+//! for it, and may then follow its own.
+//!
+//! So [`Placements::update`] makes two sweeps over the dirty objects, a level of the tree at a time:
+//!
+//! 1. Down: the world pose and the [`Inherited`] flags. Where they change, the children become dirty.
+//! 2. Up: whether each follows its parent. Where that changes, the parent becomes dirty.
 
 use std::any::TypeId;
+use std::ops::Index;
 
-use super::Conversion;
-use crate::authoring::{Authoring, FileId, Object, Record, Report, Scene, TypeIndex};
+use super::entities::ObjectEntities;
+use super::runs::Runs;
+use crate::authoring::{Authoring, FileId, Object, Objects, Record, Report, Scene, TypeIndex};
 use crate::baking::markers::{BakingOnly, LinkedGroup, Section};
-use crate::baking::usage::TransformUsage;
+use crate::baking::usage::{Requests, TransformUsage};
 use crate::baking::world_pose::WorldPose;
 use crate::diagnostic::Diagnostic;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Placement {
     pub(super) pose: WorldPose,
     pub(super) inherited: Inherited,
     /// `None` if nothing asks for the entity.
     pub(super) usage: Option<TransformUsage>,
-    /// Whether its parent carries its children.
-    pub(super) is_carried: bool,
     pub(super) is_group_root: bool,
-    /// The parent that has to be kept, with a transform, because this object follows it.
-    pulling: Option<Object>,
-    pulled_by: u32,
+    pub(super) followed_parent: Option<Object>,
+    /// Whether a child or an additional entity follows it.
+    pub(super) is_followed: bool,
+    following_children: u32,
+    /// Whether its parent carries its children.
+    is_carried: bool,
+    requests: Requests,
+    is_dirty: bool,
 }
 
 /// What children get from an object, beside its pose.
@@ -37,21 +51,6 @@ pub(super) struct Inherited {
     pub(super) section: i32,
 }
 
-impl Default for Placement {
-    fn default() -> Self {
-        let (pose, inherited) = (WorldPose::IDENTITY, Inherited::default());
-        Self {
-            pose,
-            inherited,
-            usage: None,
-            is_carried: false,
-            is_group_root: false,
-            pulling: None,
-            pulled_by: 0,
-        }
-    }
-}
-
 impl Inherited {
     /// A static entity never moves, but the instances of a static template are put somewhere.
     pub(super) fn is_frozen(self) -> bool {
@@ -59,12 +58,12 @@ impl Inherited {
     }
 
     /// Whether an entity that needs a place is linked to its parent.
-    pub(super) fn follows_parent(self, usage: TransformUsage, is_carried: bool) -> bool {
+    fn follows_parent(self, usage: TransformUsage, is_carried: bool) -> bool {
         is_carried && !self.is_frozen() && !usage.contains(TransformUsage::WORLD_SPACE)
     }
 
-    /// As [`Self::follows_parent`], for an additional entity of an object with this inheritance.
-    pub(super) fn holds(self, usage: TransformUsage) -> bool {
+    /// Whether an object with this inheritance is followed by an additional entity with this `usage`.
+    pub(super) fn is_followed_by_additional(self, usage: TransformUsage) -> bool {
         usage != TransformUsage::NONE && self.follows_parent(usage.effective(), self.carries_children)
     }
 }
@@ -80,54 +79,127 @@ fn marker<T: Authoring>(record: &Record, of_type: Option<TypeIndex>) -> Option<&
     record.component(of_type?).filter(|component| component.is_enabled)?.downcast()
 }
 
-impl Conversion {
-    /// Brings the generated components of the unsettled objects up to date. Gives those that have to do with
-    /// linked groups.
-    pub(super) fn settle(&mut self, scene: &Scene, report: &mut Report) -> Vec<Object> {
+pub(super) struct Placements {
+    by_object: Vec<Placement>,
+    /// The dirty objects, but for those that an update has sorted into levels.
+    dirty: Vec<Object>,
+    markers: Markers,
+    keeps_all_objects: bool,
+}
+
+impl Index<Object> for Placements {
+    type Output = Placement;
+
+    fn index(&self, object: Object) -> &Placement {
+        &self.by_object[object.index()]
+    }
+}
+
+impl Placements {
+    pub(super) fn new(scene: &Scene, keeps_all_objects: bool) -> Self {
         let index_of = |id| scene.registry().index_of(id);
         let markers = Markers {
             baking_only: index_of(TypeId::of::<BakingOnly>()),
             linked_group: index_of(TypeId::of::<LinkedGroup>()),
             section: index_of(TypeId::of::<Section>()),
         };
+        Self { by_object: Vec::new(), dirty: Vec::new(), markers, keeps_all_objects }
+    }
+
+    pub(super) fn keeps_all_objects(&self) -> bool {
+        self.keeps_all_objects
+    }
+
+    pub(super) fn make_room(&mut self, objects: &Objects) {
+        self.by_object.resize_with(objects.capacity(), Placement::default);
+    }
+
+    fn get_mut(&mut self, object: Object) -> &mut Placement {
+        &mut self.by_object[object.index()]
+    }
+
+    pub(super) fn mark_dirty(&mut self, object: Object) {
+        if !self[object].is_dirty {
+            self.get_mut(object).is_dirty = true;
+            self.dirty.push(object);
+        }
+    }
+
+    /// Notes that a run asks for the object's entity.
+    pub(super) fn request(&mut self, object: Object, usage: TransformUsage) {
+        self.get_mut(object).requests.add(usage);
+        self.mark_dirty(object);
+    }
+
+    pub(super) fn withdraw_request(&mut self, object: Object, usage: TransformUsage) {
+        self.get_mut(object).requests.withdraw(usage);
+        self.mark_dirty(object);
+    }
+
+    /// Makes `object` stop following the parent that it had.
+    pub(super) fn release_parent(&mut self, object: Object) {
+        if let Some(parent) = self.get_mut(object).followed_parent.take() {
+            self.get_mut(parent).following_children -= 1;
+            self.mark_dirty(parent);
+        }
+    }
+
+    /// Works out the placements of the dirty objects, and of those that depend on them. Gives them, deepest first.
+    pub(super) fn update(
+        &mut self,
+        scene: &Scene,
+        entities: &ObjectEntities,
+        runs: &Runs,
+        report: &mut Report,
+    ) -> Vec<Object> {
+        let objects = scene.objects();
         let mut levels = Vec::new();
-        self.sort_unsettled(scene, &mut levels);
+        self.sort_dirty_into(&mut levels, objects, entities);
         let mut depth = 0;
         while let Some(level) = levels.get(depth) {
-            level.iter().for_each(|&object| self.inherit(scene, object, &markers, report));
-            self.sort_unsettled(scene, &mut levels);
+            for &object in level {
+                self.inherit(scene, object, report);
+            }
+            self.sort_dirty_into(&mut levels, objects, entities);
             depth += 1;
         }
-        let mut grouped = Vec::new();
+        let mut updated = Vec::new();
         while let Some(level) = levels.pop() {
             for &object in &level {
-                let (follows_parent, is_pulled) = self.pull_parent(scene, object);
-                self.generate(scene, object, follows_parent, is_pulled);
-                self.slot_mut(object).is_unsettled = false;
-                grouped.extend(self.concerns_groups(object).then_some(object));
+                self.link_to_parent(objects, object, runs);
+                self.get_mut(object).is_dirty = false;
             }
-            self.sort_unsettled(scene, &mut levels);
+            updated.extend(level);
+            self.sort_dirty_into(&mut levels, objects, entities);
         }
-        grouped
+        updated
     }
 
-    fn sort_unsettled(&mut self, scene: &Scene, levels: &mut Vec<Vec<Object>>) {
-        for object in self.unsettled.drain(..) {
-            let slot = &mut self.slots[object.index()];
-            slot.is_unsettled = !slot.entity.is_null();
-            if slot.is_unsettled {
-                let depth = usize::from(scene.objects()[object].depth);
+    /// Lists each newly dirty object under its depth. One that is not being baked needs no placement.
+    fn sort_dirty_into(
+        &mut self,
+        levels: &mut Vec<Vec<Object>>,
+        objects: &Objects,
+        entities: &ObjectEntities,
+    ) {
+        for object in self.dirty.drain(..) {
+            if entities.is_baking(object) {
+                let depth = usize::from(objects[object].depth);
                 levels.resize_with(levels.len().max(depth + 1), Vec::new);
                 levels[depth].push(object);
+            } else {
+                self.by_object[object.index()].is_dirty = false;
             }
         }
     }
 
-    fn inherit(&mut self, scene: &Scene, object: Object, markers: &Markers, report: &mut Report) {
+    fn inherit(&mut self, scene: &Scene, object: Object, report: &mut Report) {
+        let markers = &self.markers;
         let record = &scene.objects()[object];
-        let parent = scene.objects().parent(object).map(|parent| &self.slot(parent).placement);
+        let parent = scene.objects().parent(object).map(|parent| &self[parent]);
         let above = parent.map_or(Inherited::default(), |parent| parent.inherited);
-        let is_template_root = parent.is_none() && record.realm != FileId::SCENE;
+        let is_template = record.root_file != FileId::SCENE;
+        let is_template_root = is_template && parent.is_none();
         let has_group = marker::<LinkedGroup>(record, markers.linked_group).is_some();
         let section = marker::<Section>(record, markers.section).map(|section| section.index);
         if let Some(index) = section.filter(|&index| index < 0) {
@@ -135,17 +207,18 @@ impl Conversion {
                 Diagnostic::warning(format!("section {index} is negative, so its entities are left out"));
             report.add_warning(|| scene.blame(warning, object, markers.section));
         }
-        let implied = [
+        let usages = [
+            self[object].requests.united(),
             (has_group || above.is_linked).then_some(TransformUsage::NONE),
             is_template_root.then_some(TransformUsage::DYNAMIC),
             self.keeps_all_objects.then_some(TransformUsage::RENDERABLE),
         ];
-        let usages = implied.into_iter().flatten().chain(self.slot(object).requests.united());
-        let usage = usages.reduce(|left, right| left | right).map(TransformUsage::effective);
+        let usage =
+            usages.into_iter().flatten().reduce(|left, right| left | right).map(TransformUsage::effective);
         let inherited = Inherited {
             is_inactive: above.is_inactive || !record.active,
             is_static: above.is_static || record.is_static,
-            is_template: record.realm != FileId::SCENE,
+            is_template,
             is_baking_only: above.is_baking_only
                 || marker::<BakingOnly>(record, markers.baking_only).is_some(),
             is_linked: above.is_linked || has_group,
@@ -154,41 +227,39 @@ impl Conversion {
         };
         let pose = WorldPose::new(parent.map(|parent| &parent.pose), &record.pose);
 
-        let placement = &mut self.slot_mut(object).placement;
+        let placement = self.get_mut(object);
         let concerns_children = placement.inherited != inherited || !placement.pose.same(&pose);
-        let (is_carried, is_group_root) = (above.carries_children, has_group || is_template_root);
-        *placement = Placement { pose, inherited, usage, is_carried, is_group_root, ..*placement };
+        placement.pose = pose;
+        placement.inherited = inherited;
+        placement.usage = usage;
+        placement.is_carried = above.carries_children;
+        placement.is_group_root = has_group || is_template_root;
         if concerns_children {
-            record.children.iter().for_each(|&child| self.unsettle(child));
-        }
-    }
-
-    /// Says whether `object` follows its parent, and whether anything follows it.
-    fn pull_parent(&mut self, scene: &Scene, object: Object) -> (bool, bool) {
-        let slot = self.slot(object);
-        let Placement { inherited, usage, is_carried, pulling, pulled_by, .. } = slot.placement;
-        let mut additional =
-            slot.runs.iter().filter(|_| !slot.has_plain_runs).flat_map(|run| &run.additional);
-        let is_pulled = pulled_by > 0 || additional.any(|additional| inherited.holds(additional.usage));
-        let usage = usage.unwrap_or_default();
-        let follows =
-            (usage != TransformUsage::NONE || is_pulled) && inherited.follows_parent(usage, is_carried);
-        let parent = scene.objects().parent(object).filter(|_| follows);
-        if parent != pulling {
-            self.stop_pulling(object);
-            if let Some(parent) = parent {
-                self.slot_mut(object).placement.pulling = Some(parent);
-                self.slot_mut(parent).placement.pulled_by += 1;
-                self.unsettle(parent);
+            for &child in &record.children {
+                self.mark_dirty(child);
             }
         }
-        (follows, is_pulled)
     }
 
-    pub(super) fn stop_pulling(&mut self, object: Object) {
-        if let Some(parent) = self.slot_mut(object).placement.pulling.take() {
-            self.slot_mut(parent).placement.pulled_by -= 1;
-            self.unsettle(parent);
+    fn link_to_parent(&mut self, objects: &Objects, object: Object, runs: &Runs) {
+        let placement = self.get_mut(object);
+        let inherited = placement.inherited;
+        placement.is_followed = placement.following_children > 0
+            || runs
+                .additional(object)
+                .any(|additional| inherited.is_followed_by_additional(additional.usage));
+        let usage = placement.usage.unwrap_or_default();
+        let needs_a_place = usage != TransformUsage::NONE || placement.is_followed;
+        let follows = needs_a_place && inherited.follows_parent(usage, placement.is_carried);
+        let parent = if follows { objects.parent(object) } else { None };
+        if parent == placement.followed_parent {
+            return;
+        }
+        self.release_parent(object);
+        if let Some(parent) = parent {
+            self.get_mut(object).followed_parent = Some(parent);
+            self.get_mut(parent).following_children += 1;
+            self.mark_dirty(parent);
         }
     }
 }

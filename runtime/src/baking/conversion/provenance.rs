@@ -1,11 +1,33 @@
 //! Where a baked entity came from.
 
-use super::Conversion;
-use crate::authoring::{Object, Scene};
-use crate::baking::registry::BakerIndex;
+use std::sync::Arc;
+
+use super::runs::Runs;
+use super::watchers::RunId;
+use crate::authoring::Scene;
+use crate::baking::registry::{BakerIndex, Bakers};
 use crate::component::ComponentType;
 use crate::diagnostic::Place;
 use crate::guid::Guid;
+
+/// One baker that ran on one object.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BakerRun {
+    /// The name of the baker's function.
+    pub baker: &'static str,
+    /// The guid of the object's entity.
+    pub guid: Guid,
+    /// The object's name.
+    pub object_name: Option<Arc<str>>,
+}
+
+impl BakerRun {
+    pub(super) fn new(scene: &Scene, bakers: &Bakers, (object, baker): RunId) -> Self {
+        let record = &scene.objects()[object];
+        Self { baker: bakers[baker].baker.name, guid: record.guid, object_name: record.name.clone() }
+    }
+}
 
 /// The object, file and bakers behind a baked entity.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,31 +53,26 @@ pub struct Contribution {
     pub added: Vec<ComponentType>,
 }
 
-impl Conversion {
-    pub(in crate::baking) fn provenance(&self, scene: &Scene, guid: Guid) -> Option<Provenance> {
-        let objects = scene.objects();
-        let runs = |object: Object| self.slots.get(object.index()).into_iter().flat_map(|slot| &slot.runs);
+impl Provenance {
+    pub(super) fn find(scene: &Scene, bakers: &Bakers, runs: &Runs, guid: Guid) -> Option<Self> {
         let contribution = |baker: BakerIndex, added: &[ComponentType]| Contribution {
-            baker: self.bakers[baker].baker.name,
+            baker: bakers[baker].baker.name,
             added: added.to_vec(),
         };
-        let describe = |object, is_additional, bakers| Provenance {
-            object: objects.path(object),
+        let describe = |object, is_additional, bakers| Self {
+            object: scene.objects().path(object),
             place: scene.place(object, None),
             is_additional,
             bakers,
         };
-        if let Some(object) = objects.with_guid(guid) {
-            let bakers = runs(object).map(|run| contribution(run.baker, &run.added));
+        if let Some(object) = scene.objects().with_guid(guid) {
+            let bakers = runs.of(object).iter().map(|run| contribution(run.baker, &run.added));
             return Some(describe(object, false, bakers.collect()));
         }
-        objects.all().find_map(|object| {
-            runs(object).find_map(|run| {
-                let has_guid =
-                    |&ordinal: &usize| self.additional_guid(objects[object].guid, run.baker, ordinal) == guid;
-                let additional = &run.additional[(0..run.additional.len()).find(has_guid)?];
-                Some(describe(object, true, vec![contribution(run.baker, &additional.added)]))
-            })
-        })
+        let ((object, baker), additional) = runs.additional_with_guid(guid)?;
+        scene
+            .objects()
+            .is_alive(object)
+            .then(|| describe(object, true, vec![contribution(baker, &additional.added)]))
     }
 }

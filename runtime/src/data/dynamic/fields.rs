@@ -22,7 +22,8 @@ pub(crate) fn changed_fields<'a>(
     let [mut before, mut after] = values.map(|bytes| Walk::new(schema, bytes));
     let mut changed = Vec::new();
     for_each_field(schema, shape, &mut Vec::new(), &mut |path, shape| {
-        let (before, after) = (before.take(shape)?, after.take(shape)?);
+        let before = before.take(shape)?;
+        let after = after.take(shape)?;
         if before != after {
             changed.push(ChangedField { path: path_text(path), shape, before, after });
         }
@@ -44,7 +45,8 @@ pub(crate) fn merge(
     let [mut before, mut after, mut current, mut new] =
         [before, after, current, new].map(|bytes| Walk::new(schema, bytes));
     for_each_field(schema, shape, &mut Vec::new(), &mut |_, shape| {
-        let (kept, replacement) = (current.take(shape)?, new.take(shape)?);
+        let kept = current.take(shape)?;
+        let replacement = new.take(shape)?;
         merged.extend_from_slice(if before.take(shape)? == after.take(shape)? { kept } else { replacement });
         Ok(())
     })

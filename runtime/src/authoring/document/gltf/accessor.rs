@@ -91,13 +91,14 @@ impl<'v> Accessors<'v> {
     /// The elements of the accessor that `index` points at, which must have `N` finite numbers each.
     pub(super) fn read<const N: usize>(&mut self, index: Json<'v>) -> Result<Vec<[f64; N]>, Unreadable> {
         let (at, accessor) = self.file.item("accessors", index)?;
-        let (shape, wanted) = (accessor.require("type")?.text()?, ["SCALAR", "VEC2", "VEC3", "VEC4"][N - 1]);
+        let shape = accessor.require("type")?.text()?;
+        let wanted = ["SCALAR", "VEC2", "VEC3", "VEC4"][N - 1];
         if shape != wanted {
             return Err(accessor.fault(format!("accessor {at} is used as {wanted}, and is {shape}")).into());
         }
         let count = accessor.require("count")?.decode::<usize>()?;
-        let (scalar, is_normalised) =
-            (Scalar::of(accessor)?, accessor.optional("normalized")?.unwrap_or(false));
+        let scalar = Scalar::of(accessor)?;
+        let is_normalised = accessor.optional("normalized")?.unwrap_or(false);
         let mut elements = if accessor.get("bufferView").is_some() {
             self.elements(accessor, count, scalar, is_normalised)?
         } else {
@@ -105,7 +106,8 @@ impl<'v> Accessors<'v> {
             vec![[0.0; N]; count]
         };
         if let Some(sparse) = accessor.get("sparse") {
-            let (count, places) = (sparse.require("count")?.decode()?, sparse.require("indices")?);
+            let count = sparse.require("count")?.decode()?;
+            let places = sparse.require("indices")?;
             let places = self.elements::<1>(places, count, Scalar::of(places)?, false)?;
             for ([place], value) in places.into_iter().zip(self.elements(
                 sparse.require("values")?,
@@ -146,8 +148,8 @@ impl<'v> Accessors<'v> {
         {
             return Err(Unreadable::Compressed(name));
         }
-        let (start, length) =
-            (view.optional::<usize>("byteOffset")?.unwrap_or(0), view.require("byteLength")?.decode()?);
+        let start = view.optional::<usize>("byteOffset")?.unwrap_or(0);
+        let length = view.require("byteLength")?.decode()?;
         let beyond_buffer = || view.fault(format!("buffer view {at} reaches past the end of its buffer"));
         let bytes = buffer.get(start..).and_then(|rest| rest.get(..length)).ok_or_else(beyond_buffer)?;
         let size = N * scalar.size();

@@ -46,8 +46,8 @@ fn read_channels<'v>(
         else {
             continue;
         };
-        let (node, sampler) =
-            (file.item("nodes", node)?.0, written.item("samplers", channel.require("sampler")?)?.1);
+        let node = file.item("nodes", node)?.0;
+        let sampler = written.item("samplers", channel.require("sampler")?)?.1;
         let share =
             shares.entry(node).or_insert_with(|| Animation { name: name.clone(), ..Animation::default() });
         match path {

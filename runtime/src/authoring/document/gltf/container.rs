@@ -14,7 +14,8 @@ impl<'b> Container<'b> {
         let Some(mut rest) = bytes.strip_prefix(b"glTF") else {
             return Ok(Self { is_binary: false, json: bytes, binary: None });
         };
-        let (version, length) = (take_number(&mut rest)?, take_number(&mut rest)?);
+        let version = take_number(&mut rest)?;
+        let length = take_number(&mut rest)?;
         if version != 2 {
             return Err(format!("the file is binary glTF {version}, and this program reads version 2"));
         }

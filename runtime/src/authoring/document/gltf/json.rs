@@ -72,8 +72,8 @@ impl<'v> Json<'v> {
 
     /// The item of the list under `key` that `index` points at, with that index.
     pub(super) fn item(self, key: &'static str, index: Self) -> Result<(usize, Self), Fault> {
-        let (at, items) =
-            (index.decode::<usize>()?, self.get(key).and_then(|list| list.value.items()).unwrap_or_default());
+        let at = index.decode::<usize>()?;
+        let items = self.get(key).and_then(|list| list.value.items()).unwrap_or_default();
         let beyond = || index.fault(format!("index {at} is out of range: `{key}` has {} items", items.len()));
         Ok((at, Self { value: items.get(at).ok_or_else(beyond)?, key }))
     }

@@ -18,7 +18,8 @@ pub(super) fn read<'v>(written: Json<'v>, accessors: &mut Accessors<'v>) -> Resu
             return Err(Unreadable::Compressed(DRACO));
         }
         let Some(positions) = primitive.require("attributes")?.get("POSITION") else { continue };
-        let (first, positions) = (mesh.positions.len() as u32, accessors.read::<3>(positions)?);
+        let first = mesh.positions.len() as u32;
+        let positions = accessors.read::<3>(positions)?;
         let corners: Vec<u32> = match primitive.get("indices") {
             None => (first..).take(positions.len()).collect(),
             Some(indices) => {

@@ -155,7 +155,8 @@ fn decompose(written: Json<'_>) -> Result<(Option<Vec3>, Option<Vec4>, Option<Ve
     }
     axes = axes.map(Vec3::normalize_or_zero);
     if axes[0].cross(axes[1]).dot(axes[2]) < 0.0 {
-        (scale.x, axes[0]) = (-scale.x, -axes[0]);
+        scale.x = -scale.x;
+        axes[0] = -axes[0];
     }
     // An axis that is scaled to nothing has no direction of its own.
     for (axis, next, last) in [(0, 1, 2), (1, 2, 0), (2, 0, 1)] {

@@ -1,0 +1,66 @@
+//! Writing the generated components of one entity. One that a baker added is left to that baker.
+
+use crate::component::{ComponentType, DataComponent};
+use crate::entity::Entity;
+use crate::transform::{LocalToWorld, LocalTransform};
+use crate::world::World;
+
+bitflags::bitflags! {
+    /// Which of an entity's components were generated, and so are ours to remove.
+    #[derive(Clone, Copy, Default)]
+    pub(super) struct Generated: u16 {
+        const NAME = 1;
+        const UNUSED = 1 << 1;
+        const BAKING_ONLY = 1 << 2;
+        const DISABLED = 1 << 3;
+        const STATIC = 1 << 4;
+        const PREFAB = 1 << 5;
+        const SECTION = 1 << 6;
+        const LOCAL_TO_WORLD = 1 << 7;
+        const LOCAL_TRANSFORM = 1 << 8;
+        const POST_MATRIX = 1 << 9;
+        const PARENT = 1 << 10;
+        const GROUP = 1 << 11;
+    }
+}
+
+pub(super) struct Generator<'g> {
+    pub(super) world: &'g mut World,
+    pub(super) entity: Entity,
+    pub(super) generated: &'g mut Generated,
+    pub(super) is_from_baker: &'g dyn Fn(ComponentType) -> bool,
+}
+
+impl Generator<'_> {
+    /// Writes only what differs, so that neither change filters nor the differ see the rest.
+    pub(super) fn set<T: DataComponent>(&mut self, flag: Generated, value: Option<T>) {
+        if value.is_none() && !self.generated.contains(flag) {
+            return;
+        }
+        if (self.is_from_baker)(ComponentType::of::<T>()) {
+            return self.generated.remove(flag);
+        }
+        self.generated.set(flag, value.is_some());
+        let Some(value) = value else { return self.world.remove::<T>(self.entity) };
+        if !self.world.get::<T>(self.entity).is_some_and(|old| old.same(&value)) {
+            // It fails for an entity that a baking system has despawned, which needs nothing more.
+            self.world.add(self.entity, value).ok();
+        }
+    }
+
+    /// As [`Self::set`] for each, but a new entity takes both in one move.
+    pub(super) fn set_transforms(&mut self, local: Option<LocalTransform>, matrix: Option<LocalToWorld>) {
+        let both = Generated::LOCAL_TRANSFORM | Generated::LOCAL_TO_WORLD;
+        if let Some(pair) = local.zip(matrix)
+            && !self.generated.intersects(both)
+            && !(self.is_from_baker)(ComponentType::of::<LocalTransform>())
+            && !(self.is_from_baker)(ComponentType::of::<LocalToWorld>())
+        {
+            self.generated.insert(both);
+            self.world.add(self.entity, pair).ok();
+        } else {
+            self.set(Generated::LOCAL_TRANSFORM, local);
+            self.set(Generated::LOCAL_TO_WORLD, matrix);
+        }
+    }
+}

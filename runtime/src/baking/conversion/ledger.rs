@@ -1,0 +1,257 @@
+//! Adding objects and runs to the conversion, and taking them back.
+//!
+//! Each method has an opposite that undoes all of it: `start_objects` and `stop_object`, `apply` and `withdraw`.
+//! Each marks the objects that it concerns as dirty.
+
+use super::entities::ObjectEntities;
+use super::generator::Generated;
+use super::placement::Placements;
+use super::runs::{AddedTypes, Additional, AppliedRun, Runs};
+use super::templates::Templates;
+use super::watchers::RunId;
+use crate::authoring::{Changed, Changes, FileId, Object, Report, Scene};
+use crate::baking::baker::{Added, AddedList, Placeholder, RunOutput};
+use crate::baking::registry::Bakers;
+use crate::baking::usage::TransformUsage;
+use crate::component::{ComponentType, EntityGuid};
+use crate::diagnostic::Diagnostic;
+use crate::entity::Entity;
+use crate::workers::Workers;
+use crate::world::World;
+
+/// The conversion's tables, borrowed together for the bakers' part of a pass.
+pub(super) struct Ledger<'p> {
+    scene: &'p Scene,
+    bakers: &'p Bakers,
+    world: &'p mut World,
+    entities: &'p mut ObjectEntities,
+    runs: &'p mut Runs,
+    templates: &'p mut Templates,
+    placements: &'p mut Placements,
+    /// The runs that newly started objects call for.
+    called_for: Vec<RunId>,
+}
+
+impl<'p> Ledger<'p> {
+    pub(super) fn open(
+        scene: &'p Scene,
+        bakers: &'p Bakers,
+        world: &'p mut World,
+        entities: &'p mut ObjectEntities,
+        runs: &'p mut Runs,
+        templates: &'p mut Templates,
+        placements: &'p mut Placements,
+    ) -> Self {
+        entities.make_room(scene.objects());
+        runs.make_room(scene.objects());
+        placements.make_room(scene.objects());
+        Self { scene, bakers, world, entities, runs, templates, placements, called_for: Vec::new() }
+    }
+
+    pub(super) fn entities(&self) -> &ObjectEntities {
+        self.entities
+    }
+
+    pub(super) fn runs(&self) -> &Runs {
+        self.runs
+    }
+
+    pub(super) fn workers(&self) -> &Workers {
+        self.world.workers()
+    }
+
+    pub(super) fn take_called_for(&mut self) -> Vec<RunId> {
+        std::mem::take(&mut self.called_for)
+    }
+}
+
+/// Objects.
+impl Ledger<'_> {
+    /// Gives each object an entity, and calls for its bakers.
+    pub(super) fn start_objects(&mut self, new: Vec<Object>) {
+        let objects = self.scene.objects();
+        self.entities.spawn(objects, &new, self.world);
+        for object in new {
+            for component in &objects[object].components {
+                self.called_for.extend(self.bakers.of_type(component.of_type).map(|baker| (object, baker)));
+            }
+            self.placements.mark_dirty(object);
+        }
+    }
+
+    fn stop_object(&mut self, object: Object) {
+        while let Some(run) = self.runs.of(object).first() {
+            self.withdraw((object, run.baker));
+        }
+        self.placements.release_parent(object);
+        self.entities.despawn(object, self.world);
+    }
+
+    /// Starts the objects that are new, and stops those that are gone.
+    pub(super) fn follow(&mut self, changes: &Changes) {
+        let objects = self.scene.objects();
+        for &(object, _) in &changes.components {
+            self.placements.mark_dirty(object);
+        }
+        let mut new = Vec::new();
+        for &(object, changed) in &changes.objects {
+            match (self.entities.is_baking(object), objects.is_alive(object)) {
+                (true, false) => self.stop_object(object),
+                (false, true) if self.templates.is_baked(objects[object].root_file) => new.push(object),
+                (false, _) => {}
+                (true, true) => {
+                    if changed.contains(Changed::PARENT) {
+                        self.placements.release_parent(object);
+                    }
+                    self.placements.mark_dirty(object);
+                }
+            }
+        }
+        self.start_objects(new);
+    }
+
+    /// Starts anew the objects whose entities a baking system despawned. Gives the runs that refer to them.
+    pub(super) fn restore_lost_entities(&mut self, report: &mut Report) -> Vec<RunId> {
+        let scene = self.scene;
+        let lost = self.entities.lost(scene.objects(), self.world);
+        if lost.is_empty() {
+            return Vec::new();
+        }
+        let refers_to_lost =
+            |run: &AppliedRun| run.requests.iter().any(|(target, _)| lost.binary_search(target).is_ok());
+        let referrers = self.runs.all().filter(|(_, run)| refers_to_lost(run));
+        let referrers = referrers.map(|(object, run)| (object, run.baker)).collect();
+        for &object in &lost {
+            report.add_warning(|| {
+                let warning = Diagnostic::warning(
+                    "a baking system despawned this object's entity, so it is baked again",
+                )
+                .with_help("add `BakingOnly` to keep an entity out of the output");
+                scene.blame(warning, object, None)
+            });
+            self.stop_object(object);
+            for &child in &scene.objects()[object].children {
+                self.placements.mark_dirty(child);
+            }
+        }
+        self.start_objects(lost);
+        referrers
+    }
+}
+
+/// Templates.
+impl Ledger<'_> {
+    fn template_objects(&self, prefab: FileId) -> Vec<Object> {
+        let objects = self.scene.objects();
+        objects.template(prefab).map_or(Vec::new(), |root| objects.subtree(root).collect())
+    }
+
+    /// The templates, with the wanted ones worked out from the runs as they are now.
+    pub(super) fn review_templates(&mut self) -> &Templates {
+        self.templates.find_wanted();
+        self.templates
+    }
+
+    pub(super) fn drop_unwanted_templates(&mut self) {
+        for prefab in self.templates.take_unwanted() {
+            for object in self.template_objects(prefab) {
+                self.stop_object(object);
+            }
+        }
+    }
+}
+
+/// Runs.
+impl Ledger<'_> {
+    /// Carries out what a run has made. An earlier run of that baker on that object must have been withdrawn.
+    pub(super) fn apply(&mut self, (object, baker): RunId, output: RunOutput) {
+        if let Some(usage) = output.own_usage {
+            self.placements.request(object, usage);
+        }
+        for &(target, usage) in &output.requests {
+            self.request(object, target, usage);
+        }
+        let own_guid = self.scene.objects()[object].guid;
+        let selected = &self.bakers[baker];
+        let guid = |ordinal| selected.additional_guid(own_guid, ordinal);
+        let spawned = match output.additional.len() {
+            0 => Vec::new(),
+            count => self.world.spawn_batch((0..count).map(|ordinal| EntityGuid(guid(ordinal)))).to_vec(),
+        };
+        let added = self.add_components(self.entities.of(object), output.components, &spawned);
+        let additional =
+            output.additional.into_iter().enumerate().map(|(ordinal, (usage, components))| Additional {
+                entity: spawned[ordinal],
+                guid: guid(ordinal),
+                usage,
+                added: self.add_components(spawned[ordinal], components, &spawned),
+                generated: Generated::empty(),
+            });
+        let run = AppliedRun {
+            baker,
+            reads: output.reads,
+            own_usage: output.own_usage,
+            requests: output.requests.into(),
+            added,
+            additional: additional.collect(),
+        };
+        self.runs.insert(object, run);
+        self.placements.mark_dirty(object);
+    }
+
+    /// Notes that a run of `object` asks for the entity of `target`, and starts the template of that if need be.
+    fn request(&mut self, object: Object, target: Object, usage: TransformUsage) {
+        self.placements.request(target, usage);
+        let from = self.scene.objects()[object].root_file;
+        let to = self.scene.objects()[target].root_file;
+        if from != to && self.templates.add_reference(from, to) {
+            self.start_objects(self.template_objects(to));
+        }
+    }
+
+    fn add_components(&mut self, entity: Entity, components: AddedList, additional: &[Entity]) -> AddedTypes {
+        let types = components.iter().map(|added| added.value.ty()).collect();
+        for Added { mut value, is_enabled } in components {
+            value.map_entities(&mut |handle| match Placeholder::of(handle) {
+                None => handle,
+                Some(Placeholder::Additional(index)) => additional.get(index).copied().unwrap_or_default(),
+                Some(Placeholder::Template(object)) => self.entities.of(object),
+            });
+            let ty = value.ty();
+            if self.world.add_value(entity, value).is_ok() && ty.is_enableable() {
+                self.world.set_type_enabled(entity, ty, is_enabled).expect("it was just added");
+            }
+        }
+        types
+    }
+
+    /// Takes back all that a run did, but for the components on the object's own entity, whose types it gives.
+    /// Most are added again at once, and overwriting them in place spares the entity two moves.
+    pub(super) fn withdraw(&mut self, id: RunId) -> AddedTypes {
+        let Some(run) = self.runs.remove(id) else { return AddedTypes::new() };
+        let (object, _) = id;
+        if let Some(usage) = run.own_usage {
+            self.placements.withdraw_request(object, usage);
+        }
+        for (target, usage) in run.requests {
+            self.placements.withdraw_request(target, usage);
+            let from = self.scene.objects()[object].root_file;
+            let to = self.scene.objects()[target].root_file;
+            if from != to {
+                self.templates.remove_reference(from, to);
+            }
+        }
+        for additional in run.additional {
+            self.world.despawn_alone(additional.entity);
+        }
+        self.placements.mark_dirty(object);
+        run.added
+    }
+
+    /// Removes a component that [`Self::withdraw`] left, unless a run has added it again.
+    pub(super) fn remove_withdrawn(&mut self, object: Object, ty: ComponentType) {
+        if self.runs.adder_of(object, ty).is_none() {
+            self.world.remove_type(self.entities.of(object), ty);
+        }
+    }
+}

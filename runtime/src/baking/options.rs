@@ -1,0 +1,42 @@
+//! The choices that hold for every pass of a bake.
+
+use crate::workers::Workers;
+
+/// How a scene is baked.
+///
+/// ```
+/// use kiln_ecs::Workers;
+/// use kiln_ecs::baking::BakeOptions;
+///
+/// let for_a_test = BakeOptions::new().verify(true).workers(Workers::new(1));
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct BakeOptions {
+    pub(super) verifies: bool,
+    pub(super) keeps_all_objects: bool,
+    pub(super) workers: Workers,
+}
+
+impl BakeOptions {
+    /// An ordinary bake, on the threads that worlds share.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Compares each pass with a fresh bake, and fails it if they differ. That finds a baking system that does not
+    /// undo its work, at the cost of a whole bake each time.
+    pub fn verify(self, verifies: bool) -> Self {
+        Self { verifies, ..self }
+    }
+
+    /// Keeps every object in the output, with a `LocalToWorld`, for tools that show the whole scene.
+    pub fn all_objects(self, keeps_all_objects: bool) -> Self {
+        Self { keeps_all_objects, ..self }
+    }
+
+    /// Chooses the threads that bakers and baking systems run on. The output does not depend on them.
+    pub fn workers(self, workers: Workers) -> Self {
+        Self { workers, ..self }
+    }
+}
