@@ -28,7 +28,7 @@ impl<P: Parts> Command for Spawn<P> {
         self.0.try_clone().map(Self)
     }
 
-    fn play_run(run: Drain<'_, Self>, player: &mut Player<'_>) {
+    fn play_streak(streak: Drain<'_, Self>, player: &mut Player<'_>) {
         const SHORTEST_BATCH: usize = 8;
 
         let has_references = || {
@@ -36,12 +36,13 @@ impl<P: Parts> Command for Spawn<P> {
             P::types(&mut types);
             types.into_iter().any(ComponentType::has_entities)
         };
-        // A reference may be to an entity earlier in the run, which a batch has yet to spawn.
-        if run.len() < SHORTEST_BATCH || has_references() {
-            return play_each(run, player);
+        // A reference may be to an entity earlier in the streak, which a batch has yet to spawn.
+        if streak.len() < SHORTEST_BATCH || has_references() {
+            return play_each(streak, player);
         }
-        let (count, spawned) = (run.len(), &mut player.placeholders.spawned);
-        match player.world.spawn_each(run.map(|spawn| spawn.0)) {
+        let count = streak.len();
+        let spawned = &mut player.placeholders.spawned;
+        match player.world.spawn_each(streak.map(|spawn| spawn.0)) {
             Ok(entities) => spawned.extend(entities),
             Err(error) => {
                 spawned.extend(iter::repeat_n(Entity::NULL, count));

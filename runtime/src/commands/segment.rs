@@ -1,4 +1,4 @@
-//! A stretch of commands that one thread recorded.
+//! Consecutive commands that one thread recorded.
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -20,13 +20,13 @@ pub(super) trait Command: Send + Sync + Sized + 'static {
     fn try_clone(&self) -> Result<Self>;
 
     /// Plays commands of this type that were recorded one after another.
-    fn play_run(run: Drain<'_, Self>, player: &mut Player<'_>) {
-        play_each(run, player);
+    fn play_streak(streak: Drain<'_, Self>, player: &mut Player<'_>) {
+        play_each(streak, player);
     }
 }
 
-pub(super) fn play_each(run: impl Iterator<Item: Command>, player: &mut Player<'_>) {
-    for command in run {
+pub(super) fn play_each(streak: impl Iterator<Item: Command>, player: &mut Player<'_>) {
+    for command in streak {
         if let Err(error) = command.play(player.world, player.placeholders) {
             error.add_to(player.outcome);
         }
@@ -41,7 +41,7 @@ trait Queue: Any + Send + Sync {
 
 impl<C: Command> Queue for VecDeque<C> {
     fn play(&mut self, count: usize, player: &mut Player<'_>) {
-        C::play_run(self.drain(..count), player);
+        C::play_streak(self.drain(..count), player);
     }
 
     fn try_clone(&self) -> Result<Box<dyn Queue>> {
@@ -51,14 +51,14 @@ impl<C: Command> Queue for VecDeque<C> {
 
 /// So many commands in a row from one queue.
 #[derive(Clone, Copy)]
-struct Run {
+struct Streak {
     queue: usize,
     count: usize,
 }
 
 #[derive(Default)]
 pub(super) struct Segment {
-    runs: Vec<Run>,
+    streaks: Vec<Streak>,
     queues: Vec<Box<dyn Queue>>,
     pub(super) issuer: Issuer,
 }
@@ -66,22 +66,23 @@ pub(super) struct Segment {
 impl Segment {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
-        self.runs.is_empty()
+        self.streaks.is_empty()
     }
 
     #[inline]
     pub(super) fn push<C: Command>(&mut self, command: C) {
-        if let Some(run) = self.runs.last_mut()
-            && let Some(queue) = (&mut *self.queues[run.queue] as &mut dyn Any).downcast_mut::<VecDeque<C>>()
+        if let Some(streak) = self.streaks.last_mut()
+            && let Some(queue) =
+                (&mut *self.queues[streak.queue] as &mut dyn Any).downcast_mut::<VecDeque<C>>()
         {
             queue.push_back(command);
-            run.count += 1;
+            streak.count += 1;
         } else {
-            self.start_run(command);
+            self.start_streak(command);
         }
     }
 
-    fn start_run<C: Command>(&mut self, command: C) {
+    fn start_streak<C: Command>(&mut self, command: C) {
         let found = self.queues.iter().position(|queue| (&**queue as &dyn Any).is::<VecDeque<C>>());
         let queue = found.unwrap_or_else(|| {
             self.queues.push(Box::new(VecDeque::<C>::new()));
@@ -89,19 +90,19 @@ impl Segment {
         });
         let commands = (&mut *self.queues[queue] as &mut dyn Any).downcast_mut::<VecDeque<C>>();
         commands.expect("the queue was found by its type").push_back(command);
-        self.runs.push(Run { queue, count: 1 });
+        self.streaks.push(Streak { queue, count: 1 });
     }
 
     /// Leaves the segment empty, with its memory. After a panic it must be dropped.
     pub(super) fn play(&mut self, player: &mut Player<'_>) {
         player.placeholders.begin_segment(std::mem::take(&mut self.issuer));
-        for run in self.runs.drain(..) {
-            self.queues[run.queue].play(run.count, player);
+        for streak in self.streaks.drain(..) {
+            self.queues[streak.queue].play(streak.count, player);
         }
     }
 
     pub(super) fn try_clone(&self) -> Result<Self> {
         let queues = self.queues.iter().map(|queue| queue.try_clone()).collect::<Result<_>>()?;
-        Ok(Self { runs: self.runs.clone(), queues, issuer: self.issuer })
+        Ok(Self { streaks: self.streaks.clone(), queues, issuer: self.issuer })
     }
 }

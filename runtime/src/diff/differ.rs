@@ -173,12 +173,12 @@ impl Differ {
         let Some(guids) = self.filter.guids_in(table) else { return };
         let mut recorder = Recorder::default();
         let mut packer = Packer::without_entities(&mut self.blobs);
-        for column in table.columns().iter().filter(|column| column.versions.latest() > layout.since) {
+        for column in table.columns().iter().filter(|column| column.sides.versions.latest() > layout.since) {
             let ty = column.ty();
             if !self.filter.shows_type(ty) {
                 continue;
             }
-            let chunks = column.versions.changed(len.div_ceil(CHUNK_ROWS), layout.since);
+            let chunks = column.sides.versions.changed(len.div_ceil(CHUNK_ROWS), layout.since);
             for rows in chunks.map(|chunk| chunk * CHUNK_ROWS..len.min((chunk + 1) * CHUNK_ROWS)) {
                 // In a loop of their own, the look-ups wait for memory together.
                 let records = guids[rows.clone()].iter().map(|guid| self.shadow.get(Key::of(guid.0)));

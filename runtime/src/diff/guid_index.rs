@@ -86,8 +86,10 @@ impl GuidIndex {
 }
 
 fn changed_chunks(table: &Table, len: usize, since: Version) -> impl Iterator<Item = usize> {
-    let rewritten =
-        table.column::<EntityGuid>().into_iter().flat_map(move |column| column.versions.changed(len, since));
+    let rewritten = table
+        .column::<EntityGuid>()
+        .into_iter()
+        .flat_map(move |column| column.sides.versions.changed(len, since));
     table.order.changed(len, since).chain(rewritten)
 }
 

@@ -88,7 +88,8 @@ fn copy_of(
         if let ColumnValues::Each(values) = &mut column.values {
             values.map_entities(0..1, &mut map);
         }
-        column.disabled = (!world.is_type_enabled(original, value.ty())).then_some(1).into_iter().collect();
+        column.sides.disabled =
+            (!world.is_type_enabled(original, value.ty())).then_some(1).into_iter().collect();
         Ok(column)
     });
     copy.collect()

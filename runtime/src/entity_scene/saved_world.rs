@@ -78,8 +78,8 @@ impl SavedWorld {
         for table in tables {
             table.entities().iter().map(|entity| entity.to_bits()).collect::<Vec<_>>().encode(out);
             pack(table, packer).write(&types, out);
-            for versions in
-                std::iter::once(&table.order).chain(table.columns().iter().map(|column| &column.versions))
+            for versions in std::iter::once(&table.order)
+                .chain(table.columns().iter().map(|column| &column.sides.versions))
             {
                 versions.of_rows(table.len()).for_each(|version| version.0.encode(out));
             }
@@ -164,7 +164,7 @@ fn pack(table: &Table, packer: &mut Packer<impl FnMut(Entity) -> u64>) -> Packed
         let values = table.values(column.ty()).expect("it is a column here");
         values.encode(&mut Encoder::new(packed.values.to_mut(), packer));
         if column.ty().is_enableable() {
-            packed.disabled.extend((0..table.len()).filter(|&row| column.disabled.get(row)));
+            packed.disabled.extend((0..table.len()).filter(|&row| column.sides.disabled.get(row)));
         }
         packed
     });
@@ -265,11 +265,14 @@ impl<'a> SavedTable<'a> {
     }
 
     fn decode(self, tokens: &mut dyn DecodeTokens, keeps_versions: bool) -> Result<Rows> {
-        let mut versions = if keeps_versions { self.versions } else { Vec::new() }.into_iter();
-        let order = versions.next();
-        let mut columns = self.values.decode(tokens)?;
-        columns.iter_mut().for_each(|column| column.versions = versions.next());
-        Ok(Rows { entities: self.entities, order, columns })
+        let mut versions = self.versions.into_iter();
+        let order = versions.next().unwrap_or_default();
+        let mut rows = Rows { entities: self.entities, order, columns: self.values.decode(tokens)? };
+        rows.columns.iter_mut().zip(versions).for_each(|(column, saved)| column.sides.versions = saved);
+        if !keeps_versions {
+            rows.forget_versions();
+        }
+        Ok(rows)
     }
 }
 

@@ -116,7 +116,7 @@ impl Recorder {
             }
             None => value.encode(&mut Encoder::new(&mut self.value, tokens)),
         }
-        Cell { ty, is_enabled: !column.disabled.get(row), value: &self.value }
+        Cell { ty, is_enabled: !column.sides.disabled.get(row), value: &self.value }
     }
 }
 

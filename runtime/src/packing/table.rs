@@ -78,7 +78,7 @@ impl<'a> PackedTable<'a> {
             let values = ColumnValues::Each(values.map_err(|fault| bad_value(column.ty, fault))?);
             let mut words = vec![0; column.disabled.last().map_or(0, |row| row / 64 + 1)];
             column.disabled.iter().for_each(|row| words[row / 64] |= 1_u64 << (row % 64));
-            Ok(ColumnRows { disabled: words.into_iter().collect(), ..ColumnRows::new(values) })
+            Ok(ColumnRows::new(values).with_disabled(words.into_iter().collect()))
         };
         self.columns.iter().map(decode).collect()
     }

@@ -14,6 +14,23 @@ use crate::storage::{
 use crate::world::World;
 
 /// Changes every entity that filter `F` matches, a table at a time. See [`World::bulk`].
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Component, Clone)]
+/// struct Dry;
+///
+/// #[derive(Component, Clone)]
+/// struct Burning;
+///
+/// let mut world = World::new();
+/// world.spawn_batch((0..1000).map(|_| Dry));
+/// world.bulk::<With<Dry>>().add(Burning)?;
+/// world.bulk::<With<Burning>>().despawn()?;
+/// assert!(world.is_empty());
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[must_use = "it changes nothing until `add`, `remove`, `despawn` or `set_enabled` is called"]
 pub struct Bulk<'w, F> {
     world: &'w mut World,
@@ -46,12 +63,12 @@ fn narrowed<R>(view: View<'_>, shared: &[ComponentValue], work: impl FnOnce(View
 
 impl View<'_> {
     fn matches(self) -> Matches {
-        let (store, mut matches) = (&self.world.store, Matches::default());
+        let mut matches = Matches::default();
         let spans: Vec<_> = self.scan_all().spans().collect();
         for spans in spans.chunk_by(|a, b| std::ptr::eq(a.table, b.table)) {
             let entities = spans[0].table.entities();
             if spans.iter().map(|span| span.len()).sum::<usize>() == entities.len() {
-                matches.whole_tables.extend(store.locate(entities[0]).map(|location| location.table));
+                matches.whole_tables.push(spans[0].table.id());
             } else {
                 matches
                     .others
@@ -75,7 +92,7 @@ impl<F: QueryFilter> Bulk<'_, F> {
 
     /// Makes change filters count from `version`, which [`World::checkpoint`] gave.
     pub fn changed_since(self, version: Version) -> Self {
-        Self { since: version, ..self }
+        Self { since: self.world.store.comparable(version), ..self }
     }
 
     fn look<R>(&self, work: impl FnOnce(View<'_>) -> R) -> R {
@@ -84,7 +101,8 @@ impl<F: QueryFilter> Bulk<'_, F> {
 
     /// The matches that have not been despawned.
     fn living_matches(&self) -> Matches {
-        let (mut matches, store) = (self.look(|view| view.matches()), &self.world.store);
+        let mut matches = self.look(|view| view.matches());
+        let store = self.world.store;
         matches.whole_tables.retain(|&id| !store.archetype(store.table(id).archetype()).is_remnant);
         matches.others.retain(|&entity| self.world.is_alive(entity));
         matches
@@ -102,7 +120,8 @@ impl<F: QueryFilter> Bulk<'_, F> {
     pub(crate) fn add_parts(self, parts: impl Parts) -> Result<()> {
         let mut values = Vec::new();
         parts.try_clone()?.into_values(&mut values);
-        let (matches, world) = (self.living_matches(), &mut *self.world);
+        let matches = self.living_matches();
+        let world = &mut *self.world;
         for id in matches.whole_tables {
             let columns = values.iter().map(|value| match value.ty().is_shared() {
                 true => Ok(ColumnRows::of_value(value.as_ref().to_value()?)),
@@ -121,7 +140,8 @@ impl<F: QueryFilter> Bulk<'_, F> {
     pub fn remove<B: Bundle>(self) {
         let mut types = Vec::new();
         B::Parts::types(&mut types);
-        let (matches, world) = (self.look(|view| view.matches()), &mut *self.world);
+        let matches = self.look(|view| view.matches());
+        let world = &mut *self.world;
         for id in matches.whole_tables {
             world.reshape_table(id, Vec::new(), |ty| types.contains(&ty)).expect("removing repeats no type");
         }
@@ -169,12 +189,12 @@ impl<F: QueryFilter> Bulk<'_, F> {
     /// Change filters are not applied, and tables without `T` are passed over.
     pub fn set_enabled<T: EnableableComponent>(self, enabled: bool) {
         self.look(|view| {
-            let ids = view.plan.matched.iter().flat_map(|matched| view.candidates(matched));
-            let tables = ids.map(|&id| view.world.store.table(id));
+            let ids = view.plan.listed().flat_map(|matched| view.candidates(matched));
+            let tables = ids.map(|&id| view.world.store().table(id));
             for table in tables.filter(|table| table.len() > 0 && view.has_shared_values(table)) {
                 if let Some(column) = table.column_of(ComponentType::of::<T>()) {
-                    column.disabled.fill(table.len(), !enabled);
-                    column.versions.stamp(0..table.len(), view.now);
+                    column.sides.disabled.fill(table.len(), !enabled);
+                    column.sides.versions.stamp(0..table.len(), view.now);
                 }
             }
         });

@@ -9,7 +9,7 @@ use super::QueryFilter;
 use super::view::View;
 use crate::component::{Component, MutableComponent, Storage};
 use crate::entity::Entity;
-use crate::storage::Table;
+use crate::storage::RawTable;
 use crate::world::World;
 
 /// The round in which each slot was last claimed.
@@ -30,7 +30,7 @@ pub(crate) struct Claims<'w, T> {
 
 pub(crate) struct Claimed<'c, 'w, T> {
     claims: &'c Claims<'w, T>,
-    table: &'w Table,
+    table: &'w RawTable,
     row: usize,
 }
 
@@ -58,7 +58,7 @@ impl<'w, T: MutableComponent> Claims<'w, T> {
     /// `None` if the entity does not exist, or has been claimed.
     #[inline(always)]
     pub(crate) fn claim(&self, entity: Entity) -> Option<Claimed<'_, 'w, T>> {
-        let (table, row) = self.writable.world.store.row_of(entity)?;
+        let (table, row) = self.writable.world.store().row_of(entity)?;
         let is_first = self.rounds[entity.index() as usize].swap(self.round, Relaxed) != self.round;
         is_first.then_some(Claimed { claims: self, table, row })
     }
@@ -83,8 +83,11 @@ impl<'w, T: MutableComponent> Claimed<'_, 'w, T> {
     #[inline(always)]
     pub(crate) fn value_mut(&mut self) -> Option<&mut T> {
         let view = &self.claims.writable;
-        let column = self.table.column::<T>().filter(|_| view.has_row(self.table, self.row))?;
-        column.versions.stamp_row_if_older(self.row, view.now);
+        if !view.has_row(self.table, self.row) {
+            return None;
+        }
+        let column = self.table.column::<T>()?;
+        column.sides.versions.stamp_row_if_older(self.row, view.now);
         // SAFETY: the row exists, and nobody else has its `T`.
         Some(unsafe { &mut *column.start().cast::<T>().add(self.row) })
     }

@@ -29,7 +29,8 @@ struct Scope<'a>(&'a [Use], u32);
 impl Scope<'_> {
     /// Whether no archetype with the type of `key` can match.
     const fn shuns(self, key: &TypeKey) -> bool {
-        let (mut uses, mut is_named) = (self.0, false);
+        let mut uses = self.0;
+        let mut is_named = false;
         while let [used, rest @ ..] = uses {
             if used.scope == self.1 && maybe_same(&used.key, key) {
                 if used.needs_absence() {
@@ -102,8 +103,10 @@ const fn find(uses: &[Use], first_new: usize) -> Option<[&'static str; 3]> {
     while new < uses.len() {
         let mut old = 0;
         while old < new {
-            let (a, b) = (&uses[old], &uses[new]);
-            if if a.scope == b.scope { alias(a, b) } else { clash(a, uses, b, uses) } {
+            let a = &uses[old];
+            let b = &uses[new];
+            let conflicts = if a.scope == b.scope { alias(a, b) } else { clash(a, uses, b, uses) };
+            if conflicts {
                 return Some(explain(a, b));
             }
             old += 1;
@@ -153,7 +156,8 @@ impl Verdict {
     pub const fn on(earlier: &[Term], new: Term) -> Self {
         let mut verdict = Self { text: [0; 512], len: 0 };
         let mut uses = [Use::UNUSED; 128];
-        let (mut flattener, mut terms) = (Flattener::new(&mut uses), earlier);
+        let mut flattener = Flattener::new(&mut uses);
+        let mut terms = earlier;
         while let [term, rest @ ..] = terms {
             flattener.add(term);
             terms = rest;

@@ -10,7 +10,7 @@ use super::term::{Access, Clause, Term};
 use super::toggle::{Toggle, Toggles};
 use crate::component::{Component, EnableableComponent, MutableComponent, Storage};
 use crate::entity::Entity;
-use crate::storage::{Column, ColumnsOfType, Store, Table, Version};
+use crate::storage::{Column, ColumnsOfType, RawStore, RawTable, Version};
 
 /// Pointers into one table. Users cannot name this trait, so [`QueryData`](super::QueryData) is safe to implement.
 ///
@@ -30,16 +30,16 @@ pub unsafe trait Fetch: Copy + 'static {
     /// What columns are looked up by, which a loop works out once.
     type Keys: Copy;
 
-    fn keys(store: &Store) -> Self::Keys;
+    fn keys(store: RawStore<'_>) -> Self::Keys;
 
     /// Whether the table has the components that are not optional.
     #[inline(always)]
-    unsafe fn fits(_keys: Self::Keys, _table: &Table) -> bool {
+    unsafe fn fits(_keys: Self::Keys, _table: &RawTable) -> bool {
         true
     }
 
     /// The table [fits](Fetch::fits).
-    unsafe fn find(keys: Self::Keys, table: &Table) -> Self;
+    unsafe fn find(keys: Self::Keys, table: &RawTable) -> Self;
 
     /// Lets `map` replace the start of each written column. It also gets the column's number, from `first` on, and
     /// the size of a row.
@@ -58,9 +58,9 @@ pub unsafe trait Fetch: Copy + 'static {
         true
     }
 
-    /// How far into `rows` one chunk can reach: to where an optional component comes or goes.
+    /// The first of `rows` at which an optional component comes or goes, else their end.
     #[inline(always)]
-    unsafe fn run_end(self, rows: Range<usize>) -> usize {
+    unsafe fn uniform_end(self, rows: Range<usize>) -> usize {
         rows.end
     }
 
@@ -98,7 +98,7 @@ impl<T: Component, const WRITES: bool> Values<T, WRITES> {
     /// # Safety
     /// `key` is that of `T`, and the table has it.
     #[inline(always)]
-    unsafe fn of(key: ColumnsOfType, table: &Table) -> Self {
+    unsafe fn of(key: ColumnsOfType, table: &RawTable) -> Self {
         // SAFETY: the caller vouches for the column.
         unsafe {
             let column = key.get_unchecked(table.id());
@@ -119,7 +119,7 @@ impl<T: Component, const WRITES: bool> Values<T, WRITES> {
     #[inline(always)]
     unsafe fn is_on(self, row: usize) -> bool {
         // SAFETY: the caller vouches for the table.
-        !(T::KEY.is_enableable && unsafe { self.column() }.disabled.get(row))
+        !(T::KEY.is_enableable && unsafe { self.column() }.sides.disabled.get(row))
     }
 }
 
@@ -131,18 +131,18 @@ unsafe impl<T: Component> Fetch for Values<T, false> {
     type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys(store: &Store) -> ColumnsOfType {
+    fn keys(store: RawStore<'_>) -> ColumnsOfType {
         store.columns_of::<T>()
     }
 
     #[inline(always)]
-    unsafe fn fits(key: ColumnsOfType, table: &Table) -> bool {
+    unsafe fn fits(key: ColumnsOfType, table: &RawTable) -> bool {
         // SAFETY: the caller vouches for the key.
         unsafe { key.get(table.id()) }.is_some()
     }
 
     #[inline(always)]
-    unsafe fn find(key: ColumnsOfType, table: &Table) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
         // SAFETY: the table fits.
         unsafe { Self::of(key, table) }
     }
@@ -179,18 +179,18 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys(store: &Store) -> ColumnsOfType {
+    fn keys(store: RawStore<'_>) -> ColumnsOfType {
         store.columns_of::<T>()
     }
 
     #[inline(always)]
-    unsafe fn fits(key: ColumnsOfType, table: &Table) -> bool {
+    unsafe fn fits(key: ColumnsOfType, table: &RawTable) -> bool {
         // SAFETY: the caller vouches for the key.
         unsafe { key.get(table.id()) }.is_some()
     }
 
     #[inline(always)]
-    unsafe fn find(key: ColumnsOfType, table: &Table) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
         const { assert!(!T::Storage::IS_SHARED) };
         // SAFETY: the table fits.
         unsafe { Self::of(key, table) }
@@ -204,7 +204,7 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     #[inline(always)]
     unsafe fn stamp(self, rows: Range<usize>, now: Version) {
         // SAFETY: the caller vouches for the table.
-        unsafe { self.column().versions.stamp_unchecked(rows, now) }
+        unsafe { self.column().sides.versions.stamp_unchecked(rows, now) }
     }
 
     #[inline(always)]
@@ -245,20 +245,20 @@ unsafe impl<T: Component> Fetch for States<T, false> {
     type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys(store: &Store) -> ColumnsOfType {
+    fn keys(store: RawStore<'_>) -> ColumnsOfType {
         store.columns_of::<T>()
     }
 
     #[inline(always)]
-    unsafe fn find(key: ColumnsOfType, table: &Table) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
         // SAFETY: every table fits an `Option`.
         Self(unsafe { Fetch::find(key, table) }, PhantomData)
     }
 
     #[inline(always)]
-    unsafe fn run_end(self, rows: Range<usize>) -> usize {
+    unsafe fn uniform_end(self, rows: Range<usize>) -> usize {
         // SAFETY: the caller vouches for the table.
-        unsafe { self.0.run_end(rows) }
+        unsafe { self.0.uniform_end(rows) }
     }
 
     #[inline(always)]
@@ -285,18 +285,18 @@ unsafe impl<T: EnableableComponent> Fetch for States<T, true> {
     type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys(store: &Store) -> ColumnsOfType {
+    fn keys(store: RawStore<'_>) -> ColumnsOfType {
         store.columns_of::<T>()
     }
 
     #[inline(always)]
-    unsafe fn fits(key: ColumnsOfType, table: &Table) -> bool {
+    unsafe fn fits(key: ColumnsOfType, table: &RawTable) -> bool {
         // SAFETY: the caller vouches for the key.
         unsafe { key.get(table.id()) }.is_some()
     }
 
     #[inline(always)]
-    unsafe fn find(key: ColumnsOfType, table: &Table) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
         // SAFETY: the table fits.
         Self(Some(unsafe { Values::of(key, table) }), PhantomData)
     }
@@ -304,19 +304,19 @@ unsafe impl<T: EnableableComponent> Fetch for States<T, true> {
     #[inline(always)]
     unsafe fn stamp(self, rows: Range<usize>, now: Version) {
         // SAFETY: `find` gave a column, and the caller vouches for the table.
-        unsafe { self.0.unwrap_unchecked().column().versions.stamp_unchecked(rows, now) }
+        unsafe { self.0.unwrap_unchecked().column().sides.versions.stamp_unchecked(rows, now) }
     }
 
     #[inline(always)]
     unsafe fn item<'q>(self, row: usize, _: usize) -> Toggle<'q, T> {
         // SAFETY: as in `stamp`.
-        Toggle::new(&unsafe { self.0.unwrap_unchecked().column() }.disabled, row)
+        Toggle::new(&unsafe { self.0.unwrap_unchecked().column() }.sides.disabled, row)
     }
 
     #[inline(always)]
     unsafe fn chunk<'q>(self, rows: Range<usize>, _: usize) -> Toggles<'q, T> {
         // SAFETY: as in `stamp`.
-        Toggles::new(&unsafe { self.0.unwrap_unchecked().column() }.disabled, rows)
+        Toggles::new(&unsafe { self.0.unwrap_unchecked().column() }.sides.disabled, rows)
     }
 }
 
@@ -330,10 +330,10 @@ unsafe impl Fetch for Handles {
     const TERM: Term = Term::NOTHING;
     type Keys = ();
 
-    fn keys(_: &Store) {}
+    fn keys(_: RawStore<'_>) {}
 
     #[inline(always)]
-    unsafe fn find((): (), table: &Table) -> Self {
+    unsafe fn find((): (), table: &RawTable) -> Self {
         Self(table.entities().as_ptr())
     }
 
@@ -364,10 +364,10 @@ unsafe impl Fetch for Indices {
     const COUNTS: bool = true;
     type Keys = ();
 
-    fn keys(_: &Store) {}
+    fn keys(_: RawStore<'_>) {}
 
     #[inline(always)]
-    unsafe fn find((): (), _: &Table) -> Self {
+    unsafe fn find((): (), _: &RawTable) -> Self {
         Self
     }
 
@@ -395,12 +395,12 @@ unsafe impl<F: Fetch> Fetch for Option<F> {
     type Keys = F::Keys;
 
     #[inline(always)]
-    fn keys(store: &Store) -> F::Keys {
+    fn keys(store: RawStore<'_>) -> F::Keys {
         F::keys(store)
     }
 
     #[inline(always)]
-    unsafe fn find(keys: F::Keys, table: &Table) -> Self {
+    unsafe fn find(keys: F::Keys, table: &RawTable) -> Self {
         // SAFETY: the caller vouches for the keys, and `find` gets only a table that fits.
         unsafe { if F::fits(keys, table) { Some(F::find(keys, table)) } else { None } }
     }
@@ -419,13 +419,16 @@ unsafe impl<F: Fetch> Fetch for Option<F> {
     }
 
     #[inline(always)]
-    unsafe fn run_end(self, rows: Range<usize>) -> usize {
-        let Some(fetch) = self.filter(|_| const { F::TERM.has_enableable() }) else { return rows.end };
+    unsafe fn uniform_end(self, rows: Range<usize>) -> usize {
+        if const { !F::TERM.has_enableable() } {
+            return rows.end;
+        }
+        let Some(fetch) = self else { return rows.end };
         // SAFETY: the caller's promise is passed on.
         unsafe {
             let first = fetch.is_enabled(rows.start);
             let end = rows.clone().find(|&row| fetch.is_enabled(row) != first).unwrap_or(rows.end);
-            fetch.run_end(rows.start..end)
+            fetch.uniform_end(rows.start..end)
         }
     }
 
@@ -460,25 +463,30 @@ macro_rules! tuple {
             type Keys = ($($member::Keys,)*);
 
             #[inline(always)]
-            fn keys(store: &Store) -> Self::Keys {
+            fn keys(store: RawStore<'_>) -> Self::Keys {
                 ($($member::keys(store),)*)
             }
 
             #[inline(always)]
-            unsafe fn fits(keys: Self::Keys, table: &Table) -> bool {
+            unsafe fn fits(keys: Self::Keys, table: &RawTable) -> bool {
                 // SAFETY: see above.
                 unsafe { true $(&& $member::fits(keys.$at, table))* }
             }
 
             #[inline(always)]
-            unsafe fn find(keys: Self::Keys, table: &Table) -> Self {
+            unsafe fn find(keys: Self::Keys, table: &RawTable) -> Self {
                 // SAFETY: see above.
                 unsafe { ($($member::find(keys.$at, table),)*) }
             }
 
             #[inline(always)]
             fn map_written(self, mut first: usize, map: &mut impl FnMut(*mut u8, usize, usize) -> *mut u8) -> Self {
-                ($((self.$at.map_written(first, map), first += $member::WRITTEN).0,)*)
+                let mut mapped = self;
+                $(
+                    mapped.$at = self.$at.map_written(first, map);
+                    first += $member::WRITTEN;
+                )*
+                mapped
             }
 
             #[inline(always)]
@@ -494,9 +502,9 @@ macro_rules! tuple {
             }
 
             #[inline(always)]
-            unsafe fn run_end(self, mut rows: Range<usize>) -> usize {
+            unsafe fn uniform_end(self, mut rows: Range<usize>) -> usize {
                 // SAFETY: see above.
-                unsafe { $(rows.end = self.$at.run_end(rows.start..rows.end);)* }
+                unsafe { $(rows.end = self.$at.uniform_end(rows.start..rows.end);)* }
                 rows.end
             }
 

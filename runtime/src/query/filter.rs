@@ -65,10 +65,11 @@ clauses! {
     WithDisabled => Clause::Disabled;
     /// Each of the components is missing.
     Absent => Clause::Absent;
-    /// Each of the components is present, enabled or not. The query's data then takes it in either state.
+    /// Each of the components is present, enabled or not. The query's `&T` and `&mut T` then take it in
+    /// either state; an `Option` of it is still `None` where it is disabled.
     Present => Clause::Present;
-    /// The components are present, and the entity's chunk was borrowed for writing one of them since the system
-    /// last ran. Among all the change filters of a query, one is enough.
+    /// The components are present and enabled, and the entity's chunk was borrowed for writing one of them since the
+    /// system last ran. Among all the change filters of a query, one is enough.
     Changed => Clause::Changed;
     /// As [`Changed`], for those of the components that are present.
     Watch => Clause::Watched;

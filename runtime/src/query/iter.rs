@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::fetch::Fetch;
 use super::loops::borrow;
 use super::mask::Mask;
-use super::scan::{Gaps, Scan, Span, Stride};
+use super::scan::{Scan, Span, SpanForm, SpanLimit};
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};
 
 /// Iterates over the entities of a [`Query`].
@@ -46,13 +46,14 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
     fn next_span(&mut self) -> Option<()> {
         // A copy is lent out, so that the rest of the iterator can stay in registers.
         let mut scan = self.scan;
-        let gaps = if Query::<D, F>::HAS_MASKS { Gaps::Masks } else { Gaps::Runs };
-        let span = scan.next(Stride { crosses_chunks: false, gaps });
+        let form = if Query::<D, F>::HAS_MASKS { SpanForm::Masked } else { SpanForm::Solid };
+        // A chunk at a time, so that a loop that stops early has stamped no more than it reached.
+        let span = scan.next(form, SpanLimit::Chunk);
         self.scan = scan;
         let Span { table, rows, mask, .. } = span?;
         // SAFETY: the scan is that of a query with data `D`.
         self.fetch.write(unsafe {
-            borrow::<D>(D::Fetch::keys(&scan.view.world.store), table, rows.start..rows.end, scan.view.now)
+            borrow::<D>(D::Fetch::keys(scan.view.world.store()), table, rows.start..rows.end, scan.view.now)
         });
         match mask {
             Some(mask) if Query::<D, F>::HAS_MASKS => self.mask = mask,
@@ -132,7 +133,8 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
 
     #[inline]
     fn into_iter(self) -> Self::IntoIter {
-        let (scan, fetch) = (self.view.scan_all(), MaybeUninit::uninit());
+        let scan = self.view.scan_all();
+        let fetch = MaybeUninit::uninit();
         QueryIter { scan, fetch, rows: 0..0, mask: Mask::default(), index: 0, filter: PhantomData }
     }
 }

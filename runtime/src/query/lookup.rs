@@ -10,17 +10,17 @@ use super::{Query, QueryData, QueryFilter, ReadOnlyData};
 use crate::component::short_type_name;
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
-use crate::storage::{Table, dead_entity};
+use crate::storage::{RawTable, dead_entity};
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Safety
     /// The row matches, and during `'q` the caller has the query's access to it.
     #[inline(always)]
-    unsafe fn item_at<'q>(&self, (table, row): (&Table, usize)) -> D::Item<'q> {
+    unsafe fn item_at<'q>(&self, (table, row): (&RawTable, usize)) -> D::Item<'q> {
         let index = if D::Fetch::COUNTS { self.view.index_of(table, row) } else { 0 };
         // SAFETY: the caller's promise is passed on.
         D::item(unsafe {
-            borrow::<D>(D::Fetch::keys(&self.view.world.store), table, row..row + 1, self.view.now)
+            borrow::<D>(D::Fetch::keys(self.view.world.store()), table, row..row + 1, self.view.now)
                 .item(row, index)
         })
     }
@@ -52,6 +52,18 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     ///
     /// # Errors
     /// If an entity does not match, or is given twice.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// let mut world = World::new();
+    /// let twins = ["Ann", "Bea"].map(|name| world.spawn(Name::new(name)));
+    /// let mut names = world.query::<&mut Name, ()>();
+    /// let [first, second] = names.get_many_mut(twins)?;
+    /// std::mem::swap(first, second);
+    /// assert_eq!(world.get::<Name>(twins[0]), Some(&Name::new("Bea")));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn get_many_mut<const N: usize>(&mut self, entities: [Entity; N]) -> Result<[D::Item<'_>; N]> {
         let places = entities.map(|entity| self.view.locate(entity));
         for (at, &entity) in entities.iter().enumerate() {
@@ -88,7 +100,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Ok(unsafe { self.item_at(self.only_row()?) })
     }
 
-    fn only_row(&self) -> Result<(&'w Table, usize)> {
+    fn only_row(&self) -> Result<(&'w RawTable, usize)> {
         let mut rows = self.view.rows();
         if let (Some(only), None) = (rows.next(), rows.next()) {
             return Ok(only);
@@ -100,7 +112,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     #[cold]
     fn mismatch(&self, entity: Entity) -> Error {
-        if !self.view.world.contains(entity) {
+        if self.view.world.store().row_of(entity).is_none() {
             return dead_entity(entity);
         }
         Error::new(ErrorKind::MissingComponent, format!("entity {entity} does not match `{}`", Self::name()))
@@ -112,11 +124,11 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 }
 
 impl<'w> View<'w> {
-    pub(super) fn rows(&self) -> impl Iterator<Item = (&'w Table, usize)> + use<'w> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = (&'w RawTable, usize)> + use<'w> {
         self.scan_all().spans().flat_map(|span| span.matching_rows().map(move |row| (span.table, row)))
     }
 
-    fn index_of(&self, table: &Table, row: usize) -> usize {
+    fn index_of(&self, table: &RawTable, row: usize) -> usize {
         let mut index = 0;
         for span in self.scan_all().spans() {
             if std::ptr::eq(span.table, table) && span.rows.contains(&row) {

@@ -1,22 +1,25 @@
 //! The loops themselves, compiled once for each instruction set.
+//!
+//! A loop's `body`, which threads share, and its `state`, which each has to itself, are passed down as references of
+//! their own, so that they reach the innermost function as `noalias` parameters.
 #![allow(unsafe_code)]
 
-use std::mem::{self, MaybeUninit};
+use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::slice;
 
 use super::fetch::Fetch;
-use super::scan::{Cursor, Gaps, Span};
-use super::sieve::{Word, WordBuffer, sift};
-use super::spans::Spans;
+use super::loop_scan::LoopScan;
+use super::scan::{Cursor, Span, SpanForm};
+use super::sieve::{MaskBuffer, Sifted, WordMask, sift};
 use super::view::View;
 use super::{Chunk, Query, QueryData, QueryFilter};
 use crate::simd::{Buffers, SimdLevel};
-use crate::storage::{CHUNK_ROWS, Table, Version};
+use crate::storage::{CHUNK_ROWS, RawTable, Version};
 
-/// A stretch of a query's order.
+/// The rows that one thread takes.
 #[derive(Clone)]
-pub(super) struct Stretch {
+pub(super) struct Part {
     pub(super) cursors: Range<Cursor>,
     /// How many entities match before it, if the query's data wants to know.
     pub(super) first_index: usize,
@@ -32,7 +35,7 @@ pub(super) type Keys<D> = <<D as QueryData>::Fetch as Fetch>::Keys;
 #[inline(always)]
 pub(super) unsafe fn borrow<D: QueryData>(
     keys: Keys<D>,
-    table: &Table,
+    table: &RawTable,
     rows: Range<usize>,
     now: Version,
 ) -> D::Fetch {
@@ -44,19 +47,21 @@ pub(super) unsafe fn borrow<D: QueryData>(
     }
 }
 
-/// Runs `work` with the widest instructions, and with pointers that the optimiser knows to be apart from all else.
+/// Runs `work` with the widest instructions, and with the written columns as `noalias` pointers.
 ///
 /// # Safety
 /// Until this returns, `rows` of the columns that `fetch` writes are reached only through the one given to `work`.
 #[inline(always)]
-unsafe fn widely<F: Fetch, C>(
+unsafe fn vectorised<F: Fetch, C>(
     simd: SimdLevel,
     fetch: F,
     rows: Range<usize>,
     context: C,
     work: impl FnOnce(C, F, Range<usize>),
 ) {
-    let (start, end, mut buffers) = (rows.start, rows.end, Buffers::default());
+    let start = rows.start;
+    let end = rows.end;
+    let mut buffers = Buffers::default();
     fetch.map_written(0, &mut |column, at, size| {
         if let Some(buffer) = buffers.get_mut(at) {
             // SAFETY: these rows exist, and the caller has them to itself.
@@ -79,19 +84,19 @@ unsafe fn widely<F: Fetch, C>(
     );
 }
 
-/// Calls `visit` with each span of `stretch`, or of the whole view, and with the instruction set that it is then
-/// compiled for. Choosing that once, and visiting from one place, lets the optimiser fold [`widely`] into this loop.
+/// Calls `visit` with each span of `part`, or of the whole view, and with the instruction set that it is then
+/// compiled for. Choosing that once, and visiting from one place, lets the optimiser fold [`vectorised`] into this loop.
 #[inline(always)]
 fn for_each_span(
     view: &View<'_>,
-    stretch: Option<&Stretch>,
-    gaps: Gaps,
+    part: Option<&Part>,
+    form: SpanForm,
     mut visit: impl FnMut(SimdLevel, Span<'_>),
 ) {
     view.world.simd().dispatch_known(
         #[inline(always)]
         move |simd| {
-            let mut spans = Spans::new(view, stretch.map(|stretch| &stretch.cursors), gaps);
+            let mut spans = LoopScan::new(view, part.map(|part| &part.cursors), form);
             while let Some(span) = spans.next() {
                 visit(simd, span);
             }
@@ -102,97 +107,156 @@ fn for_each_span(
 /// Calls `visit` with `body`, `state` and each item.
 ///
 /// # Safety
-/// `view` was planned for `D` and `F`, and the caller has their access to the rows of the stretch.
+/// `view` was planned for `D` and `F`, and the caller has their access to the rows of the part.
 #[inline(always)]
 pub(super) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
     view: &View<'_>,
-    stretch: Option<&Stretch>,
+    part: Option<&Part>,
     (body, state): (&B, &mut S),
     visit: impl Fn(&B, &mut S, D::Item<'_>) + Copy,
 ) {
-    let (keys, now, mut index) = (D::Fetch::keys(&view.world.store), view.now, first_index(stretch));
-    let gaps = if Query::<D, F>::HAS_MASKS { Gaps::Untested } else { Gaps::Runs };
+    let keys = D::Fetch::keys(view.world.store());
+    let now = view.now;
+    let mut index = first_index(part);
+    let form = if Query::<D, F>::HAS_MASKS { SpanForm::Untested } else { SpanForm::Solid };
     for_each_span(
         view,
-        stretch,
-        gaps,
+        part,
+        form,
         #[inline(always)]
-        move |simd, Span { table, mut rows, tests, .. }| {
-            // SAFETY: the table matches, and only its rows that exist and match are visited. No row comes twice, and no
-            // item outlives its visit.
-            unsafe {
-                let fetch = D::Fetch::find(keys, table);
-                loop {
-                    let run = if Query::<D, F>::HAS_MASKS && !tests.is_empty() {
-                        let mut buffer: WordBuffer = [MaybeUninit::uninit(); _];
-                        let (words, run) = sift(table, tests, &mut rows, &mut buffer);
-                        for &Word { first_row, mut bits } in words {
-                            fetch.stamp(first_row..first_row + 1, now);
-                            while bits != 0 {
-                                let row = first_row + bits.trailing_zeros() as usize;
-                                visit(body, state, D::item(fetch.item(row, index)));
-                                (bits, index) = (bits & (bits - 1), index + usize::from(D::Fetch::COUNTS));
-                            }
-                        }
-                        run
-                    } else {
-                        mem::take(&mut rows)
-                    };
-                    if !Query::<D, F>::HAS_MASKS || run.start < run.end {
-                        fetch.stamp(run.clone(), now);
-                        let mut next = index;
-                        index += if D::Fetch::COUNTS { run.end - run.start } else { 0 };
-                        widely(
-                            simd,
+        move |simd, Span { table, mut rows, test, .. }| {
+            // SAFETY: the table matches.
+            let fetch = unsafe { D::Fetch::find(keys, table) };
+            // The solid loop is called from one place, so that it is compiled once.
+            loop {
+                let solid = if Query::<D, F>::HAS_MASKS
+                    && let Some(test) = test
+                {
+                    let mut buffer: MaskBuffer = [MaybeUninit::uninit(); _];
+                    let Sifted { scattered, solid } = sift(table, test, &mut rows, &mut buffer);
+                    // SAFETY: these rows exist and match, and `sift` has taken them from `rows`.
+                    unsafe {
+                        each_scattered_item::<D, _, _>(
                             fetch,
-                            run,
-                            (body, &mut *state),
-                            #[inline(always)]
-                            move |(body, state), fetch, rows| {
-                                let mut row = rows.start;
-                                while row < rows.end {
-                                    visit(body, state, D::item(fetch.item(row, next)));
-                                    (row, next) = (row + 1, next + 1);
-                                }
-                            },
-                        );
+                            scattered,
+                            now,
+                            &mut index,
+                            (body, state),
+                            visit,
+                        )
+                    };
+                    solid
+                } else {
+                    std::mem::take(&mut rows)
+                };
+                if !Query::<D, F>::HAS_MASKS || solid.start < solid.end {
+                    // SAFETY: as above; a span is not empty.
+                    unsafe {
+                        fetch.stamp(solid.clone(), now);
+                        each_solid_item::<D, _, _>(simd, fetch, solid, &mut index, (body, state), visit);
                     }
-                    if rows.start >= rows.end {
-                        return;
-                    }
+                }
+                if rows.start >= rows.end {
+                    return;
                 }
             }
         },
     );
 }
 
+/// Stamps and visits the rows of `masks`, and counts them in `index`.
+///
+/// # Safety
+/// They are rows of the table of `fetch`, to which the caller has its access.
 #[inline(always)]
-fn first_index(stretch: Option<&Stretch>) -> usize {
-    stretch.map_or(0, |stretch| stretch.first_index)
+unsafe fn each_scattered_item<D: QueryData, B, S>(
+    fetch: D::Fetch,
+    masks: &[WordMask],
+    now: Version,
+    index: &mut usize,
+    (body, state): (&B, &mut S),
+    visit: impl Fn(&B, &mut S, D::Item<'_>),
+) {
+    for &WordMask { first_row, mut bits } in masks {
+        // SAFETY: a word lies within one chunk, and has a row.
+        unsafe { fetch.stamp(first_row..first_row + 1, now) };
+        while bits != 0 {
+            let row = first_row + bits.trailing_zeros() as usize;
+            // SAFETY: no row comes twice, and no item outlives its visit.
+            visit(body, state, D::item(unsafe { fetch.item(row, *index) }));
+            bits &= bits - 1;
+            *index += usize::from(D::Fetch::COUNTS);
+        }
+    }
 }
 
-/// As [`each_item`], for runs of rows within a chunk.
+/// Visits `rows` in a loop that can be vectorised, and counts them in `index`.
+///
+/// # Safety
+/// As for [`each_scattered_item`].
+#[inline(always)]
+unsafe fn each_solid_item<D: QueryData, B, S>(
+    simd: SimdLevel,
+    fetch: D::Fetch,
+    rows: Range<usize>,
+    index: &mut usize,
+    context: (&B, &mut S),
+    visit: impl Fn(&B, &mut S, D::Item<'_>),
+) {
+    let mut next_index = *index;
+    if D::Fetch::COUNTS {
+        *index += rows.end - rows.start;
+    }
+    // SAFETY: the rows are the caller's. No row comes twice, and no item outlives its visit.
+    unsafe {
+        vectorised(
+            simd,
+            fetch,
+            rows,
+            context,
+            #[inline(always)]
+            move |(body, state), fetch, rows| {
+                let mut row = rows.start;
+                while row < rows.end {
+                    visit(body, state, D::item(fetch.item(row, next_index)));
+                    row += 1;
+                    next_index += 1;
+                }
+            },
+        );
+    }
+}
+
+#[inline(always)]
+fn first_index(part: Option<&Part>) -> usize {
+    part.map_or(0, |part| part.first_index)
+}
+
+/// As [`each_item`], for solid spans within a chunk.
 ///
 /// # Safety
 /// As for [`each_item`].
 #[inline(always)]
 pub(super) unsafe fn each_chunk<D: QueryData, B, S>(
     view: &View<'_>,
-    stretch: Option<&Stretch>,
+    part: Option<&Part>,
     (body, state): (&B, &mut S),
     visit: impl Fn(&B, &mut S, Chunk<'_, D>) + Copy,
 ) {
-    let (keys, now, mut next_index) = (D::Fetch::keys(&view.world.store), view.now, first_index(stretch));
+    let keys = D::Fetch::keys(view.world.store());
+    let now = view.now;
+    let mut next_index = first_index(part);
     // SAFETY: spans are rows that exist and match. No row comes twice, and no chunk outlives its visit.
     for_each_span(
         view,
-        stretch,
-        Gaps::Runs,
+        part,
+        SpanForm::Solid,
         #[inline(always)]
         move |simd, Span { table, rows, .. }| unsafe {
-            let (fetch, mut index) = (borrow::<D>(keys, table, rows.clone(), now), next_index);
+            let fetch = borrow::<D>(keys, table, rows.clone(), now);
+            let mut index = next_index;
             next_index += rows.end - rows.start;
-            widely(
+            vectorised(
                 simd,
                 fetch,
                 rows,
@@ -201,9 +265,10 @@ pub(super) unsafe fn each_chunk<D: QueryData, B, S>(
                 move |(body, state), fetch, mut rows| {
                     while rows.start < rows.end {
                         let chunk_end = (rows.start / CHUNK_ROWS + 1) * CHUNK_ROWS;
-                        let end = fetch.run_end(rows.start..rows.end.min(chunk_end));
+                        let end = fetch.uniform_end(rows.start..rows.end.min(chunk_end));
                         visit(body, state, fetch.chunk(rows.start..end, index));
-                        (index, rows.start) = (index + end - rows.start, end);
+                        index += end - rows.start;
+                        rows.start = end;
                     }
                 },
             );
@@ -213,6 +278,21 @@ pub(super) unsafe fn each_chunk<D: QueryData, B, S>(
 
 impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     /// Calls `body` for each entity, with the widest instructions that the processor has.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Heat(f32);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch((0..1000).map(|_| Heat(8.0)));
+    /// world.query::<&mut Heat, ()>().for_each(|heat| heat.0 *= 0.5);
+    ///
+    /// let mut total = 0.0;
+    /// world.query::<&Heat, ()>().for_each_chunk(|chunk: &[Heat]| total += chunk.iter().map(|heat| heat.0).sum::<f32>());
+    /// assert_eq!(total, 4000.0);
+    /// ```
     #[inline]
     pub fn for_each(&mut self, mut body: impl FnMut(D::Item<'_>)) {
         // SAFETY: the query has this access, and is exclusively borrowed.
@@ -229,7 +309,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
 
     /// Calls `body` with plain slices, of at most [`CHUNK_ROWS`] entities at a time.
     ///
-    /// Disabled components split a chunk into shorter runs.
+    /// Disabled components split a chunk into shorter slices.
     #[inline]
     pub fn for_each_chunk(&mut self, mut body: impl FnMut(Chunk<'_, D>)) {
         // SAFETY: the query has this access, and is exclusively borrowed.

@@ -3,8 +3,8 @@
 use std::array;
 use std::ops::Range;
 
-use super::matching::RowTest;
-use crate::storage::{CHUNK_WORDS, ColumnIndex, Table, low_bits};
+use super::row_test::RowTest;
+use crate::storage::{CHUNK_WORDS, RawTable, low_bits};
 
 /// Iterates over its rows.
 #[derive(Clone, Copy, Default)]
@@ -16,21 +16,12 @@ pub(super) struct Mask {
 }
 
 impl Mask {
-    /// Those of `rows`, which start a chunk and lie within it, that pass `tests`.
+    /// Those of `rows`, which start a chunk and lie within it, that pass `test`.
     #[inline]
-    pub(super) fn of(table: &Table, rows: Range<usize>, tests: &[RowTest]) -> Self {
-        let disabled = |column: ColumnIndex| -> [u64; CHUNK_WORDS] {
-            array::from_fn(|at| table.column_at(column).disabled.word(rows.start / 64 + at))
-        };
-        let both = |a: [u64; CHUNK_WORDS], b: [u64; CHUNK_WORDS]| array::from_fn(|at| a[at] & b[at]);
-        let passing = tests.iter().map(|test| match test {
-            RowTest::Disabled(column) => disabled(*column),
-            RowTest::AnyEnabled(columns) => {
-                columns.iter().copied().map(disabled).fold([u64::MAX; CHUNK_WORDS], both).map(|word| !word)
-            }
-        });
-        let all = array::from_fn(|at| low_bits(rows.len().saturating_sub(at * 64)));
-        Self { words: passing.fold(all, both), base: rows.start }
+    pub(super) fn of(table: &RawTable, rows: Range<usize>, test: &RowTest) -> Self {
+        let word =
+            |at: usize| test.word(table, rows.start / 64 + at) & low_bits(rows.len().saturating_sub(at * 64));
+        Self { words: array::from_fn(word), base: rows.start }
     }
 
     #[inline]
@@ -43,12 +34,12 @@ impl Mask {
         self.words.iter().fold(0, |any, word| any | word) == 0
     }
 
-    /// Whether its runs are so short that going row by row is faster.
+    /// Whether its solid spans are so short that going row by row is faster.
     #[inline]
     pub(super) fn is_scattered(&self) -> bool {
-        const SHORTEST_WORTHWHILE_RUN: usize = 48;
+        const SHORTEST_WORTHWHILE_SPAN: usize = 48;
         let starts = Self { words: self.words.map(|word| word & !(word << 1)), ..*self };
-        starts.len() * SHORTEST_WORTHWHILE_RUN > self.len()
+        starts.len() * SHORTEST_WORTHWHILE_SPAN > self.len()
     }
 
     /// Makes the first word one that has rows, if any does.
@@ -59,14 +50,15 @@ impl Mask {
                 return None;
             }
             let [_, second, third, fourth] = self.words;
-            (self.words, self.base) = ([second, third, fourth, 0], self.base + 64);
+            self.words = [second, third, fourth, 0];
+            self.base += 64;
         }
         Some(self.words[0].trailing_zeros())
     }
 
-    /// Takes the first run of consecutive rows.
+    /// Takes the first solid span.
     #[inline]
-    pub(super) fn pop_run(&mut self) -> Option<Range<usize>> {
+    pub(super) fn pop_span(&mut self) -> Option<Range<usize>> {
         let start = self.seek()? as usize + self.base;
         let mut end = start;
         while let Some(bit) = self.seek().filter(|&bit| self.base + bit as usize == end) {

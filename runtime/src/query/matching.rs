@@ -1,5 +1,6 @@
 //! Deciding what a query's clauses mean for one archetype.
 
+use super::row_test::{BitTest, RowTest, Selected};
 use super::term::{Access, Clause, Subject, Term};
 use crate::component::{ComponentType, Disabled, Prefab};
 use crate::storage::{Archetype, ArchetypeId, ColumnIndex};
@@ -8,17 +9,12 @@ use crate::storage::{Archetype, ArchetypeId, ColumnIndex};
 #[derive(Clone)]
 pub(super) struct Matched {
     pub(super) archetype: ArchetypeId,
-    pub(super) tests: Box<[RowTest]>,
+    pub(super) test: Option<RowTest>,
     /// The columns of the change filters.
     pub(super) watched: Box<[ColumnIndex]>,
 }
 
-#[derive(Clone)]
-pub(super) enum RowTest {
-    AnyEnabled(Box<[ColumnIndex]>),
-    Disabled(ColumnIndex),
-}
-
+/// A component that a query names.
 #[derive(Clone, Copy)]
 struct Named {
     ty: ComponentType,
@@ -55,41 +51,41 @@ impl Clauses {
         }
     }
 
+    /// `None` if no entity of the archetype can match.
     pub(super) fn apply(&self, id: ArchetypeId, archetype: &Archetype) -> Option<Matched> {
-        let (mut tests, mut watched) = (Vec::new(), Vec::new());
-        let none = self.write_group_exclusions(archetype).map(|ty| (ty, Clause::Without));
-        for (ty, clause) in self.named.iter().map(|named| (named.ty, named.clause)).chain(none) {
-            match (clause, archetype.column_of(ty)) {
-                (Clause::Optional, _)
-                | (Clause::Without | Clause::Absent, None)
-                | (Clause::Present, Some(_)) => {}
-                (Clause::Watched, column) => watched.extend(column),
-                (Clause::Any(_), _) => tests.extend(self.any_of(clause, archetype)?),
-                (_, None) | (Clause::Absent, _) => return None,
-                (Clause::Without | Clause::Disabled, Some(column)) => {
-                    tests.push(ty.is_enableable().then_some(RowTest::Disabled(column))?);
-                }
-                (Clause::With | Clause::Fetched | Clause::Changed, Some(column)) => {
-                    if ty.is_enableable() && (clause == Clause::With || !self.takes_disabled(ty)) {
-                        tests.push(RowTest::AnyEnabled([column].into()));
-                    }
-                    watched.extend((clause == Clause::Changed).then_some(column));
-                }
-            }
+        if !self.can_see(archetype) {
+            return None;
         }
-        self.can_see(archetype).then(|| Matched {
-            archetype: id,
-            tests: tests.into(),
-            watched: watched.into(),
-        })
+        let named = self.named.iter().map(|named| self.select(named.clause, named.ty, archetype));
+        let not_overridden = self.write_group_exclusions(archetype).map(|ty| not_enabled(ty, archetype));
+        let test = match Selected::by_all(named.chain(not_overridden)) {
+            Selected::None => return None,
+            Selected::All => None,
+            Selected::Those(test) => Some(test),
+        };
+        let watched =
+            self.named.iter().filter(|named| matches!(named.clause, Clause::Changed | Clause::Watched));
+        let watched = watched.filter_map(|named| archetype.column_of(named.ty)).collect();
+        Some(Matched { archetype: id, test, watched })
     }
 
-    /// `None` if no entity passes, and `Some(None)` if all do.
-    fn any_of(&self, group: Clause, archetype: &Archetype) -> Option<Option<RowTest>> {
-        let present = || self.named.iter().filter(|named| named.clause == group && archetype.has(named.ty));
-        present().next()?;
-        let columns = present().filter_map(|named| archetype.column_of(named.ty));
-        Some(present().all(|named| named.ty.is_enableable()).then(|| RowTest::AnyEnabled(columns.collect())))
+    /// The rows that one clause lets pass.
+    fn select(&self, clause: Clause, ty: ComponentType, archetype: &Archetype) -> Selected {
+        let all_if = |holds| if holds { Selected::All } else { Selected::None };
+        match clause {
+            Clause::Optional | Clause::Watched => Selected::All,
+            Clause::Present => all_if(archetype.has(ty)),
+            Clause::Absent => all_if(!archetype.has(ty)),
+            Clause::Fetched | Clause::Changed if self.takes_disabled(ty) => all_if(archetype.has(ty)),
+            Clause::Fetched | Clause::Changed | Clause::With => enabled(ty, archetype),
+            Clause::Without => not_enabled(ty, archetype),
+            Clause::Disabled if archetype.has(ty) => not_enabled(ty, archetype),
+            Clause::Disabled => Selected::None,
+            Clause::Any(_) => {
+                let group = self.named.iter().filter(|named| named.clause == clause);
+                Selected::by_any(group.map(|named| enabled(named.ty, archetype)))
+            }
+        }
     }
 
     fn takes_disabled(&self, ty: ComponentType) -> bool {
@@ -110,15 +106,16 @@ impl Clauses {
         let overrides_a_write = |ty: &ComponentType| {
             self.named.iter().any(|named| named.access == Access::Write && ty.is_in_write_group_of(named.ty))
         };
-        let types = archetype.types().iter().copied().filter(|_| self.respects_write_groups);
-        types.filter(overrides_a_write).filter(|&ty| !self.is_input(ty))
+        let types = if self.respects_write_groups { archetype.types() } else { &[] };
+        types.iter().copied().filter(overrides_a_write).filter(|&ty| !self.is_input(ty))
     }
 
     /// Whether the query names `ty`, or reads something that `ty` feeds through write groups.
     fn is_input(&self, ty: ComponentType) -> bool {
         let is_named = |ty| self.named.iter().any(|named| named.ty == ty);
         let is_written = |ty| self.named.iter().any(|named| named.ty == ty && named.access == Access::Write);
-        let (mut fed, mut next) = (vec![ty], 0);
+        let mut fed = vec![ty];
+        let mut next = 0;
         while let Some(&ty) = fed.get(next) {
             for group in ty.write_groups() {
                 if !is_written(group) && !fed.contains(&group) {
@@ -128,5 +125,23 @@ impl Clauses {
             next += 1;
         }
         fed.into_iter().any(is_named)
+    }
+}
+
+/// The rows that have an enabled `ty`.
+fn enabled(ty: ComponentType, archetype: &Archetype) -> Selected {
+    match archetype.column_of(ty) {
+        None => Selected::None,
+        Some(column) if ty.is_enableable() => Selected::Those(RowTest::Bit(BitTest::Enabled(column))),
+        Some(_) => Selected::All,
+    }
+}
+
+/// The rows whose `ty` is missing or disabled.
+fn not_enabled(ty: ComponentType, archetype: &Archetype) -> Selected {
+    match archetype.column_of(ty) {
+        None => Selected::All,
+        Some(column) if ty.is_enableable() => Selected::Those(RowTest::Bit(BitTest::Disabled(column))),
+        Some(_) => Selected::None,
     }
 }

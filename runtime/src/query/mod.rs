@@ -1,7 +1,24 @@
 //! Borrowed access to the entities that match a description.
 //!
-//! A [`Term`] says what a query wants, a [`Plan`] which archetypes have it, a [`View`] which rows, and a `Fetch`
-//! turns those into references. A [`Query`] is a view together with the right to do so.
+//! A query comes about in four steps, each with its files:
+//!
+//! 1. *What it wants.* The types of its data (`data`) and filter (`filter`) add up to a constant [`Term`] (`term`): a
+//!    list of components, each with an access and a clause. `conflict` refuses terms that would alias.
+//! 2. *Which archetypes.* `matching` applies the clauses to one archetype, and leaves a [`RowTest`](row_test::RowTest)
+//!    for what differs between rows. A [`Plan`] keeps the results for one world.
+//! 3. *Which rows.* A [`View`] is a plan on a world at a moment. It tests one entity (`view`), or walks all (`scan`).
+//! 4. *References.* A `Fetch` turns rows into references, for `iter`, `loops`, `parallel` and `lookup`.
+//!
+//! Steps 1 to 3 are safe and untyped. A [`Query`] is a view together with the right to take step 4: whoever makes one
+//! (`on_world`, or a system's parameter) has checked its term against all else that uses the world.
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | span | consecutive rows of one table; it is *solid* if all of them match |
+//! | mask | a bit for each row of a chunk or of a 64-bit word, set where the row matches |
+//! | cursor | a place in the query's order: archetypes by their types' names, then tables, then rows |
+//! | part | the rows between two cursors, which one thread takes in a parallel loop |
+//! | stamp | to record the present version on the chunks that are lent for writing |
 
 mod bulk;
 mod claims;
@@ -11,6 +28,7 @@ mod fetch;
 mod filter;
 mod iter;
 mod lookup;
+mod loop_scan;
 mod loops;
 mod mask;
 mod matching;
@@ -18,9 +36,9 @@ mod on_world;
 mod output;
 mod parallel;
 mod plan;
+mod row_test;
 mod scan;
 mod sieve;
-mod spans;
 mod term;
 mod toggle;
 mod view;
@@ -78,7 +96,7 @@ pub struct Query<'w, D, F = ()> {
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub(crate) const TERM: Term = Term::scope(&[D::Fetch::TERM, F::TERM]);
-    /// Whether loops need a path for scattered rows. Without one they still work, in runs.
+    /// Whether loops need a path for scattered rows. Without one they still work, in solid spans.
     const HAS_MASKS: bool = Self::TERM.has_enableable();
 
     /// # Safety
@@ -97,13 +115,39 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// Only the entities that have this shared value.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// #[derive(Component, Clone)]
+    /// #[component(shared)]
+    /// struct Team(u8);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch([Team(1), Team(2), Team(1)]);
+    /// let mut players = world.query::<Entity, With<Team>>();
+    /// assert_eq!(players.with_shared(&Team(1)).count(), 2);
+    /// ```
     pub fn with_shared<'q>(&'q mut self, value: &'q impl SharedComponent) -> Query<'q, D, F> {
         Query { view: self.view.with_shared(value), marker: PhantomData }
     }
 
     /// Makes change filters count from `version`, which [`World::checkpoint`](crate::World::checkpoint) gave.
+    /// If the world was restored since, everything has changed.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// let mut world = World::new();
+    /// let door = world.spawn(Name::new("Door"));
+    /// let before = world.checkpoint();
+    /// assert!(world.read::<Entity, Changed<Name>>().changed_since(before).is_empty());
+    /// world.add(door, Name::new("Gate"))?;
+    /// assert_eq!(world.read::<Entity, Changed<Name>>().changed_since(before).count(), 1);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn changed_since(mut self, version: Version) -> Self {
-        self.view.since = version;
+        self.view.since = self.view.world.store().comparable(version);
         self
     }
 
@@ -124,7 +168,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let distinct = values.filter(|&value| {
             let alike = seen.entry(value.hash()).or_default();
             let is_new = !alike.iter().any(|other| other.same(value));
-            alike.extend(is_new.then_some(value));
+            if is_new {
+                alike.push(value);
+            }
             is_new
         });
         distinct.filter_map(|value| value.as_ref().downcast().cloned()).collect()

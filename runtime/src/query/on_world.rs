@@ -56,7 +56,7 @@ impl World {
     pub(crate) fn view<D: QueryData, F: QueryFilter>(&self) -> View<'_> {
         const { refuse_aliasing(Query::<D, F>::TERM) };
         let plan = self.cached_plan(TypeId::of::<(D::Fetch, F)>(), &Query::<D, F>::TERM);
-        View { world: self, plan, since: self.changes_since, now: self.store.now(), shared: None }
+        View { world: self.shared(), plan, since: self.changes_since, now: self.store.now(), shared: None }
     }
 
     #[track_caller]
@@ -66,12 +66,12 @@ impl World {
             Some(entry) => entry,
             None => cache.entry(key).or_insert(Arc::new(checked_plan(term))),
         };
-        if !entry.downcast_ref::<Plan>().expect("the cache holds plans").is_current(self) {
+        if !entry.downcast_ref::<Plan>().expect("the cache holds plans").is_current(self.shared()) {
             let plan = Arc::get_mut(entry).and_then(|plan| plan.downcast_mut::<Plan>());
-            plan.expect("the cache is the only owner").refresh(self);
+            plan.expect("the cache is the only owner").refresh(self.shared());
         }
         // SAFETY: an entry is never removed, and is written only when it is not current. Once current it stays so
-        // until the world gains an archetype, which ends this borrow of it.
+        // until a structural change, which ends this borrow of it.
         unsafe { &*Arc::as_ptr(entry).cast::<Plan>() }
     }
 }
@@ -79,6 +79,17 @@ impl World {
 /// A query that keeps its matches and its last use, as one in a system does.
 ///
 /// It spares the look-up that [`World::query`] makes, and its change filters see what was written since its last use.
+///
+/// ```
+/// use kiln_ecs::PreparedQuery;
+/// use kiln_ecs::prelude::*;
+///
+/// let mut world = World::new();
+/// let mut renamed = PreparedQuery::<&Name, Changed<Name>>::new();
+/// world.spawn(Name::new("Door"));
+/// assert_eq!(renamed.on(&mut world).count(), 1);
+/// assert_eq!(renamed.on(&mut world).count(), 0);
+/// ```
 pub struct PreparedQuery<D, F = ()> {
     plan: Plan,
     last_use: Version,
@@ -103,9 +114,10 @@ impl<D: QueryData, F: QueryFilter> PreparedQuery<D, F> {
         let now = world.store.now();
         world.store.advance_to(now.after(1));
         let last_use = std::mem::replace(&mut self.last_use, now);
-        let since = if self.plan.is_for(world) { last_use } else { Version::START };
+        let since =
+            if self.plan.is_for(world.shared()) { world.store.comparable(last_use) } else { Version::START };
         // SAFETY: the plan was made from this term and checked, and the query has the world to itself.
-        unsafe { Query::new(View::new(world, &mut self.plan, since, now)) }
+        unsafe { Query::new(View::new(world.shared(), &mut self.plan, since, now)) }
     }
 }
 

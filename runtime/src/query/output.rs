@@ -6,7 +6,7 @@
 /// How many parts a loop asks for depends on the machine, so joining must give the same result however the entities
 /// were divided. For sums of floats, use [`Query::par_fold`](super::Query::par_fold).
 pub trait ParallelOutput {
-    /// What one stretch of entities writes to.
+    /// What one part of entities writes to.
     type Part: Send;
 
     /// An empty part.

@@ -1,13 +1,13 @@
 //! Loops on several threads.
 //!
-//! A query is cut into stretches by its contents alone, and their results are joined in order, so nothing depends
+//! A query is cut into parts by its contents alone, and their results are joined in order, so nothing depends
 //! on the number of threads.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
 
 use super::fetch::Fetch;
-use super::loops::{Stretch, each_chunk, each_item};
+use super::loops::{Part, each_chunk, each_item};
 use super::scan::Cursor;
 use super::view::View;
 use super::{Chunk, ParallelOutput, Query, QueryData, QueryFilter};
@@ -15,18 +15,18 @@ use crate::storage::CHUNK_ROWS;
 use crate::workers::LoopKey;
 
 /// Enough to balance the threads of a large machine, and few enough to cost nothing on a small one.
-const MOST_STRETCHES: usize = 128;
+const MOST_PARTS: usize = 128;
 
-/// Keeps the states of neighbouring stretches off each other's cache lines.
+/// Keeps the states of neighbouring parts off each other's cache lines.
 #[repr(align(128))]
-struct Apart<T>(T);
+struct Padded<T>(T);
 
 impl View<'_> {
     /// Each candidate table's first cursor and its length.
     fn tables(&self) -> impl Iterator<Item = (Cursor, usize)> {
-        self.plan.matched.iter().enumerate().flat_map(move |(matched, archetype)| {
-            let lens = self.candidates(archetype).iter().map(|&id| self.world.store.table(id).len());
-            lens.enumerate().map(move |(table, len)| (Cursor { matched, table, row: 0 }, len))
+        self.plan.listed().enumerate().flat_map(move |(archetype, matched)| {
+            let lens = self.candidates(matched).iter().map(|&id| self.world.store().table(id).len());
+            lens.enumerate().map(move |(table, len)| (Cursor { archetype, table, row: 0 }, len))
         })
     }
 
@@ -34,10 +34,12 @@ impl View<'_> {
         self.tables().map(|(_, len)| len).sum()
     }
 
-    /// Cuts `rows` candidate rows into `count` stretches of whole chunks, as even as can be.
-    fn cut(&self, rows: usize, count: usize, counts: bool, stretches: &mut Vec<Stretch>) {
+    /// Cuts `rows` candidate rows into `count` parts of whole chunks, as even as can be.
+    fn cut(&self, rows: usize, count: usize, counts: bool, parts: &mut Vec<Part>) {
         let mut tables = self.tables().peekable();
-        let (mut start, mut rows_before, mut first_index) = (Cursor::default(), 0, 0);
+        let mut start = Cursor::default();
+        let mut rows_before = 0;
+        let mut first_index = 0;
         for ordinal in 1..=count {
             let wanted = (rows as u64 * ordinal as u64 / count as u64) as usize;
             while let Some((_, len)) = tables.next_if(|&(_, len)| rows_before + len <= wanted) {
@@ -45,7 +47,7 @@ impl View<'_> {
             }
             let row = (wanted - rows_before + CHUNK_ROWS / 2) / CHUNK_ROWS * CHUNK_ROWS;
             let end = tables.peek().map_or(self.end(), |&(table, _)| Cursor { row, ..table });
-            stretches.push(Stretch { cursors: start..end, first_index });
+            parts.push(Part { cursors: start..end, first_index });
             if counts {
                 first_index += self.scan(start..end).count();
             }
@@ -53,36 +55,34 @@ impl View<'_> {
         }
     }
 
-    /// Calls `work` with each state and a stretch. No row is in two stretches.
+    /// Calls `work` with each state and a part. No row is in two parts.
     fn share<S: Send>(
         &self,
         key: LoopKey,
         rows: usize,
         counts: bool,
         states: &mut [S],
-        work: &(dyn Fn(&mut S, &Stretch) + Sync),
+        work: &(dyn Fn(&mut S, &Part) + Sync),
     ) {
-        thread_local!(static SPARE: Cell<Vec<Stretch>> = const { Cell::new(Vec::new()) });
+        thread_local!(static SPARE: Cell<Vec<Part>> = const { Cell::new(Vec::new()) });
 
-        let mut stretches = SPARE.try_with(Cell::take).unwrap_or_default();
-        stretches.clear();
-        self.cut(rows, states.len(), counts, &mut stretches);
+        let mut parts = SPARE.try_with(Cell::take).unwrap_or_default();
+        parts.clear();
+        self.cut(rows, states.len(), counts, &mut parts);
         let size = if rows > CHUNK_ROWS || states.len() > 1 { rows } else { 0 };
-        self.world
-            .workers()
-            .for_each_if_worthwhile(key, size, states, &|at, state| work(state, &stretches[at]));
+        self.world.workers().for_each_if_worthwhile(key, size, states, &|at, state| work(state, &parts[at]));
         // The spare is gone while the thread ends, which only costs an allocation.
-        let _ = SPARE.try_with(|spare| spare.set(stretches));
+        let _ = SPARE.try_with(|spare| spare.set(parts));
     }
 
-    /// As many states without content as it pays to have stretches.
+    /// As many states without content as it pays to have parts.
     fn idle_states(&self, key: LoopKey, rows: usize) -> Vec<()> {
-        vec![(); if self.world.workers().is_worthwhile(key, rows) { stretch_count(rows) } else { 1 }]
+        vec![(); if self.world.workers().is_worthwhile(key, rows) { part_count(rows) } else { 1 }]
     }
 }
 
-fn stretch_count(rows: usize) -> usize {
-    rows.div_ceil(CHUNK_ROWS).clamp(1, MOST_STRETCHES)
+fn part_count(rows: usize) -> usize {
+    rows.div_ceil(CHUNK_ROWS).clamp(1, MOST_PARTS)
 }
 
 impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
@@ -95,9 +95,9 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
         visit: impl Fn(&B, &mut S, D::Item<'_>) + Sync + Copy,
     ) {
         let view = &self.view;
-        // SAFETY: the query has this access and is exclusively borrowed, and each row is in one stretch.
-        view.share(key, rows, D::Fetch::COUNTS, states, &|state, stretch| unsafe {
-            each_item::<D, F, _, _>(view, Some(stretch), (body, state), visit);
+        // SAFETY: the query has this access and is exclusively borrowed, and each row is in one part.
+        view.share(key, rows, D::Fetch::COUNTS, states, &|state, part| unsafe {
+            each_item::<D, F, _, _>(view, Some(part), (body, state), visit);
         });
     }
 
@@ -111,8 +111,8 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     ) {
         let view = &self.view;
         // SAFETY: as in `share_items`.
-        view.share(key, rows, D::Fetch::COUNTS, states, &|state, stretch| unsafe {
-            each_chunk::<D, _, _>(view, Some(stretch), (body, state), visit);
+        view.share(key, rows, D::Fetch::COUNTS, states, &|state, part| unsafe {
+            each_chunk::<D, _, _>(view, Some(part), (body, state), visit);
         });
     }
 
@@ -154,6 +154,24 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
 
     /// A parallel loop that records commands, sends events or fills a `Vec`. `output` ends up as if the loop had
     /// run on one thread.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Score(u32);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch((0..1000).map(Score));
+    /// let mut scores = world.query::<&Score, ()>();
+    ///
+    /// let mut best = Vec::new();
+    /// scores.par_for_each_with(&mut best, |best, score| best.extend((score.0 > 997).then_some(score.0)));
+    /// assert_eq!(best, [998, 999]);
+    ///
+    /// let total = scores.par_fold(|| 0, |sum, score| *sum += score.0, |sum, later| *sum += later);
+    /// assert_eq!(total, 499_500);
+    /// ```
     #[track_caller]
     pub fn par_for_each_with<O: ParallelOutput, B>(&mut self, mut output: O, body: B)
     where
@@ -161,7 +179,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     {
         let (key, rows) = self.measure::<B>();
         let mut parts: Vec<_> =
-            self.view.idle_states(key, rows).iter().map(|()| Apart(output.fork())).collect();
+            self.view.idle_states(key, rows).iter().map(|()| Padded(output.fork())).collect();
         self.share_items(
             (key, rows),
             &mut parts,
@@ -193,7 +211,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
         B: Fn(&mut S, D::Item<'_>) + Sync,
     {
         let (key, rows) = self.measure::<B>();
-        let mut states: Vec<_> = (0..stretch_count(rows)).map(|_| Apart(start())).collect();
+        let mut states: Vec<_> = (0..part_count(rows)).map(|_| Padded(start())).collect();
         self.share_items(
             (key, rows),
             &mut states,
@@ -202,7 +220,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
             |fold, state, item| fold(&mut state.0, item),
         );
         let mut states = states.into_iter().map(|state| state.0);
-        let mut first = states.next().expect("there is at least one stretch");
+        let mut first = states.next().expect("there is at least one part");
         states.for_each(|later| combine(&mut first, later));
         first
     }

@@ -1,49 +1,67 @@
 //! The archetypes that a query matches in one world.
+//!
+//! Each archetype is matched once, when it is first seen. It is *listed*, for loops to visit, once it has entities.
+//! Those that have emptied stay listed until they are a good share of the list, since many fill again.
 
 use super::matching::{Clauses, Matched};
 use super::term::Term;
-use crate::storage::{ArchetypeId, TableId};
-use crate::world::{World, WorldId};
+use crate::storage::{ArchetypeId, ArchetypeSet, Occupancy, RawStore, TableId};
+use crate::world::{SharedWorld, WorldId};
 
+/// So many empty archetypes are always tolerated.
+const FEW_EMPTY: usize = 4;
+
+/// Whether the entities of an archetype match.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Match {
     Never,
-    Always,
-    /// It depends on the row; the number is a place in [`Plan::matched`].
-    Sometimes(u32),
+    Always(MatchedId),
+    /// It depends on the row.
+    Sometimes(MatchedId),
 }
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct MatchedId(u32);
 
 #[derive(Clone)]
 pub struct Plan {
     pub(super) clauses: Clauses,
-    world: Option<WorldId>,
-    /// Sorted by their types, so that the order of a query does not depend on the world's history.
-    pub(super) matched: Vec<Matched>,
-    /// One for each archetype that has been looked at.
+    /// The world, and its occupancy when the plan last caught up.
+    seen: Option<(WorldId, Occupancy)>,
+    found: Found,
+}
+
+#[derive(Clone, Default)]
+struct Found {
     by_archetype: Vec<Match>,
-    /// The tables of `matched`, if each archetype has just one and all its rows match.
-    pub(super) whole_tables: Option<Vec<TableId>>,
+    /// By [`MatchedId`].
+    matched: Vec<Matched>,
+    matched_set: ArchetypeSet,
+    /// Sorted by their types, so that the order of a query does not depend on the world's history.
+    listed: Vec<MatchedId>,
+    listed_set: ArchetypeSet,
+    /// The table of each listed archetype, if each has just one and all its rows match.
+    whole_tables: Option<Vec<TableId>>,
 }
 
 impl Plan {
     pub(crate) fn new(term: &Term) -> Self {
-        let clauses = Clauses::new(term);
-        Self { clauses, world: None, matched: Vec::new(), by_archetype: Vec::new(), whole_tables: None }
+        Self { clauses: Clauses::new(term), seen: None, found: Found::default() }
     }
 
     #[inline(always)]
-    pub(super) fn is_for(&self, world: &World) -> bool {
-        self.world == Some(world.id())
+    pub(super) fn is_for(&self, world: SharedWorld<'_>) -> bool {
+        self.seen.is_some_and(|(id, _)| id == world.id())
     }
 
     #[inline(always)]
-    pub(super) fn is_current(&self, world: &World) -> bool {
-        self.is_for(world) && self.by_archetype.len() == world.store.archetype_count()
+    pub(super) fn is_current(&self, world: SharedWorld<'_>) -> bool {
+        self.seen == Some((world.id(), world.store().occupancy()))
     }
 
     /// Catches up with the world's archetypes, from the start if it is another world.
     #[inline(always)]
-    pub(crate) fn refresh(&mut self, world: &World) -> &Self {
+    pub(crate) fn refresh(&mut self, world: SharedWorld<'_>) -> &Self {
         if !self.is_current(world) {
             self.catch_up(world);
         }
@@ -51,43 +69,117 @@ impl Plan {
     }
 
     #[cold]
-    fn catch_up(&mut self, world: &World) {
-        let store = &world.store;
+    fn catch_up(&mut self, world: SharedWorld<'_>) {
+        if !self.is_for(world) {
+            self.found = Found { whole_tables: Some(Vec::new()), ..Found::default() };
+        }
         // The world is set last, so that a panic leaves a plan that starts again.
-        let is_same_world = self.world.take() == Some(world.id());
-        if !is_same_world {
-            self.matched.clear();
-            self.by_archetype.clear();
-        }
-        let known = self.matched.len();
-        let new = store.archetypes_after(self.by_archetype.len());
-        self.matched.extend(new.filter_map(|(id, archetype)| self.clauses.apply(id, archetype)));
-        self.by_archetype.resize(store.archetype_count(), Match::Never);
-        if !is_same_world || self.matched.len() > known {
-            self.matched.sort_by_key(|matched| store.archetype(matched.archetype).types());
-            let is_whole = |matched: &Matched| matched.tests.is_empty() && !self.clauses.has_change_filter;
-            for (matched, place) in self.matched.iter().zip(0..) {
-                self.by_archetype[matched.archetype.index()] =
-                    if is_whole(matched) { Match::Always } else { Match::Sometimes(place) };
-            }
-            let only_table = |matched: &Matched| {
-                let archetype = store.archetype(matched.archetype);
-                (is_whole(matched) && !archetype.has_shared).then(|| archetype.tables()[0])
-            };
-            self.whole_tables = self.matched.iter().map(only_table).collect();
-        }
-        self.world = Some(world.id());
+        self.seen = None;
+        self.found.match_new_archetypes(&self.clauses, world.store());
+        self.found.unlist_empty(world.store());
+        self.found.list_occupied(world.store());
+        self.seen = Some((world.id(), world.store().occupancy()));
     }
 
     #[inline(always)]
     pub(super) fn look_up(&self, archetype: ArchetypeId) -> Match {
-        self.by_archetype[archetype.index()]
+        self.found.by_archetype[archetype.index()]
+    }
+
+    #[inline(always)]
+    pub(super) fn matched(&self, id: MatchedId) -> &Matched {
+        self.found.get(id)
+    }
+
+    /// The archetypes to visit, in order. Some may be empty.
+    #[inline(always)]
+    pub(super) fn listed(&self) -> impl ExactSizeIterator<Item = &Matched> {
+        self.found.listed.iter().map(|&id| self.matched(id))
+    }
+
+    #[inline(always)]
+    pub(super) fn listed_at(&self, place: usize) -> &Matched {
+        self.matched(self.found.listed[place])
+    }
+
+    /// All the tables to visit, if nothing is left to test in them.
+    #[inline(always)]
+    pub(super) fn whole_tables(&self) -> Option<&[TableId]> {
+        self.found.whole_tables.as_deref()
     }
 
     /// Whether any entity could match, whatever its enabled states and changes.
-    pub(crate) fn has_candidates(&mut self, world: &World) -> bool {
-        let store = &world.store;
-        let tables = |matched: &Matched| store.archetype(matched.archetype).tables();
-        self.refresh(world).matched.iter().flat_map(tables).any(|&table| store.table(table).len() > 0)
+    pub(crate) fn has_candidates(&mut self, world: SharedWorld<'_>) -> bool {
+        let occupied = world.store().occupied();
+        self.refresh(world).listed().any(|matched| occupied.contains(matched.archetype))
+    }
+}
+
+impl Found {
+    #[inline(always)]
+    fn get(&self, id: MatchedId) -> &Matched {
+        &self.matched[id.0 as usize]
+    }
+
+    fn match_new_archetypes(&mut self, clauses: &Clauses, store: RawStore<'_>) {
+        for (id, archetype) in store.archetypes_after(self.by_archetype.len()) {
+            let Some(matched) = clauses.apply(id, archetype) else {
+                self.by_archetype.push(Match::Never);
+                continue;
+            };
+            let matched_id = MatchedId(self.matched.len() as u32);
+            let is_whole = matched.test.is_none() && !clauses.has_change_filter;
+            self.by_archetype.push(if is_whole {
+                Match::Always(matched_id)
+            } else {
+                Match::Sometimes(matched_id)
+            });
+            self.matched.push(matched);
+            self.matched_set.insert(id);
+        }
+    }
+
+    /// The archetype's table, if it has just one and all its rows match.
+    fn whole_table(&self, id: MatchedId, store: RawStore<'_>) -> Option<TableId> {
+        let archetype_id = self.get(id).archetype;
+        let archetype = store.archetype(archetype_id);
+        let is_whole = matches!(self.by_archetype[archetype_id.index()], Match::Always(_));
+        (is_whole && !archetype.has_shared).then(|| archetype.tables()[0])
+    }
+
+    fn list_occupied(&mut self, store: RawStore<'_>) {
+        let mut new: Vec<_> = self.matched_set.common_except(store.occupied(), &self.listed_set).collect();
+        // In order, so that the first catch-up only appends.
+        new.sort_unstable_by_key(|&archetype| store.archetype(archetype).types());
+        for archetype in new {
+            let (Match::Always(id) | Match::Sometimes(id)) = self.by_archetype[archetype.index()] else {
+                unreachable!("it is in the matched set")
+            };
+            let types = store.archetype(archetype).types();
+            let place = self
+                .listed
+                .partition_point(|&other| store.archetype(self.get(other).archetype).types() < types);
+            self.listed.insert(place, id);
+            self.listed_set.insert(archetype);
+            match (self.whole_table(id, store), &mut self.whole_tables) {
+                (Some(table), Some(tables)) => tables.insert(place, table),
+                _ => self.whole_tables = None,
+            }
+        }
+    }
+
+    fn unlist_empty(&mut self, store: RawStore<'_>) {
+        if self.listed_set.count_outside(store.occupied()) <= FEW_EMPTY + self.listed.len() / 4 {
+            return;
+        }
+        self.listed.retain(|id| {
+            let archetype = self.matched[id.0 as usize].archetype;
+            let is_occupied = store.occupied().contains(archetype);
+            if !is_occupied {
+                self.listed_set.remove(archetype);
+            }
+            is_occupied
+        });
+        self.whole_tables = self.listed.iter().map(|&id| self.whole_table(id, store)).collect();
     }
 }

@@ -3,30 +3,44 @@
 use std::ops::Range;
 
 use super::mask::Mask;
-use super::matching::RowTest;
+use super::matching::Matched;
 use super::plan::Match;
+use super::row_test::RowTest;
 use super::view::View;
-use crate::storage::{CHUNK_ROWS, Table, TableId};
+use crate::storage::{CHUNK_ROWS, RawTable, TableId};
 
 /// A place in a query's order, at the start of a chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Cursor {
-    pub(super) matched: usize,
+    /// A place among the plan's listed archetypes.
+    pub(super) archetype: usize,
+    /// A place among that archetype's candidate tables.
     pub(super) table: usize,
     pub(super) row: usize,
 }
 
-/// Rows of one table: at least one.
+impl Cursor {
+    fn next_archetype(self) -> Self {
+        Self { archetype: self.archetype + 1, table: 0, row: 0 }
+    }
+}
+
+/// Consecutive rows of one table: at least one.
 pub(super) struct Span<'w> {
-    pub(super) table: &'w Table,
+    pub(super) table: &'w RawTable,
     pub(super) rows: Range<usize>,
     /// Present if only some of `rows` match.
     pub(super) mask: Option<Mask>,
-    /// What rows must still pass, if the loop asked for them [untested](Gaps::Untested).
-    pub(super) tests: &'w [RowTest],
+    /// What rows must still pass, if the loop asked for them [untested](SpanForm::Untested).
+    pub(super) test: Option<&'w RowTest>,
 }
 
-impl Span<'_> {
+impl<'w> Span<'w> {
+    #[inline(always)]
+    pub(super) fn solid(table: &'w RawTable, rows: Range<usize>) -> Self {
+        Self { table, rows, mask: None, test: None }
+    }
+
     pub(super) fn len(&self) -> usize {
         self.mask.map_or(self.rows.len(), |mask| mask.len())
     }
@@ -37,22 +51,22 @@ impl Span<'_> {
     }
 }
 
-/// The spans that a loop can take.
-#[derive(Clone, Copy)]
-pub(super) struct Stride {
-    pub(super) crosses_chunks: bool,
-    pub(super) gaps: Gaps,
+/// How a loop wants rows of which only some match.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum SpanForm {
+    /// Cut into solid spans.
+    Solid,
+    /// The same, but a chunk whose solid spans would be short as one span with a mask.
+    Masked,
+    /// Uncut, with the test for the loop to apply.
+    Untested,
 }
 
-/// How a loop wants rows among which some are disabled.
+/// How far a span may reach.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Gaps {
-    /// As runs of rows that all match.
-    Runs,
-    /// The same, but a chunk of short runs as a mask.
-    Masks,
-    /// Whole, with the tests for the loop to apply.
-    Untested,
+pub(super) enum SpanLimit {
+    Chunk,
+    Table,
 }
 
 /// Gives each matching row between two cursors once.
@@ -61,19 +75,19 @@ pub(super) struct Scan<'w> {
     pub(super) view: View<'w>,
     at: Cursor,
     end: Cursor,
-    /// What is left of a chunk that is given in runs.
-    runs: Option<(&'w Table, Mask)>,
+    /// What is left of a chunk that is being cut into solid spans.
+    uncut: Option<(&'w RawTable, Mask)>,
 }
 
 impl<'w> View<'w> {
     #[inline(always)]
     pub(super) fn end(&self) -> Cursor {
-        Cursor { matched: self.plan.matched.len(), table: 0, row: 0 }
+        Cursor { archetype: self.plan.listed().len(), table: 0, row: 0 }
     }
 
     #[inline(always)]
     pub(super) fn scan(&self, range: Range<Cursor>) -> Scan<'w> {
-        Scan { view: *self, at: range.start, end: range.end, runs: None }
+        Scan { view: *self, at: range.start, end: range.end, uncut: None }
     }
 
     #[inline(always)]
@@ -84,7 +98,7 @@ impl<'w> View<'w> {
 
 impl<'w> Scan<'w> {
     pub(super) fn spans(mut self) -> impl Iterator<Item = Span<'w>> {
-        std::iter::from_fn(move || self.next(Stride { crosses_chunks: true, gaps: Gaps::Masks }))
+        std::iter::from_fn(move || self.next(SpanForm::Masked, SpanLimit::Table))
     }
 
     pub(super) fn count(self) -> usize {
@@ -94,17 +108,17 @@ impl<'w> Scan<'w> {
     /// Takes as many of the present archetype's tables as match in whole, which spares a call for each.
     #[inline(always)]
     pub(super) fn take_whole_tables(&mut self) -> &'w [TableId] {
-        let (view, at) = (&self.view, self.at);
-        if at >= self.end || at.row > 0 || self.runs.is_some() || view.shared.is_some() {
+        let at = self.at;
+        if at >= self.end || at.row > 0 || self.uncut.is_some() || self.view.shared.is_some() {
             return &[];
         }
-        let matched = &view.plan.matched[at.matched];
-        if view.plan.look_up(matched.archetype) != Match::Always {
+        let matched = self.view.plan.listed_at(at.archetype);
+        if !matches!(self.view.plan.look_up(matched.archetype), Match::Always(_)) {
             return &[];
         }
-        let tables = view.candidates(matched);
-        if at.matched < self.end.matched {
-            self.at = Cursor { matched: at.matched + 1, table: 0, row: 0 };
+        let tables = self.view.candidates(matched);
+        if at.archetype < self.end.archetype {
+            self.at = at.next_archetype();
             &tables[at.table..]
         } else {
             self.at.table = self.end.table;
@@ -113,50 +127,57 @@ impl<'w> Scan<'w> {
     }
 
     #[inline(never)]
-    pub(super) fn next(&mut self, stride: Stride) -> Option<Span<'w>> {
+    pub(super) fn next(&mut self, form: SpanForm, limit: SpanLimit) -> Option<Span<'w>> {
         loop {
-            if let Some((table, mask)) = &mut self.runs {
-                if let Some(rows) = mask.pop_run() {
-                    return Some(Span { table, rows, mask: None, tests: &[] });
+            if let Some((table, mask)) = &mut self.uncut {
+                if let Some(rows) = mask.pop_span() {
+                    return Some(Span::solid(table, rows));
                 }
-                self.runs = None;
+                self.uncut = None;
             }
-            let (view, at) = (&self.view, self.at);
-            if at >= self.end {
+            if self.at >= self.end {
                 return None;
             }
-            let matched = &view.plan.matched[at.matched];
-            let candidates = view.candidates(matched);
-            let next_table = match at.table + 1 < candidates.len() {
-                true => Cursor { table: at.table + 1, row: 0, ..at },
-                false => Cursor { matched: at.matched + 1, table: 0, row: 0 },
+            let matched = self.view.plan.listed_at(self.at.archetype);
+            let applied_test = if form == SpanForm::Untested { None } else { matched.test.as_ref() };
+            let goes_by_chunk = applied_test.is_some() || self.view.plan.clauses.has_change_filter;
+            let limit = if goes_by_chunk { SpanLimit::Chunk } else { limit };
+            let Some((table, rows)) = self.advance(matched, limit) else { continue };
+            let Some(test) = applied_test else {
+                return Some(Span { table, rows, mask: None, test: matched.test.as_ref() });
             };
-            self.at = next_table;
-            let Some(table) = candidates.get(at.table).map(|&id| view.world.store.table(id)) else {
-                continue;
-            };
-            let limit = if self.end < next_table { self.end.row.min(table.len()) } else { table.len() };
-            if at.row >= limit || !view.has_shared_values(table) {
-                continue;
+            let mask = Mask::of(table, rows.clone(), test);
+            if form == SpanForm::Masked && mask.is_scattered() {
+                return Some(Span { table, rows, mask: Some(mask), test: None });
             }
-            let is_filtered = view.plan.clauses.has_change_filter;
-            let start =
-                if is_filtered { view.first_changed(matched, table, at.row..limit) } else { Some(at.row) };
-            let Some(start) = start else { continue };
-            let needs_no_mask = matched.tests.is_empty() || stride.gaps == Gaps::Untested;
-            let takes_rest = stride.crosses_chunks && !is_filtered && needs_no_mask;
-            let rows = start..if takes_rest { limit } else { limit.min(start + CHUNK_ROWS) };
-            if rows.end < limit {
-                self.at = Cursor { row: rows.end, ..at };
-            }
-            if needs_no_mask {
-                return Some(Span { table, rows, mask: None, tests: &matched.tests });
-            }
-            let mask = Mask::of(table, rows.clone(), &matched.tests);
-            if stride.gaps == Gaps::Masks && mask.is_scattered() {
-                return Some(Span { table, rows, mask: Some(mask), tests: &[] });
-            }
-            self.runs = Some((table, mask));
+            self.uncut = Some((table, mask));
         }
+    }
+
+    /// Moves past the present table's next rows that pass the shared values and change filters, and gives them.
+    /// If it has none, moves to the next table.
+    #[inline(always)]
+    fn advance(&mut self, matched: &Matched, limit: SpanLimit) -> Option<(&'w RawTable, Range<usize>)> {
+        let at = self.at;
+        let view = &self.view;
+        let candidates = view.candidates(matched);
+        let is_last_table = at.table + 1 >= candidates.len();
+        self.at =
+            if is_last_table { at.next_archetype() } else { Cursor { table: at.table + 1, row: 0, ..at } };
+
+        let table = view.world.store().table(*candidates.get(at.table)?);
+        let ends_in_table = self.end < self.at;
+        let last = if ends_in_table { self.end.row.min(table.len()) } else { table.len() };
+        if at.row >= last || !view.has_shared_values(table) {
+            return None;
+        }
+        let has_change_filter = view.plan.clauses.has_change_filter;
+        let start =
+            if has_change_filter { view.first_changed(matched, table, at.row..last)? } else { at.row };
+        let end = if limit == SpanLimit::Chunk { last.min(start + CHUNK_ROWS) } else { last };
+        if end < last {
+            self.at = Cursor { row: end, ..at };
+        }
+        Some((table, start..end))
     }
 }

@@ -2,17 +2,16 @@
 
 use std::ops::Range;
 
-use super::matching::{Matched, RowTest};
+use super::matching::Matched;
 use super::plan::{Match, Plan};
 use crate::component::SharedComponent;
 use crate::entity::Entity;
-use crate::storage::{CHUNK_ROWS, ComponentRef, Table, TableId, Version, chunks_of, shared_hash};
-use crate::world::World;
+use crate::storage::{CHUNK_ROWS, ComponentRef, RawTable, TableId, Version, chunks_of, shared_hash};
+use crate::world::SharedWorld;
 
 #[derive(Clone, Copy)]
 pub(crate) struct View<'w> {
-    /// Others may be writing its components, so it serves only to reach the tables.
-    pub(super) world: &'w World,
+    pub(super) world: SharedWorld<'w>,
     /// Current for `world`.
     pub(super) plan: &'w Plan,
     /// What change filters compare with.
@@ -22,6 +21,7 @@ pub(crate) struct View<'w> {
     pub(super) shared: Option<SharedFilter<'w>>,
 }
 
+/// A shared value that tables must have, and those that were asked for before it.
 #[derive(Clone, Copy)]
 pub(super) struct SharedFilter<'w> {
     hash: u64,
@@ -31,7 +31,7 @@ pub(super) struct SharedFilter<'w> {
 
 impl<'w> View<'w> {
     #[inline(always)]
-    pub(crate) fn new(world: &'w World, plan: &'w mut Plan, since: Version, now: Version) -> Self {
+    pub(crate) fn new(world: SharedWorld<'w>, plan: &'w mut Plan, since: Version, now: Version) -> Self {
         Self { world, plan: plan.refresh(world), since, now, shared: None }
     }
 
@@ -49,7 +49,7 @@ impl<'w> View<'w> {
     /// The tables of an archetype that may have the wanted shared values.
     #[inline]
     pub(super) fn candidates(&self, matched: &Matched) -> &'w [TableId] {
-        let archetype = self.world.store.archetype(matched.archetype);
+        let archetype = self.world.store().archetype(matched.archetype);
         match &self.shared {
             Some(filter) => archetype.tables_with_hash(filter.hash),
             None => archetype.tables(),
@@ -57,7 +57,7 @@ impl<'w> View<'w> {
     }
 
     #[inline]
-    pub(super) fn has_shared_values(&self, table: &Table) -> bool {
+    pub(super) fn has_shared_values(&self, table: &RawTable) -> bool {
         std::iter::successors(self.shared.as_ref(), |filter| filter.outer)
             .all(|filter| table.shared_values().any(|value| value.is(filter.hash, filter.value)))
     }
@@ -67,49 +67,45 @@ impl<'w> View<'w> {
     pub(super) fn first_changed(
         &self,
         matched: &Matched,
-        table: &Table,
+        table: &RawTable,
         rows: Range<usize>,
     ) -> Option<usize> {
         let order = self.plan.clauses.watches_order.then_some(&table.order);
-        let watched = matched.watched.iter().map(|&column| &table.column_at(column).versions).chain(order);
-        let stirred = watched.filter(|versions| versions.latest() > self.since);
-        let (mut others, mut chunks) = (stirred.clone(), chunks_of(rows));
-        let chunk = match (others.next()?, others.next()) {
+        let watched =
+            matched.watched.iter().map(|&column| &table.column_at(column).sides.versions).chain(order);
+        let changed = watched.filter(|versions| versions.latest() > self.since);
+        let mut chunks = chunks_of(rows);
+        let mut columns = changed.clone();
+        let chunk = match (columns.next()?, columns.next()) {
             (only, None) => only.first_changed(chunks, self.since),
-            _ => chunks.find(|&chunk| stirred.clone().any(|versions| versions.get(chunk) > self.since)),
+            _ => chunks.find(|&chunk| changed.clone().any(|versions| versions.get(chunk) > self.since)),
         };
         Some(chunk? * CHUNK_ROWS)
     }
 
     /// Where an entity lies, if it matches.
     #[inline(always)]
-    pub(crate) fn locate(&self, entity: Entity) -> Option<(&'w Table, usize)> {
-        let (table, row) = self.world.store.row_of(entity)?;
+    pub(crate) fn locate(&self, entity: Entity) -> Option<(&'w RawTable, usize)> {
+        let (table, row) = self.world.store().row_of(entity)?;
         self.has_row(table, row).then_some((table, row))
     }
 
     #[inline(always)]
-    pub(crate) fn has_row(&self, table: &Table, row: usize) -> bool {
+    pub(crate) fn has_row(&self, table: &RawTable, row: usize) -> bool {
         let found = self.plan.look_up(table.archetype());
-        (found == Match::Always && self.shared.is_none()) || self.passes(found, table, row)
+        (matches!(found, Match::Always(_)) && self.shared.is_none()) || self.passes(found, table, row)
     }
 
     #[inline(never)]
-    fn passes(&self, found: Match, table: &Table, row: usize) -> bool {
-        let is_disabled = |column: &_| table.column_at(*column).disabled.get(row);
-        let row_passes = |matched: &Matched| {
-            matched.tests.iter().all(|test| match test {
-                RowTest::Disabled(column) => is_disabled(column),
-                RowTest::AnyEnabled(columns) => !columns.iter().all(is_disabled),
-            }) && (!self.plan.clauses.has_change_filter
-                || self.first_changed(matched, table, row..row + 1).is_some())
+    fn passes(&self, found: Match, table: &RawTable, row: usize) -> bool {
+        let matched = match found {
+            Match::Never => return false,
+            Match::Always(_) => return self.has_shared_values(table),
+            Match::Sometimes(id) => self.plan.matched(id),
         };
-        match found {
-            Match::Never => false,
-            Match::Always => self.has_shared_values(table),
-            Match::Sometimes(place) => {
-                self.has_shared_values(table) && row_passes(&self.plan.matched[place as usize])
-            }
-        }
+        let has_changed = || self.first_changed(matched, table, row..row + 1).is_some();
+        self.has_shared_values(table)
+            && matched.test.as_ref().is_none_or(|test| test.passes(table, row))
+            && (!self.plan.clauses.has_change_filter || has_changed())
     }
 }

@@ -30,8 +30,8 @@ macro_rules! level {
 
             #[$inline]
             $(#[target_feature(enable = $feature)])*
-            #[allow(clippy::too_many_arguments, reason = "only a parameter of its own is known to be apart")]
-            pub(super) fn apart<C, R>(
+            #[allow(clippy::too_many_arguments, reason = "only a reference that is a parameter gets `noalias`")]
+            pub(super) fn with_noalias<C, R>(
                 context: C,
                 a: Buffer<'_>, b: Buffer<'_>, c: Buffer<'_>, d: Buffer<'_>, e: Buffer<'_>, f: Buffer<'_>,
                 work: impl FnOnce(C, Buffers<'_>) -> R,
@@ -42,7 +42,8 @@ macro_rules! level {
     };
 }
 
-// Inlined by the compiler's front end, `apart` would lose what its parameters promise. Features prevent that too.
+// Inlined by the compiler's front end, `with_noalias` would lose the `noalias` of its parameters. Target features
+// prevent that too.
 level!(baseline, Baseline, inline(never), []);
 
 // These are the features that `portable` has at each level, so that its vectors inline into the copies.
@@ -120,6 +121,6 @@ impl SimdLevel {
             return work(context, buffers);
         }
         let [a, b, c, d, e, f] = buffers;
-        call_copy!(self, apart(context, a, b, c, d, e, f, work))
+        call_copy!(self, with_noalias(context, a, b, c, d, e, f, work))
     }
 }

@@ -69,7 +69,8 @@ impl Allocation {
         if capacity <= self.capacity {
             return;
         }
-        let ((old, _), (new, is_padded)) = (self.block(self.capacity), self.block(capacity));
+        let (old, _) = self.block(self.capacity);
+        let (new, is_padded) = self.block(capacity);
         // SAFETY: the size is not zero, since types without one have endless capacity; and a capacity above
         // zero means that `start - padding` came from the allocator with layout `old`.
         let block = unsafe {
@@ -88,7 +89,19 @@ impl Allocation {
                 ptr::copy(block.add(self.padding).as_ptr(), self.start(), self.capacity * self.ty.size());
             }
         }
-        (self.capacity, self.padding) = (capacity, padding);
+        self.capacity = capacity;
+        self.padding = padding;
+    }
+
+    /// Keeps only the first `capacity` values' bytes. They move to a new block, since a shortened one would pin
+    /// the middle of the heap.
+    pub(super) fn shrink_to(&mut self, capacity: usize) {
+        let mut smaller = Self::new(self.ty);
+        smaller.grow_to(capacity);
+        let bytes = capacity.min(self.capacity) * self.ty.size();
+        // SAFETY: these are two blocks, and each has room for that many bytes.
+        unsafe { ptr::copy_nonoverlapping(self.start(), smaller.start(), bytes) };
+        *self = smaller;
     }
 }
 

@@ -1,11 +1,8 @@
 //! A set of component types, and the tables that have it.
 
-use std::sync::Arc;
-
-use foldhash::HashMap;
-
-use super::TableId;
-use crate::component::{Buffer, ComponentType, Linked, Remnant, TypeIndex};
+use super::table_lists::TableLists;
+use super::{TableId, set_bits};
+use crate::component::{Buffer, ComponentType, Linked, Remnant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ArchetypeId(pub(super) u32);
@@ -34,37 +31,60 @@ impl ColumnIndex {
     }
 }
 
-/// Columns by [`TypeIndex`].
-#[derive(Clone)]
-pub(super) struct ColumnLookup(Arc<[ColumnIndex]>);
+/// A bit for each archetype of a store.
+#[derive(Clone, Default)]
+pub(crate) struct ArchetypeSet(Vec<u64>);
 
-impl ColumnLookup {
-    fn new(types: &[ComponentType]) -> Self {
-        assert!(types.len() < ColumnIndex::NONE.get(), "an entity can have at most 65,534 components");
-        let mut columns =
-            vec![ColumnIndex::NONE; types.iter().map(|ty| ty.index().get() + 1).max().unwrap_or(0)];
-        for (column, ty) in types.iter().enumerate() {
-            columns[ty.index().get()] = ColumnIndex(column as u16);
-        }
-        Self(columns.into())
+impl ArchetypeSet {
+    pub(crate) fn insert(&mut self, id: ArchetypeId) {
+        let word = id.index() / 64;
+        self.0.resize(self.0.len().max(word + 1), 0);
+        self.0[word] |= 1 << (id.index() % 64);
     }
 
-    #[inline(always)]
-    pub(super) fn get(&self, ty: TypeIndex) -> ColumnIndex {
-        self.0.get(ty.get()).copied().unwrap_or(ColumnIndex::NONE)
+    pub(crate) fn remove(&mut self, id: ArchetypeId) {
+        if let Some(word) = self.0.get_mut(id.index() / 64) {
+            *word &= !(1 << (id.index() % 64));
+        }
+    }
+
+    pub(crate) fn contains(&self, id: ArchetypeId) -> bool {
+        self.word(id.index() / 64) >> (id.index() % 64) & 1 != 0
+    }
+
+    fn word(&self, index: usize) -> u64 {
+        self.0.get(index).copied().unwrap_or(0)
+    }
+
+    fn members(words: impl Iterator<Item = u64>) -> impl Iterator<Item = ArchetypeId> {
+        let words = words.enumerate().filter(|(_, word)| *word != 0);
+        words.flat_map(|(index, word)| set_bits(word).map(move |bit| ArchetypeId((index * 64 + bit) as u32)))
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = ArchetypeId> {
+        Self::members(self.0.iter().copied())
+    }
+
+    /// Those that are in `self` and in `other`, but not in `except`.
+    pub(crate) fn common_except(&self, other: &Self, except: &Self) -> impl Iterator<Item = ArchetypeId> {
+        Self::members(
+            self.0.iter().enumerate().map(|(index, word)| word & other.word(index) & !except.word(index)),
+        )
+    }
+
+    /// How many are in `self` and not in `other`.
+    pub(crate) fn count_outside(&self, other: &Self) -> usize {
+        self.0.iter().enumerate().map(|(index, word)| (word & !other.word(index)).count_ones() as usize).sum()
     }
 }
 
 pub(crate) struct Archetype {
     /// Sorted by name, so that nothing depends on which type a program happened to use first.
     types: Box<[ComponentType]>,
-    pub(super) lookup: ColumnLookup,
-    /// In order of iteration. Without shared types there is one for good; with them, those that are in use.
-    pub(super) tables: Vec<TableId>,
-    /// `tables`, listed under the hash of each of their shared values.
-    pub(super) by_shared_value: HashMap<u64, Vec<TableId>>,
-    /// Tables whose shared values fell out of use, ready for others.
-    pub(super) spare_tables: Vec<TableId>,
+    /// Without shared types there is one for good; with them, one for each set of values in use.
+    pub(super) tables: TableLists,
+    /// How many of them have rows.
+    pub(super) occupied_tables: usize,
     pub(crate) has_shared: bool,
     pub(crate) has_cleanup: bool,
     pub(crate) has_group: bool,
@@ -74,12 +94,11 @@ pub(crate) struct Archetype {
 impl Archetype {
     /// `types` are distinct components, sorted.
     pub(super) fn new(types: &[ComponentType]) -> Self {
+        assert!(types.len() < ColumnIndex::NONE.get(), "an entity can have at most 65,534 components");
         Self {
             types: types.into(),
-            lookup: ColumnLookup::new(types),
-            tables: Vec::new(),
-            by_shared_value: HashMap::default(),
-            spare_tables: Vec::new(),
+            tables: TableLists::default(),
+            occupied_tables: 0,
             has_shared: types.iter().any(|ty| ty.is_shared()),
             has_cleanup: types.iter().any(|ty| ty.is_cleanup()),
             has_group: types.iter().any(|ty| ty.is::<Buffer<Linked>>()),
@@ -93,20 +112,21 @@ impl Archetype {
     }
 
     pub(crate) fn column_of(&self, ty: ComponentType) -> Option<ColumnIndex> {
-        Some(self.lookup.get(ty.index())).filter(|column| self.types.get(column.get()) == Some(&ty))
+        self.types.iter().position(|own| *own == ty).map(|at| ColumnIndex(at as u16))
     }
 
     pub(crate) fn has(&self, ty: ComponentType) -> bool {
         self.column_of(ty).is_some()
     }
 
+    /// In order of iteration. Some may be empty.
     #[inline]
     pub(crate) fn tables(&self) -> &[TableId] {
-        &self.tables
+        self.tables.all()
     }
 
-    /// The tables that hold a shared value with this hash, in order of iteration.
+    /// The tables that hold a shared value with this hash, in order of iteration. Some may be empty.
     pub(crate) fn tables_with_hash(&self, hash: u64) -> &[TableId] {
-        self.by_shared_value.get(&hash).map_or(&[], Vec::as_slice)
+        self.tables.with_hash(hash)
     }
 }

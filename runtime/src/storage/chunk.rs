@@ -1,4 +1,4 @@
-//! The side arrays of a column: a version for each chunk and a bit for each row.
+//! Chunks of rows, with a version for each chunk and a bit for each row.
 //!
 //! Both are relaxed atomics, which cost what plain numbers do and let parallel loops write their own chunks
 //! through a shared borrow.
@@ -149,17 +149,20 @@ impl Versions {
         }
     }
 
-    pub(super) fn grow_to(&mut self, rows: usize) {
-        grow(&mut self.chunks, rows.div_ceil(CHUNK_ROWS));
+    pub(super) fn resize(&mut self, rows: usize) {
+        resize(&mut self.chunks, rows.div_ceil(CHUNK_ROWS));
     }
 
-    /// Takes in the versions of `count` rows that follow the first `len`. Without any, they changed `now`.
-    pub(super) fn append(&mut self, len: usize, count: usize, brought: Option<&Self>, now: Version) {
-        let Some(brought) = brought else { return self.stamp(len..len + count, now) };
+    /// Takes in the versions of `count` rows that follow the first `len`. Those that bring none changed `now`.
+    pub(super) fn append(&mut self, len: usize, count: usize, brought: &Self, now: Version) {
+        if brought.chunks.is_empty() {
+            return self.stamp(len..len + count, now);
+        }
         for chunk in chunks_of(0..count) {
             let version = brought.chunks.get(chunk).map_or(now, |version| Version(version.load(Relaxed)));
             // A chunk that arrives out of step is split over two.
-            let (first, last) = (len + chunk * CHUNK_ROWS, len + count.min((chunk + 1) * CHUNK_ROWS) - 1);
+            let first = len + chunk * CHUNK_ROWS;
+            let last = len + count.min((chunk + 1) * CHUNK_ROWS) - 1;
             assert!(last / CHUNK_ROWS < self.chunks.len(), "the caller made room");
             // SAFETY: there is room for the later of the two rows.
             unsafe {
@@ -167,6 +170,14 @@ impl Versions {
                 self.receive(last, version.0, first / CHUNK_ROWS != last / CHUNK_ROWS);
             }
         }
+    }
+
+    pub(super) fn clone_rows(&self, rows: usize) -> Self {
+        self.chunks
+            .iter()
+            .take(rows.div_ceil(CHUNK_ROWS))
+            .map(|version| Version(version.load(Relaxed)))
+            .collect()
     }
 
     /// The versions of the chunks of the first `rows` rows.
@@ -234,8 +245,15 @@ impl Bits {
         !self.0.is_empty()
     }
 
-    pub(super) fn grow_to(&mut self, rows: usize) {
-        grow(&mut self.0, rows.div_ceil(64));
+    pub(super) fn resize(&mut self, rows: usize) {
+        resize(&mut self.0, rows.div_ceil(64));
+    }
+
+    /// Sets the bits after the first `len` as the first `count` of `brought` are set.
+    pub(super) fn append(&mut self, len: usize, count: usize, brought: &Self) {
+        for (index, word) in brought.of_rows(count).enumerate() {
+            set_bits(word).for_each(|bit| self.set(len + index * 64 + bit, true));
+        }
     }
 
     /// The words of the first `rows` rows.
@@ -256,9 +274,18 @@ pub(crate) fn low_bits(count: usize) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
-fn grow(words: &mut Vec<AtomicU64>, len: usize) {
-    if len > words.len() {
-        words.reserve_exact(len - words.len());
-        words.resize_with(len, AtomicU64::default);
-    }
+/// The places of the bits that are set, lowest first.
+#[inline(always)]
+pub(crate) fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then_some(word.trailing_zeros() as usize)?;
+        word &= word - 1;
+        Some(bit)
+    })
+}
+
+fn resize(words: &mut Vec<AtomicU64>, len: usize) {
+    words.reserve_exact(len.saturating_sub(words.len()));
+    words.resize_with(len, AtomicU64::default);
+    words.shrink_to_fit();
 }

@@ -3,7 +3,7 @@
 use std::{mem, ptr};
 
 use super::allocation::{Allocation, copy_value, shift_values, swap_values};
-use super::{Bits, CHUNK_ROWS, ColumnRows, ColumnValues, ComponentVec, SharedValue, Version, Versions};
+use super::{ColumnRows, ColumnValues, ComponentVec, SharedValue, SideArrays, Version};
 use crate::component::ComponentType;
 
 /// Its table knows how many rows are initialised, and drops them.
@@ -12,9 +12,7 @@ pub(crate) struct Column {
     start: *mut u8,
     /// The bytes from one row to the next, which is zero for a shared component.
     stride: usize,
-    pub(crate) versions: Versions,
-    /// Set for a row whose component is disabled; clear past the last row. Kept only for enableable types.
-    pub(crate) disabled: Bits,
+    pub(crate) sides: SideArrays,
     memory: Allocation,
     /// Present while a table with a shared component is in use.
     shared: Option<SharedValue>,
@@ -27,9 +25,9 @@ unsafe impl Sync for Column {}
 
 impl Column {
     pub(super) fn new(ty: ComponentType) -> Self {
-        let (memory, stride) = (Allocation::new(ty), if ty.is_shared() { 0 } else { ty.size() });
-        let (versions, disabled) = Default::default();
-        Self { start: memory.start(), stride, versions, disabled, memory, shared: None }
+        let memory = Allocation::new(ty);
+        let stride = if ty.is_shared() { 0 } else { ty.size() };
+        Self { start: memory.start(), stride, sides: SideArrays::default(), memory, shared: None }
     }
 
     #[inline(always)]
@@ -52,8 +50,8 @@ impl Column {
     /// Panics if the type is not enableable.
     #[inline(always)]
     pub(crate) fn set_enabled(&self, row: usize, enabled: bool, now: Version) {
-        self.disabled.set(row, !enabled);
-        self.versions.stamp_row(row, now);
+        self.sides.disabled.set(row, !enabled);
+        self.sides.versions.stamp_row(row, now);
     }
 
     pub(crate) fn shared(&self) -> Option<&SharedValue> {
@@ -66,15 +64,22 @@ impl Column {
         mem::replace(&mut self.shared, value)
     }
 
-    pub(super) fn grow_to(&mut self, rows: usize) {
-        if !self.ty().is_shared() {
-            self.memory.grow_to(rows);
+    /// The bytes that a row takes.
+    pub(super) fn stride(&self) -> usize {
+        self.stride
+    }
+
+    /// Rows past `capacity` are forgotten, not dropped.
+    pub(super) fn resize(&mut self, capacity: usize) {
+        if self.stride != 0 {
+            if capacity < self.memory.capacity() {
+                self.memory.shrink_to(capacity);
+            } else {
+                self.memory.grow_to(capacity);
+            }
             self.start = self.memory.start();
         }
-        self.versions.grow_to(rows);
-        if self.ty().is_enableable() {
-            self.disabled.grow_to(rows);
-        }
+        self.sides.resize(self.ty(), capacity);
     }
 
     /// How to drop this column's values, if there is anything to do.
@@ -91,12 +96,9 @@ impl Column {
     pub(super) unsafe fn move_row(&mut self, row: usize, last: usize, to: &mut Self, to_row: usize) {
         // SAFETY: the caller vouches for all three rows, and they are distinct where they are copied.
         unsafe {
-            to.versions.receive(to_row, *self.versions.of_row(row), to_row.is_multiple_of(CHUNK_ROWS));
-            if self.disabled.is_kept() {
-                self.move_bit(row, last, Some((to, to_row)));
-            }
+            self.sides.copy_row(row, &mut to.sides, to_row);
             shift_values(self.at(last), self.at(row), to.at(to_row), self.stride);
-            self.carry_version(row, last);
+            self.sides.swap_remove(row, last);
         }
     }
 
@@ -106,9 +108,6 @@ impl Column {
     /// `row <= last`, the last initialised row.
     #[inline(always)]
     pub(super) unsafe fn evict_row(&mut self, row: usize, last: usize) {
-        if self.disabled.is_kept() {
-            self.move_bit(row, last, None);
-        }
         if row != last && self.stride != 0 {
             // SAFETY: these are two distinct initialised rows.
             unsafe {
@@ -119,27 +118,7 @@ impl Column {
             }
         }
         // SAFETY: the caller vouches for both rows.
-        unsafe { self.carry_version(row, last) }
-    }
-
-    /// # Safety
-    /// There is room for both rows.
-    #[inline(always)]
-    unsafe fn carry_version(&mut self, row: usize, last: usize) {
-        // SAFETY: the caller vouches for both rows.
-        unsafe {
-            let brought = *self.versions.of_row(last);
-            self.versions.receive(row, brought, false);
-        }
-    }
-
-    #[inline(never)]
-    fn move_bit(&mut self, row: usize, last: usize, to: Option<(&mut Self, usize)>) {
-        if let Some((to, to_row)) = to {
-            to.disabled.set(to_row, self.disabled.get(row));
-        }
-        self.disabled.set(row, self.disabled.get(last));
-        self.disabled.set(last, false);
+        unsafe { self.sides.swap_remove(row, last) }
     }
 
     /// Gives up all rows and their memory.
@@ -158,16 +137,14 @@ impl Column {
                 })
             }
         };
-        let (versions, disabled) = (mem::take(&mut self.versions), mem::take(&mut self.disabled));
-        ColumnRows { values, versions: Some(versions), disabled }
+        ColumnRows { values, sides: mem::take(&mut self.sides) }
     }
 
-    /// Puts `count` rows after the first `len`; an empty column takes over their memory. Gives back a shared
-    /// value, which the table already has, for the caller to drop.
+    /// Puts `count` rows after the first `len`. Gives back a shared value, which the table already has, for the
+    /// caller to drop.
     ///
     /// # Safety
-    /// `rows` has this type and `count` rows. Exactly `len` rows are initialised, and unless that is zero there
-    /// is room for the new ones.
+    /// `rows` has this type and `count` rows. Exactly `len` rows are initialised, and there is room for the new ones.
     pub(super) unsafe fn append(
         &mut self,
         len: usize,
@@ -175,26 +152,30 @@ impl Column {
         rows: ColumnRows,
         now: Version,
     ) -> Option<SharedValue> {
-        let mut spare = None;
+        self.sides.append(len, count, &rows.sides, now);
         match rows.values {
-            ColumnValues::Shared(value) => spare = Some(value),
-            ColumnValues::Each(values) if len == 0 && self.memory.capacity() < count => {
+            ColumnValues::Shared(value) => Some(value),
+            ColumnValues::Each(values) => {
+                // SAFETY: there is room, and `into_raw` gives the values up without dropping them.
+                unsafe {
+                    ptr::copy_nonoverlapping(values.into_raw().start(), self.at(len), count * self.stride)
+                };
+                None
+            }
+        }
+    }
+
+    /// As [`Column::append`] to an empty column, which takes over the rows' memory and then has room for `count`.
+    pub(super) fn adopt(&mut self, count: usize, rows: ColumnRows, now: Version) -> Option<SharedValue> {
+        self.sides.resize(self.ty(), count);
+        self.sides.append(0, count, &rows.sides, now);
+        match rows.values {
+            ColumnValues::Shared(value) => Some(value),
+            ColumnValues::Each(values) => {
                 self.memory = values.into_raw();
                 self.start = self.memory.start();
-            }
-            // SAFETY: there is room, and `into_raw` gives the values up without dropping them.
-            ColumnValues::Each(values) => unsafe {
-                ptr::copy_nonoverlapping(values.into_raw().start(), self.at(len), count * self.stride);
-            },
-        }
-        self.grow_to(len + count);
-        for (index, word) in rows.disabled.of_rows(count).enumerate().take_while(|_| self.disabled.is_kept())
-        {
-            for bit in (0..64).take_while(|bit| word >> bit != 0).filter(|bit| word >> bit & 1 != 0) {
-                self.disabled.set(len + index * 64 + bit, true);
+                None
             }
         }
-        self.versions.append(len, count, rows.versions.as_ref(), now);
-        spare
     }
 }

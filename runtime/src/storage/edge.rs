@@ -90,7 +90,8 @@ impl Store {
         types.extend(added);
         types.sort_unstable();
         let to = self.archetype_of(&types)?;
-        let (source, target) = (self.archetype(from), self.archetype(to));
+        let source = self.archetype(from);
+        let target = self.archetype(to);
         if let Some(new) = added.iter().find(|&&ty| source.is_remnant && !source.has(ty)) {
             let message =
                 format!("cannot add `{new}` to an entity that was despawned and only awaits its cleanup");
@@ -99,7 +100,7 @@ impl Store {
         let column = |ty| target.column_of(ty).unwrap_or(ColumnIndex::NONE);
         let edge = Edge {
             to,
-            table: (!target.has_shared).then(|| target.tables[0]),
+            table: (!target.has_shared).then(|| target.tables()[0]),
             carried: old.iter().copied().map(column).collect(),
             added: added.iter().map(|&ty| (column(ty), source.has(ty))).collect(),
             ends_remnant: target.is_remnant && !target.has_cleanup,

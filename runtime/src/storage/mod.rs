@@ -1,6 +1,17 @@
 //! Tables, columns and chunks. This module owns the raw memory, and everything that it offers outside is safe,
 //! except the pointers that queries borrow.
 //!
+//! | Word | Meaning |
+//! |---|---|
+//! | archetype | a set of component types |
+//! | table | the entities of one archetype and one set of shared values; an entity is a *row* |
+//! | column | the values of one type in a table, with their side arrays: versions and enabled bits |
+//! | chunk | 256 consecutive rows of a table, which share a version in each column |
+//! | slot | the index of a handle, which says where its entity lies |
+//! | edge | the way from one archetype to another, when components are added or removed |
+//!
+//! A row leaves by swap-remove: the table's last row takes its place.
+//!
 //! Two rules keep it sound whatever panics. User code that can fail (`Clone`, iterators, comparisons) runs
 //! before anything is moved. Values that leave are dropped last, when every table is whole again.
 #![allow(unsafe_code)]
@@ -12,31 +23,42 @@ mod chunk;
 mod column;
 mod directory;
 mod edge;
+mod lookup;
+mod memory;
 mod moves;
 mod non_send;
+mod raw_store;
+mod raw_table;
 mod rows;
 mod shared;
+mod side_arrays;
 mod slots;
 mod spawn;
 mod store;
 mod table;
+mod table_life;
+mod table_lists;
 mod values;
 mod whole_tables;
 
-pub(crate) use archetype::{Archetype, ArchetypeId, ColumnIndex};
+pub(crate) use archetype::{Archetype, ArchetypeId, ArchetypeSet, ColumnIndex};
 pub use bundle::Bundle;
 pub(crate) use bundle::Parts;
-pub(crate) use chunk::{Bits, CHUNK_WORDS, Versions, chunks_of, low_bits};
+pub(crate) use chunk::{Bits, CHUNK_WORDS, Versions, chunks_of, low_bits, set_bits};
 pub use chunk::{CHUNK_ROWS, Version};
 pub(crate) use column::Column;
 pub use directory::ColumnsOfType;
+pub(crate) use lookup::{dead_entity, missing_component};
 pub(crate) use non_send::ThreadBound;
+pub use raw_store::RawStore;
+pub use raw_table::RawTable;
+pub(crate) use raw_table::TableId;
 pub(crate) use rows::{ColumnRows, ColumnValues, Rows};
 pub(crate) use shared::{SharedValue, shared_hash};
+pub(crate) use side_arrays::SideArrays;
 pub(crate) use slots::{Location, SlotState};
-pub use store::Store;
-pub(crate) use store::{TablesById, dead_entity, missing_component};
-pub use table::Table;
-pub(crate) use table::TableId;
+pub(crate) use store::Store;
+pub(crate) use store::{Occupancy, TablesById};
+pub(crate) use table::Table;
 pub use values::ComponentRef;
 pub(crate) use values::{ComponentSlice, ComponentValue, ComponentVec};

@@ -5,6 +5,7 @@ use std::ptr;
 
 use super::bundle::One;
 use super::edge::{Change, EdgeId};
+use super::table_life::Released;
 use super::{
     ArchetypeId, ColumnIndex, ComponentValue, ComponentVec, Location, Parts, SharedValue, Store, TableId,
     dead_entity,
@@ -29,13 +30,15 @@ impl Store {
         if from.table == to {
             return from.row();
         }
+        self.reserve(to, 1);
         let now = self.present();
         // SAFETY: these are two tables of this store. The edge pairs columns of one type, `row` is a row of the
-        // source, and the target makes room.
-        unsafe {
+        // source, and the target has room.
+        let to_row = unsafe {
             let [source, target] = self.tables.get_disjoint_unchecked_mut([from.table.index(), to.index()]);
-            target.reserve(1);
-            let (row, last, to_row) = (from.row(), source.len() - 1, target.len());
+            let row = from.row();
+            let last = source.len() - 1;
+            let to_row = target.len();
             for (column, carried) in source.columns.iter_mut().zip(&self.edges[edge].carried) {
                 match target.columns.get_mut(carried.get()) {
                     Some(to) => column.move_row(row, last, to, to_row),
@@ -46,7 +49,17 @@ impl Store {
             self.slots.relocate(source.remove_entity(row, now), from);
             self.slots.relocate(entity, Location::new(to, to_row));
             to_row
+        };
+        if to_row == 0 {
+            self.note_occupied(to);
         }
+        to_row
+    }
+
+    /// As [`Store::note_departure`], for a move that may have stayed in its table.
+    #[inline(always)]
+    fn note_move(&mut self, from: TableId, to: TableId) -> Option<Released> {
+        if from == to { None } else { self.note_departure(from) }
     }
 
     /// Records a write to `row` of the columns that `edge` adds, and gives them.
@@ -55,14 +68,15 @@ impl Store {
     /// `edge` adds `P`, and leads to the archetype of `table`, which has `row`.
     #[inline(always)]
     unsafe fn written_targets<P: Parts>(&mut self, edge: EdgeId, table: TableId, row: usize) -> P::Targets {
-        let (now, mut added) = (self.present(), self.edges[edge].added.as_ptr());
+        let now = self.present();
+        let mut added = self.edges[edge].added.as_ptr();
         // SAFETY: the edge has a column of this table for each part.
         unsafe {
             let columns = &mut self.tables.get_unchecked_mut(table.index()).columns;
             P::targets(&mut || {
                 let (column, is_occupied) = added.read();
                 let column = columns.get_unchecked_mut(column.get());
-                column.versions.touch(row, now);
+                column.sides.versions.touch(row, now);
                 added = added.add(1);
                 (column.start(), is_occupied)
             })
@@ -81,7 +95,9 @@ impl Store {
             let row = self.move_entity(entity, from, edge, to);
             parts.place(self.written_targets::<P>(edge, to, row), row)
         };
-        drop(self.close_if_empty(from.table));
+        if let Some(_released) = self.note_move(from.table, to) {
+            self.release_spare_memory();
+        }
         Ok(())
     }
 
@@ -106,8 +122,10 @@ impl Store {
             });
             (row, displaced)
         };
-        self.table(to).column_at(column).versions.stamp_row(row, self.now());
-        drop(self.close_if_empty(from.table));
+        self.table(to).column_at(column).sides.versions.stamp_row(row, self.now());
+        if let Some(_released) = self.note_move(from.table, to) {
+            self.release_spare_memory();
+        }
         Ok(())
     }
 
@@ -137,16 +155,19 @@ impl Store {
             None => self.table_for(self.edges[edge].to, &[], Some(from.table)),
         };
         // SAFETY: callers pass an edge from the entity's archetype, and it has no new columns.
-        unsafe { self.move_entity(entity, from, edge, to) };
-        let _closed = self.close_if_empty(from.table);
-        if self.edges[edge].ends_remnant {
-            // Only the tag is left, so no user code runs, and the old table is not touched.
-            self.destroy(entity);
-        }
+        let row = unsafe { self.move_entity(entity, from, edge, to) };
+        let released = self.note_move(from.table, to);
+        let ends_remnant = self.edges[edge].ends_remnant;
+        // Only the tag is left of such a remnant, so no user code runs, and the old table is not touched.
+        let remnant_released = if ends_remnant { self.evict(entity, Location::new(to, row)) } else { None };
         if drops && self.edges[edge].drops {
-            let (source, carried) = (self.table(from.table), &self.edges[edge].carried);
+            let source = self.table(from.table);
+            let carried = &self.edges[edge].carried;
             // SAFETY: the move left these values just past the end.
             unsafe { source.drop_rows(source.len()..source.len() + 1, |at| carried[at] == ColumnIndex::NONE) }
+        }
+        if released.is_some() || remnant_released.is_some() {
+            self.release_spare_memory();
         }
     }
 
@@ -166,11 +187,11 @@ impl Store {
         Some(std::mem::ManuallyDrop::into_inner(value))
     }
 
-    /// Removes an entity outright, cleanup components and all.
-    #[inline]
-    pub(crate) fn destroy(&mut self, entity: Entity) {
-        let Some(from) = self.locate(entity) else { return };
-        let (now, table) = (self.present(), &mut self.tables[from.table.index()]);
+    /// Frees an entity, which lies at `from`. Its values that need dropping are left just past the end of the table.
+    #[inline(always)]
+    fn evict(&mut self, entity: Entity, from: Location) -> Option<Released> {
+        let now = self.present();
+        let table = &mut self.tables[from.table.index()];
         let last = table.len() - 1;
         // SAFETY: an entity's row is a row of its table, whose entities are of this store.
         unsafe {
@@ -178,9 +199,20 @@ impl Store {
             self.slots.relocate(table.remove_entity(from.row(), now), from);
         }
         self.slots.free(entity);
-        let _closed = self.close_if_empty(from.table);
+        self.note_departure(from.table)
+    }
+
+    /// Removes an entity outright, cleanup components and all.
+    #[inline]
+    fn destroy(&mut self, entity: Entity) {
+        let Some(from) = self.locate(entity) else { return };
+        let released = self.evict(entity, from);
+        let table = self.table(from.table);
         // SAFETY: evicting left the values that need dropping just past the end.
-        unsafe { self.table(from.table).drop_rows(last..last + 1, |_| true) }
+        unsafe { table.drop_rows(table.len()..table.len() + 1, |_| true) };
+        if released.is_some() {
+            self.release_spare_memory();
+        }
     }
 
     /// Destroys an entity, or reduces it to its cleanup components if it has any.

@@ -1,22 +1,20 @@
 //! The contents of a table, owned and outside any world: for snapshots, loading and moving whole tables.
 
-use super::{Bits, ComponentValue, ComponentVec, SharedValue, Versions};
+use super::{Bits, ComponentSlice, ComponentValue, ComponentVec, SharedValue, SideArrays, Versions};
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 
 pub(crate) struct Rows {
     pub(crate) entities: Vec<Entity>,
-    /// When rows last entered or left each chunk; `None` for "now".
-    pub(crate) order: Option<Versions>,
+    /// When rows last entered or left each chunk; empty for "now".
+    pub(crate) order: Versions,
     pub(crate) columns: Vec<ColumnRows>,
 }
 
 pub(crate) struct ColumnRows {
     pub(crate) values: ColumnValues,
-    /// `None` for "changed now".
-    pub(crate) versions: Option<Versions>,
-    pub(crate) disabled: Bits,
+    pub(crate) sides: SideArrays,
 }
 
 pub(crate) enum ColumnValues {
@@ -26,19 +24,21 @@ pub(crate) enum ColumnValues {
     Shared(SharedValue),
 }
 
-impl ColumnValues {
-    fn try_clone(&self) -> Result<Self> {
-        Ok(match self {
-            Self::Each(values) => Self::Each(values.as_slice().to_vec()?),
-            Self::Shared(value) => Self::Shared(value.clone()),
-        })
-    }
+/// The values of a column, in a table or outside.
+pub(super) enum BorrowedValues<'a> {
+    Each(ComponentSlice<'a>),
+    Shared(&'a SharedValue),
 }
 
 impl ColumnRows {
     /// New, enabled rows.
     pub(crate) fn new(values: ColumnValues) -> Self {
-        Self { values, versions: None, disabled: Bits::default() }
+        Self { values, sides: SideArrays::default() }
+    }
+
+    pub(crate) fn with_disabled(mut self, disabled: Bits) -> Self {
+        self.sides.disabled = disabled;
+        self
     }
 
     /// One new row, or any number if the type is shared.
@@ -71,20 +71,34 @@ impl ColumnRows {
 
 impl Rows {
     /// Fails if a type cannot be cloned.
-    pub(crate) fn try_clone(&self, keeps_versions: bool) -> Result<Self> {
-        let len = self.entities.len();
-        let versions = |versions: &Option<Versions>| {
-            versions.as_ref().filter(|_| keeps_versions).map(|versions| versions.of_rows(len).collect())
-        };
-        let columns = self.columns.iter().map(|column| {
-            let disabled = column.disabled.of_rows(len).take_while(|_| column.disabled.is_kept()).collect();
-            Ok(ColumnRows {
-                values: column.values.try_clone()?,
-                versions: versions(&column.versions),
-                disabled,
-            })
+    pub(super) fn cloned<'a>(
+        entities: &[Entity],
+        order: &Versions,
+        columns: impl Iterator<Item = (BorrowedValues<'a>, &'a SideArrays)>,
+    ) -> Result<Self> {
+        let columns = columns.map(|(values, sides)| {
+            let values = match values {
+                BorrowedValues::Each(values) => ColumnValues::Each(values.to_vec()?),
+                BorrowedValues::Shared(value) => ColumnValues::Shared(value.clone()),
+            };
+            Ok(ColumnRows { values, sides: sides.clone_rows(entities.len()) })
         });
         let columns = columns.collect::<Result<_>>()?;
-        Ok(Self { entities: self.entities.clone(), order: versions(&self.order), columns })
+        Ok(Self { entities: entities.to_vec(), order: order.clone_rows(entities.len()), columns })
+    }
+
+    /// Fails if a type cannot be cloned.
+    pub(crate) fn try_clone(&self) -> Result<Self> {
+        let columns = self.columns.iter().map(|column| match &column.values {
+            ColumnValues::Each(values) => (BorrowedValues::Each(values.as_slice()), &column.sides),
+            ColumnValues::Shared(value) => (BorrowedValues::Shared(value), &column.sides),
+        });
+        Self::cloned(&self.entities, &self.order, columns)
+    }
+
+    /// Makes the rows count as changed when they arrive in a table.
+    pub(crate) fn forget_versions(&mut self) {
+        self.order = Versions::default();
+        self.columns.iter_mut().for_each(|column| column.sides.versions = Versions::default());
     }
 }

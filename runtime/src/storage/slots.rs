@@ -104,7 +104,8 @@ impl Slots {
             slot.location = at(offset);
             entities.push(Entity::new(index, slot.generation));
         }
-        let (start, generation) = (self.slots.len() as u32, NonZeroU32::MIN);
+        let start = self.slots.len() as u32;
+        let generation = NonZeroU32::MIN;
         self.slots.extend((reused..count).map(|offset| Slot { generation, location: at(offset) }));
         entities.extend((start..self.slots.len() as u32).map(|index| Entity::new(index, generation)));
         self.living += count;

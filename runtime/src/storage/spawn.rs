@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::mem;
 
 use super::edge::{Change, EdgeId};
-use super::{ArchetypeId, ColumnRows, Location, Parts, Rows, Store, TableId};
+use super::{ArchetypeId, ColumnRows, Location, Parts, Rows, Store, TableId, Versions};
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 
@@ -36,7 +36,8 @@ impl Store {
     /// The columns of `table` that `edge` adds.
     #[inline(always)]
     pub(super) fn targets<P: Parts>(&self, edge: EdgeId, table: TableId) -> P::Targets {
-        let (mut added, table) = (self.edges[edge].added.iter(), self.table(table));
+        let mut added = self.edges[edge].added.iter();
+        let table = self.table(table);
         P::targets(&mut || {
             let &(column, is_occupied) = added.next().expect("the edge has a column for each part");
             (table.column_at(column).start(), is_occupied)
@@ -49,11 +50,15 @@ impl Store {
     /// Every column has those rows initialised, and there are handles for them.
     #[inline]
     unsafe fn commit(&mut self, id: TableId, count: usize) {
-        let (now, table) = (self.now(), &mut self.tables[id.index()]);
+        let now = self.now();
+        let table = &mut self.tables[id.index()];
         let len = table.len();
         self.slots.allocate(count, Location::new(id, len), &mut table.entities);
         if count > 0 {
             table.stamp_all(len..len + count, now);
+            if len == 0 {
+                self.note_occupied(id);
+            }
         }
     }
 
@@ -62,7 +67,7 @@ impl Store {
         self.slots.check_room(1);
         let edge = self.spawn_edge::<P>()?;
         let id = self.destination(edge, None, &parts)?;
-        self.tables[id.index()].reserve(1);
+        self.reserve(id, 1);
         let row = self.table(id).len();
         // SAFETY: the table has exactly the columns of `parts` and room for a row, which is then whole.
         let _displaced = unsafe {
@@ -100,9 +105,9 @@ impl Store {
         while let Some(first) = batch.next() {
             let expected =
                 batch.size_hint().0.min(MOST_RESERVED_BYTES / (size_of::<P>() + size_of::<Entity>()));
-            let table = &mut self.tables[id.index()];
-            table.reserve(expected + 1);
-            let (len, room) = (table.len(), table.capacity() - table.len());
+            self.reserve(id, expected + 1);
+            let len = self.table(id).len();
+            let room = self.table(id).room();
             self.slots.check_room(room);
             let targets = self.targets::<P>(edge, id);
             let mut written = Written(self, id, 0);
@@ -132,16 +137,15 @@ impl Store {
         assert!(columns.iter().all(|column| column.fits(count)), "each column has a row for each entity");
         self.slots.check_room(count);
         let id = self.table_of_columns(&mut columns)?;
-        let (now, first_row) = (self.now(), self.table(id).len());
-        let mut entities = Vec::with_capacity(count);
-        if first_row > 0 {
-            self.tables[id.index()].reserve(count);
+        if count == 0 {
+            drop(self.close_if_empty(id));
+            return Ok(&[]);
         }
+        let first_row = self.table(id).len();
+        let mut entities = Vec::with_capacity(count);
+        self.reserve_to_append(id, count);
         self.slots.allocate(count, Location::new(id, first_row), &mut entities);
-        let _spare = match count {
-            0 => self.close_if_empty(id).unwrap_or_default(),
-            _ => self.tables[id.index()].append(Rows { entities, order: None, columns }, now),
-        };
+        let _spare = self.append_rows(id, Rows { entities, order: Versions::default(), columns });
         Ok(&self.table(id).entities[first_row..])
     }
 

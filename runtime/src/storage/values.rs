@@ -77,7 +77,8 @@ impl ComponentVec {
 
     /// `len` clones of `value`. Fails if the type cannot be cloned.
     pub(crate) fn repeat(value: ComponentRef<'_>, len: usize) -> Result<Self> {
-        let (mut clones, clone) = (Self::new(value.ty()), value.ty().clone_ops()?.repeat);
+        let mut clones = Self::new(value.ty());
+        let clone = value.ty().clone_ops()?.repeat;
         // SAFETY: the types agree, and there is room for the clones.
         unsafe { clone(value.0.start, clones.spare(len), len) };
         clones.len = len;

@@ -4,7 +4,8 @@ use std::mem;
 
 use super::slots::Slots;
 use super::{
-    ColumnRows, ColumnValues, ComponentRef, ComponentVec, Rows, SharedValue, SlotState, Store, TableId,
+    ColumnRows, ColumnValues, ComponentRef, ComponentVec, RawTable, Rows, SharedValue, SlotState, Store,
+    TableId, Versions,
 };
 use crate::component::{ComponentType, Remnant};
 use crate::diagnostic::{Error, ErrorKind, Result};
@@ -18,7 +19,8 @@ impl Store {
         mut added: Vec<ColumnRows>,
         is_removed: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
-        let (count, old) = (self.table(from).len(), self.archetype(self.table(from).archetype()));
+        let count = self.table(from).len();
+        let old = self.archetype(self.table(from).archetype());
         assert!(added.iter().all(|column| column.fits(count)), "each column has a row for each entity");
         let is_kept = |ty: &ComponentType| !is_removed(*ty) && added.iter().all(|column| column.ty() != *ty);
         let kept: Vec<_> = old.types().iter().copied().filter(is_kept).collect();
@@ -34,22 +36,24 @@ impl Store {
         }
         let shared: Vec<_> = added.iter().filter_map(ColumnRows::shared).cloned().collect();
         let to = self.table_for(archetype, &shared, Some(from));
-        if to != from && self.table(to).len() > 0 {
-            self.tables[to.index()].reserve(count);
+        if to != from {
+            self.reserve_to_append(to, count);
         }
 
         // No user code runs from here until the entities are in place again.
-        let mut rows = self.tables[from.index()].take_rows();
+        let mut rows = self.take_rows(from);
         let mut leaving: Vec<_> =
             rows.columns.extract_if(.., |column| !kept.contains(&column.ty())).collect();
         for new in &mut added {
             if let Some(old) = leaving.iter_mut().find(|old| old.ty() == new.ty()) {
-                new.disabled = mem::take(&mut old.disabled);
+                new.sides.disabled = mem::take(&mut old.sides.disabled);
             }
         }
         rows.columns.append(&mut added);
         rows.columns.sort_unstable_by_key(ColumnRows::ty);
-        rows.order.take_if(|_| to != from);
+        if to != from {
+            rows.order = Versions::default();
+        }
         let _spare = self.place_rows(to, rows);
         drop(self.close_if_empty(from));
         Ok(())
@@ -58,8 +62,33 @@ impl Store {
     #[must_use]
     fn place_rows(&mut self, to: TableId, rows: Rows) -> Vec<SharedValue> {
         self.slots.relocate_all(&rows.entities, to, self.table(to).len());
+        self.append_rows(to, rows)
+    }
+
+    /// An empty table needs no room, since it takes over the memory of the rows that come.
+    pub(super) fn reserve_to_append(&mut self, id: TableId, count: usize) {
+        if self.table(id).len() > 0 {
+            self.reserve(id, count);
+        }
+    }
+
+    /// Adds at least one row, for which the slots are set already. Gives values for the caller to drop.
+    #[must_use]
+    pub(super) fn append_rows(&mut self, to: TableId, rows: Rows) -> Vec<SharedValue> {
+        self.reserve_to_append(to, rows.entities.len());
+        if self.table(to).len() == 0 {
+            self.note_occupied(to);
+        }
         let now = self.now();
-        self.tables[to.index()].append(rows, now)
+        self.resizing(to, |table| table.append(rows, now))
+    }
+
+    /// Empties a table, which keeps its shared values. The caller sees to the entities' locations.
+    fn take_rows(&mut self, id: TableId) -> Rows {
+        if self.table(id).len() > 0 {
+            self.note_vacated(id);
+        }
+        self.resizing(id, RawTable::take_rows)
     }
 
     /// Destroys every entity of a table, or reduces them to their cleanup components if they have any.
@@ -75,10 +104,11 @@ impl Store {
 
     /// Removes every entity of a table outright.
     fn destroy_table(&mut self, id: TableId) {
-        let rows = self.tables[id.index()].take_rows();
+        let rows = self.take_rows(id);
         // Backwards, so that the slots are used again in their present order.
         rows.entities.iter().rev().for_each(|&entity| self.slots.free(entity));
-        drop(self.close_if_empty(id));
+        let _released = self.close_if_empty(id);
+        self.release_spare_memory();
     }
 
     /// Removes every entity outright.
@@ -109,17 +139,18 @@ impl Store {
         // The old values are dropped last. A new entity counts as dead until its table is placed.
         self.slots = slots;
         self.replacements += 1;
+        self.replaced_at = self.now();
         let mut old = Vec::new();
-        for id in (0..self.tables.len() as u32).rev().map(TableId) {
-            if self.table(id).len() > 0 || self.table(id).shared_values().next().is_some() {
-                old.push((self.tables[id.index()].take_rows(), self.close_if_empty(id)));
-            }
+        let in_use: Vec<_> = self.tables_in_order().map(|(id, _)| id).collect();
+        for id in in_use.into_iter().rev() {
+            old.push((self.take_rows(id), self.close_if_empty(id)));
         }
         let mut spare = Vec::new();
         for mut rows in tables {
             let id = self.table_of_columns(&mut rows.columns)?;
             spare.extend(self.place_rows(id, rows));
         }
+        self.release_spare_memory();
         Ok(())
     }
 }

@@ -1,36 +1,12 @@
 //! What is said about a system before it is scheduled.
 
-use std::any::{TypeId, type_name};
 use std::fmt;
 use std::panic::Location;
 
 use super::function::{Blueprint, SystemFunction};
-use super::groups::SystemGroup;
+use super::id::SystemId;
 use super::requirement::{Needs, Requirement};
-use crate::selection::{Selection, is_built_in};
-
-/// A system or group, known by the type of its function or struct.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct SystemId {
-    pub(super) ty: TypeId,
-    path: &'static str,
-}
-
-impl SystemId {
-    pub(super) fn of<T: 'static>() -> Self {
-        Self { ty: TypeId::of::<T>(), path: type_name::<T>() }
-    }
-}
-
-/// The full path. Kiln's own items show the public one, so that neither order nor saved games depend on its files.
-impl fmt::Display for SystemId {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.path.rsplit_once("::") {
-            Some((_, name)) if is_built_in(self.path) => write!(f, "kiln_ecs::{name}"),
-            _ => f.write_str(self.path),
-        }
-    }
-}
+use crate::selection::Selection;
 
 #[derive(Clone, Copy)]
 pub(super) enum Hook {
@@ -201,6 +177,33 @@ impl Selection {
     /// Takes a system that no attribute registered, or gives a registered one other options.
     pub fn with_system(self, system: System) -> Self {
         self.adding(system)
+    }
+}
+
+/// A group of systems, declared with `#[system_group]` on a unit struct.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a system group",
+    label = "not a group",
+    note = "declare a group with `#[system_group] struct Name;`; to order systems, use `update_before` or `update_after`"
+)]
+pub trait SystemGroup: 'static {
+    #[doc(hidden)]
+    fn declaration() -> System;
+}
+
+/// The outcome of the checks that `#[system]` emits. If one failed the type is unknown, and the compiler says
+/// nothing more about the function.
+pub struct Checked<const PASSED: bool>;
+
+#[doc(hidden)]
+pub trait Declares<F, Marker> {
+    fn system(function: F) -> System;
+}
+
+impl<F: SystemFunction<Marker>, Marker: 'static> Declares<F, Marker> for Checked<true> {
+    #[track_caller]
+    fn system(function: F) -> System {
+        System::new(function)
     }
 }
 

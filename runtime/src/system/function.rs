@@ -4,7 +4,6 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::System;
 use super::param::{Context, Setup, SystemParam};
 use crate::diagnostic::{Error, Result};
 use crate::query::Term;
@@ -83,11 +82,24 @@ macro_rules! function {
 
 crate::tuples::for_each_tuple!(function);
 
+/// Why a run of a function failed.
+pub(super) enum Failure {
+    /// A parameter could not be fetched, so the function was not called.
+    MissingParameter(Error),
+    Returned(Error),
+}
+
+impl From<Failure> for Error {
+    fn from((Failure::MissingParameter(error) | Failure::Returned(error)): Failure) -> Self {
+        error
+    }
+}
+
 /// A function with the state of its parameters.
 pub(super) trait Routine: Send {
     /// # Safety
     /// As for [`SystemParam::fetch`] of all its parameters.
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<()>;
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<(), Failure>;
 }
 
 struct Prepared<F: sealed::Call<Marker>, Marker> {
@@ -97,9 +109,11 @@ struct Prepared<F: sealed::Call<Marker>, Marker> {
 }
 
 impl<F: sealed::Call<Marker>, Marker> Routine for Prepared<F, Marker> {
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<()> {
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<(), Failure> {
         // SAFETY: the caller's promise is passed on.
-        self.function.call(unsafe { F::Params::fetch(&mut self.state, context)? })
+        let params =
+            unsafe { F::Params::fetch(&mut self.state, context) }.map_err(Failure::MissingParameter)?;
+        self.function.call(params).map_err(Failure::Returned)
     }
 }
 
@@ -120,21 +134,5 @@ impl Blueprint {
             })
         };
         Self { term: F::Params::TERM, prepare: Arc::new(prepare) }
-    }
-}
-
-/// The outcome of the checks that `#[system]` emits. If one failed the type is unknown, and the compiler says
-/// nothing more about the function.
-pub struct Checked<const PASSED: bool>;
-
-#[doc(hidden)]
-pub trait Declares<F, Marker> {
-    fn system(function: F) -> System;
-}
-
-impl<F: SystemFunction<Marker>, Marker: 'static> Declares<F, Marker> for Checked<true> {
-    #[track_caller]
-    fn system(function: F) -> System {
-        System::new(function)
     }
 }

@@ -1,18 +1,8 @@
 //! The groups that every app has.
 
-use super::declaration::{Home, System, SystemId};
+use super::declaration::{Home, System, SystemGroup};
+use super::id::SystemId;
 use crate::commands::Playback;
-
-/// A group of systems, declared with `#[system_group]` on a unit struct.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` is not a system group",
-    label = "not a group",
-    note = "declare a group with `#[system_group] struct Name;`; to order systems, use `update_before` or `update_after`"
-)]
-pub trait SystemGroup: 'static {
-    #[doc(hidden)]
-    fn declaration() -> System;
-}
 
 fn top(group: System) -> System {
     System { home: Home::Top, ..group }

@@ -1,9 +1,15 @@
 //! Systems: their parameters, time, events, groups, order and execution.
+//!
+//! A [`System`] declares a function and its options. `order` sorts the declarations into a tree of groups, and each
+//! becomes a `node` of a [`Schedule`], with the state of its parameters. A frame walks the tree (`run`). Neighbouring
+//! nodes that can share the world form a `stage`, in which those that do not conflict may take their `turn` at once.
 
 mod declaration;
 mod events;
 mod function;
 mod groups;
+mod id;
+mod lent;
 mod node;
 mod order;
 mod param;
@@ -13,14 +19,16 @@ mod run;
 mod schedule;
 mod stage;
 mod state;
+mod stopwatch;
 mod time;
+mod turn;
 
-pub use declaration::{System, SystemRegistration};
+pub use declaration::{Checked, Declares, System, SystemGroup, SystemRegistration};
 pub use events::{Event, EventQueue, EventReader, EventWriter};
-pub use function::{Checked, Declares, SystemFunction, SystemOutput};
+pub use function::{SystemFunction, SystemOutput};
 pub use groups::{
     BakingGroup, FixedStepGroup, InitializationGroup, LateSimulationGroup, PostBakingGroup, PreBakingGroup,
-    PresentationGroup, SimulationGroup, SystemGroup, TransformBakingGroup, TransformGroup,
+    PresentationGroup, SimulationGroup, TransformBakingGroup, TransformGroup,
 };
 pub use param::{Local, NonSend, NonSendMut, Res, ResMut, Scratch, SystemParam};
 pub use report::{Ambiguity, SystemInfo};

@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 
-use super::declaration::{Home, System, SystemId, SystemRegistration};
-use super::groups::{self, BakingGroup, SimulationGroup, SystemGroup};
+use super::declaration::{Home, System, SystemGroup, SystemRegistration};
+use super::groups::{self, BakingGroup, SimulationGroup};
+use super::id::SystemId;
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::registration::registered;
 use crate::selection::Selection;

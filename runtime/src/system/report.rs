@@ -55,7 +55,10 @@ impl<'s> SystemInfo<'s> {
     pub fn time(self) -> Duration {
         let inside = (self.at..self.nodes.len()).map(|at| Self { at, ..self });
         let inside = inside.take_while(|info| info.line().any(|above| above.at == self.at));
-        inside.filter(|info| info.is_running() && !info.is_group()).map(|info| info.node().time).sum()
+        inside
+            .filter(|info| info.is_running() && !info.is_group())
+            .map(|info| info.node().stopwatch.time)
+            .sum()
     }
 
     /// The members of its group that constraints put after it.

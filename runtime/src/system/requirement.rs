@@ -2,7 +2,7 @@
 
 use crate::component::{Component, Resource};
 use crate::query::{Plan, QueryFilter, Term, With};
-use crate::world::World;
+use crate::world::SharedWorld;
 
 /// Something that a system can wait for: a resource, a component that some entity has, or a query filter that some
 /// entity could match. Enabled states and change filters are not looked at.
@@ -21,7 +21,7 @@ pub trait Requirement<Kind> {
 #[derive(Clone, Copy)]
 pub enum Needs {
     Entity(Term),
-    Resource(fn(&World) -> bool),
+    Resource(fn(SharedWorld<'_>) -> bool),
 }
 
 pub enum IsComponent {}
@@ -38,7 +38,7 @@ impl<T: Component> Requirement<IsComponent> for T {
 #[diagnostic::do_not_recommend]
 impl<T: Resource> Requirement<IsResource> for T {
     fn needs() -> Needs {
-        Needs::Resource(|world| world.resources.get::<T>().is_some())
+        Needs::Resource(|world| world.resource::<T>().is_some())
     }
 }
 
@@ -52,7 +52,7 @@ impl<F: QueryFilter> Requirement<IsFilter> for F {
 /// A requirement, ready to be tested.
 pub(super) enum Gate {
     AnyOf(Vec<Plan>),
-    Resource(fn(&World) -> bool),
+    Resource(fn(SharedWorld<'_>) -> bool),
 }
 
 impl Gate {
@@ -67,8 +67,7 @@ impl Gate {
         }
     }
 
-    /// Reads only the world's structure.
-    pub(super) fn is_open(&mut self, world: &World) -> bool {
+    pub(super) fn is_open(&mut self, world: SharedWorld<'_>) -> bool {
         match self {
             Self::AnyOf(plans) => plans.iter_mut().any(|plan| plan.has_candidates(world)),
             Self::Resource(exists) => exists(world),

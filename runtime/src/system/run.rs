@@ -1,7 +1,7 @@
 //! Running groups, and playing commands back between them.
 
-use super::declaration::SystemId;
 use super::groups::{FixedStepGroup, playback_around};
+use super::id::SystemId;
 use super::node::Node;
 use super::stage::Stage;
 use super::time::Time;
@@ -27,7 +27,8 @@ enum Step {
 
 impl Group {
     pub(super) fn new(nodes: &[Node], node: usize) -> Self {
-        let (mut steps, mut next) = (Vec::new(), node + 1);
+        let mut steps = Vec::new();
+        let mut next = node + 1;
         while let Some(member) = nodes.get(next).filter(|member| member.place.parent == Some(node)) {
             match steps.last_mut() {
                 _ if member.is_group() => steps.push(Step::Group(Self::new(nodes, next))),
@@ -58,8 +59,8 @@ impl Group {
     }
 }
 
-/// One run of some groups.
-pub(super) struct Run<'a> {
+/// One pass over some groups.
+pub(super) struct Pass<'a> {
     pub(super) world: &'a mut World,
     pub(super) nodes: &'a mut [Node],
     /// The nodes that take commands.
@@ -69,11 +70,11 @@ pub(super) struct Run<'a> {
     /// Set if fixed-step systems had no turn to read events.
     pub(super) missed_fixed_step: bool,
     /// Is shown the world after each system, with its name. Systems then run one at a time.
-    pub(super) observer: Option<&'a mut dyn FnMut(&World, &str)>,
+    pub(super) onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
     pub(super) outcome: Result<()>,
 }
 
-impl Run<'_> {
+impl Pass<'_> {
     pub(super) fn group(&mut self, group: &mut Group) {
         self.alone(group.node);
         if !self.nodes[group.node].is_running {
@@ -85,7 +86,7 @@ impl Run<'_> {
             let frame = *self.world.resource_or_default::<Time>();
             let mut ticked = false;
             while self.world.resource_or_default::<Time>().begin_tick(&frame) {
-                Tick { run: self, frame }.run.members(group);
+                Tick { pass: self, frame }.pass.members(group);
                 ticked = true;
             }
             self.missed_fixed_step |= !ticked && !group.steps.is_empty();
@@ -100,7 +101,7 @@ impl Run<'_> {
         }
         for step in &mut group.steps {
             match step {
-                Step::Together(stage) if self.observer.is_some() => {
+                Step::Together(stage) if self.onlooker.is_some() => {
                     stage.nodes.clone().for_each(|node| self.alone(node))
                 }
                 Step::Together(stage) => stage.run(self.nodes, self.world, &mut self.outcome),
@@ -117,7 +118,7 @@ impl Run<'_> {
     fn alone(&mut self, node: usize) {
         self.nodes[node].update_alone(self.world, &mut self.outcome);
         self.play_at_once(node);
-        if let Some(observe) = &mut self.observer {
+        if let Some(observe) = &mut self.onlooker {
             observe(self.world, &self.nodes[node].name);
         }
     }
@@ -144,12 +145,12 @@ impl Run<'_> {
 
 /// Shows the frame's time again after a tick, even one that panics.
 struct Tick<'r, 'a> {
-    run: &'r mut Run<'a>,
+    pass: &'r mut Pass<'a>,
     frame: Time,
 }
 
 impl Drop for Tick<'_, '_> {
     fn drop(&mut self) {
-        self.run.world.resource_or_default::<Time>().end_tick(&self.frame);
+        self.pass.world.resource_or_default::<Time>().end_tick(&self.frame);
     }
 }

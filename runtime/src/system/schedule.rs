@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
-use super::declaration::{Hook, System, SystemId};
+use super::declaration::{Hook, System, SystemGroup};
 use super::function::SystemFunction;
-use super::groups::{SystemGroup, playback_around};
+use super::groups::playback_around;
+use super::id::SystemId;
 use super::node::Node;
 use super::order::{Band, Place, arrange};
-use super::run::{Group, Run};
+use super::run::{Group, Pass};
 use super::time::Time;
 use crate::commands::Playback;
 use crate::component::ComponentType;
@@ -48,9 +49,12 @@ impl Schedule {
     }
 
     fn create(world: &mut World, is_for_baking: bool) -> Result<Self> {
-        let (mut identities, mut resources, mut outcome) = (Identities::default(), Vec::new(), Ok(()));
+        let mut identities = Identities::default();
+        let mut resources = Vec::new();
+        let mut outcome = Ok(());
         let arranged = arrange(world.selection(), is_for_baking)?;
-        let (mut nodes, mut points) = (Vec::new(), Vec::<Option<Playback>>::new());
+        let mut nodes = Vec::new();
+        let mut points = Vec::<Option<Playback>>::new();
         for (system, place) in arranged {
             let inherited = place.parent.and_then(|parent| points[parent]);
             let playback = playback_around(system.id).map(|[_, end]| end).or(inherited);
@@ -93,18 +97,20 @@ impl Schedule {
         world.resources.insert_defaults(self.resources.iter().copied());
     }
 
-    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Run<'a>, &'a mut [Group]) {
+    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group]) {
         self.adopt(world);
-        let (nodes, commanders, skips_waiting) = (&mut self.nodes, &self.commanders, self.is_for_baking);
+        let nodes = &mut self.nodes;
+        let commanders = &self.commanders;
+        let skips_waiting = self.is_for_baking;
         let groups = if self.is_destroyed { &mut [] } else { &mut self.top_groups[..] };
         (
-            Run {
+            Pass {
                 world,
                 nodes,
                 commanders,
                 skips_waiting,
                 missed_fixed_step: false,
-                observer: None,
+                onlooker: None,
                 outcome: Ok(()),
             },
             groups,
@@ -117,12 +123,12 @@ impl Schedule {
     /// Those of systems and commands, each with its system's name, after all the others have run.
     pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<()> {
         world.resource_or_default::<Time>().begin_frame(delta);
-        let (mut run, groups) = self.begin(world);
-        groups.iter_mut().for_each(|group| run.group(group));
-        if !run.missed_fixed_step {
-            run.world.resources.end_frame();
+        let (mut pass, groups) = self.begin(world);
+        groups.iter_mut().for_each(|group| pass.group(group));
+        if !pass.missed_fixed_step {
+            pass.world.resources.end_frame();
         }
-        run.outcome
+        pass.outcome
     }
 
     /// Runs one group by itself, without advancing the time. Commands whose point is outside it keep waiting.
@@ -137,13 +143,13 @@ impl Schedule {
         &'a mut self,
         _group: G,
         world: &'a mut World,
-        observer: Option<&'a mut dyn FnMut(&World, &str)>,
+        onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
     ) -> Result<()> {
         let node = self.position(SystemId::of::<G>())?;
-        let (mut run, groups) = self.begin(world);
-        run.observer = observer;
-        groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| run.group(group));
-        run.outcome
+        let (mut pass, groups) = self.begin(world);
+        pass.onlooker = onlooker;
+        groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| pass.group(group));
+        pass.outcome
     }
 
     fn position(&self, id: SystemId) -> Result<usize> {
@@ -188,8 +194,8 @@ impl World {
     /// # Errors
     /// If its parameters conflict, or it or its commands fail.
     pub fn run_system<Marker: 'static>(&mut self, function: impl SystemFunction<Marker>) -> Result<()> {
-        let (place, mut resources) =
-            (Place { parent: None, band: Band::Ordinary, followers: Vec::new() }, Vec::new());
+        let place = Place { parent: None, band: Band::Ordinary, followers: Vec::new() };
+        let mut resources = Vec::new();
         let mut node =
             Node::new((System::new(function), place), None, &mut Identities::default(), &mut resources)?;
         self.resources.insert_defaults(resources);

@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use super::node::{Lent, Node};
+use super::lent::Lent;
+use super::node::Node;
 use crate::diagnostic::Result;
 use crate::storage::Version;
 use crate::world::World;
@@ -26,7 +27,8 @@ impl Stage {
 
     #[inline]
     pub(super) fn run(&mut self, all_nodes: &mut [Node], world: &mut World, outcome: &mut Result<()>) {
-        let (nodes, first) = (&mut all_nodes[self.nodes.clone()], world.store.now());
+        let nodes = &mut all_nodes[self.nodes.clone()];
+        let first = world.store.now();
         world.store.advance_to(first.after(nodes.len() as u64));
         let mut was_timed = self.has_heavy_systems;
         if self.has_heavy_systems {
@@ -69,7 +71,8 @@ impl Stage {
             nodes.iter().all(|node| !node.runs_alone),
             "a stage holds only systems that can share the world"
         );
-        let (workers, lent) = (world.workers().clone(), Lent::new(world));
+        let workers = world.workers().clone();
+        let lent = Lent::new(world);
         let mut turns: Vec<_> =
             nodes.iter_mut().zip(0..).map(|(node, place)| (place, node, Ok(()))).collect();
         let key = |(place, node, _): &(usize, &mut Node, _)| (self.waves[*place], node.is_heavy());

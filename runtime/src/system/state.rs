@@ -49,8 +49,9 @@ impl Schedule {
                 continue;
             };
             let state = unused.remove(at);
-            (node.is_enabled, node.is_running, node.last_run) =
-                (state.is_enabled, state.is_running, state.last_run);
+            node.is_enabled = state.is_enabled;
+            node.is_running = state.is_running;
+            node.last_run = state.last_run;
             node.own.commands =
                 if node.takes_commands { state.commands.try_clone()? } else { Commands::new() };
             let mut values = cloned(&state.kept)?;

@@ -20,7 +20,8 @@ impl Default for Time {
     fn default() -> Self {
         let second = Duration::from_secs(1);
         // Both round down, so that frames of 1/60 s have a tick each however they were rounded.
-        let (fixed_step, max_delta) = (second / 60, second / 3);
+        let fixed_step = second / 60;
+        let max_delta = second / 3;
         Self { delta: 0.0, elapsed: Duration::ZERO, frame: 0, fixed_step, max_delta, last_tick: None }
     }
 }
@@ -66,8 +67,9 @@ impl Time {
     }
 
     pub(super) fn begin_frame(&mut self, delta: Duration) {
-        (self.delta, self.elapsed, self.frame) =
-            (delta.as_secs_f32(), self.elapsed.saturating_add(delta), self.frame + 1);
+        self.delta = delta.as_secs_f32();
+        self.elapsed = self.elapsed.saturating_add(delta);
+        self.frame = self.frame + 1;
     }
 
     /// Shows the next tick in place of `frame`, if one is due. `frame` is the time as the group began.
@@ -78,11 +80,14 @@ impl Time {
         let furthest =
             frame.last_tick.unwrap_or_default().saturating_add(self.max_delta.max(self.fixed_step));
         let Some(tick) = tick.filter(|&tick| tick <= frame.elapsed.min(furthest)) else { return false };
-        (self.delta, self.elapsed, self.last_tick) = (self.fixed_step.as_secs_f32(), tick, Some(tick));
+        self.delta = self.fixed_step.as_secs_f32();
+        self.elapsed = tick;
+        self.last_tick = Some(tick);
         true
     }
 
     pub(super) fn end_tick(&mut self, frame: &Self) {
-        (self.delta, self.elapsed) = (frame.delta, frame.elapsed);
+        self.delta = frame.delta;
+        self.elapsed = frame.elapsed;
     }
 }

@@ -84,7 +84,8 @@ impl World {
 
     /// Moves each entity to the list that its link names. A link to a despawned entity is removed.
     fn relist(&mut self, entities: &[Entity]) {
-        let (mut leaving, mut joining) = (Vec::new(), Vec::new());
+        let mut leaving = Vec::new();
+        let mut joining = Vec::new();
         for &child in entities {
             let listed = self.get::<ListedUnder>(child).map(|listed| listed.0);
             let wanted = self.parent_of(child).filter(|&parent| self.is_alive(parent));
@@ -115,7 +116,8 @@ impl World {
 
     /// Removes one of the `new` links from each cycle that they closed.
     fn break_cycles(&mut self, new: &[Entity]) -> Result<()> {
-        let (mut walks, mut outcome) = (HashMap::default(), Ok(()));
+        let mut walks = HashMap::default();
+        let mut outcome = Ok(());
         for (walk, &start) in new.iter().enumerate() {
             let mut above = Some(start).filter(|&start| self.has::<Buffer<Child>>(start));
             while let Some(entity) = above.filter(|entity| !walks.contains_key(entity)) {

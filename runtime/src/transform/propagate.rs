@@ -45,7 +45,8 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
     marks.begin(world.store.slot_count());
     roots.clear();
     for (entity, parent) in world.read::<(Entity, Option<&Parent>), Stirred>() {
-        let (mut below, mut above) = (entity, parent);
+        let mut below = entity;
+        let mut above = parent;
         let mut is_new = marks.raise(entity, Mark::Moved);
         while is_new {
             let Some(&Parent(parent)) = above else {
@@ -53,7 +54,8 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
                 break;
             };
             is_new = marks.raise(parent, Mark::AboveMoved);
-            (below, above) = (parent, if is_new { world.get(parent) } else { None });
+            below = parent;
+            above = if is_new { world.get(parent) } else { None };
         }
     }
     if !roots.is_empty() {
@@ -125,7 +127,8 @@ impl<'w> Walk<'w> {
     fn run(&self, roots: Branch<'w>, workers: &Workers) {
         let width =
             |branches: &[Branch<'_>]| branches.iter().map(|branch| branch.children.len()).sum::<usize>();
-        let (mut level, mut next) = (vec![roots], Vec::new());
+        let mut level = vec![roots];
+        let mut next = Vec::new();
         while (1..ENOUGH_TO_SHARE).contains(&width(&level)) {
             level.drain(..).for_each(|branch| self.visit(&branch, &mut next));
             std::mem::swap(&mut level, &mut next);
@@ -151,7 +154,8 @@ impl<'w> Walk<'w> {
                 continue;
             }
             let Some(mut node) = self.claims.claim(entity) else { continue };
-            let (has_moved, local) = (branch.has_moved || self.marks.has(entity, Mark::Moved), node.get());
+            let has_moved = branch.has_moved || self.marks.has(entity, Mark::Moved);
+            let local = node.get();
             let post = node.get();
             let computed = || branch.matrix * local_matrix(local, post);
             // Roots are done already.

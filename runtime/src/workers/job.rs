@@ -48,7 +48,8 @@ enum End {
 impl Job {
     fn take(&self, end: End) -> Option<usize> {
         let before = self.taken.fetch_add(if let End::Front = end { 1 } else { 1 << 32 }, Ordering::Relaxed);
-        let (front, back) = (before as u32 as usize, (before >> 32) as usize);
+        let front = before as u32 as usize;
+        let back = (before >> 32) as usize;
         (front + back < self.count).then(|| if let End::Front = end { front } else { self.count - 1 - back })
     }
 
@@ -129,9 +130,12 @@ pub(super) fn run(helpers: Option<&ThreadPool>, count: usize, part: &Part<'_>) -
     payload.map_or(Some(share), |payload| panic::resume_unwind(payload))
 }
 
-/// Has `run` call `work` with each item. `run` must behave as [`run`] does.
+/// Has `run` call `work` with each item.
+///
+/// # Safety
+/// `run` calls its second argument only with numbers below its first, and at most once with each.
 #[inline]
-pub(super) fn lend_each<T: Send, R>(
+pub(super) unsafe fn lend_each<T: Send, R>(
     items: &mut [T],
     work: &(dyn Fn(usize, &mut T) + Sync),
     run: impl FnOnce(usize, &Part<'_>) -> R,
@@ -140,7 +144,8 @@ pub(super) fn lend_each<T: Send, R>(
     // SAFETY: each item is reached by one thread, so it is sent rather than shared.
     unsafe impl<T: Send> Sync for Items<T> {}
 
-    let (count, items) = (items.len(), &Items(items.as_mut_ptr()));
+    let count = items.len();
+    let items = &Items(items.as_mut_ptr());
     // SAFETY: each index below `count` comes at most once, and the slice is exclusively borrowed until the end.
     run(count, &move |index| work(index, unsafe { &mut *{ items }.0.add(index) }));
 }

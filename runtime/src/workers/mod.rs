@@ -1,4 +1,5 @@
 //! The threads that parallel work runs on.
+#![allow(unsafe_code)]
 
 mod cost;
 mod job;
@@ -50,7 +51,8 @@ impl Workers {
     ///
     /// Give it a few dozen items that each take some microseconds or more. A panic is passed on to the caller.
     pub fn for_each<T: Send>(&self, items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
-        job::lend_each(items, &work, |count, part| self.run(count, part));
+        // SAFETY: `run` gives each number at most once.
+        unsafe { job::lend_each(items, &work, |count, part| self.run(count, part)) };
     }
 
     /// Calls `work` with each number below `count` in parallel, and gives the results in order.
@@ -70,7 +72,8 @@ impl Workers {
         items: &mut [T],
         work: &(dyn Fn(usize, &mut T) + Sync),
     ) {
-        job::lend_each(items, work, |count, part| self.run_if_worthwhile(key, size, count, part));
+        // SAFETY: `run_if_worthwhile` counts through the numbers itself, or calls `run`.
+        unsafe { job::lend_each(items, work, |count, part| self.run_if_worthwhile(key, size, count, part)) };
     }
 
     /// Calls `part` once with each number below `count`.

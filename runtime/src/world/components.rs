@@ -4,7 +4,7 @@ use super::World;
 use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
-use crate::storage::{Bundle, Column, ComponentRef, missing_component};
+use crate::storage::{Bundle, ComponentRef, missing_component};
 
 impl World {
     /// The entity's `T`, enabled or not.
@@ -34,8 +34,7 @@ impl World {
 
     #[inline]
     pub(crate) fn get_value(&self, entity: Entity, ty: ComponentType) -> Option<ComponentRef<'_>> {
-        let (table, row) = self.store.row_of(entity)?;
-        table.value(ty, row)
+        self.store.value(entity, ty)
     }
 
     /// Gives the entity a component or a bundle of them. A value that it already has is replaced, and keeps its
@@ -70,7 +69,7 @@ impl World {
     /// Whether the entity has a `T` that is not disabled.
     #[inline]
     pub fn is_enabled<T: Component>(&self, entity: Entity) -> bool {
-        self.store.column_of::<T>(entity).is_some_and(|(column, row)| !column.disabled.get(row))
+        self.store.column_of::<T>(entity).is_some_and(|(column, row)| !column.sides.disabled.get(row))
     }
 
     /// Enables or disables the entity's `T`, which keeps its value and its place.
@@ -85,14 +84,9 @@ impl World {
         }
     }
 
-    fn cell(&self, entity: Entity, ty: ComponentType) -> Option<(&Column, usize)> {
-        let (table, row) = self.store.row_of(entity)?;
-        Some((table.column_of(ty)?, row))
-    }
-
     /// As [`is_enabled`](Self::is_enabled), for a type that is known only at run time.
     pub fn is_type_enabled(&self, entity: Entity, ty: ComponentType) -> bool {
-        self.cell(entity, ty).is_some_and(|(column, row)| !column.disabled.get(row))
+        self.store.column_of_type(entity, ty).is_some_and(|(column, row)| !column.sides.disabled.get(row))
     }
 
     pub(crate) fn set_type_enabled(
@@ -101,8 +95,10 @@ impl World {
         ty: ComponentType,
         enabled: bool,
     ) -> Result<()> {
-        let (column, row) =
-            self.cell(entity, ty).ok_or_else(|| missing_component(&self.store, entity, ty))?;
+        let (column, row) = self
+            .store
+            .column_of_type(entity, ty)
+            .ok_or_else(|| missing_component(&self.store, entity, ty))?;
         if ty.is_enableable() {
             column.set_enabled(row, enabled, self.store.now());
         } else if !enabled {

@@ -91,11 +91,14 @@ impl World {
             }
             let mut values =
                 ComponentVec::repeat(table.value(column.ty(), row).expect("it is a column here"), count)?;
-            for instance in (0..count).take_while(|_| column.ty().has_entities()) {
-                values.map_entities(instance..instance + 1, &mut |entity| copy_of(entity, instance));
+            if column.ty().has_entities() {
+                for instance in 0..count {
+                    values.map_entities(instance..instance + 1, &mut |entity| copy_of(entity, instance));
+                }
             }
-            let disabled = (0..count.div_ceil(64)).take_while(|_| column.disabled.get(row)).map(|_| u64::MAX);
-            Ok(ColumnRows { disabled: disabled.collect(), ..ColumnRows::new(ColumnValues::Each(values)) })
+            let disabled_words = if column.sides.disabled.get(row) { count.div_ceil(64) } else { 0 };
+            let disabled = std::iter::repeat_n(u64::MAX, disabled_words).collect();
+            Ok(ColumnRows::new(ColumnValues::Each(values)).with_disabled(disabled))
         });
         copy.collect()
     }

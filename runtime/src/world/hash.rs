@@ -70,7 +70,7 @@ impl World {
                     .add_values(column.ty().name(), table.values(column.ty()).expect("it is a column here"));
                 if column.ty().is_enableable() {
                     digest.add(|encoder| {
-                        column.disabled.of_rows(table.len()).for_each(|word| word.encode(encoder))
+                        column.sides.disabled.of_rows(table.len()).for_each(|word| word.encode(encoder))
                     });
                 }
             }

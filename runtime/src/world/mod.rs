@@ -5,6 +5,7 @@ mod entities;
 mod groups;
 mod hash;
 mod resources;
+mod shared;
 mod snapshot;
 mod structure;
 
@@ -15,7 +16,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 pub use hash::StateHash;
-pub(crate) use resources::{Resources, missing_non_send, missing_resource};
+pub(crate) use resources::{Resources, missing_resource};
+pub use shared::SharedWorld;
 pub use snapshot::Snapshot;
 use structure::GuardedStore;
 

@@ -144,7 +144,7 @@ pub(crate) fn missing_resource(ty: ComponentType) -> Error {
 }
 
 #[cold]
-pub(crate) fn missing_non_send<T: 'static>(resources: &Resources) -> Error {
+pub(super) fn missing_non_send<T: 'static>(resources: &Resources) -> Error {
     let name = type_name::<T>();
     let (message, help) = match resources.non_send::<T>() {
         Some(_) => {

@@ -59,9 +59,16 @@ impl World {
     /// With `keeps_versions`, change filters see what they would have seen when the snapshot was taken.
     pub(crate) fn restore_copy(&mut self, snapshot: &Snapshot, keeps_versions: bool) {
         let copy = || -> Result<Snapshot> {
-            let tables = snapshot.tables.iter().map(|rows| rows.try_clone(keeps_versions));
+            let tables = snapshot.tables.iter().map(|rows| {
+                let mut rows = rows.try_clone()?;
+                if !keeps_versions {
+                    rows.forget_versions();
+                }
+                Ok(rows)
+            });
             let resources = snapshot.resources.iter().map(|value| value.as_ref().to_value());
-            let (tables, resources) = (tables.collect::<Result<_>>()?, resources.collect::<Result<_>>()?);
+            let tables = tables.collect::<Result<_>>()?;
+            let resources = resources.collect::<Result<_>>()?;
             Ok(Snapshot {
                 slots: snapshot.slots.clone(),
                 tables,

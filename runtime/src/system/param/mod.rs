@@ -16,7 +16,7 @@ use crate::diagnostic::Result;
 use crate::query::Term;
 use crate::simd::SimdLevel;
 use crate::storage::{ComponentValue, Version};
-use crate::world::World;
+use crate::world::{SharedWorld, World};
 
 /// Something that a system function can take. It cannot be implemented outside Kiln.
 ///
@@ -93,14 +93,12 @@ pub struct Context<'r> {
 }
 
 impl<'r> Context<'r> {
-    /// The world, whose components and resources others may be writing.
-    ///
     /// # Safety
     /// The parameter's term uses something of the world, and so excludes `&mut World`.
     #[inline(always)]
-    unsafe fn world(self) -> &'r World {
+    unsafe fn world(self) -> SharedWorld<'r> {
         // SAFETY: without `&mut World`, writes go only to memory that lies outside the world's own.
-        unsafe { &*self.world }
+        unsafe { &*self.world }.shared()
     }
 }
 

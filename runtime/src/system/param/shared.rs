@@ -8,7 +8,7 @@ use crate::diagnostic::Result;
 use crate::query::{Access, Plan, Query, QueryData, QueryFilter, Subject, Term, View};
 use crate::system::events::{Event, EventQueue, EventWriter};
 use crate::workers::Workers;
-use crate::world::{World, missing_non_send, missing_resource};
+use crate::world::{World, missing_resource};
 
 /// A system parameter that reads a resource. A run without the resource is an error.
 ///
@@ -29,25 +29,13 @@ pub struct NonSendMut<'r, T>(&'r mut T);
 dereferences!(NonSend);
 dereferences!(NonSendMut, DerefMut);
 
-/// Each has the safety rule of [`Context::world`].
 impl Context<'_> {
-    #[inline(always)]
-    unsafe fn resource<T: Resource>(self) -> Option<NonNull<T>> {
-        // SAFETY: the caller's promise is passed on.
-        NonNull::new(unsafe { self.world() }.resources.get::<T>()?.as_ptr().cast())
-    }
-
+    /// # Safety
+    /// As for [`Context::world`].
     #[inline(always)]
     pub(super) unsafe fn required<T: Resource>(self) -> Result<NonNull<T>> {
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.resource() }.ok_or_else(|| missing_resource(ComponentType::of_resource::<T>()))
-    }
-
-    unsafe fn non_send<T: 'static>(self) -> Result<NonNull<T>> {
-        // SAFETY: the caller's promise is passed on.
-        let resources = &unsafe { self.world() }.resources;
-        let found = resources.non_send::<T>().and_then(|value| value.as_ptr());
-        found.map(NonNull::cast).ok_or_else(|| missing_non_send::<T>(resources))
+        unsafe { self.world() }.resource().ok_or_else(|| missing_resource(ComponentType::of_resource::<T>()))
     }
 }
 
@@ -82,15 +70,15 @@ stateless! {
     [T: Resource] &mut T => &'r mut T, Term::resource::<T>(Access::Write),
         |context| context.required()?.as_mut(), needs T;
     [T: Resource] Option<&T> => Option<&'r T>, <&T>::TERM,
-        |context| context.resource().map(|value| value.as_ref());
+        |context| context.world().resource().map(|value| value.as_ref());
     [T: Resource] Option<&mut T> => Option<&'r mut T>, <&mut T>::TERM,
-        |context| context.resource().map(|mut value| value.as_mut());
+        |context| context.world().resource().map(|mut value| value.as_mut());
     [T: 'static] NonSend<'_, T> => NonSend<'r, T>, Term::other::<T>(Subject::NonSend, None, Access::Read),
-        |context| NonSend(context.non_send()?.as_ref());
+        |context| NonSend(context.world().non_send()?.as_ref());
     [T: 'static] NonSendMut<'_, T> => NonSendMut<'r, T>, Term::other::<T>(Subject::NonSend, None, Access::Write),
-        |context| NonSendMut(context.non_send()?.as_mut());
+        |context| NonSendMut(context.world().non_send()?.as_mut());
     [] &Workers => &'r Workers, whole_world(Access::Peek), |context| context.world().workers();
-    [] &World => &'r World, whole_world(Access::Read), |context| context.world();
+    [] &World => &'r World, whole_world(Access::Read), |context| &*context.world;
     [] &mut World => &'r mut World, whole_world(Access::Write), |context| &mut *context.world;
 }
 

@@ -1,0 +1,54 @@
+//! The scan of the fast loops. It gives whole tables without a call, which is what makes many small ones fast.
+//!
+//! An unoptimised build keeps it out of line, so that it is not compiled again for every loop.
+
+use std::ops::Range;
+use std::slice;
+
+use super::scan::{Cursor, Scan, Span, SpanForm, SpanLimit};
+use super::view::View;
+use crate::storage::{TableId, TablesById};
+
+pub(super) struct LoopScan<'w> {
+    tables: TablesById<'w>,
+    /// Tables whose rows all match. They come before the `rest`.
+    whole: slice::Iter<'w, TableId>,
+    rest: Option<Scan<'w>>,
+    form: SpanForm,
+}
+
+impl<'w> LoopScan<'w> {
+    /// The spans between `cursors`, or else all.
+    #[cfg_attr(not(unoptimised), inline(always))]
+    pub(super) fn new(view: &View<'w>, cursors: Option<&Range<Cursor>>, form: SpanForm) -> Self {
+        let (whole, rest) = match (view.plan.whole_tables(), cursors, &view.shared) {
+            (Some(tables), None, None) => (tables, None),
+            (_, Some(cursors), _) => (&[][..], Some(view.scan(cursors.clone()))),
+            _ => (&[][..], Some(view.scan_all())),
+        };
+        Self { tables: view.world.store().tables_by_id(), whole: whole.iter(), rest, form }
+    }
+
+    #[cfg_attr(not(unoptimised), inline(always))]
+    #[allow(unsafe_code)]
+    pub(super) fn next(&mut self) -> Option<Span<'w>> {
+        loop {
+            for &id in &mut self.whole {
+                // SAFETY: a current plan lists tables of its world, and so do the world's archetypes.
+                let table = unsafe { self.tables.get_unchecked(id) };
+                if table.len() > 0 {
+                    return Some(Span::solid(table, 0..table.len()));
+                }
+            }
+            // A copy is lent out, so that the other fields can stay in registers.
+            let mut rest = self.rest?;
+            self.whole = rest.take_whole_tables().iter();
+            if self.whole.as_slice().is_empty() {
+                let span = rest.next(self.form, SpanLimit::Table);
+                self.rest = Some(rest);
+                return span;
+            }
+            self.rest = Some(rest);
+        }
+    }
+}

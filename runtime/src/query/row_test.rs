@@ -1,0 +1,118 @@
+//! The conditions that differ between the rows of a table.
+
+use crate::storage::{Bits, ColumnIndex, RawTable};
+
+/// A condition on a row's bits, which is evaluated for 64 rows at once.
+#[derive(Clone, PartialEq)]
+pub(super) enum RowTest {
+    Bit(BitTest),
+    AnyOf(Box<[RowTest]>),
+    AllOf(Box<[RowTest]>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum BitTest {
+    Enabled(ColumnIndex),
+    Disabled(ColumnIndex),
+}
+
+/// The rows of a table that pass a [`BitTest`].
+#[derive(Clone, Copy)]
+pub(super) struct Passing<'w> {
+    bits: &'w Bits,
+    /// All ones if the test wants clear bits, else zero.
+    flip: u64,
+}
+
+impl BitTest {
+    #[inline(always)]
+    pub(super) fn on(self, table: &RawTable) -> Passing<'_> {
+        match self {
+            Self::Enabled(column) => {
+                Passing { bits: &table.column_at(column).sides.disabled, flip: u64::MAX }
+            }
+            Self::Disabled(column) => Passing { bits: &table.column_at(column).sides.disabled, flip: 0 },
+        }
+    }
+}
+
+impl<'w> Passing<'w> {
+    /// The words from `index` to the end of the table, and perhaps further.
+    #[inline(always)]
+    pub(super) fn words_from(self, index: usize) -> impl Iterator<Item = u64> + use<'w> {
+        self.bits.words_from(index).map(move |word| word ^ self.flip)
+    }
+}
+
+impl RowTest {
+    /// A bit for each of the 64 rows from `index * 64` on, set if it passes. Those past the table's end mean nothing.
+    #[inline(always)]
+    pub(super) fn word(&self, table: &RawTable, index: usize) -> u64 {
+        match self {
+            Self::Bit(test) => {
+                let Passing { bits, flip } = test.on(table);
+                bits.word(index) ^ flip
+            }
+            Self::AnyOf(tests) => combine(tests, table, index, 0, |any, word| any | word),
+            Self::AllOf(tests) => combine(tests, table, index, u64::MAX, |all, word| all & word),
+        }
+    }
+
+    #[inline]
+    pub(super) fn passes(&self, table: &RawTable, row: usize) -> bool {
+        self.word(table, row / 64) >> (row % 64) & 1 != 0
+    }
+}
+
+#[inline(never)]
+fn combine(
+    tests: &[RowTest],
+    table: &RawTable,
+    index: usize,
+    start: u64,
+    join: impl Fn(u64, u64) -> u64,
+) -> u64 {
+    tests.iter().map(|test| test.word(table, index)).fold(start, join)
+}
+
+/// Which rows of an archetype's tables meet a condition.
+#[derive(Clone, PartialEq)]
+pub(super) enum Selected {
+    None,
+    All,
+    Those(RowTest),
+}
+
+impl Selected {
+    /// The rows that are in every one of `selections`.
+    pub(super) fn by_all(selections: impl Iterator<Item = Self>) -> Self {
+        Self::join(selections, Self::All, RowTest::AllOf)
+    }
+
+    /// The rows that are in one of `selections` at least.
+    pub(super) fn by_any(selections: impl Iterator<Item = Self>) -> Self {
+        Self::join(selections, Self::None, RowTest::AnyOf)
+    }
+
+    /// `neutral` is the selection that changes nothing; its opposite decides at once.
+    fn join(
+        selections: impl Iterator<Item = Self>,
+        neutral: Self,
+        compound: fn(Box<[RowTest]>) -> RowTest,
+    ) -> Self {
+        let mut tests = Vec::new();
+        for selection in selections {
+            match selection {
+                Self::Those(test) if tests.contains(&test) => {}
+                Self::Those(test) => tests.push(test),
+                constant if constant == neutral => {}
+                deciding => return deciding,
+            }
+        }
+        match tests.len() {
+            0 => neutral,
+            1 => Self::Those(tests.remove(0)),
+            _ => Self::Those(compound(tests.into())),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Reaching one entity's component.
+
+use std::ptr::NonNull;
+
+use super::{Column, ColumnsOfType, ComponentRef, ComponentSlice, Store};
+use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent, Storage, TypeIndex};
+use crate::diagnostic::{Error, ErrorKind};
+use crate::entity::Entity;
+
+impl Store {
+    #[inline(always)]
+    pub(crate) fn columns_of<T: Component>(&self) -> ColumnsOfType {
+        self.directory.of(TypeIndex::if_known::<T>())
+    }
+
+    #[inline(always)]
+    fn cell<T: Component>(&self, entity: Entity) -> Option<(NonNull<Column>, usize)> {
+        let location = self.slots.location_or_nowhere(entity)?;
+        // SAFETY: the list was just taken. The table id of a free slot is out of its bounds.
+        Some((unsafe { self.columns_of::<T>().get(location.table) }?, location.row()))
+    }
+
+    #[inline(always)]
+    pub(crate) fn column_of<T: Component>(&self, entity: Entity) -> Option<(&Column, usize)> {
+        // SAFETY: the column is the store's, and is borrowed with it.
+        self.cell::<T>(entity).map(|(column, row)| (unsafe { column.as_ref() }, row))
+    }
+
+    /// As [`Store::column_of`], for a type that is known only at run time.
+    #[inline]
+    pub(crate) fn column_of_type(&self, entity: Entity, ty: ComponentType) -> Option<(&Column, usize)> {
+        let location = self.locate(entity)?;
+        // SAFETY: the list was just taken, and its columns are borrowed with the store.
+        let column = unsafe { self.directory.of(ty.index()).get(location.table)?.as_ref() };
+        // Resources are numbered apart, so the index alone does not tell.
+        (column.ty() == ty).then_some((column, location.row()))
+    }
+
+    #[inline]
+    pub(crate) fn value(&self, entity: Entity, ty: ComponentType) -> Option<ComponentRef<'_>> {
+        let (column, row) = self.column_of_type(entity, ty)?;
+        // SAFETY: an entity's row or its table's shared value is initialised, and is borrowed with the store.
+        Some(unsafe { ComponentSlice::from_raw(ty, column.at(row), 1) }.get(0))
+    }
+
+    #[inline(always)]
+    pub(crate) fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
+        let (column, row) = self.column_of::<T>(entity)?;
+        // SAFETY: the column holds `T`s, and an entity's row or its table's shared value is initialised.
+        Some(unsafe { &*column.start().cast::<T>().add(if T::Storage::IS_SHARED { 0 } else { row }) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn get_mut<T: MutableComponent>(&mut self, entity: Entity) -> Option<&mut T> {
+        const { assert!(!T::Storage::IS_SHARED) };
+        let (column, row) = self.written_cell::<T>(entity)?;
+        // SAFETY: the column holds a `T` for each row, and the whole store is exclusively borrowed.
+        Some(unsafe { &mut *column.start().cast::<T>().add(row) })
+    }
+
+    /// Says whether the entity has a `T`.
+    #[inline(always)]
+    pub(crate) fn set_enabled<T: EnableableComponent>(&mut self, entity: Entity, enabled: bool) -> bool {
+        const { assert!(T::KEY.is_enableable) };
+        // SAFETY: a column of an enableable type has a bit for each row.
+        self.written_cell::<T>(entity)
+            .map(|(column, row)| unsafe { column.sides.disabled.set_unchecked(row, !enabled) })
+            .is_some()
+    }
+
+    #[inline(always)]
+    fn written_cell<T: Component>(&mut self, entity: Entity) -> Option<(&mut Column, usize)> {
+        let now = self.present();
+        let (mut column, row) = self.cell::<T>(entity)?;
+        // SAFETY: the column is the store's, which is exclusively borrowed, and a living entity's row exists.
+        unsafe {
+            let column = column.as_mut();
+            column.sides.versions.touch(row, now);
+            Some((column, row))
+        }
+    }
+}
+
+#[cold]
+pub(crate) fn dead_entity(entity: Entity) -> Error {
+    let (message, help) = if entity.is_null() {
+        ("the entity is null".to_owned(), "check `entity.is_null()` first")
+    } else if entity.is_placeholder() {
+        (
+            format!("{entity} is not an entity yet"),
+            "use it only with the commands that made it, in the same run",
+        )
+    } else {
+        (format!("entity {entity} does not exist"), "it was despawned, or belongs to another world")
+    };
+    Error::new(ErrorKind::DeadEntity, message).with_help(help)
+}
+
+#[cold]
+pub(crate) fn missing_component(store: &Store, entity: Entity, ty: ComponentType) -> Error {
+    match store.locate(entity) {
+        Some(_) => Error::new(ErrorKind::MissingComponent, format!("entity {entity} has no `{ty}`")),
+        None => dead_entity(entity),
+    }
+}

@@ -1,0 +1,68 @@
+//! What can be known of a store while systems write its columns.
+
+use super::{
+    Archetype, ArchetypeId, ArchetypeSet, ColumnsOfType, Occupancy, RawTable, Store, TableId, TablesById,
+};
+use crate::component::Component;
+use crate::entity::Entity;
+
+/// The structure of a store, which only an exclusive borrow changes. It lends no component's value.
+#[derive(Clone, Copy)]
+pub struct RawStore<'s>(&'s Store);
+
+impl Store {
+    #[inline(always)]
+    pub(crate) fn raw(&self) -> RawStore<'_> {
+        RawStore(self)
+    }
+}
+
+impl<'s> RawStore<'s> {
+    #[inline(always)]
+    pub(crate) fn table(self, id: TableId) -> &'s RawTable {
+        self.0.table(id)
+    }
+
+    #[inline(always)]
+    pub(crate) fn tables_by_id(self) -> TablesById<'s> {
+        self.0.tables_by_id()
+    }
+
+    /// The table and row of a living entity.
+    #[inline(always)]
+    pub(crate) fn row_of(self, entity: Entity) -> Option<(&'s RawTable, usize)> {
+        let (table, row) = self.0.row_of(entity)?;
+        Some((table, row))
+    }
+
+    #[inline(always)]
+    pub(crate) fn columns_of<T: Component>(self) -> ColumnsOfType {
+        self.0.columns_of::<T>()
+    }
+
+    #[inline(always)]
+    pub(crate) fn archetype(self, id: ArchetypeId) -> &'s Archetype {
+        self.0.archetype(id)
+    }
+
+    /// The archetypes that came after the first `known`, oldest first.
+    pub(crate) fn archetypes_after(self, known: usize) -> impl Iterator<Item = (ArchetypeId, &'s Archetype)> {
+        (known as u32..).map(ArchetypeId).zip(&self.0.archetypes[known..])
+    }
+
+    /// The archetypes that have entities.
+    pub(crate) fn occupied(self) -> &'s ArchetypeSet {
+        &self.0.occupied
+    }
+
+    #[inline(always)]
+    pub(crate) fn occupancy(self) -> Occupancy {
+        self.0.occupancy
+    }
+
+    /// As [`Store::comparable`].
+    #[inline]
+    pub(crate) fn comparable(self, version: super::Version) -> super::Version {
+        self.0.comparable(version)
+    }
+}

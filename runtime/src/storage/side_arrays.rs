@@ -1,0 +1,79 @@
+//! What a column knows of its rows besides their values.
+//!
+//! Each array has to follow its rows wherever they go. A new one is added to the methods here, and nowhere else.
+
+use super::{Bits, CHUNK_ROWS, Version, Versions};
+use crate::component::ComponentType;
+
+/// In a column the arrays have room for all its rows. In loose [`Rows`](super::Rows) they may be shorter: missing
+/// rows are enabled, and change when they arrive.
+#[derive(Default)]
+pub(crate) struct SideArrays {
+    pub(crate) versions: Versions,
+    /// Set for a row whose component is disabled; clear past the last row. Kept only for enableable types.
+    pub(crate) disabled: Bits,
+}
+
+impl SideArrays {
+    pub(super) fn resize(&mut self, ty: ComponentType, capacity: usize) {
+        self.versions.resize(capacity);
+        if ty.is_enableable() {
+            self.disabled.resize(capacity);
+        }
+    }
+
+    /// Copies what is known of `row` to `to_row` of `to`.
+    ///
+    /// # Safety
+    /// Each has room for its row.
+    #[inline(always)]
+    pub(super) unsafe fn copy_row(&mut self, row: usize, to: &mut Self, to_row: usize) {
+        // SAFETY: the caller vouches for both rows.
+        unsafe { to.versions.receive(to_row, *self.versions.of_row(row), to_row.is_multiple_of(CHUNK_ROWS)) };
+        if self.disabled.is_kept() {
+            copy_bit(&self.disabled, row, &to.disabled, to_row);
+        }
+    }
+
+    /// Forgets `row`, whose place row `last` takes.
+    ///
+    /// # Safety
+    /// There is room for both rows.
+    #[inline(always)]
+    pub(super) unsafe fn swap_remove(&mut self, row: usize, last: usize) {
+        // SAFETY: the caller vouches for both rows.
+        unsafe {
+            let brought = *self.versions.of_row(last);
+            self.versions.receive(row, brought, false);
+        }
+        if self.disabled.is_kept() {
+            swap_remove_bit(&self.disabled, row, last);
+        }
+    }
+
+    /// Takes in `count` rows after the first `len`, for which there is room.
+    pub(super) fn append(&mut self, len: usize, count: usize, brought: &Self, now: Version) {
+        self.versions.append(len, count, &brought.versions, now);
+        if self.disabled.is_kept() {
+            self.disabled.append(len, count, &brought.disabled);
+        }
+    }
+
+    pub(super) fn clone_rows(&self, len: usize) -> Self {
+        let disabled =
+            if self.disabled.is_kept() { self.disabled.of_rows(len).collect() } else { Bits::default() };
+        Self { versions: self.versions.clone_rows(len), disabled }
+    }
+}
+
+// Out of line, since most columns have no bits.
+#[inline(never)]
+fn copy_bit(from: &Bits, row: usize, to: &Bits, to_row: usize) {
+    to.set(to_row, from.get(row));
+}
+
+#[inline(never)]
+fn swap_remove_bit(bits: &Bits, row: usize, last: usize) {
+    bits.set(row, bits.get(last));
+    bits.set(last, false);
+}

@@ -1,0 +1,86 @@
+//! The tables of one archetype, in the order that they were opened.
+//!
+//! A table with shared values is *closed* when its last entity leaves. Taking it out of the middle of a list would
+//! cost the list's length, so it stays, empty, until half of the list is closed. Only then can it be opened again.
+
+use foldhash::HashMap;
+
+use super::TableId;
+
+#[derive(Default)]
+struct TableList {
+    tables: Vec<TableId>,
+    closed: usize,
+}
+
+impl TableList {
+    /// Says whether it is time to [sweep](Self::sweep).
+    fn count_closed(&mut self) -> bool {
+        self.closed += 1;
+        self.closed * 2 > self.tables.len()
+    }
+
+    fn sweep(&mut self, is_closed: impl Fn(TableId) -> bool) {
+        if std::mem::take(&mut self.closed) > 0 {
+            self.tables.retain(|&table| !is_closed(table));
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct TableLists {
+    all: TableList,
+    /// The same, under the hash of each of their shared values.
+    by_hash: HashMap<u64, TableList>,
+    /// Closed tables that are in no list.
+    spare: Vec<TableId>,
+}
+
+impl TableLists {
+    #[inline]
+    pub(super) fn all(&self) -> &[TableId] {
+        &self.all.tables
+    }
+
+    pub(super) fn with_hash(&self, hash: u64) -> &[TableId] {
+        self.by_hash.get(&hash).map_or(&[], |list| &list.tables)
+    }
+
+    pub(super) fn take_spare(&mut self) -> Option<TableId> {
+        self.spare.pop()
+    }
+
+    pub(super) fn open(&mut self, table: TableId, hashes: impl Iterator<Item = u64>) {
+        self.all.tables.push(table);
+        for hash in hashes {
+            let list = &mut self.by_hash.entry(hash).or_default().tables;
+            if list.last() != Some(&table) {
+                list.push(table);
+            }
+        }
+    }
+
+    /// Counts a table that had values with these hashes as closed.
+    pub(super) fn close(
+        &mut self,
+        hashes: impl Iterator<Item = u64>,
+        is_closed: impl Fn(TableId) -> bool + Copy,
+    ) {
+        for hash in hashes {
+            let Some(list) = self.by_hash.get_mut(&hash) else { continue };
+            if list.count_closed() {
+                list.sweep(is_closed);
+            }
+            if list.tables.is_empty() {
+                self.by_hash.remove(&hash);
+            }
+        }
+        if self.all.count_closed() {
+            self.spare.extend(self.all.tables.iter().copied().filter(|&table| is_closed(table)));
+            self.all.sweep(is_closed);
+            // Walking a map costs its capacity.
+            self.by_hash.shrink_to(2 * self.by_hash.len() + 4);
+            self.by_hash.values_mut().for_each(|list| list.sweep(is_closed));
+        }
+    }
+}
