@@ -129,6 +129,14 @@ impl Commands {
         }
     }
 
+    /// Gives back the memory that has not been needed since the last call.
+    pub(crate) fn trim(&mut self) {
+        self.current.trim();
+        self.spare.iter_mut().for_each(Segment::trim);
+        self.placeholders.trim();
+        self.elsewhere.iter_mut().for_each(|(_, other)| other.trim());
+    }
+
     fn close_segment(&mut self) {
         if !self.current.is_empty() {
             self.earlier.push(mem::replace(&mut self.current, self.spare.pop().unwrap_or_default()));

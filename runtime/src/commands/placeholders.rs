@@ -42,6 +42,14 @@ impl Placeholders {
         self.segments.clear();
     }
 
+    /// Keeps room only for what the last playback needed, if there was one since the last call.
+    pub(super) fn trim(&mut self) {
+        if self.spawned.len().max(1024) < self.spawned.capacity() / 4 {
+            self.spawned = Vec::new();
+        }
+        self.clear();
+    }
+
     pub(super) fn begin_segment(&mut self, issuer: Issuer) {
         self.segments
             .extend(issuer.serial.map(|serial| (PlaceholderKind::Command(serial), self.spawned.len())));

@@ -61,6 +61,10 @@ pub(super) struct Segment {
     streaks: Vec<Streak>,
     queues: Vec<Box<dyn Queue>>,
     pub(super) issuer: Issuer,
+    /// The most commands that it has held, which it still has room for.
+    room: usize,
+    /// The most since it was last trimmed.
+    recent_peak: usize,
 }
 
 impl Segment {
@@ -96,13 +100,26 @@ impl Segment {
     /// Leaves the segment empty, with its memory. After a panic it must be dropped.
     pub(super) fn play(&mut self, player: &mut Player<'_>) {
         player.placeholders.begin_segment(std::mem::take(&mut self.issuer));
+        let mut count = 0;
         for streak in self.streaks.drain(..) {
+            count += streak.count;
             self.queues[streak.queue].play(streak.count, player);
         }
+        self.recent_peak = self.recent_peak.max(count);
+        self.room = self.room.max(count);
+    }
+
+    /// Gives its memory back if little of it has been used since the last call.
+    pub(super) fn trim(&mut self) {
+        const ALWAYS_KEPT: usize = 64;
+        if self.is_empty() && self.recent_peak.max(ALWAYS_KEPT) < self.room / 4 {
+            *self = Self::default();
+        }
+        self.recent_peak = 0;
     }
 
     pub(super) fn try_clone(&self) -> Result<Self> {
         let queues = self.queues.iter().map(|queue| queue.try_clone()).collect::<Result<_>>()?;
-        Ok(Self { streaks: self.streaks.clone(), queues, issuer: self.issuer })
+        Ok(Self { streaks: self.streaks.clone(), queues, issuer: self.issuer, ..Self::default() })
     }
 }

@@ -53,7 +53,7 @@ pub(super) struct Facts {
     pub(super) clone: Option<CloneOps>,
     pub(super) data: Option<DataOps>,
     pub(super) write_default: Option<WriteDefault>,
-    pub(super) end_frame: Option<fn(&mut dyn Any)>,
+    pub(super) event_ops: Option<EventOps>,
 }
 
 /// What can be done with values of a type that is not opaque.
@@ -63,6 +63,14 @@ pub(crate) struct DataOps {
     pub(crate) shape: ShapeId,
     pub(crate) has_entities: bool,
     pub(crate) raw: RawDataOps,
+}
+
+/// What the world does with a resource that queues events.
+#[derive(Clone, Copy)]
+pub(crate) struct EventOps {
+    pub(crate) end_frame: fn(&mut dyn Any),
+    /// How many events were ever sent.
+    pub(crate) sent: fn(&mut dyn Any) -> u64,
 }
 
 /// Built by a derive. The type parameter ties the raw operations inside to the type that they are used on.
@@ -141,9 +149,8 @@ impl<T: Send + Sync + 'static> Description<T> {
         self
     }
 
-    /// Gives a resource work to do between frames.
-    pub(crate) fn at_end_of_frame(mut self, work: fn(&mut dyn Any)) -> Self {
-        self.0.end_frame = Some(work);
+    pub(crate) fn event_queue(mut self, ops: EventOps) -> Self {
+        self.0.event_ops = Some(ops);
         self
     }
 }

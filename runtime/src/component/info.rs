@@ -1,7 +1,7 @@
 //! One description for each type, for the life of the process.
 
 use std::alloc::Layout;
-use std::any::{Any, TypeId, type_name};
+use std::any::{TypeId, type_name};
 use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::fmt;
@@ -14,7 +14,7 @@ use foldhash::HashMap;
 
 use super::description::Facts;
 use super::raw::{BasicOps, CloneOps, WriteDefault};
-use super::{BakingRole, Component, DataOps, Description, Resource, Storage};
+use super::{BakingRole, Component, DataOps, Description, EventOps, Resource, Storage};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::selection::is_built_in;
 
@@ -289,8 +289,8 @@ impl ComponentType {
         self.0.facts.data.as_ref()
     }
 
-    pub(crate) fn end_of_frame_work(self) -> Option<fn(&mut dyn Any)> {
-        self.0.facts.end_frame
+    pub(crate) fn event_ops(self) -> Option<EventOps> {
+        self.0.facts.event_ops
     }
 
     pub(crate) fn clone_ops(self) -> Result<&'static CloneOps> {

@@ -11,7 +11,7 @@ pub use buffer::{Buffer, BufferElement, EnableableElement};
 pub(crate) use built_in::Remnant;
 pub use built_in::{Disabled, EntityGuid, Linked, Name, Prefab};
 pub use description::{BakingRole, Description, TypeKey};
-pub(crate) use description::{DataOps, short_type_name};
+pub(crate) use description::{DataOps, EventOps, short_type_name};
 pub(crate) use info::TypeIndex;
 pub use info::{ComponentCache, ComponentType, ResourceCache};
 pub(crate) use registry::Registry;

@@ -230,7 +230,8 @@ impl SceneId {
     }
 
     pub(crate) fn despawn(self, world: &mut World, section: Option<SceneSection>) {
-        let entities: Vec<_> = self.tables(world, section).flat_map(Table::entities).copied().collect();
+        let entities: Vec<_> =
+            self.tables(world, section).flat_map(|table| table.entities()).copied().collect();
         // From the back, no row has to move.
         entities.into_iter().rev().for_each(|entity| world.despawn_alone(entity));
     }

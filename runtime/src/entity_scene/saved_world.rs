@@ -210,6 +210,7 @@ impl DecodedGame {
             systems.into_iter().map(|system| system.decode(now, tokens)).collect::<Result<_>>()?;
         let tables = tables.into_iter().map(|table| table.decode(tokens, !systems.is_empty()));
         let snapshot = Snapshot {
+            origin: None,
             slots,
             tables: tables.collect::<Result<_>>()?,
             resources: resources.iter().map(|resource| resource.decode(tokens)).collect::<Result<_>>()?,

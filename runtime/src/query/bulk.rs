@@ -102,7 +102,7 @@ impl<F: QueryFilter> Bulk<'_, F> {
     /// The matches that have not been despawned.
     fn living_matches(&self) -> Matches {
         let mut matches = self.look(|view| view.matches());
-        let store = self.world.store;
+        let store = &self.world.store;
         matches.whole_tables.retain(|&id| !store.archetype(store.table(id).archetype()).is_remnant);
         matches.others.retain(|&entity| self.world.is_alive(entity));
         matches

@@ -5,7 +5,7 @@ use std::fmt;
 
 use kiln_ecs_macros::Data;
 
-use crate::component::{Description, Resource, ResourceCache, TypeKey};
+use crate::component::{Description, EventOps, Resource, ResourceCache, TypeKey};
 use crate::query::ParallelOutput;
 use crate::world::World;
 
@@ -45,16 +45,35 @@ impl<E> Default for EventQueue<E> {
     }
 }
 
+impl<E> EventQueue<E> {
+    /// Room for so many events is always kept.
+    const ALWAYS_KEPT: usize = 1024;
+
+    fn sent(&self) -> u64 {
+        self.expired.saturating_add(self.events.len() as u64)
+    }
+
+    fn end_frame(&mut self) {
+        if self.events.len().max(Self::ALWAYS_KEPT) < self.events.capacity() / 4 {
+            self.events.shrink_to(self.events.capacity() / 2);
+        }
+        let old = self.events.len().min(self.old as usize);
+        self.expired = self.expired.saturating_add(old as u64);
+        self.old = (self.events.len() - old) as u64;
+        self.events.drain(..old);
+    }
+}
+
 impl<E: Event> Resource for EventQueue<E> {
     const KEY: TypeKey = E::KEY;
 
     fn description() -> Description<Self> {
-        E::description().defaulted().at_end_of_frame(|queue: &mut dyn Any| {
-            let queue = queue.downcast_mut::<Self>().expect("the work is for this type");
-            let old = queue.events.len().min(queue.old as usize);
-            queue.expired = queue.expired.saturating_add(old as u64);
-            queue.old = (queue.events.len() - old) as u64;
-            queue.events.drain(..old);
+        fn queue<E: Event>(value: &mut dyn Any) -> &mut EventQueue<E> {
+            value.downcast_mut().expect("the operations are for this type")
+        }
+        E::description().defaulted().event_queue(EventOps {
+            end_frame: |value| queue::<E>(value).end_frame(),
+            sent: |value| queue::<E>(value).sent(),
         })
     }
 
@@ -65,6 +84,22 @@ impl<E: Event> Resource for EventQueue<E> {
 }
 
 /// A system parameter that gives each event of type `E` once.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Event, Clone)]
+/// struct Scored(u32);
+///
+/// fn shoot(mut goals: EventWriter<Scored>) {
+///     goals.send(Scored(2));
+/// }
+///
+/// let mut world = World::new();
+/// world.run_system(shoot)?;
+/// world.run_system(|mut goals: EventReader<Scored>| assert_eq!(goals.read()[0].0, 2))?;
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 pub struct EventReader<'r, E> {
     pub(super) queue: &'r EventQueue<E>,
     pub(super) read: &'r mut u64,
@@ -80,7 +115,7 @@ impl<'r, E> EventReader<'r, E> {
     /// The events that this system has not read yet, oldest first.
     pub fn read(&mut self) -> &'r [E] {
         let unread = self.peek();
-        *self.read = self.queue.expired.saturating_add(self.queue.events.len() as u64);
+        *self.read = self.queue.sent();
         unread
     }
 }
@@ -91,7 +126,7 @@ impl<E> fmt::Debug for EventReader<'_, E> {
     }
 }
 
-/// A system parameter that sends events of type `E`. In a parallel loop, each stretch pushes to a `Vec`.
+/// A system parameter that sends events of type `E`. In a parallel loop, each part pushes to a `Vec`.
 pub struct EventWriter<'r, E>(pub(super) &'r mut EventQueue<E>);
 
 impl<E> EventWriter<'_, E> {

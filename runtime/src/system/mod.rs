@@ -9,6 +9,7 @@ mod events;
 mod function;
 mod groups;
 mod id;
+mod kept;
 mod lent;
 mod node;
 mod order;

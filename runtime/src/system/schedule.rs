@@ -17,9 +17,27 @@ use crate::query::Identities;
 use crate::storage::Version;
 use crate::world::{World, WorldId};
 
+/// How often commands give back the memory that they have not needed meanwhile.
+const FRAMES_BETWEEN_TRIMS: u64 = 64;
+
 /// Systems in order, with their state. An [`App`](crate::App) has one; use it directly to run a bare [`World`].
 ///
 /// It prints as the tree of its groups and systems.
+///
+/// ```
+/// use kiln_ecs::Schedule;
+/// use kiln_ecs::prelude::*;
+///
+/// fn hatch(commands: &mut Commands) {
+///     commands.spawn(Name::new("Chick"));
+/// }
+///
+/// let mut world = World::with_selection(Selection::none().with_system(System::new(hatch)));
+/// let mut schedule = Schedule::new(&mut world)?;
+/// schedule.update(&mut world, std::time::Duration::from_millis(16))?;
+/// assert_eq!(world.len(), 1);
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 pub struct Schedule {
     /// In the order they run, each group before its members.
     pub(super) nodes: Vec<Node>,
@@ -30,6 +48,8 @@ pub struct Schedule {
     is_for_baking: bool,
     is_destroyed: bool,
     world: WorldId,
+    /// How often that world had been restored or resumed when the systems last ran.
+    replacements: u64,
 }
 
 impl Schedule {
@@ -84,16 +104,26 @@ impl Schedule {
             is_for_baking,
             is_destroyed: false,
             world: world.id(),
+            replacements: world.store.replacements,
         })
     }
 
     /// Gets ready to run on `world`, which may have been replaced or restored.
     pub(crate) fn adopt(&mut self, world: &mut World) {
         if self.world != world.id() {
-            // Versions of another world say nothing about this one.
-            self.nodes.iter_mut().for_each(|node| node.last_run = Version::START);
-            self.world = world.id();
+            // The versions and events of another world say nothing about this one.
+            for node in &mut self.nodes {
+                node.last_run = Version::START;
+                node.own.kept.rewind_readers(|_| 0);
+            }
+        } else if self.replacements != world.store.replacements {
+            for node in &mut self.nodes {
+                node.last_run = Version::START;
+                node.own.kept.rewind_readers(|queue| world.resources.familiar_events(queue));
+            }
         }
+        self.world = world.id();
+        self.replacements = world.store.replacements;
         world.resources.insert_defaults(self.resources.iter().copied());
     }
 
@@ -127,6 +157,9 @@ impl Schedule {
         groups.iter_mut().for_each(|group| pass.group(group));
         if !pass.missed_fixed_step {
             pass.world.resources.end_frame();
+        }
+        if pass.world.resource_or_default::<Time>().frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
+            pass.commanders.iter().for_each(|&at| pass.nodes[at].own.commands.trim());
         }
         pass.outcome
     }

@@ -19,10 +19,6 @@ pub(crate) struct SystemState {
     pub(crate) commands: Commands,
 }
 
-fn cloned(values: &[ComponentValue]) -> Result<Vec<ComponentValue>> {
-    values.iter().map(|value| value.as_ref().to_value()).collect()
-}
-
 impl Schedule {
     /// In the order they run. Fails if a waiting command cannot be copied.
     pub(crate) fn states(&self) -> Result<Vec<SystemState>> {
@@ -32,7 +28,7 @@ impl Schedule {
                 is_enabled: node.is_enabled,
                 is_running: node.is_running,
                 last_run: node.last_run,
-                kept: cloned(&node.own.kept)?,
+                kept: node.own.kept.copies()?,
                 commands: node.own.commands.try_clone().map_err(|error| error.in_system(&node.name))?,
             })
         });
@@ -54,12 +50,7 @@ impl Schedule {
             node.last_run = state.last_run;
             node.own.commands =
                 if node.takes_commands { state.commands.try_clone()? } else { Commands::new() };
-            let mut values = cloned(&state.kept)?;
-            for kept in &mut node.own.kept {
-                if let Some(at) = values.iter().position(|value| value.ty() == kept.ty()) {
-                    *kept = values.remove(at);
-                }
-            }
+            node.own.kept.take_copies(&state.kept)?;
         }
         Ok(())
     }

@@ -46,6 +46,16 @@ impl World {
     ///
     /// # Errors
     /// If the entity was despawned, or a component is opaque and cannot be cloned. Nothing is made then.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// let mut world = World::new();
+    /// let template = world.spawn((Prefab, Name::new("Rat")));
+    /// let rat = world.instantiate(template)?;
+    /// assert_eq!(world.read::<Entity, With<Name>>().single()?, rat);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn instantiate(&mut self, original: Entity) -> Result<Entity> {
         Ok(self.instantiate_batch(original, 1)?[0])
     }

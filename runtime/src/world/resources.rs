@@ -14,6 +14,7 @@ pub(crate) struct Resources {
     /// By [`TypeIndex`]; each holds a value of the resource type that has its index.
     values: Vec<Option<ComponentValue>>,
     non_send: HashMap<TypeId, ThreadBound>,
+    familiar_events: HashMap<ComponentType, u64>,
 }
 
 impl Resources {
@@ -50,6 +51,7 @@ impl Resources {
         values: Vec<ComponentValue>,
         is_kept: impl Fn(ComponentType) -> bool,
     ) -> Vec<ComponentValue> {
+        self.familiar_events.clear();
         let mut old: Vec<_> =
             self.values.iter_mut().filter_map(|slot| slot.take_if(|value| !is_kept(value.ty()))).collect();
         old.extend(values.into_iter().filter_map(|value| self.insert(value)));
@@ -58,10 +60,24 @@ impl Resources {
 
     pub(crate) fn end_frame(&mut self) {
         for value in self.values.iter_mut().flatten() {
-            if let Some(work) = value.ty().end_of_frame_work() {
-                work(value.as_any_mut());
+            if let Some(ops) = value.ty().event_ops() {
+                (ops.end_frame)(value.as_any_mut());
             }
         }
+    }
+
+    /// Notes that the events in the queues come from this world's own past, so its readers may have seen them.
+    pub(super) fn note_own_past(&mut self) {
+        for value in self.values.iter_mut().flatten() {
+            if let Some(ops) = value.ty().event_ops() {
+                self.familiar_events.insert(value.ty(), (ops.sent)(value.as_any_mut()));
+            }
+        }
+    }
+
+    /// How many of a queue's events a reader can have seen, if it last read before the latest restore or resume.
+    pub(crate) fn familiar_events(&self, queue: ComponentType) -> u64 {
+        self.familiar_events.get(&queue).copied().unwrap_or(0)
     }
 
     pub(crate) fn non_send<T: 'static>(&self) -> Option<&ThreadBound> {

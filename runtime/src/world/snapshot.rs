@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::fmt;
 
-use super::World;
+use super::{World, WorldId};
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
 use crate::storage::{ComponentValue, Rows, SlotState, Version};
@@ -11,6 +11,18 @@ use crate::storage::{ComponentValue, Rows, SlotState, Version};
 /// A copy of a world: its entities in their order, the handles it will give out next, and its resources.
 ///
 /// Opaque resources that cannot be cloned, and thread-bound ones, are not state: a snapshot leaves them alone.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// let mut world = World::new();
+/// let vase = world.spawn(Name::new("Vase"));
+/// let before = world.snapshot()?;
+/// world.despawn(vase);
+/// world.restore(&before);
+/// assert!(world.is_alive(vase));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 pub struct Snapshot {
     pub(crate) slots: SlotState,
     /// In the order of queries.
@@ -18,6 +30,8 @@ pub struct Snapshot {
     pub(crate) resources: Vec<ComponentValue>,
     /// No version in `tables` is later.
     pub(crate) now: Version,
+    /// The world that it was taken of, unless it was read from a file.
+    pub(crate) origin: Option<WorldId>,
     /// The state of the systems, if a schedule took the snapshot.
     pub(crate) systems: Option<Box<dyn Any + Send + Sync>>,
 }
@@ -47,6 +61,7 @@ impl World {
             tables: tables.collect::<Result<_>>()?,
             resources: resources.collect::<Result<_>>()?,
             now: self.store.now(),
+            origin: Some(self.id()),
             systems: None,
         })
     }
@@ -74,6 +89,7 @@ impl World {
                 tables,
                 resources,
                 now: snapshot.now,
+                origin: snapshot.origin,
                 systems: None,
             })
         };
@@ -90,7 +106,10 @@ impl World {
     ) -> Result<()> {
         self.store.advance_to(snapshot.now);
         self.replace_entities(snapshot.slots, snapshot.tables)?;
-        self.resources.replace_all(snapshot.resources, is_kept);
+        let _old = self.resources.replace_all(snapshot.resources, is_kept);
+        if snapshot.origin == Some(self.id()) {
+            self.resources.note_own_past();
+        }
         Ok(())
     }
 }

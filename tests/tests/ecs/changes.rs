@@ -104,3 +104,35 @@ fn writes_just_before_a_system_stops_are_seen_when_it_starts_again() {
     app.schedule_mut().set_enabled(watch, true).unwrap();
     assert_eq!(frame(&mut app), "1");
 }
+
+#[test]
+fn changes_wait_for_a_system_whose_resource_is_missing() {
+    #[derive(Resource, Clone)]
+    struct Late;
+
+    fn watch(changed: Query<&A, Changed<A>>, _: Res<Late>, log: ResMut<Log>) {
+        log.say(changed.count());
+    }
+    for system in [System::new(watch), System::new(watch).main_thread()] {
+        let mut app = app_with([system]);
+        app.world_mut().spawn(A(1));
+        assert!(app.update().is_err());
+        app.world_mut().insert_resource(Late);
+        assert_eq!([frame(&mut app), frame(&mut app)], ["1", "0"]);
+    }
+}
+
+#[test]
+fn a_reader_outside_the_schedule_sees_what_a_restore_altered() {
+    let mut app = app_with([]);
+    let entity = app.world_mut().spawn(A(1));
+    let snapshot = app.snapshot().unwrap();
+    let mut mirror = kiln_ecs::PreparedQuery::<&A, Changed<A>>::new();
+    app.world_mut().get_mut::<A>(entity).unwrap().0 = 2;
+    assert_eq!(mirror.on(app.world_mut()).single().unwrap(), &A(2));
+    let checkpoint = app.world().checkpoint();
+    app.restore(&snapshot);
+    assert_eq!(mirror.on(app.world_mut()).single().unwrap(), &A(1));
+    assert!(mirror.on(app.world_mut()).is_empty());
+    assert_eq!(app.world().read::<(), Changed<A>>().changed_since(checkpoint).count(), 1);
+}

@@ -50,3 +50,58 @@ fn events_from_a_parallel_loop_arrive_in_row_order() {
     world.run_system(send).unwrap();
     assert_eq!(world.events::<Hit>(), (0..5000).map(Hit).collect::<Vec<_>>());
 }
+
+#[test]
+fn a_reader_sees_each_event_once_after_the_world_alone_is_restored() {
+    let mut app = app_with([System::new(listen)]);
+    app.world_mut().send(Hit(0));
+    let snapshot = app.world().snapshot().unwrap();
+    (1..5).for_each(|value| app.world_mut().send(Hit(value)));
+    assert_eq!(frame(&mut app), "0 1 2 3 4");
+    app.world_mut().restore(&snapshot);
+    (5..8).for_each(|value| app.world_mut().send(Hit(value)));
+    assert_eq!(frame(&mut app), "5 6 7");
+
+    let mut other = World::new();
+    other.send(Hit(8));
+    other.resource_or_default::<Log>();
+    app.world_mut().restore(&other.snapshot().unwrap());
+    assert_eq!(frame(&mut app), "8");
+}
+
+#[test]
+fn a_reader_that_a_save_did_not_have_sees_its_events() {
+    let mut old = app_with([]);
+    old.world_mut().register_resource::<Log>();
+    old.world_mut().send(Hit(9));
+    let mut new = app_with([System::new(listen)]);
+    (0..5).for_each(|value| new.world_mut().send(Hit(value)));
+    frame(&mut new);
+    new.resume(&old.save().unwrap()).unwrap();
+    assert_eq!(frame(&mut new), "9");
+}
+
+#[test]
+fn a_system_that_gains_a_reader_keeps_its_place_in_the_other_queue() {
+    #[derive(Event, Clone)]
+    struct Miss(u32);
+
+    mod old {
+        use super::*;
+        pub fn referee(hits: EventReader<Hit>, log: ResMut<Log>) {
+            listen(hits, log);
+        }
+    }
+    fn referee(mut misses: EventReader<Miss>, hits: EventReader<Hit>, log: ResMut<Log>) {
+        misses.read().iter().for_each(|miss| log.say(miss.0));
+        listen(hits, log);
+    }
+
+    let mut old = app_with([System::new(old::referee)]);
+    old.world_mut().send(Hit(1));
+    old.world_mut().send(Miss(2));
+    assert_eq!(frame(&mut old), "1");
+    let mut new = app_with([System::new(referee)]);
+    new.resume(&old.save().unwrap()).unwrap();
+    assert_eq!(frame(&mut new), "2");
+}

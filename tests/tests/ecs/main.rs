@@ -9,6 +9,7 @@ mod events;
 mod faults;
 mod gaps;
 mod groups;
+mod memory;
 mod model;
 mod order;
 mod parallel;

@@ -4,18 +4,19 @@
 mod own;
 mod shared;
 
-use std::any::{Any, TypeId};
+use std::any::Any;
 use std::marker::PhantomData;
 
 pub use own::{Local, Scratch};
 pub use shared::{NonSend, NonSendMut, Res, ResMut};
 
+use super::kept::KeptValues;
 use crate::commands::Commands;
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
 use crate::query::Term;
 use crate::simd::SimdLevel;
-use crate::storage::{ComponentValue, Version};
+use crate::storage::Version;
 use crate::world::{SharedWorld, World};
 
 /// Something that a system function can take. It cannot be implemented outside Kiln.
@@ -65,8 +66,7 @@ pub unsafe trait SystemParam {
 #[derive(Default)]
 pub(super) struct Own {
     pub(super) commands: Commands,
-    /// State that affects results. The types never change.
-    pub(super) kept: Vec<ComponentValue>,
+    pub(super) kept: KeptValues,
     scratch: Vec<Box<dyn Any + Send>>,
 }
 
@@ -74,8 +74,6 @@ pub(super) struct Own {
 #[derive(Default)]
 pub struct Setup {
     pub(super) own: Own,
-    /// What each of `own.kept` is for.
-    kept_for: Vec<TypeId>,
     pub(super) queries: Vec<Term>,
     /// Resources that must exist, and can start as their defaults.
     pub(super) resources: Vec<ComponentType>,

@@ -1,20 +1,29 @@
 //! Parameters that lend what the system itself holds.
 
-use std::any::TypeId;
-
-use kiln_ecs_macros::Resource;
-
 use super::{Context, Setup, SystemParam, dereferences};
 use crate::commands::Commands;
 use crate::component::ComponentType;
 use crate::data::Data;
 use crate::diagnostic::Result;
 use crate::query::{Access, Subject, Term};
-use crate::storage::ComponentValue;
 use crate::system::events::{Event, EventQueue, EventReader};
+use crate::system::kept::{Kept, KeptIndex};
 
 /// State of one system, which starts as its default. Snapshots and saved games include it, and the system's hooks
 /// get the same value.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[system]
+/// fn chime(mut since_chime: Local<f32>, time: Res<Time>) {
+///     *since_chime += time.delta();
+///     if *since_chime >= 60.0 {
+///         *since_chime -= 60.0;
+///         println!("another minute");
+///     }
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Local<'r, T>(&'r mut T);
 
@@ -26,32 +35,13 @@ pub struct Scratch<'r, T>(&'r mut T);
 dereferences!(Local, DerefMut);
 dereferences!(Scratch, DerefMut);
 
-/// Lets any `Data` be cloned and stored as a resource is.
-#[derive(Resource, Clone)]
-struct Kept<T>(T);
-
-/// A place in [`Own::kept`](super::Own::kept).
-pub struct KeptIndex(usize);
-
-impl Setup {
-    /// The place of the `T` that parameters of type `Purpose` share.
-    fn keep<Purpose: 'static, T: Data + Default>(&mut self) -> KeptIndex {
-        let found = self.kept_for.iter().position(|purpose| *purpose == TypeId::of::<Purpose>());
-        KeptIndex(found.unwrap_or_else(|| {
-            self.own.kept.push(ComponentValue::resource(Kept(T::default())));
-            self.kept_for.push(TypeId::of::<Purpose>());
-            self.kept_for.len() - 1
-        }))
-    }
-}
-
 impl<'r> Context<'r> {
     /// # Safety
-    /// [`Setup::keep`] gave `index` for `T`, and it is lent only once.
+    /// `index` is that of a `T` among the system's kept values, and it is lent only once.
     #[inline(always)]
     unsafe fn kept<T>(self, index: &KeptIndex) -> &'r mut T {
         // SAFETY: the value has this type, and lies outside the list, which is only read.
-        unsafe { &mut (*(&(*self.own).kept)[index.0].as_ptr().cast::<Kept<T>>()).0 }
+        unsafe { &mut (*(*self.own).kept.address(index).cast::<Kept<T>>()).0 }
     }
 }
 
@@ -62,7 +52,7 @@ unsafe impl<T: Data + Default> SystemParam for Local<'_, T> {
     const TERM: Term = Term::other::<Local<'static, T>>(Subject::Own, None, Access::Write);
 
     fn prepare(setup: &mut Setup) -> KeptIndex {
-        setup.keep::<Local<'static, T>, T>()
+        setup.own.kept.keep::<Local<'static, T>, T>(None)
     }
 
     #[inline(always)]
@@ -82,8 +72,9 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
     ]);
 
     fn prepare(setup: &mut Setup) -> KeptIndex {
-        setup.resources.push(ComponentType::of_resource::<EventQueue<E>>());
-        setup.keep::<EventReader<'static, E>, u64>()
+        let queue = ComponentType::of_resource::<EventQueue<E>>();
+        setup.resources.push(queue);
+        setup.own.kept.keep::<EventReader<'static, E>, u64>(Some(queue))
     }
 
     #[inline]

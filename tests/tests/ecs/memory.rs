@@ -1,0 +1,161 @@
+//! Memory follows what is alive. Each test counts what its own thread allocates.
+#![allow(unsafe_code)]
+
+use std::alloc::{GlobalAlloc, Layout, System as SystemAllocator};
+use std::cell::Cell;
+
+use kiln_ecs::prelude::*;
+
+use crate::support::*;
+
+thread_local! {
+    static HELD: Cell<isize> = const { Cell::new(0) };
+    static ALLOCATED: Cell<usize> = const { Cell::new(0) };
+}
+
+struct Counting;
+
+// SAFETY: the system's allocator does the work.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        HELD.set(HELD.get() + layout.size() as isize);
+        ALLOCATED.set(ALLOCATED.get() + layout.size());
+        // SAFETY: the caller's promise is passed on.
+        unsafe { SystemAllocator.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        HELD.set(HELD.get() - layout.size() as isize);
+        // SAFETY: the caller's promise is passed on.
+        unsafe { SystemAllocator.dealloc(block, layout) }
+    }
+}
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+const MEGABYTE: isize = 1 << 20;
+
+#[derive(Component, Clone, Default)]
+struct Wide([u64; 16]);
+
+#[derive(Component, Clone)]
+struct Numbered<const N: usize>;
+
+macro_rules! for_each_number {
+    ($function:ident) => {
+        [
+            $function::<0>,
+            $function::<1>,
+            $function::<2>,
+            $function::<3>,
+            $function::<4>,
+            $function::<5>,
+            $function::<6>,
+            $function::<7>,
+        ]
+    };
+}
+
+#[test]
+fn tables_that_entities_passed_through_give_their_memory_back() {
+    fn pass_through<const N: usize>(world: &mut World, entities: &[Entity]) {
+        entities.iter().for_each(|&entity| world.add(entity, Numbered::<N>).unwrap());
+        entities.iter().for_each(|&entity| world.remove::<Numbered<N>>(entity));
+    }
+
+    let start = HELD.get();
+    let mut world = World::new();
+    let entities = world.spawn_batch((0..16_384).map(|_| Wide::default())).to_vec();
+    let at_rest = HELD.get() - start;
+    for pass in for_each_number!(pass_through) {
+        pass(&mut world, &entities);
+    }
+    assert!(HELD.get() - start < at_rest * 5 / 2, "{} after {at_rest}", HELD.get() - start);
+
+    // Going to and fro between two tables costs nothing once both have room.
+    let before = ALLOCATED.get();
+    pass_through::<7>(&mut world, &entities);
+    assert_eq!(ALLOCATED.get() - before, 0);
+
+    world.clear();
+    assert!(HELD.get() - start < 2 * MEGABYTE, "{}", HELD.get() - start);
+}
+
+#[test]
+fn a_survivor_does_not_keep_the_memory_of_its_wave() {
+    let start = HELD.get();
+    let mut world = World::new();
+    for wave in 0..20 {
+        let entities = world.spawn_batch((0..4000).map(|_| (Wide::default(), Team(wave)))).to_vec();
+        entities[1..].iter().for_each(|&entity| _ = world.despawn(entity));
+    }
+    assert!(HELD.get() - start < 2 * MEGABYTE, "{}", HELD.get() - start);
+    assert_eq!(world.read::<&Wide, ()>().shared_values::<Team>(), (0..20).map(Team).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_burst_of_commands_and_events_is_not_held_for_ever() {
+    #[derive(Event, Clone)]
+    struct Noise(Wide);
+
+    fn burst(time: Res<Time>, commands: &mut Commands, mut noise: EventWriter<Noise>) {
+        for _ in 0..if time.frame() == 1 { 20_000 } else { 0 } {
+            commands.add_if_alive(Entity::NULL, Wide::default());
+            noise.send(Noise(Wide::default()));
+        }
+    }
+    let mut app = app_with([System::new(burst)]);
+    let start = HELD.get();
+    (0..200).for_each(|_| _ = frame(&mut app));
+    assert!(HELD.get() - start < MEGABYTE, "{}", HELD.get() - start);
+}
+
+#[test]
+fn archetypes_that_empty_and_fill_again_keep_their_place_in_a_query() {
+    fn add<const N: usize>(world: &mut World, entity: Entity) {
+        world.add(entity, Numbered::<N>).unwrap();
+    }
+
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut world = World::new();
+    let mut prepared = kiln_ecs::PreparedQuery::<Entity, With<A>>::new();
+    let mut living = Vec::new();
+    for step in 0..1500 {
+        if living.len() > [60, 2][step / 300 % 2] {
+            world.despawn(living.swap_remove(random.usize(..living.len())));
+        } else {
+            let entity = world.spawn(A(0));
+            for_each_number!(add)
+                .into_iter()
+                .filter(|_| random.bool())
+                .for_each(|add| add(&mut world, entity));
+            living.push(entity);
+        }
+        let expected: Vec<_> = world.entities().collect();
+        assert_eq!(prepared.on(&mut world).iter().collect::<Vec<_>>(), expected);
+        let mut visited = Vec::new();
+        prepared.on(&mut world).for_each(|entity| visited.push(entity));
+        assert_eq!(visited, expected);
+    }
+}
+
+#[test]
+fn shared_values_that_come_and_go_stay_in_order_of_arrival() {
+    let mut random = fastrand::Rng::with_seed(4);
+    let mut world = World::new();
+    let mut holders: Vec<(Team, Entity)> = Vec::new();
+    for _ in 0..2000 {
+        let team = Team(random.u32(..40));
+        match holders.iter().position(|holder| holder.0 == team) {
+            Some(at) => _ = world.despawn(holders.remove(at).1),
+            None => holders.push((team, world.spawn(team))),
+        }
+        let mut query = world.read::<(&Team, Entity), ()>();
+        assert_eq!(query.iter().map(|(team, entity)| (*team, entity)).collect::<Vec<_>>(), holders);
+        assert_eq!(
+            query.with_shared(&team).count(),
+            holders.iter().filter(|holder| holder.0 == team).count()
+        );
+    }
+}
