@@ -107,7 +107,21 @@ impl Feed {
         })
     }
 
-    pub(super) fn fixed(&self) -> Option<&Baseline> {
+    /// For a scene whose entities come another way.
+    pub(super) fn without_first_changes(self) -> Self {
+        Self { first_changes: None, ..self }
+    }
+
+    /// What the scene bakes to, as far as the app has heard.
+    pub(super) fn output(&self) -> Baseline {
+        match &self.supply {
+            Supply::Fixed(output) => output.clone(),
+            #[cfg(feature = "live")]
+            Supply::Live(live) => live.output(),
+        }
+    }
+
+    fn fixed(&self) -> Option<&Baseline> {
         match &self.supply {
             Supply::Fixed(baseline) => Some(baseline),
             #[cfg(feature = "live")]

@@ -9,6 +9,7 @@ mod rejoin;
 mod requests;
 mod saving;
 mod scenes;
+mod stream;
 
 use std::fmt;
 use std::time::Duration;
@@ -19,6 +20,7 @@ use web_time::Instant;
 
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
+use crate::scenes::Pace;
 use crate::selection::Selection;
 use crate::system::{Schedule, Time};
 use crate::world::{Snapshot, World};
@@ -46,6 +48,7 @@ pub struct App {
     world: World,
     schedule: Schedule,
     scenes: scenes::Scenes,
+    streams: requests::Streams,
     /// Those that the world had when the create hooks had run.
     starting_resources: Vec<ComponentType>,
     last_update: Option<Instant>,
@@ -78,6 +81,7 @@ impl App {
             starting_resources: world.resources().map(|resource| resource.ty()).collect(),
             world,
             scenes: Default::default(),
+            streams: Default::default(),
             last_update: None,
         })
     }
@@ -119,7 +123,7 @@ impl App {
     /// As [`Schedule::update`].
     pub fn update_by(&mut self, delta: Duration) -> Result<()> {
         self.notice_replaced_world();
-        self.serve_requests();
+        self.serve_requests(Pace::Streamed);
         #[cfg(feature = "live")]
         self.patch_live_scenes();
         self.schedule.update(&mut self.world, delta)

@@ -44,6 +44,7 @@ impl App {
     pub(super) fn rejoin_scenes(&mut self, occasion: Occasion) {
         self.scenes.timeline = Some(Timeline::of(&self.world));
         self.scenes.report = Default::default();
+        self.streams.forget();
         let open = self.world.resource::<OpenScenes>().into_iter().flat_map(|open| &open.0);
         let scenes: Vec<_> = open.map(|(&id, scene)| (id, scene.origin.clone())).collect();
         let mut feeds = self.match_feeds(&scenes, occasion);

@@ -5,12 +5,25 @@ use std::sync::Arc;
 
 use kiln_ecs_macros::Component;
 
+use super::ComponentType;
 use crate::entity::Entity;
 use crate::guid::Guid;
 
 /// Marks a template. Queries skip it unless they name this tag, and its instances do not get the tag.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Prefab;
+
+/// On the root of a template whose prefab gives that root an `id`. Its guid comes from the prefab's path; this
+/// comes from the `id`, and so is the same after the file has moved. Instances do not get it.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct TemplateId(pub(crate) Guid);
+
+impl ComponentType {
+    /// Whether only a template has it, and its instances do not.
+    pub(crate) fn stays_with_template(self) -> bool {
+        self.is::<Prefab>() || self.is::<TemplateId>()
+    }
+}
 
 /// Marks an entity that is switched off. Queries skip it unless they name this tag.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]

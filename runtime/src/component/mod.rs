@@ -8,8 +8,8 @@ mod raw;
 mod registry;
 
 pub use buffer::{Buffer, BufferElement, EnableableElement};
-pub(crate) use built_in::Remnant;
 pub use built_in::{Disabled, EntityGuid, Linked, Name, Prefab};
+pub(crate) use built_in::{Remnant, TemplateId};
 pub use description::{BakingRole, Description, TypeKey};
 pub(crate) use description::{DataOps, EventOps, short_type_name};
 pub(crate) use info::TypeIndex;

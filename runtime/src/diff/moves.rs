@@ -6,10 +6,10 @@
 use foldhash::HashMap;
 
 use super::ChangeSet;
-use crate::component::Name;
+use crate::component::{Name, TemplateId};
 use crate::diagnostic::Result;
 use crate::guid::Guid;
-use crate::packing::{Key, Record, Records, TemplateId};
+use crate::packing::{Key, Record, Records};
 
 /// An entity that goes on under another guid.
 #[derive(Clone, Copy)]

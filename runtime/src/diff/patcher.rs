@@ -284,7 +284,7 @@ impl Patch<'_> {
         new: Option<ComponentRef>,
     ) -> Result<()> {
         // Only an original is ever a template.
-        let holders = self.holders.of(key).iter().take(if ty.is::<Prefab>() { 1 } else { usize::MAX });
+        let holders = self.holders.of(key).iter().take(if ty.stays_with_template() { 1 } else { usize::MAX });
         let (mut having, lacking): (Vec<_>, Vec<_>) =
             holders.partition(|&&holder| self.world.get_value(holder, ty).is_some());
         match change {

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::holders::{Holders, key_of};
-use crate::component::{Buffer, Linked, Prefab};
+use crate::component::{Buffer, Linked};
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::packing::Key;
@@ -81,8 +81,9 @@ fn copy_of(
     original: Entity,
     mut map: impl FnMut(Entity) -> Entity,
 ) -> Result<Vec<ColumnRows>> {
-    let copied =
-        world.components(original).filter(|value| !value.ty().is_cleanup() && !value.ty().is::<Prefab>());
+    let copied = world
+        .components(original)
+        .filter(|value| !value.ty().is_cleanup() && !value.ty().stays_with_template());
     let copy = copied.filter(|value| value.ty().clone_ops().is_ok()).map(|value| {
         let mut column = ColumnRows::of_value(value.to_value()?);
         if let ColumnValues::Each(values) = &mut column.values {

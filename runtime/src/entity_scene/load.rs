@@ -13,7 +13,7 @@ use super::{Baseline, EntityScene, OpenScene, OpenScenes, Origin, SceneId, Scene
 use crate::component::{EntityGuid, Prefab};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
-use crate::packing::{BakedTables, Key, PackedTable, Unpacker};
+use crate::packing::{BakedTables, Key, PackedTable, Record, Unpacker};
 use crate::storage::Table;
 use crate::world::World;
 
@@ -42,7 +42,8 @@ impl EntityScene {
     ) -> Result<SceneId> {
         let id =
             self.spawn(world, None, &sections, |world| id.unwrap_or_else(|| world.new_scene_id(&origin)))?;
-        self.note_opened(world, id, origin, sections);
+        world.enter_scene(id, OpenScene::new(origin, sections, Baseline::File(self.clone())));
+        self.list_sections(world, id);
         Ok(id)
     }
 
@@ -54,13 +55,14 @@ impl EntityScene {
         let scene = scene.current(world);
         if let Some(state) = self.state_with_section(world, scene, section)? {
             self.spawn(world, Some(scene), &Sections::Only([section].into()), |_| scene)?;
-            self.note_section(world, scene, section, state);
+            world.enter_scene(scene, state);
+            world.resource_or_default::<LoadedSections>().0.insert((scene, section));
         }
         Ok(())
     }
 
     /// What the world will know of `scene` once `section` is loaded from this file; `None` if it is loaded.
-    pub(crate) fn state_with_section(
+    fn state_with_section(
         &self,
         world: &World,
         scene: SceneId,
@@ -70,7 +72,8 @@ impl EntityScene {
             let loaded = Sections::Only(scene.loaded_sections(world).into_iter().collect());
             OpenScene::new(self.origin(), loaded, Baseline::File(self.clone()))
         });
-        section.check_loadable(self.sections(), &state.sections)?;
+        section.check_known(self.sections())?;
+        section.check_turn(&state.sections)?;
         if state.sections.contains(section) {
             return Ok(None);
         }
@@ -80,7 +83,7 @@ impl EntityScene {
         } else if !state.baseline.is(&own) {
             // The other sections came from another edition of the scene, and still stand where that left them.
             let mut tables = BakedTables::default();
-            tables.append(state.baseline.tables(&state.sections, world)?);
+            tables.append(state.baseline.tables(&state.sections, world.registry())?);
             tables.append(self.baked_tables(&Sections::Only([section].into()), world.registry())?);
             state.baseline = Baseline::Resumed(Arc::new(tables));
         }
@@ -114,22 +117,6 @@ impl EntityScene {
         Ok(scene)
     }
 
-    pub(crate) fn note_opened(&self, world: &mut World, scene: SceneId, origin: Origin, sections: Sections) {
-        world.enter_scene(scene, OpenScene::new(origin, sections, Baseline::File(self.clone())));
-        self.list_sections(world, scene);
-    }
-
-    pub(crate) fn note_section(
-        &self,
-        world: &mut World,
-        scene: SceneId,
-        section: SceneSection,
-        state: OpenScene,
-    ) {
-        world.enter_scene(scene, state);
-        world.resource_or_default::<LoadedSections>().0.insert((scene, section));
-    }
-
     /// Lists as loaded those of this file's sections that `scene` has, and no others.
     pub(crate) fn list_sections(&self, world: &mut World, scene: SceneId) {
         let loaded: Vec<_> =
@@ -150,19 +137,43 @@ fn handles_by_key(world: &World, scene: Option<SceneId>, tables: &[PackedTable])
 }
 
 impl SceneSection {
-    pub(crate) fn check_loadable(self, known: impl Iterator<Item = Self>, loaded: &Sections) -> Result<()> {
+    fn check_known(self, known: impl Iterator<Item = Self>) -> Result<()> {
         let known: BTreeSet<_> = known.collect();
-        if !known.contains(&self) {
-            let known: Vec<_> = known.iter().map(|section| section.0.to_string()).collect();
-            let error =
-                Error::new(ErrorKind::InvalidOperation, format!("the scene has no section {}", self.0));
-            return Err(error.with_help(format!("it has {}", known.join(", "))));
+        if known.contains(&self) {
+            return Ok(());
         }
+        let known: Vec<_> = known.iter().map(|section| section.0.to_string()).collect();
+        let error = Error::new(ErrorKind::InvalidOperation, format!("the scene has no section {}", self.0));
+        Err(error.with_help(format!("it has {}", known.join(", "))))
+    }
+
+    /// Whether it may be loaded beside those that are.
+    pub(crate) fn check_turn(self, loaded: &Sections) -> Result<()> {
         if self != MAIN && !loaded.contains(MAIN) {
             let message = format!("section {} may refer to section 0, which is not loaded", self.0);
             return Err(Error::new(ErrorKind::InvalidOperation, message).with_help("load section 0 first"));
         }
         Ok(())
+    }
+}
+
+impl OpenScene {
+    /// Whether `section` is loaded or can be, from the baseline. For a baked source, it looks at every entity.
+    pub(crate) fn check_loadable(&self, section: SceneSection) -> Result<()> {
+        match &self.baseline {
+            Baseline::File(file) => section.check_known(file.sections())?,
+            Baseline::Baked(records) => {
+                section.check_known(records.iter().map(Record::section).chain([MAIN]))?
+            }
+            Baseline::Resumed(_) if self.sections.contains(section) => {}
+            Baseline::Resumed(_) => {
+                let message =
+                    format!("section {} cannot be loaded, since the scene's file is not open", section.0);
+                let help = "the saved game could not reopen it; `App::resume_report` says why";
+                return Err(Error::new(ErrorKind::InvalidOperation, message).with_help(help));
+            }
+        }
+        section.check_turn(&self.sections)
     }
 }
 
@@ -214,7 +225,7 @@ impl SceneId {
     }
 
     /// The entities of section 0, which other sections may refer to.
-    pub(crate) fn main_handles(self, world: &World) -> HashMap<Key, Entity> {
+    fn main_handles(self, world: &World) -> HashMap<Key, Entity> {
         let mut handles = HashMap::default();
         for table in self.tables(world, Some(MAIN)) {
             let is_template = table.column::<Prefab>().is_some();
@@ -229,11 +240,20 @@ impl SceneId {
         handles
     }
 
-    pub(crate) fn despawn(self, world: &mut World, section: Option<SceneSection>) {
+    fn despawn(self, world: &mut World, section: Option<SceneSection>) {
         let entities: Vec<_> =
             self.tables(world, section).flat_map(|table| table.entities()).copied().collect();
         // From the back, no row has to move.
         entities.into_iter().rev().for_each(|entity| world.despawn_alone(entity));
+    }
+
+    /// Notes that a section has come from the scene's baseline.
+    pub(crate) fn note_loaded(self, world: &mut World, section: SceneSection) {
+        let Some(state) = self.state_mut(world) else { return };
+        state.sections.set(section, true);
+        if matches!(state.baseline, Baseline::File(_)) {
+            world.resource_or_default::<LoadedSections>().0.insert((self, section));
+        }
     }
 
     /// Notes that one section is gone, or with `None` the whole scene.

@@ -14,8 +14,9 @@ use kiln_ecs_macros::{Data, Resource};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{EntityScene, SceneId, SceneSection};
+use crate::component::Registry;
 use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::packing::{BakedTables, Records};
+use crate::packing::{BakedTables, Blobs, PackedTable, Records};
 use crate::world::World;
 
 #[derive(Resource, Clone, Default)]
@@ -113,14 +114,29 @@ impl Baseline {
         }
     }
 
-    pub(crate) fn tables(&self, sections: &Sections, world: &World) -> Result<BakedTables<'_>> {
+    pub(crate) fn tables(&self, sections: &Sections, registry: &Registry) -> Result<BakedTables<'_>> {
         match self {
             Self::Baked(records) => Ok(BakedTables::from_records(
                 records.iter().filter(|record| sections.contains(record.section())),
             )),
-            Self::File(file) => file.baked_tables(sections, world.registry()),
+            Self::File(file) => file.baked_tables(sections, registry),
             Self::Resumed(tables) => Ok(tables.view(|table| sections.contains(table.section()))),
         }
+    }
+
+    /// Lends the tables of `sections` to `decode`, whose errors then name the file.
+    pub(crate) fn with_tables<T>(
+        &self,
+        sections: &Sections,
+        registry: &Registry,
+        decode: impl FnOnce(&[PackedTable], &Blobs) -> Result<T>,
+    ) -> Result<T> {
+        if let Self::File(file) = self {
+            let (tables, blobs) = file.packed_tables(sections, registry)?;
+            return file.sealed().parse(|_| decode(&tables, &blobs));
+        }
+        let baked = self.tables(sections, registry)?;
+        decode(&baked.tables, &baked.blobs)
     }
 
     /// The records of `self` and of `new`: at least those in `sections` that differ.
@@ -132,11 +148,13 @@ impl Baseline {
     ) -> Result<[Records; 2]> {
         let records = |baseline: &Self| match baseline {
             Self::Baked(records) => Ok(records.clone()),
-            _ => baseline.tables(sections, world)?.to_records(),
+            _ => baseline.tables(sections, world.registry())?.to_records(),
         };
         match (self, new) {
             (Self::Baked(_), _) | (_, Self::Baked(_)) => Ok([records(self)?, records(new)?]),
-            _ => self.tables(sections, world)?.unequal_rows(&new.tables(sections, world)?),
+            _ => self
+                .tables(sections, world.registry())?
+                .unequal_rows(&new.tables(sections, world.registry())?),
         }
     }
 }

@@ -35,7 +35,13 @@ impl SavedScenes {
             id.encode(out);
             scene.origin.encode(out);
             scene.sections.encode(out);
-            saved_baseline::write(&scene.baseline.tables(&scene.sections, world)?, world, id, blobs, out)?;
+            saved_baseline::write(
+                &scene.baseline.tables(&scene.sections, world.registry())?,
+                world,
+                id,
+                blobs,
+                out,
+            )?;
         }
         Ok(())
     }

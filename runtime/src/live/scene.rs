@@ -140,6 +140,10 @@ impl LiveScene {
         catch_up(world, (id, &mut self.patcher), &Baseline::Baked(self.output.clone()), None, precedence)
     }
 
+    pub(crate) fn output(&self) -> Baseline {
+        Baseline::Baked(self.output.clone())
+    }
+
     fn bind(&mut self, world: &World, id: SceneId) {
         self.id = id;
         self.patcher = Patcher::for_scene(id);

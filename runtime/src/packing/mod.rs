@@ -31,7 +31,6 @@ pub use filter::OutputFilter;
 pub(crate) use record::{Cell, Key, Record, Recorder, describe, duplicate_guid};
 pub(crate) use records::Records;
 pub(crate) use resource::PackedResource;
-pub(crate) use scene_tags::TemplateId;
 pub use scene_tags::{SceneId, SceneSection};
 pub(crate) use table::{PackedColumn, PackedTable, take_rows};
 pub(crate) use types::{FittedTypes, StoredType, TypeList};

@@ -3,7 +3,6 @@
 use kiln_ecs_macros::{Component, Resource};
 
 use crate::data::SceneBits;
-use crate::guid::Guid;
 use crate::storage::{ColumnRows, ComponentValue, Table};
 use crate::world::World;
 
@@ -36,11 +35,6 @@ pub struct SceneId(pub(crate) SceneBits);
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[component(shared)]
 pub struct SceneSection(pub i32);
-
-/// On the root of a template whose prefab gives that root an `id`. Its guid comes from the prefab's path; this
-/// comes from the `id`, and so is the same after the file has moved.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct TemplateId(pub(crate) Guid);
 
 /// Kept in the world, so that a replay gives its scenes the same ids.
 #[derive(Resource, Clone, Copy)]

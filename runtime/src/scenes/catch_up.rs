@@ -100,24 +100,22 @@ fn changes_within(sections: &Sections, old: &Records, new: &Records) -> ChangeSe
     ChangeSet::of_pairs(old, old.differences(new).map(|pair| pair.map(|record| record.filter(is_loaded))))
 }
 
-/// Loads a section of a scene that was opened from its source, and whose baseline is `records`.
-pub(crate) fn load_baked_section(
-    world: &mut World,
-    scene: SceneId,
-    records: &Records,
-    section: SceneSection,
-) -> Result<()> {
-    let loaded = &scene.require_state(world)?.sections;
-    section.check_loadable(records.iter().map(Record::section).chain([SceneSection::MAIN]), loaded)?;
-    if loaded.contains(section) {
+/// Loads a section from the scene's baseline, so that it fits the others. `scene` is no alias.
+pub(crate) fn load_section(world: &mut World, scene: SceneId, section: SceneSection) -> Result<()> {
+    let state = scene.require_state(world)?;
+    state.check_loadable(section)?;
+    if state.sections.contains(section) {
         return Ok(());
     }
+    let records = match state.baseline.clone() {
+        Baseline::File(file) => return file.load_section(world, scene, section),
+        Baseline::Baked(records) => records,
+        Baseline::Resumed(_) => unreachable!("it has only the sections that are loaded"),
+    };
     let created = records.iter().filter(|record| record.section() == section);
     let changes = ChangeSet::of_pairs(&Records::default(), created.map(|record| [None, Some(record)]));
     Patcher::for_scene(scene).apply(&changes, world)?;
-    if let Some(state) = scene.state_mut(world) {
-        state.sections.set(section, true);
-    }
+    scene.note_loaded(world, section);
     Ok(())
 }
 

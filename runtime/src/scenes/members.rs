@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::commands::Commands;
 use crate::component::{EntityGuid, Prefab};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
@@ -66,5 +67,12 @@ impl World {
             self.remove::<(SceneId, SceneSection)>(next);
         }
         Ok(())
+    }
+}
+
+impl Commands {
+    /// As [`World::leave_scene`]. Nothing happens to an entity that has been despawned by then, or to a placeholder.
+    pub fn leave_scene(&mut self, entity: Entity) {
+        self.run(move |world| if world.is_alive(entity) { world.leave_scene(entity) } else { Ok(()) });
     }
 }

@@ -14,10 +14,12 @@
 mod catch_up;
 mod members;
 mod requests;
+mod streaming;
 
 pub use catch_up::{CatchUp, CatchUpReport};
-pub(crate) use catch_up::{KnownChanges, catch_up, load_baked_section, open_baked};
+pub(crate) use catch_up::{KnownChanges, catch_up, load_section, open_baked};
 pub use requests::{Pace, SceneEvent, SceneRequests};
 pub(crate) use requests::{Request, Work};
+pub(crate) use streaming::{Arrival, Background, Deadline, Shipment, Task, depart, release_handles};
 
 pub use crate::diff::{Conflict, Precedence};

@@ -55,14 +55,20 @@ unsafe impl Send for Directory {}
 unsafe impl Sync for Directory {}
 
 impl Directory {
-    /// Lists the columns of the newest table.
+    /// Lists the columns of a table.
     pub(super) fn enter(&mut self, table: TableId, columns: &Columns) {
         for (at, ty) in columns.iter().map(|column| column.ty().index().get()).enumerate() {
             self.0.resize_with(self.0.len().max(ty + 1), Vec::new);
-            self.0[ty].resize(table.index(), None);
+            let of_type = &mut self.0[ty];
+            of_type.resize(of_type.len().max(table.index() + 1), None);
             // SAFETY: `at` is the place of one of the columns.
-            self.0[ty].push(Some(unsafe { columns.0.cast().add(at) }));
+            of_type[table.index()] = Some(unsafe { columns.0.cast().add(at) });
         }
+    }
+
+    /// Hides the columns of a table that is dormant.
+    pub(super) fn leave(&mut self, table: TableId, columns: &Columns) {
+        columns.iter().for_each(|column| self.0[column.ty().index().get()][table.index()] = None);
     }
 
     #[inline(always)]
@@ -85,7 +91,7 @@ impl ColumnsOfType {
     }
 
     /// # Safety
-    /// `self` is valid, and the table has the type.
+    /// `self` is valid, and the table has the type and is not dormant.
     #[inline(always)]
     pub(crate) unsafe fn get_unchecked(self, table: TableId) -> NonNull<Column> {
         // SAFETY: each table is listed under all its types.

@@ -22,6 +22,7 @@ mod bundle;
 mod chunk;
 mod column;
 mod directory;
+mod dormant;
 mod edge;
 mod lookup;
 mod memory;

@@ -48,12 +48,8 @@ pub(crate) struct Slots {
 }
 
 impl Slots {
-    #[inline(always)]
-    pub(super) fn locate(&self, entity: Entity) -> Option<Location> {
-        self.location_or_nowhere(entity).filter(|location| location.table != Location::NOWHERE.table)
-    }
-
-    /// As [`Slots::locate`], but a handle that has not been given out yet may get a table that does not exist.
+    /// The entity lives only if there is such a row. A handle that has not been given out yet may get a table that
+    /// does not exist, and a [dormant](super::dormant) one gets a table that is empty and not in the directory.
     #[inline(always)]
     pub(super) fn location_or_nowhere(&self, entity: Entity) -> Option<Location> {
         let slot = self.slots.get(entity.index() as usize)?;
@@ -91,6 +87,14 @@ impl Slots {
         let most = (u32::MAX as usize).min(isize::MAX as usize / (2 * size_of::<Slot>()));
         let room = most.saturating_sub(self.slots.len()).saturating_add(self.free.len());
         assert!(count <= room, "a world has room for {most} entities");
+    }
+
+    pub(super) fn expect_allocations(&mut self, count: usize) {
+        self.slots.reserve(count.saturating_sub(self.free.len()));
+    }
+
+    pub(super) fn expect_frees(&mut self, count: usize) {
+        self.free.reserve(count);
     }
 
     /// Gives out handles for `count` rows from `first` on, and appends them to `entities`.
@@ -137,6 +141,19 @@ impl Slots {
         }
     }
 
+    /// The state once the slots of the tables that `is_dormant` have been freed.
+    pub(super) fn state_without(&self, is_dormant: impl Fn(TableId) -> bool) -> SlotState {
+        let mut state = self.state();
+        for (index, slot) in self.slots.iter().enumerate().rev() {
+            let is_freed = slot.location != Location::NOWHERE && is_dormant(slot.location.table);
+            if is_freed && slot.generation.get() < Entity::LAST_GENERATION {
+                state.generations[index] = slot.generation.saturating_add(1);
+                state.free.push(index as u32);
+            }
+        }
+        state
+    }
+
     /// Slots in `state` in which exactly `living` live, nowhere yet. `None` if those contradict each other.
     pub(super) fn from_state(state: SlotState, living: impl Iterator<Item = Entity>) -> Option<Self> {
         let SlotState { generations, free } = state;
@@ -173,6 +190,6 @@ mod tests {
         slots.free(last);
         slots.allocate(1, Location::new(TableId(0), 0), &mut entities);
         assert_eq!(entities, [last, Entity::new(1, NonZeroU32::MIN)]);
-        assert_eq!(slots.locate(last), None);
+        assert_eq!(slots.location_or_nowhere(last), Some(Location::NOWHERE));
     }
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use foldhash::HashMap;
 
 use super::directory::Directory;
+use super::dormant::Dormant;
 use super::edge::Edges;
 use super::memory::Memory;
 use super::slots::Slots;
@@ -30,6 +31,7 @@ pub(crate) struct Store {
     pub(super) occupied: ArchetypeSet,
     pub(super) occupancy: Occupancy,
     pub(super) memory: Memory,
+    pub(super) dormant: Dormant,
     /// How often all entities were replaced, after which versions may have gone back.
     pub(crate) replacements: u64,
     /// When that last happened.
@@ -52,6 +54,7 @@ impl Store {
             occupied: ArchetypeSet::default(),
             occupancy: Occupancy::default(),
             memory: Memory::default(),
+            dormant: Dormant::default(),
             replaced_at: Version::START,
             replacements: 0,
             now: AtomicU64::new(Version::START.after(1).0),
@@ -91,7 +94,7 @@ impl Store {
     }
 
     pub(crate) fn len(&self) -> usize {
-        self.slots.living()
+        self.slots.living() - self.dormant.count()
     }
 
     /// One more than the highest index that a handle has had.
@@ -99,8 +102,12 @@ impl Store {
         self.slots.len()
     }
 
+    /// Dormant entities are no part of it: their slots count as free.
     pub(crate) fn slot_state(&self) -> SlotState {
-        self.slots.state()
+        match self.dormant.count() {
+            0 => self.slots.state(),
+            _ => self.slots.state_without(|table| self.table(table).len() == 0),
+        }
     }
 
     /// The handles that the next entities will get.
@@ -110,7 +117,8 @@ impl Store {
 
     #[inline(always)]
     pub(crate) fn locate(&self, entity: Entity) -> Option<Location> {
-        self.slots.locate(entity)
+        let location = self.slots.location_or_nowhere(entity)?;
+        (location.row() < self.tables.get(location.table.index())?.len()).then_some(location)
     }
 
     /// The table and row of a living entity.

@@ -48,31 +48,51 @@ impl Store {
             let kept = || self.table(like?).column_of(ty)?.shared();
             values.iter().find(|value| value.ty() == ty).or_else(kept).expect("each shared type has a value")
         });
-        let candidates = wanted.clone().map(|value| archetype.tables_with_hash(value.hash()));
-        let has_all = |table: &&TableId| {
-            let mut values = self.table(**table).shared_values();
-            wanted.clone().all(|wanted| values.next().is_some_and(|value| value.same(wanted)))
-        };
-        match candidates.min_by_key(|tables| tables.len()).and_then(|tables| tables.iter().find(has_all)) {
-            Some(&table) => table,
+        match self.find_table(id, wanted.clone()) {
+            Some(table) => table,
             None => self.open_table(id, wanted.cloned().collect()),
         }
     }
 
+    /// The open table of archetype `id` that has the shared values `wanted`, in the order of their types.
+    pub(super) fn find_table<'v>(
+        &self,
+        id: ArchetypeId,
+        wanted: impl Iterator<Item = &'v SharedValue> + Clone,
+    ) -> Option<TableId> {
+        let candidates = wanted.clone().map(|value| self.archetype(id).tables_with_hash(value.hash()));
+        let has_all = |table: &TableId| {
+            let mut values = self.table(*table).shared_values();
+            wanted.clone().all(|wanted| values.next().is_some_and(|value| value.same(wanted)))
+        };
+        candidates.min_by_key(|tables| tables.len())?.iter().copied().find(has_all)
+    }
+
     fn open_table(&mut self, archetype_id: ArchetypeId, values: Vec<SharedValue>) -> TableId {
+        let id = self.unlisted_table(archetype_id);
+        self.list_table(id, values);
+        id
+    }
+
+    /// An empty table that is in no list of its archetype.
+    pub(super) fn unlisted_table(&mut self, archetype_id: ArchetypeId) -> TableId {
         let archetype = &mut self.archetypes[archetype_id.index()];
-        let id = archetype.tables.take_spare().unwrap_or_else(|| {
+        archetype.tables.take_spare().unwrap_or_else(|| {
             let id = TableId(self.tables.len() as u32);
             let table = self.tables.push_mut(Table(RawTable::new(id, archetype_id, archetype)));
             self.directory.enter(id, &table.columns);
             id
-        });
+        })
+    }
+
+    /// Makes an unlisted table the one for these shared values.
+    pub(super) fn list_table(&mut self, id: TableId, values: Vec<SharedValue>) {
+        let archetype = &mut self.archetypes[self.tables[id.index()].archetype().index()];
         archetype.tables.open(id, values.iter().map(SharedValue::hash));
         let columns = self.tables[id.index()].columns.iter_mut();
         for (column, value) in columns.filter(|column| column.ty().is_shared()).zip(values) {
             column.replace_shared(Some(value));
         }
-        id
     }
 
     /// Notes that a table has got its first row.

@@ -50,6 +50,10 @@ impl TableLists {
         self.spare.pop()
     }
 
+    pub(super) fn put_spare(&mut self, table: TableId) {
+        self.spare.push(table);
+    }
+
     pub(super) fn open(&mut self, table: TableId, hashes: impl Iterator<Item = u64>) {
         self.all.tables.push(table);
         for hash in hashes {
@@ -76,11 +80,25 @@ impl TableLists {
             }
         }
         if self.all.count_closed() {
-            self.spare.extend(self.all.tables.iter().copied().filter(|&table| is_closed(table)));
-            self.all.sweep(is_closed);
-            // Walking a map costs its capacity.
-            self.by_hash.shrink_to(2 * self.by_hash.len() + 4);
-            self.by_hash.values_mut().for_each(|list| list.sweep(is_closed));
+            self.sweep(is_closed);
         }
+    }
+
+    /// Takes closed tables out of every list at once, and does not keep those that `is_withdrawn` as spare.
+    pub(super) fn withdraw(
+        &mut self,
+        is_closed: impl Fn(TableId) -> bool + Copy,
+        is_withdrawn: impl Fn(TableId) -> bool,
+    ) {
+        self.sweep(is_closed);
+        self.spare.retain(|&table| !is_withdrawn(table));
+    }
+
+    fn sweep(&mut self, is_closed: impl Fn(TableId) -> bool + Copy) {
+        self.spare.extend(self.all.tables.iter().copied().filter(|&table| is_closed(table)));
+        self.all.sweep(is_closed);
+        // Walking a map costs its capacity.
+        self.by_hash.shrink_to(2 * self.by_hash.len() + 4);
+        self.by_hash.values_mut().for_each(|list| list.sweep(is_closed));
     }
 }

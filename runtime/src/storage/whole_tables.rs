@@ -60,7 +60,7 @@ impl Store {
     }
 
     #[must_use]
-    fn place_rows(&mut self, to: TableId, rows: Rows) -> Vec<SharedValue> {
+    pub(super) fn place_rows(&mut self, to: TableId, rows: Rows) -> Vec<SharedValue> {
         self.slots.relocate_all(&rows.entities, to, self.table(to).len());
         self.append_rows(to, rows)
     }
@@ -84,7 +84,7 @@ impl Store {
     }
 
     /// Empties a table, which keeps its shared values. The caller sees to the entities' locations.
-    fn take_rows(&mut self, id: TableId) -> Rows {
+    pub(super) fn take_rows(&mut self, id: TableId) -> Rows {
         if self.table(id).len() > 0 {
             self.note_vacated(id);
         }
@@ -138,6 +138,7 @@ impl Store {
 
         // The old values are dropped last. A new entity counts as dead until its table is placed.
         self.slots = slots;
+        self.forget_dormant_tables();
         self.replacements += 1;
         self.replaced_at = self.now();
         let mut old = Vec::new();

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::World;
-use crate::component::{Buffer, Disabled, Linked, Prefab};
+use crate::component::{Buffer, Disabled, Linked};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::storage::{ColumnRows, ColumnValues, ComponentVec, dead_entity};
@@ -41,7 +41,7 @@ impl World {
 
     /// Copies an entity with its linked group, and gives the copy of the entity.
     ///
-    /// Copies have neither the [`Prefab`] tag nor cleanup components. References among the originals become
+    /// Copies have neither the [`Prefab`](crate::Prefab) tag nor cleanup components. References among the originals become
     /// references among the copies.
     ///
     /// # Errors
@@ -93,8 +93,10 @@ impl World {
         copy_of: &impl Fn(Entity, usize) -> Entity,
     ) -> Result<Vec<ColumnRows>> {
         let (table, row) = self.store.row_of(entity).ok_or_else(|| dead_entity(entity))?;
-        let copied =
-            table.columns().iter().filter(|column| !column.ty().is_cleanup() && !column.ty().is::<Prefab>());
+        let copied = table
+            .columns()
+            .iter()
+            .filter(|column| !column.ty().is_cleanup() && !column.ty().stays_with_template());
         let copy = copied.map(|column| {
             if let Some(value) = column.shared() {
                 return Ok(ColumnRows::new(ColumnValues::Shared(value.clone())));

@@ -99,6 +99,48 @@ impl World {
         self.store.0.despawn_table(table)
     }
 
+    /// See [`Store::expect_entities`].
+    pub(crate) fn expect_entities(&mut self, count: usize) {
+        self.store.0.expect_entities(count);
+    }
+
+    /// See [`Store::open_dormant_table`]. Nothing shows until the table is woken.
+    pub(crate) fn open_dormant_table(
+        &mut self,
+        types: Vec<ComponentType>,
+        rows: usize,
+    ) -> Result<(TableId, Option<Rows>)> {
+        self.store.0.open_dormant_table(types, rows)
+    }
+
+    pub(crate) fn reserve_dormant_rows(&mut self, table: TableId, count: usize) -> &[Entity] {
+        self.store.0.reserve_dormant_rows(table, count)
+    }
+
+    /// Spawns the entities of dormant tables from whole columns, all before anything can look at one.
+    pub(crate) fn wake_tables(&mut self, tables: impl Iterator<Item = (TableId, Vec<ColumnRows>)>) {
+        tables.for_each(|(table, columns)| self.store.0.wake_table(table, columns));
+    }
+
+    pub(crate) fn abandon_dormant_table(&mut self, table: TableId) {
+        self.store.0.abandon_dormant_table(table);
+    }
+
+    /// As [`despawn_table`](Self::despawn_table) for each, but gives the values to drop, and leaves the handles to
+    /// be released. Each table has rows and shared values.
+    pub(crate) fn put_tables_to_sleep(&mut self, tables: &[TableId]) -> Result<Vec<ColumnRows>> {
+        let leaves_remnants =
+            |&table: &TableId| self.store.archetype(self.store.table(table).archetype()).has_cleanup;
+        let (lingering, vanishing): (Vec<_>, Vec<_>) = tables.iter().copied().partition(leaves_remnants);
+        let values = self.store.0.put_tables_to_sleep(&vanishing);
+        lingering.into_iter().try_for_each(|table| self.despawn_table(table))?;
+        Ok(values)
+    }
+
+    pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
+        self.store.0.release_dormant_handles(most)
+    }
+
     pub(super) fn destroy_all(&mut self) {
         self.store.0.clear();
     }

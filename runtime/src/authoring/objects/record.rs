@@ -42,7 +42,7 @@ pub(crate) struct Record {
     /// How many of the first children come from its prefab.
     pub(super) inherited: u32,
     pub(crate) name: Option<Arc<str>>,
-    pub(super) id: Option<Arc<str>>,
+    pub(crate) id: Option<Arc<str>>,
     pub(crate) pose: Pose,
     pub(crate) active: bool,
     pub(crate) is_static: bool,

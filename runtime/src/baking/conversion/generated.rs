@@ -8,9 +8,10 @@ use crate::authoring::{Object, Objects, Pose};
 use crate::baking::markers::{BakingOnly, Unused};
 use crate::baking::usage::TransformUsage;
 use crate::baking::world_pose::WorldPose;
-use crate::component::{Disabled, Name, Prefab};
+use crate::component::{Disabled, Name, Prefab, TemplateId};
 use crate::entity::Entity;
 use crate::entity_scene::SceneSection;
+use crate::guid::Guid;
 use crate::transform::{LocalToWorld, Parent, Static};
 use crate::world::World;
 
@@ -37,6 +38,8 @@ pub(super) fn update(
     let is_from_baker = &|ty| runs.adds_built_in(object, ty);
     let mut generator = Generator { world, entity, generated: entities.generated_mut(object), is_from_baker };
     generator.set(Generated::NAME, record.name.clone().map(Name::new));
+    let template_id = record.id.as_deref().filter(|_| inherited.is_template && record.depth == 1);
+    generator.set(Generated::TEMPLATE_ID, template_id.map(|id| TemplateId(Guid::default().derive(id, 0))));
     generator.set(Generated::BAKING_ONLY, inherited.is_baking_only.then_some(BakingOnly));
     set_tags(&mut generator, inherited, is_in_output && (placement.usage.is_some() || placement.is_followed));
     set_transform(&mut generator, placement, needs);

@@ -21,6 +21,7 @@ bitflags::bitflags! {
         const POST_MATRIX = 1 << 9;
         const PARENT = 1 << 10;
         const GROUP = 1 << 11;
+        const TEMPLATE_ID = 1 << 12;
     }
 }
 

@@ -1,0 +1,11 @@
+//! Scenes as part of the world's state: catching up, saved games, requests from systems, and streaming.
+
+mod catching_up;
+mod kit;
+mod model;
+mod programs;
+mod requests;
+mod sequences;
+mod streaming;
+mod support;
+mod updates;
