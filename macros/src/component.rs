@@ -11,11 +11,15 @@ use crate::support::{Errors, mentions, runtime};
 const OPTIONS: [&str; 6] = ["shared", "enableable", "cleanup", "buffer", "write_group", "patch_whole"];
 
 /// Options that cannot go together, and why.
-const CLASHES: [(&str, &str, &str); 7] = [
+const CLASHES: [(&str, &str, &str); 11] = [
     ("shared", "enableable", "toggle a separate enableable tag instead"),
     ("shared", "buffer", "put a `Vec` or a `Blob` in the shared component instead"),
     ("shared", "opaque", "shared values are compared, so every field must be `Data`"),
     ("buffer", "opaque", "put a `Vec` in an opaque component instead"),
+    ("shared", "transient", "shared values are compared, so every field must be `Data`"),
+    ("buffer", "transient", "put a `Vec` in a transient component instead"),
+    ("cleanup", "transient", "release what a transient component holds in its `Drop`"),
+    ("transient", "patch_whole", "a transient component is never patched, so remove `patch_whole`"),
     ("cleanup", "enableable", "toggle a separate enableable tag instead"),
     ("opaque", "patch_whole", "an opaque component is never patched, so remove `patch_whole`"),
     ("buffer", "patch_whole", "a buffer is always patched whole, so remove `patch_whole`"),

@@ -97,9 +97,11 @@ pub fn baker(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `patch_whole` | A reload that changes one field writes them all. |
 /// | `name = "…"`, `alias = "…"` | The name that files store it under, and earlier names. |
 /// | `opaque`, `opaque, clone` | Any `Send + Sync` type; it cannot be baked or saved, nor copied without `clone`. |
+/// | `transient`, `transient, clone` | The same, but saves, snapshots and the state hash pass over it. |
+/// | `retired` | On a unit struct: files that have a type of this name load without it. |
 ///
 /// `#[baking_type]` keeps it in the conversion world, and `#[temporary_baking_type]` for one pass only.
-/// Fields take the options of [`derive(Data)`](macro@Data).
+/// The type and its fields take the options of [`derive(Data)`](macro@Data).
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -129,7 +131,9 @@ pub fn derive_component(input: TokenStream) -> TokenStream {
 /// |---|---|---|
 /// | `default`, `default = value` | a field | What stored data that lacks the field loads as. |
 /// | `alias = "…"` | a field or variant | An earlier name, which stored data may use. |
-/// | `serde` | a field | Keeps a foreign type in its serde form (feature `serde`). It must hold no `Entity`. |
+/// | `serde` | a field | Keeps a foreign type in its serde form (feature `serde`). It cannot hold an `Entity`. |
+/// | `skip` | a field | It is not stored, compared or hashed, and loads as its default. It need not be `Data`. |
+/// | `from = Old` | the type | Stored data of the shape of `Old` loads through `From<Old>`. It can be repeated. |
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -155,8 +159,8 @@ pub fn derive_data(input: TokenStream) -> TokenStream {
 
 /// Makes a type a resource, and `Data`. It needs `Clone` too.
 ///
-/// `#[resource(default)]` gives every app one, from `Default`. `name`, `alias`, `opaque` and `clone` are as for
-/// [`derive(Component)`](macro@Component). An opaque resource is not saved or hashed.
+/// `#[resource(default)]` gives every app one, from `Default`. `name`, `alias`, `opaque`, `transient`, `retired`
+/// and `clone` are as for [`derive(Component)`](macro@Component). An opaque resource is not saved or hashed.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -175,7 +179,8 @@ pub fn derive_resource(input: TokenStream) -> TokenStream {
 
 /// Makes a type an event, and `Data`. It needs `Clone` too.
 ///
-/// `#[event(…)]` takes `name`, `alias`, `opaque` and `clone`, as [`derive(Component)`](macro@Component) does.
+/// `#[event(…)]` takes `name`, `alias`, `opaque`, `transient`, `retired` and `clone`, as
+/// [`derive(Component)`](macro@Component) does.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;

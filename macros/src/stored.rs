@@ -9,7 +9,10 @@ use syn::{DeriveInput, Generics, LitStr, parse_quote};
 use crate::data::{self, Model};
 use crate::support::{Errors, register, unknown_option};
 
-const COMMON_OPTIONS: [&str; 4] = ["name", "alias", "opaque", "clone"];
+const COMMON_OPTIONS: [&str; 6] = ["name", "alias", "opaque", "transient", "retired", "clone"];
+
+/// The options of a type that Kiln does not look inside.
+const OPAQUE_OPTIONS: [&str; 3] = ["opaque", "transient", "retired"];
 
 /// A type that a world can hold, with the options that every kind has.
 pub(crate) struct Stored<'a> {
@@ -50,10 +53,16 @@ impl<'a> Stored<'a> {
                 "a world keeps its values, so they cannot borrow; store owned data or an `Entity`",
             );
         }
-        if stored.flag("opaque").is_none() {
+        if let Some(retired) = stored.flag("retired").filter(|_| !stored.is_unit_struct()) {
+            errors.at(retired, "a retired type only keeps its name, so that files that have it still load; make it a unit struct");
+        }
+        if OPAQUE_OPTIONS.iter().all(|option| stored.flag(option).is_none()) {
             stored.model = Some(Model::parse(input, errors));
             if let Some(clone) = stored.flag("clone") {
-                errors.at(clone, "`clone` goes with `opaque`; other types are always cloned, so remove it");
+                errors.at(
+                    clone,
+                    "`clone` goes with `opaque` or `transient`; other types are always cloned, so remove it",
+                );
             }
         }
         stored
@@ -66,6 +75,10 @@ impl<'a> Stored<'a> {
     /// Whether emitting would only add errors to the one already reported.
     pub(crate) fn borrows(&self) -> bool {
         self.input.generics.lifetimes().next().is_some()
+    }
+
+    fn is_unit_struct(&self) -> bool {
+        matches!(&self.input.data, syn::Data::Struct(item) if matches!(item.fields, syn::Fields::Unit))
     }
 
     fn is_generic(&self) -> bool {
@@ -123,6 +136,10 @@ impl<'a> Stored<'a> {
             (None, Some(_)) => quote!(.cloned()),
             (None, None) => quote!(),
         };
+        let transient = self.flag("transient").or(self.flag("retired")).map(|_| quote!(.transient()));
+        // Nothing else makes a value of a retired type, so the compiler would call it dead code.
+        let keep_alive =
+            (self.flag("retired").is_some() && self.is_unit_struct()).then(|| quote!(let _ = Self;));
         let held_self = held(quote!(Self));
         let held_named = held(quote!(#ident));
         let none = quote!(::core::option::Option::None);
@@ -145,8 +162,9 @@ impl<'a> Stored<'a> {
             const KEY: #kiln::__private::TypeKey = #kiln::__private::TypeKey::new(#shown, #declaration, #is_enableable);
 
             fn description() -> #kiln::__private::Description<#held_self> {
+                #keep_alive
                 #kiln::__private::Description::opaque(::core::module_path!(), #name)
-                    #arguments #abilities .aliases(&[#(#aliases),*]) #described
+                    #arguments #abilities #transient .aliases(&[#(#aliases),*]) #described
             }
 
             #[inline(always)]

@@ -106,8 +106,8 @@ pub mod __private {
         TypeRegistration,
     };
     #[cfg(feature = "serde")]
-    pub use crate::data::foreign;
-    pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Variant};
+    pub use crate::data::Foreign;
+    pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Skipped, Variant};
     pub use crate::query::{Fetched, Verdict};
     pub use crate::registration::Entry;
     pub use crate::system::{Checked, Declares, EventQueue, SystemOutput, SystemRegistration};

@@ -40,4 +40,5 @@ manual! {
     tools: "docs/tools.md",
     transforms: "docs/transforms.md",
     tutorial: "docs/tutorial.md",
+    type_changes: "docs/type-changes.md",
 }

@@ -16,7 +16,7 @@ pub(crate) fn bounded_generics(kiln: &TokenStream, model: &Model<'_>) -> Generic
     for parameter in model.input.generics.type_params().map(|parameter| &parameter.ident) {
         let needs_data = |field: &&Field<'_>| {
             let ty = field.ty.to_token_stream();
-            !field.options.is_serde
+            field.options.needs_data()
                 && mentions(ty.clone(), &parameter.to_string())
                 && !mentions(ty, "PhantomData")
         };
@@ -29,6 +29,11 @@ pub(crate) fn bounded_generics(kiln: &TokenStream, model: &Model<'_>) -> Generic
         let name = &model.input.ident;
         let (_, arguments, _) = model.input.generics.split_for_impl();
         clause.predicates.push(parse_quote!(#name #arguments: ::core::clone::Clone));
+        for Field { ty, options, .. } in model.fields() {
+            if options.is_skipped && options.default.is_none() {
+                clause.predicates.push(parse_quote!(#ty: ::core::default::Default));
+            }
+        }
     }
     generics
 }
@@ -40,12 +45,33 @@ struct Case<'a> {
     fields: &'a [Field<'a>],
 }
 
-impl Case<'_> {
+impl<'a> Case<'a> {
+    /// A pattern that binds each stored field, and the names that it binds them to.
     fn pattern(&self, prefix: &str) -> (TokenStream, Vec<Ident>) {
-        let names: Vec<_> = (0..self.fields.len()).map(|at| format_ident!("__{prefix}{at}")).collect();
+        let members: Vec<_> = stored(self.fields).map(|field| &field.member).collect();
+        let names: Vec<_> = (0..members.len()).map(|at| format_ident!("__{prefix}{at}")).collect();
         let path = &self.path;
-        let members = self.fields.iter().map(|field| &field.member);
-        (quote!(#path { #(#members: #names),* }), names)
+        (quote!(#path { #(#members: #names,)* .. }), names)
+    }
+}
+
+fn stored<'a>(fields: &'a [Field<'a>]) -> impl Iterator<Item = &'a Field<'a>> {
+    fields.iter().filter(|field| !field.options.is_skipped)
+}
+
+/// The value that a field gets when its struct is decoded.
+fn decoded(kiln: &TokenStream, field: &Field<'_>) -> TokenStream {
+    let ty = field.ty;
+    match (field.options.is_skipped, &field.options.default) {
+        (true, Some(value)) => value.to_token_stream(),
+        (true, None) => {
+            let kiln = respan(kiln.clone(), ty.span());
+            quote_spanned!(ty.span()=> <#ty as #kiln::__private::Skipped>::skipped())
+        }
+        (false, _) => {
+            let decode = function(kiln, field, "decode");
+            quote!(#decode(__decoder)?)
+        }
     }
 }
 
@@ -57,13 +83,13 @@ fn function(kiln: &TokenStream, field: &Field<'_>, operation: &str) -> TokenStre
     let kiln = respan(kiln.clone(), span);
     let operation = Ident::new(operation, span);
     match field.options.is_serde {
-        true => quote_spanned!(span=> #kiln::__private::foreign::#operation::<#ty>),
+        true => quote_spanned!(span=> <#ty as #kiln::__private::Foreign>::#operation),
         false => quote_spanned!(span=> <#ty as #kiln::Data>::#operation),
     }
 }
 
 fn field_list(kiln: &TokenStream, fields: &[Field<'_>]) -> TokenStream {
-    let entries = fields.iter().map(|field| {
+    let entries = stored(fields).map(|field| {
         let name = match &field.member {
             Member::Named(name) => name.unraw().to_string(),
             Member::Unnamed(index) => index.index.to_string(),
@@ -82,6 +108,24 @@ fn field_list(kiln: &TokenStream, fields: &[Field<'_>]) -> TokenStream {
         quote!(#kiln::__private::Field::new(#name, #describe(__schema), &[#(#aliases),*], #default))
     });
     quote!(::std::vec![#(#entries),*])
+}
+
+/// The body of `describe`.
+fn description(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
+    let shape = shape(kiln, model);
+    if model.earlier_types.is_empty() {
+        return shape;
+    }
+    let migrations =
+        model.earlier_types.iter().map(|old| quote_spanned!(old.span()=> migrate_from::<#old, Self>));
+    quote! {
+        let __is_new = !__schema.knows::<Self>();
+        let __shape = #shape;
+        if __is_new {
+            #(__schema.#migrations(__shape);)*
+        }
+        __shape
+    }
 }
 
 fn shape(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
@@ -117,11 +161,11 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     for case in &cases {
         let (own_pattern, own) = case.pattern("own");
         let (other_pattern, other) = case.pattern("other");
-        let each = |operation| case.fields.iter().map(move |field| function(kiln, field, operation));
+        let each = |operation| stored(case.fields).map(move |field| function(kiln, field, operation));
         let sames = each("same");
         let encodes = each("encode");
-        let decodes = each("decode");
-        let maps = (each("map_entities").zip(&own).zip(case.fields))
+        let values = case.fields.iter().map(|field| decoded(kiln, field));
+        let maps = (each("map_entities").zip(&own).zip(stored(case.fields)))
             .filter(|(_, field)| !field.options.is_serde)
             .map(|((function, value), _)| quote!(#function(#value, __map);));
         let put_index = case.index.map(|index| quote!(__encoder.put_count(#index);));
@@ -131,9 +175,7 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
         same.extend(quote!((#own_pattern, #other_pattern) => true #(&& #sames(#own, #other))*,));
         map.extend(quote!(#own_pattern => { #(#maps)* }));
         encode.extend(quote!(#own_pattern => { #put_index #(#encodes(#own, __encoder);)* }));
-        decode.extend(
-            quote!(#index => ::core::result::Result::Ok(#path { #(#members: #decodes(__decoder)?),* }),),
-        );
+        decode.extend(quote!(#index => ::core::result::Result::Ok(#path { #(#members: #values),* }),));
     }
     let index = match model.body {
         Body::Enum(_) => quote!(__decoder.take_count()?),
@@ -141,7 +183,7 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     };
     let unreachable = cases.is_empty().then(|| quote!(_ => {}));
     let name = &model.input.ident;
-    let shape = shape(kiln, model);
+    let description = description(kiln, model);
     let generics = bounded_generics(kiln, model);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let private = respan(quote!(#kiln::__private), Span::call_site());
@@ -149,7 +191,7 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
         #[automatically_derived]
         impl #parameters #kiln::Data for #name #arguments #bounds {
             fn describe(__schema: &mut #private::Schema) -> #private::ShapeId {
-                #shape
+                #description
             }
 
             #[inline]

@@ -7,6 +7,8 @@ use crate::support::{Errors, unknown_option};
 pub(crate) struct Model<'a> {
     pub(crate) input: &'a DeriveInput,
     pub(crate) body: Body<'a>,
+    /// The types that stored values are migrated from.
+    pub(crate) earlier_types: Vec<Type>,
 }
 
 pub(crate) enum Body<'a> {
@@ -33,11 +35,20 @@ pub(crate) struct Options {
     pub(crate) aliases: Vec<LitStr>,
     pub(crate) default: Option<Expr>,
     pub(crate) is_serde: bool,
+    pub(crate) is_skipped: bool,
+    earlier_types: Vec<Type>,
+}
+
+impl Options {
+    /// Whether the field's type has to be `Data`.
+    pub(crate) fn needs_data(&self) -> bool {
+        !self.is_serde && !self.is_skipped
+    }
 }
 
 impl<'a> Model<'a> {
     pub(crate) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
-        options(&input.attrs, &[], errors);
+        let earlier_types = options(&input.attrs, &["from"], errors).earlier_types;
         let body = match &input.data {
             syn::Data::Struct(item) => Body::Struct(fields(&item.fields, errors)),
             syn::Data::Enum(item) => {
@@ -53,7 +64,7 @@ impl<'a> Model<'a> {
                 Body::Unsupported
             }
         };
-        Self { input, body }
+        Self { input, body, earlier_types }
     }
 
     pub(crate) fn fields(&self) -> Vec<&Field<'a>> {
@@ -69,7 +80,7 @@ fn fields<'a>(fields: &'a syn::Fields, errors: &mut Errors) -> Vec<Field<'a>> {
     let parse = |(member, field): (Member, &'a syn::Field)| Field {
         member,
         ty: &field.ty,
-        options: options(&field.attrs, &["alias", "default", "serde"], errors),
+        options: options(&field.attrs, &["alias", "default", "serde", "skip"], errors),
     };
     fields.members().zip(fields).map(parse).collect()
 }
@@ -84,8 +95,15 @@ fn options(attributes: &[Attribute], allowed: &[&str], errors: &mut Errors) -> O
                     options.default = Some(meta.value()?.parse()?)
                 }
                 Some("default") => options.default = Some(parse_quote!(::core::default::Default::default())),
+                Some("from") => options.earlier_types.push(meta.value()?.parse()?),
+                Some("skip") => options.is_skipped = true,
                 Some(_) => options.is_serde = true,
                 None => return Err(unknown_option(&meta.path, "data", allowed)),
+            }
+            if options.is_skipped && (options.is_serde || !options.aliases.is_empty()) {
+                let message =
+                    "a field with `skip` is not stored, so it takes neither `serde` nor `alias`; remove one";
+                return Err(syn::Error::new_spanned(&meta.path, message));
             }
             Ok(())
         }));

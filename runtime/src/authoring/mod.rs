@@ -30,7 +30,7 @@ pub(crate) use reach::Reach;
 pub(crate) use report::Report;
 pub use scene::{Scene, SceneObject, json_schema};
 pub(crate) use syntax::into_text;
-pub(crate) use value::{AnyAuthoring, TypeIndex};
+pub(crate) use value::TypeIndex;
 pub use value::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};
 
 pub(crate) mod prelude {

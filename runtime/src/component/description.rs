@@ -47,6 +47,7 @@ pub(super) struct Facts {
     pub(super) aliases: &'static [&'static str],
     pub(super) is_cleanup: bool,
     pub(super) is_buffer: bool,
+    pub(super) is_transient: bool,
     pub(super) patches_whole: bool,
     pub(super) baking_role: BakingRole,
     pub(super) write_groups: Vec<fn() -> ComponentType>,
@@ -62,6 +63,8 @@ pub(crate) struct DataOps {
     pub(crate) schema: Schema,
     pub(crate) shape: ShapeId,
     pub(crate) has_entities: bool,
+    /// Whether a value has to be tried before it is stored, since a reader might refuse it.
+    pub(crate) can_pass_limits: bool,
     pub(crate) raw: RawDataOps,
 }
 
@@ -98,8 +101,9 @@ impl<T: Send + Sync + 'static> Description<T> {
         let mut schema = Schema::default();
         let shape = T::describe(&mut schema);
         let has_entities = schema.mentions_entities();
+        let can_pass_limits = schema.can_pass_limits();
         let raw = RawDataOps::of::<T>();
-        self.0.data = Some(DataOps { schema, shape, has_entities, raw });
+        self.0.data = Some(DataOps { schema, shape, has_entities, can_pass_limits, raw });
         self.cloned()
     }
 
@@ -117,6 +121,11 @@ impl<T: Send + Sync + 'static> Description<T> {
 
     pub fn cleanup(mut self) -> Self {
         self.0.is_cleanup = true;
+        self
+    }
+
+    pub fn transient(mut self) -> Self {
+        self.0.is_transient = true;
         self
     }
 

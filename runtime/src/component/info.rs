@@ -214,6 +214,11 @@ impl ComponentType {
         self.0.facts.data.is_none()
     }
 
+    /// Whether it is `transient` or `retired`, and so no part of saves, snapshots or the state hash.
+    pub fn is_transient(self) -> bool {
+        self.0.facts.is_transient
+    }
+
     /// How far through baking it travels.
     pub fn baking_role(self) -> BakingRole {
         self.0.facts.baking_role
@@ -294,14 +299,17 @@ impl ComponentType {
     }
 
     pub(crate) fn clone_ops(self) -> Result<&'static CloneOps> {
-        let remedy = "derive `Clone` and declare it `(opaque, clone)`";
+        let remedy = match self.is_transient() {
+            true => "derive `Clone` and declare it `(transient, clone)`",
+            false => "derive `Clone` and declare it `(opaque, clone)`",
+        };
         self.0.facts.clone.as_ref().ok_or_else(|| self.too_opaque("copied", remedy))
     }
 
     /// The type's shape and what can be done with its values, or an error if it is opaque.
     #[inline]
     pub(crate) fn data(self) -> Result<&'static DataOps> {
-        let remedy = "remove `opaque` from it, or take it out of the world first";
+        let remedy = "remove `opaque` from it, make it `transient`, or take it out of the world first";
         self.0.facts.data.as_ref().ok_or_else(|| self.too_opaque("compared or stored", remedy))
     }
 

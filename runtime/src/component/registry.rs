@@ -42,6 +42,14 @@ impl Registry {
         self.find(name, true)
     }
 
+    /// Whether the program says that what is stored under `name` is not wanted: its type is transient or retired.
+    pub(crate) fn drops(&self, name: &str, is_resource: bool) -> bool {
+        let is_named = |ty: &&ComponentType| ty.name() == name || ty.aliases().contains(&name);
+        let mut named =
+            self.types.iter().filter(|ty| ty.is_resource() == is_resource).filter(is_named).peekable();
+        named.peek().is_some() && named.all(|ty| ty.is_transient())
+    }
+
     /// Looks among stored names, then aliases, then the short names of built-in types.
     fn find(&self, name: &str, is_resource: bool) -> Result<ComponentType> {
         let stored =
@@ -59,11 +67,14 @@ impl Registry {
         }
         let help = match nearest(name, stored().map(|ty| ty.short_name())) {
             Some(near) => {
-                format!("did you mean `{near}`? A renamed type needs `#[{kind}(alias = \"{name}\")]`")
+                format!(
+                    "did you mean `{near}`? A renamed type needs `#[{kind}(alias = \"{name}\")]`, and one that is gone a unit struct with `#[{kind}(retired)]`"
+                )
             }
             None => format!(
                 "if it was renamed, add `#[{kind}(alias = \"{name}\")]`; if it is generic, register it with the \
-                 world; if it is in a crate that nothing names, add `use that_crate as _;`"
+                 world; if it is in a crate that nothing names, add `use that_crate as _;`; if it is gone for good, \
+                 keep a unit struct of that name with `#[{kind}(retired)]`"
             ),
         };
         Err(Error::new(ErrorKind::Format, format!("unknown {kind} `{name}`")).with_help(help))

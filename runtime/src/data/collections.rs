@@ -124,6 +124,29 @@ macro_rules! lists {
 
 lists!(Vec<T> => put_list, Box<[T]> => put_list, VecDeque<T> => put_list, BTreeSet<T> where T: Ord => put_set);
 
+#[cfg(feature = "smallvec")]
+impl<A: smallvec::Array<Item: Data> + Send + Sync + 'static> Data for smallvec::SmallVec<A> {
+    fn describe(schema: &mut Schema) -> ShapeId {
+        Vec::<A::Item>::describe(schema)
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        self.len() == other.len() && all_same(self, other)
+    }
+
+    fn map_entities(&mut self, map: &mut EntityMap<'_>) {
+        self.iter_mut().for_each(|value| value.map_entities(map));
+    }
+
+    fn encode(&self, encoder: &mut Encoder<'_>) {
+        put_list(self.iter(), encoder);
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Malformed> {
+        Vec::decode(decoder).map(Self::from_vec)
+    }
+}
+
 fn put_list<'a, T: Data>(values: impl ExactSizeIterator<Item = &'a T>, encoder: &mut Encoder<'_>) {
     encoder.put_count(values.len());
     values.for_each(|value| value.encode(encoder));

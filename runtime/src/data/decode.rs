@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{AnyBlob, BlobKind, Data, SceneBits};
+use super::{AnyBlob, BlobKind, Data, Mismatch, SceneBits, Unreadable};
 use crate::entity::Entity;
 
 /// Why bytes are not a value of the expected type.
@@ -35,7 +35,7 @@ impl fmt::Display for Malformed {
 pub(crate) trait DecodeTokens {
     fn entity(&mut self, token: u64) -> Result<Entity, Malformed>;
     /// Must give a blob of `kind`.
-    fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Malformed>;
+    fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Unreadable>;
 
     /// The id that a stored scene goes by now.
     fn scene(&mut self, stored: SceneBits) -> SceneBits {
@@ -50,15 +50,48 @@ pub struct Decoder<'a> {
     depth: u32,
     /// Bounds the work that lists of empty elements can ask for.
     elements_left: usize,
+    /// What lies behind the last fault, if the bytes were not damaged. A [`Malformed`] stays one byte, for speed.
+    mismatch: Option<Box<Mismatch>>,
 }
 
 #[doc(hidden)]
 impl<'a> Decoder<'a> {
     pub(crate) const MAX_DEPTH: u32 = 256;
-    const MAX_EMPTY_ELEMENTS: usize = 1 << 20;
+    const ELEMENTS_ALWAYS_ALLOWED: usize = 1 << 20;
+    const ELEMENTS_PER_BYTE: usize = 256;
 
     pub(crate) fn new(bytes: &'a [u8], tokens: &'a mut dyn DecodeTokens) -> Self {
-        Self { rest: bytes, tokens, depth: 0, elements_left: bytes.len() + Self::MAX_EMPTY_ELEMENTS }
+        let elements_left =
+            bytes.len().saturating_mul(Self::ELEMENTS_PER_BYTE).saturating_add(Self::ELEMENTS_ALWAYS_ALLOWED);
+        Self { rest: bytes, tokens, depth: 0, elements_left, mismatch: None }
+    }
+
+    /// Runs `read`, which must take all of `bytes`.
+    pub(crate) fn read_all<T>(
+        bytes: &'a [u8],
+        tokens: &'a mut dyn DecodeTokens,
+        read: impl FnOnce(&mut Self) -> Result<T, Malformed>,
+    ) -> Result<T, Unreadable> {
+        let mut decoder = Self::new(bytes, tokens);
+        let outcome = read(&mut decoder).and_then(|value| decoder.finish().map(|()| value));
+        outcome.map_err(|fault| decoder.mismatch.map_or(Unreadable::Damaged(fault), Unreadable::Unfit))
+    }
+
+    /// The fault to give for `reason`, which [`Self::read_all`] then gives in full.
+    #[cold]
+    pub(super) fn refuse(&mut self, reason: Unreadable) -> Malformed {
+        match reason {
+            Unreadable::Damaged(fault) => fault,
+            Unreadable::Unfit(mismatch) => {
+                self.mismatch = Some(mismatch);
+                Malformed::Value
+            }
+        }
+    }
+
+    /// Refuses bytes that are left over.
+    pub(crate) fn finish(&self) -> Result<(), Malformed> {
+        if self.rest.is_empty() { Ok(()) } else { Err(Malformed::Count) }
     }
 
     pub(crate) fn rest(&self) -> &'a [u8] {
@@ -142,6 +175,6 @@ impl<'a> Decoder<'a> {
 
     pub(crate) fn take_blob(&mut self, kind: BlobKind) -> Result<AnyBlob, Malformed> {
         let token = u64::decode(self)?;
-        self.tokens.blob(token, kind)
+        self.tokens.blob(token, kind).map_err(|reason| self.refuse(reason))
     }
 }

@@ -99,6 +99,17 @@ impl<'a> Encoder<'a> {
         unordered.iter().for_each(|entry| self.put(entry));
     }
 
+    /// The entries of a map or set that has no order of its own, in the order of their bytes.
+    pub(super) fn put_unordered<'e, K: Data, V: Data>(
+        &mut self,
+        entries: impl Iterator<Item = (&'e K, &'e V)>,
+    ) {
+        // Tokens may be handed out as they are asked for, so even the asking goes in a fixed order.
+        let mut entries: Vec<_> = entries.collect();
+        sort_by_bytes(&mut entries, |(key, _)| *key);
+        self.put_entries(entries.into_iter());
+    }
+
     pub(crate) fn put_blob(&mut self, blob: &AnyBlob) {
         let token = self.tokens.blob(blob);
         self.put(&token.to_le_bytes());
@@ -118,4 +129,13 @@ pub(crate) fn content_hash(tokens: &mut Identity, write: impl FnOnce(&mut Encode
         SCRATCH.set(bytes);
     }
     hash
+}
+
+/// Sorts by the encoding of each item's key, which gives any `Data` an order that is the same in every run.
+pub(crate) fn sort_by_bytes<T, K: Data>(items: &mut [T], key: impl Fn(&T) -> &K) {
+    items.sort_by_cached_key(|item| {
+        let mut bytes = Vec::new();
+        key(item).encode(&mut Encoder::new(&mut bytes, &mut Identity::default()));
+        bytes
+    });
 }

@@ -6,7 +6,7 @@ use std::ops::Index;
 
 use foldhash::HashMap;
 
-use super::{Data, Encoder};
+use super::{Data, Decoder, Encoder, Malformed};
 
 /// A name from the program, or from a file.
 pub(crate) type Label = Cow<'static, str>;
@@ -54,7 +54,7 @@ pub enum Shape {
     Text,
     /// A 64-bit token.
     Entity,
-    /// A count of bytes, then a serde value in the postcard format.
+    /// A count of bytes, then a serde value in the postcard format. Only old files have it.
     Foreign,
     /// A vector, quaternion or matrix (by column): `len` scalars that change as one.
     Vector {
@@ -84,6 +84,11 @@ pub enum Shape {
         name: Label,
         variants: Vec<Variant>,
     },
+}
+
+impl Shape {
+    /// The name of the struct that stands for a `#[data(serde)]` field.
+    pub(crate) const SERDE_FIELD: &str = "kiln.Serde";
 }
 
 /// A field of a struct or variant.
@@ -124,11 +129,33 @@ impl Variant {
     }
 }
 
+/// A type that stored values may have had, and the way from it to a type of today.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct EarlierType {
+    /// The shape of today's type.
+    pub(crate) of: ShapeId,
+    /// Called only when stored data is read, so that the earlier type is in no schema that is written.
+    pub(crate) describe: fn(&mut Schema) -> ShapeId,
+    pub(crate) convert: Convert,
+    /// Whether even values of today's shape go this way.
+    pub(crate) is_obligatory: bool,
+}
+
+/// Decodes a value of an earlier type.
+pub(crate) type Convert = fn(&mut Decoder<'_>) -> Result<Converted, Malformed>;
+
+/// Encodes what a [`Convert`] has made.
+pub(crate) type Converted = Box<dyn FnOnce(&mut Encoder<'_>)>;
+
 /// Shapes that refer to one another, in cycles where types are recursive.
 #[derive(Clone, Debug, Default)]
 pub struct Schema {
     pub(crate) shapes: Vec<Shape>,
     described: HashMap<TypeId, ShapeId>,
+    pub(crate) earlier_types: Vec<EarlierType>,
+    /// The shapes that are being built, outermost first.
+    unfinished: Vec<ShapeId>,
+    is_recursive: bool,
 }
 
 #[doc(hidden)]
@@ -136,12 +163,15 @@ impl Schema {
     /// The shape of `T`, which `build` makes on first use.
     pub(crate) fn define<T: 'static>(&mut self, build: impl FnOnce(&mut Self) -> Shape) -> ShapeId {
         if let Some(&id) = self.described.get(&TypeId::of::<T>()) {
+            self.is_recursive |= self.unfinished.contains(&id);
             return id;
         }
         // The slot is taken first, so that a recursive type finds itself.
         let id = self.push(Shape::Foreign);
         self.described.insert(TypeId::of::<T>(), id);
+        self.unfinished.push(id);
         self.shapes[id.0 as usize] = build(self);
+        self.unfinished.pop();
         id
     }
 
@@ -164,6 +194,46 @@ impl Schema {
         variants: fn(&mut Self) -> Vec<Variant>,
     ) -> ShapeId {
         self.define::<T>(|schema| Shape::Enum { name: name.into(), variants: variants(schema) })
+    }
+
+    /// Lets stored values of `Old` load as `New`, whose shape is `of`.
+    pub fn migrate_from<Old: Data, New: Data + From<Old>>(&mut self, of: ShapeId) {
+        let convert: Convert = |decoder| {
+            let value = New::from(Old::decode(decoder)?);
+            Ok(Box::new(move |encoder| value.encode(encoder)))
+        };
+        self.earlier_types.push(EarlierType { of, describe: Old::describe, convert, is_obligatory: false });
+    }
+
+    /// Whether `T` has a shape here, or is being given one.
+    pub fn knows<T: 'static>(&self) -> bool {
+        self.described.contains_key(&TypeId::of::<T>())
+    }
+
+    /// Whether some value of the program's types here could be too deep or too long for a reader to take.
+    pub(crate) fn can_pass_limits(&self) -> bool {
+        /// Fewer shapes cannot nest as deep as any limit, unless they are recursive or blobs.
+        const MANY_SHAPES: usize = 128;
+        const MANY_BLOBS: usize = 8;
+        let blobs = self.shapes.iter().filter(|shape| matches!(shape, Shape::Blob(_))).count();
+        let is_list_of_nothing = |shape: &Shape| match *shape {
+            Shape::List(element) => self.takes_no_bytes(element),
+            Shape::Map(key, value) => self.takes_no_bytes(key) && self.takes_no_bytes(value),
+            _ => false,
+        };
+        self.is_recursive
+            || self.shapes.len() > MANY_SHAPES
+            || blobs > MANY_BLOBS
+            || self.shapes.iter().any(is_list_of_nothing)
+    }
+
+    fn takes_no_bytes(&self, shape: ShapeId) -> bool {
+        match &self[shape] {
+            Shape::Tuple(members) => members.iter().all(|&member| self.takes_no_bytes(member)),
+            Shape::Struct { fields, .. } => fields.iter().all(|field| self.takes_no_bytes(field.shape)),
+            Shape::Array(element, len) => *len == 0 || self.takes_no_bytes(*element),
+            _ => false,
+        }
     }
 
     pub(crate) fn mentions_entities(&self) -> bool {

@@ -7,7 +7,8 @@ use crate::data::{Data, Decoder, Encoder, Malformed};
 use crate::diagnostic::Result;
 use crate::guid::Guid;
 use crate::packing::{
-    Blobs, Content, FittedTypes, Key, OutputFilter, PackedTable, StoredType, TypeList, bad_value, damaged,
+    Blobs, Content, FittedTypes, Key, OutputFilter, PackedTable, StoredType, TypeList, bad_value,
+    check_bytes_readable, damaged,
 };
 use crate::world::World;
 
@@ -22,10 +23,14 @@ impl ChangeSet {
     ///
     /// # Errors
     ///
-    /// If two of its types are stored under one name.
+    /// If two of its types are stored under one name, or a value is beyond what a reader takes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let edited = self.edited.iter().flat_map(|edit| &edit.changes).map(|(ty, _)| *ty);
         let types = TypeList::new(self.created.iter().flat_map(PackedTable::types).chain(edited))?;
+        self.created.iter().try_for_each(|table| table.check_readable(&self.blobs))?;
+        for (ty, change) in self.edited.iter().flat_map(|edit| &edit.changes) {
+            change.values().try_for_each(|value| check_bytes_readable(*ty, value, 1, &self.blobs))?;
+        }
         Ok(Content::ChangeSet.seal(|out| {
             types.write(out);
             self.blobs.write(out);
@@ -60,10 +65,9 @@ impl ChangeSet {
             PackedTable::read_baked(bytes, &types, &mut blobs).map(PackedTable::into_owned)
         })?;
         let edited = bytes.take_each(|bytes| -> Result<_> {
-            Ok(Edit {
-                guid: Guid::decode(bytes)?,
-                changes: bytes.take_each(|bytes| read_change(bytes, &types, &mut blobs))?,
-            })
+            let guid = Guid::decode(bytes)?;
+            let changes = bytes.take_each(|bytes| read_change(bytes, &types, &mut blobs))?;
+            Ok(Edit { guid, changes: changes.into_iter().flatten().collect() })
         })?;
         let names =
             Vec::<(u64, Name)>::decode(bytes)?.into_iter().map(|(key, name)| (Key(key), name)).collect();
@@ -86,12 +90,23 @@ fn write_change(change: &Change, out: &mut Encoder) {
     change.values().for_each(|value| out.put_counted(value));
 }
 
+/// Steps over the change of a type that the program no longer keeps.
+fn skip_change(bytes: &mut Decoder) -> Result<(), Malformed> {
+    match u8::decode(bytes)? {
+        REMOVE => Ok(()),
+        ADD => bool::decode(bytes).and_then(|_| bytes.take_counted()).map(drop),
+        SET => bytes.take_counted().and_then(|_| bytes.take_counted()).map(drop),
+        SET_ENABLED => bool::decode(bytes).map(drop),
+        _ => Err(Malformed::Variant),
+    }
+}
+
 fn read_change(
     bytes: &mut Decoder,
     types: &FittedTypes,
     blobs: &mut Blobs,
-) -> Result<(ComponentType, Change)> {
-    let fitted = types.take_component(bytes)?;
+) -> Result<Option<(ComponentType, Change)>> {
+    let Some(fitted) = types.take_component(bytes)? else { return Ok(skip_change(bytes).map(|()| None)?) };
     let ty = fitted.ty;
     let data = ty.data()?;
     let mut value = |bytes: &mut Decoder| -> Result<_> {
@@ -116,5 +131,5 @@ fn read_change(
     if ty.is::<EntityGuid>() || OutputFilter::new().output_types([ty])?.is_empty() {
         return Err(damaged(format_args!("`{ty}` cannot be patched")));
     }
-    Ok((ty, change))
+    Ok(Some((ty, change)))
 }

@@ -3,7 +3,7 @@
 use super::change_set::{Change, ChangeSet};
 use crate::component::ComponentType;
 use crate::data::dynamic::merge;
-use crate::data::{AnyBlob, BlobKind, DecodeTokens, EncodeTokens, Encoder, Malformed};
+use crate::data::{AnyBlob, BlobKind, DecodeTokens, EncodeTokens, Encoder, Malformed, Unreadable};
 use crate::diagnostic::Result;
 use crate::entity::{Entity, PlaceholderKind};
 use crate::packing::{Key, Unpacker, decode_value};
@@ -94,7 +94,7 @@ impl DecodeTokens for Verbatim {
         Entity::from_bits(token).ok_or(Malformed::Reference)
     }
 
-    fn blob(&mut self, token: u64, _: BlobKind) -> Result<AnyBlob, Malformed> {
-        self.0.get(token as usize).cloned().ok_or(Malformed::Reference)
+    fn blob(&mut self, token: u64, _: BlobKind) -> Result<AnyBlob, Unreadable> {
+        Ok(self.0.get(token as usize).cloned().ok_or(Malformed::Reference)?)
     }
 }

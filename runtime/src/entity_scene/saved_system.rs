@@ -9,7 +9,7 @@ use super::Program;
 use crate::component::{Registry, short_type_name};
 use crate::data::{Data, DecodeTokens, Decoder, EncodeTokens, Encoder, Malformed};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::packing::{Blobs, FittedTypes, PackedResource, StoredType, TypeList};
+use crate::packing::{Blobs, FittedTypes, PackedResource, StoredType, TypeList, check_readable};
 use crate::selection::Selection;
 use crate::storage::{ComponentValue, Version};
 
@@ -26,6 +26,10 @@ impl SavedSystem {
     /// Each system has a list of types of its own, so that the names of local state cannot clash between systems.
     pub(super) fn write(&self, out: &mut Encoder, tokens: &mut dyn EncodeTokens) -> Result<()> {
         let types = TypeList::new(self.kept.iter().map(ComponentValue::ty))?;
+        for value in &self.kept {
+            check_readable(value.ty(), value.as_ref().as_slice())
+                .map_err(|error| error.in_system(&self.name))?;
+        }
         let mut bytes = Vec::new();
         let state = &mut Encoder::plain(&mut bytes);
         (self.is_enabled, self.is_running, self.last_run.0).encode(state);
@@ -92,7 +96,7 @@ impl<'a> SavedSystem<PackedResource<'a>> {
                 continue;
             }
             let types = FittedTypes::new(one, &registry).map_err(|error| error.in_system(&owner.name))?;
-            kept.extend(Some(PackedResource::of_first(value, &types, blobs)?));
+            kept.extend(PackedResource::of_type(0, value, &types, blobs)?);
         }
         state.finish()?;
         Ok(Self { name: owner.name.clone(), is_enabled, is_running, last_run: Version(last_run), kept })

@@ -11,20 +11,23 @@ use super::SavedSystem;
 use super::absent_resources::AbsentResources;
 use super::saved_scenes::SavedScenes;
 use crate::component::ComponentType;
-use crate::data::{AnyBlob, BlobKind, Data, DecodeTokens, Decoder, Encoder, Malformed, SceneBits};
+use crate::data::{
+    AnyBlob, BlobKind, Data, DecodeTokens, Decoder, Encoder, Malformed, SceneBits, Unreadable,
+};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::entity::Entity;
 use crate::packing::{
     Blobs, Content, FittedTypes, PackedColumn, PackedResource, PackedTable, Packer, Sealed, StoredType,
-    TypeList, Unpacker,
+    TypeList, Unpacker, check_readable,
 };
-use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of};
+use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of, lasting_columns};
 use crate::world::{Snapshot, World};
 
 /// A running game as bytes: every entity with its handle and place, the handles to come, the resources, and
 /// the scenes that are open.
 ///
-/// Opaque and thread-bound resources are not saved, and resuming leaves them alone. To save the state of systems
+/// Transient components are not saved. Nor are transient, opaque and thread-bound resources, which resuming leaves
+/// alone. To save the state of systems
 /// too, use [`App::save`](crate::App::save).
 ///
 /// ```
@@ -56,16 +59,22 @@ impl SavedWorld {
     /// Saves `world`.
     ///
     /// # Errors
-    /// If an entity has an opaque component, or two types have one name.
+    /// If an entity has an opaque component, two types have one name, or a value is beyond what a reader takes.
     pub fn from_world(world: &World) -> Result<Self> {
         Self::of_program(world, &Program::default())
     }
 
     pub(crate) fn of_program(world: &World, program: &Program) -> Result<Self> {
-        let tables: Vec<_> = world.store.tables_in_order().map(|(_, table)| table).collect();
+        let tables = world.store.tables_in_order_of_state();
         let resources: Vec<_> = world.resources().filter(|value| !value.ty().is_opaque()).collect();
-        let components = tables.iter().flat_map(|table| table.columns()).map(|column| column.ty());
+        let components = tables.iter().flat_map(|table| lasting_columns(table)).map(|column| column.ty());
         let types = TypeList::new(components.chain(resources.iter().map(|value| value.ty())))?;
+        for table in &tables {
+            for ty in lasting_columns(table).map(|column| column.ty()) {
+                check_readable(ty, table.values(ty).expect("it is a column here"))?;
+            }
+        }
+        resources.iter().try_for_each(|value| check_readable(value.ty(), value.as_slice()))?;
 
         // The blobs come before the values in the file, but are known only after them.
         let mut values = Vec::new();
@@ -79,7 +88,7 @@ impl SavedWorld {
             table.entities().iter().map(|entity| entity.to_bits()).collect::<Vec<_>>().encode(out);
             pack(table, packer).write(&types, out);
             for versions in std::iter::once(&table.order)
-                .chain(table.columns().iter().map(|column| &column.sides.versions))
+                .chain(lasting_columns(table).map(|column| &column.sides.versions))
             {
                 versions.of_rows(table.len()).for_each(|version| version.0.encode(out));
             }
@@ -159,7 +168,7 @@ impl SavedWorld {
 }
 
 fn pack(table: &Table, packer: &mut Packer<impl FnMut(Entity) -> u64>) -> PackedTable<'static> {
-    let columns = table.columns().iter().map(|column| {
+    let columns = lasting_columns(table).map(|column| {
         let mut packed = PackedColumn::new(column.ty());
         let values = table.values(column.ty()).expect("it is a column here");
         values.encode(&mut Encoder::new(packed.values.to_mut(), packer));
@@ -213,8 +222,13 @@ impl DecodedGame {
             origin: None,
             slots,
             tables: tables.collect::<Result<_>>()?,
-            resources: resources.iter().map(|resource| resource.decode(tokens)).collect::<Result<_>>()?,
+            resources: resources
+                .iter()
+                .flatten()
+                .map(|resource| resource.decode(tokens))
+                .collect::<Result<_>>()?,
             now,
+            left_out: Vec::new(),
             systems: None,
         };
         Ok(Self { snapshot, systems, absent, scenes, warnings })
@@ -232,7 +246,7 @@ impl DecodeTokens for SavedTokens<'_> {
         self.others.entity(token)
     }
 
-    fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Malformed> {
+    fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Unreadable> {
         self.others.blob(token, kind)
     }
 
@@ -255,13 +269,15 @@ struct SavedTable<'a> {
 impl<'a> SavedTable<'a> {
     fn read(bytes: &mut Decoder<'a>, types: &FittedTypes, blobs: &mut Blobs, now: Version) -> Result<Self> {
         let entities = bytes.take_each(|bytes| handle(u64::decode(bytes)?))?;
-        let values = PackedTable::read(bytes, types, blobs, entities.len())?;
+        let (values, is_kept) = PackedTable::read(bytes, types, blobs, entities.len())?;
         if values.rows != entities.len() {
             return Err(Malformed::Count.into());
         }
         let mut version = || u64::decode(bytes).map(|version| Version(version).min(now));
         let of_chunks = |_| chunks_of(0..values.rows).map(|_| version()).collect();
-        let versions = (0..=values.columns.len()).map(of_chunks).collect::<Result<_, _>>()?;
+        let mut versions = (0..=is_kept.len()).map(of_chunks).collect::<Result<Vec<_>, _>>()?;
+        let mut is_kept = std::iter::once(true).chain(is_kept);
+        versions.retain(|_| is_kept.next() == Some(true));
         Ok(Self { entities, values, versions })
     }
 

@@ -60,6 +60,7 @@ impl EntityScene {
 
         let sections: Vec<_> =
             sections.into_iter().map(|(section, records)| (section, Record::into_tables(&records))).collect();
+        sections.iter().flat_map(|(_, tables)| tables).try_for_each(|table| table.check_readable(&blobs))?;
         let types =
             TypeList::new(sections.iter().flat_map(|(_, tables)| tables).flat_map(PackedTable::types))?;
         let sealed = Sealed::new(Content::EntityScene, |out| {

@@ -100,7 +100,7 @@ pub(crate) fn recode<'a>(
     let key_of = |entity: Entity| keys.borrow().get(entity.index() as usize).map_or(NULL_TOKEN, |key| key.0);
     let mut packer = Packer { entity: key_of, blobs: &mut recoded };
     for (ty, bytes, count) in columns {
-        let values = ComponentVec::decode(ty, count, &mut Decoder::new(bytes, &mut unpacker));
+        let values = Decoder::read_all(bytes, &mut unpacker, |bytes| ComponentVec::decode(ty, count, bytes));
         let values = values.map_err(|fault| bad_value(ty, fault))?;
         bytes.clear();
         values.as_slice().encode(&mut Encoder::new(bytes, &mut packer));

@@ -15,6 +15,7 @@ mod blobs;
 mod cells;
 mod envelope;
 mod filter;
+mod readable;
 mod record;
 mod records;
 mod resource;
@@ -28,6 +29,7 @@ pub(crate) use cells::{Cells, holds_blobs, recode, visit_references};
 pub(crate) use envelope::{Content, Sealed, damaged};
 pub(crate) use filter::Output;
 pub use filter::OutputFilter;
+pub(crate) use readable::{check_bytes_readable, check_readable};
 pub(crate) use record::{Cell, Key, Record, Recorder, describe, duplicate_guid};
 pub(crate) use records::Records;
 pub(crate) use resource::PackedResource;
@@ -36,15 +38,23 @@ pub(crate) use table::{PackedColumn, PackedTable, take_rows};
 pub(crate) use types::{FittedTypes, StoredType, TypeList};
 
 use crate::component::ComponentType;
-use crate::data::{DecodeTokens, Decoder, Malformed};
-use crate::diagnostic::{Error, Result};
+use crate::data::{DecodeTokens, Decoder, Mismatch, Unreadable};
+use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::storage::ComponentValue;
 
 /// The token of [`Entity::NULL`](crate::Entity::NULL), and of a reference that cannot be kept.
 pub(crate) const NULL_TOKEN: u64 = u64::MAX;
 
-pub(crate) fn bad_value(ty: ComponentType, fault: Malformed) -> Error {
-    damaged(format_args!("in a value of `{ty}`, {fault}"))
+pub(crate) fn bad_value(ty: ComponentType, reason: impl Into<Unreadable>) -> Error {
+    match reason.into() {
+        Unreadable::Damaged(fault) => damaged(format_args!("in a value of `{ty}`, {fault}")),
+        Unreadable::Unfit(mismatch) => unfit(ty, *mismatch),
+    }
+}
+
+fn unfit(ty: ComponentType, mismatch: Mismatch) -> Error {
+    Error::new(ErrorKind::Format, format!("`{ty}{}` {}", mismatch.path, mismatch.problem))
+        .with_help(mismatch.remedy)
 }
 
 /// Decodes one value, which must be all of `bytes`.
@@ -53,7 +63,6 @@ pub(crate) fn decode_value(
     bytes: &[u8],
     tokens: &mut dyn DecodeTokens,
 ) -> Result<ComponentValue> {
-    let mut bytes = Decoder::new(bytes, tokens);
-    let value = ComponentValue::decode(ty, &mut bytes).and_then(|value| bytes.finish().map(|()| value));
-    value.map_err(|fault| bad_value(ty, fault))
+    Decoder::read_all(bytes, tokens, |bytes| ComponentValue::decode(ty, bytes))
+        .map_err(|reason| bad_value(ty, reason))
 }

@@ -24,15 +24,25 @@ impl<'a> PackedResource<'a> {
         out.put_counted(&bytes);
     }
 
-    pub(crate) fn read(bytes: &mut Decoder<'a>, types: &FittedTypes, blobs: &mut Blobs) -> Result<Self> {
-        let fitted = types.take_resource(bytes)?;
-        Ok(Self(fitted.ty, fitted.update(bytes.take_counted()?, 1, blobs)?))
+    /// `None` for a resource that the program no longer keeps.
+    pub(crate) fn read(
+        bytes: &mut Decoder<'a>,
+        types: &FittedTypes,
+        blobs: &mut Blobs,
+    ) -> Result<Option<Self>> {
+        let at = bytes.take_count()?;
+        Self::of_type(at, bytes.take_counted()?, types, blobs)
     }
 
-    /// A value of the first of `types`.
-    pub(crate) fn of_first(value: &'a [u8], types: &FittedTypes, blobs: &mut Blobs) -> Result<Self> {
-        let fitted = types.take_resource(&mut Decoder::plain(&[0]))?;
-        Ok(Self(fitted.ty, fitted.update(value, 1, blobs)?))
+    /// As [`Self::read`], for a value of the type at place `at` of `types`.
+    pub(crate) fn of_type(
+        at: usize,
+        value: &'a [u8],
+        types: &FittedTypes,
+        blobs: &mut Blobs,
+    ) -> Result<Option<Self>> {
+        let Some(fitted) = types.resource(at, value)? else { return Ok(None) };
+        Ok(Some(Self(fitted.ty, fitted.update(value, 1, blobs)?)))
     }
 
     pub(crate) fn decode(&self, tokens: &mut dyn DecodeTokens) -> Result<ComponentValue> {

@@ -2,7 +2,9 @@
 
 use std::borrow::Cow;
 
-use super::{Blobs, FittedTypes, SceneSection, TypeList, bad_value, damaged, decode_value};
+use super::{
+    Blobs, FittedTypes, SceneSection, TypeList, bad_value, check_bytes_readable, damaged, decode_value,
+};
 use crate::component::{ComponentType, EntityGuid};
 use crate::data::{Data, DecodeTokens, Decoder, Encoder, Malformed};
 use crate::diagnostic::Result;
@@ -72,15 +74,23 @@ impl<'a> PackedTable<'a> {
             if column.ty.is_shared() {
                 return decode_value(column.ty, &column.values, tokens).map(ColumnRows::of_value);
             }
-            let mut bytes = Decoder::new(&column.values, tokens);
-            let values = ComponentVec::decode(column.ty, self.rows, &mut bytes)
-                .and_then(|values| bytes.finish().map(|()| values));
+            let values = Decoder::read_all(&column.values, tokens, |bytes| {
+                ComponentVec::decode(column.ty, self.rows, bytes)
+            });
             let values = ColumnValues::Each(values.map_err(|fault| bad_value(column.ty, fault))?);
             let mut words = vec![0; column.disabled.last().map_or(0, |row| row / 64 + 1)];
             column.disabled.iter().for_each(|row| words[row / 64] |= 1_u64 << (row % 64));
             Ok(ColumnRows::new(values).with_disabled(words.into_iter().collect()))
         };
         self.columns.iter().map(decode).collect()
+    }
+
+    /// Fails if a reader of baked entities would refuse a value.
+    pub(crate) fn check_readable(&self, blobs: &Blobs) -> Result<()> {
+        let check = |column: &PackedColumn| {
+            check_bytes_readable(column.ty, &column.values, column.len(self.rows), blobs)
+        };
+        self.columns.iter().try_for_each(check)
     }
 
     pub(crate) fn write(&self, types: &TypeList, out: &mut Encoder) {
@@ -95,30 +105,35 @@ impl<'a> PackedTable<'a> {
     }
 
     /// Reads a table of at most `most_rows` rows, and brings its values to the shapes that their types have now.
+    /// Also says of each stored column whether it was kept.
     pub(crate) fn read(
         bytes: &mut Decoder<'a>,
         types: &FittedTypes,
         blobs: &mut Blobs,
         most_rows: usize,
-    ) -> Result<Self> {
+    ) -> Result<(Self, Vec<bool>)> {
         let rows = Some(bytes.take_count()?).filter(|&rows| rows <= most_rows).ok_or(Malformed::Count)?;
         let columns = bytes.take_each(|bytes| -> Result<_> {
             let fitted = types.take_component(bytes)?;
-            let mut column = PackedColumn::new(fitted.ty);
-            column.disabled = take_rows(bytes, rows)?;
+            let mut disabled = take_rows(bytes, rows)?;
+            let values = bytes.take_counted()?;
+            let Some(fitted) = fitted else { return Ok(None) };
             // A type that is no longer enableable is simply there.
             if !fitted.ty.is_enableable() {
-                column.disabled.clear();
+                disabled.clear();
             }
-            column.values = fitted.update(bytes.take_counted()?, column.len(rows), blobs)?;
-            Ok(column)
+            let mut column = PackedColumn { disabled, ..PackedColumn::new(fitted.ty) };
+            column.values = fitted.update(values, column.len(rows), blobs)?;
+            Ok(Some(column))
         })?;
+        let is_kept = columns.iter().map(Option::is_some).collect();
+        let columns: Vec<_> = columns.into_iter().flatten().collect();
         let mut sorted: Vec<_> = columns.iter().map(|column| column.ty).collect();
         sorted.sort_unstable();
         if let Some(pair) = sorted.windows(2).find(|pair| pair[0] == pair[1]) {
             return Err(damaged(format_args!("an entity has `{}` twice", pair[0])));
         }
-        Ok(Self { rows, columns })
+        Ok((Self { rows, columns }, is_kept))
     }
 
     /// Reads a table of baked entities: each has a guid, and only types that baking can output.
@@ -127,7 +142,7 @@ impl<'a> PackedTable<'a> {
         types: &FittedTypes,
         blobs: &mut Blobs,
     ) -> Result<Self> {
-        let mut table = Self::read(bytes, types, blobs, bytes.rest().len() / Self::GUID_LEN)?;
+        let (mut table, _) = Self::read(bytes, types, blobs, bytes.rest().len() / Self::GUID_LEN)?;
         if table.guids().len() != table.rows {
             return Err(damaged("an entity has no guid"));
         }

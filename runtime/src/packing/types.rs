@@ -7,7 +7,7 @@ use super::Blobs;
 use super::blobs::migrate;
 use crate::component::{ComponentType, Registry};
 use crate::data::dynamic::{Migration, read_schema, take_shape_id, write_schema};
-use crate::data::{Data, Decoder, Encoder, Malformed, Schema, ShapeId};
+use crate::data::{Data, Decoder, Encoder, Malformed, Schema, Shape, ShapeId};
 use crate::diagnostic::{Error, ErrorKind, Result};
 
 const SHARED: u8 = 1;
@@ -65,7 +65,9 @@ pub(crate) struct StoredType {
 impl StoredType {
     pub(crate) fn read_all(bytes: &mut Decoder) -> Result<Vec<Self>, Malformed> {
         bytes.take_each(|bytes| {
-            let (name, flags, schema) = (String::decode(bytes)?, u8::decode(bytes)?, read_schema(bytes)?);
+            let name = String::decode(bytes)?;
+            let flags = u8::decode(bytes)?;
+            let schema = read_schema(bytes)?;
             Ok(Self { name, flags, shape: take_shape_id(bytes, schema.shapes.len())?, schema })
         })
     }
@@ -74,24 +76,60 @@ impl StoredType {
         &self.name
     }
 
-    fn fit(&self, registry: &Registry) -> Result<FittedType<'_>> {
-        let ty = match self.flags & RESOURCE {
-            0 => registry.find_component(&self.name)?,
-            _ => registry.find_resource(&self.name)?,
+    fn is_resource(&self) -> bool {
+        self.flags & RESOURCE != 0
+    }
+
+    /// An app has a queue for each event that its systems name, so a save has it whether or not any was sent.
+    fn is_event_queue(&self) -> bool {
+        let Shape::Struct { name, fields } = &self.schema[self.shape] else { return false };
+        self.is_resource()
+            && name == "EventQueue"
+            && fields.first().is_some_and(|first| first.name == "events")
+    }
+
+    fn fit(&self, registry: &Registry) -> Result<Fit<'_>> {
+        let found = match self.is_resource() {
+            true => registry.find_resource(&self.name),
+            false => registry.find_component(&self.name),
         };
+        match found {
+            Ok(ty) => self.fit_to(ty).map(Fit::Kept),
+            Err(_) if registry.drops(&self.name, self.is_resource()) => Ok(Fit::Dropped),
+            Err(error) if self.is_event_queue() && error.kind() == ErrorKind::Format => Ok(Fit::UnknownEvent),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn unknown_event(&self) -> Error {
+        let name = &self.name;
+        Error::new(ErrorKind::Format, format!("unknown event `{name}`, of which some were waiting to be read")).with_help(format!(
+            "if it was renamed, add `#[event(alias = \"{name}\")]`; if it is gone for good, keep a unit struct of \
+             that name with `#[event(retired)]`"
+        ))
+    }
+
+    fn fit_to(&self, ty: ComponentType) -> Result<FittedType<'_>> {
         if ty.is_shared() != (self.flags & SHARED != 0) {
             let now = if ty.is_shared() { "has become shared" } else { "is no longer shared" };
             let error = Error::new(ErrorKind::Format, format!("`{ty}` {now} since it was stored"));
             return Err(error.with_help("write the file again with this program"));
         }
         let own = ty.data()?;
-        let migration =
-            Migration::plan((&self.schema, self.shape), (&own.schema, own.shape)).map_err(|mismatch| {
-                let message = format!("`{ty}{}` {}", mismatch.path, mismatch.problem);
-                Error::new(ErrorKind::Format, message).with_help(mismatch.remedy)
-            })?;
+        let plan = if self.is_event_queue() { Migration::plan_for_empty_lists } else { Migration::plan };
+        let migration = plan((&self.schema, self.shape), (&own.schema, own.shape))
+            .map_err(|mismatch| super::unfit(ty, mismatch))?;
         Ok(FittedType { ty, stored: &self.schema, migration })
     }
+}
+
+/// What becomes of the values of a stored type.
+enum Fit<'a> {
+    Kept(FittedType<'a>),
+    /// The program's type is transient or retired.
+    Dropped,
+    /// A queue that is dropped if it is empty, and an error otherwise.
+    UnknownEvent,
 }
 
 /// A stored type, matched with one of the program's.
@@ -118,28 +156,52 @@ impl FittedType<'_> {
 }
 
 /// Every stored type, matched with the program's.
-pub(crate) struct FittedTypes<'a>(Vec<FittedType<'a>>);
+pub(crate) struct FittedTypes<'a>(Vec<(&'a StoredType, Fit<'a>)>);
 
 impl<'a> FittedTypes<'a> {
     const MOST_ERRORS: usize = 50;
 
     /// Reports all the types that do not fit, together.
     pub(crate) fn new(stored: &'a [StoredType], registry: &Registry) -> Result<Self> {
-        let (mut fitted, mut outcome) = (Vec::new(), Ok(()));
-        let errors = stored.iter().filter_map(|ty| ty.fit(registry).map(|ty| fitted.push(ty)).err());
-        errors.take(Self::MOST_ERRORS).for_each(|error| error.add_to(&mut outcome));
+        let mut fitted = Vec::new();
+        let mut outcome = Ok(());
+        let mut errors = 0;
+        for ty in stored {
+            match ty.fit(registry) {
+                Ok(fit) => fitted.push((ty, fit)),
+                Err(error) => {
+                    error.add_to(&mut outcome);
+                    errors += 1;
+                }
+            }
+            if errors == Self::MOST_ERRORS {
+                break;
+            }
+        }
         outcome.map(|()| Self(fitted))
     }
 
     pub(crate) fn first_component(&self) -> Option<&FittedType<'a>> {
-        self.take_component(&mut Decoder::plain(&[0])).ok()
+        self.take_component(&mut Decoder::plain(&[0])).ok()?
     }
 
-    pub(crate) fn take_component(&self, bytes: &mut Decoder) -> Result<&FittedType<'a>, Malformed> {
-        self.0.get(bytes.take_count()?).filter(|fitted| !fitted.ty.is_resource()).ok_or(Malformed::Reference)
+    /// `None` for a type whose values are dropped.
+    pub(crate) fn take_component(&self, bytes: &mut Decoder) -> Result<Option<&FittedType<'a>>, Malformed> {
+        match self.0.get(bytes.take_count()?).filter(|(stored, _)| !stored.is_resource()) {
+            Some((_, Fit::Kept(fitted))) => Ok(Some(fitted)),
+            Some(_) => Ok(None),
+            None => Err(Malformed::Reference),
+        }
     }
 
-    pub(crate) fn take_resource(&self, bytes: &mut Decoder) -> Result<&FittedType<'a>, Malformed> {
-        self.0.get(bytes.take_count()?).filter(|fitted| fitted.ty.is_resource()).ok_or(Malformed::Reference)
+    /// The type at place `at`, or `None` if the resource `value` is dropped.
+    pub(crate) fn resource(&self, at: usize, value: &[u8]) -> Result<Option<&FittedType<'a>>> {
+        let (stored, fit) =
+            self.0.get(at).filter(|(stored, _)| stored.is_resource()).ok_or(Malformed::Reference)?;
+        match fit {
+            Fit::Kept(fitted) => Ok(Some(fitted)),
+            Fit::UnknownEvent if Decoder::plain(value).take_count()? > 0 => Err(stored.unknown_event()),
+            Fit::UnknownEvent | Fit::Dropped => Ok(None),
+        }
     }
 }

@@ -39,6 +39,7 @@ mod store;
 mod table;
 mod table_life;
 mod table_lists;
+mod transient;
 mod values;
 mod whole_tables;
 
@@ -61,5 +62,6 @@ pub(crate) use slots::{Location, SlotState};
 pub(crate) use store::Store;
 pub(crate) use store::{Occupancy, TablesById};
 pub(crate) use table::Table;
+pub(crate) use transient::{Transients, lasting_columns};
 pub use values::ComponentRef;
 pub(crate) use values::{ComponentSlice, ComponentValue, ComponentVec};

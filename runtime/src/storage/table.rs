@@ -31,9 +31,9 @@ impl Table {
         Some(self.values(ty)?.get(if ty.is_shared() { 0 } else { row }))
     }
 
-    /// Fails if a type cannot be cloned.
+    /// Leaves out transient components. Fails if another type cannot be cloned.
     pub(crate) fn clone_rows(&self) -> Result<Rows> {
-        let columns = self.columns().iter().map(|column| {
+        let columns = super::lasting_columns(self).map(|column| {
             let values = match column.shared() {
                 Some(value) => BorrowedValues::Shared(value),
                 None => BorrowedValues::Each(self.values(column.ty()).expect("it is a column here")),

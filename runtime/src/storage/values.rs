@@ -125,6 +125,43 @@ impl Drop for ComponentVec {
     }
 }
 
+/// Owned values that can be moved out one by one, in any order. Those that are left are dropped with it.
+pub(super) struct ValuePool {
+    memory: Allocation,
+    is_there: Vec<bool>,
+}
+
+impl ValuePool {
+    pub(super) fn new(values: ComponentVec) -> Self {
+        let is_there = vec![true; values.len];
+        Self { memory: values.into_raw(), is_there }
+    }
+
+    pub(super) fn ty(&self) -> ComponentType {
+        self.memory.ty()
+    }
+
+    /// Panics if the value has been moved already, or `to` has another type.
+    pub(super) fn move_to(&mut self, index: usize, to: &mut ComponentVec) {
+        assert!(self.is_there[index] && self.ty() == to.ty());
+        // SAFETY: the value is initialised and of this type, there is room for it, and it changes owner below.
+        unsafe { ptr::copy_nonoverlapping(self.memory.at(index), to.spare(1), self.ty().size()) };
+        self.is_there[index] = false;
+        to.len += 1;
+    }
+}
+
+impl Drop for ValuePool {
+    fn drop(&mut self) {
+        let mut rest = ComponentVec::new(self.ty());
+        for index in 0..self.is_there.len() {
+            if self.is_there[index] {
+                self.move_to(index, &mut rest);
+            }
+        }
+    }
+}
+
 /// A borrowed run of values of one type.
 #[derive(Clone, Copy)]
 pub(crate) struct ComponentSlice<'a> {

@@ -3,6 +3,7 @@
 use std::mem;
 
 use super::slots::Slots;
+use super::transient::{Salvage, Transients};
 use super::{
     ColumnRows, ColumnValues, ComponentRef, ComponentVec, RawTable, Rows, SharedValue, SlotState, Store,
     TableId, Versions,
@@ -119,7 +120,12 @@ impl Store {
 
     /// Replaces all entities by `tables`, given in the order of [`Store::tables_in_order`].
     /// Changes nothing if they contradict `state` or themselves.
-    pub(crate) fn replace_all(&mut self, state: SlotState, mut tables: Vec<Rows>) -> Result<()> {
+    pub(crate) fn replace_all(
+        &mut self,
+        state: SlotState,
+        mut tables: Vec<Rows>,
+        transients: Transients,
+    ) -> Result<()> {
         let contradiction = || Error::new(ErrorKind::Format, "the stored entities contradict one another");
         tables.retain(|rows| !rows.entities.is_empty());
         let living = tables.iter().flat_map(|rows| rows.entities.iter().copied());
@@ -142,15 +148,27 @@ impl Store {
         self.replacements += 1;
         self.replaced_at = self.now();
         let mut old = Vec::new();
+        let mut salvage = Salvage::default();
         let in_use: Vec<_> = self.tables_in_order().map(|(id, _)| id).collect();
         for id in in_use.into_iter().rev() {
-            old.push((self.take_rows(id), self.close_if_empty(id)));
+            let mut rows = self.take_rows(id);
+            if transients == Transients::Kept {
+                salvage.take_from(&mut rows);
+            }
+            old.push((rows, self.close_if_empty(id)));
         }
         let mut spare = Vec::new();
-        for mut rows in tables {
+        let mut spent_remnants = Vec::new();
+        for mut rows in tables.into_iter().flat_map(|rows| salvage.give_to(rows)) {
             let id = self.table_of_columns(&mut rows.columns)?;
+            let archetype = self.archetype(self.table(id).archetype());
+            if archetype.is_remnant && !archetype.has_cleanup && self.table(id).len() == 0 {
+                spent_remnants.push(id);
+            }
             spare.extend(self.place_rows(id, rows));
         }
+        // A save has such remnants if their cleanup types have been retired since.
+        spent_remnants.into_iter().for_each(|id| self.destroy_table(id));
         self.release_spare_memory();
         Ok(())
     }

@@ -6,11 +6,12 @@ use std::fmt;
 use super::{World, WorldId};
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
-use crate::storage::{ComponentValue, Rows, SlotState, Version};
+use crate::storage::{ComponentValue, Rows, SlotState, Transients, Version};
 
 /// A copy of a world: its entities in their order, the handles it will give out next, and its resources.
 ///
-/// Opaque resources that cannot be cloned, and thread-bound ones, are not state: a snapshot leaves them alone.
+/// Transient components and resources, thread-bound resources, and opaque resources that cannot be cloned are not
+/// in it, and are not rolled back. [`left_out`](Self::left_out) lists the last kind.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -28,12 +29,21 @@ pub struct Snapshot {
     /// In the order of queries.
     pub(crate) tables: Vec<Rows>,
     pub(crate) resources: Vec<ComponentValue>,
+    pub(crate) left_out: Vec<ComponentType>,
     /// No version in `tables` is later.
     pub(crate) now: Version,
     /// The world that it was taken of, unless it was read from a file.
     pub(crate) origin: Option<WorldId>,
     /// The state of the systems, if a schedule took the snapshot.
     pub(crate) systems: Option<Box<dyn Any + Send + Sync>>,
+}
+
+impl Snapshot {
+    /// The resources that it lacks only because they are opaque and cannot be cloned. Declare each
+    /// `(opaque, clone)` to roll it back, or `transient` to say that it need not be.
+    pub fn left_out(&self) -> &[ComponentType] {
+        &self.left_out
+    }
 }
 
 impl fmt::Debug for Snapshot {
@@ -43,8 +53,8 @@ impl fmt::Debug for Snapshot {
     }
 }
 
-fn is_cloneable(ty: ComponentType) -> bool {
-    ty.clone_ops().is_ok()
+fn is_rolled_back(ty: ComponentType) -> bool {
+    !ty.is_transient() && ty.clone_ops().is_ok()
 }
 
 impl World {
@@ -55,8 +65,10 @@ impl World {
     pub fn snapshot(&self) -> Result<Snapshot> {
         let tables = self.store.tables_in_order().map(|(_, table)| table.clone_rows());
         let resources =
-            self.resources().filter(|value| is_cloneable(value.ty())).map(|value| value.to_value());
+            self.resources().filter(|value| is_rolled_back(value.ty())).map(|value| value.to_value());
+        let resource_types = self.resources().map(|value| value.ty());
         Ok(Snapshot {
+            left_out: resource_types.filter(|&ty| !is_rolled_back(ty) && !ty.is_transient()).collect(),
             slots: self.store.slot_state(),
             tables: tables.collect::<Result<_>>()?,
             resources: resources.collect::<Result<_>>()?,
@@ -67,6 +79,8 @@ impl World {
     }
 
     /// Goes back to a snapshot, of this world or another. Every component then counts as changed.
+    ///
+    /// If it is of this world, each entity that lives both before and after keeps its transient components.
     pub fn restore(&mut self, snapshot: &Snapshot) {
         self.restore_copy(snapshot, false);
     }
@@ -88,12 +102,13 @@ impl World {
                 slots: snapshot.slots.clone(),
                 tables,
                 resources,
+                left_out: Vec::new(),
                 now: snapshot.now,
                 origin: snapshot.origin,
                 systems: None,
             })
         };
-        let restored = copy().and_then(|copy| self.become_snapshot(copy, |ty| !is_cloneable(ty)));
+        let restored = copy().and_then(|copy| self.become_snapshot(copy, |ty| !is_rolled_back(ty)));
         restored.expect("a snapshot is a copy of a world");
     }
 
@@ -105,9 +120,12 @@ impl World {
         is_kept: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
         self.store.advance_to(snapshot.now);
-        self.replace_entities(snapshot.slots, snapshot.tables)?;
+        // A handle from another world or run says nothing of which entity is meant.
+        let is_own_past = snapshot.origin == Some(self.id());
+        let transients = if is_own_past { Transients::Kept } else { Transients::Dropped };
+        self.replace_entities(snapshot.slots, snapshot.tables, transients)?;
         let _old = self.resources.replace_all(snapshot.resources, is_kept);
-        if snapshot.origin == Some(self.id()) {
+        if is_own_past {
             self.resources.note_own_past();
         }
         Ok(())

@@ -6,7 +6,9 @@ use super::World;
 use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent};
 use crate::diagnostic::Result;
 use crate::entity::Entity;
-use crate::storage::{ColumnRows, ComponentValue, Parts, Rows, SlotState, Store, TableId, Version};
+use crate::storage::{
+    ColumnRows, ComponentValue, Parts, Rows, SlotState, Store, TableId, Transients, Version,
+};
 
 /// A world's store, which any code may read and only this file can change.
 pub(crate) struct GuardedStore(Store);
@@ -145,7 +147,12 @@ impl World {
         self.store.0.clear();
     }
 
-    pub(super) fn replace_entities(&mut self, slots: SlotState, tables: Vec<Rows>) -> Result<()> {
-        self.store.0.replace_all(slots, tables)
+    pub(super) fn replace_entities(
+        &mut self,
+        slots: SlotState,
+        tables: Vec<Rows>,
+        transients: Transients,
+    ) -> Result<()> {
+        self.store.0.replace_all(slots, tables, transients)
     }
 }

@@ -3,8 +3,14 @@
 mod damage;
 mod golden;
 mod inspecting;
+mod limits;
 mod migration;
+mod retired;
 mod saved_worlds;
 mod sections;
+mod serde_fields;
 mod support;
+mod transient;
+mod type_changes;
+mod unordered;
 mod writing;

@@ -1,7 +1,7 @@
 //! Files that were written when a type looked different. Each version of the type is stored as `Door`.
 
 use kiln_ecs::entity_scene::SavedWorld;
-use kiln_ecs::{Blob, Component, Data, Result, Selection, World};
+use kiln_ecs::{Blob, Component, Data, Result, World};
 
 use crate::support::*;
 
@@ -33,12 +33,6 @@ fn old_world() -> World {
         "door",
         OldDoor { width: 2.0, paint: "red".into(), states, creak: OldCreak { pitch: 3 }.into() },
     );
-    world
-}
-
-fn knowing<T: Component>() -> World {
-    let mut world = World::with_selection(Selection::none());
-    world.register_component::<T>();
     world
 }
 

@@ -1,11 +1,13 @@
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 
-use kiln_ecs::diff::OutputFilter;
-use kiln_ecs::entity_scene::{EntityScene, SceneSection};
+use kiln_ecs::diff::{ChangeSet, Differ, OutputFilter, Patcher};
+use kiln_ecs::entity_scene::{EntityScene, SavedWorld, SceneSection};
 use kiln_ecs::guid::Guid;
 use kiln_ecs::math::{Vec3, vec3};
 use kiln_ecs::{
-    Blob, Buffer, Bundle, Component, Data, Entity, EntityGuid, Linked, Name, Prefab, Resource, World,
+    Blob, Buffer, Bundle, Component, Data, Entity, EntityGuid, Error, Linked, Name, Prefab, Resource, Result,
+    Selection, World,
 };
 
 #[derive(Data, Clone, Debug, PartialEq)]
@@ -89,6 +91,45 @@ pub fn assert_is_camp(world: &World) {
     assert_eq!(scout.orders[2], Order::Guard { post: tower, seconds: Some(0.5) });
     assert_eq!((scout.stock["arrows"], &scout.mesh[..]), (12, &[Vec3::X, Vec3::Y][..]));
     assert!(Blob::ptr_eq(&archer.mesh, &scout.mesh));
+}
+
+/// A world of a program that has `T`, and no other type of its own.
+pub fn knowing<T: Component>() -> World {
+    let mut world = World::with_selection(Selection::none());
+    world.register_component::<T>();
+    world
+}
+
+/// `old` as a later program reads it. A save, an entity scene and a change set must all give the same.
+pub fn reread<New: Component + Clone + PartialEq + Debug>(old: impl Component) -> Result<New> {
+    let mut world = World::new();
+    bake(&mut world, "it", old);
+    let save = SavedWorld::from_world(&world).unwrap();
+    let changes = Differ::new().diff(&world).unwrap().to_bytes().unwrap();
+    let readers: [&dyn Fn(&mut World) -> Result<()>; 3] =
+        [&|game| save.resume(game), &|game| scene_of(&world).load(game).map(drop), &|game| {
+            Patcher::new().apply(&ChangeSet::from_bytes(&changes, game)?, game).map(drop)
+        }];
+    let [first, others @ ..] = readers.map(|read| {
+        let mut game = knowing::<New>();
+        let outcome = read(&mut game);
+        assert!(outcome.is_ok() || game.is_empty(), "a failed load changes nothing");
+        outcome.map(|()| game.get::<New>(named(&game, "it")).unwrap().clone())
+    });
+    for other in others {
+        assert_eq!(other.as_ref().map_err(message), first.as_ref().map_err(message));
+    }
+    first
+}
+
+pub fn hash_of(bundle: impl Bundle) -> kiln_ecs::StateHash {
+    let mut world = World::new();
+    world.spawn(bundle);
+    world.state_hash()
+}
+
+pub fn message(error: &Error) -> &str {
+    error.diagnostics()[0].message()
 }
 
 pub const HEADER_LEN: usize = 28;

@@ -53,18 +53,18 @@ pub(crate) fn merge(
 }
 
 #[derive(Clone, Copy)]
-enum Step<'a> {
+enum PathPart<'a> {
     Field(&'a str),
     Member(usize),
     /// Into the only field of a wrapper, which a reader need not be told of.
     Inside,
 }
 
-fn path_text(path: &[Step]) -> String {
-    let text = |step: &Step| match step {
-        Step::Field(name) => format!(".{name}"),
-        Step::Member(index) => format!(".{index}"),
-        Step::Inside => String::new(),
+fn path_text(path: &[PathPart]) -> String {
+    let text = |step: &PathPart| match step {
+        PathPart::Field(name) => format!(".{name}"),
+        PathPart::Member(index) => format!(".{index}"),
+        PathPart::Inside => String::new(),
     };
     path.iter().map(text).collect()
 }
@@ -73,8 +73,8 @@ fn path_text(path: &[Step]) -> String {
 fn for_each_field<'a>(
     schema: &'a Schema,
     shape: ShapeId,
-    path: &mut Vec<Step<'a>>,
-    visit: &mut dyn FnMut(&[Step], ShapeId) -> Result<(), Malformed>,
+    path: &mut Vec<PathPart<'a>>,
+    visit: &mut dyn FnMut(&[PathPart], ShapeId) -> Result<(), Malformed>,
 ) -> Result<(), Malformed> {
     let mut descend = |step, shape| {
         path.push(step);
@@ -84,13 +84,13 @@ fn for_each_field<'a>(
     };
     match &schema[shape] {
         Shape::Struct { name, fields } => match &fields[..] {
-            [only] if only.name == "0" => descend(Step::Inside, only.shape),
+            [only] if only.name == "0" => descend(PathPart::Inside, only.shape),
             // A duration is one number, kept in two parts.
             [secs, _] if name == "Duration" && secs.name == "secs" => visit(path, shape),
-            _ => fields.iter().try_for_each(|field| descend(Step::Field(&field.name), field.shape)),
+            _ => fields.iter().try_for_each(|field| descend(PathPart::Field(&field.name), field.shape)),
         },
         Shape::Tuple(members) => {
-            members.iter().enumerate().try_for_each(|(at, &member)| descend(Step::Member(at), member))
+            members.iter().enumerate().try_for_each(|(at, &member)| descend(PathPart::Member(at), member))
         }
         _ => visit(path, shape),
     }

@@ -8,7 +8,7 @@ mod stored_schema;
 mod walk;
 
 pub(crate) use fields::{changed_fields, merge};
-pub(crate) use migrate::Migration;
+pub(crate) use migrate::{Migration, MigrationTokens};
 pub(crate) use print::{Notation, PrintTokens, print};
 pub(crate) use stored_schema::{read_schema, take_shape_id, write_schema};
 pub(crate) use walk::{Token, Walk};

@@ -2,7 +2,7 @@
 
 use crate::data::{
     AnyBlob, BlobKind, Data, DecodeTokens, Decoder, EncodeTokens, Encoder, Field, Malformed, Schema, Shape,
-    ShapeId, Variant,
+    ShapeId, Unreadable, Variant,
 };
 use crate::entity::Entity;
 
@@ -20,8 +20,8 @@ impl DecodeTokens for NoReferences {
         Err(Malformed::Reference)
     }
 
-    fn blob(&mut self, _: u64, _: BlobKind) -> Result<AnyBlob, Malformed> {
-        Err(Malformed::Reference)
+    fn blob(&mut self, _: u64, _: BlobKind) -> Result<AnyBlob, Unreadable> {
+        Err(Malformed::Reference.into())
     }
 }
 
@@ -56,11 +56,6 @@ impl<'a> Decoder<'a> {
     ) -> Result<Vec<T>, E> {
         (0..self.take_count()?).map(|_| read(self)).collect()
     }
-
-    /// Refuses bytes that are left over.
-    pub(crate) fn finish(&self) -> Result<(), Malformed> {
-        if self.rest().is_empty() { Ok(()) } else { Err(Malformed::Count) }
-    }
 }
 
 /// A place in encoded values. The schema may come from a damaged file, so depth and work are bounded.
@@ -72,10 +67,14 @@ pub(crate) struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    const MAX_DEPTH: u32 = 2 * Decoder::MAX_DEPTH;
+    /// A walk counts every shape, where a decoder counts only boxes and lists. A recursive type has a few to a level.
+    const MAX_DEPTH: u32 = 3 * Decoder::MAX_DEPTH + 16;
+    const STEPS_ALWAYS_ALLOWED: usize = 1 << 20;
+    const STEPS_PER_BYTE: usize = 1024;
 
     pub(crate) fn new(schema: &'a Schema, bytes: &'a [u8]) -> Self {
-        let steps_left = bytes.len().saturating_mul(64).saturating_add(1 << 20);
+        let steps_left =
+            bytes.len().saturating_mul(Self::STEPS_PER_BYTE).saturating_add(Self::STEPS_ALWAYS_ALLOWED);
         Self { schema, bytes: Decoder::plain(bytes), depth: 0, steps_left }
     }
 
@@ -101,12 +100,15 @@ impl<'a> Walk<'a> {
                 false => Ok(()),
             },
             Shape::Tuple(members) => members.iter().try_for_each(|&member| walk.visit(member, seen)),
-            Shape::Array(element, len) => (0..*len).try_for_each(|_| walk.visit(*element, seen)),
+            Shape::Array(element, len) => walk.visit_entries(*len, &[*element], seen),
             Shape::List(element) => {
-                (0..walk.bytes.take_count()?).try_for_each(|_| walk.visit(*element, seen))
+                let len = walk.bytes.take_count()?;
+                walk.visit_entries(len, &[*element], seen)
             }
-            Shape::Map(key, value) => (0..walk.bytes.take_count()?)
-                .try_for_each(|_| walk.visit(*key, seen).and_then(|()| walk.visit(*value, seen))),
+            Shape::Map(key, value) => {
+                let len = walk.bytes.take_count()?;
+                walk.visit_entries(len, &[*key, *value], seen)
+            }
             Shape::Struct { fields, .. } => walk.visit_fields(fields, seen),
             Shape::Enum { variants, .. } => {
                 let variant = walk.take_variant(variants)?;
@@ -116,7 +118,29 @@ impl<'a> Walk<'a> {
     }
 
     fn visit_fields(&mut self, fields: &[Field], seen: &mut dyn FnMut(Token)) -> Result<(), Malformed> {
-        fields.iter().try_for_each(|field| self.visit(field.shape, seen))
+        for field in fields {
+            self.visit(field.shape, seen)?;
+        }
+        Ok(())
+    }
+
+    fn visit_entries(
+        &mut self,
+        len: usize,
+        entry: &[ShapeId],
+        seen: &mut dyn FnMut(Token),
+    ) -> Result<(), Malformed> {
+        let bytes_before = self.bytes.rest().len();
+        for _ in 0..len {
+            for &shape in entry {
+                self.visit(shape, seen)?;
+            }
+            // If one entry takes no bytes, none does.
+            if self.bytes.rest().len() == bytes_before {
+                break;
+            }
+        }
+        Ok(())
     }
 
     pub(super) fn take_variant(&mut self, variants: &'a [Variant]) -> Result<&'a Variant, Malformed> {
@@ -125,14 +149,14 @@ impl<'a> Walk<'a> {
 
     /// Runs `step` on a shape, one level down.
     #[inline]
-    pub(super) fn enter<T>(
+    pub(super) fn enter<T, E: From<Malformed>>(
         &mut self,
         shape: ShapeId,
-        step: impl FnOnce(&mut Self, &'a Shape) -> Result<T, Malformed>,
-    ) -> Result<T, Malformed> {
+        step: impl FnOnce(&mut Self, &'a Shape) -> Result<T, E>,
+    ) -> Result<T, E> {
         self.steps_left = self.steps_left.checked_sub(1).ok_or(Malformed::Count)?;
         if self.depth == Self::MAX_DEPTH {
-            return Err(Malformed::TooDeep);
+            return Err(Malformed::TooDeep.into());
         }
         self.depth += 1;
         let outcome = step(self, &self.schema[shape]);

@@ -1,18 +1,19 @@
 //! Blobs, kept once each beside the values that refer to them.
 
+mod unpacker;
+
 use std::any::TypeId;
 use std::collections::BTreeMap;
-use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+pub(crate) use unpacker::Unpacker;
+pub(super) use unpacker::migrate;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed, xxh3_128};
 
 use super::NULL_TOKEN;
-use crate::data::dynamic::{Migration, Token, Walk, read_schema, take_shape_id, write_schema};
-use crate::data::{
-    AnyBlob, BlobKind, Data, DecodeTokens, Decoder, EncodeTokens, Encoder, Malformed, Schema, ShapeId,
-};
+use crate::data::dynamic::{Token, Walk, read_schema, take_shape_id, write_schema};
+use crate::data::{AnyBlob, BlobKind, Data, Decoder, EncodeTokens, Encoder, Malformed, Schema, ShapeId};
 use crate::entity::Entity;
 
 /// The shape of a blob's content.
@@ -103,7 +104,8 @@ impl Blobs {
     }
 
     pub(crate) fn write(&self, out: &mut Encoder) {
-        let (mut encoded, mut pending) = (BTreeMap::new(), self.clone());
+        let mut encoded = BTreeMap::new();
+        let mut pending = self.clone();
         while let Some((token, (shape, body))) = pending.entries.pop_first() {
             encoded.entry(token).or_insert_with(|| (shape, pending.bytes_of(&body)));
         }
@@ -125,8 +127,8 @@ impl Blobs {
             Ok(BlobShape::new(schema, root))
         })?;
         let entries = bytes.take_each(|bytes| {
-            let (token, shape) =
-                (u64::decode(bytes)?, shapes.get(bytes.take_count()?).ok_or(Malformed::Reference)?);
+            let token = u64::decode(bytes)?;
+            let shape = shapes.get(bytes.take_count()?).ok_or(Malformed::Reference)?;
             Ok((token, (shape.clone(), Body::Encoded(bytes.take_counted()?.into()))))
         })?;
         Ok(Self { entries: entries.into_iter().collect(), shapes: HashMap::default() })
@@ -163,83 +165,4 @@ impl<F: FnMut(Entity) -> u64> EncodeTokens for Packer<'_, F> {
         self.blobs.entries.entry(token).or_insert((shape, body));
         token
     }
-}
-
-/// Decodes references: entities as a function says, and each blob once.
-pub(crate) struct Unpacker<'a, F> {
-    entity: F,
-    blobs: &'a Blobs,
-    /// Blobs that came from defaults while migrating.
-    pub(crate) added: Blobs,
-    decoded: HashMap<(u64, TypeId), AnyBlob>,
-    migrations: HashMap<(u64, TypeId), Migration>,
-    depth: u32,
-}
-
-impl<'a, F: FnMut(u64) -> Result<Entity, Malformed>> Unpacker<'a, F> {
-    /// Stops a cycle among damaged blobs.
-    const MAX_DEPTH: u32 = 16;
-
-    pub(crate) fn new(blobs: &'a Blobs, entity: F) -> Self {
-        let (decoded, migrations) = Default::default();
-        Self { entity, blobs, added: Blobs::default(), decoded, migrations, depth: 0 }
-    }
-
-    fn decode_blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Malformed> {
-        let entry = self.blobs.entries.get(&token).or(self.added.entries.get(&token));
-        let (stored, body) = entry.ok_or(Malformed::Reference)?.clone();
-        if let Body::Shared(blob) = &body
-            && blob.kind().type_id == kind.type_id
-        {
-            return Ok(blob.clone());
-        }
-        let (own, mut bytes) = (self.added.shape_of(kind), self.added.bytes_of(&body));
-        if own.fingerprint != stored.fingerprint {
-            let migration = match self.migrations.entry((stored.fingerprint, kind.type_id)) {
-                Entry::Occupied(known) => known.into_mut(),
-                Entry::Vacant(place) => {
-                    let plan = Migration::plan((&stored.schema, stored.root), (&own.schema, own.root));
-                    place.insert(plan.map_err(|_| Malformed::Reference)?)
-                }
-            };
-            bytes = migrate(migration, &stored.schema, &bytes, 1, &mut self.added)?.into();
-        }
-        let mut decoder = Decoder::new(&bytes, self);
-        let blob = (kind.decode)(&mut decoder)?;
-        decoder.finish().map(|()| blob)
-    }
-}
-
-impl<F: FnMut(u64) -> Result<Entity, Malformed>> DecodeTokens for Unpacker<'_, F> {
-    fn entity(&mut self, token: u64) -> Result<Entity, Malformed> {
-        if token == NULL_TOKEN { Ok(Entity::NULL) } else { (self.entity)(token) }
-    }
-
-    fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Malformed> {
-        if let Some(blob) = self.decoded.get(&(token, kind.type_id)) {
-            return Ok(blob.clone());
-        }
-        if self.depth == Self::MAX_DEPTH {
-            return Err(Malformed::TooDeep);
-        }
-        self.depth += 1;
-        let blob = self.decode_blob(token, kind);
-        self.depth -= 1;
-        blob.inspect(|blob| drop(self.decoded.insert((token, kind.type_id), blob.clone())))
-    }
-}
-
-/// Rewrites `count` values, which must be all of `bytes`. The blobs of defaults are added to `blobs`.
-pub(super) fn migrate(
-    migration: &Migration,
-    stored: &Schema,
-    bytes: &[u8],
-    count: usize,
-    blobs: &mut Blobs,
-) -> Result<Vec<u8>, Malformed> {
-    let (mut walk, mut migrated) = (Walk::new(stored, bytes), Vec::with_capacity(bytes.len()));
-    let mut packer = Packer::without_entities(blobs);
-    let mut out = Encoder::new(&mut migrated, &mut packer);
-    (0..count).try_for_each(|_| migration.apply(&mut walk, &mut out))?;
-    walk.bytes.finish().map(|()| migrated)
 }

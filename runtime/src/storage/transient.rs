@@ -1,0 +1,156 @@
+//! Transient components, which lie in tables as any do but are no part of the world's state.
+//!
+//! The state is the world with their columns taken out. Tables that then have the same types and shared values
+//! count as one, which is what they become in a resumed game. A restore keeps them apart instead, and gives each
+//! entity its present transient components back: if those are as they were, so is the order of the entities.
+
+use foldhash::HashMap;
+
+use super::values::ValuePool;
+use super::{
+    Bits, Column, ColumnRows, ColumnValues, ComponentVec, Rows, SharedValue, Store, Table, Versions,
+};
+use crate::component::ComponentType;
+use crate::entity::Entity;
+
+/// What becomes of transient components when a world's entities are replaced.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Transients {
+    /// Each goes to the new entity that has its entity's handle.
+    Kept,
+    Dropped,
+}
+
+/// The columns that are not transient.
+pub(crate) fn lasting_columns(table: &Table) -> impl Iterator<Item = &Column> {
+    table.columns().iter().filter(|column| !column.ty().is_transient())
+}
+
+fn lasting_types(table: &Table) -> impl Iterator<Item = ComponentType> {
+    lasting_columns(table).map(Column::ty)
+}
+
+impl Store {
+    /// The tables in the order that their entities have once the transient columns are taken out.
+    pub(crate) fn tables_in_order_of_state(&self) -> Vec<&Table> {
+        let mut tables: Vec<_> = self.tables_in_order().map(|(_, table)| table).collect();
+        if tables.iter().flat_map(|table| table.columns()).any(|column| column.ty().is_transient()) {
+            tables.sort_by(|left, right| lasting_types(left).cmp(lasting_types(right)));
+            let mut first_places = HashMap::default();
+            let mut places = HashMap::default();
+            for (place, table) in tables.iter().enumerate() {
+                let types: Vec<_> = lasting_types(table).collect();
+                let shared: Vec<_> = table.shared_values().map(SharedValue::hash).collect();
+                places.insert(table.id(), *first_places.entry((types, shared)).or_insert(place));
+            }
+            tables.sort_by_key(|table| places[&table.id()]);
+        }
+        tables
+    }
+}
+
+impl Table {
+    /// Whether only transient types keep it apart from `other`.
+    pub(crate) fn is_one_state_with(&self, other: &Self) -> bool {
+        lasting_types(self).eq(lasting_types(other))
+            && self.shared_values().zip(other.shared_values()).all(|(own, other)| own.same(other))
+    }
+}
+
+/// A column whose rows are dealt out to others.
+enum DealtColumn {
+    Each { values: ValuePool, disabled: Bits },
+    Shared(SharedValue),
+}
+
+impl DealtColumn {
+    fn new(column: ColumnRows) -> Self {
+        match column.values {
+            ColumnValues::Each(values) => {
+                Self::Each { values: ValuePool::new(values), disabled: column.sides.disabled }
+            }
+            ColumnValues::Shared(value) => Self::Shared(value),
+        }
+    }
+}
+
+/// Makes one column of `picks`, each a table of `tables` and a row of it. All have the same type at place `column`.
+fn gather(tables: &mut [Vec<DealtColumn>], column: usize, picks: &[(usize, usize)]) -> ColumnRows {
+    let mut gathered = match &tables[picks[0].0][column] {
+        DealtColumn::Each { values, .. } => ComponentVec::new(values.ty()),
+        DealtColumn::Shared(value) => return ColumnRows::new(ColumnValues::Shared(value.clone())),
+    };
+    let mut words = vec![0; picks.len().div_ceil(64)];
+    for (at, &(table, row)) in picks.iter().enumerate() {
+        if let DealtColumn::Each { values, disabled } = &mut tables[table][column] {
+            values.move_to(row, &mut gathered);
+            words[at / 64] |= u64::from(disabled.get(row)) << (at % 64);
+        }
+    }
+    ColumnRows::new(ColumnValues::Each(gathered)).with_disabled(words.into_iter().collect())
+}
+
+/// The transient components of entities that are being replaced. Those that find no new entity go with it.
+#[derive(Default)]
+pub(super) struct Salvage {
+    /// The transient columns of each table that had any.
+    tables: Vec<Vec<DealtColumn>>,
+    /// For each of those, the first that has the same types.
+    first_alike: Vec<usize>,
+    first_with_types: HashMap<Vec<ComponentType>, usize>,
+    /// The table and row of each entity.
+    places: HashMap<Entity, (usize, usize)>,
+}
+
+impl Salvage {
+    pub(super) fn take_from(&mut self, rows: &mut Rows) {
+        let columns: Vec<_> = rows.columns.extract_if(.., |column| column.ty().is_transient()).collect();
+        if columns.is_empty() {
+            return;
+        }
+        let table = self.tables.len();
+        let types = columns.iter().map(ColumnRows::ty).collect();
+        self.first_alike.push(*self.first_with_types.entry(types).or_insert(table));
+        self.tables.push(columns.into_iter().map(DealtColumn::new).collect());
+        self.places.extend(rows.entities.iter().enumerate().map(|(row, &entity)| (entity, (table, row))));
+    }
+
+    /// Gives the entities of `rows` their components, which parts those that have different ones. Runs no user code.
+    pub(super) fn give_to(&mut self, rows: Rows) -> Vec<Rows> {
+        if self.tables.is_empty() {
+            return vec![rows];
+        }
+        let mut parts = self.parted(rows);
+        for part in &mut parts {
+            let picks: Vec<_> =
+                part.entities.iter().map_while(|entity| self.places.get(entity).copied()).collect();
+            let column_count = picks.first().map_or(0, |&(table, _)| self.tables[table].len());
+            part.columns.extend((0..column_count).map(|column| gather(&mut self.tables, column, &picks)));
+            part.columns.sort_unstable_by_key(ColumnRows::ty);
+        }
+        parts
+    }
+
+    /// Parts rows by the transient types that their entities have. Rows that are parted count as changed.
+    fn parted(&self, rows: Rows) -> Vec<Rows> {
+        let mut groups: Vec<Vec<(usize, usize)>> = Vec::new();
+        let mut group_of_types = HashMap::default();
+        for (row, entity) in rows.entities.iter().enumerate() {
+            let types = self.places.get(entity).map(|&(table, _)| self.first_alike[table]);
+            let group = *group_of_types.entry(types).or_insert(groups.len());
+            groups.resize_with(groups.len().max(group + 1), Vec::new);
+            groups[group].push((0, row));
+        }
+        if groups.len() == 1 {
+            return vec![rows];
+        }
+        let column_count = rows.columns.len();
+        let mut only_table = [rows.columns.into_iter().map(DealtColumn::new).collect()];
+        let part = |picks: Vec<(usize, usize)>| Rows {
+            entities: picks.iter().map(|&(_, row)| rows.entities[row]).collect(),
+            order: Versions::default(),
+            columns: (0..column_count).map(|column| gather(&mut only_table, column, &picks)).collect(),
+        };
+        groups.into_iter().map(part).collect()
+    }
+}

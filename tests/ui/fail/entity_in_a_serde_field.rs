@@ -1,0 +1,9 @@
+use kiln_ecs::prelude::*;
+
+#[derive(Component, Clone)]
+struct Grudges {
+    #[data(serde)]
+    against: Vec<Entity>,
+}
+
+fn main() {}
