@@ -13,7 +13,6 @@ pub(crate) fn json_text(text: &str) -> String {
     for c in text.chars() {
         match c {
             '"' | '\\' => json.extend(['\\', c]),
-            '\n' => json += "\\n",
             _ if is_unsafe(c) => json += &format!("\\u{:04x}", u32::from(c)),
             _ => json.push(c),
         }
