@@ -22,6 +22,7 @@ use super::{
     label = "not `Serialize` and `Deserialize`",
     note = "`Entity` is neither, since Kiln could not remap it there: keep references in fields without `serde`"
 )]
+#[doc(hidden)]
 pub trait Foreign: Serialize + DeserializeOwned + 'static {
     fn describe(schema: &mut Schema) -> ShapeId {
         describe::<Self>(schema)

@@ -277,7 +277,7 @@ impl<'a> Planner<'a> {
         for (index, field) in own.iter().enumerate() {
             let found = find_stored(field, stored, own);
             self.migration.changes_bytes |= found != Some(index);
-            if !found.is_some_and(|at| stored[at].name == field.name) {
+            if found.is_none_or(|at| stored[at].name != field.name) {
                 self.distance += Distance::ADJUSTMENT;
             }
             origins.push(match (found, field.default) {
