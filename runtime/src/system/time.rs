@@ -69,7 +69,7 @@ impl Time {
     pub(super) fn begin_frame(&mut self, delta: Duration) {
         self.delta = delta.as_secs_f32();
         self.elapsed = self.elapsed.saturating_add(delta);
-        self.frame = self.frame + 1;
+        self.frame += 1;
     }
 
     /// Shows the next tick in place of `frame`, if one is due. `frame` is the time as the group began.

@@ -19,3 +19,4 @@ mod support;
 mod systems;
 mod time;
 mod transforms;
+mod transient;

@@ -10,7 +10,6 @@ mod saved_worlds;
 mod sections;
 mod serde_fields;
 mod support;
-mod transient;
 mod type_changes;
 mod unordered;
 mod writing;

@@ -34,7 +34,7 @@ fn forest() -> EntityScene {
             Lamp(at),
             Watches(target),
         ));
-        baked.set_enabled::<Lamp>(last, at % 5 != 0).unwrap();
+        baked.set_enabled::<Lamp>(last, !at.is_multiple_of(5)).unwrap();
     }
     EntityScene::from_world(&baked, &OutputFilter::new()).unwrap()
 }

@@ -23,7 +23,15 @@ use super::{
     note = "`Entity` is neither, since Kiln could not remap it there: keep references in fields without `serde`"
 )]
 #[doc(hidden)]
-pub trait Foreign: Serialize + DeserializeOwned + 'static {
+pub trait Foreign: Sized {
+    fn describe(schema: &mut Schema) -> ShapeId;
+    fn same(&self, other: &Self) -> bool;
+    fn encode(&self, encoder: &mut Encoder<'_>);
+    fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Malformed>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + DeserializeOwned + 'static> Foreign for T {
     fn describe(schema: &mut Schema) -> ShapeId {
         describe::<Self>(schema)
     }
@@ -43,10 +51,7 @@ pub trait Foreign: Serialize + DeserializeOwned + 'static {
     }
 }
 
-#[diagnostic::do_not_recommend]
-impl<T: Serialize + DeserializeOwned + 'static> Foreign for T {}
-
-fn describe<T: Foreign>(schema: &mut Schema) -> ShapeId {
+fn describe<T: Foreign + DeserializeOwned + 'static>(schema: &mut Schema) -> ShapeId {
     /// Keeps the field's shape apart from the shape that `T` may have as `Data`.
     struct FieldOf<T>(T);
 
@@ -75,11 +80,11 @@ fn field_shape(schema: &mut Schema) -> Shape {
     Shape::Struct { name: Shape::SERDE_FIELD.into(), fields: vec![value] }
 }
 
-fn converted<T: Foreign>(value: T) -> Converted {
+fn converted<T: Foreign + 'static>(value: T) -> Converted {
     Box::new(move |encoder| value.encode(encoder))
 }
 
-fn decode_postcard<T: Foreign>(decoder: &mut Decoder<'_>) -> Result<T, Malformed> {
+fn decode_postcard<T: DeserializeOwned>(decoder: &mut Decoder<'_>) -> Result<T, Malformed> {
     let remedy = "this file holds it without names, so the type must be as it was; or write the file again";
     postcard::from_bytes(decoder.take_counted()?).map_err(|error| refuse::<T>(decoder, &error, remedy))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kiln_ecs::entity_scene::SavedWorld;
-use kiln_ecs::{Component, ComponentType, Entity, Resource, World};
+use kiln_ecs::{Bundle, Component, ComponentType, Entity, Resource, StateHash, World};
 
 use crate::support::*;
 
@@ -24,12 +24,18 @@ fn texture(world: &World, entity: Entity) -> Option<(usize, bool)> {
     world.get::<Texture>(entity).map(|texture| (texture.0, world.is_enabled::<Texture>(entity)))
 }
 
+fn hash_of(bundle: impl Bundle) -> StateHash {
+    let mut world = World::new();
+    world.spawn(bundle);
+    world.state_hash()
+}
+
 #[test]
 fn neither_their_values_nor_their_presence_are_hashed_or_saved() {
-    assert_eq!(hash_of((Lamp(1), Texture(1, Arc::default()), Highlight)), hash_of(Lamp(1)));
+    assert_eq!(hash_of((Switch(1), Texture(1, Arc::default()), Highlight)), hash_of(Switch(1)));
 
     let mut world = World::new();
-    let entity = world.spawn((Lamp(1), Texture(1, Arc::default())));
+    let entity = world.spawn((Switch(1), Texture(1, Arc::default())));
     let hash = world.state_hash();
     world.insert_resource(Device(1));
     assert_eq!(world.state_hash(), hash);
@@ -37,14 +43,14 @@ fn neither_their_values_nor_their_presence_are_hashed_or_saved() {
     let save = SavedWorld::from_world(&world).unwrap();
     world.insert_resource(Device(2));
     save.resume(&mut world).unwrap();
-    assert_eq!((texture(&world, entity), world.get(entity)), (None, Some(&Lamp(1))));
+    assert_eq!((texture(&world, entity), world.get(entity)), (None, Some(&Switch(1))));
     assert_eq!(world.resource::<Device>().unwrap().0, 2);
 }
 
 #[test]
 fn a_restore_leaves_them_on_the_entities_that_stay_and_keeps_the_order() {
     let mut world = World::new();
-    let entities = [0, 1, 2, 3].map(|n| world.spawn((Lamp(n), Side(1))));
+    let entities = [0, 1, 2, 3].map(|n| world.spawn((Switch(n), Team(1))));
     world.add(entities[2], Texture(2, Arc::default())).unwrap();
     world.add(entities[0], Texture(0, Arc::default())).unwrap();
     world.insert_resource(Device(1));
@@ -52,7 +58,7 @@ fn a_restore_leaves_them_on_the_entities_that_stay_and_keeps_the_order() {
     let hash = world.state_hash();
     let snapshot = world.snapshot().unwrap();
 
-    world.remove::<Lamp>(entities[2]);
+    world.remove::<Switch>(entities[2]);
     world.get_mut::<Texture>(entities[2]).unwrap().0 = 9;
     world.insert_resource(Device(2));
     world.restore(&snapshot);
@@ -78,13 +84,13 @@ fn any_mix_of_them_survives_a_restore_and_leaves_a_save_s_hash_alone() {
         let mut entities = Vec::new();
         let mut play = |world: &mut World| {
             for step in 0..600 {
-                entities.push(world.spawn((Lamp(random.u8(..)), Side(random.i64(0..3)))));
+                entities.push(world.spawn((Switch(random.u32(..)), Team(random.u32(0..3)))));
                 let entity = entities[random.usize(..entities.len())];
                 match random.u8(..7) {
                     0 | 1 => drop(world.add(entity, Texture(step, counter.clone()))),
                     2 => drop(world.add(entity, Highlight)),
                     3 => drop(world.set_enabled::<Texture>(entity, false)),
-                    4 => drop(world.set_enabled::<Lamp>(entity, false)),
+                    4 => drop(world.set_enabled::<Switch>(entity, false)),
                     5 => world.remove::<Texture>(entity),
                     _ => drop(world.despawn(entity)),
                 }
@@ -92,9 +98,9 @@ fn any_mix_of_them_survives_a_restore_and_leaves_a_save_s_hash_alone() {
         };
         let state = |world: &World, entity| {
             (
-                world.get::<Lamp>(entity).copied(),
-                world.is_enabled::<Lamp>(entity),
-                world.get::<Side>(entity).copied(),
+                world.get::<Switch>(entity).copied(),
+                world.is_enabled::<Switch>(entity),
+                world.get::<Team>(entity).copied(),
             )
         };
         let transients = |world: &World, entity| (texture(world, entity), world.has::<Highlight>(entity));
@@ -124,7 +130,7 @@ fn a_snapshot_lists_the_resources_that_it_could_not_copy() {
     struct Physics;
 
     let mut world = World::new();
-    world.insert_resource(Score(1));
+    world.insert_resource(Log::default());
     world.insert_resource(Device(1));
     assert_eq!(world.snapshot().unwrap().left_out(), []);
     world.insert_resource(Physics);
