@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::prelude::*;
 use kiln_ecs::simd::SimdLevel;
-use kiln_ecs::{Result, Workers};
+use kiln_ecs::{Result, ResumeOptions, ResumeReport, Workers};
 use sample::boid::{Position, launch};
 use sample::flock::Boid;
 use sample::reef;
@@ -27,6 +27,7 @@ pub struct Game {
 
 impl Game {
     pub fn start(options: &Options) -> Result<Self> {
+        let saved = options.resume.as_ref().map(SavedWorld::read).transpose()?;
         let mut world = World::new();
         world.insert_resource(Spawning { seed: options.seed, total: options.boids });
         if let Some(threads) = options.threads {
@@ -35,7 +36,8 @@ impl Game {
         if options.simd == Simd::Off {
             world.set_simd(SimdLevel::baseline());
         }
-        let (workers, mut app) = (world.workers().clone(), App::with_world(world)?);
+        let workers = world.workers().clone();
+        let mut app = App::with_world(world)?;
         let is_live = options.watch || !options.headless;
         let is_baked = |path: &Path| {
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("entities"))
@@ -49,11 +51,23 @@ impl Game {
             }
         };
         app.scene_warnings(scene).iter().for_each(tell);
-        // The first frame would do this too; done here, a run of no frames shows where the boids start.
-        match_schools(app.world_mut())?;
-        app.world_mut().run_system(launch)?;
-        (0..options.skip).try_for_each(|_| app.update_by(FRAME))?;
-        Ok(Self { app, scene })
+        let mut game = Self { app, scene };
+        if let Some(saved) = &saved {
+            tell(game.resume(saved)?);
+            let spawning = game.app.world_mut().resource_or_default::<Spawning>();
+            spawning.total = options.boids.or(spawning.total);
+        } else {
+            // The first frame would do this too; done here, a run of no frames shows where the boids start.
+            match_schools(game.app.world_mut())?;
+            game.app.world_mut().run_system(launch)?;
+        }
+        (0..options.skip).try_for_each(|_| game.app.update_by(FRAME))?;
+        Ok(game)
+    }
+
+    /// The saved scene is taken to be this game's, whatever its path was.
+    pub fn resume(&mut self, saved: &SavedWorld) -> Result<&ResumeReport> {
+        self.app.resume_with(saved, &ResumeOptions::new().match_by_order(true))
     }
 
     /// Runs a frame, and says how long that took.

@@ -47,6 +47,9 @@ pub fn run(mut game: Game, options: &Options) -> Result<()> {
     if let Some((path, file)) = dump {
         write_boids(world, BufWriter::new(file)).map_err(|error| cannot_dump(path, error))?;
     }
+    if let Some(path) = &options.save {
+        game.app.save()?.write(path)?;
+    }
     let summary = object(&[
         ("boids", json!(game.boids())),
         ("frames", json!(frames)),

@@ -39,6 +39,12 @@ pub struct Options {
     /// Write the final boids
     #[arg(long, value_name = "F.csv", requires = "headless")]
     pub dump: Option<PathBuf>,
+    /// Write a saved game after the last frame; in the window, also on F5
+    #[arg(long, value_name = "F")]
+    pub save: Option<PathBuf>,
+    /// Go on from a saved game, caught up with what the scene bakes to now
+    #[arg(long, value_name = "F")]
+    pub resume: Option<PathBuf>,
     /// Keep to 60 frames a second and reload on save, as the window does
     #[arg(long)]
     pub watch: bool,

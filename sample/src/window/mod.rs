@@ -5,6 +5,7 @@ mod inspector;
 mod mesh;
 mod overlay;
 mod panel;
+mod quick_save;
 mod render;
 mod view;
 
@@ -38,7 +39,7 @@ pub fn run(game: Game, options: &Options) -> Result<()> {
         let outcome = outcome.clone();
         async move {
             IS_OPEN.store(true, Relaxed);
-            outcome.set(async { View::new(game)?.show(&options).await }.await);
+            outcome.set(async { View::new(game, &options)?.show(&options).await }.await);
         }
     };
     let settings = Conf {

@@ -11,7 +11,8 @@ use super::panel::{Panel, Tone};
 use crate::game::{Game, milliseconds};
 
 const MARGIN: f32 = 12.0;
-const KEYS: &str = "drag: orbit   wheel: zoom   space: pause   n: step   tab: inspect   h: hide";
+const KEYS: &str =
+    "drag: orbit   wheel: zoom   space: pause   n: step   F5: save   F9: resume   tab: inspect   h: hide";
 
 pub struct Overlay {
     pub is_paused: bool,
@@ -53,6 +54,13 @@ impl Overlay {
                 )
             }
             Err(error) => (Tone::Bad, format!("the save was not applied\n{error}")),
+        };
+    }
+
+    pub fn report(&mut self, outcome: Result<String>) {
+        self.status = match outcome {
+            Ok(news) => (Tone::Good, news),
+            Err(error) => (Tone::Bad, error.to_string()),
         };
     }
 

@@ -7,6 +7,7 @@ use kiln_ecs::Result;
 use kiln_ecs::prelude::*;
 use macroquad::input::{KeyCode, MouseButton, is_key_down, is_key_pressed, is_mouse_button_down};
 use macroquad::input::{is_mouse_button_pressed, is_mouse_button_released, mouse_position, mouse_wheel};
+use macroquad::input::{is_quit_requested, prevent_quit};
 use macroquad::time::get_frame_time;
 use macroquad::window::{next_frame, screen_height, screen_width};
 use sample::flock::LONGEST_STEP;
@@ -16,6 +17,7 @@ use sample::stage::Stage;
 use super::camera::Camera;
 use super::inspector::Inspector;
 use super::overlay::Overlay;
+use super::quick_save::QuickSave;
 use super::render::{Instance, Renderer, UNIT_LENGTH};
 use crate::game::{FRAME, Game};
 use crate::options::Options;
@@ -35,16 +37,18 @@ pub struct View {
     camera: Camera,
     overlay: Overlay,
     inspector: Inspector,
+    quick_save: QuickSave,
     instances: Vec<Instance>,
     pointer: Vec2,
     pressed_at: Vec2,
 }
 
 impl View {
-    pub fn new(game: Game) -> Result<Self> {
+    pub fn new(game: Game, options: &Options) -> Result<Self> {
         let (camera, inspector, instances, pointer, pressed_at) = Default::default();
         Ok(Self {
             overlay: Overlay::new(&game),
+            quick_save: QuickSave::new(options)?,
             game,
             renderer: Renderer::new()?,
             camera,
@@ -56,8 +60,10 @@ impl View {
     }
 
     pub async fn show(mut self, options: &Options) -> Result<()> {
+        // Closing the window ends the loop, so that the game is still saved.
+        prevent_quit();
         for frame in 1.. {
-            if is_key_pressed(KeyCode::Escape) {
+            if is_key_pressed(KeyCode::Escape) || is_quit_requested() {
                 break;
             }
             self.steer_camera();
@@ -75,9 +81,13 @@ impl View {
             }
             self.draw();
             if options.frames.is_some_and(|frames| frame >= frames) {
-                return options.screenshot.as_deref().map_or(Ok(()), save_screenshot);
+                options.screenshot.as_deref().map_or(Ok(()), save_screenshot)?;
+                break;
             }
             next_frame().await;
+        }
+        if self.quick_save.file.is_some() {
+            self.quick_save.save(&self.game)?;
         }
         Ok(())
     }
@@ -85,6 +95,13 @@ impl View {
     fn read_keys(&mut self) {
         self.overlay.is_paused ^= is_key_pressed(KeyCode::Space);
         self.overlay.is_hidden ^= is_key_pressed(KeyCode::H);
+        if is_key_pressed(KeyCode::F5) {
+            self.overlay.report(self.quick_save.save(&self.game));
+        }
+        if is_key_pressed(KeyCode::F9) {
+            self.overlay.report(self.quick_save.resume(&mut self.game));
+            self.inspector.reloaded(None);
+        }
         self.inspector.read_keys(&self.game);
     }
 

@@ -101,3 +101,42 @@ fn watching_reports_each_save() {
     let reloaded = reloaded.unwrap();
     assert_eq!((&reloaded["bakers_run"], &reloaded["entities_patched"]), (&json!(2), &json!(51)));
 }
+
+#[test]
+fn sixty_frames_and_sixty_more_are_a_hundred_and_twenty() {
+    let folder = Folder::new();
+    folder.run("bake reef.ron -o reef.entities");
+    for scene in ["", "reef.ron", "reef.entities"] {
+        let hash = |options: &str| folder.json(&format!("{scene} --headless {options}"))["hash"].clone();
+        hash("--boids 300 --seed 4 --frames 60 --save half.save");
+        assert_eq!(
+            hash("--frames 60 --resume half.save"),
+            hash("--boids 300 --seed 4 --frames 120"),
+            "{scene}"
+        );
+    }
+}
+
+#[test]
+fn a_resumed_run_takes_in_the_edits_and_leaves_the_boids_where_they_swim() {
+    let folder = Folder::new();
+    folder.run("reef.ron --headless --boids 100 --frames 30 --save half.save --dump before.csv");
+    folder.vary("gold_fish.ron", "gold_fish.ron", "move_speed: ", "move_speed: 1");
+    folder.run("bake reef.ron -o shipped.entities");
+    let places = |name| {
+        let dump = String::from_utf8(folder.read(name)).unwrap();
+        let mut places: Vec<_> =
+            dump.lines().map(|row| row.splitn(3, ',').last().unwrap().to_owned()).collect();
+        places.sort();
+        places
+    };
+    for scene in ["reef.ron", "shipped.entities"] {
+        let messages =
+            folder.fail(&format!("{scene} --headless --frames 0 --resume half.save --dump after.csv"), 0);
+        assert!(messages.contains("has changed: 0 created, 0 destroyed, 51 edited"), "{messages}");
+        assert_eq!(places("after.csv"), places("before.csv"));
+    }
+    assert_eq!(folder.json("reef.ron --headless --frames 1 --resume half.save --boids 7")["boids"], 7);
+    assert!(folder.fail("--headless --resume reef.ron", 1).contains("not a saved world"));
+    assert!(folder.fail("--headless --frames 0 --save no/such/folder.save", 1).contains("cannot write"));
+}
