@@ -27,7 +27,8 @@ pub fn run(mut game: Game, options: &Options) -> Result<()> {
         .as_deref()
         .map(|path| File::create(path).map(|file| (path, file)).map_err(|error| cannot_dump(path, error)));
     let dump = dump.transpose()?;
-    let (mut times, mut due) = (FrameTimes::default(), Instant::now());
+    let mut times = FrameTimes::default();
+    let mut due = Instant::now();
     for frame in 0..frames {
         times.record(game.step(FRAME)?);
         if options.watch {
@@ -112,7 +113,8 @@ impl FrameTimes {
     }
 
     fn median_milliseconds(&self) -> f64 {
-        let (half, mut seen) = (self.0.values().sum::<u64>() / 2, 0);
+        let half = self.0.values().sum::<u64>() / 2;
+        let mut seen = 0;
         let median = self.0.iter().find(|&(_, count)| {
             seen += count;
             seen > half

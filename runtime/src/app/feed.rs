@@ -12,7 +12,7 @@ use crate::authoring::Scene;
 use crate::baking::{Bake, BakeOptions};
 use crate::diagnostic::{Diagnostic, Result};
 use crate::diff::{ChangeSet, Patcher, Precedence};
-use crate::entity_scene::{Baseline, EntityScene, Origin, SceneId, Sections};
+use crate::entity_scene::{Baseline, EntityScene, SceneId, SceneOrigin, Sections};
 #[cfg(feature = "live")]
 use crate::live::LiveScene;
 use crate::scenes::{CatchUpReport, catch_up, open_baked};
@@ -21,7 +21,7 @@ use crate::workers::Workers;
 use crate::world::World;
 
 pub(super) struct Feed {
-    pub(super) origin: Origin,
+    pub(super) origin: SceneOrigin,
     /// The absolute path of its file.
     pub(super) location: PathBuf,
     /// Every id that its scene has had in this app.
@@ -42,19 +42,19 @@ pub(super) enum Supply {
 /// What reading a scene needs of a world, so that it can be done on another thread.
 #[derive(Clone)]
 #[cfg_attr(not(feature = "baking"), expect(dead_code))]
-pub(super) struct Reader {
+pub(super) struct SceneReader {
     selection: Selection,
     workers: Workers,
 }
 
-impl Reader {
+impl SceneReader {
     pub(super) fn of(world: &World) -> Self {
         Self { selection: world.selection().clone(), workers: world.workers().clone() }
     }
 
     /// Reads a baked file, or bakes a source and with `is_live` starts to follow it.
     #[cfg_attr(not(feature = "baking"), expect(unused_variables))]
-    pub(super) fn read(&self, path: &Path, origin: Origin, is_live: bool) -> Result<Feed> {
+    pub(super) fn read(&self, path: &Path, origin: SceneOrigin, is_live: bool) -> Result<Feed> {
         #[cfg(feature = "baking")]
         if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("entities")) {
             return Feed::of_bake(self.bake(path)?, origin, is_live);
@@ -70,7 +70,7 @@ impl Reader {
 }
 
 impl Feed {
-    fn new(path: &Path, origin: Origin, supply: Supply) -> Self {
+    fn new(path: &Path, origin: SceneOrigin, supply: Supply) -> Self {
         Self {
             origin,
             location: absolute(path),
@@ -83,7 +83,7 @@ impl Feed {
 
     #[cfg(feature = "baking")]
     #[cfg_attr(not(feature = "live"), expect(unused_variables))]
-    pub(super) fn of_bake(mut bake: Bake, origin: Origin, is_live: bool) -> Result<Self> {
+    pub(super) fn of_bake(mut bake: Bake, origin: SceneOrigin, is_live: bool) -> Result<Self> {
         let path = bake.scene().path().to_owned();
         let pass = bake.first_pass()?;
         let supply = match bake {

@@ -6,7 +6,7 @@
 use std::path::{Component, Path, PathBuf};
 
 use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity_scene::Origin;
+use crate::entity_scene::SceneOrigin;
 
 /// Where an [`App`](crate::App) finds the scenes that systems ask for and that saved games name.
 ///
@@ -50,28 +50,28 @@ pub(super) fn absolute(path: &Path) -> PathBuf {
 }
 
 /// How a file that the program opens is recorded.
-pub(super) fn origin_of(path: &Path, folder: Option<&SceneFolder>) -> Origin {
+pub(super) fn origin_of(path: &Path, folder: Option<&SceneFolder>) -> SceneOrigin {
     let whole = absolute(path);
     match folder.and_then(|folder| whole.strip_prefix(&folder.path).ok()) {
         Some(inside) => {
             let parts: Vec<_> = inside.iter().map(|part| part.to_string_lossy()).collect();
-            Origin::InFolder(parts.join("/"))
+            SceneOrigin::InFolder(parts.join("/"))
         }
-        None => Origin::of_path(path),
+        None => SceneOrigin::of_path(path),
     }
 }
 
 /// Where the file of `origin` lies, whether or not it may be read.
-pub(super) fn location_of(origin: &Origin, folder: Option<&SceneFolder>) -> Option<PathBuf> {
+pub(super) fn location_of(origin: &SceneOrigin, folder: Option<&SceneFolder>) -> Option<PathBuf> {
     match origin {
-        Origin::Bytes(_) => None,
-        Origin::Path(path) => Some(absolute(Path::new(path))),
-        Origin::InFolder(path) => Some(absolute(&folder?.path.join(path.replace('\\', "/")))),
+        SceneOrigin::Bytes(_) => None,
+        SceneOrigin::Path(path) => Some(absolute(Path::new(path))),
+        SceneOrigin::InFolder(path) => Some(absolute(&folder?.path.join(path.replace('\\', "/")))),
     }
 }
 
 /// Where the file of `origin` lies, if that is below the folder.
-pub(super) fn permitted_location(origin: &Origin, folder: Option<&SceneFolder>) -> Result<PathBuf> {
+pub(super) fn permitted_location(origin: &SceneOrigin, folder: Option<&SceneFolder>) -> Result<PathBuf> {
     let refuse =
         |message: String, help: &str| Err(Error::new(ErrorKind::InvalidOperation, message).with_help(help));
     let Some(name) = origin.path().map(Path::display) else {

@@ -2,6 +2,10 @@
 //!
 //! A frame begins with what can be done only between frames: the requests of systems are served, and the saves of
 //! live scenes are patched in. Then the schedule runs.
+//!
+//! Which scenes are open is the world's to say. The app holds only what is not state, and can be made again: a *feed*
+//! for each scene, and a *stream* for each request that is under way. Whenever the world has been replaced, it drops
+//! the streams, and `rejoin` matches the feeds with the scenes.
 
 mod feed;
 mod folder;

@@ -12,12 +12,12 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::feed::{Feed, Reader};
+use super::feed::{Feed, SceneReader};
 use super::folder::{location_of, origin_of, permitted_location};
 use super::{App, SceneFolder};
 use crate::diagnostic::Result;
 use crate::diff::{Precedence, Timeline};
-use crate::entity_scene::{OpenScenes, Origin, SceneId};
+use crate::entity_scene::{OpenScenes, SceneId, SceneOrigin};
 use crate::scenes::CatchUp;
 
 /// Why the world was replaced.
@@ -69,10 +69,14 @@ impl App {
     }
 
     /// Takes all feeds, and gives those that belong to one of `scenes`.
-    fn match_feeds(&mut self, scenes: &[(SceneId, Origin)], occasion: Occasion) -> BTreeMap<SceneId, Feed> {
+    fn match_feeds(
+        &mut self,
+        scenes: &[(SceneId, SceneOrigin)],
+        occasion: Occasion,
+    ) -> BTreeMap<SceneId, Feed> {
         let folder = self.scenes.folder.as_ref();
         let by_order = matches!(occasion, Occasion::Resume { matches_by_order: true, .. });
-        let ways: [&dyn Fn(&Feed, SceneId, &Origin) -> bool; 3] = [
+        let ways: [&dyn Fn(&Feed, SceneId, &SceneOrigin) -> bool; 3] = [
             &|feed, id, origin| feed.ids.contains(&id) && feed.is_of(origin, folder),
             &|feed, _, origin| feed.is_of(origin, folder),
             &|feed, id, _| by_order && feed.ids.iter().any(|known| known.0.serial == id.0.serial),
@@ -94,7 +98,7 @@ impl App {
     /// `None` if it is not tried. `read` remembers what was, so that many copies of a scene cost one reading.
     fn reopen(
         &self,
-        origin: &Origin,
+        origin: &SceneOrigin,
         occasion: Occasion,
         read: &mut BTreeMap<PathBuf, Result<Feed>>,
     ) -> Option<Result<Feed>> {
@@ -112,7 +116,7 @@ impl App {
             Some(Ok(feed)) => return feed.try_clone().map(Ok),
             None => {}
         }
-        let feed = Reader::of(&self.world).read(&location, origin_of(&location, folder), is_live);
+        let feed = SceneReader::of(&self.world).read(&location, origin_of(&location, folder), is_live);
         let copy = feed.as_ref().map_err(Clone::clone).map(Feed::try_clone).transpose();
         read.extend(copy.map(|copy| (location, copy)));
         Some(feed)
@@ -120,12 +124,12 @@ impl App {
 }
 
 impl Feed {
-    fn is_of(&self, origin: &Origin, folder: Option<&SceneFolder>) -> bool {
+    fn is_of(&self, origin: &SceneOrigin, folder: Option<&SceneFolder>) -> bool {
         match (location_of(origin, folder), origin) {
             _ if self.origin == *origin => true,
             (Some(location), _) => location == self.location,
             // The program that saved had a scene folder, and this one has none.
-            (None, Origin::InFolder(path)) => self.location.ends_with(path),
+            (None, SceneOrigin::InFolder(path)) => self.location.ends_with(path),
             (None, _) => false,
         }
     }

@@ -9,11 +9,11 @@ use std::task::Poll;
 use foldhash::{HashMap, HashSet};
 
 use super::App;
-use super::feed::{Feed, Reader};
+use super::feed::{Feed, SceneReader};
 use super::folder::{origin_of, permitted_location};
 use super::stream::Stream;
 use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity_scene::{OpenScenes, Origin, SceneId, SceneSection};
+use crate::entity_scene::{OpenScenes, SceneId, SceneOrigin, SceneSection};
 use crate::scenes::{
     Background, Deadline, Pace, Request, SceneEvent, SceneRequests, Work, depart, load_section,
     release_handles,
@@ -95,7 +95,8 @@ impl App {
             let is_urgent = last_blocking.get(&scene).is_some_and(|&last| turn <= last);
             let deadline = if is_urgent { Deadline::Never } else { deadline };
             let has_to_wait = held.stops(scene, &request.work) || deadline.has_passed();
-            match if has_to_wait { Poll::Pending } else { self.advance(&request, deadline) } {
+            let progress = if has_to_wait { Poll::Pending } else { self.advance(&request, deadline) };
+            match progress {
                 Poll::Ready(outcome) => self.answer(left_waiting, &request, outcome),
                 Poll::Pending => {
                     held.add(scene, &request.work);
@@ -186,10 +187,10 @@ impl App {
             return Err(error.with_help("never replace or remove the resource `SceneRequests`"));
         }
         let folder = self.scenes.folder.as_ref();
-        let location = permitted_location(&Origin::InFolder(path.to_owned()), folder)?;
+        let location = permitted_location(&SceneOrigin::InFolder(path.to_owned()), folder)?;
         let origin = origin_of(&location, folder);
         let is_live = folder.is_some_and(|folder| folder.is_live);
-        let reader = Reader::of(&self.world);
+        let reader = SceneReader::of(&self.world);
         Ok(move || reader.read(&location, origin, is_live))
     }
 

@@ -14,6 +14,17 @@ use crate::scenes::CatchUp;
 use crate::system::SystemState;
 
 /// How [`App::resume_with`] goes on from a saved game.
+///
+/// ```standalone_crate
+/// use kiln_ecs::scenes::Precedence;
+/// use kiln_ecs::{App, ResumeOptions};
+///
+/// let saved = App::new()?.save()?;
+/// let mut later = App::new()?;
+/// let report = later.resume_with(&saved, &ResumeOptions::new().precedence(Precedence::Scene))?;
+/// assert!(report.warnings.is_empty());
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct ResumeOptions {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 #[cfg(feature = "live")]
 use super::feed::Supply;
-use super::feed::{Feed, Reader};
+use super::feed::{Feed, SceneReader};
 use super::folder::origin_of;
 use super::{App, ResumeReport, SceneFolder};
 #[cfg(feature = "baking")]
@@ -47,7 +47,8 @@ impl App {
     /// All that is wrong with it. The world is then untouched.
     pub fn open(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
         let path = path.as_ref();
-        let feed = Reader::of(&self.world).read(path, origin_of(path, self.scenes.folder.as_ref()), false)?;
+        let feed =
+            SceneReader::of(&self.world).read(path, origin_of(path, self.scenes.folder.as_ref()), false)?;
         self.open_feed(feed, None, Sections::ALL)
     }
 
@@ -100,7 +101,7 @@ impl App {
     /// # Errors
     /// As [`LiveScene::open`].
     pub fn open_live(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
-        let scene = self.open_bake_live(Reader::of(&self.world).bake(path.as_ref())?)?;
+        let scene = self.open_bake_live(SceneReader::of(&self.world).bake(path.as_ref())?)?;
         self.scenes.followed.insert(self.scenes.feeds[&scene].location.clone());
         Ok(scene)
     }

@@ -1,13 +1,13 @@
 //! A change set as bytes, for another process.
 
-use super::change_set::{Change, ChangeSet, Edit};
+use super::change_set::{ChangeSet, ComponentChange, EntityEdit};
 use crate::component::{Buffer, ComponentType, EntityGuid, Linked, Name};
 use crate::data::dynamic::Walk;
 use crate::data::{Data, Decoder, Encoder, Malformed};
 use crate::diagnostic::Result;
 use crate::guid::Guid;
 use crate::packing::{
-    Blobs, Content, FittedTypes, Key, OutputFilter, PackedTable, StoredType, TypeList, bad_value,
+    Blobs, FileKind, FittedTypes, Key, OutputFilter, PackedTable, StoredType, TypeList, bad_value,
     check_bytes_readable, damaged,
 };
 use crate::world::World;
@@ -31,7 +31,7 @@ impl ChangeSet {
         for (ty, change) in self.edited.iter().flat_map(|edit| &edit.changes) {
             change.values().try_for_each(|value| check_bytes_readable(*ty, value, 1, &self.blobs))?;
         }
-        Ok(Content::ChangeSet.seal(|out| {
+        Ok(FileKind::ChangeSet.seal(|out| {
             types.write(out);
             self.blobs.write(out);
             self.destroyed.encode(out);
@@ -56,7 +56,7 @@ impl ChangeSet {
     ///
     /// If the bytes are damaged, or a type is unknown or has changed in a way that cannot be migrated.
     pub fn from_bytes(bytes: &[u8], world: &World) -> Result<Self> {
-        let bytes = &mut Decoder::plain(Content::ChangeSet.open(bytes)?);
+        let bytes = &mut Decoder::plain(FileKind::ChangeSet.open(bytes)?);
         let stored = StoredType::read_all(bytes)?;
         let types = FittedTypes::new(&stored, world.registry())?;
         let mut blobs = Blobs::read(bytes)?;
@@ -67,7 +67,7 @@ impl ChangeSet {
         let edited = bytes.take_each(|bytes| -> Result<_> {
             let guid = Guid::decode(bytes)?;
             let changes = bytes.take_each(|bytes| read_change(bytes, &types, &mut blobs))?;
-            Ok(Edit { guid, changes: changes.into_iter().flatten().collect() })
+            Ok(EntityEdit { guid, changes: changes.into_iter().flatten().collect() })
         })?;
         let names =
             Vec::<(u64, Name)>::decode(bytes)?.into_iter().map(|(key, name)| (Key(key), name)).collect();
@@ -76,13 +76,13 @@ impl ChangeSet {
     }
 }
 
-fn write_change(change: &Change, out: &mut Encoder) {
+fn write_change(change: &ComponentChange, out: &mut Encoder) {
     match change {
-        Change::Remove => REMOVE.encode(out),
-        Change::Add { is_enabled, .. } => (ADD, *is_enabled).encode(out),
-        Change::Set { .. } => SET.encode(out),
-        Change::SetEnabled(is_enabled) => (SET_ENABLED, *is_enabled).encode(out),
-        Change::Regroup { is_new, joined, left } => {
+        ComponentChange::Remove => REMOVE.encode(out),
+        ComponentChange::Add { is_enabled, .. } => (ADD, *is_enabled).encode(out),
+        ComponentChange::Set { .. } => SET.encode(out),
+        ComponentChange::SetEnabled(is_enabled) => (SET_ENABLED, *is_enabled).encode(out),
+        ComponentChange::Regroup { is_new, joined, left } => {
             (REGROUP, *is_new, [joined, left].map(|keys| keys.iter().map(|key| key.0).collect::<Vec<_>>()))
                 .encode(out);
         }
@@ -105,7 +105,7 @@ fn read_change(
     bytes: &mut Decoder,
     types: &FittedTypes,
     blobs: &mut Blobs,
-) -> Result<Option<(ComponentType, Change)>> {
+) -> Result<Option<(ComponentType, ComponentChange)>> {
     let Some(fitted) = types.take_component(bytes)? else { return Ok(skip_change(bytes).map(|()| None)?) };
     let ty = fitted.ty;
     let data = ty.data()?;
@@ -117,15 +117,18 @@ fn read_change(
     };
     let keys = |bytes: &mut Decoder| bytes.take_each(|bytes| u64::decode(bytes).map(Key));
     let change = match (u8::decode(bytes)?, ty.is::<Buffer<Linked>>()) {
-        (REMOVE, _) => Change::Remove,
-        (ADD, false) => {
-            Change::Add { is_enabled: bool::decode(bytes)? || !ty.is_enableable(), value: value(bytes)? }
-        }
-        (SET, false) => Change::Set { before: value(bytes)?, after: value(bytes)? },
-        (SET_ENABLED, false) => Change::SetEnabled(bool::decode(bytes)?),
-        (REGROUP, true) => {
-            Change::Regroup { is_new: bool::decode(bytes)?, joined: keys(bytes)?, left: keys(bytes)? }
-        }
+        (REMOVE, _) => ComponentChange::Remove,
+        (ADD, false) => ComponentChange::Add {
+            is_enabled: bool::decode(bytes)? || !ty.is_enableable(),
+            value: value(bytes)?,
+        },
+        (SET, false) => ComponentChange::Set { before: value(bytes)?, after: value(bytes)? },
+        (SET_ENABLED, false) => ComponentChange::SetEnabled(bool::decode(bytes)?),
+        (REGROUP, true) => ComponentChange::Regroup {
+            is_new: bool::decode(bytes)?,
+            joined: keys(bytes)?,
+            left: keys(bytes)?,
+        },
         _ => return Err(Malformed::Variant.into()),
     };
     if ty.is::<EntityGuid>() || OutputFilter::new().output_types([ty])?.is_empty() {

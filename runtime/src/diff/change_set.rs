@@ -15,7 +15,7 @@ use crate::packing::{Blobs, Key, PackedTable};
 pub struct ChangeSet {
     pub(super) destroyed: Vec<Guid>,
     pub(super) created: Vec<PackedTable<'static>>,
-    pub(super) edited: Vec<Edit>,
+    pub(super) edited: Vec<EntityEdit>,
     pub(super) blobs: Blobs,
     /// The names of the entities that are mentioned but not created here.
     pub(super) names: BTreeMap<Key, Name>,
@@ -23,14 +23,14 @@ pub struct ChangeSet {
 
 /// The changes to one entity.
 #[derive(Clone, Debug)]
-pub(super) struct Edit {
+pub(super) struct EntityEdit {
     pub(super) guid: Guid,
-    pub(super) changes: Vec<(ComponentType, Change)>,
+    pub(super) changes: Vec<(ComponentType, ComponentChange)>,
 }
 
 /// A change to one component. Values are encoded, with [`Key`]s for entities.
 #[derive(Clone, Debug)]
-pub(super) enum Change {
+pub(super) enum ComponentChange {
     Remove,
     Add {
         value: Vec<u8>,
@@ -85,7 +85,7 @@ impl ChangeSet {
     }
 }
 
-impl Change {
+impl ComponentChange {
     /// The encoded values in it.
     pub(super) fn values(&self) -> impl Iterator<Item = &[u8]> {
         let values = match self {

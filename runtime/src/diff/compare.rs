@@ -2,14 +2,17 @@
 
 use foldhash::HashSet;
 
-use super::change_set::{Change, ChangeSet, Edit};
+use super::change_set::{ChangeSet, ComponentChange, EntityEdit};
 use crate::component::{Buffer, ComponentType, Linked};
 use crate::data::dynamic::Token;
-use crate::packing::{Cell, Key, Record, Records, visit_references};
+use crate::packing::{BakedRecord, Cell, Key, Records, visit_references};
 
 impl ChangeSet {
     /// The changes from the first record of each pair to the second. `old` has the names for messages.
-    pub(crate) fn of_pairs<'a>(old: &Records, pairs: impl Iterator<Item = [Option<&'a Record>; 2]>) -> Self {
+    pub(crate) fn of_pairs<'a>(
+        old: &Records,
+        pairs: impl Iterator<Item = [Option<&'a BakedRecord>; 2]>,
+    ) -> Self {
         let mut comparison = Comparison { old, changes: Self::default() };
         let mut created = Vec::new();
         for pair in pairs {
@@ -33,10 +36,10 @@ struct Comparison<'a> {
 }
 
 impl Comparison<'_> {
-    fn create(&mut self, mut records: Vec<&Record>) {
+    fn create(&mut self, mut records: Vec<&BakedRecord>) {
         records.sort_unstable_by_key(|record| record.guid);
         records.iter().for_each(|record| record.copy_blobs_to(&mut self.changes.blobs));
-        let tables = Record::into_tables(records);
+        let tables = BakedRecord::into_tables(records);
         for table in &tables {
             for column in &table.columns {
                 self.name_targets(column.ty, &column.values, column.len(table.rows));
@@ -45,17 +48,17 @@ impl Comparison<'_> {
         self.changes.created = tables;
     }
 
-    fn destroy(&mut self, old: &Record) {
+    fn destroy(&mut self, old: &BakedRecord) {
         self.changes.destroyed.push(old.guid);
         self.keep_name(Key::of(old.guid));
     }
 
-    fn edit(&mut self, old: &Record, new: &Record) {
+    fn edit(&mut self, old: &BakedRecord, new: &BakedRecord) {
         let removed = old.cells().filter(|cell| new.cell(cell.ty).is_none());
-        let mut changes: Vec<_> = removed.map(|cell| (cell.ty, Change::Remove)).collect();
+        let mut changes: Vec<_> = removed.map(|cell| (cell.ty, ComponentChange::Remove)).collect();
         for cell in new.cells() {
             for change in changes_to(old.cell(cell.ty), cell).into_iter().flatten() {
-                if let Change::Regroup { joined, left, .. } = &change {
+                if let ComponentChange::Regroup { joined, left, .. } = &change {
                     joined.iter().chain(left).for_each(|&key| self.keep_name(key));
                 }
                 if change.values().next().is_some() {
@@ -67,7 +70,7 @@ impl Comparison<'_> {
         }
         if !changes.is_empty() {
             self.keep_name(Key::of(new.guid));
-            self.changes.edited.push(Edit { guid: new.guid, changes });
+            self.changes.edited.push(EntityEdit { guid: new.guid, changes });
         }
     }
 
@@ -83,25 +86,25 @@ impl Comparison<'_> {
     }
 
     fn keep_name(&mut self, key: Key) {
-        self.changes.names.extend(self.old.get(key).and_then(Record::get).map(|name| (key, name)));
+        self.changes.names.extend(self.old.get(key).and_then(BakedRecord::get).map(|name| (key, name)));
     }
 }
 
-fn changes_to(old: Option<Cell>, new: Cell) -> [Option<Change>; 2] {
+fn changes_to(old: Option<Cell>, new: Cell) -> [Option<ComponentChange>; 2] {
     if new.ty.is::<Buffer<Linked>>() {
         let before = old.map(Cell::members).unwrap_or_default();
         let after = new.members();
         let joined = missing_from(&before, &after);
         let left = missing_from(&after, &before);
         let differs = old.is_none() || !joined.is_empty() || !left.is_empty();
-        return [differs.then_some(Change::Regroup { is_new: old.is_none(), joined, left }), None];
+        return [differs.then_some(ComponentChange::Regroup { is_new: old.is_none(), joined, left }), None];
     }
     match old {
-        None => [Some(Change::Add { value: new.value.to_vec(), is_enabled: new.is_enabled }), None],
+        None => [Some(ComponentChange::Add { value: new.value.to_vec(), is_enabled: new.is_enabled }), None],
         Some(old) => [
             (old.value != new.value)
-                .then(|| Change::Set { before: old.value.to_vec(), after: new.value.to_vec() }),
-            (old.is_enabled != new.is_enabled).then_some(Change::SetEnabled(new.is_enabled)),
+                .then(|| ComponentChange::Set { before: old.value.to_vec(), after: new.value.to_vec() }),
+            (old.is_enabled != new.is_enabled).then_some(ComponentChange::SetEnabled(new.is_enabled)),
         ],
     }
 }

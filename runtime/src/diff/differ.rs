@@ -17,7 +17,7 @@ use crate::component::EntityGuid;
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::packing::{
-    Blobs, Key, NULL_TOKEN, Output, OutputFilter, Packer, Record, Recorder, Records, duplicate_guid,
+    BakedRecord, Blobs, Key, NULL_TOKEN, Output, OutputFilter, Packer, Recorder, Records, duplicate_guid,
 };
 use crate::storage::{CHUNK_ROWS, Table, TableId, Version};
 use crate::world::World;
@@ -65,7 +65,7 @@ struct Layout {
 
 /// What has to be looked at.
 #[derive(Default)]
-struct Suspects {
+struct SuspectRows {
     entities: Vec<Entity>,
     /// Rows that may hold other entities than before.
     reordered: Vec<(TableId, Range<usize>)>,
@@ -74,7 +74,7 @@ struct Suspects {
 /// An entity as it is now.
 struct Fresh {
     entity: Entity,
-    record: Record,
+    record: BakedRecord,
     targets: Vec<Entity>,
 }
 
@@ -138,8 +138,8 @@ impl Differ {
         self.shadow.clone()
     }
 
-    fn suspects(&mut self, layout: &Layout, world: &World) -> Suspects {
-        let mut suspects = Suspects::default();
+    fn suspects(&mut self, layout: &Layout, world: &World) -> SuspectRows {
+        let mut suspects = SuspectRows::default();
         for (id, table) in world.store.all_tables() {
             let before = layout.tables.get(id.index()).map_or(&[][..], Vec::as_slice);
             let now = seen_entities(&self.filter, table);
@@ -260,7 +260,7 @@ impl Layout {
         &mut self,
         world: &World,
         filter: &OutputFilter,
-        suspects: Suspects,
+        suspects: SuspectRows,
         fresh: &[Fresh],
         now: Version,
     ) -> Vec<Key> {

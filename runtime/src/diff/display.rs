@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::change_set::{Change, ChangeSet};
+use super::change_set::{ChangeSet, ComponentChange};
 use crate::component::{ComponentType, EntityGuid, Name};
 use crate::data::dynamic::{Notation, PrintTokens, Walk, changed_fields, print};
 use crate::data::{Data, Decoder, ShapeId};
@@ -91,13 +91,20 @@ impl Names<'_> {
         Ok(())
     }
 
-    fn write_change(&self, f: &mut fmt::Formatter, ty: ComponentType, change: &Change) -> fmt::Result {
+    fn write_change(
+        &self,
+        f: &mut fmt::Formatter,
+        ty: ComponentType,
+        change: &ComponentChange,
+    ) -> fmt::Result {
         match change {
-            Change::Remove => write!(f, "\n  - {ty}"),
-            Change::Add { value, is_enabled } => self.write_component(f, '+', ty, value, *is_enabled),
-            Change::SetEnabled(true) => write!(f, "\n    {ty}: disabled -> enabled"),
-            Change::SetEnabled(false) => write!(f, "\n    {ty}: enabled -> disabled"),
-            Change::Set { before, after } => {
+            ComponentChange::Remove => write!(f, "\n  - {ty}"),
+            ComponentChange::Add { value, is_enabled } => {
+                self.write_component(f, '+', ty, value, *is_enabled)
+            }
+            ComponentChange::SetEnabled(true) => write!(f, "\n    {ty}: disabled -> enabled"),
+            ComponentChange::SetEnabled(false) => write!(f, "\n    {ty}: enabled -> disabled"),
+            ComponentChange::Set { before, after } => {
                 let data = ty.data().expect("a change set holds no opaque type");
                 changed_fields(&data.schema, data.shape, [before, after])
                     .unwrap_or_default()
@@ -108,7 +115,7 @@ impl Names<'_> {
                         write!(f, "\n    {ty}{}: {before} -> {after}", field.path)
                     })
             }
-            Change::Regroup { joined, left, .. } => {
+            ComponentChange::Regroup { joined, left, .. } => {
                 let signed = joined.iter().map(|key| ('+', key)).chain(left.iter().map(|key| ('-', key)));
                 let members: Vec<_> =
                     signed.map(|(sign, &key)| format!("{sign}{}", self.label(key))).collect();

@@ -9,7 +9,7 @@ use super::ChangeSet;
 use crate::component::{Name, TemplateId};
 use crate::diagnostic::Result;
 use crate::guid::Guid;
-use crate::packing::{Key, Record, Records};
+use crate::packing::{BakedRecord, Key, Records};
 
 /// An entity that goes on under another guid.
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ pub(crate) fn moved_templates(changes: &ChangeSet, old: &mut Records, new: &Reco
     Ok(moves)
 }
 
-fn roots_by_id(guids: impl Iterator<Item = Guid>, records: &Records) -> HashMap<Guid, Vec<&Record>> {
+fn roots_by_id(guids: impl Iterator<Item = Guid>, records: &Records) -> HashMap<Guid, Vec<&BakedRecord>> {
     let mut roots: HashMap<_, Vec<_>> = HashMap::default();
     for record in guids.filter_map(|guid| records.get(Key::of(guid))) {
         if let Some(TemplateId(id)) = record.get() {
@@ -60,7 +60,7 @@ fn roots_by_id(guids: impl Iterator<Item = Guid>, records: &Records) -> HashMap<
 }
 
 /// The members of a template other than its root, by their name and their place among those of that name.
-fn members_by_name(root: &Record, records: &Records) -> HashMap<(Option<Name>, usize), Guid> {
+fn members_by_name(root: &BakedRecord, records: &Records) -> HashMap<(Option<Name>, usize), Guid> {
     let mut namesakes: HashMap<_, usize> = HashMap::default();
     let members = root.members().into_iter().filter_map(|key| records.get(key));
     let named = members.filter(|member| member.guid != root.guid).map(|member| {

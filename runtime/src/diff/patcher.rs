@@ -9,7 +9,7 @@ use std::fmt;
 
 use foldhash::{HashMap, HashSet};
 
-use super::change_set::{Change, ChangeSet};
+use super::change_set::{ChangeSet, ComponentChange};
 use super::conflict::{Conflict, Dispute, Precedence};
 use super::display::label;
 use super::guid_index::GuidIndex;
@@ -158,7 +158,7 @@ impl Patcher {
 fn regroupings(changes: &ChangeSet) -> impl Iterator<Item = (Key, bool, &[Key], &[Key])> {
     changes.edited.iter().flat_map(|edit| {
         edit.changes.iter().filter_map(|(_, change)| match change {
-            Change::Regroup { is_new, joined, left } => {
+            ComponentChange::Regroup { is_new, joined, left } => {
                 Some((Key::of(edit.guid), *is_new, &joined[..], &left[..]))
             }
             _ => None,
@@ -280,7 +280,7 @@ impl Patch<'_> {
         &mut self,
         key: Key,
         ty: ComponentType,
-        change: &Change,
+        change: &ComponentChange,
         new: Option<ComponentRef>,
     ) -> Result<()> {
         // Only an original is ever a template.
@@ -288,22 +288,24 @@ impl Patch<'_> {
         let (mut having, lacking): (Vec<_>, Vec<_>) =
             holders.partition(|&&holder| self.world.get_value(holder, ty).is_some());
         match change {
-            Change::Regroup { .. } => return Ok(()),
-            Change::Add { .. } if !having.is_empty() && self.precedence == Precedence::Scene => {
+            ComponentChange::Regroup { .. } => return Ok(()),
+            ComponentChange::Add { .. } if !having.is_empty() && self.precedence == Precedence::Scene => {
                 self.warn(key, ty, "the game had added it already, and the baked value replaces that")
             }
-            Change::Add { .. } => {}
+            ComponentChange::Add { .. } => {}
             _ if !lacking.is_empty() => self.warn(key, ty, REMOVED),
             _ => {}
         }
         match (change, new) {
-            (Change::Remove, _) => having.into_iter().for_each(|holder| self.world.remove_type(holder, ty)),
-            (&Change::SetEnabled(is_enabled), _) if ty.is_enableable() => {
+            (ComponentChange::Remove, _) => {
+                having.into_iter().for_each(|holder| self.world.remove_type(holder, ty))
+            }
+            (&ComponentChange::SetEnabled(is_enabled), _) if ty.is_enableable() => {
                 having
                     .into_iter()
                     .try_for_each(|holder| self.world.set_type_enabled(holder, ty, is_enabled))?;
             }
-            (&Change::Add { is_enabled, ref value }, Some(new)) => {
+            (&ComponentChange::Add { is_enabled, ref value }, Some(new)) => {
                 if self.precedence == Precedence::Game {
                     self.weigh((key, ty), None, value, std::mem::take(&mut having));
                 }
@@ -313,7 +315,7 @@ impl Patch<'_> {
                     .into_iter()
                     .try_for_each(|holder| self.world.set_type_enabled(holder, ty, is_enabled))?;
             }
-            (Change::Set { before, after }, Some(new)) => {
+            (ComponentChange::Set { before, after }, Some(new)) => {
                 if self.poses.contains(&ty) {
                     having.retain(|&holder| !self.keeps_pose(key, holder, ty));
                 }
@@ -360,7 +362,8 @@ impl Patch<'_> {
     }
 
     fn keeps_pose(&self, key: Key, holder: Entity, pose: ComponentType) -> bool {
-        let (world, template) = (&*self.world, self.holders.of(key)[0]);
+        let world = &*self.world;
+        let template = self.holders.of(key)[0];
         holder != template
             && world.has::<Prefab>(template)
             && (self.holders.is_template_root(world, template)

@@ -1,6 +1,6 @@
 //! A change set with its values decoded. Whatever can fail happens here, before the world is touched.
 
-use super::change_set::{Change, ChangeSet};
+use super::change_set::{ChangeSet, ComponentChange};
 use crate::component::ComponentType;
 use crate::data::dynamic::merge;
 use crate::data::{AnyBlob, BlobKind, DecodeTokens, EncodeTokens, Encoder, Malformed, Unreadable};
@@ -46,7 +46,7 @@ impl Staged {
         let mut stand_ins = StandIns::default();
         let mut tokens = Unpacker::new(&changes.blobs, |token| stand_ins.make(Key(token)));
         let created = changes.created.iter().map(|table| table.decode(&mut tokens)).collect::<Result<_>>()?;
-        let decode = |(ty, change): &(ComponentType, Change)| {
+        let decode = |(ty, change): &(ComponentType, ComponentChange)| {
             change.values().last().map(|bytes| decode_value(*ty, bytes, &mut tokens)).transpose()
         };
         let values =

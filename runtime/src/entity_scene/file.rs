@@ -6,11 +6,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
-use super::{Origin, SceneSection, Sections};
+use super::{SceneOrigin, SceneSection, Sections};
 use crate::component::Registry;
 use crate::data::{Data, Decoder, Malformed};
 use crate::diagnostic::{Diagnostic, Result};
-use crate::packing::{BakedTables, Blobs, Content, FittedTypes, PackedTable, Sealed, StoredType};
+use crate::packing::{BakedTables, Blobs, FileKind, FittedTypes, PackedTable, Sealed, StoredType};
 
 /// Baked entities in the form that a game ships: columns of values, with their types, blobs and sections.
 ///
@@ -47,7 +47,7 @@ impl EntityScene {
     /// # Errors
     /// If it cannot be read, is damaged, or has another format version.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Self::index(Sealed::read(Content::EntityScene, path.as_ref())?, Vec::new())
+        Self::index(Sealed::read(FileKind::EntityScene, path.as_ref())?, Vec::new())
     }
 
     /// Takes the content of a file.
@@ -55,7 +55,7 @@ impl EntityScene {
     /// # Errors
     /// If it is damaged, or has another format version.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
-        Self::index(Sealed::open(Content::EntityScene, bytes.into())?, Vec::new())
+        Self::index(Sealed::open(FileKind::EntityScene, bytes.into())?, Vec::new())
     }
 
     pub(super) fn index(sealed: Sealed, warnings: Vec<Diagnostic>) -> Result<Self> {
@@ -83,8 +83,8 @@ impl EntityScene {
         &self.0.sealed
     }
 
-    pub(super) fn origin(&self) -> Origin {
-        self.sealed().file().map_or(Origin::Bytes(self.sealed().checksum()), Origin::of_path)
+    pub(super) fn origin(&self) -> SceneOrigin {
+        self.sealed().file().map_or(SceneOrigin::Bytes(self.sealed().checksum()), SceneOrigin::of_path)
     }
 
     /// Whether both have the same content.

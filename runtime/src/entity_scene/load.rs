@@ -9,12 +9,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use kiln_ecs_macros::Resource;
 
-use super::{Baseline, EntityScene, OpenScene, OpenScenes, Origin, SceneId, SceneSection, Sections};
+use super::{Baseline, EntityScene, OpenScene, OpenScenes, SceneId, SceneOrigin, SceneSection, Sections};
 use crate::component::{EntityGuid, Prefab};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
-use crate::packing::{BakedTables, Key, PackedTable, Record, Unpacker};
-use crate::storage::Table;
+use crate::packing::{BakedRecord, BakedTables, Key, PackedTable, Unpacker};
+use crate::storage::{ComponentRef, Table, shared_hash};
 use crate::world::World;
 
 const MAIN: SceneSection = SceneSection::MAIN;
@@ -22,6 +22,15 @@ const MAIN: SceneSection = SceneSection::MAIN;
 /// The sections that came from entity scenes. Unlike [`OpenScenes`], it is hashed, and version 1 saves have it.
 #[derive(Resource, Clone, Default)]
 struct LoadedSections(BTreeSet<(SceneId, SceneSection)>);
+
+impl LoadedSections {
+    /// One section, or with `None` all.
+    fn remove(&mut self, scene: SceneId, section: Option<SceneSection>) {
+        let first = section.unwrap_or(SceneSection(i32::MIN));
+        let last = section.unwrap_or(SceneSection(i32::MAX));
+        self.0.extract_if((scene, first)..=(scene, last), |_| true).for_each(drop);
+    }
+}
 
 impl EntityScene {
     /// Loads every section, as a new copy of the scene.
@@ -37,7 +46,7 @@ impl EntityScene {
         &self,
         world: &mut World,
         id: Option<SceneId>,
-        origin: Origin,
+        origin: SceneOrigin,
         sections: Sections,
     ) -> Result<SceneId> {
         let id =
@@ -121,9 +130,9 @@ impl EntityScene {
     pub(crate) fn list_sections(&self, world: &mut World, scene: SceneId) {
         let loaded: Vec<_> =
             self.sections().filter(|&section| scene.is_section_loaded(world, section)).collect();
-        let listed = &mut world.resource_or_default::<LoadedSections>().0;
-        listed.retain(|entry| entry.0 != scene);
-        listed.extend(loaded.into_iter().map(|section| (scene, section)));
+        let listed = world.resource_or_default::<LoadedSections>();
+        listed.remove(scene, None);
+        listed.0.extend(loaded.into_iter().map(|section| (scene, section)));
     }
 }
 
@@ -163,7 +172,7 @@ impl OpenScene {
         match &self.baseline {
             Baseline::File(file) => section.check_known(file.sections())?,
             Baseline::Baked(records) => {
-                section.check_known(records.iter().map(Record::section).chain([MAIN]))?
+                section.check_known(records.iter().map(BakedRecord::section).chain([MAIN]))?
             }
             Baseline::Resumed(_) if self.sections.contains(section) => {}
             Baseline::Resumed(_) => {
@@ -217,7 +226,7 @@ impl SceneId {
 
     /// The tables of one section, or with `None` of all.
     pub(crate) fn tables(self, world: &World, section: Option<SceneSection>) -> impl Iterator<Item = &Table> {
-        let tables = world.store.tables_in_order().map(|(_, table)| table);
+        let tables = world.store.tables_with_hash(shared_hash(ComponentRef::of(&self)));
         tables.filter(move |table| {
             Self::of_table(table) == Some(self)
                 && section.is_none_or(|section| SceneSection::of_table(table) == section)
@@ -259,7 +268,7 @@ impl SceneId {
     /// Notes that one section is gone, or with `None` the whole scene.
     pub(crate) fn note_unloaded(self, world: &mut World, section: Option<SceneSection>) {
         if let Some(loaded) = world.resource_mut::<LoadedSections>() {
-            loaded.0.retain(|entry| entry.0 != self || section.is_some_and(|section| entry.1 != section));
+            loaded.remove(self, section);
         }
         let Some(OpenScenes(open)) = world.resource_mut() else { return };
         match (section, open.get_mut(&self)) {

@@ -29,7 +29,7 @@ mod saved_world;
 mod write;
 
 pub use file::EntityScene;
-pub(crate) use open_scenes::{Baseline, OpenScene, OpenScenes, Origin, Sections};
+pub(crate) use open_scenes::{Baseline, OpenScene, OpenScenes, SceneOrigin, Sections};
 pub(crate) use saved_system::SavedSystem;
 pub(crate) use saved_world::Program;
 pub use saved_world::SavedWorld;

@@ -25,7 +25,7 @@ pub(crate) struct OpenScenes(pub(crate) BTreeMap<SceneId, OpenScene>);
 
 #[derive(Clone)]
 pub(crate) struct OpenScene {
-    pub(crate) origin: Origin,
+    pub(crate) origin: SceneOrigin,
     pub(crate) sections: Sections,
     /// It covers at least the sections that are loaded.
     pub(crate) baseline: Baseline,
@@ -35,7 +35,7 @@ pub(crate) struct OpenScene {
 
 /// Where a scene came from.
 #[derive(Data, Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Origin {
+pub(crate) enum SceneOrigin {
     /// Bytes, with their checksum.
     Bytes(u64),
     /// A path as the program gave it.
@@ -44,7 +44,7 @@ pub(crate) enum Origin {
     InFolder(String),
 }
 
-impl Origin {
+impl SceneOrigin {
     pub(crate) fn of_path(path: &Path) -> Self {
         Self::Path(path.to_string_lossy().into_owned())
     }
@@ -160,7 +160,7 @@ impl Baseline {
 }
 
 impl OpenScene {
-    pub(crate) fn new(origin: Origin, sections: Sections, baseline: Baseline) -> Self {
+    pub(crate) fn new(origin: SceneOrigin, sections: Sections, baseline: Baseline) -> Self {
         Self { origin, sections, baseline, aliases: Vec::new() }
     }
 }
@@ -176,7 +176,7 @@ impl World {
     }
 
     /// An id for a scene from `origin`.
-    pub(crate) fn new_scene_id(&mut self, origin: &Origin) -> SceneId {
+    pub(crate) fn new_scene_id(&mut self, origin: &SceneOrigin) -> SceneId {
         let mut id = SceneId::tagged(self, origin.tag());
         // The count goes back with the world, but the program may still hold an id from before that.
         while id.state(self).is_some() {

@@ -29,15 +29,15 @@ const COMPARED_TOGETHER: usize = 32;
 
 /// Rows of a baked table whose holders follow one another.
 #[derive(Clone, Copy)]
-struct Run {
+struct HolderRun {
     /// `None` for rows that have no holder.
     first: Option<Entity>,
     len: usize,
 }
 
-/// Rows whose holders have the baked value, and then rows with literals.
+/// A *segment* of a column: rows whose holders have the baked value, and then rows with literals.
 #[derive(Clone, Copy, Default)]
-struct Segment {
+struct HeldThenLiteral {
     held: usize,
     literal: usize,
 }
@@ -57,7 +57,7 @@ fn encode_held(
 }
 
 /// The table and the first row of a run, if its holders have a `ty` of their own.
-fn place_of(world: &World, run: Run, ty: ComponentType) -> Option<(&Table, usize)> {
+fn place_of(world: &World, run: HolderRun, ty: ComponentType) -> Option<(&Table, usize)> {
     let (table, row) = world.store.row_of(run.first?)?;
     (!ty.is_shared() && table.column_of(ty).is_some() && run.len <= table.len() - row).then_some((table, row))
 }
@@ -132,17 +132,17 @@ impl<'w> RunFinder<'w> {
         Self { tables, places }
     }
 
-    fn runs_of(&mut self, mut guids: &[Guid]) -> Vec<Run> {
-        let mut runs: Vec<Run> = Vec::new();
+    fn runs_of(&mut self, mut guids: &[Guid]) -> Vec<HolderRun> {
+        let mut runs: Vec<HolderRun> = Vec::new();
         while let Some(guid) = guids.first() {
-            let run = self.places.get(guid).map_or(Run { first: None, len: 1 }, |&(table, row)| {
+            let run = self.places.get(guid).map_or(HolderRun { first: None, len: 1 }, |&(table, row)| {
                 let (held, entities) = self.tables[table as usize];
                 let len = held[row as usize..]
                     .iter()
                     .zip(guids)
                     .take_while(|(held, guid)| held.0 == **guid)
                     .count();
-                Run { first: Some(entities[row as usize]), len }
+                HolderRun { first: Some(entities[row as usize]), len }
             });
             guids = &guids[run.len..];
             match runs.last_mut() {
@@ -158,14 +158,14 @@ impl<'w> RunFinder<'w> {
 fn compare(
     column: &PackedColumn,
     rows: usize,
-    runs: &[Run],
+    runs: &[HolderRun],
     world: &World,
-) -> Result<(Vec<Segment>, Vec<u8>)> {
+) -> Result<(Vec<HeldThenLiteral>, Vec<u8>)> {
     if column.ty.is_shared() {
-        return Ok((vec![Segment { held: 0, literal: 1 }], column.values.to_vec()));
+        return Ok((vec![HeldThenLiteral { held: 0, literal: 1 }], column.values.to_vec()));
     }
     let cells = Cells::new(column.ty, &column.values, rows)?;
-    let mut segments = vec![Segment::default()];
+    let mut segments = vec![HeldThenLiteral::default()];
     let mut literals = Vec::new();
     let mut note = |rows: Range<usize>, is_held: bool| {
         let last = segments.last_mut().expect("there is always one");
@@ -175,7 +175,7 @@ fn compare(
         } else if last.literal == 0 {
             last.held += rows.len();
         } else {
-            segments.push(Segment { held: rows.len(), literal: 0 });
+            segments.push(HeldThenLiteral { held: rows.len(), literal: 0 });
         }
     };
     let mut blobs = Blobs::default();
@@ -207,24 +207,24 @@ fn compare(
 
 /// A baseline that was read and checked, and waits for its world.
 pub(super) struct SavedBaseline {
-    tables: Vec<SavedTable>,
+    tables: Vec<BaselineTable>,
     /// Those of the literals.
     blobs: Blobs,
 }
 
-struct SavedTable {
+struct BaselineTable {
     rows: usize,
-    runs: Vec<Run>,
-    columns: Vec<SavedColumn>,
+    runs: Vec<HolderRun>,
+    columns: Vec<BaselineColumn>,
 }
 
-struct SavedColumn {
+struct BaselineColumn {
     /// With only the literals as its values.
     packed: PackedColumn<'static>,
-    segments: Vec<Segment>,
+    segments: Vec<HeldThenLiteral>,
 }
 
-impl SavedColumn {
+impl BaselineColumn {
     fn literal_count(&self) -> usize {
         self.segments.iter().map(|segment| segment.literal).sum()
     }
@@ -240,7 +240,7 @@ impl SavedBaseline {
     ) -> Result<Self> {
         let stored = StoredType::read_all(bytes)?;
         let types: Vec<_> = stored.chunks(1).map(|one| FittedTypes::new(one, registry).ok()).collect();
-        let mut tables = bytes.take_each(|bytes| SavedTable::read(bytes, &types, slots, blobs))?;
+        let mut tables = bytes.take_each(|bytes| BaselineTable::read(bytes, &types, slots, blobs))?;
         let columns = tables.iter_mut().flat_map(|table| &mut table.columns);
         let with_blobs = columns.filter(|column| holds_blobs(column.packed.ty)).map(|column| {
             let count = column.literal_count();
@@ -251,11 +251,11 @@ impl SavedBaseline {
     }
 
     /// Fills in the values that the entities of the resumed world hold. `holders` are those that are used up.
-    pub(super) fn complete(self, world: &World, holders: &mut Holders) -> BakedTables<'static> {
+    pub(super) fn complete(self, world: &World, holders: &mut ClaimedRows) -> BakedTables<'static> {
         let Self { tables, mut blobs } = self;
         let tables =
             tables.into_iter().filter(|table| table.runs.iter().all(|&run| holders.claim(world, run)));
-        let tables = tables.map(|SavedTable { rows, runs, columns }| {
+        let tables = tables.map(|BaselineTable { rows, runs, columns }| {
             let columns = columns.into_iter().filter_map(|column| column.complete(&runs, world, &mut blobs));
             PackedTable { rows, columns: columns.collect() }
         });
@@ -266,10 +266,10 @@ impl SavedBaseline {
 
 /// The rows that hold a baked row already. Only a damaged file uses one twice, which could take memory without end.
 #[derive(Default)]
-pub(super) struct Holders(Vec<bool>);
+pub(super) struct ClaimedRows(Vec<bool>);
 
-impl Holders {
-    fn claim(&mut self, world: &World, run: Run) -> bool {
+impl ClaimedRows {
+    fn claim(&mut self, world: &World, run: HolderRun) -> bool {
         let Some(first) = run.first else { return true };
         let rows = world.store.row_of(first).and_then(|(table, row)| table.entities()[row..].get(..run.len));
         self.0.resize(world.store.slot_count(), false);
@@ -278,7 +278,7 @@ impl Holders {
     }
 }
 
-impl SavedTable {
+impl BaselineTable {
     fn read(
         bytes: &mut Decoder,
         types: &[Option<FittedTypes>],
@@ -290,13 +290,13 @@ impl SavedTable {
                 let generation = slots.generations.get(index).ok_or(Malformed::Reference)?;
                 Ok::<_, Malformed>(Entity::new(index as u32, *generation))
             });
-            Ok::<_, Malformed>(Run { first: first.transpose()?, len: bytes.take_count()? })
+            Ok::<_, Malformed>(HolderRun { first: first.transpose()?, len: bytes.take_count()? })
         })?;
         // A row has a holder, or a guid among the literals.
         let most_rows = slots.generations.len() + bytes.rest().len() / size_of::<Guid>();
         let rows = checked_sum(runs.iter().map(|run| run.len)).filter(|&rows| rows <= most_rows);
         let rows = rows.ok_or(Malformed::Count)?;
-        let columns = bytes.take_each(|bytes| SavedColumn::read(bytes, types, rows, blobs))?;
+        let columns = bytes.take_each(|bytes| BaselineColumn::read(bytes, types, rows, blobs))?;
         let mut columns: Vec<_> = columns.into_iter().flatten().collect();
         columns.sort_by_key(|column| column.packed.ty);
         let distinct: HashSet<_> = columns.iter().map(|column| column.packed.ty).collect();
@@ -311,7 +311,7 @@ fn checked_sum(mut counts: impl Iterator<Item = usize>) -> Option<usize> {
     counts.try_fold(0, usize::checked_add)
 }
 
-impl SavedColumn {
+impl BaselineColumn {
     fn read(
         bytes: &mut Decoder,
         types: &[Option<FittedTypes>],
@@ -321,7 +321,7 @@ impl SavedColumn {
         let fitted = types.get(bytes.take_count()?).ok_or(Malformed::Reference)?;
         let mut disabled = take_rows(bytes, rows)?;
         let segments = bytes.take_each(|bytes| {
-            Ok::<_, Malformed>(Segment { held: bytes.take_count()?, literal: bytes.take_count()? })
+            Ok::<_, Malformed>(HeldThenLiteral { held: bytes.take_count()?, literal: bytes.take_count()? })
         })?;
         let literals = bytes.take_counted()?;
         let Some(fitted) = fitted.as_ref().and_then(FittedTypes::first_component) else { return Ok(None) };
@@ -344,7 +344,7 @@ impl SavedColumn {
     }
 
     /// `None` if a holder lacks the component, as when its type was retired.
-    fn complete(self, runs: &[Run], world: &World, blobs: &mut Blobs) -> Option<PackedColumn<'static>> {
+    fn complete(self, runs: &[HolderRun], world: &World, blobs: &mut Blobs) -> Option<PackedColumn<'static>> {
         let ty = self.packed.ty;
         if self.segments.iter().all(|segment| segment.held == 0) {
             return Some(self.packed);
@@ -352,7 +352,7 @@ impl SavedColumn {
         let literals = Cells::new(ty, &self.packed.values, self.literal_count()).ok()?;
         let mut values = Vec::new();
         let mut runs = runs.iter();
-        let mut run = Run { first: None, len: 0 };
+        let mut run = HolderRun { first: None, len: 0 };
         let mut run_start = 0;
         let mut row = 0;
         let mut literal = 0;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::saved_baseline::{self, Holders, SavedBaseline};
-use super::{Baseline, OpenScene, OpenScenes, Origin, SceneId, Sections};
+use super::saved_baseline::{self, ClaimedRows, SavedBaseline};
+use super::{Baseline, OpenScene, OpenScenes, SceneId, SceneOrigin, Sections};
 use crate::component::Registry;
 use crate::data::{Data, Decoder, Encoder, Malformed, SceneBits};
 use crate::diagnostic::Result;
@@ -21,7 +21,7 @@ pub(super) enum SavedScenes {
 
 pub(super) struct SavedScene {
     id: SceneId,
-    origin: Origin,
+    origin: SceneOrigin,
     sections: Sections,
     baseline: SavedBaseline,
 }
@@ -82,7 +82,7 @@ impl SavedScenes {
         world.remove_resource::<OpenScenes>();
         match self {
             Self::Stored(scenes) => {
-                let mut holders = Holders::default();
+                let mut holders = ClaimedRows::default();
                 for SavedScene { id, origin, sections, baseline } in scenes {
                     let baseline = Baseline::Resumed(Arc::new(baseline.complete(world, &mut holders)));
                     world.enter_scene(id, OpenScene::new(origin, sections, baseline));

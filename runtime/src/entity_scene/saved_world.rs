@@ -17,7 +17,7 @@ use crate::data::{
 use crate::diagnostic::{Diagnostic, Result};
 use crate::entity::Entity;
 use crate::packing::{
-    Blobs, Content, FittedTypes, PackedColumn, PackedResource, PackedTable, Packer, Sealed, StoredType,
+    Blobs, FileKind, FittedTypes, PackedColumn, PackedResource, PackedTable, Packer, Sealed, StoredType,
     TypeList, Unpacker, check_readable,
 };
 use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of, lasting_columns};
@@ -99,7 +99,7 @@ impl SavedWorld {
         program.systems.iter().try_for_each(|system| system.write(out, packer))?;
         AbsentResources::write(world, &program.starting_resources, out);
         SavedScenes::write(world, &mut blobs, out)?;
-        Ok(Self(Sealed::new(Content::SavedWorld, |out| {
+        Ok(Self(Sealed::new(FileKind::SavedWorld, |out| {
             types.write(out);
             blobs.write(out);
             out.put(&values);
@@ -137,7 +137,7 @@ impl SavedWorld {
     /// # Errors
     /// If it cannot be read, is damaged, or has another format version.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
-        Sealed::read(Content::SavedWorld, path.as_ref()).map(Self)
+        Sealed::read(FileKind::SavedWorld, path.as_ref()).map(Self)
     }
 
     /// Takes the content of a file.
@@ -145,7 +145,7 @@ impl SavedWorld {
     /// # Errors
     /// If it is damaged, or has another format version.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
-        Sealed::open(Content::SavedWorld, bytes.into()).map(Self)
+        Sealed::open(FileKind::SavedWorld, bytes.into()).map(Self)
     }
 
     /// Writes a file, so that a reader or a crash finds either its old content or all of the new.

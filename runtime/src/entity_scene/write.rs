@@ -8,8 +8,8 @@ use crate::diagnostic::{Diagnostic, Result};
 use crate::entity::Entity;
 use crate::guid::Guid;
 use crate::packing::{
-    Blobs, Content, Key, NULL_TOKEN, Output, OutputFilter, PackedTable, Packer, Record, Recorder, Sealed,
-    TypeList, describe, duplicate_guid,
+    BakedRecord, Blobs, FileKind, Key, NULL_TOKEN, Output, OutputFilter, PackedTable, Packer, Recorder,
+    Sealed, TypeList, describe, duplicate_guid,
 };
 use crate::world::World;
 
@@ -58,12 +58,14 @@ impl EntityScene {
         }
         warnings.dedup();
 
-        let sections: Vec<_> =
-            sections.into_iter().map(|(section, records)| (section, Record::into_tables(&records))).collect();
+        let sections: Vec<_> = sections
+            .into_iter()
+            .map(|(section, records)| (section, BakedRecord::into_tables(&records)))
+            .collect();
         sections.iter().flat_map(|(_, tables)| tables).try_for_each(|table| table.check_readable(&blobs))?;
         let types =
             TypeList::new(sections.iter().flat_map(|(_, tables)| tables).flat_map(PackedTable::types))?;
-        let sealed = Sealed::new(Content::EntityScene, |out| {
+        let sealed = Sealed::new(FileKind::EntityScene, |out| {
             types.write(out);
             blobs.write(out);
             out.put_count(sections.len());

@@ -17,7 +17,7 @@ use crate::baking::{Bake, Pass};
 use crate::data::SceneBits;
 use crate::diagnostic::Result;
 use crate::diff::{ChangeSet, PatchReport, Patcher, Precedence, Timeline};
-use crate::entity_scene::{Baseline, Origin, SceneId, Sections};
+use crate::entity_scene::{Baseline, SceneId, SceneOrigin, Sections};
 use crate::packing::Records;
 use crate::scenes::{CatchUpReport, KnownChanges, catch_up, open_baked};
 use crate::world::World;
@@ -86,7 +86,7 @@ impl LiveScene {
     pub fn open(mut bake: Bake, world: &mut World) -> Result<(Self, ReloadReport)> {
         let started = Instant::now();
         let mut pass = bake.first_pass()?;
-        let origin = Origin::of_path(bake.scene().path());
+        let origin = SceneOrigin::of_path(bake.scene().path());
         let mut scene = Self::follow(bake)?;
         let id = world.new_scene_id(&origin);
         let first = Some(std::mem::take(&mut pass.changes));
@@ -117,7 +117,7 @@ impl LiveScene {
         &mut self,
         world: &mut World,
         id: SceneId,
-        place: (Origin, Sections),
+        place: (SceneOrigin, Sections),
         first_changes: Option<ChangeSet>,
     ) -> Result<CatchUpReport> {
         self.bind(world, id);

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::{
-    Blobs, Cell, Cells, PackedColumn, PackedTable, Record, Recorder, Records, holds_blobs, recode,
+    BakedRecord, Blobs, Cell, Cells, PackedColumn, PackedTable, Recorder, Records, holds_blobs, recode,
     visit_references,
 };
 use crate::component::ComponentType;
@@ -41,12 +41,12 @@ impl<'a> BakedTables<'a> {
         Ok(Self { tables, blobs })
     }
 
-    pub(crate) fn from_records<'r>(records: impl Iterator<Item = &'r Record>) -> Self {
+    pub(crate) fn from_records<'r>(records: impl Iterator<Item = &'r BakedRecord>) -> Self {
         let mut records: Vec<_> = records.collect();
         records.sort_unstable_by_key(|record| record.guid);
         let mut blobs = Blobs::default();
         records.iter().for_each(|record| record.copy_blobs_to(&mut blobs));
-        Self { tables: Record::into_tables(records), blobs }
+        Self { tables: BakedRecord::into_tables(records), blobs }
     }
 
     /// The same tables, borrowed.
@@ -166,7 +166,7 @@ struct Picker<'a> {
     tables: Vec<SplitTable<'a>>,
     blobs: Arc<Blobs>,
     recorder: Recorder,
-    picked: Vec<Record>,
+    picked: Vec<BakedRecord>,
 }
 
 impl<'a> Picker<'a> {

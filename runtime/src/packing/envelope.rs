@@ -15,13 +15,13 @@ const HEADER_LEN: usize = 28;
 
 /// What stored bytes hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Content {
+pub(crate) enum FileKind {
     EntityScene,
     SavedWorld,
     ChangeSet,
 }
 
-impl Content {
+impl FileKind {
     const ALL: [Self; 3] = [Self::EntityScene, Self::SavedWorld, Self::ChangeSet];
 
     fn tag(self) -> &'static [u8; 4] {
@@ -125,16 +125,16 @@ pub(crate) struct Sealed {
 }
 
 impl Sealed {
-    pub(crate) fn new(content: Content, write: impl FnOnce(&mut Encoder)) -> Self {
+    pub(crate) fn new(content: FileKind, write: impl FnOnce(&mut Encoder)) -> Self {
         Self { bytes: content.seal(write), file: None }
     }
 
-    pub(crate) fn open(content: Content, bytes: Vec<u8>) -> Result<Self> {
+    pub(crate) fn open(content: FileKind, bytes: Vec<u8>) -> Result<Self> {
         content.open(&bytes)?;
         Ok(Self { bytes, file: None })
     }
 
-    pub(crate) fn read(content: Content, path: &Path) -> Result<Self> {
+    pub(crate) fn read(content: FileKind, path: &Path) -> Result<Self> {
         let sealed = Self::open(content, content.read_file(path)?).map_err(|error| in_file(error, path))?;
         Ok(Self { file: Some(path.to_owned()), ..sealed })
     }

@@ -31,7 +31,7 @@ impl Key {
 
 /// The output components of an entity.
 #[derive(Clone)]
-pub(crate) struct Record {
+pub(crate) struct BakedRecord {
     pub(crate) guid: Guid,
     types: Arc<[ComponentType]>,
     /// For each type, whether it is enabled and then its counted value.
@@ -40,7 +40,7 @@ pub(crate) struct Record {
     blobs: Option<Arc<Blobs>>,
 }
 
-/// One component of a [`Record`].
+/// One component of a [`BakedRecord`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Cell<'a> {
     pub(crate) ty: ComponentType,
@@ -70,7 +70,7 @@ impl Recorder {
         types: Arc<[ComponentType]>,
         (table, row): (&Table, usize),
         tokens: &mut dyn EncodeTokens,
-    ) -> Record {
+    ) -> BakedRecord {
         let mut record = std::mem::take(&mut self.record);
         record.clear();
         let mut out = Encoder::plain(&mut record);
@@ -80,7 +80,7 @@ impl Recorder {
             out.put_counted(cell.value);
         }
         self.record = record;
-        Record { guid, types, bytes: self.record[..].into(), blobs: None }
+        BakedRecord { guid, types, bytes: self.record[..].into(), blobs: None }
     }
 
     /// A record from a cell of each of `types`.
@@ -89,14 +89,14 @@ impl Recorder {
         guid: Guid,
         types: Arc<[ComponentType]>,
         cells: impl Iterator<Item = Cell<'a>>,
-    ) -> Record {
+    ) -> BakedRecord {
         self.record.clear();
         let mut out = Encoder::plain(&mut self.record);
         for cell in cells {
             cell.is_enabled.encode(&mut out);
             out.put_counted(cell.value);
         }
-        Record { guid, types, bytes: self.record[..].into(), blobs: None }
+        BakedRecord { guid, types, bytes: self.record[..].into(), blobs: None }
     }
 
     pub(crate) fn cell(
@@ -120,7 +120,7 @@ impl Recorder {
     }
 }
 
-impl Record {
+impl BakedRecord {
     /// In order of type.
     pub(crate) fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         let mut bytes = Decoder::plain(&self.bytes);

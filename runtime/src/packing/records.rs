@@ -8,22 +8,22 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Key, Record};
+use super::{BakedRecord, Key};
 
 const FAN_OUT: usize = 64;
 
-type Leaf = HashMap<Key, Record>;
+type Leaf = HashMap<Key, BakedRecord>;
 
 #[derive(Clone)]
-struct Branch<T>([Option<Arc<T>>; FAN_OUT]);
+struct RecordBranch<T>([Option<Arc<T>>; FAN_OUT]);
 
-impl<T> Default for Branch<T> {
+impl<T> Default for RecordBranch<T> {
     fn default() -> Self {
         Self(std::array::from_fn(|_| None))
     }
 }
 
-impl<T: Clone + Default> Branch<T> {
+impl<T: Clone + Default> RecordBranch<T> {
     fn child(&self, at: usize) -> Option<&T> {
         self.0[at].as_deref()
     }
@@ -45,7 +45,7 @@ impl<T: Clone + Default> Branch<T> {
 
 #[derive(Clone, Default)]
 pub(crate) struct Records {
-    root: Arc<Branch<Branch<Leaf>>>,
+    root: Arc<RecordBranch<RecordBranch<Leaf>>>,
     len: usize,
 }
 
@@ -70,7 +70,7 @@ impl Records {
     }
 
     #[inline]
-    pub(crate) fn get(&self, key: Key) -> Option<&Record> {
+    pub(crate) fn get(&self, key: Key) -> Option<&BakedRecord> {
         let [branch, leaf] = path_of(key);
         self.root.child(branch)?.child(leaf)?.get(&key)
     }
@@ -80,7 +80,7 @@ impl Records {
         Arc::make_mut(&mut self.root).child_mut(branch).child_mut(leaf)
     }
 
-    pub(crate) fn insert(&mut self, record: Record) {
+    pub(crate) fn insert(&mut self, record: BakedRecord) {
         let key = Key::of(record.guid);
         self.len += usize::from(self.leaf_mut(key).insert(key, record).is_none());
     }
@@ -90,13 +90,17 @@ impl Records {
     }
 
     /// In no order.
-    pub(crate) fn iter(&self) -> impl Iterator<Item = &Record> {
-        self.root.children().flat_map(Branch::children).flat_map(Leaf::values)
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &BakedRecord> {
+        self.root.children().flat_map(RecordBranch::children).flat_map(Leaf::values)
     }
 
     /// The old and the new record of each key where they differ, in no order.
-    pub(crate) fn differences<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = [Option<&'a Record>; 2]> {
-        let leaves = Branch::unshared([Some(&*self.root), Some(&*new.root)]).flat_map(Branch::unshared);
+    pub(crate) fn differences<'a>(
+        &'a self,
+        new: &'a Self,
+    ) -> impl Iterator<Item = [Option<&'a BakedRecord>; 2]> {
+        let leaves =
+            RecordBranch::unshared([Some(&*self.root), Some(&*new.root)]).flat_map(RecordBranch::unshared);
         leaves.flat_map(|[old, new]| {
             let find = |leaf: Option<&'a Leaf>, key| leaf?.get(key);
             let kept = old.into_iter().flatten().map(move |(key, record)| [Some(record), find(new, key)]);
@@ -107,8 +111,8 @@ impl Records {
     }
 }
 
-impl Extend<Record> for Records {
-    fn extend<I: IntoIterator<Item = Record>>(&mut self, records: I) {
+impl Extend<BakedRecord> for Records {
+    fn extend<I: IntoIterator<Item = BakedRecord>>(&mut self, records: I) {
         let mut records: Vec<_> =
             records.into_iter().map(|record| (path_of(Key::of(record.guid)), record)).collect();
         // Filling one leaf after another keeps each in the cache, and sizes it once.

@@ -9,8 +9,8 @@ use std::path::PathBuf;
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
 use crate::diff::{ChangeSet, PatchReport, Patcher, Precedence, moved_templates};
-use crate::entity_scene::{Baseline, EntityScene, OpenScene, Origin, SceneId, SceneSection, Sections};
-use crate::packing::{Record, Records};
+use crate::entity_scene::{Baseline, EntityScene, OpenScene, SceneId, SceneOrigin, SceneSection, Sections};
+use crate::packing::{BakedRecord, Records};
 use crate::transform::{LocalToWorld, LocalTransform};
 use crate::world::World;
 
@@ -84,7 +84,7 @@ pub(crate) fn catch_up(
 pub(crate) fn open_baked(
     world: &mut World,
     (scene, patcher): (SceneId, &mut Patcher),
-    (origin, sections): (Origin, Sections),
+    (origin, sections): (SceneOrigin, Sections),
     output: &Baseline,
     changes: Option<ChangeSet>,
 ) -> Result<CatchUpReport> {
@@ -96,7 +96,7 @@ pub(crate) fn open_baked(
 
 /// An entity that moves into an unloaded section goes, and one that comes out of it is new.
 fn changes_within(sections: &Sections, old: &Records, new: &Records) -> ChangeSet {
-    let is_loaded = |record: &&Record| *sections == Sections::ALL || sections.contains(record.section());
+    let is_loaded = |record: &&BakedRecord| *sections == Sections::ALL || sections.contains(record.section());
     ChangeSet::of_pairs(old, old.differences(new).map(|pair| pair.map(|record| record.filter(is_loaded))))
 }
 

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 use kiln_ecs_macros::{Data, Event, Resource};
 
 use crate::data::SceneBits;
-use crate::entity_scene::{Origin, SceneId, SceneSection, Sections};
+use crate::entity_scene::{SceneId, SceneOrigin, SceneSection, Sections};
 
 /// The resource through which systems open and close scenes and sections.
 ///
@@ -87,7 +87,7 @@ impl SceneRequests {
     }
 
     fn open_with(&mut self, path: &str, sections: Sections, pace: Pace) -> SceneId {
-        let tag = Origin::InFolder(path.to_owned()).tag();
+        let tag = SceneOrigin::InFolder(path.to_owned()).tag();
         let scene = SceneId(SceneBits { serial: SceneId::FIRST_REQUESTED | self.opened, tag });
         self.opened = self.opened.wrapping_add(1);
         self.waiting.push_back(Request { scene, work: Work::Open { path: path.to_owned(), sections }, pace });

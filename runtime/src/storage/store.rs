@@ -157,10 +157,20 @@ impl Store {
     /// The tables that have rows, in the order that queries visit them. That depends only on what is stored, so
     /// putting the same tables into a new world in this order gives the same order again.
     pub(crate) fn tables_in_order(&self) -> impl Iterator<Item = (TableId, &Table)> {
+        let ids = self.archetypes_in_order().flat_map(Archetype::tables);
+        ids.map(|&id| (id, self.table(id))).filter(|(_, table)| table.len() > 0)
+    }
+
+    /// Those of [`Store::tables_in_order`] that have a shared value with this [hash](super::shared_hash).
+    pub(crate) fn tables_with_hash(&self, hash: u64) -> impl Iterator<Item = &Table> {
+        let ids = self.archetypes_in_order().flat_map(move |archetype| archetype.tables_with_hash(hash));
+        ids.map(|&id| self.table(id)).filter(|table| table.len() > 0)
+    }
+
+    fn archetypes_in_order(&self) -> impl Iterator<Item = &Archetype> {
         let mut archetypes: Vec<_> = self.occupied.iter().map(|id| self.archetype(id)).collect();
         archetypes.sort_unstable_by_key(|archetype| archetype.types());
-        let ids = archetypes.into_iter().flat_map(Archetype::tables);
-        ids.map(|&id| (id, self.table(id))).filter(|(_, table)| table.len() > 0)
+        archetypes.into_iter()
     }
 }
 

@@ -214,8 +214,7 @@ fn a_section_is_loaded_without_decoding_the_others() {
     let mut bytes = levels.bake(&[part("Sound", 1), part("Rotten", 2)]).into_bytes();
     let name = bytes.windows(6).position(|window| window == b"Rotten").unwrap();
     bytes[name] = 0xFF;
-    let checksum = xxhash_rust::xxh3::xxh3_64(&bytes[28..]);
-    bytes[20..28].copy_from_slice(&checksum.to_le_bytes());
+    mend_checksum(&mut bytes);
     levels.write_bytes("town.entities", bytes);
 
     let mut app = levels.app();

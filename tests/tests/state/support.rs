@@ -153,3 +153,9 @@ pub fn assert_says(text: impl ToString, phrases: &[&str]) {
         assert!(text.contains(phrase), "`{phrase}` is not in:\n{text}");
     }
 }
+
+/// Makes the checksum in a file's header fit its body again.
+pub fn mend_checksum(bytes: &mut [u8]) {
+    let checksum = xxhash_rust::xxh3::xxh3_64(&bytes[28..]);
+    bytes[20..28].copy_from_slice(&checksum.to_le_bytes());
+}

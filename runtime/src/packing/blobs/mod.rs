@@ -65,7 +65,8 @@ impl Blobs {
     /// Copies a blob from `other`, with the ones that it refers to.
     pub(crate) fn copy_from(&mut self, other: &Self, token: u64) {
         let Some(entry) = other.entries.get(&token) else { return };
-        if let (None, (shape, Body::Encoded(bytes))) = (self.entries.insert(token, entry.clone()), entry) {
+        let is_new = self.entries.insert(token, entry.clone()).is_none();
+        if is_new && let (shape, Body::Encoded(bytes)) = entry {
             // These bytes were encoded by this program, so the walk can stop only at its limits.
             let _ = Walk::new(&shape.schema, bytes).visit(shape.root, &mut |inner| {
                 if let Token::Blob(inner) = inner {

@@ -14,7 +14,7 @@ use std::mem;
 use std::task::{Poll, ready};
 
 use super::search::GuidSearch;
-use super::shipment::{Decoded, DecodedTable};
+use super::shipment::{DecodedSections, DecodedTable};
 use super::{Background, Deadline, HANDLES_IN_A_STEP, Shipment, Task};
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
@@ -27,8 +27,8 @@ use crate::world::World;
 pub(crate) struct Arrival {
     scene: SceneId,
     shipment: Shipment,
-    stage: Stage,
-    decoded: Decoded,
+    stage: ArrivalStage,
+    decoded: DecodedSections,
     /// One for each of the first decoded tables.
     dormant: Vec<TableId>,
     /// The rows of the last of those that have no handle yet.
@@ -37,8 +37,8 @@ pub(crate) struct Arrival {
     handles: Vec<Entity>,
 }
 
-enum Stage {
-    Decoding(Task<Decoded>),
+enum ArrivalStage {
+    Decoding(Task<DecodedSections>),
     Reserving,
     Searching(GuidSearch),
     Linking(Task<Vec<DecodedTable>>),
@@ -48,8 +48,8 @@ enum Stage {
 impl Arrival {
     pub(crate) fn start(scene: SceneId, shipment: Shipment, background: &mut Background) -> Self {
         let copy = shipment.clone();
-        let stage = Stage::Decoding(background.start(move || copy.decode()));
-        let decoded = Decoded::default();
+        let stage = ArrivalStage::Decoding(background.start(move || copy.decode()));
+        let decoded = DecodedSections::default();
         Self { scene, shipment, stage, decoded, dormant: Vec::new(), rows_left: 0, handles: Vec::new() }
     }
 
@@ -66,29 +66,29 @@ impl Arrival {
     ) -> Poll<Result<()>> {
         while !deadline.has_passed() {
             match &mut self.stage {
-                Stage::Decoding(task) => {
+                ArrivalStage::Decoding(task) => {
                     self.decoded = ready!(task.poll(deadline))?;
                     let rows = self.decoded.tables.iter().map(|table| table.rows).sum();
                     world.expect_entities(rows);
                     if self.decoded.has_references {
                         self.handles.reserve_exact(rows);
                     }
-                    self.stage = Stage::Reserving;
+                    self.stage = ArrivalStage::Reserving;
                 }
-                Stage::Reserving => self.reserve_some(world, background)?,
-                Stage::Searching(search) => {
+                ArrivalStage::Reserving => self.reserve_some(world, background)?,
+                ArrivalStage::Searching(search) => {
                     let outside = ready!(search.advance(world, deadline));
                     let shipment = self.shipment.clone();
                     let tables = mem::take(&mut self.decoded.tables);
                     let own = mem::take(&mut self.handles);
                     self.stage =
-                        Stage::Linking(background.start(move || shipment.link(tables, own, outside)));
+                        ArrivalStage::Linking(background.start(move || shipment.link(tables, own, outside)));
                 }
-                Stage::Linking(task) => {
+                ArrivalStage::Linking(task) => {
                     self.decoded.tables = ready!(task.poll(deadline))?;
-                    self.stage = Stage::Ready;
+                    self.stage = ArrivalStage::Ready;
                 }
-                Stage::Ready => return Poll::Ready(Ok(())),
+                ArrivalStage::Ready => return Poll::Ready(Ok(())),
             }
         }
         Poll::Pending
@@ -113,9 +113,9 @@ impl Arrival {
             // A file keeps no reference into any other section.
             let section = matches!(self.shipment.baseline, Baseline::File(_)).then_some(SceneSection::MAIN);
             let wanted = mem::take(&mut self.decoded.outside_keys);
-            self.stage = Stage::Searching(GuidSearch::new(world, self.scene, section, wanted));
+            self.stage = ArrivalStage::Searching(GuidSearch::new(world, self.scene, section, wanted));
         } else {
-            self.stage = Stage::Ready;
+            self.stage = ArrivalStage::Ready;
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use crate::packing::Key;
 use crate::storage::{CHUNK_ROWS, Table, TableId, Version};
 use crate::world::World;
 
-/// A game that stirs more chunks in a frame than a frame can search would hold the search up for ever.
+/// A game that reorders more chunks in a frame than a frame can search would hold the search up for ever.
 const MOST_INTERRUPTED_ROUNDS: u32 = 8;
 
 pub(super) struct GuidSearch {

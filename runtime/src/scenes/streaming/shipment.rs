@@ -26,7 +26,7 @@ pub(super) struct DecodedTable {
 }
 
 #[derive(Default)]
-pub(super) struct Decoded {
+pub(super) struct DecodedSections {
     pub(super) tables: Vec<DecodedTable>,
     pub(super) has_references: bool,
     /// What is referred to, and is not among the tables.
@@ -34,7 +34,7 @@ pub(super) struct Decoded {
 }
 
 impl Shipment {
-    pub(super) fn decode(&self) -> Result<Decoded> {
+    pub(super) fn decode(&self) -> Result<DecodedSections> {
         self.baseline.with_tables(&self.sections, &self.registry, |packed, blobs| {
             let mut keys = HashSet::default();
             let mut tokens = Unpacker::new(blobs, |token| {
@@ -53,7 +53,7 @@ impl Shipment {
                 }
                 keys.shrink_to_fit();
             }
-            Ok(Decoded { tables, has_references, outside_keys: keys })
+            Ok(DecodedSections { tables, has_references, outside_keys: keys })
         })
     }
 

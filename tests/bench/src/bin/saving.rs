@@ -65,7 +65,8 @@ fn level_text(is_updated: bool) -> String {
         let position = format!("({}, 0.25, {})", (index % 1000) as f32 * 1.5, (index / 1000) as f32 * 1.5);
         let turn = index % 360;
         let most = if is_updated && index % 100 == 0 { 150 } else { 100 };
-        let components = format!(r#""Spin": (speed: {turn}, turned: 0), "Health": (current: 100, most: {most})"#);
+        let components =
+            format!(r#""Spin": (speed: {turn}, turned: 0), "Health": (current: 100, most: {most})"#);
         let keys = format!(r#"name: "Crate {index}", position: {position}, rotation: (0, {turn}, 0)"#);
         writeln!(text, "  ({keys}, components: {{ {components} }}),").unwrap();
     }
@@ -94,7 +95,9 @@ fn resume(folder: &Path) {
 
     println!("| {OBJECTS} objects | Save | Resume and catch up | Read and bake | Lead | The save |");
     println!("|---|--:|--:|--:|--:|--:|");
-    for (row, level, raised) in [("The level is unchanged", &first, 0), ("1% of it was updated", &updated, OBJECTS / 100)] {
+    for (row, level, raised) in
+        [("The level is unchanged", &first, 0), ("1% of it was updated", &updated, OBJECTS / 100)]
+    {
         level.write(&shipped).unwrap();
         let [mut saving, mut resuming, mut baking] = [const { Vec::new() }; 3];
         let mut size = 0;
@@ -126,7 +129,8 @@ fn wood(has_references: bool) -> EntityScene {
     for index in 0..STREAMED {
         let place = LocalToWorld(Mat4::from_translation(Vec3::X * index as f32));
         let name = Name::new(format!("Tree {index}"));
-        let tree = baked.spawn((guid(index), SceneSection(1), name, place, Static, Health { current: 1, most: 1 }));
+        let tree =
+            baked.spawn((guid(index), SceneSection(1), name, place, Static, Health { current: 1, most: 1 }));
         if has_references {
             baked.add(tree, Follows(if index % 2 == 0 { main[index % 1000] } else { last })).unwrap();
         }
@@ -177,7 +181,9 @@ fn stream(folder: &Path) {
         };
         let blocking = round(Pace::Blocking);
         let rounds: Vec<_> = (0..ROUNDS).map(|_| round(Pace::Streamed)).collect();
-        for (at, work) in ["Open", "Unload a section", "Load it again", "Open beside as many", "Close"].iter().enumerate() {
+        for (at, work) in
+            ["Open", "Unload a section", "Load it again", "Open beside as many", "Close"].iter().enumerate()
+        {
             let mut longest: Vec<_> = rounds.iter().map(|round| round[at].1).collect();
             let usual = median(&mut longest);
             let worst = longest[ROUNDS - 1];
