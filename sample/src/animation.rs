@@ -34,7 +34,8 @@ fn bake_animation(_: &Animated, baker: &mut Baker) {
     if baker.component::<Swim>(object).is_some() {
         return baker.warn("it has both an animation and a `Swim`, so the animation is not played");
     }
-    let (seconds, rest) = (animation.duration().max(1.0 / SAMPLES_PER_SECOND), baker.pose(object));
+    let seconds = animation.duration().max(1.0 / SAMPLES_PER_SECOND);
+    let rest = baker.pose(object);
     let spans = ((seconds * SAMPLES_PER_SECOND).round() as usize).clamp(1, MOST_SPANS);
     let poses = (0..=spans).map(|at| animation.sample(seconds * (at as f32 / spans as f32), rest));
     let frames: Vec<_> = poses

@@ -42,7 +42,8 @@ holds!(Position: Vec3, Heading: Vec3, LocalToWorld: Mat4);
 fn bake_boid(boid: &Boid, baker: &mut Baker) -> BakeResult {
     crate::positive("cell_radius", boid.cell_radius)?;
     // Steering writes the matrix, so a boid has no use for a `LocalTransform`.
-    let (entity, matrix) = (baker.entity(TransformUsage::MANUAL), baker.world_matrix(baker.object()));
+    let entity = baker.entity(TransformUsage::MANUAL);
+    let matrix = baker.world_matrix(baker.object());
     baker.add(entity, *boid);
     baker.add(entity, LocalToWorld(matrix));
     Ok(())

@@ -56,7 +56,8 @@ pub struct Spawning {
 
 #[baker]
 fn bake_school(school: &BoidSchool, baker: &mut Baker) -> BakeResult {
-    let (prefab, count) = (school.prefab.as_str(), school.count);
+    let prefab = school.prefab.as_str();
+    let count = school.count;
     let root = baker.prefab_root(&school.prefab).filter(|&root| baker.component::<Boid>(root).is_some());
     let root = root.ok_or_else(|| {
         Error::other(format!("the school's prefab `{prefab}` has no `Boid`")).with_help("add one to its root")
@@ -157,7 +158,8 @@ fn shares(counts: &[u32], total: Option<u32>) -> Vec<usize> {
     let Some(total) = total else { return counts.iter().map(|&count| count as usize).collect() };
     let floor = u32::from(counts.iter().all(|&count| count == 0));
     let weights = counts.iter().map(|&count| u128::from(count.max(floor)));
-    let (whole, mut so_far) = (weights.clone().sum::<u128>(), 0);
+    let whole: u128 = weights.clone().sum();
+    let mut so_far = 0;
     let share = |weight| {
         let before = so_far * u128::from(total) / whole;
         so_far += weight;

@@ -36,12 +36,14 @@ fn frame_scene(
         .iter()
         .filter(|&entity| Some(entity) != carrier)
         .for_each(|entity| commands.remove::<Stage>(entity));
-    let (mut least, mut most) = (Vec3::INFINITY, Vec3::NEG_INFINITY);
+    let mut least = Vec3::INFINITY;
+    let mut most = Vec3::NEG_INFINITY;
     for (place, bounds, school) in things.iter() {
         let reach = bounds
             .map_or(0.0, |bounds| bounds.radius)
             .max(school.map_or(0.0, |school| school.initial_radius));
-        (least, most) = (least.min(place.position() - reach), most.max(place.position() + reach));
+        least = least.min(place.position() - reach);
+        most = most.max(place.position() + reach);
     }
     if let Some(carrier) = carrier {
         // Adding zero turns -0 into 0. Which of the two is least depends on the order of rows.

@@ -17,17 +17,17 @@ pub(crate) type Contents = Result<Arc<[u8]>, Arc<str>>;
 /// so that all of a pass sees one version of it.
 pub(crate) struct Files {
     scene: PathBuf,
-    table: Mutex<Table>,
+    table: Mutex<FileTable>,
 }
 
 #[derive(Clone)]
-struct Table {
+struct FileTable {
     ids: HashMap<Arc<str>, FileId>,
-    records: Vec<Record>,
+    records: Vec<FileEntry>,
 }
 
 #[derive(Clone)]
-struct Record {
+struct FileEntry {
     path: Arc<str>,
     contents: Option<Contents>,
     in_memory: bool,
@@ -36,11 +36,11 @@ struct Record {
 impl Files {
     pub(crate) fn new(scene: PathBuf) -> Self {
         // The scene's own record is not in `ids`: named as a prefab, the file is another document.
-        let records = vec![Record { path: "".into(), contents: None, in_memory: false }];
-        Self { scene, table: Mutex::new(Table { ids: HashMap::default(), records }) }
+        let records = vec![FileEntry { path: "".into(), contents: None, in_memory: false }];
+        Self { scene, table: Mutex::new(FileTable { ids: HashMap::default(), records }) }
     }
 
-    fn table(&self) -> MutexGuard<'_, Table> {
+    fn table(&self) -> MutexGuard<'_, FileTable> {
         self.table.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -61,7 +61,7 @@ impl Files {
         }
         let path = Arc::<str>::from(path);
         let file = FileId(table.records.len() as u32);
-        table.records.push(Record { path: path.clone(), contents: None, in_memory: false });
+        table.records.push(FileEntry { path: path.clone(), contents: None, in_memory: false });
         table.ids.insert(path, file);
         file
     }

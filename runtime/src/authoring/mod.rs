@@ -3,6 +3,18 @@
 //! A [`Scene`] is what [baking](crate::baking) starts from. Derive [`Authoring`](trait@Authoring) for each type
 //! that its objects may hold.
 
+// # From text to objects
+//
+// 1. `files` reads each file once, and keeps it until it is saved again.
+// 2. `syntax` parses RON and JSON. `document` holds one file's objects as they are written, and takes edits.
+// 3. `prefabs` keeps a document for each prefab in use, and checks it for cycles and size. `assets` decodes data files.
+// 4. `objects` expands the documents into the objects that bakers see, with components that `value` decodes.
+// 5. `scene` is the public face of all that.
+//
+// Each stage logs what changed, and the next works through that log, so an edit costs what it touches. A problem goes
+// into a `report` and the work goes on, so that all are told together. What the stages make of an edited scene is
+// always what they would make of a fresh one.
+
 mod assets;
 mod document;
 mod files;
@@ -23,14 +35,14 @@ pub(crate) use handles::FileId;
 pub use handles::Object;
 pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
 pub use kiln_ecs_macros::Authoring;
-pub(crate) use objects::{Changed, Changes, Objects, Record};
+pub(crate) use objects::{Changed, Changes, ExpandedObject, Objects};
 pub use pose::Pose;
 pub(crate) use pose::compose;
 pub(crate) use reach::Reach;
 pub(crate) use report::Report;
 pub use scene::{Scene, SceneObject, json_schema};
 pub(crate) use syntax::into_text;
-pub(crate) use value::TypeIndex;
+pub(crate) use value::AuthoringIndex;
 pub use value::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};
 
 pub(crate) mod prelude {

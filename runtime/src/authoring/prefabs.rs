@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::document::{Document, NodeId, SceneFile, Source};
+use super::document::{Document, FileContext, NodeId, SceneFile};
 use super::files::Files;
 use super::handles::FileId;
 use super::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
 use super::report::Report;
-use super::value::Registry;
+use super::value::AuthoringTypes;
 use crate::diagnostic::{Diagnostic, Place};
 
 /// How large a prefab is with its own prefabs expanded.
@@ -20,7 +20,7 @@ pub(crate) struct Extent {
 }
 
 #[derive(Default)]
-struct Prefab {
+struct PrefabFile {
     file: SceneFile,
     /// Why the file cannot be read at all, which is reported where it is named.
     unreadable: Option<String>,
@@ -36,7 +36,7 @@ struct Survey {
 
 #[derive(Default)]
 pub(crate) struct Prefabs {
-    prefabs: BTreeMap<FileId, Prefab>,
+    prefabs: BTreeMap<FileId, PrefabFile>,
 }
 
 impl Prefabs {
@@ -68,13 +68,15 @@ impl Prefabs {
                 stale.insert(*file);
             }
         }
+        let mut users = BTreeMap::<FileId, Vec<FileId>>::new();
+        for (&outer, prefab) in &self.prefabs {
+            for &inner in prefab.file.document.instances().keys() {
+                users.entry(inner).or_default().push(outer);
+            }
+        }
         let mut waiting: Vec<_> = stale.iter().copied().collect();
         while let Some(inner) = waiting.pop() {
-            let outer = self
-                .prefabs
-                .iter()
-                .filter(|(_, prefab)| prefab.file.document.instances().contains_key(&inner));
-            waiting.extend(outer.map(|(file, _)| *file).filter(|file| stale.insert(*file)));
+            waiting.extend(users.remove(&inner).into_iter().flatten().filter(|&outer| stale.insert(outer)));
         }
         // A cycle or an overlong chain is blamed on one of its files, so failures are all surveyed anew.
         for (file, prefab) in &mut self.prefabs {
@@ -87,7 +89,12 @@ impl Prefabs {
     }
 
     /// Reads `file` and the prefabs inside it, unless that has been done.
-    pub(crate) fn survey(&mut self, file: FileId, files: &Files, registry: &Registry) -> Option<Extent> {
+    pub(crate) fn survey(
+        &mut self,
+        file: FileId,
+        files: &Files,
+        registry: &AuthoringTypes,
+    ) -> Option<Extent> {
         self.survey_within(file, files, registry, &mut Vec::new())
     }
 
@@ -95,7 +102,7 @@ impl Prefabs {
         &mut self,
         file: FileId,
         files: &Files,
-        registry: &Registry,
+        registry: &AuthoringTypes,
         chain: &mut Vec<FileId>,
     ) -> Option<Extent> {
         let prefab = self.prefabs.entry(file).or_default();
@@ -103,7 +110,7 @@ impl Prefabs {
             return survey.extent;
         }
         if !std::mem::replace(&mut prefab.is_read, true) {
-            prefab.read(Source { file, path: &files.path(file), files, registry, workers: None });
+            prefab.read(FileContext { file, path: &files.path(file), files, registry, workers: None });
         }
         let inner: Vec<_> = prefab.file.document.instances().keys().copied().collect();
         chain.push(file);
@@ -200,8 +207,8 @@ impl Prefabs {
     }
 }
 
-impl Prefab {
-    fn read(&mut self, source: Source<'_>) {
+impl PrefabFile {
+    fn read(&mut self, source: FileContext<'_>) {
         self.unreadable = None;
         match source.files.read(source.file) {
             Ok(bytes) => drop(self.file.read(bytes.to_vec(), source)),

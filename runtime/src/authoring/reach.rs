@@ -27,6 +27,10 @@ impl Reach {
         }
     }
 
+    pub(crate) fn has_changed(&self) -> bool {
+        self.changed
+    }
+
     /// The prefabs that the scene leads to, if that may have changed since the last call.
     pub(crate) fn take_reachable(&mut self) -> Option<BTreeSet<FileId>> {
         if !std::mem::take(&mut self.changed) {

@@ -6,12 +6,12 @@ use super::document::{Definition, Document, NodeId, SceneFile};
 use super::files::Files;
 use super::handles::{FileId, Object};
 use super::prefabs::Prefabs;
-use super::value::Registry;
+use super::value::AuthoringTypes;
 use crate::workers::Workers;
 
 pub(crate) struct Sources {
     pub(crate) files: Files,
-    pub(crate) registry: Arc<Registry>,
+    pub(crate) registry: Arc<AuthoringTypes>,
     pub(crate) scene: SceneFile,
     pub(crate) prefabs: Prefabs,
     pub(crate) workers: Workers,

@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::world_pose::WorldPose;
-use crate::authoring::{FileId, Object, Objects, TypeIndex};
+use crate::authoring::{AuthoringIndex, FileId, Object, Objects};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Read {
@@ -20,7 +20,7 @@ pub(super) enum Read {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Question {
-    Components { of_type: TypeIndex, within: Within, first_only: bool },
+    Components { of_type: AuthoringIndex, within: Within, first_only: bool },
     Parent,
     Children,
     ChildCount,
@@ -43,21 +43,18 @@ pub(super) enum Within {
 
 impl Within {
     pub(super) fn objects(self, objects: &Objects, object: Object) -> impl Iterator<Item = Object> {
-        let (upward, downward) = match self {
-            Self::Object => (Some(objects.lineage(object).take(1)), None),
-            Self::Ancestors => (Some(objects.lineage(object).take(usize::MAX)), None),
-            Self::Descendants => (None, Some(objects.subtree(object))),
-        };
-        upward.into_iter().flatten().chain(downward.into_iter().flatten())
+        let above = (self == Self::Ancestors).then(|| objects.lineage(object).skip(1));
+        let below = (self == Self::Descendants).then(|| objects.subtree(object).skip(1));
+        std::iter::once(object).chain(above.into_iter().flatten()).chain(below.into_iter().flatten())
     }
 }
 
 /// The kind of edit that can change an answer. A type narrows it to components of that type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Topic {
-    Itself(Option<TypeIndex>),
-    Above(Option<TypeIndex>),
-    Below(Option<TypeIndex>),
+    Itself(Option<AuthoringIndex>),
+    Above(Option<AuthoringIndex>),
+    Below(Option<AuthoringIndex>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

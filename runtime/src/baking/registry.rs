@@ -4,7 +4,7 @@ use std::any::{Any, TypeId};
 use std::ops::Index;
 
 use super::baker::{BakeResult, Baker};
-use crate::authoring::{Authoring, Scene, TypeIndex};
+use crate::authoring::{Authoring, AuthoringIndex, Scene};
 use crate::diagnostic::Error;
 use crate::guid::Guid;
 use crate::registration::registered;
@@ -66,14 +66,14 @@ impl BakerIndex {
     pub(super) const FIRST: Self = Self(0);
 }
 
-pub(super) struct Selected {
+pub(super) struct SelectedBaker {
     pub(super) baker: &'static BakerType,
-    pub(super) of_type: TypeIndex,
+    pub(super) of_type: AuthoringIndex,
     /// What the guids of its additional entities are derived with: names, but no module or order of linking.
     identity: Guid,
 }
 
-impl Selected {
+impl SelectedBaker {
     /// The guid of an additional entity that this baker makes for `object`, after `ordinal` others.
     pub(super) fn additional_guid(&self, object: Guid, ordinal: usize) -> Guid {
         object.derive(self.identity.to_bits().to_le_bytes(), ordinal as u64)
@@ -81,7 +81,7 @@ impl Selected {
 }
 
 /// In order of authoring type, then name.
-pub(super) struct Bakers(Vec<Selected>);
+pub(super) struct Bakers(Vec<SelectedBaker>);
 
 impl Bakers {
     pub(super) fn for_scene(scene: &Scene) -> Self {
@@ -97,12 +97,12 @@ impl Bakers {
             namesakes.flat_map(|namesakes| namesakes.iter().zip(0..)).map(|(&(of_type, baker), ordinal)| {
                 let identity =
                     Guid::default().derive(scene.registry().get(of_type).name, 0).derive(baker.name, ordinal);
-                Selected { baker, of_type, identity }
+                SelectedBaker { baker, of_type, identity }
             });
         Self(selected.collect())
     }
 
-    pub(super) fn of_type(&self, of_type: TypeIndex) -> impl Iterator<Item = BakerIndex> {
+    pub(super) fn of_type(&self, of_type: AuthoringIndex) -> impl Iterator<Item = BakerIndex> {
         let first = self.0.partition_point(|baker| baker.of_type < of_type);
         (first..self.0.len())
             .take_while(move |&index| self.0[index].of_type == of_type)
@@ -111,9 +111,9 @@ impl Bakers {
 }
 
 impl Index<BakerIndex> for Bakers {
-    type Output = Selected;
+    type Output = SelectedBaker;
 
-    fn index(&self, index: BakerIndex) -> &Selected {
+    fn index(&self, index: BakerIndex) -> &SelectedBaker {
         &self.0[index.0 as usize]
     }
 }

@@ -5,6 +5,19 @@ use std::ops::{BitOr, BitOrAssign};
 
 /// What an entity's transform is needed for. The requests of all bakers are united, and the entity gets the
 /// fewest components that serve them.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Authoring)]
+/// struct Balloon;
+///
+/// #[baker]
+/// fn bake_balloon(_: &Balloon, baker: &mut Baker) {
+///     // It gets a `LocalTransform` and a `LocalToWorld`, and no `Parent` wherever it is in the scene.
+///     baker.entity(TransformUsage::DYNAMIC | TransformUsage::WORLD_SPACE);
+/// }
+/// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct TransformUsage(u8);
 

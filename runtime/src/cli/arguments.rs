@@ -26,8 +26,8 @@ pub(super) enum Tool {
         /// A .ron, .json, .gltf, .glb or .entities file
         scene: Option<PathBuf>,
         /// Which world to list
-        #[arg(long, value_enum, default_value_t = Stage::Main)]
-        world: Stage,
+        #[arg(long, value_enum, default_value_t = BakeStage::Main)]
+        world: BakeStage,
         /// Write JSON
         #[arg(long)]
         json: bool,
@@ -60,7 +60,7 @@ pub(super) enum Tool {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(super) enum Stage {
+pub(super) enum BakeStage {
     /// What the game gets
     Main,
     /// What bakers and baking systems work in

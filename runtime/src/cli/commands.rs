@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::arguments::{Stage, Tool};
+use super::arguments::{BakeStage, Tool};
 use super::input::{Input, has_extension, is_baked, pass};
 use super::progress::with_progress;
 use super::{Console, Status, Stop, Tools, systems};
@@ -19,13 +19,13 @@ impl Tools {
         match tool {
             Tool::Bake { scene, output } => self.bake(scene, &output, console)?,
             Tool::Inspect { scene, world, json, all_objects } => {
-                if is_baked(scene.as_ref()) && (world == Stage::Conversion || all_objects) {
+                if is_baked(scene.as_ref()) && (world == BakeStage::Conversion || all_objects) {
                     return Err(Stop::Usage(
                         "a baked file holds only the output; inspect the scene that it was baked from",
                     ));
                 }
                 match (self.open(scene, BakeOptions::new().all_objects(all_objects), console)?, world) {
-                    (Input::Authored(bake), Stage::Conversion) => {
+                    (Input::Authored(bake), BakeStage::Conversion) => {
                         list(bake.conversion_world(), json, console)?
                     }
                     (input, _) => list(&input.into_output()?, json, console)?,

@@ -14,9 +14,9 @@ pub(super) fn with_progress<R>(activity: &str, work: impl FnOnce() -> R) -> R {
         let (_working, finished) = channel::<()>();
         let count = move || {
             let mut line = String::new();
-            for seconds in (1..).take_while(|_| {
-                finished.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout)
-            }) {
+            let mut seconds = 0;
+            while finished.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
+                seconds += 1;
                 line = format!("{activity}... {seconds} s");
                 write!(stderr(), "\r{line}").ok();
             }

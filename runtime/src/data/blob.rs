@@ -10,9 +10,18 @@ use super::{Data, Decoder, Encoder, EntityMap, Identity, Malformed, Schema, Shap
 /// Immutable data held by reference: a mesh, a path, an animation.
 ///
 /// Cloning copies a pointer. Blobs compare by content, and a file stores equal ones once.
-pub struct Blob<T>(Arc<Content<T>>);
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// let path = Blob::new(vec![Vec3::ZERO, Vec3::X]);
+/// assert!(Blob::ptr_eq(&path, &path.clone()));
+/// assert_eq!(path, Blob::new(vec![Vec3::ZERO, Vec3::X]));
+/// assert_eq!(path[1], Vec3::X);
+/// ```
+pub struct Blob<T>(Arc<BlobContent<T>>);
 
-struct Content<T> {
+struct BlobContent<T> {
     hash: u128,
     holds_entities: bool,
     value: T,
@@ -23,7 +32,7 @@ impl<T: Data> Blob<T> {
     pub fn new(value: T) -> Self {
         let mut tokens = Identity::default();
         let hash = content_hash(&mut tokens, |encoder| value.encode(encoder));
-        Self(Arc::new(Content { hash, holds_entities: tokens.met_entity, value }))
+        Self(Arc::new(BlobContent { hash, holds_entities: tokens.met_entity, value }))
     }
 
     /// Whether both are one allocation, not merely equal.
@@ -133,7 +142,7 @@ trait AnyContent: Any + Send + Sync {
     fn encode(&self, encoder: &mut Encoder<'_>);
 }
 
-impl<T: Data> AnyContent for Content<T> {
+impl<T: Data> AnyContent for BlobContent<T> {
     fn kind(&self) -> BlobKind {
         BlobKind::of::<T>()
     }

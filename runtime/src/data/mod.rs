@@ -33,7 +33,7 @@ pub(crate) use encode::{EncodeTokens, Identity, content_hash, sort_by_bytes};
 pub use foreign::Foreign;
 pub(crate) use mismatch::{Mismatch, Unreadable};
 pub(crate) use scene_bits::SceneBits;
-pub(crate) use shape::{Convert, Converted, EarlierType, Scalar, Shape};
+pub(crate) use shape::{Convert, EarlierType, Scalar, Shape};
 pub use shape::{Field, Schema, ShapeId, Variant};
 
 use crate::entity::Entity;

@@ -36,11 +36,19 @@ pub enum ErrorKind {
 /// A failure, as one or more [`Diagnostic`]s.
 ///
 /// `Debug` prints the same as `Display`, so that an error returned from `main` is readable.
+///
+/// ```
+/// use kiln_ecs::{Error, ErrorKind};
+///
+/// let error = Error::other("the door has no key").with_help("give it a `Key`");
+/// assert_eq!(error.kind(), ErrorKind::Other);
+/// assert_eq!(error.diagnostics()[0].message(), "the door has no key");
+/// ```
 #[derive(Clone, PartialEq, Eq)]
-pub struct Error(Box<Failure>);
+pub struct Error(Box<ErrorContent>);
 
 #[derive(Clone, PartialEq, Eq)]
-struct Failure {
+struct ErrorContent {
     kind: ErrorKind,
     diagnostics: Vec<Diagnostic>,
 }
@@ -58,7 +66,7 @@ impl Error {
 
     #[cold]
     pub(crate) fn from_diagnostics(kind: ErrorKind, diagnostics: Vec<Diagnostic>) -> Self {
-        Self(Box::new(Failure { kind, diagnostics }))
+        Self(Box::new(ErrorContent { kind, diagnostics }))
     }
 
     /// Adds the remedy to each diagnostic that has none.

@@ -7,6 +7,8 @@ mod text;
 use std::fmt;
 
 pub use error::{Error, ErrorKind, Result};
+#[cfg(feature = "baking")]
+pub(crate) use place::LineIndex;
 pub use place::Place;
 pub(crate) use text::{json_text, nearest, printable};
 

@@ -26,6 +26,56 @@ struct Position {
 #[cfg(feature = "baking")]
 const EXCERPT_REACH: usize = 70;
 
+/// A byte of a text whose line and column are known.
+#[cfg(feature = "baking")]
+#[derive(Clone, Copy, Debug)]
+struct Landmark {
+    offset: usize,
+    line: usize,
+    column: usize,
+}
+
+#[cfg(feature = "baking")]
+impl Landmark {
+    const START: Self = Self { offset: 0, line: 1, column: 1 };
+
+    /// The landmark at the later byte `offset`, or at the start of the character that holds it.
+    fn advanced(self, text: &str, offset: usize) -> Self {
+        let offset = text.floor_char_boundary(offset);
+        let passed = &text[self.offset..offset];
+        let line = self.line + passed.bytes().filter(|&byte| byte == b'\n').count();
+        let column = match passed.rsplit_once('\n') {
+            Some((_, last_line)) => 1 + last_line.chars().count(),
+            None => self.column + passed.chars().count(),
+        };
+        Self { offset, line, column }
+    }
+}
+
+/// Landmarks at even steps through a text, so that finding a place in it takes no longer for a long one.
+#[cfg(feature = "baking")]
+#[derive(Clone, Debug)]
+pub(crate) struct LineIndex(Vec<Landmark>);
+
+#[cfg(feature = "baking")]
+impl LineIndex {
+    const STEP: usize = 2048;
+
+    pub(crate) fn new(text: &str) -> Self {
+        let mut landmark = Landmark::START;
+        let advance = |offset| {
+            landmark = landmark.advanced(text, offset);
+            landmark
+        };
+        Self((0..=text.len()).step_by(Self::STEP).map(advance).collect())
+    }
+
+    /// As [`Place::in_text`], for the text that it was made from.
+    pub(crate) fn place(&self, file: &Path, text: &str, offset: usize) -> Place {
+        Place::after_landmark(file.to_owned(), text, self.0[offset.min(text.len()) / Self::STEP], offset)
+    }
+}
+
 impl Place {
     pub(crate) fn whole_file(file: impl Into<PathBuf>) -> Self {
         Self { file: file.into(), position: None }
@@ -34,16 +84,21 @@ impl Place {
     /// The place of byte `offset` of `text`. Costs a scan of the text before it.
     #[cfg(feature = "baking")]
     pub(crate) fn in_text(file: impl Into<PathBuf>, text: &str, offset: usize) -> Self {
-        let (before, after) = text.split_at(text.floor_char_boundary(offset));
-        let line_start = before.rsplit('\n').next().unwrap_or_default();
-        let column = line_start.chars().count() + 1;
+        Self::after_landmark(file.into(), text, Landmark::START, offset)
+    }
+
+    #[cfg(feature = "baking")]
+    fn after_landmark(file: PathBuf, text: &str, landmark: Landmark, offset: usize) -> Self {
+        let Landmark { offset, line, column } = landmark.advanced(text, offset);
+        let (before, after) = text.split_at(offset);
+        let shown_before = before.char_indices().rev().take(column.min(EXCERPT_REACH) - 1).last();
         let position = Position {
-            line: before.bytes().filter(|&byte| byte == b'\n').count() + 1,
+            line,
             column,
-            before_caret: line_start.chars().skip(column.saturating_sub(EXCERPT_REACH)).collect(),
+            before_caret: before[shown_before.map_or(offset, |(start, _)| start)..].to_owned(),
             from_caret: after.chars().take_while(|c| !matches!(c, '\r' | '\n')).take(EXCERPT_REACH).collect(),
         };
-        Self { file: file.into(), position: Some(position) }
+        Self { file, position: Some(position) }
     }
 
     /// The file.

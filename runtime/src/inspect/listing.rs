@@ -33,6 +33,17 @@ pub fn write_text(
 ///
 /// # Errors
 /// If `out` fails.
+///
+/// ```
+/// use kiln_ecs::{Name, World, inspect};
+///
+/// let mut world = World::new();
+/// world.spawn(Name::new("Hero"));
+/// let mut json = Vec::new();
+/// inspect::write_json(&world, world.entities(), &mut json)?;
+/// assert!(String::from_utf8_lossy(&json).contains(r#""name":"Hero""#));
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub fn write_json(
     world: &World,
     entities: impl IntoIterator<Item = Entity>,

@@ -29,11 +29,14 @@ impl Route {
             return Self::default();
         }
         let sample = |index: usize| {
-            let (span, t) =
-                (index / SAMPLES_PER_SPAN, (index % SAMPLES_PER_SPAN) as f32 / SAMPLES_PER_SPAN as f32);
+            let span = index / SAMPLES_PER_SPAN;
+            let t = (index % SAMPLES_PER_SPAN) as f32 / SAMPLES_PER_SPAN as f32;
             let [before, from, to, after] = [count - 1, 0, 1, 2].map(|step| points[(span + step) % count]);
-            let (leaving, arriving, across) = ((to - before) / 2.0, (after - from) / 2.0, to - from);
-            let (square, cube) = (across * 3.0 - leaving * 2.0 - arriving, leaving + arriving - across * 2.0);
+            let leaving = (to - before) / 2.0;
+            let arriving = (after - from) / 2.0;
+            let across = to - from;
+            let square = across * 3.0 - leaving * 2.0 - arriving;
+            let cube = leaving + arriving - across * 2.0;
             let velocity = leaving + (square * 2.0 + cube * 3.0 * t) * t;
             // Between two points the curve comes to rest at each, and then sets off for the other.
             let forward = velocity.try_normalize().or(across.try_normalize());

@@ -143,8 +143,9 @@ impl Inspector {
         match (self.page, self.selected.and_then(|entity| main.get::<EntityGuid>(entity))) {
             (Page::Archetypes, _) if self.shows_conversion => describe_archetypes(conversion),
             (Page::Entity, Some(guid)) => {
-                let mut baked = conversion.entities().take_while(|_| self.shows_conversion);
-                let baked = baked.find(|&entity| conversion.get(entity) == Some(guid));
+                let find_baked =
+                    || conversion.entities().find(|&entity| conversion.get(entity) == Some(guid));
+                let baked = if self.shows_conversion { find_baked() } else { None };
                 let mut lines = baked.map(|entity| describe_entity(conversion, entity)).unwrap_or_default();
                 if let Some(origin) = bake.provenance(guid.0) {
                     lines.push((Tone::Heading, format!("\nBaked from {}", origin.object)));

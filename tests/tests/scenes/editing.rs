@@ -84,3 +84,52 @@ fn another_file_in_another_folder_is_applied_as_an_edit() {
     assert_eq!(rig.get::<Amount>("A").0, 2);
     assert_eq!(rig.scene().files(), [second.clone(), second.with_file_name("p.ron")]);
 }
+
+#[test]
+fn a_path_finds_the_first_of_its_name_among_many_siblings_after_any_edits() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let mut scene = Scene::from_text("level.ron", file(r#"(name: "Box")"#), &Selection::none());
+    for step in 0..3000 {
+        let inner = scene.find("Box");
+        let parent = if random.bool() { inner } else { None };
+        let name = random.u32(..400).to_string();
+        let others: Vec<_> = scene.children(parent).filter(|&child| Some(child) != inner).collect();
+        match (random.u8(..6), random.choice(others)) {
+            (0, Some(child)) => scene.remove_object(child).unwrap(),
+            (1, Some(child)) => scene.set_name(child, Some(&name)).unwrap(),
+            (2, Some(child)) => {
+                scene.move_object(child, inner.filter(|_| random.bool()), random.usize(..99)).unwrap()
+            }
+            _ => drop(scene.add_object(parent, Some(&name)).unwrap()),
+        }
+        let wanted = random.u32(..400).to_string();
+        let first = scene.children(parent).find(|&child| scene.name(child) == Some(&wanted));
+        assert_eq!(scene.find(&parent.map_or(wanted.clone(), |_| format!("Box/{wanted}"))), first);
+        if step % 500 == 499 {
+            scene.set_text(scene.to_ron());
+            scene.check().unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_place_deep_in_a_long_file_has_its_line_and_column() {
+    for separator in [" ", "\n  "] {
+        let objects: Vec<_> = (0..500).map(|at| format!(r#"(name: "Ö{at}€"),"#)).collect();
+        let text = file(&objects.join(separator));
+        let mut rig =
+            Rig::of_scene(Scene::from_text("level.ron", &text, &Selection::none()), BakeOptions::new());
+        rig.pass().unwrap();
+        for (at, object) in objects.iter().enumerate() {
+            let scene = rig.bake.scene();
+            let guid = scene.guid(scene.find(&format!("Ö{at}€")).unwrap()).unwrap();
+            let place = rig.bake.provenance(guid).unwrap().place;
+            let before = &text[..text.find(object).unwrap()];
+            let column = before.rsplit('\n').next().unwrap().chars().count() + 1;
+            assert_eq!(
+                (place.line(), place.column()),
+                (Some(before.matches('\n').count() + 1), Some(column))
+            );
+        }
+    }
+}

@@ -7,7 +7,7 @@ use glam::Vec3;
 use crate::authoring::handles::FileId;
 use crate::authoring::imported::Imported;
 use crate::authoring::pose::Rotation;
-use crate::authoring::value::TypeIndex;
+use crate::authoring::value::AuthoringIndex;
 
 /// Bytes from the start of an object's text; none for what did not come from text.
 pub(crate) type Offset = Option<u32>;
@@ -23,8 +23,8 @@ pub(crate) struct Definition {
     pub(crate) active: Option<bool>,
     pub(crate) is_static: Option<bool>,
     pub(crate) prefab: Option<(FileId, Offset)>,
-    pub(crate) without: Box<[TypeIndex]>,
-    pub(crate) disabled: Option<Box<[TypeIndex]>>,
+    pub(crate) without: Box<[AuthoringIndex]>,
+    pub(crate) disabled: Option<Box<[AuthoringIndex]>>,
     pub(crate) components: Box<[Written]>,
     pub(crate) imported: Option<Arc<Imported>>,
 }
@@ -32,7 +32,7 @@ pub(crate) struct Definition {
 /// A component as text, which is smaller than its tree and is parsed again when it is decoded.
 #[derive(Clone, Debug)]
 pub(crate) struct Written {
-    pub(crate) of_type: TypeIndex,
+    pub(crate) of_type: AuthoringIndex,
     pub(crate) text: Box<str>,
     pub(crate) offset: Offset,
 }
@@ -47,7 +47,7 @@ impl Definition {
         self.prefab.map(|(file, _)| file)
     }
 
-    pub(crate) fn component(&self, of_type: TypeIndex) -> Option<&Written> {
+    pub(crate) fn component(&self, of_type: AuthoringIndex) -> Option<&Written> {
         self.components.iter().find(|written| written.of_type == of_type)
     }
 }

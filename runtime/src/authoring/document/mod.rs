@@ -1,6 +1,18 @@
 //! One scene or prefab file: its objects as written, kept up to date as it is saved or edited.
+//!
+//! A [`Document`] is a tree of *nodes*, one for each object in the file. Each has a [`Definition`]: its keys, with
+//! its components still as text. The document logs which nodes change, and `objects` follows that log.
+//!
+//! Reading a new version of the file has three steps:
+//!
+//! 1. `reader` parses the text, or `gltf` a glTF file. `unchanged` lets it skip objects whose text is as before, and
+//!    `pieces` shares a long first reading among threads.
+//! 2. That gives a *revision*: the objects that were read, and the ranges of old ones that stay. If the text cannot
+//!    be read to its end there is none, and the document stays as it was.
+//! 3. `revision` applies it to the tree.
 
 mod census;
+mod context;
 mod definition;
 #[cfg(feature = "gltf")]
 mod gltf;
@@ -12,8 +24,8 @@ mod tree;
 mod unchanged;
 mod writer;
 
+pub(crate) use context::FileContext;
 pub(crate) use definition::{Definition, Written, path_of_names};
-pub(crate) use reader::Source;
 pub(crate) use schema::json_schema;
 pub(crate) use tree::{Document, NameKey, NodeId};
 
@@ -35,7 +47,7 @@ pub(crate) struct SceneFile {
 
 impl SceneFile {
     /// Reads a new version of the file. Returns a buffer that is worth using again.
-    pub(crate) fn read(&mut self, bytes: Vec<u8>, source: Source<'_>) -> Vec<u8> {
+    pub(crate) fn read(&mut self, bytes: Vec<u8>, source: FileContext<'_>) -> Vec<u8> {
         self.companions.clear();
         let extension = source.path.extension().unwrap_or_default();
         let is_gltf = ["gltf", "glb"].iter().any(|known| extension.eq_ignore_ascii_case(known));
@@ -67,12 +79,12 @@ impl SceneFile {
     }
 
     #[cfg(feature = "gltf")]
-    fn read_gltf(&mut self, bytes: Vec<u8>, source: Source<'_>) -> Result<revision::Revision, Report> {
+    fn read_gltf(&mut self, bytes: Vec<u8>, source: FileContext<'_>) -> Result<revision::Revision, Report> {
         gltf::read(bytes, source, &mut self.companions)
     }
 
     #[cfg(not(feature = "gltf"))]
-    fn read_gltf(&mut self, _: Vec<u8>, source: Source<'_>) -> Result<revision::Revision, Report> {
+    fn read_gltf(&mut self, _: Vec<u8>, source: FileContext<'_>) -> Result<revision::Revision, Report> {
         use crate::diagnostic::{Diagnostic, Place};
         let unsupported = Diagnostic::error("this program was built without glTF support");
         Err(unsupported

@@ -3,9 +3,11 @@
 //! The text is cut wherever a line starts as the first object's does. That is only a guess at where objects begin,
 //! so a piece counts only if it, and every piece before it, reads as whole objects and without a fault.
 
-use super::reader::{Source, read_piece};
-use super::revision::Part;
+use std::ops::Range;
+
+use super::revision::ListPart;
 use crate::authoring::limits::MAX_OBJECTS;
+use crate::workers::Workers;
 
 const PIECE_BYTES: usize = 128 << 10;
 /// Bounds the work that is lost to a wrong guess, and how far the limit on objects can be passed.
@@ -13,16 +15,24 @@ const PIECES_AT_ONCE: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Pieces {
-    pub(super) objects: Vec<Vec<Part>>,
+    pub(super) objects: Vec<Vec<ListPart>>,
     pub(super) objects_read: usize,
     /// How much of the text they cover.
     pub(super) length: usize,
 }
 
 /// Reads as many objects as it can of the list whose first object is at `start`.
-pub(super) fn read(text: &str, start: usize, source: Source<'_>) -> Pieces {
+///
+/// `read_piece` gives the top-level objects in a range of the text and the count of all in it, or `None` on a fault.
+pub(super) fn read(
+    text: &str,
+    start: usize,
+    workers: Option<&Workers>,
+    read_piece: impl Fn(Range<usize>) -> Option<(Vec<ListPart>, usize)> + Sync,
+) -> Pieces {
     let mut pieces = Pieces::default();
-    let (Some(workers), Some(line)) = (source.workers, text[..start].rfind('\n')) else { return pieces };
+    let Some(workers) = workers else { return pieces };
+    let Some(line) = text[..start].rfind('\n') else { return pieces };
     let Some(opening) = text.get(line..=start) else { return pieces };
     let next_cut = |&cut: &usize| {
         let from = text.ceil_char_boundary(cut + PIECE_BYTES);
@@ -31,7 +41,7 @@ pub(super) fn read(text: &str, start: usize, source: Source<'_>) -> Pieces {
     let cuts: Vec<_> = std::iter::successors(Some(start), next_cut).collect();
     let ranges: Vec<_> = cuts.windows(2).map(|ends| ends[0]..ends[1]).collect();
     for ranges in ranges.chunks(PIECES_AT_ONCE) {
-        let outcomes = workers.map(ranges.len(), |at| read_piece(text, ranges[at].clone(), source));
+        let outcomes = workers.map(ranges.len(), |at| read_piece(ranges[at].clone()));
         for (range, outcome) in ranges.iter().zip(outcomes) {
             let fits = |(_, count): &(_, usize)| (pieces.objects_read + count) as u64 <= MAX_OBJECTS;
             let Some((objects, count)) = outcome.filter(fits) else { return pieces };

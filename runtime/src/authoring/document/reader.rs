@@ -1,24 +1,21 @@
 //! The grammar of scene files.
 
 use std::ops::Range;
-use std::path::Path;
 use std::sync::Arc;
 
 use glam::Vec3;
 
+use super::context::FileContext;
 use super::definition::{Definition, Written, path_of_names};
-use super::revision::{Part, ReadObject, Revision};
-use super::tree::{Document, Span};
+use super::revision::{ListPart, ReadObject, Revision};
+use super::tree::{Document, TextSpan};
 use super::unchanged::OldChildren;
 use super::{census, pieces};
-use crate::authoring::files::Files;
-use crate::authoring::handles::FileId;
 use crate::authoring::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
 use crate::authoring::pose::Rotation;
 use crate::authoring::report::Report;
 use crate::authoring::syntax::{Fault, Kind, Mark, Parser};
-use crate::authoring::value::{Authoring, Decoder, Registry, TypeIndex};
-use crate::workers::Workers;
+use crate::authoring::value::{Authoring, AuthoringIndex, Decoder};
 
 pub(super) const VERSION: u32 = 1;
 const FILE_KEYS: &[&str] = &["version", "objects", "$schema"];
@@ -37,22 +34,11 @@ const OBJECT_KEYS: &[&str] = &[
     "disabled",
 ];
 
-/// The file that is being read, and what its names can mean.
-#[derive(Clone, Copy)]
-pub(crate) struct Source<'s> {
-    pub(crate) file: FileId,
-    pub(crate) path: &'s Path,
-    pub(crate) files: &'s Files,
-    pub(crate) registry: &'s Registry,
-    /// For a file that may be long.
-    pub(crate) workers: Option<&'s Workers>,
-}
-
 /// Reads `text`, but for the objects that `old` already holds. Fails if it cannot reach the end.
-pub(super) fn read(text: &str, old: &Document, source: Source<'_>) -> Result<Revision, Report> {
+pub(super) fn read(text: &str, old: &Document, source: FileContext<'_>) -> Result<Revision, Report> {
     let mut reader = Reader::new(text, source);
     // A save that is about as long as the last is not counted first, since most of it will be skipped.
-    let counted = if text.len() / 2 > old.text.len() { census::check(text) } else { Ok(()) };
+    let counted = if text.len() / 2 > old.text().len() { census::check(text) } else { Ok(()) };
     let outcome = counted.and_then(|()| reader.file(OldChildren::top(old)));
     reader.report_faults(0);
     match outcome {
@@ -66,13 +52,13 @@ pub(super) fn read(text: &str, old: &Document, source: Source<'_>) -> Result<Rev
 }
 
 /// The top-level objects in a `range` of `text` and the count of all in it, if it holds them whole and faultless.
-pub(super) fn read_piece(text: &str, range: Range<usize>, source: Source<'_>) -> Option<(Vec<Part>, usize)> {
+fn read_piece(text: &str, range: Range<usize>, source: FileContext<'_>) -> Option<(Vec<ListPart>, usize)> {
     let mut reader = Reader::new(&text[..range.end], source);
     let no_document = Document::default();
     let mut objects = Vec::new();
     reader.parser.advance(range.start);
     while reader.parser.peek().is_some() {
-        objects.push(Part::Read(reader.object(&mut OldChildren::top(&no_document), 0).ok()?));
+        objects.push(ListPart::Read(reader.object(&mut OldChildren::top(&no_document), 0).ok()?));
         if reader.report.has_errors() || !reader.parser.eat(b',') {
             return None;
         }
@@ -83,7 +69,7 @@ pub(super) fn read_piece(text: &str, range: Range<usize>, source: Source<'_>) ->
 struct Reader<'t> {
     text: &'t str,
     parser: Parser<'t>,
-    source: Source<'t>,
+    source: FileContext<'t>,
     /// Holds the faults that reading can go on after.
     decoder: Decoder<'t>,
     report: Report,
@@ -95,7 +81,7 @@ struct Reader<'t> {
 }
 
 impl<'t> Reader<'t> {
-    fn new(text: &'t str, source: Source<'t>) -> Self {
+    fn new(text: &'t str, source: FileContext<'t>) -> Self {
         let parser = Parser::new(text);
         let decoder = Decoder::new(None);
         let report = Report::default();
@@ -111,7 +97,7 @@ impl<'t> Reader<'t> {
         }
     }
 
-    fn file(&mut self, mut old: OldChildren<'_>) -> Result<Vec<Vec<Part>>, Fault> {
+    fn file(&mut self, mut old: OldChildren<'_>) -> Result<Vec<Vec<ListPart>>, Fault> {
         self.parser.skip_extensions()?;
         let close = self.parser.open_fields("a scene, such as `(objects: [])`")?;
         let mut objects = Vec::new();
@@ -163,11 +149,13 @@ impl<'t> Reader<'t> {
         if self.parser.eat(b'[') { Ok(()) } else { Err(self.parser.expected("a list of objects")) }
     }
 
-    fn top_level_objects(&mut self, old: &mut OldChildren<'_>) -> Result<Vec<Vec<Part>>, Fault> {
+    fn top_level_objects(&mut self, old: &mut OldChildren<'_>) -> Result<Vec<Vec<ListPart>>, Fault> {
         self.open_list()?;
         let mut objects = Vec::new();
         if old.is_empty() && self.parser.peek().is_some() {
-            let pieces = pieces::read(self.text, self.parser.mark().offset as usize, self.source);
+            let Self { text, source, .. } = *self;
+            let start = self.parser.mark().offset as usize;
+            let pieces = pieces::read(text, start, source.workers, |range| read_piece(text, range, source));
             self.parser.advance(pieces.length);
             objects = pieces.objects;
             self.objects_read = pieces.objects_read;
@@ -177,7 +165,7 @@ impl<'t> Reader<'t> {
     }
 
     /// Reads to the end of a list that is open.
-    fn objects(&mut self, old: &mut OldChildren<'_>, parent_start: u32) -> Result<Vec<Part>, Fault> {
+    fn objects(&mut self, old: &mut OldChildren<'_>, parent_start: u32) -> Result<Vec<ListPart>, Fault> {
         let mut parts = Vec::new();
         while !self.parser.eat(b']') {
             let start = self.parser.mark().offset - parent_start;
@@ -189,7 +177,7 @@ impl<'t> Reader<'t> {
                 let mut object = self.object(&mut candidate, parent_start)?;
                 object.replaces =
                     old.take_candidate(&candidate, object.definition.own_name(), self.parser.rest());
-                parts.push(Part::Read(object));
+                parts.push(ListPart::Read(object));
             }
             self.parser.separator(b']')?;
         }
@@ -219,7 +207,7 @@ impl<'t> Reader<'t> {
         }
         self.report_faults(first_fault);
         let span =
-            Span { start: mark.offset - parent_start, length: self.parser.mark().offset - mark.offset };
+            TextSpan { start: mark.offset - parent_start, length: self.parser.mark().offset - mark.offset };
         Ok(ReadObject { definition: self.open.pop().unwrap_or_default(), span, children, replaces: None })
     }
 
@@ -234,7 +222,7 @@ impl<'t> Reader<'t> {
             "active" => self.open[depth].active = self.value()?,
             "static" => self.open[depth].is_static = self.value()?,
             "prefab" => {
-                let Source { files, file, .. } = self.source;
+                let FileContext { files, file, .. } = self.source;
                 let link =
                     |(path, mark): (Arc<str>, Mark)| (files.named(file, &path), Some(mark.offset - start));
                 self.open[depth].prefab = self.text()?.map(link);
@@ -265,11 +253,11 @@ impl<'t> Reader<'t> {
         Ok(text.map(|text| (text, value.mark)))
     }
 
-    fn type_named(&mut self, name: &str, mark: Mark) -> Option<TypeIndex> {
+    fn type_named(&mut self, name: &str, mark: Mark) -> Option<AuthoringIndex> {
         self.source.registry.find(name, mark).map_err(|fault| self.decoder.faults.push(fault)).ok()
     }
 
-    fn type_names(&mut self) -> Result<Box<[TypeIndex]>, Fault> {
+    fn type_names(&mut self) -> Result<Box<[AuthoringIndex]>, Fault> {
         let value = self.parser.value()?;
         let items = value.items().or_else(|| self.decoder.mismatch("a list of component names", &value));
         let types = items.unwrap_or_default().iter().filter_map(|item| match &item.kind {

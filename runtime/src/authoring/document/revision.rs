@@ -4,13 +4,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use super::definition::Definition;
-use super::tree::{Document, NodeId, Span};
+use super::tree::{Document, NodeId, TextSpan};
 use crate::authoring::report::Report;
 use crate::authoring::syntax::shortened;
 use crate::diagnostic::Diagnostic;
 
 /// Part of a list of children. Parts name the old children in order, each at most once.
-pub(crate) enum Part {
+pub(crate) enum ListPart {
     /// Old children whose text is the same, but may have moved within the parent's.
     Kept { old: Range<usize>, shift: u32 },
     /// An object that was read.
@@ -20,8 +20,8 @@ pub(crate) enum Part {
 #[derive(Default)]
 pub(crate) struct ReadObject {
     pub(crate) definition: Definition,
-    pub(crate) span: Span,
-    pub(crate) children: Vec<Part>,
+    pub(crate) span: TextSpan,
+    pub(crate) children: Vec<ListPart>,
     /// The old child that `children` refers to. Any guess gives the right scene.
     pub(crate) replaces: Option<usize>,
 }
@@ -30,7 +30,7 @@ pub(crate) struct ReadObject {
 #[derive(Default)]
 pub(crate) struct Revision {
     /// The top-level objects, in the pieces that they were read in.
-    pub(crate) objects: Vec<Vec<Part>>,
+    pub(crate) objects: Vec<Vec<ListPart>>,
     pub(crate) objects_read: usize,
     pub(crate) report: Report,
 }
@@ -39,7 +39,7 @@ impl Document {
     /// Takes on `revision`, which was read from `text`. Returns the old text and every problem.
     pub(super) fn revise(&mut self, revision: Revision, text: String, file: &Path) -> (String, Report) {
         let mut report = revision.report;
-        let old_text = std::mem::replace(&mut self.text, text);
+        let old_text = self.replace_text(text);
         let mut with_ids = Vec::new();
         self.reserve(revision.objects_read + 1);
         self.revise_children(NodeId::TOP, revision.objects.into_iter().flatten(), &mut with_ids);
@@ -55,14 +55,14 @@ impl Document {
                 self.blame(repeated.with_help(help), file, node, Some(0))
             });
         }
-        self.mirrors_text = !report.has_errors() && !self.text.is_empty();
+        self.mirrors_text = !report.has_errors() && !self.text().is_empty();
         (old_text, report)
     }
 
     fn revise_children(
         &mut self,
         parent: NodeId,
-        parts: impl Iterator<Item = Part>,
+        parts: impl Iterator<Item = ListPart>,
         with_ids: &mut Vec<NodeId>,
     ) {
         let old = std::mem::take(self.children_mut(parent));
@@ -70,20 +70,22 @@ impl Document {
         let mut next_old = 0;
         for part in parts {
             let used = match &part {
-                Part::Kept { old, .. } => old.clone(),
-                Part::Read(object) => object.replaces.map_or(next_old..next_old, |index| index..index + 1),
+                ListPart::Kept { old, .. } => old.clone(),
+                ListPart::Read(object) => {
+                    object.replaces.map_or(next_old..next_old, |index| index..index + 1)
+                }
             };
             self.discard_all(&old[next_old..used.start]);
             next_old = used.end;
             match part {
-                Part::Kept { shift, .. } => {
+                ListPart::Kept { shift, .. } => {
                     for node in old[used.clone()].iter().filter(|_| shift != 0) {
                         let span = &mut self.spans[node.index()];
                         span.start = span.start.wrapping_add(shift);
                     }
                     children.extend_from_slice(&old[used]);
                 }
-                Part::Read(object) => {
+                ListPart::Read(object) => {
                     children.push(self.revise_object(parent, old[used].first(), object, with_ids))
                 }
             }

@@ -5,7 +5,7 @@ use glam::Vec3;
 use super::reader::VERSION;
 use super::tree::Node;
 use crate::authoring::syntax::{Value, to_json};
-use crate::authoring::value::{Authoring, FieldSchema, Registry, Schemas};
+use crate::authoring::value::{Authoring, AuthoringTypes, FieldSchema, Schemas};
 
 fn key(name: &'static str, description: &'static str, schema: Value<'static>) -> FieldSchema {
     FieldSchema { name, description, schema, default: None }
@@ -15,7 +15,7 @@ fn list_of(item: Value<'static>) -> Value<'static> {
     Value::map([("type", Value::text("array")), ("items", item)])
 }
 
-pub(crate) fn json_schema(registry: &Registry) -> String {
+pub(crate) fn json_schema(registry: &AuthoringTypes) -> String {
     let mut schemas = Schemas::default();
     let keys = vec![
         key("$schema", "Where editors find this schema.", String::schema(&mut schemas)),
@@ -25,7 +25,7 @@ pub(crate) fn json_schema(registry: &Registry) -> String {
     to_json(&schemas.finish(Schemas::record_only(keys)))
 }
 
-fn object(schemas: &mut Schemas, registry: &Registry) -> Value<'static> {
+fn object(schemas: &mut Schemas, registry: &AuthoringTypes) -> Value<'static> {
     schemas.define::<Node>("object", "An object of the scene.", |schemas| {
         let names = registry.names();
         let components =

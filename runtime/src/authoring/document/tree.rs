@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::definition::{Definition, Offset, path_of_names};
 use crate::authoring::handles::FileId;
-use crate::diagnostic::{Diagnostic, Place};
+use crate::diagnostic::{Diagnostic, LineIndex, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct NodeId(u32);
@@ -35,7 +35,7 @@ pub(crate) struct Node {
 
 /// An object's text. It starts from its parent's start, so an edit moves only later siblings.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Span {
+pub(crate) struct TextSpan {
     pub(crate) start: u32,
     /// Zero for an object that has no text.
     pub(crate) length: u32,
@@ -65,14 +65,20 @@ pub(crate) struct Log {
 pub(crate) struct Document {
     nodes: Vec<Node>,
     // Apart from the nodes, so that a pass over many siblings touches little memory.
-    pub(super) spans: Vec<Span>,
+    pub(super) spans: Vec<TextSpan>,
     name_keys: Vec<NameKey>,
     free: Vec<NodeId>,
     ids: HashMap<Arc<str>, NodeId>,
     instances: BTreeMap<FileId, BTreeSet<NodeId>>,
+    /// Goes up whenever `instances` changes.
+    instances_version: u64,
+    /// Every node, after its parent and its name. The first look-up among many siblings builds it.
+    by_name: OnceLock<BTreeSet<(NodeId, NameKey, NodeId)>>,
     log: Log,
     /// What the spans point into.
-    pub(super) text: String,
+    text: String,
+    /// Built when the first place in `text` is asked for.
+    lines: OnceLock<LineIndex>,
     /// Whether the nodes are exactly what `text` says, so that equal text means equal nodes.
     pub(super) mirrors_text: bool,
 }
@@ -86,8 +92,11 @@ impl Default for Document {
             free: Vec::new(),
             ids: HashMap::default(),
             instances: BTreeMap::new(),
+            instances_version: 0,
+            by_name: OnceLock::new(),
             log: Log::default(),
             text: String::new(),
+            lines: OnceLock::new(),
             mirrors_text: false,
         };
         document.create(NodeId::TOP, Definition::default());
@@ -130,6 +139,57 @@ impl Document {
         &self.instances
     }
 
+    pub(crate) fn instances_version(&self) -> u64 {
+        self.instances_version
+    }
+
+    pub(super) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(super) fn replace_text(&mut self, text: String) -> String {
+        self.lines.take();
+        std::mem::replace(&mut self.text, text)
+    }
+
+    /// The first child of `parent` that has this `name`.
+    pub(crate) fn child_named(&self, parent: NodeId, name: &str) -> Option<NodeId> {
+        const FEW_SIBLINGS: usize = 64;
+        let key = NameKey::of(name);
+        let is_named = |&child: &NodeId| {
+            self.name_key(child) == key && self.node(child).definition.name.as_deref() == Some(name)
+        };
+        let children = &self.node(parent).children;
+        if children.len() > FEW_SIBLINGS {
+            let nodes = (1..self.nodes.len() as u32).map(NodeId).filter(|&node| self.node(node).alive);
+            let by_name = self.by_name.get_or_init(|| nodes.map(|node| self.name_entry(node)).collect());
+            let alike = by_name.range((parent, key, NodeId::TOP)..=(parent, key, NodeId(u32::MAX)));
+            // Of namesakes, only the list says which is first.
+            if alike.clone().nth(1).is_none() {
+                return alike.map(|&(_, _, child)| child).find(is_named);
+            }
+        }
+        children.iter().copied().find(is_named)
+    }
+
+    fn name_entry(&self, node: NodeId) -> (NodeId, NameKey, NodeId) {
+        (self.node(node).parent, self.name_key(node), node)
+    }
+
+    fn list_name(&mut self, node: NodeId) {
+        let entry = self.name_entry(node);
+        if let Some(by_name) = self.by_name.get_mut() {
+            by_name.insert(entry);
+        }
+    }
+
+    fn unlist_name(&mut self, node: NodeId) {
+        let entry = self.name_entry(node);
+        if let Some(by_name) = self.by_name.get_mut() {
+            by_name.remove(&entry);
+        }
+    }
+
     /// `node` and its ancestors, innermost first.
     pub(crate) fn lineage(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         std::iter::successors(Some(node), |&node| Some(self.node(node).parent))
@@ -144,12 +204,11 @@ impl Document {
     /// The place `offset` bytes into the text of `node`.
     pub(crate) fn place(&self, file: &Path, node: NodeId, offset: Offset) -> Place {
         let mut spans = self.lineage(node).map(|node| self.spans[node.index()]);
-        match offset.and_then(|offset| {
-            spans.try_fold(offset, |sum, span| (span.length > 0).then_some(sum + span.start))
-        }) {
-            Some(offset) => Place::in_text(file, &self.text, offset as usize),
-            None => Place::whole_file(file),
-        }
+        let add_start = |sum, span: TextSpan| (span.length > 0).then_some(sum + span.start);
+        let Some(offset) = offset.and_then(|offset| spans.try_fold(offset, add_start)) else {
+            return Place::whole_file(file);
+        };
+        self.lines.get_or_init(|| LineIndex::new(&self.text)).place(file, &self.text, offset as usize)
     }
 
     /// Points `diagnostic` at `node`.
@@ -184,16 +243,15 @@ impl Document {
         let node = self.free.pop().unwrap_or(NodeId(self.nodes.len() as u32));
         if let Some(slot) = self.nodes.get_mut(node.index()) {
             *slot = Node { generation: slot.generation, ..fresh };
-            self.spans[node.index()] = Span::default();
+            self.spans[node.index()] = TextSpan::default();
             self.name_keys[node.index()] = key;
         } else {
             self.nodes.push(fresh);
-            self.spans.push(Span::default());
+            self.spans.push(TextSpan::default());
             self.name_keys.push(key);
         }
-        if let Some(file) = prefab {
-            self.instances.entry(file).or_default().insert(node);
-        }
+        self.list_name(node);
+        self.change_prefab(node, None, prefab);
         node
     }
 
@@ -202,12 +260,12 @@ impl Document {
         let old = self.take_definition(node);
         if old.own_name() != definition.own_name() || old.id != definition.id {
             self.log_regrouped(node);
+            self.unlist_name(node);
             self.name_keys[node.index()] = NameKey::of(definition.own_name());
+            self.list_name(node);
             self.log_regrouped(node);
         }
-        if let Some(file) = definition.prefab_file() {
-            self.instances.entry(file).or_default().insert(node);
-        }
+        self.change_prefab(node, old.prefab_file(), definition.prefab_file());
         self.nodes[node.index()].definition = definition;
         self.log.redefined.push(node);
     }
@@ -217,14 +275,24 @@ impl Document {
         if let Some(id) = definition.id.as_ref().filter(|id| self.with_id(id) == Some(node)) {
             self.ids.remove(id);
         }
-        if let Some(file) = definition.prefab_file()
+        definition
+    }
+
+    fn change_prefab(&mut self, node: NodeId, old: Option<FileId>, new: Option<FileId>) {
+        if old == new {
+            return;
+        }
+        self.instances_version += 1;
+        if let Some(file) = old
             && let Some(instances) = self.instances.get_mut(&file)
             && instances.remove(&node)
             && instances.is_empty()
         {
             self.instances.remove(&file);
         }
-        definition
+        if let Some(file) = new {
+            self.instances.entry(file).or_default().insert(node);
+        }
     }
 
     /// Registers the id of `node`. If another node has it, takes it off `node` and returns it.
@@ -240,7 +308,9 @@ impl Document {
 
     /// Removes `node` and its descendants, but leaves its parent's list to the caller.
     pub(super) fn discard(&mut self, node: NodeId) {
-        self.take_definition(node);
+        let old = self.take_definition(node);
+        self.change_prefab(node, old.prefab_file(), None);
+        self.unlist_name(node);
         let slot = &mut self.nodes[node.index()];
         slot.alive = false;
         slot.generation = slot.generation.wrapping_add(1);
@@ -282,13 +352,15 @@ impl Document {
     pub(crate) fn relocate(&mut self, node: NodeId, parent: NodeId, index: usize) {
         self.detach(node);
         if self.node(node).parent != parent {
-            self.spans[node.index()] = Span::default();
+            self.spans[node.index()] = TextSpan::default();
         }
         self.attach(node, parent, index);
     }
 
     fn attach(&mut self, node: NodeId, parent: NodeId, index: usize) {
+        self.unlist_name(node);
         self.nodes[node.index()].parent = parent;
+        self.list_name(node);
         let siblings = self.children_mut(parent);
         siblings.insert(index.min(siblings.len()), node);
         self.log_regrouped(node);
@@ -297,10 +369,21 @@ impl Document {
 
     fn detach(&mut self, node: NodeId) {
         let siblings = self.children_mut(self.node(node).parent);
-        if let Some(index) = siblings.iter().rposition(|&sibling| sibling == node) {
+        if let Some(index) = position_from_either_end(siblings, node) {
             siblings.remove(index);
         }
         self.log_regrouped(node);
         self.mirrors_text = false;
     }
+}
+
+/// Editors mostly take siblings from one end or the other. Whole blocks are searched, which is vectorised.
+fn position_from_either_end(siblings: &[NodeId], node: NodeId) -> Option<usize> {
+    const BLOCK: usize = 64;
+    let holds =
+        |block: &[NodeId]| block.iter().fold(false, |is_found, &sibling| is_found | (sibling == node));
+    let blocks = siblings.chunks(BLOCK).enumerate();
+    let mut alternating = blocks.clone().rev().zip(blocks).flat_map(|(back, front)| [back, front]);
+    let (at, block) = alternating.find(|(_, block)| holds(block))?;
+    Some(at * BLOCK + block.iter().position(|&sibling| sibling == node)?)
 }

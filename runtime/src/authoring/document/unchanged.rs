@@ -1,7 +1,7 @@
 //! Finding the objects of a saved file whose text is as it was.
 
-use super::revision::Part;
-use super::tree::{Document, NodeId, Span};
+use super::revision::ListPart;
+use super::tree::{Document, NodeId, TextSpan};
 
 /// The old children of the object that is being read, and how far they have been matched.
 pub(super) struct OldChildren<'d> {
@@ -21,13 +21,13 @@ impl<'d> OldChildren<'d> {
         self.children.is_empty()
     }
 
-    fn span(&self, node: NodeId) -> Span {
+    fn span(&self, node: NodeId) -> TextSpan {
         self.document.spans[node.index()]
     }
 
     /// If the new text `rest` starts with old children, takes them and returns their length too.
     /// `start` is where `rest` lies in its parent's text.
-    pub(super) fn take_unchanged(&mut self, rest: &str, start: u32) -> Option<(Part, usize)> {
+    pub(super) fn take_unchanged(&mut self, rest: &str, start: u32) -> Option<(ListPart, usize)> {
         if !self.document.mirrors_text {
             return None;
         }
@@ -37,13 +37,13 @@ impl<'d> OldChildren<'d> {
             let spans = &self.document.spans;
             let end_of =
                 |node: NodeId| (spans[node.index()].start + spans[node.index()].length - from) as usize;
-            let old_text = &self.document.text.as_bytes()[(self.parent_start + from) as usize..];
+            let old_text = &self.document.text().as_bytes()[(self.parent_start + from) as usize..];
             let equal = common_prefix(&old_text[..end_of(*self.children.last()?)], rest.as_bytes());
             if equal < end_of(self.children[first]) {
                 return None;
             }
             self.next = first + self.children[first..].partition_point(|&node| end_of(node) <= equal);
-            let kept = Part::Kept { old: first..self.next, shift: start.wrapping_sub(from) };
+            let kept = ListPart::Kept { old: first..self.next, shift: start.wrapping_sub(from) };
             Some((kept, end_of(self.children[self.next - 1])))
         })
     }
@@ -51,7 +51,7 @@ impl<'d> OldChildren<'d> {
     /// The old child that lay as far from the end of the file as `rest` does: past the last edit,
     /// it is the match, however many were removed.
     fn as_far_from_the_end(&self, rest: &str) -> Option<usize> {
-        let start = self.document.text.len().checked_sub(rest.len() + self.parent_start as usize)?;
+        let start = self.document.text().len().checked_sub(rest.len() + self.parent_start as usize)?;
         let later =
             self.children[self.next..].binary_search_by_key(&start, |&node| self.span(node).start as usize);
         Some(self.next + later.ok()?)
@@ -71,7 +71,7 @@ impl<'d> OldChildren<'d> {
         let &node = self.children.get(self.next)?;
         let old_start = (self.parent_start.wrapping_add(self.span(node).start)) as usize;
         let comes_next = || {
-            let old_text = self.document.text.get(old_start..old_start + self.span(node).length as usize);
+            let old_text = self.document.text().get(old_start..old_start + self.span(node).length as usize);
             let rest = rest.trim_start().trim_start_matches(',').trim_start();
             self.document.mirrors_text && old_text.is_some_and(|old_text| rest.starts_with(old_text))
         };

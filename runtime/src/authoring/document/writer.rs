@@ -2,26 +2,27 @@
 
 use std::fmt::Write;
 
-use super::reader::{Source, VERSION};
+use super::context::FileContext;
+use super::reader::VERSION;
 use super::tree::{Document, NodeId};
 use crate::authoring::syntax::{Value, to_ron};
-use crate::authoring::value::{Authoring, TypeIndex};
+use crate::authoring::value::{Authoring, AuthoringIndex};
 
 impl Document {
-    pub(crate) fn to_ron(&self, source: Source<'_>) -> String {
+    pub(crate) fn to_ron(&self, source: FileContext<'_>) -> String {
         let mut ron = format!("(\n    version: {VERSION},\n    objects: [\n");
         self.write_children(&mut ron, NodeId::TOP, 2, source);
         ron + "    ],\n)\n"
     }
 
-    fn write_children(&self, ron: &mut String, parent: NodeId, depth: usize, source: Source<'_>) {
+    fn write_children(&self, ron: &mut String, parent: NodeId, depth: usize, source: FileContext<'_>) {
         let indent = "    ".repeat(depth);
         for &child in &self.node(parent).children {
             let _ = writeln!(ron, "{indent}(");
             let node = self.node(child);
             let definition = &node.definition;
             let text = |text: &str| Value::text(text.to_owned());
-            let names = |types: &[TypeIndex]| {
+            let names = |types: &[AuthoringIndex]| {
                 Value::list(types.iter().map(|&index| text(source.registry.short_name(index))))
             };
             let keys = [

@@ -5,13 +5,13 @@ use std::mem::take;
 
 use super::links::Link;
 use super::names::{NameIndex, Search};
-use super::record::{Components, Decoded};
+use super::record::{Components, DecodedComponent};
 use super::{Changed, Objects};
 use crate::authoring::assets::{AnyAsset, FileLinks, Used};
 use crate::authoring::handles::{FileId, Object};
 use crate::authoring::sources::{Origin, Sources};
 use crate::authoring::syntax::{Fault, Mark, parse};
-use crate::authoring::value::{DecodeErased, Decoder, Links, TypeIndex};
+use crate::authoring::value::{AuthoringIndex, DecodeErased, Decoder, Links};
 
 /// Objects that one thread decodes at a time. Fewer in all are not worth waking another for.
 const OBJECTS_PER_PART: usize = 256;
@@ -21,10 +21,10 @@ const PARTS_AT_ONCE: usize = 64;
 #[derive(Default)]
 struct Stack {
     layers: Vec<Origin>,
-    types: Vec<TypeIndex>,
+    types: Vec<AuthoringIndex>,
 }
 
-type Faults = Vec<(TypeIndex, Fault)>;
+type Faults = Vec<(AuthoringIndex, Fault)>;
 
 impl Stack {
     /// Says whether every prefab is there. Without one, an override would seem to lack fields.
@@ -55,7 +55,8 @@ impl Stack {
                 .zip(0..))
             .filter_map(|(definition, layer)| Some(parse(&definition.component(of_type)?.text, layer)))
             .filter_map(|value| value.map_err(|fault| faults.push((of_type, fault))).ok());
-            let (Some(first), rest) = (parsed.next(), parsed.collect::<Vec<_>>()) else { continue };
+            let Some(first) = parsed.next() else { continue };
+            let rest: Vec<_> = parsed.collect();
             let decode = sources.registry.get(of_type).decode;
             let value = match rest.is_empty() {
                 true => decode(&[&first], &mut decoder),
@@ -63,7 +64,12 @@ impl Stack {
             };
             faults.extend(decoder.faults.drain(..).map(|fault| (of_type, fault)));
             let is_enabled = !disabled.contains(&of_type);
-            components.extend(value.map(|value| Decoded { of_type, is_enabled, revision: 0, value }));
+            components.extend(value.map(|value| DecodedComponent {
+                of_type,
+                is_enabled,
+                revision: 0,
+                value,
+            }));
         }
         if faults.is_empty() { Ok(components) } else { Err(faults) }
     }
@@ -114,7 +120,8 @@ impl Objects {
             names: Vec::new(),
         };
         let outcome = stack.decode(sources, Decoder::new(Some(&mut links)));
-        let (mut links, Used { data_files, prefabs, problems }) = (links.names, links.files.used);
+        let Used { data_files, prefabs, problems } = links.files.used;
+        let mut links = links.names;
         self.names = index;
         self.assets = assets;
         links.extend(data_files.into_iter().map(Link::DataFile).chain(prefabs.into_iter().map(Link::Prefab)));

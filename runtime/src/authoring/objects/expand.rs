@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use glam::{Quat, Vec3};
 
-use super::{Changed, Objects, Record, hash_of};
+use super::{Changed, ExpandedObject, Objects, hash_of};
 use crate::authoring::document::{Definition, Document, NameKey, NodeId};
 use crate::authoring::handles::{FileId, Object};
 use crate::authoring::limits::MAX_DEPTH;
@@ -46,8 +46,8 @@ impl Objects {
         }
         let object = self.free.pop().unwrap_or(Object::from_index(self.records.len()));
         match self.records.get_mut(object.index()) {
-            Some(record) => *record = Record::new(guid),
-            None => self.records.push(Record::new(guid)),
+            Some(record) => *record = ExpandedObject::new(guid),
+            None => self.records.push(ExpandedObject::new(guid)),
         }
         self.by_guid
             .insert_unique(hash_of(guid), object, |listed| hash_of(self.records[listed.index()].guid));

@@ -1,6 +1,14 @@
 //! The scene as bakers see it: prefabs expanded, overrides merged and components decoded.
 //!
 //! An object keeps its handle for as long as its guid lasts, and every update notes what really changed.
+//!
+//! An object is made from *layers*: its own node, then the root of its prefab, then the root of that prefab's prefab.
+//! Each key comes from the first layer that has it. An update (`update`) has three steps:
+//!
+//! 1. `expand` makes objects of the nodes that the document's log names, and of the instances of changed prefabs.
+//! 2. `components` decodes their components. `names` finds the objects that fields refer to, and `links` remembers
+//!    every name and file that was used, so that a change to one has its users decoded again.
+//! 3. A prefab that a field names is expanded as a *template*, and decoded in turn.
 
 mod components;
 mod expand;
@@ -13,14 +21,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use hashbrown::HashTable;
-pub(crate) use record::{Changed, Record};
+pub(crate) use record::{Changed, ExpandedObject};
 
 use super::assets::Assets;
 use super::document::{NodeId, path_of_names};
 use super::handles::{FileId, Object};
 use super::sources::Sources;
 use super::syntax::Fault;
-use super::value::TypeIndex;
+use super::value::AuthoringIndex;
 use crate::diagnostic::{Diagnostic, Place};
 use crate::guid::Guid;
 
@@ -29,12 +37,12 @@ use crate::guid::Guid;
 pub(crate) struct Changes {
     pub(crate) objects: Vec<(Object, Changed)>,
     /// Components that came, went, or were edited, enabled or disabled, on objects that are not new.
-    pub(crate) components: Vec<(Object, TypeIndex)>,
+    pub(crate) components: Vec<(Object, AuthoringIndex)>,
     pub(crate) files: BTreeSet<FileId>,
 }
 
 pub(crate) struct Objects {
-    records: Vec<Record>,
+    records: Vec<ExpandedObject>,
     /// Holds removed objects too until the changes are taken, so that a bad save in between costs nothing.
     /// The guids stay in the records, so that it is small enough for the cache.
     by_guid: HashTable<Object>,
@@ -47,7 +55,7 @@ pub(crate) struct Objects {
     names: names::NameIndex,
     assets: Assets,
     pending: update::Pending,
-    faults: BTreeMap<Object, Vec<(TypeIndex, Fault)>>,
+    faults: BTreeMap<Object, Vec<(AuthoringIndex, Fault)>>,
     changes: Changes,
     last_revision: u64,
 }
@@ -60,7 +68,7 @@ fn hash_of(guid: Guid) -> u64 {
 impl Default for Objects {
     fn default() -> Self {
         Self {
-            records: vec![Record::top()],
+            records: vec![ExpandedObject::top()],
             by_guid: HashTable::new(),
             free: Vec::new(),
             of_node: Vec::new(),
@@ -77,9 +85,9 @@ impl Default for Objects {
 }
 
 impl Index<Object> for Objects {
-    type Output = Record;
+    type Output = ExpandedObject;
 
-    fn index(&self, object: Object) -> &Record {
+    fn index(&self, object: Object) -> &ExpandedObject {
         &self.records[object.index()]
     }
 }
@@ -143,7 +151,7 @@ impl Objects {
     }
 
     /// Where `object` was written, or its component of the given type.
-    pub(super) fn place(&self, sources: &Sources, object: Object, of_type: Option<TypeIndex>) -> Place {
+    pub(super) fn place(&self, sources: &Sources, object: Object, of_type: Option<AuthoringIndex>) -> Place {
         let own = self[object].origin;
         let mut layers = sources.layers(object, own);
         let written =
@@ -168,7 +176,8 @@ impl Objects {
                 if let Ok(entry) = self.by_guid.find_entry(hash_of(record.guid), |listed| listed == object) {
                     entry.remove();
                 }
-                (record.components, record.imported) = Default::default();
+                record.components = Default::default();
+                record.imported = None;
                 self.free.push(*object);
             }
         }
@@ -188,7 +197,13 @@ impl Objects {
         self.last_revision
     }
 
-    fn located(&self, sources: &Sources, object: Object, of_type: TypeIndex, fault: &Fault) -> Diagnostic {
+    fn located(
+        &self,
+        sources: &Sources,
+        object: Object,
+        of_type: AuthoringIndex,
+        fault: &Fault,
+    ) -> Diagnostic {
         let diagnostic = (*fault.diagnostic).clone();
         let layer = sources.layers(object, self[object].origin).nth(fault.mark.layer.into());
         let Some(layer) = layer.filter(|_| diagnostic.place().is_none()) else { return diagnostic };

@@ -10,7 +10,7 @@ use crate::authoring::handles::{FileId, Object};
 use crate::authoring::imported::Imported;
 use crate::authoring::pose::Pose;
 use crate::authoring::sources::Origin;
-use crate::authoring::value::{AnyAuthoring, Authoring, TypeIndex};
+use crate::authoring::value::{AnyAuthoring, Authoring, AuthoringIndex};
 use crate::guid::Guid;
 
 bitflags::bitflags! {
@@ -30,7 +30,7 @@ bitflags::bitflags! {
     }
 }
 
-pub(crate) struct Record {
+pub(crate) struct ExpandedObject {
     pub(crate) guid: Guid,
     pub(crate) alive: bool,
     /// The prefab whose template it belongs to, or else the scene.
@@ -56,18 +56,18 @@ pub(crate) struct Record {
 }
 
 /// Most objects have one or two, which are then spared an allocation.
-pub(crate) type Components = SmallVec<[Decoded; 2]>;
+pub(crate) type Components = SmallVec<[DecodedComponent; 2]>;
 
 /// An authoring component.
-pub(crate) struct Decoded {
-    pub(crate) of_type: TypeIndex,
+pub(crate) struct DecodedComponent {
+    pub(crate) of_type: AuthoringIndex,
     pub(crate) is_enabled: bool,
     /// Changes with the value, and is never zero.
     pub(crate) revision: u64,
     pub(crate) value: Box<dyn AnyAuthoring>,
 }
 
-impl Record {
+impl ExpandedObject {
     pub(super) fn new(guid: Guid) -> Self {
         Self {
             guid,
@@ -94,12 +94,12 @@ impl Record {
         Self { alive: true, ..Self::new(Guid::default().derive("scene", 0)) }
     }
 
-    pub(crate) fn component(&self, of_type: TypeIndex) -> Option<&Decoded> {
+    pub(crate) fn component(&self, of_type: AuthoringIndex) -> Option<&DecodedComponent> {
         self.components.iter().find(|component| component.of_type == of_type)
     }
 }
 
-impl Decoded {
+impl DecodedComponent {
     pub(crate) fn downcast<T: Authoring>(&self) -> Option<&T> {
         (&*self.value as &dyn Any).downcast_ref()
     }

@@ -26,6 +26,18 @@ pub(super) struct Pending {
     stale_prefabs: BTreeSet<FileId>,
     /// The prefabs that fields lead to, those that cannot be expanded too.
     named_prefabs: BTreeSet<FileId>,
+    census: Option<PrefabCensus>,
+}
+
+/// What an update found out about the prefabs in use. While it holds, an edit need not visit them all.
+struct PrefabCensus {
+    /// It holds until this changes, or a file does.
+    instances_version: u64,
+    /// How many objects the scene's instances have below their roots.
+    placed_objects: u64,
+    /// What is wrong with the prefabs, if it has been looked for since the templates last changed and no more
+    /// than warnings were found. An error points into the scene's text, which any edit can move.
+    warnings: Option<Report>,
 }
 
 impl Objects {
@@ -41,19 +53,31 @@ impl Objects {
         self.pending
             .links
             .extend(changed_files.iter().flat_map(|&file| [Link::DataFile(file), Link::Prefab(file)]));
+        if !changed_files.is_empty() {
+            self.pending.census = None;
+        }
         self.changes.files.extend(changed_files);
-        if Self::survey(sources, &BTreeSet::new()) > MAX_OBJECTS {
+        let mut census = self.take_census(sources);
+        if sources.scene.document.object_count() + census.placed_objects > MAX_OBJECTS {
             return report
                 .add(Diagnostic::error(too_many()).at(Place::whole_file(sources.files.scene_path())));
         }
         let stale = take(&mut self.pending.stale_prefabs);
         self.update_scene(sources, &stale);
         self.pending.to_decode.extend(take(&mut self.faults).into_keys());
-        self.update_templates(sources, stale, report);
+        if census.warnings.is_some() {
+            self.decode_pending(sources);
+        }
+        let prefab_report = match census.warnings.take().filter(|_| !self.links.prefabs.has_changed()) {
+            Some(warnings) => warnings,
+            None => self.review_prefabs(sources, stale),
+        };
+        report.include(&prefab_report);
+        census.warnings = (!prefab_report.has_errors()).then_some(prefab_report);
+        self.pending.census = Some(census);
 
         let document = &sources.scene.document;
         let path = sources.files.scene_path();
-        sources.prefabs.report(document, &self.pending.named_prefabs, &sources.files, report);
         for &node in &self.pending.too_deep {
             report.add_error(|| document.blame(Diagnostic::error(too_deep()), path, node, Some(0)));
         }
@@ -62,6 +86,30 @@ impl Objects {
                 report.add_error(|| self.located(sources, object, *of_type, fault));
             }
         }
+    }
+
+    /// The last census if it still holds, or else a new one.
+    fn take_census(&mut self, sources: &mut Sources) -> PrefabCensus {
+        let instances_version = sources.scene.document.instances_version();
+        let last = self.pending.census.take().filter(|last| last.instances_version == instances_version);
+        last.unwrap_or_else(|| {
+            let placed_objects =
+                Self::survey(sources, &BTreeSet::new()) - sources.scene.document.object_count();
+            PrefabCensus { instances_version, placed_objects, warnings: None }
+        })
+    }
+
+    /// Brings the templates up to date, and says what is wrong with any prefab in use.
+    fn review_prefabs(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>) -> Report {
+        let mut report = Report::default();
+        self.update_templates(sources, stale, &mut report);
+        sources.prefabs.report(
+            &sources.scene.document,
+            &self.pending.named_prefabs,
+            &sources.files,
+            &mut report,
+        );
+        report
     }
 
     /// Reads the prefabs that the scene places and the `templates`, and counts the objects of them all.

@@ -8,16 +8,30 @@ use super::Scene;
 use crate::authoring::document::{Definition, Document, NodeId, Written};
 use crate::authoring::handles::FileId;
 use crate::authoring::limits::{MAX_DEPTH, too_deep};
-use crate::authoring::objects::Record;
+use crate::authoring::objects::ExpandedObject;
 use crate::authoring::pose::{Pose, Rotation};
 use crate::authoring::syntax::{Mark, parse, to_ron};
-use crate::authoring::value::{Authoring, TypeIndex};
+use crate::authoring::value::{Authoring, AuthoringIndex};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::guid::Guid;
 
 /// An object that is written in a [`Scene`]'s own file.
 ///
 /// It lasts through edits until the object is removed. After the file is read again, look the object up anew.
+///
+/// ```
+/// use kiln_ecs::Selection;
+/// use kiln_ecs::authoring::Scene;
+///
+/// let mut scene = Scene::from_text("level.ron", r#"(objects: [(name: "House")])"#, &Selection::all());
+/// let door = scene.add_object(None, Some("Door"))?;
+/// scene.move_object(door, scene.find("House"), 0)?;
+/// assert_eq!(scene.find("House/Door"), Some(door));
+///
+/// scene.remove_object(door)?;
+/// assert!(scene.set_name(door, Some("Gate")).is_err());
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct SceneObject {
     node: NodeId,
@@ -58,10 +72,7 @@ impl Scene {
     /// The object with this `id`, or else the first with this path of names.
     pub fn find(&self, id_or_path: &str) -> Option<SceneObject> {
         let document = self.document();
-        let child_named = |parent, name: &str| {
-            let mut children = document.node(parent).children.iter().copied();
-            children.find(|&child| document.node(child).definition.name.as_deref() == Some(name))
-        };
+        let child_named = |parent, name| document.child_named(parent, name);
         let by_path = || id_or_path.split('/').try_fold(NodeId::TOP, child_named);
         Some(self.handle(document.with_id(id_or_path).or_else(by_path)?))
     }
@@ -94,7 +105,7 @@ impl Scene {
         written.map(|written| (self.registry().short_name(written.of_type), &*written.text))
     }
 
-    fn record(&self, object: SceneObject) -> Option<&Record> {
+    fn record(&self, object: SceneObject) -> Option<&ExpandedObject> {
         Some(&self.objects[self.objects.of_node(self.node(object).ok()?, object.generation)?])
     }
 
@@ -113,14 +124,14 @@ impl Scene {
         self.record(object)?.component(self.type_of::<T>().ok()?)?.downcast()
     }
 
-    fn type_of<T: Authoring>(&self) -> Result<TypeIndex> {
+    fn type_of<T: Authoring>(&self) -> Result<AuthoringIndex> {
         self.registry().index_of(TypeId::of::<T>()).ok_or_else(|| {
             refusal(format!("`{}` is not among the scene's authoring types", type_name::<T>()))
                 .with_help("it must not be generic, and the scene's `Selection` must take it")
         })
     }
 
-    fn type_named(&self, name: &str) -> Result<TypeIndex> {
+    fn type_named(&self, name: &str) -> Result<AuthoringIndex> {
         self.registry().find(name, Mark::default()).map_err(|fault| (*fault.diagnostic).into())
     }
 }
@@ -298,7 +309,12 @@ impl Scene {
         self.write_component(object, self.type_named(name)?, value.as_ref().map(to_ron).as_deref())
     }
 
-    fn write_component(&mut self, object: SceneObject, of_type: TypeIndex, text: Option<&str>) -> Result<()> {
+    fn write_component(
+        &mut self,
+        object: SceneObject,
+        of_type: AuthoringIndex,
+        text: Option<&str>,
+    ) -> Result<()> {
         self.edit(object, |definition| {
             let mut components = std::mem::take(&mut definition.components).into_vec();
             let at = components.iter().position(|written| written.of_type == of_type);

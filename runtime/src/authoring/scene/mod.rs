@@ -10,14 +10,14 @@ use std::sync::Arc;
 
 pub use editing::SceneObject;
 
-use super::document::{self, SceneFile, Source};
+use super::document::{self, FileContext, SceneFile};
 use super::files::{Contents, Files};
 use super::handles::{FileId, Object};
 use super::objects::{Changes, Objects};
 use super::prefabs::Prefabs;
 use super::report::Report;
 use super::sources::Sources;
-use super::value::{Registry, TypeIndex};
+use super::value::{AuthoringIndex, AuthoringTypes};
 use crate::diagnostic::{Diagnostic, Place, Result};
 use crate::selection::Selection;
 use crate::workers::Workers;
@@ -52,7 +52,7 @@ pub struct Scene {
 
 impl Scene {
     fn unread(path: PathBuf, selection: &Selection, workers: Workers) -> Self {
-        let registry = Arc::new(Registry::new(selection));
+        let registry = Arc::new(AuthoringTypes::new(selection));
         let scene = SceneFile::default();
         Self::of(
             Sources { files: Files::new(path), registry, scene, prefabs: Prefabs::default(), workers },
@@ -93,6 +93,17 @@ impl Scene {
     ///
     /// # Errors
     /// Everything that is wrong with it, short of what only bakers can tell.
+    ///
+    /// ```
+    /// use kiln_ecs::Selection;
+    /// use kiln_ecs::authoring::Scene;
+    ///
+    /// let mut scene = Scene::from_text("level.ron", "(objects: [\n(nmae: \"Door\")])", &Selection::all());
+    /// let error = scene.check().unwrap_err();
+    /// let problem = &error.diagnostics()[0];
+    /// assert_eq!(problem.place().unwrap().line(), Some(2));
+    /// assert!(problem.to_string().contains("did you mean `name`?"));
+    /// ```
     pub fn check(&mut self) -> Result<Vec<Diagnostic>> {
         self.update().finish()
     }
@@ -108,7 +119,7 @@ impl Scene {
     /// The scene's own objects as the text of a RON file. Comments and layout are not kept.
     pub fn to_ron(&self) -> String {
         let Sources { files, registry, scene, .. } = &self.sources;
-        scene.document.to_ron(Source {
+        scene.document.to_ron(FileContext {
             file: FileId::SCENE,
             path: files.scene_path(),
             files,
@@ -125,7 +136,7 @@ impl Scene {
         &self.selection
     }
 
-    pub(crate) fn registry(&self) -> &Registry {
+    pub(crate) fn registry(&self) -> &AuthoringTypes {
         &self.sources.registry
     }
 
@@ -146,7 +157,7 @@ impl Scene {
     }
 
     /// Where `object` was written, or its component of the given type.
-    pub(crate) fn place(&self, object: Object, of_type: Option<TypeIndex>) -> Place {
+    pub(crate) fn place(&self, object: Object, of_type: Option<AuthoringIndex>) -> Place {
         self.objects.place(&self.sources, object, of_type)
     }
 
@@ -155,7 +166,7 @@ impl Scene {
         &self,
         diagnostic: Diagnostic,
         object: Object,
-        of_type: Option<TypeIndex>,
+        of_type: Option<AuthoringIndex>,
     ) -> Diagnostic {
         let place = diagnostic.place().cloned().unwrap_or_else(|| self.place(object, of_type));
         diagnostic.at(place).in_object(self.objects.path(object))
@@ -170,5 +181,5 @@ impl fmt::Debug for Scene {
 
 /// A JSON Schema (draft 2020-12) for scene files that hold the selected authoring types.
 pub fn json_schema(selection: &Selection) -> String {
-    document::json_schema(&Registry::new(selection))
+    document::json_schema(&AuthoringTypes::new(selection))
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::Scene;
-use crate::authoring::document::Source;
+use crate::authoring::document::FileContext;
 use crate::authoring::files::read_into;
 use crate::authoring::handles::FileId;
 use crate::authoring::sources::Sources;
@@ -117,7 +117,13 @@ impl Scene {
         }
         self.spare = scene.read(
             bytes,
-            Source { file: FileId::SCENE, path: files.scene_path(), files, registry, workers: Some(workers) },
+            FileContext {
+                file: FileId::SCENE,
+                path: files.scene_path(),
+                files,
+                registry,
+                workers: Some(workers),
+            },
         );
     }
 }

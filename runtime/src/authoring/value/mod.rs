@@ -11,7 +11,7 @@ pub(crate) use decoder::{DecodeErased, Links};
 pub use decoder::{Decoder, Layers, Variant};
 pub use references::{Asset, FileRef, ObjectRef, PrefabRef};
 pub use registry::AuthoringType;
-pub(crate) use registry::{AnyAuthoring, Registry, TypeIndex};
+pub(crate) use registry::{AnyAuthoring, AuthoringIndex, AuthoringTypes};
 pub use schema::{FieldSchema, Schemas};
 
 use super::syntax::{Kind, Value};

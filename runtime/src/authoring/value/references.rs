@@ -16,9 +16,8 @@ fn link<T>(
     expected: &str,
     find: impl FnOnce(&mut dyn Links, Mark, &str) -> Result<T, Fault>,
 ) -> Option<(Arc<str>, T)> {
-    let (Some(written), Some(links)) = (value.as_text(), decoder.links.as_deref_mut()) else {
-        return decoder.mismatch(expected, value);
-    };
+    let Some(written) = value.as_text() else { return decoder.mismatch(expected, value) };
+    let Some(links) = decoder.links.as_deref_mut() else { return decoder.mismatch(expected, value) };
     match find(links, value.mark, written) {
         Ok(target) => Some((written.into(), target)),
         Err(fault) => decoder.fail(fault),
@@ -72,6 +71,22 @@ references! {
     /// A field that refers to an object in the same file, by its `id` or by its path of names.
     ///
     /// Use `Option<ObjectRef>` for one that may be left out.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// #[derive(Authoring)]
+    /// struct Lever { opens: ObjectRef } // "Lever": (opens: "Cellar/Door")
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Opens(Entity);
+    ///
+    /// #[baker]
+    /// fn bake_lever(lever: &Lever, baker: &mut Baker) {
+    ///     let door = baker.entity_of(&lever.opens, TransformUsage::DYNAMIC);
+    ///     baker.add(baker.entity(TransformUsage::NONE), Opens(door));
+    /// }
+    /// ```
     ObjectRef(Object), "an object's id or path of names", |links, mark, written| links.object(mark, written);
     /// A field that names a prefab file, for a baker to make a template of.
     PrefabRef(FileId), "the path of a prefab", |links, mark, written| links.prefab(mark, written);
@@ -95,6 +110,24 @@ impl From<&ObjectRef> for Option<Object> {
 /// A field that names a RON or JSON file holding one `T`.
 ///
 /// The file is decoded once, however many objects name it, and saving it re-bakes them all.
+///
+/// ```
+/// use kiln_ecs::authoring::Scene;
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Authoring)]
+/// struct Stats { health: u32 }
+///
+/// #[derive(Authoring)]
+/// struct Monster { stats: Asset<Stats> }
+///
+/// let text = r#"(objects: [(name: "Orc", components: { "Monster": (stats: "orc.ron") })])"#;
+/// let mut scene = Scene::from_text("level.ron", text, &Selection::all());
+/// scene.set_file("orc.ron", "(health: 30)");
+/// scene.check()?;
+/// assert_eq!(scene.component::<Monster>(scene.find("Orc").unwrap()).unwrap().stats.health, 30);
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Asset<T> {
     written: Arc<str>,

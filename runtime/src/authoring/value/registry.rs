@@ -49,29 +49,29 @@ impl AuthoringType {
     }
 }
 
-/// An authoring type's place in a [`Registry`], whose types are in order of name.
+/// An authoring type's place in a [`AuthoringTypes`], whose types are in order of name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct TypeIndex(u32);
+pub(crate) struct AuthoringIndex(u32);
 
-impl TypeIndex {
+impl AuthoringIndex {
     pub(crate) fn get(self) -> usize {
         self.0 as usize
     }
 }
 
-pub(crate) struct Registry {
+pub(crate) struct AuthoringTypes {
     types: Vec<&'static AuthoringType>,
     /// Types may share a name for as long as no file uses it.
-    by_name: HashMap<&'static str, Vec<TypeIndex>>,
-    by_id: HashMap<TypeId, TypeIndex>,
+    by_name: HashMap<&'static str, Vec<AuthoringIndex>>,
+    by_id: HashMap<TypeId, AuthoringIndex>,
 }
 
-impl Registry {
+impl AuthoringTypes {
     pub(crate) fn new(selection: &Selection) -> Self {
         let all = registered::<AuthoringType>();
         let mut types: Vec<_> = all.filter(|entry| selection.includes(entry.module, entry.id)).collect();
         types.sort_by_key(|entry| (entry.name, entry.module));
-        let indexed = || types.iter().copied().zip((0..).map(TypeIndex));
+        let indexed = || types.iter().copied().zip((0..).map(AuthoringIndex));
         let mut by_name = HashMap::<_, Vec<_>>::default();
         for (entry, index) in indexed() {
             for name in [entry.name].iter().chain(entry.aliases) {
@@ -85,23 +85,23 @@ impl Registry {
         Self { types, by_name, by_id }
     }
 
-    pub(crate) fn get(&self, index: TypeIndex) -> &'static AuthoringType {
+    pub(crate) fn get(&self, index: AuthoringIndex) -> &'static AuthoringType {
         self.types[index.get()]
     }
 
-    pub(crate) fn index_of(&self, id: TypeId) -> Option<TypeIndex> {
+    pub(crate) fn index_of(&self, id: TypeId) -> Option<AuthoringIndex> {
         self.by_id.get(&id).copied()
     }
 
     /// The name to write in a file.
-    pub(crate) fn short_name(&self, index: TypeIndex) -> &'static str {
+    pub(crate) fn short_name(&self, index: AuthoringIndex) -> &'static str {
         let name = self.get(index).name;
         let short = name.strip_prefix("kiln.");
         short.filter(|short| self.by_name.get(short).is_some_and(|types| *types == [index])).unwrap_or(name)
     }
 
     /// Every name that a file can use, in order.
-    pub(crate) fn names(&self) -> Vec<(&'static str, TypeIndex)> {
+    pub(crate) fn names(&self) -> Vec<(&'static str, AuthoringIndex)> {
         let mut names: Vec<_> = self.by_name.iter().map(|(name, types)| (*name, types[0])).collect();
         names.sort_unstable();
         names
@@ -116,7 +116,7 @@ impl Registry {
         nearest(written, self.by_name.keys().copied())
     }
 
-    pub(crate) fn find(&self, name: &str, mark: Mark) -> Result<TypeIndex, Fault> {
+    pub(crate) fn find(&self, name: &str, mark: Mark) -> Result<AuthoringIndex, Fault> {
         match self.by_name.get(name).map_or(&[][..], Vec::as_slice) {
             [only] => Ok(*only),
             [first, second, ..] => {

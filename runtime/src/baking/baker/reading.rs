@@ -7,7 +7,7 @@ use glam::Mat4;
 
 use super::Baker;
 use crate::authoring::{
-    Animation, Authoring, FileId, FileRef, Mesh, Object, Objects, Pose, PrefabRef, Record, into_text,
+    Animation, Authoring, ExpandedObject, FileId, FileRef, Mesh, Object, Objects, Pose, PrefabRef, into_text,
 };
 use crate::baking::reads::{self, Question, Read, Within};
 use crate::baking::world_pose::WorldPose;
@@ -16,7 +16,7 @@ use crate::diagnostic::{Error, ErrorKind, Result};
 /// Authoring components. Look-ups find disabled components and inactive objects too, and finding nothing is
 /// recorded like any other answer.
 impl<'s> Baker<'s> {
-    fn ask(&self, object: Object, question: Question) -> &'s Record {
+    fn ask(&self, object: Object, question: Question) -> &'s ExpandedObject {
         self.reads.borrow_mut().push(Read::Object(object, question));
         &self.objects()[object]
     }
@@ -168,6 +168,22 @@ impl<'s> Baker<'s> {
     ///
     /// # Errors
     /// If it cannot be read, or is not text.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Authoring)]
+    /// struct Sign { words: FileRef }
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Words(String);
+    ///
+    /// #[baker]
+    /// fn bake_sign(sign: &Sign, baker: &mut Baker) -> BakeResult {
+    ///     let words = baker.read_text(&sign.words)?;
+    ///     baker.add(baker.entity(TransformUsage::RENDERABLE), Words(words));
+    ///     Ok(())
+    /// }
+    /// ```
     pub fn read_text(&self, file: &FileRef) -> Result<String> {
         let path = self.scene.path_of(Self::target(file)?);
         into_text(self.read(file)?.to_vec(), &path).map_err(|diagnostic| (*diagnostic).into())

@@ -59,6 +59,22 @@ impl Baker<'_> {
     /// One more entity, which acts as a child of the object's own that stands exactly where it does.
     ///
     /// It is known from bake to bake by how many this baker made before it.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Authoring)]
+    /// struct Rack { slots: u32 }
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Slot(u32);
+    ///
+    /// #[baker]
+    /// fn bake_rack(rack: &Rack, baker: &mut Baker) {
+    ///     for number in 0..rack.slots {
+    ///         baker.add(baker.additional_entity(TransformUsage::NONE), Slot(number));
+    ///     }
+    /// }
+    /// ```
     pub fn additional_entity(&self, usage: TransformUsage) -> Entity {
         let additional = &mut self.output.borrow_mut().additional;
         additional.push((usage, AddedList::new()));

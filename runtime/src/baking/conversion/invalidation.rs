@@ -22,7 +22,7 @@ pub(super) fn stale_runs(
     runs: &Runs,
     answers: &Answers<'_>,
 ) -> Vec<RunId> {
-    let mut suspects = Suspects { runs, objects, announced: HashSet::default(), found: Vec::new() };
+    let mut suspects = SuspectRuns { runs, objects, announced: HashSet::default(), found: Vec::new() };
     suspects.announce_all(changes);
     let mut stale = suspects.found;
     stale.sort_unstable();
@@ -48,7 +48,7 @@ enum Topics {
     AnyType(Topic),
 }
 
-struct Suspects<'p> {
+struct SuspectRuns<'p> {
     runs: &'p Runs,
     objects: &'p Objects,
     /// Spares a walk that an earlier edit in the same pass has made.
@@ -56,7 +56,7 @@ struct Suspects<'p> {
     found: Vec<RunId>,
 }
 
-impl Suspects<'_> {
+impl SuspectRuns<'_> {
     fn announce_all(&mut self, changes: &Changes) {
         for &(object, changed) in &changes.objects {
             if !self.objects.is_alive(object) || changed.contains(Changed::NEW) {

@@ -14,7 +14,7 @@ use std::ops::Index;
 
 use super::entities::ObjectEntities;
 use super::runs::Runs;
-use crate::authoring::{Authoring, FileId, Object, Objects, Record, Report, Scene, TypeIndex};
+use crate::authoring::{Authoring, AuthoringIndex, ExpandedObject, FileId, Object, Objects, Report, Scene};
 use crate::baking::markers::{BakingOnly, LinkedGroup, Section};
 use crate::baking::usage::{Requests, TransformUsage};
 use crate::baking::world_pose::WorldPose;
@@ -70,12 +70,12 @@ impl Inherited {
 
 /// The built-in authoring types, unless the scene's selection leaves them out.
 struct Markers {
-    baking_only: Option<TypeIndex>,
-    linked_group: Option<TypeIndex>,
-    section: Option<TypeIndex>,
+    baking_only: Option<AuthoringIndex>,
+    linked_group: Option<AuthoringIndex>,
+    section: Option<AuthoringIndex>,
 }
 
-fn marker<T: Authoring>(record: &Record, of_type: Option<TypeIndex>) -> Option<&T> {
+fn marker<T: Authoring>(record: &ExpandedObject, of_type: Option<AuthoringIndex>) -> Option<&T> {
     record.component(of_type?).filter(|component| component.is_enabled)?.downcast()
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::authoring::{Object, TypeIndex};
+use crate::authoring::{AuthoringIndex, Object};
 use crate::baking::reads::{Answer, Dependency, Read, Topic};
 use crate::baking::registry::BakerIndex;
 
@@ -14,7 +14,7 @@ pub(in crate::baking) type RunId = (Object, BakerIndex);
 pub(super) struct Watchers {
     listed: BTreeSet<(Dependency, RunId)>,
     /// How many reads look up each type in ancestors. While none does, an edit need not visit its descendants.
-    upward: BTreeMap<TypeIndex, usize>,
+    upward: BTreeMap<AuthoringIndex, usize>,
 }
 
 impl Watchers {
@@ -38,7 +38,7 @@ impl Watchers {
         }
     }
 
-    pub(super) fn any_looks_up(&self, of_type: TypeIndex) -> bool {
+    pub(super) fn any_looks_up(&self, of_type: AuthoringIndex) -> bool {
         self.upward.get(&of_type).is_some_and(|&count| count > 0)
     }
 

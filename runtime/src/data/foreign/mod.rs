@@ -12,9 +12,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use value::SerdeValue;
 
-use super::{
-    Converted, Data, Decoder, EarlierType, Encoder, Field, Malformed, Mismatch, Schema, Shape, ShapeId,
-};
+use super::shape::Converted;
+use super::{Data, Decoder, EarlierType, Encoder, Field, Malformed, Mismatch, Schema, Shape, ShapeId};
 
 /// The type of a `#[data(serde)]` field.
 #[diagnostic::on_unimplemented(

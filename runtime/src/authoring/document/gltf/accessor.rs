@@ -10,20 +10,20 @@ use crate::authoring::syntax::Fault;
 const NUMBERS_PER_BYTE: usize = 8;
 const NUMBERS_FOR_ANY_FILE: usize = 1 << 22;
 
-pub(super) enum Unreadable {
+pub(super) enum AccessorFault {
     Malformed(Fault),
     /// The file is good, but this extension compresses the data.
     Compressed(&'static str),
 }
 
-impl From<Fault> for Unreadable {
+impl From<Fault> for AccessorFault {
     fn from(fault: Fault) -> Self {
         Self::Malformed(fault)
     }
 }
 
 #[derive(Clone, Copy)]
-enum Scalar {
+enum NumberType {
     I8,
     U8,
     I16,
@@ -32,7 +32,7 @@ enum Scalar {
     F32,
 }
 
-impl Scalar {
+impl NumberType {
     fn of(owner: Json<'_>) -> Result<Self, Fault> {
         let code = owner.require("componentType")?;
         Ok(match code.decode::<u32>()? {
@@ -89,7 +89,7 @@ impl<'v> Accessors<'v> {
     }
 
     /// The elements of the accessor that `index` points at, which must have `N` finite numbers each.
-    pub(super) fn read<const N: usize>(&mut self, index: Json<'v>) -> Result<Vec<[f64; N]>, Unreadable> {
+    pub(super) fn read<const N: usize>(&mut self, index: Json<'v>) -> Result<Vec<[f64; N]>, AccessorFault> {
         let (at, accessor) = self.file.item("accessors", index)?;
         let shape = accessor.require("type")?.text()?;
         let wanted = ["SCALAR", "VEC2", "VEC3", "VEC4"][N - 1];
@@ -97,7 +97,7 @@ impl<'v> Accessors<'v> {
             return Err(accessor.fault(format!("accessor {at} is used as {wanted}, and is {shape}")).into());
         }
         let count = accessor.require("count")?.decode::<usize>()?;
-        let scalar = Scalar::of(accessor)?;
+        let scalar = NumberType::of(accessor)?;
         let is_normalised = accessor.optional("normalized")?.unwrap_or(false);
         let mut elements = if accessor.get("bufferView").is_some() {
             self.elements(accessor, count, scalar, is_normalised)?
@@ -108,7 +108,7 @@ impl<'v> Accessors<'v> {
         if let Some(sparse) = accessor.get("sparse") {
             let count = sparse.require("count")?.decode()?;
             let places = sparse.require("indices")?;
-            let places = self.elements::<1>(places, count, Scalar::of(places)?, false)?;
+            let places = self.elements::<1>(places, count, NumberType::of(places)?, false)?;
             for ([place], value) in places.into_iter().zip(self.elements(
                 sparse.require("values")?,
                 count,
@@ -137,16 +137,16 @@ impl<'v> Accessors<'v> {
         &mut self,
         owner: Json<'v>,
         count: usize,
-        scalar: Scalar,
+        scalar: NumberType,
         is_normalised: bool,
-    ) -> Result<Vec<[f64; N]>, Unreadable> {
+    ) -> Result<Vec<[f64; N]>, AccessorFault> {
         let (at, view) = self.file.item("bufferViews", owner.require("bufferView")?)?;
         let buffer = self.buffers[self.file.item("buffers", view.require("buffer")?)?.0].clone();
         let compressions = ["EXT_meshopt_compression", "KHR_meshopt_compression"];
         if let Some(name) =
             compressions.into_iter().find(|name| buffer.is_empty() && view.extension(name).is_some())
         {
-            return Err(Unreadable::Compressed(name));
+            return Err(AccessorFault::Compressed(name));
         }
         let start = view.optional::<usize>("byteOffset")?.unwrap_or(0);
         let length = view.require("byteLength")?.decode()?;

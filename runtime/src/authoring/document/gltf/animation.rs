@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use glam::{Quat, Vec3};
 
-use super::accessor::{Accessors, Unreadable};
+use super::accessor::{AccessorFault, Accessors};
 use super::json::Json;
 use crate::authoring::imported::{Animation, Interpolation, Track};
 use crate::authoring::syntax::Fault;
@@ -22,8 +22,8 @@ pub(super) fn read<'v>(
             Ok(shares) => {
                 shares.into_iter().for_each(|(node, share)| by_node.entry(node).or_default().push(share))
             }
-            Err(Unreadable::Malformed(fault)) => return Err(fault),
-            Err(Unreadable::Compressed(extension)) => {
+            Err(AccessorFault::Malformed(fault)) => return Err(fault),
+            Err(AccessorFault::Compressed(extension)) => {
                 warning(format!("keyframes compressed with `{extension}` are left out"))
             }
         }
@@ -35,7 +35,7 @@ fn read_channels<'v>(
     file: Json<'v>,
     written: Json<'v>,
     accessors: &mut Accessors<'v>,
-) -> Result<HashMap<usize, Animation>, Unreadable> {
+) -> Result<HashMap<usize, Animation>, AccessorFault> {
     let name: String = written.optional("name")?.unwrap_or_default();
     let mut shares = HashMap::default();
     for channel in written.list("channels")? {
@@ -63,7 +63,7 @@ fn track<'v, T: Copy, const N: usize>(
     sampler: Json<'v>,
     accessors: &mut Accessors<'v>,
     value: fn([f32; N]) -> T,
-) -> Result<Arc<Track<T>>, Unreadable> {
+) -> Result<Arc<Track<T>>, AccessorFault> {
     let interpolation = match sampler.get("interpolation").map(Json::text).transpose()? {
         None | Some("LINEAR") => Interpolation::Linear,
         Some("STEP") => Interpolation::Step,

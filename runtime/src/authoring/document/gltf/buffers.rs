@@ -7,7 +7,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use percent_encoding::percent_decode_str;
 
 use super::json::Json;
-use crate::authoring::document::Source;
+use crate::authoring::document::FileContext;
 use crate::authoring::handles::FileId;
 use crate::authoring::syntax::{Fault, shortened};
 
@@ -20,7 +20,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
 pub(super) fn load(
     file: Json<'_>,
     mut binary: Option<&[u8]>,
-    source: Source<'_>,
+    source: FileContext<'_>,
     companions: &mut Vec<FileId>,
 ) -> Result<Vec<Arc<[u8]>>, Fault> {
     let buffers = file.list("buffers")?.map(|buffer| {
@@ -39,7 +39,7 @@ pub(super) fn load(
     buffers.collect()
 }
 
-fn fetch(uri: Json<'_>, source: Source<'_>, companions: &mut Vec<FileId>) -> Result<Arc<[u8]>, Fault> {
+fn fetch(uri: Json<'_>, source: FileContext<'_>, companions: &mut Vec<FileId>) -> Result<Arc<[u8]>, Fault> {
     let text = uri.text()?;
     let is_scheme = |start: &&str| start.len() > 1 && !start.contains(['/', '\\']);
     let scheme = text.split_once(':').map(|(start, _)| start).filter(is_scheme);

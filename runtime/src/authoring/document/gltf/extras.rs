@@ -3,11 +3,11 @@
 use super::json::Json;
 use crate::authoring::document::Written;
 use crate::authoring::syntax::{Entry, Fault, Kind, Mark, Value, parse, shortened, to_ron};
-use crate::authoring::value::Registry;
+use crate::authoring::value::AuthoringTypes;
 use crate::diagnostic::Diagnostic;
 
 pub(super) struct Extras<'r> {
-    registry: &'r Registry,
+    registry: &'r AuthoringTypes,
     pub(super) id: Option<String>,
     pub(super) components: Vec<Written>,
     pub(super) problems: Vec<Diagnostic>,
@@ -15,14 +15,14 @@ pub(super) struct Extras<'r> {
 
 /// How a property holds its value.
 #[derive(Clone, Copy, PartialEq)]
-enum Notation {
+enum ExtrasNotation {
     /// Text is RON, and anything else is JSON.
     Either,
     Json,
 }
 
 impl<'r> Extras<'r> {
-    pub(super) fn of(node: Json<'_>, registry: &'r Registry) -> Self {
+    pub(super) fn of(node: Json<'_>, registry: &'r AuthoringTypes) -> Self {
         let mut extras = Self { registry, id: None, components: Vec::new(), problems: Vec::new() };
         let properties = node.get("extras").map(Json::entries).unwrap_or_default();
         for Entry { key, value, .. } in properties {
@@ -32,7 +32,7 @@ impl<'r> Extras<'r> {
                 _ if extras.has(key) => {
                     extras.problems.push(*Fault::repeated(Mark::default(), key).diagnostic)
                 }
-                _ => extras.add(key, value, Notation::Either),
+                _ => extras.add(key, value, ExtrasNotation::Either),
             }
         }
         // These tools may write a component in two of their forms. The first counts.
@@ -41,15 +41,15 @@ impl<'r> Extras<'r> {
             node.extension("BEVY_skein").and_then(|skein| skein.get("components")),
         ];
         for component in lists.into_iter().flatten().flat_map(|list| list.value.items().unwrap_or_default()) {
-            extras.add_by_path(component, Notation::Json);
+            extras.add_by_path(component, ExtrasNotation::Json);
         }
         if let Some(blenvy) = node.get("extras").and_then(|extras| extras.get("bevy_components")) {
             match blenvy.value.as_text().map(|text| parse(text, 0)) {
-                Some(Ok(components)) => extras.add_by_path(&components, Notation::Either),
+                Some(Ok(components)) => extras.add_by_path(&components, ExtrasNotation::Either),
                 Some(Err(fault)) => extras
                     .problems
                     .push(Diagnostic::error(format!("in `bevy_components`: {}", fault.diagnostic.message()))),
-                None => extras.add_by_path(blenvy.value, Notation::Either),
+                None => extras.add_by_path(blenvy.value, ExtrasNotation::Either),
             }
         }
         extras
@@ -64,7 +64,7 @@ impl<'r> Extras<'r> {
     }
 
     /// Takes a map whose keys are paths such as `game::enemies::Shark`.
-    fn add_by_path(&mut self, components: &Value<'_>, notation: Notation) {
+    fn add_by_path(&mut self, components: &Value<'_>, notation: ExtrasNotation) {
         for Entry { key, value, .. } in components.entries().unwrap_or_default() {
             let name = key.rsplit("::").next().unwrap_or_default();
             if !self.has(name) {
@@ -73,7 +73,7 @@ impl<'r> Extras<'r> {
         }
     }
 
-    fn add(&mut self, name: &str, value: &Value<'_>, notation: Notation) {
+    fn add(&mut self, name: &str, value: &Value<'_>, notation: ExtrasNotation) {
         if !self.registry.knows(name) {
             let warn = |known| {
                 let passed_over =
@@ -82,7 +82,7 @@ impl<'r> Extras<'r> {
             };
             return self.problems.extend(self.registry.nearest(name).map(warn));
         }
-        let text = match value.as_text().map(str::trim).filter(|_| notation == Notation::Either) {
+        let text = match value.as_text().map(str::trim).filter(|_| notation == ExtrasNotation::Either) {
             Some("") => "()".to_owned(),
             // Broken RON is kept as it is, for the error to say what is wrong with it.
             Some(ron) if ron.contains(['(', '{', '[']) || parse(ron, 0).is_ok() => ron.to_owned(),

@@ -2,7 +2,7 @@
 
 use glam::DVec3;
 
-use super::accessor::{Accessors, Unreadable};
+use super::accessor::{AccessorFault, Accessors};
 use super::json::Json;
 use crate::authoring::imported::Mesh;
 
@@ -11,11 +11,11 @@ const STRIP: u32 = 5;
 const FAN: u32 = 6;
 const DRACO: &str = "KHR_draco_mesh_compression";
 
-pub(super) fn read<'v>(written: Json<'v>, accessors: &mut Accessors<'v>) -> Result<Mesh, Unreadable> {
+pub(super) fn read<'v>(written: Json<'v>, accessors: &mut Accessors<'v>) -> Result<Mesh, AccessorFault> {
     let mut mesh = Mesh::default();
     for primitive in written.list("primitives")? {
         if primitive.extension(DRACO).is_some() {
-            return Err(Unreadable::Compressed(DRACO));
+            return Err(AccessorFault::Compressed(DRACO));
         }
         let Some(positions) = primitive.require("attributes")?.get("POSITION") else { continue };
         let first = mesh.positions.len() as u32;

@@ -12,7 +12,7 @@ mod nodes;
 use container::Container;
 use json::Json;
 
-use super::reader::Source;
+use super::context::FileContext;
 use super::revision::Revision;
 use crate::authoring::handles::FileId;
 use crate::authoring::report::Report;
@@ -22,7 +22,7 @@ use crate::diagnostic::{Diagnostic, Place};
 /// Reads the default scene. The files of its buffers are added to `companions`.
 pub(super) fn read(
     bytes: Vec<u8>,
-    source: Source<'_>,
+    source: FileContext<'_>,
     companions: &mut Vec<FileId>,
 ) -> Result<Revision, Report> {
     let whole_file = || Place::whole_file(source.path);

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use glam::{Mat3, Mat4, Quat, Vec3, Vec4};
 
-use super::accessor::{Accessors, Unreadable};
+use super::accessor::{AccessorFault, Accessors};
 use super::extras::Extras;
 use super::json::Json;
 use super::{animation, mesh};
-use crate::authoring::document::revision::{Part, ReadObject, Revision};
-use crate::authoring::document::{Definition, Source, Written, path_of_names};
+use crate::authoring::document::revision::{ListPart, ReadObject, Revision};
+use crate::authoring::document::{Definition, FileContext, Written, path_of_names};
 use crate::authoring::handles::FileId;
 use crate::authoring::imported::{Animated, Animation, Imported, Mesh, unit_quaternion};
 use crate::authoring::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
@@ -23,7 +23,7 @@ use crate::diagnostic::{Diagnostic, Place};
 pub(super) fn read_scene<'v>(
     file: Json<'v>,
     mut accessors: Accessors<'v>,
-    source: Source<'v>,
+    source: FileContext<'v>,
 ) -> Result<Revision, Fault> {
     let scene = match file.get("scene") {
         Some(index) => Some(file.item("scenes", index)?.1),
@@ -49,14 +49,14 @@ pub(super) fn read_scene<'v>(
     let mut objects = scene.map_or(Ok(Vec::new()), |scene| reader.children(scene, "nodes"))?;
     // A model is often several nodes side by side, and a prefab has one root.
     if source.file != FileId::SCENE && objects.len() != 1 {
-        objects = vec![Part::Read(ReadObject { children: objects, ..ReadObject::default() })];
+        objects = vec![ListPart::Read(ReadObject { children: objects, ..ReadObject::default() })];
     }
     Ok(Revision { objects: vec![objects], objects_read: reader.is_placed.len(), report: reader.report })
 }
 
 struct Nodes<'v> {
     file: Json<'v>,
-    source: Source<'v>,
+    source: FileContext<'v>,
     accessors: Accessors<'v>,
     animations: HashMap<usize, Vec<Animation>>,
     meshes: HashMap<usize, Result<Arc<Mesh>, String>>,
@@ -67,7 +67,7 @@ struct Nodes<'v> {
 }
 
 impl<'v> Nodes<'v> {
-    fn children(&mut self, parent: Json<'v>, key: &str) -> Result<Vec<Part>, Fault> {
+    fn children(&mut self, parent: Json<'v>, key: &str) -> Result<Vec<ListPart>, Fault> {
         let mut children = Vec::new();
         for index in parent.list(key)? {
             let (at, node) = self.file.item("nodes", index)?;
@@ -81,7 +81,7 @@ impl<'v> Nodes<'v> {
                 *fault.diagnostic = fault.diagnostic.in_object(self.path());
                 fault
             })?;
-            children.push(Part::Read(ReadObject {
+            children.push(ListPart::Read(ReadObject {
                 definition,
                 children: self.children(node, "children")?,
                 ..ReadObject::default()
@@ -134,10 +134,10 @@ impl<'v> Nodes<'v> {
         }
         let mesh = match mesh::read(written, &mut self.accessors) {
             Ok(mesh) => Ok(Arc::new(mesh)),
-            Err(Unreadable::Compressed(extension)) => {
+            Err(AccessorFault::Compressed(extension)) => {
                 Err(format!("the mesh is compressed with `{extension}`"))
             }
-            Err(Unreadable::Malformed(fault)) => return Err(fault),
+            Err(AccessorFault::Malformed(fault)) => return Err(fault),
         };
         self.meshes.insert(at, mesh.clone());
         Ok(mesh)

@@ -1,6 +1,6 @@
 //! Reading values that were stored when their type had another shape.
 //!
-//! `plan` lays the stored shape beside the program's, and makes a [`Step`] for each pair of shapes that it meets.
+//! `plan` lays the stored shape beside the program's, and makes a [`MigrationStep`] for each pair of shapes that it meets.
 //! Most mismatches are found there, before any value is read. `run` then follows the steps over stored bytes, and
 //! writes the bytes that the program would have. `widening` knows which numbers fit in which.
 
@@ -17,7 +17,7 @@ use crate::data::{Convert, DecodeTokens, EncodeTokens, Encoder, Mismatch, ShapeI
 #[derive(Debug)]
 pub(crate) struct Migration {
     /// Each with the stored shape that it reads. They refer to one another, in cycles for recursive types.
-    steps: Vec<(ShapeId, Step)>,
+    steps: Vec<(ShapeId, MigrationStep)>,
     changes_bytes: bool,
 }
 
@@ -40,7 +40,7 @@ impl StepId {
 }
 
 #[derive(Debug)]
-enum Step {
+enum MigrationStep {
     Copy,
     /// So many numbers.
     Widen(Widening, usize),

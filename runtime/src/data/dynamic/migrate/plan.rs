@@ -8,7 +8,7 @@ use std::ops::AddAssign;
 
 use foldhash::HashMap;
 
-use super::{FieldOrigin, Fields, Length, Migration, Step, StepId, VariantStep, Widening};
+use super::{FieldOrigin, Fields, Length, Migration, MigrationStep, StepId, VariantStep, Widening};
 use crate::data::{Decoder, EarlierType, Field, Mismatch, Scalar, Schema, Shape, ShapeId, Variant};
 
 const KEEP_THE_OLD_TYPE: &str = "keep the old type under another name, write `From` for it, and mark the new one \
@@ -110,7 +110,7 @@ impl<'a> Planner<'a> {
         }
         let id = StepId(self.pairs.len());
         self.pairs.push(pair);
-        self.migration.steps.push((pair.0, Step::Copy));
+        self.migration.steps.push((pair.0, MigrationStep::Copy));
         self.planned.insert(pair, Ok((id, Distance::NONE)));
         self.unfinished.push(pair);
         let outcome = self.nearest_step(pair);
@@ -130,8 +130,8 @@ impl<'a> Planner<'a> {
 
     fn measured(
         &mut self,
-        plan: impl FnOnce(&mut Self) -> Result<Step, Mismatch>,
-    ) -> Result<(Step, Distance), Mismatch> {
+        plan: impl FnOnce(&mut Self) -> Result<MigrationStep, Mismatch>,
+    ) -> Result<(MigrationStep, Distance), Mismatch> {
         let outer = std::mem::take(&mut self.distance);
         let outcome = plan(self);
         let distance = std::mem::replace(&mut self.distance, outer);
@@ -139,7 +139,7 @@ impl<'a> Planner<'a> {
     }
 
     /// In a tie the program's own type wins, and then the earlier type that is listed first.
-    fn nearest_step(&mut self, (stored, own): Pair) -> Result<(Step, Distance), Mismatch> {
+    fn nearest_step(&mut self, (stored, own): Pair) -> Result<(MigrationStep, Distance), Mismatch> {
         let earlier_types: Vec<EarlierType> =
             self.own.earlier_types.iter().filter(|earlier| earlier.of == own).copied().collect();
         let mut nearest = match earlier_types.iter().any(|earlier| earlier.is_obligatory) {
@@ -155,8 +155,9 @@ impl<'a> Planner<'a> {
             if self.unfinished.contains(&(stored, shape)) {
                 continue;
             }
-            let converted =
-                self.measured(|planner| Ok(Step::Convert(planner.plan(stored, shape)?, earlier.convert)));
+            let converted = self.measured(|planner| {
+                Ok(MigrationStep::Convert(planner.plan(stored, shape)?, earlier.convert))
+            });
             if let Ok((step, distance)) = converted
                 && !nearest.as_ref().is_ok_and(|(_, least)| *least <= distance)
             {
@@ -167,12 +168,12 @@ impl<'a> Planner<'a> {
         nearest
     }
 
-    fn direct_step(&mut self, stored_id: ShapeId, own_id: ShapeId) -> Result<Step, Mismatch> {
+    fn direct_step(&mut self, stored_id: ShapeId, own_id: ShapeId) -> Result<MigrationStep, Mismatch> {
         use Shape::*;
         let stored = &self.stored[stored_id];
         let own = &self.own[own_id].clone();
         let step = match (stored, own) {
-            (Text, Text) | (Entity, Entity) | (Foreign, Foreign) => Some(Step::Copy),
+            (Text, Text) | (Entity, Entity) | (Foreign, Foreign) => Some(MigrationStep::Copy),
             (&Scalar(stored), &Scalar(own)) => self.numbers(stored, own, 1),
             (Vector { name: old_name, scalar: old_scalar, len: old_len }, Vector { name, scalar, len })
                 if vector_family(old_name) == vector_family(name) && old_len == len =>
@@ -180,35 +181,35 @@ impl<'a> Planner<'a> {
                 self.numbers(*old_scalar, *scalar, *len)
             }
             // The content is migrated when the blob is read; it is planned here for the sake of its errors.
-            (&Blob(stored), &Blob(own)) => Some(self.plan(stored, own).map(|_| Step::Copy)?),
-            (&Option(stored), &Option(own)) => Some(Step::Option(self.plan(stored, own)?)),
+            (&Blob(stored), &Blob(own)) => Some(self.plan(stored, own).map(|_| MigrationStep::Copy)?),
+            (&Option(stored), &Option(own)) => Some(MigrationStep::Option(self.plan(stored, own)?)),
             (_, &Option(own)) => {
                 self.differs_by(Distance::ADJUSTMENT);
-                Some(Step::IntoSome(self.plan(stored_id, own)?))
+                Some(MigrationStep::IntoSome(self.plan(stored_id, own)?))
             }
             (&List(stored), &List(own)) => {
-                Some(Step::Repeat(vec![self.element(stored, own)?], Length::Counted))
+                Some(MigrationStep::Repeat(vec![self.element(stored, own)?], Length::Counted))
             }
             (&Array(stored, len), &List(own)) => {
                 self.differs_by(Distance::ADJUSTMENT);
-                Some(Step::Repeat(vec![self.plan(stored, own)?], Length::NewlyCounted(len)))
+                Some(MigrationStep::Repeat(vec![self.plan(stored, own)?], Length::NewlyCounted(len)))
             }
             (&Array(stored, old_len), &Array(own, len)) if old_len == len => {
-                Some(Step::Repeat(vec![self.plan(stored, own)?], Length::Fixed(len)))
+                Some(MigrationStep::Repeat(vec![self.plan(stored, own)?], Length::Fixed(len)))
             }
-            (&Map(old_key, old_value), &Map(key, value)) => Some(Step::Repeat(
+            (&Map(old_key, old_value), &Map(key, value)) => Some(MigrationStep::Repeat(
                 vec![self.plan(old_key, key)?, self.plan(old_value, value)?],
                 Length::Counted,
             )),
             (Tuple(stored), Tuple(own)) if stored.len() == own.len() => {
                 let members = stored.iter().zip(own).map(|(&stored, &own)| self.plan(stored, own));
-                Some(Step::Repeat(members.collect::<Result<_, _>>()?, Length::Fixed(1)))
+                Some(MigrationStep::Repeat(members.collect::<Result<_, _>>()?, Length::Fixed(1)))
             }
             (Struct { fields: stored, .. }, Struct { fields: own, .. }) => {
-                Some(Step::Struct(self.fields(stored, own)?))
+                Some(MigrationStep::Struct(self.fields(stored, own)?))
             }
             (Enum { variants: stored, .. }, Enum { variants: own, .. }) => {
-                Some(Step::Enum(self.variants(stored, own)?))
+                Some(MigrationStep::Enum(self.variants(stored, own)?))
             }
             _ => None,
         };
@@ -224,13 +225,13 @@ impl<'a> Planner<'a> {
         Mismatch::new(problem, KEEP_THE_OLD_TYPE)
     }
 
-    fn numbers(&mut self, stored: Scalar, own: Scalar, count: usize) -> Option<Step> {
+    fn numbers(&mut self, stored: Scalar, own: Scalar, count: usize) -> Option<MigrationStep> {
         if stored == own {
-            return Some(Step::Copy);
+            return Some(MigrationStep::Copy);
         }
         let widening = Widening::between(stored, own)?;
         self.differs_by(Distance::ADJUSTMENT);
-        Some(Step::Widen(widening, count))
+        Some(MigrationStep::Widen(widening, count))
     }
 
     fn element(&mut self, stored: ShapeId, own: ShapeId) -> Result<StepId, Mismatch> {
@@ -238,7 +239,7 @@ impl<'a> Planner<'a> {
             Err(mismatch) if self.excuses_empty_lists => {
                 self.differs_by(Distance::LOSS);
                 self.pairs.push((stored, own));
-                self.migration.steps.push((stored, Step::Refuse(mismatch)));
+                self.migration.steps.push((stored, MigrationStep::Refuse(mismatch)));
                 Ok(StepId(self.pairs.len() - 1))
             }
             outcome => outcome,

@@ -1,6 +1,6 @@
 //! Following the steps of a migration over stored bytes.
 
-use super::{FieldOrigin, Fields, Length, Migration, MigrationTokens, Step, StepId, VariantStep};
+use super::{FieldOrigin, Fields, Length, Migration, MigrationStep, MigrationTokens, StepId, VariantStep};
 use crate::data::dynamic::Walk;
 use crate::data::{Convert, Data, Decoder, Encoder, Malformed, Unreadable};
 
@@ -31,25 +31,25 @@ impl Rewriter<'_> {
 
     fn value(&mut self, step: StepId, walk: &mut Walk) -> Rewritten {
         let (shape, step) = &self.migration.steps[step.0];
-        if let Step::Copy = step {
+        if let MigrationStep::Copy = step {
             self.out.extend_from_slice(walk.take(*shape)?);
             return Ok(());
         }
         walk.enter(*shape, |walk, _| match step {
-            Step::Copy => unreachable!("it was copied above"),
-            Step::Widen(widening, count) => {
+            MigrationStep::Copy => unreachable!("it was copied above"),
+            MigrationStep::Widen(widening, count) => {
                 Ok((0..*count).try_for_each(|_| widening.apply(&mut walk.bytes, self.out))?)
             }
-            Step::Option(inner) => {
+            MigrationStep::Option(inner) => {
                 let is_some = bool::decode(&mut walk.bytes)?;
                 self.option(is_some.then_some(*inner), walk)
             }
-            Step::IntoSome(inner) => self.option(Some(*inner), walk),
-            Step::Repeat(entry, length) => self.entries(entry, *length, walk),
-            Step::Struct(fields) => self.fields(fields, walk),
-            Step::Enum(variants) => self.variant(variants, walk),
-            Step::Convert(earlier, convert) => self.converted(*earlier, *convert, walk),
-            Step::Refuse(mismatch) => Err(mismatch.clone().into()),
+            MigrationStep::IntoSome(inner) => self.option(Some(*inner), walk),
+            MigrationStep::Repeat(entry, length) => self.entries(entry, *length, walk),
+            MigrationStep::Struct(fields) => self.fields(fields, walk),
+            MigrationStep::Enum(variants) => self.variant(variants, walk),
+            MigrationStep::Convert(earlier, convert) => self.converted(*earlier, *convert, walk),
+            MigrationStep::Refuse(mismatch) => Err(mismatch.clone().into()),
         })
     }
 

@@ -10,18 +10,18 @@ pub(super) struct Widening {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Kind {
+enum NumberKind {
     Unsigned,
     Signed,
     Float,
 }
 
-fn kind_of(scalar: Scalar) -> Option<Kind> {
+fn kind_of(scalar: Scalar) -> Option<NumberKind> {
     use Scalar::*;
     match scalar {
-        U8 | U16 | U32 | U64 | U128 => Some(Kind::Unsigned),
-        I8 | I16 | I32 | I64 | I128 => Some(Kind::Signed),
-        F32 | F64 => Some(Kind::Float),
+        U8 | U16 | U32 | U64 | U128 => Some(NumberKind::Unsigned),
+        I8 | I16 | I32 | I64 | I128 => Some(NumberKind::Signed),
+        F32 | F64 => Some(NumberKind::Float),
         Bool | Char => None,
     }
 }
@@ -30,8 +30,10 @@ impl Widening {
     pub(super) fn between(from: Scalar, to: Scalar) -> Option<Self> {
         // A float has more bits of precision than any integer of half its size.
         let keeps_kind = match (kind_of(from)?, kind_of(to)?) {
-            (Kind::Unsigned, _) | (_, Kind::Float) | (Kind::Signed, Kind::Signed) => true,
-            (Kind::Signed | Kind::Float, _) => false,
+            (NumberKind::Unsigned, _) | (_, NumberKind::Float) | (NumberKind::Signed, NumberKind::Signed) => {
+                true
+            }
+            (NumberKind::Signed | NumberKind::Float, _) => false,
         };
         (keeps_kind && to.size() > from.size()).then_some(Self { from, to })
     }
@@ -44,7 +46,7 @@ impl Widening {
             return Ok(());
         }
         let narrow = stored.take(self.from.size())?;
-        let is_negative = kind_of(self.from) == Some(Kind::Signed) && narrow[narrow.len() - 1] >= 0x80;
+        let is_negative = kind_of(self.from) == Some(NumberKind::Signed) && narrow[narrow.len() - 1] >= 0x80;
         let mut wide = [if is_negative { 0xff } else { 0 }; size_of::<i128>()];
         wide[..narrow.len()].copy_from_slice(narrow);
         match self.to {
