@@ -120,9 +120,10 @@ impl Patcher {
         let report = PatchReport::default();
         let mut patch = Patch { world, changes, holders, stand_ins, poses: &self.poses, precedence, report };
 
+        // A member that has left its group would be taken for a template of its own.
+        patch.orphan_instances();
         regroupings(changes)
             .for_each(|(key, _, _, left)| regroup::leave(patch.world, patch.holders.of(key), left));
-        patch.orphan_instances();
         patch.destroy(&doomed);
         patch.create(created, self.scene)?;
         regroupings(changes).try_for_each(|(key, is_new, joined, _)| patch.join(key, is_new, joined))?;

@@ -30,7 +30,7 @@ struct Monster {
 pub struct HealthBar;
 
 #[derive(Authoring)]
-struct Tower {
+pub struct Tower {
     range: f32,
     reload_seconds: f32,
     damage: u32,
@@ -67,12 +67,12 @@ fn bake_monster(&Monster { health, speed, bounty }: &Monster, baker: &mut Baker)
 }
 
 #[baker]
-fn bake_health_bar(_: &HealthBar, baker: &mut Baker) {
+pub fn bake_health_bar(_: &HealthBar, baker: &mut Baker) {
     baker.add(baker.entity(TransformUsage::DYNAMIC), HealthBar);
 }
 
 #[baker]
-fn bake_tower(tower: &Tower, baker: &mut Baker) {
+pub fn bake_tower(tower: &Tower, baker: &mut Baker) {
     let gun = Gun {
         range: tower.range,
         reload_seconds: tower.reload_seconds,

@@ -1,14 +1,16 @@
-//! A whole small game, without a window: played, saved, resumed, and tuned while it runs.
+//! A whole small game, without a window: played, saved, resumed, tuned while it runs, and updated.
 
 mod level;
 mod rules;
+mod version_2;
 
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use kiln_ecs::Result;
+use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::prelude::*;
+use kiln_ecs::{Result, SceneFolder, authoring};
 
 use crate::level::HealthBar;
 use crate::rules::{Creep, Gun, Score};
@@ -23,8 +25,16 @@ const SCENES: [(&str, &str); 5] = [
     ("tower.ron", TOWER),
 ];
 
+fn version_1() -> Selection {
+    Selection::all().without_module("tower_defence::version_2")
+}
+
+fn write(folder: &Path, scenes: &[(&str, &str)]) -> Result<()> {
+    Ok(scenes.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?)
+}
+
 fn start(folder: &Path) -> Result<App> {
-    let mut game = App::new()?;
+    let mut game = App::with_selection(version_1())?;
     game.open_live(folder.join("level.ron"))?;
     Ok(game)
 }
@@ -54,10 +64,8 @@ fn guns(game: &App) -> Vec<(u32, u32)> {
     game.world().read::<&Gun, ()>().iter().map(|gun| (gun.damage, gun.shots_fired)).collect()
 }
 
-fn main() -> Result<()> {
-    let folder = tempfile::tempdir()?;
-    let folder = folder.path();
-    SCENES.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?;
+fn save_and_tune(folder: &Path) -> Result<()> {
+    write(folder, &SCENES)?;
 
     // The rats fall, and the towers turn to the first of two ogres.
     let mut game = start(folder)?;
@@ -84,4 +92,59 @@ fn main() -> Result<()> {
     assert_eq!(play(&mut game, 15)?, Score { gold: 36, escaped: 3, growling: 0 });
     assert!(game.world().read::<Entity, AnyOf<(Creep, HealthBar)>>().is_empty());
     Ok(())
+}
+
+/// Bakes the level as a release would, and starts that release.
+fn ship(folder: &Path, version: Selection) -> Result<App> {
+    let mut bake = Bake::new(authoring::Scene::open(folder.join("level.ron"), &version), BakeOptions::new())?;
+    bake.pass()?;
+    bake.entity_scene()?.write(folder.join("level.entities"))?;
+    let mut game = App::with_selection(version)?;
+    game.set_scene_folder(SceneFolder::new(folder));
+    Ok(game)
+}
+
+/// The health and the wounds of each.
+fn creeps(game: &App) -> Vec<(u32, u32)> {
+    game.world().read::<&Creep, ()>().iter().map(|creep| (creep.health, creep.wounds)).collect()
+}
+
+fn update_under_a_player(folder: &Path) -> Result<()> {
+    // A player of version 1 buys more range for the west tower, and saves while two ogres are on the road.
+    write(folder, &SCENES)?;
+    let mut old = ship(folder, version_1())?;
+    old.open(folder.join("level.entities"))?;
+    play(&mut old, 13)?;
+    let towers = old.world().read::<(Entity, &Gun), ()>();
+    let (west, gun) = towers.iter().find(|(_, gun)| gun.range == 5.0).ok_or("there is no west tower")?;
+    let gun = Gun { range: 7.0, ..gun.clone() };
+    let shots_fired = gun.shots_fired;
+    old.world_mut().add(west, gun)?;
+    old.save()?.write(folder.join("slot.save"))?;
+
+    // Version 2 has other types, stronger towers and one more, weaker ogres and one more. It goes on from the save.
+    write(folder, &version_2::SCENES)?;
+    let mut game = ship(folder, version_2::selection())?;
+    game.resume(&SavedWorld::read(folder.join("slot.save"))?)?;
+    let report = game.resume_report().to_string();
+    println!("{report}");
+    assert!(report.ends_with("`Gun.range` of `Tower` stays 7.0, though the scene now says 6.0"));
+
+    // What the player did stays, and the rest follows the update.
+    let gun = game.world().get::<version_2::Gun>(west).ok_or("the west tower is gone")?;
+    assert_eq!((gun.range, gun.shots_fired), (7.0, shots_fired.into()));
+    assert_eq!(gun.damage, version_2::Damage { usual: 3, critical: 6 });
+    assert_eq!(game.world().read::<&version_2::Gun, ()>().count(), 3);
+    assert_eq!(creeps(&game), creeps(&old).iter().map(|&(_, wounds)| (30, wounds)).collect::<Vec<_>>());
+    assert!(game.world().read::<&Name, ()>().iter().all(|name| name.as_str() != "Health bar"));
+
+    // Six rats and seven ogres fall.
+    assert_eq!(play(&mut game, 25)?, Score { gold: 76, escaped: 0, growling: 0 });
+    assert!(game.world().resource::<version_2::CriticalShots>().is_some_and(|shots| shots.0 > 0));
+    Ok(())
+}
+
+fn main() -> Result<()> {
+    save_and_tune(tempfile::tempdir()?.path())?;
+    update_under_a_player(tempfile::tempdir()?.path())
 }

@@ -27,7 +27,7 @@ pub struct Creep {
 }
 
 #[derive(Component, Clone)]
-struct OnRoad(Entity);
+pub struct OnRoad(Entity);
 
 /// Stands for a sound that plays while its creep lives, and has to be stopped afterwards.
 #[derive(Component, Clone)]
@@ -51,13 +51,13 @@ pub struct Shot {
 }
 
 #[derive(Component, Clone)]
-struct Homing {
-    target: Entity,
-    damage: u32,
+pub struct Homing {
+    pub target: Entity,
+    pub damage: u32,
 }
 
 #[derive(Event, Clone)]
-enum Fate {
+pub enum Fate {
     Slain { bounty: u32 },
     Escaped,
 }
@@ -100,7 +100,7 @@ impl Route {
 }
 
 #[system(update_in_group = FixedStepGroup, update_after = [send_waves, fly])]
-fn walk(
+pub fn walk(
     mut creeps: Query<(Entity, &mut Creep, &mut LocalTransform, &OnRoad)>,
     routes: Query<&Route>,
     time: Res<Time>,
@@ -121,8 +121,17 @@ fn walk(
     }
 }
 
+pub fn foremost_within(
+    range: f32,
+    of: Vec3,
+    creeps: &Query<(Entity, &Creep, &LocalTransform)>,
+) -> Option<Entity> {
+    let in_range = creeps.iter().filter(|(.., at)| at.position.distance(of) <= range);
+    in_range.max_by(|(_, a, _), (_, b, _)| a.walked.total_cmp(&b.walked)).map(|(entity, ..)| entity)
+}
+
 #[system(update_in_group = FixedStepGroup, update_after = walk)]
-fn shoot(
+pub fn shoot(
     mut guns: Query<(&mut Gun, &LocalToWorld)>,
     places: Query<&LocalToWorld>,
     creeps: Query<(Entity, &Creep, &LocalTransform)>,
@@ -131,10 +140,8 @@ fn shoot(
 ) {
     guns.par_for_each_with(commands, |commands, (gun, place)| {
         gun.ready_in -= time.delta();
-        let in_range = creeps.iter().filter(|(.., at)| at.position.distance(place.position()) <= gun.range);
-        let foremost = in_range.max_by(|(_, a, _), (_, b, _)| a.walked.total_cmp(&b.walked));
         if gun.ready_in <= 0.0
-            && let Some((target, ..)) = foremost
+            && let Some(target) = foremost_within(gun.range, place.position(), &creeps)
             && let Some(muzzle) = places.get(gun.muzzle)
         {
             let shot = commands.instantiate(gun.shot);
@@ -190,7 +197,7 @@ fn silence(
 }
 
 #[system(update_before = TransformGroup)]
-fn shrink_bars(mut bars: Query<(&Parent, &mut LocalTransform), With<HealthBar>>, creeps: Query<&Creep>) {
+pub fn shrink_bars(mut bars: Query<(&Parent, &mut LocalTransform), With<HealthBar>>, creeps: Query<&Creep>) {
     bars.for_each(|(parent, bar)| {
         if let Some(creep) = creeps.get(parent.0) {
             bar.scale = creep.health.saturating_sub(creep.wounds) as f32 / creep.health as f32;

@@ -253,3 +253,18 @@ fn the_instances_of_a_template_that_goes_are_counted_and_a_players_save_keeps_th
     assert_eq!(instances.map(|instance| tail_coins(&later, instance)), [Some(1); 2]);
     assert_eq!(names(&later), ["Demon", "Imp", "Imp", "Nest", "Tail", "Tail"]);
 }
+
+#[test]
+fn a_child_that_is_cut_from_a_prefab_is_no_orphan() {
+    let levels = Levels::new();
+    levels.write("imp.ron", &imp("", 1));
+    levels.write("pit.ron", &nest("imp.ron"));
+    let mut app = levels.app();
+    app.open(levels.path("pit.ron")).unwrap();
+    hatch(&mut app);
+    levels.write("imp.ron", &[object("Imp", r#""Lamp": 1"#)]);
+    let mut later = levels.app();
+    later.resume(&save(&app)).unwrap();
+    assert_eq!(later.resume_report().to_string(), "`pit.ron` has changed: 0 created, 2 destroyed, 2 edited");
+    assert_eq!(names(&later), ["Imp", "Imp", "Nest"]);
+}
