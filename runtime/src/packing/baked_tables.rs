@@ -100,10 +100,14 @@ impl<'a> BakedTables<'a> {
     }
 }
 
+/// Most rows are equal, so they are compared this many at a time, and singly only where that fails.
+const BLOCK_ROWS: usize = 16;
+
 /// Walks down two tables of one signature.
 fn pick_unequal((old, old_at): (&mut Picker, usize), (new, new_at): (&mut Picker, usize)) {
     let mut old_row = 0;
     let mut new_row = 0;
+    let mut compared_singly_until = 0;
     loop {
         let old_table = &old.tables[old_at];
         let new_table = &new.tables[new_at];
@@ -112,6 +116,14 @@ fn pick_unequal((old, old_at): (&mut Picker, usize), (new, new_at): (&mut Picker
             old.pick_from(old_at, old_row);
             return new.pick_from(new_at, new_row);
         };
+        if old_row >= compared_singly_until {
+            if old_table.has_same_block(old_row, new_table, new_row) {
+                old_row += BLOCK_ROWS;
+                new_row += BLOCK_ROWS;
+                continue;
+            }
+            compared_singly_until = old_row + BLOCK_ROWS;
+        }
         let order = old_guid.cmp(new_guid);
         let is_equal = order.is_eq() && old_table.cells(old_row).eq(new_table.cells(new_row));
         if order != Ordering::Greater {
@@ -149,6 +161,23 @@ impl<'a> SplitTable<'a> {
     fn signature(&self) -> (Arc<[ComponentType]>, Vec<&'a [u8]>) {
         let shared = self.columns.iter().filter(|(column, _)| column.ty.is_shared());
         (self.types.clone(), shared.map(|(_, cells)| cells.bytes(0..1)).collect())
+    }
+
+    /// Whether both have [`BLOCK_ROWS`] equal rows from these on. They have one signature.
+    fn has_same_block(&self, first: usize, other: &Self, other_first: usize) -> bool {
+        fn disabled_from(column: &PackedColumn, first: usize) -> impl Iterator<Item = usize> {
+            let rest = &column.disabled[column.disabled.partition_point(|&row| row < first)..];
+            rest.iter().map(move |row| row - first).take_while(|&row| row < BLOCK_ROWS)
+        }
+        if first + BLOCK_ROWS > self.guids.len() || other_first + BLOCK_ROWS > other.guids.len() {
+            return false;
+        }
+        self.columns.iter().zip(&other.columns).all(|((column, cells), (other_column, other_cells))| {
+            let has_same_values = column.ty.is_shared()
+                || cells.bytes(first..first + BLOCK_ROWS)
+                    == other_cells.bytes(other_first..other_first + BLOCK_ROWS);
+            has_same_values && disabled_from(column, first).eq(disabled_from(other_column, other_first))
+        })
     }
 
     #[inline]

@@ -89,8 +89,14 @@ impl Slots {
         assert!(count <= room, "a world has room for {most} entities");
     }
 
+    /// Growing may copy the list, which cannot be spread over frames, so it takes room for the next few times too.
+    /// Room that is not used is only address space.
     pub(super) fn expect_allocations(&mut self, count: usize) {
-        self.slots.reserve(count.saturating_sub(self.free.len()));
+        let needed = self.slots.len().saturating_add(count.saturating_sub(self.free.len()));
+        if needed > self.slots.capacity() {
+            // If there is not that much, the list grows as it is filled.
+            self.slots.try_reserve_exact(needed.saturating_mul(4) - self.slots.len()).ok();
+        }
     }
 
     pub(super) fn expect_frees(&mut self, count: usize) {

@@ -37,6 +37,7 @@ pub struct Level {
     pub revision: u32,
     pub objects: BTreeMap<u32, Object>,
     pub prefab: Parts,
+    pub prefab_has_child: bool,
     /// Counts the moves of the prefab's file.
     pub prefab_place: u32,
 }

@@ -153,12 +153,13 @@ fn edit(random: &mut Rng, level: &mut Level) {
     let number = random.u32(..OBJECTS);
     let fresh = Object { section: 0, parts: [(Part::Sign, vec![0])].into() };
     let object = level.objects.entry(number).or_insert(fresh);
-    match random.u32(..12) {
+    match random.u32(..13) {
         0 => drop(level.objects.remove(&number)),
         1 | 2 if number >= WATCHED => object.section = random.usize(..SECTIONS),
         3 => drop(object.parts.insert(Part::Watch, vec![random.u32(..WATCHED)])),
         4 | 5 => drop(vary(random, &mut level.prefab)),
         6 => level.prefab_place += 1,
+        7 => level.prefab_has_child ^= true,
         _ => drop(vary(random, &mut object.parts)),
     }
     let present: Vec<_> = level.objects.keys().copied().collect();
@@ -218,11 +219,15 @@ impl Sequence {
         (0..edits).for_each(|_| edit(&mut self.random, level));
         level.revision += 1;
         // A live scene might be patched between the two files, which would be two saves and not one.
-        if level.prefab != before.prefab && self.form == Form::Live {
+        let is_prefab_edited =
+            level.prefab != before.prefab || level.prefab_has_child != before.prefab_has_child;
+        if is_prefab_edited && self.form == Form::Live {
             level.prefab_place += 1;
         }
         let level = level.clone();
-        let prefab = format!(r#"(id: "imp", name: "Imp", components: {{ {} }})"#, components(&level.prefab));
+        let child = if level.prefab_has_child { object("Tail", r#""Lamp": 1"#) } else { String::new() };
+        let parts = components(&level.prefab);
+        let prefab = format!(r#"(id: "imp", name: "Imp", components: {{ {parts} }}, children: [{child}])"#);
         self.levels.write(&prefab_path(at, &level), &[prefab]);
         self.levels.write(&self.name(at), &objects(at, &level));
         self.is_broken[at] = false;
@@ -428,6 +433,11 @@ impl Sequence {
                 .for_each(|target| target[0] = GONE);
             assert_eq!(described(world, things(world, *scene)), expected);
             assert_eq!(described(world, instances(world, *scene)), stage.instances);
+            let tails = all_named(world, "Tail").into_iter().filter(|&tail| world.get(tail) == Some(scene));
+            assert_eq!(
+                tails.count(),
+                usize::from(stage.baseline.prefab_has_child) * (stage.instances.len() + 1)
+            );
             let loaded = std::array::from_fn(|at| scene.is_section_loaded(world, SceneSection(at as i32)));
             assert_eq!(loaded, stage.loaded);
         }

@@ -191,3 +191,26 @@ fn the_baseline_of_a_level_that_was_hardly_touched_takes_hardly_any_room() {
     let without = SavedWorld::from_world(&game).unwrap().as_bytes().len();
     assert!(with_baseline < without + without / 100, "{with_baseline} bytes against {without}");
 }
+
+#[test]
+fn a_large_update_reaches_exactly_the_rows_that_differ() {
+    use kiln_ecs::EntityGuid;
+    use kiln_ecs::guid::Guid;
+
+    // The second edition cuts, adds, alters and switches off a few lamps among many.
+    let edition = |is_second: bool| {
+        let mut baked = World::new();
+        for at in (0..3000_u32).filter(|at| at % 211 != u32::from(is_second)) {
+            let light = at + u32::from(is_second && at % 97 == 0);
+            let lamp =
+                baked.spawn((EntityGuid(Guid::from_bits(at.into())), Name::new(at.to_string()), Lamp(light)));
+            baked.set_enabled::<Lamp>(lamp, at % 7 != 0 && !(is_second && at % 101 == 0)).unwrap();
+        }
+        EntityScene::from_world(&baked, &Default::default()).unwrap()
+    };
+    let mut game = World::new();
+    let scene = edition(false).load(&mut game).unwrap();
+    edition(true).catch_up(&mut game, scene, Precedence::Game).unwrap();
+    let caught_up = EntityScene::from_world(&game, &Default::default()).unwrap();
+    assert!(caught_up.as_bytes() == edition(true).as_bytes());
+}

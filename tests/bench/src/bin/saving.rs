@@ -14,7 +14,7 @@ use kiln_ecs::{EntityGuid, SceneFolder};
 
 const OBJECTS: usize = 100_000;
 const STREAMED: usize = 1_000_000;
-const ROUNDS: usize = 7;
+const ROUNDS: usize = 5;
 
 #[derive(Authoring, Component, Clone)]
 struct Spin {
@@ -119,9 +119,17 @@ fn resume(folder: &Path) {
     }
 }
 
-/// Section 0 has 1,000 entities, and section 1 the streamed ones. With `has_references`, each of those refers to
-/// the one before it, or to one of section 0.
-fn wood(has_references: bool) -> EntityScene {
+#[derive(Clone, Copy, PartialEq)]
+enum Trees {
+    Static,
+    /// Each refers to the one before it, or to an entity of section 0.
+    Referring,
+    /// The transform system has work to do for each.
+    Movable,
+}
+
+/// Section 0 has 1,000 entities, and section 1 the streamed ones.
+fn wood(trees: Trees) -> EntityScene {
     let mut baked = World::new();
     let guid = |index: usize| EntityGuid(Guid::default().derive("wood", index as u64));
     let main = baked.spawn_batch((STREAMED..STREAMED + 1000).map(guid)).to_vec();
@@ -129,10 +137,12 @@ fn wood(has_references: bool) -> EntityScene {
     for index in 0..STREAMED {
         let place = LocalToWorld(Mat4::from_translation(Vec3::X * index as f32));
         let name = Name::new(format!("Tree {index}"));
-        let tree =
-            baked.spawn((guid(index), SceneSection(1), name, place, Static, Health { current: 1, most: 1 }));
-        if has_references {
-            baked.add(tree, Follows(if index % 2 == 0 { main[index % 1000] } else { last })).unwrap();
+        let tree = baked.spawn((guid(index), SceneSection(1), name, place, Health { current: 1, most: 1 }));
+        let target = if index % 2 == 0 { main[index % 1000] } else { last };
+        match trees {
+            Trees::Static => baked.add(tree, Static).unwrap(),
+            Trees::Referring => baked.add(tree, (Static, Follows(target))).unwrap(),
+            Trees::Movable => baked.add(tree, LocalTransform::from_position(place.position())).unwrap(),
         }
         last = tree;
     }
@@ -161,8 +171,10 @@ fn serve(app: &mut App, ask: impl FnOnce(&mut SceneRequests)) -> (usize, f64) {
 fn stream(folder: &Path) {
     println!("| {STREAMED} entities | Frames | Longest frame: median, worst of {ROUNDS} | Blocking |");
     println!("|---|--:|--:|--:|");
-    for has_references in [false, true] {
-        wood(has_references).write(folder.join("wood.entities")).unwrap();
+    for (trees, kind) in
+        [(Trees::Static, "Static"), (Trees::Referring, "With a reference each"), (Trees::Movable, "Movable")]
+    {
+        wood(trees).write(folder.join("wood.entities")).unwrap();
         let round = |pace| {
             let mut app = app_in(folder);
             let app = &mut app;
@@ -182,14 +194,16 @@ fn stream(folder: &Path) {
         let blocking = round(Pace::Blocking);
         let rounds: Vec<_> = (0..ROUNDS).map(|_| round(Pace::Streamed)).collect();
         for (at, work) in
-            ["Open", "Unload a section", "Load it again", "Open beside as many", "Close"].iter().enumerate()
+            ["open", "unload the section", "load it again", "open beside as many", "close"].iter().enumerate()
         {
             let mut longest: Vec<_> = rounds.iter().map(|round| round[at].1).collect();
             let usual = median(&mut longest);
             let worst = longest[ROUNDS - 1];
-            let kind = if has_references { ", with a reference each" } else { "" };
             let frames = rounds[ROUNDS / 2][at].0;
-            println!("| {work}{kind} | {frames} | {usual:.2} ms, {worst:.2} ms | {:.0} ms |", blocking[at].1);
+            println!(
+                "| {kind}: {work} | {frames} | {usual:.2} ms, {worst:.2} ms | {:.0} ms |",
+                blocking[at].1
+            );
         }
     }
 }
