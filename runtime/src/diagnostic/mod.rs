@@ -64,7 +64,6 @@ impl Diagnostic {
         Self { object: Some(path.into()), ..self }
     }
 
-    #[cfg(feature = "baking")]
     #[must_use]
     pub(crate) fn in_system(self, name: &str) -> Self {
         Self { system: Some(name.to_owned()), ..self }

@@ -95,7 +95,6 @@ impl Sections {
 #[derive(Clone)]
 pub(crate) enum Baseline {
     /// From a bake; it has every section.
-    #[cfg_attr(not(feature = "baking"), expect(dead_code))]
     Baked(Records),
     /// From a file, which is not decoded until something is compared with it.
     File(EntityScene),

@@ -16,8 +16,10 @@ mod members;
 mod requests;
 mod streaming;
 
+#[cfg(feature = "live")]
+pub(crate) use catch_up::KnownChanges;
 pub use catch_up::{CatchUp, CatchUpReport};
-pub(crate) use catch_up::{KnownChanges, catch_up, load_section, open_baked};
+pub(crate) use catch_up::{catch_up, load_section, open_baked};
 pub use requests::{Pace, SceneEvent, SceneRequests};
 pub(crate) use requests::{Request, Work};
 pub(crate) use streaming::{Arrival, Background, Deadline, Shipment, Task, depart, release_handles};

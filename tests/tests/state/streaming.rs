@@ -49,7 +49,7 @@ fn assert_has_forest(app: &App) {
     assert_eq!([trees(app), world.len()], [TREES as usize, TREES as usize + 2000]);
     for (tree, watches) in world.read::<(Entity, &Watches), ()>().iter() {
         let at = world.get::<Lamp>(tree).unwrap().0;
-        assert_eq!(world.is_enabled::<Lamp>(tree), at % 5 != 0);
+        assert_eq!(world.is_enabled::<Lamp>(tree), !at.is_multiple_of(5));
         assert_eq!(world.get::<Team>(tree).unwrap().colour, at % 3);
         match at % 2 {
             0 => assert_eq!(world.get::<Chest>(watches.0).unwrap().capacity, at % 2000),
