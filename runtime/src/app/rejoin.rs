@@ -4,8 +4,9 @@
 //!
 //! 1. the feed that it had, if the program has not closed it since;
 //! 2. a feed of the same file that is left over, as after closing and opening the scene again;
-//! 3. if the options say so, the feed that was opened in the same turn;
-//! 4. a new feed, if the file may be read.
+//! 3. a feed of which the resume found that its file had only moved, and whose id it made an alias;
+//! 4. if the options say so, the feed that was opened in the same turn;
+//! 5. a new feed, if the file may be read.
 //!
 //! Feeds that are then left over belong to scenes that the world no longer has, and are dropped.
 
@@ -76,9 +77,10 @@ impl App {
     ) -> BTreeMap<SceneId, Feed> {
         let folder = self.scenes.folder.as_ref();
         let by_order = matches!(occasion, Occasion::Resume { matches_by_order: true, .. });
-        let ways: [&dyn Fn(&Feed, SceneId, &SceneOrigin) -> bool; 3] = [
+        let ways: [&dyn Fn(&Feed, SceneId, &SceneOrigin) -> bool; 4] = [
             &|feed, id, origin| feed.ids.contains(&id) && feed.is_of(origin, folder),
             &|feed, _, origin| feed.is_of(origin, folder),
+            &|feed, id, _| feed.ids.iter().any(|&known| known != id && known.current(&self.world) == id),
             &|feed, id, _| by_order && feed.ids.iter().any(|known| known.0.serial == id.0.serial),
         ];
         let mut left: Vec<_> = std::mem::take(&mut self.scenes.feeds).into_values().collect();

@@ -91,8 +91,12 @@ impl App {
         let mut left_waiting = 0;
         for turn in 0..count {
             let Some(request) = self.waiting_requests().nth(left_waiting).cloned() else { break };
+            if matches!(request.work, Work::Open { .. }) {
+                self.forget_alias(request.scene);
+            }
             let scene = request.scene.current(&self.world);
-            let is_urgent = last_blocking.get(&scene).is_some_and(|&last| turn <= last);
+            let is_urgent =
+                request.pace == Pace::Blocking || last_blocking.get(&scene).is_some_and(|&last| turn < last);
             let deadline = if is_urgent { Deadline::Never } else { deadline };
             let has_to_wait = held.stops(scene, &request.work) || deadline.has_passed();
             let progress = if has_to_wait { Poll::Pending } else { self.advance(&request, deadline) };
@@ -108,6 +112,18 @@ impl App {
 
     fn waiting_requests(&self) -> std::collections::vec_deque::Iter<'_, Request> {
         self.world.resource::<SceneRequests>().map(|requests| requests.waiting.iter()).unwrap_or_default()
+    }
+
+    /// The count of requests goes back with the world, so a file can be asked for under an id that it had before.
+    fn forget_alias(&mut self, id: SceneId) {
+        let current = id.current(&self.world);
+        if current != id {
+            current
+                .state_mut(&mut self.world)
+                .into_iter()
+                .for_each(|scene| scene.aliases.retain(|&alias| alias != id));
+            self.scenes.feeds.values_mut().for_each(|feed| feed.ids.retain(|&known| known != id));
+        }
     }
 
     /// A request is gone unanswered if the program has replaced the resource.
@@ -145,7 +161,7 @@ impl App {
         let scene = request.scene.current(&self.world);
         match &request.work {
             Work::Open { path, sections } => {
-                let feed = self.reading_of(request.scene, path)?()?;
+                let feed = self.reading_of(scene, path)?()?;
                 self.open_feed(feed, Some(scene), sections.clone())?;
             }
             Work::Close => self.close(scene),
@@ -160,7 +176,7 @@ impl App {
         let scene = request.scene.current(&self.world);
         match &request.work {
             Work::Open { path, sections } => {
-                let read = self.reading_of(request.scene, path)?;
+                let read = self.reading_of(scene, path)?;
                 Ok(Some(Stream::opening(read, sections.clone(), &mut self.streams.background)))
             }
             &Work::Load(section) => {

@@ -8,7 +8,7 @@ use super::{Baseline, OpenScene, OpenScenes, SceneId, SceneOrigin, Sections};
 use crate::component::Registry;
 use crate::data::{Data, Decoder, Encoder, Malformed, SceneBits};
 use crate::diagnostic::Result;
-use crate::packing::Blobs;
+use crate::packing::{Blobs, Records};
 use crate::storage::SlotState;
 use crate::world::World;
 
@@ -79,7 +79,7 @@ impl SavedScenes {
 
     /// Makes these the open scenes of a world that was just resumed.
     pub(super) fn enter(self, world: &mut World) {
-        world.remove_resource::<OpenScenes>();
+        let replaced = world.remove_resource::<OpenScenes>().unwrap_or_default();
         match self {
             Self::Stored(scenes) => {
                 let mut holders = ClaimedRows::default();
@@ -87,6 +87,7 @@ impl SavedScenes {
                     let baseline = Baseline::Resumed(Arc::new(baseline.complete(world, &mut holders)));
                     world.enter_scene(id, OpenScene::new(origin, sections, baseline));
                 }
+                keep_ids(&replaced, world);
             }
             Self::Assumed(OpenScenes(open)) => {
                 let opened = SceneId::count_opened(world);
@@ -105,4 +106,31 @@ impl SavedScenes {
             }
         }
     }
+}
+
+/// The program may hold the ids of the `replaced` scenes. One that the world has under another id gets an alias.
+fn keep_ids(replaced: &OpenScenes, world: &mut World) {
+    for (&old_id, old) in &replaced.0 {
+        let Some(OpenScenes(open)) = world.resource().filter(|_| !old_id.is_open(world)) else { continue };
+        let mut unclaimed =
+            open.iter().filter(|(id, scene)| !replaced.0.contains_key(id) && scene.aliases.is_empty());
+        let same = unclaimed.find(|(id, scene)| {
+            scene.origin == old.origin
+                || (id.0.serial == old_id.0.serial && has_only_moved(old, scene, world))
+        });
+        if let Some(scene) = same.map(|(&id, _)| id).and_then(|id| id.state_mut(world)) {
+            scene.aliases.push(old_id);
+        }
+    }
+}
+
+/// Whether both are from files of one name and one content, as when a game without a scene folder has been moved.
+fn has_only_moved(old: &OpenScene, saved: &OpenScene, world: &World) -> bool {
+    let file_name = |scene: &OpenScene| Some(scene.origin.path()?.file_name()?.to_owned());
+    let is_equal = |[saved_records, old_records]: [Records; 2]| {
+        let mut unequal = saved_records.differences(&old_records).flatten().flatten();
+        !unequal.any(|record| saved.sections.contains(record.section()))
+    };
+    file_name(old).is_some_and(|name| Some(name) == file_name(saved))
+        && saved.baseline.records_against(&old.baseline, &saved.sections, world).is_ok_and(is_equal)
 }

@@ -172,11 +172,12 @@ impl LiveScene {
             return None;
         }
         let started = Instant::now();
-        let outcome =
-            self.take_over(world, self.id, Precedence::Scene).map(|CatchUpReport { changes, patch }| {
+        let outcome = self.take_over(world, self.id.current(world), Precedence::Scene).map(
+            |CatchUpReport { changes, patch }| {
                 let pass = Pass { changes, bakers_run: Vec::new(), warnings: Vec::new() };
                 ReloadReport { pass, patch, duration: started.elapsed() }
-            });
+            },
+        );
         let was_up_to_date = outcome.as_ref().is_ok_and(|report| report.pass.changes.is_empty());
         (!was_up_to_date).then_some(Reload { scene: self.id, outcome })
     }

@@ -56,6 +56,14 @@ fn a_live_scene_without_an_app_catches_up_when_it_is_polled() -> Result<()> {
     world.restore(&snapshot);
     assert_eq!(live.poll(&mut world).unwrap().outcome?.patch.entities(), 2);
     assert!(all_named(&world, "Old").is_empty() && live.poll(&mut world).is_none());
+
+    let saved = SavedWorld::from_world(&world)?;
+    live.close(&mut world);
+    let source = kiln_ecs::authoring::Scene::from_text("town.ron", file(&[chest("Newer", 1, 1)]), &kit());
+    let (mut live, _) = kiln_ecs::live::LiveScene::open(Bake::new(source, BakeOptions::new())?, &mut world)?;
+    saved.resume(&mut world)?;
+    live.poll(&mut world).unwrap().outcome?;
+    assert_eq!(world.read::<&Name, ()>().single()?.as_str(), "Newer");
     Ok(())
 }
 

@@ -151,3 +151,24 @@ fn a_program_that_asks_for_nothing_has_no_resources_for_it() {
     frame(&mut app);
     assert!(app.world().resources().all(|resource| !resource.ty().name().contains("Scene")));
 }
+
+#[test]
+fn a_second_copy_is_a_scene_of_its_own_though_its_id_was_given_before_a_restore() {
+    let levels = Levels::new();
+    levels.write("room.entities", &[chest("Bed", 1, 1)]);
+    for pace in PACES {
+        let mut app = levels.app();
+        let first = requests(&mut app).open("room.entities", pace);
+        serve(&mut app);
+        let snapshot = app.snapshot().unwrap();
+        requests(&mut app).close(first, pace);
+        requests(&mut app).open("room.entities", pace);
+        serve(&mut app);
+        app.restore(&snapshot);
+        let second = requests(&mut app).open("room.entities", pace);
+        serve(&mut app);
+        assert!(app.world().scenes().eq([first, second]));
+        app.close(second);
+        assert_eq!(app.world().get(named(&app, "Bed")), Some(&first));
+    }
+}

@@ -214,3 +214,23 @@ fn a_large_update_reaches_exactly_the_rows_that_differ() {
     let caught_up = EntityScene::from_world(&game, &Default::default()).unwrap();
     assert!(caught_up.as_bytes() == edition(true).as_bytes());
 }
+
+#[test]
+fn without_a_scene_folder_a_level_that_has_only_moved_is_recognised_and_its_namesake_is_not() {
+    for name in FORMS {
+        let [first, moved, other] = [(); 3].map(|()| Levels::new());
+        first.write(name, &[chest("Old", 1, 1)]);
+        moved.write(name, &[chest("Old", 1, 1)]);
+        other.write(name, &[chest("Other", 1, 1)]);
+        let mut game = new_app();
+        game.open(first.path(name)).unwrap();
+        for (levels, is_same) in [(&moved, true), (&other, false)] {
+            let mut later = new_app();
+            let town = later.open(levels.path(name)).unwrap();
+            later.resume(&save(&game)).unwrap();
+            assert_eq!(later.resume_report().scenes[0].outcome.is_ok(), is_same);
+            later.close(town);
+            assert_eq!(later.world().is_empty(), is_same);
+        }
+    }
+}
