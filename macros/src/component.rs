@@ -3,15 +3,35 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::meta::ParseNestedMeta;
+use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, DeriveInput, Type};
 
+use crate::relation::Relation;
 use crate::stored::Stored;
 use crate::support::{Errors, mentions, runtime};
 
-const OPTIONS: [&str; 6] = ["shared", "enableable", "cleanup", "buffer", "write_group", "patch_whole"];
+const OPTIONS: [&str; 9] = [
+    "relation",
+    "when_target_goes",
+    "requires",
+    "shared",
+    "enableable",
+    "cleanup",
+    "buffer",
+    "write_group",
+    "patch_whole",
+];
 
 /// Options that cannot go together, and why.
-const CLASHES: [(&str, &str, &str); 11] = [
+const CLASHES: [(&str, &str, &str); 15] = [
+    (
+        "transient",
+        "relation",
+        "the links between entities are part of a world's state, so remove one of them",
+    ),
+    ("shared", "relation", "one value serves many entities, so make the relation a component of its own"),
+    ("opaque", "relation", "Kiln has to read and remap the target, so every field must be `Data`"),
+    ("cleanup", "relation", "a despawned entity is related to nothing, so remove one of them"),
     ("shared", "enableable", "toggle a separate enableable tag instead"),
     ("shared", "buffer", "put a `Vec` or a `Blob` in the shared component instead"),
     ("shared", "opaque", "shared values are compared, so every field must be `Data`"),
@@ -28,6 +48,8 @@ const CLASHES: [(&str, &str, &str); 11] = [
 struct Component<'a> {
     stored: Stored<'a>,
     write_groups: Vec<Type>,
+    required: Vec<Type>,
+    relation: Option<Relation>,
     baking_role: Option<TokenStream>,
 }
 
@@ -40,14 +62,22 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
 
 fn parse<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Component<'a> {
     let mut write_groups = Vec::new();
+    let mut required = Vec::new();
+    let mut policy = None;
     let parse_value = |meta: &ParseNestedMeta<'_>| {
-        let is_group = meta.path.is_ident("write_group");
-        if is_group {
+        if meta.path.is_ident("write_group") {
             write_groups.push(meta.value()?.parse()?);
+        } else if meta.path.is_ident("requires") {
+            required.extend(one_or_list(meta.value()?)?);
+        } else if meta.path.is_ident("when_target_goes") {
+            policy = Some(meta.value()?.parse()?);
+        } else {
+            return Ok(false);
         }
-        Ok(is_group)
+        Ok(true)
     };
     let stored = Stored::parse(input, "component", &OPTIONS, parse_value, errors);
+    let relation = Relation::parse(&stored, policy.as_ref(), errors);
     let marked = |name| input.attrs.iter().find(|attribute: &&Attribute| attribute.path().is_ident(name));
     let lasting = marked("baking_type");
     let temporary = marked("temporary_baking_type");
@@ -62,7 +92,16 @@ fn parse<'a>(input: &'a DeriveInput, errors: &mut Errors) -> Component<'a> {
         );
     }
     let baking_role = lasting.map(|_| quote!(Baking)).or(temporary.map(|_| quote!(Temporary)));
-    Component { stored, write_groups, baking_role }
+    Component { stored, write_groups, required, relation, baking_role }
+}
+
+fn one_or_list(input: ParseStream<'_>) -> syn::Result<Vec<Type>> {
+    if !input.peek(syn::token::Bracket) {
+        return Ok(vec![input.parse()?]);
+    }
+    let list;
+    syn::bracketed!(list in input);
+    Ok(list.parse_terminated(Type::parse, syn::Token![,])?.into_iter().collect())
 }
 
 fn validate(stored: &Stored<'_>, errors: &mut Errors) {
@@ -86,7 +125,7 @@ fn validate(stored: &Stored<'_>, errors: &mut Errors) {
 }
 
 fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
-    let Component { stored, write_groups, baking_role } = component;
+    let Component { stored, write_groups, required, relation, baking_role } = component;
     let has = |flag| stored.flag(flag).is_some();
     let is_buffer = has("buffer") && stored.model.is_some();
     let is_shared = has("shared") && stored.model.is_some() && !is_buffer;
@@ -95,11 +134,17 @@ fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
     let cleanup = stored.flag("cleanup").into_iter();
     let whole = stored.flag("patch_whole").into_iter();
     let role = baking_role.iter();
+    let related = relation.as_ref().map(|relation| relation.described(kiln));
     let described = quote! {
+        #related #(.requires::<#required>())*
         #(.#cleanup())* #(.#whole())* #(.baking_role(#kiln::BakingRole::#role))*
         #(.write_group(#kiln::ComponentType::of::<#write_groups>))*
     };
-    let hidden = stored.hidden_items(kiln, held, quote!(#kiln::__private::ComponentCache), described);
+    let mut keyed = TokenStream::new();
+    keyed.extend(relation.as_ref().map(|_| quote!(.relation())));
+    keyed.extend(required.first().map(|_| quote!(.requiring())));
+    let hidden =
+        stored.hidden_items(kiln, held, quote!(#kiln::__private::ComponentCache), [keyed, described]);
 
     let mut markers = Vec::new();
     let mut output = if is_buffer {
@@ -118,6 +163,7 @@ fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
     };
     let seal = quote!(const ONLY_BY_DERIVE: #kiln::__private::Derived = #kiln::__private::Derived;);
     output.extend(markers.iter().map(|marker| stored.implement(kiln, quote!(#kiln::#marker), seal.clone())));
+    output.extend(relation.as_ref().map(|relation| relation.implement(kiln, stored, held(quote!(Self)))));
     output.extend(stored.implement_data(kiln));
     let registered = held(stored.input.ident.to_token_stream());
     output.extend(stored.register(kiln, quote!(#kiln::ComponentType::of::<#registered>)));

@@ -10,6 +10,7 @@ mod component;
 mod conditional;
 mod data;
 mod query_data;
+mod relation;
 mod resource;
 mod stored;
 mod support;
@@ -94,6 +95,8 @@ pub fn baker(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `cleanup` | It outlasts the despawning of its entity, until it is removed. |
 /// | `buffer` | Entities hold a list of these, as `Buffer<T>`. |
 /// | `write_group = T` | Systems that write `T` and respect write groups skip entities with this. |
+/// | `relation`, `when_target_goes = remove` | Its one `Entity` field can be followed backwards; or `despawn`, or `keep`. |
+/// | `requires = T`, `requires = [T, U]` | An entity that gains it gets the default of each of these that it lacks. |
 /// | `patch_whole` | A reload that changes one field writes them all. |
 /// | `name = "…"`, `alias = "…"` | The name that files store it under, and earlier names. |
 /// | `opaque`, `opaque, clone` | Any `Send + Sync` type; it cannot be baked or saved, nor copied without `clone`. |
@@ -260,6 +263,7 @@ pub fn derive_query_data(input: TokenStream) -> TokenStream {
 /// | `baking` | It runs while baking, by default in `BakingGroup`. |
 /// | `main_thread` | It stays on the thread that updates the world. |
 /// | `immediate_commands` | Its commands play back as soon as it has run. |
+/// | `mirror` | It sees a restore or a resume as changes, as a system that copies the world to a GPU or a physics engine must. |
 /// | `instance = <A>` | Registers a generic function with these types. It can be repeated. |
 ///
 /// The body is left as written, except that closures given to query loops are marked `#[inline(always)]`.
@@ -279,6 +283,41 @@ pub fn derive_query_data(input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn system(options: TokenStream, item: TokenStream) -> TokenStream {
     system::expand_system(options.into(), item.into()).into()
+}
+
+/// Registers a function to run when something happens to an entity.
+///
+/// Its first parameter is an `On<E, T>`, which says what: `Add`, `Replace`, `Remove` or `Despawn` of component `T`, or
+/// an event that is aimed at an entity. The others are those of a system, but for `&mut World` and any that keep state.
+/// Its commands are played as soon as the change that set it off is complete.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `order = -1` | The observers of one occasion run from the lowest order to the highest, then by path. The default is 0. |
+/// | `instance = <A>` | Registers a generic function with these types. It can be repeated. |
+///
+/// ```standalone_crate
+/// use kiln_ecs::observer;
+/// use kiln_ecs::observer::{Despawn, On};
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Component, Clone)]
+/// struct Loot(String);
+///
+/// #[observer]
+/// fn drop_loot(on: On<Despawn, Loot>, commands: &mut Commands) {
+///     commands.spawn(Name::new(&*on.value().0));
+/// }
+///
+/// let mut app = App::new()?;
+/// let ogre = app.world_mut().spawn(Loot("Club".into()));
+/// app.world_mut().despawn(ogre);
+/// assert!(app.world().find_by_name("Club").is_some());
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+#[proc_macro_attribute]
+pub fn observer(options: TokenStream, item: TokenStream) -> TokenStream {
+    system::expand_observer(options.into(), item.into()).into()
 }
 
 /// Registers a unit struct as a group of systems.

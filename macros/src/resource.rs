@@ -36,7 +36,8 @@ fn emit(
     }
     let name = &stored.input.ident;
     let registered = held(quote!(#name));
-    let hidden = stored.hidden_items(kiln, held, quote!(#kiln::__private::ResourceCache), described);
+    let hidden =
+        stored.hidden_items(kiln, held, quote!(#kiln::__private::ResourceCache), [quote!(), described]);
     let mut output = stored.implement(kiln, implemented, hidden);
     output.extend(stored.implement_data(kiln));
     output.extend(stored.register(kiln, quote!(#kiln::ComponentType::of_resource::<#registered>)));

@@ -118,13 +118,14 @@ impl<'a> Stored<'a> {
         self.model.as_ref().map(|model| data::implement(kiln, model))
     }
 
-    /// `KEY`, `description` and `cache`, for the type that `held` makes of this one.
+    /// `KEY`, `description` and `cache`, for the type that `held` makes of this one. `keyed` and `described` are
+    /// calls on the first two.
     pub(crate) fn hidden_items(
         &self,
         kiln: &TokenStream,
         held: impl Fn(TokenStream) -> TokenStream,
         cache: TokenStream,
-        described: TokenStream,
+        [keyed, described]: [TokenStream; 2],
     ) -> TokenStream {
         let ident = &self.input.ident;
         let shown = ident.unraw().to_string();
@@ -159,7 +160,7 @@ impl<'a> Stored<'a> {
             (quote!(::core::option::Option::Some(::core::concat!(#place, #tokens))), quote!(), cached)
         };
         quote! {
-            const KEY: #kiln::__private::TypeKey = #kiln::__private::TypeKey::new(#shown, #declaration, #is_enableable);
+            const KEY: #kiln::__private::TypeKey = #kiln::__private::TypeKey::new(#shown, #declaration, #is_enableable) #keyed;
 
             fn description() -> #kiln::__private::Description<#held_self> {
                 #keep_alive

@@ -17,6 +17,9 @@ impl Entity {
     /// The handle that refers to nothing.
     pub const NULL: Self = Self { index: u32::MAX, generation: NonZeroU32::MIN };
 
+    /// Sorts before every other handle.
+    pub(crate) const LOWEST: Self = Self { index: 0, generation: NonZeroU32::MIN };
+
     /// A slot that reaches this generation is retired. Higher ones mark placeholders.
     pub(crate) const LAST_GENERATION: u32 = u32::MAX >> 1;
 

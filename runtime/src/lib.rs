@@ -23,6 +23,7 @@
 //! |---|---|
 //! | run a game | [`App`], [`#[system]`](macro@system), [`Query`], [`Commands`] |
 //! | hold data | [`World`], [`derive(Component)`](macro@Component), [`derive(Resource)`](macro@Resource) |
+//! | react to changes | [`Modified`], [`Changes`], [`#[observer]`](macro@observer), [`Relation`], [`Index`] |
 //! | read and bake scenes | the modules `authoring`, `baking` and `live` (default features) |
 //! | ship scenes and save games | [`entity_scene`] |
 //! | open and stream scenes from systems, and update saved games | [`scenes`], [`App::resume`] |
@@ -54,6 +55,11 @@ mod world;
 pub mod diff;
 pub mod entity_scene;
 pub mod inspect;
+
+/// Functions that run when something happens to an entity. See [`#[observer]`](macro@observer).
+pub mod observer {
+    pub use crate::system::{Add, Despawn, Observer, On, Remove, Replace, Trigger};
+}
 pub mod scenes;
 
 #[cfg(feature = "baking")]
@@ -70,18 +76,22 @@ pub use app::{App, ResumeOptions, ResumeReport, SceneFolder};
 pub use authoring::Authoring;
 pub use commands::{BulkCommand, Commands, Playback};
 pub use component::{
-    BakingRole, Buffer, BufferElement, Component, ComponentType, DataComponent, Disabled,
-    EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Prefab, Resource, SharedComponent,
+    BakingRole, Buffer, BufferElement, Child, Component, ComponentType, DataComponent, Disabled,
+    EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Parent, Prefab, Relation, Resource,
+    SharedComponent,
 };
 pub use data::{Blob, Data};
 pub use diagnostic::{Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use entity::Entity;
 pub use glam as math;
-pub use kiln_ecs_macros::{Bundle, Component, Data, Event, QueryData, Resource, system, system_group};
+pub use kiln_ecs_macros::{
+    Bundle, Component, Data, Event, QueryData, Resource, observer, system, system_group,
+};
 pub use query::{
-    Absent, AnyOf, Bulk, Changed, Chunk, ComponentSet, Has, IncludeDisabled, IncludePrefabs, IndexInQuery,
-    OrderChanged, ParallelOutput, PreparedQuery, Present, Query, QueryData, QueryFilter, QueryIter,
-    ReadOnlyData, Toggle, Toggles, With, WithDisabled, Without, WriteGroups,
+    Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ComponentSet, Has, IncludeDisabled,
+    IncludePrefabs, Index, IndexInQuery, Modified, OrderChanged, ParallelOutput, PreparedQuery, Present,
+    Query, QueryData, QueryFilter, QueryIter, ReadOnlyData, ResourceChange, Toggle, Toggles, With,
+    WithDisabled, Without, WriteGroups,
 };
 pub use selection::Selection;
 pub use storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
@@ -91,9 +101,9 @@ pub use system::{
     Requirement, Res, ResMut, Schedule, Scratch, SimulationGroup, System, SystemFunction, SystemGroup,
     SystemInfo, SystemParam, Time, TransformBakingGroup, TransformGroup,
 };
-pub use transform::{Child, LocalToWorld, LocalTransform, Parent, PostTransformMatrix, Static};
+pub use transform::{LocalToWorld, LocalTransform, PostTransformMatrix, Static};
 pub use workers::Workers;
-pub use world::{Snapshot, StateHash, World};
+pub use world::{Related, Snapshot, StateHash, World};
 
 pub mod prelude;
 
@@ -103,12 +113,15 @@ pub mod __private {
 
     pub use crate::component::{
         ComponentCache, Derived, Description, EnableableElement, PerEntity, PerTable, ResourceCache, TypeKey,
-        TypeRegistration,
+        TypeRegistration, WhenTargetGoes,
     };
     #[cfg(feature = "serde")]
     pub use crate::data::Foreign;
     pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Skipped, Variant};
     pub use crate::query::{Fetched, Verdict};
     pub use crate::registration::Entry;
-    pub use crate::system::{Checked, Declares, EventQueue, SystemOutput, SystemRegistration};
+    pub use crate::system::{
+        Checked, Declares, DeclaresObserver, EventQueue, ObserverRegistration, SystemOutput,
+        SystemRegistration,
+    };
 }

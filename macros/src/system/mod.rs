@@ -1,4 +1,4 @@
-//! `#[system]` and `#[system_group]`.
+//! `#[system]`, `#[system_group]` and `#[observer]`.
 
 mod hints;
 mod options;
@@ -43,7 +43,7 @@ pub(crate) fn expand_system(options: TokenStream, item: TokenStream) -> TokenStr
     let name = &function.sig.ident;
     let calls = &options.calls;
     let declarations = if options.instances.is_empty() {
-        let checks = checks(&kiln, &function.sig);
+        let checks = checks(&kiln, &function.sig, quote!(on_system));
         let declares = quote!(<#kiln::__private::Checked<KILN_CHECKS> as #kiln::__private::Declares<_, _>>);
         vec![quote!({ const KILN_CHECKS: bool = #checks; #declares::system(#name) })]
     } else {
@@ -51,6 +51,60 @@ pub(crate) fn expand_system(options: TokenStream, item: TokenStream) -> TokenStr
     };
     let registered = declarations.iter().map(|system| register_system(&kiln, quote!(|| (#system) #calls)));
     quote!(#function #(#registered)*)
+}
+
+pub(crate) fn expand_observer(options: TokenStream, item: TokenStream) -> TokenStream {
+    let kiln = runtime();
+    let mut errors = Errors::default();
+    let function = match syn::parse2(item.clone()) {
+        Ok(Item::Fn(function)) => function,
+        Ok(other) => {
+            errors.at(other, "`#[observer]` goes on a function");
+            return errors.beside(item);
+        }
+        Err(_) => return item,
+    };
+    if let Some(forms) = conditional::split(&function, quote!(#kiln::observer(#options))) {
+        return forms;
+    }
+    let options = Options::parse(options, "observer", &mut errors);
+    let name = &function.sig.ident;
+    if function.sig.inputs.is_empty() {
+        errors.at(name, "an observer's first parameter says what it waits for, as in `on: On<Add, Health>`");
+    } else if errors.is_empty() {
+        errors.check(validate(&function.sig, &options).map_err(for_observers));
+    }
+    if !errors.is_empty() {
+        return errors.beside(quote!(#[allow(dead_code)] #item));
+    }
+    let declarations = if options.instances.is_empty() {
+        let checks = checks(&kiln, &function.sig, quote!(on_observer));
+        let declares =
+            quote!(<#kiln::__private::Checked<KILN_CHECKS> as #kiln::__private::DeclaresObserver<_, _>>);
+        vec![quote!({ const KILN_CHECKS: bool = #checks; #declares::observer(#name) })]
+    } else {
+        options
+            .instances
+            .iter()
+            .map(|arguments| quote!(#kiln::observer::Observer::new(#name::#arguments)))
+            .collect()
+    };
+    let calls = &options.calls;
+    let registered = declarations.iter().map(|observer| {
+        register(
+            &kiln,
+            quote!(#kiln::__private::ObserverRegistration(::core::module_path!(), || (#observer) #calls)),
+        )
+    });
+    quote!(#function #(#registered)*)
+}
+
+/// An observer's signature has the rules of a system's.
+fn for_observers(error: syn::Error) -> syn::Error {
+    syn::Error::new(
+        error.span(),
+        error.to_string().replace("a system", "an observer").replace("system", "observer"),
+    )
 }
 
 fn register_system(kiln: &TokenStream, declare: TokenStream) -> TokenStream {
@@ -105,7 +159,7 @@ fn validate(signature: &Signature, options: &Options) -> syn::Result<()> {
 }
 
 /// A constant that is `true`, or fails at the first parameter that is wrong or conflicts.
-fn checks(kiln: &TokenStream, signature: &Signature) -> TokenStream {
+fn checks(kiln: &TokenStream, signature: &Signature, verdict: TokenStream) -> TokenStream {
     if !signature.generics.params.is_empty() {
         return quote!(true);
     }
@@ -125,7 +179,7 @@ let own = respan(kiln.clone(), ty.span());
         let fail = quote_spanned!(ty.span()=> ::core::panic! #arguments);
         quote! {
             let #term = <#ty as #own::SystemParam>::TERM;
-            if let ::core::option::Option::Some(#message) = #kiln::__private::Verdict::on(&[#(#earlier),*], #term).objection() {
+            if let ::core::option::Option::Some(#message) = #kiln::__private::Verdict::#verdict(&[#(#earlier),*], #term).objection() {
                 #fail
             }
         }

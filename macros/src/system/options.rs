@@ -1,4 +1,4 @@
-//! The options of `#[system]` and `#[system_group]`, as calls on the runtime's builder.
+//! The options of `#[system]`, `#[system_group]` and `#[observer]`, as calls on the runtime's builder.
 
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
@@ -13,7 +13,7 @@ use crate::support::{Errors, unknown_option};
 const TARGETS: [&str; 2] = ["update_before", "update_after"];
 const SINGLE_PATHS: [&str; 5] = ["update_in_group", "on_create", "on_start", "on_stop", "on_destroy"];
 const FLAGS: [&str; 3] = ["order_first", "order_last", "baking"];
-const SYSTEM_FLAGS: [&str; 3] = ["require_any_query", "main_thread", "immediate_commands"];
+const SYSTEM_FLAGS: [&str; 4] = ["require_any_query", "main_thread", "immediate_commands", "mirror"];
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -29,9 +29,14 @@ impl Options {
         if attribute == "system" {
             known.extend(SYSTEM_FLAGS.iter().chain(&["instance"]));
         }
+        if attribute == "observer" {
+            known = vec!["order", "instance"];
+        }
         let mut options = Self::default();
         let parser = syn::meta::parser(|meta| match known.iter().find(|option| meta.path.is_ident(option)) {
             Some(option) => options.add(option, &meta),
+            // Only Kiln's own systems can call this one.
+            None if meta.path.is_ident("follow_commands") => options.add("follow_commands", &meta),
             None => Err(unknown_option(&meta.path, attribute, &known)),
         });
         errors.check(parser.parse2(tokens));
@@ -71,6 +76,9 @@ impl Options {
         } else if option == "require_for_update" {
             let required: Type = value("SomeComponent")?.parse()?;
             self.calls.extend(quote_spanned!(required.span()=> .#method::<#required, _>()));
+        } else if option == "order" {
+            let order: syn::Expr = value("-1")?.parse()?;
+            self.calls.extend(quote!(.#method(#order)));
         } else if option == "instance" {
             self.instances.push(value("<SomeType>")?.parse()?);
         } else if meta.input.peek(Token![=]) {

@@ -37,7 +37,6 @@ pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
 pub use kiln_ecs_macros::Authoring;
 pub(crate) use objects::{Changed, Changes, ExpandedObject, Objects};
 pub use pose::Pose;
-pub(crate) use pose::compose;
 pub(crate) use reach::Reach;
 pub(crate) use report::Report;
 pub use scene::{Scene, SceneObject, json_schema};

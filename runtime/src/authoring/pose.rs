@@ -76,13 +76,3 @@ impl Rotation {
         Vec3::from_array([pitch, sum + difference, sum - difference].map(|angle| angle.to_degrees() as f32))
     }
 }
-
-/// `a * b` in scalar arithmetic: glam's own order of sums differs between processors.
-pub(crate) fn compose(a: Quat, b: Quat) -> Quat {
-    Quat::from_xyzw(
-        a.w * b.x + a.x * b.w + a.y * b.z - a.z * b.y,
-        a.w * b.y - a.x * b.z + a.y * b.w + a.z * b.x,
-        a.w * b.z + a.x * b.y - a.y * b.x + a.z * b.w,
-        a.w * b.w - a.x * b.x - a.y * b.y - a.z * b.z,
-    )
-}

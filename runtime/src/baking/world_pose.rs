@@ -2,11 +2,11 @@
 
 use glam::{Mat3, Mat4, Quat, Vec3};
 
-use crate::authoring::{Object, Objects, Pose, compose};
+use crate::authoring::{Object, Objects, Pose};
 use crate::data::Data;
-use crate::transform::{LocalTransform, PostTransformMatrix};
+use crate::transform::{LocalTransform, PostTransformMatrix, compose};
 
-/// Axes whose scales differ by no more than this count as scaled alike.
+/// Axes whose scales differ by no more than this share count as scaled alike.
 const SCALE_TOLERANCE: f32 = 0.001;
 
 /// A matrix, with its parts kept exactly for as long as it has no shear.
@@ -57,7 +57,7 @@ impl WorldPose {
         let is_uniform = |scale: Vec3| {
             let least = scale.min_element();
             let most = scale.max_element();
-            most - least <= SCALE_TOLERANCE && (least < 0.0) == (most < 0.0)
+            most - least <= SCALE_TOLERANCE * scale.abs().max_element() && (least < 0.0) == (most < 0.0)
         };
         let rest = match self.scale {
             Some(scale) if !wants_matrix && is_uniform(scale) => {

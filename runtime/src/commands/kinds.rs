@@ -8,6 +8,7 @@ use std::sync::Mutex;
 use super::placeholders::Placeholders;
 use super::segment::{Command, Player, play_each};
 use crate::component::{Buffer, BufferElement, ComponentType};
+use crate::data::Data;
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::query::{Bulk, QueryFilter};
@@ -124,6 +125,26 @@ impl Command for Edit {
     }
 }
 
+/// A change to an entity with a value, whose references are resolved. One that is gone by then is passed over.
+#[derive(Clone)]
+pub(super) struct EditIfAlive<V> {
+    pub(super) entity: Entity,
+    pub(super) value: V,
+    pub(super) edit: fn(&mut World, Entity, V) -> Result<()>,
+}
+
+impl<V: Data> Command for EditIfAlive<V> {
+    fn play(mut self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        let entity = placeholders.resolve(self.entity)?;
+        placeholders.resolve_all(|map| self.value.map_entities(map))?;
+        if world.is_alive(entity) { (self.edit)(world, entity, self.value) } else { Ok(()) }
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Ok(self.clone())
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Append<T>(pub(super) Entity, pub(super) T);
 
@@ -135,6 +156,7 @@ impl<T: BufferElement> Command for Append<T> {
             Some(buffer) => buffer.push(self.1),
             None => return Err(missing_component(&world.store, entity, ComponentType::of::<Buffer<T>>())),
         }
+        world.catch_up_lent();
         Ok(())
     }
 

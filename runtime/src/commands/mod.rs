@@ -102,6 +102,8 @@ impl Commands {
     pub fn play(&mut self, world: &mut World) -> Result<()> {
         let mut outcome = Ok(());
         self.play_chosen(world, None, &|_| true, &mut outcome);
+        world.catch_up_links();
+        world.collect_observer_errors(&mut outcome);
         outcome
     }
 

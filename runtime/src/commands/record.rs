@@ -5,8 +5,11 @@ use std::marker::PhantomData;
 use std::sync::Mutex;
 
 use super::Commands;
-use super::kinds::{Add, Append, Custom, Despawn, Edit, InBulk, InsertResource, Instantiate, Spawn};
+use super::kinds::{
+    Add, Append, Custom, Despawn, Edit, EditIfAlive, InBulk, InsertResource, Instantiate, Spawn,
+};
 use crate::component::{BufferElement, EnableableComponent, Resource, SharedComponent};
+use crate::data::Data;
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::query::{Bulk, QueryFilter};
@@ -87,6 +90,39 @@ impl Commands {
             true => Edit(entity, |world, entity| world.set_active(entity, true)),
             false => Edit(entity, |world, entity| world.set_active(entity, false)),
         });
+    }
+
+    /// Records a change that is passed over if the entity is gone by then. Placeholders in `value` are resolved.
+    pub(crate) fn edit_if_alive<V: Data>(
+        &mut self,
+        entity: Entity,
+        value: V,
+        edit: fn(&mut World, Entity, V) -> Result<()>,
+    ) {
+        self.current.push(EditIfAlive { entity, value, edit });
+    }
+
+    /// As [`World::despawn_tree`]. An entity that is gone by then is passed over.
+    pub fn despawn_tree(&mut self, root: Entity) {
+        self.edit_if_alive(root, (), |world, root, ()| {
+            world.despawn_tree(root);
+            Ok(())
+        });
+    }
+
+    /// As [`World::set_tree_active`]. An entity that is gone by then is passed over.
+    pub fn set_tree_active(&mut self, root: Entity, active: bool) {
+        self.edit_if_alive(root, active, World::set_tree_active);
+    }
+
+    /// As [`World::set_parent`]. A child that is gone by then is passed over.
+    pub fn set_parent(&mut self, child: Entity, parent: Option<Entity>) {
+        self.edit_if_alive(child, parent, World::set_parent);
+    }
+
+    /// As [`World::set_child_index`]. A child that is gone by then is passed over.
+    pub fn set_child_index(&mut self, child: Entity, index: usize) {
+        self.edit_if_alive(child, index, World::set_child_index);
     }
 
     /// Appends to an entity's buffer. It is an error if it has none by then.

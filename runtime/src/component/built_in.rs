@@ -29,6 +29,10 @@ impl ComponentType {
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Disabled;
 
+/// How often a [`Disabled`] entity has been switched off beyond the first time: by itself, or with an ancestor.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct AlsoDisabled(pub(crate) u32);
+
 /// A member of a linked group. The root holds a `Buffer<Linked>` that starts with itself, and instantiating,
 /// despawning or deactivating the root does the same to every member.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]

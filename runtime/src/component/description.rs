@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::marker::PhantomData;
 
-use super::ComponentType;
 use super::raw::{CloneOps, RawDataOps, WriteDefault, write_default};
+use super::{Component, ComponentType, Relation, RelationOps, WhenTargetGoes};
 use crate::data::{Data, Schema, ShapeId};
 
 /// What is known of a type at compile time, where `TypeId`s cannot be compared.
@@ -14,6 +14,9 @@ pub struct TypeKey {
     pub(crate) identity: Option<u64>,
     pub(crate) name: &'static str,
     pub(crate) is_enableable: bool,
+    pub(crate) is_relation: bool,
+    /// Whether it requires other components.
+    pub(crate) has_required: bool,
 }
 
 #[doc(hidden)]
@@ -23,7 +26,15 @@ impl TypeKey {
             Some(text) => Some(xxhash_rust::const_xxh3::xxh3_64(text.as_bytes())),
             None => None,
         };
-        Self { identity, name, is_enableable }
+        Self { identity, name, is_enableable, is_relation: false, has_required: false }
+    }
+
+    pub const fn relation(self) -> Self {
+        Self { is_relation: true, ..self }
+    }
+
+    pub const fn requiring(self) -> Self {
+        Self { has_required: true, ..self }
     }
 }
 
@@ -51,6 +62,8 @@ pub(super) struct Facts {
     pub(super) patches_whole: bool,
     pub(super) baking_role: BakingRole,
     pub(super) write_groups: Vec<fn() -> ComponentType>,
+    pub(super) relation: Option<RelationOps>,
+    pub(super) required: Vec<Required>,
     pub(super) clone: Option<CloneOps>,
     pub(super) data: Option<DataOps>,
     pub(super) write_default: Option<WriteDefault>,
@@ -66,6 +79,23 @@ pub(crate) struct DataOps {
     /// Whether a value has to be tried before it is stored, since a reader might refuse it.
     pub(crate) can_pass_limits: bool,
     pub(crate) raw: RawDataOps,
+}
+
+/// A component that another brings along, and how to make its default.
+pub(crate) struct Required {
+    ty: fn() -> ComponentType,
+    write_default: WriteDefault,
+}
+
+impl Required {
+    pub(crate) fn ty(&self) -> ComponentType {
+        (self.ty)()
+    }
+
+    /// It writes a value of [`ty`](Self::ty).
+    pub(crate) fn default_writer(&self) -> WriteDefault {
+        self.write_default
+    }
 }
 
 /// What the world does with a resource that queues events.
@@ -146,6 +176,16 @@ impl<T: Send + Sync + 'static> Description<T> {
 
     pub fn write_group(mut self, of: fn() -> ComponentType) -> Self {
         self.0.write_groups.push(of);
+        self
+    }
+
+    pub fn relation<R: Relation<Held = T>>(mut self, when_target_goes: WhenTargetGoes) -> Self {
+        self.0.relation = Some(RelationOps::of::<R>(when_target_goes));
+        self
+    }
+
+    pub fn requires<R: Component + Default>(mut self) -> Self {
+        self.0.required.push(Required { ty: ComponentType::of::<R>, write_default: write_default::<R> });
         self
     }
 

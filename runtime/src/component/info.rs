@@ -14,7 +14,9 @@ use foldhash::HashMap;
 
 use super::description::Facts;
 use super::raw::{BasicOps, CloneOps, WriteDefault};
-use super::{BakingRole, Component, DataOps, Description, EventOps, Resource, Storage};
+use super::{
+    BakingRole, Component, DataOps, Description, EventOps, RelationOps, Required, Resource, Storage,
+};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::selection::is_built_in;
 
@@ -247,6 +249,21 @@ impl ComponentType {
 
     pub(crate) fn rust_type_id(self) -> TypeId {
         self.0.type_id
+    }
+
+    #[inline]
+    pub(crate) fn relation(self) -> Option<&'static RelationOps> {
+        self.0.facts.relation.as_ref()
+    }
+
+    #[inline]
+    pub(crate) fn is_relation(self) -> bool {
+        self.relation().is_some()
+    }
+
+    #[inline]
+    pub(crate) fn required(self) -> &'static [Required] {
+        &self.0.facts.required
     }
 
     /// Whether this type declared itself in the write group of `written`.

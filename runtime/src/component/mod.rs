@@ -3,19 +3,26 @@
 mod buffer;
 mod built_in;
 mod description;
+mod hierarchy;
 mod info;
 mod raw;
 mod registry;
+mod relation;
 
 pub use buffer::{Buffer, BufferElement, EnableableElement};
+pub(crate) use built_in::AlsoDisabled;
 pub use built_in::{Disabled, EntityGuid, Linked, Name, Prefab};
 pub(crate) use built_in::{Remnant, TemplateId};
 pub use description::{BakingRole, Description, TypeKey};
-pub(crate) use description::{DataOps, EventOps, short_type_name};
+pub(crate) use description::{DataOps, EventOps, Required, short_type_name};
+pub use hierarchy::{Child, Parent};
+pub(crate) use hierarchy::{ListedUnder, SiblingRank};
 pub(crate) use info::TypeIndex;
 pub use info::{ComponentCache, ComponentType, ResourceCache};
 pub(crate) use registry::Registry;
 pub use registry::TypeRegistration;
+pub(crate) use relation::RelationOps;
+pub use relation::{Relation, WhenTargetGoes};
 
 use crate::data::Data;
 

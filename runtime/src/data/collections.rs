@@ -124,7 +124,6 @@ macro_rules! lists {
 
 lists!(Vec<T> => put_list, Box<[T]> => put_list, VecDeque<T> => put_list, BTreeSet<T> where T: Ord => put_set);
 
-#[cfg(feature = "smallvec")]
 impl<A: smallvec::Array<Item: Data> + Send + Sync + 'static> Data for smallvec::SmallVec<A> {
     fn describe(schema: &mut Schema) -> ShapeId {
         Vec::<A::Item>::describe(schema)

@@ -44,8 +44,15 @@ use crate::world::World;
 #[derive(Default)]
 pub struct Patcher {
     scene: Option<SceneId>,
-    poses: Vec<ComponentType>,
+    poses: Vec<Pose>,
     index: GuidIndex,
+}
+
+/// A component that says where an entity is.
+struct Pose {
+    ty: ComponentType,
+    /// If it also holds a size: makes of the encoded values before and after a change the one in which only that changed.
+    resized: Option<fn(&[u8], &[u8]) -> Option<Vec<u8>>>,
 }
 
 /// What a patch did. The counts include instances.
@@ -88,7 +95,16 @@ impl Patcher {
     /// nor to an instance that has a component of `T`'s write group.
     #[must_use]
     pub fn with_pose<T: Component>(mut self) -> Self {
-        self.poses.push(ComponentType::of::<T>());
+        self.poses.push(Pose { ty: ComponentType::of::<T>(), resized: None });
+        self
+    }
+
+    /// As [`with_pose`](Self::with_pose), for a `T` that also holds a size, which does reach the root of an instance.
+    pub(crate) fn with_sized_pose<T: Component>(
+        mut self,
+        resized: fn(&[u8], &[u8]) -> Option<Vec<u8>>,
+    ) -> Self {
+        self.poses.push(Pose { ty: ComponentType::of::<T>(), resized: Some(resized) });
         self
     }
 
@@ -102,6 +118,20 @@ impl Patcher {
 
     /// Applies changes that take the `moves` as made.
     pub(crate) fn apply_with(
+        &mut self,
+        changes: &ChangeSet,
+        moves: &[Move],
+        precedence: Precedence,
+        world: &mut World,
+    ) -> Result<PatchReport> {
+        world.catch_up_lent();
+        let report = world.baked_batch(|world| self.patch(changes, moves, precedence, world))?;
+        // Otherwise the first small patch would pay for indexing a large one.
+        self.index.refresh(world, self.scene);
+        Ok(report)
+    }
+
+    fn patch(
         &mut self,
         changes: &ChangeSet,
         moves: &[Move],
@@ -135,10 +165,7 @@ impl Patcher {
                 patch.change(key, *ty, change, value.as_ref().map(ComponentValue::as_ref))?;
             }
         }
-        let report = patch.report;
-        // Otherwise the first small patch would pay for indexing a large one.
-        self.index.refresh(world, self.scene);
-        Ok(report)
+        Ok(patch.report)
     }
 
     fn rename(&mut self, moves: &[Move], world: &mut World) {
@@ -173,7 +200,7 @@ struct Patch<'a> {
     changes: &'a ChangeSet,
     holders: Holders,
     stand_ins: StandIns,
-    poses: &'a [ComponentType],
+    poses: &'a [Pose],
     precedence: Precedence,
     report: PatchReport,
 }
@@ -225,10 +252,9 @@ impl Patch<'_> {
     }
 
     fn destroy(&mut self, keys: &[Key]) {
-        for holder in keys.iter().flat_map(|&key| self.holders.take(key)) {
-            self.world.despawn_alone(holder);
-            self.report.destroyed += 1;
-        }
+        let holders: Vec<_> = keys.iter().flat_map(|&key| self.holders.take(key)).collect();
+        self.world.despawn_each(&holders);
+        self.report.destroyed += holders.len();
     }
 
     fn create(&mut self, tables: Vec<Vec<ColumnRows>>, scene: Option<SceneId>) -> Result<()> {
@@ -253,7 +279,8 @@ impl Patch<'_> {
                 }
             }
             columns.extend(scene.map(SceneId::column));
-            self.report.created += self.world.spawn_rows(columns, packed.rows)?.len();
+            self.world.spawn_rows(columns, packed.rows)?;
+            self.report.created += packed.rows;
         }
         Ok(())
     }
@@ -317,18 +344,40 @@ impl Patch<'_> {
                     .try_for_each(|holder| self.world.set_type_enabled(holder, ty, is_enabled))?;
             }
             (ComponentChange::Set { before, after }, Some(new)) => {
-                if self.poses.contains(&ty) {
-                    having.retain(|&holder| !self.keeps_pose(key, holder, ty));
+                let mut posed = Vec::new();
+                let mut resized = None;
+                if let Some(pose) = self.poses.iter().find(|pose| pose.ty == ty) {
+                    (posed, having) =
+                        having.into_iter().partition(|&holder| self.keeps_pose(key, holder, ty));
+                    resized = pose
+                        .resized
+                        .and_then(|resized| resized(before, after))
+                        .filter(|after| **after != **before);
                 }
-                for (after, holders) in self.weigh((key, ty), Some(before), after, having) {
-                    // A value that is beyond the decoder's limits cannot be taken apart, and is written whole.
-                    let value = |current: Option<ComponentRef>| {
-                        merged(current.unwrap_or(new), new, [before, &after]).or_else(|_| new.to_value())
-                    };
-                    self.write(key, ty, &holders, value)?;
+                self.set_fields(key, new, [before, after], having)?;
+                if let Some(resized) = resized {
+                    self.set_fields(key, new, [before, &resized], posed)?;
                 }
             }
             _ => {}
+        }
+        Ok(())
+    }
+
+    /// Gives `holders` those fields of `new` that differ between the two baked values.
+    fn set_fields(
+        &mut self,
+        key: Key,
+        new: ComponentRef,
+        [before, after]: [&[u8]; 2],
+        holders: Vec<Entity>,
+    ) -> Result<()> {
+        for (after, holders) in self.weigh((key, new.ty()), Some(before), after, holders) {
+            // A value that is beyond the decoder's limits cannot be taken apart, and is written whole.
+            let value = |current: Option<ComponentRef>| {
+                merged(current.unwrap_or(new), new, [before, &after]).or_else(|_| new.to_value())
+            };
+            self.write(key, new.ty(), &holders, value)?;
         }
         Ok(())
     }

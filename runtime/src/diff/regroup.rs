@@ -63,7 +63,8 @@ pub(super) fn join(
         .map(|&(_, original)| copy_of(world, original, in_instance))
         .collect::<Result<_>>()?;
     for ((key, _), columns) in originals.into_iter().zip(copies) {
-        holders.add(key, world.spawn_rows(columns, 1)?[0]);
+        world.spawn_rows(columns, 1)?;
+        holders.add(key, members[&key]);
     }
     if let Some(group) = world.get_mut::<Buffer<Linked>>(root) {
         group.extend(added);

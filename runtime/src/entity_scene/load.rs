@@ -119,10 +119,12 @@ impl EntityScene {
         let decoded: Vec<_> = self.sealed().parse(|_| tables.iter().map(decode).collect())?;
         drop(tokens);
         let scene = id(world);
-        for (mut columns, rows) in decoded {
-            columns.push(scene.column());
-            world.spawn_rows(columns, rows)?;
-        }
+        world.baked_batch(|world| {
+            decoded.into_iter().try_for_each(|(mut columns, rows)| {
+                columns.push(scene.column());
+                world.spawn_rows(columns, rows)
+            })
+        })?;
         Ok(scene)
     }
 
@@ -250,10 +252,11 @@ impl SceneId {
     }
 
     fn despawn(self, world: &mut World, section: Option<SceneSection>) {
-        let entities: Vec<_> =
+        let mut entities: Vec<_> =
             self.tables(world, section).flat_map(|table| table.entities()).copied().collect();
         // From the back, no row has to move.
-        entities.into_iter().rev().for_each(|entity| world.despawn_alone(entity));
+        entities.reverse();
+        world.despawn_each(&entities);
     }
 
     /// Notes that a section has come from the scene's baseline.

@@ -122,18 +122,20 @@ impl<F: QueryFilter> Bulk<'_, F> {
         parts.try_clone()?.into_values(&mut values);
         let matches = self.living_matches();
         let world = &mut *self.world;
-        for id in matches.whole_tables {
-            let columns = values.iter().map(|value| match value.ty().is_shared() {
-                true => Ok(ColumnRows::of_value(value.as_ref().to_value()?)),
-                false => Ok(ColumnRows::new(ColumnValues::Each(ComponentVec::repeat(
-                    value.as_ref(),
-                    world.store.table(id).len(),
-                )?))),
-            });
-            let columns = columns.collect::<Result<_>>()?;
-            world.reshape_table(id, columns, |_| false)?;
-        }
-        matches.others.into_iter().try_for_each(|entity| world.add_parts(entity, parts.try_clone()?))
+        world.batch(|world| {
+            for id in matches.whole_tables {
+                let columns = values.iter().map(|value| match value.ty().is_shared() {
+                    true => Ok(ColumnRows::of_value(value.as_ref().to_value()?)),
+                    false => Ok(ColumnRows::new(ColumnValues::Each(ComponentVec::repeat(
+                        value.as_ref(),
+                        world.store.table(id).len(),
+                    )?))),
+                });
+                let columns = columns.collect::<Result<_>>()?;
+                world.reshape_table(id, columns, |_| false)?;
+            }
+            matches.others.into_iter().try_for_each(|entity| world.add_parts(entity, parts.try_clone()?))
+        })
     }
 
     /// Removes a component, or those of a bundle, from each entity.
@@ -142,10 +144,14 @@ impl<F: QueryFilter> Bulk<'_, F> {
         B::Parts::types(&mut types);
         let matches = self.look(|view| view.matches());
         let world = &mut *self.world;
-        for id in matches.whole_tables {
-            world.reshape_table(id, Vec::new(), |ty| types.contains(&ty)).expect("removing repeats no type");
-        }
-        matches.others.into_iter().for_each(|entity| world.remove_parts::<B::Parts>(entity));
+        world.batch(|world| {
+            for id in matches.whole_tables {
+                world
+                    .reshape_table(id, Vec::new(), |ty| types.contains(&ty))
+                    .expect("removing repeats no type");
+            }
+            matches.others.into_iter().for_each(|entity| world.remove_parts::<B::Parts>(entity));
+        });
     }
 
     /// Despawns each entity.
@@ -155,11 +161,11 @@ impl<F: QueryFilter> Bulk<'_, F> {
     pub fn despawn(self) -> Result<()> {
         let matches = self.living_matches();
         self.check_groups(&matches)?;
-        for table in matches.whole_tables {
-            self.world.despawn_table(table)?;
-        }
-        matches.others.into_iter().for_each(|entity| self.world.despawn_alone(entity));
-        Ok(())
+        self.world.batch(|world| {
+            matches.whole_tables.into_iter().try_for_each(|table| world.despawn_table(table))?;
+            world.despawn_each(&matches.others);
+            Ok(())
+        })
     }
 
     fn check_groups(&self, matches: &Matches) -> Result<()> {

@@ -35,7 +35,7 @@ pub(crate) struct Claimed<'c, 'w, T> {
 }
 
 impl World {
-    /// Only entities that a query for `&mut T` with filter `F` matches can be written.
+    /// Only entities that a query for `&mut T` with filter `F` matches count as writable.
     pub(crate) fn claims<'w, T: MutableComponent, F: QueryFilter>(
         &'w mut self,
         record: &'w mut ClaimRecord,
@@ -79,16 +79,17 @@ impl<'w, T: MutableComponent> Claimed<'_, 'w, T> {
         Some(unsafe { &*self.table.column::<T>()?.start().cast::<T>().add(self.row) })
     }
 
-    /// `None` if the entity may not be written.
     #[inline(always)]
-    pub(crate) fn value_mut(&mut self) -> Option<&mut T> {
-        let view = &self.claims.writable;
-        if !view.has_row(self.table, self.row) {
-            return None;
-        }
-        let column = self.table.column::<T>()?;
-        column.sides.versions.stamp_row_if_older(self.row, view.now);
+    pub(crate) fn is_writable(&self) -> bool {
+        self.claims.writable.has_row(self.table, self.row)
+    }
+
+    /// Replaces the entity's `T`, if it has one.
+    #[inline(always)]
+    pub(crate) fn write(&mut self, value: T) {
+        let Some(column) = self.table.column::<T>() else { return };
+        column.sides.versions.stamp_row_if_older(self.row, self.claims.writable.now);
         // SAFETY: the row exists, and nobody else has its `T`.
-        Some(unsafe { &mut *column.start().cast::<T>().add(self.row) })
+        unsafe { *column.start().cast::<T>().add(self.row) = value };
     }
 }

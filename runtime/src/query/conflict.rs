@@ -69,8 +69,8 @@ const fn clash(a: &Use, around_a: &[Use], b: &Use, around_b: &[Use]) -> bool {
         }
     }
     match (a.subject, b.subject) {
-        (Subject::Own, Subject::Own) => surely_same(&a.key, &b.key),
-        (Subject::Own, _) | (_, Subject::Own) => false,
+        (Subject::Own(_), Subject::Own(_)) => surely_same(&a.key, &b.key),
+        (Subject::Own(_) | Subject::Watcher(_), _) | (_, Subject::Own(_) | Subject::Watcher(_)) => false,
         (Subject::World, _) | (_, Subject::World) => {
             let (world, other) = if matches!(a.subject, Subject::World) { (a, b) } else { (b, a) };
             matches!(world.access, Access::Write)
@@ -152,9 +152,36 @@ pub struct Verdict {
 }
 
 impl Verdict {
+    const NONE: Self = Self { text: [0; 512], len: 0 };
+
+    /// As [`Verdict::on`], for a parameter of a system.
+    pub const fn on_system(earlier: &[Term], new: Term) -> Self {
+        if !new.takes_on() {
+            return Self::on(earlier, new);
+        }
+        Self::saying("only an observer can take `On`; declare it with `#[observer]` in place of `#[system]`")
+    }
+
+    /// As [`Verdict::on`], for a parameter of an observer.
+    pub const fn on_observer(earlier: &[Term], new: Term) -> Self {
+        match new.unfit_for_observers() {
+            Some(reason) => Self::saying(reason),
+            None if earlier.is_empty() && !new.takes_on() => Self::saying(
+                "an observer's first parameter says what it waits for, as in `on: On<Add, Health>`",
+            ),
+            None => Self::on(earlier, new),
+        }
+    }
+
+    const fn saying(text: &str) -> Self {
+        let mut verdict = Self::NONE;
+        verdict.push(text);
+        verdict
+    }
+
     /// Checks `new` against itself and the `earlier` parameters.
     pub const fn on(earlier: &[Term], new: Term) -> Self {
-        let mut verdict = Self { text: [0; 512], len: 0 };
+        let mut verdict = Self::NONE;
         let mut uses = [Use::UNUSED; 128];
         let mut flattener = Flattener::new(&mut uses);
         let mut terms = earlier;
@@ -223,7 +250,7 @@ impl CheckedUses {
 
     /// The types that keep this from running beside `other`, which the same [`Identities`] checked.
     pub(crate) fn conflicts_with(&self, other: &Self) -> impl Iterator<Item = &'static str> {
-        let shared = self.iter().filter(|used| !matches!(used.subject, Subject::Own));
+        let shared = self.iter().filter(|used| !matches!(used.subject, Subject::Own(_)));
         let named = shared.filter_map(move |a| {
             let b = other.iter().find(|b| clash(a, &self.0, b, &other.0))?;
             Some(if matches!(a.subject, Subject::World) { b.key.name } else { a.key.name })

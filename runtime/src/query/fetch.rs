@@ -420,7 +420,7 @@ unsafe impl<F: Fetch> Fetch for Option<F> {
 
     #[inline(always)]
     unsafe fn uniform_end(self, rows: Range<usize>) -> usize {
-        if const { !F::TERM.has_enableable() } {
+        if const { !F::TERM.has_row_tests() } {
             return rows.end;
         }
         let Some(fetch) = self else { return rows.end };

@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use super::term::{Access, Clause, Subject, Term};
 use crate::component::{Component, Disabled, Prefab};
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Filter {}
     pub trait Set {}
 }

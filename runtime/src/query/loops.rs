@@ -133,7 +133,7 @@ pub(super) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
                     && let Some(test) = test
                 {
                     let mut buffer: MaskBuffer = [MaybeUninit::uninit(); _];
-                    let Sifted { scattered, solid } = sift(table, test, &mut rows, &mut buffer);
+                    let Sifted { scattered, solid } = sift(view.tested(table), test, &mut rows, &mut buffer);
                     // SAFETY: these rows exist and match, and `sift` has taken them from `rows`.
                     unsafe {
                         each_scattered_item::<D, _, _>(

@@ -3,8 +3,8 @@
 use std::array;
 use std::ops::Range;
 
-use super::row_test::RowTest;
-use crate::storage::{CHUNK_WORDS, RawTable, low_bits};
+use super::row_test::{RowTest, Tested};
+use crate::storage::{CHUNK_WORDS, low_bits};
 
 /// Iterates over its rows.
 #[derive(Clone, Copy, Default)]
@@ -18,7 +18,7 @@ pub(super) struct Mask {
 impl Mask {
     /// Those of `rows`, which start a chunk and lie within it, that pass `test`.
     #[inline]
-    pub(super) fn of(table: &RawTable, rows: Range<usize>, test: &RowTest) -> Self {
+    pub(super) fn of(table: Tested<'_>, rows: Range<usize>, test: &RowTest) -> Self {
         let word =
             |at: usize| test.word(table, rows.start / 64 + at) & low_bits(rows.len().saturating_sub(at * 64));
         Self { words: array::from_fn(word), base: rows.start }

@@ -27,6 +27,8 @@ struct Named {
 pub(super) struct Clauses {
     named: Vec<Named>,
     respects_write_groups: bool,
+    /// How many exact change filters it has.
+    watchers: usize,
     pub(super) watches_order: bool,
     pub(super) has_change_filter: bool,
 }
@@ -46,6 +48,7 @@ impl Clauses {
         Self {
             named: named.collect(),
             respects_write_groups: uses.iter().any(|used| matches!(used.subject, Subject::WriteGroups)),
+            watchers: uses.iter().filter(|used| matches!(used.subject, Subject::Watcher(_))).count(),
             watches_order,
             has_change_filter: watches_order || uses.iter().any(|used| used.is_watched()),
         }
@@ -58,7 +61,9 @@ impl Clauses {
         }
         let named = self.named.iter().map(|named| self.select(named.clause, named.ty, archetype));
         let not_overridden = self.write_group_exclusions(archetype).map(|ty| not_enabled(ty, archetype));
-        let test = match Selected::by_all(named.chain(not_overridden)) {
+        let marked =
+            (0..self.watchers).map(|watcher| Selected::Those(RowTest::Bit(BitTest::Marked(watcher))));
+        let test = match Selected::by_all(named.chain(not_overridden).chain(marked)) {
             Selected::None => return None,
             Selected::All => None,
             Selected::Those(test) => Some(test),

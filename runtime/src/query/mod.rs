@@ -12,6 +12,9 @@
 //! Steps 1 to 3 are safe and untyped. A [`Query`] is a view together with the right to take step 4: whoever makes one
 //! (`on_world`, or a system's parameter) has checked its term against all else that uses the world.
 //!
+//! Exact changes are found by comparing: a `tracker` keeps a copy of a column, and as a `watcher` of some system it
+//! serves the filters of `exact`, the parameters of `changes`, and an `index`.
+//!
 //! | Word | Meaning |
 //! |---|---|
 //! | span | consecutive rows of one table; it is *solid* if all of them match |
@@ -21,15 +24,20 @@
 //! | stamp | to record the present version on the chunks that are lent for writing |
 
 mod bulk;
+mod changes;
 mod claims;
+mod compare;
 mod conflict;
 mod data;
+mod exact;
 mod fetch;
 mod filter;
+mod index;
 mod iter;
 mod lookup;
 mod loop_scan;
 mod loops;
+mod marks;
 mod mask;
 mod matching;
 mod on_world;
@@ -41,16 +49,21 @@ mod scan;
 mod sieve;
 mod term;
 mod toggle;
+mod tracker;
 mod view;
+mod watcher;
 
 use std::fmt;
 use std::marker::PhantomData;
 
 pub use bulk::Bulk;
+pub use changes::{Change, Changes, ResourceChange};
 pub(crate) use claims::{ClaimRecord, Claims};
+pub(crate) use compare::each_differing;
 pub use conflict::Verdict;
 pub(crate) use conflict::{CheckedUses, Identities};
 pub use data::{Chunk, Fetched, Has, IndexInQuery, QueryData, ReadOnlyData};
+pub use exact::{Added, Modified};
 use fetch::Fetch;
 pub(crate) use filter::Watch;
 pub use filter::{
@@ -58,14 +71,16 @@ pub use filter::{
     QueryFilter, With, WithDisabled, Without, WriteGroups,
 };
 use foldhash::HashMap;
+pub use index::Index;
 pub use iter::QueryIter;
 pub use on_world::PreparedQuery;
 pub use output::ParallelOutput;
 pub(crate) use plan::Plan;
 pub use term::Term;
-pub(crate) use term::{Access, Subject};
+pub(crate) use term::{Access, Holding, Subject};
 pub use toggle::{Toggle, Toggles};
 pub(crate) use view::View;
+pub(crate) use watcher::Watcher;
 
 use crate::component::SharedComponent;
 use crate::storage::{SharedValue, Version};
@@ -97,7 +112,7 @@ pub struct Query<'w, D, F = ()> {
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     pub(crate) const TERM: Term = Term::scope(&[D::Fetch::TERM, F::TERM]);
     /// Whether loops need a path for scattered rows. Without one they still work, in solid spans.
-    const HAS_MASKS: bool = Self::TERM.has_enableable();
+    const HAS_MASKS: bool = Self::TERM.has_row_tests();
 
     /// # Safety
     /// The view's plan is that of `Self::TERM`, which does not conflict with itself, nor with anything else that is

@@ -8,10 +8,11 @@ use std::sync::{Arc, PoisonError};
 
 use super::conflict::{Identities, Verdict};
 use super::plan::Plan;
-use super::term::Term;
+use super::term::{Term, Use};
 use super::view::View;
+use super::watcher::Watcher;
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};
-use crate::storage::Version;
+use crate::storage::{TableId, Version};
 use crate::world::World;
 
 #[track_caller]
@@ -40,6 +41,7 @@ impl World {
     #[inline]
     #[track_caller]
     pub fn query<D: QueryData, F: QueryFilter>(&mut self) -> Query<'_, D, F> {
+        self.prepare_to_lend::<D, F>();
         // SAFETY: the query was checked against itself, and has the world to itself.
         unsafe { Query::new(self.view::<D, F>()) }
     }
@@ -55,8 +57,37 @@ impl World {
     #[track_caller]
     pub(crate) fn view<D: QueryData, F: QueryFilter>(&self) -> View<'_> {
         const { refuse_aliasing(Query::<D, F>::TERM) };
+        const {
+            assert!(
+                !F::TERM.has_watchers(),
+                "`Modified` and `Added` need a reader that remembers: use a system's `Query`, or a `PreparedQuery`"
+            );
+        };
         let plan = self.cached_plan(TypeId::of::<(D::Fetch, F)>(), &Query::<D, F>::TERM);
-        View { world: self.shared(), plan, since: self.changes_since, now: self.store.now(), shared: None }
+        View {
+            world: self.shared(),
+            plan,
+            since: self.changes_since,
+            now: self.store.now(),
+            shared: None,
+            watchers: &[],
+        }
+    }
+
+    /// The tables that have rows and could match `F`, in order.
+    pub(crate) fn tables_matching<F: QueryFilter>(&self) -> Vec<TableId> {
+        self.view::<(), F>().plan.tables(self.store.raw()).map(|(_, table)| table.id()).collect()
+    }
+
+    /// Notes the relations whose targets the query may change.
+    #[inline(always)]
+    fn prepare_to_lend<D: QueryData, F: QueryFilter>(&mut self) {
+        if const { Query::<D, F>::TERM.writes_relations() } {
+            let written: Vec<_> =
+                Query::<D, F>::TERM.uses().iter().filter_map(Use::written_relation).collect();
+            self.catch_up_lent();
+            self.lend_relations(&written);
+        }
     }
 
     #[track_caller]
@@ -92,6 +123,7 @@ impl World {
 /// ```
 pub struct PreparedQuery<D, F = ()> {
     plan: Plan,
+    watchers: Vec<Watcher>,
     last_use: Version,
     /// Invariant, since a subtype of a component is another component, which the plan was not made for.
     marker: PhantomData<fn(D, F) -> (D, F)>,
@@ -105,19 +137,31 @@ impl<D: QueryData, F: QueryFilter> PreparedQuery<D, F> {
     #[track_caller]
     pub fn new() -> Self {
         const { refuse_aliasing(Query::<D, F>::TERM) };
-        Self { plan: checked_plan(&Query::<D, F>::TERM), last_use: Version::START, marker: PhantomData }
+        Self {
+            plan: checked_plan(&Query::<D, F>::TERM),
+            watchers: F::TERM.watchers(),
+            last_use: Version::START,
+            marker: PhantomData,
+        }
     }
 
     /// The query, on `world`. On another world than last time it starts afresh.
     #[inline]
     pub fn on<'w>(&'w mut self, world: &'w mut World) -> Query<'w, D, F> {
+        world.prepare_to_lend::<D, F>();
         let now = world.store.now();
         world.store.advance_to(now.after(1));
         let last_use = std::mem::replace(&mut self.last_use, now);
         let since =
             if self.plan.is_for(world.shared()) { world.store.comparable(last_use) } else { Version::START };
+        for watcher in &mut self.watchers {
+            // SAFETY: the world is exclusively borrowed.
+            unsafe { watcher.catch_up(world.shared(), now.previous()) };
+        }
         // SAFETY: the plan was made from this term and checked, and the query has the world to itself.
-        unsafe { Query::new(View::new(world.shared(), &mut self.plan, since, now)) }
+        unsafe {
+            Query::new(View::new(world.shared(), &mut self.plan, since, now).with_watchers(&self.watchers))
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 
 use super::matching::{Clauses, Matched};
 use super::term::Term;
-use crate::storage::{ArchetypeId, ArchetypeSet, Occupancy, RawStore, TableId};
+use crate::storage::{ArchetypeId, ArchetypeSet, Occupancy, RawStore, RawTable, TableId};
 use crate::world::{SharedWorld, WorldId};
 
 /// So many empty archetypes are always tolerated.
@@ -100,6 +100,14 @@ impl Plan {
     #[inline(always)]
     pub(super) fn listed_at(&self, place: usize) -> &Matched {
         self.matched(self.found.listed[place])
+    }
+
+    /// The tables that have rows, in order.
+    pub(super) fn tables<'w>(&self, store: RawStore<'w>) -> impl Iterator<Item = (&Matched, &'w RawTable)> {
+        self.listed().flat_map(move |matched| {
+            let tables = store.archetype(matched.archetype).tables().iter().map(move |&id| store.table(id));
+            tables.filter(|table| table.len() > 0).map(move |table| (matched, table))
+        })
     }
 
     /// All the tables to visit, if nothing is left to test in them.

@@ -1,5 +1,6 @@
 //! The conditions that differ between the rows of a table.
 
+use super::watcher::Watcher;
 use crate::storage::{Bits, ColumnIndex, RawTable};
 
 /// A condition on a row's bits, which is evaluated for 64 rows at once.
@@ -14,6 +15,15 @@ pub(super) enum RowTest {
 pub(super) enum BitTest {
     Enabled(ColumnIndex),
     Disabled(ColumnIndex),
+    /// By the watcher at this place among the query's.
+    Marked(usize),
+}
+
+/// A table, and the watchers of the query that tests it.
+#[derive(Clone, Copy)]
+pub(super) struct Tested<'w> {
+    pub(super) table: &'w RawTable,
+    pub(super) watchers: &'w [Watcher],
 }
 
 /// The rows of a table that pass a [`BitTest`].
@@ -26,18 +36,25 @@ pub(super) struct Passing<'w> {
 
 impl BitTest {
     #[inline(always)]
-    pub(super) fn on(self, table: &RawTable) -> Passing<'_> {
+    pub(super) fn on(self, Tested { table, watchers }: Tested<'_>) -> Passing<'_> {
         match self {
             Self::Enabled(column) => {
                 Passing { bits: &table.column_at(column).sides.disabled, flip: u64::MAX }
             }
             Self::Disabled(column) => Passing { bits: &table.column_at(column).sides.disabled, flip: 0 },
+            Self::Marked(watcher) => Passing { bits: watchers[watcher].marks.of(table), flip: 0 },
         }
     }
 }
 
 impl<'w> Passing<'w> {
-    /// The words from `index` to the end of the table, and perhaps further.
+    /// Whether it has a bit for each row. Marks have none in a table where nothing changed.
+    #[inline(always)]
+    pub(super) fn has_words(self) -> bool {
+        self.bits.is_kept()
+    }
+
+    /// The words from `index` to the end of the table, and perhaps further. It [has words](Self::has_words).
     #[inline(always)]
     pub(super) fn words_from(self, index: usize) -> impl Iterator<Item = u64> + use<'w> {
         self.bits.words_from(index).map(move |word| word ^ self.flip)
@@ -47,7 +64,7 @@ impl<'w> Passing<'w> {
 impl RowTest {
     /// A bit for each of the 64 rows from `index * 64` on, set if it passes. Those past the table's end mean nothing.
     #[inline(always)]
-    pub(super) fn word(&self, table: &RawTable, index: usize) -> u64 {
+    pub(super) fn word(&self, table: Tested<'_>, index: usize) -> u64 {
         match self {
             Self::Bit(test) => {
                 let Passing { bits, flip } = test.on(table);
@@ -58,8 +75,17 @@ impl RowTest {
         }
     }
 
+    /// Whether it is plain, without looking at rows, that none passes.
+    pub(super) fn rules_out(&self, table: Tested<'_>) -> bool {
+        match self {
+            Self::Bit(test) => !test.on(table).has_words() && test.on(table).flip == 0,
+            Self::AnyOf(tests) => tests.iter().all(|test| test.rules_out(table)),
+            Self::AllOf(tests) => tests.iter().any(|test| test.rules_out(table)),
+        }
+    }
+
     #[inline]
-    pub(super) fn passes(&self, table: &RawTable, row: usize) -> bool {
+    pub(super) fn passes(&self, table: Tested<'_>, row: usize) -> bool {
         self.word(table, row / 64) >> (row % 64) & 1 != 0
     }
 }
@@ -67,7 +93,7 @@ impl RowTest {
 #[inline(never)]
 fn combine(
     tests: &[RowTest],
-    table: &RawTable,
+    table: Tested<'_>,
     index: usize,
     start: u64,
     join: impl Fn(u64, u64) -> u64,

@@ -146,7 +146,7 @@ impl<'w> Scan<'w> {
             let Some(test) = applied_test else {
                 return Some(Span { table, rows, mask: None, test: matched.test.as_ref() });
             };
-            let mask = Mask::of(table, rows.clone(), test);
+            let mask = Mask::of(self.view.tested(table), rows.clone(), test);
             if form == SpanForm::Masked && mask.is_scattered() {
                 return Some(Span { table, rows, mask: Some(mask), test: None });
             }
@@ -169,6 +169,11 @@ impl<'w> Scan<'w> {
         let ends_in_table = self.end < self.at;
         let last = if ends_in_table { self.end.row.min(table.len()) } else { table.len() };
         if at.row >= last || !view.has_shared_values(table) {
+            return None;
+        }
+        if !view.watchers.is_empty()
+            && matched.test.as_ref().is_some_and(|test| test.rules_out(view.tested(table)))
+        {
             return None;
         }
         let has_change_filter = view.plan.clauses.has_change_filter;

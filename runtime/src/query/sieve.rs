@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::row_test::RowTest;
-use crate::storage::{RawTable, low_bits};
+use super::row_test::{RowTest, Tested};
+use crate::storage::low_bits;
 
 /// The rows that match among the 64 from `first_row` on: some, but not all.
 #[derive(Clone, Copy)]
@@ -26,14 +26,16 @@ pub(super) struct Sifted<'b> {
 /// Out of line, so that the set-up of a loop's vector code stays out of the search.
 #[inline(never)]
 pub(super) fn sift<'b>(
-    table: &RawTable,
+    table: Tested<'_>,
     test: &RowTest,
     rows: &mut Range<usize>,
     buffer: &'b mut MaskBuffer,
 ) -> Sifted<'b> {
     let first_word = rows.start / 64;
     match test {
-        RowTest::Bit(test) => sift_words(test.on(table).words_from(first_word), rows, buffer),
+        RowTest::Bit(test) if test.on(table).has_words() => {
+            sift_words(test.on(table).words_from(first_word), rows, buffer)
+        }
         _ => sift_words((first_word..).map(|index| test.word(table, index)), rows, buffer),
     }
 }

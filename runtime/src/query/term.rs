@@ -2,6 +2,7 @@
 
 use std::any::{TypeId, type_name};
 
+use super::watcher::Watcher;
 use crate::component::{Component, ComponentType, Resource, TypeKey};
 
 /// A tree of [`Use`]s.
@@ -35,10 +36,22 @@ pub(crate) enum Subject {
     Resource,
     NonSend,
     /// Something that the system itself holds.
-    Own,
+    Own(Holding),
+    /// Something that the system remembers of the world. In a query, its marks say which rows pass.
+    Watcher(fn() -> Watcher),
     World,
     OrderChanged,
     WriteGroups,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Holding {
+    /// It affects results, so snapshots and saves include it.
+    State,
+    /// Commands, or working memory.
+    Buffer,
+    /// What an observer is being told.
+    Occasion,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,6 +80,18 @@ pub(crate) enum Clause {
     Watched,
 }
 
+/// What a term can be searched for. Constant functions cannot take a closure.
+#[derive(Clone, Copy)]
+enum Trait {
+    Enableable,
+    Watcher,
+    ChunkFilter,
+    WrittenRelation,
+    On,
+    KeptState,
+    ExclusiveWorld,
+}
+
 impl Use {
     pub(super) const UNUSED: Self = Self::of::<()>(Subject::WriteGroups, Self::NO_KEY, Access::Peek);
     const NO_KEY: TypeKey = TypeKey::new("", None, false);
@@ -82,6 +107,11 @@ impl Use {
 
     pub(crate) fn component(&self) -> Option<ComponentType> {
         if let Subject::Component(ty) = self.subject { Some(ty()) } else { None }
+    }
+
+    /// The relation whose targets it can change in place, if any.
+    pub(crate) fn written_relation(&self) -> Option<ComponentType> {
+        self.component().filter(|ty| ty.is_relation() && self.access == Access::Write)
     }
 
     /// Whether only archetypes that have the type can match.
@@ -126,6 +156,10 @@ impl Term {
         Self(Node::Use(Use::of::<T>(subject, key, access)))
     }
 
+    pub(crate) const fn watcher<T: 'static>(make: fn() -> Watcher) -> Self {
+        Self::other::<T>(Subject::Watcher(make), None, Access::Peek)
+    }
+
     pub(crate) const fn all(terms: &'static [Self]) -> Self {
         Self(Node::All(terms))
     }
@@ -138,14 +172,61 @@ impl Term {
         Self(Node::Scope(terms))
     }
 
-    /// Whether it names a type that can be disabled.
-    pub(super) const fn has_enableable(&self) -> bool {
+    /// Whether rows of one table can differ in whether they match.
+    pub(super) const fn has_row_tests(&self) -> bool {
+        self.has(Trait::Enableable) || self.has_watchers()
+    }
+
+    pub(crate) const fn has_watchers(&self) -> bool {
+        self.has(Trait::Watcher)
+    }
+
+    pub(super) const fn has_change_filter(&self) -> bool {
+        self.has(Trait::ChunkFilter) || self.has_watchers()
+    }
+
+    /// Whether it can change the target of a relation in place.
+    pub(super) const fn writes_relations(&self) -> bool {
+        self.has(Trait::WrittenRelation)
+    }
+
+    pub(super) const fn takes_on(&self) -> bool {
+        self.has(Trait::On)
+    }
+
+    /// Why an observer cannot have such parameters, if it cannot.
+    pub(crate) const fn unfit_for_observers(&self) -> Option<&'static str> {
+        if self.has(Trait::ExclusiveWorld) {
+            Some(
+                "an observer runs in the middle of a change, so it cannot take `&mut World`; use `&mut Commands`",
+            )
+        } else if self.has(Trait::KeptState) || self.has_watchers() {
+            Some(
+                "an observer keeps no state, and so cannot have a `Local`, read events or watch for changes; use a resource, or a system",
+            )
+        } else {
+            None
+        }
+    }
+
+    const fn has(&self, wanted: Trait) -> bool {
         match self.0 {
-            Node::Use(used) => used.key.is_enableable,
-            Node::Under(_, term) => term.has_enableable(),
+            Node::Use(used) => match wanted {
+                Trait::Enableable => used.key.is_enableable,
+                Trait::Watcher => matches!(used.subject, Subject::Watcher(_)),
+                Trait::ChunkFilter => matches!(used.subject, Subject::OrderChanged),
+                Trait::On => matches!(used.subject, Subject::Own(Holding::Occasion)),
+                Trait::KeptState => matches!(used.subject, Subject::Own(Holding::State)),
+                Trait::ExclusiveWorld => {
+                    matches!((used.subject, used.access), (Subject::World, Access::Write))
+                }
+                Trait::WrittenRelation => used.key.is_relation && matches!(used.access, Access::Write),
+            },
+            Node::Under(Clause::Changed | Clause::Watched, _) if matches!(wanted, Trait::ChunkFilter) => true,
+            Node::Under(_, term) => term.has(wanted),
             Node::All(mut terms) | Node::Scope(mut terms) => {
                 while let [first, rest @ ..] = terms {
-                    if first.has_enableable() {
+                    if first.has(wanted) {
                         return true;
                     }
                     terms = rest;
@@ -153,6 +234,12 @@ impl Term {
                 false
             }
         }
+    }
+
+    /// A new watcher for each that it names, in order.
+    pub(crate) fn watchers(&self) -> Vec<Watcher> {
+        let made = |used: Use| if let Subject::Watcher(make) = used.subject { Some(make()) } else { None };
+        self.uses().into_iter().filter_map(made).collect()
     }
 
     pub(crate) fn uses(&self) -> Vec<Use> {

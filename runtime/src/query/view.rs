@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use super::matching::Matched;
 use super::plan::{Match, Plan};
+use super::row_test::Tested;
+use super::watcher::Watcher;
 use crate::component::SharedComponent;
 use crate::entity::Entity;
 use crate::storage::{CHUNK_ROWS, ComponentRef, RawTable, TableId, Version, chunks_of, shared_hash};
@@ -19,6 +21,8 @@ pub(crate) struct View<'w> {
     /// What writes are stamped with.
     pub(super) now: Version,
     pub(super) shared: Option<SharedFilter<'w>>,
+    /// One for each exact change filter, caught up.
+    pub(super) watchers: &'w [Watcher],
 }
 
 /// A shared value that tables must have, and those that were asked for before it.
@@ -32,7 +36,20 @@ pub(super) struct SharedFilter<'w> {
 impl<'w> View<'w> {
     #[inline(always)]
     pub(crate) fn new(world: SharedWorld<'w>, plan: &'w mut Plan, since: Version, now: Version) -> Self {
-        Self { world, plan: plan.refresh(world), since, now, shared: None }
+        Self { world, plan: plan.refresh(world), since, now, shared: None, watchers: &[] }
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_watchers(self, watchers: &'w [Watcher]) -> Self {
+        Self { watchers, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn tested<'t>(&self, table: &'t RawTable) -> Tested<'t>
+    where
+        'w: 't,
+    {
+        Tested { table, watchers: self.watchers }
     }
 
     pub(super) fn with_shared<'a>(&'a self, value: &'a impl SharedComponent) -> View<'a> {
@@ -105,7 +122,7 @@ impl<'w> View<'w> {
         };
         let has_changed = || self.first_changed(matched, table, row..row + 1).is_some();
         self.has_shared_values(table)
-            && matched.test.as_ref().is_none_or(|test| test.passes(table, row))
+            && matched.test.as_ref().is_none_or(|test| test.passes(self.tested(table), row))
             && (!self.plan.clauses.has_change_filter || has_changed())
     }
 }

@@ -1,13 +1,12 @@
 //! Single entities of a scene: finding a template, and taking an entity out.
 
-use foldhash::HashSet;
-
 use crate::commands::Commands;
 use crate::component::{EntityGuid, Prefab};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::entity_scene::{SceneId, SceneSection};
 use crate::guid::Guid;
+use crate::query::{IncludeDisabled, With};
 use crate::storage::dead_entity;
 use crate::world::World;
 
@@ -59,20 +58,29 @@ impl World {
         if !self.is_alive(entity) {
             return Err(dead_entity(entity));
         }
-        let mut seen = HashSet::from_iter([entity]);
-        let mut waiting = vec![entity];
-        while let Some(next) = waiting.pop() {
-            let attached = self.group_of(next).into_iter().chain(self.children(next));
-            waiting.extend(attached.filter(|&member| self.is_alive(member) && seen.insert(member)));
-            self.remove::<(SceneId, SceneSection)>(next);
-        }
+        let tree = self.tree_of(entity);
+        self.batch(|world| {
+            tree.into_iter().for_each(|member| world.remove::<(SceneId, SceneSection)>(member))
+        });
         Ok(())
     }
 }
 
 impl Commands {
-    /// As [`World::leave_scene`]. Nothing happens to an entity that has been despawned by then, or to a placeholder.
+    /// As [`World::leave_scene`]. Nothing happens to an entity that has been despawned by then.
     pub fn leave_scene(&mut self, entity: Entity) {
-        self.run(move |world| if world.is_alive(entity) { world.leave_scene(entity) } else { Ok(()) });
+        self.edit_if_alive(entity, (), |world, entity, ()| world.leave_scene(entity));
+    }
+}
+
+impl SceneId {
+    /// The entity of this scene that was baked with `guid`. Of a template and its instances, that is the template.
+    pub fn find(self, world: &World, guid: Guid) -> Option<Entity> {
+        let scene = self.current(world);
+        let is_here = |entity: &Entity| world.get(*entity) == Some(&scene);
+        let guid = EntityGuid(guid);
+        let template =
+            world.find_among::<_, (With<Prefab>, IncludeDisabled)>(&guid).into_iter().find(is_here);
+        template.or_else(|| world.find(&guid).into_iter().find(is_here))
     }
 }

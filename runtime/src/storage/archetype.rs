@@ -2,7 +2,7 @@
 
 use super::table_lists::TableLists;
 use super::{TableId, set_bits};
-use crate::component::{Buffer, ComponentType, Linked, Remnant};
+use crate::component::{Buffer, Child, ComponentType, Linked, Prefab, Remnant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ArchetypeId(pub(super) u32);
@@ -88,6 +88,9 @@ pub(crate) struct Archetype {
     pub(crate) has_shared: bool,
     pub(crate) has_cleanup: bool,
     pub(crate) has_group: bool,
+    pub(crate) has_children: bool,
+    pub(crate) has_relations: bool,
+    pub(crate) is_template: bool,
     pub(crate) is_remnant: bool,
 }
 
@@ -102,6 +105,9 @@ impl Archetype {
             has_shared: types.iter().any(|ty| ty.is_shared()),
             has_cleanup: types.iter().any(|ty| ty.is_cleanup()),
             has_group: types.iter().any(|ty| ty.is::<Buffer<Linked>>()),
+            has_children: types.iter().any(|ty| ty.is::<Buffer<Child>>()),
+            has_relations: types.iter().any(|ty| ty.is_relation()),
+            is_template: types.iter().any(|ty| ty.is::<Prefab>()),
             is_remnant: types.iter().any(|ty| ty.is::<Remnant>()),
         }
     }

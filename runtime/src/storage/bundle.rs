@@ -27,12 +27,19 @@ pub trait Bundle: Send + Sync + 'static {
 /// Every method visits the same components in the same order.
 pub unsafe trait Parts: Sized + Send + Sync + 'static {
     const HAS_SHARED: bool;
+    /// Whether one is a relation, or requires other components.
+    const HAS_HOOKS: bool;
     /// Where each component goes, and whether a value lies there already.
     type Targets: Copy;
     /// What placing leaves to be dropped: replaced values, and shared ones, which the table has a clone of.
     type Displaced;
 
-    fn types(types: &mut Vec<ComponentType>);
+    fn each_type(visit: &mut impl FnMut(ComponentType));
+
+    fn types(types: &mut Vec<ComponentType>) {
+        Self::each_type(&mut |ty| types.push(ty));
+    }
+
     #[expect(private_interfaces)]
     fn shared_values(&self, values: &mut Vec<SharedValue>) -> Result<()>;
     #[expect(private_interfaces)]
@@ -62,11 +69,13 @@ impl<T: Component> Bundle for T {
 #[expect(private_interfaces)]
 unsafe impl<T: Component> Parts for One<T> {
     const HAS_SHARED: bool = T::Storage::IS_SHARED;
+    const HAS_HOOKS: bool = T::KEY.is_relation || T::KEY.has_required;
     type Targets = (*mut u8, bool);
     type Displaced = Option<T>;
 
-    fn types(types: &mut Vec<ComponentType>) {
-        types.push(ComponentType::of::<T>());
+    #[inline]
+    fn each_type(visit: &mut impl FnMut(ComponentType)) {
+        visit(ComponentType::of::<T>());
     }
 
     fn shared_values(&self, values: &mut Vec<SharedValue>) -> Result<()> {
@@ -126,11 +135,13 @@ macro_rules! tuple {
         #[allow(unused, clippy::unused_unit, private_interfaces, reason = "the empty tuple has no members")]
         unsafe impl<$($member: Parts),*> Parts for ($($member,)*) {
             const HAS_SHARED: bool = false $(|| $member::HAS_SHARED)*;
+            const HAS_HOOKS: bool = false $(|| $member::HAS_HOOKS)*;
             type Targets = ($($member::Targets,)*);
             type Displaced = ($($member::Displaced,)*);
 
-            fn types(types: &mut Vec<ComponentType>) {
-                $($member::types(types);)*
+            #[inline]
+            fn each_type(visit: &mut impl FnMut(ComponentType)) {
+                $($member::each_type(visit);)*
             }
 
             fn shared_values(&self, values: &mut Vec<SharedValue>) -> Result<()> {

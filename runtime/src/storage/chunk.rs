@@ -30,6 +30,10 @@ impl Version {
     pub(crate) fn after(self, steps: u64) -> Self {
         Self(self.0 + steps)
     }
+
+    pub(crate) fn previous(self) -> Self {
+        Self(self.0.saturating_sub(1))
+    }
 }
 
 /// When each chunk last changed.
@@ -199,6 +203,14 @@ impl FromIterator<Version> for Versions {
 pub(crate) struct Bits(Vec<AtomicU64>);
 
 impl Bits {
+    pub(crate) const EMPTY: Self = Self(Vec::new());
+
+    /// Makes it `rows` clear bits, and keeps its memory.
+    pub(crate) fn reset(&mut self, rows: usize) {
+        self.0.clear();
+        self.0.resize_with(rows.div_ceil(64), AtomicU64::default);
+    }
+
     #[inline(always)]
     pub(crate) fn word(&self, index: usize) -> u64 {
         self.0.get(index).map_or(0, |word| word.load(Relaxed))
@@ -241,7 +253,7 @@ impl Bits {
     }
 
     #[inline(always)]
-    pub(super) fn is_kept(&self) -> bool {
+    pub(crate) fn is_kept(&self) -> bool {
         !self.0.is_empty()
     }
 

@@ -65,6 +65,10 @@ impl Store {
         &entities[first_row..]
     }
 
+    pub(crate) fn arriving_entities(&self, id: TableId) -> &[Entity] {
+        self.dormant.arriving.get(&id).expect(NOT_ARRIVING)
+    }
+
     /// Gives an arriving table its values, and so its entities their life. Panics if the columns do not fit it.
     pub(crate) fn wake_table(&mut self, id: TableId, mut columns: Vec<ColumnRows>) {
         columns.sort_unstable_by_key(ColumnRows::ty);

@@ -101,6 +101,13 @@ impl Store {
         Ok(())
     }
 
+    /// Fails if [`Store::add`] would.
+    #[inline]
+    pub(crate) fn check_add<P: Parts>(&mut self, entity: Entity) -> Result<()> {
+        let (_, archetype) = self.origin(entity).ok_or_else(|| dead_entity(entity))?;
+        self.edge(archetype, Change::Add(TypeId::of::<P>()), P::types).map(drop)
+    }
+
     /// As [`Store::add`].
     pub(crate) fn add_value(&mut self, entity: Entity, value: ComponentValue) -> Result<()> {
         let Some((from, archetype)) = self.origin(entity) else { return Err(dead_entity(entity)) };
@@ -204,7 +211,7 @@ impl Store {
 
     /// Removes an entity outright, cleanup components and all.
     #[inline]
-    fn destroy(&mut self, entity: Entity) {
+    pub(crate) fn destroy(&mut self, entity: Entity) {
         let Some(from) = self.locate(entity) else { return };
         let released = self.evict(entity, from);
         let table = self.table(from.table);

@@ -23,6 +23,11 @@ impl<'s> RawStore<'s> {
         self.0.table(id)
     }
 
+    /// The table whose id has this index, if there is one.
+    pub(crate) fn table_at(self, index: usize) -> Option<&'s RawTable> {
+        Some(self.0.tables.get(index)?)
+    }
+
     #[inline(always)]
     pub(crate) fn tables_by_id(self) -> TablesById<'s> {
         self.0.tables_by_id()

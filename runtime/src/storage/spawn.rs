@@ -131,6 +131,12 @@ impl Store {
         Ok(&self.table(id).entities[first_row..])
     }
 
+    /// Keeps the handles of a batch whose entities have moved since, so that they can be lent.
+    pub(crate) fn hold_spawned(&mut self, entities: Vec<Entity>) -> &[Entity] {
+        self.spawned = entities;
+        &self.spawned
+    }
+
     /// Spawns `count` entities from whole columns, which get the handles of [`Store::upcoming_entities`].
     /// Panics if a column has another number of rows.
     pub(crate) fn spawn_rows(&mut self, mut columns: Vec<ColumnRows>, count: usize) -> Result<&[Entity]> {

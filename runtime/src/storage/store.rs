@@ -154,21 +154,37 @@ impl Store {
         (0..).map(TableId).zip(&self.tables)
     }
 
+    /// The types of each archetype that has entities.
+    pub(crate) fn occupied_types(&self) -> impl Iterator<Item = ComponentType> {
+        self.occupied.iter().flat_map(|id| self.archetype(id).types().iter().copied())
+    }
+
+    /// Those of [`Store::tables_in_order`] that have a column of `ty`.
+    pub(crate) fn tables_in_order_with(&self, ty: ComponentType) -> impl Iterator<Item = &Table> {
+        let ids = self.archetypes_in_order(move |archetype| archetype.has(ty)).flat_map(Archetype::tables);
+        ids.map(|&id| self.table(id)).filter(|table| table.len() > 0)
+    }
+
     /// The tables that have rows, in the order that queries visit them. That depends only on what is stored, so
     /// putting the same tables into a new world in this order gives the same order again.
     pub(crate) fn tables_in_order(&self) -> impl Iterator<Item = (TableId, &Table)> {
-        let ids = self.archetypes_in_order().flat_map(Archetype::tables);
+        let ids = self.archetypes_in_order(|_| true).flat_map(Archetype::tables);
         ids.map(|&id| (id, self.table(id))).filter(|(_, table)| table.len() > 0)
     }
 
     /// Those of [`Store::tables_in_order`] that have a shared value with this [hash](super::shared_hash).
     pub(crate) fn tables_with_hash(&self, hash: u64) -> impl Iterator<Item = &Table> {
-        let ids = self.archetypes_in_order().flat_map(move |archetype| archetype.tables_with_hash(hash));
+        let ids =
+            self.archetypes_in_order(|_| true).flat_map(move |archetype| archetype.tables_with_hash(hash));
         ids.map(|&id| self.table(id)).filter(|table| table.len() > 0)
     }
 
-    fn archetypes_in_order(&self) -> impl Iterator<Item = &Archetype> {
-        let mut archetypes: Vec<_> = self.occupied.iter().map(|id| self.archetype(id)).collect();
+    fn archetypes_in_order(
+        &self,
+        is_wanted: impl Fn(&Archetype) -> bool,
+    ) -> impl Iterator<Item = &Archetype> {
+        let occupied = self.occupied.iter().map(|id| self.archetype(id));
+        let mut archetypes: Vec<_> = occupied.filter(|archetype| is_wanted(archetype)).collect();
         archetypes.sort_unstable_by_key(|archetype| archetype.types());
         archetypes.into_iter()
     }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::{ptr, slice};
 
 use super::allocation::Allocation;
-use crate::component::{Component, ComponentType, Resource};
+use crate::component::{Component, ComponentType, Required, Resource};
 use crate::data::{Decoder, Encoder, EntityMap, Malformed};
 use crate::diagnostic::Result;
 
@@ -252,6 +252,11 @@ impl<'a> ComponentRef<'a> {
         self.0.downcast()?.first()
     }
 
+    pub(crate) fn as_any(self) -> &'a dyn Any {
+        // SAFETY: it is one value of this type, borrowed for `'a`.
+        unsafe { &*(self.ty().basic_ops().as_any)(self.0.start.cast_mut()) }
+    }
+
     pub(crate) fn as_slice(self) -> ComponentSlice<'a> {
         self.0
     }
@@ -291,12 +296,23 @@ impl ComponentValue {
 
     /// The starting value of a resource that has one.
     pub(crate) fn default_of(ty: ComponentType) -> Option<Self> {
-        let write = ty.default_writer()?;
+        // SAFETY: the writer is the type's own.
+        Some(unsafe { Self::written(ty, ty.default_writer()?) })
+    }
+
+    pub(crate) fn required(required: &Required) -> Self {
+        // SAFETY: a `Required` is made from one type.
+        unsafe { Self::written(required.ty(), required.default_writer()) }
+    }
+
+    /// # Safety
+    /// `write` initialises one value of type `ty`.
+    unsafe fn written(ty: ComponentType, write: unsafe fn(*mut u8)) -> Self {
         let mut values = ComponentVec::new(ty);
-        // SAFETY: there is room for one value of the type that `write` was made for.
+        // SAFETY: there is room for one value.
         unsafe { write(values.spare(1)) };
         values.len = 1;
-        Some(Self(values))
+        Self(values)
     }
 
     pub(crate) fn decode(ty: ComponentType, decoder: &mut Decoder<'_>) -> Result<Self, Malformed> {

@@ -58,6 +58,8 @@ pub struct System {
     pub(super) is_baking: bool,
     pub(super) stays_on_main_thread: bool,
     pub(super) plays_commands_at_once: bool,
+    pub(super) is_mirror: bool,
+    pub(super) follows_commands: bool,
 }
 
 impl System {
@@ -85,6 +87,8 @@ impl System {
             is_baking: false,
             stays_on_main_thread: false,
             plays_commands_at_once: false,
+            is_mirror: false,
+            follows_commands: false,
         }
     }
 
@@ -139,6 +143,17 @@ impl System {
     /// Plays its commands back as soon as it has run.
     pub fn immediate_commands(self) -> Self {
         Self { plays_commands_at_once: true, ..self }
+    }
+
+    /// Keeps what its change filters and [`Changes`](crate::Changes) have seen out of snapshots and saves, so that it
+    /// sees a restore or a resume as changes. That suits a system that mirrors the world into something outside it.
+    pub fn mirror(self) -> Self {
+        Self { is_mirror: true, ..self }
+    }
+
+    /// Runs it once more before presentation, if commands have been played since its turn.
+    pub(crate) fn follow_commands(self) -> Self {
+        Self { follows_commands: true, ..self }
     }
 
     fn hooked(mut self, hook: Hook, blueprint: Blueprint) -> Self {

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::sync::Arc;
 
 use super::param::{Context, Setup, SystemParam};
@@ -98,22 +99,36 @@ impl From<Failure> for Error {
 /// A function with the state of its parameters.
 pub(super) trait Routine: Send {
     /// # Safety
-    /// As for [`SystemParam::fetch`] of all its parameters.
+    /// As for [`SystemParam::fetch`] of all its parameters; and nothing else writes what their watchers read.
     unsafe fn run(&mut self, context: Context<'_>) -> Result<(), Failure>;
 }
 
 struct Prepared<F: sealed::Call<Marker>, Marker> {
     function: F,
     state: <F::Params as SystemParam>::State,
+    /// The places of its parameters' watchers.
+    watchers: Range<usize>,
     marker: PhantomData<fn() -> Marker>,
 }
 
 impl<F: sealed::Call<Marker>, Marker> Routine for Prepared<F, Marker> {
     unsafe fn run(&mut self, context: Context<'_>) -> Result<(), Failure> {
-        // SAFETY: the caller's promise is passed on.
-        let params =
-            unsafe { F::Params::fetch(&mut self.state, context) }.map_err(Failure::MissingParameter)?;
-        self.function.call(params).map_err(Failure::Returned)
+        let has_watchers = const { F::Params::TERM.has_watchers() };
+        // SAFETY: the caller gives the access of the parameters and of their watchers. No parameter is in use while
+        // the watchers look at the world.
+        unsafe {
+            if has_watchers {
+                // A trial, so that changes are not used up on a run that cannot happen.
+                F::Params::fetch(&mut self.state, context).map_err(Failure::MissingParameter)?;
+                (*context.own).watchers.catch_up(self.watchers.clone(), context.world(), context.now);
+            }
+            let params = F::Params::fetch(&mut self.state, context).map_err(Failure::MissingParameter)?;
+            let outcome = self.function.call(params);
+            if has_watchers {
+                (*context.own).watchers.absorb(self.watchers.clone(), context.world());
+            }
+            outcome.map_err(Failure::Returned)
+        }
     }
 }
 
@@ -127,11 +142,10 @@ pub(super) struct Blueprint {
 impl Blueprint {
     pub(super) fn of<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
         let prepare = move |setup: &mut Setup| -> Box<dyn Routine> {
-            Box::new(Prepared {
-                function: function.clone(),
-                state: F::Params::prepare(setup),
-                marker: PhantomData,
-            })
+            let first_watcher = setup.own.watchers.len();
+            let state = F::Params::prepare(setup);
+            let watchers = first_watcher..setup.own.watchers.len();
+            Box::new(Prepared { function: function.clone(), state, watchers, marker: PhantomData })
         };
         Self { term: F::Params::TERM, prepare: Arc::new(prepare) }
     }

@@ -12,6 +12,8 @@ mod id;
 mod kept;
 mod lent;
 mod node;
+mod observer;
+mod occasion;
 mod order;
 mod param;
 mod report;
@@ -23,6 +25,7 @@ mod state;
 mod stopwatch;
 mod time;
 mod turn;
+mod watchers;
 
 pub use declaration::{Checked, Declares, System, SystemGroup, SystemRegistration};
 pub use events::{Event, EventQueue, EventReader, EventWriter};
@@ -30,6 +33,9 @@ pub use function::{SystemFunction, SystemOutput};
 pub use groups::{
     BakingGroup, FixedStepGroup, InitializationGroup, LateSimulationGroup, PostBakingGroup, PreBakingGroup,
     PresentationGroup, SimulationGroup, TransformBakingGroup, TransformGroup,
+};
+pub use observer::{
+    Add, DeclaresObserver, Despawn, Observer, ObserverRegistration, On, Remove, Replace, Trigger,
 };
 pub use param::{Local, NonSend, NonSendMut, Res, ResMut, Scratch, SystemParam};
 pub use report::{Ambiguity, SystemInfo};

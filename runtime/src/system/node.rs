@@ -9,7 +9,7 @@ use super::requirement::Gate;
 use super::stopwatch::Stopwatch;
 use crate::commands::Playback;
 use crate::component::ComponentType;
-use crate::diagnostic::{Error, Result};
+use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::query::{Access, CheckedUses, Identities, Subject};
 use crate::storage::Version;
 
@@ -23,9 +23,14 @@ pub(super) struct Node {
     pub(super) takes_commands: bool,
     /// Whether it has the world to itself, or must stay on the main thread.
     pub(super) runs_alone: bool,
+    /// The relations that its queries can retarget, whose indexes catch up after it.
+    pub(super) written_relations: Vec<ComponentType>,
+    /// Whether what it has seen stays out of snapshots and saves.
+    pub(super) is_mirror: bool,
+    pub(super) follows_commands: bool,
     pub(super) own: Own,
     pub(super) hooks: [Option<Box<dyn Routine>>; 4],
-    /// Those of the body and of each hook.
+    /// Those of the body, of each hook and of each watcher.
     pub(super) uses: Vec<CheckedUses>,
     /// When its commands play back unless they say otherwise; `None` for at once.
     pub(super) playback: Option<Playback>,
@@ -45,13 +50,21 @@ impl Node {
         let name = system.id.to_string();
         let blueprints = system.body.iter().chain(system.hooks.iter().flatten());
         let uses = blueprints.map(|blueprint| identities.check(&blueprint.term)).collect::<Result<Vec<_>>>();
-        let uses = uses.map_err(|error| error.in_system(&name))?;
+        let mut uses = uses.map_err(|error| error.in_system(&name))?;
         let mut setup = Setup::default();
         let prepare =
             |blueprint: &Option<Blueprint>, setup: &mut Setup| Some((blueprint.as_ref()?.prepare)(setup));
         let body = prepare(&system.body, &mut setup);
         let any_query = system.needs_any_query.then(|| Gate::any_of(&setup.queries));
         let hooks = system.hooks.each_ref().map(|hook| prepare(hook, &mut setup));
+        if !setup.subscriptions.is_empty() {
+            let error = Error::new(ErrorKind::Setup, "only an observer can take `On`");
+            return Err(error
+                .with_help("declare it with `#[observer]` in place of `#[system]`")
+                .in_system(&name));
+        }
+        let watched = setup.own.watchers.check(&uses, identities).map_err(|error| error.in_system(&name))?;
+        uses.extend(watched);
         resources.append(&mut setup.resources);
         let all_uses = || uses.iter().flat_map(CheckedUses::iter);
         let takes_commands = all_uses().any(|used| used.is::<crate::commands::Commands>());
@@ -62,6 +75,7 @@ impl Node {
                 (Subject::World, Access::Read | Access::Write) | (Subject::NonSend, _)
             )
         });
+        let written_relations: Vec<_> = all_uses().filter_map(|used| used.written_relation()).collect();
         Ok(Self {
             body,
             gates: system.needs.iter().map(Gate::new).chain(any_query).collect(),
@@ -70,7 +84,13 @@ impl Node {
             is_running: false,
             stopwatch: Stopwatch::default(),
             takes_commands,
-            runs_alone: is_exclusive || system.stays_on_main_thread || (takes_commands && playback.is_none()),
+            runs_alone: is_exclusive
+                || !written_relations.is_empty()
+                || system.stays_on_main_thread
+                || (takes_commands && playback.is_none()),
+            written_relations,
+            is_mirror: system.is_mirror,
+            follows_commands: system.follows_commands,
             own: setup.own,
             hooks,
             uses,

@@ -71,6 +71,10 @@ pub(super) struct Pass<'a> {
     pub(super) missed_fixed_step: bool,
     /// Is shown the world after each system, with its name. Systems then run one at a time.
     pub(super) onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
+    /// The nodes that run again before presentation if commands were played after their turn.
+    pub(super) command_followers: &'a [usize],
+    /// Whether that has happened.
+    pub(super) has_unfollowed_commands: bool,
     pub(super) outcome: Result<()>,
 }
 
@@ -98,6 +102,9 @@ impl Pass<'_> {
     fn members(&mut self, group: &mut Group) {
         if let Some([begin, _]) = group.playback {
             self.play(begin);
+            if begin == Playback::BeginPresentation && self.has_unfollowed_commands {
+                self.follow_commands();
+            }
         }
         for step in &mut group.steps {
             match step {
@@ -114,8 +121,20 @@ impl Pass<'_> {
         }
     }
 
+    fn follow_commands(&mut self) {
+        for &node in self.command_followers {
+            let group = self.nodes[node].place.parent;
+            if group.is_some_and(|group| self.nodes[group].is_running) {
+                self.alone(node);
+            }
+        }
+    }
+
     #[inline]
     fn alone(&mut self, node: usize) {
+        if self.nodes[node].follows_commands {
+            self.has_unfollowed_commands = false;
+        }
         self.nodes[node].update_alone(self.world, &mut self.outcome);
         self.play_at_once(node);
         if let Some(observe) = &mut self.onlooker {
@@ -126,7 +145,8 @@ impl Pass<'_> {
     #[inline]
     fn play_at_once(&mut self, node: usize) {
         let node = &mut self.nodes[node];
-        if node.takes_commands && node.playback.is_none() {
+        if node.takes_commands && node.playback.is_none() && !node.own.commands.is_empty() {
+            self.has_unfollowed_commands = true;
             node.play(self.world, &|point| point.is_none() || self.skips_waiting, &mut self.outcome);
         }
     }
@@ -136,6 +156,7 @@ impl Pass<'_> {
         for &at in self.commanders {
             let node = &mut self.nodes[at];
             if !node.own.commands.is_empty() {
+                self.has_unfollowed_commands = true;
                 let own = node.playback;
                 node.play(self.world, &|chosen| chosen.or(own) == Some(point), &mut self.outcome);
             }

@@ -7,6 +7,7 @@ use super::function::SystemFunction;
 use super::groups::playback_around;
 use super::id::SystemId;
 use super::node::Node;
+use super::observer::{self, Observer};
 use super::order::{Band, Place, arrange};
 use super::run::{Group, Pass};
 use super::time::Time;
@@ -43,6 +44,8 @@ pub struct Schedule {
     pub(super) nodes: Vec<Node>,
     top_groups: Vec<Group>,
     commanders: Vec<usize>,
+    command_followers: Vec<usize>,
+    observers: Vec<Observer>,
     /// Those that parameters rely on.
     resources: Vec<ComponentType>,
     is_for_baking: bool,
@@ -53,8 +56,8 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// Orders the systems of the world's [selection](World::with_selection), gives the world its default resources,
-    /// and runs the create hooks.
+    /// Orders the systems of the world's [selection](World::with_selection), gives the world its default resources
+    /// and its observers, and runs the create hooks.
     ///
     /// # Errors
     /// If the order cannot hold, a system's parameters conflict, or a hook fails.
@@ -85,6 +88,11 @@ impl Schedule {
             }
         }
         std::mem::replace(&mut outcome, Ok(()))?;
+        let observers = if is_for_baking { Vec::new() } else { Observer::selected(world.selection()) };
+        resources.extend(observer::install(&observers, world)?);
+        if nodes.iter().any(|node| node.follows_commands) {
+            world.expect_transform_group();
+        }
         resources.sort_unstable();
         resources.dedup();
         let defaults: Vec<_> =
@@ -95,10 +103,13 @@ impl Schedule {
             node.play(world, &|point| point.is_none() || is_for_baking, &mut outcome);
         }
         let tops = (0..nodes.len()).filter(|&at| nodes[at].place.parent.is_none());
+        world.collect_observer_errors(&mut outcome);
         outcome?;
         Ok(Self {
             top_groups: tops.map(|at| Group::new(&nodes, at)).collect(),
             commanders: (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect(),
+            command_followers: (0..nodes.len()).filter(|&at| nodes[at].follows_commands).collect(),
+            observers,
             nodes,
             resources,
             is_for_baking,
@@ -111,6 +122,10 @@ impl Schedule {
     /// Gets ready to run on `world`, which may have been replaced or restored.
     pub(crate) fn adopt(&mut self, world: &mut World) {
         if self.world != world.id() {
+            observer::install(&self.observers, world).expect("they were installed in another world");
+            if !self.command_followers.is_empty() {
+                world.expect_transform_group();
+            }
             // The versions and events of another world say nothing about this one.
             for node in &mut self.nodes {
                 node.last_run = Version::START;
@@ -129,6 +144,7 @@ impl Schedule {
 
     fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group]) {
         self.adopt(world);
+        world.catch_up_links();
         let nodes = &mut self.nodes;
         let commanders = &self.commanders;
         let skips_waiting = self.is_for_baking;
@@ -139,6 +155,8 @@ impl Schedule {
                 nodes,
                 commanders,
                 skips_waiting,
+                command_followers: &self.command_followers,
+                has_unfollowed_commands: false,
                 missed_fixed_step: false,
                 onlooker: None,
                 outcome: Ok(()),
@@ -161,6 +179,7 @@ impl Schedule {
         if pass.world.resource_or_default::<Time>().frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
             pass.commanders.iter().for_each(|&at| pass.nodes[at].own.commands.trim());
         }
+        pass.world.collect_observer_errors(&mut pass.outcome);
         pass.outcome
     }
 
@@ -182,6 +201,7 @@ impl Schedule {
         let (mut pass, groups) = self.begin(world);
         pass.onlooker = onlooker;
         groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| pass.group(group));
+        pass.world.collect_observer_errors(&mut pass.outcome);
         pass.outcome
     }
 
@@ -217,6 +237,7 @@ impl Schedule {
                 node.play(world, &|_| true, &mut outcome);
             }
         }
+        world.collect_observer_errors(&mut outcome);
         outcome
     }
 }
@@ -235,6 +256,7 @@ impl World {
         let mut outcome = Ok(());
         node.update_alone(self, &mut outcome);
         node.play(self, &|_| true, &mut outcome);
+        self.collect_observer_errors(&mut outcome);
         outcome
     }
 }

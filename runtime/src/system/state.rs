@@ -13,7 +13,7 @@ pub(crate) struct SystemState {
     pub(crate) is_enabled: bool,
     pub(crate) is_running: bool,
     pub(crate) last_run: Version,
-    /// Its `Local`s and its places in event queues, in the order of its parameters. All are `Data`.
+    /// Its `Local`s, its places in event queues and the memories of its watchers. All are `Data`.
     pub(crate) kept: Vec<ComponentValue>,
     /// Those that wait for a later frame.
     pub(crate) commands: Commands,
@@ -23,12 +23,16 @@ impl Schedule {
     /// In the order they run. Fails if a waiting command cannot be copied.
     pub(crate) fn states(&self) -> Result<Vec<SystemState>> {
         let states = self.nodes.iter().map(|node| {
+            let mut kept = node.own.kept.copies()?;
+            if !node.is_mirror {
+                kept.extend(node.own.watchers.memories());
+            }
             Ok(SystemState {
                 name: node.name.clone(),
                 is_enabled: node.is_enabled,
                 is_running: node.is_running,
                 last_run: node.last_run,
-                kept: node.own.kept.copies()?,
+                kept,
                 commands: node.own.commands.try_clone().map_err(|error| error.in_system(&node.name))?,
             })
         });
@@ -47,10 +51,13 @@ impl Schedule {
             let state = unused.remove(at);
             node.is_enabled = state.is_enabled;
             node.is_running = state.is_running;
-            node.last_run = state.last_run;
+            node.last_run = if node.is_mirror { Version::START } else { state.last_run };
             node.own.commands =
                 if node.takes_commands { state.commands.try_clone()? } else { Commands::new() };
             node.own.kept.take_copies(&state.kept)?;
+            if !node.is_mirror {
+                node.own.watchers.recall(&state.kept);
+            }
         }
         Ok(())
     }

@@ -72,18 +72,22 @@ impl Node {
     #[inline]
     pub(super) fn update_alone(&mut self, world: &mut World, outcome: &mut Result<()>) {
         let previous_run = self.last_run;
+        world.lend_relations(&self.written_relations);
         // SAFETY: nothing else uses the world.
         let end = lend_alone(world, previous_run, |lent, now| _ = unsafe { self.update(lent, now, outcome) });
         if self.last_run != previous_run {
             // The system may have moved the clock, and written after that.
             self.last_run = end;
         }
+        world.catch_up_links();
     }
 
     pub(super) fn call(&mut self, hook: Hook, world: &mut World, outcome: &mut Result<()>) {
         if self.hooks[hook as usize].is_some() {
+            world.lend_relations(&self.written_relations);
             // SAFETY: nothing else uses the world.
             lend_alone(world, self.last_run, |lent, now| unsafe { self.run_hook(hook, lent, now, outcome) });
+            world.catch_up_links();
         }
     }
 
@@ -102,6 +106,7 @@ impl Node {
     ) {
         let mut played = Ok(());
         self.own.commands.play_chosen(world, None, is_chosen, &mut played);
+        world.catch_up_links();
         played.unwrap_or_else(|error| self.blame(error, outcome));
     }
 }

@@ -1,11 +1,11 @@
 //! Where entities are.
 
-use glam::{Mat3, Mat4, Quat, Vec3};
+use glam::{Mat4, Quat, Vec3};
 use kiln_ecs_macros::Component;
 
-use crate::entity::Entity;
+use super::rotation::{compose, facing, normalised, turned};
 
-/// An entity's pose, relative to its [`Parent`] if it has one. Right-handed: y is up and forward is +z.
+/// An entity's pose, relative to its [`Parent`](crate::Parent) if it has one. Right-handed: y is up and forward is +z.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 pub struct LocalTransform {
     /// Where it is.
@@ -41,14 +41,14 @@ impl LocalTransform {
     /// The direction that it faces.
     #[inline]
     pub fn forward(&self) -> Vec3 {
-        self.rotation * Vec3::Z
+        turned(self.rotation, Vec3::Z)
     }
 
     /// Turns it about one of its own directions, of length one. The result is the same on every platform.
     #[inline]
     pub fn rotate(&mut self, axis: Vec3, radians: f32) {
         let (sine, cosine) = libm::sincosf(radians / 2.0);
-        self.rotation = (self.rotation * Quat::from_vec4((axis * sine).extend(cosine))).normalize();
+        self.rotation = normalised(compose(self.rotation, Quat::from_vec4((axis * sine).extend(cosine))));
     }
 
     /// Turns it about its own x axis.
@@ -71,10 +71,7 @@ impl LocalTransform {
 
     /// Faces it along `direction`, with y as nearly up as can be. A direction without length changes nothing.
     pub fn look_along(&mut self, direction: Vec3) {
-        if let Some(forward) = direction.try_normalize() {
-            let side = Vec3::Y.cross(forward).try_normalize().unwrap_or(Vec3::X);
-            self.rotation = Quat::from_mat3(&Mat3::from_cols(side, forward.cross(side), forward));
-        }
+        self.rotation = facing(direction).unwrap_or(self.rotation);
     }
 }
 
@@ -106,18 +103,3 @@ pub struct PostTransformMatrix(pub Mat4);
 /// Marks an entity that was baked as never moving.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Static;
-
-/// The entity that this one moves with. Add, change or remove it freely: child lists catch up in the
-/// [`TransformGroup`](crate::TransformGroup), or at once with [`World::set_parent`](crate::World::set_parent).
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Parent(pub Entity);
-
-/// An element of `Buffer<Child>`, which Kiln keeps on every entity that is a [`Parent`]. Only read it.
-#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-#[component(buffer, cleanup)]
-pub struct Child(pub Entity);
-
-/// The entity whose child list has this one.
-#[derive(Component, Clone, Copy, Debug)]
-#[component(cleanup)]
-pub(super) struct ListedUnder(pub(super) Entity);

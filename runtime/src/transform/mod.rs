@@ -2,10 +2,15 @@
 
 mod components;
 mod hierarchy;
+mod moved;
 mod patching;
 mod propagate;
+mod reparent;
+mod rotation;
 
-pub use components::{Child, LocalToWorld, LocalTransform, Parent, PostTransformMatrix, Static};
+pub use components::{LocalToWorld, LocalTransform, PostTransformMatrix, Static};
+#[cfg(feature = "baking")]
+pub(crate) use rotation::compose;
 
 use crate::query::{IncludeDisabled, IncludePrefabs};
 

@@ -1,14 +1,16 @@
 //! Updating world matrices.
 //!
-//! Entities without a parent are done in one loop. In trees, whatever changed is marked with the path up to its root,
-//! and only the marked paths and what hangs below a change are walked.
+//! Entities that are in no tree are done in one loop. In trees, whatever has `moved` is marked with the path up to its
+//! root, and only the marked paths and what hangs below a move are walked.
 
 use glam::Mat4;
 use kiln_ecs_macros::system;
 
 use super::Everywhere;
-use super::components::{Child, LocalToWorld, LocalTransform, Parent, PostTransformMatrix};
-use crate::component::Buffer;
+use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
+use super::moved::Shadows;
+use crate::component::{Buffer, Child, Parent};
+use crate::data::Data;
 use crate::entity::Entity;
 use crate::query::{Absent, AnyOf, ClaimRecord, Claims, OrderChanged, Watch, WriteGroups};
 use crate::system::{Scratch, TransformGroup};
@@ -20,6 +22,7 @@ const ENOUGH_TO_SHARE: usize = 64;
 
 #[derive(Default)]
 pub(super) struct Memory {
+    shadows: Shadows,
     marks: Marks,
     claims: ClaimRecord,
     roots: Vec<Child>,
@@ -28,12 +31,12 @@ pub(super) struct Memory {
 #[system(
     update_in_group = TransformGroup,
     require_for_update = (AnyOf<(LocalTransform, Parent)>, Everywhere),
+    follow_commands,
 )]
 pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memory>) {
     type Pose = (LocalTransform, PostTransformMatrix);
-    type Unattached = (Absent<Parent>, Watch<Pose>, OrderChanged, WriteGroups, Everywhere);
-    type Stirred =
-        (AnyOf<(Parent, Buffer<Child>)>, Watch<(Pose, Parent, LocalToWorld)>, OrderChanged, Everywhere);
+    type Unattached = (Absent<(Parent, Buffer<Child>)>, Watch<Pose>, OrderChanged, WriteGroups, Everywhere);
+    type InTrees = (AnyOf<(Parent, Buffer<Child>)>, Everywhere);
 
     let mut unattached =
         world.query::<(&LocalTransform, Option<&PostTransformMatrix>, &mut LocalToWorld), Unattached>();
@@ -41,23 +44,21 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
         unattached.par_for_each(|(local, post, matrix)| matrix.0 = local_matrix(Some(local), post));
     }
 
-    let Memory { marks, claims, roots } = &mut *memory;
+    let Memory { shadows, marks, claims, roots } = &mut *memory;
     marks.begin(world.store.slot_count());
     roots.clear();
-    for (entity, parent) in world.read::<(Entity, Option<&Parent>), Stirred>() {
+    shadows.find_moved(world, world.tables_matching::<InTrees>(), world.changes_since, |entity| {
         let mut below = entity;
-        let mut above = parent;
         let mut is_new = marks.raise(entity, Mark::Moved);
         while is_new {
-            let Some(&Parent(parent)) = above else {
+            let Some(parent) = world.listed_parent(below) else {
                 roots.push(Child(below));
                 break;
             };
             is_new = marks.raise(parent, Mark::AboveMoved);
             below = parent;
-            above = if is_new { world.get(parent) } else { None };
         }
-    }
+    });
     if !roots.is_empty() {
         let workers = world.workers().clone();
         let walk = Walk { claims: world.claims::<LocalToWorld, (WriteGroups, Everywhere)>(claims), marks };
@@ -157,16 +158,20 @@ impl<'w> Walk<'w> {
             let has_moved = branch.has_moved || self.marks.has(entity, Mark::Moved);
             let local = node.get();
             let post = node.get();
-            let computed = || branch.matrix * local_matrix(local, post);
-            // Roots are done already.
-            let is_due = has_moved && local.is_some() && !branch.are_roots;
-            let written = if is_due { node.value_mut() } else { None };
-            let matrix = match written {
-                Some(matrix) => {
-                    matrix.0 = computed();
-                    matrix.0
+            let computed = || {
+                let own = local_matrix(local, post);
+                if branch.are_roots { own } else { branch.matrix * own }
+            };
+            let matrix = match node.value().copied() {
+                Some(old) if has_moved && local.is_some() && node.is_writable() => {
+                    let new = LocalToWorld(computed());
+                    if !new.same(&old) {
+                        node.write(new);
+                    }
+                    new.0
                 }
-                None => node.value().map_or_else(computed, |matrix| matrix.0),
+                Some(old) => old.0,
+                None => computed(),
             };
             if let Some(children) = node.get::<Buffer<Child>>() {
                 below.push(Branch { matrix, children, are_roots: false, has_moved });

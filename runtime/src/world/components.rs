@@ -16,6 +16,10 @@ impl World {
     /// The entity's `T`, which from now on counts as changed.
     #[inline(always)]
     pub fn get_mut<T: MutableComponent>(&mut self, entity: Entity) -> Option<&mut T> {
+        if T::KEY.is_relation {
+            self.catch_up_lent();
+            self.lend_relation_of(entity, ComponentType::of::<T>());
+        }
         self.store.get_mut(entity)
     }
 

@@ -72,7 +72,8 @@ impl World {
         }
     }
 
-    /// Despawns an entity with its linked group, and says whether it was alive.
+    /// Despawns an entity with its linked group, and says whether it was alive. Children outside the group are
+    /// detached; [`despawn_tree`](Self::despawn_tree) takes them too.
     ///
     /// An entity with cleanup components stays as a [remnant](Self::is_remnant) until they are removed.
     #[inline]
@@ -80,7 +81,7 @@ impl World {
         let Some(archetype) = self.store.archetype_of_entity(entity) else { return false };
         let was_alive = !archetype.is_remnant;
         if archetype.has_group {
-            self.group_of(entity).into_iter().for_each(|member| self.despawn_alone(member));
+            self.despawn_each(&self.group_of(entity));
         } else {
             self.despawn_alone(entity);
         }

@@ -3,7 +3,7 @@
 use foldhash::{HashMap, HashSet};
 
 use super::World;
-use crate::component::{Buffer, Disabled, Linked};
+use crate::component::{Buffer, Child, ComponentType, Linked};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::storage::{ColumnRows, ColumnValues, ComponentVec, dead_entity};
@@ -24,19 +24,8 @@ impl World {
         members
     }
 
-    fn living_group_of(&self, root: Entity) -> Result<Vec<Entity>> {
+    pub(super) fn living_group_of(&self, root: Entity) -> Result<Vec<Entity>> {
         if self.is_alive(root) { Ok(self.group_of(root)) } else { Err(dead_entity(root)) }
-    }
-
-    /// Switches an entity and its linked group on or off, by the [`Disabled`] tag.
-    ///
-    /// # Errors
-    /// If the entity was despawned.
-    pub fn set_active(&mut self, entity: Entity, active: bool) -> Result<()> {
-        for member in self.living_group_of(entity)? {
-            if active { self.remove::<Disabled>(member) } else { self.add_default::<Disabled>(member)? }
-        }
-        Ok(())
     }
 
     /// Copies an entity with its linked group, and gives the copy of the entity.
@@ -65,6 +54,7 @@ impl World {
     /// # Errors
     /// As for `instantiate`, and if a world cannot hold so many entities.
     pub fn instantiate_batch(&mut self, original: Entity, count: usize) -> Result<Vec<Entity>> {
+        self.catch_up_lent();
         let members = self.living_group_of(original)?;
         let total = members.len().saturating_mul(count);
         if total > u32::MAX as usize - self.len() {
@@ -79,9 +69,17 @@ impl World {
             place.map_or(entity, |place: usize| copies[place * count + instance])
         };
         let staged = members.iter().map(|&member| self.copies_of(member, count, &copy_of));
-        for columns in staged.collect::<Result<Vec<_>>>()? {
-            self.spawn_rows(columns, count)?;
-        }
+        let staged = staged.collect::<Result<Vec<_>>>()?;
+        self.batch(|world| {
+            for (columns, copies) in staged.into_iter().zip(copies.chunks(count.max(1))) {
+                let has_children = columns.iter().any(|column| column.ty().is::<Buffer<Child>>());
+                world.spawn_rows(columns, count)?;
+                if has_children {
+                    copies.iter().for_each(|&parent| world.adopt_children(parent));
+                }
+            }
+            Ok::<_, Error>(())
+        })?;
         copies.truncate(count);
         Ok(copies)
     }
@@ -112,6 +110,27 @@ impl World {
             let disabled = std::iter::repeat_n(u64::MAX, disabled_words).collect();
             Ok(ColumnRows::new(ColumnValues::Each(values)).with_disabled(disabled))
         });
-        copy.collect()
+        copy.chain(self.child_lists_of_copies(entity, count, copy_of).map(Ok)).collect()
+    }
+
+    /// Copies are born with those of the original's children that are copied too, in its order.
+    fn child_lists_of_copies(
+        &self,
+        original: Entity,
+        count: usize,
+        copy_of: &impl Fn(Entity, usize) -> Entity,
+    ) -> Option<ColumnRows> {
+        let is_copied = |&child: &Entity| {
+            count > 0 && copy_of(child, 0) != child && self.listed_parent(child) == Some(original)
+        };
+        let children: Vec<_> = self.listed_children(original).filter(is_copied).collect();
+        if children.is_empty() {
+            return None;
+        }
+        let mut lists = ComponentVec::new(ComponentType::of::<Buffer<Child>>());
+        for instance in 0..count {
+            lists.push(children.iter().map(|&child| Child(copy_of(child, instance))).collect::<Buffer<_>>());
+        }
+        Some(ColumnRows::new(ColumnValues::Each(lists)))
     }
 }

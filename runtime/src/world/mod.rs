@@ -1,13 +1,25 @@
 //! A world: entities with their components, and resources.
+//!
+//! Every structural change passes through `structure`, which notes in the `journal` what has to follow from it:
+//! required components, `child_lists`, the indexes of relations (`relinking`), and observers.
 
+mod activation;
+mod child_lists;
 mod components;
+mod despawning;
 mod entities;
 mod groups;
 mod hash;
+mod journal;
+mod observed;
+mod related;
+mod relation_index;
+mod relinking;
 mod resources;
 mod shared;
 mod snapshot;
 mod structure;
+mod trees;
 
 use std::any::{Any, TypeId};
 use std::fmt;
@@ -16,10 +28,16 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use foldhash::HashMap;
 pub use hash::StateHash;
+use journal::Reactions;
+pub use observed::Lifecycle;
+pub(crate) use observed::{Notice, Observers};
+pub use related::Related;
+pub(crate) use relation_index::Relations;
 pub(crate) use resources::{Resources, missing_resource};
 pub use shared::SharedWorld;
 pub use snapshot::Snapshot;
 use structure::GuardedStore;
+pub(crate) use trees::cycle;
 
 use crate::component::{Component, ComponentType, Registry, Resource};
 use crate::selection::Selection;
@@ -56,6 +74,9 @@ pub struct World {
     pub(crate) changes_since: Version,
     /// The matched archetypes of the world's own queries, by the type of the query.
     pub(crate) query_cache: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    /// Those that [`World::find`] has needed, by component and filter.
+    pub(crate) indexes: Mutex<HashMap<TypeId, Box<dyn Any + Send + Sync>>>,
+    reactions: Reactions,
 }
 
 impl World {
@@ -77,6 +98,8 @@ impl World {
             registry: OnceLock::new(),
             changes_since: Version::START,
             query_cache: Mutex::default(),
+            indexes: Mutex::default(),
+            reactions: Reactions::default(),
         }
     }
 

@@ -23,6 +23,11 @@ impl Resources {
         self.values.get(TypeIndex::of_resource::<T>().get())?.as_ref()
     }
 
+    #[inline]
+    pub(super) fn get_mut<T: Resource>(&mut self) -> Option<&mut T> {
+        self.values.get_mut(TypeIndex::of_resource::<T>().get())?.as_mut()?.as_any_mut().downcast_mut()
+    }
+
     fn slot(&mut self, ty: ComponentType) -> &mut Option<ComponentValue> {
         assert!(ty.is_resource(), "`{ty}` is a component");
         if self.values.len() <= ty.index().get() {
@@ -105,12 +110,7 @@ impl World {
     /// The resource, if the world has it.
     #[inline]
     pub fn resource_mut<T: Resource>(&mut self) -> Option<&mut T> {
-        self.resources
-            .values
-            .get_mut(TypeIndex::of_resource::<T>().get())?
-            .as_mut()?
-            .as_any_mut()
-            .downcast_mut()
+        self.resources.get_mut()
     }
 
     /// The resource, which starts as its default if the world lacks it.

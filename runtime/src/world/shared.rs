@@ -6,6 +6,7 @@ use super::resources::missing_non_send;
 use super::{World, WorldId};
 use crate::component::Resource;
 use crate::diagnostic::Result;
+use crate::entity::Entity;
 use crate::simd::SimdLevel;
 use crate::storage::RawStore;
 use crate::workers::Workers;
@@ -46,6 +47,11 @@ impl<'w> SharedWorld<'w> {
     #[inline(always)]
     pub(crate) fn resource<T: Resource>(self) -> Option<NonNull<T>> {
         NonNull::new(self.0.resources.get::<T>()?.as_ptr().cast())
+    }
+
+    /// The parent that an entity is listed under, if both live. Listings change only with the structure.
+    pub(super) fn living_parent(self, child: Entity) -> Option<Entity> {
+        self.0.listed_parent(child).filter(|&parent| self.0.is_alive(child) && self.0.is_alive(parent))
     }
 
     /// Fails if the value is missing, or belongs to another thread.

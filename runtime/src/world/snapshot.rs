@@ -128,6 +128,7 @@ impl World {
         if is_own_past {
             self.resources.note_own_past();
         }
+        self.rebuild_links();
         Ok(())
     }
 }

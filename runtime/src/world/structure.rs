@@ -1,13 +1,20 @@
 //! The one way in: every structural change to a world is a method of this file.
+//!
+//! Each goes straight to the store, unless a type is *watched*: it is a relation, requires others, or has observers.
+//! Then the change is made in a batch of the [journal](super::journal), and noted there.
 
+use std::collections::BTreeSet;
 use std::ops::Deref;
 
 use super::World;
-use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent};
+use super::journal::Arrival;
+use super::observed::{Lifecycle, Notice};
+use crate::component::{Buffer, Child, Component, ComponentType, EnableableComponent, MutableComponent};
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::storage::{
-    ColumnRows, ComponentValue, Parts, Rows, SlotState, Store, TableId, Transients, Version,
+    Archetype, Bundle, ColumnRows, ComponentValue, Parts, Rows, SlotState, Store, TableId, Transients,
+    Version,
 };
 
 /// A world's store, which any code may read and only this file can change.
@@ -28,6 +35,15 @@ impl GuardedStore {
         self.0.set_enabled::<T>(entity, enabled)
     }
 
+    /// Child lists follow from other changes, and nothing follows from them.
+    pub(super) fn add_child_list(&mut self, parent: Entity, first: Entity) {
+        self.0.add(parent, Buffer::from([Child(first)]).into_parts()).expect("the parent lives");
+    }
+
+    pub(super) fn remove_child_list(&mut self, parent: Entity) {
+        self.0.remove::<<Buffer<Child> as Bundle>::Parts>(parent);
+    }
+
     #[inline(always)]
     pub(crate) fn advance_to(&mut self, version: Version) {
         self.0.advance_to(version);
@@ -44,46 +60,149 @@ impl Deref for GuardedStore {
 }
 
 impl World {
-    #[inline]
-    pub(crate) fn spawn_parts(&mut self, parts: impl Parts) -> Result<Entity> {
-        self.store.0.spawn(parts)
+    #[inline(always)]
+    fn watches<P: Parts>(&self) -> bool {
+        let is_observed = || {
+            let mut is_observed = false;
+            P::each_type(&mut |ty| is_observed |= self.reactions.observed.watches(ty));
+            is_observed
+        };
+        if P::HAS_HOOKS {
+            !self.reactions.are_off
+        } else {
+            !self.reactions.observed.is_empty() && is_observed()
+        }
     }
 
-    pub(crate) fn spawn_each(&mut self, batch: impl Iterator<Item: Parts>) -> Result<&[Entity]> {
-        self.store.0.spawn_batch(batch)
+    #[inline]
+    pub(crate) fn spawn_parts<P: Parts>(&mut self, parts: P) -> Result<Entity> {
+        let entity = self.store.0.spawn(parts)?;
+        if self.watches::<P>() {
+            self.note_spawned(&[entity]);
+        }
+        Ok(entity)
+    }
+
+    pub(crate) fn spawn_each<P: Parts>(&mut self, batch: impl Iterator<Item = P>) -> Result<&[Entity]> {
+        if !self.watches::<P>() {
+            return self.store.0.spawn_batch(batch);
+        }
+        // The iterator runs first, so that if it panics no entity has been spawned unnoticed.
+        let batch: Vec<_> = batch.collect();
+        let entities = self.store.0.spawn_batch(batch.into_iter())?.to_vec();
+        self.note_spawned(&entities);
+        Ok(self.store.0.hold_spawned(entities))
     }
 
     /// Spawns `count` entities from whole columns, which get the handles of [`Store::upcoming_entities`].
-    pub(crate) fn spawn_rows(&mut self, columns: Vec<ColumnRows>, count: usize) -> Result<&[Entity]> {
-        self.store.0.spawn_rows(columns, count)
+    pub(crate) fn spawn_rows(&mut self, columns: Vec<ColumnRows>, count: usize) -> Result<()> {
+        let is_watched = columns.iter().any(|column| self.reactions.follow_arrivals(column.ty()));
+        let entities = self.store.0.spawn_rows(columns, count)?;
+        if is_watched {
+            let entities = entities.to_vec();
+            self.note_spawned(&entities);
+        }
+        Ok(())
+    }
+
+    /// The entities have one archetype.
+    #[inline(never)]
+    fn note_spawned(&mut self, entities: &[Entity]) {
+        self.batch(|world| {
+            let Some(archetype) = entities.first().and_then(|&first| world.store.archetype_of_entity(first))
+            else {
+                return;
+            };
+            for &ty in archetype.types() {
+                if world.reactions.follow_arrivals(ty) {
+                    entities
+                        .iter()
+                        .for_each(|&entity| world.reactions.note_arrival(entity, ty, Arrival::New));
+                }
+            }
+        });
     }
 
     #[inline]
-    pub(crate) fn add_parts(&mut self, entity: Entity, parts: impl Parts) -> Result<()> {
-        self.store.0.add(entity, parts)
+    pub(crate) fn add_parts<P: Parts>(&mut self, entity: Entity, parts: P) -> Result<()> {
+        if !self.watches::<P>() {
+            return self.store.0.add(entity, parts);
+        }
+        self.add_watched(entity, parts)
+    }
+
+    #[inline(never)]
+    fn add_watched<P: Parts>(&mut self, entity: Entity, parts: P) -> Result<()> {
+        self.store.0.check_add::<P>(entity)?;
+        self.batch(|world| {
+            P::each_type(&mut |ty| world.note_coming(entity, ty));
+            world.store.0.add(entity, parts)
+        })
     }
 
     pub(crate) fn add_value(&mut self, entity: Entity, value: ComponentValue) -> Result<()> {
-        self.store.0.add_value(entity, value)
+        if !self.reactions.follow_arrivals(value.ty()) {
+            return self.store.0.add_value(entity, value);
+        }
+        self.batch(|world| {
+            // An entry for a change that then fails finds nothing to act on.
+            world.note_coming(entity, value.ty());
+            world.store.0.add_value(entity, value)
+        })
+    }
+
+    /// Notes that an entity is about to be given a `ty`.
+    #[inline]
+    fn note_coming(&mut self, entity: Entity, ty: ComponentType) {
+        let is_wanted = self.reactions.observed.watches_for(Lifecycle::Replace, ty);
+        let arrival = match self.store.value(entity, ty) {
+            None => Arrival::New,
+            Some(old) if is_wanted => Arrival::Replacing(old.to_value().ok()),
+            Some(_) => Arrival::Replacing(None),
+        };
+        self.reactions.note_arrival(entity, ty, arrival);
     }
 
     #[inline]
     pub(crate) fn remove_parts<P: Parts>(&mut self, entity: Entity) {
-        self.store.0.remove::<P>(entity);
+        if self.watches::<P>() { self.remove_watched::<P>(entity) } else { self.store.0.remove::<P>(entity) }
+    }
+
+    #[inline(never)]
+    fn remove_watched<P: Parts>(&mut self, entity: Entity) {
+        self.batch(|world| {
+            P::each_type(&mut |ty| world.note_going(entity, ty));
+            world.store.0.remove::<P>(entity);
+        });
     }
 
     pub(crate) fn remove_type(&mut self, entity: Entity, ty: ComponentType) {
-        self.store.0.remove_type(entity, ty);
+        if !self.reactions.concern(ty) {
+            return self.store.0.remove_type(entity, ty);
+        }
+        self.batch(|world| {
+            world.note_going(entity, ty);
+            world.store.0.remove_type(entity, ty);
+        });
     }
 
     pub(super) fn take_component<T: Component>(&mut self, entity: Entity) -> Option<T> {
-        self.store.0.take(entity)
+        if !self.watches::<<T as Bundle>::Parts>() {
+            return self.store.0.take(entity);
+        }
+        self.batch(|world| {
+            world.note_going(entity, ComponentType::of::<T>());
+            world.store.0.take(entity)
+        })
     }
 
-    /// Despawns an entity without its linked group.
+    /// Notes that an entity is about to lose its `ty`, if it has one.
     #[inline]
-    pub(crate) fn despawn_alone(&mut self, entity: Entity) {
-        self.store.0.despawn(entity);
+    fn note_going(&mut self, entity: Entity, ty: ComponentType) {
+        if self.store.column_of_type(entity, ty).is_some() {
+            self.notify(Notice { kind: Lifecycle::Remove, entity, ty, previous: None });
+            self.reactions.note_removal(entity, ty);
+        }
     }
 
     /// Gives every entity of a table the components in `added`, and takes those away that `is_removed`.
@@ -93,12 +212,80 @@ impl World {
         added: Vec<ColumnRows>,
         is_removed: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
-        self.store.0.reshape_table(table, added, is_removed)
+        let coming: Vec<_> =
+            added.iter().map(ColumnRows::ty).filter(|&ty| self.reactions.follow_arrivals(ty)).collect();
+        let types = self.store.archetype(self.store.table(table).archetype()).types().iter().copied();
+        let going: Vec<_> = types.filter(|&ty| is_removed(ty) && self.reactions.concern(ty)).collect();
+        if coming.is_empty() && going.is_empty() {
+            return self.store.0.reshape_table(table, added, is_removed);
+        }
+        self.batch(|world| {
+            for entity in world.store.table(table).entities().to_vec() {
+                going.iter().for_each(|&ty| world.note_going(entity, ty));
+                coming.iter().for_each(|&ty| world.note_coming(entity, ty));
+            }
+            world.store.0.reshape_table(table, added, is_removed)
+        })
+    }
+
+    #[inline(always)]
+    fn watches_despawn(&self, archetype: &Archetype) -> bool {
+        let reactions = &self.reactions;
+        let is_observed = || archetype.types().iter().any(|&ty| reactions.observed.watches(ty));
+        let has_links = archetype.has_relations | archetype.has_children | reactions.has_targets;
+        (has_links || !reactions.observed.is_empty() && is_observed()) && !reactions.are_off
+    }
+
+    /// Despawns an entity without its linked group.
+    #[inline]
+    pub(crate) fn despawn_alone(&mut self, entity: Entity) {
+        match self.store.archetype_of_entity(entity) {
+            Some(archetype) if self.watches_despawn(archetype) => self.despawn_each(&[entity]),
+            _ => self.store.0.despawn(entity),
+        }
+    }
+
+    /// Despawns distinct entities, without their linked groups. Observers of one still find the others.
+    #[inline(never)]
+    pub(crate) fn despawn_each(&mut self, entities: &[Entity]) {
+        self.batch(|world| {
+            world.prepare_despawns(entities);
+            entities.iter().for_each(|&entity| world.finish_despawn(entity));
+        });
+    }
+
+    fn finish_despawn(&mut self, entity: Entity) {
+        let Some(archetype) = self.store.archetype_of_entity(entity) else { return };
+        if !archetype.has_children || archetype.is_remnant {
+            return self.store.0.despawn(entity);
+        }
+        let has_other_cleanup =
+            archetype.types().iter().any(|ty| ty.is_cleanup() && !ty.is::<Buffer<Child>>());
+        if has_other_cleanup || self.has_listed_children(entity) {
+            self.store.0.despawn(entity);
+            self.note_despawned_parent(entity);
+        } else {
+            self.store.0.destroy(entity);
+        }
     }
 
     /// Despawns every entity of a table, without their linked groups.
     pub(crate) fn despawn_table(&mut self, table: TableId) -> Result<()> {
-        self.store.0.despawn_table(table)
+        let archetype = self.store.archetype(self.store.table(table).archetype());
+        if !self.watches_despawn(archetype) {
+            return self.store.0.despawn_table(table);
+        }
+        let has_children = archetype.has_children;
+        let entities = self.store.table(table).entities().to_vec();
+        self.batch(|world| {
+            world.prepare_despawns(&entities);
+            if !has_children {
+                return world.store.0.despawn_table(table);
+            }
+            // From the back, no row has to move.
+            entities.iter().rev().for_each(|&entity| world.finish_despawn(entity));
+            Ok(())
+        })
     }
 
     /// See [`Store::expect_entities`].
@@ -121,7 +308,15 @@ impl World {
 
     /// Spawns the entities of dormant tables from whole columns, all before anything can look at one.
     pub(crate) fn wake_tables(&mut self, tables: impl Iterator<Item = (TableId, Vec<ColumnRows>)>) {
-        tables.for_each(|(table, columns)| self.store.0.wake_table(table, columns));
+        self.baked_batch(|world| {
+            for (table, columns) in tables {
+                let is_watched = columns.iter().any(|column| world.reactions.follow_arrivals(column.ty()));
+                let watched =
+                    if is_watched { world.store.arriving_entities(table).to_vec() } else { Vec::new() };
+                world.store.0.wake_table(table, columns);
+                world.note_spawned(&watched);
+            }
+        });
     }
 
     pub(crate) fn abandon_dormant_table(&mut self, table: TableId) {
@@ -134,9 +329,16 @@ impl World {
         let leaves_remnants =
             |&table: &TableId| self.store.archetype(self.store.table(table).archetype()).has_cleanup;
         let (lingering, vanishing): (Vec<_>, Vec<_>) = tables.iter().copied().partition(leaves_remnants);
-        let values = self.store.0.put_tables_to_sleep(&vanishing);
-        lingering.into_iter().try_for_each(|table| self.despawn_table(table))?;
-        Ok(values)
+        self.batch(|world| {
+            for &table in &vanishing {
+                let table = world.store.table(table);
+                if world.watches_despawn(world.store.archetype(table.archetype())) {
+                    world.prepare_despawns(&table.entities().to_vec());
+                }
+            }
+            lingering.into_iter().try_for_each(|table| world.despawn_table(table))?;
+            Ok(world.store.0.put_tables_to_sleep(&vanishing))
+        })
     }
 
     pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
@@ -144,15 +346,48 @@ impl World {
     }
 
     pub(super) fn destroy_all(&mut self) {
-        self.store.0.clear();
+        self.batch(|world| {
+            if !world.reactions.observed.is_empty() {
+                world.announce_clearing();
+            }
+            world.reactions.reset();
+            world.remove_resource::<super::Relations>();
+            world.store.0.clear();
+        });
     }
 
+    /// Nothing follows from this. The caller goes on to [`World::rebuild_links`].
     pub(super) fn replace_entities(
         &mut self,
         slots: SlotState,
         tables: Vec<Rows>,
         transients: Transients,
     ) -> Result<()> {
-        self.store.0.replace_all(slots, tables, transients)
+        self.store.0.replace_all(slots, tables, transients)?;
+        self.reactions.reset();
+        self.add_required_transients();
+        Ok(())
+    }
+
+    /// Neither snapshots nor saves hold transient components, but those that are required must be there.
+    fn add_required_transients(&mut self) {
+        let requiring = self
+            .store
+            .occupied_types()
+            .filter(|ty| ty.required().iter().any(|required| required.ty().is_transient()));
+        for ty in requiring.collect::<BTreeSet<_>>() {
+            let holders: Vec<_> =
+                self.store.tables_in_order_with(ty).flat_map(|table| table.entities()).copied().collect();
+            for required in ty.required().iter().filter(|required| required.ty().is_transient()) {
+                for &holder in &holders {
+                    if self.is_alive(holder) && self.store.column_of_type(holder, required.ty()).is_none() {
+                        self.store
+                            .0
+                            .add_value(holder, ComponentValue::required(required))
+                            .expect("the holder lives");
+                    }
+                }
+            }
+        }
     }
 }

@@ -4,6 +4,7 @@ mod dependencies;
 mod edit_sequences;
 mod failures;
 mod filters;
+mod hierarchy;
 mod kit;
 mod live;
 mod output;

@@ -58,6 +58,10 @@ pub fn app_with(systems: impl IntoIterator<Item = System>) -> App {
     App::with_selection(selecting(systems)).unwrap()
 }
 
+pub fn app_observing(observers: impl IntoIterator<Item = kiln_ecs::observer::Observer>) -> App {
+    App::with_selection(observers.into_iter().fold(selecting([]), Selection::with_observer)).unwrap()
+}
+
 pub fn app_of(module: &str) -> App {
     App::with_selection(selecting([]).with_module(module)).unwrap()
 }

@@ -8,12 +8,15 @@ use crate::authoring::{Object, Objects, Pose};
 use crate::baking::markers::{BakingOnly, Unused};
 use crate::baking::usage::TransformUsage;
 use crate::baking::world_pose::WorldPose;
-use crate::component::{Disabled, Name, Prefab, TemplateId};
+use crate::component::{AlsoDisabled, Disabled, Name, Parent, Prefab, SiblingRank, TemplateId};
 use crate::entity::Entity;
 use crate::entity_scene::SceneSection;
 use crate::guid::Guid;
-use crate::transform::{LocalToWorld, Parent, Static};
+use crate::transform::{LocalToWorld, Static};
 use crate::world::World;
+
+/// An object's additional entities come after its children.
+const FIRST_ADDITIONAL_RANK: u32 = 1 << 31;
 
 /// Brings the generated components of the object's entity, and of its additional entities, up to date.
 pub(super) fn update(
@@ -33,6 +36,7 @@ pub(super) fn update(
     let needs = TransformNeeds {
         usage: placement.usage.unwrap_or_default(),
         parent: placement.followed_parent.map(|parent| (entities.of(parent), &record.pose)),
+        rank: SiblingRank(placement.rank),
         always_has_matrix: placements.keeps_all_objects(),
     };
     let is_from_baker = &|ty| runs.adds_built_in(object, ty);
@@ -44,12 +48,13 @@ pub(super) fn update(
     set_tags(&mut generator, inherited, is_in_output && (placement.usage.is_some() || placement.is_followed));
     set_transform(&mut generator, placement, needs);
 
-    for additional in runs.additional_mut(object) {
+    for (additional, rank) in runs.additional_mut(object).zip(FIRST_ADDITIONAL_RANK..) {
         let needs = TransformNeeds {
             usage: additional.usage.effective(),
             parent: inherited
                 .is_followed_by_additional(additional.usage)
                 .then_some((entity, &Pose::IDENTITY)),
+            rank: SiblingRank(rank),
             always_has_matrix: false,
         };
         let is_from_baker = &|ty| additional.added.contains(&ty);
@@ -66,7 +71,10 @@ pub(super) fn update(
 
 fn set_tags(generator: &mut Generator<'_>, inherited: Inherited, is_kept: bool) {
     generator.set(Generated::UNUSED, (!is_kept).then_some(Unused));
-    generator.set(Generated::DISABLED, inherited.is_inactive.then_some(Disabled));
+    generator.set(Generated::DISABLED, (inherited.inactive_levels > 0).then_some(Disabled));
+    let further_reasons = inherited.inactive_levels.saturating_sub(1);
+    generator
+        .set(Generated::ALSO_DISABLED, (further_reasons > 0).then_some(AlsoDisabled(further_reasons.into())));
     generator.set(Generated::STATIC, inherited.is_static.then_some(Static));
     generator.set(Generated::PREFAB, inherited.is_template.then_some(Prefab));
     generator.set(Generated::SECTION, (inherited.section > 0).then_some(SceneSection(inherited.section)));
@@ -76,6 +84,7 @@ struct TransformNeeds<'s> {
     usage: TransformUsage,
     /// The entity that it follows, and its pose under that.
     parent: Option<(Entity, &'s Pose)>,
+    rank: SiblingRank,
     always_has_matrix: bool,
 }
 
@@ -94,6 +103,7 @@ fn set_transform(generator: &mut Generator<'_>, placement: &Placement, needs: Tr
     let has_matrix = needs.always_has_matrix || parent.is_some() || asks_for_a_place;
 
     generator.set(Generated::PARENT, parent.map(|(parent, _)| Parent(parent)));
+    generator.set(Generated::RANK, parent.map(|_| needs.rank));
     generator.set(Generated::POST_MATRIX, post_matrix.flatten());
     generator.set_transforms(local, has_matrix.then_some(LocalToWorld(placement.pose.matrix)));
 }

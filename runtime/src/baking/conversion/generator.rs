@@ -22,6 +22,8 @@ bitflags::bitflags! {
         const PARENT = 1 << 10;
         const GROUP = 1 << 11;
         const TEMPLATE_ID = 1 << 12;
+        const RANK = 1 << 13;
+        const ALSO_DISABLED = 1 << 14;
     }
 }
 

@@ -75,7 +75,7 @@ impl Ledger<'_> {
             for component in &objects[object].components {
                 self.called_for.extend(self.bakers.of_type(component.of_type).map(|baker| (object, baker)));
             }
-            self.placements.mark_dirty(object);
+            self.placements.note_new_children(object);
         }
     }
 
@@ -102,6 +102,9 @@ impl Ledger<'_> {
                 (true, true) => {
                     if changed.contains(Changed::PARENT) {
                         self.placements.release_parent(object);
+                    }
+                    if changed.intersects(Changed::CHILDREN | Changed::EXISTENCE) {
+                        self.placements.note_new_children(object);
                     }
                     self.placements.mark_dirty(object);
                 }

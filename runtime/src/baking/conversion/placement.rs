@@ -30,17 +30,22 @@ pub(super) struct Placement {
     pub(super) followed_parent: Option<Object>,
     /// Whether a child or an additional entity follows it.
     pub(super) is_followed: bool,
+    /// Its place among its siblings, if its parent carries them.
+    pub(super) rank: u32,
     following_children: u32,
     /// Whether its parent carries its children.
     is_carried: bool,
     requests: Requests,
+    /// Whether its children may have other ranks.
+    has_new_children: bool,
     is_dirty: bool,
 }
 
 /// What children get from an object, beside its pose.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Inherited {
-    pub(super) is_inactive: bool,
+    /// How many of it and its ancestors are inactive.
+    pub(super) inactive_levels: u16,
     pub(super) is_static: bool,
     pub(super) is_template: bool,
     pub(super) is_baking_only: bool,
@@ -123,6 +128,11 @@ impl Placements {
             self.get_mut(object).is_dirty = true;
             self.dirty.push(object);
         }
+    }
+
+    pub(super) fn note_new_children(&mut self, object: Object) {
+        self.get_mut(object).has_new_children = true;
+        self.mark_dirty(object);
     }
 
     /// Notes that a run asks for the object's entity.
@@ -216,7 +226,7 @@ impl Placements {
         let usage =
             usages.into_iter().flatten().reduce(|left, right| left | right).map(TransformUsage::effective);
         let inherited = Inherited {
-            is_inactive: above.is_inactive || !record.active,
+            inactive_levels: above.inactive_levels + u16::from(!record.active),
             is_static: above.is_static || record.is_static,
             is_template,
             is_baking_only: above.is_baking_only
@@ -237,6 +247,15 @@ impl Placements {
         if concerns_children {
             for &child in &record.children {
                 self.mark_dirty(child);
+            }
+        }
+        if inherited.carries_children
+            && (concerns_children || std::mem::take(&mut self.get_mut(object).has_new_children))
+        {
+            for (&child, rank) in record.children.iter().zip(0..) {
+                if std::mem::replace(&mut self.get_mut(child).rank, rank) != rank {
+                    self.mark_dirty(child);
+                }
             }
         }
     }

@@ -3,6 +3,7 @@
 
 mod own;
 mod shared;
+mod watching;
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -11,6 +12,8 @@ pub use own::{Local, Scratch};
 pub use shared::{NonSend, NonSendMut, Res, ResMut};
 
 use super::kept::KeptValues;
+use super::occasion::{Occasion, Subscription};
+use super::watchers::Watchers;
 use crate::commands::Commands;
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
@@ -27,6 +30,8 @@ use crate::world::{SharedWorld, World};
 /// | [`Res<T>`], [`ResMut<T>`], or an `Option` of one | a resource |
 /// | [`&mut Commands`](Commands) | structural changes, played back later |
 /// | [`EventReader<E>`](crate::EventReader), [`EventWriter<E>`](crate::EventWriter) | events |
+/// | [`Changes<T, F>`](crate::Changes), [`ResourceChange<T>`](crate::ResourceChange) | what has changed, with the old values |
+/// | [`Index<T, F>`](crate::Index), [`Related<R>`](crate::Related) | entities by a value, or by a relation |
 /// | [`Local<T>`], [`Scratch<T>`] | the system's own state, and its working memory |
 /// | [`NonSend<T>`], [`NonSendMut<T>`] | a thread-bound resource; the system stays on the main thread |
 /// | [`&Workers`](crate::Workers), [`SimdLevel`] | the world's threads and instruction set |
@@ -67,6 +72,9 @@ pub unsafe trait SystemParam {
 pub(super) struct Own {
     pub(super) commands: Commands,
     pub(super) kept: KeptValues,
+    pub(super) watchers: Watchers,
+    /// What an observer is being told, while it runs.
+    pub(super) occasion: Option<Occasion>,
     scratch: Vec<Box<dyn Any + Send>>,
 }
 
@@ -75,6 +83,8 @@ pub(super) struct Own {
 pub struct Setup {
     pub(super) own: Own,
     pub(super) queries: Vec<Term>,
+    /// What the `On` parameters ask for.
+    pub(super) subscriptions: Vec<Subscription>,
     /// Resources that must exist, and can start as their defaults.
     pub(super) resources: Vec<ComponentType>,
 }
@@ -92,9 +102,9 @@ pub struct Context<'r> {
 
 impl<'r> Context<'r> {
     /// # Safety
-    /// The parameter's term uses something of the world, and so excludes `&mut World`.
+    /// No `&mut World` is in use meanwhile. A parameter whose term uses anything of the world can rely on that.
     #[inline(always)]
-    unsafe fn world(self) -> SharedWorld<'r> {
+    pub(super) unsafe fn world(self) -> SharedWorld<'r> {
         // SAFETY: without `&mut World`, writes go only to memory that lies outside the world's own.
         unsafe { &*self.world }.shared()
     }

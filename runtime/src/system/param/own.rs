@@ -5,7 +5,7 @@ use crate::commands::Commands;
 use crate::component::ComponentType;
 use crate::data::Data;
 use crate::diagnostic::Result;
-use crate::query::{Access, Subject, Term};
+use crate::query::{Access, Holding, Subject, Term};
 use crate::system::events::{Event, EventQueue, EventReader};
 use crate::system::kept::{Kept, KeptIndex};
 
@@ -49,7 +49,7 @@ impl<'r> Context<'r> {
 unsafe impl<T: Data + Default> SystemParam for Local<'_, T> {
     type State = KeptIndex;
     type Item<'r> = Local<'r, T>;
-    const TERM: Term = Term::other::<Local<'static, T>>(Subject::Own, None, Access::Write);
+    const TERM: Term = Term::other::<Local<'static, T>>(Subject::Own(Holding::State), None, Access::Write);
 
     fn prepare(setup: &mut Setup) -> KeptIndex {
         setup.own.kept.keep::<Local<'static, T>, T>(None)
@@ -68,7 +68,7 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
     type Item<'r> = EventReader<'r, E>;
     const TERM: Term = Term::all(&[
         <&EventQueue<E>>::TERM,
-        Term::other::<EventReader<'static, E>>(Subject::Own, None, Access::Write),
+        Term::other::<EventReader<'static, E>>(Subject::Own(Holding::State), None, Access::Write),
     ]);
 
     fn prepare(setup: &mut Setup) -> KeptIndex {
@@ -93,7 +93,7 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
 unsafe impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
     type State = usize;
     type Item<'r> = Scratch<'r, T>;
-    const TERM: Term = Term::other::<Scratch<'static, T>>(Subject::Own, None, Access::Write);
+    const TERM: Term = Term::other::<Scratch<'static, T>>(Subject::Own(Holding::Buffer), None, Access::Write);
 
     fn prepare(setup: &mut Setup) -> usize {
         let scratch = &mut setup.own.scratch;
@@ -115,7 +115,8 @@ unsafe impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
 unsafe impl SystemParam for &mut Commands {
     type State = ();
     type Item<'r> = &'r mut Commands;
-    const TERM: Term = Term::other::<Commands>(Subject::Own, Some("Commands"), Access::Write);
+    const TERM: Term =
+        Term::other::<Commands>(Subject::Own(Holding::Buffer), Some("Commands"), Access::Write);
 
     fn prepare(_: &mut Setup) {}
 

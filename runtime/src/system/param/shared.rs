@@ -1,14 +1,17 @@
 //! Parameters that lend parts of the world.
 
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use super::{Context, Setup, SystemParam, dereferences};
-use crate::component::{ComponentType, Resource};
+use crate::component::{Buffer, Child, ComponentType, Relation, Resource};
 use crate::diagnostic::Result;
-use crate::query::{Access, Plan, Query, QueryData, QueryFilter, Subject, Term, View};
+use crate::query::{
+    Access, IncludeDisabled, IncludePrefabs, Plan, Query, QueryData, QueryFilter, Subject, Term, View,
+};
 use crate::system::events::{Event, EventQueue, EventWriter};
 use crate::workers::Workers;
-use crate::world::{World, missing_resource};
+use crate::world::{Related, Relations, World, missing_resource};
 
 /// A system parameter that reads a resource. A run without the resource is an error.
 ///
@@ -101,18 +104,45 @@ unsafe impl<E: Event> SystemParam for EventWriter<'_, E> {
 
 // SAFETY: a query lends what its term names. It reads the tables even if that is nothing, hence the second term.
 unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
-    type State = Plan;
+    /// The plan, and the places of its watchers.
+    type State = (Plan, Range<usize>);
     type Item<'r> = Query<'r, D, F>;
     const TERM: Term = Term::all(&[Query::<D, F>::TERM, whole_world(Access::Peek)]);
 
-    fn prepare(setup: &mut Setup) -> Plan {
+    fn prepare(setup: &mut Setup) -> Self::State {
         setup.queries.push(Query::<D, F>::TERM);
-        Plan::new(&Query::<D, F>::TERM)
+        (Plan::new(&Query::<D, F>::TERM), setup.own.watchers.add(&F::TERM))
     }
 
     #[inline(always)]
-    unsafe fn fetch<'r>(plan: &'r mut Plan, context: Context<'r>) -> Result<Query<'r, D, F>> {
-        // SAFETY: the plan was made from this term, and the caller gives its access.
-        Ok(unsafe { Query::new(View::new(context.world(), plan, context.since, context.now)) })
+    unsafe fn fetch<'r>(
+        (plan, places): &'r mut Self::State,
+        context: Context<'r>,
+    ) -> Result<Query<'r, D, F>> {
+        // SAFETY: the plan and the watchers were made from this term, and the caller gives its access.
+        unsafe {
+            let watchers = if const { F::TERM.has_watchers() } { context.watchers(places) } else { &[] };
+            Ok(Query::new(
+                View::new(context.world(), plan, context.since, context.now).with_watchers(watchers),
+            ))
+        }
+    }
+}
+
+// SAFETY: the indexes of relations change only while the world is exclusively borrowed, and the term has the lists.
+unsafe impl<R: Relation> SystemParam for Related<'_, R> {
+    type State = ();
+    type Item<'r> = Related<'r, R>;
+    const TERM: Term = Term::all(&[
+        <Query<&Buffer<Child>, (IncludePrefabs, IncludeDisabled)> as SystemParam>::TERM,
+        <&Relations>::TERM,
+    ]);
+
+    fn prepare(_: &mut Setup) {}
+
+    #[inline]
+    unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<Related<'r, R>> {
+        // SAFETY: the caller gives the access of the term.
+        Ok(unsafe { Related::new(context.world()) })
     }
 }
