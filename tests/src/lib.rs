@@ -34,6 +34,8 @@ manual! {
     live: "docs/live.md",
     performance: "docs/performance.md",
     queries: "docs/queries.md",
+    reacting: "docs/reacting.md",
+    relations: "docs/relations.md",
     sample: "docs/sample.md",
     saves: "docs/saves.md",
     scenes: "docs/scenes.md",

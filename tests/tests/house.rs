@@ -51,6 +51,7 @@ const WITHOUT_CIRCLES: &[&str] = &[
     "authoring/document/gltf",
     "baking",
     "baking/baker",
+    "system",
     "baking/conversion",
     "cli",
     "inspect",

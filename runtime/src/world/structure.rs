@@ -333,7 +333,8 @@ impl World {
             for &table in &vanishing {
                 let table = world.store.table(table);
                 if world.watches_despawn(world.store.archetype(table.archetype())) {
-                    world.prepare_despawns(&table.entities().to_vec());
+                    let entities = table.entities().to_vec();
+                    world.prepare_despawns(&entities);
                 }
             }
             lingering.into_iter().try_for_each(|table| world.despawn_table(table))?;

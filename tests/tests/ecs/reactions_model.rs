@@ -199,7 +199,7 @@ impl Game {
         world.set_workers(Workers::new(threads));
         // Enough for several chunks, and so for several threads.
         world.spawn_batch(
-            (0..if seed % 8 == 0 { 700 } else { 10 }).map(|value| (A(value), Switch(value % 4))),
+            (0..if seed.is_multiple_of(8) { 700 } else { 10 }).map(|value| (A(value), Switch(value % 4))),
         );
         let template = world.spawn((Prefab, A(1), Switch(1)));
         let part = world.spawn((Prefab, A(2), Parent(template), HeldBy(template)));
