@@ -1,4 +1,7 @@
 //! The prefab files that a scene uses, and whether each can be expanded.
+//!
+//! A *survey* reads a prefab and those inside it, and works out its [`Extent`] without expanding anything. So a cycle,
+//! or a few lines that would become millions of objects, is refused at once. A survey lasts until a file in it changes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -34,9 +37,36 @@ struct Survey {
     report: Report,
 }
 
+/// Pairs of a file and a prefab that uses it.
+#[derive(Default)]
+struct Users(BTreeSet<(FileId, FileId)>);
+
+impl Users {
+    fn of(&self, file: FileId) -> impl Iterator<Item = FileId> {
+        let from = self.0.range((file, FileId::SCENE)..);
+        from.take_while(move |&&(used, _)| used == file).map(|&(_, user)| user)
+    }
+
+    fn add(&mut self, user: FileId, used: impl IntoIterator<Item = FileId>) {
+        self.0.extend(used.into_iter().map(|file| (file, user)));
+    }
+
+    fn remove(&mut self, user: FileId, used: impl IntoIterator<Item = FileId>) {
+        for file in used {
+            self.0.remove(&(file, user));
+        }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Prefabs {
     prefabs: BTreeMap<FileId, PrefabFile>,
+    /// Each file that a prefab was read from, with that prefab: a glTF file's buffers.
+    companions: Users,
+    /// Each prefab, with those that have an instance of it.
+    nested: Users,
+    /// The surveyed prefabs that have a problem or cannot be expanded.
+    troubled: BTreeSet<FileId>,
 }
 
 impl Prefabs {
@@ -60,30 +90,21 @@ impl Prefabs {
         if changed.is_empty() {
             return stale;
         }
-        for (file, prefab) in &mut self.prefabs {
-            if changed.contains(file)
-                || prefab.file.companions.iter().any(|companion| changed.contains(companion))
-            {
+        for file in changed.iter().flat_map(|&file| self.companions.of(file).chain([file])) {
+            if let Some(prefab) = self.prefabs.get_mut(&file) {
                 prefab.is_read = false;
-                stale.insert(*file);
-            }
-        }
-        let mut users = BTreeMap::<FileId, Vec<FileId>>::new();
-        for (&outer, prefab) in &self.prefabs {
-            for &inner in prefab.file.document.instances().keys() {
-                users.entry(inner).or_default().push(outer);
+                stale.insert(file);
             }
         }
         let mut waiting: Vec<_> = stale.iter().copied().collect();
         while let Some(inner) = waiting.pop() {
-            waiting.extend(users.remove(&inner).into_iter().flatten().filter(|&outer| stale.insert(outer)));
+            waiting.extend(self.nested.of(inner).filter(|&outer| stale.insert(outer)));
         }
         // A cycle or an overlong chain is blamed on one of its files, so failures are all surveyed anew.
-        for (file, prefab) in &mut self.prefabs {
-            if stale.contains(file) || prefab.survey.as_ref().is_some_and(|survey| survey.extent.is_none()) {
-                prefab.survey = None;
-                stale.insert(*file);
-            }
+        stale.extend(self.troubled.iter().copied().filter(|&file| self.extent(file).is_none()));
+        for file in &stale {
+            self.troubled.remove(file);
+            self.prefabs.entry(*file).and_modify(|prefab| prefab.survey = None);
         }
         stale
     }
@@ -110,9 +131,13 @@ impl Prefabs {
             return survey.extent;
         }
         if !std::mem::replace(&mut prefab.is_read, true) {
+            self.companions.remove(file, prefab.file.companions.iter().copied());
+            self.nested.remove(file, prefab.inner_prefabs());
             prefab.read(FileContext { file, path: &files.path(file), files, registry, workers: None });
+            self.companions.add(file, prefab.file.companions.iter().copied());
+            self.nested.add(file, prefab.inner_prefabs());
         }
-        let inner: Vec<_> = prefab.file.document.instances().keys().copied().collect();
+        let inner: Vec<_> = prefab.inner_prefabs().collect();
         chain.push(file);
         for inner in inner {
             if !chain.contains(&inner) && chain.len() < MAX_DEPTH as usize {
@@ -122,7 +147,11 @@ impl Prefabs {
         let mut report = Report::default();
         let extent = self.measure(file, files, chain, &mut report);
         chain.pop();
-        self.prefabs.get_mut(&file)?.survey = Some(Survey { extent, report });
+        let prefab = self.prefabs.get_mut(&file)?;
+        if extent.is_none() || prefab.unreadable.is_some() || !prefab.file.report.is_empty() {
+            self.troubled.insert(file);
+        }
+        prefab.survey = Some(Survey { extent, report });
         extent
     }
 
@@ -186,6 +215,9 @@ impl Prefabs {
         files: &Files,
         report: &mut Report,
     ) {
+        if self.troubled.is_empty() {
+            return;
+        }
         let mut seen = templates.clone();
         let mut waiting: Vec<_> = templates.iter().copied().chain([FileId::SCENE]).collect();
         while let Some(file) = waiting.pop() {
@@ -208,6 +240,10 @@ impl Prefabs {
 }
 
 impl PrefabFile {
+    fn inner_prefabs(&self) -> impl Iterator<Item = FileId> {
+        self.file.document.instances().keys().copied()
+    }
+
     fn read(&mut self, source: FileContext<'_>) {
         self.unreadable = None;
         match source.files.read(source.file) {

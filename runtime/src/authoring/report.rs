@@ -44,6 +44,10 @@ impl Report {
         self.errors_left_out += other.errors_left_out;
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.errors.is_empty() && self.warnings.is_empty()
+    }
+
     pub(crate) fn has_errors(&self) -> bool {
         !self.errors.is_empty()
     }

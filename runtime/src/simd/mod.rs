@@ -30,6 +30,13 @@ enum Level {
 impl SimdLevel {
     /// The widest set that this processor has.
     pub fn detect() -> Self {
+        // Only the project's own checks are built with this, to run every test at each level.
+        #[cfg(kiln_simd_cap)]
+        if let Ok(cap) = std::env::var("KILN_SIMD_CAP")
+            && let Some(level) = dispatch::detected().map(Self).find(|level| level.name() == cap)
+        {
+            return level;
+        }
         Self(dispatch::detected().last().unwrap_or(Level::Baseline))
     }
 

@@ -30,12 +30,14 @@ pub(super) struct Pending {
 }
 
 /// What an update found out about the prefabs in use. While it holds, an edit need not visit them all.
+#[derive(Default)]
 struct PrefabCensus {
-    /// It holds until this changes, or a file does.
+    /// It holds until this changes.
     instances_version: u64,
-    /// How many objects the scene's instances have below their roots.
+    /// How many objects the scene's instances have below their roots, and that for each prefab.
     placed_objects: u64,
-    /// What is wrong with the prefabs, if it has been looked for since the templates last changed and no more
+    placed_by_prefab: BTreeMap<FileId, u64>,
+    /// What is wrong with the prefabs, if it has been looked for since a file or the templates last changed and no more
     /// than warnings were found. An error points into the scene's text, which any edit can move.
     warnings: Option<Report>,
 }
@@ -53,15 +55,17 @@ impl Objects {
         self.pending
             .links
             .extend(changed_files.iter().flat_map(|&file| [Link::DataFile(file), Link::Prefab(file)]));
+        let mut census = self.take_census(sources);
         if !changed_files.is_empty() {
-            self.pending.census = None;
+            census.warnings = None;
         }
         self.changes.files.extend(changed_files);
-        let mut census = self.take_census(sources);
-        if sources.scene.document.object_count() + census.placed_objects > MAX_OBJECTS {
+        let Some(room) =
+            MAX_OBJECTS.checked_sub(sources.scene.document.object_count() + census.placed_objects)
+        else {
             return report
                 .add(Diagnostic::error(too_many()).at(Place::whole_file(sources.files.scene_path())));
-        }
+        };
         let stale = take(&mut self.pending.stale_prefabs);
         self.update_scene(sources, &stale);
         self.pending.to_decode.extend(take(&mut self.faults).into_keys());
@@ -70,7 +74,7 @@ impl Objects {
         }
         let prefab_report = match census.warnings.take().filter(|_| !self.links.prefabs.has_changed()) {
             Some(warnings) => warnings,
-            None => self.review_prefabs(sources, stale),
+            None => self.review_prefabs(sources, stale, room),
         };
         report.include(&prefab_report);
         census.warnings = (!prefab_report.has_errors()).then_some(prefab_report);
@@ -88,21 +92,32 @@ impl Objects {
         }
     }
 
-    /// The last census if it still holds, or else a new one.
+    /// The last census with the stale prefabs counted again, if it still holds; or else a new one.
     fn take_census(&mut self, sources: &mut Sources) -> PrefabCensus {
-        let instances_version = sources.scene.document.instances_version();
+        let Sources { files, registry, scene, prefabs, .. } = sources;
+        let instances = scene.document.instances();
+        let instances_version = scene.document.instances_version();
         let last = self.pending.census.take().filter(|last| last.instances_version == instances_version);
-        last.unwrap_or_else(|| {
-            let placed_objects =
-                Self::survey(sources, &BTreeSet::new()) - sources.scene.document.object_count();
-            PrefabCensus { instances_version, placed_objects, warnings: None }
-        })
+        let to_count: Vec<_> = match last {
+            Some(_) => {
+                self.pending.stale_prefabs.iter().filter_map(|file| instances.get_key_value(file)).collect()
+            }
+            None => instances.iter().collect(),
+        };
+        let mut census = last.unwrap_or(PrefabCensus { instances_version, ..PrefabCensus::default() });
+        for (&file, nodes) in to_count {
+            let below_root = prefabs.survey(file, files, registry).map_or(0, |extent| extent.objects - 1);
+            let placed = below_root * nodes.len() as u64;
+            census.placed_objects -= census.placed_by_prefab.insert(file, placed).unwrap_or(0);
+            census.placed_objects += placed;
+        }
+        census
     }
 
-    /// Brings the templates up to date, and says what is wrong with any prefab in use.
-    fn review_prefabs(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>) -> Report {
+    /// Brings the templates up to date, with `room` for so many objects, and says what is wrong with any prefab in use.
+    fn review_prefabs(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>, room: u64) -> Report {
         let mut report = Report::default();
-        self.update_templates(sources, stale, &mut report);
+        self.update_templates(sources, stale, room, &mut report);
         sources.prefabs.report(
             &sources.scene.document,
             &self.pending.named_prefabs,
@@ -112,17 +127,13 @@ impl Objects {
         report
     }
 
-    /// Reads the prefabs that the scene places and the `templates`, and counts the objects of them all.
-    fn survey(
-        Sources { files, registry, scene, prefabs, .. }: &mut Sources,
-        templates: &BTreeSet<FileId>,
-    ) -> u64 {
-        let mut size = |file| prefabs.survey(file, files, registry).map_or(1, |extent| extent.objects);
-        let placed =
-            scene.document.instances().iter().map(|(&file, nodes)| (size(file) - 1) * nodes.len() as u64);
-        scene.document.object_count()
-            + placed.sum::<u64>()
-            + templates.iter().map(|&file| size(file)).sum::<u64>()
+    /// Reads the `templates`, and counts their objects.
+    fn survey(sources: &mut Sources, templates: &BTreeSet<FileId>) -> u64 {
+        let Sources { files, registry, prefabs, .. } = sources;
+        templates
+            .iter()
+            .map(|&file| prefabs.survey(file, files, registry).map_or(1, |extent| extent.objects))
+            .sum()
     }
 
     fn update_scene(&mut self, sources: &mut Sources, stale: &BTreeSet<FileId>) {
@@ -161,7 +172,13 @@ impl Objects {
     }
 
     /// Decodes, and expands the prefabs that decoded fields name, until neither leads to more.
-    fn update_templates(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>, report: &mut Report) {
+    fn update_templates(
+        &mut self,
+        sources: &mut Sources,
+        stale: BTreeSet<FileId>,
+        room: u64,
+        report: &mut Report,
+    ) {
         let mut wanted = take(&mut self.pending.named_prefabs);
         let mut due: BTreeSet<_> = wanted
             .iter()
@@ -169,7 +186,7 @@ impl Objects {
             .filter(|file| stale.contains(file) || !self.templates.contains_key(file))
             .collect();
         loop {
-            let fits = due.is_empty() || Self::survey(sources, &wanted) <= MAX_OBJECTS;
+            let fits = due.is_empty() || Self::survey(sources, &wanted) <= room;
             for file in due {
                 match sources.prefabs.root(file).filter(|_| fits) {
                     Some(root) => self.expand_template(sources, file, root),

@@ -39,7 +39,8 @@ struct Bit<const N: usize>;
 #[derive(Event, Clone)]
 struct Ping;
 
-#[derive(Resource, Clone)]
+#[derive(Resource, Clone, Default)]
+#[resource(default)]
 struct Score(u32);
 
 type Filled = (World, Vec<Entity>);
@@ -140,9 +141,17 @@ fn reshaped((world, entities): Filled, change: impl Fn(&mut World, &[Entity])) -
     })
 }
 
+/// Each system needs a type of its own, so there are at most 256.
 fn with_systems(count: usize) -> Selection {
-    let system = || System::new(|mut values: Query<&mut Value>| values.for_each(|value| value.0 += 1));
-    (0..count).fold(Selection::none(), |selection, _| selection.with_system(system()))
+    fn score<const A: u32, const B: u32>(mut score: ResMut<Score>) {
+        score.0 = A + B;
+    }
+    macro_rules! systems {
+        ($($a:literal)*) => { [$(systems!(@ $a: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)),*] };
+        (@ $a:literal: $($b:literal)*) => { [$(System::new(score::<$a, $b>)),*] };
+    }
+    let all = systems!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15).into_iter().flatten();
+    all.take(count).fold(Selection::none().with_type::<Score>(), Selection::with_system)
 }
 
 pub fn rows() -> Vec<Row> {
@@ -324,16 +333,16 @@ fn commands() -> Vec<Row> {
 
 fn systems() -> Vec<Row> {
     vec![
-        linear("systems: start an app of a tenth as many", |size| {
-            let selection = with_systems(size / 10);
+        linear("systems: start an app of a hundredth as many", |size| {
+            let selection = with_systems(size / 100);
             time(|| App::with_selection(selection))
         }),
-        linear("systems: a frame of a tenth as many", |size| {
-            let mut app = started(World::with_selection(with_systems(size / 10)));
-            time(|| frame(&mut app))
+        linear("systems: a frame of a hundredth as many", |size| {
+            let mut app = started(World::with_selection(with_systems(size / 100)));
+            time_each(0..FEW, |_| frame(&mut app))
         }),
-        linear("systems: snapshot, restore, save and resume a tenth as many", |size| {
-            let mut app = started(World::with_selection(with_systems(size / 10)));
+        linear("systems: snapshot, restore, save and resume a hundredth as many", |size| {
+            let mut app = started(World::with_selection(with_systems(size / 100)));
             time(|| {
                 app.restore(&app.snapshot().unwrap());
                 app.resume(&app.save().unwrap()).unwrap();
@@ -399,7 +408,7 @@ fn transforms() -> Vec<Row> {
             let (world, entities) = tree(size, |at| at / 4 * 4);
             let mut app = started(world);
             time_each(scattered(size), |at| {
-                app.world_mut().set_parent(entities[at], None).unwrap();
+                app.world_mut().set_parent(entities[at | 1], None).unwrap();
                 frame(&mut app);
             })
         }),
