@@ -172,7 +172,8 @@ fn shares(counts: &[u32], total: Option<u32>) -> Vec<usize> {
 fn direction(guid: Guid) -> Vec3 {
     let [height, turn] =
         [0, 64].map(|shift| ((guid.to_bits() >> shift) as u32 >> 8) as f32 / (1 << 24) as f32);
-    let (y, (sine, cosine)) = (1.0 - 2.0 * height, libm::sincosf(turn * TAU));
+    let y = 1.0 - 2.0 * height;
+    let (sine, cosine) = libm::sincosf(turn * TAU);
     let radius = (1.0 - y * y).sqrt();
     Vec3::new(radius * cosine, y, radius * sine)
 }

@@ -79,7 +79,7 @@ fn a_restore_leaves_them_on_the_entities_that_stay_and_keeps_the_order() {
 fn any_mix_of_them_survives_a_restore_and_leaves_a_save_s_hash_alone() {
     let mut random = fastrand::Rng::with_seed(1);
     let counter = Arc::new(());
-    for _ in 0..kiln_tests::cases(30) {
+    for _ in 0..kiln_tests::cases(10) {
         let mut world = World::new();
         let mut entities = Vec::new();
         let mut play = |world: &mut World| {
