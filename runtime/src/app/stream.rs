@@ -61,11 +61,12 @@ impl Stream {
                 Self::Opening { feed, sections, arrival } => {
                     ready!(arrival.advance(world, background, deadline))?;
                     let mut feed = *feed.take().expect("a stream ends once");
-                    arrival.wake(world);
+                    // Observers of the entities find their scene open.
                     world.enter_scene(
                         scene,
                         OpenScene::new(feed.origin.clone(), sections.clone(), feed.output()),
                     );
+                    arrival.wake(world);
                     feed.take_over(world, scene, None)?;
                     return Poll::Ready(Ok(Some(feed)));
                 }
@@ -87,8 +88,8 @@ impl Stream {
                         return Poll::Ready(Ok(None));
                     }
                     if state.baseline.is(arrival.baseline()) {
-                        arrival.wake(world);
                         scene.note_loaded(world, section);
+                        arrival.wake(world);
                         return Poll::Ready(Ok(None));
                     }
                     // A save was patched in, and the section has to fit the others.

@@ -49,11 +49,12 @@ impl EntityScene {
         origin: SceneOrigin,
         sections: Sections,
     ) -> Result<SceneId> {
-        let id =
-            self.spawn(world, None, &sections, |world| id.unwrap_or_else(|| world.new_scene_id(&origin)))?;
-        world.enter_scene(id, OpenScene::new(origin, sections, Baseline::File(self.clone())));
-        self.list_sections(world, id);
-        Ok(id)
+        self.spawn(world, None, &sections, |world| {
+            let id = id.unwrap_or_else(|| world.new_scene_id(&origin));
+            world.enter_scene(id, OpenScene::new(origin, sections.clone(), Baseline::File(self.clone())));
+            self.list_sections(world, id);
+            id
+        })
     }
 
     /// Loads one section into the copy `scene`, unless it is there. Start a copy with [`SceneId::new`].
@@ -63,9 +64,11 @@ impl EntityScene {
     pub fn load_section(&self, world: &mut World, scene: SceneId, section: SceneSection) -> Result<()> {
         let scene = scene.current(world);
         if let Some(state) = self.state_with_section(world, scene, section)? {
-            self.spawn(world, Some(scene), &Sections::Only([section].into()), |_| scene)?;
-            world.enter_scene(scene, state);
-            world.resource_or_default::<LoadedSections>().0.insert((scene, section));
+            self.spawn(world, Some(scene), &Sections::Only([section].into()), |world| {
+                world.enter_scene(scene, state);
+                world.resource_or_default::<LoadedSections>().0.insert((scene, section));
+                scene
+            })?;
         }
         Ok(())
     }
@@ -100,13 +103,14 @@ impl EntityScene {
         Ok(Some(state))
     }
 
-    /// References may lead into section 0 of `beside`. The id is asked for only once nothing can fail.
+    /// References may lead into section 0 of `beside`. `enter` records the scene and gives its id. It is called
+    /// once nothing can fail, and before any observer hears of the entities.
     fn spawn(
         &self,
         world: &mut World,
         beside: Option<SceneId>,
         sections: &Sections,
-        id: impl FnOnce(&mut World) -> SceneId,
+        enter: impl FnOnce(&mut World) -> SceneId,
     ) -> Result<SceneId> {
         let (tables, blobs) = self.packed_tables(sections, world.registry())?;
         // Many scenes hold no references, and those are spared the map.
@@ -118,7 +122,7 @@ impl EntityScene {
         let decode = |table: &PackedTable| Ok((table.decode(&mut tokens)?, table.rows));
         let decoded: Vec<_> = self.sealed().parse(|_| tables.iter().map(decode).collect())?;
         drop(tokens);
-        let scene = id(world);
+        let scene = enter(world);
         world.baked_batch(|world| {
             decoded.into_iter().try_for_each(|(mut columns, rows)| {
                 columns.push(scene.column());

@@ -114,9 +114,12 @@ pub(crate) fn load_section(world: &mut World, scene: SceneId, section: SceneSect
     };
     let created = records.iter().filter(|record| record.section() == section);
     let changes = ChangeSet::of_pairs(&Records::default(), created.map(|record| [None, Some(record)]));
-    Patcher::for_scene(scene).apply(&changes, world)?;
-    scene.note_loaded(world, section);
-    Ok(())
+    // Observers are told when the batch ends, and then find the section loaded.
+    world.baked_batch(|world| {
+        Patcher::for_scene(scene).apply(&changes, world)?;
+        scene.note_loaded(world, section);
+        Ok(())
+    })
 }
 
 impl EntityScene {

@@ -58,6 +58,10 @@ impl RelationIndex {
         self.by_source.get(&source).into_iter().flatten().map(|link| link.target)
     }
 
+    pub(super) fn all_targets(&self) -> impl ExactSizeIterator<Item = Entity> {
+        self.by_target.keys().copied()
+    }
+
     pub(super) fn all_sources(&self) -> impl Iterator<Item = Entity> {
         self.by_source.keys().copied()
     }

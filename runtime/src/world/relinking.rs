@@ -147,6 +147,23 @@ impl World {
         }
     }
 
+    /// Entities of `tables`, by handle, among which is each target of a relation there. It goes through the targets
+    /// or through the tables, whichever are fewer.
+    pub(super) fn possible_targets_in(&self, tables: &foldhash::HashSet<TableId>) -> Vec<Entity> {
+        let indexes = self.resource::<Relations>().map_or(&[][..], |relations| &relations.0.0);
+        let target_count: usize = indexes.iter().map(|index| index.all_targets().len()).sum();
+        let rows = tables.iter().map(|&table| self.store.table(table).entities());
+        let mut found: Vec<_> = if target_count < rows.clone().map(<[_]>::len).sum() {
+            let is_inside =
+                |target: &Entity| self.store.locate(*target).is_some_and(|at| tables.contains(&at.table));
+            indexes.iter().flat_map(|index| index.all_targets()).filter(is_inside).collect()
+        } else {
+            rows.flatten().copied().collect()
+        };
+        found.sort_unstable();
+        found
+    }
+
     pub(super) fn unlink_despawned(&mut self, entities: &[Entity]) {
         let Some(relations) = self.resources.get_mut::<Relations>() else { return };
         for index in &mut relations.0.0 {

@@ -6,6 +6,8 @@
 use std::collections::BTreeSet;
 use std::ops::Deref;
 
+use foldhash::HashSet;
+
 use super::World;
 use super::journal::Arrival;
 use super::observed::{Lifecycle, Notice};
@@ -330,13 +332,21 @@ impl World {
             |&table: &TableId| self.store.archetype(self.store.table(table).archetype()).has_cleanup;
         let (lingering, vanishing): (Vec<_>, Vec<_>) = tables.iter().copied().partition(leaves_remnants);
         self.batch(|world| {
-            for &table in &vanishing {
-                let table = world.store.table(table);
-                if world.watches_despawn(world.store.archetype(table.archetype())) {
+            // Of a table without links or observers of its own, only the targets of relations matter.
+            let mut without_links = HashSet::default();
+            for &id in &vanishing {
+                let table = world.store.table(id);
+                let archetype = world.store.archetype(table.archetype());
+                let is_observed = archetype.types().iter().any(|&ty| world.reactions.observed.watches(ty));
+                if archetype.has_relations || archetype.has_children || is_observed {
                     let entities = table.entities().to_vec();
                     world.prepare_despawns(&entities);
+                } else {
+                    without_links.insert(id);
                 }
             }
+            let targets = world.possible_targets_in(&without_links);
+            world.unlink_despawned(&targets);
             lingering.into_iter().try_for_each(|table| world.despawn_table(table))?;
             Ok(world.store.0.put_tables_to_sleep(&vanishing))
         })

@@ -252,3 +252,59 @@ fn a_section_that_streams_in_during_a_reload_has_the_new_values() {
         });
     }
 }
+
+mod reactions {
+    use kiln_ecs::observer;
+    use kiln_ecs::observer::{Add, On, Remove};
+    use kiln_ecs::prelude::*;
+
+    use crate::kit::Lamp;
+
+    #[derive(Component, Clone)]
+    #[component(relation, when_target_goes = despawn)]
+    pub struct StandsOn(pub Entity);
+
+    /// How many lamps there are.
+    #[derive(Resource, Clone, Default)]
+    #[resource(default)]
+    pub struct Lamps(pub i32);
+
+    #[observer]
+    fn count_in(_: On<Add, Lamp>, lamps: ResMut<Lamps>) {
+        lamps.0 += 1;
+    }
+
+    #[observer]
+    fn count_out(_: On<Remove, Lamp>, lamps: ResMut<Lamps>) {
+        lamps.0 -= 1;
+    }
+}
+
+#[test]
+fn observers_relations_and_child_lists_follow_a_section_at_either_pace() {
+    let levels = Levels::new();
+    let children = ["c", "a", "b"].map(|name| chest(name, 1, 1)).join(", ");
+    let section = r#""Section": (index: 1)"#;
+    let cart = format!(
+        r#"(name: "Cart", components: {{ {section}, "Lamp": 1, "Chest": (capacity: 1, coins: 1) }}, children: [{children}])"#
+    );
+    let planks = (0..9).map(|at| object(&format!("Plank {at}"), &format!(r#"{section}, "Sign": "x""#)));
+    levels.write("yard.entities", &planks.chain([cart]).collect::<Vec<_>>());
+    for pace in [Pace::Blocking, Pace::Streamed] {
+        let mut app = App::with_selection(kit().with_module("state::streaming::reactions")).unwrap();
+        app.set_scene_folder(kiln_ecs::SceneFolder::new(levels.folder()));
+        let lamps = |app: &App| app.world().resource::<reactions::Lamps>().unwrap().0;
+        let yard = requests(&mut app).open("yard.entities", pace);
+        serve(&mut app);
+        assert_eq!(lamps(&app), 1);
+        let children: Vec<_> = app.world().children(named(&app, "Cart")).collect();
+        assert_eq!(children, ["c", "a", "b"].map(|name| named(&app, name)));
+
+        for floor in ["Plank 3", "Cart", "a"].map(|name| named(&app, name)) {
+            app.world_mut().spawn(reactions::StandsOn(floor));
+        }
+        requests(&mut app).unload_section(yard, SceneSection(1), pace);
+        serve(&mut app);
+        assert_eq!((lamps(&app), app.world().len()), (0, 0), "{pace:?}");
+    }
+}

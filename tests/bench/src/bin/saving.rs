@@ -31,6 +31,10 @@ struct Health {
 #[derive(Component, Clone)]
 struct Follows(Entity);
 
+#[derive(Component, Clone)]
+#[component(relation, when_target_goes = remove)]
+struct HeldBy(Entity);
+
 #[baker]
 fn bake_spin(spin: &Spin, baker: &mut Baker) {
     baker.add(baker.entity(TransformUsage::DYNAMIC), spin.clone());
@@ -126,6 +130,8 @@ enum Trees {
     Referring,
     /// The transform system has work to do for each.
     Movable,
+    /// Movable, in families of a parent and nine children.
+    Parented,
 }
 
 /// Section 0 has 1,000 entities, and section 1 the streamed ones.
@@ -142,9 +148,15 @@ fn wood(trees: Trees) -> EntityScene {
         match trees {
             Trees::Static => baked.add(tree, Static).unwrap(),
             Trees::Referring => baked.add(tree, (Static, Follows(target))).unwrap(),
-            Trees::Movable => baked.add(tree, LocalTransform::from_position(place.position())).unwrap(),
+            Trees::Movable | Trees::Parented => {
+                baked.add(tree, LocalTransform::from_position(place.position())).unwrap()
+            }
         }
-        last = tree;
+        if trees == Trees::Parented && index % 10 != 0 {
+            baked.add(tree, Parent(last)).unwrap();
+        } else {
+            last = tree;
+        }
     }
     EntityScene::from_world(&baked, &OutputFilter::new()).unwrap()
 }
@@ -164,26 +176,33 @@ fn serve(app: &mut App, ask: impl FnOnce(&mut SceneRequests)) -> (usize, f64) {
         times.push(frame(app));
     }
     let frames = times.len();
-    times.extend((0..20).map(|_| frame(app)));
+    times.extend((0..12).map(|_| frame(app)));
     (frames, times.into_iter().fold(0.0, f64::max))
 }
 
 fn stream(folder: &Path) {
     println!("| {STREAMED} entities | Frames | Longest frame: median, worst of {ROUNDS} | Blocking |");
     println!("|---|--:|--:|--:|");
-    for (trees, kind) in
-        [(Trees::Static, "Static"), (Trees::Referring, "With a reference each"), (Trees::Movable, "Movable")]
-    {
+    let kinds = [
+        (Trees::Static, "Static"),
+        (Trees::Referring, "With a reference each"),
+        (Trees::Movable, "Movable"),
+        (Trees::Parented, "In families"),
+    ];
+    for (trees, kind) in kinds {
         wood(trees).write(folder.join("wood.entities")).unwrap();
         let round = |pace| {
             let mut app = app_in(folder);
             let app = &mut app;
+            // With one relation in the world, any entity that goes may be its target.
+            let hero = app.world_mut().spawn(());
+            app.world_mut().spawn(HeldBy(hero));
             let section = SceneSection(1);
             let mut scene = None;
             let opened = serve(app, |requests| scene = Some(requests.open("wood.entities", pace)));
             let scene = scene.unwrap();
             let unloaded = serve(app, |requests| requests.unload_section(scene, section, pace));
-            assert_eq!(app.world().len(), 1000);
+            assert_eq!(app.world().len(), 1002);
             let loaded = serve(app, |requests| requests.load_section(scene, section, pace));
             let beside = serve(app, |requests| _ = requests.open("wood.entities", pace));
             assert_eq!(app.world().read::<&Health, ()>().count(), 2 * STREAMED);
