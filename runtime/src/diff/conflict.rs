@@ -5,7 +5,10 @@
 
 use std::fmt;
 
+use foldhash::HashSet;
+
 use super::ChangeSet;
+use super::change_set::ComponentChange;
 use super::display::value_text;
 use super::holders::key_of;
 use crate::component::{ComponentType, Name};
@@ -65,6 +68,31 @@ impl fmt::Display for Conflict {
     }
 }
 
+/// What the old values of `changes` refer to, and `has_holder` denies. A reference to such an entity may be null
+/// because the entity was gone when it was written, and then that is not the game's doing.
+pub(super) fn absent_targets(changes: &ChangeSet, has_holder: impl Fn(Key) -> bool) -> HashSet<Key> {
+    let mut targets = HashSet::default();
+    for (ty, change) in changes.edited.iter().flat_map(|edit| &edit.changes) {
+        if let ComponentChange::Set { before, .. } = change {
+            targets.extend(entity_tokens(*ty, before).into_iter().map(Key));
+        }
+    }
+    targets.retain(|&key| !has_holder(key));
+    targets
+}
+
+fn entity_tokens(ty: ComponentType, value: &[u8]) -> Vec<u64> {
+    let mut tokens = Vec::new();
+    if ty.has_entities() {
+        visit_references(ty, value, 1, &mut |token| {
+            if let Token::Entity(token) = token {
+                tokens.push(token);
+            }
+        });
+    }
+    tokens
+}
+
 /// One component's change, held against each entity that it is about to reach.
 pub(super) struct Dispute<'a> {
     changes: &'a ChangeSet,
@@ -75,6 +103,7 @@ pub(super) struct Dispute<'a> {
     after: &'a [u8],
     precedence: Precedence,
     tokens_before: Vec<u64>,
+    absent_targets: &'a HashSet<Key>,
     blobs: Blobs,
     current: Vec<u8>,
     pub(super) conflicts: Vec<Conflict>,
@@ -87,15 +116,9 @@ impl<'a> Dispute<'a> {
         before: Option<&'a [u8]>,
         after: &'a [u8],
         precedence: Precedence,
+        absent_targets: &'a HashSet<Key>,
     ) -> Self {
-        let mut tokens_before = Vec::new();
-        if let Some(before) = before.filter(|_| ty.has_entities()) {
-            visit_references(ty, before, 1, &mut |token| {
-                if let Token::Entity(token) = token {
-                    tokens_before.push(token);
-                }
-            });
-        }
+        let tokens_before = before.map(|before| entity_tokens(ty, before)).unwrap_or_default();
         let blobs = Blobs::default();
         Self {
             changes,
@@ -105,6 +128,7 @@ impl<'a> Dispute<'a> {
             after,
             precedence,
             tokens_before,
+            absent_targets,
             blobs,
             current: Vec::new(),
             conflicts: Vec::new(),
@@ -116,7 +140,12 @@ impl<'a> Dispute<'a> {
     pub(super) fn weigh(&mut self, world: &World, holder: Entity) -> Option<Vec<u8>> {
         let mut current = std::mem::take(&mut self.current);
         current.clear();
-        let mut tokens = AsBaked { world, tokens_before: self.tokens_before.iter(), blobs: &mut self.blobs };
+        let mut tokens = AsBaked {
+            world,
+            tokens_before: self.tokens_before.iter(),
+            absent_targets: self.absent_targets,
+            blobs: &mut self.blobs,
+        };
         world.get_value(holder, self.ty)?.encode(&mut Encoder::new(&mut current, &mut tokens));
         let is_untouched = self.before == Some(&current);
         let undisputed = (!is_untouched).then(|| self.undisputed(holder, &current));
@@ -180,6 +209,7 @@ impl<'a> Dispute<'a> {
 struct AsBaked<'a> {
     world: &'a World,
     tokens_before: std::slice::Iter<'a, u64>,
+    absent_targets: &'a HashSet<Key>,
     blobs: &'a mut Blobs,
 }
 
@@ -195,6 +225,7 @@ impl EncodeTokens for AsBaked<'_> {
     fn entity(&mut self, entity: Entity) -> u64 {
         let before = self.tokens_before.next().copied();
         match before {
+            Some(before) if entity.is_null() && self.absent_targets.contains(&Key(before)) => before,
             _ if entity.is_null() => NULL_TOKEN,
             Some(before) if !self.world.is_alive(entity) => before,
             _ => token_of(self.world, entity),

@@ -10,7 +10,7 @@ use std::fmt;
 use foldhash::{HashMap, HashSet};
 
 use super::change_set::{ChangeSet, ComponentChange};
-use super::conflict::{Conflict, Dispute, Precedence};
+use super::conflict::{Conflict, Dispute, Precedence, absent_targets};
 use super::display::label;
 use super::guid_index::GuidIndex;
 use super::holders::{Holders, key_of};
@@ -147,8 +147,18 @@ impl Patcher {
         let keys =
             doomed.iter().chain(stand_ins.keys()).chain(joined).copied().chain(changes.edited().map(Key::of));
         let holders = Holders::find(world, &self.index, self.scene, keys);
+        let absent_targets = absent_targets(changes, |key| !self.index.find(world, key).is_empty());
         let report = PatchReport::default();
-        let mut patch = Patch { world, changes, holders, stand_ins, poses: &self.poses, precedence, report };
+        let mut patch = Patch {
+            world,
+            changes,
+            holders,
+            absent_targets,
+            stand_ins,
+            poses: &self.poses,
+            precedence,
+            report,
+        };
 
         // A member that has left its group would be taken for a template of its own.
         patch.orphan_instances();
@@ -199,6 +209,7 @@ struct Patch<'a> {
     world: &'a mut World,
     changes: &'a ChangeSet,
     holders: Holders,
+    absent_targets: HashSet<Key>,
     stand_ins: StandIns,
     poses: &'a [Pose],
     precedence: Precedence,
@@ -391,7 +402,8 @@ impl Patch<'_> {
         after: &[u8],
         holders: Vec<Entity>,
     ) -> BTreeMap<Vec<u8>, Vec<Entity>> {
-        let mut dispute = Dispute::new(self.changes, (key, ty), before, after, self.precedence);
+        let mut dispute =
+            Dispute::new(self.changes, (key, ty), before, after, self.precedence, &self.absent_targets);
         let mut sorted: BTreeMap<_, Vec<_>> = BTreeMap::new();
         let mut undisputed = holders;
         match self.precedence {

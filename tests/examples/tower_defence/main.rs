@@ -104,9 +104,12 @@ fn ship(folder: &Path, version: Selection) -> Result<App> {
     Ok(game)
 }
 
-/// The health and the wounds of each.
+/// The health and the wounds of each, sorted.
 fn creeps(game: &App) -> Vec<(u32, u32)> {
-    game.world().read::<&Creep, ()>().iter().map(|creep| (creep.health, creep.wounds)).collect()
+    let creeps = game.world().read::<&Creep, ()>();
+    let mut creeps: Vec<_> = creeps.iter().map(|creep| (creep.health, creep.wounds)).collect();
+    creeps.sort_unstable();
+    creeps
 }
 
 fn update_under_a_player(folder: &Path) -> Result<()> {

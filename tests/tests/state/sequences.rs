@@ -55,6 +55,8 @@ struct Sequence {
     snapshots: Vec<Moment<Snapshot>>,
     saves: Vec<Moment<SavedWorld>>,
     instances: u32,
+    /// By file and revision.
+    baked: BTreeMap<(usize, u32), EntityScene>,
 }
 
 fn components(parts: &Parts) -> String {
@@ -153,10 +155,10 @@ fn edit(random: &mut Rng, level: &mut Level) {
     let number = random.u32(..OBJECTS);
     let fresh = Object { section: 0, parts: [(Part::Sign, vec![0])].into() };
     let object = level.objects.entry(number).or_insert(fresh);
-    match random.u32(..13) {
+    match random.u32(..15) {
         0 => drop(level.objects.remove(&number)),
         1 | 2 if number >= WATCHED => object.section = random.usize(..SECTIONS),
-        3 => drop(object.parts.insert(Part::Watch, vec![random.u32(..WATCHED)])),
+        3 | 8 | 9 => drop(object.parts.insert(Part::Watch, vec![random.u32(..WATCHED)])),
         4 | 5 => drop(vary(random, &mut level.prefab)),
         6 => level.prefab_place += 1,
         7 => level.prefab_has_child ^= true,
@@ -190,6 +192,7 @@ impl Sequence {
             snapshots: Vec::new(),
             saves: Vec::new(),
             instances: 0,
+            baked: BTreeMap::new(),
         };
         (0..LEVELS).for_each(|at| sequence.save_file(at, 20));
         sequence
@@ -398,10 +401,12 @@ impl Sequence {
         frame(&mut self.app);
     }
 
-    fn compare_with_fresh_load(&self, at: usize) {
+    fn compare_with_fresh_load(&mut self, at: usize) {
         let (scene, stage) = self.stages[at].as_ref().unwrap();
         let mut fresh = World::new();
-        let copy = self.levels.bake(&objects(at, &stage.baseline)).load(&mut fresh).unwrap();
+        let bake = || self.levels.bake(&objects(at, &stage.baseline));
+        let copy =
+            self.baked.entry((at, stage.baseline.revision)).or_insert_with(bake).load(&mut fresh).unwrap();
         let world = self.app.world();
         let own = things(world, *scene);
         for (number, entity) in things(&fresh, copy) {

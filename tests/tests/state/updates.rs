@@ -234,3 +234,30 @@ fn without_a_scene_folder_a_level_that_has_only_moved_is_recognised_and_its_name
         }
     }
 }
+
+#[test]
+fn a_reference_that_is_null_because_its_target_was_gone_follows_the_next_update() {
+    let levels = Levels::new();
+    let write = |target: &str| {
+        let watchers = ["Guard", "Deserter"].map(|name| {
+            let watched = if name == "Deserter" && target == "Burnt" { "A" } else { target };
+            object(name, &format!(r#""Watch": "{watched}""#))
+        });
+        levels
+            .write("town.ron", &[&watchers[..], &["A", "B", "Burnt"].map(|name| chest(name, 1, 1))].concat());
+    };
+    write("A");
+    let mut game = levels.app();
+    game.open(levels.path("town.ron")).unwrap();
+    let [guard, deserter, burnt] = ["Guard", "Deserter", "Burnt"].map(|name| named(&game, name));
+    game.world_mut().despawn(burnt);
+    game.world_mut().add(deserter, Watches(Entity::NULL)).unwrap();
+    for target in ["Burnt", "B"] {
+        write(target);
+        let saved = save(&game);
+        game = levels.app();
+        game.resume(&saved).unwrap();
+    }
+    assert_eq!(game.world().get(guard), Some(&Watches(named(&game, "B"))));
+    assert_eq!(game.world().get(deserter), Some(&Watches(Entity::NULL)));
+}
