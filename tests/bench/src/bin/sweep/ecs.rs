@@ -143,7 +143,7 @@ fn reshaped((world, entities): Filled, change: impl Fn(&mut World, &[Entity])) -
 
 /// Each system needs a type of its own, so there are at most 256.
 fn with_systems(count: usize) -> Selection {
-    fn score<const A: u32, const B: u32>(mut score: ResMut<Score>) {
+    fn score<const A: u32, const B: u32>(score: ResMut<Score>) {
         score.0 = A + B;
     }
     macro_rules! systems {
