@@ -1,21 +1,22 @@
 //! `#[baker]`.
 
 use proc_macro2::TokenStream;
-use quote::{quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::{FnArg, ItemFn, ReturnType, Signature, Type};
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, FnArg, ItemFn, ReturnType, Signature, Type};
 
 use crate::conditional;
-use crate::support::{Errors, register, respan, runtime, unknown_option};
+use crate::support::{Errors, mentions, register, respan, runtime, unknown_option};
 
 const EXPECTED: &str = "`fn name(authoring: &YourType, baker: &mut Baker) -> BakeResult`";
 
 pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
     let kiln = runtime();
     let mut errors = Errors::default();
-    let function = match syn::parse2::<ItemFn>(item.clone()) {
+    let mut function = match syn::parse2::<ItemFn>(item.clone()) {
         Ok(function) => function,
         Err(error) => {
             let message = format!("`#[baker]` goes on a function: {EXPECTED}");
@@ -39,7 +40,40 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
         Ok(authoring) => registration(&function.sig, authoring, includes_disabled),
         Err(error) => error.into_compile_error(),
     };
-    errors.beside(quote!(#item #registered))
+    if !returns_bake_result(&function.sig) {
+        return errors.beside(quote!(#item #registered));
+    }
+    AnyError(kiln).visit_block_mut(&mut function.block);
+    errors.beside(quote!(#function #registered))
+}
+
+fn returns_bake_result(signature: &Signature) -> bool {
+    matches!(&signature.output, ReturnType::Type(_, output) if mentions(output.to_token_stream(), "BakeResult"))
+}
+
+/// Converts the error of each `?` that returns from the baker, so that it can be any that can be displayed.
+struct AnyError(TokenStream);
+
+impl VisitMut for AnyError {
+    fn visit_expr_mut(&mut self, expression: &mut Expr) {
+        if matches!(expression, Expr::Closure(_) | Expr::Async(_) | Expr::TryBlock(_)) {
+            return;
+        }
+        visit_mut::visit_expr_mut(self, expression);
+        if let Expr::Try(question) = expression {
+            let kiln = &self.0;
+            let tried = &question.expr;
+            *question.expr = syn::parse_quote! {
+                ::core::result::Result::map_err(#tried, |__error| {
+                    #[allow(unused_imports)]
+                    use #kiln::baking::__private::{ByDisplay as _, ByInto as _};
+                    (&#kiln::baking::__private::Failed(&__error)).kiln_conversion().convert(__error)
+                })
+            };
+        }
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 }
 
 /// The type that the function bakes, if it has the shape of a baker.

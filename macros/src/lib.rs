@@ -12,9 +12,11 @@ mod data;
 mod query_data;
 mod relation;
 mod resource;
+mod state;
 mod stored;
 mod support;
 mod system;
+mod system_param;
 
 use proc_macro::TokenStream;
 
@@ -57,7 +59,8 @@ pub fn derive_authoring(input: TokenStream) -> TokenStream {
 
 /// Registers a function that turns one authoring type into components.
 ///
-/// It takes a reference to the type and a `&mut Baker`, and returns nothing or a `BakeResult`. With the one option,
+/// It takes a reference to the type and a `&mut Baker`, and returns nothing or a `BakeResult`, for which `?` takes
+/// any error. With the one option,
 /// `include_disabled`, it also runs for a component that the object lists as `disabled`.
 ///
 /// ```
@@ -258,6 +261,10 @@ pub fn derive_query_data(input: TokenStream) -> TokenStream {
 /// | `update_before = a`, `update_after = [a, b]` | Systems or groups that it runs before or after. |
 /// | `order_first`, `order_last` | It runs before, or after, the ordinary members of its group. |
 /// | `require_for_update = T` | It runs only while there is such a component, resource or match of a filter. |
+/// | `run_if = f`, `run_if = !f` | It runs only while a function of read-only parameters returns `true`, or `false`. |
+/// | `every = Duration::from_secs(1)` | It runs at this interval of game time. |
+/// | `in_state = Game::A \| Game::B` | It runs only while a state matches the pattern. |
+/// | `on_enter`, `on_exit` `= Game::A` | It runs when a state enters or leaves such a value, and in no group. |
 /// | `require_any_query` | It runs only while one of its queries could match. |
 /// | `on_create`, `on_start`, `on_stop`, `on_destroy` `= f` | Hooks, which take parameters as systems do. |
 /// | `baking` | It runs while baking, by default in `BakingGroup`. |
@@ -322,7 +329,7 @@ pub fn observer(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Registers a unit struct as a group of systems.
 ///
-/// It takes the options of [`#[system]`](macro@system) for its group, order, requirements, hooks and `baking`.
+/// It takes the options of [`#[system]`](macro@system) for its group, order, requirements, conditions, states, hooks and `baking`.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -336,4 +343,74 @@ pub fn observer(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn system_group(options: TokenStream, item: TokenStream) -> TokenStream {
     system::expand_group(options.into(), item.into()).into()
+}
+
+/// Makes an enum a state of the game, and `Data`. It needs `Clone` and `Default`, which is the value that it starts with.
+///
+/// `#[state(…)]` takes these options:
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `within = Game::Playing` | It exists only while another state matches the pattern, and starts anew each time. |
+/// | `name = "…"`, `alias = "…"` | The name that saved games store it under, and earlier names. |
+///
+/// ```standalone_crate
+/// use kiln_ecs::prelude::*;
+/// use kiln_ecs::{During, State};
+///
+/// #[derive(State, Clone, Debug, Default, PartialEq)]
+/// enum Screen {
+///     #[default]
+///     Menu,
+///     Game,
+/// }
+///
+/// #[system(on_enter = Screen::Menu)]
+/// fn show_menu(commands: &mut Commands) {
+///     commands.spawn((Name::new("Start"), During(Screen::Menu)));
+/// }
+///
+/// let mut app = App::new()?;
+/// app.update()?;
+/// assert_eq!(app.world().len(), 1);
+/// app.world_mut().set_state(Screen::Game);
+/// app.update()?;
+/// assert!(app.world().is_empty());
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+#[proc_macro_derive(State, attributes(state, data))]
+pub fn derive_state(input: TokenStream) -> TokenStream {
+    state::expand(&syn::parse_macro_input!(input)).into()
+}
+
+/// Lets a system take a struct of system parameters as one. It takes one lifetime, and has no options.
+///
+/// Conflicts among its fields, and with the system's other parameters, are found at compile time.
+///
+/// ```
+/// use kiln_ecs::SystemParam;
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(SystemParam)]
+/// struct Labels<'w> {
+///     names: Query<'w, &'w Name>,
+///     parents: Query<'w, &'w Parent>,
+/// }
+///
+/// impl Labels<'_> {
+///     fn of_parent(&self, child: Entity) -> Option<&Name> {
+///         self.names.get(self.parents.get(child)?.0)
+///     }
+/// }
+///
+/// #[system]
+/// fn greet(children: Query<Entity, With<Parent>>, labels: Labels) {
+///     children.iter().filter_map(|child| labels.of_parent(child)).for_each(|name| println!("a child of {name}"));
+/// }
+/// ```
+#[proc_macro_derive(SystemParam)]
+pub fn derive_system_param(input: TokenStream) -> TokenStream {
+    system_param::expand(&syn::parse_macro_input!(input))
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }

@@ -10,7 +10,7 @@ use crate::support::{runtime, struct_fields};
 const MOST_FIELDS: usize = 16;
 
 /// Puts one lifetime in place of another.
-struct Rename<'a>(Option<&'a Lifetime>, &'a Lifetime);
+pub(crate) struct Rename<'a>(pub(crate) Option<&'a Lifetime>, pub(crate) &'a Lifetime);
 
 impl VisitMut for Rename<'_> {
     fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {

@@ -85,23 +85,24 @@ pub use diagnostic::{Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use entity::Entity;
 pub use glam as math;
 pub use kiln_ecs_macros::{
-    Bundle, Component, Data, Event, QueryData, Resource, observer, system, system_group,
+    Bundle, Component, Data, Event, QueryData, Resource, State, SystemParam, observer, system, system_group,
 };
 pub use query::{
     Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ComponentSet, Has, IncludeDisabled,
-    IncludePrefabs, Index, IndexInQuery, Modified, OrderChanged, ParallelOutput, PreparedQuery, Present,
-    Query, QueryData, QueryFilter, QueryIter, ReadOnlyData, ResourceChange, Toggle, Toggles, With,
+    IncludePrefabs, Index, IndexInQuery, Modified, Not, Or, OrderChanged, ParallelOutput, PreparedQuery,
+    Present, Query, QueryData, QueryFilter, QueryIter, ReadOnlyData, ResourceChange, Toggle, Toggles, With,
     WithDisabled, Without, WriteGroups,
 };
 pub use selection::Selection;
 pub use storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
 pub use system::{
-    Ambiguity, BakingGroup, Event, EventReader, EventWriter, FixedStepGroup, InitializationGroup,
-    LateSimulationGroup, Local, NonSend, NonSendMut, PostBakingGroup, PreBakingGroup, PresentationGroup,
-    Requirement, Res, ResMut, Schedule, Scratch, SimulationGroup, System, SystemFunction, SystemGroup,
-    SystemInfo, SystemParam, Time, TransformBakingGroup, TransformGroup,
+    Ambiguity, BakingGroup, Condition, Current, During, Event, EventReader, EventWriter, FixedStepGroup,
+    InitializationGroup, LateSimulationGroup, Local, NonSend, NonSendMut, ParamSet, PostBakingGroup,
+    PreBakingGroup, PresentationGroup, Requirement, Res, ResMut, Schedule, Scratch, SimulationGroup, Single,
+    State, StatePattern, System, SystemFunction, SystemGroup, SystemInfo, SystemParam, Time, Timer,
+    TransformBakingGroup, TransformGroup,
 };
-pub use transform::{LocalToWorld, LocalTransform, PostTransformMatrix, Static};
+pub use transform::{Interpolated, LocalToWorld, LocalTransform, PostTransformMatrix, Static};
 pub use workers::Workers;
 pub use world::{Related, Snapshot, StateHash, World};
 
@@ -118,10 +119,10 @@ pub mod __private {
     #[cfg(feature = "serde")]
     pub use crate::data::Foreign;
     pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Skipped, Variant};
-    pub use crate::query::{Fetched, Verdict};
+    pub use crate::query::{Fetched, Term, Verdict};
     pub use crate::registration::Entry;
     pub use crate::system::{
-        Checked, Declares, DeclaresObserver, EventQueue, ObserverRegistration, SystemOutput,
-        SystemRegistration,
+        Checked, Context, Declares, DeclaresObserver, EventQueue, ObserverRegistration, Setup, StateMachine,
+        SystemOutput, SystemRegistration, Within, check_condition,
     };
 }

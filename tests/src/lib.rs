@@ -30,6 +30,7 @@ manual! {
     components: "docs/components.md",
     file_format: "docs/file-format.md",
     files: "docs/files.md",
+    flow: "docs/flow.md",
     inspector: "docs/inspector.md",
     live: "docs/live.md",
     performance: "docs/performance.md",

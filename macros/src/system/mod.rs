@@ -166,9 +166,24 @@ fn checks(kiln: &TokenStream, signature: &Signature, verdict: TokenStream) -> To
     let types = signature
         .inputs
         .iter()
-        .filter_map(|input| if let FnArg::Typed(typed) = input { Some(&typed.ty) } else { None });
-    let terms: Vec<_> = (0..signature.inputs.len()).map(|at| format_ident!("kiln_term_{at}")).collect();
-    let steps = types.enumerate().map(|(at, ty)| {
+        .filter_map(|input| if let FnArg::Typed(typed) = input { Some(&*typed.ty) } else { None });
+    let steps = parameter_checks(kiln, types, verdict);
+    let passed = match &signature.output {
+        ReturnType::Type(_, ty) => quote!(<#ty as #kiln::__private::SystemOutput>::IS_OUTPUT),
+        ReturnType::Default => quote!(true),
+    };
+    quote!({ #steps #passed })
+}
+
+/// Statements for a constant, which fail at the first of `types` that is no parameter or conflicts.
+pub(crate) fn parameter_checks<'t>(
+    kiln: &TokenStream,
+    types: impl Iterator<Item = &'t Type>,
+    verdict: TokenStream,
+) -> TokenStream {
+    let types: Vec<_> = types.collect();
+    let terms: Vec<_> = (0..types.len()).map(|at| format_ident!("kiln_term_{at}")).collect();
+    let steps = types.iter().enumerate().map(|(at, ty)| {
 let term = &terms[at];
 let earlier = &terms[..at];
 let own = respan(kiln.clone(), ty.span());
@@ -184,11 +199,7 @@ let own = respan(kiln.clone(), ty.span());
             }
         }
     });
-    let passed = match &signature.output {
-        ReturnType::Type(_, ty) => quote!(<#ty as #kiln::__private::SystemOutput>::IS_OUTPUT),
-        ReturnType::Default => quote!(true),
-    };
-    quote!({ #(#steps)* #passed })
+    quote!(#(#steps)*)
 }
 
 pub(crate) fn expand_group(options: TokenStream, item: TokenStream) -> TokenStream {

@@ -24,7 +24,7 @@ use web_time::Instant;
 
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
-use crate::scenes::Pace;
+use crate::scenes::{Pace, SceneRequests};
 use crate::selection::Selection;
 use crate::system::{Schedule, Time};
 use crate::world::{Snapshot, World};
@@ -127,10 +127,14 @@ impl App {
     /// As [`Schedule::update`].
     pub fn update_by(&mut self, delta: Duration) -> Result<()> {
         self.notice_replaced_world();
+        let frame = self.schedule.begin_frame(&mut self.world, delta);
+        for &scene in &frame.ended_scenes {
+            self.world.resource_or_default::<SceneRequests>().close(scene, Pace::Blocking);
+        }
         self.serve_requests(Pace::Streamed);
         #[cfg(feature = "live")]
         self.patch_live_scenes();
-        self.schedule.update(&mut self.world, delta)
+        self.schedule.finish_frame(&mut self.world, frame)
     }
 
     /// Copies the world and the state of the systems; see [`Schedule::snapshot`].

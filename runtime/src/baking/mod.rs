@@ -57,6 +57,7 @@
 // - `reads`: the questions, their answers, and the kinds of edit that can change each.
 // - `markers`, `options`, `usage`, `world_pose`: plain values.
 
+mod any_error;
 mod bake;
 mod baker;
 mod conversion;
@@ -85,5 +86,6 @@ pub(crate) mod prelude {
 /// What `#[baker]` expands to. Not public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use super::any_error::{ByDisplay, ByInto, Failed};
     pub use super::registry::{BakerOutput, BakerType, downcast};
 }

@@ -145,6 +145,22 @@ impl<V: Data> Command for EditIfAlive<V> {
     }
 }
 
+/// A change to the world with a value, whose references are resolved.
+#[derive(Clone)]
+pub(super) struct EditWorld<V>(pub(super) V, pub(super) fn(&mut World, V));
+
+impl<V: Data> Command for EditWorld<V> {
+    fn play(mut self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        placeholders.resolve_all(|map| self.0.map_entities(map))?;
+        self.1(world, self.0);
+        Ok(())
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Ok(self.clone())
+    }
+}
+
 #[derive(Clone)]
 pub(super) struct Append<T>(pub(super) Entity, pub(super) T);
 
@@ -152,8 +168,10 @@ impl<T: BufferElement> Command for Append<T> {
     fn play(mut self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
         let entity = placeholders.resolve(self.0)?;
         placeholders.resolve_all(|map| self.1.map_entities(map))?;
+        let is_gone = !world.is_alive(entity);
         match world.get_mut::<Buffer<T>>(entity) {
             Some(buffer) => buffer.push(self.1),
+            None if is_gone => {}
             None => return Err(missing_component(&world.store, entity, ComponentType::of::<Buffer<T>>())),
         }
         world.catch_up_lent();

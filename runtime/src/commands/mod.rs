@@ -7,7 +7,7 @@ mod segment;
 
 use std::{fmt, mem};
 
-use placeholders::Placeholders;
+pub(crate) use placeholders::Placeholders;
 pub use record::BulkCommand;
 use segment::{Player, Segment};
 
@@ -67,7 +67,6 @@ pub struct Commands {
     current: Segment,
     /// Empty ones, kept for their memory.
     spare: Vec<Segment>,
-    placeholders: Placeholders,
     elsewhere: Vec<(Playback, Commands)>,
 }
 
@@ -85,7 +84,7 @@ impl Commands {
             && self.elsewhere.iter().all(|(_, other)| other.is_empty())
     }
 
-    /// The list that is played back when the frame next reaches `point`. It has placeholders of its own.
+    /// The list that is played back when the frame next reaches `point`.
     pub fn at(&mut self, point: Playback) -> &mut Self {
         let found = self.elsewhere.iter().position(|(other, _)| *other == point);
         let at = found.unwrap_or_else(|| {
@@ -101,7 +100,7 @@ impl Commands {
     /// Those of the commands that failed, after all have been played.
     pub fn play(&mut self, world: &mut World) -> Result<()> {
         let mut outcome = Ok(());
-        self.play_chosen(world, None, &|_| true, &mut outcome);
+        self.play_chosen(world, None, &|_| true, &mut Placeholders::default(), &mut outcome);
         world.catch_up_links();
         world.collect_observer_errors(&mut outcome);
         outcome
@@ -113,12 +112,12 @@ impl Commands {
         world: &mut World,
         own: Option<Playback>,
         is_chosen: &dyn Fn(Option<Playback>) -> bool,
+        placeholders: &mut Placeholders,
         outcome: &mut Result<()>,
     ) {
         if is_chosen(own) && !(self.current.is_empty() && self.earlier.is_empty()) {
             self.close_segment();
-            self.placeholders.clear();
-            let mut player = Player { world, placeholders: &mut self.placeholders, outcome };
+            let mut player = Player { world, placeholders, outcome };
             // A panic drops the rest with the drain.
             for mut segment in self.earlier.drain(..) {
                 segment.play(&mut player);
@@ -127,7 +126,7 @@ impl Commands {
             self.spare.truncate(MOST_SPARE_SEGMENTS);
         }
         for (point, other) in &mut self.elsewhere {
-            other.play_chosen(world, Some(*point), is_chosen, outcome);
+            other.play_chosen(world, Some(*point), is_chosen, placeholders, outcome);
         }
     }
 
@@ -135,7 +134,6 @@ impl Commands {
     pub(crate) fn trim(&mut self) {
         self.current.trim();
         self.spare.iter_mut().for_each(Segment::trim);
-        self.placeholders.trim();
         self.elsewhere.iter_mut().for_each(|(_, other)| other.trim());
     }
 

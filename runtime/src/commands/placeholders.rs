@@ -1,6 +1,9 @@
 //! Handles for entities that are yet to be spawned.
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use foldhash::HashMap;
 
 use crate::diagnostic::Result;
 use crate::entity::{Entity, PlaceholderKind, SegmentSerial};
@@ -27,40 +30,62 @@ impl Issuer {
     }
 }
 
-/// What the placeholders of one playback have become.
+/// What placeholders have become: those of one frame, or of one playback outside frames.
 #[derive(Default)]
-pub(super) struct Placeholders {
+pub(crate) struct Placeholders {
     /// In order of issue. A spawn that failed leaves a null.
     pub(super) spawned: Vec<Entity>,
-    /// The kind of each segment's placeholders, and where its entities start.
-    segments: Vec<(PlaceholderKind, usize)>,
+    /// Where the entities of each segment lie in `spawned`, or will.
+    segments: HashMap<SegmentSerial, Range<usize>>,
+    /// The last of them, which most look-ups are for.
+    latest: Option<(SegmentSerial, usize)>,
+    has_news: bool,
 }
 
 impl Placeholders {
-    pub(super) fn clear(&mut self) {
-        self.spawned.clear();
-        self.segments.clear();
-    }
-
-    /// Keeps room only for what the last playback needed, if there was one since the last call.
-    pub(super) fn trim(&mut self) {
-        if self.spawned.len().max(1024) < self.spawned.capacity() / 4 {
-            self.spawned = Vec::new();
+    /// Forgets all, and keeps room only for about as many.
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        if self.latest.take().is_some() || self.spawned.capacity() > 1024 {
+            self.spawned.shrink_to(4 * self.spawned.len());
+            self.spawned.clear();
+            self.segments.clear();
         }
-        self.clear();
     }
 
     pub(super) fn begin_segment(&mut self, issuer: Issuer) {
-        self.segments
-            .extend(issuer.serial.map(|serial| (PlaceholderKind::Command(serial), self.spawned.len())));
+        if let Some(serial) = issuer.serial {
+            let start = self.spawned.len();
+            self.segments.insert(serial, start..start + issuer.issued as usize);
+            self.latest = Some((serial, start));
+            self.has_news = true;
+        }
+    }
+
+    /// Whether any has been resolved since the last call.
+    pub(crate) fn take_news(&mut self) -> bool {
+        std::mem::take(&mut self.has_news)
+    }
+
+    /// What a placeholder has become, if it has.
+    #[inline]
+    pub(crate) fn find(&self, entity: Entity) -> Option<Entity> {
+        let PlaceholderKind::Command(serial) = PlaceholderKind::of(entity)? else { return None };
+        let index = entity.index() as usize;
+        let place = match self.latest {
+            Some((latest, start)) if latest == serial => start.checked_add(index)?,
+            _ => self.segments.get(&serial)?.clone().nth(index)?,
+        };
+        self.spawned.get(place).copied()
     }
 
     #[inline]
     pub(super) fn resolve(&self, entity: Entity) -> Result<Entity> {
-        let Some(kind) = PlaceholderKind::of(entity) else { return Ok(entity) };
-        let segment = self.segments.iter().rev().find(|(issued, _)| *issued == kind);
-        let found = segment.and_then(|(_, start)| self.spawned.get(start + entity.index() as usize));
-        found.copied().ok_or_else(|| dead_entity(entity))
+        if entity.is_placeholder() {
+            self.find(entity).ok_or_else(|| dead_entity(entity))
+        } else {
+            Ok(entity)
+        }
     }
 
     /// Resolves the references that `visit` shows to its argument.

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use super::Commands;
 use super::kinds::{
-    Add, Append, Custom, Despawn, Edit, EditIfAlive, InBulk, InsertResource, Instantiate, Spawn,
+    Add, Append, Custom, Despawn, Edit, EditIfAlive, EditWorld, InBulk, InsertResource, Instantiate, Spawn,
 };
 use crate::component::{BufferElement, EnableableComponent, Resource, SharedComponent};
 use crate::data::Data;
@@ -17,8 +17,8 @@ use crate::storage::{Bundle, ComponentValue, Parts};
 use crate::world::World;
 
 impl Commands {
-    /// Spawns an entity, and gives a placeholder for it. Later commands here can use that as a target, or inside
-    /// their values.
+    /// Spawns an entity, and gives a placeholder for it. Later commands can use that as a target, or inside their values.
+    /// Wherever the system stores it, in a component, resource, event or `Local`, it becomes the entity at playback.
     #[inline]
     pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
         self.current.push(Spawn(bundle.into_parts()));
@@ -76,20 +76,15 @@ impl Commands {
         }));
     }
 
-    /// Enables or disables an entity's `T`. It is an error if it has none by then.
+    /// Enables or disables an entity's `T`. It is an error if it has none by then, unless it is gone.
     pub fn set_enabled<T: EnableableComponent>(&mut self, entity: Entity, enabled: bool) {
-        self.current.push(match enabled {
-            true => Edit(entity, |world, entity| world.set_enabled::<T>(entity, true)),
-            false => Edit(entity, |world, entity| world.set_enabled::<T>(entity, false)),
-        });
+        self.edit_if_alive(entity, enabled, World::set_enabled::<T>);
     }
 
-    /// Switches an entity and its linked group on or off, as [`World::set_active`] does.
+    /// Switches an entity and its linked group on or off, as [`World::set_active`] does. One that is gone by then is
+    /// passed over.
     pub fn set_active(&mut self, entity: Entity, active: bool) {
-        self.current.push(match active {
-            true => Edit(entity, |world, entity| world.set_active(entity, true)),
-            false => Edit(entity, |world, entity| world.set_active(entity, false)),
-        });
+        self.edit_if_alive(entity, active, World::set_active);
     }
 
     /// Records a change that is passed over if the entity is gone by then. Placeholders in `value` are resolved.
@@ -100,6 +95,11 @@ impl Commands {
         edit: fn(&mut World, Entity, V) -> Result<()>,
     ) {
         self.current.push(EditIfAlive { entity, value, edit });
+    }
+
+    /// Records a change to the world. Placeholders in `value` are resolved.
+    pub(crate) fn edit_world<V: Data>(&mut self, value: V, edit: fn(&mut World, V)) {
+        self.current.push(EditWorld(value, edit));
     }
 
     /// As [`World::despawn_tree`]. An entity that is gone by then is passed over.
@@ -115,9 +115,15 @@ impl Commands {
         self.edit_if_alive(root, active, World::set_tree_active);
     }
 
-    /// As [`World::set_parent`]. A child that is gone by then is passed over.
+    /// As [`World::set_parent`]. If either is gone by then, nothing happens.
     pub fn set_parent(&mut self, child: Entity, parent: Option<Entity>) {
-        self.edit_if_alive(child, parent, World::set_parent);
+        self.edit_if_alive(child, parent, |world, child, parent| {
+            if parent.is_none_or(|parent| world.is_alive(parent)) {
+                world.set_parent(child, parent)
+            } else {
+                Ok(())
+            }
+        });
     }
 
     /// As [`World::set_child_index`]. A child that is gone by then is passed over.
@@ -125,7 +131,7 @@ impl Commands {
         self.edit_if_alive(child, index, World::set_child_index);
     }
 
-    /// Appends to an entity's buffer. It is an error if it has none by then.
+    /// Appends to an entity's buffer. It is an error if it has none by then, unless it is gone.
     pub fn append<T: BufferElement>(&mut self, entity: Entity, element: T) {
         self.current.push(Append(entity, element));
     }

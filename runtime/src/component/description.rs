@@ -58,6 +58,7 @@ pub(super) struct Facts {
     pub(super) aliases: &'static [&'static str],
     pub(super) is_cleanup: bool,
     pub(super) is_buffer: bool,
+    pub(super) is_state: bool,
     pub(super) is_transient: bool,
     pub(super) patches_whole: bool,
     pub(super) baking_role: BakingRole,
@@ -101,7 +102,8 @@ impl Required {
 /// What the world does with a resource that queues events.
 #[derive(Clone, Copy)]
 pub(crate) struct EventOps {
-    pub(crate) end_frame: fn(&mut dyn Any),
+    /// Lets old events expire, but for those from the given number on.
+    pub(crate) end_frame: fn(&mut dyn Any, u64),
     /// How many events were ever sent.
     pub(crate) sent: fn(&mut dyn Any) -> u64,
 }
@@ -195,6 +197,11 @@ impl<T: Send + Sync + 'static> Description<T> {
         T: Default,
     {
         self.0.write_default = Some(write_default::<T>);
+        self
+    }
+
+    pub(crate) fn state(mut self) -> Self {
+        self.0.is_state = true;
         self
     }
 

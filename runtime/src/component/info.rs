@@ -302,6 +302,11 @@ impl ComponentType {
         MODULES.contains(&self.module())
     }
 
+    /// Whether a resource gets its default in any app whose systems name it, whatever the selection.
+    pub(crate) fn starts_when_named(self) -> bool {
+        self.starts_on_demand() || self.0.facts.is_state
+    }
+
     pub(crate) fn default_writer(self) -> Option<WriteDefault> {
         self.0.facts.write_default
     }

@@ -69,6 +69,15 @@ impl Error {
         Self(Box::new(ErrorContent { kind, diagnostics }))
     }
 
+    /// Not a failure: a parameter says by this that its function has nothing to do.
+    pub(crate) fn passing_over() -> Self {
+        Self::from_diagnostics(ErrorKind::NotSingle, Vec::new())
+    }
+
+    pub(crate) fn is_passing_over(&self) -> bool {
+        self.0.diagnostics.is_empty()
+    }
+
     /// Adds the remedy to each diagnostic that has none.
     #[must_use]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
@@ -153,3 +162,24 @@ impl From<Box<dyn std::error::Error + Send + Sync>> for Error {
         error.downcast::<Self>().map_or_else(Self::other, |error| *error)
     }
 }
+
+macro_rules! from_ordinary_errors {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Error {
+            fn from(error: $error) -> Self {
+                Self::other(error)
+            }
+        }
+    )*};
+}
+
+from_ordinary_errors!(
+    Box<dyn std::error::Error>,
+    std::num::ParseIntError,
+    std::num::ParseFloatError,
+    std::num::TryFromIntError,
+    std::str::ParseBoolError,
+    std::str::Utf8Error,
+    std::string::FromUtf8Error,
+    fmt::Error
+);

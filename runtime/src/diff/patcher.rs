@@ -242,6 +242,10 @@ impl Patch<'_> {
                 self.world.group_of(template).into_iter().filter_map(|member| key_of(self.world, member)),
             );
             self.report.orphans += instances.len();
+            // A template that goes as another comes has probably been moved.
+            if self.changes.created.iter().all(|table| table.column::<Prefab>().is_none()) {
+                continue;
+            }
             let name = label(key, self.changes.names.get(&key));
             let fate = if self.precedence == Precedence::Game { "stay as they are" } else { "go with it" };
             let message =

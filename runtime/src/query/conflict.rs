@@ -7,7 +7,7 @@ use std::any::TypeId;
 
 use foldhash::HashMap;
 
-use super::term::{Access, Flattener, Subject, Term, Use};
+use super::term::{Access, Flattener, Holding, Subject, Term, Use};
 use crate::component::{Component, Disabled, Prefab, TypeKey};
 use crate::diagnostic::{Error, ErrorKind, Result};
 
@@ -77,7 +77,8 @@ const fn clash(a: &Use, around_a: &[Use], b: &Use, around_b: &[Use]) -> bool {
                 || disturbs(other, world) && !matches!(world.access, Access::Peek)
                 || matches!((other.subject, other.access), (Subject::World, Access::Write))
         }
-        (Subject::Resource, Subject::Resource) | (Subject::NonSend, Subject::NonSend) => {
+        (Subject::Resource(_) | Subject::Events(_), Subject::Resource(_) | Subject::Events(_))
+        | (Subject::NonSend, Subject::NonSend) => {
             surely_same(&a.key, &b.key) && (disturbs(a, b) || disturbs(b, a))
         }
         (Subject::Component(_), Subject::Component(_)) => {
@@ -97,6 +98,22 @@ const fn alias(a: &Use, b: &Use) -> bool {
         && surely_same(&a.key, &b.key)
 }
 
+/// Whether two uses of one system that would conflict are never lent at once.
+const fn are_kept_apart(a: &Use, b: &Use) -> bool {
+    match (a.subject, b.subject, a.turn, b.turn) {
+        // Beside a reader, a writer holds its events back until the system has run.
+        (Subject::Events(_), Subject::Events(_), ..)
+            if matches!(a.access, Access::Read) || matches!(b.access, Access::Read) =>
+        {
+            true
+        }
+        // The other parameters were fetched from the world as it was, and an observer has one occasion.
+        (Subject::World | Subject::Own(Holding::Occasion), ..) | (_, Subject::World, ..) => false,
+        (.., Some(a), Some(b)) => a.set == b.set && a.member != b.member,
+        _ => false,
+    }
+}
+
 /// The first conflict of a use from `first_new` on with an earlier one, as a message in pieces.
 const fn find(uses: &[Use], first_new: usize) -> Option<[&'static str; 3]> {
     let mut new = first_new;
@@ -106,7 +123,7 @@ const fn find(uses: &[Use], first_new: usize) -> Option<[&'static str; 3]> {
             let a = &uses[old];
             let b = &uses[new];
             let conflicts = if a.scope == b.scope { alias(a, b) } else { clash(a, uses, b, uses) };
-            if conflicts {
+            if conflicts && !are_kept_apart(a, b) {
                 return Some(explain(a, b));
             }
             old += 1;
@@ -132,13 +149,13 @@ const fn explain(a: &Use, b: &Use) -> [&'static str; 3] {
         (Subject::Component(_), _) if b.key.is_enableable => [
             "two queries can meet at an entity's `",
             name,
-            "`, and one writes or toggles it; merge them, or keep them apart with `With<X>` and `Without<X>` of a \
+            "`, and one writes or toggles it; merge them, put them in a `ParamSet`, or keep them apart with `With<X>` and `Without<X>` of a \
              type that is not enableable",
         ],
         (Subject::Component(_), _) => [
             "two queries can meet at an entity's `",
             name,
-            "`, and one writes it; merge them, or keep them apart with `With<X>` and `Without<X>` of a type that \
+            "`, and one writes it; merge them, put them in a `ParamSet`, or keep them apart with `With<X>` and `Without<X>` of a type that \
              is not enableable",
         ],
         _ => ["a system takes `", name, "` twice, and at least once mutably; keep one parameter"],
@@ -170,6 +187,14 @@ impl Verdict {
                 "an observer's first parameter says what it waits for, as in `on: On<Add, Health>`",
             ),
             None => Self::on(earlier, new),
+        }
+    }
+
+    /// Checks the parameters of a condition.
+    pub(crate) const fn on_condition(term: Term) -> Self {
+        match term.unfit_for_conditions() {
+            Some(reason) => Self::saying(reason),
+            None => Self::on_system(&[], term),
         }
     }
 

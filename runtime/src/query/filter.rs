@@ -60,7 +60,7 @@ clauses! {
     /// Each of the components is missing or disabled.
     Without => Clause::Without;
     /// At least one of the components is present and enabled.
-    AnyOf => Clause::Any(0);
+    AnyOf => Clause::Any;
     /// Each of the components is present and disabled.
     WithDisabled => Clause::Disabled;
     /// Each of the components is missing.
@@ -73,6 +73,46 @@ clauses! {
     Changed => Clause::Changed;
     /// As [`Changed`], for those of the components that are present.
     Watch => Clause::Watched;
+}
+
+/// A filter that passes when at least one of a tuple of filters does.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+/// use kiln_ecs::{Not, Or};
+///
+/// let mut world = World::new();
+/// world.spawn(Name::new("Rock"));
+/// world.spawn((Name::new("Wall"), Static));
+/// world.spawn(Static);
+/// assert_eq!(world.read::<(), Or<(With<Name>, With<Static>)>>().count(), 3);
+/// assert_eq!(world.read::<(), Not<With<(Name, Static)>>>().count(), 2);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Or<Filters>(PhantomData<fn() -> Filters>);
+
+/// A filter that passes when `F` does not. Templates and inactive entities stay hidden unless the query asks for them.
+#[derive(Clone, Copy, Debug)]
+pub struct Not<F>(PhantomData<fn() -> F>);
+
+impl<Filters> sealed::Filter for Or<Filters> {}
+impl<F> sealed::Filter for Not<F> {}
+
+impl<Filters: FilterList> QueryFilter for Or<Filters> {
+    const TERM: Term = Term::or(Filters::TERMS);
+}
+
+impl<F: QueryFilter> QueryFilter for Not<F> {
+    const TERM: Term = Term::not(&F::TERM);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`Or` takes a tuple of filters, and `{Self}` is none",
+    label = "not a tuple of filters",
+    note = "write `Or<(With<A>, Changed<B>)>`; for components alone, there is `AnyOf<(A, B)>`"
+)]
+pub trait FilterList: 'static {
+    const TERMS: &'static [Term];
 }
 
 macro_rules! options {
@@ -108,6 +148,11 @@ macro_rules! tuple {
 
         impl<$($member: QueryFilter),*> QueryFilter for ($($member,)*) {
             const TERM: Term = Term::all(&[$($member::TERM),*]);
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<$($member: QueryFilter),*> FilterList for ($($member,)*) {
+            const TERMS: &'static [Term] = &[$($member::TERM),*];
         }
 
         impl<$($member),*> sealed::Set for ($($member,)*) {}

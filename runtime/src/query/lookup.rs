@@ -100,6 +100,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Ok(unsafe { self.item_at(self.only_row()?) })
     }
 
+    /// Takes the query, and gives the only matching entity's data, or `None` if none matches.
+    pub(crate) fn into_single(self) -> Result<Option<D::Item<'w>>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        // SAFETY: the row matches, and the query is used up.
+        Ok(Some(unsafe { self.item_at(self.only_row()?) }))
+    }
+
     fn only_row(&self) -> Result<(&'w RawTable, usize)> {
         let mut rows = self.view.rows();
         if let (Some(only), None) = (rows.next(), rows.next()) {

@@ -1,7 +1,7 @@
 //! Deciding what a query's clauses mean for one archetype.
 
 use super::row_test::{BitTest, RowTest, Selected};
-use super::term::{Access, Clause, Subject, Term};
+use super::term::{Access, Clause, Formula, Logic, Subject, Term};
 use crate::component::{ComponentType, Disabled, Prefab};
 use crate::storage::{Archetype, ArchetypeId, ColumnIndex};
 
@@ -20,6 +20,7 @@ struct Named {
     ty: ComponentType,
     clause: Clause,
     access: Access,
+    logic: Logic,
     excludes: bool,
 }
 
@@ -27,8 +28,8 @@ struct Named {
 pub(super) struct Clauses {
     named: Vec<Named>,
     respects_write_groups: bool,
-    /// How many exact change filters it has.
-    watchers: usize,
+    formula: Formula,
+    /// These two count only what is outside `Or` and `Not`, by which a scan can pass over whole chunks.
     pub(super) watches_order: bool,
     pub(super) has_change_filter: bool,
 }
@@ -41,16 +42,18 @@ impl Clauses {
                 ty: used.component()?,
                 clause: used.clause,
                 access: used.access,
+                logic: used.logic,
                 excludes: used.excludes(),
             })
         });
-        let watches_order = uses.iter().any(|used| matches!(used.subject, Subject::OrderChanged));
+        let plain = || uses.iter().filter(|used| used.logic == Logic::Plain);
+        let watches_order = plain().any(|used| matches!(used.subject, Subject::OrderChanged));
         Self {
             named: named.collect(),
             respects_write_groups: uses.iter().any(|used| matches!(used.subject, Subject::WriteGroups)),
-            watchers: uses.iter().filter(|used| matches!(used.subject, Subject::Watcher(_))).count(),
+            formula: term.formula(&mut 0),
             watches_order,
-            has_change_filter: watches_order || uses.iter().any(|used| used.is_watched()),
+            has_change_filter: watches_order || plain().any(|used| used.is_watched()),
         }
     }
 
@@ -59,44 +62,70 @@ impl Clauses {
         if !self.can_see(archetype) {
             return None;
         }
-        let named = self.named.iter().map(|named| self.select(named.clause, named.ty, archetype));
         let not_overridden = self.write_group_exclusions(archetype).map(|ty| not_enabled(ty, archetype));
-        let marked =
-            (0..self.watchers).map(|watcher| Selected::Those(RowTest::Bit(BitTest::Marked(watcher))));
-        let test = match Selected::by_all(named.chain(not_overridden).chain(marked)) {
+        let test = match Selected::by_all(not_overridden.chain([self.select(
+            &self.formula,
+            Logic::Plain,
+            archetype,
+        )])) {
             Selected::None => return None,
             Selected::All => None,
             Selected::Those(test) => Some(test),
         };
-        let watched =
-            self.named.iter().filter(|named| matches!(named.clause, Clause::Changed | Clause::Watched));
+        let watched = self.plain().filter(|named| matches!(named.clause, Clause::Changed | Clause::Watched));
         let watched = watched.filter_map(|named| archetype.column_of(named.ty)).collect();
         Some(Matched { archetype: id, test, watched })
     }
 
-    /// The rows that one clause lets pass.
-    fn select(&self, clause: Clause, ty: ComponentType, archetype: &Archetype) -> Selected {
+    fn plain(&self) -> impl Iterator<Item = &Named> {
+        self.named.iter().filter(|named| named.logic == Logic::Plain)
+    }
+
+    /// The rows that a formula lets pass. Plain chunk filters are left to the scan.
+    fn select(&self, formula: &Formula, logic: Logic, archetype: &Archetype) -> Selected {
+        let changed = |column| {
+            if logic == Logic::Plain { Selected::All } else { Selected::Those(RowTest::Changed(column)) }
+        };
+        match formula {
+            Formula::All(members) => {
+                Selected::by_all(members.iter().map(|member| self.select(member, logic, archetype)))
+            }
+            Formula::Or(members) => {
+                Selected::by_any(members.iter().map(|member| self.select(member, Logic::Inside, archetype)))
+            }
+            Formula::Not(inner) => self.select(inner, Logic::Inside, archetype).inverted(),
+            Formula::Marked(watcher) => Selected::Those(RowTest::Bit(BitTest::Marked(*watcher))),
+            Formula::OrderChanged => changed(None),
+            Formula::Clause(Clause::Any, types) => {
+                Selected::by_any(types.iter().map(|&ty| enabled(ty, archetype)))
+            }
+            Formula::Clause(clause, types) => {
+                let each = types.iter().map(|&ty| self.select_by(*clause, ty, archetype));
+                let columns = types.iter().map(|&ty| archetype.column_of(ty));
+                let any_changed = (*clause == Clause::Changed && !types.is_empty())
+                    .then(|| Selected::by_any(columns.map(changed)));
+                Selected::by_all(each.chain(any_changed))
+            }
+        }
+    }
+
+    /// The rows that one clause on one type lets pass.
+    fn select_by(&self, clause: Clause, ty: ComponentType, archetype: &Archetype) -> Selected {
         let all_if = |holds| if holds { Selected::All } else { Selected::None };
         match clause {
             Clause::Optional | Clause::Watched => Selected::All,
             Clause::Present => all_if(archetype.has(ty)),
             Clause::Absent => all_if(!archetype.has(ty)),
             Clause::Fetched | Clause::Changed if self.takes_disabled(ty) => all_if(archetype.has(ty)),
-            Clause::Fetched | Clause::Changed | Clause::With => enabled(ty, archetype),
+            Clause::Fetched | Clause::Changed | Clause::With | Clause::Any => enabled(ty, archetype),
             Clause::Without => not_enabled(ty, archetype),
             Clause::Disabled if archetype.has(ty) => not_enabled(ty, archetype),
             Clause::Disabled => Selected::None,
-            Clause::Any(_) => {
-                let group = self.named.iter().filter(|named| named.clause == clause);
-                Selected::by_any(group.map(|named| enabled(named.ty, archetype)))
-            }
         }
     }
 
     fn takes_disabled(&self, ty: ComponentType) -> bool {
-        self.named
-            .iter()
-            .any(|named| named.ty == ty && matches!(named.clause, Clause::Present | Clause::Disabled))
+        self.plain().any(|named| named.ty == ty && matches!(named.clause, Clause::Present | Clause::Disabled))
     }
 
     /// Templates, disabled entities and remnants are hidden from queries that do not ask for them.

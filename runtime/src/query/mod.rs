@@ -67,7 +67,7 @@ pub use exact::{Added, Modified};
 use fetch::Fetch;
 pub(crate) use filter::Watch;
 pub use filter::{
-    Absent, AnyOf, Changed, ComponentSet, IncludeDisabled, IncludePrefabs, OrderChanged, Present,
+    Absent, AnyOf, Changed, ComponentSet, IncludeDisabled, IncludePrefabs, Not, Or, OrderChanged, Present,
     QueryFilter, With, WithDisabled, Without, WriteGroups,
 };
 use foldhash::HashMap;
@@ -77,7 +77,7 @@ pub use on_world::PreparedQuery;
 pub use output::ParallelOutput;
 pub(crate) use plan::Plan;
 pub use term::Term;
-pub(crate) use term::{Access, Holding, Subject};
+pub(crate) use term::{Access, Holding, Subject, Use};
 pub use toggle::{Toggle, Toggles};
 pub(crate) use view::View;
 pub(crate) use watcher::Watcher;
@@ -129,7 +129,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Query { view: self.view, marker: PhantomData }
     }
 
-    /// Only the entities that have this shared value.
+    /// Only the entities that have this shared value. It borrows the query; to keep the result of a temporary one, use
+    /// [`only_shared`](Self::only_shared).
     ///
     /// ```
     /// use kiln_ecs::prelude::*;
@@ -145,6 +146,16 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// ```
     pub fn with_shared<'q>(&'q mut self, value: &'q impl SharedComponent) -> Query<'q, D, F> {
         Query { view: self.view.with_shared(value), marker: PhantomData }
+    }
+
+    /// As [`with_shared`](Self::with_shared), but it takes the query, so the result can outlive a temporary:
+    /// `let mut reds = world.query::<&mut A, ()>().only_shared(&RED);`.
+    ///
+    /// # Panics
+    /// If the query is narrowed to a shared value already. Use `with_shared` for further ones.
+    #[track_caller]
+    pub fn only_shared(self, value: &'w impl SharedComponent) -> Self {
+        Self { view: self.view.only_shared(value), marker: PhantomData }
     }
 
     /// Makes change filters count from `version`, which [`World::checkpoint`](crate::World::checkpoint) gave.

@@ -1,12 +1,15 @@
 //! The conditions that differ between the rows of a table.
 
 use super::watcher::Watcher;
-use crate::storage::{Bits, ColumnIndex, RawTable};
+use crate::storage::{Bits, CHUNK_WORDS, ColumnIndex, RawTable, Version};
 
 /// A condition on a row's bits, which is evaluated for 64 rows at once.
 #[derive(Clone, PartialEq)]
 pub(super) enum RowTest {
     Bit(BitTest),
+    /// The chunk has been stamped in this column, or with `None` has gained or lost rows.
+    Changed(Option<ColumnIndex>),
+    Not(Box<RowTest>),
     AnyOf(Box<[RowTest]>),
     AllOf(Box<[RowTest]>),
 }
@@ -24,6 +27,8 @@ pub(super) enum BitTest {
 pub(super) struct Tested<'w> {
     pub(super) table: &'w RawTable,
     pub(super) watchers: &'w [Watcher],
+    /// What its change filters compare with.
+    pub(super) since: Version,
 }
 
 /// The rows of a table that pass a [`BitTest`].
@@ -36,7 +41,7 @@ pub(super) struct Passing<'w> {
 
 impl BitTest {
     #[inline(always)]
-    pub(super) fn on(self, Tested { table, watchers }: Tested<'_>) -> Passing<'_> {
+    pub(super) fn on(self, Tested { table, watchers, .. }: Tested<'_>) -> Passing<'_> {
         match self {
             Self::Enabled(column) => {
                 Passing { bits: &table.column_at(column).sides.disabled, flip: u64::MAX }
@@ -70,6 +75,8 @@ impl RowTest {
                 let Passing { bits, flip } = test.on(table);
                 bits.word(index) ^ flip
             }
+            Self::Changed(column) => changed_word(table, *column, index),
+            Self::Not(test) => !combine(std::slice::from_ref(test), table, index, 0, |_, word| word),
             Self::AnyOf(tests) => combine(tests, table, index, 0, |any, word| any | word),
             Self::AllOf(tests) => combine(tests, table, index, u64::MAX, |all, word| all & word),
         }
@@ -79,6 +86,7 @@ impl RowTest {
     pub(super) fn rules_out(&self, table: Tested<'_>) -> bool {
         match self {
             Self::Bit(test) => !test.on(table).has_words() && test.on(table).flip == 0,
+            Self::Changed(_) | Self::Not(_) => false,
             Self::AnyOf(tests) => tests.iter().all(|test| test.rules_out(table)),
             Self::AllOf(tests) => tests.iter().any(|test| test.rules_out(table)),
         }
@@ -101,6 +109,13 @@ fn combine(
     tests.iter().map(|test| test.word(table, index)).fold(start, join)
 }
 
+#[inline(never)]
+fn changed_word(Tested { table, since, .. }: Tested<'_>, column: Option<ColumnIndex>, index: usize) -> u64 {
+    let versions = column.map_or(&table.order, |column| &table.column_at(column).sides.versions);
+    let chunk = index / CHUNK_WORDS;
+    if chunk < table.chunk_count() && versions.get(chunk) > since { u64::MAX } else { 0 }
+}
+
 /// Which rows of an archetype's tables meet a condition.
 #[derive(Clone, PartialEq)]
 pub(super) enum Selected {
@@ -118,6 +133,14 @@ impl Selected {
     /// The rows that are in one of `selections` at least.
     pub(super) fn by_any(selections: impl Iterator<Item = Self>) -> Self {
         Self::join(selections, Self::None, RowTest::AnyOf)
+    }
+
+    pub(super) fn inverted(self) -> Self {
+        match self {
+            Self::None => Self::All,
+            Self::All => Self::None,
+            Self::Those(test) => Self::Those(RowTest::Not(Box::new(test))),
+        }
     }
 
     /// `neutral` is the selection that changes nothing; its opposite decides at once.

@@ -17,6 +17,11 @@ enum Node {
     Under(Clause, &'static Term),
     /// One query or other parameter.
     Scope(&'static [Term]),
+    /// Filters of which one must hold.
+    Or(&'static [Term]),
+    Not(&'static Term),
+    /// Parameters that are lent one at a time.
+    InTurn(&'static [Term]),
 }
 
 #[derive(Clone, Copy)]
@@ -27,13 +32,34 @@ pub(crate) struct Use {
     pub(crate) clause: Clause,
     /// Equal for the uses of one query.
     pub(crate) scope: u32,
+    pub(super) logic: Logic,
+    /// Set if it belongs to a member of a `ParamSet`.
+    pub(super) turn: Option<Turn>,
     pub(super) identify: fn() -> (TypeId, &'static str),
+}
+
+/// Where a use stands among `Or` and `Not`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Logic {
+    /// Outside them, so its clause holds for every entity that matches.
+    Plain,
+    Inside,
+    /// Inside an odd number of `Not`s.
+    Negated,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Turn {
+    pub(super) set: u32,
+    pub(super) member: usize,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Subject {
     Component(fn() -> ComponentType),
-    Resource,
+    Resource(fn() -> ComponentType),
+    /// The queue of an event, through a reader or a writer.
+    Events(fn() -> ComponentType),
     NonSend,
     /// Something that the system itself holds.
     Own(Holding),
@@ -48,8 +74,9 @@ pub(crate) enum Subject {
 pub(crate) enum Holding {
     /// It affects results, so snapshots and saves include it.
     State,
-    /// Commands, or working memory.
-    Buffer,
+    Commands,
+    /// Working memory.
+    Scratch,
     /// What an observer is being told.
     Occasion,
 }
@@ -70,14 +97,26 @@ pub(crate) enum Clause {
     Optional,
     With,
     Without,
-    /// One of those with the same number must be present and enabled.
-    Any(u32),
+    /// One of them must be present and enabled.
+    Any,
     Disabled,
     Absent,
     Present,
     Changed,
     /// As `Changed`, but optional.
     Watched,
+}
+
+/// What an entity must satisfy.
+#[derive(Clone)]
+pub(super) enum Formula {
+    Clause(Clause, Vec<ComponentType>),
+    OrderChanged,
+    /// The query's watcher with this number has marked it.
+    Marked(usize),
+    All(Vec<Formula>),
+    Or(Vec<Formula>),
+    Not(Box<Formula>),
 }
 
 /// What a term can be searched for. Constant functions cannot take a closure.
@@ -90,6 +129,8 @@ enum Trait {
     On,
     KeptState,
     ExclusiveWorld,
+    /// It changes the world, now or by commands.
+    Effect,
 }
 
 impl Use {
@@ -98,7 +139,16 @@ impl Use {
 
     const fn of<T: 'static>(subject: Subject, key: TypeKey, access: Access) -> Self {
         let identify = || (TypeId::of::<T>(), type_name::<T>());
-        Self { subject, key, access, clause: Clause::Fetched, scope: 0, identify }
+        Self {
+            subject,
+            key,
+            access,
+            clause: Clause::Fetched,
+            scope: 0,
+            logic: Logic::Plain,
+            turn: None,
+            identify,
+        }
     }
 
     pub(crate) fn is<T: 'static>(&self) -> bool {
@@ -107,6 +157,16 @@ impl Use {
 
     pub(crate) fn component(&self) -> Option<ComponentType> {
         if let Subject::Component(ty) = self.subject { Some(ty()) } else { None }
+    }
+
+    /// The component or resource whose values it can change, if any.
+    pub(crate) fn written_type(&self) -> Option<ComponentType> {
+        match (self.subject, self.access) {
+            (Subject::Component(ty) | Subject::Resource(ty) | Subject::Events(ty), Access::Write) => {
+                Some(ty())
+            }
+            _ => None,
+        }
     }
 
     /// The relation whose targets it can change in place, if any.
@@ -118,12 +178,14 @@ impl Use {
     pub(super) const fn needs_presence(&self) -> bool {
         use Clause::{Changed, Disabled, Fetched, Present, With};
         matches!(self.subject, Subject::Component(_))
+            && matches!(self.logic, Logic::Plain)
             && matches!(self.clause, Fetched | With | Disabled | Present | Changed)
     }
 
     /// Whether only archetypes that lack the type can match.
     pub(super) const fn needs_absence(&self) -> bool {
-        matches!((self.clause, self.key.is_enableable), (Clause::Absent, _) | (Clause::Without, false))
+        matches!(self.logic, Logic::Plain)
+            && matches!((self.clause, self.key.is_enableable), (Clause::Absent, _) | (Clause::Without, false))
     }
 
     pub(super) const fn is_watched(&self) -> bool {
@@ -131,7 +193,7 @@ impl Use {
     }
 
     pub(super) const fn excludes(&self) -> bool {
-        matches!(self.clause, Clause::Absent | Clause::Without)
+        matches!(self.clause, Clause::Absent | Clause::Without) != matches!(self.logic, Logic::Negated)
     }
 }
 
@@ -143,7 +205,27 @@ impl Term {
     }
 
     pub(crate) const fn resource<T: Resource>(access: Access) -> Self {
-        Self(Node::Use(Use::of::<T>(Subject::Resource, T::KEY, access)))
+        Self(Node::Use(Use::of::<T>(Subject::Resource(ComponentType::of_resource::<T>), T::KEY, access)))
+    }
+
+    pub(crate) const fn events<Queue: Resource>(access: Access) -> Self {
+        Self(Node::Use(Use::of::<Queue>(
+            Subject::Events(ComponentType::of_resource::<Queue>),
+            Queue::KEY,
+            access,
+        )))
+    }
+
+    pub(super) const fn or(terms: &'static [Self]) -> Self {
+        Self(Node::Or(terms))
+    }
+
+    pub(super) const fn not(term: &'static Self) -> Self {
+        Self(Node::Not(term))
+    }
+
+    pub(crate) const fn in_turn(terms: &'static [Self]) -> Self {
+        Self(Node::InTurn(terms))
     }
 
     /// A use of a type that has no derive. With a `name`, the compiler can recognise it.
@@ -209,6 +291,17 @@ impl Term {
         }
     }
 
+    /// Why a condition cannot have such parameters, if it cannot.
+    pub(crate) const fn unfit_for_conditions(&self) -> Option<&'static str> {
+        if self.has(Trait::Effect) {
+            Some(
+                "a condition only reads, so it cannot write, send events or take commands; do that in the system",
+            )
+        } else {
+            None
+        }
+    }
+
     const fn has(&self, wanted: Trait) -> bool {
         match self.0 {
             Node::Use(used) => match wanted {
@@ -220,11 +313,15 @@ impl Term {
                 Trait::ExclusiveWorld => {
                     matches!((used.subject, used.access), (Subject::World, Access::Write))
                 }
+                Trait::Effect => match used.subject {
+                    Subject::Own(holding) => matches!(holding, Holding::Commands),
+                    _ => matches!(used.access, Access::Write | Access::Toggle),
+                },
                 Trait::WrittenRelation => used.key.is_relation && matches!(used.access, Access::Write),
             },
             Node::Under(Clause::Changed | Clause::Watched, _) if matches!(wanted, Trait::ChunkFilter) => true,
-            Node::Under(_, term) => term.has(wanted),
-            Node::All(mut terms) | Node::Scope(mut terms) => {
+            Node::Under(_, term) | Node::Not(term) => term.has(wanted),
+            Node::All(mut terms) | Node::Scope(mut terms) | Node::Or(mut terms) | Node::InTurn(mut terms) => {
                 while let [first, rest @ ..] = terms {
                     if first.has(wanted) {
                         return true;
@@ -233,6 +330,25 @@ impl Term {
                 }
                 false
             }
+        }
+    }
+
+    /// Its clauses as a tree. Watchers are numbered as [`Term::watchers`] gives them.
+    pub(super) fn formula(&self, watchers: &mut usize) -> Formula {
+        let mut each = |terms: &[Self]| terms.iter().map(|term| term.formula(watchers)).collect();
+        match self.0 {
+            Node::All(terms) | Node::Scope(terms) | Node::InTurn(terms) => Formula::All(each(terms)),
+            Node::Or(terms) => Formula::Or(each(terms)),
+            Node::Not(term) => Formula::Not(Box::new(term.formula(watchers))),
+            Node::Under(clause, term) => {
+                Formula::Clause(clause, term.uses().iter().filter_map(Use::component).collect())
+            }
+            Node::Use(used) => match used.subject {
+                Subject::Component(ty) => Formula::Clause(used.clause, vec![ty()]),
+                Subject::OrderChanged => Formula::OrderChanged,
+                Subject::Watcher(_) => Formula::Marked(std::mem::replace(watchers, *watchers + 1)),
+                _ => Formula::All(Vec::new()),
+            },
         }
     }
 
@@ -264,7 +380,7 @@ impl<'a> Flattener<'a> {
     }
 
     pub(super) const fn add(&mut self, term: &Term) {
-        self.visit(term, None, None);
+        self.visit(term, Surroundings { clause: None, scope: None, logic: Logic::Plain, turn: None });
     }
 
     const fn number(&mut self) -> u32 {
@@ -272,30 +388,66 @@ impl<'a> Flattener<'a> {
         self.numbers_given
     }
 
-    const fn visit(&mut self, term: &Term, clause: Option<Clause>, scope: Option<u32>) {
-        let (mut terms, clause, scope) = match term.0 {
-            Node::Use(mut used) => {
-                used.scope = if let Some(scope) = scope { scope } else { self.number() };
-                if let Some(clause) = clause {
-                    used.clause = clause;
-                }
-                if self.len < self.uses.len() {
-                    self.uses[self.len] = used;
-                }
-                self.len += 1;
-                return;
+    const fn visit(&mut self, term: &Term, mut around: Surroundings) {
+        let terms = match term.0 {
+            Node::Use(used) => return self.push(used, around),
+            Node::InTurn(members) => return self.visit_set(members, around),
+            Node::All(terms) => terms,
+            Node::Scope(terms) => {
+                around.scope = Some(self.number());
+                terms
             }
-            Node::All(terms) => (terms, clause, scope),
-            Node::Scope(terms) => (terms, clause, Some(self.number())),
-            Node::Under(_, term) if clause.is_some() => (std::slice::from_ref(term), clause, scope),
-            Node::Under(Clause::Any(_), term) => {
-                (std::slice::from_ref(term), Some(Clause::Any(self.number())), scope)
+            Node::Under(clause, term) => {
+                if around.clause.is_none() {
+                    around.clause = Some(clause);
+                }
+                std::slice::from_ref(term)
             }
-            Node::Under(clause, term) => (std::slice::from_ref(term), Some(clause), scope),
+            Node::Or(terms) => {
+                around.logic = if let Logic::Plain = around.logic { Logic::Inside } else { around.logic };
+                terms
+            }
+            Node::Not(term) => {
+                around.logic = if let Logic::Negated = around.logic { Logic::Inside } else { Logic::Negated };
+                std::slice::from_ref(term)
+            }
         };
-        while let [first, rest @ ..] = terms {
-            self.visit(first, clause, scope);
-            terms = rest;
+        let mut next = 0;
+        while next < terms.len() {
+            self.visit(&terms[next], around);
+            next += 1;
         }
     }
+
+    /// In a set within a set, only the inner one's members take turns.
+    const fn visit_set(&mut self, members: &[Term], around: Surroundings) {
+        let set = self.number();
+        let mut member = 0;
+        while member < members.len() {
+            self.visit(&members[member], Surroundings { turn: Some(Turn { set, member }), ..around });
+            member += 1;
+        }
+    }
+
+    const fn push(&mut self, mut used: Use, around: Surroundings) {
+        used.scope = if let Some(scope) = around.scope { scope } else { self.number() };
+        used.logic = around.logic;
+        used.turn = around.turn;
+        if let Some(clause) = around.clause {
+            used.clause = clause;
+        }
+        if self.len < self.uses.len() {
+            self.uses[self.len] = used;
+        }
+        self.len += 1;
+    }
+}
+
+/// What the terms above a use say about it.
+#[derive(Clone, Copy)]
+struct Surroundings {
+    clause: Option<Clause>,
+    scope: Option<u32>,
+    logic: Logic,
+    turn: Option<Turn>,
 }

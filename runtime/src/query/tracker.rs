@@ -298,8 +298,10 @@ impl<V: Data> Shadow<V> {
     ) {
         let table = values.table;
         for row in rows {
-            let passes =
-                matched.test.as_ref().is_none_or(|test| test.passes(Tested { table, watchers: &[] }, row));
+            let passes = matched
+                .test
+                .as_ref()
+                .is_none_or(|test| test.passes(Tested { table, watchers: &[], since: Version::START }, row));
             let entity = if passes { table.entities()[row] } else { Entity::NULL };
             let value = values.get(row);
             if row == self.entities.len() {

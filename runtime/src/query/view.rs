@@ -49,11 +49,21 @@ impl<'w> View<'w> {
     where
         'w: 't,
     {
-        Tested { table, watchers: self.watchers }
+        Tested { table, watchers: self.watchers, since: self.since }
     }
 
     pub(super) fn with_shared<'a>(&'a self, value: &'a impl SharedComponent) -> View<'a> {
         self.with_shared_value(ComponentRef::of(value))
+    }
+
+    #[track_caller]
+    pub(super) fn only_shared(self, value: &'w impl SharedComponent) -> Self {
+        assert!(
+            self.shared.is_none(),
+            "this query has a shared value already; give further ones to `with_shared`"
+        );
+        let value = ComponentRef::of(value);
+        Self { shared: Some(SharedFilter { hash: shared_hash(value), value, outer: None }), ..self }
     }
 
     pub(super) fn with_shared_value<'a>(&'a self, value: ComponentRef<'a>) -> View<'a> {

@@ -82,6 +82,12 @@ impl Directory {
 pub struct ColumnsOfType(NonNull<[Option<NonNull<Column>>]>);
 
 impl ColumnsOfType {
+    /// Whether no table has ever had the type.
+    #[inline(always)]
+    pub(crate) fn is_empty(self) -> bool {
+        self.0.is_empty()
+    }
+
     /// # Safety
     /// `self` is valid.
     #[inline(always)]

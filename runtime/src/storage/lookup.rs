@@ -2,7 +2,7 @@
 
 use std::ptr::NonNull;
 
-use super::{Column, ColumnsOfType, ComponentRef, ComponentSlice, Store};
+use super::{CHUNK_ROWS, Column, ColumnsOfType, ComponentRef, ComponentSlice, Store, Version};
 use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent, Storage, TypeIndex};
 use crate::diagnostic::{Error, ErrorKind};
 use crate::entity::Entity;
@@ -58,6 +58,29 @@ impl Store {
         Some(unsafe { &mut *column.start().cast::<T>().add(row) })
     }
 
+    /// Replaces the references for which `find` has another, in the chunks of `ty` that were written after `since`.
+    pub(crate) fn replace_references(
+        &mut self,
+        ty: ComponentType,
+        since: Version,
+        find: &impl Fn(Entity) -> Option<Entity>,
+    ) {
+        let Some(data) = ty.try_data().filter(|_| !ty.is_shared()) else { return };
+        for table in self.tables_in_order_with(ty) {
+            let column = table.column_of(ty).expect("the table has it");
+            for chunk in column.sides.versions.changed(table.chunk_count(), since) {
+                let rows = chunk * CHUNK_ROWS..table.len().min((chunk + 1) * CHUNK_ROWS);
+                let mut map = |entity| {
+                    find(entity)
+                        .inspect(|_| column.sides.versions.stamp_row(rows.start, self.now()))
+                        .unwrap_or(entity)
+                };
+                // SAFETY: these rows exist and have this type, and the whole store is exclusively borrowed.
+                unsafe { (data.raw.map_entities)(column.at(rows.start), rows.len(), &mut map) };
+            }
+        }
+    }
+
     /// Says whether the entity has a `T`.
     #[inline(always)]
     pub(crate) fn set_enabled<T: EnableableComponent>(&mut self, entity: Entity, enabled: bool) -> bool {
@@ -88,7 +111,7 @@ pub(crate) fn dead_entity(entity: Entity) -> Error {
     } else if entity.is_placeholder() {
         (
             format!("{entity} is not an entity yet"),
-            "use it only with the commands that made it, in the same run",
+            "it can be used in commands that play after the one that spawns it, in the same frame",
         )
     } else {
         (format!("entity {entity} does not exist"), "it was despawned, or belongs to another world")

@@ -2,11 +2,17 @@
 
 use std::fmt;
 use std::panic::Location;
+use std::time::Duration;
 
-use super::function::{Blueprint, SystemFunction};
+use super::function::{Blueprint, Condition, SystemFunction};
 use super::id::SystemId;
+use super::param::{Local, Res};
 use super::requirement::{Needs, Requirement};
+use super::states::{Current, Edge, Phase, State, StatePattern};
+use super::time::Time;
+use super::timer::Timer;
 use crate::selection::Selection;
+use crate::world::World;
 
 #[derive(Clone, Copy)]
 pub(super) enum Hook {
@@ -24,6 +30,13 @@ pub(super) enum Home {
     Group(fn() -> System),
     /// It is one of the top-level groups.
     Top,
+}
+
+/// Work that one of Kiln's own systems has done at other points of the frame.
+#[derive(Clone, Copy)]
+pub(crate) struct FrameWork {
+    pub(crate) before_tick: fn(&mut World),
+    pub(crate) before_presentation: fn(&mut World),
 }
 
 /// A system with its options: what `#[system]` builds, for those that cannot carry the attribute.
@@ -60,6 +73,11 @@ pub struct System {
     pub(super) plays_commands_at_once: bool,
     pub(super) is_mirror: bool,
     pub(super) follows_commands: bool,
+    pub(super) frame_work: Option<FrameWork>,
+    /// Each with the answer that lets it run.
+    pub(super) conditions: Vec<(Blueprint, bool)>,
+    pub(super) interval: Option<Blueprint>,
+    pub(super) edges: Vec<Edge>,
 }
 
 impl System {
@@ -89,6 +107,10 @@ impl System {
             plays_commands_at_once: false,
             is_mirror: false,
             follows_commands: false,
+            frame_work: None,
+            conditions: Vec::new(),
+            interval: None,
+            edges: Vec::new(),
         }
     }
 
@@ -130,6 +152,47 @@ impl System {
         Self { needs_any_query: true, ..self }
     }
 
+    /// Runs it only while `condition` holds. Conditions are asked in each of its turns, in order, until one says no.
+    /// Their change filters count from the system's last run, and their `Local`s and event readers are their own.
+    pub fn run_if<Marker: 'static>(mut self, condition: impl Condition<Marker>) -> Self {
+        self.conditions.push((Blueprint::of_condition(condition), true));
+        self
+    }
+
+    /// Runs it only while `condition` does not hold. The attribute spells this `run_if = !condition`.
+    pub fn run_unless<Marker: 'static>(mut self, condition: impl Condition<Marker>) -> Self {
+        self.conditions.push((Blueprint::of_condition(condition), false));
+        self
+    }
+
+    /// Runs it once whenever it has been running for another `interval` of game time. Between those turns it is not
+    /// idle, so no hook runs.
+    pub fn every(self, interval: Duration) -> Self {
+        let is_due = move |mut timer: Local<Option<Timer>>, time: Res<Time>| {
+            let timer = timer.get_or_insert(Timer::repeating(interval));
+            timer.set_duration(interval);
+            timer.tick(time.delta_duration()) > 0
+        };
+        Self { interval: Some(Blueprint::of_condition(is_due)), ..self }
+    }
+
+    /// Runs it only while a [`State`] has one of these values.
+    pub fn in_state<S: State, Marker>(self, values: impl StatePattern<S, Marker>) -> Self {
+        self.run_if(move |current: Res<Current<S>>| current.get().is_some_and(|value| values.matches(value)))
+    }
+
+    /// Runs it when a [`State`] enters one of these values, and in no group.
+    pub fn on_enter<S: State, Marker>(mut self, values: impl StatePattern<S, Marker>) -> Self {
+        self.edges.push(Edge::new(Phase::Enter, values));
+        self
+    }
+
+    /// Runs it when a [`State`] leaves one of these values, and in no group.
+    pub fn on_exit<S: State, Marker>(mut self, values: impl StatePattern<S, Marker>) -> Self {
+        self.edges.push(Edge::new(Phase::Exit, values));
+        self
+    }
+
     /// Runs it while baking, on the conversion world, by default in the baking group.
     pub fn baking(self) -> Self {
         Self { is_baking: true, ..self }
@@ -154,6 +217,15 @@ impl System {
     /// Runs it once more before presentation, if commands have been played since its turn.
     pub(crate) fn follow_commands(self) -> Self {
         Self { follows_commands: true, ..self }
+    }
+
+    pub(crate) fn with_frame_work(self, work: FrameWork) -> Self {
+        Self { frame_work: Some(work), ..self }
+    }
+
+    /// What the attribute's option `internal` calls, by which Kiln's own systems reach the methods above.
+    pub(crate) fn internal(self, adjust: fn(Self) -> Self) -> Self {
+        adjust(self)
     }
 
     fn hooked(mut self, hook: Hook, blueprint: Blueprint) -> Self {

@@ -12,7 +12,8 @@ use crate::world::World;
 /// A message that systems send and read. Derive it; it cannot be implemented by hand.
 ///
 /// An event lasts through the frame after the one that sent it, so every system that runs sees it once, whatever
-/// the order. A frame in which the fixed-step group has members and no tick does not count.
+/// the order. A frame in which time passes, and the fixed-step group has members but no tick, does not count.
+/// While the game is paused, events are kept only for fixed-step readers that have yet to see them.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an event",
     label = "not an event",
@@ -32,7 +33,7 @@ pub trait Event: Sized + Send + Sync + 'static {
 /// The resource that holds the events of one type.
 #[derive(Data, Clone)]
 pub struct EventQueue<E> {
-    events: Vec<E>,
+    pub(super) events: Vec<E>,
     /// How many came before `events`.
     expired: u64,
     /// How many of `events` were sent before this frame.
@@ -53,11 +54,12 @@ impl<E> EventQueue<E> {
         self.expired.saturating_add(self.events.len() as u64)
     }
 
-    fn end_frame(&mut self) {
+    /// Those from number `kept_from` on do not expire.
+    fn end_frame(&mut self, kept_from: u64) {
         if self.events.len().max(Self::ALWAYS_KEPT) < self.events.capacity() / 4 {
             self.events.shrink_to(self.events.capacity() / 2);
         }
-        let old = self.events.len().min(self.old as usize);
+        let old = self.events.len().min(self.old.min(kept_from.saturating_sub(self.expired)) as usize);
         self.expired = self.expired.saturating_add(old as u64);
         self.old = (self.events.len() - old) as u64;
         self.events.drain(..old);
@@ -72,7 +74,7 @@ impl<E: Event> Resource for EventQueue<E> {
             value.downcast_mut().expect("the operations are for this type")
         }
         E::description().defaulted().event_queue(EventOps {
-            end_frame: |value| queue::<E>(value).end_frame(),
+            end_frame: |value, kept_from| queue::<E>(value).end_frame(kept_from),
             sent: |value| queue::<E>(value).sent(),
         })
     }
@@ -127,19 +129,21 @@ impl<E> fmt::Debug for EventReader<'_, E> {
 }
 
 /// A system parameter that sends events of type `E`. In a parallel loop, each part pushes to a `Vec`.
-pub struct EventWriter<'r, E>(pub(super) &'r mut EventQueue<E>);
+///
+/// A system can have a reader of the same type, which gets these events on its next run.
+pub struct EventWriter<'r, E>(pub(super) &'r mut Vec<E>);
 
 impl<E> EventWriter<'_, E> {
     /// Sends an event.
     #[inline]
     pub fn send(&mut self, event: E) {
-        self.0.events.push(event);
+        self.0.push(event);
     }
 }
 
 impl<E> Extend<E> for EventWriter<'_, E> {
     fn extend<I: IntoIterator<Item = E>>(&mut self, events: I) {
-        self.0.events.extend(events);
+        self.0.extend(events);
     }
 }
 

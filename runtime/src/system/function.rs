@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::param::{Context, Setup, SystemParam};
 use crate::diagnostic::{Error, Result};
-use crate::query::Term;
+use crate::query::{Term, Verdict};
 
 /// What a system may return.
 #[diagnostic::on_unimplemented(
@@ -49,11 +49,49 @@ pub trait SystemFunction<Marker>: sealed::Call<Marker> {}
 
 impl<F: sealed::Call<Marker>, Marker> SystemFunction<Marker> for F {}
 
+/// A function or closure that takes up to 16 [`SystemParam`]s which only read, and returns a `bool`.
+///
+/// `Marker` is inferred. The trait cannot be implemented outside Kiln.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a condition",
+    label = "not a function of system parameters that returns `bool`",
+    note = "write one such as `fn is_night(clock: Res<Clock>) -> bool`; to wait for a type, use `require_for_update`"
+)]
+pub trait Condition<Marker>: sealed::Test<Marker> {}
+
+impl<F: sealed::Test<Marker>, Marker> Condition<Marker> for F {}
+
+/// What the compiler has to say about a condition's parameters.
+#[doc(hidden)]
+pub const fn check_condition<F: Condition<Marker>, Marker>(_condition: &F) -> Verdict {
+    Verdict::on_condition(F::Params::TERM)
+}
+
+/// Lets a condition be called as a system's function is.
+#[derive(Clone)]
+struct Testing<F>(F);
+
+impl<F: sealed::Test<Marker>, Marker> sealed::Call<Testing<Marker>> for Testing<F> {
+    type Params = F::Params;
+
+    #[inline(always)]
+    fn call(&self, params: <F::Params as SystemParam>::Item<'_>) -> Result<bool> {
+        Ok(self.0.test(params))
+    }
+}
+
 mod sealed {
     pub trait Call<Marker>: Clone + Send + Sync + 'static {
         type Params: super::SystemParam;
 
-        fn call(&self, params: <Self::Params as super::SystemParam>::Item<'_>) -> super::Result<()>;
+        /// Gives what a condition says, and otherwise `true`.
+        fn call(&self, params: <Self::Params as super::SystemParam>::Item<'_>) -> super::Result<bool>;
+    }
+
+    pub trait Test<Marker>: Clone + Send + Sync + 'static {
+        type Params: super::SystemParam;
+
+        fn test(&self, params: <Self::Params as super::SystemParam>::Item<'_>) -> bool;
     }
 }
 
@@ -69,13 +107,33 @@ macro_rules! function {
             type Params = ($($param,)*);
 
             #[inline(always)]
-            fn call(&self, params: ($($param::Item<'_>,)*)) -> Result<()> {
+            fn call(&self, params: ($($param::Item<'_>,)*)) -> Result<bool> {
                 // Picks the second of the two bounds.
                 #[inline(always)]
                 fn call<Output, $($param),*>(function: impl Fn($($param),*) -> Output, params: ($($param,)*)) -> Output {
                     function($(params.$at),*)
                 }
-                call(self, params).into_result()
+                call(self, params).into_result().map(|()| true)
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        #[allow(unused, reason = "a condition may have no parameters")]
+        impl<Function, $($param: SystemParam),*> sealed::Test<fn($($param),*)> for Function
+        where
+            Function: Clone + Send + Sync + 'static,
+            for<'f> &'f Function: Fn($($param),*) -> bool + Fn($($param::Item<'_>),*) -> bool,
+        {
+            type Params = ($($param,)*);
+
+            #[inline(always)]
+            fn test(&self, params: ($($param::Item<'_>,)*)) -> bool {
+                // Picks the second of the two bounds.
+                #[inline(always)]
+                fn test<$($param),*>(function: impl Fn($($param),*) -> bool, params: ($($param,)*)) -> bool {
+                    function($(params.$at),*)
+                }
+                test(self, params)
             }
         }
     };
@@ -90,9 +148,13 @@ pub(super) enum Failure {
     Returned(Error),
 }
 
-impl From<Failure> for Error {
-    fn from((Failure::MissingParameter(error) | Failure::Returned(error)): Failure) -> Self {
-        error
+impl Failure {
+    /// `None` if a parameter only said that there is nothing to do.
+    pub(super) fn into_error(self) -> Option<Error> {
+        match self {
+            Self::MissingParameter(error) if error.is_passing_over() => None,
+            Self::MissingParameter(error) | Self::Returned(error) => Some(error),
+        }
     }
 }
 
@@ -100,7 +162,7 @@ impl From<Failure> for Error {
 pub(super) trait Routine: Send {
     /// # Safety
     /// As for [`SystemParam::fetch`] of all its parameters; and nothing else writes what their watchers read.
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<(), Failure>;
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure>;
 }
 
 struct Prepared<F: sealed::Call<Marker>, Marker> {
@@ -112,18 +174,19 @@ struct Prepared<F: sealed::Call<Marker>, Marker> {
 }
 
 impl<F: sealed::Call<Marker>, Marker> Routine for Prepared<F, Marker> {
-    unsafe fn run(&mut self, context: Context<'_>) -> Result<(), Failure> {
+    unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure> {
         let has_watchers = const { F::Params::TERM.has_watchers() };
         // SAFETY: the caller gives the access of the parameters and of their watchers. No parameter is in use while
         // the watchers look at the world.
         unsafe {
             if has_watchers {
                 // A trial, so that changes are not used up on a run that cannot happen.
-                F::Params::fetch(&mut self.state, context).map_err(Failure::MissingParameter)?;
+                F::Params::check(&mut self.state, context).map_err(Failure::MissingParameter)?;
                 (*context.own).watchers.catch_up(self.watchers.clone(), context.world(), context.now);
             }
             let params = F::Params::fetch(&mut self.state, context).map_err(Failure::MissingParameter)?;
             let outcome = self.function.call(params);
+            F::Params::finish(&mut self.state, context);
             if has_watchers {
                 (*context.own).watchers.absorb(self.watchers.clone(), context.world());
             }
@@ -140,6 +203,10 @@ pub(super) struct Blueprint {
 }
 
 impl Blueprint {
+    pub(super) fn of_condition<F: Condition<Marker>, Marker: 'static>(condition: F) -> Self {
+        Self::of::<_, Testing<Marker>>(Testing(condition))
+    }
+
     pub(super) fn of<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
         let prepare = move |setup: &mut Setup| -> Box<dyn Routine> {
             let first_watcher = setup.own.watchers.len();

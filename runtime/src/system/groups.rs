@@ -52,6 +52,15 @@ groups! {
     PostBakingGroup: |group| top(group).baking();
 }
 
+/// Holds the systems that run on entering or leaving a state. A schedule has it only if there are any.
+pub(super) struct Transitions;
+
+impl SystemGroup for Transitions {
+    fn declaration() -> System {
+        top(System::__group::<Self>()).update_before(InitializationGroup)
+    }
+}
+
 /// The points at which commands are played back before and after a group's members.
 pub(super) fn playback_around(group: SystemId) -> Option<[Playback; 2]> {
     let points = [

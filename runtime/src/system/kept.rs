@@ -5,7 +5,7 @@ use std::any::TypeId;
 use kiln_ecs_macros::{Data, Resource};
 
 use crate::component::ComponentType;
-use crate::data::Data;
+use crate::data::{Data, EntityMap};
 use crate::diagnostic::Result;
 use crate::storage::ComponentValue;
 
@@ -31,7 +31,11 @@ struct Slot {
 }
 
 #[derive(Default)]
-pub(super) struct KeptValues(Vec<Slot>);
+pub(super) struct KeptValues {
+    slots: Vec<Slot>,
+    /// Slots before this one are not shared with parameters that are prepared from now on.
+    first_shared: usize,
+}
 
 impl KeptValues {
     /// The place of the `T` that parameters of type `Purpose` share.
@@ -40,21 +44,42 @@ impl KeptValues {
         queue: Option<ComponentType>,
     ) -> KeptIndex {
         let purpose = TypeId::of::<Purpose>();
-        KeptIndex(self.0.iter().position(|slot| slot.purpose == purpose).unwrap_or_else(|| {
-            self.0.push(Slot { value: ComponentValue::resource(Kept(T::default())), purpose, queue });
-            self.0.len() - 1
+        let shared = (self.first_shared..self.slots.len()).find(|&at| self.slots[at].purpose == purpose);
+        KeptIndex(shared.unwrap_or_else(|| {
+            self.slots.push(Slot { value: ComponentValue::resource(Kept(T::default())), purpose, queue });
+            self.slots.len() - 1
         }))
+    }
+
+    /// Gives the next function values of its own.
+    pub(super) fn stop_sharing(&mut self) {
+        self.first_shared = self.slots.len();
+    }
+
+    #[inline]
+    pub(super) fn reads<Queue: 'static>(&self) -> bool {
+        self.slots.iter().any(|slot| slot.queue.is_some_and(ComponentType::is::<Queue>))
+    }
+
+    /// How many events of a queue each of its readers has read.
+    pub(super) fn places_in(&self, queue: ComponentType) -> impl Iterator<Item = u64> {
+        let readers = self.slots.iter().filter(move |slot| slot.queue == Some(queue));
+        readers.filter_map(|slot| slot.value.as_ref().downcast().map(|Kept::<u64>(read)| *read))
+    }
+
+    pub(super) fn map_entities(&mut self, map: &mut EntityMap<'_>) {
+        self.slots.iter_mut().for_each(|slot| slot.value.map_entities(map));
     }
 
     /// The address of a `Kept<T>`, which lies outside `self`.
     #[inline(always)]
     pub(super) fn address(&self, index: &KeptIndex) -> *mut u8 {
-        self.0[index.0].value.as_ptr()
+        self.slots[index.0].value.as_ptr()
     }
 
     /// Moves each reader back, if need be, to where `limit` says that its queue has unseen events.
     pub(super) fn rewind_readers(&mut self, limit: impl Fn(ComponentType) -> u64) {
-        for slot in &mut self.0 {
+        for slot in &mut self.slots {
             if let (Some(queue), Some(Kept::<u64>(read))) =
                 (slot.queue, slot.value.as_any_mut().downcast_mut())
             {
@@ -65,9 +90,9 @@ impl KeptValues {
 
     pub(super) fn copies(&self) -> Result<Vec<ComponentValue>> {
         let mut copies =
-            self.0.iter().map(|slot| slot.value.as_ref().to_value()).collect::<Result<Vec<_>>>()?;
-        if self.0.iter().any(|slot| slot.queue.is_some()) {
-            let counts = self.0.iter().filter(|slot| slot.value.ty().is::<Kept<u64>>());
+            self.slots.iter().map(|slot| slot.value.as_ref().to_value()).collect::<Result<Vec<_>>>()?;
+        if self.slots.iter().any(|slot| slot.queue.is_some()) {
+            let counts = self.slots.iter().filter(|slot| slot.value.ty().is::<Kept<u64>>());
             let names = counts.map(|slot| slot.queue.map(|queue| queue.name().to_owned()));
             copies.push(ComponentValue::resource(Kept(ReaderNames(names.collect()))));
         }
@@ -83,7 +108,7 @@ impl KeptValues {
             let name = if value.ty().is::<Kept<u64>>() { names_left.next() } else { None };
             unused.push((value, name));
         }
-        for slot in &mut self.0 {
+        for slot in &mut self.slots {
             let fits = |(value, name): &(&ComponentValue, Option<&Option<String>>)| {
                 value.ty() == slot.value.ty() && name.is_none_or(|name| slot.counts(name.as_deref()))
             };

@@ -22,14 +22,20 @@ mod run;
 mod schedule;
 mod stage;
 mod state;
+mod states;
 mod stopwatch;
+mod stored_handles;
+mod switches;
 mod time;
+mod timer;
+mod transitions;
 mod turn;
 mod watchers;
 
+pub(crate) use declaration::FrameWork;
 pub use declaration::{Checked, Declares, System, SystemGroup, SystemRegistration};
 pub use events::{Event, EventQueue, EventReader, EventWriter};
-pub use function::{SystemFunction, SystemOutput};
+pub use function::{Condition, SystemFunction, SystemOutput, check_condition};
 pub use groups::{
     BakingGroup, FixedStepGroup, InitializationGroup, LateSimulationGroup, PostBakingGroup, PreBakingGroup,
     PresentationGroup, SimulationGroup, TransformBakingGroup, TransformGroup,
@@ -37,9 +43,13 @@ pub use groups::{
 pub use observer::{
     Add, DeclaresObserver, Despawn, Observer, ObserverRegistration, On, Remove, Replace, Trigger,
 };
-pub use param::{Local, NonSend, NonSendMut, Res, ResMut, Scratch, SystemParam};
+pub use param::{
+    Context, Local, NonSend, NonSendMut, ParamSet, Res, ResMut, Scratch, Setup, Single, SystemParam,
+};
 pub use report::{Ambiguity, SystemInfo};
 pub use requirement::Requirement;
 pub use schedule::Schedule;
 pub(crate) use state::SystemState;
+pub use states::{Current, During, State, StateMachine, StatePattern, Within};
 pub use time::Time;
+pub use timer::Timer;

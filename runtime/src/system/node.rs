@@ -1,12 +1,14 @@
 //! One system or group in a schedule: what it uses, and what it keeps between runs.
 
-use super::declaration::System;
-use super::function::{Blueprint, Routine};
+use super::declaration::{FrameWork, System};
+use super::function::{Blueprint, Failure, Routine};
 use super::id::SystemId;
 use super::order::Place;
 use super::param::{Own, Setup};
 use super::requirement::Gate;
+use super::states::Edge;
 use super::stopwatch::Stopwatch;
+use super::stored_handles::Written;
 use crate::commands::Playback;
 use crate::component::ComponentType;
 use crate::diagnostic::{Error, ErrorKind, Result};
@@ -16,6 +18,14 @@ use crate::storage::Version;
 pub(super) struct Node {
     pub(super) body: Option<Box<dyn Routine>>,
     pub(super) gates: Vec<Gate>,
+    /// Each with the answer that lets it run.
+    pub(super) conditions: Vec<(Box<dyn Routine>, bool)>,
+    /// Says whether a running node's turn counts.
+    pub(super) interval: Option<Box<dyn Routine>>,
+    /// Whether its latest turn counted.
+    pub(super) is_due: bool,
+    /// The transitions that it runs on, if it is in no ordinary group.
+    pub(super) edges: Vec<Edge>,
     pub(super) last_run: Version,
     pub(super) is_enabled: bool,
     pub(super) is_running: bool,
@@ -28,9 +38,14 @@ pub(super) struct Node {
     /// Whether what it has seen stays out of snapshots and saves.
     pub(super) is_mirror: bool,
     pub(super) follows_commands: bool,
+    pub(super) frame_work: Option<FrameWork>,
+    /// Where it may store the placeholders of its commands.
+    pub(super) written: Written,
+    /// Its waiting commands were recorded after this.
+    pub(super) recorded_since: Version,
     pub(super) own: Own,
     pub(super) hooks: [Option<Box<dyn Routine>>; 4],
-    /// Those of the body, of each hook and of each watcher.
+    /// Those of the body, and of each hook, condition and watcher.
     pub(super) uses: Vec<CheckedUses>,
     /// When its commands play back unless they say otherwise; `None` for at once.
     pub(super) playback: Option<Playback>,
@@ -49,6 +64,11 @@ impl Node {
     ) -> Result<Self> {
         let name = system.id.to_string();
         let blueprints = system.body.iter().chain(system.hooks.iter().flatten());
+        let tests = || system.conditions.iter().map(|(condition, _)| condition).chain(&system.interval);
+        if let Some(reason) = tests().find_map(|condition| condition.term.unfit_for_conditions()) {
+            return Err(Error::new(ErrorKind::Setup, reason).in_system(&name));
+        }
+        let blueprints = blueprints.chain(tests());
         let uses = blueprints.map(|blueprint| identities.check(&blueprint.term)).collect::<Result<Vec<_>>>();
         let mut uses = uses.map_err(|error| error.in_system(&name))?;
         let mut setup = Setup::default();
@@ -57,6 +77,14 @@ impl Node {
         let body = prepare(&system.body, &mut setup);
         let any_query = system.needs_any_query.then(|| Gate::any_of(&setup.queries));
         let hooks = system.hooks.each_ref().map(|hook| prepare(hook, &mut setup));
+        let mut prepare_apart = |condition: &Blueprint| {
+            setup.own.kept.stop_sharing();
+            (condition.prepare)(&mut setup)
+        };
+        let conditions =
+            system.conditions.iter().map(|(condition, wanted)| (prepare_apart(condition), *wanted)).collect();
+        let interval = system.interval.as_ref().map(prepare_apart);
+        resources.extend(system.edges.iter().map(|edge| edge.resource));
         if !setup.subscriptions.is_empty() {
             let error = Error::new(ErrorKind::Setup, "only an observer can take `On`");
             return Err(error
@@ -76,8 +104,16 @@ impl Node {
             )
         });
         let written_relations: Vec<_> = all_uses().filter_map(|used| used.written_relation()).collect();
+        let mut written = Written::default();
+        written.extend(all_uses());
         Ok(Self {
             body,
+            conditions,
+            interval,
+            is_due: false,
+            written,
+            recorded_since: Version::START,
+            frame_work: system.frame_work,
             gates: system.needs.iter().map(Gate::new).chain(any_query).collect(),
             last_run: Version::START,
             is_enabled: true,
@@ -87,6 +123,7 @@ impl Node {
             runs_alone: is_exclusive
                 || !written_relations.is_empty()
                 || system.stays_on_main_thread
+                || !system.edges.is_empty()
                 || (takes_commands && playback.is_none()),
             written_relations,
             is_mirror: system.is_mirror,
@@ -98,6 +135,7 @@ impl Node {
             id: system.id,
             name,
             place,
+            edges: system.edges,
         })
     }
 
@@ -116,7 +154,9 @@ impl Node {
     }
 
     #[cold]
-    pub(super) fn blame(&self, error: Error, outcome: &mut Result<()>) {
-        error.in_system(&self.name).add_to(outcome);
+    pub(super) fn blame(&self, failure: Failure, outcome: &mut Result<()>) {
+        if let Some(error) = failure.into_error() {
+            error.in_system(&self.name).add_to(outcome);
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use foldhash::{HashMap, HashSet};
 
 use super::declaration::{Home, System, SystemGroup, SystemRegistration};
-use super::groups::{self, BakingGroup, SimulationGroup};
+use super::groups::{self, BakingGroup, SimulationGroup, Transitions};
 use super::id::SystemId;
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::registration::registered;
@@ -60,6 +60,7 @@ fn group_of(system: &System) -> Option<System> {
     match system.home {
         Home::Top => None,
         Home::Group(declare) => Some(declare()),
+        Home::Default if !system.edges.is_empty() => Some(Transitions::declaration()),
         Home::Default if system.is_baking => Some(BakingGroup::declaration()),
         Home::Default => Some(SimulationGroup::declaration()),
     }
@@ -137,6 +138,18 @@ impl Tree {
 
     fn check_nesting(&self) -> Result<()> {
         let count = self.systems.len();
+        let has_two_homes = |system: &&System| {
+            !system.edges.is_empty() && (system.is_baking || !matches!(system.home, Home::Default))
+        };
+        if let Some(system) = self.systems.iter().find(has_two_homes) {
+            return Err(refusal(
+                format!(
+                    "`{}` runs on entering or leaving a state, so it cannot be in a group too",
+                    system.id
+                ),
+                "remove `update_in_group` or `baking`, or give `on_enter` to the group instead",
+            ));
+        }
         if let Some(at) = (0..count).find(|&at| self.line(at).skip(1).take(count).any(|above| above == at)) {
             return Err(refusal(
                 format!("group `{}` is inside itself", self.name(at)),

@@ -1,12 +1,16 @@
 //! Running groups, and playing commands back between them.
 
+use std::ops::Range;
+
+use super::declaration::FrameWork;
 use super::groups::{FixedStepGroup, playback_around};
 use super::id::SystemId;
 use super::node::Node;
 use super::stage::Stage;
+use super::switches::Switches;
 use super::time::Time;
-use crate::commands::Playback;
-use crate::diagnostic::Result;
+use crate::commands::{Placeholders, Playback};
+use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::world::World;
 
 /// How a group runs its members. Numbers are positions among the schedule's nodes.
@@ -14,12 +18,12 @@ pub(super) struct Group {
     pub(super) node: usize,
     /// Just past its last descendant.
     pub(super) end: usize,
-    steps: Vec<Step>,
+    pub(super) steps: Vec<Step>,
     playback: Option<[Playback; 2]>,
     is_fixed_step: bool,
 }
 
-enum Step {
+pub(super) enum Step {
     Together(Stage),
     Alone(usize),
     Group(Group),
@@ -48,6 +52,11 @@ impl Group {
         }
     }
 
+    fn has_fixed_step(&self) -> bool {
+        self.is_fixed_step
+            || self.steps.iter().any(|step| matches!(step, Step::Group(inner) if inner.has_fixed_step()))
+    }
+
     /// The group at `node`, if it is this one or inside it.
     pub(super) fn find(&mut self, node: usize) -> Option<&mut Self> {
         if self.node == node {
@@ -67,8 +76,9 @@ pub(super) struct Pass<'a> {
     pub(super) commanders: &'a [usize],
     /// Whether commands for every point play back at once, as they do in baking.
     pub(super) skips_waiting: bool,
-    /// Set if fixed-step systems had no turn to read events.
-    pub(super) missed_fixed_step: bool,
+    /// The fixed-step group's members, if it had no tick for them to read events in.
+    pub(super) without_tick: Range<usize>,
+    pub(super) placeholders: &'a mut Placeholders,
     /// Is shown the world after each system, with its name. Systems then run one at a time.
     pub(super) onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
     /// The nodes that run again before presentation if commands were played after their turn.
@@ -86,24 +96,54 @@ impl Pass<'_> {
                 self.nodes[member].stop(self.world, &mut self.outcome);
                 self.play_at_once(member);
             }
-        } else if group.is_fixed_step {
-            let frame = *self.world.resource_or_default::<Time>();
-            let mut ticked = false;
-            while self.world.resource_or_default::<Time>().begin_tick(&frame) {
-                Tick { pass: self, frame }.pass.members(group);
-                ticked = true;
+            if group.has_fixed_step() {
+                self.world.resource_or_default::<Time>().skip_ticks();
             }
-            self.missed_fixed_step |= !ticked && !group.steps.is_empty();
-        } else {
-            self.members(group);
+        } else if self.nodes[group.node].is_due {
+            if group.is_fixed_step { self.ticks(group) } else { self.members(group) }
+        }
+    }
+
+    fn ticks(&mut self, group: &mut Group) {
+        let frame = *self.world.resource_or_default::<Time>();
+        self.without_tick = group.node + 1..group.end;
+        while self.nodes[group.node].is_enabled && self.world.resource_or_default::<Time>().begin_tick(&frame)
+        {
+            self.without_tick = 0..0;
+            let tick = Tick { pass: self, frame };
+            tick.pass.do_frame_work(|work| work.before_tick);
+            tick.pass.members(group);
+        }
+    }
+
+    fn do_frame_work(&mut self, pick: fn(FrameWork) -> fn(&mut World)) {
+        for work in self.command_followers.iter().filter_map(|&node| self.nodes[node].frame_work) {
+            pick(work)(self.world);
+        }
+    }
+
+    /// Takes over the switches that systems have asked for.
+    #[inline]
+    pub(super) fn apply_switches(&mut self) {
+        if self.world.resources.get::<Switches>().is_none() {
+            return;
+        }
+        for switch in self.world.remove_resource::<Switches>().unwrap_or_default().0 {
+            match self.nodes.iter_mut().find(|node| switch.is_for(node.id, &node.name)) {
+                Some(node) => node.is_enabled = switch.is_enabled,
+                None => unknown_system(&switch.path).add_to(&mut self.outcome),
+            }
         }
     }
 
     fn members(&mut self, group: &mut Group) {
         if let Some([begin, _]) = group.playback {
             self.play(begin);
-            if begin == Playback::BeginPresentation && self.has_unfollowed_commands {
-                self.follow_commands();
+            if begin == Playback::BeginPresentation {
+                if self.has_unfollowed_commands {
+                    self.follow_commands();
+                }
+                self.do_frame_work(|work| work.before_presentation);
             }
         }
         for step in &mut group.steps {
@@ -131,12 +171,13 @@ impl Pass<'_> {
     }
 
     #[inline]
-    fn alone(&mut self, node: usize) {
+    pub(super) fn alone(&mut self, node: usize) {
         if self.nodes[node].follows_commands {
             self.has_unfollowed_commands = false;
         }
         self.nodes[node].update_alone(self.world, &mut self.outcome);
         self.play_at_once(node);
+        self.apply_switches();
         if let Some(observe) = &mut self.onlooker {
             observe(self.world, &self.nodes[node].name);
         }
@@ -147,7 +188,12 @@ impl Pass<'_> {
         let node = &mut self.nodes[node];
         if node.takes_commands && node.playback.is_none() && !node.own.commands.is_empty() {
             self.has_unfollowed_commands = true;
-            node.play(self.world, &|point| point.is_none() || self.skips_waiting, &mut self.outcome);
+            node.play(
+                self.world,
+                &|point| point.is_none() || self.skips_waiting,
+                self.placeholders,
+                &mut self.outcome,
+            );
         }
     }
 
@@ -158,7 +204,13 @@ impl Pass<'_> {
             if !node.own.commands.is_empty() {
                 self.has_unfollowed_commands = true;
                 let own = node.playback;
-                node.play(self.world, &|chosen| chosen.or(own) == Some(point), &mut self.outcome);
+                node.play(
+                    self.world,
+                    &|chosen| chosen.or(own) == Some(point),
+                    self.placeholders,
+                    &mut self.outcome,
+                );
+                self.apply_switches();
             }
         }
     }
@@ -174,4 +226,8 @@ impl Drop for Tick<'_, '_> {
     fn drop(&mut self) {
         self.pass.world.resource_or_default::<Time>().end_tick(&self.frame);
     }
+}
+
+pub(super) fn unknown_system(path: &str) -> Error {
+    Error::new(ErrorKind::InvalidOperation, format!("`{path}` is not a system or group of this schedule"))
 }

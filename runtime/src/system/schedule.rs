@@ -4,16 +4,18 @@ use std::time::Duration;
 
 use super::declaration::{Hook, System, SystemGroup};
 use super::function::SystemFunction;
-use super::groups::playback_around;
+use super::groups::{Transitions, playback_around};
 use super::id::SystemId;
 use super::node::Node;
 use super::observer::{self, Observer};
 use super::order::{Band, Place, arrange};
-use super::run::{Group, Pass};
+use super::run::{Group, Pass, unknown_system};
+use super::states::StateMachine;
 use super::time::Time;
-use crate::commands::Playback;
+use crate::commands::{Placeholders, Playback};
 use crate::component::ComponentType;
-use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::diagnostic::Result;
+use crate::entity_scene::SceneId;
 use crate::query::Identities;
 use crate::storage::Version;
 use crate::world::{World, WorldId};
@@ -42,7 +44,11 @@ const FRAMES_BETWEEN_TRIMS: u64 = 64;
 pub struct Schedule {
     /// In the order they run, each group before its members.
     pub(super) nodes: Vec<Node>,
+    /// The first is that of transitions, if there is one.
     top_groups: Vec<Group>,
+    machines: Vec<StateMachine>,
+    /// Those of the present frame.
+    placeholders: Placeholders,
     commanders: Vec<usize>,
     command_followers: Vec<usize>,
     observers: Vec<Observer>,
@@ -53,6 +59,17 @@ pub struct Schedule {
     world: WorldId,
     /// How often that world had been restored or resumed when the systems last ran.
     replacements: u64,
+}
+
+/// A frame whose groups have yet to run.
+pub(crate) struct BegunFrame {
+    /// Those that lasted as long as a state which has now been left, for the caller to close.
+    pub(crate) ended_scenes: Vec<SceneId>,
+    outcome: Result<()>,
+}
+
+fn is_transitions(node: &Node) -> bool {
+    node.id.ty == std::any::TypeId::of::<Transitions>()
 }
 
 impl Schedule {
@@ -98,9 +115,10 @@ impl Schedule {
         let defaults: Vec<_> =
             world.registry().types().iter().copied().filter(|ty| !ty.starts_on_demand()).collect();
         world.resources.insert_defaults(defaults.into_iter().chain(resources.iter().copied()));
+        let mut placeholders = Placeholders::default();
         for node in &mut nodes {
             node.call(Hook::Create, world, &mut outcome);
-            node.play(world, &|point| point.is_none() || is_for_baking, &mut outcome);
+            node.play(world, &|point| point.is_none() || is_for_baking, &mut placeholders, &mut outcome);
         }
         let tops = (0..nodes.len()).filter(|&at| nodes[at].place.parent.is_none());
         world.collect_observer_errors(&mut outcome);
@@ -110,6 +128,8 @@ impl Schedule {
             commanders: (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect(),
             command_followers: (0..nodes.len()).filter(|&at| nodes[at].follows_commands).collect(),
             observers,
+            machines: if is_for_baking { Vec::new() } else { StateMachine::all() },
+            placeholders,
             nodes,
             resources,
             is_for_baking,
@@ -142,27 +162,23 @@ impl Schedule {
         world.resources.insert_defaults(self.resources.iter().copied());
     }
 
-    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group]) {
+    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group], &'a [StateMachine]) {
         self.adopt(world);
         world.catch_up_links();
-        let nodes = &mut self.nodes;
-        let commanders = &self.commanders;
-        let skips_waiting = self.is_for_baking;
-        let groups = if self.is_destroyed { &mut [] } else { &mut self.top_groups[..] };
-        (
-            Pass {
-                world,
-                nodes,
-                commanders,
-                skips_waiting,
-                command_followers: &self.command_followers,
-                has_unfollowed_commands: false,
-                missed_fixed_step: false,
-                onlooker: None,
-                outcome: Ok(()),
-            },
-            groups,
-        )
+        let mut pass = Pass {
+            world,
+            nodes: &mut self.nodes,
+            commanders: &self.commanders,
+            skips_waiting: self.is_for_baking,
+            placeholders: &mut self.placeholders,
+            command_followers: &self.command_followers,
+            has_unfollowed_commands: false,
+            without_tick: 0..0,
+            onlooker: None,
+            outcome: Ok(()),
+        };
+        pass.apply_switches();
+        if self.is_destroyed { (pass, &mut [], &[]) } else { (pass, &mut self.top_groups, &self.machines) }
     }
 
     /// Runs one frame, which lasts `delta`.
@@ -170,13 +186,42 @@ impl Schedule {
     /// # Errors
     /// Those of systems and commands, each with its system's name, after all the others have run.
     pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<()> {
+        let frame = self.begin_frame(world, delta);
+        frame.ended_scenes.iter().for_each(|scene| scene.unload(world));
+        self.finish_frame(world, frame)
+    }
+
+    /// Advances the time, and makes the transitions of states.
+    #[inline]
+    pub(crate) fn begin_frame(&mut self, world: &mut World, delta: Duration) -> BegunFrame {
         world.resource_or_default::<Time>().begin_frame(delta);
-        let (mut pass, groups) = self.begin(world);
-        groups.iter_mut().for_each(|group| pass.group(group));
-        if !pass.missed_fixed_step {
-            pass.world.resources.end_frame();
+        self.placeholders.clear();
+        if self.machines.is_empty() {
+            return BegunFrame { ended_scenes: Vec::new(), outcome: Ok(()) };
         }
-        if pass.world.resource_or_default::<Time>().frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
+        let (mut pass, groups, machines) = self.begin(world);
+        let transitions = groups.first_mut().filter(|group| is_transitions(&pass.nodes[group.node]));
+        BegunFrame { ended_scenes: pass.change_states(machines, transitions), outcome: pass.outcome }
+    }
+
+    /// Runs the groups, and ages the events.
+    pub(crate) fn finish_frame(&mut self, world: &mut World, frame: BegunFrame) -> Result<()> {
+        let (mut pass, groups, _) = self.begin(world);
+        let switch_errors = std::mem::replace(&mut pass.outcome, frame.outcome);
+        switch_errors.unwrap_or_else(|error| error.add_to(&mut pass.outcome));
+        for group in groups {
+            if !is_transitions(&pass.nodes[group.node]) {
+                pass.group(group);
+            }
+        }
+        let time = *pass.world.resource_or_default::<Time>();
+        // While time passes a tick is sure to come soon, and all events wait for it.
+        if pass.without_tick.is_empty() || time.delta_duration().is_zero() {
+            let waiting = pass.nodes[pass.without_tick].iter().filter(|node| node.is_running);
+            let first_unread = |queue| waiting.clone().flat_map(|node| node.own.kept.places_in(queue)).min();
+            pass.world.resources.end_frame(|queue| first_unread(queue).unwrap_or(u64::MAX));
+        }
+        if time.frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
             pass.commanders.iter().for_each(|&at| pass.nodes[at].own.commands.trim());
         }
         pass.world.collect_observer_errors(&mut pass.outcome);
@@ -198,7 +243,8 @@ impl Schedule {
         onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
     ) -> Result<()> {
         let node = self.position(SystemId::of::<G>())?;
-        let (mut pass, groups) = self.begin(world);
+        self.placeholders.clear();
+        let (mut pass, groups, _) = self.begin(world);
         pass.onlooker = onlooker;
         groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| pass.group(group));
         pass.world.collect_observer_errors(&mut pass.outcome);
@@ -206,12 +252,7 @@ impl Schedule {
     }
 
     fn position(&self, id: SystemId) -> Result<usize> {
-        self.nodes.iter().position(|node| node.id == id).ok_or_else(|| {
-            Error::new(
-                ErrorKind::InvalidOperation,
-                format!("`{id}` is not a system or group of this schedule"),
-            )
-        })
+        self.nodes.iter().position(|node| node.id == id).ok_or_else(|| unknown_system(&id.to_string()))
     }
 
     /// Switches a system or group on or off, from its next turn.
@@ -234,7 +275,7 @@ impl Schedule {
             for node in self.nodes.iter_mut().rev() {
                 node.stop(world, &mut outcome);
                 node.call(Hook::Destroy, world, &mut outcome);
-                node.play(world, &|_| true, &mut outcome);
+                node.play(world, &|_| true, &mut Placeholders::default(), &mut outcome);
             }
         }
         world.collect_observer_errors(&mut outcome);
@@ -255,7 +296,7 @@ impl World {
         self.resources.insert_defaults(resources);
         let mut outcome = Ok(());
         node.update_alone(self, &mut outcome);
-        node.play(self, &|_| true, &mut outcome);
+        node.play(self, &|_| true, &mut Placeholders::default(), &mut outcome);
         self.collect_observer_errors(&mut outcome);
         outcome
     }

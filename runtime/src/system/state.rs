@@ -49,6 +49,7 @@ impl Schedule {
                 continue;
             };
             let state = unused.remove(at);
+            node.recorded_since = Version::START;
             node.is_enabled = state.is_enabled;
             node.is_running = state.is_running;
             node.last_run = if node.is_mirror { Version::START } else { state.last_run };

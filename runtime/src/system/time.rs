@@ -4,7 +4,24 @@ use std::time::Duration;
 
 use kiln_ecs_macros::Resource;
 
+const FASTEST: f32 = 1000.0;
+
 /// The time of the present frame, or of the present tick inside the fixed-step group.
+///
+/// *Game time* can be paused and scaled, and drives the fixed-step group. *Real time* cannot, and suits menus.
+///
+/// ```
+/// use std::time::Duration;
+///
+/// use kiln_ecs::prelude::*;
+///
+/// let mut app = App::with_selection(Selection::none())?;
+/// app.world_mut().resource_or_default::<Time>().set_scale(0.5);
+/// app.update_by(Duration::from_secs(1))?;
+/// let time = app.world().resource::<Time>().unwrap();
+/// assert_eq!((time.delta(), time.real_delta()), (0.5, Duration::from_secs(1)));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Resource, Clone, Copy, Debug, PartialEq)]
 #[resource(default)]
 pub struct Time {
@@ -14,6 +31,17 @@ pub struct Time {
     fixed_step: Duration,
     max_delta: Duration,
     last_tick: Option<Duration>,
+    /// As `delta`, exactly.
+    #[data(default)]
+    step: Duration,
+    #[data(default = 1.0)]
+    scale: f32,
+    #[data(default)]
+    is_paused: bool,
+    #[data(default)]
+    real_delta: Duration,
+    #[data(default)]
+    real_elapsed: Duration,
 }
 
 impl Default for Time {
@@ -22,7 +50,19 @@ impl Default for Time {
         // Both round down, so that frames of 1/60 s have a tick each however they were rounded.
         let fixed_step = second / 60;
         let max_delta = second / 3;
-        Self { delta: 0.0, elapsed: Duration::ZERO, frame: 0, fixed_step, max_delta, last_tick: None }
+        Self {
+            delta: 0.0,
+            elapsed: Duration::ZERO,
+            frame: 0,
+            fixed_step,
+            max_delta,
+            last_tick: None,
+            step: Duration::ZERO,
+            scale: 1.0,
+            is_paused: false,
+            real_delta: Duration::ZERO,
+            real_elapsed: Duration::ZERO,
+        }
     }
 }
 
@@ -31,6 +71,58 @@ impl Time {
     #[inline]
     pub fn delta(&self) -> f32 {
         self.delta
+    }
+
+    /// As [`delta`](Self::delta), exactly.
+    #[inline]
+    pub fn delta_duration(&self) -> Duration {
+        self.step
+    }
+
+    /// How long the frame is in real time.
+    #[inline]
+    pub fn real_delta(&self) -> Duration {
+        self.real_delta
+    }
+
+    /// The sum of all frames' real times.
+    #[inline]
+    pub fn real_elapsed(&self) -> Duration {
+        self.real_elapsed
+    }
+
+    /// Whether game time stands still.
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
+    /// Stops or starts game time, from the next frame. Systems still run meanwhile, but the fixed-step group has no ticks.
+    pub fn set_paused(&mut self, is_paused: bool) {
+        self.is_paused = is_paused;
+    }
+
+    /// How many times faster than real time the game goes: 1 unless it is set.
+    pub fn scale(&self) -> f32 {
+        self.scale
+    }
+
+    /// Sets the [`scale`](Self::scale) from the next frame, which is kept from 0 to 1,000. Ticks keep their length, and
+    /// come more or less often. A NaN changes nothing.
+    pub fn set_scale(&mut self, scale: f32) {
+        if !scale.is_nan() {
+            self.scale = scale.clamp(0.0, FASTEST);
+        }
+    }
+
+    /// How far the frame has come from the last tick towards the next, from 0 to 1.
+    pub fn tick_fraction(&self) -> f32 {
+        let since_tick = self.elapsed.saturating_sub(self.last_tick.unwrap_or(self.elapsed));
+        (since_tick.as_secs_f64() / self.fixed_step.as_secs_f64()).min(1.0) as f32
+    }
+
+    /// The time of the latest tick, or of one that was skipped.
+    pub(crate) fn last_tick(&self) -> Option<Duration> {
+        self.last_tick
     }
 
     /// The sum of all frame times, or the time of the tick.
@@ -66,10 +158,34 @@ impl Time {
         self.max_delta = max_delta;
     }
 
-    pub(super) fn begin_frame(&mut self, delta: Duration) {
-        self.delta = delta.as_secs_f32();
-        self.elapsed = self.elapsed.saturating_add(delta);
+    pub(super) fn begin_frame(&mut self, real_delta: Duration) {
+        self.set_step(if self.is_paused { Duration::ZERO } else { self.scaled(real_delta) });
+        self.elapsed = self.elapsed.saturating_add(self.step);
+        self.real_delta = real_delta;
+        self.real_elapsed = self.real_elapsed.saturating_add(real_delta);
         self.frame += 1;
+    }
+
+    fn set_step(&mut self, step: Duration) {
+        self.step = step;
+        self.delta = step.as_secs_f32();
+    }
+
+    fn scaled(&self, real: Duration) -> Duration {
+        if self.scale == 1.0 {
+            return real;
+        }
+        // Stored data may hold any scale, and the cast makes zero of what is no length of time.
+        Duration::from_nanos((real.as_nanos() as f64 * f64::from(self.scale.min(FASTEST))).round() as u64)
+    }
+
+    /// Lets the ticks that are due go by unrun, so that they are not made up for later.
+    pub(super) fn skip_ticks(&mut self) {
+        self.set_fixed_step(self.fixed_step);
+        let behind = self.elapsed.saturating_sub(self.last_tick.unwrap_or_default());
+        let since_last_due = Duration::from_nanos((behind.as_nanos() % self.fixed_step.as_nanos()) as u64);
+        self.last_tick =
+            Some(self.elapsed.saturating_sub(since_last_due).max(self.last_tick.unwrap_or_default()));
     }
 
     /// Shows the next tick in place of `frame`, if one is due. `frame` is the time as the group began.
@@ -77,17 +193,19 @@ impl Time {
         // Stored data may hold any step.
         self.set_fixed_step(self.fixed_step);
         let tick = self.last_tick.map_or(Some(Duration::ZERO), |last| last.checked_add(self.fixed_step));
-        let furthest =
-            frame.last_tick.unwrap_or_default().saturating_add(self.max_delta.max(self.fixed_step));
+        let furthest = frame
+            .last_tick
+            .unwrap_or_default()
+            .saturating_add(self.max_delta.max(self.scaled(self.max_delta)).max(self.fixed_step));
         let Some(tick) = tick.filter(|&tick| tick <= frame.elapsed.min(furthest)) else { return false };
-        self.delta = self.fixed_step.as_secs_f32();
+        self.set_step(self.fixed_step);
         self.elapsed = tick;
         self.last_tick = Some(tick);
         true
     }
 
     pub(super) fn end_tick(&mut self, frame: &Self) {
-        self.delta = frame.delta;
+        self.set_step(frame.step);
         self.elapsed = frame.elapsed;
     }
 }

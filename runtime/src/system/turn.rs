@@ -6,7 +6,7 @@ use super::function::Failure;
 use super::lent::{Lent, lend_alone};
 use super::node::Node;
 use super::stopwatch::Stopwatch;
-use crate::commands::Playback;
+use crate::commands::{Placeholders, Playback};
 use crate::diagnostic::Result;
 use crate::storage::Version;
 use crate::world::World;
@@ -22,12 +22,18 @@ impl Node {
         // SAFETY: only a node that runs alone takes `&mut World`, and this one has not begun.
         let should_run =
             self.is_enabled && self.gates.iter_mut().all(|gate| gate.is_open(unsafe { lent.shared() }));
+        // SAFETY: the caller's promise is passed on.
+        let should_run =
+            should_run && (self.conditions.is_empty() || unsafe { self.conditions_hold(lent, now, outcome) });
         if should_run != self.is_running {
             self.is_running = should_run;
             // SAFETY: the caller's promise is passed on.
             unsafe { self.run_hook(if should_run { Hook::Start } else { Hook::Stop }, lent, now, outcome) };
         }
-        if !should_run {
+        // SAFETY: the caller's promise is passed on.
+        self.is_due = should_run
+            && (self.interval.is_none() || unsafe { self.interval_has_passed(lent, now, outcome) });
+        if !self.is_due {
             return false;
         }
         if self.stopwatch.is_due() {
@@ -40,32 +46,73 @@ impl Node {
         false
     }
 
+    /// One that fails says no.
+    ///
+    /// # Safety
+    /// As for [`Node::update`].
+    #[inline(always)]
+    unsafe fn conditions_hold(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) -> bool {
+        let context = lent.context(&raw mut self.own, self.last_run, now);
+        for (condition, wanted) in &mut self.conditions {
+            // SAFETY: it was prepared with `own`, its uses are among the node's, and they were checked.
+            match unsafe { condition.run(context) } {
+                Ok(answer) if answer == *wanted => {}
+                Ok(_) => return false,
+                Err(failure) => {
+                    self.blame(failure, outcome);
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    /// # Safety
+    /// As for [`Node::update`].
+    #[inline(never)]
+    unsafe fn interval_has_passed(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) -> bool {
+        let Some(interval) = &mut self.interval else { return true };
+        // SAFETY: it was prepared with `own`, its uses are among the node's, and they were checked.
+        let answer = unsafe { interval.run(lent.context(&raw mut self.own, self.last_run, now)) };
+        answer.map_err(|failure| self.blame(failure, outcome)).unwrap_or(false)
+    }
+
+    /// Notes when a function begins that may record the first of the waiting commands.
+    #[inline(always)]
+    fn note_recording(&mut self, now: Version) {
+        if self.takes_commands && self.own.commands.is_empty() {
+            self.recorded_since = now.previous();
+        }
+    }
+
     /// # Safety
     /// As for [`Node::update`].
     #[inline(always)]
     unsafe fn run_body(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) {
-        let Some(body) = &mut self.body else { return };
+        self.note_recording(now);
+        let Some(body) = &mut self.body else { return self.last_run = now };
         #[cfg(feature = "tracing")]
         let _span = tracing::info_span!("system", name = self.name).entered();
         // SAFETY: the body was prepared with `own`, its uses are among the node's, and they were checked.
         match unsafe { body.run(lent.context(&raw mut self.own, self.last_run, now)) } {
-            Ok(()) => self.last_run = now,
-            Err(Failure::Returned(error)) => {
-                self.last_run = now;
-                self.blame(error, outcome);
-            }
+            Ok(_) => self.last_run = now,
             // The body has seen nothing, so its changes wait for it.
-            Err(Failure::MissingParameter(error)) => self.blame(error, outcome),
+            Err(failure @ Failure::MissingParameter(_)) => self.blame(failure, outcome),
+            Err(failure) => {
+                self.last_run = now;
+                self.blame(failure, outcome);
+            }
         }
     }
 
     /// # Safety
     /// As for [`Node::update`].
     unsafe fn run_hook(&mut self, hook: Hook, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) {
+        self.note_recording(now);
         let Some(hook) = &mut self.hooks[hook as usize] else { return };
         // SAFETY: the hook was prepared with `own`, its uses are among the node's, and they were checked.
         if let Err(failure) = unsafe { hook.run(lent.context(&raw mut self.own, self.last_run, now)) } {
-            self.blame(failure.into(), outcome);
+            self.blame(failure, outcome);
         }
     }
 
@@ -102,11 +149,16 @@ impl Node {
         &mut self,
         world: &mut World,
         is_chosen: &dyn Fn(Option<Playback>) -> bool,
+        placeholders: &mut Placeholders,
         outcome: &mut Result<()>,
     ) {
         let mut played = Ok(());
-        self.own.commands.play_chosen(world, None, is_chosen, &mut played);
+        self.own.commands.play_chosen(world, None, is_chosen, placeholders, &mut played);
+        if placeholders.take_news() {
+            self.written.resolve(world, self.recorded_since, placeholders);
+            self.own.kept.map_entities(&mut |entity| placeholders.find(entity).unwrap_or(entity));
+        }
         world.catch_up_links();
-        played.unwrap_or_else(|error| self.blame(error, outcome));
+        played.unwrap_or_else(|error| self.blame(Failure::Returned(error), outcome));
     }
 }

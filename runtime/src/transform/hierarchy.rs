@@ -8,14 +8,14 @@ use crate::component::{Buffer, Child, Parent, Remnant};
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::query::{AnyOf, With};
-use crate::system::TransformGroup;
+use crate::system::{System, TransformGroup};
 use crate::world::{World, cycle};
 
 #[system(
     update_in_group = TransformGroup,
     update_before = update_world_matrices,
     require_for_update = (AnyOf<(Parent, Buffer<Child>)>, Everywhere),
-    follow_commands,
+    internal = System::follow_commands,
 )]
 fn update_child_lists(world: &mut World) -> Result<()> {
     let mut outcome = Ok(());

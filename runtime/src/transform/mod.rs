@@ -2,6 +2,7 @@
 
 mod components;
 mod hierarchy;
+mod interpolation;
 mod moved;
 mod patching;
 mod propagate;
@@ -9,6 +10,7 @@ mod reparent;
 mod rotation;
 
 pub use components::{LocalToWorld, LocalTransform, PostTransformMatrix, Static};
+pub use interpolation::Interpolated;
 #[cfg(feature = "baking")]
 pub(crate) use rotation::compose;
 

@@ -8,12 +8,13 @@ use kiln_ecs_macros::system;
 
 use super::Everywhere;
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
+use super::interpolation::{interpolate, note_poses};
 use super::moved::Shadows;
 use crate::component::{Buffer, Child, Parent};
 use crate::data::Data;
 use crate::entity::Entity;
 use crate::query::{Absent, AnyOf, ClaimRecord, Claims, OrderChanged, Watch, WriteGroups};
-use crate::system::{Scratch, TransformGroup};
+use crate::system::{FrameWork, Scratch, System, TransformGroup};
 use crate::workers::{LoopKey, Workers};
 use crate::world::World;
 
@@ -31,7 +32,7 @@ pub(super) struct Memory {
 #[system(
     update_in_group = TransformGroup,
     require_for_update = (AnyOf<(LocalTransform, Parent)>, Everywhere),
-    follow_commands,
+    internal = with_interpolation,
 )]
 pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memory>) {
     type Pose = (LocalTransform, PostTransformMatrix);
@@ -67,6 +68,12 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
             &workers,
         );
     }
+}
+
+fn with_interpolation(system: System) -> System {
+    system
+        .follow_commands()
+        .with_frame_work(FrameWork { before_tick: note_poses, before_presentation: interpolate })
 }
 
 #[inline(always)]

@@ -64,7 +64,7 @@ impl World {
     }
 
     /// The matrix that an entity keeps whatever its parent does, if it is static or a write group owns it.
-    fn own_matrix(&self, entity: Entity) -> Option<Mat4> {
+    pub(super) fn own_matrix(&self, entity: Entity) -> Option<Mat4> {
         let matrix = self.get::<LocalToWorld>(entity)?.0;
         let owns = |ty: ComponentType| {
             ty.is_in_write_group_of(ComponentType::of::<LocalToWorld>()) && self.is_type_enabled(entity, ty)
@@ -142,9 +142,15 @@ fn rotation_of(matrix: DMat3) -> DQuat {
 }
 
 impl Commands {
-    /// As [`World::reparent`]. A child that is gone by then is passed over.
+    /// As [`World::reparent`]. If either is gone by then, nothing happens.
     pub fn reparent(&mut self, child: Entity, parent: Option<Entity>) {
-        self.edit_if_alive(child, parent, World::reparent);
+        self.edit_if_alive(child, parent, |world, child, parent| {
+            if parent.is_none_or(|parent| world.is_alive(parent)) {
+                world.reparent(child, parent)
+            } else {
+                Ok(())
+            }
+        });
     }
 
     /// As [`World::detach`]. A child that is gone by then is passed over.

@@ -20,6 +20,14 @@ pub(super) fn normalised(rotation: Quat) -> Quat {
     Quat::from_xyzw(x / length, y / length, z / length, w / length)
 }
 
+/// The rotation `fraction` of the shorter way from `from` to `to`.
+pub(super) fn blended(from: Quat, to: Quat, fraction: f32) -> Quat {
+    let from = from.to_array();
+    let to = to.to_array();
+    let sign = (0..4).map(|at| from[at] * to[at]).sum::<f32>().signum();
+    normalised(Quat::from_array(std::array::from_fn(|at| from[at] + (sign * to[at] - from[at]) * fraction)))
+}
+
 /// `vector`, turned by `rotation`.
 pub(super) fn turned(rotation: Quat, vector: Vec3) -> Vec3 {
     Mat3::from_quat(rotation) * vector

@@ -277,7 +277,10 @@ impl World {
     /// Tries the links that were set aside once more, and gives the children whose links still cannot be listed.
     pub(crate) fn take_bad_links(&mut self) -> Vec<Entity> {
         let set_aside = mem::take(&mut self.reactions.child_lists.set_aside);
-        set_aside.into_iter().filter(|&child| !self.relist(child)).collect()
+        let mut bad: Vec<_> = set_aside.into_iter().filter(|&child| !self.relist(child)).collect();
+        // A command has yet to spawn such a parent.
+        bad.retain(|&child| self.get::<Parent>(child).is_some_and(|parent| !parent.0.is_placeholder()));
+        bad
     }
 
     /// Works the listings out from the buffers of a world that was restored, or read from a file that may hold anything.

@@ -6,6 +6,7 @@ use foldhash::HashMap;
 
 use super::World;
 use crate::component::{ComponentType, Resource, TypeIndex};
+use crate::data::EntityMap;
 use crate::diagnostic::{Error, ErrorKind};
 use crate::storage::{ComponentRef, ComponentValue, ThreadBound};
 
@@ -63,10 +64,12 @@ impl Resources {
         old
     }
 
-    pub(crate) fn end_frame(&mut self) {
+    /// `kept_from` says from which number on the events of a queue must not expire.
+    pub(crate) fn end_frame(&mut self, kept_from: impl Fn(ComponentType) -> u64) {
         for value in self.values.iter_mut().flatten() {
             if let Some(ops) = value.ty().event_ops() {
-                (ops.end_frame)(value.as_any_mut());
+                let kept_from = kept_from(value.ty());
+                (ops.end_frame)(value.as_any_mut(), kept_from);
             }
         }
     }
@@ -83,6 +86,19 @@ impl Resources {
     /// How many of a queue's events a reader can have seen, if it last read before the latest restore or resume.
     pub(crate) fn familiar_events(&self, queue: ComponentType) -> u64 {
         self.familiar_events.get(&queue).copied().unwrap_or(0)
+    }
+
+    /// Rewrites the references in the resources that `is_chosen`.
+    pub(crate) fn map_entities(
+        &mut self,
+        is_chosen: impl Fn(ComponentType) -> bool,
+        map: &mut EntityMap<'_>,
+    ) {
+        self.values
+            .iter_mut()
+            .flatten()
+            .filter(|value| is_chosen(value.ty()))
+            .for_each(|value| value.map_entities(map));
     }
 
     pub(crate) fn non_send<T: 'static>(&self) -> Option<&ThreadBound> {
@@ -153,10 +169,17 @@ impl World {
 
 #[cold]
 pub(crate) fn missing_resource(ty: ComponentType) -> Error {
-    Error::new(ErrorKind::MissingResource, format!("the world has no resource `{ty}`")).with_help(format!(
-        "insert it first, declare it `#[resource(default)]`, take an `Option`, or wait for it with \
-         `#[system(require_for_update = {ty})]`"
-    ))
+    let help = match ty.default_writer() {
+        Some(_) => format!(
+            "it has a default, so it was removed, is generic, or is not in this app's selection; insert it, or select it with \
+             `with_type::<{ty}>()`"
+        ),
+        None => format!(
+            "insert it first, declare it `#[resource(default)]`, take an `Option`, or wait for it with \
+             `#[system(require_for_update = {ty})]`"
+        ),
+    };
+    Error::new(ErrorKind::MissingResource, format!("the world has no resource `{ty}`")).with_help(help)
 }
 
 #[cold]

@@ -207,6 +207,23 @@ impl World {
         }
     }
 
+    /// Replaces the references for which `find` has another, in the chosen components of chunks written after `since`.
+    pub(crate) fn replace_references(
+        &mut self,
+        is_chosen: impl Fn(ComponentType) -> bool,
+        since: Version,
+        find: impl Fn(Entity) -> Option<Entity>,
+    ) {
+        let types: BTreeSet<_> =
+            self.store.occupied_types().filter(|&ty| ty.has_entities() && is_chosen(ty)).collect();
+        for ty in types {
+            if ty.is_relation() {
+                self.lend_relations(&[ty]);
+            }
+            self.store.0.replace_references(ty, since, &find);
+        }
+    }
+
     /// Gives every entity of a table the components in `added`, and takes those away that `is_removed`.
     pub(crate) fn reshape_table(
         &mut self,

@@ -1,5 +1,8 @@
-//! A whole small game, without a window: played, saved, resumed, tuned while it runs, and updated.
+//! A whole small game, without a window: played, paused, lost, saved, resumed, tuned while it runs, and updated.
+//!
+//! This file stands for the player and the designer. It presses keys, saves files, and checks what follows.
 
+mod flow;
 mod level;
 mod rules;
 mod version_2;
@@ -12,8 +15,9 @@ use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::prelude::*;
 use kiln_ecs::{Result, SceneFolder, authoring};
 
+use crate::flow::{Banner, Key, LevelFile, Screen};
 use crate::level::HealthBar;
-use crate::rules::{Creep, Gun, Score};
+use crate::rules::{Creep, Gun, LevelClock, Score};
 
 const FRAME: Duration = Duration::from_millis(20);
 const TOWER: &str = include_str!("scenes/tower.ron");
@@ -33,10 +37,25 @@ fn write(folder: &Path, scenes: &[(&str, &str)]) -> Result<()> {
     Ok(scenes.iter().try_for_each(|(name, text)| fs::write(folder.join(name), text))?)
 }
 
-fn start(folder: &Path) -> Result<App> {
-    let mut game = App::with_selection(version_1())?;
-    game.open_live(folder.join("level.ron"))?;
+fn launch(version: Selection, folder: SceneFolder, level: &str) -> Result<App> {
+    let mut game = App::with_selection(version)?;
+    game.set_scene_folder(folder);
+    game.world_mut().insert_resource(LevelFile(level.into()));
     Ok(game)
+}
+
+fn launch_from_source(folder: &Path) -> Result<App> {
+    launch(version_1(), SceneFolder::new(folder).live(true), "level.ron")
+}
+
+/// One frame hears the key, and the next begins with what follows from it. No time passes meanwhile.
+fn press(game: &mut App, key: Key) -> Result<()> {
+    game.world_mut().send(key);
+    (0..2).try_for_each(|_| game.update_by(Duration::ZERO))
+}
+
+fn banners(game: &App) -> Vec<&str> {
+    game.world().read::<&Banner, ()>().iter().map(|banner| banner.0.as_str()).collect()
 }
 
 fn play(game: &mut App, seconds: u32) -> Result<Score> {
@@ -64,11 +83,48 @@ fn guns(game: &App) -> Vec<(u32, u32)> {
     game.world().read::<&Gun, ()>().iter().map(|gun| (gun.damage, gun.shots_fired)).collect()
 }
 
+fn play_and_lose(folder: &Path) -> Result<()> {
+    write(folder, &SCENES)?;
+    let mut game = ship(folder, version_1())?;
+    play(&mut game, 1)?;
+    assert_eq!((banners(&game), guns(&game).len()), (vec!["Press Enter"], 0));
+    press(&mut game, Key::Enter)?;
+    assert_eq!((banners(&game), guns(&game).len()), (vec![], 2));
+
+    // Two seconds pass in the level at double speed, and none while it is paused.
+    let seconds_played =
+        |game: &App| game.world().resource::<LevelClock>().map(|clock| clock.0.as_secs_f32().round());
+    press(&mut game, Key::Tab)?;
+    play(&mut game, 1)?;
+    press(&mut game, Key::Space)?;
+    play(&mut game, 1)?;
+    assert_eq!((banners(&game), seconds_played(&game)), (vec!["Paused"], Some(2.0)));
+
+    // Going back to the pause, and losing again, ends in exactly the same way.
+    let paused = game.snapshot()?;
+    let lose = |game: &mut App| {
+        press(game, Key::Space).and_then(|()| play(game, 20)).map(|_| game.world().state_hash())
+    };
+    let ending = lose(&mut game)?;
+    assert_eq!(game.world().state(), Some(&Screen::GameOver));
+    assert_eq!((banners(&game), game.world().len()), (vec!["Game over, with 6 gold"], 1));
+    game.restore(&paused);
+    assert_eq!(banners(&game), ["Paused"]);
+    assert_eq!(lose(&mut game)?, ending);
+
+    // A new game starts from the beginning, at the normal speed.
+    press(&mut game, Key::Enter)?;
+    press(&mut game, Key::Enter)?;
+    assert_eq!(play(&mut game, 13)?, Score { gold: 6, escaped: 0, growling: 2 });
+    Ok(())
+}
+
 fn save_and_tune(folder: &Path) -> Result<()> {
     write(folder, &SCENES)?;
 
     // The rats fall, and the towers turn to the first of two ogres.
-    let mut game = start(folder)?;
+    let mut game = launch_from_source(folder)?;
+    press(&mut game, Key::Enter)?;
     assert_eq!(play(&mut game, 13)?, Score { gold: 6, escaped: 0, growling: 2 });
     let bars = game.world().read::<&LocalTransform, With<HealthBar>>();
     assert_eq!(bars.iter().map(|bar| bar.scale < 1.0).collect::<Vec<_>>(), [true, false]);
@@ -77,7 +133,7 @@ fn save_and_tune(folder: &Path) -> Result<()> {
     // They are too strong. A game that resumes from the file goes exactly the same way.
     assert_eq!(play(&mut game, 10)?, Score { gold: 6, escaped: 3, growling: 0 });
     let ending = game.world().state_hash();
-    let mut game = start(folder)?;
+    let mut game = launch_from_source(folder)?;
     game.resume(&SavedWorld::read(folder.join("slot.save"))?)?;
     play(&mut game, 10)?;
     assert_eq!(game.world().state_hash(), ending);
@@ -99,9 +155,7 @@ fn ship(folder: &Path, version: Selection) -> Result<App> {
     let mut bake = Bake::new(authoring::Scene::open(folder.join("level.ron"), &version), BakeOptions::new())?;
     bake.pass()?;
     bake.entity_scene()?.write(folder.join("level.entities"))?;
-    let mut game = App::with_selection(version)?;
-    game.set_scene_folder(SceneFolder::new(folder));
-    Ok(game)
+    launch(version, SceneFolder::new(folder), "level.entities")
 }
 
 /// The health and the wounds of each, sorted.
@@ -116,7 +170,7 @@ fn update_under_a_player(folder: &Path) -> Result<()> {
     // A player of version 1 buys more range for the west tower, and saves while two ogres are on the road.
     write(folder, &SCENES)?;
     let mut old = ship(folder, version_1())?;
-    old.open(folder.join("level.entities"))?;
+    press(&mut old, Key::Enter)?;
     play(&mut old, 13)?;
     let towers = old.world().read::<(Entity, &Gun), ()>();
     let (west, gun) = towers.iter().find(|(_, gun)| gun.range == 5.0).ok_or("there is no west tower")?;
@@ -148,6 +202,7 @@ fn update_under_a_player(folder: &Path) -> Result<()> {
 }
 
 fn main() -> Result<()> {
+    play_and_lose(tempfile::tempdir()?.path())?;
     save_and_tune(tempfile::tempdir()?.path())?;
     update_under_a_player(tempfile::tempdir()?.path())
 }

@@ -1,7 +1,10 @@
 //! The game: creeps walk a road in waves, and towers shoot at them.
 
+use std::time::Duration;
+
 use kiln_ecs::prelude::*;
 
+use crate::flow::Screen;
 use crate::level::HealthBar;
 
 #[derive(Component, Clone)]
@@ -70,22 +73,28 @@ pub struct Score {
     pub growling: u32,
 }
 
-#[system(update_in_group = FixedStepGroup)]
+/// How long the level has been played.
+#[derive(Resource, Clone, Default)]
+pub struct LevelClock(pub Duration);
+
+#[system(update_in_group = FixedStepGroup, in_state = Screen::Playing)]
 fn send_waves(
     mut spawners: Query<&mut Spawner>,
+    clock: ResMut<LevelClock>,
     time: Res<Time>,
     score: ResMut<Score>,
     commands: &mut Commands,
 ) {
     for wave in &mut spawners {
         let due = wave.at_seconds + wave.gap_seconds * wave.sent as f32;
-        if wave.sent < wave.count && time.elapsed().as_secs_f32() >= due {
+        if wave.sent < wave.count && clock.0.as_secs_f32() >= due {
             let creep = commands.instantiate(wave.creep);
             commands.add(creep, (OnRoad(wave.road), Growl));
             wave.sent += 1;
             score.growling += 1;
         }
     }
+    clock.0 += time.delta_duration();
 }
 
 impl Route {

@@ -106,3 +106,42 @@ fn a_broken_save_that_is_undone_costs_no_baker() {
     }
     assert_eq!(rig.get::<Amount>("Part").0, 2);
 }
+
+mod any_error {
+    use kiln_ecs::prelude::*;
+
+    use crate::kit::Target;
+    use crate::rig::{Rig, assert_says};
+
+    #[derive(Authoring)]
+    struct Written {
+        number: String,
+        json: String,
+        friend: Option<ObjectRef>,
+    }
+
+    #[baker]
+    fn written(written: &Written, baker: &mut Baker) -> BakeResult {
+        let number: u8 = written.number.parse()?;
+        serde_json::from_str::<serde_json::Value>(&written.json)?;
+        number.checked_sub(1).ok_or("it must not be zero")?;
+        let friend = baker.entity_of(&written.friend, TransformUsage::NONE);
+        assert!(baker.entity_of(None, TransformUsage::NONE).is_null());
+        baker.add(baker.entity(TransformUsage::NONE), Target(friend));
+        Ok(())
+    }
+
+    #[test]
+    fn a_question_mark_takes_any_error_and_a_reference_may_be_optional() {
+        let object = |number, json| {
+            format!(
+                r#"(name: "A", components: {{ "Written": (number: "{number}", json: "{json}", friend: "A") }})"#
+            )
+        };
+        let mut rig = Rig::with_module(module_path!(), &object("1", "[]"));
+        assert_eq!(rig.get::<Target>("A").0, rig.entity("A"));
+        for (number, json, phrase) in [("x", "[]", "invalid digit"), ("1", "[", "EOF"), ("0", "[]", "zero")] {
+            assert_says(&rig.try_save(&object(number, json)).unwrap_err(), &[phrase]);
+        }
+    }
+}

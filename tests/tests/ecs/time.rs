@@ -49,3 +49,108 @@ fn the_step_is_a_sixtieth_of_a_second_and_is_kept_within_bounds() {
     time.set_fixed_step(Duration::MAX);
     assert_eq!(time.fixed_step(), Duration::from_secs(10));
 }
+
+fn count_ticks(log: ResMut<Log>) {
+    log.say('t');
+}
+
+fn time(app: &mut App) -> &mut Time {
+    app.world_mut().resource_or_default()
+}
+
+#[test]
+fn game_time_can_be_scaled_and_paused_and_real_time_goes_on() {
+    let mut app = app_with([System::new(count_ticks).update_in_group(FixedStepGroup)]);
+    app.update_by(Duration::ZERO).unwrap();
+    take_log(&mut app);
+    time(&mut app).set_scale(2.0);
+    assert_eq!(frame(&mut app), "t t");
+    time(&mut app).set_scale(0.5);
+    assert_eq!(frame(&mut app), "");
+    assert!((time(&mut app).tick_fraction() - 0.5).abs() < 1e-6);
+    time(&mut app).set_paused(true);
+    assert_eq!([frame(&mut app), frame(&mut app)], ["", ""]);
+    assert_eq!((time(&mut app).delta(), time(&mut app).real_elapsed()), (0.0, FRAME * 4));
+    time(&mut app).set_paused(false);
+    assert_eq!(frame(&mut app), "t");
+}
+
+#[test]
+fn ticks_that_were_switched_off_are_not_made_up_for() {
+    let switches: [fn(&mut App, bool); 2] = [
+        |app, on| app.schedule_mut().set_enabled(FixedStepGroup, on).unwrap(),
+        |app, on| app.schedule_mut().set_enabled(SimulationGroup, on).unwrap(),
+    ];
+    for switch in switches {
+        let mut app = app_with([System::new(count_ticks).update_in_group(FixedStepGroup)]);
+        switch(&mut app, false);
+        (0..600).for_each(|_| _ = frame(&mut app));
+        switch(&mut app, true);
+        assert_eq!([frame(&mut app), frame(&mut app)], ["t", "t"]);
+    }
+}
+
+#[test]
+fn while_paused_events_are_kept_only_for_a_fixed_step_reader() {
+    #[derive(Event, Clone)]
+    struct Jump;
+
+    #[derive(Event, Clone)]
+    struct Hover;
+
+    let jump = |mut jumps: EventReader<Jump>, log: ResMut<Log>| log.say(jumps.read().len());
+    let mut app = app_with([System::new(jump).update_in_group(FixedStepGroup)]);
+    app.world_mut().send(Jump);
+    assert_eq!(frame(&mut app), "1 0");
+    for _ in 0..50 {
+        app.world_mut().send(Jump);
+        app.world_mut().send(Hover);
+        app.update_by(Duration::ZERO).unwrap();
+    }
+    assert_eq!((app.world().events::<Jump>().len(), app.world().events::<Hover>().len()), (50, 1));
+    assert_eq!(frame(&mut app), "50");
+    assert!(app.world().events::<Jump>().is_empty());
+}
+
+#[test]
+fn a_timer_goes_off_as_often_as_its_duration_has_passed() {
+    let second = Duration::from_secs(1);
+    let mut once = kiln_ecs::Timer::once(second * 2);
+    assert_eq!([1, 5, 5].map(|seconds| once.tick(second * seconds)), [0, 1, 0]);
+    assert!(once.is_finished() && once.fraction() == 1.0);
+    once.reset();
+    assert_eq!((once.tick(second), once.remaining()), (0, second));
+    let mut repeating = kiln_ecs::Timer::repeating(second * 3);
+    assert_eq!([2, 2, 5, 0].map(|seconds| repeating.tick(second * seconds)), [0, 1, 2, 0]);
+    assert_eq!(kiln_ecs::Timer::repeating(Duration::ZERO).tick(second), 1);
+}
+
+#[test]
+fn an_interpolated_entity_glides_between_ticks_without_touching_the_simulation() {
+    use kiln_ecs::Interpolated;
+
+    fn step(movers: Query<&mut LocalTransform, With<Tag>>) {
+        movers.into_iter().for_each(|mover| mover.position.x += 4.0);
+    }
+    let mut app = app_with([System::new(step).update_in_group(FixedStepGroup)]);
+    time(&mut app).set_fixed_step(Duration::from_millis(40));
+    let mover = app.world_mut().spawn((Tag, Interpolated::default()));
+    let rider = app.world_mut().spawn((
+        Parent(mover),
+        LocalTransform::from_position(Vec3::X * 100.0),
+        Interpolated::default(),
+    ));
+    let shown = |app: &mut App| {
+        app.update_by(Duration::from_millis(10)).unwrap();
+        [mover, rider].map(|entity| app.world().get::<Interpolated>(entity).unwrap().matrix().w_axis.x)
+    };
+    assert_eq!([(); 5].map(|()| shown(&mut app)), [1.0, 2.0, 3.0, 4.0, 5.0].map(|x| [x, x + 100.0]));
+    assert_eq!(app.world().get::<LocalToWorld>(mover).unwrap().position().x, 8.0);
+
+    let hash = app.world().state_hash();
+    app.world_mut().get_mut::<Interpolated>(mover).unwrap().snap();
+    assert_eq!(app.world().state_hash(), hash);
+    assert_eq!(shown(&mut app), [8.0, 108.0]);
+    app.schedule_mut().set_enabled(FixedStepGroup, false).unwrap();
+    assert_eq!([(); 5].map(|()| shown(&mut app)[0]), [8.0; 5]);
+}

@@ -2,7 +2,7 @@
 
 use super::Baker;
 use super::output::{Added, AddedList, Placeholder};
-use crate::authoring::{FileId, Object, PrefabRef};
+use crate::authoring::{FileId, Object, ObjectRef, PrefabRef};
 use crate::baking::usage::TransformUsage;
 use crate::component::{
     Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid,
@@ -10,6 +10,26 @@ use crate::component::{
 use crate::diagnostic::Diagnostic;
 use crate::entity::Entity;
 use crate::storage::ComponentValue;
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` does not name an object",
+    note = "give an `Object`, an `Option<Object>`, an `&ObjectRef` or an `&Option<ObjectRef>`"
+)]
+pub trait MaybeObject<Marker> {
+    fn object(self) -> Option<Object>;
+}
+
+impl<T: Into<Option<Object>>> MaybeObject<Object> for T {
+    fn object(self) -> Option<Object> {
+        self.into()
+    }
+}
+
+impl MaybeObject<ObjectRef> for &Option<ObjectRef> {
+    fn object(self) -> Option<Object> {
+        ObjectRef::object(self.as_ref()?)
+    }
+}
 
 /// Entities. An object's entity is in the output only if some baker asks for it.
 impl Baker<'_> {
@@ -20,9 +40,11 @@ impl Baker<'_> {
     }
 
     /// The entity of another object, to refer to; null for no object. Its data does not become a dependency.
-    pub fn entity_of(&self, object: impl Into<Option<Object>>, usage: TransformUsage) -> Entity {
+    ///
+    /// It takes an [`Object`], an `Option` of one, an `&ObjectRef` or an `&Option<ObjectRef>`.
+    pub fn entity_of<Marker>(&self, object: impl MaybeObject<Marker>, usage: TransformUsage) -> Entity {
         let objects = self.scene.objects();
-        let Some(object) = object.into().filter(|&object| objects.is_alive(object)) else {
+        let Some(object) = object.object().filter(|&object| objects.is_alive(object)) else {
             return Entity::NULL;
         };
         if object == self.object {

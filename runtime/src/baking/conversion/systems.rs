@@ -59,5 +59,5 @@ pub(super) fn clear_up(world: &mut World) {
     for table in holders.map(|(id, _)| id).collect::<Vec<_>>() {
         world.reshape_table(table, Vec::new(), is_temporary).expect("removing repeats no type");
     }
-    world.resources.end_frame();
+    world.resources.end_frame(|_| u64::MAX);
 }

@@ -2,14 +2,18 @@
 #![allow(unsafe_code)]
 
 mod own;
+mod set;
 mod shared;
+mod single;
 mod watching;
 
 use std::any::Any;
 use std::marker::PhantomData;
 
 pub use own::{Local, Scratch};
+pub use set::ParamSet;
 pub use shared::{NonSend, NonSendMut, Res, ResMut};
+pub use single::Single;
 
 use super::kept::KeptValues;
 use super::occasion::{Occasion, Subscription};
@@ -22,7 +26,8 @@ use crate::simd::SimdLevel;
 use crate::storage::Version;
 use crate::world::{SharedWorld, World};
 
-/// Something that a system function can take. It cannot be implemented outside Kiln.
+/// Something that a system function can take. For a struct of these, [derive](macro@crate::SystemParam) it; it cannot be
+/// implemented by hand.
 ///
 /// | Parameter | Gives |
 /// |---|---|
@@ -36,6 +41,8 @@ use crate::world::{SharedWorld, World};
 /// | [`NonSend<T>`], [`NonSendMut<T>`] | a thread-bound resource; the system stays on the main thread |
 /// | [`&Workers`](crate::Workers), [`SimdLevel`] | the world's threads and instruction set |
 /// | `&World`, `&mut World` | everything; the system runs alone |
+/// | [`Single<D, F>`] | the one matching entity |
+/// | [`ParamSet<(A, B)>`] | parameters that conflict, one at a time |
 /// | a tuple of these | each |
 ///
 /// # Safety
@@ -45,6 +52,7 @@ use crate::world::{SharedWorld, World};
     label = "not a system parameter",
     note = "a system takes `Query<…>`, `Res<T>`, `ResMut<T>`, `&mut Commands`, `EventReader<E>`, `EventWriter<E>`, \
             `Local<T>`, `Scratch<T>` or `&mut World`",
+    note = "for a struct of those, add `#[derive(SystemParam)]`",
     note = "a tuple holds at most 16 parameters; for more, put tuples inside it"
 )]
 pub unsafe trait SystemParam {
@@ -65,6 +73,24 @@ pub unsafe trait SystemParam {
     /// access that conflicts with `TERM`.
     #[doc(hidden)]
     unsafe fn fetch<'r>(state: &'r mut Self::State, context: Context<'r>) -> Result<Self::Item<'r>>;
+
+    /// Fails if `fetch` would, as far as that can be told before the watchers have caught up.
+    ///
+    /// # Safety
+    /// As for `fetch`.
+    #[doc(hidden)]
+    unsafe fn check(state: &mut Self::State, context: Context<'_>) -> Result<()> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { Self::fetch(state, context) }.map(drop)
+    }
+
+    /// Does what is left to do once the function has returned.
+    ///
+    /// # Safety
+    /// As for `fetch`, and no parameter is in use.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn finish(_state: &mut Self::State, _context: Context<'_>) {}
 }
 
 /// What a system and its hooks hold between runs.
@@ -141,6 +167,18 @@ macro_rules! tuple {
             unsafe fn fetch<'r>(state: &'r mut Self::State, context: Context<'r>) -> Result<Self::Item<'r>> {
                 // SAFETY: the caller's promise covers each member.
                 Ok(unsafe { ($($member::fetch(&mut state.$at, context)?,)*) })
+            }
+
+            unsafe fn check(state: &mut Self::State, context: Context<'_>) -> Result<()> {
+                // SAFETY: as above.
+                unsafe { $($member::check(&mut state.$at, context)?;)* }
+                Ok(())
+            }
+
+            #[inline(always)]
+            unsafe fn finish(state: &mut Self::State, context: Context<'_>) {
+                // SAFETY: as above.
+                unsafe { $($member::finish(&mut state.$at, context);)* }
             }
         }
     };

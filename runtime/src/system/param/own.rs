@@ -67,7 +67,7 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
     type State = KeptIndex;
     type Item<'r> = EventReader<'r, E>;
     const TERM: Term = Term::all(&[
-        <&EventQueue<E>>::TERM,
+        Term::events::<EventQueue<E>>(Access::Read),
         Term::other::<EventReader<'static, E>>(Subject::Own(Holding::State), None, Access::Write),
     ]);
 
@@ -93,7 +93,8 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
 unsafe impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
     type State = usize;
     type Item<'r> = Scratch<'r, T>;
-    const TERM: Term = Term::other::<Scratch<'static, T>>(Subject::Own(Holding::Buffer), None, Access::Write);
+    const TERM: Term =
+        Term::other::<Scratch<'static, T>>(Subject::Own(Holding::Scratch), None, Access::Write);
 
     fn prepare(setup: &mut Setup) -> usize {
         let scratch = &mut setup.own.scratch;
@@ -116,7 +117,7 @@ unsafe impl SystemParam for &mut Commands {
     type State = ();
     type Item<'r> = &'r mut Commands;
     const TERM: Term =
-        Term::other::<Commands>(Subject::Own(Holding::Buffer), Some("Commands"), Access::Write);
+        Term::other::<Commands>(Subject::Own(Holding::Commands), Some("Commands"), Access::Write);
 
     fn prepare(_: &mut Setup) {}
 

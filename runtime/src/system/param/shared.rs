@@ -51,7 +51,7 @@ macro_rules! stateless {
             const TERM: Term = $term;
 
             fn prepare(_setup: &mut Setup) {
-                $(_setup.resources.extend(Some(ComponentType::of_resource::<$resource>()).filter(|ty| ty.starts_on_demand()));)?
+                $(_setup.resources.extend(Some(ComponentType::of_resource::<$resource>()).filter(|ty| ty.starts_when_named()));)?
             }
 
             #[inline(always)]
@@ -85,20 +85,38 @@ stateless! {
     [] &mut World => &'r mut World, whole_world(Access::Write), |context| &mut *context.world;
 }
 
-// SAFETY: it writes the queue.
+// SAFETY: it writes the queue, but not while a reader of its system can be borrowing that.
 unsafe impl<E: Event> SystemParam for EventWriter<'_, E> {
-    type State = ();
+    /// The events that it holds back.
+    type State = Vec<E>;
     type Item<'r> = EventWriter<'r, E>;
-    const TERM: Term = <&mut EventQueue<E>>::TERM;
+    const TERM: Term = Term::events::<EventQueue<E>>(Access::Write);
 
-    fn prepare(setup: &mut Setup) {
+    fn prepare(setup: &mut Setup) -> Vec<E> {
         setup.resources.push(ComponentType::of_resource::<EventQueue<E>>());
+        Vec::new()
     }
 
     #[inline]
-    unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<EventWriter<'r, E>> {
-        // SAFETY: the caller gives the access of the term.
-        Ok(EventWriter(unsafe { context.required()?.as_mut() }))
+    unsafe fn fetch<'r>(held_back: &'r mut Vec<E>, context: Context<'r>) -> Result<EventWriter<'r, E>> {
+        // SAFETY: the caller gives the access of the term, and the list of kept values is only read.
+        unsafe {
+            let mut queue = context.required::<EventQueue<E>>()?;
+            let has_reader = (*context.own).kept.reads::<EventQueue<E>>();
+            Ok(EventWriter(if has_reader { held_back } else { &mut queue.as_mut().events }))
+        }
+    }
+
+    #[inline]
+    unsafe fn finish(held_back: &mut Vec<E>, context: Context<'_>) {
+        // SAFETY: the caller gives the access of the term, and the reader is gone.
+        unsafe {
+            if !held_back.is_empty()
+                && let Some(mut queue) = context.world().resource::<EventQueue<E>>()
+            {
+                queue.as_mut().events.append(held_back);
+            }
+        }
     }
 }
 

@@ -1,0 +1,113 @@
+use std::time::Duration;
+
+use kiln_ecs::prelude::*;
+use kiln_ecs::{Modified, Single};
+
+use crate::support::*;
+
+#[derive(Event, Clone)]
+struct Ping;
+
+fn has_tags(tagged: Query<(), With<Tag>>) -> bool {
+    !tagged.is_empty()
+}
+
+fn say<const LETTER: char>(log: ResMut<Log>) {
+    log.say(LETTER);
+}
+
+mod by_attribute {
+    use super::*;
+
+    #[system_group(run_if = has_tags, on_start = say::<'('>, on_stop = say::<')'>)]
+    struct Tagged;
+
+    #[system(update_in_group = Tagged, run_if = |time: Res<Time>| time.frame() != 3)]
+    fn a(log: ResMut<Log>) {
+        log.say('a');
+    }
+
+    #[system(run_if = !has_tags)]
+    fn b(log: ResMut<Log>) {
+        log.say('b');
+    }
+
+    #[test]
+    fn conditions_start_and_stop_systems_and_groups() {
+        let mut app = app_of(module_path!());
+        assert_eq!(frame(&mut app), "b");
+        let tagged = app.world_mut().spawn(Tag);
+        assert_eq!([(); 3].map(|()| frame(&mut app)), ["( a", "", "a"]);
+        app.world_mut().despawn(tagged);
+        assert_eq!(frame(&mut app), ") b");
+    }
+}
+
+#[test]
+fn a_condition_has_a_reader_of_its_own_and_sees_changes() {
+    let count = |mut pings: EventReader<Ping>, log: ResMut<Log>| log.say(pings.read().len());
+    let mut app = app_with([
+        System::new(count).run_if(|mut pings: EventReader<Ping>| !pings.read().is_empty()),
+        System::new(say::<'m'>).run_if(|modified: Query<(), Modified<A>>| !modified.is_empty()),
+        System::new(say::<'s'>).run_if(|only: Single<&A>| only.0 > 1),
+    ]);
+    app.world_mut().send(Ping);
+    assert_eq!([frame(&mut app), frame(&mut app)], ["1", ""]);
+    app.world_mut().spawn(A(2));
+    assert_eq!([frame(&mut app), frame(&mut app)], ["m s", "s"]);
+}
+
+#[test]
+fn a_condition_takes_part_in_conflicts_and_may_only_read() {
+    fn write(_: Query<&mut A>) {}
+    fn idle() {}
+
+    let app = app_with([System::new(write), System::new(idle).run_if(|_: Query<&A>| true)]);
+    assert!(
+        app.schedule()
+            .ambiguities()
+            .iter()
+            .any(|pair| pair.to_string().contains("idle") && pair.types == ["A"])
+    );
+    let greedy = System::new(idle).run_if(|_: ResMut<Log>| true);
+    assert!(App::with_selection(selecting([greedy])).unwrap_err().to_string().contains("only reads"));
+}
+
+#[test]
+fn an_interval_follows_game_time_and_goes_back_with_a_snapshot() {
+    let mut app = app_with([System::new(say::<'x'>).every(FRAME * 5 / 2).on_stop(say::<')'>)]);
+    let frames = |app: &mut App| [(); 5].map(|()| frame(app)).join(",");
+    frame(&mut app);
+    let snapshot = app.snapshot().unwrap();
+    assert_eq!(frames(&mut app), ",x,,x,");
+    app.restore(&snapshot);
+    assert_eq!(frames(&mut app), ",x,,x,");
+    app.world_mut().resource_or_default::<Time>().set_paused(true);
+    assert_eq!(frames(&mut app), ",,,,");
+}
+
+#[test]
+fn a_group_at_an_interval_keeps_its_members_running() {
+    #[system_group(every = Duration::from_millis(30))]
+    struct Slow;
+
+    let mut app =
+        app_with([System::new(say::<'x'>).update_in_group(Slow).on_start(say::<'('>).on_stop(say::<')'>)]);
+    assert_eq!([(); 4].map(|()| frame(&mut app)), ["", "( x", "", "x"]);
+}
+
+#[test]
+fn a_system_switches_others_from_their_next_turn() {
+    fn toggle(time: Res<Time>, commands: &mut Commands) {
+        commands.set_system_enabled(PresentationGroup, time.frame() != 2);
+    }
+    let mut app = app_with([System::new(toggle), System::new(say::<'p'>).update_in_group(PresentationGroup)]);
+    assert_eq!([(); 3].map(|()| frame(&mut app)), ["p", "", "p"]);
+    app.world_mut().set_system_enabled(say::<'p'>, false);
+    let game = app.save().unwrap();
+    assert_eq!(frame(&mut app), "");
+    app.resume(&game).unwrap();
+    assert_eq!(frame(&mut app), "");
+    app.world_mut().set_system_enabled(say::<'q'>, false);
+    assert!(app.update().unwrap_err().to_string().contains("is not a system or group"));
+}
