@@ -33,6 +33,17 @@ impl StatePattern {
         Ok(Self { state: Path { leading_colon: variant.leading_colon, segments }, pattern })
     }
 
+    /// As [`Self::test`], with one error, at the enum, if that is no state.
+    pub(crate) fn checked_test(&self) -> TokenStream {
+        let kiln = runtime();
+        let state = &self.state;
+        let test = self.test();
+        quote!({
+            const KILN_IS_STATE: bool = { _ = <#state as #kiln::State>::KEY; true };
+            <#kiln::__private::Checked<KILN_IS_STATE> as #kiln::__private::Passes<_>>::pass(#test)
+        })
+    }
+
     /// A closure that says whether a value matches.
     pub(crate) fn test(&self) -> TokenStream {
         let Self { pattern, state } = self;

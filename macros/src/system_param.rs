@@ -25,11 +25,13 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
     let item = with_lifetime(&parse_quote!(#name #arguments), parse_quote!('kiln_run));
     let types: Vec<_> = fields.iter().map(|field| with_lifetime(&field.ty, parse_quote!('static))).collect();
-    let all = nested_pairs(types.iter().map(|ty| quote!(#ty)));
+    // If a check fails this type is unknown, and the compiler says nothing more.
+    let checked = |fields| quote!(<#kiln::__private::Checked<KILN_CHECKS> as #kiln::__private::Passes<#fields>>::Passed);
+    let all = checked(nested_pairs(types.iter().map(|ty| quote!(#ty))));
     let all = quote!(<#all as #kiln::SystemParam>);
     // A query's data names the lifetime too, and is invariant in it.
     let lent = fields.iter().map(|field| with_lifetime(&field.ty, parse_quote!('kiln_run)));
-    let lent = nested_pairs(lent.map(|ty| quote!(#ty)));
+    let lent = checked(nested_pairs(lent.map(|ty| quote!(#ty))));
     let values: Vec<_> = (0..types.len()).map(|at| format_ident!("__field_{at}")).collect();
     let pattern = nested_pairs(values.iter().map(|value| quote!(#value)));
     let members = fields.members();
@@ -50,7 +52,7 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let private = quote!(#kiln::__private);
     Ok(quote! {
         const _: () = {
-            #checks
+            const KILN_CHECKS: bool = { #checks true };
 
             /// Keeps the types of private fields out of the trait's interface.
             pub struct KilnState #state_generics (#all::State) #bounds;

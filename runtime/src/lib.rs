@@ -122,7 +122,7 @@ pub mod __private {
     pub use crate::query::{Fetched, Term, Verdict};
     pub use crate::registration::Entry;
     pub use crate::system::{
-        Checked, Context, Declares, DeclaresObserver, EventQueue, ObserverRegistration, Setup, StateMachine,
-        SystemOutput, SystemRegistration, Within, check_condition,
+        Checked, Context, Declares, DeclaresObserver, EventQueue, ObserverRegistration, Passes, Setup,
+        StateMachine, SystemOutput, SystemRegistration, Within, check_condition,
     };
 }

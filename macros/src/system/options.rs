@@ -109,7 +109,7 @@ impl Options {
         } else if option == "run_if" {
             self.calls.extend(condition(&method, value("some_function")?)?);
         } else if STATES.contains(&option) {
-            let test = StatePattern::parse(value("Game::Playing")?)?.test();
+            let test = StatePattern::parse(value("Game::Playing")?)?.checked_test();
             self.calls.extend(quote!(.#method(#test)));
         } else if option == "instance" {
             self.instances.push(value("<SomeType>")?.parse()?);
@@ -147,8 +147,11 @@ fn condition(method: &Ident, input: syn::parse::ParseStream<'_>) -> syn::Result<
     let message = quote_spanned!(function.span()=> kiln_message);
     Ok(quote! {
         .#method({
-            const KILN_CONDITION: () = if let ::core::option::Option::Some(#message) = #kiln::__private::check_condition(&#function).objection() { #fail };
-            #function
+            const KILN_CONDITION: bool = {
+                if let ::core::option::Option::Some(#message) = #kiln::__private::check_condition(&#function).objection() { #fail }
+                true
+            };
+            <#kiln::__private::Checked<KILN_CONDITION> as #kiln::__private::Passes<_>>::pass(#function)
         })
     })
 }

@@ -296,3 +296,19 @@ impl<F: SystemFunction<Marker>, Marker: 'static> Declares<F, Marker> for Checked
 
 /// What `#[system]` and `#[system_group]` submit: the module, and how to build the declaration.
 pub struct SystemRegistration(pub &'static str, pub fn() -> System);
+
+/// Gives `T` back if the checks passed.
+#[doc(hidden)]
+pub trait Passes<T> {
+    type Passed;
+
+    fn pass(value: T) -> Self::Passed;
+}
+
+impl<T> Passes<T> for Checked<true> {
+    type Passed = T;
+
+    fn pass(value: T) -> T {
+        value
+    }
+}

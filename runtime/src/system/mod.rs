@@ -33,7 +33,7 @@ mod turn;
 mod watchers;
 
 pub(crate) use declaration::FrameWork;
-pub use declaration::{Checked, Declares, System, SystemGroup, SystemRegistration};
+pub use declaration::{Checked, Declares, Passes, System, SystemGroup, SystemRegistration};
 pub use events::{Event, EventQueue, EventReader, EventWriter};
 pub use function::{Condition, SystemFunction, SystemOutput, check_condition};
 pub use groups::{
