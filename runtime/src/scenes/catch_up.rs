@@ -126,7 +126,7 @@ impl EntityScene {
     /// Brings a scene that is open in `world` up to this edition of it: new objects appear, removed ones go, and
     /// changed fields are written. What the game has despawned stays gone.
     ///
-    /// ```
+    /// ```standalone_crate
     /// use kiln_ecs::diff::{OutputFilter, Precedence};
     /// use kiln_ecs::guid::Guid;
     /// use kiln_ecs::prelude::*;
