@@ -8,6 +8,7 @@
 // 1. `files` reads each file once, and keeps it until it is saved again.
 // 2. `syntax` parses RON and JSON. `document` holds one file's objects as they are written, and takes edits.
 // 3. `prefabs` keeps a document for each prefab in use, and checks it for cycles and size. `assets` decodes data files.
+//    `overrides` finds the target of each override in the prefab's `outline`.
 // 4. `objects` expands the documents into the objects that bakers see, with components that `value` decodes.
 // 5. `scene` is the public face of all that.
 //
@@ -22,6 +23,8 @@ mod handles;
 mod imported;
 mod limits;
 mod objects;
+mod outline;
+mod overrides;
 mod pose;
 mod prefabs;
 mod reach;

@@ -4,11 +4,14 @@
 //! or a few lines that would become millions of objects, is refused at once. A survey lasts until a file in it changes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::document::{Document, FileContext, NodeId, SceneFile};
 use super::files::Files;
 use super::handles::FileId;
 use super::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
+use super::outline::Outline;
+use super::overrides::{Aim, Drafter};
 use super::report::Report;
 use super::value::AuthoringTypes;
 use crate::diagnostic::{Diagnostic, Place};
@@ -33,8 +36,15 @@ struct PrefabFile {
 
 struct Survey {
     /// `None` if the prefab cannot be expanded.
-    extent: Option<Extent>,
+    contents: Option<Surveyed>,
     report: Report,
+}
+
+struct Surveyed {
+    extent: Extent,
+    outline: Arc<Outline>,
+    /// Those of each instance in the file that has overrides.
+    aims: BTreeMap<NodeId, Vec<Aim>>,
 }
 
 /// Pairs of a file and a prefab that uses it.
@@ -81,7 +91,19 @@ impl Prefabs {
     }
 
     pub(crate) fn extent(&self, file: FileId) -> Option<Extent> {
-        self.prefabs.get(&file)?.survey.as_ref()?.extent
+        self.surveyed(file).map(|surveyed| surveyed.extent)
+    }
+
+    pub(crate) fn outline(&self, file: FileId) -> Option<&Outline> {
+        self.surveyed(file).map(|surveyed| &*surveyed.outline)
+    }
+
+    pub(crate) fn aims(&self, file: FileId, instance: NodeId) -> &[Aim] {
+        self.surveyed(file).and_then(|surveyed| surveyed.aims.get(&instance)).map_or(&[], Vec::as_slice)
+    }
+
+    fn surveyed(&self, file: FileId) -> Option<&Surveyed> {
+        self.prefabs.get(&file)?.survey.as_ref()?.contents.as_ref()
     }
 
     /// Forgets what was known from the `changed` files. Returns every prefab that depends on them.
@@ -100,7 +122,7 @@ impl Prefabs {
         while let Some(inner) = waiting.pop() {
             waiting.extend(self.nested.of(inner).filter(|&outer| stale.insert(outer)));
         }
-        // A cycle or an overlong chain is blamed on one of its files, so failures are all surveyed anew.
+        // A cycle is blamed on one of its files, so failures are all surveyed anew.
         stale.extend(self.troubled.iter().copied().filter(|&file| self.extent(file).is_none()));
         for file in &stale {
             self.troubled.remove(file);
@@ -116,20 +138,32 @@ impl Prefabs {
         files: &Files,
         registry: &AuthoringTypes,
     ) -> Option<Extent> {
-        self.survey_within(file, files, registry, &mut Vec::new())
+        // Depth first, on a stack of its own: a chain is followed to its end however long it is, so that what is
+        // found out about a file does not depend on the way to it.
+        let mut chain = Vec::new();
+        let mut in_chain = BTreeSet::new();
+        let mut unvisited = vec![vec![file]];
+        while let Some(level) = unvisited.last_mut() {
+            let Some(next) = level.pop() else {
+                unvisited.pop();
+                if let Some(&done) = chain.last() {
+                    self.conclude(done, files, &chain);
+                    in_chain.remove(&done);
+                    chain.pop();
+                }
+                continue;
+            };
+            if self.prefabs.entry(next).or_default().survey.is_none() && in_chain.insert(next) {
+                chain.push(next);
+                unvisited.push(self.read(next, files, registry));
+            }
+        }
+        self.extent(file)
     }
 
-    fn survey_within(
-        &mut self,
-        file: FileId,
-        files: &Files,
-        registry: &AuthoringTypes,
-        chain: &mut Vec<FileId>,
-    ) -> Option<Extent> {
+    /// Reads `file` unless that has been done. Gives the prefabs inside it, last first.
+    fn read(&mut self, file: FileId, files: &Files, registry: &AuthoringTypes) -> Vec<FileId> {
         let prefab = self.prefabs.entry(file).or_default();
-        if let Some(survey) = &prefab.survey {
-            return survey.extent;
-        }
         if !std::mem::replace(&mut prefab.is_read, true) {
             self.companions.remove(file, prefab.file.companions.iter().copied());
             self.nested.remove(file, prefab.inner_prefabs());
@@ -137,25 +171,40 @@ impl Prefabs {
             self.companions.add(file, prefab.file.companions.iter().copied());
             self.nested.add(file, prefab.inner_prefabs());
         }
-        let inner: Vec<_> = prefab.inner_prefabs().collect();
-        chain.push(file);
-        for inner in inner {
-            if !chain.contains(&inner) && chain.len() < MAX_DEPTH as usize {
-                self.survey_within(inner, files, registry, chain);
-            }
-        }
-        let mut report = Report::default();
-        let extent = self.measure(file, files, chain, &mut report);
-        chain.pop();
-        let prefab = self.prefabs.get_mut(&file)?;
-        if extent.is_none() || prefab.unreadable.is_some() || !prefab.file.report.is_empty() {
-            self.troubled.insert(file);
-        }
-        prefab.survey = Some(Survey { extent, report });
-        extent
+        prefab.inner_prefabs().rev().collect()
     }
 
-    #[inline(never)] // Keeps the frames of the recursion small.
+    /// Ends the survey of `file`, the last of `chain`, once the prefabs inside it have been surveyed.
+    fn conclude(&mut self, file: FileId, files: &Files, chain: &[FileId]) {
+        let mut report = Report::default();
+        let extent = self.measure(file, files, chain, &mut report);
+        let contents = extent.and_then(|extent| self.draft(file, files, extent, &mut report));
+        let prefab = self.prefabs.entry(file).or_default();
+        let has_problems =
+            prefab.unreadable.is_some() || !prefab.file.report.is_empty() || !report.is_empty();
+        if contents.is_none() || has_problems {
+            self.troubled.insert(file);
+        }
+        prefab.survey = Some(Survey { contents, report });
+    }
+
+    /// Works out the outline of a prefab that has an extent.
+    fn draft(&self, file: FileId, files: &Files, extent: Extent, report: &mut Report) -> Option<Surveyed> {
+        let document = self.document(file);
+        let outline_of = |inner| self.surveyed(inner).expect("it has an extent").outline.clone();
+        let mut drafter = Drafter::new(file, document, &outline_of);
+        let outline = drafter.outline(document.node(NodeId::TOP).children[0]);
+        for (node, problem) in &drafter.problems {
+            report.add_located(problem, |problem| document.blame(problem, &files.path(file), *node, Some(0)));
+        }
+        if drafter.is_too_deep {
+            report.add(Diagnostic::error(too_deep()).at(Place::whole_file(files.path(file))));
+            return None;
+        }
+        let levels = extent.levels.max(outline.root.children.levels + 1);
+        Some(Surveyed { extent: Extent { levels, ..extent }, outline: Arc::new(outline), aims: drafter.aims })
+    }
+
     fn measure(&self, file: FileId, files: &Files, chain: &[FileId], report: &mut Report) -> Option<Extent> {
         let prefab = &self.prefabs[&file];
         let path = files.path(file);
@@ -185,15 +234,10 @@ impl Prefabs {
                 continue;
             }
             is_whole = false;
-            let problem = if let Some(start) = chain.iter().position(|&outer| outer == inner) {
-                let cycle: Vec<_> =
-                    chain[start..].iter().chain([&inner]).map(|&file| files.relative_path(file)).collect();
-                format!("prefab cycle: {}", cycle.join(" → "))
-            } else if chain.len() == MAX_DEPTH as usize {
-                too_nested()
-            } else {
-                continue;
-            };
+            let Some(start) = chain.iter().position(|&outer| outer == inner) else { continue };
+            let cycle: Vec<_> =
+                chain[start..].iter().chain([&inner]).map(|&file| files.relative_path(file)).collect();
+            let problem = format!("prefab cycle: {}", cycle.join(" → "));
             report.add(blame_instance(Diagnostic::error(problem), document, file, files, *nodes.first()?));
         }
         let excess = (extent.objects > MAX_OBJECTS).then(too_many);
@@ -240,7 +284,7 @@ impl Prefabs {
 }
 
 impl PrefabFile {
-    fn inner_prefabs(&self) -> impl Iterator<Item = FileId> {
+    fn inner_prefabs(&self) -> impl DoubleEndedIterator<Item = FileId> {
         self.file.document.instances().keys().copied()
     }
 

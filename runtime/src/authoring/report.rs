@@ -19,6 +19,18 @@ impl Report {
         }
     }
 
+    /// Calls `locate` only while there is room for the problem.
+    pub(crate) fn add_located(
+        &mut self,
+        problem: &Diagnostic,
+        locate: impl FnOnce(Diagnostic) -> Diagnostic,
+    ) {
+        match problem.severity() {
+            Severity::Error => self.add_error(|| locate(problem.clone())),
+            Severity::Warning => self.add_warning(|| locate(problem.clone())),
+        }
+    }
+
     /// Calls `warning` only while there is room for it.
     pub(crate) fn add_warning(&mut self, warning: impl FnOnce() -> Diagnostic) {
         if self.warnings.len() < MAX_REPORTED {

@@ -58,6 +58,8 @@ struct Editor<'e> {
     scene: &'e mut Scene,
     /// The prefabs that it can place without a cycle.
     placeable: &'static [&'static str],
+    /// The ids and paths in each prefab, which overrides can aim at.
+    targets: &'e BTreeMap<&'static str, Vec<String>>,
     is_prefab: bool,
 }
 
@@ -71,6 +73,7 @@ impl Editor<'_> {
         let mut next = 0;
         while let Some(&object) = objects.get(next) {
             objects.extend(self.scene.children(Some(object)));
+            objects.extend(self.scene.overrides(object).map(|(_, entry)| entry));
             next += 1;
         }
         objects
@@ -131,7 +134,39 @@ impl Editor<'_> {
         self.scene.set_id(object, Some(id).filter(|_| self.rng.bool()))
     }
 
+    /// Overrides something in an instance, which is made first if there is none.
+    fn add_override(&mut self) -> Result<()> {
+        let mut instances = self.objects();
+        instances.retain(|&object| self.scene.prefab(object).is_some());
+        let instance = match self.rng.choice(instances) {
+            Some(instance) => instance,
+            None => {
+                let Some(&prefab) = self.rng.choice(self.placeable) else { return Ok(()) };
+                let Some(object) = self.object() else { return Ok(()) };
+                self.scene.set_prefab(object, Some(prefab))?;
+                object
+            }
+        };
+        let prefab = self.scene.prefab(instance).unwrap();
+        let Some(target) = self.rng.choice(&self.targets[prefab.as_str()]) else { return Ok(()) };
+        let entry = self.scene.add_override(instance, target)?;
+        let (component, text) = self.component();
+        let name = self.pick(&NAMES);
+        match self.rng.u8(..6) {
+            0 => self.scene.set_removed(entry, !self.scene.is_removed(entry)),
+            1 => self.scene.set_name(entry, Some(name)),
+            2 => {
+                let child = self.scene.add_object(Some(entry), Some(name))?;
+                self.scene.set_component_text(child, component, Some(&text))
+            }
+            _ => self.scene.set_component_text(entry, component, Some(&text)),
+        }
+    }
+
     fn edit(&mut self) -> Result<()> {
+        if self.rng.u8(..5) == 0 {
+            return self.add_override();
+        }
         let Some(object) = self.object() else { return self.add() };
         let is_prefab_root = self.is_prefab && self.scene.parent(object).is_none();
         let (vector, flip) =
@@ -166,6 +201,22 @@ impl Editor<'_> {
     }
 }
 
+/// The ids and paths below `parent`, in the prefabs that are placed there too.
+fn targets_below(scene: &Scene, parent: SceneObject, inner: &BTreeMap<&str, Vec<String>>) -> Vec<String> {
+    let inherited = scene.prefab(parent).and_then(|prefab| inner.get(prefab.as_str()));
+    let mut targets = inherited.cloned().unwrap_or_default();
+    for child in scene.children(Some(parent)) {
+        targets.extend(scene.id(child).map(str::to_owned));
+        if let Some(name) = scene.name(child) {
+            targets.push(name.to_owned());
+            for below in targets_below(scene, child, inner) {
+                targets.push(if IDS.contains(&below.as_str()) { below } else { format!("{name}/{below}") });
+            }
+        }
+    }
+    targets
+}
+
 struct Sequence {
     rng: Rng,
     selection: Selection,
@@ -196,6 +247,16 @@ impl Sequence {
         Rig::of_scene(scene, BakeOptions::new())
     }
 
+    fn targets(&self) -> BTreeMap<&'static str, Vec<String>> {
+        let mut targets = BTreeMap::new();
+        for prefab in PREFABS.into_iter().rev() {
+            let scene = Scene::from_text(prefab, &self.files[prefab], &self.selection);
+            let root = scene.children(None).next();
+            targets.insert(prefab, root.map_or(Vec::new(), |root| targets_below(&scene, root, &targets)));
+        }
+        targets
+    }
+
     fn save(&mut self, path: &'static str, text: String) {
         if path == SCENE {
             self.rig.scene().set_text(&text)
@@ -210,8 +271,9 @@ impl Sequence {
         let mut scene = Scene::from_text(path, &self.files[path], &self.selection);
         let rank = PREFABS.iter().position(|&prefab| prefab == path);
         let placeable = &PREFABS[rank.map_or(0, |rank| rank + 1)..];
+        let targets = &self.targets();
         let mut editor =
-            Editor { rng: &mut self.rng, scene: &mut scene, placeable, is_prefab: rank.is_some() };
+            Editor { rng: &mut self.rng, scene: &mut scene, placeable, targets, is_prefab: rank.is_some() };
         (0..edits).for_each(|_| drop(edit(&mut editor)));
         self.save(path, scene.to_ron());
     }
@@ -236,7 +298,9 @@ impl Sequence {
         match self.rng.u8(..20) {
             0..7 => self.edit_and_save(SCENE, edits, |editor| editor.edit()),
             7..13 => {
+                let targets = &self.targets();
                 let mut editor = Editor {
+                    targets,
                     rng: &mut self.rng,
                     scene: self.rig.bake.scene_mut(),
                     placeable: &PREFABS,
@@ -304,6 +368,7 @@ fn incremental_equals_fresh_and_patched_equals_loaded() {
     let first = std::env::var("KILN_FIRST_SEED").map_or(0, |seed| seed.parse().unwrap());
     let count = kiln_tests::cases(150);
     let (mut good, mut failed, mut entities) = (0, 0, 0);
+    let mut with_overrides = 0;
     for seed in first..first + count {
         let Evidence(_, sequence) = &mut Evidence(seed, Sequence::new(seed));
         sequence.populate();
@@ -319,14 +384,16 @@ fn incremental_equals_fresh_and_patched_equals_loaded() {
             sequence.change();
         }
         sequence.check();
+        with_overrides += u64::from(sequence.good_files.values().any(|text| text.contains("overrides")));
         entities += sequence.rig.world.len() as u64;
     }
     println!(
-        "{count} sequences: {good} good passes, {failed} failed, {} entities at the end on average",
+        "{count} sequences: {good} good passes, {failed} failed, {} entities at the end on average, \
+         {with_overrides} with overrides",
         entities / count
     );
     assert!(
-        count < 100 || good > failed && failed > 0 && entities > 4 * count,
+        count < 100 || good > failed && failed > 0 && entities > 4 * count && with_overrides > count / 4,
         "the edits have stopped being a fair test"
     );
 }

@@ -6,6 +6,7 @@ mod gltf;
 mod kit;
 mod limits;
 mod mistakes;
+mod overrides;
 mod prefabs;
 mod rereading;
 #[path = "../baking/rig.rs"]

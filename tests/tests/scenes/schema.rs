@@ -66,3 +66,13 @@ fn doc_comments_and_defaults_reach_the_editor() {
     assert_eq!(types["Creature"]["properties"]["type"]["description"], "What it is called.");
     assert_eq!(types["Stats"]["properties"]["armour"]["default"], json!({ "front": 0, "back": 0 }));
 }
+
+#[test]
+fn a_validator_knows_the_keys_of_an_override() {
+    let takes = |entry: Value| {
+        verdicts(&json!({ "objects": [{ "prefab": "a.ron", "overrides": { "A/B": entry } }] })).0
+    };
+    assert!(takes(json!({ "removed": true })));
+    assert!(takes(json!({ "scale": [1, 2, 3], "components": { "Value": 1 }, "children": [{ "id": "c" }] })));
+    assert!(!takes(json!({ "id": "c" })) && !takes(json!({ "components": { "Value": 1.5 } })));
+}

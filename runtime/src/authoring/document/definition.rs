@@ -27,6 +27,15 @@ pub(crate) struct Definition {
     pub(crate) disabled: Option<Box<[AuthoringIndex]>>,
     pub(crate) components: Box<[Written]>,
     pub(crate) imported: Option<Arc<Imported>>,
+    /// Set if this is no object, but an entry in the `overrides` of an instance.
+    pub(crate) as_override: Option<Box<Override>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Override {
+    /// An id or a path of names in the prefab.
+    pub(crate) target: Box<str>,
+    pub(crate) is_removed: bool,
 }
 
 /// A component as text, which is smaller than its tree and is parsed again when it is decoded.
@@ -38,6 +47,29 @@ pub(crate) struct Written {
 }
 
 impl Definition {
+    pub(crate) fn overriding(target: &str) -> Self {
+        let as_override = Some(Box::new(Override { target: target.into(), is_removed: false }));
+        Self { as_override, ..Self::default() }
+    }
+
+    pub(crate) fn is_override(&self) -> bool {
+        self.as_override.is_some()
+    }
+
+    /// What an override is aimed at. It is empty for an object.
+    pub(crate) fn target(&self) -> &str {
+        self.as_override.as_ref().map_or("", |entry| &entry.target)
+    }
+
+    pub(crate) fn is_removed(&self) -> bool {
+        self.as_override.as_ref().is_some_and(|entry| entry.is_removed)
+    }
+
+    /// What messages call it.
+    pub(crate) fn label(&self) -> Option<&str> {
+        if self.is_override() { Some(self.target()) } else { self.name.as_deref() }
+    }
+
     /// The name that identity goes by.
     pub(crate) fn own_name(&self) -> &str {
         self.name.as_deref().unwrap_or_default()

@@ -3,6 +3,8 @@
 //! A [`Document`] is a tree of *nodes*, one for each object in the file. Each has a [`Definition`]: its keys, with
 //! its components still as text. The document logs which nodes change, and `objects` follows that log.
 //!
+//! An entry of `overrides` is a node too. It hangs from its instance in a list of its own, and can have children.
+//!
 //! Reading a new version of the file has three steps:
 //!
 //! 1. `reader` parses the text, or `gltf` a glTF file. `unchanged` lets it skip objects whose text is as before, and

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::HashSet;
 use glam::Vec3;
 
 use super::context::FileContext;
@@ -32,6 +33,20 @@ const OBJECT_KEYS: &[&str] = &[
     "prefab",
     "without",
     "disabled",
+    "overrides",
+];
+const OVERRIDE_KEYS: &[&str] = &[
+    "name",
+    "position",
+    "components",
+    "children",
+    "rotation",
+    "scale",
+    "active",
+    "static",
+    "without",
+    "disabled",
+    "removed",
 ];
 
 /// Reads `text`, but for the objects that `old` already holds. Fails if it cannot reach the end.
@@ -58,12 +73,25 @@ fn read_piece(text: &str, range: Range<usize>, source: FileContext<'_>) -> Optio
     let mut objects = Vec::new();
     reader.parser.advance(range.start);
     while reader.parser.peek().is_some() {
-        objects.push(ListPart::Read(reader.object(&mut OldChildren::top(&no_document), 0).ok()?));
+        objects.push(ListPart::Read(reader.object(&mut OldChildren::top(&no_document), 0, None).ok()?));
         if reader.report.has_errors() || !reader.parser.eat(b',') {
             return None;
         }
     }
     Some((objects, reader.objects_read))
+}
+
+#[cold]
+fn unknown_key(mark: Mark, key: &str, known: &[&str]) -> Fault {
+    let help = match key {
+        "id" if known == OVERRIDE_KEYS => "refer to the object by its path of names",
+        "prefab" if known == OVERRIDE_KEYS => "remove the object, and add a child that has the other prefab",
+        "overrides" if known == OVERRIDE_KEYS => {
+            "write the whole path as the target, as in \"Turret/Barrel\""
+        }
+        _ => return Fault::unknown(mark, "key", key, known),
+    };
+    Fault::new(mark, format!("an override cannot have `{key}`")).with_help(help)
 }
 
 struct Reader<'t> {
@@ -136,7 +164,7 @@ impl<'t> Reader<'t> {
                     return Ok(Some((known[index], mark)));
                 }
                 Some(_) => Fault::repeated(mark, &key),
-                None => Fault::unknown(mark, "key", &key, known),
+                None => unknown_key(mark, &key, known),
             };
             self.decoder.faults.push(fault);
             self.parser.skip_value()?;
@@ -174,7 +202,7 @@ impl<'t> Reader<'t> {
                 parts.push(kept);
             } else {
                 let mut candidate = old.candidate();
-                let mut object = self.object(&mut candidate, parent_start)?;
+                let mut object = self.object(&mut candidate, parent_start, None)?;
                 object.replaces =
                     old.take_candidate(&candidate, object.definition.own_name(), self.parser.rest());
                 parts.push(ListPart::Read(object));
@@ -184,7 +212,13 @@ impl<'t> Reader<'t> {
         Ok(parts)
     }
 
-    fn object(&mut self, old: &mut OldChildren<'_>, parent_start: u32) -> Result<ReadObject, Fault> {
+    /// Reads an object, or with a `target` an override.
+    fn object(
+        &mut self,
+        old: &mut OldChildren<'_>,
+        parent_start: u32,
+        target: Option<&str>,
+    ) -> Result<ReadObject, Fault> {
         let mark = self.parser.mark();
         self.objects_read += 1;
         if self.open.len() == MAX_DEPTH as usize {
@@ -195,12 +229,15 @@ impl<'t> Reader<'t> {
         let close = self.parser.open_fields("an object, such as `(name: \"…\")`")?;
         let depth = self.open.len();
         let first_fault = self.decoder.faults.len();
-        self.open.push(Definition::default());
+        self.open.push(target.map_or_else(Definition::default, Definition::overriding));
+        let known = if target.is_some() { OVERRIDE_KEYS } else { OBJECT_KEYS };
         let mut children = Vec::new();
+        let mut overrides = Vec::new();
         let mut seen = 0;
-        while let Some((key, _)) = self.next_key(close, OBJECT_KEYS, &mut seen)? {
+        while let Some((key, _)) = self.next_key(close, known, &mut seen)? {
             match key {
                 "children" => children = self.open_list().and_then(|()| self.objects(old, mark.offset))?,
+                "overrides" => overrides = self.overrides(old, mark.offset)?,
                 _ => self.property(key, depth, mark.offset)?,
             }
             self.parser.separator(close)?;
@@ -208,7 +245,45 @@ impl<'t> Reader<'t> {
         self.report_faults(first_fault);
         let span =
             TextSpan { start: mark.offset - parent_start, length: self.parser.mark().offset - mark.offset };
-        Ok(ReadObject { definition: self.open.pop().unwrap_or_default(), span, children, replaces: None })
+        Ok(ReadObject {
+            definition: self.open.pop().unwrap_or_default(),
+            span,
+            children,
+            overrides,
+            replaces: None,
+        })
+    }
+
+    fn overrides(&mut self, old: &OldChildren<'_>, start: u32) -> Result<Vec<ReadObject>, Fault> {
+        let mut overrides = Vec::new();
+        self.parser.peek();
+        if ["None", "null"].iter().any(|nothing| self.parser.rest().starts_with(nothing)) {
+            return self.parser.skip_value().map(|_| overrides);
+        }
+        let is_wrapped = self.parser.rest().starts_with("Some");
+        if is_wrapped {
+            self.parser.open_fields("`Some(`")?;
+        }
+        let close = self.parser.open_fields("overrides, such as `{ \"Turret\": (active: false) }`")?;
+        let mut targets = HashSet::default();
+        while !self.parser.eat(close) {
+            let (target, mark) = self.parser.key()?;
+            self.parser.peek();
+            let entry = self.object(&mut old.none(), start, Some(&target))?;
+            if targets.insert(target.clone()) {
+                overrides.push(entry);
+            } else {
+                self.decoder.faults.push(Fault::repeated(mark, &target));
+            }
+            self.parser.separator(close)?;
+        }
+        if is_wrapped {
+            self.parser.separator(b')')?;
+            if !self.parser.eat(b')') {
+                return Err(self.parser.expected("`)`"));
+            }
+        }
+        Ok(overrides)
     }
 
     #[inline(never)] // Keeps the frames of the recursion small.
@@ -226,6 +301,12 @@ impl<'t> Reader<'t> {
                 let link =
                     |(path, mark): (Arc<str>, Mark)| (files.named(file, &path), Some(mark.offset - start));
                 self.open[depth].prefab = self.text()?.map(link);
+            }
+            "removed" => {
+                let is_removed = self.value()?.unwrap_or(false);
+                if let Some(entry) = &mut self.open[depth].as_override {
+                    entry.is_removed = is_removed;
+                }
             }
             "without" => self.open[depth].without = self.type_names()?,
             "disabled" => self.open[depth].disabled = Some(self.type_names()?),
@@ -294,7 +375,7 @@ impl<'t> Reader<'t> {
         for fault in self.decoder.faults.drain(first..) {
             self.report.add_error(|| {
                 let diagnostic = fault.locate(self.source.path, self.text);
-                let names = self.open.iter().rev().map(|object| object.name.as_deref());
+                let names = self.open.iter().rev().map(Definition::label);
                 if self.open.is_empty() { diagnostic } else { diagnostic.in_object(path_of_names(names)) }
             });
         }

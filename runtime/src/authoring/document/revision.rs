@@ -22,6 +22,8 @@ pub(crate) struct ReadObject {
     pub(crate) definition: Definition,
     pub(crate) span: TextSpan,
     pub(crate) children: Vec<ListPart>,
+    /// They are read whole whenever their instance is.
+    pub(crate) overrides: Vec<ReadObject>,
     /// The old child that `children` refers to. Any guess gives the right scene.
     pub(crate) replaces: Option<usize>,
 }
@@ -116,6 +118,10 @@ impl Document {
         with_ids.extend(has_id.then_some(node));
         self.spans[node.index()] = object.span;
         self.revise_children(node, object.children.into_iter(), with_ids);
+        std::mem::take(self.overrides_mut(node)).into_iter().for_each(|old| self.discard(old));
+        let overrides =
+            object.overrides.into_iter().map(|entry| self.revise_object(node, None, entry, with_ids));
+        *self.overrides_mut(node) = overrides.collect();
         node
     }
 

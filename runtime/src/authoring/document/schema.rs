@@ -2,6 +2,7 @@
 
 use glam::Vec3;
 
+use super::definition::Override;
 use super::reader::VERSION;
 use super::tree::Node;
 use crate::authoring::syntax::{Value, to_json};
@@ -27,29 +28,56 @@ pub(crate) fn json_schema(registry: &AuthoringTypes) -> String {
 
 fn object(schemas: &mut Schemas, registry: &AuthoringTypes) -> Value<'static> {
     schemas.define::<Node>("object", "An object of the scene.", |schemas| {
-        let names = registry.names();
-        let components =
-            names.iter().map(|&(name, index)| key(name, "", (registry.get(index).schema)(schemas)));
-        let components = Schemas::record_only(components.collect());
-        let type_names =
-            list_of(Value::map([("enum", Value::list(names.iter().map(|(name, _)| Value::text(*name))))]));
-        Schemas::record_only(vec![
-            key("name", "Shown in messages. Need not be unique.", String::schema(schemas)),
+        let mut keys = overridable_keys(schemas, registry);
+        let overrides = Value::map([
+            ("type", Value::text("object")),
+            ("additionalProperties", an_override(schemas, registry)),
+        ]);
+        keys.extend([
             key(
                 "id",
                 "Unique in the file. Keeps identity through renames and moves.",
                 String::schema(schemas),
             ),
-            key("position", "Relative to the parent; y is up and +z is forward.", Vec3::schema(schemas)),
-            key("rotation", "Degrees about x, y and z, composed as Ry * Rx * Rz.", Vec3::schema(schemas)),
-            key("scale", "Along x, y and z.", Vec3::schema(schemas)),
-            key("active", "If false, this object and its descendants start disabled.", bool::schema(schemas)),
-            key("static", "If true, this object and its descendants never move.", bool::schema(schemas)),
             key("prefab", "A file whose root this object starts as a copy of.", String::schema(schemas)),
-            key("without", "Components of the prefab's root to leave out.", type_names.clone()),
-            key("disabled", "Components that are kept but not baked.", type_names),
-            key("components", "Values by the name of their authoring type.", components),
-            key("children", "The objects under this one.", list_of(object(schemas, registry))),
-        ])
+            key(
+                "overrides",
+                "Changes inside the prefab, by id or by path of names below its root.",
+                overrides,
+            ),
+        ]);
+        Schemas::record_only(keys)
     })
+}
+
+fn an_override(schemas: &mut Schemas, registry: &AuthoringTypes) -> Value<'static> {
+    schemas.define::<Override>("override", "Changes to one object inside a prefab.", |schemas| {
+        let mut keys = overridable_keys(schemas, registry);
+        keys.push(key(
+            "removed",
+            "If true, the object and its descendants are left out.",
+            bool::schema(schemas),
+        ));
+        Schemas::record_only(keys)
+    })
+}
+
+fn overridable_keys(schemas: &mut Schemas, registry: &AuthoringTypes) -> Vec<FieldSchema> {
+    let names = registry.names();
+    let components = names.iter().map(|&(name, index)| key(name, "", (registry.get(index).schema)(schemas)));
+    let components = Schemas::record_only(components.collect());
+    let type_names =
+        list_of(Value::map([("enum", Value::list(names.iter().map(|(name, _)| Value::text(*name))))]));
+    vec![
+        key("name", "Shown in messages. Need not be unique.", String::schema(schemas)),
+        key("position", "Relative to the parent; y is up and +z is forward.", Vec3::schema(schemas)),
+        key("rotation", "Degrees about x, y and z, composed as Ry * Rx * Rz.", Vec3::schema(schemas)),
+        key("scale", "Along x, y and z.", Vec3::schema(schemas)),
+        key("active", "If false, this object and its descendants start disabled.", bool::schema(schemas)),
+        key("static", "If true, this object and its descendants never move.", bool::schema(schemas)),
+        key("without", "Components from the prefab to leave out.", type_names.clone()),
+        key("disabled", "Components that are kept but not baked.", type_names),
+        key("components", "Values by the name of their authoring type.", components),
+        key("children", "The objects under this one.", list_of(object(schemas, registry))),
+    ]
 }

@@ -28,6 +28,7 @@ pub(crate) struct Node {
     pub(crate) definition: Definition,
     pub(crate) parent: NodeId,
     pub(crate) children: Vec<NodeId>,
+    pub(crate) overrides: Box<[NodeId]>,
     /// Goes up when the node is removed, so that old handles miss.
     pub(crate) generation: u32,
     pub(crate) alive: bool,
@@ -157,7 +158,10 @@ impl Document {
         const FEW_SIBLINGS: usize = 64;
         let key = NameKey::of(name);
         let is_named = |&child: &NodeId| {
-            self.name_key(child) == key && self.node(child).definition.name.as_deref() == Some(name)
+            let definition = &self.node(child).definition;
+            self.name_key(child) == key
+                && definition.name.as_deref() == Some(name)
+                && !definition.is_override()
         };
         let children = &self.node(parent).children;
         if children.len() > FEW_SIBLINGS {
@@ -198,7 +202,14 @@ impl Document {
 
     /// The levels of objects below `node`.
     pub(crate) fn height(&self, node: NodeId) -> u32 {
-        self.node(node).children.iter().map(|&child| self.height(child) + 1).max().unwrap_or(0)
+        let below = self.node(node).children.iter().chain(&self.node(node).overrides);
+        below.map(|&child| self.height(child) + 1).max().unwrap_or(0)
+    }
+
+    /// The outermost instance in whose `overrides` the node is written.
+    pub(crate) fn overriding_instance(&self, node: NodeId) -> Option<NodeId> {
+        let entry = self.lineage(node).filter(|&above| self.node(above).definition.is_override()).last()?;
+        Some(self.node(entry).parent)
     }
 
     /// The place `offset` bytes into the text of `node`.
@@ -219,7 +230,7 @@ impl Document {
         node: NodeId,
         offset: Offset,
     ) -> Diagnostic {
-        let names = self.lineage(node).map(|node| self.node(node).definition.name.as_deref());
+        let names = self.lineage(node).map(|node| self.node(node).definition.label());
         diagnostic.at(self.place(file, node, offset)).in_object(path_of_names(names))
     }
 
@@ -239,7 +250,14 @@ impl Document {
     pub(super) fn create(&mut self, parent: NodeId, definition: Definition) -> NodeId {
         let key = NameKey::of(definition.own_name());
         let prefab = definition.prefab_file();
-        let fresh = Node { definition, parent, children: Vec::new(), generation: 0, alive: true };
+        let fresh = Node {
+            definition,
+            parent,
+            children: Vec::new(),
+            overrides: Box::default(),
+            generation: 0,
+            alive: true,
+        };
         let node = self.free.pop().unwrap_or(NodeId(self.nodes.len() as u32));
         if let Some(slot) = self.nodes.get_mut(node.index()) {
             *slot = Node { generation: slot.generation, ..fresh };
@@ -314,12 +332,17 @@ impl Document {
         let slot = &mut self.nodes[node.index()];
         slot.alive = false;
         slot.generation = slot.generation.wrapping_add(1);
-        std::mem::take(&mut slot.children).into_iter().for_each(|child| self.discard(child));
+        let overrides = std::mem::take(&mut slot.overrides);
+        std::mem::take(&mut slot.children).into_iter().chain(overrides).for_each(|child| self.discard(child));
         self.log.removed.push(node);
     }
 
     pub(super) fn log_regrouped(&mut self, child: NodeId) {
         self.log.regrouped.push((self.node(child).parent, self.name_key(child)));
+    }
+
+    pub(super) fn overrides_mut(&mut self, instance: NodeId) -> &mut Box<[NodeId]> {
+        &mut self.nodes[instance.index()].overrides
     }
 
     pub(super) fn children_mut(&mut self, parent: NodeId) -> &mut Vec<NodeId> {
@@ -335,6 +358,20 @@ impl Document {
         node
     }
 
+    pub(crate) fn add_override(&mut self, instance: NodeId, target: &str) -> NodeId {
+        let node = self.create(instance, Definition::overriding(target));
+        self.edit_overrides(instance, |overrides| overrides.push(node));
+        node
+    }
+
+    fn edit_overrides(&mut self, instance: NodeId, edit: impl FnOnce(&mut Vec<NodeId>)) {
+        let mut overrides = std::mem::take(self.overrides_mut(instance)).into_vec();
+        edit(&mut overrides);
+        *self.overrides_mut(instance) = overrides.into();
+        self.log.redefined.push(instance);
+        self.mirrors_text = false;
+    }
+
     pub(crate) fn edit(&mut self, node: NodeId, edit: impl FnOnce(&mut Definition)) {
         let mut definition = self.node(node).definition.clone();
         edit(&mut definition);
@@ -345,7 +382,11 @@ impl Document {
     }
 
     pub(crate) fn remove(&mut self, node: NodeId) {
-        self.detach(node);
+        if self.node(node).definition.is_override() {
+            self.edit_overrides(self.node(node).parent, |overrides| overrides.retain(|&other| other != node));
+        } else {
+            self.detach(node);
+        }
         self.discard(node);
     }
 

@@ -17,6 +17,11 @@ impl<'d> OldChildren<'d> {
         Self { document, children: &document.node(NodeId::TOP).children, parent_start: 0, next: 0 }
     }
 
+    /// For a list that is read whole.
+    pub(super) fn none(&self) -> Self {
+        Self { children: &[], next: 0, ..*self }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.children.is_empty()
     }
@@ -60,7 +65,7 @@ impl<'d> OldChildren<'d> {
     /// The old child that an edited object most likely was, with its own children.
     pub(super) fn candidate(&self) -> Self {
         let Some(&node) = self.children.get(self.next) else {
-            return Self { children: &[], next: 0, ..*self };
+            return self.none();
         };
         let parent_start = self.parent_start.wrapping_add(self.span(node).start);
         Self { document: self.document, children: &self.document.node(node).children, parent_start, next: 0 }

@@ -16,16 +16,24 @@ impl Document {
     }
 
     fn write_children(&self, ron: &mut String, parent: NodeId, depth: usize, source: FileContext<'_>) {
+        self.write_nodes(ron, &self.node(parent).children, depth, source);
+    }
+
+    fn write_nodes(&self, ron: &mut String, nodes: &[NodeId], depth: usize, source: FileContext<'_>) {
         let indent = "    ".repeat(depth);
-        for &child in &self.node(parent).children {
-            let _ = writeln!(ron, "{indent}(");
+        for &child in nodes {
             let node = self.node(child);
             let definition = &node.definition;
+            let _ = match &definition.as_override {
+                Some(entry) => writeln!(ron, "{indent}{:?}: (", entry.target),
+                None => writeln!(ron, "{indent}("),
+            };
             let text = |text: &str| Value::text(text.to_owned());
             let names = |types: &[AuthoringIndex]| {
                 Value::list(types.iter().map(|&index| text(source.registry.short_name(index))))
             };
             let keys = [
+                ("removed", definition.is_removed().then(|| true.encode())),
                 ("name", definition.name.as_deref().map(text)),
                 ("id", definition.id.as_deref().map(text)),
                 ("prefab", definition.prefab_file().map(|file| text(&source.files.relative_path(file)))),
@@ -46,6 +54,11 @@ impl Document {
                     let name = source.registry.short_name(written.of_type);
                     let _ = writeln!(ron, "{indent}        {name:?}: {},", written.text);
                 }
+                let _ = writeln!(ron, "{indent}    }},");
+            }
+            if !node.overrides.is_empty() {
+                let _ = writeln!(ron, "{indent}    overrides: {{");
+                self.write_nodes(ron, &node.overrides, depth + 2, source);
                 let _ = writeln!(ron, "{indent}    }},");
             }
             if !node.children.is_empty() {

@@ -30,7 +30,7 @@ impl Stack {
     /// Says whether every prefab is there. Without one, an override would seem to lack fields.
     fn load(&mut self, objects: &Objects, sources: &Sources, object: Object) -> bool {
         self.layers.clear();
-        self.layers.extend(sources.layers(object, objects[object].origin));
+        self.layers.extend(objects.layers(sources, object));
         self.types.clear();
         for definition in self.layers.iter().rev().map(|&layer| sources.definition(layer)) {
             self.types.retain(|of_type| !definition.without.contains(of_type));

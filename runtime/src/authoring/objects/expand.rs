@@ -3,6 +3,7 @@
 use foldhash::{HashMap, HashSet};
 use glam::{Quat, Vec3};
 
+use super::aims::{self, Descending};
 use super::{Changed, ExpandedObject, Objects, hash_of};
 use crate::authoring::document::{Definition, Document, NameKey, NodeId};
 use crate::authoring::handles::{FileId, Object};
@@ -14,6 +15,7 @@ use crate::guid::Guid;
 // Ordinals that no sibling can have keep these kinds of identity apart from names.
 const BY_ID: u64 = u64::MAX;
 const BY_LAYER: u64 = u64::MAX - 1;
+const BY_OVERRIDE: u64 = u64::MAX - 2;
 
 /// Which of a node's children may have changed.
 #[derive(Clone, Copy)]
@@ -59,11 +61,18 @@ impl Objects {
     pub(super) fn expand_template(&mut self, sources: &Sources, file: FileId, node: NodeId) {
         let root = self.claim(Guid::of_template(&sources.files.relative_path(file)));
         self.templates.insert(file, root);
-        self.expand(sources, root, Object::TOP, Origin { file, node, scope: Scope { root, layer: 0 } });
+        self.expand(sources, root, Object::TOP, Origin { file, node, scope: Scope { root, layer: 0 } }, &[]);
     }
 
-    /// Makes `object` and all below it what `origin` says.
-    fn expand(&mut self, sources: &Sources, object: Object, parent: Object, origin: Origin) {
+    /// Makes `object` and all below it what `origin` says, and the overrides that are aimed at or below it.
+    pub(super) fn expand(
+        &mut self,
+        sources: &Sources,
+        object: Object,
+        parent: Object,
+        origin: Origin,
+        aims: &[Descending<'_>],
+    ) {
         let is_template_root = origin.scope.root == object;
         let root_file = if is_template_root { origin.file } else { self[parent].root_file };
         let depth = self[parent].depth + 1;
@@ -76,15 +85,19 @@ impl Objects {
         record.parent = parent;
         record.depth = depth;
         record.origin = origin;
+        let old_overrides = std::mem::replace(&mut record.overrides, aims::arrived(aims).collect());
+        if !old_overrides.is_empty() || !record.overrides.is_empty() {
+            self.names.forget_children(parent);
+        }
         if !changed.is_empty() {
             self.note(object, changed);
             self.touch_names(object);
         }
-        if origin.file == FileId::SCENE {
-            self.of_node[origin.node.index()] =
-                Some((sources.scene.document.node(origin.node).generation, object));
+        for layer in aims::arrived(aims).chain([origin]).filter(|layer| layer.file == FileId::SCENE) {
+            self.of_node[layer.node.index()] =
+                Some((sources.scene.document.node(layer.node).generation, object));
         }
-        self.refresh(sources, object, true, Regroup::All);
+        self.refresh(sources, object, true, Regroup::All, aims);
     }
 
     /// Brings an object that keeps its guid and its parent up to date.
@@ -94,20 +107,26 @@ impl Objects {
         object: Object,
         is_redefined: bool,
         regroup: Regroup<'_>,
+        from_above: &[Descending<'_>],
     ) {
         let origin = self[object].origin;
+        let in_scene = self.review_instance(sources, object);
+        let aims = &self.aims_below(sources, object, from_above, &in_scene);
         let old_inherited = self[object].inherited as usize;
         let mut children = Vec::new();
         if is_redefined {
             self.merge_keys(sources, object);
             self.pending.to_decode.push(object);
-            self.inherit_children(sources, object, &mut children);
+            self.inherit_children(sources, object, aims, &mut children);
         } else {
             children.extend_from_slice(&self[object].children[..old_inherited]);
         }
         self.records[object.index()].inherited = children.len() as u32;
         if !matches!(regroup, Regroup::Named([])) {
-            self.expand_children(sources, object, origin, regroup, &mut children);
+            self.expand_children(sources, object, origin, regroup, aims, &mut children);
+            for layer in self[object].overrides.clone().into_iter().rev() {
+                self.expand_children(sources, object, layer, Regroup::All, aims, &mut children);
+            }
         } else if children == self[object].children[..old_inherited] {
             return;
         } else {
@@ -117,7 +136,13 @@ impl Objects {
     }
 
     /// Expands the children that the prefabs of `object` give it, those of the innermost prefab first.
-    fn inherit_children(&mut self, sources: &Sources, object: Object, children: &mut Vec<Object>) {
+    fn inherit_children(
+        &mut self,
+        sources: &Sources,
+        object: Object,
+        aims: &[Descending<'_>],
+        children: &mut Vec<Object>,
+    ) {
         let origin = self[object].origin;
         let Some(extent) =
             sources.definition(origin).prefab_file().and_then(|file| sources.prefabs.extent(file))
@@ -129,7 +154,7 @@ impl Objects {
             return;
         }
         for layer in sources.layers(object, origin).skip(1).collect::<Vec<_>>().into_iter().rev() {
-            self.expand_children(sources, object, layer, Regroup::All, children);
+            self.expand_children(sources, object, layer, Regroup::All, aims, children);
         }
     }
 
@@ -139,6 +164,7 @@ impl Objects {
         parent: Object,
         layer: Origin,
         regroup: Regroup<'_>,
+        aims: &[Descending<'_>],
         children: &mut Vec<Object>,
     ) {
         let document = sources.document(layer.file);
@@ -146,8 +172,18 @@ impl Objects {
         if nodes.is_empty() {
             return;
         }
+        // Only below an override can an object be deeper than its file or its prefab's survey shows.
+        if layer.file == FileId::SCENE && u32::from(self[parent].depth) >= MAX_DEPTH {
+            return self.pending.too_deep.push(layer.node);
+        }
         let scope = self.scope_guid(layer.scope);
-        let above = if layer.scope.root == parent { scope } else { self[parent].guid };
+        let above = if document.node(layer.node).definition.is_override() {
+            self[parent].guid.derive(scope.to_bits().to_le_bytes(), BY_OVERRIDE)
+        } else if layer.scope.root == parent {
+            scope
+        } else {
+            self[parent].guid
+        };
         let mut ordinals = HashMap::<&str, u64>::default();
         // Most names are unique, and sorting their keys shows that faster than counting them all does.
         let repeated = matches!(regroup, Regroup::All).then(|| repeated_keys(document, nodes));
@@ -169,13 +205,18 @@ impl Objects {
                 let next = ordinals.entry(definition.own_name()).or_default();
                 above.derive(definition.own_name(), std::mem::replace(next, *next + 1))
             });
+            // A removed object has been counted, so that its namesakes keep their identity.
+            let aims = aims::through(aims, (layer.file, node));
+            if aims::arrived(&aims).any(|layer| sources.definition(layer).is_removed()) {
+                continue;
+            }
             let unmoved = matches!(regroup, Regroup::Named(_))
                 .then(|| self.of_node(node, document.node(node).generation))
                 .flatten()
                 .filter(|&object| self[object].guid == guid && self[object].parent == parent);
             children.push(unmoved.unwrap_or_else(|| {
                 let object = self.claim(guid);
-                self.expand(sources, object, parent, Origin { node, ..layer });
+                self.expand(sources, object, parent, Origin { node, ..layer }, &aims);
                 object
             }));
         }
@@ -190,8 +231,8 @@ impl Objects {
         let origin = self[object].origin;
         let own = [sources.definition(origin)];
         let all = &mut Vec::new();
-        if own[0].prefab.is_some() {
-            all.extend(sources.layers(object, origin).map(|layer| sources.definition(layer)));
+        if own[0].prefab.is_some() || !self[object].overrides.is_empty() {
+            all.extend(self.layers(sources, object).map(|layer| sources.definition(layer)));
         }
         let layers = if all.is_empty() { &own[..] } else { &all[..] };
         let pose = Pose {
@@ -259,6 +300,7 @@ impl Objects {
         std::mem::take(&mut record.children).into_iter().for_each(|child| self.remove_from(child, object));
         self.set_links(object, Box::default());
         self.faults.remove(&object);
+        self.instance_problems.remove(&object);
         self.names.forget_children(object);
         self.touch_names(object);
         // It may return without children before anybody has seen it go, and nothing else would tell of their loss.

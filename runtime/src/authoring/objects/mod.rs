@@ -2,14 +2,15 @@
 //!
 //! An object keeps its handle for as long as its guid lasts, and every update notes what really changed.
 //!
-//! An object is made from *layers*: its own node, then the root of its prefab, then the root of that prefab's prefab.
-//! Each key comes from the first layer that has it. An update (`update`) has three steps:
+//! An object is made from *layers*: the overrides that `aims` brings down to it, its own node, the root of its prefab,
+//! and the root of that prefab's prefab. Each key comes from the first layer that has it. An update (`update`) has three steps:
 //!
 //! 1. `expand` makes objects of the nodes that the document's log names, and of the instances of changed prefabs.
 //! 2. `components` decodes their components. `names` finds the objects that fields refer to, and `links` remembers
 //!    every name and file that was used, so that a change to one has its users decoded again.
 //! 3. A prefab that a field names is expanded as a *template*, and decoded in turn.
 
+mod aims;
 mod components;
 mod expand;
 mod links;
@@ -26,7 +27,8 @@ pub(crate) use record::{Changed, ExpandedObject};
 use super::assets::Assets;
 use super::document::{NodeId, path_of_names};
 use super::handles::{FileId, Object};
-use super::sources::Sources;
+use super::overrides::Problems;
+use super::sources::{Origin, Sources};
 use super::syntax::Fault;
 use super::value::AuthoringIndex;
 use crate::diagnostic::{Diagnostic, Place};
@@ -56,6 +58,8 @@ pub(crate) struct Objects {
     assets: Assets,
     pending: update::Pending,
     faults: BTreeMap<Object, Vec<(AuthoringIndex, Fault)>>,
+    /// What is wrong with the overrides and children of instances in the scene's own file.
+    instance_problems: BTreeMap<Object, Problems>,
     changes: Changes,
     last_revision: u64,
 }
@@ -78,6 +82,7 @@ impl Default for Objects {
             assets: Assets::default(),
             pending: Default::default(),
             faults: BTreeMap::new(),
+            instance_problems: BTreeMap::new(),
             changes: Changes::default(),
             last_revision: 0,
         }
@@ -150,20 +155,28 @@ impl Objects {
         path_of_names(self.lineage(object).map(|object| self[object].name.as_deref()))
     }
 
+    fn layers(&self, sources: &Sources, object: Object) -> impl Iterator<Item = Origin> {
+        self[object].overrides.iter().copied().chain(sources.layers(object, self[object].origin))
+    }
+
     /// Where `object` was written, or its component of the given type.
     pub(super) fn place(&self, sources: &Sources, object: Object, of_type: Option<AuthoringIndex>) -> Place {
         let own = self[object].origin;
-        let mut layers = sources.layers(object, own);
+        let mut layers = self.layers(sources, object);
         let written =
             layers.find_map(|layer| Some((layer, sources.definition(layer).component(of_type?)?.offset)));
         let (layer, offset) = written.unwrap_or((own, Some(0)));
         sources.document(layer.file).place(&sources.files.path(layer.file), layer.node, offset)
     }
 
-    /// The object that a node of the scene's own file became in the last update.
+    /// The object that a node of the scene's own file became in the last update, or for an override its target.
     pub(super) fn of_node(&self, node: NodeId, generation: u32) -> Option<Object> {
         let (made_from, object) = (*self.of_node.get(node.index())?)?;
-        (made_from == generation).then_some(object)
+        // What is written in an override is not expanded while its target is missing, so the entry may be old.
+        let record = &self[object];
+        let is_this_node = |layer: &Origin| layer.file == FileId::SCENE && layer.node == node;
+        let is_current = is_this_node(&record.origin) || record.overrides.iter().any(is_this_node);
+        (made_from == generation && record.alive && is_current).then_some(object)
     }
 
     /// After this, the handles of removed objects may be used again.
@@ -205,7 +218,7 @@ impl Objects {
         fault: &Fault,
     ) -> Diagnostic {
         let diagnostic = (*fault.diagnostic).clone();
-        let layer = sources.layers(object, self[object].origin).nth(fault.mark.layer.into());
+        let layer = self.layers(sources, object).nth(fault.mark.layer.into());
         let Some(layer) = layer.filter(|_| diagnostic.place().is_none()) else { return diagnostic };
         let start = sources.definition(layer).component(of_type).and_then(|written| written.offset);
         let offset = start.map(|start| start + fault.mark.offset);

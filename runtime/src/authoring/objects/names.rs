@@ -9,7 +9,7 @@ use super::links::Link;
 use crate::authoring::document::{NameKey, NodeId};
 use crate::authoring::handles::Object;
 use crate::authoring::limits::MAX_REPORTED;
-use crate::authoring::sources::{Origin, Sources};
+use crate::authoring::sources::{Origin, Scope, Sources};
 use crate::authoring::syntax::{Fault, Mark, shortened};
 use crate::diagnostic::nearest;
 
@@ -29,12 +29,26 @@ impl NameIndex {
         }
     }
 
-    fn children(&mut self, objects: &Objects, parent: Object) -> &HashMap<Arc<str>, Vec<Object>> {
+    /// A child that overrides rename is listed under each name that it has had.
+    fn children(
+        &mut self,
+        objects: &Objects,
+        sources: &Sources,
+        parent: Object,
+    ) -> &HashMap<Arc<str>, Vec<Object>> {
         self.0.entry(parent).or_insert_with(|| {
             let mut by_name = HashMap::<_, Vec<_>>::default();
             for &child in &objects[parent].children {
-                if let Some(name) = &objects[child].name {
-                    by_name.entry(name.clone()).or_default().push(child);
+                let mut list_under = |name: &Arc<str>| {
+                    let namesakes = by_name.entry(name.clone()).or_default();
+                    if namesakes.last() != Some(&child) {
+                        namesakes.push(child);
+                    }
+                };
+                objects[child].name.iter().for_each(&mut list_under);
+                if !objects[child].overrides.is_empty() {
+                    let layers = objects.layers(sources, child);
+                    layers.filter_map(|layer| sources.definition(layer).name.as_ref()).for_each(list_under);
                 }
             }
             by_name
@@ -70,6 +84,10 @@ impl Search<'_> {
             [] => {
                 let help = match self.nearest(written) {
                     Some(known) => format!("did you mean \"{known}\"?"),
+                    None if self.has_removals() => {
+                        "if an override removes it, override this field too, or leave its component out"
+                            .to_owned()
+                    }
                     None => {
                         "write an object's `id`, or its path of names from the top of the file".to_owned()
                     }
@@ -83,6 +101,19 @@ impl Search<'_> {
                 Err(fault.with_help("give the one that is meant an `id`, and write that"))
             }
         }
+    }
+
+    /// Whether an instance that this file is expanded under removes anything.
+    fn has_removals(&self) -> bool {
+        let lineage = self.objects.lineage(self.layer.scope.root);
+        lineage.flat_map(|object| self.objects.layers(self.sources, object)).any(|layer| {
+            let document = self.sources.document(layer.file);
+            document
+                .node(layer.node)
+                .overrides
+                .iter()
+                .any(|&entry| document.node(entry).definition.is_removed())
+        })
     }
 
     /// Looking costs too much in a large file, and is wasted on an error that will not be shown.
@@ -115,18 +146,25 @@ impl Search<'_> {
     /// A name may hold `/`, so every way to split `path` is tried. Two matches are enough to know.
     fn follow(&mut self, parent: Object, path: &str, found: &mut Vec<Object>) {
         let objects = self.objects;
-        let scope = self.layer.scope;
-        let is_in_this_file = |child: &Object| {
-            let written_in = objects[*child].origin.scope;
-            parent != scope.root || written_in.root == scope.root && written_in.layer >= scope.layer
+        let sources = self.sources;
+        // A file does not see the children that its instances add, nor the names that they give.
+        let nesting = |scope: Scope| (objects[scope.root].depth, scope.layer);
+        let own_nesting = nesting(self.layer.scope);
+        let is_seen = |layer: &Origin| nesting(layer.scope) >= own_nesting;
+        let goes_by = |child: Object, name: &str| {
+            let mut seen = objects.layers(sources, child).filter(is_seen);
+            is_seen(&objects[child].origin)
+                && seen.find_map(|layer| sources.definition(layer).name.as_deref()) == Some(name)
         };
         let ends =
             path.match_indices('/').map(|(slash, _)| slash).take(MAX_SLASHES_IN_NAME).chain([path.len()]);
         for end in ends {
             self.links.push(Link::Name(NameKey::of(&path[..end])));
-            let named = self.index.children(objects, parent).get(&path[..end]).into_iter().flatten();
+            let named = self.index.children(objects, sources, parent).get(&path[..end]).into_iter().flatten();
             let wanted = if end == path.len() { 2 } else { usize::MAX };
-            for child in named.copied().filter(is_in_this_file).take(wanted).collect::<Vec<_>>() {
+            for child in
+                named.copied().filter(|&child| goes_by(child, &path[..end])).take(wanted).collect::<Vec<_>>()
+            {
                 match path.get(end + 1..) {
                     _ if found.len() > 1 => return,
                     Some(rest) => self.follow(child, rest, found),

@@ -51,6 +51,8 @@ pub(crate) struct ExpandedObject {
     /// In order of type.
     pub(crate) components: Components,
     pub(super) origin: Origin,
+    /// The overrides that are aimed at it, outermost first.
+    pub(super) overrides: Box<[Origin]>,
     pub(super) links: Box<[Link]>,
     pub(super) changed: Changed,
 }
@@ -85,6 +87,7 @@ impl ExpandedObject {
             imported: None,
             components: Components::new(),
             origin: Origin::TOP,
+            overrides: Box::default(),
             links: Box::default(),
             changed: Changed::empty(),
         }

@@ -85,6 +85,9 @@ impl Objects {
         for &node in &self.pending.too_deep {
             report.add_error(|| document.blame(Diagnostic::error(too_deep()), path, node, Some(0)));
         }
+        for (node, problem) in self.instance_problems.values().flatten() {
+            report.add_located(problem, |problem| document.blame(problem, path, *node, Some(0)));
+        }
         for (&object, faults) in &self.faults {
             for (of_type, fault) in faults {
                 report.add_error(|| self.located(sources, object, *of_type, fault));
@@ -145,28 +148,34 @@ impl Objects {
             self.records.reserve(document.capacity());
             self.by_guid.reserve(document.capacity(), |listed| hash_of(self.records[listed.index()].guid));
             self.of_node[NodeId::TOP.index()] = Some((0, Object::TOP));
-            return self.refresh(sources, Object::TOP, false, Regroup::All);
+            return self.refresh(sources, Object::TOP, false, Regroup::All, &[]);
         }
         // Parents come first, since an object's guid follows from its parent's.
         let mut work = BTreeMap::<(usize, NodeId), (bool, Vec<NameKey>)>::new();
-        let in_order = |node| document.get(node).map(|_| (document.lineage(node).count(), node));
+        let in_order = |node| (document.lineage(node).count(), node);
+        let is_alive = |node| document.get(node).is_some();
         let instances = stale.iter().filter_map(|file| document.instances().get(file)).flatten().copied();
         for node in log
             .redefined
             .into_iter()
             .chain(instances)
             .chain(take(&mut self.pending.too_deep))
-            .filter_map(in_order)
+            .filter(|&node| is_alive(node))
         {
-            work.entry(node).or_default().0 = true;
+            // What is written in an override takes effect when its instance is expanded.
+            let node = document.overriding_instance(node).unwrap_or(node);
+            work.entry(in_order(node)).or_default().0 = true;
         }
-        for (node, key) in log.regrouped.into_iter().filter_map(|(node, key)| Some((in_order(node)?, key))) {
-            work.entry(node).or_default().1.push(key);
+        for (node, key) in log.regrouped.into_iter().filter(|&(node, _)| is_alive(node)) {
+            match document.overriding_instance(node) {
+                Some(instance) => work.entry(in_order(instance)).or_default().0 = true,
+                None => work.entry(in_order(node)).or_default().1.push(key),
+            }
         }
         for ((_, node), (is_redefined, mut keys)) in work {
             keys.sort_unstable();
             if let Some(object) = self.of_node(node, document.node(node).generation) {
-                self.refresh(sources, object, is_redefined, Regroup::Named(&keys));
+                self.refresh(sources, object, is_redefined, Regroup::Named(&keys), &[]);
             }
         }
     }

@@ -15,7 +15,7 @@ use crate::authoring::value::{Authoring, AuthoringIndex};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::guid::Guid;
 
-/// An object that is written in a [`Scene`]'s own file.
+/// An object that is written in a [`Scene`]'s own file, or an [override](Scene::add_override) of one inside a prefab.
 ///
 /// It lasts through edits until the object is removed. After the file is read again, look the object up anew.
 ///
@@ -99,6 +99,61 @@ impl Scene {
         self.definition(object)?.id.as_deref()
     }
 
+    /// The `position` that the file gives the object. [`pose`](Self::pose) takes its prefab into account.
+    pub fn position(&self, object: SceneObject) -> Option<Vec3> {
+        self.definition(object)?.position
+    }
+
+    /// The `rotation` that the file gives the object, in degrees about x, y and z.
+    pub fn rotation(&self, object: SceneObject) -> Option<Vec3> {
+        self.definition(object)?.rotation.map(Rotation::to_degrees)
+    }
+
+    /// The `scale` that the file gives the object.
+    pub fn scale(&self, object: SceneObject) -> Option<Vec3> {
+        self.definition(object)?.scale
+    }
+
+    /// What the file gives the object for `active`.
+    pub fn is_active(&self, object: SceneObject) -> Option<bool> {
+        self.definition(object)?.active
+    }
+
+    /// What the file gives the object for `static`.
+    pub fn is_static(&self, object: SceneObject) -> Option<bool> {
+        self.definition(object)?.is_static
+    }
+
+    /// The path of the object's `prefab`, from the scene's folder.
+    pub fn prefab(&self, object: SceneObject) -> Option<String> {
+        Some(self.sources.files.relative_path(self.definition(object)?.prefab_file()?).to_string())
+    }
+
+    /// The names that the file lists in the object's `without`.
+    pub fn without(&self, object: SceneObject) -> Vec<&'static str> {
+        self.definition(object).map_or(Vec::new(), |definition| self.type_names(&definition.without))
+    }
+
+    /// The names that the file lists in the object's `disabled`. With `None`, its prefab's list holds.
+    pub fn disabled(&self, object: SceneObject) -> Option<Vec<&'static str>> {
+        Some(self.type_names(self.definition(object)?.disabled.as_deref()?))
+    }
+
+    fn type_names(&self, types: &[AuthoringIndex]) -> Vec<&'static str> {
+        types.iter().map(|&of_type| self.registry().short_name(of_type)).collect()
+    }
+
+    /// The target and the handle of each of the object's `overrides`.
+    pub fn overrides(&self, instance: SceneObject) -> impl ExactSizeIterator<Item = (&str, SceneObject)> {
+        let entries = self.node(instance).map_or(&[][..], |node| &self.document().node(node).overrides);
+        entries.iter().map(|&entry| (self.document().node(entry).definition.target(), self.handle(entry)))
+    }
+
+    /// Whether this is an override that has `removed: true`.
+    pub fn is_removed(&self, entry: SceneObject) -> bool {
+        self.definition(entry).is_some_and(Definition::is_removed)
+    }
+
     /// The name and the RON text of each component that the file gives the object.
     pub fn components(&self, object: SceneObject) -> impl Iterator<Item = (&'static str, &str)> {
         let written = self.definition(object).into_iter().flat_map(|definition| &definition.components);
@@ -161,7 +216,55 @@ impl Scene {
         Ok(self.handle(node))
     }
 
-    /// Removes an object with its descendants.
+    /// The entry in the `overrides` of `instance` for `target`, an id or a path of names in its prefab. It is added if
+    /// there is none. The other calls take it as they take an object; the next check or pass judges the target.
+    ///
+    /// # Errors
+    /// If `instance` has been removed or is itself an override, or objects would nest too deep.
+    ///
+    /// ```
+    /// use kiln_ecs::authoring::Scene;
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// let mut scene = Scene::from_text("level.ron", r#"(objects: [(id: "t", prefab: "tank.ron")])"#, &Selection::all());
+    /// scene.set_file("tank.ron", r#"(objects: [(children: [(name: "Turret", scale: (2, 2, 2))])])"#);
+    /// let turret = scene.add_override(scene.find("t").unwrap(), "Turret")?;
+    /// scene.set_position(turret, Vec3::Y)?;
+    /// scene.check()?;
+    /// assert_eq!(scene.pose(turret).map(|pose| (pose.position.y, pose.scale.y)), Some((1.0, 2.0)));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    pub fn add_override(&mut self, instance: SceneObject, target: &str) -> Result<SceneObject> {
+        self.refuse_override(instance, "have `overrides`")?;
+        if let Some((_, entry)) = self.overrides(instance).find(|&(written, _)| written == target) {
+            return Ok(entry);
+        }
+        self.check_depth(instance.node, 1)?;
+        let node = self.sources.scene.document.add_override(instance.node, target);
+        Ok(self.handle(node))
+    }
+
+    /// Sets `removed` in an override, which leaves its target out.
+    ///
+    /// # Errors
+    /// If `entry` is no longer in the scene, or is no override.
+    pub fn set_removed(&mut self, entry: SceneObject, is_removed: bool) -> Result<()> {
+        if !self.document().node(self.node(entry)?).definition.is_override() {
+            return Err(refusal("only an override can have `removed`").with_help("use `remove_object`"));
+        }
+        self.edit(entry, |definition| {
+            if let Some(entry) = &mut definition.as_override {
+                entry.is_removed = is_removed;
+            }
+        })
+    }
+
+    fn refuse_override(&self, object: SceneObject, what: &str) -> Result<()> {
+        let is_override = self.document().node(self.node(object)?).definition.is_override();
+        if is_override { Err(refusal(format!("an override cannot {what}"))) } else { Ok(()) }
+    }
+
+    /// Removes an object with its descendants; or an override, so that its target is as the prefab has it.
     ///
     /// # Errors
     /// If the object has been removed.
@@ -174,13 +277,15 @@ impl Scene {
     /// Makes `object` child number `index` of `parent`, or its last. It keeps its local pose.
     ///
     /// # Errors
-    /// If either object has been removed, if `parent` is the object or lies below it, or if objects would nest too deep.
+    /// If either object has been removed, if `object` is an override, if `parent` is the object or lies below it, or if
+    /// objects would nest too deep.
     pub fn move_object(
         &mut self,
         object: SceneObject,
         parent: Option<SceneObject>,
         index: usize,
     ) -> Result<()> {
+        self.refuse_override(object, "be moved")?;
         let node = self.node(object)?;
         let parent = self.node_or_top(parent)?;
         if self.document().lineage(parent).any(|above| above == node) {
@@ -202,8 +307,9 @@ impl Scene {
     /// Sets the `id`, which makes it another object.
     ///
     /// # Errors
-    /// If the object has been removed, or the id is taken.
+    /// If the object has been removed or is an override, or the id is taken.
     pub fn set_id(&mut self, object: SceneObject, id: Option<&str>) -> Result<()> {
+        self.refuse_override(object, "have an `id`")?;
         if let Some(id) =
             id.filter(|id| self.document().with_id(id).is_some_and(|holder| holder != object.node))
         {
@@ -258,8 +364,9 @@ impl Scene {
     /// Makes the object an instance of the prefab at `path`, or with `None` of no prefab.
     ///
     /// # Errors
-    /// If the object has been removed.
+    /// If the object has been removed, or is an override.
     pub fn set_prefab(&mut self, object: SceneObject, path: Option<&str>) -> Result<()> {
+        self.refuse_override(object, "have a `prefab`")?;
         let prefab = path.map(|path| (self.sources.files.named(FileId::SCENE, path), None));
         self.edit(object, |definition| definition.prefab = prefab)
     }
