@@ -21,8 +21,6 @@ use crate::diagnostic::{Diagnostic, Place};
 pub(crate) struct Extent {
     pub(crate) objects: u64,
     pub(crate) levels: u32,
-    /// Levels of prefabs inside prefabs.
-    nesting: u32,
 }
 
 #[derive(Default)]
@@ -37,6 +35,8 @@ struct PrefabFile {
 struct Survey {
     /// `None` if the prefab cannot be expanded.
     contents: Option<Surveyed>,
+    /// Levels of prefabs inside prefabs.
+    nesting: u32,
     report: Report,
 }
 
@@ -177,7 +177,13 @@ impl Prefabs {
     /// Ends the survey of `file`, the last of `chain`, once the prefabs inside it have been surveyed.
     fn conclude(&mut self, file: FileId, files: &Files, chain: &[FileId]) {
         let mut report = Report::default();
-        let extent = self.measure(file, files, chain, &mut report);
+        let inner =
+            self.prefabs[&file].inner_prefabs().filter_map(|inner| self.prefabs[&inner].survey.as_ref());
+        let nesting = inner.map(|survey| survey.nesting).max().unwrap_or(0) + 1;
+        if nesting == MAX_DEPTH + 1 {
+            report.add(Diagnostic::error(too_nested()).at(Place::whole_file(files.path(file))));
+        }
+        let extent = self.measure(file, files, chain, &mut report).filter(|_| nesting <= MAX_DEPTH);
         let contents = extent.and_then(|extent| self.draft(file, files, extent, &mut report));
         let prefab = self.prefabs.entry(file).or_default();
         let has_problems =
@@ -185,7 +191,7 @@ impl Prefabs {
         if contents.is_none() || has_problems {
             self.troubled.insert(file);
         }
-        prefab.survey = Some(Survey { contents, report });
+        prefab.survey = Some(Survey { contents, nesting, report });
     }
 
     /// Works out the outline of a prefab that has an extent.
@@ -221,8 +227,7 @@ impl Prefabs {
             }
             return None;
         }
-        let mut extent =
-            Extent { objects: document.object_count(), levels: document.height(NodeId::TOP), nesting: 1 };
+        let mut extent = Extent { objects: document.object_count(), levels: document.height(NodeId::TOP) };
         let mut is_whole = true;
         for (&inner, nodes) in document.instances() {
             if let Some(inside) = self.extent(inner) {
@@ -230,7 +235,6 @@ impl Prefabs {
                     nodes.iter().map(|&node| document.lineage(node).count() as u32 - 1).max().unwrap_or(0);
                 extent.objects += (inside.objects - 1) * nodes.len() as u64;
                 extent.levels = extent.levels.max(above + inside.levels);
-                extent.nesting = extent.nesting.max(inside.nesting + 1);
                 continue;
             }
             is_whole = false;
@@ -241,9 +245,7 @@ impl Prefabs {
             report.add(blame_instance(Diagnostic::error(problem), document, file, files, *nodes.first()?));
         }
         let excess = (extent.objects > MAX_OBJECTS).then(too_many);
-        let excess = excess
-            .or((extent.levels > MAX_DEPTH).then(too_deep))
-            .or((extent.nesting > MAX_DEPTH).then(too_nested));
+        let excess = excess.or((extent.levels > MAX_DEPTH).then(too_deep));
         if let Some(excess) = excess {
             report.add(Diagnostic::error(excess).at(Place::whole_file(path)));
             return None;

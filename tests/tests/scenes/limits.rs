@@ -84,3 +84,15 @@ fn a_data_file_cannot_lead_back_to_itself() {
     assert_says(&rig.pass().unwrap_err(), &["`a.ron` leads back to itself", "b.ron:1:1"]);
     rig.save_file("b.ron", "None");
 }
+
+#[test]
+fn part_of_a_chain_of_prefabs_that_was_refused_can_be_used() {
+    let mut scene = Scene::from_text("level.ron", file(r#"(prefab: "0.ron")"#), &selection(""));
+    for level in 0..299 {
+        scene.set_file(&format!("{level}.ron"), file(&format!(r#"(prefab: "{}.ron")"#, level + 1)));
+    }
+    scene.set_file("299.ron", file("()"));
+    assert_says(&scene.check().unwrap_err(), &["limit of 256 levels"]);
+    scene.set_text(file(r#"(prefab: "199.ron")"#));
+    assert_eq!(scene.check().unwrap(), []);
+}
