@@ -30,6 +30,7 @@ use proc_macro::TokenStream;
 /// | `alias = "…"` | the type | An earlier name, which files may still use. It can be repeated. |
 /// | `default` | a struct with named fields | Fields that are left out come from its `Default`. |
 /// | `default`, `default = value` | a named field | What it is when it is left out. |
+/// | `serde` | a field | Reads a foreign type by its serde form (feature `serde`). |
 ///
 /// Doc comments become descriptions in the JSON Schema.
 ///

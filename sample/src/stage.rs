@@ -1,6 +1,7 @@
 //! Working out, while baking, what the camera should look at.
 
 use kiln_ecs::EntityGuid;
+use kiln_ecs::baking::Derived;
 use kiln_ecs::prelude::*;
 
 use crate::school::School;
@@ -23,19 +24,14 @@ pub struct Stage {
     pub radius: f32,
 }
 
-/// Bakers add nothing that this writes, so it takes the [`Stage`] away again from an entity that should not have it.
+/// Only one entity is given the [`Stage`], and Kiln takes it away from the one that had it before.
 #[system(baking)]
 fn frame_scene(
     things: Query<(&LocalToWorld, Option<&Bounds>, Option<&School>), AnyOf<(Bounds, School, Waypoint)>>,
     carriers: Query<(&EntityGuid, Entity), (AnyOf<(Bounds, School)>, Without<BakingOnly>)>,
-    staged: Query<Entity, (With<Stage>, IncludeDisabled, IncludePrefabs)>,
-    commands: &mut Commands,
+    mut derived: Derived,
 ) {
-    let carrier = carriers.iter().min().map(|(_, entity)| entity);
-    staged
-        .iter()
-        .filter(|&entity| Some(entity) != carrier)
-        .for_each(|entity| commands.remove::<Stage>(entity));
+    let Some((_, carrier)) = carriers.iter().min() else { return };
     let mut least = Vec3::INFINITY;
     let mut most = Vec3::NEG_INFINITY;
     for (place, bounds, school) in things.iter() {
@@ -45,9 +41,6 @@ fn frame_scene(
         least = least.min(place.position() - reach);
         most = most.max(place.position() + reach);
     }
-    if let Some(carrier) = carrier {
-        // Adding zero turns -0 into 0. Which of the two is least depends on the order of rows.
-        commands
-            .add(carrier, Stage { centre: least.midpoint(most) + 0.0, radius: least.distance(most) / 2.0 });
-    }
+    // Adding zero turns -0 into 0. Which of the two is least depends on the order of rows.
+    derived.add(carrier, Stage { centre: least.midpoint(most) + 0.0, radius: least.distance(most) / 2.0 });
 }

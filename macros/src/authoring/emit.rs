@@ -130,6 +130,9 @@ impl Emitter {
         let span = field.ty.span();
         let kiln = respan(self.kiln.clone(), span);
         let name = Ident::new(name, span);
+        if field.is_serde {
+            return quote_spanned!(span=> #kiln::authoring::__private::BySerde::<#ty>::#name);
+        }
         quote_spanned!(span=> <#ty as #kiln::authoring::Authoring>::#name)
     }
 

@@ -35,6 +35,7 @@ pub(super) struct Field<'a> {
     pub(super) ty: &'a Type,
     pub(super) about: About,
     pub(super) default: Option<Fallback>,
+    pub(super) is_serde: bool,
 }
 
 pub(super) enum Fallback {
@@ -47,6 +48,7 @@ struct Options {
     name: Option<LitStr>,
     aliases: Vec<LitStr>,
     default: Option<Fallback>,
+    is_serde: bool,
 }
 
 impl<'a> Model<'a> {
@@ -91,7 +93,7 @@ impl<'a> Model<'a> {
 impl<'a> Fields<'a> {
     fn parse(fields: &'a syn::Fields, errors: &mut Errors) -> Self {
         let are_positional = matches!(fields, syn::Fields::Unnamed(_)) && !fields.is_empty();
-        let known: &[_] = if are_positional { &[] } else { &["default", "name"] };
+        let known: &[_] = if are_positional { &["serde"] } else { &["default", "name", "serde"] };
         let list = fields.iter().zip(fields.members()).map(|(field, member)| {
             let options = Options::parse(&field.attrs, known, errors);
             Field {
@@ -99,6 +101,7 @@ impl<'a> Fields<'a> {
                 ty: &field.ty,
                 about: options.about(field.ident.as_ref(), &field.attrs),
                 default: options.default,
+                is_serde: options.is_serde,
             }
         });
         Self { are_positional, list: list.collect() }
@@ -113,6 +116,7 @@ impl Options {
                 match known.iter().copied().find(|option| meta.path.is_ident(option)) {
                     Some("name") => options.name = Some(meta.value()?.parse()?),
                     Some("alias") => options.aliases.push(meta.value()?.parse()?),
+                    Some("serde") => options.is_serde = true,
                     Some(_) if meta.input.peek(Token![=]) => {
                         options.default = Some(Fallback::Value(meta.value()?.parse()?))
                     }

@@ -38,14 +38,14 @@ pub(crate) use handles::FileId;
 pub use handles::Object;
 pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
 pub use kiln_ecs_macros::Authoring;
-pub(crate) use objects::{Changed, Changes, ExpandedObject, Objects};
+pub(crate) use objects::{Changed, Changes, ExpandedObject, Objects, Placing};
 pub use pose::Pose;
 pub(crate) use reach::Reach;
 pub(crate) use report::Report;
 pub use scene::{Scene, SceneObject, json_schema};
 pub(crate) use syntax::into_text;
-pub(crate) use value::AuthoringIndex;
 pub use value::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};
+pub(crate) use value::{AuthoringIndex, as_ron};
 
 pub(crate) mod prelude {
     pub use super::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};
@@ -55,6 +55,8 @@ pub(crate) mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use super::syntax::Value;
+    #[cfg(feature = "serde")]
+    pub use super::value::BySerde;
     pub use super::value::{
         AuthoringType, Decoder, FieldSchema, Layers, Schemas, Variant, encode_record, encode_tuple,
         encode_variant,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::document::{Definition, Document, NodeId, SceneFile};
 use super::files::Files;
 use super::handles::{FileId, Object};
+use super::limits::ObjectLimit;
 use super::prefabs::Prefabs;
 use super::value::AuthoringTypes;
 use crate::workers::Workers;
@@ -15,6 +16,7 @@ pub(crate) struct Sources {
     pub(crate) scene: SceneFile,
     pub(crate) prefabs: Prefabs,
     pub(crate) workers: Workers,
+    pub(crate) object_limit: ObjectLimit,
 }
 
 /// One use of a file, within which its ids and paths have a meaning.

@@ -128,7 +128,7 @@ impl Bake {
         }
         let changes = self.scene.take_changes();
         let probe = self.witness.as_mut().map(|witness| witness as &mut dyn SystemProbe);
-        let bakers_run = match self.conversion.pass(&self.scene, changes, &mut report, probe) {
+        let bakers_run = match self.conversion.pass(&mut self.scene, changes, &mut report, probe) {
             Ok(bakers_run) => bakers_run,
             Err(PassFailure::System(error)) => return Err(error),
             Err(PassFailure::Bakers) => {

@@ -44,14 +44,15 @@
 // # The invariant
 //
 // After a pass that succeeds, the output equals that of a fresh bake. A run is a pure function of its reads, so it
-// is repeated only if an answer differs, and all that it did is withdrawn first. Baking systems are not tracked:
-// they run on every pass, and undo their own work.
+// is repeated only if an answer differs, and all that it did is withdrawn first. Baking systems run on every pass.
+// What they write through `derived` is withdrawn for them, and anything else they undo themselves.
 //
 // # The files, from the top down
 //
 // - `bake`: the public `Bake`. It updates the scene, runs a pass, and diffs the output against the last one.
 // - `verify`: compares a pass with a fresh bake.
 // - `conversion`: the pass itself, and what is remembered from one to the next.
+// - `derived`: the system parameters whose writes are withdrawn.
 // - `registry`: which bakers there are.
 // - `baker`: what one run is given. It only collects reads and output, so runs can be parallel.
 // - `reads`: the questions, their answers, and the kinds of edit that can change each.
@@ -61,6 +62,7 @@ mod any_error;
 mod bake;
 mod baker;
 mod conversion;
+mod derived;
 mod markers;
 mod options;
 mod reads;
@@ -72,6 +74,7 @@ mod world_pose;
 pub use bake::{Bake, Pass};
 pub use baker::{BakeResult, Baker};
 pub use conversion::{BakerRun, Contribution, Provenance};
+pub use derived::{Derivation, Derived, DerivedFrom};
 pub use kiln_ecs_macros::baker;
 pub use markers::{BakingOnly, LinkedGroup, Section};
 pub use options::BakeOptions;

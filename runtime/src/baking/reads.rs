@@ -21,6 +21,7 @@ pub(super) enum Read {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Question {
     Components { of_type: AuthoringIndex, within: Within, first_only: bool },
+    Disabled(AuthoringIndex),
     Parent,
     Children,
     ChildCount,
@@ -102,6 +103,7 @@ impl Read {
             Question::Components { of_type, within: Within::Object, .. } => Topic::Itself(Some(of_type)),
             Question::Components { of_type, within: Within::Ancestors, .. } => Topic::Above(Some(of_type)),
             Question::Components { of_type, within: Within::Descendants, .. } => Topic::Below(Some(of_type)),
+            Question::Disabled(of_type) => Topic::Itself(Some(of_type)),
             Question::Active | Question::Static | Question::WorldMatrix => Topic::Above(None),
             Question::Descendants => Topic::Below(None),
             Question::Parent | Question::Children | Question::ChildCount => Topic::Itself(None),
@@ -136,6 +138,9 @@ impl Read {
                 };
                 let found = within.objects(objects, object).filter_map(holder);
                 Answer::of(found.take(if first_only { 1 } else { usize::MAX }).flatten())
+            }
+            Question::Disabled(of_type) => {
+                Answer::of([record.component(of_type).is_some_and(|component| !component.is_enabled).into()])
             }
             Question::Parent => Answer::of_objects([record.parent]),
             Question::Children => Answer::of_objects(record.children.iter().copied()),

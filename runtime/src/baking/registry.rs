@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::ops::Index;
 
-use super::baker::{BakeResult, Baker};
+use super::baker::{BakeResult, Baker, Identity};
 use crate::authoring::{Authoring, AuthoringIndex, Scene};
 use crate::diagnostic::Error;
 use crate::guid::Guid;
@@ -73,10 +73,26 @@ pub(super) struct SelectedBaker {
     identity: Guid,
 }
 
+// Ordinals that no additional entity can have.
+const KEYED: u64 = u64::MAX;
+const PLACED: u64 = u64::MAX - 1;
+
 impl SelectedBaker {
-    /// The guid of an additional entity that this baker makes for `object`, after `ordinal` others.
-    pub(super) fn additional_guid(&self, object: Guid, ordinal: usize) -> Guid {
-        object.derive(self.identity.to_bits().to_le_bytes(), ordinal as u64)
+    /// The guid of an additional entity that this baker makes for `object`.
+    pub(super) fn additional_guid(&self, object: Guid, identity: &Identity) -> Guid {
+        match identity {
+            Identity::Ordinal(ordinal) => self.derive(object, *ordinal as u64),
+            Identity::Key(key) => self.derive(object, KEYED).derive(key, 0),
+        }
+    }
+
+    /// The guid of the root of a prefab that this baker places under `object`.
+    pub(super) fn placed_guid(&self, object: Guid, key: &str) -> Guid {
+        self.derive(object, PLACED).derive(key, 0)
+    }
+
+    fn derive(&self, object: Guid, ordinal: u64) -> Guid {
+        object.derive(self.identity.to_bits().to_le_bytes(), ordinal)
     }
 }
 

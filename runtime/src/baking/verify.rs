@@ -53,7 +53,7 @@ pub(super) fn verify(
     let mut fresh_witness = Witness::new(fresh.output_filter());
     if !report.has_errors()
         && let Err(PassFailure::System(error)) =
-            fresh.pass(&copy, Changes::default(), &mut report, Some(&mut fresh_witness))
+            fresh.pass(&mut copy, Changes::default(), &mut report, Some(&mut fresh_witness))
     {
         return Err(error);
     }

@@ -31,6 +31,8 @@ pub use encode::Encoder;
 pub(crate) use encode::{EncodeTokens, Identity, content_hash, sort_by_bytes};
 #[cfg(feature = "serde")]
 pub use foreign::Foreign;
+#[cfg(all(feature = "serde", feature = "baking"))]
+pub(crate) use foreign::{SerdeValue, to_serde_value};
 pub(crate) use mismatch::{Mismatch, Unreadable};
 pub(crate) use scene_bits::SceneBits;
 pub(crate) use shape::{Convert, EarlierType, Scalar, Shape};

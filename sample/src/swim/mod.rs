@@ -1,10 +1,11 @@
 //! Swimming round a closed curve through waypoints.
 //!
-//! Waypoints are baking-only entities. A temporary type carries their positions to a baking system, which samples
+//! Waypoints are baking-only entities. A baking type carries their positions to a baking system, which samples
 //! the curve into a blob. Only that blob reaches the game.
 
 mod route;
 
+use kiln_ecs::baking::DerivedFrom;
 use kiln_ecs::prelude::*;
 pub(crate) use route::facing;
 pub use route::{Route, Sample};
@@ -33,10 +34,13 @@ pub struct Swimmer {
     pub progress: f64,
 }
 
-/// Present only in a pass in which the swimmer's baker ran.
+/// What a [`Swimmer`] is derived from.
 #[derive(Component, Clone)]
-#[temporary_baking_type]
-struct Waypoints(Vec<Vec3>);
+#[baking_type]
+struct Course {
+    points: Vec<Vec3>,
+    seconds: f32,
+}
 
 #[baker]
 fn bake_waypoint(waypoint: &Waypoint, baker: &mut Baker) {
@@ -55,14 +59,16 @@ fn bake_swim(swim: &Swim, baker: &mut Baker) -> BakeResult {
     // The route is in the scene's space, so a swimmer that has one does not follow its parent.
     let space = if points.is_empty() { TransformUsage::NONE } else { TransformUsage::WORLD_SPACE };
     let entity = baker.entity(TransformUsage::DYNAMIC | space);
-    baker.add(entity, Swimmer { route: Blob::default(), seconds, progress: 0.0 });
-    baker.add(entity, Waypoints(points));
+    baker.add(entity, Course { points, seconds });
     Ok(())
 }
 
 #[system(baking)]
-fn sample_routes(mut swimmers: Query<(&Waypoints, &mut Swimmer), (IncludePrefabs, IncludeDisabled)>) {
-    swimmers.par_for_each(|(waypoints, swimmer)| swimmer.route = Route::through(&waypoints.0).into());
+fn sample_routes(mut courses: DerivedFrom<Course>) {
+    courses.for_each(|entity, course, derived| {
+        let route = Route::through(&course.points).into();
+        derived.add(entity, Swimmer { route, seconds: course.seconds, progress: 0.0 });
+    });
 }
 
 /// Moves each swimmer along its route.

@@ -7,12 +7,13 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use kiln_ecs::authoring::{Scene, SceneObject};
-use kiln_ecs::baking::BakeOptions;
+use kiln_ecs::baking::{BakeOptions, Derived, DerivedFrom};
 use kiln_ecs::diff::Differ;
 use kiln_ecs::math::Vec3;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Result, Selection};
+use kiln_ecs::{EntityGuid, Result, Selection};
 
+use crate::kit::{Amount, Seen, Target};
 use crate::rig::{Rig, file, selection};
 
 const STEPS: usize = 8;
@@ -31,8 +32,10 @@ const FLAGS: [&str; 8] = [
     "Dynamic, NonUniform",
     "Manual",
 ];
-const ASKS: [&str; 16] = [
+const KEYS: [&str; 5] = ["[]", "[1]", "[2]", "[1, 2]", "[2, 0]"];
+const ASKS: [&str; 17] = [
     "Note",
+    "NoteDisabled",
     "NearestAbove",
     "AllAbove",
     "FirstBelow",
@@ -49,6 +52,43 @@ const ASKS: [&str; 16] = [
     "File(\"motto.txt\")",
     "Asset(\"armour.ron\")",
 ];
+
+#[derive(Component, Clone)]
+struct AimedAtBy(Option<i32>, Option<Vec3>);
+
+#[derive(Component, Clone)]
+struct Greatest;
+
+/// Several may aim at one, and what they look up comes and goes.
+#[system(baking)]
+fn mark_targets(mut aims: DerivedFrom<Target, (Amount, LocalToWorld)>) {
+    aims.for_each(|entity, target, derived| {
+        let amount = derived.get::<Amount>(entity).map(|amount| amount.0);
+        derived.add(
+            target.0,
+            AimedAtBy(amount, derived.get::<LocalToWorld>(entity).map(LocalToWorld::position)),
+        );
+    });
+}
+
+/// Covers what bakers add and what is generated, and hides members of linked groups.
+#[system(baking, update_after = mark_targets)]
+fn cover(mut marked: DerivedFrom<AimedAtBy>) {
+    marked.for_each(|entity, mark, derived| {
+        derived.add(entity, Seen(format!("{:?}", mark.0)));
+        derived.add(entity, Name::new("Aimed at"));
+        if mark.0 == Some(1) {
+            derived.add(entity, BakingOnly);
+        }
+    });
+}
+
+#[system(baking)]
+fn mark_greatest(amounts: Query<(&Amount, &EntityGuid, Entity), IncludePrefabs>, mut derived: Derived) {
+    if let Some((.., entity)) = amounts.iter().max_by_key(|&(amount, guid, _)| (amount.0, guid)) {
+        derived.add(entity, Greatest);
+    }
+}
 
 type Files = BTreeMap<&'static str, String>;
 
@@ -102,7 +142,7 @@ impl Editor<'_> {
 
     fn component(&mut self) -> (&'static str, String) {
         let number = self.rng.i32(0..3);
-        match self.rng.u8(..17) {
+        match self.rng.u8(..21) {
             0..3 => ("Note", number.to_string()),
             3 => ("Value", (number - i32::from(self.rng.u8(..4) == 0)).to_string()),
             4 => (
@@ -120,6 +160,12 @@ impl Editor<'_> {
             12 => ("Probe", format!("(ask: {}, of_prefab: {:?})", self.pick(&ASKS), self.pick(&PREFABS))),
             13 | 14 => ("Probe", format!("(ask: {})", self.pick(&ASKS))),
             15 => (self.pick(&["BakingOnly", "LinkedGroup", "LinkedGroup"]), "()".to_owned()),
+            16 => ("Tiles", self.pick(&KEYS).to_owned()),
+            17 | 18 if !self.placeable.is_empty() => {
+                let prefab = self.pick(self.placeable);
+                ("Row", format!("(of: {prefab:?}, at: {}, height: {number})", self.pick(&KEYS)))
+            }
+            19 => ("Value", number.to_string()),
             _ => ("Section", format!("(index: {})", number - 1)),
         }
     }
@@ -231,7 +277,7 @@ impl Sequence {
         let mut files =
             Files::from([(SCENE, file("")), ("motto.txt", "0".into()), ("armour.ron", "()".into())]);
         files.extend(PREFABS.map(|prefab| (prefab, file(r#"(name: "A")"#))));
-        let selection = selection("");
+        let selection = selection(module_path!());
         Self {
             rng: Rng::with_seed(seed),
             rig: Self::rig_of(&files, &selection),

@@ -1,6 +1,6 @@
 //! Authoring types and bakers that between them use everything that a baker can.
 
-use kiln_ecs::authoring::Object;
+use kiln_ecs::authoring::{Object, Pose};
 use kiln_ecs::prelude::*;
 
 /// Has no baker; others look it up.
@@ -123,6 +123,33 @@ fn spawner(spawner: &Spawner, baker: &mut Baker) {
     baker.add(baker.entity(TransformUsage::NONE), Spawns(baker.template(&spawner.0)));
 }
 
+/// An additional entity for each number, which is its key.
+#[derive(Authoring)]
+pub struct Tiles(Vec<i32>);
+
+#[baker]
+fn tiles(tiles: &Tiles, baker: &mut Baker) {
+    for &tile in &tiles.0 {
+        baker.add(baker.keyed_entity(tile, TransformUsage::RENDERABLE), Amount(tile));
+    }
+}
+
+/// A copy of the prefab at each distance along x, which is its key.
+#[derive(Authoring)]
+pub struct Row {
+    of: PrefabRef,
+    at: Vec<i32>,
+    #[authoring(default)]
+    height: f32,
+}
+
+#[baker]
+fn row(row: &Row, baker: &mut Baker) {
+    for &x in &row.at {
+        baker.place(x, &row.of, Pose { position: Vec3::new(x as f32, row.height, 0.0), ..Pose::IDENTITY });
+    }
+}
+
 /// Asks one question about an object, by default its own.
 #[derive(Authoring)]
 pub struct Probe {
@@ -134,6 +161,7 @@ pub struct Probe {
 #[derive(Authoring)]
 pub enum Ask {
     Note,
+    NoteDisabled,
     NearestAbove,
     AllAbove,
     FirstBelow,
@@ -166,6 +194,7 @@ fn probe(probe: &Probe, baker: &mut Baker) {
     };
     let seen = match &probe.ask {
         Ask::Note => notes(&mut baker.component(of).map(|note| (of, note)).into_iter()),
+        Ask::NoteDisabled => baker.is_disabled::<Note>(of).to_string(),
         Ask::NearestAbove => notes(&mut baker.component_in_ancestors(of).into_iter()),
         Ask::AllAbove => notes(&mut baker.components_in_ancestors(of)),
         Ask::FirstBelow => notes(&mut baker.component_in_descendants(of).into_iter()),

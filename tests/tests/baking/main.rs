@@ -1,13 +1,16 @@
 //! Baking, from the first pass to a live reload.
 
 mod dependencies;
+mod derived;
 mod edit_sequences;
 mod failures;
 mod filters;
 mod hierarchy;
+mod keys;
 mod kit;
 mod live;
 mod output;
+mod placing;
 mod rig;
 mod systems;
 mod templates;

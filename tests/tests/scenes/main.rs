@@ -1,6 +1,7 @@
 //! Scene files: their spellings, prefabs, mistakes and limits; edits in memory; glTF; the schema.
 
 mod editing;
+mod foreign_values;
 mod gltf;
 #[path = "../baking/kit.rs"]
 mod kit;

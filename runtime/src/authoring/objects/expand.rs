@@ -42,7 +42,7 @@ impl Objects {
     }
 
     /// The object with this guid, made if there is none.
-    fn claim(&mut self, guid: Guid) -> Object {
+    pub(super) fn claim(&mut self, guid: Guid) -> Object {
         if let Some(object) = self.ever_with_guid(guid) {
             return object;
         }
@@ -62,6 +62,7 @@ impl Objects {
         let root = self.claim(Guid::of_template(&sources.files.relative_path(file)));
         self.templates.insert(file, root);
         self.expand(sources, root, Object::TOP, Origin { file, node, scope: Scope { root, layer: 0 } }, &[]);
+        self.expand_copies(sources, file);
     }
 
     /// Makes `object` and all below it what `origin` says, and the overrides that are aimed at or below it.
@@ -73,9 +74,16 @@ impl Objects {
         origin: Origin,
         aims: &[Descending<'_>],
     ) {
-        let is_template_root = origin.scope.root == object;
+        let is_root = origin.scope.root == object;
+        let is_template_root = is_root && parent == Object::TOP;
+        let is_placed = self[parent].is_placed || is_root && !is_template_root;
         let root_file = if is_template_root { origin.file } else { self[parent].root_file };
         let depth = self[parent].depth + 1;
+        if self[object].depth != depth {
+            // Baking puts it back, at its new depth.
+            self.set_placed(object, Vec::new());
+        }
+        self.living += u64::from(!self[object].alive);
         let record = &mut self.records[object.index()];
         let mut changed = Changed::empty();
         changed.set(Changed::EXISTENCE, !record.alive);
@@ -83,6 +91,7 @@ impl Objects {
         record.alive = true;
         record.root_file = root_file;
         record.parent = parent;
+        record.is_placed = is_placed;
         record.depth = depth;
         record.origin = origin;
         let old_overrides = std::mem::replace(&mut record.overrides, aims::arrived(aims).collect());
@@ -235,11 +244,12 @@ impl Objects {
             all.extend(self.layers(sources, object).map(|layer| sources.definition(layer)));
         }
         let layers = if all.is_empty() { &own[..] } else { &all[..] };
-        let pose = Pose {
+        let written_pose = Pose {
             position: first(layers, |layer| layer.position).unwrap_or(Vec3::ZERO),
             rotation: first(layers, |layer| layer.rotation).map_or(Quat::IDENTITY, Rotation::to_quat),
             scale: first(layers, |layer| layer.scale).unwrap_or(Vec3::ONE),
         };
+        let pose = if self.is_placed_root(object) { self[object].pose } else { written_pose };
         let active = first(layers, |layer| layer.active).unwrap_or(true);
         let is_static = first(layers, |layer| layer.is_static).unwrap_or(false);
         let name = first(layers, |layer| layer.name.as_ref());
@@ -298,6 +308,8 @@ impl Objects {
         }
         record.inherited = 0;
         std::mem::take(&mut record.children).into_iter().for_each(|child| self.remove_from(child, object));
+        self.living -= 1;
+        self.set_placed(object, Vec::new());
         self.set_links(object, Box::default());
         self.faults.remove(&object);
         self.instance_problems.remove(&object);

@@ -36,13 +36,14 @@ impl Objects {
         }
         for link in std::mem::replace(&mut record.links, links) {
             self.links.holders.remove(&(link, object));
-            if let Link::Prefab(file) = link {
+            if let (Link::Prefab(file), false) = (link, record.is_placed) {
                 self.links.prefabs.remove(record.root_file, file);
             }
         }
         for &link in &record.links {
             self.links.holders.insert((link, object));
-            if let Link::Prefab(file) = link {
+            // What is placed must not keep a template in use. Its own template names the same prefabs.
+            if let (Link::Prefab(file), false) = (link, record.is_placed) {
                 self.links.prefabs.add(record.root_file, file);
             }
         }

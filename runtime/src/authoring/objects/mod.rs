@@ -9,12 +9,15 @@
 //! 2. `components` decodes their components. `names` finds the objects that fields refer to, and `links` remembers
 //!    every name and file that was used, so that a change to one has its users decoded again.
 //! 3. A prefab that a field names is expanded as a *template*, and decoded in turn.
+//!
+//! Between updates, baking adds the objects of `placed`.
 
 mod aims;
 mod components;
 mod expand;
 mod links;
 mod names;
+mod placed;
 mod record;
 mod update;
 
@@ -22,6 +25,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Index;
 
 use hashbrown::HashTable;
+pub(crate) use placed::Placing;
 pub(crate) use record::{Changed, ExpandedObject};
 
 use super::assets::Assets;
@@ -49,6 +53,11 @@ pub(crate) struct Objects {
     /// The guids stay in the records, so that it is small enough for the cache.
     by_guid: HashTable<Object>,
     free: Vec<Object>,
+    /// Free from the next update on, so that a handle means one object throughout a pass.
+    freed: Vec<Object>,
+    /// How many objects are alive.
+    living: u64,
+    placed: placed::PlacedRoots,
     /// The object of each node of the scene's own file, and the node's generation.
     of_node: Vec<Option<(u32, Object)>>,
     /// The root of each prefab that a field names.
@@ -75,6 +84,9 @@ impl Default for Objects {
             records: vec![ExpandedObject::top()],
             by_guid: HashTable::new(),
             free: Vec::new(),
+            freed: Vec::new(),
+            living: 0,
+            placed: Default::default(),
             of_node: Vec::new(),
             templates: BTreeMap::new(),
             links: Default::default(),
@@ -179,7 +191,7 @@ impl Objects {
         (made_from == generation && record.alive && is_current).then_some(object)
     }
 
-    /// After this, the handles of removed objects may be used again.
+    /// After this, the next update may use the handles of removed objects again.
     pub(crate) fn take_changes(&mut self) -> Changes {
         let mut changes = std::mem::take(&mut self.changes);
         for (object, changed) in &mut changes.objects {
@@ -191,7 +203,7 @@ impl Objects {
                 }
                 record.components = Default::default();
                 record.imported = None;
-                self.free.push(*object);
+                self.freed.push(*object);
             }
         }
         changes

@@ -36,6 +36,8 @@ pub(crate) struct ExpandedObject {
     /// The prefab whose template it belongs to, or else the scene.
     pub(crate) root_file: FileId,
     pub(crate) parent: Object,
+    /// Whether it is part of a prefab that a baker placed.
+    pub(super) is_placed: bool,
     /// 1 for an object without a parent.
     pub(crate) depth: u16,
     pub(crate) children: Vec<Object>,
@@ -76,6 +78,7 @@ impl ExpandedObject {
             alive: false,
             root_file: FileId::SCENE,
             parent: Object::TOP,
+            is_placed: false,
             depth: 0,
             children: Vec::new(),
             inherited: 0,

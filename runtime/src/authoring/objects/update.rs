@@ -8,7 +8,7 @@ use super::links::Link;
 use super::{Objects, hash_of};
 use crate::authoring::document::{NameKey, NodeId};
 use crate::authoring::handles::{FileId, Object};
-use crate::authoring::limits::{MAX_OBJECTS, too_deep, too_many};
+use crate::authoring::limits::too_deep;
 use crate::authoring::report::Report;
 use crate::authoring::sources::Sources;
 use crate::diagnostic::{Diagnostic, Place};
@@ -27,6 +27,8 @@ pub(super) struct Pending {
     /// The prefabs that fields lead to, those that cannot be expanded too.
     named_prefabs: BTreeSet<FileId>,
     census: Option<PrefabCensus>,
+    /// Whether the templates have to be counted even if none has changed.
+    must_count: bool,
 }
 
 /// What an update found out about the prefabs in use. While it holds, an edit need not visit them all.
@@ -50,6 +52,7 @@ impl Objects {
         changed_files: BTreeSet<FileId>,
         report: &mut Report,
     ) {
+        self.free.append(&mut self.freed);
         self.assets.invalidate(&changed_files);
         self.pending.stale_prefabs.extend(sources.prefabs.invalidate(&changed_files));
         self.pending
@@ -60,12 +63,11 @@ impl Objects {
             census.warnings = None;
         }
         self.changes.files.extend(changed_files);
-        let Some(room) =
-            MAX_OBJECTS.checked_sub(sources.scene.document.object_count() + census.placed_objects)
-        else {
-            return report
-                .add(Diagnostic::error(too_many()).at(Place::whole_file(sources.files.scene_path())));
-        };
+        let in_scene = sources.scene.document.object_count() + census.placed_objects;
+        if let Err(excess) = sources.object_limit.admit(self.living, in_scene) {
+            self.pending.census = Some(PrefabCensus { warnings: None, ..census });
+            return report.add(Diagnostic::error(excess).at(Place::whole_file(sources.files.scene_path())));
+        }
         let stale = take(&mut self.pending.stale_prefabs);
         self.update_scene(sources, &stale);
         self.pending.to_decode.extend(take(&mut self.faults).into_keys());
@@ -74,7 +76,7 @@ impl Objects {
         }
         let prefab_report = match census.warnings.take().filter(|_| !self.links.prefabs.has_changed()) {
             Some(warnings) => warnings,
-            None => self.review_prefabs(sources, stale, room),
+            None => self.review_prefabs(sources, stale, in_scene),
         };
         report.include(&prefab_report);
         census.warnings = (!prefab_report.has_errors()).then_some(prefab_report);
@@ -88,10 +90,22 @@ impl Objects {
         for (node, problem) in self.instance_problems.values().flatten() {
             report.add_located(problem, |problem| document.blame(problem, path, *node, Some(0)));
         }
+        self.report_faults(sources, report);
+    }
+
+    pub(crate) fn report_faults(&self, sources: &Sources, report: &mut Report) {
         for (&object, faults) in &self.faults {
             for (of_type, fault) in faults {
                 report.add_error(|| self.located(sources, object, *of_type, fault));
             }
+        }
+    }
+
+    /// Has the next update hold the templates to the limit on objects.
+    pub(crate) fn count_again(&mut self) {
+        self.pending.must_count = true;
+        if let Some(census) = &mut self.pending.census {
+            census.warnings = None;
         }
     }
 
@@ -117,10 +131,10 @@ impl Objects {
         census
     }
 
-    /// Brings the templates up to date, with `room` for so many objects, and says what is wrong with any prefab in use.
-    fn review_prefabs(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>, room: u64) -> Report {
+    /// Brings the templates up to date, beside the objects `in_scene`, and says what is wrong with any prefab in use.
+    fn review_prefabs(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>, in_scene: u64) -> Report {
         let mut report = Report::default();
-        self.update_templates(sources, stale, room, &mut report);
+        self.update_templates(sources, stale, in_scene, &mut report);
         sources.prefabs.report(
             &sources.scene.document,
             &self.pending.named_prefabs,
@@ -185,7 +199,7 @@ impl Objects {
         &mut self,
         sources: &mut Sources,
         stale: BTreeSet<FileId>,
-        room: u64,
+        in_scene: u64,
         report: &mut Report,
     ) {
         let mut wanted = take(&mut self.pending.named_prefabs);
@@ -195,7 +209,12 @@ impl Objects {
             .filter(|file| stale.contains(file) || !self.templates.contains_key(file))
             .collect();
         loop {
-            let fits = due.is_empty() || Self::survey(sources, &wanted) <= room;
+            let mut admission = Ok(());
+            if !due.is_empty() || take(&mut self.pending.must_count) {
+                let in_templates = Self::survey(sources, &wanted);
+                admission = sources.object_limit.admit(self.living, in_scene + in_templates);
+            }
+            let fits = admission.is_ok();
             for file in due {
                 match sources.prefabs.root(file).filter(|_| fits) {
                     Some(root) => self.expand_template(sources, file, root),
@@ -212,8 +231,9 @@ impl Objects {
             };
             due = named.iter().copied().filter(is_due).collect();
             wanted = named;
-            if !fits && !has_more_room {
-                report.add(Diagnostic::error(too_many()).at(Place::whole_file(sources.files.scene_path())));
+            if let (Err(excess), false) = (admission, has_more_room) {
+                self.pending.must_count = true;
+                report.add(Diagnostic::error(excess).at(Place::whole_file(sources.files.scene_path())));
             }
             if due.is_empty() {
                 break self.pending.named_prefabs = wanted;
@@ -222,12 +242,13 @@ impl Objects {
     }
 
     fn remove_template(&mut self, file: FileId) {
+        self.remove_copies(file);
         if let Some(root) = self.templates.remove(&file) {
             self.remove_from(root, Object::TOP);
         }
     }
 
-    fn decode_pending(&mut self, sources: &Sources) {
+    pub(crate) fn decode_pending(&mut self, sources: &Sources) {
         take(&mut self.pending.dropped)
             .into_iter()
             .for_each(|(child, parent)| self.remove_from(child, parent));

@@ -13,7 +13,8 @@ pub use editing::SceneObject;
 use super::document::{self, FileContext, SceneFile};
 use super::files::{Contents, Files};
 use super::handles::{FileId, Object};
-use super::objects::{Changes, Objects};
+use super::limits::ObjectLimit;
+use super::objects::{Changes, Objects, Placing};
 use super::prefabs::Prefabs;
 use super::report::Report;
 use super::sources::Sources;
@@ -55,7 +56,14 @@ impl Scene {
         let registry = Arc::new(AuthoringTypes::new(selection));
         let scene = SceneFile::default();
         Self::of(
-            Sources { files: Files::new(path), registry, scene, prefabs: Prefabs::default(), workers },
+            Sources {
+                files: Files::new(path),
+                registry,
+                scene,
+                prefabs: Prefabs::default(),
+                workers,
+                object_limit: ObjectLimit::default(),
+            },
             selection,
         )
     }
@@ -81,7 +89,17 @@ impl Scene {
         let registry = registry.clone();
         let scene = scene.clone();
         let workers = workers.clone();
-        Self::of(Sources { files, registry, scene, prefabs: Prefabs::default(), workers }, &self.selection)
+        Self::of(
+            Sources {
+                files,
+                registry,
+                scene,
+                prefabs: Prefabs::default(),
+                workers,
+                object_limit: self.sources.object_limit,
+            },
+            &self.selection,
+        )
     }
 
     /// The path of the scene's own file.
@@ -126,6 +144,32 @@ impl Scene {
             registry,
             workers: None,
         })
+    }
+
+    /// Lowers the limit of 10 million objects, for a game that opens scenes which it did not write. Templates count, and
+    /// what bakers place. A scene that would pass it is an error, before any memory is spent on expanding it.
+    pub fn set_object_limit(&mut self, objects: u64) {
+        self.sources.object_limit = ObjectLimit(objects);
+        self.objects.count_again();
+    }
+
+    /// Makes each list all that is placed under its object. Gives the objects whose lists were refused, and why.
+    pub(crate) fn place_prefabs(
+        &mut self,
+        lists: Vec<(Object, Vec<Placing>)>,
+        report: &mut Report,
+    ) -> Vec<(Object, String)> {
+        let mut refused = Vec::new();
+        for (parent, placings) in lists {
+            if self.objects.is_alive(parent)
+                && let Err(reason) = self.objects.place_under(&self.sources, parent, &placings)
+            {
+                refused.push((parent, reason));
+            }
+        }
+        self.objects.decode_pending(&self.sources);
+        self.objects.report_faults(&self.sources, report);
+        refused
     }
 
     pub(crate) fn set_workers(&mut self, workers: Workers) {

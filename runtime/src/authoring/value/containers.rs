@@ -1,12 +1,10 @@
-//! Options, lists, tuples, maps and vectors.
-
-use std::collections::BTreeMap;
+//! Options, lists, tuples and vectors.
 
 use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, IVec4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec3A, Vec4};
 
 use super::schema::{any_of, of_type};
 use super::{Authoring, Decoder, Layers, Schemas, encode_tuple};
-use crate::authoring::syntax::{Fault, Kind, Value};
+use crate::authoring::syntax::{Kind, Value};
 
 impl<T: Authoring> Authoring for Option<T> {
     fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
@@ -103,33 +101,6 @@ impl<T: Authoring, const N: usize> Authoring for [T; N] {
 
     fn schema(schemas: &mut Schemas) -> Value<'static> {
         of_type("array", [("items", T::schema(schemas)), ("minItems", N.encode()), ("maxItems", N.encode())])
-    }
-}
-
-impl<T: Authoring> Authoring for BTreeMap<String, T> {
-    fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
-        let entries = layers[0].entries().or_else(|| decoder.mismatch("a map", layers[0]))?;
-        let mut map = Self::new();
-        for entry in entries {
-            let Some(value) = decoder.value(&entry.value) else { continue };
-            if map.insert(entry.key.to_string(), value).is_some() {
-                decoder.faults.push(Fault::repeated(entry.mark, &entry.key));
-            }
-        }
-        (map.len() == entries.len()).then_some(map)
-    }
-
-    fn encode(&self) -> Value<'static> {
-        Value::map(self.iter().map(|(key, value)| (key.clone(), value.encode())))
-    }
-
-    fn same(&self, other: &Self) -> bool {
-        self.keys().eq(other.keys())
-            && self.values().zip(other.values()).all(|(left, right)| left.same(right))
-    }
-
-    fn schema(schemas: &mut Schemas) -> Value<'static> {
-        of_type("object", [("additionalProperties", T::schema(schemas))])
     }
 }
 

@@ -2,6 +2,10 @@
 
 mod containers;
 mod decoder;
+mod duration;
+#[cfg(feature = "serde")]
+mod foreign;
+mod maps;
 mod references;
 mod registry;
 mod scalars;
@@ -9,17 +13,19 @@ mod schema;
 
 pub(crate) use decoder::{DecodeErased, Links};
 pub use decoder::{Decoder, Layers, Variant};
+#[cfg(feature = "serde")]
+pub use foreign::BySerde;
 pub use references::{Asset, FileRef, ObjectRef, PrefabRef};
 pub use registry::AuthoringType;
 pub(crate) use registry::{AnyAuthoring, AuthoringIndex, AuthoringTypes};
 pub use schema::{FieldSchema, Schemas};
 
-use super::syntax::{Kind, Value};
+use super::syntax::{Kind, Value, to_ron};
 
 /// A type that can be written in a scene file, as a component or inside one.
 ///
 /// Derive it; it cannot be implemented by hand. Numbers, `bool`, `char`, `String`, glam's vectors,
-/// `Quat`, `Option`, `Box`, `Vec`, arrays, tuples, `BTreeMap<String, _>`, [`ObjectRef`],
+/// `Quat`, `Option`, `Box`, `Vec`, arrays, tuples, `BTreeMap`, `Duration`, [`ObjectRef`],
 /// [`PrefabRef`], [`FileRef`] and [`Asset`] have it.
 ///
 /// ```
@@ -60,6 +66,10 @@ pub trait Authoring: Sized + Send + Sync + 'static {
     fn when_absent() -> Option<Self> {
         None
     }
+}
+
+pub(crate) fn as_ron<T: Authoring>(value: &T) -> String {
+    to_ron(&value.encode())
 }
 
 /// Encodes named fields.

@@ -15,7 +15,7 @@ fn plain(digits: &str) -> String {
     digits[..suffix.unwrap_or(digits.len())].to_owned()
 }
 
-fn whole_number(digits: &str) -> Option<i128> {
+pub(super) fn whole_number(digits: &str) -> Option<i128> {
     if let Ok(number) = digits.parse() {
         return Some(number);
     }
@@ -32,7 +32,7 @@ fn whole_number(digits: &str) -> Option<i128> {
     })
 }
 
-fn real_number<F: FromStr>(digits: &str) -> Option<F> {
+pub(super) fn real_number<F: FromStr>(digits: &str) -> Option<F> {
     let rare_spelling =
         || plain(digits).parse().ok().or_else(|| whole_number(digits)?.to_string().parse().ok());
     digits.parse().ok().or_else(rare_spelling)

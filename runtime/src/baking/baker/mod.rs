@@ -3,6 +3,7 @@
 //! A [`Baker`] changes nothing outside itself. `reading` notes each question that it is asked, and `writing` collects
 //! an `output`. An entity that does not exist yet is handed out as a placeholder, and replaced when that is applied.
 
+mod key;
 mod output;
 mod reading;
 mod writing;
@@ -12,7 +13,7 @@ use std::cell::RefCell;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub(super) use output::{Added, AddedList, Placeholder, RunOutput};
+pub(super) use output::{Added, AddedList, Identity, Placeholder, RunOutput};
 
 use super::reads::{Answers, Read};
 use crate::authoring::{Object, Scene};
@@ -82,6 +83,7 @@ impl<'s> Baker<'s> {
                 .problems
                 .push(Diagnostic::error(format!("`{name}` panicked: {}", panic_message(&*panic)))),
         }
+        output.check_keys();
         reads.sort_unstable();
         reads.dedup();
         output.reads = reads.into_iter().map(|read| (read, answers.to(read))).collect();

@@ -1,8 +1,9 @@
 //! What one run has made, before it is applied to the conversion world.
 
+use foldhash::HashSet;
 use smallvec::SmallVec;
 
-use crate::authoring::Object;
+use crate::authoring::{FileId, Object, Pose};
 use crate::baking::reads::{Answer, Read};
 use crate::baking::usage::TransformUsage;
 use crate::diagnostic::{Diagnostic, Severity};
@@ -16,9 +17,31 @@ pub(in crate::baking) struct RunOutput {
     pub(in crate::baking) own_usage: Option<TransformUsage>,
     /// The other objects' entities that it asked for.
     pub(in crate::baking) requests: Vec<(Object, TransformUsage)>,
-    pub(in crate::baking) additional: Vec<(TransformUsage, AddedList)>,
+    pub(in crate::baking) additional: Vec<AdditionalOutput>,
+    /// How many of those have no key.
+    pub(super) unkeyed: usize,
+    pub(in crate::baking) placed: Vec<PlacedOutput>,
     pub(in crate::baking) reads: Box<[(Read, Answer)]>,
     pub(in crate::baking) problems: Vec<Diagnostic>,
+}
+
+/// What tells an additional entity from the others of its run.
+pub(in crate::baking) enum Identity {
+    /// How many without a key were made before it.
+    Ordinal(usize),
+    Key(String),
+}
+
+pub(in crate::baking) struct AdditionalOutput {
+    pub(in crate::baking) identity: Identity,
+    pub(in crate::baking) usage: TransformUsage,
+    pub(in crate::baking) components: AddedList,
+}
+
+pub(in crate::baking) struct PlacedOutput {
+    pub(in crate::baking) key: String,
+    pub(in crate::baking) prefab: FileId,
+    pub(in crate::baking) pose: Pose,
 }
 
 /// Most bakers add one or two, which are then spared an allocation.
@@ -55,7 +78,28 @@ impl Placeholder {
     }
 }
 
+fn repeated<'k>(keys: impl Iterator<Item = &'k String>) -> Option<&'k String> {
+    let mut seen = HashSet::default();
+    keys.into_iter().find(|key| !seen.insert(*key))
+}
+
 impl RunOutput {
+    pub(super) fn check_keys(&mut self) {
+        if self.additional.is_empty() && self.placed.is_empty() {
+            return;
+        }
+        let of_entities = self.additional.iter().filter_map(|additional| match &additional.identity {
+            Identity::Key(key) => Some(key),
+            Identity::Ordinal(_) => None,
+        });
+        let of_prefabs = self.placed.iter().map(|placed| &placed.key);
+        if let Some(key) = repeated(of_entities).or(repeated(of_prefabs)) {
+            let problem = Diagnostic::error(format!("a baker uses the key {key} twice"));
+            self.problems
+                .push(problem.with_help("a key stands for one thing, so add to it what tells the two apart"));
+        }
+    }
+
     pub(in crate::baking) fn has_failed(&self) -> bool {
         self.problems.iter().any(|problem| problem.severity() == Severity::Error)
     }

@@ -46,6 +46,14 @@ impl<'s> Baker<'s> {
         self.find(object, Within::Object, true).next().map(|(_, component)| component)
     }
 
+    /// Whether `object` has a `T` that it lists as `disabled`.
+    pub fn is_disabled<T: Authoring>(&self, object: Object) -> bool {
+        let Some(of_type) = self.scene.registry().index_of(TypeId::of::<T>()) else { return false };
+        self.ask(object, Question::Disabled(of_type))
+            .component(of_type)
+            .is_some_and(|component| !component.is_enabled)
+    }
+
     /// The nearest `T` on `object` or above it, and the object that has it.
     pub fn component_in_ancestors<T: Authoring>(&self, object: Object) -> Option<(Object, &'s T)> {
         self.find(object, Within::Ancestors, true).next()

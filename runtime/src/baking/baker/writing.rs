@@ -1,8 +1,9 @@
 //! Asking for entities, and giving them components.
 
 use super::Baker;
-use super::output::{Added, AddedList, Placeholder};
-use crate::authoring::{FileId, Object, ObjectRef, PrefabRef};
+use super::key::Key;
+use super::output::{Added, AddedList, AdditionalOutput, Identity, PlacedOutput, Placeholder};
+use crate::authoring::{FileId, Object, ObjectRef, Pose, PrefabRef};
 use crate::baking::usage::TransformUsage;
 use crate::component::{
     Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid,
@@ -80,7 +81,8 @@ impl Baker<'_> {
 
     /// One more entity, which acts as a child of the object's own that stands exactly where it does.
     ///
-    /// It is known from bake to bake by how many this baker made before it.
+    /// It is known from bake to bake by how many this baker made before it. Where one can come or go among the others,
+    /// use [`keyed_entity`](Self::keyed_entity).
     ///
     /// ```
     /// # use kiln_ecs::prelude::*;
@@ -98,9 +100,75 @@ impl Baker<'_> {
     /// }
     /// ```
     pub fn additional_entity(&self, usage: TransformUsage) -> Entity {
+        let ordinal = self.output.borrow().unkeyed;
+        self.output.borrow_mut().unkeyed += 1;
+        self.make_entity(Identity::Ordinal(ordinal), usage)
+    }
+
+    /// An [additional entity](Self::additional_entity) that is known from bake to bake by its `key`, so that it keeps its
+    /// state in the game whatever happens to its neighbours.
+    ///
+    /// A key is text, a number, a vector, an authoring type or a tuple of those. Using one twice fails the pass.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Authoring)]
+    /// struct Minefield { mines: Vec<(i32, i32)> }
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Mine { x: i32, y: i32 }
+    ///
+    /// #[baker]
+    /// fn bake_minefield(field: &Minefield, baker: &mut Baker) {
+    ///     for &(x, y) in &field.mines {
+    ///         baker.add(baker.keyed_entity((x, y), TransformUsage::NONE), Mine { x, y });
+    ///     }
+    /// }
+    /// ```
+    pub fn keyed_entity(&self, key: impl Key, usage: TransformUsage) -> Entity {
+        self.make_entity(Identity::Key(key.into_text()), usage)
+    }
+
+    fn make_entity(&self, identity: Identity, usage: TransformUsage) -> Entity {
         let additional = &mut self.output.borrow_mut().additional;
-        additional.push((usage, AddedList::new()));
+        additional.push(AdditionalOutput { identity, usage, components: AddedList::new() });
         Placeholder::Additional(additional.len() - 1).to_entity()
+    }
+
+    /// Places a copy of the prefab under the object that is being baked, with `pose` in the place of its root's own.
+    ///
+    /// The copy is ordinary objects, whose bakers run and can look up their ancestors. No baker finds it by looking down.
+    /// It is known from bake to bake by its `key`, as a [keyed entity](Self::keyed_entity) is.
+    ///
+    /// ```
+    /// use kiln_ecs::authoring::Pose;
+    /// # use kiln_ecs::prelude::*;
+    ///
+    /// #[derive(Authoring)]
+    /// struct Avenue { tree: PrefabRef, trees: u32 }
+    ///
+    /// #[baker]
+    /// fn bake_avenue(avenue: &Avenue, baker: &mut Baker) {
+    ///     for number in 0..avenue.trees {
+    ///         baker.place(number, &avenue.tree, Pose { position: Vec3::Z * number as f32, ..Pose::IDENTITY });
+    ///     }
+    /// }
+    /// ```
+    pub fn place(&self, key: impl Key, prefab: &PrefabRef, pose: Pose) {
+        let key = key.into_text();
+        let mut output = self.output.borrow_mut();
+        let path = prefab.as_str();
+        let problem = match prefab.target {
+            Some(prefab) if pose.to_matrix().is_finite() => {
+                return output.placed.push(PlacedOutput { key, prefab, pose });
+            }
+            Some(_) => Diagnostic::error(format!(
+                "a baker places `{path}` with the key {key} at a pose that is not finite"
+            )),
+            None => Diagnostic::error(format!("the prefab `{path}` is not named by the scene"))
+                .with_help("a baker places the prefabs that `PrefabRef` fields name"),
+        };
+        output.problems.push(problem);
     }
 }
 
@@ -164,7 +232,7 @@ impl Baker<'_> {
         match Placeholder::of(entity) {
             None if entity == (self.entities)(self.object) => Some(&mut output.components),
             Some(Placeholder::Additional(index)) if index < output.additional.len() => {
-                Some(&mut output.additional[index].1)
+                Some(&mut output.additional[index].components)
             }
             _ => {
                 let problem =

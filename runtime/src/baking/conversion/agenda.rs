@@ -5,8 +5,9 @@
 //! fails is withdrawn, and stays due for the next pass.
 
 use super::ledger::Ledger;
+use super::runs::Runs;
 use super::watchers::RunId;
-use crate::authoring::{Report, Scene};
+use crate::authoring::{Object, Report, Scene};
 use crate::baking::baker::{Baker, RunOutput};
 use crate::baking::reads::Answers;
 use crate::baking::registry::Bakers;
@@ -28,16 +29,20 @@ impl Agenda {
         self.due.extend(runs);
     }
 
-    /// Runs what is due, then the bakers of the templates that those asked for, and so on. Gives all that ran.
+    /// Runs what is due, then the bakers of the templates that those asked for, and so on.
+    ///
+    /// A pass has one such round, and another whenever bakers have placed prefabs. That may mend what failed, so each
+    /// round tries it again.
     pub(super) fn run_all(
         &mut self,
         scene: &Scene,
         bakers: &Bakers,
         answers: &Answers<'_>,
         ledger: &mut Ledger<'_>,
-        report: &mut Report,
-    ) -> Vec<RunId> {
-        let mut tally = Tally::default();
+        tally: &mut Tally,
+    ) {
+        self.due.sort_unstable();
+        tally.problems.retain(|(run, _)| self.due.binary_search(run).is_err());
         let mut due = ledger.take_called_for();
         due.append(&mut self.due);
         while !due.is_empty() {
@@ -50,9 +55,22 @@ impl Agenda {
             }
             due = ledger.take_called_for();
         }
+        self.due = std::mem::take(&mut tally.failed);
+    }
+}
+
+impl Tally {
+    /// Reports the problems that still matter, and drops the templates that do not. Gives all that ran.
+    pub(super) fn conclude(
+        self,
+        scene: &Scene,
+        bakers: &Bakers,
+        ledger: &mut Ledger<'_>,
+        report: &mut Report,
+    ) -> Vec<RunId> {
         let templates = ledger.review_templates();
-        for ((object, baker), problem) in tally.problems {
-            if !templates.is_wanted(scene.objects()[object].root_file) {
+        for ((object, baker), problem) in self.problems {
+            if !scene.objects().is_alive(object) || !templates.is_wanted(scene.objects()[object].root_file) {
                 continue;
             }
             let blamed = |problem| scene.blame(problem, object, Some(bakers[baker].of_type));
@@ -65,8 +83,7 @@ impl Agenda {
         if !report.has_errors() {
             ledger.drop_unwanted_templates();
         }
-        self.due = tally.failed;
-        tally.ran
+        self.ran
     }
 }
 
@@ -103,13 +120,19 @@ fn run_in_parallel(
 
 /// What the bakers of one pass came to.
 #[derive(Default)]
-struct Tally {
+pub(super) struct Tally {
     ran: Vec<RunId>,
     problems: Vec<(RunId, Diagnostic)>,
     failed: Vec<RunId>,
 }
 
 impl Tally {
+    /// Notes that the scene refuses what the runs of `object` place.
+    pub(super) fn refuse_placed(&mut self, runs: &Runs, object: Object, reason: String) {
+        let placer = runs.of(object).iter().find(|run| !run.placed.is_empty());
+        self.problems.extend(placer.map(|run| ((object, run.baker), Diagnostic::error(reason))));
+    }
+
     /// All the due runs of an object are withdrawn before any is applied, so a type can pass from one to another.
     fn apply_batch(
         &mut self,

@@ -5,6 +5,7 @@ use super::generator::{Generated, Generator};
 use super::placement::{Inherited, Placement, Placements};
 use super::runs::Runs;
 use crate::authoring::{Object, Objects, Pose};
+use crate::baking::derived::Claims;
 use crate::baking::markers::{BakingOnly, Unused};
 use crate::baking::usage::TransformUsage;
 use crate::baking::world_pose::WorldPose;
@@ -31,6 +32,7 @@ pub(super) fn update(
     let placement = &placements[object];
     let inherited = placement.inherited;
     let entity = entities.of(object);
+    Claims::lift(world, entity);
     let is_in_output = placements.keeps_all_objects() || inherited.section >= 0;
 
     let needs = TransformNeeds {
@@ -49,6 +51,7 @@ pub(super) fn update(
     set_transform(&mut generator, placement, needs);
 
     for (additional, rank) in runs.additional_mut(object).zip(FIRST_ADDITIONAL_RANK..) {
+        Claims::lift(world, additional.entity);
         let needs = TransformNeeds {
             usage: additional.usage.effective(),
             parent: inherited

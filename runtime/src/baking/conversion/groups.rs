@@ -40,7 +40,7 @@ pub(super) fn members(
     world: &World,
     filter: &OutputFilter,
 ) -> Buffer<Linked> {
-    let members = objects.subtree(root).flat_map(|object| {
+    let members = objects.whole_subtree(root).flat_map(|object| {
         let additional = runs.additional(object).map(|additional| additional.entity);
         std::iter::once(entities.of(object)).chain(additional)
     });

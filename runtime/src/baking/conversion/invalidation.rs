@@ -117,7 +117,7 @@ impl SuspectRuns<'_> {
 
     fn announce_downward(&mut self, object: Object, topics: Topics) {
         if self.announce(object, topics) {
-            for &child in &self.objects[object].children {
+            for child in self.objects.all_children(object) {
                 self.announce_downward(child, topics);
             }
         }

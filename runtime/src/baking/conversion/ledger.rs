@@ -9,8 +9,9 @@ use super::placement::Placements;
 use super::runs::{AddedTypes, Additional, AppliedRun, Runs};
 use super::templates::Templates;
 use super::watchers::RunId;
-use crate::authoring::{Changed, Changes, FileId, Object, Report, Scene};
+use crate::authoring::{Changed, Changes, FileId, Object, Placing, Report, Scene};
 use crate::baking::baker::{Added, AddedList, Placeholder, RunOutput};
+use crate::baking::derived::Claims;
 use crate::baking::registry::Bakers;
 use crate::baking::usage::TransformUsage;
 use crate::component::{ComponentType, EntityGuid};
@@ -105,6 +106,12 @@ impl Ledger<'_> {
                     }
                     if changed.intersects(Changed::CHILDREN | Changed::EXISTENCE) {
                         self.placements.note_new_children(object);
+                        // The scene drops what is placed when it cannot keep it up to date.
+                        if objects.placed_under(object).is_empty()
+                            && self.runs.placings(object).next().is_some()
+                        {
+                            self.runs.review_placed(object);
+                        }
                     }
                     self.placements.mark_dirty(object);
                 }
@@ -133,7 +140,7 @@ impl Ledger<'_> {
                 scene.blame(warning, object, None)
             });
             self.stop_object(object);
-            for &child in &scene.objects()[object].children {
+            for child in scene.objects().all_children(object) {
                 self.placements.mark_dirty(child);
             }
         }
@@ -146,7 +153,7 @@ impl Ledger<'_> {
 impl Ledger<'_> {
     fn template_objects(&self, prefab: FileId) -> Vec<Object> {
         let objects = self.scene.objects();
-        objects.template(prefab).map_or(Vec::new(), |root| objects.subtree(root).collect())
+        objects.template(prefab).map_or(Vec::new(), |root| objects.whole_subtree(root).collect())
     }
 
     /// The templates, with the wanted ones worked out from the runs as they are now.
@@ -176,20 +183,25 @@ impl Ledger<'_> {
         }
         let own_guid = self.scene.objects()[object].guid;
         let selected = &self.bakers[baker];
-        let guid = |ordinal| selected.additional_guid(own_guid, ordinal);
-        let spawned = match output.additional.len() {
-            0 => Vec::new(),
-            count => self.world.spawn_batch((0..count).map(|ordinal| EntityGuid(guid(ordinal)))).to_vec(),
+        let guids: Vec<_> =
+            output.additional.iter().map(|made| selected.additional_guid(own_guid, &made.identity)).collect();
+        let spawned = match guids.is_empty() {
+            true => Vec::new(),
+            false => self.world.spawn_batch(guids.iter().copied().map(EntityGuid)).to_vec(),
         };
+        let placed = output.placed.iter().map(|placed| Placing {
+            guid: selected.placed_guid(own_guid, &placed.key),
+            prefab: placed.prefab,
+            pose: placed.pose,
+        });
         let added = self.add_components(self.entities.of(object), output.components, &spawned);
-        let additional =
-            output.additional.into_iter().enumerate().map(|(ordinal, (usage, components))| Additional {
-                entity: spawned[ordinal],
-                guid: guid(ordinal),
-                usage,
-                added: self.add_components(spawned[ordinal], components, &spawned),
-                generated: Generated::empty(),
-            });
+        let additional = output.additional.into_iter().enumerate().map(|(ordinal, made)| Additional {
+            entity: spawned[ordinal],
+            guid: guids[ordinal],
+            usage: made.usage,
+            added: self.add_components(spawned[ordinal], made.components, &spawned),
+            generated: Generated::empty(),
+        });
         let run = AppliedRun {
             baker,
             reads: output.reads,
@@ -197,6 +209,7 @@ impl Ledger<'_> {
             requests: output.requests.into(),
             added,
             additional: additional.collect(),
+            placed: placed.collect(),
         };
         self.runs.insert(object, run);
         self.placements.mark_dirty(object);
@@ -231,8 +244,9 @@ impl Ledger<'_> {
     /// Takes back all that a run did, but for the components on the object's own entity, whose types it gives.
     /// Most are added again at once, and overwriting them in place spares the entity two moves.
     pub(super) fn withdraw(&mut self, id: RunId) -> AddedTypes {
-        let Some(run) = self.runs.remove(id) else { return AddedTypes::new() };
         let (object, _) = id;
+        Claims::lift(self.world, self.entities.of(object));
+        let Some(run) = self.runs.remove(id) else { return AddedTypes::new() };
         if let Some(usage) = run.own_usage {
             self.placements.withdraw_request(object, usage);
         }

@@ -17,7 +17,8 @@
 //!
 //! 1. `PreBakingGroup` runs.
 //! 2. New objects get entities and removed ones lose them. `invalidation` finds the runs that the edits concern.
-//! 3. The agenda runs what is due. That may ask for templates, whose runs are then due. Errors end the pass here.
+//! 3. The agenda runs what is due. That may ask for templates, whose runs are then due. If bakers have placed
+//!    prefabs, the scene expands those, and steps 2 and 3 are repeated for them. Errors end the pass here.
 //! 4. The placements of dirty objects are worked out, and `generated` writes the components that follow from them.
 //! 5. `TransformBakingGroup` and `BakingGroup` run.
 //! 6. `groups` rebuilds the linked groups that were touched. It waits for the systems, which can hide members.
@@ -37,7 +38,7 @@ mod systems;
 mod templates;
 mod watchers;
 
-use agenda::Agenda;
+use agenda::{Agenda, Tally};
 use entities::ObjectEntities;
 use ledger::Ledger;
 use placement::Placements;
@@ -48,6 +49,7 @@ pub(super) use systems::SystemProbe;
 use templates::Templates;
 pub(super) use watchers::RunId;
 
+use super::derived::Claims;
 use super::markers::{BakingOnly, Unused};
 use super::options::BakeOptions;
 use super::reads::Answers;
@@ -114,18 +116,19 @@ impl Conversion {
     /// Catches up with `changes`, or on the first pass bakes every object. The scene must have no errors.
     pub(super) fn pass(
         &mut self,
-        scene: &Scene,
+        scene: &mut Scene,
         changes: Changes,
         report: &mut Report,
         mut probe: Option<&mut dyn SystemProbe>,
     ) -> Result<Vec<RunId>, PassFailure> {
         self.systems.run(PreBakingGroup, &mut self.world, &mut probe)?;
         let bakers_run = self.run_bakers(scene, changes, report);
+        let scene = &*scene;
         self.entities.take_census(&self.world);
         if report.has_errors() {
             return Err(PassFailure::Bakers);
         }
-        let placed = self.placements.update(scene, &self.entities, &self.runs, report);
+        let mut placed = self.placements.update(scene, &self.entities, &self.runs, report);
         for &object in &placed {
             generated::update(
                 scene.objects(),
@@ -136,8 +139,13 @@ impl Conversion {
                 &mut self.world,
             );
         }
+        Claims::lay_lifted(&mut self.world);
         self.systems.run(TransformBakingGroup, &mut self.world, &mut probe)?;
         self.systems.run(BakingGroup, &mut self.world, &mut probe)?;
+        for guid in Claims::take_hidden_or_shown(&mut self.world) {
+            let maker = self.runs.additional_with_guid(guid).map(|((object, _), _)| object);
+            placed.extend(scene.objects().with_guid(guid).or(maker));
+        }
         let filter = self.output_filter();
         for root in groups::touched_roots(scene.objects(), &placed, &self.placements, &self.entities) {
             let is_root = self.placements[root].is_group_root;
@@ -152,22 +160,64 @@ impl Conversion {
     }
 
     /// Steps 2 and 3 of a pass.
-    fn run_bakers(&mut self, scene: &Scene, changes: Changes, report: &mut Report) -> Vec<RunId> {
+    fn run_bakers(&mut self, scene: &mut Scene, mut changes: Changes, report: &mut Report) -> Vec<RunId> {
+        if !self.has_had_a_pass {
+            // An earlier conversion may have left something there.
+            let placed = scene.objects().placers().map(|object| (object, Vec::new())).collect();
+            scene.place_prefabs(placed, report);
+            scene.take_changes();
+        }
+        let mut tally = Tally::default();
+        let mut rounds = 0;
+        let refused = loop {
+            self.run_round(scene, &changes, &mut tally, (rounds == 0).then_some(report));
+            rounds += 1;
+            let placings = self.runs.take_placings();
+            if placings.is_empty() {
+                break Vec::new();
+            }
+            let refused = scene.place_prefabs(placings, report);
+            for &(object, _) in &refused {
+                self.runs.review_placed(object);
+            }
+            changes = scene.take_changes();
+            if changes.objects.is_empty() && changes.components.is_empty() {
+                break refused;
+            }
+        };
+        for (object, reason) in refused {
+            tally.refuse_placed(&self.runs, object, reason);
+        }
+        let Self { world, bakers, entities, runs, templates, placements, .. } = self;
+        let mut ledger = Ledger::open(scene, bakers, world, entities, runs, templates, placements);
+        tally.conclude(scene, bakers, &mut ledger, report)
+    }
+
+    /// The first round of a pass is given the report, and looks for entities that systems have despawned.
+    fn run_round(
+        &mut self,
+        scene: &Scene,
+        changes: &Changes,
+        tally: &mut Tally,
+        report: Option<&mut Report>,
+    ) {
         let Self { world, bakers, entities, runs, agenda, templates, placements, .. } = self;
         let objects = scene.objects();
         let answers = Answers::new(objects);
         let mut ledger = Ledger::open(scene, bakers, world, entities, runs, templates, placements);
         if self.has_had_a_pass {
-            agenda.add(ledger.restore_lost_entities(report));
-            agenda.add(invalidation::stale_runs(objects, &changes, bakers, ledger.runs(), &answers));
-            ledger.follow(&changes);
+            if let Some(report) = report {
+                agenda.add(ledger.restore_lost_entities(report));
+            }
+            agenda.add(invalidation::stale_runs(objects, changes, bakers, ledger.runs(), &answers));
+            ledger.follow(changes);
         } else {
             ledger.start_objects(
                 objects.all().filter(|&object| objects[object].root_file == FileId::SCENE).collect(),
             );
         }
         self.has_had_a_pass = true;
-        agenda.run_all(scene, bakers, &answers, &mut ledger, report)
+        agenda.run_all(scene, bakers, &answers, &mut ledger, tally);
     }
 
     pub(super) fn describe_run(&self, scene: &Scene, run: RunId) -> BakerRun {

@@ -245,14 +245,14 @@ impl Placements {
         placement.is_carried = above.carries_children;
         placement.is_group_root = has_group || is_template_root;
         if concerns_children {
-            for &child in &record.children {
+            for child in scene.objects().all_children(object) {
                 self.mark_dirty(child);
             }
         }
         if inherited.carries_children
             && (concerns_children || std::mem::take(&mut self.get_mut(object).has_new_children))
         {
-            for (&child, rank) in record.children.iter().zip(0..) {
+            for (child, rank) in scene.objects().all_children(object).zip(0..) {
                 if std::mem::replace(&mut self.get_mut(child).rank, rank) != rank {
                     self.mark_dirty(child);
                 }

@@ -1,11 +1,13 @@
 //! What each run read and made, kept until it is withdrawn.
 
+use std::collections::BTreeSet;
+
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::generator::Generated;
 use super::watchers::{RunId, Watchers};
-use crate::authoring::{Object, Objects};
+use crate::authoring::{Object, Objects, Placing};
 use crate::baking::reads::{Answer, Read};
 use crate::baking::registry::BakerIndex;
 use crate::baking::usage::TransformUsage;
@@ -27,6 +29,7 @@ pub(super) struct AppliedRun {
     /// What it added to its own object's entity.
     pub(super) added: AddedTypes,
     pub(super) additional: Box<[Additional]>,
+    pub(super) placed: Box<[Placing]>,
 }
 
 /// An entity that a run made beside its object's own.
@@ -61,6 +64,8 @@ pub(super) struct Runs {
     watchers: Watchers,
     /// The run that made each additional entity, and how many it made before.
     makers: HashMap<Guid, (RunId, u32)>,
+    /// The objects under which the scene may not have what their runs place.
+    to_place: BTreeSet<Object>,
 }
 
 impl Runs {
@@ -112,7 +117,24 @@ impl Runs {
         Some((run, &self.get(run)?.additional[ordinal as usize]))
     }
 
+    pub(super) fn review_placed(&mut self, object: Object) {
+        self.to_place.insert(object);
+    }
+
+    /// What the runs place, for each object where that may have changed.
+    pub(super) fn take_placings(&mut self) -> Vec<(Object, Vec<Placing>)> {
+        let objects = std::mem::take(&mut self.to_place).into_iter();
+        objects.map(|object| (object, self.placings(object).collect())).collect()
+    }
+
+    pub(super) fn placings(&self, object: Object) -> impl Iterator<Item = Placing> {
+        self.of(object).iter().flat_map(|run| &run.placed).copied()
+    }
+
     pub(super) fn insert(&mut self, object: Object, run: AppliedRun) {
+        if !run.placed.is_empty() {
+            self.review_placed(object);
+        }
         let id = (object, run.baker);
         self.watchers.add(id, &run.reads);
         for (additional, ordinal) in run.additional.iter().zip(0..) {
@@ -133,6 +155,9 @@ impl Runs {
         self.watchers.remove(id, &run.reads);
         for additional in &run.additional {
             self.makers.remove(&additional.guid);
+        }
+        if !run.placed.is_empty() {
+            self.review_placed(object);
         }
         Some(run)
     }

@@ -10,7 +10,9 @@ mod value;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use value::SerdeValue;
+#[cfg(feature = "baking")]
+pub(crate) use serializer::to_value as to_serde_value;
+pub(crate) use value::SerdeValue;
 
 use super::shape::Converted;
 use super::{Data, Decoder, EarlierType, Encoder, Field, Malformed, Mismatch, Schema, Shape, ShapeId};

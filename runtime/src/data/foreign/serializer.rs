@@ -11,7 +11,7 @@ use serde::{Serialize, Serializer, ser};
 use super::value::SerdeValue;
 use crate::data::sort_by_bytes;
 
-pub(super) fn to_value<T: Serialize>(value: &T) -> SerdeValue {
+pub(crate) fn to_value<T: Serialize>(value: &T) -> SerdeValue {
     value.serialize(ToValue).unwrap_or_else(|error| SerdeValue::Failure(error.to_string()))
 }
 

@@ -7,7 +7,7 @@ use kiln_ecs_macros::Data;
 ///
 /// Files depend on the names of the variants.
 #[derive(Data, Clone)]
-pub(super) enum SerdeValue {
+pub(crate) enum SerdeValue {
     Unit,
     Bool(bool),
     Char(char),

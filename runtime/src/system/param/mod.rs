@@ -43,6 +43,7 @@ use crate::world::{SharedWorld, World};
 /// | `&World`, `&mut World` | everything; the system runs alone |
 /// | [`Single<D, F>`] | the one matching entity |
 /// | [`ParamSet<(A, B)>`] | parameters that conflict, one at a time |
+/// | `baking::Derived`, `baking::DerivedFrom<T>` | in a baking system, writes that are withdrawn when their reason goes |
 /// | a tuple of these | each |
 ///
 /// # Safety

@@ -1,0 +1,92 @@
+//! [`Derived`] and [`DerivedFrom`] as system parameters. Both only pass their context on to other parameters.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use super::each::{DerivedFrom, Sources};
+use super::lookups::{Everything, Lookups};
+use super::whole::Derived;
+use super::writer::Writer;
+use crate::commands::Commands;
+use crate::component::{ComponentType, DataComponent};
+use crate::diagnostic::Result;
+use crate::query::{Access, Changes, Holding, QueryFilter, Subject, Term};
+use crate::system::{Context, Setup, SystemParam};
+use crate::world::World;
+
+/// Says that the system has commands, without keeping it from taking `&mut Commands` too.
+const LEAVES_COMMANDS: Term = Term::other::<Writer>(Subject::Own(Holding::Commands), None, Access::Read);
+
+/// # Safety
+/// As for [`SystemParam::finish`].
+unsafe fn flush(writer: &mut Writer, context: Context<'_>) {
+    let no_state = &mut ();
+    // SAFETY: no parameter is in use, so nothing else has the system's commands.
+    if let Ok(commands) = unsafe { <&mut Commands>::fetch(no_state, context) } {
+        writer.flush(commands);
+    }
+}
+
+// SAFETY: it lends only its own state.
+unsafe impl SystemParam for Derived<'_> {
+    type State = Writer;
+    type Item<'r> = Derived<'r>;
+    const TERM: Term = LEAVES_COMMANDS;
+
+    fn prepare(_: &mut Setup) -> Writer {
+        Writer::default()
+    }
+
+    unsafe fn fetch<'r>(writer: &'r mut Writer, _: Context<'r>) -> Result<Derived<'r>> {
+        Ok(Derived::new(writer))
+    }
+
+    unsafe fn check(_: &mut Writer, _: Context<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn finish(writer: &mut Writer, context: Context<'_>) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { flush(writer, context) }
+    }
+}
+
+type Inputs<T, L, F> = (&'static World, Changes<'static, T, (Everything, F)>, <L as Lookups>::Watchers);
+
+// SAFETY: it lends its own state, and what its inputs do.
+unsafe impl<T: DataComponent, L: Lookups, F: QueryFilter> SystemParam for DerivedFrom<'_, T, L, F> {
+    type State = (Sources, <Inputs<T, L, F> as SystemParam>::State);
+    type Item<'r> = DerivedFrom<'r, T, L, F>;
+    const TERM: Term = Term::all(&[LEAVES_COMMANDS, <Inputs<T, L, F>>::TERM]);
+
+    fn prepare(setup: &mut Setup) -> Self::State {
+        let mut sources = Sources::default();
+        sources.watch(ComponentType::of::<T>());
+        L::each_type(&mut |ty| sources.watch(ty));
+        (sources, <Inputs<T, L, F>>::prepare(setup))
+    }
+
+    unsafe fn fetch<'r>(
+        (sources, inputs): &'r mut Self::State,
+        context: Context<'r>,
+    ) -> Result<Self::Item<'r>> {
+        // SAFETY: the caller's promise covers the inputs.
+        let (world, changes, lookups) = unsafe { <Inputs<T, L, F>>::fetch(inputs, context) }?;
+        changes.read().for_each(|change| sources.note_change(change));
+        L::each_change(&lookups, &mut |entity, ty| sources.note_lookup_change((entity, ty)));
+        Ok(DerivedFrom { world, sources, types: PhantomData })
+    }
+
+    unsafe fn check((_, inputs): &mut Self::State, context: Context<'_>) -> Result<()> {
+        // SAFETY: as above.
+        unsafe { <Inputs<T, L, F>>::check(inputs, context) }
+    }
+
+    unsafe fn finish((sources, inputs): &mut Self::State, context: Context<'_>) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            <Inputs<T, L, F>>::finish(inputs, context);
+            flush(&mut sources.writer, context);
+        }
+    }
+}
