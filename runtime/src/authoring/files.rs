@@ -1,9 +1,11 @@
 //! Every file that a scene or its bakers have asked for.
 
+use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 
@@ -13,7 +15,15 @@ use super::limits::MAX_FILE_BYTES;
 /// A file's bytes, or why they cannot be had.
 pub(crate) type Contents = Result<Arc<[u8]>, Arc<str>>;
 
-/// Files by their path from the scene's folder. Each is read once and kept until it is refreshed,
+/// When a file was written, and its length.
+pub(crate) type Stamp = Option<(SystemTime, u64)>;
+
+pub(crate) fn stamp(file: &Path) -> Stamp {
+    let metadata = file.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+/// Files by their path from the scene's folder. Each is read once and kept until it is refreshed or released,
 /// so that all of a pass sees one version of it.
 pub(crate) struct Files {
     scene: PathBuf,
@@ -24,6 +34,10 @@ pub(crate) struct Files {
 struct FileTable {
     ids: HashMap<Arc<str>, FileId>,
     records: Vec<FileEntry>,
+    /// Those that may have no user left. Whatever stops using a file puts it here.
+    doubted: BTreeSet<FileId>,
+    /// Those that have begun or ceased to come from the disk, or from the same path.
+    to_follow: BTreeSet<FileId>,
 }
 
 #[derive(Clone)]
@@ -37,7 +51,16 @@ impl Files {
     pub(crate) fn new(scene: PathBuf) -> Self {
         // The scene's own record is not in `ids`: named as a prefab, the file is another document.
         let records = vec![FileEntry { path: "".into(), contents: None, in_memory: false }];
-        Self { scene, table: Mutex::new(FileTable { ids: HashMap::default(), records }) }
+        let to_follow = [FileId::SCENE].into();
+        Self {
+            scene,
+            table: Mutex::new(FileTable {
+                ids: HashMap::default(),
+                records,
+                doubted: BTreeSet::new(),
+                to_follow,
+            }),
+        }
     }
 
     fn table(&self) -> MutexGuard<'_, FileTable> {
@@ -50,6 +73,8 @@ impl Files {
 
     pub(crate) fn set_scene_path(&mut self, path: PathBuf) {
         self.scene = path;
+        let moved = self.on_disk();
+        self.table().to_follow.extend(moved.into_iter().chain([FileId::SCENE]));
     }
 
     /// The file that `written` means in the file `from`.
@@ -80,8 +105,43 @@ impl Files {
     }
 
     pub(crate) fn read(&self, file: FileId) -> Contents {
-        let record = &mut self.table().records[file.0 as usize];
-        record.contents.get_or_insert_with(|| load(&self.beside_scene(&record.path))).clone()
+        if let Some(contents) = &self.table().records[file.0 as usize].contents {
+            return contents.clone();
+        }
+        // The lock is not held meanwhile, since other bakers want it. Of two that race, both get the first's bytes.
+        let loaded = load(&self.path(file));
+        let table = &mut *self.table();
+        table.doubted.insert(file);
+        table.to_follow.insert(file);
+        table.records[file.0 as usize].contents.get_or_insert(loaded).clone()
+    }
+
+    pub(crate) fn doubt(&self, files: impl IntoIterator<Item = FileId>) {
+        self.table().doubted.extend(files);
+    }
+
+    pub(crate) fn next_doubted(&mut self) -> Option<FileId> {
+        self.table().doubted.pop_first()
+    }
+
+    /// Lets go of what was read from the disk. It is read anew if it is asked for again.
+    pub(crate) fn release(&mut self, file: FileId) {
+        let table = &mut *self.table();
+        let record = &mut table.records[file.0 as usize];
+        if !record.in_memory && record.contents.take().is_some() {
+            table.to_follow.insert(file);
+        }
+    }
+
+    #[cfg(feature = "live")]
+    pub(crate) fn take_to_follow(&mut self) -> BTreeSet<FileId> {
+        std::mem::take(&mut self.table().to_follow)
+    }
+
+    #[cfg(feature = "live")]
+    pub(crate) fn is_on_disk(&self, file: FileId) -> bool {
+        let record = &self.table().records[file.0 as usize];
+        record.contents.is_some() && !record.in_memory
     }
 
     /// The files, other than the scene's own, that were read from disk or found missing there.
@@ -101,6 +161,7 @@ impl Files {
 
     /// Puts `bytes` in the place of `file`, and says whether that changed it.
     pub(crate) fn set_in_memory(&mut self, file: FileId, bytes: Arc<[u8]>) -> bool {
+        self.table().to_follow.insert(file);
         self.store(file, Ok(bytes), true)
     }
 

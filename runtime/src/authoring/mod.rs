@@ -34,6 +34,8 @@ mod sources;
 mod syntax;
 mod value;
 
+#[cfg(feature = "live")]
+pub(crate) use files::{Stamp, stamp};
 pub(crate) use handles::FileId;
 pub use handles::Object;
 pub use imported::{Animated, Animation, Interpolation, Mesh, Track};

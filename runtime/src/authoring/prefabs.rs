@@ -106,6 +106,20 @@ impl Prefabs {
         self.prefabs.get(&file)?.survey.as_ref()?.contents.as_ref()
     }
 
+    /// Whether a prefab has an instance of `file`, or was read from it.
+    pub(crate) fn uses(&self, file: FileId) -> bool {
+        self.nested.of(file).chain(self.companions.of(file)).next().is_some()
+    }
+
+    /// Forgets a prefab that nothing uses.
+    pub(crate) fn release(&mut self, file: FileId, files: &Files) {
+        let Some(prefab) = self.prefabs.remove(&file) else { return };
+        files.doubt(prefab.inner_prefabs().chain(prefab.file.companions.iter().copied()));
+        self.companions.remove(file, prefab.file.companions.iter().copied());
+        self.nested.remove(file, prefab.inner_prefabs());
+        self.troubled.remove(&file);
+    }
+
     /// Forgets what was known from the `changed` files. Returns every prefab that depends on them.
     pub(crate) fn invalidate(&mut self, changed: &BTreeSet<FileId>) -> BTreeSet<FileId> {
         let mut stale = BTreeSet::new();
@@ -165,6 +179,7 @@ impl Prefabs {
     fn read(&mut self, file: FileId, files: &Files, registry: &AuthoringTypes) -> Vec<FileId> {
         let prefab = self.prefabs.entry(file).or_default();
         if !std::mem::replace(&mut prefab.is_read, true) {
+            files.doubt(prefab.inner_prefabs().chain(prefab.file.companions.iter().copied()));
             self.companions.remove(file, prefab.file.companions.iter().copied());
             self.nested.remove(file, prefab.inner_prefabs());
             prefab.read(FileContext { file, path: &files.path(file), files, registry, workers: None });

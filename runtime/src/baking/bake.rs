@@ -121,6 +121,7 @@ impl Bake {
         if self.progress == Progress::Spoilt {
             self.conversion = Conversion::new(&self.scene, &self.options)?;
             self.witness = None;
+            self.scene.doubt_all_files();
         }
         self.progress = Progress::Spoilt;
         if self.options.verifies && self.witness.is_none() {
@@ -140,6 +141,7 @@ impl Bake {
             verify(&self.scene, &self.options, &self.conversion, witness)?;
         }
         self.progress = Progress::Whole;
+        self.scene.release_files(|file| self.conversion.reads_file(file));
         Ok((bakers_run, report.finish()?))
     }
 
@@ -189,6 +191,37 @@ impl Bake {
     /// The object, file and bakers behind the entity with this guid.
     pub fn provenance(&self, guid: Guid) -> Option<Provenance> {
         self.conversion.provenance(&self.scene, guid)
+    }
+}
+
+#[cfg(feature = "live")]
+impl Bake {
+    pub(crate) fn poll_interval(&self) -> Option<std::time::Duration> {
+        self.options.poll_interval
+    }
+
+    /// Keeps a long pass from holding up the threads that a frame waits for.
+    pub(crate) fn use_workers_of_its_own(&mut self) {
+        let workers = crate::workers::Workers::new(self.options.workers.threads());
+        self.scene.set_workers(workers.clone());
+        self.conversion.set_workers(workers.clone());
+        self.options.workers = workers;
+    }
+
+    /// Forgets all but the files and edits, after a panic. The next pass's changes create the whole output.
+    ///
+    /// What it had is leaked: it may be half done, and a second `Drop` that panicked would abort the game.
+    pub(crate) fn start_over(&mut self) {
+        self.progress = Progress::Spoilt;
+        self.scene.start_over();
+        std::mem::forget(self.witness.take());
+        std::mem::forget(std::mem::replace(
+            &mut self.differ,
+            Differ::with_filter(self.conversion.output_filter()),
+        ));
+        if let Ok(conversion) = Conversion::new(&self.scene, &self.options) {
+            std::mem::forget(std::mem::replace(&mut self.conversion, conversion));
+        }
     }
 }
 

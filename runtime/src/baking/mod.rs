@@ -72,6 +72,8 @@ mod verify;
 mod world_pose;
 
 pub use bake::{Bake, Pass};
+#[cfg(feature = "live")]
+pub(crate) use baker::panic_message;
 pub use baker::{BakeResult, Baker};
 pub use conversion::{BakerRun, Contribution, Provenance};
 pub use derived::{Derivation, Derived, DerivedFrom};

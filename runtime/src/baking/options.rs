@@ -16,6 +16,8 @@ pub struct BakeOptions {
     pub(super) verifies: bool,
     pub(super) keeps_all_objects: bool,
     pub(super) workers: Workers,
+    #[cfg(feature = "live")]
+    pub(super) poll_interval: Option<std::time::Duration>,
 }
 
 impl BakeOptions {
@@ -35,8 +37,16 @@ impl BakeOptions {
         Self { keeps_all_objects, ..self }
     }
 
-    /// Chooses the threads that bakers and baking systems run on. The output does not depend on them.
+    /// Chooses the threads that bakers and baking systems run on. The output does not depend on them. A live scene
+    /// uses them for its first pass, and then as many of its own.
     pub fn workers(self, workers: Workers) -> Self {
         Self { workers, ..self }
+    }
+
+    /// Has a live scene look at its files this often, for network drives and container mounts that report no changes.
+    /// An interval under 50 ms counts as that.
+    #[cfg(feature = "live")]
+    pub fn poll_every(self, interval: std::time::Duration) -> Self {
+        Self { poll_interval: Some(interval), ..self }
     }
 }

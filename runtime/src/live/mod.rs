@@ -2,6 +2,7 @@
 //!
 //! An [`App`](crate::App) does this for every scene that it opens live. [`LiveScene`] does it for a bare world.
 
+mod poll;
 mod scene;
 mod watch;
 mod worker;

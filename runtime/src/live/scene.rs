@@ -10,7 +10,6 @@ use std::time::Duration;
 use kiln_ecs_macros::Event;
 use web_time::Instant;
 
-use super::watch::Watch;
 use super::worker::{Baked, Message, SharedBake, Worker};
 use crate::authoring::Scene;
 use crate::baking::{Bake, Pass};
@@ -97,14 +96,13 @@ impl LiveScene {
 
     /// Starts to follow a bake whose first pass has run. It is in no world until it [enters](Self::enter) one, or
     /// [takes over](Self::take_over) a scene there.
-    pub(crate) fn follow(bake: Bake) -> Result<Self> {
+    pub(crate) fn follow(mut bake: Bake) -> Result<Self> {
         let (messages, inbox) = channel();
         let (outbox, results) = channel();
         let output = bake.records();
+        bake.use_workers_of_its_own();
         let bake = SharedBake::new(bake);
-        let notices = messages.clone();
-        let watch = Watch::new(move |notice| drop(notices.send(Message::Notice(notice))))?;
-        let worker = Worker::new(bake.clone(), watch, inbox, outbox)?;
+        let worker = Worker::new(bake.clone(), messages.clone(), inbox, outbox)?;
         std::thread::Builder::new()
             .name("kiln baking".to_owned())
             .stack_size(8 << 20)
@@ -182,10 +180,11 @@ impl LiveScene {
         (!was_up_to_date).then_some(Reload { scene: self.id, outcome })
     }
 
-    fn patch(&mut self, Baked { outcome, started }: Baked, world: &mut World) -> Reload {
+    fn patch(&mut self, Baked { outcome, started, follows_last }: Baked, world: &mut World) -> Reload {
         let outcome = outcome.and_then(|(mut pass, output)| {
             let from = std::mem::replace(&mut self.output, output.clone());
-            let known = Some(KnownChanges { from, changes: std::mem::take(&mut pass.changes) });
+            let known =
+                follows_last.then(|| KnownChanges { from, changes: std::mem::take(&mut pass.changes) });
             let CatchUpReport { changes, patch } = catch_up(
                 world,
                 (self.id, &mut self.patcher),

@@ -1,91 +1,153 @@
 //! From what the operating system reports to which of a scene's files were saved.
 //!
-//! Folders are watched, not files, because editors save by putting a new file in the place of the old.
+//! Folders are watched, not files, because editors save by putting a new file in the place of the old. And a watch
+//! follows a folder and not its path, so every *entry* on the *way* to a file is watched in the folder that holds it: each
+//! folder, each link, and the entries that a link leads through. A change to any of them is a change of the file.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
+use foldhash::HashMap;
 use notify::event::{EventKind, ModifyKind};
-use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
+use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
+use crate::authoring::FileId;
 use crate::diagnostic::{Error, ErrorKind, Result};
+
+/// More than any system follows.
+const MAX_LINKS: usize = 64;
 
 pub(super) type Notice = notify::Result<Event>;
 
+#[derive(Default)]
+struct Folder {
+    /// How many of its entries lie on a way.
+    entries: usize,
+    is_watched: bool,
+}
+
 pub(super) struct Watch {
     watcher: RecommendedWatcher,
-    folders: BTreeSet<PathBuf>,
-    /// Each file as the scene names it, by the entries of watched folders that lead to it.
-    files: BTreeMap<PathBuf, BTreeSet<PathBuf>>,
+    ways: HashMap<FileId, BTreeSet<PathBuf>>,
+    /// The files whose ways each entry lies on.
+    entries: HashMap<PathBuf, BTreeSet<FileId>>,
+    folders: BTreeMap<PathBuf, Folder>,
 }
 
 fn cannot_watch(error: notify::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot watch the scene's files: {error}"))
-}
-
-/// The folder entries whose change is a change of `file`: the deepest that exists of the way to it, and where
-/// it leads if it is a link.
-fn entries_of(file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let absolute = std::path::absolute(file).unwrap_or_default();
-    let nearest = absolute
-        .ancestors()
-        .find_map(|entry| Some(entry.parent()?.canonicalize().ok()?.join(entry.file_name()?)));
-    nearest.into_iter().chain(file.canonicalize().ok())
+        .with_help("`BakeOptions::poll_every` does without watching")
 }
 
 impl Watch {
     pub(super) fn new(on_notice: impl FnMut(Notice) + Send + 'static) -> Result<Self> {
-        let watcher = notify::recommended_watcher(on_notice).map_err(cannot_watch)?;
-        Ok(Self { watcher, folders: BTreeSet::new(), files: BTreeMap::new() })
+        let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        let watcher = RecommendedWatcher::new(on_notice, config).map_err(cannot_watch)?;
+        Ok(Self { watcher, ways: HashMap::default(), entries: HashMap::default(), folders: BTreeMap::new() })
     }
 
-    /// Watches `files` and no others. Gives those that could have changed unseen until now, and how it went.
-    pub(super) fn follow(&mut self, files: Vec<PathBuf>) -> (BTreeSet<PathBuf>, Result<()>) {
-        let before = std::mem::take(&mut self.files);
-        let mut unseen = BTreeSet::new();
-        let mut folders = BTreeSet::new();
-        let mut outcome = Ok(());
-        for (entry, file) in files.iter().flat_map(|file| entries_of(file).map(move |entry| (entry, file))) {
-            let Some(folder) = entry.parent() else { continue };
-            if !self.folders.contains(folder) || !before.get(&entry).is_some_and(|files| files.contains(file))
-            {
-                unseen.insert(file.clone());
-            }
-            if folders.insert(folder.to_owned())
-                && !self.folders.contains(folder)
-                && let Err(error) = self.watcher.watch(folder, RecursiveMode::NonRecursive)
-            {
-                outcome = Err(cannot_watch(error));
-            }
-            self.files.entry(entry).or_default().insert(file.clone());
+    /// Watches the way that `path` takes now, as far as it exists. With no path, it stops watching the file.
+    pub(super) fn follow(&mut self, file: FileId, path: Option<&Path>) -> Result<()> {
+        let mut way = BTreeSet::new();
+        let outcome = path.map_or(Ok(()), |path| self.walk(file, path, &mut way));
+        for entry in self.ways.remove(&file).unwrap_or_default().difference(&way) {
+            self.leave(file, entry);
         }
-        for folder in self.folders.difference(&folders) {
+        if !way.is_empty() {
+            self.ways.insert(file, way);
+        }
+        outcome
+    }
+
+    /// Each entry is watched before it is looked at, so that no change falls between the two. Only the last folder
+    /// must be watched: those above it may be closed to this user.
+    fn walk(&mut self, file: FileId, path: &Path, way: &mut BTreeSet<PathBuf>) -> Result<()> {
+        let mut rest = std::path::absolute(path)?;
+        let mut reached = PathBuf::new();
+        let mut links = 0;
+        let mut outcome = Ok(());
+        while let Some(next) = rest.components().next() {
+            let mut after: PathBuf = rest.components().skip(1).collect();
+            match next {
+                Component::CurDir => {}
+                Component::ParentDir => drop(reached.pop()),
+                Component::Prefix(_) | Component::RootDir => reached.push(next),
+                Component::Normal(name) => {
+                    let entry = reached.join(name);
+                    outcome = self.enter(file, &entry, &reached);
+                    way.insert(entry.clone());
+                    match entry.read_link() {
+                        Ok(target) if links < MAX_LINKS => {
+                            links += 1;
+                            after = target.join(after);
+                        }
+                        Err(_) if entry.is_dir() => reached = entry,
+                        _ => break,
+                    }
+                }
+            }
+            rest = after;
+        }
+        outcome
+    }
+
+    fn enter(&mut self, file: FileId, entry: &Path, folder: &Path) -> Result<()> {
+        let files = self.entries.entry(entry.to_owned()).or_default();
+        let state = self.folders.entry(folder.to_owned()).or_default();
+        state.entries += usize::from(files.is_empty());
+        files.insert(file);
+        if !state.is_watched {
+            self.watcher.watch(folder, RecursiveMode::NonRecursive).map_err(cannot_watch)?;
+            state.is_watched = true;
+        }
+        Ok(())
+    }
+
+    fn leave(&mut self, file: FileId, entry: &Path) {
+        let Some(files) = self.entries.get_mut(entry) else { return };
+        files.remove(&file);
+        if !files.is_empty() {
+            return;
+        }
+        self.entries.remove(entry);
+        let folder = entry.parent().expect("an entry is a name in a folder");
+        let Some(state) = self.folders.get_mut(folder) else { return };
+        state.entries -= 1;
+        if state.entries == 0 {
+            self.folders.remove(folder);
             // A folder that is gone has taken its watch with it.
             self.watcher.unwatch(folder).ok();
         }
-        self.folders = folders;
-        (unseen, outcome)
     }
 
-    /// The files that `notice` concerns.
-    pub(super) fn saved(&mut self, notice: Notice) -> Vec<PathBuf> {
+    /// The files that `notice` concerns. Each has to be [followed](Self::follow) again before it is read.
+    pub(super) fn saved(&mut self, notice: Notice) -> Vec<FileId> {
         let Some(event) = notice.ok().filter(|event| !event.need_rescan()) else {
-            return self.files.values().flatten().cloned().collect();
+            self.drop_watches_within(Path::new(""));
+            return self.ways.keys().copied().collect();
         };
-        // Reading a file is reported too.
-        if event.kind.is_access() {
-            return Vec::new();
-        }
+        let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Any | ModifyKind::Data(_)));
         let mut saved = Vec::new();
         for path in &event.paths {
-            saved.extend(self.files.get(path).into_iter().flatten().cloned());
-            let is_gone = matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
-            if is_gone && self.folders.remove(path) {
-                self.watcher.unwatch(path).ok();
-                let inside = self.files.iter().filter(|(entry, _)| entry.parent() == Some(path));
-                saved.extend(inside.flat_map(|(_, files)| files).cloned());
+            // Some systems report a write in a folder as a write to it.
+            if event.kind.is_access() || is_write && self.folders.contains_key(path) {
+                continue;
+            }
+            if let Some(files) = self.entries.get(path) {
+                saved.extend(files);
+                self.drop_watches_within(path);
             }
         }
         saved
+    }
+
+    /// They may be on folders that are elsewhere by now.
+    fn drop_watches_within(&mut self, path: &Path) {
+        let from = self.folders.range_mut(path.to_owned()..);
+        for (folder, state) in from.take_while(|(folder, _)| folder.starts_with(path)) {
+            if std::mem::take(&mut state.is_watched) {
+                self.watcher.unwatch(folder).ok();
+            }
+        }
     }
 }

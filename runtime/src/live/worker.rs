@@ -1,20 +1,23 @@
 //! The thread that reads and bakes, so that frames never wait for either.
 //!
 //! Each step waits for a save or an edit, lets a burst of writes end, reads the files that were saved, runs a pass,
-//! and watches the files that the scene now names.
+//! and watches the files that the scene has come to name. A panic is a failed pass, after which baking starts over.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
-use std::path::PathBuf;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use web_time::Instant;
 
+use super::poll::Poll;
 use super::watch::{Notice, Watch};
-use crate::baking::{Bake, Pass};
-use crate::diagnostic::{Diagnostic, Result};
+use crate::authoring::FileId;
+use crate::baking::{Bake, Pass, panic_message};
+use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::packing::Records;
 
 /// A save is several writes, and is taken to be over after this long without one.
@@ -23,6 +26,8 @@ const QUIET: Duration = Duration::from_millis(25);
 const LONGEST_BURST: Duration = Duration::from_millis(500);
 /// A broken file may only be half written, so its error is held back this long in case more comes.
 const GRACE: Duration = Duration::from_millis(150);
+/// However busy the files are, an error is shown once it is this old.
+const LONGEST_GRACE: Duration = Duration::from_millis(500);
 
 pub(super) enum Message {
     Notice(Notice),
@@ -36,6 +41,8 @@ pub(super) struct Baked {
     pub(super) outcome: Result<(Pass, Records)>,
     /// When the reading for it began.
     pub(super) started: Instant,
+    /// Whether the pass's changes are from the last output that was sent, and not from nothing.
+    pub(super) follows_last: bool,
 }
 
 #[derive(Clone)]
@@ -52,25 +59,66 @@ impl SharedBake {
     }
 }
 
+/// How saves are found out about.
+enum Lookout {
+    Watch(Box<Watch>),
+    Poll(Poll),
+}
+
+impl Lookout {
+    fn follow(&mut self, file: FileId, path: Option<&Path>) -> Result<()> {
+        match self {
+            Self::Watch(watch) => watch.follow(file, path)?,
+            Self::Poll(poll) => poll.follow(file, path),
+        }
+        Ok(())
+    }
+}
+
 pub(super) struct Worker {
     bake: SharedBake,
-    watch: Watch,
+    lookout: Lookout,
     inbox: Receiver<Message>,
     results: Sender<Baked>,
-    saved: BTreeSet<PathBuf>,
+    saved: BTreeSet<FileId>,
     /// Whether a pass is owed even if no file turns out to differ.
     owes_pass: bool,
+    /// When the save came whose error is being held back.
+    failing_since: Option<Instant>,
+    follows_last: bool,
+    /// Why some file is not watched, until the next good pass warns of it.
+    cannot_watch: Option<Error>,
 }
 
 impl Worker {
+    /// `messages` leads to `inbox`.
     pub(super) fn new(
         bake: SharedBake,
-        watch: Watch,
+        messages: Sender<Message>,
         inbox: Receiver<Message>,
         results: Sender<Baked>,
     ) -> Result<Self> {
-        let mut worker = Self { bake, watch, inbox, results, saved: BTreeSet::new(), owes_pass: false };
-        worker.follow_files().map(|()| worker)
+        let poll_interval = bake.lock().poll_interval();
+        let lookout = match poll_interval {
+            // A burst ends only if there is quiet between two looks.
+            Some(interval) => Lookout::Poll(Poll::new(interval.max(2 * QUIET))),
+            None => Lookout::Watch(Box::new(Watch::new(move |notice| {
+                drop(messages.send(Message::Notice(notice)))
+            })?)),
+        };
+        let mut worker = Self {
+            bake,
+            lookout,
+            inbox,
+            results,
+            saved: BTreeSet::new(),
+            owes_pass: false,
+            failing_since: None,
+            follows_last: true,
+            cannot_watch: None,
+        };
+        worker.follow_new_files();
+        worker.cannot_watch.take().map_or(Ok(worker), Err)
     }
 
     pub(super) fn run(mut self) {
@@ -81,68 +129,99 @@ impl Worker {
         if self.saved.is_empty() && !self.owes_pass {
             self.wait(None)?;
         }
-        let burst = Instant::now();
+        let burst = self.failing_since.take().unwrap_or_else(Instant::now);
         while !self.saved.is_empty() && burst.elapsed() < LONGEST_BURST && self.wait(Some(QUIET))? {}
 
         let started = Instant::now();
         let saved = std::mem::take(&mut self.saved);
-        let outcome = {
-            let mut bake = self.bake.lock();
-            let differs = bake.scene_mut().reload_where(|file| saved.contains(file));
-            (std::mem::take(&mut self.owes_pass) || differs).then(|| Ok((bake.pass()?, bake.records())))
-        };
-        let watching = self.follow_files();
-        match outcome {
-            None => Continue(()),
-            Some(Err(_)) if !saved.is_empty() && self.wait(Some(GRACE))? => {
-                self.owes_pass = true;
-                Continue(())
+        self.follow(&saved);
+        let outcome = self.bake_saved(&saved);
+        self.follow_new_files();
+        let Some(mut outcome) = outcome else { return Continue(()) };
+        if outcome.is_err()
+            && !saved.is_empty()
+            && burst.elapsed() < LONGEST_GRACE
+            && self.wait(Some(GRACE))?
+        {
+            self.owes_pass = true;
+            self.failing_since = Some(burst);
+            return Continue(());
+        }
+        let follows_last = self.follows_last;
+        if let Ok((pass, _)) = &mut outcome {
+            self.follows_last = true;
+            if let Some(error) = self.cannot_watch.take() {
+                pass.warnings
+                    .extend(error.diagnostics().iter().map(|problem| Diagnostic::warning(problem.message())));
             }
-            Some(mut outcome) => {
-                if let (Ok((pass, _)), Err(error)) = (&mut outcome, watching) {
-                    pass.warnings.extend(
-                        error.diagnostics().iter().map(|problem| Diagnostic::warning(problem.message())),
-                    );
-                }
-                self.results.send(Baked { outcome, started }).map_or(Break(()), Continue)
+        }
+        self.results.send(Baked { outcome, started, follows_last }).map_or(Break(()), Continue)
+    }
+
+    /// Reads the `saved` files, and runs a pass if there is a reason to.
+    fn bake_saved(&mut self, saved: &BTreeSet<FileId>) -> Option<Result<(Pass, Records)>> {
+        let mut bake = self.bake.lock();
+        let owes_pass = std::mem::take(&mut self.owes_pass);
+        let attempt = AssertUnwindSafe(|| {
+            let differs = bake.scene_mut().reload_saved(saved);
+            (owes_pass || differs).then(|| Ok((bake.pass()?, bake.records())))
+        });
+        catch_unwind(attempt).unwrap_or_else(|panic| {
+            self.follows_last = false;
+            // If that panics too, so does the next pass, which comes back here.
+            catch_unwind(AssertUnwindSafe(|| bake.start_over())).ok();
+            Some(Err(Error::new(ErrorKind::Scene, format!("baking panicked: {}", panic_message(&*panic)))))
+        })
+    }
+
+    /// Follows the paths that `files` have now, and stops following those that the scene has let go of.
+    fn follow(&mut self, files: &BTreeSet<FileId>) {
+        let bake = self.bake.lock();
+        for &file in files {
+            if let Err(error) = self.lookout.follow(file, bake.scene().path_on_disk(file).as_deref()) {
+                self.cannot_watch = Some(error);
             }
         }
     }
 
     /// A file can change between being read and being watched, so each is checked once more when it is first
     /// watched.
-    fn follow_files(&mut self) -> Result<()> {
-        let files = self.bake.lock().scene().files();
-        let (unseen, outcome) = self.watch.follow(files);
-        if !unseen.is_empty() {
-            let bake = self.bake.lock();
-            self.saved.extend(unseen.into_iter().filter(|file| bake.scene().may_differ_from_disk(file)));
-        }
-        outcome
+    fn follow_new_files(&mut self) {
+        let files = self.bake.lock().scene_mut().take_files_to_follow();
+        self.follow(&files);
+        let bake = self.bake.lock();
+        self.saved.extend(files.into_iter().filter(|&file| bake.scene().may_differ_from_disk(file)));
     }
 
     /// Waits for a save or an edit, and says whether one came in time.
     fn wait(&mut self, patience: Option<Duration>) -> ControlFlow<(), bool> {
-        let deadline = patience.map(|patience| Instant::now() + patience);
+        let start = Instant::now();
         loop {
-            let message = match deadline {
-                Some(deadline) => self.inbox.recv_timeout(deadline.saturating_duration_since(Instant::now())),
+            let left = patience.map(|patience| patience.saturating_sub(start.elapsed()));
+            let until_look = match &self.lookout {
+                Lookout::Poll(poll) => Some(poll.until_next_look()),
+                Lookout::Watch(_) => None,
+            };
+            let message = match left.into_iter().chain(until_look).min() {
+                Some(timeout) => self.inbox.recv_timeout(timeout),
                 None => self.inbox.recv().map_err(Into::into),
             };
-            match message {
-                Ok(Message::Notice(notice)) => {
-                    let saved = self.watch.saved(notice);
-                    if !saved.is_empty() {
-                        self.saved.extend(saved);
-                        return Continue(true);
-                    }
-                }
-                Ok(Message::Edited) => {
+            let saved = match (message, &mut self.lookout) {
+                (Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected), _) => return Break(()),
+                (Ok(Message::Edited), _) => {
                     self.owes_pass = true;
                     return Continue(true);
                 }
-                Err(RecvTimeoutError::Timeout) => return Continue(false),
-                Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return Break(()),
+                (Ok(Message::Notice(notice)), Lookout::Watch(watch)) => watch.saved(notice),
+                (_, Lookout::Poll(poll)) if poll.until_next_look().is_zero() => poll.look(),
+                _ => Vec::new(),
+            };
+            if !saved.is_empty() {
+                self.saved.extend(saved);
+                return Continue(true);
+            }
+            if patience.is_some_and(|patience| start.elapsed() >= patience) {
+                return Continue(false);
             }
         }
     }

@@ -95,7 +95,8 @@ impl Node {
         uses.extend(watched);
         resources.append(&mut setup.resources);
         let all_uses = || uses.iter().flat_map(CheckedUses::iter);
-        let takes_commands = all_uses().any(|used| used.is::<crate::commands::Commands>());
+        let takes_commands =
+            all_uses().any(|used| matches!(used.subject, Subject::Own(crate::query::Holding::Commands)));
         let playback = playback.filter(|_| !system.plays_commands_at_once);
         let is_exclusive = all_uses().any(|used| {
             matches!(

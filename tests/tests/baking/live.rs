@@ -213,3 +213,142 @@ fn a_scene_that_cannot_be_opened_leaves_nothing_behind() {
     assert_says(&game.app.open(game.path("none.ron")).unwrap_err(), &["cannot read", "none.ron"]);
     assert_eq!(game.app.world().state_hash(), before);
 }
+
+#[test]
+fn a_folder_far_above_a_file_may_be_swapped() {
+    let (mut game, _) = Game::new(&[
+        ("level.ron", &file(r#"(prefab: "art/props/small/a.ron")"#)),
+        ("art/props/small/a.ron", &valued(0)),
+    ]);
+    for value in [1, 3] {
+        game.write("next/props/small/a.ron", &valued(value));
+        fs::rename(game.path("art"), game.path(&format!("old {value}"))).unwrap();
+        fs::rename(game.path("next"), game.path("art")).unwrap();
+        game.until_amount(value);
+        game.write("art/props/small/a.ron", &valued(value + 1));
+        assert_eq!(game.until_amount(value + 1).patch.edited, 1);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_to_a_folder_may_be_pointed_elsewhere() {
+    use std::os::unix::fs::symlink;
+    let (mut game, first) = Game::new(&[("one/level.ron", &valued(1)), ("two/level.ron", &valued(2))]);
+    game.app.close(first);
+    fs::create_dir(game.path("links")).unwrap();
+    symlink("../one", game.path("links/inner")).unwrap();
+    symlink(game.path("links/inner"), game.path("current")).unwrap();
+    game.app.open_live(game.path("current/level.ron")).unwrap();
+    symlink("../two", game.path("links/next")).unwrap();
+    fs::rename(game.path("links/next"), game.path("links/inner")).unwrap();
+    game.until_amount(2);
+    game.write("two/level.ron", &valued(3));
+    assert_eq!(game.until_amount(3).patch.edited, 1);
+}
+
+#[test]
+fn only_new_content_replaces_edits_in_memory() {
+    let level = file(r#"(name: "A", prefab: "a.ron")"#);
+    let (mut game, scene) = Game::new(&[("level.ron", &level), ("a.ron", &valued(0))]);
+    let live = game.app.live_scene(scene).unwrap();
+    live.edit(|scene| scene.set_component(scene.find("A").unwrap(), &crate::kit::Value(5))).unwrap();
+    game.until_amount(5);
+    let permissions = fs::metadata(game.path("level.ron")).unwrap().permissions();
+    fs::set_permissions(game.path("level.ron"), permissions).unwrap();
+    game.write("a.ron", &file(r#"(components: { "Stats": () })"#));
+    game.until(|game, _| game.app.world().read::<&Stats, ()>().count() == 1);
+    assert_eq!(game.get::<Amount>().0, 5);
+    game.write("level.ron", &valued(6));
+    game.until_amount(6);
+}
+
+#[test]
+fn files_that_are_no_longer_used_are_let_go() {
+    let level = |n: i32| {
+        let probes = format!(
+            r#"(components: {{ "Probe": (ask: File("{n}.txt")) }}), (components: {{ "Probe": (ask: Asset("{n}.data")) }})"#
+        );
+        file(&format!(r#"(prefab: "{n}.ron"), {probes}, (components: {{ "Spawner": "{n}.shell" }})"#))
+    };
+    let (mut game, scene) = Game::new(&[("level.ron", &valued(0))]);
+    let files =
+        |game: &mut Game| game.app.live_scene(scene).unwrap().inspect(|bake| bake.scene().files().len());
+    for (number, value) in [(1, 1), (2, 2), (1, 3)] {
+        game.write(&format!("{number}.ron"), &file(&format!(r#"(prefab: "{number}.base")"#)));
+        game.write(&format!("{number}.base"), &valued(value));
+        game.write(&format!("{number}.data"), "()");
+        game.write(&format!("{number}.shell"), &file("()"));
+        game.write("level.ron", &level(number));
+        game.until_amount(value);
+        assert_eq!(files(&mut game), 6);
+    }
+    game.write("level.ron", &valued(4));
+    game.until_amount(4);
+    assert_eq!(files(&mut game), 1);
+}
+
+#[test]
+fn an_error_is_shown_while_another_file_is_being_written() {
+    let level = file(r#"(name: "A", components: { "Probe": (ask: File("log.txt")) })"#);
+    let (mut game, _) = Game::new(&[("level.ron", &level), ("log.txt", "")]);
+    game.write("level.ron", "(objects: [");
+    let start = Instant::now();
+    while !game.app.reloads().iter().any(|reload| reload.outcome.is_err()) {
+        assert!(start.elapsed() < PATIENCE, "the error never came");
+        game.write("log.txt", &format!("{:?}", start.elapsed()));
+        std::thread::sleep(Duration::from_millis(40));
+        game.app.update().unwrap();
+    }
+}
+
+#[derive(Authoring, Component, Clone)]
+struct Fragile(bool);
+
+impl Drop for Fragile {
+    fn drop(&mut self) {
+        let is_baking = std::thread::current().name() == Some("kiln baking");
+        assert!(!(self.0 && is_baking), "it broke");
+    }
+}
+
+#[baker]
+fn fragile(fragile: &Fragile, baker: &mut Baker) {
+    baker.add(baker.entity(TransformUsage::NONE), fragile.clone());
+}
+
+#[test]
+fn a_panic_on_the_baking_thread_is_a_failed_reload() {
+    let level =
+        file(r#"(name: "A", components: { "Value": 1, "Fragile": true }), (components: { "Value": 9 })"#);
+    let (mut game, _) = Game::new(&[("level.ron", &level)]);
+    let entity = find(game.app.world(), "A").unwrap();
+    game.write("level.ron", &valued(2));
+    game.until_error("baking panicked: it broke");
+    for value in [3, 4] {
+        game.write("level.ron", &valued(value));
+        game.until_amount(value);
+        assert_eq!((find(game.app.world(), "A"), game.app.world().len()), (Some(entity), 1));
+    }
+    assert!(!game.app.world().has::<Fragile>(entity));
+}
+
+#[test]
+fn polling_finds_saves_even_if_they_leave_the_time_and_length_alone() {
+    use kiln_ecs::authoring::Scene;
+    use kiln_ecs::baking::{Bake, BakeOptions};
+    let (mut game, first) = Game::new(&[("level.ron", &valued(0)), ("a.ron", &valued(1))]);
+    game.app.close(first);
+    let scene = Scene::open(game.path("level.ron"), &selection(module_path!()));
+    let options = BakeOptions::new().poll_every(Duration::from_millis(50));
+    let written = fs::metadata(game.path("level.ron")).unwrap().modified().unwrap();
+    let bake = Bake::new(scene, options).unwrap();
+    game.write("level.ron", &valued(5));
+    fs::File::options().write(true).open(game.path("level.ron")).unwrap().set_modified(written).unwrap();
+    game.app.open_bake_live(bake).unwrap();
+    game.until_amount(5);
+    game.write("level.ron", &file(r#"(prefab: "a.ron")"#));
+    game.until_amount(1);
+    game.write("a.ron", &valued(22));
+    assert_eq!(game.until_amount(22).patch.edited, 1);
+}

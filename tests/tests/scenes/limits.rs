@@ -96,3 +96,14 @@ fn part_of_a_chain_of_prefabs_that_was_refused_can_be_used() {
     scene.set_text(file(r#"(prefab: "199.ron")"#));
     assert_eq!(scene.check().unwrap(), []);
 }
+
+#[test]
+fn a_game_can_lower_the_limit_on_objects() {
+    let mut scene =
+        Scene::from_text("level.ron", file(r#"(prefab: "a.ron"), (prefab: "a.ron")"#), &selection(""));
+    scene.set_file("a.ron", file(&nested(5, "")));
+    scene.set_object_limit(9);
+    assert_says(&scene.check().unwrap_err(), &["limit of 9 objects"]);
+    scene.set_object_limit(10);
+    assert_eq!(scene.check().unwrap(), []);
+}

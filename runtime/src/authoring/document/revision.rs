@@ -10,6 +10,10 @@ use crate::authoring::syntax::shortened;
 use crate::diagnostic::Diagnostic;
 
 /// Part of a list of children. Parts name the old children in order, each at most once.
+#[allow(
+    clippy::large_enum_variant,
+    reason = "nearly all parts are read, and a box for each would slow a first reading"
+)]
 pub(crate) enum ListPart {
     /// Old children whose text is the same, but may have moved within the parent's.
     Kept { old: Range<usize>, shift: u32 },

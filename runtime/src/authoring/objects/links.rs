@@ -19,6 +19,8 @@ pub(super) enum Link {
 pub(super) struct LinkIndex {
     holders: BTreeSet<(Link, Object)>,
     pub(super) prefabs: Reach,
+    /// The files that have lost a holder.
+    dropped: BTreeSet<FileId>,
 }
 
 impl LinkIndex {
@@ -29,6 +31,24 @@ impl LinkIndex {
 }
 
 impl Objects {
+    pub(crate) fn take_dropped_files(&mut self) -> BTreeSet<FileId> {
+        std::mem::take(&mut self.links.dropped)
+    }
+
+    /// Whether a field names `file` as a prefab or a data file.
+    pub(crate) fn uses(&self, file: FileId) -> bool {
+        self.links
+            .holders(Link::DataFile(file))
+            .chain(self.links.holders(Link::Prefab(file)))
+            .next()
+            .is_some()
+    }
+
+    /// Forgets what was decoded from files that nothing uses.
+    pub(crate) fn release(&mut self, files: &BTreeSet<FileId>) {
+        self.assets.invalidate(files);
+    }
+
     pub(super) fn set_links(&mut self, object: Object, links: Box<[Link]>) {
         let record = &mut self.records[object.index()];
         if record.links == links {
@@ -36,6 +56,9 @@ impl Objects {
         }
         for link in std::mem::replace(&mut record.links, links) {
             self.links.holders.remove(&(link, object));
+            if let Link::DataFile(file) | Link::Prefab(file) = link {
+                self.links.dropped.insert(file);
+            }
             if let (Link::Prefab(file), false) = (link, record.is_placed) {
                 self.links.prefabs.remove(record.root_file, file);
             }

@@ -114,7 +114,12 @@ impl Objects {
         let Sources { files, registry, scene, prefabs, .. } = sources;
         let instances = scene.document.instances();
         let instances_version = scene.document.instances_version();
-        let last = self.pending.census.take().filter(|last| last.instances_version == instances_version);
+        if let Some(outdated) =
+            self.pending.census.take_if(|last| last.instances_version != instances_version)
+        {
+            files.doubt(outdated.placed_by_prefab.into_keys().filter(|file| !instances.contains_key(file)));
+        }
+        let last = self.pending.census.take();
         let to_count: Vec<_> = match last {
             Some(_) => {
                 self.pending.stale_prefabs.iter().filter_map(|file| instances.get_key_value(file)).collect()

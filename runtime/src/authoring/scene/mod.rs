@@ -2,6 +2,7 @@
 
 mod editing;
 mod reading;
+mod releasing;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -11,7 +12,7 @@ use std::sync::Arc;
 pub use editing::SceneObject;
 
 use super::document::{self, FileContext, SceneFile};
-use super::files::{Contents, Files};
+use super::files::{Contents, Files, Stamp};
 use super::handles::{FileId, Object};
 use super::limits::ObjectLimit;
 use super::objects::{Changes, Objects, Placing};
@@ -46,7 +47,9 @@ pub struct Scene {
     changed_files: BTreeSet<FileId>,
     /// The bytes of the scene's own file, if they did not come from the disk.
     in_memory: Option<Arc<[u8]>>,
-    stamp: reading::Stamp,
+    stamp: Stamp,
+    /// Of the bytes of the scene's own file, when they were last read from the disk.
+    fingerprint: Option<u128>,
     /// The version before last, whose memory the next is read into.
     spare: Vec<u8>,
 }
@@ -78,6 +81,7 @@ impl Scene {
             changed_files,
             in_memory: None,
             stamp: None,
+            fingerprint: None,
             spare: Vec::new(),
         }
     }
@@ -100,6 +104,13 @@ impl Scene {
             },
             &self.selection,
         )
+    }
+
+    /// Leaks all that was worked out from the files and edits, which a panic may have left half done.
+    #[cfg(feature = "live")]
+    pub(crate) fn start_over(&mut self) {
+        std::mem::forget(std::mem::take(&mut self.objects));
+        self.sources.prefabs = Prefabs::default();
     }
 
     /// The path of the scene's own file.

@@ -1,24 +1,17 @@
 //! Where a scene's text comes from, at first and after each save.
 
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::Scene;
 use crate::authoring::document::FileContext;
-use crate::authoring::files::read_into;
+use crate::authoring::files::{read_into, stamp};
 use crate::authoring::handles::FileId;
 use crate::authoring::sources::Sources;
 use crate::diagnostic::Diagnostic;
 use crate::selection::Selection;
 use crate::workers::Workers;
-
-/// When a file was written, and its length.
-pub(super) type Stamp = Option<(SystemTime, u64)>;
-
-fn stamp(file: &Path) -> Stamp {
-    let metadata = file.metadata().ok()?;
-    Some((metadata.modified().ok()?, metadata.len()))
-}
 
 impl Scene {
     /// Reads a `.ron`, `.json`, `.gltf` or `.glb` file that may hold the selected authoring types.
@@ -85,17 +78,11 @@ impl Scene {
         any_differs
     }
 
-    /// The files on disk that the scene and its bakers have read, or have looked for in vain.
+    /// The files on disk that the scene and its bakers have read, or have looked for in vain. A pass that succeeds
+    /// lets go of those that are no longer used.
     pub fn files(&self) -> Vec<PathBuf> {
         let own = self.in_memory.is_none().then_some(FileId::SCENE);
         own.into_iter().chain(self.sources.files.on_disk()).map(|file| self.path_of(file)).collect()
-    }
-
-    /// Whether reading `file` again could find something new. Only the scene's own file is worth ruling out,
-    /// since reading that again loses edits.
-    #[cfg(feature = "live")]
-    pub(crate) fn may_differ_from_disk(&self, file: &Path) -> bool {
-        file != self.path() || stamp(file) != self.stamp
     }
 
     /// A glTF file has to be read again when one of its buffers changes.
@@ -106,24 +93,86 @@ impl Scene {
     }
 
     fn read_own_file(&mut self) {
-        let Sources { files, registry, scene, workers, .. } = &mut self.sources;
+        let loaded = self.load_own_file();
+        self.take_own_file(loaded);
+    }
+
+    fn load_own_file(&mut self) -> Result<Vec<u8>, String> {
         let mut bytes = std::mem::take(&mut self.spare);
         bytes.clear();
-        self.stamp = stamp(files.scene_path());
+        self.stamp = stamp(self.path());
+        self.fingerprint = None;
         if let Some(text) = &self.in_memory {
             bytes.extend_from_slice(text);
-        } else if let Err(reason) = read_into(files.scene_path(), &mut bytes) {
-            return scene.fail(Diagnostic::error(reason).into());
+        } else {
+            read_into(self.path(), &mut bytes)?;
+            self.fingerprint = Some(xxh3_128(&bytes));
         }
-        self.spare = scene.read(
-            bytes,
-            FileContext {
-                file: FileId::SCENE,
-                path: files.scene_path(),
-                files,
-                registry,
-                workers: Some(workers),
-            },
-        );
+        Ok(bytes)
+    }
+
+    fn take_own_file(&mut self, loaded: Result<Vec<u8>, String>) {
+        let Sources { files, registry, scene, workers, .. } = &mut self.sources;
+        files.doubt(scene.companions.iter().copied());
+        let source = FileContext {
+            file: FileId::SCENE,
+            path: files.scene_path(),
+            files,
+            registry,
+            workers: Some(workers),
+        };
+        match loaded {
+            Ok(bytes) => self.spare = scene.read(bytes, source),
+            Err(reason) => scene.fail(Diagnostic::error(reason).into()),
+        }
+    }
+}
+
+/// For following the files. Each call costs what it is given, however many files there are.
+#[cfg(feature = "live")]
+impl Scene {
+    /// The files whose [`path_on_disk`](Self::path_on_disk) may have changed since the last call.
+    pub(crate) fn take_files_to_follow(&mut self) -> std::collections::BTreeSet<FileId> {
+        self.sources.files.take_to_follow()
+    }
+
+    /// `None` for a file that is not in use, or does not come from the disk.
+    pub(crate) fn path_on_disk(&self, file: FileId) -> Option<PathBuf> {
+        let is_on_disk = if file == FileId::SCENE {
+            self.in_memory.is_none()
+        } else {
+            self.sources.files.is_on_disk(file)
+        };
+        is_on_disk.then(|| self.path_of(file))
+    }
+
+    /// Whether reading `file` again could find something new. Only the scene's own file is worth ruling out.
+    pub(crate) fn may_differ_from_disk(&self, file: FileId) -> bool {
+        self.path_on_disk(file).is_some_and(|path| file != FileId::SCENE || stamp(&path) != self.stamp)
+    }
+
+    /// Reads the `saved` files again, and says whether a pass is called for. Only new content replaces edits.
+    pub(crate) fn reload_saved(&mut self, saved: &std::collections::BTreeSet<FileId>) -> bool {
+        let mut any_differs = false;
+        for &file in saved {
+            if self.sources.files.is_on_disk(file) && self.sources.files.refresh(file) {
+                self.changed_files.insert(file);
+                any_differs = true;
+            }
+        }
+        let last_stamp = self.stamp;
+        if self.in_memory.is_none() && saved.contains(&FileId::SCENE) {
+            let last_fingerprint = self.fingerprint;
+            let loaded = self.load_own_file();
+            if self.fingerprint != last_fingerprint {
+                self.take_own_file(loaded);
+                return true;
+            }
+            self.spare = loaded.unwrap_or_default();
+        }
+        // A save that changed nothing is answered too, with an empty pass.
+        let was_written = self.stamp != last_stamp;
+        self.follow_companions();
+        any_differs || was_written
     }
 }

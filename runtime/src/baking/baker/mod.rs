@@ -102,7 +102,7 @@ impl<'s> Baker<'s> {
     }
 }
 
-pub(super) fn panic_message(panic: &(dyn Any + Send)) -> &str {
+pub(crate) fn panic_message(panic: &(dyn Any + Send)) -> &str {
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
     formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }

@@ -12,6 +12,7 @@ use super::watchers::RunId;
 use crate::authoring::{Changed, Changes, FileId, Object, Placing, Report, Scene};
 use crate::baking::baker::{Added, AddedList, Placeholder, RunOutput};
 use crate::baking::derived::Claims;
+use crate::baking::reads::Read;
 use crate::baking::registry::Bakers;
 use crate::baking::usage::TransformUsage;
 use crate::component::{ComponentType, EntityGuid};
@@ -247,6 +248,11 @@ impl Ledger<'_> {
         let (object, _) = id;
         Claims::lift(self.world, self.entities.of(object));
         let Some(run) = self.runs.remove(id) else { return AddedTypes::new() };
+        for (read, _) in &run.reads {
+            if let Read::File(file) = read {
+                self.scene.doubt_file(*file);
+            }
+        }
         if let Some(usage) = run.own_usage {
             self.placements.withdraw_request(object, usage);
         }

@@ -52,7 +52,7 @@ pub(super) use watchers::RunId;
 use super::derived::Claims;
 use super::markers::{BakingOnly, Unused};
 use super::options::BakeOptions;
-use super::reads::Answers;
+use super::reads::{Answers, Dependency};
 use super::registry::Bakers;
 use crate::authoring::{Changes, FileId, Report, Scene};
 use crate::diagnostic::{Error, Result};
@@ -106,6 +106,16 @@ impl Conversion {
 
     pub(super) fn world(&self) -> &World {
         &self.world
+    }
+
+    #[cfg(feature = "live")]
+    pub(super) fn set_workers(&mut self, workers: crate::workers::Workers) {
+        self.world.set_workers(workers);
+    }
+
+    pub(super) fn reads_file(&self, file: FileId) -> bool {
+        let read = Dependency::File(file);
+        self.runs.watchers().of(read, |dependency| dependency == read).next().is_some()
     }
 
     pub(super) fn output_filter(&self) -> OutputFilter {
