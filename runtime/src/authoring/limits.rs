@@ -7,7 +7,7 @@ pub(crate) const MAX_OBJECTS: u64 = 10_000_000;
 /// Problems that are shown in full; finding the line of each costs a scan of its file.
 pub(crate) const MAX_REPORTED: usize = 100;
 
-/// The least that an object takes, from reading to the patched world.
+/// About what an object takes from reading to the patched world: less if it is empty, and more with components.
 const BYTES_PER_OBJECT: u64 = 1024;
 
 /// How many objects a scene may expand to.

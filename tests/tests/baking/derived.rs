@@ -121,3 +121,16 @@ mod misuse {
         rig.save(&valued(5));
     }
 }
+
+mod in_the_game {
+    use super::*;
+
+    #[system]
+    fn misplaced(_: Derived) {}
+
+    #[test]
+    fn only_a_baking_system_can_derive() {
+        let mut app = App::with_selection(crate::rig::selection(module_path!())).unwrap();
+        assert_says(&app.update().unwrap_err(), &["only a baking system", "misplaced"]);
+    }
+}

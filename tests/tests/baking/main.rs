@@ -9,6 +9,7 @@ mod hierarchy;
 mod keys;
 mod kit;
 mod live;
+mod live_costs;
 mod output;
 mod placing;
 mod rig;

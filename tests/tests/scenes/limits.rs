@@ -107,3 +107,23 @@ fn a_game_can_lower_the_limit_on_objects() {
     scene.set_object_limit(10);
     assert_eq!(scene.check().unwrap(), []);
 }
+
+/// It runs itself again, with 2 GB of address space.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_scene_that_would_not_fit_in_memory_is_an_error() {
+    if std::env::var_os("KILN_IS_CONFINED").is_none() {
+        let script = r#"ulimit -v 2000000 && exec "$0" a_scene_that_would_not_fit_in_memory"#;
+        let mut confined = std::process::Command::new("sh");
+        confined.args(["-c", script]).arg(std::env::current_exe().unwrap()).env("KILN_IS_CONFINED", "1");
+        let output = String::from_utf8(confined.output().unwrap().stdout).unwrap();
+        return assert!(output.contains("1 passed"), "{output}");
+    }
+    let mut scene = Scene::from_text("level.ron", file(r#"(prefab: "0.ron")"#), &selection(""));
+    for level in 0..22 {
+        let next = format!(r#"(prefab: "{}.ron")"#, level + 1);
+        scene.set_file(&format!("{level}.ron"), file(&format!("(children: [{next}, {next}])")));
+    }
+    scene.set_file("22.ron", file("()"));
+    assert_says(&scene.check().unwrap_err(), &["8388607 objects", "cannot be had"]);
+}

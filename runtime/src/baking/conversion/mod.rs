@@ -90,6 +90,7 @@ impl Conversion {
     pub(super) fn new(scene: &Scene, options: &BakeOptions) -> Result<Self> {
         let mut world = World::with_selection(scene.selection().clone());
         world.switch_reactions_off();
+        world.insert_resource(Claims::default());
         world.set_workers(options.workers.clone());
         Ok(Self {
             systems: BakingSystems::new(&mut world)?,

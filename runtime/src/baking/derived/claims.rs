@@ -10,6 +10,7 @@ use kiln_ecs_macros::Resource;
 
 use crate::baking::markers::BakingOnly;
 use crate::component::{ComponentType, DataComponent, EntityGuid};
+use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::guid::Guid;
 use crate::world::World;
@@ -108,7 +109,7 @@ pub(in crate::baking) struct Claims {
 }
 
 impl Claims {
-    /// Lends the claims beside their world, which has none until a system makes one.
+    /// Lends the claims beside their world.
     fn with(world: &mut World, work: impl FnOnce(&mut Self, &mut World)) {
         let Some(mut claims) = world.resource_mut::<Self>().map(std::mem::take) else { return };
         work(&mut claims, world);
@@ -116,8 +117,11 @@ impl Claims {
     }
 
     /// Takes back all that was claimed for the `withdrawn` reasons, and then makes the `new` claims.
-    pub(super) fn replace(world: &mut World, withdrawn: Vec<Reason>, new: Vec<Claim>) {
-        world.resource_or_default::<Self>();
+    pub(super) fn replace(world: &mut World, withdrawn: Vec<Reason>, new: Vec<Claim>) -> Result<()> {
+        if world.resource::<Self>().is_none() {
+            let error = Error::new(ErrorKind::InvalidOperation, "only a baking system can derive components");
+            return Err(error.with_help("write `#[system(baking)]`; in the game, use `Changes` and commands"));
+        }
         Self::with(world, |claims, world| {
             let mut touched = Vec::new();
             for reason in withdrawn {
@@ -136,6 +140,7 @@ impl Claims {
                 claims.show(world, entity, ty);
             }
         });
+        Ok(())
     }
 
     fn slot(&mut self, entity: Entity, ty: ComponentType) -> &mut Slot {

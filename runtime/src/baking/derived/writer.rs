@@ -67,10 +67,7 @@ impl Writer {
         if let Some(misuse) = self.misuse.take() {
             commands.run(move |_| -> Result<()> { Err(misuse) });
         } else if !withdrawn.is_empty() || !claims.is_empty() {
-            commands.run(move |world| {
-                Claims::replace(world, withdrawn, claims);
-                Ok(())
-            });
+            commands.run(move |world| Claims::replace(world, withdrawn, claims));
         }
     }
 }
