@@ -5,7 +5,7 @@ use std::any::{TypeId, type_name};
 use super::watcher::Watcher;
 use crate::component::{Component, ComponentType, Resource, TypeKey};
 
-/// A tree of [`Use`]s.
+/// A tree of `Use`s.
 #[derive(Clone, Copy)]
 pub struct Term(Node);
 
