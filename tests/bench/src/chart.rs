@@ -19,7 +19,7 @@ pub fn svg(results: &[Comparison]) -> String {
     let mut svg = format!(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{WIDTH}' height='{height}' font-family='sans-serif' font-size='12'>\n\
          <rect width='100%' height='100%' fill='white'/>\n\
-         <text x='10' y='18' font-weight='bold'>How many times faster Kiln is than the peer named; a tick marks the target</text>\n"
+         <text x='10' y='18' font-weight='bold'>How many times faster Kiln is than the best peer</text>\n"
     );
     for ratio in [0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0] {
         let (x, colour) = (x_of(ratio), if ratio == 1.0 { "#333" } else { "#ddd" });
@@ -28,13 +28,7 @@ pub fn svg(results: &[Comparison]) -> String {
     }
     for (line, (spec, (rival, ratio))) in (2..).zip(bars) {
         let (top, end) = (f64::from(line) * LINE + 4.0, x_of(ratio));
-        let colour = if ratio >= spec.target {
-            "#2a8f5c"
-        } else if ratio >= 1.0 {
-            "#d9a028"
-        } else {
-            "#c8453c"
-        };
+        let colour = if ratio >= 1.0 { "#2a8f5c" } else { "#c8453c" };
         let (left, right, baseline) = (end.min(LEVEL), end.max(LEVEL), top + 12.0);
         svg += &format!("<text x='10' y='{baseline}'>{}</text>", spec.title.replace('`', ""));
         svg += &format!(
@@ -42,13 +36,8 @@ pub fn svg(results: &[Comparison]) -> String {
             right - left
         );
         svg += &format!(
-            "<path d='M{:.1} {} v19' stroke='black' stroke-width='2'/>",
-            x_of(spec.target),
-            top - 2.0
-        );
-        svg += &format!(
             "<text x='{:.1}' y='{baseline}'>{ratio:.2}× {rival}</text>\n",
-            right.max(x_of(spec.target)) + 6.0
+            right + 6.0
         );
     }
     svg + "</svg>\n"

@@ -10,6 +10,8 @@ macro_rules! components {
     )*};
 }
 
+pub(crate) use components;
+
 components!(Matrix(Mat4), Position(Vec3), Rotation(Vec3), Velocity(Vec3), Count(u32), Tag);
 components!(A(f32), B(f32), C(f32), D(f32), E(f32));
 

@@ -4,7 +4,9 @@ mod boids;
 mod chart;
 mod components;
 mod contenders;
+mod everyday;
 mod measure;
+mod reactions;
 mod rows;
 mod table;
 

@@ -3,7 +3,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use crate::rows::{Against, Row, Who};
+use crate::rows::{Row, Who};
 
 /// Runs before the results are compared.
 const CHECKED_RUNS: u32 = 3;
@@ -104,12 +104,9 @@ impl Comparison {
             .min_by(|a, b| a.median.total_cmp(&b.median))
     }
 
-    /// The peer that the target is set against, and how many times faster Kiln is.
+    /// The best peer, and how many times faster Kiln is.
     pub fn ratio(&self) -> Option<(Who, f64)> {
-        let rival = self.fastest(|who| match self.row.spec().against {
-            Against::Best => who.is_peer(),
-            Against::Only(peers) => peers.contains(&who),
-        })?;
+        let rival = self.fastest(Who::is_peer)?;
         Some((rival.who, rival.median / self.fastest(|who| who == Who::Kiln)?.median))
     }
 }

@@ -19,22 +19,16 @@ pub fn details(result: &Comparison) -> String {
 
 pub fn markdown(results: &[Comparison]) -> String {
     let mut table =
-        "| Workload, µs | Kiln | bevy | hecs | Best other | Plain Rust | Kiln's lead | Target |\n".to_owned();
-    table += "|---|--:|--:|--:|--:|--:|--:|--:|\n";
+        "| Workload, µs | Kiln | bevy | hecs | Best other | Plain Rust | Kiln's lead |\n".to_owned();
+    table += "|---|--:|--:|--:|--:|--:|--:|\n";
     for result in results {
         let spec = result.row.spec();
         let [kiln, bevy, hecs, limit] = [Who::Kiln, Who::Bevy, Who::Hecs, Who::Limit]
             .map(|wanted| result.fastest(|who| who == wanted).map(cell).unwrap_or_default());
         let other = result.fastest(|who| who.is_peer() && who != Who::Bevy && who != Who::Hecs);
         let other = other.map(|timing| format!("{} {}", timing.who, cell(timing))).unwrap_or_default();
-        let (lead, target) = result.ratio().map_or_else(Default::default, |(rival, ratio)| {
-            let verdict = if ratio >= spec.target { "met" } else { "**missed**" };
-            (format!("{ratio:.2}× {rival}"), format!("{}× {verdict}", spec.target))
-        });
-        table += &format!(
-            "| {} | {kiln} | {bevy} | {hecs} | {other} | {limit} | {lead} | {target} |\n",
-            spec.title
-        );
+        let lead = result.ratio().map(|(rival, ratio)| format!("{ratio:.2}× {rival}")).unwrap_or_default();
+        table += &format!("| {} | {kiln} | {bevy} | {hecs} | {other} | {limit} | {lead} |\n", spec.title);
     }
     table
 }

@@ -67,7 +67,7 @@ fn parallel() -> Schedule {
     Schedule::default()
 }
 
-fn serial() -> Schedule {
+pub fn serial() -> Schedule {
     let mut schedule = parallel();
     schedule.set_executor(SingleThreadedExecutor::new());
     schedule
@@ -104,7 +104,7 @@ fn looping<D: QueryData + 'static, F: QueryFilter + 'static>(
     trial(world, move |world| run(query.query_mut(world)), digest)
 }
 
-fn scheduled(world: World, mut schedule: Schedule, digest: fn(&mut World) -> f64) -> Box<dyn Trial> {
+pub fn scheduled(world: World, mut schedule: Schedule, digest: fn(&mut World) -> f64) -> Box<dyn Trial> {
     trial(world, move |world| schedule.run(world), digest)
 }
 

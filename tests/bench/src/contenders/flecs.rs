@@ -42,7 +42,7 @@ fn positions(world: &mut World) -> f64 {
     total
 }
 
-fn all_a(world: &mut World) -> f64 {
+pub fn all_a(world: &mut World) -> f64 {
     let mut total = 0.0;
     world.each::<&A>(|a| total += f64::from(a.0));
     total

@@ -60,7 +60,7 @@ fn with_bodies(count: usize) -> World {
     world
 }
 
-fn app_with(selection: Selection) -> App {
+pub fn app_with(selection: Selection) -> App {
     let mut app = App::with_selection(selection).unwrap();
     app.world_mut().set_workers(Workers::new(crate::THREADS));
     app
@@ -70,7 +70,7 @@ fn app_of(systems: impl IntoIterator<Item = System>) -> App {
     app_with(systems.into_iter().fold(Selection::none(), Selection::with_system))
 }
 
-fn frame(app: &mut App) {
+pub fn frame(app: &mut App) {
     app.update_by(Duration::from_secs_f32(boids::SECONDS)).unwrap();
 }
 

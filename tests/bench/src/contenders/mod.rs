@@ -1,12 +1,12 @@
 //! Each library's way of doing each workload.
 
 #[cfg(feature = "peers")]
-mod bevy;
+pub mod bevy;
 #[cfg(feature = "peers")]
-mod flecs;
+pub mod flecs;
 #[cfg(feature = "peers")]
 mod hecs;
-mod kiln;
+pub mod kiln;
 #[cfg(feature = "peers")]
 mod legion;
 mod limit;
@@ -14,16 +14,24 @@ mod limit;
 mod shipyard;
 
 use crate::measure::Entry;
+use crate::{everyday, reactions};
 
 /// Kiln's come first, since the others' results are held to them.
 pub fn entries() -> Vec<Entry> {
-    let mut entries = kiln::entries();
+    let lists: &[fn() -> Vec<Entry>] = &[kiln::entries, everyday::kiln::entries, reactions::kiln::entries];
     #[cfg(feature = "peers")]
-    entries.extend(
-        [bevy::entries, hecs::entries, legion::entries, shipyard::entries, flecs::entries]
-            .iter()
-            .flat_map(|list| list()),
-    );
-    entries.extend(limit::entries());
-    entries
+    let peers: &[fn() -> Vec<Entry>] = &[
+        bevy::entries,
+        everyday::bevy::entries,
+        reactions::bevy::entries,
+        hecs::entries,
+        everyday::hecs::entries,
+        legion::entries,
+        shipyard::entries,
+        flecs::entries,
+        reactions::flecs::entries,
+    ];
+    #[cfg(not(feature = "peers"))]
+    let peers = &[];
+    lists.iter().chain(peers).flat_map(|list| list()).chain(limit::entries()).collect()
 }
