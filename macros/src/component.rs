@@ -6,16 +6,18 @@ use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, DeriveInput, Type};
 
+use crate::optimisation::is_optimised;
 use crate::relation::Relation;
 use crate::stored::Stored;
 use crate::support::{Errors, mentions, runtime};
 
-const OPTIONS: [&str; 9] = [
+const OPTIONS: [&str; 10] = [
     "relation",
     "when_target_goes",
     "requires",
     "shared",
     "enableable",
+    "sparse",
     "cleanup",
     "buffer",
     "write_group",
@@ -23,7 +25,12 @@ const OPTIONS: [&str; 9] = [
 ];
 
 /// Options that cannot go together, and why.
-const CLASHES: [(&str, &str, &str); 15] = [
+const CLASHES: [(&str, &str, &str); 20] = [
+    ("shared", "sparse", "a shared value decides its entity's table, so remove one of them"),
+    ("enableable", "sparse", "a sparse component is removed as quickly as another is disabled, so keep one of them"),
+    ("cleanup", "sparse", "a cleanup component has to be really there, so remove `sparse`"),
+    ("relation", "sparse", "a relation has no default target, so remove `sparse`"),
+    ("buffer", "sparse", "put a `Vec` in a sparse component instead"),
     (
         "transient",
         "relation",
@@ -124,6 +131,10 @@ fn validate(stored: &Stored<'_>, errors: &mut Errors) {
     }
 }
 
+fn is_kilns_own() -> bool {
+    std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "kiln_ecs")
+}
+
 fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
     let Component { stored, write_groups, required, relation, baking_role } = component;
     let has = |flag| stored.flag(flag).is_some();
@@ -133,15 +144,21 @@ fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
 
     let cleanup = stored.flag("cleanup").into_iter();
     let whole = stored.flag("patch_whole").into_iter();
+    let sparse = stored.flag("sparse").filter(|_| !is_buffer).map(|flag| quote!(.#flag()));
     let role = baking_role.iter();
     let related = relation.as_ref().map(|relation| relation.described(kiln));
     let described = quote! {
-        #related #(.requires::<#required>())*
+        #sparse #related #(.requires::<#required>())*
         #(.#cleanup())* #(.#whole())* #(.baking_role(#kiln::BakingRole::#role))*
         #(.write_group(#kiln::ComponentType::of::<#write_groups>))*
     };
     let mut keyed = TokenStream::new();
     keyed.extend(relation.as_ref().map(|_| quote!(.relation())));
+    keyed.extend(stored.flag("sparse").map(|_| quote!(.sparse())));
+    if !is_kilns_own() {
+        let is_optimised = is_optimised();
+        keyed.extend(quote!(.declared_in_crate(#is_optimised)));
+    }
     keyed.extend(required.first().map(|_| quote!(.requiring())));
     let hidden =
         stored.hidden_items(kiln, held, quote!(#kiln::__private::ComponentCache), [keyed, described]);

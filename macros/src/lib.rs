@@ -9,6 +9,7 @@ mod bundle;
 mod component;
 mod conditional;
 mod data;
+mod optimisation;
 mod query_data;
 mod relation;
 mod resource;

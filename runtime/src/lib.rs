@@ -119,7 +119,7 @@ pub mod __private {
     #[cfg(feature = "serde")]
     pub use crate::data::Foreign;
     pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Skipped, Variant};
-    pub use crate::query::{Fetched, Term, Verdict};
+    pub use crate::query::{Fetched, ForLoop, Parameter, Term, Verdict};
     pub use crate::registration::Entry;
     pub use crate::system::{
         Checked, Context, Declares, DeclaresObserver, EventQueue, ObserverRegistration, Passes, Setup,

@@ -1,5 +1,6 @@
 //! `#[system]`, `#[system_group]` and `#[observer]`.
 
+mod for_loops;
 mod hints;
 mod options;
 
@@ -10,6 +11,7 @@ use syn::spanned::Spanned;
 use syn::{Fields, FnArg, Item, ReturnType, Signature, Type};
 
 use crate::conditional;
+use crate::optimisation::is_optimised;
 use crate::support::{Errors, mentions, register, respan, runtime};
 
 const MOST_PARAMETERS: usize = 16;
@@ -39,7 +41,10 @@ pub(crate) fn expand_system(options: TokenStream, item: TokenStream) -> TokenStr
     if !errors.is_empty() {
         return errors.beside(quote!(#[allow(dead_code)] #item));
     }
-    hints::inline_loop_bodies(&mut function.block);
+    if is_optimised() {
+        hints::inline_loop_bodies(&mut function.block);
+        for_loops::speed_up(&kiln, &mut function);
+    }
     let name = &function.sig.ident;
     let calls = &options.calls;
     let declarations = if options.instances.is_empty() {
@@ -184,9 +189,9 @@ pub(crate) fn parameter_checks<'t>(
     let types: Vec<_> = types.collect();
     let terms: Vec<_> = (0..types.len()).map(|at| format_ident!("kiln_term_{at}")).collect();
     let steps = types.iter().enumerate().map(|(at, ty)| {
-let term = &terms[at];
-let earlier = &terms[..at];
-let own = respan(kiln.clone(), ty.span());
+        let term = &terms[at];
+        let earlier = &terms[..at];
+        let own = respan(kiln.clone(), ty.span());
         // The braces take the span of the parameter's last token, so that the error covers all of it.
         let last = ty.to_token_stream().into_iter().last().map_or(ty.span(), |token| token.span());
         let arguments = quote_spanned!(last=> ("{}", kiln_message));

@@ -1,18 +1,18 @@
 //! What each command does when it is played.
 
-use std::collections::vec_deque::Drain;
+use std::collections::VecDeque;
 use std::iter;
 use std::marker::PhantomData;
 use std::sync::Mutex;
 
 use super::placeholders::Placeholders;
-use super::segment::{Command, Player, play_each};
+use super::segment::{Command, Player};
 use crate::component::{Buffer, BufferElement, ComponentType};
 use crate::data::Data;
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::query::{Bulk, QueryFilter};
-use crate::storage::{ComponentValue, Parts, Version, missing_component};
+use crate::storage::{Addition, ComponentValue, Parts, Version, missing_component};
 use crate::world::World;
 
 pub(super) struct Spawn<P>(pub(super) P);
@@ -29,28 +29,27 @@ impl<P: Parts> Command for Spawn<P> {
         self.0.try_clone().map(Self)
     }
 
-    fn play_streak(streak: Drain<'_, Self>, player: &mut Player<'_>) {
-        const SHORTEST_BATCH: usize = 8;
-
-        let has_references = || {
-            let mut types = Vec::new();
-            P::types(&mut types);
-            types.into_iter().any(ComponentType::has_entities)
-        };
+    fn play_batch(queue: &mut VecDeque<Self>, count: usize, player: &mut Player<'_>) -> usize {
         // A reference may be to an entity earlier in the streak, which a batch has yet to spawn.
-        if streak.len() < SHORTEST_BATCH || has_references() {
-            return play_each(streak, player);
+        if has_references::<P>() {
+            return 0;
         }
-        let count = streak.len();
         let spawned = &mut player.placeholders.spawned;
-        match player.world.spawn_each(streak.map(|spawn| spawn.0)) {
+        match player.world.spawn_each(queue.drain(..count).map(|spawn| spawn.0)) {
             Ok(entities) => spawned.extend(entities),
             Err(error) => {
                 spawned.extend(iter::repeat_n(Entity::NULL, count));
                 error.add_to(player.outcome);
             }
         }
+        count
     }
+}
+
+fn has_references<P: Parts>() -> bool {
+    let mut has_references = false;
+    P::each_type(&mut |ty| has_references |= ty.has_entities());
+    has_references
 }
 
 #[derive(Clone)]
@@ -64,7 +63,7 @@ impl Command for Instantiate {
         let end = placeholders.spawned.len() + self.count;
         let copies = placeholders
             .resolve(self.original)
-            .and_then(|original| world.instantiate_batch(original, self.count));
+            .and_then(|original| world.make_copies(original, self.count));
         let outcome = copies.map(|copies| placeholders.spawned.extend(copies));
         placeholders.spawned.resize(end, Entity::NULL);
         outcome
@@ -75,17 +74,18 @@ impl Command for Instantiate {
     }
 }
 
-pub(super) struct Add<P> {
-    pub(super) entity: Entity,
-    pub(super) parts: P,
-    pub(super) must_live: bool,
+/// What an addition does if its entity is gone.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum IfGone {
+    Fail,
+    PassOver,
 }
 
-impl<P: Parts> Command for Add<P> {
+impl<P: Parts> Command for Addition<P, IfGone> {
     #[inline]
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
         let entity = placeholders.resolve(self.entity)?;
-        if self.must_live || world.is_alive(entity) {
+        if self.note == IfGone::Fail || world.is_alive(entity) {
             world.add_parts(entity, placeholders.resolve_in(self.parts)?)?;
         }
         Ok(())
@@ -93,6 +93,30 @@ impl<P: Parts> Command for Add<P> {
 
     fn try_clone(&self) -> Result<Self> {
         Ok(Self { parts: self.parts.try_clone()?, ..*self })
+    }
+
+    fn play_batch(queue: &mut VecDeque<Self>, most: usize, player: &mut Player<'_>) -> usize {
+        if has_references::<P>() { 0 } else { player.world.add_run(queue, most) }
+    }
+}
+
+pub(super) struct Remove<P>(pub(super) Entity, pub(super) PhantomData<P>);
+
+impl<P: Parts> Command for Remove<P> {
+    #[inline]
+    fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
+        world.remove_parts::<P>(placeholders.resolve(self.0)?);
+        Ok(())
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Ok(Self(self.0, PhantomData))
+    }
+
+    fn play_batch(queue: &mut VecDeque<Self>, most: usize, player: &mut Player<'_>) -> usize {
+        let count = player.world.remove_run::<P>(queue.iter().take(most).map(|removal| removal.0));
+        queue.drain(..count);
+        count
     }
 }
 

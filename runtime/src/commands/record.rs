@@ -6,14 +6,14 @@ use std::sync::Mutex;
 
 use super::Commands;
 use super::kinds::{
-    Add, Append, Custom, Despawn, Edit, EditIfAlive, EditWorld, InBulk, InsertResource, Instantiate, Spawn,
+    Append, IfGone, Remove, Custom, Despawn, Edit, EditIfAlive, EditWorld, InBulk, InsertResource, Instantiate, Spawn,
 };
 use crate::component::{BufferElement, EnableableComponent, Resource, SharedComponent};
 use crate::data::Data;
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::query::{Bulk, QueryFilter};
-use crate::storage::{Bundle, ComponentValue, Parts};
+use crate::storage::{Addition, Bundle, ComponentValue, Parts};
 use crate::world::World;
 
 impl Commands {
@@ -58,22 +58,19 @@ impl Commands {
     /// Gives an entity components, or replaces their values. It is an error if the entity is gone by then.
     #[inline]
     pub fn add(&mut self, entity: Entity, bundle: impl Bundle) {
-        self.current.push(Add { entity, parts: bundle.into_parts(), must_live: true });
+        self.current.push(Addition { entity, parts: bundle.into_parts(), note: IfGone::Fail });
     }
 
     /// As [`add`](Self::add), but an entity that is gone by then is passed over.
     #[inline]
     pub fn add_if_alive(&mut self, entity: Entity, bundle: impl Bundle) {
-        self.current.push(Add { entity, parts: bundle.into_parts(), must_live: false });
+        self.current.push(Addition { entity, parts: bundle.into_parts(), note: IfGone::PassOver });
     }
 
     /// Removes a component, or those of a bundle. What is not there is passed over.
     #[inline]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) {
-        self.current.push(Edit(entity, |world, entity| {
-            world.remove::<B>(entity);
-            Ok(())
-        }));
+        self.current.push(Remove::<B::Parts>(entity, PhantomData));
     }
 
     /// Enables or disables an entity's `T`. It is an error if it has none by then, unless it is gone.

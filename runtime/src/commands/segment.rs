@@ -1,8 +1,7 @@
 //! Consecutive commands that one thread recorded.
 
-use std::any::Any;
+use std::any::{Any, TypeId};
 use std::collections::VecDeque;
-use std::collections::vec_deque::Drain;
 
 use super::placeholders::{Issuer, Placeholders};
 use crate::diagnostic::Result;
@@ -19,19 +18,16 @@ pub(super) trait Command: Send + Sync + Sized + 'static {
 
     fn try_clone(&self) -> Result<Self>;
 
-    /// Plays commands of this type that were recorded one after another.
-    fn play_streak(streak: Drain<'_, Self>, player: &mut Player<'_>) {
-        play_each(streak, player);
+    /// Plays as many of the first `most` commands as can go in one batch, takes them out of the queue, and says how many
+    /// they were. That may be none.
+    #[inline(always)]
+    fn play_batch(_queue: &mut VecDeque<Self>, _most: usize, _player: &mut Player<'_>) -> usize {
+        0
     }
 }
 
-pub(super) fn play_each(streak: impl Iterator<Item: Command>, player: &mut Player<'_>) {
-    for command in streak {
-        if let Err(error) = command.play(player.world, player.placeholders) {
-            error.add_to(player.outcome);
-        }
-    }
-}
+/// Fewer commands than this are quicker one by one.
+const SHORTEST_BATCH: usize = 8;
 
 /// The commands of one type, which need no box each.
 trait Queue: Any + Send + Sync {
@@ -40,8 +36,22 @@ trait Queue: Any + Send + Sync {
 }
 
 impl<C: Command> Queue for VecDeque<C> {
-    fn play(&mut self, count: usize, player: &mut Player<'_>) {
-        C::play_streak(self.drain(..count), player);
+    fn play(&mut self, mut count: usize, player: &mut Player<'_>) {
+        while count > 0 {
+            let batched = if count >= SHORTEST_BATCH { C::play_batch(self, count, player) } else { 0 };
+            count -= batched;
+            if batched >= SHORTEST_BATCH {
+                continue;
+            }
+            // What could not be batched is seldom alone, so the next try waits a little.
+            for _ in 0..count.min(4 * SHORTEST_BATCH) {
+                let command = self.pop_front().expect("a streak counts commands that are there");
+                count -= 1;
+                if let Err(error) = command.play(player.world, player.placeholders) {
+                    error.add_to(player.outcome);
+                }
+            }
+        }
     }
 
     fn try_clone(&self) -> Result<Box<dyn Queue>> {
@@ -59,7 +69,8 @@ struct Streak {
 #[derive(Default)]
 pub(super) struct Segment {
     streaks: Vec<Streak>,
-    queues: Vec<Box<dyn Queue>>,
+    /// Each with the type of its commands.
+    queues: Vec<(TypeId, Box<dyn Queue>)>,
     pub(super) issuer: Issuer,
     /// The most commands that it has held, which it still has room for.
     room: usize,
@@ -75,26 +86,26 @@ impl Segment {
 
     #[inline]
     pub(super) fn push<C: Command>(&mut self, command: C) {
-        if let Some(streak) = self.streaks.last_mut()
-            && let Some(queue) =
-                (&mut *self.queues[streak.queue] as &mut dyn Any).downcast_mut::<VecDeque<C>>()
-        {
-            queue.push_back(command);
-            streak.count += 1;
-        } else {
-            self.start_streak(command);
-        }
+        let queue = match self.streaks.last_mut() {
+            Some(streak) if self.queues[streak.queue].0 == TypeId::of::<C>() => {
+                streak.count += 1;
+                streak.queue
+            }
+            _ => self.start_streak::<C>(),
+        };
+        let commands = (&mut *self.queues[queue].1 as &mut dyn Any).downcast_mut::<VecDeque<C>>();
+        commands.expect("the queue was found by its type").push_back(command);
     }
 
-    fn start_streak<C: Command>(&mut self, command: C) {
-        let found = self.queues.iter().position(|queue| (&**queue as &dyn Any).is::<VecDeque<C>>());
+    /// Gives the queue of the new streak.
+    fn start_streak<C: Command>(&mut self) -> usize {
+        let found = self.queues.iter().position(|(ty, _)| *ty == TypeId::of::<C>());
         let queue = found.unwrap_or_else(|| {
-            self.queues.push(Box::new(VecDeque::<C>::new()));
+            self.queues.push((TypeId::of::<C>(), Box::new(VecDeque::<C>::new())));
             self.queues.len() - 1
         });
-        let commands = (&mut *self.queues[queue] as &mut dyn Any).downcast_mut::<VecDeque<C>>();
-        commands.expect("the queue was found by its type").push_back(command);
         self.streaks.push(Streak { queue, count: 1 });
+        queue
     }
 
     /// Leaves the segment empty, with its memory. After a panic it must be dropped.
@@ -103,7 +114,7 @@ impl Segment {
         let mut count = 0;
         for streak in self.streaks.drain(..) {
             count += streak.count;
-            self.queues[streak.queue].play(streak.count, player);
+            self.queues[streak.queue].1.play(streak.count, player);
         }
         self.recent_peak = self.recent_peak.max(count);
         self.room = self.room.max(count);
@@ -119,7 +130,7 @@ impl Segment {
     }
 
     pub(super) fn try_clone(&self) -> Result<Self> {
-        let queues = self.queues.iter().map(|queue| queue.try_clone()).collect::<Result<_>>()?;
+        let queues = self.queues.iter().map(|(ty, queue)| Ok((*ty, queue.try_clone()?))).collect::<Result<_>>()?;
         Ok(Self { streaks: self.streaks.clone(), queues, issuer: self.issuer, ..Self::default() })
     }
 }

@@ -14,7 +14,10 @@ pub struct TypeKey {
     pub(crate) identity: Option<u64>,
     pub(crate) name: &'static str,
     pub(crate) is_enableable: bool,
+    pub(crate) is_sparse: bool,
     pub(crate) is_relation: bool,
+    /// Whether the crate that declares it is optimised, and so, most likely, the loops over it. Kiln's own do not say.
+    pub(crate) is_optimised: Option<bool>,
     /// Whether it requires other components.
     pub(crate) has_required: bool,
 }
@@ -26,7 +29,20 @@ impl TypeKey {
             Some(text) => Some(xxhash_rust::const_xxh3::xxh3_64(text.as_bytes())),
             None => None,
         };
-        Self { identity, name, is_enableable, is_relation: false, has_required: false }
+        Self { identity, name, is_enableable, is_sparse: false, is_optimised: None, is_relation: false, has_required: false }
+    }
+
+    pub const fn declared_in_crate(self, is_optimised: bool) -> Self {
+        Self { is_optimised: Some(is_optimised), ..self }
+    }
+
+    pub const fn sparse(self) -> Self {
+        Self { is_sparse: true, ..self }
+    }
+
+    /// As [`ComponentType::has_row_bits`].
+    pub(crate) const fn has_row_bits(self) -> bool {
+        self.is_enableable || self.is_sparse
     }
 
     pub const fn relation(self) -> Self {
@@ -68,6 +84,7 @@ pub(super) struct Facts {
     pub(super) clone: Option<CloneOps>,
     pub(super) data: Option<DataOps>,
     pub(super) write_default: Option<WriteDefault>,
+    pub(super) write_vacant: Option<WriteDefault>,
     pub(super) event_ops: Option<EventOps>,
 }
 
@@ -107,6 +124,16 @@ pub(crate) struct EventOps {
     /// How many events were ever sent.
     pub(crate) sent: fn(&mut dyn Any) -> u64,
 }
+
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is sparse, so it needs a default",
+    label = "the default takes the place of a value that is removed",
+    note = "add `#[derive(Default)]` to `{Self}`"
+)]
+pub trait SparseDefault: Default {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Default> SparseDefault for T {}
 
 /// Built by a derive. The type parameter ties the raw operations inside to the type that they are used on.
 #[must_use]
@@ -163,6 +190,15 @@ impl<T: Send + Sync + 'static> Description<T> {
 
     pub fn buffer(mut self) -> Self {
         self.0.is_buffer = true;
+        self
+    }
+
+    /// Its default fills the row that it is removed from.
+    pub fn sparse(mut self) -> Self
+    where
+        T: SparseDefault,
+    {
+        self.0.write_vacant = Some(write_default::<T>);
         self
     }
 

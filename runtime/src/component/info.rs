@@ -115,6 +115,7 @@ struct TypeInfo {
     layout: Layout,
     is_shared: bool,
     is_enableable: bool,
+    is_sparse: bool,
     is_resource: bool,
     type_id: TypeId,
     rust_name: &'static str,
@@ -133,6 +134,7 @@ impl TypeInfo {
             layout: Layout::new::<T>(),
             is_shared: false,
             is_enableable: false,
+            is_sparse: false,
             is_resource: false,
             type_id: TypeId::of::<T>(),
             rust_name: type_name::<T>(),
@@ -158,6 +160,7 @@ impl ComponentType {
         TypeCache::resolve(T::cache(), || TypeInfo {
             is_shared: T::Storage::IS_SHARED,
             is_enableable: T::KEY.is_enableable,
+            is_sparse: T::KEY.is_sparse,
             ..TypeInfo::of(T::description())
         })
     }
@@ -199,6 +202,24 @@ impl ComponentType {
     #[inline]
     pub fn is_enableable(self) -> bool {
         self.0.is_enableable
+    }
+
+    /// Whether it is `#[component(sparse)]`.
+    #[inline]
+    pub fn is_sparse(self) -> bool {
+        self.0.is_sparse
+    }
+
+    /// Whether its columns have a bit for each row, set where it is disabled or, if it is sparse, absent.
+    #[inline]
+    pub(crate) fn has_row_bits(self) -> bool {
+        self.is_enableable() || self.is_sparse()
+    }
+
+    /// Writes what a sparse component leaves in its row.
+    #[inline]
+    pub(crate) fn vacancy_writer(self) -> Option<WriteDefault> {
+        self.0.facts.write_vacant
     }
 
     /// Whether it is `#[component(cleanup)]`.

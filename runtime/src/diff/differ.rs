@@ -185,9 +185,13 @@ impl Differ {
                 let records: Vec<_> = records.collect();
                 records.iter().flatten().for_each(|record| record.prefetch());
                 for (row, record) in rows.zip(records) {
+                    if column.is_vacant(row) && record.is_some_and(|record| record.cell(ty).is_none()) {
+                        continue;
+                    }
                     let entity = table.entities()[row];
                     let key = Key::of(guids[row].0);
                     let is_same = !ty.has_entities()
+                        && !column.is_vacant(row)
                         && (!ty.is::<EntityGuid>() || layout.keys.get(&entity) == Some(&key))
                         && record.and_then(|record| record.cell(ty))
                             == Some(recorder.cell(ty, (table, row), &mut packer));

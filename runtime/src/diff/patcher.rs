@@ -239,7 +239,7 @@ impl Patch<'_> {
                 continue;
             }
             members.extend(
-                self.world.group_of(template).into_iter().filter_map(|member| key_of(self.world, member)),
+                self.world.group_of(template).iter().copied().filter_map(|member| key_of(self.world, member)),
             );
             self.report.orphans += instances.len();
             // A template that goes as another comes has probably been moved.

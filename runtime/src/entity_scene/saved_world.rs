@@ -172,7 +172,7 @@ fn pack(table: &Table, packer: &mut Packer<impl FnMut(Entity) -> u64>) -> Packed
         let mut packed = PackedColumn::new(column.ty());
         let values = table.values(column.ty()).expect("it is a column here");
         values.encode(&mut Encoder::new(packed.values.to_mut(), packer));
-        if column.ty().is_enableable() {
+        if column.ty().has_row_bits() {
             packed.disabled.extend((0..table.len()).filter(|&row| column.sides.disabled.get(row)));
         }
         packed

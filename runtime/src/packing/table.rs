@@ -119,7 +119,7 @@ impl<'a> PackedTable<'a> {
             let values = bytes.take_counted()?;
             let Some(fitted) = fitted else { return Ok(None) };
             // A type that is no longer enableable is simply there.
-            if !fitted.ty.is_enableable() {
+            if !fitted.ty.is_enableable() && !fitted.was_sparse {
                 disabled.clear();
             }
             let mut column = PackedColumn { disabled, ..PackedColumn::new(fitted.ty) };

@@ -12,6 +12,7 @@ use crate::diagnostic::{Error, ErrorKind, Result};
 
 const SHARED: u8 = 1;
 const RESOURCE: u8 = 2;
+const SPARSE: u8 = 4;
 
 /// The types of something that is being written, in order of name.
 pub(crate) struct TypeList(Vec<ComponentType>);
@@ -46,7 +47,8 @@ impl TypeList {
         for ty in &self.0 {
             let data = ty.data().expect("opaque types were refused");
             out.put_counted(ty.name().as_bytes());
-            (u8::from(ty.is_shared()) * SHARED + u8::from(ty.is_resource()) * RESOURCE).encode(out);
+            let flags = [(SHARED, ty.is_shared()), (RESOURCE, ty.is_resource()), (SPARSE, ty.is_sparse())];
+            flags.iter().map(|&(flag, is_set)| flag * u8::from(is_set)).sum::<u8>().encode(out);
             write_schema(&data.schema, out);
             out.put_count(data.shape.0 as usize);
         }
@@ -119,7 +121,7 @@ impl StoredType {
         let plan = if self.is_event_queue() { Migration::plan_for_empty_lists } else { Migration::plan };
         let migration = plan((&self.schema, self.shape), (&own.schema, own.shape))
             .map_err(|mismatch| super::unfit(ty, mismatch))?;
-        Ok(FittedType { ty, stored: &self.schema, migration })
+        Ok(FittedType { ty, was_sparse: self.flags & SPARSE != 0, stored: &self.schema, migration })
     }
 }
 
@@ -135,6 +137,8 @@ enum Fit<'a> {
 /// A stored type, matched with one of the program's.
 pub(crate) struct FittedType<'a> {
     pub(crate) ty: ComponentType,
+    /// Then the rows that are stored as disabled lack it.
+    pub(super) was_sparse: bool,
     stored: &'a Schema,
     migration: Migration,
 }

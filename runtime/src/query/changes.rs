@@ -8,7 +8,8 @@ use kiln_ecs_macros::Resource;
 
 use super::filter::{Absent, QueryFilter};
 use super::marks::Marks;
-use super::term::{Access, Term};
+use super::term::{Term};
+use super::uses::{Access};
 use super::tracker::Tracker;
 use super::watcher::{Watcher, Watching};
 use crate::component::{DataComponent, Remnant, Resource};

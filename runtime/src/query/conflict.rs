@@ -7,7 +7,9 @@ use std::any::TypeId;
 
 use foldhash::HashMap;
 
-use super::term::{Access, Flattener, Holding, Subject, Term, Use};
+use super::term::{Term};
+use super::flatten::{Flattener};
+use super::uses::{Access, Holding, Subject, Use};
 use crate::component::{Component, Disabled, Prefab, TypeKey};
 use crate::diagnostic::{Error, ErrorKind, Result};
 

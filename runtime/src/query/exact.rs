@@ -5,7 +5,8 @@ use std::marker::PhantomData;
 
 use super::filter::{IncludeDisabled, IncludePrefabs, Present, QueryFilter, sealed};
 use super::marks::Marks;
-use super::term::{Access, Term};
+use super::term::{Term};
+use super::uses::{Access};
 use super::tracker::Tracker;
 use super::watcher::{Watcher, Watching};
 use crate::component::{Component, DataComponent};

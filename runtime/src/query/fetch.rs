@@ -6,11 +6,28 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::slice;
 
-use super::term::{Access, Clause, Term};
+use super::term::{Term};
+use super::uses::{Access, Clause};
 use super::toggle::{Toggle, Toggles};
 use crate::component::{Component, EnableableComponent, MutableComponent, Storage};
 use crate::entity::Entity;
-use crate::storage::{Column, ColumnsOfType, RawStore, RawTable, Version};
+use crate::storage::{Column, ColumnsOfType, RawTable, Version};
+
+/// The columns of each component that a term names, in its order.
+#[derive(Clone, Copy)]
+pub struct KeyList<'p>(pub(super) &'p [ColumnsOfType]);
+
+impl KeyList<'_> {
+    /// # Safety
+    /// One is left.
+    #[inline(always)]
+    unsafe fn take(&mut self) -> ColumnsOfType {
+        // SAFETY: the list is not empty.
+        let (&first, rest) = unsafe { self.0.split_first().unwrap_unchecked() };
+        self.0 = rest;
+        first
+    }
+}
 
 /// Pointers into one table. Users cannot name this trait, so [`QueryData`](super::QueryData) is safe to implement.
 ///
@@ -30,7 +47,8 @@ pub unsafe trait Fetch: Copy + 'static {
     /// What columns are looked up by, which a loop works out once.
     type Keys: Copy;
 
-    fn keys(store: RawStore<'_>) -> Self::Keys;
+    /// Takes its keys from `listed`, which goes on with those of the components in `TERM`.
+    unsafe fn keys(listed: &mut KeyList<'_>) -> Self::Keys;
 
     /// Whether the table has the components that are not optional.
     #[inline(always)]
@@ -119,7 +137,7 @@ impl<T: Component, const WRITES: bool> Values<T, WRITES> {
     #[inline(always)]
     unsafe fn is_on(self, row: usize) -> bool {
         // SAFETY: the caller vouches for the table.
-        !(T::KEY.is_enableable && unsafe { self.column() }.sides.disabled.get(row))
+        !(T::KEY.has_row_bits() && unsafe { self.column() }.sides.disabled.get(row))
     }
 }
 
@@ -131,8 +149,9 @@ unsafe impl<T: Component> Fetch for Values<T, false> {
     type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys(store: RawStore<'_>) -> ColumnsOfType {
-        store.columns_of::<T>()
+    unsafe fn keys(listed: &mut KeyList<'_>) -> ColumnsOfType {
+        // SAFETY: its term has one component.
+        unsafe { listed.take() }
     }
 
     #[inline(always)]
@@ -179,8 +198,9 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys(store: RawStore<'_>) -> ColumnsOfType {
-        store.columns_of::<T>()
+    unsafe fn keys(listed: &mut KeyList<'_>) -> ColumnsOfType {
+        // SAFETY: its term has one component.
+        unsafe { listed.take() }
     }
 
     #[inline(always)]
@@ -245,8 +265,9 @@ unsafe impl<T: Component> Fetch for States<T, false> {
     type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys(store: RawStore<'_>) -> ColumnsOfType {
-        store.columns_of::<T>()
+    unsafe fn keys(listed: &mut KeyList<'_>) -> ColumnsOfType {
+        // SAFETY: its term has one component.
+        unsafe { listed.take() }
     }
 
     #[inline(always)]
@@ -285,8 +306,9 @@ unsafe impl<T: EnableableComponent> Fetch for States<T, true> {
     type Keys = ColumnsOfType;
 
     #[inline(always)]
-    fn keys(store: RawStore<'_>) -> ColumnsOfType {
-        store.columns_of::<T>()
+    unsafe fn keys(listed: &mut KeyList<'_>) -> ColumnsOfType {
+        // SAFETY: its term has one component.
+        unsafe { listed.take() }
     }
 
     #[inline(always)]
@@ -330,7 +352,8 @@ unsafe impl Fetch for Handles {
     const TERM: Term = Term::NOTHING;
     type Keys = ();
 
-    fn keys(_: RawStore<'_>) {}
+    #[inline(always)]
+    unsafe fn keys(_: &mut KeyList<'_>) {}
 
     #[inline(always)]
     unsafe fn find((): (), table: &RawTable) -> Self {
@@ -364,7 +387,8 @@ unsafe impl Fetch for Indices {
     const COUNTS: bool = true;
     type Keys = ();
 
-    fn keys(_: RawStore<'_>) {}
+    #[inline(always)]
+    unsafe fn keys(_: &mut KeyList<'_>) {}
 
     #[inline(always)]
     unsafe fn find((): (), _: &RawTable) -> Self {
@@ -395,8 +419,9 @@ unsafe impl<F: Fetch> Fetch for Option<F> {
     type Keys = F::Keys;
 
     #[inline(always)]
-    fn keys(store: RawStore<'_>) -> F::Keys {
-        F::keys(store)
+    unsafe fn keys(listed: &mut KeyList<'_>) -> F::Keys {
+        // SAFETY: its term has the components of `F`.
+        unsafe { F::keys(listed) }
     }
 
     #[inline(always)]
@@ -463,8 +488,9 @@ macro_rules! tuple {
             type Keys = ($($member::Keys,)*);
 
             #[inline(always)]
-            fn keys(store: RawStore<'_>) -> Self::Keys {
-                ($($member::keys(store),)*)
+            unsafe fn keys(listed: &mut KeyList<'_>) -> Self::Keys {
+                // SAFETY: see above; its term has their components in this order.
+                unsafe { ($($member::keys(listed),)*) }
             }
 
             #[inline(always)]

@@ -2,7 +2,8 @@
 
 use std::marker::PhantomData;
 
-use super::term::{Access, Clause, Subject, Term};
+use super::term::{Term};
+use super::uses::{Access, Clause, Subject};
 use crate::component::{Component, Disabled, Prefab};
 
 pub(super) mod sealed {

@@ -8,57 +8,76 @@ use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use super::fetch::Fetch;
-use super::loops::borrow;
+use super::loop_scan::LoopScan;
+use super::loops::Keys;
 use super::mask::Mask;
-use super::scan::{Scan, Span, SpanForm, SpanLimit};
+use super::scan::SpanForm;
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};
+use crate::storage::{CHUNK_ROWS, Version};
 
 /// Iterates over the entities of a [`Query`].
 #[must_use = "an iterator does nothing until it is used"]
 pub struct QueryIter<'q, D: QueryData, F = ()> {
-    scan: Scan<'q>,
+    spans: LoopScan<'q>,
+    keys: Keys<D>,
+    now: Version,
     /// Initialised whenever `rows` or `mask` has a row.
     fetch: MaybeUninit<D::Fetch>,
+    /// The rows that are stamped and yet to be given.
     rows: Range<usize>,
+    /// The end of the solid span that `rows` are part of.
+    span_end: usize,
     mask: Mask,
     index: usize,
     filter: PhantomData<fn() -> F>,
 }
 
 impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
+    const IS_OPTIMISED: bool = D::Fetch::TERM.is_optimised();
+
+    /// The next of the rows that [`QueryIter::take_rows`] has taken.
     #[inline(always)]
-    fn next_row(&mut self) -> Option<usize> {
-        loop {
-            if self.rows.start < self.rows.end {
-                self.rows.start += 1;
-                return Some(self.rows.start - 1);
-            }
-            if Query::<D, F>::HAS_MASKS
-                && let Some(row) = self.mask.next()
-            {
-                return Some(row);
-            }
-            self.next_span()?;
-        }
+    pub(super) fn next_taken(&mut self) -> Option<D::Item<'q>> {
+        let row = if self.rows.start < self.rows.end {
+            self.rows.start += 1;
+            self.rows.start - 1
+        } else if Query::<D, F>::HAS_MASKS {
+            self.mask.next()?
+        } else {
+            return None;
+        };
+        // SAFETY: the row was just taken from the span.
+        Some(unsafe { self.item(row) })
     }
 
+    /// Stamps some more rows, and forgets any that were taken and not given. It takes a chunk at a time if it writes,
+    /// so that a loop that stops early has stamped no more than it reached.
     #[inline(always)]
-    fn next_span(&mut self) -> Option<()> {
-        // A copy is lent out, so that the rest of the iterator can stay in registers.
-        let mut scan = self.scan;
-        let form = if Query::<D, F>::HAS_MASKS { SpanForm::Masked } else { SpanForm::Solid };
-        // A chunk at a time, so that a loop that stops early has stamped no more than it reached.
-        let span = scan.next(form, SpanLimit::Chunk);
-        self.scan = scan;
-        let Span { table, rows, mask, .. } = span?;
-        // SAFETY: the scan is that of a query with data `D`.
-        self.fetch.write(unsafe {
-            borrow::<D>(D::Fetch::keys(scan.view.world.store()), table, rows.start..rows.end, scan.view.now)
-        });
-        match mask {
-            Some(mask) if Query::<D, F>::HAS_MASKS => self.mask = mask,
-            _ => self.rows = rows,
+    pub(super) fn take_rows(&mut self) -> Option<()> {
+        self.mask = Mask::default();
+        let mut start = self.rows.end;
+        if start >= self.span_end {
+            let span = if Self::IS_OPTIMISED { self.spans.next() } else { self.spans.next_out_of_line() }?;
+            // SAFETY: the scan is that of a query with data `D`, so the table fits.
+            let fetch = *self.fetch.write(unsafe { D::Fetch::find(self.keys, span.table) });
+            if Query::<D, F>::HAS_MASKS
+                && let Some(mask) = span.mask
+            {
+                // SAFETY: a span has rows, and they exist.
+                unsafe { fetch.stamp(span.rows, self.now) };
+                self.mask = mask;
+                self.rows = 0..0;
+                self.span_end = 0;
+                return Some(());
+            }
+            start = span.rows.start;
+            self.span_end = span.rows.end;
         }
+        let chunk_end = (start / CHUNK_ROWS + 1) * CHUNK_ROWS;
+        let end = if const { D::Fetch::TERM.writes() } { self.span_end.min(chunk_end) } else { self.span_end };
+        // SAFETY: these are rows of the span that `fetch` was found for, and they lie within the chunk of the first.
+        unsafe { self.fetch.assume_init().stamp(start..start + 1, self.now) };
+        self.rows = start..end;
         Some(())
     }
 
@@ -77,25 +96,21 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let row = self.next_row()?;
-        // SAFETY: the row was just taken from the span.
-        Some(unsafe { self.item(row) })
+        loop {
+            if let Some(item) = self.next_taken() {
+                return Some(item);
+            }
+            self.take_rows()?;
+        }
     }
 
     #[inline]
     fn fold<A, B: FnMut(A, Self::Item) -> A>(mut self, mut folded: A, mut body: B) -> A {
         loop {
-            for row in std::mem::take(&mut self.rows) {
-                // SAFETY: the row was just taken from the span.
-                folded = body(folded, unsafe { self.item(row) });
+            while let Some(item) = self.next_taken() {
+                folded = body(folded, item);
             }
-            while Query::<D, F>::HAS_MASKS
-                && let Some(row) = self.mask.next()
-            {
-                // SAFETY: as above.
-                folded = body(folded, unsafe { self.item(row) });
-            }
-            if self.next_span().is_none() {
+            if self.take_rows().is_none() {
                 return folded;
             }
         }
@@ -112,7 +127,7 @@ impl<D: QueryData, F> fmt::Debug for QueryIter<'_, D, F> {
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Iterates over a query that only reads.
-    #[inline]
+    #[inline(always)]
     pub fn iter(&self) -> QueryIter<'w, D, F>
     where
         D: ReadOnlyData,
@@ -120,8 +135,8 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.clone().into_iter()
     }
 
-    /// Iterates over the entities. [`for_each`](Self::for_each) is faster, since it can use wider instructions.
-    #[inline]
+    /// Iterates over the entities. Outside a `#[system]`, [`for_each`](Self::for_each) is faster than a `for` loop.
+    #[inline(always)]
     pub fn iter_mut(&mut self) -> QueryIter<'_, D, F> {
         self.reborrow().into_iter()
     }
@@ -131,11 +146,25 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
     type Item = D::Item<'w>;
     type IntoIter = QueryIter<'w, D, F>;
 
-    #[inline]
+    #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
-        let scan = self.view.scan_all();
-        let fetch = MaybeUninit::uninit();
-        QueryIter { scan, fetch, rows: 0..0, mask: Mask::default(), index: 0, filter: PhantomData }
+        let form = if Self::HAS_MASKS { SpanForm::Masked } else { SpanForm::Solid };
+        let spans = match QueryIter::<D, F>::IS_OPTIMISED {
+            true => LoopScan::new(&self.view, None, form),
+            false => LoopScan::new_out_of_line(&self.view, form),
+        };
+        QueryIter {
+            spans,
+            // SAFETY: the plan is that of a query with data `D`.
+            keys: unsafe { D::Fetch::keys(&mut self.view.plan.keys()) },
+            now: self.view.now,
+            fetch: MaybeUninit::uninit(),
+            rows: 0..0,
+            span_end: 0,
+            mask: Mask::default(),
+            index: 0,
+            filter: PhantomData,
+        }
     }
 }
 
@@ -143,7 +172,7 @@ impl<'w, D: ReadOnlyData, F: QueryFilter> IntoIterator for &Query<'w, D, F> {
     type Item = D::Item<'w>;
     type IntoIter = QueryIter<'w, D, F>;
 
-    #[inline]
+    #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
         self.iter()
     }
@@ -153,7 +182,7 @@ impl<'q, D: QueryData, F: QueryFilter> IntoIterator for &'q mut Query<'_, D, F> 
     type Item = D::Item<'q>;
     type IntoIter = QueryIter<'q, D, F>;
 
-    #[inline]
+    #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
         self.iter_mut()
     }

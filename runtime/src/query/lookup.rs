@@ -20,15 +20,20 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let index = if D::Fetch::COUNTS { self.view.index_of(table, row) } else { 0 };
         // SAFETY: the caller's promise is passed on.
         D::item(unsafe {
-            borrow::<D>(D::Fetch::keys(self.view.world.store()), table, row..row + 1, self.view.now)
+            borrow::<D>(D::Fetch::keys(&mut { self.locator.keys }), table, row..row + 1, self.view.now)
                 .item(row, index)
         })
+    }
+
+    #[inline(always)]
+    fn locate(&self, entity: Entity) -> Option<(&'w RawTable, usize)> {
+        self.locator.locate(&self.view, entity)
     }
 
     /// Whether the entity matches.
     #[inline]
     pub fn contains(&self, entity: Entity) -> bool {
-        self.view.locate(entity).is_some()
+        self.locate(entity).is_some()
     }
 
     /// The entity's data, if it matches. For queries that only read.
@@ -38,14 +43,14 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         D: ReadOnlyData,
     {
         // SAFETY: the row matches, and reading can be shared.
-        Some(unsafe { self.item_at(self.view.locate(entity)?) })
+        Some(unsafe { self.item_at(self.locate(entity)?) })
     }
 
     /// The entity's data, if it matches.
     #[inline(always)]
     pub fn get_mut(&mut self, entity: Entity) -> Option<D::Item<'_>> {
         // SAFETY: the row matches, and the query is exclusively borrowed.
-        Some(unsafe { self.item_at(self.view.locate(entity)?) })
+        Some(unsafe { self.item_at(self.locate(entity)?) })
     }
 
     /// The data of several entities at once.
@@ -65,7 +70,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// # Ok::<(), kiln_ecs::Error>(())
     /// ```
     pub fn get_many_mut<const N: usize>(&mut self, entities: [Entity; N]) -> Result<[D::Item<'_>; N]> {
-        let places = entities.map(|entity| self.view.locate(entity));
+        let places = entities.map(|entity| self.locate(entity));
         for (at, &entity) in entities.iter().enumerate() {
             if places[at].is_none() {
                 return Err(self.mismatch(entity));

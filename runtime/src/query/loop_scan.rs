@@ -1,6 +1,4 @@
 //! The scan of the fast loops. It gives whole tables without a call, which is what makes many small ones fast.
-//!
-//! An unoptimised build keeps it out of line, so that it is not compiled again for every loop.
 
 use std::ops::Range;
 use std::slice;
@@ -19,7 +17,7 @@ pub(super) struct LoopScan<'w> {
 
 impl<'w> LoopScan<'w> {
     /// The spans between `cursors`, or else all.
-    #[cfg_attr(not(unoptimised), inline(always))]
+    #[inline(always)]
     pub(super) fn new(view: &View<'w>, cursors: Option<&Range<Cursor>>, form: SpanForm) -> Self {
         let (whole, rest) = match (view.plan.whole_tables(), cursors, &view.shared) {
             (Some(tables), None, None) => (tables, None),
@@ -29,7 +27,33 @@ impl<'w> LoopScan<'w> {
         Self { tables: view.world.store().tables_by_id(), whole: whole.iter(), rest, form }
     }
 
-    #[cfg_attr(not(unoptimised), inline(always))]
+    /// Visits each span, for a loop that is not optimised and so should not compile a scan of its own.
+    #[inline(never)]
+    pub(super) fn visit_plainly(
+        view: &View<'w>,
+        cursors: Option<&Range<Cursor>>,
+        form: SpanForm,
+        visit: &mut dyn FnMut(Span<'w>),
+    ) {
+        let mut spans = Self::new(view, cursors, form);
+        while let Some(span) = spans.next() {
+            visit(span);
+        }
+    }
+
+    /// As [`LoopScan::new`], for a loop that is not optimised.
+    #[inline(never)]
+    pub(super) fn new_out_of_line(view: &View<'w>, form: SpanForm) -> Self {
+        Self::new(view, None, form)
+    }
+
+    /// As [`LoopScan::next`], for a loop that is not optimised.
+    #[inline(never)]
+    pub(super) fn next_out_of_line(&mut self) -> Option<Span<'w>> {
+        self.next()
+    }
+
+    #[inline(always)]
     #[allow(unsafe_code)]
     pub(super) fn next(&mut self) -> Option<Span<'w>> {
         loop {

@@ -59,6 +59,9 @@ unsafe fn vectorised<F: Fetch, C>(
     context: C,
     work: impl FnOnce(C, F, Range<usize>),
 ) {
+    if const { !F::TERM.is_optimised() } {
+        return work(context, fetch, rows);
+    }
     let start = rows.start;
     let end = rows.end;
     let mut buffers = Buffers::default();
@@ -87,12 +90,17 @@ unsafe fn vectorised<F: Fetch, C>(
 /// Calls `visit` with each span of `part`, or of the whole view, and with the instruction set that it is then
 /// compiled for. Choosing that once, and visiting from one place, lets the optimiser fold [`vectorised`] into this loop.
 #[inline(always)]
-fn for_each_span(
+fn for_each_span<F: Fetch>(
     view: &View<'_>,
     part: Option<&Part>,
     form: SpanForm,
     mut visit: impl FnMut(SimdLevel, Span<'_>),
 ) {
+    if const { !F::TERM.is_optimised() } {
+        return LoopScan::visit_plainly(view, part.map(|part| &part.cursors), form, &mut |span| {
+            visit(SimdLevel::baseline(), span)
+        });
+    }
     view.world.simd().dispatch_known(
         #[inline(always)]
         move |simd| {
@@ -115,11 +123,12 @@ pub(super) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
     (body, state): (&B, &mut S),
     visit: impl Fn(&B, &mut S, D::Item<'_>) + Copy,
 ) {
-    let keys = D::Fetch::keys(view.world.store());
+    // SAFETY: the plan is that of a query with data `D`.
+    let keys = unsafe { D::Fetch::keys(&mut view.plan.keys()) };
     let now = view.now;
     let mut index = first_index(part);
     let form = if Query::<D, F>::HAS_MASKS { SpanForm::Untested } else { SpanForm::Solid };
-    for_each_span(
+    for_each_span::<D::Fetch>(
         view,
         part,
         form,
@@ -243,11 +252,12 @@ pub(super) unsafe fn each_chunk<D: QueryData, B, S>(
     (body, state): (&B, &mut S),
     visit: impl Fn(&B, &mut S, Chunk<'_, D>) + Copy,
 ) {
-    let keys = D::Fetch::keys(view.world.store());
+    // SAFETY: the plan is that of a query with data `D`.
+    let keys = unsafe { D::Fetch::keys(&mut view.plan.keys()) };
     let now = view.now;
     let mut next_index = first_index(part);
     // SAFETY: spans are rows that exist and match. No row comes twice, and no chunk outlives its visit.
-    for_each_span(
+    for_each_span::<D::Fetch>(
         view,
         part,
         SpanForm::Solid,

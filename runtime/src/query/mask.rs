@@ -16,7 +16,7 @@ pub(super) struct Mask {
 }
 
 impl Mask {
-    /// Those of `rows`, which start a chunk and lie within it, that pass `test`.
+    /// Those of `rows`, which start a word and lie within one chunk, that pass `test`.
     #[inline]
     pub(super) fn of(table: Tested<'_>, rows: Range<usize>, test: &RowTest) -> Self {
         let word =

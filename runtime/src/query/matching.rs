@@ -1,7 +1,8 @@
 //! Deciding what a query's clauses mean for one archetype.
 
 use super::row_test::{BitTest, RowTest, Selected};
-use super::term::{Access, Clause, Formula, Logic, Subject, Term};
+use super::term::{Formula, Term};
+use super::uses::{Access, Clause, Logic, Subject};
 use crate::component::{ComponentType, Disabled, Prefab};
 use crate::storage::{Archetype, ArchetypeId, ColumnIndex};
 
@@ -32,6 +33,7 @@ pub(super) struct Clauses {
     /// These two count only what is outside `Or` and `Not`, by which a scan can pass over whole chunks.
     pub(super) watches_order: bool,
     pub(super) has_change_filter: bool,
+    pub(super) tests_only_presence: bool,
 }
 
 impl Clauses {
@@ -53,6 +55,7 @@ impl Clauses {
             respects_write_groups: uses.iter().any(|used| matches!(used.subject, Subject::WriteGroups)),
             formula: term.formula(&mut 0),
             watches_order,
+            tests_only_presence: term.tests_only_presence(),
             has_change_filter: watches_order || plain().any(|used| used.is_watched()),
         }
     }
@@ -75,6 +78,11 @@ impl Clauses {
         let watched = self.plain().filter(|named| matches!(named.clause, Clause::Changed | Clause::Watched));
         let watched = watched.filter_map(|named| archetype.column_of(named.ty)).collect();
         Some(Matched { archetype: id, test, watched })
+    }
+
+    /// Each that the term names, in its order.
+    pub(super) fn types(&self) -> impl Iterator<Item = ComponentType> {
+        self.named.iter().map(|named| named.ty)
     }
 
     fn plain(&self) -> impl Iterator<Item = &Named> {
@@ -114,6 +122,9 @@ impl Clauses {
         let all_if = |holds| if holds { Selected::All } else { Selected::None };
         match clause {
             Clause::Optional | Clause::Watched => Selected::All,
+            Clause::Absent | Clause::Without if ty.is_sparse() => not_enabled(ty, archetype),
+            Clause::Disabled if ty.is_sparse() => Selected::None,
+            _ if ty.is_sparse() => enabled(ty, archetype),
             Clause::Present => all_if(archetype.has(ty)),
             Clause::Absent => all_if(!archetype.has(ty)),
             Clause::Fetched | Clause::Changed if self.takes_disabled(ty) => all_if(archetype.has(ty)),
@@ -166,7 +177,7 @@ impl Clauses {
 fn enabled(ty: ComponentType, archetype: &Archetype) -> Selected {
     match archetype.column_of(ty) {
         None => Selected::None,
-        Some(column) if ty.is_enableable() => Selected::Those(RowTest::Bit(BitTest::Enabled(column))),
+        Some(column) if ty.has_row_bits() => Selected::Those(RowTest::Bit(BitTest::Enabled(column))),
         Some(_) => Selected::All,
     }
 }
@@ -175,7 +186,7 @@ fn enabled(ty: ComponentType, archetype: &Archetype) -> Selected {
 fn not_enabled(ty: ComponentType, archetype: &Archetype) -> Selected {
     match archetype.column_of(ty) {
         None => Selected::All,
-        Some(column) if ty.is_enableable() => Selected::Those(RowTest::Bit(BitTest::Disabled(column))),
+        Some(column) if ty.has_row_bits() => Selected::Those(RowTest::Bit(BitTest::Disabled(column))),
         Some(_) => Selected::None,
     }
 }

@@ -32,8 +32,11 @@ mod data;
 mod exact;
 mod fetch;
 mod filter;
+mod flatten;
+mod for_loop;
 mod index;
 mod iter;
+mod locator;
 mod lookup;
 mod loop_scan;
 mod loops;
@@ -44,12 +47,14 @@ mod on_world;
 mod output;
 mod parallel;
 mod plan;
+mod plan_cache;
 mod row_test;
 mod scan;
 mod sieve;
 mod term;
 mod toggle;
 mod tracker;
+mod uses;
 mod view;
 mod watcher;
 
@@ -71,13 +76,15 @@ pub use filter::{
     QueryFilter, With, WithDisabled, Without, WriteGroups,
 };
 use foldhash::HashMap;
+pub use for_loop::{ForLoop, Parameter};
 pub use index::Index;
+use locator::Locator;
 pub use iter::QueryIter;
 pub use on_world::PreparedQuery;
 pub use output::ParallelOutput;
 pub(crate) use plan::Plan;
 pub use term::Term;
-pub(crate) use term::{Access, Holding, Subject, Use};
+pub(crate) use uses::{Access, Holding, Subject, Use};
 pub use toggle::{Toggle, Toggles};
 pub(crate) use view::View;
 pub(crate) use watcher::Watcher;
@@ -106,6 +113,7 @@ use crate::storage::{SharedValue, Version};
 #[must_use = "a query does nothing until it is iterated"]
 pub struct Query<'w, D, F = ()> {
     view: View<'w>,
+    locator: Locator<'w>,
     marker: PhantomData<fn(D, F) -> (D, F)>,
 }
 
@@ -120,13 +128,19 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     #[inline(always)]
     #[allow(unsafe_code)]
     pub(crate) unsafe fn new(view: View<'w>) -> Self {
-        Self { view, marker: PhantomData }
+        Self::of(view)
+    }
+
+    /// The view is this query's, or a narrower one.
+    #[inline(always)]
+    fn of(view: View<'w>) -> Self {
+        Self { locator: Locator::new(&view), view, marker: PhantomData }
     }
 
     /// The same query for a shorter time, to pass to a function by value.
     #[inline(always)]
     pub fn reborrow(&mut self) -> Query<'_, D, F> {
-        Query { view: self.view, marker: PhantomData }
+        Query { view: self.view, locator: self.locator, marker: PhantomData }
     }
 
     /// Only the entities that have this shared value. It borrows the query; to keep the result of a temporary one, use
@@ -145,7 +159,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// assert_eq!(players.with_shared(&Team(1)).count(), 2);
     /// ```
     pub fn with_shared<'q>(&'q mut self, value: &'q impl SharedComponent) -> Query<'q, D, F> {
-        Query { view: self.view.with_shared(value), marker: PhantomData }
+        Query::of(self.view.with_shared(value))
     }
 
     /// As [`with_shared`](Self::with_shared), but it takes the query, so the result can outlive a temporary:
@@ -155,7 +169,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// If the query is narrowed to a shared value already. Use `with_shared` for further ones.
     #[track_caller]
     pub fn only_shared(self, value: &'w impl SharedComponent) -> Self {
-        Self { view: self.view.only_shared(value), marker: PhantomData }
+        Self::of(self.view.only_shared(value))
     }
 
     /// Makes change filters count from `version`, which [`World::checkpoint`](crate::World::checkpoint) gave.
@@ -206,7 +220,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 impl<D: ReadOnlyData, F> Clone for Query<'_, D, F> {
     #[inline]
     fn clone(&self) -> Self {
-        Self { view: self.view, marker: PhantomData }
+        Self { view: self.view, locator: self.locator, marker: PhantomData }
     }
 }
 

@@ -4,11 +4,11 @@
 use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::{Arc, PoisonError};
 
 use super::conflict::{Identities, Verdict};
 use super::plan::Plan;
-use super::term::{Term, Use};
+use super::term::{Term};
+use super::uses::{Use};
 use super::view::View;
 use super::watcher::Watcher;
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};
@@ -63,7 +63,7 @@ impl World {
                 "`Modified` and `Added` need a reader that remembers: use a system's `Query`, or a `PreparedQuery`"
             );
         };
-        let plan = self.cached_plan(TypeId::of::<(D::Fetch, F)>(), &Query::<D, F>::TERM);
+        let plan = self.cached_plan(TypeId::of::<(D::Fetch, F)>(), || checked_plan(&Query::<D, F>::TERM));
         View {
             world: self.shared(),
             plan,
@@ -88,22 +88,6 @@ impl World {
             self.catch_up_lent();
             self.lend_relations(&written);
         }
-    }
-
-    #[track_caller]
-    fn cached_plan(&self, key: TypeId, term: &Term) -> &Plan {
-        let mut cache = self.query_cache.lock().unwrap_or_else(PoisonError::into_inner);
-        let entry = match cache.get_mut(&key) {
-            Some(entry) => entry,
-            None => cache.entry(key).or_insert(Arc::new(checked_plan(term))),
-        };
-        if !entry.downcast_ref::<Plan>().expect("the cache holds plans").is_current(self.shared()) {
-            let plan = Arc::get_mut(entry).and_then(|plan| plan.downcast_mut::<Plan>());
-            plan.expect("the cache is the only owner").refresh(self.shared());
-        }
-        // SAFETY: an entry is never removed, and is written only when it is not current. Once current it stays so
-        // until a structural change, which ends this borrow of it.
-        unsafe { &*Arc::as_ptr(entry).cast::<Plan>() }
     }
 }
 

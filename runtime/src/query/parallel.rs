@@ -1,7 +1,7 @@
 //! Loops on several threads.
 //!
-//! A query is cut into parts by its contents alone, and their results are joined in order, so nothing depends
-//! on the number of threads.
+//! A query is cut into parts, whose results are joined in order. Where the cuts could show, in a fold or in the slices
+//! of a chunk, they go by the query's contents alone. So nothing depends on the number of threads.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -16,6 +16,19 @@ use crate::workers::LoopKey;
 
 /// Enough to balance the threads of a large machine, and few enough to cost nothing on a small one.
 const MOST_PARTS: usize = 128;
+
+/// A few slow entities are cut into so many parts for each thread.
+const PARTS_FOR_EACH_THREAD: usize = 8;
+
+/// How one run of a loop is shared.
+#[derive(Clone, Copy)]
+struct Sharing {
+    key: LoopKey,
+    /// The candidate rows.
+    rows: usize,
+    /// Cuts lie at multiples of so many rows of a table.
+    grain: usize,
+}
 
 /// Keeps the states of neighbouring parts off each other's cache lines.
 #[repr(align(128))]
@@ -34,8 +47,8 @@ impl View<'_> {
         self.tables().map(|(_, len)| len).sum()
     }
 
-    /// Cuts `rows` candidate rows into `count` parts of whole chunks, as even as can be.
-    fn cut(&self, rows: usize, count: usize, counts: bool, parts: &mut Vec<Part>) {
+    /// Cuts the candidate rows into `count` parts, as even as can be.
+    fn cut(&self, Sharing { rows, grain, .. }: Sharing, count: usize, counts: bool, parts: &mut Vec<Part>) {
         let mut tables = self.tables().peekable();
         let mut start = Cursor::default();
         let mut rows_before = 0;
@@ -45,7 +58,7 @@ impl View<'_> {
             while let Some((_, len)) = tables.next_if(|&(_, len)| rows_before + len <= wanted) {
                 rows_before += len;
             }
-            let row = (wanted - rows_before + CHUNK_ROWS / 2) / CHUNK_ROWS * CHUNK_ROWS;
+            let row = (wanted - rows_before + grain / 2) / grain * grain;
             let end = tables.peek().map_or(self.end(), |&(table, _)| Cursor { row, ..table });
             parts.push(Part { cursors: start..end, first_index });
             if counts {
@@ -58,8 +71,7 @@ impl View<'_> {
     /// Calls `work` with each state and a part. No row is in two parts.
     fn share<S: Send>(
         &self,
-        key: LoopKey,
-        rows: usize,
+        sharing: Sharing,
         counts: bool,
         states: &mut [S],
         work: &(dyn Fn(&mut S, &Part) + Sync),
@@ -68,16 +80,21 @@ impl View<'_> {
 
         let mut parts = SPARE.try_with(Cell::take).unwrap_or_default();
         parts.clear();
-        self.cut(rows, states.len(), counts, &mut parts);
-        let size = if rows > CHUNK_ROWS || states.len() > 1 { rows } else { 0 };
-        self.world.workers().for_each_if_worthwhile(key, size, states, &|at, state| work(state, &parts[at]));
+        self.cut(sharing, states.len(), counts, &mut parts);
+        let size = if sharing.rows > sharing.grain || states.len() > 1 { sharing.rows } else { 0 };
+        self.world.workers().for_each_if_worthwhile(sharing.key, size, states, &|at, state| work(state, &parts[at]));
         // The spare is gone while the thread ends, which only costs an allocation.
         let _ = SPARE.try_with(|spare| spare.set(parts));
     }
 
     /// As many states without content as it pays to have parts.
-    fn idle_states(&self, key: LoopKey, rows: usize) -> Vec<()> {
-        vec![(); if self.world.workers().is_worthwhile(key, rows) { part_count(rows) } else { 1 }]
+    fn idle_states(&self, Sharing { key, rows, grain }: Sharing) -> Vec<()> {
+        let workers = self.world.workers();
+        if !workers.is_worthwhile(key, rows) {
+            return vec![()];
+        }
+        let small_parts = (rows / grain).min(PARTS_FOR_EACH_THREAD * workers.threads());
+        vec![(); part_count(rows).max(small_parts.min(MOST_PARTS))]
     }
 }
 
@@ -89,14 +106,14 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     #[inline]
     fn share_items<S: Send, B: Sync>(
         &mut self,
-        (key, rows): (LoopKey, usize),
+        sharing: Sharing,
         states: &mut [S],
         body: &B,
         visit: impl Fn(&B, &mut S, D::Item<'_>) + Sync + Copy,
     ) {
         let view = &self.view;
         // SAFETY: the query has this access and is exclusively borrowed, and each row is in one part.
-        view.share(key, rows, D::Fetch::COUNTS, states, &|state, part| unsafe {
+        view.share(sharing, D::Fetch::COUNTS, states, &|state, part| unsafe {
             each_item::<D, F, _, _>(view, Some(part), (body, state), visit);
         });
     }
@@ -104,32 +121,45 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     #[inline]
     fn share_chunks<S: Send, B: Sync>(
         &mut self,
-        (key, rows): (LoopKey, usize),
+        sharing: Sharing,
         states: &mut [S],
         body: &B,
         visit: impl Fn(&B, &mut S, Chunk<'_, D>) + Sync + Copy,
     ) {
         let view = &self.view;
         // SAFETY: as in `share_items`.
-        view.share(key, rows, D::Fetch::COUNTS, states, &|state, part| unsafe {
+        view.share(sharing, D::Fetch::COUNTS, states, &|state, part| unsafe {
             each_chunk::<D, _, _>(view, Some(part), (body, state), visit);
         });
     }
 
     #[inline]
     #[track_caller]
-    fn measure<Body>(&self) -> (LoopKey, usize) {
-        (LoopKey::here::<Body>(), self.view.candidate_rows())
+    fn by_chunks<Body>(&self) -> Sharing {
+        Sharing { key: LoopKey::here::<Body>(), rows: self.view.candidate_rows(), grain: CHUNK_ROWS }
+    }
+
+    /// Few rows are cut within chunks too. Enabled bits are tested and set a word at a time, so a word stays whole.
+    #[inline]
+    #[track_caller]
+    fn by_rows<Body>(&self) -> Sharing {
+        let sharing = self.by_chunks::<Body>();
+        let has_enough_chunks = sharing.rows >= PARTS_FOR_EACH_THREAD * self.view.world.workers().threads() * CHUNK_ROWS;
+        match (has_enough_chunks, Self::HAS_MASKS || const { Self::TERM.has_change_filter() }) {
+            (true, _) => sharing,
+            (false, true) => Sharing { grain: u64::BITS as usize, ..sharing },
+            (false, false) => Sharing { grain: 1, ..sharing },
+        }
     }
 
     /// As [`for_each`](Self::for_each), on several threads if the loop has shown itself to be worth it.
     #[inline]
     #[track_caller]
     pub fn par_for_each<B: Fn(D::Item<'_>) + Sync>(&mut self, body: B) {
-        let (key, rows) = self.measure::<B>();
-        let mut states = self.view.idle_states(key, rows);
+        let sharing = self.by_rows::<B>();
+        let mut states = self.view.idle_states(sharing);
         self.share_items(
-            (key, rows),
+            sharing,
             &mut states,
             &body,
             #[inline(always)]
@@ -141,10 +171,10 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     #[inline]
     #[track_caller]
     pub fn par_for_each_chunk<B: Fn(Chunk<'_, D>) + Sync>(&mut self, body: B) {
-        let (key, rows) = self.measure::<B>();
-        let mut states = self.view.idle_states(key, rows);
+        let sharing = self.by_chunks::<B>();
+        let mut states = self.view.idle_states(sharing);
         self.share_chunks(
-            (key, rows),
+            sharing,
             &mut states,
             &body,
             #[inline(always)]
@@ -177,11 +207,11 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     where
         B: Fn(&mut O::Part, D::Item<'_>) + Sync,
     {
-        let (key, rows) = self.measure::<B>();
+        let sharing = self.by_rows::<B>();
         let mut parts: Vec<_> =
-            self.view.idle_states(key, rows).iter().map(|()| Padded(output.fork())).collect();
+            self.view.idle_states(sharing).iter().map(|()| Padded(output.fork())).collect();
         self.share_items(
-            (key, rows),
+            sharing,
             &mut parts,
             &body,
             #[inline(always)]
@@ -210,10 +240,10 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     where
         B: Fn(&mut S, D::Item<'_>) + Sync,
     {
-        let (key, rows) = self.measure::<B>();
-        let mut states: Vec<_> = (0..part_count(rows)).map(|_| Padded(start())).collect();
+        let sharing = self.by_chunks::<B>();
+        let mut states: Vec<_> = (0..part_count(sharing.rows)).map(|_| Padded(start())).collect();
         self.share_items(
-            (key, rows),
+            sharing,
             &mut states,
             &fold,
             #[inline(always)]
@@ -238,7 +268,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     {
         assert!(!states.is_empty(), "a fold needs at least one state");
         self.share_chunks(
-            self.measure::<B>(),
+            self.by_chunks::<B>(),
             states,
             &fold,
             #[inline(always)]

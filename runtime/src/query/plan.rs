@@ -3,9 +3,10 @@
 //! Each archetype is matched once, when it is first seen. It is *listed*, for loops to visit, once it has entities.
 //! Those that have emptied stay listed until they are a good share of the list, since many fill again.
 
+use super::fetch::KeyList;
 use super::matching::{Clauses, Matched};
 use super::term::Term;
-use crate::storage::{ArchetypeId, ArchetypeSet, Occupancy, RawStore, RawTable, TableId};
+use crate::storage::{ArchetypeId, ArchetypeSet, ColumnsOfType, Occupancy, RawStore, RawTable, TableId};
 use crate::world::{SharedWorld, WorldId};
 
 /// So many empty archetypes are always tolerated.
@@ -18,6 +19,14 @@ pub(super) enum Match {
     Always(MatchedId),
     /// It depends on the row.
     Sometimes(MatchedId),
+}
+
+/// A [`Match`] in one byte.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum TableMatch {
+    Never,
+    Always,
+    Sometimes,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,6 +43,9 @@ pub struct Plan {
 #[derive(Clone, Default)]
 struct Found {
     by_archetype: Vec<Match>,
+    by_table: Vec<TableMatch>,
+    /// For each component that the term names. They are renewed whenever the store gains a table.
+    keys: Vec<ColumnsOfType>,
     /// By [`MatchedId`].
     matched: Vec<Matched>,
     matched_set: ArchetypeSet,
@@ -76,6 +88,7 @@ impl Plan {
         // The world is set last, so that a panic leaves a plan that starts again.
         self.seen = None;
         self.found.match_new_archetypes(&self.clauses, world.store());
+        self.found.match_new_tables(&self.clauses, world.store());
         self.found.unlist_empty(world.store());
         self.found.list_occupied(world.store());
         self.seen = Some((world.id(), world.store().occupancy()));
@@ -84,6 +97,16 @@ impl Plan {
     #[inline(always)]
     pub(super) fn look_up(&self, archetype: ArchetypeId) -> Match {
         self.found.by_archetype[archetype.index()]
+    }
+
+    #[inline(always)]
+    pub(super) fn by_table(&self) -> &[TableMatch] {
+        &self.found.by_table
+    }
+
+    #[inline(always)]
+    pub(super) fn keys(&self) -> KeyList<'_> {
+        KeyList(&self.found.keys)
     }
 
     #[inline(always)]
@@ -118,8 +141,12 @@ impl Plan {
 
     /// Whether any entity could match, whatever its enabled states and changes.
     pub(crate) fn has_candidates(&mut self, world: SharedWorld<'_>) -> bool {
-        let occupied = world.store().occupied();
-        self.refresh(world).listed().any(|matched| occupied.contains(matched.archetype))
+        let store = world.store();
+        self.refresh(world);
+        if !self.clauses.tests_only_presence {
+            return self.listed().any(|matched| store.occupied().contains(matched.archetype));
+        }
+        self.tables(store).any(|(matched, table)| matched.test.as_ref().is_none_or(|test| test.passes_any(table)))
     }
 }
 
@@ -144,6 +171,21 @@ impl Found {
             });
             self.matched.push(matched);
             self.matched_set.insert(id);
+        }
+    }
+
+    fn match_new_tables(&mut self, clauses: &Clauses, store: RawStore<'_>) {
+        let known = self.by_table.len();
+        self.by_table.extend(store.tables_after(known).map(|table| {
+            match self.by_archetype[table.archetype().index()] {
+                Match::Never => TableMatch::Never,
+                Match::Always(_) => TableMatch::Always,
+                Match::Sometimes(_) => TableMatch::Sometimes,
+            }
+        }));
+        if self.by_table.len() > known {
+            self.keys.clear();
+            self.keys.extend(clauses.types().map(|ty| store.columns_of_type(ty)));
         }
     }
 

@@ -1,7 +1,7 @@
 //! The conditions that differ between the rows of a table.
 
 use super::watcher::Watcher;
-use crate::storage::{Bits, CHUNK_WORDS, ColumnIndex, RawTable, Version};
+use crate::storage::{Bits, CHUNK_WORDS, ColumnIndex, RawTable, Version, low_bits};
 
 /// A condition on a row's bits, which is evaluated for 64 rows at once.
 #[derive(Clone, PartialEq)]
@@ -90,6 +90,12 @@ impl RowTest {
             Self::AnyOf(tests) => tests.iter().all(|test| test.rules_out(table)),
             Self::AllOf(tests) => tests.iter().any(|test| test.rules_out(table)),
         }
+    }
+
+    /// For a test of bits alone.
+    pub(super) fn passes_any(&self, table: &RawTable) -> bool {
+        let tested = Tested { table, watchers: &[], since: Version::START };
+        (0..table.len().div_ceil(64)).any(|index| self.word(tested, index) & low_bits(table.len() - index * 64) != 0)
     }
 
     #[inline]

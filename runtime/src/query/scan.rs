@@ -9,7 +9,7 @@ use super::row_test::RowTest;
 use super::view::View;
 use crate::storage::{CHUNK_ROWS, RawTable, TableId};
 
-/// A place in a query's order, at the start of a chunk.
+/// A place in a query's order. If the query has row tests, it is at the start of a word of 64 rows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Cursor {
     /// A place among the plan's listed archetypes.
@@ -178,8 +178,8 @@ impl<'w> Scan<'w> {
         }
         let has_change_filter = view.plan.clauses.has_change_filter;
         let start =
-            if has_change_filter { view.first_changed(matched, table, at.row..last)? } else { at.row };
-        let end = if limit == SpanLimit::Chunk { last.min(start + CHUNK_ROWS) } else { last };
+            if has_change_filter { view.first_changed(matched, table, at.row..last)?.max(at.row) } else { at.row };
+        let end = if limit == SpanLimit::Chunk { last.min((start / CHUNK_ROWS + 1) * CHUNK_ROWS) } else { last };
         if end < last {
             self.at = Cursor { row: end, ..at };
         }

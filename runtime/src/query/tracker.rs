@@ -252,7 +252,7 @@ impl<V: Data> Shadow<V> {
         // Toggling stamps the toggled column, which may be any.
         let toggled = if matched.test.is_some() { table.columns() } else { &[] };
         let toggled =
-            toggled.iter().filter(|column| column.ty().is_enableable()).map(|column| &column.sides.versions);
+            toggled.iter().filter(|column| column.ty().has_row_bits()).map(|column| &column.sides.versions);
         let memberships = toggled.chain([&table.order]).filter(|versions| versions.latest() > since);
         let compares_all = since == Version::START;
         let is_reshuffled = compares_all || memberships.clone().next().is_some();

@@ -1,6 +1,6 @@
 //! Compiling code once for each instruction set, and calling the right copy.
 //!
-//! An unoptimised build makes no copies, since nothing would be vectorised in them.
+//! Callers make no copies of a loop that is not optimised, since nothing would be vectorised in them.
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
@@ -96,6 +96,13 @@ impl SimdLevel {
     /// Only inlined code is compiled anew, so mark `work` and what it calls `#[inline(always)]`.
     #[inline(always)]
     pub fn dispatch<R>(self, work: impl FnOnce() -> R) -> R {
+        if cfg!(unoptimised) { work() } else { self.__dispatch(work) }
+    }
+
+    /// As [`SimdLevel::dispatch`], from a crate that is known to be optimised.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn __dispatch<R>(self, work: impl FnOnce() -> R) -> R {
         self.dispatch_known(
             #[inline(always)]
             |_| work(),
@@ -105,7 +112,7 @@ impl SimdLevel {
     /// As [`SimdLevel::dispatch`], and gives each copy its level as a constant, so that a dispatch within is free.
     #[inline(always)]
     pub(crate) fn dispatch_known<R>(self, work: impl FnOnce(Self) -> R) -> R {
-        if cfg!(unoptimised) { work(self) } else { call_copy!(self, known(work)) }
+        call_copy!(self, known(work))
     }
 
     /// As [`SimdLevel::dispatch`]. `context` and `buffers` are parameters of the compiled copy, which tells the
@@ -117,9 +124,6 @@ impl SimdLevel {
         buffers: Buffers<'_>,
         work: impl FnOnce(C, Buffers<'_>) -> R,
     ) -> R {
-        if cfg!(unoptimised) {
-            return work(context, buffers);
-        }
         let [a, b, c, d, e, f] = buffers;
         call_copy!(self, with_noalias(context, a, b, c, d, e, f, work))
     }

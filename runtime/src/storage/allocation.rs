@@ -1,9 +1,9 @@
 //! Growable memory for values of one type.
 
 use std::alloc::{self, Layout};
-use std::mem::MaybeUninit;
 use std::ptr::{self, NonNull};
 
+use super::mapping;
 use crate::component::ComponentType;
 use crate::simd::CACHE_LINE;
 
@@ -12,8 +12,15 @@ pub(super) struct Allocation {
     start: NonNull<u8>,
     capacity: usize,
     ty: ComponentType,
-    /// Bytes between what the allocator gave and `start`.
-    padding: usize,
+    origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+enum Origin {
+    /// With so many bytes between what the allocator gave and `start`.
+    Heap { padding: u8 },
+    /// Pages of its own, which can grow without being copied.
+    Mapping,
 }
 
 // SAFETY: this is plain memory, and every component and resource type is `Send`.
@@ -25,11 +32,16 @@ unsafe impl Sync for Allocation {}
 /// without copying it only at the allocator's own alignment.
 const SHORTEST_PADDED: usize = 4 * CACHE_LINE;
 
+/// Fresh pages are slower than a heap that is used again, so a block is mapped only once it has shown that it grows,
+/// or is so large that one copy would show in a frame.
+const SMALLEST_MAPPED_BY_GROWING: usize = 1 << 20;
+const SMALLEST_MAPPED_AT_ONCE: usize = 8 << 20;
+
 impl Allocation {
     pub(super) fn new(ty: ComponentType) -> Self {
         let aligned = ptr::without_provenance_mut(ty.layout().align());
         let capacity = if ty.size() == 0 { usize::MAX } else { 0 };
-        Self { start: NonNull::new(aligned).expect("an alignment is not zero"), capacity, ty, padding: 0 }
+        Self { start: NonNull::new(aligned).expect("an alignment is not zero"), capacity, ty, origin: Origin::Heap { padding: 0 } }
     }
 
     #[inline(always)]
@@ -69,6 +81,33 @@ impl Allocation {
         if capacity <= self.capacity {
             return;
         }
+        let (new, _) = self.block(capacity);
+        let smallest_mapped = if self.capacity == 0 { SMALLEST_MAPPED_AT_ONCE } else { SMALLEST_MAPPED_BY_GROWING };
+        match self.origin {
+            Origin::Mapping => {
+                // SAFETY: this is the mapping, and its size.
+                let grown = unsafe { mapping::grow(self.start, self.block(self.capacity).0.size(), new.size()) };
+                self.start = grown.unwrap_or_else(|| alloc::handle_alloc_error(new));
+                self.capacity = capacity;
+            }
+            Origin::Heap { padding } => {
+                if new.size() < smallest_mapped || !self.move_to_mapping(capacity) {
+                    self.grow_on_heap(capacity, padding.into());
+                }
+            }
+        }
+    }
+
+    /// Says whether it could.
+    fn move_to_mapping(&mut self, capacity: usize) -> bool {
+        let Some(start) = mapping::new(self.block(capacity).0) else { return false };
+        // SAFETY: these are two blocks, and the new one is the larger.
+        unsafe { ptr::copy_nonoverlapping(self.start(), start.as_ptr(), self.capacity * self.ty.size()) };
+        *self = Self { start, capacity, ty: self.ty, origin: Origin::Mapping };
+        true
+    }
+
+    fn grow_on_heap(&mut self, capacity: usize, old_padding: usize) {
         let (old, _) = self.block(self.capacity);
         let (new, is_padded) = self.block(capacity);
         // SAFETY: the size is not zero, since types without one have endless capacity; and a capacity above
@@ -76,7 +115,7 @@ impl Allocation {
         let block = unsafe {
             match self.capacity {
                 0 => alloc::alloc(new),
-                _ => alloc::realloc(self.start().sub(self.padding), old, new.size()),
+                _ => alloc::realloc(self.start().sub(old_padding), old, new.size()),
             }
         };
         let Some(block) = NonNull::new(block) else { alloc::handle_alloc_error(new) };
@@ -85,12 +124,12 @@ impl Allocation {
         // any smaller alignment, and a larger one needs no padding.
         unsafe {
             self.start = block.add(padding);
-            if padding != self.padding {
-                ptr::copy(block.add(self.padding).as_ptr(), self.start(), self.capacity * self.ty.size());
+            if padding != old_padding {
+                ptr::copy(block.add(old_padding).as_ptr(), self.start(), self.capacity * self.ty.size());
             }
         }
         self.capacity = capacity;
-        self.padding = padding;
+        self.origin = Origin::Heap { padding: padding as u8 };
     }
 
     /// Keeps only the first `capacity` values' bytes. They move to a new block, since a shortened one would pin
@@ -108,87 +147,14 @@ impl Allocation {
 impl Drop for Allocation {
     fn drop(&mut self) {
         if self.ty.size() != 0 && self.capacity != 0 {
-            // SAFETY: `grow_to` allocated this block with this layout.
-            unsafe { alloc::dealloc(self.start().sub(self.padding), self.block(self.capacity).0) }
-        }
-    }
-}
-
-/// Runs `$small` with `N` bytes from each end of a value of a usual size, and `$large` for any other.
-macro_rules! by_size {
-    ($size:ident, $small:ident $arguments:tt, $large:expr) => {
-        if $size <= 16 {
-            if $size >= 8 {
-                $small::<8> $arguments
-            } else if $size >= 4 {
-                $small::<4> $arguments
-            } else if $size != 0 {
-                $large
+            let (block, _) = self.block(self.capacity);
+            // SAFETY: `grow_to` got this block from there, with this layout.
+            unsafe {
+                match self.origin {
+                    Origin::Heap { padding } => alloc::dealloc(self.start().sub(padding.into()), block),
+                    Origin::Mapping => mapping::free(self.start, block.size()),
+                }
             }
-        } else if $size <= 32 {
-            $small::<16> $arguments
-        } else if $size <= 64 {
-            $small::<32> $arguments
-        } else {
-            $large
-        }
-    };
-}
-
-/// Both ends are read before either is written, so `from` may be `to`.
-///
-/// # Safety
-/// `size` is from `N` to twice that, and both pointers are valid for it.
-#[inline(always)]
-unsafe fn copy_ends<const N: usize>(from: *const u8, to: *mut u8, size: usize) {
-    // SAFETY: the two ends lie inside the value and cover it.
-    unsafe {
-        let ends = (
-            from.cast::<MaybeUninit<[u8; N]>>().read(),
-            from.add(size - N).cast::<MaybeUninit<[u8; N]>>().read(),
-        );
-        to.cast::<MaybeUninit<[u8; N]>>().write(ends.0);
-        to.add(size - N).cast::<MaybeUninit<[u8; N]>>().write(ends.1);
-    }
-}
-
-/// Copies one value, without a call for the sizes that most components have.
-///
-/// # Safety
-/// As for [`ptr::copy_nonoverlapping`] of `size` bytes.
-#[inline(always)]
-pub(super) unsafe fn copy_value(from: *const u8, to: *mut u8, size: usize) {
-    // SAFETY: each arm copies exactly the `size` bytes that the caller vouches for.
-    unsafe { by_size!(size, copy_ends(from, to, size), ptr::copy_nonoverlapping(from, to, size)) }
-}
-
-/// Copies `middle` to `to`, and then `from` to `middle`.
-///
-/// # Safety
-/// All are valid for `size` bytes. `from` may be `middle`; otherwise they do not overlap.
-#[inline(always)]
-pub(super) unsafe fn shift_values(from: *const u8, middle: *mut u8, to: *mut u8, size: usize) {
-    #[inline(always)]
-    unsafe fn shift_ends<const N: usize>(from: *const u8, middle: *mut u8, to: *mut u8, size: usize) {
-        // SAFETY: the caller's promise is passed on.
-        unsafe {
-            copy_ends::<N>(middle, to, size);
-            copy_ends::<N>(from, middle, size);
         }
     }
-    // SAFETY: each arm copies exactly the `size` bytes that the caller vouches for.
-    unsafe {
-        by_size!(size, shift_ends(from, middle, to, size), {
-            ptr::copy_nonoverlapping(middle, to, size);
-            ptr::copy(from, middle, size);
-        });
-    }
-}
-
-/// # Safety
-/// As for [`ptr::swap_nonoverlapping`] of `size` bytes.
-#[inline(never)]
-pub(super) unsafe fn swap_values(left: *mut u8, right: *mut u8, size: usize) {
-    // SAFETY: the caller's promise is passed on.
-    unsafe { ptr::swap_nonoverlapping(left, right, size) }
 }

@@ -1,10 +1,11 @@
 //! Several components that are spawned, added or removed together.
 
 use super::values::{clone_of, map_entities_in};
-use super::{ComponentValue, SharedValue};
+use super::{ComponentValue, SharedValue, Store};
 use crate::component::{Component, ComponentType, Storage};
 use crate::data::EntityMap;
 use crate::diagnostic::Result;
+use crate::entity::Entity;
 
 /// A component, a tuple of bundles, or a struct with `#[derive(Bundle)]`.
 #[diagnostic::on_unimplemented(
@@ -29,6 +30,7 @@ pub unsafe trait Parts: Sized + Send + Sync + 'static {
     const HAS_SHARED: bool;
     /// Whether one is a relation, or requires other components.
     const HAS_HOOKS: bool;
+    const HAS_SPARSE: bool;
     /// Where each component goes, and whether a value lies there already.
     type Targets: Copy;
     /// What placing leaves to be dropped: replaced values, and shared ones, which the table has a clone of.
@@ -46,6 +48,21 @@ pub unsafe trait Parts: Sized + Send + Sync + 'static {
     fn into_values(self, values: &mut Vec<ComponentValue>);
     fn map_entities(&mut self, map: &mut EntityMap<'_>);
     fn try_clone(&self) -> Result<Self>;
+
+    /// Adds a lone sparse component without moving the entity, or gives the parts back.
+    #[inline(always)]
+    #[expect(private_interfaces)]
+    fn fill(self, _store: &mut Store, _entity: Entity) -> Result<(), Self> {
+        Err(self)
+    }
+
+    /// Removes a lone sparse component without moving the entity, and says whether the parts are one.
+    #[inline(always)]
+    #[expect(private_interfaces)]
+    fn vacate(_store: &mut Store, _entity: Entity) -> bool {
+        false
+    }
+
     /// `next` gives the start of each component's column in turn.
     fn targets(next: &mut impl FnMut() -> (*mut u8, bool)) -> Self::Targets;
 
@@ -70,8 +87,22 @@ impl<T: Component> Bundle for T {
 unsafe impl<T: Component> Parts for One<T> {
     const HAS_SHARED: bool = T::Storage::IS_SHARED;
     const HAS_HOOKS: bool = T::KEY.is_relation || T::KEY.has_required;
+    const HAS_SPARSE: bool = T::KEY.is_sparse;
     type Targets = (*mut u8, bool);
     type Displaced = Option<T>;
+
+    #[inline(always)]
+    fn fill(self, store: &mut Store, entity: Entity) -> Result<(), Self> {
+        if Self::HAS_SPARSE { store.fill(entity, self.0).map_err(Self) } else { Err(self) }
+    }
+
+    #[inline(always)]
+    fn vacate(store: &mut Store, entity: Entity) -> bool {
+        if Self::HAS_SPARSE {
+            store.vacate::<T>(entity);
+        }
+        Self::HAS_SPARSE
+    }
 
     #[inline]
     fn each_type(visit: &mut impl FnMut(ComponentType)) {
@@ -136,6 +167,7 @@ macro_rules! tuple {
         unsafe impl<$($member: Parts),*> Parts for ($($member,)*) {
             const HAS_SHARED: bool = false $(|| $member::HAS_SHARED)*;
             const HAS_HOOKS: bool = false $(|| $member::HAS_HOOKS)*;
+            const HAS_SPARSE: bool = false $(|| $member::HAS_SPARSE)*;
             type Targets = ($($member::Targets,)*);
             type Displaced = ($($member::Displaced,)*);
 

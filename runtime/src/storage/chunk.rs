@@ -227,7 +227,7 @@ impl Bits {
         self.word(row / 64) >> (row % 64) & 1 != 0
     }
 
-    /// Not one atomic step: only one thread at a time may set the bits of a chunk.
+    /// Not one atomic step: only one thread at a time may set the bits of a word.
     #[inline(always)]
     pub(crate) fn set(&self, row: usize, value: bool) {
         let word = &self.0[row / 64];

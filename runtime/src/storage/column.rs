@@ -2,7 +2,8 @@
 
 use std::{mem, ptr};
 
-use super::allocation::{Allocation, copy_value, shift_values, swap_values};
+use super::allocation::Allocation;
+use super::bytes::{copy_value, shift_values, swap_values};
 use super::{ColumnRows, ColumnValues, ComponentVec, SharedValue, SideArrays, Version};
 use crate::component::ComponentType;
 
@@ -54,6 +55,20 @@ impl Column {
         self.sides.versions.stamp_row(row, now);
     }
 
+    /// Whether the type is sparse, and the row's entity lacks it.
+    #[inline]
+    pub(crate) fn is_vacant(&self, row: usize) -> bool {
+        self.ty().is_sparse() && self.sides.disabled.get(row)
+    }
+
+    /// Notes that a row has been given a value.
+    #[inline(always)]
+    pub(super) fn note_filled(&self, row: usize) {
+        if self.ty().is_sparse() {
+            self.sides.disabled.set(row, false);
+        }
+    }
+
     pub(crate) fn shared(&self) -> Option<&SharedValue> {
         self.shared.as_ref()
     }
@@ -100,6 +115,27 @@ impl Column {
             shift_values(self.at(last), self.at(row), to.at(to_row), self.stride);
             self.sides.swap_remove(row, last);
         }
+    }
+
+    /// As [`Column::move_row`] for each of `rows` in turn, to the rows from `first_to_row` on.
+    ///
+    /// # Safety
+    /// As for `move_row` at each turn.
+    pub(super) unsafe fn move_rows(&mut self, rows: &[usize], last: usize, to: &mut Self, first_to_row: usize) {
+        let [source, target] = [self.start, to.at(first_to_row)];
+        // SAFETY: the caller vouches for all rows. The usual sizes get a loop of their own.
+        unsafe {
+            match self.stride {
+                0 => {}
+                4 => shift_rows(source, rows, last, target, 4),
+                8 => shift_rows(source, rows, last, target, 8),
+                12 => shift_rows(source, rows, last, target, 12),
+                16 => shift_rows(source, rows, last, target, 16),
+                size => shift_rows(source, rows, last, target, size),
+            }
+        }
+        // SAFETY: the caller vouches for the rows.
+        unsafe { self.sides.move_rows(rows, last, &mut to.sides, first_to_row) };
     }
 
     /// Fills `row` with row `last`. If the type needs dropping, the removed value is left in row `last`.
@@ -177,5 +213,17 @@ impl Column {
                 None
             }
         }
+    }
+}
+
+/// Moves each of `rows` of `source` to the next row of `target`, and fills the gap with the row that is then the last.
+///
+/// # Safety
+/// As for [`Column::move_rows`], of columns with this `stride`.
+#[inline(always)]
+unsafe fn shift_rows(source: *mut u8, rows: &[usize], last: usize, target: *mut u8, stride: usize) {
+    for (turn, &row) in rows.iter().enumerate() {
+        // SAFETY: the caller vouches for all three rows, and they are distinct where they are copied.
+        unsafe { shift_values(source.add((last - turn) * stride), source.add(row * stride), target.add(turn * stride), stride) };
     }
 }

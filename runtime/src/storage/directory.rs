@@ -81,6 +81,11 @@ impl Directory {
 #[derive(Clone, Copy)]
 pub struct ColumnsOfType(NonNull<[Option<NonNull<Column>>]>);
 
+// SAFETY: it is only an address, which unsafe methods follow into a store; a store is `Send` and `Sync`.
+unsafe impl Send for ColumnsOfType {}
+// SAFETY: as above.
+unsafe impl Sync for ColumnsOfType {}
+
 impl ColumnsOfType {
     /// Whether no table has ever had the type.
     #[inline(always)]

@@ -24,6 +24,7 @@ pub(super) struct Dormant {
 }
 
 impl Dormant {
+    #[inline(always)]
     pub(super) fn count(&self) -> usize {
         self.count
     }

@@ -13,11 +13,20 @@ impl Store {
         self.directory.of(TypeIndex::if_known::<T>())
     }
 
+    /// The entity's row in a column of `T`, even if that is vacant.
     #[inline(always)]
-    fn cell<T: Component>(&self, entity: Entity) -> Option<(NonNull<Column>, usize)> {
+    pub(super) fn any_cell<T: Component>(&self, entity: Entity) -> Option<(NonNull<Column>, usize)> {
         let location = self.slots.location_or_nowhere(entity)?;
         // SAFETY: the list was just taken. The table id of a free slot is out of its bounds.
         Some((unsafe { self.columns_of::<T>().get(location.table) }?, location.row()))
+    }
+
+    #[inline(always)]
+    fn cell<T: Component>(&self, entity: Entity) -> Option<(NonNull<Column>, usize)> {
+        let (column, row) = self.any_cell::<T>(entity)?;
+        // SAFETY: the column is the store's.
+        let is_vacant = T::KEY.is_sparse && unsafe { column.as_ref() }.sides.disabled.get(row);
+        (!is_vacant).then_some((column, row))
     }
 
     #[inline(always)]
@@ -33,7 +42,7 @@ impl Store {
         // SAFETY: the list was just taken, and its columns are borrowed with the store.
         let column = unsafe { self.directory.of(ty.index()).get(location.table)?.as_ref() };
         // Resources are numbered apart, so the index alone does not tell.
-        (column.ty() == ty).then_some((column, location.row()))
+        (column.ty() == ty && !column.is_vacant(location.row())).then_some((column, location.row()))
     }
 
     #[inline]
@@ -92,7 +101,7 @@ impl Store {
     }
 
     #[inline(always)]
-    fn written_cell<T: Component>(&mut self, entity: Entity) -> Option<(&mut Column, usize)> {
+    pub(super) fn written_cell<T: Component>(&mut self, entity: Entity) -> Option<(&mut Column, usize)> {
         let now = self.present();
         let (mut column, row) = self.cell::<T>(entity)?;
         // SAFETY: the column is the store's, which is exclusively borrowed, and a living entity's row exists.

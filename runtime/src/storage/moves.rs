@@ -16,7 +16,7 @@ use crate::entity::Entity;
 
 impl Store {
     #[inline(always)]
-    fn origin(&self, entity: Entity) -> Option<(Location, ArchetypeId)> {
+    pub(super) fn origin(&self, entity: Entity) -> Option<(Location, ArchetypeId)> {
         Some((self.locate(entity)?, self.row_of(entity)?.0.archetype()))
     }
 
@@ -67,7 +67,7 @@ impl Store {
     /// # Safety
     /// `edge` adds `P`, and leads to the archetype of `table`, which has `row`.
     #[inline(always)]
-    unsafe fn written_targets<P: Parts>(&mut self, edge: EdgeId, table: TableId, row: usize) -> P::Targets {
+    pub(super) unsafe fn written_targets<P: Parts>(&mut self, edge: EdgeId, table: TableId, row: usize) -> P::Targets {
         let now = self.present();
         let mut added = self.edges[edge].added.as_ptr();
         // SAFETY: the edge has a column of this table for each part.
@@ -77,6 +77,9 @@ impl Store {
                 let (column, is_occupied) = added.read();
                 let column = columns.get_unchecked_mut(column.get());
                 column.sides.versions.touch(row, now);
+                if P::HAS_SPARSE {
+                    column.note_filled(row);
+                }
                 added = added.add(1);
                 (column.start(), is_occupied)
             })
@@ -84,8 +87,13 @@ impl Store {
     }
 
     /// Adds components, or replaces their values.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add<P: Parts>(&mut self, entity: Entity, parts: P) -> Result<()> {
+        parts.fill(self, entity).or_else(|parts| self.add_by_moving(entity, parts))
+    }
+
+    #[inline]
+    fn add_by_moving<P: Parts>(&mut self, entity: Entity, parts: P) -> Result<()> {
         let Some((from, archetype)) = self.origin(entity) else { return Err(dead_entity(entity)) };
         let edge = self.edge(archetype, Change::Add(TypeId::of::<P>()), P::types)?;
         let to = self.destination(edge, Some(from.table), &parts)?;
@@ -130,14 +138,23 @@ impl Store {
             (row, displaced)
         };
         self.table(to).column_at(column).sides.versions.stamp_row(row, self.now());
+        self.table(to).column_at(column).note_filled(row);
         if let Some(_released) = self.note_move(from.table, to) {
             self.release_spare_memory();
         }
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn remove<P: Parts>(&mut self, entity: Entity) {
+        if !P::vacate(self, entity) {
+            self.remove_by_moving::<P>(entity);
+        }
+    }
+
+    /// As [`Store::remove`], but it leaves no vacant row.
+    #[inline]
+    pub(crate) fn remove_by_moving<P: Parts>(&mut self, entity: Entity) {
         self.remove_listed(entity, TypeId::of::<P>(), P::types);
     }
 
@@ -238,10 +255,8 @@ impl Store {
 
         self.add(entity, One(Remnant)).expect("the entity lives");
         let (from, archetype) = self.origin(entity).expect("the entity lives");
-        let types = self.archetype(archetype).types().to_vec();
-        let leaving = types.into_iter().filter(|ty| !ty.is_cleanup() && !ty.is::<Remnant>());
-        let edge = self
-            .edge(archetype, Change::Remove(TypeId::of::<AllButCleanup>()), |types| types.extend(leaving));
-        self.leave_behind(entity, from, edge.expect("removing repeats no type"), true);
+        let is_leaving = |ty: ComponentType| !ty.is_cleanup() && !ty.is::<Remnant>();
+        let edge = self.edge_without(archetype, TypeId::of::<AllButCleanup>(), is_leaving);
+        self.leave_behind(entity, from, edge, true);
     }
 }

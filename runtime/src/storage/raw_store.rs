@@ -1,9 +1,9 @@
 //! What can be known of a store while systems write its columns.
 
 use super::{
-    Archetype, ArchetypeId, ArchetypeSet, ColumnsOfType, Occupancy, RawTable, Store, TableId, TablesById,
+    Archetype, ArchetypeId, ArchetypeSet, ColumnsOfType, Occupancy, RawTable, SlotList, Store, TableId, TablesById,
 };
-use crate::component::Component;
+use crate::component::ComponentType;
 use crate::entity::Entity;
 
 /// The structure of a store, which only an exclusive borrow changes. It lends no component's value.
@@ -40,9 +40,24 @@ impl<'s> RawStore<'s> {
         Some((table, row))
     }
 
+    pub(crate) fn columns_of_type(self, ty: ComponentType) -> ColumnsOfType {
+        self.0.directory.of(ty.index())
+    }
+
+    /// The tables that came after the first `known`, oldest first.
+    pub(crate) fn tables_after(self, known: usize) -> impl Iterator<Item = &'s RawTable> {
+        self.0.tables[known..].iter().map(|table| &**table)
+    }
+
     #[inline(always)]
-    pub(crate) fn columns_of<T: Component>(self) -> ColumnsOfType {
-        self.0.columns_of::<T>()
+    pub(crate) fn slots(self) -> SlotList<'s> {
+        self.0.slots.list()
+    }
+
+    /// Whether a slot can lead to a table that is dormant.
+    #[inline(always)]
+    pub(crate) fn has_dormant_entities(self) -> bool {
+        self.0.dormant.count() > 0
     }
 
     #[inline(always)]

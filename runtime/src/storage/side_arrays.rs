@@ -10,14 +10,14 @@ use crate::component::ComponentType;
 #[derive(Default)]
 pub(crate) struct SideArrays {
     pub(crate) versions: Versions,
-    /// Set for a row whose component is disabled; clear past the last row. Kept only for enableable types.
+    /// Set for a row whose component is disabled, or sparse and absent; clear past the last row. Kept only for such types.
     pub(crate) disabled: Bits,
 }
 
 impl SideArrays {
     pub(super) fn resize(&mut self, ty: ComponentType, capacity: usize) {
         self.versions.resize(capacity);
-        if ty.is_enableable() {
+        if ty.has_row_bits() {
             self.disabled.resize(capacity);
         }
     }
@@ -48,6 +48,21 @@ impl SideArrays {
         }
         if self.disabled.is_kept() {
             swap_remove_bit(&self.disabled, row, last);
+        }
+    }
+
+    /// As [`copy_row`](Self::copy_row) and [`swap_remove`](Self::swap_remove) for each of `rows` in turn.
+    ///
+    /// # Safety
+    /// As for those at each turn.
+    #[inline(always)]
+    pub(super) unsafe fn move_rows(&mut self, rows: &[usize], last: usize, to: &mut Self, first_to_row: usize) {
+        for (turn, &row) in rows.iter().enumerate() {
+            // SAFETY: the caller's promise is passed on.
+            unsafe {
+                self.copy_row(row, to, first_to_row + turn);
+                self.swap_remove(row, last - turn);
+            }
         }
     }
 

@@ -47,13 +47,30 @@ pub(crate) struct Slots {
     living: usize,
 }
 
-impl Slots {
+/// A store's slots, in a form that a loop can keep in registers.
+#[derive(Clone, Copy)]
+pub(crate) struct SlotList<'s>(&'s [Slot]);
+
+impl SlotList<'_> {
     /// The entity lives only if there is such a row. A handle that has not been given out yet may get a table that
     /// does not exist, and a [dormant](super::dormant) one gets a table that is empty and not in the directory.
     #[inline(always)]
-    pub(super) fn location_or_nowhere(&self, entity: Entity) -> Option<Location> {
-        let slot = self.slots.get(entity.index() as usize)?;
+    pub(crate) fn location_or_nowhere(self, entity: Entity) -> Option<Location> {
+        let slot = self.0.get(entity.index() as usize)?;
         (slot.generation == entity.generation()).then_some(slot.location)
+    }
+}
+
+impl Slots {
+    #[inline(always)]
+    pub(super) fn list(&self) -> SlotList<'_> {
+        SlotList(&self.slots)
+    }
+
+    /// As [`SlotList::location_or_nowhere`].
+    #[inline(always)]
+    pub(super) fn location_or_nowhere(&self, entity: Entity) -> Option<Location> {
+        self.list().location_or_nowhere(entity)
     }
 
     pub(super) fn living(&self) -> usize {

@@ -49,7 +49,7 @@ impl Store {
     /// # Safety
     /// Every column has those rows initialised, and there are handles for them.
     #[inline]
-    unsafe fn commit(&mut self, id: TableId, count: usize) {
+    pub(super) unsafe fn commit(&mut self, id: TableId, count: usize) {
         let now = self.now();
         let table = &mut self.tables[id.index()];
         let len = table.len();

@@ -13,9 +13,16 @@ use super::{Archetype, ArchetypeId, ArchetypeSet, Location, RawTable, SlotState,
 use crate::component::ComponentType;
 use crate::entity::Entity;
 
-/// Differs whenever a store has gained an archetype, or one has gained its first entity or lost its last.
+/// Differs whenever a store has gained an archetype or a table, or an archetype has gained its first entity or lost its last.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Occupancy(pub(super) u64);
+
+impl Occupancy {
+    #[inline(always)]
+    pub(crate) fn to_bits(self) -> u64 {
+        self.0
+    }
+}
 
 /// Every living entity's location is a row of a table that lists that entity there.
 pub(crate) struct Store {

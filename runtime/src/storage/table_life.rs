@@ -81,6 +81,7 @@ impl Store {
             let id = TableId(self.tables.len() as u32);
             let table = self.tables.push_mut(Table(RawTable::new(id, archetype_id, archetype)));
             self.directory.enter(id, &table.columns);
+            self.occupancy.0 += 1;
             id
         })
     }

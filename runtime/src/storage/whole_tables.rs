@@ -3,6 +3,7 @@
 use std::mem;
 
 use super::slots::Slots;
+use super::sparse::stale_vacancies;
 use super::transient::{Salvage, Transients};
 use super::{
     ColumnRows, ColumnValues, ComponentRef, ComponentVec, RawTable, Rows, SharedValue, SlotState, Store,
@@ -46,7 +47,7 @@ impl Store {
         let mut leaving: Vec<_> =
             rows.columns.extract_if(.., |column| !kept.contains(&column.ty())).collect();
         for new in &mut added {
-            if let Some(old) = leaving.iter_mut().find(|old| old.ty() == new.ty()) {
+            if let Some(old) = leaving.iter_mut().find(|old| old.ty() == new.ty() && old.ty().is_enableable()) {
                 new.sides.disabled = mem::take(&mut old.sides.disabled);
             }
         }
@@ -142,6 +143,8 @@ impl Store {
             self.archetype_of(&rows.columns.iter().map(ColumnRows::ty).collect::<Vec<_>>())?;
         }
 
+        let vacancies: Vec<_> = tables.iter().flat_map(stale_vacancies).collect();
+
         // The old values are dropped last. A new entity counts as dead until its table is placed.
         self.slots = slots;
         self.forget_dormant_tables();
@@ -167,6 +170,7 @@ impl Store {
             }
             spare.extend(self.place_rows(id, rows));
         }
+        vacancies.into_iter().for_each(|(entity, ty)| self.remove_type(entity, ty));
         // A save has such remnants if their cleanup types have been retired since.
         spent_remnants.into_iter().for_each(|id| self.destroy_table(id));
         self.release_spare_memory();

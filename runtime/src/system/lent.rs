@@ -33,6 +33,15 @@ impl<'w> Lent<'w> {
         unsafe { &*self.world }.shared()
     }
 
+    /// Makes the world's own queries count changes from `since`.
+    ///
+    /// # Safety
+    /// Nothing else is using the world.
+    pub(super) unsafe fn count_changes_from(self, since: Version) {
+        // SAFETY: the caller has the world to itself.
+        unsafe { (*self.world).changes_since = since };
+    }
+
     /// What the parameters of one run are fetched from.
     #[inline(always)]
     pub(super) fn context(self, own: *mut Own, since: Version, now: Version) -> Context<'w> {

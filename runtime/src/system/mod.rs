@@ -7,6 +7,7 @@
 mod declaration;
 mod events;
 mod function;
+mod graph;
 mod groups;
 mod id;
 mod kept;
@@ -16,6 +17,7 @@ mod observer;
 mod occasion;
 mod order;
 mod param;
+mod readers;
 mod report;
 mod requirement;
 mod run;

@@ -33,6 +33,8 @@ pub(super) struct Node {
     pub(super) takes_commands: bool,
     /// Whether it has the world to itself, or must stay on the main thread.
     pub(super) runs_alone: bool,
+    /// Whether it takes `&World`, and could otherwise run beside others.
+    pub(super) only_reads_world: bool,
     /// The relations that its queries can retarget, whose indexes catch up after it.
     pub(super) written_relations: Vec<ComponentType>,
     /// Whether what it has seen stays out of snapshots and saves.
@@ -105,6 +107,13 @@ impl Node {
             )
         });
         let written_relations: Vec<_> = all_uses().filter_map(|used| used.written_relation()).collect();
+        let is_bound = system.stays_on_main_thread || !system.edges.is_empty() || (takes_commands && playback.is_none());
+        let only_reads = all_uses().all(|used| match used.subject {
+            Subject::NonSend => false,
+            Subject::Own(_) => true,
+            _ => matches!(used.access, Access::Peek | Access::Read),
+        });
+        let only_reads_world = is_exclusive && only_reads && !is_bound && body.is_some();
         let mut written = Written::default();
         written.extend(all_uses());
         Ok(Self {
@@ -121,11 +130,8 @@ impl Node {
             is_running: false,
             stopwatch: Stopwatch::default(),
             takes_commands,
-            runs_alone: is_exclusive
-                || !written_relations.is_empty()
-                || system.stays_on_main_thread
-                || !system.edges.is_empty()
-                || (takes_commands && playback.is_none()),
+            runs_alone: is_exclusive || !written_relations.is_empty() || is_bound,
+            only_reads_world,
             written_relations,
             is_mirror: system.is_mirror,
             follows_commands: system.follows_commands,

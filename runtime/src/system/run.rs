@@ -6,6 +6,7 @@ use super::declaration::FrameWork;
 use super::groups::{FixedStepGroup, playback_around};
 use super::id::SystemId;
 use super::node::Node;
+use super::readers;
 use super::stage::Stage;
 use super::switches::Switches;
 use super::time::Time;
@@ -26,7 +27,16 @@ pub(super) struct Group {
 pub(super) enum Step {
     Together(Stage),
     Alone(usize),
+    /// Systems that take `&World`, with no order among them.
+    Readers(Range<usize>),
     Group(Group),
+}
+
+/// Whether the node after `readers` is one too, and need not follow any of them.
+fn can_join(nodes: &[Node], readers: Range<usize>) -> bool {
+    let next = &nodes[readers.end];
+    let leads = |reader: &Node| reader.place.band != next.place.band || reader.place.followers.contains(&readers.end);
+    next.only_reads_world && !nodes[readers.clone()].iter().any(leads)
 }
 
 impl Group {
@@ -36,6 +46,8 @@ impl Group {
         while let Some(member) = nodes.get(next).filter(|member| member.place.parent == Some(node)) {
             match steps.last_mut() {
                 _ if member.is_group() => steps.push(Step::Group(Self::new(nodes, next))),
+                Some(Step::Readers(readers)) if can_join(nodes, readers.clone()) => readers.end += 1,
+                _ if member.only_reads_world => steps.push(Step::Readers(next..next + 1)),
                 _ if member.runs_alone => steps.push(Step::Alone(next)),
                 Some(Step::Together(stage)) => stage.nodes.end += 1,
                 _ => steps.push(Step::Together(Stage::new(next..next + 1))),
@@ -152,6 +164,10 @@ impl Pass<'_> {
                     stage.nodes.clone().for_each(|node| self.alone(node))
                 }
                 Step::Together(stage) => stage.run(self.nodes, self.world, &mut self.outcome),
+                Step::Readers(nodes) if nodes.len() == 1 || self.onlooker.is_some() => {
+                    nodes.clone().for_each(|node| self.alone(node))
+                }
+                Step::Readers(nodes) => readers::run(&mut self.nodes[nodes.clone()], self.world, &mut self.outcome),
                 Step::Alone(node) => self.alone(*node),
                 Step::Group(inner) => self.group(inner),
             }

@@ -2,7 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::sync::Mutex;
 
+use super::graph::Graph;
 use super::lent::Lent;
 use super::node::Node;
 use crate::diagnostic::Result;
@@ -16,13 +18,13 @@ use crate::world::World;
 pub(super) struct Stage {
     pub(super) nodes: Range<usize>,
     has_heavy_systems: bool,
-    /// For each node, a number above those of all earlier ones that it must follow. Worked out when first needed.
-    waves: Vec<usize>,
+    /// Worked out when first needed.
+    graph: Option<Box<Graph>>,
 }
 
 impl Stage {
     pub(super) fn new(nodes: Range<usize>) -> Self {
-        Self { nodes, has_heavy_systems: false, waves: Vec::new() }
+        Self { nodes, has_heavy_systems: false, graph: None }
     }
 
     #[inline]
@@ -32,7 +34,7 @@ impl Stage {
         world.store.advance_to(first.after(nodes.len() as u64));
         let mut was_timed = self.has_heavy_systems;
         if self.has_heavy_systems {
-            self.run_in_waves(nodes, world, first, outcome);
+            self.run_on_threads(nodes, world, first, outcome);
         } else {
             let lent = Lent::new(world);
             for (node, place) in nodes.iter_mut().zip(0..) {
@@ -46,49 +48,30 @@ impl Stage {
         }
     }
 
-    fn plan_waves(&mut self, nodes: &[Node]) {
-        for (late, node) in nodes.iter().enumerate().skip(self.waves.len()) {
-            let must_follow = |earlier: &Node| {
-                earlier.place.band != node.place.band
-                    || earlier.place.followers.contains(&(self.nodes.start + late))
-                    || earlier.conflicts_with(node).next().is_some()
-            };
-            let followed = nodes.iter().zip(&self.waves).filter(|(earlier, _)| must_follow(earlier));
-            self.waves.push(followed.map(|(_, wave)| wave + 1).max().unwrap_or(0));
-        }
-    }
-
     #[inline(never)]
-    fn run_in_waves(
-        &mut self,
-        nodes: &mut [Node],
-        world: &mut World,
-        first: Version,
-        outcome: &mut Result<()>,
-    ) {
-        self.plan_waves(nodes);
-        assert!(
-            nodes.iter().all(|node| !node.runs_alone),
-            "a stage holds only systems that can share the world"
-        );
+    fn run_on_threads(&mut self, nodes: &mut [Node], world: &mut World, first: Version, outcome: &mut Result<()>) {
+        struct Nodes(*mut Node);
+        // SAFETY: each node is reached by one thread, so it is sent rather than shared.
+        unsafe impl Sync for Nodes {}
+
+        assert!(nodes.iter().all(|node| !node.runs_alone), "a stage holds only systems that can share the world");
+        let graph = self.graph.get_or_insert_with(|| Box::new(Graph::new(nodes, self.nodes.start)));
+        graph.begin(nodes);
         let workers = world.workers().clone();
         let lent = Lent::new(world);
-        let mut turns: Vec<_> =
-            nodes.iter_mut().zip(0..).map(|(node, place)| (place, node, Ok(()))).collect();
-        let key = |(place, node, _): &(usize, &mut Node, _)| (self.waves[*place], node.is_heavy());
-        turns.sort_by_key(key);
-        for batch in turns.chunk_by_mut(|a, b| key(a) == key(b)) {
-            let run = |(place, node, outcome): &mut (usize, &mut Node, Result<()>)| {
-                // SAFETY: the nodes of one wave do not conflict, and none of them runs alone.
-                unsafe { node.update(lent, first.after(*place as u64), outcome) };
-            };
-            if batch[0].1.is_heavy() {
-                workers.for_each(batch, |_, turn| run(turn))
-            } else {
-                batch.iter_mut().for_each(run)
+        let nodes = &Nodes(nodes.as_mut_ptr());
+        let errors = Mutex::new(Vec::new());
+        graph.run(&workers, &|place| {
+            let mut result = Ok(());
+            // SAFETY: the graph gives each place of the stage once, and never runs nodes together that conflict. None
+            // of them runs alone.
+            unsafe { (*{ nodes }.0.add(place)).update(lent, first.after(place as u64), &mut result) };
+            if let Err(error) = result {
+                errors.lock().expect("pushing does not panic").push((place, error));
             }
-        }
-        turns.sort_unstable_by_key(|(place, ..)| *place);
-        turns.into_iter().filter_map(|(.., result)| result.err()).for_each(|error| error.add_to(outcome));
+        });
+        let mut errors = errors.into_inner().expect("pushing does not panic");
+        errors.sort_unstable_by_key(|(place, _)| *place);
+        errors.into_iter().for_each(|(_, error)| error.add_to(outcome));
     }
 }

@@ -7,7 +7,7 @@
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
@@ -46,6 +46,20 @@ enum End {
 }
 
 impl Job {
+    /// # Safety
+    /// The job is closed, and its gate empty, before `part` goes.
+    unsafe fn new(part: &Part<'_>, count: usize) -> Arc<Self> {
+        Arc::new(Self {
+            // SAFETY: only the lifetime changes, and the caller sees to that.
+            part: unsafe { std::mem::transmute::<*const Part<'_>, *const Part<'static>>(part) },
+            count,
+            taken: 0.into(),
+            gate: AtomicUsize::new(0),
+            caller: thread::current(),
+            panics: Mutex::default(),
+        })
+    }
+
     fn take(&self, end: End) -> Option<usize> {
         let before = self.taken.fetch_add(if let End::Front = end { 1 } else { 1 << 32 }, Ordering::Relaxed);
         let front = before as u32 as usize;
@@ -61,22 +75,42 @@ impl Job {
         // SAFETY: `run` does not return while anyone is inside the gate.
         let part = unsafe { &*self.part };
         let parts = || std::iter::from_fn(|| self.take(end)).map(part).count();
-        panic::catch_unwind(AssertUnwindSafe(parts)).unwrap_or_else(|payload| {
-            // All are kept for the caller, because dropping a payload can panic, and a helper may not.
-            self.panics.lock().unwrap_or_else(PoisonError::into_inner).push(payload);
-            0
-        })
+        self.catching(parts).unwrap_or(0)
     }
 
-    fn help(&self) {
+    /// Every panic is kept for the caller, because dropping a payload can panic, and a helper may not.
+    fn catching<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
+        let keep = |payload| self.panics.lock().unwrap_or_else(PoisonError::into_inner).push(payload);
+        panic::catch_unwind(AssertUnwindSafe(work)).map_err(keep).ok()
+    }
+
+    fn pass_panic_on(&self) {
+        let payloads = std::mem::take(&mut *self.panics.lock().unwrap_or_else(PoisonError::into_inner));
+        let first = payloads.into_iter().next();
+        if let Some(payload) = first {
+            panic::resume_unwind(payload);
+        }
+    }
+
+    /// Does `work`, which does not panic, unless the job is closed.
+    fn inside_gate(&self, work: impl FnOnce()) {
         let enter = |gate| (gate & CLOSED == 0).then_some(gate + 1);
         if self.gate.fetch_update(Ordering::Acquire, Ordering::Relaxed, enter).is_ok() {
-            // SAFETY: this thread is inside the gate.
-            unsafe { self.work(End::Back) };
+            work();
             if self.gate.fetch_sub(1, Ordering::Release) == CLOSED + 1 {
                 self.caller.unpark();
             }
         }
+    }
+
+    fn help(&self) {
+        // SAFETY: this thread is inside the gate.
+        self.inside_gate(|| _ = unsafe { self.work(End::Back) });
+    }
+
+    fn help_once(&self) {
+        // SAFETY: this thread is inside the gate.
+        self.inside_gate(|| _ = self.catching(|| unsafe { (*self.part)(0) }));
     }
 }
 
@@ -107,15 +141,8 @@ pub(super) fn run(helpers: Option<&ThreadPool>, count: usize, part: &Part<'_>) -
         (0..count).for_each(part);
         return None;
     };
-    let job = Arc::new(Job {
-        // SAFETY: only the lifetime changes, and `Closer` ends every use before this function returns.
-        part: unsafe { std::mem::transmute::<*const Part<'_>, *const Part<'static>>(part) },
-        count,
-        taken: 0.into(),
-        gate: AtomicUsize::new(0),
-        caller: thread::current(),
-        panics: Mutex::default(),
-    });
+    // SAFETY: `Closer` ends every use before this function returns.
+    let job = unsafe { Job::new(part, count) };
     let closer = Closer(&job);
     for _ in 0..helpers.current_num_threads().min(count - 1) {
         let job = Arc::clone(&job);
@@ -125,9 +152,42 @@ pub(super) fn run(helpers: Option<&ThreadPool>, count: usize, part: &Part<'_>) -
     // SAFETY: this is the job's caller.
     let share = (unsafe { job.work(End::Front) }, start.elapsed());
     drop(closer);
-    let payloads = std::mem::take(&mut *job.panics.lock().unwrap_or_else(PoisonError::into_inner));
-    let payload = payloads.into_iter().next();
-    payload.map_or(Some(share), |payload| panic::resume_unwind(payload))
+    job.pass_panic_on();
+    Some(share)
+}
+
+/// Calls helpers to a job that [`run_with_helpers`] runs.
+#[derive(Clone, Copy)]
+pub(crate) struct Invitations<'a>(&'a OnceLock<(Weak<Job>, &'a ThreadPool)>);
+
+impl Invitations<'_> {
+    /// Has one more thread run the helpers' work, if one is free before the job ends.
+    pub(crate) fn send(self) {
+        if let Some((job, helpers)) = self.0.get()
+            && let Some(job) = job.upgrade()
+        {
+            helpers.spawn(move || job.help_once());
+        }
+    }
+}
+
+/// Runs `lead` on this thread, and `help` on another for each invitation. Returns when all have.
+pub(super) fn run_with_helpers(
+    helpers: Option<&ThreadPool>,
+    lead: &dyn Fn(Invitations<'_>),
+    help: &(dyn Fn(Invitations<'_>) + Sync),
+) {
+    let invited = OnceLock::new();
+    let part = |_| help(Invitations(&invited));
+    // SAFETY: `Closer` ends every use before `part` goes.
+    let job = unsafe { Job::new(&part, 0) };
+    let closer = Closer(&job);
+    if let Some(helpers) = helpers {
+        invited.get_or_init(|| (Arc::downgrade(&job), helpers));
+    }
+    lead(Invitations(&invited));
+    drop(closer);
+    job.pass_panic_on();
 }
 
 /// Has `run` call `work` with each item.

@@ -9,6 +9,7 @@ use std::num::NonZeroUsize;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 pub(crate) use cost::{LoopKey, WORTH_SHARING, loops_shared_here};
+pub(crate) use job::Invitations;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
 /// A pool of threads, of which the caller is one. Clones share the threads.
@@ -74,6 +75,11 @@ impl Workers {
     ) {
         // SAFETY: `run_if_worthwhile` counts through the numbers itself, or calls `run`.
         unsafe { job::lend_each(items, work, |count, part| self.run_if_worthwhile(key, size, count, part)) };
+    }
+
+    /// Runs `lead` on this thread, and `help` on another for each invitation that either sends.
+    pub(crate) fn run_with_helpers(&self, lead: &dyn Fn(Invitations<'_>), help: &(dyn Fn(Invitations<'_>) + Sync)) {
+        job::run_with_helpers(self.helpers(), lead, help);
     }
 
     /// Calls `part` once with each number below `count`.

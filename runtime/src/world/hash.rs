@@ -66,7 +66,7 @@ impl Digest {
             for table in if ty.is_shared() { &tables[..1] } else { tables } {
                 self.add_values(table.values(ty).expect("it is a column here"));
             }
-            for table in tables.iter().filter(|_| ty.is_enableable()) {
+            for table in tables.iter().filter(|_| ty.has_row_bits()) {
                 let disabled = &table.column_of(ty).expect("it is a column here").sides.disabled;
                 self.add(|encoder| (0..table.len()).for_each(|row| disabled.get(row).encode(encoder)));
             }

@@ -114,6 +114,11 @@ impl Reactions {
             && (ty.is_relation() || !ty.required().is_empty() || self.observed.watches(ty) || is_sorted_by)
     }
 
+    /// Whether nothing follows from a new `Parent` but that its child is listed.
+    pub(super) fn only_link(&self) -> bool {
+        self.batch != Batch::Baked && !self.observed.watches(ComponentType::of::<Parent>())
+    }
+
     pub(super) fn note_removal(&mut self, entity: Entity, ty: ComponentType) {
         if ty.is_relation() {
             self.duties.push_back(Duty::Relink(entity, ty));
@@ -262,6 +267,9 @@ impl World {
     }
 
     fn add_required(&mut self, entity: Entity, ty: ComponentType) {
+        if ty.is_sparse() && self.store.column_of_type(entity, ty).is_none() {
+            return;
+        }
         for required in ty.required() {
             if self.is_alive(entity) && self.store.column_of_type(entity, required.ty()).is_none() {
                 self.add_value(entity, ComponentValue::required(required)).expect("the entity lives");

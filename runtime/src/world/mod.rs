@@ -24,7 +24,7 @@ mod trees;
 use std::any::{Any, TypeId};
 use std::fmt;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use foldhash::HashMap;
 pub use hash::StateHash;
@@ -72,8 +72,8 @@ pub struct World {
     registry: OnceLock<Registry>,
     /// What change filters on the world's own queries compare with: the last run of the system that has it.
     pub(crate) changes_since: Version,
-    /// The matched archetypes of the world's own queries, by the type of the query.
-    pub(crate) query_cache: Mutex<HashMap<TypeId, Arc<dyn Any + Send + Sync>>>,
+    /// The plans of the world's own queries.
+    pub(crate) query_cache: OnceLock<Box<dyn Any + Send + Sync>>,
     /// Those that [`World::find`] has needed, by component and filter.
     pub(crate) indexes: Mutex<HashMap<TypeId, Box<dyn Any + Send + Sync>>>,
     reactions: Reactions,
@@ -97,7 +97,7 @@ impl World {
             selection,
             registry: OnceLock::new(),
             changes_since: Version::START,
-            query_cache: Mutex::default(),
+            query_cache: OnceLock::new(),
             indexes: Mutex::default(),
             reactions: Reactions::default(),
         }

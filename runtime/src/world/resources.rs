@@ -101,6 +101,10 @@ impl Resources {
             .for_each(|value| value.map_entities(map));
     }
 
+    pub(crate) fn has_non_send(&self) -> bool {
+        !self.non_send.is_empty()
+    }
+
     pub(crate) fn non_send<T: 'static>(&self) -> Option<&ThreadBound> {
         self.non_send.get(&TypeId::of::<T>())
     }

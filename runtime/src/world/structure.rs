@@ -3,7 +3,7 @@
 //! Each goes straight to the store, unless a type is *watched*: it is a relation, requires others, or has observers.
 //! Then the change is made in a batch of the [journal](super::journal), and noted there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Deref;
 
 use foldhash::HashSet;
@@ -11,11 +11,11 @@ use foldhash::HashSet;
 use super::World;
 use super::journal::Arrival;
 use super::observed::{Lifecycle, Notice};
-use crate::component::{Buffer, Child, Component, ComponentType, EnableableComponent, MutableComponent};
+use crate::component::{Buffer, Child, Component, ComponentType, EnableableComponent, MutableComponent, Parent};
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::storage::{
-    Archetype, Bundle, ColumnRows, ComponentValue, Parts, Rows, SlotState, Store, TableId, Transients,
+    Addition, Archetype, Bundle, Copies, OrderedSet, ColumnRows, ComponentValue, Parts, Rows, SlotState, Store, TableId, Transients,
     Version,
 };
 
@@ -107,6 +107,28 @@ impl World {
         Ok(())
     }
 
+    /// See [`Store::spawn_copies`].
+    pub(super) fn spawn_copies(&mut self, group: &OrderedSet<Entity>, count: usize) -> Result<Copies> {
+        let lists = &self.reactions.child_lists;
+        let copies = self.store.0.spawn_copies(group, count, |child, parent| lists.parent_of(child) == Some(parent))?;
+        self.batch(|world| {
+            copies.iter().for_each(|&parent| world.adopt_children(parent));
+            copies.chunks(count.max(1)).for_each(|alike| world.note_copied(alike));
+        });
+        Ok(copies)
+    }
+
+    /// As [`World::note_spawned`] within a batch, for copies, most of which are listed under their parents already.
+    fn note_copied(&mut self, copies: &[Entity]) {
+        let Some(archetype) = self.store.archetype_of_entity(copies[0]) else { return };
+        let is_linked = self.listed_parent(copies[0]).is_some() && self.reactions.only_link();
+        for &ty in archetype.types() {
+            if self.reactions.follow_arrivals(ty) && !(is_linked && ty.is::<Parent>()) {
+                copies.iter().for_each(|&copy| self.reactions.note_arrival(copy, ty, Arrival::New));
+            }
+        }
+    }
+
     /// The entities have one archetype.
     #[inline(never)]
     fn note_spawned(&mut self, entities: &[Entity]) {
@@ -131,6 +153,18 @@ impl World {
             return self.store.0.add(entity, parts);
         }
         self.add_watched(entity, parts)
+    }
+
+    /// See [`Store::add_run`].
+    #[inline]
+    pub(crate) fn add_run<P: Parts>(&mut self, queue: &mut VecDeque<Addition<P, impl Copy>>, most: usize) -> usize {
+        if P::HAS_SPARSE || self.watches::<P>() { 0 } else { self.store.0.add_run(queue, most) }
+    }
+
+    /// See [`Store::remove_run`].
+    #[inline]
+    pub(crate) fn remove_run<P: Parts>(&mut self, entities: impl Iterator<Item = Entity> + Clone) -> usize {
+        if P::HAS_SPARSE || self.watches::<P>() { 0 } else { self.store.0.remove_run::<P>(entities) }
     }
 
     #[inline(never)]
@@ -167,7 +201,14 @@ impl World {
 
     #[inline]
     pub(crate) fn remove_parts<P: Parts>(&mut self, entity: Entity) {
-        if self.watches::<P>() { self.remove_watched::<P>(entity) } else { self.store.0.remove::<P>(entity) }
+        if self.watches::<P>() {
+            self.remove_watched::<P>(entity);
+        } else if P::HAS_SPARSE && self.reactions.are_off {
+            // Baking takes the columns of a table for the components of its entities.
+            self.store.0.remove_by_moving::<P>(entity);
+        } else {
+            self.store.0.remove::<P>(entity);
+        }
     }
 
     #[inline(never)]

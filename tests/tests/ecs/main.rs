@@ -1,5 +1,6 @@
 //! Entities, queries, commands, systems and transforms, as a user sees them.
 
+mod batches;
 mod bulk;
 mod changes;
 mod commands;
@@ -9,6 +10,7 @@ mod determinism;
 mod events;
 mod exact;
 mod faults;
+mod for_loops;
 mod gaps;
 mod groups;
 mod memory;
@@ -21,9 +23,11 @@ mod queries;
 mod reactions_model;
 mod relations;
 mod snapshots;
+mod sparse;
 mod states;
 mod support;
 mod systems;
+mod threads;
 mod time;
 mod transforms;
 mod transient;

@@ -39,6 +39,10 @@ const MEGABYTE: isize = 1 << 20;
 #[derive(Component, Clone, Default)]
 struct Wide([u64; 16]);
 
+/// Columns of a megabyte and more do not come from the allocator, so wide entities are made of several narrow ones.
+#[derive(Component, Clone, Default)]
+struct Quarter<const N: usize>([u64; 4]);
+
 #[derive(Component, Clone)]
 struct Numbered<const N: usize>;
 
@@ -66,7 +70,7 @@ fn tables_that_entities_passed_through_give_their_memory_back() {
 
     let start = HELD.get();
     let mut world = World::new();
-    let entities = world.spawn_batch((0..16_384).map(|_| Wide::default())).to_vec();
+    let entities = world.spawn_batch((0..16_384).map(|_| (Quarter::<0>::default(), Quarter::<1>::default(), Quarter::<2>::default(), Quarter::<3>::default()))).to_vec();
     let at_rest = HELD.get() - start;
     for pass in for_each_number!(pass_through) {
         pass(&mut world, &entities);
@@ -157,5 +161,25 @@ fn shared_values_that_come_and_go_stay_in_order_of_arrival() {
             query.with_shared(&team).count(),
             holders.iter().filter(|holder| holder.0 == team).count()
         );
+    }
+}
+
+#[test]
+fn a_large_column_keeps_its_values_as_it_grows_and_shrinks() {
+    let mut world = World::new();
+    let before = ALLOCATED.get();
+    for first in (0..80_000).step_by(1000) {
+        world.spawn_batch((first..first + 1000).map(|number| Wide([number; 16])));
+    }
+    if cfg!(target_os = "linux") {
+        assert!(ALLOCATED.get() - before < 80_000 * size_of::<Wide>(), "the column was copied as it grew");
+    }
+    let mut copy = World::new();
+    copy.restore(&world.snapshot().unwrap());
+    for world in [&mut world, &mut copy] {
+        assert!(world.read::<&Wide, ()>().iter().map(|wide| wide.0[15]).eq(0..80_000));
+        let leaving: Vec<_> = world.entities().skip(10).collect();
+        leaving.into_iter().for_each(|entity| _ = world.despawn(entity));
+        assert!(world.read::<&Wide, ()>().iter().map(|wide| wide.0[0]).eq(0..10));
     }
 }

@@ -23,7 +23,8 @@ entries! { Kiln;
     LongBody "kiln on baseline instructions" as Aside => long_body(SimdLevel::baseline()),
     Fragmented "" => doubling(fragmented()),
     Inversions "" => inversions(),
-    AddRemove "" => add_remove(),
+    AddRemove "table" => add_remove::<B>(),
+    AddRemove "sparse" => add_remove::<Sparse>(),
     Toggle "" => toggle(),
     ThreeSystems "" => three_systems(),
     RandomGet "world" => random_get(|world, entities| entities.iter().map(|&entity| world.get::<Position>(entity).unwrap().0.x).sum()),
@@ -53,6 +54,10 @@ entries! { Kiln;
 #[derive(Component, Clone)]
 #[component(enableable)]
 struct Awake;
+
+#[derive(Component, Clone, Default)]
+#[component(sparse)]
+pub struct Sparse(f32);
 
 fn with_bodies(count: usize) -> World {
     let mut world = World::new();
@@ -173,13 +178,13 @@ fn with_handles<B: kiln_ecs::Bundle>(bundles: impl Iterator<Item = B>) -> (World
     (world, entities)
 }
 
-fn add_remove() -> Box<dyn Trial> {
+fn add_remove<T: Component + Default>() -> Box<dyn Trial> {
     let run = |(world, entities): &mut (World, Vec<Entity>)| {
-        entities.iter().for_each(|&entity| world.add(entity, B(0.0)).unwrap());
-        entities.iter().for_each(|&entity| world.remove::<B>(entity));
+        entities.iter().for_each(|&entity| world.add(entity, T::default()).unwrap());
+        entities.iter().for_each(|&entity| world.remove::<T>(entity));
     };
     trial(with_handles((0..10_000).map(|_| A(1.0))), run, |(world, _)| {
-        world.read::<&A, Without<B>>().count() as f64
+        world.read::<&A, Without<T>>().count() as f64
     })
 }
 

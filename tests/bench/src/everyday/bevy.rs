@@ -124,13 +124,18 @@ fn targets() -> Box<dyn Trial> {
     trial(game(world, chase), frame, all_actors)
 }
 
-fn ignite<T: Component + Default>(actors: Query<(Entity, &mut Frame)>, mut commands: Commands) {
+fn ignite<T: Component + Default>(
+    burning: Query<Entity, With<T>>,
+    actors: Query<(Entity, &mut Frame)>,
+    mut commands: Commands,
+) {
+    for entity in burning {
+        commands.entity(entity).remove::<T>();
+    }
     for (entity, mut frame) in actors {
         frame.0 += 1;
-        match frame.0 % 4 {
-            0 => _ = commands.entity(entity).insert(T::default()),
-            1 => _ = commands.entity(entity).remove::<T>(),
-            _ => {}
+        if frame.0 % 4 == 0 {
+            commands.entity(entity).insert(T::default());
         }
     }
 }

@@ -87,12 +87,13 @@ fn status() -> Box<dyn Trial> {
     }));
     let mut commands = CommandBuffer::new();
     let run = move |world: &mut World| {
+        for (entity, _) in world.query_mut::<(Entity, &Burning)>() {
+            commands.remove_one::<Burning>(entity);
+        }
         for (entity, frame) in world.query_mut::<(Entity, &mut Frame)>() {
             frame.0 += 1;
-            match frame.0 % 4 {
-                0 => commands.insert_one(entity, Burning(3.0)),
-                1 => commands.remove_one::<Burning>(entity),
-                _ => {}
+            if frame.0 % 4 == 0 {
+                commands.insert_one(entity, Burning::default());
             }
         }
         commands.run_on(world);

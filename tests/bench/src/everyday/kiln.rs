@@ -5,14 +5,15 @@ use kiln_ecs::{Linked, Modified};
 
 use super::*;
 use crate::components::*;
-use crate::contenders::kiln::{app_with, frame};
+use crate::contenders::kiln::{Sparse, app_with, frame};
 use crate::measure::{Trial, entries, trial};
 
 entries! { Kiln;
     SixSystems "" => six_systems(100_000, 1),
     SixSystemsSmall "" => six_systems(2000, 128),
     Targets "" => targets(),
-    Status "" => status(Selection::none().with_item(ignite), |world| world.read::<&Burning, ()>().count()),
+    Status "table" => status::<Burning>(),
+    Status "sparse" => status::<Sparse>(),
     Instances "" => instances(),
     TreesMove "" => forest(Selection::none().with_item(move_trees)),
     Reparent "" => forest(Selection::none().with_item(graft_leaves)),
@@ -115,25 +116,29 @@ fn targets() -> Box<dyn Trial> {
     trial(app, frame, all_actors)
 }
 
-#[system]
-fn ignite(actors: Query<(Entity, &mut Frame)>, commands: &mut Commands) {
+fn ignite<T: Component + Default>(
+    burning: Query<Entity, With<T>>,
+    actors: Query<(Entity, &mut Frame)>,
+    commands: &mut Commands,
+) {
+    for entity in burning {
+        commands.remove::<T>(entity);
+    }
     for (entity, frame) in actors {
         frame.0 += 1;
-        match frame.0 % 4 {
-            0 => commands.add(entity, Burning(3.0)),
-            1 => commands.remove::<Burning>(entity),
-            _ => {}
+        if frame.0 % 4 == 0 {
+            commands.add(entity, T::default());
         }
     }
 }
 
-fn status(systems: Selection, count: fn(&World) -> usize) -> Box<dyn Trial> {
-    let mut app = app_with(systems);
+fn status<T: Component + Default>() -> Box<dyn Trial> {
+    let mut app = app_with(Selection::none().with_system(System::new(ignite::<T>)));
     app.world_mut().spawn_batch(actors(10_000).zip(0..).map(|(mut actor, ordinal)| {
         actor.5 = Frame(ordinal);
         (actor, A(1.0), B(1.0), Rotation(Vec3::X), Matrix(Mat4::IDENTITY))
     }));
-    trial(app, frame, move |app| count(app.world()) as f64)
+    trial(app, frame, |app| app.world().read::<&T, ()>().count() as f64)
 }
 
 fn node(x: f32) -> (LocalTransform, LocalToWorld) {

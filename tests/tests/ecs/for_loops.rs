@@ -1,0 +1,129 @@
+//! `for` loops in systems mean what they say. An optimised build rewrites them, so `.ci/sanitize` matters here.
+
+use kiln_ecs::CHUNK_ROWS;
+use kiln_ecs::prelude::*;
+
+use crate::support::*;
+
+/// Four tables of 300, numbered in the order of a query.
+fn logged_by<T: 'static>(system: T) -> (App, String) {
+    let mut app = App::with_selection(selecting([]).with_item(system)).unwrap();
+    let world = app.world_mut();
+    for (number, team) in (0..1200).zip((0..4).flat_map(|team| [team; 300])) {
+        let entity = world.spawn((A(number), Team(team), Flag));
+        world.set_enabled::<Flag>(entity, number % 100 == 0).unwrap();
+    }
+    let log = frame(&mut app);
+    (app, log)
+}
+
+#[system]
+fn leaves_early(mut all: Query<&mut A>, log: ResMut<Log>) {
+    macro_rules! stop_if {
+        ($condition:expr) => {
+            if $condition {
+                break;
+            }
+        };
+    }
+    let mut visited = 0;
+    for a in &mut all {
+        if a.0 % 2 == 1 {
+            continue;
+        }
+        stop_if!(a.0 == 400);
+        visited += 1;
+    }
+    log.say(visited);
+
+    let owned = String::from("moved");
+    for a in all.iter_mut() {
+        if a.0 == 700 {
+            log.0.push(owned);
+            return;
+        }
+    }
+    log.say("unreachable");
+}
+
+#[test]
+fn break_continue_and_return_work_across_tables_and_inside_macros() {
+    assert_eq!(logged_by(leaves_early).1, "200 moved");
+}
+
+#[system]
+fn nests(outer: Query<&A, With<Flag>>, inner: Query<&A>, log: ResMut<Log>) -> Result<()> {
+    let mut last = None;
+    'outer: for left in &outer {
+        for right in inner.iter() {
+            if left.0 == 500 {
+                break 'outer;
+            } else if right.0 == left.0 + 1 {
+                last = Some(right);
+                continue 'outer;
+            }
+        }
+        log.say("unreachable");
+    }
+    for A(number) in outer {
+        log.say(inner.iter().nth(*number as usize).ok_or_else(|| kiln_ecs::Error::other("it is there"))?.0 / 100);
+    }
+    log.say(last.map_or(0, |a| a.0));
+    Ok(())
+}
+
+#[test]
+fn labels_errors_and_items_that_outlive_the_loop_work() {
+    assert_eq!(logged_by(nests).1, "0 1 2 3 4 5 6 7 8 9 10 11 401");
+}
+
+type Everyone<'w> = Query<'w, &'w A>;
+type Notes<'w> = Res<'w, Numbers>;
+
+#[derive(Resource, Clone, Default)]
+#[resource(default)]
+struct Numbers(Vec<u32>);
+
+impl Numbers {
+    fn iter(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().copied().chain(0..3)
+    }
+}
+
+#[system]
+fn loops_over_others(everyone: Everyone, notes: Notes, shadowed: Query<&A>, log: ResMut<Log>) {
+    let mut count = 0;
+    for _ in everyone {
+        count += 1;
+    }
+    for number in notes.iter() {
+        log.say(number);
+    }
+    let shadowed = [count, shadowed.count()];
+    for count in shadowed {
+        log.say(count);
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_query_is_looped_over_as_ever() {
+    let mut app = App::with_selection(selecting([]).with_type::<Numbers>().with_item(loops_over_others)).unwrap();
+    app.world_mut().spawn_batch([A(1), A(2)]);
+    assert_eq!(frame(&mut app), "0 1 2 2 2");
+}
+
+#[test]
+fn a_loop_that_stops_has_stamped_only_the_chunks_that_it_reached() {
+    #[system]
+    fn first_only(all: Query<&mut A>) {
+        for a in all {
+            if a.0 == 3 {
+                break;
+            }
+        }
+    }
+    let (mut app, _) = logged_by(first_only);
+    let before = app.world().checkpoint();
+    frame(&mut app);
+    assert_eq!(app.world().read::<(), Changed<A>>().changed_since(before).count(), CHUNK_ROWS);
+}
