@@ -27,7 +27,11 @@ const OPTIONS: [&str; 10] = [
 /// Options that cannot go together, and why.
 const CLASHES: [(&str, &str, &str); 20] = [
     ("shared", "sparse", "a shared value decides its entity's table, so remove one of them"),
-    ("enableable", "sparse", "a sparse component is removed as quickly as another is disabled, so keep one of them"),
+    (
+        "enableable",
+        "sparse",
+        "a sparse component is removed as quickly as another is disabled, so keep one of them",
+    ),
     ("cleanup", "sparse", "a cleanup component has to be really there, so remove `sparse`"),
     ("relation", "sparse", "a relation has no default target, so remove `sparse`"),
     ("buffer", "sparse", "put a `Vec` in a sparse component instead"),

@@ -6,7 +6,8 @@ use std::sync::LazyLock;
 /// which costs only build time.
 pub(crate) fn is_optimised() -> bool {
     static ANSWER: LazyLock<bool> = LazyLock::new(|| {
-        let arguments: Vec<_> = std::env::args_os().filter_map(|argument| argument.into_string().ok()).collect();
+        let arguments: Vec<_> =
+            std::env::args_os().filter_map(|argument| argument.into_string().ok()).collect();
         asks_for_optimisation(&arguments)
     });
     *ANSWER
@@ -24,8 +25,14 @@ fn asks_for_optimisation(arguments: &[String]) -> bool {
 mod tests {
     #[test]
     fn the_last_level_counts() {
-        let asks = |line: &str| super::asks_for_optimisation(&line.split(' ').map(String::from).collect::<Vec<_>>());
-        assert!(asks("rustc -C opt-level=3") && asks("rustc -Copt-level=s") && asks("rustc -O") && asks("rustc @file"));
+        let asks =
+            |line: &str| super::asks_for_optimisation(&line.split(' ').map(String::from).collect::<Vec<_>>());
+        assert!(
+            asks("rustc -C opt-level=3")
+                && asks("rustc -Copt-level=s")
+                && asks("rustc -O")
+                && asks("rustc @file")
+        );
         assert!(!asks("rustc --crate-name game") && !asks("rustc -C opt-level=2 -C opt-level=0"));
     }
 }

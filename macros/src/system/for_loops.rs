@@ -75,8 +75,11 @@ impl VisitMut for Splitter<'_> {
 
     fn visit_expr_mut(&mut self, expression: &mut Expr) {
         visit_mut::visit_expr_mut(self, expression);
-        let Expr::ForLoop(ExprForLoop { attrs, label, pat, expr: source, body, .. }) = expression else { return };
-        let Some(query) = looped_name(source).filter(|name| attrs.is_empty() && self.queries.contains(name)) else {
+        let Expr::ForLoop(ExprForLoop { attrs, label, pat, expr: source, body, .. }) = expression else {
+            return;
+        };
+        let Some(query) = looped_name(source).filter(|name| attrs.is_empty() && self.queries.contains(name))
+        else {
             return;
         };
         self.first_looped.get_or_insert_with(|| query.clone());

@@ -61,9 +61,8 @@ pub(super) struct Instantiate {
 impl Command for Instantiate {
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
         let end = placeholders.spawned.len() + self.count;
-        let copies = placeholders
-            .resolve(self.original)
-            .and_then(|original| world.make_copies(original, self.count));
+        let copies =
+            placeholders.resolve(self.original).and_then(|original| world.make_copies(original, self.count));
         let outcome = copies.map(|copies| placeholders.spawned.extend(copies));
         placeholders.spawned.resize(end, Entity::NULL);
         outcome

@@ -6,7 +6,8 @@ use std::sync::Mutex;
 
 use super::Commands;
 use super::kinds::{
-    Append, IfGone, Remove, Custom, Despawn, Edit, EditIfAlive, EditWorld, InBulk, InsertResource, Instantiate, Spawn,
+    Append, Custom, Despawn, Edit, EditIfAlive, EditWorld, IfGone, InBulk, InsertResource, Instantiate,
+    Remove, Spawn,
 };
 use crate::component::{BufferElement, EnableableComponent, Resource, SharedComponent};
 use crate::data::Data;

@@ -130,7 +130,8 @@ impl Segment {
     }
 
     pub(super) fn try_clone(&self) -> Result<Self> {
-        let queues = self.queues.iter().map(|(ty, queue)| Ok((*ty, queue.try_clone()?))).collect::<Result<_>>()?;
+        let queues =
+            self.queues.iter().map(|(ty, queue)| Ok((*ty, queue.try_clone()?))).collect::<Result<_>>()?;
         Ok(Self { streaks: self.streaks.clone(), queues, issuer: self.issuer, ..Self::default() })
     }
 }

@@ -29,7 +29,15 @@ impl TypeKey {
             Some(text) => Some(xxhash_rust::const_xxh3::xxh3_64(text.as_bytes())),
             None => None,
         };
-        Self { identity, name, is_enableable, is_sparse: false, is_optimised: None, is_relation: false, has_required: false }
+        Self {
+            identity,
+            name,
+            is_enableable,
+            is_sparse: false,
+            is_optimised: None,
+            is_relation: false,
+            has_required: false,
+        }
     }
 
     pub const fn declared_in_crate(self, is_optimised: bool) -> Self {

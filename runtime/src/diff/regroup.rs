@@ -34,7 +34,9 @@ pub(super) fn join(
     joined: &[Key],
 ) -> Result<()> {
     let mut members: HashMap<_, _> = world
-        .group_of(root).iter().copied()
+        .group_of(root)
+        .iter()
+        .copied()
         .filter_map(|member| Some((key_of(world, member)?, member)))
         .collect();
     let mut added = Vec::new();

@@ -21,7 +21,7 @@ use crate::packing::{
     TypeList, Unpacker, check_readable,
 };
 use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of, lasting_columns};
-use crate::world::{Snapshot, World};
+use crate::world::{LooseState, World};
 
 /// A running game as bytes: every entity with its handle and place, the handles to come, the resources, and
 /// the scenes that are open.
@@ -126,7 +126,7 @@ impl SavedWorld {
         self.0.parse(|body| {
             let game = DecodedGame::new(&mut Decoder::plain(body), self.0.version(), world, program)?;
             let newer = game.absent.newer_in(world, &program.starting_resources);
-            world.become_snapshot(game.snapshot, |ty| ty.is_opaque() || newer.contains(&ty))?;
+            world.become_state(game.state, |ty| ty.is_opaque() || newer.contains(&ty))?;
             game.scenes.enter(world);
             Ok((game.systems, game.warnings))
         })
@@ -182,7 +182,7 @@ fn pack(table: &Table, packer: &mut Packer<impl FnMut(Entity) -> u64>) -> Packed
 
 /// All that a file holds, which no world has yet.
 struct DecodedGame {
-    snapshot: Snapshot,
+    state: LooseState,
     systems: Vec<SavedSystem>,
     absent: AbsentResources,
     scenes: SavedScenes,
@@ -218,7 +218,7 @@ impl DecodedGame {
         let systems: Vec<_> =
             systems.into_iter().map(|system| system.decode(now, tokens)).collect::<Result<_>>()?;
         let tables = tables.into_iter().map(|table| table.decode(tokens, !systems.is_empty()));
-        let snapshot = Snapshot {
+        let state = LooseState {
             origin: None,
             slots,
             tables: tables.collect::<Result<_>>()?,
@@ -228,10 +228,8 @@ impl DecodedGame {
                 .map(|resource| resource.decode(tokens))
                 .collect::<Result<_>>()?,
             now,
-            left_out: Vec::new(),
-            systems: None,
         };
-        Ok(Self { snapshot, systems, absent, scenes, warnings })
+        Ok(Self { state, systems, absent, scenes, warnings })
     }
 }
 

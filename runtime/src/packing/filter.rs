@@ -111,7 +111,8 @@ impl<'a> Output<'a> {
             return Err(error.with_help("make the member with a baker, or take it out of the group"));
         }
         let types = self.types_in(table)?;
-        let is_there = |ty: &ComponentType| !ty.is_sparse() || world.store.column_of_type(entity, *ty).is_some();
+        let is_there =
+            |ty: &ComponentType| !ty.is_sparse() || world.store.column_of_type(entity, *ty).is_some();
         Ok(if types.iter().all(is_there) { types } else { types.iter().copied().filter(is_there).collect() })
     }
 

@@ -8,9 +8,9 @@ use kiln_ecs_macros::Resource;
 
 use super::filter::{Absent, QueryFilter};
 use super::marks::Marks;
-use super::term::{Term};
-use super::uses::{Access};
+use super::term::Term;
 use super::tracker::Tracker;
+use super::uses::Access;
 use super::watcher::{Watcher, Watching};
 use crate::component::{DataComponent, Remnant, Resource};
 use crate::data::Data;

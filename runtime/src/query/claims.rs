@@ -9,7 +9,8 @@ use super::QueryFilter;
 use super::view::View;
 use crate::component::{Component, MutableComponent, Storage};
 use crate::entity::Entity;
-use crate::storage::RawTable;
+use crate::simd::prefetch_at;
+use crate::storage::{Column, RawTable};
 use crate::world::World;
 
 /// The round in which each slot was last claimed.
@@ -55,6 +56,13 @@ impl World {
 }
 
 impl<'w, T: MutableComponent> Claims<'w, T> {
+    /// Starts fetching what [`Claims::claim`] will read.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, entity: Entity) {
+        self.writable.world.store().slots().prefetch(entity);
+        prefetch_at(self.rounds.as_ptr().wrapping_add(entity.index() as usize));
+    }
+
     /// `None` if the entity does not exist, or has been claimed.
     #[inline(always)]
     pub(crate) fn claim(&self, entity: Entity) -> Option<Claimed<'_, 'w, T>> {
@@ -65,18 +73,32 @@ impl<'w, T: MutableComponent> Claims<'w, T> {
 }
 
 impl<'w, T: MutableComponent> Claimed<'_, 'w, T> {
+    #[inline(always)]
+    fn column<U: Component>(&self) -> Option<&'w Column> {
+        // SAFETY: the list was just taken, and its columns live as long as the store.
+        unsafe { Some(self.claims.writable.world.store().columns_of::<U>().get(self.table.id())?.as_ref()) }
+    }
+
+    /// Starts fetching a component of the entity.
+    #[inline(always)]
+    pub(crate) fn prefetch<U: Component>(&self) {
+        if let Some(column) = self.column::<U>() {
+            prefetch_at(column.start().cast::<U>().wrapping_add(self.row));
+        }
+    }
+
     /// Another component of the entity.
     #[inline(always)]
     pub(crate) fn get<U: Component>(&self) -> Option<&'w U> {
-        assert!(TypeId::of::<U>() != TypeId::of::<T>() && !U::Storage::IS_SHARED);
+        assert!(TypeId::of::<U>() != TypeId::of::<T>() && !U::Storage::IS_SHARED && !U::KEY.is_sparse);
         // SAFETY: the row exists, and with the world exclusively borrowed only `T`s are written.
-        Some(unsafe { &*self.table.column::<U>()?.start().cast::<U>().add(self.row) })
+        Some(unsafe { &*self.column::<U>()?.start().cast::<U>().add(self.row) })
     }
 
     #[inline(always)]
     pub(crate) fn value(&self) -> Option<&T> {
         // SAFETY: the row exists, and nobody else has its `T`.
-        Some(unsafe { &*self.table.column::<T>()?.start().cast::<T>().add(self.row) })
+        Some(unsafe { &*self.column::<T>()?.start().cast::<T>().add(self.row) })
     }
 
     #[inline(always)]
@@ -87,7 +109,7 @@ impl<'w, T: MutableComponent> Claimed<'_, 'w, T> {
     /// Replaces the entity's `T`, if it has one.
     #[inline(always)]
     pub(crate) fn write(&mut self, value: T) {
-        let Some(column) = self.table.column::<T>() else { return };
+        let Some(column) = self.column::<T>() else { return };
         column.sides.versions.stamp_row_if_older(self.row, self.claims.writable.now);
         // SAFETY: the row exists, and nobody else has its `T`.
         unsafe { *column.start().cast::<T>().add(self.row) = value };

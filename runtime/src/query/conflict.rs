@@ -7,8 +7,8 @@ use std::any::TypeId;
 
 use foldhash::HashMap;
 
-use super::term::{Term};
-use super::flatten::{Flattener};
+use super::flatten::Flattener;
+use super::term::Term;
 use super::uses::{Access, Holding, Subject, Use};
 use crate::component::{Component, Disabled, Prefab, TypeKey};
 use crate::diagnostic::{Error, ErrorKind, Result};

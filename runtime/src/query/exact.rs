@@ -5,9 +5,9 @@ use std::marker::PhantomData;
 
 use super::filter::{IncludeDisabled, IncludePrefabs, Present, QueryFilter, sealed};
 use super::marks::Marks;
-use super::term::{Term};
-use super::uses::{Access};
+use super::term::Term;
 use super::tracker::Tracker;
+use super::uses::Access;
 use super::watcher::{Watcher, Watching};
 use crate::component::{Component, DataComponent};
 use crate::data::{Data, Decoder, Encoder, Malformed, Schema, ShapeId};

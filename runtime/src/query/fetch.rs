@@ -6,9 +6,9 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::slice;
 
-use super::term::{Term};
-use super::uses::{Access, Clause};
+use super::term::Term;
 use super::toggle::{Toggle, Toggles};
+use super::uses::{Access, Clause};
 use crate::component::{Component, EnableableComponent, MutableComponent, Storage};
 use crate::entity::Entity;
 use crate::storage::{Column, ColumnsOfType, RawTable, Version};

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::term::{Term};
+use super::term::Term;
 use super::uses::{Access, Clause, Subject};
 use crate::component::{Component, Disabled, Prefab};
 

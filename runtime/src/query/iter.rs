@@ -74,7 +74,8 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
             self.span_end = span.rows.end;
         }
         let chunk_end = (start / CHUNK_ROWS + 1) * CHUNK_ROWS;
-        let end = if const { D::Fetch::TERM.writes() } { self.span_end.min(chunk_end) } else { self.span_end };
+        let end =
+            if const { D::Fetch::TERM.writes() } { self.span_end.min(chunk_end) } else { self.span_end };
         // SAFETY: these are rows of the span that `fetch` was found for, and they lie within the chunk of the first.
         unsafe { self.fetch.assume_init().stamp(start..start + 1, self.now) };
         self.rows = start..end;

@@ -63,7 +63,7 @@ use std::marker::PhantomData;
 
 pub use bulk::Bulk;
 pub use changes::{Change, Changes, ResourceChange};
-pub(crate) use claims::{ClaimRecord, Claims};
+pub(crate) use claims::{ClaimRecord, Claimed, Claims};
 pub(crate) use compare::each_differing;
 pub use conflict::Verdict;
 pub(crate) use conflict::{CheckedUses, Identities};
@@ -78,14 +78,14 @@ pub use filter::{
 use foldhash::HashMap;
 pub use for_loop::{ForLoop, Parameter};
 pub use index::Index;
-use locator::Locator;
 pub use iter::QueryIter;
+use locator::Locator;
 pub use on_world::PreparedQuery;
 pub use output::ParallelOutput;
 pub(crate) use plan::Plan;
 pub use term::Term;
-pub(crate) use uses::{Access, Holding, Subject, Use};
 pub use toggle::{Toggle, Toggles};
+pub(crate) use uses::{Access, Holding, Subject, Use};
 pub(crate) use view::View;
 pub(crate) use watcher::Watcher;
 

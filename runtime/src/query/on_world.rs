@@ -7,8 +7,8 @@ use std::marker::PhantomData;
 
 use super::conflict::{Identities, Verdict};
 use super::plan::Plan;
-use super::term::{Term};
-use super::uses::{Use};
+use super::term::Term;
+use super::uses::Use;
 use super::view::View;
 use super::watcher::Watcher;
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};

@@ -82,7 +82,9 @@ impl View<'_> {
         parts.clear();
         self.cut(sharing, states.len(), counts, &mut parts);
         let size = if sharing.rows > sharing.grain || states.len() > 1 { sharing.rows } else { 0 };
-        self.world.workers().for_each_if_worthwhile(sharing.key, size, states, &|at, state| work(state, &parts[at]));
+        self.world
+            .workers()
+            .for_each_if_worthwhile(sharing.key, size, states, &|at, state| work(state, &parts[at]));
         // The spare is gone while the thread ends, which only costs an allocation.
         let _ = SPARE.try_with(|spare| spare.set(parts));
     }
@@ -144,7 +146,8 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     #[track_caller]
     fn by_rows<Body>(&self) -> Sharing {
         let sharing = self.by_chunks::<Body>();
-        let has_enough_chunks = sharing.rows >= PARTS_FOR_EACH_THREAD * self.view.world.workers().threads() * CHUNK_ROWS;
+        let has_enough_chunks =
+            sharing.rows >= PARTS_FOR_EACH_THREAD * self.view.world.workers().threads() * CHUNK_ROWS;
         match (has_enough_chunks, Self::HAS_MASKS || const { Self::TERM.has_change_filter() }) {
             (true, _) => sharing,
             (false, true) => Sharing { grain: u64::BITS as usize, ..sharing },

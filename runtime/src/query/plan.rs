@@ -146,7 +146,8 @@ impl Plan {
         if !self.clauses.tests_only_presence {
             return self.listed().any(|matched| store.occupied().contains(matched.archetype));
         }
-        self.tables(store).any(|(matched, table)| matched.test.as_ref().is_none_or(|test| test.passes_any(table)))
+        self.tables(store)
+            .any(|(matched, table)| matched.test.as_ref().is_none_or(|test| test.passes_any(table)))
     }
 }
 

@@ -59,7 +59,10 @@ impl World {
 
 impl PlanCache {
     fn boxed() -> Box<dyn std::any::Any + Send + Sync> {
-        Box::new(Self { shortcuts: [const { AtomicPtr::new(ptr::null_mut()) }; SHORTCUTS], entries: Mutex::default() })
+        Box::new(Self {
+            shortcuts: [const { AtomicPtr::new(ptr::null_mut()) }; SHORTCUTS],
+            entries: Mutex::default(),
+        })
     }
 
     #[cold]

@@ -95,7 +95,8 @@ impl RowTest {
     /// For a test of bits alone.
     pub(super) fn passes_any(&self, table: &RawTable) -> bool {
         let tested = Tested { table, watchers: &[], since: Version::START };
-        (0..table.len().div_ceil(64)).any(|index| self.word(tested, index) & low_bits(table.len() - index * 64) != 0)
+        (0..table.len().div_ceil(64))
+            .any(|index| self.word(tested, index) & low_bits(table.len() - index * 64) != 0)
     }
 
     #[inline]

@@ -177,9 +177,13 @@ impl<'w> Scan<'w> {
             return None;
         }
         let has_change_filter = view.plan.clauses.has_change_filter;
-        let start =
-            if has_change_filter { view.first_changed(matched, table, at.row..last)?.max(at.row) } else { at.row };
-        let end = if limit == SpanLimit::Chunk { last.min((start / CHUNK_ROWS + 1) * CHUNK_ROWS) } else { last };
+        let start = if has_change_filter {
+            view.first_changed(matched, table, at.row..last)?.max(at.row)
+        } else {
+            at.row
+        };
+        let end =
+            if limit == SpanLimit::Chunk { last.min((start / CHUNK_ROWS + 1) * CHUNK_ROWS) } else { last };
         if end < last {
             self.at = Cursor { row: end, ..at };
         }

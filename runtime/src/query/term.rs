@@ -42,7 +42,9 @@ enum Trait {
     Enableable,
     Sparse,
     /// A component of a user's crate that is optimised, or is not.
-    DeclaredInCrate { is_optimised: bool },
+    DeclaredInCrate {
+        is_optimised: bool,
+    },
     Watcher,
     ChunkFilter,
     WrittenRelation,
@@ -235,5 +237,4 @@ impl Term {
         let made = |used: Use| if let Subject::Watcher(make) = used.subject { Some(make()) } else { None };
         self.uses().into_iter().filter_map(made).collect()
     }
-
 }

@@ -24,6 +24,7 @@ use super::term::Term;
 use crate::component::{Component, ComponentType};
 use crate::data::Data;
 use crate::entity::Entity;
+use crate::simd::SimdLevel;
 use crate::storage::{
     CHUNK_ROWS, Column, ComponentRef, ComponentValue, RawStore, RawTable, TableId, Version, Versions,
     chunks_of,
@@ -139,7 +140,7 @@ impl<V: Data> Tracker<V> {
                 self.in_use.push(index);
             }
             // SAFETY: the table matches, and the caller lends what the term reads.
-            let values = unsafe { Values::of(table, self.ty) };
+            let values = unsafe { Values::of(table, self.ty, world.simd()) };
             self.shadows[index].catch_up(matched, values, since, &mut self.found);
         }
         self.found.pair_moves(&self.shadows);
@@ -157,16 +158,21 @@ impl<V: Data> Tracker<V> {
         for (_, table) in self.plan.tables(world.store()) {
             let Some(shadow) = self.shadows.get_mut(table.id().index()) else { continue };
             // SAFETY: the table matches, and the caller lends what the term reads.
-            let values = unsafe { Values::<V>::of(table, self.ty) };
+            let values = unsafe { Values::<V>::of(table, self.ty, world.simd()) };
             let len = table.len().min(shadow.values.len());
             for chunk in values.versions().changed(chunks_of(0..len).end, self.seen) {
                 let rows = rows_of(chunk, len);
                 let Some(new) = values.slice(rows.clone()) else { break };
-                each_differing(&mut shadow.values[rows.clone()], new, |at, old, new| {
-                    if shadow.entities[rows.start + at] == table.entities()[rows.start + at] {
-                        old.clone_from(new);
-                    }
-                });
+                each_differing(
+                    world.simd(),
+                    (&mut shadow.values[rows.clone()], new),
+                    differs,
+                    |at, old, new| {
+                        if shadow.entities[rows.start + at] == table.entities()[rows.start + at] {
+                            old.clone_from(new);
+                        }
+                    },
+                );
             }
         }
     }
@@ -203,6 +209,11 @@ impl<V: Data> Tracker<V> {
     }
 }
 
+#[inline(always)]
+fn differs<V: Data>(old: &V, new: &V) -> bool {
+    !old.same(new)
+}
+
 fn rows_of(chunk: usize, len: usize) -> Range<usize> {
     chunk * CHUNK_ROWS..len.min((chunk + 1) * CHUNK_ROWS)
 }
@@ -211,15 +222,17 @@ fn rows_of(chunk: usize, len: usize) -> Range<usize> {
 struct Values<'w, V> {
     table: &'w RawTable,
     column: &'w Column,
+    simd: SimdLevel,
     values: PhantomData<&'w [V]>,
 }
 
 impl<'w, V> Values<'w, V> {
     /// # Safety
     /// The table has rows. `V` is `ty` or has no size, and nothing writes that column during `'w`.
-    unsafe fn of(table: &'w RawTable, ty: ComponentType) -> Self {
+    unsafe fn of(table: &'w RawTable, ty: ComponentType, simd: SimdLevel) -> Self {
         Self {
             table,
+            simd,
             column: table.column_of(ty).expect("a matching table has the type"),
             values: PhantomData,
         }
@@ -282,7 +295,7 @@ impl<V: Data> Shadow<V> {
         let Some(new) = values.slice(rows.clone()) else {
             return self.compare_rows(matched, values, rows, found);
         };
-        each_differing(&mut self.values[rows.clone()], new, |at, old, new| {
+        each_differing(values.simd, (&mut self.values[rows.clone()], new), differs, |at, old, new| {
             let row = rows.start + at;
             let before = mem::replace(old, new.clone());
             found.note(self.entities[row], values.table, row, Some(before));

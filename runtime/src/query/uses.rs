@@ -152,4 +152,3 @@ impl Use {
         matches!(self.clause, Clause::Absent | Clause::Without) != matches!(self.logic, Logic::Negated)
     }
 }
-

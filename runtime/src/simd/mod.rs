@@ -95,16 +95,19 @@ impl fmt::Debug for SimdLevel {
 /// It is only a hint, and changes no result. Chunks of one table follow one another in memory, so a kernel that
 /// computes much can have its next rows arrive meanwhile.
 #[inline(always)]
-#[allow(unsafe_code)]
 pub fn prefetch<T>(values: &[T], ahead: usize) {
-    let start = values.as_ptr().wrapping_add(ahead).cast::<i8>();
-    for _line in
-        (0..size_of_val(values).div_ceil(CACHE_LINE)).map(|line| start.wrapping_add(line * CACHE_LINE))
-    {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: every such processor has the instruction, which accepts any address.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_line);
-        }
+    let start = values.as_ptr().wrapping_add(ahead).cast::<u8>();
+    (0..size_of_val(values).div_ceil(CACHE_LINE))
+        .for_each(|line| prefetch_at(start.wrapping_add(line * CACHE_LINE)));
+}
+
+/// As [`prefetch`], for the one cache line at any address.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn prefetch_at<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every such processor has the instruction, which accepts any address.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast());
     }
 }

@@ -41,7 +41,12 @@ impl Allocation {
     pub(super) fn new(ty: ComponentType) -> Self {
         let aligned = ptr::without_provenance_mut(ty.layout().align());
         let capacity = if ty.size() == 0 { usize::MAX } else { 0 };
-        Self { start: NonNull::new(aligned).expect("an alignment is not zero"), capacity, ty, origin: Origin::Heap { padding: 0 } }
+        Self {
+            start: NonNull::new(aligned).expect("an alignment is not zero"),
+            capacity,
+            ty,
+            origin: Origin::Heap { padding: 0 },
+        }
     }
 
     #[inline(always)]
@@ -82,11 +87,13 @@ impl Allocation {
             return;
         }
         let (new, _) = self.block(capacity);
-        let smallest_mapped = if self.capacity == 0 { SMALLEST_MAPPED_AT_ONCE } else { SMALLEST_MAPPED_BY_GROWING };
+        let smallest_mapped =
+            if self.capacity == 0 { SMALLEST_MAPPED_AT_ONCE } else { SMALLEST_MAPPED_BY_GROWING };
         match self.origin {
             Origin::Mapping => {
                 // SAFETY: this is the mapping, and its size.
-                let grown = unsafe { mapping::grow(self.start, self.block(self.capacity).0.size(), new.size()) };
+                let grown =
+                    unsafe { mapping::grow(self.start, self.block(self.capacity).0.size(), new.size()) };
                 self.start = grown.unwrap_or_else(|| alloc::handle_alloc_error(new));
                 self.capacity = capacity;
             }

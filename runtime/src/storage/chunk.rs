@@ -261,6 +261,11 @@ impl Bits {
         resize(&mut self.0, rows.div_ceil(64));
     }
 
+    /// Becomes `other`, as far as there is room.
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        self.0.iter_mut().enumerate().for_each(|(index, word)| *word.get_mut() = other.word(index));
+    }
+
     /// Sets the bits after the first `len` as the first `count` of `brought` are set.
     pub(super) fn append(&mut self, len: usize, count: usize, brought: &Self) {
         for (index, word) in brought.of_rows(count).enumerate() {

@@ -1,5 +1,6 @@
 //! The values of one component type in one table.
 
+use std::ops::Range;
 use std::{mem, ptr};
 
 use super::allocation::Allocation;
@@ -121,7 +122,13 @@ impl Column {
     ///
     /// # Safety
     /// As for `move_row` at each turn.
-    pub(super) unsafe fn move_rows(&mut self, rows: &[usize], last: usize, to: &mut Self, first_to_row: usize) {
+    pub(super) unsafe fn move_rows(
+        &mut self,
+        rows: &[usize],
+        last: usize,
+        to: &mut Self,
+        first_to_row: usize,
+    ) {
         let [source, target] = [self.start, to.at(first_to_row)];
         // SAFETY: the caller vouches for all rows. The usual sizes get a loop of their own.
         unsafe {
@@ -155,6 +162,33 @@ impl Column {
         }
         // SAFETY: the caller vouches for both rows.
         unsafe { self.sides.swap_remove(row, last) }
+    }
+
+    /// Takes the values of `rows`, if they need dropping.
+    ///
+    /// # Safety
+    /// They are initialised, and the table treats them as vacant from now on.
+    pub(super) unsafe fn move_out(&self, rows: Range<usize>) -> Option<ComponentVec> {
+        if self.drop_fn().is_none() || rows.is_empty() {
+            return None;
+        }
+        let mut memory = Allocation::new(self.ty());
+        memory.grow_to(rows.len());
+        // SAFETY: the caller hands these values over, and the new memory has room for them.
+        unsafe {
+            ptr::copy_nonoverlapping(self.at(rows.start), memory.start(), rows.len() * self.stride);
+            Some(ComponentVec::from_raw(memory, rows.len()))
+        }
+    }
+
+    /// Puts values in the rows from `first` on.
+    ///
+    /// # Safety
+    /// They have this type. There is room for them, nothing borrows it, and it holds nothing that needs dropping.
+    pub(super) unsafe fn move_in(&self, first: usize, values: ComponentVec) {
+        let bytes = values.len() * self.stride;
+        // SAFETY: there is room, and `into_raw` gives the values up without dropping them.
+        unsafe { ptr::copy_nonoverlapping(values.into_raw().start(), self.at(first), bytes) };
     }
 
     /// Gives up all rows and their memory.
@@ -192,10 +226,8 @@ impl Column {
         match rows.values {
             ColumnValues::Shared(value) => Some(value),
             ColumnValues::Each(values) => {
-                // SAFETY: there is room, and `into_raw` gives the values up without dropping them.
-                unsafe {
-                    ptr::copy_nonoverlapping(values.into_raw().start(), self.at(len), count * self.stride)
-                };
+                // SAFETY: the caller vouches for the type and the room.
+                unsafe { self.move_in(len, values) };
                 None
             }
         }
@@ -224,6 +256,13 @@ impl Column {
 unsafe fn shift_rows(source: *mut u8, rows: &[usize], last: usize, target: *mut u8, stride: usize) {
     for (turn, &row) in rows.iter().enumerate() {
         // SAFETY: the caller vouches for all three rows, and they are distinct where they are copied.
-        unsafe { shift_values(source.add((last - turn) * stride), source.add(row * stride), target.add(turn * stride), stride) };
+        unsafe {
+            shift_values(
+                source.add((last - turn) * stride),
+                source.add(row * stride),
+                target.add(turn * stride),
+                stride,
+            )
+        };
     }
 }

@@ -24,6 +24,10 @@ pub(super) struct Dormant {
 }
 
 impl Dormant {
+    pub(super) fn is_empty(&self) -> bool {
+        self.arriving.is_empty() && self.leaving.is_empty()
+    }
+
     #[inline(always)]
     pub(super) fn count(&self) -> usize {
         self.count
@@ -142,11 +146,12 @@ impl Store {
 
     /// Frees at most `most` handles of a leaving table. After its last, gives their list for the caller to free.
     pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
+        let now = self.now();
         let (_, entities) = self.dormant.leaving.last_mut()?;
         let kept = entities.len().saturating_sub(most);
         self.dormant.count -= entities.len() - kept;
         // Backwards, so that the slots are used again in their present order.
-        entities.drain(kept..).rev().for_each(|entity| self.slots.free(entity));
+        entities.drain(kept..).rev().for_each(|entity| self.slots.free(entity, now));
         let (id, list) = self.dormant.leaving.pop_if(|(_, entities)| entities.is_empty())?;
         self.recycle(id);
         Some(list)

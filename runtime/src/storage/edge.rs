@@ -64,10 +64,16 @@ impl Store {
     }
 
     /// The edge that takes away the types that `is_removed`, which must be the same whenever `key` is.
-    pub(super) fn edge_without(&mut self, from: ArchetypeId, key: TypeId, is_removed: fn(ComponentType) -> bool) -> EdgeId {
+    pub(super) fn edge_without(
+        &mut self,
+        from: ArchetypeId,
+        key: TypeId,
+        is_removed: fn(ComponentType) -> bool,
+    ) -> EdgeId {
         let change = Change::Remove(key);
         self.edges.known.get(&(from, change)).copied().unwrap_or_else(|| {
-            let removed: Vec<_> = self.archetype(from).types().iter().copied().filter(|&ty| is_removed(ty)).collect();
+            let removed: Vec<_> =
+                self.archetype(from).types().iter().copied().filter(|&ty| is_removed(ty)).collect();
             self.new_edge(from, change, &removed).expect("removing repeats no type")
         })
     }

@@ -30,7 +30,11 @@ mod platform {
     ///
     /// # Safety
     /// The block came from this module with `size`, and the old address is not used again.
-    pub(in crate::storage) unsafe fn grow(block: NonNull<u8>, size: usize, new_size: usize) -> Option<NonNull<u8>> {
+    pub(in crate::storage) unsafe fn grow(
+        block: NonNull<u8>,
+        size: usize,
+        new_size: usize,
+    ) -> Option<NonNull<u8>> {
         // SAFETY: the caller vouches for the block.
         checked(unsafe { libc::mremap(block.as_ptr().cast(), size, new_size, libc::MREMAP_MAYMOVE) })
     }

@@ -67,7 +67,12 @@ impl Store {
     /// # Safety
     /// `edge` adds `P`, and leads to the archetype of `table`, which has `row`.
     #[inline(always)]
-    pub(super) unsafe fn written_targets<P: Parts>(&mut self, edge: EdgeId, table: TableId, row: usize) -> P::Targets {
+    pub(super) unsafe fn written_targets<P: Parts>(
+        &mut self,
+        edge: EdgeId,
+        table: TableId,
+        row: usize,
+    ) -> P::Targets {
         let now = self.present();
         let mut added = self.edges[edge].added.as_ptr();
         // SAFETY: the edge has a column of this table for each part.
@@ -222,7 +227,7 @@ impl Store {
             table.columns.iter_mut().for_each(|column| column.evict_row(from.row(), last));
             self.slots.relocate(table.remove_entity(from.row(), now), from);
         }
-        self.slots.free(entity);
+        self.slots.free(entity, now);
         self.note_departure(from.table)
     }
 

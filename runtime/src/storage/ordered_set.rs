@@ -36,7 +36,8 @@ impl<T: Copy + Eq + Hash> OrderedSet<T> {
         self.place_of(member).unwrap_or_else(|| {
             let place = self.members.len();
             if place >= FEW {
-                let places = self.places.get_or_insert_with(|| self.members.iter().copied().zip(0..).collect());
+                let places =
+                    self.places.get_or_insert_with(|| self.members.iter().copied().zip(0..).collect());
                 places.insert(member, place);
             }
             self.members.push(member);

@@ -1,9 +1,10 @@
 //! What can be known of a store while systems write its columns.
 
 use super::{
-    Archetype, ArchetypeId, ArchetypeSet, ColumnsOfType, Occupancy, RawTable, SlotList, Store, TableId, TablesById,
+    Archetype, ArchetypeId, ArchetypeSet, ColumnsOfType, Occupancy, RawTable, SlotList, Store, TableId,
+    TablesById,
 };
-use crate::component::ComponentType;
+use crate::component::{Component, ComponentType};
 use crate::entity::Entity;
 
 /// The structure of a store, which only an exclusive borrow changes. It lends no component's value.
@@ -38,6 +39,11 @@ impl<'s> RawStore<'s> {
     pub(crate) fn row_of(self, entity: Entity) -> Option<(&'s RawTable, usize)> {
         let (table, row) = self.0.row_of(entity)?;
         Some((table, row))
+    }
+
+    #[inline(always)]
+    pub(crate) fn columns_of<T: Component>(self) -> ColumnsOfType {
+        self.0.columns_of::<T>()
     }
 
     pub(crate) fn columns_of_type(self, ty: ComponentType) -> ColumnsOfType {

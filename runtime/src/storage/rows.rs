@@ -1,8 +1,7 @@
 //! The contents of a table, owned and outside any world: for snapshots, loading and moving whole tables.
 
-use super::{Bits, ComponentSlice, ComponentValue, ComponentVec, SharedValue, SideArrays, Versions};
+use super::{Bits, ComponentValue, ComponentVec, SharedValue, SideArrays, Versions};
 use crate::component::ComponentType;
-use crate::diagnostic::Result;
 use crate::entity::Entity;
 
 pub(crate) struct Rows {
@@ -22,12 +21,6 @@ pub(crate) enum ColumnValues {
     Each(ComponentVec),
     /// The one value of a shared component.
     Shared(SharedValue),
-}
-
-/// The values of a column, in a table or outside.
-pub(super) enum BorrowedValues<'a> {
-    Each(ComponentSlice<'a>),
-    Shared(&'a SharedValue),
 }
 
 impl ColumnRows {
@@ -70,32 +63,6 @@ impl ColumnRows {
 }
 
 impl Rows {
-    /// Fails if a type cannot be cloned.
-    pub(super) fn cloned<'a>(
-        entities: &[Entity],
-        order: &Versions,
-        columns: impl Iterator<Item = (BorrowedValues<'a>, &'a SideArrays)>,
-    ) -> Result<Self> {
-        let columns = columns.map(|(values, sides)| {
-            let values = match values {
-                BorrowedValues::Each(values) => ColumnValues::Each(values.to_vec()?),
-                BorrowedValues::Shared(value) => ColumnValues::Shared(value.clone()),
-            };
-            Ok(ColumnRows { values, sides: sides.clone_rows(entities.len()) })
-        });
-        let columns = columns.collect::<Result<_>>()?;
-        Ok(Self { entities: entities.to_vec(), order: order.clone_rows(entities.len()), columns })
-    }
-
-    /// Fails if a type cannot be cloned.
-    pub(crate) fn try_clone(&self) -> Result<Self> {
-        let columns = self.columns.iter().map(|column| match &column.values {
-            ColumnValues::Each(values) => (BorrowedValues::Each(values.as_slice()), &column.sides),
-            ColumnValues::Shared(value) => (BorrowedValues::Shared(value), &column.sides),
-        });
-        Self::cloned(&self.entities, &self.order, columns)
-    }
-
     /// Makes the rows count as changed when they arrive in a table.
     pub(crate) fn forget_versions(&mut self) {
         self.order = Versions::default();

@@ -23,8 +23,14 @@ pub(crate) struct Addition<P, Note> {
 impl Store {
     /// Does as many of the first `most` additions as take entities of one table to one other, and replace nothing.
     /// Takes those out of the queue, and says how many they were. That may be none.
-    pub(crate) fn add_run<P: Parts, Note: Copy>(&mut self, queue: &mut VecDeque<Addition<P, Note>>, most: usize) -> usize {
-        let Some((first, archetype)) = queue.front().and_then(|first| self.origin(first.entity)) else { return 0 };
+    pub(crate) fn add_run<P: Parts, Note: Copy>(
+        &mut self,
+        queue: &mut VecDeque<Addition<P, Note>>,
+        most: usize,
+    ) -> usize {
+        let Some((first, archetype)) = queue.front().and_then(|first| self.origin(first.entity)) else {
+            return 0;
+        };
         let Ok(edge) = self.edge(archetype, Change::Add(TypeId::of::<P>()), P::types) else { return 0 };
         if P::HAS_SHARED || self.edges[edge].added.iter().any(|&(_, is_occupied)| is_occupied) {
             return 0;
@@ -48,7 +54,9 @@ impl Store {
 
     /// As [`Store::add_run`], for removing components that need no dropping from the first of `wanted`.
     pub(crate) fn remove_run<P: Parts>(&mut self, wanted: impl Iterator<Item = Entity> + Clone) -> usize {
-        let Some((first, archetype)) = wanted.clone().next().and_then(|first| self.origin(first)) else { return 0 };
+        let Some((first, archetype)) = wanted.clone().next().and_then(|first| self.origin(first)) else {
+            return 0;
+        };
         let Ok(edge) = self.edge(archetype, Change::Remove(TypeId::of::<P>()), P::types) else { return 0 };
         if self.edges[edge].drops || self.edges[edge].ends_remnant {
             return 0;
@@ -64,7 +72,8 @@ impl Store {
 
     /// Where an edge that adds no shared value leads from a table, unless that is the table itself.
     fn run_destination(&mut self, edge: EdgeId, from: TableId) -> Option<TableId> {
-        let to = self.edges[edge].table.unwrap_or_else(|| self.table_for(self.edges[edge].to, &[], Some(from)));
+        let to =
+            self.edges[edge].table.unwrap_or_else(|| self.table_for(self.edges[edge].to, &[], Some(from)));
         (to != from).then_some(to)
     }
 
@@ -94,7 +103,10 @@ impl Store {
             let first_last = source.len() - 1;
             let first_row = target.len();
             for (&entity, row) in entities.iter().zip(&mut rows) {
-                let Some(location) = self.slots.location_or_nowhere(entity).filter(|at| at.table == from) else { break };
+                let Some(location) = self.slots.location_or_nowhere(entity).filter(|at| at.table == from)
+                else {
+                    break;
+                };
                 *row = location.row();
                 target.push_entity(entity, now);
                 self.slots.relocate(source.remove_entity(*row, now), location);

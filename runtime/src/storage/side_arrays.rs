@@ -56,7 +56,13 @@ impl SideArrays {
     /// # Safety
     /// As for those at each turn.
     #[inline(always)]
-    pub(super) unsafe fn move_rows(&mut self, rows: &[usize], last: usize, to: &mut Self, first_to_row: usize) {
+    pub(super) unsafe fn move_rows(
+        &mut self,
+        rows: &[usize],
+        last: usize,
+        to: &mut Self,
+        first_to_row: usize,
+    ) {
         for (turn, &row) in rows.iter().enumerate() {
             // SAFETY: the caller's promise is passed on.
             unsafe {

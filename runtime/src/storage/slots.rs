@@ -2,8 +2,11 @@
 
 use std::num::NonZeroU32;
 
-use super::TableId;
+use super::{TableId, Version};
 use crate::entity::Entity;
+
+/// Snapshots share the generations of so many slots at a time.
+pub(super) const PAGE_SLOTS: usize = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Location {
@@ -45,6 +48,8 @@ pub(crate) struct Slots {
     slots: Vec<Slot>,
     free: Vec<u32>,
     living: usize,
+    /// When a slot of each page was last freed, which is all that changes a generation.
+    last_freed: Vec<Version>,
 }
 
 /// A store's slots, in a form that a loop can keep in registers.
@@ -52,6 +57,11 @@ pub(crate) struct Slots {
 pub(crate) struct SlotList<'s>(&'s [Slot]);
 
 impl SlotList<'_> {
+    #[inline(always)]
+    pub(crate) fn prefetch(self, entity: Entity) {
+        crate::simd::prefetch_at(self.0.as_ptr().wrapping_add(entity.index() as usize));
+    }
+
     /// The entity lives only if there is such a row. A handle that has not been given out yet may get a table that
     /// does not exist, and a [dormant](super::dormant) one gets a table that is empty and not in the directory.
     #[inline(always)]
@@ -85,7 +95,7 @@ impl Slots {
     /// The entity got its handle from these slots.
     #[inline(always)]
     pub(super) unsafe fn relocate(&mut self, entity: Entity, location: Location) {
-        // SAFETY: slots are never removed.
+        // SAFETY: a slot goes only when its entity has gone from every table.
         unsafe { self.slots.get_unchecked_mut(entity.index() as usize) }.location = location;
     }
 
@@ -147,7 +157,12 @@ impl Slots {
 
     /// Frees the slot of a living entity. A slot that has run out of generations is never used again.
     #[inline]
-    pub(super) fn free(&mut self, entity: Entity) {
+    pub(super) fn free(&mut self, entity: Entity, now: Version) {
+        let page = entity.index() as usize / PAGE_SLOTS;
+        if self.last_freed.len() <= page {
+            self.last_freed.resize(page + 1, Version::START);
+        }
+        self.last_freed[page] = now;
         let slot = &mut self.slots[entity.index() as usize];
         slot.location = Location::NOWHERE;
         self.living -= 1;
@@ -155,6 +170,40 @@ impl Slots {
             slot.generation = slot.generation.saturating_add(1);
             self.free.push(entity.index());
         }
+    }
+
+    /// The generations of a page, which may be past the end.
+    pub(super) fn page(&self, page: usize) -> impl ExactSizeIterator<Item = NonZeroU32> {
+        self.slots.chunks(PAGE_SLOTS).nth(page).unwrap_or_default().iter().map(|slot| slot.generation)
+    }
+
+    pub(super) fn last_freed_in(&self, page: usize) -> Version {
+        self.last_freed.get(page).copied().unwrap_or_default()
+    }
+
+    pub(super) fn free_list(&self) -> &[u32] {
+        &self.free
+    }
+
+    pub(super) fn forget_locations(&mut self, entities: &[Entity]) {
+        entities.iter().for_each(|entity| self.slots[entity.index() as usize].location = Location::NOWHERE);
+    }
+
+    /// Goes back to `len` slots, with the generations of `pages` and their own elsewhere.
+    pub(super) fn rewind<'p>(
+        &mut self,
+        len: usize,
+        living: usize,
+        free: &[u32],
+        pages: impl Iterator<Item = (usize, &'p [NonZeroU32])>,
+    ) {
+        self.slots.resize(len, Slot { generation: NonZeroU32::MIN, location: Location::NOWHERE });
+        for (page, generations) in pages {
+            let slots = self.slots[page * PAGE_SLOTS..].iter_mut();
+            slots.zip(generations).for_each(|(slot, &generation)| slot.generation = generation);
+        }
+        free.clone_into(&mut self.free);
+        self.living = living;
     }
 
     pub(super) fn state(&self) -> SlotState {
@@ -195,7 +244,7 @@ impl Slots {
             && generations.iter().all(|generation| generation.get() <= Entity::LAST_GENERATION);
         let slots =
             generations.into_iter().map(|generation| Slot { generation, location: Location::NOWHERE });
-        is_valid.then(|| Self { slots: slots.collect(), free, living: count })
+        is_valid.then(|| Self { slots: slots.collect(), free, living: count, last_freed: Vec::new() })
     }
 }
 
@@ -210,7 +259,7 @@ mod tests {
         let mut slots = Slots::from_state(state, [].into_iter()).unwrap();
         let mut entities = Vec::new();
         slots.allocate(1, Location::new(TableId(0), 0), &mut entities);
-        slots.free(last);
+        slots.free(last, Version::START);
         slots.allocate(1, Location::new(TableId(0), 0), &mut entities);
         assert_eq!(entities, [last, Entity::new(1, NonZeroU32::MIN)]);
         assert_eq!(slots.location_or_nowhere(last), Some(Location::NOWHERE));

@@ -45,7 +45,8 @@ impl Store {
 
 /// The vacant rows of types that were sparse when they were saved, and now have no bits to say so.
 pub(super) fn stale_vacancies(rows: &Rows) -> impl Iterator<Item = (Entity, ComponentType)> {
-    let columns = rows.columns.iter().filter(|column| !column.ty().has_row_bits() && column.sides.disabled.is_kept());
+    let columns =
+        rows.columns.iter().filter(|column| !column.ty().has_row_bits() && column.sides.disabled.is_kept());
     columns.flat_map(|column| {
         let vacant = rows.entities.iter().enumerate().filter(|&(row, _)| column.sides.disabled.get(row));
         vacant.map(|(_, &entity)| (entity, column.ty()))

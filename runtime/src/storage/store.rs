@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use foldhash::HashMap;
 
+use super::copy::Base;
 use super::directory::Directory;
 use super::dormant::Dormant;
 use super::edge::Edges;
@@ -39,6 +40,7 @@ pub(crate) struct Store {
     pub(super) occupancy: Occupancy,
     pub(super) memory: Memory,
     pub(super) dormant: Dormant,
+    pub(super) base: Base,
     /// How often all entities were replaced, after which versions may have gone back.
     pub(crate) replacements: u64,
     /// When that last happened.
@@ -62,6 +64,7 @@ impl Store {
             occupancy: Occupancy::default(),
             memory: Memory::default(),
             dormant: Dormant::default(),
+            base: Base::default(),
             replaced_at: Version::START,
             replacements: 0,
             now: AtomicU64::new(Version::START.after(1).0),
@@ -91,6 +94,13 @@ impl Store {
     #[inline]
     pub(crate) fn comparable(&self, version: Version) -> Version {
         if version < self.replaced_at { Version::START } else { version }
+    }
+
+    /// Notes that all entities are being replaced.
+    pub(super) fn note_replaced(&mut self) {
+        self.replacements += 1;
+        self.replaced_at = self.now();
+        self.base = Base::default();
     }
 
     /// Moves the clock forward to `version`.

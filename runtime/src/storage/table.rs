@@ -2,10 +2,8 @@
 
 use std::ops::{Deref, DerefMut};
 
-use super::rows::BorrowedValues;
-use super::{ComponentRef, ComponentSlice, RawTable, Rows};
+use super::{ComponentRef, ComponentSlice, RawTable};
 use crate::component::{Component, ComponentType};
-use crate::diagnostic::Result;
 
 /// A table whose values are borrowed with it. It is reached only through a borrow of the whole world.
 pub(crate) struct Table(pub(super) RawTable);
@@ -29,18 +27,6 @@ impl Table {
     #[inline]
     pub(crate) fn value(&self, ty: ComponentType, row: usize) -> Option<ComponentRef<'_>> {
         Some(self.values(ty)?.get(if ty.is_shared() { 0 } else { row }))
-    }
-
-    /// Leaves out transient components. Fails if another type cannot be cloned.
-    pub(crate) fn clone_rows(&self) -> Result<Rows> {
-        let columns = super::lasting_columns(self).map(|column| {
-            let values = match column.shared() {
-                Some(value) => BorrowedValues::Shared(value),
-                None => BorrowedValues::Each(self.values(column.ty()).expect("it is a column here")),
-            };
-            (values, &column.sides)
-        });
-        Rows::cloned(self.entities(), &self.order, columns)
     }
 }
 

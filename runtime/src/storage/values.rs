@@ -22,6 +22,12 @@ impl ComponentVec {
         Self { memory: Allocation::new(ty), len: 0 }
     }
 
+    pub(super) fn with_capacity(ty: ComponentType, capacity: usize) -> Self {
+        let mut values = Self::new(ty);
+        values.memory.grow_to(capacity);
+        values
+    }
+
     /// # Safety
     /// The first `len` values of `memory` are initialised and owned by nothing else.
     pub(super) unsafe fn from_raw(memory: Allocation, len: usize) -> Self {

@@ -47,7 +47,8 @@ impl Store {
         let mut leaving: Vec<_> =
             rows.columns.extract_if(.., |column| !kept.contains(&column.ty())).collect();
         for new in &mut added {
-            if let Some(old) = leaving.iter_mut().find(|old| old.ty() == new.ty() && old.ty().is_enableable()) {
+            if let Some(old) = leaving.iter_mut().find(|old| old.ty() == new.ty() && old.ty().is_enableable())
+            {
                 new.sides.disabled = mem::take(&mut old.sides.disabled);
             }
         }
@@ -108,7 +109,8 @@ impl Store {
     fn destroy_table(&mut self, id: TableId) {
         let rows = self.take_rows(id);
         // Backwards, so that the slots are used again in their present order.
-        rows.entities.iter().rev().for_each(|&entity| self.slots.free(entity));
+        let now = self.now();
+        rows.entities.iter().rev().for_each(|&entity| self.slots.free(entity, now));
         let _released = self.close_if_empty(id);
         self.release_spare_memory();
     }
@@ -148,8 +150,7 @@ impl Store {
         // The old values are dropped last. A new entity counts as dead until its table is placed.
         self.slots = slots;
         self.forget_dormant_tables();
-        self.replacements += 1;
-        self.replaced_at = self.now();
+        self.note_replaced();
         let mut old = Vec::new();
         let mut salvage = Salvage::default();
         let in_use: Vec<_> = self.tables_in_order().map(|(id, _)| id).collect();

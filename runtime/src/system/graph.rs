@@ -80,13 +80,18 @@ impl Graph {
         progress.invited = 0;
         progress.unfinished = nodes.len();
         progress.has_panicked = false;
-        (0..nodes.len()).rev().filter(|&at| self.leader_counts[at] == 0).for_each(|at| progress.make_ready(at));
+        (0..nodes.len())
+            .rev()
+            .filter(|&at| self.leader_counts[at] == 0)
+            .for_each(|at| progress.make_ready(at));
     }
 
     /// Calls `run` at most once with each system since [`Graph::begin`], after it has returned for all that the system
     /// must follow. Unless one panics, it is called with all.
     pub(super) fn run(&self, workers: &Workers, run: &(dyn Fn(usize) + Sync)) {
-        workers.run_with_helpers(&|invitations| self.lead(invitations, run), &|invitations| self.help(invitations, run));
+        workers.run_with_helpers(&|invitations| self.lead(invitations, run), &|invitations| {
+            self.help(invitations, run)
+        });
     }
 
     fn lock(&self) -> MutexGuard<'_, Progress> {

@@ -107,7 +107,8 @@ impl Node {
             )
         });
         let written_relations: Vec<_> = all_uses().filter_map(|used| used.written_relation()).collect();
-        let is_bound = system.stays_on_main_thread || !system.edges.is_empty() || (takes_commands && playback.is_none());
+        let is_bound =
+            system.stays_on_main_thread || !system.edges.is_empty() || (takes_commands && playback.is_none());
         let only_reads = all_uses().all(|used| match used.subject {
             Subject::NonSend => false,
             Subject::Own(_) => true,

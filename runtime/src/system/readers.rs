@@ -14,7 +14,8 @@ pub(super) fn run(nodes: &mut [Node], world: &mut World, outcome: &mut Result<()
     let since = nodes[0].last_run;
     // The world's own queries count changes from one version, and thread-bound resources are out of other threads' reach.
     let can_share = nodes.iter().all(|node| node.last_run == since) && !world.resources.has_non_send();
-    let is_worthwhile = nodes.iter().filter(|node| node.is_heavy()).count() > 1 && world.workers().threads() > 1;
+    let is_worthwhile =
+        nodes.iter().filter(|node| node.is_heavy()).count() > 1 && world.workers().threads() > 1;
     let workers = (can_share && is_worthwhile).then(|| world.workers().clone());
     let start = world.store.now();
     let end = lend_alone(world, since, |lent, now| match workers {
@@ -33,7 +34,13 @@ pub(super) fn run(nodes: &mut [Node], world: &mut World, outcome: &mut Result<()
     nodes.iter_mut().filter(|node| node.last_run == start).for_each(|node| node.last_run = end);
 }
 
-fn run_at_once(nodes: &mut [Node], lent: Lent<'_>, now: Version, workers: &Workers, outcome: &mut Result<()>) {
+fn run_at_once(
+    nodes: &mut [Node],
+    lent: Lent<'_>,
+    now: Version,
+    workers: &Workers,
+    outcome: &mut Result<()>,
+) {
     let mut turns: Vec<_> = nodes.iter_mut().map(|node| (node, Ok(()))).collect();
     // SAFETY: they only read the world, and nothing else uses it.
     workers.for_each(&mut turns, |_, (node, result)| _ = unsafe { node.update(lent, now, result) });

@@ -35,7 +35,8 @@ pub(super) enum Step {
 /// Whether the node after `readers` is one too, and need not follow any of them.
 fn can_join(nodes: &[Node], readers: Range<usize>) -> bool {
     let next = &nodes[readers.end];
-    let leads = |reader: &Node| reader.place.band != next.place.band || reader.place.followers.contains(&readers.end);
+    let leads =
+        |reader: &Node| reader.place.band != next.place.band || reader.place.followers.contains(&readers.end);
     next.only_reads_world && !nodes[readers.clone()].iter().any(leads)
 }
 
@@ -167,7 +168,9 @@ impl Pass<'_> {
                 Step::Readers(nodes) if nodes.len() == 1 || self.onlooker.is_some() => {
                     nodes.clone().for_each(|node| self.alone(node))
                 }
-                Step::Readers(nodes) => readers::run(&mut self.nodes[nodes.clone()], self.world, &mut self.outcome),
+                Step::Readers(nodes) => {
+                    readers::run(&mut self.nodes[nodes.clone()], self.world, &mut self.outcome)
+                }
                 Step::Alone(node) => self.alone(*node),
                 Step::Group(inner) => self.group(inner),
             }

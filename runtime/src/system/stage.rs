@@ -49,12 +49,21 @@ impl Stage {
     }
 
     #[inline(never)]
-    fn run_on_threads(&mut self, nodes: &mut [Node], world: &mut World, first: Version, outcome: &mut Result<()>) {
+    fn run_on_threads(
+        &mut self,
+        nodes: &mut [Node],
+        world: &mut World,
+        first: Version,
+        outcome: &mut Result<()>,
+    ) {
         struct Nodes(*mut Node);
         // SAFETY: each node is reached by one thread, so it is sent rather than shared.
         unsafe impl Sync for Nodes {}
 
-        assert!(nodes.iter().all(|node| !node.runs_alone), "a stage holds only systems that can share the world");
+        assert!(
+            nodes.iter().all(|node| !node.runs_alone),
+            "a stage holds only systems that can share the world"
+        );
         let graph = self.graph.get_or_insert_with(|| Box::new(Graph::new(nodes, self.nodes.start)));
         graph.begin(nodes);
         let workers = world.workers().clone();

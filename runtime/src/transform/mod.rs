@@ -3,11 +3,13 @@
 mod components;
 mod hierarchy;
 mod interpolation;
+mod marks;
 mod moved;
 mod patching;
 mod propagate;
 mod reparent;
 mod rotation;
+mod walk;
 
 pub use components::{LocalToWorld, LocalTransform, PostTransformMatrix, Static};
 pub use interpolation::Interpolated;

@@ -5,10 +5,10 @@
 //! are rewritten only where they differ; so after a restore every entity is simply taken to have moved.
 
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
-use crate::component::{DataComponent, Parent};
-use crate::data::Data;
+use crate::component::{Component, Parent};
 use crate::entity::Entity;
 use crate::query::each_differing;
+use crate::simd::SimdLevel;
 use crate::storage::{CHUNK_ROWS, Table, TableId, Version, Versions};
 use crate::world::World;
 
@@ -45,55 +45,111 @@ impl Shadows {
         }
         for &id in &tables {
             self.by_table.resize_with(self.by_table.len().max(id.index() + 1), Shadow::default);
-            self.by_table[id.index()].catch_up(world.store.table(id), since, &mut moved);
+            self.by_table[id.index()].catch_up(
+                world.store.table(id),
+                Comparing { since, simd: world.simd() },
+                &mut moved,
+            );
         }
         self.in_use = tables;
     }
 }
 
+#[derive(Clone, Copy)]
+struct Comparing {
+    since: Version,
+    simd: SimdLevel,
+}
+
+/// A comparison of all bits at once, where `Data::same` would stop at the first field that differs.
+trait Shadowed: Copy {
+    fn differs(&self, other: &Self) -> bool;
+}
+
+#[inline(always)]
+fn any_bit_differs<const N: usize>(left: [f32; N], right: [f32; N]) -> bool {
+    left.iter().zip(right).fold(0, |any, (left, right)| any | (left.to_bits() ^ right.to_bits())) != 0
+}
+
+impl Shadowed for Entity {
+    #[inline(always)]
+    fn differs(&self, other: &Self) -> bool {
+        self.to_bits() != other.to_bits()
+    }
+}
+
+impl Shadowed for Parent {
+    #[inline(always)]
+    fn differs(&self, other: &Self) -> bool {
+        self.0.differs(&other.0)
+    }
+}
+
+impl Shadowed for LocalTransform {
+    #[inline(always)]
+    fn differs(&self, other: &Self) -> bool {
+        let halves = |pose: &Self| (pose.position.extend(pose.scale).to_array(), pose.rotation.to_array());
+        any_bit_differs(halves(self).0, halves(other).0) | any_bit_differs(halves(self).1, halves(other).1)
+    }
+}
+
+impl Shadowed for PostTransformMatrix {
+    #[inline(always)]
+    fn differs(&self, other: &Self) -> bool {
+        any_bit_differs(self.0.to_cols_array(), other.0.to_cols_array())
+    }
+}
+
 impl Shadow {
-    fn catch_up(&mut self, table: &Table, since: Version, moved: &mut impl FnMut(Entity)) {
+    fn catch_up(&mut self, table: &Table, how: Comparing, moved: &mut impl FnMut(Entity)) {
         let mut row_moved = |row: usize| moved(table.entities()[row]);
-        compare(&mut self.entities, table.entities(), &table.order, since, &mut row_moved);
-        compare_column(&mut self.locals, table, since, &mut row_moved);
-        compare_column(&mut self.posts, table, since, &mut row_moved);
-        compare_column(&mut self.parents, table, since, &mut row_moved);
+        compare(&mut self.entities, table.entities(), [&table.order; 2], how, &mut row_moved);
+        compare_column(&mut self.locals, table, how, &mut row_moved);
+        compare_column(&mut self.posts, table, how, &mut row_moved);
+        compare_column(&mut self.parents, table, how, &mut row_moved);
         // Someone else has written matrices: the owner of a write group, or someone whose work is to be undone.
         if let Some(matrices) = table.column::<LocalToWorld>() {
-            for chunk in matrices.sides.versions.changed(table.chunk_count(), since) {
+            for chunk in matrices.sides.versions.changed(table.chunk_count(), how.since) {
                 (chunk * CHUNK_ROWS..table.len().min((chunk + 1) * CHUNK_ROWS)).for_each(&mut row_moved);
             }
         }
     }
 }
 
-fn compare_column<T: DataComponent + Copy>(
+fn compare_column<T: Component + Shadowed>(
     shadow: &mut Vec<T>,
     table: &Table,
-    since: Version,
+    how: Comparing,
     differs: &mut impl FnMut(usize),
 ) {
     let (Some(values), Some(column)) = (table.slice::<T>(), table.column::<T>()) else { return };
-    compare(shadow, values, &column.sides.versions, since, differs);
-    // A row that comes from elsewhere brings its old version along.
-    compare(shadow, values, &table.order, since, differs);
+    // A row that comes from elsewhere brings its old version along, so the order counts too.
+    compare(shadow, values, [&column.sides.versions, &table.order], how, differs);
 }
 
-fn compare<T: Data + Copy>(
+/// Compares the chunks that have changed by either of `versions`.
+fn compare<T: Shadowed>(
     shadow: &mut Vec<T>,
     values: &[T],
-    versions: &Versions,
-    since: Version,
+    [first, second]: [&Versions; 2],
+    Comparing { since, simd }: Comparing,
     differs: &mut impl FnMut(usize),
 ) {
     shadow.truncate(values.len());
     let known = shadow.len();
-    for chunk in versions.changed(known.div_ceil(CHUNK_ROWS), since) {
+    let chunks = known.div_ceil(CHUNK_ROWS);
+    let by_second_alone = second.changed(chunks, since).filter(|&chunk| first.get(chunk) <= since);
+    for chunk in first.changed(chunks, since).chain(by_second_alone) {
         let rows = chunk * CHUNK_ROWS..known.min((chunk + 1) * CHUNK_ROWS);
-        each_differing(&mut shadow[rows.clone()], &values[rows.clone()], |at, old, new| {
-            *old = *new;
-            differs(rows.start + at);
-        });
+        each_differing(
+            simd,
+            (&mut shadow[rows.clone()], &values[rows.clone()]),
+            T::differs,
+            |at, old, new| {
+                *old = *new;
+                differs(rows.start + at);
+            },
+        );
     }
     shadow.extend_from_slice(&values[known..]);
     (known..values.len()).for_each(differs);

@@ -78,7 +78,11 @@ impl Workers {
     }
 
     /// Runs `lead` on this thread, and `help` on another for each invitation that either sends.
-    pub(crate) fn run_with_helpers(&self, lead: &dyn Fn(Invitations<'_>), help: &(dyn Fn(Invitations<'_>) + Sync)) {
+    pub(crate) fn run_with_helpers(
+        &self,
+        lead: &dyn Fn(Invitations<'_>),
+        help: &(dyn Fn(Invitations<'_>) + Sync),
+    ) {
         job::run_with_helpers(self.helpers(), lead, help);
     }
 

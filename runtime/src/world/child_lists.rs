@@ -52,6 +52,10 @@ impl ChildLists {
         *self = Self { has_transform_group: self.has_transform_group, ..Self::default() };
     }
 
+    pub(super) fn is_settled(&self) -> bool {
+        self.set_aside.is_empty() && !self.has_gaps_to_close()
+    }
+
     /// The child exists.
     #[inline]
     pub(super) fn parent_of(&self, child: Entity) -> Option<Entity> {

@@ -32,7 +32,11 @@ impl World {
     /// All the entity's components, by name. Nothing if it does not exist.
     pub fn components(&self, entity: Entity) -> impl Iterator<Item = ComponentRef<'_>> {
         self.store.row_of(entity).into_iter().flat_map(|(table, row)| {
-            table.columns().iter().filter(move |column| !column.is_vacant(row)).filter_map(move |column| table.value(column.ty(), row))
+            table
+                .columns()
+                .iter()
+                .filter(move |column| !column.is_vacant(row))
+                .filter_map(move |column| table.value(column.ty(), row))
         })
     }
 

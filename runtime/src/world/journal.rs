@@ -129,6 +129,16 @@ impl Reactions {
         }
     }
 
+    /// Whether nothing waits to be done.
+    pub(super) fn is_settled(&self) -> bool {
+        self.child_lists.is_settled()
+            && self.lent.is_empty()
+            && self.duties.is_empty()
+            && self.untold.is_empty()
+            && self.orphans.is_empty()
+            && self.unsorted.is_empty()
+    }
+
     /// Forgets all that concerns entities, which have been replaced.
     pub(super) fn reset(&mut self) {
         self.child_lists.reset();

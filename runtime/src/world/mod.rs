@@ -35,6 +35,7 @@ pub use related::Related;
 pub(crate) use relation_index::Relations;
 pub(crate) use resources::{Resources, missing_resource};
 pub use shared::SharedWorld;
+pub(crate) use snapshot::LooseState;
 pub use snapshot::Snapshot;
 use structure::GuardedStore;
 pub(crate) use trees::cycle;

@@ -2,13 +2,16 @@
 
 use std::any::Any;
 use std::fmt;
+use std::sync::Arc;
 
 use super::{World, WorldId};
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
-use crate::storage::{ComponentValue, Rows, SlotState, Transients, Version};
+use crate::storage::{ComponentValue, Rows, SlotState, StoreCopy, Transients, Version};
 
 /// A copy of a world: its entities in their order, the handles it will give out next, and its resources.
+///
+/// It shares the chunks that have not changed with the last snapshot that was taken or restored, if that still exists.
 ///
 /// Transient components and resources, thread-bound resources, and opaque resources that cannot be cloned are not
 /// in it, and are not rolled back. [`left_out`](Self::left_out) lists the last kind.
@@ -25,17 +28,28 @@ use crate::storage::{ComponentValue, Rows, SlotState, Transients, Version};
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 pub struct Snapshot {
+    pub(crate) store: Arc<StoreCopy>,
+    pub(crate) resources: Vec<ComponentValue>,
+    pub(crate) left_out: Vec<ComponentType>,
+    /// No version in `store` is later.
+    pub(crate) now: Version,
+    pub(crate) origin: WorldId,
+    /// Whether child lists and the indexes of relations agreed with the components.
+    pub(crate) has_settled_links: bool,
+    /// The state of the systems, if a schedule took the snapshot.
+    pub(crate) systems: Option<Box<dyn Any + Send + Sync>>,
+}
+
+/// The state of a world, which no world has yet.
+pub(crate) struct LooseState {
     pub(crate) slots: SlotState,
     /// In the order of queries.
     pub(crate) tables: Vec<Rows>,
     pub(crate) resources: Vec<ComponentValue>,
-    pub(crate) left_out: Vec<ComponentType>,
     /// No version in `tables` is later.
     pub(crate) now: Version,
     /// The world that it was taken of, unless it was read from a file.
     pub(crate) origin: Option<WorldId>,
-    /// The state of the systems, if a schedule took the snapshot.
-    pub(crate) systems: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl Snapshot {
@@ -48,8 +62,7 @@ impl Snapshot {
 
 impl fmt::Debug for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let entities: usize = self.tables.iter().map(|rows| rows.entities.len()).sum();
-        f.debug_struct("Snapshot").field("entities", &entities).finish_non_exhaustive()
+        f.debug_struct("Snapshot").field("entities", &self.store.len()).finish_non_exhaustive()
     }
 }
 
@@ -63,17 +76,16 @@ impl World {
     /// # Errors
     /// If an entity has an opaque component that cannot be cloned.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        let tables = self.store.tables_in_order().map(|(_, table)| table.clone_rows());
         let resources =
             self.resources().filter(|value| is_rolled_back(value.ty())).map(|value| value.to_value());
         let resource_types = self.resources().map(|value| value.ty());
         Ok(Snapshot {
             left_out: resource_types.filter(|&ty| !is_rolled_back(ty) && !ty.is_transient()).collect(),
-            slots: self.store.slot_state(),
-            tables: tables.collect::<Result<_>>()?,
+            store: self.store.copy()?,
             resources: resources.collect::<Result<_>>()?,
             now: self.store.now(),
-            origin: Some(self.id()),
+            origin: self.id(),
+            has_settled_links: self.reactions.is_settled(),
             systems: None,
         })
     }
@@ -87,44 +99,41 @@ impl World {
 
     /// With `keeps_versions`, change filters see what they would have seen when the snapshot was taken.
     pub(crate) fn restore_copy(&mut self, snapshot: &Snapshot, keeps_versions: bool) {
-        let copy = || -> Result<Snapshot> {
-            let tables = snapshot.tables.iter().map(|rows| {
-                let mut rows = rows.try_clone()?;
-                if !keeps_versions {
-                    rows.forget_versions();
-                }
-                Ok(rows)
-            });
-            let resources = snapshot.resources.iter().map(|value| value.as_ref().to_value());
-            let tables = tables.collect::<Result<_>>()?;
-            let resources = resources.collect::<Result<_>>()?;
-            Ok(Snapshot {
-                slots: snapshot.slots.clone(),
-                tables,
-                resources,
-                left_out: Vec::new(),
-                now: snapshot.now,
-                origin: snapshot.origin,
-                systems: None,
-            })
-        };
-        let restored = copy().and_then(|copy| self.become_snapshot(copy, |ty| !is_rolled_back(ty)));
-        restored.expect("a snapshot is a copy of a world");
+        self.try_restore(snapshot, keeps_versions).expect("a snapshot is a copy of a world");
     }
 
-    /// Takes over the snapshot's entities and resources, but for those resources that `is_kept`.
-    /// Changes nothing if the snapshot contradicts itself.
-    pub(crate) fn become_snapshot(
+    fn try_restore(&mut self, snapshot: &Snapshot, keeps_versions: bool) -> Result<()> {
+        let resources =
+            snapshot.resources.iter().map(|value| value.as_ref().to_value()).collect::<Result<_>>()?;
+        let is_kept = |ty| !is_rolled_back(ty);
+        if snapshot.origin == self.id()
+            && let Some(rewound) = self.rewind_entities(&snapshot.store, keeps_versions)?
+        {
+            let _old = self.resources.replace_all(resources, is_kept);
+            self.resources.note_own_past();
+            self.follow_rewind(&rewound.rewritten, snapshot.has_settled_links);
+            return Ok(());
+        }
+        let (slots, tables) = snapshot.store.to_rows(keeps_versions)?;
+        self.become_state(
+            LooseState { slots, tables, resources, now: snapshot.now, origin: Some(snapshot.origin) },
+            is_kept,
+        )
+    }
+
+    /// Takes over the state's entities and resources, but for those resources that `is_kept`.
+    /// Changes nothing if the state contradicts itself.
+    pub(crate) fn become_state(
         &mut self,
-        snapshot: Snapshot,
+        state: LooseState,
         is_kept: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
-        self.store.advance_to(snapshot.now);
+        self.store.advance_to(state.now);
         // A handle from another world or run says nothing of which entity is meant.
-        let is_own_past = snapshot.origin == Some(self.id());
+        let is_own_past = state.origin == Some(self.id());
         let transients = if is_own_past { Transients::Kept } else { Transients::Dropped };
-        self.replace_entities(snapshot.slots, snapshot.tables, transients)?;
-        let _old = self.resources.replace_all(snapshot.resources, is_kept);
+        self.replace_entities(state.slots, state.tables, transients)?;
+        let _old = self.resources.replace_all(state.resources, is_kept);
         if is_own_past {
             self.resources.note_own_past();
         }

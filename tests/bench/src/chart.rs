@@ -35,10 +35,7 @@ pub fn svg(results: &[Comparison]) -> String {
             "<rect x='{left:.1}' y='{top}' width='{:.1}' height='15' fill='{colour}'/>",
             right - left
         );
-        svg += &format!(
-            "<text x='{:.1}' y='{baseline}'>{ratio:.2}× {rival}</text>\n",
-            right + 6.0
-        );
+        svg += &format!("<text x='{:.1}' y='{baseline}'>{ratio:.2}× {rival}</text>\n", right + 6.0);
     }
     svg + "</svg>\n"
 }

@@ -94,4 +94,6 @@ rows! {
     DeepTree: "Transforms of 100k nodes, deep", 5;
     Growth: "Worst frame while 1M are spawned, 10k a frame", 1;
     Snapshot: "Snapshot and restore, 100k", 4;
+    Rollback: "Snapshot and restore, 100k, of which 1% changed", 4;
+    SlowEntities: "256 slow entities, 2 threads", 1;
 }

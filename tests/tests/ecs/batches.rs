@@ -9,8 +9,11 @@ struct Wide([u64; 9], String);
 
 fn populated() -> (World, Vec<Entity>) {
     let mut world = World::new();
-    let mut entities = world.spawn_batch((0..700).map(|number| (A(number), Switch(number), Wide([7; 9], number.to_string())))).to_vec();
-    entities.extend(world.spawn_batch((0..300).map(|number| (A(number), Team(number / 150), Handle(number)))));
+    let mut entities = world
+        .spawn_batch((0..700).map(|number| (A(number), Switch(number), Wide([7; 9], number.to_string()))))
+        .to_vec();
+    entities
+        .extend(world.spawn_batch((0..300).map(|number| (A(number), Team(number / 150), Handle(number)))));
     entities.iter().step_by(3).for_each(|&entity| _ = world.set_enabled::<Switch>(entity, false));
     (world, entities)
 }
@@ -42,9 +45,9 @@ fn runs_of_additions_and_removals_equal_single_changes() {
                 }
                 match kind {
                     0 => both!(add B(number)),
-                    1 => both!(add (Flag, Name::new(number.to_string()))),
+                    1 => both!(add(Flag, Name::new(number.to_string()))),
                     2 => both!(remove B),
-                    3 => both!(remove (Flag, Name)),
+                    3 => both!(remove(Flag, Name)),
                     4 => both!(remove Switch),
                     5 => both!(remove Handle),
                     _ if number % 8 == 0 => {
@@ -78,7 +81,11 @@ fn a_large_group_is_copied_with_its_references_and_children() {
             world.descendants::<Parent>(root).map(|member| world.get::<A>(member).unwrap().0).collect()
         };
         assert_eq!(numbers(root), numbers(members[0]));
-        assert!(world.descendants::<Parent>(root).all(|member| world.get::<Target>(member) == Some(&Target(root))));
+        assert!(
+            world
+                .descendants::<Parent>(root)
+                .all(|member| world.get::<Target>(member) == Some(&Target(root)))
+        );
     }
     assert_eq!(world.len(), 6 * 60);
 }

@@ -52,7 +52,7 @@ fn break_continue_and_return_work_across_tables_and_inside_macros() {
 }
 
 #[system]
-fn nests(outer: Query<&A, With<Flag>>, inner: Query<&A>, log: ResMut<Log>) -> Result<()> {
+fn nests(outer: Query<&A, With<Flag>>, inner: Query<&A>, log: ResMut<Log>) -> kiln_ecs::Result<()> {
     let mut last = None;
     'outer: for left in &outer {
         for right in inner.iter() {
@@ -66,7 +66,9 @@ fn nests(outer: Query<&A, With<Flag>>, inner: Query<&A>, log: ResMut<Log>) -> Re
         log.say("unreachable");
     }
     for A(number) in outer {
-        log.say(inner.iter().nth(*number as usize).ok_or_else(|| kiln_ecs::Error::other("it is there"))?.0 / 100);
+        log.say(
+            inner.iter().nth(*number as usize).ok_or_else(|| kiln_ecs::Error::other("it is there"))?.0 / 100,
+        );
     }
     log.say(last.map_or(0, |a| a.0));
     Ok(())
@@ -77,7 +79,7 @@ fn labels_errors_and_items_that_outlive_the_loop_work() {
     assert_eq!(logged_by(nests).1, "0 1 2 3 4 5 6 7 8 9 10 11 401");
 }
 
-type Everyone<'w> = Query<'w, &'w A>;
+type Everyone<'w> = Query<'w, &'static A>;
 type Notes<'w> = Res<'w, Numbers>;
 
 #[derive(Resource, Clone, Default)]
@@ -107,7 +109,8 @@ fn loops_over_others(everyone: Everyone, notes: Notes, shadowed: Query<&A>, log:
 
 #[test]
 fn what_only_looks_like_a_query_is_looped_over_as_ever() {
-    let mut app = App::with_selection(selecting([]).with_type::<Numbers>().with_item(loops_over_others)).unwrap();
+    let mut app =
+        App::with_selection(selecting([]).with_type::<Numbers>().with_item(loops_over_others)).unwrap();
     app.world_mut().spawn_batch([A(1), A(2)]);
     assert_eq!(frame(&mut app), "0 1 2 2 2");
 }

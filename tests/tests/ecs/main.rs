@@ -22,6 +22,7 @@ mod parameters;
 mod queries;
 mod reactions_model;
 mod relations;
+mod rewinding;
 mod snapshots;
 mod sparse;
 mod states;

@@ -70,7 +70,16 @@ fn tables_that_entities_passed_through_give_their_memory_back() {
 
     let start = HELD.get();
     let mut world = World::new();
-    let entities = world.spawn_batch((0..16_384).map(|_| (Quarter::<0>::default(), Quarter::<1>::default(), Quarter::<2>::default(), Quarter::<3>::default()))).to_vec();
+    let entities = world
+        .spawn_batch((0..16_384).map(|_| {
+            (
+                Quarter::<0>::default(),
+                Quarter::<1>::default(),
+                Quarter::<2>::default(),
+                Quarter::<3>::default(),
+            )
+        }))
+        .to_vec();
     let at_rest = HELD.get() - start;
     for pass in for_each_number!(pass_through) {
         pass(&mut world, &entities);

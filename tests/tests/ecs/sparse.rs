@@ -27,7 +27,12 @@ struct Plain(String);
 macro_rules! history {
     ($name:ident, $ty:ident) => {
         fn $name(seed: u64) -> Vec<String> {
-            fn watch(changes: Changes<$ty>, added: Query<&A, Added<$ty>>, modified: Query<&A, Modified<$ty>>, log: ResMut<Log>) {
+            fn watch(
+                changes: Changes<$ty>,
+                added: Query<&A, Added<$ty>>,
+                modified: Query<&A, Modified<$ty>>,
+                log: ResMut<Log>,
+            ) {
                 log.0.extend(changes.read().map(|change| match change {
                     Change::Entered(_, now) => format!("entered:{}", now.0),
                     Change::Modified(_, before, now) => format!("modified:{}:{}", before.0, now.0),
@@ -36,9 +41,15 @@ macro_rules! history {
                 log.say(format_args!("new:{}:{}", added.count(), modified.count()));
             }
             let observers = [
-                Observer::new(|on: On<Add, $ty>, log: ResMut<Log>| log.say(format_args!("add:{}", on.value().0))),
-                Observer::new(|on: On<Replace, $ty>, log: ResMut<Log>| log.say(format_args!("set:{}", on.value().0))),
-                Observer::new(|on: On<Remove, $ty>, log: ResMut<Log>| log.say(format_args!("remove:{}", on.value().0))),
+                Observer::new(|on: On<Add, $ty>, log: ResMut<Log>| {
+                    log.say(format_args!("add:{}", on.value().0))
+                }),
+                Observer::new(|on: On<Replace, $ty>, log: ResMut<Log>| {
+                    log.say(format_args!("set:{}", on.value().0))
+                }),
+                Observer::new(|on: On<Remove, $ty>, log: ResMut<Log>| {
+                    log.say(format_args!("remove:{}", on.value().0))
+                }),
             ];
             fn gated(log: ResMut<Log>) {
                 log.say("gate");
@@ -51,8 +62,10 @@ macro_rules! history {
             let mut seen = Vec::new();
             for step in 0..120 {
                 let world = app.world_mut();
-                let by_number: BTreeMap<_, _> = world.read::<(&A, Entity), ()>().iter().map(|(a, entity)| (a.0, entity)).collect();
-                let entity = random.choice(by_number.values().copied().collect::<Vec<_>>()).unwrap_or_default();
+                let by_number: BTreeMap<_, _> =
+                    world.read::<(&A, Entity), ()>().iter().map(|(a, entity)| (a.0, entity)).collect();
+                let entity =
+                    random.choice(by_number.values().copied().collect::<Vec<_>>()).unwrap_or_default();
                 let value = $ty(step.to_string());
                 match random.u8(..15) {
                     0 => _ = world.spawn(A(step)),
@@ -121,7 +134,9 @@ fn only_its_first_coming_moves_the_entity() {
     entities[..10].iter().for_each(|&entity| commands.add(entity, Unwatched(99)));
     commands.play(&mut world).unwrap();
     assert!(world.entities().eq(entities));
-    assert!(world.read::<&Unwatched, ()>().iter().map(|value| value.0).eq([99; 10].into_iter().chain(30..40)));
+    assert!(
+        world.read::<&Unwatched, ()>().iter().map(|value| value.0).eq([99; 10].into_iter().chain(30..40))
+    );
 }
 
 #[test]
@@ -139,7 +154,10 @@ fn files_and_change_sets_hold_only_what_is_there() {
         let mut loaded = World::new();
         EntityScene::from_world(&source, &OutputFilter::new()).unwrap().load(&mut loaded).unwrap();
         for world in [&game, &loaded] {
-            assert_eq!(world.read::<Option<&Unwatched>, With<EntityGuid>>().single().unwrap().map(|own| own.0), value);
+            assert_eq!(
+                world.read::<Option<&Unwatched>, With<EntityGuid>>().single().unwrap().map(|own| own.0),
+                value
+            );
         }
     }
 }
@@ -155,5 +173,9 @@ fn a_save_outlives_its_type_ceasing_to_be_sparse() {
     world.remove::<Unwatched>(entities[1]);
     let mut later = World::with_selection(Selection::none().with_type::<Later>());
     SavedWorld::from_world(&world).unwrap().resume(&mut later).unwrap();
-    assert!(entities.iter().map(|&entity| later.get::<Later>(entity).map(|own| own.0)).eq([Some(0), None, Some(2)]));
+    assert!(entities.iter().map(|&entity| later.get::<Later>(entity).map(|own| own.0)).eq([
+        Some(0),
+        None,
+        Some(2)
+    ]));
 }

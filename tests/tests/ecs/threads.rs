@@ -43,7 +43,9 @@ fn a_few_slow_entities_are_shared_among_threads() {
 fn parts_within_chunks_visit_each_row_once_and_in_order() {
     let mut world = world_on(3);
     for team in 0..4 {
-        let entities = world.spawn_batch((0..[5, 700, 64, 131][team]).map(|number| (A(number), Team(team as u32), Flag))).to_vec();
+        let entities = world
+            .spawn_batch((0..[5, 700, 64, 131][team]).map(|number| (A(number), Team(team as u32), Flag)))
+            .to_vec();
         entities.iter().step_by(7).for_each(|&entity| world.set_enabled::<Flag>(entity, false).unwrap());
     }
     let before = world.checkpoint();
@@ -79,7 +81,10 @@ fn a_system_starts_when_its_own_leaders_have_ended() {
     fn heavy_leader(_: Query<&mut B>) {
         std::thread::sleep(Duration::from_millis(1));
     }
-    let leaders = [System::new(light_leader).update_before(follower), System::new(heavy_leader).update_before(follower)];
+    let leaders = [
+        System::new(light_leader).update_before(follower),
+        System::new(heavy_leader).update_before(follower),
+    ];
     run_two_frames(app_with(leaders.into_iter().chain([System::new(long), System::new(follower)])));
     assert_eq!(ARRIVALS.load(SeqCst), 2);
 }

@@ -48,7 +48,11 @@ entries! { Kiln;
     WideTree "" => tree(true),
     DeepTree "" => tree(false),
     Growth "" => worst_frame(World::new, |world| _ = world.spawn_batch(bodies(10_000)), positions),
-    Snapshot "" => trial(with_bodies(100_000), |world| world.restore(&world.snapshot().unwrap()), positions),
+    SlowEntities "" => slow_entities(crate::THREADS),
+    SlowEntities "kiln on one thread" as Aside => slow_entities(1),
+    Rollback "" => rollback(true),
+    Rollback "kiln copying everything" as Aside => rollback(false),
+    Snapshot "" => trial(with_bodies(100_000), copy_all, positions),
 }
 
 #[derive(Component, Clone)]
@@ -361,4 +365,41 @@ fn tree(is_wide: bool) -> Box<dyn Trial> {
     trial(app, frame, |app| {
         sum(app.world().read::<&LocalToWorld, ()>().iter().map(|matrix| matrix.position().x))
     })
+}
+
+fn slow_entities(threads: usize) -> Box<dyn Trial> {
+    let mut world = with_bodies(256);
+    world.set_workers(Workers::new(threads));
+    let run = |mut query: Query<(&mut Matrix, &mut Position)>| {
+        query.par_for_each(|(matrix, position)| (0..300).for_each(|_| invert_often(matrix, position)))
+    };
+    looping::<(&mut Matrix, &mut Position), ()>(world, run, |world| world.len() as f64)
+}
+
+/// A frame changes 1%, and is copied; the next changes another 1%, and is undone.
+fn rollback(keeps_snapshot: bool) -> Box<dyn Trial> {
+    let shift = |world: &mut World, first: usize| {
+        let entities: Vec<_> = world.read::<Entity, ()>().iter().skip(first).take(1000).collect();
+        entities.into_iter().for_each(|entity| world.get_mut::<Position>(entity).unwrap().0.x += 1.0);
+    };
+    let mut kept = None;
+    let run = move |world: &mut World| {
+        shift(world, 0);
+        let snapshot = world.snapshot().unwrap();
+        shift(world, 1000);
+        if keeps_snapshot {
+            world.restore(kept.insert(snapshot));
+        } else {
+            *world = World::new();
+            world.restore(&snapshot);
+        }
+    };
+    trial(with_bodies(100_000), run, positions)
+}
+
+/// Into a new world, since the old one could keep what it has.
+fn copy_all(world: &mut World) {
+    let snapshot = world.snapshot().unwrap();
+    *world = World::new();
+    world.restore(&snapshot);
 }

@@ -1,7 +1,7 @@
 //! The everyday rows on hecs, which has no scheduler, transforms or change detection.
 
-use glam::Mat4;
 use ::hecs::{CommandBuffer, Entity, World};
+use glam::Mat4;
 
 use super::*;
 use crate::components::*;
@@ -83,7 +83,18 @@ fn status() -> Box<dyn Trial> {
     world.spawn_batch(actors(10_000).zip(0..).map(|(actor, ordinal)| {
         let (position, velocity, health, patience, mood, _) = actor;
         let matrix = Matrix(Mat4::IDENTITY);
-        (position, velocity, health, patience, mood, Frame(ordinal), A(1.0), B(1.0), Rotation(Vec3::X), matrix)
+        (
+            position,
+            velocity,
+            health,
+            patience,
+            mood,
+            Frame(ordinal),
+            A(1.0),
+            B(1.0),
+            Rotation(Vec3::X),
+            matrix,
+        )
     }));
     let mut commands = CommandBuffer::new();
     let run = move |world: &mut World| {

@@ -229,7 +229,8 @@ fn few_changes() -> Box<dyn Trial> {
     let actors = spawn_actors(app.world_mut(), 100_000, 1);
     let mut pick = picks(500, actors.len());
     let run = move |app: &mut App| {
-        app.world_mut().insert_resource(Chosen(pick().into_iter().map(|at| (actors[at], actors[at])).collect()));
+        app.world_mut()
+            .insert_resource(Chosen(pick().into_iter().map(|at| (actors[at], actors[at])).collect()));
         frame(app);
     };
     trial(app, run, all_actors)

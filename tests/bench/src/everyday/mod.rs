@@ -94,9 +94,9 @@ macro_rules! for_each_bit {
 
 pub(crate) use for_each_bit;
 
-/// Work that is worth doing only for what has changed: laying out a label.
+/// Work that is worth doing only for what has changed: making a label.
 pub fn label_width(health: Health) -> u32 {
-    format!("{:.0} of {FULL_HEALTH}", health.0).len() as u32
+    std::hint::black_box((health.0 as u32).to_string()).len() as u32
 }
 
 /// So many trees are instantiated each frame.

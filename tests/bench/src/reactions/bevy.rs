@@ -103,7 +103,11 @@ fn relate() -> Box<dyn Trial> {
             world.entity_mut(source).insert(Likes(target));
         }
         for &target in &targets {
-            world.get::<LikedBy>(target).unwrap().iter().for_each(|source| *found += usize::from(source != target));
+            world
+                .get::<LikedBy>(target)
+                .unwrap()
+                .iter()
+                .for_each(|source| *found += usize::from(source != target));
         }
         targets.into_iter().for_each(|target| _ = world.despawn(target));
         world.clear_trackers();

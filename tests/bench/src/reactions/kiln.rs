@@ -21,6 +21,10 @@ entries! { Kiln;
 #[resource(default)]
 struct Total(u32);
 
+fn with_totals() -> Selection {
+    Selection::none().with_type::<Total>().with_type::<Turn>()
+}
+
 fn total(app: &mut App) -> f64 {
     app.world().resource::<Total>().unwrap().0.into()
 }
@@ -47,7 +51,7 @@ fn visit_altered(total: ResMut<Total>, altered: Query<&A, Modified<A>>) {
 }
 
 fn borrow_all() -> Box<dyn Trial> {
-    let mut app = app_with(Selection::none().with_item(alter_some).with_item(visit_altered));
+    let mut app = app_with(with_totals().with_item(alter_some).with_item(visit_altered));
     app.world_mut().spawn_batch((0..100_000).map(|ordinal| (Count(ordinal % 100), A(1.0))));
     trial(app, frame, total)
 }
@@ -63,7 +67,7 @@ fn count_removed(_: On<Remove, B>, total: ResMut<Total>) {
 }
 
 fn observed_changes() -> Box<dyn Trial> {
-    let mut app = app_with(Selection::none().with_item(count_added).with_item(count_removed));
+    let mut app = app_with(with_totals().with_item(count_added).with_item(count_removed));
     let entities = app.world_mut().spawn_batch((0..OBSERVED).map(|_| A(1.0))).to_vec();
     let run = move |app: &mut App| {
         let world = app.world_mut();
@@ -82,7 +86,7 @@ fn take_hit(on: On<Hit>, mut victims: Query<&mut A>) {
 }
 
 fn aimed_events() -> Box<dyn Trial> {
-    let mut app = app_with(Selection::none().with_item(take_hit));
+    let mut app = app_with(with_totals().with_item(take_hit));
     let entities = app.world_mut().spawn_batch((0..OBSERVED).map(|_| A(1.0))).to_vec();
     let run = move |app: &mut App| {
         entities.iter().for_each(|&entity| _ = app.world_mut().trigger(entity, Hit(1.0)).unwrap());
@@ -135,5 +139,5 @@ mod conditional {
 }
 
 fn conditions() -> Box<dyn Trial> {
-    trial(app_with(Selection::none().with_module(concat!(module_path!(), "::conditional"))), frame, total)
+    trial(app_with(with_totals().with_module(concat!(module_path!(), "::conditional"))), frame, total)
 }

@@ -93,7 +93,10 @@ impl Store {
     }
 
     /// Finds the table of each member's copies, and makes room there. Without copies to make, it only checks.
-    fn plan_copies(&mut self, copying: &Copying<'_, impl Fn(Entity, Entity) -> bool>) -> Result<SmallVec<[Route; 8]>> {
+    fn plan_copies(
+        &mut self,
+        copying: &Copying<'_, impl Fn(Entity, Entity) -> bool>,
+    ) -> Result<SmallVec<[Route; 8]>> {
         /// These name the two edges from an original to its copies.
         struct WithChildren;
         struct WithoutChildren;
@@ -101,7 +104,9 @@ impl Store {
         let mut routes = SmallVec::<[Route; 8]>::new();
         for &member in copying.group.iter() {
             let (from, archetype) = self.origin(member).ok_or_else(|| dead_entity(member))?;
-            let edge = if self.archetype(archetype).has_children && copying.children(self, member).next().is_some() {
+            let edge = if self.archetype(archetype).has_children
+                && copying.children(self, member).next().is_some()
+            {
                 let is_removed = |ty: ComponentType| is_left_behind(ty) && !ty.is::<Buffer<Child>>();
                 self.edge_without(archetype, TypeId::of::<WithChildren>(), is_removed)
             } else {
@@ -152,7 +157,8 @@ impl Store {
                 assert!(ty.is::<Buffer<Child>>(), "no other cleanup type is copied");
                 let children = copying.children(self, member);
                 for instance in 0..count {
-                    let list: Buffer<_> = children.clone().map(|child| Child(copying.copy_of(child, instance))).collect();
+                    let list: Buffer<_> =
+                        children.clone().map(|child| Child(copying.copy_of(child, instance))).collect();
                     // SAFETY: this is one of the route's rows, in a column of such lists.
                     unsafe { values.cast::<Buffer<Child>>().add(instance).write(list) };
                 }
@@ -173,7 +179,9 @@ impl Store {
     }
 
     fn copy_row_bits(&self, route: Route, count: usize) {
-        for (_, to) in self.copied_columns(route).filter(|(from, _)| from.sides.disabled.get(route.from.row())) {
+        for (_, to) in
+            self.copied_columns(route).filter(|(from, _)| from.sides.disabled.get(route.from.row()))
+        {
             (route.first_row..route.first_row + count).for_each(|row| to.sides.disabled.set(row, true));
         }
     }

@@ -1,25 +1,28 @@
-//! The one way in: every structural change to a world is a method of this file.
+//! The one way in: every structural change to a world is a method of this module.
 //!
 //! Each goes straight to the store, unless a type is *watched*: it is a relation, requires others, or has observers.
 //! Then the change is made in a batch of the [journal](super::journal), and noted there.
 
+mod replacing;
+mod streaming;
+
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Deref;
-
-use foldhash::HashSet;
 
 use super::World;
 use super::journal::Arrival;
 use super::observed::{Lifecycle, Notice};
-use crate::component::{Buffer, Child, Component, ComponentType, EnableableComponent, MutableComponent, Parent};
+use crate::component::{
+    Buffer, Child, Component, ComponentType, EnableableComponent, MutableComponent, Parent,
+};
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::storage::{
-    Addition, Archetype, Bundle, Copies, OrderedSet, ColumnRows, ComponentValue, Parts, Rows, SlotState, Store, TableId, Transients,
+    Addition, Archetype, Bundle, ColumnRows, ComponentValue, Copies, OrderedSet, Parts, Store, TableId,
     Version,
 };
 
-/// A world's store, which any code may read and only this file can change.
+/// A world's store, which any code may read and only this module can change.
 pub(crate) struct GuardedStore(Store);
 
 impl GuardedStore {
@@ -110,7 +113,10 @@ impl World {
     /// See [`Store::spawn_copies`].
     pub(super) fn spawn_copies(&mut self, group: &OrderedSet<Entity>, count: usize) -> Result<Copies> {
         let lists = &self.reactions.child_lists;
-        let copies = self.store.0.spawn_copies(group, count, |child, parent| lists.parent_of(child) == Some(parent))?;
+        let copies = self
+            .store
+            .0
+            .spawn_copies(group, count, |child, parent| lists.parent_of(child) == Some(parent))?;
         self.batch(|world| {
             copies.iter().for_each(|&parent| world.adopt_children(parent));
             copies.chunks(count.max(1)).for_each(|alike| world.note_copied(alike));
@@ -157,7 +163,11 @@ impl World {
 
     /// See [`Store::add_run`].
     #[inline]
-    pub(crate) fn add_run<P: Parts>(&mut self, queue: &mut VecDeque<Addition<P, impl Copy>>, most: usize) -> usize {
+    pub(crate) fn add_run<P: Parts>(
+        &mut self,
+        queue: &mut VecDeque<Addition<P, impl Copy>>,
+        most: usize,
+    ) -> usize {
         if P::HAS_SPARSE || self.watches::<P>() { 0 } else { self.store.0.add_run(queue, most) }
     }
 
@@ -348,72 +358,6 @@ impl World {
         })
     }
 
-    /// See [`Store::expect_entities`].
-    pub(crate) fn expect_entities(&mut self, count: usize) {
-        self.store.0.expect_entities(count);
-    }
-
-    /// See [`Store::open_dormant_table`]. Nothing shows until the table is woken.
-    pub(crate) fn open_dormant_table(
-        &mut self,
-        types: Vec<ComponentType>,
-        rows: usize,
-    ) -> Result<(TableId, Option<Rows>)> {
-        self.store.0.open_dormant_table(types, rows)
-    }
-
-    pub(crate) fn reserve_dormant_rows(&mut self, table: TableId, count: usize) -> &[Entity] {
-        self.store.0.reserve_dormant_rows(table, count)
-    }
-
-    /// Spawns the entities of dormant tables from whole columns, all before anything can look at one.
-    pub(crate) fn wake_tables(&mut self, tables: impl Iterator<Item = (TableId, Vec<ColumnRows>)>) {
-        self.baked_batch(|world| {
-            for (table, columns) in tables {
-                let is_watched = columns.iter().any(|column| world.reactions.follow_arrivals(column.ty()));
-                let watched =
-                    if is_watched { world.store.arriving_entities(table).to_vec() } else { Vec::new() };
-                world.store.0.wake_table(table, columns);
-                world.note_spawned(&watched);
-            }
-        });
-    }
-
-    pub(crate) fn abandon_dormant_table(&mut self, table: TableId) {
-        self.store.0.abandon_dormant_table(table);
-    }
-
-    /// As [`despawn_table`](Self::despawn_table) for each, but gives the values to drop, and leaves the handles to
-    /// be released. Each table has rows and shared values.
-    pub(crate) fn put_tables_to_sleep(&mut self, tables: &[TableId]) -> Result<Vec<ColumnRows>> {
-        let leaves_remnants =
-            |&table: &TableId| self.store.archetype(self.store.table(table).archetype()).has_cleanup;
-        let (lingering, vanishing): (Vec<_>, Vec<_>) = tables.iter().copied().partition(leaves_remnants);
-        self.batch(|world| {
-            // Of a table without links or observers of its own, only the targets of relations matter.
-            let mut without_links = HashSet::default();
-            for &id in &vanishing {
-                let table = world.store.table(id);
-                let archetype = world.store.archetype(table.archetype());
-                let is_observed = archetype.types().iter().any(|&ty| world.reactions.observed.watches(ty));
-                if archetype.has_relations || archetype.has_children || is_observed {
-                    let entities = table.entities().to_vec();
-                    world.prepare_despawns(&entities);
-                } else {
-                    without_links.insert(id);
-                }
-            }
-            let targets = world.possible_targets_in(&without_links);
-            world.unlink_despawned(&targets);
-            lingering.into_iter().try_for_each(|table| world.despawn_table(table))?;
-            Ok(world.store.0.put_tables_to_sleep(&vanishing))
-        })
-    }
-
-    pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
-        self.store.0.release_dormant_handles(most)
-    }
-
     pub(super) fn destroy_all(&mut self) {
         self.batch(|world| {
             if !world.reactions.observed.is_empty() {
@@ -423,40 +367,5 @@ impl World {
             world.remove_resource::<super::Relations>();
             world.store.0.clear();
         });
-    }
-
-    /// Nothing follows from this. The caller goes on to [`World::rebuild_links`].
-    pub(super) fn replace_entities(
-        &mut self,
-        slots: SlotState,
-        tables: Vec<Rows>,
-        transients: Transients,
-    ) -> Result<()> {
-        self.store.0.replace_all(slots, tables, transients)?;
-        self.reactions.reset();
-        self.add_required_transients();
-        Ok(())
-    }
-
-    /// Neither snapshots nor saves hold transient components, but those that are required must be there.
-    fn add_required_transients(&mut self) {
-        let requiring = self
-            .store
-            .occupied_types()
-            .filter(|ty| ty.required().iter().any(|required| required.ty().is_transient()));
-        for ty in requiring.collect::<BTreeSet<_>>() {
-            let holders: Vec<_> =
-                self.store.tables_in_order_with(ty).flat_map(|table| table.entities()).copied().collect();
-            for required in ty.required().iter().filter(|required| required.ty().is_transient()) {
-                for &holder in &holders {
-                    if self.is_alive(holder) && self.store.column_of_type(holder, required.ty()).is_none() {
-                        self.store
-                            .0
-                            .add_value(holder, ComponentValue::required(required))
-                            .expect("the holder lives");
-                    }
-                }
-            }
-        }
     }
 }
