@@ -9,6 +9,7 @@ mod bundle;
 mod component;
 mod conditional;
 mod data;
+mod importer;
 mod optimisation;
 mod query_data;
 mod relation;
@@ -415,4 +416,13 @@ pub fn derive_system_param(input: TokenStream) -> TokenStream {
     system_param::expand(&syn::parse_macro_input!(input))
         .unwrap_or_else(syn::Error::into_compile_error)
         .into()
+}
+
+/// Adds a scene format: the function reads every scene and prefab whose file has one of these extensions.
+///
+/// It is `fn(&mut Import) -> Result<ImportedObject>`, and registers itself. The module `kiln_ecs::authoring::import`
+/// has an example.
+#[proc_macro_attribute]
+pub fn importer(options: TokenStream, item: TokenStream) -> TokenStream {
+    importer::expand(options.into(), item.into()).into()
 }

@@ -48,7 +48,11 @@ fn imports_go_down_the_floors() {
 /// The folders of `runtime/src` whose files must not import one another in a circle.
 const WITHOUT_CIRCLES: &[&str] = &[
     "authoring/document",
-    "authoring/document/gltf",
+    "authoring/formats",
+    "authoring/formats/gltf",
+    "authoring/formats/ldtk",
+    "authoring/formats/tiled",
+    "authoring/import",
     "baking",
     "baking/baker",
     "system",

@@ -207,7 +207,7 @@ pub(crate) fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<(), String> 
 }
 
 /// The path `written` in the file `from`, with `/` throughout and no needless `.` or `..`.
-fn join(from: &str, written: &str) -> String {
+pub(crate) fn join(from: &str, written: &str) -> String {
     let is_separator = |c| c == '/' || c == '\\';
     let is_absolute = written.starts_with(is_separator) || Path::new(written).is_absolute();
     let folder = if is_absolute { "" } else { &from[..from.rfind('/').map_or(0, |slash| slash + 1)] };

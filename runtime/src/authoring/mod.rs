@@ -1,4 +1,4 @@
-//! Scenes as people write them: RON, JSON and glTF files, the types in them, and edits to them.
+//! Scenes as people write them: RON, JSON, glTF, Tiled and LDtk files, the types in them, and edits to them.
 //!
 //! A [`Scene`] is what [baking](crate::baking) starts from. Derive [`Authoring`](trait@Authoring) for each type
 //! that its objects may hold.
@@ -7,6 +7,8 @@
 //
 // 1. `files` reads each file once, and keeps it until it is saved again.
 // 2. `syntax` parses RON and JSON. `document` holds one file's objects as they are written, and takes edits.
+//    Any other format has an importer: `import` is their interface, `formats` has Kiln's own, and `imported` the data
+//    that they attach to objects.
 // 3. `prefabs` keeps a document for each prefab in use, and checks it for cycles and size. `assets` decodes data files.
 //    `overrides` finds the target of each override in the prefab's `outline`.
 // 4. `objects` expands the documents into the objects that bakers see, with components that `value` decodes.
@@ -19,7 +21,10 @@
 mod assets;
 mod document;
 mod files;
+#[cfg(any(feature = "gltf", feature = "tiled", feature = "ldtk"))]
+mod formats;
 mod handles;
+pub mod import;
 mod imported;
 mod limits;
 mod objects;
@@ -38,7 +43,11 @@ mod value;
 pub(crate) use files::{Stamp, stamp};
 pub(crate) use handles::FileId;
 pub use handles::Object;
-pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
+pub use imported::{
+    AlphaMode, Animated, Animation, Appearance, Camera, Flip, Geometry, HasCamera, HasLight, HasMesh,
+    HasShape, HasSprite, HasTiles, IntCell, Interpolation, Light, LightKind, Material, Mesh, Model,
+    Orientation, Primitive, Projection, Shape, Sprite, Texture, Tile, TileInfo, TileLayer, Tileset, Track,
+};
 pub use kiln_ecs_macros::Authoring;
 pub(crate) use objects::{Changed, Changes, ExpandedObject, Objects, Placing};
 pub use pose::Pose;
@@ -56,6 +65,7 @@ pub(crate) mod prelude {
 /// What `#[derive(Authoring)]` expands to. Not public API.
 #[doc(hidden)]
 pub mod __private {
+    pub use super::import::ImporterType;
     pub use super::syntax::Value;
     #[cfg(feature = "serde")]
     pub use super::value::BySerde;

@@ -42,7 +42,6 @@ impl Default for Pose {
 pub(crate) enum Rotation {
     /// About x, y and z, composed as `Ry * Rx * Rz`.
     Degrees(Vec3),
-    #[cfg_attr(not(feature = "gltf"), expect(dead_code))]
     Quaternion([f32; 4]),
 }
 

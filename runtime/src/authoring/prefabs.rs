@@ -71,7 +71,7 @@ impl Users {
 #[derive(Default)]
 pub(crate) struct Prefabs {
     prefabs: BTreeMap<FileId, PrefabFile>,
-    /// Each file that a prefab was read from, with that prefab: a glTF file's buffers.
+    /// Each file that a prefab was read from, with that prefab: those that its importer opened.
     companions: Users,
     /// Each prefab, with those that have an instance of it.
     nested: Users,

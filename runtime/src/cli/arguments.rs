@@ -15,7 +15,7 @@ pub(super) struct Arguments {
 pub(super) enum Tool {
     /// Write a scene as an entity scene file, to ship
     Bake {
-        /// A .ron, .json, .gltf or .glb file
+        /// A .ron, .json, .gltf, .glb, .tmx or .ldtk file
         scene: Option<PathBuf>,
         /// The file to write, by custom ending in .entities
         #[arg(short, long, value_name = "FILE")]
@@ -23,7 +23,7 @@ pub(super) enum Tool {
     },
     /// List the entities that a scene bakes to
     Inspect {
-        /// A .ron, .json, .gltf, .glb or .entities file
+        /// A .ron, .json, .gltf, .glb, .tmx, .ldtk or .entities file
         scene: Option<PathBuf>,
         /// Which world to list
         #[arg(long, value_enum, default_value_t = BakeStage::Main)]
@@ -37,7 +37,7 @@ pub(super) enum Tool {
     },
     /// Report every error in a scene, and verify edits against a fresh bake
     Check {
-        /// A .ron, .json, .gltf, .glb or .entities file
+        /// A .ron, .json, .gltf, .glb, .tmx, .ldtk or .entities file
         scene: Option<PathBuf>,
         /// Later versions of the scene, each applied as an edit
         next: Vec<PathBuf>,

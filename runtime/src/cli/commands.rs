@@ -40,7 +40,7 @@ impl Tools {
     }
 
     fn bake(&self, scene: Option<PathBuf>, output: &Path, console: &mut Console) -> Result<(), Stop> {
-        if has_extension(output, &["ron", "json", "gltf", "glb"]) {
+        if has_extension(output, &["ron", "json", "gltf", "glb", "tmx", "ldtk"]) {
             return Err(Stop::Usage(
                 "the output is named like a scene that people edit; end it in `.entities`",
             ));

@@ -1,5 +1,6 @@
 //! Scene files of every kind: read, baked, and read again over an earlier version. A first byte of `g` makes the
-//! rest a `.gltf` file. Seed it with `sample/scenes`.
+//! rest a `.gltf` file, and one of `l` an `.ldtk` file. One that starts with `<` is a `.tmx` file.
+//! Seed it with `sample/scenes` and `tests/tests/scenes/inputs`.
 //!
 //! A scene can name any path, and the reader will open it: run this where it can reach nothing of value.
 #![no_main]
@@ -8,12 +9,24 @@
 mod kit;
 
 use kiln_ecs::Selection;
-use kiln_ecs::authoring::Scene;
-use kiln_ecs::baking::{Bake, BakeOptions};
+use kiln_ecs::authoring::{HasMesh, Model, Scene};
+use kiln_ecs::baking::{Bake, BakeOptions, BakeResult, Baker, baker};
+
+/// A mesh is decoded only if a baker asks.
+#[baker]
+fn decode_mesh(_: &HasMesh, baker: &mut Baker) -> BakeResult {
+    baker.mesh(baker.object())?;
+    for primitive in baker.imported::<Model>(baker.object()).into_iter().flat_map(Model::primitives) {
+        primitive.geometry()?;
+    }
+    Ok(())
+}
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let (path, bytes) = match bytes {
         [b'g', json @ ..] if !bytes.starts_with(b"glTF") => ("nowhere/level.gltf", json),
+        [b'l', json @ ..] => ("nowhere/level.ldtk", json),
+        [b'<', ..] => ("nowhere/level.tmx", bytes),
         _ => ("nowhere/level.ron", bytes),
     };
     // A form feed parts an earlier version of the file from the one that is saved over it.
@@ -26,12 +39,21 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         "p.ron",
         r#"(objects: [(name: "P", children: [(id: "x", components: { "Stats": (speed: 2) })])])"#,
     );
+    scene.set_file(
+        "set.tsx",
+        r#"<tileset tilewidth="8" tileheight="8"><tile id="0" type="Stats"/></tileset>"#,
+    );
+    scene.set_file(
+        "kind.tx",
+        r#"<template><tileset firstgid="1" source="set.tsx"/><object gid="1"/></template>"#,
+    );
     let mut bake = Bake::new(scene, BakeOptions::new().verify(later.is_some())).unwrap();
     for text in [None].into_iter().chain(later.map(Some)) {
         text.into_iter().for_each(|text| bake.scene_mut().set_text(text));
         if let Err(error) = bake.pass() {
             assert!(
                 error.to_string().contains("error")
+                    && !error.to_string().contains("panicked")
                     && error
                         .diagnostics()
                         .iter()

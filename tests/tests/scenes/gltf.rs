@@ -38,17 +38,17 @@ fn model(times: &Model, baker: &mut Baker) -> BakeResult {
 
 /// A glTF file that is put together piece by piece.
 #[derive(Clone)]
-struct Gltf {
-    json: Value,
-    buffer: Vec<u8>,
+pub struct Gltf {
+    pub json: Value,
+    pub buffer: Vec<u8>,
 }
 
-fn floats(numbers: &[f32]) -> Vec<u8> {
+pub fn floats(numbers: &[f32]) -> Vec<u8> {
     numbers.iter().flat_map(|number| number.to_le_bytes()).collect()
 }
 
 impl Gltf {
-    fn new(roots: &[usize], nodes: Value) -> Self {
+    pub fn new(roots: &[usize], nodes: Value) -> Self {
         let json = json!({ "asset": { "version": "2.0" }, "scenes": [{ "nodes": roots }], "nodes": nodes, "bufferViews": [], "accessors": [] });
         Self { json, buffer: Vec::new() }
     }
@@ -67,7 +67,7 @@ impl Gltf {
         self.push("bufferViews", view)
     }
 
-    fn accessor(&mut self, shape: &str, component: u32, count: usize, bytes: &[u8]) -> usize {
+    pub fn accessor(&mut self, shape: &str, component: u32, count: usize, bytes: &[u8]) -> usize {
         let view = self.view(bytes);
         self.push(
             "accessors",
@@ -76,7 +76,7 @@ impl Gltf {
     }
 
     /// One node called "A", with a triangle.
-    fn triangle() -> Self {
+    pub fn triangle() -> Self {
         let mut gltf = Self::new(&[0], json!([{ "name": "A", "mesh": 0, "extras": { "Model": [] } }]));
         let positions =
             gltf.accessor("VEC3", 5126, 3, &floats(&[0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0]));
@@ -95,12 +95,12 @@ impl Gltf {
         gltf
     }
 
-    fn with(mut self, pointer: &str, key: &str, value: Value) -> Self {
+    pub fn with(mut self, pointer: &str, key: &str, value: Value) -> Self {
         self.json.pointer_mut(pointer).unwrap()[key] = value;
         self
     }
 
-    fn glb(&self) -> Vec<u8> {
+    pub fn glb(&self) -> Vec<u8> {
         let mut json = self.json.to_string().into_bytes();
         json.resize(json.len().next_multiple_of(4), b' ');
         let chunk = |kind: &[u8], bytes: &[u8]| [&(bytes.len() as u32).to_le_bytes(), kind, bytes].concat();

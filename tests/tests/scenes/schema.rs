@@ -76,3 +76,27 @@ fn a_validator_knows_the_keys_of_an_override() {
     assert!(takes(json!({ "scale": [1, 2, 3], "components": { "Value": 1 }, "children": [{ "id": "c" }] })));
     assert!(!takes(json!({ "id": "c" })) && !takes(json!({ "components": { "Value": 1.5 } })));
 }
+
+#[test]
+fn a_validator_takes_every_spelling_that_kiln_does() {
+    let keys =
+        ["name", "id", "position", "rotation", "scale", "active", "static", "prefab", "without", "disabled"];
+    let keys = keys.into_iter().chain(["components", "children", "overrides"]);
+    let components = [
+        json!({ "Gait": { "Still": null } }),
+        json!({ "Gait": { "Still": {} } }),
+        json!({ "Stats": "Stats" }),
+        json!({ "Stats": { "armour": null } }),
+        json!({ "BakingOnly": "BakingOnly" }),
+    ];
+    let objects = keys
+        .map(|key| json!({ key: null }))
+        .chain([json!({ "position": { "x": 1, "y": 2, "z": 3 } })])
+        .chain(components.map(|components| json!({ "components": components })));
+    let objects: Vec<_> = objects.collect();
+    assert_eq!(verdicts(&json!({ "objects": objects })), (true, true));
+    assert_eq!(verdicts(&json!({ "version": null, "objects": null })), (true, true));
+    for object in [json!({ "position": { "x": 1, "y": 2 } }), json!({ "components": { "Stats": "Other" } })] {
+        assert_eq!(verdicts(&json!({ "objects": [object] })), (false, false), "{object}");
+    }
+}

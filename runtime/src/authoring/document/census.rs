@@ -28,7 +28,9 @@ impl Census<'_> {
     fn count_in(&mut self, list: &str, depth: u32) -> Option<()> {
         let close = self.parser.open_fields("").ok().filter(|_| depth <= MAX_DEPTH)?;
         while !self.parser.eat(close) {
-            if self.parser.key().ok()?.0 == list && self.parser.eat(b'[') {
+            let is_list = self.parser.key().ok()?.0 == list;
+            let is_wrapped = is_list && self.parser.eat_some();
+            if is_list && self.parser.eat(b'[') {
                 while !self.parser.eat(b']') {
                     self.objects += 1;
                     if self.objects > MAX_OBJECTS {
@@ -40,6 +42,10 @@ impl Census<'_> {
                 }
             } else {
                 self.parser.skip_value().ok()?;
+            }
+            if is_wrapped {
+                self.parser.eat(b',');
+                self.parser.eat(b')');
             }
             self.parser.separator(close).ok()?;
         }

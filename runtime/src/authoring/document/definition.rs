@@ -5,6 +5,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use crate::authoring::handles::FileId;
+use crate::authoring::import::{ImportedComponent, Spot};
 use crate::authoring::imported::Imported;
 use crate::authoring::pose::Rotation;
 use crate::authoring::value::AuthoringIndex;
@@ -22,6 +23,8 @@ pub(crate) struct Definition {
     pub(crate) scale: Option<Vec3>,
     pub(crate) active: Option<bool>,
     pub(crate) is_static: Option<bool>,
+    /// Set if it came from an importer.
+    pub(crate) spots: Option<Box<Spots>>,
     pub(crate) prefab: Option<(FileId, Offset)>,
     pub(crate) without: Box<[AuthoringIndex]>,
     pub(crate) disabled: Option<Box<[AuthoringIndex]>>,
@@ -81,6 +84,37 @@ impl Definition {
 
     pub(crate) fn component(&self, of_type: AuthoringIndex) -> Option<&Written> {
         self.components.iter().find(|written| written.of_type == of_type)
+    }
+}
+
+/// Where the parts of an imported object were written. It has no text, so each part is dealt a range of offsets.
+#[derive(Clone, Debug)]
+pub(crate) struct Spots {
+    /// It has the offset zero.
+    object: Spot,
+    /// Components and their fields, each with the start of its range, in order.
+    parts: Vec<(u32, Spot)>,
+    next: u32,
+}
+
+impl Spots {
+    pub(crate) fn new(object: Spot) -> Self {
+        Self { object, parts: Vec::new(), next: 1 }
+    }
+
+    /// Deals a range to `component`, and gives its start.
+    pub(crate) fn add(&mut self, component: &ImportedComponent) -> u32 {
+        let start = self.next;
+        let after = |bytes: usize| start.saturating_add(bytes as u32);
+        self.parts.push((start, component.spot.clone()));
+        self.parts.extend(component.fields.iter().map(|(offset, spot)| (after(*offset), spot.clone())));
+        self.next = after(component.text.len() + 1);
+        start
+    }
+
+    pub(crate) fn at(&self, offset: u32) -> &Spot {
+        let part = self.parts.iter().rfind(|(start, _)| *start <= offset);
+        part.map_or(&self.object, |(_, spot)| spot)
     }
 }
 

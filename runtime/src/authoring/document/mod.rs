@@ -7,7 +7,7 @@
 //!
 //! Reading a new version of the file has three steps:
 //!
-//! 1. `reader` parses the text, or `gltf` a glTF file. `unchanged` lets it skip objects whose text is as before, and
+//! 1. `reader` parses the text, or `importing` runs an importer. `unchanged` lets it skip objects whose text is as before, and
 //!    `pieces` shares a long first reading among threads.
 //! 2. That gives a *revision*: the objects that were read, and the ranges of old ones that stay. If the text cannot
 //!    be read to its end there is none, and the document stays as it was.
@@ -16,8 +16,7 @@
 mod census;
 mod context;
 mod definition;
-#[cfg(feature = "gltf")]
-mod gltf;
+mod importing;
 mod pieces;
 mod reader;
 mod revision;
@@ -32,8 +31,10 @@ pub(crate) use schema::json_schema;
 pub(crate) use tree::{Document, NameKey, NodeId};
 
 use super::handles::FileId;
+use super::import::importer_for;
 use super::report::Report;
 use super::syntax::into_text;
+use crate::diagnostic::Place;
 
 /// A document, and how reading its file last went.
 #[derive(Clone, Debug, Default)]
@@ -43,7 +44,7 @@ pub(crate) struct SceneFile {
     pub(crate) report: Report,
     /// Whether the latest version could not be read, so that `document` is older.
     pub(crate) is_behind: bool,
-    /// The other files that it was read from: a glTF file's buffers.
+    /// The other files that it was read from: those that its importer opened.
     pub(crate) companions: Vec<FileId>,
 }
 
@@ -51,14 +52,17 @@ impl SceneFile {
     /// Reads a new version of the file. Returns a buffer that is worth using again.
     pub(crate) fn read(&mut self, bytes: Vec<u8>, source: FileContext<'_>) -> Vec<u8> {
         self.companions.clear();
-        let extension = source.path.extension().unwrap_or_default();
-        let is_gltf = ["gltf", "glb"].iter().any(|known| extension.eq_ignore_ascii_case(known));
-        let (revision, text) = if is_gltf || bytes.starts_with(b"glTF") {
-            (self.read_gltf(bytes, source), String::new())
-        } else {
-            match into_text(bytes, source.path) {
+        let (revision, text) = match importer_for(source.path, &bytes, source.registry.selection()) {
+            Ok(Some(importer)) => {
+                (importing::read(importer, bytes, source, &mut self.companions), String::new())
+            }
+            Ok(None) => match into_text(bytes, source.path) {
                 Ok(text) => (reader::read(&text, &self.document, source), text),
                 Err(diagnostic) => (Err((*diagnostic).into()), String::new()),
+            },
+            Err(error) => {
+                let problem = error.diagnostics()[0].clone().at(Place::whole_file(source.path));
+                (Err(problem.into()), String::new())
             }
         };
         match revision {
@@ -78,20 +82,5 @@ impl SceneFile {
     pub(crate) fn fail(&mut self, report: Report) {
         self.report = report;
         self.is_behind = true;
-    }
-
-    #[cfg(feature = "gltf")]
-    fn read_gltf(&mut self, bytes: Vec<u8>, source: FileContext<'_>) -> Result<revision::Revision, Report> {
-        gltf::read(bytes, source, &mut self.companions)
-    }
-
-    #[cfg(not(feature = "gltf"))]
-    fn read_gltf(&mut self, _: Vec<u8>, source: FileContext<'_>) -> Result<revision::Revision, Report> {
-        use crate::diagnostic::{Diagnostic, Place};
-        let unsupported = Diagnostic::error("this program was built without glTF support");
-        Err(unsupported
-            .with_help("turn on the `gltf` feature of `kiln-ecs`")
-            .at(Place::whole_file(source.path))
-            .into())
     }
 }

@@ -132,7 +132,7 @@ impl<'t> Reader<'t> {
         let mut seen = 0;
         while let Some((key, mark)) = self.next_key(close, FILE_KEYS, &mut seen)? {
             match key {
-                "objects" => objects = self.top_level_objects(&mut old)?,
+                "objects" => objects = self.optional(|reader| reader.top_level_objects(&mut old))?,
                 "version" => match self.value::<u32>()? {
                     Some(VERSION) | None => {}
                     Some(other) => {
@@ -171,6 +171,22 @@ impl<'t> Reader<'t> {
             self.parser.separator(close)?;
         }
         Ok(None)
+    }
+
+    /// Calls `read` for a value that may be inside `Some(…)`. `None` and `null` give the default.
+    fn optional<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
+        if self.parser.eat_nothing() {
+            return Ok(T::default());
+        }
+        let is_wrapped = self.parser.eat_some();
+        let value = read(self)?;
+        if is_wrapped {
+            self.parser.eat(b',');
+            if !self.parser.eat(b')') {
+                return Err(self.parser.expected("`)`"));
+            }
+        }
+        Ok(value)
     }
 
     fn open_list(&mut self) -> Result<(), Fault> {
@@ -236,8 +252,12 @@ impl<'t> Reader<'t> {
         let mut seen = 0;
         while let Some((key, _)) = self.next_key(close, known, &mut seen)? {
             match key {
-                "children" => children = self.open_list().and_then(|()| self.objects(old, mark.offset))?,
-                "overrides" => overrides = self.overrides(old, mark.offset)?,
+                "children" => {
+                    children = self.optional(|reader| {
+                        reader.open_list().and_then(|()| reader.objects(old, mark.offset))
+                    })?
+                }
+                "overrides" => overrides = self.optional(|reader| reader.overrides(old, mark.offset))?,
                 _ => self.property(key, depth, mark.offset)?,
             }
             self.parser.separator(close)?;
@@ -256,14 +276,6 @@ impl<'t> Reader<'t> {
 
     fn overrides(&mut self, old: &OldChildren<'_>, start: u32) -> Result<Vec<ReadObject>, Fault> {
         let mut overrides = Vec::new();
-        self.parser.peek();
-        if ["None", "null"].iter().any(|nothing| self.parser.rest().starts_with(nothing)) {
-            return self.parser.skip_value().map(|_| overrides);
-        }
-        let is_wrapped = self.parser.rest().starts_with("Some");
-        if is_wrapped {
-            self.parser.open_fields("`Some(`")?;
-        }
         let close = self.parser.open_fields("overrides, such as `{ \"Turret\": (active: false) }`")?;
         let mut targets = HashSet::default();
         while !self.parser.eat(close) {
@@ -276,12 +288,6 @@ impl<'t> Reader<'t> {
                 self.decoder.faults.push(Fault::repeated(mark, &target));
             }
             self.parser.separator(close)?;
-        }
-        if is_wrapped {
-            self.parser.separator(b')')?;
-            if !self.parser.eat(b')') {
-                return Err(self.parser.expected("`)`"));
-            }
         }
         Ok(overrides)
     }
@@ -308,9 +314,11 @@ impl<'t> Reader<'t> {
                     entry.is_removed = is_removed;
                 }
             }
-            "without" => self.open[depth].without = self.type_names()?,
-            "disabled" => self.open[depth].disabled = Some(self.type_names()?),
-            _ => self.open[depth].components = self.components(start)?,
+            "without" => self.open[depth].without = self.optional(Self::type_names)?,
+            "disabled" => {
+                self.open[depth].disabled = self.optional(|reader| reader.type_names().map(Some))?
+            }
+            _ => self.open[depth].components = self.optional(|reader| reader.components(start))?,
         }
         Ok(())
     }

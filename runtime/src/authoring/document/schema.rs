@@ -12,6 +12,15 @@ fn key(name: &'static str, description: &'static str, schema: Value<'static>) ->
     FieldSchema { name, description, schema, default: None }
 }
 
+/// Every key of a file or an object may be `null`, which is the same as leaving it out.
+fn optional_keys(keys: Vec<FieldSchema>) -> Value<'static> {
+    let or_null =
+        |schema| Value::map([("anyOf", Value::list([schema, Value::map([("type", Value::text("null"))])]))]);
+    Schemas::record_only(
+        keys.into_iter().map(|key| FieldSchema { schema: or_null(key.schema), ..key }).collect(),
+    )
+}
+
 fn list_of(item: Value<'static>) -> Value<'static> {
     Value::map([("type", Value::text("array")), ("items", item)])
 }
@@ -23,7 +32,7 @@ pub(crate) fn json_schema(registry: &AuthoringTypes) -> String {
         key("version", "The version of the format.", Value::map([("const", VERSION.encode())])),
         key("objects", "The top-level objects. A prefab has one.", list_of(object(&mut schemas, registry))),
     ];
-    to_json(&schemas.finish(Schemas::record_only(keys)))
+    to_json(&schemas.finish(optional_keys(keys)))
 }
 
 fn object(schemas: &mut Schemas, registry: &AuthoringTypes) -> Value<'static> {
@@ -46,7 +55,7 @@ fn object(schemas: &mut Schemas, registry: &AuthoringTypes) -> Value<'static> {
                 overrides,
             ),
         ]);
-        Schemas::record_only(keys)
+        optional_keys(keys)
     })
 }
 
@@ -58,7 +67,7 @@ fn an_override(schemas: &mut Schemas, registry: &AuthoringTypes) -> Value<'stati
             "If true, the object and its descendants are left out.",
             bool::schema(schemas),
         ));
-        Schemas::record_only(keys)
+        optional_keys(keys)
     })
 }
 

@@ -131,6 +131,24 @@ impl Document {
         self.ids.get(id).copied()
     }
 
+    /// An imported file may hold copies of one tree, whose ids have the path of their copy before them. This is the
+    /// whole id that `written` means inside the copy that holds `node`.
+    pub(crate) fn id_in_copy(&self, node: NodeId, written: &str) -> Option<String> {
+        self.node(node).definition.spots.as_ref()?;
+        let mut names: Vec<_> =
+            self.lineage(node).map(|node| self.node(node).definition.own_name()).collect();
+        names.reverse();
+        // The root that a prefab is given has no name, and is no part of the path.
+        let skipped = names.iter().take_while(|name| name.is_empty()).count();
+        for end in (skipped + 1..=names.len()).rev() {
+            let whole = format!("{}/{written}", names[skipped..end].join("/"));
+            if self.ids.contains_key(whole.as_str()) {
+                return Some(whole);
+            }
+        }
+        None
+    }
+
     pub(crate) fn ids(&self) -> impl ExactSizeIterator<Item = &str> {
         self.ids.keys().map(|id| &**id)
     }
@@ -214,6 +232,9 @@ impl Document {
 
     /// The place `offset` bytes into the text of `node`.
     pub(crate) fn place(&self, file: &Path, node: NodeId, offset: Offset) -> Place {
+        if let (Some(spots), Some(offset)) = (&self.node(node).definition.spots, offset) {
+            return spots.at(offset).place();
+        }
         let mut spans = self.lineage(node).map(|node| self.spans[node.index()]);
         let add_start = |sum, span: TextSpan| (span.length > 0).then_some(sum + span.start);
         let Some(offset) = offset.and_then(|offset| spans.try_fold(offset, add_start)) else {

@@ -7,6 +7,7 @@ use super::aims::{self, Descending};
 use super::{Changed, ExpandedObject, Objects, hash_of};
 use crate::authoring::document::{Definition, Document, NameKey, NodeId};
 use crate::authoring::handles::{FileId, Object};
+use crate::authoring::imported::Imported;
 use crate::authoring::limits::MAX_DEPTH;
 use crate::authoring::pose::{Pose, Rotation};
 use crate::authoring::sources::{Origin, Scope, Sources};
@@ -253,7 +254,7 @@ impl Objects {
         let active = first(layers, |layer| layer.active).unwrap_or(true);
         let is_static = first(layers, |layer| layer.is_static).unwrap_or(false);
         let name = first(layers, |layer| layer.name.as_ref());
-        let imported = first(layers, |layer| layer.imported.as_ref());
+        let imported = Imported::merged(layers.iter().filter_map(|layer| layer.imported.as_ref()));
 
         let mut changed = Changed::empty();
         if self[object].name.as_ref() != name || self[object].id != own[0].id {
@@ -264,11 +265,13 @@ impl Objects {
             record.id = own[0].id.clone();
             self.touch_names(object);
         }
-        if self[object].imported.as_ref().map(|(imported, _)| imported) != imported {
-            changed |= Changed::IMPORTED;
-            self.records[object.index()].imported =
-                imported.map(|imported| (imported.clone(), self.next_revision()));
-        }
+        // Equal data is replaced too, so that no older version of its file stays in memory.
+        let old = self.records[object.index()].imported.take();
+        let is_same = old.as_ref().map(|(old, _)| old) == imported.as_ref();
+        changed.set(Changed::IMPORTED, !is_same);
+        let revision = old.filter(|_| is_same).map(|(_, revision)| revision);
+        self.records[object.index()].imported =
+            imported.map(|imported| (imported, revision.unwrap_or_else(|| self.next_revision())));
         let record = &mut self.records[object.index()];
         let is_in_place = record.pose.same(&pose) && (record.active, record.is_static) == (active, is_static);
         changed.set(Changed::PLACEMENT, !is_in_place);

@@ -70,6 +70,8 @@ impl Search<'_> {
     pub(super) fn find(&mut self, mark: Mark, written: &str) -> Result<Object, Fault> {
         let scope = self.layer.scope;
         let document = self.sources.document(self.layer.file);
+        let in_copy = document.id_in_copy(self.layer.node, written);
+        let written = in_copy.as_deref().unwrap_or(written);
         self.links.push(Link::Name(NameKey::of(written)));
         let by_id = document.with_id(written).and_then(|node| {
             let is_prefab_root = scope.root != Object::TOP && document.node(node).parent == NodeId::TOP;

@@ -14,7 +14,8 @@ use crate::selection::Selection;
 use crate::workers::Workers;
 
 impl Scene {
-    /// Reads a `.ron`, `.json`, `.gltf` or `.glb` file that may hold the selected authoring types.
+    /// Reads a RON or JSON file, or one that has an [importer](crate::authoring::import).
+    /// It may hold the selected authoring types.
     pub fn open(path: impl AsRef<Path>, selection: &Selection) -> Self {
         Self::open_on(path.as_ref(), selection, Workers::default())
     }
@@ -85,7 +86,7 @@ impl Scene {
         own.into_iter().chain(self.sources.files.on_disk()).map(|file| self.path_of(file)).collect()
     }
 
-    /// A glTF file has to be read again when one of its buffers changes.
+    /// A file has to be imported again when another that its importer opened changes.
     fn follow_companions(&mut self) {
         if self.sources.scene.companions.iter().any(|file| self.changed_files.contains(file)) {
             self.read_own_file();

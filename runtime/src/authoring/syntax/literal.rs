@@ -15,6 +15,15 @@ const IS_IN_ASCII_NAME: [bool; 256] = {
     table
 };
 
+pub(super) fn is_in_name(c: char) -> bool {
+    c.is_alphanumeric() || unicode_ident::is_xid_continue(c)
+}
+
+/// After `r#`.
+fn is_in_raw_name(c: char) -> bool {
+    is_in_name(c) || matches!(c, '.' | '+' | '-')
+}
+
 impl<'t> Parser<'t> {
     #[inline]
     pub(super) fn identifier(&mut self) -> Option<&'t str> {
@@ -22,15 +31,19 @@ impl<'t> Parser<'t> {
             return None;
         }
         let rest = self.rest();
-        let name = rest.strip_prefix("r#").unwrap_or(rest);
-        let mut length = name.bytes().take_while(|&byte| IS_IN_ASCII_NAME[usize::from(byte)]).count();
-        if name.as_bytes().get(length).is_some_and(|byte| !byte.is_ascii()) {
-            length = name.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(name.len());
+        if let Some(raw) = rest.strip_prefix("r#") {
+            let name = &raw[..raw.find(|c| !is_in_raw_name(c)).unwrap_or(raw.len())];
+            return (!name.is_empty()).then(|| {
+                self.position += "r#".len() + name.len();
+                name
+            });
         }
-        (length > 0).then(|| {
-            self.position += rest.len() - name.len() + length;
-            &name[..length]
-        })
+        let mut length = rest.bytes().take_while(|&byte| IS_IN_ASCII_NAME[usize::from(byte)]).count();
+        if rest.as_bytes().get(length).is_some_and(|byte| !byte.is_ascii()) {
+            length = rest.find(|c| !is_in_name(c)).unwrap_or(rest.len());
+        }
+        self.position += length;
+        (length > 0).then(|| &rest[..length])
     }
 
     /// Takes everything that could belong to a number. The field that it is for judges it.
@@ -75,6 +88,10 @@ impl<'t> Parser<'t> {
             match stopper {
                 b'\\' => unescaped.push(self.escape()?),
                 b'\r' if self.byte(0) == Some(b'\n') => {}
+                // `ron` does not escape it in a `char`.
+                b'\r' if quote == b'\'' && self.byte(0) == Some(quote) && unescaped.is_empty() => {
+                    unescaped.push('\r')
+                }
                 b'\r' => unescaped.push('\n'),
                 _ => return Ok(unescaped.into()),
             }

@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 pub(crate) use encoding::into_text;
-pub(crate) use parser::{Parser, parse};
+pub(crate) use parser::{Parser, RAW_SOME, parse};
 pub(crate) use print::{to_json, to_ron};
 
 use crate::diagnostic::{Diagnostic, Place, nearest};

@@ -7,6 +7,9 @@ use super::{Entry, Fault, Kind, Mark, Value};
 /// Bounds the recursion of everything that walks a value.
 const MAX_VALUE_DEPTH: u32 = 128;
 
+/// A variant called `Some` keeps this spelling in the tree, so that it is not taken for an option.
+pub(crate) const RAW_SOME: &str = "r#Some";
+
 /// Parses a text that holds one value.
 pub(crate) fn parse(text: &str, layer: u16) -> Result<Value<'_>, Fault> {
     let mut parser = Parser { text, position: 0, layer };
@@ -146,6 +149,47 @@ impl<'t> Parser<'t> {
         if self.eat(b':') { Ok((key, mark)) } else { Err(self.expected("`:`")) }
     }
 
+    /// The key of a RON map can be any value. One that has parts is kept as its text.
+    fn map_key(&mut self, depth: u32) -> Result<(Cow<'t, str>, Mark), Fault> {
+        let mut ahead = self.clone();
+        let fault = match self.key() {
+            Ok(plain) => return Ok(plain),
+            Err(fault) => fault,
+        };
+        let Ok(key) = ahead.nested::<false>(depth + 1) else { return Err(fault) };
+        let text = match key.kind {
+            Kind::Text(text) => text,
+            _ => self.text[key.mark.offset as usize..ahead.position].into(),
+        };
+        if !ahead.eat(b':') {
+            return Err(fault);
+        }
+        *self = ahead;
+        Ok((text, key.mark))
+    }
+
+    /// Takes `None` or `null`, if that is next.
+    pub(crate) fn eat_nothing(&mut self) -> bool {
+        self.peek();
+        let mut ahead = self.clone();
+        let is_nothing = matches!(ahead.identifier(), Some("None" | "null"));
+        if is_nothing {
+            *self = ahead;
+        }
+        is_nothing
+    }
+
+    /// Takes `Some(`, if that is next.
+    pub(crate) fn eat_some(&mut self) -> bool {
+        self.peek();
+        let mut ahead = self.clone();
+        let is_some = ahead.identifier() == Some("Some") && ahead.eat(b'(');
+        if is_some {
+            *self = ahead;
+        }
+        is_some
+    }
+
     pub(crate) fn value(&mut self) -> Result<Value<'t>, Fault> {
         self.nested::<true>(0)
     }
@@ -179,8 +223,11 @@ impl<'t> Parser<'t> {
     }
 
     fn named<const KEEP: bool>(&mut self, depth: u32) -> Result<Kind<'t>, Fault> {
+        let start = self.position;
         let name = self.identifier().ok_or_else(|| self.expected("a value"))?;
-        Ok(match name {
+        let spelling = &self.text[start..self.position];
+        let name = if spelling == RAW_SOME { spelling } else { name };
+        Ok(match spelling {
             "true" => Kind::Bool(true),
             "false" => Kind::Bool(false),
             "None" | "null" => Kind::Null,
@@ -218,7 +265,7 @@ impl<'t> Parser<'t> {
         self.position += 1;
         let mut entries = Vec::new();
         while !self.eat(close) {
-            let (key, mark) = self.key()?;
+            let (key, mark) = if close == b'}' { self.map_key(depth)? } else { self.key()? };
             let value = self.nested::<KEEP>(depth + 1)?;
             if KEEP {
                 entries.push(Entry { key, mark, value });

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use super::{Entry, Kind, Value};
+use super::literal::is_in_name;
+use super::{Entry, Kind, RAW_SOME, Value};
 use crate::diagnostic::json_text;
 
 /// `value` as RON on one line.
@@ -21,7 +22,21 @@ pub(crate) fn to_ron(value: &Value<'_>) -> String {
         Kind::Tuple(tuple) => format!("({})", items(tuple)),
         Kind::Record(record) => format!("({})", entries(record, field_name)),
         Kind::Map(map) => format!("{{{}}}", entries(map, |key| format!("{key:?}"))),
-        Kind::Named(name, payload) => format!("{name}{}", payload.as_deref().map(to_ron).unwrap_or_default()),
+        Kind::Named(name, payload) => variant(name, payload.as_deref()),
+    }
+}
+
+fn variant(name: &str, payload: Option<&Value<'_>>) -> String {
+    let is_identifier =
+        name.starts_with(|c: char| c.is_alphabetic() || c == '_') && name.chars().all(is_in_name);
+    let is_keyword = matches!(name, "true" | "false" | "None" | "null");
+    match payload {
+        _ if (is_identifier && !is_keyword) || name == RAW_SOME => {
+            format!("{name}{}", payload.map(to_ron).unwrap_or_default())
+        }
+        // JSON's way holds any name.
+        None => format!("{name:?}"),
+        Some(payload) => format!("{{{name:?}: {}}}", to_ron(payload)),
     }
 }
 

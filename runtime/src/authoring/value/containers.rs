@@ -2,7 +2,8 @@
 
 use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, IVec4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec3A, Vec4};
 
-use super::schema::{any_of, of_type};
+use super::decoder::without_name;
+use super::schema::{any_of, of_type, or_by_axis};
 use super::{Authoring, Decoder, Layers, Schemas, encode_tuple};
 use crate::authoring::syntax::{Kind, Value};
 
@@ -143,13 +144,14 @@ fn decode_vector<T: Authoring + Default, const N: usize>(
 ) -> Option<[T; N]> {
     let value = &layers[..1];
     let axes = &["x", "y", "z", "w"][..N];
-    let lanes: [Option<T>; N] = if layers[0].entries().is_some_and(|entries| !entries.is_empty()) {
-        decoder.check_fields(value, name, axes)?;
-        std::array::from_fn(|lane| decoder.field(T::decode, value, name, axes[lane], || None))
-    } else {
-        let items = decoder.items(layers[0], name, N)?;
-        std::array::from_fn(|lane| decoder.value(&items[lane]))
-    };
+    let lanes: [Option<T>; N] =
+        if without_name(layers[0], name).entries().is_some_and(|entries| !entries.is_empty()) {
+            decoder.check_fields(value, name, axes)?;
+            std::array::from_fn(|lane| decoder.field(T::decode, value, name, axes[lane], || None))
+        } else {
+            let items = decoder.items(layers[0], name, N)?;
+            std::array::from_fn(|lane| decoder.value(&items[lane]))
+        };
     lanes.iter().all(Option::is_some).then(|| lanes.map(Option::unwrap_or_default))
 }
 
@@ -169,7 +171,7 @@ macro_rules! vectors {
             }
 
             fn schema(schemas: &mut Schemas) -> Value<'static> {
-                <$lanes>::schema(schemas)
+                or_by_axis(<$lanes>::schema(schemas))
             }
         }
     )+)*};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Authoring;
 use crate::authoring::handles::{FileId, Object};
-use crate::authoring::syntax::{Entry, Fault, Kind, Mark, Value};
+use crate::authoring::syntax::{Entry, Fault, Kind, Mark, RAW_SOME, Value};
 
 /// A value, then the values in prefabs that it overrides. Never empty.
 ///
@@ -146,11 +146,13 @@ impl<'l> Decoder<'l> {
         variants: &[&str],
     ) -> Option<Variant<'v>> {
         let (written, payload) = match &value.kind {
+            Kind::Named(RAW_SOME, payload) => ("Some", payload.as_deref()),
             Kind::Named(written, payload) => (*written, payload.as_deref()),
             Kind::Text(written) => (&**written, None),
             Kind::Map(entries) if entries.len() == 1 => (&*entries[0].key, Some(&entries[0].value)),
             // RON's `None` is also a common name for a variant.
             Kind::Null if variants.contains(&"None") => ("None", None),
+            Kind::Null if variants.contains(&"null") => ("null", None),
             _ => return self.mismatch(&format!("one of `{}`", variants.join("`, `")), value),
         };
         let Some(index) = variants.iter().position(|variant| *variant == written) else {
@@ -166,7 +168,7 @@ fn is_called(name: &str, written: &str) -> bool {
 }
 
 /// What is inside `name(…)`, or else `value` itself.
-fn without_name<'v>(value: &'v Value<'v>, name: &str) -> &'v Value<'v> {
+pub(super) fn without_name<'v>(value: &'v Value<'v>, name: &str) -> &'v Value<'v> {
     match &value.kind {
         Kind::Named(written, Some(payload)) if is_called(name, written) => payload,
         _ => value,

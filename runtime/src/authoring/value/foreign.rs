@@ -12,7 +12,7 @@ use serde::{Deserializer, Serialize, forward_to_deserialize_any};
 use super::maps::key_text;
 use super::scalars::{real_number, whole_number};
 use super::{Authoring, Decoder, Layers, Schemas};
-use crate::authoring::syntax::{Entry, Fault, Kind, Mark, Value, parse};
+use crate::authoring::syntax::{Entry, Fault, Kind, Mark, RAW_SOME, Value, parse};
 use crate::data::{Data, SerdeValue, to_serde_value};
 
 /// Has the methods of [`Authoring`] for a `T` that has only serde's.
@@ -289,7 +289,7 @@ impl<'de> Deserializer<'de> for Written<'_> {
         let mark = self.0.mark;
         let variant = match self.0.kind {
             Kind::Named(name, payload) => Entry::from((
-                name,
+                if name == RAW_SOME { "Some" } else { name },
                 payload.map_or(Kind::Null.into(), |payload| Written(*payload).unwrapped().0),
             )),
             Kind::Text(name) => Entry::from((name, Kind::Null.into())),

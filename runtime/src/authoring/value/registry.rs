@@ -64,6 +64,7 @@ pub(crate) struct AuthoringTypes {
     /// Types may share a name for as long as no file uses it.
     by_name: HashMap<&'static str, Vec<AuthoringIndex>>,
     by_id: HashMap<TypeId, AuthoringIndex>,
+    selection: Selection,
 }
 
 impl AuthoringTypes {
@@ -82,7 +83,7 @@ impl AuthoringTypes {
             by_name.entry(entry.name.trim_start_matches("kiln.")).or_insert_with(|| vec![index]);
         }
         let by_id = indexed().map(|(entry, index)| (entry.id, index)).collect();
-        Self { types, by_name, by_id }
+        Self { types, by_name, by_id, selection: selection.clone() }
     }
 
     pub(crate) fn get(&self, index: AuthoringIndex) -> &'static AuthoringType {
@@ -107,7 +108,10 @@ impl AuthoringTypes {
         names
     }
 
-    #[cfg(feature = "gltf")]
+    pub(crate) fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
     pub(crate) fn knows(&self, name: &str) -> bool {
         self.by_name.contains_key(name)
     }

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use crate::authoring::syntax::{Entry, Kind, Value};
+use crate::authoring::syntax::{Entry, Kind, Value, to_ron};
 
 type Schema = Value<'static>;
 
@@ -40,6 +40,40 @@ fn with(mut schema: Schema, key: &'static str, value: Schema) -> Schema {
     schema
 }
 
+fn keyword<'s>(schema: &'s Schema, key: &str) -> Option<&'s Schema> {
+    schema.entries()?.iter().find(|entry| entry.key == key).map(|entry| &entry.value)
+}
+
+/// Lets the `array` of a vector be written as `{"x": …}` too.
+pub(crate) fn or_by_axis(array: Schema) -> Schema {
+    let lane = keyword(&array, "items").cloned().unwrap_or(Kind::Bool(true).into());
+    let lanes = keyword(&array, "minItems").and_then(|count| to_ron(count).parse().ok());
+    let axes = &["x", "y", "z", "w"][..lanes.unwrap_or(4)];
+    let keywords = [
+        ("type", Value::list(["array", "object"].map(Value::text))),
+        ("properties", Value::map(axes.iter().map(|&axis| (axis, lane.clone())))),
+        ("required", Value::list(axes.iter().map(|&axis| Value::text(axis)))),
+        ("additionalProperties", Kind::Bool(false).into()),
+    ];
+    keywords.into_iter().fold(array, |schema, (key, value)| with(schema, key, value))
+}
+
+/// Whether `schema` came from [`Schemas::record`].
+fn is_record(schema: &Schema) -> bool {
+    let types = keyword(schema, "type").and_then(Value::items).unwrap_or_default();
+    types.iter().any(|name| name.as_text() == Some("null"))
+}
+
+/// A struct's bare name stands for it with no field written.
+fn or_bare_name(schema: Schema, name: &str) -> Schema {
+    if !is_record(&schema) {
+        return schema;
+    }
+    let names = [name, name.trim_start_matches("kiln.")].map(|name| Value::text(name.to_owned()));
+    let schema = with(schema, "type", Value::list(["object", "null", "string"].map(Value::text)));
+    with(with(schema, "if", of_type("string", [])), "then", Value::map([("enum", Value::list(names))]))
+}
+
 fn described(schema: Schema, description: &'static str) -> Schema {
     if description.is_empty() { schema } else { with(schema, "description", Value::text(description)) }
 }
@@ -60,7 +94,7 @@ impl Schemas {
                 key.push('_');
             }
             self.definitions.push((TypeId::of::<T>(), key, Kind::Null.into()));
-            self.definitions[index].2 = described(build(self), description);
+            self.definitions[index].2 = described(or_bare_name(build(self), name), description);
             index
         });
         Value::map([("$ref", Value::text(format!("#/$defs/{}", self.definitions[index].1)))])
@@ -101,20 +135,34 @@ impl Schemas {
 
     /// An enum, from each variant's name, doc comment and fields.
     pub fn variants(variants: Vec<(&'static str, &'static str, Option<Schema>)>) -> Schema {
-        any_of(variants.into_iter().map(|(name, description, fields)| {
-            let schema = match fields {
-                None => Value::map([("const", Value::text(name))]),
-                Some(fields) => of_type(
-                    "object",
-                    [
-                        ("properties", Value::map([(name, fields)])),
-                        ("required", Value::list([Value::text(name)])),
-                        ("additionalProperties", Kind::Bool(false).into()),
-                    ],
-                ),
-            };
-            described(schema, description)
-        }))
+        let bare = |name| Value::map([("const", Value::text(name))]);
+        let wrapped = |name, fields| {
+            of_type(
+                "object",
+                [
+                    ("properties", Value::map([(name, fields)])),
+                    ("required", Value::list([Value::text(name)])),
+                    ("additionalProperties", Kind::Bool(false).into()),
+                ],
+            )
+        };
+        // The usual spellings come first, for editors to offer.
+        let mut usual = Vec::new();
+        let mut others = Vec::new();
+        for (name, description, fields) in variants {
+            match fields {
+                None => {
+                    usual.push(described(bare(name), description));
+                    others.push(wrapped(name, Self::record(Vec::new())));
+                }
+                Some(fields) => {
+                    others.extend(is_record(&fields).then(|| bare(name)));
+                    usual.push(described(wrapped(name, fields), description));
+                }
+            }
+            others.extend(matches!(name, "None" | "null").then(|| of_type("null", [])));
+        }
+        any_of(usual.into_iter().chain(others))
     }
 
     /// The whole schema, with `top` as what a file holds.

@@ -1,13 +1,14 @@
 //! Looking at the scene and at files, with each look recorded.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use glam::Mat4;
 
 use super::Baker;
 use crate::authoring::{
-    Animation, Authoring, ExpandedObject, FileId, FileRef, Mesh, Object, Objects, Pose, PrefabRef, into_text,
+    Animation, Authoring, ExpandedObject, FileId, FileRef, Mesh, Model, Object, Objects, Pose, PrefabRef,
+    into_text,
 };
 use crate::baking::reads::{self, Question, Read, Within};
 use crate::baking::world_pose::WorldPose;
@@ -141,25 +142,40 @@ impl<'s> Baker<'s> {
 
 /// What lies outside the scene's text.
 impl<'s> Baker<'s> {
-    /// The mesh of an object that came from a glTF file.
+    /// The `T` that an importer attached to `object`: a [`Model`], a [`TileLayer`](crate::authoring::TileLayer), a
+    /// [`Shape`](crate::authoring::Shape) and so on. An instance has those of its prefab's root too.
+    ///
+    /// ```
+    /// use kiln_ecs::authoring::{Geometry, HasMesh, Model};
+    /// # use kiln_ecs::prelude::*;
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Drawn(Vec<Blob<Geometry>>);
+    ///
+    /// #[baker]
+    /// fn bake_model(_: &HasMesh, baker: &mut Baker) -> BakeResult {
+    ///     let model = baker.imported::<Model>(baker.object()).ok_or("it has no mesh")?;
+    ///     let parts = model.primitives().iter().map(|primitive| primitive.geometry().cloned());
+    ///     let parts = parts.collect::<Result<_, _>>()?;
+    ///     baker.add(baker.entity(TransformUsage::RENDERABLE), Drawn(parts));
+    ///     Ok(())
+    /// }
+    /// ```
+    pub fn imported<T: Any>(&self, object: Object) -> Option<&'s T> {
+        self.ask(object, Question::Imported).imported.as_ref()?.0.get()
+    }
+
+    /// The triangles of an object's [`Model`], with all its primitives joined.
     ///
     /// # Errors
-    /// If it is compressed in a way that Kiln does not read.
+    /// If it is damaged, or compressed in a way that Kiln does not read.
     pub fn mesh(&self, object: Object) -> Result<Option<&'s Mesh>> {
-        let imported = self.ask(object, Question::Imported).imported.as_ref();
-        let mesh =
-            imported.and_then(|(imported, _)| imported.mesh.as_ref()).map(Result::as_deref).transpose();
-        mesh.map_err(|problem| {
-            Error::new(ErrorKind::Scene, problem).with_help("export it without compression")
-        })
+        self.imported(object).map(Model::joined).transpose()
     }
 
     /// The keyframes of an object that came from a glTF file, for each animation that moves it.
     pub fn animations(&self, object: Object) -> &'s [Animation] {
-        self.ask(object, Question::Imported)
-            .imported
-            .as_ref()
-            .map_or(&[], |(imported, _)| &imported.animations)
+        self.imported::<Vec<Animation>>(object).map_or(&[], Vec::as_slice)
     }
 
     /// The bytes of a file. The baker runs again when it is saved, removed or, if it is missing, created.

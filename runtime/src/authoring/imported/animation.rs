@@ -1,20 +1,10 @@
-//! What a modelling tool's file holds beyond objects: meshes and keyframes.
+//! Keyframes.
 
 use std::sync::Arc;
 
 use glam::{Quat, Vec3, Vec4};
 
-use super::pose::Pose;
-
-/// The triangles of an object's mesh, in the object's own space, with all its parts joined.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Mesh {
-    /// The vertices.
-    pub positions: Vec<Vec3>,
-    /// Three indices into `positions` for each triangle.
-    pub indices: Vec<u32>,
-}
+use crate::authoring::pose::Pose;
 
 /// How a [`Track`] goes from one key to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -118,12 +108,6 @@ fn shortest_arc(from: Vec4, to: Vec4, t: f32) -> Vec4 {
     }
 }
 
-/// Marks each glTF node that has keyframes, so that a baker of this type runs for all of them.
-#[derive(kiln_ecs_macros::Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[authoring(name = "kiln.Animated")]
-#[non_exhaustive]
-pub struct Animated;
-
 /// The keyframes that one animation has for one object.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -154,12 +138,4 @@ impl Animation {
             scale: self.scale.as_ref().map_or(rest.scale, |track| track.sample(seconds)),
         }
     }
-}
-
-/// An object's share of an imported file.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Imported {
-    /// An error if it is stored in a way that we do not read, which matters only if a baker asks.
-    pub(crate) mesh: Option<Result<Arc<Mesh>, String>>,
-    pub(crate) animations: Vec<Animation>,
 }

@@ -1,9 +1,12 @@
 //! The chunks of a `.glb` file.
 
+use std::ops::Range;
+
 pub(super) struct Container<'b> {
     pub(super) is_binary: bool,
     pub(super) json: &'b [u8],
-    pub(super) binary: Option<&'b [u8]>,
+    /// Where the binary chunk lies in the file.
+    pub(super) binary: Option<Range<usize>>,
 }
 
 const CUT_SHORT: &str = "the binary glTF file is cut short";
@@ -22,6 +25,8 @@ impl<'b> Container<'b> {
         rest = bytes.get(bytes.len() - rest.len()..length).ok_or(CUT_SHORT)?;
         let json = take_chunk(&mut rest, b"JSON")?.ok_or("the binary glTF file does not start with JSON")?;
         let binary = if rest.is_empty() { None } else { take_chunk(&mut rest, b"BIN\0")? };
+        let end = length - rest.len();
+        let binary = binary.map(|chunk| end - chunk.len()..end);
         Ok(Self { is_binary: true, json, binary })
     }
 }

@@ -6,47 +6,76 @@ use foldhash::HashMap;
 use glam::{Quat, Vec3};
 
 use super::accessor::{AccessorFault, Accessors};
-use super::json::Json;
+use crate::authoring::formats::json::Json;
+use crate::authoring::import::Import;
 use crate::authoring::imported::{Animation, Interpolation, Track};
-use crate::authoring::syntax::Fault;
+use crate::authoring::syntax::shortened;
+use crate::diagnostic::Result;
 
-/// The animations of each node that has any, by its index. Compressed ones are left out with a `warning`.
+/// The animations of each node that has any, by its index. Compressed ones are left out with a warning.
 pub(super) fn read<'v>(
     file: Json<'v>,
     accessors: &mut Accessors<'v>,
-    mut warning: impl FnMut(String),
-) -> Result<HashMap<usize, Vec<Animation>>, Fault> {
+    import: &mut Import<'_>,
+) -> Result<HashMap<usize, Vec<Animation>>> {
     let mut by_node = HashMap::<_, Vec<_>>::default();
     for written in file.list("animations")? {
-        match read_channels(file, written, accessors) {
+        match read_channels(file, written, accessors, import) {
             Ok(shares) => {
                 shares.into_iter().for_each(|(node, share)| by_node.entry(node).or_default().push(share))
             }
             Err(AccessorFault::Malformed(fault)) => return Err(fault),
             Err(AccessorFault::Compressed(extension)) => {
-                warning(format!("keyframes compressed with `{extension}` are left out"))
+                import.report(
+                    written.spot().warning(format!("keyframes compressed with `{extension}` are left out")),
+                );
             }
         }
     }
     Ok(by_node)
 }
 
+/// The node that a channel moves, and which part of its pose. Morph weights, materials and the like give none.
+fn pose_target<'v>(
+    file: Json<'v>,
+    target: Json<'v>,
+    import: &mut Import<'_>,
+) -> Result<Option<(usize, &'v str)>> {
+    let is_pose = |path| matches!(path, "translation" | "rotation" | "scale");
+    let Some(pointer) = target.extension("KHR_animation_pointer") else {
+        let path = target.require("path")?.text()?;
+        let node = target.get("node").filter(|_| is_pose(path));
+        return node.map(|node| Ok((file.item("nodes", node)?.0, path))).transpose();
+    };
+    let pointer = pointer.require("pointer")?;
+    let text = pointer.text()?;
+    let Some((node, path)) = text.strip_prefix("/nodes/").and_then(|rest| rest.split_once('/')) else {
+        return Ok(None);
+    };
+    if !is_pose(path) {
+        if !path.starts_with("weights") {
+            import.report(
+                pointer.spot().warning(format!("the animation of `{}` is passed over", shortened(text))),
+            );
+        }
+        return Ok(None);
+    }
+    let nodes = file.list("nodes")?.len();
+    let node = node.parse().ok().filter(|&node| node < nodes);
+    let node = node.ok_or_else(|| pointer.fault(format!("`{}` points at no node", shortened(text))))?;
+    Ok(Some((node, path)))
+}
+
 fn read_channels<'v>(
     file: Json<'v>,
     written: Json<'v>,
     accessors: &mut Accessors<'v>,
+    import: &mut Import<'_>,
 ) -> Result<HashMap<usize, Animation>, AccessorFault> {
     let name: String = written.optional("name")?.unwrap_or_default();
     let mut shares = HashMap::default();
     for channel in written.list("channels")? {
-        let target = channel.require("target")?;
-        let path = target.require("path")?.text()?;
-        // Morph weights and other extensions' targets are not poses.
-        let Some(node) = target.get("node").filter(|_| matches!(path, "translation" | "rotation" | "scale"))
-        else {
-            continue;
-        };
-        let node = file.item("nodes", node)?.0;
+        let Some((node, path)) = pose_target(file, channel.require("target")?, import)? else { continue };
         let sampler = written.item("samplers", channel.require("sampler")?)?.1;
         let share =
             shares.entry(node).or_insert_with(|| Animation { name: name.clone(), ..Animation::default() });
@@ -70,13 +99,11 @@ fn track<'v, T: Copy, const N: usize>(
         Some("CUBICSPLINE") => Interpolation::Cubic,
         Some(other) => return Err(sampler.fault(format!("`{other}` is not a glTF interpolation")).into()),
     };
-    let times: Vec<_> =
-        accessors.read(sampler.require("input")?)?.into_iter().map(|[time]| time as f32).collect();
+    let times = accessors.read(sampler.require("input")?, |[time]| time)?;
     if times.is_empty() || !times.is_sorted() {
         return Err(sampler.fault("the times of an animation's keys are missing or out of order").into());
     }
-    let output = accessors.read::<N>(sampler.require("output")?)?;
-    let output: Vec<_> = output.into_iter().map(|lanes| value(lanes.map(|lane| lane as f32))).collect();
+    let output = accessors.read(sampler.require("output")?, value)?;
     let per_key = if interpolation == Interpolation::Cubic { 3 } else { 1 };
     if output.len() != times.len() * per_key {
         return Err(sampler

@@ -1,0 +1,68 @@
+//! Lights and cameras. As in glTF, each points along the −z of its object.
+
+use glam::{Vec2, Vec3};
+
+/// A light of `KHR_lights_punctual`. It shines along the −z of its object.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Light {
+    /// Its name in the file.
+    pub name: Option<String>,
+    /// Where its light goes.
+    pub kind: LightKind,
+    /// Linear red, green and blue.
+    pub color: Vec3,
+    /// In lux for a directional light, and otherwise in candela.
+    pub intensity: f32,
+    /// How far it reaches, if that is limited.
+    pub range: Option<f32>,
+}
+
+/// Where the light of a [`Light`] goes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum LightKind {
+    /// One way, from far off.
+    Directional,
+    /// Every way.
+    Point,
+    /// Into a cone.
+    Spot {
+        /// Radians from the axis at which it starts to fade.
+        inner_angle: f32,
+        /// Radians from the axis at which it has faded.
+        outer_angle: f32,
+    },
+}
+
+/// A glTF camera. It looks along the −z of its object.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Camera {
+    /// Its name in the file.
+    pub name: Option<String>,
+    /// What it takes in.
+    pub projection: Projection,
+    /// The distance to the nearest that it sees.
+    pub near: f32,
+    /// The distance to the farthest, if that is limited.
+    pub far: Option<f32>,
+}
+
+/// What a [`Camera`] takes in.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Projection {
+    /// A pyramid.
+    Perspective {
+        /// The field of view from bottom to top, in radians.
+        vertical_angle: f32,
+        /// Width over height, unless that is left to the screen.
+        aspect_ratio: Option<f32>,
+    },
+    /// A box.
+    Orthographic {
+        /// Half its width and height.
+        half_size: Vec2,
+    },
+}
