@@ -8,10 +8,11 @@ use kiln_ecs::authoring::Scene;
 use kiln_ecs::{Error, Result, Selection};
 
 /// The scene's own file comes first.
-const FILES: [(&str, &str); 3] = [
-    ("reef.ron", include_str!("../scenes/reef.ron")),
-    ("silver_fish.ron", include_str!("../scenes/silver_fish.ron")),
-    ("gold_fish.ron", include_str!("../scenes/gold_fish.ron")),
+const FILES: [(&str, &[u8]); 4] = [
+    ("reef.ron", include_bytes!("../scenes/reef.ron")),
+    ("silver_fish.ron", include_bytes!("../scenes/silver_fish.ron")),
+    ("gold_fish.ron", include_bytes!("../scenes/gold_fish.ron")),
+    ("rock.glb", include_bytes!("../scenes/rock.glb")),
 ];
 
 /// The reef's file in the checkout that `cargo run` was given, so that saving it is seen at once.
@@ -49,8 +50,7 @@ pub fn export(folder: &Path) -> Result<PathBuf> {
         );
     }
     for (path, (_, text)) in paths.iter().zip(FILES) {
-        let written =
-            fs::create_dir_all(folder).and_then(|()| File::create_new(path)?.write_all(text.as_bytes()));
+        let written = fs::create_dir_all(folder).and_then(|()| File::create_new(path)?.write_all(text));
         written.map_err(|error| format!("cannot write `{}`: {error}", path.display()))?;
     }
     Ok(folder.join(FILES[0].0))

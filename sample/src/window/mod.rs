@@ -7,6 +7,7 @@ mod overlay;
 mod panel;
 mod quick_save;
 mod render;
+mod triangles;
 mod view;
 
 use std::cell::Cell;

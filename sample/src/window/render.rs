@@ -1,5 +1,9 @@
-//! Drawing the sea and the animals, with one instanced call for each look.
+//! Drawing the sea, the animals and the scenery, with one instanced call for each look or part of a mesh.
 
+use std::collections::HashMap;
+
+use kiln_ecs::Blob;
+use kiln_ecs::authoring::Geometry;
 use kiln_ecs::math::{Mat4, Vec3};
 use macroquad::miniquad::{
     Bindings, BufferId, BufferLayout, BufferSource, BufferType, BufferUsage, Comparison, PassAction,
@@ -9,7 +13,9 @@ use macroquad::miniquad::{
 
 use super::camera::Camera;
 use super::mesh::Mesh;
+use super::triangles;
 use sample::look::{Look, Shape};
+use sample::scenery::Part;
 
 /// The length of a mesh of size one.
 pub const UNIT_LENGTH: f32 = 1.6;
@@ -17,7 +23,7 @@ pub const UNIT_LENGTH: f32 = 1.6;
 /// Fish that come in greater numbers than this get the eight-triangle mesh.
 const MOST_DETAILED_FISH: usize = 2000;
 
-/// One animal, as the vertex shader reads it.
+/// One animal or piece of scenery, as the vertex shader reads it.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Instance {
@@ -48,6 +54,15 @@ struct Model {
     index_count: i32,
 }
 
+/// A blob on the graphics card.
+struct Uploaded {
+    /// Keeps the address that it is known by from being used again.
+    _geometry: Blob<Geometry>,
+    /// Few enough corners each for 16-bit indices, which every driver has.
+    pieces: Vec<Model>,
+    is_in_use: bool,
+}
+
 pub struct Renderer {
     sea: Pipeline,
     screen: Model,
@@ -55,6 +70,9 @@ pub struct Renderer {
     fry: Model,
     fish: Model,
     shark: Model,
+    scenery: Pipeline,
+    /// By the address of the geometry.
+    uploaded: HashMap<usize, Uploaded>,
     instances: BufferId,
 }
 
@@ -86,6 +104,8 @@ impl Renderer {
                 fry,
                 fish,
                 shark,
+                scenery: scenery_pipeline(gl)?,
+                uploaded: HashMap::new(),
                 instances: instance_buffer(gl, 1),
             })
         })
@@ -124,15 +144,47 @@ impl Renderer {
             [time, 18.0 / look.size.max(0.5).sqrt()],
         );
         with_gl(|gl| {
-            if gl.buffer_size(self.instances) < size_of_val(instances) {
-                gl.delete_buffer(self.instances);
-                self.instances = instance_buffer(gl, instances.len() + instances.len() / 4);
-            }
-            gl.buffer_update(self.instances, BufferSource::slice(instances));
+            fill(gl, &mut self.instances, instances);
             gl.begin_default_pass(PassAction::Nothing);
             gl.apply_pipeline(&self.animal);
             model.draw(gl, &[self.instances], UniformsSource::table(&uniforms), instances.len());
         });
+    }
+
+    pub fn draw_scenery(&mut self, camera: &Camera, time: f32, part: &Part, instances: &[Instance]) {
+        #[repr(C)]
+        struct Uniforms([f32; 16], [f32; 4], [f32; 3], f32);
+        let eye = camera.eye().extend(camera.visibility());
+        let uniforms = Uniforms(camera.world_to_clip().to_cols_array(), eye.into(), part.color.into(), time);
+        with_gl(|gl| {
+            let address = std::ptr::from_ref::<Geometry>(&part.geometry).addr();
+            let uploaded = self.uploaded.entry(address).or_insert_with(|| Uploaded::new(gl, &part.geometry));
+            uploaded.is_in_use = true;
+            fill(gl, &mut self.instances, instances);
+            for piece in &uploaded.pieces {
+                gl.begin_default_pass(PassAction::Nothing);
+                gl.apply_pipeline(&self.scenery);
+                piece.draw(gl, &[self.instances], UniformsSource::table(&uniforms), instances.len());
+            }
+        });
+    }
+
+    /// Frees the meshes that have not been drawn since the last call, as after a reload.
+    pub fn free_unused(&mut self) {
+        for (_, unused) in self.uploaded.extract_if(|_, uploaded| !std::mem::take(&mut uploaded.is_in_use)) {
+            let buffers = unused.pieces.iter().flat_map(|piece| [piece.vertices, piece.indices]);
+            with_gl(|gl| buffers.for_each(|buffer| gl.delete_buffer(buffer)));
+        }
+    }
+}
+
+impl Uploaded {
+    fn new(gl: Gl, geometry: &Blob<Geometry>) -> Self {
+        const CORNERS_PER_PIECE: usize = 3 * 20_000;
+        let corners = triangles::corners(geometry);
+        let piece = |corners: &[_]| Model::new(gl, corners, &Vec::from_iter(0..corners.len() as u16));
+        let pieces = corners.chunks(CORNERS_PER_PIECE).map(piece).collect();
+        Self { _geometry: geometry.clone(), pieces, is_in_use: true }
     }
 }
 
@@ -160,6 +212,23 @@ fn instance_buffer(gl: Gl, capacity: usize) -> BufferId {
     gl.new_buffer(BufferType::VertexBuffer, BufferUsage::Stream, BufferSource::empty::<Instance>(capacity))
 }
 
+/// Puts `instances` in `buffer`, which is replaced if it is too small.
+fn fill(gl: Gl, buffer: &mut BufferId, instances: &[Instance]) {
+    if gl.buffer_size(*buffer) < size_of_val(instances) {
+        gl.delete_buffer(*buffer);
+        *buffer = instance_buffer(gl, instances.len() + instances.len() / 4);
+    }
+    gl.buffer_update(*buffer, BufferSource::slice(instances));
+}
+
+fn scenery_pipeline(gl: Gl) -> kiln_ecs::Result<Pipeline> {
+    use UniformType::{Float1, Float3, Float4, Mat4};
+    let shaders = [include_str!("shaders/scenery.vert"), include_str!("shaders/scenery.frag")];
+    let uniforms = [("world_to_clip", Mat4), ("eye", Float4), ("color", Float3), ("time", Float1)];
+    let vertex = ["position", "normal", "paint"].map(|name| (name, VertexFormat::Float3));
+    instanced_pipeline(gl, shaders, &uniforms, &vertex)
+}
+
 fn sea_pipeline(gl: Gl) -> kiln_ecs::Result<Pipeline> {
     use UniformType::{Float2, Float4, Mat4};
     let shaders = [include_str!("shaders/sea.vert"), include_str!("shaders/sea.frag")];
@@ -168,7 +237,7 @@ fn sea_pipeline(gl: Gl) -> kiln_ecs::Result<Pipeline> {
 }
 
 fn animal_pipeline(gl: Gl) -> kiln_ecs::Result<Pipeline> {
-    use VertexFormat::{Float2, Float3, Float4};
+    use VertexFormat::{Float2, Float3};
     let shaders = [include_str!("shaders/animal.vert"), include_str!("shaders/animal.frag")];
     let uniforms = [
         ("world_to_clip", UniformType::Mat4),
@@ -177,9 +246,19 @@ fn animal_pipeline(gl: Gl) -> kiln_ecs::Result<Pipeline> {
         ("swim", UniformType::Float2),
     ];
     let vertex = [("position", Float3), ("normal", Float3), ("paint", Float2)];
+    instanced_pipeline(gl, shaders, &uniforms, &vertex)
+}
+
+fn instanced_pipeline(
+    gl: Gl,
+    shaders: [&str; 2],
+    uniforms: &[(&str, UniformType)],
+    vertex: &[(&'static str, VertexFormat)],
+) -> kiln_ecs::Result<Pipeline> {
+    use VertexFormat::{Float3, Float4};
     let instance = [("side", Float4), ("up", Float3), ("forward", Float3), ("place", Float3)];
     let params = PipelineParams { depth_test: Comparison::Less, depth_write: true, ..Default::default() };
-    pipeline(gl, shaders, &uniforms, &[&vertex, &instance], params)
+    pipeline(gl, shaders, uniforms, &[vertex, &instance], params)
 }
 
 /// `buffers` lists the attributes of a vertex, then those of an instance.

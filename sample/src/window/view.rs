@@ -12,6 +12,7 @@ use macroquad::time::get_frame_time;
 use macroquad::window::{next_frame, screen_height, screen_width};
 use sample::flock::LONGEST_STEP;
 use sample::look::Look;
+use sample::scenery::Scenery;
 use sample::stage::Stage;
 
 use super::camera::Camera;
@@ -137,7 +138,9 @@ impl View {
         let stage = self.game.app.world().read::<&Stage, ()>().iter().next();
         if let Some(stage) = stage.filter(|stage| stage.centre.is_finite() && stage.radius.is_finite()) {
             self.camera.focus = stage.centre;
-            self.camera.radius = stage.radius.max(LEAST_RADIUS);
+            let has_animals = self.game.app.world().read::<&Look, ()>().iter().next().is_some();
+            self.camera.radius =
+                if has_animals { stage.radius.max(LEAST_RADIUS) } else { stage.radius.max(0.5) * 1.5 };
         }
     }
 
@@ -172,6 +175,15 @@ impl View {
             });
             self.renderer.draw_animals(&self.camera, time, &look, &self.instances);
         }
+        let mut scenery = world.read::<&LocalToWorld, With<Scenery>>();
+        for mesh in scenery.shared_values::<Scenery>() {
+            self.instances.clear();
+            scenery.with_shared(&mesh).for_each(|place| self.instances.push(Instance::new(&place.0, 0)));
+            for part in &mesh.0 {
+                self.renderer.draw_scenery(&self.camera, time, part, &self.instances);
+            }
+        }
+        self.renderer.free_unused();
         self.overlay.draw(&self.game);
         self.inspector.draw(&self.game, &self.camera);
     }

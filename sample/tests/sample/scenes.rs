@@ -101,6 +101,16 @@ fn one_entity_carries_the_stage_whatever_comes_and_goes() {
 }
 
 #[test]
+fn the_reef_s_rocks_share_one_mesh() {
+    let mut app = App::new().unwrap();
+    app.open(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes/reef.ron")).unwrap();
+    let rocks = app.world().read::<&LocalToWorld, With<sample::scenery::Scenery>>();
+    let meshes = Vec::from_iter(rocks.shared_values::<sample::scenery::Scenery>());
+    assert_eq!((rocks.count(), meshes.len()), (5, 1));
+    assert!(!meshes[0].0[0].geometry.indices.is_empty());
+}
+
+#[test]
 fn the_shark_from_blender_plays_its_keyframes() {
     let mut app = App::new().unwrap();
     app.open(concat!(env!("CARGO_MANIFEST_DIR"), "/scenes/blender_reef.glb")).unwrap();

@@ -28,7 +28,7 @@ fn a_baked_file_is_the_same_from_any_folder_and_plays_as_its_scene_does() {
     });
     assert!(from_scene == from_file);
     assert_eq!(folder.run("diff reef.ron reef.entities"), "no changes\n");
-    assert_eq!(folder.run("check reef.entities"), "reef.entities: ok, 7 entities\n");
+    assert_eq!(folder.run("check reef.entities"), "reef.entities: ok, 12 entities\n");
 }
 
 #[test]
@@ -50,7 +50,7 @@ fn inspect_shows_each_world() {
     let counts = |listing| {
         ["Prefab", "Waypoint", "Bounds", "Waypoints"].map(|component| having(listing, component).len())
     };
-    assert_eq!((counts(&main), counts(&conversion)), ([2, 0, 0, 0], [2, 12, 5, 0]));
+    assert_eq!((counts(&main), counts(&conversion)), ([2, 0, 0, 0], [2, 12, 10, 0]));
     assert_eq!((having(&main, "LocalToWorld").len(), having(&all, "LocalToWorld").len()), (7, 19));
     let school = having(&main, "School")[1];
     assert_eq!(
@@ -112,4 +112,14 @@ fn a_closed_pipe_is_quiet_and_other_arguments_are_left_to_the_program() {
     assert_eq!([run("schema"), run("--fullscreen")], [Some(Status::Done), None]);
     assert!(messages.is_empty());
     assert_eq!(Tools::new().run(["game", "check"], &mut closed, &mut messages), Some(Status::BadUsage));
+}
+
+#[test]
+fn a_tiled_map_is_a_scene() {
+    let folder = Folder::new();
+    let map = r#"<map tilewidth="8" tileheight="8"><objectgroup><object id="1" type="BoidSchool"><properties>
+        <property name="prefab" type="file" value="gold_fish.ron"/><property name="count" type="int" value="12"/>
+        </properties></object></objectgroup></map>"#;
+    folder.vary("gold_fish.ron", "pond.tmx", include_str!("../../scenes/gold_fish.ron"), map);
+    assert_eq!(folder.json("pond.tmx --headless --frames 1")["boids"], 12);
 }

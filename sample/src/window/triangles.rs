@@ -1,0 +1,27 @@
+//! A baked mesh as the scenery's shader reads it.
+
+use kiln_ecs::authoring::Geometry;
+use kiln_ecs::math::Vec3;
+
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Corner {
+    position: Vec3,
+    normal: Vec3,
+    color: Vec3,
+}
+
+/// Three corners for each triangle. They share none, since a mesh without normals is shaded flat.
+pub fn corners(geometry: &Geometry) -> Vec<Corner> {
+    let triangle = |indices: &[u32; 3]| {
+        let indices = indices.map(|index| index as usize);
+        let [a, b, c] = indices.map(|index| geometry.positions[index]);
+        let flat = (b - a).cross(c - a).normalize_or(Vec3::Y);
+        indices.map(|index| Corner {
+            position: geometry.positions[index],
+            normal: geometry.normals.get(index).copied().unwrap_or(flat),
+            color: geometry.colors.get(index).map_or(Vec3::ONE, |color| color.truncate()),
+        })
+    };
+    geometry.indices.as_chunks().0.iter().flat_map(triangle).collect()
+}
