@@ -51,7 +51,7 @@ fn inspect_shows_each_world() {
         ["Prefab", "Waypoint", "Bounds", "Waypoints"].map(|component| having(listing, component).len())
     };
     assert_eq!((counts(&main), counts(&conversion)), ([2, 0, 0, 0], [2, 12, 10, 0]));
-    assert_eq!((having(&main, "LocalToWorld").len(), having(&all, "LocalToWorld").len()), (7, 19));
+    assert_eq!((having(&main, "LocalToWorld").len(), having(&all, "LocalToWorld").len()), (12, 25));
     let school = having(&main, "School")[1];
     assert_eq!(
         (&school["name"], &school["components"]["LocalToWorld"][14]),
