@@ -46,6 +46,7 @@ impl Stream {
     ) -> Poll<Result<Option<Feed>>> {
         let start = |world: &World, baseline, sections, background: &mut Background| {
             Arrival::start(
+                world,
                 scene,
                 Shipment { baseline, sections, registry: world.registry().clone() },
                 background,

@@ -16,7 +16,7 @@ use crate::world::World;
 /// The round in which each slot was last claimed.
 #[derive(Default)]
 pub(crate) struct ClaimRecord {
-    rounds: Vec<AtomicU32>,
+    rounds: Box<[AtomicU32]>,
     round: u32,
 }
 
@@ -45,7 +45,11 @@ impl World {
             *record = ClaimRecord::default();
         }
         record.round += 1;
-        record.rounds.resize_with(self.store.slot_count(), AtomicU32::default);
+        let slots = self.store.slot_count();
+        if record.rounds.len() < slots || record.rounds.len() / 4 > slots {
+            // SAFETY: zero is a number. Old claims mean nothing, and zeroed pages cost nothing until they are used.
+            record.rounds = unsafe { Box::new_zeroed_slice(slots + slots / 2).assume_init() };
+        }
         Claims {
             writable: self.view::<&mut T, F>(),
             rounds: &record.rounds,

@@ -140,6 +140,12 @@ impl Store {
         values
     }
 
+    /// The handles that [`Store::release_dormant_handles`] would free.
+    pub(crate) fn next_to_release(&self, most: usize) -> &[Entity] {
+        let entities = self.dormant.leaving.last().map_or(&[][..], |(_, entities)| entities);
+        &entities[entities.len().saturating_sub(most)..]
+    }
+
     pub(crate) fn has_handles_to_release(&self) -> bool {
         !self.dormant.leaving.is_empty()
     }

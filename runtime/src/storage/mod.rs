@@ -23,6 +23,7 @@ mod bytes;
 mod chunk;
 mod column;
 mod copy;
+mod dealing;
 mod directory;
 mod dormant;
 mod edge;
@@ -59,6 +60,7 @@ pub(crate) use chunk::{Bits, CHUNK_WORDS, Versions, chunks_of, low_bits, set_bit
 pub use chunk::{CHUNK_ROWS, Version};
 pub(crate) use column::Column;
 pub(crate) use copy::StoreCopy;
+pub(crate) use dealing::deal;
 pub use directory::ColumnsOfType;
 pub(crate) use instances::Copies;
 pub(crate) use lookup::{dead_entity, missing_component};

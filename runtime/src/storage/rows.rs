@@ -1,7 +1,7 @@
 //! The contents of a table, owned and outside any world: for snapshots, loading and moving whole tables.
 
 use super::{Bits, ComponentValue, ComponentVec, SharedValue, SideArrays, Versions};
-use crate::component::ComponentType;
+use crate::component::{Component, ComponentType};
 use crate::entity::Entity;
 
 pub(crate) struct Rows {
@@ -47,6 +47,21 @@ impl ColumnRows {
             ColumnValues::Each(values) => values.ty(),
             ColumnValues::Shared(value) => value.ty(),
         }
+    }
+
+    /// New, enabled rows of a type that is not shared.
+    pub(crate) fn of_each<T: Component>(values: impl ExactSizeIterator<Item = T>) -> Self {
+        let mut column = ComponentVec::with_capacity(ComponentType::of::<T>(), values.len());
+        values.for_each(|value| column.push(value));
+        Self::new(ColumnValues::Each(column))
+    }
+
+    /// The values of `T`, if one of `columns` has one for each row.
+    pub(crate) fn find<T: Component>(columns: &[Self]) -> Option<&[T]> {
+        columns.iter().find_map(|column| match &column.values {
+            ColumnValues::Each(values) => values.as_slice().downcast(),
+            ColumnValues::Shared(_) => None,
+        })
     }
 
     pub(super) fn shared(&self) -> Option<&SharedValue> {

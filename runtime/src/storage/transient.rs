@@ -6,10 +6,8 @@
 
 use foldhash::HashMap;
 
-use super::values::ValuePool;
-use super::{
-    Bits, Column, ColumnRows, ColumnValues, ComponentVec, Rows, SharedValue, Store, Table, Versions,
-};
+use super::dealing::{DealtColumn, deal, gather};
+use super::{Column, ColumnRows, Rows, SharedValue, Store, Table, Versions};
 use crate::component::ComponentType;
 use crate::entity::Entity;
 
@@ -57,39 +55,6 @@ impl Table {
     }
 }
 
-/// A column whose rows are dealt out to others.
-enum DealtColumn {
-    Each { values: ValuePool, disabled: Bits },
-    Shared(SharedValue),
-}
-
-impl DealtColumn {
-    fn new(column: ColumnRows) -> Self {
-        match column.values {
-            ColumnValues::Each(values) => {
-                Self::Each { values: ValuePool::new(values), disabled: column.sides.disabled }
-            }
-            ColumnValues::Shared(value) => Self::Shared(value),
-        }
-    }
-}
-
-/// Makes one column of `picks`, each a table of `tables` and a row of it. All have the same type at place `column`.
-fn gather(tables: &mut [Vec<DealtColumn>], column: usize, picks: &[(usize, usize)]) -> ColumnRows {
-    let mut gathered = match &tables[picks[0].0][column] {
-        DealtColumn::Each { values, .. } => ComponentVec::new(values.ty()),
-        DealtColumn::Shared(value) => return ColumnRows::new(ColumnValues::Shared(value.clone())),
-    };
-    let mut words = vec![0; picks.len().div_ceil(64)];
-    for (at, &(table, row)) in picks.iter().enumerate() {
-        if let DealtColumn::Each { values, disabled } = &mut tables[table][column] {
-            values.move_to(row, &mut gathered);
-            words[at / 64] |= u64::from(disabled.get(row)) << (at % 64);
-        }
-    }
-    ColumnRows::new(ColumnValues::Each(gathered)).with_disabled(words.into_iter().collect())
-}
-
 /// The transient components of entities that are being replaced. Those that find no new entity go with it.
 #[derive(Default)]
 pub(super) struct Salvage {
@@ -133,24 +98,23 @@ impl Salvage {
 
     /// Parts rows by the transient types that their entities have. Rows that are parted count as changed.
     fn parted(&self, rows: Rows) -> Vec<Rows> {
-        let mut groups: Vec<Vec<(usize, usize)>> = Vec::new();
+        let mut groups: Vec<Vec<usize>> = Vec::new();
         let mut group_of_types = HashMap::default();
         for (row, entity) in rows.entities.iter().enumerate() {
             let types = self.places.get(entity).map(|&(table, _)| self.first_alike[table]);
             let group = *group_of_types.entry(types).or_insert(groups.len());
             groups.resize_with(groups.len().max(group + 1), Vec::new);
-            groups[group].push((0, row));
+            groups[group].push(row);
         }
         if groups.len() == 1 {
             return vec![rows];
         }
-        let column_count = rows.columns.len();
-        let mut only_table = [rows.columns.into_iter().map(DealtColumn::new).collect()];
-        let part = |picks: Vec<(usize, usize)>| Rows {
-            entities: picks.iter().map(|&(_, row)| rows.entities[row]).collect(),
+        let parts = deal(rows.columns, &groups.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        let part = |(group, columns): (&Vec<usize>, _)| Rows {
+            entities: group.iter().map(|&row| rows.entities[row]).collect(),
             order: Versions::default(),
-            columns: (0..column_count).map(|column| gather(&mut only_table, column, &picks)).collect(),
+            columns,
         };
-        groups.into_iter().map(part).collect()
+        groups.iter().zip(parts).map(part).collect()
     }
 }

@@ -21,7 +21,10 @@ impl Marks {
             *self = Self::default();
         }
         self.unmarked += Mark::Moved as u32;
-        self.slots.resize(slots, 0);
+        if self.slots.len() < slots || self.slots.len() / 4 > slots {
+            // Old marks mean nothing, and zeroed pages cost nothing until they are used.
+            self.slots = vec![0; slots + slots / 2];
+        }
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! Poses, and the hierarchy that turns them into world matrices.
 
+mod arriving;
 mod components;
 mod hierarchy;
 mod interpolation;
@@ -11,6 +12,7 @@ mod reparent;
 mod rotation;
 mod walk;
 
+pub(crate) use arriving::{ArrivingTable, LooseRow, write_matrices};
 pub use components::{LocalToWorld, LocalTransform, PostTransformMatrix, Static};
 pub use interpolation::Interpolated;
 #[cfg(feature = "baking")]

@@ -9,11 +9,13 @@ use crate::component::{Component, Parent};
 use crate::entity::Entity;
 use crate::query::each_differing;
 use crate::simd::SimdLevel;
-use crate::storage::{CHUNK_ROWS, Table, TableId, Version, Versions};
+use crate::storage::{CHUNK_ROWS, ColumnRows, Table, TableId, Version, Versions};
 use crate::world::World;
 
 #[derive(Default)]
-struct Shadow {
+pub(super) struct Shadow {
+    /// Changes up to this version are in it, even if the system last ran before.
+    right_until: Version,
     entities: Vec<Entity>,
     locals: Vec<LocalTransform>,
     posts: Vec<PostTransformMatrix>,
@@ -34,24 +36,40 @@ impl Shadows {
         world: &World,
         tables: Vec<TableId>,
         since: Version,
+        arrived: Vec<(TableId, Version, Option<Shadow>)>,
         mut moved: impl FnMut(Entity),
     ) {
         if since == Version::START {
             self.by_table.clear();
         } else {
             for id in self.in_use.iter().filter(|&&id| world.store.table(id).len() == 0) {
-                self.by_table[id.index()] = Shadow::default();
+                discard(std::mem::take(&mut self.by_table[id.index()]), world);
+            }
+        }
+        for (id, right_until, shadow) in arrived {
+            if let Some(shadow) = shadow.filter(|_| world.store.table(id).len() > 0) {
+                self.by_table.resize_with(self.by_table.len().max(id.index() + 1), Shadow::default);
+                discard(
+                    std::mem::replace(&mut self.by_table[id.index()], Shadow { right_until, ..shadow }),
+                    world,
+                );
             }
         }
         for &id in &tables {
             self.by_table.resize_with(self.by_table.len().max(id.index() + 1), Shadow::default);
-            self.by_table[id.index()].catch_up(
-                world.store.table(id),
-                Comparing { since, simd: world.simd() },
-                &mut moved,
-            );
+            let shadow = &mut self.by_table[id.index()];
+            let how = Comparing { since: since.max(shadow.right_until), simd: world.simd() };
+            shadow.catch_up(world.store.table(id), how, &mut moved);
         }
         self.in_use = tables;
+    }
+}
+
+/// Giving the pages of a large shadow back takes milliseconds.
+fn discard(shadow: Shadow, world: &World) {
+    const MOST_ROWS_DROPPED_HERE: usize = 1 << 16;
+    if shadow.entities.capacity() > MOST_ROWS_DROPPED_HERE {
+        world.workers().discard(shadow);
     }
 }
 
@@ -101,6 +119,26 @@ impl Shadowed for PostTransformMatrix {
 }
 
 impl Shadow {
+    /// That of a table that is yet to arrive. The rows in `strays` will be found to have moved.
+    pub(super) fn of_loose(
+        entities: &[Entity],
+        columns: &[ColumnRows],
+        strays: impl Iterator<Item = usize>,
+    ) -> Self {
+        fn copied<T: Component + Copy>(columns: &[ColumnRows]) -> Vec<T> {
+            ColumnRows::find(columns).unwrap_or_default().to_vec()
+        }
+        let mut parents = copied(columns);
+        strays.for_each(|row| parents[row] = Parent(Entity::NULL));
+        Self {
+            right_until: Version::START,
+            entities: entities.to_vec(),
+            locals: copied(columns),
+            posts: copied(columns),
+            parents,
+        }
+    }
+
     fn catch_up(&mut self, table: &Table, how: Comparing, moved: &mut impl FnMut(Entity)) {
         let mut row_moved = |row: usize| moved(table.entities()[row]);
         compare(&mut self.entities, table.entities(), [&table.order; 2], how, &mut row_moved);

@@ -3,18 +3,30 @@
 //! Entities that are in no tree are done in one loop. In trees, whatever has `moved` is marked with the path up to its
 //! root, and only the marked paths and what hangs below a move are walked.
 
+use foldhash::HashMap;
 use kiln_ecs_macros::system;
 
 use super::Everywhere;
+use super::arriving::Arrived;
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use super::interpolation::{interpolate, note_poses};
 use super::marks::{Mark, Marks};
 use super::moved::Shadows;
 use super::walk::{Walk, local_matrix};
 use crate::component::{Buffer, Child, Parent};
-use crate::query::{Absent, AnyOf, ClaimRecord, OrderChanged, Watch, WriteGroups};
+use crate::query::{Absent, AnyOf, ClaimRecord, OrderChanged, Watch, With, WriteGroups};
+use crate::storage::{CHUNK_ROWS, TableId, Version};
 use crate::system::{FrameWork, Scratch, System, TransformGroup};
 use crate::world::World;
+
+type Placed = (&'static LocalTransform, Option<&'static PostTransformMatrix>, &'static mut LocalToWorld);
+type Unattached = (
+    Absent<(Parent, Buffer<Child>)>,
+    Watch<(LocalTransform, PostTransformMatrix)>,
+    OrderChanged,
+    WriteGroups,
+    Everywhere,
+);
 
 #[derive(Default)]
 pub(super) struct Memory {
@@ -30,20 +42,26 @@ pub(super) struct Memory {
     internal = with_interpolation,
 )]
 pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memory>) {
-    type Pose = (LocalTransform, PostTransformMatrix);
-    type Unattached = (Absent<(Parent, Buffer<Child>)>, Watch<Pose>, OrderChanged, WriteGroups, Everywhere);
     type InTrees = (AnyOf<(Parent, Buffer<Child>)>, Everywhere);
 
-    let mut unattached =
-        world.query::<(&LocalTransform, Option<&PostTransformMatrix>, &mut LocalToWorld), Unattached>();
-    if !unattached.is_empty() {
-        unattached.par_for_each(|(local, post, matrix)| matrix.0 = local_matrix(Some(local), post));
+    let Arrived(mut arrived) = world.remove_resource().unwrap_or_default();
+    arrived.retain(|&(_, version, _)| world.store.comparable(version) == version);
+    if arrived.is_empty() {
+        let mut unattached = world.query::<Placed, Unattached>();
+        if !unattached.is_empty() {
+            unattached.par_for_each(|(local, post, matrix)| matrix.0 = local_matrix(Some(local), post));
+        }
+    } else {
+        update_unattached_beside(
+            world,
+            &arrived.iter().map(|&(table, version, _)| (table, version)).collect(),
+        );
     }
 
     let Memory { shadows, marks, claims, roots } = &mut *memory;
     marks.begin(world.store.slot_count());
     roots.clear();
-    shadows.find_moved(world, world.tables_matching::<InTrees>(), world.changes_since, |entity| {
+    shadows.find_moved(world, world.tables_matching::<InTrees>(), world.changes_since, arrived, |entity| {
         let mut below = entity;
         let mut is_new = marks.raise(entity, Mark::Moved);
         while is_new {
@@ -59,6 +77,28 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
         let workers = world.workers().clone();
         let walk = Walk { claims: world.claims::<LocalToWorld, (WriteGroups, Everywhere)>(claims), marks };
         walk.run(roots, &workers);
+    }
+}
+
+/// Updates the entities that are in no tree, where some tables are right until a later version than the rest.
+fn update_unattached_beside(world: &mut World, right_until: &HashMap<TableId, Version>) {
+    let mut entities = Vec::new();
+    for id in world.tables_matching::<(With<(LocalTransform, LocalToWorld)>, Unattached)>() {
+        let table = world.store.table(id);
+        let since =
+            right_until.get(&id).map_or(world.changes_since, |&version| version.max(world.changes_since));
+        let poses = [table.column::<LocalTransform>(), table.column::<PostTransformMatrix>()];
+        let watched = poses.into_iter().flatten().map(|column| &column.sides.versions).chain([&table.order]);
+        let chunks = table.entities().chunks(CHUNK_ROWS).enumerate();
+        let changed =
+            chunks.filter(|&(chunk, _)| watched.clone().any(|versions| versions.get(chunk) > since));
+        entities.extend(changed.flat_map(|(_, entities)| entities));
+    }
+    let mut unattached = world.query::<Placed, Unattached>();
+    for entity in entities {
+        if let Some((local, post, matrix)) = unattached.get_mut(entity) {
+            matrix.0 = local_matrix(Some(local), post);
+        }
     }
 }
 

@@ -77,6 +77,13 @@ impl Workers {
         unsafe { job::lend_each(items, work, |count, part| self.run_if_worthwhile(key, size, count, part)) };
     }
 
+    /// Drops a value on another thread, if there is one. That must not panic.
+    pub(crate) fn discard(&self, garbage: impl Send + 'static) {
+        if let Some(helpers) = self.helpers() {
+            helpers.spawn(move || drop(garbage));
+        }
+    }
+
     /// Runs `lead` on this thread, and `help` on another for each invitation that either sends.
     pub(crate) fn run_with_helpers(
         &self,

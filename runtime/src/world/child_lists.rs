@@ -15,7 +15,7 @@ use super::World;
 use super::journal::Duty;
 use crate::component::{Buffer, Child, ListedUnder, Parent, SiblingRank};
 use crate::entity::Entity;
-use crate::storage::Store;
+use crate::storage::{Store, TableId, Version};
 
 const GAP: Child = Child(Entity::NULL);
 /// Shifting so many children costs less than keeping track of a gap.
@@ -43,13 +43,21 @@ pub(super) struct ChildLists {
     /// How many gaps each list has, if any.
     gaps: HashMap<Entity, usize>,
     shifted: usize,
+    /// The tables that were streamed in with their lists, and when. See [`super::crossing`].
+    pub(super) born_linked: HashMap<TableId, Version>,
+    /// How often all listings were forgotten.
+    pub(super) resets: u64,
     /// Whether a despawned parent lingers until the transform group has detached its children.
     pub(super) has_transform_group: bool,
 }
 
 impl ChildLists {
     pub(super) fn reset(&mut self) {
-        *self = Self { has_transform_group: self.has_transform_group, ..Self::default() };
+        *self = Self {
+            has_transform_group: self.has_transform_group,
+            resets: self.resets + 1,
+            ..Self::default()
+        };
     }
 
     pub(super) fn is_settled(&self) -> bool {
@@ -69,8 +77,32 @@ impl ChildLists {
         is_listed.then(|| mem::replace(listing, Listing::NONE))
     }
 
+    /// For entities that are gone.
+    pub(super) fn forget(&mut self, children: &[Entity]) {
+        for child in children {
+            if let Some(listing) = self.listings.get_mut(child.index() as usize) {
+                *listing = Listing::NONE;
+            }
+        }
+    }
+
+    /// Makes room for the listings of so many slots, so that they need not be copied as they are noted.
+    pub(super) fn expect_slots(&mut self, slots: usize) {
+        if slots > self.listings.capacity() {
+            // Room that is not used is only address space. If there is not that much, the list grows as it is filled.
+            self.listings.try_reserve_exact(slots.saturating_mul(4) - self.listings.len()).ok();
+        }
+    }
+
+    /// Takes at most `most` more slots into use, and says whether it then has `slots`.
+    pub(super) fn grow_towards(&mut self, slots: usize, most: usize) -> bool {
+        let len = self.listings.len();
+        self.listings.resize(slots.clamp(len, len + most), Listing::NONE);
+        self.listings.len() >= slots
+    }
+
     #[inline]
-    fn note(&mut self, child: Entity, parent: Entity, place: usize) {
+    pub(super) fn note(&mut self, child: Entity, parent: Entity, place: usize) {
         let slot = child.index() as usize;
         if self.listings.len() <= slot {
             self.listings.resize(slot + 1, Listing::NONE);
@@ -259,6 +291,10 @@ impl World {
         if !self.reactions.child_lists.has_transform_group {
             self.reactions.duties.push_back(Duty::ReleaseChildren(parent));
         }
+    }
+
+    pub(crate) fn has_transform_group(&self) -> bool {
+        self.reactions.child_lists.has_transform_group
     }
 
     /// Says that a system will see to [`World::release_children`] and [`World::take_bad_links`].

@@ -6,6 +6,7 @@
 mod activation;
 mod child_lists;
 mod components;
+mod crossing;
 mod despawning;
 mod entities;
 mod groups;
@@ -38,6 +39,7 @@ pub use shared::SharedWorld;
 pub(crate) use snapshot::LooseState;
 pub use snapshot::Snapshot;
 use structure::GuardedStore;
+pub(crate) use structure::{Listings, Woken};
 pub(crate) use trees::cycle;
 
 use crate::component::{Component, ComponentType, Registry, Resource};

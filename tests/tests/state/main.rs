@@ -7,6 +7,7 @@ mod model;
 mod programs;
 mod requests;
 mod sequences;
+mod streamed_trees;
 mod streaming;
 mod support;
 mod updates;

@@ -2,19 +2,20 @@
 //!
 //! | Stage | Where | Does |
 //! |---|---|---|
-//! | decoding | background | turns the sections into columns |
+//! | decoding | background | turns the sections into columns, with their child lists and matrices |
 //! | reserving | between frames | makes a dormant table for each, and gives its rows their handles |
 //! | searching | between frames | finds the entities of other sections that they refer to |
 //! | linking | background | fills in the references |
+//! | listing | between frames | notes the parent of each child |
 //! | waking | between two frames | hands each table its columns |
 //!
-//! Searching and linking are left out if there are no references. Nothing shows in the world before the last stage.
+//! Searching, linking and listing are left out if there are no references. Nothing shows in the world before the last stage.
 
 use std::mem;
 use std::task::{Poll, ready};
 
+use super::decoded::DecodedSections;
 use super::search::GuidSearch;
-use super::shipment::{DecodedSections, DecodedTable};
 use super::{Background, Deadline, HANDLES_IN_A_STEP, Shipment, Task};
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
@@ -41,14 +42,20 @@ enum ArrivalStage {
     Decoding(Task<DecodedSections>),
     Reserving,
     Searching(GuidSearch),
-    Linking(Task<Vec<DecodedTable>>),
-    Ready,
+    Linking(Task<DecodedSections>),
+    Listing,
 }
 
 impl Arrival {
-    pub(crate) fn start(scene: SceneId, shipment: Shipment, background: &mut Background) -> Self {
+    pub(crate) fn start(
+        world: &World,
+        scene: SceneId,
+        shipment: Shipment,
+        background: &mut Background,
+    ) -> Self {
         let copy = shipment.clone();
-        let stage = ArrivalStage::Decoding(background.start(move || copy.decode()));
+        let with_matrices = world.has_transform_group();
+        let stage = ArrivalStage::Decoding(background.start(move || copy.decode(with_matrices)));
         let decoded = DecodedSections::default();
         Self { scene, shipment, stage, decoded, dormant: Vec::new(), rows_left: 0, handles: Vec::new() }
     }
@@ -68,7 +75,7 @@ impl Arrival {
             match &mut self.stage {
                 ArrivalStage::Decoding(task) => {
                     self.decoded = ready!(task.poll(deadline))?;
-                    let rows = self.decoded.tables.iter().map(|table| table.rows).sum();
+                    let rows = self.decoded.rows();
                     world.expect_entities(rows);
                     if self.decoded.has_references {
                         self.handles.reserve_exact(rows);
@@ -78,17 +85,20 @@ impl Arrival {
                 ArrivalStage::Reserving => self.reserve_some(world, background)?,
                 ArrivalStage::Searching(search) => {
                     let outside = ready!(search.advance(world, deadline));
-                    let shipment = self.shipment.clone();
-                    let tables = mem::take(&mut self.decoded.tables);
+                    let decoded = mem::take(&mut self.decoded);
                     let own = mem::take(&mut self.handles);
                     self.stage =
-                        ArrivalStage::Linking(background.start(move || shipment.link(tables, own, outside)));
+                        ArrivalStage::Linking(background.start(move || Ok(decoded.link(own, outside))));
                 }
                 ArrivalStage::Linking(task) => {
-                    self.decoded.tables = ready!(task.poll(deadline))?;
-                    self.stage = ArrivalStage::Ready;
+                    self.decoded = ready!(task.poll(deadline))?;
+                    self.stage = ArrivalStage::Listing;
                 }
-                ArrivalStage::Ready => return Poll::Ready(Ok(())),
+                ArrivalStage::Listing => {
+                    if world.note_listings(&mut self.decoded.listings, HANDLES_IN_A_STEP) {
+                        return Poll::Ready(Ok(()));
+                    }
+                }
             }
         }
         Poll::Pending
@@ -103,30 +113,33 @@ impl Arrival {
             }
         } else if let Some(next) = self.decoded.tables.get(self.dormant.len()) {
             let types = next.columns.iter().map(ColumnRows::ty).chain([ComponentType::of::<SceneId>()]);
-            let (table, old_memory) = world.open_dormant_table(types.collect(), next.rows)?;
+            let (table, old_memory) = world.open_dormant_table(types.collect(), next.ordinals.len())?;
             self.dormant.push(table);
-            self.rows_left = next.rows;
+            self.rows_left = next.ordinals.len();
             if let Some(old_memory) = old_memory {
                 background.discard(old_memory);
             }
         } else if self.decoded.has_references {
             // A file keeps no reference into any other section.
             let section = matches!(self.shipment.baseline, Baseline::File(_)).then_some(SceneSection::MAIN);
-            let wanted = mem::take(&mut self.decoded.outside_keys);
+            let wanted = mem::take(&mut self.decoded.wanted_keys);
             self.stage = ArrivalStage::Searching(GuidSearch::new(world, self.scene, section, wanted));
         } else {
-            self.stage = ArrivalStage::Ready;
+            self.stage = ArrivalStage::Listing;
         }
         Ok(())
     }
 
     /// Makes all the entities appear.
     pub(crate) fn wake(&mut self, world: &mut World) {
-        let columns = self.decoded.tables.drain(..).map(|DecodedTable { mut columns, .. }| {
-            columns.push(self.scene.column());
-            columns
+        let columns = self.decoded.tables.iter_mut().map(|table| {
+            table.columns.push(self.scene.column());
+            mem::take(&mut table.columns)
         });
-        world.wake_tables(self.dormant.drain(..).zip(columns));
+        let woken = world.wake_tables(self.dormant.drain(..).zip(columns), &mut self.decoded.listings);
+        if let Some(tables) = self.decoded.right_matrices.take() {
+            world.note_right_matrices(&woken, tables);
+        }
     }
 
     /// Gives up the handles of the entities that have not appeared.

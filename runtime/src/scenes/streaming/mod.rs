@@ -8,7 +8,9 @@
 mod arrival;
 mod background;
 mod deadline;
+mod decoded;
 mod departure;
+mod families;
 mod search;
 mod shipment;
 

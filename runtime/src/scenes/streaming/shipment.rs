@@ -1,16 +1,14 @@
 //! The background's part of a load: turning sections into columns of values.
-//!
-//! Handles are given out only once the rows have been counted. So the first decoding leaves every reference null,
-//! and notes its key. If there were any, the columns that hold references are decoded again.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
+use super::decoded::{DecodedSections, DecodedTable, placeholder};
+use super::families::Families;
 use crate::component::Registry;
 use crate::diagnostic::Result;
-use crate::entity::Entity;
 use crate::entity_scene::{Baseline, Sections};
 use crate::packing::{Key, PackedTable, Unpacker};
-use crate::storage::ColumnRows;
+use crate::transform::{ArrivingTable, write_matrices};
 
 /// Sections of baked output, with all that it takes to decode them.
 #[derive(Clone)]
@@ -20,63 +18,55 @@ pub(crate) struct Shipment {
     pub(crate) registry: Registry,
 }
 
-pub(super) struct DecodedTable {
-    pub(super) rows: usize,
-    pub(super) columns: Vec<ColumnRows>,
-}
-
-#[derive(Default)]
-pub(super) struct DecodedSections {
-    pub(super) tables: Vec<DecodedTable>,
-    pub(super) has_references: bool,
-    /// What is referred to, and is not among the tables.
-    pub(super) outside_keys: HashSet<Key>,
-}
-
 impl Shipment {
-    pub(super) fn decode(&self) -> Result<DecodedSections> {
-        self.baseline.with_tables(&self.sections, &self.registry, |packed, blobs| {
-            let mut keys = HashSet::default();
-            let mut tokens = Unpacker::new(blobs, |token| {
-                keys.insert(Key(token));
-                Ok(Entity::NULL)
-            });
-            let mut tables = Vec::new();
-            for table in packed {
-                tables.push(DecodedTable { rows: table.rows, columns: table.decode(&mut tokens)? });
-            }
-            drop(tokens);
-            let has_references = !keys.is_empty();
-            if has_references {
-                for guid in packed.iter().flat_map(PackedTable::guids) {
-                    keys.remove(&Key::of(guid));
-                }
-                keys.shrink_to_fit();
-            }
-            Ok(DecodedSections { tables, has_references, outside_keys: keys })
-        })
+    /// Also works out the child lists, and if it is `with_matrices` those too.
+    pub(super) fn decode(&self, with_matrices: bool) -> Result<DecodedSections> {
+        let mut decoded = self.decode_values()?;
+        // A parent that is null is no reference, but its child has to be seen to all the same.
+        decoded.has_references |=
+            decoded.tables.iter().flat_map(|table| &table.columns).any(|column| column.ty().is_relation());
+        let families = Families::new(&decoded.tables);
+        let mut columns: Vec<_> = decoded.tables.iter_mut().map(|table| &mut table.columns).collect();
+        let has_right_matrices = with_matrices && write_matrices(&mut columns, &families.nodes);
+        decoded.tables = decoded.tables.into_iter().flat_map(|table| families.give_lists(table)).collect();
+        decoded.right_matrices =
+            has_right_matrices.then(|| decoded.tables.iter().map(|_| ArrivingTable::default()).collect());
+        Ok(decoded)
     }
 
-    /// Points the references at `own`, the handles of all rows in order, and at those `outside`.
-    pub(super) fn link(
-        &self,
-        mut tables: Vec<DecodedTable>,
-        own: Vec<Entity>,
-        outside: HashMap<Key, Entity>,
-    ) -> Result<Vec<DecodedTable>> {
+    fn decode_values(&self) -> Result<DecodedSections> {
         self.baseline.with_tables(&self.sections, &self.registry, |packed, blobs| {
-            let mut handles = outside;
-            handles.reserve(own.len());
-            handles.extend(packed.iter().flat_map(PackedTable::guids).map(Key::of).zip(own));
-            let mut tokens =
-                Unpacker::new(blobs, |token| Ok(handles.get(&Key(token)).copied().unwrap_or(Entity::NULL)));
-            for (table, packed) in tables.iter_mut().zip(packed) {
-                let referring = packed.columns.iter().filter(|column| column.ty.has_entities());
-                let referring = PackedTable { rows: packed.rows, columns: referring.cloned().collect() };
-                table.columns.retain(|column| !column.ty().has_entities());
-                table.columns.extend(referring.decode(&mut tokens)?);
+            let rows: usize = packed.iter().map(|table| table.rows).sum();
+            // Many scenes hold no references, and those are spared the map.
+            let mut numbers: Option<HashMap<Key, u32>> = None;
+            let mut outside_keys = Vec::new();
+            let mut tokens = Unpacker::new(blobs, |token| {
+                let own = || packed.iter().flat_map(PackedTable::guids).map(Key::of).zip(0..).collect();
+                let number = numbers.get_or_insert_with(own).entry(Key(token)).or_insert_with(|| {
+                    outside_keys.push(Key(token));
+                    (rows + outside_keys.len() - 1) as u32
+                });
+                Ok(placeholder(*number))
+            });
+            let mut ordinals = 0..;
+            let mut tables = Vec::new();
+            for table in packed {
+                let ordinals = ordinals.by_ref().take(table.rows).collect();
+                tables.push(DecodedTable {
+                    ordinals,
+                    columns: table.decode(&mut tokens)?,
+                    strays: Vec::new(),
+                });
             }
-            Ok(tables)
+            drop(tokens);
+            let wanted_keys = outside_keys.iter().copied().collect();
+            Ok(DecodedSections {
+                tables,
+                has_references: numbers.is_some(),
+                outside_keys,
+                wanted_keys,
+                ..DecodedSections::default()
+            })
         })
     }
 }

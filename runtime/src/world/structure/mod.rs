@@ -6,6 +6,8 @@
 mod replacing;
 mod streaming;
 
+pub(crate) use streaming::{Listings, Woken};
+
 use std::collections::{BTreeSet, VecDeque};
 use std::ops::Deref;
 

@@ -38,6 +38,8 @@ impl World {
         if !keeps_links {
             self.reactions.reset();
         }
+        // Versions may have gone back.
+        self.reactions.child_lists.born_linked.clear();
         self.add_required_transients();
         if keeps_links {
             self.reactions.has_targets |= self.resource::<Relations>().is_some();

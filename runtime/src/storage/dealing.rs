@@ -1,0 +1,48 @@
+//! Dealing the rows of loose columns out to new ones. It runs no user code.
+
+use super::values::ValuePool;
+use super::{Bits, ColumnRows, ColumnValues, ComponentVec, SharedValue};
+
+/// A column whose rows are dealt out to others.
+pub(super) enum DealtColumn {
+    Each { values: ValuePool, disabled: Bits },
+    Shared(SharedValue),
+}
+
+impl DealtColumn {
+    pub(super) fn new(column: ColumnRows) -> Self {
+        match column.values {
+            ColumnValues::Each(values) => {
+                Self::Each { values: ValuePool::new(values), disabled: column.sides.disabled }
+            }
+            ColumnValues::Shared(value) => Self::Shared(value),
+        }
+    }
+}
+
+/// Makes one column of `picks`, each a table of `tables` and a row of it. All have the same type at place `column`.
+pub(super) fn gather(tables: &mut [Vec<DealtColumn>], column: usize, picks: &[(usize, usize)]) -> ColumnRows {
+    let mut gathered = match &tables[picks[0].0][column] {
+        DealtColumn::Each { values, .. } => ComponentVec::new(values.ty()),
+        DealtColumn::Shared(value) => return ColumnRows::new(ColumnValues::Shared(value.clone())),
+    };
+    let mut words = vec![0; picks.len().div_ceil(64)];
+    for (at, &(table, row)) in picks.iter().enumerate() {
+        if let DealtColumn::Each { values, disabled } = &mut tables[table][column] {
+            values.move_to(row, &mut gathered);
+            words[at / 64] |= u64::from(disabled.get(row)) << (at % 64);
+        }
+    }
+    ColumnRows::new(ColumnValues::Each(gathered)).with_disabled(words.into_iter().collect())
+}
+
+/// Parts a table's columns into one table for each list of rows. No row may be in two.
+pub(crate) fn deal(columns: Vec<ColumnRows>, parts: &[&[usize]]) -> Vec<Vec<ColumnRows>> {
+    let column_count = columns.len();
+    let mut only_table = [columns.into_iter().map(DealtColumn::new).collect()];
+    let part = |rows: &&[usize]| {
+        let picks: Vec<_> = rows.iter().map(|&row| (0, row)).collect();
+        (0..column_count).map(|column| gather(&mut only_table, column, &picks)).collect()
+    };
+    parts.iter().map(part).collect()
+}
