@@ -98,6 +98,7 @@ pub fn baker(options: TokenStream, item: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `shared` | Entities with equal values are stored together, and the value once. |
 /// | `enableable` | It can be switched off and on without moving the entity. |
+/// | `sparse` | It can be removed and added again without moving the entity. It needs `Default`. |
 /// | `cleanup` | It outlasts the despawning of its entity, until it is removed. |
 /// | `buffer` | Entities hold a list of these, as `Buffer<T>`. |
 /// | `write_group = T` | Systems that write `T` and respect write groups skip entities with this. |

@@ -23,7 +23,7 @@ pub(super) fn speed_up(kiln: &TokenStream, function: &mut ItemFn) {
     }
     let mut candidates = Candidates(function.sig.inputs.iter().filter_map(possible_query).collect());
     candidates.visit_block_mut(&mut function.block);
-    let mut splitter = Splitter { kiln, queries: candidates.0, first_looped: None };
+    let mut splitter = Splitter { kiln, queries: candidates.0, first_looped: None, loops: 0 };
     splitter.visit_block_mut(&mut function.block);
     let Some(query) = splitter.first_looped else { return };
 
@@ -58,6 +58,8 @@ struct Splitter<'k> {
     kiln: &'k TokenStream,
     queries: Vec<Ident>,
     first_looped: Option<Ident>,
+    /// Numbers the labels, since the compiler warns of one that shadows another.
+    loops: usize,
 }
 
 /// The `q` of `q`, `&q`, `&mut q`, `q.iter()` or `q.iter_mut()`.
@@ -85,18 +87,22 @@ impl VisitMut for Splitter<'_> {
         self.first_looped.get_or_insert_with(|| query.clone());
         let kiln = self.kiln;
         let items = Ident::new("items", Span::mixed_site());
-        let spans = Lifetime::new("'spans", Span::mixed_site());
+        self.loops += 1;
+        let spans = Lifetime::new(&format!("'spans{}", self.loops), Span::mixed_site());
         *expression = Expr::Verbatim(quote! {
             match #kiln::__private::ForLoop::new(#source) {
                 mut #items => #spans: while #items.next_span() {
                     #label loop {
+                        // Keeps what follows the loop from being called unreachable.
+                        if false {
+                            break;
+                        }
                         match #items.next_in_span() {
                             ::core::option::Option::Some(#pat) => #body
                             ::core::option::Option::None => continue #spans,
                         }
                     }
                     // Only a `break` in the body leads here.
-                    #[allow(unreachable_code)]
                     break;
                 }
             }

@@ -96,6 +96,16 @@ pub(super) struct Facts {
     pub(super) event_ops: Option<EventOps>,
 }
 
+impl Facts {
+    fn set_data(&mut self, describe: fn(&mut Schema) -> ShapeId, raw: RawDataOps) {
+        let mut schema = Schema::default();
+        let shape = describe(&mut schema);
+        let has_entities = schema.mentions_entities();
+        let can_pass_limits = schema.can_pass_limits();
+        self.data = Some(DataOps { schema, shape, has_entities, can_pass_limits, raw });
+    }
+}
+
 /// What can be done with values of a type that is not opaque.
 pub(crate) struct DataOps {
     /// A schema of this type alone, and its shape there.
@@ -165,12 +175,7 @@ impl<T: Send + Sync + 'static> Description<T> {
     where
         T: Data,
     {
-        let mut schema = Schema::default();
-        let shape = T::describe(&mut schema);
-        let has_entities = schema.mentions_entities();
-        let can_pass_limits = schema.can_pass_limits();
-        let raw = RawDataOps::of::<T>();
-        self.0.data = Some(DataOps { schema, shape, has_entities, can_pass_limits, raw });
+        self.0.set_data(T::describe, RawDataOps::of::<T>());
         self.cloned()
     }
 

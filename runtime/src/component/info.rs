@@ -31,7 +31,7 @@ pub struct TypeIndex(u32);
 impl TypeIndex {
     #[inline(always)]
     pub(crate) fn of<T: Component>() -> Self {
-        match T::cache().map(|cache| cache.index.load(Relaxed)) {
+        match T::cache().map(|cache| cache.untyped.index.load(Relaxed)) {
             Some(index) if index != UNSET => Self(index),
             _ => ComponentType::resolve::<T>().index(),
         }
@@ -40,12 +40,12 @@ impl TypeIndex {
     /// As [`TypeIndex::of`], but for a type that has never been used it may be a number that no table has.
     #[inline(always)]
     pub(crate) fn if_known<T: Component>() -> Self {
-        T::cache().map_or_else(Self::of::<T>, |cache| Self(cache.index.load(Relaxed)))
+        T::cache().map_or_else(Self::of::<T>, |cache| Self(cache.untyped.index.load(Relaxed)))
     }
 
     #[inline(always)]
     pub(crate) fn of_resource<T: Resource>() -> Self {
-        match T::cache().map(|cache| cache.index.load(Relaxed)) {
+        match T::cache().map(|cache| cache.untyped.index.load(Relaxed)) {
             Some(index) if index != UNSET => Self(index),
             _ => ComponentType::of_resource::<T>().index(),
         }
@@ -61,9 +61,14 @@ const UNSET: u32 = u32::MAX;
 
 /// Spares a type the look-up of its description.
 pub struct TypeCache<T, const IS_RESOURCE: bool> {
+    untyped: UntypedCache,
+    owner: PhantomData<fn(T) -> T>,
+}
+
+/// Its methods are compiled once, and not for every type.
+struct UntypedCache {
     index: AtomicU32,
     ty: OnceLock<ComponentType>,
-    owner: PhantomData<fn(T) -> T>,
 }
 
 /// The cache of a component.
@@ -73,11 +78,20 @@ pub type ResourceCache<T> = TypeCache<T, true>;
 
 impl<T: 'static, const IS_RESOURCE: bool> TypeCache<T, IS_RESOURCE> {
     pub const fn empty() -> Self {
-        Self { index: AtomicU32::new(UNSET), ty: OnceLock::new(), owner: PhantomData }
+        Self {
+            untyped: UntypedCache { index: AtomicU32::new(UNSET), ty: OnceLock::new() },
+            owner: PhantomData,
+        }
     }
 
     fn resolve(cache: Option<&Self>, build: fn() -> TypeInfo) -> ComponentType {
-        let key = (TypeId::of::<T>(), IS_RESOURCE);
+        let untyped = if let Some(cache) = cache { Some(&cache.untyped) } else { None };
+        UntypedCache::resolve(untyped, (TypeId::of::<T>(), IS_RESOURCE), build)
+    }
+}
+
+impl UntypedCache {
+    fn resolve(cache: Option<&Self>, key: InternKey, build: fn() -> TypeInfo) -> ComponentType {
         let Some(cache) = cache else { return intern_for_thread(key, build) };
         *cache.ty.get_or_init(|| {
             let ty = intern(key, build);
@@ -125,20 +139,29 @@ struct TypeInfo {
 
 impl TypeInfo {
     fn of<T: 'static>(description: Description<T>) -> Self {
-        let mut facts = description.0;
+        let layout = const { Layout::new::<T>() };
+        Self::new(description.0, layout, (TypeId::of::<T>(), type_name::<T>()), BasicOps::of::<T>())
+    }
+
+    fn new(
+        mut facts: Facts,
+        layout: Layout,
+        (type_id, rust_name): (TypeId, &'static str),
+        basic: BasicOps,
+    ) -> Self {
         if is_built_in(facts.module) {
             facts.name.insert_str(0, BUILT_IN_PREFIX);
         }
         Self {
             index: TypeIndex(UNSET),
-            layout: Layout::new::<T>(),
+            layout,
             is_shared: false,
             is_enableable: false,
             is_sparse: false,
             is_resource: false,
-            type_id: TypeId::of::<T>(),
-            rust_name: type_name::<T>(),
-            basic: BasicOps::of::<T>(),
+            type_id,
+            rust_name,
+            basic,
             facts,
         }
     }
@@ -152,7 +175,12 @@ impl ComponentType {
     /// The description of component `T`.
     #[inline]
     pub fn of<T: Component>() -> Self {
-        T::cache().and_then(|cache| cache.ty.get().copied()).unwrap_or_else(Self::resolve::<T>)
+        if let Some(cache) = T::cache()
+            && let Some(&ty) = cache.untyped.ty.get()
+        {
+            return ty;
+        }
+        Self::resolve::<T>()
     }
 
     #[cold]

@@ -2,10 +2,13 @@
 //!
 //! Every function here requires its pointers to be aligned and valid for the stated number of values of the
 //! type that it was made for.
+//!
+//! They are compiled for every component, in the user's crate, so they count by index: each iterator adapter would be a
+//! dozen more functions in an unoptimised build.
 #![allow(unsafe_code)]
 
 use std::any::Any;
-use std::{ptr, slice};
+use std::ptr;
 
 use crate::data::{Data, Decoder, Encoder, EntityMap, Malformed};
 
@@ -21,7 +24,10 @@ impl BasicOps {
             // SAFETY: the caller gives up `len` values.
             unsafe { ptr::drop_in_place(ptr::slice_from_raw_parts_mut(values.cast::<T>(), len)) }
         }
-        Self { drop: std::mem::needs_drop::<T>().then_some(drop::<T>), as_any: |value| value.cast::<T>() }
+        Self {
+            drop: if const { std::mem::needs_drop::<T>() } { Some(drop::<T>) } else { None },
+            as_any: |value| value.cast::<T>(),
+        }
     }
 }
 
@@ -46,7 +52,8 @@ impl CloneOps {
 
         unsafe fn clone<T: Clone, const STEP: usize>(from: *const u8, to: *mut u8, len: usize) {
             let mut written = Written(to.cast::<T>(), 0);
-            for at in 0..len {
+            while written.1 < len {
+                let at = written.1;
                 // SAFETY: the caller vouches for the source and for room for `len` values.
                 unsafe { written.0.add(at).write(T::clone(&*from.cast::<T>().add(at * STEP))) };
                 written.1 += 1;
@@ -68,15 +75,20 @@ pub(crate) struct RawDataOps {
 impl RawDataOps {
     pub(super) fn of<T: Data>() -> Self {
         unsafe fn same<T: Data>(left: *const u8, right: *const u8, len: usize) -> bool {
-            // SAFETY: the caller lends `len` values at each pointer.
-            let [left, right] = [left, right].map(|at| unsafe { slice::from_raw_parts(at.cast::<T>(), len) });
-            left.iter().zip(right).all(|(left, right)| left.same(right))
+            for at in 0..len {
+                // SAFETY: the caller lends `len` values at each pointer.
+                if !unsafe { T::same(&*left.cast::<T>().add(at), &*right.cast::<T>().add(at)) } {
+                    return false;
+                }
+            }
+            true
         }
 
         unsafe fn encode<T: Data>(values: *const u8, len: usize, encoder: &mut Encoder<'_>) {
-            // SAFETY: the caller lends `len` values.
-            let values = unsafe { slice::from_raw_parts(values.cast::<T>(), len) };
-            values.iter().for_each(|value| value.encode(encoder));
+            for at in 0..len {
+                // SAFETY: the caller lends `len` values.
+                unsafe { &*values.cast::<T>().add(at) }.encode(encoder);
+            }
         }
 
         unsafe fn decode<T: Data>(
@@ -95,9 +107,10 @@ impl RawDataOps {
         }
 
         unsafe fn map_entities<T: Data>(values: *mut u8, len: usize, map: &mut EntityMap<'_>) {
-            // SAFETY: the caller lends `len` values exclusively.
-            let values = unsafe { slice::from_raw_parts_mut(values.cast::<T>(), len) };
-            values.iter_mut().for_each(|value| value.map_entities(map));
+            for at in 0..len {
+                // SAFETY: the caller lends `len` values exclusively.
+                unsafe { &mut *values.cast::<T>().add(at) }.map_entities(map);
+            }
         }
         Self { same: same::<T>, encode: encode::<T>, decode: decode::<T>, map_entities: map_entities::<T> }
     }

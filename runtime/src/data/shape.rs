@@ -162,13 +162,17 @@ pub struct Schema {
 impl Schema {
     /// The shape of `T`, which `build` makes on first use.
     pub(crate) fn define<T: 'static>(&mut self, build: impl FnOnce(&mut Self) -> Shape) -> ShapeId {
-        if let Some(&id) = self.described.get(&TypeId::of::<T>()) {
+        self.define_by_id(TypeId::of::<T>(), build)
+    }
+
+    fn define_by_id(&mut self, ty: TypeId, build: impl FnOnce(&mut Self) -> Shape) -> ShapeId {
+        if let Some(&id) = self.described.get(&ty) {
             self.is_recursive |= self.unfinished.contains(&id);
             return id;
         }
         // The slot is taken first, so that a recursive type finds itself.
         let id = self.push(Shape::Foreign);
-        self.described.insert(TypeId::of::<T>(), id);
+        self.described.insert(ty, id);
         self.unfinished.push(id);
         self.shapes[id.0 as usize] = build(self);
         self.unfinished.pop();
@@ -185,7 +189,17 @@ impl Schema {
         name: &'static str,
         fields: fn(&mut Self) -> Vec<Field>,
     ) -> ShapeId {
-        self.define::<T>(|schema| Shape::Struct { name: name.into(), fields: fields(schema) })
+        self.define_struct_by_id(TypeId::of::<T>(), name, fields)
+    }
+
+    /// It is compiled once, and not for every struct.
+    fn define_struct_by_id(
+        &mut self,
+        ty: TypeId,
+        name: &'static str,
+        fields: fn(&mut Self) -> Vec<Field>,
+    ) -> ShapeId {
+        self.define_by_id(ty, |schema| Shape::Struct { name: name.into(), fields: fields(schema) })
     }
 
     pub fn define_enum<T: Data>(

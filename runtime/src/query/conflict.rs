@@ -152,13 +152,13 @@ const fn explain(a: &Use, b: &Use) -> [&'static str; 3] {
             "two queries can meet at an entity's `",
             name,
             "`, and one writes or toggles it; merge them, put them in a `ParamSet`, or keep them apart with `With<X>` and `Without<X>` of a \
-             type that is not enableable",
+             type that is neither enableable nor sparse",
         ],
         (Subject::Component(_), _) => [
             "two queries can meet at an entity's `",
             name,
             "`, and one writes it; merge them, put them in a `ParamSet`, or keep them apart with `With<X>` and `Without<X>` of a type that \
-             is not enableable",
+             is neither enableable nor sparse",
         ],
         _ => ["a system takes `", name, "` twice, and at least once mutably; keep one parameter"],
     }

@@ -1,4 +1,4 @@
-//! What `#[system]` turns a `for` loop into: a loop over spans, and a counted one inside it.
+//! What `#[system]` turns a `for` loop into, in an optimised build: a loop over spans, and a counted one inside it.
 //!
 //! The macro cannot know that a parameter is a query. So each type here has its methods only for queries, and
 //! dereferences to one that has the same methods for everything else.

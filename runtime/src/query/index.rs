@@ -55,11 +55,17 @@ impl Digest {
 struct Entries<T> {
     tracker: Tracker<T>,
     sorted: BTreeSet<(Digest, Entity)>,
+    /// Still set after a panic, which leaves the two out of step.
+    is_catching_up: bool,
 }
 
 impl<T: DataComponent> Entries<T> {
     fn new<F: QueryFilter>() -> Self {
-        Self { tracker: Tracker::of_values(Tracked::<T, F>::TERM), sorted: BTreeSet::new() }
+        Self {
+            tracker: Tracker::of_values(Tracked::<T, F>::TERM),
+            sorted: BTreeSet::new(),
+            is_catching_up: false,
+        }
     }
 
     fn get(&self, value: &T) -> impl Iterator<Item = Entity> + use<'_, T> {
@@ -75,6 +81,10 @@ impl<T: DataComponent> Watching for Entries<T> {
     }
 
     unsafe fn catch_up(&mut self, world: SharedWorld<'_>, seen: Version, _: &mut Marks) {
+        if std::mem::replace(&mut self.is_catching_up, true) {
+            self.tracker = Tracker::of_values(self.tracker.term());
+            self.sorted.clear();
+        }
         // SAFETY: the caller's promise is passed on.
         unsafe { self.tracker.catch_up(world, seen) };
         for (entity, last) in self.tracker.left() {
@@ -86,6 +96,7 @@ impl<T: DataComponent> Watching for Entries<T> {
             }
             self.sorted.insert((Digest::of(self.tracker.value_now(difference)), difference.entity));
         }
+        self.is_catching_up = false;
     }
 }
 

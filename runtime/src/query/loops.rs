@@ -97,14 +97,14 @@ fn for_each_span<F: Fetch>(
     mut visit: impl FnMut(SimdLevel, Span<'_>),
 ) {
     if const { !F::TERM.is_optimised() } {
-        return LoopScan::visit_plainly(view, part.map(|part| &part.cursors), form, &mut |span| {
+        return LoopScan::visit_plainly(view, cursors_of(part), form, &mut |span| {
             visit(SimdLevel::baseline(), span)
         });
     }
     view.world.simd().dispatch_known(
         #[inline(always)]
         move |simd| {
-            let mut spans = LoopScan::new(view, part.map(|part| &part.cursors), form);
+            let mut spans = LoopScan::new(view, cursors_of(part), form);
             while let Some(span) = spans.next() {
                 visit(simd, span);
             }
@@ -127,6 +127,19 @@ pub(super) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
     let keys = unsafe { D::Fetch::keys(&mut view.plan.keys()) };
     let now = view.now;
     let mut index = first_index(part);
+    if const { !D::Fetch::TERM.is_optimised() && !Query::<D, F>::HAS_MASKS } {
+        // What is quickest to compile.
+        return LoopScan::visit_plainly(view, cursors_of(part), SpanForm::Solid, &mut |span| {
+            // SAFETY: a span is rows that exist and match. No row comes twice, and no item outlives its visit.
+            unsafe {
+                let fetch = borrow::<D>(keys, span.table, span.rows.clone(), now);
+                for row in span.rows {
+                    visit(body, state, D::item(fetch.item(row, index)));
+                    index += 1;
+                }
+            }
+        });
+    }
     let form = if Query::<D, F>::HAS_MASKS { SpanForm::Untested } else { SpanForm::Solid };
     for_each_span::<D::Fetch>(
         view,
@@ -234,6 +247,11 @@ unsafe fn each_solid_item<D: QueryData, B, S>(
             },
         );
     }
+}
+
+#[inline(always)]
+fn cursors_of(part: Option<&Part>) -> Option<&Range<Cursor>> {
+    Some(&part?.cursors)
 }
 
 #[inline(always)]

@@ -2,18 +2,25 @@
 //!
 //! A query comes about in four steps, each with its files:
 //!
-//! 1. *What it wants.* The types of its data (`data`) and filter (`filter`) add up to a constant [`Term`] (`term`): a
-//!    list of components, each with an access and a clause. `conflict` refuses terms that would alias.
+//! 1. *What it wants.* The types of its data (`data`) and filter (`filter`) add up to a constant [`Term`] (`term`), a
+//!    tree of *uses* (`uses`). Each names a type, an *access* (peek, read, write or toggle) and a *clause* (such as with,
+//!    without or optional). `conflict` refuses terms that would alias.
 //! 2. *Which archetypes.* `matching` applies the clauses to one archetype, and leaves a [`RowTest`](row_test::RowTest)
 //!    for what differs between rows. A [`Plan`] keeps the results for one world.
-//! 3. *Which rows.* A [`View`] is a plan on a world at a moment. It tests one entity (`view`), or walks all (`scan`).
-//! 4. *References.* A `Fetch` turns rows into references, for `iter`, `loops`, `parallel` and `lookup`.
+//! 3. *Which rows.* A [`View`] is a plan on a world at a moment. It walks all rows (`scan`), or tests one entity
+//!    (`locator`, or `view` where the table alone does not decide).
+//! 4. *References.* The plan keeps a *key* for each component, which leads from a table to its column. A `Fetch` finds
+//!    the columns once for each table, stamps what it lends for writing, and makes a reference for each row. It serves
+//!    `iter`, `loops`, `parallel` and `lookup`.
 //!
-//! Steps 1 to 3 are safe and untyped. A [`Query`] is a view together with the right to take step 4: whoever makes one
-//! (`on_world`, or a system's parameter) has checked its term against all else that uses the world.
+//! Steps 2 and 3 know no Rust types and lend no values. A [`Query`] is a view together with the right to take step 4:
+//! whoever makes one (`on_world`, or a system's parameter) has checked its term against all else that uses the world.
 //!
 //! Exact changes are found by comparing: a `tracker` keeps a copy of a column, and as a `watcher` of some system it
-//! serves the filters of `exact`, the parameters of `changes`, and an `index`.
+//! serves the parameters of `changes`, an `index`, and the filters of `exact`. Those turn its differences into `marks`,
+//! which the row test reads.
+//!
+//! For archetype, table, chunk and version, see [`storage`](crate::storage).
 //!
 //! | Word | Meaning |
 //! |---|---|

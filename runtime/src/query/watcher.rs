@@ -1,7 +1,8 @@
 //! What a system, or a prepared query, remembers of the world in order to tell what has changed.
 //!
-//! A watcher reads the world just before its system's body, and afterwards lends only what it holds itself. So what it
-//! reads conflicts with other systems, and never with the parameters of its own.
+//! A watcher reads the world just before its system's body, and again just after if the system writes what it watches.
+//! In between it lends only what it holds itself. So what it reads conflicts with
+//! other systems, and never with the parameters of its own.
 #![allow(unsafe_code)]
 
 use std::any::Any;

@@ -162,6 +162,8 @@ impl Versions {
         if brought.chunks.is_empty() {
             return self.stamp(len..len + count, now);
         }
+        // A chunk that has lost its last row has no version left but this.
+        self.note(brought.latest());
         for chunk in chunks_of(0..count) {
             let version = brought.chunks.get(chunk).map_or(now, |version| Version(version.load(Relaxed)));
             // A chunk that arrives out of step is split over two.

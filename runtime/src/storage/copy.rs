@@ -74,6 +74,8 @@ pub(super) struct History<'a> {
     /// `None` for the entities.
     pub(super) column: Option<&'a Column>,
     pub(super) since: Version,
+    /// The rows that the table had then.
+    pub(super) old_len: usize,
 }
 
 impl History<'_> {
@@ -87,11 +89,14 @@ impl History<'_> {
     }
 
     pub(super) fn is_untouched(&self) -> bool {
-        self.is_trusted() && self.versions().all(|versions| versions.latest() <= self.since)
+        self.is_trusted()
+            && self.old_len == self.table.len()
+            && self.versions().all(|versions| versions.latest() <= self.since)
     }
 
     pub(super) fn is_chunk_untouched(&self, chunk: usize) -> bool {
         chunk < self.table.chunk_count()
+            && rows_of(chunk, self.old_len) == rows_of(chunk, self.table.len())
             && self.is_trusted()
             && self.versions().all(|versions| versions.get(chunk) <= self.since)
     }
@@ -158,6 +163,7 @@ impl StoreCopy {
 
 impl TableCopy {
     fn new(table: &Table, old: Option<&Self>, since: Version) -> Result<Self> {
+        let old_len = old.map_or(0, |old| old.len);
         let columns = lasting_columns(table).enumerate().map(|(place, column)| {
             let ty = column.ty();
             let values = match column.shared() {
@@ -165,13 +171,13 @@ impl TableCopy {
                 None => {
                     let all = table.values(ty).expect("it is a column here");
                     let old = old.and_then(|old| old.columns[place].chunks());
-                    let history = History { table, column: Some(column), since };
+                    let history = History { table, column: Some(column), since, old_len };
                     CopiedValues::Each(history.copy(old, |rows| all.range(rows).to_vec().map(Arc::new))?)
                 }
             };
             Ok(ColumnCopy { ty, values, sides: column.sides.clone_rows(table.len()) })
         });
-        let history = History { table, column: None, since };
+        let history = History { table, column: None, since, old_len };
         Ok(Self {
             id: table.id(),
             len: table.len(),

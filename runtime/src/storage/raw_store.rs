@@ -86,6 +86,11 @@ impl<'s> RawStore<'s> {
         self.0.occupancy
     }
 
+    #[inline(always)]
+    pub(crate) fn now(self) -> super::Version {
+        self.0.now()
+    }
+
     /// As [`Store::comparable`].
     #[inline]
     pub(crate) fn comparable(self, version: super::Version) -> super::Version {

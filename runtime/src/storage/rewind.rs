@@ -3,8 +3,7 @@
 //! A chunk is right already if the copy shares it with the base, and it has not been touched since. The others are
 //! cloned first, then room is made, and then they are put in place. What they replace is dropped last.
 //!
-//! Every row that enters or leaves a chunk stamps its order. So a chunk that is right has the right number of rows too,
-//! and one whose entities differ is rewritten in every column.
+//! A chunk that is right has the right number of rows too, and one whose entities differ is rewritten in every column.
 
 use std::sync::Arc;
 
@@ -49,8 +48,7 @@ pub(crate) struct Rewound {
 
 /// The chunks of `wanted` that the table may not hold.
 fn differing<T: ?Sized>(wanted: &Chunks<T>, base: Option<&Chunks<T>>, history: History<'_>) -> Vec<usize> {
-    if base.is_some_and(|base| Arc::ptr_eq(base, wanted)) && history.is_untouched() && history.table.len() > 0
-    {
+    if base.is_some_and(|base| Arc::ptr_eq(base, wanted)) && history.is_untouched() {
         return Vec::new();
     }
     let is_right = |chunk: usize| {
@@ -125,12 +123,13 @@ impl Store {
         since: Version,
     ) -> Result<TableRewind<'c>> {
         let table = self.table(wanted.id);
+        let old_len = base.map_or(0, |base| base.len);
         let mut values = Vec::new();
         let lasting = table.columns().iter().enumerate().filter(|(_, column)| !column.ty().is_transient());
         for (copied, (place, column)) in lasting.enumerate() {
             let Some(chunks) = wanted.columns[copied].chunks() else { continue };
             let in_base = base.and_then(|base| base.columns[copied].chunks());
-            for chunk in differing(chunks, in_base, History { table, column: Some(column), since }) {
+            for chunk in differing(chunks, in_base, History { table, column: Some(column), since, old_len }) {
                 assert!(
                     chunks[chunk].ty() == column.ty()
                         && chunks[chunk].len() == rows_of(chunk, wanted.len).len()
@@ -141,7 +140,7 @@ impl Store {
         let reordered = differing(
             &wanted.entities,
             base.map(|base| &base.entities),
-            History { table, column: None, since },
+            History { table, column: None, since, old_len },
         );
         Ok(TableRewind { id: wanted.id, wanted: Some(wanted), reordered, values })
     }

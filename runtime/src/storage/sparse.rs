@@ -7,14 +7,14 @@
 use std::mem::{self, MaybeUninit};
 
 use super::{Rows, Store};
-use crate::component::{Component, ComponentType};
+use crate::component::{Component, ComponentType, Storage};
 use crate::entity::Entity;
 
 impl Store {
     /// Puts `value` in the entity's row, or gives it back if the entity has no row for it.
     #[inline(always)]
     pub(super) fn fill<T: Component>(&mut self, entity: Entity, value: T) -> Result<(), T> {
-        assert!(T::KEY.is_sparse);
+        assert!(T::KEY.is_sparse && !T::Storage::IS_SHARED);
         let now = self.present();
         let Some((mut column, row)) = self.any_cell::<T>(entity) else { return Err(value) };
         // SAFETY: the store is exclusively borrowed. A living entity's row exists, and holds a `T` even if it is vacant.
@@ -30,7 +30,7 @@ impl Store {
     /// Takes the entity's `T`, and leaves its row vacant.
     #[inline(always)]
     pub(super) fn vacate<T: Component>(&mut self, entity: Entity) -> Option<T> {
-        assert!(T::KEY.is_sparse);
+        assert!(T::KEY.is_sparse && !T::Storage::IS_SHARED);
         let (column, row) = self.written_cell::<T>(entity)?;
         let write_default = ComponentType::of::<T>().vacancy_writer().expect("a sparse type has a default");
         let mut default = MaybeUninit::<T>::uninit();

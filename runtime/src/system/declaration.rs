@@ -84,16 +84,21 @@ impl System {
     /// A system that runs `function` in the simulation group. Others refer to it by that function.
     #[track_caller]
     pub fn new<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
-        Self { body: Some(Blueprint::of(function)), ..Self::__group::<F>() }
+        Self::declared(SystemId::of::<F>(), Some(Blueprint::of(function)))
     }
 
     #[doc(hidden)]
     #[track_caller]
     pub fn __group<G: 'static>() -> Self {
+        Self::declared(SystemId::of::<G>(), None)
+    }
+
+    #[track_caller]
+    fn declared(id: SystemId, body: Option<Blueprint>) -> Self {
         Self {
-            id: SystemId::of::<G>(),
+            id,
             declared_at: Location::caller(),
-            body: None,
+            body,
             hooks: Default::default(),
             home: Home::Default,
             before: Vec::new(),

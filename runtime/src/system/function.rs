@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::param::{Context, Setup, SystemParam};
+use super::watchers::Role;
 use crate::diagnostic::{Error, Result};
 use crate::query::{Term, Verdict};
 
@@ -113,7 +114,8 @@ macro_rules! function {
                 fn call<Output, $($param),*>(function: impl Fn($($param),*) -> Output, params: ($($param,)*)) -> Output {
                     function($(params.$at),*)
                 }
-                call(self, params).into_result().map(|()| true)
+                call(self, params).into_result()?;
+                Ok(true)
             }
         }
 
@@ -175,24 +177,47 @@ struct Prepared<F: sealed::Call<Marker>, Marker> {
 
 impl<F: sealed::Call<Marker>, Marker> Routine for Prepared<F, Marker> {
     unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure> {
-        let has_watchers = const { F::Params::TERM.has_watchers() };
         // SAFETY: the caller gives the access of the parameters and of their watchers. No parameter is in use while
         // the watchers look at the world.
         unsafe {
-            if has_watchers {
-                // A trial, so that changes are not used up on a run that cannot happen.
-                F::Params::check(&mut self.state, context).map_err(Failure::MissingParameter)?;
-                (*context.own).watchers.catch_up(self.watchers.clone(), context.world(), context.now);
+            if const { F::Params::TERM.has_watchers() } {
+                catch_up(self.watchers.clone(), context, &mut || F::Params::check(&mut self.state, context))?;
             }
-            let params = F::Params::fetch(&mut self.state, context).map_err(Failure::MissingParameter)?;
-            let outcome = self.function.call(params);
+            let outcome = match F::Params::fetch(&mut self.state, context) {
+                Ok(params) => self.function.call(params),
+                Err(error) => return Err(Failure::MissingParameter(error)),
+            };
             F::Params::finish(&mut self.state, context);
-            if has_watchers {
+            if const { F::Params::TERM.has_watchers() } {
                 (*context.own).watchers.absorb(self.watchers.clone(), context.world());
             }
             outcome.map_err(Failure::Returned)
         }
     }
+}
+
+/// Lets the watchers at `places` catch up, unless a `trial` of the parameters shows that the run cannot happen, which
+/// would use their changes up.
+///
+/// # Safety
+/// As for [`Routine::run`].
+unsafe fn catch_up(
+    places: Range<usize>,
+    context: Context<'_>,
+    trial: &mut dyn FnMut() -> Result<()>,
+) -> Result<(), Failure> {
+    // SAFETY: the caller gives the access of the watchers, and no parameter is in use outside a trial.
+    unsafe {
+        (*context.own).watchers.have_decided = false;
+        trial().map_err(Failure::MissingParameter)?;
+        if (*context.own).watchers.has_deciding() {
+            (*context.own).watchers.catch_up(places.clone(), Role::Deciding, context.world(), context.now);
+            (*context.own).watchers.have_decided = true;
+            trial().map_err(Failure::MissingParameter)?;
+        }
+        (*context.own).watchers.catch_up(places, Role::Other, context.world(), context.now);
+    }
+    Ok(())
 }
 
 /// Makes a [`Routine`] for each schedule that has the system.

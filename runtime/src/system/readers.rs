@@ -31,7 +31,7 @@ pub(super) fn run(nodes: &mut [Node], world: &mut World, outcome: &mut Result<()
         }
     });
     // One of them may have moved the clock.
-    nodes.iter_mut().filter(|node| node.last_run == start).for_each(|node| node.last_run = end);
+    nodes.iter_mut().filter(|node| node.last_run >= start).for_each(|node| node.last_run = end);
 }
 
 fn run_at_once(

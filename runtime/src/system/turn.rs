@@ -18,17 +18,24 @@ impl Node {
     /// # Safety
     /// Whatever else uses `lent` meanwhile does not conflict with this node, and is nothing if it `runs_alone`.
     #[inline(always)]
-    pub(super) unsafe fn update(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) -> bool {
+    pub(super) unsafe fn update(
+        &mut self,
+        lent: Lent<'_>,
+        mut now: Version,
+        outcome: &mut Result<()>,
+    ) -> bool {
         // SAFETY: only a node that runs alone takes `&mut World`, and this one has not begun.
         let should_run =
             self.is_enabled && self.gates.iter_mut().all(|gate| gate.is_open(unsafe { lent.shared() }));
         // SAFETY: the caller's promise is passed on.
-        let should_run =
-            should_run && (self.conditions.is_empty() || unsafe { self.conditions_hold(lent, now, outcome) });
+        let should_run = should_run
+            && (self.conditions.is_empty() || unsafe { self.conditions_hold(lent, &mut now, outcome) });
         if should_run != self.is_running {
             self.is_running = should_run;
             // SAFETY: the caller's promise is passed on.
             unsafe { self.run_hook(if should_run { Hook::Start } else { Hook::Stop }, lent, now, outcome) };
+            // SAFETY: the hook has returned.
+            now = unsafe { self.present(lent, now) };
         }
         // SAFETY: the caller's promise is passed on.
         self.is_due = should_run
@@ -51,20 +58,38 @@ impl Node {
     /// # Safety
     /// As for [`Node::update`].
     #[inline(always)]
-    unsafe fn conditions_hold(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) -> bool {
-        let context = lent.context(&raw mut self.own, self.last_run, now);
+    unsafe fn conditions_hold(
+        &mut self,
+        lent: Lent<'_>,
+        now: &mut Version,
+        outcome: &mut Result<()>,
+    ) -> bool {
+        let context = lent.context(&raw mut self.own, self.last_run, *now);
+        let mut hold = true;
         for (condition, wanted) in &mut self.conditions {
             // SAFETY: it was prepared with `own`, its uses are among the node's, and they were checked.
             match unsafe { condition.run(context) } {
                 Ok(answer) if answer == *wanted => {}
-                Ok(_) => return false,
-                Err(failure) => {
-                    self.blame(failure, outcome);
-                    return false;
+                answer => {
+                    answer.map_err(|failure| self.blame(failure, outcome)).ok();
+                    hold = false;
+                    break;
                 }
             }
         }
-        true
+        // SAFETY: the conditions have returned.
+        *now = unsafe { self.present(lent, *now) };
+        hold
+    }
+
+    /// The version for what it writes next. One that has the whole world can move the clock, by a snapshot for one.
+    ///
+    /// # Safety
+    /// No `&mut World` is in use.
+    #[inline(always)]
+    unsafe fn present(&self, lent: Lent<'_>, now: Version) -> Version {
+        // SAFETY: the caller's promise is passed on.
+        if self.runs_alone { unsafe { lent.shared() }.store().now() } else { now }
     }
 
     /// # Safety

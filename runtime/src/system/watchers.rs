@@ -22,6 +22,17 @@ enum OwnWrites {
 pub(super) struct Watchers {
     watchers: Vec<Watcher>,
     own_writes: Vec<OwnWrites>,
+    /// The places of those that decide whether the system runs at all. They catch up first, so that a run that is
+    /// passed over uses up the changes of no other.
+    deciding: Vec<usize>,
+    /// Whether those have caught up in this run.
+    pub(super) have_decided: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Deciding,
+    Other,
 }
 
 impl Watchers {
@@ -34,6 +45,14 @@ impl Watchers {
         let first = self.len();
         self.watchers.extend(term.watchers());
         first..self.len()
+    }
+
+    pub(super) fn note_deciding(&mut self, places: Range<usize>) {
+        self.deciding.extend(places);
+    }
+
+    pub(super) fn has_deciding(&self) -> bool {
+        !self.deciding.is_empty()
     }
 
     #[inline(always)]
@@ -67,8 +86,14 @@ impl Watchers {
 
     /// # Safety
     /// Nothing writes what they read meanwhile.
-    pub(super) unsafe fn catch_up(&mut self, places: Range<usize>, world: SharedWorld<'_>, now: Version) {
-        for at in places {
+    pub(super) unsafe fn catch_up(
+        &mut self,
+        places: Range<usize>,
+        role: Role,
+        world: SharedWorld<'_>,
+        now: Version,
+    ) {
+        for at in places.filter(|at| self.deciding.contains(at) == (role == Role::Deciding)) {
             // The system's own writes are stamped `now`, so then those chunks need another look.
             let seen = if self.own_writes[at] == OwnWrites::None { now } else { now.previous() };
             // SAFETY: the caller's promise is passed on.

@@ -111,3 +111,17 @@ fn a_system_switches_others_from_their_next_turn() {
     app.world_mut().set_system_enabled(say::<'q'>, false);
     assert!(app.update().unwrap_err().to_string().contains("is not a system or group"));
 }
+
+#[test]
+fn what_a_body_writes_is_later_than_what_its_condition_has_looked_at() {
+    fn has_gate(world: &World) -> bool {
+        world.find_by_name("Gate").is_some()
+    }
+    fn rename(mut names: Query<&mut Name>) {
+        names.for_each(|name| *name = Name::new("Door"));
+    }
+    let mut app = app_with([System::new(rename).run_if(has_gate)]);
+    let gate = app.world_mut().spawn(Name::new("Gate"));
+    frame(&mut app);
+    assert_eq!([app.world().find_by_name("Gate"), app.world().find_by_name("Door")], [None, Some(gate)]);
+}

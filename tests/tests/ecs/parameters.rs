@@ -224,3 +224,17 @@ fn the_error_for_a_missing_default_resource_does_not_advise_a_default() {
     let error = World::new().run_system(|_: Res<Log>| {}).unwrap_err().to_string();
     assert!(error.contains("with_type::<Log>()") && !error.contains("declare it"), "{error}");
 }
+
+#[test]
+fn a_run_that_a_single_passes_over_leaves_other_changes_waiting() {
+    fn report(_hurt: Single<&A, kiln_ecs::Modified<A>>, doors: kiln_ecs::Changes<B>, log: ResMut<Log>) {
+        log.say(doors.read().count());
+    }
+    let mut app = app_with([System::new(report)]);
+    let player = app.world_mut().spawn(A(0));
+    assert_eq!(frame(&mut app), "0");
+    app.world_mut().spawn(B(0));
+    assert_eq!(frame(&mut app), "");
+    app.world_mut().add(player, A(1)).unwrap();
+    assert_eq!(frame(&mut app), "1");
+}

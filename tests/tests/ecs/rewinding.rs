@@ -113,7 +113,8 @@ fn any_snapshot_comes_back_whole_whatever_came_between() {
                 8 if seed % 2 == 0 => _ = world.set_parent(entity, Some(other)),
                 9 if seed % 2 == 0 => _ = world.add(entity, Likes(other)),
                 10 if seed % 4 == 1 => _ = world.add(entity, Texture),
-                11 => world.bulk::<With<B>>().add(Tag).unwrap(),
+                11 if step % 2 == 0 => world.bulk::<With<B>>().add(Tag).unwrap(),
+                11 => world.bulk::<With<A>>().add(A(step)).unwrap(),
                 12 if !past.is_empty() => drop(past.swap_remove(random.usize(..past.len()))),
                 13..16 => past.push((world.snapshot().unwrap(), world.state_hash())),
                 16.. if !past.is_empty() => {
@@ -135,4 +136,18 @@ fn any_snapshot_comes_back_whole_whatever_came_between() {
         }
     }
     assert_eq!(LIVING.get(), 0);
+}
+
+#[test]
+fn a_table_that_lost_a_whole_chunk_and_was_relabelled_comes_back() {
+    let mut world = World::new();
+    let entities = world.spawn_batch((0..=CHUNK_ROWS).map(|at| (Name::new(at.to_string()), A(0)))).to_vec();
+    let before = (world.snapshot().unwrap(), world.state_hash());
+    let last = Name::new(CHUNK_ROWS.to_string());
+    assert_eq!(world.find(&last).len(), 1);
+    world.despawn(entities[CHUNK_ROWS]);
+    world.bulk::<With<A>>().add(A(1)).unwrap();
+    assert_eq!(world.find(&last).len(), 0);
+    world.restore(&before.0);
+    assert_eq!(world.state_hash(), before.1);
 }

@@ -40,7 +40,7 @@ use crate::world::{SharedWorld, World};
 /// | [`Local<T>`], [`Scratch<T>`] | the system's own state, and its working memory |
 /// | [`NonSend<T>`], [`NonSendMut<T>`] | a thread-bound resource; the system stays on the main thread |
 /// | [`&Workers`](crate::Workers), [`SimdLevel`] | the world's threads and instruction set |
-/// | `&World`, `&mut World` | everything; the system runs alone |
+/// | `&World`, `&mut World` | everything; the system runs alone, or with `&World` beside others that only read it |
 /// | [`Single<D, F>`] | the one matching entity |
 /// | [`ParamSet<(A, B)>`] | parameters that conflict, one at a time |
 /// | `baking::Derived`, `baking::DerivedFrom<T>` | in a baking system, writes that are withdrawn when their reason goes |

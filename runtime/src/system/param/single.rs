@@ -58,6 +58,15 @@ impl<'r, D: QueryData<Item<'r>: fmt::Debug>, F> fmt::Debug for Single<'r, D, F> 
     }
 }
 
+/// Whether its exact filters, if it has any, have caught up.
+///
+/// # Safety
+/// As for [`SystemParam::check`].
+unsafe fn can_be_tried<F: QueryFilter>(context: Context<'_>) -> bool {
+    // SAFETY: nothing writes the system's watchers during a trial.
+    !F::TERM.has_watchers() || unsafe { (*context.own).watchers.have_decided }
+}
+
 // SAFETY: it lends one item of its query.
 unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Option<Single<'_, D, F>> {
     type State = <Query<'static, D, F> as SystemParam>::State;
@@ -65,7 +74,9 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Option<Single<'_, D, F
     const TERM: Term = <Query<D, F> as SystemParam>::TERM;
 
     fn prepare(setup: &mut Setup) -> Self::State {
-        Query::<D, F>::prepare(setup)
+        let (plan, watchers) = Query::<D, F>::prepare(setup);
+        setup.own.watchers.note_deciding(watchers.clone());
+        (plan, watchers)
     }
 
     unsafe fn fetch<'r>(state: &'r mut Self::State, context: Context<'r>) -> Result<Self::Item<'r>> {
@@ -76,7 +87,7 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Option<Single<'_, D, F
 
     unsafe fn check(state: &mut Self::State, context: Context<'_>) -> Result<()> {
         // SAFETY: the caller's promise is passed on.
-        if F::TERM.has_watchers() { Ok(()) } else { unsafe { Self::fetch(state, context) }.map(drop) }
+        unsafe { if can_be_tried::<F>(context) { Self::fetch(state, context).map(drop) } else { Ok(()) } }
     }
 }
 
@@ -97,6 +108,6 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Single<'_, D, F> {
 
     unsafe fn check(state: &mut Self::State, context: Context<'_>) -> Result<()> {
         // SAFETY: the caller's promise is passed on.
-        if F::TERM.has_watchers() { Ok(()) } else { unsafe { Self::fetch(state, context) }.map(drop) }
+        unsafe { if can_be_tried::<F>(context) { Self::fetch(state, context).map(drop) } else { Ok(()) } }
     }
 }

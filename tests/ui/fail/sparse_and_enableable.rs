@@ -1,0 +1,7 @@
+use kiln_ecs::prelude::*;
+
+#[derive(Component, Clone, Default)]
+#[component(enableable, sparse)]
+struct Burning(f32);
+
+fn main() {}

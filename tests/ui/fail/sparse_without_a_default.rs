@@ -1,0 +1,7 @@
+use kiln_ecs::prelude::*;
+
+#[derive(Component, Clone)]
+#[component(sparse)]
+struct Burning(f32);
+
+fn main() {}
