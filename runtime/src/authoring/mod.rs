@@ -32,6 +32,7 @@ mod outline;
 mod overrides;
 mod pose;
 mod prefabs;
+mod rare;
 mod reach;
 mod report;
 mod scene;
@@ -51,6 +52,7 @@ pub use imported::{
 pub use kiln_ecs_macros::Authoring;
 pub(crate) use objects::{Changed, Changes, ExpandedObject, Objects, Placing};
 pub use pose::Pose;
+pub(crate) use rare::{Rare, Usual};
 pub(crate) use reach::Reach;
 pub(crate) use report::Report;
 pub use scene::{Scene, SceneObject, json_schema};

@@ -1,8 +1,13 @@
 //! A scene that is baked again and again.
 //!
-//! A pass has three stages, and stops at the first that has errors: the scene reads and decodes what changed, the
-//! conversion catches up, and the differ compares the output with the last good one. The differ sees nothing of a
-//! failed pass, so the next good pass reports every change since.
+//! A pass has four stages, and stops at the first that has errors:
+//!
+//! 1. `Scene::update` expands and decodes what was edited, and notes which objects, components and files changed.
+//! 2. `Scene::take_changes` hands that note to `Conversion::pass`, which catches up with it. A scene that has errors
+//!    keeps its note, and adds to it.
+//! 3. In verify mode, `verify` compares the conversion world with that of a fresh bake.
+//! 4. The differ compares the output with the last good one. It sees nothing of a failed pass, so the next good pass
+//!    reports every change since.
 
 use std::fmt;
 
@@ -98,9 +103,10 @@ impl Bake {
     /// systems. The output is then as it was, and the next pass that succeeds catches up.
     pub fn pass(&mut self) -> Result<Pass> {
         let (runs, warnings) = self.convert()?;
-        let bakers_run = runs.into_iter().map(|run| self.conversion.describe_run(&self.scene, run)).collect();
         let changes =
             self.differ.diff(self.conversion.world()).inspect_err(|_| self.progress = Progress::Spoilt)?;
+        // After the diff, so that the list can have the memory that the diff has freed.
+        let bakers_run = runs.into_iter().map(|run| self.conversion.describe_run(&self.scene, run)).collect();
         Ok(Pass { changes, bakers_run, warnings })
     }
 

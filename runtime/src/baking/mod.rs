@@ -30,16 +30,30 @@
 //! # Ok(()) }
 //! ```
 
+// # The way of an edit
+//
+//     Scene ─Changes→ conversion ─due runs→ baker ─RunOutput→ conversion world ─diff::Differ→ ChangeSet
+//
+// `bake` drives it. It updates the scene, takes from it the `Changes` (which objects, components and files differ) and
+// hands those to `conversion`. That finds the runs that they concern, gives each a `baker`, applies what they made to
+// its world, and runs the baking systems. In verify mode `bake` then calls `verify`. Last it shows the world to its
+// `diff::Differ`, which gives the `ChangeSet`.
+//
 // # Words
 //
 // - An *object* is one thing in the scene, with prefabs expanded. `authoring` keeps them, and says which changed.
-// - A *run* is one baker applied to one object. Its *reads* are the questions that it asked of the scene, each with
-//   a hash of the answer. Its *output* is the components that it added and the entities that it asked for.
+// - A *run* is one baker applied to one authoring component of one object. Its *reads* are the questions that it asked
+//   of the scene, each with a hash of the answer.
 // - A *pass* brings the conversion world up to date with the scene.
-// - The *conversion world* has an entity for every object. The *output* of the bake is that world, less baking types
-//   and the entities that nothing asked for.
-// - A *template* is a prefab that is baked by itself, for the game to instantiate.
+// - The *conversion world* has an entity for each object of the scene and of the templates in use.
+// - The *output* of the bake is that world, less baking types and the entities that are baking-only or that nothing
+//   asked for. A `RunOutput` is something else: what one run made, before it is applied to the conversion world.
+// - A *template* is a prefab that is baked by itself, since a baker asked for its entity. Its entities carry `Prefab`,
+//   and the game instantiates them. An instance in a scene file is no template: it is expanded into ordinary objects.
+// - An object's *placement* is what it gets from the hierarchy: its world pose, the flags that it inherits and whether
+//   it follows its parent. It has nothing to do with a baker's placing a prefab, which is a `Placing`.
 // - *Generated* components are those that baking adds by itself: names, tags, transforms and linked groups.
+// - An *overlay* is a value that a baking system has derived. It covers the entity's own until it is withdrawn.
 //
 // # The invariant
 //

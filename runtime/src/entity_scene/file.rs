@@ -103,13 +103,30 @@ impl EntityScene {
             let types = FittedTypes::new(&self.0.types, registry)?;
             let mut blobs = self.0.blobs.clone();
             let mut tables = Vec::new();
-            for (_, range) in self.0.sections.iter().filter(|(section, _)| sections.contains(**section)) {
+            for range in self.ranges_of(sections) {
                 let mut bytes = Decoder::plain(&body[range.clone()]);
                 tables.extend(bytes.take_each(|bytes| PackedTable::read_baked(bytes, &types, &mut blobs))?);
                 bytes.finish()?;
             }
             Ok((tables, blobs))
         })
+    }
+
+    /// Where those of `sections` that the file has lie in its body, in order.
+    fn ranges_of(&self, sections: &Sections) -> Vec<&Range<usize>> {
+        let all = &self.0.sections;
+        match sections {
+            Sections::Only(listed) => listed.iter().filter_map(|section| all.get(section)).collect(),
+            Sections::AllBut(left_out) => all
+                .iter()
+                .filter(|(section, _)| !left_out.contains(section))
+                .map(|(_, range)| range)
+                .collect(),
+        }
+    }
+
+    pub(super) fn has_section(&self, section: SceneSection) -> bool {
+        self.0.sections.contains_key(&section)
     }
 
     pub(super) fn baked_tables(&self, sections: &Sections, registry: &Registry) -> Result<BakedTables<'_>> {

@@ -3,6 +3,7 @@
 //! A load decodes all its values first, with references to the handles that the entities are about to get, so one
 //! that fails changes nothing. Then it spawns whole columns, and notes the sections in the world.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use foldhash::HashMap;
 use kiln_ecs_macros::Resource;
 
 use super::{Baseline, EntityScene, OpenScene, OpenScenes, SceneId, SceneOrigin, SceneSection, Sections};
-use crate::component::{EntityGuid, Prefab};
+use crate::component::{ComponentType, EntityGuid, Prefab};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::entity::Entity;
 use crate::packing::{BakedRecord, BakedTables, Key, PackedTable, Unpacker};
@@ -63,44 +64,55 @@ impl EntityScene {
     /// As for [`load`](Self::load); also if there is no such section, or if section 0 is not loaded first.
     pub fn load_section(&self, world: &mut World, scene: SceneId, section: SceneSection) -> Result<()> {
         let scene = scene.current(world);
-        if let Some(state) = self.state_with_section(world, scene, section)? {
-            self.spawn(world, Some(scene), &Sections::Only([section].into()), |world| {
-                world.enter_scene(scene, state);
-                world.resource_or_default::<LoadedSections>().0.insert((scene, section));
-                scene
-            })?;
+        section.check_in(self)?;
+        let state = match scene.state(world) {
+            Some(state) => Cow::Borrowed(state),
+            None => {
+                let loaded = Sections::Only(scene.loaded_sections(world).into_iter().collect());
+                Cow::Owned(OpenScene::new(self.origin(), loaded, Baseline::File(self.clone())))
+            }
+        };
+        section.check_turn(&state.sections)?;
+        if state.sections.contains(section) {
+            return Ok(());
         }
+        let baseline = self.baseline_with_section(world, &state, section)?;
+        let unentered = match state {
+            Cow::Owned(state) => Some(state),
+            Cow::Borrowed(_) => None,
+        };
+        self.spawn(world, Some(scene), &Sections::Only([section].into()), |world| {
+            if let Some(state) = unentered {
+                world.enter_scene(scene, state);
+            }
+            let state = scene.state_mut(world).expect("the scene is open");
+            state.baseline = baseline;
+            state.sections.set(section, true);
+            world.resource_or_default::<LoadedSections>().0.insert((scene, section));
+            scene
+        })?;
         Ok(())
     }
 
-    /// What the world will know of `scene` once `section` is loaded from this file; `None` if it is loaded.
-    fn state_with_section(
+    /// The baseline of a scene in this `state`, once `section` is loaded into it from this file.
+    fn baseline_with_section(
         &self,
         world: &World,
-        scene: SceneId,
+        state: &OpenScene,
         section: SceneSection,
-    ) -> Result<Option<OpenScene>> {
-        let mut state = scene.state(world).cloned().unwrap_or_else(|| {
-            let loaded = Sections::Only(scene.loaded_sections(world).into_iter().collect());
-            OpenScene::new(self.origin(), loaded, Baseline::File(self.clone()))
-        });
-        section.check_known(self.sections())?;
-        section.check_turn(&state.sections)?;
-        if state.sections.contains(section) {
-            return Ok(None);
-        }
+    ) -> Result<Baseline> {
         let own = Baseline::File(self.clone());
         if state.sections == Sections::NONE {
-            state.baseline = own;
-        } else if !state.baseline.is(&own) {
-            // The other sections came from another edition of the scene, and still stand where that left them.
-            let mut tables = BakedTables::default();
-            tables.append(state.baseline.tables(&state.sections, world.registry())?);
-            tables.append(self.baked_tables(&Sections::Only([section].into()), world.registry())?);
-            state.baseline = Baseline::Resumed(Arc::new(tables));
+            return Ok(own);
         }
-        state.sections.set(section, true);
-        Ok(Some(state))
+        if state.baseline.is(&own) {
+            return Ok(state.baseline.clone());
+        }
+        // The other sections came from another edition of the scene, and still stand where that left them.
+        let mut tables = BakedTables::default();
+        tables.append(state.baseline.tables(&state.sections, world.registry())?);
+        tables.append(self.baked_tables(&Sections::Only([section].into()), world.registry())?);
+        Ok(Baseline::Resumed(Arc::new(tables)))
     }
 
     /// References may lead into section 0 of `beside`. `enter` records the scene and gives its id. It is called
@@ -152,6 +164,10 @@ fn handles_by_key(world: &World, scene: Option<SceneId>, tables: &[PackedTable])
 }
 
 impl SceneSection {
+    fn check_in(self, file: &EntityScene) -> Result<()> {
+        if file.has_section(self) { Ok(()) } else { self.check_known(file.sections()) }
+    }
+
     fn check_known(self, known: impl Iterator<Item = Self>) -> Result<()> {
         let known: BTreeSet<_> = known.collect();
         if known.contains(&self) {
@@ -176,7 +192,7 @@ impl OpenScene {
     /// Whether `section` is loaded or can be, from the baseline. For a baked source, it looks at every entity.
     pub(crate) fn check_loadable(&self, section: SceneSection) -> Result<()> {
         match &self.baseline {
-            Baseline::File(file) => section.check_known(file.sections())?,
+            Baseline::File(file) => section.check_in(file)?,
             Baseline::Baked(records) => {
                 section.check_known(records.iter().map(BakedRecord::section).chain([MAIN]))?
             }
@@ -232,7 +248,20 @@ impl SceneId {
 
     /// The tables of one section, or with `None` of all.
     pub(crate) fn tables(self, world: &World, section: Option<SceneSection>) -> impl Iterator<Item = &Table> {
-        let tables = world.store.tables_with_hash(shared_hash(ComponentRef::of(&self)));
+        let scene_hash = shared_hash(ComponentRef::of(&self));
+        let section_hash = section.map(|section| shared_hash(ComponentRef::of(&section)));
+        // A scene can have many sections, and a section many copies, so the shorter list is walked.
+        let tables = world.store.tables_picked(move |archetype| {
+            let of_scene = archetype.tables_with_hash(scene_hash);
+            let of_section = section_hash
+                .filter(|_| archetype.has(ComponentType::of::<SceneSection>()))
+                .map(|hash| archetype.tables_with_hash(hash));
+            match of_section {
+                Some(of_section) if of_section.len() < of_scene.len() => of_section,
+                None if section.is_some_and(|section| section != MAIN) => &[],
+                _ => of_scene,
+            }
+        });
         tables.filter(move |table| {
             Self::of_table(table) == Some(self)
                 && section.is_none_or(|section| SceneSection::of_table(table) == section)

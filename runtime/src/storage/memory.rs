@@ -66,10 +66,23 @@ impl Store {
     #[inline(never)]
     pub(super) fn release_spare_memory(&mut self) {
         while let Some(id) = self.memory.next_to_shrink() {
-            self.resizing(id, |table| match table.is_mostly_unused() {
-                true => table.resize(table.len() * 2),
-                false => table.reset_low_mark(),
-            });
+            self.shrink(id);
         }
+    }
+
+    /// Gives back the room of every table that has run low. No value may be waiting past the end of any table.
+    #[cfg(feature = "baking")]
+    pub(crate) fn release_all_spare_memory(&mut self) {
+        self.memory.spare_bytes = 0;
+        while let Some((id, _)) = self.memory.spare.pop_front() {
+            self.shrink(id);
+        }
+    }
+
+    fn shrink(&mut self, id: TableId) {
+        self.resizing(id, |table| match table.is_mostly_unused() {
+            true => table.resize(table.len() * 2),
+            false => table.reset_low_mark(),
+        });
     }
 }

@@ -189,10 +189,12 @@ impl Store {
         ids.map(|&id| (id, self.table(id))).filter(|(_, table)| table.len() > 0)
     }
 
-    /// Those of [`Store::tables_in_order`] that have a shared value with this [hash](super::shared_hash).
-    pub(crate) fn tables_with_hash(&self, hash: u64) -> impl Iterator<Item = &Table> {
-        let ids =
-            self.archetypes_in_order(|_| true).flat_map(move |archetype| archetype.tables_with_hash(hash));
+    /// The tables with rows among those that `pick` takes from each archetype, in order of iteration.
+    pub(crate) fn tables_picked(
+        &self,
+        pick: impl Fn(&Archetype) -> &[TableId],
+    ) -> impl Iterator<Item = &Table> {
+        let ids = self.archetypes_in_order(|_| true).flat_map(pick);
         ids.map(|&id| self.table(id)).filter(|table| table.len() > 0)
     }
 

@@ -89,6 +89,39 @@ mod from_all {
     }
 }
 
+mod in_a_set {
+    use kiln_ecs::ParamSet;
+
+    use super::*;
+
+    #[derive(Component, Clone)]
+    struct Marked;
+
+    /// It takes neither parameter while any amount is zero, and otherwise the first twice.
+    #[system(baking)]
+    fn tell_targets(amounts: Query<(&Amount, Entity)>, mut set: ParamSet<(DerivedFrom<Target>, Derived)>) {
+        if amounts.iter().any(|(amount, _)| amount.0 == 0) {
+            return;
+        }
+        set.get::<0>().for_each(|_, target, derived| derived.add(target.0, Seen(String::new())));
+        set.get::<0>().for_each(|_, _, _| panic!("nothing has changed since the first time"));
+        amounts.iter().for_each(|(_, entity)| set.get::<1>().add(entity, Marked));
+    }
+
+    #[test]
+    fn a_run_that_does_not_get_the_parameters_loses_no_change() {
+        let value = |name| format!(r#"(name: "{name}", components: {{ "Value": 1 }})"#);
+        let aim = r#"(name: "A", components: { "Aim": (at: "B") })"#;
+        let mut rig = with("in_a_set", &format!("{aim}, {}, {}", value("B"), value("C")));
+        assert!(rig.has::<Seen>("B") && rig.has::<Marked>("B"));
+        let idle = r#"(name: "C", components: { "Value": 0 })"#;
+        rig.save(&format!("{}, {}, {idle}", aim.replace("\"B\"", "\"C\""), value("B")));
+        assert!(!rig.has::<Seen>("B") && !rig.has::<Marked>("B"));
+        rig.set("C", "Value", "1");
+        assert!(rig.has::<Seen>("C") && rig.has::<Marked>("B"));
+    }
+}
+
 mod misuse {
     use super::*;
 

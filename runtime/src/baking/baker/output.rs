@@ -1,4 +1,5 @@
-//! What one run has made, before it is applied to the conversion world.
+//! What one run has made, before it is applied to the conversion world. It is not the output of the bake, which is
+//! what the differ sees of that world.
 
 use foldhash::HashSet;
 use smallvec::SmallVec;

@@ -5,8 +5,8 @@
 //! fails is withdrawn, and stays due for the next pass.
 
 use super::ledger::Ledger;
+use super::readers::RunId;
 use super::runs::Runs;
-use super::watchers::RunId;
 use crate::authoring::{Object, Report, Scene};
 use crate::baking::baker::{Baker, RunOutput};
 use crate::baking::reads::Answers;
@@ -129,7 +129,7 @@ pub(super) struct Tally {
 impl Tally {
     /// Notes that the scene refuses what the runs of `object` place.
     pub(super) fn refuse_placed(&mut self, runs: &Runs, object: Object, reason: String) {
-        let placer = runs.of(object).iter().find(|run| !run.placed.is_empty());
+        let placer = runs.of(object).iter().find(|run| !run.extras.placed.is_empty());
         self.problems.extend(placer.map(|run| ((object, run.baker), Diagnostic::error(reason))));
     }
 
@@ -145,7 +145,7 @@ impl Tally {
         for runs in batch.chunk_by(|(left, _), (right, _)| left == right) {
             let (object, _) = runs[0];
             for &run in runs {
-                withdrawn.extend(ledger.withdraw(run));
+                withdrawn.extend_from_slice(ledger.withdraw(run).as_deref().unwrap_or_default());
             }
             for (&run, output) in runs.iter().zip(&mut outputs) {
                 if let Some(output) = output {

@@ -2,10 +2,10 @@
 
 use super::entities::ObjectEntities;
 use super::generator::{Generated, Generator};
-use super::placement::{Inherited, Placement, Placements};
+use super::placement::{Inherited, Placements};
 use super::runs::Runs;
 use crate::authoring::{Object, Objects, Pose};
-use crate::baking::derived::Claims;
+use crate::baking::derived::Overlays;
 use crate::baking::markers::{BakingOnly, Unused};
 use crate::baking::usage::TransformUsage;
 use crate::baking::world_pose::WorldPose;
@@ -31,8 +31,9 @@ pub(super) fn update(
     let record = &objects[object];
     let placement = &placements[object];
     let inherited = placement.inherited;
+    let pose = placements.world_pose(objects, object);
     let entity = entities.of(object);
-    Claims::lift(world, entity);
+    Overlays::lift(world, entity);
     let is_in_output = placements.keeps_all_objects() || inherited.section >= 0;
 
     let needs = TransformNeeds {
@@ -48,10 +49,10 @@ pub(super) fn update(
     generator.set(Generated::TEMPLATE_ID, template_id.map(|id| TemplateId(Guid::default().derive(id, 0))));
     generator.set(Generated::BAKING_ONLY, inherited.is_baking_only.then_some(BakingOnly));
     set_tags(&mut generator, inherited, is_in_output && (placement.usage.is_some() || placement.is_followed));
-    set_transform(&mut generator, placement, needs);
+    set_transform(&mut generator, inherited, &pose, needs);
 
     for (additional, rank) in runs.additional_mut(object).zip(FIRST_ADDITIONAL_RANK..) {
-        Claims::lift(world, additional.entity);
+        Overlays::lift(world, additional.entity);
         let needs = TransformNeeds {
             usage: additional.usage.effective(),
             parent: inherited
@@ -68,7 +69,7 @@ pub(super) fn update(
             is_from_baker,
         };
         set_tags(&mut generator, inherited, is_in_output);
-        set_transform(&mut generator, placement, needs);
+        set_transform(&mut generator, inherited, &pose, needs);
     }
 }
 
@@ -91,14 +92,19 @@ struct TransformNeeds<'s> {
     always_has_matrix: bool,
 }
 
-fn set_transform(generator: &mut Generator<'_>, placement: &Placement, needs: TransformNeeds<'_>) {
+fn set_transform(
+    generator: &mut Generator<'_>,
+    inherited: Inherited,
+    pose: &WorldPose,
+    needs: TransformNeeds<'_>,
+) {
     let usage = needs.usage;
     let is_manual = usage.contains(TransformUsage::MANUAL);
     let parent = if is_manual { None } else { needs.parent };
-    let moves_freely = usage.contains(TransformUsage::DYNAMIC) && !placement.inherited.is_frozen();
+    let moves_freely = usage.contains(TransformUsage::DYNAMIC) && !inherited.is_frozen();
     let local_pose = match parent {
         Some((_, pose)) => Some(WorldPose::new(None, pose)),
-        None => moves_freely.then_some(placement.pose),
+        None => moves_freely.then_some(*pose),
     };
     let (local, post_matrix) =
         local_pose.map(|pose| pose.split(usage.contains(TransformUsage::NON_UNIFORM_SCALE))).unzip();
@@ -108,5 +114,5 @@ fn set_transform(generator: &mut Generator<'_>, placement: &Placement, needs: Tr
     generator.set(Generated::PARENT, parent.map(|(parent, _)| Parent(parent)));
     generator.set(Generated::RANK, parent.map(|_| needs.rank));
     generator.set(Generated::POST_MATRIX, post_matrix.flatten());
-    generator.set_transforms(local, has_matrix.then_some(LocalToWorld(placement.pose.matrix)));
+    generator.set_transforms(local, has_matrix.then_some(LocalToWorld(pose.matrix)));
 }

@@ -8,8 +8,8 @@ use std::mem::discriminant;
 
 use foldhash::HashSet;
 
+use super::readers::RunId;
 use super::runs::{AppliedRun, Runs};
-use super::watchers::RunId;
 use crate::authoring::{Changed, Changes, Object, Objects};
 use crate::baking::reads::{Answers, Dependency, Topic};
 use crate::baking::registry::Bakers;
@@ -28,11 +28,11 @@ pub(super) fn stale_runs(
     stale.sort_unstable();
     stale.dedup();
     let has_new_answer =
-        |run: &AppliedRun| run.reads.iter().any(|&(read, answer)| answers.to(read) != answer);
+        |run: &AppliedRun| run.extras.reads.iter().any(|&(read, answer)| answers.to(read) != answer);
     stale.retain(|&id| runs.get(id).is_some_and(has_new_answer));
 
     for file in changes.files.iter().copied().map(Dependency::File) {
-        stale.extend(runs.watchers().of(file, |dependency| dependency == file));
+        stale.extend(runs.readers().of(file, |dependency| dependency == file));
     }
     for &(object, of_type) in &changes.components {
         stale.extend(bakers.of_type(of_type).map(|baker| (object, baker)));
@@ -78,7 +78,7 @@ impl SuspectRuns<'_> {
             }
             self.announce(object, Topics::Only(Topic::Itself(Some(of_type))));
             self.announce_upward(object, Topics::Only(Topic::Below(Some(of_type))));
-            if self.runs.watchers().any_looks_up(of_type) {
+            if self.runs.readers().any_looks_up(of_type) {
                 self.announce_downward(object, Topics::Only(Topic::Above(Some(of_type))));
             }
         }
@@ -97,10 +97,10 @@ impl SuspectRuns<'_> {
             }
             (Dependency::File(_), _) => false,
         };
-        self.found.extend(self.runs.watchers().of(Dependency::Object(object, first), is_touched));
-        // The watchers do not list what a run reads of its own object.
+        self.found.extend(self.runs.readers().of(Dependency::Object(object, first), is_touched));
+        // The readers do not list what a run reads of its own object.
         for run in self.runs.of(object) {
-            if run.reads.iter().any(|(read, _)| is_touched(read.dependency())) {
+            if run.extras.reads.iter().any(|(read, _)| is_touched(read.dependency())) {
                 self.found.push((object, run.baker));
             }
         }

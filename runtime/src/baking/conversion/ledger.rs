@@ -6,12 +6,12 @@
 use super::entities::ObjectEntities;
 use super::generator::Generated;
 use super::placement::Placements;
-use super::runs::{AddedTypes, Additional, AppliedRun, Runs};
+use super::readers::RunId;
+use super::runs::{AddedTypes, Additional, AppliedRun, RunExtras, Runs};
 use super::templates::Templates;
-use super::watchers::RunId;
 use crate::authoring::{Changed, Changes, FileId, Object, Placing, Report, Scene};
 use crate::baking::baker::{Added, AddedList, Placeholder, RunOutput};
-use crate::baking::derived::Claims;
+use crate::baking::derived::Overlays;
 use crate::baking::reads::Read;
 use crate::baking::registry::Bakers;
 use crate::baking::usage::TransformUsage;
@@ -128,8 +128,9 @@ impl Ledger<'_> {
         if lost.is_empty() {
             return Vec::new();
         }
-        let refers_to_lost =
-            |run: &AppliedRun| run.requests.iter().any(|(target, _)| lost.binary_search(target).is_ok());
+        let refers_to_lost = |run: &AppliedRun| {
+            run.extras.requests.iter().any(|(target, _)| lost.binary_search(target).is_ok())
+        };
         let referrers = self.runs.all().filter(|(_, run)| refers_to_lost(run));
         let referrers = referrers.map(|(object, run)| (object, run.baker)).collect();
         for &object in &lost {
@@ -203,15 +204,13 @@ impl Ledger<'_> {
             added: self.add_components(spawned[ordinal], made.components, &spawned),
             generated: Generated::empty(),
         });
-        let run = AppliedRun {
-            baker,
+        let extras = RunExtras {
             reads: output.reads,
-            own_usage: output.own_usage,
             requests: output.requests.into(),
-            added,
             additional: additional.collect(),
             placed: placed.collect(),
         };
+        let run = AppliedRun { baker, own_usage: output.own_usage, added, extras: extras.into_rare() };
         self.runs.insert(object, run);
         self.placements.mark_dirty(object);
     }
@@ -227,7 +226,7 @@ impl Ledger<'_> {
     }
 
     fn add_components(&mut self, entity: Entity, components: AddedList, additional: &[Entity]) -> AddedTypes {
-        let types = components.iter().map(|added| added.value.ty()).collect();
+        let types = AddedTypes::of(&components);
         for Added { mut value, is_enabled } in components {
             value.map_entities(&mut |handle| match Placeholder::of(handle) {
                 None => handle,
@@ -244,11 +243,11 @@ impl Ledger<'_> {
 
     /// Takes back all that a run did, but for the components on the object's own entity, whose types it gives.
     /// Most are added again at once, and overwriting them in place spares the entity two moves.
-    pub(super) fn withdraw(&mut self, id: RunId) -> AddedTypes {
+    pub(super) fn withdraw(&mut self, id: RunId) -> Option<AddedTypes> {
         let (object, _) = id;
-        Claims::lift(self.world, self.entities.of(object));
-        let Some(run) = self.runs.remove(id) else { return AddedTypes::new() };
-        for (read, _) in &run.reads {
+        Overlays::lift(self.world, self.entities.of(object));
+        let run = self.runs.remove(id)?;
+        for (read, _) in &run.extras.reads {
             if let Read::File(file) = read {
                 self.scene.doubt_file(*file);
             }
@@ -256,7 +255,7 @@ impl Ledger<'_> {
         if let Some(usage) = run.own_usage {
             self.placements.withdraw_request(object, usage);
         }
-        for (target, usage) in run.requests {
+        for &(target, usage) in &run.extras.requests {
             self.placements.withdraw_request(target, usage);
             let from = self.scene.objects()[object].root_file;
             let to = self.scene.objects()[target].root_file;
@@ -264,11 +263,11 @@ impl Ledger<'_> {
                 self.templates.remove_reference(from, to);
             }
         }
-        for additional in run.additional {
+        for additional in &run.extras.additional {
             self.world.despawn_alone(additional.entity);
         }
         self.placements.mark_dirty(object);
-        run.added
+        Some(run.added)
     }
 
     /// Removes a component that [`Self::withdraw`] left, unless a run has added it again.

@@ -20,9 +20,11 @@
 //! 3. The agenda runs what is due. That may ask for templates, whose runs are then due. If bakers have placed
 //!    prefabs, the scene expands those, and steps 2 and 3 are repeated for them. Errors end the pass here.
 //! 4. The placements of dirty objects are worked out, and `generated` writes the components that follow from them.
-//! 5. `TransformBakingGroup` and `BakingGroup` run.
-//! 6. `groups` rebuilds the linked groups that were touched. It waits for the systems, which can hide members.
-//! 7. `PostBakingGroup` runs, and temporary components are removed.
+//! 5. `Overlays::lay_lifted` puts back what baking systems had derived on the entities that steps 2 to 4 touched.
+//!    It was lifted from each, so that bakers and generated components found the entity as they had left it.
+//! 6. `TransformBakingGroup` and `BakingGroup` run.
+//! 7. `groups` rebuilds the linked groups that were touched. It waits for the systems, which can hide members.
+//! 8. `PostBakingGroup` runs, and temporary components are removed.
 
 mod agenda;
 mod entities;
@@ -33,23 +35,23 @@ mod invalidation;
 mod ledger;
 mod placement;
 mod provenance;
+mod readers;
 mod runs;
 mod systems;
 mod templates;
-mod watchers;
 
 use agenda::{Agenda, Tally};
 use entities::ObjectEntities;
 use ledger::Ledger;
 use placement::Placements;
 pub use provenance::{BakerRun, Contribution, Provenance};
+pub(super) use readers::RunId;
 use runs::Runs;
 use systems::BakingSystems;
 pub(super) use systems::SystemProbe;
 use templates::Templates;
-pub(super) use watchers::RunId;
 
-use super::derived::Claims;
+use super::derived::Overlays;
 use super::markers::{BakingOnly, Unused};
 use super::options::BakeOptions;
 use super::reads::{Answers, Dependency};
@@ -90,7 +92,7 @@ impl Conversion {
     pub(super) fn new(scene: &Scene, options: &BakeOptions) -> Result<Self> {
         let mut world = World::with_selection(scene.selection().clone());
         world.switch_reactions_off();
-        world.insert_resource(Claims::default());
+        world.insert_resource(Overlays::default());
         world.set_workers(options.workers.clone());
         Ok(Self {
             systems: BakingSystems::new(&mut world)?,
@@ -116,7 +118,7 @@ impl Conversion {
 
     pub(super) fn reads_file(&self, file: FileId) -> bool {
         let read = Dependency::File(file);
-        self.runs.watchers().of(read, |dependency| dependency == read).next().is_some()
+        self.runs.readers().of(read, |dependency| dependency == read).next().is_some()
     }
 
     pub(super) fn output_filter(&self) -> OutputFilter {
@@ -132,6 +134,7 @@ impl Conversion {
         report: &mut Report,
         mut probe: Option<&mut dyn SystemProbe>,
     ) -> Result<Vec<RunId>, PassFailure> {
+        let is_first = !self.has_had_a_pass;
         self.systems.run(PreBakingGroup, &mut self.world, &mut probe)?;
         let bakers_run = self.run_bakers(scene, changes, report);
         let scene = &*scene;
@@ -150,10 +153,10 @@ impl Conversion {
                 &mut self.world,
             );
         }
-        Claims::lay_lifted(&mut self.world);
+        Overlays::lay_lifted(&mut self.world);
         self.systems.run(TransformBakingGroup, &mut self.world, &mut probe)?;
         self.systems.run(BakingGroup, &mut self.world, &mut probe)?;
-        for guid in Claims::take_hidden_or_shown(&mut self.world) {
+        for guid in Overlays::take_hidden_or_shown(&mut self.world) {
             let maker = self.runs.additional_with_guid(guid).map(|((object, _), _)| object);
             placed.extend(scene.objects().with_guid(guid).or(maker));
         }
@@ -167,6 +170,10 @@ impl Conversion {
         }
         self.systems.run(PostBakingGroup, &mut self.world, &mut probe)?;
         systems::clear_up(&mut self.world);
+        if is_first {
+            // Every entity has passed through tables that no crowd will come back to.
+            self.world.release_spare_memory();
+        }
         Ok(bakers_run)
     }
 

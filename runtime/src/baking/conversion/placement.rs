@@ -1,4 +1,4 @@
-//! What an object gets from the hierarchy.
+//! An object's *placement*: what it gets from the hierarchy. It has nothing to do with placing a prefab.
 //!
 //! An entity *follows* its parent if it gets a `Parent` component. That takes a parent that *carries* its children,
 //! which is one that can move at run time. A parent that is followed must be kept and placed, even if no baker asked
@@ -20,9 +20,10 @@ use crate::baking::usage::{Requests, TransformUsage};
 use crate::baking::world_pose::WorldPose;
 use crate::diagnostic::Diagnostic;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct Placement {
-    pub(super) pose: WorldPose,
+    /// Kept only while it has children. That of a leaf is one product away.
+    pose: Option<Box<WorldPose>>,
     pub(super) inherited: Inherited,
     /// `None` if nothing asks for the entity.
     pub(super) usage: Option<TransformUsage>,
@@ -117,6 +118,28 @@ impl Placements {
 
     pub(super) fn make_room(&mut self, objects: &Objects) {
         self.by_object.resize_with(objects.capacity(), Placement::default);
+    }
+
+    pub(super) fn world_pose(&self, objects: &Objects, object: Object) -> WorldPose {
+        self[object].pose.as_deref().copied().unwrap_or_else(|| self.pose_from_parent(objects, object))
+    }
+
+    fn pose_from_parent(&self, objects: &Objects, object: Object) -> WorldPose {
+        let parent = objects.parent(object).map(|parent| self.world_pose(objects, parent));
+        WorldPose::new(parent.as_ref(), &objects[object].pose)
+    }
+
+    /// Says whether the object has children, and they have yet to hear of its pose.
+    fn keep_pose(&mut self, objects: &Objects, object: Object) -> bool {
+        if objects.all_children(object).next().is_none() {
+            self.get_mut(object).pose = None;
+            return false;
+        }
+        let pose = self.pose_from_parent(objects, object);
+        let kept = &mut self.get_mut(object).pose;
+        let is_new = kept.as_ref().is_none_or(|kept| !kept.same(&pose));
+        **kept.get_or_insert_default() = pose;
+        is_new
     }
 
     fn get_mut(&mut self, object: Object) -> &mut Placement {
@@ -235,11 +258,10 @@ impl Placements {
             carries_children: usage.unwrap_or_default().carries_children(above.carries_children),
             section: section.unwrap_or(above.section),
         };
-        let pose = WorldPose::new(parent.map(|parent| &parent.pose), &record.pose);
+        let has_moved = self.keep_pose(scene.objects(), object);
 
         let placement = self.get_mut(object);
-        let concerns_children = placement.inherited != inherited || !placement.pose.same(&pose);
-        placement.pose = pose;
+        let concerns_children = placement.inherited != inherited || has_moved;
         placement.inherited = inherited;
         placement.usage = usage;
         placement.is_carried = above.carries_children;

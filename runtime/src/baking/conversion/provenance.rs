@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use super::readers::RunId;
 use super::runs::Runs;
-use super::watchers::RunId;
 use crate::authoring::Scene;
 use crate::baking::registry::{BakerIndex, Bakers};
 use crate::component::ComponentType;

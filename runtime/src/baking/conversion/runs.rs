@@ -1,13 +1,16 @@
 //! What each run read and made, kept until it is withdrawn.
 
 use std::collections::BTreeSet;
+use std::ops::Deref;
+use std::sync::LazyLock;
 
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
 use super::generator::Generated;
-use super::watchers::{RunId, Watchers};
-use crate::authoring::{Object, Objects, Placing};
+use super::readers::{Readers, RunId};
+use crate::authoring::{Object, Objects, Placing, Rare, Usual};
+use crate::baking::baker::Added;
 use crate::baking::reads::{Answer, Read};
 use crate::baking::registry::BakerIndex;
 use crate::baking::usage::TransformUsage;
@@ -16,20 +19,71 @@ use crate::entity::Entity;
 use crate::guid::Guid;
 use crate::selection::is_built_in;
 
-pub(super) type AddedTypes = SmallVec<[ComponentType; 2]>;
+/// The types that a run added to one entity. Most add one, which needs no allocation.
+pub(super) enum AddedTypes {
+    One(ComponentType),
+    List(Box<[ComponentType]>),
+}
+
+impl AddedTypes {
+    pub(super) fn of(components: &[Added]) -> Self {
+        match components {
+            [only] => Self::One(only.value.ty()),
+            _ => Self::List(components.iter().map(|added| added.value.ty()).collect()),
+        }
+    }
+}
+
+impl Deref for AddedTypes {
+    type Target = [ComponentType];
+
+    fn deref(&self) -> &[ComponentType] {
+        match self {
+            Self::One(ty) => std::slice::from_ref(ty),
+            Self::List(types) => types,
+        }
+    }
+}
 
 /// A run that succeeded: what it read, and what has to be taken back.
 pub(super) struct AppliedRun {
     pub(super) baker: BakerIndex,
-    pub(super) reads: Box<[(Read, Answer)]>,
     /// What it asked of its own object's entity.
     pub(super) own_usage: Option<TransformUsage>,
-    /// What it asked of other objects' entities.
-    pub(super) requests: Box<[(Object, TransformUsage)]>,
     /// What it added to its own object's entity.
     pub(super) added: AddedTypes,
+    pub(super) extras: Rare<RunExtras>,
+}
+
+/// What a run did beyond turning its own component into components of its own entity.
+#[derive(Default)]
+pub(super) struct RunExtras {
+    pub(super) reads: Box<[(Read, Answer)]>,
+    /// What it asked of other objects' entities.
+    pub(super) requests: Box<[(Object, TransformUsage)]>,
     pub(super) additional: Box<[Additional]>,
     pub(super) placed: Box<[Placing]>,
+}
+
+impl Usual for RunExtras {
+    fn usual() -> &'static Self {
+        static NONE: LazyLock<RunExtras> = LazyLock::new(RunExtras::default);
+        &NONE
+    }
+}
+
+impl RunExtras {
+    pub(super) fn into_rare(self) -> Rare<Self> {
+        let is_empty = self.reads.is_empty()
+            && self.requests.is_empty()
+            && self.additional.is_empty()
+            && self.placed.is_empty();
+        let mut rare = Rare::<Self>::default();
+        if !is_empty {
+            *rare.edit() = self;
+        }
+        rare
+    }
 }
 
 /// An entity that a run made beside its object's own.
@@ -41,27 +95,19 @@ pub(super) struct Additional {
     pub(super) generated: Generated,
 }
 
-#[derive(Default)]
-struct ObjectRuns {
-    /// In order of baker.
-    runs: Vec<AppliedRun>,
-    /// Whether any makes additional entities or adds a built-in type. Few do, and generating skips the rest.
-    affect_generated: bool,
-}
-
-impl ObjectRuns {
-    fn review(&mut self) {
-        let affects = |run: &AppliedRun| {
-            !run.additional.is_empty() || run.added.iter().any(|ty| is_built_in(ty.module()))
-        };
-        self.affect_generated = self.runs.iter().any(affects);
+impl AppliedRun {
+    fn affects_generated(&self) -> bool {
+        !self.extras.additional.is_empty() || self.added.iter().any(|ty| is_built_in(ty.module()))
     }
 }
 
 #[derive(Default)]
 pub(super) struct Runs {
-    by_object: Vec<ObjectRuns>,
-    watchers: Watchers,
+    /// Each object's runs, in order of baker. Most have one or two.
+    by_object: Vec<SmallVec<[AppliedRun; 2]>>,
+    /// Whether any run of each object makes additional entities or adds a built-in type. Generating skips the rest.
+    affect_generated: Vec<bool>,
+    readers: Readers,
     /// The run that made each additional entity, and how many it made before.
     makers: HashMap<Guid, (RunId, u32)>,
     /// The objects under which the scene may not have what their runs place.
@@ -70,11 +116,12 @@ pub(super) struct Runs {
 
 impl Runs {
     pub(super) fn make_room(&mut self, objects: &Objects) {
-        self.by_object.resize_with(objects.capacity(), ObjectRuns::default);
+        self.by_object.resize_with(objects.capacity(), SmallVec::new);
+        self.affect_generated.resize(objects.capacity(), false);
     }
 
     pub(super) fn of(&self, object: Object) -> &[AppliedRun] {
-        self.by_object.get(object.index()).map_or(&[], |listed| &listed.runs)
+        self.by_object.get(object.index()).map_or(&[], SmallVec::as_slice)
     }
 
     pub(super) fn get(&self, (object, baker): RunId) -> Option<&AppliedRun> {
@@ -86,8 +133,8 @@ impl Runs {
         objects.flat_map(|object| self.of(object).iter().map(move |run| (object, run)))
     }
 
-    pub(super) fn watchers(&self) -> &Watchers {
-        &self.watchers
+    pub(super) fn readers(&self) -> &Readers {
+        &self.readers
     }
 
     /// The run that added a `ty` to the object's own entity.
@@ -97,24 +144,23 @@ impl Runs {
 
     /// As [`Self::adder_of`], but quicker, for a type of Kiln's own.
     pub(super) fn adds_built_in(&self, object: Object, ty: ComponentType) -> bool {
-        self.by_object[object.index()].affect_generated && self.adder_of(object, ty).is_some()
+        self.affect_generated[object.index()] && self.adder_of(object, ty).is_some()
     }
 
     pub(super) fn additional(&self, object: Object) -> impl Iterator<Item = &Additional> {
-        let listed = &self.by_object[object.index()];
-        let runs = if listed.affect_generated { &listed.runs[..] } else { &[] };
-        runs.iter().flat_map(|run| &run.additional)
+        let runs = if self.affect_generated[object.index()] { self.of(object) } else { &[] };
+        runs.iter().flat_map(|run| &run.extras.additional)
     }
 
     pub(super) fn additional_mut(&mut self, object: Object) -> impl Iterator<Item = &mut Additional> {
-        let listed = &mut self.by_object[object.index()];
-        let runs = if listed.affect_generated { &mut listed.runs[..] } else { &mut [] };
-        runs.iter_mut().flat_map(|run| &mut run.additional)
+        let index = object.index();
+        let runs = if self.affect_generated[index] { &mut self.by_object[index][..] } else { &mut [] };
+        runs.iter_mut().filter_map(|run| run.extras.edited()).flat_map(|extras| &mut extras.additional)
     }
 
     pub(super) fn additional_with_guid(&self, guid: Guid) -> Option<(RunId, &Additional)> {
         let &(run, ordinal) = self.makers.get(&guid)?;
-        Some((run, &self.get(run)?.additional[ordinal as usize]))
+        Some((run, &self.get(run)?.extras.additional[ordinal as usize]))
     }
 
     pub(super) fn review_placed(&mut self, object: Object) {
@@ -128,35 +174,34 @@ impl Runs {
     }
 
     pub(super) fn placings(&self, object: Object) -> impl Iterator<Item = Placing> {
-        self.of(object).iter().flat_map(|run| &run.placed).copied()
+        self.of(object).iter().flat_map(|run| &run.extras.placed).copied()
     }
 
     pub(super) fn insert(&mut self, object: Object, run: AppliedRun) {
-        if !run.placed.is_empty() {
+        if !run.extras.placed.is_empty() {
             self.review_placed(object);
         }
         let id = (object, run.baker);
-        self.watchers.add(id, &run.reads);
-        for (additional, ordinal) in run.additional.iter().zip(0..) {
+        self.readers.add(id, &run.extras.reads);
+        for (additional, ordinal) in run.extras.additional.iter().zip(0..) {
             self.makers.insert(additional.guid, (id, ordinal));
         }
         let listed = &mut self.by_object[object.index()];
-        // Most objects have one or two runs, and there can be millions.
-        listed.runs.reserve_exact(1);
-        listed.runs.insert(listed.runs.partition_point(|other| other.baker < run.baker), run);
-        listed.review();
+        self.affect_generated[object.index()] |= run.affects_generated();
+        listed.reserve_exact(1);
+        listed.insert(listed.partition_point(|other| other.baker < run.baker), run);
     }
 
     pub(super) fn remove(&mut self, id: RunId) -> Option<AppliedRun> {
         let (object, baker) = id;
         let listed = &mut self.by_object[object.index()];
-        let run = listed.runs.remove(listed.runs.iter().position(|run| run.baker == baker)?);
-        listed.review();
-        self.watchers.remove(id, &run.reads);
-        for additional in &run.additional {
+        let run = listed.remove(listed.iter().position(|run| run.baker == baker)?);
+        self.affect_generated[object.index()] = listed.iter().any(AppliedRun::affects_generated);
+        self.readers.remove(id, &run.extras.reads);
+        for additional in &run.extras.additional {
             self.makers.remove(&additional.guid);
         }
-        if !run.placed.is_empty() {
+        if !run.extras.placed.is_empty() {
             self.review_placed(object);
         }
         Some(run)

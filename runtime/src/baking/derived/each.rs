@@ -11,7 +11,7 @@ use std::marker::PhantomData;
 
 use foldhash::{HashMap, HashSet};
 
-use super::claims::Reason;
+use super::overlays::Reason;
 use super::writer::Writer;
 use crate::component::{ComponentType, DataComponent, EntityGuid};
 use crate::entity::Entity;
@@ -24,6 +24,8 @@ type Lookup = (Entity, ComponentType);
 #[derive(Default)]
 pub struct Sources {
     pub(super) writer: Writer,
+    /// Whether this run's changes are noted. A `ParamSet` fetches a parameter any number of times.
+    pub(super) has_noted_changes: bool,
     /// The source's type, and those that may be looked up.
     watched: Vec<ComponentType>,
     due: BTreeSet<Entity>,
@@ -178,7 +180,7 @@ impl<'d> Derivation<'d> {
             let message = format!("`{ty}` is derived from itself, so it would change with every pass");
             self.writer.refuse(message, "let the baker add a `#[baking_type]`, and derive from that");
         }
-        self.writer.claim(self.reason, entity, component);
+        self.writer.add(self.reason, entity, component);
     }
 }
 

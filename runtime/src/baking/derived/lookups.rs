@@ -1,4 +1,4 @@
-//! The component types that a derivation may look up, each with a watcher.
+//! The component types that a derivation may look up, each with its `Changes`.
 
 use crate::component::{ComponentType, DataComponent};
 use crate::entity::Entity;
@@ -13,19 +13,19 @@ pub(super) type Everything = (IncludePrefabs, IncludeDisabled);
     note = "the second argument of `DerivedFrom` is a component or a tuple of them, and a filter comes third"
 )]
 pub trait Lookups: 'static {
-    type Watchers: SystemParam;
+    type Changes: SystemParam;
 
     fn each_type(visit: &mut dyn FnMut(ComponentType));
 
     /// Tells of each component that has come, gone or changed.
     fn each_change(
-        watchers: &<Self::Watchers as SystemParam>::Item<'_>,
+        changes: &<Self::Changes as SystemParam>::Item<'_>,
         visit: &mut dyn FnMut(Entity, ComponentType),
     );
 }
 
 impl<T: DataComponent> Lookups for T {
-    type Watchers = Changes<'static, T, Everything>;
+    type Changes = Changes<'static, T, Everything>;
 
     fn each_type(visit: &mut dyn FnMut(ComponentType)) {
         visit(ComponentType::of::<T>());
@@ -44,17 +44,17 @@ macro_rules! tuple {
     ($($member:ident $at:tt),*) => {
         #[allow(unused, reason = "the empty tuple has no members")]
         impl<$($member: Lookups),*> Lookups for ($($member,)*) {
-            type Watchers = ($($member::Watchers,)*);
+            type Changes = ($($member::Changes,)*);
 
             fn each_type(visit: &mut dyn FnMut(ComponentType)) {
                 $($member::each_type(visit);)*
             }
 
             fn each_change(
-                watchers: &<Self::Watchers as SystemParam>::Item<'_>,
+                changes: &<Self::Changes as SystemParam>::Item<'_>,
                 visit: &mut dyn FnMut(Entity, ComponentType),
             ) {
-                $($member::each_change(&watchers.$at, visit);)*
+                $($member::each_change(&changes.$at, visit);)*
             }
         }
     };

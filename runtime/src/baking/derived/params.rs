@@ -46,12 +46,14 @@ unsafe impl SystemParam for Derived<'_> {
     }
 
     unsafe fn finish(writer: &mut Writer, context: Context<'_>) {
+        // Here and not in `fetch`, which a `ParamSet` may never call.
+        writer.withdraw(Derived::reason(writer));
         // SAFETY: the caller's promise is passed on.
         unsafe { flush(writer, context) }
     }
 }
 
-type Inputs<T, L, F> = (&'static World, Changes<'static, T, (Everything, F)>, <L as Lookups>::Watchers);
+type Inputs<T, L, F> = (&'static World, Changes<'static, T, (Everything, F)>, <L as Lookups>::Changes);
 
 // SAFETY: it lends its own state, and what its inputs do.
 unsafe impl<T: DataComponent, L: Lookups, F: QueryFilter> SystemParam for DerivedFrom<'_, T, L, F> {
@@ -72,17 +74,25 @@ unsafe impl<T: DataComponent, L: Lookups, F: QueryFilter> SystemParam for Derive
     ) -> Result<Self::Item<'r>> {
         // SAFETY: the caller's promise covers the inputs.
         let (world, changes, lookups) = unsafe { <Inputs<T, L, F>>::fetch(inputs, context) }?;
-        changes.read().for_each(|change| sources.note_change(change));
-        L::each_change(&lookups, &mut |entity, ty| sources.note_lookup_change((entity, ty)));
+        if !std::mem::replace(&mut sources.has_noted_changes, true) {
+            changes.read().for_each(|change| sources.note_change(change));
+            L::each_change(&lookups, &mut |entity, ty| sources.note_lookup_change((entity, ty)));
+        }
         Ok(DerivedFrom { world, sources, types: PhantomData })
     }
 
-    unsafe fn check((_, inputs): &mut Self::State, context: Context<'_>) -> Result<()> {
+    unsafe fn check((sources, inputs): &mut Self::State, context: Context<'_>) -> Result<()> {
+        // Every run of a system that has a `Changes` starts with a check.
+        sources.has_noted_changes = false;
         // SAFETY: as above.
         unsafe { <Inputs<T, L, F>>::check(inputs, context) }
     }
 
-    unsafe fn finish((sources, inputs): &mut Self::State, context: Context<'_>) {
+    unsafe fn finish(state: &mut Self::State, context: Context<'_>) {
+        // The changes are about to be used up, and a `ParamSet` may never have fetched this.
+        // SAFETY: the caller gives the access, and no parameter is in use.
+        drop(unsafe { Self::fetch(state, context) });
+        let (sources, inputs) = state;
         // SAFETY: the caller's promise is passed on.
         unsafe {
             <Inputs<T, L, F>>::finish(inputs, context);

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::claims::Reason;
+use super::overlays::Reason;
 use super::writer::Writer;
 use crate::component::DataComponent;
 use crate::entity::Entity;
@@ -37,14 +37,17 @@ pub struct Derived<'r> {
 
 impl<'r> Derived<'r> {
     pub(super) fn new(writer: &'r mut Writer) -> Self {
-        let reason = writer.reason(Entity::NULL, None);
-        writer.withdraw(reason);
-        Self { writer, reason }
+        Self { reason: Self::reason(writer), writer }
+    }
+
+    /// The one reason for all that `writer` adds.
+    pub(super) fn reason(writer: &Writer) -> Reason {
+        writer.reason(Entity::NULL, None)
     }
 
     /// Gives `entity` the component once the system has run. It covers one that the entity has, which shows again later.
     pub fn add<T: DataComponent>(&mut self, entity: Entity, component: T) {
-        self.writer.claim(self.reason, entity, component);
+        self.writer.add(self.reason, entity, component);
     }
 }
 

@@ -1,8 +1,8 @@
-//! The claims of one parameter, while its system runs.
+//! The overlays of one parameter, while its system runs.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::claims::{Claim, Claims, Reason};
+use super::overlays::{Overlay, Overlays, Reason};
 use crate::commands::Commands;
 use crate::component::{BakingRole, ComponentType, DataComponent, EntityGuid};
 use crate::diagnostic::{Error, ErrorKind, Result};
@@ -13,7 +13,7 @@ pub struct Writer {
     /// A schedule prepares its systems in order, so this goes up with them. Only that order matters.
     number: u64,
     withdrawn: Vec<Reason>,
-    claims: Vec<Claim>,
+    overlays: Vec<Overlay>,
     /// The first misuse, which fails the system.
     misuse: Option<Error>,
 }
@@ -24,7 +24,7 @@ impl Default for Writer {
         Self {
             number: NEXT.fetch_add(1, Ordering::Relaxed),
             withdrawn: Vec::new(),
-            claims: Vec::new(),
+            overlays: Vec::new(),
             misuse: None,
         }
     }
@@ -39,14 +39,14 @@ impl Writer {
         self.withdrawn.push(reason);
     }
 
-    pub(super) fn claim<T: DataComponent>(&mut self, reason: Reason, entity: Entity, value: T) {
+    pub(super) fn add<T: DataComponent>(&mut self, reason: Reason, entity: Entity, value: T) {
         let ty = ComponentType::of::<T>();
         if ty.is::<EntityGuid>() {
             return self
                 .refuse("a baking system cannot choose an entity's guid".to_owned(), "derive another type");
         }
         self.refuse_temporary(ty);
-        self.claims.push(Claim { reason, entity, value: Box::new(value) });
+        self.overlays.push(Overlay { reason, entity, value: Box::new(value) });
     }
 
     pub(super) fn refuse_temporary(&mut self, ty: ComponentType) {
@@ -63,11 +63,11 @@ impl Writer {
     /// Hands what has been gathered to the system's commands.
     pub(super) fn flush(&mut self, commands: &mut Commands) {
         let withdrawn = std::mem::take(&mut self.withdrawn);
-        let claims = std::mem::take(&mut self.claims);
+        let overlays = std::mem::take(&mut self.overlays);
         if let Some(misuse) = self.misuse.take() {
             commands.run(move |_| -> Result<()> { Err(misuse) });
-        } else if !withdrawn.is_empty() || !claims.is_empty() {
-            commands.run(move |world| Claims::replace(world, withdrawn, claims));
+        } else if !withdrawn.is_empty() || !overlays.is_empty() {
+            commands.run(move |world| Overlays::replace(world, withdrawn, overlays));
         }
     }
 }

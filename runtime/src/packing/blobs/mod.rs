@@ -48,14 +48,27 @@ enum Body {
 /// Blobs by token. A token is a hash of shape and content, so equal blobs have equal tokens everywhere.
 #[derive(Clone, Default)]
 pub(crate) struct Blobs {
-    entries: BTreeMap<u64, (Arc<BlobShape>, Body)>,
+    /// Shared among clones until one adds to it, since each load of a section starts from all of its file's.
+    entries: Arc<BTreeMap<u64, (Arc<BlobShape>, Body)>>,
     shapes: HashMap<TypeId, Arc<BlobShape>>,
 }
 
 impl Blobs {
     /// Forgets the blobs, but not the shapes that have been worked out.
     pub(crate) fn clear(&mut self) {
-        self.entries.clear();
+        if !self.is_empty() {
+            self.entries = Arc::default();
+        }
+    }
+
+    fn entries_mut(&mut self) -> &mut BTreeMap<u64, (Arc<BlobShape>, Body)> {
+        Arc::make_mut(&mut self.entries)
+    }
+
+    fn append(&mut self, other: Self) {
+        if !other.is_empty() {
+            self.entries_mut().extend(Arc::unwrap_or_clone(other.entries));
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -65,7 +78,7 @@ impl Blobs {
     /// Copies a blob from `other`, with the ones that it refers to.
     pub(crate) fn copy_from(&mut self, other: &Self, token: u64) {
         let Some(entry) = other.entries.get(&token) else { return };
-        let is_new = self.entries.insert(token, entry.clone()).is_none();
+        let is_new = self.entries_mut().insert(token, entry.clone()).is_none();
         if is_new && let (shape, Body::Encoded(bytes)) = entry {
             // These bytes were encoded by this program, so the walk can stop only at its limits.
             let _ = Walk::new(&shape.schema, bytes).visit(shape.root, &mut |inner| {
@@ -79,7 +92,7 @@ impl Blobs {
     /// The shape and encoded content of a blob, and the blobs that it refers to.
     pub(crate) fn content(&self, token: u64) -> Option<(&Schema, ShapeId, Arc<[u8]>, Self)> {
         let (shape, body) = self.entries.get(&token)?;
-        let mut inner = Self { entries: BTreeMap::new(), shapes: self.shapes.clone() };
+        let mut inner = Self { entries: Arc::default(), shapes: self.shapes.clone() };
         inner.copy_from(self, token);
         Some((&shape.schema, shape.root, inner.bytes_of(body), inner))
     }
@@ -108,7 +121,7 @@ impl Blobs {
     pub(crate) fn write(&self, out: &mut Encoder) {
         let mut encoded = BTreeMap::new();
         let mut pending = self.clone();
-        while let Some((token, (shape, body))) = pending.entries.pop_first() {
+        while let Some((token, (shape, body))) = pending.entries_mut().pop_first() {
             encoded.entry(token).or_insert_with(|| (shape, pending.bytes_of(&body)));
         }
         let shapes: BTreeMap<_, _> = encoded.values().map(|(shape, _)| (shape.fingerprint, shape)).collect();
@@ -133,7 +146,7 @@ impl Blobs {
             let shape = shapes.get(bytes.take_count()?).ok_or(Malformed::Reference)?;
             Ok((token, (shape.clone(), Body::Encoded(bytes.take_counted()?.into()))))
         })?;
-        Ok(Self { entries: entries.into_iter().collect(), shapes: HashMap::default() })
+        Ok(Self { entries: Arc::new(entries.into_iter().collect()), shapes: HashMap::default() })
     }
 }
 
@@ -164,7 +177,7 @@ impl<F: FnMut(Entity) -> u64> EncodeTokens for Packer<'_, F> {
         };
         let shape = self.blobs.shape_of(blob.kind());
         let token = xxh3_64_with_seed(&hash.to_le_bytes(), shape.fingerprint);
-        self.blobs.entries.entry(token).or_insert((shape, body));
+        self.blobs.entries_mut().entry(token).or_insert((shape, body));
         token
     }
 }

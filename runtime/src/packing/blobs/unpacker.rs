@@ -75,7 +75,7 @@ impl<'a, F: FnMut(u64) -> Result<Entity, Malformed>> Unpacker<'a, F> {
             let migrator = self.migrator.get_or_insert_with(|| Box::new(Migrator::new(self.blobs)));
             migrator.unpacker.depth = self.depth;
             bytes = migrator.migrate(migration, &stored.schema, &bytes, 1)?.into();
-            self.added.entries.extend(std::mem::take(&mut migrator.unpacker.added.entries));
+            self.added.append(std::mem::take(&mut migrator.unpacker.added));
         }
         Decoder::read_all(&bytes, self, kind.decode)
     }
@@ -194,8 +194,8 @@ pub(in crate::packing) fn migrate(
 ) -> Result<Vec<u8>, Unreadable> {
     let mut migrator = Migrator::new(blobs);
     let migrated = migrator.migrate(migration, stored, bytes, count)?;
-    let added = std::mem::take(&mut migrator.unpacker.added.entries);
+    let added = std::mem::take(&mut migrator.unpacker.added);
     drop(migrator);
-    blobs.entries.extend(added);
+    blobs.append(added);
     Ok(migrated)
 }

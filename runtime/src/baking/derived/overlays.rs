@@ -1,7 +1,7 @@
-//! The claims on each component, and the value beneath them.
+//! The overlays on each component, and the value beneath them.
 //!
-//! Bakers and generated components know nothing of claims. So before they touch an entity its claims are *lifted*, which
-//! leaves it as they last saw it, and before the baking systems run the claims are *laid* again.
+//! Bakers and generated components know nothing of overlays. So before they touch an entity its overlays are *lifted*, which
+//! leaves it as they last saw it, and before the baking systems run the overlays are *laid* again.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ use crate::entity::Entity;
 use crate::guid::Guid;
 use crate::world::World;
 
-/// Of two claims the one with the greater reason wins, which does not depend on the order of edits.
+/// Of two overlays the one with the greater reason wins, which does not depend on the order of edits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Reason {
     /// The parameter that made it. Those of later systems are greater.
@@ -53,14 +53,14 @@ impl<T: DataComponent> AnyValue for T {
     }
 }
 
-pub(super) struct Claim {
+pub(super) struct Overlay {
     pub(super) reason: Reason,
     pub(super) entity: Entity,
     pub(super) value: Box<dyn AnyValue>,
 }
 
 enum Beneath {
-    /// The claims are not laid, so the world shows it.
+    /// The overlays are not laid, so the world shows it.
     Uncovered,
     Nothing,
     Value {
@@ -72,14 +72,14 @@ enum Beneath {
 /// One component of one entity.
 struct Slot {
     ty: ComponentType,
-    claims: BTreeMap<Reason, Box<dyn AnyValue>>,
+    overlays: BTreeMap<Reason, Box<dyn AnyValue>>,
     beneath: Beneath,
 }
 
 impl Slot {
-    /// Shows the strongest claim, or with none what lies beneath.
+    /// Shows the strongest overlay, or with none what lies beneath.
     fn lay(&mut self, world: &mut World, entity: Entity) {
-        let Some((_, strongest)) = self.claims.last_key_value() else { return self.lift(world, entity) };
+        let Some((_, strongest)) = self.overlays.last_key_value() else { return self.lift(world, entity) };
         if matches!(self.beneath, Beneath::Uncovered) {
             self.beneath = match strongest.counterpart(world, entity) {
                 Some(value) => Beneath::Value { value, is_enabled: world.is_type_enabled(entity, self.ty) },
@@ -100,44 +100,44 @@ impl Slot {
 
 #[derive(Resource, Default)]
 #[resource(opaque)]
-pub(in crate::baking) struct Claims {
+pub(in crate::baking) struct Overlays {
     slots: HashMap<Entity, Vec<Slot>>,
     by_reason: HashMap<Reason, Vec<(Entity, ComponentType)>>,
     lifted: Vec<Entity>,
-    /// The entities whose `BakingOnly` claims have changed, which concerns their linked groups.
+    /// The entities whose `BakingOnly` overlays have changed, which concerns their linked groups.
     hidden_or_shown: Vec<Guid>,
 }
 
-impl Claims {
-    /// Lends the claims beside their world.
+impl Overlays {
+    /// Lends the overlays beside their world.
     fn with(world: &mut World, work: impl FnOnce(&mut Self, &mut World)) {
-        let Some(mut claims) = world.resource_mut::<Self>().map(std::mem::take) else { return };
-        work(&mut claims, world);
-        *world.resource_or_default() = claims;
+        let Some(mut overlays) = world.resource_mut::<Self>().map(std::mem::take) else { return };
+        work(&mut overlays, world);
+        *world.resource_or_default() = overlays;
     }
 
-    /// Takes back all that was claimed for the `withdrawn` reasons, and then makes the `new` claims.
-    pub(super) fn replace(world: &mut World, withdrawn: Vec<Reason>, new: Vec<Claim>) -> Result<()> {
+    /// Takes back all that was overlaid for the `withdrawn` reasons, and then makes the `new` overlays.
+    pub(super) fn replace(world: &mut World, withdrawn: Vec<Reason>, new: Vec<Overlay>) -> Result<()> {
         if world.resource::<Self>().is_none() {
             let error = Error::new(ErrorKind::InvalidOperation, "only a baking system can derive components");
             return Err(error.with_help("write `#[system(baking)]`; in the game, use `Changes` and commands"));
         }
-        Self::with(world, |claims, world| {
+        Self::with(world, |overlays, world| {
             let mut touched = Vec::new();
             for reason in withdrawn {
-                for (entity, ty) in claims.by_reason.remove(&reason).unwrap_or_default() {
-                    claims.slot(entity, ty).claims.remove(&reason);
+                for (entity, ty) in overlays.by_reason.remove(&reason).unwrap_or_default() {
+                    overlays.slot(entity, ty).overlays.remove(&reason);
                     touched.push((entity, ty));
                 }
             }
-            for Claim { reason, entity, value } in new {
+            for Overlay { reason, entity, value } in new {
                 let ty = value.ty();
-                claims.slot(entity, ty).claims.insert(reason, value);
-                claims.by_reason.entry(reason).or_default().push((entity, ty));
+                overlays.slot(entity, ty).overlays.insert(reason, value);
+                overlays.by_reason.entry(reason).or_default().push((entity, ty));
                 touched.push((entity, ty));
             }
             for (entity, ty) in touched {
-                claims.show(world, entity, ty);
+                overlays.show(world, entity, ty);
             }
         });
         Ok(())
@@ -146,7 +146,7 @@ impl Claims {
     fn slot(&mut self, entity: Entity, ty: ComponentType) -> &mut Slot {
         let slots = self.slots.entry(entity).or_default();
         let at = slots.iter().position(|slot| slot.ty == ty).unwrap_or_else(|| {
-            slots.push(Slot { ty, claims: BTreeMap::new(), beneath: Beneath::Uncovered });
+            slots.push(Slot { ty, overlays: BTreeMap::new(), beneath: Beneath::Uncovered });
             slots.len() - 1
         });
         &mut slots[at]
@@ -160,27 +160,27 @@ impl Claims {
             self.hidden_or_shown.extend(world.get::<EntityGuid>(entity).map(|guid| guid.0));
         }
         let slots = self.slots.entry(entity).or_default();
-        slots.retain(|slot| slot.ty != ty || !slot.claims.is_empty());
+        slots.retain(|slot| slot.ty != ty || !slot.overlays.is_empty());
         if slots.is_empty() {
             self.slots.remove(&entity);
         }
     }
 
     pub(in crate::baking) fn lift(world: &mut World, entity: Entity) {
-        if world.resource::<Self>().is_some_and(|claims| claims.slots.contains_key(&entity)) {
-            Self::with(world, |claims, world| {
-                for slot in claims.slots.entry(entity).or_default() {
+        if world.resource::<Self>().is_some_and(|overlays| overlays.slots.contains_key(&entity)) {
+            Self::with(world, |overlays, world| {
+                for slot in overlays.slots.entry(entity).or_default() {
                     slot.lift(world, entity);
                 }
-                claims.lifted.push(entity);
+                overlays.lifted.push(entity);
             });
         }
     }
 
     pub(in crate::baking) fn lay_lifted(world: &mut World) {
-        Self::with(world, |claims, world| {
-            for entity in std::mem::take(&mut claims.lifted) {
-                for slot in claims.slots.get_mut(&entity).into_iter().flatten() {
+        Self::with(world, |overlays, world| {
+            for entity in std::mem::take(&mut overlays.lifted) {
+                for slot in overlays.slots.get_mut(&entity).into_iter().flatten() {
                     slot.lay(world, entity);
                 }
             }
@@ -188,6 +188,8 @@ impl Claims {
     }
 
     pub(in crate::baking) fn take_hidden_or_shown(world: &mut World) -> Vec<Guid> {
-        world.resource_mut::<Self>().map_or(Vec::new(), |claims| std::mem::take(&mut claims.hidden_or_shown))
+        world
+            .resource_mut::<Self>()
+            .map_or(Vec::new(), |overlays| std::mem::take(&mut overlays.hidden_or_shown))
     }
 }

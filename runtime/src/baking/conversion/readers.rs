@@ -11,13 +11,13 @@ pub(in crate::baking) type RunId = (Object, BakerIndex);
 
 /// Reads of a run's own object are the common case and are not listed: its runs are at hand.
 #[derive(Default)]
-pub(super) struct Watchers {
+pub(super) struct Readers {
     listed: BTreeSet<(Dependency, RunId)>,
     /// How many reads look up each type in ancestors. While none does, an edit need not visit its descendants.
     upward: BTreeMap<AuthoringIndex, usize>,
 }
 
-impl Watchers {
+impl Readers {
     pub(super) fn add(&mut self, run: RunId, reads: &[(Read, Answer)]) {
         for dependency in reads.iter().map(|(read, _)| read.dependency()) {
             if let Dependency::Object(_, Topic::Above(Some(of_type))) = dependency {

@@ -1,0 +1,38 @@
+//! Fields that most values leave at their defaults, kept in a box that only the others have.
+
+use std::ops::Deref;
+
+/// A type whose default can be lent without being stored.
+pub(crate) trait Usual: Default + 'static {
+    fn usual() -> &'static Self;
+}
+
+impl<T: 'static> Usual for Vec<T> {
+    fn usual() -> &'static Self {
+        const { &Vec::new() }
+    }
+}
+
+/// A `T` that takes one pointer until it is edited.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Rare<T>(Option<Box<T>>);
+
+impl<T: Usual> Rare<T> {
+    /// Allocates the box, if there is none.
+    pub(crate) fn edit(&mut self) -> &mut T {
+        self.0.get_or_insert_default()
+    }
+
+    /// `None` if it has never been edited.
+    pub(crate) fn edited(&mut self) -> Option<&mut T> {
+        self.0.as_deref_mut()
+    }
+}
+
+impl<T: Usual> Deref for Rare<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        self.0.as_deref().unwrap_or_else(|| T::usual())
+    }
+}
