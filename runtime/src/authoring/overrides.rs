@@ -31,7 +31,7 @@ pub(crate) fn review(
     prefab: Option<&Outline>,
     problems: &mut Problems,
 ) -> Vec<Aim> {
-    let overrides = &document.node(instance).overrides;
+    let overrides = document.node(instance).overrides();
     let Some(prefab) = prefab else {
         let problem = |&node| {
             let error = Diagnostic::error("`overrides` needs a `prefab` beside it");
@@ -60,7 +60,7 @@ pub(crate) fn review(
     let removed = targets.iter().filter(|(_, (node, _))| document.node(*node).definition.is_removed());
     let removed: HashSet<_> = removed.map(|(address, _)| &**address).collect();
     let mut warn_of_namesakes = |parent: NodeId, address: &[Step], inherited: &Parts| {
-        for &child in &document.node(parent).children {
+        for &child in document.node(parent).children() {
             let Some(name) = &document.node(child).definition.name else { continue };
             if inherited.named(name).any(|part| !removed.contains(&*[address, &[part.step]].concat())) {
                 problems.push((child, namesake(name)));
@@ -136,11 +136,11 @@ impl<'d> Drafter<'d> {
             children = self.no_children.clone();
         }
         let name = definition.name.clone().or_else(|| prefab?.root.name.clone());
-        Part { step: (self.file, node), name, id: definition.id.clone(), children }
+        Part { step: (self.file, node), name, id: definition.rare.id.clone(), children }
     }
 
     fn own_children(&mut self, node: NodeId) -> Vec<Part> {
-        self.document.node(node).children.iter().map(|&child| self.part(child)).collect()
+        self.document.node(node).children().iter().map(|&child| self.part(child)).collect()
     }
 
     /// `parts`, which lie `depth` steps down, with each aim carried out and the children that it adds.

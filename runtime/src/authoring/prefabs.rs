@@ -87,7 +87,7 @@ impl Prefabs {
 
     /// The root of a prefab that can be expanded.
     pub(crate) fn root(&self, file: FileId) -> Option<NodeId> {
-        self.extent(file).map(|_| self.document(file).node(NodeId::TOP).children[0])
+        self.extent(file).map(|_| self.document(file).node(NodeId::TOP).children()[0])
     }
 
     pub(crate) fn extent(&self, file: FileId) -> Option<Extent> {
@@ -214,7 +214,7 @@ impl Prefabs {
         let document = self.document(file);
         let outline_of = |inner| self.surveyed(inner).expect("it has an extent").outline.clone();
         let mut drafter = Drafter::new(file, document, &outline_of);
-        let outline = drafter.outline(document.node(NodeId::TOP).children[0]);
+        let outline = drafter.outline(document.node(NodeId::TOP).children()[0]);
         for (node, problem) in &drafter.problems {
             report.add_located(problem, |problem| document.blame(problem, &files.path(file), *node, Some(0)));
         }
@@ -230,7 +230,7 @@ impl Prefabs {
         let prefab = &self.prefabs[&file];
         let path = files.path(file);
         let document = &prefab.file.document;
-        let roots = &document.node(NodeId::TOP).children;
+        let roots = document.node(NodeId::TOP).children();
         if roots.len() != 1 {
             if !prefab.file.is_behind {
                 let message = format!("a prefab has one root object, and this file has {}", roots.len());
@@ -330,6 +330,6 @@ fn blame_instance(
     files: &Files,
     node: NodeId,
 ) -> Diagnostic {
-    let offset = document.node(node).definition.prefab.and_then(|(_, offset)| offset);
+    let offset = document.node(node).definition.rare.prefab.and_then(|(_, offset)| offset);
     document.blame(diagnostic, &files.path(file), node, offset)
 }

@@ -18,9 +18,22 @@ impl<T: 'static> Usual for Vec<T> {
 pub(crate) struct Rare<T>(Option<Box<T>>);
 
 impl<T: Usual> Rare<T> {
+    pub(crate) fn new(value: T) -> Self {
+        Self(Some(Box::new(value)))
+    }
+
     /// Allocates the box, if there is none.
     pub(crate) fn edit(&mut self) -> &mut T {
         self.0.get_or_insert_default()
+    }
+
+    /// Replaces the list that `field` picks, and gives the old one. An empty list allocates no box.
+    pub(crate) fn replace_list<E>(
+        &mut self,
+        field: impl FnOnce(&mut T) -> &mut Vec<E>,
+        new: Vec<E>,
+    ) -> Vec<E> {
+        if self.0.is_none() && new.is_empty() { new } else { std::mem::replace(field(self.edit()), new) }
     }
 
     /// `None` if it has never been edited.

@@ -7,7 +7,7 @@ use super::files::Files;
 use super::handles::{FileId, Object};
 use super::limits::ObjectLimit;
 use super::prefabs::Prefabs;
-use super::value::AuthoringTypes;
+use super::value::{AuthoringIndex, AuthoringTypes};
 use crate::workers::Workers;
 
 pub(crate) struct Sources {
@@ -48,6 +48,12 @@ impl Sources {
 
     pub(crate) fn definition(&self, origin: Origin) -> &Definition {
         &self.document(origin.file).node(origin.node).definition
+    }
+
+    /// The text that one layer has for a component.
+    pub(crate) fn component_text(&self, origin: Origin, of_type: AuthoringIndex) -> Option<&str> {
+        let written = self.definition(origin).component(of_type)?;
+        Some(self.document(origin.file).text_of(origin.node, written))
     }
 
     /// What `object` was written as, then the roots of the prefabs that it starts from.

@@ -1,8 +1,5 @@
 //! What the baking thread spends, and which threads it uses.
-#![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System as SystemAllocator};
-use std::cell::Cell;
 use std::fs;
 use std::time::Duration;
 
@@ -12,33 +9,11 @@ use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::live::LiveScene;
 use kiln_ecs::prelude::*;
 
+use crate::counting::ALLOCATIONS;
 use crate::rig::{file, selection};
 
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
-
-thread_local! {
-    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
-}
-
-struct Counting;
-
-// SAFETY: the system's allocator does the work.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
-        // SAFETY: the caller's promise is passed on.
-        unsafe { SystemAllocator.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: the caller's promise is passed on.
-        unsafe { SystemAllocator.dealloc(block, layout) }
-    }
-}
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
 
 #[derive(Authoring)]
 struct Gauge(u32);

@@ -1,5 +1,6 @@
 //! Baking, from the first pass to a live reload.
 
+mod counting;
 mod dependencies;
 mod derived;
 mod edit_sequences;
@@ -10,6 +11,7 @@ mod keys;
 mod kit;
 mod live;
 mod live_costs;
+mod memory;
 mod output;
 mod placing;
 mod rig;

@@ -1,13 +1,15 @@
 //! What a file says about one object.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use glam::Vec3;
+use smallvec::SmallVec;
 
 use crate::authoring::handles::FileId;
 use crate::authoring::import::{ImportedComponent, Spot};
 use crate::authoring::imported::Imported;
 use crate::authoring::pose::Rotation;
+use crate::authoring::rare::{Rare, Usual};
 use crate::authoring::value::AuthoringIndex;
 
 /// Bytes from the start of an object's text; none for what did not come from text.
@@ -17,18 +19,24 @@ pub(crate) type Offset = Option<u32>;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Definition {
     pub(crate) name: Option<Arc<str>>,
-    pub(crate) id: Option<Arc<str>>,
     pub(crate) position: Option<Vec3>,
     pub(crate) rotation: Option<Rotation>,
     pub(crate) scale: Option<Vec3>,
     pub(crate) active: Option<bool>,
     pub(crate) is_static: Option<bool>,
+    pub(crate) components: WrittenList,
+    pub(crate) rare: Rare<RareKeys>,
+}
+
+/// The part of a [`Definition`] that a plain object goes without.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct RareKeys {
+    pub(crate) id: Option<Arc<str>>,
     /// Set if it came from an importer.
     pub(crate) spots: Option<Box<Spots>>,
     pub(crate) prefab: Option<(FileId, Offset)>,
     pub(crate) without: Box<[AuthoringIndex]>,
     pub(crate) disabled: Option<Box<[AuthoringIndex]>>,
-    pub(crate) components: Box<[Written]>,
     pub(crate) imported: Option<Arc<Imported>>,
     /// Set if this is no object, but an entry in the `overrides` of an instance.
     pub(crate) as_override: Option<Box<Override>>,
@@ -41,31 +49,71 @@ pub(crate) struct Override {
     pub(crate) is_removed: bool,
 }
 
+impl Usual for RareKeys {
+    fn usual() -> &'static Self {
+        static NONE: LazyLock<RareKeys> = LazyLock::new(RareKeys::default);
+        &NONE
+    }
+}
+
+/// Most objects have one or two, which are then spared an allocation.
+pub(crate) type WrittenList = SmallVec<[Written; 2]>;
+
 /// A component as text, which is smaller than its tree and is parsed again when it is decoded.
 #[derive(Clone, Debug)]
-pub(crate) struct Written {
-    pub(crate) of_type: AuthoringIndex,
-    pub(crate) text: Box<str>,
-    pub(crate) offset: Offset,
+pub(crate) enum Written {
+    /// Its text is that of the document, from `offset` bytes into its object's.
+    InFile { of_type: AuthoringIndex, offset: u32, length: u32 },
+    /// It was imported or set in memory, or its object has been moved.
+    Apart(Box<TextApart>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct TextApart {
+    of_type: AuthoringIndex,
+    pub(super) text: Box<str>,
+    offset: Offset,
+}
+
+impl Written {
+    pub(crate) fn apart(of_type: AuthoringIndex, text: impl Into<Box<str>>, offset: Offset) -> Self {
+        Self::Apart(Box::new(TextApart { of_type, text: text.into(), offset }))
+    }
+
+    pub(crate) fn of_type(&self) -> AuthoringIndex {
+        match self {
+            Self::InFile { of_type, .. } => *of_type,
+            Self::Apart(apart) => apart.of_type,
+        }
+    }
+
+    pub(crate) fn offset(&self) -> Offset {
+        match self {
+            Self::InFile { offset, .. } => Some(*offset),
+            Self::Apart(apart) => apart.offset,
+        }
+    }
 }
 
 impl Definition {
     pub(crate) fn overriding(target: &str) -> Self {
-        let as_override = Some(Box::new(Override { target: target.into(), is_removed: false }));
-        Self { as_override, ..Self::default() }
+        let mut definition = Self::default();
+        definition.rare.edit().as_override =
+            Some(Box::new(Override { target: target.into(), is_removed: false }));
+        definition
     }
 
     pub(crate) fn is_override(&self) -> bool {
-        self.as_override.is_some()
+        self.rare.as_override.is_some()
     }
 
     /// What an override is aimed at. It is empty for an object.
     pub(crate) fn target(&self) -> &str {
-        self.as_override.as_ref().map_or("", |entry| &entry.target)
+        self.rare.as_override.as_ref().map_or("", |entry| &entry.target)
     }
 
     pub(crate) fn is_removed(&self) -> bool {
-        self.as_override.as_ref().is_some_and(|entry| entry.is_removed)
+        self.rare.as_override.as_ref().is_some_and(|entry| entry.is_removed)
     }
 
     /// What messages call it.
@@ -79,11 +127,11 @@ impl Definition {
     }
 
     pub(crate) fn prefab_file(&self) -> Option<FileId> {
-        self.prefab.map(|(file, _)| file)
+        self.rare.prefab.map(|(file, _)| file)
     }
 
     pub(crate) fn component(&self, of_type: AuthoringIndex) -> Option<&Written> {
-        self.components.iter().find(|written| written.of_type == of_type)
+        self.components.iter().find(|written| written.of_type() == of_type)
     }
 }
 

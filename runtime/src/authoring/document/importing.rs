@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::Vec3;
 
 use super::context::FileContext;
-use super::definition::{Definition, Spots, Written, path_of_names};
+use super::definition::{Definition, RareKeys, Spots, Written, WrittenList, path_of_names};
 use super::revision::{ListPart, ReadObject, Revision};
 use crate::authoring::handles::FileId;
 use crate::authoring::import::{
@@ -15,6 +15,7 @@ use crate::authoring::import::{
 use crate::authoring::imported::unit_quaternion;
 use crate::authoring::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
 use crate::authoring::pose::Rotation;
+use crate::authoring::rare::Rare;
 use crate::authoring::report::Report;
 use crate::authoring::syntax::{Fault, Mark};
 use crate::authoring::value::AuthoringIndex;
@@ -114,13 +115,13 @@ impl Builder<'_> {
                 .blame(self.in_object(Diagnostic::error("the object's pose is not finite"))));
         }
         let mut spots = Spots::new(object.spot);
-        let mut components = Vec::<Written>::new();
+        let mut components = WrittenList::new();
         for component in object.components {
             let problem = match self.type_of(&component) {
                 Ok(None) => continue,
-                Ok(Some(of_type)) if components.iter().all(|earlier| earlier.of_type != of_type) => {
+                Ok(Some(of_type)) if components.iter().all(|earlier| earlier.of_type() != of_type) => {
                     let offset = Some(spots.add(&component));
-                    components.push(Written { of_type, text: component.text.into(), offset });
+                    components.push(Written::apart(of_type, component.text, offset));
                     continue;
                 }
                 // The file may name a marker that the importer adds too.
@@ -135,7 +136,6 @@ impl Builder<'_> {
         let FileContext { files, file, .. } = self.context;
         Ok(Definition {
             name: self.open.last().cloned().flatten(),
-            id: object.id.map(Arc::from),
             position: object.position,
             rotation: object
                 .rotation
@@ -143,11 +143,14 @@ impl Builder<'_> {
             scale: object.scale,
             active: object.active,
             is_static: object.is_static,
-            prefab: object.prefab.map(|path| (files.named(file, &path), Some(0))),
-            components: components.into(),
-            imported: (!object.attachments.is_empty()).then(|| Arc::new(object.attachments)),
-            spots: Some(Box::new(spots)),
-            ..Definition::default()
+            components,
+            rare: Rare::new(RareKeys {
+                id: object.id.map(Arc::from),
+                prefab: object.prefab.map(|path| (files.named(file, &path), Some(0))),
+                imported: (!object.attachments.is_empty()).then(|| Arc::new(object.attachments)),
+                spots: Some(Box::new(spots)),
+                ..RareKeys::default()
+            }),
         })
     }
 

@@ -1,7 +1,7 @@
 //! One scene or prefab file: its objects as written, kept up to date as it is saved or edited.
 //!
 //! A [`Document`] is a tree of *nodes*, one for each object in the file. Each has a [`Definition`]: its keys, with
-//! its components still as text. The document logs which nodes change, and `objects` follows that log.
+//! its components still as text, which is not copied out of the file's. The document logs which nodes change, and `objects` follows that log.
 //!
 //! An entry of `overrides` is a node too. It hangs from its instance in a list of its own, and can have children.
 //!

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use glam::Vec3;
 
 use super::context::FileContext;
-use super::definition::{Definition, Written, path_of_names};
+use super::definition::{Definition, Written, WrittenList, path_of_names};
 use super::revision::{ListPart, ReadObject, Revision};
 use super::tree::{Document, TextSpan};
 use super::unchanged::OldChildren;
@@ -296,7 +296,7 @@ impl<'t> Reader<'t> {
     fn property(&mut self, key: &str, depth: usize, start: u32) -> Result<(), Fault> {
         match key {
             "name" => self.open[depth].name = self.text()?.map(|(name, _)| name),
-            "id" => self.open[depth].id = self.text()?.map(|(id, _)| id),
+            "id" => self.open[depth].rare.edit().id = self.text()?.map(|(id, _)| id),
             "position" => self.open[depth].position = self.vector()?,
             "rotation" => self.open[depth].rotation = self.vector()?.map(Rotation::Degrees),
             "scale" => self.open[depth].scale = self.vector()?,
@@ -306,17 +306,18 @@ impl<'t> Reader<'t> {
                 let FileContext { files, file, .. } = self.source;
                 let link =
                     |(path, mark): (Arc<str>, Mark)| (files.named(file, &path), Some(mark.offset - start));
-                self.open[depth].prefab = self.text()?.map(link);
+                self.open[depth].rare.edit().prefab = self.text()?.map(link);
             }
             "removed" => {
                 let is_removed = self.value()?.unwrap_or(false);
-                if let Some(entry) = &mut self.open[depth].as_override {
+                if let Some(entry) = &mut self.open[depth].rare.edit().as_override {
                     entry.is_removed = is_removed;
                 }
             }
-            "without" => self.open[depth].without = self.optional(Self::type_names)?,
+            "without" => self.open[depth].rare.edit().without = self.optional(Self::type_names)?,
             "disabled" => {
-                self.open[depth].disabled = self.optional(|reader| reader.type_names().map(Some))?
+                self.open[depth].rare.edit().disabled =
+                    self.optional(|reader| reader.type_names().map(Some))?
             }
             _ => self.open[depth].components = self.optional(|reader| reader.components(start))?,
         }
@@ -357,19 +358,19 @@ impl<'t> Reader<'t> {
         Ok(types.collect())
     }
 
-    fn components(&mut self, start: u32) -> Result<Box<[Written]>, Fault> {
+    fn components(&mut self, start: u32) -> Result<WrittenList, Fault> {
         let close = self.parser.open_fields("components, such as `{ \"Name\": () }`")?;
         while !self.parser.eat(close) {
             let (name, name_mark) = self.parser.key()?;
             let (text, mark) = self.parser.skip_value()?;
             match self.type_named(&name, name_mark) {
-                Some(of_type) if self.components.iter().any(|earlier| earlier.of_type == of_type) => {
+                Some(of_type) if self.components.iter().any(|earlier| earlier.of_type() == of_type) => {
                     self.decoder.faults.push(Fault::repeated(name_mark, &name));
                 }
-                Some(of_type) => self.components.push(Written {
+                Some(of_type) => self.components.push(Written::InFile {
                     of_type,
-                    text: text.into(),
-                    offset: Some(mark.offset - start),
+                    offset: mark.offset - start,
+                    length: text.len() as u32,
                 }),
                 None => {}
             }

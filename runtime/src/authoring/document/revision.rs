@@ -71,7 +71,7 @@ impl Document {
         parts: impl Iterator<Item = ListPart>,
         with_ids: &mut Vec<NodeId>,
     ) {
-        let old = std::mem::take(self.children_mut(parent));
+        let old = self.replace_children(parent, Vec::new());
         let mut children = Vec::with_capacity(old.len().max(parts.size_hint().0));
         let mut next_old = 0;
         for part in parts {
@@ -97,7 +97,7 @@ impl Document {
             }
         }
         self.discard_all(&old[next_old..]);
-        *self.children_mut(parent) = children;
+        self.replace_children(parent, children);
     }
 
     fn revise_object(
@@ -107,7 +107,7 @@ impl Document {
         object: ReadObject,
         with_ids: &mut Vec<NodeId>,
     ) -> NodeId {
-        let has_id = object.definition.id.is_some();
+        let has_id = object.definition.rare.id.is_some();
         let node = match old {
             Some(&node) => {
                 self.redefine(node, object.definition);
@@ -122,10 +122,11 @@ impl Document {
         with_ids.extend(has_id.then_some(node));
         self.spans[node.index()] = object.span;
         self.revise_children(node, object.children.into_iter(), with_ids);
-        std::mem::take(self.overrides_mut(node)).into_iter().for_each(|old| self.discard(old));
+        self.replace_overrides(node, Vec::new()).into_iter().for_each(|old| self.discard(old));
         let overrides =
             object.overrides.into_iter().map(|entry| self.revise_object(node, None, entry, with_ids));
-        *self.overrides_mut(node) = overrides.collect();
+        let overrides = overrides.collect();
+        self.replace_overrides(node, overrides);
         node
     }
 

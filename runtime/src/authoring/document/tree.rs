@@ -7,8 +7,9 @@ use std::sync::{Arc, OnceLock};
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::definition::{Definition, Offset, path_of_names};
+use super::definition::{Definition, Offset, Written, path_of_names};
 use crate::authoring::handles::FileId;
+use crate::authoring::rare::{Rare, Usual};
 use crate::diagnostic::{Diagnostic, LineIndex, Place};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,11 +28,33 @@ impl NodeId {
 pub(crate) struct Node {
     pub(crate) definition: Definition,
     pub(crate) parent: NodeId,
-    pub(crate) children: Vec<NodeId>,
-    pub(crate) overrides: Box<[NodeId]>,
+    below: Rare<Below>,
     /// Goes up when the node is removed, so that old handles miss.
     pub(crate) generation: u32,
     pub(crate) alive: bool,
+}
+
+/// What hangs from a node. Most nodes of a tree are leaves.
+#[derive(Clone, Debug, Default)]
+struct Below {
+    children: Vec<NodeId>,
+    overrides: Vec<NodeId>,
+}
+
+impl Usual for Below {
+    fn usual() -> &'static Self {
+        const { &Self { children: Vec::new(), overrides: Vec::new() } }
+    }
+}
+
+impl Node {
+    pub(crate) fn children(&self) -> &[NodeId] {
+        &self.below.children
+    }
+
+    pub(crate) fn overrides(&self) -> &[NodeId] {
+        &self.below.overrides
+    }
 }
 
 /// An object's text. It starts from its parent's start, so an edit moves only later siblings.
@@ -76,7 +99,7 @@ pub(crate) struct Document {
     /// Every node, after its parent and its name. The first look-up among many siblings builds it.
     by_name: OnceLock<BTreeSet<(NodeId, NameKey, NodeId)>>,
     log: Log,
-    /// What the spans point into.
+    /// What the spans point into, and so the components too.
     text: String,
     /// Built when the first place in `text` is asked for.
     lines: OnceLock<LineIndex>,
@@ -134,7 +157,7 @@ impl Document {
     /// An imported file may hold copies of one tree, whose ids have the path of their copy before them. This is the
     /// whole id that `written` means inside the copy that holds `node`.
     pub(crate) fn id_in_copy(&self, node: NodeId, written: &str) -> Option<String> {
-        self.node(node).definition.spots.as_ref()?;
+        self.node(node).definition.rare.spots.as_ref()?;
         let mut names: Vec<_> =
             self.lineage(node).map(|node| self.node(node).definition.own_name()).collect();
         names.reverse();
@@ -166,6 +189,17 @@ impl Document {
         &self.text
     }
 
+    /// The text of one of the components of `node`.
+    pub(crate) fn text_of<'d>(&'d self, node: NodeId, written: &'d Written) -> &'d str {
+        match written {
+            Written::Apart(apart) => &apart.text,
+            Written::InFile { offset, length, .. } => {
+                let object_start: u32 = self.lineage(node).map(|node| self.spans[node.index()].start).sum();
+                &self.text[(object_start + offset) as usize..][..*length as usize]
+            }
+        }
+    }
+
     pub(super) fn replace_text(&mut self, text: String) -> String {
         self.lines.take();
         std::mem::replace(&mut self.text, text)
@@ -181,7 +215,7 @@ impl Document {
                 && definition.name.as_deref() == Some(name)
                 && !definition.is_override()
         };
-        let children = &self.node(parent).children;
+        let children = self.node(parent).children();
         if children.len() > FEW_SIBLINGS {
             let nodes = (1..self.nodes.len() as u32).map(NodeId).filter(|&node| self.node(node).alive);
             let by_name = self.by_name.get_or_init(|| nodes.map(|node| self.name_entry(node)).collect());
@@ -220,7 +254,7 @@ impl Document {
 
     /// The levels of objects below `node`.
     pub(crate) fn height(&self, node: NodeId) -> u32 {
-        let below = self.node(node).children.iter().chain(&self.node(node).overrides);
+        let below = self.node(node).children().iter().chain(self.node(node).overrides());
         below.map(|&child| self.height(child) + 1).max().unwrap_or(0)
     }
 
@@ -232,7 +266,7 @@ impl Document {
 
     /// The place `offset` bytes into the text of `node`.
     pub(crate) fn place(&self, file: &Path, node: NodeId, offset: Offset) -> Place {
-        if let (Some(spots), Some(offset)) = (&self.node(node).definition.spots, offset) {
+        if let (Some(spots), Some(offset)) = (&self.node(node).definition.rare.spots, offset) {
             return spots.at(offset).place();
         }
         let mut spans = self.lineage(node).map(|node| self.spans[node.index()]);
@@ -271,14 +305,7 @@ impl Document {
     pub(super) fn create(&mut self, parent: NodeId, definition: Definition) -> NodeId {
         let key = NameKey::of(definition.own_name());
         let prefab = definition.prefab_file();
-        let fresh = Node {
-            definition,
-            parent,
-            children: Vec::new(),
-            overrides: Box::default(),
-            generation: 0,
-            alive: true,
-        };
+        let fresh = Node { definition, parent, below: Rare::default(), generation: 0, alive: true };
         let node = self.free.pop().unwrap_or(NodeId(self.nodes.len() as u32));
         if let Some(slot) = self.nodes.get_mut(node.index()) {
             *slot = Node { generation: slot.generation, ..fresh };
@@ -297,7 +324,7 @@ impl Document {
     /// Replaces the definition. Its id is not yet claimed.
     pub(super) fn redefine(&mut self, node: NodeId, definition: Definition) {
         let old = self.take_definition(node);
-        if old.own_name() != definition.own_name() || old.id != definition.id {
+        if old.own_name() != definition.own_name() || old.rare.id != definition.rare.id {
             self.log_regrouped(node);
             self.unlist_name(node);
             self.name_keys[node.index()] = NameKey::of(definition.own_name());
@@ -311,7 +338,7 @@ impl Document {
 
     fn take_definition(&mut self, node: NodeId) -> Definition {
         let definition = std::mem::take(&mut self.nodes[node.index()].definition);
-        if let Some(id) = definition.id.as_ref().filter(|id| self.with_id(id) == Some(node)) {
+        if let Some(id) = definition.rare.id.as_ref().filter(|id| self.with_id(id) == Some(node)) {
             self.ids.remove(id);
         }
         definition
@@ -336,11 +363,11 @@ impl Document {
 
     /// Registers the id of `node`. If another node has it, takes it off `node` and returns it.
     pub(super) fn claim_id(&mut self, node: NodeId) -> Result<(), Arc<str>> {
-        let Some(id) = self.node(node).definition.id.clone() else { return Ok(()) };
+        let Some(id) = self.node(node).definition.rare.id.clone() else { return Ok(()) };
         if *self.ids.entry(id.clone()).or_insert(node) == node {
             return Ok(());
         }
-        self.nodes[node.index()].definition.id = None;
+        self.nodes[node.index()].definition.rare.edit().id = None;
         self.log_regrouped(node);
         Err(id)
     }
@@ -353,8 +380,8 @@ impl Document {
         let slot = &mut self.nodes[node.index()];
         slot.alive = false;
         slot.generation = slot.generation.wrapping_add(1);
-        let overrides = std::mem::take(&mut slot.overrides);
-        std::mem::take(&mut slot.children).into_iter().chain(overrides).for_each(|child| self.discard(child));
+        let below = std::mem::take(&mut slot.below);
+        below.children.iter().chain(&below.overrides).for_each(|&child| self.discard(child));
         self.log.removed.push(node);
     }
 
@@ -362,12 +389,18 @@ impl Document {
         self.log.regrouped.push((self.node(child).parent, self.name_key(child)));
     }
 
-    pub(super) fn overrides_mut(&mut self, instance: NodeId) -> &mut Box<[NodeId]> {
-        &mut self.nodes[instance.index()].overrides
+    /// Gives the old list.
+    pub(super) fn replace_overrides(&mut self, instance: NodeId, overrides: Vec<NodeId>) -> Vec<NodeId> {
+        self.nodes[instance.index()].below.replace_list(|below| &mut below.overrides, overrides)
     }
 
-    pub(super) fn children_mut(&mut self, parent: NodeId) -> &mut Vec<NodeId> {
-        &mut self.nodes[parent.index()].children
+    /// Gives the old list.
+    pub(super) fn replace_children(&mut self, parent: NodeId, children: Vec<NodeId>) -> Vec<NodeId> {
+        self.nodes[parent.index()].below.replace_list(|below| &mut below.children, children)
+    }
+
+    fn children_mut(&mut self, parent: NodeId) -> &mut Vec<NodeId> {
+        &mut self.nodes[parent.index()].below.edit().children
     }
 }
 
@@ -386,9 +419,7 @@ impl Document {
     }
 
     fn edit_overrides(&mut self, instance: NodeId, edit: impl FnOnce(&mut Vec<NodeId>)) {
-        let mut overrides = std::mem::take(self.overrides_mut(instance)).into_vec();
-        edit(&mut overrides);
-        *self.overrides_mut(instance) = overrides.into();
+        edit(&mut self.nodes[instance.index()].below.edit().overrides);
         self.log.redefined.push(instance);
         self.mirrors_text = false;
     }
@@ -414,9 +445,22 @@ impl Document {
     pub(crate) fn relocate(&mut self, node: NodeId, parent: NodeId, index: usize) {
         self.detach(node);
         if self.node(node).parent != parent {
+            self.copy_texts_out(node);
             self.spans[node.index()] = TextSpan::default();
         }
         self.attach(node, parent, index);
+    }
+
+    /// Gives the components of `node` and its descendants texts of their own, before their place in the file is lost.
+    fn copy_texts_out(&mut self, node: NodeId) {
+        let apart = |written: &Written| {
+            Written::apart(written.of_type(), self.text_of(node, written), written.offset())
+        };
+        let components = self.node(node).definition.components.iter().map(apart).collect();
+        self.nodes[node.index()].definition.components = components;
+        for child in [self.node(node).children(), self.node(node).overrides()].concat() {
+            self.copy_texts_out(child);
+        }
     }
 
     fn attach(&mut self, node: NodeId, parent: NodeId, index: usize) {

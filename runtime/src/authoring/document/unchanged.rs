@@ -14,7 +14,7 @@ pub(super) struct OldChildren<'d> {
 
 impl<'d> OldChildren<'d> {
     pub(super) fn top(document: &'d Document) -> Self {
-        Self { document, children: &document.node(NodeId::TOP).children, parent_start: 0, next: 0 }
+        Self { document, children: document.node(NodeId::TOP).children(), parent_start: 0, next: 0 }
     }
 
     /// For a list that is read whole.
@@ -68,7 +68,7 @@ impl<'d> OldChildren<'d> {
             return self.none();
         };
         let parent_start = self.parent_start.wrapping_add(self.span(node).start);
-        Self { document: self.document, children: &self.document.node(node).children, parent_start, next: 0 }
+        Self { document: self.document, children: self.document.node(node).children(), parent_start, next: 0 }
     }
 
     /// Takes the candidate for an object called `name`, unless that looks like a new one.

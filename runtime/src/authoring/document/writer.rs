@@ -16,7 +16,7 @@ impl Document {
     }
 
     fn write_children(&self, ron: &mut String, parent: NodeId, depth: usize, source: FileContext<'_>) {
-        self.write_nodes(ron, &self.node(parent).children, depth, source);
+        self.write_nodes(ron, self.node(parent).children(), depth, source);
     }
 
     fn write_nodes(&self, ron: &mut String, nodes: &[NodeId], depth: usize, source: FileContext<'_>) {
@@ -24,7 +24,7 @@ impl Document {
         for &child in nodes {
             let node = self.node(child);
             let definition = &node.definition;
-            let _ = match &definition.as_override {
+            let _ = match &definition.rare.as_override {
                 Some(entry) => writeln!(ron, "{indent}{:?}: (", entry.target),
                 None => writeln!(ron, "{indent}("),
             };
@@ -35,15 +35,15 @@ impl Document {
             let keys = [
                 ("removed", definition.is_removed().then(|| true.encode())),
                 ("name", definition.name.as_deref().map(text)),
-                ("id", definition.id.as_deref().map(text)),
+                ("id", definition.rare.id.as_deref().map(text)),
                 ("prefab", definition.prefab_file().map(|file| text(&source.files.relative_path(file)))),
                 ("position", definition.position.map(|position| position.encode())),
                 ("rotation", definition.rotation.map(|rotation| rotation.to_degrees().encode())),
                 ("scale", definition.scale.map(|scale| scale.encode())),
                 ("active", definition.active.map(|active| active.encode())),
                 ("static", definition.is_static.map(|is_static| is_static.encode())),
-                ("without", (!definition.without.is_empty()).then(|| names(&definition.without))),
-                ("disabled", definition.disabled.as_deref().map(names)),
+                ("without", (!definition.rare.without.is_empty()).then(|| names(&definition.rare.without))),
+                ("disabled", definition.rare.disabled.as_deref().map(names)),
             ];
             for (key, value) in keys.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))) {
                 let _ = writeln!(ron, "{indent}    {key}: {},", to_ron(value));
@@ -51,17 +51,17 @@ impl Document {
             if !definition.components.is_empty() {
                 let _ = writeln!(ron, "{indent}    components: {{");
                 for written in &definition.components {
-                    let name = source.registry.short_name(written.of_type);
-                    let _ = writeln!(ron, "{indent}        {name:?}: {},", written.text);
+                    let name = source.registry.short_name(written.of_type());
+                    let _ = writeln!(ron, "{indent}        {name:?}: {},", self.text_of(child, written));
                 }
                 let _ = writeln!(ron, "{indent}    }},");
             }
-            if !node.overrides.is_empty() {
+            if !node.overrides().is_empty() {
                 let _ = writeln!(ron, "{indent}    overrides: {{");
-                self.write_nodes(ron, &node.overrides, depth + 2, source);
+                self.write_nodes(ron, node.overrides(), depth + 2, source);
                 let _ = writeln!(ron, "{indent}    }},");
             }
-            if !node.children.is_empty() {
+            if !node.children().is_empty() {
                 let _ = writeln!(ron, "{indent}    children: [");
                 self.write_children(ron, child, depth + 2, source);
                 let _ = writeln!(ron, "{indent}    ],");

@@ -33,28 +33,31 @@ impl Stack {
         self.layers.extend(objects.layers(sources, object));
         self.types.clear();
         for definition in self.layers.iter().rev().map(|&layer| sources.definition(layer)) {
-            self.types.retain(|of_type| !definition.without.contains(of_type));
-            self.types.extend(definition.components.iter().map(|written| written.of_type));
+            self.types.retain(|of_type| !definition.rare.without.contains(of_type));
+            self.types.extend(definition.components.iter().map(|written| written.of_type()));
         }
         self.types.sort_unstable();
         self.types.dedup();
-        self.layers.last().is_some_and(|&innermost| sources.definition(innermost).prefab.is_none())
+        self.layers.last().is_some_and(|&innermost| sources.definition(innermost).rare.prefab.is_none())
     }
 
     fn decode(&self, sources: &Sources, mut decoder: Decoder<'_>) -> Result<Components, Faults> {
         let definitions = self.layers.iter().map(|&layer| sources.definition(layer));
-        let disabled =
-            definitions.clone().find_map(|definition| definition.disabled.as_deref()).unwrap_or_default();
+        let disabled = definitions
+            .clone()
+            .find_map(|definition| definition.rare.disabled.as_deref())
+            .unwrap_or_default();
         let mut components = Components::with_capacity(self.types.len());
         let mut faults = Vec::new();
         for &of_type in &self.types {
-            let last_shown = definitions.clone().position(|definition| definition.without.contains(&of_type));
-            let mut parsed = (definitions
-                .clone()
-                .take(last_shown.map_or(usize::MAX, |last| last + 1))
-                .zip(0..))
-            .filter_map(|(definition, layer)| Some(parse(&definition.component(of_type)?.text, layer)))
-            .filter_map(|value| value.map_err(|fault| faults.push((of_type, fault))).ok());
+            let last_shown =
+                definitions.clone().position(|definition| definition.rare.without.contains(&of_type));
+            let shown = &self.layers[..last_shown.map_or(self.layers.len(), |last| last + 1)];
+            let mut parsed = shown
+                .iter()
+                .zip(0..)
+                .filter_map(|(&origin, layer)| Some(parse(sources.component_text(origin, of_type)?, layer)))
+                .filter_map(|value| value.map_err(|fault| faults.push((of_type, fault))).ok());
             let Some(first) = parsed.next() else { continue };
             let rest: Vec<_> = parsed.collect();
             let decode = sources.registry.get(of_type).decode;

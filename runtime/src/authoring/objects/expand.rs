@@ -95,8 +95,9 @@ impl Objects {
         record.is_placed = is_placed;
         record.depth = depth;
         record.origin = origin;
-        let old_overrides = std::mem::replace(&mut record.overrides, aims::arrived(aims).collect());
-        if !old_overrides.is_empty() || !record.overrides.is_empty() {
+        let old_overrides =
+            record.rare.replace_list(|rare| &mut rare.overrides, aims::arrived(aims).collect());
+        if !old_overrides.is_empty() || !record.rare.overrides.is_empty() {
             self.names.forget_children(parent);
         }
         if !changed.is_empty() {
@@ -134,7 +135,7 @@ impl Objects {
         self.records[object.index()].inherited = children.len() as u32;
         if !matches!(regroup, Regroup::Named([])) {
             self.expand_children(sources, object, origin, regroup, aims, &mut children);
-            for layer in self[object].overrides.clone().into_iter().rev() {
+            for layer in self[object].rare.overrides.clone().into_iter().rev() {
                 self.expand_children(sources, object, layer, Regroup::All, aims, &mut children);
             }
         } else if children == self[object].children[..old_inherited] {
@@ -178,7 +179,7 @@ impl Objects {
         children: &mut Vec<Object>,
     ) {
         let document = sources.document(layer.file);
-        let nodes = &document.node(layer.node).children;
+        let nodes = document.node(layer.node).children();
         if nodes.is_empty() {
             return;
         }
@@ -207,14 +208,17 @@ impl Objects {
                 continue;
             }
             let definition = &document.node(node).definition;
-            let guid = definition.id.as_ref().map(|id| scope.derive(&**id, BY_ID)).unwrap_or_else(|| {
-                if repeated.as_ref().is_some_and(|keys| keys.binary_search(&document.name_key(node)).is_err())
-                {
-                    return above.derive(definition.own_name(), 0);
-                }
-                let next = ordinals.entry(definition.own_name()).or_default();
-                above.derive(definition.own_name(), std::mem::replace(next, *next + 1))
-            });
+            let guid =
+                definition.rare.id.as_ref().map(|id| scope.derive(&**id, BY_ID)).unwrap_or_else(|| {
+                    if repeated
+                        .as_ref()
+                        .is_some_and(|keys| keys.binary_search(&document.name_key(node)).is_err())
+                    {
+                        return above.derive(definition.own_name(), 0);
+                    }
+                    let next = ordinals.entry(definition.own_name()).or_default();
+                    above.derive(definition.own_name(), std::mem::replace(next, *next + 1))
+                });
             // A removed object has been counted, so that its namesakes keep their identity.
             let aims = aims::through(aims, (layer.file, node));
             if aims::arrived(&aims).any(|layer| sources.definition(layer).is_removed()) {
@@ -241,7 +245,7 @@ impl Objects {
         let origin = self[object].origin;
         let own = [sources.definition(origin)];
         let all = &mut Vec::new();
-        if own[0].prefab.is_some() || !self[object].overrides.is_empty() {
+        if own[0].rare.prefab.is_some() || !self[object].rare.overrides.is_empty() {
             all.extend(self.layers(sources, object).map(|layer| sources.definition(layer)));
         }
         let layers = if all.is_empty() { &own[..] } else { &all[..] };
@@ -254,24 +258,28 @@ impl Objects {
         let active = first(layers, |layer| layer.active).unwrap_or(true);
         let is_static = first(layers, |layer| layer.is_static).unwrap_or(false);
         let name = first(layers, |layer| layer.name.as_ref());
-        let imported = Imported::merged(layers.iter().filter_map(|layer| layer.imported.as_ref()));
+        let imported = Imported::merged(layers.iter().filter_map(|layer| layer.rare.imported.as_ref()));
 
         let mut changed = Changed::empty();
-        if self[object].name.as_ref() != name || self[object].id != own[0].id {
+        if self[object].name.as_ref() != name || self[object].rare.id != own[0].rare.id {
             changed |= Changed::NAME;
             self.touch_names(object);
             let record = &mut self.records[object.index()];
             record.name = name.cloned();
-            record.id = own[0].id.clone();
+            if record.rare.id != own[0].rare.id {
+                record.rare.edit().id = own[0].rare.id.clone();
+            }
             self.touch_names(object);
         }
         // Equal data is replaced too, so that no older version of its file stays in memory.
-        let old = self.records[object.index()].imported.take();
+        let old = self.records[object.index()].rare.edited().and_then(|rare| rare.imported.take());
         let is_same = old.as_ref().map(|(old, _)| old) == imported.as_ref();
         changed.set(Changed::IMPORTED, !is_same);
         let revision = old.filter(|_| is_same).map(|(_, revision)| revision);
-        self.records[object.index()].imported =
-            imported.map(|imported| (imported, revision.unwrap_or_else(|| self.next_revision())));
+        if let Some(imported) = imported {
+            let revision = revision.unwrap_or_else(|| self.next_revision());
+            self.records[object.index()].rare.edit().imported = Some((imported, revision));
+        }
         let record = &mut self.records[object.index()];
         let is_in_place = record.pose.same(&pose) && (record.active, record.is_static) == (active, is_static);
         changed.set(Changed::PLACEMENT, !is_in_place);
@@ -283,8 +291,8 @@ impl Objects {
 
     /// Replaces the list of children. Those that left it are removed later, unless they turn up elsewhere.
     fn set_children(&mut self, parent: Object, children: Vec<Object>) {
-        let old = std::mem::replace(&mut self.records[parent.index()].children, children);
-        let new = &self.records[parent.index()].children;
+        let old = self.records[parent.index()].children.replace_list(|list| list, children);
+        let new = &*self.records[parent.index()].children;
         let same_start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
         let old = &old[same_start..];
         let new = &new[same_start..];
@@ -310,7 +318,7 @@ impl Objects {
             return;
         }
         record.inherited = 0;
-        std::mem::take(&mut record.children).into_iter().for_each(|child| self.remove_from(child, object));
+        std::mem::take(&mut record.children).iter().for_each(|&child| self.remove_from(child, object));
         self.living -= 1;
         self.set_placed(object, Vec::new());
         self.set_links(object, Box::default());

@@ -51,10 +51,10 @@ impl Objects {
 
     pub(super) fn set_links(&mut self, object: Object, links: Box<[Link]>) {
         let record = &mut self.records[object.index()];
-        if record.links == links {
+        if record.rare.links == links {
             return;
         }
-        for link in std::mem::replace(&mut record.links, links) {
+        for link in std::mem::replace(&mut record.rare.edit().links, links) {
             self.links.holders.remove(&(link, object));
             if let Link::DataFile(file) | Link::Prefab(file) = link {
                 self.links.dropped.insert(file);
@@ -63,7 +63,7 @@ impl Objects {
                 self.links.prefabs.remove(record.root_file, file);
             }
         }
-        for &link in &record.links {
+        for &link in &record.rare.links {
             self.links.holders.insert((link, object));
             // What is placed must not keep a template in use. Its own template names the same prefabs.
             if let (Link::Prefab(file), false) = (link, record.is_placed) {
@@ -77,7 +77,7 @@ impl Objects {
         let record = &self.records[object.index()];
         self.names.forget_children(record.parent);
         if !self.links.holders.is_empty() {
-            let names = [&record.name, &record.id].into_iter().flatten();
+            let names = [&record.name, &record.rare.id].into_iter().flatten();
             self.pending.links.extend(names.map(|name| Link::Name(NameKey::of(name))));
         }
     }

@@ -168,7 +168,7 @@ impl Objects {
     }
 
     fn layers(&self, sources: &Sources, object: Object) -> impl Iterator<Item = Origin> {
-        self[object].overrides.iter().copied().chain(sources.layers(object, self[object].origin))
+        self[object].rare.overrides.iter().copied().chain(sources.layers(object, self[object].origin))
     }
 
     /// Where `object` was written, or its component of the given type.
@@ -176,7 +176,7 @@ impl Objects {
         let own = self[object].origin;
         let mut layers = self.layers(sources, object);
         let written =
-            layers.find_map(|layer| Some((layer, sources.definition(layer).component(of_type?)?.offset)));
+            layers.find_map(|layer| Some((layer, sources.definition(layer).component(of_type?)?.offset())));
         let (layer, offset) = written.unwrap_or((own, Some(0)));
         sources.document(layer.file).place(&sources.files.path(layer.file), layer.node, offset)
     }
@@ -187,7 +187,7 @@ impl Objects {
         // What is written in an override is not expanded while its target is missing, so the entry may be old.
         let record = &self[object];
         let is_this_node = |layer: &Origin| layer.file == FileId::SCENE && layer.node == node;
-        let is_current = is_this_node(&record.origin) || record.overrides.iter().any(is_this_node);
+        let is_current = is_this_node(&record.origin) || record.rare.overrides.iter().any(is_this_node);
         (made_from == generation && record.alive && is_current).then_some(object)
     }
 
@@ -202,7 +202,9 @@ impl Objects {
                     entry.remove();
                 }
                 record.components = Default::default();
-                record.imported = None;
+                if let Some(rare) = record.rare.edited() {
+                    rare.imported = None;
+                }
                 self.freed.push(*object);
             }
         }
@@ -232,7 +234,7 @@ impl Objects {
         let diagnostic = (*fault.diagnostic).clone();
         let layer = self.layers(sources, object).nth(fault.mark.layer.into());
         let Some(layer) = layer.filter(|_| diagnostic.place().is_none()) else { return diagnostic };
-        let start = sources.definition(layer).component(of_type).and_then(|written| written.offset);
+        let start = sources.definition(layer).component(of_type).and_then(|written| written.offset());
         let offset = start.map(|start| start + fault.mark.offset);
         sources.document(layer.file).blame(diagnostic, &sources.files.path(layer.file), layer.node, offset)
     }

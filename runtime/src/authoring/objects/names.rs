@@ -38,7 +38,7 @@ impl NameIndex {
     ) -> &HashMap<Arc<str>, Vec<Object>> {
         self.0.entry(parent).or_insert_with(|| {
             let mut by_name = HashMap::<_, Vec<_>>::default();
-            for &child in &objects[parent].children {
+            for &child in objects[parent].children.iter() {
                 let mut list_under = |name: &Arc<str>| {
                     let namesakes = by_name.entry(name.clone()).or_default();
                     if namesakes.last() != Some(&child) {
@@ -46,7 +46,7 @@ impl NameIndex {
                     }
                 };
                 objects[child].name.iter().for_each(&mut list_under);
-                if !objects[child].overrides.is_empty() {
+                if !objects[child].rare.overrides.is_empty() {
                     let layers = objects.layers(sources, child);
                     layers.filter_map(|layer| sources.definition(layer).name.as_ref()).for_each(list_under);
                 }
@@ -112,7 +112,7 @@ impl Search<'_> {
             let document = self.sources.document(layer.file);
             document
                 .node(layer.node)
-                .overrides
+                .overrides()
                 .iter()
                 .any(|&entry| document.node(entry).definition.is_removed())
         })

@@ -1,7 +1,7 @@
 //! One expanded object.
 
 use std::any::Any;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use smallvec::SmallVec;
 
@@ -9,6 +9,7 @@ use super::links::Link;
 use crate::authoring::handles::{FileId, Object};
 use crate::authoring::imported::Imported;
 use crate::authoring::pose::Pose;
+use crate::authoring::rare::{Rare, Usual};
 use crate::authoring::sources::Origin;
 use crate::authoring::value::{AnyAuthoring, Authoring, AuthoringIndex};
 use crate::guid::Guid;
@@ -40,23 +41,36 @@ pub(crate) struct ExpandedObject {
     pub(super) is_placed: bool,
     /// 1 for an object without a parent.
     pub(crate) depth: u16,
-    pub(crate) children: Vec<Object>,
+    pub(crate) children: Rare<Vec<Object>>,
     /// How many of the first children come from its prefab.
     pub(super) inherited: u32,
     pub(crate) name: Option<Arc<str>>,
-    pub(crate) id: Option<Arc<str>>,
     pub(crate) pose: Pose,
     pub(crate) active: bool,
     pub(crate) is_static: bool,
-    /// With the revision at which it last changed.
-    pub(crate) imported: Option<(Arc<Imported>, u64)>,
     /// In order of type.
     pub(crate) components: Components,
     pub(super) origin: Origin,
-    /// The overrides that are aimed at it, outermost first.
-    pub(super) overrides: Box<[Origin]>,
-    pub(super) links: Box<[Link]>,
     pub(super) changed: Changed,
+    pub(crate) rare: Rare<RareParts>,
+}
+
+/// The part of an [`ExpandedObject`] that a plain object goes without.
+#[derive(Default)]
+pub(crate) struct RareParts {
+    pub(crate) id: Option<Arc<str>>,
+    /// With the revision at which it last changed.
+    pub(crate) imported: Option<(Arc<Imported>, u64)>,
+    /// The overrides that are aimed at it, outermost first.
+    pub(super) overrides: Vec<Origin>,
+    pub(super) links: Box<[Link]>,
+}
+
+impl Usual for RareParts {
+    fn usual() -> &'static Self {
+        static NONE: LazyLock<RareParts> = LazyLock::new(RareParts::default);
+        &NONE
+    }
 }
 
 /// Most objects have one or two, which are then spared an allocation.
@@ -80,18 +94,15 @@ impl ExpandedObject {
             parent: Object::TOP,
             is_placed: false,
             depth: 0,
-            children: Vec::new(),
+            children: Rare::default(),
             inherited: 0,
             name: None,
-            id: None,
             pose: Pose::IDENTITY,
             active: true,
             is_static: false,
-            imported: None,
             components: Components::new(),
             origin: Origin::TOP,
-            overrides: Box::default(),
-            links: Box::default(),
+            rare: Rare::default(),
             changed: Changed::empty(),
         }
     }

@@ -80,7 +80,7 @@ impl Scene {
     /// The children of `parent` that the file lists, or with `None` its top-level objects.
     pub fn children(&self, parent: Option<SceneObject>) -> impl ExactSizeIterator<Item = SceneObject> {
         let children =
-            self.node_or_top(parent).map_or(&[][..], |parent| &self.document().node(parent).children);
+            self.node_or_top(parent).map_or(&[][..], |parent| self.document().node(parent).children());
         children.iter().map(|&child| self.handle(child))
     }
 
@@ -96,7 +96,7 @@ impl Scene {
 
     /// The `id` that the file gives the object.
     pub fn id(&self, object: SceneObject) -> Option<&str> {
-        self.definition(object)?.id.as_deref()
+        self.definition(object)?.rare.id.as_deref()
     }
 
     /// The `position` that the file gives the object. [`pose`](Self::pose) takes its prefab into account.
@@ -131,12 +131,12 @@ impl Scene {
 
     /// The names that the file lists in the object's `without`.
     pub fn without(&self, object: SceneObject) -> Vec<&'static str> {
-        self.definition(object).map_or(Vec::new(), |definition| self.type_names(&definition.without))
+        self.definition(object).map_or(Vec::new(), |definition| self.type_names(&definition.rare.without))
     }
 
     /// The names that the file lists in the object's `disabled`. With `None`, its prefab's list holds.
     pub fn disabled(&self, object: SceneObject) -> Option<Vec<&'static str>> {
-        Some(self.type_names(self.definition(object)?.disabled.as_deref()?))
+        Some(self.type_names(self.definition(object)?.rare.disabled.as_deref()?))
     }
 
     fn type_names(&self, types: &[AuthoringIndex]) -> Vec<&'static str> {
@@ -145,7 +145,7 @@ impl Scene {
 
     /// The target and the handle of each of the object's `overrides`.
     pub fn overrides(&self, instance: SceneObject) -> impl ExactSizeIterator<Item = (&str, SceneObject)> {
-        let entries = self.node(instance).map_or(&[][..], |node| &self.document().node(node).overrides);
+        let entries = self.node(instance).map_or(&[][..], |node| self.document().node(node).overrides());
         entries.iter().map(|&entry| (self.document().node(entry).definition.target(), self.handle(entry)))
     }
 
@@ -156,8 +156,13 @@ impl Scene {
 
     /// The name and the RON text of each component that the file gives the object.
     pub fn components(&self, object: SceneObject) -> impl Iterator<Item = (&'static str, &str)> {
-        let written = self.definition(object).into_iter().flat_map(|definition| &definition.components);
-        written.map(|written| (self.registry().short_name(written.of_type), &*written.text))
+        let document = self.document();
+        self.node(object).into_iter().flat_map(move |node| {
+            let written = document.node(node).definition.components.iter();
+            written.map(move |written| {
+                (self.registry().short_name(written.of_type()), document.text_of(node, written))
+            })
+        })
     }
 
     fn record(&self, object: SceneObject) -> Option<&ExpandedObject> {
@@ -253,7 +258,7 @@ impl Scene {
             return Err(refusal("only an override can have `removed`").with_help("use `remove_object`"));
         }
         self.edit(entry, |definition| {
-            if let Some(entry) = &mut definition.as_override {
+            if let Some(entry) = &mut definition.rare.edit().as_override {
                 entry.is_removed = is_removed;
             }
         })
@@ -315,7 +320,7 @@ impl Scene {
         {
             return Err(refusal(format!("another object has the id \"{id}\"")));
         }
-        self.edit(object, |definition| definition.id = id.map(Into::into))
+        self.edit(object, |definition| definition.rare.edit().id = id.map(Into::into))
     }
 
     /// Sets the local position.
@@ -368,7 +373,7 @@ impl Scene {
     pub fn set_prefab(&mut self, object: SceneObject, path: Option<&str>) -> Result<()> {
         self.refuse_override(object, "have a `prefab`")?;
         let prefab = path.map(|path| (self.sources.files.named(FileId::SCENE, path), None));
-        self.edit(object, |definition| definition.prefab = prefab)
+        self.edit(object, |definition| definition.rare.edit().prefab = prefab)
     }
 
     /// Sets `without`: the names of the prefab's components to leave out.
@@ -377,7 +382,7 @@ impl Scene {
     /// If the object has been removed, or a name is unknown.
     pub fn set_without(&mut self, object: SceneObject, components: &[&str]) -> Result<()> {
         let types = components.iter().map(|name| self.type_named(name)).collect::<Result<_>>()?;
-        self.edit(object, |definition| definition.without = types)
+        self.edit(object, |definition| definition.rare.edit().without = types)
     }
 
     /// Sets `disabled`: the names of the components that are kept but not baked.
@@ -386,7 +391,7 @@ impl Scene {
     /// If the object has been removed, or a name is unknown.
     pub fn set_disabled(&mut self, object: SceneObject, components: &[&str]) -> Result<()> {
         let types = components.iter().map(|name| self.type_named(name)).collect::<Result<_>>()?;
-        self.edit(object, |definition| definition.disabled = Some(types))
+        self.edit(object, |definition| definition.rare.edit().disabled = Some(types))
     }
 
     /// Adds or replaces a component. On an instance it overrides every field.
@@ -423,12 +428,13 @@ impl Scene {
         text: Option<&str>,
     ) -> Result<()> {
         self.edit(object, |definition| {
-            let mut components = std::mem::take(&mut definition.components).into_vec();
-            let at = components.iter().position(|written| written.of_type == of_type);
-            let replaced = at.map_or(components.len()..components.len(), |at| at..at + 1);
-            components
-                .splice(replaced, text.map(|text| Written { of_type, text: text.into(), offset: None }));
-            definition.components = components.into();
+            let components = &mut definition.components;
+            let at = components.iter().position(|written| written.of_type() == of_type);
+            match (at, text.map(|text| Written::apart(of_type, text, None))) {
+                (Some(at), Some(new)) => components[at] = new,
+                (Some(at), None) => drop(components.remove(at)),
+                (None, new) => components.extend(new),
+            }
         })
     }
 }

@@ -78,11 +78,7 @@ impl RunExtras {
             && self.requests.is_empty()
             && self.additional.is_empty()
             && self.placed.is_empty();
-        let mut rare = Rare::<Self>::default();
-        if !is_empty {
-            *rare.edit() = self;
-        }
-        rare
+        if is_empty { Rare::default() } else { Rare::new(self) }
     }
 }
 

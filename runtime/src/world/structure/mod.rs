@@ -81,6 +81,12 @@ impl World {
         }
     }
 
+    /// Gives back the room of every table that has run low, without waiting for entities to return.
+    #[cfg(feature = "baking")]
+    pub(crate) fn release_spare_memory(&mut self) {
+        self.store.0.release_all_spare_memory();
+    }
+
     #[inline]
     pub(crate) fn spawn_parts<P: Parts>(&mut self, parts: P) -> Result<Entity> {
         let entity = self.store.0.spawn(parts)?;
