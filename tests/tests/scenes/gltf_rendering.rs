@@ -62,6 +62,17 @@ fn a_primitive_has_its_attributes_and_material_and_equal_ones_share_a_blob() {
 }
 
 #[test]
+fn an_entity_scene_holds_a_shared_mesh_once() {
+    let rig = baked("a.glb", crate::other_tools::input("three_400_spheres.glb"), &[]);
+    let shipped = rig.bake.entity_scene().unwrap();
+    let mut world = World::new();
+    shipped.load(&mut world).unwrap();
+    let spheres = world.read::<&Drawn, ()>();
+    let first = &spheres.iter().next().unwrap().parts[0];
+    assert_eq!(spheres.iter().filter(|sphere| Blob::ptr_eq(&sphere.parts[0], first)).count(), 400);
+}
+
+#[test]
 fn an_export_bakes_again_only_the_nodes_whose_mesh_differs() {
     let mut rig = baked("a.glb", dressed().glb(), &[]);
     rig.scene().set_text(dressed().with("/nodes/0", "translation", json!([1, 0, 0])).glb());

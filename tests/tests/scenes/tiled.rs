@@ -1,6 +1,8 @@
 //! Tiled maps as scenes and prefabs.
 
 use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
 
 use base64::Engine;
 use flate2::Compression;
@@ -10,7 +12,7 @@ use kiln_ecs::prelude::*;
 
 use crate::kit::{Amount, Armour, Stats};
 use crate::map_kit::*;
-use crate::rig::{assert_says, bakers_run, file};
+use crate::rig::{assert_says, bakers_run, file, selection};
 
 const TILESET: &str = r#"<tileset firstgid="1" name="cave" tilewidth="16" tileheight="16" tilecount="8" columns="4" margin="1" spacing="2"><image source="art\cave.png" width="72" height="36"/></tileset>"#;
 
@@ -192,6 +194,22 @@ fn a_class_takes_its_fields_and_other_properties_are_components() {
 }
 
 #[test]
+fn flags_and_bare_lists_need_no_brackets_and_a_blank_keeps_the_default() {
+    let text = objects(
+        r#"<object id="1" type="Guard"><properties><property name="moods" propertytype="Temper" value="Calm,Fierce"/>
+        <property name="home" value="3, -4"/><property name="health" value=""/><property name="color" value=" "/>
+        <property name="route" value=""/></properties></object>"#,
+    );
+    let rig = baked("a.tmx", text, &[]);
+    let guard = guard_at(&rig, "1");
+    assert_eq!(guard.moods, [Temper::Calm, Temper::Fierce]);
+    assert_eq!(
+        (guard.home, guard.health, guard.color, guard.route.len()),
+        (Some([3, -4].into()), 10, None, 0)
+    );
+}
+
+#[test]
 fn a_misspelt_class_field_or_component_warns() {
     let text = objects(
         r#"<object name="A" type="Gaurd"/><object name="B" type="Guard"><properties>
@@ -281,6 +299,65 @@ fn painting_a_tile_or_moving_an_object_patches_only_that() {
     assert_eq!(save(version("2,0,3,1,1,1", 99)), (1, vec![]));
     let compressed = version("", 99).replace(&csv(""), &layer(&packed("zlib", &[2, 0, 3, 1, 1, 1])));
     assert_eq!(save(compressed), (0, vec![]));
+}
+
+#[test]
+fn a_large_map_is_patched_live_and_a_save_and_a_snapshot_catch_up_with_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("big cave (2).tmx");
+    let write = |path: &Path, text: &str| {
+        std::fs::write(folder.path().join("draft"), text).unwrap();
+        std::fs::rename(folder.path().join("draft"), path).unwrap();
+    };
+    let version = |first: u32| {
+        let cells = [&[first][..], &[1; 2499]].concat();
+        let layer = format!(r#"<layer id="1" width="50" height="50">{}</layer>"#, packed("zstd", &cells));
+        map("", &layer).replace(TILESET, r#"<tileset firstgid="1" source="set.tsx"/>"#)
+    };
+    write(&folder.path().join("set.tsx"), TILESET);
+    write(&path, &version(0));
+    let start = || {
+        let mut app = App::with_selection(selection("scenes::map_kit")).unwrap();
+        app.open_live(&path).unwrap();
+        app
+    };
+    // The number of tiles, the cell that the game has changed, and the image of the first.
+    let state = |app: &App| {
+        let tiles = app.world().read::<&Painted, ()>();
+        let dug: Vec<_> =
+            tiles.iter().filter(|tile| tile.index == 77).map(|tile| tile.cell.to_array()).collect();
+        (tiles.count(), dug, tiles.iter().next().unwrap().image.clone().unwrap())
+    };
+    let await_reload = |app: &mut App| {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while !app.reloads().iter().any(|reload| !reload.outcome.as_ref().unwrap().pass.changes.is_empty()) {
+            assert!(Instant::now() < deadline, "no reload came");
+            std::thread::sleep(Duration::from_millis(2));
+            app.update().unwrap();
+        }
+        app.update().unwrap();
+    };
+    let mut app = start();
+    app.world_mut().query::<&mut Painted, ()>().for_each(|tile| {
+        if tile.cell.to_array() == [5, 5] {
+            tile.index = 77;
+        }
+    });
+    let saved = app.save().unwrap();
+    let snapshot = app.snapshot().unwrap();
+    write(&path, &version(2));
+    await_reload(&mut app);
+    assert_eq!(state(&app), (2500, vec![[5, 5]], "art/cave.png".to_owned()));
+    write(&folder.path().join("set.tsx"), &TILESET.replace("cave.png", "ice.png"));
+    await_reload(&mut app);
+    let expected = (2500, vec![[5, 5]], "art/ice.png".to_owned());
+    assert_eq!(state(&app), expected);
+    app.restore(&snapshot);
+    app.update().unwrap();
+    assert_eq!(state(&app), expected);
+    let mut later = start();
+    later.resume(&saved).unwrap();
+    assert_eq!(state(&later), expected);
 }
 
 #[test]

@@ -65,6 +65,10 @@ impl<'s> Form<'s> {
         self.keyword("properties").is_some() && self.length().is_none()
     }
 
+    pub(super) fn is_list(self) -> bool {
+        self.keyword("items").or(self.keyword("prefixItems")).is_some()
+    }
+
     /// How many items a vector, an array or a tuple has.
     pub(super) fn length(self) -> Option<usize> {
         let Kind::Number(digits) = &self.keyword("minItems")?.kind else { return None };

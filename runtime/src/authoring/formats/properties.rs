@@ -84,8 +84,11 @@ fn field_in_any_case<'s>(form: Form<'s>, name: &str) -> Option<&'s str> {
 fn record<'p>(form: Form<'_>, fields: impl Iterator<Item = &'p Property>) -> (String, Vec<(usize, Spot)>) {
     let mut text = String::from("{");
     let mut starts = Vec::new();
-    for property in fields.filter(|property| !matches!(property.value, Setting::Unset)) {
+    for property in fields {
         let name = field_in_any_case(form, &property.name).unwrap_or(&property.name);
+        if property.value.keeps_default(form.field(name)) {
+            continue;
+        }
         starts.push((text.len(), property.spot.clone()));
         // The line end closes any comment in what was typed.
         text += &format!("{}: {}\n, ", quoted(name), property.value.to_ron(form.field(name)));
@@ -94,12 +97,29 @@ fn record<'p>(form: Form<'_>, fields: impl Iterator<Item = &'p Property>) -> (St
 }
 
 impl Setting {
+    /// A blank box means nothing, except for text, and for a list, where it is Tiled's set of no flags.
+    fn keeps_default(&self, form: Form<'_>) -> bool {
+        match self {
+            Self::Unset => true,
+            Self::Typed(text) => {
+                let can_be_empty = form.is_text() || (form.is_list() && form.length().is_none());
+                text.trim().is_empty() && !can_be_empty
+            }
+            _ => false,
+        }
+    }
+
     fn to_ron(&self, form: Form<'_>) -> String {
         match self {
             Self::Unset => "None".to_owned(),
             Self::Reference(text) => quoted(text),
             Self::Typed(text) | Self::Number(text) | Self::Color(_, text) if form.is_text() => quoted(text),
             Self::Bool(truth) => truth.to_string(),
+            // Tiled writes the flags of an enum as `A,B`.
+            Self::Typed(text) if form.is_list() && !text.contains(['(', '[', '{']) => {
+                let items = text.trim().split_terminator(',').enumerate();
+                listed(items.map(|(at, item)| Self::Typed(item.trim().to_owned()).to_ron(form.item(at))))
+            }
             Self::Number(text) | Self::Typed(text) => typed_ron(text),
             Self::Color([red, green, blue, _], _) if form.is_integer() => {
                 u32::from_be_bytes([0, *red, *green, *blue]).to_string()

@@ -90,15 +90,20 @@ impl Layers<'_, '_> {
 
     fn tiles(&mut self, element: Element<'_>) -> Result<TileLayer> {
         let Objects { grid, tilesets, .. } = &self.objects;
-        let mut tiles = Vec::new();
-        let mut missing = None;
+        // Cells are counted in their small form, so that too many cost little before they are refused.
+        let mut painted = Vec::new();
         cells::read(element, &mut self.counts.cells, |cell, global_id| {
-            let Some(found) = tilesets.find(global_id, element)? else { return Ok(()) };
             self.counts.tiles += 1;
             if self.counts.tiles > MAX_OBJECTS {
                 return Err(element.error("the map passes the limit of 10 million painted tiles"));
             }
-            let tile = Tile {
+            painted.push((cell, global_id));
+            Ok(())
+        })?;
+        let mut tiles = Vec::with_capacity(painted.len());
+        for (cell, global_id) in painted {
+            let Some(found) = tilesets.find(global_id, element)? else { continue };
+            tiles.push(Tile {
                 cell,
                 stack: 0,
                 position: y_up(grid.centre(cell)),
@@ -106,18 +111,14 @@ impl Layers<'_, '_> {
                 index: found.index,
                 flip: found.flip,
                 opacity: 1.0,
-            };
-            if missing.is_none() && tilesets.0[found.tileset].1.lacks(found.index) {
-                missing = Some(tile);
-            }
-            tiles.push(tile);
-            Ok(())
-        })?;
+            });
+        }
         tiles.sort_by_key(|tile| (tile.cell.y, tile.cell.x));
         if let Some([tile, _]) = tiles.array_windows().find(|[first, second]| first.cell == second.cell) {
             return Err(element.error(format!("two chunks both paint the cell {}", tile.cell)));
         }
-        if let Some(Tile { cell, index, tileset, .. }) = missing {
+        let missing = tiles.iter().find(|tile| tilesets.0[tile.tileset as usize].1.lacks(tile.index));
+        if let Some(&Tile { cell, index, tileset, .. }) = missing {
             let name = &tilesets.0[tileset as usize].1.tileset.name;
             let warning = element
                 .spot()
