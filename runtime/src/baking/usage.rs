@@ -3,6 +3,8 @@
 use std::fmt;
 use std::ops::{BitOr, BitOrAssign};
 
+use crate::authoring::Usual;
+
 /// What an entity's transform is needed for. The requests of all bakers are united, and the entity gets the
 /// fewest components that serve them.
 ///
@@ -85,6 +87,12 @@ impl fmt::Debug for TransformUsage {
 pub(super) struct Requests {
     all: u32,
     by_flag: [u32; NAMES.len()],
+}
+
+impl Usual for Requests {
+    fn usual() -> &'static Self {
+        &Self { all: 0, by_flag: [0; NAMES.len()] }
+    }
 }
 
 impl Requests {

@@ -37,7 +37,7 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn create(&mut self, mut records: Vec<&BakedRecord>) {
-        records.sort_unstable_by_key(|record| record.guid);
+        records.sort_unstable_by_key(|record| record.guid());
         records.iter().for_each(|record| record.copy_blobs_to(&mut self.changes.blobs));
         let tables = BakedRecord::into_tables(records);
         for table in &tables {
@@ -49,8 +49,8 @@ impl Comparison<'_> {
     }
 
     fn destroy(&mut self, old: &BakedRecord) {
-        self.changes.destroyed.push(old.guid);
-        self.keep_name(Key::of(old.guid));
+        self.changes.destroyed.push(old.guid());
+        self.keep_name(Key::of(old.guid()));
     }
 
     fn edit(&mut self, old: &BakedRecord, new: &BakedRecord) {
@@ -69,8 +69,8 @@ impl Comparison<'_> {
             }
         }
         if !changes.is_empty() {
-            self.keep_name(Key::of(new.guid));
-            self.changes.edited.push(EntityEdit { guid: new.guid, changes });
+            self.keep_name(Key::of(new.guid()));
+            self.changes.edited.push(EntityEdit { guid: new.guid(), changes });
         }
     }
 

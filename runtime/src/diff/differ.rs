@@ -110,7 +110,7 @@ impl Differ {
 
         let mut gone = layout.update(world, &self.filter, suspects, &fresh, now);
         if !is_known {
-            gone = self.shadow.iter().map(|record| Key::of(record.guid)).collect();
+            gone = self.shadow.iter().map(|record| Key::of(record.guid())).collect();
         }
         gone.retain(|key| !layout.entities.contains_key(key));
         self.layout = Some(layout);
@@ -122,9 +122,9 @@ impl Differ {
         }
         let shadow = &self.shadow;
         fresh.retain(|fresh| {
-            !shadow.get(Key::of(fresh.record.guid)).is_some_and(|old| old.is_same(&fresh.record))
+            !shadow.get(Key::of(fresh.record.guid())).is_some_and(|old| old.is_same(&fresh.record))
         });
-        let kept = fresh.iter().map(|fresh| [shadow.get(Key::of(fresh.record.guid)), Some(&fresh.record)]);
+        let kept = fresh.iter().map(|fresh| [shadow.get(Key::of(fresh.record.guid())), Some(&fresh.record)]);
         let changes =
             ChangeSet::of_pairs(shadow, kept.chain(gone.iter().map(|&key| [shadow.get(key), None])));
         gone.into_iter().for_each(|key| self.shadow.remove(key));
@@ -229,9 +229,9 @@ impl Differ {
             let record = recorder.record(guid, output.types_of(entity, place.0)?, place, packer);
             fresh.push(Fresh { entity, record, targets });
         }
-        fresh.sort_unstable_by_key(|fresh| (fresh.record.guid, fresh.entity));
-        match fresh.windows(2).find(|pair| pair[0].record.guid == pair[1].record.guid) {
-            Some(pair) => Err(duplicate_guid(world, pair[0].record.guid, [pair[0].entity, pair[1].entity])),
+        fresh.sort_unstable_by_key(|fresh| (fresh.record.guid(), fresh.entity));
+        match fresh.windows(2).find(|pair| pair[0].record.guid() == pair[1].record.guid()) {
+            Some(pair) => Err(duplicate_guid(world, pair[0].record.guid(), [pair[0].entity, pair[1].entity])),
             None => Ok(fresh),
         }
     }
@@ -285,8 +285,8 @@ impl Layout {
                 self.referrers.remove(&(target, entity));
             }
         }
-        self.keys.extend(fresh.iter().map(|fresh| (fresh.entity, Key::of(fresh.record.guid))));
-        self.entities.extend(fresh.iter().map(|fresh| (Key::of(fresh.record.guid), fresh.entity)));
+        self.keys.extend(fresh.iter().map(|fresh| (fresh.entity, Key::of(fresh.record.guid()))));
+        self.entities.extend(fresh.iter().map(|fresh| (Key::of(fresh.record.guid()), fresh.entity)));
         for Fresh { entity, targets, .. } in fresh.iter().filter(|fresh| !fresh.targets.is_empty()) {
             self.referrers.extend(targets.iter().map(|&target| (target, *entity)));
             self.targets.insert(*entity, targets.clone());

@@ -29,7 +29,7 @@ pub(crate) fn moved_templates(changes: &ChangeSet, old: &mut Records, new: &Reco
     for (id, left) in roots_by_id(changes.destroyed(), old) {
         // Where several files use one id, there is no telling which became which.
         if let ([from], Some([to])) = (&left[..], arrived.get(&id).map(Vec::as_slice)) {
-            moves.push(Move { from: from.guid, to: to.guid });
+            moves.push(Move { from: from.guid(), to: to.guid() });
             let targets = members_by_name(to, new);
             let pairs = members_by_name(from, old).into_iter();
             moves.extend(pairs.filter_map(|(name, from)| Some(Move { from, to: *targets.get(&name)? })));
@@ -63,11 +63,11 @@ fn roots_by_id(guids: impl Iterator<Item = Guid>, records: &Records) -> HashMap<
 fn members_by_name(root: &BakedRecord, records: &Records) -> HashMap<(Option<Name>, usize), Guid> {
     let mut namesakes: HashMap<_, usize> = HashMap::default();
     let members = root.members().into_iter().filter_map(|key| records.get(key));
-    let named = members.filter(|member| member.guid != root.guid).map(|member| {
+    let named = members.filter(|member| member.guid() != root.guid()).map(|member| {
         let name = member.get::<Name>();
         let seen = namesakes.entry(name.clone()).or_default();
         *seen += 1;
-        ((name, *seen), member.guid)
+        ((name, *seen), member.guid())
     });
     named.collect()
 }

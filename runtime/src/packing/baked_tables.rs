@@ -43,7 +43,7 @@ impl<'a> BakedTables<'a> {
 
     pub(crate) fn from_records<'r>(records: impl Iterator<Item = &'r BakedRecord>) -> Self {
         let mut records: Vec<_> = records.collect();
-        records.sort_unstable_by_key(|record| record.guid);
+        records.sort_unstable_by_key(|record| record.guid());
         let mut blobs = Blobs::default();
         records.iter().for_each(|record| record.copy_blobs_to(&mut blobs));
         Self { tables: BakedRecord::into_tables(records), blobs }

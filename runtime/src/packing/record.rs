@@ -32,9 +32,10 @@ impl Key {
 /// The output components of an entity.
 #[derive(Clone)]
 pub(crate) struct BakedRecord {
-    pub(crate) guid: Guid,
+    /// Encoded, so that it serves as the cell of `EntityGuid` too.
+    guid: [u8; 16],
     types: Arc<[ComponentType]>,
-    /// For each type, whether it is enabled and then its counted value.
+    /// For each type but `EntityGuid`, whether it is enabled and then its counted value.
     bytes: Arc<[u8]>,
     /// The blobs that its cells refer to, among others.
     blobs: Option<Arc<Blobs>>,
@@ -74,13 +75,13 @@ impl Recorder {
         let mut record = std::mem::take(&mut self.record);
         record.clear();
         let mut out = Encoder::plain(&mut record);
-        for &ty in &*types {
+        for &ty in types.iter().filter(|ty| !ty.is::<EntityGuid>()) {
             let cell = self.cell(ty, (table, row), tokens);
             cell.is_enabled.encode(&mut out);
             out.put_counted(cell.value);
         }
         self.record = record;
-        BakedRecord { guid, types, bytes: self.record[..].into(), blobs: None }
+        self.finish(guid, types)
     }
 
     /// A record from a cell of each of `types`.
@@ -92,11 +93,15 @@ impl Recorder {
     ) -> BakedRecord {
         self.record.clear();
         let mut out = Encoder::plain(&mut self.record);
-        for cell in cells {
+        for cell in cells.filter(|cell| !cell.ty.is::<EntityGuid>()) {
             cell.is_enabled.encode(&mut out);
             out.put_counted(cell.value);
         }
-        BakedRecord { guid, types, bytes: self.record[..].into(), blobs: None }
+        self.finish(guid, types)
+    }
+
+    fn finish(&self, guid: Guid, types: Arc<[ComponentType]>) -> BakedRecord {
+        BakedRecord { guid: guid.to_bits().to_le_bytes(), types, bytes: self.record[..].into(), blobs: None }
     }
 
     pub(crate) fn cell(
@@ -121,10 +126,18 @@ impl Recorder {
 }
 
 impl BakedRecord {
+    #[inline]
+    pub(crate) fn guid(&self) -> Guid {
+        Guid::from_bits(u128::from_le_bytes(self.guid))
+    }
+
     /// In order of type.
     pub(crate) fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         let mut bytes = Decoder::plain(&self.bytes);
         self.types.iter().map_while(move |&ty| {
+            if ty.is::<EntityGuid>() {
+                return Some(Cell { ty, is_enabled: true, value: &self.guid });
+            }
             Some(Cell { ty, is_enabled: bool::decode(&mut bytes).ok()?, value: bytes.take_counted().ok()? })
         })
     }
@@ -138,7 +151,9 @@ impl BakedRecord {
     }
 
     pub(crate) fn is_same(&self, other: &Self) -> bool {
-        self.types == other.types && (Arc::ptr_eq(&self.bytes, &other.bytes) || self.bytes == other.bytes)
+        self.guid == other.guid
+            && self.types == other.types
+            && (Arc::ptr_eq(&self.bytes, &other.bytes) || self.bytes == other.bytes)
     }
 
     /// A component that holds no references.
@@ -182,11 +197,7 @@ impl BakedRecord {
 
     /// The same entity under another guid, with `map` applied to its references.
     pub(crate) fn renamed(&self, guid: Guid, map: impl Fn(Key) -> Key) -> Result<Self> {
-        let value_of = |cell: Cell| match cell.ty.is::<EntityGuid>() {
-            true => guid.to_bits().to_le_bytes().to_vec(),
-            false => cell.value.to_vec(),
-        };
-        let mut values: Vec<_> = self.cells().map(value_of).collect();
+        let mut values: Vec<_> = self.cells().map(|cell| cell.value.to_vec()).collect();
         let columns = self.types.iter().zip(&mut values).map(|(&ty, value)| (ty, value, 1));
         let blobs = recode(columns, &self.blobs.clone().unwrap_or_default(), map)?;
         let cells = self.cells().zip(&values).map(|(cell, value)| Cell { value, ..cell });

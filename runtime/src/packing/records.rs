@@ -81,7 +81,7 @@ impl Records {
     }
 
     pub(crate) fn insert(&mut self, record: BakedRecord) {
-        let key = Key::of(record.guid);
+        let key = Key::of(record.guid());
         self.len += usize::from(self.leaf_mut(key).insert(key, record).is_none());
     }
 
@@ -114,15 +114,15 @@ impl Records {
 impl Extend<BakedRecord> for Records {
     fn extend<I: IntoIterator<Item = BakedRecord>>(&mut self, records: I) {
         let mut records: Vec<_> =
-            records.into_iter().map(|record| (path_of(Key::of(record.guid)), record)).collect();
+            records.into_iter().map(|record| (path_of(Key::of(record.guid())), record)).collect();
         // Filling one leaf after another keeps each in the cache, and sizes it once.
         records.sort_unstable_by_key(|(path, _)| *path);
         let mut rest = records.into_iter();
         while let Some(run) = rest.as_slice().chunk_by(|a, b| a.0 == b.0).next() {
             let count = run.len();
-            let leaf = self.leaf_mut(Key::of(run[0].1.guid));
+            let leaf = self.leaf_mut(Key::of(run[0].1.guid()));
             let before = leaf.len();
-            leaf.extend(rest.by_ref().take(count).map(|(_, record)| (Key::of(record.guid), record)));
+            leaf.extend(rest.by_ref().take(count).map(|(_, record)| (Key::of(record.guid()), record)));
             let added = leaf.len() - before;
             self.len += added;
         }

@@ -56,7 +56,7 @@ fn a_live_object_with_two_components_stays_within_its_bytes() {
     let held = (BYTES_TAKEN.get() - taken - (BYTES_FREED.get() - freed)) / OBJECTS;
     assert_eq!(rig.world.len(), OBJECTS);
     println!("{held} bytes for each object");
-    assert!((500..1650).contains(&held), "{held} bytes for each object");
+    assert!((1000..1550).contains(&held), "{held} bytes for each object");
 }
 
 /// The bytes that loading and unloading asks for, for each of so many sections.

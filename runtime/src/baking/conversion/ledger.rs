@@ -177,9 +177,6 @@ impl Ledger<'_> {
 impl Ledger<'_> {
     /// Carries out what a run has made. An earlier run of that baker on that object must have been withdrawn.
     pub(super) fn apply(&mut self, (object, baker): RunId, output: RunOutput) {
-        if let Some(usage) = output.own_usage {
-            self.placements.request(object, usage);
-        }
         for &(target, usage) in &output.requests {
             self.request(object, target, usage);
         }
@@ -251,9 +248,6 @@ impl Ledger<'_> {
             if let Read::File(file) = read {
                 self.scene.doubt_file(*file);
             }
-        }
-        if let Some(usage) = run.own_usage {
-            self.placements.withdraw_request(object, usage);
         }
         for &(target, usage) in &run.extras.requests {
             self.placements.withdraw_request(target, usage);

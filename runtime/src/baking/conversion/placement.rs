@@ -14,7 +14,9 @@ use std::ops::Index;
 
 use super::entities::ObjectEntities;
 use super::runs::Runs;
-use crate::authoring::{Authoring, AuthoringIndex, ExpandedObject, FileId, Object, Objects, Report, Scene};
+use crate::authoring::{
+    Authoring, AuthoringIndex, ExpandedObject, FileId, Object, Objects, Rare, Report, Scene,
+};
 use crate::baking::markers::{BakingOnly, LinkedGroup, Section};
 use crate::baking::usage::{Requests, TransformUsage};
 use crate::baking::world_pose::WorldPose;
@@ -36,7 +38,8 @@ pub(super) struct Placement {
     following_children: u32,
     /// Whether its parent carries its children.
     is_carried: bool,
-    requests: Requests,
+    /// What the runs of other objects ask of its entity. Its own runs are at hand.
+    requests: Rare<Requests>,
     /// Whether its children may have other ranks.
     has_new_children: bool,
     is_dirty: bool,
@@ -158,14 +161,14 @@ impl Placements {
         self.mark_dirty(object);
     }
 
-    /// Notes that a run asks for the object's entity.
+    /// Notes that a run of another object asks for the object's entity.
     pub(super) fn request(&mut self, object: Object, usage: TransformUsage) {
-        self.get_mut(object).requests.add(usage);
+        self.get_mut(object).requests.edit().add(usage);
         self.mark_dirty(object);
     }
 
     pub(super) fn withdraw_request(&mut self, object: Object, usage: TransformUsage) {
-        self.get_mut(object).requests.withdraw(usage);
+        self.get_mut(object).requests.edit().withdraw(usage);
         self.mark_dirty(object);
     }
 
@@ -191,7 +194,7 @@ impl Placements {
         let mut depth = 0;
         while let Some(level) = levels.get(depth) {
             for &object in level {
-                self.inherit(scene, object, report);
+                self.inherit(scene, object, runs, report);
             }
             self.sort_dirty_into(&mut levels, objects, entities);
             depth += 1;
@@ -226,7 +229,7 @@ impl Placements {
         }
     }
 
-    fn inherit(&mut self, scene: &Scene, object: Object, report: &mut Report) {
+    fn inherit(&mut self, scene: &Scene, object: Object, runs: &Runs, report: &mut Report) {
         let markers = &self.markers;
         let record = &scene.objects()[object];
         let parent = scene.objects().parent(object).map(|parent| &self[parent]);
@@ -246,8 +249,13 @@ impl Placements {
             is_template_root.then_some(TransformUsage::DYNAMIC),
             self.keeps_all_objects.then_some(TransformUsage::RENDERABLE),
         ];
-        let usage =
-            usages.into_iter().flatten().reduce(|left, right| left | right).map(TransformUsage::effective);
+        let own_usages = runs.of(object).iter().map(|run| run.own_usage);
+        let usage = usages
+            .into_iter()
+            .chain(own_usages)
+            .flatten()
+            .reduce(|left, right| left | right)
+            .map(TransformUsage::effective);
         let inherited = Inherited {
             inactive_levels: above.inactive_levels + u16::from(!record.active),
             is_static: above.is_static || record.is_static,
