@@ -27,6 +27,8 @@ pub(super) struct Shadows {
     by_table: Vec<Shadow>,
     /// The tables of the last run.
     in_use: Vec<TableId>,
+    /// How often the world had been restored by then. The system's version goes back with the world, but shadows do not.
+    replacements: u64,
 }
 
 impl Shadows {
@@ -39,8 +41,9 @@ impl Shadows {
         arrived: Vec<(TableId, Version, Option<Shadow>)>,
         mut moved: impl FnMut(Entity),
     ) {
-        if since == Version::START {
+        if since == Version::START || self.replacements != world.store.replacements {
             self.by_table.clear();
+            self.replacements = world.store.replacements;
         } else {
             for id in self.in_use.iter().filter(|&&id| world.store.table(id).len() == 0) {
                 discard(std::mem::take(&mut self.by_table[id.index()]), world);

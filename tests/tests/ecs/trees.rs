@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use kiln_ecs::prelude::*;
 
 use crate::relations::related;
@@ -241,5 +243,23 @@ fn turning_sums_in_one_fixed_order() {
         let length = product.iter().fold(0.0, |sum, part| sum + part * part).sqrt();
         local.rotate_y(0.5);
         assert_eq!(local.rotation.to_array(), product.map(|part| part / length));
+    }
+}
+
+#[test]
+fn a_move_that_is_played_again_after_going_back_reaches_the_matrices_again() {
+    for is_from_a_save in [false, true] {
+        let mut app = App::with_selection(Selection::none()).unwrap();
+        let root = app.world_mut().spawn(at(1.0));
+        let child = app.world_mut().spawn((at(10.0), Parent(root)));
+        app.update_by(Duration::ZERO).unwrap();
+        let snapshot = app.snapshot().unwrap();
+        let save = app.save().unwrap();
+        for _ in 0..3 {
+            app.world_mut().get_mut::<LocalTransform>(root).unwrap().position.x = 2.0;
+            app.update_by(Duration::ZERO).unwrap();
+            assert_eq!(app.world().get::<LocalToWorld>(child).unwrap().position().x, 12.0);
+            if is_from_a_save { app.resume(&save).unwrap() } else { app.restore(&snapshot) }
+        }
     }
 }
