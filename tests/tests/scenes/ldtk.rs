@@ -154,3 +154,13 @@ fn a_bad_project_is_an_error_with_its_place() {
         assert_says(&error, &["a.ldtk:1:", phrase]);
     }
 }
+
+#[test]
+fn tile_layers_are_ordered_from_the_back_in_each_level() {
+    let mut project = project();
+    project["levels"][0]["layerInstances"] =
+        json!([layer("High", "Tiles"), layer("Folk", "Entities"), layer("Low", "IntGrid")]);
+    project["levels"][1]["layerInstances"] = json!([layer("Alone", "Tiles")]);
+    let rig = bake(&project);
+    assert_eq!(["Low", "High", "Alone"].map(|name| rig.get::<LayerOrder>(name).0), [0, 1, 0]);
+}

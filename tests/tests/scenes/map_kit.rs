@@ -66,6 +66,13 @@ pub struct Counted(pub IVec2, pub i32, pub Option<String>);
 #[derive(Component, Clone, Debug)]
 pub struct LayerNotes(pub String);
 
+#[derive(Component, Clone, Debug)]
+pub struct LayerOrder(pub u32);
+
+/// The column and the class of each tile that has one.
+#[derive(Component, Clone, Debug)]
+pub struct Classes(pub Vec<(i32, String)>);
+
 #[baker]
 fn tiles(_: &HasTiles, baker: &mut Baker) {
     let layer = baker.imported::<TileLayer>(baker.object()).unwrap();
@@ -89,6 +96,9 @@ fn tiles(_: &HasTiles, baker: &mut Baker) {
     let described: Vec<_> = layer.tilesets.iter().map(|tileset| &tileset.tiles).collect();
     let notes = format!("{described:?} {:?}", baker.imported::<Appearance>(baker.object()));
     baker.add(baker.entity(TransformUsage::NONE), LayerNotes(notes));
+    baker.add(baker.entity(TransformUsage::NONE), LayerOrder(layer.order));
+    let classes = layer.tiles.iter().filter_map(|tile| Some((tile.cell.x, layer.info(tile)?.class.clone()?)));
+    baker.add(baker.entity(TransformUsage::NONE), Classes(classes.collect()));
 }
 
 macro_rules! shown {

@@ -436,3 +436,20 @@ fn a_bad_map_is_an_error_with_its_place() {
     let warnings = open("a.tmx", map("", &csv("0,0,0,0,99,0")), &[]).pass().unwrap().warnings;
     assert_holds(warnings[0].message(), &["[1, 1]", "`cave` lacks"]);
 }
+
+#[test]
+fn tile_layers_know_their_order_through_groups() {
+    let named = |name: &str| {
+        format!(r#"<layer name="{name}" width="1" height="1"><data encoding="csv">1</data></layer>"#)
+    };
+    let body = format!("{}<objectgroup/><group>{}</group>{}", named("Low"), named("Middle"), named("High"));
+    let rig = baked("a.tmx", map("", &body), &[]);
+    assert_eq!(["Low", "Middle", "High"].map(|name| rig.get::<LayerOrder>(name).0), [0, 1, 2]);
+}
+
+#[test]
+fn a_tile_finds_its_class_in_its_own_tileset() {
+    let walls = r#"<tileset firstgid="9" name="walls"><tile id="0" type="Wall"/></tileset>"#;
+    let rig = baked("a.tmx", map("", &format!("{walls}{}", csv("1,9,0,0,0,0"))), &[]);
+    assert_eq!(rig.get::<Classes>("Ground").0, [(1, "Wall".to_owned())]);
+}

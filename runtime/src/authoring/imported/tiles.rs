@@ -42,6 +42,15 @@ pub struct TileLayer {
     pub values: Vec<IntCell>,
     /// What [`Tile::tileset`] counts in.
     pub tilesets: Vec<Arc<Tileset>>,
+    /// How many tile layers of its map or level are drawn before it, whatever groups they are in.
+    pub order: u32,
+}
+
+impl TileLayer {
+    /// The class, properties, shapes and animation of one of its tiles, if its tileset gives any.
+    pub fn info(&self, tile: &Tile) -> Option<&TileInfo> {
+        self.tilesets.get(tile.tileset as usize)?.tiles.get(&tile.index)
+    }
 }
 
 /// How the cells of a [`TileLayer`] lie.

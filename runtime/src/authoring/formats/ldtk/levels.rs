@@ -85,13 +85,15 @@ impl Levels<'_, '_> {
             level.add_component(&HasSprite);
         }
         // LDtk lists the topmost layer first. Tiled lists it last, which is the order to draw in.
+        let mut tile_layers = 0;
         for layer in written.list("layerInstances")?.rev() {
-            level.children.push(self.layer(layer, corner)?);
+            level.children.push(self.layer(layer, corner, tile_layers)?);
+            tile_layers += u32::from(has_tiles(layer)?);
         }
         Ok(level)
     }
 
-    fn layer(&mut self, written: Json<'_>, level_corner: Vec2) -> Result<ImportedObject> {
+    fn layer(&mut self, written: Json<'_>, level_corner: Vec2, order: u32) -> Result<ImportedObject> {
         let mut layer = named(written, "__identifier")?;
         let offset = vector(written, "__pxTotalOffsetX", "__pxTotalOffsetY")?;
         layer.position = Some(y_up(offset).extend(0.0));
@@ -112,8 +114,8 @@ impl Levels<'_, '_> {
         if cell_size == 0.0 {
             return Err(grid_size.fault("a layer's grid cannot have a size of 0"));
         }
-        if written.require("__type")?.text()? != "Entities" {
-            layer.attach(tiles::read(written, cell_size, &self.definitions)?);
+        if has_tiles(written)? {
+            layer.attach(tiles::read(written, cell_size, order, &self.definitions)?);
             layer.add_component(&HasTiles);
         }
         let grid = PointGrid { corner: level_corner + offset, cell_size };
@@ -139,4 +141,8 @@ impl Levels<'_, '_> {
         }
         Ok(entity)
     }
+}
+
+fn has_tiles(layer: Json<'_>) -> Result<bool> {
+    Ok(layer.require("__type")?.text()? != "Entities")
 }

@@ -8,7 +8,12 @@ use crate::authoring::formats::properties::y_up;
 use crate::authoring::imported::{Flip, IntCell, Tile, TileLayer};
 use crate::diagnostic::Result;
 
-pub(super) fn read(layer: Json<'_>, cell_size: f32, definitions: &Definitions) -> Result<TileLayer> {
+pub(super) fn read(
+    layer: Json<'_>,
+    cell_size: f32,
+    order: u32,
+    definitions: &Definitions,
+) -> Result<TileLayer> {
     let size = UVec2::new(layer.require("__cWid")?.decode()?, layer.require("__cHei")?.decode()?);
     let written = layer.list("gridTiles")?.chain(layer.list("autoLayerTiles")?);
     let mut tiles = written.map(|tile| read_tile(tile, cell_size)).collect::<Result<Vec<_>>>()?;
@@ -26,6 +31,7 @@ pub(super) fn read(layer: Json<'_>, cell_size: f32, definitions: &Definitions) -
         tiles,
         values: int_grid(layer, size, cell_size, definitions)?,
         tilesets: Vec::from_iter(tileset),
+        order,
         ..TileLayer::default()
     })
 }

@@ -25,12 +25,13 @@ pub(super) fn read_map(map: Element<'_>, import: &mut Import<'_>) -> Result<Impo
     Ok(root)
 }
 
-/// What the limits apply to.
+/// What has been read so far.
 #[derive(Default)]
 struct Counts {
     cells: u64,
     tiles: u64,
     objects: u64,
+    tile_layers: u32,
 }
 
 struct Layers<'i, 's> {
@@ -65,6 +66,7 @@ impl Layers<'_, '_> {
         match element.name() {
             "layer" => {
                 layer.attach(self.tiles(element)?);
+                self.counts.tile_layers += 1;
                 layer.add_component(&HasTiles);
             }
             "imagelayer" => {
@@ -132,6 +134,7 @@ impl Layers<'_, '_> {
             tiles,
             values: Vec::new(),
             tilesets: tilesets.0.iter().map(|(_, read)| read.tileset.clone()).collect(),
+            order: self.counts.tile_layers,
         })
     }
 }
