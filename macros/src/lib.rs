@@ -30,6 +30,7 @@ use proc_macro::TokenStream;
 /// |---|---|---|
 /// | `name = "…"` | the type, a variant or a named field | Its name in files, by default the identifier. |
 /// | `alias = "…"` | the type | An earlier name, which files may still use. It can be repeated. |
+/// | `bake`, `bake = usage` | a type that is a component too | Bakes it as it is, with that `TransformUsage` or none. |
 /// | `default` | a struct with named fields | Fields that are left out come from its `Default`. |
 /// | `default`, `default = value` | a named field | What it is when it is left out. |
 /// | `serde` | a field | Reads a foreign type by its serde form (feature `serde`). |
@@ -234,7 +235,7 @@ pub fn derive_bundle(input: TokenStream) -> TokenStream {
 
 /// Lets a struct name the parts of a query's data. It takes one lifetime, for its references.
 ///
-/// It has no options. It can have 16 fields, each of which can be another such struct.
+/// It can have 16 fields, each of which can be another such struct. For `Has<T>`, write `#[has(T)]` on a `bool`.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -252,7 +253,7 @@ pub fn derive_bundle(input: TokenStream) -> TokenStream {
 ///     assert!(thing.place.is_none());
 /// }
 /// ```
-#[proc_macro_derive(QueryData)]
+#[proc_macro_derive(QueryData, attributes(has))]
 pub fn derive_query_data(input: TokenStream) -> TokenStream {
     query_data::expand(&syn::parse_macro_input!(input)).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
-use syn::{DeriveInput, Lifetime, Type, parse_quote};
+use syn::{DeriveInput, Field, Lifetime, Type, parse_quote};
 
 use crate::support::{runtime, struct_fields};
 
@@ -39,8 +39,7 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
     let lent: Lifetime = parse_quote!('kiln_query);
     let mut item: Type = parse_quote!(#name #arguments);
     Rename(own.map(|own| &own.lifetime), &lent).visit_type_mut(&mut item);
-    let data: Vec<_> =
-        fields.iter().map(|field| &field.ty).map(|ty| quote!(<#ty as #kiln::QueryData>)).collect();
+    let data = fields.iter().map(|field| data_of(field, &kiln)).collect::<syn::Result<Vec<_>>>()?;
     let members = fields.members();
     let places = (0..).map(syn::Index::from).take(fields.len());
     Ok(quote! {
@@ -55,4 +54,14 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
             }
         }
     })
+}
+
+/// A field's type is both what is asked for and what is given, but `Has<T>` gives a `bool`.
+fn data_of(field: &Field, kiln: &TokenStream) -> syn::Result<TokenStream> {
+    let ty = &field.ty;
+    let Some(has) = field.attrs.iter().find(|attribute| attribute.path().is_ident("has")) else {
+        return Ok(quote!(<#ty as #kiln::QueryData>));
+    };
+    let component: Type = has.parse_args()?;
+    Ok(quote!(<#kiln::Has<#component> as #kiln::QueryData>))
 }

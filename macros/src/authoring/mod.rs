@@ -1,5 +1,6 @@
 //! `#[derive(Authoring)]`.
 
+mod bake;
 mod emit;
 mod model;
 
@@ -15,5 +16,7 @@ pub(crate) fn expand(input: TokenStream) -> TokenStream {
     };
     let mut errors = Errors::default();
     let model = model::Model::parse(&input, &mut errors);
-    errors.beside(emit::authoring(&model))
+    let mut output = emit::authoring(&model);
+    output.extend(model.bake.as_ref().map(|options| bake::baker(&input.ident, options)));
+    errors.beside(output)
 }

@@ -1,6 +1,8 @@
 //! An authoring type, with its doc comments and `#[authoring(…)]` options.
 
+use proc_macro2::Span;
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
 use syn::{Attribute, DeriveInput, Expr, ExprLit, Ident, Lit, LitStr, Member, Meta, Token, Type};
 
 use crate::support::{Errors, unknown_option};
@@ -11,7 +13,14 @@ pub(super) struct Model<'a> {
     pub(super) aliases: Vec<LitStr>,
     /// Whether fields that are left out come from the type's `Default`.
     pub(super) has_default: bool,
+    pub(super) bake: Option<Bake>,
     pub(super) body: Body<'a>,
+}
+
+/// The type is its own component, and needs no baker to be written.
+pub(super) struct Bake {
+    pub(super) span: Span,
+    pub(super) usage: Option<Box<Expr>>,
 }
 
 /// How a type, variant or field appears in files and in the schema.
@@ -49,14 +58,16 @@ struct Options {
     aliases: Vec<LitStr>,
     default: Option<Fallback>,
     is_serde: bool,
+    bake: Option<Bake>,
 }
 
 impl<'a> Model<'a> {
     pub(super) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
         let is_record =
             matches!(&input.data, syn::Data::Struct(item) if matches!(item.fields, syn::Fields::Named(_)));
-        let known: &[_] = if is_record { &["name", "alias", "default"] } else { &["name", "alias"] };
-        let options = Options::parse(&input.attrs, known, errors);
+        let known: &[_] =
+            if is_record { &["name", "alias", "bake", "default"] } else { &["name", "alias", "bake"] };
+        let mut options = Options::parse(&input.attrs, known, errors);
         if let Some(Fallback::Value(value)) = &options.default {
             errors.at(value, "on a type, `default` takes no value: it uses the type's `Default`");
         }
@@ -64,6 +75,12 @@ impl<'a> Model<'a> {
             errors.at(
                 lifetime,
                 "a scene keeps its values, so they cannot borrow; use owned data such as `String`",
+            );
+        }
+        if !input.generics.params.is_empty() && options.bake.take().is_some() {
+            errors.at(
+                &input.generics,
+                "a generic type can only be a field, so it cannot have `bake`; wrap it in a struct that does",
             );
         }
         let body = match &input.data {
@@ -86,7 +103,7 @@ impl<'a> Model<'a> {
         };
         let about = options.about(Some(&input.ident), &input.attrs);
         let has_default = matches!(options.default, Some(Fallback::OfType));
-        Self { input, about, aliases: options.aliases, has_default, body }
+        Self { input, about, aliases: options.aliases, has_default, bake: options.bake, body }
     }
 }
 
@@ -117,6 +134,11 @@ impl Options {
                     Some("name") => options.name = Some(meta.value()?.parse()?),
                     Some("alias") => options.aliases.push(meta.value()?.parse()?),
                     Some("serde") => options.is_serde = true,
+                    Some("bake") => {
+                        let has_usage = meta.input.peek(Token![=]);
+                        let usage = if has_usage { Some(meta.value()?.parse()?) } else { None };
+                        options.bake = Some(Bake { span: meta.path.span(), usage });
+                    }
                     Some(_) if meta.input.peek(Token![=]) => {
                         options.default = Some(Fallback::Value(meta.value()?.parse()?))
                     }

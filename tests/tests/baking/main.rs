@@ -1,5 +1,6 @@
 //! Baking, from the first pass to a live reload.
 
+mod as_is;
 mod counting;
 mod dependencies;
 mod derived;

@@ -156,6 +156,19 @@ fn a_derived_struct_names_the_data() {
 }
 
 #[test]
+fn a_field_can_ask_whether_there_is_an_enabled_component() {
+    #[derive(QueryData)]
+    struct Row {
+        #[has(Switch)]
+        is_on: bool,
+    }
+
+    let (world, entities) = three_states();
+    let rows = world.read::<Row, ()>();
+    assert_eq!(entities.map(|entity| rows.get(entity).unwrap().is_on), [false, true, false]);
+}
+
+#[test]
 fn the_order_does_not_depend_on_which_archetype_came_first() {
     let order = |tagged_first: bool| {
         let mut world = World::new();
