@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use glam::Mat4;
+use glam::{Mat4, Vec3};
 use kiln_ecs_macros::Component;
 
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
@@ -25,7 +25,7 @@ use crate::world::World;
 /// #[system(update_in_group = PresentationGroup)]
 /// fn draw(shapes: Query<&Interpolated>) {
 ///     for shape in &shapes {
-///         println!("at {}", shape.matrix().w_axis);
+///         println!("at {}", shape.position());
 ///     }
 /// }
 /// ```
@@ -51,6 +51,12 @@ impl Interpolated {
     #[inline]
     pub fn matrix(&self) -> Mat4 {
         self.matrix
+    }
+
+    /// The position in [`matrix`](Self::matrix).
+    #[inline]
+    pub fn position(&self) -> Vec3 {
+        self.matrix.w_axis.truncate()
     }
 
     /// Shows the entity where it is, with no glide, until the next tick. Call it when the entity is teleported.

@@ -142,7 +142,7 @@ fn an_interpolated_entity_glides_between_ticks_without_touching_the_simulation()
     ));
     let shown = |app: &mut App| {
         app.update_by(Duration::from_millis(10)).unwrap();
-        [mover, rider].map(|entity| app.world().get::<Interpolated>(entity).unwrap().matrix().w_axis.x)
+        [mover, rider].map(|entity| app.world().get::<Interpolated>(entity).unwrap().position().x)
     };
     assert_eq!([(); 5].map(|()| shown(&mut app)), [1.0, 2.0, 3.0, 4.0, 5.0].map(|x| [x, x + 100.0]));
     assert_eq!(app.world().get::<LocalToWorld>(mover).unwrap().position().x, 8.0);
