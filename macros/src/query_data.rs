@@ -1,9 +1,9 @@
 //! `#[derive(QueryData)]`: a struct that stands for the tuple of its fields.
 
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
-use syn::{DeriveInput, Field, Lifetime, Type, parse_quote};
+use syn::{DeriveInput, Field, GenericArgument, Lifetime, PathArguments, Type, parse_quote};
 
 use crate::support::{runtime, struct_fields};
 
@@ -60,8 +60,25 @@ pub(crate) fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
 fn data_of(field: &Field, kiln: &TokenStream) -> syn::Result<TokenStream> {
     let ty = &field.ty;
     let Some(has) = field.attrs.iter().find(|attribute| attribute.path().is_ident("has")) else {
+        if let Some(component) = argument_of_has(ty) {
+            let component = component.to_token_stream();
+            let message =
+                format!("`Has` gives a `bool`; make the field one, and write `#[has({component})]` on it");
+            return Err(syn::Error::new_spanned(ty, message));
+        }
         return Ok(quote!(<#ty as #kiln::QueryData>));
     };
     let component: Type = has.parse_args()?;
     Ok(quote!(<#kiln::Has<#component> as #kiln::QueryData>))
+}
+
+/// The `T` of `Has<T>`.
+fn argument_of_has(ty: &Type) -> Option<&Type> {
+    let Type::Path(path) = ty else { return None };
+    let last = path.path.segments.last().filter(|last| last.ident == "Has")?;
+    let PathArguments::AngleBracketed(arguments) = &last.arguments else { return None };
+    match arguments.args.first()? {
+        GenericArgument::Type(component) if arguments.args.len() == 1 => Some(component),
+        _ => None,
+    }
 }

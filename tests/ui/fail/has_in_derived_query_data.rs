@@ -1,0 +1,8 @@
+use kiln_ecs::prelude::*;
+
+#[derive(QueryData)]
+struct Row {
+    is_static: Has<Static>,
+}
+
+fn main() {}
