@@ -1,0 +1,77 @@
+//! The screens, the order of a tick, and the numbers that hold for the whole game.
+
+use kiln_ecs::State;
+use kiln_ecs::prelude::*;
+use kiln_ecs::scenes::{Pace, SceneRequests};
+
+use crate::rooms::{Cleared, Room};
+
+#[derive(State, Clone, Copy, Debug, Default, PartialEq)]
+pub enum Screen {
+    #[default]
+    Title,
+    Playing,
+}
+
+#[derive(State, Clone, Copy, Debug, Default, PartialEq)]
+#[state(within = Screen::Playing)]
+pub enum Mode {
+    #[default]
+    Running,
+    Paused,
+    Won,
+    Dead,
+}
+
+/// One tick of the game. Nothing in it runs under a menu.
+#[system_group(update_in_group = FixedStepGroup, in_state = Mode::Running)]
+pub struct Tick;
+
+/// Everyone chooses where to go and whether to strike.
+#[system_group(update_in_group = Tick)]
+pub struct Decide;
+
+/// Bodies move.
+#[system_group(update_in_group = Tick, update_after = Decide)]
+pub struct Move;
+
+/// Blows land, and things are picked up.
+#[system_group(update_in_group = Tick, update_after = Move)]
+pub struct Resolve;
+
+/// The feel of the game, from `game.ron`.
+#[derive(Authoring, Component, Clone)]
+#[authoring(bake)]
+pub struct Tuning {
+    /// How quickly bodies reach the speed that they want, per second.
+    pub grip: f32,
+    /// The speed that a blow gives its victim.
+    pub knockback: f32,
+    /// How far the hero and the monsters see.
+    pub sight: f32,
+    /// The wounds that a potion heals.
+    pub potion: u32,
+    /// The light where no torch shines, as red, green and blue.
+    pub ambient: Vec3,
+}
+
+/// What the player should see or be told. The rules never read it.
+#[derive(Event, Clone)]
+pub enum Effect {
+    Hurt { victim: Entity, at: Vec2, damage: u32 },
+    Died { at: Vec2 },
+    Sparkle { at: Vec2 },
+    Notice(String),
+}
+
+#[system(on_enter = Screen::Title)]
+fn show_backdrop(scenes: ResMut<SceneRequests>, commands: &mut Commands) {
+    commands.insert_resource(Cleared::default());
+    commands.close_scene_after(scenes.open(Room::First.map(), Pace::Blocking), Screen::Title);
+}
+
+/// The hero is in a scene of their own, and so outlasts the rooms.
+#[system(on_enter = Screen::Playing)]
+fn start_game(scenes: ResMut<SceneRequests>, commands: &mut Commands) {
+    commands.close_scene_after(scenes.open("game.ron", Pace::Blocking), Screen::Playing);
+}

@@ -1,0 +1,65 @@
+//! What the player's buttons do.
+
+use kiln_ecs::Single;
+use kiln_ecs::prelude::*;
+
+use crate::combat::{Condition, Fighter, Hit, Targets};
+use crate::flow::Decide;
+use crate::physics::{Motion, Shapes};
+use crate::spot;
+
+/// The cosine of half the angle that the sword sweeps.
+const SWEEP: f32 = 0.3;
+
+#[derive(Authoring, Component, Clone)]
+#[authoring(bake)]
+pub struct Hero;
+
+/// What is held down in this frame.
+#[derive(Resource, Clone, Copy, Debug, Default, PartialEq)]
+#[resource(default)]
+pub struct Buttons {
+    /// -1 for left, 1 for right.
+    pub x: i8,
+    /// -1 for down, 1 for up.
+    pub y: i8,
+    pub strike: bool,
+    pub drink: bool,
+}
+
+#[system(update_in_group = Decide)]
+fn walk(
+    buttons: Res<Buttons>,
+    hero: Single<(&Fighter, &LocalTransform, Option<&Targets>, &mut Motion, &mut Condition), With<Hero>>,
+    places: Query<&LocalTransform>,
+) {
+    let (fighter, place, targets, motion, condition) = hero.into_inner();
+    let direction = Vec2::new(buttons.x.into(), buttons.y.into()).normalize_or_zero();
+    motion.wish = direction * fighter.speed;
+
+    let target = targets.and_then(|targets| places.get(targets.0));
+    let ahead = target.map_or(direction, |target| spot(target) - spot(place));
+    condition.facing = ahead.normalize_or(condition.facing);
+}
+
+#[system(update_in_group = Decide, update_after = walk)]
+fn strike(
+    buttons: Res<Buttons>,
+    hero: Single<(&Fighter, &LocalTransform, &mut Condition), With<Hero>>,
+    monsters: Query<(Entity, &LocalTransform), (With<Fighter>, Without<Hero>)>,
+    shapes: Res<Shapes>,
+    commands: &mut Commands,
+) {
+    let (fighter, place, condition) = hero.into_inner();
+    if !buttons.strike || condition.cooldown > 0.0 {
+        return;
+    }
+    condition.cooldown = fighter.recovery;
+    for (monster, there) in &monsters {
+        let (direction, distance) = (spot(there) - spot(place)).normalize_and_length();
+        let is_swept = distance < fighter.reach && direction.dot(condition.facing) > SWEEP;
+        if is_swept && shapes.is_clear(spot(place), spot(there)) {
+            commands.trigger(monster, Hit { damage: fighter.damage, direction });
+        }
+    }
+}

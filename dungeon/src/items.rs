@@ -1,0 +1,152 @@
+//! Loot and the inventory, which are one relation.
+
+use kiln_ecs::prelude::*;
+use kiln_ecs::{During, Interpolated, Related, Single, SystemParam};
+
+use crate::combat::{Condition, Fighter};
+use crate::flow::{Effect, Mode, Move, Resolve, Screen, Tuning};
+use crate::hero::{Buttons, Hero};
+use crate::looks::Picture;
+use crate::rooms::Clear;
+use crate::spot;
+
+const PICK_UP_REACH: f32 = 12.0;
+const LOCK_REACH: f32 = 18.0;
+
+/// One that is a fighter's child in a scene starts in that fighter's pocket.
+#[derive(Authoring, Component, Clone, Copy, Debug, PartialEq)]
+pub enum Item {
+    Coin,
+    Potion,
+    Key,
+    /// Taking it wins the game.
+    Crown,
+}
+
+impl Item {
+    pub fn picture(self) -> Picture {
+        match self {
+            Self::Coin => Picture::Coin,
+            Self::Potion => Picture::Potion,
+            Self::Key => Picture::Key,
+            Self::Crown => Picture::Crown,
+        }
+    }
+}
+
+/// Kiln removes it when the holder goes, so a monster's loot falls to the floor by itself.
+#[derive(Component, Clone)]
+#[component(relation)]
+pub struct HeldBy(pub Entity);
+
+/// Opens for a key.
+#[derive(Authoring, Component, Clone)]
+#[authoring(bake)]
+pub struct Lock;
+
+#[baker]
+fn bake_item(item: &Item, baker: &mut Baker) {
+    // In world space it is no part of its holder's tree, and so outlives the holder.
+    let entity = baker.entity(TransformUsage::DYNAMIC | TransformUsage::WORLD_SPACE);
+    baker.add(entity, *item);
+    baker.add(entity, item.picture());
+    if let Some((holder, _)) = baker.component_in_ancestors::<Fighter>(baker.object()) {
+        baker.add(entity, HeldBy(baker.entity_of(holder, TransformUsage::DYNAMIC)));
+    }
+}
+
+#[derive(SystemParam)]
+pub struct Pockets<'w> {
+    held: Related<'w, HeldBy>,
+    items: Query<'w, &'w Item>,
+}
+
+impl Pockets<'_> {
+    /// The items of one kind that `holder` has, oldest first.
+    pub fn find(&self, holder: Entity, kind: Item) -> impl Iterator<Item = Entity> {
+        self.held.sources(holder).filter(move |&item| self.items.get(item) == Some(&kind))
+    }
+}
+
+#[system(update_in_group = Move, order_last)]
+fn carry(
+    items: Query<(&HeldBy, &mut LocalTransform, &mut Interpolated)>,
+    holders: Query<&LocalTransform, Without<HeldBy>>,
+) {
+    for (held_by, place, drawn) in items {
+        if let Some(holder) = holders.get(held_by.0) {
+            place.position = holder.position;
+            drawn.snap();
+        }
+    }
+}
+
+#[system(update_in_group = Resolve)]
+fn pick_up(
+    hero: Single<(Entity, &LocalTransform), With<Hero>>,
+    lying: Query<(Entity, &Item, &LocalTransform), Without<HeldBy>>,
+    mut effects: EventWriter<Effect>,
+    commands: &mut Commands,
+) {
+    let (hero, here) = hero.into_inner();
+    for (entity, &item, place) in &lying {
+        if spot(place).distance(spot(here)) > PICK_UP_REACH {
+            continue;
+        }
+        commands.trigger(entity, Clear);
+        // It now lasts as long as the game, and not as long as its map.
+        commands.leave_scene(entity);
+        commands.add(entity, (HeldBy(hero), During(Screen::Playing)));
+        effects.send(Effect::Sparkle { at: spot(place) });
+        match item {
+            Item::Key => effects.send(Effect::Notice("You found a key".into())),
+            Item::Crown => commands.set_state(Mode::Won),
+            Item::Coin | Item::Potion => {}
+        }
+    }
+}
+
+#[system(update_in_group = Resolve)]
+fn drink(
+    buttons: Res<Buttons>,
+    mut was_pressed: Local<bool>,
+    hero: Single<(Entity, &LocalTransform, &mut Condition), With<Hero>>,
+    pockets: Pockets,
+    tuning: Single<&Tuning>,
+    mut effects: EventWriter<Effect>,
+    commands: &mut Commands,
+) {
+    let is_new_press = buttons.drink && !*was_pressed;
+    *was_pressed = buttons.drink;
+    let (hero, place, condition) = hero.into_inner();
+    if is_new_press
+        && condition.wounds > 0
+        && let Some(potion) = pockets.find(hero, Item::Potion).next()
+    {
+        condition.wounds = condition.wounds.saturating_sub(tuning.potion);
+        effects.send(Effect::Sparkle { at: spot(place) });
+        commands.despawn(potion);
+    }
+}
+
+#[system(update_in_group = Resolve)]
+fn unlock(
+    hero: Single<(Entity, &LocalTransform), With<Hero>>,
+    locks: Query<(Entity, &LocalTransform), With<Lock>>,
+    pockets: Pockets,
+    mut effects: EventWriter<Effect>,
+    commands: &mut Commands,
+) {
+    let (hero, here) = hero.into_inner();
+    let near = locks.iter().find(|(_, place)| spot(place).distance(spot(here)) < LOCK_REACH);
+    let Some((lock, place)) = near else { return };
+    let Some(key) = pockets.find(hero, Item::Key).next() else {
+        effects.send(Effect::Notice("Locked. The key lies in the crypt".into()));
+        return;
+    };
+    effects.send(Effect::Notice("The gate opens".into()));
+    effects.send(Effect::Sparkle { at: spot(place) });
+    commands.despawn(key);
+    commands.trigger(lock, Clear);
+    commands.despawn(lock);
+}

@@ -1,0 +1,139 @@
+//! Doors between maps. One map is open at a time, and what was killed, taken or unlocked in it stays so.
+
+use std::collections::BTreeSet;
+
+use kiln_ecs::observer::On;
+use kiln_ecs::prelude::*;
+use kiln_ecs::scenes::{Pace, SceneEvent, SceneRequests};
+use kiln_ecs::{Added, Current, EntityGuid, Interpolated, Single, State, observer};
+
+use crate::flow::{Effect, Mode, Screen};
+use crate::hero::Hero;
+use crate::spot;
+
+const DOOR_REACH: f32 = 9.0;
+
+/// Where the hero is. Changing it closes one map and opens the next.
+#[derive(State, Clone, Default)]
+#[state(within = Screen::Playing)]
+pub enum Room {
+    #[default]
+    First,
+    Behind(Door),
+}
+
+impl Room {
+    pub fn map(&self) -> &str {
+        match self {
+            Self::First => "hall.tmx",
+            Self::Behind(door) => &door.map,
+        }
+    }
+
+    /// The name of the [`Entrance`] that the hero comes in by.
+    fn entrance(&self) -> &str {
+        match self {
+            Self::First => "Start",
+            Self::Behind(door) => &door.entrance,
+        }
+    }
+}
+
+/// Leads to an entrance of another map.
+#[derive(Authoring, Component, Clone)]
+#[authoring(bake = TransformUsage::DYNAMIC)]
+pub struct Door {
+    map: String,
+    entrance: String,
+}
+
+/// Where the hero can appear.
+#[derive(Authoring, Component, Clone)]
+#[authoring(bake = TransformUsage::DYNAMIC)]
+pub struct Entrance;
+
+/// The objects that the game is done with, by map. A map opens as it was baked, so they are taken out each time.
+#[derive(Resource, Clone, Default)]
+#[resource(default)]
+pub struct Cleared(BTreeSet<(String, EntityGuid)>);
+
+/// Aim this at an object of the room, and it will not be there at the next visit.
+#[derive(Event, Clone)]
+pub struct Clear;
+
+/// It runs once a frame, as transitions do.
+#[system(update_in_group = LateSimulationGroup, in_state = Mode::Running)]
+fn go_through_doors(
+    hero: Single<&LocalTransform, With<Hero>>,
+    doors: Query<(&Door, &LocalTransform)>,
+    commands: &mut Commands,
+) {
+    for (door, place) in &doors {
+        if spot(place).distance(spot(&hero)) < DOOR_REACH {
+            commands.set_state(Room::Behind(door.clone()));
+        }
+    }
+}
+
+#[system(on_enter = Room::First | Room::Behind(_))]
+fn open_map(room: Res<Current<Room>>, scenes: ResMut<SceneRequests>, commands: &mut Commands) {
+    let Some(room) = room.get() else { return };
+    commands.close_scene_after(scenes.open(room.map(), Pace::Blocking), room.clone());
+}
+
+#[system(update_in_group = InitializationGroup)]
+fn arrive(
+    mut answers: EventReader<SceneEvent>,
+    room: Res<Current<Room>>,
+    entrances: Query<(&Name, &LocalTransform), (With<Entrance>, Without<Hero>)>,
+    hero: Single<(&mut LocalTransform, &mut Interpolated), With<Hero>>,
+    mut effects: EventWriter<Effect>,
+) {
+    let has_opened = answers.read().iter().any(|answer| matches!(answer, SceneEvent::Opened(_)));
+    if !has_opened {
+        return;
+    }
+    let Some(room) = room.get() else { return };
+    let Some((_, entrance)) = entrances.iter().find(|(name, _)| name.as_str() == room.entrance()) else {
+        effects.send(Effect::Notice(format!("{} has no entrance \"{}\"", room.map(), room.entrance())));
+        return;
+    };
+    let (place, drawn) = hero.into_inner();
+    place.position = entrance.position;
+    drawn.snap();
+}
+
+#[observer]
+fn remember(on: On<Clear, EntityGuid>, room: Res<Current<Room>>, cleared: ResMut<Cleared>) {
+    if let Some(room) = room.get() {
+        cleared.0.insert((room.map().to_owned(), *on.value()));
+    }
+}
+
+#[system(update_in_group = InitializationGroup)]
+fn remove_cleared(
+    room: Res<Current<Room>>,
+    cleared: Res<Cleared>,
+    newcomers: Query<(Entity, &EntityGuid), (Added<EntityGuid>, With<SceneId>)>,
+    commands: &mut Commands,
+) {
+    let Some(room) = room.get() else { return };
+    for (entity, &guid) in &newcomers {
+        if cleared.0.contains(&(room.map().to_owned(), guid)) {
+            commands.despawn_tree(entity);
+        }
+    }
+}
+
+/// Without its map the game cannot go on.
+#[system(update_in_group = InitializationGroup)]
+fn give_up_on_broken_maps(
+    mut answers: EventReader<SceneEvent>,
+    screen: Res<Current<Screen>>,
+    commands: &mut Commands,
+) {
+    let has_failed = answers.read().iter().any(|answer| matches!(answer, SceneEvent::Failed { .. }));
+    if has_failed && screen.is(&Screen::Playing) {
+        commands.set_state(Screen::Title);
+    }
+}

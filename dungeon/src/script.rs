@@ -1,0 +1,148 @@
+//! A player for tests and `--headless`. It reads the world, and only presses buttons.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::fmt;
+
+use kiln_ecs::math::IVec2;
+use kiln_ecs::prelude::*;
+use kiln_ecs::{Result, StateHash};
+
+use crate::combat::{Condition, Fighter, Targets};
+use crate::flow::Mode;
+use crate::hero::{Buttons, Hero};
+use crate::items::{HeldBy, Item};
+use crate::physics::Body;
+use crate::spot;
+use crate::tiles::TILE;
+
+/// The objects to walk to, by name. Each is done with once it is gone, or in the hero's pocket.
+const ROUTE: [&str; 11] = [
+    "Doorkeeper",
+    "Hall potion",
+    "To the crypt",
+    "Crypt potion",
+    "Warlock",
+    "Key",
+    "Back to the hall",
+    "Gate",
+    "To the throne",
+    "Slime king",
+    "Crown",
+];
+
+const PATIENCE_IN_TICKS: usize = 3 * 60 * 60;
+/// A goal outside the walls has no end of room round it.
+const MOST_CELLS_SEARCHED: usize = 10_000;
+
+/// How far along its route the player is.
+#[derive(Default)]
+pub struct Script {
+    done: usize,
+}
+
+impl Script {
+    /// What to press next.
+    pub fn buttons(&mut self, world: &World) -> Buttons {
+        let heroes = world.read::<(Entity, &LocalTransform, &Fighter, &Condition), With<Hero>>();
+        let Ok((hero, place, fighter, condition)) = heroes.single() else { return Buttons::default() };
+        let Some(goal) = self.goal(world, hero) else { return Buttons::default() };
+        let here = spot(place);
+        let spot_of = |entity| world.get::<LocalTransform>(entity).map_or(here, spot);
+
+        let foe = world.get::<Targets>(hero).map(|targets| spot_of(targets.0));
+        let strike = foe.is_some_and(|foe| foe.distance(here) < fighter.reach);
+        let way = if strike { Vec2::ZERO } else { next_stop(world, here, spot_of(goal)) - here };
+        let press = |distance: f32| i8::from(distance > 2.0) - i8::from(distance < -2.0);
+        let drink = fighter.health_left(condition) < fighter.health / 2;
+        Buttons { x: press(way.x), y: press(way.y), strike, drink }
+    }
+
+    fn goal(&mut self, world: &World, hero: Entity) -> Option<Entity> {
+        loop {
+            let goal = world.find_by_name(ROUTE.get(self.done)?);
+            if goal.is_some_and(|goal| !world.related::<HeldBy>(hero).any(|item| item == goal)) {
+                return goal;
+            }
+            self.done += 1;
+        }
+    }
+}
+
+/// The next point on a shortest way round the walls, by a breadth-first search from the goal.
+fn next_stop(world: &World, from: Vec2, goal: Vec2) -> Vec2 {
+    let cell = |point: Vec2| (point / TILE).floor().as_ivec2();
+    let mut walls = HashSet::new();
+    for body in &world.read::<&Body, ()>() {
+        if let Body::Walls(centres) = body {
+            walls.extend(centres.iter().copied().map(cell));
+        }
+    }
+    let mut stops = HashMap::from([(cell(goal), goal)]);
+    let mut frontier = VecDeque::from([cell(goal)]);
+    while !stops.contains_key(&cell(from))
+        && stops.len() < MOST_CELLS_SEARCHED
+        && let Some(reached) = frontier.pop_front()
+    {
+        for neighbour in [IVec2::X, IVec2::NEG_X, IVec2::Y, IVec2::NEG_Y].map(|step| reached + step) {
+            if !walls.contains(&neighbour) && !stops.contains_key(&neighbour) {
+                stops.insert(neighbour, (reached.as_vec2() + 0.5) * TILE);
+                frontier.push_back(neighbour);
+            }
+        }
+    }
+    stops.get(&cell(from)).copied().unwrap_or(goal)
+}
+
+/// Runs a frame of one tick.
+pub fn tick(app: &mut App, buttons: Buttons) -> Result<()> {
+    app.world_mut().insert_resource(buttons);
+    let step = app.world().resource::<Time>().map(Time::fixed_step).unwrap_or_default();
+    app.update_by(step)
+}
+
+/// Follows the route until the game ends or takes too long, and gives what was pressed in each tick.
+pub fn play(app: &mut App) -> Result<Vec<Buttons>> {
+    let mut script = Script::default();
+    let mut pressed = Vec::new();
+    while pressed.len() < PATIENCE_IN_TICKS && !matches!(app.world().state(), Some(Mode::Won | Mode::Dead)) {
+        let buttons = script.buttons(app.world());
+        tick(app, buttons)?;
+        pressed.push(buttons);
+    }
+    Ok(pressed)
+}
+
+/// How a game stands.
+#[derive(Debug, PartialEq)]
+pub struct Outcome {
+    pub mode: Option<Mode>,
+    pub health: u32,
+    pub inventory: Vec<Item>,
+    pub hash: StateHash,
+}
+
+impl Outcome {
+    pub fn of(world: &World) -> Self {
+        let mut outcome =
+            Self { mode: world.state().copied(), health: 0, inventory: Vec::new(), hash: world.state_hash() };
+        if let Ok((hero, fighter, condition)) =
+            world.read::<(Entity, &Fighter, &Condition), With<Hero>>().single()
+        {
+            outcome.health = fighter.health_left(condition);
+            outcome
+                .inventory
+                .extend(world.related::<HeldBy>(hero).filter_map(|item| world.get::<Item>(item)));
+        }
+        outcome
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { mode, health, inventory, hash } = self;
+        match mode {
+            Some(mode) => write!(f, "{mode:?} with {health} health and {inventory:?}; state hash {hash}"),
+            None => write!(f, "At the title screen; state hash {hash}"),
+        }
+    }
+}
