@@ -34,6 +34,7 @@
 extern crate self as kiln_ecs;
 
 mod app;
+mod clock;
 mod commands;
 mod component;
 mod data;

@@ -3,7 +3,9 @@
 use std::fmt::Display;
 use std::io::Write;
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Duration;
+#[cfg(not(target_family = "wasm"))]
+use std::time::Instant;
 
 use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::prelude::*;
@@ -14,6 +16,8 @@ use sample::flock::Boid;
 use sample::reef;
 use sample::school::{Spawning, match_schools};
 
+#[cfg(target_family = "wasm")]
+use crate::browser::Instant;
 use crate::options::{Options, Simd};
 
 /// A frame of 1/60 s.

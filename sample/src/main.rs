@@ -1,5 +1,7 @@
 //! The sample's program: a window, a headless run, and Kiln's tools.
 
+#[cfg(target_family = "wasm")]
+mod browser;
 mod game;
 mod headless;
 mod options;
@@ -18,7 +20,10 @@ use sample::reef;
 
 fn main() -> ExitCode {
     Tools::new().default_scene(reef::open).exit_if_requested();
-    run(&Options::parse()).inspect_err(|error| tell(error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    let outcome = run(&Options::parse());
+    #[cfg(target_family = "wasm")]
+    let outcome = outcome.inspect_err(browser::show_failure);
+    outcome.inspect_err(|error| tell(error)).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 fn run(options: &Options) -> Result<()> {

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::folder::absolute;
+use super::folder::{EmbeddedScenes, SceneFolder, absolute};
 #[cfg(feature = "baking")]
 use crate::authoring::Scene;
 #[cfg(feature = "baking")]
@@ -45,16 +45,21 @@ pub(super) enum Supply {
 pub(super) struct SceneReader {
     selection: Selection,
     workers: Workers,
+    embedded: EmbeddedScenes,
 }
 
 impl SceneReader {
-    pub(super) fn of(world: &World) -> Self {
-        Self { selection: world.selection().clone(), workers: world.workers().clone() }
+    pub(super) fn of(world: &World, folder: Option<&SceneFolder>) -> Self {
+        let embedded = folder.map(|folder| folder.embedded.clone()).unwrap_or_default();
+        Self { selection: world.selection().clone(), workers: world.workers().clone(), embedded }
     }
 
     /// Reads a baked file, or bakes a source and with `is_live` starts to follow it.
     #[cfg_attr(not(feature = "baking"), expect(unused_variables))]
     pub(super) fn read(&self, path: &Path, origin: SceneOrigin, is_live: bool) -> Result<Feed> {
+        if let Some(scene) = self.embedded.get(&absolute(path)) {
+            return Ok(Feed::new(path, origin, Supply::Fixed(Baseline::File(scene.clone()))));
+        }
         #[cfg(feature = "baking")]
         if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("entities")) {
             return Feed::of_bake(self.bake(path)?, origin, is_live);

@@ -3,10 +3,12 @@
 //! A saved game may have been forged, and so may any path that a system reads from one. Such a path is followed only
 //! if its text keeps it below the folder. What the folder holds, links included, is the game's own.
 
+use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity_scene::SceneOrigin;
+use crate::entity_scene::{EntityScene, SceneOrigin};
 
 /// Where an [`App`](crate::App) finds the scenes that systems ask for and that saved games name.
 ///
@@ -21,12 +23,23 @@ use crate::entity_scene::SceneOrigin;
 pub struct SceneFolder {
     path: PathBuf,
     pub(super) is_live: bool,
+    pub(super) embedded: EmbeddedScenes,
 }
+
+/// Scenes that stand in for files, by the [`absolute`] path of each.
+pub(super) type EmbeddedScenes = Arc<BTreeMap<PathBuf, EntityScene>>;
 
 impl SceneFolder {
     /// The folder at `path`.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self { path: absolute(path.as_ref()), is_live: false }
+        Self { path: absolute(path.as_ref()), is_live: false, embedded: Arc::default() }
+    }
+
+    /// Has `scene` stand in for the file at `path`, which is relative to the folder. Neither need exist, so requests
+    /// and saved games work in a browser, or in a program that carries its levels within it.
+    pub fn embed(mut self, path: impl AsRef<Path>, scene: EntityScene) -> Self {
+        Arc::make_mut(&mut self.embedded).insert(absolute(&self.path.join(path)), scene);
+        self
     }
 
     /// Opens the source files that are asked for as [`App::open_live`](crate::App::open_live) does.

@@ -20,8 +20,8 @@ use std::time::Duration;
 
 pub use folder::SceneFolder;
 pub use saving::{ResumeOptions, ResumeReport};
-use web_time::Instant;
 
+use crate::clock::Instant;
 use crate::component::ComponentType;
 use crate::diagnostic::Result;
 use crate::scenes::{Pace, SceneRequests};

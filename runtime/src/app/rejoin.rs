@@ -118,7 +118,8 @@ impl App {
             Some(Ok(feed)) => return feed.try_clone().map(Ok),
             None => {}
         }
-        let feed = SceneReader::of(&self.world).read(&location, origin_of(&location, folder), is_live);
+        let feed =
+            SceneReader::of(&self.world, folder).read(&location, origin_of(&location, folder), is_live);
         let copy = feed.as_ref().map_err(Clone::clone).map(Feed::try_clone).transpose();
         read.extend(copy.map(|copy| (location, copy)));
         Some(feed)

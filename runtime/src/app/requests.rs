@@ -206,7 +206,7 @@ impl App {
         let location = permitted_location(&SceneOrigin::InFolder(path.to_owned()), folder)?;
         let origin = origin_of(&location, folder);
         let is_live = folder.is_some_and(|folder| folder.is_live);
-        let reader = SceneReader::of(&self.world);
+        let reader = SceneReader::of(&self.world, folder);
         Ok(move || reader.read(&location, origin, is_live))
     }
 

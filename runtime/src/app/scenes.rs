@@ -47,8 +47,8 @@ impl App {
     /// All that is wrong with it. The world is then untouched.
     pub fn open(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
         let path = path.as_ref();
-        let feed =
-            SceneReader::of(&self.world).read(path, origin_of(path, self.scenes.folder.as_ref()), false)?;
+        let folder = self.scenes.folder.as_ref();
+        let feed = SceneReader::of(&self.world, folder).read(path, origin_of(path, folder), false)?;
         self.open_feed(feed, None, Sections::ALL)
     }
 
@@ -101,7 +101,7 @@ impl App {
     /// # Errors
     /// As [`LiveScene::open`].
     pub fn open_live(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
-        let scene = self.open_bake_live(SceneReader::of(&self.world).bake(path.as_ref())?)?;
+        let scene = self.open_bake_live(SceneReader::of(&self.world, None).bake(path.as_ref())?)?;
         self.scenes.followed.insert(self.scenes.feeds[&scene].location.clone());
         Ok(scene)
     }

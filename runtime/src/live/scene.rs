@@ -4,15 +4,16 @@
 //! does not matter whether the world saw the passes before, or has since gone back in time.
 
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
 use kiln_ecs_macros::Event;
-use web_time::Instant;
 
 use super::worker::{Baked, Message, SharedBake, Worker};
 use crate::authoring::Scene;
 use crate::baking::{Bake, Pass};
+use crate::clock::Instant;
 use crate::data::SceneBits;
 use crate::diagnostic::Result;
 use crate::diff::{ChangeSet, PatchReport, Patcher, Precedence, Timeline};
@@ -47,7 +48,8 @@ pub struct ReloadReport {
 
 /// A scene in a world, which is baked again on a thread of its own whenever one of its files is saved.
 ///
-/// Dropping it stops that, and leaves the entities in the world.
+/// Dropping it stops that, and leaves the entities in the world. In a browser, which has neither threads nor files,
+/// [edits](Self::edit) are baked by the next [`poll`](Self::poll).
 ///
 /// ```no_run
 /// use kiln_ecs::authoring::Scene;
@@ -75,6 +77,8 @@ pub struct LiveScene {
     bake: SharedBake,
     messages: Sender<Message>,
     results: Receiver<Baked>,
+    /// The worker, where it cannot have a thread of its own.
+    inline_worker: Option<AssertUnwindSafe<Box<Worker>>>,
 }
 
 impl LiveScene {
@@ -103,12 +107,18 @@ impl LiveScene {
         bake.use_workers_of_its_own();
         let bake = SharedBake::new(bake);
         let worker = Worker::new(bake.clone(), messages.clone(), inbox, outbox)?;
-        std::thread::Builder::new()
-            .name("kiln baking".to_owned())
-            .stack_size(8 << 20)
-            .spawn(|| worker.run())?;
+        let inline_worker = worker.start()?.map(AssertUnwindSafe);
         let id = SceneId(SceneBits { serial: 0, tag: 0 });
-        Ok(Self { id, patcher: Patcher::for_scene(id), output, timeline: None, bake, messages, results })
+        Ok(Self {
+            id,
+            patcher: Patcher::for_scene(id),
+            output,
+            timeline: None,
+            bake,
+            messages,
+            results,
+            inline_worker,
+        })
     }
 
     pub(crate) fn enter(
@@ -156,11 +166,17 @@ impl LiveScene {
     /// Patches in the next pass, if one is ready, or catches up a world that a restore or a resume has left behind.
     /// It never waits: call it between frames until it gives `None`.
     pub fn poll(&mut self, world: &mut World) -> Option<Reload> {
+        if let Some(worker) = &mut self.inline_worker {
+            worker.bake_edits();
+        }
         self.notice_replaced(world).or_else(|| Some(self.patch(self.results.try_recv().ok()?, world)))
     }
 
     /// As [`poll`](Self::poll), but waits up to `timeout` for a pass.
     pub fn wait(&mut self, world: &mut World, timeout: Duration) -> Option<Reload> {
+        if self.inline_worker.is_some() {
+            return self.poll(world);
+        }
         self.notice_replaced(world)
             .or_else(|| Some(self.patch(self.results.recv_timeout(timeout).ok()?, world)))
     }

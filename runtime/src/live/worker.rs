@@ -2,6 +2,8 @@
 //!
 //! Each step waits for a save or an edit, lets a burst of writes end, reads the files that were saved, runs a pass,
 //! and watches the files that the scene has come to name. A panic is a failed pass, after which baking starts over.
+//!
+//! A browser has neither threads nor files. There the scene keeps its worker, and has it bake edits between frames.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -11,14 +13,15 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use web_time::Instant;
-
 use super::poll::Poll;
 use super::watch::{Notice, Watch};
 use crate::authoring::FileId;
 use crate::baking::{Bake, Pass, panic_message};
+use crate::clock::Instant;
 use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use crate::packing::Records;
+
+const IS_IN_BROWSER: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
 
 /// A save is several writes, and is taken to be over after this long without one.
 const QUIET: Duration = Duration::from_millis(25);
@@ -102,6 +105,8 @@ impl Worker {
         let lookout = match poll_interval {
             // A burst ends only if there is quiet between two looks.
             Some(interval) => Lookout::Poll(Poll::new(interval.max(2 * QUIET))),
+            // It is never asked to look.
+            None if IS_IN_BROWSER => Lookout::Poll(Poll::new(Duration::MAX)),
             None => Lookout::Watch(Box::new(Watch::new(move |notice| {
                 drop(messages.send(Message::Notice(notice)))
             })?)),
@@ -121,8 +126,24 @@ impl Worker {
         worker.cannot_watch.take().map_or(Ok(worker), Err)
     }
 
-    pub(super) fn run(mut self) {
-        while self.step().is_continue() {}
+    /// Moves to a thread of its own. In a browser it gives itself back instead.
+    pub(super) fn start(mut self) -> Result<Option<Box<Self>>> {
+        if IS_IN_BROWSER {
+            return Ok(Some(Box::new(self)));
+        }
+        let thread = std::thread::Builder::new().name("kiln baking".to_owned()).stack_size(8 << 20);
+        thread.spawn(move || while self.step().is_continue() {})?;
+        Ok(None)
+    }
+
+    /// Runs a pass on this thread if the scene has been edited. It never waits.
+    pub(super) fn bake_edits(&mut self) {
+        self.owes_pass = self.inbox.try_iter().count() > 0;
+        if self.owes_pass {
+            // With no saves to wait for, a step goes straight to its pass.
+            self.saved.clear();
+            let _ = self.step();
+        }
     }
 
     fn step(&mut self) -> ControlFlow<()> {

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use web_time::Instant;
-
+use crate::clock::Instant;
 use crate::workers::{WORTH_SHARING, loops_shared_here};
 
 /// Reading the clock would be a large share of a quicker system's run, so those are timed only now and then.

@@ -7,9 +7,8 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use web_time::Instant;
-
 use super::Workers;
+use crate::clock::Instant;
 
 /// About what it costs to wake a thread and have it share the work, twice over.
 pub(crate) const WORTH_SHARING: Duration = Duration::from_micros(25);

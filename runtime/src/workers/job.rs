@@ -11,8 +11,9 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 use std::thread::{self, Thread};
 use std::time::Duration;
 
+use crate::clock::Instant;
+
 use rayon_core::ThreadPool;
-use web_time::Instant;
 
 type Part<'a> = dyn Fn(usize) + Sync + 'a;
 

@@ -23,6 +23,9 @@ use view::View;
 use crate::game::Game;
 use crate::options::Options;
 
+/// A page cannot quit, and has no command line or files.
+const IS_IN_BROWSER: bool = cfg!(target_family = "wasm");
+
 impl Game {
     /// The scene, if its files are being followed.
     fn live(&self) -> Option<&LiveScene> {
@@ -40,7 +43,11 @@ pub fn run(game: Game, options: &Options) -> Result<()> {
         let outcome = outcome.clone();
         async move {
             IS_OPEN.store(true, Relaxed);
-            outcome.set(async { View::new(game, &options)?.show(&options).await }.await);
+            let shown = async { View::new(game, &options)?.show(&options).await }.await;
+            // In a browser, `run` has long since returned.
+            #[cfg(target_family = "wasm")]
+            let shown = shown.inspect_err(crate::browser::show_failure);
+            outcome.set(shown);
         }
     };
     let settings = Conf {

@@ -7,6 +7,7 @@ use kiln_ecs::live::ReloadReport;
 use macroquad::math::vec2;
 use macroquad::window::{screen_height, screen_width};
 
+use super::IS_IN_BROWSER;
 use super::panel::{Panel, Tone};
 use crate::game::{Game, milliseconds};
 
@@ -31,6 +32,7 @@ impl Overlay {
                     Some(path) => {
                         format!("save {} to see the change", path.file_name().unwrap_or_default().display())
                     }
+                    None if IS_IN_BROWSER => "baked in this page, and running as WebAssembly".to_owned(),
                     None => "`sample --export-reef FOLDER` gives you this scene to edit".to_owned(),
                 })
             },

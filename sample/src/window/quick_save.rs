@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use kiln_ecs::prelude::*;
 use kiln_ecs::{Error, Result};
 
+use super::IS_IN_BROWSER;
 use crate::game::Game;
 use crate::options::Options;
 
@@ -25,6 +26,9 @@ impl QuickSave {
     /// Says what it did.
     pub fn save(&mut self, game: &Game) -> Result<String> {
         let saved = self.last.insert(game.app.save()?);
+        if IS_IN_BROWSER {
+            return Ok("saved until the page is closed".to_owned());
+        }
         let Some(path) = &self.file else { return Ok("saved in memory; `--save F` names a file".to_owned()) };
         saved.write(path)?;
         Ok(format!("saved to {}", path.display()))

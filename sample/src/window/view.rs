@@ -15,6 +15,7 @@ use sample::look::Look;
 use sample::scenery::Scenery;
 use sample::stage::Stage;
 
+use super::IS_IN_BROWSER;
 use super::camera::Camera;
 use super::inspector::Inspector;
 use super::overlay::Overlay;
@@ -64,7 +65,7 @@ impl View {
         // Closing the window ends the loop, so that the game is still saved.
         prevent_quit();
         for frame in 1.. {
-            if is_key_pressed(KeyCode::Escape) || is_quit_requested() {
+            if (is_key_pressed(KeyCode::Escape) && !IS_IN_BROWSER) || is_quit_requested() {
                 break;
             }
             self.steer_camera();

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use web_time::Instant;
+use crate::clock::Instant;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Deadline {
