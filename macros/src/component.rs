@@ -6,7 +6,7 @@ use syn::meta::ParseNestedMeta;
 use syn::parse::{Parse, ParseStream};
 use syn::{Attribute, DeriveInput, Type};
 
-use crate::optimisation::is_optimised;
+use crate::compiler::is_optimised;
 use crate::relation::Relation;
 use crate::stored::Stored;
 use crate::support::{Errors, mentions, runtime};

@@ -6,13 +6,14 @@
 mod authoring;
 mod baker;
 mod bundle;
+mod compiler;
 mod component;
 mod conditional;
 mod data;
 mod importer;
-mod optimisation;
 mod query_data;
 mod relation;
+mod reload;
 mod resource;
 mod state;
 mod stored;
@@ -427,4 +428,13 @@ pub fn derive_system_param(input: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn importer(options: TokenStream, item: TokenStream) -> TokenStream {
     importer::expand(options.into(), item.into()).into()
+}
+
+/// Makes an app rebuild its program whenever a source file is saved, and go on as the new program with the state that it
+/// had. It needs the `reload` feature, and gives a `Result<()>`.
+///
+/// Write it in the crate that has `main`, before the first frame. The module `kiln_ecs::reload` has an example.
+#[proc_macro]
+pub fn reload_code(input: TokenStream) -> TokenStream {
+    reload::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -69,8 +69,14 @@ pub mod authoring;
 pub mod baking;
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "explorer")]
+mod explorer;
 #[cfg(feature = "live")]
 pub mod live;
+#[cfg(feature = "reflect")]
+pub mod reflect;
+#[cfg(feature = "reload")]
+pub mod reload;
 
 pub use app::{App, ResumeOptions, ResumeReport, SceneFolder};
 #[cfg(feature = "baking")]
@@ -85,6 +91,8 @@ pub use data::{Blob, Data};
 pub use diagnostic::{Diagnostic, Error, ErrorKind, Place, Result, Severity};
 pub use entity::Entity;
 pub use glam as math;
+#[cfg(feature = "reload")]
+pub use kiln_ecs_macros::reload_code;
 pub use kiln_ecs_macros::{
     Bundle, Component, Data, Event, QueryData, Resource, State, SystemParam, observer, system, system_group,
 };

@@ -42,7 +42,7 @@ impl Game {
         }
         let workers = world.workers().clone();
         let mut app = App::with_world(world)?;
-        let is_live = options.watch || !options.headless;
+        let is_live = options.watches() || !options.headless;
         let is_baked = |path: &Path| {
             path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("entities"))
         };

@@ -19,7 +19,7 @@ use crate::options::Options;
 const USUAL_FRAMES: u64 = 600;
 
 pub fn run(mut game: Game, options: &Options) -> Result<()> {
-    let frames = options.frames.unwrap_or(if options.watch { u64::MAX } else { USUAL_FRAMES });
+    let frames = options.frames.unwrap_or(if options.watches() { u64::MAX } else { USUAL_FRAMES });
     let cannot_dump = |path: &Path, error| format!("cannot write `{}`: {error}", path.display());
     // Opened first, so that a bad path does not cost a long run.
     let dump = options
@@ -31,7 +31,7 @@ pub fn run(mut game: Game, options: &Options) -> Result<()> {
     let mut due = Instant::now();
     for frame in 0..frames {
         times.record(game.step(FRAME)?);
-        if options.watch {
+        if options.watches() {
             let ready = (frame == 0).then(|| json!({ "ready": true }).to_string());
             for line in
                 ready.into_iter().chain(game.app.reloads().iter().map(|reload| reload_line(reload, frame)))

@@ -32,6 +32,8 @@ fn run(options: &Options) -> Result<()> {
         return Ok(());
     }
     let game = Game::start(options)?;
+    #[cfg(not(target_family = "wasm"))]
+    let game = with_tools(game, options)?;
     if options.headless {
         return headless::run(game, options);
     }
@@ -39,4 +41,16 @@ fn run(options: &Options) -> Result<()> {
     return window::run(game, options);
     #[cfg(not(feature = "window"))]
     Err(kiln_ecs::Error::other("this build has no window").with_help("add `--headless`"))
+}
+
+#[cfg(not(target_family = "wasm"))]
+fn with_tools(mut game: Game, options: &Options) -> Result<Game> {
+    if options.dev {
+        kiln_ecs::reload_code!(game.app)?;
+    }
+    if options.explore {
+        let url = game.app.serve_explorer()?;
+        writeln!(std::io::stdout(), "{}", serde_json::json!({ "explorer": url })).ok();
+    }
+    Ok(game)
 }

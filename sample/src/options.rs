@@ -48,9 +48,22 @@ pub struct Options {
     /// Keep to 60 frames a second and reload on save, as the window does
     #[arg(long)]
     pub watch: bool,
+    /// Serve the explorer, a page that shows and edits the game, and print its address; implies --watch
+    #[arg(long)]
+    pub explore: bool,
+    /// Rebuild and restart, with the fish where they are, when the Rust source is saved; implies --watch
+    #[arg(long)]
+    pub dev: bool,
     /// Write the reef and its prefabs into a folder, to edit, and exit
     #[arg(long, value_name = "FOLDER", exclusive = true)]
     pub export_reef: Option<PathBuf>,
+}
+
+impl Options {
+    /// Whether a headless run keeps to real time and follows its files.
+    pub fn watches(&self) -> bool {
+        self.watch || self.explore || self.dev
+    }
 }
 
 #[derive(ValueEnum, Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,8 +10,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Fields, FnArg, Item, ReturnType, Signature, Type};
 
+use crate::compiler::is_optimised;
 use crate::conditional;
-use crate::optimisation::is_optimised;
 use crate::support::{Errors, mentions, register, respan, runtime};
 
 const MOST_PARAMETERS: usize = 16;

@@ -14,12 +14,19 @@ mod requests;
 mod saving;
 mod scenes;
 mod stream;
+mod tool;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
 pub use folder::SceneFolder;
 pub use saving::{ResumeOptions, ResumeReport};
+#[cfg(feature = "reload")]
+pub(crate) use tool::PROCESS;
+#[cfg(any(feature = "explorer", feature = "reload"))]
+pub(crate) use tool::inherited;
+pub(crate) use tool::{Frame, Tool};
 
 use crate::clock::Instant;
 use crate::component::ComponentType;
@@ -56,6 +63,10 @@ pub struct App {
     /// Those that the world had when the create hooks had run.
     starting_resources: Vec<ComponentType>,
     last_update: Option<Instant>,
+    tools: Vec<Box<dyn Tool>>,
+    /// What the tools want their successors to know, if the code is reloaded.
+    #[cfg_attr(not(any(feature = "explorer", feature = "reload")), expect(dead_code))]
+    pub(crate) bequests: BTreeMap<&'static str, String>,
 }
 
 impl App {
@@ -87,6 +98,8 @@ impl App {
             scenes: Default::default(),
             streams: Default::default(),
             last_update: None,
+            tools: Vec::new(),
+            bequests: BTreeMap::new(),
         })
     }
 
@@ -126,6 +139,21 @@ impl App {
     /// # Errors
     /// As [`Schedule::update`].
     pub fn update_by(&mut self, delta: Duration) -> Result<()> {
+        if self.tools.is_empty() {
+            return self.run_frame(delta);
+        }
+        self.with_tools(|app, frame| {
+            if frame == Frame::Runs {
+                return app.run_frame(delta);
+            }
+            app.notice_replaced_world();
+            #[cfg(feature = "live")]
+            app.patch_live_scenes();
+            Ok(())
+        })
+    }
+
+    fn run_frame(&mut self, delta: Duration) -> Result<()> {
         self.notice_replaced_world();
         let frame = self.schedule.begin_frame(&mut self.world, delta);
         for &scene in &frame.ended_scenes {

@@ -55,6 +55,8 @@ pub use pose::Pose;
 pub(crate) use rare::{Rare, Usual};
 pub(crate) use reach::Reach;
 pub(crate) use report::Report;
+#[cfg(feature = "explorer")]
+pub(crate) use scene::{Rewritten, revision_of};
 pub use scene::{Scene, SceneObject, json_schema};
 pub(crate) use syntax::into_text;
 pub use value::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};

@@ -84,6 +84,7 @@ impl<T: 'static, const IS_RESOURCE: bool> TypeCache<T, IS_RESOURCE> {
         }
     }
 
+    #[expect(clippy::manual_map, reason = "a closure would be compiled for every type")]
     fn resolve(cache: Option<&Self>, build: fn() -> TypeInfo) -> ComponentType {
         let untyped = if let Some(cache) = cache { Some(&cache.untyped) } else { None };
         UntypedCache::resolve(untyped, (TypeId::of::<T>(), IS_RESOURCE), build)

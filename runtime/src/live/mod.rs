@@ -12,3 +12,5 @@ pub use scene::{LiveScene, Reload, ReloadReport};
 pub(crate) mod prelude {
     pub use super::Reload;
 }
+#[cfg(feature = "explorer")]
+pub(crate) use worker::SharedBake;

@@ -152,6 +152,11 @@ impl LiveScene {
         Baseline::Baked(self.output.clone())
     }
 
+    #[cfg(feature = "explorer")]
+    pub(crate) fn shared_bake(&self) -> SharedBake {
+        self.bake.clone()
+    }
+
     fn bind(&mut self, world: &World, id: SceneId) {
         self.id = id;
         self.patcher = Patcher::for_scene(id);

@@ -49,7 +49,7 @@ pub(super) struct Baked {
 }
 
 #[derive(Clone)]
-pub(super) struct SharedBake(Arc<Mutex<Bake>>);
+pub(crate) struct SharedBake(Arc<Mutex<Bake>>);
 
 impl SharedBake {
     pub(super) fn new(bake: Bake) -> Self {
@@ -57,7 +57,7 @@ impl SharedBake {
     }
 
     /// A panic in a user's closure falls between two edits, so the bake is still whole.
-    pub(super) fn lock(&self) -> MutexGuard<'_, Bake> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Bake> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

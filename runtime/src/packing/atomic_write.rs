@@ -17,6 +17,15 @@ const MAX_LINKS: u32 = 40;
 
 /// Writes `bytes` as the file at `path`, which keeps its permissions. A symbolic link is followed, and stays.
 pub(super) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    write_atomically_if(path, bytes, || Ok(()))
+}
+
+/// As [`write_atomically`], unless `last_check` fails just before the file is replaced.
+pub(crate) fn write_atomically_if(
+    path: &Path,
+    bytes: &[u8],
+    last_check: impl Fn() -> io::Result<()>,
+) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
     if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
         // A device or a pipe is written to, not replaced.
@@ -32,6 +41,7 @@ pub(super) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
         }
         file.write_all(bytes)?;
         file.sync_all()?;
+        last_check()?;
         fs::rename(&draft, &target)
     };
     if let Err(error) = replace() {

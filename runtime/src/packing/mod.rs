@@ -23,6 +23,8 @@ mod scene_tags;
 mod table;
 mod types;
 
+#[cfg(feature = "explorer")]
+pub(crate) use atomic_write::write_atomically_if;
 pub(crate) use baked_tables::BakedTables;
 pub(crate) use blobs::{Blobs, Packer, Unpacker};
 pub(crate) use cells::{Cells, holds_blobs, recode, visit_references};

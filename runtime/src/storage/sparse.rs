@@ -38,7 +38,7 @@ impl Store {
         unsafe {
             write_default(default.as_mut_ptr().cast());
             column.sides.disabled.set_unchecked(row, true);
-            Some(mem::replace(&mut *column.start().cast::<T>().add(row), default.assume_init()))
+            Some(column.start().cast::<T>().add(row).replace(default.assume_init()))
         }
     }
 }

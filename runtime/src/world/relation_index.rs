@@ -144,6 +144,15 @@ pub(crate) struct Relations(pub(super) Indexes);
 pub(super) struct Indexes(pub(super) Vec<RelationIndex>);
 
 impl Relations {
+    /// For each relation, its name and what points at `target` through it.
+    #[cfg(feature = "explorer")]
+    pub(crate) fn all_sources(
+        &self,
+        target: Entity,
+    ) -> impl Iterator<Item = (&str, impl Iterator<Item = Entity>)> {
+        self.0.0.iter().map(move |index| (index.name.as_str(), index.sources_of(target)))
+    }
+
     #[inline]
     pub(super) fn of(&self, ty: ComponentType) -> Option<&RelationIndex> {
         self.0.0.iter().find(|index| index.ty == Some(ty))

@@ -50,5 +50,5 @@ fn despawning_in_bulk_leaves_remnants_which_removing_in_bulk_ends() {
 fn a_bundle_that_repeats_a_type_changes_nothing() {
     let mut world = alternating();
     assert!(world.bulk::<()>().add((B(1), B(2))).unwrap_err().to_string().contains("`B` twice"));
-    assert_eq!(matching::<With<B>>(&world), []);
+    assert!(matching::<With<B>>(&world).is_empty());
 }

@@ -16,7 +16,7 @@ fn a_group_is_copied_switched_and_despawned_with_its_root() {
     world.set_active(copy, false).unwrap();
     assert_eq!(matching::<With<Disabled>>(&world), [1, 2, 3]);
     world.despawn(group[0]);
-    assert_eq!(matching::<()>(&world), []);
+    assert!(matching::<()>(&world).is_empty());
     world.set_active(copy, true).unwrap();
     assert_eq!(matching::<()>(&world), [1, 2, 3]);
 }
@@ -78,7 +78,7 @@ fn despawning_a_root_in_bulk_needs_its_living_members_too() {
     assert_eq!(matching::<()>(&world), [1, 2]);
     world.bulk::<Without<Tag>>().despawn().unwrap();
     world.bulk::<With<Tag>>().despawn().unwrap();
-    assert_eq!(matching::<()>(&world), []);
+    assert!(matching::<()>(&world).is_empty());
 }
 
 #[test]

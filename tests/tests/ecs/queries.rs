@@ -20,10 +20,10 @@ fn each_clause_treats_missing_enabled_and_disabled_as_it_says() {
     assert_eq!(matching::<Absent<Switch>>(&world), [0]);
     assert_eq!(matching::<Present<Switch>>(&world), [1, 2]);
     assert_eq!(matching::<AnyOf<(Switch, Tag)>>(&world), [1]);
-    assert_eq!(matching::<WithDisabled<A>>(&world), []);
+    assert!(matching::<WithDisabled<A>>(&world).is_empty());
     world.add(entities[2], Tag).unwrap();
     assert_eq!(matching::<AnyOf<(Switch, Tag)>>(&world), [1, 2]);
-    assert_eq!(matching::<(AnyOf<(Switch, B)>, AnyOf<(Tag, B)>)>(&world), []);
+    assert!(matching::<(AnyOf<(Switch, B)>, AnyOf<(Tag, B)>)>(&world).is_empty());
     assert_eq!(matching::<Without<(Switch, Tag)>>(&world), [0]);
 }
 
@@ -85,7 +85,7 @@ fn toggles_work_in_loops_look_ups_and_chunks() {
     world.query::<Toggle<Switch>, ()>().get_mut(entities[1]).unwrap().set(true);
     assert_eq!(matching::<With<Switch>>(&world), [1, 2]);
     world.query::<Toggle<Switch>, With<Switch>>().for_each_chunk(|all| all.for_each(|on| on.set(false)));
-    assert_eq!(matching::<With<Switch>>(&world), []);
+    assert!(matching::<With<Switch>>(&world).is_empty());
 }
 
 #[test]

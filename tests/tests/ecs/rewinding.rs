@@ -21,6 +21,7 @@ impl Default for Tally {
     }
 }
 
+#[expect(clippy::default_constructed_unit_structs, reason = "its default counts")]
 impl Clone for Tally {
     fn clone(&self) -> Self {
         CLONES.set(CLONES.get() + 1);

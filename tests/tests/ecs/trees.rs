@@ -101,7 +101,7 @@ fn off_and_on_gives_back_what_was_there() {
         link(&mut world, &[root, hidden, shown]);
         for times in 1..3 {
             (0..times).for_each(|_| switch(&mut world, root, false).unwrap());
-            assert_eq!(matching::<()>(&world), []);
+            assert!(matching::<()>(&world).is_empty());
             switch(&mut world, root, true).unwrap();
             assert_eq!(matching::<()>(&world), [1, 3]);
         }

@@ -1,10 +1,12 @@
 //! Scenes as part of the world's state: catching up, saved games, requests from systems, and streaming.
 
 mod catching_up;
+mod exploring;
 mod golden;
 mod kit;
 mod model;
 mod programs;
+mod reflecting;
 mod requests;
 mod sequences;
 mod streamed_trees;

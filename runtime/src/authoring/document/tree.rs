@@ -185,8 +185,16 @@ impl Document {
         self.instances_version
     }
 
-    pub(super) fn text(&self) -> &str {
+    pub(crate) fn text(&self) -> &str {
         &self.text
+    }
+
+    /// Where `node` begins in the text, if that is what it was read from.
+    #[cfg(feature = "explorer")]
+    pub(crate) fn start_of(&self, node: NodeId) -> Option<usize> {
+        let spans = self.lineage(node).map(|node| self.spans[node.index()]);
+        let start: Option<usize> = spans.map(|span| (span.length > 0).then_some(span.start as usize)).sum();
+        start.filter(|_| node != NodeId::TOP && self.mirrors_text && !self.text.is_empty())
     }
 
     /// The text of one of the components of `node`.

@@ -167,7 +167,7 @@ impl Objects {
         path_of_names(self.lineage(object).map(|object| self[object].name.as_deref()))
     }
 
-    fn layers(&self, sources: &Sources, object: Object) -> impl Iterator<Item = Origin> {
+    pub(super) fn layers(&self, sources: &Sources, object: Object) -> impl Iterator<Item = Origin> {
         self[object].rare.overrides.iter().copied().chain(sources.layers(object, self[object].origin))
     }
 

@@ -3,6 +3,8 @@
 mod editing;
 mod reading;
 mod releasing;
+#[cfg(feature = "explorer")]
+mod sheet;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -10,6 +12,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use editing::SceneObject;
+#[cfg(feature = "explorer")]
+pub(crate) use sheet::{Rewritten, revision_of};
 
 use super::document::{self, FileContext, SceneFile};
 use super::files::{Contents, Files, Stamp};

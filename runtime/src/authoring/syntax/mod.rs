@@ -7,6 +7,10 @@ mod encoding;
 mod literal;
 mod parser;
 mod print;
+#[cfg(feature = "explorer")]
+mod spell;
+#[cfg(feature = "explorer")]
+mod splice;
 
 use std::borrow::Cow;
 use std::path::Path;
@@ -14,6 +18,11 @@ use std::path::Path;
 pub(crate) use encoding::into_text;
 pub(crate) use parser::{Parser, RAW_SOME, parse};
 pub(crate) use print::{to_json, to_ron};
+#[cfg(feature = "explorer")]
+pub(crate) use {
+    spell::spell,
+    splice::{Spelling, splice},
+};
 
 use crate::diagnostic::{Diagnostic, Place, nearest};
 

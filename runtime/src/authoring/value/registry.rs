@@ -13,11 +13,19 @@ use crate::selection::{Selection, is_built_in};
 /// An authoring component of any type.
 pub(crate) trait AnyAuthoring: Any + Send + Sync {
     fn same_as(&self, other: &dyn AnyAuthoring) -> bool;
+
+    #[cfg(feature = "explorer")]
+    fn to_value(&self) -> Value<'static>;
 }
 
 impl<T: Authoring> AnyAuthoring for T {
     fn same_as(&self, other: &dyn AnyAuthoring) -> bool {
         (other as &dyn Any).downcast_ref().is_some_and(|other| self.same(other))
+    }
+
+    #[cfg(feature = "explorer")]
+    fn to_value(&self) -> Value<'static> {
+        self.encode()
     }
 }
 

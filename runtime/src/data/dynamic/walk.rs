@@ -143,13 +143,13 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    pub(super) fn take_variant(&mut self, variants: &'a [Variant]) -> Result<&'a Variant, Malformed> {
+    pub(crate) fn take_variant(&mut self, variants: &'a [Variant]) -> Result<&'a Variant, Malformed> {
         variants.get(self.bytes.take_count()?).ok_or(Malformed::Variant)
     }
 
     /// Runs `step` on a shape, one level down.
     #[inline]
-    pub(super) fn enter<T, E: From<Malformed>>(
+    pub(crate) fn enter<T, E: From<Malformed>>(
         &mut self,
         shape: ShapeId,
         step: impl FnOnce(&mut Self, &'a Shape) -> Result<T, E>,

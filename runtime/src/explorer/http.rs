@@ -1,0 +1,144 @@
+//! One request and one response on a connection, within limits of size and time.
+
+use std::borrow::Cow;
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpStream};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+
+const LONGEST_HEAD: usize = 16 << 10;
+const LONGEST_BODY: usize = 1 << 20;
+const MOST_HEADERS: usize = 64;
+/// For the whole request, so that a trickle cannot keep a thread.
+const TIME_TO_SEND: Duration = Duration::from_secs(2);
+const TIME_TO_RECEIVE: Duration = Duration::from_secs(5);
+
+const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; \
+    base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+
+#[derive(Clone, Copy)]
+pub(super) enum Status {
+    Ok = 200,
+    BadRequest = 400,
+    Unauthorized = 401,
+    Forbidden = 403,
+    NotFound = 404,
+    RequestTimeout = 408,
+    ContentTooLarge = 413,
+    UnprocessableContent = 422,
+    ServiceUnavailable = 503,
+}
+
+pub(super) struct Response {
+    pub(super) status: Status,
+    pub(super) content_type: &'static str,
+    pub(super) body: Cow<'static, str>,
+}
+
+impl Response {
+    pub(super) fn json(status: Status, body: &serde_json::Value) -> Self {
+        Self { status, content_type: "application/json", body: body.to_string().into() }
+    }
+
+    pub(super) fn refusal(status: Status, message: &str) -> Self {
+        Self::json(status, &json!({ "error": { "message": message } }))
+    }
+}
+
+pub(super) struct Head {
+    pub(super) method: String,
+    pub(super) path: String,
+    headers: Vec<(String, String)>,
+}
+
+impl Head {
+    /// Each value of a header, whose name is given in lower case.
+    pub(super) fn values<'h>(&'h self, name: &'h str) -> impl Iterator<Item = &'h str> {
+        self.headers.iter().filter(move |(own, _)| own == name).map(|(_, value)| value.as_str())
+    }
+}
+
+pub(super) struct Connection {
+    stream: TcpStream,
+    received: Vec<u8>,
+    deadline: Instant,
+}
+
+impl Connection {
+    pub(super) fn new(stream: TcpStream) -> Self {
+        Self { stream, received: Vec::new(), deadline: Instant::now() + TIME_TO_SEND }
+    }
+
+    fn receive(&mut self) -> Result<(), Response> {
+        let mut bytes = [0; 8192];
+        let time_left = self.deadline.saturating_duration_since(Instant::now());
+        match self.stream.set_read_timeout(Some(time_left)).and_then(|()| self.stream.read(&mut bytes)) {
+            Ok(0) => Err(Response::refusal(Status::BadRequest, "the request ends too early")),
+            Ok(count) => {
+                self.received.extend_from_slice(&bytes[..count]);
+                Ok(())
+            }
+            Err(_) => Err(Response::refusal(Status::RequestTimeout, "the request took too long")),
+        }
+    }
+
+    pub(super) fn read_head(&mut self) -> Result<Head, Response> {
+        while self.received.len() < LONGEST_HEAD {
+            self.receive()?;
+            let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+            let mut request = httparse::Request::new(&mut headers);
+            let parsed = request.parse(&self.received);
+            let parsed = parsed.map_err(|error| Response::refusal(Status::BadRequest, &error.to_string()))?;
+            let httparse::Status::Complete(length) = parsed else { continue };
+            let own = |header: &httparse::Header| {
+                (header.name.to_ascii_lowercase(), String::from_utf8_lossy(header.value).into_owned())
+            };
+            let head = Head {
+                method: request.method.unwrap_or_default().to_owned(),
+                path: request.path.and_then(|path| path.split('?').next()).unwrap_or_default().to_owned(),
+                headers: request.headers.iter().map(own).collect(),
+            };
+            self.received.drain(..length);
+            return Ok(head);
+        }
+        Err(Response::refusal(Status::ContentTooLarge, "the headers are too long"))
+    }
+
+    pub(super) fn read_body(&mut self, head: &Head) -> Result<&[u8], Response> {
+        let length = match head.values("content-length").collect::<Vec<_>>()[..] {
+            _ if head.values("transfer-encoding").next().is_some() => None,
+            [] => Some(0),
+            [length] => length.trim().parse::<usize>().ok(),
+            _ => None,
+        };
+        let length =
+            length.ok_or_else(|| Response::refusal(Status::BadRequest, "give one `Content-Length`"))?;
+        if length > LONGEST_BODY {
+            return Err(Response::refusal(Status::ContentTooLarge, "a request may have at most 1 MiB"));
+        }
+        while self.received.len() < length {
+            self.receive()?;
+        }
+        Ok(&self.received[..length])
+    }
+
+    pub(super) fn respond(mut self, Response { status, content_type, body }: Response) {
+        let text = format!(
+            "HTTP/1.1 {} \r\nContent-Type: {content_type}; charset=utf-8\r\nContent-Length: {}\r\nConnection: close\r\n\
+             Cache-Control: no-store\r\nContent-Security-Policy: {POLICY}\r\nX-Content-Type-Options: nosniff\r\n\
+             Referrer-Policy: no-referrer\r\n\r\n{body}",
+            status as u16,
+            body.len()
+        );
+        self.stream
+            .set_write_timeout(Some(TIME_TO_RECEIVE))
+            .and_then(|()| self.stream.write_all(text.as_bytes()))
+            .ok();
+        // Closing with bytes unread would reset the connection, and could lose a refusal.
+        self.stream.shutdown(Shutdown::Write).ok();
+        while self.receive().is_ok() {
+            self.received.clear();
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! The body of a request.
+
+use serde_json::{Map, Value};
+
+use crate::diagnostic::{Error, ErrorKind, Result};
+use crate::entity::Entity;
+use crate::reflect::parse_entity;
+
+pub(in crate::explorer) struct Arguments(pub(in crate::explorer) Map<String, Value>);
+
+pub(super) trait Argument: Sized {
+    const EXPECTED: &str;
+
+    fn read(json: &Value) -> Option<Self>;
+}
+
+macro_rules! arguments {
+    ($($type:ty, $expected:literal, $read:expr;)*) => {$(
+        impl Argument for $type {
+            const EXPECTED: &str = $expected;
+
+            fn read(json: &Value) -> Option<Self> {
+                let read: fn(&Value) -> Option<Self> = $read;
+                read(json)
+            }
+        }
+    )*};
+}
+
+arguments! {
+    bool, "true or false", Value::as_bool;
+    u64, "a whole number", Value::as_u64;
+    usize, "a whole number", |json| json.as_u64()?.try_into().ok();
+    String, "text", |json| json.as_str().map(str::to_owned);
+    Entity, "an entity, such as \"12v1\"", |json| parse_entity(json.as_str()?);
+    Value, "given", |json| Some(json.clone());
+}
+
+pub(super) fn refusal(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidOperation, message)
+}
+
+impl Arguments {
+    pub(super) fn get<T: Argument>(&self, name: &str) -> Result<T> {
+        self.0.get(name).and_then(T::read).ok_or_else(|| refusal(format!("`{name}` must be {}", T::EXPECTED)))
+    }
+
+    pub(super) fn optional<T: Argument>(&self, name: &str) -> Result<Option<T>> {
+        self.0.get(name).filter(|json| !json.is_null()).map(|_| self.get(name)).transpose()
+    }
+}

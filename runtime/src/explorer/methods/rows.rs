@@ -1,0 +1,68 @@
+//! An entity as a line of a list.
+
+use serde_json::{Value, json};
+
+use crate::component::{Buffer, Child, ComponentType, Disabled, Name, Prefab};
+use crate::entity::Entity;
+use crate::selection::is_built_in;
+use crate::storage::Table;
+use crate::world::World;
+
+/// How many a response holds.
+pub(super) const PAGE: usize = 100;
+
+pub(super) struct Row {
+    entity: Entity,
+    name: Option<Name>,
+    /// What it is, for one that has no name.
+    types: Types,
+    has_children: bool,
+    is_template: bool,
+    is_disabled: bool,
+}
+
+/// The first few of a table's types, and the user's if there are any.
+#[derive(Default)]
+pub(super) struct Types(Vec<ComponentType>);
+
+impl Types {
+    const MOST: usize = 4;
+
+    pub(super) fn of(table: &Table) -> Self {
+        let types = || table.columns().iter().map(|column| column.ty());
+        let has_own = types().any(|ty| !is_built_in(ty.module()));
+        Self(types().filter(|ty| !has_own || !is_built_in(ty.module())).take(Self::MOST).collect())
+    }
+
+    pub(super) fn text(&self) -> String {
+        self.0.iter().map(|ty| ty.short_name()).collect::<Vec<_>>().join(", ")
+    }
+}
+
+impl Row {
+    pub(super) fn of(world: &World, entity: Entity) -> Self {
+        Self {
+            entity,
+            name: world.get(entity).cloned(),
+            types: world.store.row_of(entity).map(|(table, _)| Types::of(table)).unwrap_or_default(),
+            has_children: world.has::<Buffer<Child>>(entity),
+            is_template: world.has::<Prefab>(entity),
+            is_disabled: world.has::<Disabled>(entity),
+        }
+    }
+
+    pub(super) fn to_json(&self) -> Value {
+        json!({
+            "entity": self.entity.to_string(),
+            "name": self.name.as_ref().map(Name::as_str),
+            "types": self.types.text(),
+            "has_children": self.has_children,
+            "template": self.is_template,
+            "disabled": self.is_disabled,
+        })
+    }
+}
+
+pub(super) fn to_json(rows: &[Row]) -> Value {
+    rows.iter().map(Row::to_json).collect()
+}

@@ -1,0 +1,232 @@
+//! Finding entities by name, component and value.
+//!
+//! The game hands over copies of the columns that the terms name, for as long as its turn lasts. They are sifted here,
+//! and then the next are asked for.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::arguments::{Arguments, refusal};
+use super::rows::{self, PAGE, Row};
+use crate::component::{ComponentType, Name};
+use crate::diagnostic::Result;
+use crate::entity::Entity;
+use crate::explorer::game::Game;
+use crate::reflect::{Packed, find_component, parse_entity};
+use crate::storage::{ComponentRef, ComponentVec, Table};
+use crate::world::World;
+
+const ROWS_AT_ONCE: usize = 1024;
+/// After so long a search gives what it has, and where to go on from.
+const LONGEST: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+enum Operator {
+    Is(fn(Ordering) -> bool),
+    Contains,
+}
+
+/// Those of two characters come first.
+const OPERATORS: [(&str, Operator); 7] = [
+    ("<=", Operator::Is(Ordering::is_le)),
+    (">=", Operator::Is(Ordering::is_ge)),
+    ("!=", Operator::Is(Ordering::is_ne)),
+    ("<", Operator::Is(Ordering::is_lt)),
+    (">", Operator::Is(Ordering::is_gt)),
+    ("=", Operator::Is(Ordering::is_eq)),
+    ("~", Operator::Contains),
+];
+
+enum Term {
+    Handle(Entity),
+    /// Part of a name in lower case, or else the component of that name.
+    Word(String, Option<ComponentType>),
+    With(ComponentType),
+    Without(ComponentType),
+    Compare {
+        ty: ComponentType,
+        fields: Vec<String>,
+        operator: Operator,
+        operand: String,
+    },
+}
+
+impl Term {
+    fn parse(world: &World, word: &str) -> Result<Self> {
+        let comparison =
+            OPERATORS.iter().find_map(|&(sign, operator)| Some((word.split_once(sign)?, operator)));
+        if let Some(((subject, operand), operator)) = comparison {
+            let mut steps = subject.strip_prefix("kiln.").unwrap_or(subject).split('.');
+            let ty = find_component(world, steps.next().unwrap_or_default())?;
+            ty.data()?;
+            let fields = steps.map(str::to_owned).collect();
+            return Ok(Self::Compare { ty, fields, operator, operand: operand.to_lowercase() });
+        }
+        Ok(match word.split_at_checked(1) {
+            Some(("+", name)) => Self::With(find_component(world, name)?),
+            Some(("-", name)) => Self::Without(find_component(world, name)?),
+            _ if let Some(entity) = parse_entity(word).filter(|&entity| world.contains(entity)) => {
+                Self::Handle(entity)
+            }
+            _ => {
+                let ty = world.store.occupied_types().find(|ty| ty.short_name().eq_ignore_ascii_case(word));
+                Self::Word(word.to_lowercase(), ty)
+            }
+        })
+    }
+
+    /// Copies what it takes to test `rows` of a table, or says that none of them can pass.
+    fn copy(&self, world: &World, table: &Table, rows: std::ops::Range<usize>) -> Option<Evidence> {
+        let presence = |ty| {
+            let column = table.column_of(ty);
+            let has = |row| column.is_some_and(|column| !column.is_vacant(row));
+            if ty.is_sparse() { rows.clone().map(has).collect() } else { vec![column.is_some(); rows.len()] }
+        };
+        let values = |ty: ComponentType| match ty.is_shared() {
+            true => table.value(ty, rows.start)?.as_slice().to_vec().ok(),
+            false => table.values(ty)?.range(rows.clone()).to_vec().ok(),
+        };
+        let (flags, values) = match *self {
+            Self::Handle(entity) if world.store.row_of(entity)?.0.id() != table.id() => return None,
+            Self::Handle(entity) => (table.entities()[rows].iter().map(|&own| own == entity).collect(), None),
+            Self::Word(_, Some(ty)) if !ty.is_sparse() && table.column_of(ty).is_some() => {
+                (presence(ty), None)
+            }
+            Self::Word(_, ty) => {
+                (ty.map_or(vec![false; rows.len()], presence), values(ComponentType::of::<Name>()))
+            }
+            Self::With(ty) => (presence(ty), None),
+            Self::Without(ty) => (presence(ty).into_iter().map(|has: bool| !has).collect(), None),
+            Self::Compare { ty, .. } => (presence(ty), Some(values(ty)?)),
+        };
+        (values.is_some() || flags.contains(&true)).then_some(Evidence { flags, values })
+    }
+
+    fn passes(&self, Evidence { flags, values }: &Evidence, row: usize) -> bool {
+        // A shared value is there once.
+        let value = values.as_ref().map(|values| values.as_slice().get(row.min(values.len() - 1)));
+        match (self, value) {
+            (Self::Word(word, _), Some(name)) => {
+                flags[row]
+                    || name.downcast::<Name>().is_some_and(|name| name.as_str().to_lowercase().contains(word))
+            }
+            (Self::Compare { fields, operator, operand, .. }, Some(value)) => {
+                flags[row] && compare(value, fields, *operator, operand).unwrap_or(false)
+            }
+            _ => flags[row],
+        }
+    }
+}
+
+/// What one term needs to know of some rows.
+struct Evidence {
+    flags: Vec<bool>,
+    values: Option<ComponentVec>,
+}
+
+fn compare(value: ComponentRef, fields: &[String], operator: Operator, operand: &str) -> Option<bool> {
+    let whole = Packed::of(value).ok()?.to_json();
+    let found = fields.iter().try_fold(&whole, |json, field| match json {
+        Value::Array(items) => items.get(field.parse().ok().or_else(|| "xyzw".find(field))?),
+        _ => json.get(field),
+    })?;
+    let text = || match found {
+        Value::String(text) => text.to_lowercase(),
+        // A variant with fields goes by its name.
+        Value::Object(entries) if entries.len() == 1 && matches!(operator, Operator::Is(_)) => {
+            entries.keys().map(|name| name.to_lowercase()).collect()
+        }
+        _ => found.to_string().to_lowercase(),
+    };
+    Some(match (operator, found.as_f64()) {
+        (Operator::Contains, _) => text().contains(operand),
+        (Operator::Is(holds), Some(number)) => holds(number.partial_cmp(&operand.parse().ok()?)?),
+        (Operator::Is(holds), None) => holds(text().as_str().cmp(operand)),
+    })
+}
+
+/// The words of a query. Quotes keep spaces in one.
+fn words(query: &str) -> Vec<String> {
+    let mut is_quoted = false;
+    let words = query.split(|letter: char| {
+        is_quoted ^= letter == '"';
+        letter.is_whitespace() && !is_quoted
+    });
+    words.map(|word| word.replace('"', "")).filter(|word| !word.is_empty()).collect()
+}
+
+/// A table's place in the order of queries, and a row of it.
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    table: usize,
+    row: usize,
+}
+
+struct Batch {
+    start: Cursor,
+    entities: Vec<Entity>,
+    evidence: Vec<Evidence>,
+}
+
+/// Gives also where to go on, unless it reached the end.
+fn copy_batches(
+    world: &World,
+    terms: &[Term],
+    from: Cursor,
+    deadline: Instant,
+) -> (Vec<Batch>, Option<Cursor>) {
+    let mut batches = Vec::new();
+    for (place, (_, table)) in world.store.tables_in_order().enumerate().skip(from.table) {
+        let first_row = if place == from.table { from.row } else { 0 };
+        for row in (first_row..table.len()).step_by(ROWS_AT_ONCE) {
+            let rows = row..table.len().min(row + ROWS_AT_ONCE);
+            if let Some(evidence) = terms.iter().map(|term| term.copy(world, table, rows.clone())).collect() {
+                let entities = table.entities()[rows.clone()].to_vec();
+                batches.push(Batch { start: Cursor { table: place, row }, entities, evidence });
+            }
+            if Instant::now() >= deadline {
+                return (batches, Some(Cursor { table: place, row: rows.end }));
+            }
+        }
+    }
+    (batches, None)
+}
+
+pub(super) fn search(game: &Game, arguments: &Arguments) -> Result<Value> {
+    let words = words(&arguments.get::<String>("query")?);
+    if words.len() > 16 {
+        return Err(refusal("a query may have at most 16 terms"));
+    }
+    let read_cursor = |text: String| {
+        let (table, row) = text.split_once(':')?;
+        Some(Cursor { table: table.parse().ok()?, row: row.parse().ok()? })
+    };
+    let from = arguments.optional("from")?.map_or(Some(Cursor::default()), read_cursor);
+    let mut next = Some(from.ok_or_else(|| refusal("`from` must be the `next` of a search"))?);
+    let terms: Arc<[Term]> =
+        game.ask(move |app, _| words.iter().map(|word| Term::parse(app.world(), word)).collect())?;
+    let started = Instant::now();
+    let mut found = Vec::new();
+    while let Some(from) = next.filter(|_| found.len() < PAGE && started.elapsed() < LONGEST) {
+        let asked = terms.clone();
+        let batches;
+        (batches, next) = game
+            .ask_within_turn(move |app, _, deadline| Ok(copy_batches(app.world(), &asked, from, deadline)))?;
+        let rows = batches.iter().flat_map(|batch| (0..batch.entities.len()).map(move |row| (batch, row)));
+        let mut hits = rows.filter(|(batch, row)| {
+            terms.iter().zip(&batch.evidence).all(|(term, own)| term.passes(own, *row))
+        });
+        found.extend(hits.by_ref().take(PAGE - found.len()).map(|(batch, row)| batch.entities[row]));
+        if let Some((batch, row)) = hits.next() {
+            next = Some(Cursor { row: batch.start.row + row, ..batch.start });
+        }
+    }
+    let rows: Vec<_> =
+        game.ask(move |app, _| Ok(found.iter().map(|&entity| Row::of(app.world(), entity)).collect()))?;
+    Ok(
+        json!({ "rows": rows::to_json(&rows), "next": next.map(|Cursor { table, row }| format!("{table}:{row}")) }),
+    )
+}

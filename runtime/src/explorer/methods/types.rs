@@ -1,0 +1,96 @@
+//! The shapes of types, from which the page makes its editors.
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
+use super::arguments::Arguments;
+use crate::component::ComponentType;
+use crate::data::{Field, Scalar, Schema, Shape, ShapeId};
+use crate::diagnostic::Result;
+use crate::explorer::game::Game;
+use crate::reflect::{can_be_null, is_writable, range_of};
+
+pub(super) fn types(game: &Game, _: &Arguments) -> Result<Value> {
+    let types = game.ask(|app, _| {
+        let world = app.world();
+        let in_use = world.store.occupied_types().chain(world.resources().map(|resource| resource.ty()));
+        Ok(in_use.chain(world.registry().types().iter().copied()).collect::<Vec<_>>())
+    })?;
+    Ok(json!({ "types": BTreeSet::from_iter(types).into_iter().map(describe_type).collect::<Value>() }))
+}
+
+fn describe_type(ty: ComponentType) -> Value {
+    let data = ty.try_data();
+    json!({
+        "name": ty.name(),
+        "rust_name": ty.rust_name(),
+        "resource": ty.is_resource(),
+        "writable": is_writable(ty),
+        "enableable": ty.is_enableable(),
+        "shared": ty.is_shared(),
+        "relation": ty.is_relation(),
+        "shape": data.map(|data| data.shape.0),
+        "shapes": data.map(|data| data.schema.shapes.iter().map(|shape| describe(&data.schema, shape)).collect::<Value>()),
+    })
+}
+
+/// A shape inside it is written out, or is an index into the type's `shapes`.
+fn describe(schema: &Schema, shape: &Shape) -> Value {
+    match shape {
+        Shape::Scalar(scalar) => describe_scalar(*scalar),
+        Shape::Text => json!({ "kind": "text" }),
+        Shape::Entity => json!({ "kind": "entity" }),
+        Shape::Blob(_) | Shape::Foreign => json!({ "kind": "blob" }),
+        Shape::Vector { name, scalar, len } => {
+            json!({ "kind": "vector", "name": name, "of": describe_scalar(*scalar), "length": len })
+        }
+        Shape::Option(inner) if can_be_null(schema, *inner) => {
+            json!({ "kind": "option", "of": tuple([*inner]) })
+        }
+        Shape::Option(inner) => json!({ "kind": "option", "of": inner.0 }),
+        Shape::Tuple(members) => tuple(members.iter().copied()),
+        Shape::Array(element, len) => json!({ "kind": "list", "of": element.0, "length": len }),
+        Shape::List(element) => json!({ "kind": "list", "of": element.0 }),
+        Shape::Map(key, value) => json!({ "kind": "list", "of": tuple([*key, *value]) }),
+        Shape::Struct { name, fields }
+            if name == "Duration" && fields.len() == 2 && fields[0].name == "secs" =>
+        {
+            json!({ "kind": "duration" })
+        }
+        Shape::Struct { fields, .. } => describe_fields(fields),
+        Shape::Enum { variants, .. } => {
+            let variants = variants.iter().map(|variant| {
+                json!({ "name": variant.name, "of": (!variant.fields.is_empty()).then(|| describe_fields(&variant.fields)) })
+            });
+            json!({ "kind": "enum", "variants": variants.collect::<Value>() })
+        }
+    }
+}
+
+fn tuple(members: impl IntoIterator<Item = ShapeId>) -> Value {
+    json!({ "kind": "tuple", "members": members.into_iter().map(|member| member.0).collect::<Value>() })
+}
+
+fn describe_fields(fields: &[Field]) -> Value {
+    match fields {
+        [only] if only.name == "0" => only.shape.0.into(),
+        [first, ..] if first.name == "0" => tuple(fields.iter().map(|field| field.shape)),
+        _ => {
+            let fields = fields.iter().map(|field| json!({ "name": field.name, "of": field.shape.0 }));
+            json!({ "kind": "struct", "fields": fields.collect::<Value>() })
+        }
+    }
+}
+
+fn describe_scalar(scalar: Scalar) -> Value {
+    match scalar {
+        Scalar::Bool => json!({ "kind": "bool" }),
+        Scalar::Char => json!({ "kind": "char" }),
+        Scalar::F32 | Scalar::F64 => json!({ "kind": "real" }),
+        _ => {
+            let (least, greatest) = range_of(scalar);
+            json!({ "kind": "whole", "least": least.to_string(), "greatest": greatest.to_string() })
+        }
+    }
+}

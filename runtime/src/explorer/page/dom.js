@@ -1,0 +1,98 @@
+// Making elements. What comes from the game is only ever text.
+
+/** `make("p.note", { title: "…", onclick }, "text", child)` */
+export function make(selector, ...contents) {
+  const [tag, ...classes] = selector.split(".");
+  const element = document.createElement(tag || "div");
+  element.classList.add(...classes);
+  for (const content of contents.flat()) {
+    if (content === null || content === undefined || content === false) continue;
+    if (content instanceof Node || typeof content !== "object") element.append(content);
+    else for (const [key, value] of Object.entries(content)) setProperty(element, key, value);
+  }
+  return element;
+}
+
+function setProperty(element, key, value) {
+  if (key.startsWith("--") || key === "background") element.style.setProperty(key, value);
+  else if (key.includes("-") || key === "role" || key === "list") element.setAttribute(key, value);
+  else element[key] = value;
+}
+
+export const byId = (id) => document.getElementById(id);
+
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+const drawnFrom = new WeakMap();
+
+/** Draws again only if `data` has changed, so that focus, selection and a click under way survive. */
+export function redraw(element, data, draw) {
+  const key = JSON.stringify(data);
+  if (drawnFrom.get(element) === key) return;
+  drawnFrom.set(element, key);
+  element.replaceChildren(...[draw(data)].flat(2).filter(Boolean));
+}
+
+let toastTimer;
+
+export function toast(text) {
+  byId("toast").textContent = text;
+  byId("toast").hidden = false;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => (byId("toast").hidden = true), 5000);
+}
+
+/** The context of a canvas, cleared, in CSS pixels. */
+export function pen(canvas) {
+  const { clientWidth: width, clientHeight: height } = canvas;
+  canvas.width = width * devicePixelRatio;
+  canvas.height = height * devicePixelRatio;
+  const context = canvas.getContext("2d");
+  context.scale(devicePixelRatio, devicePixelRatio);
+  context.font = "12px system-ui, sans-serif";
+  return { context, width, height };
+}
+
+/** A canvas cannot read `light-dark()`, so an element does. */
+export function themeColour(name) {
+  const probe = document.body.appendChild(make("span"));
+  probe.style.color = `var(--${name})`;
+  const colour = getComputedStyle(probe).color;
+  probe.remove();
+  return colour;
+}
+
+const PALETTE = ["#e0733a", "#4a90d9", "#43a86f", "#b36ad1", "#d4a72c", "#dc5d83", "#36a9b3", "#8b93a3"];
+
+export const seriesColour = (index) => PALETTE[index % PALETTE.length];
+export const swatch = (colour) => make("span.swatch", { background: colour });
+export const count = (number) => number.toLocaleString("en");
+export const plural = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
+export const shortName = (type) => type.replace(/^kiln\./, "");
+export const fileName = (path) => path.split(/[\\/]/).pop();
+export const labelOf = (row) => row.name || row.types || "Entity";
+
+/** A value on one line, to read. */
+export function brief(value) {
+  if (typeof value === "number") return String(Number.isInteger(value) ? value : Number(value.toPrecision(5)));
+  if (Array.isArray(value)) return `(${value.map(brief).join(", ")})`;
+  if (value === null || typeof value !== "object") return String(value ?? "None");
+  return `{${Object.entries(value).map(([key, field]) => `${key}: ${brief(field)}`).join(", ")}}`;
+}
+
+/** What happened to some components, field by field. */
+export function changeList(changes) {
+  const lines = changes.flatMap(({ type, change, fields, value }) => {
+    if (!fields) {
+      const text = value === undefined || brief(value) === "{}" ? "" : ` ${brief(value)}`;
+      return [make("span", shortName(type)), make("span.mono", make(`span.${change}`, change), text)];
+    }
+    return fields.flatMap(({ path, before, after }) => [
+      make("span", shortName(type), make("span.faint", path.replaceAll("/", "."))),
+      make("span.mono", make("span.faint", brief(before), " → "), brief(after)),
+    ]);
+  });
+  return make(".difference", lines);
+}

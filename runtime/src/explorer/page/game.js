@@ -1,0 +1,94 @@
+// Talking to the game, and what the parts of the page share.
+
+import { make, toast } from "./dom.js";
+
+const token = new URLSearchParams(location.hash.slice(1)).get("token");
+
+/** The game said no. Any other error means that it cannot be reached. */
+export class Refusal extends Error {
+  constructor(status, { message, help }) {
+    super(help ? `${message}; ${help}` : message);
+    this.status = status;
+  }
+}
+
+export async function call(method, parameters = {}) {
+  const response = await fetch(`/v1/${method}`, {
+    method: "POST",
+    headers: { Authorization: `Bearer ${token}` },
+    body: JSON.stringify(parameters),
+  });
+  const body = await response.json();
+  if (!response.ok) throw new Refusal(response.status, body.error);
+  return body;
+}
+
+export const shared = {
+  /** The last answer to `status`. */
+  status: null,
+  /** The handle of the entity that is being looked at. */
+  chosen: null,
+  events: new EventTarget(),
+};
+
+export const announce = (name, detail) => shared.events.dispatchEvent(new CustomEvent(name, { detail }));
+export const on = (name, listener) => shared.events.addEventListener(name, (event) => listener(event.detail));
+
+export function choose(entity) {
+  shared.chosen = entity;
+  announce("chosen");
+}
+
+/** For what has no field to be refused beside. */
+export async function act(method, parameters) {
+  try {
+    await call(method, parameters);
+  } catch (error) {
+    toast(error.message);
+  }
+  announce("acted");
+}
+
+export const link = (entity, text) => make("button.link.clip", { onclick: () => choose(entity), title: entity }, text);
+
+let types = new Map();
+on("restarted", () => (types = new Map()));
+
+const keyOf = (name, isResource) => `${isResource} ${name}`;
+
+/** Makes sure that `typeOf` knows these. */
+export async function learnTypes(names, isResource) {
+  if (types.size > 0 && names.every((name) => types.has(keyOf(name, isResource)))) return;
+  types = new Map((await call("types")).types.map((type) => [keyOf(type.name, type.resource), type]));
+}
+
+export const typeOf = (name, isResource) => types.get(keyOf(name, isResource));
+export const addableTypes = () => [...types.values()].filter((type) => !type.resource && type.writable && type.shapes);
+
+/**
+ * Runs `refresh` again and again, one run at a time, and rests while the tab is hidden. Gives a function that asks
+ * for a run at once.
+ */
+export function keepFresh(refresh, milliseconds) {
+  let timer;
+  let isRunning = false;
+  let isWanted = false;
+  async function run() {
+    clearTimeout(timer);
+    isWanted = isRunning;
+    if (isRunning) return;
+    isRunning = true;
+    try {
+      if (!document.hidden) await refresh();
+    } catch (error) {
+      // The banner says when the game cannot be reached.
+      const isUnreachable = error instanceof Refusal || (error instanceof TypeError && /fetch|load/i.test(error.message));
+      if (!isUnreachable) reportError(error);
+    }
+    isRunning = false;
+    timer = setTimeout(run, isWanted ? 0 : milliseconds());
+  }
+  on("acted", run);
+  timer = setTimeout(run);
+  return run;
+}

@@ -1,0 +1,190 @@
+// The entity tree, and the results of a search in its place.
+
+import { byId, count, fileName, labelOf, make, plural, redraw, setText } from "./dom.js";
+import { Refusal, call, choose, keepFresh, on, shared } from "./game.js";
+
+const PAGE = 100;
+
+/** For each node that is open, how many pages of it are shown. */
+const openNodes = new Map();
+const seenScenes = new Set();
+/** `{ key, depth, label, aside, entity, isOpen, activate }`, top to bottom. */
+let lines = [];
+let cursor;
+let search = null;
+let refresh;
+
+function entityLine(row, depth) {
+  const isOpen = row.has_children && !search ? openNodes.has(row.entity) : undefined;
+  const { entity, disabled, template } = row;
+  return { key: entity, entity, depth, label: labelOf(row), aside: entity, tag: template && "template", disabled, isOpen };
+}
+
+async function linesBelow(node, depth) {
+  if (!openNodes.has(node)) return [];
+  const offsets = Array.from({ length: openNodes.get(node) }, (_, page) => page * PAGE);
+  const pages = await Promise.all(offsets.map((offset) => call("children", { of: node, offset })));
+  const groupLine = ({ node: key, name, types, count: size }) => ({
+    key, depth, label: name || types || "Entities", aside: `× ${count(size)}`, isOpen: openNodes.has(key),
+  });
+  const own = [
+    ...pages.flatMap((page) => page.rows).map((row) => entityLine(row, depth)),
+    ...pages.flatMap((page) => page.groups).map(groupLine),
+  ];
+  const all = await withOpenNodes(own);
+  const rest = pages[0].total - offsets.length * PAGE;
+  return rest > 0 ? [...all, { key: `more ${node}`, more: node, depth, label: `${count(rest)} more…` }] : all;
+}
+
+async function withOpenNodes(own) {
+  // A game can make an entity its own ancestor.
+  const below = own.map((line) => (line.isOpen && line.depth < 64 ? linesBelow(line.key, line.depth + 1) : []));
+  return (await Promise.all(below)).flatMap((inner, at) => [own[at], ...inner]);
+}
+
+function sceneLines() {
+  const scenes = [...(shared.status?.scenes ?? [])].sort((left, right) => (left.node === "scene:none") - (right.node === "scene:none"));
+  return scenes.map(({ node, path, live, entities }) => {
+    if (!seenScenes.has(node) && seenScenes.size < 8) openNodes.set(node, 1);
+    seenScenes.add(node);
+    const label = node === "scene:none" ? "In no scene" : fileName(path ?? "Scene");
+    return { key: node, depth: 0, label, tag: live && "live", aside: count(entities), isScene: true, isOpen: openNodes.has(node) };
+  });
+}
+
+/** Goes on until it has the pages that are wanted, or the world is searched through. */
+async function searchOn(own) {
+  try {
+    while (search === own && own.next !== null && own.rows.size < own.pages * PAGE) {
+      const { rows, next } = await call("search", { query: own.query, from: own.next });
+      rows.forEach((row) => own.rows.set(row.entity, row));
+      own.next = next;
+      if (search === own) showResults();
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    if (search !== own) return;
+    own.next = null;
+    showResults();
+    setText(byId("search-note"), error.message);
+  }
+}
+
+function showResults() {
+  const isFull = search.rows.size >= search.pages * PAGE;
+  const note = search.next === null ? plural(search.rows.size, "entity", "entities") : isFull ? `The first ${search.rows.size}` : "Searching…";
+  setText(byId("search-note"), note);
+  lines = [...search.rows.values()].map((row) => entityLine(row, 0));
+  if (search.next !== null && isFull) lines.push({ key: "more", more: "results", depth: 0, label: "More…" });
+  draw();
+}
+
+async function update() {
+  if (search) return searchOn(search);
+  const next = await withOpenNodes(sceneLines());
+  if (search) return;
+  lines = next;
+  draw();
+}
+
+function toggle(line) {
+  if (!openNodes.delete(line.key)) openNodes.set(line.key, 1);
+  refresh();
+}
+
+function activate(line) {
+  cursor = line.key;
+  if (line.entity) choose(line.entity);
+  else if (!line.more) toggle(line);
+  else if (search) search.pages += 1;
+  else openNodes.set(line.more, openNodes.get(line.more) + 1);
+  refresh();
+}
+
+function rowOf(line, at) {
+  const twisty = make("span.twisty");
+  twisty.onclick = (event) => {
+    if (line.isOpen === undefined) return;
+    event.stopPropagation();
+    toggle(line);
+  };
+  const row = make(".row", { id: `row-${at}`, role: "treeitem", "--depth": line.depth, onclick: () => activate(line) }, twisty);
+  row.append(make(`span.label.clip${line.more ? ".faint" : ""}`, line.label));
+  if (line.tag) row.append(make("span.tag", line.tag));
+  row.append(make("span.aside", line.aside));
+  row.classList.toggle("scene", Boolean(line.isScene));
+  row.classList.toggle("off", Boolean(line.disabled));
+  row.ariaLevel = line.depth + 1;
+  if (line.isOpen !== undefined) row.ariaExpanded = line.isOpen;
+  return row;
+}
+
+function draw() {
+  const tree = byId("tree");
+  // Counts change all the time, and must not take a row from under a click.
+  redraw(tree, lines.map((line) => ({ ...line, aside: null })), () => lines.map(rowOf));
+  lines.forEach((line, at) => {
+    const row = tree.children[at];
+    setText(row.lastChild, line.aside ?? "");
+    row.ariaSelected = line.entity !== undefined && line.entity === shared.chosen;
+    row.classList.toggle("cursor", line.key === cursor);
+    if (line.key === cursor) tree.setAttribute("aria-activedescendant", row.id);
+  });
+}
+
+function moveTo(at) {
+  const line = lines[at];
+  if (!line) return;
+  cursor = line.key;
+  if (line.entity) choose(line.entity);
+  draw();
+  byId("tree").children[at].scrollIntoView({ block: "nearest" });
+}
+
+function onKey(event) {
+  const at = lines.findIndex((line) => line.key === cursor);
+  const line = lines[at];
+  const keys = {
+    ArrowDown: () => moveTo(at + 1),
+    ArrowUp: () => moveTo(at - 1),
+    Home: () => moveTo(0),
+    End: () => moveTo(lines.length - 1),
+    Enter: () => line && activate(line),
+    ArrowRight: () => (line?.isOpen === false ? toggle(line) : moveTo(at + 1)),
+    ArrowLeft: () => (line?.isOpen ? toggle(line) : moveTo(lines.findLastIndex((own, place) => place < at && own.depth < line.depth))),
+  };
+  if (!keys[event.key]) return;
+  event.preventDefault();
+  keys[event.key]();
+}
+
+function startSearch() {
+  const query = byId("search").value.trim();
+  search = query ? { query, rows: new Map(), next: undefined, pages: 1 } : null;
+  setText(byId("search-note"), search ? "Searching…" : "");
+  refresh();
+}
+
+export function startTree() {
+  refresh = keepFresh(update, () => 500);
+  const box = byId("search");
+  let timer;
+  box.oninput = () => {
+    clearTimeout(timer);
+    timer = setTimeout(startSearch, 120);
+  };
+  box.onkeydown = (event) => {
+    if (event.key === "Enter") startSearch();
+    if (event.key !== "ArrowDown") return;
+    event.preventDefault();
+    byId("tree").focus();
+    moveTo(0);
+  };
+  byId("tree").onkeydown = onKey;
+  on("chosen", draw);
+  on("restarted", startSearch);
+  on("search", (query) => {
+    box.value = query;
+    startSearch();
+  });
+}

@@ -1,0 +1,166 @@
+//! Listening, and deciding who is answered.
+
+use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+use std::{fmt, io, thread};
+
+use serde_json::{Value, json};
+
+use super::game::Game;
+use super::http::{Connection, Head, Response, Status};
+use super::{methods, page};
+use crate::diagnostic::{Error, ErrorKind};
+
+const MOST_CONNECTIONS: usize = 128;
+
+#[derive(Clone, Copy)]
+pub(super) struct Address {
+    port: u16,
+    token: u128,
+}
+
+impl Address {
+    /// The token is in the fragment, which a browser sends to nobody.
+    pub(super) fn url(self) -> String {
+        format!("http://127.0.0.1:{}/#token={:032x}", self.port, self.token)
+    }
+
+    /// Reads what `Display` writes.
+    pub(super) fn parse(text: &str) -> Option<Self> {
+        let (port, token) = text.split_once(' ')?;
+        Some(Self { port: port.parse().ok()?, token: token.parse().ok()? })
+    }
+
+    /// Another site can point a name of its own at loopback, or have a browser send a request here.
+    fn is_named_by(self, head: &Head) -> bool {
+        let [host] = head.values("host").collect::<Vec<_>>()[..] else { return false };
+        ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", self.port))
+            && head.values("origin").all(|origin| origin.strip_prefix("http://") == Some(host))
+    }
+
+    fn admits(self, head: &Head) -> bool {
+        let token = head.values("authorization").next().and_then(|value| value.strip_prefix("Bearer "));
+        // As numbers, the two are compared in a time that says nothing of where they differ.
+        token.and_then(|token| u128::from_str_radix(token, 16).ok()) == Some(self.token)
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.port, self.token)
+    }
+}
+
+/// Dropping it stops it.
+pub(super) struct Server {
+    address: Address,
+    is_stopped: Arc<AtomicBool>,
+}
+
+fn listen(earlier: Option<Address>) -> io::Result<(TcpListener, Address)> {
+    if let Some(address) = earlier
+        && let Ok(listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, address.port))
+    {
+        return Ok((listener, address));
+    }
+    let mut token = [0; 16];
+    getrandom::fill(&mut token).map_err(|error| io::Error::other(error.to_string()))?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let port = listener.local_addr()?.port();
+    Ok((listener, Address { port, token: u128::from_le_bytes(token) }))
+}
+
+impl Server {
+    pub(super) fn start(earlier: Option<Address>, game: Game) -> io::Result<Self> {
+        let (listener, address) = listen(earlier)?;
+        let server = Self { address, is_stopped: Arc::default() };
+        let is_stopped = server.is_stopped.clone();
+        let accept = move || {
+            // Each connection holds it, so its count is theirs.
+            let game = Arc::new(game);
+            for stream in listener.incoming().take_while(|_| !is_stopped.load(Relaxed)) {
+                match stream {
+                    Ok(stream) if Arc::strong_count(&game) <= MOST_CONNECTIONS => {
+                        let game = game.clone();
+                        // Values are walked by recursion, to the depth that a file allows.
+                        thread::Builder::new()
+                            .stack_size(8 << 20)
+                            .spawn(move || serve(stream, address, &game))
+                            .ok();
+                    }
+                    Ok(_) => {}
+                    // The process may have run out of files.
+                    Err(_) => thread::sleep(Duration::from_millis(50)),
+                }
+            }
+        };
+        thread::Builder::new().name("kiln explorer".to_owned()).spawn(accept)?;
+        Ok(server)
+    }
+
+    pub(super) fn address(&self) -> Address {
+        self.address
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.is_stopped.store(true, Relaxed);
+        // Only a connection wakes the thread.
+        TcpStream::connect_timeout(
+            &(Ipv4Addr::LOCALHOST, self.address.port).into(),
+            Duration::from_millis(100),
+        )
+        .ok();
+    }
+}
+
+fn serve(stream: TcpStream, address: Address, game: &Game) {
+    let mut connection = Connection::new(stream);
+    let response = answer(&mut connection, address, game).unwrap_or_else(|refusal| refusal);
+    connection.respond(response);
+}
+
+fn answer(connection: &mut Connection, address: Address, game: &Game) -> Result<Response, Response> {
+    let head = connection.read_head()?;
+    if !address.is_named_by(&head) {
+        return Err(Response::refusal(
+            Status::Forbidden,
+            "the request is for another host, or from another site",
+        ));
+    }
+    if let Some(file) = page::file(&head.path).filter(|_| head.method == "GET") {
+        return Ok(file);
+    }
+    if !address.admits(&head) {
+        return Err(Response::refusal(
+            Status::Unauthorized,
+            "send the URL's token as `Authorization: Bearer TOKEN`",
+        ));
+    }
+    let method = head.path.strip_prefix("/v1/").and_then(methods::named).filter(|_| head.method == "POST");
+    let method = method
+        .ok_or_else(|| Response::refusal(Status::NotFound, "send `POST /v1/METHOD`, for a known method"))?;
+    let arguments = match connection.read_body(&head)? {
+        [] => Default::default(),
+        body => serde_json::from_slice(body).map_err(|error| {
+            Response::refusal(Status::BadRequest, &format!("send a JSON object: {error}"))
+        })?,
+    };
+    let result: Value = method(game, &methods::Arguments(arguments)).map_err(refusal_for)?;
+    Ok(Response::json(Status::Ok, &result))
+}
+
+fn refusal_for(error: Error) -> Response {
+    let status =
+        if error.kind() == ErrorKind::Io { Status::ServiceUnavailable } else { Status::UnprocessableContent };
+    let first =
+        error.diagnostics().iter().find(|problem| problem.severity() == crate::diagnostic::Severity::Error);
+    let message = first.map_or_else(|| error.to_string(), |problem| problem.message().to_owned());
+    Response::json(
+        status,
+        &json!({ "error": { "message": message, "help": first.and_then(|problem| problem.help()) } }),
+    )
+}

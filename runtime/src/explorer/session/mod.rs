@@ -1,0 +1,97 @@
+//! What the explorer remembers between frames. Only the log is kept while nobody is looking.
+
+mod history;
+mod log;
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use history::History;
+use log::Log;
+
+use crate::app::{App, Frame};
+use crate::diagnostic::Result;
+use crate::system::Time;
+
+/// A browser slows the timers of a hidden tab to one a minute.
+const CLIENT_IS_GONE: Duration = Duration::from_secs(90);
+const TIMELINE_FRAMES: usize = 240;
+
+pub(super) struct Session {
+    pub(super) is_paused: bool,
+    /// Frames that are to run although it is paused.
+    pub(super) steps_left: u64,
+    pub(super) history: History,
+    pub(super) log: Log,
+    pub(super) timeline: VecDeque<Timing>,
+    /// Tells this run of the program from the next.
+    pub(super) run: u64,
+    last_question: Option<Instant>,
+    /// When the frame under way began, if it runs and is watched.
+    frame_start: Option<Instant>,
+    is_first_frame: bool,
+}
+
+#[derive(Clone)]
+pub(super) struct Timing {
+    pub(super) frame: u64,
+    pub(super) whole: Duration,
+    /// In the order of the schedule. A group has zero.
+    pub(super) systems: Vec<Duration>,
+}
+
+pub(super) fn frame_of(app: &App) -> u64 {
+    app.world().resource::<Time>().map_or(0, Time::frame)
+}
+
+impl Session {
+    pub(super) fn new(is_paused: bool) -> Self {
+        Self {
+            is_paused,
+            steps_left: 0,
+            history: History::default(),
+            log: Log::default(),
+            timeline: VecDeque::new(),
+            run: getrandom::u64().unwrap_or_default(),
+            last_question: None,
+            frame_start: None,
+            is_first_frame: true,
+        }
+    }
+
+    pub(super) fn note_client(&mut self) {
+        self.last_question = Some(Instant::now());
+    }
+
+    pub(super) fn begin_frame(&mut self) -> Frame {
+        self.frame_start = None;
+        if self.is_paused && self.steps_left == 0 {
+            return Frame::IsHeld;
+        }
+        self.steps_left = self.steps_left.saturating_sub(1);
+        if self.last_question.take_if(|last| last.elapsed() > CLIENT_IS_GONE).is_some() {
+            self.history = History::default();
+            self.timeline = VecDeque::new();
+        }
+        self.frame_start = self.last_question.map(|_| Instant::now());
+        Frame::Runs
+    }
+
+    pub(super) fn end_frame(&mut self, app: &App, outcome: &Result<()>) {
+        let whole = self.frame_start.map(|start| start.elapsed());
+        self.log.note_frame(app, outcome, std::mem::take(&mut self.is_first_frame));
+        let Some(whole) = whole else { return };
+        let systems = app.schedule().systems();
+        let systems = systems.map(|system| if system.is_group() { Duration::ZERO } else { system.time() });
+        if self.timeline.len() == TIMELINE_FRAMES {
+            self.timeline.pop_front();
+        }
+        self.timeline.push_back(Timing { frame: frame_of(app), whole, systems: systems.collect() });
+        if !self.history.is_recording && !self.is_paused {
+            self.history.forget_from(frame_of(app));
+        } else if let Err(error) = self.history.record(app, frame_of(app)) {
+            self.history.is_recording = false;
+            self.log.note_error(app, &error);
+        }
+    }
+}

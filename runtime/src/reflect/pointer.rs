@@ -1,0 +1,29 @@
+//! Changing JSON at a pointer.
+
+use serde_json::Value;
+
+use crate::diagnostic::{Error, ErrorKind, Result};
+
+pub(crate) fn put(whole: &mut Value, path: &str, value: Value) -> Result<()> {
+    match path.strip_suffix("/-").and_then(|list| whole.pointer_mut(list)?.as_array_mut()) {
+        Some(list) => list.push(value),
+        None => *whole.pointer_mut(path).ok_or_else(|| leads_nowhere(path))? = value,
+    }
+    Ok(())
+}
+
+/// Takes an element out of its list.
+#[cfg(feature = "explorer")]
+pub(crate) fn erase(whole: &mut Value, path: &str) -> Result<()> {
+    let mut take = || {
+        let (list, index) = path.rsplit_once('/')?;
+        let list = whole.pointer_mut(list)?.as_array_mut()?;
+        index.parse().ok().filter(|&index| index < list.len()).map(|index| list.remove(index))
+    };
+    take().map(drop).ok_or_else(|| leads_nowhere(path))
+}
+
+fn leads_nowhere(path: &str) -> Error {
+    Error::new(ErrorKind::InvalidOperation, format!("the value has nothing at `{path}`"))
+        .with_help("write a path as in `/stats/speed`, or `/0` for the first of a list")
+}

@@ -1,0 +1,1 @@
+pub const KNOTS: f32 = 1.0;

@@ -1,0 +1,83 @@
+// Runs a copy of the game in `../outside`, away from the workspace.
+
+import { spawn } from "node:child_process";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+
+const repository = fileURLToPath(new URL("../..", import.meta.url));
+
+/** Only a test that is about to fail waits for as long as this allows. */
+export async function until(what, check, seconds = 120) {
+  for (const end = Date.now() + 1000 * seconds; Date.now() < end; await sleep(20)) {
+    const result = await Promise.resolve().then(check).catch(() => false);
+    if (result) return result;
+  }
+  throw new Error(`it never happened that ${what}`);
+}
+
+export class Harbour {
+  folder = fs.mkdtempSync(path.join(os.tmpdir(), "kiln harbour "));
+  said = "";
+
+  constructor() {
+    fs.cpSync(path.join(repository, "tests/outside"), this.folder, { recursive: true });
+    fs.copyFileSync(path.join(repository, "Cargo.lock"), path.join(this.folder, "Cargo.lock"));
+    this.edit("Cargo.toml", '"../../runtime"', JSON.stringify(path.join(repository, "runtime")));
+  }
+
+  read(file) {
+    return fs.readFileSync(path.join(this.folder, file), "utf8");
+  }
+
+  edit(file, old, replacement) {
+    const text = this.read(file);
+    const edited = text.replaceAll(old, replacement);
+    if (edited === text) throw new Error(`${file} has no ${old}`);
+    fs.writeFileSync(path.join(this.folder, file), edited);
+  }
+
+  async start() {
+    const env = { ...process.env, CARGO_TARGET_DIR: path.join(repository, "target/outside") };
+    const command = ["run", "--quiet", "--profile=quick", "--features=tide", "--", "two words", "--flag"];
+    this.process = spawn("cargo", command, { cwd: this.folder, env });
+    this.ended = new Promise((resolve) => this.process.on("exit", resolve));
+    this.process.stderr.on("data", (text) => (this.said += text));
+    this.url = await new Promise((resolve, reject) => {
+      this.process.stdout.on("data", (text) => resolve(new URL(String(text).trim())));
+      this.ended.then(() => reject(new Error(this.said)));
+    });
+    return this;
+  }
+
+  async call(method, parameters = {}) {
+    const headers = { Authorization: `Bearer ${this.url.hash.replace("#token=", "")}` };
+    const response = await fetch(new URL(`/v1/${method}`, this.url), { method: "POST", headers, body: JSON.stringify(parameters) });
+    const body = await response.json();
+    if (!response.ok) throw new Error(body.error.message);
+    return body;
+  }
+
+  /** The components of the first entity that a search finds, by type. */
+  async components(query) {
+    const [{ entity }] = (await this.call("search", { query })).rows;
+    const { components } = await this.call("entity", { entity });
+    return Object.fromEntries(components.map((own) => [own.type, own.value]));
+  }
+
+  async resource(name) {
+    return (await this.call("resources")).resources.find((own) => own.type === name).value;
+  }
+
+  async stop(signal = "SIGINT") {
+    this.process.kill(signal);
+    await this.ended;
+  }
+
+  async remove() {
+    await this.stop();
+    fs.rmSync(this.folder, { recursive: true });
+  }
+}
