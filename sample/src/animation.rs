@@ -57,7 +57,7 @@ pub fn animate(
         let progress = crate::laps::advance(&mut playing.progress, time.delta(), playing.seconds);
         if let Some((from, to, t)) = crate::laps::between(&playing.frames, progress) {
             transform.position = from.position.lerp(to.position, t);
-            transform.rotation = from.rotation.lerp(to.rotation, t);
+            transform.rotation = crate::rotations::lerp(from.rotation, to.rotation, t);
             stretch.0 = Mat4::from_scale(from.scale.lerp(to.scale, t));
         }
     });

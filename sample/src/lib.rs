@@ -12,6 +12,7 @@ pub mod flock;
 mod laps;
 pub mod look;
 pub mod reef;
+mod rotations;
 pub mod scenery;
 pub mod school;
 pub mod stage;

@@ -44,8 +44,8 @@ fn frame_scene(
     let mut most = Vec3::NEG_INFINITY;
     let is_still = things.iter().all(|(.., is_backdrop)| is_backdrop);
     for (place, bounds, school, _) in things.iter().filter(|&(.., is_backdrop)| is_backdrop == is_still) {
-        let axes = [place.0.x_axis, place.0.y_axis, place.0.z_axis];
-        let scale = if is_still { axes.map(Vec4::length).into_iter().fold(0.0, f32::max) } else { 1.0 };
+        let axes = [place.0.x_axis, place.0.y_axis, place.0.z_axis].map(Vec4::truncate);
+        let scale = if is_still { axes.map(Vec3::length).into_iter().fold(0.0, f32::max) } else { 1.0 };
         let reach = bounds
             .map_or(0.0, |bounds| bounds.radius * scale)
             .max(school.map_or(0.0, |school| school.initial_radius));

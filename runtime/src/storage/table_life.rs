@@ -79,7 +79,8 @@ impl Store {
         let archetype = &mut self.archetypes[archetype_id.index()];
         archetype.tables.take_spare().unwrap_or_else(|| {
             let id = TableId(self.tables.len() as u32);
-            let table = self.tables.push_mut(Table(RawTable::new(id, archetype_id, archetype)));
+            self.tables.push(Table(RawTable::new(id, archetype_id, archetype)));
+            let table = self.tables.last_mut().expect("a table has just been pushed");
             self.directory.enter(id, &table.columns);
             self.occupancy.0 += 1;
             id

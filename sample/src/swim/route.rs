@@ -3,6 +3,8 @@
 use kiln_ecs::math::{Mat3, Quat, Vec3};
 use kiln_ecs::prelude::*;
 
+use crate::rotations;
+
 const SAMPLES_PER_SPAN: usize = 64;
 
 /// A place on a route.
@@ -48,7 +50,7 @@ impl Route {
     /// The place at a fraction of the lap, unless the route is empty.
     pub fn at(&self, fraction: f32) -> Option<Sample> {
         let (from, to, t) = crate::laps::between(&self.samples, fraction)?;
-        let rotation = from.rotation.map(|from| from.lerp(to.rotation.unwrap_or(from), t));
+        let rotation = from.rotation.map(|from| rotations::lerp(from, to.rotation.unwrap_or(from), t));
         Some(Sample { position: from.position + (to.position - from.position) * t, rotation })
     }
 }
@@ -56,5 +58,5 @@ impl Route {
 /// The upright rotation that turns +z to the unit vector `forward`.
 pub(crate) fn facing(forward: Vec3) -> Quat {
     let side = Vec3::Y.cross(forward).try_normalize().unwrap_or(Vec3::X);
-    Quat::from_mat3(&Mat3::from_cols(side, forward.cross(side), forward)).normalize()
+    rotations::normalize(Quat::from_mat3(&Mat3::from_cols(side, forward.cross(side), forward)))
 }

@@ -54,6 +54,12 @@ mod tests {
         assert!(almanac.drawn.is_finite() && almanac.drawn != Vec4::ZERO);
     }
 
+    /// As above, from `reef.hashes`. An edit to the reef's scene files moves it too.
+    #[test]
+    fn the_reef_ends_as_on_every_other_platform() {
+        assert_eq!(REEF.play().unwrap().hashes.lines().last(), Some("300 4df52938c9469b59"));
+    }
+
     #[test]
     fn a_scene_without_a_file_is_requested_resumed_and_edited() {
         let hashes = ORRERY.play_baked(&ORRERY.entity_scene().unwrap()).unwrap();
