@@ -4,7 +4,7 @@ mod window;
 
 use std::process::ExitCode;
 
-use dungeon::flow::Screen;
+use dungeon::flow::{Mode, Screen};
 use dungeon::script::{self, Outcome};
 use kiln_ecs::prelude::*;
 use kiln_ecs::{Result, SceneFolder};
@@ -25,7 +25,11 @@ fn play_headless() -> Result<()> {
     let mut app = dungeon::new_game(rules, SceneFolder::new(dungeon::ASSETS))?;
     app.world_mut().set_state(Screen::Playing);
     let ticks = script::play(&mut app)?.len();
-    println!("After {ticks} ticks: {}", Outcome::of(app.world()));
+    let outcome = Outcome::of(app.world());
+    println!("After {ticks} ticks: {outcome}");
+    if outcome.mode != Some(Mode::Won) {
+        return Err("the script did not win; see its route in src/script.rs".into());
+    }
     Ok(())
 }
 

@@ -6,8 +6,8 @@
 //! 1. A mirror keeps a rapier shape for each [`Body`]. Shapes are costly to build, and depend on no history.
 //! 2. Each tick puts them in a fresh rapier world in the order of their entities, steps it, and reads the bodies back.
 //!
-//! That suits a floor seen from above. Stacks under gravity need the remembered impulses: for those, keep rapier's
-//! state in a resource, with `#[data(serde)]`.
+//! That suits a floor seen from above. Stacks under gravity need the remembered impulses: for those, rapier's
+//! state has to be saved and rolled back with the game's.
 
 use std::collections::BTreeMap;
 

@@ -29,6 +29,11 @@ pub fn open() {
 async fn run() -> Result<()> {
     let mut app = dungeon::new_game(Selection::all(), SceneFolder::new(dungeon::ASSETS).live(true))?;
     app.world_mut().insert_resource(Canvas::load()?);
+    #[cfg(feature = "dev")]
+    {
+        kiln_ecs::reload_code!(app)?;
+        println!("The explorer is at {}", app.serve_explorer()?);
+    }
 
     let mut menu = Menu::default();
     while !menu.has_quit() {
