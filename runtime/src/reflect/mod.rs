@@ -36,11 +36,12 @@ mod packed;
 pub(crate) mod pointer;
 mod to_json;
 
-pub(crate) use packed::{Packed, parse_entity};
+pub(crate) use packed::Packed;
 use serde_json::Value;
 #[cfg(feature = "explorer")]
 pub(crate) use {
     from_json::range_of,
+    packed::parse_entity,
     to_json::{ToJson, can_be_null},
 };
 
