@@ -60,7 +60,7 @@ impl Script {
     fn goal(&mut self, world: &World, hero: Entity) -> Option<Entity> {
         loop {
             let goal = world.find_by_name(ROUTE.get(self.done)?);
-            if goal.is_some_and(|goal| !world.related::<HeldBy>(hero).any(|item| item == goal)) {
+            if goal.is_some_and(|goal| !world.sources::<HeldBy>(hero).any(|item| item == goal)) {
                 return goal;
             }
             self.done += 1;
@@ -131,7 +131,7 @@ impl Outcome {
             outcome.health = fighter.health_left(condition);
             outcome
                 .inventory
-                .extend(world.related::<HeldBy>(hero).filter_map(|item| world.get::<Item>(item)));
+                .extend(world.sources::<HeldBy>(hero).filter_map(|item| world.get::<Item>(item)));
         }
         outcome
     }

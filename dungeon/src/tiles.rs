@@ -1,6 +1,6 @@
 //! Bakes each tile layer of a map into one entity: pictures to draw, and walls to collide with.
 
-use kiln_ecs::authoring::{HasTiles, Tile, TileLayer};
+use kiln_ecs::authoring::imported::{HasTiles, Tile, TileLayer};
 use kiln_ecs::prelude::*;
 
 use crate::physics::Body;

@@ -1,6 +1,6 @@
 //! The meshes of a glTF file, drawn as they are.
 
-use kiln_ecs::authoring::{Geometry, HasMesh, Model};
+use kiln_ecs::authoring::imported::{Geometry, HasMesh, Model};
 use kiln_ecs::prelude::*;
 
 use crate::look::Look;

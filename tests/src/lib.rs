@@ -21,6 +21,7 @@ macro_rules! manual {
 
 manual! {
     readme: "README.md",
+    changelog: "CHANGELOG.md",
     architecture: "docs/architecture.md",
     baking: "docs/baking.md",
     blender: "docs/blender.md",

@@ -171,7 +171,7 @@ fn every_page_is_tested_and_its_links_lead_somewhere() {
     let pages = files_under(Path::new("../docs"))
         .into_iter()
         .filter(|path| path.extension().is_some_and(|kind| kind == "md"));
-    for page in pages.chain(["../README.md".into()]) {
+    for page in pages.chain(["../README.md".into(), "../CHANGELOG.md".into()]) {
         assert!(MANUAL.iter().any(|listed| page.ends_with(listed)), "{} is not listed", page.display());
         for link in fs::read_to_string(&page).unwrap().split("](").skip(1) {
             let target = link.split([')', '#']).next().unwrap();

@@ -26,22 +26,29 @@ export class Harbour {
     fs.cpSync(path.join(repository, "tests/outside"), this.folder, { recursive: true });
     fs.copyFileSync(path.join(repository, "Cargo.lock"), path.join(this.folder, "Cargo.lock"));
     this.edit("Cargo.toml", '"../../runtime"', JSON.stringify(path.join(repository, "runtime")));
+    // One of Kiln's features comes from the command line instead.
+    this.edit("Cargo.toml", ', "reload"', "");
   }
 
   read(file) {
     return fs.readFileSync(path.join(this.folder, file), "utf8");
   }
 
+  write(file, text) {
+    fs.mkdirSync(path.dirname(path.join(this.folder, file)), { recursive: true });
+    fs.writeFileSync(path.join(this.folder, file), text);
+  }
+
   edit(file, old, replacement) {
     const text = this.read(file);
     const edited = text.replaceAll(old, replacement);
     if (edited === text) throw new Error(`${file} has no ${old}`);
-    fs.writeFileSync(path.join(this.folder, file), edited);
+    this.write(file, edited);
   }
 
   async start() {
     const env = { ...process.env, CARGO_TARGET_DIR: path.join(repository, "target/outside") };
-    const command = ["run", "--quiet", "--profile=quick", "--features=tide", "--", "two words", "--flag"];
+    const command = ["run", "--quiet", "--profile=quick", "--features=tide,kiln-ecs/reload", "--", "two words", "--flag"];
     this.process = spawn("cargo", command, { cwd: this.folder, env });
     this.ended = new Promise((resolve) => this.process.on("exit", resolve));
     this.process.stderr.on("data", (text) => (this.said += text));

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, before, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 
 import { Harbour, until } from "./harbour.js";
 
@@ -73,6 +74,29 @@ test("a save during a build is not missed", async () => {
   await saying(/building/, () => game.edit(MAIN, "storms = 3", "storms = 4"));
   game.edit(MAIN, "storms = 4", "storms = 5");
   await until("the last save runs", async () => (await galleon()).Trip.storms === 5);
+  await assertStateIsKept();
+  const children = execFileSync("ps", ["-eo", "ppid=,stat="], { encoding: "utf8" }).split("\n");
+  assert.ok(!children.some((line) => new RegExp(`^ *${game.process.pid} +Z`).test(line)), "Cargo is waited for");
+});
+
+test("a new dependency is followed before it has ever compiled", async () => {
+  await saying(/cannot find value `gale`/, () => {
+    game.write("wind/Cargo.toml", '[package]\nname = "wind"\nedition = "2024"\n');
+    game.write("wind/src/lib.rs", "pub const FORCE: u8 = gale;\n");
+    game.edit("Cargo.toml", "[dependencies]\n", '[dependencies]\nwind = { path = "wind" }\n');
+  });
+  await reloading(() => game.edit("wind/src/lib.rs", "gale", "8"));
+  await assertStateIsKept();
+});
+
+test("a crash in the first frame after a long pause loses nothing", async () => {
+  await game.call("pause");
+  await reloading(() => game.edit(MAIN, "storms = 5", 'storms = panic!("reef")'));
+  await sleep(1500);
+  await game.call("resume").catch(() => {});
+  await game.ended;
+  game.edit(MAIN, 'panic!("reef")', "5");
+  await game.start();
   await assertStateIsKept();
 });
 

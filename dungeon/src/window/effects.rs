@@ -82,7 +82,7 @@ fn start_effects(
 #[system(update_in_group = PresentationGroup, order_first)]
 fn shed_embers(pictures: Query<(&Picture, &LocalToWorld)>, effects: ResMut<Effects>, time: Res<Time>) {
     for (picture, place) in &pictures {
-        if *picture == Picture::Torch && gen_range(0.0, 0.15) < time.real_delta().as_secs_f32() {
+        if *picture == Picture::Torch && gen_range(0.0, 0.15) < time.real_delta() {
             let at = place.position().truncate() + Vec2::new(gen_range(-2.0, 2.0), 4.0);
             let velocity = Vec2::new(gen_range(-12.0, 12.0), gen_range(25.0, 55.0));
             effects.particles.push(Particle { at, velocity, colour: GOLD, seconds_left: 0.6, number: None });
@@ -92,7 +92,7 @@ fn shed_embers(pictures: Query<(&Picture, &LocalToWorld)>, effects: ResMut<Effec
 
 #[system(update_in_group = Overlay, order_first, main_thread)]
 fn draw_effects(effects: ResMut<Effects>, canvas: Res<Canvas>, time: Res<Time>) {
-    let delta = time.real_delta().as_secs_f32();
+    let delta = time.real_delta();
     effects.shake = (effects.shake - 8.0 * delta).max(0.0);
     effects.flashes.retain(|_, flash| {
         *flash -= 5.0 * delta;

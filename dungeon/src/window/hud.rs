@@ -71,7 +71,7 @@ fn draw_notice(mut effects: EventReader<Effect>, mut notice: Scratch<Notice>, ti
             *notice = Notice { text: text.clone(), seconds_left: NOTICE_SECONDS };
         }
     }
-    notice.seconds_left -= time.real_delta().as_secs_f32();
+    notice.seconds_left -= time.real_delta();
     let screen = screen_size();
     let colour = GOLD.with_alpha((notice.seconds_left * 2.0).clamp(0.0, 1.0));
     write_centred(&notice.text, screen.x / 2.0, screen.y - 64.0, 32, colour);

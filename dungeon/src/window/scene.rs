@@ -34,7 +34,7 @@ fn follow_hero(
     time: Res<Time>,
 ) {
     let goal = drawn_at(&hero);
-    let pull = if goal.distance(canvas.camera) > LEASH { 1.0 } else { 7.0 * time.real_delta().as_secs_f32() };
+    let pull = if goal.distance(canvas.camera) > LEASH { 1.0 } else { 7.0 * time.real_delta() };
     canvas.camera =
         canvas.camera.lerp(goal, pull.min(1.0)) + Vec2::from_angle(seconds(time) * 70.0) * effects.shake;
 }

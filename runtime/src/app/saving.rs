@@ -16,7 +16,7 @@ use crate::system::SystemState;
 /// How [`App::resume_with`] goes on from a saved game.
 ///
 /// ```standalone_crate
-/// use kiln_ecs::scenes::Precedence;
+/// use kiln_ecs::diff::Precedence;
 /// use kiln_ecs::{App, ResumeOptions};
 ///
 /// let saved = App::new()?.save()?;

@@ -25,7 +25,7 @@ mod files;
 mod formats;
 mod handles;
 pub mod import;
-mod imported;
+pub mod imported;
 mod limits;
 mod objects;
 mod outline;
@@ -44,11 +44,7 @@ mod value;
 pub(crate) use files::{Stamp, stamp};
 pub(crate) use handles::FileId;
 pub use handles::Object;
-pub use imported::{
-    AlphaMode, Animated, Animation, Appearance, Camera, Flip, Geometry, HasCamera, HasLight, HasMesh,
-    HasShape, HasSprite, HasTiles, IntCell, Interpolation, Light, LightKind, Material, Mesh, Model,
-    Orientation, Primitive, Projection, Shape, Sprite, Texture, Tile, TileInfo, TileLayer, Tileset, Track,
-};
+pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
 pub use kiln_ecs_macros::Authoring;
 pub(crate) use objects::{Changed, Changes, ExpandedObject, Objects, Placing};
 pub use pose::Pose;

@@ -10,7 +10,7 @@ use crate::entity::Entity;
 /// A component, or the element of a buffer, that is declared `#[component(relation)]`.
 ///
 /// Its one `Entity` field is its *target*, and the entity that holds it is a *source*. Kiln keeps each target's
-/// sources, in the order that they came: see [`World::related`](crate::World::related) and
+/// sources, in the order that they came: see [`World::sources`](crate::World::sources) and
 /// [`Related`](crate::Related). A null target is no link.
 ///
 /// | `when_target_goes =` | When the target is despawned, its sources |
@@ -29,7 +29,7 @@ use crate::entity::Entity;
 /// let mut world = World::new();
 /// let bag = world.spawn(());
 /// let items = [(); 3].map(|()| world.spawn(HeldBy(bag)));
-/// assert!(world.related::<HeldBy>(bag).eq(items));
+/// assert!(world.sources::<HeldBy>(bag).eq(items));
 /// world.despawn(bag);
 /// assert!(world.is_empty());
 /// ```

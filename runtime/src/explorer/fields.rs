@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 const MOST_FIELDS: usize = 64;
+const LONGEST_LIST: usize = 100;
 /// A list of numbers that is no longer is a vector or a matrix, which reads best whole.
 const LONGEST_VECTOR: usize = 16;
 
@@ -24,7 +25,22 @@ fn compare(path: String, before: &Value, after: &Value, found: &mut Vec<Value>) 
                 .enumerate()
                 .for_each(|(at, old)| compare(format!("{path}/{at}"), old, &new[at], found));
         }
-        _ => found.push(json!({ "path": path, "before": before, "after": after })),
+        // Shortened, two long lists could look alike.
+        (Value::Array(old), Value::Array(new)) if old.len().min(new.len()) >= LONGEST_LIST => {
+            for at in 0..old.len().max(new.len()) {
+                compare(format!("{path}/{at}"), &before[at], &after[at], found);
+            }
+        }
+        _ => found.push(json!({ "path": path, "before": shortened(before), "after": shortened(after) })),
+    }
+}
+
+/// With only the start of each long list.
+pub(super) fn shortened(value: &Value) -> Value {
+    match value {
+        Value::Array(items) => items.iter().take(LONGEST_LIST).map(shortened).collect(),
+        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), shortened(field))).collect(),
+        _ => value.clone(),
     }
 }
 

@@ -30,6 +30,15 @@ pub enum Change<'a, T> {
     Left(Entity, &'a T),
 }
 
+// A derive would ask for `T: Copy`.
+impl<T> Copy for Change<'_, T> {}
+
+impl<T> Clone for Change<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
 /// A system parameter: the net difference since the system last ran, among the entities that have an enabled `T` and
 /// pass `F`. On a first run, all have entered.
 ///
@@ -153,7 +162,7 @@ impl<V: Data> Watching for Tracker<V> {
 ///
 /// #[system]
 /// fn announce(score: ResourceChange<Score>) {
-///     if let (Some(before), Some(now)) = (score.before(), score.now()) && score.is_changed() {
+///     if let (Some(before), Some(now)) = (score.previous(), score.now()) && score.is_changed() {
 ///         println!("{} points more", now.0 - before.0);
 ///     }
 /// }
@@ -185,7 +194,7 @@ impl<'r, T: Resource + Data> ResourceChange<'r, T> {
     }
 
     /// The value as the system last left it; `None` if there was none, or on a first run.
-    pub fn before(&self) -> Option<&'r T> {
+    pub fn previous(&self) -> Option<&'r T> {
         self.0.replaced.as_ref().map_or(&self.0.now, |replaced| &replaced.0).as_ref()
     }
 

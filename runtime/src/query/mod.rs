@@ -151,7 +151,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// Only the entities that have this shared value. It borrows the query; to keep the result of a temporary one, use
-    /// [`only_shared`](Self::only_shared).
+    /// [`into_with_shared`](Self::into_with_shared).
     ///
     /// ```
     /// use kiln_ecs::prelude::*;
@@ -170,13 +170,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// As [`with_shared`](Self::with_shared), but it takes the query, so the result can outlive a temporary:
-    /// `let mut reds = world.query::<&mut A, ()>().only_shared(&RED);`.
+    /// `let mut reds = world.query::<&mut A, ()>().into_with_shared(&RED);`.
     ///
     /// # Panics
     /// If the query is narrowed to a shared value already. Use `with_shared` for further ones.
     #[track_caller]
-    pub fn only_shared(self, value: &'w impl SharedComponent) -> Self {
-        Self::of(self.view.only_shared(value))
+    pub fn into_with_shared(self, value: &'w impl SharedComponent) -> Self {
+        Self::of(self.view.into_with_shared(value))
     }
 
     /// Makes change filters count from `version`, which [`World::checkpoint`](crate::World::checkpoint) gave.

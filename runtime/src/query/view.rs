@@ -57,7 +57,7 @@ impl<'w> View<'w> {
     }
 
     #[track_caller]
-    pub(super) fn only_shared(self, value: &'w impl SharedComponent) -> Self {
+    pub(super) fn into_with_shared(self, value: &'w impl SharedComponent) -> Self {
         assert!(
             self.shared.is_none(),
             "this query has a shared value already; give further ones to `with_shared`"

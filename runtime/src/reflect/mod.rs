@@ -5,8 +5,7 @@
 //!
 //! ```
 //! use kiln_ecs::prelude::*;
-//! use kiln_ecs::reflect;
-//! use serde_json::json;
+//! use kiln_ecs::reflect::{self, json};
 //!
 //! #[derive(Component, Clone)]
 //! struct Health { now: u8, most: u8 }
@@ -37,7 +36,7 @@ pub(crate) mod pointer;
 mod to_json;
 
 pub(crate) use packed::Packed;
-use serde_json::Value;
+pub use serde_json::{Value, json};
 #[cfg(feature = "explorer")]
 pub(crate) use {
     from_json::range_of,
@@ -61,7 +60,7 @@ pub fn get(world: &World, entity: Entity, component: &str) -> Result<Value> {
 }
 
 /// Replaces the part of an entity's component that `path` leads to. Observers and filters see it as
-/// [`World::add`].
+/// [`World::add`]. The value is built anew, so fields that have `#[data(skip)]` become their defaults.
 ///
 /// # Errors
 /// If the entity lacks the component, the value does not fit it, or it is one that Kiln keeps for itself. Nothing
@@ -74,11 +73,11 @@ pub fn set(world: &mut World, entity: Entity, component: &str, path: &str, value
 ///
 /// # Errors
 /// As [`set`].
-pub fn add(world: &mut World, entity: Entity, component: &str, value: &Value) -> Result<()> {
+pub fn add(world: &mut World, entity: Entity, component: &str, value: Value) -> Result<()> {
     let ty = find_component(world, component)?;
     let value = match world.get_value(entity, ty) {
-        Some(old) => Packed::of(old)?.read(value, world)?,
-        None => Packed::nothing(ty)?.read(value, world)?,
+        Some(old) => Packed::of(old)?.read(&value, world)?,
+        None => Packed::nothing(ty)?.read(&value, world)?,
     };
     give(world, entity, value)
 }

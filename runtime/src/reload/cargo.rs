@@ -30,7 +30,23 @@ pub(super) struct Recipe {
     pub(super) target_folder: PathBuf,
     arguments: Vec<OsString>,
     /// Cargo finds its configuration from there.
-    folder: PathBuf,
+    pub(super) folder: PathBuf,
+}
+
+/// Kiln's features that are on, in case they were asked for on the command line.
+fn kilns_features(manifest: &Path) -> impl Iterator<Item = &'static str> + use<> {
+    macro_rules! that_are_on {
+        ($($name:literal)*) => { [$(cfg!(feature = $name).then_some(concat!("kiln-ecs/", $name))),*] };
+    }
+    let features = that_are_on!(
+        "baking" "cli" "explorer" "gltf" "ldtk" "live" "portable-simd" "reflect" "reload" "serde" "tiled" "tracing"
+    );
+    // Cargo refuses them if the package has Kiln under another name, or through an engine.
+    let names_kiln = |line: &str| {
+        line.split([' ', '=', '.']).next() == Some("kiln-ecs") || line.ends_with("dependencies.kiln-ecs]")
+    };
+    let is_dependency = std::fs::read_to_string(manifest).is_ok_and(|text| text.lines().any(names_kiln));
+    features.into_iter().flatten().filter(move |_| is_dependency)
 }
 
 impl Recipe {
@@ -49,12 +65,13 @@ impl Recipe {
                 format!("`{}` cannot be rebuilt, since it is not where Cargo built it", program.display());
             return Err(Error::new(ErrorKind::Setup, message).with_help("start it with `cargo run`"));
         };
+        let features: Vec<_> = origin.features.iter().copied().chain(kilns_features(&manifest)).collect();
         let options = [
             ("--manifest-path", manifest.into_os_string()),
             ("--target-dir", target_folder.into()),
             ("--profile", if profile == "debug" { "dev".into() } else { profile.into() }),
             (if is_example { "--example" } else { "--bin" }, name.into()),
-            ("--features", origin.features.join(",").into()),
+            ("--features", features.join(",").into()),
         ];
         let targets = origin.targets.iter().map(|target| ("--target", target.into()));
         let options = options.into_iter().chain(targets).flat_map(|(flag, value)| [flag.into(), value]);

@@ -17,6 +17,7 @@
 mod builder;
 mod cargo;
 mod handover;
+mod probation;
 mod sources;
 
 use std::fmt::Display;
@@ -29,15 +30,15 @@ pub use cargo::Origin as __Origin;
 use cargo::Recipe;
 use handover::Handover;
 use kiln_ecs_macros::Event;
+use probation::Probation;
 
 use crate::app::{App, Frame, ResumeOptions, Tool};
 use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::diff::Precedence;
 
-/// A program that lasts so long has taken the state over. Until then the saved game is kept, in case it crashes.
-const PROBATION: Duration = Duration::from_secs(1);
-/// A game that cannot be saved is tried again for so many frames, since commands may be waiting for the next.
-const TRIES_TO_SAVE: u32 = 30;
+/// Commands may be waiting for the next frame, so a game that cannot be saved is tried again at once, so many times.
+const QUICK_TRIES: u32 = 30;
+const BETWEEN_LATER_TRIES: Duration = Duration::from_secs(1);
 
 /// What has come of saving a source file. An app that [reloads its code](crate::reload_code) sends it at the start of
 /// a frame, and says the same on standard error.
@@ -47,8 +48,12 @@ const TRIES_TO_SAVE: u32 = 30;
 pub enum CodeReload {
     /// Cargo has begun.
     Building,
-    /// The program did not compile, or could not take the game over; the text says why. The old one goes on.
-    Failed(String),
+    /// The program did not compile, or could not take the game over. The old one goes on.
+    #[non_exhaustive]
+    Failed {
+        /// What is wrong.
+        error: String,
+    },
     /// Cargo found nothing to do.
     Unchanged,
     /// This is the new program's first frame.
@@ -68,7 +73,7 @@ impl App {
         let handover = Handover::open()?;
         let recipe = Recipe::new(origin, handover.program())?;
         let builder = Builder::start(recipe, handover.built_at())?;
-        self.add_tool(Reloader { handover, builder, stage: Stage::Starting });
+        self.add_tool(Reloader { handover, builder, has_started: false, probation: None, departure: None });
         Ok(())
     }
 }
@@ -76,19 +81,16 @@ impl App {
 struct Reloader {
     handover: Handover,
     builder: Builder,
-    stage: Stage,
+    has_started: bool,
+    probation: Option<Probation>,
+    departure: Option<Departure>,
 }
 
-#[derive(Clone, Copy)]
-enum Stage {
-    Starting,
-    OnProbation(Instant),
-    Running,
-    /// A new program is ready.
-    Leaving {
-        built_at: SystemTime,
-        tries_left: u32,
-    },
+/// A new program is ready.
+struct Departure {
+    built_at: SystemTime,
+    failed_tries: u32,
+    next_try: Instant,
 }
 
 fn tell(message: impl Display) {
@@ -97,7 +99,7 @@ fn tell(message: impl Display) {
 
 fn fail(app: &mut App, reason: String) {
     tell(format_args!("the old code goes on\n{reason}"));
-    app.world_mut().send(CodeReload::Failed(reason));
+    app.world_mut().send(CodeReload::Failed { error: reason });
 }
 
 impl Reloader {
@@ -119,34 +121,40 @@ impl Reloader {
         Ok(())
     }
 
-    /// It returns only if it could not.
-    fn leave(&mut self, app: &mut App, built_at: SystemTime, tries_left: u32) {
-        self.stage = Stage::Running;
+    /// Becomes the new program, if there is one. It returns only if it could not.
+    fn leave(&mut self, app: &mut App) {
+        let Some(departure) = self.departure.as_mut().filter(|own| own.next_try <= Instant::now()) else {
+            return;
+        };
+        // A Cargo that ran on would replace the program under the new one, which could not wait for it either.
+        let Some(_no_build) = self.builder.hold() else { return };
         match app.save() {
             Ok(game) => {
-                let error = self.handover.restart(app, &game, built_at);
+                let error = self.handover.restart(app, &game, departure.built_at);
+                self.departure = None;
                 fail(app, error.to_string());
             }
-            Err(_) if tries_left > 0 => self.stage = Stage::Leaving { built_at, tries_left: tries_left - 1 },
-            Err(error) => fail(app, error.to_string()),
+            Err(error) => {
+                departure.failed_tries += 1;
+                if departure.failed_tries == QUICK_TRIES {
+                    fail(app, format!("{error}\nThe new code takes over as soon as the game can be saved."));
+                }
+                if departure.failed_tries >= QUICK_TRIES {
+                    departure.next_try = Instant::now() + BETWEEN_LATER_TRIES;
+                }
+            }
         }
     }
 }
 
 impl Tool for Reloader {
     fn before_frame(&mut self, app: &mut App) -> Result<Frame> {
-        match self.stage {
-            Stage::Starting => {
-                self.take_over(app)?;
-                self.handover.keep_program();
-                self.stage = Stage::OnProbation(Instant::now());
-                return Ok(Frame::Runs);
-            }
-            Stage::OnProbation(start) if start.elapsed() >= PROBATION => {
-                self.handover.forget_game();
-                self.stage = Stage::Running;
-            }
-            _ => {}
+        if !self.has_started {
+            self.take_over(app)?;
+            self.handover.keep_program();
+            self.has_started = true;
+            self.probation = Some(Probation::begin(app));
+            return Ok(Frame::Runs);
         }
         for progress in self.builder.progress() {
             match progress {
@@ -157,13 +165,29 @@ impl Tool for Reloader {
                 Progress::Failed(errors) => fail(app, errors),
                 Progress::Unchanged => app.world_mut().send(CodeReload::Unchanged),
                 Progress::Built(built_at) => {
-                    self.stage = Stage::Leaving { built_at, tries_left: TRIES_TO_SAVE }
+                    self.departure = Some(Departure { built_at, failed_tries: 0, next_try: Instant::now() });
                 }
             }
         }
-        if let Stage::Leaving { built_at, tries_left } = self.stage {
-            self.leave(app, built_at, tries_left);
-        }
+        self.leave(app);
         Ok(Frame::Runs)
+    }
+
+    fn after_frame(&mut self, app: &mut App, outcome: &Result<()>) {
+        let Some(probation) = &mut self.probation else { return };
+        probation.note_frame(app, outcome);
+        if probation.is_over() {
+            self.probation = None;
+            self.handover.forget_game();
+        }
+    }
+}
+
+impl Drop for Reloader {
+    /// A game that is quit is not resumed by the next start.
+    fn drop(&mut self) {
+        if self.probation.as_ref().is_some_and(Probation::is_going_well) && !std::thread::panicking() {
+            self.handover.forget_game();
+        }
     }
 }

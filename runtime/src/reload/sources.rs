@@ -48,10 +48,21 @@ fn is_rust(file: &Path) -> bool {
         && file.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b"."))
 }
 
+/// The files that the compiler's errors point at. Their paths lead from the workspace, which is at or above `package`.
+pub(super) fn files_blamed(errors: &str, package: &Path) -> Vec<PathBuf> {
+    let places = errors.lines().filter_map(|line| line.trim_start().strip_prefix("--> "));
+    let paths = places.filter_map(|place| place.rsplitn(3, ':').last());
+    paths
+        .filter_map(|path| package.ancestors().map(|root| root.join(path)).find(|file| file.exists()))
+        .collect()
+}
+
 impl Sources {
-    pub(super) fn of(program: &Path, target_folder: &Path) -> Self {
+    /// Cargo lists only what it has built, so a new dependency that does not compile is known by being `blamed`.
+    pub(super) fn of(program: &Path, target_folder: &Path, blamed: &[PathBuf]) -> Self {
         let files = prerequisites(&fs::read_to_string(program.with_extension("d")).unwrap_or_default());
-        let files = files.iter().filter(|file| is_rust(file) && !file.starts_with(target_folder));
+        let files =
+            files.iter().chain(blamed).filter(|file| is_rust(file) && !file.starts_with(target_folder));
         let known: BTreeSet<_> = files.filter_map(|file| file.parent()).collect();
         let manifests =
             known.iter().flat_map(|folder| folder.ancestors()).map(|folder| folder.join("Cargo.toml"));

@@ -23,5 +23,3 @@ pub(crate) use catch_up::{catch_up, load_section, open_baked};
 pub use requests::{Pace, SceneEvent, SceneRequests};
 pub(crate) use requests::{Request, Work};
 pub(crate) use streaming::{Arrival, Background, Deadline, Shipment, Task, depart, release_handles};
-
-pub use crate::diff::{Conflict, Precedence};

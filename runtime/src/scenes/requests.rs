@@ -139,6 +139,7 @@ pub enum SceneEvent {
     /// The section is unloaded.
     SectionUnloaded(SceneId, SceneSection),
     /// The request could not be served, and changed nothing.
+    #[non_exhaustive]
     Failed {
         /// The scene of the request.
         scene: SceneId,

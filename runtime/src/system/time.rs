@@ -19,7 +19,7 @@ const FASTEST: f32 = 1000.0;
 /// app.world_mut().resource_or_default::<Time>().set_scale(0.5);
 /// app.update_by(Duration::from_secs(1))?;
 /// let time = app.world().resource::<Time>().unwrap();
-/// assert_eq!((time.delta(), time.real_delta()), (0.5, Duration::from_secs(1)));
+/// assert_eq!((time.delta(), time.real_delta()), (0.5, 1.0));
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 #[derive(Resource, Clone, Copy, Debug, PartialEq)]
@@ -79,9 +79,15 @@ impl Time {
         self.step
     }
 
-    /// How long the frame is in real time.
+    /// The frame's seconds of real time.
     #[inline]
-    pub fn real_delta(&self) -> Duration {
+    pub fn real_delta(&self) -> f32 {
+        self.real_delta.as_secs_f32()
+    }
+
+    /// As [`real_delta`](Self::real_delta), exactly.
+    #[inline]
+    pub fn real_delta_duration(&self) -> Duration {
         self.real_delta
     }
 
@@ -163,7 +169,7 @@ impl Time {
         self.elapsed = self.elapsed.saturating_add(self.step);
         self.real_delta = real_delta;
         self.real_elapsed = self.real_elapsed.saturating_add(real_delta);
-        self.frame += 1;
+        self.frame = self.frame.wrapping_add(1);
     }
 
     fn set_step(&mut self, step: Duration) {

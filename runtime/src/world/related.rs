@@ -120,7 +120,7 @@ pub(super) fn walk<I: Iterator<Item = Entity>>(
 
 impl World {
     /// The entities whose [relation](Relation) `R` points at `target`, in the order that they came.
-    pub fn related<R: Relation>(&self, target: Entity) -> impl Iterator<Item = Entity> {
+    pub fn sources<R: Relation>(&self, target: Entity) -> impl Iterator<Item = Entity> {
         let ty = ComponentType::of::<R::Held>();
         // SAFETY: nothing writes to a world that is shared with the caller.
         let indexed = unsafe { Related::<R>::new(self.shared()) };
@@ -158,9 +158,9 @@ impl World {
         })
     }
 
-    /// The entities that are [`related`](Self::related) to this one, each followed by its own, to any depth. Each comes
+    /// The [`sources`](Self::sources) of this entity, each followed by its own, to any depth. Each comes
     /// once, and never the entity itself.
     pub fn descendants<R: Relation>(&self, entity: Entity) -> impl Iterator<Item = Entity> {
-        walk(entity, |target| self.related::<R>(target))
+        walk(entity, |target| self.sources::<R>(target))
     }
 }

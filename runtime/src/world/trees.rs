@@ -20,10 +20,10 @@ pub(crate) fn cycle(child: Entity, parent: Entity) -> Error {
 impl World {
     /// The entity's children: baked ones in the order of their file, and others in the order that they were attached.
     pub fn children(&self, parent: Entity) -> impl Iterator<Item = Entity> {
-        self.related::<Parent>(parent)
+        self.sources::<Parent>(parent)
     }
 
-    /// Attaches an entity to a parent, as its last child, or with `None` detaches it. Its
+    /// Attaches an entity to a parent, as its last child, or with `None` to no parent. Its
     /// [`LocalTransform`](crate::LocalTransform) stays as it is; to keep its place in the world instead, use
     /// [`reparent`](Self::reparent).
     ///

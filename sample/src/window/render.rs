@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use kiln_ecs::Blob;
-use kiln_ecs::authoring::Geometry;
+use kiln_ecs::authoring::imported::Geometry;
 use kiln_ecs::math::{Mat4, Vec3};
 use macroquad::miniquad::{
     Bindings, BufferId, BufferLayout, BufferSource, BufferType, BufferUsage, Comparison, PassAction,

@@ -1,6 +1,6 @@
 //! A baked mesh as the scenery's shader reads it.
 
-use kiln_ecs::authoring::Geometry;
+use kiln_ecs::authoring::imported::Geometry;
 use kiln_ecs::math::Vec3;
 
 #[derive(Clone, Copy, Debug)]

@@ -9,7 +9,8 @@
 mod kit;
 
 use kiln_ecs::Selection;
-use kiln_ecs::authoring::{HasMesh, Model, Scene};
+use kiln_ecs::authoring::Scene;
+use kiln_ecs::authoring::imported::{HasMesh, Model};
 use kiln_ecs::baking::{Bake, BakeOptions, BakeResult, Baker, baker};
 
 /// A mesh is decoded only if a baker asks.

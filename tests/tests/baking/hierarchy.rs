@@ -126,7 +126,7 @@ fn a_relation_is_baked_from_a_reference_and_follows_a_patch() {
     };
     let mut rig = Rig::with_module(module_path!(), &level("Gate", r#""Alert": 5"#));
     let guards =
-        |rig: &Rig| ["Gate", "Keep"].map(|post| rig.world.related::<Guards>(rig.entity(post)).count());
+        |rig: &Rig| ["Gate", "Keep"].map(|post| rig.world.sources::<Guards>(rig.entity(post)).count());
     assert_eq!((guards(&rig), rig.get("Ann")), ([1, 0], &Alertness(5)));
     rig.save(&level("Keep", ""));
     assert_eq!((guards(&rig), rig.get("Ann")), ([0, 1], &Alertness(0)));

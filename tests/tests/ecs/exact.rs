@@ -193,7 +193,7 @@ fn a_resource_change_gives_both_values() {
         if score.is_changed() {
             log.say(format!(
                 "{:?}>{:?}",
-                score.before().map(|score| score.0),
+                score.previous().map(|score| score.0),
                 score.now().map(|score| score.0)
             ));
         }

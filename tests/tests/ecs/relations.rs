@@ -23,7 +23,7 @@ pub struct Likes {
 }
 
 pub fn related<R: Relation>(world: &World, target: Entity) -> Vec<Entity> {
-    world.related::<R>(target).collect()
+    world.sources::<R>(target).collect()
 }
 
 fn liking(whom: &[Entity]) -> Buffer<Likes> {

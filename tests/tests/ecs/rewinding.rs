@@ -81,7 +81,7 @@ fn seen(
         (
             world.contains(entity),
             world.children(entity).collect(),
-            world.related::<Likes>(entity).collect(),
+            world.sources::<Likes>(entity).collect(),
             parent,
         )
     });

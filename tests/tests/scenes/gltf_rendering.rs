@@ -56,7 +56,7 @@ fn a_primitive_has_its_attributes_and_material_and_equal_ones_share_a_blob() {
         "Vec4(0.0, 0.5, 0.0, 1.0)",
         "Mask(0.5)",
         "\"art/wet moss.png\"), uv_set: 1",
-        "image: 1, path: None",
+        "image_index: 1, image: None",
     ];
     assert_holds(&a.materials, &phrases);
 }

@@ -1,8 +1,9 @@
 //! Types and bakers that show what an importer made.
 
-use kiln_ecs::authoring::{
+use kiln_ecs::authoring::Scene;
+use kiln_ecs::authoring::imported::{
     Appearance, Camera, Geometry, HasCamera, HasLight, HasMesh, HasShape, HasSprite, HasTiles, Light, Model,
-    Scene, Shape, Sprite, TileLayer,
+    Shape, Sprite, TileLayer,
 };
 use kiln_ecs::baking::BakeOptions;
 use kiln_ecs::math::{IVec2, UVec2};

@@ -2,8 +2,8 @@
 
 use std::fs;
 
+use kiln_ecs::diff::Precedence;
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::Precedence;
 use kiln_ecs::{Result, ResumeOptions};
 
 use crate::kit::{Breeds, Chest};

@@ -220,6 +220,51 @@ fn a_game_can_be_stepped_compared_and_taken_back() {
     });
 }
 
+#[test]
+fn an_edit_after_a_rewind_drops_the_frames_that_followed() {
+    let mut app = new_app();
+    let elder = &app.world_mut().spawn(Age(0)).to_string();
+    explore(&mut app, |client| {
+        let start = client.call("pause", json!({}))["frame"].clone();
+        client.call("step", json!({}));
+        client.call("rewind", json!({ "frame": start }));
+        client.call("set", json!({ "entity": elder, "type": "Age", "value": 900 }));
+        assert_eq!(client.call("status", json!({}))["recorded"], json!([start]));
+    });
+}
+
+#[test]
+fn a_change_far_down_a_list_is_shown() {
+    let mut app = new_app();
+    let cannon = Cannon { damage: 1, range: 1.0, ammo: Ammo::Shot, arcs: vec![Vec2::ZERO; 200] };
+    let cannon = &app.world_mut().spawn(cannon).to_string();
+    explore(&mut app, |client| {
+        let start = client.call("pause", json!({}))["frame"].as_u64().unwrap();
+        for path in ["/arcs/150", "/arcs/-"] {
+            client.call("set", json!({ "entity": cannon, "type": "Cannon", "path": path, "value": [1, 2] }));
+        }
+        client.call("step", json!({}));
+        let difference = client.call("diff", json!({ "from": start, "to": start + 1 }));
+        let expected = json!([
+            { "path": "/arcs/150", "before": [0.0, 0.0], "after": [1.0, 2.0] },
+            { "path": "/arcs/200", "before": null, "after": [1.0, 2.0] },
+        ]);
+        assert_eq!(difference["entities"][0]["components"][0]["fields"], expected);
+    });
+}
+
+#[test]
+fn a_large_world_is_recorded_only_on_demand() {
+    let mut app = new_app();
+    app.world_mut().spawn_batch((0..6000).map(|_| Name::new("Extra")));
+    explore(&mut app, |client| {
+        for while_cheap in [true, false] {
+            client.call("record", json!({ "recording": true, "while_cheap": while_cheap }));
+            assert_eq!(client.call("status", json!({}))["recording"], !while_cheap);
+        }
+    });
+}
+
 const FORT: &str = r#"// The fort.
 (objects: [
     (

@@ -108,16 +108,16 @@ fn a_bad_value_names_its_field_and_changes_nothing() {
 #[test]
 fn every_kind_of_component_can_be_added_changed_and_removed() {
     let (mut world, entity, leader) = crowded();
-    reflect::add(&mut world, entity, "Team", &json!(1)).unwrap();
+    reflect::add(&mut world, entity, "Team", json!(1)).unwrap();
     reflect::set(&mut world, entity, "Team", "", json!(2)).unwrap();
-    reflect::add(&mut world, entity, "Stunned", &json!(0.5)).unwrap();
-    reflect::add(&mut world, entity, "Escorts", &json!(leader.to_string())).unwrap();
+    reflect::add(&mut world, entity, "Stunned", json!(0.5)).unwrap();
+    reflect::add(&mut world, entity, "Escorts", json!(leader.to_string())).unwrap();
     reflect::set(&mut world, entity, "Everything", "/orders/-", json!({ "Follow": leader.to_string() }))
         .unwrap();
     reflect::set_enabled(&mut world, entity, "Everything", false).unwrap();
     assert_eq!(world.get(entity), Some(&Team(2)));
     assert_eq!(world.get::<Stunned>(entity).unwrap().0, 0.5);
-    assert_eq!(world.related::<Escorts>(leader).collect::<Vec<_>>(), [entity]);
+    assert_eq!(world.sources::<Escorts>(leader).collect::<Vec<_>>(), [entity]);
     assert_eq!(world.get::<Everything>(entity).unwrap().orders[3], Order::Follow(leader));
     assert!(!world.is_enabled::<Everything>(entity));
 
@@ -125,7 +125,7 @@ fn every_kind_of_component_can_be_added_changed_and_removed() {
         reflect::remove(&mut world, entity, name).unwrap();
         assert!(reflect::get(&world, entity, name).is_err());
     }
-    assert_eq!(world.related::<Escorts>(leader).count(), 0);
+    assert_eq!(world.sources::<Escorts>(leader).count(), 0);
 
     world.insert_resource(Wind(Vec2::ZERO));
     reflect::set_resource(&mut world, "Wind", "/1", json!(3)).unwrap();
@@ -135,8 +135,8 @@ fn every_kind_of_component_can_be_added_changed_and_removed() {
 #[test]
 fn the_hierarchy_cannot_be_broken() {
     let (mut world, entity, leader) = crowded();
-    reflect::add(&mut world, entity, "Parent", &json!(leader.to_string())).unwrap();
-    assert!(reflect::add(&mut world, leader, "Parent", &json!(entity.to_string())).is_err());
+    reflect::add(&mut world, entity, "Parent", json!(leader.to_string())).unwrap();
+    assert!(reflect::add(&mut world, leader, "Parent", json!(entity.to_string())).is_err());
     let list = world.components(leader).map(|value| value.ty()).find(|ty| ty.is_buffer()).unwrap();
     assert!(reflect::remove(&mut world, leader, list.name()).unwrap_err().to_string().contains("Kiln keeps"));
     assert_eq!(world.children(leader).collect::<Vec<_>>(), [entity]);

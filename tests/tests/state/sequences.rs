@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use fastrand::Rng;
+use kiln_ecs::diff::Precedence;
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::{Pace, Precedence, SceneEvent};
+use kiln_ecs::scenes::{Pace, SceneEvent};
 use kiln_ecs::{ResumeOptions, SceneFolder, Snapshot, StateHash};
 
 use crate::kit::{Chest, Lamp, Says, Team, Watches};

@@ -1,7 +1,8 @@
 //! A player's save, opened by a game whose levels have changed.
 
+use kiln_ecs::diff::Precedence;
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::{Pace, Precedence, SceneEvent};
+use kiln_ecs::scenes::{Pace, SceneEvent};
 use kiln_ecs::{ResumeOptions, SceneFolder};
 
 use crate::kit::{Chest, Lamp, Says, Team, Watches};

@@ -141,7 +141,7 @@ impl Builder<'_> {
                 .rotation
                 .map(|turn| Rotation::Quaternion(unit_quaternion(turn.into()).to_array())),
             scale: object.scale,
-            active: object.active,
+            active: object.is_active,
             is_static: object.is_static,
             components,
             rare: Rare::new(RareKeys {

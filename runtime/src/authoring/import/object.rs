@@ -32,7 +32,7 @@ pub struct ImportedObject {
     /// Along each axis.
     pub scale: Option<Vec3>,
     /// If false, it and its descendants start disabled.
-    pub active: Option<bool>,
+    pub is_active: Option<bool>,
     /// If true, it and its descendants never move.
     pub is_static: Option<bool>,
     /// The path of a prefab to start as a copy of, from the imported file.
@@ -76,7 +76,7 @@ impl ImportedObject {
             position: None,
             rotation: None,
             scale: None,
-            active: None,
+            is_active: None,
             is_static: None,
             prefab: None,
             children: Vec::new(),

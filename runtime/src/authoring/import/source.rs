@@ -43,8 +43,13 @@ impl Source {
     }
 
     /// The file as it is on disk.
-    pub fn bytes(&self) -> &Arc<[u8]> {
+    pub fn bytes(&self) -> &[u8] {
         &self.0.bytes
+    }
+
+    #[cfg(feature = "gltf")]
+    pub(crate) fn shared_bytes(&self) -> Arc<[u8]> {
+        self.0.bytes.clone()
     }
 
     /// The file as text, without its byte-order mark.

@@ -175,9 +175,9 @@ pub struct Texture {
     /// Its place among the file's textures.
     pub index: usize,
     /// The place of its image among the file's images.
-    pub image: usize,
+    pub image_index: usize,
     /// The image's path from the scene's folder, unless it is inside the glTF file or is no local file.
-    pub path: Option<String>,
+    pub image: Option<String>,
     /// Which set of texture coordinates it uses, from 0.
     pub uv_set: u32,
 }

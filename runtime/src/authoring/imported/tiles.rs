@@ -11,7 +11,7 @@ use super::shapes::{Flip, Shape, Sprite};
 /// What is painted on a layer of a Tiled map or an LDtk level.
 ///
 /// ```
-/// use kiln_ecs::authoring::{HasTiles, TileLayer};
+/// use kiln_ecs::authoring::imported::{HasTiles, TileLayer};
 /// use kiln_ecs::prelude::*;
 ///
 /// #[derive(Component, Clone)]

@@ -27,6 +27,7 @@ pub enum LightKind {
     /// Every way.
     Point,
     /// Into a cone.
+    #[non_exhaustive]
     Spot {
         /// Radians from the axis at which it starts to fade.
         inner_angle: f32,
@@ -54,6 +55,7 @@ pub struct Camera {
 #[non_exhaustive]
 pub enum Projection {
     /// A pyramid.
+    #[non_exhaustive]
     Perspective {
         /// The field of view from bottom to top, in radians.
         vertical_angle: f32,
@@ -61,6 +63,7 @@ pub enum Projection {
         aspect_ratio: Option<f32>,
     },
     /// A box.
+    #[non_exhaustive]
     Orthographic {
         /// Half its width and height.
         half_size: Vec2,

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use glam::Mat4;
 
 use super::Baker;
+use crate::authoring::imported::Model;
 use crate::authoring::{
-    Animation, Authoring, ExpandedObject, FileId, FileRef, Mesh, Model, Object, Objects, Pose, PrefabRef,
-    into_text,
+    Animation, Authoring, ExpandedObject, FileId, FileRef, Mesh, Object, Objects, Pose, PrefabRef, into_text,
 };
 use crate::baking::reads::{self, Question, Read, Within};
 use crate::baking::world_pose::WorldPose;
@@ -142,11 +142,11 @@ impl<'s> Baker<'s> {
 
 /// What lies outside the scene's text.
 impl<'s> Baker<'s> {
-    /// The `T` that an importer attached to `object`: a [`Model`], a [`TileLayer`](crate::authoring::TileLayer), a
-    /// [`Shape`](crate::authoring::Shape) and so on. An instance has those of its prefab's root too.
+    /// The `T` that an importer attached to `object`: a [`Model`], a [`TileLayer`](crate::authoring::imported::TileLayer), a
+    /// [`Shape`](crate::authoring::imported::Shape) and so on. An instance has those of its prefab's root too.
     ///
     /// ```
-    /// use kiln_ecs::authoring::{Geometry, HasMesh, Model};
+    /// use kiln_ecs::authoring::imported::{Geometry, HasMesh, Model};
     /// # use kiln_ecs::prelude::*;
     ///
     /// #[derive(Component, Clone)]

@@ -5,12 +5,18 @@ use serde_json::{Value, json};
 use super::arguments::Arguments;
 use crate::diagnostic::Result;
 use crate::explorer::game::Game;
+use crate::explorer::session::frame_of;
 use crate::reflect::{self, pointer};
 use crate::storage::dead_entity;
 use crate::world::World;
 
 fn change(game: &Game, change: impl FnOnce(&mut World) -> Result<()> + Send + 'static) -> Result<Value> {
-    game.ask(|app, _| change(app.world_mut())).map(|()| json!({}))
+    game.ask(|app, session| {
+        change(app.world_mut())?;
+        // After a rewind, the later frames no longer follow from this one.
+        session.history.forget_from(frame_of(app).saturating_add(1));
+        Ok(json!({}))
+    })
 }
 
 /// Of a component, or without an entity of a resource.
@@ -41,7 +47,7 @@ pub(super) fn add(game: &Game, arguments: &Arguments) -> Result<Value> {
     let entity = arguments.get("entity")?;
     let name: String = arguments.get("type")?;
     let value = arguments.get("value").unwrap_or_else(|_| json!({}));
-    change(game, move |world| reflect::add(world, entity, &name, &value))
+    change(game, move |world| reflect::add(world, entity, &name, value))
 }
 
 pub(super) fn remove(game: &Game, arguments: &Arguments) -> Result<Value> {

@@ -7,9 +7,9 @@ use super::rows::{PAGE, Row};
 use crate::app::App;
 use crate::diagnostic::Result;
 use crate::entity::Entity;
-use crate::explorer::fields::differences;
+use crate::explorer::fields::{differences, shortened};
 use crate::explorer::game::Game;
-use crate::explorer::session::{Session, frame_of};
+use crate::explorer::session::{Recording, Session, frame_of};
 use crate::reflect::{Packed, is_writable};
 use crate::storage::ComponentRef;
 use crate::world::{Snapshot, World};
@@ -63,13 +63,18 @@ pub(super) fn step(game: &Game, _: &Arguments) -> Result<Value> {
 }
 
 pub(super) fn record(game: &Game, arguments: &Arguments) -> Result<Value> {
-    let is_wanted = arguments.get("recording")?;
+    let recording = match (arguments.get("recording")?, arguments.optional("while_cheap")?) {
+        (false, _) => Recording::Off,
+        (true, Some(true)) => Recording::WhileCheap,
+        (true, _) => Recording::On,
+    };
     control(game, move |app, session| {
-        if is_wanted && !session.is_paused {
-            session.history.record(app, frame_of(app))?;
+        session.history.set_recording(app, recording);
+        if !session.history.is_recording() || session.is_paused {
+            return Ok(());
         }
-        session.history.is_recording = is_wanted;
-        Ok(())
+        let outcome = session.history.record(app, frame_of(app));
+        outcome.inspect_err(|_| session.history.set_recording(app, Recording::Off))
     })
 }
 
@@ -107,12 +112,12 @@ fn changes<'w>(
 
 fn describe(pair: [Option<ComponentRef>; 2]) -> Value {
     let name = pair.iter().flatten().next().map(|value| value.ty().name());
-    match pair.map(|value| Some(Packed::of(value?).ok()?.to_short_json(PAGE).0)) {
+    match pair.map(|value| Some(Packed::of(value?).ok()?.to_json())) {
         [Some(old), Some(new)] => {
             json!({ "type": name, "change": "changed", "fields": differences(&old, &new) })
         }
-        [None, new] => json!({ "type": name, "change": "added", "value": new }),
-        [old, None] => json!({ "type": name, "change": "removed", "value": old }),
+        [None, new] => json!({ "type": name, "change": "added", "value": new.as_ref().map(shortened) }),
+        [old, None] => json!({ "type": name, "change": "removed", "value": old.as_ref().map(shortened) }),
     }
 }
 

@@ -7,7 +7,6 @@ use std::{fs, io, thread};
 use serde_json::{Value, json};
 
 use super::arguments::{Arguments, refusal};
-use super::rows::PAGE;
 use crate::authoring::{Rewritten, revision_of};
 use crate::baking::Bake;
 use crate::component::{ComponentType, EntityGuid, Name};
@@ -84,7 +83,7 @@ fn game_changes(baked: &Baked) -> Option<Vec<Value>> {
     let mut changes = Vec::new();
     for cell in record.cells().filter(|cell| is_writable(cell.ty)) {
         let data = cell.ty.try_data()?;
-        let to_json = |bytes| ToJson::new(PAGE, &entity_text).write(data, bytes);
+        let to_json = |bytes| ToJson::new(usize::MAX, &entity_text).write(data, bytes);
         match baked.values.iter().find(|(ty, _)| *ty == cell.ty) {
             None => changes.push(json!({ "type": cell.ty.name(), "change": "removed" })),
             Some((_, now)) if now == cell.value => {}

@@ -39,7 +39,7 @@ pub(super) fn status(game: &Game, _: &Arguments) -> Result<Value> {
             "entities": app.world().len(),
             "scenes": scenes(app),
             "paused": session.is_paused,
-            "recording": session.history.is_recording,
+            "recording": session.history.is_recording(),
             "logged": session.log.count,
             "failing": session.log.has_failed_last(),
         });

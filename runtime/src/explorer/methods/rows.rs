@@ -29,9 +29,17 @@ impl Types {
     const MOST: usize = 4;
 
     pub(super) fn of(table: &Table) -> Self {
-        let types = || table.columns().iter().map(|column| column.ty());
-        let has_own = types().any(|ty| !is_built_in(ty.module()));
-        Self(types().filter(|ty| !has_own || !is_built_in(ty.module())).take(Self::MOST).collect())
+        Self::among(table.columns().iter().map(|column| column.ty()))
+    }
+
+    /// Without the sparse components that it has only room for.
+    fn of_row((table, row): (&Table, usize)) -> Self {
+        Self::among(table.columns().iter().filter(|column| !column.is_vacant(row)).map(|column| column.ty()))
+    }
+
+    fn among(types: impl Iterator<Item = ComponentType> + Clone) -> Self {
+        let has_own = types.clone().any(|ty| !is_built_in(ty.module()));
+        Self(types.filter(|ty| !has_own || !is_built_in(ty.module())).take(Self::MOST).collect())
     }
 
     pub(super) fn text(&self) -> String {
@@ -44,7 +52,7 @@ impl Row {
         Self {
             entity,
             name: world.get(entity).cloned(),
-            types: world.store.row_of(entity).map(|(table, _)| Types::of(table)).unwrap_or_default(),
+            types: world.store.row_of(entity).map(Types::of_row).unwrap_or_default(),
             has_children: world.has::<Buffer<Child>>(entity),
             is_template: world.has::<Prefab>(entity),
             is_disabled: world.has::<Disabled>(entity),

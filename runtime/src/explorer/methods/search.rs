@@ -19,7 +19,9 @@ use crate::reflect::{Packed, find_component, parse_entity};
 use crate::storage::{ComponentRef, ComponentVec, Table};
 use crate::world::World;
 
-const ROWS_AT_ONCE: usize = 1024;
+/// Values can be large, so a turn starts with few rows between two looks at the clock, and doubles them.
+const ROWS_AT_FIRST: usize = 8;
+const ROWS_AT_MOST: usize = 1024;
 /// After so long a search gives what it has, and where to go on from.
 const LONGEST: Duration = Duration::from_secs(1);
 
@@ -180,9 +182,10 @@ fn copy_batches(
 ) -> (Vec<Batch>, Option<Cursor>) {
     let mut batches = Vec::new();
     for (place, (_, table)) in world.store.tables_in_order().enumerate().skip(from.table) {
-        let first_row = if place == from.table { from.row } else { 0 };
-        for row in (first_row..table.len()).step_by(ROWS_AT_ONCE) {
-            let rows = row..table.len().min(row + ROWS_AT_ONCE);
+        let mut row = if place == from.table { from.row } else { 0 };
+        let mut rows_at_once = ROWS_AT_FIRST;
+        while row < table.len() {
+            let rows = row..table.len().min(row + rows_at_once);
             if let Some(evidence) = terms.iter().map(|term| term.copy(world, table, rows.clone())).collect() {
                 let entities = table.entities()[rows.clone()].to_vec();
                 batches.push(Batch { start: Cursor { table: place, row }, entities, evidence });
@@ -190,6 +193,8 @@ fn copy_batches(
             if Instant::now() >= deadline {
                 return (batches, Some(Cursor { table: place, row: rows.end }));
             }
+            row = rows.end;
+            rows_at_once = ROWS_AT_MOST.min(2 * rows_at_once);
         }
     }
     (batches, None)

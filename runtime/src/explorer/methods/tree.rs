@@ -16,6 +16,8 @@ use crate::world::World;
 
 /// A table with more is a group.
 const FEW: usize = 50;
+/// A longer list of roots stays in the order of its tables.
+const MOST_SORTED: usize = 10 * PAGE;
 
 #[derive(Clone, Copy)]
 enum Node {
@@ -75,10 +77,10 @@ impl Page {
             .iter()
             .flat_map(|table| table.entities())
             .copied()
-            .take(offset.saturating_add(10 * PAGE))
+            .take(offset.saturating_add(MOST_SORTED))
             .collect();
         // So that an entity keeps its place when it gains a component.
-        if entities.len() == total {
+        if total <= MOST_SORTED {
             entities.sort_unstable();
         }
         let groups = large.iter().skip(offset).take(PAGE).map(|table| Group {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
 use super::rows::{self, PAGE, Row};
-use crate::component::{ComponentType, EntityGuid, Name};
+use crate::component::{Buffer, Child, ComponentType, EntityGuid, Name};
 use crate::diagnostic::Result;
 use crate::entity::Entity;
 use crate::explorer::game::Game;
@@ -79,7 +79,11 @@ pub(super) fn entity(game: &Game, arguments: &Arguments) -> Result<Value> {
         if !world.contains(entity) {
             return Err(dead_entity(entity));
         }
-        let values = world.components(entity).map(|value| (value, world.is_type_enabled(entity, value.ty())));
+        // It would be copied whole each time, and the tree shows children better.
+        let is_long_child_list =
+            |value: &ComponentRef| value.downcast::<Buffer<Child>>().is_some_and(|list| list.len() > PAGE);
+        let shown = world.components(entity).filter(|value| !is_long_child_list(value));
+        let values = shown.map(|value| (value, world.is_type_enabled(entity, value.ty())));
         let guid = world.get::<EntityGuid>(entity).copied();
         Ok((Row::of(world, entity), guid, Sheet::of(world, values), sources(world, entity)))
     })?;

@@ -66,10 +66,10 @@ export const typeOf = (name, isResource) => types.get(keyOf(name, isResource));
 export const addableTypes = () => [...types.values()].filter((type) => !type.resource && type.writable && type.shapes);
 
 /**
- * Runs `refresh` again and again, one run at a time, and rests while the tab is hidden. Gives a function that asks
- * for a run at once.
+ * Runs `refresh` again and again, one run at a time, and as a rule rests while the tab is hidden. Gives a function
+ * that asks for a run at once.
  */
-export function keepFresh(refresh, milliseconds) {
+export function keepFresh(refresh, milliseconds, { evenIfHidden = false } = {}) {
   let timer;
   let isRunning = false;
   let isWanted = false;
@@ -79,7 +79,7 @@ export function keepFresh(refresh, milliseconds) {
     if (isRunning) return;
     isRunning = true;
     try {
-      if (!document.hidden) await refresh();
+      if (evenIfHidden || !document.hidden) await refresh();
     } catch (error) {
       // The banner says when the game cannot be reached.
       const isUnreachable = error instanceof Refusal || (error instanceof TypeError && /fetch|load/i.test(error.message));

@@ -95,7 +95,8 @@ on("restarted", () => {
   openView(viewName);
 });
 openView("Map");
-keepFresh(refreshStatus, () => 200);
+// The game drops its recording when nobody has asked for a while.
+keepFresh(refreshStatus, () => 200, { evenIfHidden: true });
 keepFresh(() => shared.status && views.get(viewName).refresh(), () => views.get(viewName).interval);
 startTransport();
 startTree();

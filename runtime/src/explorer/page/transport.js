@@ -3,9 +3,6 @@
 import { byId, setText } from "./dom.js";
 import { act, shared } from "./game.js";
 
-/** So few entities are copied in well under half a millisecond, so they are recorded unasked. */
-const FEW_ENTITIES = 5000;
-
 /** What the user has said, which a restarted game is told again. */
 let wantsRecording;
 let isScrubbing = false;
@@ -29,7 +26,7 @@ async function scrub() {
   isScrubbing = false;
 }
 
-export function showTransport({ paused, recording, recorded, frame, entities }, isNewRun) {
+export function showTransport({ paused, recording, recorded, frame }, isNewRun) {
   setText(byId("pause"), paused ? "Play" : "Pause");
   byId("record").ariaPressed = recording;
   byId("back").disabled = !recorded.some((own) => own < frame);
@@ -39,7 +36,7 @@ export function showTransport({ paused, recording, recorded, frame, entities }, 
     scrubber.max = Math.max(recorded.length - 1, 0);
     scrubber.value = recorded.includes(frame) ? recorded.indexOf(frame) : scrubber.max;
   }
-  if (isNewRun && !recording && (wantsRecording ?? entities <= FEW_ENTITIES)) act("record", { recording: true });
+  if (isNewRun && !recording && wantsRecording !== false) act("record", { recording: true, while_cheap: !wantsRecording });
 }
 
 export function startTransport() {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crate::app::App;
 use crate::diagnostic::{Error, ErrorKind, Result};
@@ -12,13 +13,45 @@ const FEWEST_FRAMES: usize = 4;
 /// The entities of all frames together: about half a gigabyte, if each is of 128 bytes and changes in each.
 const MOST_ENTITIES: usize = 4_000_000;
 
+/// So few entities are copied in well under half a millisecond.
+const FEW_ENTITIES: usize = 5000;
+/// A few large values can be slow too. One slow copy may be the machine's fault, so it takes several in a row.
+const SLOW_COPY: Duration = Duration::from_millis(2);
+const MOST_SLOW_COPIES: u32 = 8;
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(in crate::explorer) enum Recording {
+    #[default]
+    Off,
+    WhileCheap,
+    On,
+}
+
 #[derive(Default)]
 pub(in crate::explorer) struct History {
-    pub(in crate::explorer) is_recording: bool,
+    recording: Recording,
+    slow_copies: u32,
     frames: BTreeMap<u64, Arc<Snapshot>>,
 }
 
 impl History {
+    pub(in crate::explorer) fn is_recording(&self) -> bool {
+        self.recording != Recording::Off
+    }
+
+    pub(in crate::explorer) fn set_recording(&mut self, app: &App, recording: Recording) {
+        self.recording = recording;
+        self.slow_copies = 0;
+        self.stop_if_costly(app);
+    }
+
+    pub(super) fn stop_if_costly(&mut self, app: &App) {
+        let is_costly = app.world().len() > FEW_ENTITIES || self.slow_copies >= MOST_SLOW_COPIES;
+        if is_costly && self.recording == Recording::WhileCheap {
+            self.recording = Recording::Off;
+        }
+    }
+
     pub(in crate::explorer) fn frames(&self) -> impl Iterator<Item = u64> {
         self.frames.keys().copied()
     }
@@ -31,12 +64,14 @@ impl History {
     }
 
     /// Once a frame has run again, those that followed it are another future.
-    pub(super) fn forget_from(&mut self, frame: u64) {
+    pub(in crate::explorer) fn forget_from(&mut self, frame: u64) {
         self.frames.split_off(&frame);
     }
 
     pub(in crate::explorer) fn record(&mut self, app: &App, frame: u64) -> Result<()> {
+        let start = Instant::now();
         let snapshot = app.snapshot()?;
+        self.slow_copies = if start.elapsed() > SLOW_COPY { self.slow_copies.saturating_add(1) } else { 0 };
         self.forget_from(frame);
         self.frames.insert(frame, Arc::new(snapshot));
         let room = (MOST_ENTITIES / app.world().len().max(1)).clamp(FEWEST_FRAMES, MOST_FRAMES);

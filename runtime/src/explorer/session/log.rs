@@ -115,7 +115,7 @@ impl Log {
         for event in events.iter().skip(if last_frame == frame { count } else { 0 }) {
             match event {
                 CodeReload::Building => self.note(app, Kind::Code, "Building".to_owned(), ""),
-                CodeReload::Failed(reason) => {
+                CodeReload::Failed { error: reason } => {
                     self.note(app, Kind::Error, "The old code goes on".to_owned(), reason)
                 }
                 CodeReload::Unchanged => {

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use history::History;
+pub(super) use history::Recording;
 use log::Log;
 
 use crate::app::{App, Frame};
@@ -87,10 +88,11 @@ impl Session {
             self.timeline.pop_front();
         }
         self.timeline.push_back(Timing { frame: frame_of(app), whole, systems: systems.collect() });
-        if !self.history.is_recording && !self.is_paused {
+        self.history.stop_if_costly(app);
+        if !self.history.is_recording() && !self.is_paused {
             self.history.forget_from(frame_of(app));
         } else if let Err(error) = self.history.record(app, frame_of(app)) {
-            self.history.is_recording = false;
+            self.history.set_recording(app, Recording::Off);
             self.log.note_error(app, &error);
         }
     }

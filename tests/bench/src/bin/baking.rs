@@ -95,7 +95,7 @@ impl Level {
             .sum::<u64>();
         assert_eq!(
             baked,
-            self.speeds.iter().map(|&speed| u64::from((speed as f32).to_radians().to_bits())).sum()
+            self.speeds.iter().map(|&speed| u64::from((speed as f32).to_radians().to_bits())).sum::<u64>()
         );
     }
 

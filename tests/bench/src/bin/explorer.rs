@@ -93,7 +93,8 @@ struct Health(u32);
 
 fn with_a_million() {
     let mut app = App::with_selection(Selection::none()).unwrap();
-    let entities = (0..1_000_000).map(|at| (Name::new(format!("Orc {at}")), Health(at), LocalToWorld::default()));
+    let entities =
+        (0..1_000_000).map(|at| (Name::new(format!("Orc {at}")), Health(at), LocalToWorld::default()));
     app.world_mut().spawn_batch(entities);
     let url = app.serve_explorer().unwrap();
     let requests = [
@@ -109,7 +110,9 @@ fn with_a_million() {
             let client = scope.spawn(|| {
                 let mut response = call(&url, method, body);
                 // A long search answers with nothing but where to go on from.
-                while let Some((_, rest)) = response.split_once(r#""next":""#).filter(|_| response.ends_with("[]}")) {
+                while let Some((_, rest)) =
+                    response.split_once(r#""next":""#).filter(|_| response.ends_with("[]}"))
+                {
                     let from = rest.split('"').next().unwrap();
                     response = call(&url, method, &body.replace('}', &format!(r#", "from": "{from}"}}"#)));
                 }

@@ -107,7 +107,7 @@ fn relate() -> Box<dyn Trial> {
             world.add(source, Likes(target)).unwrap();
         }
         for &target in &targets {
-            world.related::<Likes>(target).for_each(|source| *found += usize::from(source != target));
+            world.sources::<Likes>(target).for_each(|source| *found += usize::from(source != target));
         }
         targets.into_iter().for_each(|target| _ = world.despawn(target));
     };

@@ -53,7 +53,7 @@ pub(super) fn load(
     let buffers = file.list("buffers")?.map(|buffer| {
         let bytes = match (buffer.get("uri"), binary.take()) {
             (Some(uri), _) => Bytes::all(fetch(uri, import)?),
-            (None, Some(range)) => Bytes { whole: import.source().bytes().clone(), range },
+            (None, Some(range)) => Bytes { whole: import.source().shared_bytes(), range },
             (None, None) => return Ok(Bytes::default()),
         };
         match buffer.require("byteLength")?.decode::<usize>()? {
@@ -96,5 +96,5 @@ fn fetch(uri: Json<'_>, import: &mut Import<'_>) -> Result<Arc<[u8]>> {
             fault.with_help("put it beside the glTF file and name it by a relative path, or export a `.glb`")
         );
     };
-    Ok(import.open(&path, &uri.spot())?.bytes().clone())
+    Ok(import.open(&path, &uri.spot())?.shared_bytes())
 }

@@ -61,8 +61,8 @@ fn read_texture<'v>(file: Json<'v>, usage: Json<'v>) -> Result<Texture> {
     let path = written.get("uri").map(Json::text).transpose()?.and_then(local_path);
     Ok(Texture {
         index,
-        image,
-        path: path.map(|path| usage.spot().source().path_from_scene(&path)),
+        image_index: image,
+        image: path.map(|path| usage.spot().source().path_from_scene(&path)),
         uv_set: usage.optional("texCoord")?.unwrap_or(0),
     })
 }
