@@ -370,6 +370,7 @@ impl ComponentType {
         self.0.facts.event_ops
     }
 
+    #[inline]
     pub(crate) fn clone_ops(self) -> Result<&'static CloneOps> {
         let remedy = match self.is_transient() {
             true => "derive `Clone` and declare it `(transient, clone)`",

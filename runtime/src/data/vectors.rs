@@ -14,7 +14,9 @@ macro_rules! vectors {
 
             #[inline]
             fn same(&self, other: &Self) -> bool {
-                self.$to().map(<$number>::to_le_bytes) == other.$to().map(<$number>::to_le_bytes)
+                // Without an early exit, so that it is a few vector instructions and no call.
+                let pairs = self.$to().into_iter().zip(other.$to());
+                pairs.fold(true, |same, (own, theirs)| same & (own.to_le_bytes() == theirs.to_le_bytes()))
             }
 
             #[inline]

@@ -10,7 +10,7 @@ use super::view::View;
 use crate::component::{Component, MutableComponent, Storage};
 use crate::entity::Entity;
 use crate::simd::prefetch_at;
-use crate::storage::{Column, RawTable};
+use crate::storage::{ColumnsOfType, Listed, RawTable};
 use crate::world::World;
 
 /// The round in which each slot was last claimed.
@@ -26,7 +26,16 @@ pub(crate) struct Claims<'w, T> {
     writable: View<'w>,
     rounds: &'w [AtomicU32],
     round: u32,
+    claimed: ColumnsOfType,
     component: PhantomData<fn(T) -> T>,
+}
+
+/// The columns of another component, found once for all claims.
+pub(crate) struct Readable<'w, U> {
+    columns: ColumnsOfType,
+    /// Those of the claims that it came from.
+    rounds: &'w [AtomicU32],
+    component: PhantomData<&'w U>,
 }
 
 pub(crate) struct Claimed<'c, 'w, T> {
@@ -51,6 +60,7 @@ impl World {
             record.rounds = unsafe { Box::new_zeroed_slice(slots + slots / 2).assume_init() };
         }
         Claims {
+            claimed: self.store.columns_of::<T>(),
             writable: self.view::<&mut T, F>(),
             rounds: &record.rounds,
             round: record.round,
@@ -60,6 +70,15 @@ impl World {
 }
 
 impl<'w, T: MutableComponent> Claims<'w, T> {
+    pub(crate) fn readable<U: Component>(&self) -> Readable<'w, U> {
+        assert!(TypeId::of::<U>() != TypeId::of::<T>() && !U::Storage::IS_SHARED && !U::KEY.is_sparse);
+        Readable {
+            columns: self.writable.world.store().columns_of::<U>(),
+            rounds: self.rounds,
+            component: PhantomData,
+        }
+    }
+
     /// Starts fetching what [`Claims::claim`] will read.
     #[inline(always)]
     pub(crate) fn prefetch(&self, entity: Entity) {
@@ -78,31 +97,23 @@ impl<'w, T: MutableComponent> Claims<'w, T> {
 
 impl<'w, T: MutableComponent> Claimed<'_, 'w, T> {
     #[inline(always)]
-    fn column<U: Component>(&self) -> Option<&'w Column> {
-        // SAFETY: the list was just taken, and its columns live as long as the store.
-        unsafe { Some(self.claims.writable.world.store().columns_of::<U>().get(self.table.id())?.as_ref()) }
-    }
-
-    /// Starts fetching a component of the entity.
-    #[inline(always)]
-    pub(crate) fn prefetch<U: Component>(&self) {
-        if let Some(column) = self.column::<U>() {
-            prefetch_at(column.start().cast::<U>().wrapping_add(self.row));
-        }
+    fn own_column(&self) -> Option<Listed> {
+        // SAFETY: the world is exclusively borrowed, so it has gained no table.
+        unsafe { self.claims.claimed.get(self.table.id()) }
     }
 
     /// Another component of the entity.
     #[inline(always)]
-    pub(crate) fn get<U: Component>(&self) -> Option<&'w U> {
-        assert!(TypeId::of::<U>() != TypeId::of::<T>() && !U::Storage::IS_SHARED && !U::KEY.is_sparse);
+    pub(crate) fn get<U>(&self, readable: &Readable<'w, U>) -> Option<&'w U> {
+        assert!(readable.rounds.as_ptr() == self.claims.rounds.as_ptr(), "it came from other claims");
         // SAFETY: the row exists, and with the world exclusively borrowed only `T`s are written.
-        Some(unsafe { &*self.column::<U>()?.start().cast::<U>().add(self.row) })
+        unsafe { Some(&*readable.columns.get(self.table.id())?.start.cast::<U>().add(self.row)) }
     }
 
     #[inline(always)]
     pub(crate) fn value(&self) -> Option<&T> {
         // SAFETY: the row exists, and nobody else has its `T`.
-        Some(unsafe { &*self.column::<T>()?.start().cast::<T>().add(self.row) })
+        Some(unsafe { &*self.own_column()?.start.cast::<T>().add(self.row) })
     }
 
     #[inline(always)]
@@ -113,9 +124,13 @@ impl<'w, T: MutableComponent> Claimed<'_, 'w, T> {
     /// Replaces the entity's `T`, if it has one.
     #[inline(always)]
     pub(crate) fn write(&mut self, value: T) {
-        let Some(column) = self.column::<T>() else { return };
-        column.sides.versions.stamp_row_if_older(self.row, self.claims.writable.now);
+        let Some(column) = self.own_column() else { return };
+        // SAFETY: the column lives as long as the store.
+        unsafe { column.column.as_ref() }
+            .sides
+            .versions
+            .stamp_row_if_older(self.row, self.claims.writable.now);
         // SAFETY: the row exists, and nobody else has its `T`.
-        unsafe { *column.start().cast::<T>().add(self.row) = value };
+        unsafe { *column.start.cast::<T>().add(self.row) = value };
     }
 }

@@ -1,7 +1,7 @@
 //! Finding the few values that differ among many that do not.
 
 use crate::simd::SimdLevel;
-use crate::storage::{CHUNK_ROWS, set_bits};
+use crate::storage::{CHUNK_ROWS, CHUNK_WORDS, set_bits};
 
 /// Calls `found` with the place and both values of each pair that `differs`. There is at most a chunk of them.
 #[inline]
@@ -26,14 +26,36 @@ pub(crate) fn each_differing<V>(
     if has_differences == 0 {
         return;
     }
-    for (first, flags) in (0..).step_by(64).zip(flags.as_chunks::<64>().0) {
-        for at in set_bits(packed(flags)).map(|bit| first + bit) {
+    let mut words = [0; CHUNK_WORDS];
+    let mut words_in_use = 0;
+    for (place, flags) in flags.as_chunks::<64>().0.iter().enumerate() {
+        words[place] = packed(flags);
+        words_in_use |= u64::from(words[place] != 0) << place;
+    }
+    // Differences come at random, so a branch on each word would be mispredicted.
+    for place in set_bits(words_in_use) {
+        for at in set_bits(words[place]).map(|bit| place * 64 + bit) {
             found(at, &mut old[at], &new[at]);
         }
     }
 }
 
 /// A bit for each of `flags`, which are zero or one.
+#[cfg(target_arch = "x86_64")]
+#[inline]
+#[allow(unsafe_code)]
+fn packed(flags: &[u8; 64]) -> u64 {
+    use std::arch::x86_64::{_mm_loadu_si128, _mm_movemask_epi8, _mm_slli_epi16};
+    flags.as_chunks::<16>().0.iter().rev().fold(0, |word, sixteen| {
+        // SAFETY: every x86-64 has SSE2, and these are sixteen bytes.
+        let bits =
+            unsafe { _mm_movemask_epi8(_mm_slli_epi16::<7>(_mm_loadu_si128(sixteen.as_ptr().cast()))) };
+        word << 16 | bits as u64
+    })
+}
+
+/// A bit for each of `flags`, which are zero or one.
+#[cfg(not(target_arch = "x86_64"))]
 #[inline]
 fn packed(flags: &[u8; 64]) -> u64 {
     /// Multiplying by this gathers the lowest bit of each byte in the highest byte.

@@ -11,7 +11,7 @@ use super::toggle::{Toggle, Toggles};
 use super::uses::{Access, Clause};
 use crate::component::{Component, EnableableComponent, MutableComponent, Storage};
 use crate::entity::Entity;
-use crate::storage::{Column, ColumnsOfType, RawTable, Version};
+use crate::storage::{Column, ColumnsOfType, Listed, RawTable, TableId, Version};
 
 /// The columns of each component that a term names, in its order.
 #[derive(Clone, Copy)]
@@ -116,12 +116,10 @@ impl<T: Component, const WRITES: bool> Values<T, WRITES> {
     /// # Safety
     /// `key` is that of `T`, and the table has it.
     #[inline(always)]
-    unsafe fn of(key: ColumnsOfType, table: &RawTable) -> Self {
+    unsafe fn of(key: ColumnsOfType, table: TableId) -> Self {
         // SAFETY: the caller vouches for the column.
-        unsafe {
-            let column = key.get_unchecked(table.id());
-            Self { start: column.as_ref().start().cast(), column }
-        }
+        let Listed { column, start } = unsafe { key.get_unchecked(table) };
+        Self { start: start.cast(), column }
     }
 
     /// # Safety
@@ -163,7 +161,7 @@ unsafe impl<T: Component> Fetch for Values<T, false> {
     #[inline(always)]
     unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
         // SAFETY: the table fits.
-        unsafe { Self::of(key, table) }
+        unsafe { Self::of(key, table.id()) }
     }
 
     #[inline(always)]
@@ -213,7 +211,7 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
         const { assert!(!T::Storage::IS_SHARED) };
         // SAFETY: the table fits.
-        unsafe { Self::of(key, table) }
+        unsafe { Self::of(key, table.id()) }
     }
 
     #[inline(always)]
@@ -320,7 +318,7 @@ unsafe impl<T: EnableableComponent> Fetch for States<T, true> {
     #[inline(always)]
     unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
         // SAFETY: the table fits.
-        Self(Some(unsafe { Values::of(key, table) }), PhantomData)
+        Self(Some(unsafe { Values::of(key, table.id()) }), PhantomData)
     }
 
     #[inline(always)]

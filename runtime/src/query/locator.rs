@@ -4,7 +4,7 @@ use super::fetch::KeyList;
 use super::plan::TableMatch;
 use super::view::View;
 use crate::entity::Entity;
-use crate::storage::{RawTable, SlotList, TablesById};
+use crate::storage::{Location, RawTable, SlotList, TablesById};
 
 /// Copies of what a look-up reads of a view, which stay in registers while the loop writes elsewhere.
 #[derive(Clone, Copy)]
@@ -29,11 +29,14 @@ impl<'w> Locator<'w> {
     #[inline(always)]
     #[allow(unsafe_code)]
     pub(super) fn locate(&self, view: &View<'w>, entity: Entity) -> Option<(&'w RawTable, usize)> {
-        let location = self.slots.location_or_nowhere(entity)?;
-        match self.matches.get(location.table.index()) {
-            Some(TableMatch::Always) => {}
-            Some(TableMatch::Never) => return None,
-            _ => has_entity(*view, entity).then_some(())?,
+        let mut location = self.slots.location_or_nowhere(entity)?;
+        let verdict = self.matches.get(location.table.index());
+        if verdict != Some(&TableMatch::Always) {
+            if verdict == Some(&TableMatch::Never) {
+                return None;
+            }
+            // It comes back from the call, so that the usual path need not save it across one.
+            location = location_in(*view, entity)?;
         }
         // SAFETY: the plan knows this table of the store, or the view has found the entity in it.
         Some((unsafe { self.tables.get_unchecked(location.table) }, location.row()))
@@ -42,6 +45,7 @@ impl<'w> Locator<'w> {
 
 #[cold]
 #[inline(never)]
-fn has_entity(view: View<'_>, entity: Entity) -> bool {
-    view.locate(entity).is_some()
+fn location_in(view: View<'_>, entity: Entity) -> Option<Location> {
+    view.locate(entity)?;
+    view.world.store().slots().location_or_nowhere(entity)
 }

@@ -1,6 +1,5 @@
 //! Some of the rows of one chunk.
 
-use std::array;
 use std::ops::Range;
 
 use super::row_test::{RowTest, Tested};
@@ -19,9 +18,11 @@ impl Mask {
     /// Those of `rows`, which start a word and lie within one chunk, that pass `test`.
     #[inline]
     pub(super) fn of(table: Tested<'_>, rows: Range<usize>, test: &RowTest) -> Self {
-        let word =
-            |at: usize| test.word(table, rows.start / 64 + at) & low_bits(rows.len().saturating_sub(at * 64));
-        Self { words: array::from_fn(word), base: rows.start }
+        let mut words = [0; CHUNK_WORDS];
+        for (at, word) in words.iter_mut().enumerate() {
+            *word = test.word(table, rows.start / 64 + at) & low_bits(rows.len().saturating_sub(at * 64));
+        }
+        Self { words, base: rows.start }
     }
 
     #[inline]
@@ -38,8 +39,14 @@ impl Mask {
     #[inline]
     pub(super) fn is_scattered(&self) -> bool {
         const SHORTEST_WORTHWHILE_SPAN: usize = 48;
+        let has_no_neighbours = self.words.iter().fold(0, |any, word| any | word & (word << 1)) == 0;
         let starts = Self { words: self.words.map(|word| word & !(word << 1)), ..*self };
-        starts.len() * SHORTEST_WORTHWHILE_SPAN > self.len()
+        // Counting is slow on the baseline, and few rows seldom need it.
+        if has_no_neighbours {
+            !self.is_empty()
+        } else {
+            starts.len() * SHORTEST_WORTHWHILE_SPAN > self.len()
+        }
     }
 
     /// Makes the first word one that has rows, if any does.

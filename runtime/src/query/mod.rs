@@ -70,7 +70,7 @@ use std::marker::PhantomData;
 
 pub use bulk::Bulk;
 pub use changes::{Change, Changes, ResourceChange};
-pub(crate) use claims::{ClaimRecord, Claimed, Claims};
+pub(crate) use claims::{ClaimRecord, Claimed, Claims, Readable};
 pub(crate) use compare::each_differing;
 pub use conflict::Verdict;
 pub(crate) use conflict::{CheckedUses, Identities};

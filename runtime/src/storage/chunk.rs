@@ -41,10 +41,23 @@ impl Version {
 pub(crate) struct Versions {
     /// No chunk is newer, so a search for changes can pass over the whole column.
     latest: AtomicU64,
-    chunks: Vec<AtomicU64>,
+    /// In line, which spares a loop over many small tables a cache miss for each.
+    first: AtomicU64,
+    later: Vec<AtomicU64>,
+    has_chunks: bool,
 }
 
 impl Versions {
+    fn len(&self) -> usize {
+        usize::from(self.has_chunks) + self.later.len()
+    }
+
+    #[inline(always)]
+    fn cell(&self, chunk: usize) -> &AtomicU64 {
+        debug_assert!(self.has_chunks);
+        if chunk == 0 { &self.first } else { &self.later[chunk - 1] }
+    }
+
     #[inline]
     pub(crate) fn latest(&self) -> Version {
         Version(self.latest.load(Relaxed))
@@ -52,17 +65,20 @@ impl Versions {
 
     #[inline]
     pub(crate) fn get(&self, chunk: usize) -> Version {
-        Version(self.chunks[chunk].load(Relaxed))
+        Version(self.cell(chunk).load(Relaxed))
     }
 
     /// The first chunk of `chunks` that changed after `since`.
     #[inline]
     pub(crate) fn first_changed(&self, chunks: Range<usize>, since: Version) -> Option<usize> {
-        if self.latest() <= since {
+        if self.latest() <= since || chunks.is_empty() {
             return None;
         }
-        let start = chunks.start;
-        self.chunks[chunks].iter().position(|version| version.load(Relaxed) > since.0).map(|at| start + at)
+        if self.get(chunks.start) > since {
+            return Some(chunks.start);
+        }
+        let rest = &self.later[chunks.start..chunks.end - 1];
+        rest.iter().position(|version| version.load(Relaxed) > since.0).map(|at| chunks.start + 1 + at)
     }
 
     /// Those of the first `len` chunks that changed after `since`.
@@ -75,7 +91,7 @@ impl Versions {
     #[inline(always)]
     pub(crate) fn stamp(&self, rows: Range<usize>, now: Version) {
         self.note(now);
-        self.chunks[chunks_of(rows)].iter().for_each(|version| version.store(now.0, Relaxed));
+        chunks_of(rows).for_each(|chunk| self.cell(chunk).store(now.0, Relaxed));
     }
 
     /// As [`Versions::stamp`].
@@ -86,20 +102,22 @@ impl Versions {
     pub(crate) unsafe fn stamp_unchecked(&self, rows: Range<usize>, now: Version) {
         self.note(now);
         let mut chunk = rows.start / CHUNK_ROWS;
-        loop {
+        let last = (rows.end - 1) / CHUNK_ROWS;
+        if chunk == 0 {
+            self.first.store(now.0, Relaxed);
+            chunk = 1;
+        }
+        while chunk <= last {
             // SAFETY: each chunk that there is room in has a version.
-            unsafe { self.chunks.get_unchecked(chunk) }.store(now.0, Relaxed);
+            unsafe { self.later.get_unchecked(chunk - 1) }.store(now.0, Relaxed);
             chunk += 1;
-            if chunk * CHUNK_ROWS >= rows.end {
-                return;
-            }
         }
     }
 
     #[inline(always)]
     pub(crate) fn stamp_row(&self, row: usize, now: Version) {
         self.note(now);
-        self.chunks[row / CHUNK_ROWS].store(now.0, Relaxed);
+        self.cell(row / CHUNK_ROWS).store(now.0, Relaxed);
     }
 
     /// As [`Versions::stamp_row`], for threads whose rows share chunks.
@@ -124,8 +142,11 @@ impl Versions {
     /// There is room for `row`.
     #[inline(always)]
     pub(super) unsafe fn of_row(&mut self, row: usize) -> &mut u64 {
-        // SAFETY: each chunk that there is room in has a version.
-        unsafe { self.chunks.get_unchecked_mut(row / CHUNK_ROWS) }.get_mut()
+        match row / CHUNK_ROWS {
+            0 => self.first.get_mut(),
+            // SAFETY: each chunk that there is room in has a version.
+            chunk => unsafe { self.later.get_unchecked_mut(chunk - 1) }.get_mut(),
+        }
     }
 
     /// As [`Versions::stamp_row`], with the store's present version.
@@ -154,22 +175,26 @@ impl Versions {
     }
 
     pub(super) fn resize(&mut self, rows: usize) {
-        resize(&mut self.chunks, rows.div_ceil(CHUNK_ROWS));
+        self.has_chunks = rows > 0;
+        if !self.has_chunks {
+            self.first = AtomicU64::default();
+        }
+        resize(&mut self.later, rows.saturating_sub(1) / CHUNK_ROWS);
     }
 
     /// Takes in the versions of `count` rows that follow the first `len`. Those that bring none changed `now`.
     pub(super) fn append(&mut self, len: usize, count: usize, brought: &Self, now: Version) {
-        if brought.chunks.is_empty() {
+        if !brought.has_chunks {
             return self.stamp(len..len + count, now);
         }
         // A chunk that has lost its last row has no version left but this.
         self.note(brought.latest());
         for chunk in chunks_of(0..count) {
-            let version = brought.chunks.get(chunk).map_or(now, |version| Version(version.load(Relaxed)));
+            let version = if chunk < brought.len() { brought.get(chunk) } else { now };
             // A chunk that arrives out of step is split over two.
             let first = len + chunk * CHUNK_ROWS;
             let last = len + count.min((chunk + 1) * CHUNK_ROWS) - 1;
-            assert!(last / CHUNK_ROWS < self.chunks.len(), "the caller made room");
+            assert!(last / CHUNK_ROWS < self.len(), "the caller made room");
             // SAFETY: there is room for the later of the two rows.
             unsafe {
                 self.receive(first, version.0, first.is_multiple_of(CHUNK_ROWS));
@@ -179,11 +204,7 @@ impl Versions {
     }
 
     pub(super) fn clone_rows(&self, rows: usize) -> Self {
-        self.chunks
-            .iter()
-            .take(rows.div_ceil(CHUNK_ROWS))
-            .map(|version| Version(version.load(Relaxed)))
-            .collect()
+        self.of_rows(rows.min(self.len() * CHUNK_ROWS)).collect()
     }
 
     /// The versions of the chunks of the first `rows` rows.
@@ -194,9 +215,11 @@ impl Versions {
 
 impl FromIterator<Version> for Versions {
     fn from_iter<I: IntoIterator<Item = Version>>(versions: I) -> Self {
-        let chunks: Vec<_> = versions.into_iter().map(|version| AtomicU64::new(version.0)).collect();
-        let latest = chunks.iter().map(|version| version.load(Relaxed)).max().unwrap_or(0);
-        Self { latest: latest.into(), chunks }
+        let mut versions = versions.into_iter().map(|version| version.0);
+        let first = versions.next();
+        let later: Vec<_> = versions.map(AtomicU64::new).collect();
+        let latest = later.iter().map(|version| version.load(Relaxed)).chain(first).max().unwrap_or(0);
+        Self { latest: latest.into(), first: first.unwrap_or(0).into(), later, has_chunks: first.is_some() }
     }
 }
 

@@ -45,9 +45,16 @@ impl Drop for Columns {
     }
 }
 
+/// A column, with a copy of its start, so that reading a value does not touch the column itself.
+#[derive(Clone, Copy)]
+pub(crate) struct Listed {
+    pub(crate) column: NonNull<Column>,
+    pub(crate) start: *mut u8,
+}
+
 /// Every column of a store, by type and then by table. A store keeps its tables until it is dropped.
 #[derive(Default)]
-pub(super) struct Directory(Vec<Vec<Option<NonNull<Column>>>>);
+pub(super) struct Directory(Vec<Vec<Option<Listed>>>);
 
 // SAFETY: it only points into the tables of its store, which are `Send`.
 unsafe impl Send for Directory {}
@@ -62,7 +69,17 @@ impl Directory {
             let of_type = &mut self.0[ty];
             of_type.resize(of_type.len().max(table.index() + 1), None);
             // SAFETY: `at` is the place of one of the columns.
-            of_type[table.index()] = Some(unsafe { columns.0.cast().add(at) });
+            let column = unsafe { columns.0.cast().add(at) };
+            of_type[table.index()] = Some(Listed { column, start: columns[at].start() });
+        }
+    }
+
+    /// Must follow whatever moves the values of a table's columns, or replaces a shared one.
+    pub(super) fn note_starts(&mut self, table: TableId, columns: &Columns) {
+        for column in columns.iter() {
+            if let Some(listed) = &mut self.0[column.ty().index().get()][table.index()] {
+                listed.start = column.start();
+            }
         }
     }
 
@@ -79,7 +96,7 @@ impl Directory {
 
 /// The columns of one type. It is valid while its store lives and gains no table.
 #[derive(Clone, Copy)]
-pub struct ColumnsOfType(NonNull<[Option<NonNull<Column>>]>);
+pub struct ColumnsOfType(NonNull<[Option<Listed>]>);
 
 // SAFETY: it is only an address, which unsafe methods follow into a store; a store is `Send` and `Sync`.
 unsafe impl Send for ColumnsOfType {}
@@ -96,16 +113,30 @@ impl ColumnsOfType {
     /// # Safety
     /// `self` is valid.
     #[inline(always)]
-    pub(crate) unsafe fn get(self, table: TableId) -> Option<NonNull<Column>> {
-        // SAFETY: the caller vouches for the list.
-        *unsafe { self.0.as_ref() }.get(table.index())?
+    pub(crate) unsafe fn get(self, table: TableId) -> Option<Listed> {
+        // SAFETY: the caller vouches for the list, and so for its columns.
+        unsafe { Some((*self.0.as_ref().get(table.index())?)?.checked()) }
     }
 
     /// # Safety
     /// `self` is valid, and the table has the type and is not dormant.
     #[inline(always)]
-    pub(crate) unsafe fn get_unchecked(self, table: TableId) -> NonNull<Column> {
+    pub(crate) unsafe fn get_unchecked(self, table: TableId) -> Listed {
         // SAFETY: each table is listed under all its types.
-        unsafe { self.0.as_ref().get_unchecked(table.index()).unwrap_unchecked() }
+        unsafe { self.0.as_ref().get_unchecked(table.index()).unwrap_unchecked().checked() }
+    }
+}
+
+impl Listed {
+    /// # Safety
+    /// The column exists.
+    #[inline(always)]
+    unsafe fn checked(self) -> Self {
+        // SAFETY: the caller vouches for the column, whose start is never null.
+        unsafe {
+            debug_assert_eq!(self.start, self.column.as_ref().start());
+            std::hint::assert_unchecked(!self.start.is_null());
+        }
+        self
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ptr::NonNull;
 
+use super::directory::Listed;
 use super::{CHUNK_ROWS, Column, ColumnsOfType, ComponentRef, ComponentSlice, Store, Version};
 use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent, Storage, TypeIndex};
 use crate::diagnostic::{Error, ErrorKind};
@@ -16,23 +17,28 @@ impl Store {
     /// The entity's row in a column of `T`, even if that is vacant.
     #[inline(always)]
     pub(super) fn any_cell<T: Component>(&self, entity: Entity) -> Option<(NonNull<Column>, usize)> {
+        self.listed_cell::<T>(entity).map(|(listed, row)| (listed.column, row))
+    }
+
+    #[inline(always)]
+    fn listed_cell<T: Component>(&self, entity: Entity) -> Option<(Listed, usize)> {
         let location = self.slots.location_or_nowhere(entity)?;
         // SAFETY: the list was just taken. The table id of a free slot is out of its bounds.
         Some((unsafe { self.columns_of::<T>().get(location.table) }?, location.row()))
     }
 
     #[inline(always)]
-    fn cell<T: Component>(&self, entity: Entity) -> Option<(NonNull<Column>, usize)> {
-        let (column, row) = self.any_cell::<T>(entity)?;
+    fn cell<T: Component>(&self, entity: Entity) -> Option<(Listed, usize)> {
+        let (listed, row) = self.listed_cell::<T>(entity)?;
         // SAFETY: the column is the store's.
-        let is_vacant = T::KEY.is_sparse && unsafe { column.as_ref() }.sides.disabled.get(row);
-        (!is_vacant).then_some((column, row))
+        let is_vacant = T::KEY.is_sparse && unsafe { listed.column.as_ref() }.sides.disabled.get(row);
+        (!is_vacant).then_some((listed, row))
     }
 
     #[inline(always)]
     pub(crate) fn column_of<T: Component>(&self, entity: Entity) -> Option<(&Column, usize)> {
         // SAFETY: the column is the store's, and is borrowed with it.
-        self.cell::<T>(entity).map(|(column, row)| (unsafe { column.as_ref() }, row))
+        self.cell::<T>(entity).map(|(listed, row)| (unsafe { listed.column.as_ref() }, row))
     }
 
     /// As [`Store::column_of`], for a type that is known only at run time.
@@ -40,7 +46,7 @@ impl Store {
     pub(crate) fn column_of_type(&self, entity: Entity, ty: ComponentType) -> Option<(&Column, usize)> {
         let location = self.locate(entity)?;
         // SAFETY: the list was just taken, and its columns are borrowed with the store.
-        let column = unsafe { self.directory.of(ty.index()).get(location.table)?.as_ref() };
+        let column = unsafe { self.directory.of(ty.index()).get(location.table)?.column.as_ref() };
         // Resources are numbered apart, so the index alone does not tell.
         (column.ty() == ty && !column.is_vacant(location.row())).then_some((column, location.row()))
     }
@@ -54,9 +60,9 @@ impl Store {
 
     #[inline(always)]
     pub(crate) fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
-        let (column, row) = self.column_of::<T>(entity)?;
+        let (listed, row) = self.cell::<T>(entity)?;
         // SAFETY: the column holds `T`s, and an entity's row or its table's shared value is initialised.
-        Some(unsafe { &*column.start().cast::<T>().add(if T::Storage::IS_SHARED { 0 } else { row }) })
+        Some(unsafe { &*listed.start.cast::<T>().add(if T::Storage::IS_SHARED { 0 } else { row }) })
     }
 
     #[inline(always)]
@@ -103,7 +109,7 @@ impl Store {
     #[inline(always)]
     pub(super) fn written_cell<T: Component>(&mut self, entity: Entity) -> Option<(&mut Column, usize)> {
         let now = self.present();
-        let (mut column, row) = self.cell::<T>(entity)?;
+        let (Listed { mut column, .. }, row) = self.cell::<T>(entity)?;
         // SAFETY: the column is the store's, which is exclusively borrowed, and a living entity's row exists.
         unsafe {
             let column = column.as_mut();

@@ -5,6 +5,7 @@
 
 use std::collections::VecDeque;
 
+use super::directory::Directory;
 use super::{RawTable, Store, TableId};
 
 /// So much unused room is kept however little is in use.
@@ -42,7 +43,16 @@ impl Memory {
 impl Store {
     /// Does something that may change a table's capacity.
     pub(super) fn resizing<R>(&mut self, id: TableId, work: impl FnOnce(&mut RawTable) -> R) -> R {
-        let table = &mut self.tables[id.index()];
+        /// Some columns may have moved even if a later one cannot grow, and panics.
+        struct Relisting<'s>(&'s mut RawTable, &'s mut Directory);
+
+        impl Drop for Relisting<'_> {
+            fn drop(&mut self) {
+                self.1.note_starts(self.0.id(), &self.0.columns);
+            }
+        }
+
+        let Relisting(table, _) = &mut Relisting(&mut self.tables[id.index()], &mut self.directory);
         let before = table.reserved_bytes();
         let result = work(table);
         self.memory.reserved_bytes = self.memory.reserved_bytes - before + table.reserved_bytes();

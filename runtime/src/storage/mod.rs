@@ -62,6 +62,7 @@ pub(crate) use column::Column;
 pub(crate) use copy::StoreCopy;
 pub(crate) use dealing::deal;
 pub use directory::ColumnsOfType;
+pub(crate) use directory::Listed;
 pub(crate) use instances::Copies;
 pub(crate) use lookup::{dead_entity, missing_component};
 pub(crate) use non_send::ThreadBound;

@@ -25,16 +25,17 @@ impl TableId {
 /// [`Table`](super::Table) for one that does.
 ///
 /// Every column has one initialised row for each entity, and room for `capacity`.
+#[repr(C)] // What a loop reads comes first, on one cache line.
 pub struct RawTable {
     pub(super) entities: Vec<Entity>,
+    id: TableId,
+    archetype: ArchetypeId,
     pub(super) columns: Columns,
     capacity: usize,
     /// The store is told when no more than so many rows are left. It is zero unless `may_run_low`.
     low_mark: usize,
     /// Whether the store has yet to be told that most of the room is unused.
     may_run_low: bool,
-    id: TableId,
-    archetype: ArchetypeId,
     /// When rows last entered or left each chunk.
     pub(crate) order: Versions,
 }

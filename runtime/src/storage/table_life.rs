@@ -95,6 +95,7 @@ impl Store {
         for (column, value) in columns.filter(|column| column.ty().is_shared()).zip(values) {
             column.replace_shared(Some(value));
         }
+        self.directory.note_starts(id, &self.tables[id.index()].columns);
     }
 
     /// Notes that a table has got its first row.
@@ -147,6 +148,7 @@ impl Store {
         }
         let shared = table.columns.iter_mut().filter(|column| column.ty().is_shared());
         let values: Released = shared.filter_map(|column| column.replace_shared(None)).collect();
+        self.directory.note_starts(id, &table.columns);
         if !values.is_empty() {
             let is_closed = |table: TableId| self.tables[table.index()].shared_values().next().is_none();
             archetype.tables.close(values.iter().map(SharedValue::hash), is_closed);

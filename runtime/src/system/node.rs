@@ -15,24 +15,29 @@ use crate::diagnostic::{Error, ErrorKind, Result};
 use crate::query::{Access, CheckedUses, Identities, Subject};
 use crate::storage::Version;
 
+// What each turn reads comes first, so that a frame of many light systems stays in the cache.
+#[repr(C, align(64))]
 pub(super) struct Node {
     pub(super) body: Option<Box<dyn Routine>>,
-    pub(super) gates: Vec<Gate>,
+    pub(super) last_run: Version,
+    pub(super) gates: Box<[Gate]>,
     /// Each with the answer that lets it run.
-    pub(super) conditions: Vec<(Box<dyn Routine>, bool)>,
+    pub(super) conditions: Box<[(Box<dyn Routine>, bool)]>,
     /// Says whether a running node's turn counts.
     pub(super) interval: Option<Box<dyn Routine>>,
+    pub(super) stopwatch: Stopwatch,
     /// Whether its latest turn counted.
     pub(super) is_due: bool,
-    /// The transitions that it runs on, if it is in no ordinary group.
-    pub(super) edges: Vec<Edge>,
-    pub(super) last_run: Version,
+    /// Whether only its switch and conditions decide if it runs, and it can share the world.
+    pub(super) is_plain: bool,
     pub(super) is_enabled: bool,
     pub(super) is_running: bool,
-    pub(super) stopwatch: Stopwatch,
     pub(super) takes_commands: bool,
     /// Whether it has the world to itself, or must stay on the main thread.
     pub(super) runs_alone: bool,
+
+    /// The transitions that it runs on, if it is in no ordinary group.
+    pub(super) edges: Vec<Edge>,
     /// Whether it takes `&World`, and could otherwise run beside others.
     pub(super) only_reads_world: bool,
     /// The relations that its queries can retarget, whose indexes catch up after it.
@@ -117,7 +122,10 @@ impl Node {
         let only_reads_world = is_exclusive && only_reads && !is_bound && body.is_some();
         let mut written = Written::default();
         written.extend(all_uses());
+        let gates: Box<[_]> = system.needs.iter().map(Gate::new).chain(any_query).collect();
+        let runs_alone = is_exclusive || !written_relations.is_empty() || is_bound;
         Ok(Self {
+            is_plain: gates.is_empty() && interval.is_none() && !runs_alone,
             body,
             conditions,
             interval,
@@ -125,13 +133,13 @@ impl Node {
             written,
             recorded_since: Version::START,
             frame_work: system.frame_work,
-            gates: system.needs.iter().map(Gate::new).chain(any_query).collect(),
+            gates,
             last_run: Version::START,
             is_enabled: true,
             is_running: false,
             stopwatch: Stopwatch::default(),
             takes_commands,
-            runs_alone: is_exclusive || !written_relations.is_empty() || is_bound,
+            runs_alone,
             only_reads_world,
             written_relations,
             is_mirror: system.is_mirror,

@@ -36,11 +36,7 @@ impl Stage {
         if self.has_heavy_systems {
             self.run_on_threads(nodes, world, first, outcome);
         } else {
-            let lent = Lent::new(world);
-            for (node, place) in nodes.iter_mut().zip(0..) {
-                // SAFETY: nothing else uses the world.
-                was_timed |= unsafe { node.update(lent, first.after(place), outcome) };
-            }
+            was_timed = run_in_turn(nodes, world, first, outcome);
         }
         if was_timed {
             self.has_heavy_systems =
@@ -83,4 +79,19 @@ impl Stage {
         errors.sort_unstable_by_key(|(place, _)| *place);
         errors.into_iter().for_each(|(_, error)| error.add_to(outcome));
     }
+}
+
+/// Says whether any was timed. Out of line, so that the loop has the registers to itself.
+#[inline(never)]
+fn run_in_turn(nodes: &mut [Node], world: &mut World, mut now: Version, outcome: &mut Result<()>) -> bool {
+    let lent = Lent::new(world);
+    let mut was_timed = false;
+    for node in nodes {
+        // SAFETY: nothing else uses the world.
+        if unsafe { node.update(lent, now, outcome) } {
+            was_timed = true;
+        }
+        now = now.after(1);
+    }
+    was_timed
 }

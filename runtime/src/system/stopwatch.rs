@@ -19,12 +19,15 @@ pub(super) struct Stopwatch {
 }
 
 impl Stopwatch {
-    /// Counts a run, and says whether it should be timed.
+    /// Whether the next run should be timed.
     #[inline(always)]
-    pub(super) fn is_due(&mut self) -> bool {
-        let Some(left) = self.untimed_runs_left.checked_sub(1) else { return true };
-        self.untimed_runs_left = left;
-        false
+    pub(super) fn is_due(&self) -> bool {
+        self.untimed_runs_left == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn count_untimed_run(&mut self) {
+        self.untimed_runs_left -= 1;
     }
 
     #[inline(never)]

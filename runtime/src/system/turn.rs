@@ -18,18 +18,46 @@ impl Node {
     /// # Safety
     /// Whatever else uses `lent` meanwhile does not conflict with this node, and is nothing if it `runs_alone`.
     #[inline(always)]
-    pub(super) unsafe fn update(
-        &mut self,
-        lent: Lent<'_>,
-        mut now: Version,
-        outcome: &mut Result<()>,
-    ) -> bool {
+    pub(super) unsafe fn update(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) -> bool {
+        let goes_on = self.is_plain & self.is_enabled & self.is_due & self.is_running;
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            if !goes_on || self.stopwatch.is_due() {
+                return self.update_fully(lent, now, outcome);
+            }
+            if self.conditions.is_empty() || self.conditions_hold(lent, now, outcome) {
+                self.stopwatch.count_untimed_run();
+                self.run_body(lent, now, outcome);
+            } else {
+                self.fall_idle(lent, now, outcome);
+            }
+        }
+        false
+    }
+
+    /// # Safety
+    /// As for [`Node::update`].
+    #[cold]
+    unsafe fn fall_idle(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) {
+        self.is_running = false;
+        self.is_due = false;
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.run_hook(Hook::Stop, lent, now, outcome) };
+    }
+
+    /// # Safety
+    /// As for [`Node::update`].
+    #[inline(never)]
+    unsafe fn update_fully(&mut self, lent: Lent<'_>, mut now: Version, outcome: &mut Result<()>) -> bool {
         // SAFETY: only a node that runs alone takes `&mut World`, and this one has not begun.
         let should_run =
             self.is_enabled && self.gates.iter_mut().all(|gate| gate.is_open(unsafe { lent.shared() }));
         // SAFETY: the caller's promise is passed on.
-        let should_run = should_run
-            && (self.conditions.is_empty() || unsafe { self.conditions_hold(lent, &mut now, outcome) });
+        let should_run = should_run && unsafe { self.conditions_hold(lent, now, outcome) };
+        if !self.conditions.is_empty() {
+            // SAFETY: the conditions have returned.
+            now = unsafe { self.present(lent, now) };
+        }
         if should_run != self.is_running {
             self.is_running = should_run;
             // SAFETY: the caller's promise is passed on.
@@ -48,6 +76,7 @@ impl Node {
             self.stopwatch = Stopwatch::timing(|| unsafe { self.run_body(lent, now, outcome) });
             return true;
         }
+        self.stopwatch.count_untimed_run();
         // SAFETY: the caller's promise is passed on.
         unsafe { self.run_body(lent, now, outcome) };
         false
@@ -58,28 +87,20 @@ impl Node {
     /// # Safety
     /// As for [`Node::update`].
     #[inline(always)]
-    unsafe fn conditions_hold(
-        &mut self,
-        lent: Lent<'_>,
-        now: &mut Version,
-        outcome: &mut Result<()>,
-    ) -> bool {
-        let context = lent.context(&raw mut self.own, self.last_run, *now);
-        let mut hold = true;
+    unsafe fn conditions_hold(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) -> bool {
+        let context = lent.context(&raw mut self.own, self.last_run, now);
         for (condition, wanted) in &mut self.conditions {
             // SAFETY: it was prepared with `own`, its uses are among the node's, and they were checked.
             match unsafe { condition.run(context) } {
                 Ok(answer) if answer == *wanted => {}
-                answer => {
-                    answer.map_err(|failure| self.blame(failure, outcome)).ok();
-                    hold = false;
-                    break;
+                Ok(_) => return false,
+                Err(failure) => {
+                    self.blame(failure, outcome);
+                    return false;
                 }
             }
         }
-        // SAFETY: the conditions have returned.
-        *now = unsafe { self.present(lent, *now) };
-        hold
+        true
     }
 
     /// The version for what it writes next. One that has the whole world can move the clock, by a snapshot for one.

@@ -88,7 +88,7 @@ trait Shadowed: Copy {
 }
 
 #[inline(always)]
-fn any_bit_differs<const N: usize>(left: [f32; N], right: [f32; N]) -> bool {
+pub(super) fn any_bit_differs<const N: usize>(left: [f32; N], right: [f32; N]) -> bool {
     left.iter().zip(right).fold(0, |any, (left, right)| any | (left.to_bits() ^ right.to_bits())) != 0
 }
 

@@ -75,8 +75,8 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
     });
     if !roots.is_empty() {
         let workers = world.workers().clone();
-        let walk = Walk { claims: world.claims::<LocalToWorld, (WriteGroups, Everywhere)>(claims), marks };
-        walk.run(roots, &workers);
+        Walk::new(world.claims::<LocalToWorld, (WriteGroups, Everywhere)>(claims), marks)
+            .run(roots, &workers);
     }
 }
 

@@ -7,10 +7,10 @@ use glam::Mat4;
 
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use super::marks::{Mark, Marks};
+use super::moved::any_bit_differs;
 use crate::component::{Buffer, Child};
-use crate::data::Data;
 use crate::entity::Entity;
-use crate::query::{Claimed, Claims};
+use crate::query::{Claimed, Claims, Readable};
 use crate::simd::prefetch_at;
 use crate::workers::{LoopKey, Workers};
 
@@ -51,11 +51,24 @@ struct Block<'c, 'w> {
 }
 
 pub(super) struct Walk<'w> {
-    pub(super) claims: Claims<'w, LocalToWorld>,
-    pub(super) marks: &'w Marks,
+    claims: Claims<'w, LocalToWorld>,
+    locals: Readable<'w, LocalTransform>,
+    posts: Readable<'w, PostTransformMatrix>,
+    child_lists: Readable<'w, Buffer<Child>>,
+    marks: &'w Marks,
 }
 
 impl<'w> Walk<'w> {
+    pub(super) fn new(claims: Claims<'w, LocalToWorld>, marks: &'w Marks) -> Self {
+        Self {
+            locals: claims.readable(),
+            posts: claims.readable(),
+            child_lists: claims.readable(),
+            claims,
+            marks,
+        }
+    }
+
     pub(super) fn run(&self, roots: &'w [Child], workers: &Workers) {
         let width =
             |branches: &[Branch<'_>]| branches.iter().map(|branch| branch.children.len()).sum::<usize>();
@@ -111,38 +124,60 @@ impl<'w> Walk<'w> {
     fn visit<'c>(&'c self, block: &mut Block<'c, 'w>, below: &mut Vec<Branch<'w>>) {
         for (entity, parent) in block.nodes.drain(..) {
             let Some(node) = self.claims.claim(entity) else { continue };
-            node.prefetch::<LocalTransform>();
-            node.prefetch::<LocalToWorld>();
-            node.prefetch::<Buffer<Child>>();
+            node.get(&self.locals).inspect(|&local| prefetch_at(local));
+            node.value().inspect(|&matrix| prefetch_at(matrix));
+            node.get(&self.child_lists).inspect(|&children| prefetch_at(children));
             block.claimed.push((node, entity, parent));
         }
-        for (mut node, entity, parent) in block.claimed.drain(..) {
-            let above = &block.aboves[parent];
+        for (node, entity, parent) in block.claimed.drain(..) {
+            self.descend(node, entity, &block.aboves[parent], below);
+        }
+    }
+
+    /// Updates a node, and goes on down for as long as an only child comes next in memory, as in a rope.
+    #[inline(always)]
+    fn descend<'c>(
+        &'c self,
+        mut node: Claimed<'c, 'w, LocalToWorld>,
+        mut entity: Entity,
+        above: &Above,
+        below: &mut Vec<Branch<'w>>,
+    ) {
+        let mut above = *above;
+        loop {
             let has_moved = above.has_moved || self.marks.has(entity, Mark::Moved);
-            let matrix = update(&mut node, above, has_moved);
-            if let Some(children) = node.get::<Buffer<Child>>() {
-                prefetch_at(children.as_ptr());
-                below.push(Branch { above: Above { matrix, is_world: false, has_moved }, children });
+            let matrix = self.update(&mut node, &above, has_moved);
+            let Some(children) = node.get(&self.child_lists) else { return };
+            above = Above { matrix, is_world: false, has_moved };
+            match children[..] {
+                [Child(child)] if has_moved && child.index() == entity.index().wrapping_add(1) => {
+                    let Some(next) = self.claims.claim(child) else { return };
+                    node = next;
+                    entity = child;
+                }
+                _ => {
+                    prefetch_at(children.as_ptr());
+                    return below.push(Branch { above, children });
+                }
             }
         }
     }
-}
 
-/// Gives the matrix that the node's children inherit.
-#[inline(always)]
-fn update(node: &mut Claimed<'_, '_, LocalToWorld>, above: &Above, has_moved: bool) -> Mat4 {
-    let local = node.get();
-    let old = node.value().copied();
-    let is_rewritten = has_moved && local.is_some() && node.is_writable();
-    if let Some(old) = old.filter(|_| !is_rewritten) {
-        return old.0;
+    /// Gives the matrix that the node's children inherit.
+    #[inline(always)]
+    fn update(&self, node: &mut Claimed<'_, 'w, LocalToWorld>, above: &Above, has_moved: bool) -> Mat4 {
+        let local = node.get(&self.locals);
+        let is_rewritten = has_moved && local.is_some() && node.is_writable();
+        if let Some(old) = node.value().filter(|_| !is_rewritten) {
+            return old.0;
+        }
+        let own = local_matrix(local, node.get(&self.posts));
+        let new = if above.is_world { own } else { above.matrix * own };
+        if node.value().is_some_and(|old| any_bit_differs(old.0.to_cols_array(), new.to_cols_array())) {
+            node.write(LocalToWorld(new));
+        }
+        new
     }
-    let own = local_matrix(local, node.get());
-    let new = LocalToWorld(if above.is_world { own } else { above.matrix * own });
-    if old.is_some_and(|old| !new.same(&old)) {
-        node.write(new);
-    }
-    new.0
 }
 
 /// Deals the branches out, about `share` children to a part.

@@ -8,6 +8,7 @@ use crate::storage::{Copies, OrderedSet, dead_entity};
 
 impl World {
     /// `root`, then the living members of its group, each once.
+    #[inline]
     pub(crate) fn group_of(&self, root: Entity) -> OrderedSet<Entity> {
         let mut members = OrderedSet::new();
         members.insert(root);
@@ -19,6 +20,7 @@ impl World {
         members
     }
 
+    #[inline(always)]
     pub(super) fn living_group_of(&self, root: Entity) -> Result<OrderedSet<Entity>> {
         if self.is_alive(root) { Ok(self.group_of(root)) } else { Err(dead_entity(root)) }
     }

@@ -139,6 +139,17 @@ impl Reactions {
             && self.unsorted.is_empty()
     }
 
+    /// Whether the end of a batch has anything to do.
+    #[inline]
+    fn has_work(&self) -> bool {
+        let entries = self.lent.len()
+            | self.duties.len()
+            | self.untold.len()
+            | self.orphans.len()
+            | self.unsorted.len();
+        entries != 0 || self.observed.has_commands
+    }
+
     /// Forgets all that concerns entities, which have been replaced.
     pub(super) fn reset(&mut self) {
         self.child_lists.reset();
@@ -208,7 +219,7 @@ impl World {
             scope.world.reactions.batch = kind;
         }
         let result = work(scope.world);
-        if scope.outer_batch == Batch::Closed {
+        if scope.outer_batch == Batch::Closed && scope.world.reactions.has_work() {
             scope.world.end_batch();
         }
         result

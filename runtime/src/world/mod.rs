@@ -4,6 +4,7 @@
 //! required components, `child_lists`, the indexes of relations (`relinking`), and observers.
 
 mod activation;
+mod by_entity;
 mod child_lists;
 mod components;
 mod crossing;

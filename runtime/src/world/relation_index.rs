@@ -5,10 +5,10 @@
 
 use std::collections::hash_map::Entry;
 
-use foldhash::HashMap;
 use kiln_ecs_macros::Resource;
 use smallvec::SmallVec;
 
+use super::by_entity::ByEntity;
 use crate::component::ComponentType;
 use crate::data::{Data, Decoder, Encoder, Malformed, Schema, ShapeId};
 use crate::entity::Entity;
@@ -41,9 +41,9 @@ pub(super) struct RelationIndex {
     /// `None` if it was read from a file, until the world has found the type.
     pub(super) ty: Option<ComponentType>,
     pub(super) name: String,
-    by_target: HashMap<Entity, Sources>,
+    by_target: ByEntity<Sources>,
     /// Sorted by target.
-    by_source: HashMap<Entity, SmallVec<[Link; 1]>>,
+    by_source: ByEntity<SmallVec<[Link; 1]>>,
     next_serial: Serial,
 }
 
@@ -79,8 +79,8 @@ impl RelationIndex {
 
     /// Makes `targets`, which are sorted, those of `source`. A link that stays keeps its place.
     pub(super) fn set_targets(&mut self, source: Entity, targets: &[Entity]) {
-        if let Entry::Occupied(mut links) = self.by_source.entry(source) {
-            links.get_mut().retain(|link| {
+        if let Some(links) = self.by_source.get_mut(&source) {
+            links.retain(|link| {
                 let stays = targets.binary_search(&link.target).is_ok();
                 if !stays {
                     leave(&mut self.by_target, *link);
@@ -88,7 +88,7 @@ impl RelationIndex {
                 stays
             });
             if targets.is_empty() {
-                links.remove();
+                self.by_source.remove(&source);
             }
         }
         targets.iter().for_each(|&target| self.link(source, target));
@@ -120,7 +120,7 @@ impl RelationIndex {
     }
 }
 
-fn leave(by_target: &mut HashMap<Entity, Sources>, link: Link) {
+fn leave(by_target: &mut ByEntity<Sources>, link: Link) {
     let Entry::Occupied(mut entry) = by_target.entry(link.target) else { return };
     let sources = entry.get_mut();
     if let Ok(place) = sources.entries.binary_search_by_key(&link.serial, |entry| entry.0) {

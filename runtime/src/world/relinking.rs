@@ -108,6 +108,7 @@ impl World {
     }
 
     /// What the entity's component of relation `ty` names, living or not. A remnant names nothing.
+    #[inline(always)]
     pub(super) fn named_targets(&self, source: Entity, ty: ComponentType) -> Targets {
         let mut targets = Targets::new();
         if let (Some(value), Some(relation)) = (self.store.value(source, ty), ty.relation())
@@ -136,14 +137,14 @@ impl World {
             }
         }
         targets.retain(|target| self.can_link(source, ty, *target));
-        self.index_targets(source, ty, targets);
+        self.index_targets(source, ty, &mut targets);
     }
 
-    fn index_targets(&mut self, source: Entity, ty: ComponentType, mut targets: Targets) {
+    fn index_targets(&mut self, source: Entity, ty: ComponentType, targets: &mut [Entity]) {
         if !targets.is_empty() || self.resources.get::<Relations>().is_some() {
             targets.sort_unstable();
             self.reactions.has_targets = true;
-            self.resource_or_default::<Relations>().of_mut(ty).set_targets(source, &targets);
+            self.resource_or_default::<Relations>().of_mut(ty).set_targets(source, targets);
         }
     }
 
@@ -238,7 +239,7 @@ impl World {
             for source in sources {
                 let mut targets = self.named_targets(source, ty);
                 targets.retain(|target| self.can_link(source, ty, *target));
-                self.index_targets(source, ty, targets);
+                self.index_targets(source, ty, &mut targets);
             }
         }
     }

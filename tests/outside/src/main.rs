@@ -6,7 +6,9 @@ use kiln_ecs::prelude::*;
 enum Order {
     #[default]
     Circle,
-    Moor { berth: u8 },
+    Moor {
+        berth: u8,
+    },
 }
 
 /// Something that sails.

@@ -46,7 +46,8 @@ struct ObserverSet {
     members: Vec<Member>,
     /// Places in `members`, in the order they run.
     by_lifecycle: HashMap<(Lifecycle, ComponentType), Vec<usize>>,
-    by_event: HashMap<TypeId, Vec<usize>>,
+    /// Sorted. A search of so few is quicker than hashing.
+    by_event: Vec<(TypeId, Vec<usize>)>,
     own: Own,
     /// An empty list, kept for its memory.
     spare_commands: Commands,
@@ -77,6 +78,11 @@ pub(in crate::system) fn install(observers: &[Observer], world: &mut World) -> R
 }
 
 impl ObserverSet {
+    #[inline]
+    fn place_of(&self, event: TypeId) -> Result<usize, usize> {
+        self.by_event.binary_search_by_key(&event, |entry| entry.0)
+    }
+
     fn add(&mut self, observer: &Observer, setup: &mut Setup) -> Result<()> {
         let refusal = |message: &str| Error::new(ErrorKind::Setup, message);
         if let Some(reason) = observer.body.term.unfit_for_observers() {
@@ -93,7 +99,13 @@ impl ObserverSet {
                 return Err(refusal("child lists cannot be observed").with_help("observe `Parent` instead"));
             }
             Subscription::Lifecycle(kind, ty) => (Some(ty), self.by_lifecycle.entry((kind, ty)).or_default()),
-            Subscription::Event(event, ty) => (ty, self.by_event.entry(event).or_default()),
+            Subscription::Event(event, ty) => {
+                let place = self.place_of(event).unwrap_or_else(|place| {
+                    self.by_event.insert(place, (event, Vec::new()));
+                    place
+                });
+                (ty, &mut self.by_event[place].1)
+            }
         };
         let needs_copy = uses
             .iter()
@@ -121,6 +133,7 @@ struct Session<'w> {
 }
 
 impl Drop for Session<'_> {
+    #[inline]
     fn drop(&mut self) {
         if let Some(observers) = &mut self.world.observed().observers {
             observers.set = self.set.take();
@@ -129,11 +142,13 @@ impl Drop for Session<'_> {
 }
 
 /// `None` if the world has no observers.
-#[inline]
+#[inline(always)]
 fn with_set<R>(world: &mut World, work: impl FnOnce(&mut ObserverSet, &mut World) -> R) -> Option<R> {
     let set = world.observed().observers.as_mut()?.set.take()?;
     let mut session = Session { world, set: Some(set) };
-    let set = session.set.as_mut()?.downcast_mut::<Mutex<ObserverSet>>()?.get_mut().ok()?;
+    let set = NonNull::from(&mut **session.set.as_mut()?);
+    // SAFETY: only `install` gives a world a set, of this type. The session owns it until the work is done.
+    let set = unsafe { set.cast::<Mutex<ObserverSet>>().as_mut() }.get_mut().ok()?;
     if set.own.commands.is_empty() {
         set.recorded_since = session.world.store.now().previous();
     }
@@ -153,9 +168,11 @@ fn notify(world: &mut World, Notice { kind, entity, ty, previous }: Notice<'_>) 
 }
 
 /// Runs the observers of an event at one entity.
+#[inline]
 pub(super) fn deliver(world: &mut World, event: TypeId, entity: Entity, delivery: Delivery) {
     with_set(world, |set, world| {
-        for &member in set.by_event.get(&event).into_iter().flatten() {
+        let Ok(place) = set.place_of(event) else { return };
+        for &member in &set.by_event[place].1 {
             set.runs += 1;
             set.members[member].run(world, &mut set.own, (entity, None, Some(delivery)), set.runs);
         }
@@ -164,6 +181,7 @@ pub(super) fn deliver(world: &mut World, event: TypeId, entity: Entity, delivery
 
 impl Member {
     /// Passes over templates, and entities that lack its component.
+    #[inline(always)]
     fn run(
         &mut self,
         world: &mut World,

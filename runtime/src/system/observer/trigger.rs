@@ -68,12 +68,16 @@ impl World {
         outcome.map(|()| event)
     }
 
-    fn deliver_event(&mut self, origin: Entity, event: &mut dyn Any, reach: Reach) -> Result<()> {
+    #[inline]
+    fn deliver_event<E: Event>(&mut self, origin: Entity, event: &mut E, reach: Reach) -> Result<()> {
+        self.deliver_any(origin, TypeId::of::<E>(), event, reach)
+    }
+
+    fn deliver_any(&mut self, origin: Entity, kind: TypeId, event: &mut dyn Any, reach: Reach) -> Result<()> {
         self.catch_up_lent();
         if !self.is_alive(origin) {
             return Err(dead_entity(origin));
         }
-        let kind: TypeId = (*event).type_id();
         let is_stopped = Cell::new(reach == Reach::Entity);
         let delivery =
             Delivery { event: NonNull::from(event), origin, is_stopped: NonNull::from(&is_stopped) };

@@ -104,11 +104,13 @@ impl World {
             }
             let version = world.store.checkpoint();
             if !listings.links.is_empty() && woken.iter().all(Option::is_some) {
-                world
-                    .reactions
-                    .child_lists
-                    .born_linked
-                    .extend(woken.iter().flatten().map(|&table| (table, version)));
+                // One without links could only keep the others from leaving cheaply without it.
+                let has_links = |&table: &TableId| {
+                    let table = world.store.table(table);
+                    table.column::<Parent>().is_some() || table.column::<Buffer<Child>>().is_some()
+                };
+                let linked = woken.iter().flatten().copied().filter(has_links);
+                world.reactions.child_lists.born_linked.extend(linked.map(|table| (table, version)));
             }
             for &stray in &listings.strays {
                 // Its link counts as a later one.

@@ -1,31 +1,6 @@
-//! What entities and shared values cost in memory, counted at the allocator.
-
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+//! What entities and shared values cost in resident memory. Large columns get their pages past the allocator.
 
 use kiln_ecs::{Component, World};
-
-struct Counting;
-
-static BYTES: AtomicUsize = AtomicUsize::new(0);
-
-#[global_allocator]
-static ALLOCATOR: Counting = Counting;
-
-// SAFETY: every call is passed on to the system's allocator.
-unsafe impl GlobalAlloc for Counting {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        BYTES.fetch_add(layout.size(), Relaxed);
-        // SAFETY: the caller's promise is passed on.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        BYTES.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller's promise is passed on.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
 
 #[derive(Component, Clone)]
 struct Position([f32; 3]);
@@ -39,13 +14,16 @@ struct Awake;
 struct Team(u32);
 
 fn bytes_of(fill: impl FnOnce(&mut World)) -> f64 {
-    let (before, mut world) = (BYTES.load(Relaxed), World::new());
-    fill(&mut world);
-    (BYTES.load(Relaxed) - before) as f64
+    let resident = || memory_stats::memory_stats().expect("the system tells").physical_mem as f64;
+    // It is never freed, so that the next world cannot live in its pages.
+    let world = Box::leak(Box::new(World::new()));
+    let before = resident();
+    fill(world);
+    resident() - before
 }
 
 fn main() {
-    for count in [100_000, 1_000_000, 10_000_000] {
+    for count in [1_000_000, 10_000_000] {
         let bytes = bytes_of(|world| _ = world.spawn_batch((0..count).map(|_| (Position([0.0; 3]), Awake))));
         println!(
             "{count} entities: {:.2} bytes each beyond their components",

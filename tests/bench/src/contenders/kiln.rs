@@ -302,14 +302,14 @@ fn flocks(count: usize, simd: SimdLevel) -> Box<dyn Trial> {
 fn load() -> Box<dyn Trial> {
     let (baked, _) =
         with_handles(bodies(100_000).zip(1..).map(|(body, guid)| (body, EntityGuid(Guid::from_bits(guid)))));
-    let bytes = EntityScene::from_world(&baked, &OutputFilter::new()).unwrap().into_bytes();
-    let run = |(world, bytes): &mut (World, Vec<u8>)| {
+    let scene = EntityScene::from_world(&baked, &OutputFilter::new()).unwrap();
+    let run = |(world, scene): &mut (World, Option<EntityScene>)| {
         *world = World::with_selection(Selection::all().without_module("sample"));
-        let scene = EntityScene::from_bytes(std::mem::take(bytes)).unwrap();
-        scene.load(world).unwrap();
-        *bytes = scene.into_bytes();
+        // A world shares the file that it has loaded, so only now do the bytes come back without a copy.
+        let bytes = scene.take().unwrap().into_bytes();
+        scene.insert(EntityScene::from_bytes(bytes).unwrap()).load(world).unwrap();
     };
-    trial((World::new(), bytes), run, |(world, _)| positions(world))
+    trial((World::new(), Some(scene)), run, |(world, _)| positions(world))
 }
 
 fn enabled(percent: u8) -> Box<dyn Trial> {
