@@ -65,8 +65,7 @@ pub fn derive_authoring(input: TokenStream) -> TokenStream {
 /// Registers a function that turns one authoring type into components.
 ///
 /// It takes a reference to the type and a `&mut Baker`, and returns nothing or a `BakeResult`, for which `?` takes
-/// any error. With the one option,
-/// `include_disabled`, it also runs for a component that the object lists as `disabled`.
+/// any error. With the one option, `include_disabled`, it also runs for a component that the object lists as `disabled`.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -279,7 +278,7 @@ pub fn derive_query_data(input: TokenStream) -> TokenStream {
 /// | `mirror` | It sees a restore or a resume as changes, as a system that copies the world to a GPU or a physics engine must. |
 /// | `instance = <A>` | Registers a generic function with these types. It can be repeated. |
 ///
-/// The body is left as written, except that closures given to query loops are marked `#[inline(always)]`.
+/// The body means what it says. In an optimised crate its loops over queries are compiled for each instruction set.
 /// A parameter can have a `#[cfg(…)]`.
 ///
 /// ```

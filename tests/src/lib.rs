@@ -5,6 +5,10 @@ pub fn cases(usual: u64) -> u64 {
     std::env::var("KILN_CASES").map_or(usual, |text| text.parse().expect("KILN_CASES is a whole number"))
 }
 
+#[cfg(doctest)]
+#[doc = include_str!(concat!(env!("OUT_DIR"), "/macros.md"))]
+mod macros {}
+
 /// Compiles and runs the Rust snippets of the manual.
 macro_rules! manual {
     ($($page:ident: $path:literal),* $(,)?) => {

@@ -70,7 +70,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     world.instantiate(support::named(&world, "archer")).unwrap();
     read(&bytes, &mut world).ok();
     support::reseal(&mut bytes);
-    go_on(&bytes, if bytes.len() % 2 == 0 { Precedence::Game } else { Precedence::Scene });
+    go_on(&bytes, if bytes.len().is_multiple_of(2) { Precedence::Game } else { Precedence::Scene });
     let before = world.state_hash();
     match read(&bytes, &mut world) {
         Ok(()) => inspect::write_json(&world, world.entities(), std::io::sink()).unwrap(),

@@ -31,7 +31,7 @@ struct Everything {
 
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(shared)]
-struct Team(u8);
+struct Side(u8);
 
 #[derive(Component, Clone, Default)]
 #[component(sparse)]
@@ -46,7 +46,7 @@ struct Wind(Vec2);
 
 fn crowded() -> (World, Entity, Entity) {
     let mut world = World::with_selection(Selection::none().with_module(module_path!()));
-    let gone = world.spawn(Team(0));
+    let gone = world.spawn(Side(0));
     world.despawn(gone);
     let leader = world.spawn(Name::new("Leader"));
     let entity = world.spawn(Everything {
@@ -108,20 +108,20 @@ fn a_bad_value_names_its_field_and_changes_nothing() {
 #[test]
 fn every_kind_of_component_can_be_added_changed_and_removed() {
     let (mut world, entity, leader) = crowded();
-    reflect::add(&mut world, entity, "Team", json!(1)).unwrap();
-    reflect::set(&mut world, entity, "Team", "", json!(2)).unwrap();
+    reflect::add(&mut world, entity, "Side", json!(1)).unwrap();
+    reflect::set(&mut world, entity, "Side", "", json!(2)).unwrap();
     reflect::add(&mut world, entity, "Stunned", json!(0.5)).unwrap();
     reflect::add(&mut world, entity, "Escorts", json!(leader.to_string())).unwrap();
     reflect::set(&mut world, entity, "Everything", "/orders/-", json!({ "Follow": leader.to_string() }))
         .unwrap();
     reflect::set_enabled(&mut world, entity, "Everything", false).unwrap();
-    assert_eq!(world.get(entity), Some(&Team(2)));
+    assert_eq!(world.get(entity), Some(&Side(2)));
     assert_eq!(world.get::<Stunned>(entity).unwrap().0, 0.5);
     assert_eq!(world.sources::<Escorts>(leader).collect::<Vec<_>>(), [entity]);
     assert_eq!(world.get::<Everything>(entity).unwrap().orders[3], Order::Follow(leader));
     assert!(!world.is_enabled::<Everything>(entity));
 
-    for name in ["Team", "Stunned", "Escorts"] {
+    for name in ["Side", "Stunned", "Escorts"] {
         reflect::remove(&mut world, entity, name).unwrap();
         assert!(reflect::get(&world, entity, name).is_err());
     }
