@@ -70,6 +70,13 @@ pub unsafe trait Fetch: Copy + 'static {
     #[inline(always)]
     unsafe fn stamp(self, _rows: Range<usize>, _now: Version) {}
 
+    /// As `stamp`, for the row of a look-up.
+    #[inline(always)]
+    unsafe fn stamp_looked_up(self, row: usize, now: Version) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.stamp(row..row + 1, now) }
+    }
+
     /// Whether an `Option` of this is `Some` in `row`.
     #[inline(always)]
     unsafe fn is_enabled(self, _row: usize) -> bool {
@@ -223,6 +230,12 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     unsafe fn stamp(self, rows: Range<usize>, now: Version) {
         // SAFETY: the caller vouches for the table.
         unsafe { self.column().sides.versions.stamp_unchecked(rows, now) }
+    }
+
+    #[inline(always)]
+    unsafe fn stamp_looked_up(self, row: usize, now: Version) {
+        // SAFETY: the caller vouches for the table.
+        unsafe { self.column().sides.versions.stamp_looked_up(row, now) }
     }
 
     #[inline(always)]
@@ -442,6 +455,14 @@ unsafe impl<F: Fetch> Fetch for Option<F> {
     }
 
     #[inline(always)]
+    unsafe fn stamp_looked_up(self, row: usize, now: Version) {
+        if let Some(fetch) = self {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { fetch.stamp_looked_up(row, now) }
+        }
+    }
+
+    #[inline(always)]
     unsafe fn uniform_end(self, rows: Range<usize>) -> usize {
         if const { !F::TERM.has_row_tests() } {
             return rows.end;
@@ -517,6 +538,12 @@ macro_rules! tuple {
             unsafe fn stamp(self, rows: Range<usize>, now: Version) {
                 // SAFETY: see above.
                 unsafe { $(self.$at.stamp(rows.start..rows.end, now);)* }
+            }
+
+            #[inline(always)]
+            unsafe fn stamp_looked_up(self, row: usize, now: Version) {
+                // SAFETY: see above.
+                unsafe { $(self.$at.stamp_looked_up(row, now);)* }
             }
 
             #[inline(always)]

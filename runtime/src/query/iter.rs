@@ -10,8 +10,10 @@ use std::ops::Range;
 use super::fetch::Fetch;
 use super::loop_scan::LoopScan;
 use super::loops::Keys;
-use super::mask::Mask;
+use super::row_test::Tested;
 use super::scan::SpanForm;
+use super::sieve::{Sieve, Sifted, WordMask};
+use super::watcher::Watcher;
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};
 use crate::storage::{CHUNK_ROWS, Version};
 
@@ -21,13 +23,17 @@ pub struct QueryIter<'q, D: QueryData, F = ()> {
     spans: LoopScan<'q>,
     keys: Keys<D>,
     now: Version,
-    /// Initialised whenever `rows` or `mask` has a row.
+    since: Version,
+    watchers: &'q [Watcher],
+    /// What is left of a span whose rows do not all match.
+    sieve: Option<Sieve<'q>>,
+    /// Initialised whenever `sieve`, `rows` or `mask` has a row.
     fetch: MaybeUninit<D::Fetch>,
     /// The rows that are stamped and yet to be given.
     rows: Range<usize>,
     /// The end of the solid span that `rows` are part of.
     span_end: usize,
-    mask: Mask,
+    mask: WordMask,
     index: usize,
     filter: PhantomData<fn() -> F>,
 }
@@ -54,24 +60,20 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
     /// so that a loop that stops early has stamped no more than it reached.
     #[inline(always)]
     pub(super) fn take_rows(&mut self) -> Option<()> {
-        self.mask = Mask::default();
+        self.mask = WordMask::default();
         let mut start = self.rows.end;
         if start >= self.span_end {
-            let span = if Self::IS_OPTIMISED { self.spans.next() } else { self.spans.next_out_of_line() }?;
-            // SAFETY: the scan is that of a query with data `D`, so the table fits.
-            let fetch = *self.fetch.write(unsafe { D::Fetch::find(self.keys, span.table) });
-            if Query::<D, F>::HAS_MASKS
-                && let Some(mask) = span.mask
-            {
-                // SAFETY: a span has rows, and they exist.
-                unsafe { fetch.stamp(span.rows, self.now) };
-                self.mask = mask;
-                self.rows = 0..0;
-                self.span_end = 0;
-                return Some(());
+            match self.next_matching()? {
+                Sifted::Solid(rows) => Range { start, end: self.span_end } = rows,
+                Sifted::Scattered(mask) => {
+                    // SAFETY: the word is of the span that `fetch` was found for, and lies within one chunk.
+                    unsafe { self.fetch.assume_init().stamp(mask.first_row..mask.first_row + 1, self.now) };
+                    self.mask = mask;
+                    self.rows = 0..0;
+                    self.span_end = 0;
+                    return Some(());
+                }
             }
-            start = span.rows.start;
-            self.span_end = span.rows.end;
         }
         let chunk_end = (start / CHUNK_ROWS + 1) * CHUNK_ROWS;
         let end =
@@ -80,6 +82,31 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
         unsafe { self.fetch.assume_init().stamp(start..start + 1, self.now) };
         self.rows = start..end;
         Some(())
+    }
+
+    /// The next rows that match, for whose table it finds `fetch`.
+    #[inline(always)]
+    fn next_matching(&mut self) -> Option<Sifted> {
+        loop {
+            if Query::<D, F>::HAS_MASKS
+                && let Some(sieve) = &mut self.sieve
+            {
+                match sieve.next() {
+                    Some(sifted) => return Some(sifted),
+                    None => self.sieve = None,
+                }
+            }
+            let span = if Self::IS_OPTIMISED { self.spans.next() } else { self.spans.next_out_of_line() }?;
+            // SAFETY: the scan is that of a query with data `D`, so the table fits.
+            self.fetch.write(unsafe { D::Fetch::find(self.keys, span.table) });
+            match span.test {
+                Some(test) if Query::<D, F>::HAS_MASKS => {
+                    let table = Tested { table: span.table, watchers: self.watchers, since: self.since };
+                    self.sieve = Some(Sieve::new(table, test, span.rows));
+                }
+                _ => return Some(Sifted::Solid(span.rows)),
+            }
+        }
     }
 
     /// # Safety
@@ -149,7 +176,7 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
 
     #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
-        let form = if Self::HAS_MASKS { SpanForm::Masked } else { SpanForm::Solid };
+        let form = if Self::HAS_MASKS { SpanForm::Untested } else { SpanForm::Solid };
         let spans = match QueryIter::<D, F>::IS_OPTIMISED {
             true => LoopScan::new(&self.view, None, form),
             false => LoopScan::new_out_of_line(&self.view, form),
@@ -159,10 +186,13 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
             // SAFETY: the plan is that of a query with data `D`.
             keys: unsafe { D::Fetch::keys(&mut self.view.plan.keys()) },
             now: self.view.now,
+            since: self.view.since,
+            watchers: self.view.watchers,
+            sieve: None,
             fetch: MaybeUninit::uninit(),
             rows: 0..0,
             span_end: 0,
-            mask: Mask::default(),
+            mask: WordMask::default(),
             index: 0,
             filter: PhantomData,
         }

@@ -4,7 +4,6 @@
 use std::any::type_name;
 
 use super::fetch::Fetch;
-use super::loops::borrow;
 use super::view::View;
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};
 use crate::component::short_type_name;
@@ -20,8 +19,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         let index = if D::Fetch::COUNTS { self.view.index_of(table, row) } else { 0 };
         // SAFETY: the caller's promise is passed on.
         D::item(unsafe {
-            borrow::<D>(D::Fetch::keys(&mut { self.locator.keys }), table, row..row + 1, self.view.now)
-                .item(row, index)
+            let fetch = D::Fetch::find(D::Fetch::keys(&mut { self.locator.keys }), table);
+            fetch.stamp_looked_up(row, self.view.now);
+            fetch.item(row, index)
         })
     }
 

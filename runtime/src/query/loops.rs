@@ -4,14 +4,13 @@
 //! their own, so that they reach the innermost function as `noalias` parameters.
 #![allow(unsafe_code)]
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::slice;
 
 use super::fetch::Fetch;
 use super::loop_scan::LoopScan;
 use super::scan::{Cursor, Span, SpanForm};
-use super::sieve::{MaskBuffer, Sifted, WordMask, sift};
+use super::sieve::{Sieve, Sifted, WordMask};
 use super::view::View;
 use super::{Chunk, Query, QueryData, QueryFilter};
 use crate::simd::{Buffers, SimdLevel};
@@ -33,7 +32,7 @@ pub(super) type Keys<D> = <<D as QueryData>::Fetch as Fetch>::Keys;
 /// `keys` are of the table's store as it is now. There are such rows, and the table belongs to an archetype
 /// that the plan of a query with data `D` matched.
 #[inline(always)]
-pub(super) unsafe fn borrow<D: QueryData>(
+unsafe fn borrow<D: QueryData>(
     keys: Keys<D>,
     table: &RawTable,
     rows: Range<usize>,
@@ -146,39 +145,43 @@ pub(super) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
         part,
         form,
         #[inline(always)]
-        move |simd, Span { table, mut rows, test, .. }| {
+        move |simd, Span { table, rows, test, .. }| {
             // SAFETY: the table matches.
             let fetch = unsafe { D::Fetch::find(keys, table) };
+            let mut sieve = match test {
+                Some(test) if Query::<D, F>::HAS_MASKS => {
+                    Some(Sieve::new(view.tested(table), test, rows.clone()))
+                }
+                _ => None,
+            };
             // The solid loop is called from one place, so that it is compiled once.
             loop {
-                let solid = if Query::<D, F>::HAS_MASKS
-                    && let Some(test) = test
-                {
-                    let mut buffer: MaskBuffer = [MaybeUninit::uninit(); _];
-                    let Sifted { scattered, solid } = sift(view.tested(table), test, &mut rows, &mut buffer);
-                    // SAFETY: these rows exist and match, and `sift` has taken them from `rows`.
-                    unsafe {
-                        each_scattered_item::<D, _, _>(
-                            fetch,
-                            scattered,
-                            now,
-                            &mut index,
-                            (body, state),
-                            visit,
-                        )
-                    };
-                    solid
-                } else {
-                    std::mem::take(&mut rows)
+                let solid = match &mut sieve {
+                    Some(sieve) if Query::<D, F>::HAS_MASKS => loop {
+                        match sieve.next() {
+                            // SAFETY: these rows exist and match, and the sieve gives them once.
+                            Some(Sifted::Scattered(rows)) => unsafe {
+                                each_scattered_item::<D, _, _>(
+                                    fetch,
+                                    rows,
+                                    now,
+                                    &mut index,
+                                    (body, state),
+                                    visit,
+                                )
+                            },
+                            Some(Sifted::Solid(rows)) => break rows,
+                            None => return,
+                        }
+                    },
+                    _ => rows.clone(),
                 };
-                if !Query::<D, F>::HAS_MASKS || solid.start < solid.end {
-                    // SAFETY: as above; a span is not empty.
-                    unsafe {
-                        fetch.stamp(solid.clone(), now);
-                        each_solid_item::<D, _, _>(simd, fetch, solid, &mut index, (body, state), visit);
-                    }
+                // SAFETY: as above; a span is not empty.
+                unsafe {
+                    fetch.stamp(solid.clone(), now);
+                    each_solid_item::<D, _, _>(simd, fetch, solid, &mut index, (body, state), visit);
                 }
-                if rows.start >= rows.end {
+                if sieve.is_none() {
                     return;
                 }
             }
@@ -186,29 +189,25 @@ pub(super) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
     );
 }
 
-/// Stamps and visits the rows of `masks`, and counts them in `index`.
+/// Stamps and visits `rows`, and counts them in `index`.
 ///
 /// # Safety
-/// They are rows of the table of `fetch`, to which the caller has its access.
+/// They are at least one row of the table of `fetch`, to which the caller has its access.
 #[inline(always)]
 unsafe fn each_scattered_item<D: QueryData, B, S>(
     fetch: D::Fetch,
-    masks: &[WordMask],
+    rows: WordMask,
     now: Version,
     index: &mut usize,
     (body, state): (&B, &mut S),
     visit: impl Fn(&B, &mut S, D::Item<'_>),
 ) {
-    for &WordMask { first_row, mut bits } in masks {
-        // SAFETY: a word lies within one chunk, and has a row.
-        unsafe { fetch.stamp(first_row..first_row + 1, now) };
-        while bits != 0 {
-            let row = first_row + bits.trailing_zeros() as usize;
-            // SAFETY: no row comes twice, and no item outlives its visit.
-            visit(body, state, D::item(unsafe { fetch.item(row, *index) }));
-            bits &= bits - 1;
-            *index += usize::from(D::Fetch::COUNTS);
-        }
+    // SAFETY: a word lies within one chunk, and has a row.
+    unsafe { fetch.stamp(rows.first_row..rows.first_row + 1, now) };
+    for row in rows {
+        // SAFETY: no row comes twice, and no item outlives its visit.
+        visit(body, state, D::item(unsafe { fetch.item(row, *index) }));
+        *index += usize::from(D::Fetch::COUNTS);
     }
 }
 

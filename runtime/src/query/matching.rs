@@ -2,7 +2,7 @@
 
 use super::row_test::{BitTest, RowTest, Selected};
 use super::term::{Formula, Term};
-use super::uses::{Access, Clause, Logic, Subject};
+use super::uses::{Access, Clause, Logic, Subject, Use};
 use crate::component::{ComponentType, Disabled, Prefab};
 use crate::storage::{Archetype, ArchetypeId, ColumnIndex};
 
@@ -33,6 +33,8 @@ pub(super) struct Clauses {
     /// These two count only what is outside `Or` and `Not`, by which a scan can pass over whole chunks.
     pub(super) watches_order: bool,
     pub(super) has_change_filter: bool,
+    /// Whether a chunk filter is inside `Or` or `Not`. A chunk must then be tested whole before any of it is stamped.
+    pub(super) tests_versions: bool,
     pub(super) tests_only_presence: bool,
 }
 
@@ -50,7 +52,9 @@ impl Clauses {
         });
         let plain = || uses.iter().filter(|used| used.logic == Logic::Plain);
         let watches_order = plain().any(|used| matches!(used.subject, Subject::OrderChanged));
+        let is_chunk_filter = |used: &Use| used.is_watched() || matches!(used.subject, Subject::OrderChanged);
         Self {
+            tests_versions: uses.iter().any(|used| used.logic != Logic::Plain && is_chunk_filter(used)),
             named: named.collect(),
             respects_write_groups: uses.iter().any(|used| matches!(used.subject, Subject::WriteGroups)),
             formula: term.formula(&mut 0),

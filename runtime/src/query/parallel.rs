@@ -148,7 +148,8 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
         let sharing = self.by_chunks::<Body>();
         let has_enough_chunks =
             sharing.rows >= PARTS_FOR_EACH_THREAD * self.view.world.workers().threads() * CHUNK_ROWS;
-        match (has_enough_chunks, Self::HAS_MASKS || const { Self::TERM.has_change_filter() }) {
+        let keeps_chunks = has_enough_chunks || self.view.plan.clauses.tests_versions;
+        match (keeps_chunks, Self::HAS_MASKS || const { Self::TERM.has_change_filter() }) {
             (true, _) => sharing,
             (false, true) => Sharing { grain: u64::BITS as usize, ..sharing },
             (false, false) => Sharing { grain: 1, ..sharing },

@@ -1,5 +1,7 @@
 //! The conditions that differ between the rows of a table.
 
+use std::ops::Range;
+
 use super::watcher::Watcher;
 use crate::storage::{Bits, CHUNK_WORDS, ColumnIndex, RawTable, Version, low_bits};
 
@@ -41,7 +43,7 @@ pub(super) struct Passing<'w> {
 
 impl BitTest {
     #[inline(always)]
-    pub(super) fn on(self, Tested { table, watchers, .. }: Tested<'_>) -> Passing<'_> {
+    fn on(self, Tested { table, watchers, .. }: Tested<'_>) -> Passing<'_> {
         match self {
             Self::Enabled(column) => {
                 Passing { bits: &table.column_at(column).sides.disabled, flip: u64::MAX }
@@ -55,14 +57,19 @@ impl BitTest {
 impl<'w> Passing<'w> {
     /// Whether it has a bit for each row. Marks have none in a table where nothing changed.
     #[inline(always)]
-    pub(super) fn has_words(self) -> bool {
+    fn has_words(self) -> bool {
         self.bits.is_kept()
     }
 
-    /// The words from `index` to the end of the table, and perhaps further. It [has words](Self::has_words).
     #[inline(always)]
-    pub(super) fn words_from(self, index: usize) -> impl Iterator<Item = u64> + use<'w> {
-        self.bits.words_from(index).map(move |word| word ^ self.flip)
+    pub(super) fn word(self, index: usize) -> u64 {
+        self.bits.word(index) ^ self.flip
+    }
+
+    /// Panics unless it has these words.
+    #[inline(always)]
+    pub(super) fn words(self, indexes: Range<usize>) -> impl DoubleEndedIterator<Item = u64> + use<'w> {
+        self.bits.words(indexes).map(move |word| word ^ self.flip)
     }
 }
 
@@ -71,15 +78,19 @@ impl RowTest {
     #[inline(always)]
     pub(super) fn word(&self, table: Tested<'_>, index: usize) -> u64 {
         match self {
-            Self::Bit(test) => {
-                let Passing { bits, flip } = test.on(table);
-                bits.word(index) ^ flip
-            }
+            Self::Bit(test) => test.on(table).word(index),
             Self::Changed(column) => changed_word(table, *column, index),
             Self::Not(test) => !combine(std::slice::from_ref(test), table, index, 0, |_, word| word),
             Self::AnyOf(tests) => combine(tests, table, index, 0, |any, word| any | word),
             Self::AllOf(tests) => combine(tests, table, index, u64::MAX, |all, word| all & word),
         }
+    }
+
+    /// The rows that pass, if it tests one bit that each row of the table has.
+    #[inline]
+    pub(super) fn plain_on<'w>(&self, table: Tested<'w>) -> Option<Passing<'w>> {
+        let Self::Bit(test) = self else { return None };
+        Some(test.on(table)).filter(|passing| passing.has_words())
     }
 
     /// Whether it is plain, without looking at rows, that none passes.

@@ -58,7 +58,7 @@ pub(super) enum SpanForm {
     Solid,
     /// The same, but a chunk whose solid spans would be short as one span with a mask.
     Masked,
-    /// Uncut, with the test for the loop to apply.
+    /// Uncut, with the test for the loop to apply; but solid if the loop's own stamps could sway the test.
     Untested,
 }
 
@@ -139,7 +139,8 @@ impl<'w> Scan<'w> {
                 return None;
             }
             let matched = self.view.plan.listed_at(self.at.archetype);
-            let applied_test = if form == SpanForm::Untested { None } else { matched.test.as_ref() };
+            let leaves_test = form == SpanForm::Untested && !self.view.plan.clauses.tests_versions;
+            let applied_test = if leaves_test { None } else { matched.test.as_ref() };
             let goes_by_chunk = applied_test.is_some() || self.view.plan.clauses.has_change_filter;
             let limit = if goes_by_chunk { SpanLimit::Chunk } else { limit };
             let Some((table, rows)) = self.advance(matched, limit) else { continue };

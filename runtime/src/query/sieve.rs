@@ -1,73 +1,142 @@
-//! Testing many rows at once, and sorting those that pass into scattered ones and a solid span.
+//! Finding the rows of a span that pass a test, at little cost for the words in which none does.
 
-use std::mem::MaybeUninit;
 use std::ops::Range;
 
-use super::row_test::{RowTest, Tested};
+use super::row_test::{Passing, RowTest, Tested};
 use crate::storage::low_bits;
 
-/// The rows that match among the 64 from `first_row` on: some, but not all.
-#[derive(Clone, Copy)]
+/// A survey has a bit for each of its words.
+const SURVEYED_ROWS: usize = 64 * 64;
+
+/// Some of the 64 rows from `first_row` on. It iterates over them.
+#[derive(Clone, Copy, Default)]
 pub(super) struct WordMask {
     pub(super) first_row: usize,
-    pub(super) bits: u64,
+    bits: u64,
 }
 
-pub(super) type MaskBuffer = [MaybeUninit<WordMask>; 64];
+impl Iterator for WordMask {
+    type Item = usize;
 
-/// Matching rows, in order: first the scattered ones, then a solid span. Either may be empty.
-pub(super) struct Sifted<'b> {
-    pub(super) scattered: &'b [WordMask],
-    pub(super) solid: Range<usize>,
-}
-
-/// Takes some rows from the front of `rows`, which start a word, and gives those that pass `test`.
-///
-/// Out of line, so that the set-up of a loop's vector code stays out of the search.
-#[inline(never)]
-pub(super) fn sift<'b>(
-    table: Tested<'_>,
-    test: &RowTest,
-    rows: &mut Range<usize>,
-    buffer: &'b mut MaskBuffer,
-) -> Sifted<'b> {
-    let first_word = rows.start / 64;
-    match test {
-        RowTest::Bit(test) if test.on(table).has_words() => {
-            sift_words(test.on(table).words_from(first_word), rows, buffer)
+    #[inline(always)]
+    fn next(&mut self) -> Option<usize> {
+        if self.bits == 0 {
+            return None;
         }
-        _ => sift_words((first_word..).map(|index| test.word(table, index)), rows, buffer),
+        let row = self.first_row + self.bits.trailing_zeros() as usize;
+        self.bits &= self.bits - 1;
+        Some(row)
     }
 }
 
-#[inline(always)]
-#[allow(unsafe_code)]
-fn sift_words<'b>(
-    mut words: impl Iterator<Item = u64>,
-    rows: &mut Range<usize>,
-    buffer: &'b mut MaskBuffer,
-) -> Sifted<'b> {
-    let word_count = rows.len().div_ceil(64);
-    let mut row = rows.start;
-    let mut kept = 0;
-    let mut full_words = 0;
-    for bits in words.by_ref().take(word_count.min(buffer.len())) {
-        if bits == u64::MAX {
-            let words_left = word_count - (row - rows.start) / 64 - 1;
-            full_words = 1 + words.take(words_left).take_while(|&bits| bits == u64::MAX).count();
-            break;
+/// Rows that pass: at least one.
+pub(super) enum Sifted {
+    Scattered(WordMask),
+    Solid(Range<usize>),
+}
+
+/// The results of a test in one table, a word at a time.
+#[derive(Clone, Copy)]
+struct Results<'w> {
+    table: Tested<'w>,
+    test: &'w RowTest,
+    /// Present if the test is of one bit, as most are.
+    plain: Option<Passing<'w>>,
+}
+
+impl Results<'_> {
+    #[inline(always)]
+    fn word(self, index: usize) -> u64 {
+        match self.plain {
+            Some(passing) => passing.word(index),
+            None => self.compound_word(index),
         }
-        // Without a branch, since empty words come at random. The remainder only spares a bounds check.
-        buffer[kept % buffer.len()].write(WordMask { first_row: row, bits });
-        kept += usize::from(bits != 0);
-        row += 64;
     }
-    // SAFETY: `kept` went past only what had been written.
-    let mut scattered = unsafe { buffer[..kept].assume_init_mut() };
-    if let Some(last) = scattered.last_mut() {
-        last.bits &= low_bits(rows.end - last.first_row);
-        scattered = if last.bits == 0 { &mut scattered[..kept - 1] } else { scattered };
+
+    #[inline(never)]
+    fn compound_word(self, index: usize) -> u64 {
+        self.test.word(self.table, index)
     }
-    rows.start = rows.end.min(row + full_words * 64);
-    Sifted { scattered, solid: row.min(rows.end)..rows.start }
+
+    /// A bit for each of `words`, set if it is not zero. It has no branches, since such words come at random.
+    #[inline(never)]
+    fn survey(self, words: Range<usize>) -> u64 {
+        let note = |in_use: u64, word: u64| in_use * 2 + u64::from(word != 0);
+        match self.plain {
+            Some(passing) => passing.words(words).rev().fold(0, note),
+            None => words.map(|index| self.test.word(self.table, index)).rev().fold(0, note),
+        }
+    }
+
+    /// How many of `words` in a row are full, from the first on.
+    #[inline(never)]
+    fn count_full(self, words: Range<usize>) -> usize {
+        let is_full = |word: &u64| *word == u64::MAX;
+        match self.plain {
+            Some(passing) => passing.words(words).take_while(is_full).count(),
+            None => words.map(|index| self.test.word(self.table, index)).take_while(is_full).count(),
+        }
+    }
+}
+
+/// Gives the rows that pass, in order. It lends nothing out, so that it can stay in a loop's registers.
+#[derive(Clone, Copy)]
+pub(super) struct Sieve<'w> {
+    results: Results<'w>,
+    /// The words of the last survey that are yet to be given, from `surveyed_row` on.
+    in_use: u64,
+    surveyed_row: usize,
+    unsurveyed_row: usize,
+    end: usize,
+}
+
+impl<'w> Sieve<'w> {
+    /// `rows` start a word.
+    #[inline(always)]
+    pub(super) fn new(table: Tested<'w>, test: &'w RowTest, rows: Range<usize>) -> Self {
+        let results = Results { table, test, plain: test.plain_on(table) };
+        Self { results, in_use: 0, surveyed_row: rows.start, unsurveyed_row: rows.start, end: rows.end }
+    }
+
+    #[inline(always)]
+    pub(super) fn next(&mut self) -> Option<Sifted> {
+        loop {
+            while self.in_use == 0 {
+                self.survey()?;
+            }
+            let first_row = self.surveyed_row + 64 * self.in_use.trailing_zeros() as usize;
+            self.in_use &= self.in_use - 1;
+            let mut bits = self.results.word(first_row / 64);
+            if bits == u64::MAX {
+                return Some(Sifted::Solid(self.take_solid(first_row)));
+            }
+            if self.end - first_row < 64 {
+                bits &= low_bits(self.end - first_row);
+            }
+            if bits != 0 {
+                return Some(Sifted::Scattered(WordMask { first_row, bits }));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn survey(&mut self) -> Option<()> {
+        if self.unsurveyed_row >= self.end {
+            return None;
+        }
+        self.surveyed_row = self.unsurveyed_row;
+        self.unsurveyed_row = self.end.min(self.surveyed_row + SURVEYED_ROWS);
+        self.in_use = self.results.survey(self.surveyed_row / 64..self.unsurveyed_row.div_ceil(64));
+        Some(())
+    }
+
+    /// Takes the full words from `first_row` on, which may go past the survey.
+    #[inline(always)]
+    fn take_solid(&mut self, first_row: usize) -> Range<usize> {
+        let full_words = 1 + self.results.count_full(first_row / 64 + 1..self.end.div_ceil(64));
+        let end = self.end.min(first_row + 64 * full_words);
+        self.in_use &= !low_bits((end - self.surveyed_row).div_ceil(64));
+        self.unsurveyed_row = self.unsurveyed_row.max(end);
+        first_row..end
+    }
 }

@@ -1,8 +1,9 @@
 //! The net difference in one component, among the entities that match a query.
 //!
 //! A tracker keeps a *shadow* of each matching table: its entities and values, row for row. It compares only the
-//! chunks that were written or reordered since it last looked. Where a row holds another entity than its shadow, the
-//! old one has *departed* and the new one *arrived*. Most have only moved, so the two sets are then paired by handle.
+//! rows that look-ups wrote since it last looked, or else the chunks that were written or reordered. Where a row
+//! holds another entity than its shadow, the old one has *departed* and the new one *arrived*. Most have only moved, so
+//! the two sets are then paired by handle.
 //!
 //! The result does not depend on which shadow lies beside which table. After a restore, or in another world, the
 //! shadows are only a guess at where things are, and every chunk is compared.
@@ -24,7 +25,7 @@ use super::term::Term;
 use crate::component::{Component, ComponentType};
 use crate::data::Data;
 use crate::entity::Entity;
-use crate::simd::SimdLevel;
+use crate::simd::{SimdLevel, prefetch_at};
 use crate::storage::{
     CHUNK_ROWS, Column, ComponentRef, ComponentValue, RawStore, RawTable, TableId, Version, Versions,
     chunks_of,
@@ -73,6 +74,8 @@ struct Found<V> {
     departed: HashMap<Entity, V>,
     /// Those that match no longer, by handle, with their last values.
     left: Vec<(Entity, V)>,
+    /// Working memory, which is empty between uses.
+    spare_rows: Vec<u32>,
 }
 
 impl<V: Data> Tracker<V> {
@@ -91,7 +94,12 @@ impl<V: Data> Tracker<V> {
     }
 
     fn new(ty: ComponentType, term: Term) -> Self {
-        let found = Found { differences: Vec::new(), departed: HashMap::default(), left: Vec::new() };
+        let found = Found {
+            differences: Vec::new(),
+            departed: HashMap::default(),
+            left: Vec::new(),
+            spare_rows: Vec::new(),
+        };
         Self {
             ty,
             term,
@@ -272,6 +280,10 @@ impl<V: Data> Shadow<V> {
         if !is_reshuffled && values.versions().latest() <= since {
             return;
         }
+        let has_same_entities = !is_reshuffled && self.entities.len() == table.len();
+        if has_same_entities && let Some(rows) = values.versions().rows_changed(table.len(), since) {
+            return self.compare_single_rows(&values, rows, found);
+        }
         self.truncate(table.len(), found);
         for chunk in 0..table.chunk_count() {
             let rows = rows_of(chunk, table.len());
@@ -282,6 +294,26 @@ impl<V: Data> Shadow<V> {
                 self.compare_values(matched, &values, rows, found);
             }
         }
+    }
+
+    /// For rows that hold the same entities as before, and come in any order.
+    fn compare_single_rows(
+        &mut self,
+        values: &Values<'_, V>,
+        rows: impl Iterator<Item = usize>,
+        found: &mut Found<V>,
+    ) {
+        let mut differing = mem::take(&mut found.spare_rows);
+        differing
+            .extend(rows.filter(|&row| differs(&self.values[row], values.get(row))).map(|row| row as u32));
+        differing.iter().for_each(|&row| prefetch_at(&self.entities[row as usize]));
+        differing.sort_unstable();
+        differing.dedup();
+        for row in differing.drain(..).map(|row| row as usize) {
+            let before = mem::replace(&mut self.values[row], values.get(row).clone());
+            found.note(self.entities[row], values.table, row, Some(before));
+        }
+        found.spare_rows = differing;
     }
 
     /// For rows that hold the same entities as before.

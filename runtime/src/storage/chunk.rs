@@ -4,7 +4,10 @@
 //! through a shared borrow.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use super::row_log::RowLog;
 
 /// The rows in a full chunk, whatever the processor or the number of threads.
 pub const CHUNK_ROWS: usize = 256;
@@ -39,12 +42,14 @@ impl Version {
 /// When each chunk last changed.
 #[derive(Default)]
 pub(crate) struct Versions {
-    /// No chunk is newer, so a search for changes can pass over the whole column.
+    /// No chunk is newer, but for what is in `log`. So a search for changes can pass over the whole column.
     latest: AtomicU64,
     /// In line, which spares a loop over many small tables a cache miss for each.
     first: AtomicU64,
     later: Vec<AtomicU64>,
     has_chunks: bool,
+    /// Present once a reader has asked for [single rows](Versions::rows_changed).
+    log: OnceLock<Box<RowLog>>,
 }
 
 impl Versions {
@@ -60,7 +65,7 @@ impl Versions {
 
     #[inline]
     pub(crate) fn latest(&self) -> Version {
-        Version(self.latest.load(Relaxed))
+        Version(self.latest.load(Relaxed).max(self.log.get().map_or(0, |log| log.latest())))
     }
 
     #[inline]
@@ -85,6 +90,16 @@ impl Versions {
     pub(crate) fn changed(&self, len: usize, since: Version) -> impl Iterator<Item = usize> {
         let first = self.first_changed(0..len, since);
         std::iter::successors(first, move |&found| self.first_changed(found + 1..len, since))
+    }
+
+    /// The rows that changed after `since`, in no order and perhaps repeated, if look-ups have written them all and
+    /// they are few. The first call starts keeping track, for a column of `len` rows.
+    pub(crate) fn rows_changed(&self, len: usize, since: Version) -> Option<impl Iterator<Item = usize>> {
+        if len <= CHUNK_ROWS {
+            return None;
+        }
+        let log = self.log.get_or_init(|| Box::new(RowLog::for_rows(len)));
+        if self.latest.load(Relaxed) > since.0 { None } else { log.rows_after(since.0) }
     }
 
     /// Records a write to the chunks that `rows` touch.
@@ -120,6 +135,24 @@ impl Versions {
         self.cell(row / CHUNK_ROWS).store(now.0, Relaxed);
     }
 
+    /// As [`Versions::stamp_row`], for the one query that can write the column, and lends only this row.
+    ///
+    /// # Safety
+    /// There is room for `row`.
+    #[inline(always)]
+    pub(crate) unsafe fn stamp_looked_up(&self, row: usize, now: Version) {
+        match self.log.get() {
+            Some(log) => log.push(row, now.0),
+            None => self.note(now),
+        }
+        let version = match row / CHUNK_ROWS {
+            0 => &self.first,
+            // SAFETY: each chunk that there is room in has a version.
+            chunk => unsafe { self.later.get_unchecked(chunk - 1) },
+        };
+        version.store(now.0, Relaxed);
+    }
+
     /// As [`Versions::stamp_row`], for threads whose rows share chunks.
     #[inline(always)]
     pub(crate) fn stamp_row_if_older(&self, row: usize, now: Version) {
@@ -131,7 +164,7 @@ impl Versions {
     /// Looks before it writes, so that threads in one loop do not pass the cache line around.
     #[inline(always)]
     fn note(&self, now: Version) {
-        if self.latest() < now {
+        if self.latest.load(Relaxed) < now.0 {
             self.latest.store(now.0, Relaxed);
         }
     }
@@ -175,6 +208,9 @@ impl Versions {
     }
 
     pub(super) fn resize(&mut self, rows: usize) {
+        // The next reader starts a log of the new size.
+        self.note(self.latest());
+        self.log.take();
         self.has_chunks = rows > 0;
         if !self.has_chunks {
             self.first = AtomicU64::default();
@@ -219,7 +255,14 @@ impl FromIterator<Version> for Versions {
         let first = versions.next();
         let later: Vec<_> = versions.map(AtomicU64::new).collect();
         let latest = later.iter().map(|version| version.load(Relaxed)).chain(first).max().unwrap_or(0);
-        Self { latest: latest.into(), first: first.unwrap_or(0).into(), later, has_chunks: first.is_some() }
+        let has_chunks = first.is_some();
+        Self {
+            latest: latest.into(),
+            first: first.unwrap_or(0).into(),
+            later,
+            has_chunks,
+            log: OnceLock::new(),
+        }
     }
 }
 
@@ -241,10 +284,10 @@ impl Bits {
         self.0.get(index).map_or(0, |word| word.load(Relaxed))
     }
 
-    /// The words from `index` on that there is room for.
+    /// Panics unless there is room for these words.
     #[inline(always)]
-    pub(crate) fn words_from(&self, index: usize) -> impl Iterator<Item = u64> {
-        self.0[index..].iter().map(|word| word.load(Relaxed))
+    pub(crate) fn words(&self, indexes: Range<usize>) -> impl DoubleEndedIterator<Item = u64> {
+        self.0[indexes].iter().map(|word| word.load(Relaxed))
     }
 
     #[inline(always)]

@@ -9,6 +9,7 @@ use super::directory::Directory;
 use super::dormant::Dormant;
 use super::edge::Edges;
 use super::memory::Memory;
+use super::recipe::Recipes;
 use super::slots::Slots;
 use super::{Archetype, ArchetypeId, ArchetypeSet, Location, RawTable, SlotState, Table, TableId, Version};
 use crate::component::ComponentType;
@@ -35,6 +36,7 @@ pub(crate) struct Store {
     pub(super) archetypes: Vec<Archetype>,
     pub(super) by_types: HashMap<Box<[ComponentType]>, ArchetypeId>,
     pub(super) edges: Edges,
+    pub(super) recipes: Recipes,
     /// The archetypes that have entities.
     pub(super) occupied: ArchetypeSet,
     pub(super) occupancy: Occupancy,
@@ -60,6 +62,7 @@ impl Store {
             archetypes: Vec::new(),
             by_types: HashMap::default(),
             edges: Edges::default(),
+            recipes: Recipes::default(),
             occupied: ArchetypeSet::default(),
             occupancy: Occupancy::default(),
             memory: Memory::default(),

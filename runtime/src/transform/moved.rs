@@ -178,6 +178,18 @@ fn compare<T: Shadowed>(
 ) {
     shadow.truncate(values.len());
     let known = shadow.len();
+    let has_same_entities = known == values.len() && second.latest() <= since;
+    if has_same_entities && first.latest() <= since {
+        return;
+    }
+    if has_same_entities && let Some(rows) = first.rows_changed(known, since) {
+        for row in rows {
+            if std::mem::replace(&mut shadow[row], values[row]).differs(&values[row]) {
+                differs(row);
+            }
+        }
+        return;
+    }
     let chunks = known.div_ceil(CHUNK_ROWS);
     let by_second_alone = second.changed(chunks, since).filter(|&chunk| first.get(chunk) <= since);
     for chunk in first.changed(chunks, since).chain(by_second_alone) {

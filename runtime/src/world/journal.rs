@@ -119,6 +119,11 @@ impl Reactions {
         self.batch != Batch::Baked && !self.observed.watches(ComponentType::of::<Parent>())
     }
 
+    /// Whether nothing follows from a type that is no relation and requires no other.
+    pub(super) fn heed_only_hooks(&self) -> bool {
+        self.batch != Batch::Baked && self.observed.is_empty()
+    }
+
     pub(super) fn note_removal(&mut self, entity: Entity, ty: ComponentType) {
         if ty.is_relation() {
             self.duties.push_back(Duty::Relink(entity, ty));

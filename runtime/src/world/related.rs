@@ -126,7 +126,7 @@ impl World {
         let indexed = unsafe { Related::<R>::new(self.shared()) };
         let mut unindexed = self.unindexed_sources(ty);
         let is_index_whole = unindexed.is_empty();
-        let points_here = move |source: &Entity| self.named_targets(*source, ty).contains(&target);
+        let points_here = move |source: &Entity| self.names_target(*source, ty, target);
         if !is_index_whole {
             let mut listed: HashSet<_> = indexed.sources(target).collect();
             unindexed.retain(|source| {
@@ -151,11 +151,7 @@ impl World {
     /// ```
     pub fn ancestors<R: Relation>(&self, entity: Entity) -> impl Iterator<Item = Entity> {
         let ty = ComponentType::of::<R::Held>();
-        walk(entity, move |source| {
-            let mut targets = self.named_targets(source, ty);
-            targets.sort_unstable();
-            targets.into_iter().filter(move |&target| self.can_link(source, ty, target))
-        })
+        walk(entity, move |source| self.linked_targets(source, ty).into_iter())
     }
 
     /// The [`sources`](Self::sources) of this entity, each followed by its own, to any depth. Each comes

@@ -23,6 +23,9 @@ struct Link {
     serial: Serial,
 }
 
+/// Those of one source, sorted by target.
+type Links = SmallVec<[Link; 1]>;
+
 /// Oldest first. One that leaves becomes null, until half have.
 #[derive(Clone, Default)]
 struct Sources {
@@ -42,8 +45,7 @@ pub(super) struct RelationIndex {
     pub(super) ty: Option<ComponentType>,
     pub(super) name: String,
     by_target: ByEntity<Sources>,
-    /// Sorted by target.
-    by_source: ByEntity<SmallVec<[Link; 1]>>,
+    by_source: ByEntity<Links>,
     next_serial: Serial,
 }
 
@@ -67,38 +69,39 @@ impl RelationIndex {
     }
 
     /// Makes `source` the newest of `target`'s, unless it is one.
-    pub(super) fn link(&mut self, source: Entity, target: Entity) {
+    fn link(&mut self, source: Entity, target: Entity) {
         let links = self.by_source.entry(source).or_default();
-        if let Err(place) = links.binary_search_by_key(&target, |link| link.target) {
-            let serial = self.next_serial;
-            self.next_serial.0 += 1;
-            links.insert(place, Link { target, serial });
-            self.by_target.entry(target).or_default().entries.push((serial, source));
-        }
+        join(&mut self.by_target, &mut self.next_serial, links, source, target);
     }
 
     /// Makes `targets`, which are sorted, those of `source`. A link that stays keeps its place.
+    #[inline]
     pub(super) fn set_targets(&mut self, source: Entity, targets: &[Entity]) {
-        if let Some(links) = self.by_source.get_mut(&source) {
-            links.retain(|link| {
-                let stays = targets.binary_search(&link.target).is_ok();
-                if !stays {
-                    leave(&mut self.by_target, *link);
-                }
-                stays
-            });
-            if targets.is_empty() {
-                self.by_source.remove(&source);
-            }
+        if targets.is_empty() {
+            return self.unlink(source);
         }
-        targets.iter().for_each(|&target| self.link(source, target));
+        let links = self.by_source.entry(source).or_default();
+        links.retain(|link| {
+            let stays = targets.binary_search(&link.target).is_ok();
+            if !stays {
+                leave(&mut self.by_target, *link);
+            }
+            stays
+        });
+        for &target in targets {
+            join(&mut self.by_target, &mut self.next_serial, links, source, target);
+        }
+    }
+
+    fn unlink(&mut self, source: Entity) {
+        for link in self.by_source.remove(&source).into_iter().flatten() {
+            leave(&mut self.by_target, link);
+        }
     }
 
     /// Drops all links from and to an entity, and calls `orphaned` with each that was its source.
     pub(super) fn remove_entity(&mut self, entity: Entity, mut orphaned: impl FnMut(Entity)) {
-        for link in self.by_source.remove(&entity).into_iter().flatten() {
-            leave(&mut self.by_target, link);
-        }
+        self.unlink(entity);
         for source in self.by_target.remove(&entity).iter().flat_map(Sources::iter) {
             if let Entry::Occupied(mut links) = self.by_source.entry(source) {
                 links.get_mut().retain(|link| link.target != entity);
@@ -118,6 +121,21 @@ impl RelationIndex {
             self.by_target.shrink_to(self.by_target.capacity() / 4);
         }
     }
+}
+
+#[inline]
+fn join(
+    by_target: &mut ByEntity<Sources>,
+    next_serial: &mut Serial,
+    links: &mut Links,
+    source: Entity,
+    target: Entity,
+) {
+    let Err(place) = links.binary_search_by_key(&target, |link| link.target) else { return };
+    let serial = *next_serial;
+    next_serial.0 += 1;
+    links.insert(place, Link { target, serial });
+    by_target.entry(target).or_default().entries.push((serial, source));
 }
 
 fn leave(by_target: &mut ByEntity<Sources>, link: Link) {

@@ -107,15 +107,29 @@ impl World {
         lent.flat_map(|&(_, lent)| self.lent_sources(ty, lent)).collect()
     }
 
-    /// What the entity's component of relation `ty` names, living or not. A remnant names nothing.
+    /// Visits what the entity's component of relation `ty` names, living or not. A remnant names nothing.
     #[inline(always)]
-    pub(super) fn named_targets(&self, source: Entity, ty: ComponentType) -> Targets {
-        let mut targets = Targets::new();
+    fn each_named_target(&self, source: Entity, ty: ComponentType, mut visit: impl FnMut(Entity)) {
         if let (Some(value), Some(relation)) = (self.store.value(source, ty), ty.relation())
             && self.is_alive(source)
         {
-            (relation.each_target)(value.as_any(), &mut |target| targets.push(target));
+            (relation.each_target)(value.as_any(), &mut visit);
         }
+    }
+
+    #[inline]
+    pub(super) fn names_target(&self, source: Entity, ty: ComponentType, target: Entity) -> bool {
+        let mut is_named = false;
+        self.each_named_target(source, ty, |named| is_named |= named == target);
+        is_named
+    }
+
+    /// The named targets whose links count, sorted.
+    pub(super) fn linked_targets(&self, source: Entity, ty: ComponentType) -> Targets {
+        let mut targets = Targets::new();
+        self.each_named_target(source, ty, |target| targets.push(target));
+        targets.retain(|target| self.can_link(source, ty, *target));
+        targets.sort_unstable();
         targets
     }
 
@@ -130,7 +144,8 @@ impl World {
 
     /// Makes the index of a relation other than `Parent` agree with one entity's component.
     pub(super) fn relink(&mut self, source: Entity, ty: ComponentType) {
-        let mut targets = self.named_targets(source, ty);
+        let mut targets = Targets::new();
+        self.each_named_target(source, ty, |target| targets.push(target));
         for &target in &targets {
             if !target.is_null() && !target.is_placeholder() && !self.is_alive(target) {
                 self.reactions.orphans.push_back(Orphan { source, ty, target });
@@ -183,7 +198,7 @@ impl World {
         let Some(relation) = ty.relation() else { return };
         if relation.when_target_goes == WhenTargetGoes::Keep
             || self.is_template(source)
-            || !self.named_targets(source, ty).contains(&target)
+            || !self.names_target(source, ty, target)
         {
             return;
         }
@@ -195,7 +210,7 @@ impl World {
             (relation.drop_links)(links.as_any_mut(), target);
             self.add_value(source, links).expect("the source lives");
         } else {
-            self.remove_type(source, ty);
+            self.remove_unlinked(source, ty);
         }
     }
 
@@ -237,9 +252,7 @@ impl World {
                 listed.filter(|&source| self.store.column_of_type(source, ty).is_none()).collect();
             sources.extend(self.lent_sources(ty, Lent::Since(Version::START)));
             for source in sources {
-                let mut targets = self.named_targets(source, ty);
-                targets.retain(|target| self.can_link(source, ty, *target));
-                self.index_targets(source, ty, &mut targets);
+                self.index_targets(source, ty, &mut self.linked_targets(source, ty));
             }
         }
     }

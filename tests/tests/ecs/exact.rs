@@ -62,6 +62,54 @@ fn every_kind_of_loop_and_look_up_agrees_on_what_was_modified() {
     assert_eq!(frame(&mut app), "309");
 }
 
+/// The writes are few or many, among loops and structural changes, and the readers look at different rates.
+#[test]
+fn readers_find_what_look_ups_wrote_in_a_large_table() {
+    let mut random = fastrand::Rng::with_seed(5);
+    let mut world = world_on(1);
+    let mut entities = world.spawn_batch((0..2000).map(A)).to_vec();
+    let mut readers = [1, 3].map(|rate| (rate, PreparedQuery::<Entity, Modified<A>>::new(), Vec::new()));
+    for round in 0..300 {
+        let writes = [0, 1, 20, 63, 64, 65, 200][random.usize(..7)];
+        let mut values = world.query::<&mut A, ()>();
+        for _ in 0..writes {
+            values.get_mut(entities[random.usize(..entities.len())]).unwrap().0 ^= random.u32(..2);
+        }
+        match random.u8(..16) {
+            0 => values.iter_mut().take(300).step_by(7).for_each(|value| value.0 += 1),
+            1 => world.get_mut::<A>(entities[0]).unwrap().0 += 1,
+            2 => _ = world.despawn(entities.swap_remove(random.usize(..entities.len()))),
+            3 => entities.extend(world.spawn_batch((0..100).map(A))),
+            _ => {}
+        }
+        let now: Vec<_> = world.read::<(Entity, &A), ()>().iter().map(|(entity, a)| (entity, a.0)).collect();
+        for (_, reader, seen) in readers.iter_mut().filter(|(rate, ..)| round % rate == 0) {
+            let differing = now.iter().filter(|pair| seen.binary_search(*pair).is_err()).map(|pair| pair.0);
+            assert!(reader.on(&mut world).iter().eq(differing), "in round {round}");
+            seen.clone_from(&now);
+            seen.sort_unstable();
+        }
+    }
+}
+
+#[test]
+fn a_loop_does_not_sway_its_own_chunk_filter() {
+    type Untouched = (kiln_ecs::Not<Changed<A>>, With<Flag>);
+    let loops: [fn(Query<&mut A, Untouched>); 3] = [
+        |untouched| untouched.into_iter().for_each(|a| a.0 += 1),
+        |mut untouched| untouched.for_each(|a| a.0 += 1),
+        |mut untouched| untouched.par_for_each(|a| a.0 += 1),
+    ];
+    for run in loops {
+        let mut world = world_on(3);
+        let entities = world.spawn_batch((0..600).map(|_| (A(0), Flag))).to_vec();
+        world.set_enabled::<Flag>(entities[100], false).unwrap();
+        let since = world.checkpoint();
+        run(world.query().changed_since(since));
+        assert_eq!(matching::<()>(&world).iter().sum::<u32>(), 599);
+    }
+}
+
 #[test]
 fn added_passes_new_holders_even_of_an_opaque_type() {
     #[derive(Component)]

@@ -116,6 +116,28 @@ fn what_only_looks_like_a_query_is_looped_over_as_ever() {
 }
 
 #[test]
+fn loops_give_the_enabled_rows_in_any_pattern() {
+    let mut random = fastrand::Rng::with_seed(9);
+    for len in [1, 63, 64, 65, 4095, 4096, 4097, 9000] {
+        for (run, percent) in [(1, 1), (1, 50), (1, 100), (64, 50), (100, 80), (3000, 60)] {
+            let mut world = world_on(1);
+            let mut enabled = world.spawn_batch((0..len).map(|row| (A(row), Flag, Switch(0)))).to_vec();
+            let runs: Vec<_> = (0..=len / run).map(|_| random.u8(..100) < percent).collect();
+            enabled.retain(|&entity| {
+                let is_on = runs[(world.get::<A>(entity).unwrap().0 / run) as usize];
+                world.set_enabled::<Flag>(entity, is_on).unwrap();
+                is_on
+            });
+            let mut visited: Vec<_> = world.read::<Entity, With<Flag>>().iter().collect();
+            world.read::<Entity, With<Flag>>().for_each(|entity| visited.push(entity));
+            visited.extend(world.read::<Entity, With<(Flag, Switch)>>());
+            world.read::<Entity, With<(Flag, Switch)>>().for_each(|entity| visited.push(entity));
+            assert!(visited == enabled.repeat(4), "{len} rows, in runs of {run}");
+        }
+    }
+}
+
+#[test]
 fn a_loop_that_stops_has_stamped_only_the_chunks_that_it_reached() {
     #[system]
     fn first_only(all: Query<&mut A>) {

@@ -62,6 +62,23 @@ fn what_did_not_move_is_not_rewritten() {
 }
 
 #[test]
+fn children_follow_the_few_or_many_roots_that_look_ups_move() {
+    let mut app = app_with([]);
+    let roots: Vec<_> = (0..1000).map(|_| at(&mut app, 0.0)).collect();
+    let leaves: Vec<_> = roots.iter().map(|&root| under(&mut app, root, 0.5)).collect();
+    let mut expected = vec![0.5; roots.len()];
+    for step in [100, 333, 100, 2, 999] {
+        let mut poses = app.world_mut().query::<&mut LocalTransform, ()>();
+        for tree in (0..roots.len()).step_by(step) {
+            poses.get_mut(roots[tree]).unwrap().position.x += 1.0;
+            expected[tree] += 1.0;
+        }
+        frame(&mut app);
+        assert!(leaves.iter().map(|&leaf| x_of(&app, leaf)).eq(expected.iter().copied()));
+    }
+}
+
+#[test]
 fn child_lists_and_matrices_follow_the_links() {
     let mut app = app_with([]);
     let [first, second] = [10.0, 20.0].map(|x| at(&mut app, x));

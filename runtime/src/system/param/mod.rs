@@ -118,10 +118,11 @@ pub struct Setup {
 
 /// One run of one function.
 #[derive(Clone, Copy)]
+#[repr(C)] // Side by side, the versions would be read as one, which stalls until both have been written out.
 pub struct Context<'r> {
+    pub(super) since: Version,
     pub(super) world: *mut World,
     pub(super) own: *mut Own,
-    pub(super) since: Version,
     pub(super) now: Version,
     pub(super) simd: SimdLevel,
     pub(super) run: PhantomData<&'r ()>,

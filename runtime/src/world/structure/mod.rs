@@ -136,6 +136,10 @@ impl World {
     fn note_copied(&mut self, copies: &[Entity]) {
         let Some(archetype) = self.store.archetype_of_entity(copies[0]) else { return };
         let is_linked = self.listed_parent(copies[0]).is_some() && self.reactions.only_link();
+        let has_hooks = archetype.has_other_hooks || archetype.has_relations && !is_linked;
+        if !has_hooks && self.reactions.heed_only_hooks() {
+            return;
+        }
         for &ty in archetype.types() {
             if self.reactions.follow_arrivals(ty) && !(is_linked && ty.is::<Parent>()) {
                 copies.iter().for_each(|&copy| self.reactions.note_arrival(copy, ty, Arrival::New));
@@ -245,6 +249,12 @@ impl World {
             world.note_going(entity, ty);
             world.store.0.remove_type(entity, ty);
         });
+    }
+
+    /// As [`World::remove_type`] while a batch ends, for a relation whose index has dropped the link already.
+    pub(super) fn remove_unlinked(&mut self, source: Entity, ty: ComponentType) {
+        self.notify(Notice { kind: Lifecycle::Remove, entity: source, ty, previous: None });
+        self.store.0.remove_type(source, ty);
     }
 
     pub(super) fn take_component<T: Component>(&mut self, entity: Entity) -> Option<T> {
