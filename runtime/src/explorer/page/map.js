@@ -106,7 +106,7 @@ export function mapView() {
         if (distance < best.distance) best = { distance, entity: layer.entities[at] };
       });
     }
-    if (best.entity) choose(best.entity);
+    if (best.entity && best.entity !== shared.chosen) choose(best.entity);
   }
 
   let dragged = null;
