@@ -1,7 +1,8 @@
 //! Running the systems of a stage on several threads, each as soon as those that it must follow have ended.
 //!
 //! The calling thread runs the light systems, and heavy ones when it has nothing else. Other threads are invited for
-//! heavy ones only, the longest first, and go back to the pool rather than wait, so that parallel loops can have them.
+//! heavy ones only, the longest first. They go on with whatever is ready, since the calling thread may be busy for long,
+//! and go back to the pool rather than wait, so that parallel loops can have them.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -40,6 +41,11 @@ impl Progress {
         }
         let place = self.ready_heavy.partition_point(|&other| self.weights[other] < self.weights[system]);
         self.ready_heavy.insert(place, system);
+    }
+
+    /// Light ones come first, since heavy ones may be waiting for them.
+    fn take_ready(&mut self) -> Option<usize> {
+        self.ready_light.pop().or_else(|| self.ready_heavy.pop())
     }
 
     fn invite_for_the_rest(&mut self, invitations: Invitations<'_>) {
@@ -101,7 +107,7 @@ impl Graph {
     fn lead(&self, invitations: Invitations<'_>, run: &dyn Fn(usize)) {
         let mut progress = self.lock();
         while progress.unfinished > 0 && !progress.has_panicked {
-            progress = match progress.ready_light.pop().or_else(|| progress.ready_heavy.pop()) {
+            progress = match progress.take_ready() {
                 Some(system) => self.take_turn(system, progress, invitations, run),
                 None => self.has_progressed.wait(progress).unwrap_or_else(PoisonError::into_inner),
             };
@@ -111,10 +117,10 @@ impl Graph {
     fn help(&self, invitations: Invitations<'_>, run: &dyn Fn(usize)) {
         let mut progress = self.lock();
         progress.invited = progress.invited.saturating_sub(1);
-        while !progress.has_panicked
-            && let Some(system) = progress.ready_heavy.pop()
-        {
+        let mut next = progress.ready_heavy.pop();
+        while let Some(system) = next.filter(|_| !progress.has_panicked) {
             progress = self.take_turn(system, progress, invitations, run);
+            next = progress.take_ready();
             self.has_progressed.notify_one();
         }
     }

@@ -71,7 +71,9 @@ fn parts_within_chunks_visit_each_row_once_and_in_order() {
 #[test]
 fn a_system_starts_when_its_own_leaders_have_ended() {
     static ARRIVALS: AtomicUsize = AtomicUsize::new(0);
+    /// As the longest it gets the calling thread, so the other must run the light leader too.
     fn long(time: Res<Time>, _: Query<&mut A>) {
+        std::thread::sleep(Duration::from_millis(20));
         meet_in_second_frame(time, &ARRIVALS);
     }
     fn light_leader(_: Query<&mut B>) {}
