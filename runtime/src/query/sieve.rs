@@ -46,16 +46,16 @@ struct Results<'w> {
 
 impl Results<'_> {
     #[inline(always)]
-    fn word(self, index: usize) -> u64 {
+    fn word(&self, index: usize) -> u64 {
+        #[inline(never)]
+        fn compound_word(test: &RowTest, table: Tested<'_>, index: usize) -> u64 {
+            test.word(table, index)
+        }
+
         match self.plain {
             Some(passing) => passing.word(index),
-            None => self.compound_word(index),
+            None => compound_word(self.test, self.table, index),
         }
-    }
-
-    #[inline(never)]
-    fn compound_word(self, index: usize) -> u64 {
-        self.test.word(self.table, index)
     }
 
     /// A bit for each of `words`, set if it is not zero. It has no branches, since such words come at random.
