@@ -156,8 +156,10 @@ impl Versions {
     /// As [`Versions::stamp_row`], for threads whose rows share chunks.
     #[inline(always)]
     pub(crate) fn stamp_row_if_older(&self, row: usize, now: Version) {
+        // A look-up may have stamped the chunk, and have told only the log.
+        self.note(now);
         if self.get(row / CHUNK_ROWS) < now {
-            self.stamp_row(row, now);
+            self.cell(row / CHUNK_ROWS).store(now.0, Relaxed);
         }
     }
 

@@ -79,6 +79,26 @@ fn children_follow_the_few_or_many_roots_that_look_ups_move() {
 }
 
 #[test]
+fn a_matrix_that_is_rewritten_beside_a_looked_up_one_counts_as_modified() {
+    fn nudge(leaves: Query<Entity, With<Parent>>, commands: &mut Commands) {
+        let [looked_up, moved] = [0, 1].map(|row| leaves.iter().nth(row).unwrap());
+        commands.at(Playback::BeginPresentation).run(move |world| {
+            world.query::<&mut LocalToWorld, ()>().get_mut(looked_up).unwrap();
+            world.get_mut::<LocalTransform>(moved).unwrap().position.x += 1.0;
+            Ok(())
+        });
+    }
+    let mut app = app_with([System::new(nudge)]);
+    let root = at(&mut app, 0.0);
+    let leaves: Vec<_> = (0..300).map(|_| under(&mut app, root, 0.5)).collect();
+    let mut modified = kiln_ecs::PreparedQuery::<Entity, kiln_ecs::Modified<LocalToWorld>>::new();
+    for round in 0..5 {
+        frame(&mut app);
+        assert!(modified.on(app.world_mut()).iter().eq([leaves[1]]) || round == 0);
+    }
+}
+
+#[test]
 fn child_lists_and_matrices_follow_the_links() {
     let mut app = app_with([]);
     let [first, second] = [10.0, 20.0].map(|x| at(&mut app, x));
