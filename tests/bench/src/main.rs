@@ -5,6 +5,7 @@ mod chart;
 mod components;
 mod contenders;
 mod everyday;
+mod games;
 mod measure;
 mod reactions;
 mod rows;

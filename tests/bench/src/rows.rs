@@ -61,6 +61,10 @@ rows! {
     TreesMove: "100 of 10,000 trees of ten move", 20;
     Reparent: "100 of their leaves change parent", 20;
     FewChanges: "500 scattered of 100k are written, and each relabelled", 40;
+    Aiming: "100 towers each find the nearest of 1,000 enemies", 20;
+    Touching: "5,000 towers each loop over 8 enemies", 20;
+    Shots: "1,000 shots a frame are spawned, fly, and hit by an event", 20;
+    Squads: "2,000 parents each add up four children", 100;
     BorrowAll: "A loop borrows 100k and alters 1%, visit the changed", 40;
     ObservedChanges: "Observe 10k adds and removes", 4;
     AimedEvents: "10k events aimed at entities", 10;

@@ -37,9 +37,11 @@ fn refuse(message: &str, help: &str) -> Error {
 }
 
 fn as_json(value: &Value<'_>) -> Json {
+    if let Ok(json) = serde_json::from_str(&to_json(value)) {
+        return json;
+    }
+    // JSON has no word for a number that is not finite.
     match (value.items(), value.entries()) {
-        _ if let Ok(json) = serde_json::from_str(&to_json(value)) => json,
-        // JSON has no word for a number that is not finite.
         (Some(items), _) => items.iter().map(as_json).collect(),
         (_, Some(entries)) => {
             entries.iter().map(|entry| (entry.key.to_string(), as_json(&entry.value))).collect()

@@ -49,9 +49,8 @@ fn in_form_of<'j>(json: &'j Json, like: Option<&Value<'_>>) -> Value<'j> {
             let items = items.iter().enumerate().map(|(at, item)| part(&at.to_string(), item)).collect();
             if let Some(Kind::Tuple(_)) = form { Kind::Tuple(items) } else { Kind::List(items) }
         }
-        (Json::Object(entries), Some(Kind::Named(..)))
-            if let [(name, fields)] = entries.iter().collect::<Vec<_>>()[..] =>
-        {
+        (Json::Object(entries), Some(Kind::Named(..))) if entries.len() == 1 => {
+            let (name, fields) = entries.iter().next().expect("there is one");
             let fields = part(name, fields);
             let is_bracketed = matches!(fields.kind, Kind::Record(_));
             Kind::Named(

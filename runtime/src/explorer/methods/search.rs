@@ -67,12 +67,12 @@ impl Term {
             let fields = steps.map(str::to_owned).collect();
             return Ok(Self::Compare { ty, fields, operator, operand: operand.to_lowercase() });
         }
+        if let Some(entity) = parse_entity(word).filter(|&entity| world.contains(entity)) {
+            return Ok(Self::Handle(entity));
+        }
         Ok(match word.split_at_checked(1) {
             Some(("+", name)) => Self::With(find_component(world, name)?),
             Some(("-", name)) => Self::Without(find_component(world, name)?),
-            _ if let Some(entity) = parse_entity(word).filter(|&entity| world.contains(entity)) => {
-                Self::Handle(entity)
-            }
             _ => {
                 let ty = world.store.occupied_types().find(|ty| ty.short_name().eq_ignore_ascii_case(word));
                 Self::Word(word.to_lowercase(), ty)

@@ -14,18 +14,21 @@ mod limit;
 mod shipyard;
 
 use crate::measure::Entry;
-use crate::{everyday, reactions};
+use crate::{everyday, games, reactions};
 
 /// Kiln's come first, since the others' results are held to them.
 pub fn entries() -> Vec<Entry> {
-    let lists: &[fn() -> Vec<Entry>] = &[kiln::entries, everyday::kiln::entries, reactions::kiln::entries];
+    let lists: &[fn() -> Vec<Entry>] =
+        &[kiln::entries, everyday::kiln::entries, games::kiln::entries, reactions::kiln::entries];
     #[cfg(feature = "peers")]
     let peers: &[fn() -> Vec<Entry>] = &[
         bevy::entries,
         everyday::bevy::entries,
+        games::bevy::entries,
         reactions::bevy::entries,
         hecs::entries,
         everyday::hecs::entries,
+        games::hecs::entries,
         legion::entries,
         shipyard::entries,
         flecs::entries,

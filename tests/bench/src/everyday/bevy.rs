@@ -32,18 +32,18 @@ struct SparseBurning(#[allow(dead_code)] f32);
 
 type Game = (World, Schedule);
 
-fn game<M>(world: World, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> Game {
+pub fn game<M>(world: World, systems: impl IntoScheduleConfigs<ScheduleSystem, M>) -> Game {
     let mut schedule = serial();
     schedule.add_systems(systems.chain());
     (world, schedule)
 }
 
-fn frame((world, schedule): &mut Game) {
+pub fn frame((world, schedule): &mut Game) {
     schedule.run(world);
     world.clear_trackers();
 }
 
-fn spawn_actors(world: &mut World, count: usize, archetypes: usize) -> Vec<Entity> {
+pub fn spawn_actors(world: &mut World, count: usize, archetypes: usize) -> Vec<Entity> {
     let spawn = |(ordinal, actor): (usize, Actor)| {
         let mut entity = world.spawn(actor);
         macro_rules! add {
@@ -57,7 +57,7 @@ fn spawn_actors(world: &mut World, count: usize, archetypes: usize) -> Vec<Entit
     actors(count).enumerate().map(spawn).collect()
 }
 
-fn all_actors((world, _): &mut Game) -> f64 {
+pub fn all_actors((world, _): &mut Game) -> f64 {
     let mut actors = world.query::<(&Position, &Velocity, &Health, &Patience, &Mood, &Frame)>();
     actors.iter(world).map(|actor| digest((*actor.0, *actor.1, *actor.2, *actor.3, *actor.4, *actor.5))).sum()
 }

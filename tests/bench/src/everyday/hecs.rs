@@ -14,7 +14,7 @@ entries! { Hecs;
     Status "" => status(),
 }
 
-fn spawn_actors(world: &mut World, count: usize, archetypes: usize) -> Vec<Entity> {
+pub fn spawn_actors(world: &mut World, count: usize, archetypes: usize) -> Vec<Entity> {
     let spawn = |(ordinal, actor): (usize, Actor)| {
         let entity = world.spawn(actor);
         macro_rules! add {
@@ -28,7 +28,7 @@ fn spawn_actors(world: &mut World, count: usize, archetypes: usize) -> Vec<Entit
     actors(count).enumerate().map(spawn).collect()
 }
 
-fn all_actors(world: &mut World) -> f64 {
+pub fn all_actors(world: &mut World) -> f64 {
     let actors = world.query_mut::<(&Position, &Velocity, &Health, &Patience, &Mood, &Frame)>();
     actors.into_iter().map(|actor| digest((*actor.0, *actor.1, *actor.2, *actor.3, *actor.4, *actor.5))).sum()
 }

@@ -24,7 +24,7 @@ entries! { Kiln;
 #[derive(Resource, Clone, Default)]
 struct Chosen(Vec<(Entity, Entity)>);
 
-fn spawn_actors(world: &mut World, count: usize, archetypes: usize) -> Vec<Entity> {
+pub fn spawn_actors(world: &mut World, count: usize, archetypes: usize) -> Vec<Entity> {
     let spawn = |(ordinal, actor)| {
         let entity = world.spawn(actor);
         macro_rules! add {
@@ -38,7 +38,7 @@ fn spawn_actors(world: &mut World, count: usize, archetypes: usize) -> Vec<Entit
     actors(count).enumerate().map(spawn).collect()
 }
 
-fn all_actors(app: &mut App) -> f64 {
+pub fn all_actors(app: &mut App) -> f64 {
     let actors = app.world().read::<(&Position, &Velocity, &Health, &Patience, &Mood, &Frame), ()>();
     actors.iter().map(|actor| digest((*actor.0, *actor.1, *actor.2, *actor.3, *actor.4, *actor.5))).sum()
 }
