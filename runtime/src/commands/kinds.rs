@@ -29,9 +29,21 @@ impl<P: Parts> Command for Spawn<P> {
         self.0.try_clone().map(Self)
     }
 
-    fn play_batch(queue: &mut VecDeque<Self>, count: usize, player: &mut Player<'_>) -> usize {
+    fn play_batch(queue: &mut VecDeque<Self>, most: usize, player: &mut Player<'_>) -> usize {
+        // What follows from a batch comes in another order, and the length of a streak depends on the threads.
+        if player.world.watches::<P>() {
+            return 0;
+        }
         // A reference may be to an entity earlier in the streak, which a batch has yet to spawn.
-        if has_references::<P>() {
+        let count = match has_references::<P>() {
+            true => queue
+                .iter_mut()
+                .take(most)
+                .position(|spawn| !player.placeholders.resolve_known(&mut spawn.0))
+                .unwrap_or(most),
+            false => most,
+        };
+        if count == 0 {
             return 0;
         }
         let spawned = &mut player.placeholders.spawned;

@@ -101,6 +101,18 @@ impl Placeholders {
         outcome
     }
 
+    /// Resolves the references that it can, and says whether that was all.
+    #[inline]
+    pub(super) fn resolve_known(&self, parts: &mut impl Parts) -> bool {
+        let mut is_resolved = true;
+        parts.map_entities(&mut |entity| {
+            let found = self.find(entity).unwrap_or(entity);
+            is_resolved &= !found.is_placeholder();
+            found
+        });
+        is_resolved
+    }
+
     #[inline]
     pub(super) fn resolve_in<P: Parts>(&self, mut parts: P) -> Result<P> {
         self.resolve_all(|map| parts.map_entities(map)).map(|()| parts)

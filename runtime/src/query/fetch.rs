@@ -129,6 +129,22 @@ impl<T: Component, const WRITES: bool> Values<T, WRITES> {
         Self { start: start.cast(), column }
     }
 
+    /// It tells the optimiser that the address is not null, or an iterator's `Option` would test each one.
+    ///
+    /// # Safety
+    /// The row exists.
+    #[inline(always)]
+    unsafe fn at(self, row: usize) -> *mut T {
+        // SAFETY: the row lies within its column.
+        unsafe {
+            let value = self.start.add(row);
+            if const { Term::component::<T>(Access::Read).is_optimised() } {
+                std::hint::assert_unchecked(!value.is_null());
+            }
+            value
+        }
+    }
+
     /// # Safety
     /// The table is unchanged in structure during `'q`.
     #[inline(always)]
@@ -180,7 +196,7 @@ unsafe impl<T: Component> Fetch for Values<T, false> {
     #[inline(always)]
     unsafe fn item<'q>(self, row: usize, _: usize) -> &'q T {
         // SAFETY: the row exists and may be read. A table that has rows has its shared value.
-        unsafe { &*self.start.add(if T::Storage::IS_SHARED { 0 } else { row }) }
+        unsafe { &*self.at(if T::Storage::IS_SHARED { 0 } else { row }) }
     }
 
     #[inline(always)]
@@ -247,7 +263,7 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     #[inline(always)]
     unsafe fn item<'q>(self, row: usize, _: usize) -> &'q mut T {
         // SAFETY: the row exists, and is the caller's alone.
-        unsafe { &mut *self.start.add(row) }
+        unsafe { &mut *self.at(row) }
     }
 
     #[inline(always)]

@@ -135,8 +135,16 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
     #[inline]
     fn fold<A, B: FnMut(A, Self::Item) -> A>(mut self, mut folded: A, mut body: B) -> A {
         loop {
-            while let Some(item) = self.next_taken() {
-                folded = body(folded, item);
+            // Plain loops, out of which the optimiser can move what does not change.
+            for row in self.rows.clone() {
+                // SAFETY: these rows were taken, and `take_rows` forgets them.
+                folded = body(folded, unsafe { self.item(row) });
+            }
+            if Query::<D, F>::HAS_MASKS {
+                for row in self.mask {
+                    // SAFETY: as above.
+                    folded = body(folded, unsafe { self.item(row) });
+                }
             }
             if self.take_rows().is_none() {
                 return folded;

@@ -1,5 +1,6 @@
 //! Runs of like commands give what they would one by one.
 
+use kiln_ecs::observer::{Add, Observer, On};
 use kiln_ecs::prelude::*;
 
 use crate::support::*;
@@ -65,6 +66,30 @@ fn runs_of_additions_and_removals_equal_single_changes() {
             assert_eq!(changed(&played, before[0]), changed(&direct, before[1]), "seed {seed}");
         }
     }
+}
+
+#[test]
+fn runs_of_spawns_with_references_or_observers_equal_single_ones() {
+    fn echo(on: On<Add, B>, commands: &mut Commands) {
+        commands.spawn(A(on.value().0));
+    }
+    let [mut played, mut direct] = [(); 2].map(|()| app_observing([Observer::new(echo)]));
+    let mut commands = Commands::new();
+    let mut handles = [played.world_mut().spawn(Tag), direct.world_mut().spawn(Tag)];
+    let mut targets = handles;
+    for number in 0..300 {
+        if [40, 41, 45, 200].contains(&number) {
+            targets = handles;
+        }
+        handles = [commands.spawn(Target(targets[0])), direct.world_mut().spawn(Target(targets[1]))];
+    }
+    for number in 0..50 {
+        commands.spawn(B(number));
+        direct.world_mut().spawn(B(number));
+    }
+    commands.play(played.world_mut()).unwrap();
+    assert_eq!(played.world().len(), 401);
+    assert_eq!(played.world().state_hash(), direct.world().state_hash());
 }
 
 #[test]

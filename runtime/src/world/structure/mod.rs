@@ -68,7 +68,7 @@ impl Deref for GuardedStore {
 
 impl World {
     #[inline(always)]
-    fn watches<P: Parts>(&self) -> bool {
+    pub(crate) fn watches<P: Parts>(&self) -> bool {
         let is_observed = || {
             let mut is_observed = false;
             P::each_type(&mut |ty| is_observed |= self.reactions.observed.watches(ty));
