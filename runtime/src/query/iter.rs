@@ -128,6 +128,9 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
             if let Some(item) = self.next_taken() {
                 return Some(item);
             }
+            // With so few registers, the caller's loop must have the first pick.
+            #[cfg(target_arch = "x86_64")]
+            std::hint::cold_path();
             self.take_rows()?;
         }
     }

@@ -75,7 +75,8 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
     });
     if !roots.is_empty() {
         let workers = world.workers().clone();
-        Walk::new(world.claims::<LocalToWorld, (WriteGroups, Everywhere)>(claims), marks)
+        let simd = world.simd();
+        Walk::new(world.claims::<LocalToWorld, (WriteGroups, Everywhere)>(claims), marks, simd)
             .run(roots, &workers);
     }
 }

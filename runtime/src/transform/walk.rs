@@ -11,7 +11,7 @@ use super::moved::any_bit_differs;
 use crate::component::{Buffer, Child};
 use crate::entity::Entity;
 use crate::query::{Claimed, Claims, Readable};
-use crate::simd::prefetch_at;
+use crate::simd::{SimdLevel, prefetch_at};
 use crate::workers::{LoopKey, Workers};
 
 /// The top of a tree is walked on one thread until it has so many branches.
@@ -56,16 +56,18 @@ pub(super) struct Walk<'w> {
     posts: Readable<'w, PostTransformMatrix>,
     child_lists: Readable<'w, Buffer<Child>>,
     marks: &'w Marks,
+    simd: SimdLevel,
 }
 
 impl<'w> Walk<'w> {
-    pub(super) fn new(claims: Claims<'w, LocalToWorld>, marks: &'w Marks) -> Self {
+    pub(super) fn new(claims: Claims<'w, LocalToWorld>, marks: &'w Marks, simd: SimdLevel) -> Self {
         Self {
             locals: claims.readable(),
             posts: claims.readable(),
             child_lists: claims.readable(),
             claims,
             marks,
+            simd,
         }
     }
 
@@ -122,16 +124,26 @@ impl<'w> Walk<'w> {
 
     /// Updates the nodes of a block, and adds their own branches to `below`.
     fn visit<'c>(&'c self, block: &mut Block<'c, 'w>, below: &mut Vec<Branch<'w>>) {
+        let mut previous = Entity::NULL;
         for (entity, parent) in block.nodes.drain(..) {
             let Some(node) = self.claims.claim(entity) else { continue };
-            node.get(&self.locals).inspect(|&local| prefetch_at(local));
-            node.value().inspect(|&matrix| prefetch_at(matrix));
-            node.get(&self.child_lists).inspect(|&children| prefetch_at(children));
+            // The processor sees neighbours coming.
+            if !comes_next(previous, entity) {
+                node.get(&self.locals).inspect(|&local| prefetch_at(local));
+                node.value().inspect(|&matrix| prefetch_at(matrix));
+                node.get(&self.child_lists).inspect(|&children| prefetch_at(children));
+            }
+            previous = entity;
             block.claimed.push((node, entity, parent));
         }
-        for (node, entity, parent) in block.claimed.drain(..) {
-            self.descend(node, entity, &block.aboves[parent], below);
-        }
+        self.simd.dispatch(
+            #[inline(always)]
+            || {
+                for (node, entity, parent) in block.claimed.drain(..) {
+                    self.descend(node, entity, &block.aboves[parent], below);
+                }
+            },
+        );
     }
 
     /// Updates a node, and goes on down for as long as an only child comes next in memory, as in a rope.
@@ -150,7 +162,7 @@ impl<'w> Walk<'w> {
             let Some(children) = node.get(&self.child_lists) else { return };
             above = Above { matrix, is_world: false, has_moved };
             match children[..] {
-                [Child(child)] if has_moved && child.index() == entity.index().wrapping_add(1) => {
+                [Child(child)] if has_moved && comes_next(entity, child) => {
                     let Some(next) = self.claims.claim(child) else { return };
                     node = next;
                     entity = child;
@@ -178,6 +190,11 @@ impl<'w> Walk<'w> {
         }
         new
     }
+}
+
+#[inline(always)]
+fn comes_next(first: Entity, second: Entity) -> bool {
+    second.index() == first.index().wrapping_add(1)
 }
 
 /// Deals the branches out, about `share` children to a part.
