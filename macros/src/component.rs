@@ -136,7 +136,7 @@ fn validate(stored: &Stored<'_>, errors: &mut Errors) {
 }
 
 fn is_kilns_own() -> bool {
-    std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| name == "kiln_ecs")
+    std::env::var("CARGO_CRATE_NAME").is_ok_and(|name| matches!(&*name, "kiln_ecs" | "kiln_ecs_core"))
 }
 
 fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {

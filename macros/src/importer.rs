@@ -40,7 +40,7 @@ fn registration(options: TokenStream, item: TokenStream) -> syn::Result<TokenStr
     let name = function.to_string();
     let import = quote_spanned!(function.span()=> #function);
     let value = quote! {
-        #kiln::authoring::__private::ImporterType::new(
+        #kiln::authoring::__derive::ImporterType::new(
             #name,
             ::core::module_path!(),
             &[#(#extensions),*],

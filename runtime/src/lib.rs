@@ -34,37 +34,12 @@
 extern crate self as kiln_ecs;
 
 mod app;
-mod clock;
-mod commands;
-mod component;
-mod data;
-mod diagnostic;
-mod entity;
-pub mod guid;
-mod packing;
-mod query;
-mod registration;
-mod selection;
-pub mod simd;
-mod storage;
-mod system;
-mod transform;
-mod tuples;
-mod workers;
-mod world;
-
-pub mod diff;
-pub mod entity_scene;
-pub mod inspect;
 
 /// Functions that run when something happens to an entity. See [`#[observer]`](macro@observer).
 pub mod observer {
-    pub use crate::system::{Add, Despawn, Observer, On, Remove, Replace, Trigger};
+    pub use kiln_ecs_core::system::{Add, Despawn, Observer, On, Remove, Replace, Trigger};
 }
-pub mod scenes;
 
-#[cfg(feature = "baking")]
-pub mod authoring;
 #[cfg(feature = "baking")]
 pub mod baking;
 #[cfg(feature = "cli")]
@@ -73,65 +48,56 @@ pub mod cli;
 mod explorer;
 #[cfg(feature = "live")]
 pub mod live;
-#[cfg(feature = "reflect")]
-pub mod reflect;
 #[cfg(feature = "reload")]
 pub mod reload;
 
 pub use app::{App, ResumeOptions, ResumeReport, SceneFolder};
 #[cfg(feature = "baking")]
 pub use authoring::Authoring;
-pub use commands::{BulkCommand, Commands, Playback};
-pub use component::{
+pub use glam as math;
+pub use kiln_ecs_base::data::{Blob, Data};
+pub use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Place, Result, Severity};
+pub use kiln_ecs_base::entity::Entity;
+#[doc(inline)]
+pub use kiln_ecs_base::guid;
+pub use kiln_ecs_base::selection::Selection;
+pub use kiln_ecs_base::workers::Workers;
+#[doc(hidden)]
+pub use kiln_ecs_core::__private;
+pub use kiln_ecs_core::commands::{BulkCommand, Commands, Playback};
+pub use kiln_ecs_core::component::{
     BakingRole, Buffer, BufferElement, Child, Component, ComponentType, DataComponent, Disabled,
     EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Parent, Prefab, Relation, Resource,
     SharedComponent,
 };
-pub use data::{Blob, Data};
-pub use diagnostic::{Diagnostic, Error, ErrorKind, Place, Result, Severity};
-pub use entity::Entity;
-pub use glam as math;
-#[cfg(feature = "reload")]
-pub use kiln_ecs_macros::reload_code;
-pub use kiln_ecs_macros::{
-    Bundle, Component, Data, Event, QueryData, Resource, State, SystemParam, observer, system, system_group,
-};
-pub use query::{
+pub use kiln_ecs_core::query::{
     Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ComponentSet, Has, IncludeDisabled,
     IncludePrefabs, Index, IndexInQuery, Modified, Not, Or, OrderChanged, ParallelOutput, PreparedQuery,
     Present, Query, QueryData, QueryFilter, QueryIter, ReadOnlyData, ResourceChange, Toggle, Toggles, With,
     WithDisabled, Without, WriteGroups,
 };
-pub use selection::Selection;
-pub use storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
-pub use system::{
+#[cfg(feature = "reflect")]
+#[doc(inline)]
+pub use kiln_ecs_core::reflect;
+pub use kiln_ecs_core::storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
+pub use kiln_ecs_core::system::{
     Ambiguity, BakingGroup, Condition, Current, During, Event, EventReader, EventWriter, FixedStepGroup,
     InitializationGroup, LateSimulationGroup, Local, NonSend, NonSendMut, ParamSet, PostBakingGroup,
     PreBakingGroup, PresentationGroup, Requirement, Res, ResMut, Schedule, Scratch, SimulationGroup, Single,
     State, StatePattern, System, SystemFunction, SystemGroup, SystemInfo, SystemParam, Time, Timer,
     TransformBakingGroup, TransformGroup,
 };
-pub use transform::{Interpolated, LocalToWorld, LocalTransform, PostTransformMatrix, Static};
-pub use workers::Workers;
-pub use world::{Related, Snapshot, StateHash, World};
+pub use kiln_ecs_core::transform::{Interpolated, LocalToWorld, LocalTransform, PostTransformMatrix, Static};
+pub use kiln_ecs_core::world::{Related, Snapshot, StateHash, World};
+#[doc(inline)]
+pub use kiln_ecs_core::{diff, entity_scene, inspect, scenes, simd};
+#[cfg(feature = "reload")]
+pub use kiln_ecs_macros::reload_code;
+pub use kiln_ecs_macros::{
+    Bundle, Component, Data, Event, QueryData, Resource, State, SystemParam, observer, system, system_group,
+};
+#[cfg(feature = "baking")]
+#[doc(inline)]
+pub use kiln_ecs_scene as authoring;
 
 pub mod prelude;
-
-/// What the macros expand to. Not public API: it changes with the macros.
-#[doc(hidden)]
-pub mod __private {
-
-    pub use crate::component::{
-        ComponentCache, Derived, Description, EnableableElement, PerEntity, PerTable, ResourceCache, TypeKey,
-        TypeRegistration, WhenTargetGoes,
-    };
-    #[cfg(feature = "serde")]
-    pub use crate::data::Foreign;
-    pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Skipped, Variant};
-    pub use crate::query::{Fetched, ForLoop, Parameter, Term, Verdict};
-    pub use crate::registration::Entry;
-    pub use crate::system::{
-        Checked, Context, Declares, DeclaresObserver, EventQueue, ObserverRegistration, Passes, Setup,
-        StateMachine, SystemOutput, SystemRegistration, Within, check_condition,
-    };
-}

@@ -26,10 +26,14 @@ fn floors() -> BTreeMap<String, u32> {
     .collect()
 }
 
+/// Cargo keeps the crates in order; this does the same for the modules inside each.
 #[test]
 fn imports_go_down_the_floors() {
-    let (floors, source) = (floors(), Path::new("../runtime/src"));
-    for file in files_under(source) {
+    let floors = floors();
+    let sources = ["../runtime/base/src", "../runtime/core/src", "../runtime/src"].map(Path::new);
+    for (source, file) in
+        sources.iter().flat_map(|source| files_under(source).into_iter().map(move |file| (source, file)))
+    {
         let top = file.strip_prefix(source).unwrap().iter().next().unwrap();
         let module = top.to_str().unwrap().trim_end_matches(".rs");
         if module == "lib" || module == "prelude" {
@@ -40,25 +44,29 @@ fn imports_go_down_the_floors() {
         for path in code.flat_map(|line| line.split("crate::").skip(1)) {
             let imported = path.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
             let is_below = floors.get(imported).is_some_and(|floor| *floor < floors[module]);
-            assert!(imported == module || is_below, "{} imports `{imported}`", file.display());
+            assert!(
+                imported == module || imported == "for_each_tuple" || is_below,
+                "{} imports `{imported}`",
+                file.display()
+            );
         }
     }
 }
 
-/// The folders of `runtime/src` whose files must not import one another in a circle.
+/// The folders of `runtime` whose files must not import one another in a circle.
 const WITHOUT_CIRCLES: &[&str] = &[
-    "authoring/document",
-    "authoring/formats",
-    "authoring/formats/gltf",
-    "authoring/formats/ldtk",
-    "authoring/formats/tiled",
-    "authoring/import",
-    "baking",
-    "baking/baker",
-    "system",
-    "baking/conversion",
-    "cli",
-    "inspect",
+    "scene/src/document",
+    "scene/src/formats",
+    "scene/src/formats/gltf",
+    "scene/src/formats/ldtk",
+    "scene/src/formats/tiled",
+    "scene/src/import",
+    "src/baking",
+    "src/baking/baker",
+    "core/src/system",
+    "src/baking/conversion",
+    "src/cli",
+    "core/src/inspect",
 ];
 
 /// The code of a file, without comments and the lines that only declare modules or pass names on.
@@ -100,7 +108,7 @@ fn names_after<'c>(code: &'c str, prefix: &str) -> Vec<&'c str> {
 
 /// Which members of a folder each one imports. A member is a file or a folder, and `mod.rs` is the member `mod`.
 fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
-    let root = Path::new("../runtime/src").join(folder);
+    let root = Path::new("../runtime").join(folder);
     let member_of = |file: &Path| {
         let first = file.strip_prefix(&root).unwrap().iter().next().unwrap();
         first.to_str().unwrap().trim_end_matches(".rs").to_owned()
@@ -131,7 +139,10 @@ fn imports_within(folder: &str) -> BTreeMap<String, BTreeSet<String>> {
             imported.extend(owners.iter().filter(|(name, _)| is_named(name)).map(|(_, &owner)| owner));
         } else {
             let levels = file.strip_prefix(&root).unwrap().iter().filter(|part| *part != "mod.rs").count();
-            let prefixes = ["super::".repeat(levels), format!("crate::{}::", folder.replace('/', "::"))];
+            let prefixes = [
+                "super::".repeat(levels),
+                format!("crate::{}::", folder.split_once("src/").unwrap().1.replace('/', "::")),
+            ];
             let names = prefixes.iter().flat_map(|prefix| names_after(&code, prefix));
             imported.extend(
                 names.filter(|&name| name != "super").map(|name| *owners.get(name).unwrap_or(&"mod")),
@@ -163,7 +174,7 @@ fn files_do_not_import_one_another_in_a_circle() {
         assert_eq!(in_circles(folder), BTreeMap::new(), "in `{folder}`");
     }
     // `Data` takes an `Encoder`, which takes `Data`. That shows that the search can find a circle.
-    assert!(in_circles("data")["encode"].contains("mod"));
+    assert!(in_circles("base/src/data")["encode"].contains("mod"));
 }
 
 #[test]

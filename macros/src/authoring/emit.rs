@@ -10,7 +10,7 @@ use crate::support::{register, respan, runtime};
 
 pub(super) fn authoring(model: &Model<'_>) -> TokenStream {
     let kiln = runtime();
-    let emitter = Emitter { api: quote!(#kiln::authoring::__private), has_default: model.has_default, kiln };
+    let emitter = Emitter { api: quote!(#kiln::authoring::__derive), has_default: model.has_default, kiln };
     let Emitter { kiln, api, .. } = &emitter;
     let ident = &model.input.ident;
     let About { name, description } = &model.about;
@@ -131,7 +131,7 @@ impl Emitter {
         let kiln = respan(self.kiln.clone(), span);
         let name = Ident::new(name, span);
         if field.is_serde {
-            return quote_spanned!(span=> #kiln::authoring::__private::BySerde::<#ty>::#name);
+            return quote_spanned!(span=> #kiln::authoring::__derive::BySerde::<#ty>::#name);
         }
         quote_spanned!(span=> <#ty as #kiln::authoring::Authoring>::#name)
     }

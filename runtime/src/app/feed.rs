@@ -5,20 +5,21 @@
 
 use std::path::{Path, PathBuf};
 
+use kiln_ecs_base::diagnostic::{Diagnostic, Result};
+use kiln_ecs_base::selection::Selection;
+use kiln_ecs_base::workers::Workers;
+use kiln_ecs_core::diff::{ChangeSet, Patcher, Precedence};
+use kiln_ecs_core::entity_scene::{Baseline, EntityScene, SceneId, SceneOrigin, Sections};
+use kiln_ecs_core::scenes::{CatchUpReport, catch_up, open_baked};
+use kiln_ecs_core::world::World;
+#[cfg(feature = "baking")]
+use kiln_ecs_scene::Scene;
+
 use super::folder::{EmbeddedScenes, SceneFolder, absolute};
 #[cfg(feature = "baking")]
-use crate::authoring::Scene;
-#[cfg(feature = "baking")]
 use crate::baking::{Bake, BakeOptions};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::diff::{ChangeSet, Patcher, Precedence};
-use crate::entity_scene::{Baseline, EntityScene, SceneId, SceneOrigin, Sections};
 #[cfg(feature = "live")]
 use crate::live::LiveScene;
-use crate::scenes::{CatchUpReport, catch_up, open_baked};
-use crate::selection::Selection;
-use crate::workers::Workers;
-use crate::world::World;
 
 pub(super) struct Feed {
     pub(super) origin: SceneOrigin,

@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity_scene::{EntityScene, SceneOrigin};
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_core::entity_scene::{EntityScene, SceneOrigin};
 
 /// Where an [`App`](crate::App) finds the scenes that systems ask for and that saved games name.
 ///

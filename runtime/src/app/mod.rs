@@ -21,20 +21,19 @@ use std::fmt;
 use std::time::Duration;
 
 pub use folder::SceneFolder;
+use kiln_ecs_base::clock::Instant;
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::selection::Selection;
+use kiln_ecs_core::component::ComponentType;
+use kiln_ecs_core::scenes::{Pace, SceneRequests};
+use kiln_ecs_core::system::{Schedule, Time};
+use kiln_ecs_core::world::{Snapshot, World};
 pub use saving::{ResumeOptions, ResumeReport};
 #[cfg(feature = "reload")]
 pub(crate) use tool::PROCESS;
 #[cfg(any(feature = "explorer", feature = "reload"))]
 pub(crate) use tool::inherited;
 pub(crate) use tool::{Frame, Tool};
-
-use crate::clock::Instant;
-use crate::component::ComponentType;
-use crate::diagnostic::Result;
-use crate::scenes::{Pace, SceneRequests};
-use crate::selection::Selection;
-use crate::system::{Schedule, Time};
-use crate::world::{Snapshot, World};
 
 /// A world with its systems and scenes.
 ///

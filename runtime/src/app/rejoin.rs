@@ -13,13 +13,14 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::diff::{Precedence, Timeline};
+use kiln_ecs_core::entity_scene::{OpenScenes, SceneId, SceneOrigin};
+use kiln_ecs_core::scenes::CatchUp;
+
 use super::feed::{Feed, SceneReader};
 use super::folder::{location_of, origin_of, permitted_location};
 use super::{App, SceneFolder};
-use crate::diagnostic::Result;
-use crate::diff::{Precedence, Timeline};
-use crate::entity_scene::{OpenScenes, SceneId, SceneOrigin};
-use crate::scenes::CatchUp;
 
 /// Why the world was replaced.
 #[derive(Clone, Copy)]
@@ -65,7 +66,7 @@ impl App {
                 outcome
             });
             let path = id.path(&self.world).map(PathBuf::from);
-            self.scenes.report.scenes.push(CatchUp { scene: id, path, outcome });
+            self.scenes.report.scenes.push(CatchUp::new(id, path, outcome));
         }
     }
 

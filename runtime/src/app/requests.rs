@@ -7,17 +7,17 @@
 use std::task::Poll;
 
 use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_core::entity_scene::{OpenScenes, SceneId, SceneOrigin, SceneSection};
+use kiln_ecs_core::scenes::{
+    Background, Deadline, Pace, Request, SceneEvent, SceneRequests, Work, depart, load_section,
+    release_handles,
+};
 
 use super::App;
 use super::feed::{Feed, SceneReader};
 use super::folder::{origin_of, permitted_location};
 use super::stream::Stream;
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity_scene::{OpenScenes, SceneId, SceneOrigin, SceneSection};
-use crate::scenes::{
-    Background, Deadline, Pace, Request, SceneEvent, SceneRequests, Work, depart, load_section,
-    release_handles,
-};
 
 /// Each holds its decoded values until it is done.
 const MOST_STREAMS: usize = 32;
@@ -76,7 +76,7 @@ impl App {
         }
         let deadline = match slowest {
             Pace::Blocking => Deadline::Never,
-            Pace::Streamed => Deadline::for_this_frame(),
+            _ => Deadline::for_this_frame(),
         };
         self.end_unwanted_streams();
         release_handles(&mut self.world, &mut self.streams.background, deadline);
@@ -217,9 +217,7 @@ impl App {
         }
         let scene = request.scene;
         self.world.send(match (outcome, &request.work) {
-            (Err(error), work) => {
-                SceneEvent::Failed { scene, section: work.section(), error: error.to_string() }
-            }
+            (Err(error), work) => SceneEvent::failed(scene, work.section(), &error),
             (Ok(()), Work::Open { .. }) => SceneEvent::Opened(scene),
             (Ok(()), Work::Close) => SceneEvent::Closed(scene),
             (Ok(()), &Work::Load(section)) => SceneEvent::SectionLoaded(scene, section),

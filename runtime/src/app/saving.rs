@@ -4,14 +4,15 @@ use std::any::type_name;
 use std::collections::BTreeMap;
 use std::fmt;
 
+use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use kiln_ecs_core::commands::Commands;
+use kiln_ecs_core::diff::Precedence;
+use kiln_ecs_core::entity_scene::{Program, SavedSystem, SavedWorld};
+use kiln_ecs_core::scenes::CatchUp;
+use kiln_ecs_core::system::SystemState;
+
 use super::App;
 use super::rejoin::Occasion;
-use crate::commands::Commands;
-use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::diff::Precedence;
-use crate::entity_scene::{Program, SavedSystem, SavedWorld};
-use crate::scenes::CatchUp;
-use crate::system::SystemState;
 
 /// How [`App::resume_with`] goes on from a saved game.
 ///
@@ -79,7 +80,7 @@ impl fmt::Display for ResumeReport {
             match outcome {
                 Ok(report) if report.changes.is_empty() => lines.push(format!("{name} is unchanged")),
                 Ok(report) => {
-                    let crate::diff::PatchReport { created, destroyed, edited, .. } = report.patch;
+                    let kiln_ecs_core::diff::PatchReport { created, destroyed, edited, .. } = report.patch;
                     lines.push(format!(
                         "{name} has changed: {created} created, {destroyed} destroyed, {edited} edited"
                     ));

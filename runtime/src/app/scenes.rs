@@ -3,6 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use kiln_ecs_base::diagnostic::{Diagnostic, Result};
+use kiln_ecs_core::diff::Timeline;
+use kiln_ecs_core::entity_scene::{SceneId, Sections};
+
 #[cfg(feature = "live")]
 use super::feed::Supply;
 use super::feed::{Feed, SceneReader};
@@ -10,9 +14,6 @@ use super::folder::origin_of;
 use super::{App, ResumeReport, SceneFolder};
 #[cfg(feature = "baking")]
 use crate::baking::Bake;
-use crate::diagnostic::{Diagnostic, Result};
-use crate::diff::Timeline;
-use crate::entity_scene::{SceneId, Sections};
 #[cfg(feature = "live")]
 use crate::live::{LiveScene, Reload};
 

@@ -4,11 +4,12 @@
 
 use std::task::{Poll, ready};
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::entity_scene::{OpenScene, SceneId, SceneSection, Sections};
+use kiln_ecs_core::scenes::{Arrival, Background, Deadline, Shipment, Task};
+use kiln_ecs_core::world::World;
+
 use super::feed::Feed;
-use crate::diagnostic::Result;
-use crate::entity_scene::{OpenScene, SceneId, SceneSection, Sections};
-use crate::scenes::{Arrival, Background, Deadline, Shipment, Task};
-use crate::world::World;
 
 pub(super) enum Stream {
     /// A scene's file is being read or baked.

@@ -1,7 +1,8 @@
 //! What development tools hook into.
 
+use kiln_ecs_base::diagnostic::Result;
+
 use super::App;
-use crate::diagnostic::Result;
 
 /// The variable that says which process the others are meant for. Its children inherit them too.
 #[cfg(any(feature = "explorer", feature = "reload"))]

@@ -6,7 +6,7 @@
 
 use std::fmt::Display;
 
-use crate::diagnostic::Error;
+use kiln_ecs_base::diagnostic::Error;
 
 #[doc(hidden)]
 pub struct UsingInto;

@@ -11,16 +11,16 @@
 
 use std::fmt;
 
+use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_core::diff::{ChangeSet, Differ, Patcher};
+use kiln_ecs_core::entity_scene::EntityScene;
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::Scene;
+
 use super::conversion::{BakerRun, Conversion, PassFailure, Provenance, RunId, SystemProbe};
 use super::options::BakeOptions;
 use super::verify::{Witness, verify};
-use crate::authoring::Scene;
-use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::diff::{ChangeSet, Differ, Patcher};
-use crate::entity_scene::EntityScene;
-use crate::guid::Guid;
-
-use crate::world::World;
 
 /// What one pass did.
 #[derive(Clone, Debug)]
@@ -158,7 +158,7 @@ impl Bake {
     }
 
     /// What the changes of the passes so far add up to.
-    pub(crate) fn records(&self) -> crate::packing::Records {
+    pub(crate) fn records(&self) -> kiln_ecs_core::packing::Records {
         self.differ.output()
     }
 
@@ -208,7 +208,7 @@ impl Bake {
 
     /// Keeps a long pass from holding up the threads that a frame waits for.
     pub(crate) fn use_workers_of_its_own(&mut self) {
-        let workers = crate::workers::Workers::new(self.options.workers.threads());
+        let workers = kiln_ecs_base::workers::Workers::new(self.options.workers.threads());
         self.scene.set_workers(workers.clone());
         self.conversion.set_workers(workers.clone());
         self.options.workers = workers;

@@ -1,6 +1,6 @@
 //! The choices that hold for every pass of a bake.
 
-use crate::workers::Workers;
+use kiln_ecs_base::workers::Workers;
 
 /// How a scene is baked.
 ///

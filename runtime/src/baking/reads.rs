@@ -7,10 +7,10 @@
 use std::sync::{Mutex, PoisonError};
 
 use foldhash::HashMap;
+use kiln_ecs_scene::{AuthoringIndex, FileId, Object, Objects};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::world_pose::WorldPose;
-use crate::authoring::{AuthoringIndex, FileId, Object, Objects};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Read {

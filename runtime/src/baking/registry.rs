@@ -3,11 +3,12 @@
 use std::any::{Any, TypeId};
 use std::ops::Index;
 
+use kiln_ecs_base::diagnostic::Error;
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_base::registration::registered;
+use kiln_ecs_scene::{Authoring, AuthoringIndex, Scene};
+
 use super::baker::{BakeResult, Baker, Identity};
-use crate::authoring::{Authoring, AuthoringIndex, Scene};
-use crate::diagnostic::Error;
-use crate::guid::Guid;
-use crate::registration::registered;
 
 /// What `#[baker]` registers.
 pub struct BakerType {

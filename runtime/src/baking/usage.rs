@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{BitOr, BitOrAssign};
 
-use crate::authoring::Usual;
+use kiln_ecs_scene::Usual;
 
 /// What an entity's transform is needed for. The requests of all bakers are united, and the entity gets the
 /// fewest components that serve them.

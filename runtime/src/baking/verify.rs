@@ -4,16 +4,16 @@
 //! the likely culprit: the baking system that a [`Witness`] saw write it last, or else the baker that added it.
 
 use foldhash::HashMap;
+use kiln_ecs_base::diagnostic::{Diagnostic, Result};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_core::component::{ComponentType, EntityGuid};
+use kiln_ecs_core::diff::{Differ, OutputFilter};
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::{Changes, Report, Scene};
 
 use super::conversion::{Conversion, PassFailure, SystemProbe};
 use super::options::BakeOptions;
-use crate::authoring::{Changes, Report, Scene};
-use crate::component::{ComponentType, EntityGuid};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::diff::{Differ, OutputFilter};
-use crate::entity::Entity;
-use crate::guid::Guid;
-use crate::world::World;
 
 /// Notes which baking system last changed each part of the output.
 pub(super) struct Witness {

@@ -1,10 +1,9 @@
 //! Poses through a hierarchy, and the components that hold them.
 
 use glam::{Mat3, Mat4, Quat, Vec3};
-
-use crate::authoring::{Object, Objects, Pose};
-use crate::data::Data;
-use crate::transform::{LocalTransform, PostTransformMatrix, compose};
+use kiln_ecs_base::data::Data;
+use kiln_ecs_core::transform::{LocalTransform, PostTransformMatrix, compose};
+use kiln_ecs_scene::{Object, Objects, Pose};
 
 /// Axes whose scales differ by no more than this share count as scaled alike.
 const SCALE_TOLERANCE: f32 = 0.001;

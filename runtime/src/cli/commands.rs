@@ -2,17 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use kiln_ecs_base::diagnostic::printable;
+use kiln_ecs_core::component::{EntityGuid, Name};
+use kiln_ecs_core::diff::Differ;
+use kiln_ecs_core::inspect;
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::json_schema;
+
 use super::arguments::{BakeStage, Tool};
 use super::input::{Input, has_extension, is_baked, pass};
 use super::progress::with_progress;
 use super::{Console, Status, Stop, Tools, systems};
-use crate::authoring::json_schema;
 use crate::baking::BakeOptions;
-use crate::component::{EntityGuid, Name};
-use crate::diagnostic::printable;
-use crate::diff::Differ;
-use crate::inspect;
-use crate::world::World;
 
 impl Tools {
     pub(super) fn execute(&self, tool: Tool, console: &mut Console) -> Result<Status, Stop> {

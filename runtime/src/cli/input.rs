@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::entity_scene::EntityScene;
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::Scene;
+
 use super::progress::with_progress;
 use super::{Console, Stop, Tools};
-use crate::authoring::Scene;
 use crate::baking::{Bake, BakeOptions, Pass};
-use crate::diagnostic::Result;
-use crate::entity_scene::EntityScene;
-use crate::world::World;
 
 pub(super) enum Input {
     /// After its first pass.

@@ -16,10 +16,9 @@ use std::io::{self, BufWriter, Write};
 
 use arguments::Arguments;
 use clap::{CommandFactory, Parser};
-
-use crate::authoring::Scene;
-use crate::diagnostic::Error;
-use crate::selection::Selection;
+use kiln_ecs_base::diagnostic::Error;
+use kiln_ecs_base::selection::Selection;
+use kiln_ecs_scene::Scene;
 
 /// The subcommands, set up for one program.
 #[derive(Clone, Debug)]

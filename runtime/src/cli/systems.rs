@@ -2,10 +2,11 @@
 
 use std::io::{self, Write};
 
+use kiln_ecs_base::selection::Selection;
+use kiln_ecs_core::system::{Schedule, SystemInfo};
+use kiln_ecs_core::world::World;
+
 use super::Stop;
-use crate::selection::Selection;
-use crate::system::{Schedule, SystemInfo};
-use crate::world::World;
 
 pub(super) fn write(selection: &Selection, as_graph: bool, out: &mut dyn Write) -> Result<(), Stop> {
     let world = || World::with_selection(selection.clone());

@@ -4,9 +4,10 @@ use std::sync::mpsc::{Sender, sync_channel};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+
 use super::session::Session;
 use crate::app::App;
-use crate::diagnostic::{Error, ErrorKind, Result};
 
 /// Once a frame has given so much time to questions, the rest wait for the next.
 pub(super) const TURN: Duration = Duration::from_micros(250);

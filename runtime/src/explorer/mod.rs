@@ -19,11 +19,11 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Instant;
 
 use game::{Game, Question, TURN};
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use server::{Address, Server};
 use session::Session;
 
 use crate::app::{App, Frame, Tool, inherited};
-use crate::diagnostic::{Error, ErrorKind, Result};
 
 // After a code reload, the page finds the game where it was, and as it was.
 const ADDRESS: &str = "KILN_EXPLORER_ADDRESS";

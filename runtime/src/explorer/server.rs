@@ -2,16 +2,17 @@
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 use std::{fmt, io, thread};
 
+use kiln_ecs_base::diagnostic::{Error, ErrorKind};
 use serde_json::{Value, json};
 
 use super::game::Game;
 use super::http::{Connection, Head, Response, Status};
 use super::{methods, page};
-use crate::diagnostic::{Error, ErrorKind};
 
 const MOST_CONNECTIONS: usize = 128;
 
@@ -156,8 +157,10 @@ fn answer(connection: &mut Connection, address: Address, game: &Game) -> Result<
 fn refusal_for(error: Error) -> Response {
     let status =
         if error.kind() == ErrorKind::Io { Status::ServiceUnavailable } else { Status::UnprocessableContent };
-    let first =
-        error.diagnostics().iter().find(|problem| problem.severity() == crate::diagnostic::Severity::Error);
+    let first = error
+        .diagnostics()
+        .iter()
+        .find(|problem| problem.severity() == kiln_ecs_base::diagnostic::Severity::Error);
     let message = first.map_or_else(|| error.to_string(), |problem| problem.message().to_owned());
     Response::json(
         status,

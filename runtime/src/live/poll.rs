@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::authoring::{FileId, Stamp, stamp};
-use crate::clock::Instant;
+use kiln_ecs_base::clock::Instant;
+use kiln_ecs_scene::{FileId, Stamp, stamp};
 
 /// Some file systems tell the time of a write no more finely than this, so a second save may leave the stamp as it is.
 /// For that long after a change, the file is read whatever its stamp.

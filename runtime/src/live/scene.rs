@@ -8,19 +8,19 @@ use std::panic::AssertUnwindSafe;
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::time::Duration;
 
+use kiln_ecs_base::clock::Instant;
+use kiln_ecs_base::data::SceneBits;
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::diff::{ChangeSet, PatchReport, Patcher, Precedence, Timeline};
+use kiln_ecs_core::entity_scene::{Baseline, SceneId, SceneOrigin, Sections};
+use kiln_ecs_core::packing::Records;
+use kiln_ecs_core::scenes::{CatchUpReport, KnownChanges, catch_up, open_baked};
+use kiln_ecs_core::world::World;
 use kiln_ecs_macros::Event;
+use kiln_ecs_scene::Scene;
 
 use super::worker::{Baked, Message, SharedBake, Worker};
-use crate::authoring::Scene;
 use crate::baking::{Bake, Pass};
-use crate::clock::Instant;
-use crate::data::SceneBits;
-use crate::diagnostic::Result;
-use crate::diff::{ChangeSet, PatchReport, Patcher, Precedence, Timeline};
-use crate::entity_scene::{Baseline, SceneId, SceneOrigin, Sections};
-use crate::packing::Records;
-use crate::scenes::{CatchUpReport, KnownChanges, catch_up, open_baked};
-use crate::world::World;
 
 /// A scene was saved or edited. An [`App`](crate::App) sends it as an event at the start of the frame.
 #[derive(Event, Clone, Debug)]
@@ -93,7 +93,7 @@ impl LiveScene {
         let mut scene = Self::follow(bake)?;
         let id = world.new_scene_id(&origin);
         let first = Some(std::mem::take(&mut pass.changes));
-        let CatchUpReport { changes, patch } = scene.enter(world, id, (origin, Sections::ALL), first)?;
+        let CatchUpReport { changes, patch, .. } = scene.enter(world, id, (origin, Sections::ALL), first)?;
         pass.changes = changes;
         Ok((scene, ReloadReport { pass, patch, duration: started.elapsed() }))
     }
@@ -192,7 +192,7 @@ impl LiveScene {
         }
         let started = Instant::now();
         let outcome = self.take_over(world, self.id.current(world), Precedence::Scene).map(
-            |CatchUpReport { changes, patch }| {
+            |CatchUpReport { changes, patch, .. }| {
                 let pass = Pass { changes, bakers_run: Vec::new(), warnings: Vec::new() };
                 ReloadReport { pass, patch, duration: started.elapsed() }
             },
@@ -206,7 +206,7 @@ impl LiveScene {
             let from = std::mem::replace(&mut self.output, output.clone());
             let known =
                 follows_last.then(|| KnownChanges { from, changes: std::mem::take(&mut pass.changes) });
-            let CatchUpReport { changes, patch } = catch_up(
+            let CatchUpReport { changes, patch, .. } = catch_up(
                 world,
                 (self.id, &mut self.patcher),
                 &Baseline::Baked(output),

@@ -8,11 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
 use foldhash::HashMap;
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_scene::FileId;
 use notify::event::{EventKind, ModifyKind};
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
-
-use crate::authoring::FileId;
-use crate::diagnostic::{Error, ErrorKind, Result};
 
 /// More than any system follows.
 const MAX_LINKS: usize = 64;

@@ -13,13 +13,14 @@ use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use kiln_ecs_base::clock::Instant;
+use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use kiln_ecs_core::packing::Records;
+use kiln_ecs_scene::FileId;
+
 use super::poll::Poll;
 use super::watch::{Notice, Watch};
-use crate::authoring::FileId;
 use crate::baking::{Bake, Pass, panic_message};
-use crate::clock::Instant;
-use crate::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use crate::packing::Records;
 
 const IS_IN_BROWSER: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
 

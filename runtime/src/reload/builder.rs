@@ -5,9 +5,10 @@ use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread;
 use std::time::{Duration, SystemTime};
 
+use kiln_ecs_base::diagnostic::Result;
+
 use super::cargo::Recipe;
 use super::sources::{Sources, Stamps, files_blamed, stamp_of};
-use crate::diagnostic::Result;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
 /// An editor that saves several files, or formats after saving, has finished when nothing has changed for so long.

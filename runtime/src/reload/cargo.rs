@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use crate::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
 /// Runs its arguments in the shell's place, and ends the whole process group once its input is closed. That happens
 /// however the game ends, so no compiler outlives it.

@@ -11,10 +11,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
 
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_core::entity_scene::SavedWorld;
+
 use super::sources::stamp_of;
 use crate::app::{App, PROCESS, inherited};
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity_scene::SavedWorld;
 
 // What a program tells the next.
 const PROGRAM: &str = "KILN_RELOAD_PROGRAM";

@@ -29,12 +29,12 @@ use builder::{Builder, Progress};
 pub use cargo::Origin as __Origin;
 use cargo::Recipe;
 use handover::Handover;
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_core::diff::Precedence;
 use kiln_ecs_macros::Event;
 use probation::Probation;
 
 use crate::app::{App, Frame, ResumeOptions, Tool};
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::diff::Precedence;
 
 /// Commands may be waiting for the next frame, so a game that cannot be saved is tried again at once, so many times.
 const QUICK_TRIES: u32 = 30;

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::system::Time;
+
 use crate::app::App;
-use crate::diagnostic::Result;
-use crate::system::Time;
 
 const SHORTEST: Duration = Duration::from_secs(1);
 /// Time alone proves nothing while the explorer holds the game.

@@ -3,7 +3,6 @@
 //! A [`Baker`] changes nothing outside itself. `reading` notes each question that it is asked, and `writing` collects
 //! an `output`. An entity that does not exist yet is handed out as a placeholder, and replaced when that is applied.
 
-mod key;
 mod output;
 mod reading;
 mod writing;
@@ -13,12 +12,12 @@ use std::cell::RefCell;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use kiln_ecs_base::diagnostic::{Diagnostic, Result};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_scene::{Object, Scene};
 pub(super) use output::{Added, AddedList, Identity, Placeholder, RunOutput};
 
 use super::reads::{Answers, Read};
-use crate::authoring::{Object, Scene};
-use crate::diagnostic::{Diagnostic, Result};
-use crate::entity::Entity;
 
 /// What a baker returns. An error fails the pass, and is reported with the file, line and object.
 pub type BakeResult = Result<()>;

@@ -2,14 +2,14 @@
 //! what the differ sees of that world.
 
 use foldhash::HashSet;
+use kiln_ecs_base::diagnostic::{Diagnostic, Severity};
+use kiln_ecs_base::entity::{Entity, PlaceholderKind};
+use kiln_ecs_core::storage::ComponentValue;
+use kiln_ecs_scene::{FileId, Object, Pose};
 use smallvec::SmallVec;
 
-use crate::authoring::{FileId, Object, Pose};
 use crate::baking::reads::{Answer, Read};
 use crate::baking::usage::TransformUsage;
-use crate::diagnostic::{Diagnostic, Severity};
-use crate::entity::{Entity, PlaceholderKind};
-use crate::storage::ComponentValue;
 
 /// What a run has made.
 #[derive(Default)]

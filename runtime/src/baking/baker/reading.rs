@@ -4,15 +4,15 @@ use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use glam::Mat4;
-
-use super::Baker;
-use crate::authoring::imported::Model;
-use crate::authoring::{
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_scene::imported::Model;
+use kiln_ecs_scene::{
     Animation, Authoring, ExpandedObject, FileId, FileRef, Mesh, Object, Objects, Pose, PrefabRef, into_text,
 };
+
+use super::Baker;
 use crate::baking::reads::{self, Question, Read, Within};
 use crate::baking::world_pose::WorldPose;
-use crate::diagnostic::{Error, ErrorKind, Result};
 
 /// Authoring components. Look-ups find disabled components and inactive objects too, and finding nothing is
 /// recorded like any other answer.

@@ -1,16 +1,16 @@
 //! Asking for entities, and giving them components.
 
-use super::Baker;
-use super::key::Key;
-use super::output::{Added, AddedList, AdditionalOutput, Identity, PlacedOutput, Placeholder};
-use crate::authoring::{FileId, Object, ObjectRef, Pose, PrefabRef};
-use crate::baking::usage::TransformUsage;
-use crate::component::{
+use kiln_ecs_base::diagnostic::Diagnostic;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::component::{
     Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid,
 };
-use crate::diagnostic::Diagnostic;
-use crate::entity::Entity;
-use crate::storage::ComponentValue;
+use kiln_ecs_core::storage::ComponentValue;
+use kiln_ecs_scene::{FileId, Key, Object, ObjectRef, Pose, PrefabRef};
+
+use super::Baker;
+use super::output::{Added, AddedList, AdditionalOutput, Identity, PlacedOutput, Placeholder};
+use crate::baking::usage::TransformUsage;
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not name an object",

@@ -4,14 +4,15 @@
 //! outputs are then applied on one thread and in order, so the result does not depend on the threads. A run that
 //! fails is withdrawn, and stays due for the next pass.
 
+use kiln_ecs_base::diagnostic::{Diagnostic, Severity};
+use kiln_ecs_scene::{Object, Report, Scene};
+
 use super::ledger::Ledger;
 use super::readers::RunId;
 use super::runs::Runs;
-use crate::authoring::{Object, Report, Scene};
 use crate::baking::baker::{Baker, RunOutput};
 use crate::baking::reads::Answers;
 use crate::baking::registry::Bakers;
-use crate::diagnostic::{Diagnostic, Severity};
 
 /// Runs that one thread takes at a time. Fewer in all are not worth waking another for.
 const RUNS_PER_PART: usize = 64;
@@ -76,7 +77,7 @@ impl Tally {
             let blamed = |problem| scene.blame(problem, object, Some(bakers[baker].of_type));
             match problem.severity() {
                 Severity::Error => report.add_error(|| blamed(problem)),
-                Severity::Warning => report.add_warning(|| blamed(problem)),
+                _ => report.add_warning(|| blamed(problem)),
             }
         }
         // A baker that failed has not let go of its templates for good.

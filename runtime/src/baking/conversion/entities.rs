@@ -1,10 +1,11 @@
 //! The entity of each object.
 
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::component::EntityGuid;
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::{Object, Objects};
+
 use super::generator::Generated;
-use crate::authoring::{Object, Objects};
-use crate::component::EntityGuid;
-use crate::entity::Entity;
-use crate::world::World;
 
 #[derive(Default)]
 pub(super) struct ObjectEntities {

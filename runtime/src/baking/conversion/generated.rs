@@ -1,20 +1,21 @@
 //! Which name, tags and transform components follow from an object's placement.
 
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_core::component::{AlsoDisabled, Disabled, Name, Parent, Prefab, SiblingRank, TemplateId};
+use kiln_ecs_core::entity_scene::SceneSection;
+use kiln_ecs_core::transform::{LocalToWorld, Static};
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::{Object, Objects, Pose};
+
 use super::entities::ObjectEntities;
 use super::generator::{Generated, Generator};
 use super::placement::{Inherited, Placements};
 use super::runs::Runs;
-use crate::authoring::{Object, Objects, Pose};
 use crate::baking::derived::Overlays;
 use crate::baking::markers::{BakingOnly, Unused};
 use crate::baking::usage::TransformUsage;
 use crate::baking::world_pose::WorldPose;
-use crate::component::{AlsoDisabled, Disabled, Name, Parent, Prefab, SiblingRank, TemplateId};
-use crate::entity::Entity;
-use crate::entity_scene::SceneSection;
-use crate::guid::Guid;
-use crate::transform::{LocalToWorld, Static};
-use crate::world::World;
 
 /// An object's additional entities come after its children.
 const FIRST_ADDITIONAL_RANK: u32 = 1 << 31;

@@ -1,9 +1,9 @@
 //! Writing the generated components of one entity. One that a baker added is left to that baker.
 
-use crate::component::{ComponentType, DataComponent};
-use crate::entity::Entity;
-use crate::transform::{LocalToWorld, LocalTransform};
-use crate::world::World;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::component::{ComponentType, DataComponent};
+use kiln_ecs_core::transform::{LocalToWorld, LocalTransform};
+use kiln_ecs_core::world::World;
 
 bitflags::bitflags! {
     /// Which of an entity's components were generated, and so are ours to remove.

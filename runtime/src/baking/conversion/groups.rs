@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use kiln_ecs_core::component::{Buffer, Linked};
+use kiln_ecs_core::diff::OutputFilter;
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::{Object, Objects};
+
 use super::entities::ObjectEntities;
 use super::generator::{Generated, Generator};
 use super::placement::Placements;
 use super::runs::Runs;
-use crate::authoring::{Object, Objects};
-use crate::component::{Buffer, Linked};
-use crate::diff::OutputFilter;
-use crate::world::World;
 
 /// The roots of the groups that the `touched` objects are in, and those of them that have ceased to be roots.
 pub(super) fn touched_roots(

@@ -7,10 +7,10 @@
 use std::mem::discriminant;
 
 use foldhash::HashSet;
+use kiln_ecs_scene::{Changed, Changes, Object, Objects};
 
 use super::readers::RunId;
 use super::runs::{AppliedRun, Runs};
-use crate::authoring::{Changed, Changes, Object, Objects};
 use crate::baking::reads::{Answers, Dependency, Topic};
 use crate::baking::registry::Bakers;
 

@@ -3,23 +3,24 @@
 //! Each method has an opposite that undoes all of it: `start_objects` and `stop_object`, `apply` and `withdraw`.
 //! Each marks the objects that it concerns as dirty.
 
+use kiln_ecs_base::diagnostic::Diagnostic;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::workers::Workers;
+use kiln_ecs_core::component::{ComponentType, EntityGuid};
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::{Changed, Changes, FileId, Object, Placing, Report, Scene};
+
 use super::entities::ObjectEntities;
 use super::generator::Generated;
 use super::placement::Placements;
 use super::readers::RunId;
 use super::runs::{AddedTypes, Additional, AppliedRun, RunExtras, Runs};
 use super::templates::Templates;
-use crate::authoring::{Changed, Changes, FileId, Object, Placing, Report, Scene};
 use crate::baking::baker::{Added, AddedList, Placeholder, RunOutput};
 use crate::baking::derived::Overlays;
 use crate::baking::reads::Read;
 use crate::baking::registry::Bakers;
 use crate::baking::usage::TransformUsage;
-use crate::component::{ComponentType, EntityGuid};
-use crate::diagnostic::Diagnostic;
-use crate::entity::Entity;
-use crate::workers::Workers;
-use crate::world::World;
 
 /// The conversion's tables, borrowed together for the bakers' part of a pass.
 pub(super) struct Ledger<'p> {

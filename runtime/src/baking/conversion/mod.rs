@@ -42,6 +42,12 @@ mod templates;
 
 use agenda::{Agenda, Tally};
 use entities::ObjectEntities;
+use kiln_ecs_base::diagnostic::{Error, Result};
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_core::diff::OutputFilter;
+use kiln_ecs_core::system::{BakingGroup, PostBakingGroup, PreBakingGroup, TransformBakingGroup};
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::{Changes, FileId, Report, Scene};
 use ledger::Ledger;
 use placement::Placements;
 pub use provenance::{BakerRun, Contribution, Provenance};
@@ -56,12 +62,6 @@ use super::markers::{BakingOnly, Unused};
 use super::options::BakeOptions;
 use super::reads::{Answers, Dependency};
 use super::registry::Bakers;
-use crate::authoring::{Changes, FileId, Report, Scene};
-use crate::diagnostic::{Error, Result};
-use crate::diff::OutputFilter;
-use crate::guid::Guid;
-use crate::system::{BakingGroup, PostBakingGroup, PreBakingGroup, TransformBakingGroup};
-use crate::world::World;
 
 pub(super) struct Conversion {
     world: World,
@@ -112,7 +112,7 @@ impl Conversion {
     }
 
     #[cfg(feature = "live")]
-    pub(super) fn set_workers(&mut self, workers: crate::workers::Workers) {
+    pub(super) fn set_workers(&mut self, workers: kiln_ecs_base::workers::Workers) {
         self.world.set_workers(workers);
     }
 

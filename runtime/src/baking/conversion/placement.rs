@@ -12,15 +12,16 @@
 use std::any::TypeId;
 use std::ops::Index;
 
-use super::entities::ObjectEntities;
-use super::runs::Runs;
-use crate::authoring::{
+use kiln_ecs_base::diagnostic::Diagnostic;
+use kiln_ecs_scene::{
     Authoring, AuthoringIndex, ExpandedObject, FileId, Object, Objects, Rare, Report, Scene,
 };
+
+use super::entities::ObjectEntities;
+use super::runs::Runs;
 use crate::baking::markers::{BakingOnly, LinkedGroup, Section};
 use crate::baking::usage::{Requests, TransformUsage};
 use crate::baking::world_pose::WorldPose;
-use crate::diagnostic::Diagnostic;
 
 #[derive(Default)]
 pub(super) struct Placement {

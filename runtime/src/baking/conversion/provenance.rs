@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use kiln_ecs_base::diagnostic::Place;
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_core::component::ComponentType;
+use kiln_ecs_scene::Scene;
+
 use super::readers::RunId;
 use super::runs::Runs;
-use crate::authoring::Scene;
 use crate::baking::registry::{BakerIndex, Bakers};
-use crate::component::ComponentType;
-use crate::diagnostic::Place;
-use crate::guid::Guid;
 
 /// One baker that ran on one object.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::authoring::{AuthoringIndex, Object};
+use kiln_ecs_scene::{AuthoringIndex, Object};
+
 use crate::baking::reads::{Answer, Dependency, Read, Topic};
 use crate::baking::registry::BakerIndex;
 

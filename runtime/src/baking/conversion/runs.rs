@@ -5,19 +5,19 @@ use std::ops::Deref;
 use std::sync::LazyLock;
 
 use foldhash::HashMap;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_base::selection::is_built_in;
+use kiln_ecs_core::component::ComponentType;
+use kiln_ecs_scene::{Object, Objects, Placing, Rare, Usual};
 use smallvec::SmallVec;
 
 use super::generator::Generated;
 use super::readers::{Readers, RunId};
-use crate::authoring::{Object, Objects, Placing, Rare, Usual};
 use crate::baking::baker::Added;
 use crate::baking::reads::{Answer, Read};
 use crate::baking::registry::BakerIndex;
 use crate::baking::usage::TransformUsage;
-use crate::component::ComponentType;
-use crate::entity::Entity;
-use crate::guid::Guid;
-use crate::selection::is_built_in;
 
 /// The types that a run added to one entity. Most add one, which needs no allocation.
 pub(super) enum AddedTypes {

@@ -2,11 +2,12 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_core::component::{BakingRole, ComponentType};
+use kiln_ecs_core::system::{Schedule, SystemGroup};
+use kiln_ecs_core::world::World;
+
 use crate::baking::baker::panic_message;
-use crate::component::{BakingRole, ComponentType};
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::system::{Schedule, SystemGroup};
-use crate::world::World;
 
 /// Is shown the conversion world before each group, and after each system.
 pub(in crate::baking) trait SystemProbe {

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::authoring::{FileId, Reach};
+use kiln_ecs_scene::{FileId, Reach};
 
 #[derive(Default)]
 pub(super) struct Templates {

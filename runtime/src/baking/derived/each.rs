@@ -10,13 +10,13 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::component::{ComponentType, DataComponent, EntityGuid};
+use kiln_ecs_core::query::Change;
+use kiln_ecs_core::world::World;
 
 use super::overlays::Reason;
 use super::writer::Writer;
-use crate::component::{ComponentType, DataComponent, EntityGuid};
-use crate::entity::Entity;
-use crate::query::Change;
-use crate::world::World;
 
 /// A component of an entity, which may not have it.
 type Lookup = (Entity, ComponentType);

@@ -9,7 +9,6 @@
 //! - `params` makes system parameters of the two.
 
 mod each;
-mod lookups;
 mod overlays;
 mod params;
 mod whole;

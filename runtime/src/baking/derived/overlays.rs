@@ -6,14 +6,14 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_core::component::{ComponentType, DataComponent, EntityGuid};
+use kiln_ecs_core::world::World;
 use kiln_ecs_macros::Resource;
 
 use crate::baking::markers::BakingOnly;
-use crate::component::{ComponentType, DataComponent, EntityGuid};
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity::Entity;
-use crate::guid::Guid;
-use crate::world::World;
 
 /// Of two overlays the one with the greater reason wins, which does not depend on the order of edits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -3,16 +3,16 @@
 
 use std::marker::PhantomData;
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::commands::Commands;
+use kiln_ecs_core::component::{ComponentType, DataComponent};
+use kiln_ecs_core::query::{Access, Changes, Holding, QueryFilter, Subject, Term};
+use kiln_ecs_core::system::{Context, Everything, Lookups, Setup, SystemParam};
+use kiln_ecs_core::world::World;
+
 use super::each::{DerivedFrom, Sources};
-use super::lookups::{Everything, Lookups};
 use super::whole::Derived;
 use super::writer::Writer;
-use crate::commands::Commands;
-use crate::component::{ComponentType, DataComponent};
-use crate::diagnostic::Result;
-use crate::query::{Access, Changes, Holding, QueryFilter, Subject, Term};
-use crate::system::{Context, Setup, SystemParam};
-use crate::world::World;
 
 /// Says that the system has commands, without keeping it from taking `&mut Commands` too.
 const LEAVES_COMMANDS: Term = Term::other::<Writer>(Subject::Own(Holding::Commands), None, Access::Read);

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::component::DataComponent;
+
 use super::overlays::Reason;
 use super::writer::Writer;
-use crate::component::DataComponent;
-use crate::entity::Entity;
 
 /// A baking system's way to add components that Kiln withdraws: what a run does not add again is taken back.
 ///

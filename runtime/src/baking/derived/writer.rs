@@ -2,12 +2,13 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_core::commands::Commands;
+use kiln_ecs_core::component::{BakingRole, ComponentType, DataComponent, EntityGuid};
+
 use super::overlays::{Overlay, Overlays, Reason};
-use crate::commands::Commands;
-use crate::component::{BakingRole, ComponentType, DataComponent, EntityGuid};
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity::Entity;
-use crate::guid::Guid;
 
 pub struct Writer {
     /// A schedule prepares its systems in order, so this goes up with them. Only that order matters.

@@ -1,10 +1,9 @@
 //! The body of a request.
 
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::reflect::parse_entity;
 use serde_json::{Map, Value};
-
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::entity::Entity;
-use crate::reflect::parse_entity;
 
 pub(in crate::explorer) struct Arguments(pub(in crate::explorer) Map<String, Value>);
 

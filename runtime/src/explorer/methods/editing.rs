@@ -1,14 +1,14 @@
 //! Changing the world.
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::reflect::{self, pointer};
+use kiln_ecs_core::storage::dead_entity;
+use kiln_ecs_core::world::World;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
-use crate::diagnostic::Result;
 use crate::explorer::game::Game;
 use crate::explorer::session::frame_of;
-use crate::reflect::{self, pointer};
-use crate::storage::dead_entity;
-use crate::world::World;
 
 fn change(game: &Game, change: impl FnOnce(&mut World) -> Result<()> + Send + 'static) -> Result<Value> {
     game.ask(|app, session| {

@@ -1,18 +1,18 @@
 //! Pausing, stepping, going back, and comparing two frames.
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::reflect::{Packed, is_writable};
+use kiln_ecs_core::storage::ComponentRef;
+use kiln_ecs_core::world::{Snapshot, World};
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
 use super::rows::{PAGE, Row};
 use crate::app::App;
-use crate::diagnostic::Result;
-use crate::entity::Entity;
 use crate::explorer::fields::{differences, shortened};
 use crate::explorer::game::Game;
 use crate::explorer::session::{Recording, Session, frame_of};
-use crate::reflect::{Packed, is_writable};
-use crate::storage::ComponentRef;
-use crate::world::{Snapshot, World};
 
 fn control(
     game: &Game,

@@ -3,17 +3,17 @@
 use std::time::Instant;
 
 use glam::Vec3;
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::component::{Name, Prefab};
+use kiln_ecs_core::storage::Table;
+use kiln_ecs_core::transform::LocalToWorld;
+use kiln_ecs_core::world::World;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
 use super::rows::Types;
-use crate::component::{Name, Prefab};
-use crate::diagnostic::Result;
-use crate::entity::Entity;
 use crate::explorer::game::Game;
-use crate::storage::Table;
-use crate::transform::LocalToWorld;
-use crate::world::World;
 
 const MOST_POINTS: usize = 3000;
 /// The entities of a table with no more come with their names.

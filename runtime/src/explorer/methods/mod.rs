@@ -13,10 +13,10 @@ mod types;
 mod values;
 
 pub(super) use arguments::Arguments;
+use kiln_ecs_base::diagnostic::Result;
 use serde_json::Value;
 
 use super::game::Game;
-use crate::diagnostic::Result;
 
 pub(super) type Method = fn(&Game, &Arguments) -> Result<Value>;
 

@@ -4,24 +4,24 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
+use kiln_ecs_base::data::Encoder;
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Place, Result};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
+use kiln_ecs_core::component::{ComponentType, EntityGuid, Name};
+use kiln_ecs_core::entity_scene::{Baseline, SceneId};
+use kiln_ecs_core::packing::{Blobs, Key, NULL_TOKEN, Packer, Records, write_atomically_if};
+use kiln_ecs_core::reflect::{ToJson, is_writable, pointer};
+use kiln_ecs_core::storage::dead_entity;
+use kiln_ecs_core::world::World;
+use kiln_ecs_scene::{Rewritten, revision_of};
 use serde_json::{Value, json};
 
 use super::arguments::{Arguments, refusal};
-use crate::authoring::{Rewritten, revision_of};
 use crate::baking::Bake;
-use crate::component::{ComponentType, EntityGuid, Name};
-use crate::data::Encoder;
-use crate::diagnostic::{Error, ErrorKind, Place, Result};
-use crate::entity::Entity;
-use crate::entity_scene::{Baseline, SceneId};
 use crate::explorer::fields::differences;
 use crate::explorer::game::Game;
-use crate::guid::Guid;
 use crate::live::{LiveScene, SharedBake};
-use crate::packing::{Blobs, Key, NULL_TOKEN, Packer, Records, write_atomically_if};
-use crate::reflect::{ToJson, is_writable, pointer};
-use crate::storage::dead_entity;
-use crate::world::World;
 
 /// Baking may not yet have read what the last request wrote.
 const TIME_TO_CATCH_UP: Duration = Duration::from_secs(2);

@@ -3,15 +3,15 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::inspect;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
 use super::tree::{key_of, scene_of};
 use crate::app::App;
-use crate::diagnostic::Result;
 use crate::explorer::game::Game;
 use crate::explorer::session::frame_of;
-use crate::inspect;
 
 fn scenes(app: &App) -> Value {
     let world = app.world();

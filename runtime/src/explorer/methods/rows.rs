@@ -1,12 +1,11 @@
 //! An entity as a line of a list.
 
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::selection::is_built_in;
+use kiln_ecs_core::component::{Buffer, Child, ComponentType, Disabled, Name, Prefab};
+use kiln_ecs_core::storage::Table;
+use kiln_ecs_core::world::World;
 use serde_json::{Value, json};
-
-use crate::component::{Buffer, Child, ComponentType, Disabled, Name, Prefab};
-use crate::entity::Entity;
-use crate::selection::is_built_in;
-use crate::storage::Table;
-use crate::world::World;
 
 /// How many a response holds.
 pub(super) const PAGE: usize = 100;

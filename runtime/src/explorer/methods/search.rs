@@ -7,17 +7,17 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::component::{ComponentType, Name};
+use kiln_ecs_core::reflect::{Packed, find_component, parse_entity};
+use kiln_ecs_core::storage::{ComponentRef, ComponentVec, Table};
+use kiln_ecs_core::world::World;
 use serde_json::{Value, json};
 
 use super::arguments::{Arguments, refusal};
 use super::rows::{self, PAGE, Row};
-use crate::component::{ComponentType, Name};
-use crate::diagnostic::Result;
-use crate::entity::Entity;
 use crate::explorer::game::Game;
-use crate::reflect::{Packed, find_component, parse_entity};
-use crate::storage::{ComponentRef, ComponentVec, Table};
-use crate::world::World;
 
 /// Values can be large, so a turn starts with few rows between two looks at the clock, and doubles them.
 const ROWS_AT_FIRST: usize = 8;

@@ -1,18 +1,18 @@
 //! The entity tree, a page at a time. A large table is one line, which opens, so a million entities cost no more than a
 //! few.
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::component::{Buffer, Child, ComponentType, Name, Parent};
+use kiln_ecs_core::entity_scene::SceneId;
+use kiln_ecs_core::reflect::parse_entity;
+use kiln_ecs_core::storage::Table;
+use kiln_ecs_core::world::World;
 use serde_json::{Value, json};
 
 use super::arguments::{Arguments, refusal};
 use super::rows::{self, PAGE, Row, Types};
-use crate::component::{Buffer, Child, ComponentType, Name, Parent};
-use crate::diagnostic::Result;
-use crate::entity::Entity;
-use crate::entity_scene::SceneId;
 use crate::explorer::game::Game;
-use crate::reflect::parse_entity;
-use crate::storage::Table;
-use crate::world::World;
 
 /// A table with more is a group.
 const FEW: usize = 50;

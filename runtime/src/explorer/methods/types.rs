@@ -2,14 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use kiln_ecs_base::data::{Field, Scalar, Schema, Shape, ShapeId};
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::component::ComponentType;
+use kiln_ecs_core::reflect::{can_be_null, is_writable, range_of};
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
-use crate::component::ComponentType;
-use crate::data::{Field, Scalar, Schema, Shape, ShapeId};
-use crate::diagnostic::Result;
 use crate::explorer::game::Game;
-use crate::reflect::{can_be_null, is_writable, range_of};
 
 pub(super) fn types(game: &Game, _: &Arguments) -> Result<Value> {
     let types = game.ask(|app, _| {

@@ -1,16 +1,16 @@
 //! The components of an entity, and the resources.
 
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_core::component::{Buffer, Child, ComponentType, EntityGuid, Name};
+use kiln_ecs_core::reflect::Packed;
+use kiln_ecs_core::storage::{ComponentRef, dead_entity};
+use kiln_ecs_core::world::{Relations, World};
 use serde_json::{Map, Value, json};
 
 use super::arguments::Arguments;
 use super::rows::{self, PAGE, Row};
-use crate::component::{Buffer, Child, ComponentType, EntityGuid, Name};
-use crate::diagnostic::Result;
-use crate::entity::Entity;
 use crate::explorer::game::Game;
-use crate::reflect::Packed;
-use crate::storage::{ComponentRef, dead_entity};
-use crate::world::{Relations, World};
 
 struct Copied {
     ty: ComponentType,

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_core::world::Snapshot;
+
 use crate::app::App;
-use crate::diagnostic::{Error, ErrorKind, Result};
-use crate::world::Snapshot;
 
 const MOST_FRAMES: usize = 600;
 const FEWEST_FRAMES: usize = 4;

@@ -3,14 +3,14 @@
 use std::collections::VecDeque;
 use std::fmt::{self, Display, Write};
 
+use kiln_ecs_base::diagnostic::{Error, Result};
+use kiln_ecs_core::system::Time;
 use serde_json::{Value, json};
 
 use crate::app::App;
-use crate::diagnostic::{Error, Result};
 use crate::live::Reload;
 #[cfg(feature = "reload")]
 use crate::reload::CodeReload;
-use crate::system::Time;
 
 const MOST_ENTRIES: usize = 100;
 const LONGEST_TEXT: usize = 8 << 10;

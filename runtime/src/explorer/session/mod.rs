@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use history::History;
 pub(super) use history::Recording;
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::system::Time;
 use log::Log;
 
 use crate::app::{App, Frame};
-use crate::diagnostic::Result;
-use crate::system::Time;
 
 /// A browser slows the timers of a hidden tab to one a minute.
 const CLIENT_IS_GONE: Duration = Duration::from_secs(90);

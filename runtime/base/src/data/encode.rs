@@ -1,0 +1,145 @@
+//! Writing values as canonical bytes.
+
+use std::cell::Cell;
+
+use super::{AnyBlob, Data};
+use crate::entity::Entity;
+
+/// Says what is written in place of references, which mean nothing outside their world.
+pub trait EncodeTokens {
+    fn entity(&mut self, entity: Entity) -> u64;
+    fn blob(&mut self, blob: &AnyBlob) -> u64;
+}
+
+/// Entities as their bits and blobs as their content hash: enough to hash or compare within one world.
+#[derive(Default)]
+pub struct Identity {
+    pub(crate) met_entity: bool,
+}
+
+impl EncodeTokens for Identity {
+    fn entity(&mut self, entity: Entity) -> u64 {
+        self.met_entity = true;
+        entity.to_bits()
+    }
+
+    fn blob(&mut self, blob: &AnyBlob) -> u64 {
+        self.met_entity |= blob.holds_entities();
+        blob.content_hash() as u64
+    }
+}
+
+/// Appends values to a byte vector.
+pub struct Encoder<'a> {
+    bytes: &'a mut Vec<u8>,
+    tokens: &'a mut dyn EncodeTokens,
+    /// Set for hashing, where every NaN counts as the same.
+    pub(super) merges_nans: bool,
+    entities_put: usize,
+}
+
+#[doc(hidden)]
+impl<'a> Encoder<'a> {
+    #[doc(hidden)]
+    pub fn new(bytes: &'a mut Vec<u8>, tokens: &'a mut dyn EncodeTokens) -> Self {
+        Self { bytes, tokens, merges_nans: false, entities_put: 0 }
+    }
+
+    #[doc(hidden)]
+    pub fn for_hashing(bytes: &'a mut Vec<u8>, tokens: &'a mut Identity) -> Self {
+        Self { bytes, tokens, merges_nans: true, entities_put: 0 }
+    }
+
+    #[inline]
+    #[doc(hidden)]
+    pub fn put(&mut self, bytes: &[u8]) {
+        self.bytes.extend_from_slice(bytes);
+    }
+
+    #[inline]
+    pub fn put_count(&mut self, count: usize) {
+        let mut rest = count;
+        while rest >= 0x80 {
+            self.bytes.push(rest as u8 | 0x80);
+            rest >>= 7;
+        }
+        self.bytes.push(rest as u8);
+    }
+
+    /// A count of bytes, then the bytes.
+    #[inline]
+    #[doc(hidden)]
+    pub fn put_counted(&mut self, bytes: &[u8]) {
+        self.put_count(bytes.len());
+        self.put(bytes);
+    }
+
+    #[inline]
+    pub(crate) fn put_entity(&mut self, entity: Entity) {
+        let token = self.tokens.entity(entity);
+        self.entities_put += 1;
+        self.put(&token.to_le_bytes());
+    }
+
+    /// The entries of a map or set. An order that comes from handles differs between worlds, so from the first key
+    /// that holds one, entries go in the order of their bytes.
+    pub(super) fn put_entries<'e, K: Data, V: Data>(
+        &mut self,
+        entries: impl ExactSizeIterator<Item = (&'e K, &'e V)>,
+    ) {
+        self.put_count(entries.len());
+        let mut unordered = Vec::new();
+        for (key, value) in entries {
+            let start = self.bytes.len();
+            let entities_before = self.entities_put;
+            key.encode(self);
+            let is_unordered = !unordered.is_empty() || self.entities_put != entities_before;
+            value.encode(self);
+            if is_unordered {
+                unordered.push(self.bytes.split_off(start));
+            }
+        }
+        unordered.sort_unstable();
+        unordered.iter().for_each(|entry| self.put(entry));
+    }
+
+    /// The entries of a map or set that has no order of its own, in the order of their bytes.
+    pub(super) fn put_unordered<'e, K: Data, V: Data>(
+        &mut self,
+        entries: impl Iterator<Item = (&'e K, &'e V)>,
+    ) {
+        // Tokens may be handed out as they are asked for, so even the asking goes in a fixed order.
+        let mut entries: Vec<_> = entries.collect();
+        sort_by_bytes(&mut entries, |(key, _)| *key);
+        self.put_entries(entries.into_iter());
+    }
+
+    pub(crate) fn put_blob(&mut self, blob: &AnyBlob) {
+        let token = self.tokens.blob(blob);
+        self.put(&token.to_le_bytes());
+    }
+}
+
+/// The xxh3 hash of what `write` encodes.
+pub fn content_hash(tokens: &mut Identity, write: impl FnOnce(&mut Encoder<'_>)) -> u128 {
+    const LARGEST_KEPT: usize = 4096;
+    thread_local!(static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+
+    let mut bytes = SCRATCH.take();
+    bytes.clear();
+    write(&mut Encoder::for_hashing(&mut bytes, tokens));
+    let hash = xxhash_rust::xxh3::xxh3_128(&bytes);
+    if bytes.capacity() <= LARGEST_KEPT {
+        SCRATCH.set(bytes);
+    }
+    hash
+}
+
+/// Sorts by the encoding of each item's key, which gives any `Data` an order that is the same in every run.
+pub fn sort_by_bytes<T, K: Data>(items: &mut [T], key: impl Fn(&T) -> &K) {
+    items.sort_by_cached_key(|item| {
+        let mut bytes = Vec::new();
+        key(item).encode(&mut Encoder::new(&mut bytes, &mut Identity::default()));
+        bytes
+    });
+}

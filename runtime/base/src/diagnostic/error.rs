@@ -1,0 +1,191 @@
+//! The one error type.
+
+use std::fmt;
+
+use super::Diagnostic;
+
+/// The result of anything in Kiln that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What sort of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A handle refers to no living entity.
+    DeadEntity,
+    /// An entity lacks a component, or does not match a query.
+    MissingComponent,
+    /// A world lacks a resource.
+    MissingResource,
+    /// A singleton was asked for, and there were none or several.
+    NotSingle,
+    /// A call cannot be carried out as it was given.
+    InvalidOperation,
+    /// Registered items cannot be put together: an ordering cycle, a clash of names, aliased access.
+    Setup,
+    /// A scene cannot be read or baked.
+    Scene,
+    /// An entity scene, saved world or change set is damaged or does not fit the program's types.
+    Format,
+    /// A file cannot be read or written.
+    Io,
+    /// An error of the program's own.
+    Other,
+}
+
+/// A failure, as one or more [`Diagnostic`]s.
+///
+/// `Debug` prints the same as `Display`, so that an error returned from `main` is readable.
+///
+/// ```
+/// use kiln_ecs::{Error, ErrorKind};
+///
+/// let error = Error::other("the door has no key").with_help("give it a `Key`");
+/// assert_eq!(error.kind(), ErrorKind::Other);
+/// assert_eq!(error.diagnostics()[0].message(), "the door has no key");
+/// ```
+#[derive(Clone, PartialEq, Eq)]
+pub struct Error(Box<ErrorContent>);
+
+#[derive(Clone, PartialEq, Eq)]
+struct ErrorContent {
+    kind: ErrorKind,
+    diagnostics: Vec<Diagnostic>,
+}
+
+impl Error {
+    /// An error of the program's own, for a system or a baker to return.
+    pub fn other(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Other, message.to_string())
+    }
+
+    #[cold]
+    #[doc(hidden)]
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self::from_diagnostics(kind, vec![Diagnostic::error(message)])
+    }
+
+    #[cold]
+    #[doc(hidden)]
+    pub fn from_diagnostics(kind: ErrorKind, diagnostics: Vec<Diagnostic>) -> Self {
+        Self(Box::new(ErrorContent { kind, diagnostics }))
+    }
+
+    /// Not a failure: a parameter says by this that its function has nothing to do.
+    #[doc(hidden)]
+    pub fn passing_over() -> Self {
+        Self::from_diagnostics(ErrorKind::NotSingle, Vec::new())
+    }
+
+    #[doc(hidden)]
+    pub fn is_passing_over(&self) -> bool {
+        self.0.diagnostics.is_empty()
+    }
+
+    /// Adds the remedy to each diagnostic that has none.
+    #[must_use]
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        let help = help.into();
+        for diagnostic in &mut self.0.diagnostics {
+            diagnostic.help.get_or_insert_with(|| help.clone());
+        }
+        self
+    }
+
+    #[must_use]
+    #[doc(hidden)]
+    pub fn in_system(mut self, name: &str) -> Self {
+        for diagnostic in &mut self.0.diagnostics {
+            diagnostic.system.get_or_insert_with(|| name.to_owned());
+        }
+        self
+    }
+
+    /// Adds this failure to the ones in `outcome`, for work that goes on after an error.
+    #[cold]
+    #[doc(hidden)]
+    pub fn add_to(self, outcome: &mut Result<()>) {
+        match outcome {
+            Ok(()) => *outcome = Err(self),
+            Err(earlier) => earlier.0.diagnostics.extend(self.0.diagnostics),
+        }
+    }
+
+    /// What sort of thing went wrong first.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Every problem that was found.
+    pub fn diagnostics(&self) -> &[Diagnostic] {
+        &self.0.diagnostics
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, diagnostic) in self.diagnostics().iter().enumerate() {
+            write!(f, "{}{diagnostic}", if index == 0 { "" } else { "\n\n" })?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self::from_diagnostics(ErrorKind::Other, vec![diagnostic])
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(ErrorKind::Io, error.to_string())
+    }
+}
+
+impl From<String> for Error {
+    fn from(message: String) -> Self {
+        Self::other(message)
+    }
+}
+
+impl From<&str> for Error {
+    fn from(message: &str) -> Self {
+        Self::other(message)
+    }
+}
+
+impl From<Box<dyn std::error::Error + Send + Sync>> for Error {
+    fn from(error: Box<dyn std::error::Error + Send + Sync>) -> Self {
+        error.downcast::<Self>().map_or_else(Self::other, |error| *error)
+    }
+}
+
+macro_rules! from_ordinary_errors {
+    ($($error:ty),*) => {$(
+        impl From<$error> for Error {
+            fn from(error: $error) -> Self {
+                Self::other(error)
+            }
+        }
+    )*};
+}
+
+from_ordinary_errors!(
+    Box<dyn std::error::Error>,
+    std::num::ParseIntError,
+    std::num::ParseFloatError,
+    std::num::TryFromIntError,
+    std::str::ParseBoolError,
+    std::str::Utf8Error,
+    std::string::FromUtf8Error,
+    fmt::Error
+);

@@ -1,0 +1,121 @@
+//! Errors that name the culprit and the remedy.
+
+mod error;
+mod place;
+mod text;
+
+use std::fmt;
+
+pub use error::{Error, ErrorKind, Result};
+pub use place::{LineIndex, Place};
+pub use text::{json_text, nearest, printable};
+
+/// Whether a [`Diagnostic`] stops the work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Severity {
+    /// The work went on.
+    Warning,
+    /// The work failed.
+    Error,
+}
+
+/// One problem: what is wrong, where, and what to do about it.
+///
+/// `Display` shows all of it, with the source line and a caret where the place is known.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Diagnostic {
+    severity: Severity,
+    message: String,
+    help: Option<String>,
+    place: Option<Place>,
+    object: Option<String>,
+    system: Option<String>,
+}
+
+impl Diagnostic {
+    /// An error that says `message`.
+    pub fn error(message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { severity: Severity::Error, message, help: None, place: None, object: None, system: None }
+    }
+
+    /// A warning that says `message`.
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self { severity: Severity::Warning, ..Self::error(message) }
+    }
+
+    /// Adds the remedy.
+    #[must_use]
+    pub fn with_help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    #[must_use]
+    #[doc(hidden)]
+    pub fn at(self, place: Place) -> Self {
+        Self { place: Some(place), ..self }
+    }
+
+    #[must_use]
+    #[doc(hidden)]
+    pub fn in_object(self, path: impl Into<String>) -> Self {
+        Self { object: Some(path.into()), ..self }
+    }
+
+    #[must_use]
+    #[doc(hidden)]
+    pub fn in_system(self, name: &str) -> Self {
+        Self { system: Some(name.to_owned()), ..self }
+    }
+
+    /// Whether this is an error or a warning.
+    pub fn severity(&self) -> Severity {
+        self.severity
+    }
+
+    /// What is wrong.
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    /// What to do about it.
+    pub fn help(&self) -> Option<&str> {
+        self.help.as_deref()
+    }
+
+    /// The file, line and column.
+    pub fn place(&self) -> Option<&Place> {
+        self.place.as_ref()
+    }
+
+    /// The path of names of the scene object.
+    pub fn object(&self) -> Option<&str> {
+        self.object.as_deref()
+    }
+
+    /// The path of the system that failed.
+    pub fn system(&self) -> Option<&str> {
+        self.system.as_deref()
+    }
+}
+
+impl fmt::Display for Diagnostic {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let severity = match self.severity {
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        };
+        write!(f, "{severity}: {}", printable(&self.message))?;
+        if let Some(place) = &self.place {
+            write!(f, "\n  --> {place}")?;
+            place.write_excerpt(f)?;
+        }
+        for (label, note) in [("object", &self.object), ("system", &self.system), ("help", &self.help)] {
+            if let Some(note) = note {
+                write!(f, "\n   = {label}: {}", printable(note))?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,133 @@
+//! Where in a file a problem lies.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use unicode_width::UnicodeWidthStr;
+
+use super::printable;
+
+/// A file, and where known a line and column in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    file: PathBuf,
+    position: Option<Position>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Position {
+    line: usize,
+    column: usize,
+    before_caret: String,
+    from_caret: String,
+}
+
+/// Characters shown on each side of the caret; a whole scene can be one line.
+const EXCERPT_REACH: usize = 70;
+
+/// A byte of a text whose line and column are known.
+#[derive(Clone, Copy, Debug)]
+struct Landmark {
+    offset: usize,
+    line: usize,
+    column: usize,
+}
+
+impl Landmark {
+    const START: Self = Self { offset: 0, line: 1, column: 1 };
+
+    /// The landmark at the later byte `offset`, or at the start of the character that holds it.
+    fn advanced(self, text: &str, offset: usize) -> Self {
+        let offset = text.floor_char_boundary(offset);
+        let passed = &text[self.offset..offset];
+        let line = self.line + passed.bytes().filter(|&byte| byte == b'\n').count();
+        let column = match passed.rsplit_once('\n') {
+            Some((_, last_line)) => 1 + last_line.chars().count(),
+            None => self.column + passed.chars().count(),
+        };
+        Self { offset, line, column }
+    }
+}
+
+/// Landmarks at even steps through a text, so that finding a place in it takes no longer for a long one.
+#[derive(Clone, Debug)]
+pub struct LineIndex(Vec<Landmark>);
+
+impl LineIndex {
+    const STEP: usize = 2048;
+
+    pub fn new(text: &str) -> Self {
+        let mut landmark = Landmark::START;
+        let advance = |offset| {
+            landmark = landmark.advanced(text, offset);
+            landmark
+        };
+        Self((0..=text.len()).step_by(Self::STEP).map(advance).collect())
+    }
+
+    /// As [`Place::in_text`], for the text that it was made from.
+    pub fn place(&self, file: &Path, text: &str, offset: usize) -> Place {
+        Place::after_landmark(file.to_owned(), text, self.0[offset.min(text.len()) / Self::STEP], offset)
+    }
+}
+
+impl Place {
+    #[doc(hidden)]
+    pub fn whole_file(file: impl Into<PathBuf>) -> Self {
+        Self { file: file.into(), position: None }
+    }
+
+    /// The place of byte `offset` of `text`. Costs a scan of the text before it.
+    #[doc(hidden)]
+    pub fn in_text(file: impl Into<PathBuf>, text: &str, offset: usize) -> Self {
+        Self::after_landmark(file.into(), text, Landmark::START, offset)
+    }
+
+    fn after_landmark(file: PathBuf, text: &str, landmark: Landmark, offset: usize) -> Self {
+        let Landmark { offset, line, column } = landmark.advanced(text, offset);
+        let (before, after) = text.split_at(offset);
+        let shown_before = before.char_indices().rev().take(column.min(EXCERPT_REACH) - 1).last();
+        let position = Position {
+            line,
+            column,
+            before_caret: before[shown_before.map_or(offset, |(start, _)| start)..].to_owned(),
+            from_caret: after.chars().take_while(|c| !matches!(c, '\r' | '\n')).take(EXCERPT_REACH).collect(),
+        };
+        Self { file, position: Some(position) }
+    }
+
+    /// The file.
+    pub fn file(&self) -> &Path {
+        &self.file
+    }
+
+    /// The line, counted from 1.
+    pub fn line(&self) -> Option<usize> {
+        self.position.as_ref().map(|position| position.line)
+    }
+
+    /// The column in characters, counted from 1.
+    pub fn column(&self) -> Option<usize> {
+        self.position.as_ref().map(|position| position.column)
+    }
+
+    pub(super) fn write_excerpt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(position) = &self.position else { return Ok(()) };
+        let shown = |text: &str| printable(&text.replace('\t', "    ")).into_owned();
+        let before = shown(&position.before_caret);
+        let after = shown(&position.from_caret);
+        let line = format!("{:>2}", position.line);
+        write!(f, "\n{line} | {before}{after}")?;
+        write!(f, "\n{} | {}^", " ".repeat(line.len()), " ".repeat(before.width()))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&printable(&self.file.to_string_lossy()))?;
+        match &self.position {
+            Some(position) => write!(f, ":{}:{}", position.line, position.column),
+            None => Ok(()),
+        }
+    }
+}

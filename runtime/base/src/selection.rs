@@ -1,0 +1,152 @@
+//! Choosing among the items that the macros registered.
+
+use std::any::{Any, TypeId};
+use std::sync::Arc;
+
+/// Which registered systems, bakers, authoring types and stored types an app takes.
+///
+/// Later calls override earlier ones. Kiln's own items are taken unless they are left out by name.
+///
+/// ```
+/// use kiln_ecs::Selection;
+///
+/// let server = Selection::all().without_module("game::rendering");
+/// let this_test = Selection::none().with_module(module_path!());
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Selection {
+    rules: Vec<Rule>,
+    /// Items that were not registered, of types that higher floors know.
+    added: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+#[derive(Clone, Debug)]
+struct Rule {
+    scope: Scope,
+    takes: bool,
+}
+
+#[derive(Clone, Debug)]
+enum Scope {
+    UserItems,
+    Module(String),
+    Item(TypeId),
+}
+
+/// `System`, which a higher crate defines.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a `System`",
+    note = "wrap the function in `System::new`"
+)]
+pub trait SystemDeclaration: Any + Send + Sync {}
+
+/// `Observer`, which a higher crate defines.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an `Observer`",
+    note = "wrap the function in `Observer::new`"
+)]
+pub trait ObserverDeclaration: Any + Send + Sync {}
+
+impl Selection {
+    /// Everything that is linked into the program.
+    pub fn all() -> Self {
+        Self::default()
+    }
+
+    /// Only Kiln's own items.
+    pub fn none() -> Self {
+        Self::all().rule(Scope::UserItems, false)
+    }
+
+    /// Takes a crate (`"game"`) or a module (`"game::ai"`), with the modules inside it.
+    pub fn with_module(self, path: &str) -> Self {
+        self.rule(Scope::Module(path.replace('-', "_")), true)
+    }
+
+    /// Leaves out a crate or a module, with the modules inside it.
+    pub fn without_module(self, path: &str) -> Self {
+        self.rule(Scope::Module(path.replace('-', "_")), false)
+    }
+
+    /// Takes one system, baker or group, given as a value.
+    pub fn with_item<T: 'static>(self, _item: T) -> Self {
+        self.with_type::<T>()
+    }
+
+    /// Leaves out one system or baker, or a group with all its members, given as a value.
+    pub fn without_item<T: 'static>(self, _item: T) -> Self {
+        self.without_type::<T>()
+    }
+
+    /// Takes one authoring type, component, resource or event.
+    pub fn with_type<T: 'static>(self) -> Self {
+        self.rule(Scope::Item(TypeId::of::<T>()), true)
+    }
+
+    /// Leaves out one authoring type, component, resource or event.
+    pub fn without_type<T: 'static>(self) -> Self {
+        self.rule(Scope::Item(TypeId::of::<T>()), false)
+    }
+
+    /// Takes a `System` that no attribute registered, or gives a registered one other options.
+    pub fn with_system(self, system: impl SystemDeclaration) -> Self {
+        self.adding(system)
+    }
+
+    /// Takes an `Observer` that no attribute registered, or gives a registered one another order.
+    pub fn with_observer(self, observer: impl ObserverDeclaration) -> Self {
+        self.adding(observer)
+    }
+
+    fn rule(mut self, scope: Scope, takes: bool) -> Self {
+        self.rules.push(Rule { scope, takes });
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn adding(mut self, item: impl Any + Send + Sync) -> Self {
+        self.added.push(Arc::new(item));
+        self
+    }
+
+    #[doc(hidden)]
+    pub fn added<T: Any>(&self) -> impl Iterator<Item = &T> {
+        self.added.iter().filter_map(|item| item.downcast_ref())
+    }
+
+    /// Whether the item was left out by itself, rather than with its module.
+    #[doc(hidden)]
+    pub fn singles_out(&self, item: TypeId) -> bool {
+        let names_it = |rule: &&Rule| matches!(rule.scope, Scope::Item(id) if id == item);
+        self.rules.iter().rev().find(names_it).is_some_and(|rule| !rule.takes)
+    }
+
+    /// Whether the item of type `item`, declared in `module`, is taken.
+    #[doc(hidden)]
+    pub fn includes(&self, module: &str, item: TypeId) -> bool {
+        let applies = |rule: &&Rule| match &rule.scope {
+            Scope::UserItems => !is_built_in(module),
+            Scope::Module(path) => is_within(module, path),
+            Scope::Item(id) => *id == item,
+        };
+        self.rules.iter().rev().find(applies).is_none_or(|rule| rule.takes)
+    }
+}
+
+/// Whether `module` is one of Kiln's own.
+pub fn is_built_in(module: &str) -> bool {
+    within_kiln(module).is_some()
+}
+
+/// What follows the crate's name, if that is one of Kiln's.
+fn within_kiln(path: &str) -> Option<&str> {
+    let (name, rest) = path.split_at(path.find("::").unwrap_or(path.len()));
+    matches!(name, "kiln_ecs" | "kiln_ecs_base" | "kiln_ecs_core" | "kiln_ecs_scene").then_some(rest)
+}
+
+/// Kiln's crates count as one, since a game names only `kiln_ecs`.
+fn is_within(module: &str, path: &str) -> bool {
+    let (module, path) = within_kiln(module).zip(within_kiln(path)).unwrap_or((module, path));
+    module.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+}

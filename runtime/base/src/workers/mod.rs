@@ -1,0 +1,117 @@
+//! The threads that parallel work runs on.
+#![allow(unsafe_code)]
+
+mod cost;
+mod job;
+
+use std::fmt;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+pub use cost::{LoopKey, WORTH_SHARING, loops_shared_here};
+pub use job::Invitations;
+use rayon_core::{ThreadPool, ThreadPoolBuilder};
+
+/// A pool of threads, of which the caller is one. Clones share the threads.
+///
+/// Work is split into numbered parts that do not depend on the number of threads, so results do not either.
+#[derive(Clone)]
+pub struct Workers(Arc<Pool>);
+
+struct Pool {
+    threads: usize,
+    /// Started on first use. `None` where threads cannot be had.
+    helpers: OnceLock<Option<ThreadPool>>,
+}
+
+impl Workers {
+    /// A pool of `threads` threads in all, the caller included. Zero means one for each core.
+    pub fn new(threads: usize) -> Self {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        Self(Arc::new(Pool {
+            threads: if threads == 0 { cores() } else { threads },
+            helpers: OnceLock::new(),
+        }))
+    }
+
+    /// How many threads work at once, the caller included.
+    #[inline]
+    pub fn threads(&self) -> usize {
+        self.0.threads
+    }
+
+    fn helpers(&self) -> Option<&ThreadPool> {
+        let start = || {
+            let builder = ThreadPoolBuilder::new().thread_name(|index| format!("kiln worker {}", index + 1));
+            (self.threads() > 1).then(|| builder.num_threads(self.threads() - 1).build().ok()).flatten()
+        };
+        self.0.helpers.get_or_init(start).as_ref()
+    }
+
+    /// Calls `work` with each item and its index, on whichever threads are free, and returns when all are done.
+    ///
+    /// Give it a few dozen items that each take some microseconds or more. A panic is passed on to the caller.
+    pub fn for_each<T: Send>(&self, items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
+        // SAFETY: `run` gives each number at most once.
+        unsafe { job::lend_each(items, &work, |count, part| self.run(count, part)) };
+    }
+
+    /// Calls `work` with each number below `count` in parallel, and gives the results in order.
+    pub fn map<T: Send>(&self, count: usize, work: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        let mut results: Vec<_> = (0..count).map(|_| None).collect();
+        self.for_each(&mut results, |index, result| *result = Some(work(index)));
+        results.into_iter().flatten().collect()
+    }
+
+    /// As [`Workers::for_each`], but inline if the loop `key` has shown that `size` units of it are not worth
+    /// waking a thread for.
+    #[inline]
+    #[doc(hidden)]
+    pub fn for_each_if_worthwhile<T: Send>(
+        &self,
+        key: LoopKey,
+        size: usize,
+        items: &mut [T],
+        work: &(dyn Fn(usize, &mut T) + Sync),
+    ) {
+        // SAFETY: `run_if_worthwhile` counts through the numbers itself, or calls `run`.
+        unsafe { job::lend_each(items, work, |count, part| self.run_if_worthwhile(key, size, count, part)) };
+    }
+
+    /// Drops a value on another thread, if there is one. That must not panic.
+    #[doc(hidden)]
+    pub fn discard(&self, garbage: impl Send + 'static) {
+        if let Some(helpers) = self.helpers() {
+            helpers.spawn(move || drop(garbage));
+        }
+    }
+
+    /// Runs `lead` on this thread, and `help` on another for each invitation that either sends.
+    #[doc(hidden)]
+    pub fn run_with_helpers(&self, lead: &dyn Fn(Invitations<'_>), help: &(dyn Fn(Invitations<'_>) + Sync)) {
+        job::run_with_helpers(self.helpers(), lead, help);
+    }
+
+    /// Calls `part` once with each number below `count`.
+    fn run(&self, count: usize, part: &(dyn Fn(usize) + Sync)) -> job::Share {
+        let helpers = (count > 1).then(|| self.helpers()).flatten();
+        if helpers.is_some() {
+            cost::count_shared_loop();
+        }
+        job::run(helpers, count, part)
+    }
+}
+
+impl Default for Workers {
+    /// The pool that all worlds share unless they are given another, with a thread for each core.
+    fn default() -> Self {
+        static COMMON: LazyLock<Workers> = LazyLock::new(|| Workers::new(0));
+        COMMON.clone()
+    }
+}
+
+impl fmt::Debug for Workers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Workers").field("threads", &self.threads()).finish()
+    }
+}

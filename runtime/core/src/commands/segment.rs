@@ -1,0 +1,138 @@
+//! Consecutive commands that one thread recorded.
+
+use std::any::{Any, TypeId};
+use std::collections::VecDeque;
+
+use kiln_ecs_base::diagnostic::Result;
+
+use super::placeholders::{Issuer, Placeholders};
+use crate::world::World;
+
+pub(super) struct Player<'a> {
+    pub(super) world: &'a mut World,
+    pub(super) placeholders: &'a mut Placeholders,
+    pub(super) outcome: &'a mut Result<()>,
+}
+
+pub(super) trait Command: Send + Sync + Sized + 'static {
+    fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()>;
+
+    fn try_clone(&self) -> Result<Self>;
+
+    /// Plays as many of the first `most` commands as can go in one batch, takes them out of the queue, and says how many
+    /// they were. That may be none.
+    #[inline(always)]
+    fn play_batch(_queue: &mut VecDeque<Self>, _most: usize, _player: &mut Player<'_>) -> usize {
+        0
+    }
+}
+
+/// Fewer commands than this are quicker one by one.
+const SHORTEST_BATCH: usize = 8;
+
+/// The commands of one type, which need no box each.
+trait Queue: Any + Send + Sync {
+    fn play(&mut self, count: usize, player: &mut Player<'_>);
+    fn try_clone(&self) -> Result<Box<dyn Queue>>;
+}
+
+impl<C: Command> Queue for VecDeque<C> {
+    fn play(&mut self, mut count: usize, player: &mut Player<'_>) {
+        while count > 0 {
+            let batched = if count >= SHORTEST_BATCH { C::play_batch(self, count, player) } else { 0 };
+            count -= batched;
+            if batched >= SHORTEST_BATCH {
+                continue;
+            }
+            // What could not be batched is seldom alone, so the next try waits a little.
+            for _ in 0..count.min(4 * SHORTEST_BATCH) {
+                let command = self.pop_front().expect("a streak counts commands that are there");
+                count -= 1;
+                if let Err(error) = command.play(player.world, player.placeholders) {
+                    error.add_to(player.outcome);
+                }
+            }
+        }
+    }
+
+    fn try_clone(&self) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(self.iter().map(C::try_clone).collect::<Result<Self>>()?))
+    }
+}
+
+/// So many commands in a row from one queue.
+#[derive(Clone, Copy)]
+struct Streak {
+    queue: usize,
+    count: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Segment {
+    streaks: Vec<Streak>,
+    /// Each with the type of its commands.
+    queues: Vec<(TypeId, Box<dyn Queue>)>,
+    pub(super) issuer: Issuer,
+    /// The most commands that it has held, which it still has room for.
+    room: usize,
+    /// The most since it was last trimmed.
+    recent_peak: usize,
+}
+
+impl Segment {
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.streaks.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn push<C: Command>(&mut self, command: C) {
+        let queue = match self.streaks.last_mut() {
+            Some(streak) if self.queues[streak.queue].0 == TypeId::of::<C>() => {
+                streak.count += 1;
+                streak.queue
+            }
+            _ => self.start_streak::<C>(),
+        };
+        let commands = (&mut *self.queues[queue].1 as &mut dyn Any).downcast_mut::<VecDeque<C>>();
+        commands.expect("the queue was found by its type").push_back(command);
+    }
+
+    /// Gives the queue of the new streak.
+    fn start_streak<C: Command>(&mut self) -> usize {
+        let found = self.queues.iter().position(|(ty, _)| *ty == TypeId::of::<C>());
+        let queue = found.unwrap_or_else(|| {
+            self.queues.push((TypeId::of::<C>(), Box::new(VecDeque::<C>::new())));
+            self.queues.len() - 1
+        });
+        self.streaks.push(Streak { queue, count: 1 });
+        queue
+    }
+
+    /// Leaves the segment empty, with its memory. After a panic it must be dropped.
+    pub(super) fn play(&mut self, player: &mut Player<'_>) {
+        player.placeholders.begin_segment(std::mem::take(&mut self.issuer));
+        let mut count = 0;
+        for streak in self.streaks.drain(..) {
+            count += streak.count;
+            self.queues[streak.queue].1.play(streak.count, player);
+        }
+        self.recent_peak = self.recent_peak.max(count);
+        self.room = self.room.max(count);
+    }
+
+    /// Gives its memory back if little of it has been used since the last call.
+    pub(super) fn trim(&mut self) {
+        const ALWAYS_KEPT: usize = 64;
+        if self.is_empty() && self.recent_peak.max(ALWAYS_KEPT) < self.room / 4 {
+            *self = Self::default();
+        }
+        self.recent_peak = 0;
+    }
+
+    pub(super) fn try_clone(&self) -> Result<Self> {
+        let queues =
+            self.queues.iter().map(|(ty, queue)| Ok((*ty, queue.try_clone()?))).collect::<Result<_>>()?;
+        Ok(Self { streaks: self.streaks.clone(), queues, issuer: self.issuer, ..Self::default() })
+    }
+}

@@ -1,0 +1,108 @@
+//! Components that point at another entity, and that Kiln can follow backwards.
+
+use std::any::Any;
+use std::slice;
+
+use kiln_ecs_base::data::Data;
+use kiln_ecs_base::entity::Entity;
+
+use super::{Buffer, Component};
+
+/// A component, or the element of a buffer, that is declared `#[component(relation)]`.
+///
+/// Its one `Entity` field is its *target*, and the entity that holds it is a *source*. Kiln keeps each target's
+/// sources, in the order that they came: see [`World::sources`](crate::World::sources) and
+/// [`Related`](crate::Related). A null target is no link.
+///
+/// | `when_target_goes =` | When the target is despawned, its sources |
+/// |---|---|
+/// | `remove` (the default) | lose the component, or the elements that name it |
+/// | `despawn` | are despawned, each [with its tree](crate::World::despawn_tree) |
+/// | `keep` | keep a dead handle |
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Component, Clone)]
+/// #[component(relation, when_target_goes = despawn)]
+/// struct HeldBy(Entity);
+///
+/// let mut world = World::new();
+/// let bag = world.spawn(());
+/// let items = [(); 3].map(|()| world.spawn(HeldBy(bag)));
+/// assert!(world.sources::<HeldBy>(bag).eq(items));
+/// world.despawn(bag);
+/// assert!(world.is_empty());
+/// ```
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a relation",
+    label = "not a relation",
+    note = "add `#[component(relation)]` to a component, or a buffer's element, that has one `Entity` field"
+)]
+pub trait Relation: Data {
+    /// What an entity has: this type, or a [`Buffer`] of it.
+    #[doc(hidden)]
+    type Held: Component + HoldsLinks<Self>;
+
+    /// The entity that it points at.
+    fn target(&self) -> Entity;
+}
+
+/// What becomes of a relation's sources when their target is despawned.
+#[doc(hidden)]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WhenTargetGoes {
+    Remove,
+    Despawn,
+    Keep,
+}
+
+/// A component that is one link or a list of them.
+pub trait HoldsLinks<R> {
+    fn links(&self) -> &[R];
+
+    /// Drops the links to `target` from a list. A single link cannot.
+    fn drop_links(&mut self, _target: Entity) {}
+}
+
+impl<R: Relation + Component> HoldsLinks<R> for R {
+    fn links(&self) -> &[R] {
+        slice::from_ref(self)
+    }
+}
+
+impl<R: Relation> HoldsLinks<R> for Buffer<R> {
+    fn links(&self) -> &[R] {
+        self
+    }
+
+    fn drop_links(&mut self, target: Entity) {
+        self.retain(|link| link.target() != target);
+    }
+}
+
+/// What the world does with the component that holds a relation.
+#[derive(Clone, Copy)]
+pub(crate) struct RelationOps {
+    pub(crate) when_target_goes: WhenTargetGoes,
+    pub(crate) each_target: fn(&dyn Any, &mut dyn FnMut(Entity)),
+    pub(crate) drop_links: fn(&mut dyn Any, Entity),
+}
+
+impl RelationOps {
+    pub(super) fn of<R: Relation>(when_target_goes: WhenTargetGoes) -> Self {
+        const WRONG_TYPE: &str = "the operations are for this type";
+        Self {
+            when_target_goes,
+            each_target: |held, visit| {
+                held.downcast_ref::<R::Held>()
+                    .expect(WRONG_TYPE)
+                    .links()
+                    .iter()
+                    .map(R::target)
+                    .for_each(visit);
+            },
+            drop_links: |held, target| held.downcast_mut::<R::Held>().expect(WRONG_TYPE).drop_links(target),
+        }
+    }
+}

@@ -1,0 +1,302 @@
+//! Finding what changed, at a cost that follows the change.
+//!
+//! The *shadow* holds a record for each entity of the last output, and [`Layout`] says where each was in its world.
+//! A diff finds the *suspects*, the entities in chunks that were written or reordered and those that refer to one
+//! that came or went; records them anew; and compares those records with the shadow's.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+
+use super::ChangeSet;
+use super::timeline::Timeline;
+use crate::component::EntityGuid;
+use crate::packing::{
+    BakedRecord, Blobs, Key, NULL_TOKEN, Output, OutputFilter, Packer, Recorder, Records, duplicate_guid,
+};
+use crate::storage::{CHUNK_ROWS, Table, TableId, Version};
+use crate::world::World;
+
+/// Remembers the last state of a world, and says what has changed since.
+///
+/// It reads only the chunks that were written. Given another world than last time, it compares all of it.
+///
+/// ```
+/// use kiln_ecs::diff::Differ;
+/// use kiln_ecs::guid::Guid;
+/// use kiln_ecs::{EntityGuid, Name, World};
+///
+/// let mut world = World::new();
+/// let door = world.spawn((EntityGuid(Guid::from_bits(1)), Name::new("Door")));
+/// let mut differ = Differ::new();
+/// assert_eq!(differ.diff(&world)?.created().count(), 1);
+/// assert!(differ.diff(&world)?.is_empty());
+/// world.despawn(door);
+/// assert_eq!(differ.diff(&world)?.destroyed().count(), 1);
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Differ {
+    filter: OutputFilter,
+    /// The last output.
+    shadow: Records,
+    layout: Option<Layout>,
+    blobs: Blobs,
+}
+
+/// Where the shadow's entities were in the world that they came from.
+struct Layout {
+    timeline: Timeline,
+    since: Version,
+    /// The entities of each table that is seen.
+    tables: Vec<Vec<Entity>>,
+    keys: HashMap<Entity, Key>,
+    entities: HashMap<Key, Entity>,
+    /// A reference changes when its target comes or goes, though its own chunk does not.
+    targets: HashMap<Entity, Vec<Entity>>,
+    /// `targets` the other way round, as (target, referrer).
+    referrers: BTreeSet<(Entity, Entity)>,
+}
+
+/// What has to be looked at.
+#[derive(Default)]
+struct SuspectRows {
+    entities: Vec<Entity>,
+    /// Rows that may hold other entities than before.
+    reordered: Vec<(TableId, Range<usize>)>,
+}
+
+/// An entity as it is now.
+struct Fresh {
+    entity: Entity,
+    record: BakedRecord,
+    targets: Vec<Entity>,
+}
+
+impl Differ {
+    /// A differ that has seen nothing, so that its first change set creates every entity.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A differ that sees only what `filter` lets through.
+    pub fn with_filter(filter: OutputFilter) -> Self {
+        Self { filter, ..Self::default() }
+    }
+
+    /// The changes since the last call that succeeded.
+    ///
+    /// # Errors
+    /// If two entities have one guid, a member of a linked group has none, or a component cannot be output.
+    pub fn diff(&mut self, world: &World) -> Result<ChangeSet> {
+        let now = world.checkpoint();
+        let known = self.layout.take().filter(|layout| layout.timeline == Timeline::of(world));
+        let is_known = known.is_some();
+        let mut layout = known.unwrap_or_else(|| Layout::new(Timeline::of(world)));
+        let suspects = self.suspects(&layout, world);
+        let mut fresh = match self.record(&layout, world, &suspects.entities) {
+            Ok(fresh) => fresh,
+            Err(error) => {
+                self.layout = is_known.then_some(layout);
+                self.blobs.clear();
+                return Err(error);
+            }
+        };
+
+        let mut gone = layout.update(world, &self.filter, suspects, &fresh, now);
+        if !is_known {
+            gone = self.shadow.iter().map(|record| Key::of(record.guid())).collect();
+        }
+        gone.retain(|key| !layout.entities.contains_key(key));
+        self.layout = Some(layout);
+
+        if !self.blobs.is_empty() {
+            let blobs = Arc::new(self.blobs.clone());
+            fresh.iter_mut().for_each(|fresh| fresh.record.keep_blobs(&blobs));
+            self.blobs.clear();
+        }
+        let shadow = &self.shadow;
+        fresh.retain(|fresh| {
+            !shadow.get(Key::of(fresh.record.guid())).is_some_and(|old| old.is_same(&fresh.record))
+        });
+        let kept = fresh.iter().map(|fresh| [shadow.get(Key::of(fresh.record.guid())), Some(&fresh.record)]);
+        let changes =
+            ChangeSet::of_pairs(shadow, kept.chain(gone.iter().map(|&key| [shadow.get(key), None])));
+        gone.into_iter().for_each(|key| self.shadow.remove(key));
+        self.shadow.extend(fresh.into_iter().map(|fresh| fresh.record));
+        Ok(changes)
+    }
+
+    /// What the change sets so far add up to.
+    #[doc(hidden)]
+    pub fn output(&self) -> Records {
+        self.shadow.clone()
+    }
+
+    fn suspects(&mut self, layout: &Layout, world: &World) -> SuspectRows {
+        let mut suspects = SuspectRows::default();
+        for (id, table) in world.store.all_tables() {
+            let before = layout.tables.get(id.index()).map_or(&[][..], Vec::as_slice);
+            let now = seen_entities(&self.filter, table);
+            let common = before.len().min(now.len());
+            suspects.entities.extend(before[common..].iter().chain(&now[common..]));
+            if before.len() != now.len() {
+                suspects.reordered.push((id, common..now.len()));
+            }
+            let rows_of = |chunk: usize| chunk * CHUNK_ROWS..common.min((chunk + 1) * CHUNK_ROWS);
+            for rows in table.order.changed(common.div_ceil(CHUNK_ROWS), layout.since).map(rows_of) {
+                let moved = rows.clone().filter(|&row| before[row] != now[row]);
+                suspects.entities.extend(moved.flat_map(|row| [before[row], now[row]]));
+                suspects.reordered.push((id, rows));
+            }
+            self.find_rewritten(layout, table, common, &mut suspects.entities);
+        }
+
+        let key_now = |entity| self.filter.guid_of(world, entity).map(Key::of);
+        let retargeted = suspects.entities.iter().filter(|&&entity| {
+            !layout.referrers.is_empty() && layout.keys.get(&entity).copied() != key_now(entity)
+        });
+        let referrers: Vec<_> = retargeted.flat_map(|&target| layout.referrers_of(target)).collect();
+        suspects.entities.extend(referrers);
+        suspects.entities.sort_unstable();
+        suspects.entities.dedup();
+        suspects
+    }
+
+    /// Most rows of a chunk that was written are as they were, so only the written column is compared.
+    fn find_rewritten(&mut self, layout: &Layout, table: &Table, len: usize, found: &mut Vec<Entity>) {
+        let Some(guids) = self.filter.guids_in(table) else { return };
+        let mut recorder = Recorder::default();
+        let mut packer = Packer::without_entities(&mut self.blobs);
+        for column in table.columns().iter().filter(|column| column.sides.versions.latest() > layout.since) {
+            let ty = column.ty();
+            if !self.filter.shows_type(ty) {
+                continue;
+            }
+            let chunks = column.sides.versions.changed(len.div_ceil(CHUNK_ROWS), layout.since);
+            for rows in chunks.map(|chunk| chunk * CHUNK_ROWS..len.min((chunk + 1) * CHUNK_ROWS)) {
+                // In a loop of their own, the look-ups wait for memory together.
+                let records = guids[rows.clone()].iter().map(|guid| self.shadow.get(Key::of(guid.0)));
+                let records: Vec<_> = records.collect();
+                records.iter().flatten().for_each(|record| record.prefetch());
+                for (row, record) in rows.zip(records) {
+                    if column.is_vacant(row) && record.is_some_and(|record| record.cell(ty).is_none()) {
+                        continue;
+                    }
+                    let entity = table.entities()[row];
+                    let key = Key::of(guids[row].0);
+                    let is_same = !ty.has_entities()
+                        && !column.is_vacant(row)
+                        && (!ty.is::<EntityGuid>() || layout.keys.get(&entity) == Some(&key))
+                        && record.and_then(|record| record.cell(ty))
+                            == Some(recorder.cell(ty, (table, row), &mut packer));
+                    if !is_same {
+                        found.push(entity);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Encodes those of `entities` that are seen, in order of guid.
+    fn record(&mut self, layout: &Layout, world: &World, entities: &[Entity]) -> Result<Vec<Fresh>> {
+        let filter = &self.filter;
+        let mut recorder = Recorder::default();
+        let mut output = Output::new(world, filter);
+        let mut fresh = Vec::with_capacity(entities.len());
+        let key_of = |entity| filter.guid_of(world, entity).map(Key::of);
+        for &entity in entities {
+            let Some((guid, place)) = filter.guid_of(world, entity).zip(world.store.row_of(entity)) else {
+                continue;
+            };
+            let rival = layout.entities.get(&Key::of(guid)).copied();
+            if let Some(rival) =
+                rival.filter(|&rival| rival != entity && key_of(rival) == Some(Key::of(guid)))
+            {
+                return Err(duplicate_guid(world, guid, [rival, entity]));
+            }
+            let mut targets = Vec::new();
+            let token = |target| {
+                targets.extend(Some(target).filter(|&target| target != entity));
+                key_of(target).map_or(NULL_TOKEN, |key| key.0)
+            };
+            let packer = &mut Packer { entity: token, blobs: &mut self.blobs };
+            let record = recorder.record(guid, output.types_of(entity, place.0)?, place, packer);
+            fresh.push(Fresh { entity, record, targets });
+        }
+        fresh.sort_unstable_by_key(|fresh| (fresh.record.guid(), fresh.entity));
+        match fresh.windows(2).find(|pair| pair[0].record.guid() == pair[1].record.guid()) {
+            Some(pair) => Err(duplicate_guid(world, pair[0].record.guid(), [pair[0].entity, pair[1].entity])),
+            None => Ok(fresh),
+        }
+    }
+}
+
+fn seen_entities<'a>(filter: &OutputFilter, table: &'a Table) -> &'a [Entity] {
+    if filter.guids_in(table).is_some() { table.entities() } else { &[] }
+}
+
+impl Layout {
+    fn new(timeline: Timeline) -> Self {
+        Self {
+            timeline,
+            since: Version::START,
+            tables: Vec::new(),
+            keys: HashMap::default(),
+            entities: HashMap::default(),
+            targets: HashMap::default(),
+            referrers: BTreeSet::new(),
+        }
+    }
+
+    fn referrers_of(&self, target: Entity) -> impl Iterator<Item = Entity> {
+        let first = Entity::new(0, std::num::NonZeroU32::MIN);
+        self.referrers.range((target, first)..).take_while(move |pair| pair.0 == target).map(|pair| pair.1)
+    }
+
+    /// Takes in the world as it is `now`, and gives the keys that the suspects had.
+    fn update(
+        &mut self,
+        world: &World,
+        filter: &OutputFilter,
+        suspects: SuspectRows,
+        fresh: &[Fresh],
+        now: Version,
+    ) -> Vec<Key> {
+        self.since = now;
+        self.tables.resize_with(world.store.all_tables().count(), Vec::new);
+        for (id, rows) in suspects.reordered {
+            let entities = seen_entities(filter, world.store.table(id));
+            let kept = &mut self.tables[id.index()];
+            kept.resize(entities.len(), Entity::NULL);
+            kept[rows.clone()].copy_from_slice(&entities[rows]);
+        }
+        let mut old_keys = Vec::new();
+        for entity in suspects.entities {
+            let Some(key) = self.keys.remove(&entity) else { continue };
+            self.entities.remove(&key);
+            old_keys.push(key);
+            for target in self.targets.remove(&entity).unwrap_or_default() {
+                self.referrers.remove(&(target, entity));
+            }
+        }
+        self.keys.extend(fresh.iter().map(|fresh| (fresh.entity, Key::of(fresh.record.guid()))));
+        self.entities.extend(fresh.iter().map(|fresh| (Key::of(fresh.record.guid()), fresh.entity)));
+        for Fresh { entity, targets, .. } in fresh.iter().filter(|fresh| !fresh.targets.is_empty()) {
+            self.referrers.extend(targets.iter().map(|&target| (target, *entity)));
+            self.targets.insert(*entity, targets.clone());
+        }
+        old_keys
+    }
+}
+
+impl fmt::Debug for Differ {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Differ").field("entities", &self.shadow.len()).finish_non_exhaustive()
+    }
+}

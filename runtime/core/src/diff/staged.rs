@@ -1,0 +1,101 @@
+//! A change set with its values decoded. Whatever can fail happens here, before the world is touched.
+
+use kiln_ecs_base::data::dynamic::merge;
+use kiln_ecs_base::data::{AnyBlob, BlobKind, DecodeTokens, EncodeTokens, Encoder, Malformed, Unreadable};
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::{Entity, PlaceholderKind};
+
+use super::change_set::{ChangeSet, ComponentChange};
+use crate::component::ComponentType;
+use crate::packing::{Key, Unpacker, decode_value};
+use crate::storage::{ColumnRows, ComponentRef, ComponentValue};
+
+/// What a reference leads to depends on the instance that receives it, so decoded values hold stand-ins.
+#[derive(Default)]
+pub(super) struct StandIns(Vec<Key>);
+
+impl StandIns {
+    fn make(&mut self, key: Key) -> Result<Entity, Malformed> {
+        let index = u32::try_from(self.0.len()).map_err(|_| Malformed::Count)?;
+        self.0.push(key);
+        Ok(PlaceholderKind::Patched.handle(index))
+    }
+
+    /// `None` for an ordinary handle.
+    pub(super) fn key_of(&self, entity: Entity) -> Option<Key> {
+        match PlaceholderKind::of(entity)? {
+            PlaceholderKind::Patched => self.0.get(entity.index() as usize).copied(),
+            _ => None,
+        }
+    }
+
+    pub(super) fn keys(&self) -> &[Key] {
+        &self.0
+    }
+}
+
+pub(super) struct Staged {
+    /// For each table that is created.
+    pub(super) created: Vec<Vec<ColumnRows>>,
+    /// For each change of each edit, the new value if it has one.
+    pub(super) values: Vec<Option<ComponentValue>>,
+    pub(super) stand_ins: StandIns,
+}
+
+impl Staged {
+    pub(super) fn decode(changes: &ChangeSet) -> Result<Self> {
+        let mut stand_ins = StandIns::default();
+        let mut tokens = Unpacker::new(&changes.blobs, |token| stand_ins.make(Key(token)));
+        let created = changes.created.iter().map(|table| table.decode(&mut tokens)).collect::<Result<_>>()?;
+        let decode = |(ty, change): &(ComponentType, ComponentChange)| {
+            change.values().last().map(|bytes| decode_value(*ty, bytes, &mut tokens)).transpose()
+        };
+        let values =
+            changes.edited.iter().flat_map(|edit| &edit.changes).map(decode).collect::<Result<_>>()?;
+        drop(tokens);
+        Ok(Self { created, values, stand_ins })
+    }
+}
+
+/// `current` with those fields of `new` that differ between the two `baked` encodings.
+pub(super) fn merged(current: ComponentRef, new: ComponentRef, baked: [&[u8]; 2]) -> Result<ComponentValue> {
+    let ty = new.ty();
+    let data = ty.data()?;
+    if ty.patches_whole() {
+        return new.to_value();
+    }
+    let mut tokens = Verbatim::default();
+    let [current, new] = [current, new].map(|value| {
+        let mut bytes = Vec::with_capacity(baked[1].len());
+        value.encode(&mut Encoder::new(&mut bytes, &mut tokens));
+        bytes
+    });
+    let mut bytes = Vec::with_capacity(new.len());
+    merge(&data.schema, data.shape, baked, [&current, &new], &mut bytes)?;
+    decode_value(ty, &bytes, &mut tokens)
+}
+
+/// Tokens that give back the very handles and blobs that were encoded.
+#[derive(Default)]
+struct Verbatim(Vec<AnyBlob>);
+
+impl EncodeTokens for Verbatim {
+    fn entity(&mut self, entity: Entity) -> u64 {
+        entity.to_bits()
+    }
+
+    fn blob(&mut self, blob: &AnyBlob) -> u64 {
+        self.0.push(blob.clone());
+        self.0.len() as u64 - 1
+    }
+}
+
+impl DecodeTokens for Verbatim {
+    fn entity(&mut self, token: u64) -> Result<Entity, Malformed> {
+        Entity::from_bits(token).ok_or(Malformed::Reference)
+    }
+
+    fn blob(&mut self, token: u64, _: BlobKind) -> Result<AnyBlob, Unreadable> {
+        Ok(self.0.get(token as usize).cloned().ok_or(Malformed::Reference)?)
+    }
+}

@@ -1,0 +1,40 @@
+//! Baked scenes and saved games as files, which load without a parser or a baker.
+//!
+//! ```
+//! use kiln_ecs::diff::OutputFilter;
+//! use kiln_ecs::entity_scene::EntityScene;
+//! use kiln_ecs::guid::Guid;
+//! use kiln_ecs::{EntityGuid, Name, World};
+//!
+//! let mut baked = World::new();
+//! baked.spawn((EntityGuid(Guid::from_bits(1)), Name::new("Door")));
+//! let bytes = EntityScene::from_world(&baked, &OutputFilter::new())?.into_bytes();
+//!
+//! let mut game = World::new();
+//! let level = EntityScene::from_bytes(bytes)?.load(&mut game)?;
+//! assert_eq!(game.len(), 1);
+//! level.unload(&mut game);
+//! assert!(game.is_empty());
+//! # Ok::<(), kiln_ecs::Error>(())
+//! ```
+
+mod absent_resources;
+mod file;
+mod load;
+mod open_scenes;
+mod saved_baseline;
+mod saved_scenes;
+mod saved_system;
+mod saved_world;
+mod write;
+
+pub use file::EntityScene;
+#[doc(hidden)]
+pub use open_scenes::{Baseline, OpenScene, OpenScenes, SceneOrigin, Sections};
+#[doc(hidden)]
+pub use saved_system::SavedSystem;
+#[doc(hidden)]
+pub use saved_world::Program;
+pub use saved_world::SavedWorld;
+
+pub use crate::packing::{SceneId, SceneSection};

@@ -1,0 +1,301 @@
+//! A whole world as bytes.
+//!
+//! Resuming reads the structure of the whole file, then decodes every value, and only then replaces the world, so
+//! a damaged file changes nothing. Last, the baselines of its scenes are completed from the new entities.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::Path;
+
+use kiln_ecs_base::data::{
+    AnyBlob, BlobKind, Data, DecodeTokens, Decoder, Encoder, Malformed, SceneBits, Unreadable,
+};
+use kiln_ecs_base::diagnostic::{Diagnostic, Result};
+use kiln_ecs_base::entity::Entity;
+
+use super::SavedSystem;
+use super::absent_resources::AbsentResources;
+use super::saved_scenes::SavedScenes;
+use crate::component::ComponentType;
+use crate::packing::{
+    Blobs, FileKind, FittedTypes, PackedColumn, PackedResource, PackedTable, Packer, Sealed, StoredType,
+    TypeList, Unpacker, check_readable,
+};
+use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of, lasting_columns};
+use crate::world::{LooseState, World};
+
+/// A running game as bytes: every entity with its handle and place, the handles to come, the resources, and
+/// the scenes that are open.
+///
+/// Transient components are not saved. Nor are transient, opaque and thread-bound resources, which resuming leaves
+/// alone. To save the state of systems
+/// too, use [`App::save`](crate::App::save).
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// let mut game = World::new();
+/// let hero = game.spawn(Name::new("Hero"));
+/// let bytes = SavedWorld::from_world(&game)?.into_bytes();
+///
+/// let mut later = World::new();
+/// SavedWorld::from_bytes(bytes)?.resume(&mut later)?;
+/// assert_eq!(later.get(hero), Some(&Name::new("Hero")));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct SavedWorld(Sealed);
+
+/// What an app knows beyond its world. For a bare world it is empty.
+#[derive(Default)]
+pub struct Program {
+    pub systems: Vec<SavedSystem>,
+    /// The present paths of systems, by those that they were saved under.
+    pub renamed_systems: BTreeMap<String, String>,
+    /// Those that it had before its first frame.
+    pub starting_resources: Vec<ComponentType>,
+}
+
+impl SavedWorld {
+    /// Saves `world`.
+    ///
+    /// # Errors
+    /// If an entity has an opaque component, two types have one name, or a value is beyond what a reader takes.
+    pub fn from_world(world: &World) -> Result<Self> {
+        Self::of_program(world, &Program::default())
+    }
+
+    #[doc(hidden)]
+    pub fn of_program(world: &World, program: &Program) -> Result<Self> {
+        let tables = world.store.tables_in_order_of_state();
+        let resources: Vec<_> = world.resources().filter(|value| !value.ty().is_opaque()).collect();
+        let components = tables.iter().flat_map(|table| lasting_columns(table)).map(|column| column.ty());
+        let types = TypeList::new(components.chain(resources.iter().map(|value| value.ty())))?;
+        for table in &tables {
+            for ty in lasting_columns(table).map(|column| column.ty()) {
+                check_readable(ty, table.values(ty).expect("it is a column here"))?;
+            }
+        }
+        resources.iter().try_for_each(|value| check_readable(value.ty(), value.as_slice()))?;
+
+        // The blobs come before the values in the file, but are known only after them.
+        let mut values = Vec::new();
+        let mut blobs = Blobs::default();
+        let out = &mut Encoder::plain(&mut values);
+        let packer = &mut Packer { entity: Entity::to_bits, blobs: &mut blobs };
+        let SlotState { generations, free } = world.store.slot_state();
+        (world.store.now().0, generations, free).encode(out);
+        out.put_count(tables.len());
+        for table in tables {
+            table.entities().iter().map(|entity| entity.to_bits()).collect::<Vec<_>>().encode(out);
+            pack(table, packer).write(&types, out);
+            for versions in std::iter::once(&table.order)
+                .chain(lasting_columns(table).map(|column| &column.sides.versions))
+            {
+                versions.of_rows(table.len()).for_each(|version| version.0.encode(out));
+            }
+        }
+        out.put_count(resources.len());
+        resources.into_iter().for_each(|resource| PackedResource::write(resource, &types, out, packer));
+        out.put_count(program.systems.len());
+        program.systems.iter().try_for_each(|system| system.write(out, packer))?;
+        AbsentResources::write(world, &program.starting_resources, out);
+        SavedScenes::write(world, &mut blobs, out)?;
+        Ok(Self(Sealed::new(FileKind::SavedWorld, |out| {
+            types.write(out);
+            blobs.write(out);
+            out.put(&values);
+        })))
+    }
+
+    /// Replaces the entities and resources of `world` by the saved ones. Every component then counts as changed.
+    ///
+    /// Its scenes stay as they were saved, until they [catch up](super::EntityScene::catch_up).
+    ///
+    /// # Errors
+    /// If a type is unknown or has changed too much, or a value is damaged. The world is then untouched.
+    pub fn resume(&self, world: &mut World) -> Result<()> {
+        self.resume_program(world, &Program::default()).map(drop)
+    }
+
+    /// Also gives the saved state of the program's systems, and warnings about the state that none of them takes.
+    /// If there is any state, change filters see what they would have seen.
+    #[doc(hidden)]
+    pub fn resume_program(
+        &self,
+        world: &mut World,
+        program: &Program,
+    ) -> Result<(Vec<SavedSystem>, Vec<Diagnostic>)> {
+        self.0.parse(|body| {
+            let game = DecodedGame::new(&mut Decoder::plain(body), self.0.version(), world, program)?;
+            let newer = game.absent.newer_in(world, &program.starting_resources);
+            world.become_state(game.state, |ty| ty.is_opaque() || newer.contains(&ty))?;
+            game.scenes.enter(world);
+            Ok((game.systems, game.warnings))
+        })
+    }
+
+    /// Reads a file.
+    ///
+    /// # Errors
+    /// If it cannot be read, is damaged, or has another format version.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self> {
+        Sealed::read(FileKind::SavedWorld, path.as_ref()).map(Self)
+    }
+
+    /// Takes the content of a file.
+    ///
+    /// # Errors
+    /// If it is damaged, or has another format version.
+    pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
+        Sealed::open(FileKind::SavedWorld, bytes.into()).map(Self)
+    }
+
+    /// Writes a file, so that a reader or a crash finds either its old content or all of the new.
+    ///
+    /// # Errors
+    /// If it cannot be written.
+    pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.0.write(path.as_ref())
+    }
+
+    /// The content of the file.
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+
+    /// The content of the file.
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.0.into_bytes()
+    }
+}
+
+fn pack(table: &Table, packer: &mut Packer<impl FnMut(Entity) -> u64>) -> PackedTable<'static> {
+    let columns = lasting_columns(table).map(|column| {
+        let mut packed = PackedColumn::new(column.ty());
+        let values = table.values(column.ty()).expect("it is a column here");
+        values.encode(&mut Encoder::new(packed.values.to_mut(), packer));
+        if column.ty().has_row_bits() {
+            packed.disabled.extend((0..table.len()).filter(|&row| column.sides.disabled.get(row)));
+        }
+        packed
+    });
+    PackedTable { rows: table.len(), columns: columns.collect() }
+}
+
+/// All that a file holds, which no world has yet.
+struct DecodedGame {
+    state: LooseState,
+    systems: Vec<SavedSystem>,
+    absent: AbsentResources,
+    scenes: SavedScenes,
+    warnings: Vec<Diagnostic>,
+}
+
+impl DecodedGame {
+    fn new(bytes: &mut Decoder, format_version: u32, world: &World, program: &Program) -> Result<Self> {
+        let stored = StoredType::read_all(bytes)?;
+        let types = FittedTypes::new(&stored, world.registry())?;
+        let mut blobs = Blobs::read(bytes)?;
+        let (now, generations, free): (u64, _, _) = Data::decode(bytes)?;
+        let slots = SlotState { generations, free };
+        // A clock that is about to wrap was not reached by running.
+        if now >= u64::MAX / 2 {
+            return Err(Malformed::Value.into());
+        }
+        let now = Version(now);
+        let tables = bytes.take_each(|bytes| SavedTable::read(bytes, &types, &mut blobs, now))?;
+        let resources = bytes.take_each(|bytes| PackedResource::read(bytes, &types, &mut blobs))?;
+        let mut warnings = Vec::new();
+        let systems = SavedSystem::read_all(bytes, program, &mut blobs, &mut warnings)?;
+        let (absent, scenes) = match format_version {
+            1 => (AbsentResources::UNKNOWN, SavedScenes::assumed_from(world)),
+            _ => (
+                AbsentResources::read(bytes)?,
+                SavedScenes::read(bytes, world.registry(), &slots, &mut blobs)?,
+            ),
+        };
+        bytes.finish()?;
+
+        let tokens = &mut SavedTokens { others: &mut Unpacker::new(&blobs, handle), scenes: &scenes };
+        let systems: Vec<_> =
+            systems.into_iter().map(|system| system.decode(now, tokens)).collect::<Result<_>>()?;
+        let tables = tables.into_iter().map(|table| table.decode(tokens, !systems.is_empty()));
+        let state = LooseState {
+            origin: None,
+            slots,
+            tables: tables.collect::<Result<_>>()?,
+            resources: resources
+                .iter()
+                .flatten()
+                .map(|resource| resource.decode(tokens))
+                .collect::<Result<_>>()?,
+            now,
+        };
+        Ok(Self { state, systems, absent, scenes, warnings })
+    }
+}
+
+/// Reads the ids of scenes as [`SavedScenes::id_of`] says.
+struct SavedTokens<'a> {
+    others: &'a mut dyn DecodeTokens,
+    scenes: &'a SavedScenes,
+}
+
+impl DecodeTokens for SavedTokens<'_> {
+    fn entity(&mut self, token: u64) -> Result<Entity, Malformed> {
+        self.others.entity(token)
+    }
+
+    fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Unreadable> {
+        self.others.blob(token, kind)
+    }
+
+    fn scene(&mut self, stored: SceneBits) -> SceneBits {
+        self.scenes.id_of(stored)
+    }
+}
+
+fn handle(bits: u64) -> Result<Entity, Malformed> {
+    Entity::from_bits(bits).ok_or(Malformed::Reference)
+}
+
+struct SavedTable<'a> {
+    entities: Vec<Entity>,
+    values: PackedTable<'a>,
+    /// Of the order, then of each column.
+    versions: Vec<Versions>,
+}
+
+impl<'a> SavedTable<'a> {
+    fn read(bytes: &mut Decoder<'a>, types: &FittedTypes, blobs: &mut Blobs, now: Version) -> Result<Self> {
+        let entities = bytes.take_each(|bytes| handle(u64::decode(bytes)?))?;
+        let (values, is_kept) = PackedTable::read(bytes, types, blobs, entities.len())?;
+        if values.rows != entities.len() {
+            return Err(Malformed::Count.into());
+        }
+        let mut version = || u64::decode(bytes).map(|version| Version(version).min(now));
+        let of_chunks = |_| chunks_of(0..values.rows).map(|_| version()).collect();
+        let mut versions = (0..=is_kept.len()).map(of_chunks).collect::<Result<Vec<_>, _>>()?;
+        let mut is_kept = std::iter::once(true).chain(is_kept);
+        versions.retain(|_| is_kept.next() == Some(true));
+        Ok(Self { entities, values, versions })
+    }
+
+    fn decode(self, tokens: &mut dyn DecodeTokens, keeps_versions: bool) -> Result<Rows> {
+        let mut versions = self.versions.into_iter();
+        let order = versions.next().unwrap_or_default();
+        let mut rows = Rows { entities: self.entities, order, columns: self.values.decode(tokens)? };
+        rows.columns.iter_mut().zip(versions).for_each(|(column, saved)| column.sides.versions = saved);
+        if !keeps_versions {
+            rows.forget_versions();
+        }
+        Ok(rows)
+    }
+}
+
+impl fmt::Debug for SavedWorld {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SavedWorld").field("bytes", &self.as_bytes().len()).finish_non_exhaustive()
+    }
+}

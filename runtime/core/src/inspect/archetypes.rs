@@ -1,0 +1,61 @@
+//! How a world's entities are stored.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use kiln_ecs_base::entity::Entity;
+
+use crate::component::ComponentType;
+use crate::world::World;
+
+/// A set of component types, and the room that its entities take.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ArchetypeInfo {
+    /// The types, by name.
+    pub types: Vec<ComponentType>,
+    /// How many entities have exactly these.
+    pub entities: usize,
+    /// One for each combination of shared values in use.
+    pub tables: usize,
+    /// The runs of at most [`CHUNK_ROWS`](crate::CHUNK_ROWS) rows.
+    pub chunks: usize,
+    /// How many entities the tables have room for.
+    pub capacity: usize,
+    /// The memory of the columns, without what their values hold on the heap.
+    pub bytes: usize,
+}
+
+/// The archetypes that have entities, fullest first.
+pub fn archetypes(world: &World) -> Vec<ArchetypeInfo> {
+    let mut by_types = BTreeMap::<_, ArchetypeInfo>::new();
+    for (_, table) in world.store.tables_in_order() {
+        let types = world.store.archetype(table.archetype()).types();
+        let row_bytes: usize = types.iter().filter(|ty| !ty.is_shared()).map(|ty| ty.size()).sum();
+        let info = by_types
+            .entry(types)
+            .or_insert_with(|| ArchetypeInfo { types: types.to_vec(), ..Default::default() });
+        info.entities += table.len();
+        info.tables += 1;
+        info.chunks += table.chunk_count();
+        info.capacity += table.capacity();
+        info.bytes += table.capacity() * (row_bytes + size_of::<Entity>());
+    }
+    let mut archetypes: Vec<_> = by_types.into_values().collect();
+    archetypes.sort_by_key(|info| std::cmp::Reverse(info.entities));
+    archetypes
+}
+
+impl fmt::Display for ArchetypeInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let types: Vec<_> = self.types.iter().map(|ty| ty.short_name()).collect();
+        write!(
+            f,
+            "{} of {} rows in {} chunks: {}",
+            self.entities,
+            self.capacity,
+            self.chunks,
+            types.join(", ")
+        )
+    }
+}

@@ -1,0 +1,167 @@
+//! Which entities a query visits, apart from those that have its data.
+
+use std::marker::PhantomData;
+
+use super::term::Term;
+use super::uses::{Access, Clause, Subject};
+use crate::component::{Component, Disabled, Prefab};
+
+pub(super) mod sealed {
+    pub trait Filter {}
+    pub trait Set {}
+}
+
+/// A clause such as [`With`], or a tuple of them, all of which must hold.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a query filter",
+    label = "not a filter",
+    note = "write `With<T>` to require a component; to borrow several, put them in one tuple: `Query<(&A, &B)>`",
+    note = "a tuple holds at most 16 filters; for more, put tuples inside it"
+)]
+pub trait QueryFilter: sealed::Filter + 'static {
+    #[doc(hidden)]
+    const TERM: Term;
+}
+
+/// A component, or a tuple of them.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a component",
+    label = "not a component",
+    note = "name the type itself, without `&`, and give it `#[derive(Component, Clone)]`",
+    note = "a tuple holds at most 16 components; for more, put tuples inside it"
+)]
+pub trait ComponentSet: sealed::Set + 'static {
+    #[doc(hidden)]
+    const TERM: Term;
+}
+
+impl<T: Component> sealed::Set for T {}
+
+impl<T: Component> ComponentSet for T {
+    const TERM: Term = Term::component::<T>(Access::Peek);
+}
+
+macro_rules! clauses {
+    ($($(#[$doc:meta])* $name:ident => $clause:expr;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name<C>(PhantomData<fn() -> C>);
+
+        impl<C: 'static> sealed::Filter for $name<C> {}
+
+        impl<C: ComponentSet> QueryFilter for $name<C> {
+            const TERM: Term = Term::under($clause, &C::TERM);
+        }
+    )*};
+}
+
+clauses! {
+    /// Each of the components is present and enabled.
+    With => Clause::With;
+    /// Each of the components is missing or disabled.
+    Without => Clause::Without;
+    /// At least one of the components is present and enabled.
+    AnyOf => Clause::Any;
+    /// Each of the components is present and disabled.
+    WithDisabled => Clause::Disabled;
+    /// Each of the components is missing.
+    Absent => Clause::Absent;
+    /// Each of the components is present, enabled or not. The query's `&T` and `&mut T` then take it in
+    /// either state; an `Option` of it is still `None` where it is disabled.
+    Present => Clause::Present;
+    /// The components are present and enabled, and the entity's chunk was borrowed for writing one of them since the
+    /// system last ran. Among all the change filters of a query, one is enough.
+    Changed => Clause::Changed;
+    /// As [`Changed`], for those of the components that are present.
+    Watch => Clause::Watched;
+}
+
+/// A filter that passes when at least one of a tuple of filters does.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+/// use kiln_ecs::{Not, Or};
+///
+/// let mut world = World::new();
+/// world.spawn(Name::new("Rock"));
+/// world.spawn((Name::new("Wall"), Static));
+/// world.spawn(Static);
+/// assert_eq!(world.read::<(), Or<(With<Name>, With<Static>)>>().count(), 3);
+/// assert_eq!(world.read::<(), Not<With<(Name, Static)>>>().count(), 2);
+/// ```
+#[derive(Clone, Copy, Debug)]
+pub struct Or<Filters>(PhantomData<fn() -> Filters>);
+
+/// A filter that passes when `F` does not. Templates and inactive entities stay hidden unless the query asks for them.
+#[derive(Clone, Copy, Debug)]
+pub struct Not<F>(PhantomData<fn() -> F>);
+
+impl<Filters> sealed::Filter for Or<Filters> {}
+impl<F> sealed::Filter for Not<F> {}
+
+impl<Filters: FilterList> QueryFilter for Or<Filters> {
+    const TERM: Term = Term::or(Filters::TERMS);
+}
+
+impl<F: QueryFilter> QueryFilter for Not<F> {
+    const TERM: Term = Term::not(&F::TERM);
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`Or` takes a tuple of filters, and `{Self}` is none",
+    label = "not a tuple of filters",
+    note = "write `Or<(With<A>, Changed<B>)>`; for components alone, there is `AnyOf<(A, B)>`"
+)]
+pub trait FilterList: 'static {
+    const TERMS: &'static [Term];
+}
+
+macro_rules! options {
+    ($($(#[$doc:meta])* $name:ident => $term:expr;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        #[non_exhaustive]
+        pub struct $name;
+
+        impl sealed::Filter for $name {}
+
+        impl QueryFilter for $name {
+            const TERM: Term = $term;
+        }
+    )*};
+}
+
+options! {
+    /// A change filter: entities entered or left the chunk since the system last ran.
+    OrderChanged => Term::other::<Self>(Subject::OrderChanged, None, Access::Peek);
+    /// Also visits entities with the [`Prefab`] tag.
+    IncludePrefabs => Term::under(Clause::Optional, &<Prefab as ComponentSet>::TERM);
+    /// Also visits entities with the [`Disabled`] tag.
+    IncludeDisabled => Term::under(Clause::Optional, &<Disabled as ComponentSet>::TERM);
+    /// Skips entities with a component that is in the write group of one that the query writes, unless the query
+    /// names that component too.
+    WriteGroups => Term::other::<Self>(Subject::WriteGroups, None, Access::Peek);
+}
+
+macro_rules! tuple {
+    ($($member:ident $at:tt),*) => {
+        impl<$($member),*> sealed::Filter for ($($member,)*) {}
+
+        impl<$($member: QueryFilter),*> QueryFilter for ($($member,)*) {
+            const TERM: Term = Term::all(&[$($member::TERM),*]);
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<$($member: QueryFilter),*> FilterList for ($($member,)*) {
+            const TERMS: &'static [Term] = &[$($member::TERM),*];
+        }
+
+        impl<$($member),*> sealed::Set for ($($member,)*) {}
+
+        impl<$($member: ComponentSet),*> ComponentSet for ($($member,)*) {
+            const TERM: Term = Term::all(&[$($member::TERM),*]);
+        }
+    };
+}
+
+kiln_ecs_base::for_each_tuple!(tuple);

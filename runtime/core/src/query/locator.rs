@@ -1,0 +1,52 @@
+//! The shortest way from a handle to its row, for look-ups in a loop.
+
+use kiln_ecs_base::entity::Entity;
+
+use super::fetch::KeyList;
+use super::plan::TableMatch;
+use super::view::View;
+use crate::storage::{Location, RawTable, SlotList, TablesById};
+
+/// Copies of what a look-up reads of a view, which stay in registers while the loop writes elsewhere.
+#[derive(Clone, Copy)]
+pub(super) struct Locator<'w> {
+    slots: SlotList<'w>,
+    tables: TablesById<'w>,
+    /// Empty where a table alone does not decide.
+    matches: &'w [TableMatch],
+    pub(super) keys: KeyList<'w>,
+}
+
+impl<'w> Locator<'w> {
+    #[inline(always)]
+    pub(super) fn new(view: &View<'w>) -> Self {
+        let store = view.world.store();
+        let table_decides = view.shared.is_none() && !store.has_dormant_entities();
+        let matches = if table_decides { view.plan.by_table() } else { &[] };
+        Self { slots: store.slots(), tables: store.tables_by_id(), matches, keys: view.plan.keys() }
+    }
+
+    /// As [`View::locate`], of the view that it was made from.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub(super) fn locate(&self, view: &View<'w>, entity: Entity) -> Option<(&'w RawTable, usize)> {
+        let mut location = self.slots.location_or_nowhere(entity)?;
+        let verdict = self.matches.get(location.table.index());
+        if verdict != Some(&TableMatch::Always) {
+            if verdict == Some(&TableMatch::Never) {
+                return None;
+            }
+            // It comes back from the call, so that the usual path need not save it across one.
+            location = location_in(*view, entity)?;
+        }
+        // SAFETY: the plan knows this table of the store, or the view has found the entity in it.
+        Some((unsafe { self.tables.get_unchecked(location.table) }, location.row()))
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn location_in(view: View<'_>, entity: Entity) -> Option<Location> {
+    view.locate(entity)?;
+    view.world.store().slots().location_or_nowhere(entity)
+}

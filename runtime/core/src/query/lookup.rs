@@ -1,0 +1,157 @@
+//! Reaching single entities through a query.
+#![allow(unsafe_code)]
+
+use std::any::type_name;
+
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::entity::Entity;
+
+use super::fetch::Fetch;
+use super::view::View;
+use super::{Query, QueryData, QueryFilter, ReadOnlyData};
+use crate::component::short_type_name;
+use crate::storage::{RawTable, dead_entity};
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// # Safety
+    /// The row matches, and during `'q` the caller has the query's access to it.
+    #[inline(always)]
+    unsafe fn item_at<'q>(&self, (table, row): (&RawTable, usize)) -> D::Item<'q> {
+        let index = if D::Fetch::COUNTS { self.view.index_of(table, row) } else { 0 };
+        // SAFETY: the caller's promise is passed on.
+        D::item(unsafe {
+            let fetch = D::Fetch::find(D::Fetch::keys(&mut { self.locator.keys }), table);
+            fetch.stamp_looked_up(row, self.view.now);
+            fetch.item(row, index)
+        })
+    }
+
+    #[inline(always)]
+    fn locate(&self, entity: Entity) -> Option<(&'w RawTable, usize)> {
+        self.locator.locate(&self.view, entity)
+    }
+
+    /// Whether the entity matches.
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.locate(entity).is_some()
+    }
+
+    /// The entity's data, if it matches. For queries that only read.
+    #[inline(always)]
+    pub fn get(&self, entity: Entity) -> Option<D::Item<'w>>
+    where
+        D: ReadOnlyData,
+    {
+        // SAFETY: the row matches, and reading can be shared.
+        Some(unsafe { self.item_at(self.locate(entity)?) })
+    }
+
+    /// The entity's data, if it matches.
+    #[inline(always)]
+    pub fn get_mut(&mut self, entity: Entity) -> Option<D::Item<'_>> {
+        // SAFETY: the row matches, and the query is exclusively borrowed.
+        Some(unsafe { self.item_at(self.locate(entity)?) })
+    }
+
+    /// The data of several entities at once.
+    ///
+    /// # Errors
+    /// If an entity does not match, or is given twice.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// let mut world = World::new();
+    /// let twins = ["Ann", "Bea"].map(|name| world.spawn(Name::new(name)));
+    /// let mut names = world.query::<&mut Name, ()>();
+    /// let [first, second] = names.get_many_mut(twins)?;
+    /// std::mem::swap(first, second);
+    /// assert_eq!(world.get::<Name>(twins[0]), Some(&Name::new("Bea")));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    pub fn get_many_mut<const N: usize>(&mut self, entities: [Entity; N]) -> Result<[D::Item<'_>; N]> {
+        let places = entities.map(|entity| self.locate(entity));
+        for (at, &entity) in entities.iter().enumerate() {
+            if places[at].is_none() {
+                return Err(self.mismatch(entity));
+            }
+            if entities[..at].contains(&entity) {
+                let message = format!("entity {entity} is asked for twice, but can be borrowed only once");
+                return Err(Error::new(ErrorKind::InvalidOperation, message));
+            }
+        }
+        // SAFETY: the rows match and are distinct, and the query is exclusively borrowed.
+        Ok(places.map(|place| unsafe { self.item_at(place.expect("each was found")) }))
+    }
+
+    /// The data of the only matching entity. For queries that only read.
+    ///
+    /// # Errors
+    /// If none or several match.
+    pub fn single(&self) -> Result<D::Item<'w>>
+    where
+        D: ReadOnlyData,
+    {
+        // SAFETY: the row matches, and reading can be shared.
+        Ok(unsafe { self.item_at(self.only_row()?) })
+    }
+
+    /// The data of the only matching entity.
+    ///
+    /// # Errors
+    /// If none or several match.
+    pub fn single_mut(&mut self) -> Result<D::Item<'_>> {
+        // SAFETY: the row matches, and the query is exclusively borrowed.
+        Ok(unsafe { self.item_at(self.only_row()?) })
+    }
+
+    /// Takes the query, and gives the only matching entity's data, or `None` if none matches.
+    pub(crate) fn into_single(self) -> Result<Option<D::Item<'w>>> {
+        if self.is_empty() {
+            return Ok(None);
+        }
+        // SAFETY: the row matches, and the query is used up.
+        Ok(Some(unsafe { self.item_at(self.only_row()?) }))
+    }
+
+    fn only_row(&self) -> Result<(&'w RawTable, usize)> {
+        let mut rows = self.view.rows();
+        if let (Some(only), None) = (rows.next(), rows.next()) {
+            return Ok(only);
+        }
+        let message = format!("`{}` should match one entity, but matches {}", Self::name(), self.count());
+        Err(Error::new(ErrorKind::NotSingle, message)
+            .with_help("wait for it with `#[system(require_for_update = …)]`, or iterate instead"))
+    }
+
+    #[cold]
+    fn mismatch(&self, entity: Entity) -> Error {
+        if self.view.world.store().row_of(entity).is_none() {
+            return dead_entity(entity);
+        }
+        Error::new(ErrorKind::MissingComponent, format!("entity {entity} does not match `{}`", Self::name()))
+    }
+
+    pub(super) fn name() -> String {
+        short_type_name(type_name::<Self>()).replace("'_, ", "")
+    }
+}
+
+impl<'w> View<'w> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = (&'w RawTable, usize)> + use<'w> {
+        self.scan_all().spans().flat_map(|span| span.matching_rows().map(move |row| (span.table, row)))
+    }
+
+    fn index_of(&self, table: &RawTable, row: usize) -> usize {
+        let mut index = 0;
+        for span in self.scan_all().spans() {
+            if std::ptr::eq(span.table, table) && span.rows.contains(&row) {
+                return index
+                    + span.mask.map_or(row - span.rows.start, |mask| mask.filter(|&at| at < row).count());
+            }
+            index += span.len();
+        }
+        index
+    }
+}

@@ -1,0 +1,238 @@
+//! Borrowed access to the entities that match a description.
+//!
+//! A query comes about in four steps, each with its files:
+//!
+//! 1. *What it wants.* The types of its data (`data`) and filter (`filter`) add up to a constant [`Term`] (`term`), a
+//!    tree of *uses* (`uses`). Each names a type, an *access* (peek, read, write or toggle) and a *clause* (such as with,
+//!    without or optional). `conflict` refuses terms that would alias.
+//! 2. *Which archetypes.* `matching` applies the clauses to one archetype, and leaves a [`RowTest`](row_test::RowTest)
+//!    for what differs between rows. A [`Plan`] keeps the results for one world.
+//! 3. *Which rows.* A [`View`] is a plan on a world at a moment. It walks all rows (`scan`), or tests one entity
+//!    (`locator`, or `view` where the table alone does not decide).
+//! 4. *References.* The plan keeps a *key* for each component, which leads from a table to its column. A `Fetch` finds
+//!    the columns once for each table, stamps what it lends for writing, and makes a reference for each row. It serves
+//!    `iter`, `loops`, `parallel` and `lookup`.
+//!
+//! Steps 2 and 3 know no Rust types and lend no values. A [`Query`] is a view together with the right to take step 4:
+//! whoever makes one (`on_world`, or a system's parameter) has checked its term against all else that uses the world.
+//!
+//! Exact changes are found by comparing: a `tracker` keeps a copy of a column, and as a `watcher` of some system it
+//! serves the parameters of `changes`, an `index`, and the filters of `exact`. Those turn its differences into `marks`,
+//! which the row test reads.
+//!
+//! For archetype, table, chunk and version, see [`storage`](crate::storage).
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | span | consecutive rows of one table; it is *solid* if all of them match |
+//! | mask | a bit for each row of a chunk or of a 64-bit word, set where the row matches |
+//! | cursor | a place in the query's order: archetypes by their types' names, then tables, then rows |
+//! | part | the rows between two cursors, which one thread takes in a parallel loop |
+//! | stamp | to record the present version on the chunks that are lent for writing |
+
+mod bulk;
+mod changes;
+mod claims;
+mod compare;
+mod conflict;
+mod data;
+mod exact;
+mod fetch;
+mod filter;
+mod flatten;
+mod for_loop;
+mod index;
+mod iter;
+mod locator;
+mod lookup;
+mod loop_scan;
+mod loops;
+mod marks;
+mod mask;
+mod matching;
+mod on_world;
+mod output;
+mod parallel;
+mod plan;
+mod plan_cache;
+mod row_test;
+mod scan;
+mod sieve;
+mod term;
+mod toggle;
+mod tracker;
+mod uses;
+mod view;
+mod watcher;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+pub use bulk::Bulk;
+pub use changes::{Change, Changes, ResourceChange};
+pub(crate) use claims::{ClaimRecord, Claimed, Claims, Readable};
+pub(crate) use compare::each_differing;
+pub use conflict::Verdict;
+pub(crate) use conflict::{CheckedUses, Identities};
+pub use data::{Chunk, Fetched, Has, IndexInQuery, QueryData, ReadOnlyData};
+pub use exact::{Added, Modified};
+use fetch::Fetch;
+pub(crate) use filter::Watch;
+pub use filter::{
+    Absent, AnyOf, Changed, ComponentSet, IncludeDisabled, IncludePrefabs, Not, Or, OrderChanged, Present,
+    QueryFilter, With, WithDisabled, Without, WriteGroups,
+};
+use foldhash::HashMap;
+pub use for_loop::{ForLoop, Parameter};
+pub use index::Index;
+pub use iter::QueryIter;
+use locator::Locator;
+pub use on_world::PreparedQuery;
+pub use output::ParallelOutput;
+pub(crate) use plan::Plan;
+pub use term::Term;
+pub use toggle::{Toggle, Toggles};
+pub use uses::{Access, Holding, Subject, Use};
+pub(crate) use view::View;
+pub(crate) use watcher::Watcher;
+
+use crate::component::SharedComponent;
+use crate::storage::{SharedValue, Version};
+
+/// The entities that have data `D` and pass filter `F`.
+///
+/// The order depends only on what was done to the world, never on threads or the processor.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Component, Clone)]
+/// struct Health(f32);
+///
+/// #[derive(Component, Clone)]
+/// struct Poisoned;
+///
+/// #[system]
+/// fn poison(mut victims: Query<&mut Health, With<Poisoned>>, time: Res<Time>) {
+///     victims.for_each(|health| health.0 -= time.delta());
+/// }
+/// ```
+#[must_use = "a query does nothing until it is iterated"]
+pub struct Query<'w, D, F = ()> {
+    view: View<'w>,
+    locator: Locator<'w>,
+    marker: PhantomData<fn(D, F) -> (D, F)>,
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    pub(crate) const TERM: Term = Term::scope(&[D::Fetch::TERM, F::TERM]);
+    /// Whether loops need a path for scattered rows. Without one they still work, in solid spans.
+    const HAS_MASKS: bool = Self::TERM.has_row_tests();
+
+    /// # Safety
+    /// The view's plan is that of `Self::TERM`, which does not conflict with itself, nor with anything else that is
+    /// done to the world during `'w`.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub(crate) unsafe fn new(view: View<'w>) -> Self {
+        Self::of(view)
+    }
+
+    /// The view is this query's, or a narrower one.
+    #[inline(always)]
+    fn of(view: View<'w>) -> Self {
+        Self { locator: Locator::new(&view), view, marker: PhantomData }
+    }
+
+    /// The same query for a shorter time, to pass to a function by value.
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> Query<'_, D, F> {
+        Query { view: self.view, locator: self.locator, marker: PhantomData }
+    }
+
+    /// Only the entities that have this shared value. It borrows the query; to keep the result of a temporary one, use
+    /// [`into_with_shared`](Self::into_with_shared).
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// #[derive(Component, Clone)]
+    /// #[component(shared)]
+    /// struct Team(u8);
+    ///
+    /// let mut world = World::new();
+    /// world.spawn_batch([Team(1), Team(2), Team(1)]);
+    /// let mut players = world.query::<Entity, With<Team>>();
+    /// assert_eq!(players.with_shared(&Team(1)).count(), 2);
+    /// ```
+    pub fn with_shared<'q>(&'q mut self, value: &'q impl SharedComponent) -> Query<'q, D, F> {
+        Query::of(self.view.with_shared(value))
+    }
+
+    /// As [`with_shared`](Self::with_shared), but it takes the query, so the result can outlive a temporary:
+    /// `let mut reds = world.query::<&mut A, ()>().into_with_shared(&RED);`.
+    ///
+    /// # Panics
+    /// If the query is narrowed to a shared value already. Use `with_shared` for further ones.
+    #[track_caller]
+    pub fn into_with_shared(self, value: &'w impl SharedComponent) -> Self {
+        Self::of(self.view.into_with_shared(value))
+    }
+
+    /// Makes change filters count from `version`, which [`World::checkpoint`](crate::World::checkpoint) gave.
+    /// If the world was restored since, everything has changed.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// let mut world = World::new();
+    /// let door = world.spawn(Name::new("Door"));
+    /// let before = world.checkpoint();
+    /// assert!(world.read::<Entity, Changed<Name>>().changed_since(before).is_empty());
+    /// world.add(door, Name::new("Gate"))?;
+    /// assert_eq!(world.read::<Entity, Changed<Name>>().changed_since(before).count(), 1);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    pub fn changed_since(mut self, version: Version) -> Self {
+        self.view.since = self.view.world.store().comparable(version);
+        self
+    }
+
+    /// How many entities match.
+    pub fn count(&self) -> usize {
+        self.view.scan_all().count()
+    }
+
+    /// Whether no entity matches.
+    pub fn is_empty(&self) -> bool {
+        self.view.scan_all().spans().next().is_none()
+    }
+
+    /// The distinct values of shared component `T` among the matching entities, in the query's order.
+    pub fn shared_values<T: SharedComponent>(&self) -> Vec<T> {
+        let mut seen = HashMap::<u64, Vec<&SharedValue>>::default();
+        let values = self.view.scan_all().spans().filter_map(|span| span.table.column::<T>()?.shared());
+        let distinct = values.filter(|&value| {
+            let alike = seen.entry(value.hash()).or_default();
+            let is_new = !alike.iter().any(|other| other.same(value));
+            if is_new {
+                alike.push(value);
+            }
+            is_new
+        });
+        distinct.filter_map(|value| value.as_ref().downcast().cloned()).collect()
+    }
+}
+
+impl<D: ReadOnlyData, F> Clone for Query<'_, D, F> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { view: self.view, locator: self.locator, marker: PhantomData }
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> fmt::Debug for Query<'_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Self::name())
+    }
+}

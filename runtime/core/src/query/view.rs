@@ -1,0 +1,139 @@
+//! A query without its types: which rows of which tables match.
+
+use std::ops::Range;
+
+use kiln_ecs_base::entity::Entity;
+
+use super::matching::Matched;
+use super::plan::{Match, Plan};
+use super::row_test::Tested;
+use super::watcher::Watcher;
+use crate::component::SharedComponent;
+use crate::storage::{CHUNK_ROWS, ComponentRef, RawTable, TableId, Version, chunks_of, shared_hash};
+use crate::world::SharedWorld;
+
+#[derive(Clone, Copy)]
+pub(crate) struct View<'w> {
+    pub(super) world: SharedWorld<'w>,
+    /// Current for `world`.
+    pub(super) plan: &'w Plan,
+    /// What change filters compare with.
+    pub(super) since: Version,
+    /// What writes are stamped with.
+    pub(super) now: Version,
+    pub(super) shared: Option<SharedFilter<'w>>,
+    /// One for each exact change filter, caught up.
+    pub(super) watchers: &'w [Watcher],
+}
+
+/// A shared value that tables must have, and those that were asked for before it.
+#[derive(Clone, Copy)]
+pub(super) struct SharedFilter<'w> {
+    hash: u64,
+    value: ComponentRef<'w>,
+    outer: Option<&'w SharedFilter<'w>>,
+}
+
+impl<'w> View<'w> {
+    #[inline(always)]
+    pub(crate) fn new(world: SharedWorld<'w>, plan: &'w mut Plan, since: Version, now: Version) -> Self {
+        Self { world, plan: plan.refresh(world), since, now, shared: None, watchers: &[] }
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_watchers(self, watchers: &'w [Watcher]) -> Self {
+        Self { watchers, ..self }
+    }
+
+    #[inline(always)]
+    pub(super) fn tested<'t>(&self, table: &'t RawTable) -> Tested<'t>
+    where
+        'w: 't,
+    {
+        Tested { table, watchers: self.watchers, since: self.since }
+    }
+
+    pub(super) fn with_shared<'a>(&'a self, value: &'a impl SharedComponent) -> View<'a> {
+        self.with_shared_value(ComponentRef::of(value))
+    }
+
+    #[track_caller]
+    pub(super) fn into_with_shared(self, value: &'w impl SharedComponent) -> Self {
+        assert!(
+            self.shared.is_none(),
+            "this query has a shared value already; give further ones to `with_shared`"
+        );
+        let value = ComponentRef::of(value);
+        Self { shared: Some(SharedFilter { hash: shared_hash(value), value, outer: None }), ..self }
+    }
+
+    pub(super) fn with_shared_value<'a>(&'a self, value: ComponentRef<'a>) -> View<'a> {
+        View {
+            shared: Some(SharedFilter { hash: shared_hash(value), value, outer: self.shared.as_ref() }),
+            ..*self
+        }
+    }
+
+    /// The tables of an archetype that may have the wanted shared values.
+    #[inline]
+    pub(super) fn candidates(&self, matched: &Matched) -> &'w [TableId] {
+        let archetype = self.world.store().archetype(matched.archetype);
+        match &self.shared {
+            Some(filter) => archetype.tables_with_hash(filter.hash),
+            None => archetype.tables(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_shared_values(&self, table: &RawTable) -> bool {
+        std::iter::successors(self.shared.as_ref(), |filter| filter.outer)
+            .all(|filter| table.shared_values().any(|value| value.is(filter.hash, filter.value)))
+    }
+
+    /// The first row of the first chunk of `rows` that passes the change filters.
+    #[inline]
+    pub(super) fn first_changed(
+        &self,
+        matched: &Matched,
+        table: &RawTable,
+        rows: Range<usize>,
+    ) -> Option<usize> {
+        let order = self.plan.clauses.watches_order.then_some(&table.order);
+        let watched =
+            matched.watched.iter().map(|&column| &table.column_at(column).sides.versions).chain(order);
+        let changed = watched.filter(|versions| versions.latest() > self.since);
+        let mut chunks = chunks_of(rows);
+        let mut columns = changed.clone();
+        let chunk = match (columns.next()?, columns.next()) {
+            (only, None) => only.first_changed(chunks, self.since),
+            _ => chunks.find(|&chunk| changed.clone().any(|versions| versions.get(chunk) > self.since)),
+        };
+        Some(chunk? * CHUNK_ROWS)
+    }
+
+    /// Where an entity lies, if it matches.
+    #[inline(always)]
+    pub(crate) fn locate(&self, entity: Entity) -> Option<(&'w RawTable, usize)> {
+        let (table, row) = self.world.store().row_of(entity)?;
+        self.has_row(table, row).then_some((table, row))
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_row(&self, table: &RawTable, row: usize) -> bool {
+        let found = self.plan.look_up(table.archetype());
+        (matches!(found, Match::Always(_)) && self.shared.is_none()) || self.passes(found, table, row)
+    }
+
+    #[inline(never)]
+    fn passes(&self, found: Match, table: &RawTable, row: usize) -> bool {
+        let matched = match found {
+            Match::Never => return false,
+            Match::Always(_) => return self.has_shared_values(table),
+            Match::Sometimes(id) => self.plan.matched(id),
+        };
+        let has_changed = || self.first_changed(matched, table, row..row + 1).is_some();
+        self.has_shared_values(table)
+            && matched.test.as_ref().is_none_or(|test| test.passes(self.tested(table), row))
+            && (!self.plan.clauses.has_change_filter || has_changed())
+    }
+}

@@ -1,0 +1,64 @@
+//! What a system, or a prepared query, remembers of the world in order to tell what has changed.
+//!
+//! A watcher reads the world just before its system's body, and again just after if the system writes what it watches.
+//! In between it lends only what it holds itself. So what it reads conflicts with
+//! other systems, and never with the parameters of its own.
+#![allow(unsafe_code)]
+
+use std::any::Any;
+
+use super::marks::Marks;
+use super::term::Term;
+use crate::storage::{ComponentRef, ComponentValue, Version};
+use crate::world::SharedWorld;
+
+pub(crate) trait Watching: Any + Send + Sync {
+    /// All that it reads.
+    fn term(&self) -> Term;
+
+    /// Finds what has changed. Next time, chunks that were written after `seen` are compared.
+    ///
+    /// # Safety
+    /// Nothing writes what its term reads meanwhile.
+    unsafe fn catch_up(&mut self, world: SharedWorld<'_>, seen: Version, marks: &mut Marks);
+
+    /// Takes in the values that were written since it caught up, so that they are not reported.
+    ///
+    /// # Safety
+    /// As for `catch_up`.
+    unsafe fn absorb(&mut self, _world: SharedWorld<'_>) {}
+
+    /// A copy of what it remembers, if that affects what it reports.
+    fn memory(&self) -> Option<ComponentValue> {
+        None
+    }
+
+    /// Goes back to a memory, and says whether that was of its type.
+    fn recall(&mut self, _memory: ComponentRef<'_>) -> bool {
+        false
+    }
+}
+
+pub struct Watcher {
+    pub(crate) watching: Box<dyn Watching>,
+    pub(super) marks: Marks,
+}
+
+impl Watcher {
+    pub(crate) fn new(watching: impl Watching) -> Self {
+        Self { watching: Box::new(watching), marks: Marks::default() }
+    }
+
+    /// # Safety
+    /// As for [`Watching::catch_up`].
+    pub(crate) unsafe fn catch_up(&mut self, world: SharedWorld<'_>, seen: Version) {
+        self.marks.clear();
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.watching.catch_up(world, seen, &mut self.marks) }
+    }
+
+    /// Panics if it is of another type.
+    pub(crate) fn downcast<W: Watching>(&self) -> &W {
+        (&*self.watching as &dyn Any).downcast_ref().expect("a parameter knows the type of its watcher")
+    }
+}

@@ -1,0 +1,87 @@
+//! Single entities of a scene: finding a template, and taking an entity out.
+
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
+
+use crate::commands::Commands;
+use crate::component::{EntityGuid, Prefab};
+use crate::entity_scene::{SceneId, SceneSection};
+use crate::query::{IncludeDisabled, With};
+use crate::storage::dead_entity;
+use crate::world::World;
+
+impl SceneId {
+    /// The root of a prefab's template, to instantiate. `path` leads to the prefab from the scene's source file, and
+    /// means the same in a baked file.
+    ///
+    /// It searches the scene's templates, so keep the handle.
+    ///
+    /// # Errors
+    /// If the scene has no such template: it has one only for a prefab that a baker asked for.
+    pub fn template(self, world: &World, path: &str) -> Result<Entity> {
+        let guid = EntityGuid(Guid::of_template(&shortest(path)));
+        let mut templates =
+            self.current(world).tables(world, None).filter(|table| table.column::<Prefab>().is_some());
+        let found = templates.find_map(|table| {
+            let row = table.slice::<EntityGuid>()?.iter().position(|own| *own == guid)?;
+            Some(table.entities()[row])
+        });
+        found.ok_or_else(|| {
+            Error::new(ErrorKind::InvalidOperation, format!("the scene has no template of `{path}`")).with_help(
+                "give the path from the scene's own file, and have a baker ask for it with `baker.template`",
+            )
+        })
+    }
+}
+
+/// With `/` throughout and no needless `.` or `..`, as a scene names its files.
+fn shortest(path: &str) -> String {
+    let mut parts = Vec::new();
+    for (at, part) in path.split(['/', '\\']).enumerate() {
+        match part {
+            "" if at == 0 => parts.push(part),
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}
+
+impl World {
+    /// Takes an entity out of its scene, with its linked group and its descendants. They outlast the scene and its
+    /// sections, and no patch reaches them: to the scene it is as if the game had despawned them.
+    ///
+    /// # Errors
+    /// If the entity was despawned.
+    pub fn leave_scene(&mut self, entity: Entity) -> Result<()> {
+        if !self.is_alive(entity) {
+            return Err(dead_entity(entity));
+        }
+        let tree = self.tree_of(entity);
+        self.batch(|world| {
+            tree.into_iter().for_each(|member| world.remove::<(SceneId, SceneSection)>(member))
+        });
+        Ok(())
+    }
+}
+
+impl Commands {
+    /// As [`World::leave_scene`]. Nothing happens to an entity that has been despawned by then.
+    pub fn leave_scene(&mut self, entity: Entity) {
+        self.edit_if_alive(entity, (), |world, entity, ()| world.leave_scene(entity));
+    }
+}
+
+impl SceneId {
+    /// The entity of this scene that was baked with `guid`. Of a template and its instances, that is the template.
+    pub fn find(self, world: &World, guid: Guid) -> Option<Entity> {
+        let scene = self.current(world);
+        let is_here = |entity: &Entity| world.get(*entity) == Some(&scene);
+        let guid = EntityGuid(guid);
+        let template =
+            world.find_among::<_, (With<Prefab>, IncludeDisabled)>(&guid).into_iter().find(is_here);
+        template.or_else(|| world.find(&guid).into_iter().find(is_here))
+    }
+}

@@ -1,0 +1,28 @@
+//! Scenes as part of the world's state: catching up with them, and opening and closing them from systems.
+//!
+//! A world records each scene that is open in it: where it came from, which sections are loaded, and the baked
+//! output that it was last brought up to. Snapshots and saved games include that record. So however the world has
+//! fallen behind a scene, one operation mends it:
+//!
+//! ```text
+//! world += what the scene bakes to now − what it was last brought up to
+//! ```
+//!
+//! An [`App`](crate::App) does that after each save of a live scene, and after each restore and resume. For a bare
+//! world there are [`EntityScene::catch_up`](crate::entity_scene::EntityScene::catch_up) and `LiveScene::poll`.
+
+mod catch_up;
+mod members;
+mod requests;
+mod streaming;
+
+#[doc(hidden)]
+pub use catch_up::KnownChanges;
+pub use catch_up::{CatchUp, CatchUpReport};
+#[doc(hidden)]
+pub use catch_up::{catch_up, load_section, open_baked};
+pub use requests::{Pace, SceneEvent, SceneRequests};
+#[doc(hidden)]
+pub use requests::{Request, Work};
+#[doc(hidden)]
+pub use streaming::{Arrival, Background, Deadline, Shipment, Task, depart, release_handles};

@@ -1,0 +1,160 @@
+//! Asking for scenes and sections from inside a frame, and hearing how that went.
+//!
+//! A request waits in a resource until it has been served, so a snapshot or a save that is taken meanwhile has it.
+
+use std::collections::VecDeque;
+
+use kiln_ecs_base::data::SceneBits;
+use kiln_ecs_base::diagnostic::Error;
+use kiln_ecs_macros::{Data, Event, Resource};
+
+use crate::entity_scene::{SceneId, SceneOrigin, SceneSection, Sections};
+
+/// The resource through which systems open and close scenes and sections.
+///
+/// An [`App`](crate::App) serves the requests between frames, and answers each with a [`SceneEvent`]. Those for one
+/// section, or for a whole scene, are served in order. Paths are relative to its [scene folder](crate::App::set_scene_folder), and cannot
+/// leave it.
+///
+/// ```standalone_crate
+/// use kiln_ecs::prelude::*;
+/// use kiln_ecs::scenes::{Pace, SceneRequests};
+///
+/// #[derive(Component, Clone)]
+/// struct Door { is_entered: bool, leads_to: String }
+///
+/// #[system]
+/// fn go_through(doors: Query<(&Door, &SceneId)>, scenes: ResMut<SceneRequests>) {
+///     for (door, &level) in doors.iter().filter(|(door, _)| door.is_entered) {
+///         scenes.close(level, Pace::Blocking);
+///         scenes.open(&door.leads_to, Pace::Blocking);
+///     }
+/// }
+/// # App::new()?.update()?;
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+#[derive(Resource, Clone, Debug, Default)]
+#[resource(default)]
+pub struct SceneRequests {
+    #[doc(hidden)]
+    pub waiting: VecDeque<Request>,
+    /// How many scenes have been asked for.
+    opened: u32,
+}
+
+/// How a request is served.
+#[derive(Data, Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Pace {
+    /// Before the next frame, however long that takes. The same input gives the same world.
+    Blocking,
+    /// On another thread and over several frames, each of which gives it about a millisecond. The entities still
+    /// appear or vanish all at once, but the frame in which they do depends on the machine.
+    Streamed,
+}
+
+#[derive(Data, Clone, Debug, PartialEq)]
+pub struct Request {
+    pub scene: SceneId,
+    pub work: Work,
+    pub pace: Pace,
+}
+
+#[derive(Data, Clone, Debug, PartialEq)]
+pub enum Work {
+    Open { path: String, sections: Sections },
+    Close,
+    Load(SceneSection),
+    Unload(SceneSection),
+}
+
+impl Work {
+    pub fn section(&self) -> Option<SceneSection> {
+        match *self {
+            Self::Load(section) | Self::Unload(section) => Some(section),
+            Self::Open { .. } | Self::Close => None,
+        }
+    }
+}
+
+impl SceneRequests {
+    /// Opens a scene with all its sections, and gives the id that it will have.
+    pub fn open(&mut self, path: &str, pace: Pace) -> SceneId {
+        self.open_with(path, Sections::ALL, pace)
+    }
+
+    /// As [`open`](Self::open), with section 0 alone.
+    pub fn open_main_section(&mut self, path: &str, pace: Pace) -> SceneId {
+        self.open_with(path, Sections::Only([SceneSection::MAIN].into()), pace)
+    }
+
+    fn open_with(&mut self, path: &str, sections: Sections, pace: Pace) -> SceneId {
+        let tag = SceneOrigin::InFolder(path.to_owned()).tag();
+        let scene = SceneId(SceneBits { serial: SceneId::FIRST_REQUESTED | self.opened, tag });
+        self.opened = self.opened.wrapping_add(1);
+        self.waiting.push_back(Request { scene, work: Work::Open { path: path.to_owned(), sections }, pace });
+        scene
+    }
+
+    /// Closes a scene, if it is open.
+    pub fn close(&mut self, scene: SceneId, pace: Pace) {
+        self.push(Request { scene, work: Work::Close, pace });
+    }
+
+    /// Loads a section, if it is not loaded.
+    pub fn load_section(&mut self, scene: SceneId, section: SceneSection, pace: Pace) {
+        self.push(Request { scene, work: Work::Load(section), pace });
+    }
+
+    /// Unloads a section, if it is loaded.
+    pub fn unload_section(&mut self, scene: SceneId, section: SceneSection, pace: Pace) {
+        self.push(Request { scene, work: Work::Unload(section), pace });
+    }
+
+    /// How many requests have not been served yet. One that repeats the last for its section does not count, so a
+    /// system may ask in every frame until it is answered.
+    pub fn waiting(&self) -> usize {
+        self.waiting.len()
+    }
+
+    fn push(&mut self, request: Request) {
+        let bears_on_it = |other: &&Request| {
+            let sections = other.work.section().zip(request.work.section());
+            other.scene == request.scene && sections.is_none_or(|(other, own)| other == own)
+        };
+        if self.waiting.iter().rfind(bears_on_it) != Some(&request) {
+            self.waiting.push_back(request);
+        }
+    }
+}
+
+/// The answer to a request of [`SceneRequests`]. Systems can read it in the first frame that shows its result.
+#[derive(Event, Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SceneEvent {
+    /// The scene is open.
+    Opened(SceneId),
+    /// The scene is closed.
+    Closed(SceneId),
+    /// The section is loaded.
+    SectionLoaded(SceneId, SceneSection),
+    /// The section is unloaded.
+    SectionUnloaded(SceneId, SceneSection),
+    /// The request could not be served, and changed nothing.
+    #[non_exhaustive]
+    Failed {
+        /// The scene of the request.
+        scene: SceneId,
+        /// Its section, if it was for one.
+        section: Option<SceneSection>,
+        /// What is wrong, and the remedy.
+        error: String,
+    },
+}
+
+impl SceneEvent {
+    #[doc(hidden)]
+    pub fn failed(scene: SceneId, section: Option<SceneSection>, error: &Error) -> Self {
+        Self::Failed { scene, section, error: error.to_string() }
+    }
+}

@@ -1,0 +1,24 @@
+//! Loading and unloading without holding up a frame.
+//!
+//! What needs no world is done on a [`Background`] thread: reading, decoding, and dropping what has left. What needs
+//! one and takes time for each entity is done between frames, in small steps, until a [`Deadline`]. Meanwhile the
+//! entities are *dormant*: they have handles, but count as dead. So the step that systems can see, waking them or
+//! putting them to sleep, costs the same for a table of any length.
+
+mod arrival;
+mod background;
+mod deadline;
+mod decoded;
+mod departure;
+mod families;
+mod search;
+mod shipment;
+
+pub use arrival::Arrival;
+pub use background::{Background, Task};
+pub use deadline::Deadline;
+pub use departure::{depart, release_handles};
+pub use shipment::Shipment;
+
+/// The handles that are given out or taken back between two looks at the clock.
+const HANDLES_IN_A_STEP: usize = 2048;

@@ -1,0 +1,178 @@
+//! Tables whose entities have handles, but count as dead: on their way into a world, or out of it.
+//!
+//! Giving out or freeing handles takes time for each entity, and here it can be done a few at a time. The slots of a
+//! *dormant* table's entities say where they will lie, or lay. But the table has no rows, and is neither in the
+//! directory nor in any list of its archetype, so no look-up finds them and nothing else can take the table. Waking
+//! it, or putting it to sleep, moves whole columns and touches no slot.
+//!
+//! Only a table with shared values can be dormant, since any other is the one table of its archetype.
+
+use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+
+use super::{ColumnRows, Location, Rows, Store, TableId, Versions};
+use crate::component::ComponentType;
+
+/// The entities of each dormant table.
+#[derive(Default)]
+pub(super) struct Dormant {
+    arriving: HashMap<TableId, Vec<Entity>>,
+    leaving: Vec<(TableId, Vec<Entity>)>,
+    /// In all.
+    count: usize,
+}
+
+impl Dormant {
+    pub(super) fn is_empty(&self) -> bool {
+        self.arriving.is_empty() && self.leaving.is_empty()
+    }
+
+    #[inline(always)]
+    pub(super) fn count(&self) -> usize {
+        self.count
+    }
+}
+
+const NOT_ARRIVING: &str = "the table was opened as dormant, and the store has not been replaced since";
+
+impl Store {
+    /// Makes room for the slots of `count` more entities, so that their list grows at most once.
+    pub(crate) fn expect_entities(&mut self, count: usize) {
+        self.slots.expect_allocations(count);
+    }
+
+    /// A dormant table for `rows` entities of `types`. Also gives the memory that it had, for the caller to free.
+    pub(crate) fn open_dormant_table(
+        &mut self,
+        mut types: Vec<ComponentType>,
+        rows: usize,
+    ) -> Result<(TableId, Option<Rows>)> {
+        types.sort_unstable();
+        let archetype = self.archetype_of(&types)?;
+        assert!(self.archetype(archetype).has_shared);
+        let entities = Vec::with_capacity(rows);
+        let id = self.unlisted_table(archetype);
+        self.directory.leave(id, &self.tables[id.index()].columns);
+        self.dormant.arriving.insert(id, entities);
+        // Without room of its own, it will take over its columns and not copy them.
+        let memory = (self.table(id).capacity() > 0).then(|| self.take_rows(id));
+        Ok((id, memory))
+    }
+
+    /// Gives handles to the next `count` rows of an arriving table.
+    pub(crate) fn reserve_dormant_rows(&mut self, id: TableId, count: usize) -> &[Entity] {
+        self.slots.check_room(count);
+        let entities = self.dormant.arriving.get_mut(&id).expect(NOT_ARRIVING);
+        let first_row = entities.len();
+        self.slots.allocate(count, Location::new(id, first_row), entities);
+        self.dormant.count += count;
+        &entities[first_row..]
+    }
+
+    pub(crate) fn arriving_entities(&self, id: TableId) -> &[Entity] {
+        self.dormant.arriving.get(&id).expect(NOT_ARRIVING)
+    }
+
+    /// Gives an arriving table its values, and so its entities their life. Panics if the columns do not fit it.
+    pub(crate) fn wake_table(&mut self, id: TableId, mut columns: Vec<ColumnRows>) {
+        columns.sort_unstable_by_key(ColumnRows::ty);
+        let archetype = self.table(id).archetype();
+        let count = self.dormant.arriving.get(&id).expect(NOT_ARRIVING).len();
+        assert!(columns.iter().map(ColumnRows::ty).eq(self.archetype(archetype).types().iter().copied()));
+        assert!(columns.iter().all(|column| column.fits(count)), "each column has a row for each entity");
+        if count == 0 {
+            return self.abandon_dormant_table(id);
+        }
+        let shared: Vec<_> = columns.iter().filter_map(ColumnRows::shared).cloned().collect();
+        let twin = self.find_table(archetype, shared.iter());
+        if let Some(twin) = twin {
+            self.reserve_to_append(twin, count);
+        }
+
+        // No user code runs from here until the entities are in place.
+        let entities = self.dormant.arriving.remove(&id).expect(NOT_ARRIVING);
+        self.dormant.count -= count;
+        let rows = Rows { entities, order: Versions::default(), columns };
+        let _spare = match twin {
+            // There is one table for each set of shared values, so these rows have to be copied.
+            Some(twin) => {
+                let spare = self.place_rows(twin, rows);
+                self.recycle(id);
+                spare
+            }
+            None => {
+                self.directory.enter(id, &self.tables[id.index()].columns);
+                self.list_table(id, shared);
+                self.append_rows(id, rows)
+            }
+        };
+    }
+
+    /// Turns an arriving table into a leaving one.
+    pub(crate) fn abandon_dormant_table(&mut self, id: TableId) {
+        let entities = self.dormant.arriving.remove(&id).expect(NOT_ARRIVING);
+        self.dormant.leaving.push((id, entities));
+    }
+
+    /// Removes every entity of these tables outright, and gives their values. Each has rows and shared values.
+    pub(crate) fn put_tables_to_sleep(&mut self, ids: &[TableId]) -> Vec<ColumnRows> {
+        let sleeping: HashSet<_> = ids.iter().copied().collect();
+        let can_sleep =
+            |&id: &TableId| self.table(id).len() > 0 && self.table(id).shared_values().next().is_some();
+        assert!(sleeping.len() == ids.len() && ids.iter().all(can_sleep));
+        self.slots.expect_frees(ids.iter().map(|&id| self.table(id).len()).sum());
+        let mut values = Vec::new();
+        for &id in ids {
+            let Rows { entities, columns, .. } = self.take_rows(id);
+            // The columns hold on to the shared values, so none is dropped here.
+            values.extend(columns);
+            drop(self.close_if_empty(id));
+            self.directory.leave(id, &self.tables[id.index()].columns);
+            self.dormant.count += entities.len();
+            self.dormant.leaving.push((id, entities));
+        }
+        let archetypes: HashSet<_> = ids.iter().map(|&id| self.table(id).archetype().index()).collect();
+        for archetype in archetypes {
+            let is_closed = |table: TableId| self.tables[table.index()].shared_values().next().is_none();
+            self.archetypes[archetype].tables.withdraw(is_closed, |table| sleeping.contains(&table));
+        }
+        values
+    }
+
+    /// The handles that [`Store::release_dormant_handles`] would free.
+    pub(crate) fn next_to_release(&self, most: usize) -> &[Entity] {
+        let entities = self.dormant.leaving.last().map_or(&[][..], |(_, entities)| entities);
+        &entities[entities.len().saturating_sub(most)..]
+    }
+
+    pub fn has_handles_to_release(&self) -> bool {
+        !self.dormant.leaving.is_empty()
+    }
+
+    /// Frees at most `most` handles of a leaving table. After its last, gives their list for the caller to free.
+    pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
+        let now = self.now();
+        let (_, entities) = self.dormant.leaving.last_mut()?;
+        let kept = entities.len().saturating_sub(most);
+        self.dormant.count -= entities.len() - kept;
+        // Backwards, so that the slots are used again in their present order.
+        entities.drain(kept..).rev().for_each(|entity| self.slots.free(entity, now));
+        let (id, list) = self.dormant.leaving.pop_if(|(_, entities)| entities.is_empty())?;
+        self.recycle(id);
+        Some(list)
+    }
+
+    /// For when all slots have been replaced.
+    pub(super) fn forget_dormant_tables(&mut self) {
+        let Dormant { arriving, leaving, .. } = std::mem::take(&mut self.dormant);
+        arriving.into_iter().chain(leaving).for_each(|(id, _)| self.recycle(id));
+    }
+
+    /// No slot may lead to the table any longer.
+    fn recycle(&mut self, id: TableId) {
+        let table = &self.tables[id.index()];
+        self.directory.enter(id, &table.columns);
+        self.archetypes[table.archetype().index()].tables.put_spare(id);
+    }
+}

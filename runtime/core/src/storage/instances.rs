@@ -1,0 +1,174 @@
+//! Copying a group of entities straight into the tables of the copies.
+//!
+//! Room is made for all first. Then the values are cloned to the rows past each table's end, where they are *staged*:
+//! a panic drops them, and leaves the tables as they were. Last, the staged rows become entities.
+
+use kiln_ecs_base::data::EntityMap;
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use smallvec::SmallVec;
+
+use super::recipe::{Family, RecipeId};
+use super::{Location, OrderedSet, Store, TableId, dead_entity};
+use crate::component::{Buffer, Child};
+
+/// Member by member: all copies of the first, then all copies of the second.
+pub(crate) type Copies = SmallVec<[Entity; 16]>;
+
+/// Where the copies of one member go.
+#[derive(Clone, Copy)]
+struct Route {
+    from: Location,
+    recipe: RecipeId,
+    to: TableId,
+    first_row: usize,
+}
+
+type Routes = SmallVec<[Route; 8]>;
+
+/// Values past the ends of tables that need dropping: each run with its length and how.
+#[derive(Default)]
+struct Staged(SmallVec<[(*mut u8, usize, unsafe fn(*mut u8, usize)); 8]>);
+
+impl Drop for Staged {
+    fn drop(&mut self) {
+        // SAFETY: these values were written, and no table counts them.
+        self.0.drain(..).for_each(|(values, count, drop)| unsafe { drop(values, count) });
+    }
+}
+
+/// What all copies of a group share.
+struct Copying<'a, L> {
+    group: &'a OrderedSet<Entity>,
+    count: usize,
+    copies: &'a [Entity],
+    /// Whether a child is listed under a parent.
+    is_listed: L,
+}
+
+impl<L: Fn(Entity, Entity) -> bool> Copying<'_, L> {
+    #[inline]
+    fn copy_of(&self, entity: Entity, instance: usize) -> Entity {
+        self.group.place_of(entity).map_or(entity, |place| self.copies[place * self.count + instance])
+    }
+
+    /// The children of a member that are copied too.
+    fn children(&self, store: &Store, parent: Entity) -> impl Iterator<Item = Entity> + Clone {
+        let children = store.get::<Buffer<Child>>(parent).into_iter().flatten().map(|child| child.0);
+        children.filter(move |&child| self.group.place_of(child).is_some() && (self.is_listed)(child, parent))
+    }
+}
+
+impl Store {
+    /// Makes `count` copies of distinct entities, as [`World::instantiate`](crate::World::instantiate) describes. Each
+    /// copy lists those of its original's children that are copied too, and that `is_listed` under it.
+    pub(crate) fn spawn_copies(
+        &mut self,
+        group: &OrderedSet<Entity>,
+        count: usize,
+        is_listed: impl Fn(Entity, Entity) -> bool,
+    ) -> Result<Copies> {
+        let total = group.len().saturating_mul(count);
+        self.slots.check_room(total);
+        let mut copies = Copies::with_capacity(total);
+        copies.extend(self.upcoming_entities().take(total));
+        let copying = Copying { group, count, copies: &copies, is_listed };
+        let mut routes = Routes::new();
+        self.plan_copies(&copying, &mut routes)?;
+        let mut staged = Staged::default();
+        for (&member, &route) in group.iter().zip(&routes) {
+            // SAFETY: the routes are as `plan_copies` left them.
+            unsafe { self.stage_copies(&copying, member, route, &mut staged) };
+        }
+        staged.0.clear();
+        for &route in &routes {
+            // SAFETY: the staged rows of this route are the next of its table, and there are handles for all.
+            unsafe { self.commit(route.to, count) };
+            self.copy_row_bits(route, count);
+        }
+        Ok(copies)
+    }
+
+    /// Finds the table of each member's copies, and makes room there. Without copies to make, it only checks.
+    fn plan_copies(
+        &mut self,
+        copying: &Copying<'_, impl Fn(Entity, Entity) -> bool>,
+        routes: &mut Routes,
+    ) -> Result<()> {
+        for &member in copying.group.iter() {
+            let (from, archetype) = self.origin(member).ok_or_else(|| dead_entity(member))?;
+            let has_children =
+                self.archetype(archetype).has_children && copying.children(self, member).next().is_some();
+            let recipe =
+                self.recipe(archetype, if has_children { Family::WithChildren } else { Family::Childless })?;
+            routes.push(Route { from, recipe, to: from.table, first_row: 0 });
+        }
+        if copying.count == 0 {
+            routes.clear();
+        }
+        let mut tables = OrderedSet::new();
+        let mut staged_rows = SmallVec::<[usize; 16]>::new();
+        for route in routes {
+            let recipe = &self.recipes[route.recipe];
+            let archetype = recipe.to;
+            route.to = recipe.table.unwrap_or_else(|| self.table_for(archetype, &[], Some(route.from.table)));
+            let place = tables.insert(route.to);
+            if place == staged_rows.len() {
+                staged_rows.push(0);
+            }
+            route.first_row = self.table(route.to).len() + staged_rows[place];
+            staged_rows[place] += copying.count;
+            self.reserve(route.to, staged_rows[place]);
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `route` is that of `member`. Its rows lie past the end of its table, have room, and hold no value.
+    unsafe fn stage_copies(
+        &self,
+        copying: &Copying<'_, impl Fn(Entity, Entity) -> bool>,
+        member: Entity,
+        route: Route,
+        staged: &mut Staged,
+    ) {
+        let count = copying.count;
+        let recipe = &self.recipes[route.recipe];
+        let [source, target] = [route.from.table, route.to].map(|id| self.table(id));
+        for step in &recipe.cloned {
+            let to = target.column_at(step.to);
+            let values = to.at(route.first_row);
+            // SAFETY: the original's row is initialised, and the route's rows are vacant and of its type.
+            unsafe { (step.repeat)(source.column_at(step.from).at(route.from.row()), values, count) };
+            if let Some(drop) = step.drop {
+                staged.0.push((values, count, drop));
+            }
+            let Some(map_entities) = step.map_entities else { continue };
+            for instance in 0..count {
+                let map: &mut EntityMap<'_> = &mut |entity| copying.copy_of(entity, instance);
+                // SAFETY: the value was just written, and nothing else knows of it.
+                unsafe { map_entities(to.at(route.first_row + instance), 1, map) };
+            }
+        }
+        if let Some(column) = recipe.child_list.map(|column| target.column_at(column)) {
+            let lists = column.at(route.first_row);
+            let children = copying.children(self, member);
+            for instance in 0..count {
+                let list: Buffer<_> =
+                    children.clone().map(|child| Child(copying.copy_of(child, instance))).collect();
+                // SAFETY: this is one of the route's rows, in a column of such lists.
+                unsafe { lists.cast::<Buffer<Child>>().add(instance).write(list) };
+            }
+            staged.0.push((lists, count, column.drop_fn().expect("a list needs dropping")));
+        }
+    }
+
+    fn copy_row_bits(&self, route: Route, count: usize) {
+        for &(from, to) in &self.recipes[route.recipe].with_row_bits {
+            if self.table(route.from.table).column_at(from).sides.disabled.get(route.from.row()) {
+                let bits = &self.table(route.to).column_at(to).sides.disabled;
+                (route.first_row..route.first_row + count).for_each(|row| bits.set(row, true));
+            }
+        }
+    }
+}

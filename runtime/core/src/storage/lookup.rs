@@ -1,0 +1,144 @@
+//! Reaching one entity's component.
+
+use std::ptr::NonNull;
+
+use kiln_ecs_base::diagnostic::{Error, ErrorKind};
+use kiln_ecs_base::entity::Entity;
+
+use super::directory::Listed;
+use super::{CHUNK_ROWS, Column, ColumnsOfType, ComponentRef, ComponentSlice, Store, Version};
+use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent, Storage, TypeIndex};
+
+impl Store {
+    #[inline(always)]
+    pub(crate) fn columns_of<T: Component>(&self) -> ColumnsOfType {
+        self.directory.of(TypeIndex::if_known::<T>())
+    }
+
+    /// The entity's row in a column of `T`, even if that is vacant.
+    #[inline(always)]
+    pub(super) fn any_cell<T: Component>(&self, entity: Entity) -> Option<(NonNull<Column>, usize)> {
+        self.listed_cell::<T>(entity).map(|(listed, row)| (listed.column, row))
+    }
+
+    #[inline(always)]
+    fn listed_cell<T: Component>(&self, entity: Entity) -> Option<(Listed, usize)> {
+        let location = self.slots.location_or_nowhere(entity)?;
+        // SAFETY: the list was just taken. The table id of a free slot is out of its bounds.
+        Some((unsafe { self.columns_of::<T>().get(location.table) }?, location.row()))
+    }
+
+    #[inline(always)]
+    fn cell<T: Component>(&self, entity: Entity) -> Option<(Listed, usize)> {
+        let (listed, row) = self.listed_cell::<T>(entity)?;
+        // SAFETY: the column is the store's.
+        let is_vacant = T::KEY.is_sparse && unsafe { listed.column.as_ref() }.sides.disabled.get(row);
+        (!is_vacant).then_some((listed, row))
+    }
+
+    #[inline(always)]
+    pub(crate) fn column_of<T: Component>(&self, entity: Entity) -> Option<(&Column, usize)> {
+        // SAFETY: the column is the store's, and is borrowed with it.
+        self.cell::<T>(entity).map(|(listed, row)| (unsafe { listed.column.as_ref() }, row))
+    }
+
+    /// As [`Store::column_of`], for a type that is known only at run time.
+    #[inline]
+    pub(crate) fn column_of_type(&self, entity: Entity, ty: ComponentType) -> Option<(&Column, usize)> {
+        let location = self.locate(entity)?;
+        // SAFETY: the list was just taken, and its columns are borrowed with the store.
+        let column = unsafe { self.directory.of(ty.index()).get(location.table)?.column.as_ref() };
+        // Resources are numbered apart, so the index alone does not tell.
+        (column.ty() == ty && !column.is_vacant(location.row())).then_some((column, location.row()))
+    }
+
+    #[inline]
+    pub(crate) fn value(&self, entity: Entity, ty: ComponentType) -> Option<ComponentRef<'_>> {
+        let (column, row) = self.column_of_type(entity, ty)?;
+        // SAFETY: an entity's row or its table's shared value is initialised, and is borrowed with the store.
+        Some(unsafe { ComponentSlice::from_raw(ty, column.at(row), 1) }.get(0))
+    }
+
+    #[inline(always)]
+    pub(crate) fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
+        let (listed, row) = self.cell::<T>(entity)?;
+        // SAFETY: the column holds `T`s, and an entity's row or its table's shared value is initialised.
+        Some(unsafe { &*listed.start.cast::<T>().add(if T::Storage::IS_SHARED { 0 } else { row }) })
+    }
+
+    #[inline(always)]
+    pub(crate) fn get_mut<T: MutableComponent>(&mut self, entity: Entity) -> Option<&mut T> {
+        const { assert!(!T::Storage::IS_SHARED) };
+        let (column, row) = self.written_cell::<T>(entity)?;
+        // SAFETY: the column holds a `T` for each row, and the whole store is exclusively borrowed.
+        Some(unsafe { &mut *column.start().cast::<T>().add(row) })
+    }
+
+    /// Replaces the references for which `find` has another, in the chunks of `ty` that were written after `since`.
+    pub(crate) fn replace_references(
+        &mut self,
+        ty: ComponentType,
+        since: Version,
+        find: &impl Fn(Entity) -> Option<Entity>,
+    ) {
+        let Some(data) = ty.try_data().filter(|_| !ty.is_shared()) else { return };
+        for table in self.tables_in_order_with(ty) {
+            let column = table.column_of(ty).expect("the table has it");
+            for chunk in column.sides.versions.changed(table.chunk_count(), since) {
+                let rows = chunk * CHUNK_ROWS..table.len().min((chunk + 1) * CHUNK_ROWS);
+                let mut map = |entity| {
+                    find(entity)
+                        .inspect(|_| column.sides.versions.stamp_row(rows.start, self.now()))
+                        .unwrap_or(entity)
+                };
+                // SAFETY: these rows exist and have this type, and the whole store is exclusively borrowed.
+                unsafe { (data.raw.map_entities)(column.at(rows.start), rows.len(), &mut map) };
+            }
+        }
+    }
+
+    /// Says whether the entity has a `T`.
+    #[inline(always)]
+    pub(crate) fn set_enabled<T: EnableableComponent>(&mut self, entity: Entity, enabled: bool) -> bool {
+        const { assert!(T::KEY.is_enableable) };
+        // SAFETY: a column of an enableable type has a bit for each row.
+        self.written_cell::<T>(entity)
+            .map(|(column, row)| unsafe { column.sides.disabled.set_unchecked(row, !enabled) })
+            .is_some()
+    }
+
+    #[inline(always)]
+    pub(super) fn written_cell<T: Component>(&mut self, entity: Entity) -> Option<(&mut Column, usize)> {
+        let now = self.present();
+        let (Listed { mut column, .. }, row) = self.cell::<T>(entity)?;
+        // SAFETY: the column is the store's, which is exclusively borrowed, and a living entity's row exists.
+        unsafe {
+            let column = column.as_mut();
+            column.sides.versions.touch(row, now);
+            Some((column, row))
+        }
+    }
+}
+
+#[cold]
+pub fn dead_entity(entity: Entity) -> Error {
+    let (message, help) = if entity.is_null() {
+        ("the entity is null".to_owned(), "check `entity.is_null()` first")
+    } else if entity.is_placeholder() {
+        (
+            format!("{entity} is not an entity yet"),
+            "it can be used in commands that play after the one that spawns it, in the same frame",
+        )
+    } else {
+        (format!("entity {entity} does not exist"), "it was despawned, or belongs to another world")
+    };
+    Error::new(ErrorKind::DeadEntity, message).with_help(help)
+}
+
+#[cold]
+pub fn missing_component(store: &Store, entity: Entity, ty: ComponentType) -> Error {
+    match store.locate(entity) {
+        Some(_) => Error::new(ErrorKind::MissingComponent, format!("entity {entity} has no `{ty}`")),
+        None => dead_entity(entity),
+    }
+}

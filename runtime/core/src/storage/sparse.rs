@@ -1,0 +1,55 @@
+//! Components that come and go without their entity moving.
+//!
+//! A sparse component is added as any other, the first time. Removing it leaves its row *vacant*: it holds the type's
+//! default, and has its disabled bit set. Adding it again fills the row. Anything that really takes the column away is
+//! as good as a removal, so only the two quick ways are here.
+
+use std::mem::{self, MaybeUninit};
+
+use kiln_ecs_base::entity::Entity;
+
+use super::{Rows, Store};
+use crate::component::{Component, ComponentType, Storage};
+
+impl Store {
+    /// Puts `value` in the entity's row, or gives it back if the entity has no row for it.
+    #[inline(always)]
+    pub(super) fn fill<T: Component>(&mut self, entity: Entity, value: T) -> Result<(), T> {
+        assert!(T::KEY.is_sparse && !T::Storage::IS_SHARED);
+        let now = self.present();
+        let Some((mut column, row)) = self.any_cell::<T>(entity) else { return Err(value) };
+        // SAFETY: the store is exclusively borrowed. A living entity's row exists, and holds a `T` even if it is vacant.
+        unsafe {
+            let column = column.as_mut();
+            column.sides.versions.touch(row, now);
+            column.sides.disabled.set_unchecked(row, false);
+            drop(mem::replace(&mut *column.start().cast::<T>().add(row), value));
+        }
+        Ok(())
+    }
+
+    /// Takes the entity's `T`, and leaves its row vacant.
+    #[inline(always)]
+    pub(super) fn vacate<T: Component>(&mut self, entity: Entity) -> Option<T> {
+        assert!(T::KEY.is_sparse && !T::Storage::IS_SHARED);
+        let (column, row) = self.written_cell::<T>(entity)?;
+        let write_default = ComponentType::of::<T>().vacancy_writer().expect("a sparse type has a default");
+        let mut default = MaybeUninit::<T>::uninit();
+        // SAFETY: the writer is that of `T`. The row exists, holds a `T` and has a bit.
+        unsafe {
+            write_default(default.as_mut_ptr().cast());
+            column.sides.disabled.set_unchecked(row, true);
+            Some(column.start().cast::<T>().add(row).replace(default.assume_init()))
+        }
+    }
+}
+
+/// The vacant rows of types that were sparse when they were saved, and now have no bits to say so.
+pub(super) fn stale_vacancies(rows: &Rows) -> impl Iterator<Item = (Entity, ComponentType)> {
+    let columns =
+        rows.columns.iter().filter(|column| !column.ty().has_row_bits() && column.sides.disabled.is_kept());
+    columns.flat_map(|column| {
+        let vacant = rows.entities.iter().enumerate().filter(|&(row, _)| column.sides.disabled.get(row));
+        vacant.map(|(_, &entity)| (entity, column.ty()))
+    })
+}

@@ -1,0 +1,240 @@
+//! All the entities and components of a world, and how to find their tables.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use foldhash::HashMap;
+use kiln_ecs_base::entity::Entity;
+
+use super::copy::Base;
+use super::directory::Directory;
+use super::dormant::Dormant;
+use super::edge::Edges;
+use super::memory::Memory;
+use super::recipe::Recipes;
+use super::slots::Slots;
+use super::{Archetype, ArchetypeId, ArchetypeSet, Location, RawTable, SlotState, Table, TableId, Version};
+use crate::component::ComponentType;
+
+/// Differs whenever a store has gained an archetype or a table, or an archetype has gained its first entity or lost its last.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Occupancy(pub(super) u64);
+
+impl Occupancy {
+    #[inline(always)]
+    pub(crate) fn to_bits(self) -> u64 {
+        self.0
+    }
+}
+
+/// Every living entity's location is a row of a table that lists that entity there.
+pub struct Store {
+    pub(super) slots: Slots,
+    /// Only ever added to.
+    pub(super) tables: Vec<Table>,
+    pub(super) directory: Directory,
+    /// Only ever added to, so that queries can match each once.
+    pub(super) archetypes: Vec<Archetype>,
+    pub(super) by_types: HashMap<Box<[ComponentType]>, ArchetypeId>,
+    pub(super) edges: Edges,
+    pub(super) recipes: Recipes,
+    /// The archetypes that have entities.
+    pub(super) occupied: ArchetypeSet,
+    pub(super) occupancy: Occupancy,
+    pub(super) memory: Memory,
+    pub(super) dormant: Dormant,
+    pub(super) base: Base,
+    /// How often all entities were replaced, after which versions may have gone back.
+    pub(crate) replacements: u64,
+    /// When that last happened.
+    pub(super) replaced_at: Version,
+    /// What writes are stamped with.
+    now: AtomicU64,
+    /// The handles of the last batch, where they are spread over tables.
+    pub(super) spawned: Vec<Entity>,
+}
+
+impl Store {
+    pub(crate) fn new() -> Self {
+        let mut store = Self {
+            slots: Slots::default(),
+            tables: Vec::new(),
+            directory: Directory::default(),
+            archetypes: Vec::new(),
+            by_types: HashMap::default(),
+            edges: Edges::default(),
+            recipes: Recipes::default(),
+            occupied: ArchetypeSet::default(),
+            occupancy: Occupancy::default(),
+            memory: Memory::default(),
+            dormant: Dormant::default(),
+            base: Base::default(),
+            replaced_at: Version::START,
+            replacements: 0,
+            now: AtomicU64::new(Version::START.after(1).0),
+            spawned: Vec::new(),
+        };
+        store.archetype_of(&[]).expect("no type is repeated");
+        store
+    }
+
+    #[inline(always)]
+    pub(crate) fn now(&self) -> Version {
+        Version(self.now.load(Relaxed))
+    }
+
+    /// As [`Store::now`], in a form that the optimiser can keep in a register.
+    #[inline(always)]
+    pub(super) fn present(&mut self) -> Version {
+        Version(*self.now.get_mut())
+    }
+
+    /// A version that all changes so far are at or before, and all later ones after.
+    pub(crate) fn checkpoint(&self) -> Version {
+        Version(self.now.fetch_add(1, Relaxed))
+    }
+
+    /// What to count changes from, for a reader that last looked at `version` and is not rolled back with the world.
+    #[inline]
+    pub(crate) fn comparable(&self, version: Version) -> Version {
+        if version < self.replaced_at { Version::START } else { version }
+    }
+
+    /// Notes that all entities are being replaced.
+    pub(super) fn note_replaced(&mut self) {
+        self.replacements += 1;
+        self.replaced_at = self.now();
+        self.base = Base::default();
+    }
+
+    /// Moves the clock forward to `version`.
+    #[inline(always)]
+    pub(crate) fn advance_to(&mut self, version: Version) {
+        let now = self.now.get_mut();
+        *now = version.0.max(*now);
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.slots.living() - self.dormant.count()
+    }
+
+    /// One more than the highest index that a handle has had.
+    pub(crate) fn slot_count(&self) -> usize {
+        self.slots.len()
+    }
+
+    /// Dormant entities are no part of it: their slots count as free.
+    pub(crate) fn slot_state(&self) -> SlotState {
+        match self.dormant.count() {
+            0 => self.slots.state(),
+            _ => self.slots.state_without(|table| self.table(table).len() == 0),
+        }
+    }
+
+    /// The handles that the next entities will get.
+    pub(crate) fn upcoming_entities(&self) -> impl Iterator<Item = Entity> {
+        self.slots.upcoming()
+    }
+
+    #[inline(always)]
+    pub(crate) fn locate(&self, entity: Entity) -> Option<Location> {
+        let location = self.slots.location_or_nowhere(entity)?;
+        (location.row() < self.tables.get(location.table.index())?.len()).then_some(location)
+    }
+
+    /// The table and row of a living entity.
+    #[inline(always)]
+    pub fn row_of(&self, entity: Entity) -> Option<(&Table, usize)> {
+        let location = self.locate(entity)?;
+        // SAFETY: a living entity's table exists.
+        Some((unsafe { table_unchecked(&self.tables, location.table) }, location.row()))
+    }
+
+    #[inline(always)]
+    pub(crate) fn table(&self, id: TableId) -> &Table {
+        &self.tables[id.index()]
+    }
+
+    #[inline(always)]
+    pub(crate) fn tables_by_id(&self) -> TablesById<'_> {
+        TablesById(&self.tables)
+    }
+
+    #[inline(always)]
+    pub(crate) fn archetype(&self, id: ArchetypeId) -> &Archetype {
+        &self.archetypes[id.index()]
+    }
+
+    #[inline]
+    pub(crate) fn archetype_of_entity(&self, entity: Entity) -> Option<&Archetype> {
+        Some(self.archetype(self.row_of(entity)?.0.archetype()))
+    }
+
+    /// Every table, empty ones too, in an order that depends on the world's history.
+    pub fn all_tables(&self) -> impl Iterator<Item = (TableId, &Table)> {
+        (0..).map(TableId).zip(&self.tables)
+    }
+
+    /// The types of each archetype that has entities.
+    pub fn occupied_types(&self) -> impl Iterator<Item = ComponentType> {
+        self.occupied.iter().flat_map(|id| self.archetype(id).types().iter().copied())
+    }
+
+    /// Those of [`Store::tables_in_order`] that have a column of `ty`.
+    pub(crate) fn tables_in_order_with(&self, ty: ComponentType) -> impl Iterator<Item = &Table> {
+        let ids = self.archetypes_in_order(move |archetype| archetype.has(ty)).flat_map(Archetype::tables);
+        ids.map(|&id| self.table(id)).filter(|table| table.len() > 0)
+    }
+
+    /// The tables that have rows, in the order that queries visit them. That depends only on what is stored, so
+    /// putting the same tables into a new world in this order gives the same order again.
+    pub fn tables_in_order(&self) -> impl Iterator<Item = (TableId, &Table)> {
+        let ids = self.archetypes_in_order(|_| true).flat_map(Archetype::tables);
+        ids.map(|&id| (id, self.table(id))).filter(|(_, table)| table.len() > 0)
+    }
+
+    /// The tables with rows among those that `pick` takes from each archetype, in order of iteration.
+    pub(crate) fn tables_picked(
+        &self,
+        pick: impl Fn(&Archetype) -> &[TableId],
+    ) -> impl Iterator<Item = &Table> {
+        let ids = self.archetypes_in_order(|_| true).flat_map(pick);
+        ids.map(|&id| self.table(id)).filter(|table| table.len() > 0)
+    }
+
+    fn archetypes_in_order(
+        &self,
+        is_wanted: impl Fn(&Archetype) -> bool,
+    ) -> impl Iterator<Item = &Archetype> {
+        let occupied = self.occupied.iter().map(|id| self.archetype(id));
+        let mut archetypes: Vec<_> = occupied.filter(|archetype| is_wanted(archetype)).collect();
+        archetypes.sort_unstable_by_key(|archetype| archetype.types());
+        archetypes.into_iter()
+    }
+}
+
+/// A store's tables, in a form that a loop can keep in a register.
+#[derive(Clone, Copy)]
+pub(crate) struct TablesById<'s>(&'s [Table]);
+
+impl<'s> TablesById<'s> {
+    /// # Safety
+    /// `id` is of the same store.
+    #[inline(always)]
+    pub(crate) unsafe fn get_unchecked(self, id: TableId) -> &'s RawTable {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { table_unchecked(self.0, id) }
+    }
+}
+
+/// # Safety
+/// `id` is of the store that has these tables.
+#[inline(always)]
+unsafe fn table_unchecked(tables: &[Table], id: TableId) -> &Table {
+    // SAFETY: tables are never removed, and lie where their ids say.
+    unsafe {
+        let table = tables.get_unchecked(id.index());
+        std::hint::assert_unchecked(table.id() == id);
+        table
+    }
+}

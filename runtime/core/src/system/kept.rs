@@ -1,0 +1,131 @@
+//! The state of one system that affects results: its `Local`s, and how far it has read each queue of events.
+
+use std::any::TypeId;
+
+use kiln_ecs_base::data::{Data, EntityMap};
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_macros::{Data, Resource};
+
+use crate::component::ComponentType;
+use crate::storage::ComponentValue;
+
+/// Lets any `Data` be cloned and stored as a resource is.
+#[derive(Resource, Clone)]
+pub(super) struct Kept<T>(pub(super) T);
+
+/// A reader's place is stored as a plain `u64`. This says, for each `u64` of a system, which events it counts, so that
+/// a later program can add or remove readers. Saves of version 1 lack it, and go by order.
+#[derive(Data, Clone)]
+struct ReaderNames(Vec<Option<String>>);
+
+/// A place among a system's [`KeptValues`].
+pub struct KeptIndex(usize);
+
+struct Slot {
+    /// A `Kept<T>`, whose type never changes.
+    value: ComponentValue,
+    /// The type of the parameters that share it.
+    purpose: TypeId,
+    /// The events that it counts, if it is a reader's.
+    queue: Option<ComponentType>,
+}
+
+#[derive(Default)]
+pub(super) struct KeptValues {
+    slots: Vec<Slot>,
+    /// Slots before this one are not shared with parameters that are prepared from now on.
+    first_shared: usize,
+}
+
+impl KeptValues {
+    /// The place of the `T` that parameters of type `Purpose` share.
+    pub(super) fn keep<Purpose: 'static, T: Data + Default>(
+        &mut self,
+        queue: Option<ComponentType>,
+    ) -> KeptIndex {
+        let purpose = TypeId::of::<Purpose>();
+        let shared = (self.first_shared..self.slots.len()).find(|&at| self.slots[at].purpose == purpose);
+        KeptIndex(shared.unwrap_or_else(|| {
+            self.slots.push(Slot { value: ComponentValue::resource(Kept(T::default())), purpose, queue });
+            self.slots.len() - 1
+        }))
+    }
+
+    /// Gives the next function values of its own.
+    pub(super) fn stop_sharing(&mut self) {
+        self.first_shared = self.slots.len();
+    }
+
+    #[inline]
+    pub(super) fn reads<Queue: 'static>(&self) -> bool {
+        self.slots.iter().any(|slot| slot.queue.is_some_and(ComponentType::is::<Queue>))
+    }
+
+    /// How many events of a queue each of its readers has read.
+    pub(super) fn places_in(&self, queue: ComponentType) -> impl Iterator<Item = u64> {
+        let readers = self.slots.iter().filter(move |slot| slot.queue == Some(queue));
+        readers.filter_map(|slot| slot.value.as_ref().downcast().map(|Kept::<u64>(read)| *read))
+    }
+
+    pub(super) fn map_entities(&mut self, map: &mut EntityMap<'_>) {
+        self.slots.iter_mut().for_each(|slot| slot.value.map_entities(map));
+    }
+
+    /// The address of a `Kept<T>`, which lies outside `self`.
+    #[inline(always)]
+    pub(super) fn address(&self, index: &KeptIndex) -> *mut u8 {
+        self.slots[index.0].value.as_ptr()
+    }
+
+    /// Moves each reader back, if need be, to where `limit` says that its queue has unseen events.
+    pub(super) fn rewind_readers(&mut self, limit: impl Fn(ComponentType) -> u64) {
+        for slot in &mut self.slots {
+            if let (Some(queue), Some(Kept::<u64>(read))) =
+                (slot.queue, slot.value.as_any_mut().downcast_mut())
+            {
+                *read = limit(queue).min(*read);
+            }
+        }
+    }
+
+    pub(super) fn copies(&self) -> Result<Vec<ComponentValue>> {
+        let mut copies =
+            self.slots.iter().map(|slot| slot.value.as_ref().to_value()).collect::<Result<Vec<_>>>()?;
+        if self.slots.iter().any(|slot| slot.queue.is_some()) {
+            let counts = self.slots.iter().filter(|slot| slot.value.ty().is::<Kept<u64>>());
+            let names = counts.map(|slot| slot.queue.map(|queue| queue.name().to_owned()));
+            copies.push(ComponentValue::resource(Kept(ReaderNames(names.collect()))));
+        }
+        Ok(copies)
+    }
+
+    /// Gives each slot a copy of the first unused value of its type and, if it is a reader's, of its events.
+    pub(super) fn take_copies(&mut self, values: &[ComponentValue]) -> Result<()> {
+        let names = values.iter().find_map(|value| value.as_ref().downcast::<Kept<ReaderNames>>());
+        let mut names_left = names.map_or(&[][..], |names| &names.0.0).iter();
+        let mut unused = Vec::new();
+        for value in values {
+            let name = if value.ty().is::<Kept<u64>>() { names_left.next() } else { None };
+            unused.push((value, name));
+        }
+        for slot in &mut self.slots {
+            let fits = |(value, name): &(&ComponentValue, Option<&Option<String>>)| {
+                value.ty() == slot.value.ty() && name.is_none_or(|name| slot.counts(name.as_deref()))
+            };
+            if let Some(at) = unused.iter().position(fits) {
+                slot.value = unused.remove(at).0.as_ref().to_value()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Slot {
+    /// Whether it counts the events with this stored name, or with `None` is a `Local`.
+    fn counts(&self, name: Option<&str>) -> bool {
+        match (self.queue, name) {
+            (Some(queue), Some(name)) => queue.name() == name || queue.aliases().contains(&name),
+            (queue, name) => queue.is_none() && name.is_none(),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Functions that run when something happens to an entity.
+//!
+//! An observer is a system function with an [`On`] parameter, which says what it subscribes to (`on`). A schedule gives
+//! its world the selected ones as a `set`. The world's journal calls that for components, and `trigger` for events.
+
+mod on;
+mod set;
+mod trigger;
+
+use std::fmt;
+use std::panic::Location;
+
+use kiln_ecs_base::registration::registered;
+use kiln_ecs_base::selection::{ObserverDeclaration, Selection};
+pub use on::{Add, Despawn, On, Remove, Replace, Trigger};
+pub(super) use set::install;
+
+use super::function::{Blueprint, SystemFunction};
+use super::id::SystemId;
+
+/// An observer: what `#[observer]` builds, for functions that cannot carry the attribute.
+///
+/// ```
+/// use kiln_ecs::observer::{Add, Observer, On};
+/// use kiln_ecs::prelude::*;
+///
+/// fn name_it<T: Component>(on: On<Add, T>, commands: &mut Commands) {
+///     commands.add(on.entity(), Name::new(std::any::type_name::<T>()));
+/// }
+///
+/// let mut app = App::with_selection(Selection::none().with_observer(Observer::new(name_it::<Static>)))?;
+/// let rock = app.world_mut().spawn(Static);
+/// assert!(app.world().has::<Name>(rock));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Observer {
+    id: SystemId,
+    /// Tells apart observers that have one path.
+    declared_at: &'static Location<'static>,
+    order: i32,
+    body: Blueprint,
+}
+
+impl Observer {
+    /// An observer that runs `function`, which takes one [`On`].
+    #[track_caller]
+    pub fn new<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
+        Self {
+            id: SystemId::of::<F>(),
+            declared_at: Location::caller(),
+            order: 0,
+            body: Blueprint::of(function),
+        }
+    }
+
+    /// The observers of one occasion run from the lowest order to the highest, and then by path. The default is 0.
+    pub fn order(self, order: i32) -> Self {
+        Self { order, ..self }
+    }
+
+    /// In the order they run.
+    pub(super) fn selected(selection: &Selection) -> Vec<Self> {
+        let mut observers: Vec<_> = selection.added::<Self>().cloned().collect();
+        observers.reverse();
+        for ObserverRegistration(module, declare) in registered::<ObserverRegistration>() {
+            let observer = declare();
+            if selection.includes(module, observer.id.ty) {
+                observers.push(observer);
+            }
+        }
+        let mut taken = foldhash::HashSet::default();
+        observers.retain(|observer| taken.insert(observer.id.ty) && !selection.singles_out(observer.id.ty));
+        observers
+            .sort_by_cached_key(|observer| (observer.order, observer.id.to_string(), observer.declared_at));
+        observers
+    }
+}
+
+impl fmt::Debug for Observer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Observer({})", self.id)
+    }
+}
+
+impl ObserverDeclaration for Observer {}
+
+/// What `#[observer]` submits: the module, and how to build the declaration.
+pub struct ObserverRegistration(pub &'static str, pub fn() -> Observer);
+
+#[doc(hidden)]
+pub trait DeclaresObserver<F, Marker> {
+    fn observer(function: F) -> Observer;
+}
+
+impl<F: SystemFunction<Marker>, Marker: 'static> DeclaresObserver<F, Marker>
+    for super::declaration::Checked<true>
+{
+    #[track_caller]
+    fn observer(function: F) -> Observer {
+        Observer::new(function)
+    }
+}

@@ -1,0 +1,159 @@
+//! The parameter that tells an observer what has happened.
+#![allow(unsafe_code)]
+
+use std::any::{Any, TypeId};
+use std::cell::Cell;
+use std::fmt;
+
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+
+use crate::component::{Component, ComponentType};
+use crate::query::{Access, Holding, Subject, Term};
+use crate::system::events::Event;
+use crate::system::occasion::{Occasion, Subscription};
+use crate::system::param::{Context, Setup, SystemParam};
+use crate::world::Lifecycle;
+
+/// Something that an observer can wait for, with the component `T` that it concerns: [`Add`], [`Replace`], [`Remove`],
+/// [`Despawn`], or an [`Event`]. It cannot be implemented outside Kiln.
+#[diagnostic::on_unimplemented(
+    message = "an observer cannot wait for `{Self}` on `{T}`",
+    label = "not something that happens to an entity",
+    note = "write `On<Add, C>`, `On<Replace, C>`, `On<Remove, C>` or `On<Despawn, C>` for a component `C`",
+    note = "write `On<E>` or `On<E, C>` for a type `E` with `#[derive(Event, Clone)]`"
+)]
+pub trait Trigger<T>: 'static {
+    #[doc(hidden)]
+    fn subscription() -> Subscription;
+}
+
+macro_rules! lifecycle {
+    ($($(#[$doc:meta])* $name:ident;)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug)]
+        pub enum $name {}
+
+        #[diagnostic::do_not_recommend]
+        impl<T: Component> Trigger<T> for $name {
+            fn subscription() -> Subscription {
+                Subscription::Lifecycle(Lifecycle::$name, ComponentType::of::<T>())
+            }
+        }
+    )*};
+}
+
+lifecycle! {
+    /// An entity has gained the component, or was spawned with it.
+    Add;
+    /// An entity that had the component was given another value by `add` or by a patch. Writing through `&mut` is not
+    /// observed; [`Modified`](crate::Modified) sees that.
+    Replace;
+    /// An entity is about to lose the component, by removal or by despawning.
+    Remove;
+    /// An entity with the component is about to be despawned.
+    Despawn;
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Event> Trigger<()> for E {
+    fn subscription() -> Subscription {
+        Subscription::Event(TypeId::of::<E>(), None)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<E: Event, T: Component> Trigger<T> for E {
+    fn subscription() -> Subscription {
+        Subscription::Event(TypeId::of::<E>(), Some(ComponentType::of::<T>()))
+    }
+}
+
+/// The parameter that makes a function an [observer](macro@crate::observer): it runs when `E` happens to an entity's
+/// `T`. For an event, `T` can be left out; if it is given, only entities that have a `T` count.
+pub struct On<'r, E, T = ()> {
+    entity: Entity,
+    value: &'r T,
+    previous: Option<&'r T>,
+    event: Option<(&'r mut E, Entity, &'r Cell<bool>)>,
+}
+
+impl<E, T> On<'_, E, T> {
+    /// The entity. For an event that bubbles, it is the one that has been reached.
+    pub fn entity(&self) -> Entity {
+        self.entity
+    }
+}
+
+impl<'r, E, T: Component> On<'r, E, T> {
+    /// The entity's `T`, as it was when this observer began.
+    pub fn value(&self) -> &'r T {
+        self.value
+    }
+}
+
+impl<'r, T: Component> On<'r, Replace, T> {
+    /// The value that was replaced.
+    pub fn previous(&self) -> &'r T {
+        self.previous.expect("a replacement comes with the old value")
+    }
+}
+
+const NO_EVENT: &str = "an event's observers are given the event";
+
+impl<E: Event, T> On<'_, E, T> {
+    /// The event.
+    pub fn event(&self) -> &E {
+        self.event.as_ref().expect(NO_EVENT).0
+    }
+
+    /// The event, which later observers get as this one leaves it.
+    pub fn event_mut(&mut self) -> &mut E {
+        self.event.as_mut().expect(NO_EVENT).0
+    }
+
+    /// The entity that the event was aimed at.
+    pub fn origin(&self) -> Entity {
+        self.event.as_ref().expect(NO_EVENT).1
+    }
+
+    /// Keeps the event from bubbling further. This entity's other observers still get it.
+    pub fn stop(&self) {
+        self.event.as_ref().expect(NO_EVENT).2.set(true);
+    }
+}
+
+impl<E, T> fmt::Debug for On<'_, E, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("On").field("entity", &self.entity).finish_non_exhaustive()
+    }
+}
+
+// SAFETY: it lends the occasion, which a second `On` would conflict over. The set sees to it that no other parameter
+// writes the value.
+unsafe impl<E: Trigger<T>, T: 'static> SystemParam for On<'_, E, T> {
+    type State = ();
+    type Item<'r> = On<'r, E, T>;
+    const TERM: Term = Term::other::<Occasion>(Subject::Own(Holding::Occasion), Some("On"), Access::Write);
+
+    fn prepare(setup: &mut Setup) {
+        setup.subscriptions.push(E::subscription());
+    }
+
+    #[inline]
+    unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<On<'r, E, T>> {
+        fn typed<T: 'static>(value: &dyn Any) -> &T {
+            value.downcast_ref().expect("an observer is told only what it subscribed to")
+        }
+        // SAFETY: the occasion's pointers are valid for this run, and the event is lent only here.
+        unsafe {
+            let Occasion { entity, value, previous, event } =
+                (*context.own).occasion.expect("only observers take `On`");
+            let event = event.and_then(|mut delivery| {
+                Some((delivery.event.as_mut().downcast_mut()?, delivery.origin, delivery.is_stopped.as_ref()))
+            });
+            let previous = previous.map(|previous| typed(previous.as_ref()));
+            Ok(On { entity, value: typed(value.as_ref()), previous, event })
+        }
+    }
+}

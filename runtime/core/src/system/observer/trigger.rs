@@ -1,0 +1,114 @@
+//! Aiming events at entities.
+
+use std::any::{Any, TypeId};
+use std::cell::Cell;
+use std::ptr::NonNull;
+
+use kiln_ecs_base::data::Data;
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+
+use super::set::deliver;
+use crate::commands::Commands;
+use crate::storage::dead_entity;
+use crate::system::events::Event;
+use crate::system::occasion::Delivery;
+use crate::world::World;
+
+/// How far an event goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reach {
+    Entity,
+    Ancestors,
+}
+
+impl World {
+    /// Runs the observers of `event` for one entity, plays their commands, and gives the event back as they left it.
+    /// It does not reach an [`EventReader`](crate::EventReader).
+    ///
+    /// # Errors
+    /// If the entity was despawned; and those of observers, after all have run.
+    pub fn trigger<E: Event>(&mut self, entity: Entity, event: E) -> Result<E> {
+        self.aim(entity, event, Reach::Entity)
+    }
+
+    /// As [`trigger`](Self::trigger), and then for each ancestor in turn, until an observer
+    /// [stops](super::On::stop) it.
+    ///
+    /// ```standalone_crate
+    /// use kiln_ecs::observer::On;
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// #[derive(Event, Clone)]
+    /// struct Hit(u32);
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Armour(u32);
+    ///
+    /// #[kiln_ecs::observer]
+    /// fn absorb(mut on: On<Hit, Armour>) {
+    ///     on.event_mut().0 -= on.value().0;
+    /// }
+    ///
+    /// let mut app = App::new()?;
+    /// let knight = app.world_mut().spawn(Armour(2));
+    /// let helmet = app.world_mut().spawn((Armour(3), Parent(knight)));
+    /// assert_eq!(app.world_mut().bubble(helmet, Hit(10))?.0, 5);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for `trigger`.
+    pub fn bubble<E: Event>(&mut self, entity: Entity, event: E) -> Result<E> {
+        self.aim(entity, event, Reach::Ancestors)
+    }
+
+    fn aim<E: Event>(&mut self, entity: Entity, mut event: E, reach: Reach) -> Result<E> {
+        let mut outcome = self.deliver_event(entity, &mut event, reach);
+        self.collect_observer_errors(&mut outcome);
+        outcome.map(|()| event)
+    }
+
+    #[inline]
+    fn deliver_event<E: Event>(&mut self, origin: Entity, event: &mut E, reach: Reach) -> Result<()> {
+        self.deliver_any(origin, TypeId::of::<E>(), event, reach)
+    }
+
+    fn deliver_any(&mut self, origin: Entity, kind: TypeId, event: &mut dyn Any, reach: Reach) -> Result<()> {
+        self.catch_up_lent();
+        if !self.is_alive(origin) {
+            return Err(dead_entity(origin));
+        }
+        let is_stopped = Cell::new(reach == Reach::Entity);
+        let delivery =
+            Delivery { event: NonNull::from(event), origin, is_stopped: NonNull::from(&is_stopped) };
+        self.batch(|world| {
+            let mut next = Some(origin);
+            while let Some(entity) = next {
+                deliver(world, kind, entity, delivery);
+                next = if is_stopped.get() {
+                    None
+                } else {
+                    world.listed_parent(entity).filter(|&parent| world.is_alive(parent))
+                };
+            }
+        });
+        Ok(())
+    }
+}
+
+impl Commands {
+    /// As [`World::trigger`]. An entity that is gone by then is passed over.
+    pub fn trigger<E: Event + Data>(&mut self, entity: Entity, event: E) {
+        self.edit_if_alive(entity, event, |world, entity, mut event| {
+            world.deliver_event(entity, &mut event, Reach::Entity)
+        });
+    }
+
+    /// As [`World::bubble`]. An entity that is gone by then is passed over.
+    pub fn bubble<E: Event + Data>(&mut self, entity: Entity, event: E) {
+        self.edit_if_alive(entity, event, |world, entity, mut event| {
+            world.deliver_event(entity, &mut event, Reach::Ancestors)
+        });
+    }
+}

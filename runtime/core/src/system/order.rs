@@ -1,0 +1,270 @@
+//! From declarations to one order.
+
+use std::any::TypeId;
+use std::collections::BTreeSet;
+
+use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::registration::registered;
+use kiln_ecs_base::selection::Selection;
+
+use super::declaration::{Home, System, SystemGroup, SystemRegistration};
+use super::groups::{self, BakingGroup, SimulationGroup, Transitions};
+use super::id::SystemId;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Band {
+    First,
+    Ordinary,
+    Last,
+}
+
+/// A system's place in the tree. Numbers are positions in the list that it is in.
+#[derive(Clone)]
+pub(super) struct Place {
+    pub(super) parent: Option<usize>,
+    pub(super) band: Band,
+    /// The siblings that constraints put after it.
+    pub(super) followers: Vec<usize>,
+}
+
+/// The selected systems and groups of frames, or of baking, in the order they run: each group before its members.
+pub(super) fn arrange(selection: &Selection, for_baking: bool) -> Result<Vec<(System, Place)>> {
+    let mut tree = Tree::gather(selection)?;
+    let mut outcome = Ok(());
+    for at in 0..tree.systems.len() {
+        tree.constrain(at).unwrap_or_else(|error| error.add_to(&mut outcome));
+    }
+    outcome?;
+    let mut order = Vec::new();
+    tree.list(None, &mut order)?;
+    let is_left_out = |at: usize| tree.line(at).any(|above| selection.singles_out(tree.systems[above].id.ty));
+    order.retain(|&at| tree.is_baking(at) == for_baking && !is_left_out(at));
+    let positions: HashMap<_, _> = order.iter().copied().zip(0..).collect();
+    let arranged = order.iter().map(|&at| {
+        let Place { parent, band, followers } = &tree.places[at];
+        let followers = followers.iter().filter_map(|follower| positions.get(follower).copied()).collect();
+        (
+            tree.systems[at].clone(),
+            Place { parent: parent.map(|parent| positions[&parent]), band: *band, followers },
+        )
+    });
+    Ok(arranged.collect())
+}
+
+fn refusal(message: String, help: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Setup, message).with_help(help)
+}
+
+fn group_of(system: &System) -> Option<System> {
+    match system.home {
+        Home::Top => None,
+        Home::Group(declare) => Some(declare()),
+        Home::Default if !system.edges.is_empty() => Some(Transitions::declaration()),
+        Home::Default if system.is_baking => Some(BakingGroup::declaration()),
+        Home::Default => Some(SimulationGroup::declaration()),
+    }
+}
+
+struct Tree {
+    /// Sorted by path, so that a lower number wins a tie and link order does not show.
+    systems: Vec<System>,
+    places: Vec<Place>,
+    by_type: HashMap<TypeId, usize>,
+    unselected: HashSet<TypeId>,
+    /// Constraints between members of different groups, by the pair of siblings that they order.
+    lifted: HashMap<[usize; 2], [usize; 2]>,
+}
+
+impl Tree {
+    fn gather(selection: &Selection) -> Result<Self> {
+        let mut systems: Vec<_> = selection.added::<System>().cloned().collect();
+        systems.reverse();
+        systems.extend(groups::built_in());
+        let mut unselected = HashSet::default();
+        for SystemRegistration(module, declare) in registered::<SystemRegistration>() {
+            let system = declare();
+            if selection.includes(module, system.id.ty) {
+                systems.push(system)
+            } else {
+                _ = unselected.insert(system.id.ty)
+            }
+        }
+        let mut taken = HashSet::default();
+        systems.retain(|system| taken.insert(system.id.ty));
+        // A member brings its group along.
+        let mut next = 0;
+        while let Some(system) = systems.get(next) {
+            systems.extend(group_of(system).filter(|group| taken.insert(group.id.ty)));
+            next += 1;
+        }
+        systems.sort_by_cached_key(|system| (system.id.to_string(), system.declared_at));
+        let by_type: HashMap<_, _> = systems.iter().map(|system| system.id.ty).zip(0..).collect();
+        let place = |system: &System| {
+            let band = match (system.is_first, system.is_last) {
+                (true, true) => {
+                    return Err(refusal(
+                        format!("`{}` cannot be both first and last", system.id),
+                        "keep one of them",
+                    ));
+                }
+                (true, false) => Band::First,
+                (false, false) => Band::Ordinary,
+                (false, true) => Band::Last,
+            };
+            Ok(Place {
+                parent: group_of(system).map(|group| by_type[&group.id.ty]),
+                band,
+                followers: Vec::new(),
+            })
+        };
+        let places = systems.iter().map(place).collect::<Result<_>>()?;
+        let tree = Self { systems, places, by_type, unselected, lifted: HashMap::default() };
+        tree.check_nesting().map(|()| tree)
+    }
+
+    /// `at`, then the groups above it.
+    fn line(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(at), |&at| self.places[at].parent)
+    }
+
+    fn is_baking(&self, at: usize) -> bool {
+        self.line(at).last().is_some_and(|top| self.systems[top].is_baking)
+    }
+
+    fn name(&self, at: usize) -> SystemId {
+        self.systems[at].id
+    }
+
+    fn check_nesting(&self) -> Result<()> {
+        let count = self.systems.len();
+        let has_two_homes = |system: &&System| {
+            !system.edges.is_empty() && (system.is_baking || !matches!(system.home, Home::Default))
+        };
+        if let Some(system) = self.systems.iter().find(has_two_homes) {
+            return Err(refusal(
+                format!(
+                    "`{}` runs on entering or leaving a state, so it cannot be in a group too",
+                    system.id
+                ),
+                "remove `update_in_group` or `baking`, or give `on_enter` to the group instead",
+            ));
+        }
+        if let Some(at) = (0..count).find(|&at| self.line(at).skip(1).take(count).any(|above| above == at)) {
+            return Err(refusal(
+                format!("group `{}` is inside itself", self.name(at)),
+                "change an `update_in_group`",
+            ));
+        }
+        match (0..count).find(|&at| self.systems[at].is_baking && !self.is_baking(at)) {
+            Some(at) => Err(refusal(
+                format!("`{}` is marked `baking`, but its group runs in frames", self.name(at)),
+                "put it in one of the baking groups, or remove `baking`",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn constrain(&mut self, at: usize) -> Result<()> {
+        let system = &self.systems[at];
+        let before = system.before.iter().map(|&target| (target, true));
+        for (target, is_before) in
+            before.chain(system.after.iter().map(|&target| (target, false))).collect::<Vec<_>>()
+        {
+            match self.by_type.get(&target.ty) {
+                Some(&other) if is_before => self.put_before(at, other)?,
+                Some(&other) => self.put_before(other, at)?,
+                None if self.unselected.contains(&target.ty) => {}
+                None => {
+                    return Err(refusal(
+                        format!(
+                            "`{}` is ordered against `{target}`, which is not a system or a group",
+                            self.name(at)
+                        ),
+                        "give that `#[system]`, or add it with `Selection::with_system`",
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Orders two systems, by way of the groups above them that are siblings.
+    fn put_before(&mut self, early: usize, late: usize) -> Result<()> {
+        let cannot = |reason: String, help: &str| {
+            Err(refusal(
+                format!("`{}` cannot run before `{}`: {reason}", self.name(early), self.name(late)),
+                help,
+            ))
+        };
+        if self.is_baking(early) != self.is_baking(late) {
+            return cannot("one runs in baking and the other in frames".into(), "remove the constraint");
+        }
+        let from_top = |at| self.line(at).collect::<Vec<_>>().into_iter().rev();
+        let Some((first, second)) = from_top(early).zip(from_top(late)).find(|(a, b)| a != b) else {
+            let reason = if early == late { "that is itself" } else { "one is inside the other" };
+            return cannot(
+                reason.into(),
+                "remove the constraint; inside a group, use `order_first` or `order_last`",
+            );
+        };
+        let bands = (self.places[first].band, self.places[second].band);
+        if bands.0 > bands.1 {
+            let (at, option) =
+                if bands.1 == Band::First { (second, "order_first") } else { (first, "order_last") };
+            let reason = format!("`{}` is `{option}` in its group", self.name(at));
+            return cannot(reason, &format!("make the other `{option}` too, or remove the constraint"));
+        }
+        self.places[first].followers.push(second);
+        if [first, second] != [early, late] {
+            self.lifted.insert([first, second], [early, late]);
+        }
+        Ok(())
+    }
+
+    /// Appends the members of `group`, each followed by its own.
+    fn list(&self, group: Option<usize>, order: &mut Vec<usize>) -> Result<()> {
+        let members = || (0..self.places.len()).filter(|&at| self.places[at].parent == group);
+        let mut awaited = vec![0_usize; self.places.len()];
+        members().flat_map(|at| &self.places[at].followers).for_each(|&follower| awaited[follower] += 1);
+        let key = |at: usize| (self.places[at].band, at);
+        let mut free: BTreeSet<_> = members().filter(|&at| awaited[at] == 0).map(key).collect();
+        while let Some((_, at)) = free.pop_first() {
+            order.push(at);
+            if self.systems[at].body.is_none() {
+                self.list(Some(at), order)?;
+            }
+            for &follower in &self.places[at].followers {
+                awaited[follower] -= 1;
+                free.extend((awaited[follower] == 0).then(|| key(follower)));
+            }
+        }
+        let stuck: Vec<_> = members().filter(|&at| awaited[at] > 0).collect();
+        if stuck.is_empty() { Ok(()) } else { Err(self.cycle_among(&stuck)) }
+    }
+
+    /// Each of `stuck` waits for another, so walking backwards must come round.
+    fn cycle_among(&self, stuck: &[usize]) -> Error {
+        let mut walk = vec![stuck[0]];
+        let mut cycle = loop {
+            let last = walk[walk.len() - 1];
+            let awaited = stuck.iter().find(|&&other| self.places[other].followers.contains(&last));
+            let awaited = *awaited.expect("a stuck system waits for a stuck one");
+            match walk.iter().position(|&seen| seen == awaited) {
+                Some(start) => break walk.split_off(start),
+                None => walk.push(awaited),
+            }
+        };
+        cycle.reverse();
+        let lowest = (0..cycle.len()).min_by_key(|&at| cycle[at]).unwrap_or(0);
+        cycle.rotate_left(lowest);
+        cycle.push(cycle[0]);
+        let chain = |systems: &[usize]| {
+            systems.iter().map(|&at| format!("`{}`", self.name(at))).collect::<Vec<_>>().join(" before ")
+        };
+        let causes = cycle.array_windows().filter_map(|pair| self.lifted.get(pair));
+        let causes: String = causes.map(|pair| format!(", to have {}", chain(pair))).collect();
+        let message = format!("the order of systems has a cycle: {}{causes}", chain(&cycle));
+        refusal(message, "remove one of those `update_before` or `update_after` constraints")
+    }
+}

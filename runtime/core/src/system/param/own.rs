@@ -1,0 +1,130 @@
+//! Parameters that lend what the system itself holds.
+
+use kiln_ecs_base::data::Data;
+use kiln_ecs_base::diagnostic::Result;
+
+use super::{Context, Setup, SystemParam, dereferences};
+use crate::commands::Commands;
+use crate::component::ComponentType;
+use crate::query::{Access, Holding, Subject, Term};
+use crate::system::events::{Event, EventQueue, EventReader};
+use crate::system::kept::{Kept, KeptIndex};
+
+/// State of one system, which starts as its default. Snapshots and saved games include it, and the system's hooks
+/// get the same value.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[system]
+/// fn chime(mut since_chime: Local<f32>, time: Res<Time>) {
+///     *since_chime += time.delta();
+///     if *since_chime >= 60.0 {
+///         *since_chime -= 60.0;
+///         println!("another minute");
+///     }
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Local<'r, T>(&'r mut T);
+
+/// Working memory of one system, of any type. Snapshots and saved games leave it out, so results must not depend
+/// on what an earlier run left in it.
+#[derive(Debug)]
+pub struct Scratch<'r, T>(&'r mut T);
+
+dereferences!(Local, DerefMut);
+dereferences!(Scratch, DerefMut);
+
+impl<'r> Context<'r> {
+    /// # Safety
+    /// `index` is that of a `T` among the system's kept values, and it is lent only once.
+    #[inline(always)]
+    unsafe fn kept<T>(self, index: &KeptIndex) -> &'r mut T {
+        // SAFETY: the value has this type, and lies outside the list, which is only read.
+        unsafe { &mut (*(*self.own).kept.address(index).cast::<Kept<T>>()).0 }
+    }
+}
+
+// SAFETY: it lends the one `T` of the system.
+unsafe impl<T: Data + Default> SystemParam for Local<'_, T> {
+    type State = KeptIndex;
+    type Item<'r> = Local<'r, T>;
+    const TERM: Term = Term::other::<Local<'static, T>>(Subject::Own(Holding::State), None, Access::Write);
+
+    fn prepare(setup: &mut Setup) -> KeptIndex {
+        setup.own.kept.keep::<Local<'static, T>, T>(None)
+    }
+
+    #[inline(always)]
+    unsafe fn fetch<'r>(index: &'r mut KeptIndex, context: Context<'r>) -> Result<Local<'r, T>> {
+        // SAFETY: a second `Local<T>` would conflict.
+        Ok(Local(unsafe { context.kept(index) }))
+    }
+}
+
+// SAFETY: it reads the queue, and lends the system's place in it.
+unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
+    type State = KeptIndex;
+    type Item<'r> = EventReader<'r, E>;
+    const TERM: Term = Term::all(&[
+        Term::events::<EventQueue<E>>(Access::Read),
+        Term::other::<EventReader<'static, E>>(Subject::Own(Holding::State), None, Access::Write),
+    ]);
+
+    fn prepare(setup: &mut Setup) -> KeptIndex {
+        let queue = ComponentType::of_resource::<EventQueue<E>>();
+        setup.resources.push(queue);
+        setup.own.kept.keep::<EventReader<'static, E>, u64>(Some(queue))
+    }
+
+    #[inline]
+    unsafe fn fetch<'r>(index: &'r mut KeptIndex, context: Context<'r>) -> Result<EventReader<'r, E>> {
+        // SAFETY: both are in the term, and a second reader of `E` would conflict.
+        unsafe {
+            Ok(EventReader {
+                queue: context.required::<EventQueue<E>>()?.as_ref(),
+                read: context.kept(index),
+            })
+        }
+    }
+}
+
+// SAFETY: it lends the one scratch `T` of the system.
+unsafe impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
+    type State = usize;
+    type Item<'r> = Scratch<'r, T>;
+    const TERM: Term =
+        Term::other::<Scratch<'static, T>>(Subject::Own(Holding::Scratch), None, Access::Write);
+
+    fn prepare(setup: &mut Setup) -> usize {
+        let scratch = &mut setup.own.scratch;
+        scratch.iter().position(|value| value.is::<T>()).unwrap_or_else(|| {
+            scratch.push(Box::new(T::default()));
+            scratch.len() - 1
+        })
+    }
+
+    #[inline(always)]
+    unsafe fn fetch<'r>(index: &'r mut usize, context: Context<'r>) -> Result<Scratch<'r, T>> {
+        // SAFETY: the box at this index holds a `T`, which a second parameter would conflict over. No reference to
+        // the other boxes is made.
+        Ok(Scratch(unsafe { &mut *(&raw mut **(*context.own).scratch.as_mut_ptr().add(*index)).cast::<T>() }))
+    }
+}
+
+// SAFETY: it lends the system's commands.
+unsafe impl SystemParam for &mut Commands {
+    type State = ();
+    type Item<'r> = &'r mut Commands;
+    const TERM: Term =
+        Term::other::<Commands>(Subject::Own(Holding::Commands), Some("Commands"), Access::Write);
+
+    fn prepare(_: &mut Setup) {}
+
+    #[inline(always)]
+    unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<&'r mut Commands> {
+        // SAFETY: a second parameter of this type would conflict.
+        Ok(unsafe { &mut (*context.own).commands })
+    }
+}

@@ -1,0 +1,253 @@
+//! Running groups, and playing commands back between them.
+
+use std::ops::Range;
+
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+
+use super::declaration::FrameWork;
+use super::groups::{FixedStepGroup, playback_around};
+use super::id::SystemId;
+use super::node::Node;
+use super::readers;
+use super::stage::Stage;
+use super::switches::Switches;
+use super::time::Time;
+use crate::commands::{Placeholders, Playback};
+use crate::world::World;
+
+/// How a group runs its members. Numbers are positions among the schedule's nodes.
+pub(super) struct Group {
+    pub(super) node: usize,
+    /// Just past its last descendant.
+    pub(super) end: usize,
+    pub(super) steps: Vec<Step>,
+    playback: Option<[Playback; 2]>,
+    is_fixed_step: bool,
+}
+
+pub(super) enum Step {
+    Together(Stage),
+    Alone(usize),
+    /// Systems that take `&World`, with no order among them.
+    Readers(Range<usize>),
+    Group(Group),
+}
+
+/// Whether the node after `readers` is one too, and need not follow any of them.
+fn can_join(nodes: &[Node], readers: Range<usize>) -> bool {
+    let next = &nodes[readers.end];
+    let leads =
+        |reader: &Node| reader.place.band != next.place.band || reader.place.followers.contains(&readers.end);
+    next.only_reads_world && !nodes[readers.clone()].iter().any(leads)
+}
+
+impl Group {
+    pub(super) fn new(nodes: &[Node], node: usize) -> Self {
+        let mut steps = Vec::new();
+        let mut next = node + 1;
+        while let Some(member) = nodes.get(next).filter(|member| member.place.parent == Some(node)) {
+            match steps.last_mut() {
+                _ if member.is_group() => steps.push(Step::Group(Self::new(nodes, next))),
+                Some(Step::Readers(readers)) if can_join(nodes, readers.clone()) => readers.end += 1,
+                _ if member.only_reads_world => steps.push(Step::Readers(next..next + 1)),
+                _ if member.runs_alone => steps.push(Step::Alone(next)),
+                Some(Step::Together(stage)) => stage.nodes.end += 1,
+                _ => steps.push(Step::Together(Stage::new(next..next + 1))),
+            }
+            next = if let Some(Step::Group(inner)) = steps.last() { inner.end } else { next + 1 };
+        }
+        let id = nodes[node].id;
+        Self {
+            node,
+            end: next,
+            steps,
+            playback: playback_around(id),
+            is_fixed_step: id == SystemId::of::<FixedStepGroup>(),
+        }
+    }
+
+    fn has_fixed_step(&self) -> bool {
+        self.is_fixed_step
+            || self.steps.iter().any(|step| matches!(step, Step::Group(inner) if inner.has_fixed_step()))
+    }
+
+    /// The group at `node`, if it is this one or inside it.
+    pub(super) fn find(&mut self, node: usize) -> Option<&mut Self> {
+        if self.node == node {
+            return Some(self);
+        }
+        self.steps
+            .iter_mut()
+            .find_map(|step| if let Step::Group(inner) = step { inner.find(node) } else { None })
+    }
+}
+
+/// One pass over some groups.
+pub(super) struct Pass<'a> {
+    pub(super) world: &'a mut World,
+    pub(super) nodes: &'a mut [Node],
+    /// The nodes that take commands.
+    pub(super) commanders: &'a [usize],
+    /// Whether commands for every point play back at once, as they do in baking.
+    pub(super) skips_waiting: bool,
+    /// The fixed-step group's members, if it had no tick for them to read events in.
+    pub(super) without_tick: Range<usize>,
+    pub(super) placeholders: &'a mut Placeholders,
+    /// Is shown the world after each system, with its name. Systems then run one at a time.
+    pub(super) onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
+    /// The nodes that run again before presentation if commands were played after their turn.
+    pub(super) command_followers: &'a [usize],
+    /// Whether that has happened.
+    pub(super) has_unfollowed_commands: bool,
+    pub(super) outcome: Result<()>,
+}
+
+impl Pass<'_> {
+    pub(super) fn group(&mut self, group: &mut Group) {
+        self.alone(group.node);
+        if !self.nodes[group.node].is_running {
+            for member in group.node + 1..group.end {
+                self.nodes[member].stop(self.world, &mut self.outcome);
+                self.play_at_once(member);
+            }
+            if group.has_fixed_step() {
+                self.world.resource_or_default::<Time>().skip_ticks();
+            }
+        } else if self.nodes[group.node].is_due {
+            if group.is_fixed_step { self.ticks(group) } else { self.members(group) }
+        }
+    }
+
+    fn ticks(&mut self, group: &mut Group) {
+        let frame = *self.world.resource_or_default::<Time>();
+        self.without_tick = group.node + 1..group.end;
+        while self.nodes[group.node].is_enabled && self.world.resource_or_default::<Time>().begin_tick(&frame)
+        {
+            self.without_tick = 0..0;
+            let tick = Tick { pass: self, frame };
+            tick.pass.do_frame_work(|work| work.before_tick);
+            tick.pass.members(group);
+        }
+    }
+
+    fn do_frame_work(&mut self, pick: fn(FrameWork) -> fn(&mut World)) {
+        for work in self.command_followers.iter().filter_map(|&node| self.nodes[node].frame_work) {
+            pick(work)(self.world);
+        }
+    }
+
+    /// Takes over the switches that systems have asked for.
+    #[inline]
+    pub(super) fn apply_switches(&mut self) {
+        if self.world.resources.get::<Switches>().is_none() {
+            return;
+        }
+        for switch in self.world.remove_resource::<Switches>().unwrap_or_default().0 {
+            match self.nodes.iter_mut().find(|node| switch.is_for(node.id, &node.name)) {
+                Some(node) => node.is_enabled = switch.is_enabled,
+                None => unknown_system(&switch.path).add_to(&mut self.outcome),
+            }
+        }
+    }
+
+    fn members(&mut self, group: &mut Group) {
+        if let Some([begin, _]) = group.playback {
+            self.play(begin);
+            if begin == Playback::BeginPresentation {
+                if self.has_unfollowed_commands {
+                    self.follow_commands();
+                }
+                self.do_frame_work(|work| work.before_presentation);
+            }
+        }
+        for step in &mut group.steps {
+            match step {
+                Step::Together(stage) if self.onlooker.is_some() => {
+                    stage.nodes.clone().for_each(|node| self.alone(node))
+                }
+                Step::Together(stage) => stage.run(self.nodes, self.world, &mut self.outcome),
+                Step::Readers(nodes) if nodes.len() == 1 || self.onlooker.is_some() => {
+                    nodes.clone().for_each(|node| self.alone(node))
+                }
+                Step::Readers(nodes) => {
+                    readers::run(&mut self.nodes[nodes.clone()], self.world, &mut self.outcome)
+                }
+                Step::Alone(node) => self.alone(*node),
+                Step::Group(inner) => self.group(inner),
+            }
+        }
+        if let Some([_, end]) = group.playback {
+            self.play(end);
+        }
+    }
+
+    fn follow_commands(&mut self) {
+        for &node in self.command_followers {
+            let group = self.nodes[node].place.parent;
+            if group.is_some_and(|group| self.nodes[group].is_running) {
+                self.alone(node);
+            }
+        }
+    }
+
+    #[inline]
+    pub(super) fn alone(&mut self, node: usize) {
+        if self.nodes[node].follows_commands {
+            self.has_unfollowed_commands = false;
+        }
+        self.nodes[node].update_alone(self.world, &mut self.outcome);
+        self.play_at_once(node);
+        self.apply_switches();
+        if let Some(observe) = &mut self.onlooker {
+            observe(self.world, &self.nodes[node].name);
+        }
+    }
+
+    #[inline]
+    fn play_at_once(&mut self, node: usize) {
+        let node = &mut self.nodes[node];
+        if node.takes_commands && node.playback.is_none() && !node.own.commands.is_empty() {
+            self.has_unfollowed_commands = true;
+            node.play(
+                self.world,
+                &|point| point.is_none() || self.skips_waiting,
+                self.placeholders,
+                &mut self.outcome,
+            );
+        }
+    }
+
+    #[inline]
+    fn play(&mut self, point: Playback) {
+        for &at in self.commanders {
+            let node = &mut self.nodes[at];
+            if !node.own.commands.is_empty() {
+                self.has_unfollowed_commands = true;
+                let own = node.playback;
+                node.play(
+                    self.world,
+                    &|chosen| chosen.or(own) == Some(point),
+                    self.placeholders,
+                    &mut self.outcome,
+                );
+                self.apply_switches();
+            }
+        }
+    }
+}
+
+/// Shows the frame's time again after a tick, even one that panics.
+struct Tick<'r, 'a> {
+    pass: &'r mut Pass<'a>,
+    frame: Time,
+}
+
+impl Drop for Tick<'_, '_> {
+    fn drop(&mut self) {
+        self.pass.world.resource_or_default::<Time>().end_tick(&self.frame);
+    }
+}
+
+pub(super) fn unknown_system(path: &str) -> Error {
+    Error::new(ErrorKind::InvalidOperation, format!("`{path}` is not a system or group of this schedule"))
+}

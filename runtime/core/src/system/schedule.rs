@@ -1,0 +1,308 @@
+//! The systems of one world.
+
+use std::time::Duration;
+
+use kiln_ecs_base::diagnostic::Result;
+
+use super::declaration::{Hook, System, SystemGroup};
+use super::function::SystemFunction;
+use super::groups::{Transitions, playback_around};
+use super::id::SystemId;
+use super::node::Node;
+use super::observer::{self, Observer};
+use super::order::{Band, Place, arrange};
+use super::run::{Group, Pass, unknown_system};
+use super::states::StateMachine;
+use super::time::Time;
+use crate::commands::{Placeholders, Playback};
+use crate::component::ComponentType;
+use crate::entity_scene::SceneId;
+use crate::query::Identities;
+use crate::storage::Version;
+use crate::world::{World, WorldId};
+
+/// How often commands give back the memory that they have not needed meanwhile.
+const FRAMES_BETWEEN_TRIMS: u64 = 64;
+
+/// Systems in order, with their state. An [`App`](crate::App) has one; use it directly to run a bare [`World`].
+///
+/// It prints as the tree of its groups and systems.
+///
+/// ```
+/// use kiln_ecs::Schedule;
+/// use kiln_ecs::prelude::*;
+///
+/// fn hatch(commands: &mut Commands) {
+///     commands.spawn(Name::new("Chick"));
+/// }
+///
+/// let mut world = World::with_selection(Selection::none().with_system(System::new(hatch)));
+/// let mut schedule = Schedule::new(&mut world)?;
+/// schedule.update(&mut world, std::time::Duration::from_millis(16))?;
+/// assert_eq!(world.len(), 1);
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+pub struct Schedule {
+    /// In the order they run, each group before its members.
+    pub(super) nodes: Vec<Node>,
+    /// The first is that of transitions, if there is one.
+    top_groups: Vec<Group>,
+    machines: Vec<StateMachine>,
+    /// Those of the present frame.
+    placeholders: Placeholders,
+    commanders: Vec<usize>,
+    command_followers: Vec<usize>,
+    observers: Vec<Observer>,
+    /// Those that parameters rely on.
+    resources: Vec<ComponentType>,
+    is_for_baking: bool,
+    is_destroyed: bool,
+    world: WorldId,
+    /// How often that world had been restored or resumed when the systems last ran.
+    replacements: u64,
+}
+
+/// A frame whose groups have yet to run.
+pub struct BegunFrame {
+    /// Those that lasted as long as a state which has now been left, for the caller to close.
+    pub ended_scenes: Vec<SceneId>,
+    outcome: Result<()>,
+}
+
+fn is_transitions(node: &Node) -> bool {
+    node.id.ty == std::any::TypeId::of::<Transitions>()
+}
+
+impl Schedule {
+    /// Orders the systems of the world's [selection](World::with_selection), gives the world its default resources
+    /// and its observers, and runs the create hooks.
+    ///
+    /// # Errors
+    /// If the order cannot hold, a system's parameters conflict, or a hook fails.
+    pub fn new(world: &mut World) -> Result<Self> {
+        Self::create(world, false)
+    }
+
+    /// As [`Schedule::new`], for the four baking groups, which are run with [`Schedule::run_group`].
+    #[doc(hidden)]
+    pub fn for_baking(world: &mut World) -> Result<Self> {
+        Self::create(world, true)
+    }
+
+    fn create(world: &mut World, is_for_baking: bool) -> Result<Self> {
+        let mut identities = Identities::default();
+        let mut resources = Vec::new();
+        let mut outcome = Ok(());
+        let arranged = arrange(world.selection(), is_for_baking)?;
+        let mut nodes = Vec::new();
+        let mut points = Vec::<Option<Playback>>::new();
+        for (system, place) in arranged {
+            let inherited = place.parent.and_then(|parent| points[parent]);
+            let playback = playback_around(system.id).map(|[_, end]| end).or(inherited);
+            points.push(playback);
+            match Node::new((system, place), playback, &mut identities, &mut resources) {
+                Ok(node) => nodes.push(node),
+                Err(error) => error.add_to(&mut outcome),
+            }
+        }
+        std::mem::replace(&mut outcome, Ok(()))?;
+        let observers = if is_for_baking { Vec::new() } else { Observer::selected(world.selection()) };
+        resources.extend(observer::install(&observers, world)?);
+        if nodes.iter().any(|node| node.follows_commands) {
+            world.expect_transform_group();
+        }
+        resources.sort_unstable();
+        resources.dedup();
+        let defaults: Vec<_> =
+            world.registry().types().iter().copied().filter(|ty| !ty.starts_on_demand()).collect();
+        world.resources.insert_defaults(defaults.into_iter().chain(resources.iter().copied()));
+        let mut placeholders = Placeholders::default();
+        for node in &mut nodes {
+            node.call(Hook::Create, world, &mut outcome);
+            node.play(world, &|point| point.is_none() || is_for_baking, &mut placeholders, &mut outcome);
+        }
+        let tops = (0..nodes.len()).filter(|&at| nodes[at].place.parent.is_none());
+        world.collect_observer_errors(&mut outcome);
+        outcome?;
+        Ok(Self {
+            top_groups: tops.map(|at| Group::new(&nodes, at)).collect(),
+            commanders: (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect(),
+            command_followers: (0..nodes.len()).filter(|&at| nodes[at].follows_commands).collect(),
+            observers,
+            machines: if is_for_baking { Vec::new() } else { StateMachine::all() },
+            placeholders,
+            nodes,
+            resources,
+            is_for_baking,
+            is_destroyed: false,
+            world: world.id(),
+            replacements: world.store.replacements,
+        })
+    }
+
+    /// Gets ready to run on `world`, which may have been replaced or restored.
+    #[doc(hidden)]
+    pub fn adopt(&mut self, world: &mut World) {
+        if self.world != world.id() {
+            observer::install(&self.observers, world).expect("they were installed in another world");
+            if !self.command_followers.is_empty() {
+                world.expect_transform_group();
+            }
+            // The versions and events of another world say nothing about this one.
+            for node in &mut self.nodes {
+                node.last_run = Version::START;
+                node.own.kept.rewind_readers(|_| 0);
+            }
+        } else if self.replacements != world.store.replacements {
+            for node in &mut self.nodes {
+                node.last_run = Version::START;
+                node.own.kept.rewind_readers(|queue| world.resources.familiar_events(queue));
+            }
+        }
+        self.world = world.id();
+        self.replacements = world.store.replacements;
+        world.resources.insert_defaults(self.resources.iter().copied());
+    }
+
+    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group], &'a [StateMachine]) {
+        self.adopt(world);
+        world.catch_up_links();
+        let mut pass = Pass {
+            world,
+            nodes: &mut self.nodes,
+            commanders: &self.commanders,
+            skips_waiting: self.is_for_baking,
+            placeholders: &mut self.placeholders,
+            command_followers: &self.command_followers,
+            has_unfollowed_commands: false,
+            without_tick: 0..0,
+            onlooker: None,
+            outcome: Ok(()),
+        };
+        pass.apply_switches();
+        if self.is_destroyed { (pass, &mut [], &[]) } else { (pass, &mut self.top_groups, &self.machines) }
+    }
+
+    /// Runs one frame, which lasts `delta`.
+    ///
+    /// # Errors
+    /// Those of systems and commands, each with its system's name, after all the others have run.
+    pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<()> {
+        let frame = self.begin_frame(world, delta);
+        frame.ended_scenes.iter().for_each(|scene| scene.unload(world));
+        self.finish_frame(world, frame)
+    }
+
+    /// Advances the time, and makes the transitions of states.
+    #[inline]
+    #[doc(hidden)]
+    pub fn begin_frame(&mut self, world: &mut World, delta: Duration) -> BegunFrame {
+        world.resource_or_default::<Time>().begin_frame(delta);
+        self.placeholders.clear();
+        if self.machines.is_empty() {
+            return BegunFrame { ended_scenes: Vec::new(), outcome: Ok(()) };
+        }
+        let (mut pass, groups, machines) = self.begin(world);
+        let transitions = groups.first_mut().filter(|group| is_transitions(&pass.nodes[group.node]));
+        BegunFrame { ended_scenes: pass.change_states(machines, transitions), outcome: pass.outcome }
+    }
+
+    /// Runs the groups, and ages the events.
+    #[doc(hidden)]
+    pub fn finish_frame(&mut self, world: &mut World, frame: BegunFrame) -> Result<()> {
+        let (mut pass, groups, _) = self.begin(world);
+        let switch_errors = std::mem::replace(&mut pass.outcome, frame.outcome);
+        switch_errors.unwrap_or_else(|error| error.add_to(&mut pass.outcome));
+        for group in groups {
+            if !is_transitions(&pass.nodes[group.node]) {
+                pass.group(group);
+            }
+        }
+        let time = *pass.world.resource_or_default::<Time>();
+        // While time passes a tick is sure to come soon, and all events wait for it.
+        if pass.without_tick.is_empty() || time.delta_duration().is_zero() {
+            let waiting = pass.nodes[pass.without_tick].iter().filter(|node| node.is_running);
+            let first_unread = |queue| waiting.clone().flat_map(|node| node.own.kept.places_in(queue)).min();
+            pass.world.resources.end_frame(|queue| first_unread(queue).unwrap_or(u64::MAX));
+        }
+        if time.frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
+            pass.commanders.iter().for_each(|&at| pass.nodes[at].own.commands.trim());
+        }
+        pass.world.collect_observer_errors(&mut pass.outcome);
+        pass.outcome
+    }
+
+    /// Runs one group by itself, without advancing the time. Commands whose point is outside it keep waiting.
+    ///
+    /// # Errors
+    /// As for [`update`](Self::update), and if the group is not in this schedule.
+    pub fn run_group<G: SystemGroup>(&mut self, group: G, world: &mut World) -> Result<()> {
+        self.run_group_observed(group, world, None)
+    }
+
+    #[doc(hidden)]
+    pub fn run_group_observed<'a, G: SystemGroup>(
+        &'a mut self,
+        _group: G,
+        world: &'a mut World,
+        onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
+    ) -> Result<()> {
+        let node = self.position(SystemId::of::<G>())?;
+        self.placeholders.clear();
+        let (mut pass, groups, _) = self.begin(world);
+        pass.onlooker = onlooker;
+        groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| pass.group(group));
+        pass.world.collect_observer_errors(&mut pass.outcome);
+        pass.outcome
+    }
+
+    fn position(&self, id: SystemId) -> Result<usize> {
+        self.nodes.iter().position(|node| node.id == id).ok_or_else(|| unknown_system(&id.to_string()))
+    }
+
+    /// Switches a system or group on or off, from its next turn.
+    ///
+    /// # Errors
+    /// If it is not in this schedule.
+    pub fn set_enabled<T: 'static>(&mut self, _system: T, enabled: bool) -> Result<()> {
+        let at = self.position(SystemId::of::<T>())?;
+        self.nodes[at].is_enabled = enabled;
+        Ok(())
+    }
+
+    /// Stops the systems and runs their destroy hooks, last first. The schedule runs nothing after that.
+    ///
+    /// # Errors
+    /// Those of the hooks and their commands.
+    pub fn destroy(&mut self, world: &mut World) -> Result<()> {
+        let mut outcome = Ok(());
+        if !std::mem::replace(&mut self.is_destroyed, true) {
+            for node in self.nodes.iter_mut().rev() {
+                node.stop(world, &mut outcome);
+                node.call(Hook::Destroy, world, &mut outcome);
+                node.play(world, &|_| true, &mut Placeholders::default(), &mut outcome);
+            }
+        }
+        world.collect_observer_errors(&mut outcome);
+        outcome
+    }
+}
+
+impl World {
+    /// Runs a function of system parameters once, and plays its commands back. Its change filters pass everything.
+    ///
+    /// # Errors
+    /// If its parameters conflict, or it or its commands fail.
+    pub fn run_system<Marker: 'static>(&mut self, function: impl SystemFunction<Marker>) -> Result<()> {
+        let place = Place { parent: None, band: Band::Ordinary, followers: Vec::new() };
+        let mut resources = Vec::new();
+        let mut node =
+            Node::new((System::new(function), place), None, &mut Identities::default(), &mut resources)?;
+        self.resources.insert_defaults(resources);
+        let mut outcome = Ok(());
+        node.update_alone(self, &mut outcome);
+        node.play(self, &|_| true, &mut Placeholders::default(), &mut outcome);
+        self.collect_observer_errors(&mut outcome);
+        outcome
+    }
+}

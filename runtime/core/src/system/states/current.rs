@@ -1,0 +1,217 @@
+//! A state's trait, its resource, and asking for a change.
+
+use kiln_ecs_base::data::Data;
+use kiln_ecs_macros::Data;
+
+use crate::commands::Commands;
+use crate::component::{
+    Component, ComponentCache, ComponentType, DataComponent, Derived, Description, MutableComponent,
+    PerEntity, Resource, ResourceCache, TypeKey,
+};
+use crate::entity_scene::SceneId;
+use crate::world::World;
+
+/// An enum of the modes that a game can be in. [Derive](macro@crate::State) it; it cannot be implemented by hand.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a state",
+    label = "not a state",
+    note = "add `#[derive(State, Clone, Default)]` to the enum"
+)]
+pub trait State: Data + Default {
+    #[doc(hidden)]
+    const KEY: TypeKey;
+
+    #[doc(hidden)]
+    const WITHIN: Option<Within>;
+
+    #[doc(hidden)]
+    fn description() -> Description<Current<Self>>;
+
+    #[doc(hidden)]
+    fn cache() -> Option<&'static ResourceCache<Current<Self>>>;
+
+    #[doc(hidden)]
+    fn during_cache() -> &'static ComponentCache<During<Self>>;
+}
+
+/// The state that another exists within, and for which of its values.
+#[derive(Clone, Copy)]
+pub struct Within {
+    pub(super) depth: usize,
+    pub(super) insert_outer: fn(&mut World),
+    pub(super) will_hold: fn(&World) -> Holds,
+}
+
+/// Whether an inner state will exist once the transitions under way are made.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    No,
+    Yes,
+    /// The outer one is restarting, so this one starts again too.
+    Afresh,
+}
+
+#[doc(hidden)]
+impl Within {
+    pub const fn new<Outer: State>(will_hold: fn(&World) -> Holds) -> Self {
+        let depth = if let Some(outer) = Outer::WITHIN { outer.depth + 1 } else { 1 };
+        Self { depth, insert_outer: |world| _ = world.current::<Outer>(), will_hold }
+    }
+
+    pub fn test<Outer: State>(world: &World, matches: fn(&Outer) -> bool) -> Holds {
+        match world.resource::<Current<Outer>>() {
+            Some(outer) if outer.upcoming().is_some_and(matches) && outer.is_restarting() => Holds::Afresh,
+            Some(outer) if outer.upcoming().is_some_and(matches) => Holds::Yes,
+            _ => Holds::No,
+        }
+    }
+}
+
+/// The resource that says which value a [`State`] has. Systems read it as `Res<Current<S>>`.
+#[derive(Data, Clone, Debug)]
+pub struct Current<S> {
+    pub(super) value: Option<S>,
+    pub(super) previous: Option<S>,
+    pub(super) request: Option<Request<S>>,
+    /// Present while a transition is being made.
+    pub(super) transition: Option<Transition<S>>,
+    /// The scenes that close when it leaves a value.
+    pub(super) scenes: Vec<(S, SceneId)>,
+}
+
+#[derive(Data, Clone, Debug)]
+pub(super) enum Request<S> {
+    Set(S),
+    Restart,
+}
+
+#[derive(Data, Clone, Debug)]
+pub(super) struct Transition<S> {
+    pub(super) to: Option<S>,
+}
+
+impl<S> Default for Current<S> {
+    fn default() -> Self {
+        Self { value: None, previous: None, request: None, transition: None, scenes: Vec::new() }
+    }
+}
+
+impl<S: State> Current<S> {
+    /// The value. There is none before the first frame, nor while a state that exists within another does not exist.
+    #[inline]
+    pub fn get(&self) -> Option<&S> {
+        self.value.as_ref()
+    }
+
+    /// Whether it has this value.
+    #[inline]
+    pub fn is(&self, value: &S) -> bool {
+        self.get().is_some_and(|own| own.same(value))
+    }
+
+    /// The value before the last transition.
+    pub fn previous(&self) -> Option<&S> {
+        self.previous.as_ref()
+    }
+
+    /// The value that it is going to, for a system that runs on leaving; at other times, the one that it has.
+    pub fn upcoming(&self) -> Option<&S> {
+        self.transition.as_ref().map_or(&self.value, |transition| &transition.to).as_ref()
+    }
+
+    fn is_restarting(&self) -> bool {
+        self.transition.is_some() && self.upcoming().is_some_and(|upcoming| self.is(upcoming))
+    }
+}
+
+impl<S: State> Resource for Current<S> {
+    const KEY: TypeKey = S::KEY;
+
+    fn description() -> Description<Self> {
+        S::description().defaulted().state()
+    }
+
+    #[inline(always)]
+    fn cache() -> Option<&'static ResourceCache<Self>> {
+        S::cache()
+    }
+}
+
+/// A component that despawns its entity, with its [tree](World::despawn_tree), when the state leaves this value.
+#[derive(Data, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct During<S>(pub S);
+
+impl<S: State> Component for During<S> {
+    type Storage = PerEntity;
+    const KEY: TypeKey = TypeKey::new("During", None, false);
+
+    /// Its stored names follow those of the state.
+    fn description() -> Description<Self> {
+        let state = ComponentType::of_resource::<Current<S>>();
+        let aliases = state.aliases().iter().map(|alias| &*format!("During<{alias}>").leak());
+        Description::opaque(state.module(), &format!("During<{}>", state.name()))
+            .data()
+            .aliases(aliases.collect::<Vec<_>>().leak())
+    }
+
+    fn cache() -> Option<&'static ComponentCache<Self>> {
+        Some(S::during_cache())
+    }
+}
+
+impl<S: State> MutableComponent for During<S> {
+    const ONLY_BY_DERIVE: Derived = Derived;
+}
+
+impl<S: State> DataComponent for During<S> {
+    const ONLY_BY_DERIVE: Derived = Derived;
+}
+
+impl World {
+    /// The resource, which is made if need be, with those of the states that it is within.
+    pub(super) fn current<S: State>(&mut self) -> &mut Current<S> {
+        if let Some(within) = S::WITHIN {
+            (within.insert_outer)(self);
+        }
+        self.resource_or_default()
+    }
+
+    /// The value of a [`State`]: see [`Current::get`].
+    pub fn state<S: State>(&self) -> Option<&S> {
+        self.resource::<Current<S>>()?.get()
+    }
+
+    /// Asks for a state to have this value from the start of the next frame. The last request counts. Asking for the
+    /// value that it has changes nothing, and so does asking of a state that will not exist then.
+    pub fn set_state<S: State>(&mut self, value: S) {
+        self.current().request = Some(Request::Set(value));
+    }
+
+    /// Asks for a state to leave its value and enter it again, at the start of the next frame. Those within it start
+    /// again too.
+    pub fn restart_state<S: State>(&mut self) {
+        self.current::<S>().request = Some(Request::Restart);
+    }
+
+    /// Has a scene closed when the state next leaves this value.
+    pub fn close_scene_after<S: State>(&mut self, scene: SceneId, value: S) {
+        self.current().scenes.push((value, scene));
+    }
+}
+
+impl Commands {
+    /// As [`World::set_state`].
+    pub fn set_state<S: State>(&mut self, value: S) {
+        self.edit_world(value, World::set_state);
+    }
+
+    /// As [`World::restart_state`].
+    pub fn restart_state<S: State>(&mut self) {
+        self.edit_world((), |world, ()| world.restart_state::<S>());
+    }
+
+    /// As [`World::close_scene_after`].
+    pub fn close_scene_after<S: State>(&mut self, scene: SceneId, value: S) {
+        self.edit_world((scene, value), |world, (scene, value)| world.close_scene_after(scene, value));
+    }
+}

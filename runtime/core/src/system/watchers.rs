@@ -1,0 +1,127 @@
+//! The watchers of one system and its hooks.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use kiln_ecs_base::diagnostic::Result;
+
+use crate::query::{Access, CheckedUses, Identities, Subject, Term, Watcher};
+use crate::storage::{ComponentValue, Version};
+use crate::world::SharedWorld;
+
+/// What the system itself can do to what a watcher reads.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OwnWrites {
+    None,
+    /// Its queries or resources write that, and the watcher takes it in after the run.
+    Absorbed,
+    /// It writes through `&mut World`.
+    Reported,
+}
+
+#[derive(Default)]
+pub(super) struct Watchers {
+    watchers: Vec<Watcher>,
+    own_writes: Vec<OwnWrites>,
+    /// The places of those that decide whether the system runs at all. They catch up first, so that a run that is
+    /// passed over uses up the changes of no other.
+    deciding: Vec<usize>,
+    /// Whether those have caught up in this run.
+    pub(super) have_decided: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Role {
+    Deciding,
+    Other,
+}
+
+impl Watchers {
+    pub(super) fn len(&self) -> usize {
+        self.watchers.len()
+    }
+
+    /// Adds those that `term` names, and gives their places.
+    pub(super) fn add(&mut self, term: &Term) -> Range<usize> {
+        let first = self.len();
+        self.watchers.extend(term.watchers());
+        first..self.len()
+    }
+
+    pub(super) fn note_deciding(&mut self, places: Range<usize>) {
+        self.deciding.extend(places);
+    }
+
+    pub(super) fn has_deciding(&self) -> bool {
+        !self.deciding.is_empty()
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, places: Range<usize>) -> &[Watcher] {
+        &self.watchers[places]
+    }
+
+    /// Gives what the watchers read, and compares it with what the system's functions use.
+    pub(super) fn check(
+        &mut self,
+        functions: &[CheckedUses],
+        identities: &mut Identities,
+    ) -> Result<Vec<CheckedUses>> {
+        let mut uses = functions.iter().flat_map(CheckedUses::iter);
+        let takes_world =
+            uses.any(|used| matches!((used.subject, used.access), (Subject::World, Access::Write)));
+        let read = self.watchers.iter().map(|watcher| identities.check(&watcher.watching.term()));
+        let read = read.collect::<Result<Vec<_>>>()?;
+        let own_writes = |read: &CheckedUses| {
+            if takes_world {
+                OwnWrites::Reported
+            } else if functions.iter().any(|own| own.conflicts_with(read).next().is_some()) {
+                OwnWrites::Absorbed
+            } else {
+                OwnWrites::None
+            }
+        };
+        self.own_writes = read.iter().map(own_writes).collect();
+        Ok(read)
+    }
+
+    /// # Safety
+    /// Nothing writes what they read meanwhile.
+    pub(super) unsafe fn catch_up(
+        &mut self,
+        places: Range<usize>,
+        role: Role,
+        world: SharedWorld<'_>,
+        now: Version,
+    ) {
+        for at in places.filter(|at| self.deciding.contains(at) == (role == Role::Deciding)) {
+            // The system's own writes are stamped `now`, so then those chunks need another look.
+            let seen = if self.own_writes[at] == OwnWrites::None { now } else { now.previous() };
+            // SAFETY: the caller's promise is passed on.
+            unsafe { self.watchers[at].catch_up(world, seen) };
+        }
+    }
+
+    /// # Safety
+    /// As for [`Watchers::catch_up`].
+    pub(super) unsafe fn absorb(&mut self, places: Range<usize>, world: SharedWorld<'_>) {
+        for at in places.filter(|&at| self.own_writes[at] == OwnWrites::Absorbed) {
+            // SAFETY: the caller's promise is passed on.
+            unsafe { self.watchers[at].watching.absorb(world) };
+        }
+    }
+
+    pub(super) fn memories(&self) -> impl Iterator<Item = ComponentValue> {
+        self.watchers.iter().filter_map(|watcher| watcher.watching.memory())
+    }
+
+    /// Gives each the first unused memory of its type. One that finds none goes on from what it has seen.
+    pub(super) fn recall(&mut self, memories: &[ComponentValue]) {
+        let mut unused: Vec<_> = memories.iter().collect();
+        for watcher in &mut self.watchers {
+            if let Some(at) = unused.iter().position(|memory| watcher.watching.recall(memory.as_ref())) {
+                unused.remove(at);
+            }
+        }
+    }
+}

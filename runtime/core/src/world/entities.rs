@@ -1,0 +1,96 @@
+//! Spawning and despawning.
+
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+
+use super::World;
+use crate::storage::Bundle;
+
+impl World {
+    /// How many entities there are: templates, disabled ones and remnants too.
+    pub fn len(&self) -> usize {
+        self.store.len()
+    }
+
+    /// Whether there are no entities.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    /// Whether the entity exists. A [remnant](Self::is_remnant) does.
+    #[inline]
+    pub fn contains(&self, entity: Entity) -> bool {
+        self.store.locate(entity).is_some()
+    }
+
+    /// Whether the entity exists and has not been despawned.
+    #[inline]
+    pub fn is_alive(&self, entity: Entity) -> bool {
+        self.store.archetype_of_entity(entity).is_some_and(|archetype| !archetype.is_remnant)
+    }
+
+    /// Whether the entity was despawned, and lingers with only its cleanup components until they are removed.
+    pub fn is_remnant(&self, entity: Entity) -> bool {
+        self.contains(entity) && !self.is_alive(entity)
+    }
+
+    /// Every entity, in the order of queries: templates, disabled ones and remnants too.
+    pub fn entities(&self) -> impl Iterator<Item = Entity> {
+        self.store.tables_in_order().flat_map(|(_, table)| table.entities().iter().copied())
+    }
+
+    /// Makes an entity from a component or a bundle of them.
+    ///
+    /// # Panics
+    /// If the bundle holds one type twice; [`try_spawn`](Self::try_spawn) gives an error instead.
+    #[inline]
+    #[track_caller]
+    pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
+        match self.try_spawn(bundle) {
+            Ok(entity) => entity,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// Makes an entity from a component or a bundle of them.
+    ///
+    /// # Errors
+    /// If the bundle holds one type twice.
+    #[inline]
+    pub fn try_spawn(&mut self, bundle: impl Bundle) -> Result<Entity> {
+        self.spawn_parts(bundle.into_parts())
+    }
+
+    /// Makes an entity from each bundle, much faster than one by one.
+    ///
+    /// # Panics
+    /// If the bundle holds one type twice.
+    #[track_caller]
+    pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) -> &[Entity] {
+        match self.spawn_each(bundles.into_iter().map(B::into_parts)) {
+            Ok(entities) => entities,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// Despawns an entity with its linked group, and says whether it was alive. Children outside the group are
+    /// detached; [`despawn_tree`](Self::despawn_tree) takes them too.
+    ///
+    /// An entity with cleanup components stays as a [remnant](Self::is_remnant) until they are removed.
+    #[inline]
+    pub fn despawn(&mut self, entity: Entity) -> bool {
+        let Some(archetype) = self.store.archetype_of_entity(entity) else { return false };
+        let was_alive = !archetype.is_remnant;
+        if archetype.has_group {
+            self.despawn_each(&self.group_of(entity));
+        } else {
+            self.despawn_alone(entity);
+        }
+        was_alive
+    }
+
+    /// Removes every entity at once, leaving no remnants. Resources stay.
+    pub fn clear(&mut self) {
+        self.destroy_all();
+    }
+}

@@ -1,0 +1,182 @@
+//! A world: entities with their components, and resources.
+//!
+//! Every structural change passes through `structure`, which notes in the `journal` what has to follow from it:
+//! required components, `child_lists`, the indexes of relations (`relinking`), and observers.
+
+mod activation;
+mod by_entity;
+mod child_lists;
+mod components;
+mod crossing;
+mod despawning;
+mod entities;
+mod groups;
+mod hash;
+mod journal;
+mod observed;
+mod related;
+mod relation_index;
+mod relinking;
+mod resources;
+mod shared;
+mod snapshot;
+mod structure;
+mod trees;
+
+use std::any::{Any, TypeId};
+use std::fmt;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Mutex, OnceLock};
+
+use foldhash::HashMap;
+pub use hash::StateHash;
+use journal::Reactions;
+use kiln_ecs_base::selection::Selection;
+use kiln_ecs_base::workers::Workers;
+pub use observed::Lifecycle;
+pub(crate) use observed::{Notice, Observers};
+pub use related::Related;
+pub use relation_index::Relations;
+pub(crate) use resources::{Resources, missing_resource};
+pub use shared::SharedWorld;
+pub(crate) use snapshot::LooseState;
+pub use snapshot::Snapshot;
+use structure::GuardedStore;
+pub(crate) use structure::{Listings, Woken};
+pub(crate) use trees::cycle;
+
+use crate::component::{Component, ComponentType, Registry, Resource};
+use crate::simd::SimdLevel;
+use crate::storage::Version;
+
+/// Tells worlds apart, so that what was prepared for one is not used on another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct WorldId(u64);
+
+/// Entities with their components, and resources.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Component, Clone)]
+/// struct Health(u32);
+///
+/// let mut world = World::new();
+/// let hero = world.spawn((Name::new("Hero"), Health(10)));
+/// world.get_mut::<Health>(hero).unwrap().0 -= 3;
+/// assert_eq!(world.get::<Health>(hero).unwrap().0, 7);
+/// ```
+pub struct World {
+    #[doc(hidden)]
+    pub store: GuardedStore,
+    #[doc(hidden)]
+    pub resources: Resources,
+    id: WorldId,
+    workers: Workers,
+    simd: SimdLevel,
+    selection: Selection,
+    registry: OnceLock<Registry>,
+    /// What change filters on the world's own queries compare with: the last run of the system that has it.
+    pub(crate) changes_since: Version,
+    /// The plans of the world's own queries.
+    pub(crate) query_cache: OnceLock<Box<dyn Any + Send + Sync>>,
+    /// Those that [`World::find`] has needed, by component and filter.
+    pub(crate) indexes: Mutex<HashMap<TypeId, Box<dyn Any + Send + Sync>>>,
+    reactions: Reactions,
+}
+
+impl World {
+    /// An empty world that uses every core and the widest instructions.
+    pub fn new() -> Self {
+        Self::with_selection(Selection::all())
+    }
+
+    /// An empty world whose stored data can name only the selected types.
+    pub fn with_selection(selection: Selection) -> Self {
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        Self {
+            store: GuardedStore::new(),
+            resources: Resources::default(),
+            id: WorldId(NEXT_ID.fetch_add(1, Relaxed)),
+            workers: Workers::default(),
+            simd: SimdLevel::detect(),
+            selection,
+            registry: OnceLock::new(),
+            changes_since: Version::START,
+            query_cache: OnceLock::new(),
+            indexes: Mutex::default(),
+            reactions: Reactions::default(),
+        }
+    }
+
+    /// The threads that parallel loops and systems run on.
+    #[inline]
+    pub fn workers(&self) -> &Workers {
+        &self.workers
+    }
+
+    /// Chooses the threads. Results do not depend on them.
+    pub fn set_workers(&mut self, workers: Workers) {
+        self.workers = workers;
+    }
+
+    /// The instruction set that query loops run with.
+    #[inline]
+    pub fn simd(&self) -> SimdLevel {
+        self.simd
+    }
+
+    /// Chooses the instruction set. Results do not depend on it.
+    pub fn set_simd(&mut self, level: SimdLevel) {
+        self.simd = level;
+    }
+
+    /// A version that every change so far is at or before, and every later change after.
+    pub fn checkpoint(&self) -> Version {
+        self.store.checkpoint()
+    }
+
+    /// Lets stored data name a generic component. Other components register themselves.
+    pub fn register_component<T: Component>(&mut self) {
+        self.register(ComponentType::of::<T>());
+    }
+
+    /// Lets stored data name a generic resource. Other resources register themselves.
+    pub fn register_resource<T: Resource>(&mut self) {
+        self.register(ComponentType::of_resource::<T>());
+    }
+
+    #[doc(hidden)]
+    pub fn register(&mut self, ty: ComponentType) {
+        self.registry();
+        self.registry.get_mut().expect("it was just made").add(ty);
+    }
+
+    #[doc(hidden)]
+    pub fn registry(&self) -> &Registry {
+        self.registry.get_or_init(|| Registry::new(&self.selection))
+    }
+
+    #[doc(hidden)]
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> WorldId {
+        self.id
+    }
+}
+
+impl Default for World {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for World {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("World").field("entities", &self.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,162 @@
+//! Following relations, backwards and through any number of steps.
+#![allow(unsafe_code)]
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use foldhash::HashSet;
+use kiln_ecs_base::entity::Entity;
+
+use super::World;
+use super::relation_index::{RelationIndex, Relations};
+use super::shared::SharedWorld;
+use crate::component::{Buffer, Child, ComponentType, Parent, Relation};
+
+/// A system parameter that follows relation `R`, as it stood when the system began.
+///
+/// It reads only Kiln's index, so it goes with any query of `R`.
+///
+/// ```
+/// use kiln_ecs::Related;
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Component, Clone)]
+/// #[component(relation)]
+/// struct Hunts(Entity);
+///
+/// #[derive(Component, Clone)]
+/// struct Fear(usize);
+///
+/// #[system]
+/// fn tremble(prey: Query<(Entity, &mut Fear)>, hunters: Related<Hunts>) {
+///     for (entity, fear) in prey {
+///         fear.0 = hunters.sources(entity).count();
+///     }
+/// }
+/// ```
+pub struct Related<'w, R> {
+    /// It lends child lists and the index, and no other value.
+    world: SharedWorld<'w>,
+    /// `None` for `Parent`, or if nothing is linked.
+    index: Option<&'w RelationIndex>,
+    relation: PhantomData<fn() -> R>,
+}
+
+impl<'w, R: Relation> Related<'w, R> {
+    /// # Safety
+    /// Nothing writes `Buffer<Child>` or [`Relations`] during `'w`.
+    pub(crate) unsafe fn new(world: SharedWorld<'w>) -> Self {
+        // SAFETY: the caller lends the resource.
+        let relations = world.resource::<Relations>().map(|relations| unsafe { relations.as_ref() });
+        let index = relations.and_then(|relations| relations.of(Self::held()));
+        Self { world, index, relation: PhantomData }
+    }
+
+    fn held() -> ComponentType {
+        ComponentType::of::<R::Held>()
+    }
+
+    /// The entities that point at `target`, in the order that they came.
+    pub fn sources(&self, target: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
+        let place = self.world.store().row_of(target).filter(|_| Self::held().is::<Parent>());
+        let children = place.and_then(|(table, row)| {
+            // SAFETY: the row exists, and `new` was promised that nothing writes this column.
+            Some(unsafe { &*table.column::<Buffer<Child>>()?.start().cast::<Buffer<Child>>().add(row) })
+        });
+        let children = children.into_iter().flatten().map(|child| child.0).filter(|child| !child.is_null());
+        children.chain(self.index.into_iter().flat_map(move |index| index.sources_of(target)))
+    }
+
+    /// The living entities that `source` points at, by handle.
+    pub fn targets(&self, source: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
+        let parent = if Self::held().is::<Parent>() { self.world.living_parent(source) } else { None };
+        parent.into_iter().chain(self.index.into_iter().flat_map(move |index| index.targets_of(source)))
+    }
+
+    /// As [`World::ancestors`].
+    pub fn ancestors(&self, entity: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
+        let this = *self;
+        walk(entity, move |entity| this.targets(entity))
+    }
+
+    /// As [`World::descendants`].
+    pub fn descendants(&self, entity: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
+        let this = *self;
+        walk(entity, move |entity| this.sources(entity))
+    }
+}
+
+impl<R> Clone for Related<'_, R> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<R> Copy for Related<'_, R> {}
+
+impl<R> fmt::Debug for Related<'_, R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Related").finish_non_exhaustive()
+    }
+}
+
+/// All that `next` leads to from `start`, depth first and each once, without `start` itself.
+pub(super) fn walk<I: Iterator<Item = Entity>>(
+    start: Entity,
+    next: impl Fn(Entity) -> I,
+) -> impl Iterator<Item = Entity> {
+    let mut seen = HashSet::default();
+    let mut waiting: Vec<_> = next(start).collect();
+    waiting.reverse();
+    std::iter::from_fn(move || {
+        let entity =
+            std::iter::from_fn(|| waiting.pop()).find(|&entity| entity != start && seen.insert(entity))?;
+        let first = waiting.len();
+        waiting.extend(next(entity));
+        waiting[first..].reverse();
+        Some(entity)
+    })
+}
+
+impl World {
+    /// The entities whose [relation](Relation) `R` points at `target`, in the order that they came.
+    pub fn sources<R: Relation>(&self, target: Entity) -> impl Iterator<Item = Entity> {
+        let ty = ComponentType::of::<R::Held>();
+        // SAFETY: nothing writes to a world that is shared with the caller.
+        let indexed = unsafe { Related::<R>::new(self.shared()) };
+        let mut unindexed = self.unindexed_sources(ty);
+        let is_index_whole = unindexed.is_empty();
+        let points_here = move |source: &Entity| self.names_target(*source, ty, target);
+        if !is_index_whole {
+            let mut listed: HashSet<_> = indexed.sources(target).collect();
+            unindexed.retain(|source| {
+                points_here(source) && self.can_link(*source, ty, target) && listed.insert(*source)
+            });
+        }
+        indexed.sources(target).filter(move |source| is_index_whole || points_here(source)).chain(unindexed)
+    }
+
+    /// The entity's target by relation `R`, then that one's, and so on. Each comes once, and never the entity itself, so
+    /// cycles do no harm. Where there are several targets, it goes depth first.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// let mut world = World::new();
+    /// let ship = world.spawn(());
+    /// let mast = world.spawn(Parent(ship));
+    /// let flag = world.spawn(Parent(mast));
+    /// assert!(world.ancestors::<Parent>(flag).eq([mast, ship]));
+    /// assert!(world.descendants::<Parent>(ship).eq([mast, flag]));
+    /// ```
+    pub fn ancestors<R: Relation>(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        let ty = ComponentType::of::<R::Held>();
+        walk(entity, move |source| self.linked_targets(source, ty).into_iter())
+    }
+
+    /// The [`sources`](Self::sources) of this entity, each followed by its own, to any depth. Each comes
+    /// once, and never the entity itself.
+    pub fn descendants<R: Relation>(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        walk(entity, |target| self.sources::<R>(target))
+    }
+}

@@ -1,0 +1,199 @@
+//! Values of which a world holds one.
+
+use std::any::{TypeId, type_name};
+
+use foldhash::HashMap;
+use kiln_ecs_base::data::EntityMap;
+use kiln_ecs_base::diagnostic::{Error, ErrorKind};
+
+use super::World;
+use crate::component::{ComponentType, Resource, TypeIndex};
+use crate::storage::{ComponentRef, ComponentValue, ThreadBound};
+
+#[derive(Default)]
+pub struct Resources {
+    /// By [`TypeIndex`]; each holds a value of the resource type that has its index.
+    values: Vec<Option<ComponentValue>>,
+    non_send: HashMap<TypeId, ThreadBound>,
+    familiar_events: HashMap<ComponentType, u64>,
+}
+
+impl Resources {
+    #[inline(always)]
+    pub(crate) fn get<T: Resource>(&self) -> Option<&ComponentValue> {
+        self.values.get(TypeIndex::of_resource::<T>().get())?.as_ref()
+    }
+
+    #[inline]
+    pub(super) fn get_mut<T: Resource>(&mut self) -> Option<&mut T> {
+        self.values.get_mut(TypeIndex::of_resource::<T>().get())?.as_mut()?.as_any_mut().downcast_mut()
+    }
+
+    fn slot(&mut self, ty: ComponentType) -> &mut Option<ComponentValue> {
+        assert!(ty.is_resource(), "`{ty}` is a component");
+        if self.values.len() <= ty.index().get() {
+            self.values.resize_with(ty.index().get() + 1, || None);
+        }
+        &mut self.values[ty.index().get()]
+    }
+
+    pub(crate) fn insert(&mut self, value: ComponentValue) -> Option<ComponentValue> {
+        self.slot(value.ty()).replace(value)
+    }
+
+    /// Gives each of `types` that has a starting value that value, unless it is there.
+    pub(crate) fn insert_defaults(&mut self, types: impl IntoIterator<Item = ComponentType>) {
+        for ty in types.into_iter().filter(|ty| ty.is_resource()) {
+            let slot = self.slot(ty);
+            if slot.is_none() {
+                *slot = ComponentValue::default_of(ty);
+            }
+        }
+    }
+
+    /// Swaps in other resources, all but the thread-bound ones and those that `is_kept`, and gives the old ones.
+    pub(crate) fn replace_all(
+        &mut self,
+        values: Vec<ComponentValue>,
+        is_kept: impl Fn(ComponentType) -> bool,
+    ) -> Vec<ComponentValue> {
+        self.familiar_events.clear();
+        let mut old: Vec<_> =
+            self.values.iter_mut().filter_map(|slot| slot.take_if(|value| !is_kept(value.ty()))).collect();
+        old.extend(values.into_iter().filter_map(|value| self.insert(value)));
+        old
+    }
+
+    /// `kept_from` says from which number on the events of a queue must not expire.
+    pub fn end_frame(&mut self, kept_from: impl Fn(ComponentType) -> u64) {
+        for value in self.values.iter_mut().flatten() {
+            if let Some(ops) = value.ty().event_ops() {
+                let kept_from = kept_from(value.ty());
+                (ops.end_frame)(value.as_any_mut(), kept_from);
+            }
+        }
+    }
+
+    /// Notes that the events in the queues come from this world's own past, so its readers may have seen them.
+    pub(super) fn note_own_past(&mut self) {
+        for value in self.values.iter_mut().flatten() {
+            if let Some(ops) = value.ty().event_ops() {
+                self.familiar_events.insert(value.ty(), (ops.sent)(value.as_any_mut()));
+            }
+        }
+    }
+
+    /// How many of a queue's events a reader can have seen, if it last read before the latest restore or resume.
+    pub(crate) fn familiar_events(&self, queue: ComponentType) -> u64 {
+        self.familiar_events.get(&queue).copied().unwrap_or(0)
+    }
+
+    /// Rewrites the references in the resources that `is_chosen`.
+    pub(crate) fn map_entities(
+        &mut self,
+        is_chosen: impl Fn(ComponentType) -> bool,
+        map: &mut EntityMap<'_>,
+    ) {
+        self.values
+            .iter_mut()
+            .flatten()
+            .filter(|value| is_chosen(value.ty()))
+            .for_each(|value| value.map_entities(map));
+    }
+
+    pub(crate) fn has_non_send(&self) -> bool {
+        !self.non_send.is_empty()
+    }
+
+    pub(crate) fn non_send<T: 'static>(&self) -> Option<&ThreadBound> {
+        self.non_send.get(&TypeId::of::<T>())
+    }
+}
+
+impl World {
+    /// Gives the world a resource, and returns the one that it replaces.
+    pub fn insert_resource<T: Resource>(&mut self, value: T) -> Option<T> {
+        self.resources.insert(ComponentValue::resource(value))?.downcast()
+    }
+
+    /// Takes a resource out of the world.
+    pub fn remove_resource<T: Resource>(&mut self) -> Option<T> {
+        self.resources.slot(ComponentType::of_resource::<T>()).take()?.downcast()
+    }
+
+    /// The resource, if the world has it.
+    #[inline]
+    pub fn resource<T: Resource>(&self) -> Option<&T> {
+        self.resources.get::<T>()?.as_ref().downcast()
+    }
+
+    /// The resource, if the world has it.
+    #[inline]
+    pub fn resource_mut<T: Resource>(&mut self) -> Option<&mut T> {
+        self.resources.get_mut()
+    }
+
+    /// The resource, which starts as its default if the world lacks it.
+    pub fn resource_or_default<T: Resource + Default>(&mut self) -> &mut T {
+        if self.resources.get::<T>().is_none() {
+            self.insert_resource(T::default());
+        }
+        self.resource_mut().expect("it was just inserted")
+    }
+
+    /// All resources but the thread-bound ones, by name.
+    pub fn resources(&self) -> impl Iterator<Item = ComponentRef<'_>> {
+        let mut values: Vec<_> = self.resources.values.iter().flatten().map(ComponentValue::as_ref).collect();
+        values.sort_unstable_by_key(|value| value.ty());
+        values.into_iter()
+    }
+
+    /// Gives the world a resource of any type, which only the present thread can reach. If the world is dropped
+    /// on another thread, the value is leaked.
+    pub fn insert_non_send<T: 'static>(&mut self, value: T) {
+        self.resources.non_send.insert(TypeId::of::<T>(), ThreadBound::new(Box::new(value)));
+    }
+
+    /// Takes a thread-bound resource out of the world, if this is its thread.
+    pub fn remove_non_send<T: 'static>(&mut self) -> Option<T> {
+        self.non_send::<T>()?;
+        self.resources.non_send.remove(&TypeId::of::<T>())?.into_inner()?.downcast().ok().map(|value| *value)
+    }
+
+    /// A thread-bound resource, if the world has it and this is its thread.
+    pub fn non_send<T: 'static>(&self) -> Option<&T> {
+        self.resources.non_send::<T>()?.get()?.downcast_ref()
+    }
+
+    /// A thread-bound resource, if the world has it and this is its thread.
+    pub fn non_send_mut<T: 'static>(&mut self) -> Option<&mut T> {
+        self.resources.non_send.get_mut(&TypeId::of::<T>())?.get_mut()?.downcast_mut()
+    }
+}
+
+#[cold]
+pub(crate) fn missing_resource(ty: ComponentType) -> Error {
+    let help = match ty.default_writer() {
+        Some(_) => format!(
+            "it has a default, so it was removed, is generic, or is not in this app's selection; insert it, or select it with \
+             `with_type::<{ty}>()`"
+        ),
+        None => format!(
+            "insert it first, declare it `#[resource(default)]`, take an `Option`, or wait for it with \
+             `#[system(require_for_update = {ty})]`"
+        ),
+    };
+    Error::new(ErrorKind::MissingResource, format!("the world has no resource `{ty}`")).with_help(help)
+}
+
+#[cold]
+pub(super) fn missing_non_send<T: 'static>(resources: &Resources) -> Error {
+    let name = type_name::<T>();
+    let (message, help) = match resources.non_send::<T>() {
+        Some(_) => {
+            (format!("`{name}` belongs to another thread"), "update the world on the thread that inserted it")
+        }
+        None => (format!("the world has no `{name}`"), "insert it with `world.insert_non_send(value)`"),
+    };
+    Error::new(ErrorKind::MissingResource, message).with_help(help)
+}

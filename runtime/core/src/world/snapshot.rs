@@ -1,0 +1,144 @@
+//! Copying a world's state, to go back to it later.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use kiln_ecs_base::diagnostic::Result;
+
+use super::{World, WorldId};
+use crate::component::ComponentType;
+use crate::storage::{ComponentValue, Rows, SlotState, StoreCopy, Transients, Version};
+
+/// A copy of a world: its entities in their order, the handles it will give out next, and its resources.
+///
+/// It shares the chunks that have not changed with the last snapshot that was taken or restored, if that still exists.
+///
+/// Transient components and resources, thread-bound resources, and opaque resources that cannot be cloned are not
+/// in it, and are not rolled back. [`left_out`](Self::left_out) lists the last kind.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// let mut world = World::new();
+/// let vase = world.spawn(Name::new("Vase"));
+/// let before = world.snapshot()?;
+/// world.despawn(vase);
+/// world.restore(&before);
+/// assert!(world.is_alive(vase));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+pub struct Snapshot {
+    pub(crate) store: Arc<StoreCopy>,
+    pub(crate) resources: Vec<ComponentValue>,
+    pub(crate) left_out: Vec<ComponentType>,
+    /// No version in `store` is later.
+    pub(crate) now: Version,
+    pub(crate) origin: WorldId,
+    /// Whether child lists and the indexes of relations agreed with the components.
+    pub(crate) has_settled_links: bool,
+    /// The state of the systems, if a schedule took the snapshot.
+    pub(crate) systems: Option<Box<dyn Any + Send + Sync>>,
+}
+
+/// The state of a world, which no world has yet.
+pub(crate) struct LooseState {
+    pub(crate) slots: SlotState,
+    /// In the order of queries.
+    pub(crate) tables: Vec<Rows>,
+    pub(crate) resources: Vec<ComponentValue>,
+    /// No version in `tables` is later.
+    pub(crate) now: Version,
+    /// The world that it was taken of, unless it was read from a file.
+    pub(crate) origin: Option<WorldId>,
+}
+
+impl Snapshot {
+    /// The resources that it lacks only because they are opaque and cannot be cloned. Declare each
+    /// `(opaque, clone)` to roll it back, or `transient` to say that it need not be.
+    pub fn left_out(&self) -> &[ComponentType] {
+        &self.left_out
+    }
+}
+
+impl fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Snapshot").field("entities", &self.store.len()).finish_non_exhaustive()
+    }
+}
+
+fn is_rolled_back(ty: ComponentType) -> bool {
+    !ty.is_transient() && ty.clone_ops().is_ok()
+}
+
+impl World {
+    /// Copies the world's state. To include the state of systems, use [`App::snapshot`](crate::App::snapshot).
+    ///
+    /// # Errors
+    /// If an entity has an opaque component that cannot be cloned.
+    pub fn snapshot(&self) -> Result<Snapshot> {
+        let resources =
+            self.resources().filter(|value| is_rolled_back(value.ty())).map(|value| value.to_value());
+        let resource_types = self.resources().map(|value| value.ty());
+        Ok(Snapshot {
+            left_out: resource_types.filter(|&ty| !is_rolled_back(ty) && !ty.is_transient()).collect(),
+            store: self.store.copy()?,
+            resources: resources.collect::<Result<_>>()?,
+            now: self.store.now(),
+            origin: self.id(),
+            has_settled_links: self.reactions.is_settled(),
+            systems: None,
+        })
+    }
+
+    /// Goes back to a snapshot, of this world or another. Every component then counts as changed.
+    ///
+    /// If it is of this world, each entity that lives both before and after keeps its transient components.
+    pub fn restore(&mut self, snapshot: &Snapshot) {
+        self.restore_copy(snapshot, false);
+    }
+
+    /// With `keeps_versions`, change filters see what they would have seen when the snapshot was taken.
+    pub(crate) fn restore_copy(&mut self, snapshot: &Snapshot, keeps_versions: bool) {
+        self.try_restore(snapshot, keeps_versions).expect("a snapshot is a copy of a world");
+    }
+
+    fn try_restore(&mut self, snapshot: &Snapshot, keeps_versions: bool) -> Result<()> {
+        let resources =
+            snapshot.resources.iter().map(|value| value.as_ref().to_value()).collect::<Result<_>>()?;
+        let is_kept = |ty| !is_rolled_back(ty);
+        if snapshot.origin == self.id()
+            && let Some(rewound) = self.rewind_entities(&snapshot.store, keeps_versions)?
+        {
+            let _old = self.resources.replace_all(resources, is_kept);
+            self.resources.note_own_past();
+            self.follow_rewind(&rewound.rewritten, snapshot.has_settled_links);
+            return Ok(());
+        }
+        let (slots, tables) = snapshot.store.to_rows(keeps_versions)?;
+        self.become_state(
+            LooseState { slots, tables, resources, now: snapshot.now, origin: Some(snapshot.origin) },
+            is_kept,
+        )
+    }
+
+    /// Takes over the state's entities and resources, but for those resources that `is_kept`.
+    /// Changes nothing if the state contradicts itself.
+    pub(crate) fn become_state(
+        &mut self,
+        state: LooseState,
+        is_kept: impl Fn(ComponentType) -> bool,
+    ) -> Result<()> {
+        self.store.advance_to(state.now);
+        // A handle from another world or run says nothing of which entity is meant.
+        let is_own_past = state.origin == Some(self.id());
+        let transients = if is_own_past { Transients::Kept } else { Transients::Dropped };
+        self.replace_entities(state.slots, state.tables, transients)?;
+        let _old = self.resources.replace_all(state.resources, is_kept);
+        if is_own_past {
+            self.resources.note_own_past();
+        }
+        self.rebuild_links();
+        Ok(())
+    }
+}

@@ -1,0 +1,86 @@
+//! One scene or prefab file: its objects as written, kept up to date as it is saved or edited.
+//!
+//! A [`Document`] is a tree of *nodes*, one for each object in the file. Each has a [`Definition`]: its keys, with
+//! its components still as text, which is not copied out of the file's. The document logs which nodes change, and `objects` follows that log.
+//!
+//! An entry of `overrides` is a node too. It hangs from its instance in a list of its own, and can have children.
+//!
+//! Reading a new version of the file has three steps:
+//!
+//! 1. `reader` parses the text, or `importing` runs an importer. `unchanged` lets it skip objects whose text is as before, and
+//!    `pieces` shares a long first reading among threads.
+//! 2. That gives a *revision*: the objects that were read, and the ranges of old ones that stay. If the text cannot
+//!    be read to its end there is none, and the document stays as it was.
+//! 3. `revision` applies it to the tree.
+
+mod census;
+mod context;
+mod definition;
+mod importing;
+mod pieces;
+mod reader;
+mod revision;
+mod schema;
+mod tree;
+mod unchanged;
+mod writer;
+
+pub(crate) use context::FileContext;
+pub(crate) use definition::{Definition, Written, path_of_names};
+use kiln_ecs_base::diagnostic::Place;
+pub(crate) use schema::json_schema;
+pub(crate) use tree::{Document, NameKey, NodeId};
+
+use super::handles::FileId;
+use super::import::importer_for;
+use super::report::Report;
+use super::syntax::into_text;
+
+/// A document, and how reading its file last went.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SceneFile {
+    /// The last version that could be read to the end.
+    pub(crate) document: Document,
+    pub(crate) report: Report,
+    /// Whether the latest version could not be read, so that `document` is older.
+    pub(crate) is_behind: bool,
+    /// The other files that it was read from: those that its importer opened.
+    pub(crate) companions: Vec<FileId>,
+}
+
+impl SceneFile {
+    /// Reads a new version of the file. Returns a buffer that is worth using again.
+    pub(crate) fn read(&mut self, bytes: Vec<u8>, source: FileContext<'_>) -> Vec<u8> {
+        self.companions.clear();
+        let (revision, text) = match importer_for(source.path, &bytes, source.registry.selection()) {
+            Ok(Some(importer)) => {
+                (importing::read(importer, bytes, source, &mut self.companions), String::new())
+            }
+            Ok(None) => match into_text(bytes, source.path) {
+                Ok(text) => (reader::read(&text, &self.document, source), text),
+                Err(diagnostic) => (Err((*diagnostic).into()), String::new()),
+            },
+            Err(error) => {
+                let problem = error.diagnostics()[0].clone().at(Place::whole_file(source.path));
+                (Err(problem.into()), String::new())
+            }
+        };
+        match revision {
+            Ok(revision) => {
+                let (old_text, report) = self.document.revise(revision, text, source.path);
+                self.report = report;
+                self.is_behind = false;
+                old_text.into_bytes()
+            }
+            Err(report) => {
+                self.fail(report);
+                text.into_bytes()
+            }
+        }
+    }
+
+    pub(crate) fn fail(&mut self, report: Report) {
+        self.report = report;
+        self.is_behind = true;
+    }
+}

@@ -1,0 +1,72 @@
+//! A document back to RON.
+
+use std::fmt::Write;
+
+use super::context::FileContext;
+use super::reader::VERSION;
+use super::tree::{Document, NodeId};
+use crate::syntax::{Value, to_ron};
+use crate::value::{Authoring, AuthoringIndex};
+
+impl Document {
+    pub(crate) fn to_ron(&self, source: FileContext<'_>) -> String {
+        let mut ron = format!("(\n    version: {VERSION},\n    objects: [\n");
+        self.write_children(&mut ron, NodeId::TOP, 2, source);
+        ron + "    ],\n)\n"
+    }
+
+    fn write_children(&self, ron: &mut String, parent: NodeId, depth: usize, source: FileContext<'_>) {
+        self.write_nodes(ron, self.node(parent).children(), depth, source);
+    }
+
+    fn write_nodes(&self, ron: &mut String, nodes: &[NodeId], depth: usize, source: FileContext<'_>) {
+        let indent = "    ".repeat(depth);
+        for &child in nodes {
+            let node = self.node(child);
+            let definition = &node.definition;
+            let _ = match &definition.rare.as_override {
+                Some(entry) => writeln!(ron, "{indent}{:?}: (", entry.target),
+                None => writeln!(ron, "{indent}("),
+            };
+            let text = |text: &str| Value::text(text.to_owned());
+            let names = |types: &[AuthoringIndex]| {
+                Value::list(types.iter().map(|&index| text(source.registry.short_name(index))))
+            };
+            let keys = [
+                ("removed", definition.is_removed().then(|| true.encode())),
+                ("name", definition.name.as_deref().map(text)),
+                ("id", definition.rare.id.as_deref().map(text)),
+                ("prefab", definition.prefab_file().map(|file| text(&source.files.relative_path(file)))),
+                ("position", definition.position.map(|position| position.encode())),
+                ("rotation", definition.rotation.map(|rotation| rotation.to_degrees().encode())),
+                ("scale", definition.scale.map(|scale| scale.encode())),
+                ("active", definition.active.map(|active| active.encode())),
+                ("static", definition.is_static.map(|is_static| is_static.encode())),
+                ("without", (!definition.rare.without.is_empty()).then(|| names(&definition.rare.without))),
+                ("disabled", definition.rare.disabled.as_deref().map(names)),
+            ];
+            for (key, value) in keys.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))) {
+                let _ = writeln!(ron, "{indent}    {key}: {},", to_ron(value));
+            }
+            if !definition.components.is_empty() {
+                let _ = writeln!(ron, "{indent}    components: {{");
+                for written in &definition.components {
+                    let name = source.registry.short_name(written.of_type());
+                    let _ = writeln!(ron, "{indent}        {name:?}: {},", self.text_of(child, written));
+                }
+                let _ = writeln!(ron, "{indent}    }},");
+            }
+            if !node.overrides().is_empty() {
+                let _ = writeln!(ron, "{indent}    overrides: {{");
+                self.write_nodes(ron, node.overrides(), depth + 2, source);
+                let _ = writeln!(ron, "{indent}    }},");
+            }
+            if !node.children().is_empty() {
+                let _ = writeln!(ron, "{indent}    children: [");
+                self.write_children(ron, child, depth + 2, source);
+                let _ = writeln!(ron, "{indent}    ],");
+            }
+            let _ = writeln!(ron, "{indent}),");
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! Every file that a scene or its bakers have asked for.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::SystemTime;
+
+use foldhash::HashMap;
+
+use super::handles::FileId;
+use super::limits::MAX_FILE_BYTES;
+
+/// A file's bytes, or why they cannot be had.
+pub(crate) type Contents = Result<Arc<[u8]>, Arc<str>>;
+
+/// When a file was written, and its length.
+pub type Stamp = Option<(SystemTime, u64)>;
+
+pub fn stamp(file: &Path) -> Stamp {
+    let metadata = file.metadata().ok()?;
+    Some((metadata.modified().ok()?, metadata.len()))
+}
+
+/// Files by their path from the scene's folder. Each is read once and kept until it is refreshed or released,
+/// so that all of a pass sees one version of it.
+pub(crate) struct Files {
+    scene: PathBuf,
+    table: Mutex<FileTable>,
+}
+
+#[derive(Clone)]
+struct FileTable {
+    ids: HashMap<Arc<str>, FileId>,
+    records: Vec<FileEntry>,
+    /// Those that may have no user left. Whatever stops using a file puts it here.
+    doubted: BTreeSet<FileId>,
+    /// Those that have begun or ceased to come from the disk, or from the same path.
+    to_follow: BTreeSet<FileId>,
+}
+
+#[derive(Clone)]
+struct FileEntry {
+    path: Arc<str>,
+    contents: Option<Contents>,
+    in_memory: bool,
+}
+
+impl Files {
+    pub(crate) fn new(scene: PathBuf) -> Self {
+        // The scene's own record is not in `ids`: named as a prefab, the file is another document.
+        let records = vec![FileEntry { path: "".into(), contents: None, in_memory: false }];
+        let to_follow = [FileId::SCENE].into();
+        Self {
+            scene,
+            table: Mutex::new(FileTable {
+                ids: HashMap::default(),
+                records,
+                doubted: BTreeSet::new(),
+                to_follow,
+            }),
+        }
+    }
+
+    fn table(&self) -> MutexGuard<'_, FileTable> {
+        self.table.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn scene_path(&self) -> &Path {
+        &self.scene
+    }
+
+    pub(crate) fn set_scene_path(&mut self, path: PathBuf) {
+        self.scene = path;
+        let moved = self.on_disk();
+        self.table().to_follow.extend(moved.into_iter().chain([FileId::SCENE]));
+    }
+
+    /// The file that `written` means in the file `from`.
+    pub(crate) fn named(&self, from: FileId, written: &str) -> FileId {
+        let table = &mut *self.table();
+        let path = join(&table.records[from.0 as usize].path, written);
+        if let Some(&file) = table.ids.get(path.as_str()) {
+            return file;
+        }
+        let path = Arc::<str>::from(path);
+        let file = FileId(table.records.len() as u32);
+        table.records.push(FileEntry { path: path.clone(), contents: None, in_memory: false });
+        table.ids.insert(path, file);
+        file
+    }
+
+    /// The path from the scene's folder, with `/` between its parts.
+    pub(crate) fn relative_path(&self, file: FileId) -> Arc<str> {
+        self.table().records[file.0 as usize].path.clone()
+    }
+
+    pub(crate) fn path(&self, file: FileId) -> PathBuf {
+        if file == FileId::SCENE { self.scene.clone() } else { self.beside_scene(&self.relative_path(file)) }
+    }
+
+    fn beside_scene(&self, path: &str) -> PathBuf {
+        self.scene.parent().unwrap_or(Path::new("")).join(path)
+    }
+
+    pub(crate) fn read(&self, file: FileId) -> Contents {
+        if let Some(contents) = &self.table().records[file.0 as usize].contents {
+            return contents.clone();
+        }
+        // The lock is not held meanwhile, since other bakers want it. Of two that race, both get the first's bytes.
+        let loaded = load(&self.path(file));
+        let table = &mut *self.table();
+        table.doubted.insert(file);
+        table.to_follow.insert(file);
+        table.records[file.0 as usize].contents.get_or_insert(loaded).clone()
+    }
+
+    pub(crate) fn doubt(&self, files: impl IntoIterator<Item = FileId>) {
+        self.table().doubted.extend(files);
+    }
+
+    pub(crate) fn next_doubted(&mut self) -> Option<FileId> {
+        self.table().doubted.pop_first()
+    }
+
+    /// Lets go of what was read from the disk. It is read anew if it is asked for again.
+    pub(crate) fn release(&mut self, file: FileId) {
+        let table = &mut *self.table();
+        let record = &mut table.records[file.0 as usize];
+        if !record.in_memory && record.contents.take().is_some() {
+            table.to_follow.insert(file);
+        }
+    }
+
+    pub(crate) fn take_to_follow(&mut self) -> BTreeSet<FileId> {
+        std::mem::take(&mut self.table().to_follow)
+    }
+
+    pub(crate) fn is_on_disk(&self, file: FileId) -> bool {
+        let record = &self.table().records[file.0 as usize];
+        record.contents.is_some() && !record.in_memory
+    }
+
+    /// The files, other than the scene's own, that were read from disk or found missing there.
+    pub(crate) fn on_disk(&self) -> Vec<FileId> {
+        let table = self.table();
+        let records = table.records.iter().zip(0..);
+        records
+            .filter(|(record, _)| record.contents.is_some() && !record.in_memory)
+            .map(|(_, id)| FileId(id))
+            .collect()
+    }
+
+    /// Reads `file` from disk again, and says whether it changed.
+    pub(crate) fn refresh(&mut self, file: FileId) -> bool {
+        self.store(file, load(&self.path(file)), false)
+    }
+
+    /// Puts `bytes` in the place of `file`, and says whether that changed it.
+    pub(crate) fn set_in_memory(&mut self, file: FileId, bytes: Arc<[u8]>) -> bool {
+        self.table().to_follow.insert(file);
+        self.store(file, Ok(bytes), true)
+    }
+
+    fn store(&mut self, file: FileId, contents: Contents, in_memory: bool) -> bool {
+        let record = &mut self.table().records[file.0 as usize];
+        record.in_memory = in_memory;
+        let changed = record.contents.as_ref() != Some(&contents);
+        record.contents = Some(contents);
+        changed
+    }
+}
+
+impl Clone for Files {
+    fn clone(&self) -> Self {
+        Self { scene: self.scene.clone(), table: Mutex::new(self.table().clone()) }
+    }
+}
+
+fn load(path: &Path) -> Contents {
+    let mut bytes = Vec::new();
+    read_into(path, &mut bytes)?;
+    Ok(bytes.into())
+}
+
+/// Reads a whole file into `bytes`, whose allocation is kept. The error is a whole message.
+pub(crate) fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<(), String> {
+    let mut read = || {
+        let too_large = || io::Error::other("it is larger than the limit of 1 GiB a file");
+        // Opening a pipe would wait for ever, so the kind of file is checked first.
+        let metadata = path.metadata()?;
+        if !metadata.is_file() {
+            return Err(io::Error::other("it is not a regular file"));
+        }
+        if metadata.len() > MAX_FILE_BYTES {
+            return Err(too_large());
+        }
+        bytes.clear();
+        bytes.try_reserve(metadata.len() as usize).map_err(io::Error::other)?;
+        let length = File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(bytes)?;
+        if length as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(()) }
+    };
+    read().map_err(|error| format!("cannot read `{}`: {error}", path.display()))
+}
+
+/// The path `written` in the file `from`, with `/` throughout and no needless `.` or `..`.
+pub(crate) fn join(from: &str, written: &str) -> String {
+    let is_separator = |c| c == '/' || c == '\\';
+    let is_absolute = written.starts_with(is_separator) || Path::new(written).is_absolute();
+    let folder = if is_absolute { "" } else { &from[..from.rfind('/').map_or(0, |slash| slash + 1)] };
+    let whole = format!("{folder}{written}");
+    let mut parts = Vec::new();
+    for part in whole.split(is_separator) {
+        match part {
+            "" | "." => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    let leading_separators = whole.len() - whole.trim_start_matches(is_separator).len();
+    "/".repeat(leading_separators.min(2)) + &parts.join("/")
+}

@@ -1,0 +1,56 @@
+//! glTF 2.0 files, text and binary, as scenes.
+//!
+//! The structure of the file is checked as it is read. The numbers of a mesh are only hashed then, and are decoded when a
+//! baker asks for them. A fault in what only a renderer uses (a material, a light, a camera) is a warning.
+
+mod accessor;
+mod animation;
+mod buffers;
+mod container;
+mod extras;
+mod geometry;
+mod ids;
+mod material;
+mod mesh;
+mod nodes;
+mod pose;
+mod viewing;
+
+use container::Container;
+use kiln_ecs_base::diagnostic::Result;
+
+use super::json::{Json, Origin};
+use crate::import::{Import, ImportedObject, importer};
+use crate::syntax::into_text;
+
+/// Reads the default scene.
+#[importer("gltf", "glb")]
+fn import_gltf(import: &mut Import<'_>) -> Result<ImportedObject> {
+    let source = import.source();
+    let container = Container::open(source.bytes()).map_err(|problem| source.whole().error(problem))?;
+    let chunk;
+    let text = if container.is_binary {
+        chunk = into_text(container.json.to_vec(), "".as_ref())
+            .map_err(|problem| source.whole().blame(*problem))?;
+        &chunk
+    } else {
+        source.text()?
+    };
+    let origin = Origin { source: &source, is_text: !container.is_binary };
+    // Some writers pad the JSON of a binary file with zeros.
+    let value = origin.parse(text.trim_end_matches('\0'))?;
+    let file = Json::new(&value, origin);
+    check_version(file)?;
+    let buffers = buffers::load(file, container.binary, import)?;
+    let mut root = nodes::read_scene(file, accessor::Accessors::new(file, buffers, text.len()), import)?;
+    ids::tell_copies_apart(&mut root);
+    Ok(root)
+}
+
+fn check_version(file: Json<'_>) -> Result<()> {
+    let version = file.require("asset")?.require("version")?;
+    match version.text()? {
+        text if text.split('.').next() == Some("2") => Ok(()),
+        text => Err(version.fault(format!("the file is glTF {text}, and this program reads glTF 2"))),
+    }
+}

@@ -1,0 +1,174 @@
+//! The nodes of a glTF scene as objects.
+
+use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::{Error, Result};
+
+use super::accessor::{AccessorFault, Accessors};
+use super::extras::{Extras, SKEIN};
+use super::material::or_warn;
+use super::mesh::Meshes;
+use super::viewing::{self, LIGHTS};
+use super::{animation, pose};
+use crate::document::path_of_names;
+use crate::formats::json::Json;
+use crate::import::{Import, ImportedObject};
+use crate::imported::{Animated, Animation, HasCamera, HasLight, HasMesh};
+use crate::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
+use crate::syntax::shortened;
+
+const INSTANCING: &str = "EXT_mesh_gpu_instancing";
+
+pub(super) fn read_scene<'v>(
+    file: Json<'v>,
+    mut accessors: Accessors<'v>,
+    import: &mut Import<'_>,
+) -> Result<ImportedObject> {
+    let scene = match file.get("scene") {
+        Some(index) => Some(file.item("scenes", index)?.1),
+        None => file.list("scenes")?.next(),
+    };
+    let animations = animation::read(file, &mut accessors, import)?;
+    let nodes = file.list("nodes")?.len();
+    if nodes as u64 > MAX_OBJECTS {
+        return Err(file.fault(too_many()));
+    }
+    let Some(scene) = scene else { return Ok(ImportedObject::new(file.spot())) };
+    let mut root = ImportedObject::new(scene.spot());
+    let extras = Extras::of(scene, import.types);
+    root.components = extras.components;
+    root.problems = extras.problems;
+    let mut reader = Nodes {
+        file,
+        import,
+        meshes: Meshes::new(file, accessors.allowance),
+        accessors,
+        animations,
+        is_placed: vec![false; nodes],
+        objects: nodes,
+        open: Vec::new(),
+        unknown_extensions: HashSet::default(),
+    };
+    reader.warn_of_extensions(scene);
+    root.children = reader.children(scene, "nodes")?;
+    Ok(root)
+}
+
+struct Nodes<'v, 'i, 's> {
+    file: Json<'v>,
+    import: &'i mut Import<'s>,
+    accessors: Accessors<'v>,
+    animations: HashMap<usize, Vec<Animation>>,
+    meshes: Meshes<'v>,
+    is_placed: Vec<bool>,
+    /// The file's nodes, and the GPU instances so far.
+    objects: usize,
+    /// The names of the node that is being read and its ancestors, outermost first.
+    open: Vec<Option<&'v str>>,
+    /// Those that have been warned of.
+    unknown_extensions: HashSet<&'v str>,
+}
+
+impl<'v> Nodes<'v, '_, '_> {
+    fn children(&mut self, parent: Json<'v>, key: &str) -> Result<Vec<ImportedObject>> {
+        let mut children = Vec::new();
+        for index in parent.list(key)? {
+            let (at, node) = self.file.item("nodes", index)?;
+            if std::mem::replace(&mut self.is_placed[at], true) {
+                return Err(index.fault(format!("node {at} is in a cycle, or has two parents")));
+            } else if self.open.len() == MAX_DEPTH as usize {
+                return Err(index.fault(too_deep()));
+            }
+            self.open.push(node.get("name").map(Json::text).transpose()?);
+            let mut object = self.object(at, node).map_err(|error| self.in_object(&error))?;
+            object.children.extend(self.children(node, "children")?);
+            children.push(object);
+            self.open.pop();
+        }
+        Ok(children)
+    }
+
+    fn in_object(&self, error: &Error) -> Error {
+        let path = path_of_names(self.open.iter().rev().copied());
+        let problems = error.diagnostics().iter().map(|problem| problem.clone().in_object(&path));
+        Error::from_diagnostics(error.kind(), problems.collect())
+    }
+
+    #[inline(never)] // Keeps the frames of the recursion small.
+    fn object(&mut self, at: usize, node: Json<'v>) -> Result<ImportedObject> {
+        node.value.entries().ok_or_else(|| node.fault(format!("node {at} is not an object")))?;
+        self.warn_of_extensions(node);
+        let mut object = ImportedObject::new(node.spot());
+        object.name = self.open.last().copied().flatten().map(str::to_owned);
+        let mut extras = Extras::of(node, self.import.types);
+        let mesh = node.get("mesh").map(|index| self.meshes.get(index, &mut self.accessors, self.import));
+        let mesh = mesh.transpose()?;
+        if let Some(mesh) = &mesh {
+            extras.fill_from(&mesh.extras.components);
+        }
+        object.components = extras.components;
+        if let Some(mesh) = mesh {
+            object.attach(mesh.model.clone());
+            object.add_component(&HasMesh);
+        }
+        if let Some(extension) = node.extension(INSTANCING) {
+            self.hand_over_to_instances(extension, &mut object)?;
+        }
+        object.id = extras.id;
+        object.problems = extras.problems;
+        pose::read(node, &mut object)?;
+        if let Some(animations) = self.animations.remove(&at) {
+            object.attach(animations);
+            object.add_component(&Animated);
+        }
+        let light = node.extension(LIGHTS).map(|usage| viewing::light(self.file, usage));
+        if let Some(light) = light.and_then(|light| or_warn("a light", light, self.import)) {
+            object.attach(light);
+            object.add_component(&HasLight);
+        }
+        let camera = node.get("camera").map(|index| viewing::camera(self.file, index));
+        if let Some(camera) = camera.and_then(|camera| or_warn("a camera", camera, self.import)) {
+            object.attach(camera);
+            object.add_component(&HasCamera);
+        }
+        Ok(object)
+    }
+
+    /// Gives `object` a child for each instance, which takes over its name, mesh and components.
+    fn hand_over_to_instances(&mut self, extension: Json<'v>, object: &mut ImportedObject) -> Result<()> {
+        let poses = match pose::instances(extension, &mut self.accessors) {
+            Ok(poses) => poses,
+            Err(AccessorFault::Malformed(fault)) => return Err(fault),
+            Err(AccessorFault::Compressed(by)) => {
+                self.import.report(
+                    extension.spot().warning(format!("instances compressed with `{by}` are left out")),
+                );
+                return Ok(());
+            }
+        };
+        self.objects += poses.len();
+        if self.objects as u64 > MAX_OBJECTS {
+            return Err(extension.fault(too_many()));
+        }
+        let instance = std::mem::replace(object, ImportedObject::new(extension.spot()));
+        object.name.clone_from(&instance.name);
+        object.children.extend(poses.into_iter().map(|pose| ImportedObject {
+            position: Some(pose.position),
+            rotation: Some(pose.rotation),
+            scale: Some(pose.scale),
+            ..instance.clone()
+        }));
+        Ok(())
+    }
+
+    /// An extension of a node or a scene may change the objects, as one of a material cannot.
+    fn warn_of_extensions(&mut self, owner: Json<'v>) {
+        for extension in owner.get("extensions").into_iter().flat_map(Json::members) {
+            if ![INSTANCING, LIGHTS, SKEIN].contains(&extension.key)
+                && self.unknown_extensions.insert(extension.key)
+            {
+                let message = format!("the extension `{}` is passed over", shortened(extension.key));
+                self.import.report(extension.spot().warning(message));
+            }
+        }
+    }
+}

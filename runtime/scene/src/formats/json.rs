@@ -1,0 +1,114 @@
+//! Asking a JSON value for what its format says it holds.
+
+use kiln_ecs_base::diagnostic::{Error, Result};
+
+use crate::import::{Source, Spot};
+use crate::syntax::{Entry, Kind, Mark, Value, parse};
+use crate::value::{Authoring, Decoder};
+
+/// The file that a value is in.
+#[derive(Clone, Copy)]
+pub(super) struct Origin<'v> {
+    pub(super) source: &'v Source,
+    /// False if the JSON is only a part of the file, so that its offsets mean nothing there.
+    pub(super) is_text: bool,
+}
+
+impl Origin<'_> {
+    fn spot(self, mark: Mark) -> Spot {
+        if self.is_text { self.source.at(mark.offset as usize) } else { self.source.whole() }
+    }
+
+    pub(super) fn parse<'t>(self, text: &'t str) -> Result<Value<'t>> {
+        parse(text, 0).map_err(|fault| self.spot(fault.mark).blame(*fault.diagnostic))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Json<'v> {
+    pub(super) value: &'v Value<'v>,
+    /// The key that it, or the list that it is in, stands under.
+    pub(super) key: &'v str,
+    origin: Origin<'v>,
+}
+
+impl<'v> Json<'v> {
+    pub(super) fn new(value: &'v Value<'v>, origin: Origin<'v>) -> Self {
+        Self { value, key: "the file", origin }
+    }
+
+    pub(super) fn spot(self) -> Spot {
+        self.origin.spot(self.value.mark)
+    }
+
+    pub(super) fn fault(self, message: impl Into<String>) -> Error {
+        self.spot().error(message.into())
+    }
+
+    fn mismatch(self, expected: &str) -> Error {
+        self.fault(format!("in `{}`: expected {expected}, found {}", self.key, self.value.description()))
+    }
+
+    /// The values of an object, each with its key. Anything else has none.
+    pub(super) fn members(self) -> impl Iterator<Item = Self> {
+        let entries = self.value.entries().unwrap_or_default();
+        entries.iter().map(move |Entry { key, value, .. }| Self { value, key, ..self })
+    }
+
+    pub(super) fn get(self, key: &str) -> Option<Self> {
+        self.members().find(|member| member.key == key && !matches!(member.value.kind, Kind::Null))
+    }
+
+    pub(super) fn require(self, key: &str) -> Result<Self> {
+        self.get(key).ok_or_else(|| self.mismatch(&format!("an object with `{key}`")))
+    }
+
+    #[cfg(feature = "gltf")]
+    pub(super) fn extension(self, name: &str) -> Option<Self> {
+        self.get("extensions")?.get(name)
+    }
+
+    pub(super) fn text(self) -> Result<&'v str> {
+        self.value.as_text().ok_or_else(|| self.mismatch("text"))
+    }
+
+    pub(super) fn decode<T: Authoring>(self) -> Result<T> {
+        let mut decoder = Decoder::new(None);
+        decoder.value(self.value).ok_or_else(|| {
+            let reason =
+                decoder.faults.first().map_or("it has a bad value", |fault| fault.diagnostic.message());
+            self.fault(format!("in `{}`: {reason}", self.key))
+        })
+    }
+
+    pub(super) fn optional<T: Authoring>(self, key: &str) -> Result<Option<T>> {
+        self.get(key).map(Self::decode).transpose()
+    }
+
+    pub(super) fn items(self) -> Result<impl DoubleEndedIterator<Item = Self> + ExactSizeIterator> {
+        let items = self.value.items().ok_or_else(|| self.mismatch("a list"))?;
+        Ok(self.each(items))
+    }
+
+    /// The items under `key`; none if it is left out.
+    pub(super) fn list(
+        self,
+        key: &str,
+    ) -> Result<impl DoubleEndedIterator<Item = Self> + ExactSizeIterator + use<'v>> {
+        let Some(list) = self.get(key) else { return Ok(self.each(&[])) };
+        Ok(list.each(list.value.items().ok_or_else(|| list.mismatch("a list"))?))
+    }
+
+    fn each(self, items: &'v [Value<'v>]) -> impl DoubleEndedIterator<Item = Self> + ExactSizeIterator {
+        items.iter().map(move |value| Self { value, ..self })
+    }
+
+    /// The item of the list under `key` that `index` points at, with that index.
+    #[cfg(feature = "gltf")]
+    pub(super) fn item(self, key: &'static str, index: Self) -> Result<(usize, Self)> {
+        let at = index.decode::<usize>()?;
+        let items = self.get(key).and_then(|list| list.value.items()).unwrap_or_default();
+        let beyond = || index.fault(format!("index {at} is out of range: `{key}` has {} items", items.len()));
+        Ok((at, Self { value: items.get(at).ok_or_else(beyond)?, key, ..self }))
+    }
+}

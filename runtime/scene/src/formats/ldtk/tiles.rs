@@ -1,0 +1,70 @@
+//! What is painted on a layer: tiles, the tiles that rules made, and int grid values.
+
+use glam::{IVec2, UVec2, Vec2};
+use kiln_ecs_base::diagnostic::Result;
+
+use super::definitions::Definitions;
+use crate::formats::json::Json;
+use crate::formats::properties::y_up;
+use crate::imported::{Flip, IntCell, Tile, TileLayer};
+
+pub(super) fn read(
+    layer: Json<'_>,
+    cell_size: f32,
+    order: u32,
+    definitions: &Definitions,
+) -> Result<TileLayer> {
+    let size = UVec2::new(layer.require("__cWid")?.decode()?, layer.require("__cHei")?.decode()?);
+    let written = layer.list("gridTiles")?.chain(layer.list("autoLayerTiles")?);
+    let mut tiles = written.map(|tile| read_tile(tile, cell_size)).collect::<Result<Vec<_>>>()?;
+    // The sort is stable, so each cell's tiles stay in the order that they are drawn in.
+    tiles.sort_by_key(|tile| (tile.cell.y, tile.cell.x));
+    for stack in tiles.chunk_by_mut(|lower, upper| lower.cell == upper.cell) {
+        stack.iter_mut().zip(0..).for_each(|(tile, height)| tile.stack = height);
+    }
+    let tileset =
+        if tiles.is_empty() { layer.get("__tilesetDefUid") } else { Some(layer.require("__tilesetDefUid")?) };
+    let tileset = tileset.map(|uid| definitions.tileset(uid).cloned()).transpose()?;
+    Ok(TileLayer {
+        cell_size: Vec2::splat(cell_size),
+        size,
+        tiles,
+        values: int_grid(layer, size, cell_size, definitions)?,
+        tilesets: Vec::from_iter(tileset),
+        order,
+        ..TileLayer::default()
+    })
+}
+
+fn read_tile(tile: Json<'_>, cell_size: f32) -> Result<Tile> {
+    let centre = tile.require("px")?.decode::<Vec2>()? + cell_size / 2.0;
+    let flips = tile.optional::<u8>("f")?.unwrap_or(0);
+    Ok(Tile {
+        cell: (centre / cell_size).floor().as_ivec2(),
+        position: y_up(centre),
+        index: tile.require("t")?.decode()?,
+        flip: Flip { horizontal: flips & 1 != 0, vertical: flips & 2 != 0, ..Flip::default() },
+        opacity: tile.optional("a")?.unwrap_or(1.0),
+        ..Tile::default()
+    })
+}
+
+fn int_grid(layer: Json<'_>, size: UVec2, cell_size: f32, definitions: &Definitions) -> Result<Vec<IntCell>> {
+    let written = layer.list("intGridCsv")?;
+    let expected = u64::from(size.x) * u64::from(size.y);
+    if written.len() != 0 && written.len() as u64 != expected {
+        let message = format!("the int grid should have {expected} cells, and has {}", written.len());
+        return Err(layer.require("intGridCsv")?.fault(message));
+    }
+    let definition = definitions.layer(layer)?;
+    let mut values = Vec::new();
+    for (value, at) in written.zip(0_u32..) {
+        let value = value.decode()?;
+        if value != 0 {
+            let cell = IVec2::new((at % size.x) as i32, (at / size.x) as i32);
+            let name = definition.and_then(|definition| definition.value_names.get(&value)).cloned();
+            values.push(IntCell { cell, position: y_up((cell.as_vec2() + 0.5) * cell_size), value, name });
+        }
+    }
+    Ok(values)
+}

@@ -1,0 +1,27 @@
+//! What every format does with a custom property that may name a component.
+
+use kiln_ecs_base::diagnostic::Diagnostic;
+
+use crate::import::Spot;
+use crate::syntax::{Value, parse, shortened, to_ron};
+use crate::value::AuthoringTypes;
+
+/// The RON that a person meant by `typed`: nothing for a marker, RON itself, or else plain text.
+pub(super) fn typed_ron(typed: &str) -> String {
+    match typed.trim() {
+        "" => "()".to_owned(),
+        // Broken RON is kept as it is, for the error to say what is wrong with it.
+        ron if ron.contains(['(', '{', '[']) || parse(ron, 0).is_ok() => ron.to_owned(),
+        _ => to_ron(&Value::text(typed)),
+    }
+}
+
+/// The warning for a `name` that is no authoring type's, if it is close to one. `what` says what has the name.
+pub(super) fn near_miss(what: &str, name: &str, spot: &Spot, types: &AuthoringTypes) -> Option<Diagnostic> {
+    // Nobody means to write the markers that importers add.
+    let known = types
+        .nearest(name)
+        .filter(|known| !types.knows(&format!("kiln.{known}")) || !known.starts_with("Has"))?;
+    let warning = spot.warning(format!("the {what} `{}` is passed over", shortened(name)));
+    Some(warning.with_help(format!("did you mean the component `{known}`?")))
+}

@@ -1,0 +1,141 @@
+//! The map and its tree of layers.
+
+use kiln_ecs_base::diagnostic::Result;
+
+use super::objects::Objects;
+use super::settings::{appearance, attach_appearance, properties};
+use super::xml::Element;
+use super::{cells, tilesets};
+use crate::formats::properties::{Components, y_up};
+use crate::import::{Import, ImportedObject};
+use crate::imported::{Appearance, HasSprite, HasTiles, Tile, TileLayer};
+use crate::limits::{MAX_OBJECTS, too_many};
+
+pub(super) fn read_map(map: Element<'_>, import: &mut Import<'_>) -> Result<ImportedObject> {
+    let mut reader = Layers {
+        objects: Objects::of(map, import)?,
+        components: Components::new(import.types),
+        import,
+        counts: Counts::default(),
+    };
+    let mut root = ImportedObject::new(map.spot());
+    // With an id it is a prefab's root however many layers there are, so adding one changes no identity.
+    root.id = Some("map".to_owned());
+    reader.components.add_to(&mut root, map.class(), &properties(map)?);
+    root.children = reader.layers_in(map)?;
+    Ok(root)
+}
+
+/// What has been read so far.
+#[derive(Default)]
+struct Counts {
+    cells: u64,
+    tiles: u64,
+    objects: u64,
+    tile_layers: u32,
+}
+
+struct Layers<'i, 's> {
+    import: &'i mut Import<'s>,
+    objects: Objects,
+    components: Components<'s>,
+    counts: Counts,
+}
+
+impl Layers<'_, '_> {
+    fn layers_in(&mut self, parent: Element<'_>) -> Result<Vec<ImportedObject>> {
+        let mut layers = Vec::new();
+        for element in parent.children() {
+            if matches!(element.name(), "layer" | "objectgroup" | "imagelayer" | "group") {
+                let mut layer = self.layer(element)?;
+                layer.children.extend(self.layers_in(element)?);
+                layers.push(layer);
+            }
+        }
+        Ok(layers)
+    }
+
+    #[inline(never)] // Keeps the frames of the recursion small.
+    fn layer(&mut self, element: Element<'_>) -> Result<ImportedObject> {
+        let mut layer = ImportedObject::new(element.spot());
+        layer.name = element.text("name").map(str::to_owned);
+        // Tiled numbers layers and objects apart.
+        layer.id = element.integer::<u32>("id")?.filter(|&id| id != 0).map(|id| format!("layer {id}"));
+        let mut offset = element.vector("offsetx", "offsety", 0.0)?;
+        self.components.add_to(&mut layer, element.class(), &properties(element)?);
+        attach_appearance(&mut layer, appearance(element, Appearance::default())?);
+        match element.name() {
+            "layer" => {
+                layer.attach(self.tiles(element)?);
+                self.counts.tile_layers += 1;
+                layer.add_component(&HasTiles);
+            }
+            "imagelayer" => {
+                // Before 0.15, this was the offset.
+                offset += element.vector("x", "y", 0.0)?;
+                if let Some(sprite) = tilesets::image(element)? {
+                    layer.attach(sprite);
+                    layer.add_component(&HasSprite);
+                }
+            }
+            _ => {}
+        }
+        layer.position = Some(y_up(offset).extend(0.0));
+        for object in element.all("object") {
+            self.counts.objects += 1;
+            if self.counts.objects > MAX_OBJECTS {
+                return Err(object.error(too_many()));
+            }
+            layer.children.push(self.objects.read(object, &mut self.components, self.import)?);
+        }
+        Ok(layer)
+    }
+
+    fn tiles(&mut self, element: Element<'_>) -> Result<TileLayer> {
+        let Objects { grid, tilesets, .. } = &self.objects;
+        // Cells are counted in their small form, so that too many cost little before they are refused.
+        let mut painted = Vec::new();
+        cells::read(element, &mut self.counts.cells, |cell, global_id| {
+            self.counts.tiles += 1;
+            if self.counts.tiles > MAX_OBJECTS {
+                return Err(element.error("the map passes the limit of 10 million painted tiles"));
+            }
+            painted.push((cell, global_id));
+            Ok(())
+        })?;
+        let mut tiles = Vec::with_capacity(painted.len());
+        for (cell, global_id) in painted {
+            let Some(found) = tilesets.find(global_id, element)? else { continue };
+            tiles.push(Tile {
+                cell,
+                stack: 0,
+                position: y_up(grid.centre(cell)),
+                tileset: found.tileset as u32,
+                index: found.index,
+                flip: found.flip,
+                opacity: 1.0,
+            });
+        }
+        tiles.sort_by_key(|tile| (tile.cell.y, tile.cell.x));
+        if let Some([tile, _]) = tiles.array_windows().find(|[first, second]| first.cell == second.cell) {
+            return Err(element.error(format!("two chunks both paint the cell {}", tile.cell)));
+        }
+        let missing = tiles.iter().find(|tile| tilesets.0[tile.tileset as usize].1.lacks(tile.index));
+        if let Some(&Tile { cell, index, tileset, .. }) = missing {
+            let name = &tilesets.0[tileset as usize].1.tileset.name;
+            let warning = element
+                .spot()
+                .warning(format!("the cell {cell} has tile {index}, which the tileset `{name}` lacks"));
+            self.import.report(warning.with_help("paint over it, and any others like it"));
+        }
+        Ok(TileLayer {
+            orientation: grid.orientation,
+            cell_size: grid.cell_size,
+            size: element.counts("width", "height")?,
+            tiles,
+            values: Vec::new(),
+            tilesets: tilesets.0.iter().map(|(_, read)| read.tileset.clone()).collect(),
+            order: self.counts.tile_layers,
+        })
+    }
+}

@@ -1,0 +1,107 @@
+//! What an importer makes.
+
+use std::any::{Any, TypeId};
+use std::fmt::Debug;
+
+use glam::{Quat, Vec3};
+use kiln_ecs_base::diagnostic::Diagnostic;
+
+use super::source::Spot;
+use crate::imported::Imported;
+use crate::syntax::to_ron;
+use crate::value::Authoring;
+
+/// An object, with the keys that it would have in a scene file. What is `None` comes from its prefab, or the default.
+///
+/// The one that an importer returns stands for the whole file:
+///
+/// - In a scene, its children are the top-level objects. If it has a prefab, components or attachments, it is one more
+///   object after them.
+/// - In a prefab, it is the root. But if it has no `id` and only one child, that child is the root, and gets those of
+///   its components that it lacks.
+#[derive(Clone, Debug)]
+pub struct ImportedObject {
+    /// Shown in messages. Without an `id`, identity goes by it.
+    pub name: Option<String>,
+    /// Unique in the file, and the same from save to save: the editor's own id, if it has one.
+    pub id: Option<String>,
+    /// Relative to the parent.
+    pub position: Option<Vec3>,
+    /// Relative to the parent.
+    pub rotation: Option<Quat>,
+    /// Along each axis.
+    pub scale: Option<Vec3>,
+    /// If false, it and its descendants start disabled.
+    pub is_active: Option<bool>,
+    /// If true, it and its descendants never move.
+    pub is_static: Option<bool>,
+    /// The path of a prefab to start as a copy of, from the imported file.
+    pub prefab: Option<String>,
+    /// The objects under it.
+    pub children: Vec<ImportedObject>,
+    pub(crate) spot: Spot,
+    pub(crate) components: Vec<ImportedComponent>,
+    pub(crate) attachments: Imported,
+    /// They are reported with the object's path of names.
+    pub(crate) problems: Vec<Diagnostic>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ImportedComponent {
+    pub(crate) name: ComponentName,
+    pub(crate) text: String,
+    pub(crate) spot: Spot,
+    /// Where in `text` each field starts that was written somewhere of its own, in order.
+    pub(crate) fields: Vec<(usize, Spot)>,
+}
+
+impl ImportedComponent {
+    pub(crate) fn new(name: ComponentName, text: String, spot: Spot) -> Self {
+        Self { name, text, spot, fields: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum ComponentName {
+    Written(String),
+    OfType(TypeId),
+}
+
+impl ImportedObject {
+    /// An empty object. Errors about it, those of its bakers too, will point at `spot`.
+    pub fn new(spot: Spot) -> Self {
+        Self {
+            name: None,
+            id: None,
+            position: None,
+            rotation: None,
+            scale: None,
+            is_active: None,
+            is_static: None,
+            prefab: None,
+            children: Vec::new(),
+            spot,
+            components: Vec::new(),
+            attachments: Imported::default(),
+            problems: Vec::new(),
+        }
+    }
+
+    /// Adds a component, unless the program's `Selection` leaves its type out.
+    pub fn add_component<T: Authoring>(&mut self, value: &T) {
+        let name = ComponentName::OfType(TypeId::of::<T>());
+        self.components.push(ImportedComponent::new(name, to_ron(&value.encode()), self.spot.clone()));
+    }
+
+    /// Adds a component by the name of its type, from RON or JSON. A mistake in either is reported at `spot`.
+    pub fn add_component_text(&mut self, name: &str, text: impl Into<String>, spot: Spot) {
+        let name = ComponentName::Written(name.to_owned());
+        self.components.push(ImportedComponent::new(name, text.into(), spot));
+    }
+
+    /// Attaches data that is too large or too rich to be a component, in the place of any earlier `T`. A baker reads it
+    /// with [`Baker::imported`](crate::baking::Baker::imported), and runs again when it is no longer equal.
+    pub fn attach<T: Any + Debug + PartialEq + Send + Sync>(&mut self, data: T) {
+        self.attachments.insert(data);
+    }
+}

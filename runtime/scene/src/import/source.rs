@@ -1,0 +1,125 @@
+//! The files that an importer reads, and points in them.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
+
+use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, LineIndex, Place, Result};
+
+use crate::files::{Files, join};
+use crate::handles::FileId;
+use crate::syntax::into_text;
+
+/// One version of a file that an importer reads. Cloning it copies a pointer.
+#[derive(Clone)]
+pub struct Source(Arc<Contents>);
+
+struct Contents {
+    file: FileId,
+    path: PathBuf,
+    /// Its path from the scene's folder.
+    from_scene: Arc<str>,
+    /// Its path from the folder of the file that is being imported.
+    from_import: String,
+    bytes: Arc<[u8]>,
+    text: OnceLock<Result<String>>,
+    lines: OnceLock<LineIndex>,
+}
+
+impl Source {
+    pub(crate) fn new(files: &Files, file: FileId, from_import: String, bytes: Arc<[u8]>) -> Self {
+        Self(Arc::new(Contents {
+            file,
+            path: files.path(file),
+            from_scene: files.relative_path(file),
+            from_import,
+            bytes,
+            text: OnceLock::new(),
+            lines: OnceLock::new(),
+        }))
+    }
+
+    pub(crate) fn file(&self) -> FileId {
+        self.0.file
+    }
+
+    /// The file as it is on disk.
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.bytes
+    }
+
+    #[cfg(feature = "gltf")]
+    pub(crate) fn shared_bytes(&self) -> Arc<[u8]> {
+        self.0.bytes.clone()
+    }
+
+    /// The file as text, without its byte-order mark.
+    ///
+    /// # Errors
+    /// If it is neither UTF-8 nor UTF-16.
+    pub fn text(&self) -> Result<&str> {
+        let decode = || into_text(self.0.bytes.to_vec(), &self.0.path).map_err(|problem| (*problem).into());
+        self.0.text.get_or_init(decode).as_deref().map_err(Error::clone)
+    }
+
+    /// The point `offset` bytes into the [text](Self::text).
+    pub fn at(&self, offset: usize) -> Spot {
+        Spot { source: self.clone(), offset: u32::try_from(offset).ok() }
+    }
+
+    /// The file as a whole, for a format that has no lines.
+    pub fn whole(&self) -> Spot {
+        Spot { source: self.clone(), offset: None }
+    }
+
+    /// A path that is written in this file, as the imported file would write it. Paths in components need that form.
+    pub fn path_from_import(&self, written: &str) -> String {
+        join(&self.0.from_import, written)
+    }
+
+    /// A path that is written in this file, from the scene's folder and with `/` between its parts.
+    pub fn path_from_scene(&self, written: &str) -> String {
+        join(&self.0.from_scene, written)
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Source").field(&self.0.path).finish()
+    }
+}
+
+/// A point in a [`Source`]. It is cheap to make, since its line and column are found only for a message.
+#[derive(Clone, Debug)]
+pub struct Spot {
+    source: Source,
+    offset: Option<u32>,
+}
+
+impl Spot {
+    /// The file that it is in.
+    pub fn source(&self) -> &Source {
+        &self.source
+    }
+
+    /// An error that points here.
+    pub fn error(&self, message: impl fmt::Display) -> Error {
+        self.blame(Diagnostic::error(message.to_string()))
+    }
+
+    /// A warning that points here, to [report](super::Import::report).
+    pub fn warning(&self, message: impl fmt::Display) -> Diagnostic {
+        Diagnostic::warning(message.to_string()).at(self.place())
+    }
+
+    pub(crate) fn blame(&self, problem: Diagnostic) -> Error {
+        Error::from_diagnostics(ErrorKind::Scene, vec![problem.at(self.place())])
+    }
+
+    pub(crate) fn place(&self) -> Place {
+        let contents = &self.source.0;
+        let Some(offset) = self.offset else { return Place::whole_file(&contents.path) };
+        let Ok(text) = self.source.text() else { return Place::whole_file(&contents.path) };
+        contents.lines.get_or_init(|| LineIndex::new(text)).place(&contents.path, text, offset as usize)
+    }
+}

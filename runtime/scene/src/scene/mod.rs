@@ -1,0 +1,256 @@
+//! A scene in memory.
+
+mod editing;
+mod reading;
+mod releasing;
+#[cfg(feature = "explorer")]
+mod sheet;
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use editing::SceneObject;
+use kiln_ecs_base::diagnostic::{Diagnostic, Place, Result};
+use kiln_ecs_base::selection::Selection;
+use kiln_ecs_base::workers::Workers;
+#[cfg(feature = "explorer")]
+pub use sheet::{Rewritten, revision_of};
+
+use super::document::{self, FileContext, SceneFile};
+use super::files::{Contents, Files, Stamp};
+use super::handles::{FileId, Object};
+use super::limits::ObjectLimit;
+use super::objects::{Changes, Objects, Placing};
+use super::prefabs::Prefabs;
+use super::report::Report;
+use super::sources::Sources;
+use super::value::{AuthoringIndex, AuthoringTypes};
+
+/// A scene file and the files that it names, as they were last read and with the edits made since.
+///
+/// A scene may be broken, as a file that is being typed is. So reading one never fails:
+/// [`check`](Self::check) and each [pass of baking](crate::baking::Bake::pass) report all its problems together.
+///
+/// ```
+/// use kiln_ecs::authoring::Scene;
+/// use kiln_ecs::Selection;
+///
+/// let mut scene = Scene::from_text("level.ron", r#"(objects: [(name: "Door")])"#, &Selection::all());
+/// let door = scene.find("Door").unwrap();
+/// scene.set_position(door, [1.0, 0.0, 4.0].into())?;
+/// assert!(scene.to_ron().contains("position: (1.0, 0.0, 4.0)"));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+pub struct Scene {
+    selection: Selection,
+    sources: Sources,
+    objects: Objects,
+    /// Files that differ from what the objects were made from.
+    changed_files: BTreeSet<FileId>,
+    /// The bytes of the scene's own file, if they did not come from the disk.
+    in_memory: Option<Arc<[u8]>>,
+    stamp: Stamp,
+    /// Of the bytes of the scene's own file, when they were last read from the disk.
+    fingerprint: Option<u128>,
+    /// The version before last, whose memory the next is read into.
+    spare: Vec<u8>,
+}
+
+impl Scene {
+    fn unread(path: PathBuf, selection: &Selection, workers: Workers) -> Self {
+        let registry = Arc::new(AuthoringTypes::new(selection));
+        let scene = SceneFile::default();
+        Self::of(
+            Sources {
+                files: Files::new(path),
+                registry,
+                scene,
+                prefabs: Prefabs::default(),
+                workers,
+                object_limit: ObjectLimit::default(),
+            },
+            selection,
+        )
+    }
+
+    fn of(sources: Sources, selection: &Selection) -> Self {
+        let objects = Objects::default();
+        let changed_files = BTreeSet::new();
+        Self {
+            selection: selection.clone(),
+            sources,
+            objects,
+            changed_files,
+            in_memory: None,
+            stamp: None,
+            fingerprint: None,
+            spare: Vec::new(),
+        }
+    }
+
+    /// The same files and edits, with nothing that was worked out from them.
+    #[doc(hidden)]
+    pub fn fresh_copy(&self) -> Self {
+        let Sources { files, registry, scene, workers, .. } = &self.sources;
+        let files = files.clone();
+        let registry = registry.clone();
+        let scene = scene.clone();
+        let workers = workers.clone();
+        Self::of(
+            Sources {
+                files,
+                registry,
+                scene,
+                prefabs: Prefabs::default(),
+                workers,
+                object_limit: self.sources.object_limit,
+            },
+            &self.selection,
+        )
+    }
+
+    /// Leaks all that was worked out from the files and edits, which a panic may have left half done.
+    #[doc(hidden)]
+    pub fn start_over(&mut self) {
+        std::mem::forget(std::mem::take(&mut self.objects));
+        self.sources.prefabs = Prefabs::default();
+    }
+
+    /// The path of the scene's own file.
+    pub fn path(&self) -> &Path {
+        self.sources.files.scene_path()
+    }
+
+    /// Reads the prefabs and data files that the scene names, decodes its components, and gives the warnings.
+    ///
+    /// # Errors
+    /// Everything that is wrong with it, short of what only bakers can tell.
+    ///
+    /// ```
+    /// use kiln_ecs::Selection;
+    /// use kiln_ecs::authoring::Scene;
+    ///
+    /// let mut scene = Scene::from_text("level.ron", "(objects: [\n(nmae: \"Door\")])", &Selection::all());
+    /// let error = scene.check().unwrap_err();
+    /// let problem = &error.diagnostics()[0];
+    /// assert_eq!(problem.place().unwrap().line(), Some(2));
+    /// assert!(problem.to_string().contains("did you mean `name`?"));
+    /// ```
+    pub fn check(&mut self) -> Result<Vec<Diagnostic>> {
+        self.update().finish()
+    }
+
+    #[doc(hidden)]
+    pub fn update(&mut self) -> Report {
+        let mut report = self.sources.scene.report.clone();
+        if !self.sources.scene.is_behind {
+            self.objects.update(&mut self.sources, std::mem::take(&mut self.changed_files), &mut report);
+        }
+        report
+    }
+
+    /// The scene's own objects as the text of a RON file. Comments and layout are not kept.
+    pub fn to_ron(&self) -> String {
+        let Sources { files, registry, scene, .. } = &self.sources;
+        scene.document.to_ron(FileContext {
+            file: FileId::SCENE,
+            path: files.scene_path(),
+            files,
+            registry,
+            workers: None,
+        })
+    }
+
+    /// Lowers the limit of 10 million objects, for a game that opens scenes which it did not write. Templates count, and
+    /// what bakers place. A scene that would pass it is an error, before any memory is spent on expanding it.
+    pub fn set_object_limit(&mut self, objects: u64) {
+        self.sources.object_limit = ObjectLimit(objects);
+        self.objects.count_again();
+    }
+
+    /// Makes each list all that is placed under its object. Gives the objects whose lists were refused, and why.
+    #[doc(hidden)]
+    pub fn place_prefabs(
+        &mut self,
+        lists: Vec<(Object, Vec<Placing>)>,
+        report: &mut Report,
+    ) -> Vec<(Object, String)> {
+        let mut refused = Vec::new();
+        for (parent, placings) in lists {
+            if self.objects.is_alive(parent)
+                && let Err(reason) = self.objects.place_under(&self.sources, parent, &placings)
+            {
+                refused.push((parent, reason));
+            }
+        }
+        self.objects.decode_pending(&self.sources);
+        self.objects.report_faults(&self.sources, report);
+        refused
+    }
+
+    #[doc(hidden)]
+    pub fn set_workers(&mut self, workers: Workers) {
+        self.sources.workers = workers;
+    }
+
+    #[doc(hidden)]
+    pub fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    #[doc(hidden)]
+    pub fn registry(&self) -> &AuthoringTypes {
+        &self.sources.registry
+    }
+
+    #[doc(hidden)]
+    pub fn objects(&self) -> &Objects {
+        &self.objects
+    }
+
+    #[doc(hidden)]
+    pub fn take_changes(&mut self) -> Changes {
+        self.objects.take_changes()
+    }
+
+    #[doc(hidden)]
+    pub fn contents(&self, file: FileId) -> Contents {
+        self.sources.files.read(file)
+    }
+
+    #[doc(hidden)]
+    pub fn path_of(&self, file: FileId) -> PathBuf {
+        self.sources.files.path(file)
+    }
+
+    /// Where `object` was written, or its component of the given type.
+    #[doc(hidden)]
+    pub fn place(&self, object: Object, of_type: Option<AuthoringIndex>) -> Place {
+        self.objects.place(&self.sources, object, of_type)
+    }
+
+    /// Points `diagnostic` at `object`.
+    #[doc(hidden)]
+    pub fn blame(
+        &self,
+        diagnostic: Diagnostic,
+        object: Object,
+        of_type: Option<AuthoringIndex>,
+    ) -> Diagnostic {
+        let place = diagnostic.place().cloned().unwrap_or_else(|| self.place(object, of_type));
+        diagnostic.at(place).in_object(self.objects.path(object))
+    }
+}
+
+impl fmt::Debug for Scene {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Scene").field("path", &self.path()).finish_non_exhaustive()
+    }
+}
+
+/// A JSON Schema (draft 2020-12) for scene files that hold the selected authoring types.
+pub fn json_schema(selection: &Selection) -> String {
+    document::json_schema(&AuthoringTypes::new(selection))
+}

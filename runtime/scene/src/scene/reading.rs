@@ -1,0 +1,183 @@
+//! Where a scene's text comes from, at first and after each save.
+
+use std::path::{Path, PathBuf};
+
+use kiln_ecs_base::diagnostic::Diagnostic;
+use kiln_ecs_base::selection::Selection;
+use kiln_ecs_base::workers::Workers;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::Scene;
+use crate::document::FileContext;
+use crate::files::{read_into, stamp};
+use crate::handles::FileId;
+use crate::sources::Sources;
+
+impl Scene {
+    /// Reads a RON or JSON file, or one that has an [importer](crate::import).
+    /// It may hold the selected authoring types.
+    pub fn open(path: impl AsRef<Path>, selection: &Selection) -> Self {
+        Self::open_on(path.as_ref(), selection, Workers::default())
+    }
+
+    #[doc(hidden)]
+    pub fn open_on(path: &Path, selection: &Selection, workers: Workers) -> Self {
+        let mut scene = Self::unread(path.to_owned(), selection, workers);
+        scene.read_own_file();
+        scene
+    }
+
+    /// Takes `text` for the contents of the file `path`, which need not exist.
+    pub fn from_text(path: impl AsRef<Path>, text: impl AsRef<[u8]>, selection: &Selection) -> Self {
+        let mut scene = Self::unread(path.as_ref().to_owned(), selection, Workers::default());
+        scene.set_text(text);
+        scene
+    }
+
+    /// Replaces the scene as saving `text` over its file would. Edits are lost, and the disk is not touched.
+    pub fn set_text(&mut self, text: impl AsRef<[u8]>) {
+        self.in_memory = Some(text.as_ref().into());
+        self.read_own_file();
+    }
+
+    /// Takes `contents` for the file that the scene names as `path`, whatever the disk holds.
+    pub fn set_file(&mut self, path: &str, contents: impl AsRef<[u8]>) {
+        let file = self.sources.files.named(FileId::SCENE, path);
+        if self.sources.files.set_in_memory(file, contents.as_ref().into()) {
+            self.changed_files.insert(file);
+        }
+        self.follow_companions();
+    }
+
+    /// Makes this the scene in another file, as though that had been saved over this one.
+    pub fn switch_to(&mut self, path: impl AsRef<Path>) {
+        self.sources.files.set_scene_path(path.as_ref().to_owned());
+        self.in_memory = None;
+        self.reload();
+    }
+
+    /// Reads again every file that came from the disk. If the scene's own did, edits are lost.
+    pub fn reload(&mut self) {
+        self.reload_where(|_| true);
+    }
+
+    /// Reads again those of the [`files`](Self::files) that `was_saved` picks. Says whether it picked the scene's
+    /// own, or any other that differs.
+    pub fn reload_where(&mut self, mut was_saved: impl FnMut(&Path) -> bool) -> bool {
+        let files = &mut self.sources.files;
+        let mut any_differs = false;
+        for file in files.on_disk() {
+            if was_saved(&files.path(file)) && files.refresh(file) {
+                self.changed_files.insert(file);
+                any_differs = true;
+            }
+        }
+        if self.in_memory.is_none() && was_saved(self.path()) {
+            self.read_own_file();
+            return true;
+        }
+        self.follow_companions();
+        any_differs
+    }
+
+    /// The files on disk that the scene and its bakers have read, or have looked for in vain. A pass that succeeds
+    /// lets go of those that are no longer used.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let own = self.in_memory.is_none().then_some(FileId::SCENE);
+        own.into_iter().chain(self.sources.files.on_disk()).map(|file| self.path_of(file)).collect()
+    }
+
+    /// A file has to be imported again when another that its importer opened changes.
+    fn follow_companions(&mut self) {
+        if self.sources.scene.companions.iter().any(|file| self.changed_files.contains(file)) {
+            self.read_own_file();
+        }
+    }
+
+    fn read_own_file(&mut self) {
+        let loaded = self.load_own_file();
+        self.take_own_file(loaded);
+    }
+
+    fn load_own_file(&mut self) -> Result<Vec<u8>, String> {
+        let mut bytes = std::mem::take(&mut self.spare);
+        bytes.clear();
+        self.stamp = stamp(self.path());
+        self.fingerprint = None;
+        if let Some(text) = &self.in_memory {
+            bytes.extend_from_slice(text);
+        } else {
+            read_into(self.path(), &mut bytes)?;
+            self.fingerprint = Some(xxh3_128(&bytes));
+        }
+        Ok(bytes)
+    }
+
+    fn take_own_file(&mut self, loaded: Result<Vec<u8>, String>) {
+        let Sources { files, registry, scene, workers, .. } = &mut self.sources;
+        files.doubt(scene.companions.iter().copied());
+        let source = FileContext {
+            file: FileId::SCENE,
+            path: files.scene_path(),
+            files,
+            registry,
+            workers: Some(workers),
+        };
+        match loaded {
+            Ok(bytes) => self.spare = scene.read(bytes, source),
+            Err(reason) => scene.fail(Diagnostic::error(reason).into()),
+        }
+    }
+}
+
+/// For following the files. Each call costs what it is given, however many files there are.
+impl Scene {
+    /// The files whose [`path_on_disk`](Self::path_on_disk) may have changed since the last call.
+    #[doc(hidden)]
+    pub fn take_files_to_follow(&mut self) -> std::collections::BTreeSet<FileId> {
+        self.sources.files.take_to_follow()
+    }
+
+    /// `None` for a file that is not in use, or does not come from the disk.
+    #[doc(hidden)]
+    pub fn path_on_disk(&self, file: FileId) -> Option<PathBuf> {
+        let is_on_disk = if file == FileId::SCENE {
+            self.in_memory.is_none()
+        } else {
+            self.sources.files.is_on_disk(file)
+        };
+        is_on_disk.then(|| self.path_of(file))
+    }
+
+    /// Whether reading `file` again could find something new. Only the scene's own file is worth ruling out.
+    #[doc(hidden)]
+    pub fn may_differ_from_disk(&self, file: FileId) -> bool {
+        self.path_on_disk(file).is_some_and(|path| file != FileId::SCENE || stamp(&path) != self.stamp)
+    }
+
+    /// Reads the `saved` files again, and says whether a pass is called for. Only new content replaces edits.
+    #[doc(hidden)]
+    pub fn reload_saved(&mut self, saved: &std::collections::BTreeSet<FileId>) -> bool {
+        let mut any_differs = false;
+        for &file in saved {
+            if self.sources.files.is_on_disk(file) && self.sources.files.refresh(file) {
+                self.changed_files.insert(file);
+                any_differs = true;
+            }
+        }
+        let last_stamp = self.stamp;
+        if self.in_memory.is_none() && saved.contains(&FileId::SCENE) {
+            let last_fingerprint = self.fingerprint;
+            let loaded = self.load_own_file();
+            if self.fingerprint != last_fingerprint {
+                self.take_own_file(loaded);
+                return true;
+            }
+            self.spare = loaded.unwrap_or_default();
+        }
+        // A save that changed nothing is answered too, with an empty pass.
+        let was_written = self.stamp != last_stamp;
+        self.follow_companions();
+        any_differs || was_written
+    }
+}

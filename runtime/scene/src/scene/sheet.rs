@@ -1,0 +1,185 @@
+//! What a scene says about one object, and what it would say with one value changed in one of its files.
+
+use std::path::PathBuf;
+
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Place, Result};
+use kiln_ecs_base::guid::Guid;
+use serde_json::Value as Json;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::Scene;
+use crate::handles::{FileId, Object};
+use crate::pose::Rotation;
+use crate::sources::Origin;
+use crate::syntax::{Spelling, Value, spell, splice, to_json};
+use crate::value::{Authoring, Schemas};
+
+/// One of the places where an object is written: an override, the object itself, or the root of its prefab.
+pub struct Layer {
+    pub place: Place,
+    /// Of the file's text. `None` if Kiln cannot write it.
+    pub revision: Option<u64>,
+}
+
+/// A file with one value changed, which has been found to read well.
+pub struct Rewritten {
+    pub path: PathBuf,
+    pub before: String,
+    pub after: String,
+}
+
+pub fn revision_of(text: &str) -> u64 {
+    xxh3_64(text.as_bytes())
+}
+
+fn refuse(message: &str, help: &str) -> Error {
+    Error::new(ErrorKind::InvalidOperation, message).with_help(help)
+}
+
+fn as_json(value: &Value<'_>) -> Json {
+    if let Ok(json) = serde_json::from_str(&to_json(value)) {
+        return json;
+    }
+    // JSON has no word for a number that is not finite.
+    match (value.items(), value.entries()) {
+        (Some(items), _) => items.iter().map(as_json).collect(),
+        (_, Some(entries)) => {
+            entries.iter().map(|entry| (entry.key.to_string(), as_json(&entry.value))).collect()
+        }
+        _ => to_json(value).into(),
+    }
+}
+
+impl Scene {
+    fn object_with(&self, guid: Guid) -> Result<Object> {
+        self.objects.with_guid(guid).ok_or_else(|| refuse("the scene has no such object", "choose it again"))
+    }
+
+    /// Outermost first.
+    #[doc(hidden)]
+    pub fn layers_of(&self, guid: Guid) -> Result<Vec<Layer>> {
+        let describe = |origin: Origin| {
+            let document = self.sources.document(origin.file);
+            let is_writable =
+                self.path_on_disk(origin.file).is_some() && document.start_of(origin.node).is_some();
+            Layer {
+                place: document.place(&self.path_of(origin.file), origin.node, Some(0)),
+                revision: is_writable.then(|| revision_of(document.text())),
+            }
+        };
+        Ok(self.objects.layers(&self.sources, self.object_with(guid)?).map(describe).collect())
+    }
+
+    /// The object with all its layers merged, and its defaults filled in, as a file could have it.
+    fn merged(&self, object: Object) -> Value<'static> {
+        let record = &self.objects[object];
+        let mut layers = self.objects.layers(&self.sources, object);
+        let rotation = layers.find_map(|layer| self.sources.definition(layer).rotation);
+        let components = record.components.iter();
+        let components =
+            components.map(|own| (self.registry().short_name(own.of_type), own.value.to_value()));
+        Value::record([
+            ("position", record.pose.position.encode()),
+            ("rotation", rotation.map(Rotation::to_degrees).unwrap_or_default().encode()),
+            ("scale", record.pose.scale.encode()),
+            ("active", record.active.encode()),
+            ("components", Value::map(components)),
+        ])
+    }
+
+    #[doc(hidden)]
+    pub fn values_of(&self, guid: Guid) -> Result<Json> {
+        Ok(as_json(&self.merged(self.object_with(guid)?)))
+    }
+
+    /// The text of a JSON Schema whose properties are the object's components.
+    #[doc(hidden)]
+    pub fn schema_of(&self, guid: Guid) -> Result<String> {
+        let mut schemas = Schemas::default();
+        let types =
+            self.objects[self.object_with(guid)?].components.iter().map(|component| component.of_type);
+        let registry = self.registry();
+        let properties =
+            Value::map(types.map(|ty| (registry.short_name(ty), (registry.get(ty).schema)(&mut schemas))));
+        Ok(to_json(&schemas.finish(Value::map([("properties", properties)]))))
+    }
+
+    /// Works out the text that makes the object's [values](Self::values_of) `wanted`, which differ from them only at
+    /// `path`. It writes as little as will do: one field, or else more of what holds it.
+    #[doc(hidden)]
+    pub fn rewrite(&self, guid: Guid, layer: usize, path: &str, wanted: &Json) -> Result<Rewritten> {
+        let object = self.object_with(guid)?;
+        let origin = self.objects.layers(&self.sources, object).nth(layer);
+        let origin = origin.ok_or_else(|| refuse("the object has no such layer", "choose it again"))?;
+        let document = self.sources.document(origin.file);
+        let (Some(file), Some(start)) = (self.path_on_disk(origin.file), document.start_of(origin.node))
+        else {
+            let help = "edit it with the program that made it, or override it from a RON or JSON file";
+            return Err(refuse("only a RON or JSON file on disk can be written", help));
+        };
+        let text = document.text();
+        let is_json = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
+        let spelling = if is_json { Spelling::Json } else { Spelling::Ron };
+        let merged = self.merged(object);
+        let mut first_error = None;
+        let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]).rev();
+        for part in ends.map(|end| &path[..end]).filter(|part| !["", "/components"].contains(part)) {
+            let steps: Vec<_> =
+                part.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
+            let steps: Vec<_> = steps.iter().map(String::as_str).collect();
+            let value = wanted.pointer(part).map(|value| spell(value, merged.at(&steps), spelling));
+            let Some(after) = value.and_then(|value| splice(text, start, &steps, &value, spelling)) else {
+                continue;
+            };
+            match self.try_text(origin.file, &after, guid, path, wanted) {
+                Ok(()) => return Ok(Rewritten { path: file, before: text.to_owned(), after }),
+                Err(error) => drop(first_error.get_or_insert(error)),
+            }
+        }
+        Err(first_error
+            .unwrap_or_else(|| refuse("the value cannot be written there", "edit the file by hand")))
+    }
+
+    /// Fails unless the scene reads well with `text` for `file`, and changes at `path` and nowhere else.
+    fn try_text(&self, file: FileId, text: &str, guid: Guid, path: &str, wanted: &Json) -> Result<()> {
+        let mut trial = self.fresh_copy();
+        match file {
+            FileId::SCENE => trial.set_text(text),
+            _ => trial.set_file(&self.sources.files.relative_path(file), text),
+        }
+        trial.check()?;
+        let before = self.values_of(guid)?;
+        let mut after = trial.values_of(guid)?;
+        if after == before && !is_alike(wanted, &before) {
+            return Err(refuse(
+                "that would change nothing, since another layer has the last word",
+                "write it there",
+            ));
+        }
+        // The value itself may have been rounded.
+        if let (Some(got), Some(asked)) = (after.pointer_mut(path), wanted.pointer(path)) {
+            got.clone_from(asked);
+        }
+        match is_alike(&after, wanted) {
+            true => Ok(()),
+            false => Err(refuse("writing that would change other values too", "edit the file by hand")),
+        }
+    }
+}
+
+/// Equal, with 1 the same as 1.0.
+fn is_alike(left: &Json, right: &Json) -> bool {
+    match (left, right) {
+        (Json::Number(left), Json::Number(right)) => {
+            left.as_f64().map(|x| x as f32) == right.as_f64().map(|x| x as f32)
+        }
+        (Json::Array(left), Json::Array(right)) => {
+            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| is_alike(left, right))
+        }
+        (Json::Object(left), Json::Object(right)) => {
+            left.len() == right.len()
+                && left.iter().all(|(key, left)| right.get(key).is_some_and(|right| is_alike(left, right)))
+        }
+        _ => left == right,
+    }
+}

@@ -1,0 +1,169 @@
+//! Changing one value of a text in place, so that its comments and layout stay.
+
+use std::ops::Range;
+
+use super::Parser;
+
+/// Which way new keys and brackets are spelt.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Spelling {
+    Ron,
+    Json,
+}
+
+/// The entries between a pair of brackets.
+struct Entries {
+    /// Just after the opening bracket.
+    start: usize,
+    close: u8,
+    list: Vec<Entry>,
+}
+
+struct Entry {
+    /// Its key, or else its index.
+    step: String,
+    start: usize,
+    value: Range<usize>,
+    is_keyed: bool,
+}
+
+fn offset(parser: &Parser) -> usize {
+    parser.mark().offset as usize
+}
+
+/// `None` if the value at `start` has no brackets.
+fn entries_at(text: &str, start: usize) -> Option<Entries> {
+    let mut parser = Parser::new(text);
+    parser.advance(start);
+    while parser.eat_some() {}
+    let close = if parser.eat(b'[') { b']' } else { parser.open_fields("").ok()? };
+    let mut entries = Entries { start: offset(&parser), close, list: Vec::new() };
+    while !parser.eat(close) {
+        let start = offset(&parser);
+        let mut ahead = parser.clone();
+        let key = ahead.key().ok().map(|(key, _)| key.into_owned());
+        if key.is_some() {
+            parser = ahead;
+        }
+        let (value, mark) = parser.skip_value().ok()?;
+        let value = mark.offset as usize..mark.offset as usize + value.len();
+        let is_keyed = key.is_some();
+        entries.list.push(Entry {
+            step: key.unwrap_or_else(|| entries.list.len().to_string()),
+            start,
+            value,
+            is_keyed,
+        });
+        parser.separator(close).ok()?;
+    }
+    Some(entries)
+}
+
+fn key_text(key: &str, close: u8) -> String {
+    if close == b')' { key.to_owned() } else { kiln_ecs_base::diagnostic::json_text(key) }
+}
+
+/// `value` under each of `keys`, which begin at `depth` steps from the object.
+fn nested(keys: &[&str], depth: usize, value: &str, spelling: Spelling) -> String {
+    let Some((key, inner)) = keys.split_first() else { return value.to_owned() };
+    let inner = nested(inner, depth + 1, value, spelling);
+    // An object's components are a map, and all else is a record.
+    match spelling {
+        Spelling::Ron if depth != 1 => format!("({key}: {inner})"),
+        _ => format!("{{ {}: {inner} }}", key_text(key, b'}')),
+    }
+}
+
+/// `text` with `value` at `path` from the object that begins at `object_start`. Keys that are missing are added.
+/// `None` if the text is of another form than the path takes.
+pub(crate) fn splice(
+    text: &str,
+    object_start: usize,
+    path: &[&str],
+    value: &str,
+    spelling: Spelling,
+) -> Option<String> {
+    let replace = |range: Range<usize>, new: &str| [&text[..range.start], new, &text[range.end..]].concat();
+    let mut reached = object_start..object_start;
+    for (depth, step) in path.iter().enumerate() {
+        let are_keys = || path[depth..].iter().all(|step| step.parse::<usize>().is_err());
+        let Some(entries) = entries_at(text, reached.start) else {
+            // A bare name, or `None`, stands for a record with nothing written.
+            return (depth > 0 && are_keys())
+                .then(|| replace(reached, &nested(&path[depth..], depth, value, spelling)));
+        };
+        if let Some(entry) = entries.list.iter().find(|entry| entry.step == *step) {
+            reached = entry.value.clone();
+            continue;
+        }
+        if !are_keys() || entries.close == b']' || entries.list.iter().any(|entry| !entry.is_keyed) {
+            return None;
+        }
+        let value = nested(&path[depth + 1..], depth + 1, value, spelling);
+        return Some(with_entry(text, &entries, &format!("{}: {value}", key_text(step, entries.close))));
+    }
+    Some(replace(reached, value))
+}
+
+/// Adds an entry after the last, on a line of its own if that has one.
+fn with_entry(text: &str, entries: &Entries, entry: &str) -> String {
+    let Some(last) = entries.list.last() else {
+        return [&text[..entries.start], entry, &text[entries.start..]].concat();
+    };
+    let (before, after) = text.split_at(last.value.end);
+    let line_start = text[..last.start].rfind('\n').map_or(0, |at| at + 1);
+    let indent = &text[line_start..last.start];
+    let line_end = after.find(['\r', '\n']).unwrap_or(after.len());
+    let rest_of_line = after[..line_end].trim_start();
+    let has_comma = rest_of_line.starts_with(',');
+    let remark = rest_of_line.strip_prefix(',').unwrap_or(rest_of_line).trim_start();
+    if !indent.trim().is_empty() || !(remark.is_empty() || remark.starts_with("//")) {
+        return format!("{before}, {entry}{after}");
+    }
+    let (line, later_lines) = after.split_at(line_end);
+    let newline = if later_lines.starts_with('\r') { "\r\n" } else { "\n" };
+    match has_comma {
+        true => format!("{before}{line}{newline}{indent}{entry},{later_lines}"),
+        false => format!("{before},{line}{newline}{indent}{entry}{later_lines}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Spelling, splice};
+
+    #[test]
+    fn only_the_value_changes_and_missing_keys_follow_the_layout() {
+        let speed = ["components", "Boid", "speed"];
+        let cases = [
+            (
+                r#"(components: { "Boid": (speed: /* m/s */ 1) })"#,
+                r#"(components: { "Boid": (speed: /* m/s */ 7) })"#,
+            ),
+            (
+                r#"(components: { "Boid": Boid(size: 1) })"#,
+                r#"(components: { "Boid": Boid(size: 1, speed: 7) })"#,
+            ),
+            (r#"(components: { "Boid": Boid })"#, r#"(components: { "Boid": (speed: 7) })"#),
+            (r#"(components: Some({ "Boid": () }))"#, r#"(components: Some({ "Boid": (speed: 7) }))"#),
+            (
+                "(\n  name: \"A\", // a\n)",
+                "(\n  name: \"A\", // a\n  components: { \"Boid\": (speed: 7) },\n)",
+            ),
+            (
+                "(\r\n  name: \"A\" // a\r\n)",
+                "(\r\n  name: \"A\", // a\r\n  components: { \"Boid\": (speed: 7) }\r\n)",
+            ),
+        ];
+        for (before, after) in cases {
+            assert_eq!(splice(before, 0, &speed, "7", Spelling::Ron).as_deref(), Some(after));
+        }
+        let json = splice(r#"{"name": "A"}"#, 0, &speed, "7", Spelling::Json).unwrap();
+        assert_eq!(json, r#"{"name": "A", "components": { "Boid": { "speed": 7 } }}"#);
+        assert_eq!(
+            splice("(position: (1, 2, 3))", 0, &["position", "1"], "7", Spelling::Ron).unwrap(),
+            "(position: (1, 7, 3))"
+        );
+        assert_eq!(splice("()", 0, &["position", "1"], "7", Spelling::Ron), None);
+    }
+}

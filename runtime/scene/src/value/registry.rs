@@ -1,0 +1,153 @@
+//! The authoring types that a scene knows, by name.
+
+use std::any::{Any, TypeId};
+
+use foldhash::HashMap;
+use kiln_ecs_base::diagnostic::nearest;
+use kiln_ecs_base::registration::registered;
+use kiln_ecs_base::selection::{Selection, is_built_in};
+
+use super::{Authoring, Decoder, Layers, Schemas};
+use crate::syntax::{Fault, Mark, Value, shortened};
+
+/// An authoring component of any type.
+pub trait AnyAuthoring: Any + Send + Sync {
+    fn same_as(&self, other: &dyn AnyAuthoring) -> bool;
+
+    #[cfg(feature = "explorer")]
+    fn to_value(&self) -> Value<'static>;
+}
+
+impl<T: Authoring> AnyAuthoring for T {
+    fn same_as(&self, other: &dyn AnyAuthoring) -> bool {
+        (other as &dyn Any).downcast_ref().is_some_and(|other| self.same(other))
+    }
+
+    #[cfg(feature = "explorer")]
+    fn to_value(&self) -> Value<'static> {
+        self.encode()
+    }
+}
+
+/// What `#[derive(Authoring)]` registers.
+pub struct AuthoringType {
+    #[doc(hidden)]
+    pub name: &'static str,
+    aliases: &'static [&'static str],
+    module: &'static str,
+    id: TypeId,
+    pub(crate) decode: fn(Layers<'_>, &mut Decoder<'_>) -> Option<Box<dyn AnyAuthoring>>,
+    pub(crate) schema: fn(&mut Schemas) -> Value<'static>,
+}
+
+impl AuthoringType {
+    /// Describes `T`.
+    pub const fn of<T: Authoring>(
+        name: &'static str,
+        aliases: &'static [&'static str],
+        module: &'static str,
+    ) -> Self {
+        Self {
+            name,
+            aliases,
+            module,
+            id: TypeId::of::<T>(),
+            decode: |layers, decoder| Some(Box::new(T::decode(layers, decoder)?)),
+            schema: T::schema,
+        }
+    }
+}
+
+/// An authoring type's place in a [`AuthoringTypes`], whose types are in order of name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct AuthoringIndex(u32);
+
+impl AuthoringIndex {
+    pub(crate) fn get(self) -> usize {
+        self.0 as usize
+    }
+}
+
+pub struct AuthoringTypes {
+    types: Vec<&'static AuthoringType>,
+    /// Types may share a name for as long as no file uses it.
+    by_name: HashMap<&'static str, Vec<AuthoringIndex>>,
+    by_id: HashMap<TypeId, AuthoringIndex>,
+    selection: Selection,
+}
+
+impl AuthoringTypes {
+    pub(crate) fn new(selection: &Selection) -> Self {
+        let all = registered::<AuthoringType>();
+        let mut types: Vec<_> = all.filter(|entry| selection.includes(entry.module, entry.id)).collect();
+        types.sort_by_key(|entry| (entry.name, entry.module));
+        let indexed = || types.iter().copied().zip((0..).map(AuthoringIndex));
+        let mut by_name = HashMap::<_, Vec<_>>::default();
+        for (entry, index) in indexed() {
+            for name in [entry.name].iter().chain(entry.aliases) {
+                by_name.entry(*name).or_default().push(index);
+            }
+        }
+        for (entry, index) in indexed().filter(|(entry, _)| is_built_in(entry.module)) {
+            by_name.entry(entry.name.trim_start_matches("kiln.")).or_insert_with(|| vec![index]);
+        }
+        let by_id = indexed().map(|(entry, index)| (entry.id, index)).collect();
+        Self { types, by_name, by_id, selection: selection.clone() }
+    }
+
+    pub fn get(&self, index: AuthoringIndex) -> &'static AuthoringType {
+        self.types[index.get()]
+    }
+
+    pub fn index_of(&self, id: TypeId) -> Option<AuthoringIndex> {
+        self.by_id.get(&id).copied()
+    }
+
+    /// The name to write in a file.
+    pub(crate) fn short_name(&self, index: AuthoringIndex) -> &'static str {
+        let name = self.get(index).name;
+        let short = name.strip_prefix("kiln.");
+        short.filter(|short| self.by_name.get(short).is_some_and(|types| *types == [index])).unwrap_or(name)
+    }
+
+    /// Every name that a file can use, in order.
+    pub(crate) fn names(&self) -> Vec<(&'static str, AuthoringIndex)> {
+        let mut names: Vec<_> = self.by_name.iter().map(|(name, types)| (*name, types[0])).collect();
+        names.sort_unstable();
+        names
+    }
+
+    pub(crate) fn selection(&self) -> &Selection {
+        &self.selection
+    }
+
+    pub(crate) fn knows(&self, name: &str) -> bool {
+        self.by_name.contains_key(name)
+    }
+
+    pub(crate) fn nearest(&self, written: &str) -> Option<&'static str> {
+        nearest(written, self.by_name.keys().copied())
+    }
+
+    pub(crate) fn find(&self, name: &str, mark: Mark) -> Result<AuthoringIndex, Fault> {
+        match self.by_name.get(name).map_or(&[][..], Vec::as_slice) {
+            [only] => Ok(*only),
+            [first, second, ..] => {
+                let first = self.get(*first).module;
+                let second = self.get(*second).module;
+                let message =
+                    format!("two authoring types are named `{name}`: in `{first}` and in `{second}`");
+                Err(Fault::new(mark, message).with_help("rename one with `#[authoring(name = \"…\")]`"))
+            }
+            [] => {
+                let help = self
+                    .nearest(name)
+                    .map_or(UNKNOWN_TYPE_HELP.to_owned(), |name| format!("did you mean `{name}`?"));
+                Err(Fault::new(mark, format!("unknown component `{}`", shortened(name))).with_help(help))
+            }
+        }
+    }
+}
+
+const UNKNOWN_TYPE_HELP: &str = "a component's type needs `#[derive(Authoring)]`; \
+    if it is in a crate that the program never names, add `use that_crate as _;`";
