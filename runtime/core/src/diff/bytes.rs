@@ -8,7 +8,7 @@ use kiln_ecs_base::guid::Guid;
 use super::change_set::{ChangeSet, ComponentChange, EntityEdit};
 use crate::component::{Buffer, ComponentType, EntityGuid, Linked, Name};
 use crate::packing::{
-    Blobs, FileKind, FittedTypes, Key, OutputFilter, PackedTable, StoredType, TypeList, bad_value,
+    Blobs, FileKind, Key, OutputFilter, PackedTable, ResolvedTypes, StoredType, TypeList, bad_value,
     check_bytes_readable, damaged,
 };
 use crate::world::World;
@@ -27,7 +27,7 @@ impl ChangeSet {
     /// If two of its types are stored under one name, or a value is beyond what a reader takes.
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let edited = self.edited.iter().flat_map(|edit| &edit.changes).map(|(ty, _)| *ty);
-        let types = TypeList::new(self.created.iter().flat_map(PackedTable::types).chain(edited))?;
+        let types = TypeList::new(self.created.iter().flat_map(PackedTable::types).chain(edited).collect())?;
         self.created.iter().try_for_each(|table| table.check_readable(&self.blobs))?;
         for (ty, change) in self.edited.iter().flat_map(|edit| &edit.changes) {
             change.values().try_for_each(|value| check_bytes_readable(*ty, value, 1, &self.blobs))?;
@@ -59,7 +59,7 @@ impl ChangeSet {
     pub fn from_bytes(bytes: &[u8], world: &World) -> Result<Self> {
         let bytes = &mut Decoder::plain(FileKind::ChangeSet.open(bytes)?);
         let stored = StoredType::read_all(bytes)?;
-        let types = FittedTypes::new(&stored, world.registry())?;
+        let types = ResolvedTypes::new(&stored, world.registry())?;
         let mut blobs = Blobs::read(bytes)?;
         let destroyed = Vec::decode(bytes)?;
         let created = bytes.take_each(|bytes| {
@@ -104,14 +104,14 @@ fn skip_change(bytes: &mut Decoder) -> Result<(), Malformed> {
 
 fn read_change(
     bytes: &mut Decoder,
-    types: &FittedTypes,
+    types: &ResolvedTypes,
     blobs: &mut Blobs,
 ) -> Result<Option<(ComponentType, ComponentChange)>> {
-    let Some(fitted) = types.take_component(bytes)? else { return Ok(skip_change(bytes).map(|()| None)?) };
-    let ty = fitted.ty;
+    let Some(resolved) = types.take_component(bytes)? else { return Ok(skip_change(bytes).map(|()| None)?) };
+    let ty = resolved.ty;
     let data = ty.data()?;
     let mut value = |bytes: &mut Decoder| -> Result<_> {
-        let value = fitted.update(bytes.take_counted()?, 1, blobs)?.into_owned();
+        let value = resolved.update(bytes.take_counted()?, 1, blobs)?.into_owned();
         let mut walk = Walk::new(&data.schema, &value);
         walk.take(data.shape).and_then(|_| walk.bytes.finish()).map_err(|fault| bad_value(ty, fault))?;
         Ok(value)
@@ -132,7 +132,7 @@ fn read_change(
         },
         _ => return Err(Malformed::Variant.into()),
     };
-    if ty.is::<EntityGuid>() || OutputFilter::new().output_types([ty])?.is_empty() {
+    if ty.is::<EntityGuid>() || OutputFilter::new().output_types(vec![ty])?.is_empty() {
         return Err(damaged(format_args!("`{ty}` cannot be patched")));
     }
     Ok(Some((ty, change)))

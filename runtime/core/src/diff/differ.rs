@@ -1,8 +1,8 @@
 //! Finding what changed, at a cost that follows the change.
 //!
-//! The *shadow* holds a record for each entity of the last output, and [`Layout`] says where each was in its world.
-//! A diff finds the *suspects*, the entities in chunks that were written or reordered and those that refer to one
-//! that came or went; records them anew; and compares those records with the shadow's.
+//! The *shadow* holds a record for each entity of the last output, and [`Layout`] says where each entity was in its
+//! world. A diff finds the *candidates*: the entities in chunks that were written or reordered, and the entities that
+//! refer to a spawned or despawned one. It encodes them again, and compares the new records with the shadow's.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -14,13 +14,12 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use super::ChangeSet;
-use super::timeline::Timeline;
 use crate::component::EntityGuid;
 use crate::packing::{
     BakedRecord, Blobs, Key, NULL_TOKEN, Output, OutputFilter, Packer, Recorder, Records, duplicate_guid,
 };
 use crate::storage::{CHUNK_ROWS, Table, TableId, Version};
-use crate::world::World;
+use crate::world::{World, WorldId};
 
 /// Remembers the last state of a world, and says what has changed since.
 ///
@@ -53,26 +52,27 @@ pub struct Differ {
 struct Layout {
     timeline: Timeline,
     since: Version,
-    /// The entities of each table that is seen.
+    /// The entities of each table that the filter lets through.
     tables: Vec<Vec<Entity>>,
     keys: HashMap<Entity, Key>,
     entities: HashMap<Key, Entity>,
-    /// A reference changes when its target comes or goes, though its own chunk does not.
+    /// The entities that each entity refers to. A reference changes when its target is spawned or despawned, though
+    /// its own chunk is not written.
     targets: HashMap<Entity, Vec<Entity>>,
     /// `targets` the other way round, as (target, referrer).
     referrers: BTreeSet<(Entity, Entity)>,
 }
 
-/// What has to be looked at.
+/// The entities that may have changed.
 #[derive(Default)]
-struct SuspectRows {
+struct Candidates {
     entities: Vec<Entity>,
     /// Rows that may hold other entities than before.
     reordered: Vec<(TableId, Range<usize>)>,
 }
 
-/// An entity as it is now.
-struct Fresh {
+/// An entity's current record, and the entities that it refers to.
+struct Encoded {
     entity: Entity,
     record: BakedRecord,
     targets: Vec<Entity>,
@@ -98,9 +98,9 @@ impl Differ {
         let known = self.layout.take().filter(|layout| layout.timeline == Timeline::of(world));
         let is_known = known.is_some();
         let mut layout = known.unwrap_or_else(|| Layout::new(Timeline::of(world)));
-        let suspects = self.suspects(&layout, world);
-        let mut fresh = match self.record(&layout, world, &suspects.entities) {
-            Ok(fresh) => fresh,
+        let candidates = self.candidates(&layout, world);
+        let mut encoded = match self.record(&layout, world, &candidates.entities) {
+            Ok(encoded) => encoded,
             Err(error) => {
                 self.layout = is_known.then_some(layout);
                 self.blobs.clear();
@@ -108,7 +108,7 @@ impl Differ {
             }
         };
 
-        let mut gone = layout.update(world, &self.filter, suspects, &fresh, now);
+        let mut gone = layout.update(world, &self.filter, candidates, &encoded, now);
         if !is_known {
             gone = self.shadow.iter().map(|record| Key::of(record.guid())).collect();
         }
@@ -117,55 +117,56 @@ impl Differ {
 
         if !self.blobs.is_empty() {
             let blobs = Arc::new(self.blobs.clone());
-            fresh.iter_mut().for_each(|fresh| fresh.record.keep_blobs(&blobs));
+            encoded.iter_mut().for_each(|encoded| encoded.record.keep_blobs(&blobs));
             self.blobs.clear();
         }
         let shadow = &self.shadow;
-        fresh.retain(|fresh| {
-            !shadow.get(Key::of(fresh.record.guid())).is_some_and(|old| old.is_same(&fresh.record))
+        encoded.retain(|encoded| {
+            !shadow.get(Key::of(encoded.record.guid())).is_some_and(|old| old.is_same(&encoded.record))
         });
-        let kept = fresh.iter().map(|fresh| [shadow.get(Key::of(fresh.record.guid())), Some(&fresh.record)]);
+        let kept =
+            encoded.iter().map(|encoded| [shadow.get(Key::of(encoded.record.guid())), Some(&encoded.record)]);
         let changes =
             ChangeSet::of_pairs(shadow, kept.chain(gone.iter().map(|&key| [shadow.get(key), None])));
         gone.into_iter().for_each(|key| self.shadow.remove(key));
-        self.shadow.extend(fresh.into_iter().map(|fresh| fresh.record));
+        self.shadow.extend(encoded.into_iter().map(|encoded| encoded.record));
         Ok(changes)
     }
 
-    /// What the change sets so far add up to.
+    /// The records of the last output.
     #[doc(hidden)]
     pub fn output(&self) -> Records {
         self.shadow.clone()
     }
 
-    fn suspects(&mut self, layout: &Layout, world: &World) -> SuspectRows {
-        let mut suspects = SuspectRows::default();
+    fn candidates(&mut self, layout: &Layout, world: &World) -> Candidates {
+        let mut candidates = Candidates::default();
         for (id, table) in world.store.all_tables() {
             let before = layout.tables.get(id.index()).map_or(&[][..], Vec::as_slice);
-            let now = seen_entities(&self.filter, table);
+            let now = visible_entities(&self.filter, table);
             let common = before.len().min(now.len());
-            suspects.entities.extend(before[common..].iter().chain(&now[common..]));
+            candidates.entities.extend(before[common..].iter().chain(&now[common..]));
             if before.len() != now.len() {
-                suspects.reordered.push((id, common..now.len()));
+                candidates.reordered.push((id, common..now.len()));
             }
             let rows_of = |chunk: usize| chunk * CHUNK_ROWS..common.min((chunk + 1) * CHUNK_ROWS);
             for rows in table.order.changed(common.div_ceil(CHUNK_ROWS), layout.since).map(rows_of) {
                 let moved = rows.clone().filter(|&row| before[row] != now[row]);
-                suspects.entities.extend(moved.flat_map(|row| [before[row], now[row]]));
-                suspects.reordered.push((id, rows));
+                candidates.entities.extend(moved.flat_map(|row| [before[row], now[row]]));
+                candidates.reordered.push((id, rows));
             }
-            self.find_rewritten(layout, table, common, &mut suspects.entities);
+            self.find_rewritten(layout, table, common, &mut candidates.entities);
         }
 
         let key_now = |entity| self.filter.guid_of(world, entity).map(Key::of);
-        let retargeted = suspects.entities.iter().filter(|&&entity| {
+        let retargeted = candidates.entities.iter().filter(|&&entity| {
             !layout.referrers.is_empty() && layout.keys.get(&entity).copied() != key_now(entity)
         });
         let referrers: Vec<_> = retargeted.flat_map(|&target| layout.referrers_of(target)).collect();
-        suspects.entities.extend(referrers);
-        suspects.entities.sort_unstable();
-        suspects.entities.dedup();
-        suspects
+        candidates.entities.extend(referrers);
+        candidates.entities.sort_unstable();
+        candidates.entities.dedup();
+        candidates
     }
 
     /// Most rows of a chunk that was written are as they were, so only the written column is compared.
@@ -203,22 +204,22 @@ impl Differ {
         }
     }
 
-    /// Encodes those of `entities` that are seen, in order of guid.
-    fn record(&mut self, layout: &Layout, world: &World, entities: &[Entity]) -> Result<Vec<Fresh>> {
+    /// Encodes the `entities` that pass the filter, in order of guid.
+    fn record(&mut self, layout: &Layout, world: &World, entities: &[Entity]) -> Result<Vec<Encoded>> {
         let filter = &self.filter;
         let mut recorder = Recorder::default();
         let mut output = Output::new(world, filter);
-        let mut fresh = Vec::with_capacity(entities.len());
+        let mut encoded = Vec::with_capacity(entities.len());
         let key_of = |entity| filter.guid_of(world, entity).map(Key::of);
         for &entity in entities {
             let Some((guid, place)) = filter.guid_of(world, entity).zip(world.store.row_of(entity)) else {
                 continue;
             };
-            let rival = layout.entities.get(&Key::of(guid)).copied();
-            if let Some(rival) =
-                rival.filter(|&rival| rival != entity && key_of(rival) == Some(Key::of(guid)))
+            let other = layout.entities.get(&Key::of(guid)).copied();
+            if let Some(other) =
+                other.filter(|&other| other != entity && key_of(other) == Some(Key::of(guid)))
             {
-                return Err(duplicate_guid(world, guid, [rival, entity]));
+                return Err(duplicate_guid(world, guid, [other, entity]));
             }
             let mut targets = Vec::new();
             let token = |target| {
@@ -227,17 +228,17 @@ impl Differ {
             };
             let packer = &mut Packer { entity: token, blobs: &mut self.blobs };
             let record = recorder.record(guid, output.types_of(entity, place.0)?, place, packer);
-            fresh.push(Fresh { entity, record, targets });
+            encoded.push(Encoded { entity, record, targets });
         }
-        fresh.sort_unstable_by_key(|fresh| (fresh.record.guid(), fresh.entity));
-        match fresh.windows(2).find(|pair| pair[0].record.guid() == pair[1].record.guid()) {
+        encoded.sort_unstable_by_key(|encoded| (encoded.record.guid(), encoded.entity));
+        match encoded.windows(2).find(|pair| pair[0].record.guid() == pair[1].record.guid()) {
             Some(pair) => Err(duplicate_guid(world, pair[0].record.guid(), [pair[0].entity, pair[1].entity])),
-            None => Ok(fresh),
+            None => Ok(encoded),
         }
     }
 }
 
-fn seen_entities<'a>(filter: &OutputFilter, table: &'a Table) -> &'a [Entity] {
+fn visible_entities<'a>(filter: &OutputFilter, table: &'a Table) -> &'a [Entity] {
     if filter.guids_in(table).is_some() { table.entities() } else { &[] }
 }
 
@@ -259,25 +260,25 @@ impl Layout {
         self.referrers.range((target, first)..).take_while(move |pair| pair.0 == target).map(|pair| pair.1)
     }
 
-    /// Takes in the world as it is `now`, and gives the keys that the suspects had.
+    /// Brings the layout up to version `now`, and returns the keys that the candidates had before.
     fn update(
         &mut self,
         world: &World,
         filter: &OutputFilter,
-        suspects: SuspectRows,
-        fresh: &[Fresh],
+        candidates: Candidates,
+        encoded: &[Encoded],
         now: Version,
     ) -> Vec<Key> {
         self.since = now;
         self.tables.resize_with(world.store.all_tables().count(), Vec::new);
-        for (id, rows) in suspects.reordered {
-            let entities = seen_entities(filter, world.store.table(id));
+        for (id, rows) in candidates.reordered {
+            let entities = visible_entities(filter, world.store.table(id));
             let kept = &mut self.tables[id.index()];
             kept.resize(entities.len(), Entity::NULL);
             kept[rows.clone()].copy_from_slice(&entities[rows]);
         }
         let mut old_keys = Vec::new();
-        for entity in suspects.entities {
+        for entity in candidates.entities {
             let Some(key) = self.keys.remove(&entity) else { continue };
             self.entities.remove(&key);
             old_keys.push(key);
@@ -285,9 +286,9 @@ impl Layout {
                 self.referrers.remove(&(target, entity));
             }
         }
-        self.keys.extend(fresh.iter().map(|fresh| (fresh.entity, Key::of(fresh.record.guid()))));
-        self.entities.extend(fresh.iter().map(|fresh| (Key::of(fresh.record.guid()), fresh.entity)));
-        for Fresh { entity, targets, .. } in fresh.iter().filter(|fresh| !fresh.targets.is_empty()) {
+        self.keys.extend(encoded.iter().map(|encoded| (encoded.entity, Key::of(encoded.record.guid()))));
+        self.entities.extend(encoded.iter().map(|encoded| (Key::of(encoded.record.guid()), encoded.entity)));
+        for Encoded { entity, targets, .. } in encoded.iter().filter(|encoded| !encoded.targets.is_empty()) {
             self.referrers.extend(targets.iter().map(|&target| (target, *entity)));
             self.targets.insert(*entity, targets.clone());
         }
@@ -298,5 +299,16 @@ impl Layout {
 impl fmt::Debug for Differ {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Differ").field("entities", &self.shadow.len()).finish_non_exhaustive()
+    }
+}
+
+/// A world between two restores. Change versions can be compared only within one timeline.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Timeline(WorldId, u64);
+
+impl Timeline {
+    /// The timeline that `world` is on now.
+    pub fn of(world: &World) -> Self {
+        Self(world.id(), world.store.replacements)
     }
 }

@@ -17,7 +17,7 @@ pub(super) fn label(key: Key, name: Option<&Name>) -> String {
     name.map_or_else(|| format!("#{:x}", key.0), |name| json_text(name.as_str()))
 }
 
-/// A value, or with `shape` one of its fields, as messages show it.
+/// The text of a component's value, or of one field if `shape` is given.
 pub(super) fn value_text(
     changes: &ChangeSet,
     ty: ComponentType,
@@ -27,6 +27,7 @@ pub(super) fn value_text(
     Names(Cow::Borrowed(&changes.names)).value(ty, shape, bytes)
 }
 
+/// Prints values, with entities by name.
 struct Names<'a>(Cow<'a, BTreeMap<Key, Name>>);
 
 impl Names<'_> {

@@ -30,24 +30,16 @@
 
 mod bytes;
 mod change_set;
-mod compare;
-mod conflict;
 mod differ;
 mod display;
-mod guid_index;
-mod holders;
 mod moves;
 mod patcher;
-mod regroup;
-mod staged;
-mod timeline;
 
 pub use change_set::ChangeSet;
-pub use conflict::{Conflict, Precedence};
 pub use differ::Differ;
-pub(crate) use moves::moved_templates;
-pub use patcher::{PatchReport, Patcher};
 #[doc(hidden)]
-pub use timeline::Timeline;
+pub use differ::Timeline;
+pub(crate) use moves::moved_templates;
+pub use patcher::{Conflict, PatchReport, Patcher, Precedence};
 
 pub use crate::packing::OutputFilter;

@@ -1,7 +1,8 @@
 //! Recognising a template whose prefab file has moved.
 //!
-//! Every guid of a template comes from its file's path, so a move looks like one template gone and another new. If
-//! both roots have one [`TemplateId`], their members are paired by name instead, and the old take the new guids.
+//! A template's guids come from its file's path, so a move looks like one template destroyed and another created. If
+//! both roots have the same [`TemplateId`], their members are paired by name instead, and the old entities take the
+//! new guids.
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Result;
@@ -11,14 +12,14 @@ use super::ChangeSet;
 use crate::component::{Name, TemplateId};
 use crate::packing::{BakedRecord, Key, Records};
 
-/// An entity that goes on under another guid.
+/// An entity whose guid changes.
 #[derive(Clone, Copy)]
 pub(crate) struct Move {
     pub(super) from: Guid,
     pub(super) to: Guid,
 }
 
-/// Finds the moves among the `changes` from `old` to `new`, and makes them in `old`.
+/// Finds the moved templates among the `changes` from `old` to `new`, and gives their records in `old` the new guids.
 pub(crate) fn moved_templates(changes: &ChangeSet, old: &mut Records, new: &Records) -> Result<Vec<Move>> {
     let created = changes.created.iter().filter(|table| table.column::<TemplateId>().is_some());
     let arrived = roots_by_id(created.flat_map(|table| table.guids()), new);
@@ -59,7 +60,7 @@ fn roots_by_id(guids: impl Iterator<Item = Guid>, records: &Records) -> HashMap<
     roots
 }
 
-/// The members of a template other than its root, by their name and their place among those of that name.
+/// A template's members other than its root, by name and by position among members of the same name.
 fn members_by_name(root: &BakedRecord, records: &Records) -> HashMap<(Option<Name>, usize), Guid> {
     let mut namesakes: HashMap<_, usize> = HashMap::default();
     let members = root.members().into_iter().filter_map(|key| records.get(key));

@@ -11,7 +11,7 @@ use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 
 use super::{SceneOrigin, SceneSection, Sections};
 use crate::component::Registry;
-use crate::packing::{BakedTables, Blobs, FileKind, FittedTypes, PackedTable, Sealed, StoredType};
+use crate::packing::{BakedTables, Blobs, FileKind, PackedTable, ResolvedTypes, Sealed, StoredType};
 
 /// Baked entities in the form that a game ships: columns of values, with their types, blobs and sections.
 ///
@@ -88,20 +88,20 @@ impl EntityScene {
         self.sealed().file().map_or(SceneOrigin::Bytes(self.sealed().checksum()), SceneOrigin::of_path)
     }
 
-    /// Whether both have the same content.
+    /// Whether the two scenes have the same bytes, going by checksum and length.
     pub(super) fn is(&self, other: &Self) -> bool {
         let identity = |scene: &Self| (scene.sealed().checksum(), scene.as_bytes().len());
         identity(self) == identity(other)
     }
 
-    /// The tables of `sections`, in the shapes of the registry's types. No other section is looked at.
+    /// Reads the tables of `sections`, migrated to the registry's types. Other sections are not parsed.
     pub(crate) fn packed_tables(
         &self,
         sections: &Sections,
         registry: &Registry,
     ) -> Result<(Vec<PackedTable<'_>>, Blobs)> {
         self.sealed().parse(|body| {
-            let types = FittedTypes::new(&self.0.types, registry)?;
+            let types = ResolvedTypes::new(&self.0.types, registry)?;
             let mut blobs = self.0.blobs.clone();
             let mut tables = Vec::new();
             for range in self.ranges_of(sections) {
@@ -113,7 +113,7 @@ impl EntityScene {
         })
     }
 
-    /// Where those of `sections` that the file has lie in its body, in order.
+    /// The byte ranges of the `sections` that the file has, in order.
     fn ranges_of(&self, sections: &Sections) -> Vec<&Range<usize>> {
         let all = &self.0.sections;
         match sections {

@@ -25,7 +25,7 @@ const MAIN: SceneSection = SceneSection::MAIN;
 struct LoadedSections(BTreeSet<(SceneId, SceneSection)>);
 
 impl LoadedSections {
-    /// One section, or with `None` all.
+    /// Removes one section, or every section if `None`.
     fn remove(&mut self, scene: SceneId, section: Option<SceneSection>) {
         let first = section.unwrap_or(SceneSection(i32::MIN));
         let last = section.unwrap_or(SceneSection(i32::MAX));
@@ -78,12 +78,12 @@ impl EntityScene {
             return Ok(());
         }
         let baseline = self.baseline_with_section(world, &state, section)?;
-        let unentered = match state {
+        let new_state = match state {
             Cow::Owned(state) => Some(state),
             Cow::Borrowed(_) => None,
         };
         self.spawn(world, Some(scene), &Sections::Only([section].into()), |world| {
-            if let Some(state) = unentered {
+            if let Some(state) = new_state {
                 world.enter_scene(scene, state);
             }
             let state = scene.state_mut(world).expect("the scene is open");
@@ -95,7 +95,7 @@ impl EntityScene {
         Ok(())
     }
 
-    /// The baseline of a scene in this `state`, once `section` is loaded into it from this file.
+    /// The baseline that the scene will have once `section` is loaded from this file.
     fn baseline_with_section(
         &self,
         world: &World,
@@ -109,21 +109,21 @@ impl EntityScene {
         if state.baseline.is(&own) {
             return Ok(state.baseline.clone());
         }
-        // The other sections came from another edition of the scene, and still stand where that left them.
+        // The loaded sections came from another version of the file, and keep their baseline.
         let mut tables = BakedTables::default();
         tables.append(state.baseline.tables(&state.sections, world.registry())?);
         tables.append(self.baked_tables(&Sections::Only([section].into()), world.registry())?);
         Ok(Baseline::Resumed(Arc::new(tables)))
     }
 
-    /// References may lead into section 0 of `beside`. `enter` records the scene and gives its id. It is called
-    /// once nothing can fail, and before any observer hears of the entities.
+    /// Spawns `sections`. Their references may lead into section 0 of the open scene `beside`. `register` records the
+    /// scene and returns its id; it is called once nothing can fail, and before any observer runs.
     fn spawn(
         &self,
         world: &mut World,
         beside: Option<SceneId>,
         sections: &Sections,
-        enter: impl FnOnce(&mut World) -> SceneId,
+        register: impl FnOnce(&mut World) -> SceneId,
     ) -> Result<SceneId> {
         let (tables, blobs) = self.packed_tables(sections, world.registry())?;
         // Many scenes hold no references, and those are spared the map.
@@ -135,7 +135,7 @@ impl EntityScene {
         let decode = |table: &PackedTable| Ok((table.decode(&mut tokens)?, table.rows));
         let decoded: Vec<_> = self.sealed().parse(|_| tables.iter().map(decode).collect())?;
         drop(tokens);
-        let scene = enter(world);
+        let scene = register(world);
         world.baked_batch(|world| {
             decoded.into_iter().try_for_each(|(mut columns, rows)| {
                 columns.push(scene.column());
@@ -145,7 +145,7 @@ impl EntityScene {
         Ok(scene)
     }
 
-    /// Lists as loaded those of this file's sections that `scene` has, and no others.
+    /// Rewrites the scene's entry in [`LoadedSections`]: the sections of this file that it has loaded.
     pub(crate) fn list_sections(&self, world: &mut World, scene: SceneId) {
         let loaded: Vec<_> =
             self.sections().filter(|&section| scene.is_section_loaded(world, section)).collect();
@@ -179,7 +179,7 @@ impl SceneSection {
         Err(error.with_help(format!("it has {}", known.join(", "))))
     }
 
-    /// Whether it may be loaded beside those that are.
+    /// Fails if this is not section 0 and section 0 is not loaded.
     #[doc(hidden)]
     pub fn check_turn(self, loaded: &Sections) -> Result<()> {
         if self != MAIN && !loaded.contains(MAIN) {
@@ -191,7 +191,8 @@ impl SceneSection {
 }
 
 impl OpenScene {
-    /// Whether `section` is loaded or can be, from the baseline. For a baked source, it looks at every entity.
+    /// Fails unless `section` is loaded or can be loaded from the baseline. For a scene baked from source, this
+    /// visits every entity.
     pub fn check_loadable(&self, section: SceneSection) -> Result<()> {
         match &self.baseline {
             Baseline::File(file) => section.check_in(file)?,
@@ -237,6 +238,7 @@ impl SceneId {
         Ok(())
     }
 
+    /// Fails for section 0 while other sections are loaded.
     #[doc(hidden)]
     pub fn check_unloadable(self, world: &World, section: SceneSection) -> Result<()> {
         if section == MAIN && self.loaded_sections(world).len() > 1 {
@@ -249,7 +251,7 @@ impl SceneId {
         Ok(())
     }
 
-    /// The tables of one section, or with `None` of all.
+    /// The scene's tables in one section, or in every section if `None`.
     pub(crate) fn tables(self, world: &World, section: Option<SceneSection>) -> impl Iterator<Item = &Table> {
         let scene_hash = shared_hash(ComponentRef::of(&self));
         let section_hash = section.map(|section| shared_hash(ComponentRef::of(&section)));
@@ -277,7 +279,7 @@ impl SceneId {
         for table in self.tables(world, Some(MAIN)) {
             let is_template = table.column::<Prefab>().is_some();
             for (guid, &entity) in table.slice::<EntityGuid>().unwrap_or(&[]).iter().zip(table.entities()) {
-                // Instances share a guid with their template, which is the one that is meant.
+                // Instances share their template's guid, and a reference leads to the template.
                 let known = handles.entry(Key::of(guid.0)).or_insert(entity);
                 if is_template {
                     *known = entity;

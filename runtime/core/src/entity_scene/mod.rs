@@ -18,7 +18,6 @@
 //! # Ok::<(), kiln_ecs::Error>(())
 //! ```
 
-mod absent_resources;
 mod file;
 mod load;
 mod open_scenes;

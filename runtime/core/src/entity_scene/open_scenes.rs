@@ -1,7 +1,7 @@
 //! What a world knows of each scene that is open in it.
 //!
-//! It lies in a resource that can be cloned but is opaque. So a snapshot takes it along, sharing the baselines; the
-//! state hash, which must not depend on paths, leaves it out; and a saved game writes it in a form of its own.
+//! [`OpenScenes`] is an opaque resource that can be cloned. So a snapshot includes it and shares the baselines; the
+//! state hash, which must not depend on paths, leaves it out; and a saved game writes it in a special form.
 //!
 //! A scene's *baseline* is the baked output that its entities were last brought up to. Whatever differs between
 //! the two is the game's doing.
@@ -19,17 +19,21 @@ use crate::component::Registry;
 use crate::packing::{BakedTables, Blobs, PackedTable, Records};
 use crate::world::World;
 
+/// The scenes that are open in a world.
 #[derive(Resource, Clone, Default)]
 #[resource(opaque, clone)]
 pub struct OpenScenes(pub BTreeMap<SceneId, OpenScene>);
 
+/// One open scene.
 #[derive(Clone)]
 pub struct OpenScene {
+    /// Where the scene came from.
     pub origin: SceneOrigin,
+    /// Which sections are loaded.
     pub sections: Sections,
-    /// It covers at least the sections that are loaded.
+    /// The baked output of at least the loaded sections.
     pub baseline: Baseline,
-    /// The ids that this program was given for the same scene, before a restore or resume brought back this one.
+    /// Other ids that the program holds for this scene, from before a restore or resume brought back its older id.
     pub aliases: Vec<SceneId>,
 }
 
@@ -45,10 +49,12 @@ pub enum SceneOrigin {
 }
 
 impl SceneOrigin {
+    /// The origin for a path as the program gave it.
     pub fn of_path(path: &Path) -> Self {
         Self::Path(path.to_string_lossy().into_owned())
     }
 
+    /// The scene's file, unless it came from bytes.
     pub fn path(&self) -> Option<&Path> {
         match self {
             Self::Bytes(_) => None,
@@ -56,7 +62,7 @@ impl SceneOrigin {
         }
     }
 
-    /// For the id of a scene from here.
+    /// A hash of the origin, which becomes part of the scene's id.
     pub(crate) fn tag(&self) -> u32 {
         match self {
             Self::Bytes(checksum) => *checksum as u32,
@@ -65,7 +71,7 @@ impl SceneOrigin {
     }
 }
 
-/// Which sections are loaded. It speaks also of those that an update may add.
+/// Which sections are loaded. `AllBut` also covers sections that a later version of the scene adds.
 #[derive(Data, Clone, Debug, PartialEq, Eq)]
 pub enum Sections {
     AllBut(BTreeSet<SceneSection>),
@@ -73,9 +79,11 @@ pub enum Sections {
 }
 
 impl Sections {
+    /// Every section.
     pub const ALL: Self = Self::AllBut(BTreeSet::new());
     pub(crate) const NONE: Self = Self::Only(BTreeSet::new());
 
+    /// Whether `section` is loaded.
     pub fn contains(&self, section: SceneSection) -> bool {
         match self {
             Self::AllBut(unloaded) => !unloaded.contains(&section),
@@ -138,7 +146,7 @@ impl Baseline {
         decode(&baked.tables, &baked.blobs)
     }
 
-    /// The records of `self` and of `new`: at least those in `sections` that differ.
+    /// The records of `self` and of `new`. They include at least the entities in `sections` that differ.
     pub(crate) fn records_against(
         &self,
         new: &Self,
@@ -159,6 +167,7 @@ impl Baseline {
 }
 
 impl OpenScene {
+    /// A scene that has no aliases.
     pub fn new(origin: SceneOrigin, sections: Sections, baseline: Baseline) -> Self {
         Self { origin, sections, baseline, aliases: Vec::new() }
     }
@@ -170,6 +179,7 @@ impl World {
         self.resource::<OpenScenes>().into_iter().flat_map(|open| open.0.keys().copied())
     }
 
+    /// Records `scene` as open under `id`.
     #[doc(hidden)]
     pub fn enter_scene(&mut self, id: SceneId, scene: OpenScene) {
         self.resource_or_default::<OpenScenes>().0.insert(id, scene);
@@ -218,17 +228,20 @@ impl SceneId {
         self.state(world)?.origin.path()
     }
 
+    /// What `world` knows of the scene, if it is open.
     #[doc(hidden)]
     pub fn state(self, world: &World) -> Option<&OpenScene> {
         world.resource::<OpenScenes>()?.0.get(&self.current(world))
     }
 
+    /// As [`state`](Self::state), for writing.
     #[doc(hidden)]
     pub fn state_mut(self, world: &mut World) -> Option<&mut OpenScene> {
         let id = self.current(world);
         world.resource_mut::<OpenScenes>()?.0.get_mut(&id)
     }
 
+    /// As [`state`](Self::state), with an error if the scene is not open.
     #[doc(hidden)]
     pub fn require_state(self, world: &World) -> Result<&OpenScene> {
         self.state(world).ok_or_else(|| {

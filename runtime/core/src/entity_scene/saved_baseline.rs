@@ -1,14 +1,14 @@
 //! A scene's baseline in a saved game, stored as its difference from that game's own entities.
 //!
-//! Each row of a baked table is given a *holder*, an entity of the scene with that guid, unless the game has
-//! despawned it. Holders that follow one another in a table of the world make a *run*. A value that the holder
-//! still has is left out, and encoded from the holder again after resuming; the others are *literals*. So a level
+//! Each baked row is matched with the *live* entity that has its guid, unless the game has despawned it. Live
+//! entities that are adjacent in a table form a *run*. A baked value that the live entity still has is left out of
+//! the file, and encoded from that entity again after resuming. The other values are stored as *literals*. So a level
 //! that was hardly touched adds hardly anything, and a baseline is migrated exactly as its entities are.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::data::{Decoder, Encoder, Malformed};
 use kiln_ecs_base::diagnostic::Result;
@@ -18,32 +18,32 @@ use kiln_ecs_base::guid::Guid;
 use super::SceneId;
 use crate::component::{ComponentType, EntityGuid, Registry};
 use crate::packing::{
-    BakedTables, Blobs, Cells, FittedTypes, Key, NULL_TOKEN, OutputFilter, PackedColumn, PackedTable, Packer,
-    StoredType, TypeList, damaged, holds_blobs, recode, take_rows, visit_references,
+    BakedTables, Blobs, Cells, Key, NULL_TOKEN, OutputFilter, PackedColumn, PackedTable, Packer,
+    ResolvedTypes, StoredType, TypeList, damaged, holds_blobs, recode, take_rows, visit_references,
 };
 use crate::storage::{SlotState, Table};
 use crate::world::World;
 
-/// Values are compared so many at a time, and one by one only where that fails.
-const COMPARED_TOGETHER: usize = 32;
+/// Values are compared in blocks of this many, and one by one only in a block that differs.
+const BLOCK_ROWS: usize = 32;
 
-/// Rows of a baked table whose holders follow one another.
+/// Baked rows whose live entities are adjacent in a table.
 #[derive(Clone, Copy)]
-struct HolderRun {
-    /// `None` for rows that have no holder.
+struct Run {
+    /// `None` for rows whose entities were despawned.
     first: Option<Entity>,
     len: usize,
 }
 
-/// A *segment* of a column: rows whose holders have the baked value, and then rows with literals.
+/// A stretch of a column: rows whose live entities still have the baked value, then rows with literals.
 #[derive(Clone, Copy, Default)]
-struct HeldThenLiteral {
-    held: usize,
+struct Segment {
+    unchanged: usize,
     literal: usize,
 }
 
 /// Encodes `rows` of a world's table as baked values are encoded.
-fn encode_held(
+fn encode_live(
     world: &World,
     table: &Table,
     ty: ComponentType,
@@ -56,8 +56,8 @@ fn encode_held(
     values.range(rows).encode(&mut Encoder::new(bytes, &mut Packer { entity: key_of, blobs }));
 }
 
-/// The table and the first row of a run, if its holders have a `ty` of their own.
-fn place_of(world: &World, run: HolderRun, ty: ComponentType) -> Option<(&Table, usize)> {
+/// The table and first row of a run, if its entities have a `ty` that is not shared.
+fn place_of(world: &World, run: Run, ty: ComponentType) -> Option<(&Table, usize)> {
     let (table, row) = world.store.row_of(run.first?)?;
     (!ty.is_shared() && table.column_of(ty).is_some() && run.len <= table.len() - row).then_some((table, row))
 }
@@ -70,7 +70,7 @@ pub(super) fn write(
     blobs: &mut Blobs,
     out: &mut Encoder,
 ) -> Result<()> {
-    let types = TypeList::new(baseline.tables.iter().flat_map(PackedTable::types))?;
+    let types = TypeList::new(baseline.tables.iter().flat_map(PackedTable::types).collect())?;
     let mut finder = RunFinder::new(world, scene);
     types.write(out);
     out.put_count(baseline.tables.len());
@@ -89,7 +89,7 @@ pub(super) fn write(
             column.disabled.iter().for_each(|&row| out.put_count(row));
             out.put_count(segments.len());
             for segment in &segments {
-                out.put_count(segment.held);
+                out.put_count(segment.unchanged);
                 out.put_count(segment.literal);
             }
             out.put_counted(&literals);
@@ -106,11 +106,11 @@ pub(super) fn write(
     Ok(())
 }
 
-/// Finds holders by guid.
+/// Finds live entities by guid.
 struct RunFinder<'w> {
     /// The guids and entities of each table of the scene.
     tables: Vec<(&'w [EntityGuid], &'w [Entity])>,
-    /// The table and row of one holder of each guid.
+    /// The table and row of one entity with each guid.
     places: HashMap<Guid, (u32, u32)>,
 }
 
@@ -132,17 +132,17 @@ impl<'w> RunFinder<'w> {
         Self { tables, places }
     }
 
-    fn runs_of(&mut self, mut guids: &[Guid]) -> Vec<HolderRun> {
-        let mut runs: Vec<HolderRun> = Vec::new();
+    fn runs_of(&mut self, mut guids: &[Guid]) -> Vec<Run> {
+        let mut runs: Vec<Run> = Vec::new();
         while let Some(guid) = guids.first() {
-            let run = self.places.get(guid).map_or(HolderRun { first: None, len: 1 }, |&(table, row)| {
-                let (held, entities) = self.tables[table as usize];
-                let len = held[row as usize..]
+            let run = self.places.get(guid).map_or(Run { first: None, len: 1 }, |&(table, row)| {
+                let (live, entities) = self.tables[table as usize];
+                let len = live[row as usize..]
                     .iter()
                     .zip(guids)
-                    .take_while(|(held, guid)| held.0 == **guid)
+                    .take_while(|(live, guid)| live.0 == **guid)
                     .count();
-                HolderRun { first: Some(entities[row as usize]), len }
+                Run { first: Some(entities[row as usize]), len }
             });
             guids = &guids[run.len..];
             match runs.last_mut() {
@@ -158,47 +158,47 @@ impl<'w> RunFinder<'w> {
 fn compare(
     column: &PackedColumn,
     rows: usize,
-    runs: &[HolderRun],
+    runs: &[Run],
     world: &World,
-) -> Result<(Vec<HeldThenLiteral>, Vec<u8>)> {
+) -> Result<(Vec<Segment>, Vec<u8>)> {
     if column.ty.is_shared() {
-        return Ok((vec![HeldThenLiteral { held: 0, literal: 1 }], column.values.to_vec()));
+        return Ok((vec![Segment { unchanged: 0, literal: 1 }], column.values.to_vec()));
     }
     let cells = Cells::new(column.ty, &column.values, rows)?;
-    let mut segments = vec![HeldThenLiteral::default()];
+    let mut segments = vec![Segment::default()];
     let mut literals = Vec::new();
-    let mut note = |rows: Range<usize>, is_held: bool| {
+    let mut push = |rows: Range<usize>, is_unchanged: bool| {
         let last = segments.last_mut().expect("there is always one");
-        if !is_held {
+        if !is_unchanged {
             last.literal += rows.len();
             literals.extend_from_slice(cells.bytes(rows));
         } else if last.literal == 0 {
-            last.held += rows.len();
+            last.unchanged += rows.len();
         } else {
-            segments.push(HeldThenLiteral { held: rows.len(), literal: 0 });
+            segments.push(Segment { unchanged: rows.len(), literal: 0 });
         }
     };
     let mut blobs = Blobs::default();
-    let mut held = Vec::new();
+    let mut live = Vec::new();
     let mut end = 0;
     for &run in runs {
         let start = end;
         end += run.len;
         let Some((table, first_row)) = place_of(world, run, column.ty) else {
-            note(start..end, false);
+            push(start..end, false);
             continue;
         };
-        let mut is_held = |rows: Range<usize>| {
-            held.clear();
+        let mut is_unchanged = |rows: Range<usize>| {
+            live.clear();
             let in_world = rows.start - start + first_row..rows.end - start + first_row;
-            encode_held(world, table, column.ty, in_world, &mut blobs, &mut held);
-            held == cells.bytes(rows)
+            encode_live(world, table, column.ty, in_world, &mut blobs, &mut live);
+            live == cells.bytes(rows)
         };
-        for from in (start..end).step_by(COMPARED_TOGETHER) {
-            let rows = from..end.min(from + COMPARED_TOGETHER);
-            match is_held(rows.clone()) {
-                true => note(rows, true),
-                false => rows.for_each(|row| note(row..row + 1, is_held(row..row + 1))),
+        for from in (start..end).step_by(BLOCK_ROWS) {
+            let rows = from..end.min(from + BLOCK_ROWS);
+            match is_unchanged(rows.clone()) {
+                true => push(rows, true),
+                false => rows.for_each(|row| push(row..row + 1, is_unchanged(row..row + 1))),
             }
         }
     }
@@ -208,20 +208,20 @@ fn compare(
 /// A baseline that was read and checked, and waits for its world.
 pub(super) struct SavedBaseline {
     tables: Vec<BaselineTable>,
-    /// Those of the literals.
+    /// The blobs that the literals refer to.
     blobs: Blobs,
 }
 
 struct BaselineTable {
     rows: usize,
-    runs: Vec<HolderRun>,
+    runs: Vec<Run>,
     columns: Vec<BaselineColumn>,
 }
 
 struct BaselineColumn {
     /// With only the literals as its values.
     packed: PackedColumn<'static>,
-    segments: Vec<HeldThenLiteral>,
+    segments: Vec<Segment>,
 }
 
 impl BaselineColumn {
@@ -239,22 +239,22 @@ impl SavedBaseline {
         blobs: &mut Blobs,
     ) -> Result<Self> {
         let stored = StoredType::read_all(bytes)?;
-        let types: Vec<_> = stored.chunks(1).map(|one| FittedTypes::new(one, registry).ok()).collect();
+        let types: Vec<_> = stored.chunks(1).map(|one| ResolvedTypes::new(one, registry).ok()).collect();
         let mut tables = bytes.take_each(|bytes| BaselineTable::read(bytes, &types, slots, blobs))?;
         let columns = tables.iter_mut().flat_map(|table| &mut table.columns);
         let with_blobs = columns.filter(|column| holds_blobs(column.packed.ty)).map(|column| {
             let count = column.literal_count();
             (column.packed.ty, column.packed.values.to_mut(), count)
         });
-        let blobs = recode(with_blobs, blobs, |key| key)?;
+        let blobs = recode(with_blobs.collect(), blobs, &|key| key)?;
         Ok(Self { tables, blobs })
     }
 
-    /// Fills in the values that the entities of the resumed world hold. `holders` are those that are used up.
-    pub(super) fn complete(self, world: &World, holders: &mut ClaimedRows) -> BakedTables<'static> {
+    /// Fills in the values that were left out, from the entities of the resumed world.
+    pub(super) fn complete(self, world: &World, claimed: &mut ClaimedRows) -> BakedTables<'static> {
         let Self { tables, mut blobs } = self;
         let tables =
-            tables.into_iter().filter(|table| table.runs.iter().all(|&run| holders.claim(world, run)));
+            tables.into_iter().filter(|table| table.runs.iter().all(|&run| claimed.claim(world, run)));
         let tables = tables.map(|BaselineTable { rows, runs, columns }| {
             let columns = columns.into_iter().filter_map(|column| column.complete(&runs, world, &mut blobs));
             PackedTable { rows, columns: columns.collect() }
@@ -264,12 +264,13 @@ impl SavedBaseline {
     }
 }
 
-/// The rows that hold a baked row already. Only a damaged file uses one twice, which could take memory without end.
+/// The entities that are already matched with a baked row. Only a damaged file matches one twice, which could use
+/// unbounded memory.
 #[derive(Default)]
 pub(super) struct ClaimedRows(Vec<bool>);
 
 impl ClaimedRows {
-    fn claim(&mut self, world: &World, run: HolderRun) -> bool {
+    fn claim(&mut self, world: &World, run: Run) -> bool {
         let Some(first) = run.first else { return true };
         let rows = world.store.row_of(first).and_then(|(table, row)| table.entities()[row..].get(..run.len));
         self.0.resize(world.store.slot_count(), false);
@@ -281,7 +282,7 @@ impl ClaimedRows {
 impl BaselineTable {
     fn read(
         bytes: &mut Decoder,
-        types: &[Option<FittedTypes>],
+        types: &[Option<ResolvedTypes>],
         slots: &SlotState,
         blobs: &mut Blobs,
     ) -> Result<Self> {
@@ -290,17 +291,17 @@ impl BaselineTable {
                 let generation = slots.generations.get(index).ok_or(Malformed::Reference)?;
                 Ok::<_, Malformed>(Entity::new(index as u32, *generation))
             });
-            Ok::<_, Malformed>(HolderRun { first: first.transpose()?, len: bytes.take_count()? })
+            Ok::<_, Malformed>(Run { first: first.transpose()?, len: bytes.take_count()? })
         })?;
-        // A row has a holder, or a guid among the literals.
-        let most_rows = slots.generations.len() + bytes.rest().len() / size_of::<Guid>();
-        let rows = checked_sum(runs.iter().map(|run| run.len)).filter(|&rows| rows <= most_rows);
+        // Each row has either a live entity or a guid among the literals.
+        let max_rows = slots.generations.len() + bytes.rest().len() / size_of::<Guid>();
+        let rows = checked_sum(runs.iter().map(|run| run.len)).filter(|&rows| rows <= max_rows);
         let rows = rows.ok_or(Malformed::Count)?;
         let columns = bytes.take_each(|bytes| BaselineColumn::read(bytes, types, rows, blobs))?;
         let mut columns: Vec<_> = columns.into_iter().flatten().collect();
-        columns.sort_by_key(|column| column.packed.ty);
-        let distinct: HashSet<_> = columns.iter().map(|column| column.packed.ty).collect();
-        if distinct.len() != columns.len() || !distinct.contains(&ComponentType::of::<EntityGuid>()) {
+        columns.sort_unstable_by_key(|column| column.packed.ty);
+        let has_repeat = columns.windows(2).any(|pair| pair[0].packed.ty == pair[1].packed.ty);
+        if has_repeat || !columns.iter().any(|column| column.packed.ty.is::<EntityGuid>()) {
             return Err(damaged("a baked entity has no guid, or has a component twice"));
         }
         Ok(Self { rows, runs, columns })
@@ -314,50 +315,52 @@ fn checked_sum(mut counts: impl Iterator<Item = usize>) -> Option<usize> {
 impl BaselineColumn {
     fn read(
         bytes: &mut Decoder,
-        types: &[Option<FittedTypes>],
+        types: &[Option<ResolvedTypes>],
         rows: usize,
         blobs: &mut Blobs,
     ) -> Result<Option<Self>> {
-        let fitted = types.get(bytes.take_count()?).ok_or(Malformed::Reference)?;
+        let resolved = types.get(bytes.take_count()?).ok_or(Malformed::Reference)?;
         let mut disabled = take_rows(bytes, rows)?;
         let segments = bytes.take_each(|bytes| {
-            Ok::<_, Malformed>(HeldThenLiteral { held: bytes.take_count()?, literal: bytes.take_count()? })
+            Ok::<_, Malformed>(Segment { unchanged: bytes.take_count()?, literal: bytes.take_count()? })
         })?;
         let literals = bytes.take_counted()?;
-        let Some(fitted) = fitted.as_ref().and_then(FittedTypes::first_component) else { return Ok(None) };
-        let ty = fitted.ty;
-        if !OutputFilter::new().output_types([ty]).is_ok_and(|output| output == [ty]) {
+        let Some(resolved) = resolved.as_ref().and_then(ResolvedTypes::first_component) else {
+            return Ok(None);
+        };
+        let ty = resolved.ty;
+        if !OutputFilter::new().output_types(vec![ty]).is_ok_and(|output| output == [ty]) {
             return Ok(None);
         }
         if !ty.is_enableable() {
             disabled.clear();
         }
         let mut column = Self { packed: PackedColumn { disabled, ..PackedColumn::new(ty) }, segments };
-        let counts = column.segments.iter().flat_map(|segment| [segment.held, segment.literal]);
+        let counts = column.segments.iter().flat_map(|segment| [segment.unchanged, segment.literal]);
         if checked_sum(counts) != Some(column.packed.len(rows)) {
             return Err(Malformed::Count.into());
         }
-        let literals = fitted.update(literals, column.literal_count(), blobs)?;
+        let literals = resolved.update(literals, column.literal_count(), blobs)?;
         Cells::new(ty, &literals, column.literal_count())?;
         column.packed.values = Cow::Owned(literals.into_owned());
         Ok(Some(column))
     }
 
-    /// `None` if a holder lacks the component, as when its type was retired.
-    fn complete(self, runs: &[HolderRun], world: &World, blobs: &mut Blobs) -> Option<PackedColumn<'static>> {
+    /// Returns `None` if a live entity lacks the component, as when its type was retired.
+    fn complete(self, runs: &[Run], world: &World, blobs: &mut Blobs) -> Option<PackedColumn<'static>> {
         let ty = self.packed.ty;
-        if self.segments.iter().all(|segment| segment.held == 0) {
+        if self.segments.iter().all(|segment| segment.unchanged == 0) {
             return Some(self.packed);
         }
         let literals = Cells::new(ty, &self.packed.values, self.literal_count()).ok()?;
         let mut values = Vec::new();
         let mut runs = runs.iter();
-        let mut run = HolderRun { first: None, len: 0 };
+        let mut run = Run { first: None, len: 0 };
         let mut run_start = 0;
         let mut row = 0;
         let mut literal = 0;
         for segment in &self.segments {
-            let held_end = row + segment.held;
+            let held_end = row + segment.unchanged;
             while row < held_end {
                 while row >= run_start + run.len {
                     run_start += run.len;
@@ -366,7 +369,7 @@ impl BaselineColumn {
                 let (table, first_row) = place_of(world, run, ty)?;
                 let end = held_end.min(run_start + run.len);
                 let in_world = row - run_start + first_row..end - run_start + first_row;
-                encode_held(world, table, ty, in_world, blobs, &mut values);
+                encode_live(world, table, ty, in_world, blobs, &mut values);
                 row = end;
             }
             values.extend_from_slice(literals.bytes(literal..literal + segment.literal));

@@ -15,8 +15,8 @@ use crate::world::World;
 
 pub(super) enum SavedScenes {
     Stored(Vec<SavedScene>),
-    /// Version 1 says nothing of its scenes, so each is taken to be the one that was opened in the same turn in the
-    /// world that it replaces.
+    /// A version 1 save does not list its scenes. Each is assumed to be the scene with the same serial in the world
+    /// that the save replaces.
     Assumed(OpenScenes),
 }
 
@@ -72,7 +72,7 @@ impl SavedScenes {
         Self::Assumed(world.resource::<OpenScenes>().cloned().unwrap_or_default())
     }
 
-    /// The id that a stored one is read as.
+    /// The id that a stored scene id is read as.
     pub(super) fn id_of(&self, stored: SceneBits) -> SceneBits {
         let Self::Assumed(OpenScenes(open)) = self else { return stored };
         open.keys().map(|id| id.0).find(|id| id.serial == stored.serial).unwrap_or(stored)
@@ -83,9 +83,9 @@ impl SavedScenes {
         let replaced = world.remove_resource::<OpenScenes>().unwrap_or_default();
         match self {
             Self::Stored(scenes) => {
-                let mut holders = ClaimedRows::default();
+                let mut claimed = ClaimedRows::default();
                 for SavedScene { id, origin, sections, baseline } in scenes {
-                    let baseline = Baseline::Resumed(Arc::new(baseline.complete(world, &mut holders)));
+                    let baseline = Baseline::Resumed(Arc::new(baseline.complete(world, &mut claimed)));
                     world.enter_scene(id, OpenScene::new(origin, sections, baseline));
                 }
                 keep_ids(&replaced, world);
@@ -109,7 +109,8 @@ impl SavedScenes {
     }
 }
 
-/// The program may hold the ids of the `replaced` scenes. One that the world has under another id gets an alias.
+/// Keeps the ids of the `replaced` scenes working: where the resumed world has the same scene under another id, the
+/// old id becomes an alias.
 fn keep_ids(replaced: &OpenScenes, world: &mut World) {
     for (&old_id, old) in &replaced.0 {
         let Some(OpenScenes(open)) = world.resource().filter(|_| !old_id.is_open(world)) else { continue };
@@ -125,7 +126,8 @@ fn keep_ids(replaced: &OpenScenes, world: &mut World) {
     }
 }
 
-/// Whether both are from files of one name and one content, as when a game without a scene folder has been moved.
+/// Whether both scenes come from files with the same name and content, as when a game without a scene folder has been
+/// moved.
 fn has_only_moved(old: &OpenScene, saved: &OpenScene, world: &World) -> bool {
     let file_name = |scene: &OpenScene| Some(scene.origin.path()?.file_name()?.to_owned());
     let is_equal = |[saved_records, old_records]: [Records; 2]| {

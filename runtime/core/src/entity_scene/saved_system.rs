@@ -1,7 +1,7 @@
 //! The state of one system, as a saved game holds it, and finding that system in a later program.
 //!
-//! A state goes to the system with its path. Of those that are left over on both sides, it goes to the one with its
-//! last name, if only one state and one system have that.
+//! A saved state goes to the system with the same path. Failing that it goes to the system with the same name, if
+//! exactly one unmatched state and one unmatched system have that name.
 
 use foldhash::HashMap;
 use kiln_ecs_base::data::{Data, DecodeTokens, Decoder, EncodeTokens, Encoder, Malformed};
@@ -10,22 +10,27 @@ use kiln_ecs_base::selection::Selection;
 
 use super::Program;
 use crate::component::{Registry, short_type_name};
-use crate::packing::{Blobs, FittedTypes, PackedResource, StoredType, TypeList, check_readable};
+use crate::packing::{Blobs, PackedResource, ResolvedTypes, StoredType, TypeList, check_readable};
 use crate::storage::{ComponentValue, Version};
 
-/// `V` is a value, or the bytes of one.
+/// The state of one system. `V` is a value, or its encoded form.
 pub struct SavedSystem<V = ComponentValue> {
+    /// The system's path.
     pub name: String,
+    /// Whether the system is switched on.
     pub is_enabled: bool,
+    /// Whether the system has started and not stopped since.
     pub is_running: bool,
+    /// The world's version when the system last ran.
     pub last_run: Version,
+    /// The system's locals and event cursors.
     pub kept: Vec<V>,
 }
 
 impl SavedSystem {
     /// Each system has a list of types of its own, so that the names of local state cannot clash between systems.
     pub(super) fn write(&self, out: &mut Encoder, tokens: &mut dyn EncodeTokens) -> Result<()> {
-        let types = TypeList::new(self.kept.iter().map(ComponentValue::ty))?;
+        let types = TypeList::new(self.kept.iter().map(ComponentValue::ty).collect())?;
         for value in &self.kept {
             check_readable(value.ty(), value.as_ref().as_slice())
                 .map_err(|error| error.in_system(&self.name))?;
@@ -60,7 +65,7 @@ impl<'a> SavedSystem<PackedResource<'a>> {
             let state = &mut Decoder::plain(state);
             match owner {
                 Some(owner) => systems.push(Self::read(state, owner, blobs, warnings)?),
-                None if !known.is_empty() && matters(state)? => warnings.push(
+                None if !known.is_empty() && is_worth_a_warning(state)? => warnings.push(
                     Diagnostic::warning(format!(
                         "the program has no system `{name}`, so its saved state is dropped"
                     ))
@@ -95,7 +100,7 @@ impl<'a> SavedSystem<PackedResource<'a>> {
                 warnings.push(Diagnostic::warning(message).in_system(&owner.name));
                 continue;
             }
-            let types = FittedTypes::new(one, &registry).map_err(|error| error.in_system(&owner.name))?;
+            let types = ResolvedTypes::new(one, &registry).map_err(|error| error.in_system(&owner.name))?;
             kept.extend(PackedResource::of_type(0, value, &types, blobs)?);
         }
         state.finish()?;
@@ -113,7 +118,7 @@ impl<'a> SavedSystem<PackedResource<'a>> {
 }
 
 /// Whether a system was switched off or kept anything.
-fn matters(state: &mut Decoder) -> Result<bool, Malformed> {
+fn is_worth_a_warning(state: &mut Decoder) -> Result<bool, Malformed> {
     let (is_enabled, _is_running, _last_run): (bool, bool, u64) = Data::decode(state)?;
     Ok(!is_enabled || state.take_count()? > 0)
 }

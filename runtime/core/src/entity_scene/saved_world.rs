@@ -14,11 +14,10 @@ use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 use kiln_ecs_base::entity::Entity;
 
 use super::SavedSystem;
-use super::absent_resources::AbsentResources;
 use super::saved_scenes::SavedScenes;
-use crate::component::ComponentType;
+use crate::component::{ComponentType, Registry};
 use crate::packing::{
-    Blobs, FileKind, FittedTypes, PackedColumn, PackedResource, PackedTable, Packer, Sealed, StoredType,
+    Blobs, FileKind, PackedColumn, PackedResource, PackedTable, Packer, ResolvedTypes, Sealed, StoredType,
     TypeList, Unpacker, check_readable,
 };
 use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of, lasting_columns};
@@ -46,13 +45,14 @@ use crate::world::{LooseState, World};
 #[derive(Clone)]
 pub struct SavedWorld(Sealed);
 
-/// What an app knows beyond its world. For a bare world it is empty.
+/// The state that an app has outside its world. It is empty for a bare world.
 #[derive(Default)]
 pub struct Program {
+    /// The state of each system.
     pub systems: Vec<SavedSystem>,
-    /// The present paths of systems, by those that they were saved under.
+    /// Maps the path that a system was saved under to its current path.
     pub renamed_systems: BTreeMap<String, String>,
-    /// Those that it had before its first frame.
+    /// The resources that the app had before its first frame.
     pub starting_resources: Vec<ComponentType>,
 }
 
@@ -65,12 +65,13 @@ impl SavedWorld {
         Self::of_program(world, &Program::default())
     }
 
+    /// Saves `world` with the state of an app's systems.
     #[doc(hidden)]
     pub fn of_program(world: &World, program: &Program) -> Result<Self> {
         let tables = world.store.tables_in_order_of_state();
         let resources: Vec<_> = world.resources().filter(|value| !value.ty().is_opaque()).collect();
         let components = tables.iter().flat_map(|table| lasting_columns(table)).map(|column| column.ty());
-        let types = TypeList::new(components.chain(resources.iter().map(|value| value.ty())))?;
+        let types = TypeList::new(components.chain(resources.iter().map(|value| value.ty())).collect())?;
         for table in &tables {
             for ty in lasting_columns(table).map(|column| column.ty()) {
                 check_readable(ty, table.values(ty).expect("it is a column here"))?;
@@ -118,8 +119,8 @@ impl SavedWorld {
         self.resume_program(world, &Program::default()).map(drop)
     }
 
-    /// Also gives the saved state of the program's systems, and warnings about the state that none of them takes.
-    /// If there is any state, change filters see what they would have seen.
+    /// Resumes, and returns the saved state of the program's systems with warnings about state that no system takes.
+    /// If the save has system state, change filters go on from where they were.
     #[doc(hidden)]
     pub fn resume_program(
         &self,
@@ -183,7 +184,7 @@ fn pack(table: &Table, packer: &mut Packer<impl FnMut(Entity) -> u64>) -> Packed
     PackedTable { rows: table.len(), columns: columns.collect() }
 }
 
-/// All that a file holds, which no world has yet.
+/// The decoded content of a save, not yet put in a world.
 struct DecodedGame {
     state: LooseState,
     systems: Vec<SavedSystem>,
@@ -195,7 +196,7 @@ struct DecodedGame {
 impl DecodedGame {
     fn new(bytes: &mut Decoder, format_version: u32, world: &World, program: &Program) -> Result<Self> {
         let stored = StoredType::read_all(bytes)?;
-        let types = FittedTypes::new(&stored, world.registry())?;
+        let types = ResolvedTypes::new(&stored, world.registry())?;
         let mut blobs = Blobs::read(bytes)?;
         let (now, generations, free): (u64, _, _) = Data::decode(bytes)?;
         let slots = SlotState { generations, free };
@@ -263,12 +264,12 @@ fn handle(bits: u64) -> Result<Entity, Malformed> {
 struct SavedTable<'a> {
     entities: Vec<Entity>,
     values: PackedTable<'a>,
-    /// Of the order, then of each column.
+    /// The change versions of the row order, then of each column.
     versions: Vec<Versions>,
 }
 
 impl<'a> SavedTable<'a> {
-    fn read(bytes: &mut Decoder<'a>, types: &FittedTypes, blobs: &mut Blobs, now: Version) -> Result<Self> {
+    fn read(bytes: &mut Decoder<'a>, types: &ResolvedTypes, blobs: &mut Blobs, now: Version) -> Result<Self> {
         let entities = bytes.take_each(|bytes| handle(u64::decode(bytes)?))?;
         let (values, is_kept) = PackedTable::read(bytes, types, blobs, entities.len())?;
         if values.rows != entities.len() {
@@ -297,5 +298,45 @@ impl<'a> SavedTable<'a> {
 impl fmt::Debug for SavedWorld {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("SavedWorld").field("bytes", &self.as_bytes().len()).finish_non_exhaustive()
+    }
+}
+
+/// The resource types that the saving program knew and its world lacked. Resuming removes exactly these, so a later
+/// program keeps the resources that were added to it since.
+///
+/// Each stored name maps to whether the program started with the resource, in which case the game removed it.
+/// Version 1 files have no such list.
+struct AbsentResources(Option<BTreeMap<String, bool>>);
+
+impl AbsentResources {
+    pub(super) const UNKNOWN: Self = Self(None);
+
+    /// `starting` are the resources that the program had before its first frame.
+    pub(super) fn write(world: &World, starting: &[ComponentType], out: &mut Encoder) {
+        let present: Vec<_> = world.resources().map(|value| value.ty()).collect();
+        let registry = Registry::new(world.selection());
+        let known = registry.types().iter().chain(starting).filter(|ty| ty.is_resource() && !ty.is_opaque());
+        let absent = known.filter(|ty| present.binary_search(ty).is_err());
+        let was_there = |ty: &ComponentType| starting.contains(ty) || ty.default_writer().is_some();
+        absent.map(|ty| (ty.name().to_owned(), was_there(ty))).collect::<BTreeMap<_, _>>().encode(out);
+    }
+
+    pub(super) fn read(bytes: &mut Decoder) -> Result<Self> {
+        Ok(Self(Some(Data::decode(bytes)?)))
+    }
+
+    /// The world's resources that stay if the save has no value for them.
+    pub(super) fn newer_in(&self, world: &World, starting: &[ComponentType]) -> Vec<ComponentType> {
+        let Some(absent) = &self.0 else { return starting.to_vec() };
+        // A generic resource is known to no program beforehand, so the list says nothing of it.
+        let registry = Registry::new(world.selection());
+        let is_newer = |ty: &ComponentType| {
+            let mut names = std::iter::once(ty.name()).chain(ty.aliases().iter().copied());
+            match names.find_map(|name| absent.get(name)) {
+                Some(was_removed) => !was_removed && starting.contains(ty),
+                None => starting.contains(ty) || registry.types().contains(ty),
+            }
+        };
+        world.resources().map(|value| value.ty()).filter(is_newer).collect()
     }
 }

@@ -64,8 +64,9 @@ impl EntityScene {
             .map(|(section, records)| (section, BakedRecord::into_tables(&records)))
             .collect();
         sections.iter().flat_map(|(_, tables)| tables).try_for_each(|table| table.check_readable(&blobs))?;
-        let types =
-            TypeList::new(sections.iter().flat_map(|(_, tables)| tables).flat_map(PackedTable::types))?;
+        let types = TypeList::new(
+            sections.iter().flat_map(|(_, tables)| tables).flat_map(PackedTable::types).collect(),
+        )?;
         let sealed = Sealed::new(FileKind::EntityScene, |out| {
             types.write(out);
             blobs.write(out);

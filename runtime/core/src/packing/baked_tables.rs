@@ -17,7 +17,8 @@ use super::{
 };
 use crate::component::ComponentType;
 
-/// References are keys, values have the shapes of this program, and each table has a guid column.
+/// Baked entities. Their references are keys, their values have this program's shapes, and each table has a guid
+/// column.
 #[derive(Clone, Default)]
 pub struct BakedTables<'a> {
     pub(crate) tables: Vec<PackedTable<'a>>,
@@ -35,9 +36,9 @@ impl<'a> BakedTables<'a> {
                 (column.ty, column.values.to_mut(), count)
             })
         });
-        let blobs = recode(columns, blobs, |key| key)?;
+        let blobs = recode(columns.collect(), blobs, &|key| key)?;
         // A renamed type may have moved among its neighbours.
-        tables.iter_mut().for_each(|table| table.columns.sort_by_key(|column| column.ty));
+        tables.iter_mut().for_each(|table| table.columns.sort_unstable_by_key(|column| column.ty));
         Ok(Self { tables, blobs })
     }
 
@@ -49,7 +50,7 @@ impl<'a> BakedTables<'a> {
         Self { tables: BakedRecord::into_tables(records), blobs }
     }
 
-    /// The same tables, borrowed.
+    /// Borrows the tables that `is_chosen` accepts.
     pub(crate) fn view(&self, is_chosen: impl Fn(&PackedTable) -> bool) -> BakedTables<'_> {
         let tables = self.tables.iter().filter(|table| is_chosen(table)).map(|table| {
             let columns = table.columns.iter().map(|column| PackedColumn {
@@ -81,21 +82,21 @@ impl<'a> BakedTables<'a> {
         Ok(records)
     }
 
-    /// The old and the new rows, less those that both have with equal values.
+    /// The records of the rows that differ: first the old ones, then the new ones.
     pub(crate) fn unequal_rows(&self, new: &BakedTables<'_>) -> Result<[Records; 2]> {
-        let mut old = Picker::new(self)?;
-        let mut new = Picker::new(new)?;
+        let mut old = RowCollector::new(self)?;
+        let mut new = RowCollector::new(new)?;
         let mut unpaired: HashMap<_, Vec<_>> = HashMap::default();
         for (at, table) in old.tables.iter().enumerate() {
             unpaired.entry(table.signature()).or_default().push(at);
         }
         for new_at in 0..new.tables.len() {
             match unpaired.get_mut(&new.tables[new_at].signature()).and_then(Vec::pop) {
-                Some(old_at) => pick_unequal((&mut old, old_at), (&mut new, new_at)),
-                None => new.pick_from(new_at, 0),
+                Some(old_at) => collect_unequal((&mut old, old_at), (&mut new, new_at)),
+                None => new.collect_from(new_at, 0),
             }
         }
-        unpaired.into_values().flatten().for_each(|at| old.pick_from(at, 0));
+        unpaired.into_values().flatten().for_each(|at| old.collect_from(at, 0));
         Ok([old.finish(), new.finish()])
     }
 }
@@ -103,8 +104,8 @@ impl<'a> BakedTables<'a> {
 /// Most rows are equal, so they are compared this many at a time, and singly only where that fails.
 const BLOCK_ROWS: usize = 16;
 
-/// Walks down two tables of one signature.
-fn pick_unequal((old, old_at): (&mut Picker, usize), (new, new_at): (&mut Picker, usize)) {
+/// Collects the rows that differ between two tables with the same signature.
+fn collect_unequal((old, old_at): (&mut RowCollector, usize), (new, new_at): (&mut RowCollector, usize)) {
     let mut old_row = 0;
     let mut new_row = 0;
     let mut compared_singly_until = 0;
@@ -113,8 +114,8 @@ fn pick_unequal((old, old_at): (&mut Picker, usize), (new, new_at): (&mut Picker
         let new_table = &new.tables[new_at];
         let Some((old_guid, new_guid)) = old_table.guids.get(old_row).zip(new_table.guids.get(new_row))
         else {
-            old.pick_from(old_at, old_row);
-            return new.pick_from(new_at, new_row);
+            old.collect_from(old_at, old_row);
+            return new.collect_from(new_at, new_row);
         };
         if old_row >= compared_singly_until {
             if old_table.has_same_block(old_row, new_table, new_row) {
@@ -128,13 +129,13 @@ fn pick_unequal((old, old_at): (&mut Picker, usize), (new, new_at): (&mut Picker
         let is_equal = order.is_eq() && old_table.cells(old_row).eq(new_table.cells(new_row));
         if order != Ordering::Greater {
             if !is_equal {
-                old.pick(old_at, old_row);
+                old.collect_row(old_at, old_row);
             }
             old_row += 1;
         }
         if order != Ordering::Less {
             if !is_equal {
-                new.pick(new_at, new_row);
+                new.collect_row(new_at, new_row);
             }
             new_row += 1;
         }
@@ -163,7 +164,8 @@ impl<'a> SplitTable<'a> {
         (self.types.clone(), shared.map(|(_, cells)| cells.bytes(0..1)).collect())
     }
 
-    /// Whether both have [`BLOCK_ROWS`] equal rows from these on. They have one signature.
+    /// Whether the [`BLOCK_ROWS`] rows from `first` equal the rows of `other` from `other_first`. Both tables must
+    /// have the same signature.
     fn has_same_block(&self, first: usize, other: &Self, other_first: usize) -> bool {
         fn disabled_from(column: &PackedColumn, first: usize) -> impl Iterator<Item = usize> {
             let rest = &column.disabled[column.disabled.partition_point(|&row| row < first)..];
@@ -191,37 +193,37 @@ impl<'a> SplitTable<'a> {
 }
 
 /// Makes records of chosen rows.
-struct Picker<'a> {
+struct RowCollector<'a> {
     tables: Vec<SplitTable<'a>>,
     blobs: Arc<Blobs>,
     recorder: Recorder,
-    picked: Vec<BakedRecord>,
+    records: Vec<BakedRecord>,
 }
 
-impl<'a> Picker<'a> {
+impl<'a> RowCollector<'a> {
     fn new(baked: &'a BakedTables<'a>) -> Result<Self> {
         Ok(Self {
             tables: baked.tables.iter().map(SplitTable::new).collect::<Result<_>>()?,
             blobs: Arc::new(baked.blobs.clone()),
             recorder: Recorder::default(),
-            picked: Vec::new(),
+            records: Vec::new(),
         })
     }
 
-    fn pick(&mut self, table: usize, row: usize) {
+    fn collect_row(&mut self, table: usize, row: usize) {
         let table = &self.tables[table];
         let mut record = self.recorder.assemble(table.guids[row], table.types.clone(), table.cells(row));
         record.keep_blobs(&self.blobs);
-        self.picked.push(record);
+        self.records.push(record);
     }
 
-    fn pick_from(&mut self, table: usize, first_row: usize) {
-        (first_row..self.tables[table].guids.len()).for_each(|row| self.pick(table, row));
+    fn collect_from(&mut self, table: usize, first_row: usize) {
+        (first_row..self.tables[table].guids.len()).for_each(|row| self.collect_row(table, row));
     }
 
     fn finish(self) -> Records {
         let mut records = Records::default();
-        records.extend(self.picked);
+        records.extend(self.records);
         records
     }
 }

@@ -20,10 +20,10 @@ pub(crate) struct Cells<'a> {
 }
 
 enum Bounds {
-    /// Each value takes so many bytes.
-    Even(usize),
+    /// Every value has this size.
+    Fixed(usize),
     /// Where each value starts, and the last one ends.
-    Listed(Vec<usize>),
+    Offsets(Vec<usize>),
 }
 
 impl<'a> Cells<'a> {
@@ -32,7 +32,7 @@ impl<'a> Cells<'a> {
         let data = ty.data()?;
         if let Some(size) = fixed_size(&data.schema, data.shape) {
             return match size.checked_mul(count) == Some(bytes.len()) {
-                true => Ok(Self { bytes, bounds: Bounds::Even(size) }),
+                true => Ok(Self { bytes, bounds: Bounds::Fixed(size) }),
                 false => Err(bad_value(ty, Malformed::Count)),
             };
         }
@@ -43,19 +43,20 @@ impl<'a> Cells<'a> {
             starts.push(bytes.len() - walk.bytes.rest().len());
         }
         walk.bytes.finish().map_err(|fault| bad_value(ty, fault))?;
-        Ok(Self { bytes, bounds: Bounds::Listed(starts) })
+        Ok(Self { bytes, bounds: Bounds::Offsets(starts) })
     }
 
     #[inline]
     pub(crate) fn bytes(&self, values: Range<usize>) -> &'a [u8] {
         match &self.bounds {
-            Bounds::Even(size) => &self.bytes[values.start * size..values.end * size],
-            Bounds::Listed(starts) => &self.bytes[starts[values.start]..starts[values.end]],
+            Bounds::Fixed(size) => &self.bytes[values.start * size..values.end * size],
+            Bounds::Offsets(starts) => &self.bytes[starts[values.start]..starts[values.end]],
         }
     }
 }
 
-/// The shape must be the program's own, where a struct cannot contain itself directly.
+/// The encoded size, if all values of `shape` have the same. The schema must be the program's own, since a stored one
+/// could recurse without end.
 fn fixed_size(schema: &Schema, shape: ShapeId) -> Option<usize> {
     match &schema[shape] {
         Shape::Scalar(scalar) => Some(scalar.size()),
@@ -74,20 +75,20 @@ pub(crate) fn holds_blobs(ty: ComponentType) -> bool {
     ty.try_data().is_some_and(|data| data.schema.shapes.iter().any(is_blob))
 }
 
-/// Shows each reference in `count` encoded values.
-pub(crate) fn visit_references(ty: ComponentType, bytes: &[u8], count: usize, seen: &mut dyn FnMut(Token)) {
+/// Calls `visit` with each reference in `count` encoded values.
+pub(crate) fn visit_references(ty: ComponentType, bytes: &[u8], count: usize, visit: &mut dyn FnMut(Token)) {
     let data = ty.data().expect("opaque types are never encoded");
     let mut walk = Walk::new(&data.schema, bytes);
-    // A value too deep to walk is too deep to decode, which whoever decodes it reports.
-    let _ = (0..count).try_for_each(|_| walk.visit(data.shape, seen));
+    // A value that is too deep to walk is also too deep to decode, and decoding reports the error.
+    let _ = (0..count).try_for_each(|_| walk.visit(data.shape, visit));
 }
 
-/// Encodes each of `columns`, given as a type, bytes and a count, again: with `map` applied to its keys, and its
-/// blobs under the tokens that this program gives them. Gives those blobs.
-pub(crate) fn recode<'a>(
-    columns: impl IntoIterator<Item = (ComponentType, &'a mut Vec<u8>, usize)>,
+/// Encodes each column (type, bytes, count) again in place, applying `map` to its keys and giving its blobs this
+/// program's tokens. Returns the blobs.
+pub(crate) fn recode(
+    columns: Vec<(ComponentType, &mut Vec<u8>, usize)>,
     blobs: &Blobs,
-    map: impl Fn(Key) -> Key,
+    map: &dyn Fn(Key) -> Key,
 ) -> Result<Blobs> {
     // While a value is decoded, each of its keys is a handle that indexes this list.
     let keys = RefCell::new(Vec::new());

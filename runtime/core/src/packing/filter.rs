@@ -42,12 +42,12 @@ impl OutputFilter {
         self
     }
 
-    /// The guids of the table's entities, if those are seen.
+    /// The guids of the table's entities, or `None` if the filter hides them.
     pub(crate) fn guids_in<'a>(&self, table: &'a Table) -> Option<&'a [EntityGuid]> {
         table.slice().filter(|_| !self.hiding_tags.iter().any(|&tag| table.column_of(tag).is_some()))
     }
 
-    /// The guid of an entity that is seen.
+    /// The guid of `entity`, or `None` if the filter hides it.
     #[doc(hidden)]
     pub fn guid_of(&self, world: &World, entity: Entity) -> Option<Guid> {
         let (table, row) = world.store.row_of(entity)?;
@@ -61,14 +61,11 @@ impl OutputFilter {
             && !self.hidden_types.contains(&ty)
     }
 
-    /// Those of `types` that are seen, in order of name, or an error for one that cannot be baked.
-    pub(crate) fn output_types(
-        &self,
-        types: impl IntoIterator<Item = ComponentType>,
-    ) -> Result<Vec<ComponentType>> {
-        let mut shown: Vec<_> = types.into_iter().filter(|&ty| self.shows_type(ty)).collect();
-        shown.sort_unstable();
-        for ty in &shown {
+    /// The `types` that pass the filter, in order of name. Fails if one of them cannot be baked.
+    pub(crate) fn output_types(&self, mut types: Vec<ComponentType>) -> Result<Vec<ComponentType>> {
+        types.retain(|&ty| self.shows_type(ty));
+        types.sort_unstable();
+        for ty in &types {
             let (problem, help) = match ty.data() {
                 Err(_) => ("is opaque", "remove `opaque` from it, or mark it `#[baking_type]`"),
                 Ok(data) if data.has_entities && ty.is_shared() => {
@@ -79,7 +76,7 @@ impl OutputFilter {
             let message = format!("`{ty}` {problem}, so it cannot be part of baked output");
             return Err(Error::new(ErrorKind::Scene, message).with_help(help));
         }
-        Ok(shown)
+        Ok(types)
     }
 }
 
@@ -95,7 +92,7 @@ impl<'a> Output<'a> {
         Self { world, filter, types: HashMap::default() }
     }
 
-    /// The types that are seen of an entity in `table`, or why the entity cannot be output.
+    /// The component types of `entity` that pass the filter, or why the entity cannot be output.
     pub(crate) fn types_of(&mut self, entity: Entity, table: &Table) -> Result<Arc<[ComponentType]>> {
         let world = self.world;
         let group = world
@@ -122,7 +119,7 @@ impl<'a> Output<'a> {
             return Ok(types.clone());
         }
         let types: Arc<[_]> =
-            self.filter.output_types(table.columns().iter().map(|column| column.ty()))?.into();
+            self.filter.output_types(table.columns().iter().map(|column| column.ty()).collect())?.into();
         self.types.insert(table.archetype(), types.clone());
         Ok(types)
     }

@@ -18,7 +18,6 @@ mod filter;
 mod readable;
 mod record;
 mod records;
-mod resource;
 mod scene_tags;
 mod table;
 mod types;
@@ -36,10 +35,9 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 pub(crate) use readable::{check_bytes_readable, check_readable};
 pub use record::{BakedRecord, Cell, Key, Recorder, describe, duplicate_guid};
 pub use records::Records;
-pub(crate) use resource::PackedResource;
 pub use scene_tags::{SceneId, SceneSection};
-pub(crate) use table::{PackedColumn, PackedTable, take_rows};
-pub(crate) use types::{FittedTypes, StoredType, TypeList};
+pub(crate) use table::{PackedColumn, PackedResource, PackedTable, take_rows};
+pub(crate) use types::{ResolvedTypes, StoredType, TypeList};
 
 use crate::component::ComponentType;
 use crate::storage::ComponentValue;
@@ -47,6 +45,7 @@ use crate::storage::ComponentValue;
 /// The token of [`Entity::NULL`](crate::Entity::NULL), and of a reference that cannot be kept.
 pub const NULL_TOKEN: u64 = u64::MAX;
 
+/// The error for a stored value of `ty` that cannot be read.
 pub(crate) fn bad_value(ty: ComponentType, reason: impl Into<Unreadable>) -> Error {
     match reason.into() {
         Unreadable::Damaged(fault) => damaged(format_args!("in a value of `{ty}`, {fault}")),

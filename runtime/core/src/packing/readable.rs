@@ -1,7 +1,7 @@
 //! Refusing to write what could not be read.
 //!
-//! A reader has limits, against damaged files. Few types have values that can pass them, and those are simply read
-//! back when they are written, so the writer needs no second account of the limits.
+//! The decoder limits depth and length, to guard against damaged files. Few types can exceed the limits, and their
+//! values are decoded once as they are written, so the writer need not repeat the rules.
 
 use kiln_ecs_base::data::dynamic::Walk;
 use kiln_ecs_base::data::{Decoder, Encoder, Malformed, Unreadable};
@@ -12,7 +12,7 @@ use super::{Blobs, Packer, Unpacker};
 use crate::component::ComponentType;
 use crate::storage::{ComponentSlice, ComponentVec};
 
-/// For values of `ty` that a saved world stores together.
+/// Checks values that a saved world stores as one column.
 pub(crate) fn check_readable(ty: ComponentType, values: ComponentSlice<'_>) -> Result<()> {
     if !ty.data()?.can_pass_limits {
         return Ok(());
@@ -23,7 +23,7 @@ pub(crate) fn check_readable(ty: ComponentType, values: ComponentSlice<'_>) -> R
     decode(ty, &bytes, values.len(), &blobs)
 }
 
-/// For `count` encoded values of baked entities. Those are also walked, to be compared and patched.
+/// Checks `count` encoded values of baked entities, which must also be walkable for diffs and patches.
 pub(crate) fn check_bytes_readable(
     ty: ComponentType,
     bytes: &[u8],
@@ -36,7 +36,7 @@ pub(crate) fn check_bytes_readable(
     }
     let mut walk = Walk::new(&data.schema, bytes);
     for _ in 0..count {
-        walk.take(data.shape).map_err(|fault| refusal(ty, fault.into()))?;
+        walk.take(data.shape).map_err(|fault| unreadable_error(ty, fault.into()))?;
     }
     decode(ty, bytes, count, blobs)
 }
@@ -44,10 +44,10 @@ pub(crate) fn check_bytes_readable(
 fn decode(ty: ComponentType, bytes: &[u8], count: usize, blobs: &Blobs) -> Result<()> {
     let mut tokens = Unpacker::new(blobs, |_| Ok(Entity::NULL)).decoding_every_blob();
     let values = Decoder::read_all(bytes, &mut tokens, |bytes| ComponentVec::decode(ty, count, bytes));
-    values.map(drop).map_err(|reason| refusal(ty, reason))
+    values.map(drop).map_err(|reason| unreadable_error(ty, reason))
 }
 
-fn refusal(ty: ComponentType, reason: Unreadable) -> Error {
+fn unreadable_error(ty: ComponentType, reason: Unreadable) -> Error {
     let (problem, remedy) = match reason {
         Unreadable::Unfit(mismatch) => (mismatch.problem, mismatch.remedy),
         Unreadable::Damaged(Malformed::TooDeep) => (

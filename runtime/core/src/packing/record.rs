@@ -21,6 +21,7 @@ use crate::world::World;
 pub struct Key(pub u64);
 
 impl Key {
+    /// The key of `guid`.
     #[inline]
     pub fn of(guid: Guid) -> Self {
         let bits = guid.to_bits();
@@ -35,7 +36,7 @@ pub struct BakedRecord {
     /// Encoded, so that it serves as the cell of `EntityGuid` too.
     guid: [u8; 16],
     types: Arc<[ComponentType]>,
-    /// For each type but `EntityGuid`, whether it is enabled and then its counted value.
+    /// For each type except `EntityGuid`: an enabled flag, then the value with its length.
     bytes: Arc<[u8]>,
     /// The blobs that its cells refer to, among others.
     blobs: Option<Arc<Blobs>>,
@@ -44,8 +45,10 @@ pub struct BakedRecord {
 /// One component of a [`BakedRecord`].
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Cell<'a> {
+    /// The component's type.
     pub ty: ComponentType,
     pub(crate) is_enabled: bool,
+    /// The encoded value.
     pub value: &'a [u8],
 }
 
@@ -57,7 +60,7 @@ impl Cell<'_> {
     }
 }
 
-/// Buffers that are used again for each record.
+/// Encodes records, reusing its buffers.
 #[derive(Default)]
 pub struct Recorder {
     record: Vec<u8>,
@@ -131,7 +134,7 @@ impl BakedRecord {
         Guid::from_bits(u128::from_le_bytes(self.guid))
     }
 
-    /// In order of type.
+    /// The components, in order of type.
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         let mut bytes = Decoder::plain(&self.bytes);
         self.types.iter().map_while(move |&ty| {
@@ -146,6 +149,7 @@ impl BakedRecord {
         crate::simd::prefetch(&self.bytes, 0);
     }
 
+    /// The component of type `ty`, if the entity has one.
     pub fn cell(&self, ty: ComponentType) -> Option<Cell<'_>> {
         self.cells().find(|cell| cell.ty == ty)
     }
@@ -156,7 +160,7 @@ impl BakedRecord {
             && (Arc::ptr_eq(&self.bytes, &other.bytes) || self.bytes == other.bytes)
     }
 
-    /// A component that holds no references.
+    /// Decodes a component. `T` must hold no entities or blobs.
     pub fn get<T: DataComponent>(&self) -> Option<T> {
         let ty = ComponentType::of::<T>();
         let at = self.types.iter().position(|&own| own == ty)?;
@@ -199,7 +203,7 @@ impl BakedRecord {
     pub(crate) fn renamed(&self, guid: Guid, map: impl Fn(Key) -> Key) -> Result<Self> {
         let mut values: Vec<_> = self.cells().map(|cell| cell.value.to_vec()).collect();
         let columns = self.types.iter().zip(&mut values).map(|(&ty, value)| (ty, value, 1));
-        let blobs = recode(columns, &self.blobs.clone().unwrap_or_default(), map)?;
+        let blobs = recode(columns.collect(), &self.blobs.clone().unwrap_or_default(), &map)?;
         let cells = self.cells().zip(&values).map(|(cell, value)| Cell { value, ..cell });
         let mut renamed = Recorder::default().assemble(guid, self.types.clone(), cells);
         renamed.keep_blobs(&Arc::new(blobs));
@@ -242,6 +246,7 @@ pub fn describe(world: &World, entity: Entity) -> String {
     world.get::<Name>(entity).map_or_else(|| format!("entity {entity}"), |name| format!("`{name}`"))
 }
 
+/// The error for two entities with the same guid.
 pub fn duplicate_guid(world: &World, guid: Guid, entities: [Entity; 2]) -> Error {
     let [first, second] = entities.map(|entity| describe(world, entity));
     Error::new(ErrorKind::Scene, format!("{first} and {second} have the same guid, {guid}"))

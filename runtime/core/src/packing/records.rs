@@ -43,13 +43,15 @@ impl<T: Clone + Default> RecordBranch<T> {
     }
 }
 
+/// A persistent map from key to record.
 #[derive(Clone, Default)]
 pub struct Records {
     root: Arc<RecordBranch<RecordBranch<Leaf>>>,
     len: usize,
 }
 
-/// The child at each level. Hand-made guids are small numbers, so the key is mixed first.
+/// The index of a key's child at each level of the tree. Hand-made guids are small numbers, so the key is mixed
+/// first.
 fn path_of(key: Key) -> [usize; 2] {
     let mixed = key.0.wrapping_mul(0x9E37_79B9_7F4A_7C15);
     [mixed >> 58, mixed >> 52].map(|bits| bits as usize % FAN_OUT)
@@ -64,11 +66,12 @@ impl Records {
         self.len == 0
     }
 
-    /// Whether one is an unchanged clone of the other.
+    /// Whether the two maps are clones, with no change since.
     pub(crate) fn ptr_eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.root, &other.root)
     }
 
+    /// The record with `key`.
     #[inline]
     pub fn get(&self, key: Key) -> Option<&BakedRecord> {
         let [branch, leaf] = path_of(key);
@@ -89,7 +92,7 @@ impl Records {
         self.len -= usize::from(self.leaf_mut(key).remove(&key).is_some());
     }
 
-    /// In no order.
+    /// The records, in no particular order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &BakedRecord> {
         self.root.children().flat_map(RecordBranch::children).flat_map(Leaf::values)
     }

@@ -8,7 +8,7 @@ use crate::world::World;
 
 /// One opening or loading of a scene. Its entities all carry it, and their instances inherit it.
 ///
-/// Guids are unique only within one of these, so a scene can be in a world several times over. The id of a scene
+/// Guids are unique only within one `SceneId`, so a scene can be in a world several times over. The id of a scene
 /// that was opened from a file never comes to mean another file's, not even after a restore or a resume.
 ///
 /// ```
@@ -36,12 +36,12 @@ pub struct SceneId(pub SceneBits);
 #[component(shared)]
 pub struct SceneSection(pub i32);
 
-/// Kept in the world, so that a replay gives its scenes the same ids.
+/// How many scenes have been opened. It is a resource, so that a replay gives its scenes the same ids.
 #[derive(Resource, Clone, Copy)]
 struct ScenesOpened(u64);
 
 impl SceneId {
-    /// Serials from here on are given to requests, which cannot reach the world's count.
+    /// Serials from this one up go to scenes that systems request, since a system cannot reach the world's count.
     pub(crate) const FIRST_REQUESTED: u32 = 1 << 31;
 
     /// An id that no scene of `world` has had.
@@ -69,7 +69,7 @@ impl SceneId {
 }
 
 impl SceneSection {
-    /// The one that is loaded first and unloaded last.
+    /// Section 0, which is loaded first and unloaded last.
     #[doc(hidden)]
     pub const MAIN: Self = Self(0);
 

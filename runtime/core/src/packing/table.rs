@@ -1,17 +1,18 @@
-//! Entities of one archetype, as encoded columns.
+//! Tables and resources as encoded values.
 
 use std::borrow::Cow;
 
-use kiln_ecs_base::data::{Data, DecodeTokens, Decoder, Encoder, Malformed};
+use kiln_ecs_base::data::{Data, DecodeTokens, Decoder, EncodeTokens, Encoder, Malformed};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::guid::Guid;
 
 use super::{
-    Blobs, FittedTypes, SceneSection, TypeList, bad_value, check_bytes_readable, damaged, decode_value,
+    Blobs, ResolvedTypes, SceneSection, TypeList, bad_value, check_bytes_readable, damaged, decode_value,
 };
 use crate::component::{ComponentType, EntityGuid};
-use crate::storage::{ColumnRows, ColumnValues, ComponentVec};
+use crate::storage::{ColumnRows, ColumnValues, ComponentRef, ComponentValue, ComponentVec};
 
+/// Entities of one archetype, as encoded columns.
 #[derive(Clone, Debug)]
 pub(crate) struct PackedTable<'a> {
     pub(crate) rows: usize,
@@ -105,26 +106,26 @@ impl<'a> PackedTable<'a> {
         }
     }
 
-    /// Reads a table of at most `most_rows` rows, and brings its values to the shapes that their types have now.
-    /// Also says of each stored column whether it was kept.
+    /// Reads a table of at most `max_rows` rows, and migrates its values. Also returns, for each stored column,
+    /// whether the program still keeps that type.
     pub(crate) fn read(
         bytes: &mut Decoder<'a>,
-        types: &FittedTypes,
+        types: &ResolvedTypes,
         blobs: &mut Blobs,
-        most_rows: usize,
+        max_rows: usize,
     ) -> Result<(Self, Vec<bool>)> {
-        let rows = Some(bytes.take_count()?).filter(|&rows| rows <= most_rows).ok_or(Malformed::Count)?;
+        let rows = Some(bytes.take_count()?).filter(|&rows| rows <= max_rows).ok_or(Malformed::Count)?;
         let columns = bytes.take_each(|bytes| -> Result<_> {
-            let fitted = types.take_component(bytes)?;
+            let resolved = types.take_component(bytes)?;
             let mut disabled = take_rows(bytes, rows)?;
             let values = bytes.take_counted()?;
-            let Some(fitted) = fitted else { return Ok(None) };
-            // A type that is no longer enableable is simply there.
-            if !fitted.ty.is_enableable() && !fitted.was_sparse {
+            let Some(resolved) = resolved else { return Ok(None) };
+            // If the type is no longer enableable, every row counts as enabled.
+            if !resolved.ty.is_enableable() && !resolved.was_sparse {
                 disabled.clear();
             }
-            let mut column = PackedColumn { disabled, ..PackedColumn::new(fitted.ty) };
-            column.values = fitted.update(values, column.len(rows), blobs)?;
+            let mut column = PackedColumn { disabled, ..PackedColumn::new(resolved.ty) };
+            column.values = resolved.update(values, column.len(rows), blobs)?;
             Ok(Some(column))
         })?;
         let is_kept = columns.iter().map(Option::is_some).collect();
@@ -140,22 +141,64 @@ impl<'a> PackedTable<'a> {
     /// Reads a table of baked entities: each has a guid, and only types that baking can output.
     pub(crate) fn read_baked(
         bytes: &mut Decoder<'a>,
-        types: &FittedTypes,
+        types: &ResolvedTypes,
         blobs: &mut Blobs,
     ) -> Result<Self> {
         let (mut table, _) = Self::read(bytes, types, blobs, bytes.rest().len() / Self::GUID_LEN)?;
         if table.guids().len() != table.rows {
             return Err(damaged("an entity has no guid"));
         }
-        let output = super::OutputFilter::new().output_types(table.types())?;
+        let output = super::OutputFilter::new().output_types(table.types().collect())?;
         table.columns.retain(|column| output.contains(&column.ty));
         Ok(table)
     }
 }
 
-/// A rising list of some of a table's `rows`.
+/// Reads an ascending list of row numbers, each below `rows`.
 pub(crate) fn take_rows(bytes: &mut Decoder, rows: usize) -> Result<Vec<usize>, Malformed> {
     let listed = bytes.take_each(Decoder::take_count)?;
     let is_valid = listed.is_sorted_by(|a, b| a < b) && listed.last().is_none_or(|&row| row < rows);
     if is_valid { Ok(listed) } else { Err(Malformed::Value) }
+}
+
+/// An encoded resource, already migrated to its type's current shape.
+pub(crate) struct PackedResource<'a>(ComponentType, Cow<'a, [u8]>);
+
+impl<'a> PackedResource<'a> {
+    pub(crate) fn write(
+        value: ComponentRef,
+        types: &TypeList,
+        out: &mut Encoder,
+        tokens: &mut dyn EncodeTokens,
+    ) {
+        let mut bytes = Vec::new();
+        value.encode(&mut Encoder::new(&mut bytes, tokens));
+        types.put_type(value.ty(), out);
+        out.put_counted(&bytes);
+    }
+
+    /// `None` for a resource that the program no longer keeps.
+    pub(crate) fn read(
+        bytes: &mut Decoder<'a>,
+        types: &ResolvedTypes,
+        blobs: &mut Blobs,
+    ) -> Result<Option<Self>> {
+        let at = bytes.take_count()?;
+        Self::of_type(at, bytes.take_counted()?, types, blobs)
+    }
+
+    /// As [`Self::read`], for a value of the type at place `at` of `types`.
+    pub(crate) fn of_type(
+        at: usize,
+        value: &'a [u8],
+        types: &ResolvedTypes,
+        blobs: &mut Blobs,
+    ) -> Result<Option<Self>> {
+        let Some(resolved) = types.resource(at, value)? else { return Ok(None) };
+        Ok(Some(Self(resolved.ty, resolved.update(value, 1, blobs)?)))
+    }
+
+    pub(crate) fn decode(&self, tokens: &mut dyn DecodeTokens) -> Result<ComponentValue> {
+        decode_value(self.0, &self.1, tokens)
+    }
 }

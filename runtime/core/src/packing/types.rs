@@ -1,7 +1,6 @@
 //! The list of types that stored values refer to, with the shape that each had.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
 
 use kiln_ecs_base::data::dynamic::{Migration, read_schema, take_shape_id, write_schema};
 use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed, Schema, Shape, ShapeId};
@@ -20,12 +19,13 @@ pub(crate) struct TypeList(Vec<ComponentType>);
 
 impl TypeList {
     /// Refuses opaque types, and two types of one name.
-    pub(crate) fn new(types: impl IntoIterator<Item = ComponentType>) -> Result<Self> {
-        let types: Vec<_> = types.into_iter().collect::<BTreeSet<_>>().into_iter().collect();
+    pub(crate) fn new(mut types: Vec<ComponentType>) -> Result<Self> {
+        types.sort_unstable();
+        types.dedup();
         for (at, ty) in types.iter().enumerate() {
             ty.data()?;
-            let mut namesakes = types[at + 1..].iter().take_while(|other| other.name() == ty.name());
-            if let Some(other) = namesakes.find(|other| other.is_resource() == ty.is_resource()) {
+            let mut same_name = types[at + 1..].iter().take_while(|other| other.name() == ty.name());
+            if let Some(other) = same_name.find(|other| other.is_resource() == ty.is_resource()) {
                 let message = format!(
                     "`{}` and `{}` are both stored as `{}`",
                     ty.rust_name(),
@@ -91,15 +91,17 @@ impl StoredType {
             && fields.first().is_some_and(|first| first.name == "events")
     }
 
-    fn fit(&self, registry: &Registry) -> Result<Fit<'_>> {
+    fn resolve(&self, registry: &Registry) -> Result<Resolution<'_>> {
         let found = match self.is_resource() {
             true => registry.find_resource(&self.name),
             false => registry.find_component(&self.name),
         };
         match found {
-            Ok(ty) => self.fit_to(ty).map(Fit::Kept),
-            Err(_) if registry.drops(&self.name, self.is_resource()) => Ok(Fit::Dropped),
-            Err(error) if self.is_event_queue() && error.kind() == ErrorKind::Format => Ok(Fit::UnknownEvent),
+            Ok(ty) => self.resolve_to(ty).map(Resolution::Kept),
+            Err(_) if registry.drops(&self.name, self.is_resource()) => Ok(Resolution::Dropped),
+            Err(error) if self.is_event_queue() && error.kind() == ErrorKind::Format => {
+                Ok(Resolution::UnknownEvent)
+            }
             Err(error) => Err(error),
         }
     }
@@ -112,7 +114,7 @@ impl StoredType {
         ))
     }
 
-    fn fit_to(&self, ty: ComponentType) -> Result<FittedType<'_>> {
+    fn resolve_to(&self, ty: ComponentType) -> Result<ResolvedType<'_>> {
         if ty.is_shared() != (self.flags & SHARED != 0) {
             let now = if ty.is_shared() { "has become shared" } else { "is no longer shared" };
             let error = Error::new(ErrorKind::Format, format!("`{ty}` {now} since it was stored"));
@@ -122,13 +124,13 @@ impl StoredType {
         let plan = if self.is_event_queue() { Migration::plan_for_empty_lists } else { Migration::plan };
         let migration = plan((&self.schema, self.shape), (&own.schema, own.shape))
             .map_err(|mismatch| super::unfit(ty, mismatch))?;
-        Ok(FittedType { ty, was_sparse: self.flags & SPARSE != 0, stored: &self.schema, migration })
+        Ok(ResolvedType { ty, was_sparse: self.flags & SPARSE != 0, stored: &self.schema, migration })
     }
 }
 
 /// What becomes of the values of a stored type.
-enum Fit<'a> {
-    Kept(FittedType<'a>),
+enum Resolution<'a> {
+    Kept(ResolvedType<'a>),
     /// The program's type is transient or retired.
     Dropped,
     /// A queue that is dropped if it is empty, and an error otherwise.
@@ -136,16 +138,16 @@ enum Fit<'a> {
 }
 
 /// A stored type, matched with one of the program's.
-pub(crate) struct FittedType<'a> {
+pub(crate) struct ResolvedType<'a> {
     pub(crate) ty: ComponentType,
-    /// Then the rows that are stored as disabled lack it.
+    /// Whether the type was sparse when stored. If so, the rows stored as disabled lack the component.
     pub(super) was_sparse: bool,
     stored: &'a Schema,
     migration: Migration,
 }
 
-impl FittedType<'_> {
-    /// `count` stored values in the shape that the type has now.
+impl ResolvedType<'_> {
+    /// Migrates `count` stored values to the type's current shape.
     pub(crate) fn update<'b>(
         &self,
         bytes: &'b [u8],
@@ -161,52 +163,54 @@ impl FittedType<'_> {
 }
 
 /// Every stored type, matched with the program's.
-pub(crate) struct FittedTypes<'a>(Vec<(&'a StoredType, Fit<'a>)>);
+pub(crate) struct ResolvedTypes<'a>(Vec<(&'a StoredType, Resolution<'a>)>);
 
-impl<'a> FittedTypes<'a> {
-    const MOST_ERRORS: usize = 50;
+impl<'a> ResolvedTypes<'a> {
+    const MAX_ERRORS: usize = 50;
 
-    /// Reports all the types that do not fit, together.
+    /// Reports every type that is unknown or cannot be migrated, in one error.
     pub(crate) fn new(stored: &'a [StoredType], registry: &Registry) -> Result<Self> {
-        let mut fitted = Vec::new();
+        let mut resolved = Vec::new();
         let mut outcome = Ok(());
         let mut errors = 0;
         for ty in stored {
-            match ty.fit(registry) {
-                Ok(fit) => fitted.push((ty, fit)),
+            match ty.resolve(registry) {
+                Ok(resolve) => resolved.push((ty, resolve)),
                 Err(error) => {
                     error.add_to(&mut outcome);
                     errors += 1;
                 }
             }
-            if errors == Self::MOST_ERRORS {
+            if errors == Self::MAX_ERRORS {
                 break;
             }
         }
-        outcome.map(|()| Self(fitted))
+        outcome.map(|()| Self(resolved))
     }
 
-    pub(crate) fn first_component(&self) -> Option<&FittedType<'a>> {
+    pub(crate) fn first_component(&self) -> Option<&ResolvedType<'a>> {
         self.take_component(&mut Decoder::plain(&[0])).ok()?
     }
 
     /// `None` for a type whose values are dropped.
-    pub(crate) fn take_component(&self, bytes: &mut Decoder) -> Result<Option<&FittedType<'a>>, Malformed> {
+    pub(crate) fn take_component(&self, bytes: &mut Decoder) -> Result<Option<&ResolvedType<'a>>, Malformed> {
         match self.0.get(bytes.take_count()?).filter(|(stored, _)| !stored.is_resource()) {
-            Some((_, Fit::Kept(fitted))) => Ok(Some(fitted)),
+            Some((_, Resolution::Kept(resolved))) => Ok(Some(resolved)),
             Some(_) => Ok(None),
             None => Err(Malformed::Reference),
         }
     }
 
-    /// The type at place `at`, or `None` if the resource `value` is dropped.
-    pub(crate) fn resource(&self, at: usize, value: &[u8]) -> Result<Option<&FittedType<'a>>> {
-        let (stored, fit) =
+    /// The resource type at index `at`, or `None` if the program drops `value`.
+    pub(crate) fn resource(&self, at: usize, value: &[u8]) -> Result<Option<&ResolvedType<'a>>> {
+        let (stored, resolve) =
             self.0.get(at).filter(|(stored, _)| stored.is_resource()).ok_or(Malformed::Reference)?;
-        match fit {
-            Fit::Kept(fitted) => Ok(Some(fitted)),
-            Fit::UnknownEvent if Decoder::plain(value).take_count()? > 0 => Err(stored.unknown_event()),
-            Fit::UnknownEvent | Fit::Dropped => Ok(None),
+        match resolve {
+            Resolution::Kept(resolved) => Ok(Some(resolved)),
+            Resolution::UnknownEvent if Decoder::plain(value).take_count()? > 0 => {
+                Err(stored.unknown_event())
+            }
+            Resolution::UnknownEvent | Resolution::Dropped => Ok(None),
         }
     }
 }

@@ -50,7 +50,7 @@ enum Body {
 /// Blobs by token. A token is a hash of shape and content, so equal blobs have equal tokens everywhere.
 #[derive(Clone, Default)]
 pub struct Blobs {
-    /// Shared among clones until one adds to it, since each load of a section starts from all of its file's.
+    /// Copy-on-write, since each load of a section starts from a clone of its file's blobs.
     entries: Arc<BTreeMap<u64, (Arc<BlobShape>, Body)>>,
     shapes: HashMap<TypeId, Arc<BlobShape>>,
 }
@@ -154,7 +154,9 @@ impl Blobs {
 
 /// Encodes references: entities as a function says, and blobs into a table.
 pub struct Packer<'a, F> {
+    /// Gives the token of an entity that is not null.
     pub entity: F,
+    /// Receives the blobs.
     pub blobs: &'a mut Blobs,
 }
 

@@ -20,8 +20,8 @@ use super::{Blobs, Body, Packer};
 use crate::packing::NULL_TOKEN;
 
 /// Decodes references: entities as a function says, and each blob once.
-pub struct Unpacker<'a, F> {
-    entity: F,
+pub struct Unpacker<'a> {
+    entity: Box<dyn FnMut(u64) -> Result<Entity, Malformed> + 'a>,
     blobs: &'a Blobs,
     /// Blobs that were made while migrating.
     added: Blobs,
@@ -34,13 +34,13 @@ pub struct Unpacker<'a, F> {
     depth: u32,
 }
 
-impl<'a, F: FnMut(u64) -> Result<Entity, Malformed>> Unpacker<'a, F> {
+impl<'a> Unpacker<'a> {
     /// Stops a cycle among damaged blobs.
     const MAX_DEPTH: u32 = 16;
 
-    pub(crate) fn new(blobs: &'a Blobs, entity: F) -> Self {
+    pub(crate) fn new(blobs: &'a Blobs, entity: impl FnMut(u64) -> Result<Entity, Malformed> + 'a) -> Self {
         Self {
-            entity,
+            entity: Box::new(entity),
             blobs,
             added: Blobs::default(),
             decoded: HashMap::default(),
@@ -51,7 +51,7 @@ impl<'a, F: FnMut(u64) -> Result<Entity, Malformed>> Unpacker<'a, F> {
         }
     }
 
-    /// Does all that a reader in another process would.
+    /// Decodes even the blobs that are in memory, as a reader in another process would.
     pub(in crate::packing) fn decoding_every_blob(self) -> Self {
         Self { shares_blobs: false, ..self }
     }
@@ -83,7 +83,7 @@ impl<'a, F: FnMut(u64) -> Result<Entity, Malformed>> Unpacker<'a, F> {
     }
 }
 
-impl<F: FnMut(u64) -> Result<Entity, Malformed>> DecodeTokens for Unpacker<'_, F> {
+impl DecodeTokens for Unpacker<'_> {
     fn entity(&mut self, token: u64) -> Result<Entity, Malformed> {
         if token == NULL_TOKEN { Ok(Entity::NULL) } else { (self.entity)(token) }
     }
@@ -102,13 +102,14 @@ impl<F: FnMut(u64) -> Result<Entity, Malformed>> DecodeTokens for Unpacker<'_, F
     }
 }
 
-/// Handles for the program's conversions to carry, each of which turns back into the token that it came from.
+/// Entity handles that stand for tokens while the program's conversion functions run.
 ///
-/// A token that can be read as a handle is, so in a saved world a conversion sees the true ones. Any other is listed.
+/// A token that is a valid handle is used as it is, so a conversion in a saved world sees the real entities. Any
+/// other token is stored in the list, and its handle is the index.
 #[derive(Default)]
-struct BorrowedHandles(RefCell<Vec<u64>>);
+struct TemporaryHandles(RefCell<Vec<u64>>);
 
-impl BorrowedHandles {
+impl TemporaryHandles {
     const LISTED: NonZeroU32 = NonZeroU32::MAX;
 
     fn handle(&self, token: u64) -> Result<Entity, Malformed> {
@@ -130,17 +131,17 @@ impl BorrowedHandles {
     }
 }
 
-/// Runs migrations. The blobs that their defaults and conversions make go to those that its unpacker has added.
+/// Runs migrations. Blobs that defaults and conversions create are added to the unpacker.
 struct Migrator<'a> {
-    handles: Rc<BorrowedHandles>,
-    unpacker: Unpacker<'a, Box<dyn FnMut(u64) -> Result<Entity, Malformed>>>,
+    handles: Rc<TemporaryHandles>,
+    unpacker: Unpacker<'a>,
 }
 
 impl<'a> Migrator<'a> {
     fn new(blobs: &'a Blobs) -> Self {
-        let handles = Rc::<BorrowedHandles>::default();
-        let lent = handles.clone();
-        Self { handles, unpacker: Unpacker::new(blobs, Box::new(move |token| lent.handle(token))) }
+        let handles = Rc::<TemporaryHandles>::default();
+        let shared = handles.clone();
+        Self { handles, unpacker: Unpacker::new(blobs, move |token| shared.handle(token)) }
     }
 
     fn migrate(

@@ -4,13 +4,36 @@ use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
-use super::holders::{Holders, key_of};
+use super::recipients::{Recipients, key_of};
 use crate::component::{Buffer, Linked};
+use crate::diff::change_set::{ChangeSet, ComponentChange};
 use crate::packing::Key;
 use crate::storage::{ColumnRows, ColumnValues};
 use crate::world::World;
 
-/// Takes members out of each of the groups. They must still exist, since their guids tell them apart.
+/// A change to the members of one linked group.
+#[derive(Clone, Copy)]
+pub(super) struct GroupChange<'a> {
+    pub(super) root: Key,
+    /// Whether the root had no group before.
+    pub(super) is_new: bool,
+    pub(super) joined: &'a [Key],
+    pub(super) left: &'a [Key],
+}
+
+pub(super) fn group_changes(changes: &ChangeSet) -> Vec<GroupChange<'_>> {
+    let mut groups = Vec::new();
+    for edit in &changes.edited {
+        for (_, change) in &edit.changes {
+            if let ComponentChange::Regroup { is_new, joined, left } = change {
+                groups.push(GroupChange { root: Key::of(edit.guid), is_new: *is_new, joined, left });
+            }
+        }
+    }
+    groups
+}
+
+/// Takes members out of the group of each root. Call it before despawning the members, whose guids it reads.
 pub(super) fn leave(world: &mut World, roots: &[Entity], left: &[Key]) {
     if left.is_empty() {
         return;
@@ -25,10 +48,10 @@ pub(super) fn leave(world: &mut World, roots: &[Entity], left: &[Key]) {
     }
 }
 
-/// Adds members to the group of `root`: the originals if it is one itself, and else copies of its own.
+/// Adds members to the group of `root`. An original root gets the original members; an instance gets copies of them.
 pub(super) fn join(
     world: &mut World,
-    holders: &mut Holders,
+    recipients: &mut Recipients,
     root: Entity,
     is_original: bool,
     joined: &[Key],
@@ -43,9 +66,9 @@ pub(super) fn join(
     let mut originals = Vec::new();
     let mut upcoming = world.store.upcoming_entities();
     for &key in joined {
-        let Some(&original) = holders.of(key).first() else { continue };
+        let Some(&original) = recipients.of(key).first() else { continue };
         let member = match members.get(&key) {
-            Some(&member) if member == root && !lists(world, root) => root,
+            Some(&member) if member == root && !lists_itself(world, root) => root,
             Some(_) => continue,
             None if is_original => original,
             None => {
@@ -65,7 +88,7 @@ pub(super) fn join(
         .collect::<Result<_>>()?;
     for ((key, _), columns) in originals.into_iter().zip(copies) {
         world.spawn_rows(columns, 1)?;
-        holders.add(key, members[&key]);
+        recipients.add(key, members[&key]);
     }
     if let Some(group) = world.get_mut::<Buffer<Linked>>(root) {
         group.extend(added);
@@ -73,11 +96,11 @@ pub(super) fn join(
     Ok(())
 }
 
-fn lists(world: &World, root: Entity) -> bool {
+fn lists_itself(world: &World, root: Entity) -> bool {
     world.get::<Buffer<Linked>>(root).is_some_and(|group| group.contains(&Linked(root)))
 }
 
-/// One entity as an instance has it, less what the game added that cannot be cloned.
+/// Copies an entity's components for an instance, leaving out any that cannot be cloned.
 fn copy_of(
     world: &World,
     original: Entity,
