@@ -35,24 +35,11 @@ pub(crate) fn unknown_option(path: &syn::Path, attribute: &str, known: &[&str]) 
 }
 
 /// Adds the constant `value` to the runtime's list of registered things, before `main` runs.
-///
-/// Each object format has a section of function pointers that the loader calls. Placing one there is sound: it has
-/// the signature that the loader expects, and it needs nothing of the runtime that is set up later.
 pub(crate) fn register(kiln: &TokenStream, value: TokenStream) -> TokenStream {
     quote! {
         const _: () = {
             const __KILN_VALUE: &(dyn ::core::any::Any + ::core::marker::Sync) = &{ #value };
-            static __KILN_ENTRY: #kiln::__private::Entry = #kiln::__private::Entry::new(__KILN_VALUE);
-
-            extern "C" fn __kiln_link() {
-                __KILN_ENTRY.link();
-            }
-
-            #[used]
-            #[cfg_attr(windows, unsafe(link_section = ".CRT$XCU"))]
-            #[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func,mod_init_funcs"))]
-            #[cfg_attr(not(any(windows, target_vendor = "apple")), unsafe(link_section = ".init_array"))]
-            static __KILN_CONSTRUCTOR: extern "C" fn() = __kiln_link;
+            #kiln::__private::submit!(#kiln::__private::Entry(__KILN_VALUE));
         };
     }
 }

@@ -22,6 +22,8 @@ pub use data::Data;
 /// What the macros expand to. Not public API: it changes with the macros.
 #[doc(hidden)]
 pub mod __private {
+    pub use inventory::submit;
+
     #[cfg(feature = "serde")]
     pub use crate::data::Foreign;
     pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Skipped, Variant};

@@ -16,7 +16,7 @@ use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Wa
 /// More than any system follows.
 const MAX_LINKS: usize = 64;
 
-pub(super) type Notice = notify::Result<Event>;
+pub(super) type WatchEvent = notify::Result<Event>;
 
 #[derive(Default)]
 struct Folder {
@@ -33,15 +33,15 @@ pub(super) struct Watch {
     folders: BTreeMap<PathBuf, Folder>,
 }
 
-fn cannot_watch(error: notify::Error) -> Error {
+pub(super) fn cannot_watch(error: notify::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot watch the scene's files: {error}"))
         .with_help("`BakeOptions::poll_every` does without watching")
 }
 
 impl Watch {
-    pub(super) fn new(on_notice: impl FnMut(Notice) + Send + 'static) -> Result<Self> {
+    pub(super) fn new(on_event: impl FnMut(WatchEvent) + Send + 'static) -> Result<Self> {
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
-        let watcher = RecommendedWatcher::new(on_notice, config).map_err(cannot_watch)?;
+        let watcher = RecommendedWatcher::new(on_event, config).map_err(cannot_watch)?;
         Ok(Self { watcher, ways: HashMap::default(), entries: HashMap::default(), folders: BTreeMap::new() })
     }
 
@@ -119,9 +119,9 @@ impl Watch {
         }
     }
 
-    /// The files that `notice` concerns. Each has to be [followed](Self::follow) again before it is read.
-    pub(super) fn saved(&mut self, notice: Notice) -> Vec<FileId> {
-        let Some(event) = notice.ok().filter(|event| !event.need_rescan()) else {
+    /// The files that `event` concerns. Each has to be [followed](Self::follow) again before it is read.
+    pub(super) fn saved(&mut self, event: WatchEvent) -> Vec<FileId> {
+        let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
             self.drop_watches_within(Path::new(""));
             return self.ways.keys().copied().collect();
         };

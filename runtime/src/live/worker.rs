@@ -19,7 +19,7 @@ use kiln_ecs_core::packing::Records;
 use kiln_ecs_scene::FileId;
 
 use super::poll::Poll;
-use super::watch::{Notice, Watch};
+use super::watch::{Watch, WatchEvent};
 use crate::baking::{Bake, Pass, panic_message};
 
 const IS_IN_BROWSER: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
@@ -34,7 +34,7 @@ const GRACE: Duration = Duration::from_millis(150);
 const LONGEST_GRACE: Duration = Duration::from_millis(500);
 
 pub(super) enum Message {
-    Notice(Notice),
+    FileEvent(WatchEvent),
     /// The scene was edited in memory.
     Edited,
     Stop,
@@ -63,25 +63,35 @@ impl SharedBake {
     }
 }
 
-/// How saves are found out about.
-enum Lookout {
-    Watch(Box<Watch>),
-    Poll(Poll),
+/// How the worker learns of saves.
+enum FileWatcher {
+    Native(Box<Watch>),
+    Polling(Box<Poll>),
+    /// A browser has no files.
+    None,
 }
 
-impl Lookout {
+impl FileWatcher {
     fn follow(&mut self, file: FileId, path: Option<&Path>) -> Result<()> {
         match self {
-            Self::Watch(watch) => watch.follow(file, path)?,
-            Self::Poll(poll) => poll.follow(file, path),
+            Self::Native(watch) => watch.follow(file, path),
+            Self::Polling(poll) => poll.follow(file, path),
+            Self::None => Ok(()),
         }
-        Ok(())
+    }
+
+    fn saved(&mut self, event: WatchEvent) -> Vec<FileId> {
+        match self {
+            Self::Native(watch) => watch.saved(event),
+            Self::Polling(poll) => poll.saved(event),
+            Self::None => Vec::new(),
+        }
     }
 }
 
 pub(super) struct Worker {
     bake: SharedBake,
-    lookout: Lookout,
+    watcher: FileWatcher,
     inbox: Receiver<Message>,
     results: Sender<Baked>,
     saved: BTreeSet<FileId>,
@@ -103,18 +113,16 @@ impl Worker {
         results: Sender<Baked>,
     ) -> Result<Self> {
         let poll_interval = bake.lock().poll_interval();
-        let lookout = match poll_interval {
-            // A burst ends only if there is quiet between two looks.
-            Some(interval) => Lookout::Poll(Poll::new(interval.max(2 * QUIET))),
-            // It is never asked to look.
-            None if IS_IN_BROWSER => Lookout::Poll(Poll::new(Duration::MAX)),
-            None => Lookout::Watch(Box::new(Watch::new(move |notice| {
-                drop(messages.send(Message::Notice(notice)))
-            })?)),
+        let on_event = move |event| drop(messages.send(Message::FileEvent(event)));
+        let watcher = match poll_interval {
+            _ if IS_IN_BROWSER => FileWatcher::None,
+            // A burst of writes ends only if there is a quiet spell between two polls.
+            Some(interval) => FileWatcher::Polling(Box::new(Poll::new(interval.max(2 * QUIET), on_event)?)),
+            None => FileWatcher::Native(Box::new(Watch::new(on_event)?)),
         };
         let mut worker = Self {
             bake,
-            lookout,
+            watcher,
             inbox,
             results,
             saved: BTreeSet::new(),
@@ -200,7 +208,7 @@ impl Worker {
     fn follow(&mut self, files: &BTreeSet<FileId>) {
         let bake = self.bake.lock();
         for &file in files {
-            if let Err(error) = self.lookout.follow(file, bake.scene().path_on_disk(file).as_deref()) {
+            if let Err(error) = self.watcher.follow(file, bake.scene().path_on_disk(file).as_deref()) {
                 self.cannot_watch = Some(error);
             }
         }
@@ -212,37 +220,34 @@ impl Worker {
         let files = self.bake.lock().scene_mut().take_files_to_follow();
         self.follow(&files);
         let bake = self.bake.lock();
-        self.saved.extend(files.into_iter().filter(|&file| bake.scene().may_differ_from_disk(file)));
+        // Where files are polled, an unchanged modification time proves nothing.
+        let is_polling = matches!(self.watcher, FileWatcher::Polling(_));
+        self.saved
+            .extend(files.into_iter().filter(|&file| is_polling || bake.scene().may_differ_from_disk(file)));
     }
 
     /// Waits for a save or an edit, and says whether one came in time.
-    fn wait(&mut self, patience: Option<Duration>) -> ControlFlow<(), bool> {
+    fn wait(&mut self, timeout: Option<Duration>) -> ControlFlow<(), bool> {
         let start = Instant::now();
         loop {
-            let left = patience.map(|patience| patience.saturating_sub(start.elapsed()));
-            let until_look = match &self.lookout {
-                Lookout::Poll(poll) => Some(poll.until_next_look()),
-                Lookout::Watch(_) => None,
-            };
-            let message = match left.into_iter().chain(until_look).min() {
-                Some(timeout) => self.inbox.recv_timeout(timeout),
+            let message = match timeout {
+                Some(timeout) => self.inbox.recv_timeout(timeout.saturating_sub(start.elapsed())),
                 None => self.inbox.recv().map_err(Into::into),
             };
-            let saved = match (message, &mut self.lookout) {
-                (Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected), _) => return Break(()),
-                (Ok(Message::Edited), _) => {
+            let saved = match message {
+                Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return Break(()),
+                Ok(Message::Edited) => {
                     self.owes_pass = true;
                     return Continue(true);
                 }
-                (Ok(Message::Notice(notice)), Lookout::Watch(watch)) => watch.saved(notice),
-                (_, Lookout::Poll(poll)) if poll.until_next_look().is_zero() => poll.look(),
-                _ => Vec::new(),
+                Ok(Message::FileEvent(event)) => self.watcher.saved(event),
+                Err(RecvTimeoutError::Timeout) => Vec::new(),
             };
             if !saved.is_empty() {
                 self.saved.extend(saved);
                 return Continue(true);
             }
-            if patience.is_some_and(|patience| start.elapsed() >= patience) {
+            if timeout.is_some_and(|timeout| start.elapsed() >= timeout) {
                 return Continue(false);
             }
         }

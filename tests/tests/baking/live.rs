@@ -351,4 +351,15 @@ fn polling_finds_saves_even_if_they_leave_the_time_and_length_alone() {
     game.until_amount(1);
     game.write("a.ron", &valued(22));
     assert_eq!(game.until_amount(22).patch.edited, 1);
+
+    let written = fs::metadata(game.path("a.ron")).unwrap().modified().unwrap();
+    game.write("next", &valued(33));
+    fs::File::options().write(true).open(game.path("next")).unwrap().set_modified(written).unwrap();
+    fs::rename(game.path("next"), game.path("a.ron")).unwrap();
+    game.until_amount(33);
+
+    game.write("level.ron", &file(r#"(prefab: "not/yet/b.ron")"#));
+    game.until_error("b.ron");
+    game.write("not/yet/b.ron", &valued(44));
+    game.until_amount(44);
 }

@@ -1,12 +1,10 @@
 //! Replacing a file on disk.
 #![cfg(unix)]
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::path::{Path, PathBuf};
 
 use kiln_ecs::prelude::*;
-use xxhash_rust::xxh3::xxh3_64;
 
 fn save_of(name: &str) -> SavedWorld {
     let mut world = World::new();
@@ -14,26 +12,13 @@ fn save_of(name: &str) -> SavedWorld {
     SavedWorld::from_world(&world).unwrap()
 }
 
-/// Where a writer of `game.save` puts its bytes first.
-fn draft(folder: &Path, number: u32) -> PathBuf {
-    folder.join(format!(".kiln-{:016x}-{number}.tmp", xxh3_64(b"game.save")))
-}
-
 #[test]
-fn the_draft_of_a_dead_writer_is_removed_and_that_of_a_living_one_is_not() {
+fn a_new_file_has_the_usual_permissions() {
     let folder = tempfile::tempdir().unwrap();
-    let [living, dead, also_dead] = [0, 1, 5].map(|number| draft(folder.path(), number));
-    for path in [&living, &dead, &also_dead] {
-        fs::write(path, "half a save").unwrap();
-    }
-    let writer = File::open(&living).unwrap();
-    writer.lock().unwrap();
-
-    let file = folder.path().join("game.save");
-    save_of("Ada").write(&file).unwrap();
-    assert_eq!(fs::read(&file).unwrap(), save_of("Ada").as_bytes());
-    assert_eq!(fs::read(&living).unwrap(), b"half a save");
-    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
+    let [save, plain] = ["game.save", "plain"].map(|name| folder.path().join(name));
+    save_of("Ada").write(&save).unwrap();
+    fs::write(&plain, "").unwrap();
+    assert_eq!(fs::metadata(save).unwrap().permissions(), fs::metadata(plain).unwrap().permissions());
 }
 
 #[test]

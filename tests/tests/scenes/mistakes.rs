@@ -73,6 +73,7 @@ fn bad_syntax_shows_the_line_with_a_caret() {
     assert_blames("id: ^“x”", &["straight quotes"]);
     assert_says(&error_of(""), &["expected a scene"]);
     assert_says(&error_of(b"(objects: [(name: \"\xe9\")])"), &["neither UTF-8 nor UTF-16", "level.ron:1:20"]);
+    assert_says(&error_of(b"\xff\xfe(\0\x00\xd8)\0"), &["neither UTF-8 nor UTF-16", "level.ron:1:2"]);
 }
 
 #[test]

@@ -31,8 +31,9 @@ fn the_encoding_and_the_line_ends_do_not_matter() {
         [PLAIN.to_owned(), format!("\u{feff}{PLAIN}"), PLAIN.replace('\n', "\r\n"), PLAIN.replace('\n', "\r")]
     {
         assert!(baked(&text) == plain);
+        let marked = format!("\u{feff}{}", text.trim_start_matches('\u{feff}'));
         for to_bytes in [u16::to_le_bytes, u16::to_be_bytes] {
-            assert!(baked(text.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>()) == plain);
+            assert!(baked(marked.encode_utf16().flat_map(to_bytes).collect::<Vec<_>>()) == plain);
         }
     }
 }

@@ -6,6 +6,7 @@ mod text;
 
 use std::fmt;
 
+use annotate_snippets::{Group, Level, Renderer};
 pub use error::{Error, ErrorKind, Result};
 pub use place::{LineIndex, Place};
 pub use text::{json_text, nearest, printable};
@@ -102,20 +103,18 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let severity = match self.severity {
-            Severity::Warning => "warning",
-            Severity::Error => "error",
+        let level = match self.severity {
+            Severity::Warning => Level::WARNING,
+            Severity::Error => Level::ERROR,
         };
-        write!(f, "{severity}: {}", printable(&self.message))?;
+        let mut report = Group::with_title(level.primary_title(printable(&self.message)));
         if let Some(place) = &self.place {
-            write!(f, "\n  --> {place}")?;
-            place.write_excerpt(f)?;
+            report = place.add_to(report);
         }
         for (label, note) in [("object", &self.object), ("system", &self.system), ("help", &self.help)] {
-            if let Some(note) = note {
-                write!(f, "\n   = {label}: {}", printable(note))?;
-            }
+            report = report
+                .elements(note.iter().map(|note| Level::NOTE.with_name(label).message(printable(note))));
         }
-        Ok(())
+        f.write_str(&Renderer::plain().render(&[report]))
     }
 }

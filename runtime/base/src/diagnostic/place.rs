@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use unicode_width::UnicodeWidthStr;
+use annotate_snippets::{AnnotationKind, Group, Origin, Snippet};
 
 use super::printable;
 
@@ -111,14 +111,18 @@ impl Place {
         self.position.as_ref().map(|position| position.column)
     }
 
-    pub(super) fn write_excerpt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(position) = &self.position else { return Ok(()) };
+    /// Adds the file's name to a report, and the source line with a caret if the position is known.
+    pub(super) fn add_to<'r>(&self, report: Group<'r>) -> Group<'r> {
+        let origin = Origin::path(printable(&self.file.to_string_lossy()).into_owned());
+        let Some(position) = &self.position else { return report.element(origin) };
         let shown = |text: &str| printable(&text.replace('\t', "    ")).into_owned();
         let before = shown(&position.before_caret);
-        let after = shown(&position.from_caret);
-        let line = format!("{:>2}", position.line);
-        write!(f, "\n{line} | {before}{after}")?;
-        write!(f, "\n{} | {}^", " ".repeat(line.len()), " ".repeat(before.width()))
+        let caret = AnnotationKind::Primary.span(before.len()..before.len());
+        let excerpt = Snippet::source(before + &shown(&position.from_caret)).line_start(position.line);
+        // The origin is given apart, since the excerpt may begin in the middle of its line.
+        report
+            .element(origin.line(position.line).char_column(position.column))
+            .element(excerpt.annotation(caret))
     }
 }
 
