@@ -1,7 +1,7 @@
 //! The folder of a game's scenes, and how a scene's file is named in a world.
 //!
-//! A saved game may have been forged, and so may any path that a system reads from one. Such a path is followed only
-//! if its text keeps it below the folder. What the folder holds, links included, is the game's own.
+//! A saved game may be forged, so the paths in it are untrusted. Kiln opens such a path only if, judged by its text, it
+//! stays below the scene folder. The folder's own contents, symbolic links included, are trusted.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
@@ -26,7 +26,7 @@ pub struct SceneFolder {
     pub(super) embedded: EmbeddedScenes,
 }
 
-/// Scenes that stand in for files, by the [`absolute`] path of each.
+/// Scenes in memory that replace files, keyed by [`absolute`] path.
 pub(super) type EmbeddedScenes = Arc<BTreeMap<PathBuf, EntityScene>>;
 
 impl SceneFolder {
@@ -35,21 +35,21 @@ impl SceneFolder {
         Self { path: absolute(path.as_ref()), is_live: false, embedded: Arc::default() }
     }
 
-    /// Has `scene` stand in for the file at `path`, which is relative to the folder. Neither need exist, so requests
-    /// and saved games work in a browser, or in a program that carries its levels within it.
+    /// Uses `scene` in place of the file at `path`, which is relative to the folder. Neither the file nor the folder
+    /// has to exist, so requests and saved games work in a browser, or in a program with embedded levels.
     pub fn embed(mut self, path: impl AsRef<Path>, scene: EntityScene) -> Self {
         Arc::make_mut(&mut self.embedded).insert(absolute(&self.path.join(path)), scene);
         self
     }
 
-    /// Opens the source files that are asked for as [`App::open_live`](crate::App::open_live) does.
+    /// Whether requested scene files are opened live, as by [`App::open_live`](crate::App::open_live).
     #[cfg(feature = "live")]
     pub fn live(self, is_live: bool) -> Self {
         Self { is_live, ..self }
     }
 }
 
-/// Without `.` and `..`. It asks nothing of the file system.
+/// The absolute form of `path`, without `.` and `..`. Symbolic links are not resolved.
 pub(super) fn absolute(path: &Path) -> PathBuf {
     let mut whole = PathBuf::new();
     for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
@@ -62,7 +62,7 @@ pub(super) fn absolute(path: &Path) -> PathBuf {
     whole
 }
 
-/// How a file that the program opens is recorded.
+/// How the world records `path`: relative to the scene folder, if the file is inside it.
 pub(super) fn origin_of(path: &Path, folder: Option<&SceneFolder>) -> SceneOrigin {
     let whole = absolute(path);
     match folder.and_then(|folder| whole.strip_prefix(&folder.path).ok()) {
@@ -74,7 +74,7 @@ pub(super) fn origin_of(path: &Path, folder: Option<&SceneFolder>) -> SceneOrigi
     }
 }
 
-/// Where the file of `origin` lies, whether or not it may be read.
+/// The absolute path of `origin`, whether or not it is permitted to be read.
 pub(super) fn location_of(origin: &SceneOrigin, folder: Option<&SceneFolder>) -> Option<PathBuf> {
     match origin {
         SceneOrigin::Bytes(_) => None,
@@ -83,7 +83,7 @@ pub(super) fn location_of(origin: &SceneOrigin, folder: Option<&SceneFolder>) ->
     }
 }
 
-/// Where the file of `origin` lies, if that is below the folder.
+/// The absolute path of `origin`, or an error if it is outside the scene folder.
 pub(super) fn permitted_location(origin: &SceneOrigin, folder: Option<&SceneFolder>) -> Result<PathBuf> {
     let refuse =
         |message: String, help: &str| Err(Error::new(ErrorKind::InvalidOperation, message).with_help(help));

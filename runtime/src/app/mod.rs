@@ -1,18 +1,18 @@
 //! A world, its systems and its scenes, together.
 //!
-//! A frame begins with what can be done only between frames: the requests of systems are served, and the saves of
+//! A frame begins with the work that must happen between frames: systems' scene requests are served, and saved edits to
 //! live scenes are patched in. Then the schedule runs.
 //!
-//! Which scenes are open is the world's to say. The app holds only what is not state, and can be made again: a *feed*
-//! for each scene, and a *stream* for each request that is under way. Whenever the world has been replaced, it drops
-//! the streams, and `rejoin` matches the feeds with the scenes.
+//! The world records which scenes are open. The app holds only what can be rebuilt: a `SceneSource` for each scene, and
+//! a `Stream` for each request in progress. When a restore or resume replaces the world, the app drops the streams, and
+//! `reconnect` pairs the sources with the new world's scenes.
 
-mod feed;
 mod folder;
-mod rejoin;
+mod reconnect;
 mod requests;
 mod saving;
 mod scenes;
+mod source;
 mod stream;
 mod tool;
 
@@ -30,9 +30,9 @@ use kiln_ecs_core::system::{Schedule, Time};
 use kiln_ecs_core::world::{Snapshot, World};
 pub use saving::{ResumeOptions, ResumeReport};
 #[cfg(feature = "reload")]
-pub(crate) use tool::PROCESS;
+pub(crate) use tool::RELOAD_PROCESS;
 #[cfg(any(feature = "explorer", feature = "reload"))]
-pub(crate) use tool::inherited;
+pub(crate) use tool::inherited_state;
 pub(crate) use tool::{Frame, Tool};
 
 /// A world with its systems and scenes.
@@ -59,13 +59,13 @@ pub struct App {
     schedule: Schedule,
     scenes: scenes::Scenes,
     streams: requests::Streams,
-    /// Those that the world had when the create hooks had run.
+    /// The resources that the world had once the create hooks had run.
     starting_resources: Vec<ComponentType>,
     last_update: Option<Instant>,
     tools: Vec<Box<dyn Tool>>,
-    /// What the tools want their successors to know, if the code is reloaded.
+    /// Environment variables through which tools pass their state to the new program in a code reload.
     #[cfg_attr(not(any(feature = "explorer", feature = "reload")), expect(dead_code))]
-    pub(crate) bequests: BTreeMap<&'static str, String>,
+    pub(crate) reload_state: BTreeMap<&'static str, String>,
 }
 
 impl App {
@@ -85,7 +85,7 @@ impl App {
         Self::with_world(World::with_selection(selection))
     }
 
-    /// An app around a world that is already set up, whose selection it takes.
+    /// An app around a world that is already set up. The app uses that world's selection.
     ///
     /// # Errors
     /// As [`Schedule::new`].
@@ -98,7 +98,7 @@ impl App {
             streams: Default::default(),
             last_update: None,
             tools: Vec::new(),
-            bequests: BTreeMap::new(),
+            reload_state: BTreeMap::new(),
         })
     }
 
@@ -145,7 +145,7 @@ impl App {
             if frame == Frame::Runs {
                 return app.run_frame(delta);
             }
-            app.notice_replaced_world();
+            app.reconnect_if_replaced();
             #[cfg(feature = "live")]
             app.patch_live_scenes();
             Ok(())
@@ -153,7 +153,7 @@ impl App {
     }
 
     fn run_frame(&mut self, delta: Duration) -> Result<()> {
-        self.notice_replaced_world();
+        self.reconnect_if_replaced();
         let frame = self.schedule.begin_frame(&mut self.world, delta);
         for &scene in &frame.ended_scenes {
             self.world.resource_or_default::<SceneRequests>().close(scene, Pace::Blocking);
@@ -174,17 +174,17 @@ impl App {
 
     /// Goes back to a snapshot, so that the same input gives the same frames again.
     ///
-    /// The scenes that were open then are open again, and no others. One whose files have been saved since catches
-    /// up with them; [`resume_report`](Self::resume_report) says what that did.
+    /// Exactly the scenes that were open at the snapshot are open again. A scene whose files have been saved since then
+    /// catches up with them; [`resume_report`](Self::resume_report) says what changed.
     pub fn restore(&mut self, snapshot: &Snapshot) {
         self.schedule.restore(&mut self.world, snapshot);
-        self.rejoin_scenes(rejoin::Occasion::Restore);
+        self.reconnect_scenes(reconnect::Reason::Restore);
     }
 
     /// Stops the systems and runs their destroy hooks. Dropping an app does the same, but cannot report errors.
     ///
     /// # Errors
-    /// Those of the hooks.
+    /// The errors that the hooks return.
     pub fn exit(mut self) -> Result<()> {
         self.schedule.destroy(&mut self.world)
     }
@@ -192,7 +192,7 @@ impl App {
 
 impl Drop for App {
     fn drop(&mut self) {
-        // A hook that panicked now would end the process.
+        // A second panic, from a hook, would abort the process.
         if !std::thread::panicking() {
             let _ = self.schedule.destroy(&mut self.world);
         }

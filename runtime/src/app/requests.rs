@@ -1,8 +1,8 @@
-//! Serving what systems have asked for, between two frames.
+//! Serving systems' requests to open, close, load and unload scenes, between two frames.
 //!
-//! The waiting requests are gone through in order. One that is streamed and not done stays in the queue, and *holds*
-//! its section, or its whole scene; a later request for what is held waits too. A blocking request cannot wait, so
-//! those before it of the same scene are finished without a deadline.
+//! Requests are served in order. An unfinished streamed request stays in the queue and keeps its section, or its whole
+//! scene, busy; later requests for a busy part wait too. A blocking request cannot wait, so earlier requests for the
+//! same scene are finished first, without a deadline.
 
 use std::task::Poll;
 
@@ -15,35 +15,35 @@ use kiln_ecs_core::scenes::{
 };
 
 use super::App;
-use super::feed::{Feed, SceneReader};
 use super::folder::{origin_of, permitted_location};
+use super::source::{SceneReader, SceneSource};
 use super::stream::Stream;
 
-/// Each holds its decoded values until it is done.
-const MOST_STREAMS: usize = 32;
+/// Bounds memory: each stream holds its decoded values until it is done.
+const MAX_STREAMS: usize = 32;
 
 #[derive(Default)]
 pub(super) struct Streams {
-    under_way: Vec<(Request, Stream)>,
-    /// It is dropped after them, so that their jobs are called off.
+    in_progress: Vec<(Request, Stream)>,
+    /// Declared last, so that the streams cancel their jobs before the background thread is dropped.
     background: Background,
 }
 
 impl Streams {
-    /// For when the world has been replaced, and their dormant tables with it.
+    /// Drops the streams without cleaning up, because the world that held their dormant tables has been replaced.
     pub(super) fn forget(&mut self) {
-        if !self.under_way.is_empty() {
-            self.background.discard(std::mem::take(&mut self.under_way));
+        if !self.in_progress.is_empty() {
+            self.background.discard(std::mem::take(&mut self.in_progress));
         }
     }
 }
 
-/// What the requests that are still waiting hold, by scene. `None` is all of it.
+/// The sections that unfinished requests keep busy, by scene. `None` stands for the whole scene.
 #[derive(Default)]
-struct Held(HashMap<SceneId, HashSet<Option<SceneSection>>>);
+struct BusyParts(HashMap<SceneId, HashSet<Option<SceneSection>>>);
 
-impl Held {
-    /// The other sections depend on section 0.
+impl BusyParts {
+    /// The section that `work` concerns. Section 0 counts as the whole scene, since the others depend on it.
     fn part_of(work: &Work) -> Option<SceneSection> {
         work.section().filter(|&section| section != SceneSection::MAIN)
     }
@@ -52,26 +52,26 @@ impl Held {
         self.0.entry(scene).or_default().insert(Self::part_of(work));
     }
 
-    fn stops(&self, scene: SceneId, work: &Work) -> bool {
+    fn blocks(&self, scene: SceneId, work: &Work) -> bool {
         let part = Self::part_of(work);
-        self.0.get(&scene).is_some_and(|held| part.is_none() || held.contains(&None) || held.contains(&part))
+        self.0.get(&scene).is_some_and(|busy| part.is_none() || busy.contains(&None) || busy.contains(&part))
     }
 }
 
 impl App {
     /// Serves every waiting [request](SceneRequests) now, as if it were blocking.
     ///
-    /// That suits a loading screen. Called before each frame, it makes a game that streams deterministic, for a
-    /// replay or a test.
+    /// This suits a loading screen. Called before each frame, it makes a streaming game deterministic, for a replay or
+    /// a test.
     pub fn finish_scene_requests(&mut self) {
-        self.notice_replaced_world();
+        self.reconnect_if_replaced();
         self.serve_requests(Pace::Blocking);
     }
 
-    /// No request is served more slowly than `slowest`.
+    /// Serves the waiting requests. With a `slowest` of `Pace::Blocking`, all of them are finished now.
     pub(super) fn serve_requests(&mut self, slowest: Pace) {
         let count = self.world.resource::<SceneRequests>().map_or(0, SceneRequests::waiting);
-        if count == 0 && self.streams.under_way.is_empty() && !self.world.store.has_handles_to_release() {
+        if count == 0 && self.streams.in_progress.is_empty() && !self.world.store.has_handles_to_release() {
             return;
         }
         let deadline = match slowest {
@@ -82,28 +82,28 @@ impl App {
         release_handles(&mut self.world, &mut self.streams.background, deadline);
 
         let mut last_blocking = HashMap::default();
-        for (turn, request) in self.waiting_requests().enumerate() {
+        for (position, request) in self.waiting_requests().enumerate() {
             if request.pace == Pace::Blocking {
-                last_blocking.insert(request.scene.current(&self.world), turn);
+                last_blocking.insert(request.scene.current(&self.world), position);
             }
         }
-        let mut held = Held::default();
+        let mut busy = BusyParts::default();
         let mut left_waiting = 0;
-        for turn in 0..count {
+        for position in 0..count {
             let Some(request) = self.waiting_requests().nth(left_waiting).cloned() else { break };
             if matches!(request.work, Work::Open { .. }) {
                 self.forget_alias(request.scene);
             }
             let scene = request.scene.current(&self.world);
-            let is_urgent =
-                request.pace == Pace::Blocking || last_blocking.get(&scene).is_some_and(|&last| turn < last);
+            let is_urgent = request.pace == Pace::Blocking
+                || last_blocking.get(&scene).is_some_and(|&last| position < last);
             let deadline = if is_urgent { Deadline::Never } else { deadline };
-            let has_to_wait = held.stops(scene, &request.work) || deadline.has_passed();
+            let has_to_wait = busy.blocks(scene, &request.work) || deadline.has_passed();
             let progress = if has_to_wait { Poll::Pending } else { self.advance(&request, deadline) };
             match progress {
                 Poll::Ready(outcome) => self.answer(left_waiting, &request, outcome),
                 Poll::Pending => {
-                    held.add(scene, &request.work);
+                    busy.add(scene, &request.work);
                     left_waiting += 1;
                 }
             }
@@ -114,7 +114,8 @@ impl App {
         self.world.resource::<SceneRequests>().map(|requests| requests.waiting.iter()).unwrap_or_default()
     }
 
-    /// The count of requests goes back with the world, so a file can be asked for under an id that it had before.
+    /// Frees `id` for a new scene. A restore rewinds the counter of ids, so `id` may still be an alias of an open
+    /// scene.
     fn forget_alias(&mut self, id: SceneId) {
         let current = id.current(&self.world);
         if current != id {
@@ -122,15 +123,15 @@ impl App {
                 .state_mut(&mut self.world)
                 .into_iter()
                 .for_each(|scene| scene.aliases.retain(|&alias| alias != id));
-            self.scenes.feeds.values_mut().for_each(|feed| feed.ids.retain(|&known| known != id));
+            self.scenes.sources.values_mut().for_each(|source| source.ids.retain(|&known| known != id));
         }
     }
 
-    /// A request is gone unanswered if the program has replaced the resource.
+    /// Ends the streams whose requests have vanished, as happens if the program replaces `SceneRequests`.
     fn end_unwanted_streams(&mut self) {
-        for (request, stream) in std::mem::take(&mut self.streams.under_way) {
+        for (request, stream) in std::mem::take(&mut self.streams.in_progress) {
             match self.waiting_requests().any(|waiting| *waiting == request) {
-                true => self.streams.under_way.push((request, stream)),
+                true => self.streams.in_progress.push((request, stream)),
                 false => stream.end(&mut self.world, &mut self.streams.background),
             }
         }
@@ -138,11 +139,11 @@ impl App {
 
     fn advance(&mut self, request: &Request, deadline: Deadline) -> Poll<Result<()>> {
         let scene = request.scene.current(&self.world);
-        let under_way = &mut self.streams.under_way;
-        let mut stream = match under_way.iter().position(|(own, _)| own == request) {
-            Some(at) => under_way.swap_remove(at).1,
+        let in_progress = &mut self.streams.in_progress;
+        let mut stream = match in_progress.iter().position(|(own, _)| own == request) {
+            Some(at) => in_progress.swap_remove(at).1,
             None if deadline == Deadline::Never => return Poll::Ready(self.serve_at_once(request)),
-            None if under_way.len() >= MOST_STREAMS => return Poll::Pending,
+            None if in_progress.len() >= MAX_STREAMS => return Poll::Pending,
             None => match self.start_streaming(request)? {
                 Some(stream) => stream,
                 None => return Poll::Ready(Ok(())),
@@ -150,19 +151,19 @@ impl App {
         };
         let background = &mut self.streams.background;
         let Poll::Ready(outcome) = stream.advance(&mut self.world, scene, background, deadline) else {
-            self.streams.under_way.push((request.clone(), stream));
+            self.streams.in_progress.push((request.clone(), stream));
             return Poll::Pending;
         };
         stream.end(&mut self.world, background);
-        Poll::Ready(outcome.map(|feed| self.scenes.feeds.extend(feed.map(|feed| (scene, feed)))))
+        Poll::Ready(outcome.map(|source| self.scenes.sources.extend(source.map(|source| (scene, source)))))
     }
 
     fn serve_at_once(&mut self, request: &Request) -> Result<()> {
         let scene = request.scene.current(&self.world);
         match &request.work {
             Work::Open { path, sections } => {
-                let feed = self.reading_of(scene, path)?()?;
-                self.open_feed(feed, Some(scene), sections.clone())?;
+                let source = self.read_job(scene, path)?()?;
+                self.open_source(source, Some(scene), sections.clone())?;
             }
             Work::Close => self.close(scene),
             &Work::Load(section) => load_section(&mut self.world, scene, section)?,
@@ -171,12 +172,12 @@ impl App {
         Ok(())
     }
 
-    /// `None` if nothing is left to do that systems could see.
+    /// Returns `None` if the request is already done, as far as systems can see.
     fn start_streaming(&mut self, request: &Request) -> Result<Option<Stream>> {
         let scene = request.scene.current(&self.world);
         match &request.work {
             Work::Open { path, sections } => {
-                let read = self.reading_of(scene, path)?;
+                let read = self.read_job(scene, path)?;
                 Ok(Some(Stream::opening(read, sections.clone(), &mut self.streams.background)))
             }
             &Work::Load(section) => {
@@ -185,7 +186,7 @@ impl App {
             }
             Work::Close => {
                 depart(&mut self.world, scene, None, &mut self.streams.background)?;
-                self.streams.background.discard(self.scenes.feeds.remove(&scene));
+                self.streams.background.discard(self.scenes.sources.remove(&scene));
                 Ok(None)
             }
             &Work::Unload(section) => {
@@ -196,8 +197,8 @@ impl App {
         }
     }
 
-    /// Checks a request to open `path`, and gives the work of reading it, which any thread can do.
-    fn reading_of(&self, scene: SceneId, path: &str) -> Result<impl FnOnce() -> Result<Feed> + use<>> {
+    /// Checks a request to open `path`, and returns a job that reads the file on any thread.
+    fn read_job(&self, scene: SceneId, path: &str) -> Result<impl FnOnce() -> Result<SceneSource> + use<>> {
         if self.world.resource::<OpenScenes>().is_some_and(|open| open.0.contains_key(&scene)) {
             let error = Error::new(ErrorKind::InvalidOperation, format!("the id for `{path}` is in use"));
             return Err(error.with_help("never replace or remove the resource `SceneRequests`"));
@@ -210,7 +211,7 @@ impl App {
         Ok(move || reader.read(&location, origin, is_live))
     }
 
-    /// `at` is the request's place in the queue, which it leaves.
+    /// Removes the request at index `at` from the queue, and sends the event that reports its outcome.
     fn answer(&mut self, at: usize, request: &Request, outcome: Result<()>) {
         if let Some(requests) = self.world.resource_mut::<SceneRequests>() {
             requests.waiting.remove(at);

@@ -12,7 +12,7 @@ use kiln_ecs_core::scenes::CatchUp;
 use kiln_ecs_core::system::SystemState;
 
 use super::App;
-use super::rejoin::Occasion;
+use super::reconnect::Reason;
 
 /// How [`App::resume_with`] goes on from a saved game.
 ///
@@ -31,24 +31,24 @@ use super::rejoin::Occasion;
 pub struct ResumeOptions {
     precedence: Option<Precedence>,
     matches_by_order: bool,
-    /// New paths by old ones.
+    /// Maps a system's old path to its new path.
     renamed_systems: BTreeMap<String, String>,
 }
 
 impl ResumeOptions {
-    /// As [`App::resume`] does it.
+    /// The options that [`App::resume`] uses.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Whose value stays where the game and an updated scene have both changed a field. Without this it is the
-    /// scene's if that is open live, and otherwise the game's.
+    /// Who wins where the game and an updated scene have both changed a field. By default a live scene wins, and
+    /// otherwise the game.
     pub fn precedence(self, precedence: Precedence) -> Self {
         Self { precedence: Some(precedence), ..self }
     }
 
-    /// Takes a saved scene whose file is not open for the scene that this app opened in the same turn, whatever
-    /// its path. That suits a program that is told its scene on the command line.
+    /// Pairs saved scenes with this app's scenes by the order in which they were opened, where their paths differ. This
+    /// suits a program that gets its scene from the command line.
     pub fn match_by_order(self, matches_by_order: bool) -> Self {
         Self { matches_by_order, ..self }
     }
@@ -61,13 +61,13 @@ impl ResumeOptions {
     }
 }
 
-/// What a restore or a resume did beyond going back. `Display` gives a line for each thing.
+/// What a restore or resume changed beyond bringing the saved state back. `Display` prints a line for each item.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ResumeReport {
     /// How each scene caught up.
     pub scenes: Vec<CatchUp>,
-    /// The state of systems that had to be dropped.
+    /// A warning for each piece of system state that had to be dropped.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -115,14 +115,14 @@ impl App {
         SavedWorld::of_program(&self.world, &self.program(states))
     }
 
-    /// Goes on from a saved game, so that the same input gives the same frames as it would have. No hook runs.
+    /// Continues a saved game, so that the same input gives the same frames as it would have then. No hook runs.
     ///
-    /// Each of its scenes then catches up with its file: as that is open in this app, or else as it lies in the
-    /// [scene folder](Self::set_scene_folder). One that is in neither stays as it was saved, and
-    /// [the report](Self::resume_report) says so. Scenes that the game did not have open are closed.
+    /// Each saved scene then catches up with its file: the version that is open in this app, or else the file in the
+    /// [scene folder](Self::set_scene_folder). A scene found in neither place stays as it was saved, and [the
+    /// report](Self::resume_report) says so. Scenes that the saved game did not have open are closed.
     ///
-    /// A system that was not in the saved game keeps its state, and sees everything as changed. A resource that the
-    /// program has gained since stays.
+    /// A system that was not in the saved game keeps its state, and sees everything as changed. A resource that was
+    /// added to the program after the save is kept.
     ///
     /// # Errors
     /// If the game is damaged, or does not fit the program's types. Nothing changes then.
@@ -130,7 +130,7 @@ impl App {
         self.resume_with(game, &ResumeOptions::new()).map(drop)
     }
 
-    /// As [`resume`](Self::resume), with options, and gives the report.
+    /// As [`resume`](Self::resume), but takes options and returns the report.
     ///
     /// # Errors
     /// As for `resume`.
@@ -145,7 +145,7 @@ impl App {
         self.schedule.adopt(&mut self.world);
         self.schedule.set_states(&systems.into_iter().map(resumed).collect::<Vec<_>>())?;
         let &ResumeOptions { precedence, matches_by_order, .. } = options;
-        self.rejoin_scenes(Occasion::Resume { precedence, matches_by_order });
+        self.reconnect_scenes(Reason::Resume { precedence, matches_by_order });
         self.scenes.report.warnings = warnings;
         Ok(&self.scenes.report)
     }

@@ -1,16 +1,16 @@
 //! Opening scenes into an app, and closing them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 use kiln_ecs_core::diff::Timeline;
-use kiln_ecs_core::entity_scene::{SceneId, Sections};
+use kiln_ecs_core::entity_scene::{SceneId, SceneOrigin, Sections};
 
-#[cfg(feature = "live")]
-use super::feed::Supply;
-use super::feed::{Feed, SceneReader};
 use super::folder::origin_of;
+#[cfg(feature = "live")]
+use super::source::Content;
+use super::source::{SceneReader, SceneSource};
 use super::{App, ResumeReport, SceneFolder};
 #[cfg(feature = "baking")]
 use crate::baking::Bake;
@@ -19,24 +19,24 @@ use crate::live::{LiveScene, Reload};
 
 #[derive(Default)]
 pub(super) struct Scenes {
-    /// By the id that the world knows the scene by.
-    pub(super) feeds: BTreeMap<SceneId, Feed>,
-    /// That of the world when the feeds were last matched with its scenes.
+    /// Keyed by each scene's current id in the world.
+    pub(super) sources: BTreeMap<SceneId, SceneSource>,
+    /// The world's timeline when the sources were last paired with its scenes. A restore or resume changes it.
     pub(super) timeline: Option<Timeline>,
     pub(super) folder: Option<SceneFolder>,
-    /// The files that the program has opened live. They are followed again whenever their scene comes back.
-    pub(super) followed: BTreeSet<PathBuf>,
+    /// The files that the program has opened live, by absolute path. They are followed again if a restore brings their
+    /// scene back, even if the working directory has changed since.
+    pub(super) opened_live: BTreeMap<PathBuf, SceneOrigin>,
     pub(super) report: ResumeReport,
     #[cfg(feature = "live")]
     reloads: Vec<Reload>,
 }
 
 impl App {
-    /// Says where the game's scenes are. Systems can then [ask for](crate::scenes::SceneRequests) those, and
-    /// [resuming](Self::resume) opens those that a saved game names.
+    /// Sets the folder of the game's scenes. Systems can then [request](crate::scenes::SceneRequests) scenes from it,
+    /// and [resuming](Self::resume) opens the scenes that a saved game names.
     ///
-    /// Scenes that are opened from there afterwards are saved by their path from it, so a save outlasts a move of
-    /// the folder.
+    /// Scenes opened from the folder afterwards are saved with relative paths, so saves still work if the folder moves.
     pub fn set_scene_folder(&mut self, folder: SceneFolder) {
         self.scenes.folder = Some(folder);
     }
@@ -45,35 +45,35 @@ impl App {
     /// several times over.
     ///
     /// # Errors
-    /// All that is wrong with it. The world is then untouched.
+    /// Every problem in the file. The world is then untouched.
     pub fn open(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
         let path = path.as_ref();
         let folder = self.scenes.folder.as_ref();
-        let feed = SceneReader::of(&self.world, folder).read(path, origin_of(path, folder), false)?;
-        self.open_feed(feed, None, Sections::ALL)
+        let source = SceneReader::of(&self.world, folder).read(path, origin_of(path, folder), false)?;
+        self.open_source(source, None, Sections::ALL)
     }
 
-    pub(super) fn open_feed(
+    pub(super) fn open_source(
         &mut self,
-        mut feed: Feed,
+        mut source: SceneSource,
         id: Option<SceneId>,
         sections: Sections,
     ) -> Result<SceneId> {
-        self.notice_replaced_world();
-        let id = feed.open(&mut self.world, id, sections)?;
-        self.scenes.feeds.insert(id, feed);
+        self.reconnect_if_replaced();
+        let id = source.open(&mut self.world, id, sections)?;
+        self.scenes.sources.insert(id, source);
         Ok(id)
     }
 
-    /// The warnings from opening a scene. Those of later saves come with each reload.
+    /// The warnings from opening a scene. Warnings about later saves come with each reload.
     pub fn scene_warnings(&self, scene: SceneId) -> &[Diagnostic] {
-        self.scenes.feeds.get(&scene.current(&self.world)).map_or(&[], |feed| &feed.warnings)
+        self.scenes.sources.get(&scene.current(&self.world)).map_or(&[], |source| &source.warnings)
     }
 
-    /// Despawns a scene's entities and the instances of its templates, and stops following its files.
+    /// Despawns a scene's entities and the instances of its templates, and blocks following its files.
     pub fn close(&mut self, scene: SceneId) {
-        self.notice_replaced_world();
-        self.scenes.feeds.remove(&scene.current(&self.world));
+        self.reconnect_if_replaced();
+        self.scenes.sources.remove(&scene.current(&self.world));
         scene.unload(&mut self.world);
     }
 }
@@ -90,20 +90,21 @@ impl App {
 
     fn open_bake_as(&mut self, bake: Bake, is_live: bool) -> Result<SceneId> {
         let origin = origin_of(bake.scene().path(), self.scenes.folder.as_ref());
-        self.open_feed(Feed::of_bake(bake, origin, is_live)?, None, Sections::ALL)
+        self.open_source(SceneSource::of_bake(bake, origin, is_live)?, None, Sections::ALL)
     }
 }
 
 #[cfg(feature = "live")]
 impl App {
-    /// Bakes a scene file, and from then on patches each save of it, or of a file that it uses, into the world
-    /// between two frames. Each save raises a [`Reload`] event.
+    /// Bakes a scene file and follows it. Whenever the file, or a file that it uses, is saved, the difference is
+    /// patched into the world between two frames, and a [`Reload`] event is sent.
     ///
     /// # Errors
     /// As [`LiveScene::open`].
     pub fn open_live(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
         let scene = self.open_bake_live(SceneReader::of(&self.world, None).bake(path.as_ref())?)?;
-        self.scenes.followed.insert(self.scenes.feeds[&scene].location.clone());
+        let source = &self.scenes.sources[&scene];
+        self.scenes.opened_live.insert(source.location.clone(), source.origin.clone());
         Ok(scene)
     }
 
@@ -117,24 +118,24 @@ impl App {
 
     /// A scene that is open live, to edit or inspect.
     pub fn live_scene(&self, scene: SceneId) -> Option<&LiveScene> {
-        match &self.scenes.feeds.get(&scene.current(&self.world))?.supply {
-            Supply::Live(live) => Some(live),
-            Supply::Fixed(_) => None,
+        match &self.scenes.sources.get(&scene.current(&self.world))?.content {
+            Content::Live(live) => Some(live),
+            Content::Fixed(_) => None,
         }
     }
 
-    /// The reloads that the last frame began with. Systems get the same as events.
+    /// The reloads that were applied at the start of the last frame. Systems receive them as events.
     pub fn reloads(&self) -> &[Reload] {
         &self.scenes.reloads
     }
 
     pub(super) fn patch_live_scenes(&mut self) {
-        let Scenes { feeds, reloads, .. } = &mut self.scenes;
+        let Scenes { sources, reloads, .. } = &mut self.scenes;
         reloads.clear();
         // A scene may have been unloaded through the world.
-        feeds.retain(|id, _| id.is_open(&self.world));
-        for feed in feeds.values_mut() {
-            let Supply::Live(scene) = &mut feed.supply else { continue };
+        sources.retain(|id, _| id.is_open(&self.world));
+        for source in sources.values_mut() {
+            let Content::Live(scene) = &mut source.content else { continue };
             while let Some(reload) = scene.poll(&mut self.world) {
                 self.world.send(reload.clone());
                 reloads.push(reload);

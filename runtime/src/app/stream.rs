@@ -1,6 +1,6 @@
 //! A request to load that is being served over several frames.
 //!
-//! A stream is not state: its request is. If the world goes back in time, the stream is dropped and another starts.
+//! The request is game state, and the stream is not. After a restore the stream is dropped, and a new one starts.
 
 use std::task::{Poll, ready};
 
@@ -9,26 +9,29 @@ use kiln_ecs_core::entity_scene::{OpenScene, SceneId, SceneSection, Sections};
 use kiln_ecs_core::scenes::{Arrival, Background, Deadline, Shipment, Task};
 use kiln_ecs_core::world::World;
 
-use super::feed::Feed;
+use super::source::SceneSource;
 
 pub(super) enum Stream {
     /// A scene's file is being read or baked.
-    Reading { feed: Task<Feed>, sections: Sections },
-    /// Its entities are on their way.
-    Opening { feed: Option<Box<Feed>>, sections: Sections, arrival: Arrival },
-    /// A baseline is being searched for the section.
+    Reading { source: Task<SceneSource>, sections: Sections },
+    /// The scene's entities are being decoded and moved into the world.
+    Opening { source: Option<Box<SceneSource>>, sections: Sections, arrival: Arrival },
+    /// The scene's baked data is being searched for the section.
     Checking { section: SceneSection, checked: Task<OpenScene> },
-    /// The entities of the section are on their way.
+    /// The section's entities are being decoded and moved into the world.
     Loading { section: SceneSection, arrival: Arrival },
 }
 
 impl Stream {
     pub(super) fn opening(
-        read: impl FnOnce() -> Result<Feed> + Send + 'static,
+        read: impl FnOnce() -> Result<SceneSource> + Send + 'static,
         sections: Sections,
         background: &mut Background,
     ) -> Self {
-        Self::Reading { feed: background.start(|| read().map(Feed::without_first_changes)), sections }
+        Self::Reading {
+            source: background.start(|| read().map(SceneSource::without_first_changes)),
+            sections,
+        }
     }
 
     pub(super) fn loading(state: &OpenScene, section: SceneSection, background: &mut Background) -> Self {
@@ -37,14 +40,14 @@ impl Stream {
         Self::Checking { section, checked }
     }
 
-    /// When it is done, gives the feed if it opened a scene.
+    /// Works until the deadline. A finished stream that opened a scene returns the scene's source.
     pub(super) fn advance(
         &mut self,
         world: &mut World,
         scene: SceneId,
         background: &mut Background,
         deadline: Deadline,
-    ) -> Poll<Result<Option<Feed>>> {
+    ) -> Poll<Result<Option<SceneSource>>> {
         let start = |world: &World, baseline, sections, background: &mut Background| {
             Arrival::start(
                 world,
@@ -55,22 +58,23 @@ impl Stream {
         };
         loop {
             match self {
-                Self::Reading { feed, sections } => {
-                    let feed = ready!(feed.poll(deadline))?;
-                    let arrival = start(world, feed.output(), sections.clone(), background);
-                    *self = Self::Opening { feed: Some(Box::new(feed)), sections: sections.clone(), arrival };
+                Self::Reading { source, sections } => {
+                    let source = ready!(source.poll(deadline))?;
+                    let arrival = start(world, source.output(), sections.clone(), background);
+                    *self =
+                        Self::Opening { source: Some(Box::new(source)), sections: sections.clone(), arrival };
                 }
-                Self::Opening { feed, sections, arrival } => {
+                Self::Opening { source, sections, arrival } => {
                     ready!(arrival.advance(world, background, deadline))?;
-                    let mut feed = *feed.take().expect("a stream ends once");
-                    // Observers of the entities find their scene open.
+                    let mut source = *source.take().expect("a stream ends once");
+                    // The scene is entered first, so that observers of its entities find it open.
                     world.enter_scene(
                         scene,
-                        OpenScene::new(feed.origin.clone(), sections.clone(), feed.output()),
+                        OpenScene::new(source.origin.clone(), sections.clone(), source.output()),
                     );
                     arrival.wake(world);
-                    feed.take_over(world, scene, None)?;
-                    return Poll::Ready(Ok(Some(feed)));
+                    source.take_over(world, scene, None)?;
+                    return Poll::Ready(Ok(Some(source)));
                 }
                 Self::Checking { section, checked } => {
                     let OpenScene { baseline, sections, .. } = ready!(checked.poll(deadline))?;
@@ -94,15 +98,15 @@ impl Stream {
                         arrival.wake(world);
                         return Poll::Ready(Ok(None));
                     }
-                    // A save was patched in, and the section has to fit the others.
-                    let anew = Self::loading(state, section, background);
-                    std::mem::replace(self, anew).end(world, background);
+                    // The scene was reloaded meanwhile, so the section is loaded again from the new output.
+                    let restarted = Self::loading(state, section, background);
+                    std::mem::replace(self, restarted).end(world, background);
                 }
             }
         }
     }
 
-    /// Lets go of what it has not handed over. `world` is its own, and has not been restored.
+    /// Frees whatever the stream has not handed over. `world` must not have been restored since the stream began.
     pub(super) fn end(mut self, world: &mut World, background: &mut Background) {
         if let Self::Opening { arrival, .. } | Self::Loading { arrival, .. } = &mut self {
             arrival.abandon(world);

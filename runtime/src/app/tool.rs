@@ -1,17 +1,18 @@
-//! What development tools hook into.
+//! The hooks through which the explorer and code reload take part in each frame.
 
 use kiln_ecs_base::diagnostic::Result;
 
 use super::App;
 
-/// The variable that says which process the others are meant for. Its children inherit them too.
+/// Holds the id of the process that the reload state is meant for, since child processes inherit the variables too.
 #[cfg(any(feature = "explorer", feature = "reload"))]
-pub(crate) const PROCESS: &str = "KILN_RELOAD_PROCESS";
+pub(crate) const RELOAD_PROCESS: &str = "KILN_RELOAD_PROCESS";
 
-/// What this very process said before its code was reloaded.
+/// The reload state that this process stored under `name` before its code was reloaded.
 #[cfg(any(feature = "explorer", feature = "reload"))]
-pub(crate) fn inherited(name: &str) -> Option<std::ffi::OsString> {
-    let is_meant = std::env::var(PROCESS).is_ok_and(|process| process == std::process::id().to_string());
+pub(crate) fn inherited_state(name: &str) -> Option<std::ffi::OsString> {
+    let is_meant =
+        std::env::var(RELOAD_PROCESS).is_ok_and(|process| process == std::process::id().to_string());
     std::env::var_os(name).filter(|_| is_meant)
 }
 
@@ -20,13 +21,13 @@ pub(crate) fn inherited(name: &str) -> Option<std::ffi::OsString> {
 #[cfg_attr(not(feature = "explorer"), expect(dead_code, reason = "only the explorer pauses"))]
 pub(crate) enum Frame {
     Runs,
-    IsHeld,
+    Paused,
 }
 
 pub(crate) trait Tool: Send {
     fn before_frame(&mut self, app: &mut App) -> Result<Frame>;
 
-    /// Also called after a frame that was held.
+    /// Also called while the game is paused.
     fn after_frame(&mut self, _app: &mut App, _outcome: &Result<()>) {}
 }
 
@@ -36,19 +37,19 @@ impl App {
         self.tools.push(Box::new(tool));
     }
 
-    /// Runs a frame between the tools' turns. They are out of the app meanwhile, so that each can have all of it.
+    /// Runs a frame between the tools' hooks. The tools are moved out meanwhile, so that each can borrow the whole app.
     pub(super) fn with_tools(&mut self, frame: impl FnOnce(&mut Self, Frame) -> Result<()>) -> Result<()> {
-        /// Puts them back, even after a panic.
-        struct Loan<'a>(&'a mut App, Vec<Box<dyn Tool>>);
+        /// Puts the tools back, even after a panic.
+        struct PutBack<'a>(&'a mut App, Vec<Box<dyn Tool>>);
 
-        impl Drop for Loan<'_> {
+        impl Drop for PutBack<'_> {
             fn drop(&mut self) {
                 self.0.tools = std::mem::take(&mut self.1);
             }
         }
 
         let tools = std::mem::take(&mut self.tools);
-        let Loan(app, tools) = &mut Loan(self, tools);
+        let PutBack(app, tools) = &mut PutBack(self, tools);
         let mut wanted = Frame::Runs;
         for tool in tools.iter_mut() {
             let own = tool.before_frame(app)?;

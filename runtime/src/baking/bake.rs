@@ -1,12 +1,12 @@
-//! A scene that is baked again and again.
+//! A scene that is baked incrementally, one pass after each edit.
 //!
-//! A pass has four stages, and stops at the first that has errors:
+//! A pass has four stages, and stops at the first stage that has errors:
 //!
-//! 1. `Scene::update` expands and decodes what was edited, and notes which objects, components and files changed.
-//! 2. `Scene::take_changes` hands that note to `Conversion::pass`, which catches up with it. A scene that has errors
-//!    keeps its note, and adds to it.
-//! 3. In verify mode, `verify` compares the conversion world with that of a fresh bake.
-//! 4. The differ compares the output with the last good one. It sees nothing of a failed pass, so the next good pass
+//! 1. `Scene::update` expands and decodes what was edited, and records which objects, components and files changed.
+//! 2. `Conversion::pass` takes that record and brings the conversion world up to date. While the scene has errors, the
+//!    record keeps growing instead.
+//! 3. In verify mode, `verify` compares the conversion world with a fresh bake.
+//! 4. The differ compares the output with the last good output. It never sees a failed pass, so the next good pass
 //!    reports every change since.
 
 use std::fmt;
@@ -20,21 +20,21 @@ use kiln_ecs_scene::Scene;
 
 use super::conversion::{BakerRun, Conversion, PassFailure, Provenance, RunId, SystemProbe};
 use super::options::BakeOptions;
-use super::verify::{Witness, verify};
+use super::verify::{WriteTracker, verify};
 
 /// What one pass did.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Pass {
-    /// How the output differs from that of the last [`Bake::pass`] that succeeded.
+    /// How the output has changed since the last [`Bake::pass`] that succeeded.
     pub changes: ChangeSet,
     /// The bakers that ran.
     pub bakers_run: Vec<BakerRun>,
-    /// The warnings about the scene's files, and those of the bakers that ran.
+    /// The warnings about the scene's files, and from the bakers that ran.
     pub warnings: Vec<Diagnostic>,
 }
 
-/// A scene with its conversion world, and the memory of what was baked from what.
+/// A scene with its conversion world, and a record of what each baker read and made.
 ///
 /// ```
 /// use kiln_ecs::authoring::Scene;
@@ -57,7 +57,7 @@ pub struct Bake {
     scene: Scene,
     options: BakeOptions,
     conversion: Conversion,
-    witness: Option<Witness>,
+    tracker: Option<WriteTracker>,
     /// Holds the last output.
     differ: Differ,
     progress: Progress,
@@ -66,11 +66,11 @@ pub struct Bake {
 #[derive(Clone, Copy, PartialEq)]
 enum Progress {
     /// The conversion world holds the last output.
-    Whole,
-    /// No pass has run, or bakers failed in the last.
+    Complete,
+    /// No pass has run, or bakers failed in the last pass.
     Unfinished,
-    /// The next pass starts from nothing.
-    Spoilt,
+    /// A baking system failed or a pass panicked, so the next pass starts from scratch.
+    Poisoned,
 }
 
 impl Bake {
@@ -83,7 +83,7 @@ impl Bake {
         scene.set_workers(options.workers.clone());
         let conversion = Conversion::new(&scene, &options)?;
         let differ = Differ::with_filter(conversion.output_filter());
-        Ok(Self { scene, options, conversion, witness: None, differ, progress: Progress::Unfinished })
+        Ok(Self { scene, options, conversion, tracker: None, differ, progress: Progress::Unfinished })
     }
 
     /// The scene.
@@ -91,27 +91,27 @@ impl Bake {
         &self.scene
     }
 
-    /// The scene, to edit or to read again. The next pass bakes what that changed.
+    /// The scene, to edit or to read again. The next pass bakes the changes.
     pub fn scene_mut(&mut self) -> &mut Scene {
         &mut self.scene
     }
 
-    /// Bakes what changed since the last pass: on the first, everything.
+    /// Bakes what changed since the last pass. The first pass bakes everything.
     ///
     /// # Errors
-    /// All the errors in the scene's files; if there are none, those of all bakers; if none, those of the baking
-    /// systems. The output is then as it was, and the next pass that succeeds catches up.
+    /// Every error of the first stage that fails: reading the scene's files, running bakers, or running baking systems.
+    /// The output then stays as it was, and the next pass that succeeds catches up.
     pub fn pass(&mut self) -> Result<Pass> {
         let (runs, warnings) = self.convert()?;
         let changes =
-            self.differ.diff(self.conversion.world()).inspect_err(|_| self.progress = Progress::Spoilt)?;
-        // After the diff, so that the list can have the memory that the diff has freed.
+            self.differ.diff(self.conversion.world()).inspect_err(|_| self.progress = Progress::Poisoned)?;
+        // Built after the diff, so that the list can reuse the memory that the diff has freed.
         let bakers_run = runs.into_iter().map(|run| self.conversion.describe_run(&self.scene, run)).collect();
         Ok(Pass { changes, bakers_run, warnings })
     }
 
     /// As [`pass`](Self::pass), for a tool that wants the whole [`output`](Self::output) or the
-    /// [file](Self::entity_scene): it gives only the warnings, and spares the work and the memory of a diff.
+    /// [file](Self::entity_scene). It returns only the warnings, and saves the time and memory of a diff.
     ///
     /// # Errors
     /// As for `pass`; but a component that cannot be output is found only when the output is asked for.
@@ -124,17 +124,17 @@ impl Bake {
         if report.has_errors() {
             return Err(report.into_error());
         }
-        if self.progress == Progress::Spoilt {
+        if self.progress == Progress::Poisoned {
             self.conversion = Conversion::new(&self.scene, &self.options)?;
-            self.witness = None;
+            self.tracker = None;
             self.scene.doubt_all_files();
         }
-        self.progress = Progress::Spoilt;
-        if self.options.verifies && self.witness.is_none() {
-            self.witness = Some(Witness::new(self.conversion.output_filter()));
+        self.progress = Progress::Poisoned;
+        if self.options.verifies && self.tracker.is_none() {
+            self.tracker = Some(WriteTracker::new(self.conversion.output_filter()));
         }
         let changes = self.scene.take_changes();
-        let probe = self.witness.as_mut().map(|witness| witness as &mut dyn SystemProbe);
+        let probe = self.tracker.as_mut().map(|tracker| tracker as &mut dyn SystemProbe);
         let bakers_run = match self.conversion.pass(&mut self.scene, changes, &mut report, probe) {
             Ok(bakers_run) => bakers_run,
             Err(PassFailure::System(error)) => return Err(error),
@@ -143,10 +143,10 @@ impl Bake {
                 return Err(report.into_error());
             }
         };
-        if let Some(witness) = &self.witness {
-            verify(&self.scene, &self.options, &self.conversion, witness)?;
+        if let Some(tracker) = &self.tracker {
+            verify(&self.scene, &self.options, &self.conversion, tracker)?;
         }
-        self.progress = Progress::Whole;
+        self.progress = Progress::Complete;
         self.scene.release_files(|file| self.conversion.reads_file(file));
         Ok((bakers_run, report.finish()?))
     }
@@ -157,7 +157,7 @@ impl Bake {
         self.pass()
     }
 
-    /// What the changes of the passes so far add up to.
+    /// The output of the last good pass, in encoded form.
     pub(crate) fn records(&self) -> kiln_ecs_core::packing::Records {
         self.differ.output()
     }
@@ -172,7 +172,7 @@ impl Bake {
     /// # Errors
     /// If no pass has succeeded, or bakers or baking systems have failed since.
     pub fn output(&self) -> Result<World> {
-        let changes = Differ::with_filter(self.conversion.output_filter()).diff(self.whole_world()?)?;
+        let changes = Differ::with_filter(self.conversion.output_filter()).diff(self.complete_world()?)?;
         let mut world = World::with_selection(self.scene.selection().clone());
         Patcher::new().apply(&changes, &mut world)?;
         Ok(world)
@@ -183,12 +183,12 @@ impl Bake {
     /// # Errors
     /// As for [`output`](Self::output).
     pub fn entity_scene(&self) -> Result<EntityScene> {
-        EntityScene::from_world(self.whole_world()?, &self.conversion.output_filter())
+        EntityScene::from_world(self.complete_world()?, &self.conversion.output_filter())
     }
 
-    fn whole_world(&self) -> Result<&World> {
+    fn complete_world(&self) -> Result<&World> {
         match self.progress {
-            Progress::Whole => Ok(self.conversion.world()),
+            Progress::Complete => Ok(self.conversion.world()),
             _ => Err(Error::new(ErrorKind::InvalidOperation, "the scene is not baked")
                 .with_help("call `pass` until it succeeds")),
         }
@@ -206,7 +206,7 @@ impl Bake {
         self.options.poll_interval
     }
 
-    /// Keeps a long pass from holding up the threads that a frame waits for.
+    /// Switches to a separate thread pool, so that a long pass cannot hold up the threads that a frame needs.
     pub(crate) fn use_workers_of_its_own(&mut self) {
         let workers = kiln_ecs_base::workers::Workers::new(self.options.workers.threads());
         self.scene.set_workers(workers.clone());
@@ -214,13 +214,13 @@ impl Bake {
         self.options.workers = workers;
     }
 
-    /// Forgets all but the files and edits, after a panic. The next pass's changes create the whole output.
+    /// Resets everything except the files and edits, after a panic. The next pass creates the whole output again.
     ///
-    /// What it had is leaked: it may be half done, and a second `Drop` that panicked would abort the game.
+    /// The old state is leaked: it may be half updated, and a panic while dropping it would abort the game.
     pub(crate) fn start_over(&mut self) {
-        self.progress = Progress::Spoilt;
+        self.progress = Progress::Poisoned;
         self.scene.start_over();
-        std::mem::forget(self.witness.take());
+        std::mem::forget(self.tracker.take());
         std::mem::forget(std::mem::replace(
             &mut self.differ,
             Differ::with_filter(self.conversion.output_filter()),

@@ -4,7 +4,7 @@ use kiln_ecs_macros::{Authoring, Component};
 
 /// Keeps an object and its descendants out of the output. Their entities are still there for baking systems.
 ///
-/// It is a tag too: a baker or baking system that adds it hides that one entity.
+/// It is also a tag: a baker or baking system that adds it to an entity hides only that entity.
 #[derive(Authoring, Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.BakingOnly")]
 #[baking_type]
@@ -20,7 +20,7 @@ pub struct LinkedGroup;
 #[authoring(name = "kiln.Section")]
 #[non_exhaustive]
 pub struct Section {
-    /// Section 0 is loaded first. What is in a negative section is left out.
+    /// Section 0 is loaded first. Objects in a negative section are left out of the output.
     pub index: i32,
 }
 

@@ -1,4 +1,5 @@
-//! Turning a [`Scene`](crate::authoring::Scene) into entities, and after each edit only what it touched.
+//! Turning a [`Scene`](crate::authoring::Scene) into entities. After an edit, only the affected objects are baked
+//! again.
 //!
 //! A [`#[baker]`](macro@baker) turns one authoring type into components. A [`Bake`] runs the bakers and the baking
 //! systems in a conversion world of its own, and says what changed in the output.
@@ -34,45 +35,37 @@
 //
 //     Scene ─Changes→ conversion ─due runs→ baker ─RunOutput→ conversion world ─diff::Differ→ ChangeSet
 //
-// `bake` drives it. It updates the scene, takes from it the `Changes` (which objects, components and files differ) and
-// hands those to `conversion`. That finds the runs that they concern, gives each a `baker`, applies what they made to
-// its world, and runs the baking systems. In verify mode `bake` then calls `verify`. Last it shows the world to its
-// `diff::Differ`, which gives the `ChangeSet`.
+// # Terms
 //
-// # Words
-//
-// - An *object* is one thing in the scene, with prefabs expanded. `authoring` keeps them, and says which changed.
-// - A *run* is one baker applied to one authoring component of one object. Its *reads* are the questions that it asked
-//   of the scene, each with a hash of the answer.
+// - An *object* is one thing in the scene, with prefabs expanded.
+// - A *run* is one baker applied to one authoring component of one object. Its *reads* are its look-ups in the scene,
+//   each with a hash of the result.
 // - A *pass* brings the conversion world up to date with the scene.
 // - The *conversion world* has an entity for each object of the scene and of the templates in use.
-// - The *output* of the bake is that world, less baking types and the entities that are baking-only or that nothing
-//   asked for. A `RunOutput` is something else: what one run made, before it is applied to the conversion world.
-// - A *template* is a prefab that is baked by itself, since a baker asked for its entity. Its entities carry `Prefab`,
-//   and the game instantiates them. An instance in a scene file is no template: it is expanded into ordinary objects.
-// - An object's *placement* is what it gets from the hierarchy: its world pose, the flags that it inherits and whether
-//   it follows its parent. It has nothing to do with a baker's placing a prefab, which is a `Placing`.
+// - The *output* of the bake is that world without baking types, baking-only entities and entities that no baker
+//   asked for. A `RunOutput` is different: what one run made, before it is applied to the conversion world.
+// - A *template* is a prefab that is baked by itself, because a baker asked for its entity. Its entities carry `Prefab`,
+//   and the game instantiates them. A prefab instance in a scene file is expanded into ordinary objects instead.
 // - *Generated* components are those that baking adds by itself: names, tags, transforms and linked groups.
-// - An *overlay* is a value that a baking system has derived. It covers the entity's own until it is withdrawn.
+// - An *overlay* is a value that a baking system has derived. It hides the entity's own value until it is withdrawn.
 //
 // # The invariant
 //
-// After a pass that succeeds, the output equals that of a fresh bake. A run is a pure function of its reads, so it
-// is repeated only if an answer differs, and all that it did is withdrawn first. Baking systems run on every pass.
-// What they write through `derived` is withdrawn for them, and anything else they undo themselves.
+// After a pass that succeeds, the output equals a fresh bake. A run is a pure function of its reads, so it is repeated
+// only if a read gives another result, and its earlier output is withdrawn first. Baking systems run on every pass.
+// Kiln withdraws what they write through `derived`; they must undo anything else themselves.
 //
 // # The files, from the top down
 //
-// - `bake`: the public `Bake`. It updates the scene, runs a pass, and diffs the output against the last one.
+// - `bake`: the public `Bake`. It updates the scene, runs a pass, and diffs the output against the last output.
 // - `verify`: compares a pass with a fresh bake.
-// - `conversion`: the pass itself, and what is remembered from one to the next.
+// - `conversion`: the pass itself, and what is remembered between passes.
 // - `derived`: the system parameters whose writes are withdrawn.
-// - `registry`: which bakers there are.
-// - `baker`: what one run is given. It only collects reads and output, so runs can be parallel.
-// - `reads`: the questions, their answers, and the kinds of edit that can change each.
+// - `registry`: the registered bakers.
+// - `baker`: the context of one run. It only collects reads and output, so runs can be parallel.
+// - `reads`: the look-ups, their hashed results, and the kinds of edit that can change each.
 // - `markers`, `options`, `usage`, `world_pose`: plain values.
 
-mod any_error;
 mod bake;
 mod baker;
 mod conversion;
@@ -105,6 +98,5 @@ pub(crate) mod prelude {
 /// What `#[baker]` expands to. Not public API.
 #[doc(hidden)]
 pub mod __private {
-    pub use super::any_error::{ByDisplay, ByInto, Failed};
-    pub use super::registry::{BakerOutput, BakerType, downcast};
+    pub use super::registry::{BakerOutput, BakerType, ByDisplay, ByInto, Failed, downcast};
 }

@@ -21,13 +21,13 @@ pub struct BakeOptions {
 }
 
 impl BakeOptions {
-    /// An ordinary bake, on the threads that worlds share.
+    /// An ordinary bake, on the default thread pool.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Compares each pass with a fresh bake, and fails it if they differ. That finds a baking system that does not
-    /// undo its work, at the cost of a whole bake each time.
+    /// Compares each pass with a fresh bake, and fails the pass if they differ. This finds a baking system that does
+    /// not undo its work, at the cost of a whole bake each time.
     pub fn verify(self, verifies: bool) -> Self {
         Self { verifies, ..self }
     }
@@ -37,14 +37,14 @@ impl BakeOptions {
         Self { keeps_all_objects, ..self }
     }
 
-    /// Chooses the threads that bakers and baking systems run on. The output does not depend on them. A live scene
-    /// uses them for its first pass, and then as many of its own.
+    /// Chooses the threads that bakers and baking systems run on. The output does not depend on them. A live scene uses
+    /// them for its first pass, and a separate pool of the same size afterwards.
     pub fn workers(self, workers: Workers) -> Self {
         Self { workers, ..self }
     }
 
-    /// Has a live scene look at its files this often, for network drives and container mounts that report no changes.
-    /// An interval under 50 ms counts as that.
+    /// Makes a live scene poll its files at this interval, for network drives and container mounts that report no
+    /// changes. The shortest interval is 50 ms.
     #[cfg(feature = "live")]
     pub fn poll_every(self, interval: std::time::Duration) -> Self {
         Self { poll_interval: Some(interval), ..self }

@@ -1,8 +1,8 @@
 //! What a baker has asked about the scene, and whether the answer is still the same.
 //!
-//! A [`Read`] is a question, and an [`Answer`] a hash of what the scene says to it. Each read has a [`Dependency`]:
-//! the object, and the kind of edit, that alone can change its answer. After an edit, only the reads with a matching
-//! dependency are asked again, and a run is repeated only if an answer differs.
+//! A [`Read`] is a question about the scene, and an [`Answer`] is a hash of the result. Each read has a [`Dependency`]:
+//! the object and the kind of edit that can change its answer. After an edit, only the reads with a matching dependency
+//! are asked again, and a baker runs again only if an answer differs.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -34,7 +34,7 @@ pub(super) enum Question {
     Imported,
 }
 
-/// Where a component is looked for. Each includes the object itself.
+/// Where a component is looked for. Every variant includes the object itself.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Within {
     Object,
@@ -50,9 +50,10 @@ impl Within {
     }
 }
 
-/// The kind of edit that can change an answer. A type narrows it to components of that type.
+/// Where an edit must happen, relative to an object, to change an answer. With a type, only edits to components of that
+/// type count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) enum Topic {
+pub(super) enum Scope {
     Itself(Option<AuthoringIndex>),
     Above(Option<AuthoringIndex>),
     Below(Option<AuthoringIndex>),
@@ -60,7 +61,7 @@ pub(super) enum Topic {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Dependency {
-    Object(Object, Topic),
+    Object(Object, Scope),
     File(FileId),
 }
 
@@ -99,20 +100,20 @@ impl Read {
             Self::Object(object, question) => (object, question),
             Self::File(file) => return Dependency::File(file),
         };
-        let topic = match question {
-            Question::Components { of_type, within: Within::Object, .. } => Topic::Itself(Some(of_type)),
-            Question::Components { of_type, within: Within::Ancestors, .. } => Topic::Above(Some(of_type)),
-            Question::Components { of_type, within: Within::Descendants, .. } => Topic::Below(Some(of_type)),
-            Question::Disabled(of_type) => Topic::Itself(Some(of_type)),
-            Question::Active | Question::Static | Question::WorldMatrix => Topic::Above(None),
-            Question::Descendants => Topic::Below(None),
-            Question::Parent | Question::Children | Question::ChildCount => Topic::Itself(None),
-            Question::Name | Question::Pose | Question::Imported => Topic::Itself(None),
+        let scope = match question {
+            Question::Components { of_type, within: Within::Object, .. } => Scope::Itself(Some(of_type)),
+            Question::Components { of_type, within: Within::Ancestors, .. } => Scope::Above(Some(of_type)),
+            Question::Components { of_type, within: Within::Descendants, .. } => Scope::Below(Some(of_type)),
+            Question::Disabled(of_type) => Scope::Itself(Some(of_type)),
+            Question::Active | Question::Static | Question::WorldMatrix => Scope::Above(None),
+            Question::Descendants => Scope::Below(None),
+            Question::Parent | Question::Children | Question::ChildCount => Scope::Itself(None),
+            Question::Name | Question::Pose | Question::Imported => Scope::Itself(None),
         };
-        Dependency::Object(object, topic)
+        Dependency::Object(object, scope)
     }
 
-    /// Whether working out the answer can take a long walk.
+    /// Whether computing the answer can mean walking many objects.
     fn is_costly(self, objects: &Objects) -> bool {
         const FEW_CHILDREN: usize = 16;
         let Self::Object(object, question) = self else { return false };
@@ -124,7 +125,7 @@ impl Read {
         }
     }
 
-    /// A file has no answer here: it is known to differ when it is reported as changed.
+    /// Files are not hashed here, since the scene reports which files have changed.
     fn answer(self, objects: &Objects) -> Answer {
         let Self::Object(object, question) = self else { return Answer::NOTHING };
         if !objects.is_alive(object) {
@@ -164,7 +165,7 @@ impl Read {
     }
 }
 
-/// The answers of one pass. A costly one is worked out once, though every sibling may ask about their parent.
+/// Computes answers during one pass. Costly answers are cached, since every sibling may ask about the same parent.
 pub(super) struct Answers<'s> {
     objects: &'s Objects,
     costly: Mutex<HashMap<Read, Answer>>,
@@ -183,7 +184,7 @@ impl<'s> Answers<'s> {
         if let Some(&known) = costly().get(&read) {
             return known;
         }
-        // The lock is not held meanwhile, so at worst each thread works it out once.
+        // The lock is released meanwhile, so at worst each thread computes the answer once.
         let answer = read.answer(self.objects);
         costly().insert(read, answer);
         answer

@@ -1,6 +1,7 @@
-//! The bakers that a bake uses.
+//! What `#[baker]` expands to, and the list of bakers that a bake uses.
 
 use std::any::{Any, TypeId};
+use std::fmt::Display;
 use std::ops::Index;
 
 use kiln_ecs_base::diagnostic::Error;
@@ -33,7 +34,7 @@ impl BakerType {
     }
 }
 
-/// The component that a baker was registered for.
+/// Recovers the authoring component that a baker was registered for.
 pub fn downcast<T: 'static>(value: &dyn Any) -> &T {
     value.downcast_ref().expect("a baker is given its own authoring type")
 }
@@ -44,7 +45,7 @@ pub fn downcast<T: 'static>(value: &dyn Any) -> &T {
     label = "return `BakeResult`, or nothing"
 )]
 pub trait BakerOutput {
-    /// The outcome.
+    /// Converts the baker's return value.
     fn into_result(self) -> BakeResult;
 }
 
@@ -70,7 +71,7 @@ impl BakerIndex {
 pub(super) struct SelectedBaker {
     pub(super) baker: &'static BakerType,
     pub(super) of_type: AuthoringIndex,
-    /// What the guids of its additional entities are derived with: names, but no module or order of linking.
+    /// Seeds the guids of the baker's additional entities. It depends on names only, not on modules or link order.
     identity: Guid,
 }
 
@@ -97,7 +98,7 @@ impl SelectedBaker {
     }
 }
 
-/// In order of authoring type, then name.
+/// The selected bakers, sorted by authoring type and then by name.
 pub(super) struct Bakers(Vec<SelectedBaker>);
 
 impl Bakers {
@@ -107,11 +108,11 @@ impl Bakers {
         let mut taken: Vec<_> =
             taken.filter_map(|baker| Some((scene.registry().index_of(baker.authoring)?, baker))).collect();
         taken.sort_by_key(|&(of_type, baker)| (of_type, baker.name, baker.module));
-        let namesakes = taken.chunk_by(|(left_type, left), (right_type, right)| {
+        let same_name = taken.chunk_by(|(left_type, left), (right_type, right)| {
             (left_type, left.name) == (right_type, right.name)
         });
         let selected =
-            namesakes.flat_map(|namesakes| namesakes.iter().zip(0..)).map(|(&(of_type, baker), ordinal)| {
+            same_name.flat_map(|same_name| same_name.iter().zip(0..)).map(|(&(of_type, baker), ordinal)| {
                 let identity =
                     Guid::default().derive(scene.registry().get(of_type).name, 0).derive(baker.name, ordinal);
                 SelectedBaker { baker, of_type, identity }
@@ -132,5 +133,51 @@ impl Index<BakerIndex> for Bakers {
 
     fn index(&self, index: BakerIndex) -> &SelectedBaker {
         &self.0[index.0 as usize]
+    }
+}
+
+/// Converts an error with `Into`.
+pub struct UsingInto;
+
+/// Converts an error through its message.
+pub struct UsingDisplay;
+
+/// Chosen for errors that convert into [`Error`].
+pub trait ByInto {
+    /// The converter for this error.
+    fn kiln_conversion(&self) -> UsingInto {
+        UsingInto
+    }
+}
+
+/// Chosen for any other error that can be displayed.
+pub trait ByDisplay {
+    /// The converter for this error.
+    fn kiln_conversion(&self) -> UsingDisplay {
+        UsingDisplay
+    }
+}
+
+/// Lets `?` in a baker take any error.
+///
+/// [`Error`] is a standard error itself, so it cannot implement `From` for all of them. `#[baker]` therefore passes
+/// each error through `(&Failed(&error)).kiln_conversion().convert(error)`. Method look-up finds [`ByInto`] first if
+/// there is a `From`, and otherwise falls back on [`ByDisplay`] by auto-referencing.
+pub struct Failed<'e, E>(pub &'e E);
+
+impl<E: Into<Error>> ByInto for Failed<'_, E> {}
+impl<E: Display> ByDisplay for &Failed<'_, E> {}
+
+#[doc(hidden)]
+impl UsingInto {
+    pub fn convert(self, error: impl Into<Error>) -> Error {
+        error.into()
+    }
+}
+
+#[doc(hidden)]
+impl UsingDisplay {
+    pub fn convert(self, error: impl Display) -> Error {
+        Error::other(error)
     }
 }

@@ -5,8 +5,8 @@ use std::ops::{BitOr, BitOrAssign};
 
 use kiln_ecs_scene::Usual;
 
-/// What an entity's transform is needed for. The requests of all bakers are united, and the entity gets the
-/// fewest components that serve them.
+/// What an entity's transform is needed for. The requests of all bakers are combined, and the entity gets the fewest
+/// components that satisfy them.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -26,20 +26,20 @@ pub struct TransformUsage(u8);
 const NAMES: [&str; 5] = ["RENDERABLE", "DYNAMIC", "WORLD_SPACE", "NON_UNIFORM_SCALE", "MANUAL"];
 
 impl TransformUsage {
-    /// The entity is wanted, and its place is not.
+    /// The entity is needed, but has no position.
     pub const NONE: Self = Self(0);
-    /// It needs a `LocalToWorld`, and moves only if an ancestor does.
+    /// The entity needs a `LocalToWorld`, and moves only if an ancestor does.
     pub const RENDERABLE: Self = Self(1);
-    /// The game moves it, so it needs a `LocalTransform` too.
+    /// The game moves the entity, so it needs a `LocalTransform` too.
     pub const DYNAMIC: Self = Self(1 << 1);
-    /// It does not follow its parent.
+    /// The entity does not follow its parent.
     pub const WORLD_SPACE: Self = Self(1 << 2);
-    /// Its scale goes in a `PostTransformMatrix`, even if it is the same along every axis.
+    /// The entity's scale goes in a `PostTransformMatrix`, even if it is uniform.
     pub const NON_UNIFORM_SCALE: Self = Self(1 << 3);
-    /// Bakers add its transform components themselves. This overrides every other request.
+    /// Bakers add the entity's transform components themselves. This overrides every other request.
     pub const MANUAL: Self = Self(1 << 4);
 
-    /// Whether all of `other` is asked for.
+    /// Whether every flag of `other` is set.
     pub const fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0
     }
@@ -53,7 +53,7 @@ impl TransformUsage {
         if self.contains(Self::MANUAL) { Self::MANUAL } else { self }
     }
 
-    /// Whether the children of an entity move at run time, given whether its parent's do.
+    /// Whether an entity's children can move at run time. `is_carried` says whether the entity's parent moves it.
     pub(super) fn carries_children(self, is_carried: bool) -> bool {
         self.contains(Self::DYNAMIC)
             || self.contains(Self::MANUAL)
@@ -106,8 +106,8 @@ impl Requests {
         usage.flags().for_each(|flag| self.by_flag[flag] -= 1);
     }
 
-    /// `None` if nobody wants the entity.
-    pub(super) fn united(&self) -> Option<TransformUsage> {
+    /// The union of the requests, or `None` if there are none.
+    pub(super) fn union(&self) -> Option<TransformUsage> {
         let bits = self.by_flag.iter().rev().fold(0, |bits, &count| bits << 1 | u8::from(count > 0));
         (self.all > 0).then_some(TransformUsage(bits))
     }

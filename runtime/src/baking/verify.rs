@@ -1,7 +1,8 @@
-//! Holding an incremental pass to a fresh bake.
+//! Checking an incremental pass against a fresh bake.
 //!
-//! The scene is copied and baked from nothing, and the two outputs are diffed. For each difference the error names
-//! the likely culprit: the baking system that a [`Witness`] saw write it last, or else the baker that added it.
+//! The scene is copied and baked from scratch, and the two outputs are diffed. For each difference the error names the
+//! likely culprit: the baking system that last wrote the component, according to a [`WriteTracker`], or else the baker that
+//! added the component.
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Diagnostic, Result};
@@ -16,21 +17,21 @@ use super::conversion::{Conversion, PassFailure, SystemProbe};
 use super::options::BakeOptions;
 
 /// Notes which baking system last changed each part of the output.
-pub(super) struct Witness {
+pub(super) struct WriteTracker {
     differ: Differ,
-    /// No type stands for the entity coming or going.
+    /// The last system to write each component. A type of `None` stands for creating or destroying the entity.
     writers: HashMap<(Guid, Option<ComponentType>), String>,
 }
 
-impl Witness {
+impl WriteTracker {
     pub(super) fn new(filter: OutputFilter) -> Self {
         Self { differ: Differ::with_filter(filter), writers: HashMap::default() }
     }
 }
 
-impl SystemProbe for Witness {
+impl SystemProbe for WriteTracker {
     fn observe(&mut self, world: &World, system: Option<&str>) {
-        // What cannot be output fails the pass at its end, if it is still there.
+        // A diff error can be ignored here: if its cause remains, the diff at the end of the pass reports it.
         let (Ok(changes), Some(system)) = (self.differ.diff(world), system) else { return };
         let edits = changes
             .edited()
@@ -45,15 +46,15 @@ pub(super) fn verify(
     scene: &Scene,
     options: &BakeOptions,
     incremental: &Conversion,
-    witness: &Witness,
+    tracker: &WriteTracker,
 ) -> Result<()> {
     let mut copy = scene.fresh_copy();
     let mut fresh = Conversion::new(&copy, options)?;
     let mut report = copy.update();
-    let mut fresh_witness = Witness::new(fresh.output_filter());
+    let mut fresh_tracker = WriteTracker::new(fresh.output_filter());
     if !report.has_errors()
         && let Err(PassFailure::System(error)) =
-            fresh.pass(&mut copy, Changes::default(), &mut report, Some(&mut fresh_witness))
+            fresh.pass(&mut copy, Changes::default(), &mut report, Some(&mut fresh_tracker))
     {
         return Err(error);
     }
@@ -70,7 +71,7 @@ pub(super) fn verify(
             let origin = incremental.provenance(scene, guid).or_else(|| fresh.provenance(&copy, guid));
             let entity = origin.as_ref().map_or(guid.to_string(), |origin| format!("\"{}\"", origin.object));
             let system =
-                [witness, &fresh_witness].into_iter().find_map(|witness| witness.writers.get(&(guid, ty)));
+                [tracker, &fresh_tracker].into_iter().find_map(|tracker| tracker.writers.get(&(guid, ty)));
             let baker = origin
                 .iter()
                 .flat_map(|origin| &origin.bakers)

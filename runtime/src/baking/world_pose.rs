@@ -5,10 +5,10 @@ use kiln_ecs_base::data::Data;
 use kiln_ecs_core::transform::{LocalTransform, PostTransformMatrix, compose};
 use kiln_ecs_scene::{Object, Objects, Pose};
 
-/// Axes whose scales differ by no more than this share count as scaled alike.
+/// A scale counts as uniform if its axes differ by no more than this fraction.
 const SCALE_TOLERANCE: f32 = 0.001;
 
-/// A matrix, with its parts kept exactly for as long as it has no shear.
+/// A world matrix. The rotation and scale are also kept exactly; `scale` is `None` once the matrix has shear.
 #[derive(Clone, Copy)]
 pub(super) struct WorldPose {
     pub(super) matrix: Mat4,
@@ -49,7 +49,7 @@ impl WorldPose {
             && self.scale.same(&other.scale)
     }
 
-    /// A local transform, and the matrix that holds what that cannot.
+    /// Splits the pose into a `LocalTransform`, and a matrix for any non-uniform scale or shear.
     pub(super) fn split(&self, wants_matrix: bool) -> (LocalTransform, Option<PostTransformMatrix>) {
         let position = self.matrix.w_axis.truncate();
         let rotation = self.rotation;

@@ -23,7 +23,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use server::{Address, Server};
 use session::Session;
 
-use crate::app::{App, Frame, Tool, inherited};
+use crate::app::{App, Frame, Tool, inherited_state};
 
 // After a code reload, the page finds the game where it was, and as it was.
 const ADDRESS: &str = "KILN_EXPLORER_ADDRESS";
@@ -42,18 +42,18 @@ impl App {
     /// # Errors
     /// If it cannot listen, or the app has an explorer already.
     pub fn serve_explorer(&mut self) -> Result<String> {
-        if self.bequests.contains_key(ADDRESS) {
+        if self.reload_state.contains_key(ADDRESS) {
             return Err(
                 Error::new(ErrorKind::Setup, "the app has an explorer already").with_help("keep its URL")
             );
         }
         let (sender, questions) = channel();
-        let earlier = inherited(ADDRESS).and_then(|text| Address::parse(text.to_str()?));
+        let earlier = inherited_state(ADDRESS).and_then(|text| Address::parse(text.to_str()?));
         let server = Server::start(earlier, Game::new(sender))
             .map_err(|error| Error::new(ErrorKind::Io, format!("cannot serve the explorer: {error}")))?;
         let url = server.address().url();
-        self.bequests.insert(ADDRESS, server.address().to_string());
-        let session = Session::new(inherited(IS_PAUSED).is_some_and(|is_paused| is_paused == "true"));
+        self.reload_state.insert(ADDRESS, server.address().to_string());
+        let session = Session::new(inherited_state(IS_PAUSED).is_some_and(|is_paused| is_paused == "true"));
         self.add_tool(Explorer { questions, session, _server: server });
         Ok(url)
     }
@@ -77,7 +77,7 @@ impl Tool for Explorer {
             }
         }
         if deadline.is_some() {
-            app.bequests.insert(IS_PAUSED, self.session.is_paused.to_string());
+            app.reload_state.insert(IS_PAUSED, self.session.is_paused.to_string());
         }
         Ok(self.session.begin_frame())
     }

@@ -15,7 +15,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_core::entity_scene::SavedWorld;
 
 use super::sources::stamp_of;
-use crate::app::{App, PROCESS, inherited};
+use crate::app::{App, RELOAD_PROCESS, inherited_state};
 
 // What a program tells the next.
 const PROGRAM: &str = "KILN_RELOAD_PROGRAM";
@@ -60,9 +60,9 @@ fn choose_folder(program: &Path) -> PathBuf {
 
 impl Handover {
     pub(super) fn open() -> Result<Self> {
-        let program = inherited(PROGRAM).map_or_else(env::current_exe, |path| Ok(path.into()))?;
-        let folder = inherited(FOLDER).map_or_else(|| choose_folder(&program), PathBuf::from);
-        let nanoseconds = inherited(BUILT_AT).and_then(|text| text.to_str()?.parse().ok());
+        let program = inherited_state(PROGRAM).map_or_else(env::current_exe, |path| Ok(path.into()))?;
+        let folder = inherited_state(FOLDER).map_or_else(|| choose_folder(&program), PathBuf::from);
+        let nanoseconds = inherited_state(BUILT_AT).and_then(|text| text.to_str()?.parse().ok());
         let built_at = match nanoseconds {
             Some(nanoseconds) => SystemTime::UNIX_EPOCH + Duration::from_nanos(nanoseconds),
             None => stamp_of(&program).map_or_else(SystemTime::now, |(written, _)| written),
@@ -86,7 +86,7 @@ impl Handover {
 
     /// Why the newest program has given the game back to this one, if it has.
     pub(super) fn refusal(&self) -> Option<String> {
-        inherited(REFUSAL).map(|reason| reason.to_string_lossy().into_owned())
+        inherited_state(REFUSAL).map(|reason| reason.to_string_lossy().into_owned())
     }
 
     pub(super) fn waiting_game(&self) -> Option<Result<SavedWorld>> {
@@ -117,7 +117,7 @@ impl Handover {
             );
         }
         let error =
-            become_program(self.command(&self.program, built_at).envs(&app.bequests).env_remove(REFUSAL));
+            become_program(self.command(&self.program, built_at).envs(&app.reload_state).env_remove(REFUSAL));
         self.forget_game();
         error
     }
@@ -140,7 +140,7 @@ impl Handover {
     fn command(&self, program: &Path, built_at: SystemTime) -> Command {
         let nanoseconds = built_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos();
         let mut command = Command::new(program);
-        command.args(env::args_os().skip(1)).env(PROCESS, std::process::id().to_string());
+        command.args(env::args_os().skip(1)).env(RELOAD_PROCESS, std::process::id().to_string());
         command.env(PROGRAM, &self.program).env(FOLDER, &self.folder).env(BUILT_AT, nanoseconds.to_string());
         command
     }

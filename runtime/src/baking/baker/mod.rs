@@ -1,7 +1,8 @@
-//! What a baker is given: its only way to the scene, and to its output.
+//! The [`Baker`] context, through which a baker function reads the scene and makes its output.
 //!
-//! A [`Baker`] changes nothing outside itself. `reading` notes each question that it is asked, and `writing` collects
-//! an `output`. An entity that does not exist yet is handed out as a placeholder, and replaced when that is applied.
+//! A `Baker` changes nothing outside itself, so bakers can run in parallel. `reading` records each look-up, and
+//! `writing` collects a `RunOutput`. Entities that do not exist yet are handed out as placeholders, which are replaced
+//! when the output is applied.
 
 mod output;
 mod reading;
@@ -24,8 +25,9 @@ pub type BakeResult = Result<()>;
 
 /// One run of one baker on one object.
 ///
-/// Everything that is read through it is recorded, and the baker runs again when any of that changes. Everything
-/// that is written through it is withdrawn before then. So a baker must keep no state, and read nothing elsewhere.
+/// Everything read through the `Baker` is recorded, and the baker function runs again when any of it changes.
+/// Everything written through the `Baker` is withdrawn before that rerun. So a baker function must keep no state, and
+/// read nothing from elsewhere.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -48,15 +50,15 @@ pub type BakeResult = Result<()>;
 pub struct Baker<'s> {
     scene: &'s Scene,
     object: Object,
-    /// The entity of each object, or null for one that has none yet.
+    /// Maps an object to its entity, or to null if it has no entity yet.
     entities: &'s dyn Fn(Object) -> Entity,
-    // Asking takes `&self`, so that it can be done in the arguments of `add`.
+    // Look-ups take `&self`, so that they can appear in the arguments of `add`.
     reads: RefCell<Vec<Read>>,
     output: RefCell<RunOutput>,
 }
 
 impl<'s> Baker<'s> {
-    /// Calls `bake`, the baker with this `name`, on `object`. An error or a panic becomes a problem of the output.
+    /// Calls the baker function `bake` on `object`. An error or a panic is recorded in the output's `problems`.
     pub(super) fn run(
         name: &str,
         bake: impl FnOnce(&mut Baker<'_>) -> BakeResult,

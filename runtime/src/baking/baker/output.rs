@@ -1,5 +1,4 @@
-//! What one run has made, before it is applied to the conversion world. It is not the output of the bake, which is
-//! what the differ sees of that world.
+//! What one run of a baker has made, before it is applied to the conversion world.
 
 use foldhash::HashSet;
 use kiln_ecs_base::diagnostic::{Diagnostic, Severity};
@@ -11,24 +10,24 @@ use smallvec::SmallVec;
 use crate::baking::reads::{Answer, Read};
 use crate::baking::usage::TransformUsage;
 
-/// What a run has made.
+/// The components, entities and prefab copies that a run made, with its reads and problems.
 #[derive(Default)]
 pub(in crate::baking) struct RunOutput {
     pub(in crate::baking) components: AddedList,
     pub(in crate::baking) own_usage: Option<TransformUsage>,
-    /// The other objects' entities that it asked for.
+    /// The entities of other objects that the baker asked for.
     pub(in crate::baking) requests: Vec<(Object, TransformUsage)>,
     pub(in crate::baking) additional: Vec<AdditionalOutput>,
-    /// How many of those have no key.
+    /// How many of the additional entities have no key.
     pub(super) unkeyed: usize,
     pub(in crate::baking) placed: Vec<PlacedOutput>,
     pub(in crate::baking) reads: Box<[(Read, Answer)]>,
     pub(in crate::baking) problems: Vec<Diagnostic>,
 }
 
-/// What tells an additional entity from the others of its run.
+/// Identifies an additional entity among those of its run.
 pub(in crate::baking) enum Identity {
-    /// How many without a key were made before it.
+    /// How many entities without a key the run had made before.
     Ordinal(usize),
     Key(String),
 }
@@ -45,7 +44,7 @@ pub(in crate::baking) struct PlacedOutput {
     pub(in crate::baking) pose: Pose,
 }
 
-/// Most bakers add one or two, which are then spared an allocation.
+/// Most bakers add one or two components, which then need no allocation.
 pub(in crate::baking) type AddedList = SmallVec<[Added; 2]>;
 
 pub(in crate::baking) struct Added {

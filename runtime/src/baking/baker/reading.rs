@@ -1,4 +1,4 @@
-//! Looking at the scene and at files, with each look recorded.
+//! A baker's look-ups in the scene and in files. Each is recorded as a dependency.
 
 use std::any::{Any, TypeId};
 use std::sync::Arc;
@@ -82,7 +82,7 @@ impl<'s> Baker<'s> {
     }
 }
 
-/// The hierarchy and the objects' own keys.
+/// The hierarchy, and the properties of objects.
 impl<'s> Baker<'s> {
     /// The object above `object`.
     pub fn parent(&self, object: Object) -> Option<Object> {
@@ -106,7 +106,7 @@ impl<'s> Baker<'s> {
         self.objects().subtree(object).skip(1)
     }
 
-    /// The root object of a prefab, to look at. Looking does not make a [template](Self::template) of it.
+    /// The root object of a prefab, for look-ups. This does not bake the prefab as a [template](Self::template).
     pub fn prefab_root(&self, prefab: &PrefabRef) -> Option<Object> {
         self.objects().template(prefab.target?)
     }
@@ -133,14 +133,14 @@ impl<'s> Baker<'s> {
         self.ask(object, Question::Pose).pose
     }
 
-    /// From the space of `object` to that of the scene, or of the template that it is in.
+    /// The matrix from the space of `object` to the space of its scene or template.
     pub fn world_matrix(&self, object: Object) -> Mat4 {
         self.ask(object, Question::WorldMatrix);
         WorldPose::of(self.objects(), object).matrix
     }
 }
 
-/// What lies outside the scene's text.
+/// Imported data and files.
 impl<'s> Baker<'s> {
     /// The `T` that an importer attached to `object`: a [`Model`], a [`TileLayer`](crate::authoring::imported::TileLayer), a
     /// [`Shape`](crate::authoring::imported::Shape) and so on. An instance has those of its prefab's root too.
@@ -168,7 +168,7 @@ impl<'s> Baker<'s> {
     /// The triangles of an object's [`Model`], with all its primitives joined.
     ///
     /// # Errors
-    /// If it is damaged, or compressed in a way that Kiln does not read.
+    /// If the mesh is damaged, or compressed in a way that Kiln does not read.
     pub fn mesh(&self, object: Object) -> Result<Option<&'s Mesh>> {
         self.imported(object).map(Model::joined).transpose()
     }
@@ -178,10 +178,10 @@ impl<'s> Baker<'s> {
         self.imported::<Vec<Animation>>(object).map_or(&[], Vec::as_slice)
     }
 
-    /// The bytes of a file. The baker runs again when it is saved, removed or, if it is missing, created.
+    /// The bytes of a file. The baker runs again when the file is saved, removed or created.
     ///
     /// # Errors
-    /// If it cannot be read.
+    /// If the file cannot be read.
     pub fn read(&self, file: &FileRef) -> Result<Arc<[u8]>> {
         let file = Self::target(file)?;
         self.reads.borrow_mut().push(Read::File(file));
@@ -191,7 +191,7 @@ impl<'s> Baker<'s> {
     /// As [`read`](Self::read), for a file of UTF-8 or UTF-16 text.
     ///
     /// # Errors
-    /// If it cannot be read, or is not text.
+    /// If the file cannot be read, or is not text.
     ///
     /// ```
     /// # use kiln_ecs::prelude::*;

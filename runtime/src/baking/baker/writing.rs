@@ -16,6 +16,7 @@ use crate::baking::usage::TransformUsage;
     message = "`{Self}` does not name an object",
     note = "give an `Object`, an `Option<Object>`, an `&ObjectRef` or an `&Option<ObjectRef>`"
 )]
+/// The ways to name an object in [`Baker::entity_of`].
 pub trait MaybeObject<Marker> {
     fn object(self) -> Option<Object>;
 }
@@ -40,7 +41,8 @@ impl Baker<'_> {
         (self.entities)(self.object)
     }
 
-    /// The entity of another object, to refer to; null for no object. Its data does not become a dependency.
+    /// The entity of another object, to store as a reference; null if there is no such object. The baker does not come
+    /// to depend on that object's data.
     ///
     /// It takes an [`Object`], an `Option` of one, an `&ObjectRef` or an `&Option<ObjectRef>`.
     pub fn entity_of<Marker>(&self, object: impl MaybeObject<Marker>, usage: TransformUsage) -> Entity {
@@ -60,7 +62,8 @@ impl Baker<'_> {
         if entity.is_null() { Placeholder::Template(object).to_entity() } else { entity }
     }
 
-    /// The root of the prefab's template, for the game to instantiate. A prefab is baked once, however many ask.
+    /// The root entity of the prefab's template, for the game to instantiate. A prefab is baked once, however many
+    /// bakers ask.
     ///
     /// ```
     /// # use kiln_ecs::prelude::*;
@@ -79,10 +82,10 @@ impl Baker<'_> {
         self.entity_of(self.prefab_root(prefab), TransformUsage::NONE)
     }
 
-    /// One more entity, which acts as a child of the object's own that stands exactly where it does.
+    /// An extra entity, which acts as a child of the object's entity, at the same position.
     ///
-    /// It is known from bake to bake by how many this baker made before it. Where one can come or go among the others,
-    /// use [`keyed_entity`](Self::keyed_entity).
+    /// From bake to bake, the entity is identified by how many this baker made before it. If entities can appear or
+    /// disappear in the middle of that sequence, use [`keyed_entity`](Self::keyed_entity).
     ///
     /// ```
     /// # use kiln_ecs::prelude::*;
@@ -105,10 +108,10 @@ impl Baker<'_> {
         self.make_entity(Identity::Ordinal(ordinal), usage)
     }
 
-    /// An [additional entity](Self::additional_entity) that is known from bake to bake by its `key`, so that it keeps its
-    /// state in the game whatever happens to its neighbours.
+    /// An [additional entity](Self::additional_entity) that is identified by `key` from bake to bake, so that it keeps
+    /// its state in the game when other entities are added or removed.
     ///
-    /// A key is text, a number, a vector, an authoring type or a tuple of those. Using one twice fails the pass.
+    /// A key is text, a number, a vector, an authoring type or a tuple of those. Using a key twice fails the pass.
     ///
     /// ```
     /// # use kiln_ecs::prelude::*;
@@ -135,10 +138,11 @@ impl Baker<'_> {
         Placeholder::Additional(additional.len() - 1).to_entity()
     }
 
-    /// Places a copy of the prefab under the object that is being baked, with `pose` in the place of its root's own.
+    /// Places a copy of the prefab under the object that is being baked. `pose` replaces the pose of the prefab's root.
     ///
-    /// The copy is ordinary objects, whose bakers run and can look up their ancestors. No baker finds it by looking down.
-    /// It is known from bake to bake by its `key`, as a [keyed entity](Self::keyed_entity) is.
+    /// The copy consists of ordinary objects, whose bakers run and can look up their ancestors. Look-ups of children
+    /// and descendants do not find the copy. `key` identifies it from bake to bake, as for a [keyed
+    /// entity](Self::keyed_entity).
     ///
     /// ```
     /// use kiln_ecs::authoring::Pose;
@@ -175,7 +179,7 @@ impl Baker<'_> {
 /// Components. A baker writes only to its object's entity and to the additional entities that it made; anything
 /// else fails the pass.
 impl Baker<'_> {
-    /// Adds a component. No other baker may add the same type to that entity, nor this one twice.
+    /// Adds a component. Adding a type to an entity twice, from this baker or from another, fails the pass.
     pub fn add<T: DataComponent>(&mut self, entity: Entity, component: T) {
         let ty = ComponentType::of::<T>();
         let problem = match self.components_of(entity, ty) {

@@ -9,14 +9,14 @@ use super::generator::Generated;
 
 #[derive(Default)]
 pub(super) struct ObjectEntities {
-    /// By the index of the object. The entity is null unless the object is being baked.
+    /// Indexed by object. The entity is null unless the object is being baked.
     by_object: Vec<(Entity, Generated)>,
     /// How many entities had a guid before the baking systems last ran.
-    census: usize,
+    entity_count: usize,
 }
 
 impl ObjectEntities {
-    pub(super) fn make_room(&mut self, objects: &Objects) {
+    pub(super) fn grow_to_fit(&mut self, objects: &Objects) {
         self.by_object.resize(objects.capacity(), Default::default());
     }
 
@@ -44,19 +44,19 @@ impl ObjectEntities {
         }
     }
 
-    /// The members of its linked group stay: each belongs to an object of its own.
+    /// Leaves the members of the entity's linked group alive, since each belongs to its own object.
     pub(super) fn despawn(&mut self, object: Object, world: &mut World) {
         let (entity, _) = std::mem::take(&mut self.by_object[object.index()]);
         world.despawn_alone(entity);
     }
 
-    pub(super) fn take_census(&mut self, world: &World) {
-        self.census = count_guids(world);
+    pub(super) fn count_entities(&mut self, world: &World) {
+        self.entity_count = count_guids(world);
     }
 
-    /// The objects whose entities a baking system has despawned since the census, in order.
+    /// The objects whose entities a baking system has despawned since [`Self::count_entities`], sorted.
     pub(super) fn lost(&self, objects: &Objects, world: &World) -> Vec<Object> {
-        if count_guids(world) == self.census {
+        if count_guids(world) == self.entity_count {
             return Vec::new();
         }
         objects.all().filter(|&object| self.is_baking(object) && !world.is_alive(self.of(object))).collect()

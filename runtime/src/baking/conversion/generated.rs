@@ -1,8 +1,13 @@
-//! Which name, tags and transform components follow from an object's placement.
+//! The components that baking adds by itself: names, tags, transforms and linked groups.
+
+use std::collections::BTreeSet;
 
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
-use kiln_ecs_core::component::{AlsoDisabled, Disabled, Name, Parent, Prefab, SiblingRank, TemplateId};
+use kiln_ecs_core::component::{
+    AlsoDisabled, Buffer, Disabled, Linked, Name, Parent, Prefab, SiblingRank, TemplateId,
+};
+use kiln_ecs_core::diff::OutputFilter;
 use kiln_ecs_core::entity_scene::SceneSection;
 use kiln_ecs_core::transform::{LocalToWorld, Static};
 use kiln_ecs_core::world::World;
@@ -10,7 +15,7 @@ use kiln_ecs_scene::{Object, Objects, Pose};
 
 use super::entities::ObjectEntities;
 use super::generator::{Generated, Generator};
-use super::placement::{Inherited, Placements};
+use super::hierarchy::{Hierarchy, Inherited};
 use super::runs::Runs;
 use crate::baking::derived::Overlays;
 use crate::baking::markers::{BakingOnly, Unused};
@@ -24,24 +29,24 @@ const FIRST_ADDITIONAL_RANK: u32 = 1 << 31;
 pub(super) fn update(
     objects: &Objects,
     object: Object,
-    placements: &Placements,
+    hierarchy: &Hierarchy,
     entities: &mut ObjectEntities,
     runs: &mut Runs,
     world: &mut World,
 ) {
     let record = &objects[object];
-    let placement = &placements[object];
-    let inherited = placement.inherited;
-    let pose = placements.world_pose(objects, object);
+    let node = &hierarchy[object];
+    let inherited = node.inherited;
+    let pose = hierarchy.world_pose(objects, object);
     let entity = entities.of(object);
-    Overlays::lift(world, entity);
-    let is_in_output = placements.keeps_all_objects() || inherited.section >= 0;
+    Overlays::suspend(world, entity);
+    let is_in_output = hierarchy.keeps_all_objects() || inherited.section >= 0;
 
     let needs = TransformNeeds {
-        usage: placement.usage.unwrap_or_default(),
-        parent: placement.followed_parent.map(|parent| (entities.of(parent), &record.pose)),
-        rank: SiblingRank(placement.rank),
-        always_has_matrix: placements.keeps_all_objects(),
+        usage: node.usage.unwrap_or_default(),
+        parent: node.followed_parent.map(|parent| (entities.of(parent), &record.pose)),
+        rank: SiblingRank(node.rank),
+        always_has_matrix: hierarchy.keeps_all_objects(),
     };
     let is_from_baker = &|ty| runs.adds_built_in(object, ty);
     let mut generator = Generator { world, entity, generated: entities.generated_mut(object), is_from_baker };
@@ -49,11 +54,11 @@ pub(super) fn update(
     let template_id = record.rare.id.as_deref().filter(|_| inherited.is_template && record.depth == 1);
     generator.set(Generated::TEMPLATE_ID, template_id.map(|id| TemplateId(Guid::default().derive(id, 0))));
     generator.set(Generated::BAKING_ONLY, inherited.is_baking_only.then_some(BakingOnly));
-    set_tags(&mut generator, inherited, is_in_output && (placement.usage.is_some() || placement.is_followed));
+    set_tags(&mut generator, inherited, is_in_output && (node.usage.is_some() || node.is_followed));
     set_transform(&mut generator, inherited, &pose, needs);
 
     for (additional, rank) in runs.additional_mut(object).zip(FIRST_ADDITIONAL_RANK..) {
-        Overlays::lift(world, additional.entity);
+        Overlays::suspend(world, additional.entity);
         let needs = TransformNeeds {
             usage: additional.usage.effective(),
             parent: inherited
@@ -87,7 +92,7 @@ fn set_tags(generator: &mut Generator<'_>, inherited: Inherited, is_kept: bool) 
 
 struct TransformNeeds<'s> {
     usage: TransformUsage,
-    /// The entity that it follows, and its pose under that.
+    /// The entity's parent, and the entity's pose relative to that parent.
     parent: Option<(Entity, &'s Pose)>,
     rank: SiblingRank,
     always_has_matrix: bool,
@@ -109,11 +114,61 @@ fn set_transform(
     };
     let (local, post_matrix) =
         local_pose.map(|pose| pose.split(usage.contains(TransformUsage::NON_UNIFORM_SCALE))).unzip();
-    let asks_for_a_place = !is_manual && usage != TransformUsage::NONE;
-    let has_matrix = needs.always_has_matrix || parent.is_some() || asks_for_a_place;
+    let wants_transform = !is_manual && usage != TransformUsage::NONE;
+    let has_matrix = needs.always_has_matrix || parent.is_some() || wants_transform;
 
     generator.set(Generated::PARENT, parent.map(|(parent, _)| Parent(parent)));
     generator.set(Generated::RANK, parent.map(|_| needs.rank));
     generator.set(Generated::POST_MATRIX, post_matrix.flatten());
     generator.set_transforms(local, has_matrix.then_some(LocalToWorld(pose.matrix)));
+}
+
+/// The roots of the linked groups that contain the `touched` objects, including objects that have stopped being roots.
+pub(super) fn touched_group_roots(
+    objects: &Objects,
+    touched: &[Object],
+    hierarchy: &Hierarchy,
+    entities: &ObjectEntities,
+) -> BTreeSet<Object> {
+    let has_group = |object| entities.generated(object).contains(Generated::GROUP);
+    let mut roots = BTreeSet::new();
+    for &object in touched {
+        let inherited = hierarchy[object].inherited;
+        if inherited.is_linked || inherited.is_template || has_group(object) {
+            roots.extend(
+                objects.lineage(object).filter(|&above| hierarchy[above].is_group_root || has_group(above)),
+            );
+        }
+    }
+    roots
+}
+
+/// The members of a linked group: `root` and its descendants, each followed by its additional entities. Entities that
+/// are not in the output are skipped.
+pub(super) fn group_members(
+    objects: &Objects,
+    root: Object,
+    entities: &ObjectEntities,
+    runs: &Runs,
+    world: &World,
+    filter: &OutputFilter,
+) -> Buffer<Linked> {
+    let members = objects.whole_subtree(root).flat_map(|object| {
+        let additional = runs.additional(object).map(|additional| additional.entity);
+        std::iter::once(entities.of(object)).chain(additional)
+    });
+    members.filter(|&member| filter.guid_of(world, member).is_some()).map(Linked).collect()
+}
+
+pub(super) fn set_group(
+    root: Object,
+    group: Option<Buffer<Linked>>,
+    entities: &mut ObjectEntities,
+    runs: &Runs,
+    world: &mut World,
+) {
+    let entity = entities.of(root);
+    let is_from_baker = &|ty| runs.adder_of(root, ty).is_some();
+    Generator { world, entity, generated: entities.generated_mut(root), is_from_baker }
+        .set(Generated::GROUP, group);
 }

@@ -1,4 +1,4 @@
-//! Writing the generated components of one entity. One that a baker added is left to that baker.
+//! Writing the generated components of one entity. A component that a baker has added is left alone.
 
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_core::component::{ComponentType, DataComponent};
@@ -6,7 +6,7 @@ use kiln_ecs_core::transform::{LocalToWorld, LocalTransform};
 use kiln_ecs_core::world::World;
 
 bitflags::bitflags! {
-    /// Which of an entity's components were generated, and so are ours to remove.
+    /// Which of an entity's components were generated, and so must be removed when they no longer apply.
     #[derive(Clone, Copy, Default)]
     pub(super) struct Generated: u16 {
         const NAME = 1;
@@ -35,7 +35,7 @@ pub(super) struct Generator<'g> {
 }
 
 impl Generator<'_> {
-    /// Writes only what differs, so that neither change filters nor the differ see the rest.
+    /// Adds, updates or removes a component. An equal value is not rewritten, so change filters and the differ skip it.
     pub(super) fn set<T: DataComponent>(&mut self, flag: Generated, value: Option<T>) {
         if value.is_none() && !self.generated.contains(flag) {
             return;
@@ -46,12 +46,12 @@ impl Generator<'_> {
         self.generated.set(flag, value.is_some());
         let Some(value) = value else { return self.world.remove::<T>(self.entity) };
         if !self.world.get::<T>(self.entity).is_some_and(|old| old.same(&value)) {
-            // It fails for an entity that a baking system has despawned, which needs nothing more.
+            // Fails only if a baking system has despawned the entity, which then needs no components.
             self.world.add(self.entity, value).ok();
         }
     }
 
-    /// As [`Self::set`] for each, but a new entity takes both in one move.
+    /// As [`Self::set`] for both components, but a new entity moves between tables only once.
     pub(super) fn set_transforms(&mut self, local: Option<LocalTransform>, matrix: Option<LocalToWorld>) {
         let both = Generated::LOCAL_TRANSFORM | Generated::LOCAL_TO_WORLD;
         if let Some(pair) = local.zip(matrix)

@@ -1,20 +1,19 @@
 //! From what changed in the scene to the runs that have to be repeated.
 //!
-//! Each edit is announced to the objects whose answers it could change: the object itself, its ancestors for what
-//! they see below them, and its descendants for what they see above. Runs that read something there become
-//! *suspects*. A suspect is stale only if one of its answers now differs.
+//! Each edit is propagated to the objects whose look-ups it could affect: the edited object, its ancestors (which can
+//! look down) and its descendants (which can look up). The runs that made such a look-up are candidates. A candidate is
+//! stale only if one of its answers now differs.
 
 use std::mem::discriminant;
 
 use foldhash::HashSet;
 use kiln_ecs_scene::{Changed, Changes, Object, Objects};
 
-use super::readers::RunId;
-use super::runs::{AppliedRun, Runs};
-use crate::baking::reads::{Answers, Dependency, Topic};
+use super::runs::{AppliedRun, RunId, Runs};
+use crate::baking::reads::{Answers, Dependency, Scope};
 use crate::baking::registry::Bakers;
 
-/// The runs whose own component, file or answer has changed, with repeats.
+/// The runs whose authoring component, file or answers have changed. The list may hold duplicates.
 pub(super) fn stale_runs(
     objects: &Objects,
     changes: &Changes,
@@ -22,9 +21,9 @@ pub(super) fn stale_runs(
     runs: &Runs,
     answers: &Answers<'_>,
 ) -> Vec<RunId> {
-    let mut suspects = SuspectRuns { runs, objects, announced: HashSet::default(), found: Vec::new() };
-    suspects.announce_all(changes);
-    let mut stale = suspects.found;
+    let mut candidates = Candidates { runs, objects, visited: HashSet::default(), found: Vec::new() };
+    candidates.visit_changes(changes);
+    let mut stale = candidates.found;
     stale.sort_unstable();
     stale.dedup();
     let has_new_answer =
@@ -40,65 +39,65 @@ pub(super) fn stale_runs(
     stale
 }
 
-/// The topics that an edit touches at one object.
+/// The scopes that an edit affects at one object.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Topics {
-    Only(Topic),
-    /// Every topic in the same direction, whatever the type. It is given the first of them, which has no type.
-    AnyType(Topic),
+enum Scopes {
+    Only(Scope),
+    /// Every scope in one direction, whatever its type. Holds the scope with no type, which sorts first.
+    AnyType(Scope),
 }
 
-struct SuspectRuns<'p> {
+struct Candidates<'p> {
     runs: &'p Runs,
     objects: &'p Objects,
-    /// Spares a walk that an earlier edit in the same pass has made.
-    announced: HashSet<(Object, Topics)>,
+    /// Avoids repeating a walk that an earlier edit in this pass has made.
+    visited: HashSet<(Object, Scopes)>,
     found: Vec<RunId>,
 }
 
-impl SuspectRuns<'_> {
-    fn announce_all(&mut self, changes: &Changes) {
+impl Candidates<'_> {
+    fn visit_changes(&mut self, changes: &Changes) {
         for &(object, changed) in &changes.objects {
             if !self.objects.is_alive(object) || changed.contains(Changed::NEW) {
                 continue;
             }
-            self.announce(object, Topics::Only(Topic::Itself(None)));
+            self.visit(object, Scopes::Only(Scope::Itself(None)));
             if changed.contains(Changed::CHILDREN) {
-                self.announce_upward(object, Topics::AnyType(Topic::Below(None)));
+                self.visit_ancestors(object, Scopes::AnyType(Scope::Below(None)));
             }
             if changed.contains(Changed::PARENT) {
-                self.announce_downward(object, Topics::AnyType(Topic::Above(None)));
+                self.visit_descendants(object, Scopes::AnyType(Scope::Above(None)));
             } else if changed.contains(Changed::PLACEMENT) {
-                self.announce_downward(object, Topics::Only(Topic::Above(None)));
+                self.visit_descendants(object, Scopes::Only(Scope::Above(None)));
             }
         }
         for &(object, of_type) in &changes.components {
             if !self.objects.is_alive(object) {
                 continue;
             }
-            self.announce(object, Topics::Only(Topic::Itself(Some(of_type))));
-            self.announce_upward(object, Topics::Only(Topic::Below(Some(of_type))));
+            self.visit(object, Scopes::Only(Scope::Itself(Some(of_type))));
+            self.visit_ancestors(object, Scopes::Only(Scope::Below(Some(of_type))));
             if self.runs.readers().any_looks_up(of_type) {
-                self.announce_downward(object, Topics::Only(Topic::Above(Some(of_type))));
+                self.visit_descendants(object, Scopes::Only(Scope::Above(Some(of_type))));
             }
         }
     }
 
-    /// Says whether this was the first time.
-    fn announce(&mut self, object: Object, topics: Topics) -> bool {
-        if !self.announced.insert((object, topics)) {
+    /// Collects the runs that depend on `scopes` at `object`. Returns `false` if that was already done.
+    fn visit(&mut self, object: Object, scopes: Scopes) -> bool {
+        if !self.visited.insert((object, scopes)) {
             return false;
         }
-        let (Topics::Only(first) | Topics::AnyType(first)) = topics;
-        let is_touched = |dependency| match (dependency, topics) {
-            (Dependency::Object(about, topic), Topics::Only(_)) => about == object && topic == first,
-            (Dependency::Object(about, topic), Topics::AnyType(_)) => {
-                about == object && discriminant(&topic) == discriminant(&first)
+        let (Scopes::Only(first) | Scopes::AnyType(first)) = scopes;
+        let is_touched = |dependency| match (dependency, scopes) {
+            (Dependency::Object(about, scope), Scopes::Only(_)) => about == object && scope == first,
+            (Dependency::Object(about, scope), Scopes::AnyType(_)) => {
+                about == object && discriminant(&scope) == discriminant(&first)
             }
             (Dependency::File(_), _) => false,
         };
         self.found.extend(self.runs.readers().of(Dependency::Object(object, first), is_touched));
-        // The readers do not list what a run reads of its own object.
+        // The index of readers omits what a run reads of its own object.
         for run in self.runs.of(object) {
             if run.extras.reads.iter().any(|(read, _)| is_touched(read.dependency())) {
                 self.found.push((object, run.baker));
@@ -107,18 +106,18 @@ impl SuspectRuns<'_> {
         true
     }
 
-    fn announce_upward(&mut self, object: Object, topics: Topics) {
+    fn visit_ancestors(&mut self, object: Object, scopes: Scopes) {
         for object in self.objects.lineage(object) {
-            if !self.announce(object, topics) {
+            if !self.visit(object, scopes) {
                 break;
             }
         }
     }
 
-    fn announce_downward(&mut self, object: Object, topics: Topics) {
-        if self.announce(object, topics) {
+    fn visit_descendants(&mut self, object: Object, scopes: Scopes) {
+        if self.visit(object, scopes) {
             for child in self.objects.all_children(object) {
-                self.announce_downward(child, topics);
+                self.visit_descendants(child, scopes);
             }
         }
     }

@@ -6,52 +6,49 @@
 //! |---|---|
 //! | [`ObjectEntities`] | the entity of each object that is being baked |
 //! | [`Runs`] | what each run read and made |
-//! | [`Agenda`] | the runs that are *due*: new, out of date, failed, or no longer called for |
+//! | [`RunQueue`] | the runs that are *due*: new, out of date, failed, or to be withdrawn |
 //! | [`Templates`] | which prefabs are baked as templates, and which are still asked for |
-//! | [`Placements`] | what each object gets from the hierarchy, and which objects are *dirty*: may need that anew |
+//! | [`Hierarchy`] | what each object gets from the hierarchy, and which objects are *dirty* and need an update |
 //!
-//! A [`Ledger`] borrows these, and is the only thing that adds or takes back an object or a run. So they agree with
-//! one another and with the world at all times, and a pass whose bakers fail leaves nothing half done.
+//! Only a [`ConversionMut`], which borrows these tables together, adds or removes an object or a run. So the tables always
+//! agree with each other and with the world, and a pass whose bakers fail leaves nothing half done.
 //!
 //! # A pass
 //!
 //! 1. `PreBakingGroup` runs.
 //! 2. New objects get entities and removed ones lose them. `invalidation` finds the runs that the edits concern.
-//! 3. The agenda runs what is due. That may ask for templates, whose runs are then due. If bakers have placed
-//!    prefabs, the scene expands those, and steps 2 and 3 are repeated for them. Errors end the pass here.
-//! 4. The placements of dirty objects are worked out, and `generated` writes the components that follow from them.
-//! 5. `Overlays::lay_lifted` puts back what baking systems had derived on the entities that steps 2 to 4 touched.
-//!    It was lifted from each, so that bakers and generated components found the entity as they had left it.
+//! 3. The bakers that are due run. They may ask for templates, whose bakers then run too. If bakers have placed
+//!    prefabs, the scene expands the copies, and steps 2 and 3 are repeated for them. Errors end the pass here.
+//! 4. The hierarchy updates the dirty objects, and `generated` writes their names, tags and transforms.
+//! 5. The overlays that steps 2 to 4 suspended, on each entity that they changed, are applied again.
 //! 6. `TransformBakingGroup` and `BakingGroup` run.
-//! 7. `groups` rebuilds the linked groups that were touched. It waits for the systems, which can hide members.
+//! 7. The affected linked groups are rebuilt. This comes after the systems, which can hide members.
 //! 8. `PostBakingGroup` runs, and temporary components are removed.
 
-mod agenda;
+mod apply;
 mod entities;
 mod generated;
 mod generator;
-mod groups;
+mod hierarchy;
 mod invalidation;
-mod ledger;
-mod placement;
 mod provenance;
-mod readers;
+mod queue;
 mod runs;
 mod systems;
 mod templates;
 
-use agenda::{Agenda, Tally};
+use apply::ConversionMut;
 use entities::ObjectEntities;
+use hierarchy::Hierarchy;
 use kiln_ecs_base::diagnostic::{Error, Result};
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_core::diff::OutputFilter;
 use kiln_ecs_core::system::{BakingGroup, PostBakingGroup, PreBakingGroup, TransformBakingGroup};
 use kiln_ecs_core::world::World;
 use kiln_ecs_scene::{Changes, FileId, Report, Scene};
-use ledger::Ledger;
-use placement::Placements;
 pub use provenance::{BakerRun, Contribution, Provenance};
-pub(super) use readers::RunId;
+use queue::{RunQueue, RunResults};
+pub(super) use runs::RunId;
 use runs::Runs;
 use systems::BakingSystems;
 pub(super) use systems::SystemProbe;
@@ -69,16 +66,16 @@ pub(super) struct Conversion {
     bakers: Bakers,
     entities: ObjectEntities,
     runs: Runs,
-    agenda: Agenda,
+    queue: RunQueue,
     templates: Templates,
-    placements: Placements,
+    hierarchy: Hierarchy,
     has_had_a_pass: bool,
 }
 
 pub(super) enum PassFailure {
-    /// What failed is due again, and the rest is in order.
+    /// The failed runs are due again, and everything else is consistent.
     Bakers,
-    /// Nobody knows what the system left half done, so the conversion must not be used again.
+    /// The system may have left the world half changed, so the conversion must not be used again.
     System(Error),
 }
 
@@ -100,9 +97,9 @@ impl Conversion {
             bakers: Bakers::for_scene(scene),
             entities: ObjectEntities::default(),
             runs: Runs::default(),
-            agenda: Agenda::default(),
+            queue: RunQueue::default(),
             templates: Templates::default(),
-            placements: Placements::new(scene, options.keeps_all_objects),
+            hierarchy: Hierarchy::new(scene, options.keeps_all_objects),
             has_had_a_pass: false,
         })
     }
@@ -123,10 +120,10 @@ impl Conversion {
 
     pub(super) fn output_filter(&self) -> OutputFilter {
         let filter = OutputFilter::new().hide_entities_with::<Unused>();
-        if self.placements.keeps_all_objects() { filter } else { filter.hide_entities_with::<BakingOnly>() }
+        if self.hierarchy.keeps_all_objects() { filter } else { filter.hide_entities_with::<BakingOnly>() }
     }
 
-    /// Catches up with `changes`, or on the first pass bakes every object. The scene must have no errors.
+    /// Applies `changes`, or on the first pass bakes every object. The scene must have no errors.
     pub(super) fn pass(
         &mut self,
         scene: &mut Scene,
@@ -138,40 +135,48 @@ impl Conversion {
         self.systems.run(PreBakingGroup, &mut self.world, &mut probe)?;
         let bakers_run = self.run_bakers(scene, changes, report);
         let scene = &*scene;
-        self.entities.take_census(&self.world);
+        self.entities.count_entities(&self.world);
         if report.has_errors() {
             return Err(PassFailure::Bakers);
         }
-        let mut placed = self.placements.update(scene, &self.entities, &self.runs, report);
-        for &object in &placed {
+        let mut updated = self.hierarchy.update(scene, &self.entities, &self.runs, report);
+        for &object in &updated {
             generated::update(
                 scene.objects(),
                 object,
-                &self.placements,
+                &self.hierarchy,
                 &mut self.entities,
                 &mut self.runs,
                 &mut self.world,
             );
         }
-        Overlays::lay_lifted(&mut self.world);
+        Overlays::apply_suspended(&mut self.world);
         self.systems.run(TransformBakingGroup, &mut self.world, &mut probe)?;
         self.systems.run(BakingGroup, &mut self.world, &mut probe)?;
         for guid in Overlays::take_hidden_or_shown(&mut self.world) {
             let maker = self.runs.additional_with_guid(guid).map(|((object, _), _)| object);
-            placed.extend(scene.objects().with_guid(guid).or(maker));
+            updated.extend(scene.objects().with_guid(guid).or(maker));
         }
         let filter = self.output_filter();
-        for root in groups::touched_roots(scene.objects(), &placed, &self.placements, &self.entities) {
-            let is_root = self.placements[root].is_group_root;
+        for root in generated::touched_group_roots(scene.objects(), &updated, &self.hierarchy, &self.entities)
+        {
+            let is_root = self.hierarchy[root].is_group_root;
             let group = is_root.then(|| {
-                groups::members(scene.objects(), root, &self.entities, &self.runs, &self.world, &filter)
+                generated::group_members(
+                    scene.objects(),
+                    root,
+                    &self.entities,
+                    &self.runs,
+                    &self.world,
+                    &filter,
+                )
             });
-            groups::set(root, group, &mut self.entities, &self.runs, &mut self.world);
+            generated::set_group(root, group, &mut self.entities, &self.runs, &mut self.world);
         }
         self.systems.run(PostBakingGroup, &mut self.world, &mut probe)?;
-        systems::clear_up(&mut self.world);
+        systems::clean_up(&mut self.world);
         if is_first {
-            // Every entity has passed through tables that no crowd will come back to.
+            // The first pass moves every entity through intermediate tables, which will not fill up again.
             self.world.release_spare_memory();
         }
         Ok(bakers_run)
@@ -180,15 +185,15 @@ impl Conversion {
     /// Steps 2 and 3 of a pass.
     fn run_bakers(&mut self, scene: &mut Scene, mut changes: Changes, report: &mut Report) -> Vec<RunId> {
         if !self.has_had_a_pass {
-            // An earlier conversion may have left something there.
+            // Removes any prefab copies that an earlier conversion placed in the scene.
             let placed = scene.objects().placers().map(|object| (object, Vec::new())).collect();
             scene.place_prefabs(placed, report);
             scene.take_changes();
         }
-        let mut tally = Tally::default();
+        let mut results = RunResults::default();
         let mut rounds = 0;
         let refused = loop {
-            self.run_round(scene, &changes, &mut tally, (rounds == 0).then_some(report));
+            self.run_round(scene, &changes, &mut results, (rounds == 0).then_some(report));
             rounds += 1;
             let placings = self.runs.take_placings();
             if placings.is_empty() {
@@ -196,7 +201,7 @@ impl Conversion {
             }
             let refused = scene.place_prefabs(placings, report);
             for &(object, _) in &refused {
-                self.runs.review_placed(object);
+                self.runs.mark_placings_stale(object);
             }
             changes = scene.take_changes();
             if changes.objects.is_empty() && changes.components.is_empty() {
@@ -204,38 +209,39 @@ impl Conversion {
             }
         };
         for (object, reason) in refused {
-            tally.refuse_placed(&self.runs, object, reason);
+            results.refuse_placed(&self.runs, object, reason);
         }
-        let Self { world, bakers, entities, runs, templates, placements, .. } = self;
-        let mut ledger = Ledger::open(scene, bakers, world, entities, runs, templates, placements);
-        tally.conclude(scene, bakers, &mut ledger, report)
+        let Self { world, bakers, entities, runs, templates, hierarchy, .. } = self;
+        let mut conversion = ConversionMut::open(scene, bakers, world, entities, runs, templates, hierarchy);
+        results.finish(scene, bakers, &mut conversion, report)
     }
 
-    /// The first round of a pass is given the report, and looks for entities that systems have despawned.
+    /// Runs the bakers that `changes` affect. Only the first round of a pass gets the `report`, and restores entities
+    /// that baking systems have despawned.
     fn run_round(
         &mut self,
         scene: &Scene,
         changes: &Changes,
-        tally: &mut Tally,
+        results: &mut RunResults,
         report: Option<&mut Report>,
     ) {
-        let Self { world, bakers, entities, runs, agenda, templates, placements, .. } = self;
+        let Self { world, bakers, entities, runs, queue, templates, hierarchy, .. } = self;
         let objects = scene.objects();
         let answers = Answers::new(objects);
-        let mut ledger = Ledger::open(scene, bakers, world, entities, runs, templates, placements);
+        let mut conversion = ConversionMut::open(scene, bakers, world, entities, runs, templates, hierarchy);
         if self.has_had_a_pass {
             if let Some(report) = report {
-                agenda.add(ledger.restore_lost_entities(report));
+                queue.add(conversion.restore_lost_entities(report));
             }
-            agenda.add(invalidation::stale_runs(objects, changes, bakers, ledger.runs(), &answers));
-            ledger.follow(changes);
+            queue.add(invalidation::stale_runs(objects, changes, bakers, conversion.runs(), &answers));
+            conversion.follow(changes);
         } else {
-            ledger.start_objects(
+            conversion.start_objects(
                 objects.all().filter(|&object| objects[object].root_file == FileId::SCENE).collect(),
             );
         }
         self.has_had_a_pass = true;
-        agenda.run_all(scene, bakers, &answers, &mut ledger, tally);
+        queue.run_all(scene, bakers, &answers, &mut conversion, results);
     }
 
     pub(super) fn describe_run(&self, scene: &Scene, run: RunId) -> BakerRun {

@@ -7,8 +7,7 @@ use kiln_ecs_base::guid::Guid;
 use kiln_ecs_core::component::ComponentType;
 use kiln_ecs_scene::Scene;
 
-use super::readers::RunId;
-use super::runs::Runs;
+use super::runs::{RunId, Runs};
 use crate::baking::registry::{BakerIndex, Bakers};
 
 /// One baker that ran on one object.
@@ -38,7 +37,7 @@ pub struct Provenance {
     pub object: String,
     /// Where the object is written: in the scene's file, or in a prefab.
     pub place: Place,
-    /// Whether a baker made this entity beside the object's own.
+    /// Whether this is an additional entity that a baker made, rather than the object's own entity.
     pub is_additional: bool,
     /// Each baker that worked on the entity.
     pub bakers: Vec<Contribution>,
@@ -50,7 +49,7 @@ pub struct Provenance {
 pub struct Contribution {
     /// The name of the baker's function.
     pub baker: &'static str,
-    /// The components that it added.
+    /// The components that the baker added.
     pub added: Vec<ComponentType>,
 }
 

@@ -1,6 +1,6 @@
 //! What each run read and made, kept until it is withdrawn.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Deref;
 use std::sync::LazyLock;
 
@@ -9,17 +9,19 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::selection::is_built_in;
 use kiln_ecs_core::component::ComponentType;
-use kiln_ecs_scene::{Object, Objects, Placing, Rare, Usual};
+use kiln_ecs_scene::{AuthoringIndex, Object, Objects, Placing, Rare, Usual};
 use smallvec::SmallVec;
 
 use super::generator::Generated;
-use super::readers::{Readers, RunId};
 use crate::baking::baker::Added;
-use crate::baking::reads::{Answer, Read};
+use crate::baking::reads::{Answer, Dependency, Read, Scope};
 use crate::baking::registry::BakerIndex;
 use crate::baking::usage::TransformUsage;
 
-/// The types that a run added to one entity. Most add one, which needs no allocation.
+/// One baker on one object.
+pub(in crate::baking) type RunId = (Object, BakerIndex);
+
+/// The types that a run added to one entity. Most runs add one type, which needs no allocation.
 pub(super) enum AddedTypes {
     One(ComponentType),
     List(Box<[ComponentType]>),
@@ -45,21 +47,21 @@ impl Deref for AddedTypes {
     }
 }
 
-/// A run that succeeded: what it read, and what has to be taken back.
+/// A run that succeeded: what it read, and what must be undone when it is withdrawn.
 pub(super) struct AppliedRun {
     pub(super) baker: BakerIndex,
-    /// What it asked of its own object's entity.
+    /// The transform usage that the run requested for its own object's entity.
     pub(super) own_usage: Option<TransformUsage>,
-    /// What it added to its own object's entity.
+    /// The components that the run added to its own object's entity.
     pub(super) added: AddedTypes,
     pub(super) extras: Rare<RunExtras>,
 }
 
-/// What a run did beyond turning its own component into components of its own entity.
+/// The less common parts of a run. Most runs only add components to their own entity, and have none of these.
 #[derive(Default)]
 pub(super) struct RunExtras {
     pub(super) reads: Box<[(Read, Answer)]>,
-    /// What it asked of other objects' entities.
+    /// The entities of other objects that the run asked for.
     pub(super) requests: Box<[(Object, TransformUsage)]>,
     pub(super) additional: Box<[Additional]>,
     pub(super) placed: Box<[Placing]>,
@@ -82,7 +84,7 @@ impl RunExtras {
     }
 }
 
-/// An entity that a run made beside its object's own.
+/// An extra entity that a run made.
 pub(super) struct Additional {
     pub(super) entity: Entity,
     pub(super) guid: Guid,
@@ -99,19 +101,20 @@ impl AppliedRun {
 
 #[derive(Default)]
 pub(super) struct Runs {
-    /// Each object's runs, in order of baker. Most have one or two.
+    /// Each object's runs, sorted by baker. Most objects have one or two.
     by_object: Vec<SmallVec<[AppliedRun; 2]>>,
-    /// Whether any run of each object makes additional entities or adds a built-in type. Generating skips the rest.
+    /// For each object, whether any run makes additional entities or adds a built-in type. If none does, generating the
+    /// object's components skips its runs.
     affect_generated: Vec<bool>,
     readers: Readers,
-    /// The run that made each additional entity, and how many it made before.
+    /// For each additional entity, the run that made it and its index in that run.
     makers: HashMap<Guid, (RunId, u32)>,
-    /// The objects under which the scene may not have what their runs place.
+    /// The objects whose placed prefab copies may be out of date in the scene.
     to_place: BTreeSet<Object>,
 }
 
 impl Runs {
-    pub(super) fn make_room(&mut self, objects: &Objects) {
+    pub(super) fn grow_to_fit(&mut self, objects: &Objects) {
         self.by_object.resize_with(objects.capacity(), SmallVec::new);
         self.affect_generated.resize(objects.capacity(), false);
     }
@@ -159,11 +162,11 @@ impl Runs {
         Some((run, &self.get(run)?.extras.additional[ordinal as usize]))
     }
 
-    pub(super) fn review_placed(&mut self, object: Object) {
+    pub(super) fn mark_placings_stale(&mut self, object: Object) {
         self.to_place.insert(object);
     }
 
-    /// What the runs place, for each object where that may have changed.
+    /// The prefab copies that bakers want under each object in `to_place`.
     pub(super) fn take_placings(&mut self) -> Vec<(Object, Vec<Placing>)> {
         let objects = std::mem::take(&mut self.to_place).into_iter();
         objects.map(|object| (object, self.placings(object).collect())).collect()
@@ -175,7 +178,7 @@ impl Runs {
 
     pub(super) fn insert(&mut self, object: Object, run: AppliedRun) {
         if !run.extras.placed.is_empty() {
-            self.review_placed(object);
+            self.mark_placings_stale(object);
         }
         let id = (object, run.baker);
         self.readers.add(id, &run.extras.reads);
@@ -198,8 +201,54 @@ impl Runs {
             self.makers.remove(&additional.guid);
         }
         if !run.extras.placed.is_empty() {
-            self.review_placed(object);
+            self.mark_placings_stale(object);
         }
         Some(run)
+    }
+}
+
+/// An index from each dependency to the runs that have it. Reads of a run's own object are the common case and are
+/// omitted, since an object's runs can be searched directly.
+#[derive(Default)]
+pub(super) struct Readers {
+    listed: BTreeSet<(Dependency, RunId)>,
+    /// How many reads look up each type in ancestors. At zero, an edit to that type need not visit descendants.
+    upward: BTreeMap<AuthoringIndex, usize>,
+}
+
+impl Readers {
+    pub(super) fn add(&mut self, run: RunId, reads: &[(Read, Answer)]) {
+        for dependency in reads.iter().map(|(read, _)| read.dependency()) {
+            if let Dependency::Object(_, Scope::Above(Some(of_type))) = dependency {
+                *self.upward.entry(of_type).or_default() += 1;
+            }
+            if !matches!(dependency, Dependency::Object(object, _) if object == run.0) {
+                self.listed.insert((dependency, run));
+            }
+        }
+    }
+
+    pub(super) fn remove(&mut self, run: RunId, reads: &[(Read, Answer)]) {
+        for dependency in reads.iter().map(|(read, _)| read.dependency()) {
+            if let Dependency::Object(_, Scope::Above(Some(of_type))) = dependency {
+                self.upward.entry(of_type).and_modify(|count| *count -= 1);
+            }
+            self.listed.remove(&(dependency, run));
+        }
+    }
+
+    pub(super) fn any_looks_up(&self, of_type: AuthoringIndex) -> bool {
+        self.upward.get(&of_type).is_some_and(|&count| count > 0)
+    }
+
+    /// The runs in the index, starting at the dependency `first`, for as long as `is_wanted` accepts their
+    /// dependencies.
+    pub(super) fn of(
+        &self,
+        first: Dependency,
+        is_wanted: impl Fn(Dependency) -> bool,
+    ) -> impl Iterator<Item = RunId> {
+        let from = self.listed.range((first, (Object::TOP, BakerIndex::FIRST))..);
+        from.take_while(move |(dependency, _)| is_wanted(*dependency)).map(|&(_, run)| run)
     }
 }

@@ -9,7 +9,7 @@ use kiln_ecs_core::world::World;
 
 use crate::baking::baker::panic_message;
 
-/// Is shown the conversion world before each group, and after each system.
+/// Observes the conversion world before each group, and after each system.
 pub(in crate::baking) trait SystemProbe {
     fn observe(&mut self, world: &World, after_system: Option<&str>);
 }
@@ -22,7 +22,7 @@ impl BakingSystems {
         Schedule::for_baking(world).map(Self)
     }
 
-    /// A panic becomes an error.
+    /// Runs one group of baking systems. A panic becomes an error.
     pub(super) fn run(
         &mut self,
         group: impl SystemGroup,
@@ -45,14 +45,14 @@ impl BakingSystems {
         })
     }
 
-    /// Runs the `on_destroy` hooks. The world goes too, so what they do to it, or fail to do, concerns nobody.
+    /// Runs the `on_destroy` hooks. Their errors are ignored, since the world is about to be dropped.
     pub(super) fn destroy(&mut self, world: &mut World) {
         catch_unwind(AssertUnwindSafe(|| self.0.destroy(world))).ok();
     }
 }
 
-/// Ends the life of temporary types and of events.
-pub(super) fn clear_up(world: &mut World) {
+/// Removes temporary components and events.
+pub(super) fn clean_up(world: &mut World) {
     let is_temporary = |ty: ComponentType| ty.baking_role() == BakingRole::Temporary;
     let holders = world.store.all_tables().filter(|(_, table)| {
         table.len() > 0 && table.columns().iter().any(|column| is_temporary(column.ty()))

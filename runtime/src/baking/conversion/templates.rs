@@ -1,7 +1,7 @@
 //! Which prefabs are baked as templates.
 //!
-//! A template is *wanted* while a chain of runs that ask for one another's entities leads to it from the scene.
-//! It is baked as soon as a run asks for it, and dropped at the end of a good pass in which it is not wanted.
+//! A template is *wanted* if it can be reached from the scene through bakers' requests for entities. It is baked as
+//! soon as a baker asks for it, and dropped at the end of the first good pass in which it is not wanted.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ pub(super) struct Templates {
     references: Reach,
     baked: BTreeSet<FileId>,
     wanted: BTreeSet<FileId>,
-    /// Spares most passes the comparison of the two sets.
+    /// Lets most passes skip comparing the two sets.
     may_have_unwanted: bool,
 }
 
@@ -27,7 +27,7 @@ impl Templates {
         file == FileId::SCENE || self.wanted.contains(&file)
     }
 
-    /// Says whether the template `to` has yet to be baked, which the caller then sees to.
+    /// Returns whether the template `to` is new, in which case the caller must bake it.
     #[must_use]
     pub(super) fn add_reference(&mut self, from: FileId, to: FileId) -> bool {
         self.references.add(from, to);
@@ -45,7 +45,7 @@ impl Templates {
         }
     }
 
-    /// The baked templates that are not wanted, which the caller then drops.
+    /// Removes and returns the templates that are no longer wanted. The caller despawns their entities.
     pub(super) fn take_unwanted(&mut self) -> Vec<FileId> {
         if !std::mem::take(&mut self.may_have_unwanted) {
             return Vec::new();

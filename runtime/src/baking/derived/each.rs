@@ -1,7 +1,7 @@
-//! Writes that last for as long as what they were derived from.
+//! [`DerivedFrom`]: components that last for as long as their source is unchanged.
 //!
-//! Each entity that has the component is a *source*, and is derived from once. When its component changes, or one that
-//! the derivation looked up, the derivation is withdrawn and the source is *due* again.
+//! Each entity with the component `T` is a *source*, and is visited once. When its `T` changes, or a component that its
+//! derivation looked up, the derived components are withdrawn and the source is *due* for another visit.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -15,21 +15,22 @@ use kiln_ecs_core::component::{ComponentType, DataComponent, EntityGuid};
 use kiln_ecs_core::query::Change;
 use kiln_ecs_core::world::World;
 
-use super::overlays::Reason;
+use super::overlays::Owner;
 use super::writer::Writer;
 
-/// A component of an entity, which may not have it.
+/// An entity, and a component type that a derivation looked for on it.
 type Lookup = (Entity, ComponentType);
 
+/// The state of a [`DerivedFrom`] parameter.
 #[derive(Default)]
 pub struct Sources {
     pub(super) writer: Writer,
-    /// Whether this run's changes are noted. A `ParamSet` fetches a parameter any number of times.
+    /// Whether this run's changes are recorded already. A `ParamSet` can fetch a parameter any number of times.
     pub(super) has_noted_changes: bool,
-    /// The source's type, and those that may be looked up.
+    /// The source's component type, followed by the types that may be looked up.
     watched: Vec<ComponentType>,
     due: BTreeSet<Entity>,
-    derived: HashMap<Entity, (Reason, Vec<Lookup>)>,
+    derived: HashMap<Entity, (Owner, Vec<Lookup>)>,
     /// The sources whose derivations made each look-up.
     readers: HashMap<Lookup, HashSet<Entity>>,
 }
@@ -62,8 +63,8 @@ impl Sources {
     }
 
     fn withdraw(&mut self, source: Entity) {
-        let Some((reason, lookups)) = self.derived.remove(&source) else { return };
-        self.writer.withdraw(reason);
+        let Some((owner, lookups)) = self.derived.remove(&source) else { return };
+        self.writer.withdraw(owner);
         for lookup in lookups {
             if let Some(readers) = self.readers.get_mut(&lookup)
                 && readers.remove(&source)
@@ -75,8 +76,8 @@ impl Sources {
     }
 }
 
-/// A baking system's way to derive components from each entity that has a `T`. Kiln withdraws them when that goes or changes,
-/// and the system visits only the entities that it has yet to derive from.
+/// A baking system's parameter for deriving components from each entity that has a `T`. Kiln withdraws the derived
+/// components when that `T` changes or is removed, and the system visits only the entities that are new or changed.
 ///
 /// `L` is a component, or a tuple of them, that a derivation may [look up](Derivation::get) on any entity. `F` is a filter.
 /// Templates and inactive objects are included. The system counts as reading the whole world, so its queries cannot write.
@@ -107,7 +108,8 @@ pub struct DerivedFrom<'r, T, L = (), F = ()> {
 }
 
 impl<T: DataComponent, L, F> DerivedFrom<'_, T, L, F> {
-    /// Calls `derive` for each entity whose `T` is new or differs, or whose last derivation looked up something that does.
+    /// Calls `derive` for each entity whose `T` is new or changed, or whose last derivation looked up a component that
+    /// has changed.
     ///
     /// What `derive` adds must follow from its arguments alone.
     pub fn for_each(&mut self, mut derive: impl FnMut(Entity, &T, &mut Derivation<'_>)) {
@@ -120,7 +122,7 @@ impl<T: DataComponent, L, F> DerivedFrom<'_, T, L, F> {
     /// As [`for_each`](Self::for_each), for a derivation that can fail.
     ///
     /// # Errors
-    /// The first that `derive` gives. Return it from the system, to fail the pass.
+    /// The first error that `derive` returns. Return it from the system to fail the pass.
     pub fn try_for_each<E>(
         &mut self,
         mut derive: impl FnMut(Entity, &T, &mut Derivation<'_>) -> Result<(), E>,
@@ -129,10 +131,10 @@ impl<T: DataComponent, L, F> DerivedFrom<'_, T, L, F> {
         let sources = &mut *self.sources;
         while let Some(source) = sources.due.pop_first() {
             let Some(value) = world.get::<T>(source) else { continue };
-            let reason = sources.writer.reason(source, world.get::<EntityGuid>(source).map(|guid| guid.0));
+            let owner = sources.writer.owner(source, world.get::<EntityGuid>(source).map(|guid| guid.0));
             let writer = &mut sources.writer;
             let mut derivation =
-                Derivation { world, writer, watched: &sources.watched, reason, lookups: RefCell::default() };
+                Derivation { world, writer, watched: &sources.watched, owner, lookups: RefCell::default() };
             let outcome = derive(source, value, &mut derivation);
             let lookups = derivation.lookups.into_inner();
             for &(entity, ty) in &lookups {
@@ -145,25 +147,25 @@ impl<T: DataComponent, L, F> DerivedFrom<'_, T, L, F> {
                 }
                 sources.readers.entry((entity, ty)).or_default().insert(source);
             }
-            sources.derived.insert(source, (reason, lookups));
+            sources.derived.insert(source, (owner, lookups));
             outcome?;
         }
         Ok(())
     }
 }
 
-/// What is derived from one entity, in [`DerivedFrom::for_each`].
+/// Adds the components that are derived from one entity, in [`DerivedFrom::for_each`].
 pub struct Derivation<'d> {
     world: &'d World,
     writer: &'d mut Writer,
     watched: &'d [ComponentType],
-    reason: Reason,
-    // Looking up takes `&self`, so that it can be done in the arguments of `add`.
+    owner: Owner,
+    // Look-ups take `&self`, so that they can appear in the arguments of `add`.
     lookups: RefCell<Vec<Lookup>>,
 }
 
 impl<'d> Derivation<'d> {
-    /// The `T` of any entity, if it is enabled. The derivation is made anew when that changes, comes or goes.
+    /// The `T` of any entity, if it is enabled. The derivation runs again when that `T` is added, changed or removed.
     ///
     /// The pass fails unless the [`DerivedFrom`] lists `T` in its second argument.
     pub fn get<T: DataComponent>(&self, entity: Entity) -> Option<&'d T> {
@@ -171,7 +173,8 @@ impl<'d> Derivation<'d> {
         self.world.get(entity).filter(|_| self.world.is_enabled::<T>(entity))
     }
 
-    /// Gives any entity the component once the system has run. It covers one that the entity has, which shows again later.
+    /// Adds the component to any entity, once the system has run. An existing value is hidden until this one is
+    /// withdrawn.
     ///
     /// The pass fails if `T` is a type that the [`DerivedFrom`] reads.
     pub fn add<T: DataComponent>(&mut self, entity: Entity, component: T) {
@@ -180,7 +183,7 @@ impl<'d> Derivation<'d> {
             let message = format!("`{ty}` is derived from itself, so it would change with every pass");
             self.writer.refuse(message, "let the baker add a `#[baking_type]`, and derive from that");
         }
-        self.writer.add(self.reason, entity, component);
+        self.writer.add(self.owner, entity, component);
     }
 }
 
@@ -192,6 +195,6 @@ impl<T, L, F> fmt::Debug for DerivedFrom<'_, T, L, F> {
 
 impl fmt::Debug for Derivation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Derivation").field("source", &self.reason.entity).finish_non_exhaustive()
+        f.debug_struct("Derivation").field("source", &self.owner.entity).finish_non_exhaustive()
     }
 }

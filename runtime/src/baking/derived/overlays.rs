@@ -1,7 +1,7 @@
-//! The overlays on each component, and the value beneath them.
+//! The overlays on each component, and the original values that they hide.
 //!
-//! Bakers and generated components know nothing of overlays. So before they touch an entity its overlays are *lifted*, which
-//! leaves it as they last saw it, and before the baking systems run the overlays are *laid* again.
+//! Bakers and generated components know nothing of overlays. So an entity's overlays are *suspended* before either
+//! changes the entity, and applied again before the baking systems run.
 
 use std::collections::BTreeMap;
 
@@ -15,10 +15,10 @@ use kiln_ecs_macros::Resource;
 
 use crate::baking::markers::BakingOnly;
 
-/// Of two overlays the one with the greater reason wins, which does not depend on the order of edits.
+/// Who made an overlay. Of two overlays the greater owner wins, so the result does not depend on the order of edits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(super) struct Reason {
-    /// The parameter that made it. Those of later systems are greater.
+pub(super) struct Owner {
+    /// The number of the parameter that made the overlay. Later systems have greater numbers.
     pub(super) writer: u64,
     pub(super) guid: Option<Guid>,
     pub(super) entity: Entity,
@@ -27,8 +27,8 @@ pub(super) struct Reason {
 /// A component of any type.
 pub(super) trait AnyValue: Send + Sync {
     fn ty(&self) -> ComponentType;
-    /// A copy of the component of this type that `entity` has.
-    fn counterpart(&self, world: &World, entity: Entity) -> Option<Box<dyn AnyValue>>;
+    /// A copy of `entity`'s current component of the same type.
+    fn copy_current(&self, world: &World, entity: Entity) -> Option<Box<dyn AnyValue>>;
     fn write(&self, world: &mut World, entity: Entity, is_enabled: bool);
 }
 
@@ -37,11 +37,11 @@ impl<T: DataComponent> AnyValue for T {
         ComponentType::of::<T>()
     }
 
-    fn counterpart(&self, world: &World, entity: Entity) -> Option<Box<dyn AnyValue>> {
+    fn copy_current(&self, world: &World, entity: Entity) -> Option<Box<dyn AnyValue>> {
         Some(Box::new(world.get::<T>(entity)?.clone()))
     }
 
-    /// Writes only what differs. An entity that is gone needs nothing.
+    /// Writes the component unless it is equal already. Does nothing for a dead entity.
     fn write(&self, world: &mut World, entity: Entity, is_enabled: bool) {
         let ty = ComponentType::of::<T>();
         if !world.get::<T>(entity).is_some_and(|old| old.same(self)) {
@@ -54,14 +54,14 @@ impl<T: DataComponent> AnyValue for T {
 }
 
 pub(super) struct Overlay {
-    pub(super) reason: Reason,
+    pub(super) owner: Owner,
     pub(super) entity: Entity,
     pub(super) value: Box<dyn AnyValue>,
 }
 
-enum Beneath {
-    /// The overlays are not laid, so the world shows it.
-    Uncovered,
+enum Original {
+    /// No overlay is applied, so the world holds the original.
+    InWorld,
     Nothing,
     Value {
         value: Box<dyn AnyValue>,
@@ -72,28 +72,28 @@ enum Beneath {
 /// One component of one entity.
 struct Slot {
     ty: ComponentType,
-    overlays: BTreeMap<Reason, Box<dyn AnyValue>>,
-    beneath: Beneath,
+    overlays: BTreeMap<Owner, Box<dyn AnyValue>>,
+    original: Original,
 }
 
 impl Slot {
-    /// Shows the strongest overlay, or with none what lies beneath.
-    fn lay(&mut self, world: &mut World, entity: Entity) {
-        let Some((_, strongest)) = self.overlays.last_key_value() else { return self.lift(world, entity) };
-        if matches!(self.beneath, Beneath::Uncovered) {
-            self.beneath = match strongest.counterpart(world, entity) {
-                Some(value) => Beneath::Value { value, is_enabled: world.is_type_enabled(entity, self.ty) },
-                None => Beneath::Nothing,
+    /// Writes the winning overlay to the world, or the original value if there is no overlay.
+    fn apply(&mut self, world: &mut World, entity: Entity) {
+        let Some((_, strongest)) = self.overlays.last_key_value() else { return self.suspend(world, entity) };
+        if matches!(self.original, Original::InWorld) {
+            self.original = match strongest.copy_current(world, entity) {
+                Some(value) => Original::Value { value, is_enabled: world.is_type_enabled(entity, self.ty) },
+                None => Original::Nothing,
             };
         }
         strongest.write(world, entity, true);
     }
 
-    fn lift(&mut self, world: &mut World, entity: Entity) {
-        match std::mem::replace(&mut self.beneath, Beneath::Uncovered) {
-            Beneath::Uncovered => {}
-            Beneath::Nothing => world.remove_type(entity, self.ty),
-            Beneath::Value { value, is_enabled } => value.write(world, entity, is_enabled),
+    fn suspend(&mut self, world: &mut World, entity: Entity) {
+        match std::mem::replace(&mut self.original, Original::InWorld) {
+            Original::InWorld => {}
+            Original::Nothing => world.remove_type(entity, self.ty),
+            Original::Value { value, is_enabled } => value.write(world, entity, is_enabled),
         }
     }
 }
@@ -102,38 +102,38 @@ impl Slot {
 #[resource(opaque)]
 pub(in crate::baking) struct Overlays {
     slots: HashMap<Entity, Vec<Slot>>,
-    by_reason: HashMap<Reason, Vec<(Entity, ComponentType)>>,
-    lifted: Vec<Entity>,
-    /// The entities whose `BakingOnly` overlays have changed, which concerns their linked groups.
+    by_owner: HashMap<Owner, Vec<(Entity, ComponentType)>>,
+    suspended: Vec<Entity>,
+    /// The entities that a `BakingOnly` overlay has hidden or shown, whose linked groups must be rebuilt.
     hidden_or_shown: Vec<Guid>,
 }
 
 impl Overlays {
-    /// Lends the overlays beside their world.
+    /// Takes the resource out of the world for the call, so that `work` can borrow both.
     fn with(world: &mut World, work: impl FnOnce(&mut Self, &mut World)) {
         let Some(mut overlays) = world.resource_mut::<Self>().map(std::mem::take) else { return };
         work(&mut overlays, world);
         *world.resource_or_default() = overlays;
     }
 
-    /// Takes back all that was overlaid for the `withdrawn` reasons, and then makes the `new` overlays.
-    pub(super) fn replace(world: &mut World, withdrawn: Vec<Reason>, new: Vec<Overlay>) -> Result<()> {
+    /// Removes the overlays of the `withdrawn` owners, and then applies the `new` overlays.
+    pub(super) fn replace(world: &mut World, withdrawn: Vec<Owner>, new: Vec<Overlay>) -> Result<()> {
         if world.resource::<Self>().is_none() {
             let error = Error::new(ErrorKind::InvalidOperation, "only a baking system can derive components");
             return Err(error.with_help("write `#[system(baking)]`; in the game, use `Changes` and commands"));
         }
         Self::with(world, |overlays, world| {
             let mut touched = Vec::new();
-            for reason in withdrawn {
-                for (entity, ty) in overlays.by_reason.remove(&reason).unwrap_or_default() {
-                    overlays.slot(entity, ty).overlays.remove(&reason);
+            for owner in withdrawn {
+                for (entity, ty) in overlays.by_owner.remove(&owner).unwrap_or_default() {
+                    overlays.slot(entity, ty).overlays.remove(&owner);
                     touched.push((entity, ty));
                 }
             }
-            for Overlay { reason, entity, value } in new {
+            for Overlay { owner, entity, value } in new {
                 let ty = value.ty();
-                overlays.slot(entity, ty).overlays.insert(reason, value);
-                overlays.by_reason.entry(reason).or_default().push((entity, ty));
+                overlays.slot(entity, ty).overlays.insert(owner, value);
+                overlays.by_owner.entry(owner).or_default().push((entity, ty));
                 touched.push((entity, ty));
             }
             for (entity, ty) in touched {
@@ -146,16 +146,16 @@ impl Overlays {
     fn slot(&mut self, entity: Entity, ty: ComponentType) -> &mut Slot {
         let slots = self.slots.entry(entity).or_default();
         let at = slots.iter().position(|slot| slot.ty == ty).unwrap_or_else(|| {
-            slots.push(Slot { ty, overlays: BTreeMap::new(), beneath: Beneath::Uncovered });
+            slots.push(Slot { ty, overlays: BTreeMap::new(), original: Original::InWorld });
             slots.len() - 1
         });
         &mut slots[at]
     }
 
-    /// Brings the world up to date with one slot, and forgets that if it is empty.
+    /// Updates one component in the world, and drops its slot if no overlay is left.
     fn show(&mut self, world: &mut World, entity: Entity, ty: ComponentType) {
         let was_hidden = world.has::<BakingOnly>(entity);
-        self.slot(entity, ty).lay(world, entity);
+        self.slot(entity, ty).apply(world, entity);
         if world.has::<BakingOnly>(entity) != was_hidden {
             self.hidden_or_shown.extend(world.get::<EntityGuid>(entity).map(|guid| guid.0));
         }
@@ -166,22 +166,22 @@ impl Overlays {
         }
     }
 
-    pub(in crate::baking) fn lift(world: &mut World, entity: Entity) {
+    pub(in crate::baking) fn suspend(world: &mut World, entity: Entity) {
         if world.resource::<Self>().is_some_and(|overlays| overlays.slots.contains_key(&entity)) {
             Self::with(world, |overlays, world| {
                 for slot in overlays.slots.entry(entity).or_default() {
-                    slot.lift(world, entity);
+                    slot.suspend(world, entity);
                 }
-                overlays.lifted.push(entity);
+                overlays.suspended.push(entity);
             });
         }
     }
 
-    pub(in crate::baking) fn lay_lifted(world: &mut World) {
+    pub(in crate::baking) fn apply_suspended(world: &mut World) {
         Self::with(world, |overlays, world| {
-            for entity in std::mem::take(&mut overlays.lifted) {
+            for entity in std::mem::take(&mut overlays.suspended) {
                 for slot in overlays.slots.get_mut(&entity).into_iter().flatten() {
-                    slot.lay(world, entity);
+                    slot.apply(world, entity);
                 }
             }
         });

@@ -11,10 +11,9 @@ use kiln_ecs_core::system::{Context, Everything, Lookups, Setup, SystemParam};
 use kiln_ecs_core::world::World;
 
 use super::each::{DerivedFrom, Sources};
-use super::whole::Derived;
-use super::writer::Writer;
+use super::writer::{Derived, Writer};
 
-/// Says that the system has commands, without keeping it from taking `&mut Commands` too.
+/// Declares that the system has commands, without conflicting with its own `&mut Commands`.
 const LEAVES_COMMANDS: Term = Term::other::<Writer>(Subject::Own(Holding::Commands), None, Access::Read);
 
 /// # Safety
@@ -46,8 +45,8 @@ unsafe impl SystemParam for Derived<'_> {
     }
 
     unsafe fn finish(writer: &mut Writer, context: Context<'_>) {
-        // Here and not in `fetch`, which a `ParamSet` may never call.
-        writer.withdraw(Derived::reason(writer));
+        // Done here rather than in `fetch`, which a `ParamSet` may never call.
+        writer.withdraw(Derived::owner(writer));
         // SAFETY: the caller's promise is passed on.
         unsafe { flush(writer, context) }
     }
@@ -89,7 +88,7 @@ unsafe impl<T: DataComponent, L: Lookups, F: QueryFilter> SystemParam for Derive
     }
 
     unsafe fn finish(state: &mut Self::State, context: Context<'_>) {
-        // The changes are about to be used up, and a `ParamSet` may never have fetched this.
+        // Records the changes before `finish` discards them, in case a `ParamSet` never fetched this parameter.
         // SAFETY: the caller gives the access, and no parameter is in use.
         drop(unsafe { Self::fetch(state, context) });
         let (sources, inputs) = state;

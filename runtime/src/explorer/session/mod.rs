@@ -67,7 +67,7 @@ impl Session {
     pub(super) fn begin_frame(&mut self) -> Frame {
         self.frame_start = None;
         if self.is_paused && self.steps_left == 0 {
-            return Frame::IsHeld;
+            return Frame::Paused;
         }
         self.steps_left = self.steps_left.saturating_sub(1);
         if self.last_question.take_if(|last| last.elapsed() > CLIENT_IS_GONE).is_some() {

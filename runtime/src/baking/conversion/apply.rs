@@ -1,7 +1,6 @@
-//! Adding objects and runs to the conversion, and taking them back.
+//! Adding objects and baker output to the conversion world, and removing them again.
 //!
-//! Each method has an opposite that undoes all of it: `start_objects` and `stop_object`, `apply` and `withdraw`.
-//! Each marks the objects that it concerns as dirty.
+//! `stop_object` undoes `start_objects`, and `withdraw` undoes `apply`. All four mark the objects concerned as dirty.
 
 use kiln_ecs_base::diagnostic::Diagnostic;
 use kiln_ecs_base::entity::Entity;
@@ -12,9 +11,8 @@ use kiln_ecs_scene::{Changed, Changes, FileId, Object, Placing, Report, Scene};
 
 use super::entities::ObjectEntities;
 use super::generator::Generated;
-use super::placement::Placements;
-use super::readers::RunId;
-use super::runs::{AddedTypes, Additional, AppliedRun, RunExtras, Runs};
+use super::hierarchy::Hierarchy;
+use super::runs::{AddedTypes, Additional, AppliedRun, RunExtras, RunId, Runs};
 use super::templates::Templates;
 use crate::baking::baker::{Added, AddedList, Placeholder, RunOutput};
 use crate::baking::derived::Overlays;
@@ -22,20 +20,20 @@ use crate::baking::reads::Read;
 use crate::baking::registry::Bakers;
 use crate::baking::usage::TransformUsage;
 
-/// The conversion's tables, borrowed together for the bakers' part of a pass.
-pub(super) struct Ledger<'p> {
+/// The conversion's world and tables, borrowed together while bakers run.
+pub(super) struct ConversionMut<'p> {
     scene: &'p Scene,
     bakers: &'p Bakers,
     world: &'p mut World,
     entities: &'p mut ObjectEntities,
     runs: &'p mut Runs,
     templates: &'p mut Templates,
-    placements: &'p mut Placements,
-    /// The runs that newly started objects call for.
-    called_for: Vec<RunId>,
+    hierarchy: &'p mut Hierarchy,
+    /// The runs of newly started objects, until the queue takes them.
+    new_runs: Vec<RunId>,
 }
 
-impl<'p> Ledger<'p> {
+impl<'p> ConversionMut<'p> {
     pub(super) fn open(
         scene: &'p Scene,
         bakers: &'p Bakers,
@@ -43,12 +41,12 @@ impl<'p> Ledger<'p> {
         entities: &'p mut ObjectEntities,
         runs: &'p mut Runs,
         templates: &'p mut Templates,
-        placements: &'p mut Placements,
+        hierarchy: &'p mut Hierarchy,
     ) -> Self {
-        entities.make_room(scene.objects());
-        runs.make_room(scene.objects());
-        placements.make_room(scene.objects());
-        Self { scene, bakers, world, entities, runs, templates, placements, called_for: Vec::new() }
+        entities.grow_to_fit(scene.objects());
+        runs.grow_to_fit(scene.objects());
+        hierarchy.grow_to_fit(scene.objects());
+        Self { scene, bakers, world, entities, runs, templates, hierarchy, new_runs: Vec::new() }
     }
 
     pub(super) fn entities(&self) -> &ObjectEntities {
@@ -63,22 +61,22 @@ impl<'p> Ledger<'p> {
         self.world.workers()
     }
 
-    pub(super) fn take_called_for(&mut self) -> Vec<RunId> {
-        std::mem::take(&mut self.called_for)
+    pub(super) fn take_new_runs(&mut self) -> Vec<RunId> {
+        std::mem::take(&mut self.new_runs)
     }
 }
 
 /// Objects.
-impl Ledger<'_> {
-    /// Gives each object an entity, and calls for its bakers.
+impl ConversionMut<'_> {
+    /// Gives each object an entity, and queues its bakers.
     pub(super) fn start_objects(&mut self, new: Vec<Object>) {
         let objects = self.scene.objects();
         self.entities.spawn(objects, &new, self.world);
         for object in new {
             for component in &objects[object].components {
-                self.called_for.extend(self.bakers.of_type(component.of_type).map(|baker| (object, baker)));
+                self.new_runs.extend(self.bakers.of_type(component.of_type).map(|baker| (object, baker)));
             }
-            self.placements.note_new_children(object);
+            self.hierarchy.note_new_children(object);
         }
     }
 
@@ -86,7 +84,7 @@ impl Ledger<'_> {
         while let Some(run) = self.runs.of(object).first() {
             self.withdraw((object, run.baker));
         }
-        self.placements.release_parent(object);
+        self.hierarchy.release_parent(object);
         self.entities.despawn(object, self.world);
     }
 
@@ -94,7 +92,7 @@ impl Ledger<'_> {
     pub(super) fn follow(&mut self, changes: &Changes) {
         let objects = self.scene.objects();
         for &(object, _) in &changes.components {
-            self.placements.mark_dirty(object);
+            self.hierarchy.mark_dirty(object);
         }
         let mut new = Vec::new();
         for &(object, changed) in &changes.objects {
@@ -104,25 +102,25 @@ impl Ledger<'_> {
                 (false, _) => {}
                 (true, true) => {
                     if changed.contains(Changed::PARENT) {
-                        self.placements.release_parent(object);
+                        self.hierarchy.release_parent(object);
                     }
                     if changed.intersects(Changed::CHILDREN | Changed::EXISTENCE) {
-                        self.placements.note_new_children(object);
-                        // The scene drops what is placed when it cannot keep it up to date.
+                        self.hierarchy.note_new_children(object);
+                        // The scene drops placed prefab copies that it cannot keep up to date.
                         if objects.placed_under(object).is_empty()
                             && self.runs.placings(object).next().is_some()
                         {
-                            self.runs.review_placed(object);
+                            self.runs.mark_placings_stale(object);
                         }
                     }
-                    self.placements.mark_dirty(object);
+                    self.hierarchy.mark_dirty(object);
                 }
             }
         }
         self.start_objects(new);
     }
 
-    /// Starts anew the objects whose entities a baking system despawned. Gives the runs that refer to them.
+    /// Restarts the objects whose entities a baking system despawned. Returns the runs that refer to those entities.
     pub(super) fn restore_lost_entities(&mut self, report: &mut Report) -> Vec<RunId> {
         let scene = self.scene;
         let lost = self.entities.lost(scene.objects(), self.world);
@@ -144,7 +142,7 @@ impl Ledger<'_> {
             });
             self.stop_object(object);
             for child in scene.objects().all_children(object) {
-                self.placements.mark_dirty(child);
+                self.hierarchy.mark_dirty(child);
             }
         }
         self.start_objects(lost);
@@ -153,13 +151,13 @@ impl Ledger<'_> {
 }
 
 /// Templates.
-impl Ledger<'_> {
+impl ConversionMut<'_> {
     fn template_objects(&self, prefab: FileId) -> Vec<Object> {
         let objects = self.scene.objects();
         objects.template(prefab).map_or(Vec::new(), |root| objects.whole_subtree(root).collect())
     }
 
-    /// The templates, with the wanted ones worked out from the runs as they are now.
+    /// Works out which templates the current runs still ask for.
     pub(super) fn review_templates(&mut self) -> &Templates {
         self.templates.find_wanted();
         self.templates
@@ -175,8 +173,8 @@ impl Ledger<'_> {
 }
 
 /// Runs.
-impl Ledger<'_> {
-    /// Carries out what a run has made. An earlier run of that baker on that object must have been withdrawn.
+impl ConversionMut<'_> {
+    /// Applies a run's output to the world. Any earlier run of that baker on that object must have been withdrawn.
     pub(super) fn apply(&mut self, (object, baker): RunId, output: RunOutput) {
         for &(target, usage) in &output.requests {
             self.request(object, target, usage);
@@ -210,12 +208,13 @@ impl Ledger<'_> {
         };
         let run = AppliedRun { baker, own_usage: output.own_usage, added, extras: extras.into_rare() };
         self.runs.insert(object, run);
-        self.placements.mark_dirty(object);
+        self.hierarchy.mark_dirty(object);
     }
 
-    /// Notes that a run of `object` asks for the entity of `target`, and starts the template of that if need be.
+    /// Records that a run of `object` asks for the entity of `target`. If `target` is in a new template, starts baking
+    /// that.
     fn request(&mut self, object: Object, target: Object, usage: TransformUsage) {
-        self.placements.request(target, usage);
+        self.hierarchy.request(target, usage);
         let from = self.scene.objects()[object].root_file;
         let to = self.scene.objects()[target].root_file;
         if from != to && self.templates.add_reference(from, to) {
@@ -239,11 +238,11 @@ impl Ledger<'_> {
         types
     }
 
-    /// Takes back all that a run did, but for the components on the object's own entity, whose types it gives.
-    /// Most are added again at once, and overwriting them in place spares the entity two moves.
+    /// Undoes a run, except for the components on the object's own entity, whose types are returned. Most of those are
+    /// added again at once, and overwriting them in place saves two moves between tables.
     pub(super) fn withdraw(&mut self, id: RunId) -> Option<AddedTypes> {
         let (object, _) = id;
-        Overlays::lift(self.world, self.entities.of(object));
+        Overlays::suspend(self.world, self.entities.of(object));
         let run = self.runs.remove(id)?;
         for (read, _) in &run.extras.reads {
             if let Read::File(file) = read {
@@ -251,7 +250,7 @@ impl Ledger<'_> {
             }
         }
         for &(target, usage) in &run.extras.requests {
-            self.placements.withdraw_request(target, usage);
+            self.hierarchy.withdraw_request(target, usage);
             let from = self.scene.objects()[object].root_file;
             let to = self.scene.objects()[target].root_file;
             if from != to {
@@ -261,7 +260,7 @@ impl Ledger<'_> {
         for additional in &run.extras.additional {
             self.world.despawn_alone(additional.entity);
         }
-        self.placements.mark_dirty(object);
+        self.hierarchy.mark_dirty(object);
         Some(run.added)
     }
 

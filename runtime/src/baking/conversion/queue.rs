@@ -1,75 +1,74 @@
 //! Running the bakers that are due.
 //!
 //! Runs are taken in order, a batch at a time. The bakers of a batch run in parallel, since they only read. Their
-//! outputs are then applied on one thread and in order, so the result does not depend on the threads. A run that
-//! fails is withdrawn, and stays due for the next pass.
+//! outputs are then applied in order on one thread, so the result does not depend on the threads. A run that fails is
+//! withdrawn, and stays due for the next pass.
 
 use kiln_ecs_base::diagnostic::{Diagnostic, Severity};
 use kiln_ecs_scene::{Object, Report, Scene};
 
-use super::ledger::Ledger;
-use super::readers::RunId;
-use super::runs::Runs;
+use super::apply::ConversionMut;
+use super::runs::{RunId, Runs};
 use crate::baking::baker::{Baker, RunOutput};
 use crate::baking::reads::Answers;
 use crate::baking::registry::Bakers;
 
-/// Runs that one thread takes at a time. Fewer in all are not worth waking another for.
+/// How many runs a thread takes at a time. Fewer are not worth waking a thread for.
 const RUNS_PER_PART: usize = 64;
-/// Runs whose outputs wait together, few enough to stay in the cache.
+/// How many outputs are held before they are applied: few enough to stay in the cache.
 const RUNS_PER_BATCH: usize = 4096;
 
 #[derive(Default)]
-pub(super) struct Agenda {
-    /// In no order, and with repeats.
+pub(super) struct RunQueue {
+    /// Unsorted, and may hold duplicates.
     due: Vec<RunId>,
 }
 
-impl Agenda {
+impl RunQueue {
     pub(super) fn add(&mut self, runs: Vec<RunId>) {
         self.due.extend(runs);
     }
 
-    /// Runs what is due, then the bakers of the templates that those asked for, and so on.
+    /// Runs the bakers that are due, then the bakers of any templates that they asked for, and so on.
     ///
-    /// A pass has one such round, and another whenever bakers have placed prefabs. That may mend what failed, so each
-    /// round tries it again.
+    /// A pass calls this once, and again whenever bakers have placed prefabs. New prefabs may fix a failed run, so each
+    /// call retries the failures.
     pub(super) fn run_all(
         &mut self,
         scene: &Scene,
         bakers: &Bakers,
         answers: &Answers<'_>,
-        ledger: &mut Ledger<'_>,
-        tally: &mut Tally,
+        conversion: &mut ConversionMut<'_>,
+        results: &mut RunResults,
     ) {
         self.due.sort_unstable();
-        tally.problems.retain(|(run, _)| self.due.binary_search(run).is_err());
-        let mut due = ledger.take_called_for();
+        results.problems.retain(|(run, _)| self.due.binary_search(run).is_err());
+        let mut due = conversion.take_new_runs();
         due.append(&mut self.due);
         while !due.is_empty() {
-            due.retain(|&(object, _)| ledger.entities().is_baking(object));
+            due.retain(|&(object, _)| conversion.entities().is_baking(object));
             due.sort_unstable();
             due.dedup();
             for batch in batches(&due) {
-                let outputs = run_in_parallel(scene, bakers, answers, ledger, batch);
-                tally.apply_batch(bakers, ledger, batch, outputs);
+                let outputs = run_in_parallel(scene, bakers, answers, conversion, batch);
+                results.apply_batch(bakers, conversion, batch, outputs);
             }
-            due = ledger.take_called_for();
+            due = conversion.take_new_runs();
         }
-        self.due = std::mem::take(&mut tally.failed);
+        self.due = std::mem::take(&mut results.failed);
     }
 }
 
-impl Tally {
-    /// Reports the problems that still matter, and drops the templates that do not. Gives all that ran.
-    pub(super) fn conclude(
+impl RunResults {
+    /// Reports the problems of objects that are still in use, and drops unused templates. Returns the runs that ran.
+    pub(super) fn finish(
         self,
         scene: &Scene,
         bakers: &Bakers,
-        ledger: &mut Ledger<'_>,
+        conversion: &mut ConversionMut<'_>,
         report: &mut Report,
     ) -> Vec<RunId> {
-        let templates = ledger.review_templates();
+        let templates = conversion.review_templates();
         for ((object, baker), problem) in self.problems {
             if !scene.objects().is_alive(object) || !templates.is_wanted(scene.objects()[object].root_file) {
                 continue;
@@ -80,9 +79,9 @@ impl Tally {
                 _ => report.add_warning(|| blamed(problem)),
             }
         }
-        // A baker that failed has not let go of its templates for good.
+        // A failed baker may ask for its templates again once it is fixed.
         if !report.has_errors() {
-            ledger.drop_unwanted_templates();
+            conversion.drop_unwanted_templates();
         }
         self.ran
     }
@@ -101,10 +100,10 @@ fn run_in_parallel(
     scene: &Scene,
     bakers: &Bakers,
     answers: &Answers<'_>,
-    ledger: &Ledger<'_>,
+    conversion: &ConversionMut<'_>,
     batch: &[RunId],
 ) -> impl Iterator<Item = Option<RunOutput>> + use<> {
-    let entities = ledger.entities();
+    let entities = conversion.entities();
     let run = |&(object, baker): &RunId| {
         let component = scene.objects()[object].component(bakers[baker].of_type)?;
         let baker = bakers[baker].baker;
@@ -115,30 +114,32 @@ fn run_in_parallel(
         Some(Baker::run(baker.name, bake, scene, object, &|object| entities.of(object), answers))
     };
     let parts: Vec<_> = batch.chunks(RUNS_PER_PART).collect();
-    let outputs = ledger.workers().map(parts.len(), |part| parts[part].iter().map(run).collect::<Vec<_>>());
+    let outputs =
+        conversion.workers().map(parts.len(), |part| parts[part].iter().map(run).collect::<Vec<_>>());
     outputs.into_iter().flatten()
 }
 
-/// What the bakers of one pass came to.
+/// What ran during one pass, and what went wrong.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct RunResults {
     ran: Vec<RunId>,
     problems: Vec<(RunId, Diagnostic)>,
     failed: Vec<RunId>,
 }
 
-impl Tally {
-    /// Notes that the scene refuses what the runs of `object` place.
+impl RunResults {
+    /// Records that the scene has refused the prefab copies that the bakers of `object` placed.
     pub(super) fn refuse_placed(&mut self, runs: &Runs, object: Object, reason: String) {
         let placer = runs.of(object).iter().find(|run| !run.extras.placed.is_empty());
         self.problems.extend(placer.map(|run| ((object, run.baker), Diagnostic::error(reason))));
     }
 
-    /// All the due runs of an object are withdrawn before any is applied, so a type can pass from one to another.
+    /// An object's due runs are all withdrawn before any is applied, so that a component can pass from one baker to
+    /// another.
     fn apply_batch(
         &mut self,
         bakers: &Bakers,
-        ledger: &mut Ledger<'_>,
+        conversion: &mut ConversionMut<'_>,
         batch: &[RunId],
         mut outputs: impl Iterator<Item = Option<RunOutput>>,
     ) {
@@ -146,15 +147,15 @@ impl Tally {
         for runs in batch.chunk_by(|(left, _), (right, _)| left == right) {
             let (object, _) = runs[0];
             for &run in runs {
-                withdrawn.extend_from_slice(ledger.withdraw(run).as_deref().unwrap_or_default());
+                withdrawn.extend_from_slice(conversion.withdraw(run).as_deref().unwrap_or_default());
             }
             for (&run, output) in runs.iter().zip(&mut outputs) {
                 if let Some(output) = output {
-                    self.apply_unless_failed(bakers, ledger, run, output);
+                    self.apply_unless_failed(bakers, conversion, run, output);
                 }
             }
             for ty in withdrawn.drain(..) {
-                ledger.remove_withdrawn(object, ty);
+                conversion.remove_withdrawn(object, ty);
             }
         }
     }
@@ -162,14 +163,14 @@ impl Tally {
     fn apply_unless_failed(
         &mut self,
         bakers: &Bakers,
-        ledger: &mut Ledger<'_>,
+        conversion: &mut ConversionMut<'_>,
         run: RunId,
         mut output: RunOutput,
     ) {
         let (object, baker) = run;
         self.ran.push(run);
         for ty in output.components.iter().map(|added| added.value.ty()) {
-            if let Some(rival) = ledger.runs().adder_of(object, ty) {
+            if let Some(rival) = conversion.runs().adder_of(object, ty) {
                 let mut names = [baker, rival.baker].map(|baker| bakers[baker].baker.name);
                 names.sort_unstable();
                 let clash =
@@ -185,7 +186,7 @@ impl Tally {
         if has_failed {
             self.failed.push(run);
         } else {
-            ledger.apply(run, output);
+            conversion.apply(run, output);
         }
     }
 }

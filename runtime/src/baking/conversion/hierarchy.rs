@@ -1,13 +1,13 @@
-//! An object's *placement*: what it gets from the hierarchy. It has nothing to do with placing a prefab.
+//! What each object gets from the hierarchy: its world pose, its inherited flags, and whether it has a `Parent`.
 //!
-//! An entity *follows* its parent if it gets a `Parent` component. That takes a parent that *carries* its children,
-//! which is one that can move at run time. A parent that is followed must be kept and placed, even if no baker asked
-//! for it, and may then follow its own.
+//! An entity *follows* its parent if it gets a `Parent` component. That happens only if the parent *carries* its
+//! children, which means that the parent can move at run time. A followed parent needs an entity and a transform even
+//! if no baker asked for them, and may in turn follow its own parent.
 //!
-//! So [`Placements::update`] makes two sweeps over the dirty objects, a level of the tree at a time:
+//! So [`Hierarchy::update`] makes two sweeps over the dirty objects, a level of the tree at a time:
 //!
-//! 1. Down: the world pose and the [`Inherited`] flags. Where they change, the children become dirty.
-//! 2. Up: whether each follows its parent. Where that changes, the parent becomes dirty.
+//! 1. Down: computes the world pose and the [`Inherited`] flags. Where they change, the children become dirty.
+//! 2. Up: decides whether each object follows its parent. Where that changes, the parent becomes dirty.
 
 use std::any::TypeId;
 use std::ops::Index;
@@ -24,24 +24,24 @@ use crate::baking::usage::{Requests, TransformUsage};
 use crate::baking::world_pose::WorldPose;
 
 #[derive(Default)]
-pub(super) struct Placement {
-    /// Kept only while it has children. That of a leaf is one product away.
+pub(super) struct Node {
+    /// Cached only for objects with children. A leaf's pose is one multiplication away.
     pose: Option<Box<WorldPose>>,
     pub(super) inherited: Inherited,
     /// `None` if nothing asks for the entity.
     pub(super) usage: Option<TransformUsage>,
     pub(super) is_group_root: bool,
     pub(super) followed_parent: Option<Object>,
-    /// Whether a child or an additional entity follows it.
+    /// Whether a child or an additional entity follows this object.
     pub(super) is_followed: bool,
-    /// Its place among its siblings, if its parent carries them.
+    /// The index among its siblings. Kept up to date only if the parent carries its children.
     pub(super) rank: u32,
     following_children: u32,
     /// Whether its parent carries its children.
     is_carried: bool,
-    /// What the runs of other objects ask of its entity. Its own runs are at hand.
+    /// What the runs of other objects ask of this entity. The object's own requests are read from its runs.
     requests: Rare<Requests>,
-    /// Whether its children may have other ranks.
+    /// Whether the children's ranks have to be computed again.
     has_new_children: bool,
     is_dirty: bool,
 }
@@ -49,30 +49,30 @@ pub(super) struct Placement {
 /// What children get from an object, beside its pose.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Inherited {
-    /// How many of it and its ancestors are inactive.
+    /// How many of the object and its ancestors are inactive.
     pub(super) inactive_levels: u16,
     pub(super) is_static: bool,
     pub(super) is_template: bool,
     pub(super) is_baking_only: bool,
-    /// Whether it is under a `LinkedGroup`, or has one.
+    /// Whether the object or an ancestor has a `LinkedGroup`.
     pub(super) is_linked: bool,
-    /// Whether it can move at run time, so that its children have to follow it.
+    /// Whether the object can move at run time, so that its children have to follow it.
     pub(super) carries_children: bool,
     pub(super) section: i32,
 }
 
 impl Inherited {
-    /// A static entity never moves, but the instances of a static template are put somewhere.
+    /// Whether the entity never moves. A static template is not frozen, since its instances are positioned at run time.
     pub(super) fn is_frozen(self) -> bool {
         self.is_static && !self.is_template
     }
 
-    /// Whether an entity that needs a place is linked to its parent.
+    /// Whether an entity that needs a transform gets a `Parent`.
     fn follows_parent(self, usage: TransformUsage, is_carried: bool) -> bool {
         is_carried && !self.is_frozen() && !usage.contains(TransformUsage::WORLD_SPACE)
     }
 
-    /// Whether an object with this inheritance is followed by an additional entity with this `usage`.
+    /// Whether an additional entity with this `usage` follows its object.
     pub(super) fn is_followed_by_additional(self, usage: TransformUsage) -> bool {
         usage != TransformUsage::NONE && self.follows_parent(usage.effective(), self.carries_children)
     }
@@ -89,23 +89,23 @@ fn marker<T: Authoring>(record: &ExpandedObject, of_type: Option<AuthoringIndex>
     record.component(of_type?).filter(|component| component.is_enabled)?.downcast()
 }
 
-pub(super) struct Placements {
-    by_object: Vec<Placement>,
-    /// The dirty objects, but for those that an update has sorted into levels.
+pub(super) struct Hierarchy {
+    by_object: Vec<Node>,
+    /// The dirty objects that `update` has not yet sorted by depth.
     dirty: Vec<Object>,
     markers: Markers,
     keeps_all_objects: bool,
 }
 
-impl Index<Object> for Placements {
-    type Output = Placement;
+impl Index<Object> for Hierarchy {
+    type Output = Node;
 
-    fn index(&self, object: Object) -> &Placement {
+    fn index(&self, object: Object) -> &Node {
         &self.by_object[object.index()]
     }
 }
 
-impl Placements {
+impl Hierarchy {
     pub(super) fn new(scene: &Scene, keeps_all_objects: bool) -> Self {
         let index_of = |id| scene.registry().index_of(id);
         let markers = Markers {
@@ -120,8 +120,8 @@ impl Placements {
         self.keeps_all_objects
     }
 
-    pub(super) fn make_room(&mut self, objects: &Objects) {
-        self.by_object.resize_with(objects.capacity(), Placement::default);
+    pub(super) fn grow_to_fit(&mut self, objects: &Objects) {
+        self.by_object.resize_with(objects.capacity(), Node::default);
     }
 
     pub(super) fn world_pose(&self, objects: &Objects, object: Object) -> WorldPose {
@@ -133,7 +133,7 @@ impl Placements {
         WorldPose::new(parent.as_ref(), &objects[object].pose)
     }
 
-    /// Says whether the object has children, and they have yet to hear of its pose.
+    /// Caches the object's world pose. Returns whether the object has children and the pose has changed.
     fn keep_pose(&mut self, objects: &Objects, object: Object) -> bool {
         if objects.all_children(object).next().is_none() {
             self.get_mut(object).pose = None;
@@ -146,7 +146,7 @@ impl Placements {
         is_new
     }
 
-    fn get_mut(&mut self, object: Object) -> &mut Placement {
+    fn get_mut(&mut self, object: Object) -> &mut Node {
         &mut self.by_object[object.index()]
     }
 
@@ -181,7 +181,7 @@ impl Placements {
         }
     }
 
-    /// Works out the placements of the dirty objects, and of those that depend on them. Gives them, deepest first.
+    /// Updates the dirty objects, and the objects that depend on them. Returns all of them, deepest first.
     pub(super) fn update(
         &mut self,
         scene: &Scene,
@@ -212,7 +212,7 @@ impl Placements {
         updated
     }
 
-    /// Lists each newly dirty object under its depth. One that is not being baked needs no placement.
+    /// Moves each newly dirty object to the list for its depth. Objects that are not being baked are skipped.
     fn sort_dirty_into(
         &mut self,
         levels: &mut Vec<Vec<Object>>,
@@ -245,7 +245,7 @@ impl Placements {
             report.add_warning(|| scene.blame(warning, object, markers.section));
         }
         let usages = [
-            self[object].requests.united(),
+            self[object].requests.union(),
             (has_group || above.is_linked).then_some(TransformUsage::NONE),
             is_template_root.then_some(TransformUsage::DYNAMIC),
             self.keeps_all_objects.then_some(TransformUsage::RENDERABLE),
@@ -269,12 +269,12 @@ impl Placements {
         };
         let has_moved = self.keep_pose(scene.objects(), object);
 
-        let placement = self.get_mut(object);
-        let concerns_children = placement.inherited != inherited || has_moved;
-        placement.inherited = inherited;
-        placement.usage = usage;
-        placement.is_carried = above.carries_children;
-        placement.is_group_root = has_group || is_template_root;
+        let node = self.get_mut(object);
+        let concerns_children = node.inherited != inherited || has_moved;
+        node.inherited = inherited;
+        node.usage = usage;
+        node.is_carried = above.carries_children;
+        node.is_group_root = has_group || is_template_root;
         if concerns_children {
             for child in scene.objects().all_children(object) {
                 self.mark_dirty(child);
@@ -292,17 +292,17 @@ impl Placements {
     }
 
     fn link_to_parent(&mut self, objects: &Objects, object: Object, runs: &Runs) {
-        let placement = self.get_mut(object);
-        let inherited = placement.inherited;
-        placement.is_followed = placement.following_children > 0
+        let node = self.get_mut(object);
+        let inherited = node.inherited;
+        node.is_followed = node.following_children > 0
             || runs
                 .additional(object)
                 .any(|additional| inherited.is_followed_by_additional(additional.usage));
-        let usage = placement.usage.unwrap_or_default();
-        let needs_a_place = usage != TransformUsage::NONE || placement.is_followed;
-        let follows = needs_a_place && inherited.follows_parent(usage, placement.is_carried);
+        let usage = node.usage.unwrap_or_default();
+        let needs_transform = usage != TransformUsage::NONE || node.is_followed;
+        let follows = needs_transform && inherited.follows_parent(usage, node.is_carried);
         let parent = if follows { objects.parent(object) } else { None };
-        if parent == placement.followed_parent {
+        if parent == node.followed_parent {
             return;
         }
         self.release_parent(object);

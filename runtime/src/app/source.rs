@@ -1,7 +1,7 @@
-//! A *feed* is the app's side of an open scene: what it bakes to now, and the thread that follows its files.
+//! The app's side of an open scene: the scene's baked output and, for a live scene, the thread that follows its files.
 //!
-//! Feeds are not state. The world says which scenes are open, and after it has gone back in time the app finds or
-//! makes a feed for each.
+//! Sources are not game state. The world records which scenes are open, and after a restore or resume the app finds or
+//! makes a source for each of them.
 
 use std::path::{Path, PathBuf};
 
@@ -13,7 +13,7 @@ use kiln_ecs_core::entity_scene::{Baseline, EntityScene, SceneId, SceneOrigin, S
 use kiln_ecs_core::scenes::{CatchUpReport, catch_up, open_baked};
 use kiln_ecs_core::world::World;
 #[cfg(feature = "baking")]
-use kiln_ecs_scene::Scene;
+use kiln_ecs_scene::{FileId, Scene};
 
 use super::folder::{EmbeddedScenes, SceneFolder, absolute};
 #[cfg(feature = "baking")]
@@ -21,26 +21,26 @@ use crate::baking::{Bake, BakeOptions};
 #[cfg(feature = "live")]
 use crate::live::LiveScene;
 
-pub(super) struct Feed {
+pub(super) struct SceneSource {
     pub(super) origin: SceneOrigin,
-    /// The absolute path of its file.
+    /// The absolute path of the scene's file.
     pub(super) location: PathBuf,
-    /// Every id that its scene has had in this app.
+    /// Every id that the scene has had in this app.
     pub(super) ids: Vec<SceneId>,
     pub(super) warnings: Vec<Diagnostic>,
-    pub(super) supply: Supply,
-    /// The changes that create a source's whole output, until they are used.
+    pub(super) content: Content,
+    /// The change set that creates a freshly baked scene. Opening the scene consumes it.
     first_changes: Option<ChangeSet>,
 }
 
-pub(super) enum Supply {
-    /// As it was when it was opened.
+pub(super) enum Content {
+    /// Read once, when the scene was opened.
     Fixed(Baseline),
     #[cfg(feature = "live")]
     Live(Box<LiveScene>),
 }
 
-/// What reading a scene needs of a world, so that it can be done on another thread.
+/// The parts of a world that reading a scene needs, copied so that another thread can do the reading.
 #[derive(Clone)]
 #[cfg_attr(not(feature = "baking"), expect(dead_code))]
 pub(super) struct SceneReader {
@@ -55,17 +55,17 @@ impl SceneReader {
         Self { selection: world.selection().clone(), workers: world.workers().clone(), embedded }
     }
 
-    /// Reads a baked file, or bakes a source and with `is_live` starts to follow it.
+    /// Reads a baked file, or bakes a scene file. With `is_live`, a scene file is then followed for saves.
     #[cfg_attr(not(feature = "baking"), expect(unused_variables))]
-    pub(super) fn read(&self, path: &Path, origin: SceneOrigin, is_live: bool) -> Result<Feed> {
+    pub(super) fn read(&self, path: &Path, origin: SceneOrigin, is_live: bool) -> Result<SceneSource> {
         if let Some(scene) = self.embedded.get(&absolute(path)) {
-            return Ok(Feed::new(path, origin, Supply::Fixed(Baseline::File(scene.clone()))));
+            return Ok(SceneSource::new(path, origin, Content::Fixed(Baseline::File(scene.clone()))));
         }
         #[cfg(feature = "baking")]
         if !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("entities")) {
-            return Feed::of_bake(self.bake(path)?, origin, is_live);
+            return SceneSource::of_bake(self.bake(path)?, origin, is_live);
         }
-        Ok(Feed::new(path, origin, Supply::Fixed(Baseline::File(EntityScene::read(path)?))))
+        Ok(SceneSource::new(path, origin, Content::Fixed(Baseline::File(EntityScene::read(path)?))))
     }
 
     #[cfg(feature = "baking")]
@@ -75,14 +75,14 @@ impl SceneReader {
     }
 }
 
-impl Feed {
-    fn new(path: &Path, origin: SceneOrigin, supply: Supply) -> Self {
+impl SceneSource {
+    fn new(path: &Path, origin: SceneOrigin, content: Content) -> Self {
         Self {
             origin,
             location: absolute(path),
             ids: Vec::new(),
             warnings: Vec::new(),
-            supply,
+            content,
             first_changes: None,
         }
     }
@@ -90,52 +90,53 @@ impl Feed {
     #[cfg(feature = "baking")]
     #[cfg_attr(not(feature = "live"), expect(unused_variables))]
     pub(super) fn of_bake(mut bake: Bake, origin: SceneOrigin, is_live: bool) -> Result<Self> {
-        let path = bake.scene().path().to_owned();
+        let scene = bake.scene();
+        let path = scene.path_on_disk(FileId::SCENE).unwrap_or_else(|| scene.path().to_owned());
         let pass = bake.first_pass()?;
-        let supply = match bake {
+        let content = match bake {
             #[cfg(feature = "live")]
-            bake if is_live => Supply::Live(Box::new(LiveScene::follow(bake)?)),
-            bake => Supply::Fixed(Baseline::Baked(bake.records())),
+            bake if is_live => Content::Live(Box::new(LiveScene::follow(bake)?)),
+            bake => Content::Fixed(Baseline::Baked(bake.records())),
         };
         Ok(Self {
             warnings: pass.warnings,
             first_changes: Some(pass.changes),
-            ..Self::new(&path, origin, supply)
+            ..Self::new(&path, origin, content)
         })
     }
 
-    /// Another feed of the same content, unless this one is live.
+    /// A second source with the same content, or `None` for a live scene.
     pub(super) fn try_clone(&self) -> Option<Self> {
-        let supply = Supply::Fixed(self.fixed()?.clone());
+        let content = Content::Fixed(self.fixed()?.clone());
         Some(Self {
             warnings: self.warnings.clone(),
-            ..Self::new(&self.location, self.origin.clone(), supply)
+            ..Self::new(&self.location, self.origin.clone(), content)
         })
     }
 
-    /// For a scene whose entities come another way.
+    /// Drops the first change set, for a scene whose entities are streamed in instead.
     pub(super) fn without_first_changes(self) -> Self {
         Self { first_changes: None, ..self }
     }
 
-    /// What the scene bakes to, as far as the app has heard.
+    /// The latest output that the app has received.
     pub(super) fn output(&self) -> Baseline {
-        match &self.supply {
-            Supply::Fixed(output) => output.clone(),
+        match &self.content {
+            Content::Fixed(output) => output.clone(),
             #[cfg(feature = "live")]
-            Supply::Live(live) => live.output(),
+            Content::Live(live) => live.output(),
         }
     }
 
     fn fixed(&self) -> Option<&Baseline> {
-        match &self.supply {
-            Supply::Fixed(baseline) => Some(baseline),
+        match &self.content {
+            Content::Fixed(baseline) => Some(baseline),
             #[cfg(feature = "live")]
-            Supply::Live(_) => None,
+            Content::Live(_) => None,
         }
     }
 
-    /// Spawns `sections` as a new scene of `world`, under `id` or else a new one.
+    /// Spawns `sections` as a new scene of `world`. Without an `id`, the scene gets a new id.
     pub(super) fn open(
         &mut self,
         world: &mut World,
@@ -144,9 +145,9 @@ impl Feed {
     ) -> Result<SceneId> {
         let origin = self.origin.clone();
         let first_changes = self.first_changes.take();
-        let id = match &mut self.supply {
-            Supply::Fixed(Baseline::File(file)) => file.load_as(world, id, origin, sections)?,
-            Supply::Fixed(output) => {
+        let id = match &mut self.content {
+            Content::Fixed(Baseline::File(file)) => file.load_as(world, id, origin, sections)?,
+            Content::Fixed(output) => {
                 let id = id.unwrap_or_else(|| world.new_scene_id(&origin));
                 open_baked(
                     world,
@@ -158,7 +159,7 @@ impl Feed {
                 id
             }
             #[cfg(feature = "live")]
-            Supply::Live(live) => {
+            Content::Live(live) => {
                 let id = id.unwrap_or_else(|| world.new_scene_id(&origin));
                 live.enter(world, id, (origin, sections), first_changes)?;
                 id
@@ -168,8 +169,8 @@ impl Feed {
         Ok(id)
     }
 
-    /// Becomes the feed of a scene that `world` has, and brings that up to date. Without a `precedence`, the scene
-    /// has it if it is live.
+    /// Becomes the source of a scene that is already in `world`, and brings that scene up to date. Without a
+    /// `precedence`, a live scene wins conflicts with the game, and any other scene loses them.
     pub(super) fn take_over(
         &mut self,
         world: &mut World,
@@ -183,13 +184,13 @@ impl Feed {
             state.aliases = self.ids.clone();
         }
         self.ids.push(id);
-        match &mut self.supply {
-            Supply::Fixed(output) => {
+        match &mut self.content {
+            Content::Fixed(output) => {
                 let patcher = &mut Patcher::for_scene(id);
                 catch_up(world, (id, patcher), output, None, precedence.unwrap_or(Precedence::Game))
             }
             #[cfg(feature = "live")]
-            Supply::Live(live) => live.take_over(world, id, precedence.unwrap_or(Precedence::Scene)),
+            Content::Live(live) => live.take_over(world, id, precedence.unwrap_or(Precedence::Scene)),
         }
     }
 }
