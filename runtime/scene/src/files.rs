@@ -27,6 +27,8 @@ pub fn stamp(file: &Path) -> Stamp {
 /// so that all of a pass sees one version of it.
 pub(crate) struct Files {
     scene: PathBuf,
+    /// The working directory when `scene` was set, so that a later `set_current_dir` does not move the files.
+    working_folder: PathBuf,
     table: Mutex<FileTable>,
 }
 
@@ -54,6 +56,7 @@ impl Files {
         let to_follow = [FileId::SCENE].into();
         Self {
             scene,
+            working_folder: std::env::current_dir().unwrap_or_default(),
             table: Mutex::new(FileTable {
                 ids: HashMap::default(),
                 records,
@@ -73,6 +76,7 @@ impl Files {
 
     pub(crate) fn set_scene_path(&mut self, path: PathBuf) {
         self.scene = path;
+        self.working_folder = std::env::current_dir().unwrap_or_default();
         let moved = self.on_disk();
         self.table().to_follow.extend(moved.into_iter().chain([FileId::SCENE]));
     }
@@ -100,6 +104,27 @@ impl Files {
         if file == FileId::SCENE { self.scene.clone() } else { self.beside_scene(&self.relative_path(file)) }
     }
 
+    /// Where `file` is read from. [`Self::path`] is the form that messages show.
+    pub(crate) fn absolute_path(&self, file: FileId) -> PathBuf {
+        self.resolve(&self.path(file))
+    }
+
+    pub(crate) fn resolve(&self, path: &Path) -> PathBuf {
+        self.working_folder.join(path)
+    }
+
+    /// Reads the whole file into `bytes`, whose allocation is kept. The error is a whole message.
+    pub(crate) fn read_into(&self, file: FileId, bytes: &mut Vec<u8>) -> Result<(), String> {
+        read_regular_file(&self.absolute_path(file), bytes)
+            .map_err(|error| format!("cannot read `{}`: {error}", self.path(file).display()))
+    }
+
+    fn load(&self, file: FileId) -> Contents {
+        let mut bytes = Vec::new();
+        self.read_into(file, &mut bytes)?;
+        Ok(bytes.into())
+    }
+
     fn beside_scene(&self, path: &str) -> PathBuf {
         self.scene.parent().unwrap_or(Path::new("")).join(path)
     }
@@ -109,7 +134,7 @@ impl Files {
             return contents.clone();
         }
         // The lock is not held meanwhile, since other bakers want it. Of two that race, both get the first's bytes.
-        let loaded = load(&self.path(file));
+        let loaded = self.load(file);
         let table = &mut *self.table();
         table.doubted.insert(file);
         table.to_follow.insert(file);
@@ -154,7 +179,7 @@ impl Files {
 
     /// Reads `file` from disk again, and says whether it changed.
     pub(crate) fn refresh(&mut self, file: FileId) -> bool {
-        self.store(file, load(&self.path(file)), false)
+        self.store(file, self.load(file), false)
     }
 
     /// Puts `bytes` in the place of `file`, and says whether that changed it.
@@ -174,34 +199,28 @@ impl Files {
 
 impl Clone for Files {
     fn clone(&self) -> Self {
-        Self { scene: self.scene.clone(), table: Mutex::new(self.table().clone()) }
+        Self {
+            scene: self.scene.clone(),
+            working_folder: self.working_folder.clone(),
+            table: Mutex::new(self.table().clone()),
+        }
     }
 }
 
-fn load(path: &Path) -> Contents {
-    let mut bytes = Vec::new();
-    read_into(path, &mut bytes)?;
-    Ok(bytes.into())
-}
-
-/// Reads a whole file into `bytes`, whose allocation is kept. The error is a whole message.
-pub(crate) fn read_into(path: &Path, bytes: &mut Vec<u8>) -> Result<(), String> {
-    let mut read = || {
-        let too_large = || io::Error::other("it is larger than the limit of 1 GiB a file");
-        // Opening a pipe would wait for ever, so the kind of file is checked first.
-        let metadata = path.metadata()?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("it is not a regular file"));
-        }
-        if metadata.len() > MAX_FILE_BYTES {
-            return Err(too_large());
-        }
-        bytes.clear();
-        bytes.try_reserve(metadata.len() as usize).map_err(io::Error::other)?;
-        let length = File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(bytes)?;
-        if length as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(()) }
-    };
-    read().map_err(|error| format!("cannot read `{}`: {error}", path.display()))
+fn read_regular_file(path: &Path, bytes: &mut Vec<u8>) -> io::Result<()> {
+    let too_large = || io::Error::other("it is larger than the limit of 1 GiB a file");
+    // Opening a pipe would wait for ever, so the kind of file is checked first.
+    let metadata = path.metadata()?;
+    if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    }
+    if metadata.len() > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    bytes.clear();
+    bytes.try_reserve(metadata.len() as usize).map_err(io::Error::other)?;
+    let length = File::open(path)?.take(MAX_FILE_BYTES + 1).read_to_end(bytes)?;
+    if length as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(()) }
 }
 
 /// The path `written` in the file `from`, with `/` throughout and no needless `.` or `..`.

@@ -67,13 +67,23 @@ fn nothing_may_be_given_twice() {
 fn bad_syntax_shows_the_line_with_a_caret() {
     assert_blames(
         r#"id: "x" ^static: true"#,
-        &["expected `,` or `)`", " 2 | id: \"x\" static: true)])])\n   |         ^"],
+        &["expected `,` or `)`", "level.ron:2:9\n  |\n2 | id: \"x\" static: true)])])\n  |         ^"],
     );
     assert_blames(r#"prefab: "fish^\gold.ron""#, &["not a valid escape"]);
     assert_blames("id: ^“x”", &["straight quotes"]);
     assert_says(&error_of(""), &["expected a scene"]);
     assert_says(&error_of(b"(objects: [(name: \"\xe9\")])"), &["neither UTF-8 nor UTF-16", "level.ron:1:20"]);
     assert_says(&error_of(b"\xff\xfe(\0\x00\xd8)\0"), &["neither UTF-8 nor UTF-16", "level.ron:1:2"]);
+}
+
+#[test]
+fn a_long_line_is_shown_in_part_and_keeps_its_column() {
+    let error = error_of(format!("(objects: [(name: \"{}\" static: true)])", "é".repeat(5000)));
+    assert_says(&error, &["level.ron:1:5022", "éé\" static: true)])"]);
+    let text = error.to_string();
+    let column_of = |mark: &str| text.lines().find_map(|line| Some(line[..line.find(mark)?].chars().count()));
+    assert_eq!(column_of("^"), column_of("static"));
+    assert!(text.len() < 1000);
 }
 
 #[test]

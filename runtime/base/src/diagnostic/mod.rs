@@ -107,14 +107,16 @@ impl fmt::Display for Diagnostic {
             Severity::Warning => Level::WARNING,
             Severity::Error => Level::ERROR,
         };
-        let mut report = Group::with_title(level.primary_title(printable(&self.message)));
+        let mut report = Vec::new();
+        let mut group = Group::with_title(level.primary_title(printable(&self.message)));
         if let Some(place) = &self.place {
-            report = place.add_to(report);
+            group = place.add_to(group, &mut report);
         }
-        for (label, note) in [("object", &self.object), ("system", &self.system), ("help", &self.help)] {
-            report = report
-                .elements(note.iter().map(|note| Level::NOTE.with_name(label).message(printable(note))));
-        }
-        f.write_str(&Renderer::plain().render(&[report]))
+        let notes = [("object", &self.object), ("system", &self.system), ("help", &self.help)].into_iter();
+        let notes = notes.filter_map(|(label, note)| {
+            Some(Level::NOTE.with_name(label).message(printable(note.as_ref()?)))
+        });
+        report.push(group.elements(notes));
+        f.write_str(&Renderer::plain().render(&report))
     }
 }

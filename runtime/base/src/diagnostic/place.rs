@@ -3,7 +3,7 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use annotate_snippets::{AnnotationKind, Group, Origin, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Snippet};
 
 use super::printable;
 
@@ -111,18 +111,24 @@ impl Place {
         self.position.as_ref().map(|position| position.column)
     }
 
-    /// Adds the file's name to a report, and the source line with a caret if the position is known.
-    pub(super) fn add_to<'r>(&self, report: Group<'r>) -> Group<'r> {
-        let origin = Origin::path(printable(&self.file.to_string_lossy()).into_owned());
-        let Some(position) = &self.position else { return report.element(origin) };
-        let shown = |text: &str| printable(&text.replace('\t', "    ")).into_owned();
-        let before = shown(&position.before_caret);
+    /// Adds the file's name to `group`, and the source line with a caret if the position is known. Returns the group
+    /// that notes should follow in, after moving any finished group to `report`.
+    pub(super) fn add_to<'r>(&self, group: Group<'r>, report: &mut Vec<Group<'r>>) -> Group<'r> {
+        let path = printable(&self.file.to_string_lossy()).into_owned();
+        let Some(Position { line, column, before_caret, from_caret }) = &self.position else {
+            return group.element(Origin::path(path));
+        };
+        let shown = |text: &str| printable(&text.replace('\t', " ")).into_owned();
+        let before = shown(before_caret);
         let caret = AnnotationKind::Primary.span(before.len()..before.len());
-        let excerpt = Snippet::source(before + &shown(&position.from_caret)).line_start(position.line);
-        // The origin is given apart, since the excerpt may begin in the middle of its line.
-        report
-            .element(origin.line(position.line).char_column(position.column))
-            .element(excerpt.annotation(caret))
+        let starts_its_line = before.chars().count() + 1 == *column;
+        let excerpt = Snippet::source(before + &shown(from_caret)).line_start(*line).annotation(caret);
+        if starts_its_line {
+            return group.element(excerpt.path(path));
+        }
+        // The renderer would count the column from the start of the excerpt.
+        report.push(group.element(Origin::path(path).line(*line).char_column(*column)));
+        Group::with_level(Level::ERROR).element(excerpt)
     }
 }
 

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use super::Scene;
 use crate::document::FileContext;
-use crate::files::{read_into, stamp};
+use crate::files::stamp;
 use crate::handles::FileId;
 use crate::sources::Sources;
 
@@ -87,6 +87,12 @@ impl Scene {
         own.into_iter().chain(self.sources.files.on_disk()).map(|file| self.path_of(file)).collect()
     }
 
+    /// Where a path from [`files`](Self::files) or from a diagnostic leads, whatever the working directory is now.
+    #[doc(hidden)]
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.sources.files.resolve(path)
+    }
+
     /// A file has to be imported again when another that its importer opened changes.
     fn follow_companions(&mut self) {
         if self.sources.scene.companions.iter().any(|file| self.changed_files.contains(file)) {
@@ -102,12 +108,12 @@ impl Scene {
     fn load_own_file(&mut self) -> Result<Vec<u8>, String> {
         let mut bytes = std::mem::take(&mut self.spare);
         bytes.clear();
-        self.stamp = stamp(self.path());
+        self.stamp = stamp(&self.sources.files.absolute_path(FileId::SCENE));
         self.fingerprint = None;
         if let Some(text) = &self.in_memory {
             bytes.extend_from_slice(text);
         } else {
-            read_into(self.path(), &mut bytes)?;
+            self.sources.files.read_into(FileId::SCENE, &mut bytes)?;
             self.fingerprint = Some(xxh3_128(&bytes));
         }
         Ok(bytes)
@@ -138,7 +144,7 @@ impl Scene {
         self.sources.files.take_to_follow()
     }
 
-    /// `None` for a file that is not in use, or does not come from the disk.
+    /// The absolute path. `None` for a file that is not in use, or does not come from the disk.
     #[doc(hidden)]
     pub fn path_on_disk(&self, file: FileId) -> Option<PathBuf> {
         let is_on_disk = if file == FileId::SCENE {
@@ -146,7 +152,7 @@ impl Scene {
         } else {
             self.sources.files.is_on_disk(file)
         };
-        is_on_disk.then(|| self.path_of(file))
+        is_on_disk.then(|| self.sources.files.absolute_path(file))
     }
 
     /// Whether reading `file` again could find something new. Only the scene's own file is worth ruling out.

@@ -158,7 +158,7 @@ pub(super) fn author(game: &Game, arguments: &Arguments) -> Result<Value> {
         let layers = scene.layers_of(guid)?;
         let is_behind = |place: &Place| {
             started.elapsed() < TIME_TO_CATCH_UP
-                && fs::read_to_string(place.file())
+                && fs::read_to_string(scene.resolve(place.file()))
                     .is_ok_and(|text| revision_of(without_mark(&text)) == revision)
         };
         match layers.get(layer).filter(|own| own.revision.is_some_and(|own| own != revision)) {
