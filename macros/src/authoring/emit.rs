@@ -1,11 +1,12 @@
 //! The `Authoring` impl and its registration.
 
-use proc_macro2::{Ident, Span, TokenStream};
+use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
-use syn::parse_quote;
 use syn::spanned::Spanned;
+use syn::{Member, parse_quote};
 
 use super::model::{About, Body, Fallback, Field, Fields, Model};
+use crate::data::shape;
 use crate::support::{register, respan, runtime};
 
 pub(super) fn authoring(model: &Model<'_>) -> TokenStream {
@@ -15,7 +16,7 @@ pub(super) fn authoring(model: &Model<'_>) -> TokenStream {
     let ident = &model.input.ident;
     let About { name, description } = &model.about;
     let aliases = &model.aliases;
-    let Methods { decode, encode, same, schema } = match &model.body {
+    let Methods { decode, encode, same, describe } = match &model.body {
         Body::Struct(fields) => emitter.of_struct(name, fields),
         Body::Enum(variants) => emitter.of_enum(name, variants),
     };
@@ -41,15 +42,16 @@ pub(super) fn authoring(model: &Model<'_>) -> TokenStream {
             }
 
             fn encode(&self) -> #api::Value<'static> {
-                match *self { #encode }
+                match self { #encode }
             }
 
             fn same(&self, __other: &Self) -> bool {
-                match *self { #same }
+                match (self, __other) { #same _ => false }
             }
 
-            fn schema(__schemas: &mut #api::Schemas) -> #api::Value<'static> {
-                __schemas.define::<Self>(#name, #description, |__schemas| #schema)
+            fn describe(__schema: &mut #kiln::__private::Schema) -> #kiln::__private::ShapeId {
+                let __shape = #describe;
+                __schema.document(__shape, #description)
             }
         }
         #registration
@@ -61,7 +63,7 @@ struct Methods {
     decode: TokenStream,
     encode: TokenStream,
     same: TokenStream,
-    schema: TokenStream,
+    describe: TokenStream,
 }
 
 struct Emitter {
@@ -70,26 +72,19 @@ struct Emitter {
     has_default: bool,
 }
 
-fn bindings(fields: &Fields<'_>, prefix: &str) -> Vec<Ident> {
-    (0..fields.list.len()).map(|index| format_ident!("__{prefix}{index}", span = Span::call_site())).collect()
-}
-
-fn pattern(path: &TokenStream, fields: &Fields<'_>, prefix: &str) -> TokenStream {
-    let members = fields.list.iter().map(|field| &field.member);
-    let bindings = bindings(fields, prefix);
-    quote!(#path { #(#members: ref #bindings),* })
+fn members<'f>(fields: &'f Fields<'_>) -> Vec<&'f Member> {
+    fields.list.iter().map(|field| &field.member).collect()
 }
 
 impl Emitter {
     fn of_struct(&self, name: &str, fields: &Fields<'_>) -> Methods {
         let path = quote!(Self);
-        let own = pattern(&path, fields, "own");
-        let encoded = self.encode(fields);
+        let (own, encoded) = self.encode(&path, fields);
         Methods {
             decode: self.decode(&path, name, fields),
             encode: quote!(#own => #encoded),
             same: self.same(&path, fields),
-            schema: self.schema(fields),
+            describe: shape::define_struct(&self.kiln, name, &self.describe(fields)),
         }
     }
 
@@ -99,20 +94,20 @@ impl Emitter {
         let mut decode = quote!();
         let mut encode = quote!();
         let mut same = quote!();
-        let mut schemas = quote!();
+        let mut described = Vec::new();
         for (index, (ident, About { name, description }, fields)) in variants.iter().enumerate() {
             let path = quote!(Self::#ident);
-            let if_any = |value| {
-                if fields.list.is_empty() { quote!(#option::None) } else { quote!(#option::Some(#value)) }
-            };
-            let own = pattern(&path, fields, "own");
             let decoded = self.decode(&path, name, fields);
-            let payload = if_any(self.encode(fields));
-            let schema = if_any(self.schema(fields));
+            let (own, encoded) = self.encode(&path, fields);
+            let payload =
+                if fields.list.is_empty() { quote!(#option::None) } else { quote!(#option::Some(#encoded)) };
             decode.extend(quote!(#index => { #decoded }));
             encode.extend(quote!(#own => #api::encode_variant(#name, #payload),));
             same.extend(self.same(&path, fields));
-            schemas.extend(quote!((#name, #description, #schema),));
+            described.push(shape::variant(&self.kiln, name, description, &[], &self.describe(fields)));
+        }
+        if variants.is_empty() {
+            encode = quote!(_ => match *self {});
         }
         let names = variants.iter().map(|(_, about, _)| &about.name);
         let decode = quote! {
@@ -120,7 +115,7 @@ impl Emitter {
             let __layers = &[__variant.payload];
             match __variant.index { #decode _ => #option::None }
         };
-        Methods { decode, encode, same, schema: quote!(#api::Schemas::variants(::std::vec![#schemas])) }
+        Methods { decode, encode, same, describe: shape::define_enum(&self.kiln, name, &described) }
     }
 
     /// A method of the field's type. Every use goes through this, so that the compiler's complaints about the type
@@ -136,7 +131,7 @@ impl Emitter {
         quote_spanned!(span=> <#ty as #kiln::authoring::Authoring>::#name)
     }
 
-    /// The `Option` of what the field is when it is left out.
+    /// An `Option` of the value that the field has when a file leaves it out.
     fn fallback(&self, field: &Field<'_>) -> TokenStream {
         let member = &field.member;
         let ty = field.ty;
@@ -155,10 +150,10 @@ impl Emitter {
         }))
     }
 
-    /// Decodes every field before it gives up on one, so that all mistakes are reported.
+    /// Decodes every field even if one fails, so that all mistakes are reported.
     fn decode(&self, path: &TokenStream, name: &str, fields: &Fields<'_>) -> TokenStream {
-        let values = bindings(fields, "value");
         let length = fields.list.len();
+        let values: Vec<_> = (0..length).map(|index| format_ident!("__value{index}")).collect();
         let members = fields.list.iter().map(|field| &field.member);
         let keys = fields.list.iter().map(|field| &field.about.name);
         let start = match (fields.are_positional, length) {
@@ -185,44 +180,38 @@ impl Emitter {
         }
     }
 
-    fn encode(&self, fields: &Fields<'_>) -> TokenStream {
+    /// A pattern that binds the fields, and the expression that encodes them.
+    fn encode(&self, path: &TokenStream, fields: &Fields<'_>) -> (TokenStream, TokenStream) {
         let api = &self.api;
-        let own = bindings(fields, "own");
+        let (pattern, own) = shape::pattern(path, &members(fields), "own");
         let encoders = fields.list.iter().map(|field| self.method(field, "encode"));
         let keys = fields.list.iter().map(|field| &field.about.name);
-        match fields.are_positional {
+        let encoded = match fields.are_positional {
             true => quote!(#api::encode_tuple(::std::vec![#(#encoders(#own)),*])),
             false => quote!(#api::encode_record(::std::vec![#((#keys, #encoders(#own))),*])),
-        }
+        };
+        (pattern, encoded)
     }
 
     fn same(&self, path: &TokenStream, fields: &Fields<'_>) -> TokenStream {
-        let own = pattern(path, fields, "own");
-        let other = pattern(path, fields, "other");
-        let left = bindings(fields, "own");
-        let right = bindings(fields, "other");
-        let comparers = fields.list.iter().map(|field| self.method(field, "same"));
-        quote!(#own => ::core::matches!(*__other, #other if true #(&& #comparers(#left, #right))*),)
+        shape::same_arm(path, &members(fields), fields.list.iter().map(|field| self.method(field, "same")))
     }
 
-    fn schema(&self, fields: &Fields<'_>) -> TokenStream {
+    fn describe(&self, fields: &Fields<'_>) -> Vec<TokenStream> {
         let api = &self.api;
-        let schemas = fields.list.iter().map(|field| {
-            let About { name, description } = &field.about;
-            let fallback = self.fallback(field);
-            let schema = self.method(field, "schema");
-            let encode = self.method(field, "encode");
-            match fields.are_positional {
-                true => quote!(#schema(__schemas)),
-                false => quote!(#api::FieldSchema {
-                    name: #name,
-                    description: #description,
-                    schema: #schema(__schemas),
-                    default: #fallback.as_ref().map(|__value| #encode(__value)),
-                }),
+        let describe = |field: &Field<'_>| {
+            let describe = self.method(field, "describe");
+            if fields.are_positional {
+                return shape::field(&self.kiln, &shape::member_name(&field.member), &describe);
             }
-        });
-        let build = if fields.are_positional { quote!(tuple) } else { quote!(record) };
-        quote!(#api::Schemas::#build(::std::vec![#(#schemas),*]))
+            let About { name, description } = &field.about;
+            let described = shape::field(&self.kiln, name, &describe);
+            let fallback = self.fallback(field);
+            let encode = self.method(field, "encode");
+            quote!(#described.authored(#description, || {
+                ::core::option::Option::Some(#api::boxed_default(#encode(&#fallback?)))
+            }))
+        };
+        fields.list.iter().map(describe).collect()
     }
 }

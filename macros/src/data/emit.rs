@@ -1,12 +1,13 @@
 //! The implementation of `Data`.
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Generics, Member, parse_quote};
+use syn::{Generics, parse_quote};
 
 use super::model::{Body, Field, Model};
+use super::shape;
 use crate::support::{mentions, respan};
 
 /// The type's generics, with the bounds that make it `Data`.
@@ -38,21 +39,11 @@ pub(crate) fn bounded_generics(kiln: &TokenStream, model: &Model<'_>) -> Generic
     generics
 }
 
-/// One way that a value can be: the struct, or a variant.
+/// The struct, or one variant of the enum.
 struct Case<'a> {
     path: TokenStream,
     index: Option<usize>,
     fields: &'a [Field<'a>],
-}
-
-impl<'a> Case<'a> {
-    /// A pattern that binds each stored field, and the names that it binds them to.
-    fn pattern(&self, prefix: &str) -> (TokenStream, Vec<Ident>) {
-        let members: Vec<_> = stored(self.fields).map(|field| &field.member).collect();
-        let names: Vec<_> = (0..members.len()).map(|at| format_ident!("__{prefix}{at}")).collect();
-        let path = &self.path;
-        (quote!(#path { #(#members: #names,)* .. }), names)
-    }
 }
 
 fn stored<'a>(fields: &'a [Field<'a>]) -> impl Iterator<Item = &'a Field<'a>> {
@@ -75,8 +66,8 @@ fn decoded(kiln: &TokenStream, field: &Field<'_>) -> TokenStream {
     }
 }
 
-/// The function that does `operation` for a field. Every use has the span of the field's type, so that the
-/// compiler folds the complaints about a type that is not `Data` into one.
+/// The function that performs `operation` on a field. Every use has the span of the field's type, so that the
+/// compiler reports a type that is not `Data` only once.
 fn function(kiln: &TokenStream, field: &Field<'_>, operation: &str) -> TokenStream {
     let ty = field.ty;
     let span = field.ty.span();
@@ -88,12 +79,9 @@ fn function(kiln: &TokenStream, field: &Field<'_>, operation: &str) -> TokenStre
     }
 }
 
-fn field_list(kiln: &TokenStream, fields: &[Field<'_>]) -> TokenStream {
+fn field_list(kiln: &TokenStream, fields: &[Field<'_>]) -> Vec<TokenStream> {
     let entries = stored(fields).map(|field| {
-        let name = match &field.member {
-            Member::Named(name) => name.unraw().to_string(),
-            Member::Unnamed(index) => index.index.to_string(),
-        };
+        let name = shape::member_name(&field.member);
         let describe = function(kiln, field, "describe");
         let encode = function(kiln, field, "encode");
         let ty = field.ty;
@@ -105,14 +93,18 @@ fn field_list(kiln: &TokenStream, fields: &[Field<'_>]) -> TokenStream {
             })),
             None => quote!(::core::option::Option::None),
         };
-        quote!(#kiln::__private::Field::new(#name, #describe(__schema), &[#(#aliases),*], #default))
+        let described = shape::field(kiln, &name, &describe);
+        match aliases.is_empty() && field.options.default.is_none() {
+            true => described,
+            false => quote!(#described.stored(&[#(#aliases),*], #default)),
+        }
     });
-    quote!(::std::vec![#(#entries),*])
+    entries.collect()
 }
 
 /// The body of `describe`.
 fn description(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
-    let shape = shape(kiln, model);
+    let shape = definition(kiln, model);
     if model.earlier_types.is_empty() {
         return shape;
     }
@@ -128,19 +120,19 @@ fn description(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     }
 }
 
-fn shape(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
+fn definition(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     let name = model.input.ident.unraw().to_string();
-    if let Body::Enum(variants) = &model.body {
-        let variants = variants.iter().map(|variant| {
-            let name = variant.name.unraw().to_string();
-            let aliases = &variant.aliases;
-            let fields = field_list(kiln, &variant.fields);
-            quote!(#kiln::__private::Variant::new(#name, &[#(#aliases),*], #fields))
-        });
-        return quote!(__schema.define_enum::<Self>(#name, |__schema| ::std::vec![#(#variants),*]));
+    match &model.body {
+        Body::Enum(variants) => {
+            let variants = variants.iter().map(|variant| {
+                let fields = field_list(kiln, &variant.fields);
+                shape::variant(kiln, &variant.name.unraw().to_string(), "", &variant.aliases, &fields)
+            });
+            shape::define_enum(kiln, &name, &variants.collect::<Vec<_>>())
+        }
+        Body::Struct(fields) => shape::define_struct(kiln, &name, &field_list(kiln, fields)),
+        Body::Unsupported => shape::define_struct(kiln, &name, &[]),
     }
-    let fields = field_list(kiln, if let Body::Struct(fields) = &model.body { fields } else { &[] });
-    quote!(__schema.define_struct::<Self>(#name, |__schema| #fields))
 }
 
 pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
@@ -159,10 +151,10 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     let mut encode = quote!();
     let mut decode = quote!();
     for case in &cases {
-        let (own_pattern, own) = case.pattern("own");
-        let (other_pattern, other) = case.pattern("other");
+        let stored_members: Vec<_> = stored(case.fields).map(|field| &field.member).collect();
+        let (own_pattern, own) = shape::pattern(&case.path, &stored_members, "own");
         let each = |operation| stored(case.fields).map(move |field| function(kiln, field, operation));
-        let sames = each("same");
+
         let encodes = each("encode");
         let values = case.fields.iter().map(|field| decoded(kiln, field));
         let maps = (each("map_entities").zip(&own).zip(stored(case.fields)))
@@ -172,7 +164,7 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
         let path = &case.path;
         let index = case.index.unwrap_or(0);
         let members = case.fields.iter().map(|field| &field.member);
-        same.extend(quote!((#own_pattern, #other_pattern) => true #(&& #sames(#own, #other))*,));
+        same.extend(shape::same_arm(path, &stored_members, each("same")));
         map.extend(quote!(#own_pattern => { #(#maps)* }));
         encode.extend(quote!(#own_pattern => { #put_index #(#encodes(#own, __encoder);)* }));
         decode.extend(quote!(#index => ::core::result::Result::Ok(#path { #(#members: #values),* }),));

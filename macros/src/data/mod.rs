@@ -2,6 +2,7 @@
 
 mod emit;
 mod model;
+pub(crate) mod shape;
 
 pub(crate) use emit::{bounded_generics, implement};
 pub(crate) use model::Model;

@@ -26,6 +26,8 @@ pub mod __private {
 
     #[cfg(feature = "serde")]
     pub use crate::data::Foreign;
-    pub use crate::data::{Decoder, Encoder, EntityMap, Field, Malformed, Schema, ShapeId, Skipped, Variant};
+    pub use crate::data::{
+        Decoder, Encoder, EntityMap, Field, Malformed, Schema, Shape, ShapeId, Skipped, Variant,
+    };
     pub use crate::registration::Entry;
 }

@@ -32,6 +32,8 @@ mod formats;
 mod handles;
 pub mod import;
 pub mod imported;
+#[cfg(feature = "json")]
+mod json_schema;
 mod limits;
 mod objects;
 mod outline;
@@ -52,6 +54,8 @@ pub use files::{Stamp, stamp};
 pub use handles::FileId;
 pub use handles::Object;
 pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
+#[cfg(feature = "json")]
+pub use json_schema::json_schema;
 pub use kiln_ecs_macros::Authoring;
 #[doc(hidden)]
 pub use objects::{Changed, Changes, ExpandedObject, Objects, Placing};
@@ -65,7 +69,7 @@ pub use report::Report;
 #[cfg(feature = "explorer")]
 #[doc(hidden)]
 pub use scene::{Rewritten, revision_of};
-pub use scene::{Scene, SceneObject, json_schema};
+pub use scene::{Scene, SceneObject};
 #[doc(hidden)]
 pub use syntax::into_text;
 #[doc(hidden)]
@@ -87,7 +91,6 @@ pub mod __derive {
     #[cfg(feature = "serde")]
     pub use super::value::BySerde;
     pub use super::value::{
-        AuthoringType, Decoder, FieldSchema, Layers, Schemas, Variant, encode_record, encode_tuple,
-        encode_variant,
+        AuthoringType, Decoder, Layers, Variant, boxed_default, encode_record, encode_tuple, encode_variant,
     };
 }

@@ -32,7 +32,7 @@ impl<T: Data> Blob<T> {
     pub fn new(value: T) -> Self {
         let mut tokens = Identity::default();
         let hash = content_hash(&mut tokens, |encoder| value.encode(encoder));
-        Self(Arc::new(BlobContent { hash, holds_entities: tokens.met_entity, value }))
+        Self(Arc::new(BlobContent { hash, holds_entities: tokens.saw_entity, value }))
     }
 
     /// Whether both are one allocation, not merely equal.
@@ -117,6 +117,7 @@ impl<T: Data> Data for Blob<T> {
 /// The type inside a blob.
 #[derive(Clone, Copy, Debug)]
 pub struct BlobKind {
+    /// The type of the content.
     pub type_id: TypeId,
     /// Describes the content.
     pub describe: fn(&mut Schema) -> ShapeId,
@@ -161,6 +162,7 @@ impl<T: Data> AnyContent for BlobContent<T> {
 }
 
 impl AnyBlob {
+    /// The type inside the blob.
     pub fn kind(&self) -> BlobKind {
         self.0.kind()
     }
@@ -170,10 +172,12 @@ impl AnyBlob {
         self.0.hash()
     }
 
+    /// Whether the content refers to any entity.
     pub fn holds_entities(&self) -> bool {
         self.0.holds_entities()
     }
 
+    /// Encodes the content, rather than a token for it.
     pub fn encode_content(&self, encoder: &mut Encoder<'_>) {
         self.0.encode(encoder);
     }

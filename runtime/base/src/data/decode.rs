@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{AnyBlob, BlobKind, Data, Mismatch, SceneBits, Unreadable};
+use super::{AnyBlob, BlobKind, Data, SceneBits};
 use crate::diagnostic::{Error, ErrorKind};
 use crate::entity::Entity;
 
@@ -45,8 +45,9 @@ impl fmt::Display for Malformed {
 
 /// Turns tokens back into references.
 pub trait DecodeTokens {
+    /// The entity that `token` stands for.
     fn entity(&mut self, token: u64) -> Result<Entity, Malformed>;
-    /// Must give a blob of `kind`.
+    /// The blob that `token` stands for, which must be of `kind`.
     fn blob(&mut self, token: u64, kind: BlobKind) -> Result<AnyBlob, Unreadable>;
 
     /// The id that a stored scene goes by now.
@@ -62,7 +63,8 @@ pub struct Decoder<'a> {
     depth: u32,
     /// Bounds the work that lists of empty elements can ask for.
     elements_left: usize,
-    /// What lies behind the last fault, if the bytes were not damaged. A [`Malformed`] stays one byte, for speed.
+    /// The real cause of the last error, if the bytes were not damaged. It is kept here so that [`Malformed`] stays
+    /// one byte, for speed.
     mismatch: Option<Box<Mismatch>>,
 }
 
@@ -79,7 +81,6 @@ impl<'a> Decoder<'a> {
     }
 
     /// Runs `read`, which must take all of `bytes`.
-    #[doc(hidden)]
     pub fn read_all<T>(
         bytes: &'a [u8],
         tokens: &'a mut dyn DecodeTokens,
@@ -90,7 +91,7 @@ impl<'a> Decoder<'a> {
         outcome.map_err(|fault| decoder.mismatch.map_or(Unreadable::Damaged(fault), Unreadable::Unfit))
     }
 
-    /// The fault to give for `reason`, which [`Self::read_all`] then gives in full.
+    /// Turns `reason` into a [`Malformed`], and keeps the details for [`Self::read_all`] to return.
     #[cold]
     pub(super) fn refuse(&mut self, reason: Unreadable) -> Malformed {
         match reason {
@@ -103,12 +104,11 @@ impl<'a> Decoder<'a> {
     }
 
     /// Refuses bytes that are left over.
-    #[doc(hidden)]
     pub fn finish(&self) -> Result<(), Malformed> {
         if self.rest.is_empty() { Ok(()) } else { Err(Malformed::Count) }
     }
 
-    #[doc(hidden)]
+    /// The bytes that have not been read.
     pub fn rest(&self) -> &'a [u8] {
         self.rest
     }
@@ -125,6 +125,7 @@ impl<'a> Decoder<'a> {
         Ok(taken)
     }
 
+    /// Reads a count: an unsigned LEB128 number in its shortest form.
     #[inline]
     pub fn take_count(&mut self) -> Result<usize, Malformed> {
         let mut count = 0_u64;
@@ -139,9 +140,8 @@ impl<'a> Decoder<'a> {
         Err(Malformed::Count)
     }
 
-    /// A count of bytes, then the bytes.
+    /// Reads a count, then that many bytes.
     #[inline]
-    #[doc(hidden)]
     pub fn take_counted(&mut self) -> Result<&'a [u8], Malformed> {
         let len = self.take_count()?;
         self.take(len)
@@ -192,5 +192,56 @@ impl<'a> Decoder<'a> {
     pub(crate) fn take_blob(&mut self, kind: BlobKind) -> Result<AnyBlob, Malformed> {
         let token = u64::decode(self)?;
         self.tokens.blob(token, kind).map_err(|reason| self.refuse(reason))
+    }
+}
+
+/// Undamaged data that does not fit the type as it is now.
+#[derive(Clone, Debug)]
+pub struct Mismatch {
+    /// The path to the field, such as `.stats.speed`.
+    pub path: String,
+    /// The rest of a sentence that starts with the path: "was stored as…".
+    pub problem: String,
+    /// What the user can do about it.
+    pub remedy: &'static str,
+}
+
+impl Mismatch {
+    pub(super) fn new(problem: String, remedy: &'static str) -> Self {
+        Self { path: String::new(), problem, remedy }
+    }
+
+    /// Puts the field or variant `name` in front of the path.
+    pub(super) fn under(mut self, name: &str) -> Self {
+        self.path.insert_str(0, &format!(".{name}"));
+        self
+    }
+}
+
+/// Why stored bytes cannot be read: they are damaged, or the type has changed.
+#[derive(Debug)]
+pub enum Unreadable {
+    Damaged(Malformed),
+    Unfit(Box<Mismatch>),
+}
+
+impl Unreadable {
+    pub(super) fn under(self, name: &str) -> Self {
+        match self {
+            Self::Damaged(_) => self,
+            Self::Unfit(mismatch) => mismatch.under(name).into(),
+        }
+    }
+}
+
+impl From<Malformed> for Unreadable {
+    fn from(fault: Malformed) -> Self {
+        Self::Damaged(fault)
+    }
+}
+
+impl From<Mismatch> for Unreadable {
+    fn from(mismatch: Mismatch) -> Self {
+        Self::Unfit(Box::new(mismatch))
     }
 }

@@ -2,30 +2,64 @@
 
 use std::cell::Cell;
 
-use super::{AnyBlob, Data};
+use super::{AnyBlob, BlobKind, Data, DecodeTokens, Malformed, Unreadable};
 use crate::entity::Entity;
 
 /// Says what is written in place of references, which mean nothing outside their world.
 pub trait EncodeTokens {
+    /// The token for `entity`.
     fn entity(&mut self, entity: Entity) -> u64;
+    /// The token for `blob`.
     fn blob(&mut self, blob: &AnyBlob) -> u64;
 }
 
 /// Entities as their bits and blobs as their content hash: enough to hash or compare within one world.
 #[derive(Default)]
 pub struct Identity {
-    pub(crate) met_entity: bool,
+    pub(crate) saw_entity: bool,
 }
 
 impl EncodeTokens for Identity {
     fn entity(&mut self, entity: Entity) -> u64 {
-        self.met_entity = true;
+        self.saw_entity = true;
         entity.to_bits()
     }
 
     fn blob(&mut self, blob: &AnyBlob) -> u64 {
-        self.met_entity |= blob.holds_entities();
+        self.saw_entity |= blob.holds_entities();
         blob.content_hash() as u64
+    }
+}
+
+/// Tokens that decode to the very handles and blobs that were encoded. An entity's token is its bits.
+#[derive(Default)]
+pub struct InMemoryTokens(Vec<AnyBlob>);
+
+impl InMemoryTokens {
+    /// The blob that was given `token`.
+    pub fn blob_of(&self, token: u64) -> Result<AnyBlob, Malformed> {
+        self.0.get(token as usize).cloned().ok_or(Malformed::Reference)
+    }
+}
+
+impl EncodeTokens for InMemoryTokens {
+    fn entity(&mut self, entity: Entity) -> u64 {
+        entity.to_bits()
+    }
+
+    fn blob(&mut self, blob: &AnyBlob) -> u64 {
+        self.0.push(blob.clone());
+        self.0.len() as u64 - 1
+    }
+}
+
+impl DecodeTokens for InMemoryTokens {
+    fn entity(&mut self, token: u64) -> Result<Entity, Malformed> {
+        Entity::from_bits(token).ok_or(Malformed::Reference)
+    }
+
+    fn blob(&mut self, token: u64, _: BlobKind) -> Result<AnyBlob, Unreadable> {
+        Ok(self.blob_of(token)?)
     }
 }
 
@@ -34,28 +68,29 @@ pub struct Encoder<'a> {
     bytes: &'a mut Vec<u8>,
     tokens: &'a mut dyn EncodeTokens,
     /// Set for hashing, where every NaN counts as the same.
-    pub(super) merges_nans: bool,
+    pub(super) is_hashing: bool,
     entities_put: usize,
 }
 
 #[doc(hidden)]
 impl<'a> Encoder<'a> {
-    #[doc(hidden)]
+    /// An encoder that appends to `bytes`.
     pub fn new(bytes: &'a mut Vec<u8>, tokens: &'a mut dyn EncodeTokens) -> Self {
-        Self { bytes, tokens, merges_nans: false, entities_put: 0 }
+        Self { bytes, tokens, is_hashing: false, entities_put: 0 }
     }
 
-    #[doc(hidden)]
+    /// An encoder whose output is only hashed.
     pub fn for_hashing(bytes: &'a mut Vec<u8>, tokens: &'a mut Identity) -> Self {
-        Self { bytes, tokens, merges_nans: true, entities_put: 0 }
+        Self { bytes, tokens, is_hashing: true, entities_put: 0 }
     }
 
+    /// Appends raw bytes.
     #[inline]
-    #[doc(hidden)]
     pub fn put(&mut self, bytes: &[u8]) {
         self.bytes.extend_from_slice(bytes);
     }
 
+    /// Appends a count: an unsigned LEB128 number in its shortest form.
     #[inline]
     pub fn put_count(&mut self, count: usize) {
         let mut rest = count;
@@ -68,7 +103,6 @@ impl<'a> Encoder<'a> {
 
     /// A count of bytes, then the bytes.
     #[inline]
-    #[doc(hidden)]
     pub fn put_counted(&mut self, bytes: &[u8]) {
         self.put_count(bytes.len());
         self.put(bytes);
@@ -81,8 +115,8 @@ impl<'a> Encoder<'a> {
         self.put(&token.to_le_bytes());
     }
 
-    /// The entries of a map or set. An order that comes from handles differs between worlds, so from the first key
-    /// that holds one, entries go in the order of their bytes.
+    /// Appends the entries of a map or set. An order that comes from entity handles differs between worlds, so from
+    /// the first key that holds an entity, entries are sorted by their bytes.
     pub(super) fn put_entries<'e, K: Data, V: Data>(
         &mut self,
         entries: impl ExactSizeIterator<Item = (&'e K, &'e V)>,
@@ -108,7 +142,7 @@ impl<'a> Encoder<'a> {
         &mut self,
         entries: impl Iterator<Item = (&'e K, &'e V)>,
     ) {
-        // Tokens may be handed out as they are asked for, so even the asking goes in a fixed order.
+        // Tokens may be numbered in the order they are requested, so entries are sorted before they are encoded.
         let mut entries: Vec<_> = entries.collect();
         sort_by_bytes(&mut entries, |(key, _)| *key);
         self.put_entries(entries.into_iter());
@@ -122,14 +156,14 @@ impl<'a> Encoder<'a> {
 
 /// The xxh3 hash of what `write` encodes.
 pub fn content_hash(tokens: &mut Identity, write: impl FnOnce(&mut Encoder<'_>)) -> u128 {
-    const LARGEST_KEPT: usize = 4096;
+    const MAX_KEPT_CAPACITY: usize = 4096;
     thread_local!(static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
 
     let mut bytes = SCRATCH.take();
     bytes.clear();
     write(&mut Encoder::for_hashing(&mut bytes, tokens));
     let hash = xxhash_rust::xxh3::xxh3_128(&bytes);
-    if bytes.capacity() <= LARGEST_KEPT {
+    if bytes.capacity() <= MAX_KEPT_CAPACITY {
         SCRATCH.set(bytes);
     }
     hash

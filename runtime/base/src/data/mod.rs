@@ -1,10 +1,10 @@
 //! What a value can do: be copied, compared by field, encoded, and asked for its entity references.
 //!
 //! A type that is [`Data`] has one *encoding*, in which equal values give equal bytes, and a *shape* that describes
-//! it. An entity or a blob means nothing outside its world, so it is encoded as a 64-bit *token*; whoever encodes or
-//! decodes says which.
+//! it. An entity or a blob means nothing outside its world, so it is encoded as a 64-bit *token*, which the caller
+//! supplies.
 //!
-//! - `scalars`, `vectors`, `collections`, `hashed`, `blob` and `foreign` implement `Data` for types that are not derived.
+//! - `scalars`, `collections`, `blob` and `foreign` implement `Data` for types that are not derived.
 //! - `encode` and `decode` write and read the bytes. Reading trusts nothing, and bounds its depth and work.
 //! - `shape` describes types. Files hold the shapes that they were written with.
 //! - `dynamic` works on bytes by their shape, without the type: it compares, merges, prints and migrates.
@@ -16,23 +16,18 @@ pub mod dynamic;
 mod encode;
 #[cfg(feature = "serde")]
 mod foreign;
-mod hashed;
-mod mismatch;
 mod scalars;
-mod scene_bits;
 mod shape;
-mod vectors;
 
 pub use blob::{AnyBlob, Blob, BlobKind};
-pub use decode::{DecodeTokens, Decoder, Malformed, damaged};
-pub use encode::{EncodeTokens, Encoder, Identity, content_hash, sort_by_bytes};
+pub use decode::{DecodeTokens, Decoder, Malformed, Mismatch, Unreadable, damaged};
+pub use encode::{EncodeTokens, Encoder, Identity, InMemoryTokens, content_hash, sort_by_bytes};
 #[cfg(feature = "serde")]
 pub use foreign::Foreign;
 #[cfg(feature = "serde")]
 pub use foreign::{SerdeValue, to_serde_value};
-pub use mismatch::{Mismatch, Unreadable};
-pub use scene_bits::SceneBits;
-pub use shape::{Convert, EarlierType, Field, Scalar, Schema, Shape, ShapeId, Variant};
+pub use scalars::SceneBits;
+pub use shape::{Convert, EarlierType, Field, FieldStyle, Scalar, Schema, Shape, ShapeId, Variant};
 
 use crate::entity::Entity;
 

@@ -1,8 +1,10 @@
-//! `Data` for numbers, text and references.
+//! `Data` for numbers, text, glam's types, entities and scene ids.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
+
+use glam::*;
 
 use super::{Data, Decoder, Encoder, EntityMap, Field, Malformed, Scalar, Schema, Shape, ShapeId};
 use crate::entity::Entity;
@@ -47,8 +49,8 @@ numbers! {
     i32 => I32, |n, _| n;
     i64 => I64, |n, _| n;
     i128 => I128, |n, _| n;
-    f32 => F32, |n, encoder| if encoder.merges_nans && n.is_nan() { f32::from_bits(u32::MAX) } else { n };
-    f64 => F64, |n, encoder| if encoder.merges_nans && n.is_nan() { f64::from_bits(u64::MAX) } else { n };
+    f32 => F32, |n, encoder| if encoder.is_hashing && n.is_nan() { f32::from_bits(u32::MAX) } else { n };
+    f64 => F64, |n, encoder| if encoder.is_hashing && n.is_nan() { f64::from_bits(u64::MAX) } else { n };
 }
 
 /// Types that are stored as a number, of which not every value need be valid.
@@ -144,11 +146,10 @@ impl Data for Entity {
 
 impl Data for Duration {
     fn describe(schema: &mut Schema) -> ShapeId {
-        schema.define_struct::<Self>("Duration", |schema| {
-            vec![
-                Field::new("secs", u64::describe(schema), &[], None),
-                Field::new("nanos", u32::describe(schema), &[], None),
-            ]
+        schema.define::<Self>(|schema| {
+            let fields =
+                vec![Field::new("secs", u64::describe(schema)), Field::new("nanos", u32::describe(schema))];
+            Shape::of_struct("Duration", fields)
         })
     }
 
@@ -179,5 +180,78 @@ impl<T: ?Sized + Send + Sync + 'static> Data for PhantomData<T> {
 
     fn decode(_: &mut Decoder<'_>) -> Result<Self, Malformed> {
         Ok(Self)
+    }
+}
+
+macro_rules! vectors {
+    ($number:ty, $scalar:ident, $to:ident, $from:ident: $($vector:ident $len:literal),*) => {$(
+        impl Data for $vector {
+            fn describe(schema: &mut Schema) -> ShapeId {
+                schema.define::<Self>(|_| Shape::Vector {
+                    name: stringify!($vector).into(),
+                    scalar: Scalar::$scalar,
+                    len: $len,
+                })
+            }
+
+            #[inline]
+            fn same(&self, other: &Self) -> bool {
+                // Without an early exit, so that it is a few vector instructions and no call.
+                let pairs = self.$to().into_iter().zip(other.$to());
+                pairs.fold(true, |same, (own, theirs)| same & (own.to_le_bytes() == theirs.to_le_bytes()))
+            }
+
+            #[inline]
+            fn encode(&self, encoder: &mut Encoder<'_>) {
+                if encoder.is_hashing {
+                    self.$to().encode(encoder);
+                } else {
+                    encoder.put(self.$to().map(<$number>::to_le_bytes).as_flattened());
+                }
+            }
+
+            #[inline]
+            fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Malformed> {
+                let (numbers, _) = decoder.take_array::<{ $len * size_of::<$number>() }>()?.as_chunks();
+                let numbers: [$number; $len] = std::array::from_fn(|at| <$number>::from_le_bytes(numbers[at]));
+                Ok(Self::$from(&numbers))
+            }
+        }
+    )*};
+}
+
+vectors!(f32, F32, to_array, from_slice: Vec2 2, Vec3 3, Vec3A 3, Vec4 4, Quat 4);
+vectors!(f64, F64, to_array, from_slice: DVec2 2, DVec3 3, DVec4 4, DQuat 4);
+vectors!(i32, I32, to_array, from_slice: IVec2 2, IVec3 3, IVec4 4);
+vectors!(u32, U32, to_array, from_slice: UVec2 2, UVec3 3, UVec4 4);
+vectors!(f32, F32, to_cols_array, from_cols_array: Mat2 4, Mat3 9, Mat3A 9, Mat4 16, Affine2 6, Affine3A 12);
+vectors!(f64, F64, to_cols_array, from_cols_array: DMat2 4, DMat3 9, DMat4 16, DAffine2 6, DAffine3 12);
+
+/// The content of a scene's id. It is stored as one `u64`, with the serial in its low half.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SceneBits {
+    /// Counts the scenes that a world has opened. It is state, so it goes back when the world does.
+    pub serial: u32,
+    /// Tells apart scenes that got one serial in different runs, or before and after a restore. It comes from the
+    /// scene's path, which differs between machines, so the state hash leaves it out.
+    pub tag: u32,
+}
+
+impl Data for SceneBits {
+    fn describe(schema: &mut Schema) -> ShapeId {
+        u64::describe(schema)
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        self == other
+    }
+
+    fn encode(&self, encoder: &mut Encoder<'_>) {
+        (self.serial, if encoder.is_hashing { 0 } else { self.tag }).encode(encoder);
+    }
+
+    fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Malformed> {
+        let (serial, tag) = Data::decode(decoder)?;
+        Ok(decoder.scene(Self { serial, tag }))
     }
 }

@@ -1,6 +1,9 @@
-//! Descriptions of types, by which encoded values can be walked without the types themselves.
+//! The one description of a type, which `Data` and `Authoring` both produce.
+//!
+//! The schema in a stored file, the JSON Schema of scene files and the explorer's editors are all derived from it,
+//! and it lets encoded values be walked without their types.
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 use std::borrow::Cow;
 use std::ops::Index;
 
@@ -11,7 +14,7 @@ use super::{Data, Decoder, Encoder, Malformed};
 /// A name from the program, or from a file.
 pub(crate) type Label = Cow<'static, str>;
 
-/// The place of a shape in its [`Schema`].
+/// The index of a shape in its [`Schema`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ShapeId(pub u32);
 
@@ -35,7 +38,25 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    #[doc(hidden)]
+    /// Whether this is a signed or unsigned integer.
+    pub fn is_integer(self) -> bool {
+        !matches!(self, Self::Bool | Self::Char | Self::F32 | Self::F64)
+    }
+
+    pub(crate) fn is_signed(self) -> bool {
+        matches!(self, Self::I8 | Self::I16 | Self::I32 | Self::I64 | Self::I128)
+    }
+
+    /// The minimum and maximum of an integer type.
+    pub fn range(self) -> (i128, u128) {
+        let spare_bits = 128 - 8 * self.size();
+        match self.is_signed() {
+            true => (i128::MIN >> spare_bits, u128::MAX >> (spare_bits + 1)),
+            false => (0, u128::MAX >> spare_bits),
+        }
+    }
+
+    /// The encoded size in bytes.
     pub fn size(self) -> usize {
         match self {
             Self::Bool | Self::U8 | Self::I8 => 1,
@@ -47,7 +68,8 @@ impl Scalar {
     }
 }
 
-/// How a type is encoded. A *count* is an unsigned LEB128 number in its shortest form.
+/// The structure of a type. Each variant says how `Data` encodes it, where a *count* is an unsigned LEB128 number in
+/// its shortest form.
 #[derive(Clone, Debug)]
 pub enum Shape {
     Scalar(Scalar),
@@ -55,7 +77,7 @@ pub enum Shape {
     Text,
     /// A 64-bit token.
     Entity,
-    /// A count of bytes, then a serde value in the postcard format. Only old files have it.
+    /// A serde value of unknown structure. Old stored files hold it as a count of bytes, then postcard.
     Foreign,
     /// A vector, quaternion or matrix (by column): `len` scalars that change as one.
     Vector {
@@ -67,7 +89,7 @@ pub enum Shape {
     Option(ShapeId),
     /// The members in order.
     Tuple(Vec<ShapeId>),
-    /// So many elements.
+    /// A fixed number of elements.
     Array(ShapeId, usize),
     /// A count, then the elements.
     List(ShapeId),
@@ -90,60 +112,117 @@ pub enum Shape {
 impl Shape {
     /// The name of the struct that stands for a `#[data(serde)]` field.
     pub(crate) const SERDE_FIELD: &str = "kiln.Serde";
+
+    /// The shape of a struct.
+    pub fn of_struct(name: &'static str, fields: Vec<Field>) -> Self {
+        Self::Struct { name: name.into(), fields }
+    }
+
+    /// The shape of an enum.
+    pub fn of_enum(name: &'static str, variants: Vec<Variant>) -> Self {
+        Self::Enum { name: name.into(), variants }
+    }
+
+    /// Whether this is a `Duration`: one number, kept in two fields.
+    pub fn is_duration(&self) -> bool {
+        let Self::Struct { name, fields } = self else { return false };
+        name == "Duration"
+            && matches!(&fields[..], [secs, nanos] if secs.name == "secs" && nanos.name == "nanos")
+    }
 }
 
 /// A field of a struct or variant.
 #[derive(Clone, Debug)]
 pub struct Field {
-    #[doc(hidden)]
+    /// The field's name, or its index in a tuple struct.
     pub name: Label,
-    #[doc(hidden)]
+    /// The field's type.
     pub shape: ShapeId,
+    /// The doc comment, in an authoring type.
+    pub doc: &'static str,
+    /// Gives the value that the field has when a scene file leaves it out, as the scene crate's syntax tree.
+    pub scene_default: Option<fn() -> Option<Box<dyn Any>>>,
     /// Earlier names, which stored data may still use.
     pub(crate) aliases: &'static [&'static str],
     /// Encodes the value to use when stored data lacks the field.
     pub(crate) default: Option<fn(&mut Encoder<'_>)>,
 }
 
-#[doc(hidden)]
 impl Field {
-    pub fn new(
-        name: &'static str,
-        shape: ShapeId,
-        aliases: &'static [&'static str],
-        default: Option<fn(&mut Encoder<'_>)>,
-    ) -> Self {
-        Self { name: name.into(), shape, aliases, default }
+    /// A field with no doc comment, alias or default.
+    pub fn new(name: &'static str, shape: ShapeId) -> Self {
+        Self { name: name.into(), shape, doc: "", scene_default: None, aliases: &[], default: None }
+    }
+
+    /// Adds what `#[data(…)]` says of the field.
+    pub fn stored(self, aliases: &'static [&'static str], default: Option<fn(&mut Encoder<'_>)>) -> Self {
+        Self { aliases, default, ..self }
+    }
+
+    /// Adds what `#[derive(Authoring)]` knows of the field.
+    pub fn authored(self, doc: &'static str, default: fn() -> Option<Box<dyn Any>>) -> Self {
+        Self { doc, scene_default: Some(default), ..self }
+    }
+}
+
+/// How the fields of a struct or variant are written as text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FieldStyle {
+    /// One unnamed field, which stands for the whole.
+    Newtype(ShapeId),
+    /// Several unnamed fields.
+    Tuple,
+    /// Named fields, or none.
+    Named,
+}
+
+impl FieldStyle {
+    /// The style of `fields`.
+    #[inline]
+    pub fn of(fields: &[Field]) -> Self {
+        match fields {
+            [only] if only.name == "0" => Self::Newtype(only.shape),
+            [first, ..] if first.name == "0" => Self::Tuple,
+            _ => Self::Named,
+        }
     }
 }
 
 /// A variant of an enum.
 #[derive(Clone, Debug)]
 pub struct Variant {
-    #[doc(hidden)]
+    /// The variant's name.
     pub name: Label,
+    /// The doc comment, in an authoring type.
+    pub doc: &'static str,
+    /// Earlier names, which stored data may still use.
     pub(crate) aliases: &'static [&'static str],
-    #[doc(hidden)]
+    /// The variant's fields.
     pub fields: Vec<Field>,
 }
 
-#[doc(hidden)]
 impl Variant {
-    pub fn new(name: &'static str, aliases: &'static [&'static str], fields: Vec<Field>) -> Self {
-        Self { name: name.into(), aliases, fields }
+    /// Describes a variant.
+    pub fn new(
+        name: &'static str,
+        doc: &'static str,
+        aliases: &'static [&'static str],
+        fields: Vec<Field>,
+    ) -> Self {
+        Self { name: name.into(), doc, aliases, fields }
     }
 }
 
-/// A type that stored values may have had, and the way from it to a type of today.
+/// A type that stored values may have had, and how to convert it to a current type.
 #[derive(Clone, Copy, Debug)]
 pub struct EarlierType {
-    /// The shape of today's type.
+    /// The shape of the current type.
     pub(crate) of: ShapeId,
     /// Called only when stored data is read, so that the earlier type is in no schema that is written.
     pub(crate) describe: fn(&mut Schema) -> ShapeId,
     pub(crate) convert: Convert,
-    /// Whether even values of today's shape go this way.
-    pub(crate) is_obligatory: bool,
+    /// Whether values that already have the current shape are converted too.
+    pub(crate) always_converts: bool,
 }
 
 /// Decodes a value of an earlier type.
@@ -155,8 +234,10 @@ pub(crate) type Converted = Box<dyn FnOnce(&mut Encoder<'_>)>;
 /// Shapes that refer to one another, in cycles where types are recursive.
 #[derive(Clone, Debug, Default)]
 pub struct Schema {
-    #[doc(hidden)]
+    /// The shapes, indexed by [`ShapeId`].
     pub shapes: Vec<Shape>,
+    /// The doc comment of each shape. Only authoring types have any.
+    docs: Vec<&'static str>,
     described: HashMap<TypeId, ShapeId>,
     pub(crate) earlier_types: Vec<EarlierType>,
     /// The shapes that are being built, outermost first.
@@ -167,11 +248,12 @@ pub struct Schema {
 #[doc(hidden)]
 impl Schema {
     /// The shape of `T`, which `build` makes on first use.
-    pub(crate) fn define<T: 'static>(&mut self, build: impl FnOnce(&mut Self) -> Shape) -> ShapeId {
+    pub fn define<T: 'static>(&mut self, build: fn(&mut Self) -> Shape) -> ShapeId {
         self.define_by_id(TypeId::of::<T>(), build)
     }
 
-    fn define_by_id(&mut self, ty: TypeId, build: impl FnOnce(&mut Self) -> Shape) -> ShapeId {
+    /// Not generic, so that it is compiled once rather than for every type.
+    fn define_by_id(&mut self, ty: TypeId, build: fn(&mut Self) -> Shape) -> ShapeId {
         if let Some(&id) = self.described.get(&ty) {
             self.is_recursive |= self.unfinished.contains(&id);
             return id;
@@ -190,30 +272,27 @@ impl Schema {
         ShapeId(self.shapes.len() as u32 - 1)
     }
 
-    pub fn define_struct<T: Data>(
-        &mut self,
-        name: &'static str,
-        fields: fn(&mut Self) -> Vec<Field>,
-    ) -> ShapeId {
-        self.define_struct_by_id(TypeId::of::<T>(), name, fields)
+    /// Attaches a doc comment to `shape`, and returns `shape`.
+    pub fn document(&mut self, shape: ShapeId, doc: &'static str) -> ShapeId {
+        self.docs.resize(self.shapes.len(), "");
+        self.docs[shape.0 as usize] = doc;
+        shape
     }
 
-    /// It is compiled once, and not for every struct.
-    fn define_struct_by_id(
-        &mut self,
-        ty: TypeId,
-        name: &'static str,
-        fields: fn(&mut Self) -> Vec<Field>,
-    ) -> ShapeId {
-        self.define_by_id(ty, |schema| Shape::Struct { name: name.into(), fields: fields(schema) })
+    /// The doc comment of `shape`, which may be empty.
+    pub fn doc(&self, shape: ShapeId) -> &'static str {
+        self.docs.get(shape.0 as usize).copied().unwrap_or_default()
     }
 
-    pub fn define_enum<T: Data>(
-        &mut self,
-        name: &'static str,
-        variants: fn(&mut Self) -> Vec<Variant>,
-    ) -> ShapeId {
-        self.define::<T>(|schema| Shape::Enum { name: name.into(), variants: variants(schema) })
+    /// Whether `shape` is an option, perhaps inside newtypes, so that `null` is one of its values in JSON.
+    pub fn can_be_null(&self, shape: ShapeId) -> bool {
+        match &self[shape] {
+            Shape::Option(_) => true,
+            Shape::Struct { fields, .. } => {
+                matches!(FieldStyle::of(fields), FieldStyle::Newtype(inner) if self.can_be_null(inner))
+            }
+            _ => false,
+        }
     }
 
     /// Lets stored values of `Old` load as `New`, whose shape is `of`.
@@ -222,7 +301,7 @@ impl Schema {
             let value = New::from(Old::decode(decoder)?);
             Ok(Box::new(move |encoder| value.encode(encoder)))
         };
-        self.earlier_types.push(EarlierType { of, describe: Old::describe, convert, is_obligatory: false });
+        self.earlier_types.push(EarlierType { of, describe: Old::describe, convert, always_converts: false });
     }
 
     /// Whether `T` has a shape here, or is being given one.
@@ -230,8 +309,7 @@ impl Schema {
         self.described.contains_key(&TypeId::of::<T>())
     }
 
-    /// Whether some value of the program's types here could be too deep or too long for a reader to take.
-    #[doc(hidden)]
+    /// Whether a value of one of these types could exceed the decoder's limits on depth or length.
     pub fn can_pass_limits(&self) -> bool {
         /// Fewer shapes cannot nest as deep as any limit, unless they are recursive or blobs.
         const MANY_SHAPES: usize = 128;
@@ -257,7 +335,7 @@ impl Schema {
         }
     }
 
-    #[doc(hidden)]
+    /// Whether a value of one of these types can hold an entity.
     pub fn mentions_entities(&self) -> bool {
         self.shapes.iter().any(|shape| matches!(shape, Shape::Entity))
     }

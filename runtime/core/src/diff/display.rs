@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use kiln_ecs_base::data::dynamic::{Notation, PrintTokens, Walk, changed_fields, print};
+use kiln_ecs_base::data::dynamic::{PrintTokens, Walk, changed_fields, print};
 use kiln_ecs_base::data::{Data, Decoder, ShapeId};
 use kiln_ecs_base::diagnostic::json_text;
 
@@ -49,7 +49,7 @@ impl Names<'_> {
 
     fn value(&self, ty: ComponentType, shape: Option<ShapeId>, bytes: &[u8]) -> String {
         let data = ty.data().expect("a change set holds no opaque type");
-        print(&data.schema, shape.unwrap_or(data.shape), bytes, Notation::Readable, self)
+        print(&data.schema, shape.unwrap_or(data.shape), bytes, self)
     }
 
     fn write_component(

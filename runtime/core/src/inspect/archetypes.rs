@@ -14,11 +14,11 @@ use crate::world::World;
 pub struct ArchetypeInfo {
     /// The types, by name.
     pub types: Vec<ComponentType>,
-    /// How many entities have exactly these.
+    /// How many entities have exactly these types.
     pub entities: usize,
-    /// One for each combination of shared values in use.
+    /// The number of tables: one for each combination of shared values in use.
     pub tables: usize,
-    /// The runs of at most [`CHUNK_ROWS`](crate::CHUNK_ROWS) rows.
+    /// The number of chunks, each of at most [`CHUNK_ROWS`](crate::CHUNK_ROWS) rows.
     pub chunks: usize,
     /// How many entities the tables have room for.
     pub capacity: usize,

@@ -13,9 +13,11 @@
 //! ```
 
 mod archetypes;
-mod listing;
+#[cfg(feature = "reflect")]
+mod json;
 mod values;
 
 pub use archetypes::{ArchetypeInfo, archetypes};
-pub use listing::{write_json, write_text};
-pub use values::{ValueInfo, components, resources};
+#[cfg(feature = "reflect")]
+pub use json::write_json;
+pub use values::{ValueInfo, components, resources, write_text};

@@ -1,14 +1,14 @@
 //! Components and resources as text.
 
 use std::fmt;
+use std::io::{self, Write};
 
-use kiln_ecs_base::data::Encoder;
-use kiln_ecs_base::data::dynamic::{Notation, PrintTokens, print};
+use kiln_ecs_base::data::dynamic::{PrintTokens, print};
+use kiln_ecs_base::data::{Encoder, InMemoryTokens};
 use kiln_ecs_base::diagnostic::json_text;
 use kiln_ecs_base::entity::Entity;
 
 use crate::component::{ComponentType, EntityGuid, Name};
-use crate::packing::{Blobs, NULL_TOKEN, Packer};
 use crate::storage::ComponentRef;
 use crate::world::World;
 
@@ -33,14 +33,14 @@ pub fn components(world: &World, entity: Entity) -> Vec<ValueInfo> {
     values
 }
 
-/// The resources of a world, but for the thread-bound ones.
+/// The resources of a world, except thread-bound ones.
 pub fn resources(world: &World) -> Vec<ValueInfo> {
     world.resources().map(|value| ValueInfo::of(world, value, true)).collect()
 }
 
 impl ValueInfo {
     fn of(world: &World, value: ComponentRef, is_enabled: bool) -> Self {
-        let text = text_of(world, value, Notation::Readable).filter(|_| value.ty().size() > 0);
+        let text = text_of(world, value).filter(|_| value.ty().size() > 0);
         Self { ty: value.ty(), is_enabled, value: text }
     }
 }
@@ -58,44 +58,56 @@ impl fmt::Debug for ComponentRef<'_> {
     }
 }
 
+/// Writes each entity, with a line for each of its components.
+///
+/// # Errors
+/// If `out` fails.
+pub fn write_text(
+    world: &World,
+    entities: impl IntoIterator<Item = Entity>,
+    mut out: impl Write,
+) -> io::Result<()> {
+    for entity in entities {
+        let name = world.get::<Name>(entity).map(|name| json_text(name.as_str()));
+        writeln!(out, "{entity} {}", name.as_deref().unwrap_or("(no name)"))?;
+        let mut listed = components(world, entity).into_iter().filter(|component| !component.ty.is::<Name>());
+        listed.try_for_each(|component| writeln!(out, "  {component}"))?;
+    }
+    Ok(())
+}
+
 /// `None` for an opaque type.
-pub(super) fn text_of(world: &World, value: ComponentRef, notation: Notation) -> Option<String> {
+fn text_of(world: &World, value: ComponentRef) -> Option<String> {
     if let Some(EntityGuid(guid)) = value.downcast() {
         return Some(format!("\"{guid}\""));
     }
     let data = value.ty().try_data()?;
     let mut bytes = Vec::new();
-    let mut blobs = Blobs::default();
-    value.encode(&mut Encoder::new(&mut bytes, &mut Packer { entity: Entity::to_bits, blobs: &mut blobs }));
-    Some(print(&data.schema, data.shape, &bytes, notation, &References { world, blobs: &blobs, notation }))
+    let mut tokens = InMemoryTokens::default();
+    value.encode(&mut Encoder::new(&mut bytes, &mut tokens));
+    Some(print(&data.schema, data.shape, &bytes, &References { world, tokens }))
 }
 
-#[derive(Clone, Copy)]
 struct References<'a> {
     world: &'a World,
-    blobs: &'a Blobs,
-    notation: Notation,
+    tokens: InMemoryTokens,
 }
 
 impl PrintTokens for References<'_> {
     fn entity(&self, token: u64) -> String {
-        let Some(entity) = Entity::from_bits(token).filter(|_| token != NULL_TOKEN) else {
+        let Some(entity) = Entity::from_bits(token).filter(|entity| !entity.is_null()) else {
             return "null".to_owned();
         };
-        match (self.notation, self.world.get::<Name>(entity)) {
-            (Notation::Json, _) => format!("\"{entity}\""),
-            (Notation::Readable, Some(name)) => format!("Entity({entity} {})", json_text(name.as_str())),
-            (Notation::Readable, None) => format!("Entity({entity})"),
+        match self.world.get::<Name>(entity) {
+            Some(name) => format!("Entity({entity} {})", json_text(name.as_str())),
+            None => format!("Entity({entity})"),
         }
     }
 
     fn blob(&self, token: u64) -> String {
-        let Some((schema, shape, bytes, inner)) = self.blobs.content(token) else { return "null".to_owned() };
-        match self.notation {
-            Notation::Json => {
-                print(schema, shape, &bytes, self.notation, &References { blobs: &inner, ..*self })
-            }
-            Notation::Readable => format!("Blob({} bytes)", bytes.len()),
-        }
+        let Ok(blob) = self.tokens.blob_of(token) else { return "null".to_owned() };
+        let mut bytes = Vec::new();
+        blob.encode_content(&mut Encoder::new(&mut bytes, &mut InMemoryTokens::default()));
+        format!("Blob({} bytes)", bytes.len())
     }
 }

@@ -2,39 +2,38 @@
 
 use std::fmt::Display;
 
-use kiln_ecs_base::data::{Data, Encoder, Field, Scalar, Shape, ShapeId, Variant};
+use kiln_ecs_base::data::{Data, Encoder, Field, FieldStyle, Scalar, Shape, ShapeId, Variant};
 use kiln_ecs_base::entity::Entity;
 use serde_json::Value;
 
-use super::to_json::can_be_null;
 use crate::component::DataOps;
 
-pub(super) struct Misfit {
+pub(super) struct JsonError {
     pub(super) path: String,
-    /// Goes on from the path.
+    /// The rest of a sentence that starts with the path.
     pub(super) problem: String,
 }
 
-type Read = Result<(), Misfit>;
+type Read = Result<(), JsonError>;
 
-fn misfit(problem: String) -> Misfit {
-    Misfit { path: String::new(), problem }
+fn json_error(problem: String) -> JsonError {
+    JsonError { path: String::new(), problem }
 }
 
-fn expected(what: impl Display, found: &Value) -> Misfit {
+fn expected(what: impl Display, found: &Value) -> JsonError {
     let found = match found {
         Value::Array(items) => format!("a list of {}", items.len()),
         Value::Object(_) => "named fields".to_owned(),
         _ => found.to_string().chars().take(40).collect(),
     };
-    misfit(format!("must be {what}, not {found}"))
+    json_error(format!("must be {what}, not {found}"))
 }
 
 fn under(step: impl Display, read: Read) -> Read {
-    read.map_err(|misfit| Misfit { path: format!("/{step}{}", misfit.path), ..misfit })
+    read.map_err(|json_error| JsonError { path: format!("/{step}{}", json_error.path), ..json_error })
 }
 
-fn items(json: &Value, len: Option<usize>) -> Result<&[Value], Misfit> {
+fn items(json: &Value, len: Option<usize>) -> Result<&[Value], JsonError> {
     match (json.as_array(), len) {
         (Some(items), len) if len.is_none_or(|len| len == items.len()) => Ok(items),
         (_, Some(len)) => Err(expected(format_args!("a list of {len}"), json)),
@@ -53,7 +52,7 @@ impl<'a> FromJson<'a> {
         Self { data, read_entity, bytes: Vec::new() }
     }
 
-    pub(super) fn read(mut self, json: &Value) -> Result<Vec<u8>, Misfit> {
+    pub(super) fn read(mut self, json: &Value) -> Result<Vec<u8>, JsonError> {
         self.value(self.data.shape, json).map(|()| self.bytes)
     }
 
@@ -93,7 +92,7 @@ impl<'a> FromJson<'a> {
                 (!json.is_null()).encode(&mut self.out());
                 match json {
                     Value::Null => {}
-                    _ if can_be_null(schema, *inner) => self.members(&[*inner], json)?,
+                    _ if schema.can_be_null(*inner) => self.members(&[*inner], json)?,
                     _ => self.value(*inner, json)?,
                 }
             }
@@ -126,20 +125,21 @@ impl<'a> FromJson<'a> {
     }
 
     fn fields(&mut self, fields: &[Field], json: &Value) -> Read {
-        match fields {
-            [only] if only.name == "0" => return self.value(only.shape, json),
-            [first, ..] if first.name == "0" => {
+        match FieldStyle::of(fields) {
+            FieldStyle::Newtype(inner) => return self.value(inner, json),
+            FieldStyle::Tuple => {
                 return self.members(&fields.iter().map(|field| field.shape).collect::<Vec<_>>(), json);
             }
-            _ => {}
+            FieldStyle::Named => {}
         }
         let given = json.as_object().ok_or_else(|| expected("named fields", json))?;
         if let Some(unknown) = given.keys().find(|key| fields.iter().all(|field| field.name != **key)) {
-            return Err(misfit(format!("has no field `{unknown}`")));
+            return Err(json_error(format!("has no field `{unknown}`")));
         }
         fields.iter().try_for_each(|field| {
-            let json =
-                given.get(&*field.name).ok_or_else(|| misfit(format!("needs the field `{}`", field.name)))?;
+            let json = given
+                .get(&*field.name)
+                .ok_or_else(|| json_error(format!("needs the field `{}`", field.name)))?;
             under(&field.name, self.value(field.shape, json))
         })
     }
@@ -162,7 +162,7 @@ impl<'a> FromJson<'a> {
     }
 
     fn scalar(&mut self, scalar: Scalar, json: &Value) -> Read {
-        let real = || {
+        let float = || {
             json.as_f64().or_else(|| json.as_str()?.parse().ok()).ok_or_else(|| expected("a number", json))
         };
         match scalar {
@@ -173,38 +173,27 @@ impl<'a> FromJson<'a> {
                 let letter = json.as_str().and_then(|text| text.parse::<char>().ok());
                 letter.ok_or_else(|| expected("one character", json))?.encode(&mut self.out());
             }
-            Scalar::F64 => real()?.encode(&mut self.out()),
-            Scalar::F32 => match real()? {
+            Scalar::F64 => float()?.encode(&mut self.out()),
+            Scalar::F32 => match float()? {
                 wide if wide.is_finite() && (wide as f32).is_infinite() => {
                     return Err(expected("a number that fits 32 bits", json));
                 }
                 wide => (wide as f32).encode(&mut self.out()),
             },
-            _ => self.bytes.extend(&whole(scalar, json)?.to_le_bytes()[..scalar.size()]),
+            _ => self.bytes.extend(&integer_bits(scalar, json)?.to_le_bytes()[..scalar.size()]),
         }
         Ok(())
     }
 }
 
-/// The least and the greatest value of a whole number.
-pub fn range_of(scalar: Scalar) -> (i128, u128) {
-    let spare_bits = 128 - 8 * scalar.size();
-    match scalar {
-        Scalar::I8 | Scalar::I16 | Scalar::I32 | Scalar::I64 | Scalar::I128 => {
-            (i128::MIN >> spare_bits, u128::MAX >> (spare_bits + 1))
-        }
-        _ => (0, u128::MAX >> spare_bits),
-    }
-}
-
-/// In two's complement.
-fn whole(scalar: Scalar, json: &Value) -> Result<u128, Misfit> {
-    let (least, greatest) = range_of(scalar);
+/// Reads an integer in the range of `scalar`, and returns its bits in two's complement.
+fn integer_bits(scalar: Scalar, json: &Value) -> Result<u128, JsonError> {
+    let (min, max) = scalar.range();
     let digits = json.as_str().map_or_else(|| json.to_string(), str::to_owned);
     let digits = digits.strip_suffix(".0").unwrap_or(&digits);
     let bits = match digits.parse::<u128>() {
-        Ok(number) => (number <= greatest).then_some(number),
-        Err(_) => digits.parse::<i128>().ok().filter(|&number| number >= least).map(i128::cast_unsigned),
+        Ok(number) => (number <= max).then_some(number),
+        Err(_) => digits.parse::<i128>().ok().filter(|&number| number >= min).map(i128::cast_unsigned),
     };
-    bits.ok_or_else(|| expected(format_args!("a whole number from {least} to {greatest}"), json))
+    bits.ok_or_else(|| expected(format_args!("a whole number from {min} to {max}"), json))
 }

@@ -34,20 +34,13 @@ mod from_json;
 mod packed;
 #[doc(hidden)]
 pub mod pointer;
-mod to_json;
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::selection::is_built_in;
 #[doc(hidden)]
-pub use packed::Packed;
+pub use packed::{Packed, parse_entity, to_json};
 pub use serde_json::{Value, json};
-#[doc(hidden)]
-pub use {
-    from_json::range_of,
-    packed::parse_entity,
-    to_json::{ToJson, can_be_null},
-};
 
 use crate::component::{ComponentType, Parent};
 use crate::storage::{ComponentRef, ComponentValue, dead_entity, missing_component};
@@ -79,9 +72,9 @@ pub fn add(world: &mut World, entity: Entity, component: &str, value: Value) -> 
     let ty = find_component(world, component)?;
     let value = match world.get_value(entity, ty) {
         Some(old) => Packed::of(old)?.read(&value, world)?,
-        None => Packed::nothing(ty)?.read(&value, world)?,
+        None => Packed::empty(ty)?.read(&value, world)?,
     };
-    give(world, entity, value)
+    store(world, entity, value)
 }
 
 /// Takes a component away, if the entity has it.
@@ -119,6 +112,7 @@ pub fn set_resource(world: &mut World, resource: &str, path: &str, value: Value)
     edit_resource(world, resource, |whole| pointer::put(whole, path, value))
 }
 
+/// Turns a component into JSON, lets `change` edit it, and stores the result.
 #[doc(hidden)]
 pub fn edit(
     world: &mut World,
@@ -127,9 +121,10 @@ pub fn edit(
     change: impl FnOnce(&mut Value) -> Result<()>,
 ) -> Result<()> {
     let value = edited(world, component_of(world, entity, component)?, change)?;
-    give(world, entity, value)
+    store(world, entity, value)
 }
 
+/// As [`edit`], for a resource.
 #[doc(hidden)]
 pub fn edit_resource(
     world: &mut World,
@@ -153,7 +148,7 @@ fn edited(
     old.read(&json, world)
 }
 
-fn give(world: &mut World, entity: Entity, value: ComponentValue) -> Result<()> {
+fn store(world: &mut World, entity: Entity, value: ComponentValue) -> Result<()> {
     writable(value.ty())?;
     match value.as_ref().downcast() {
         Some(&Parent(parent)) => world.set_parent(entity, Some(parent)),
@@ -164,7 +159,7 @@ fn give(world: &mut World, entity: Entity, value: ComponentValue) -> Result<()> 
 /// Whether a type is the user's, or one of Kiln's that is no part of its own bookkeeping.
 #[doc(hidden)]
 pub fn is_writable(ty: ComponentType) -> bool {
-    const OFFERED: &[&str] = &[
+    const WRITABLE_BUILT_INS: &[&str] = &[
         "Disabled",
         "Interpolated",
         "LocalToWorld",
@@ -175,7 +170,7 @@ pub fn is_writable(ty: ComponentType) -> bool {
         "Static",
         "Time",
     ];
-    !is_built_in(ty.module()) || OFFERED.contains(&ty.short_name())
+    !is_built_in(ty.module()) || WRITABLE_BUILT_INS.contains(&ty.short_name())
 }
 
 fn writable(ty: ComponentType) -> Result<ComponentType> {
@@ -186,7 +181,8 @@ fn writable(ty: ComponentType) -> Result<ComponentType> {
     Err(error.with_help("change what it follows from"))
 }
 
-/// Generic and opaque types are known only by being in the world.
+/// The component type called `name`. Generic and opaque types are not registered, so they are found only if an entity
+/// has them.
 #[doc(hidden)]
 pub fn find_component(world: &World, name: &str) -> Result<ComponentType> {
     world.registry().find_component(name).or_else(|unknown| {

@@ -1,20 +1,21 @@
-//! A value as bytes, which another thread can turn into JSON at leisure.
+//! A copy of a value as bytes, which another thread can turn into JSON later.
 
 use std::num::NonZeroU32;
 
+use kiln_ecs_base::data::dynamic::{AsJson, JsonStyle};
 use kiln_ecs_base::data::{
     AnyBlob, BlobKind, DecodeTokens, Decoder, EncodeTokens, Encoder, Malformed, Unreadable,
 };
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::from_json::FromJson;
-use super::to_json::ToJson;
 use crate::component::{ComponentType, DataOps};
 use crate::storage::{ComponentRef, ComponentValue};
 use crate::world::World;
 
+/// An encoded copy of a component or resource.
 pub struct Packed {
     ty: ComponentType,
     data: &'static DataOps,
@@ -53,7 +54,7 @@ impl DecodeTokens for References {
     }
 }
 
-/// Reads what `Display` writes.
+/// Parses an entity as `Display` writes it: `12v1` or `null`.
 pub fn parse_entity(text: &str) -> Option<Entity> {
     if text == "null" {
         return Some(Entity::NULL);
@@ -67,37 +68,52 @@ fn entity_text(token: u64) -> String {
     Entity::from_bits(token).unwrap_or_default().to_string()
 }
 
+/// An encoded value as JSON, with `entity_text` naming its entity tokens.
+pub fn to_json(data: &DataOps, bytes: &[u8], entity_text: &dyn Fn(u64) -> String) -> Value {
+    to_tree(&AsJson::new(
+        &data.schema,
+        data.shape,
+        bytes,
+        JsonStyle::Lossless { entity_text, max_list_len: usize::MAX },
+    ))
+}
+
+/// A value that is nested too deeply to store gives the reason instead, which cannot be read back.
+fn to_tree(value: &AsJson) -> Value {
+    serde_json::to_value(value).unwrap_or_else(|error| json!({ "unreadable": error.to_string() }))
+}
+
 impl Packed {
+    /// Copies `value`. Fails for an opaque type.
     pub fn of(value: ComponentRef) -> Result<Self> {
-        let mut packed = Self::nothing(value.ty())?;
+        let mut packed = Self::empty(value.ty())?;
         value.encode(&mut Encoder::new(&mut packed.bytes, &mut packed.references));
         Ok(packed)
     }
 
-    /// Only to [`read`](Self::read) from.
-    pub(super) fn nothing(ty: ComponentType) -> Result<Self> {
+    /// An empty value, from which to [`read`](Self::read) a component that the entity lacks.
+    pub(super) fn empty(ty: ComponentType) -> Result<Self> {
         Ok(Self { ty, data: ty.data()?, bytes: Vec::new(), references: References::default() })
     }
 
+    /// The entities that the value refers to.
     pub fn entities(&self) -> &[Entity] {
         &self.references.entities
     }
 
+    /// The whole value as JSON.
     pub fn to_json(&self) -> Value {
-        self.to_json_by(&mut ToJson::new(usize::MAX, &entity_text))
+        to_json(self.data, &self.bytes, &entity_text)
     }
 
-    /// With at most `longest` elements of each list, and the paths and lengths of those that have more.
-    pub fn to_short_json(&self, longest: usize) -> (Value, Value) {
-        let mut writer = ToJson::new(longest, &entity_text);
-        (self.to_json_by(&mut writer), writer.cut.into())
+    /// The value with at most `max_list_len` elements of each list, and the full length of each longer list by its path.
+    pub fn to_short_json(&self, max_list_len: usize) -> (Value, Value) {
+        let style = JsonStyle::Lossless { entity_text: &entity_text, max_list_len };
+        let value = AsJson::new(&self.data.schema, self.data.shape, &self.bytes, style);
+        (to_tree(&value), value.into_cut_lists().into_iter().collect())
     }
 
-    fn to_json_by(&self, writer: &mut ToJson) -> Value {
-        writer.write(self.data, &self.bytes)
-    }
-
-    /// A value to replace this one. It may refer to what this one does, and to entities that exist.
+    /// Builds a replacement from `json`. It may refer to entities that exist, and to whatever the old value refers to.
     pub(super) fn read(mut self, json: &Value, world: &World) -> Result<ComponentValue> {
         let References { entities, .. } = &mut self.references;
         entities.sort_unstable();
@@ -106,9 +122,9 @@ impl Packed {
         };
         let read_entity = |text: &str| parse_entity(text).filter(|&entity| is_known(entity));
         let refuse = |reason: String| Error::new(ErrorKind::InvalidOperation, reason);
-        let bytes = FromJson::new(self.data, &read_entity)
-            .read(json)
-            .map_err(|misfit| refuse(format!("`{}{}` {}", self.ty, misfit.path, misfit.problem)))?;
+        let bytes = FromJson::new(self.data, &read_entity).read(json).map_err(|json_error| {
+            refuse(format!("`{}{}` {}", self.ty, json_error.path, json_error.problem))
+        })?;
         let ty = self.ty;
         Decoder::read_all(&bytes, &mut self.references, |bytes| ComponentValue::decode(ty, bytes)).map_err(
             |fault| {

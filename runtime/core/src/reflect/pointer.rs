@@ -3,6 +3,7 @@
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use serde_json::Value;
 
+/// Replaces the part of `whole` at `path`, or appends to a list if `path` ends in `/-`.
 pub fn put(whole: &mut Value, path: &str, value: Value) -> Result<()> {
     match path.strip_suffix("/-").and_then(|list| whole.pointer_mut(list)?.as_array_mut()) {
         Some(list) => list.push(value),

@@ -20,7 +20,7 @@ mod importing;
 mod pieces;
 mod reader;
 mod revision;
-mod schema;
+
 mod tree;
 mod unchanged;
 mod writer;
@@ -28,7 +28,8 @@ mod writer;
 pub(crate) use context::FileContext;
 pub(crate) use definition::{Definition, Written, path_of_names};
 use kiln_ecs_base::diagnostic::Place;
-pub(crate) use schema::json_schema;
+#[cfg(feature = "json")]
+pub(crate) use reader::VERSION;
 pub(crate) use tree::{Document, NameKey, NodeId};
 
 use super::handles::FileId;

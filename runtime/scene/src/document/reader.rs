@@ -18,7 +18,7 @@ use crate::report::Report;
 use crate::syntax::{Fault, Kind, Mark, Parser};
 use crate::value::{Authoring, AuthoringIndex, Decoder};
 
-pub(super) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 const FILE_KEYS: &[&str] = &["version", "objects", "$schema"];
 const OBJECT_KEYS: &[&str] = &[
     "name",

@@ -1,7 +1,7 @@
 //! Kiln's own importers. They return their objects through the same interface as any other.
 
 #[cfg(any(feature = "tiled", feature = "ldtk"))]
-mod form;
+mod expected;
 #[cfg(feature = "gltf")]
 mod gltf;
 #[cfg(any(feature = "gltf", feature = "ldtk"))]

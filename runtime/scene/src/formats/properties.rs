@@ -8,17 +8,16 @@
 //! 4. `prefab`;
 //! 5. something of another tool's, which is passed over.
 
-use std::rc::Rc;
-
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use glam::{IVec2, Vec2};
+use kiln_ecs_base::data::{Schema, ShapeId};
 use kiln_ecs_base::diagnostic::nearest;
 
-use super::form::Form;
+use super::expected::Expected;
 use super::loose::{near_miss, typed_ron};
 use crate::import::{ComponentName, ImportedComponent, ImportedObject, Spot};
 use crate::syntax::{Kind, Mark, Value, parse, shortened, to_ron};
-use crate::value::{AuthoringTypes, Schemas};
+use crate::value::AuthoringTypes;
 
 #[derive(Clone, Debug)]
 pub(super) struct Property {
@@ -75,83 +74,88 @@ fn listed(items: impl Iterator<Item = String>) -> String {
     format!("[{}]", items.collect::<Vec<_>>().join(", "))
 }
 
-fn field_in_any_case<'s>(form: Form<'s>, name: &str) -> Option<&'s str> {
-    let exact = form.field_names().find(|field| *field == name);
-    exact.or_else(|| form.field_names().find(|field| field.eq_ignore_ascii_case(name)))
+fn field_in_any_case<'s>(expected: Expected<'s>, name: &str) -> Option<&'s str> {
+    let exact = expected.field_names().find(|field| *field == name);
+    exact.or_else(|| expected.field_names().find(|field| field.eq_ignore_ascii_case(name)))
 }
 
 /// A struct's text, and where in it each field starts.
-fn record<'p>(form: Form<'_>, fields: impl Iterator<Item = &'p Property>) -> (String, Vec<(usize, Spot)>) {
+fn record<'p>(
+    expected: Expected<'_>,
+    fields: impl Iterator<Item = &'p Property>,
+) -> (String, Vec<(usize, Spot)>) {
     let mut text = String::from("{");
     let mut starts = Vec::new();
     for property in fields {
-        let name = field_in_any_case(form, &property.name).unwrap_or(&property.name);
-        if property.value.keeps_default(form.field(name)) {
+        let name = field_in_any_case(expected, &property.name).unwrap_or(&property.name);
+        if property.value.keeps_default(expected.field(name)) {
             continue;
         }
         starts.push((text.len(), property.spot.clone()));
         // The line end closes any comment in what was typed.
-        text += &format!("{}: {}\n, ", quoted(name), property.value.to_ron(form.field(name)));
+        text += &format!("{}: {}\n, ", quoted(name), property.value.to_ron(expected.field(name)));
     }
     (text + "}", starts)
 }
 
 impl Setting {
     /// A blank box means nothing, except for text, and for a list, where it is Tiled's set of no flags.
-    fn keeps_default(&self, form: Form<'_>) -> bool {
+    fn keeps_default(&self, expected: Expected<'_>) -> bool {
         match self {
             Self::Unset => true,
             Self::Typed(text) => {
-                let can_be_empty = form.is_text() || (form.is_list() && form.length().is_none());
+                let can_be_empty = expected.is_text() || (expected.is_list() && expected.length().is_none());
                 text.trim().is_empty() && !can_be_empty
             }
             _ => false,
         }
     }
 
-    fn to_ron(&self, form: Form<'_>) -> String {
+    fn to_ron(&self, expected: Expected<'_>) -> String {
         match self {
             Self::Unset => "None".to_owned(),
             Self::Reference(text) => quoted(text),
-            Self::Typed(text) | Self::Number(text) | Self::Color(_, text) if form.is_text() => quoted(text),
+            Self::Typed(text) | Self::Number(text) | Self::Color(_, text) if expected.is_text() => {
+                quoted(text)
+            }
             Self::Bool(truth) => truth.to_string(),
             // Tiled writes the flags of an enum as `A,B`.
-            Self::Typed(text) if form.is_list() && !text.contains(['(', '[', '{']) => {
+            Self::Typed(text) if expected.is_list() && !text.contains(['(', '[', '{']) => {
                 let items = text.trim().split_terminator(',').enumerate();
-                listed(items.map(|(at, item)| Self::Typed(item.trim().to_owned()).to_ron(form.item(at))))
+                listed(items.map(|(at, item)| Self::Typed(item.trim().to_owned()).to_ron(expected.item(at))))
             }
             Self::Number(text) | Self::Typed(text) => typed_ron(text),
-            Self::Color([red, green, blue, _], _) if form.is_integer() => {
+            Self::Color([red, green, blue, _], _) if expected.is_integer() => {
                 u32::from_be_bytes([0, *red, *green, *blue]).to_string()
             }
             Self::Color(channels, _) => {
-                let full_scale = if form.item(0).is_integer() { 1.0 } else { 255.0 };
-                let channels = channels.iter().take(form.length().unwrap_or(4));
+                let full_scale = if expected.item(0).is_integer() { 1.0 } else { 255.0 };
+                let channels = channels.iter().take(expected.length().unwrap_or(4));
                 listed(channels.map(|&channel| (f32::from(channel) / full_scale).to_string()))
             }
-            Self::Point { cell, .. } if form.is_struct() => format!("(cx: {}, cy: {})", cell.x, cell.y),
-            Self::Point { cell, .. } if form.item(0).is_integer() => format!("({}, {})", cell.x, cell.y),
+            Self::Point { cell, .. } if expected.is_struct() => format!("(cx: {}, cy: {})", cell.x, cell.y),
+            Self::Point { cell, .. } if expected.item(0).is_integer() => format!("({}, {})", cell.x, cell.y),
             Self::Point { position, .. } => {
-                let lanes = position.extend(0.0).to_array().into_iter().take(form.length().unwrap_or(2));
+                let lanes = position.extend(0.0).to_array().into_iter().take(expected.length().unwrap_or(2));
                 listed(lanes.map(|lane| lane.to_string()))
             }
             Self::List(items) => {
-                listed(items.iter().enumerate().map(|(at, item)| item.to_ron(form.item(at))))
+                listed(items.iter().enumerate().map(|(at, item)| item.to_ron(expected.item(at))))
             }
-            Self::Members(members) => record(form, members.iter()).0,
+            Self::Members(members) => record(expected, members.iter()).0,
         }
     }
 
     /// The text of a whole component, or none if the property says to leave it out.
-    fn to_component(&self, form: Form<'_>) -> Option<String> {
+    fn to_component(&self, expected: Expected<'_>) -> Option<String> {
         match self {
             Self::Unset => None,
             // A tick box switches a marker on.
-            Self::Bool(is_ticked) if form.is_struct() => is_ticked.then(|| "()".to_owned()),
+            Self::Bool(is_ticked) if expected.is_struct() => is_ticked.then(|| "()".to_owned()),
             Self::Typed(text) if parse(text, 0).is_ok_and(|value| matches!(value.kind, Kind::Text(_))) => {
                 Some(text.clone())
             }
-            _ => Some(self.to_ron(form)),
+            _ => Some(self.to_ron(expected)),
         }
     }
 }
@@ -159,31 +163,29 @@ impl Setting {
 /// Turns properties into components, for one run of an importer.
 pub(super) struct Components<'t> {
     types: &'t AuthoringTypes,
-    schemas: HashMap<String, Rc<Value<'static>>>,
+    /// The shapes of the types that have been used so far.
+    schema: Schema,
     /// Names that are close to no type's. A map repeats a few names thousands of times.
     foreign: HashSet<String>,
 }
 
 impl<'t> Components<'t> {
     pub(super) fn new(types: &'t AuthoringTypes) -> Self {
-        Self { types, schemas: HashMap::default(), foreign: HashSet::default() }
+        Self { types, schema: Schema::default(), foreign: HashSet::default() }
     }
 
     pub(super) fn knows(&self, name: &str) -> bool {
         self.types.knows(name)
     }
 
-    /// The schema of the type of this name, which says nothing if there is no such type.
-    fn schema(&mut self, name: &str) -> Rc<Value<'static>> {
-        let build = || {
-            let mut schemas = Schemas::default();
-            let top = match self.types.find(name, Mark::default()) {
-                Ok(of_type) => (self.types.get(of_type).schema)(&mut schemas),
-                Err(_) => Kind::Null.into(),
-            };
-            Rc::new(schemas.finish(top))
-        };
-        self.schemas.entry(name.to_owned()).or_insert_with(build).clone()
+    /// The shape of the type called `name`, if there is one.
+    fn shape_of(&mut self, name: &str) -> Option<ShapeId> {
+        let index = self.types.find(name, Mark::default()).ok()?;
+        Some((self.types.get(index).describe)(&mut self.schema))
+    }
+
+    fn expected(&self, shape: Option<ShapeId>) -> Expected<'_> {
+        shape.map_or(Expected::Unknown, |shape| Expected::new(&self.schema, shape))
     }
 
     fn pass_over(&mut self, what: &str, name: &str, spot: &Spot, object: &mut ImportedObject) {
@@ -206,25 +208,26 @@ impl<'t> Components<'t> {
             self.pass_over("class", unknown, &spot, object);
         }
         let class = class.filter(|class| self.knows(class));
-        let schema = self.schema(class.unwrap_or_default());
-        let form = Form::new(&schema);
+        let class_shape = class.and_then(|class| self.shape_of(class));
         let mut fields = Vec::new();
         let mut gives_class_whole = false;
         for property in properties {
             let Property { name, value, spot, .. } = property;
             let by_type = property.type_name.as_ref().filter(|_| matches!(value, Setting::Members(_)));
             let component = [name].into_iter().chain(by_type).find(|name| self.knows(name));
-            let field = field_in_any_case(form, name);
+            let component_shape = component.and_then(|component| self.shape_of(component));
+            let expected = self.expected(class_shape);
+            let field = field_in_any_case(expected, name);
             if field.is_some_and(|field| field == name || component.is_none()) {
                 fields.push(property);
             } else if let Some(component) = component {
                 gives_class_whole |= class == Some(component);
-                if let Some(text) = value.to_component(Form::new(&self.schema(component))) {
+                if let Some(text) = value.to_component(self.expected(component_shape)) {
                     object.add_component_text(component, text, spot.clone());
                 }
             } else if name.eq_ignore_ascii_case("prefab") {
                 object.prefab = prefab_path(property, object);
-            } else if let Some(field) = nearest(name, form.field_names()) {
+            } else if let Some(field) = nearest(name, expected.field_names()) {
                 let warning = spot.warning(format!("the property `{}` is passed over", shortened(name)));
                 object.problems.push(warning.with_help(format!("did you mean the field `{field}`?")));
             } else {
@@ -232,7 +235,7 @@ impl<'t> Components<'t> {
             }
         }
         if let Some(class) = class.filter(|_| !gives_class_whole || !fields.is_empty()) {
-            let (text, fields) = record(form, fields.into_iter());
+            let (text, fields) = record(self.expected(class_shape), fields.into_iter());
             let name = ComponentName::Written(class.to_owned());
             object.components.push(ImportedComponent { name, text, spot, fields });
         }

@@ -18,7 +18,7 @@ use kiln_ecs_base::workers::Workers;
 #[cfg(feature = "explorer")]
 pub use sheet::{Rewritten, revision_of};
 
-use super::document::{self, FileContext, SceneFile};
+use super::document::{FileContext, SceneFile};
 use super::files::{Contents, Files, Stamp};
 use super::handles::{FileId, Object};
 use super::limits::ObjectLimit;
@@ -248,9 +248,4 @@ impl fmt::Debug for Scene {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Scene").field("path", &self.path()).finish_non_exhaustive()
     }
-}
-
-/// A JSON Schema (draft 2020-12) for scene files that hold the selected authoring types.
-pub fn json_schema(selection: &Selection) -> String {
-    document::json_schema(&AuthoringTypes::new(selection))
 }

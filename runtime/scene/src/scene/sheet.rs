@@ -9,10 +9,11 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::Scene;
 use crate::handles::{FileId, Object};
+use crate::json_schema::components_schema;
 use crate::pose::Rotation;
 use crate::sources::Origin;
-use crate::syntax::{Spelling, Value, spell, splice, to_json};
-use crate::value::{Authoring, Schemas};
+use crate::syntax::{Spelling, Value, spell, splice};
+use crate::value::Authoring;
 
 /// One of the places where an object is written: an override, the object itself, or the root of its prefab.
 pub struct Layer {
@@ -34,20 +35,6 @@ pub fn revision_of(text: &str) -> u64 {
 
 fn refuse(message: &str, help: &str) -> Error {
     Error::new(ErrorKind::InvalidOperation, message).with_help(help)
-}
-
-fn as_json(value: &Value<'_>) -> Json {
-    if let Ok(json) = serde_json::from_str(&to_json(value)) {
-        return json;
-    }
-    // JSON has no word for a number that is not finite.
-    match (value.items(), value.entries()) {
-        (Some(items), _) => items.iter().map(as_json).collect(),
-        (_, Some(entries)) => {
-            entries.iter().map(|entry| (entry.key.to_string(), as_json(&entry.value))).collect()
-        }
-        _ => to_json(value).into(),
-    }
 }
 
 impl Scene {
@@ -89,19 +76,17 @@ impl Scene {
 
     #[doc(hidden)]
     pub fn values_of(&self, guid: Guid) -> Result<Json> {
-        Ok(as_json(&self.merged(self.object_with(guid)?)))
+        Ok(serde_json::to_value(self.merged(self.object_with(guid)?)).expect("every key is text"))
     }
 
     /// The text of a JSON Schema whose properties are the object's components.
     #[doc(hidden)]
     pub fn schema_of(&self, guid: Guid) -> Result<String> {
-        let mut schemas = Schemas::default();
-        let types =
-            self.objects[self.object_with(guid)?].components.iter().map(|component| component.of_type);
-        let registry = self.registry();
-        let properties =
-            Value::map(types.map(|ty| (registry.short_name(ty), (registry.get(ty).schema)(&mut schemas))));
-        Ok(to_json(&schemas.finish(Value::map([("properties", properties)]))))
+        let types = self.registry();
+        let components = self.objects[self.object_with(guid)?].components.iter();
+        let named: Vec<_> =
+            components.map(|component| (types.short_name(component.of_type), component.of_type)).collect();
+        Ok(components_schema(types, &named))
     }
 
     /// Works out the text that makes the object's [values](Self::values_of) `wanted`, which differ from them only at

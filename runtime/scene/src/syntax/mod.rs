@@ -18,7 +18,7 @@ use std::path::Path;
 pub use encoding::into_text;
 use kiln_ecs_base::diagnostic::{Diagnostic, Place, nearest};
 pub(crate) use parser::{Parser, RAW_SOME, parse};
-pub(crate) use print::{to_json, to_ron};
+pub(crate) use print::to_ron;
 #[cfg(feature = "explorer")]
 pub(crate) use {
     spell::spell,
@@ -103,6 +103,13 @@ impl<'t> Value<'t> {
             Kind::Tuple(items) if items.is_empty() => Some(&[]),
             _ => None,
         }
+    }
+
+    /// The fields of a variant; one unnamed field stands for itself.
+    #[cfg(feature = "json")]
+    fn payload(&self) -> Option<&Self> {
+        let Kind::Named(_, Some(payload)) = &self.kind else { return None };
+        Some(if let Some([only]) = payload.items() { only } else { payload })
     }
 
     /// What this is, for "expected …, found …".

@@ -1,9 +1,5 @@
 //! Values back to text.
 
-use std::fmt::Write;
-
-use kiln_ecs_base::diagnostic::json_text;
-
 use super::literal::is_in_name;
 use super::{Entry, Kind, RAW_SOME, Value};
 
@@ -47,47 +43,28 @@ fn field_name(key: &str) -> String {
     if is_identifier { key.to_owned() } else { format!("{key:?}") }
 }
 
-/// `value` as indented JSON.
-pub(crate) fn to_json(value: &Value<'_>) -> String {
-    let mut json = String::new();
-    write_json(&mut json, value, 0);
-    json
-}
-
-fn write_json(json: &mut String, value: &Value<'_>, depth: usize) {
-    match &value.kind {
-        Kind::Null => json.push_str("null"),
-        Kind::Bool(_) | Kind::Number(_) => json.push_str(&to_ron(value)),
-        Kind::Text(text) => json.push_str(&json_text(text)),
-        Kind::Named(name, None) => json.push_str(&json_text(name)),
-        Kind::Named(name, Some(payload)) => {
-            let payload = match payload.items() {
-                Some([only]) => only,
-                _ => payload,
-            };
-            match *name {
-                "Some" => write_json(json, payload, depth),
-                _ => write_json(json, &Value::map([(*name, payload.clone())]), depth),
+/// The JSON form of a value, for `serde_json` to print.
+#[cfg(feature = "json")]
+impl serde::Serialize for Value<'_> {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        match &self.kind {
+            Kind::Null => out.serialize_none(),
+            Kind::Bool(truth) => out.serialize_bool(*truth),
+            Kind::Number(digits) => match digits.parse::<serde_json::Number>() {
+                Ok(number) => number.serialize(out),
+                // JSON has no word for a number that is not finite.
+                Err(_) => out.serialize_str(digits),
+            },
+            Kind::Text(text) => out.serialize_str(text),
+            Kind::List(items) | Kind::Tuple(items) => items.serialize(out),
+            Kind::Record(entries) | Kind::Map(entries) => {
+                out.collect_map(entries.iter().map(|entry| (&entry.key, &entry.value)))
             }
-        }
-        Kind::List(items) | Kind::Tuple(items) => {
-            json.push('[');
-            for (index, item) in items.iter().enumerate() {
-                json.push_str(if index == 0 { "" } else { ", " });
-                write_json(json, item, depth);
-            }
-            json.push(']');
-        }
-        Kind::Record(entries) | Kind::Map(entries) if entries.is_empty() => json.push_str("{}"),
-        Kind::Record(entries) | Kind::Map(entries) => {
-            for (index, entry) in entries.iter().enumerate() {
-                json.push_str(if index == 0 { "{\n" } else { ",\n" });
-                json.push_str(&"  ".repeat(depth + 1));
-                json.push_str(&json_text(&entry.key));
-                json.push_str(": ");
-                write_json(json, &entry.value, depth + 1);
-            }
-            let _ = write!(json, "\n{}}}", "  ".repeat(depth));
+            Kind::Named(name, _) => match self.payload() {
+                None => out.serialize_str(name),
+                Some(payload) if *name == "Some" => payload.serialize(out),
+                Some(payload) => out.collect_map([(name, payload)]),
+            },
         }
     }
 }

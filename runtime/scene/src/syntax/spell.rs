@@ -16,12 +16,6 @@ impl<'t> Value<'t> {
             _ => self.entries()?.iter().find(|entry| entry.key == *step)?.value.at(rest),
         }
     }
-
-    /// The fields of a variant; one unnamed field stands for itself.
-    fn payload(&self) -> Option<&Self> {
-        let Kind::Named(_, Some(payload)) = &self.kind else { return None };
-        Some(if let Some([only]) = payload.items() { only } else { payload })
-    }
 }
 
 /// The text of `json`, on one line. RON has several forms for one of JSON's, and takes that of the value that it is `like`.

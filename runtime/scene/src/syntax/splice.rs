@@ -60,7 +60,7 @@ fn entries_at(text: &str, start: usize) -> Option<Entries> {
 }
 
 fn key_text(key: &str, close: u8) -> String {
-    if close == b')' { key.to_owned() } else { kiln_ecs_base::diagnostic::json_text(key) }
+    if close == b')' { key.to_owned() } else { serde_json::Value::from(key).to_string() }
 }
 
 /// `value` under each of `keys`, which begin at `depth` steps from the object.

@@ -1,11 +1,13 @@
-//! Options, lists, tuples and vectors.
+//! `Authoring` for options, lists, maps, tuples and vectors.
+
+use std::collections::BTreeMap;
 
 use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, IVec4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec3A, Vec4};
+use kiln_ecs_base::data::{Schema, Shape, ShapeId};
 
 use super::decoder::without_name;
-use super::schema::{any_of, of_type, or_by_axis};
-use super::{Authoring, Decoder, Layers, Schemas, encode_tuple};
-use crate::syntax::{Kind, Value};
+use super::{Authoring, Decoder, Layers, encode_tuple};
+use crate::syntax::{Entry, Fault, Kind, Value, parse, to_ron};
 
 impl<T: Authoring> Authoring for Option<T> {
     fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
@@ -18,7 +20,7 @@ impl<T: Authoring> Authoring for Option<T> {
 
     fn encode(&self) -> Value<'static> {
         let Some(value) = self.as_ref().map(T::encode) else { return Kind::Null.into() };
-        // Only a value that could be taken for this option's own needs the wrapping.
+        // `Some(…)` is needed only around a value that could be mistaken for this option's own `None` or `Some`.
         match value.kind {
             Kind::Null | Kind::Named("Some" | "None", _) => {
                 super::encode_variant("Some", Some(encode_tuple(vec![value])))
@@ -31,8 +33,8 @@ impl<T: Authoring> Authoring for Option<T> {
         same_items(self.as_slice(), other.as_slice())
     }
 
-    fn schema(schemas: &mut Schemas) -> Value<'static> {
-        any_of([T::schema(schemas), of_type("null", [])])
+    fn describe(schema: &mut Schema) -> ShapeId {
+        schema.define::<Self>(|schema| Shape::Option(T::describe(schema)))
     }
 
     fn when_absent() -> Option<Self> {
@@ -53,8 +55,8 @@ impl<T: Authoring> Authoring for Box<T> {
         T::same(self, other)
     }
 
-    fn schema(schemas: &mut Schemas) -> Value<'static> {
-        T::schema(schemas)
+    fn describe(schema: &mut Schema) -> ShapeId {
+        T::describe(schema)
     }
 }
 
@@ -82,8 +84,8 @@ impl<T: Authoring> Authoring for Vec<T> {
         same_items(self, other)
     }
 
-    fn schema(schemas: &mut Schemas) -> Value<'static> {
-        of_type("array", [("items", T::schema(schemas))])
+    fn describe(schema: &mut Schema) -> ShapeId {
+        schema.define::<Self>(|schema| Shape::List(T::describe(schema)))
     }
 }
 
@@ -100,8 +102,8 @@ impl<T: Authoring, const N: usize> Authoring for [T; N] {
         same_items(self, other)
     }
 
-    fn schema(schemas: &mut Schemas) -> Value<'static> {
-        of_type("array", [("items", T::schema(schemas)), ("minItems", N.encode()), ("maxItems", N.encode())])
+    fn describe(schema: &mut Schema) -> ShapeId {
+        schema.define::<Self>(|schema| Shape::Array(T::describe(schema), N))
     }
 }
 
@@ -122,8 +124,8 @@ macro_rules! tuples {
                 $(self.$index.same(&other.$index))&&*
             }
 
-            fn schema(schemas: &mut Schemas) -> Value<'static> {
-                Schemas::tuple(vec![$($item::schema(schemas)),*])
+            fn describe(schema: &mut Schema) -> ShapeId {
+                schema.define::<Self>(|schema| Shape::Tuple(vec![$($item::describe(schema)),*]))
             }
         }
     )*};
@@ -156,29 +158,79 @@ fn decode_vector<T: Authoring + Default, const N: usize>(
 }
 
 macro_rules! vectors {
-    ($($($vector:ident)+: $lanes:ty;)*) => {$($(
+    ($($vector:ident)*) => {$(
         impl Authoring for $vector {
+            #[inline]
             fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
                 decode_vector(layers, decoder, stringify!($vector)).map(Self::from_array)
             }
 
+            #[inline]
             fn encode(&self) -> Value<'static> {
                 self.to_array().encode()
             }
 
+            #[inline]
             fn same(&self, other: &Self) -> bool {
                 self.to_array().same(&other.to_array())
             }
 
-            fn schema(schemas: &mut Schemas) -> Value<'static> {
-                or_by_axis(<$lanes>::schema(schemas))
+            fn describe(schema: &mut Schema) -> ShapeId {
+                <Self as kiln_ecs_base::Data>::describe(schema)
             }
         }
-    )+)*};
+    )*};
 }
-vectors! {
-    Vec2: [f32; 2]; Vec3 Vec3A: [f32; 3]; Vec4 Quat: [f32; 4];
-    DVec2: [f64; 2]; DVec3: [f64; 3]; DVec4: [f64; 4];
-    IVec2: [i32; 2]; IVec3: [i32; 3]; IVec4: [i32; 4];
-    UVec2: [u32; 2]; UVec3: [u32; 3]; UVec4: [u32; 4];
+vectors!(Vec2 Vec3 Vec3A Vec4 Quat DVec2 DVec3 DVec4 IVec2 IVec3 IVec4 UVec2 UVec3 UVec4);
+
+/// A key is always text to the parser, as in JSON. If `K` is not text, the key is parsed again.
+fn decode_key<K: Authoring>(entry: &Entry<'_>, decoder: &mut Decoder<'_>) -> Option<K> {
+    let first_fault = decoder.faults.len();
+    let as_text = decoder.value(&Value { mark: entry.mark, kind: Kind::Text((&*entry.key).into()) });
+    if as_text.is_some() {
+        return as_text;
+    }
+    let Ok(parsed) = parse(&entry.key, entry.mark.layer) else { return None };
+    decoder.faults.truncate(first_fault);
+    let key = decoder.value(&parsed);
+    for fault in &mut decoder.faults[first_fault..] {
+        fault.mark = entry.mark;
+    }
+    key
+}
+
+pub(super) fn key_text(key: &Value<'_>) -> String {
+    match &key.kind {
+        Kind::Text(text) => text.to_string(),
+        Kind::Tuple(wrapped) if wrapped.len() == 1 => key_text(&wrapped[0]),
+        _ => to_ron(key),
+    }
+}
+
+impl<K: Authoring + Ord, T: Authoring> Authoring for BTreeMap<K, T> {
+    fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
+        let entries = layers[0].entries().or_else(|| decoder.mismatch("a map", layers[0]))?;
+        let mut map = Self::new();
+        for entry in entries {
+            let key = decode_key(entry, decoder);
+            let Some((key, value)) = key.zip(decoder.value(&entry.value)) else { continue };
+            if map.insert(key, value).is_some() {
+                decoder.faults.push(Fault::repeated(entry.mark, &entry.key));
+            }
+        }
+        (map.len() == entries.len()).then_some(map)
+    }
+
+    fn encode(&self) -> Value<'static> {
+        Value::map(self.iter().map(|(key, value)| (key_text(&key.encode()), value.encode())))
+    }
+
+    fn same(&self, other: &Self) -> bool {
+        self.len() == other.len()
+            && self.iter().zip(other).all(|(left, right)| left.0.same(right.0) && left.1.same(right.1))
+    }
+
+    fn describe(schema: &mut Schema) -> ShapeId {
+        schema.define::<Self>(|schema| Shape::Map(K::describe(schema), T::describe(schema)))
+    }
 }

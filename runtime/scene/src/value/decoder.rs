@@ -9,7 +9,7 @@ use crate::syntax::{Entry, Fault, Kind, Mark, RAW_SOME, Value};
 
 /// A value, then the values in prefabs that it overrides. Never empty.
 ///
-/// Only a struct looks past the first, so overrides merge field by field and no further.
+/// Only a struct looks beyond the first layer, so overrides merge field by field and no further.
 pub type Layers<'v> = &'v [&'v Value<'v>];
 
 pub(crate) type DecodeErased = fn(&Value<'_>, &mut Decoder<'_>) -> Option<Arc<dyn Any + Send + Sync>>;
@@ -36,9 +36,9 @@ pub struct Decoder<'l> {
 
 /// Which variant of an enum was written.
 pub struct Variant<'v> {
-    /// Its place among the enum's variants.
+    /// The variant's index in the enum.
     pub index: usize,
-    /// Its fields, or the bare name, which stands for none.
+    /// The variant's fields, or its bare name if none are written.
     pub payload: &'v Value<'v>,
 }
 

@@ -5,21 +5,21 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use kiln_ecs_base::data::{Data, SerdeValue, to_serde_value};
+use kiln_ecs_base::data::{Data, Schema, SerdeValue, Shape, ShapeId, to_serde_value};
 use serde::de::value::{MapAccessDeserializer, MapDeserializer, SeqDeserializer};
-use serde::de::{self, DeserializeOwned, IntoDeserializer, Visitor};
-use serde::{Deserializer, Serialize, forward_to_deserialize_any};
+use serde::de::{DeserializeOwned, IntoDeserializer, Visitor};
+use serde::{Deserializer, Serialize, de, forward_to_deserialize_any};
 
-use super::maps::key_text;
-use super::scalars::{real_number, whole_number};
-use super::{Authoring, Decoder, Layers, Schemas};
+use super::containers::key_text;
+use super::scalars::{parse_float, parse_integer};
+use super::{Authoring, Decoder, Layers};
 use crate::syntax::{Entry, Fault, Kind, Mark, RAW_SOME, Value, parse};
 
 /// Has the methods of [`Authoring`] for a `T` that has only serde's.
 pub struct BySerde<T>(PhantomData<T>);
 
 #[allow(missing_docs, reason = "they are those of `Authoring`")]
-impl<T: Serialize + DeserializeOwned> BySerde<T> {
+impl<T: Serialize + DeserializeOwned + 'static> BySerde<T> {
     pub fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<T> {
         match T::deserialize(Written(layers[0].clone())) {
             Ok(value) => Some(value),
@@ -37,8 +37,8 @@ impl<T: Serialize + DeserializeOwned> BySerde<T> {
     }
 
     /// Serde does not describe a type, so anything passes.
-    pub fn schema(_: &mut Schemas) -> Value<'static> {
-        Kind::Map(Vec::new()).into()
+    pub fn describe(schema: &mut Schema) -> ShapeId {
+        schema.define::<Self>(|_| Shape::Foreign)
     }
 
     /// An `Option` may be left out.
@@ -80,33 +80,33 @@ fn written(value: SerdeValue) -> Value<'static> {
 }
 
 #[derive(Debug)]
-struct Mistake {
+struct SerdeError {
     message: String,
-    /// That of the innermost value that it came out of.
+    /// Where the innermost value that caused the error was written.
     mark: Option<Mark>,
 }
 
-impl fmt::Display for Mistake {
+impl fmt::Display for SerdeError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.message)
     }
 }
 
-impl std::error::Error for Mistake {}
+impl std::error::Error for SerdeError {}
 
-impl de::Error for Mistake {
+impl de::Error for SerdeError {
     fn custom<M: fmt::Display>(message: M) -> Self {
         Self { message: message.to_string(), mark: None }
     }
 }
 
-fn at<T>(mark: Mark, outcome: Result<T, Mistake>) -> Result<T, Mistake> {
-    outcome.map_err(|mistake| Mistake { mark: mistake.mark.or(Some(mark)), ..mistake })
+fn with_mark<T>(mark: Mark, outcome: Result<T, SerdeError>) -> Result<T, SerdeError> {
+    outcome.map_err(|error| SerdeError { mark: error.mark.or(Some(mark)), ..error })
 }
 
 struct Written<'t>(Value<'t>);
 
-impl IntoDeserializer<'_, Mistake> for Written<'_> {
+impl IntoDeserializer<'_, SerdeError> for Written<'_> {
     type Deserializer = Self;
 
     fn into_deserializer(self) -> Self {
@@ -116,7 +116,7 @@ impl IntoDeserializer<'_, Mistake> for Written<'_> {
 
 fn entries<'de>(
     entries: Vec<Entry<'_>>,
-) -> MapDeserializer<'de, impl Iterator<Item = (Written<'_>, Written<'_>)>, Mistake> {
+) -> MapDeserializer<'de, impl Iterator<Item = (Written<'_>, Written<'_>)>, SerdeError> {
     let pair = |entry| {
         let Entry { key, mark, value } = entry;
         (Written(Value { mark, kind: Kind::Text(key) }), Written(value))
@@ -146,18 +146,16 @@ impl Written<'_> {
         if let Kind::Number(digits) | Kind::Text(digits) = &self.0.kind { Some(digits) } else { None }
     }
 
-    /// Reads a map's key again, for a type that is no text.
-    fn as_key<'de, V: Visitor<'de>>(&self, visitor: V) -> Result<V::Value, Mistake> {
+    /// Parses a map's key again, for a type that is not text.
+    fn as_key<'de, V: Visitor<'de>>(&self, visitor: V) -> Result<V::Value, SerdeError> {
         let Some(Ok(key)) = self.0.as_text().map(|text| parse(text, 0)) else {
             return Self(self.0.clone()).deserialize_any(visitor);
         };
-        Written(key)
-            .deserialize_any(visitor)
-            .map_err(|mistake| Mistake { mark: Some(self.0.mark), ..mistake })
+        Written(key).deserialize_any(visitor).map_err(|error| SerdeError { mark: Some(self.0.mark), ..error })
     }
 }
 
-fn visit_whole<'de, V: Visitor<'de>>(number: i128, visitor: V) -> Result<V::Value, Mistake> {
+fn visit_integer<'de, V: Visitor<'de>>(number: i128, visitor: V) -> Result<V::Value, SerdeError> {
     match (u64::try_from(number), i64::try_from(number)) {
         (Ok(number), _) => visitor.visit_u64(number),
         (_, Ok(number)) => visitor.visit_i64(number),
@@ -165,15 +163,15 @@ fn visit_whole<'de, V: Visitor<'de>>(number: i128, visitor: V) -> Result<V::Valu
     }
 }
 
-fn not_finite(digits: &str) -> Mistake {
+fn not_finite(digits: &str) -> SerdeError {
     de::Error::custom(format_args!("{digits} is not a finite number"))
 }
 
 macro_rules! integers {
     ($($method:ident)*) => {$(
-        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
-            match self.digits().and_then(whole_number) {
-                Some(number) => at(self.0.mark, visit_whole(number, visitor)),
+        fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
+            match self.digits().and_then(parse_integer) {
+                Some(number) => with_mark(self.0.mark, visit_integer(number, visitor)),
                 None => self.deserialize_any(visitor),
             }
         }
@@ -181,16 +179,16 @@ macro_rules! integers {
 }
 
 impl<'de> Deserializer<'de> for Written<'_> {
-    type Error = Mistake;
+    type Error = SerdeError;
 
-    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         let mark = self.0.mark;
         let outcome = match self.0.kind {
             Kind::Null => visitor.visit_unit(),
             Kind::Bool(truth) => visitor.visit_bool(truth),
-            Kind::Number(digits) => match whole_number(&digits).filter(|_| !digits.contains('.')) {
-                Some(number) => visit_whole(number, visitor),
-                None => match real_number::<f64>(&digits).filter(|number| number.is_finite()) {
+            Kind::Number(digits) => match parse_integer(&digits).filter(|_| !digits.contains('.')) {
+                Some(number) => visit_integer(number, visitor),
+                None => match parse_float::<f64>(&digits).filter(|number| number.is_finite()) {
                     Some(number) => visitor.visit_f64(number),
                     None => Err(not_finite(&digits)),
                 },
@@ -206,7 +204,7 @@ impl<'de> Deserializer<'de> for Written<'_> {
                 entries(vec![Entry::from((name, Written(*payload).unwrapped().0))]).deserialize_any(visitor)
             }
         };
-        at(mark, outcome)
+        with_mark(mark, outcome)
     }
 
     integers! {
@@ -214,21 +212,24 @@ impl<'de> Deserializer<'de> for Written<'_> {
         deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64 deserialize_i128
     }
 
-    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_f32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         let Kind::Number(digits) = &self.0.kind else { return self.deserialize_any(visitor) };
-        let number = real_number::<f32>(digits).filter(|number| number.is_finite());
-        at(self.0.mark, number.ok_or_else(|| not_finite(digits)).and_then(|number| visitor.visit_f32(number)))
+        let number = parse_float::<f32>(digits).filter(|number| number.is_finite());
+        with_mark(
+            self.0.mark,
+            number.ok_or_else(|| not_finite(digits)).and_then(|number| visitor.visit_f32(number)),
+        )
     }
 
-    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         self.as_key(visitor)
     }
 
-    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_tuple<V: Visitor<'de>>(self, _: usize, visitor: V) -> Result<V::Value, SerdeError> {
         self.as_key(visitor)
     }
 
-    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         match self.0.kind {
             Kind::Null => visitor.visit_none(),
             Kind::Named("Some", Some(_)) => self.deserialize_any(visitor),
@@ -236,7 +237,7 @@ impl<'de> Deserializer<'de> for Written<'_> {
         }
     }
 
-    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_unit<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, SerdeError> {
         if self.0.entries().is_some_and(<[_]>::is_empty) {
             visitor.visit_unit()
         } else {
@@ -244,7 +245,11 @@ impl<'de> Deserializer<'de> for Written<'_> {
         }
     }
 
-    fn deserialize_unit_struct<V: Visitor<'de>>(self, name: &str, visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_unit_struct<V: Visitor<'de>>(
+        self,
+        name: &str,
+        visitor: V,
+    ) -> Result<V::Value, SerdeError> {
         match self.0.kind {
             Kind::Named(written, None) if written == name => visitor.visit_unit(),
             _ => self.deserialize_unit(visitor),
@@ -255,7 +260,7 @@ impl<'de> Deserializer<'de> for Written<'_> {
         self,
         name: &str,
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, SerdeError> {
         visitor.visit_newtype_struct(self.without_name(name).unwrapped())
     }
 
@@ -264,28 +269,33 @@ impl<'de> Deserializer<'de> for Written<'_> {
         name: &str,
         _: usize,
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, SerdeError> {
         self.without_name(name).deserialize_any(visitor)
     }
 
-    /// Serde would pass over a misspelt field in silence.
+    /// Rejects unknown fields, which serde would silently ignore.
     fn deserialize_struct<V: Visitor<'de>>(
         self,
         name: &str,
         fields: &[&str],
         visitor: V,
-    ) -> Result<V::Value, Mistake> {
+    ) -> Result<V::Value, SerdeError> {
         let value = self.without_name(name);
         let Some(written) = value.0.entries() else { return value.deserialize_any(visitor) };
         if let Some(entry) = written.iter().find(|entry| !fields.contains(&&*entry.key)) {
             let fault = Fault::unknown(entry.mark, &format!("`{name}` field"), &entry.key, fields).diagnostic;
             let message = format!("{}; {}", fault.message(), fault.help().unwrap_or_default());
-            return Err(Mistake { message, mark: Some(entry.mark) });
+            return Err(SerdeError { message, mark: Some(entry.mark) });
         }
-        at(value.0.mark, entries(written.to_vec()).deserialize_any(visitor))
+        with_mark(value.0.mark, entries(written.to_vec()).deserialize_any(visitor))
     }
 
-    fn deserialize_enum<V: Visitor<'de>>(self, _: &str, _: &[&str], visitor: V) -> Result<V::Value, Mistake> {
+    fn deserialize_enum<V: Visitor<'de>>(
+        self,
+        _: &str,
+        _: &[&str],
+        visitor: V,
+    ) -> Result<V::Value, SerdeError> {
         let mark = self.0.mark;
         let variant = match self.0.kind {
             Kind::Named(name, payload) => Entry::from((
@@ -298,7 +308,10 @@ impl<'de> Deserializer<'de> for Written<'_> {
             Kind::Map(mut variants) if variants.len() == 1 => variants.remove(0),
             _ => return self.deserialize_any(visitor),
         };
-        at(mark, visitor.visit_enum(MapAccessDeserializer::new(entries(vec![Entry { mark, ..variant }]))))
+        with_mark(
+            mark,
+            visitor.visit_enum(MapAccessDeserializer::new(entries(vec![Entry { mark, ..variant }]))),
+        )
     }
 
     forward_to_deserialize_any! { f64 char str string bytes byte_buf seq map identifier ignored_any }

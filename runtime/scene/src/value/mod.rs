@@ -2,24 +2,21 @@
 
 mod containers;
 mod decoder;
-mod duration;
 #[cfg(feature = "serde")]
 mod foreign;
-mod key;
-mod maps;
 mod references;
 mod registry;
 mod scalars;
-mod schema;
+
+use std::any::Any;
 
 pub(crate) use decoder::{DecodeErased, Links};
 pub use decoder::{Decoder, Layers, Variant};
 #[cfg(feature = "serde")]
 pub use foreign::BySerde;
-pub use key::Key;
+use kiln_ecs_base::data::{Schema, ShapeId};
 pub use references::{Asset, FileRef, ObjectRef, PrefabRef};
 pub use registry::{AnyAuthoring, AuthoringIndex, AuthoringType, AuthoringTypes};
-pub use schema::{FieldSchema, Schemas};
 
 use super::syntax::{Kind, Value, to_ron};
 
@@ -48,10 +45,11 @@ use super::syntax::{Kind, Value, to_ron};
     note = "add `#[derive(Authoring)]` to it; refer to objects with `ObjectRef` and to files with `FileRef`"
 )]
 pub trait Authoring: Sized + Send + Sync + 'static {
-    /// Returns `None` only after telling `decoder` what is wrong.
+    /// Reads a value from its layers. Returns `None` only after telling `decoder` what is wrong.
     #[doc(hidden)]
     fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self>;
 
+    /// The value as a scene file would hold it.
     #[doc(hidden)]
     fn encode(&self) -> Value<'static>;
 
@@ -59,8 +57,9 @@ pub trait Authoring: Sized + Send + Sync + 'static {
     #[doc(hidden)]
     fn same(&self, other: &Self) -> bool;
 
+    /// Adds the type's shape to `schema`.
     #[doc(hidden)]
-    fn schema(schemas: &mut Schemas) -> Value<'static>;
+    fn describe(schema: &mut Schema) -> ShapeId;
 
     /// The value of a field of this type that is left out and has no default of its own.
     #[doc(hidden)]
@@ -69,8 +68,14 @@ pub trait Authoring: Sized + Send + Sync + 'static {
     }
 }
 
+/// `value` as one line of RON.
 pub fn as_ron<T: Authoring>(value: &T) -> String {
     to_ron(&value.encode())
+}
+
+/// A field's encoded default, in the form that its description holds.
+pub fn boxed_default(value: Value<'static>) -> Box<dyn Any> {
+    Box::new(value)
 }
 
 /// Encodes named fields.
@@ -86,4 +91,27 @@ pub fn encode_tuple(fields: Vec<Value<'static>>) -> Value<'static> {
 /// Encodes an enum's variant.
 pub fn encode_variant(name: &'static str, payload: Option<Value<'static>>) -> Value<'static> {
     Kind::Named(name, payload.map(Box::new)).into()
+}
+
+/// What a baker tells its additional entities and placed prefabs apart by. A key is hashed as its RON text, which is
+/// the same on every platform and in every build.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be a key",
+    note = "a key is text, a number, a vector, an authoring type, or a tuple of those"
+)]
+pub trait Key {
+    /// The key as RON.
+    fn into_text(self) -> String;
+}
+
+impl<T: Authoring> Key for T {
+    fn into_text(self) -> String {
+        as_ron(&self)
+    }
+}
+
+impl Key for &str {
+    fn into_text(self) -> String {
+        as_ron(&self.to_owned())
+    }
 }

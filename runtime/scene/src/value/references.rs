@@ -4,13 +4,14 @@ use std::any::TypeId;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::schema::of_type;
-use super::{Authoring, DecodeErased, Decoder, Layers, Links, Schemas};
+use kiln_ecs_base::data::{Schema, Shape, ShapeId};
+
+use super::{Authoring, DecodeErased, Decoder, Layers, Links};
 use crate::handles::{FileId, Object};
 use crate::syntax::{Fault, Mark, Value};
 
 /// Decodes the text of a reference and finds what it means.
-fn link<T>(
+fn resolve_reference<T>(
     value: &Value<'_>,
     decoder: &mut Decoder<'_>,
     expected: &str,
@@ -50,7 +51,7 @@ macro_rules! references {
 
         impl Authoring for $name {
             fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
-                let (written, target) = link(layers[0], decoder, $expected, $find)?;
+                let (written, target) = resolve_reference(layers[0], decoder, $expected, $find)?;
                 Some(Self { written, target: Some(target) })
             }
 
@@ -62,8 +63,9 @@ macro_rules! references {
                 self.target == other.target && self.written == other.written
             }
 
-            fn schema(_: &mut Schemas) -> Value<'static> {
-                of_type("string", [("title", Value::text($expected))])
+            fn describe(schema: &mut Schema) -> ShapeId {
+                let shape = schema.define::<Self>(|_| Shape::Text);
+                schema.document(shape, $expected)
             }
         }
     )*};
@@ -136,7 +138,7 @@ pub struct Asset<T> {
 }
 
 impl<T> Asset<T> {
-    /// The path as it was written. It is no method, so that it hides none of `T`'s.
+    /// The path as it was written. This is not a method, so that it cannot hide a method of `T`.
     pub fn path(asset: &Self) -> &str {
         &asset.written
     }
@@ -160,7 +162,7 @@ impl<T: Authoring> Authoring for Asset<T> {
     fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
         let decode: DecodeErased = |value, decoder| Some(Arc::new(decoder.value::<T>(value)?));
         let (written, value) =
-            link(layers[0], decoder, "the path of a data file", |links, mark, written| {
+            resolve_reference(layers[0], decoder, "the path of a data file", |links, mark, written| {
                 links.asset(mark, written, TypeId::of::<T>(), decode)
             })?;
         Some(Self { written, value: value.downcast().ok()? })
@@ -174,7 +176,8 @@ impl<T: Authoring> Authoring for Asset<T> {
         self.written == other.written && (Arc::ptr_eq(&self.value, &other.value) || T::same(self, other))
     }
 
-    fn schema(_: &mut Schemas) -> Value<'static> {
-        of_type("string", [("title", Value::text("the path of a data file"))])
+    fn describe(schema: &mut Schema) -> ShapeId {
+        let shape = schema.define::<Self>(|_| Shape::Text);
+        schema.document(shape, "the path of a data file")
     }
 }

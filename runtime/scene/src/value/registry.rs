@@ -3,19 +3,22 @@
 use std::any::{Any, TypeId};
 
 use foldhash::HashMap;
+use kiln_ecs_base::data::{Schema, ShapeId};
 use kiln_ecs_base::diagnostic::nearest;
 use kiln_ecs_base::registration::registered;
 use kiln_ecs_base::selection::{Selection, is_built_in};
 
-use super::{Authoring, Decoder, Layers, Schemas};
-use crate::syntax::{Fault, Mark, Value, shortened};
+use super::{Authoring, Decoder, Layers};
+use crate::syntax::{Fault, Mark, shortened};
 
 /// An authoring component of any type.
 pub trait AnyAuthoring: Any + Send + Sync {
+    /// Whether `other` has the same type and an equal value.
     fn same_as(&self, other: &dyn AnyAuthoring) -> bool;
 
+    /// The value as a scene file would hold it.
     #[cfg(feature = "explorer")]
-    fn to_value(&self) -> Value<'static>;
+    fn to_value(&self) -> crate::syntax::Value<'static>;
 }
 
 impl<T: Authoring> AnyAuthoring for T {
@@ -24,20 +27,22 @@ impl<T: Authoring> AnyAuthoring for T {
     }
 
     #[cfg(feature = "explorer")]
-    fn to_value(&self) -> Value<'static> {
+    fn to_value(&self) -> crate::syntax::Value<'static> {
         self.encode()
     }
 }
 
 /// What `#[derive(Authoring)]` registers.
 pub struct AuthoringType {
+    /// The name in scene files.
     #[doc(hidden)]
     pub name: &'static str,
     aliases: &'static [&'static str],
     module: &'static str,
     id: TypeId,
     pub(crate) decode: fn(Layers<'_>, &mut Decoder<'_>) -> Option<Box<dyn AnyAuthoring>>,
-    pub(crate) schema: fn(&mut Schemas) -> Value<'static>,
+    #[cfg_attr(not(any(feature = "json", feature = "tiled", feature = "ldtk")), expect(dead_code))]
+    pub(crate) describe: fn(&mut Schema) -> ShapeId,
 }
 
 impl AuthoringType {
@@ -53,12 +58,12 @@ impl AuthoringType {
             module,
             id: TypeId::of::<T>(),
             decode: |layers, decoder| Some(Box::new(T::decode(layers, decoder)?)),
-            schema: T::schema,
+            describe: T::describe,
         }
     }
 }
 
-/// An authoring type's place in a [`AuthoringTypes`], whose types are in order of name.
+/// An authoring type's index in [`AuthoringTypes`], which is sorted by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AuthoringIndex(u32);
 
@@ -68,6 +73,7 @@ impl AuthoringIndex {
     }
 }
 
+/// The authoring types that a selection includes.
 pub struct AuthoringTypes {
     types: Vec<&'static AuthoringType>,
     /// Types may share a name for as long as no file uses it.
@@ -95,10 +101,12 @@ impl AuthoringTypes {
         Self { types, by_name, by_id, selection: selection.clone() }
     }
 
+    /// The type at `index`.
     pub fn get(&self, index: AuthoringIndex) -> &'static AuthoringType {
         self.types[index.get()]
     }
 
+    /// The index of the type `id`, if it is selected.
     pub fn index_of(&self, id: TypeId) -> Option<AuthoringIndex> {
         self.by_id.get(&id).copied()
     }
@@ -111,6 +119,7 @@ impl AuthoringTypes {
     }
 
     /// Every name that a file can use, in order.
+    #[cfg(feature = "json")]
     pub(crate) fn names(&self) -> Vec<(&'static str, AuthoringIndex)> {
         let mut names: Vec<_> = self.by_name.iter().map(|(name, types)| (*name, types[0])).collect();
         names.sort_unstable();

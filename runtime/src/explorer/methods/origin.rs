@@ -11,7 +11,7 @@ use kiln_ecs_base::guid::Guid;
 use kiln_ecs_core::component::{ComponentType, EntityGuid, Name};
 use kiln_ecs_core::entity_scene::{Baseline, SceneId};
 use kiln_ecs_core::packing::{Blobs, Key, NULL_TOKEN, Packer, Records, write_atomically_if};
-use kiln_ecs_core::reflect::{ToJson, is_writable, pointer};
+use kiln_ecs_core::reflect::{self, is_writable, pointer};
 use kiln_ecs_core::storage::dead_entity;
 use kiln_ecs_core::world::World;
 use kiln_ecs_scene::{Rewritten, revision_of};
@@ -83,7 +83,7 @@ fn game_changes(baked: &Baked) -> Option<Vec<Value>> {
     let mut changes = Vec::new();
     for cell in record.cells().filter(|cell| is_writable(cell.ty)) {
         let data = cell.ty.try_data()?;
-        let to_json = |bytes| ToJson::new(usize::MAX, &entity_text).write(data, bytes);
+        let to_json = |bytes| reflect::to_json(data, bytes, &entity_text);
         match baked.values.iter().find(|(ty, _)| *ty == cell.ty) {
             None => changes.push(json!({ "type": cell.ty.name(), "change": "removed" })),
             Some((_, now)) if now == cell.value => {}

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use kiln_ecs_base::data::{Field, Scalar, Schema, Shape, ShapeId};
+use kiln_ecs_base::data::{Field, FieldStyle, Scalar, Schema, Shape, ShapeId};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_core::component::ComponentType;
-use kiln_ecs_core::reflect::{can_be_null, is_writable, range_of};
+use kiln_ecs_core::reflect::is_writable;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
@@ -35,7 +35,7 @@ fn describe_type(ty: ComponentType) -> Value {
     })
 }
 
-/// A shape inside it is written out, or is an index into the type's `shapes`.
+/// Describes one shape. Each nested shape is either written out, or an index into the type's `shapes`.
 fn describe(schema: &Schema, shape: &Shape) -> Value {
     match shape {
         Shape::Scalar(scalar) => describe_scalar(*scalar),
@@ -45,7 +45,7 @@ fn describe(schema: &Schema, shape: &Shape) -> Value {
         Shape::Vector { name, scalar, len } => {
             json!({ "kind": "vector", "name": name, "of": describe_scalar(*scalar), "length": len })
         }
-        Shape::Option(inner) if can_be_null(schema, *inner) => {
+        Shape::Option(inner) if schema.can_be_null(*inner) => {
             json!({ "kind": "option", "of": tuple([*inner]) })
         }
         Shape::Option(inner) => json!({ "kind": "option", "of": inner.0 }),
@@ -53,11 +53,7 @@ fn describe(schema: &Schema, shape: &Shape) -> Value {
         Shape::Array(element, len) => json!({ "kind": "list", "of": element.0, "length": len }),
         Shape::List(element) => json!({ "kind": "list", "of": element.0 }),
         Shape::Map(key, value) => json!({ "kind": "list", "of": tuple([*key, *value]) }),
-        Shape::Struct { name, fields }
-            if name == "Duration" && fields.len() == 2 && fields[0].name == "secs" =>
-        {
-            json!({ "kind": "duration" })
-        }
+        _ if shape.is_duration() => json!({ "kind": "duration" }),
         Shape::Struct { fields, .. } => describe_fields(fields),
         Shape::Enum { variants, .. } => {
             let variants = variants.iter().map(|variant| {
@@ -73,10 +69,10 @@ fn tuple(members: impl IntoIterator<Item = ShapeId>) -> Value {
 }
 
 fn describe_fields(fields: &[Field]) -> Value {
-    match fields {
-        [only] if only.name == "0" => only.shape.0.into(),
-        [first, ..] if first.name == "0" => tuple(fields.iter().map(|field| field.shape)),
-        _ => {
+    match FieldStyle::of(fields) {
+        FieldStyle::Newtype(inner) => inner.0.into(),
+        FieldStyle::Tuple => tuple(fields.iter().map(|field| field.shape)),
+        FieldStyle::Named => {
             let fields = fields.iter().map(|field| json!({ "name": field.name, "of": field.shape.0 }));
             json!({ "kind": "struct", "fields": fields.collect::<Value>() })
         }
@@ -89,7 +85,7 @@ fn describe_scalar(scalar: Scalar) -> Value {
         Scalar::Char => json!({ "kind": "char" }),
         Scalar::F32 | Scalar::F64 => json!({ "kind": "real" }),
         _ => {
-            let (least, greatest) = range_of(scalar);
+            let (least, greatest) = scalar.range();
             json!({ "kind": "whole", "least": least.to_string(), "greatest": greatest.to_string() })
         }
     }

@@ -3,17 +3,21 @@
 //! Structs and tuples are opened, to any depth. Anything else counts as one field.
 
 use super::Walk;
-use crate::data::{Malformed, Schema, Shape, ShapeId};
+use crate::data::{FieldStyle, Malformed, Schema, Shape, ShapeId};
 
 /// A field that differs between two values.
 pub struct ChangedField<'a> {
     /// Such as `.stats.speed`; empty for a value that has no fields.
     pub path: String,
+    /// The field's type.
     pub shape: ShapeId,
+    /// The field's old encoded value.
     pub before: &'a [u8],
+    /// The field's new encoded value.
     pub after: &'a [u8],
 }
 
+/// The fields that differ between an old and a new encoded value.
 pub fn changed_fields<'a>(
     schema: &'a Schema,
     shape: ShapeId,
@@ -56,7 +60,7 @@ pub fn merge(
 enum PathPart<'a> {
     Field(&'a str),
     Member(usize),
-    /// Into the only field of a wrapper, which a reader need not be told of.
+    /// The only field of a newtype, which paths leave out.
     Inside,
 }
 
@@ -83,10 +87,9 @@ fn for_each_field<'a>(
         Ok(())
     };
     match &schema[shape] {
-        Shape::Struct { name, fields } => match &fields[..] {
-            [only] if only.name == "0" => descend(PathPart::Inside, only.shape),
-            // A duration is one number, kept in two parts.
-            [secs, _] if name == "Duration" && secs.name == "secs" => visit(path, shape),
+        whole if whole.is_duration() => visit(path, shape),
+        Shape::Struct { fields, .. } => match FieldStyle::of(fields) {
+            FieldStyle::Newtype(inner) => descend(PathPart::Inside, inner),
             _ => fields.iter().try_for_each(|field| descend(PathPart::Field(&field.name), field.shape)),
         },
         Shape::Tuple(members) => {

@@ -2,13 +2,17 @@
 //! and migrating from one shape to another.
 
 mod fields;
+#[cfg(feature = "json")]
+mod json;
 mod migrate;
 mod print;
 mod stored_schema;
 mod walk;
 
 pub use fields::{changed_fields, merge};
+#[cfg(feature = "json")]
+pub use json::{AsJson, JsonStyle};
 pub use migrate::{Migration, MigrationTokens};
-pub use print::{Notation, PrintTokens, print};
+pub use print::{PrintTokens, print};
 pub use stored_schema::{read_schema, take_shape_id, write_schema};
 pub use walk::{Token, Walk};

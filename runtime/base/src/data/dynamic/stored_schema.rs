@@ -24,6 +24,7 @@ const BLOB: u8 = 10;
 const STRUCT: u8 = 11;
 const ENUM: u8 = 12;
 
+/// Writes the shapes, without doc comments, aliases or defaults.
 pub fn write_schema(schema: &Schema, out: &mut Encoder) {
     out.put_count(schema.shapes.len());
     for shape in &schema.shapes {
@@ -75,7 +76,7 @@ fn write_fields(fields: &[Field], out: &mut Encoder) {
     }
 }
 
-/// Every shape that the result mentions is in it, but the shapes may form any cycle.
+/// Reads a schema. Every shape id in the result is valid, but a damaged file can make the shapes form any cycle.
 pub fn read_schema(bytes: &mut Decoder) -> Result<Schema, Malformed> {
     let count = bytes.take_count()?;
     let mut schema = Schema::default();
@@ -85,7 +86,7 @@ pub fn read_schema(bytes: &mut Decoder) -> Result<Schema, Malformed> {
     Ok(schema)
 }
 
-/// The id of one of `shapes` shapes.
+/// Reads a shape id, which must be below `shapes`.
 pub fn take_shape_id(bytes: &mut Decoder, shapes: usize) -> Result<ShapeId, Malformed> {
     let id = bytes.take_count()?;
     u32::try_from(id).ok().filter(|_| id < shapes).map(ShapeId).ok_or(Malformed::Reference)
@@ -97,7 +98,8 @@ fn read_shape(bytes: &mut Decoder, shapes: usize) -> Result<Shape, Malformed> {
     let scalar = |bytes: &mut Decoder| SCALARS.get(bytes.take_count()?).copied().ok_or(Malformed::Value);
     let fields = |bytes: &mut Decoder| {
         bytes.take_each(|bytes| {
-            Ok(Field { name: name(bytes)?, shape: id(bytes)?, aliases: &[], default: None })
+            let name = name(bytes)?;
+            Ok(Field { name, ..Field::new("", id(bytes)?) })
         })
     };
     Ok(match u8::decode(bytes)? {
@@ -116,7 +118,7 @@ fn read_shape(bytes: &mut Decoder, shapes: usize) -> Result<Shape, Malformed> {
         ENUM => Shape::Enum {
             name: name(bytes)?,
             variants: bytes.take_each(|bytes| {
-                Ok(Variant { name: name(bytes)?, aliases: &[], fields: fields(bytes)? })
+                Ok(Variant { name: name(bytes)?, doc: "", aliases: &[], fields: fields(bytes)? })
             })?,
         },
         _ => return Err(Malformed::Variant),

@@ -1,8 +1,8 @@
 //! Stepping over encoded values.
 
 use crate::data::{
-    AnyBlob, BlobKind, Data, DecodeTokens, Decoder, EncodeTokens, Encoder, Field, Malformed, Schema, Shape,
-    ShapeId, Unreadable, Variant,
+    AnyBlob, BlobKind, Data, DecodeTokens, Decoder, EncodeTokens, Encoder, Field, Malformed, Scalar, Schema,
+    Shape, ShapeId, Unreadable, Variant,
 };
 use crate::entity::Entity;
 
@@ -51,30 +51,36 @@ impl<'a> Decoder<'a> {
         Self::new(bytes, Box::leak(Box::new(NoReferences)))
     }
 
-    /// A count, then so many records, each of at least one byte.
+    /// Reads a count, then that many records. Each record must take at least one byte.
     #[doc(hidden)]
     pub fn take_each<T, E: From<Malformed>>(
         &mut self,
         mut read: impl FnMut(&mut Self) -> Result<T, E>,
     ) -> Result<Vec<T>, E> {
-        (0..self.take_count()?).map(|_| read(self)).collect()
+        let mut records = Vec::new();
+        for _ in 0..self.take_count()? {
+            records.push(read(self)?);
+        }
+        Ok(records)
     }
 }
 
-/// A place in encoded values. The schema may come from a damaged file, so depth and work are bounded.
+/// A cursor over encoded values. The schema may come from a damaged file, so depth and work are bounded.
 pub struct Walk<'a> {
     pub(super) schema: &'a Schema,
+    /// The bytes from the cursor on.
     pub bytes: Decoder<'a>,
     depth: u32,
     steps_left: usize,
 }
 
 impl<'a> Walk<'a> {
-    /// A walk counts every shape, where a decoder counts only boxes and lists. A recursive type has a few to a level.
+    /// A walk counts every shape as a level, while a decoder counts only boxes and lists, so a walk needs more.
     const MAX_DEPTH: u32 = 3 * Decoder::MAX_DEPTH + 16;
     const STEPS_ALWAYS_ALLOWED: usize = 1 << 20;
     const STEPS_PER_BYTE: usize = 1024;
 
+    /// A cursor at the start of `bytes`.
     pub fn new(schema: &'a Schema, bytes: &'a [u8]) -> Self {
         let steps_left =
             bytes.len().saturating_mul(Self::STEPS_PER_BYTE).saturating_add(Self::STEPS_ALWAYS_ALLOWED);
@@ -88,55 +94,56 @@ impl<'a> Walk<'a> {
         Ok(&start[..start.len() - self.bytes.rest().len()])
     }
 
-    /// Steps over one value and shows each reference in it.
-    pub fn visit(&mut self, shape: ShapeId, seen: &mut dyn FnMut(Token)) -> Result<(), Malformed> {
+    /// Steps over one value, and calls `on_token` for each reference in it.
+    pub fn visit(&mut self, shape: ShapeId, on_token: &mut dyn FnMut(Token)) -> Result<(), Malformed> {
         self.enter(shape, |walk, shape| match shape {
             Shape::Scalar(scalar) => walk.bytes.take(scalar.size()).map(drop),
             Shape::Vector { scalar, len, .. } => {
                 walk.bytes.take(scalar.size().saturating_mul(*len)).map(drop)
             }
             Shape::Text | Shape::Foreign => walk.bytes.take_counted().map(drop),
-            Shape::Entity => u64::decode(&mut walk.bytes).map(|token| seen(Token::Entity(token))),
-            Shape::Blob(_) => u64::decode(&mut walk.bytes).map(|token| seen(Token::Blob(token))),
+            Shape::Entity => u64::decode(&mut walk.bytes).map(|token| on_token(Token::Entity(token))),
+            Shape::Blob(_) => u64::decode(&mut walk.bytes).map(|token| on_token(Token::Blob(token))),
             Shape::Option(inner) => match bool::decode(&mut walk.bytes)? {
-                true => walk.visit(*inner, seen),
+                true => walk.visit(*inner, on_token),
                 false => Ok(()),
             },
-            Shape::Tuple(members) => members.iter().try_for_each(|&member| walk.visit(member, seen)),
-            Shape::Array(element, len) => walk.visit_entries(*len, &[*element], seen),
+            Shape::Tuple(members) => members.iter().try_for_each(|&member| walk.visit(member, on_token)),
+            Shape::Array(element, len) => walk.visit_entries(*len, &[*element], on_token),
             Shape::List(element) => {
                 let len = walk.bytes.take_count()?;
-                walk.visit_entries(len, &[*element], seen)
+                walk.visit_entries(len, &[*element], on_token)
             }
             Shape::Map(key, value) => {
                 let len = walk.bytes.take_count()?;
-                walk.visit_entries(len, &[*key, *value], seen)
+                walk.visit_entries(len, &[*key, *value], on_token)
             }
-            Shape::Struct { fields, .. } => walk.visit_fields(fields, seen),
+            Shape::Struct { fields, .. } => walk.visit_fields(fields, on_token),
             Shape::Enum { variants, .. } => {
                 let variant = walk.take_variant(variants)?;
-                walk.visit_fields(&variant.fields, seen)
+                walk.visit_fields(&variant.fields, on_token)
             }
         })
     }
 
-    fn visit_fields(&mut self, fields: &[Field], seen: &mut dyn FnMut(Token)) -> Result<(), Malformed> {
+    fn visit_fields(&mut self, fields: &[Field], on_token: &mut dyn FnMut(Token)) -> Result<(), Malformed> {
         for field in fields {
-            self.visit(field.shape, seen)?;
+            self.visit(field.shape, on_token)?;
         }
         Ok(())
     }
 
-    fn visit_entries(
+    /// Steps over `len` entries of a list or map.
+    pub(super) fn visit_entries(
         &mut self,
         len: usize,
         entry: &[ShapeId],
-        seen: &mut dyn FnMut(Token),
+        on_token: &mut dyn FnMut(Token),
     ) -> Result<(), Malformed> {
         let bytes_before = self.bytes.rest().len();
         for _ in 0..len {
             for &shape in entry {
-                self.visit(shape, seen)?;
+                self.visit(shape, on_token)?;
             }
             // If one entry takes no bytes, none does.
             if self.bytes.rest().len() == bytes_before {
@@ -146,6 +153,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
+    /// Reads an enum's tag, and returns that variant.
     pub fn take_variant(&mut self, variants: &'a [Variant]) -> Result<&'a Variant, Malformed> {
         variants.get(self.bytes.take_count()?).ok_or(Malformed::Variant)
     }
@@ -157,13 +165,55 @@ impl<'a> Walk<'a> {
         shape: ShapeId,
         step: impl FnOnce(&mut Self, &'a Shape) -> Result<T, E>,
     ) -> Result<T, E> {
-        self.steps_left = self.steps_left.checked_sub(1).ok_or(Malformed::Count)?;
-        if self.depth == Self::MAX_DEPTH {
-            return Err(Malformed::TooDeep.into());
-        }
-        self.depth += 1;
+        self.descend()?;
         let outcome = step(self, &self.schema[shape]);
-        self.depth -= 1;
+        self.ascend();
         outcome
     }
+
+    /// Goes one level down, within the limits on depth and work.
+    #[inline]
+    pub(super) fn descend(&mut self) -> Result<(), Malformed> {
+        self.steps_left = self.steps_left.checked_sub(1).ok_or(Malformed::Count)?;
+        if self.depth == Self::MAX_DEPTH {
+            return Err(Malformed::TooDeep);
+        }
+        self.depth += 1;
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn ascend(&mut self) {
+        self.depth -= 1;
+    }
+
+    pub(super) fn take_scalar(&mut self, scalar: Scalar) -> Result<ScalarValue, Malformed> {
+        let bytes = &mut self.bytes;
+        Ok(match scalar {
+            Scalar::Bool => ScalarValue::Bool(bool::decode(bytes)?),
+            Scalar::Char => ScalarValue::Char(char::decode(bytes)?),
+            Scalar::F32 => ScalarValue::F32(f32::decode(bytes)?),
+            Scalar::F64 => ScalarValue::F64(f64::decode(bytes)?),
+            _ => {
+                let narrow = bytes.take(scalar.size())?;
+                let is_negative = scalar.is_signed() && narrow[narrow.len() - 1] >= 0x80;
+                let mut wide = [if is_negative { 0xff } else { 0 }; size_of::<i128>()];
+                wide[..narrow.len()].copy_from_slice(narrow);
+                match scalar.is_signed() {
+                    true => ScalarValue::Signed(i128::from_le_bytes(wide)),
+                    false => ScalarValue::Unsigned(u128::from_le_bytes(wide)),
+                }
+            }
+        })
+    }
+}
+
+/// A decoded [`Scalar`], with integers at their widest.
+pub(super) enum ScalarValue {
+    Bool(bool),
+    Char(char),
+    Unsigned(u128),
+    Signed(i128),
+    F32(f32),
+    F64(f64),
 }

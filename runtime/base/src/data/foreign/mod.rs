@@ -4,7 +4,6 @@
 //! for names, defaults, tags and flattening apply when it is read. Older files hold the field as postcard bytes,
 //! which are read as an earlier type.
 
-mod deserializer;
 mod serializer;
 mod value;
 
@@ -63,21 +62,21 @@ fn describe<T: Foreign + DeserializeOwned + 'static>(schema: &mut Schema) -> Sha
             of,
             describe: |schema| schema.define::<FieldOf<SerdeValue>>(field_shape),
             convert: |decoder| T::decode(decoder).map(converted),
-            is_obligatory: true,
+            always_converts: true,
         });
         schema.earlier_types.push(EarlierType {
             of,
             describe: |schema| schema.define::<FieldOf<postcard::Error>>(|_| Shape::Foreign),
             convert: |decoder| decode_postcard::<T>(decoder).map(converted),
-            is_obligatory: true,
+            always_converts: true,
         });
     }
     of
 }
 
 fn field_shape(schema: &mut Schema) -> Shape {
-    let value = Field::new("0", SerdeValue::describe(schema), &[], None);
-    Shape::Struct { name: Shape::SERDE_FIELD.into(), fields: vec![value] }
+    let value = Field::new("0", SerdeValue::describe(schema));
+    Shape::of_struct(Shape::SERDE_FIELD, vec![value])
 }
 
 fn converted<T: Foreign + 'static>(value: T) -> Converted {

@@ -11,6 +11,7 @@ use serde::{Serialize, Serializer, ser};
 use super::value::SerdeValue;
 use crate::data::sort_by_bytes;
 
+/// Serialises `value`. An error becomes [`SerdeValue::Failure`].
 pub fn to_value<T: Serialize>(value: &T) -> SerdeValue {
     value.serialize(ToValue).unwrap_or_else(|error| SerdeValue::Failure(error.to_string()))
 }

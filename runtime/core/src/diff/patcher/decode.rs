@@ -1,7 +1,7 @@
 //! The first step of a patch: decoding the change set's values.
 
 use kiln_ecs_base::data::dynamic::merge;
-use kiln_ecs_base::data::{AnyBlob, BlobKind, DecodeTokens, EncodeTokens, Encoder, Malformed, Unreadable};
+use kiln_ecs_base::data::{Encoder, InMemoryTokens, Malformed};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::{Entity, PlaceholderKind};
 
@@ -66,7 +66,7 @@ pub(super) fn merged(current: ComponentRef, new: ComponentRef, baked: [&[u8]; 2]
     if ty.patches_whole() {
         return new.to_value();
     }
-    let mut tokens = Verbatim::default();
+    let mut tokens = InMemoryTokens::default();
     let [current, new] = [current, new].map(|value| {
         let mut bytes = Vec::with_capacity(baked[1].len());
         value.encode(&mut Encoder::new(&mut bytes, &mut tokens));
@@ -75,29 +75,4 @@ pub(super) fn merged(current: ComponentRef, new: ComponentRef, baked: [&[u8]; 2]
     let mut bytes = Vec::with_capacity(new.len());
     merge(&data.schema, data.shape, baked, [&current, &new], &mut bytes)?;
     decode_value(ty, &bytes, &mut tokens)
-}
-
-/// Tokens that give back the very handles and blobs that were encoded.
-#[derive(Default)]
-struct Verbatim(Vec<AnyBlob>);
-
-impl EncodeTokens for Verbatim {
-    fn entity(&mut self, entity: Entity) -> u64 {
-        entity.to_bits()
-    }
-
-    fn blob(&mut self, blob: &AnyBlob) -> u64 {
-        self.0.push(blob.clone());
-        self.0.len() as u64 - 1
-    }
-}
-
-impl DecodeTokens for Verbatim {
-    fn entity(&mut self, token: u64) -> Result<Entity, Malformed> {
-        Entity::from_bits(token).ok_or(Malformed::Reference)
-    }
-
-    fn blob(&mut self, token: u64, _: BlobKind) -> Result<AnyBlob, Unreadable> {
-        Ok(self.0.get(token as usize).cloned().ok_or(Malformed::Reference)?)
-    }
 }

@@ -91,14 +91,6 @@ impl Blobs {
         }
     }
 
-    /// The shape and encoded content of a blob, and the blobs that it refers to.
-    pub(crate) fn content(&self, token: u64) -> Option<(&Schema, ShapeId, Arc<[u8]>, Self)> {
-        let (shape, body) = self.entries.get(&token)?;
-        let mut inner = Self { entries: Arc::default(), shapes: self.shapes.clone() };
-        inner.copy_from(self, token);
-        Some((&shape.schema, shape.root, inner.bytes_of(body), inner))
-    }
-
     fn shape_of(&mut self, kind: BlobKind) -> Arc<BlobShape> {
         let describe = || {
             let mut schema = Schema::default();

@@ -1,14 +1,13 @@
 //! Reading values that were stored when their type had another shape.
 //!
-//! `plan` lays the stored shape beside the program's, and makes a [`MigrationStep`] for each pair of shapes that it meets.
-//! Most mismatches are found there, before any value is read. `run` then follows the steps over stored bytes, and
-//! writes the bytes that the program would have. `widening` knows which numbers fit in which.
+//! `plan` compares the stored shape with the program's, and makes a [`MigrationStep`] for each pair of shapes that it
+//! meets. Most mismatches are found there, before any value is read. `run` then follows the steps over stored bytes,
+//! and writes the bytes that the program would have.
 
 mod plan;
 mod run;
-mod widening;
 
-use widening::Widening;
+use run::Widening;
 
 use crate::data::shape::Label;
 use crate::data::{Convert, DecodeTokens, EncodeTokens, Encoder, Mismatch, ShapeId};
@@ -16,7 +15,7 @@ use crate::data::{Convert, DecodeTokens, EncodeTokens, Encoder, Mismatch, ShapeI
 /// How to turn values of a stored shape into values of the program's.
 #[derive(Debug)]
 pub struct Migration {
-    /// Each with the stored shape that it reads. They refer to one another, in cycles for recursive types.
+    /// Each step, with the stored shape that it reads. Steps refer to one another, in cycles for recursive types.
     steps: Vec<(ShapeId, MigrationStep)>,
     changes_bytes: bool,
 }
@@ -28,7 +27,7 @@ impl Migration {
     }
 }
 
-/// Lends references to the program's own conversions. A token that is decoded must be encoded as itself again.
+/// Tokens for running the program's own conversions. Decoding a token and encoding it again must give the same token.
 pub trait MigrationTokens: EncodeTokens + DecodeTokens {}
 
 /// A place in [`Migration::steps`].
@@ -42,19 +41,19 @@ impl StepId {
 #[derive(Debug)]
 enum MigrationStep {
     Copy,
-    /// So many numbers.
+    /// Widens this many numbers.
     Widen(Widening, usize),
     Option(StepId),
     /// A value that has become optional.
     IntoSome(StepId),
-    /// Entries that each take these steps.
+    /// A list, array, map or tuple, whose entries each follow these steps.
     Repeat(Vec<StepId>, Length),
     Struct(Fields),
     /// For each stored variant.
     Enum(Vec<VariantStep>),
     /// Brings the value to an earlier type of the program's, which then converts it.
     Convert(StepId, Convert),
-    /// A mismatch that matters only if there is such a value.
+    /// A mismatch that is an error only if a value reaches this step.
     Refuse(Mismatch),
 }
 

@@ -1,4 +1,4 @@
-//! Laying a stored shape beside the program's.
+//! Planning a migration, by comparing a stored shape with the program's.
 //!
 //! Fields and variants are matched by name, and names of types do not count. Where the program's type has earlier
 //! types, the stored shape is tried against each, and goes to the one at the least [`Distance`].
@@ -15,6 +15,7 @@ const KEEP_THE_OLD_TYPE: &str = "keep the old type under another name, write `Fr
                                  `#[data(from = Old)]`; or write the file again with this program";
 
 impl Migration {
+    /// Plans how to read values of the `stored` shape as the program's `own`.
     pub fn plan(stored: (&Schema, ShapeId), own: (&Schema, ShapeId)) -> Result<Self, Mismatch> {
         Planner::new(stored.0, own.0).finish(stored.1, own.1)
     }
@@ -24,11 +25,11 @@ impl Migration {
         stored: (&Schema, ShapeId),
         own: (&Schema, ShapeId),
     ) -> Result<Self, Mismatch> {
-        Planner { excuses_empty_lists: true, ..Planner::new(stored.0, own.0) }.finish(stored.1, own.1)
+        Planner { allows_empty_lists: true, ..Planner::new(stored.0, own.0) }.finish(stored.1, own.1)
     }
 }
 
-/// How unlike two shapes are that fit. One loss weighs more than any number of adjustments.
+/// How much two compatible shapes differ. One loss outweighs any number of adjustments.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Distance {
     /// Stored fields and variants that have no place.
@@ -55,16 +56,16 @@ type Pair = (ShapeId, ShapeId);
 
 struct Planner<'a> {
     stored: &'a Schema,
-    /// It gains the earlier types as they are needed.
+    /// The program's schema, to which earlier types are added as they are needed.
     own: Cow<'a, Schema>,
-    excuses_empty_lists: bool,
+    allows_empty_lists: bool,
     migration: Migration,
     /// The pair of each step.
     pairs: Vec<Pair>,
     /// A pair that is still being planned counts as fitting exactly, which ends the recursion of a recursive type.
     planned: HashMap<Pair, Result<(StepId, Distance), Mismatch>>,
     unfinished: Vec<Pair>,
-    /// Of all that has been planned for the innermost unfinished pair.
+    /// The total distance so far within the innermost unfinished pair.
     distance: Distance,
 }
 
@@ -73,7 +74,7 @@ impl<'a> Planner<'a> {
         Self {
             stored,
             own: Cow::Borrowed(own),
-            excuses_empty_lists: false,
+            allows_empty_lists: false,
             migration: Migration { steps: Vec::new(), changes_bytes: false },
             pairs: Vec::new(),
             planned: HashMap::default(),
@@ -120,7 +121,7 @@ impl<'a> Planner<'a> {
         Ok((id, distance))
     }
 
-    /// The steps after one that has failed may count on it.
+    /// Drops a failed step and all later ones, which may depend on it.
     fn forget_from(&mut self, failed: StepId) {
         self.migration.steps.truncate(failed.0);
         for pair in self.pairs.drain(failed.0..) {
@@ -142,7 +143,7 @@ impl<'a> Planner<'a> {
     fn nearest_step(&mut self, (stored, own): Pair) -> Result<(MigrationStep, Distance), Mismatch> {
         let earlier_types: Vec<EarlierType> =
             self.own.earlier_types.iter().filter(|earlier| earlier.of == own).copied().collect();
-        let mut nearest = match earlier_types.iter().any(|earlier| earlier.is_obligatory) {
+        let mut nearest = match earlier_types.iter().any(|earlier| earlier.always_converts) {
             true => Err(self.changed_kind(stored, own)),
             false => self.measured(|planner| planner.direct_step(stored, own)),
         };
@@ -236,7 +237,7 @@ impl<'a> Planner<'a> {
 
     fn element(&mut self, stored: ShapeId, own: ShapeId) -> Result<StepId, Mismatch> {
         match self.plan(stored, own) {
-            Err(mismatch) if self.excuses_empty_lists => {
+            Err(mismatch) if self.allows_empty_lists => {
                 self.differs_by(Distance::LOSS);
                 self.pairs.push((stored, own));
                 self.migration.steps.push((stored, MigrationStep::Refuse(mismatch)));
@@ -304,7 +305,8 @@ impl<'a> Planner<'a> {
     }
 }
 
-/// By its name, or else by an alias that is not the name of one of its `siblings`.
+/// The index of `field` among the `stored` fields: by name, or else by an alias that none of its `siblings` has as
+/// its name.
 fn find_stored(field: &Field, stored: &[Field], siblings: &[Field]) -> Option<usize> {
     let is_free = |name: &&str| siblings.iter().all(|sibling| sibling.name != *name);
     let aliases = field.aliases.iter().copied().filter(is_free);

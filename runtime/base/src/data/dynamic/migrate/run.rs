@@ -2,7 +2,8 @@
 
 use super::{FieldOrigin, Fields, Length, Migration, MigrationStep, MigrationTokens, StepId, VariantStep};
 use crate::data::dynamic::Walk;
-use crate::data::{Convert, Data, Decoder, Encoder, Malformed, Unreadable};
+use crate::data::dynamic::walk::ScalarValue;
+use crate::data::{Convert, Data, Decoder, Encoder, Malformed, Scalar, Unreadable};
 
 impl Migration {
     /// Rewrites the next value of `stored`. References keep their tokens.
@@ -38,7 +39,7 @@ impl Rewriter<'_> {
         walk.enter(*shape, |walk, _| match step {
             MigrationStep::Copy => unreachable!("it was copied above"),
             MigrationStep::Widen(widening, count) => {
-                Ok((0..*count).try_for_each(|_| widening.apply(&mut walk.bytes, self.out))?)
+                Ok((0..*count).try_for_each(|_| widening.apply(walk, self.out))?)
             }
             MigrationStep::Option(inner) => {
                 let is_some = bool::decode(&mut walk.bytes)?;
@@ -107,6 +108,43 @@ impl Rewriter<'_> {
         let encode = Decoder::read_all(&self.out[start..], self.tokens, convert)?;
         self.out.truncate(start);
         encode(&mut self.encoder());
+        Ok(())
+    }
+}
+
+/// A pair of number types, of which the second holds every value of the first exactly.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Widening {
+    from: Scalar,
+    to: Scalar,
+}
+
+impl Widening {
+    pub(super) fn between(from: Scalar, to: Scalar) -> Option<Self> {
+        let fits = match to {
+            // A float has more bits of precision than any integer of half its size.
+            Scalar::F32 | Scalar::F64 => from.is_integer() || from == Scalar::F32,
+            _ => to.is_integer() && from.is_integer() && (to.is_signed() || !from.is_signed()),
+        };
+        (fits && to.size() > from.size()).then_some(Self { from, to })
+    }
+
+    /// Rewrites the next number of `stored`.
+    fn apply(self, stored: &mut Walk, out: &mut Vec<u8>) -> Result<(), Malformed> {
+        let integer = match stored.take_scalar(self.from)? {
+            ScalarValue::Signed(number) => number,
+            ScalarValue::Unsigned(number) => number.cast_signed(),
+            ScalarValue::F32(number) => {
+                out.extend_from_slice(&f64::from(number).to_le_bytes());
+                return Ok(());
+            }
+            _ => unreachable!("no other scalar can be widened"),
+        };
+        match self.to {
+            Scalar::F32 => out.extend_from_slice(&(integer as f32).to_le_bytes()),
+            Scalar::F64 => out.extend_from_slice(&(integer as f64).to_le_bytes()),
+            wider => out.extend_from_slice(&integer.to_le_bytes()[..wider.size()]),
+        }
         Ok(())
     }
 }
