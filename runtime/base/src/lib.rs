@@ -11,6 +11,8 @@ pub mod diagnostic;
 pub mod entity;
 pub mod guid;
 #[doc(hidden)]
+pub mod multimap;
+#[doc(hidden)]
 pub mod registration;
 pub mod selection;
 mod tuples;

@@ -19,14 +19,14 @@ pub(super) type AnyAsset = Arc<dyn Any + Send + Sync>;
 
 #[derive(Default)]
 pub(super) struct Assets {
-    decoded: HashMap<(FileId, TypeId), (Result<AnyAsset, Diagnostic>, Used)>,
+    decoded: HashMap<(FileId, TypeId), (Result<AnyAsset, Diagnostic>, UsedFiles)>,
     /// The files that are being decoded, outermost first.
     chain: Vec<FileId>,
 }
 
-/// What a value was decoded with, beyond its own text.
+/// The files that a value was decoded from, besides its own text.
 #[derive(Clone, Default)]
-pub(super) struct Used {
+pub(super) struct UsedFiles {
     pub(super) data_files: BTreeSet<FileId>,
     pub(super) prefabs: BTreeSet<FileId>,
     /// Problems in data files, other than the first of each.
@@ -49,7 +49,7 @@ pub(super) struct FileLinks<'l> {
     pub(super) files: &'l Files,
     pub(super) assets: &'l mut Assets,
     pub(super) from: FileId,
-    pub(super) used: Used,
+    pub(super) used: UsedFiles,
 }
 
 impl FileLinks<'_> {
@@ -107,7 +107,7 @@ impl Links for FileLinks<'_> {
         if !self.assets.decoded.contains_key(&(file, of_type)) {
             let bytes = self.files.read(file).map_err(|reason| Fault::new(mark, &*reason))?;
             self.assets.chain.push(file);
-            let used = Used { data_files: [file].into(), ..Used::default() };
+            let used = UsedFiles { data_files: [file].into(), ..UsedFiles::default() };
             let mut inner = FileLinks { files: self.files, assets: self.assets, from: file, used };
             let decoded = (inner.decode_file(&bytes, decode), inner.used);
             self.assets.chain.pop();

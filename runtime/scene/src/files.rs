@@ -18,6 +18,7 @@ pub(crate) type Contents = Result<Arc<[u8]>, Arc<str>>;
 /// When a file was written, and its length.
 pub type Stamp = Option<(SystemTime, u64)>;
 
+/// The stamp of `file`, or `None` if it is missing.
 pub fn stamp(file: &Path) -> Stamp {
     let metadata = file.metadata().ok()?;
     Some((metadata.modified().ok()?, metadata.len()))
@@ -36,10 +37,11 @@ pub(crate) struct Files {
 struct FileTable {
     ids: HashMap<Arc<str>, FileId>,
     records: Vec<FileEntry>,
-    /// Those that may have no user left. Whatever stops using a file puts it here.
-    doubted: BTreeSet<FileId>,
-    /// Those that have begun or ceased to come from the disk, or from the same path.
-    to_follow: BTreeSet<FileId>,
+    /// Files that may have no user left. Whatever stops using a file adds it here.
+    maybe_unused: BTreeSet<FileId>,
+    /// Files whose path on disk has changed, or that have started or stopped coming from the disk. The watcher takes
+    /// this set.
+    watch_changes: BTreeSet<FileId>,
 }
 
 #[derive(Clone)]
@@ -53,15 +55,15 @@ impl Files {
     pub(crate) fn new(scene: PathBuf) -> Self {
         // The scene's own record is not in `ids`: named as a prefab, the file is another document.
         let records = vec![FileEntry { path: "".into(), contents: None, in_memory: false }];
-        let to_follow = [FileId::SCENE].into();
+        let watch_changes = [FileId::SCENE].into();
         Self {
             scene,
             working_folder: std::env::current_dir().unwrap_or_default(),
             table: Mutex::new(FileTable {
                 ids: HashMap::default(),
                 records,
-                doubted: BTreeSet::new(),
-                to_follow,
+                maybe_unused: BTreeSet::new(),
+                watch_changes,
             }),
         }
     }
@@ -78,7 +80,7 @@ impl Files {
         self.scene = path;
         self.working_folder = std::env::current_dir().unwrap_or_default();
         let moved = self.on_disk();
-        self.table().to_follow.extend(moved.into_iter().chain([FileId::SCENE]));
+        self.table().watch_changes.extend(moved.into_iter().chain([FileId::SCENE]));
     }
 
     /// The file that `written` means in the file `from`.
@@ -133,33 +135,34 @@ impl Files {
         if let Some(contents) = &self.table().records[file.0 as usize].contents {
             return contents.clone();
         }
-        // The lock is not held meanwhile, since other bakers want it. Of two that race, both get the first's bytes.
+        // The lock is not held while reading, since other bakers need it. If two threads race, both get the bytes
+        // that were stored first.
         let loaded = self.load(file);
         let table = &mut *self.table();
-        table.doubted.insert(file);
-        table.to_follow.insert(file);
+        table.maybe_unused.insert(file);
+        table.watch_changes.insert(file);
         table.records[file.0 as usize].contents.get_or_insert(loaded).clone()
     }
 
-    pub(crate) fn doubt(&self, files: impl IntoIterator<Item = FileId>) {
-        self.table().doubted.extend(files);
+    pub(crate) fn mark_maybe_unused(&self, files: impl IntoIterator<Item = FileId>) {
+        self.table().maybe_unused.extend(files);
     }
 
-    pub(crate) fn next_doubted(&mut self) -> Option<FileId> {
-        self.table().doubted.pop_first()
+    pub(crate) fn next_maybe_unused(&mut self) -> Option<FileId> {
+        self.table().maybe_unused.pop_first()
     }
 
-    /// Lets go of what was read from the disk. It is read anew if it is asked for again.
+    /// Drops the bytes that were read from the disk. The file is read again if it is asked for again.
     pub(crate) fn release(&mut self, file: FileId) {
         let table = &mut *self.table();
         let record = &mut table.records[file.0 as usize];
         if !record.in_memory && record.contents.take().is_some() {
-            table.to_follow.insert(file);
+            table.watch_changes.insert(file);
         }
     }
 
-    pub(crate) fn take_to_follow(&mut self) -> BTreeSet<FileId> {
-        std::mem::take(&mut self.table().to_follow)
+    pub(crate) fn take_watch_changes(&mut self) -> BTreeSet<FileId> {
+        std::mem::take(&mut self.table().watch_changes)
     }
 
     pub(crate) fn is_on_disk(&self, file: FileId) -> bool {
@@ -182,9 +185,9 @@ impl Files {
         self.store(file, self.load(file), false)
     }
 
-    /// Puts `bytes` in the place of `file`, and says whether that changed it.
+    /// Replaces the contents of `file` with `bytes`, and returns whether they differ.
     pub(crate) fn set_in_memory(&mut self, file: FileId, bytes: Arc<[u8]>) -> bool {
-        self.table().to_follow.insert(file);
+        self.table().watch_changes.insert(file);
         self.store(file, Ok(bytes), true)
     }
 

@@ -14,9 +14,9 @@
 // 4. `objects` expands the documents into the objects that bakers see, with components that `value` decodes.
 // 5. `scene` is the public face of all that.
 //
-// Each stage logs what changed, and the next works through that log, so an edit costs what it touches. A problem goes
-// into a `report` and the work goes on, so that all are told together. What the stages make of an edited scene is
-// always what they would make of a fresh one.
+// Each stage logs what changed, and the next stage works through that log, so an edit costs what it touches. A
+// problem goes into a `report` and the work goes on, so that all problems are reported together. An edited scene
+// always gives the same objects as a fresh read.
 
 // The macros name these paths.
 extern crate self as kiln_ecs;
@@ -34,14 +34,13 @@ pub mod import;
 pub mod imported;
 #[cfg(feature = "json")]
 mod json_schema;
+mod lazy_box;
 mod limits;
 mod objects;
 mod outline;
 mod overrides;
 mod pose;
 mod prefabs;
-mod rare;
-mod reach;
 mod report;
 mod scene;
 mod sources;
@@ -58,12 +57,10 @@ pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
 pub use json_schema::json_schema;
 pub use kiln_ecs_macros::Authoring;
 #[doc(hidden)]
-pub use objects::{Changed, Changes, ExpandedObject, Objects, Placing};
+pub use lazy_box::{LazyBox, StaticDefault};
+#[doc(hidden)]
+pub use objects::{Changed, Changes, ExpandedObject, Objects, Placing, PrefabGraph};
 pub use pose::Pose;
-#[doc(hidden)]
-pub use rare::{Rare, Usual};
-#[doc(hidden)]
-pub use reach::Reach;
 #[doc(hidden)]
 pub use report::Report;
 #[cfg(feature = "explorer")]

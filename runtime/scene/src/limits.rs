@@ -4,10 +4,10 @@ pub(crate) const MAX_FILE_BYTES: u64 = 1 << 30;
 /// Levels of objects, and of prefabs inside prefabs. It bounds every recursion over objects.
 pub(crate) const MAX_DEPTH: u32 = 256;
 pub(crate) const MAX_OBJECTS: u64 = 10_000_000;
-/// Problems that are shown in full; finding the line of each costs a scan of its file.
+/// How many problems are shown in full. Finding the line of each costs a scan of its file.
 pub(crate) const MAX_REPORTED: usize = 100;
 
-/// About what an object takes from reading to the patched world: less if it is empty, and more with components.
+/// Roughly the memory that an object takes, from reading to the patched world.
 const BYTES_PER_OBJECT: u64 = 1024;
 
 /// How many objects a scene may expand to.
@@ -33,7 +33,8 @@ impl ObjectLimit {
                 self.0
             ));
         }
-        // Running out of memory later would abort the process. Asking for it at once touches none, and can be refused.
+        // Running out of memory later would abort the process. Reserving it all now touches no page, and can fail
+        // cleanly.
         let growth = wanted.saturating_sub(present);
         let bytes = growth * BYTES_PER_OBJECT;
         if growth > FEW_OBJECTS && !usize::try_from(bytes).is_ok_and(can_allocate) {

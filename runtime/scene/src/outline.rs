@@ -3,7 +3,8 @@
 //! An [`Outline`] is the tree of names and ids that a prefab expands to, with its own overrides applied. It shares the
 //! subtrees of nested prefabs, so it costs what the file holds and not what it expands to.
 //!
-//! An override's target is looked up there, and becomes an *address*: the [`Step`]s from the root down to it.
+//! An override's target is looked up in the outline, and becomes an *address*: the [`Step`]s from the root down to
+//! the target.
 
 use std::sync::{Arc, OnceLock};
 
@@ -19,35 +20,35 @@ const MAX_CANDIDATES: usize = 1024;
 /// Keeps a hostile path from taking quadratic time.
 const MAX_SLASHES_IN_NAME: usize = 256;
 
-/// Where a child is written, which tells it from its siblings.
+/// The file and node where a child is written, which distinguish it from its siblings.
 pub(crate) type Step = (FileId, NodeId);
 pub(crate) type Address = Box<[Step]>;
 
 /// One object of an outline.
 #[derive(Clone)]
-pub(crate) struct Part {
+pub(crate) struct OutlineNode {
     pub(crate) step: Step,
     pub(crate) name: Option<Arc<str>>,
     pub(crate) id: Option<Arc<str>>,
-    pub(crate) children: Arc<Parts>,
+    pub(crate) children: Arc<OutlineChildren>,
 }
 
 /// The children of one object.
 #[derive(Default)]
-pub(crate) struct Parts {
-    pub(crate) list: Vec<Part>,
-    /// The levels of objects that they make, with their descendants.
+pub(crate) struct OutlineChildren {
+    pub(crate) list: Vec<OutlineNode>,
+    /// The depth of the tree that the children form.
     pub(crate) levels: u32,
     by_name: OnceLock<HashMap<Arc<str>, Vec<usize>>>,
 }
 
-impl Parts {
-    pub(crate) fn new(list: Vec<Part>) -> Arc<Self> {
+impl OutlineChildren {
+    pub(crate) fn new(list: Vec<OutlineNode>) -> Arc<Self> {
         let levels = list.iter().map(|part| part.children.levels + 1).max().unwrap_or(0);
         Arc::new(Self { list, levels, by_name: OnceLock::new() })
     }
 
-    pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = &Part> + use<'_> {
+    pub(crate) fn named(&self, name: &str) -> impl Iterator<Item = &OutlineNode> + use<'_> {
         let by_name = self.by_name.get_or_init(|| {
             let mut by_name = HashMap::<_, Vec<_>>::default();
             for (index, part) in self.list.iter().enumerate() {
@@ -60,8 +61,12 @@ impl Parts {
         by_name.get(name).into_iter().flatten().map(|&index| &self.list[index])
     }
 
-    /// Shows `visit` each descendant with those above it, for as long as it returns true.
-    fn walk<'p>(&'p self, above: &mut Vec<&'p Part>, visit: &mut impl FnMut(&[&'p Part]) -> bool) -> bool {
+    /// Calls `visit` with the path to each descendant, until it returns false.
+    fn walk<'p>(
+        &'p self,
+        above: &mut Vec<&'p OutlineNode>,
+        visit: &mut impl FnMut(&[&'p OutlineNode]) -> bool,
+    ) -> bool {
         self.list.iter().all(|part| {
             above.push(part);
             let goes_on = visit(above) && part.children.walk(above, visit);
@@ -70,8 +75,9 @@ impl Parts {
         })
     }
 
-    /// A name may hold `/`, so every way to split `path` is tried. Two matches are enough to know.
-    fn follow<'p>(&'p self, path: &str, above: &mut Vec<&'p Part>, found: &mut Vec<Target>) {
+    /// Finds the objects at `path`. A name may hold `/`, so every way to split the path is tried. Stops at two
+    /// matches, which prove that the path is ambiguous.
+    fn follow<'p>(&'p self, path: &str, above: &mut Vec<&'p OutlineNode>, found: &mut Vec<Target>) {
         let slashes = path.match_indices('/').map(|(slash, _)| slash).take(MAX_SLASHES_IN_NAME);
         for end in slashes.chain([path.len()]) {
             for part in self.named(&path[..end]) {
@@ -93,11 +99,11 @@ impl Parts {
 #[derive(Clone)]
 pub(crate) struct Target {
     pub(crate) address: Address,
-    pub(crate) children: Arc<Parts>,
+    pub(crate) children: Arc<OutlineChildren>,
 }
 
 impl Target {
-    fn last_of(lineage: &[&Part]) -> Self {
+    fn last_of(lineage: &[&OutlineNode]) -> Self {
         let address = lineage.iter().map(|part| part.step).collect();
         Self { address, children: lineage[lineage.len() - 1].children.clone() }
     }
@@ -108,14 +114,14 @@ impl Target {
 }
 
 pub(crate) struct Outline {
-    pub(crate) root: Part,
+    pub(crate) root: OutlineNode,
     /// The prefab, then the one that it is a variant of, and so on.
     pub(crate) files: Vec<FileId>,
     by_id: OnceLock<HashMap<Arc<str>, Vec<Target>>>,
 }
 
 impl Outline {
-    pub(crate) fn new(root: Part, files: Vec<FileId>) -> Self {
+    pub(crate) fn new(root: OutlineNode, files: Vec<FileId>) -> Self {
         Self { root, files, by_id: OnceLock::new() }
     }
 

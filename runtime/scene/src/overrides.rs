@@ -1,36 +1,37 @@
-//! Which object each override is aimed at, and what is wrong with an instance.
+//! Resolving the target of each override, and finding the mistakes in an instance.
 //!
-//! [`review`] looks up the overrides of one instance in its prefab's outline. A [`Drafter`] does that for every instance
-//! in a prefab file, and so works out the outline of that file in turn.
+//! [`resolve_overrides`] looks up the overrides of one instance in its prefab's outline. An [`OutlineBuilder`] does
+//! that for every instance in a prefab file, and so builds the outline of that file in turn.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Diagnostic;
 
 use super::document::{Document, NodeId};
 use super::handles::FileId;
 use super::limits::{MAX_DEPTH, MAX_REPORTED};
-use super::outline::{Address, Outline, Part, Parts, Step};
+use super::outline::{Address, Outline, OutlineChildren, OutlineNode, Step};
 use super::syntax::shortened;
 
 /// An override, and the address of its target below the instance.
-pub(crate) struct Aim {
+pub(crate) struct ResolvedOverride {
     pub(crate) address: Address,
     pub(crate) node: NodeId,
 }
 
-/// Each with the node to blame. They have no place yet, since an edit elsewhere can move that.
+/// Problems, each with the node that caused it. They have no line yet, since an edit elsewhere can move the node.
 pub(crate) type Problems = Vec<(NodeId, Diagnostic)>;
 
-/// The aims of the overrides of `instance`, in order of address. `prefab` is `None` if it names no prefab.
-pub(crate) fn review(
+/// Resolves the overrides of `instance`, and returns them in order of address. `prefab` is `None` if the instance
+/// names no prefab.
+pub(crate) fn resolve_overrides(
     document: &Document,
     instance: NodeId,
     prefab: Option<&Outline>,
     problems: &mut Problems,
-) -> Vec<Aim> {
+) -> Vec<ResolvedOverride> {
     let overrides = document.node(instance).overrides();
     let Some(prefab) = prefab else {
         let problem = |&node| {
@@ -59,22 +60,22 @@ pub(crate) fn review(
     }
     let removed = targets.iter().filter(|(_, (node, _))| document.node(*node).definition.is_removed());
     let removed: HashSet<_> = removed.map(|(address, _)| &**address).collect();
-    let mut warn_of_namesakes = |parent: NodeId, address: &[Step], inherited: &Parts| {
+    let mut warn_of_duplicate_names = |parent: NodeId, address: &[Step], inherited: &OutlineChildren| {
         for &child in document.node(parent).children() {
             let Some(name) = &document.node(child).definition.name else { continue };
             if inherited.named(name).any(|part| !removed.contains(&*[address, &[part.step]].concat())) {
-                problems.push((child, namesake(name)));
+                problems.push((child, duplicate_name_warning(name)));
             }
         }
     };
-    warn_of_namesakes(instance, &[], &prefab.root.children);
+    warn_of_duplicate_names(instance, &[], &prefab.root.children);
     for (address, (node, inherited)) in &targets {
-        warn_of_namesakes(*node, address, inherited);
+        warn_of_duplicate_names(*node, address, inherited);
     }
-    targets.into_iter().map(|(address, (node, _))| Aim { address, node }).collect()
+    targets.into_iter().map(|(address, (node, _))| ResolvedOverride { address, node }).collect()
 }
 
-fn namesake(name: &str) -> Diagnostic {
+fn duplicate_name_warning(name: &str) -> Diagnostic {
     let name = shortened(name);
     Diagnostic::warning(format!("the prefab has a child called \"{name}\" already, and this adds a second"))
         .with_help(
@@ -82,20 +83,20 @@ fn namesake(name: &str) -> Diagnostic {
         )
 }
 
-/// Works out the outline of one prefab file, from those of the prefabs inside it.
-pub(crate) struct Drafter<'d> {
+/// Builds the outline of one prefab file, from the outlines of the prefabs inside it.
+pub(crate) struct OutlineBuilder<'d> {
     file: FileId,
     document: &'d Document,
     outline_of: &'d dyn Fn(FileId) -> Arc<Outline>,
-    /// Those of each instance that has overrides.
-    pub(crate) aims: BTreeMap<NodeId, Vec<Aim>>,
+    /// The resolved overrides of each instance that has any.
+    pub(crate) resolved: HashMap<NodeId, Vec<ResolvedOverride>>,
     pub(crate) problems: Problems,
     /// Whether children that overrides add pass the limit on levels. The outline is then cut short.
     pub(crate) is_too_deep: bool,
-    no_children: Arc<Parts>,
+    no_children: Arc<OutlineChildren>,
 }
 
-impl<'d> Drafter<'d> {
+impl<'d> OutlineBuilder<'d> {
     pub(crate) fn new(
         file: FileId,
         document: &'d Document,
@@ -105,7 +106,7 @@ impl<'d> Drafter<'d> {
             file,
             document,
             outline_of,
-            aims: BTreeMap::new(),
+            resolved: HashMap::default(),
             problems: Vec::new(),
             is_too_deep: false,
             no_children: Arc::default(),
@@ -120,15 +121,16 @@ impl<'d> Drafter<'d> {
         Outline::new(self.part(root), files)
     }
 
-    fn part(&mut self, node: NodeId) -> Part {
+    fn part(&mut self, node: NodeId) -> OutlineNode {
         let definition = &self.document.node(node).definition;
         let prefab = definition.prefab_file().map(self.outline_of);
-        let aims = review(self.document, node, prefab.as_deref(), &mut self.problems);
+        let resolved = resolve_overrides(self.document, node, prefab.as_deref(), &mut self.problems);
         let mut children = prefab.as_ref().map_or(&self.no_children, |prefab| &prefab.root.children).clone();
-        if !aims.is_empty() {
-            let added = aims.iter().map(|aim| (aim, self.own_children(aim.node))).collect::<Vec<_>>();
+        if !resolved.is_empty() {
+            let added =
+                resolved.iter().map(|entry| (entry, self.own_children(entry.node))).collect::<Vec<_>>();
             children = self.overridden(&children, &added, 0);
-            self.aims.insert(node, aims);
+            self.resolved.insert(node, resolved);
         }
         children = appended(children, &self.own_children(node));
         if children.levels >= MAX_DEPTH {
@@ -136,30 +138,35 @@ impl<'d> Drafter<'d> {
             children = self.no_children.clone();
         }
         let name = definition.name.clone().or_else(|| prefab?.root.name.clone());
-        Part { step: (self.file, node), name, id: definition.rare.id.clone(), children }
+        OutlineNode { step: (self.file, node), name, id: definition.extra.id.clone(), children }
     }
 
-    fn own_children(&mut self, node: NodeId) -> Vec<Part> {
+    fn own_children(&mut self, node: NodeId) -> Vec<OutlineNode> {
         self.document.node(node).children().iter().map(|&child| self.part(child)).collect()
     }
 
-    /// `parts`, which lie `depth` steps down, with each aim carried out and the children that it adds.
-    fn overridden(&self, parts: &Parts, aims: &[(&Aim, Vec<Part>)], depth: usize) -> Arc<Parts> {
+    /// Applies overrides, with the children that each adds, to the objects that lie `depth` steps below the instance.
+    fn overridden(
+        &self,
+        parts: &OutlineChildren,
+        resolved: &[(&ResolvedOverride, Vec<OutlineNode>)],
+        depth: usize,
+    ) -> Arc<OutlineChildren> {
         let mut list = Vec::new();
         for part in &parts.list {
             let mut part = part.clone();
-            let start = aims.partition_point(|(aim, _)| aim.address[depth] < part.step);
-            let end = aims.partition_point(|(aim, _)| aim.address[depth] <= part.step);
-            let mut below = &aims[start..end];
-            let own = below.first().filter(|(aim, _)| aim.address.len() == depth + 1);
+            let start = resolved.partition_point(|(entry, _)| entry.address[depth] < part.step);
+            let end = resolved.partition_point(|(entry, _)| entry.address[depth] <= part.step);
+            let mut below = &resolved[start..end];
+            let own = below.first().filter(|(entry, _)| entry.address.len() == depth + 1);
             if own.is_some() {
                 below = &below[1..];
             }
             if !below.is_empty() {
                 part.children = self.overridden(&part.children, below, depth + 1);
             }
-            if let Some((aim, added)) = own {
-                let definition = &self.document.node(aim.node).definition;
+            if let Some((entry, added)) = own {
+                let definition = &self.document.node(entry.node).definition;
                 if definition.is_removed() {
                     continue;
                 }
@@ -168,10 +175,10 @@ impl<'d> Drafter<'d> {
             }
             list.push(part);
         }
-        Parts::new(list)
+        OutlineChildren::new(list)
     }
 }
 
-fn appended(parts: Arc<Parts>, more: &[Part]) -> Arc<Parts> {
-    if more.is_empty() { parts } else { Parts::new([&parts.list[..], more].concat()) }
+fn appended(parts: Arc<OutlineChildren>, more: &[OutlineNode]) -> Arc<OutlineChildren> {
+    if more.is_empty() { parts } else { OutlineChildren::new([&parts.list[..], more].concat()) }
 }

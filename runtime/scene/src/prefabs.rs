@@ -1,25 +1,28 @@
 //! The prefab files that a scene uses, and whether each can be expanded.
 //!
-//! A *survey* reads a prefab and those inside it, and works out its [`Extent`] without expanding anything. So a cycle,
-//! or a few lines that would become millions of objects, is refused at once. A survey lasts until a file in it changes.
+//! *Analysing* a prefab reads it and the prefabs inside it, and works out its [`ExpandedSize`] without expanding
+//! anything. So a cycle, or a few lines that would become millions of objects, is refused at once. The analysis is
+//! kept until one of its files changes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Diagnostic, Place};
+use kiln_ecs_base::multimap::MultiMap;
 
 use super::document::{Document, FileContext, NodeId, SceneFile};
 use super::files::Files;
 use super::handles::FileId;
 use super::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
 use super::outline::Outline;
-use super::overrides::{Aim, Drafter};
+use super::overrides::{OutlineBuilder, ResolvedOverride};
 use super::report::Report;
 use super::value::AuthoringTypes;
 
 /// How large a prefab is with its own prefabs expanded.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Extent {
+pub(crate) struct ExpandedSize {
     pub(crate) objects: u64,
     pub(crate) levels: u32,
 }
@@ -30,95 +33,74 @@ struct PrefabFile {
     /// Why the file cannot be read at all, which is reported where it is named.
     unreadable: Option<String>,
     is_read: bool,
-    survey: Option<Survey>,
+    analysis: Option<Analysis>,
 }
 
-struct Survey {
+struct Analysis {
     /// `None` if the prefab cannot be expanded.
-    contents: Option<Surveyed>,
+    contents: Option<Expandable>,
     /// Levels of prefabs inside prefabs.
     nesting: u32,
     report: Report,
 }
 
-struct Surveyed {
-    extent: Extent,
+struct Expandable {
+    size: ExpandedSize,
     outline: Arc<Outline>,
-    /// Those of each instance in the file that has overrides.
-    aims: BTreeMap<NodeId, Vec<Aim>>,
-}
-
-/// Pairs of a file and a prefab that uses it.
-#[derive(Default)]
-struct Users(BTreeSet<(FileId, FileId)>);
-
-impl Users {
-    fn of(&self, file: FileId) -> impl Iterator<Item = FileId> {
-        let from = self.0.range((file, FileId::SCENE)..);
-        from.take_while(move |&&(used, _)| used == file).map(|&(_, user)| user)
-    }
-
-    fn add(&mut self, user: FileId, used: impl IntoIterator<Item = FileId>) {
-        self.0.extend(used.into_iter().map(|file| (file, user)));
-    }
-
-    fn remove(&mut self, user: FileId, used: impl IntoIterator<Item = FileId>) {
-        for file in used {
-            self.0.remove(&(file, user));
-        }
-    }
+    /// The resolved overrides of each instance in the file that has any.
+    resolved: HashMap<NodeId, Vec<ResolvedOverride>>,
 }
 
 #[derive(Default)]
 pub(crate) struct Prefabs {
-    prefabs: BTreeMap<FileId, PrefabFile>,
-    /// Each file that a prefab was read from, with that prefab: those that its importer opened.
-    companions: Users,
-    /// Each prefab, with those that have an instance of it.
-    nested: Users,
-    /// The surveyed prefabs that have a problem or cannot be expanded.
-    troubled: BTreeSet<FileId>,
+    prefabs: HashMap<FileId, PrefabFile>,
+    /// For each file that an importer opened, the prefabs that were imported from it.
+    companions: MultiMap<FileId, FileId>,
+    /// For each prefab, the prefabs that have an instance of it.
+    nested: MultiMap<FileId, FileId>,
+    /// The analysed prefabs that have a problem or cannot be expanded.
+    with_problems: BTreeSet<FileId>,
 }
 
 impl Prefabs {
-    /// The document of a prefab that has been surveyed.
+    /// The document of a prefab that has been analysed.
     pub(crate) fn document(&self, file: FileId) -> &Document {
         &self.prefabs[&file].file.document
     }
 
     /// The root of a prefab that can be expanded.
     pub(crate) fn root(&self, file: FileId) -> Option<NodeId> {
-        self.extent(file).map(|_| self.document(file).node(NodeId::TOP).children()[0])
+        self.size(file).map(|_| self.document(file).node(NodeId::TOP).children()[0])
     }
 
-    pub(crate) fn extent(&self, file: FileId) -> Option<Extent> {
-        self.surveyed(file).map(|surveyed| surveyed.extent)
+    pub(crate) fn size(&self, file: FileId) -> Option<ExpandedSize> {
+        self.expandable(file).map(|expandable| expandable.size)
     }
 
     pub(crate) fn outline(&self, file: FileId) -> Option<&Outline> {
-        self.surveyed(file).map(|surveyed| &*surveyed.outline)
+        self.expandable(file).map(|expandable| &*expandable.outline)
     }
 
-    pub(crate) fn aims(&self, file: FileId, instance: NodeId) -> &[Aim] {
-        self.surveyed(file).and_then(|surveyed| surveyed.aims.get(&instance)).map_or(&[], Vec::as_slice)
+    pub(crate) fn overrides_of(&self, file: FileId, instance: NodeId) -> &[ResolvedOverride] {
+        self.expandable(file)
+            .and_then(|expandable| expandable.resolved.get(&instance))
+            .map_or(&[], Vec::as_slice)
     }
 
-    fn surveyed(&self, file: FileId) -> Option<&Surveyed> {
-        self.prefabs.get(&file)?.survey.as_ref()?.contents.as_ref()
+    fn expandable(&self, file: FileId) -> Option<&Expandable> {
+        self.prefabs.get(&file)?.analysis.as_ref()?.contents.as_ref()
     }
 
     /// Whether a prefab has an instance of `file`, or was read from it.
     pub(crate) fn uses(&self, file: FileId) -> bool {
-        self.nested.of(file).chain(self.companions.of(file)).next().is_some()
+        self.nested.contains_key(file) || self.companions.contains_key(file)
     }
 
     /// Forgets a prefab that nothing uses.
     pub(crate) fn release(&mut self, file: FileId, files: &Files) {
         let Some(prefab) = self.prefabs.remove(&file) else { return };
-        files.doubt(prefab.inner_prefabs().chain(prefab.file.companions.iter().copied()));
-        self.companions.remove(file, prefab.file.companions.iter().copied());
-        self.nested.remove(file, prefab.inner_prefabs());
-        self.troubled.remove(&file);
+        prefab.unlink(file, files, &mut self.companions, &mut self.nested);
+        self.with_problems.remove(&file);
     }
 
     /// Forgets what was known from the `changed` files. Returns every prefab that depends on them.
@@ -127,7 +109,7 @@ impl Prefabs {
         if changed.is_empty() {
             return stale;
         }
-        for file in changed.iter().flat_map(|&file| self.companions.of(file).chain([file])) {
+        for file in changed.iter().flat_map(|&file| self.companions.get(file).chain([file])) {
             if let Some(prefab) = self.prefabs.get_mut(&file) {
                 prefab.is_read = false;
                 stale.insert(file);
@@ -135,26 +117,27 @@ impl Prefabs {
         }
         let mut waiting: Vec<_> = stale.iter().copied().collect();
         while let Some(inner) = waiting.pop() {
-            waiting.extend(self.nested.of(inner).filter(|&outer| stale.insert(outer)));
+            waiting.extend(self.nested.get(inner).filter(|&outer| stale.insert(outer)));
         }
-        // A cycle is blamed on one of its files, so failures are all surveyed anew.
-        stale.extend(self.troubled.iter().copied().filter(|&file| self.extent(file).is_none()));
+        // A cycle is reported at only one of its files, so every failed prefab is analysed again.
+        stale.extend(self.with_problems.iter().copied().filter(|&file| self.size(file).is_none()));
         for file in &stale {
-            self.troubled.remove(file);
-            self.prefabs.entry(*file).and_modify(|prefab| prefab.survey = None);
+            self.with_problems.remove(file);
+            self.prefabs.entry(*file).and_modify(|prefab| prefab.analysis = None);
         }
         stale
     }
 
-    /// Reads `file` and the prefabs inside it, unless that has been done.
-    pub(crate) fn survey(
+    /// Reads and analyses `file` and the prefabs inside it, unless that has been done. Returns `None` if the prefab
+    /// cannot be expanded.
+    pub(crate) fn analyse(
         &mut self,
         file: FileId,
         files: &Files,
         registry: &AuthoringTypes,
-    ) -> Option<Extent> {
-        // Depth first, on a stack of its own: a chain is followed to its end however long it is, so that what is
-        // found out about a file does not depend on the way to it.
+    ) -> Option<ExpandedSize> {
+        // Depth first, with an explicit stack. A chain is followed to its end however long it is, so that the result
+        // for a file does not depend on how the file was reached.
         let mut chain = Vec::new();
         let mut in_chain = BTreeSet::new();
         let mut unvisited = vec![vec![file]];
@@ -162,78 +145,94 @@ impl Prefabs {
             let Some(next) = level.pop() else {
                 unvisited.pop();
                 if let Some(&done) = chain.last() {
-                    self.conclude(done, files, &chain);
+                    self.finish_analysis(done, files, &chain);
                     in_chain.remove(&done);
                     chain.pop();
                 }
                 continue;
             };
-            if self.prefabs.entry(next).or_default().survey.is_none() && in_chain.insert(next) {
+            if self.prefabs.entry(next).or_default().analysis.is_none() && in_chain.insert(next) {
                 chain.push(next);
                 unvisited.push(self.read(next, files, registry));
             }
         }
-        self.extent(file)
+        self.size(file)
     }
 
-    /// Reads `file` unless that has been done. Gives the prefabs inside it, last first.
+    /// Reads `file` unless that has been done. Returns the prefabs inside it, last first.
     fn read(&mut self, file: FileId, files: &Files, registry: &AuthoringTypes) -> Vec<FileId> {
         let prefab = self.prefabs.entry(file).or_default();
         if !std::mem::replace(&mut prefab.is_read, true) {
-            files.doubt(prefab.inner_prefabs().chain(prefab.file.companions.iter().copied()));
-            self.companions.remove(file, prefab.file.companions.iter().copied());
-            self.nested.remove(file, prefab.inner_prefabs());
+            prefab.unlink(file, files, &mut self.companions, &mut self.nested);
             prefab.read(FileContext { file, path: &files.path(file), files, registry, workers: None });
-            self.companions.add(file, prefab.file.companions.iter().copied());
-            self.nested.add(file, prefab.inner_prefabs());
+            prefab.file.companions.iter().for_each(|&companion| self.companions.insert(companion, file));
+            prefab.inner_prefabs().for_each(|inner| self.nested.insert(inner, file));
         }
         prefab.inner_prefabs().rev().collect()
     }
 
-    /// Ends the survey of `file`, the last of `chain`, once the prefabs inside it have been surveyed.
-    fn conclude(&mut self, file: FileId, files: &Files, chain: &[FileId]) {
+    /// Finishes the analysis of `file`, the last of `chain`, once the prefabs inside it have been analysed.
+    fn finish_analysis(&mut self, file: FileId, files: &Files, chain: &[FileId]) {
         let mut report = Report::default();
         let inner =
-            self.prefabs[&file].inner_prefabs().filter_map(|inner| self.prefabs[&inner].survey.as_ref());
-        let nesting = inner.map(|survey| survey.nesting).max().unwrap_or(0) + 1;
+            self.prefabs[&file].inner_prefabs().filter_map(|inner| self.prefabs[&inner].analysis.as_ref());
+        let nesting = inner.map(|analysis| analysis.nesting).max().unwrap_or(0) + 1;
         if nesting == MAX_DEPTH + 1 {
             report.add(Diagnostic::error(too_nested()).at(Place::whole_file(files.path(file))));
         }
-        let extent = self.measure(file, files, chain, &mut report).filter(|_| nesting <= MAX_DEPTH);
-        let contents = extent.and_then(|extent| self.draft(file, files, extent, &mut report));
+        let size = self.measure(file, files, chain, &mut report).filter(|_| nesting <= MAX_DEPTH);
+        let contents = size.and_then(|size| self.build_outline(file, files, size, &mut report));
         let prefab = self.prefabs.entry(file).or_default();
         let has_problems =
             prefab.unreadable.is_some() || !prefab.file.report.is_empty() || !report.is_empty();
         if contents.is_none() || has_problems {
-            self.troubled.insert(file);
+            self.with_problems.insert(file);
         }
-        prefab.survey = Some(Survey { contents, nesting, report });
+        prefab.analysis = Some(Analysis { contents, nesting, report });
     }
 
-    /// Works out the outline of a prefab that has an extent.
-    fn draft(&self, file: FileId, files: &Files, extent: Extent, report: &mut Report) -> Option<Surveyed> {
+    /// Builds the outline of a prefab whose size is within the limits.
+    fn build_outline(
+        &self,
+        file: FileId,
+        files: &Files,
+        size: ExpandedSize,
+        report: &mut Report,
+    ) -> Option<Expandable> {
         let document = self.document(file);
-        let outline_of = |inner| self.surveyed(inner).expect("it has an extent").outline.clone();
-        let mut drafter = Drafter::new(file, document, &outline_of);
-        let outline = drafter.outline(document.node(NodeId::TOP).children()[0]);
-        for (node, problem) in &drafter.problems {
+        let outline_of =
+            |inner| self.expandable(inner).expect("an inner prefab was analysed first").outline.clone();
+        let mut builder = OutlineBuilder::new(file, document, &outline_of);
+        let outline = builder.outline(document.node(NodeId::TOP).children()[0]);
+        for (node, problem) in &builder.problems {
             report.add_located(problem, |problem| document.blame(problem, &files.path(file), *node, Some(0)));
         }
-        if drafter.is_too_deep {
+        if builder.is_too_deep {
             report.add(Diagnostic::error(too_deep()).at(Place::whole_file(files.path(file))));
             return None;
         }
-        let levels = extent.levels.max(outline.root.children.levels + 1);
-        Some(Surveyed { extent: Extent { levels, ..extent }, outline: Arc::new(outline), aims: drafter.aims })
+        let levels = size.levels.max(outline.root.children.levels + 1);
+        Some(Expandable {
+            size: ExpandedSize { levels, ..size },
+            outline: Arc::new(outline),
+            resolved: builder.resolved,
+        })
     }
 
-    fn measure(&self, file: FileId, files: &Files, chain: &[FileId], report: &mut Report) -> Option<Extent> {
+    /// The expanded size of `file`, or `None` if it is malformed, too large or part of a cycle.
+    fn measure(
+        &self,
+        file: FileId,
+        files: &Files,
+        chain: &[FileId],
+        report: &mut Report,
+    ) -> Option<ExpandedSize> {
         let prefab = &self.prefabs[&file];
         let path = files.path(file);
         let document = &prefab.file.document;
         let roots = document.node(NodeId::TOP).children();
         if roots.len() != 1 {
-            if !prefab.file.is_behind {
+            if !prefab.file.is_outdated {
                 let message = format!("a prefab has one root object, and this file has {}", roots.len());
                 let place = roots
                     .get(1)
@@ -243,14 +242,15 @@ impl Prefabs {
             }
             return None;
         }
-        let mut extent = Extent { objects: document.object_count(), levels: document.height(NodeId::TOP) };
+        let mut size =
+            ExpandedSize { objects: document.object_count(), levels: document.height(NodeId::TOP) };
         let mut is_whole = true;
-        for (&inner, nodes) in document.instances() {
-            if let Some(inside) = self.extent(inner) {
-                let above =
-                    nodes.iter().map(|&node| document.lineage(node).count() as u32 - 1).max().unwrap_or(0);
-                extent.objects += (inside.objects - 1) * nodes.len() as u64;
-                extent.levels = extent.levels.max(above + inside.levels);
+        for &inner in document.instances().prefabs() {
+            let mut nodes = document.instances().of(inner);
+            if let Some(inside) = self.size(inner) {
+                let above = nodes.map(|node| document.lineage(node).count() as u32 - 1).max().unwrap_or(0);
+                size.objects += (inside.objects - 1) * document.instances().count(inner);
+                size.levels = size.levels.max(above + inside.levels);
                 continue;
             }
             is_whole = false;
@@ -258,15 +258,15 @@ impl Prefabs {
             let cycle: Vec<_> =
                 chain[start..].iter().chain([&inner]).map(|&file| files.relative_path(file)).collect();
             let problem = format!("prefab cycle: {}", cycle.join(" → "));
-            report.add(blame_instance(Diagnostic::error(problem), document, file, files, *nodes.first()?));
+            report.add(blame_instance(Diagnostic::error(problem), document, file, files, nodes.next()?));
         }
-        let excess = (extent.objects > MAX_OBJECTS).then(too_many);
-        let excess = excess.or((extent.levels > MAX_DEPTH).then(too_deep));
+        let excess = (size.objects > MAX_OBJECTS).then(too_many);
+        let excess = excess.or((size.levels > MAX_DEPTH).then(too_deep));
         if let Some(excess) = excess {
             report.add(Diagnostic::error(excess).at(Place::whole_file(path)));
             return None;
         }
-        is_whole.then_some(extent)
+        is_whole.then_some(size)
     }
 
     /// Reports on the prefabs that the scene's `document` and `templates` lead to.
@@ -277,7 +277,7 @@ impl Prefabs {
         files: &Files,
         report: &mut Report,
     ) {
-        if self.troubled.is_empty() {
+        if self.with_problems.is_empty() {
             return;
         }
         let mut seen = templates.clone();
@@ -286,12 +286,14 @@ impl Prefabs {
             let prefab = self.prefabs.get(&file);
             if let Some(prefab) = prefab {
                 report.include(&prefab.file.report);
-                prefab.survey.iter().for_each(|survey| report.include(&survey.report));
+                prefab.analysis.iter().for_each(|analysis| report.include(&analysis.report));
             }
             let document = prefab.map_or(document, |prefab| &prefab.file.document);
-            for (inner, nodes) in document.instances() {
+            for inner in document.instances().prefabs() {
                 let Some(prefab) = self.prefabs.get(inner) else { continue };
-                if let (Some(reason), Some(&node)) = (&prefab.unreadable, nodes.first()) {
+                if let (Some(reason), Some(node)) =
+                    (&prefab.unreadable, document.instances().of(*inner).next())
+                {
                     report
                         .add_error(|| blame_instance(Diagnostic::error(reason), document, file, files, node));
                 }
@@ -303,13 +305,26 @@ impl Prefabs {
 
 impl PrefabFile {
     fn inner_prefabs(&self) -> impl DoubleEndedIterator<Item = FileId> {
-        self.file.document.instances().keys().copied()
+        self.file.document.instances().prefabs().iter().copied()
     }
 
-    fn read(&mut self, source: FileContext<'_>) {
+    /// Removes this prefab, `file`, from the users of other files.
+    fn unlink(
+        &self,
+        file: FileId,
+        files: &Files,
+        companions: &mut MultiMap<FileId, FileId>,
+        nested: &mut MultiMap<FileId, FileId>,
+    ) {
+        files.mark_maybe_unused(self.inner_prefabs().chain(self.file.companions.iter().copied()));
+        self.file.companions.iter().for_each(|&companion| companions.remove(companion, file));
+        self.inner_prefabs().for_each(|inner| nested.remove(inner, file));
+    }
+
+    fn read(&mut self, context: FileContext<'_>) {
         self.unreadable = None;
-        match source.files.read(source.file) {
-            Ok(bytes) => drop(self.file.read(bytes.to_vec(), source)),
+        match context.files.read(context.file) {
+            Ok(bytes) => drop(self.file.read(bytes.to_vec(), context)),
             Err(reason) => {
                 self.unreadable = Some(reason.to_string());
                 self.file.fail(Report::default());
@@ -331,6 +346,6 @@ fn blame_instance(
     files: &Files,
     node: NodeId,
 ) -> Diagnostic {
-    let offset = document.node(node).definition.rare.prefab.and_then(|(_, offset)| offset);
+    let offset = document.node(node).definition.extra.prefab.and_then(|(_, offset)| offset);
     document.blame(diagnostic, &files.path(file), node, offset)
 }

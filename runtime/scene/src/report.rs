@@ -4,7 +4,7 @@ use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result, Severity};
 
 use super::limits::MAX_REPORTED;
 
-/// Problems without repeats, and a count of those that did not fit.
+/// The errors and warnings of one run, without repeats, and a count of the errors beyond the limit.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
     errors: Vec<Diagnostic>,
@@ -61,11 +61,12 @@ impl Report {
         self.errors.is_empty() && self.warnings.is_empty()
     }
 
+    /// Whether any error was added.
     pub fn has_errors(&self) -> bool {
         !self.errors.is_empty()
     }
 
-    /// The warnings, or if there are errors everything.
+    /// Returns the warnings, or an error with every problem if there is any error.
     pub fn finish(self) -> Result<Vec<Diagnostic>> {
         if self.has_errors() { Err(self.into_error()) } else { Ok(self.warnings) }
     }

@@ -20,12 +20,12 @@ pub(crate) struct Sources {
     pub(crate) object_limit: ObjectLimit,
 }
 
-/// One use of a file, within which its ids and paths have a meaning.
+/// One instantiation of a file, within which its ids and paths are resolved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Scope {
     /// The object that the file's root became, or [`Object::TOP`] for the scene's own file.
     pub(crate) root: Object,
-    /// Tells apart the files of a root that is a copy of a copy.
+    /// Which prefab in the chain this is, when the root of a prefab is itself an instance of another.
     pub(crate) layer: u16,
 }
 
@@ -57,7 +57,7 @@ impl Sources {
         Some(self.document(origin.file).text_of(origin.node, written))
     }
 
-    /// What `object` was written as, then the roots of the prefabs that it starts from.
+    /// The node that defines `object`, then the root of each prefab that it inherits from.
     pub(crate) fn layers(&self, object: Object, origin: Origin) -> impl Iterator<Item = Origin> + Clone {
         std::iter::successors(Some(origin), move |&above| {
             let file = self.definition(above).prefab_file()?;

@@ -127,7 +127,7 @@ impl Bake {
         if self.progress == Progress::Poisoned {
             self.conversion = Conversion::new(&self.scene, &self.options)?;
             self.tracker = None;
-            self.scene.doubt_all_files();
+            self.scene.mark_all_files_maybe_unused();
         }
         self.progress = Progress::Poisoned;
         if self.options.verifies && self.tracker.is_none() {

@@ -160,7 +160,7 @@ impl Read {
                 Answer::of_floats(vectors.chain(record.pose.rotation.to_array()))
             }
             Question::WorldMatrix => Answer::of_floats(WorldPose::of(objects, object).matrix.to_cols_array()),
-            Question::Imported => Answer::of(record.rare.imported.as_ref().map(|(_, revision)| *revision)),
+            Question::Imported => Answer::of(record.extra.imported.as_ref().map(|(_, revision)| *revision)),
         }
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::{BitOr, BitOrAssign};
 
-use kiln_ecs_scene::Usual;
+use kiln_ecs_scene::StaticDefault;
 
 /// What an entity's transform is needed for. The requests of all bakers are combined, and the entity gets the fewest
 /// components that satisfy them.
@@ -89,8 +89,8 @@ pub(super) struct Requests {
     by_flag: [u32; NAMES.len()],
 }
 
-impl Usual for Requests {
-    fn usual() -> &'static Self {
+impl StaticDefault for Requests {
+    fn static_default() -> &'static Self {
         &Self { all: 0, by_flag: [0; NAMES.len()] }
     }
 }

@@ -43,3 +43,43 @@ fn the_json_listing_is_json_whatever_the_names() {
     });
     assert_eq!(listed[0]["components"]["Unit"], unit);
 }
+
+#[derive(kiln_ecs::Component, Clone)]
+struct Extremes {
+    huge: u128,
+    lowest: i64,
+    tenth: f32,
+    undefined: f64,
+    nested: Option<Option<u8>>,
+    nobody: kiln_ecs::Entity,
+}
+
+#[derive(kiln_ecs::Component, Clone)]
+struct Chain(Option<Box<Chain>>);
+
+#[test]
+fn the_json_listing_keeps_field_order_and_outlasts_a_value_that_is_too_deep() {
+    let mut world = World::new();
+    let nobody = kiln_ecs::Entity::NULL;
+    let extremes = Extremes {
+        huge: u128::MAX,
+        lowest: i64::MIN,
+        tenth: 0.1,
+        undefined: f64::NAN,
+        nested: Some(Some(1)),
+        nobody,
+    };
+    let chain = (0..1000).fold(Chain(None), |inner, _| Chain(Some(Box::new(inner))));
+    let entity = world.spawn((extremes, chain, Name::new("a\u{202e}b")));
+    let mut bytes = Vec::new();
+    inspect::write_json(&world, [entity], &mut bytes).unwrap();
+    let text = String::from_utf8(bytes).unwrap();
+    let fields = format!(
+        r#""huge":{},"lowest":{},"tenth":0.1,"undefined":null,"nested":1,"nobody":null"#,
+        u128::MAX,
+        i64::MIN
+    );
+    assert!(text.contains(&fields), "{text}");
+    assert!(text.contains(r#""Chain":"unprintable: a value is nested too deeply""#), "{text}");
+    assert!(text.contains(r#""name":"a\u202eb""#), "{text}");
+}

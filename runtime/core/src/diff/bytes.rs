@@ -47,7 +47,13 @@ impl ChangeSet {
                     write_change(change, out);
                 }
             }
-            self.names.iter().map(|(key, name)| (key.0, name.clone())).collect::<Vec<_>>().encode(out);
+            let mut named: Vec<_> = self.names.keys().copied().collect();
+            named.sort_unstable();
+            out.put_count(named.len());
+            for key in named {
+                key.0.encode(out);
+                self.names[&key].encode(out);
+            }
         }))
     }
 

@@ -1,9 +1,8 @@
 //! The difference between two states of a world, and how it is made from their records.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::guid::Guid;
 
@@ -21,7 +20,7 @@ pub struct ChangeSet {
     pub(super) edited: Vec<EntityEdit>,
     pub(super) blobs: Blobs,
     /// The names of the entities that are mentioned but not created here.
-    pub(super) names: BTreeMap<Key, Name>,
+    pub(super) names: HashMap<Key, Name>,
 }
 
 /// The changes to one entity.

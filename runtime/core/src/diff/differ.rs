@@ -4,7 +4,6 @@
 //! world. A diff finds the *candidates*: the entities in chunks that were written or reordered, and the entities that
 //! refer to a spawned or despawned one. It encodes them again, and compares the new records with the shadow's.
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -12,6 +11,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::multimap::MultiMap;
 
 use super::ChangeSet;
 use crate::component::EntityGuid;
@@ -59,8 +59,8 @@ struct Layout {
     /// The entities that each entity refers to. A reference changes when its target is spawned or despawned, though
     /// its own chunk is not written.
     targets: HashMap<Entity, Vec<Entity>>,
-    /// `targets` the other way round, as (target, referrer).
-    referrers: BTreeSet<(Entity, Entity)>,
+    /// `targets` the other way round: the bits of the entities that refer to each entity.
+    referrers: MultiMap<u64, u64>,
 }
 
 /// The entities that may have changed.
@@ -251,13 +251,12 @@ impl Layout {
             keys: HashMap::default(),
             entities: HashMap::default(),
             targets: HashMap::default(),
-            referrers: BTreeSet::new(),
+            referrers: MultiMap::default(),
         }
     }
 
     fn referrers_of(&self, target: Entity) -> impl Iterator<Item = Entity> {
-        let first = Entity::new(0, std::num::NonZeroU32::MIN);
-        self.referrers.range((target, first)..).take_while(move |pair| pair.0 == target).map(|pair| pair.1)
+        self.referrers.get(target.to_bits()).filter_map(Entity::from_bits)
     }
 
     /// Brings the layout up to version `now`, and returns the keys that the candidates had before.
@@ -283,13 +282,13 @@ impl Layout {
             self.entities.remove(&key);
             old_keys.push(key);
             for target in self.targets.remove(&entity).unwrap_or_default() {
-                self.referrers.remove(&(target, entity));
+                self.referrers.remove(target.to_bits(), entity.to_bits());
             }
         }
         self.keys.extend(encoded.iter().map(|encoded| (encoded.entity, Key::of(encoded.record.guid()))));
         self.entities.extend(encoded.iter().map(|encoded| (Key::of(encoded.record.guid()), encoded.entity)));
         for Encoded { entity, targets, .. } in encoded.iter().filter(|encoded| !encoded.targets.is_empty()) {
-            self.referrers.extend(targets.iter().map(|&target| (target, *entity)));
+            targets.iter().for_each(|target| self.referrers.insert(target.to_bits(), entity.to_bits()));
             self.targets.insert(*entity, targets.clone());
         }
         old_keys

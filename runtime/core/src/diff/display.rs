@@ -1,9 +1,9 @@
 //! A change set as text.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::fmt;
 
+use foldhash::HashMap;
 use kiln_ecs_base::data::dynamic::{PrintTokens, Walk, changed_fields, print};
 use kiln_ecs_base::data::{Data, Decoder, ShapeId};
 use kiln_ecs_base::diagnostic::json_text;
@@ -28,7 +28,7 @@ pub(super) fn value_text(
 }
 
 /// Prints values, with entities by name.
-struct Names<'a>(Cow<'a, BTreeMap<Key, Name>>);
+struct Names<'a>(Cow<'a, HashMap<Key, Name>>);
 
 impl Names<'_> {
     fn of(changes: &ChangeSet) -> Self {

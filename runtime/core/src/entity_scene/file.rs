@@ -1,6 +1,5 @@
 //! An entity scene as checked bytes.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
@@ -37,8 +36,8 @@ struct Indexed {
     sealed: Sealed,
     types: Vec<StoredType>,
     blobs: Blobs,
-    /// Where each section's tables lie in the body.
-    sections: BTreeMap<SceneSection, Range<usize>>,
+    /// Where each section's tables lie in the body, in order of section.
+    sections: Vec<(SceneSection, Range<usize>)>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -75,7 +74,7 @@ impl EntityScene {
                 return Err(Malformed::Value.into());
             }
             bytes.finish()?;
-            Ok((types, blobs, sections.into_iter().collect()))
+            Ok((types, blobs, sections))
         })?;
         Ok(Self(Arc::new(Indexed { sealed, types, blobs, sections, warnings })))
     }
@@ -117,7 +116,7 @@ impl EntityScene {
     fn ranges_of(&self, sections: &Sections) -> Vec<&Range<usize>> {
         let all = &self.0.sections;
         match sections {
-            Sections::Only(listed) => listed.iter().filter_map(|section| all.get(section)).collect(),
+            Sections::Only(listed) => listed.iter().filter_map(|&section| self.range_of(section)).collect(),
             Sections::AllBut(left_out) => all
                 .iter()
                 .filter(|(section, _)| !left_out.contains(section))
@@ -127,7 +126,12 @@ impl EntityScene {
     }
 
     pub(super) fn has_section(&self, section: SceneSection) -> bool {
-        self.0.sections.contains_key(&section)
+        self.range_of(section).is_some()
+    }
+
+    fn range_of(&self, section: SceneSection) -> Option<&Range<usize>> {
+        let at = self.0.sections.binary_search_by_key(&section, |entry| entry.0).ok()?;
+        Some(&self.0.sections[at].1)
     }
 
     pub(super) fn baked_tables(&self, sections: &Sections, registry: &Registry) -> Result<BakedTables<'_>> {
@@ -156,7 +160,7 @@ impl EntityScene {
 
     /// Section 0, and each other section that has entities, in order.
     pub fn sections(&self) -> impl ExactSizeIterator<Item = SceneSection> {
-        self.0.sections.keys().copied()
+        self.0.sections.iter().map(|entry| entry.0)
     }
 
     /// What was left out when the scene was made from a world. A scene that was read has no warnings.
@@ -169,7 +173,7 @@ impl fmt::Debug for EntityScene {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("EntityScene")
             .field("bytes", &self.as_bytes().len())
-            .field("sections", &self.0.sections.keys())
+            .field("sections", &self.sections().collect::<Vec<_>>())
             .finish_non_exhaustive()
     }
 }

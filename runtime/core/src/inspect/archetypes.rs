@@ -1,6 +1,5 @@
 //! How a world's entities are stored.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
 use kiln_ecs_base::entity::Entity;
@@ -28,21 +27,22 @@ pub struct ArchetypeInfo {
 
 /// The archetypes that have entities, fullest first.
 pub fn archetypes(world: &World) -> Vec<ArchetypeInfo> {
-    let mut by_types = BTreeMap::<_, ArchetypeInfo>::new();
+    let mut archetypes: Vec<ArchetypeInfo> = Vec::new();
     for (_, table) in world.store.tables_in_order() {
         let types = world.store.archetype(table.archetype()).types();
         let row_bytes: usize = types.iter().filter(|ty| !ty.is_shared()).map(|ty| ty.size()).sum();
-        let info = by_types
-            .entry(types)
-            .or_insert_with(|| ArchetypeInfo { types: types.to_vec(), ..Default::default() });
+        // The tables of an archetype come together.
+        if archetypes.last().is_none_or(|last| last.types != types) {
+            archetypes.push(ArchetypeInfo { types: types.to_vec(), ..Default::default() });
+        }
+        let info = archetypes.last_mut().expect("one was just added");
         info.entities += table.len();
         info.tables += 1;
         info.chunks += table.chunk_count();
         info.capacity += table.capacity();
         info.bytes += table.capacity() * (row_bytes + size_of::<Entity>());
     }
-    let mut archetypes: Vec<_> = by_types.into_values().collect();
-    archetypes.sort_by_key(|info| std::cmp::Reverse(info.entities));
+    archetypes.sort_unstable_by(|a, b| b.entities.cmp(&a.entities).then_with(|| a.types.cmp(&b.types)));
     archetypes
 }
 

@@ -1,21 +1,24 @@
-//! What a file says about one object.
+//! What a file says about one object, and the context in which the file is read.
 
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use glam::Vec3;
+use kiln_ecs_base::workers::Workers;
 use smallvec::SmallVec;
 
+use crate::files::Files;
 use crate::handles::FileId;
 use crate::import::{ImportedComponent, Spot};
 use crate::imported::Imported;
+use crate::lazy_box::{LazyBox, StaticDefault};
 use crate::pose::Rotation;
-use crate::rare::{Rare, Usual};
-use crate::value::AuthoringIndex;
+use crate::value::{AuthoringIndex, AuthoringTypes};
 
 /// Bytes from the start of an object's text; none for what did not come from text.
 pub(crate) type Offset = Option<u32>;
 
-/// An object's own keys, without its children. What is `None` comes from its prefab or the default.
+/// An object's own keys, without its children. A key that is `None` comes from the prefab, or has its default.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Definition {
     pub(crate) name: Option<Arc<str>>,
@@ -24,21 +27,21 @@ pub(crate) struct Definition {
     pub(crate) scale: Option<Vec3>,
     pub(crate) active: Option<bool>,
     pub(crate) is_static: Option<bool>,
-    pub(crate) components: WrittenList,
-    pub(crate) rare: Rare<RareKeys>,
+    pub(crate) components: ComponentTexts,
+    pub(crate) extra: LazyBox<ExtraKeys>,
 }
 
-/// The part of a [`Definition`] that a plain object goes without.
+/// The keys of a [`Definition`] that most objects leave out.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct RareKeys {
+pub(crate) struct ExtraKeys {
     pub(crate) id: Option<Arc<str>>,
-    /// Set if it came from an importer.
+    /// Where the object's parts were written, if it came from an importer.
     pub(crate) spots: Option<Box<Spots>>,
     pub(crate) prefab: Option<(FileId, Offset)>,
     pub(crate) without: Box<[AuthoringIndex]>,
     pub(crate) disabled: Option<Box<[AuthoringIndex]>>,
     pub(crate) imported: Option<Arc<Imported>>,
-    /// Set if this is no object, but an entry in the `overrides` of an instance.
+    /// Set if this is an entry in the `overrides` of an instance, rather than an object.
     pub(crate) as_override: Option<Box<Override>>,
 }
 
@@ -49,48 +52,48 @@ pub(crate) struct Override {
     pub(crate) is_removed: bool,
 }
 
-impl Usual for RareKeys {
-    fn usual() -> &'static Self {
-        static NONE: LazyLock<RareKeys> = LazyLock::new(RareKeys::default);
+impl StaticDefault for ExtraKeys {
+    fn static_default() -> &'static Self {
+        static NONE: LazyLock<ExtraKeys> = LazyLock::new(ExtraKeys::default);
         &NONE
     }
 }
 
-/// Most objects have one or two, which are then spared an allocation.
-pub(crate) type WrittenList = SmallVec<[Written; 2]>;
+/// Most objects have one or two components, which then need no allocation.
+pub(crate) type ComponentTexts = SmallVec<[ComponentText; 2]>;
 
 /// A component as text, which is smaller than its tree and is parsed again when it is decoded.
 #[derive(Clone, Debug)]
-pub(crate) enum Written {
-    /// Its text is that of the document, from `offset` bytes into its object's.
+pub(crate) enum ComponentText {
+    /// The text lies in the document, `offset` bytes into its object's text.
     InFile { of_type: AuthoringIndex, offset: u32, length: u32 },
-    /// It was imported or set in memory, or its object has been moved.
-    Apart(Box<TextApart>),
+    /// The text is stored separately, since the component was imported or set in memory, or its object was moved.
+    Owned(Box<OwnedText>),
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct TextApart {
+pub(crate) struct OwnedText {
     of_type: AuthoringIndex,
     pub(super) text: Box<str>,
     offset: Offset,
 }
 
-impl Written {
-    pub(crate) fn apart(of_type: AuthoringIndex, text: impl Into<Box<str>>, offset: Offset) -> Self {
-        Self::Apart(Box::new(TextApart { of_type, text: text.into(), offset }))
+impl ComponentText {
+    pub(crate) fn owned(of_type: AuthoringIndex, text: impl Into<Box<str>>, offset: Offset) -> Self {
+        Self::Owned(Box::new(OwnedText { of_type, text: text.into(), offset }))
     }
 
     pub(crate) fn of_type(&self) -> AuthoringIndex {
         match self {
             Self::InFile { of_type, .. } => *of_type,
-            Self::Apart(apart) => apart.of_type,
+            Self::Owned(owned) => owned.of_type,
         }
     }
 
     pub(crate) fn offset(&self) -> Offset {
         match self {
             Self::InFile { offset, .. } => Some(*offset),
-            Self::Apart(apart) => apart.offset,
+            Self::Owned(owned) => owned.offset,
         }
     }
 }
@@ -98,47 +101,48 @@ impl Written {
 impl Definition {
     pub(crate) fn overriding(target: &str) -> Self {
         let mut definition = Self::default();
-        definition.rare.edit().as_override =
+        definition.extra.edit().as_override =
             Some(Box::new(Override { target: target.into(), is_removed: false }));
         definition
     }
 
     pub(crate) fn is_override(&self) -> bool {
-        self.rare.as_override.is_some()
+        self.extra.as_override.is_some()
     }
 
-    /// What an override is aimed at. It is empty for an object.
+    /// The target of an override. It is empty for an object.
     pub(crate) fn target(&self) -> &str {
-        self.rare.as_override.as_ref().map_or("", |entry| &entry.target)
+        self.extra.as_override.as_ref().map_or("", |entry| &entry.target)
     }
 
     pub(crate) fn is_removed(&self) -> bool {
-        self.rare.as_override.as_ref().is_some_and(|entry| entry.is_removed)
+        self.extra.as_override.as_ref().is_some_and(|entry| entry.is_removed)
     }
 
-    /// What messages call it.
+    /// The name to show in messages.
     pub(crate) fn label(&self) -> Option<&str> {
         if self.is_override() { Some(self.target()) } else { self.name.as_deref() }
     }
 
-    /// The name that identity goes by.
+    /// The name that the guid is derived from.
     pub(crate) fn own_name(&self) -> &str {
         self.name.as_deref().unwrap_or_default()
     }
 
     pub(crate) fn prefab_file(&self) -> Option<FileId> {
-        self.rare.prefab.map(|(file, _)| file)
+        self.extra.prefab.map(|(file, _)| file)
     }
 
-    pub(crate) fn component(&self, of_type: AuthoringIndex) -> Option<&Written> {
+    pub(crate) fn component(&self, of_type: AuthoringIndex) -> Option<&ComponentText> {
         self.components.iter().find(|written| written.of_type() == of_type)
     }
 }
 
-/// Where the parts of an imported object were written. It has no text, so each part is dealt a range of offsets.
+/// Where the parts of an imported object were written. The object has no text, so each part is assigned a range of
+/// offsets.
 #[derive(Clone, Debug)]
 pub(crate) struct Spots {
-    /// It has the offset zero.
+    /// Where the object itself was written. Its offset is zero.
     object: Spot,
     /// Components and their fields, each with the start of its range, in order.
     parts: Vec<(u32, Spot)>,
@@ -150,7 +154,7 @@ impl Spots {
         Self { object, parts: Vec::new(), next: 1 }
     }
 
-    /// Deals a range to `component`, and gives its start.
+    /// Assigns a range to `component`, and returns its start.
     pub(crate) fn add(&mut self, component: &ImportedComponent) -> u32 {
         let start = self.next;
         let after = |bytes: usize| start.saturating_add(bytes as u32);
@@ -171,4 +175,15 @@ pub(crate) fn path_of_names<'n>(names: impl Iterator<Item = Option<&'n str>>) ->
     let mut names: Vec<_> = names.map(|name| crate::syntax::shortened(name.unwrap_or("(unnamed)"))).collect();
     names.reverse();
     names.join("/")
+}
+
+/// The file that is being read, and what its names can mean.
+#[derive(Clone, Copy)]
+pub(crate) struct FileContext<'s> {
+    pub(crate) file: FileId,
+    pub(crate) path: &'s Path,
+    pub(crate) files: &'s Files,
+    pub(crate) registry: &'s AuthoringTypes,
+    /// The threads to read on, if the file may be long.
+    pub(crate) workers: Option<&'s Workers>,
 }

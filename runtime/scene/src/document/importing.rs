@@ -6,15 +6,16 @@ use std::sync::Arc;
 use glam::Vec3;
 use kiln_ecs_base::diagnostic::{Diagnostic, Error, Result};
 
-use super::context::FileContext;
-use super::definition::{Definition, RareKeys, Spots, Written, WrittenList, path_of_names};
+use super::definition::{
+    ComponentText, ComponentTexts, Definition, ExtraKeys, FileContext, Spots, path_of_names,
+};
 use super::revision::{ListPart, ReadObject, Revision};
 use crate::handles::FileId;
 use crate::import::{ComponentName, Import, ImportedComponent, ImportedObject, ImporterType, Source};
 use crate::imported::unit_quaternion;
+use crate::lazy_box::LazyBox;
 use crate::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
 use crate::pose::Rotation;
-use crate::rare::Rare;
 use crate::report::Report;
 use crate::syntax::{Fault, Mark};
 use crate::value::AuthoringIndex;
@@ -113,13 +114,13 @@ impl Builder<'_> {
                 .blame(self.in_object(Diagnostic::error("the object's pose is not finite"))));
         }
         let mut spots = Spots::new(object.spot);
-        let mut components = WrittenList::new();
+        let mut components = ComponentTexts::new();
         for component in object.components {
             let problem = match self.type_of(&component) {
                 Ok(None) => continue,
                 Ok(Some(of_type)) if components.iter().all(|earlier| earlier.of_type() != of_type) => {
                     let offset = Some(spots.add(&component));
-                    components.push(Written::apart(of_type, component.text, offset));
+                    components.push(ComponentText::owned(of_type, component.text, offset));
                     continue;
                 }
                 // The file may name a marker that the importer adds too.
@@ -142,12 +143,12 @@ impl Builder<'_> {
             active: object.is_active,
             is_static: object.is_static,
             components,
-            rare: Rare::new(RareKeys {
+            extra: LazyBox::new(ExtraKeys {
                 id: object.id.map(Arc::from),
                 prefab: object.prefab.map(|path| (files.named(file, &path), Some(0))),
                 imported: (!object.attachments.is_empty()).then(|| Arc::new(object.attachments)),
                 spots: Some(Box::new(spots)),
-                ..RareKeys::default()
+                ..ExtraKeys::default()
             }),
         })
     }

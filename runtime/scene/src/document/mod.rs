@@ -1,23 +1,23 @@
 //! One scene or prefab file: its objects as written, kept up to date as it is saved or edited.
 //!
-//! A [`Document`] is a tree of *nodes*, one for each object in the file. Each has a [`Definition`]: its keys, with
-//! its components still as text, which is not copied out of the file's. The document logs which nodes change, and `objects` follows that log.
+//! A [`Document`] is a tree of *nodes*, one for each object in the file. Each node has a [`Definition`]: its keys,
+//! with its components still as ranges of the file's text. The document logs which nodes change, and `objects`
+//! follows that log.
 //!
 //! An entry of `overrides` is a node too. It hangs from its instance in a list of its own, and can have children.
 //!
 //! Reading a new version of the file has three steps:
 //!
 //! 1. `reader` parses the text, or `importing` runs an importer. `unchanged` lets it skip objects whose text is as before, and
-//!    `pieces` shares a long first reading among threads.
+//!    `parallel` shares a long first reading among threads.
 //! 2. That gives a *revision*: the objects that were read, and the ranges of old ones that stay. If the text cannot
 //!    be read to its end there is none, and the document stays as it was.
 //! 3. `revision` applies it to the tree.
 
-mod census;
-mod context;
+mod counting;
 mod definition;
 mod importing;
-mod pieces;
+mod parallel;
 mod reader;
 mod revision;
 
@@ -25,8 +25,7 @@ mod tree;
 mod unchanged;
 mod writer;
 
-pub(crate) use context::FileContext;
-pub(crate) use definition::{Definition, Written, path_of_names};
+pub(crate) use definition::{ComponentText, Definition, FileContext, path_of_names};
 use kiln_ecs_base::diagnostic::Place;
 #[cfg(feature = "json")]
 pub(crate) use reader::VERSION;
@@ -44,8 +43,8 @@ pub(crate) struct SceneFile {
     pub(crate) document: Document,
     pub(crate) report: Report,
     /// Whether the latest version could not be read, so that `document` is older.
-    pub(crate) is_behind: bool,
-    /// The other files that it was read from: those that its importer opened.
+    pub(crate) is_outdated: bool,
+    /// The other files that the importer opened.
     pub(crate) companions: Vec<FileId>,
 }
 
@@ -70,7 +69,7 @@ impl SceneFile {
             Ok(revision) => {
                 let (old_text, report) = self.document.revise(revision, text, source.path);
                 self.report = report;
-                self.is_behind = false;
+                self.is_outdated = false;
                 old_text.into_bytes()
             }
             Err(report) => {
@@ -82,6 +81,6 @@ impl SceneFile {
 
     pub(crate) fn fail(&mut self, report: Report) {
         self.report = report;
-        self.is_behind = true;
+        self.is_outdated = true;
     }
 }

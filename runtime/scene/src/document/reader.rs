@@ -6,12 +6,11 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use glam::Vec3;
 
-use super::context::FileContext;
-use super::definition::{Definition, Written, WrittenList, path_of_names};
+use super::definition::{ComponentText, ComponentTexts, Definition, FileContext, path_of_names};
 use super::revision::{ListPart, ReadObject, Revision};
 use super::tree::{Document, TextSpan};
 use super::unchanged::OldChildren;
-use super::{census, pieces};
+use super::{counting, parallel};
 use crate::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
 use crate::pose::Rotation;
 use crate::report::Report;
@@ -49,11 +48,11 @@ const OVERRIDE_KEYS: &[&str] = &[
     "removed",
 ];
 
-/// Reads `text`, but for the objects that `old` already holds. Fails if it cannot reach the end.
+/// Reads `text`, skipping the objects that are unchanged from `old`. Fails if it cannot reach the end.
 pub(super) fn read(text: &str, old: &Document, source: FileContext<'_>) -> Result<Revision, Report> {
     let mut reader = Reader::new(text, source);
     // A save that is about as long as the last is not counted first, since most of it will be skipped.
-    let counted = if text.len() / 2 > old.text().len() { census::check(text) } else { Ok(()) };
+    let counted = if text.len() / 2 > old.text().len() { counting::check(text) } else { Ok(()) };
     let outcome = counted.and_then(|()| reader.file(OldChildren::top(old)));
     reader.report_faults(0);
     match outcome {
@@ -66,7 +65,8 @@ pub(super) fn read(text: &str, old: &Document, source: FileContext<'_>) -> Resul
     }
 }
 
-/// The top-level objects in a `range` of `text` and the count of all in it, if it holds them whole and faultless.
+/// Reads one piece of `text`, and returns its top-level objects and its total count of objects. Returns `None` unless
+/// the piece holds whole objects without errors.
 fn read_piece(text: &str, range: Range<usize>, source: FileContext<'_>) -> Option<(Vec<ListPart>, usize)> {
     let mut reader = Reader::new(&text[..range.end], source);
     let no_document = Document::default();
@@ -98,13 +98,13 @@ struct Reader<'t> {
     text: &'t str,
     parser: Parser<'t>,
     source: FileContext<'t>,
-    /// Holds the faults that reading can go on after.
+    /// Collects the errors after which reading can go on.
     decoder: Decoder<'t>,
     report: Report,
     /// The objects that have been opened and not closed, outermost first.
     open: Vec<Definition>,
-    /// Those of the object that is being read, until it is known how many there are.
-    components: Vec<Written>,
+    /// The components of the object that is being read, until their number is known.
+    components: Vec<ComponentText>,
     objects_read: usize,
 }
 
@@ -149,7 +149,8 @@ impl<'t> Reader<'t> {
         Ok(objects)
     }
 
-    /// The next of the `known` keys. Others, and those in the bit set `seen`, are noted and skipped.
+    /// The next of the `known` keys. Unknown keys, and repeats of a key in the bit set `seen`, are reported and
+    /// skipped.
     fn next_key(
         &mut self,
         close: u8,
@@ -175,7 +176,7 @@ impl<'t> Reader<'t> {
 
     /// Calls `read` for a value that may be inside `Some(…)`. `None` and `null` give the default.
     fn optional<T: Default>(&mut self, read: impl FnOnce(&mut Self) -> Result<T, Fault>) -> Result<T, Fault> {
-        if self.parser.eat_nothing() {
+        if self.parser.eat_none() {
             return Ok(T::default());
         }
         let is_wrapped = self.parser.eat_some();
@@ -199,10 +200,10 @@ impl<'t> Reader<'t> {
         if old.is_empty() && self.parser.peek().is_some() {
             let Self { text, source, .. } = *self;
             let start = self.parser.mark().offset as usize;
-            let pieces = pieces::read(text, start, source.workers, |range| read_piece(text, range, source));
-            self.parser.advance(pieces.length);
-            objects = pieces.objects;
-            self.objects_read = pieces.objects_read;
+            let read = parallel::read(text, start, source.workers, |range| read_piece(text, range, source));
+            self.parser.advance(read.length);
+            objects = read.objects;
+            self.objects_read = read.objects_read;
         }
         objects.push(self.objects(old, 0)?);
         Ok(objects)
@@ -296,7 +297,7 @@ impl<'t> Reader<'t> {
     fn property(&mut self, key: &str, depth: usize, start: u32) -> Result<(), Fault> {
         match key {
             "name" => self.open[depth].name = self.text()?.map(|(name, _)| name),
-            "id" => self.open[depth].rare.edit().id = self.text()?.map(|(id, _)| id),
+            "id" => self.open[depth].extra.edit().id = self.text()?.map(|(id, _)| id),
             "position" => self.open[depth].position = self.vector()?,
             "rotation" => self.open[depth].rotation = self.vector()?.map(Rotation::Degrees),
             "scale" => self.open[depth].scale = self.vector()?,
@@ -306,17 +307,17 @@ impl<'t> Reader<'t> {
                 let FileContext { files, file, .. } = self.source;
                 let link =
                     |(path, mark): (Arc<str>, Mark)| (files.named(file, &path), Some(mark.offset - start));
-                self.open[depth].rare.edit().prefab = self.text()?.map(link);
+                self.open[depth].extra.edit().prefab = self.text()?.map(link);
             }
             "removed" => {
                 let is_removed = self.value()?.unwrap_or(false);
-                if let Some(entry) = &mut self.open[depth].rare.edit().as_override {
+                if let Some(entry) = &mut self.open[depth].extra.edit().as_override {
                     entry.is_removed = is_removed;
                 }
             }
-            "without" => self.open[depth].rare.edit().without = self.optional(Self::type_names)?,
+            "without" => self.open[depth].extra.edit().without = self.optional(Self::type_names)?,
             "disabled" => {
-                self.open[depth].rare.edit().disabled =
+                self.open[depth].extra.edit().disabled =
                     self.optional(|reader| reader.type_names().map(Some))?
             }
             _ => self.open[depth].components = self.optional(|reader| reader.components(start))?,
@@ -358,7 +359,7 @@ impl<'t> Reader<'t> {
         Ok(types.collect())
     }
 
-    fn components(&mut self, start: u32) -> Result<WrittenList, Fault> {
+    fn components(&mut self, start: u32) -> Result<ComponentTexts, Fault> {
         let close = self.parser.open_fields("components, such as `{ \"Name\": () }`")?;
         while !self.parser.eat(close) {
             let (name, name_mark) = self.parser.key()?;
@@ -367,7 +368,7 @@ impl<'t> Reader<'t> {
                 Some(of_type) if self.components.iter().any(|earlier| earlier.of_type() == of_type) => {
                     self.decoder.faults.push(Fault::repeated(name_mark, &name));
                 }
-                Some(of_type) => self.components.push(Written::InFile {
+                Some(of_type) => self.components.push(ComponentText::InFile {
                     of_type,
                     offset: mark.offset - start,
                     length: text.len() as u32,
@@ -379,7 +380,7 @@ impl<'t> Reader<'t> {
         Ok(self.components.drain(..).collect())
     }
 
-    /// Reports the faults from `first` on as those of the innermost open object.
+    /// Reports the faults from index `first` on, as belonging to the innermost open object.
     fn report_faults(&mut self, first: usize) {
         for fault in self.decoder.faults.drain(first..) {
             self.report.add_error(|| {

@@ -27,9 +27,10 @@ pub(crate) struct ReadObject {
     pub(crate) definition: Definition,
     pub(crate) span: TextSpan,
     pub(crate) children: Vec<ListPart>,
-    /// They are read whole whenever their instance is.
+    /// The overrides, which are always read again with their instance.
     pub(crate) overrides: Vec<ReadObject>,
-    /// The old child that `children` refers to. Any guess gives the right scene.
+    /// The index of the old child that this object replaces, and that `children` refers to. A wrong guess only costs
+    /// time.
     pub(crate) replaces: Option<usize>,
 }
 
@@ -43,7 +44,7 @@ pub(crate) struct Revision {
 }
 
 impl Document {
-    /// Takes on `revision`, which was read from `text`. Returns the old text and every problem.
+    /// Applies `revision`, which was read from `text`. Returns the old text and every problem.
     pub(super) fn revise(&mut self, revision: Revision, text: String, file: &Path) -> (String, Report) {
         let mut report = revision.report;
         let old_text = self.replace_text(text);
@@ -62,7 +63,7 @@ impl Document {
                 self.blame(repeated.with_help(help), file, node, Some(0))
             });
         }
-        self.mirrors_text = !report.has_errors() && !self.text().is_empty();
+        self.matches_text = !report.has_errors() && !self.text().is_empty();
         (old_text, report)
     }
 
@@ -108,7 +109,7 @@ impl Document {
         object: ReadObject,
         with_ids: &mut Vec<NodeId>,
     ) -> NodeId {
-        let has_id = object.definition.rare.id.is_some();
+        let has_id = object.definition.extra.id.is_some();
         let node = match old {
             Some(&node) => {
                 self.redefine(node, object.definition);

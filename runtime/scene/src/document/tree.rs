@@ -1,16 +1,17 @@
 //! The objects of one file, and a log of what happened to them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Diagnostic, LineIndex, Place};
+use kiln_ecs_base::multimap::{Id, MultiMap};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::definition::{Definition, Offset, Written, path_of_names};
+use super::definition::{ComponentText, Definition, Offset, path_of_names};
 use crate::handles::FileId;
-use crate::rare::{Rare, Usual};
+use crate::lazy_box::{LazyBox, StaticDefault};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct NodeId(u32);
@@ -24,25 +25,82 @@ impl NodeId {
     }
 }
 
+impl Id for NodeId {
+    fn to_bits(self) -> u64 {
+        self.0.into()
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        Self(bits as u32)
+    }
+}
+
+/// The nodes of a document that start as a copy of each prefab.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Instances {
+    nodes: MultiMap<FileId, NodeId>,
+    prefabs: BTreeSet<FileId>,
+    counts: HashMap<FileId, u64>,
+    /// Goes up with every change.
+    pub(crate) version: u64,
+}
+
+impl Instances {
+    /// The prefabs that have an instance, in order.
+    pub(crate) fn prefabs(&self) -> &BTreeSet<FileId> {
+        &self.prefabs
+    }
+
+    /// The instances of `prefab`, in order.
+    pub(crate) fn of(&self, prefab: FileId) -> impl Iterator<Item = NodeId> {
+        self.nodes.get(prefab)
+    }
+
+    pub(crate) fn count(&self, prefab: FileId) -> u64 {
+        self.counts.get(&prefab).copied().unwrap_or(0)
+    }
+
+    fn change_prefab(&mut self, node: NodeId, old: Option<FileId>, new: Option<FileId>) {
+        if old == new {
+            return;
+        }
+        self.version += 1;
+        if let Some(file) = old {
+            self.nodes.remove(file, node);
+            let count = self.counts.entry(file).or_default();
+            *count -= 1;
+            if *count == 0 {
+                self.counts.remove(&file);
+                self.prefabs.remove(&file);
+            }
+        }
+        if let Some(file) = new {
+            self.nodes.insert(file, node);
+            *self.counts.entry(file).or_default() += 1;
+            self.prefabs.insert(file);
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Node {
     pub(crate) definition: Definition,
     pub(crate) parent: NodeId,
-    below: Rare<Below>,
-    /// Goes up when the node is removed, so that old handles miss.
+    below: LazyBox<NodeLists>,
+    /// Goes up when the node is removed, so that old handles become invalid.
     pub(crate) generation: u32,
     pub(crate) alive: bool,
 }
 
-/// What hangs from a node. Most nodes of a tree are leaves.
+/// A node's children and overrides. They are boxed, since most nodes are leaves.
 #[derive(Clone, Debug, Default)]
-struct Below {
+struct NodeLists {
     children: Vec<NodeId>,
     overrides: Vec<NodeId>,
 }
 
-impl Usual for Below {
-    fn usual() -> &'static Self {
+impl StaticDefault for NodeLists {
+    fn static_default() -> &'static Self {
         const { &Self { children: Vec::new(), overrides: Vec::new() } }
     }
 }
@@ -57,7 +115,7 @@ impl Node {
     }
 }
 
-/// An object's text. It starts from its parent's start, so an edit moves only later siblings.
+/// Where an object's text lies. `start` counts from the parent's start, so an edit moves only later siblings.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct TextSpan {
     pub(crate) start: u32,
@@ -67,7 +125,7 @@ pub(crate) struct TextSpan {
 
 /// A short hash of a name. Siblings whose keys differ cannot affect each other's identity.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct NameKey(u32);
+pub(crate) struct NameKey(pub(crate) u32);
 
 impl NameKey {
     pub(crate) fn of(name: &str) -> Self {
@@ -81,30 +139,28 @@ pub(crate) struct Log {
     pub(crate) redefined: Vec<NodeId>,
     /// A parent, and a name under which one of its children came, went or moved.
     pub(crate) regrouped: Vec<(NodeId, NameKey)>,
-    /// Used again only once nothing refers to them.
+    /// Removed nodes, whose ids are reused only after the log has been taken.
     removed: Vec<NodeId>,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Document {
     nodes: Vec<Node>,
-    // Apart from the nodes, so that a pass over many siblings touches little memory.
+    // Kept apart from the nodes, so that a pass over many siblings touches little memory.
     pub(super) spans: Vec<TextSpan>,
     name_keys: Vec<NameKey>,
     free: Vec<NodeId>,
     ids: HashMap<Arc<str>, NodeId>,
-    instances: BTreeMap<FileId, BTreeSet<NodeId>>,
-    /// Goes up whenever `instances` changes.
-    instances_version: u64,
-    /// Every node, after its parent and its name. The first look-up among many siblings builds it.
-    by_name: OnceLock<BTreeSet<(NodeId, NameKey, NodeId)>>,
+    instances: Instances,
+    /// Every node, by its parent and name key. It is built at the first look-up among many siblings.
+    by_name: OnceLock<MultiMap<(u32, u32), NodeId>>,
     log: Log,
-    /// What the spans point into, and so the components too.
+    /// The file's text, which the spans and components point into.
     text: String,
     /// Built when the first place in `text` is asked for.
     lines: OnceLock<LineIndex>,
     /// Whether the nodes are exactly what `text` says, so that equal text means equal nodes.
-    pub(super) mirrors_text: bool,
+    pub(super) matches_text: bool,
 }
 
 impl Default for Document {
@@ -115,13 +171,12 @@ impl Default for Document {
             name_keys: Vec::new(),
             free: Vec::new(),
             ids: HashMap::default(),
-            instances: BTreeMap::new(),
-            instances_version: 0,
+            instances: Instances::default(),
             by_name: OnceLock::new(),
             log: Log::default(),
             text: String::new(),
             lines: OnceLock::new(),
-            mirrors_text: false,
+            matches_text: false,
         };
         document.create(NodeId::TOP, Definition::default());
         document
@@ -154,10 +209,10 @@ impl Document {
         self.ids.get(id).copied()
     }
 
-    /// An imported file may hold copies of one tree, whose ids have the path of their copy before them. This is the
-    /// whole id that `written` means inside the copy that holds `node`.
+    /// An imported file may hold several copies of one tree, whose ids are prefixed with the path of their copy.
+    /// Returns the full id that `written` means inside the copy that holds `node`.
     pub(crate) fn id_in_copy(&self, node: NodeId, written: &str) -> Option<String> {
-        self.node(node).definition.rare.spots.as_ref()?;
+        self.node(node).definition.extra.spots.as_ref()?;
         let mut names: Vec<_> =
             self.lineage(node).map(|node| self.node(node).definition.own_name()).collect();
         names.reverse();
@@ -176,13 +231,8 @@ impl Document {
         self.ids.keys().map(|id| &**id)
     }
 
-    /// The nodes that start as a copy of each prefab.
-    pub(crate) fn instances(&self) -> &BTreeMap<FileId, BTreeSet<NodeId>> {
+    pub(crate) fn instances(&self) -> &Instances {
         &self.instances
-    }
-
-    pub(crate) fn instances_version(&self) -> u64 {
-        self.instances_version
     }
 
     pub(crate) fn text(&self) -> &str {
@@ -194,14 +244,14 @@ impl Document {
     pub(crate) fn start_of(&self, node: NodeId) -> Option<usize> {
         let spans = self.lineage(node).map(|node| self.spans[node.index()]);
         let start: Option<usize> = spans.map(|span| (span.length > 0).then_some(span.start as usize)).sum();
-        start.filter(|_| node != NodeId::TOP && self.mirrors_text && !self.text.is_empty())
+        start.filter(|_| node != NodeId::TOP && self.matches_text && !self.text.is_empty())
     }
 
     /// The text of one of the components of `node`.
-    pub(crate) fn text_of<'d>(&'d self, node: NodeId, written: &'d Written) -> &'d str {
+    pub(crate) fn text_of<'d>(&'d self, node: NodeId, written: &'d ComponentText) -> &'d str {
         match written {
-            Written::Apart(apart) => &apart.text,
-            Written::InFile { offset, length, .. } => {
+            ComponentText::Owned(owned) => &owned.text,
+            ComponentText::InFile { offset, length, .. } => {
                 let object_start: u32 = self.lineage(node).map(|node| self.spans[node.index()].start).sum();
                 &self.text[(object_start + offset) as usize..][..*length as usize]
             }
@@ -226,31 +276,36 @@ impl Document {
         let children = self.node(parent).children();
         if children.len() > FEW_SIBLINGS {
             let nodes = (1..self.nodes.len() as u32).map(NodeId).filter(|&node| self.node(node).alive);
-            let by_name = self.by_name.get_or_init(|| nodes.map(|node| self.name_entry(node)).collect());
-            let alike = by_name.range((parent, key, NodeId::TOP)..=(parent, key, NodeId(u32::MAX)));
-            // Of namesakes, only the list says which is first.
-            if alike.clone().nth(1).is_none() {
-                return alike.map(|&(_, _, child)| child).find(is_named);
+            let by_name = self.by_name.get_or_init(|| {
+                let mut by_name = MultiMap::default();
+                by_name.extend(nodes.map(|node| (self.name_entry(node), node)));
+                by_name
+            });
+            let mut matches = by_name.get((parent.0, key.0));
+            // If several children match, only the list of children says which is first.
+            if matches.clone().nth(1).is_none() {
+                return matches.find(is_named);
             }
         }
         children.iter().copied().find(is_named)
     }
 
-    fn name_entry(&self, node: NodeId) -> (NodeId, NameKey, NodeId) {
-        (self.node(node).parent, self.name_key(node), node)
+    /// The key of `node` in `by_name`.
+    fn name_entry(&self, node: NodeId) -> (u32, u32) {
+        (self.node(node).parent.0, self.name_key(node).0)
     }
 
-    fn list_name(&mut self, node: NodeId) {
+    fn index_name(&mut self, node: NodeId) {
         let entry = self.name_entry(node);
         if let Some(by_name) = self.by_name.get_mut() {
-            by_name.insert(entry);
+            by_name.insert(entry, node);
         }
     }
 
-    fn unlist_name(&mut self, node: NodeId) {
+    fn unindex_name(&mut self, node: NodeId) {
         let entry = self.name_entry(node);
         if let Some(by_name) = self.by_name.get_mut() {
-            by_name.remove(&entry);
+            by_name.remove(entry, node);
         }
     }
 
@@ -274,7 +329,7 @@ impl Document {
 
     /// The place `offset` bytes into the text of `node`.
     pub(crate) fn place(&self, file: &Path, node: NodeId, offset: Offset) -> Place {
-        if let (Some(spots), Some(offset)) = (&self.node(node).definition.rare.spots, offset) {
+        if let (Some(spots), Some(offset)) = (&self.node(node).definition.extra.spots, offset) {
             return spots.at(offset).place();
         }
         let mut spans = self.lineage(node).map(|node| self.spans[node.index()]);
@@ -313,7 +368,7 @@ impl Document {
     pub(super) fn create(&mut self, parent: NodeId, definition: Definition) -> NodeId {
         let key = NameKey::of(definition.own_name());
         let prefab = definition.prefab_file();
-        let fresh = Node { definition, parent, below: Rare::default(), generation: 0, alive: true };
+        let fresh = Node { definition, parent, below: LazyBox::default(), generation: 0, alive: true };
         let node = self.free.pop().unwrap_or(NodeId(self.nodes.len() as u32));
         if let Some(slot) = self.nodes.get_mut(node.index()) {
             *slot = Node { generation: slot.generation, ..fresh };
@@ -324,58 +379,41 @@ impl Document {
             self.spans.push(TextSpan::default());
             self.name_keys.push(key);
         }
-        self.list_name(node);
-        self.change_prefab(node, None, prefab);
+        self.index_name(node);
+        self.instances.change_prefab(node, None, prefab);
         node
     }
 
     /// Replaces the definition. Its id is not yet claimed.
     pub(super) fn redefine(&mut self, node: NodeId, definition: Definition) {
         let old = self.take_definition(node);
-        if old.own_name() != definition.own_name() || old.rare.id != definition.rare.id {
+        if old.own_name() != definition.own_name() || old.extra.id != definition.extra.id {
             self.log_regrouped(node);
-            self.unlist_name(node);
+            self.unindex_name(node);
             self.name_keys[node.index()] = NameKey::of(definition.own_name());
-            self.list_name(node);
+            self.index_name(node);
             self.log_regrouped(node);
         }
-        self.change_prefab(node, old.prefab_file(), definition.prefab_file());
+        self.instances.change_prefab(node, old.prefab_file(), definition.prefab_file());
         self.nodes[node.index()].definition = definition;
         self.log.redefined.push(node);
     }
 
     fn take_definition(&mut self, node: NodeId) -> Definition {
         let definition = std::mem::take(&mut self.nodes[node.index()].definition);
-        if let Some(id) = definition.rare.id.as_ref().filter(|id| self.with_id(id) == Some(node)) {
+        if let Some(id) = definition.extra.id.as_ref().filter(|id| self.with_id(id) == Some(node)) {
             self.ids.remove(id);
         }
         definition
     }
 
-    fn change_prefab(&mut self, node: NodeId, old: Option<FileId>, new: Option<FileId>) {
-        if old == new {
-            return;
-        }
-        self.instances_version += 1;
-        if let Some(file) = old
-            && let Some(instances) = self.instances.get_mut(&file)
-            && instances.remove(&node)
-            && instances.is_empty()
-        {
-            self.instances.remove(&file);
-        }
-        if let Some(file) = new {
-            self.instances.entry(file).or_default().insert(node);
-        }
-    }
-
     /// Registers the id of `node`. If another node has it, takes it off `node` and returns it.
     pub(super) fn claim_id(&mut self, node: NodeId) -> Result<(), Arc<str>> {
-        let Some(id) = self.node(node).definition.rare.id.clone() else { return Ok(()) };
+        let Some(id) = self.node(node).definition.extra.id.clone() else { return Ok(()) };
         if *self.ids.entry(id.clone()).or_insert(node) == node {
             return Ok(());
         }
-        self.nodes[node.index()].definition.rare.edit().id = None;
+        self.nodes[node.index()].definition.extra.edit().id = None;
         self.log_regrouped(node);
         Err(id)
     }
@@ -383,8 +421,8 @@ impl Document {
     /// Removes `node` and its descendants, but leaves its parent's list to the caller.
     pub(super) fn discard(&mut self, node: NodeId) {
         let old = self.take_definition(node);
-        self.change_prefab(node, old.prefab_file(), None);
-        self.unlist_name(node);
+        self.instances.change_prefab(node, old.prefab_file(), None);
+        self.unindex_name(node);
         let slot = &mut self.nodes[node.index()];
         slot.alive = false;
         slot.generation = slot.generation.wrapping_add(1);
@@ -397,12 +435,12 @@ impl Document {
         self.log.regrouped.push((self.node(child).parent, self.name_key(child)));
     }
 
-    /// Gives the old list.
+    /// Replaces the overrides, and returns the old list.
     pub(super) fn replace_overrides(&mut self, instance: NodeId, overrides: Vec<NodeId>) -> Vec<NodeId> {
         self.nodes[instance.index()].below.replace_list(|below| &mut below.overrides, overrides)
     }
 
-    /// Gives the old list.
+    /// Replaces the children, and returns the old list.
     pub(super) fn replace_children(&mut self, parent: NodeId, children: Vec<NodeId>) -> Vec<NodeId> {
         self.nodes[parent.index()].below.replace_list(|below| &mut below.children, children)
     }
@@ -429,7 +467,7 @@ impl Document {
     fn edit_overrides(&mut self, instance: NodeId, edit: impl FnOnce(&mut Vec<NodeId>)) {
         edit(&mut self.nodes[instance.index()].below.edit().overrides);
         self.log.redefined.push(instance);
-        self.mirrors_text = false;
+        self.matches_text = false;
     }
 
     pub(crate) fn edit(&mut self, node: NodeId, edit: impl FnOnce(&mut Definition)) {
@@ -438,7 +476,7 @@ impl Document {
         self.redefine(node, definition);
         let claimed = self.claim_id(node);
         debug_assert!(claimed.is_ok());
-        self.mirrors_text = false;
+        self.matches_text = false;
     }
 
     pub(crate) fn remove(&mut self, node: NodeId) {
@@ -461,10 +499,10 @@ impl Document {
 
     /// Gives the components of `node` and its descendants texts of their own, before their place in the file is lost.
     fn copy_texts_out(&mut self, node: NodeId) {
-        let apart = |written: &Written| {
-            Written::apart(written.of_type(), self.text_of(node, written), written.offset())
+        let owned = |written: &ComponentText| {
+            ComponentText::owned(written.of_type(), self.text_of(node, written), written.offset())
         };
-        let components = self.node(node).definition.components.iter().map(apart).collect();
+        let components = self.node(node).definition.components.iter().map(owned).collect();
         self.nodes[node.index()].definition.components = components;
         for child in [self.node(node).children(), self.node(node).overrides()].concat() {
             self.copy_texts_out(child);
@@ -472,13 +510,13 @@ impl Document {
     }
 
     fn attach(&mut self, node: NodeId, parent: NodeId, index: usize) {
-        self.unlist_name(node);
+        self.unindex_name(node);
         self.nodes[node.index()].parent = parent;
-        self.list_name(node);
+        self.index_name(node);
         let siblings = self.children_mut(parent);
         siblings.insert(index.min(siblings.len()), node);
         self.log_regrouped(node);
-        self.mirrors_text = false;
+        self.matches_text = false;
     }
 
     fn detach(&mut self, node: NodeId) {
@@ -487,7 +525,7 @@ impl Document {
             siblings.remove(index);
         }
         self.log_regrouped(node);
-        self.mirrors_text = false;
+        self.matches_text = false;
     }
 }
 

@@ -1,4 +1,4 @@
-//! Finding the objects of a saved file whose text is as it was.
+//! Finding the objects of a saved file whose text has not changed.
 
 use super::revision::ListPart;
 use super::tree::{Document, NodeId, TextSpan};
@@ -17,7 +17,7 @@ impl<'d> OldChildren<'d> {
         Self { document, children: document.node(NodeId::TOP).children(), parent_start: 0, next: 0 }
     }
 
-    /// For a list that is read whole.
+    /// No old children, for a list that must be read in full.
     pub(super) fn none(&self) -> Self {
         Self { children: &[], next: 0, ..*self }
     }
@@ -33,10 +33,10 @@ impl<'d> OldChildren<'d> {
     /// If the new text `rest` starts with old children, takes them and returns their length too.
     /// `start` is where `rest` lies in its parent's text.
     pub(super) fn take_unchanged(&mut self, rest: &str, start: u32) -> Option<(ListPart, usize)> {
-        if !self.document.mirrors_text {
+        if !self.document.matches_text {
             return None;
         }
-        // After an insertion the next child is still to come, and after a removal the one after it.
+        // After an insertion the match is the next old child, and after a removal it is the child after that.
         [self.next, self.next + 1].into_iter().chain(self.as_far_from_the_end(rest)).find_map(|first| {
             let from = self.span(*self.children.get(first)?).start;
             let spans = &self.document.spans;
@@ -53,8 +53,8 @@ impl<'d> OldChildren<'d> {
         })
     }
 
-    /// The old child that lay as far from the end of the file as `rest` does: past the last edit,
-    /// it is the match, however many were removed.
+    /// The old child that lay as far from the end of the file as `rest` does. After the last edit in the file this is
+    /// the match, however many objects were removed.
     fn as_far_from_the_end(&self, rest: &str) -> Option<usize> {
         let start = self.document.text().len().checked_sub(rest.len() + self.parent_start as usize)?;
         let later =
@@ -71,14 +71,14 @@ impl<'d> OldChildren<'d> {
         Self { document: self.document, children: self.document.node(node).children(), parent_start, next: 0 }
     }
 
-    /// Takes the candidate for an object called `name`, unless that looks like a new one.
+    /// Takes the candidate as the old version of the object called `name`, unless the object looks newly inserted.
     pub(super) fn take_candidate(&mut self, candidate: &Self, name: &str, rest: &str) -> Option<usize> {
         let &node = self.children.get(self.next)?;
         let old_start = (self.parent_start.wrapping_add(self.span(node).start)) as usize;
         let comes_next = || {
             let old_text = self.document.text().get(old_start..old_start + self.span(node).length as usize);
             let rest = rest.trim_start().trim_start_matches(',').trim_start();
-            self.document.mirrors_text && old_text.is_some_and(|old_text| rest.starts_with(old_text))
+            self.document.matches_text && old_text.is_some_and(|old_text| rest.starts_with(old_text))
         };
         let is_new =
             candidate.next == 0 && (self.document.node(node).definition.own_name() != name || comes_next());

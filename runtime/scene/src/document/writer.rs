@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::context::FileContext;
+use super::definition::FileContext;
 use super::reader::VERSION;
 use super::tree::{Document, NodeId};
 use crate::syntax::{Value, to_ron};
@@ -24,7 +24,7 @@ impl Document {
         for &child in nodes {
             let node = self.node(child);
             let definition = &node.definition;
-            let _ = match &definition.rare.as_override {
+            let _ = match &definition.extra.as_override {
                 Some(entry) => writeln!(ron, "{indent}{:?}: (", entry.target),
                 None => writeln!(ron, "{indent}("),
             };
@@ -35,15 +35,15 @@ impl Document {
             let keys = [
                 ("removed", definition.is_removed().then(|| true.encode())),
                 ("name", definition.name.as_deref().map(text)),
-                ("id", definition.rare.id.as_deref().map(text)),
+                ("id", definition.extra.id.as_deref().map(text)),
                 ("prefab", definition.prefab_file().map(|file| text(&source.files.relative_path(file)))),
                 ("position", definition.position.map(|position| position.encode())),
                 ("rotation", definition.rotation.map(|rotation| rotation.to_degrees().encode())),
                 ("scale", definition.scale.map(|scale| scale.encode())),
                 ("active", definition.active.map(|active| active.encode())),
                 ("static", definition.is_static.map(|is_static| is_static.encode())),
-                ("without", (!definition.rare.without.is_empty()).then(|| names(&definition.rare.without))),
-                ("disabled", definition.rare.disabled.as_deref().map(names)),
+                ("without", (!definition.extra.without.is_empty()).then(|| names(&definition.extra.without))),
+                ("disabled", definition.extra.disabled.as_deref().map(names)),
             ];
             for (key, value) in keys.iter().filter_map(|(key, value)| Some((key, value.as_ref()?))) {
                 let _ = writeln!(ron, "{indent}    {key}: {},", to_ron(value));

@@ -1,4 +1,4 @@
-//! Asking a JSON value for what its format says it holds.
+//! Typed access to a parsed JSON value, with errors that point into the file.
 
 use kiln_ecs_base::diagnostic::{Error, Result};
 
@@ -27,7 +27,7 @@ impl Origin<'_> {
 #[derive(Clone, Copy)]
 pub(super) struct Json<'v> {
     pub(super) value: &'v Value<'v>,
-    /// The key that it, or the list that it is in, stands under.
+    /// The key of this value, or of the list that holds it.
     pub(super) key: &'v str,
     origin: Origin<'v>,
 }

@@ -16,9 +16,9 @@ pub(super) fn typed_ron(typed: &str) -> String {
     }
 }
 
-/// The warning for a `name` that is no authoring type's, if it is close to one. `what` says what has the name.
+/// The warning for a `name` that is close to an authoring type's name. `what` says what kind of thing has the name.
 pub(super) fn near_miss(what: &str, name: &str, spot: &Spot, types: &AuthoringTypes) -> Option<Diagnostic> {
-    // Nobody means to write the markers that importers add.
+    // Never suggest the markers that importers add.
     let known = types
         .nearest(name)
         .filter(|known| !types.knows(&format!("kiln.{known}")) || !known.starts_with("Has"))?;

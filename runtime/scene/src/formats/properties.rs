@@ -1,6 +1,6 @@
 //! The classes and properties of Tiled, and the identifiers and fields of LDtk, as components.
 //!
-//! Each property is the first of these that it can be:
+//! A property is read as the first of these that fits:
 //!
 //! 1. a field of the authoring type that the object's class names;
 //! 2. a component, by its own name or by the name of its type in the editor;
@@ -22,15 +22,15 @@ use crate::value::AuthoringTypes;
 #[derive(Clone, Debug)]
 pub(super) struct Property {
     pub(super) name: String,
-    /// What the editor calls its type, if that is one of the user's own.
+    /// The name of the property's type in the editor, if the user defined that type.
     pub(super) type_name: Option<String>,
-    pub(super) value: Setting,
+    pub(super) value: PropertyValue,
     pub(super) spot: Spot,
 }
 
 /// The value of a property.
 #[derive(Clone, Debug)]
-pub(super) enum Setting {
+pub(super) enum PropertyValue {
     /// The field keeps its default.
     Unset,
     Bool(bool),
@@ -46,7 +46,7 @@ pub(super) enum Setting {
         cell: IVec2,
         position: Vec2,
     },
-    List(Vec<Setting>),
+    List(Vec<PropertyValue>),
     Members(Vec<Property>),
 }
 
@@ -98,8 +98,9 @@ fn record<'p>(
     (text + "}", starts)
 }
 
-impl Setting {
-    /// A blank box means nothing, except for text, and for a list, where it is Tiled's set of no flags.
+impl PropertyValue {
+    /// A blank property keeps the field's default, unless the field is text or a list: a blank list is Tiled's empty
+    /// set of flags.
     fn keeps_default(&self, expected: Expected<'_>) -> bool {
         match self {
             Self::Unset => true,
@@ -165,7 +166,7 @@ pub(super) struct Components<'t> {
     types: &'t AuthoringTypes,
     /// The shapes of the types that have been used so far.
     schema: Schema,
-    /// Names that are close to no type's. A map repeats a few names thousands of times.
+    /// Names that are known to resemble no authoring type. A map repeats a few names thousands of times.
     foreign: HashSet<String>,
 }
 
@@ -188,7 +189,7 @@ impl<'t> Components<'t> {
         shape.map_or(Expected::Unknown, |shape| Expected::new(&self.schema, shape))
     }
 
-    fn pass_over(&mut self, what: &str, name: &str, spot: &Spot, object: &mut ImportedObject) {
+    fn ignore(&mut self, what: &str, name: &str, spot: &Spot, object: &mut ImportedObject) {
         if !self.foreign.contains(name) {
             match near_miss(what, name, spot, self.types) {
                 Some(warning) => object.problems.push(warning),
@@ -205,7 +206,7 @@ impl<'t> Components<'t> {
     ) {
         let spot = object.spot.clone();
         if let Some(unknown) = class.filter(|class| !self.knows(class)) {
-            self.pass_over("class", unknown, &spot, object);
+            self.ignore("class", unknown, &spot, object);
         }
         let class = class.filter(|class| self.knows(class));
         let class_shape = class.and_then(|class| self.shape_of(class));
@@ -213,7 +214,7 @@ impl<'t> Components<'t> {
         let mut gives_class_whole = false;
         for property in properties {
             let Property { name, value, spot, .. } = property;
-            let by_type = property.type_name.as_ref().filter(|_| matches!(value, Setting::Members(_)));
+            let by_type = property.type_name.as_ref().filter(|_| matches!(value, PropertyValue::Members(_)));
             let component = [name].into_iter().chain(by_type).find(|name| self.knows(name));
             let component_shape = component.and_then(|component| self.shape_of(component));
             let expected = self.expected(class_shape);
@@ -231,7 +232,7 @@ impl<'t> Components<'t> {
                 let warning = spot.warning(format!("the property `{}` is passed over", shortened(name)));
                 object.problems.push(warning.with_help(format!("did you mean the field `{field}`?")));
             } else {
-                self.pass_over("property", name, spot, object);
+                self.ignore("property", name, spot, object);
             }
         }
         if let Some(class) = class.filter(|_| !gives_class_whole || !fields.is_empty()) {
@@ -244,9 +245,9 @@ impl<'t> Components<'t> {
 
 fn prefab_path(property: &Property, object: &mut ImportedObject) -> Option<String> {
     match &property.value {
-        Setting::Unset => None,
-        Setting::Typed(path) if path.trim().is_empty() => None,
-        Setting::Typed(path) | Setting::Reference(path) => Some(path.trim().to_owned()),
+        PropertyValue::Unset => None,
+        PropertyValue::Typed(path) if path.trim().is_empty() => None,
+        PropertyValue::Typed(path) | PropertyValue::Reference(path) => Some(path.trim().to_owned()),
         _ => {
             let error = property.spot.error("`prefab` must be a file or a string");
             object.problems.extend_from_slice(error.diagnostics());

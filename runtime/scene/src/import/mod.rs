@@ -40,7 +40,6 @@
 
 mod object;
 mod registry;
-mod run;
 mod source;
 
 pub use kiln_ecs_macros::importer;
@@ -49,5 +48,4 @@ pub(crate) use object::{ComponentName, ImportedComponent};
 #[doc(hidden)]
 pub use registry::ImporterType;
 pub(crate) use registry::importer_for;
-pub use run::Import;
-pub use source::{Source, Spot};
+pub use source::{Import, Source, Spot};

@@ -13,7 +13,7 @@ use crate::value::Authoring;
 
 /// An object, with the keys that it would have in a scene file. What is `None` comes from its prefab, or the default.
 ///
-/// The one that an importer returns stands for the whole file:
+/// The object that an importer returns stands for the whole file:
 ///
 /// - In a scene, its children are the top-level objects. If it has a prefab, components or attachments, it is one more
 ///   object after them.
@@ -42,7 +42,7 @@ pub struct ImportedObject {
     pub(crate) spot: Spot,
     pub(crate) components: Vec<ImportedComponent>,
     pub(crate) attachments: Imported,
-    /// They are reported with the object's path of names.
+    /// Problems, which are reported with the object's path of names.
     pub(crate) problems: Vec<Diagnostic>,
 }
 
@@ -51,7 +51,8 @@ pub(crate) struct ImportedComponent {
     pub(crate) name: ComponentName,
     pub(crate) text: String,
     pub(crate) spot: Spot,
-    /// Where in `text` each field starts that was written somewhere of its own, in order.
+    /// For each field that was written in a place of its own: its offset in `text`, and that place. In order of
+    /// offset.
     pub(crate) fields: Vec<(usize, Spot)>,
 }
 

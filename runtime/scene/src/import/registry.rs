@@ -8,7 +8,7 @@ use kiln_ecs_base::registration::registered;
 use kiln_ecs_base::selection::{Selection, is_built_in};
 
 use super::object::ImportedObject;
-use super::run::Import;
+use super::source::Import;
 
 /// The extensions of Kiln's own importers, with the feature that each needs.
 const FEATURES: [(&str, &str); 4] = [("gltf", "gltf"), ("glb", "gltf"), ("tmx", "tiled"), ("ldtk", "ldtk")];
@@ -35,7 +35,7 @@ impl ImporterType {
     }
 }
 
-/// The importer of a file, or none for Kiln's own notation. A program's importer is preferred to a built-in one.
+/// The importer of a file, or `None` for RON and JSON. A program's importer is preferred to a built-in one.
 pub(crate) fn importer_for(
     path: &Path,
     bytes: &[u8],
@@ -53,7 +53,7 @@ fn with_extension(extension: &str, selection: &Selection) -> Result<Option<&'sta
         .filter(|importer| importer.extensions.iter().any(|known| known.to_lowercase() == extension))
         .filter(|importer| selection.includes(importer.module, (importer.id)()))
         .collect();
-    found.sort_by_key(|importer| (is_built_in(importer.module), importer.module, importer.name));
+    found.sort_unstable_by_key(|importer| (is_built_in(importer.module), importer.module, importer.name));
     match found[..] {
         [first, second, ..] if !is_built_in(second.module) => {
             let [first, second] =

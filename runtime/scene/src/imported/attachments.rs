@@ -1,4 +1,4 @@
-//! An object's share of an imported file.
+//! The data that an importer attaches to one object.
 
 use std::any::Any;
 use std::fmt::Debug;
@@ -18,7 +18,7 @@ fn as_any(attachment: &Arc<dyn Attachment>) -> &dyn Any {
     &**attachment
 }
 
-/// At most one value of each type.
+/// The data attached to an object: at most one value of each type.
 #[derive(Clone, Debug, Default)]
 pub struct Imported(Vec<Arc<dyn Attachment>>);
 
@@ -27,6 +27,7 @@ impl Imported {
         self.0.is_empty()
     }
 
+    /// The attached `T`, if there is one.
     pub fn get<T: Any>(&self) -> Option<&T> {
         self.0.iter().find_map(|attachment| as_any(attachment).downcast_ref())
     }
@@ -36,7 +37,7 @@ impl Imported {
         self.0.push(Arc::new(value));
     }
 
-    /// Takes from `other` each type that this lacks.
+    /// Copies from `other` each value whose type is missing here.
     pub(crate) fn fill_from(&mut self, other: &Self) {
         for attachment in &other.0 {
             if self.0.iter().all(|own| as_any(own).type_id() != as_any(attachment).type_id()) {

@@ -2,9 +2,9 @@
 //!
 //! An importer *attaches* such data to an object, one value of each type, and adds a marker so that bakers run for it.
 
+use kiln_ecs_macros::Authoring;
 mod animation;
 mod attachments;
-mod markers;
 mod model;
 mod shapes;
 mod tiles;
@@ -13,10 +13,51 @@ mod viewing;
 pub(crate) use animation::unit_quaternion;
 pub use animation::{Animation, Interpolation, Track};
 pub(crate) use attachments::Imported;
-pub use markers::{Animated, HasCamera, HasLight, HasMesh, HasShape, HasSprite, HasTiles};
 #[cfg(feature = "gltf")]
 pub(crate) use model::Lazy;
 pub use model::{AlphaMode, Geometry, Material, Mesh, Model, Primitive, Texture};
 pub use shapes::{Appearance, Flip, Shape, Sprite};
 pub use tiles::{IntCell, Orientation, Tile, TileInfo, TileLayer, Tileset};
 pub use viewing::{Camera, Light, LightKind, Projection};
+
+/// Marks each glTF node that has keyframes, so that a baker of this type runs for all of them.
+#[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.Animated")]
+#[non_exhaustive]
+pub struct Animated;
+
+/// Marks each object that has a [`Model`](super::Model), so that a baker of this type runs for all of them.
+#[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.HasMesh")]
+#[non_exhaustive]
+pub struct HasMesh;
+
+/// Marks each object that has a [`Light`](super::Light), so that a baker of this type runs for all of them.
+#[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.HasLight")]
+#[non_exhaustive]
+pub struct HasLight;
+
+/// Marks each object that has a [`Camera`](super::Camera), so that a baker of this type runs for all of them.
+#[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.HasCamera")]
+#[non_exhaustive]
+pub struct HasCamera;
+
+/// Marks each object that has a [`TileLayer`](super::TileLayer), so that a baker of this type runs for all of them.
+#[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.HasTiles")]
+#[non_exhaustive]
+pub struct HasTiles;
+
+/// Marks each object that has a [`Shape`](super::Shape), so that a baker of this type runs for all of them.
+#[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.HasShape")]
+#[non_exhaustive]
+pub struct HasShape;
+
+/// Marks each object that has a [`Sprite`](super::Sprite), so that a baker of this type runs for all of them.
+#[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[authoring(name = "kiln.HasSprite")]
+#[non_exhaustive]
+pub struct HasSprite;

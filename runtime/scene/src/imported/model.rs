@@ -8,7 +8,7 @@ use kiln_ecs_base::data::Blob;
 use kiln_ecs_base::diagnostic::{Error, Result};
 use kiln_ecs_macros::Data;
 
-/// A value that is decoded when a baker first asks, once for all who share it.
+/// A value that is decoded when a baker first asks for it, once for all the objects that share it.
 pub(crate) struct Lazy<T> {
     /// A hash of all that it is decoded from, so that two can be compared without decoding either.
     fingerprint: u128,
@@ -67,6 +67,7 @@ impl Model {
         &self.primitives
     }
 
+    /// The triangles of all the parts as one mesh.
     #[doc(hidden)]
     pub fn joined(&self) -> Result<&Mesh> {
         self.joined.get()
@@ -162,7 +163,7 @@ pub struct Material {
 pub enum AlphaMode {
     /// Nothing.
     Opaque,
-    /// What has less than this is not drawn.
+    /// A cutoff: pixels with less alpha than this are not drawn.
     Mask(f32),
     /// How much the surface hides of what is behind it.
     Blend,

@@ -31,7 +31,7 @@ pub enum Shape {
     },
     /// A closed outline.
     Polygon(Vec<Vec2>),
-    /// An open one.
+    /// An open outline.
     Polyline(Vec<Vec2>),
     /// Words in a rectangle.
     Text {
@@ -77,7 +77,8 @@ pub struct Flip {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Appearance {
-    /// What is hidden is baked all the same, since designers hide layers to see those below.
+    /// Whether the editor shows it. Hidden layers and objects are baked too, since designers hide layers to see the
+    /// ones below.
     pub is_visible: bool,
     /// From 0 to 1.
     pub opacity: f32,

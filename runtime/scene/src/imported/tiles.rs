@@ -40,7 +40,7 @@ pub struct TileLayer {
     pub tiles: Vec<Tile>,
     /// The cells of an LDtk int grid that are not zero, row by row from the top.
     pub values: Vec<IntCell>,
-    /// What [`Tile::tileset`] counts in.
+    /// The tilesets, which [`Tile::tileset`] indexes.
     pub tilesets: Vec<Arc<Tileset>>,
     /// How many tile layers of its map or level are drawn before it, whatever groups they are in.
     pub order: u32,
@@ -84,7 +84,7 @@ pub struct Tile {
     pub index: u32,
     /// How it is mirrored.
     pub flip: Flip,
-    /// From 0 to 1, beside its layer's.
+    /// From 0 to 1, not including the layer's opacity.
     pub opacity: f32,
 }
 
@@ -114,13 +114,13 @@ pub struct Tileset {
     pub tile_size: UVec2,
     /// Tiles in a row of the image.
     pub columns: u32,
-    /// Pixels round all the tiles.
+    /// The border around all the tiles, in pixels.
     pub margin: u32,
     /// Pixels between two tiles.
     pub spacing: u32,
     /// How far its tiles are drawn from their place, in pixels with y up.
     pub offset: Vec2,
-    /// What is said about single tiles, by [`Tile::index`].
+    /// The data of individual tiles, by [`Tile::index`].
     pub tiles: BTreeMap<u32, TileInfo>,
 }
 

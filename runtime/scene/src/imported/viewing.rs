@@ -8,7 +8,7 @@ use glam::{Vec2, Vec3};
 pub struct Light {
     /// Its name in the file.
     pub name: Option<String>,
-    /// Where its light goes.
+    /// The kind of light.
     pub kind: LightKind,
     /// Linear red, green and blue.
     pub color: Vec3,
@@ -18,15 +18,15 @@ pub struct Light {
     pub range: Option<f32>,
 }
 
-/// Where the light of a [`Light`] goes.
+/// The kind of a [`Light`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum LightKind {
-    /// One way, from far off.
+    /// Parallel rays, as from the sun.
     Directional,
-    /// Every way.
+    /// Shines in every direction.
     Point,
-    /// Into a cone.
+    /// Shines in a cone.
     #[non_exhaustive]
     Spot {
         /// Radians from the axis at which it starts to fade.
@@ -42,19 +42,19 @@ pub enum LightKind {
 pub struct Camera {
     /// Its name in the file.
     pub name: Option<String>,
-    /// What it takes in.
+    /// Its projection.
     pub projection: Projection,
-    /// The distance to the nearest that it sees.
+    /// The distance to the near plane.
     pub near: f32,
-    /// The distance to the farthest, if that is limited.
+    /// The distance to the far plane, if there is one.
     pub far: Option<f32>,
 }
 
-/// What a [`Camera`] takes in.
+/// The projection of a [`Camera`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Projection {
-    /// A pyramid.
+    /// A perspective projection.
     #[non_exhaustive]
     Perspective {
         /// The field of view from bottom to top, in radians.
@@ -62,7 +62,7 @@ pub enum Projection {
         /// Width over height, unless that is left to the screen.
         aspect_ratio: Option<f32>,
     },
-    /// A box.
+    /// An orthographic projection.
     #[non_exhaustive]
     Orthographic {
         /// Half its width and height.

@@ -7,51 +7,52 @@ use super::links::Link;
 use super::names::{NameIndex, Search};
 use super::record::{Components, DecodedComponent};
 use super::{Changed, Objects};
-use crate::assets::{AnyAsset, FileLinks, Used};
+use crate::assets::{AnyAsset, FileLinks, UsedFiles};
 use crate::handles::{FileId, Object};
 use crate::sources::{Origin, Sources};
 use crate::syntax::{Fault, Mark, parse};
 use crate::value::{AuthoringIndex, DecodeErased, Decoder, Links};
 
-/// Objects that one thread decodes at a time. Fewer in all are not worth waking another for.
-const OBJECTS_PER_PART: usize = 256;
-const PARTS_AT_ONCE: usize = 64;
+/// How many objects one thread decodes at a time. Fewer are not worth waking another thread for.
+const OBJECTS_PER_TASK: usize = 256;
+const TASKS_PER_BATCH: usize = 64;
 
-/// What one object has written for it and for its prefabs. It is used again for each object.
+/// The layers of one object, and the component types that they give it. The buffers are reused for each object.
 #[derive(Default)]
-struct Stack {
+struct LayerStack {
     layers: Vec<Origin>,
     types: Vec<AuthoringIndex>,
 }
 
 type Faults = Vec<(AuthoringIndex, Fault)>;
 
-impl Stack {
-    /// Says whether every prefab is there. Without one, an override would seem to lack fields.
+impl LayerStack {
+    /// Loads the layers of `object`. Returns false if a prefab is missing, since an override would then seem to lack
+    /// fields.
     fn load(&mut self, objects: &Objects, sources: &Sources, object: Object) -> bool {
         self.layers.clear();
         self.layers.extend(objects.layers(sources, object));
         self.types.clear();
         for definition in self.layers.iter().rev().map(|&layer| sources.definition(layer)) {
-            self.types.retain(|of_type| !definition.rare.without.contains(of_type));
+            self.types.retain(|of_type| !definition.extra.without.contains(of_type));
             self.types.extend(definition.components.iter().map(|written| written.of_type()));
         }
         self.types.sort_unstable();
         self.types.dedup();
-        self.layers.last().is_some_and(|&innermost| sources.definition(innermost).rare.prefab.is_none())
+        self.layers.last().is_some_and(|&innermost| sources.definition(innermost).extra.prefab.is_none())
     }
 
     fn decode(&self, sources: &Sources, mut decoder: Decoder<'_>) -> Result<Components, Faults> {
         let definitions = self.layers.iter().map(|&layer| sources.definition(layer));
         let disabled = definitions
             .clone()
-            .find_map(|definition| definition.rare.disabled.as_deref())
+            .find_map(|definition| definition.extra.disabled.as_deref())
             .unwrap_or_default();
         let mut components = Components::with_capacity(self.types.len());
         let mut faults = Vec::new();
         for &of_type in &self.types {
             let last_shown =
-                definitions.clone().position(|definition| definition.rare.without.contains(&of_type));
+                definitions.clone().position(|definition| definition.extra.without.contains(&of_type));
             let shown = &self.layers[..last_shown.map_or(self.layers.len(), |last| last + 1)];
             let mut parsed = shown
                 .iter()
@@ -79,13 +80,14 @@ impl Stack {
 }
 
 impl Objects {
-    /// Most objects refer to nothing, and are decoded in parallel. The rest fail there, and are decoded in turn.
+    /// Decodes in parallel, without resolving references. An object that has a reference fails there, and is then
+    /// decoded on this thread.
     pub(super) fn decode(&mut self, sources: &Sources, objects: &[Object]) {
-        let mut stack = Stack::default();
-        for batch in objects.chunks(OBJECTS_PER_PART * PARTS_AT_ONCE) {
-            let parts: Vec<_> = batch.chunks(OBJECTS_PER_PART).collect();
+        let mut stack = LayerStack::default();
+        for batch in objects.chunks(OBJECTS_PER_TASK * TASKS_PER_BATCH) {
+            let parts: Vec<_> = batch.chunks(OBJECTS_PER_TASK).collect();
             let plain = sources.workers.map(parts.len(), |part| {
-                let mut stack = Stack::default();
+                let mut stack = LayerStack::default();
                 let decode = |&object| {
                     stack
                         .load(self, sources, object)
@@ -105,14 +107,14 @@ impl Objects {
         }
     }
 
-    fn decode_with_links(&mut self, sources: &Sources, object: Object, stack: &Stack) {
+    fn decode_with_links(&mut self, sources: &Sources, object: Object, stack: &LayerStack) {
         let mut index = take(&mut self.names);
         let mut assets = take(&mut self.assets);
         let files = FileLinks {
             files: &sources.files,
             assets: &mut assets,
             from: FileId::SCENE,
-            used: Used::default(),
+            used: UsedFiles::default(),
         };
         let mut links = ObjectLinks {
             objects: self,
@@ -123,7 +125,7 @@ impl Objects {
             names: Vec::new(),
         };
         let outcome = stack.decode(sources, Decoder::new(Some(&mut links)));
-        let Used { data_files, prefabs, problems } = links.files.used;
+        let UsedFiles { data_files, prefabs, problems } = links.files.used;
         let mut links = links.names;
         self.names = index;
         self.assets = assets;

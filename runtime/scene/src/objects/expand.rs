@@ -4,7 +4,7 @@ use foldhash::{HashMap, HashSet};
 use glam::{Quat, Vec3};
 use kiln_ecs_base::guid::Guid;
 
-use super::aims::{self, Descending};
+use super::descent::{self, Descending};
 use super::{Changed, ExpandedObject, Objects, hash_of};
 use crate::document::{Definition, Document, NameKey, NodeId};
 use crate::handles::{FileId, Object};
@@ -13,16 +13,17 @@ use crate::limits::MAX_DEPTH;
 use crate::pose::{Pose, Rotation};
 use crate::sources::{Origin, Scope, Sources};
 
-// Ordinals that no sibling can have keep these kinds of identity apart from names.
+// A guid is derived from a name and an ordinal. No sibling can have these ordinals, so these guids never collide with
+// a name's.
 const BY_ID: u64 = u64::MAX;
 const BY_LAYER: u64 = u64::MAX - 1;
 const BY_OVERRIDE: u64 = u64::MAX - 2;
 
 /// Which of a node's children may have changed.
 #[derive(Clone, Copy)]
-pub(super) enum Regroup<'k> {
+pub(super) enum ChangedChildren<'k> {
     All,
-    /// Those with these names, in order.
+    /// The children with these names, which are sorted.
     Named(&'k [NameKey]),
 }
 
@@ -42,9 +43,9 @@ impl Objects {
         self.with_guid(self.scope_guid(scope).derive(id, BY_ID))
     }
 
-    /// The object with this guid, made if there is none.
-    pub(super) fn claim(&mut self, guid: Guid) -> Object {
-        if let Some(object) = self.ever_with_guid(guid) {
+    /// The object with this guid, which is created if there is none.
+    pub(super) fn get_or_create(&mut self, guid: Guid) -> Object {
+        if let Some(object) = self.with_guid_even_if_removed(guid) {
             return object;
         }
         let object = self.free.pop().unwrap_or(Object::from_index(self.records.len()));
@@ -54,26 +55,26 @@ impl Objects {
         }
         self.by_guid
             .insert_unique(hash_of(guid), object, |listed| hash_of(self.records[listed.index()].guid));
-        self.note(object, Changed::NEW);
+        self.mark_changed(object, Changed::NEW);
         object
     }
 
     /// Expands the template of a prefab that has a root.
     pub(super) fn expand_template(&mut self, sources: &Sources, file: FileId, node: NodeId) {
-        let root = self.claim(Guid::of_template(&sources.files.relative_path(file)));
+        let root = self.get_or_create(Guid::of_template(&sources.files.relative_path(file)));
         self.templates.insert(file, root);
         self.expand(sources, root, Object::TOP, Origin { file, node, scope: Scope { root, layer: 0 } }, &[]);
         self.expand_copies(sources, file);
     }
 
-    /// Makes `object` and all below it what `origin` says, and the overrides that are aimed at or below it.
+    /// Rebuilds `object` and its descendants from `origin`, applying the `overrides` that target them.
     pub(super) fn expand(
         &mut self,
         sources: &Sources,
         object: Object,
         parent: Object,
         origin: Origin,
-        aims: &[Descending<'_>],
+        overrides: &[Descending<'_>],
     ) {
         let is_root = origin.scope.root == object;
         let is_template_root = is_root && parent == Object::TOP;
@@ -81,10 +82,10 @@ impl Objects {
         let root_file = if is_template_root { origin.file } else { self[parent].root_file };
         let depth = self[parent].depth + 1;
         if self[object].depth != depth {
-            // Baking puts it back, at its new depth.
+            // Baking places the copies again, at their new depth.
             self.set_placed(object, Vec::new());
         }
-        self.living += u64::from(!self[object].alive);
+        self.alive_count += u64::from(!self[object].alive);
         let record = &mut self.records[object.index()];
         let mut changed = Changed::empty();
         changed.set(Changed::EXISTENCE, !record.alive);
@@ -96,19 +97,19 @@ impl Objects {
         record.depth = depth;
         record.origin = origin;
         let old_overrides =
-            record.rare.replace_list(|rare| &mut rare.overrides, aims::arrived(aims).collect());
-        if !old_overrides.is_empty() || !record.rare.overrides.is_empty() {
+            record.extra.replace_list(|extra| &mut extra.overrides, descent::arrived(overrides).collect());
+        if !old_overrides.is_empty() || !record.extra.overrides.is_empty() {
             self.names.forget_children(parent);
         }
         if !changed.is_empty() {
-            self.note(object, changed);
-            self.touch_names(object);
+            self.mark_changed(object, changed);
+            self.invalidate_names(object);
         }
-        for layer in aims::arrived(aims).chain([origin]).filter(|layer| layer.file == FileId::SCENE) {
+        for layer in descent::arrived(overrides).chain([origin]).filter(|layer| layer.file == FileId::SCENE) {
             self.of_node[layer.node.index()] =
                 Some((sources.scene.document.node(layer.node).generation, object));
         }
-        self.refresh(sources, object, true, Regroup::All, aims);
+        self.refresh(sources, object, true, ChangedChildren::All, overrides);
     }
 
     /// Brings an object that keeps its guid and its parent up to date.
@@ -117,26 +118,26 @@ impl Objects {
         sources: &Sources,
         object: Object,
         is_redefined: bool,
-        regroup: Regroup<'_>,
+        changed_children: ChangedChildren<'_>,
         from_above: &[Descending<'_>],
     ) {
         let origin = self[object].origin;
-        let in_scene = self.review_instance(sources, object);
-        let aims = &self.aims_below(sources, object, from_above, &in_scene);
+        let in_scene = self.resolve_instance(sources, object);
+        let overrides = &self.overrides_below(sources, object, from_above, &in_scene);
         let old_inherited = self[object].inherited as usize;
         let mut children = Vec::new();
         if is_redefined {
             self.merge_keys(sources, object);
             self.pending.to_decode.push(object);
-            self.inherit_children(sources, object, aims, &mut children);
+            self.inherit_children(sources, object, overrides, &mut children);
         } else {
             children.extend_from_slice(&self[object].children[..old_inherited]);
         }
         self.records[object.index()].inherited = children.len() as u32;
-        if !matches!(regroup, Regroup::Named([])) {
-            self.expand_children(sources, object, origin, regroup, aims, &mut children);
-            for layer in self[object].rare.overrides.clone().into_iter().rev() {
-                self.expand_children(sources, object, layer, Regroup::All, aims, &mut children);
+        if !matches!(changed_children, ChangedChildren::Named([])) {
+            self.expand_children(sources, object, origin, changed_children, overrides, &mut children);
+            for layer in self[object].extra.overrides.clone().into_iter().rev() {
+                self.expand_children(sources, object, layer, ChangedChildren::All, overrides, &mut children);
             }
         } else if children == self[object].children[..old_inherited] {
             return;
@@ -151,21 +152,20 @@ impl Objects {
         &mut self,
         sources: &Sources,
         object: Object,
-        aims: &[Descending<'_>],
+        overrides: &[Descending<'_>],
         children: &mut Vec<Object>,
     ) {
         let origin = self[object].origin;
-        let Some(extent) =
-            sources.definition(origin).prefab_file().and_then(|file| sources.prefabs.extent(file))
+        let Some(size) = sources.definition(origin).prefab_file().and_then(|file| sources.prefabs.size(file))
         else {
             return;
         };
-        if origin.file == FileId::SCENE && u32::from(self[object].depth) + extent.levels - 1 > MAX_DEPTH {
+        if origin.file == FileId::SCENE && u32::from(self[object].depth) + size.levels - 1 > MAX_DEPTH {
             self.pending.too_deep.push(origin.node);
             return;
         }
         for layer in sources.layers(object, origin).skip(1).collect::<Vec<_>>().into_iter().rev() {
-            self.expand_children(sources, object, layer, Regroup::All, aims, children);
+            self.expand_children(sources, object, layer, ChangedChildren::All, overrides, children);
         }
     }
 
@@ -174,8 +174,8 @@ impl Objects {
         sources: &Sources,
         parent: Object,
         layer: Origin,
-        regroup: Regroup<'_>,
-        aims: &[Descending<'_>],
+        changed_children: ChangedChildren<'_>,
+        overrides: &[Descending<'_>],
         children: &mut Vec<Object>,
     ) {
         let document = sources.document(layer.file);
@@ -183,7 +183,7 @@ impl Objects {
         if nodes.is_empty() {
             return;
         }
-        // Only below an override can an object be deeper than its file or its prefab's survey shows.
+        // An object can be deeper than its file or its prefab's size shows only below an override.
         if layer.file == FileId::SCENE && u32::from(self[parent].depth) >= MAX_DEPTH {
             return self.pending.too_deep.push(layer.node);
         }
@@ -197,10 +197,11 @@ impl Objects {
         };
         let mut ordinals = HashMap::<&str, u64>::default();
         // Most names are unique, and sorting their keys shows that faster than counting them all does.
-        let repeated = matches!(regroup, Regroup::All).then(|| repeated_keys(document, nodes));
+        let repeated =
+            matches!(changed_children, ChangedChildren::All).then(|| repeated_keys(document, nodes));
         children.reserve(nodes.len());
         for &node in nodes {
-            if let Regroup::Named(keys) = regroup
+            if let ChangedChildren::Named(keys) = changed_children
                 && keys.binary_search(&document.name_key(node)).is_err()
                 && let Some((_, object)) = self.of_node[node.index()]
             {
@@ -209,7 +210,7 @@ impl Objects {
             }
             let definition = &document.node(node).definition;
             let guid =
-                definition.rare.id.as_ref().map(|id| scope.derive(&**id, BY_ID)).unwrap_or_else(|| {
+                definition.extra.id.as_ref().map(|id| scope.derive(&**id, BY_ID)).unwrap_or_else(|| {
                     if repeated
                         .as_ref()
                         .is_some_and(|keys| keys.binary_search(&document.name_key(node)).is_err())
@@ -219,18 +220,18 @@ impl Objects {
                     let next = ordinals.entry(definition.own_name()).or_default();
                     above.derive(definition.own_name(), std::mem::replace(next, *next + 1))
                 });
-            // A removed object has been counted, so that its namesakes keep their identity.
-            let aims = aims::through(aims, (layer.file, node));
-            if aims::arrived(&aims).any(|layer| sources.definition(layer).is_removed()) {
+            // A removed object still takes its ordinal, so that siblings with its name keep their identity.
+            let overrides = descent::through(overrides, (layer.file, node));
+            if descent::arrived(&overrides).any(|layer| sources.definition(layer).is_removed()) {
                 continue;
             }
-            let unmoved = matches!(regroup, Regroup::Named(_))
+            let unmoved = matches!(changed_children, ChangedChildren::Named(_))
                 .then(|| self.of_node(node, document.node(node).generation))
                 .flatten()
                 .filter(|&object| self[object].guid == guid && self[object].parent == parent);
             children.push(unmoved.unwrap_or_else(|| {
-                let object = self.claim(guid);
-                self.expand(sources, object, parent, Origin { node, ..layer }, &aims);
+                let object = self.get_or_create(guid);
+                self.expand(sources, object, parent, Origin { node, ..layer }, &overrides);
                 object
             }));
         }
@@ -245,7 +246,7 @@ impl Objects {
         let origin = self[object].origin;
         let own = [sources.definition(origin)];
         let all = &mut Vec::new();
-        if own[0].rare.prefab.is_some() || !self[object].rare.overrides.is_empty() {
+        if own[0].extra.prefab.is_some() || !self[object].extra.overrides.is_empty() {
             all.extend(self.layers(sources, object).map(|layer| sources.definition(layer)));
         }
         let layers = if all.is_empty() { &own[..] } else { &all[..] };
@@ -258,27 +259,27 @@ impl Objects {
         let active = first(layers, |layer| layer.active).unwrap_or(true);
         let is_static = first(layers, |layer| layer.is_static).unwrap_or(false);
         let name = first(layers, |layer| layer.name.as_ref());
-        let imported = Imported::merged(layers.iter().filter_map(|layer| layer.rare.imported.as_ref()));
+        let imported = Imported::merged(layers.iter().filter_map(|layer| layer.extra.imported.as_ref()));
 
         let mut changed = Changed::empty();
-        if self[object].name.as_ref() != name || self[object].rare.id != own[0].rare.id {
+        if self[object].name.as_ref() != name || self[object].extra.id != own[0].extra.id {
             changed |= Changed::NAME;
-            self.touch_names(object);
+            self.invalidate_names(object);
             let record = &mut self.records[object.index()];
             record.name = name.cloned();
-            if record.rare.id != own[0].rare.id {
-                record.rare.edit().id = own[0].rare.id.clone();
+            if record.extra.id != own[0].extra.id {
+                record.extra.edit().id = own[0].extra.id.clone();
             }
-            self.touch_names(object);
+            self.invalidate_names(object);
         }
         // Equal data is replaced too, so that no older version of its file stays in memory.
-        let old = self.records[object.index()].rare.edited().and_then(|rare| rare.imported.take());
+        let old = self.records[object.index()].extra.edited().and_then(|extra| extra.imported.take());
         let is_same = old.as_ref().map(|(old, _)| old) == imported.as_ref();
         changed.set(Changed::IMPORTED, !is_same);
         let revision = old.filter(|_| is_same).map(|(_, revision)| revision);
         if let Some(imported) = imported {
             let revision = revision.unwrap_or_else(|| self.next_revision());
-            self.records[object.index()].rare.edit().imported = Some((imported, revision));
+            self.records[object.index()].extra.edit().imported = Some((imported, revision));
         }
         let record = &mut self.records[object.index()];
         let is_in_place = record.pose.same(&pose) && (record.active, record.is_static) == (active, is_static);
@@ -286,10 +287,10 @@ impl Objects {
         record.pose = pose;
         record.active = active;
         record.is_static = is_static;
-        self.note(object, changed);
+        self.mark_changed(object, changed);
     }
 
-    /// Replaces the list of children. Those that left it are removed later, unless they turn up elsewhere.
+    /// Replaces the list of children. Former children are removed later, unless they turn up under another parent.
     fn set_children(&mut self, parent: Object, children: Vec<Object>) {
         let old = self.records[parent.index()].children.replace_list(|list| list, children);
         let new = &*self.records[parent.index()].children;
@@ -307,7 +308,7 @@ impl Objects {
         }
         if !old.is_empty() || !new.is_empty() {
             self.names.forget_children(parent);
-            self.note(parent, Changed::CHILDREN);
+            self.mark_changed(parent, Changed::CHILDREN);
         }
     }
 
@@ -319,14 +320,15 @@ impl Objects {
         }
         record.inherited = 0;
         std::mem::take(&mut record.children).iter().for_each(|&child| self.remove_from(child, object));
-        self.living -= 1;
+        self.alive_count -= 1;
         self.set_placed(object, Vec::new());
         self.set_links(object, Box::default());
         self.faults.remove(&object);
         self.instance_problems.remove(&object);
         self.names.forget_children(object);
-        self.touch_names(object);
-        // It may return without children before anybody has seen it go, and nothing else would tell of their loss.
-        self.note(object, Changed::EXISTENCE | Changed::CHILDREN);
+        self.invalidate_names(object);
+        // The object may return without its children before the changes are taken, and nothing else would report
+        // their loss.
+        self.mark_changed(object, Changed::EXISTENCE | Changed::CHILDREN);
     }
 }

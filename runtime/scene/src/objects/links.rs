@@ -1,11 +1,14 @@
-//! What each object's components were decoded with, so that they are decoded again when it changes.
+//! The names and files that each object's components depend on, so that the components are decoded again when one of
+//! them changes.
 
 use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use kiln_ecs_base::multimap::{Id, MultiMap};
 
 use super::Objects;
 use crate::document::NameKey;
 use crate::handles::{FileId, Object};
-use crate::reach::Reach;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Link {
@@ -17,16 +20,29 @@ pub(super) enum Link {
 
 #[derive(Default)]
 pub(super) struct LinkIndex {
-    holders: BTreeSet<(Link, Object)>,
-    pub(super) prefabs: Reach,
-    /// The files that have lost a holder.
+    /// The objects that depend on each link.
+    pub(super) users: MultiMap<Link, Object>,
+    pub(super) prefabs: PrefabGraph,
+    /// The files that an object has stopped using.
     dropped: BTreeSet<FileId>,
 }
 
-impl LinkIndex {
-    pub(super) fn holders(&self, link: Link) -> impl Iterator<Item = Object> {
-        let from = self.holders.range((link, Object::TOP)..);
-        from.take_while(move |(held, _)| *held == link).map(|&(_, object)| object)
+impl Id for Link {
+    fn to_bits(self) -> u64 {
+        match self {
+            Self::Name(name) => (0, name.0),
+            Self::DataFile(file) => (1, file.0),
+            Self::Prefab(file) => (2, file.0),
+        }
+        .to_bits()
+    }
+
+    fn from_bits(bits: u64) -> Self {
+        match Id::from_bits(bits) {
+            (0, name) => Self::Name(NameKey(name)),
+            (1, file) => Self::DataFile(FileId(file)),
+            (_, file) => Self::Prefab(FileId(file)),
+        }
     }
 }
 
@@ -37,11 +53,8 @@ impl Objects {
 
     /// Whether a field names `file` as a prefab or a data file.
     pub(crate) fn uses(&self, file: FileId) -> bool {
-        self.links
-            .holders(Link::DataFile(file))
-            .chain(self.links.holders(Link::Prefab(file)))
-            .next()
-            .is_some()
+        self.links.users.contains_key(Link::DataFile(file))
+            || self.links.users.contains_key(Link::Prefab(file))
     }
 
     /// Forgets what was decoded from files that nothing uses.
@@ -51,11 +64,11 @@ impl Objects {
 
     pub(super) fn set_links(&mut self, object: Object, links: Box<[Link]>) {
         let record = &mut self.records[object.index()];
-        if record.rare.links == links {
+        if record.extra.links == links {
             return;
         }
-        for link in std::mem::replace(&mut record.rare.edit().links, links) {
-            self.links.holders.remove(&(link, object));
+        for link in std::mem::replace(&mut record.extra.edit().links, links) {
+            self.links.users.remove(link, object);
             if let Link::DataFile(file) | Link::Prefab(file) = link {
                 self.links.dropped.insert(file);
             }
@@ -63,9 +76,9 @@ impl Objects {
                 self.links.prefabs.remove(record.root_file, file);
             }
         }
-        for &link in &record.rare.links {
-            self.links.holders.insert((link, object));
-            // What is placed must not keep a template in use. Its own template names the same prefabs.
+        for &link in &record.extra.links {
+            self.links.users.insert(link, object);
+            // A placed copy must not keep a template in use. The copy's own template names the same prefabs.
             if let (Link::Prefab(file), false) = (link, record.is_placed) {
                 self.links.prefabs.add(record.root_file, file);
             }
@@ -73,12 +86,61 @@ impl Objects {
     }
 
     /// Notes that references by the name or id of `object` may now mean something else.
-    pub(super) fn touch_names(&mut self, object: Object) {
+    pub(super) fn invalidate_names(&mut self, object: Object) {
         let record = &self.records[object.index()];
         self.names.forget_children(record.parent);
-        if !self.links.holders.is_empty() {
-            let names = [&record.name, &record.rare.id].into_iter().flatten();
+        if !self.links.users.is_empty() {
+            let names = [&record.name, &record.extra.id].into_iter().flatten();
             self.pending.links.extend(names.map(|name| Link::Name(NameKey::of(name))));
         }
+    }
+}
+
+/// Which prefabs the scene refers to, and which other prefabs those refer to. The references may form cycles.
+#[derive(Debug, Default)]
+pub struct PrefabGraph {
+    edges: MultiMap<FileId, FileId>,
+    /// How many references each edge stands for.
+    counts: HashMap<(FileId, FileId), usize>,
+    changed: bool,
+}
+
+impl PrefabGraph {
+    /// Counts one more reference.
+    pub fn add(&mut self, from: FileId, to: FileId) {
+        let count = self.counts.entry((from, to)).or_default();
+        *count += 1;
+        if *count == 1 {
+            self.edges.insert(from, to);
+            self.changed = true;
+        }
+    }
+
+    /// Counts one reference less.
+    pub fn remove(&mut self, from: FileId, to: FileId) {
+        let Some(count) = self.counts.get_mut(&(from, to)) else { return };
+        *count -= 1;
+        if *count == 0 {
+            self.counts.remove(&(from, to));
+            self.edges.remove(from, to);
+            self.changed = true;
+        }
+    }
+
+    pub(crate) fn has_changed(&self) -> bool {
+        self.changed
+    }
+
+    /// The prefabs that the scene leads to, if that may have changed since the last call.
+    pub fn take_reachable(&mut self) -> Option<BTreeSet<FileId>> {
+        if !std::mem::take(&mut self.changed) {
+            return None;
+        }
+        let mut reached = BTreeSet::new();
+        let mut waiting = vec![FileId::SCENE];
+        while let Some(from) = waiting.pop() {
+            waiting.extend(self.edges.get(from).filter(|&to| reached.insert(to)));
+        }
+        Some(reached)
     }
 }

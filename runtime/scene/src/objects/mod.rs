@@ -2,8 +2,9 @@
 //!
 //! An object keeps its handle for as long as its guid lasts, and every update notes what really changed.
 //!
-//! An object is made from *layers*: the overrides that `aims` brings down to it, its own node, the root of its prefab,
-//! and the root of that prefab's prefab. Each key comes from the first layer that has it. An update (`update`) has three steps:
+//! An object is made from *layers*: the overrides that `descent` carries down to it, its own node, the root of its
+//! prefab, and the root of that prefab's prefab. Each key comes from the first layer that has it. An update
+//! (`update`) has three steps:
 //!
 //! 1. `expand` makes objects of the nodes that the document's log names, and of the instances of changed prefabs.
 //! 2. `components` decodes their components. `names` finds the objects that fields refer to, and `links` remembers
@@ -12,8 +13,8 @@
 //!
 //! Between updates, baking adds the objects of `placed`.
 
-mod aims;
 mod components;
+mod descent;
 mod expand;
 mod links;
 mod names;
@@ -21,12 +22,14 @@ mod placed;
 mod record;
 mod update;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Index;
 
+use foldhash::HashMap;
 use hashbrown::HashTable;
 use kiln_ecs_base::diagnostic::{Diagnostic, Place};
 use kiln_ecs_base::guid::Guid;
+pub use links::PrefabGraph;
 pub use placed::Placing;
 pub use record::{Changed, ExpandedObject};
 
@@ -41,37 +44,40 @@ use super::value::AuthoringIndex;
 /// What happened to the objects since the changes were last taken.
 #[derive(Default)]
 pub struct Changes {
+    /// Each object that changed, and how.
     #[doc(hidden)]
     pub objects: Vec<(Object, Changed)>,
     /// Components that came, went, or were edited, enabled or disabled, on objects that are not new.
     #[doc(hidden)]
     pub components: Vec<(Object, AuthoringIndex)>,
+    /// The files whose contents changed.
     #[doc(hidden)]
     pub files: BTreeSet<FileId>,
 }
 
+/// Every object of a scene, with prefabs expanded.
 pub struct Objects {
     records: Vec<ExpandedObject>,
-    /// Holds removed objects too until the changes are taken, so that a bad save in between costs nothing.
-    /// The guids stay in the records, so that it is small enough for the cache.
+    /// Keeps removed objects until the changes are taken, so that a bad save in between loses no handle. The guids
+    /// themselves stay in the records, so that the table fits in the cache.
     by_guid: HashTable<Object>,
     free: Vec<Object>,
-    /// Free from the next update on, so that a handle means one object throughout a pass.
-    freed: Vec<Object>,
+    /// Handles that become free at the next update, so that a handle means one object throughout a pass.
+    free_later: Vec<Object>,
     /// How many objects are alive.
-    living: u64,
+    alive_count: u64,
     placed: placed::PlacedRoots,
     /// The object of each node of the scene's own file, and the node's generation.
     of_node: Vec<Option<(u32, Object)>>,
     /// The root of each prefab that a field names.
-    templates: BTreeMap<FileId, Object>,
+    templates: HashMap<FileId, Object>,
     links: links::LinkIndex,
     names: names::NameIndex,
     assets: Assets,
     pending: update::Pending,
-    faults: BTreeMap<Object, Vec<(AuthoringIndex, Fault)>>,
+    faults: HashMap<Object, Vec<(AuthoringIndex, Fault)>>,
     /// What is wrong with the overrides and children of instances in the scene's own file.
-    instance_problems: BTreeMap<Object, Problems>,
+    instance_problems: HashMap<Object, Problems>,
     changes: Changes,
     last_revision: u64,
 }
@@ -87,17 +93,17 @@ impl Default for Objects {
             records: vec![ExpandedObject::top()],
             by_guid: HashTable::new(),
             free: Vec::new(),
-            freed: Vec::new(),
-            living: 0,
+            free_later: Vec::new(),
+            alive_count: 0,
             placed: Default::default(),
             of_node: Vec::new(),
-            templates: BTreeMap::new(),
+            templates: HashMap::default(),
             links: Default::default(),
             names: Default::default(),
             assets: Assets::default(),
             pending: Default::default(),
-            faults: BTreeMap::new(),
-            instance_problems: BTreeMap::new(),
+            faults: HashMap::default(),
+            instance_problems: HashMap::default(),
             changes: Changes::default(),
             last_revision: 0,
         }
@@ -118,26 +124,31 @@ impl Objects {
         self.records.len()
     }
 
+    /// Whether `object` is in the scene.
     pub fn is_alive(&self, object: Object) -> bool {
         object != Object::TOP && self.records.get(object.index()).is_some_and(|record| record.alive)
     }
 
+    /// The objects that are alive, in order of handle.
     pub fn all(&self) -> impl Iterator<Item = Object> {
         (0..self.capacity()).map(Object::from_index).filter(|&object| self.is_alive(object))
     }
 
+    /// The object with `guid`, if it is alive.
     pub fn with_guid(&self, guid: Guid) -> Option<Object> {
-        self.ever_with_guid(guid).filter(|&object| self[object].alive)
+        self.with_guid_even_if_removed(guid).filter(|&object| self[object].alive)
     }
 
-    fn ever_with_guid(&self, guid: Guid) -> Option<Object> {
+    fn with_guid_even_if_removed(&self, guid: Guid) -> Option<Object> {
         self.by_guid.find(hash_of(guid), |&object| self[object].guid == guid).copied()
     }
 
+    /// The root of the template of `prefab`, if a field names that prefab.
     pub fn template(&self, prefab: FileId) -> Option<Object> {
         self.templates.get(&prefab).copied()
     }
 
+    /// The parent, or `None` for a top-level object or a template's root.
     pub fn parent(&self, object: Object) -> Option<Object> {
         Some(self[object].parent).filter(|&parent| parent != Object::TOP)
     }
@@ -171,7 +182,7 @@ impl Objects {
     }
 
     pub(super) fn layers(&self, sources: &Sources, object: Object) -> impl Iterator<Item = Origin> {
-        self[object].rare.overrides.iter().copied().chain(sources.layers(object, self[object].origin))
+        self[object].extra.overrides.iter().copied().chain(sources.layers(object, self[object].origin))
     }
 
     /// Where `object` was written, or its component of the given type.
@@ -187,14 +198,14 @@ impl Objects {
     /// The object that a node of the scene's own file became in the last update, or for an override its target.
     pub(super) fn of_node(&self, node: NodeId, generation: u32) -> Option<Object> {
         let (made_from, object) = (*self.of_node.get(node.index())?)?;
-        // What is written in an override is not expanded while its target is missing, so the entry may be old.
+        // An override is not expanded while its target is missing, so the entry may be out of date.
         let record = &self[object];
         let is_this_node = |layer: &Origin| layer.file == FileId::SCENE && layer.node == node;
-        let is_current = is_this_node(&record.origin) || record.rare.overrides.iter().any(is_this_node);
+        let is_current = is_this_node(&record.origin) || record.extra.overrides.iter().any(is_this_node);
         (made_from == generation && record.alive && is_current).then_some(object)
     }
 
-    /// After this, the next update may use the handles of removed objects again.
+    /// Takes the changes so far. The next update may then reuse the handles of removed objects.
     pub(crate) fn take_changes(&mut self) -> Changes {
         let mut changes = std::mem::take(&mut self.changes);
         for (object, changed) in &mut changes.objects {
@@ -205,16 +216,16 @@ impl Objects {
                     entry.remove();
                 }
                 record.components = Default::default();
-                if let Some(rare) = record.rare.edited() {
-                    rare.imported = None;
+                if let Some(extra) = record.extra.edited() {
+                    extra.imported = None;
                 }
-                self.freed.push(*object);
+                self.free_later.push(*object);
             }
         }
         changes
     }
 
-    fn note(&mut self, object: Object, changed: Changed) {
+    fn mark_changed(&mut self, object: Object, changed: Changed) {
         let record = &mut self.records[object.index()];
         if record.changed.is_empty() && !changed.is_empty() && object != Object::TOP {
             self.changes.objects.push((object, changed));

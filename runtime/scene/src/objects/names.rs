@@ -18,7 +18,7 @@ const MAX_SLASHES_IN_NAME: usize = 256;
 /// How many ids, and how many paths, a misspelt reference is compared with.
 const MAX_CANDIDATES: usize = 1024;
 
-/// The children of objects by name, for those objects that a path has gone through.
+/// The children of an object by name, for each object that a path has gone through.
 #[derive(Default)]
 pub(super) struct NameIndex(HashMap<Object, HashMap<Arc<str>, Vec<Object>>>);
 
@@ -40,13 +40,13 @@ impl NameIndex {
             let mut by_name = HashMap::<_, Vec<_>>::default();
             for &child in objects[parent].children.iter() {
                 let mut list_under = |name: &Arc<str>| {
-                    let namesakes = by_name.entry(name.clone()).or_default();
-                    if namesakes.last() != Some(&child) {
-                        namesakes.push(child);
+                    let same_name = by_name.entry(name.clone()).or_default();
+                    if same_name.last() != Some(&child) {
+                        same_name.push(child);
                     }
                 };
                 objects[child].name.iter().for_each(&mut list_under);
-                if !objects[child].rare.overrides.is_empty() {
+                if !objects[child].extra.overrides.is_empty() {
                     let layers = objects.layers(sources, child);
                     layers.filter_map(|layer| sources.definition(layer).name.as_ref()).for_each(list_under);
                 }
@@ -62,7 +62,7 @@ pub(super) struct Search<'s> {
     pub(super) sources: &'s Sources,
     pub(super) index: &'s mut NameIndex,
     pub(super) layer: Origin,
-    /// Gets every name whose coming or going could change the answer.
+    /// Collects every name whose appearance or removal could change the result.
     pub(super) links: &'s mut Vec<Link>,
 }
 
@@ -118,7 +118,7 @@ impl Search<'_> {
         })
     }
 
-    /// Looking costs too much in a large file, and is wasted on an error that will not be shown.
+    /// The closest known id or path. The search is skipped in a large file, and for an error that will not be shown.
     fn nearest(&self, written: &str) -> Option<String> {
         let ids = self.sources.document(self.layer.file).ids();
         if self.objects.faults.len() >= MAX_REPORTED || ids.len() > MAX_CANDIDATES {
@@ -145,18 +145,19 @@ impl Search<'_> {
         }
     }
 
-    /// A name may hold `/`, so every way to split `path` is tried. Two matches are enough to know.
+    /// Finds the objects at `path`. A name may hold `/`, so every way to split the path is tried. Stops at two
+    /// matches, which prove that the path is ambiguous.
     fn follow(&mut self, parent: Object, path: &str, found: &mut Vec<Object>) {
         let objects = self.objects;
         let sources = self.sources;
         // A file does not see the children that its instances add, nor the names that they give.
         let nesting = |scope: Scope| (objects[scope.root].depth, scope.layer);
         let own_nesting = nesting(self.layer.scope);
-        let is_seen = |layer: &Origin| nesting(layer.scope) >= own_nesting;
-        let goes_by = |child: Object, name: &str| {
-            let mut seen = objects.layers(sources, child).filter(is_seen);
-            is_seen(&objects[child].origin)
-                && seen.find_map(|layer| sources.definition(layer).name.as_deref()) == Some(name)
+        let is_visible = |layer: &Origin| nesting(layer.scope) >= own_nesting;
+        let is_named = |child: Object, name: &str| {
+            let mut visible = objects.layers(sources, child).filter(is_visible);
+            is_visible(&objects[child].origin)
+                && visible.find_map(|layer| sources.definition(layer).name.as_deref()) == Some(name)
         };
         let ends =
             path.match_indices('/').map(|(slash, _)| slash).take(MAX_SLASHES_IN_NAME).chain([path.len()]);
@@ -165,7 +166,7 @@ impl Search<'_> {
             let named = self.index.children(objects, sources, parent).get(&path[..end]).into_iter().flatten();
             let wanted = if end == path.len() { 2 } else { usize::MAX };
             for child in
-                named.copied().filter(|&child| goes_by(child, &path[..end])).take(wanted).collect::<Vec<_>>()
+                named.copied().filter(|&child| is_named(child, &path[..end])).take(wanted).collect::<Vec<_>>()
             {
                 match path.get(end + 1..) {
                     _ if found.len() > 1 => return,

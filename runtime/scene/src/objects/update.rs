@@ -1,11 +1,12 @@
-//! Catching up with what happened to the files.
+//! Updating the objects after their files have changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
+use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Diagnostic, Place};
 
-use super::expand::Regroup;
+use super::expand::ChangedChildren;
 use super::links::Link;
 use super::{Objects, hash_of};
 use crate::document::{NameKey, NodeId};
@@ -20,29 +21,36 @@ pub(super) struct Pending {
     pub(super) to_decode: Vec<Object>,
     /// Children that left the list of a parent.
     pub(super) dropped: Vec<(Object, Object)>,
-    /// Links whose holders have to be decoded again.
-    pub(super) links: BTreeSet<Link>,
+    /// Links whose users have to be decoded again.
+    pub(super) links: Vec<Link>,
     /// Instances whose prefab does not fit under the limit on levels.
     pub(super) too_deep: Vec<NodeId>,
     stale_prefabs: BTreeSet<FileId>,
-    /// The prefabs that fields lead to, those that cannot be expanded too.
+    /// The prefabs that fields refer to, directly or not, including any that cannot be expanded.
     named_prefabs: BTreeSet<FileId>,
-    census: Option<PrefabCensus>,
+    totals: Option<PrefabTotals>,
     /// Whether the templates have to be counted even if none has changed.
     must_count: bool,
 }
 
-/// What an update found out about the prefabs in use. While it holds, an edit need not visit them all.
+/// Cached facts about the prefabs in use, which spare an edit from visiting them all.
 #[derive(Default)]
-struct PrefabCensus {
-    /// It holds until this changes.
+struct PrefabTotals {
+    /// The version of the scene's instances that these totals are for.
     instances_version: u64,
-    /// How many objects the scene's instances have below their roots, and that for each prefab.
-    placed_objects: u64,
-    placed_by_prefab: BTreeMap<FileId, u64>,
-    /// What is wrong with the prefabs, if it has been looked for since a file or the templates last changed and no more
-    /// than warnings were found. An error points into the scene's text, which any edit can move.
+    /// How many objects the scene's instances have below their roots, in all and for each prefab.
+    inherited_objects: u64,
+    inherited_by_prefab: HashMap<FileId, u64>,
+    /// The prefabs' warnings, if they were checked since a file or template last changed and had no errors. Errors
+    /// are not cached, since they point into the scene's text, which any edit can move.
     warnings: Option<Report>,
+}
+
+/// Sorts the keys of a hash map, so that problems are reported in the same order in every run.
+fn in_order<'o>(objects: impl Iterator<Item = &'o Object>) -> Vec<Object> {
+    let mut objects: Vec<_> = objects.copied().collect();
+    objects.sort_unstable();
+    objects
 }
 
 impl Objects {
@@ -53,92 +61,95 @@ impl Objects {
         changed_files: BTreeSet<FileId>,
         report: &mut Report,
     ) {
-        self.free.append(&mut self.freed);
+        self.free.append(&mut self.free_later);
         self.assets.invalidate(&changed_files);
         self.pending.stale_prefabs.extend(sources.prefabs.invalidate(&changed_files));
         self.pending
             .links
             .extend(changed_files.iter().flat_map(|&file| [Link::DataFile(file), Link::Prefab(file)]));
-        let mut census = self.take_census(sources);
+        let mut totals = self.take_totals(sources);
         if !changed_files.is_empty() {
-            census.warnings = None;
+            totals.warnings = None;
         }
         self.changes.files.extend(changed_files);
-        let in_scene = sources.scene.document.object_count() + census.placed_objects;
-        if let Err(excess) = sources.object_limit.admit(self.living, in_scene) {
-            self.pending.census = Some(PrefabCensus { warnings: None, ..census });
+        let in_scene = sources.scene.document.object_count() + totals.inherited_objects;
+        if let Err(excess) = sources.object_limit.admit(self.alive_count, in_scene) {
+            self.pending.totals = Some(PrefabTotals { warnings: None, ..totals });
             return report.add(Diagnostic::error(excess).at(Place::whole_file(sources.files.scene_path())));
         }
         let stale = take(&mut self.pending.stale_prefabs);
         self.update_scene(sources, &stale);
         self.pending.to_decode.extend(take(&mut self.faults).into_keys());
-        if census.warnings.is_some() {
+        if totals.warnings.is_some() {
             self.decode_pending(sources);
         }
-        let prefab_report = match census.warnings.take().filter(|_| !self.links.prefabs.has_changed()) {
+        let prefab_report = match totals.warnings.take().filter(|_| !self.links.prefabs.has_changed()) {
             Some(warnings) => warnings,
-            None => self.review_prefabs(sources, stale, in_scene),
+            None => self.check_prefabs(sources, stale, in_scene),
         };
         report.include(&prefab_report);
-        census.warnings = (!prefab_report.has_errors()).then_some(prefab_report);
-        self.pending.census = Some(census);
+        totals.warnings = (!prefab_report.has_errors()).then_some(prefab_report);
+        self.pending.totals = Some(totals);
 
         let document = &sources.scene.document;
         let path = sources.files.scene_path();
         for &node in &self.pending.too_deep {
             report.add_error(|| document.blame(Diagnostic::error(too_deep()), path, node, Some(0)));
         }
-        for (node, problem) in self.instance_problems.values().flatten() {
+        for (node, problem) in
+            in_order(self.instance_problems.keys()).iter().flat_map(|object| &self.instance_problems[object])
+        {
             report.add_located(problem, |problem| document.blame(problem, path, *node, Some(0)));
         }
         self.report_faults(sources, report);
     }
 
     pub(crate) fn report_faults(&self, sources: &Sources, report: &mut Report) {
-        for (&object, faults) in &self.faults {
-            for (of_type, fault) in faults {
+        for object in in_order(self.faults.keys()) {
+            for (of_type, fault) in &self.faults[&object] {
                 report.add_error(|| self.located(sources, object, *of_type, fault));
             }
         }
     }
 
-    /// Has the next update hold the templates to the limit on objects.
+    /// Makes the next update check the templates against the object limit.
     pub(crate) fn count_again(&mut self) {
         self.pending.must_count = true;
-        if let Some(census) = &mut self.pending.census {
-            census.warnings = None;
+        if let Some(totals) = &mut self.pending.totals {
+            totals.warnings = None;
         }
     }
 
-    /// The last census with the stale prefabs counted again, if it still holds; or else a new one.
-    fn take_census(&mut self, sources: &mut Sources) -> PrefabCensus {
+    /// The cached totals with the stale prefabs counted again, or new totals if the instances have changed.
+    fn take_totals(&mut self, sources: &mut Sources) -> PrefabTotals {
         let Sources { files, registry, scene, prefabs, .. } = sources;
         let instances = scene.document.instances();
-        let instances_version = scene.document.instances_version();
+        let instances_version = instances.version;
         if let Some(outdated) =
-            self.pending.census.take_if(|last| last.instances_version != instances_version)
+            self.pending.totals.take_if(|last| last.instances_version != instances_version)
         {
-            files.doubt(outdated.placed_by_prefab.into_keys().filter(|file| !instances.contains_key(file)));
+            files.mark_maybe_unused(
+                outdated.inherited_by_prefab.into_keys().filter(|file| instances.count(*file) == 0),
+            );
         }
-        let last = self.pending.census.take();
-        let to_count: Vec<_> = match last {
-            Some(_) => {
-                self.pending.stale_prefabs.iter().filter_map(|file| instances.get_key_value(file)).collect()
-            }
-            None => instances.iter().collect(),
+        let last = self.pending.totals.take();
+        let to_count = match last {
+            Some(_) => &self.pending.stale_prefabs,
+            None => instances.prefabs(),
         };
-        let mut census = last.unwrap_or(PrefabCensus { instances_version, ..PrefabCensus::default() });
-        for (&file, nodes) in to_count {
-            let below_root = prefabs.survey(file, files, registry).map_or(0, |extent| extent.objects - 1);
-            let placed = below_root * nodes.len() as u64;
-            census.placed_objects -= census.placed_by_prefab.insert(file, placed).unwrap_or(0);
-            census.placed_objects += placed;
+        let mut totals = last.unwrap_or(PrefabTotals { instances_version, ..PrefabTotals::default() });
+        for &file in to_count.iter().filter(|&&file| instances.count(file) > 0) {
+            let below_root = prefabs.analyse(file, files, registry).map_or(0, |size| size.objects - 1);
+            let inherited = below_root * instances.count(file);
+            totals.inherited_objects -= totals.inherited_by_prefab.insert(file, inherited).unwrap_or(0);
+            totals.inherited_objects += inherited;
         }
-        census
+        totals
     }
 
-    /// Brings the templates up to date, beside the objects `in_scene`, and says what is wrong with any prefab in use.
-    fn review_prefabs(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>, in_scene: u64) -> Report {
+    /// Updates the templates, given that the scene itself has `in_scene` objects, and reports the problems of every
+    /// prefab in use.
+    fn check_prefabs(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>, in_scene: u64) -> Report {
         let mut report = Report::default();
         self.update_templates(sources, stale, in_scene, &mut report);
         sources.prefabs.report(
@@ -151,11 +162,11 @@ impl Objects {
     }
 
     /// Reads the `templates`, and counts their objects.
-    fn survey(sources: &mut Sources, templates: &BTreeSet<FileId>) -> u64 {
+    fn count_objects(sources: &mut Sources, templates: &BTreeSet<FileId>) -> u64 {
         let Sources { files, registry, prefabs, .. } = sources;
         templates
             .iter()
-            .map(|&file| prefabs.survey(file, files, registry).map_or(1, |extent| extent.objects))
+            .map(|&file| prefabs.analyse(file, files, registry).map_or(1, |size| size.objects))
             .sum()
     }
 
@@ -168,13 +179,13 @@ impl Objects {
             self.records.reserve(document.capacity());
             self.by_guid.reserve(document.capacity(), |listed| hash_of(self.records[listed.index()].guid));
             self.of_node[NodeId::TOP.index()] = Some((0, Object::TOP));
-            return self.refresh(sources, Object::TOP, false, Regroup::All, &[]);
+            return self.refresh(sources, Object::TOP, false, ChangedChildren::All, &[]);
         }
         // Parents come first, since an object's guid follows from its parent's.
         let mut work = BTreeMap::<(usize, NodeId), (bool, Vec<NameKey>)>::new();
-        let in_order = |node| (document.lineage(node).count(), node);
+        let by_depth = |node| (document.lineage(node).count(), node);
         let is_alive = |node| document.get(node).is_some();
-        let instances = stale.iter().filter_map(|file| document.instances().get(file)).flatten().copied();
+        let instances = stale.iter().flat_map(|&file| document.instances().of(file));
         for node in log
             .redefined
             .into_iter()
@@ -184,18 +195,18 @@ impl Objects {
         {
             // What is written in an override takes effect when its instance is expanded.
             let node = document.overriding_instance(node).unwrap_or(node);
-            work.entry(in_order(node)).or_default().0 = true;
+            work.entry(by_depth(node)).or_default().0 = true;
         }
         for (node, key) in log.regrouped.into_iter().filter(|&(node, _)| is_alive(node)) {
             match document.overriding_instance(node) {
-                Some(instance) => work.entry(in_order(instance)).or_default().0 = true,
-                None => work.entry(in_order(node)).or_default().1.push(key),
+                Some(instance) => work.entry(by_depth(instance)).or_default().0 = true,
+                None => work.entry(by_depth(node)).or_default().1.push(key),
             }
         }
         for ((_, node), (is_redefined, mut keys)) in work {
             keys.sort_unstable();
             if let Some(object) = self.of_node(node, document.node(node).generation) {
-                self.refresh(sources, object, is_redefined, Regroup::Named(&keys), &[]);
+                self.refresh(sources, object, is_redefined, ChangedChildren::Named(&keys), &[]);
             }
         }
     }
@@ -217,8 +228,8 @@ impl Objects {
         loop {
             let mut admission = Ok(());
             if !due.is_empty() || take(&mut self.pending.must_count) {
-                let in_templates = Self::survey(sources, &wanted);
-                admission = sources.object_limit.admit(self.living, in_scene + in_templates);
+                let in_templates = Self::count_objects(sources, &wanted);
+                admission = sources.object_limit.admit(self.alive_count, in_scene + in_templates);
             }
             let fits = admission.is_ok();
             for file in due {
@@ -259,7 +270,12 @@ impl Objects {
             .into_iter()
             .for_each(|(child, parent)| self.remove_from(child, parent));
         let mut objects = take(&mut self.pending.to_decode);
-        objects.extend(take(&mut self.pending.links).into_iter().flat_map(|link| self.links.holders(link)));
+        let mut links = take(&mut self.pending.links);
+        links.sort_unstable();
+        links.dedup();
+        for link in links {
+            objects.extend(self.links.users.get(link));
+        }
         objects.retain(|&object| self.is_alive(object));
         objects.sort_unstable();
         objects.dedup();

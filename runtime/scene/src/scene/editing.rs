@@ -7,7 +7,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::guid::Guid;
 
 use super::Scene;
-use crate::document::{Definition, Document, NodeId, Written};
+use crate::document::{ComponentText, Definition, Document, NodeId};
 use crate::handles::FileId;
 use crate::limits::{MAX_DEPTH, too_deep};
 use crate::objects::ExpandedObject;
@@ -38,15 +38,15 @@ pub struct SceneObject {
     generation: u32,
 }
 
-fn refusal(message: impl Into<String>) -> Error {
+fn invalid_edit(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidOperation, message)
 }
 
 fn finite(vector: Vec3) -> Result<Vec3> {
-    if vector.is_finite() { Ok(vector) } else { Err(refusal(format!("{vector} is not finite"))) }
+    if vector.is_finite() { Ok(vector) } else { Err(invalid_edit(format!("{vector} is not finite"))) }
 }
 
-/// Looking around.
+/// Reading the objects.
 impl Scene {
     fn document(&self) -> &Document {
         &self.sources.scene.document
@@ -58,7 +58,7 @@ impl Scene {
 
     fn node(&self, object: SceneObject) -> Result<NodeId> {
         let node = self.document().get(object.node).filter(|node| node.generation == object.generation);
-        node.map(|_| object.node).ok_or_else(|| refusal("the object is no longer in the scene"))
+        node.map(|_| object.node).ok_or_else(|| invalid_edit("the object is no longer in the scene"))
     }
 
     fn node_or_top(&self, object: Option<SceneObject>) -> Result<NodeId> {
@@ -96,7 +96,7 @@ impl Scene {
 
     /// The `id` that the file gives the object.
     pub fn id(&self, object: SceneObject) -> Option<&str> {
-        self.definition(object)?.rare.id.as_deref()
+        self.definition(object)?.extra.id.as_deref()
     }
 
     /// The `position` that the file gives the object. [`pose`](Self::pose) takes its prefab into account.
@@ -131,12 +131,12 @@ impl Scene {
 
     /// The names that the file lists in the object's `without`.
     pub fn without(&self, object: SceneObject) -> Vec<&'static str> {
-        self.definition(object).map_or(Vec::new(), |definition| self.type_names(&definition.rare.without))
+        self.definition(object).map_or(Vec::new(), |definition| self.type_names(&definition.extra.without))
     }
 
     /// The names that the file lists in the object's `disabled`. With `None`, its prefab's list holds.
     pub fn disabled(&self, object: SceneObject) -> Option<Vec<&'static str>> {
-        Some(self.type_names(self.definition(object)?.rare.disabled.as_deref()?))
+        Some(self.type_names(self.definition(object)?.extra.disabled.as_deref()?))
     }
 
     fn type_names(&self, types: &[AuthoringIndex]) -> Vec<&'static str> {
@@ -186,7 +186,7 @@ impl Scene {
 
     fn type_of<T: Authoring>(&self) -> Result<AuthoringIndex> {
         self.registry().index_of(TypeId::of::<T>()).ok_or_else(|| {
-            refusal(format!("`{}` is not among the scene's authoring types", type_name::<T>()))
+            invalid_edit(format!("`{}` is not among the scene's authoring types", type_name::<T>()))
                 .with_help("it must not be generic, and the scene's `Selection` must take it")
         })
     }
@@ -206,7 +206,7 @@ impl Scene {
 
     fn check_depth(&self, parent: NodeId, levels: u32) -> Result<()> {
         let fits = self.document().lineage(parent).count() as u32 + levels <= MAX_DEPTH;
-        if fits { Ok(()) } else { Err(refusal(too_deep())) }
+        if fits { Ok(()) } else { Err(invalid_edit(too_deep())) }
     }
 
     /// Adds an object as the last child of `parent`, or with `None` at the top level.
@@ -221,8 +221,9 @@ impl Scene {
         Ok(self.handle(node))
     }
 
-    /// The entry in the `overrides` of `instance` for `target`, an id or a path of names in its prefab. It is added if
-    /// there is none. The other calls take it as they take an object; the next check or pass judges the target.
+    /// The entry in the `overrides` of `instance` for `target`, an id or a path of names in its prefab. The entry is
+    /// added if there is none. The other methods accept it like an object, and the next check or pass verifies the
+    /// target.
     ///
     /// # Errors
     /// If `instance` has been removed or is itself an override, or objects would nest too deep.
@@ -255,10 +256,10 @@ impl Scene {
     /// If `entry` is no longer in the scene, or is no override.
     pub fn set_removed(&mut self, entry: SceneObject, is_removed: bool) -> Result<()> {
         if !self.document().node(self.node(entry)?).definition.is_override() {
-            return Err(refusal("only an override can have `removed`").with_help("use `remove_object`"));
+            return Err(invalid_edit("only an override can have `removed`").with_help("use `remove_object`"));
         }
         self.edit(entry, |definition| {
-            if let Some(entry) = &mut definition.rare.edit().as_override {
+            if let Some(entry) = &mut definition.extra.edit().as_override {
                 entry.is_removed = is_removed;
             }
         })
@@ -266,7 +267,7 @@ impl Scene {
 
     fn refuse_override(&self, object: SceneObject, what: &str) -> Result<()> {
         let is_override = self.document().node(self.node(object)?).definition.is_override();
-        if is_override { Err(refusal(format!("an override cannot {what}"))) } else { Ok(()) }
+        if is_override { Err(invalid_edit(format!("an override cannot {what}"))) } else { Ok(()) }
     }
 
     /// Removes an object with its descendants; or an override, so that its target is as the prefab has it.
@@ -294,7 +295,7 @@ impl Scene {
         let node = self.node(object)?;
         let parent = self.node_or_top(parent)?;
         if self.document().lineage(parent).any(|above| above == node) {
-            return Err(refusal("an object cannot be put under itself"));
+            return Err(invalid_edit("an object cannot be put under itself"));
         }
         self.check_depth(parent, self.document().height(node) + 1)?;
         self.sources.scene.document.relocate(node, parent, index);
@@ -316,11 +317,11 @@ impl Scene {
     pub fn set_id(&mut self, object: SceneObject, id: Option<&str>) -> Result<()> {
         self.refuse_override(object, "have an `id`")?;
         if let Some(id) =
-            id.filter(|id| self.document().with_id(id).is_some_and(|holder| holder != object.node))
+            id.filter(|id| self.document().with_id(id).is_some_and(|owner| owner != object.node))
         {
-            return Err(refusal(format!("another object has the id \"{id}\"")));
+            return Err(invalid_edit(format!("another object has the id \"{id}\"")));
         }
-        self.edit(object, |definition| definition.rare.edit().id = id.map(Into::into))
+        self.edit(object, |definition| definition.extra.edit().id = id.map(Into::into))
     }
 
     /// Sets the local position.
@@ -373,7 +374,7 @@ impl Scene {
     pub fn set_prefab(&mut self, object: SceneObject, path: Option<&str>) -> Result<()> {
         self.refuse_override(object, "have a `prefab`")?;
         let prefab = path.map(|path| (self.sources.files.named(FileId::SCENE, path), None));
-        self.edit(object, |definition| definition.rare.edit().prefab = prefab)
+        self.edit(object, |definition| definition.extra.edit().prefab = prefab)
     }
 
     /// Sets `without`: the names of the prefab's components to leave out.
@@ -382,7 +383,7 @@ impl Scene {
     /// If the object has been removed, or a name is unknown.
     pub fn set_without(&mut self, object: SceneObject, components: &[&str]) -> Result<()> {
         let types = components.iter().map(|name| self.type_named(name)).collect::<Result<_>>()?;
-        self.edit(object, |definition| definition.rare.edit().without = types)
+        self.edit(object, |definition| definition.extra.edit().without = types)
     }
 
     /// Sets `disabled`: the names of the components that are kept but not baked.
@@ -391,7 +392,7 @@ impl Scene {
     /// If the object has been removed, or a name is unknown.
     pub fn set_disabled(&mut self, object: SceneObject, components: &[&str]) -> Result<()> {
         let types = components.iter().map(|name| self.type_named(name)).collect::<Result<_>>()?;
-        self.edit(object, |definition| definition.rare.edit().disabled = Some(types))
+        self.edit(object, |definition| definition.extra.edit().disabled = Some(types))
     }
 
     /// Adds or replaces a component. On an instance it overrides every field.
@@ -402,7 +403,7 @@ impl Scene {
         self.write_component(object, self.type_of::<T>()?, Some(&to_ron(&value.encode())))
     }
 
-    /// Takes a component out of the object's own; one from its prefab shows again.
+    /// Removes one of the object's own components. If its prefab has a `T`, that applies again.
     ///
     /// # Errors
     /// If the object has been removed, or `T` is not among the scene's authoring types.
@@ -430,7 +431,7 @@ impl Scene {
         self.edit(object, |definition| {
             let components = &mut definition.components;
             let at = components.iter().position(|written| written.of_type() == of_type);
-            match (at, text.map(|text| Written::apart(of_type, text, None))) {
+            match (at, text.map(|text| ComponentText::owned(of_type, text, None))) {
                 (Some(at), Some(new)) => components[at] = new,
                 (Some(at), None) => drop(components.remove(at)),
                 (None, new) => components.extend(new),

@@ -2,9 +2,8 @@
 
 mod editing;
 mod reading;
-mod releasing;
 #[cfg(feature = "explorer")]
-mod sheet;
+mod rewriting;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -16,7 +15,7 @@ use kiln_ecs_base::diagnostic::{Diagnostic, Place, Result};
 use kiln_ecs_base::selection::Selection;
 use kiln_ecs_base::workers::Workers;
 #[cfg(feature = "explorer")]
-pub use sheet::{Rewritten, revision_of};
+pub use rewriting::{Rewritten, revision_of};
 
 use super::document::{FileContext, SceneFile};
 use super::files::{Contents, Files, Stamp};
@@ -52,17 +51,17 @@ pub struct Scene {
     /// The bytes of the scene's own file, if they did not come from the disk.
     in_memory: Option<Arc<[u8]>>,
     stamp: Stamp,
-    /// Of the bytes of the scene's own file, when they were last read from the disk.
+    /// A hash of the scene's own file, as last read from the disk.
     fingerprint: Option<u128>,
-    /// The version before last, whose memory the next is read into.
+    /// The buffer of an earlier version of the file, which the next version is read into.
     spare: Vec<u8>,
 }
 
 impl Scene {
-    fn unread(path: PathBuf, selection: &Selection, workers: Workers) -> Self {
+    fn empty(path: PathBuf, selection: &Selection, workers: Workers) -> Self {
         let registry = Arc::new(AuthoringTypes::new(selection));
         let scene = SceneFile::default();
-        Self::of(
+        Self::with_sources(
             Sources {
                 files: Files::new(path),
                 registry,
@@ -75,7 +74,7 @@ impl Scene {
         )
     }
 
-    fn of(sources: Sources, selection: &Selection) -> Self {
+    fn with_sources(sources: Sources, selection: &Selection) -> Self {
         let objects = Objects::default();
         let changed_files = BTreeSet::new();
         Self {
@@ -90,7 +89,7 @@ impl Scene {
         }
     }
 
-    /// The same files and edits, with nothing that was worked out from them.
+    /// A copy with the same files and edits, and with no objects expanded yet.
     #[doc(hidden)]
     pub fn fresh_copy(&self) -> Self {
         let Sources { files, registry, scene, workers, .. } = &self.sources;
@@ -98,7 +97,7 @@ impl Scene {
         let registry = registry.clone();
         let scene = scene.clone();
         let workers = workers.clone();
-        Self::of(
+        Self::with_sources(
             Sources {
                 files,
                 registry,
@@ -111,7 +110,8 @@ impl Scene {
         )
     }
 
-    /// Leaks all that was worked out from the files and edits, which a panic may have left half done.
+    /// Discards the expanded objects, which a panic may have left half updated. They are leaked, since dropping them
+    /// could panic again.
     #[doc(hidden)]
     pub fn start_over(&mut self) {
         std::mem::forget(std::mem::take(&mut self.objects));
@@ -142,10 +142,11 @@ impl Scene {
         self.update().finish()
     }
 
+    /// Brings the objects up to date with the files and edits, and returns the problems.
     #[doc(hidden)]
     pub fn update(&mut self) -> Report {
         let mut report = self.sources.scene.report.clone();
-        if !self.sources.scene.is_behind {
+        if !self.sources.scene.is_outdated {
             self.objects.update(&mut self.sources, std::mem::take(&mut self.changed_files), &mut report);
         }
         report
@@ -163,14 +164,15 @@ impl Scene {
         })
     }
 
-    /// Lowers the limit of 10 million objects, for a game that opens scenes which it did not write. Templates count, and
-    /// what bakers place. A scene that would pass it is an error, before any memory is spent on expanding it.
+    /// Lowers the limit of 10 million objects, for a game that opens scenes which it did not write. Templates and the
+    /// prefabs that bakers place count too. A scene over the limit is an error, before any memory is spent on
+    /// expanding it.
     pub fn set_object_limit(&mut self, objects: u64) {
         self.sources.object_limit = ObjectLimit(objects);
         self.objects.count_again();
     }
 
-    /// Makes each list all that is placed under its object. Gives the objects whose lists were refused, and why.
+    /// Replaces the placed prefabs under each listed object. Returns the objects whose lists were refused, and why.
     #[doc(hidden)]
     pub fn place_prefabs(
         &mut self,
@@ -190,36 +192,43 @@ impl Scene {
         refused
     }
 
+    /// Sets the threads to read and decode on.
     #[doc(hidden)]
     pub fn set_workers(&mut self, workers: Workers) {
         self.sources.workers = workers;
     }
 
+    /// The selection that the scene was opened with.
     #[doc(hidden)]
     pub fn selection(&self) -> &Selection {
         &self.selection
     }
 
+    /// The authoring types that the scene may hold.
     #[doc(hidden)]
     pub fn registry(&self) -> &AuthoringTypes {
         &self.sources.registry
     }
 
+    /// The expanded objects, as of the last update.
     #[doc(hidden)]
     pub fn objects(&self) -> &Objects {
         &self.objects
     }
 
+    /// What has changed since the last call.
     #[doc(hidden)]
     pub fn take_changes(&mut self) -> Changes {
         self.objects.take_changes()
     }
 
+    /// The bytes of `file`, which is read if it has not been.
     #[doc(hidden)]
     pub fn contents(&self, file: FileId) -> Contents {
         self.sources.files.read(file)
     }
 
+    /// The path of `file`.
     #[doc(hidden)]
     pub fn path_of(&self, file: FileId) -> PathBuf {
         self.sources.files.path(file)

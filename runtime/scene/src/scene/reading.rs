@@ -1,5 +1,6 @@
-//! Where a scene's text comes from, at first and after each save.
+//! Reading a scene's files, reading them again after a save, and releasing the files that it no longer uses.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use kiln_ecs_base::diagnostic::Diagnostic;
@@ -20,16 +21,17 @@ impl Scene {
         Self::open_on(path.as_ref(), selection, Workers::default())
     }
 
+    /// As [`open`](Self::open), reading on the threads of `workers`.
     #[doc(hidden)]
     pub fn open_on(path: &Path, selection: &Selection, workers: Workers) -> Self {
-        let mut scene = Self::unread(path.to_owned(), selection, workers);
+        let mut scene = Self::empty(path.to_owned(), selection, workers);
         scene.read_own_file();
         scene
     }
 
     /// Takes `text` for the contents of the file `path`, which need not exist.
     pub fn from_text(path: impl AsRef<Path>, text: impl AsRef<[u8]>, selection: &Selection) -> Self {
-        let mut scene = Self::unread(path.as_ref().to_owned(), selection, Workers::default());
+        let mut scene = Self::empty(path.as_ref().to_owned(), selection, Workers::default());
         scene.set_text(text);
         scene
     }
@@ -46,7 +48,7 @@ impl Scene {
         if self.sources.files.set_in_memory(file, contents.as_ref().into()) {
             self.changed_files.insert(file);
         }
-        self.follow_companions();
+        self.reimport_if_needed();
     }
 
     /// Makes this the scene in another file, as though that had been saved over this one.
@@ -61,8 +63,8 @@ impl Scene {
         self.reload_where(|_| true);
     }
 
-    /// Reads again those of the [`files`](Self::files) that `was_saved` picks. Says whether it picked the scene's
-    /// own, or any other that differs.
+    /// Reads again the [`files`](Self::files) that `was_saved` picks. Returns whether it picked the scene's own file,
+    /// or another file whose contents differ.
     pub fn reload_where(&mut self, mut was_saved: impl FnMut(&Path) -> bool) -> bool {
         let files = &mut self.sources.files;
         let mut any_differs = false;
@@ -76,12 +78,12 @@ impl Scene {
             self.read_own_file();
             return true;
         }
-        self.follow_companions();
+        self.reimport_if_needed();
         any_differs
     }
 
-    /// The files on disk that the scene and its bakers have read, or have looked for in vain. A pass that succeeds
-    /// lets go of those that are no longer used.
+    /// The files on disk that the scene and its bakers have read, or have looked for and not found. A successful pass
+    /// drops the files that are no longer used.
     pub fn files(&self) -> Vec<PathBuf> {
         let own = self.in_memory.is_none().then_some(FileId::SCENE);
         own.into_iter().chain(self.sources.files.on_disk()).map(|file| self.path_of(file)).collect()
@@ -94,7 +96,7 @@ impl Scene {
     }
 
     /// A file has to be imported again when another that its importer opened changes.
-    fn follow_companions(&mut self) {
+    fn reimport_if_needed(&mut self) {
         if self.sources.scene.companions.iter().any(|file| self.changed_files.contains(file)) {
             self.read_own_file();
         }
@@ -102,7 +104,7 @@ impl Scene {
 
     fn read_own_file(&mut self) {
         let loaded = self.load_own_file();
-        self.take_own_file(loaded);
+        self.parse_own_file(loaded);
     }
 
     fn load_own_file(&mut self) -> Result<Vec<u8>, String> {
@@ -119,9 +121,9 @@ impl Scene {
         Ok(bytes)
     }
 
-    fn take_own_file(&mut self, loaded: Result<Vec<u8>, String>) {
+    fn parse_own_file(&mut self, loaded: Result<Vec<u8>, String>) {
         let Sources { files, registry, scene, workers, .. } = &mut self.sources;
-        files.doubt(scene.companions.iter().copied());
+        files.mark_maybe_unused(scene.companions.iter().copied());
         let source = FileContext {
             file: FileId::SCENE,
             path: files.scene_path(),
@@ -136,15 +138,15 @@ impl Scene {
     }
 }
 
-/// For following the files. Each call costs what it is given, however many files there are.
+/// For the file watcher. The cost of each call does not depend on how many files the scene has.
 impl Scene {
     /// The files whose [`path_on_disk`](Self::path_on_disk) may have changed since the last call.
     #[doc(hidden)]
     pub fn take_files_to_follow(&mut self) -> std::collections::BTreeSet<FileId> {
-        self.sources.files.take_to_follow()
+        self.sources.files.take_watch_changes()
     }
 
-    /// The absolute path. `None` for a file that is not in use, or does not come from the disk.
+    /// The path of `file`, or `None` if it is not in use or does not come from the disk.
     #[doc(hidden)]
     pub fn path_on_disk(&self, file: FileId) -> Option<PathBuf> {
         let is_on_disk = if file == FileId::SCENE {
@@ -161,7 +163,8 @@ impl Scene {
         self.path_on_disk(file).is_some_and(|path| file != FileId::SCENE || stamp(&path) != self.stamp)
     }
 
-    /// Reads the `saved` files again, and says whether a pass is called for. Only new content replaces edits.
+    /// Reads the `saved` files again, and returns whether a pass is needed. Edits are lost only if the scene's own
+    /// file has new content.
     #[doc(hidden)]
     pub fn reload_saved(&mut self, saved: &std::collections::BTreeSet<FileId>) -> bool {
         let mut any_differs = false;
@@ -176,14 +179,51 @@ impl Scene {
             let last_fingerprint = self.fingerprint;
             let loaded = self.load_own_file();
             if self.fingerprint != last_fingerprint {
-                self.take_own_file(loaded);
+                self.parse_own_file(loaded);
                 return true;
             }
             self.spare = loaded.unwrap_or_default();
         }
         // A save that changed nothing is answered too, with an empty pass.
         let was_written = self.stamp != last_stamp;
-        self.follow_companions();
+        self.reimport_if_needed();
         any_differs || was_written
+    }
+}
+
+/// Releasing files. Whatever stops using a file marks it as maybe unused, and after a good pass each marked file is
+/// looked up among all its possible users.
+impl Scene {
+    /// Notes that a baker has stopped reading `file`.
+    #[doc(hidden)]
+    pub fn mark_file_maybe_unused(&self, file: FileId) {
+        self.sources.files.mark_maybe_unused([file]);
+    }
+
+    /// Marks every file as maybe unused.
+    #[doc(hidden)]
+    pub fn mark_all_files_maybe_unused(&self) {
+        self.sources.files.mark_maybe_unused(self.sources.files.on_disk());
+    }
+
+    /// Releases the marked files that nothing uses. The scene must be up to date, and have no errors.
+    #[doc(hidden)]
+    pub fn release_files(&mut self, is_read_by_baker: impl Fn(FileId) -> bool) {
+        let Sources { files, scene, prefabs, .. } = &mut self.sources;
+        files.mark_maybe_unused(self.objects.take_dropped_files());
+        let mut released = BTreeSet::new();
+        while let Some(file) = files.next_maybe_unused() {
+            let is_used = scene.document.instances().count(file) > 0
+                || scene.companions.contains(&file)
+                || prefabs.uses(file)
+                || self.objects.uses(file)
+                || is_read_by_baker(file);
+            if !is_used {
+                files.release(file);
+                prefabs.release(file, files);
+                released.insert(file);
+            }
+        }
+        self.objects.release(&released);
     }
 }

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::{Fault, Mark, Parser};
 
-/// By byte. One look-up is faster than three comparisons that go either way.
+/// Whether each byte can be part of a name. One look-up is faster than three unpredictable comparisons.
 const IS_IN_ASCII_NAME: [bool; 256] = {
     let mut table = [false; 256];
     let mut byte = 0_u8;
@@ -19,7 +19,7 @@ pub(super) fn is_in_name(c: char) -> bool {
     c.is_alphanumeric() || unicode_ident::is_xid_continue(c)
 }
 
-/// After `r#`.
+/// Whether `c` can be part of a name that starts with `r#`.
 fn is_in_raw_name(c: char) -> bool {
     is_in_name(c) || matches!(c, '.' | '+' | '-')
 }
@@ -46,7 +46,7 @@ impl<'t> Parser<'t> {
         (length > 0).then(|| &rest[..length])
     }
 
-    /// Takes everything that could belong to a number. The field that it is for judges it.
+    /// Takes everything that could belong to a number. The digits are checked later, against the field's type.
     pub(super) fn number(&mut self) -> &'t str {
         let start = self.position;
         while let Some(b'0'..=b'9' | b'.' | b'-' | b'+' | b'_' | b'a'..=b'z' | b'A'..=b'Z') = self.byte(0) {

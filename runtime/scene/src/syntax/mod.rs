@@ -4,11 +4,11 @@
 //! re-read has to skip unchanged objects and every value has to keep its place.
 
 mod encoding;
+#[cfg(feature = "explorer")]
+mod from_json;
 mod literal;
 mod parser;
 mod print;
-#[cfg(feature = "explorer")]
-mod spell;
 #[cfg(feature = "explorer")]
 mod splice;
 
@@ -21,8 +21,8 @@ pub(crate) use parser::{Parser, RAW_SOME, parse};
 pub(crate) use print::to_ron;
 #[cfg(feature = "explorer")]
 pub(crate) use {
-    spell::spell,
-    splice::{Spelling, splice},
+    from_json::json_to_source,
+    splice::{Dialect, splice},
 };
 
 /// Where a value was written.
@@ -30,7 +30,7 @@ pub(crate) use {
 pub(crate) struct Mark {
     /// Bytes from the start of the parsed text.
     pub(crate) offset: u32,
-    /// Which text, when an override is laid over those of its prefabs. The override is 0.
+    /// Which layer's text the offset is in, when an override is merged with its prefabs. The override is layer 0.
     pub(crate) layer: u16,
 }
 
@@ -160,7 +160,7 @@ impl Fault {
         Self { mark, diagnostic: Box::new(Diagnostic::error(message)) }
     }
 
-    /// `written` is no known `what`.
+    /// The error for a `written` name that is not among the `known` ones.
     #[cold]
     pub(crate) fn unknown(mark: Mark, what: &str, written: &str, known: &[&str]) -> Self {
         let help = match nearest(written, known.iter().copied()) {
@@ -184,7 +184,7 @@ impl Fault {
     /// The diagnostic, for a fault found in the whole `text` of `file`.
     pub(crate) fn locate(self, file: &Path, text: &str) -> Diagnostic {
         match self.diagnostic.place() {
-            // It lies in a data file that `text` names.
+            // The fault is in a data file that `text` names.
             Some(_) => *self.diagnostic,
             None => self.diagnostic.at(Place::in_text(file, text, self.mark.offset as usize)),
         }

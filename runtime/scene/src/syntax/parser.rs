@@ -64,13 +64,13 @@ impl<'t> Parser<'t> {
         loop {
             match self.byte(0)? {
                 b' ' | b'\n' | b'\t' | b'\r' => self.position += 1,
-                b'/' | 0x0b | 0x0c | 0x80.. if self.skip_comment_or_rare_space() => {}
+                b'/' | 0x0b | 0x0c | 0x80.. if self.skip_comment_or_unicode_space() => {}
                 byte => return Some(byte),
             }
         }
     }
 
-    fn skip_comment_or_rare_space(&mut self) -> bool {
+    fn skip_comment_or_unicode_space(&mut self) -> bool {
         let rest = self.rest();
         let length = if rest.starts_with("//") {
             Some(rest.find(['\n', '\r']).unwrap_or(rest.len()))
@@ -169,7 +169,7 @@ impl<'t> Parser<'t> {
     }
 
     /// Takes `None` or `null`, if that is next.
-    pub(crate) fn eat_nothing(&mut self) -> bool {
+    pub(crate) fn eat_none(&mut self) -> bool {
         self.peek();
         let mut ahead = self.clone();
         let is_nothing = matches!(ahead.identifier(), Some("None" | "null"));

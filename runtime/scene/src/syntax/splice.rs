@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::Parser;
 
-/// Which way new keys and brackets are spelt.
+/// The notation in which new keys and brackets are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Spelling {
+pub(crate) enum Dialect {
     Ron,
     Json,
 }
@@ -64,12 +64,12 @@ fn key_text(key: &str, close: u8) -> String {
 }
 
 /// `value` under each of `keys`, which begin at `depth` steps from the object.
-fn nested(keys: &[&str], depth: usize, value: &str, spelling: Spelling) -> String {
+fn nested(keys: &[&str], depth: usize, value: &str, dialect: Dialect) -> String {
     let Some((key, inner)) = keys.split_first() else { return value.to_owned() };
-    let inner = nested(inner, depth + 1, value, spelling);
+    let inner = nested(inner, depth + 1, value, dialect);
     // An object's components are a map, and all else is a record.
-    match spelling {
-        Spelling::Ron if depth != 1 => format!("({key}: {inner})"),
+    match dialect {
+        Dialect::Ron if depth != 1 => format!("({key}: {inner})"),
         _ => format!("{{ {}: {inner} }}", key_text(key, b'}')),
     }
 }
@@ -81,7 +81,7 @@ pub(crate) fn splice(
     object_start: usize,
     path: &[&str],
     value: &str,
-    spelling: Spelling,
+    dialect: Dialect,
 ) -> Option<String> {
     let replace = |range: Range<usize>, new: &str| [&text[..range.start], new, &text[range.end..]].concat();
     let mut reached = object_start..object_start;
@@ -90,7 +90,7 @@ pub(crate) fn splice(
         let Some(entries) = entries_at(text, reached.start) else {
             // A bare name, or `None`, stands for a record with nothing written.
             return (depth > 0 && are_keys())
-                .then(|| replace(reached, &nested(&path[depth..], depth, value, spelling)));
+                .then(|| replace(reached, &nested(&path[depth..], depth, value, dialect)));
         };
         if let Some(entry) = entries.list.iter().find(|entry| entry.step == *step) {
             reached = entry.value.clone();
@@ -99,7 +99,7 @@ pub(crate) fn splice(
         if !are_keys() || entries.close == b']' || entries.list.iter().any(|entry| !entry.is_keyed) {
             return None;
         }
-        let value = nested(&path[depth + 1..], depth + 1, value, spelling);
+        let value = nested(&path[depth + 1..], depth + 1, value, dialect);
         return Some(with_entry(text, &entries, &format!("{}: {value}", key_text(step, entries.close))));
     }
     Some(replace(reached, value))
@@ -116,8 +116,8 @@ fn with_entry(text: &str, entries: &Entries, entry: &str) -> String {
     let line_end = after.find(['\r', '\n']).unwrap_or(after.len());
     let rest_of_line = after[..line_end].trim_start();
     let has_comma = rest_of_line.starts_with(',');
-    let remark = rest_of_line.strip_prefix(',').unwrap_or(rest_of_line).trim_start();
-    if !indent.trim().is_empty() || !(remark.is_empty() || remark.starts_with("//")) {
+    let comment = rest_of_line.strip_prefix(',').unwrap_or(rest_of_line).trim_start();
+    if !indent.trim().is_empty() || !(comment.is_empty() || comment.starts_with("//")) {
         return format!("{before}, {entry}{after}");
     }
     let (line, later_lines) = after.split_at(line_end);
@@ -130,7 +130,7 @@ fn with_entry(text: &str, entries: &Entries, entry: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Spelling, splice};
+    use super::{Dialect, splice};
 
     #[test]
     fn only_the_value_changes_and_missing_keys_follow_the_layout() {
@@ -156,14 +156,14 @@ mod tests {
             ),
         ];
         for (before, after) in cases {
-            assert_eq!(splice(before, 0, &speed, "7", Spelling::Ron).as_deref(), Some(after));
+            assert_eq!(splice(before, 0, &speed, "7", Dialect::Ron).as_deref(), Some(after));
         }
-        let json = splice(r#"{"name": "A"}"#, 0, &speed, "7", Spelling::Json).unwrap();
+        let json = splice(r#"{"name": "A"}"#, 0, &speed, "7", Dialect::Json).unwrap();
         assert_eq!(json, r#"{"name": "A", "components": { "Boid": { "speed": 7 } }}"#);
         assert_eq!(
-            splice("(position: (1, 2, 3))", 0, &["position", "1"], "7", Spelling::Ron).unwrap(),
+            splice("(position: (1, 2, 3))", 0, &["position", "1"], "7", Dialect::Ron).unwrap(),
             "(position: (1, 7, 3))"
         );
-        assert_eq!(splice("()", 0, &["position", "1"], "7", Spelling::Ron), None);
+        assert_eq!(splice("()", 0, &["position", "1"], "7", Dialect::Ron), None);
     }
 }

@@ -86,7 +86,7 @@ impl AuthoringTypes {
     pub(crate) fn new(selection: &Selection) -> Self {
         let all = registered::<AuthoringType>();
         let mut types: Vec<_> = all.filter(|entry| selection.includes(entry.module, entry.id)).collect();
-        types.sort_by_key(|entry| (entry.name, entry.module));
+        types.sort_unstable_by_key(|entry| (entry.name, entry.module));
         let indexed = || types.iter().copied().zip((0..).map(AuthoringIndex));
         let mut by_name = HashMap::<_, Vec<_>>::default();
         for (entry, index) in indexed() {

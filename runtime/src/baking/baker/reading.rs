@@ -162,7 +162,7 @@ impl<'s> Baker<'s> {
     /// }
     /// ```
     pub fn imported<T: Any>(&self, object: Object) -> Option<&'s T> {
-        self.ask(object, Question::Imported).rare.imported.as_ref()?.0.get()
+        self.ask(object, Question::Imported).extra.imported.as_ref()?.0.get()
     }
 
     /// The triangles of an object's [`Model`], with all its primitives joined.

@@ -206,7 +206,7 @@ impl ConversionMut<'_> {
             additional: additional.collect(),
             placed: placed.collect(),
         };
-        let run = AppliedRun { baker, own_usage: output.own_usage, added, extras: extras.into_rare() };
+        let run = AppliedRun { baker, own_usage: output.own_usage, added, extras: extras.into_boxed() };
         self.runs.insert(object, run);
         self.hierarchy.mark_dirty(object);
     }
@@ -246,7 +246,7 @@ impl ConversionMut<'_> {
         let run = self.runs.remove(id)?;
         for (read, _) in &run.extras.reads {
             if let Read::File(file) = read {
-                self.scene.doubt_file(*file);
+                self.scene.mark_file_maybe_unused(*file);
             }
         }
         for &(target, usage) in &run.extras.requests {

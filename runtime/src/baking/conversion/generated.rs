@@ -51,7 +51,7 @@ pub(super) fn update(
     let is_from_baker = &|ty| runs.adds_built_in(object, ty);
     let mut generator = Generator { world, entity, generated: entities.generated_mut(object), is_from_baker };
     generator.set(Generated::NAME, record.name.clone().map(Name::new));
-    let template_id = record.rare.id.as_deref().filter(|_| inherited.is_template && record.depth == 1);
+    let template_id = record.extra.id.as_deref().filter(|_| inherited.is_template && record.depth == 1);
     generator.set(Generated::TEMPLATE_ID, template_id.map(|id| TemplateId(Guid::default().derive(id, 0))));
     generator.set(Generated::BAKING_ONLY, inherited.is_baking_only.then_some(BakingOnly));
     set_tags(&mut generator, inherited, is_in_output && (node.usage.is_some() || node.is_followed));

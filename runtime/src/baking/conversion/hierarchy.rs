@@ -14,7 +14,7 @@ use std::ops::Index;
 
 use kiln_ecs_base::diagnostic::Diagnostic;
 use kiln_ecs_scene::{
-    Authoring, AuthoringIndex, ExpandedObject, FileId, Object, Objects, Rare, Report, Scene,
+    Authoring, AuthoringIndex, ExpandedObject, FileId, LazyBox, Object, Objects, Report, Scene,
 };
 
 use super::entities::ObjectEntities;
@@ -40,7 +40,7 @@ pub(super) struct Node {
     /// Whether its parent carries its children.
     is_carried: bool,
     /// What the runs of other objects ask of this entity. The object's own requests are read from its runs.
-    requests: Rare<Requests>,
+    requests: LazyBox<Requests>,
     /// Whether the children's ranks have to be computed again.
     has_new_children: bool,
     is_dirty: bool,

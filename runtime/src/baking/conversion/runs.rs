@@ -9,7 +9,7 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::selection::is_built_in;
 use kiln_ecs_core::component::ComponentType;
-use kiln_ecs_scene::{AuthoringIndex, Object, Objects, Placing, Rare, Usual};
+use kiln_ecs_scene::{AuthoringIndex, LazyBox, Object, Objects, Placing, StaticDefault};
 use smallvec::SmallVec;
 
 use super::generator::Generated;
@@ -54,7 +54,7 @@ pub(super) struct AppliedRun {
     pub(super) own_usage: Option<TransformUsage>,
     /// The components that the run added to its own object's entity.
     pub(super) added: AddedTypes,
-    pub(super) extras: Rare<RunExtras>,
+    pub(super) extras: LazyBox<RunExtras>,
 }
 
 /// The less common parts of a run. Most runs only add components to their own entity, and have none of these.
@@ -67,20 +67,20 @@ pub(super) struct RunExtras {
     pub(super) placed: Box<[Placing]>,
 }
 
-impl Usual for RunExtras {
-    fn usual() -> &'static Self {
+impl StaticDefault for RunExtras {
+    fn static_default() -> &'static Self {
         static NONE: LazyLock<RunExtras> = LazyLock::new(RunExtras::default);
         &NONE
     }
 }
 
 impl RunExtras {
-    pub(super) fn into_rare(self) -> Rare<Self> {
+    pub(super) fn into_boxed(self) -> LazyBox<Self> {
         let is_empty = self.reads.is_empty()
             && self.requests.is_empty()
             && self.additional.is_empty()
             && self.placed.is_empty();
-        if is_empty { Rare::default() } else { Rare::new(self) }
+        if is_empty { LazyBox::default() } else { LazyBox::new(self) }
     }
 }
 

@@ -5,11 +5,11 @@
 
 use std::collections::BTreeSet;
 
-use kiln_ecs_scene::{FileId, Reach};
+use kiln_ecs_scene::{FileId, PrefabGraph};
 
 #[derive(Default)]
 pub(super) struct Templates {
-    references: Reach,
+    references: PrefabGraph,
     baked: BTreeSet<FileId>,
     wanted: BTreeSet<FileId>,
     /// Lets most passes skip comparing the two sets.

@@ -19,7 +19,7 @@ fn change(game: &Game, change: impl FnOnce(&mut World) -> Result<()> + Send + 's
     })
 }
 
-/// Of a component, or without an entity of a resource.
+/// Edits a component, or a resource if the request names no entity.
 fn edit(
     game: &Game,
     arguments: &Arguments,

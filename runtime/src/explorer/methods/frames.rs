@@ -21,7 +21,7 @@ fn control(
     game.ask(|app, session| act(app, session).map(|()| json!({ "frame": frame_of(app) })))
 }
 
-/// The frame at which the game stops can always be come back to.
+/// Pauses, and keeps the frame so that the user can always return to it.
 fn hold(app: &App, session: &mut Session) -> Result<()> {
     session.steps_left = 0;
     if std::mem::replace(&mut session.is_paused, true) {
@@ -151,7 +151,7 @@ pub(super) fn diff(game: &Game, arguments: &Arguments) -> Result<Value> {
         changes_of(entity).next().is_some() || toggles(before, after, entity).next().is_some()
     };
     let mut changed: Vec<_> = kept.into_iter().filter(is_changed).collect();
-    // The one shark comes before the fifty thousand fish.
+    // Rare kinds of entity come first: the one shark before the fifty thousand fish.
     changed.sort_by_key(|&entity| after.store.row_of(entity).map(|(table, _)| table.len()));
 
     let kinds =

@@ -15,9 +15,9 @@ use super::arguments::Arguments;
 use super::rows::Types;
 use crate::explorer::game::Game;
 
-const MOST_POINTS: usize = 3000;
-/// The entities of a table with no more come with their names.
-const FEW: usize = 12;
+const MAX_POINTS: usize = 3000;
+/// The entities of a table with at most this many rows come with their names.
+const MAX_NAMED_ROWS: usize = 12;
 
 struct Layer {
     types: Types,
@@ -37,14 +37,16 @@ fn layers(world: &World, deadline: Instant) -> (Vec<Layer>, usize) {
     let mut tables = placed_tables(world);
     let total = tables.iter().map(|table| table.len()).sum();
     tables.sort_by_key(|table| table.len());
-    let mut room = MOST_POINTS;
+    let mut room = MAX_POINTS;
     let mut layers = Vec::new();
     for (at, table) in tables.iter().enumerate() {
         let share = (room / (tables.len() - at)).max(1);
         let matrices = table.slice::<LocalToWorld>().unwrap_or_default();
         let rows = table.entities().iter().zip(matrices).step_by(table.len().div_ceil(share).max(1));
         let points: Vec<_> = rows.map(|(&entity, matrix)| (entity, matrix.position())).collect();
-        let names = table.slice::<Name>().filter(|names| names.len() <= FEW && names.len() == points.len());
+        let names = table
+            .slice::<Name>()
+            .filter(|names| names.len() <= MAX_NAMED_ROWS && names.len() == points.len());
         room = room.saturating_sub(points.len());
         layers.push(Layer {
             types: Types::of(table),

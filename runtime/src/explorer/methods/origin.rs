@@ -32,7 +32,7 @@ const UNBAKED: u64 = NULL_TOKEN - 1;
 
 struct Baked {
     guid: Guid,
-    /// What its scene was last brought up to, if that was baked here.
+    /// The baked output that the entity's scene was last patched to, if it was baked in this process.
     baseline: Option<Records>,
     bake: Option<SharedBake>,
     /// Its components, encoded as baked ones are.
@@ -138,7 +138,7 @@ fn saved_since() -> Error {
 }
 
 pub(super) fn author(game: &Game, arguments: &Arguments) -> Result<Value> {
-    /// Two requests must not both find the file as they knew it.
+    /// Serialises writes, so that two requests cannot both pass the check that the file is unchanged.
     static WRITING: Mutex<()> = Mutex::new(());
 
     let layer = arguments.optional("layer")?.unwrap_or(0);
@@ -176,7 +176,7 @@ pub(super) fn author(game: &Game, arguments: &Arguments) -> Result<Value> {
     Ok(json!({ "revision": format!("{:016x}", revision_of(&rewritten.after)) }))
 }
 
-/// Gives the path of what changed: the list, if it gained or lost an element.
+/// Applies the request's edit, and returns the path of what changed: the list, if it gained or lost an element.
 fn apply<'p>(values: &mut Value, path: &'p str, arguments: &Arguments) -> Result<&'p str> {
     if arguments.optional("erase")? == Some(true) {
         pointer::erase(values, path)?;

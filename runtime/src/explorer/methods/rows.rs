@@ -7,38 +7,38 @@ use kiln_ecs_core::storage::Table;
 use kiln_ecs_core::world::World;
 use serde_json::{Value, json};
 
-/// How many a response holds.
+/// How many rows a response holds.
 pub(super) const PAGE: usize = 100;
 
 pub(super) struct Row {
     entity: Entity,
     name: Option<Name>,
-    /// What it is, for one that has no name.
+    /// The entity's types, to show if it has no name.
     types: Types,
     has_children: bool,
     is_template: bool,
     is_disabled: bool,
 }
 
-/// The first few of a table's types, and the user's if there are any.
+/// The first few of a table's types, preferring the user's own.
 #[derive(Default)]
 pub(super) struct Types(Vec<ComponentType>);
 
 impl Types {
-    const MOST: usize = 4;
+    const MAX_SHOWN: usize = 4;
 
     pub(super) fn of(table: &Table) -> Self {
         Self::among(table.columns().iter().map(|column| column.ty()))
     }
 
-    /// Without the sparse components that it has only room for.
+    /// The types of one row, leaving out the sparse components that the row lacks.
     fn of_row((table, row): (&Table, usize)) -> Self {
         Self::among(table.columns().iter().filter(|column| !column.is_vacant(row)).map(|column| column.ty()))
     }
 
     fn among(types: impl Iterator<Item = ComponentType> + Clone) -> Self {
         let has_own = types.clone().any(|ty| !is_built_in(ty.module()));
-        Self(types.filter(|ty| !has_own || !is_built_in(ty.module())).take(Self::MOST).collect())
+        Self(types.filter(|ty| !has_own || !is_built_in(ty.module())).take(Self::MAX_SHOWN).collect())
     }
 
     pub(super) fn text(&self) -> String {

@@ -1,7 +1,7 @@
 //! Finding entities by name, component and value.
 //!
-//! The game hands over copies of the columns that the terms name, for as long as its turn lasts. They are sifted here,
-//! and then the next are asked for.
+//! Between frames, the game copies as many rows of the searched columns as its time slice allows. The copies are
+//! filtered on the request's thread, which then asks for the next rows.
 
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -19,11 +19,11 @@ use super::arguments::{Arguments, refusal};
 use super::rows::{self, PAGE, Row};
 use crate::explorer::game::Game;
 
-/// Values can be large, so a turn starts with few rows between two looks at the clock, and doubles them.
-const ROWS_AT_FIRST: usize = 8;
-const ROWS_AT_MOST: usize = 1024;
-/// After so long a search gives what it has, and where to go on from.
-const LONGEST: Duration = Duration::from_secs(1);
+/// Values can be large, so a time slice starts with few rows between looks at the clock, and doubles the number.
+const FIRST_BATCH_ROWS: usize = 8;
+const MAX_BATCH_ROWS: usize = 1024;
+/// After this long, a search returns what it has found and a cursor to go on from.
+const TIME_LIMIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 enum Operator {
@@ -31,7 +31,7 @@ enum Operator {
     Contains,
 }
 
-/// Those of two characters come first.
+/// Two-character operators come first, so that they match before their prefixes.
 const OPERATORS: [(&str, Operator); 7] = [
     ("<=", Operator::Is(Ordering::is_le)),
     (">=", Operator::Is(Ordering::is_ge)),
@@ -80,8 +80,8 @@ impl Term {
         })
     }
 
-    /// Copies what it takes to test `rows` of a table, or says that none of them can pass.
-    fn copy(&self, world: &World, table: &Table, rows: std::ops::Range<usize>) -> Option<Evidence> {
+    /// Copies the data needed to test `rows` of a table, or says that none of the rows can match.
+    fn copy(&self, world: &World, table: &Table, rows: std::ops::Range<usize>) -> Option<TermData> {
         let presence = |ty| {
             let column = table.column_of(ty);
             let has = |row| column.is_some_and(|column| !column.is_vacant(row));
@@ -104,10 +104,10 @@ impl Term {
             Self::Without(ty) => (presence(ty).into_iter().map(|has: bool| !has).collect(), None),
             Self::Compare { ty, .. } => (presence(ty), Some(values(ty)?)),
         };
-        (values.is_some() || flags.contains(&true)).then_some(Evidence { flags, values })
+        (values.is_some() || flags.contains(&true)).then_some(TermData { flags, values })
     }
 
-    fn passes(&self, Evidence { flags, values }: &Evidence, row: usize) -> bool {
+    fn passes(&self, TermData { flags, values }: &TermData, row: usize) -> bool {
         // A shared value is there once.
         let value = values.as_ref().map(|values| values.as_slice().get(row.min(values.len() - 1)));
         match (self, value) {
@@ -123,8 +123,8 @@ impl Term {
     }
 }
 
-/// What one term needs to know of some rows.
-struct Evidence {
+/// The copied data that one term needs to test some rows.
+struct TermData {
     flags: Vec<bool>,
     values: Option<ComponentVec>,
 }
@@ -170,10 +170,10 @@ struct Cursor {
 struct Batch {
     start: Cursor,
     entities: Vec<Entity>,
-    evidence: Vec<Evidence>,
+    data: Vec<TermData>,
 }
 
-/// Gives also where to go on, unless it reached the end.
+/// Copies rows for one time slice. Also returns the cursor to go on from, unless it reached the end.
 fn copy_batches(
     world: &World,
     terms: &[Term],
@@ -183,18 +183,18 @@ fn copy_batches(
     let mut batches = Vec::new();
     for (place, (_, table)) in world.store.tables_in_order().enumerate().skip(from.table) {
         let mut row = if place == from.table { from.row } else { 0 };
-        let mut rows_at_once = ROWS_AT_FIRST;
+        let mut rows_at_once = FIRST_BATCH_ROWS;
         while row < table.len() {
             let rows = row..table.len().min(row + rows_at_once);
-            if let Some(evidence) = terms.iter().map(|term| term.copy(world, table, rows.clone())).collect() {
+            if let Some(data) = terms.iter().map(|term| term.copy(world, table, rows.clone())).collect() {
                 let entities = table.entities()[rows.clone()].to_vec();
-                batches.push(Batch { start: Cursor { table: place, row }, entities, evidence });
+                batches.push(Batch { start: Cursor { table: place, row }, entities, data });
             }
             if Instant::now() >= deadline {
                 return (batches, Some(Cursor { table: place, row: rows.end }));
             }
             row = rows.end;
-            rows_at_once = ROWS_AT_MOST.min(2 * rows_at_once);
+            rows_at_once = MAX_BATCH_ROWS.min(2 * rows_at_once);
         }
     }
     (batches, None)
@@ -215,15 +215,14 @@ pub(super) fn search(game: &Game, arguments: &Arguments) -> Result<Value> {
         game.ask(move |app, _| words.iter().map(|word| Term::parse(app.world(), word)).collect())?;
     let started = Instant::now();
     let mut found = Vec::new();
-    while let Some(from) = next.filter(|_| found.len() < PAGE && started.elapsed() < LONGEST) {
+    while let Some(from) = next.filter(|_| found.len() < PAGE && started.elapsed() < TIME_LIMIT) {
         let asked = terms.clone();
         let batches;
         (batches, next) = game
             .ask_within_turn(move |app, _, deadline| Ok(copy_batches(app.world(), &asked, from, deadline)))?;
         let rows = batches.iter().flat_map(|batch| (0..batch.entities.len()).map(move |row| (batch, row)));
-        let mut hits = rows.filter(|(batch, row)| {
-            terms.iter().zip(&batch.evidence).all(|(term, own)| term.passes(own, *row))
-        });
+        let mut hits = rows
+            .filter(|(batch, row)| terms.iter().zip(&batch.data).all(|(term, own)| term.passes(own, *row)));
         found.extend(hits.by_ref().take(PAGE - found.len()).map(|(batch, row)| batch.entities[row]));
         if let Some((batch, row)) = hits.next() {
             next = Some(Cursor { row: batch.start.row + row, ..batch.start });

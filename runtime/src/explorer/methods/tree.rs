@@ -1,5 +1,5 @@
-//! The entity tree, a page at a time. A large table is one line, which opens, so a million entities cost no more than a
-//! few.
+//! The entity tree, a page at a time. A large table is one line that can be opened, so a million entities cost no
+//! more than a few.
 
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
@@ -14,14 +14,14 @@ use super::arguments::{Arguments, refusal};
 use super::rows::{self, PAGE, Row, Types};
 use crate::explorer::game::Game;
 
-/// A table with more is a group.
-const FEW: usize = 50;
+/// A table with more rows than this is shown as one group.
+const MAX_UNGROUPED_ROWS: usize = 50;
 /// A longer list of roots stays in the order of its tables.
-const MOST_SORTED: usize = 10 * PAGE;
+const MAX_SORTED: usize = 10 * PAGE;
 
 #[derive(Clone, Copy)]
 enum Node {
-    /// By its key; `None` holds the entities of no open scene.
+    /// A scene, by its key. `None` holds the entities that belong to no open scene.
     Scene(Option<u64>),
     Group(usize),
     Entity(Entity),
@@ -71,16 +71,17 @@ impl Page {
         let tables = world.store.tables_in_order().map(|(_, table)| table);
         let roots = tables
             .filter(|table| table.column_of(parent).is_none() && scene_of(world, table).map(key_of) == key);
-        let (small, large): (Vec<&Table>, Vec<&Table>) = roots.partition(|table| table.len() <= FEW);
+        let (small, large): (Vec<&Table>, Vec<&Table>) =
+            roots.partition(|table| table.len() <= MAX_UNGROUPED_ROWS);
         let total: usize = small.iter().map(|table| table.len()).sum();
         let mut entities: Vec<_> = small
             .iter()
             .flat_map(|table| table.entities())
             .copied()
-            .take(offset.saturating_add(MOST_SORTED))
+            .take(offset.saturating_add(MAX_SORTED))
             .collect();
         // So that an entity keeps its place when it gains a component.
-        if total <= MOST_SORTED {
+        if total <= MAX_SORTED {
             entities.sort_unstable();
         }
         let groups = large.iter().skip(offset).take(PAGE).map(|table| Group {

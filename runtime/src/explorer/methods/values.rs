@@ -12,23 +12,23 @@ use super::arguments::Arguments;
 use super::rows::{self, PAGE, Row};
 use crate::explorer::game::Game;
 
-struct Copied {
+struct CopiedValue {
     ty: ComponentType,
     is_enabled: bool,
-    /// `None` if it is opaque.
+    /// `None` if the type is opaque.
     value: Option<Packed>,
 }
 
 /// Values, with the names of the entities that they refer to.
-struct Sheet {
-    values: Vec<Copied>,
-    /// `None` for one that is gone.
+struct CopiedValues {
+    values: Vec<CopiedValue>,
+    /// The name is `None` for an entity that has been despawned.
     names: Vec<(Entity, Option<Name>)>,
 }
 
-impl Sheet {
+impl CopiedValues {
     fn of<'w>(world: &World, values: impl Iterator<Item = (ComponentRef<'w>, bool)>) -> Self {
-        let copy = |(value, is_enabled): (ComponentRef, _)| Copied {
+        let copy = |(value, is_enabled): (ComponentRef, _)| CopiedValue {
             ty: value.ty(),
             is_enabled,
             value: Packed::of(value).ok(),
@@ -43,7 +43,7 @@ impl Sheet {
     }
 
     fn to_json(&self, key: &str, longest_list: usize) -> Value {
-        let values = self.values.iter().map(|Copied { ty, is_enabled, value }| {
+        let values = self.values.iter().map(|CopiedValue { ty, is_enabled, value }| {
             let mut json = json!({ "type": ty.name(), "enabled": is_enabled });
             if let Some(value) = value {
                 (json["value"], json["cut"]) = value.to_short_json(longest_list);
@@ -58,7 +58,7 @@ impl Sheet {
     }
 }
 
-/// For each relation, the first of those that point at `entity`.
+/// For each relation, the first page of the entities that point at `entity`.
 fn sources(world: &World, entity: Entity) -> Vec<(String, Vec<Row>)> {
     let relations =
         world.resource::<Relations>().into_iter().flat_map(|relations| relations.all_sources(entity));
@@ -74,20 +74,20 @@ fn longest_list(arguments: &Arguments) -> Result<usize> {
 
 pub(super) fn entity(game: &Game, arguments: &Arguments) -> Result<Value> {
     let entity = arguments.get("entity")?;
-    let (row, guid, sheet, sources) = game.ask(move |app, _| {
+    let (row, guid, copied, sources) = game.ask(move |app, _| {
         let world = app.world();
         if !world.contains(entity) {
             return Err(dead_entity(entity));
         }
-        // It would be copied whole each time, and the tree shows children better.
+        // A long list of children would be copied whole for each request, and the tree shows children better.
         let is_long_child_list =
             |value: &ComponentRef| value.downcast::<Buffer<Child>>().is_some_and(|list| list.len() > PAGE);
         let shown = world.components(entity).filter(|value| !is_long_child_list(value));
         let values = shown.map(|value| (value, world.is_type_enabled(entity, value.ty())));
         let guid = world.get::<EntityGuid>(entity).copied();
-        Ok((Row::of(world, entity), guid, Sheet::of(world, values), sources(world, entity)))
+        Ok((Row::of(world, entity), guid, CopiedValues::of(world, values), sources(world, entity)))
     })?;
-    let mut json = sheet.to_json("components", longest_list(arguments)?);
+    let mut json = copied.to_json("components", longest_list(arguments)?);
     json["row"] = row.to_json();
     json["guid"] = json!(guid.map(|guid| guid.0.to_string()));
     json["sources"] =
@@ -96,10 +96,10 @@ pub(super) fn entity(game: &Game, arguments: &Arguments) -> Result<Value> {
 }
 
 pub(super) fn resources(game: &Game, arguments: &Arguments) -> Result<Value> {
-    let sheet = game.ask(|app, _| {
+    let copied = game.ask(|app, _| {
         // An index of relations grows with the world, and an entity's `sources` show it better.
         let shown = app.world().resources().filter(|value| !value.ty().is::<Relations>());
-        Ok(Sheet::of(app.world(), shown.map(|value| (value, true))))
+        Ok(CopiedValues::of(app.world(), shown.map(|value| (value, true))))
     })?;
-    Ok(sheet.to_json("resources", longest_list(arguments)?))
+    Ok(copied.to_json("resources", longest_list(arguments)?))
 }

@@ -1,10 +1,10 @@
 //! Finding the *recipients* of a change: the entities with its guid, which are an original and its instances.
 
 use std::cell::OnceCell;
-use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::multimap::MultiMap;
 
 use crate::component::{Buffer, EntityGuid, Linked, Prefab};
 use crate::diff::Timeline;
@@ -154,8 +154,8 @@ pub(super) struct GuidIndex {
     timeline: Option<Timeline>,
     since: Version,
     tables: Vec<IndexedTable>,
-    /// (key, table, chunk)
-    places: BTreeSet<(Key, u32, u32)>,
+    /// The table and chunk of each place that has a key.
+    places: MultiMap<u64, (u32, u32)>,
 }
 
 struct IndexedTable {
@@ -189,27 +189,23 @@ impl GuidIndex {
                 keys.dedup();
                 keys.shrink_to_fit();
                 let old = &chunks[chunk];
-                let place = |&key: &Key| (key, id.index() as u32, chunk as u32);
+                let place = |&key: &Key| (key.0, (id.index() as u32, chunk as u32));
                 for key in old.iter().filter(|key| keys.binary_search(key).is_err()) {
-                    self.places.remove(&place(key));
+                    let (key, chunk) = place(key);
+                    self.places.remove(key, chunk);
                 }
                 added.extend(keys.iter().filter(|key| old.binary_search(key).is_err()).map(place));
                 chunks[chunk] = keys;
             }
             chunks.truncate(len);
         }
-        // Building a tree is much faster than filling one.
-        if self.places.is_empty() {
-            self.places = added.into_iter().collect()
-        } else {
-            self.places.extend(added)
-        }
+        self.places.extend(added);
     }
 
     /// The entities that have `key`, by handle. The world must be as it was at the last refresh.
     pub(super) fn find(&self, world: &World, key: Key) -> Vec<Entity> {
         let mut found = Vec::new();
-        for &(_, table, chunk) in self.places.range((key, 0, 0)..).take_while(|place| place.0 == key) {
+        for (table, chunk) in self.places.get(key.0) {
             let table = world.store.table(self.tables[table as usize].id);
             let chunk = chunk as usize;
             let guids = rows_of(table.slice::<EntityGuid>().unwrap_or(&[]), chunk);

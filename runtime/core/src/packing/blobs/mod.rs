@@ -3,7 +3,6 @@
 mod unpacker;
 
 use std::any::TypeId;
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -51,7 +50,7 @@ enum Body {
 #[derive(Clone, Default)]
 pub struct Blobs {
     /// Copy-on-write, since each load of a section starts from a clone of its file's blobs.
-    entries: Arc<BTreeMap<u64, (Arc<BlobShape>, Body)>>,
+    entries: Arc<HashMap<u64, (Arc<BlobShape>, Body)>>,
     shapes: HashMap<TypeId, Arc<BlobShape>>,
 }
 
@@ -63,7 +62,7 @@ impl Blobs {
         }
     }
 
-    fn entries_mut(&mut self) -> &mut BTreeMap<u64, (Arc<BlobShape>, Body)> {
+    fn entries_mut(&mut self) -> &mut HashMap<u64, (Arc<BlobShape>, Body)> {
         Arc::make_mut(&mut self.entries)
     }
 
@@ -113,19 +112,32 @@ impl Blobs {
     }
 
     pub(crate) fn write(&self, out: &mut Encoder) {
-        let mut encoded = BTreeMap::new();
+        // Encoding a body adds the blobs inside it, which are encoded in the next round.
+        let mut encoded = Self::default();
         let mut pending = self.clone();
-        while let Some((token, (shape, body))) = pending.entries_mut().pop_first() {
-            encoded.entry(token).or_insert_with(|| (shape, pending.bytes_of(&body)));
+        while !pending.is_empty() {
+            for (token, (shape, body)) in std::mem::take(pending.entries_mut()) {
+                if !encoded.entries.contains_key(&token) {
+                    encoded.entries_mut().insert(token, (shape, Body::Encoded(pending.bytes_of(&body))));
+                }
+            }
         }
-        let shapes: BTreeMap<_, _> = encoded.values().map(|(shape, _)| (shape.fingerprint, shape)).collect();
+        let mut tokens: Vec<_> = encoded.entries.keys().copied().collect();
+        tokens.sort_unstable();
+        let mut shapes: Vec<&BlobShape> = Vec::new();
+        for (shape, _) in encoded.entries.values() {
+            if let Err(at) = shapes.binary_search_by_key(&shape.fingerprint, |known| known.fingerprint) {
+                shapes.insert(at, shape);
+            }
+        }
         out.put_count(shapes.len());
-        shapes.values().for_each(|shape| shape.write(out));
-        out.put_count(encoded.len());
-        for (token, (shape, bytes)) in &encoded {
+        shapes.iter().for_each(|shape| shape.write(out));
+        out.put_count(tokens.len());
+        for token in tokens {
+            let (shape, body) = &encoded.entries[&token];
             token.encode(out);
-            out.put_count(shapes.range(..shape.fingerprint).count());
-            out.put_counted(bytes);
+            out.put_count(shapes.partition_point(|known| known.fingerprint < shape.fingerprint));
+            out.put_counted(&pending.bytes_of(body));
         }
     }
 

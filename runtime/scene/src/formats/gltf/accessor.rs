@@ -32,7 +32,7 @@ impl From<Error> for AccessorFault {
 pub(super) struct Budget(usize);
 
 impl Budget {
-    /// Says whether there was enough.
+    /// Takes from the budget, and returns whether there was enough.
     pub(super) fn spend(&mut self, numbers: usize) -> bool {
         let is_enough = numbers <= self.0;
         if is_enough {
@@ -125,9 +125,9 @@ pub(super) struct Accessor {
     pub(super) lanes: usize,
     pub(super) count: usize,
     is_normalised: bool,
-    /// Without them, the elements start as zeros.
+    /// The dense data. Without it, the elements start as zeros.
     dense: Option<Strided>,
-    /// Places, and the values that go there.
+    /// The sparse data: indices, and the values to put at them.
     sparse: Option<(Strided, Strided)>,
     /// A hash of what it holds, wherever in the file that lies.
     pub(super) fingerprint: u128,
@@ -173,7 +173,7 @@ pub(super) struct Accessors<'v> {
 
 impl<'v> Accessors<'v> {
     pub(super) fn new(file: Json<'v>, buffers: Vec<Bytes>, json_bytes: usize) -> Self {
-        // Buffers may be one file many times over.
+        // Several buffers may be the same file.
         let mut distinct: Vec<_> = buffers.iter().map(|buffer| (buffer.as_ptr(), buffer.len())).collect();
         distinct.sort_unstable();
         distinct.dedup();

@@ -12,7 +12,7 @@ pub(super) struct Container<'b> {
 const CUT_SHORT: &str = "the binary glTF file is cut short";
 
 impl<'b> Container<'b> {
-    /// Takes anything without the magic number for plain JSON.
+    /// Splits a `.glb` file. A file without the magic number is plain JSON.
     pub(super) fn open(bytes: &'b [u8]) -> Result<Self, String> {
         let Some(mut rest) = bytes.strip_prefix(b"glTF") else {
             return Ok(Self { is_binary: false, json: bytes, binary: None });

@@ -13,7 +13,7 @@ pub(super) const SKEIN: &str = "BEVY_skein";
 #[derive(Default)]
 pub(super) struct Extras {
     pub(super) id: Option<String>,
-    /// Each under the name that `AuthoringTypes::short_name` gives, so that aliases compare equal.
+    /// The components, each under the name that `AuthoringTypes::short_name` gives, so that aliases compare equal.
     pub(super) components: Vec<ImportedComponent>,
     pub(super) problems: Vec<Diagnostic>,
 }
@@ -63,7 +63,7 @@ impl Extras {
         extras
     }
 
-    /// Takes those of `components` whose type this lacks.
+    /// Adds the `components` whose types are missing here.
     pub(super) fn fill_from(&mut self, components: &[ImportedComponent]) {
         for component in components {
             if self.components.iter().all(|own| own.name != component.name) {

@@ -98,7 +98,7 @@ impl Surface {
     }
 }
 
-/// Where all that is drawn of a primitive lies.
+/// Where each vertex attribute of a primitive lies.
 pub(super) struct Attributes {
     surface: Surface,
     normals: Option<Arc<Accessor>>,

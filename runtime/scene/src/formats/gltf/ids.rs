@@ -8,14 +8,14 @@ use foldhash::{HashMap, HashSet};
 
 use crate::import::ImportedObject;
 
-/// A node that has an id, by the names from the top down to its own.
-type Holder = Vec<String>;
+/// The path of names of a node that has an id.
+type NamePath = Vec<String>;
 
-pub(super) fn tell_copies_apart(root: &mut ImportedObject) {
-    let mut holders = HashMap::<String, Vec<Holder>>::default();
-    visit(root, &mut Vec::new(), &mut |id, path| holders.entry(id.clone()).or_default().push(path.to_vec()));
+pub(super) fn disambiguate_copies(root: &mut ImportedObject) {
+    let mut paths = HashMap::<String, Vec<NamePath>>::default();
+    visit(root, &mut Vec::new(), &mut |id, path| paths.entry(id.clone()).or_default().push(path.to_vec()));
     let shared: HashMap<_, _> =
-        holders.iter().filter_map(|(id, holders)| Some((id, shared_ending(holders)?))).collect();
+        paths.iter().filter_map(|(id, paths)| Some((id, shared_ending(paths)?))).collect();
     if shared.is_empty() {
         return;
     }
@@ -26,17 +26,17 @@ pub(super) fn tell_copies_apart(root: &mut ImportedObject) {
     });
 }
 
-/// How many names at the end of their paths all `holders` share, if they are copies of one node.
-fn shared_ending(holders: &[Holder]) -> Option<usize> {
-    let [first, _, ..] = holders else { return None };
+/// How many names at the end of their paths all `paths` share, if they are copies of one node.
+fn shared_ending(paths: &[NamePath]) -> Option<usize> {
+    let [first, _, ..] = paths else { return None };
     let in_common =
-        |other: &Holder| first.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a == b).count();
-    let ending = holders.iter().map(in_common).min()?;
-    let paths_differ = holders.iter().collect::<HashSet<_>>().len() == holders.len();
+        |other: &NamePath| first.iter().rev().zip(other.iter().rev()).take_while(|(a, b)| a == b).count();
+    let ending = paths.iter().map(in_common).min()?;
+    let paths_differ = paths.iter().collect::<HashSet<_>>().len() == paths.len();
     (ending > 0 && paths_differ).then_some(ending)
 }
 
-fn visit(parent: &mut ImportedObject, path: &mut Holder, action: &mut impl FnMut(&mut String, &[String])) {
+fn visit(parent: &mut ImportedObject, path: &mut NamePath, action: &mut impl FnMut(&mut String, &[String])) {
     for child in &mut parent.children {
         path.push(child.name.clone().unwrap_or_default());
         if let Some(id) = &mut child.id {

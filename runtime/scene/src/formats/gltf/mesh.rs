@@ -35,8 +35,8 @@ pub(super) struct Meshes<'v> {
     joined: Shared<Mesh>,
 }
 
-/// Values by their fingerprint. Each is paid for when it is first met, so which ones are refused never depends on
-/// the order in which bakers ask.
+/// Values by their fingerprint. Each is charged to the budget when it is first read, so which values are refused
+/// never depends on the order in which bakers ask.
 struct Shared<T> {
     known: HashMap<u128, Arc<Lazy<T>>>,
     budget: Budget,

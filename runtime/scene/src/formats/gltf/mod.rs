@@ -43,7 +43,7 @@ fn import_gltf(import: &mut Import<'_>) -> Result<ImportedObject> {
     check_version(file)?;
     let buffers = buffers::load(file, container.binary, import)?;
     let mut root = nodes::read_scene(file, accessor::Accessors::new(file, buffers, text.len()), import)?;
-    ids::tell_copies_apart(&mut root);
+    ids::disambiguate_copies(&mut root);
     Ok(root)
 }
 

@@ -60,11 +60,11 @@ struct Nodes<'v, 'i, 's> {
     animations: HashMap<usize, Vec<Animation>>,
     meshes: Meshes<'v>,
     is_placed: Vec<bool>,
-    /// The file's nodes, and the GPU instances so far.
+    /// The number of the file's nodes, plus the GPU instances so far.
     objects: usize,
     /// The names of the node that is being read and its ancestors, outermost first.
     open: Vec<Option<&'v str>>,
-    /// Those that have been warned of.
+    /// The extensions that have already had a warning.
     unknown_extensions: HashSet<&'v str>,
 }
 
@@ -111,7 +111,7 @@ impl<'v> Nodes<'v, '_, '_> {
             object.add_component(&HasMesh);
         }
         if let Some(extension) = node.extension(INSTANCING) {
-            self.hand_over_to_instances(extension, &mut object)?;
+            self.move_to_instances(extension, &mut object)?;
         }
         object.id = extras.id;
         object.problems = extras.problems;
@@ -134,7 +134,7 @@ impl<'v> Nodes<'v, '_, '_> {
     }
 
     /// Gives `object` a child for each instance, which takes over its name, mesh and components.
-    fn hand_over_to_instances(&mut self, extension: Json<'v>, object: &mut ImportedObject) -> Result<()> {
+    fn move_to_instances(&mut self, extension: Json<'v>, object: &mut ImportedObject) -> Result<()> {
         let poses = match pose::instances(extension, &mut self.accessors) {
             Ok(poses) => poses,
             Err(AccessorFault::Malformed(fault)) => return Err(fault),
@@ -160,7 +160,7 @@ impl<'v> Nodes<'v, '_, '_> {
         Ok(())
     }
 
-    /// An extension of a node or a scene may change the objects, as one of a material cannot.
+    /// Warns of unknown extensions on a node or scene, since those may change the objects. A material's cannot.
     fn warn_of_extensions(&mut self, owner: Json<'v>) {
         for extension in owner.get("extensions").into_iter().flat_map(Json::members) {
             if ![INSTANCING, LIGHTS, SKEIN].contains(&extension.key)

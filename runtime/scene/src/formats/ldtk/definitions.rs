@@ -16,7 +16,7 @@ pub(super) struct LayerDefinition {
     pub(super) parallax: Vec2,
 }
 
-/// Each by its `uid`.
+/// The project's layers and tilesets, by `uid`.
 #[derive(Default)]
 pub(super) struct Definitions {
     tilesets: HashMap<i64, Arc<Tileset>>,

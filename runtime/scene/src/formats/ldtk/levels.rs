@@ -19,7 +19,7 @@ pub(super) fn read_project(project: Json<'_>, import: &mut Import<'_>) -> Result
         import,
     };
     let mut root = ImportedObject::new(project.spot());
-    // With an id it is a prefab's root however many levels there are, so adding one changes no identity.
+    // The id makes this object a prefab's root however many levels there are, so adding a level changes no guid.
     root.id = Some("project".to_owned());
     root.children = reader.levels_in(project)?;
     for world in project.list("worlds")? {

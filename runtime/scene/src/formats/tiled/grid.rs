@@ -12,9 +12,9 @@ pub(super) struct Grid {
     pub(super) cell_size: Vec2,
     /// An isometric map's top corner is this far from its left.
     top_corner: f32,
-    /// Whether it is columns that are shifted, and not rows.
+    /// Whether columns are shifted, rather than rows.
     staggers_columns: bool,
-    /// Whether the even ones are shifted, and not the odd.
+    /// Whether the even rows or columns are shifted, rather than the odd.
     staggers_even: bool,
     /// The length of a hexagon's sides that lie along an axis.
     side: f32,

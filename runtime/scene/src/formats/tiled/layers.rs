@@ -19,7 +19,7 @@ pub(super) fn read_map(map: Element<'_>, import: &mut Import<'_>) -> Result<Impo
         counts: Counts::default(),
     };
     let mut root = ImportedObject::new(map.spot());
-    // With an id it is a prefab's root however many layers there are, so adding one changes no identity.
+    // The id makes this object a prefab's root however many layers there are, so adding a layer changes no guid.
     root.id = Some("map".to_owned());
     reader.components.add_to(&mut root, map.class(), &properties(map)?);
     root.children = reader.layers_in(map)?;
@@ -59,7 +59,7 @@ impl Layers<'_, '_> {
     fn layer(&mut self, element: Element<'_>) -> Result<ImportedObject> {
         let mut layer = ImportedObject::new(element.spot());
         layer.name = element.text("name").map(str::to_owned);
-        // Tiled numbers layers and objects apart.
+        // Tiled numbers layers and objects separately.
         layer.id = element.integer::<u32>("id")?.filter(|&id| id != 0).map(|id| format!("layer {id}"));
         let mut offset = element.vector("offsetx", "offsety", 0.0)?;
         self.components.add_to(&mut layer, element.class(), &properties(element)?);
@@ -93,7 +93,7 @@ impl Layers<'_, '_> {
 
     fn tiles(&mut self, element: Element<'_>) -> Result<TileLayer> {
         let Objects { grid, tilesets, .. } = &self.objects;
-        // Cells are counted in their small form, so that too many cost little before they are refused.
+        // Cells are counted while still compact, so that a layer with too many is refused cheaply.
         let mut painted = Vec::new();
         cells::read(element, &mut self.counts.cells, |cell, global_id| {
             self.counts.tiles += 1;

@@ -18,11 +18,11 @@ use crate::pose::Rotation;
 
 /// All that an `<object>` can inherit from a template.
 #[derive(Clone, Default)]
-struct Traits {
+struct Inheritable {
     name: Option<String>,
     class: Option<String>,
     size: Vec2,
-    /// Clockwise.
+    /// The rotation, clockwise.
     degrees: f32,
     outline: Outline,
     tile: Option<ObjectTile>,
@@ -37,8 +37,8 @@ struct ObjectTile {
     flip: Flip,
 }
 
-impl Traits {
-    /// Lays what `object` says over these. Its tile is one of `tilesets`.
+impl Inheritable {
+    /// Overrides these values with the ones that `object` sets. Its tile is looked up in `tilesets`.
     fn overlaid(mut self, object: Element<'_>, tilesets: &Tilesets) -> Result<Self> {
         self.name = object.text("name").map(str::to_owned).or(self.name);
         self.class = object.class().map(str::to_owned).or(self.class);
@@ -61,8 +61,8 @@ pub struct Objects {
     pub(super) grid: Grid,
     pub(super) tilesets: Tilesets,
     tileset_files: TilesetFiles,
-    /// By their path from the map.
-    templates: HashMap<String, Traits>,
+    /// The templates read so far, by their path from the map.
+    templates: HashMap<String, Inheritable>,
 }
 
 impl Objects {
@@ -72,8 +72,8 @@ impl Objects {
         Ok(Self { grid: Grid::of(map)?, tilesets, tileset_files, templates: HashMap::default() })
     }
 
-    fn template(&mut self, object: Element<'_>, import: &mut Import<'_>) -> Result<Traits> {
-        let Some(path) = object.text("template") else { return Ok(Traits::default()) };
+    fn template(&mut self, object: Element<'_>, import: &mut Import<'_>) -> Result<Inheritable> {
+        let Some(path) = object.text("template") else { return Ok(Inheritable::default()) };
         let key = object.source.path_from_import(path);
         if let Some(known) = self.templates.get(&key) {
             return Ok(known.clone());
@@ -82,7 +82,7 @@ impl Objects {
             let tilesets = Tilesets::of(template, &mut self.tileset_files, import)?;
             let object =
                 template.child("object").ok_or_else(|| template.error("the template has no `<object>`"))?;
-            Traits::default().overlaid(object, &tilesets)
+            Inheritable::default().overlaid(object, &tilesets)
         })?;
         self.templates.insert(key, traits.clone());
         Ok(traits)
@@ -126,11 +126,11 @@ impl Objects {
         let sprite = Sprite { flip: tile.flip, ..tileset.sprite(tile.index) };
         let natural = sprite.size.as_vec2();
         let size = Vec2::select(size.cmpeq(Vec2::ZERO), natural, size);
-        let usual = match self.grid.orientation {
+        let default_anchor = match self.grid.orientation {
             Orientation::Isometric => Vec2::new(0.5, 1.0),
             _ => Vec2::Y,
         };
-        let anchor = tile.tileset.anchor.unwrap_or(usual);
+        let anchor = tile.tileset.anchor.unwrap_or(default_anchor);
         let min = tileset.offset * size / natural.max(Vec2::ONE) - Vec2::new(anchor.x, 1.0 - anchor.y) * size;
         object.attach(Shape::Rectangle { min, max: min + size });
         object.attach(sprite);

@@ -12,7 +12,8 @@ use crate::imported::Shape;
 /// The corners of a round shape that has to become a polygon.
 const ROUND_CORNERS: u8 = 32;
 
-/// What kind of shape an `<object>` has. Its size is apart, since a template and its instance may each give one.
+/// The kind of shape that an `<object>` has. The size is kept separately, since a template and its instance may each
+/// give one.
 #[derive(Clone, Default)]
 pub(super) enum Outline {
     #[default]
@@ -75,7 +76,7 @@ impl Outline {
     }
 }
 
-/// Points round a box whose corners have this `radius`.
+/// Points around a box whose corners have this `radius`.
 fn rounded(size: Vec2, radius: Vec2) -> Vec<Vec2> {
     let corner = |number: u8| {
         let (sine, cosine) = libm::sincosf((f32::from(number) + 0.5) * TAU / f32::from(ROUND_CORNERS));

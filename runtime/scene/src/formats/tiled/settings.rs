@@ -4,7 +4,7 @@ use glam::Vec4;
 use kiln_ecs_base::diagnostic::Result;
 
 use super::xml::Element;
-use crate::formats::properties::{Property, Setting, parse_color};
+use crate::formats::properties::{Property, PropertyValue, parse_color};
 use crate::import::ImportedObject;
 use crate::imported::Appearance;
 
@@ -22,8 +22,8 @@ pub(super) fn properties(owner: Element<'_>) -> Result<Vec<Property>> {
     for property in written(owner) {
         let name = property.text("name").unwrap_or_default();
         let value = match setting(property)? {
-            Setting::Typed(path) if name.eq_ignore_ascii_case("prefab") && !path.trim().is_empty() => {
-                Setting::Reference(property.source.path_from_import(path.trim()))
+            PropertyValue::Typed(path) if name.eq_ignore_ascii_case("prefab") && !path.trim().is_empty() => {
+                PropertyValue::Reference(property.source.path_from_import(path.trim()))
             }
             value => value,
         };
@@ -44,29 +44,29 @@ pub(super) fn properties_as_text(owner: Element<'_>, prefix: &str, all: &mut imp
     }
 }
 
-fn setting(property: Element<'_>) -> Result<Setting> {
+fn setting(property: Element<'_>) -> Result<PropertyValue> {
     let text = value_text(property);
     Ok(match property.text("type").unwrap_or("string") {
-        "class" => Setting::Members(properties(property)?),
-        "list" => Setting::List(property.all("item").map(setting).collect::<Result<_>>()?),
-        "bool" => Setting::Bool(property.flag("value")?.unwrap_or(false)),
-        "int" | "float" if text.is_empty() => Setting::Number("0".to_owned()),
-        "int" | "float" => Setting::Number(text),
-        "color" | "file" if text.is_empty() => Setting::Unset,
+        "class" => PropertyValue::Members(properties(property)?),
+        "list" => PropertyValue::List(property.all("item").map(setting).collect::<Result<_>>()?),
+        "bool" => PropertyValue::Bool(property.flag("value")?.unwrap_or(false)),
+        "int" | "float" if text.is_empty() => PropertyValue::Number("0".to_owned()),
+        "int" | "float" => PropertyValue::Number(text),
+        "color" | "file" if text.is_empty() => PropertyValue::Unset,
         "color" => {
             let channels = parse_color(&text).ok_or_else(|| property.mismatch("value", "a colour"))?;
-            Setting::Color(channels, text)
+            PropertyValue::Color(channels, text)
         }
-        "file" => Setting::Reference(property.source.path_from_import(&text)),
+        "file" => PropertyValue::Reference(property.source.path_from_import(&text)),
         "object" => match property.integer::<u32>("value")? {
-            None | Some(0) => Setting::Unset,
-            Some(id) => Setting::Reference(id.to_string()),
+            None | Some(0) => PropertyValue::Unset,
+            Some(id) => PropertyValue::Reference(id.to_string()),
         },
-        _ => Setting::Typed(text),
+        _ => PropertyValue::Typed(text),
     })
 }
 
-/// Lays `own` over `inherited`. The members of a class are inherited one by one.
+/// Merges `own` properties into `inherited` ones. The members of a class are inherited one by one.
 pub(super) fn overlay(inherited: &mut Vec<Property>, own: Vec<Property>) {
     let count = inherited.len();
     for property in own {
@@ -75,7 +75,9 @@ pub(super) fn overlay(inherited: &mut Vec<Property>, own: Vec<Property>) {
             continue;
         };
         match (&mut old.value, property.value) {
-            (Setting::Members(old_members), Setting::Members(members)) => overlay(old_members, members),
+            (PropertyValue::Members(old_members), PropertyValue::Members(members)) => {
+                overlay(old_members, members)
+            }
             (old_value, value) => *old_value = value,
         }
         old.spot = property.spot;

@@ -10,20 +10,20 @@ pub(super) fn check(text: &str) -> Result<(), Fault> {
     if (text.len() as u64) < 3 * MAX_OBJECTS || brackets() <= MAX_OBJECTS {
         return Ok(());
     }
-    let mut census = Census { parser: Parser::new(text), objects: 0, excess: None };
-    census.parser.skip_extensions()?;
-    census.count_in("objects", 0);
-    census.excess.map_or(Ok(()), |mark| Err(Fault::new(mark, too_many())))
+    let mut counter = Counter { parser: Parser::new(text), objects: 0, excess: None };
+    counter.parser.skip_extensions()?;
+    counter.count_in("objects", 0);
+    counter.excess.map_or(Ok(()), |mark| Err(Fault::new(mark, too_many())))
 }
 
-struct Census<'t> {
+struct Counter<'t> {
     parser: Parser<'t>,
     objects: u64,
-    /// The first object that is one too many.
+    /// Where the first object beyond the limit starts.
     excess: Option<Mark>,
 }
 
-impl Census<'_> {
+impl Counter<'_> {
     /// Counts the objects that the next record lists under `list`. `None` ends the count.
     fn count_in(&mut self, list: &str, depth: u32) -> Option<()> {
         let close = self.parser.open_fields("").ok().filter(|_| depth <= MAX_DEPTH)?;

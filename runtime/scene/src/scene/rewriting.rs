@@ -1,4 +1,4 @@
-//! What a scene says about one object, and what it would say with one value changed in one of its files.
+//! For the explorer: reading an object's values as JSON, and rewriting a file's text to change one of them.
 
 use std::path::PathBuf;
 
@@ -12,23 +12,28 @@ use crate::handles::{FileId, Object};
 use crate::json_schema::components_schema;
 use crate::pose::Rotation;
 use crate::sources::Origin;
-use crate::syntax::{Spelling, Value, spell, splice};
+use crate::syntax::{Dialect, Value, json_to_source, splice};
 use crate::value::Authoring;
 
 /// One of the places where an object is written: an override, the object itself, or the root of its prefab.
 pub struct Layer {
+    /// Where the layer is written.
     pub place: Place,
-    /// Of the file's text. `None` if Kiln cannot write it.
+    /// A hash of the file's text, or `None` if Kiln cannot write the file.
     pub revision: Option<u64>,
 }
 
-/// A file with one value changed, which has been found to read well.
+/// A file's text with one value changed. The new text has been checked to give a valid scene.
 pub struct Rewritten {
+    /// The file.
     pub path: PathBuf,
+    /// The text that the scene read.
     pub before: String,
+    /// The text to write.
     pub after: String,
 }
 
+/// The hash by which a request names the version of a file that it has seen.
 pub fn revision_of(text: &str) -> u64 {
     xxh3_64(text.as_bytes())
 }
@@ -42,7 +47,7 @@ impl Scene {
         self.objects.with_guid(guid).ok_or_else(|| refuse("the scene has no such object", "choose it again"))
     }
 
-    /// Outermost first.
+    /// The layers of the object with `guid`, outermost first.
     #[doc(hidden)]
     pub fn layers_of(&self, guid: Guid) -> Result<Vec<Layer>> {
         let describe = |origin: Origin| {
@@ -74,6 +79,7 @@ impl Scene {
         ])
     }
 
+    /// The object's pose and components, with its layers merged.
     #[doc(hidden)]
     pub fn values_of(&self, guid: Guid) -> Result<Json> {
         Ok(serde_json::to_value(self.merged(self.object_with(guid)?)).expect("every key is text"))
@@ -89,8 +95,9 @@ impl Scene {
         Ok(components_schema(types, &named))
     }
 
-    /// Works out the text that makes the object's [values](Self::values_of) `wanted`, which differ from them only at
-    /// `path`. It writes as little as will do: one field, or else more of what holds it.
+    /// Rewrites one layer's file so that the object's [values](Self::values_of) become `wanted`, which differs from
+    /// them only at `path`. It changes as little text as it can: one field, or failing that the value around the
+    /// field.
     #[doc(hidden)]
     pub fn rewrite(&self, guid: Guid, layer: usize, path: &str, wanted: &Json) -> Result<Rewritten> {
         let object = self.object_with(guid)?;
@@ -104,7 +111,7 @@ impl Scene {
         };
         let text = document.text();
         let is_json = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        let spelling = if is_json { Spelling::Json } else { Spelling::Ron };
+        let dialect = if is_json { Dialect::Json } else { Dialect::Ron };
         let merged = self.merged(object);
         let mut first_error = None;
         let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]).rev();
@@ -112,8 +119,8 @@ impl Scene {
             let steps: Vec<_> =
                 part.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
             let steps: Vec<_> = steps.iter().map(String::as_str).collect();
-            let value = wanted.pointer(part).map(|value| spell(value, merged.at(&steps), spelling));
-            let Some(after) = value.and_then(|value| splice(text, start, &steps, &value, spelling)) else {
+            let value = wanted.pointer(part).map(|value| json_to_source(value, merged.at(&steps), dialect));
+            let Some(after) = value.and_then(|value| splice(text, start, &steps, &value, dialect)) else {
                 continue;
             };
             match self.try_text(origin.file, &after, guid, path, wanted) {

@@ -2,7 +2,7 @@
 
 use serde_json::Value as Json;
 
-use super::splice::Spelling;
+use super::splice::Dialect;
 use super::{Entry, Kind, Value, to_ron};
 
 impl<'t> Value<'t> {
@@ -18,21 +18,22 @@ impl<'t> Value<'t> {
     }
 }
 
-/// The text of `json`, on one line. RON has several forms for one of JSON's, and takes that of the value that it is `like`.
-pub(crate) fn spell(json: &Json, like: Option<&Value<'_>>, spelling: Spelling) -> String {
-    match spelling {
-        Spelling::Json => json.to_string(),
-        Spelling::Ron => to_ron(&in_form_of(json, like)),
+/// The text of `json` for a scene file, on one line. Where RON has several forms for a JSON value, it takes the form
+/// of `like`, the value being replaced.
+pub(crate) fn json_to_source(json: &Json, like: Option<&Value<'_>>, dialect: Dialect) -> String {
+    match dialect {
+        Dialect::Json => json.to_string(),
+        Dialect::Ron => to_ron(&to_ron_value(json, like)),
     }
 }
 
-fn in_form_of<'j>(json: &'j Json, like: Option<&Value<'_>>) -> Value<'j> {
+fn to_ron_value<'j>(json: &'j Json, like: Option<&Value<'_>>) -> Value<'j> {
     let form = like.map(|like| &like.kind);
     if let Some(Kind::Named("Some", _)) = form {
-        return in_form_of(json, like.and_then(Value::payload));
+        return to_ron_value(json, like.and_then(Value::payload));
     }
     let part =
-        |step: &str, json| in_form_of(json, like.and_then(|like| like.at(&[step]).or(like.at(&["0"]))));
+        |step: &str, json| to_ron_value(json, like.and_then(|like| like.at(&[step]).or(like.at(&["0"]))));
     Value::from(match (json, form) {
         (Json::Null, _) => Kind::Null,
         (Json::Bool(value), _) => Kind::Bool(*value),

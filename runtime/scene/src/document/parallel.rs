@@ -1,7 +1,8 @@
 //! Reading a long list of top-level objects on several threads.
 //!
-//! The text is cut wherever a line starts as the first object's does. That is only a guess at where objects begin,
-//! so a piece counts only if it, and every piece before it, reads as whole objects and without a fault.
+//! The text is cut into pieces wherever a line starts like the first object's line. That is only a guess at where
+//! objects begin, so a piece is accepted only if it and every piece before it parse as whole objects, without an
+//! error.
 
 use std::ops::Range;
 
@@ -15,10 +16,10 @@ const PIECE_BYTES: usize = 128 << 10;
 const PIECES_AT_ONCE: usize = 32;
 
 #[derive(Default)]
-pub(super) struct Pieces {
+pub(super) struct ParallelRead {
     pub(super) objects: Vec<Vec<ListPart>>,
     pub(super) objects_read: usize,
-    /// How much of the text they cover.
+    /// How many bytes of the text the objects cover.
     pub(super) length: usize,
 }
 
@@ -30,11 +31,11 @@ pub(super) fn read(
     start: usize,
     workers: Option<&Workers>,
     read_piece: impl Fn(Range<usize>) -> Option<(Vec<ListPart>, usize)> + Sync,
-) -> Pieces {
-    let mut pieces = Pieces::default();
-    let Some(workers) = workers else { return pieces };
-    let Some(line) = text[..start].rfind('\n') else { return pieces };
-    let Some(opening) = text.get(line..=start) else { return pieces };
+) -> ParallelRead {
+    let mut read_so_far = ParallelRead::default();
+    let Some(workers) = workers else { return read_so_far };
+    let Some(line) = text[..start].rfind('\n') else { return read_so_far };
+    let Some(opening) = text.get(line..=start) else { return read_so_far };
     let next_cut = |&cut: &usize| {
         let from = text.ceil_char_boundary(cut + PIECE_BYTES);
         Some(from + text[from..].find(opening)? + opening.len() - 1)
@@ -44,12 +45,12 @@ pub(super) fn read(
     for ranges in ranges.chunks(PIECES_AT_ONCE) {
         let outcomes = workers.map(ranges.len(), |at| read_piece(ranges[at].clone()));
         for (range, outcome) in ranges.iter().zip(outcomes) {
-            let fits = |(_, count): &(_, usize)| (pieces.objects_read + count) as u64 <= MAX_OBJECTS;
-            let Some((objects, count)) = outcome.filter(fits) else { return pieces };
-            pieces.objects.push(objects);
-            pieces.objects_read += count;
-            pieces.length += range.len();
+            let fits = |(_, count): &(_, usize)| (read_so_far.objects_read + count) as u64 <= MAX_OBJECTS;
+            let Some((objects, count)) = outcome.filter(fits) else { return read_so_far };
+            read_so_far.objects.push(objects);
+            read_so_far.objects_read += count;
+            read_so_far.length += range.len();
         }
     }
-    pieces
+    read_so_far
 }
