@@ -13,6 +13,7 @@ mod data;
 mod importer;
 mod query_data;
 mod relation;
+#[cfg(feature = "reload")]
 mod reload;
 mod resource;
 mod state;
@@ -433,6 +434,7 @@ pub fn importer(options: TokenStream, item: TokenStream) -> TokenStream {
 /// had. It needs the `reload` feature, and gives a `Result<()>`.
 ///
 /// Write it in the crate that has `main`, before the first frame. The module `kiln_ecs::reload` has an example.
+#[cfg(feature = "reload")]
 #[proc_macro]
 pub fn reload_code(input: TokenStream) -> TokenStream {
     reload::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()

@@ -1,6 +1,7 @@
 // Runs a copy of the game in `../outside`, away from the workspace.
 
-import { spawn } from "node:child_process";
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -8,6 +9,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 const repository = fileURLToPath(new URL("../..", import.meta.url));
+const env = { ...process.env, CARGO_TARGET_DIR: path.join(repository, "target/outside") };
+const RUN = ["run", "--quiet", "--profile=quick", "--features=tide,kiln-ecs/reload", "--", "two words", "--flag"];
 
 /** Only a test that is about to fail waits for as long as this allows. */
 export async function until(what, check, seconds = 120) {
@@ -46,10 +49,13 @@ export class Harbour {
     this.write(file, edited);
   }
 
-  async start() {
-    const env = { ...process.env, CARGO_TARGET_DIR: path.join(repository, "target/outside") };
-    const command = ["run", "--quiet", "--profile=quick", "--features=tide,kiln-ecs/reload", "--", "two words", "--flag"];
-    this.process = spawn("cargo", command, { cwd: this.folder, env });
+  build(command) {
+    execFileSync("cargo", command, { cwd: this.folder, env });
+  }
+
+  /** Runs Cargo with these arguments, or else a `program` in the target folder. */
+  async start(command = RUN, program) {
+    this.process = spawn(program ? path.join(env.CARGO_TARGET_DIR, program) : "cargo", command, { cwd: this.folder, env });
     this.ended = new Promise((resolve) => this.process.on("exit", resolve));
     this.process.stderr.on("data", (text) => (this.said += text));
     this.url = await new Promise((resolve, reject) => {
@@ -57,6 +63,13 @@ export class Harbour {
       this.ended.then(() => reject(new Error(this.said)));
     });
     return this;
+  }
+
+  /** Makes an edit, and waits for the game to say something about it. */
+  async saying(words, edit) {
+    this.said = "";
+    edit();
+    await until(`it said ${words}`, () => words.test(this.said)).catch(() => assert.fail(this.said));
   }
 
   async call(method, parameters = {}) {

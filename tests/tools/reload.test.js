@@ -11,13 +11,7 @@ const MAIN = "src/main.rs";
 const game = new Harbour();
 const galleon = () => game.components("galleon");
 
-/** Makes an edit, and waits for the game to say something about it. */
-async function saying(words, edit) {
-  game.said = "";
-  edit();
-  await until(`it said ${words}`, () => words.test(game.said)).catch(() => assert.fail(game.said));
-}
-
+const saying = (words, edit) => game.saying(words, edit);
 const reloading = (edit) => saying(/goes on with the new code/, edit);
 
 async function assertStateIsKept() {

@@ -12,5 +12,5 @@ pub use scene::{LiveScene, Reload, ReloadReport};
 pub(crate) mod prelude {
     pub use super::Reload;
 }
-#[cfg(feature = "explorer")]
+#[cfg(any(feature = "explorer", feature = "reload"))]
 pub(crate) use worker::SharedBake;

@@ -152,7 +152,7 @@ impl LiveScene {
         Baseline::Baked(self.output.clone())
     }
 
-    #[cfg(feature = "explorer")]
+    #[cfg(any(feature = "explorer", feature = "reload"))]
     pub(crate) fn shared_bake(&self) -> SharedBake {
         self.bake.clone()
     }

@@ -1,92 +1,89 @@
 //! The thread that watches the sources and runs Cargo.
 
+use std::path::Path;
 use std::sync::mpsc::{Receiver, SendError, Sender, TryIter, channel};
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
 use std::thread;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use kiln_ecs_base::diagnostic::Result;
 
-use super::cargo::Recipe;
-use super::sources::{Sources, Stamps, files_blamed, stamp_of};
-
-const BETWEEN_LOOKS: Duration = Duration::from_millis(50);
-/// An editor that saves several files, or formats after saving, has finished when nothing has changed for so long.
-const QUIET: Duration = Duration::from_millis(20);
+use super::cargo::BuildCommand;
+use super::sources::{Sources, modified};
 
 pub(super) enum Progress {
     Began,
     Failed(String),
     Unchanged,
-    /// From the sources as they were at this time.
+    /// The new program holds the sources as they were at this time.
     Built(SystemTime),
 }
 
-/// Dropping it ends the thread, once any build has ended.
+/// Dropping the builder ends its thread, once any running build has ended.
 pub(super) struct Builder {
     progress: Receiver<Progress>,
     /// Locked during each build.
-    turn: Arc<Mutex<()>>,
+    build_lock: Arc<Mutex<()>>,
 }
 
 impl Builder {
-    /// The running program was built from the sources as they were at `built_at`.
-    pub(super) fn start(recipe: Recipe, built_at: SystemTime) -> Result<Self> {
+    /// The running program holds the sources as they were at `built_at`. `is_live` tells the files of live scenes.
+    pub(super) fn start(
+        command: BuildCommand,
+        built_at: SystemTime,
+        is_live: impl Fn(&Path) -> bool + Send + 'static,
+    ) -> Result<Self> {
         let (sender, progress) = channel();
-        let turn = Arc::default();
-        let threads_turn = Arc::downgrade(&turn);
-        let work = move || watch(&recipe, built_at, &sender, &threads_turn);
+        let build_lock = Arc::default();
+        let weak_lock = Arc::downgrade(&build_lock);
+        let work = move || build_on_each_save(&command, built_at, &is_live, &sender, &weak_lock);
         thread::Builder::new().name("kiln code reload".to_owned()).spawn(work)?;
-        Ok(Self { progress, turn })
+        Ok(Self { progress, build_lock })
     }
 
     pub(super) fn progress(&self) -> TryIter<'_, Progress> {
         self.progress.try_iter()
     }
 
-    /// Keeps builds from starting, unless one is under way.
-    pub(super) fn hold(&self) -> Option<MutexGuard<'_, ()>> {
-        self.turn.try_lock().ok()
+    /// Keeps builds from starting while the guard lives. `None` if a build is running.
+    pub(super) fn pause(&self) -> Option<MutexGuard<'_, ()>> {
+        self.build_lock.try_lock().ok()
     }
 }
 
-fn watch(
-    recipe: &Recipe,
+fn build_on_each_save(
+    command: &BuildCommand,
     mut built_at: SystemTime,
+    is_live: &dyn Fn(&Path) -> bool,
     progress: &Sender<Progress>,
-    turn: &Weak<Mutex<()>>,
+    build_lock: &Weak<Mutex<()>>,
 ) -> Result<(), SendError<Progress>> {
-    let mut program = stamp_of(&recipe.program);
-    let mut blamed = Vec::new();
+    let mut program_time = modified(&command.program);
+    let mut files_with_errors = Vec::new();
     loop {
-        let look = || Sources::of(&recipe.program, &recipe.target_folder, &blamed).stamps();
-        let built_from = look();
-        // A file that was saved during the last build may not be in it.
-        if !built_from.has_any_after(built_at) {
-            while look() == built_from && turn.strong_count() > 0 {
-                thread::sleep(BETWEEN_LOOKS);
+        let sources = Sources::of(&command.program, &command.target_folder, &files_with_errors);
+        let was_saved = match sources.wait_for_save(built_at, is_live, || build_lock.strong_count() == 0) {
+            Ok(was_saved) => was_saved,
+            Err(error) => {
+                return progress.send(Progress::Failed(format!("cannot watch the sources: {error}")));
             }
+        };
+        let Some(build_lock) = build_lock.upgrade() else { return Ok(()) };
+        if !was_saved {
+            continue;
         }
-        wait_for_quiet(look, built_from);
-        let Some(turn) = turn.upgrade() else { return Ok(()) };
-        let _building = turn.lock();
+        let _building = build_lock.lock();
         progress.send(Progress::Began)?;
         built_at = SystemTime::now();
-        progress.send(match recipe.build() {
-            Err(errors) => {
-                blamed = files_blamed(&errors, &recipe.folder);
-                Progress::Failed(errors)
+        progress.send(match command.run() {
+            Err(failure) => {
+                files_with_errors = failure.files;
+                Progress::Failed(failure.text)
             }
-            Ok(()) if std::mem::replace(&mut program, stamp_of(&recipe.program)) == program => {
+            Ok(()) if std::mem::replace(&mut program_time, modified(&command.program)) == program_time => {
                 Progress::Unchanged
             }
             Ok(()) => Progress::Built(built_at),
         })?;
-    }
-}
-
-fn wait_for_quiet(look: impl Fn() -> Stamps, mut last: Stamps) {
-    while std::mem::replace(&mut last, look()) != last {
-        thread::sleep(QUIET);
     }
 }

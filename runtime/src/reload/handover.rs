@@ -1,23 +1,26 @@
 //! Passing the game from one program to the next.
 //!
-//! The process replaces itself, so it keeps its id and its terminal, and there is none to be left over. The saved game
-//! waits in a folder beside the program, with a link to the last program that ran. One that cannot take the game gives it
-//! back to that. If one crashes, the folder stays, and the next start with the same arguments finds it.
+//! The process replaces itself with `exec`, so it keeps its id and its terminal, and leaves no other process behind.
+//! The saved game waits in a folder beside the program, with a hard link to the last program that worked. A new program
+//! that cannot resume the game starts that last program again. If the new program crashes, the folder stays, and the
+//! next start with the same arguments finds it.
 
 use std::env;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::OnceLock;
 use std::time::{Duration, SystemTime};
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::selection::Selection;
 use kiln_ecs_core::entity_scene::SavedWorld;
 
-use super::sources::stamp_of;
+use super::sources::modified;
 use crate::app::{App, RELOAD_PROCESS, inherited_state};
 
-// What a program tells the next.
+// The environment variables through which a program informs its successor.
 const PROGRAM: &str = "KILN_RELOAD_PROGRAM";
 const FOLDER: &str = "KILN_RELOAD_FOLDER";
 const BUILT_AT: &str = "KILN_RELOAD_BUILT_AT";
@@ -27,12 +30,25 @@ const GAME_FILE: &str = "game.save";
 const LAST_PROGRAM_FILE: &str = "last-program";
 const LOCK_FILE: &str = "lock";
 
+/// The working directory that the process started in. The next program starts there too, wherever this one has gone.
+static START_FOLDER: OnceLock<PathBuf> = OnceLock::new();
+
+// SAFETY: this runs before `main`, and only asks the system for a path and stores it, which needs nothing set up.
+ctor::declarative::ctor! {
+    #[ctor(unsafe)]
+    fn record_start_folder() {
+        if let Ok(folder) = env::current_dir() {
+            START_FOLDER.get_or_init(|| folder);
+        }
+    }
+}
+
 pub(super) struct Handover {
-    /// Where Cargo puts it. The one that runs may be the last program instead.
+    /// Where Cargo puts the program. The running program may be the last program instead.
     program: PathBuf,
     folder: PathBuf,
     built_at: SystemTime,
-    /// Tells other games that the folder is in use.
+    /// Tells other instances of the game that the folder is in use.
     _lock: File,
 }
 
@@ -40,10 +56,9 @@ fn lock(folder: &Path) -> Option<File> {
     File::create(folder.join(LOCK_FILE)).ok().filter(|file| file.try_lock().is_ok())
 }
 
-/// The folder of a game that was started alike and crashed, or else a new one. Clears away those that hold no game.
+/// The folder of a crashed game that was started the same way, or else a new folder. Removes unused, empty folders.
 fn choose_folder(program: &Path) -> PathBuf {
-    let start =
-        format!("{:?}", (program, env::current_dir().ok(), env::args_os().skip(1).collect::<Vec<_>>()));
+    let start = format!("{:?}", (program, START_FOLDER.get(), env::args_os().skip(1).collect::<Vec<_>>()));
     let all = program.with_file_name("kiln-reload");
     let prefix = format!("{:016x}-", xxhash_rust::xxh3::xxh3_64(start.as_bytes()));
     let mut chosen = all.join(format!("{prefix}{}", std::process::id()));
@@ -65,7 +80,7 @@ impl Handover {
         let nanoseconds = inherited_state(BUILT_AT).and_then(|text| text.to_str()?.parse().ok());
         let built_at = match nanoseconds {
             Some(nanoseconds) => SystemTime::UNIX_EPOCH + Duration::from_nanos(nanoseconds),
-            None => stamp_of(&program).map_or_else(SystemTime::now, |(written, _)| written),
+            None => modified(&program).unwrap_or_else(SystemTime::now),
         };
         let Some(lock) = fs::create_dir_all(&folder).ok().and_then(|()| lock(&folder)) else {
             let error =
@@ -79,12 +94,12 @@ impl Handover {
         &self.program
     }
 
-    /// When the sources were as the newest program has them.
+    /// When the build of the newest program began.
     pub(super) fn built_at(&self) -> SystemTime {
         self.built_at
     }
 
-    /// Why the newest program has given the game back to this one, if it has.
+    /// Why the newest program could not run the game, if this is the last program, started in its place.
     pub(super) fn refusal(&self) -> Option<String> {
         inherited_state(REFUSAL).map(|reason| reason.to_string_lossy().into_owned())
     }
@@ -98,7 +113,8 @@ impl Handover {
         fs::remove_file(self.folder.join(GAME_FILE)).ok();
     }
 
-    /// Makes the running program the one to go back to. Cargo writes a new file, and so leaves the link as it is.
+    /// Keeps the running program as the one to fall back on. Cargo writes a new file, which leaves the hard link
+    /// intact.
     pub(super) fn keep_program(&self) {
         let last = self.folder.join(LAST_PROGRAM_FILE);
         if self.refusal().is_none() {
@@ -107,28 +123,31 @@ impl Handover {
         }
     }
 
-    /// Becomes the newest program. It returns only if it could not.
-    pub(super) fn restart(&self, app: &App, game: &SavedWorld, built_at: SystemTime) -> Error {
-        if let Err(error) = fs::write(self.folder.join(GAME_FILE), game.as_bytes()) {
+    /// Writes the game for the next program to resume.
+    pub(super) fn keep_game(&self, game: &SavedWorld) -> Result<()> {
+        fs::write(self.folder.join(GAME_FILE), game.as_bytes()).map_err(|error| {
             self.forget_game();
-            return Error::new(
-                ErrorKind::Io,
-                format!("cannot keep the game in `{}`: {error}", self.folder.display()),
-            );
-        }
-        let error =
-            become_program(self.command(&self.program, built_at).envs(&app.reload_state).env_remove(REFUSAL));
-        self.forget_game();
+            Error::new(ErrorKind::Io, format!("cannot keep the game in `{}`: {error}", self.folder.display()))
+        })
+    }
+
+    /// Ends `app` and becomes the newest program, or failing that the last one. Returns only if neither starts.
+    pub(super) fn restart(&self, app: &mut App, built_at: SystemTime) -> Error {
+        let [mut newest, mut last] = [&self.program, &self.folder.join(LAST_PROGRAM_FILE)]
+            .map(|program| self.command(app, program, built_at));
+        shut_down(app);
+        let error = become_program(newest.env_remove(REFUSAL));
+        become_program(last.env(REFUSAL, error.to_string()));
         error
     }
 
-    /// Becomes the last program, because this one cannot take the game. It returns only if it could not.
-    pub(super) fn give_back(&self, reason: Error) -> Error {
-        if self.refusal().is_none() {
-            become_program(
-                self.command(&self.folder.join(LAST_PROGRAM_FILE), self.built_at)
-                    .env(REFUSAL, reason.to_string()),
-            );
+    /// Becomes the last program, because this program cannot resume the game. Returns only if that is not possible.
+    pub(super) fn give_back(&self, app: &mut App, reason: Error) -> Error {
+        let last = self.folder.join(LAST_PROGRAM_FILE);
+        if self.refusal().is_none() && last.exists() {
+            let mut command = self.command(app, &last, self.built_at);
+            shut_down(app);
+            become_program(command.env(REFUSAL, reason.to_string()));
         }
         let file = self.folder.join(GAME_FILE);
         reason.with_help(format!(
@@ -137,13 +156,31 @@ impl Handover {
         ))
     }
 
-    fn command(&self, program: &Path, built_at: SystemTime) -> Command {
+    fn command(&self, app: &App, program: &Path, built_at: SystemTime) -> Command {
         let nanoseconds = built_at.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos();
         let mut command = Command::new(program);
         command.args(env::args_os().skip(1)).env(RELOAD_PROCESS, std::process::id().to_string());
         command.env(PROGRAM, &self.program).env(FOLDER, &self.folder).env(BUILT_AT, nanoseconds.to_string());
+        command.envs(&app.reload_state);
+        if let Some(folder) = START_FOLDER.get().filter(|folder| folder.is_dir()) {
+            command.current_dir(folder);
+        }
         command
     }
+}
+
+/// Runs the destroy hooks and drops the world, which `exec` would not do. An empty app is left in its place.
+fn shut_down(app: &mut App) {
+    let outcome =
+        App::with_selection(Selection::none()).and_then(|empty| std::mem::replace(app, empty).exit());
+    if let Err(error) = outcome {
+        tell(error);
+    }
+}
+
+/// Prints a message for the developer.
+pub(super) fn tell(message: impl std::fmt::Display) {
+    writeln!(std::io::stderr(), "kiln: {message}").ok();
 }
 
 fn become_program(command: &mut Command) -> Error {

@@ -1,4 +1,4 @@
-//! Reloading Rust code while the game goes on.
+//! Reloading Rust code while the game keeps running.
 //!
 //! When a source file is saved, Cargo builds the program in the background. Then, between two frames, the game is saved,
 //! and the process becomes the new program, which resumes it at its first frame.
@@ -16,39 +16,38 @@
 
 mod builder;
 mod cargo;
+mod crash_guard;
 mod handover;
-mod probation;
 mod sources;
 
-use std::fmt::Display;
-use std::io::Write;
+use std::path::Path;
 use std::time::{Duration, Instant, SystemTime};
 
 use builder::{Builder, Progress};
+use cargo::BuildCommand;
 #[doc(hidden)]
-pub use cargo::Origin as __Origin;
-use cargo::Recipe;
-use handover::Handover;
+pub use cargo::OriginalBuild as __OriginalBuild;
+use crash_guard::CrashGuard;
+use handover::{Handover, tell};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_core::diff::Precedence;
 use kiln_ecs_macros::Event;
-use probation::Probation;
 
 use crate::app::{App, Frame, ResumeOptions, Tool};
 
-/// Commands may be waiting for the next frame, so a game that cannot be saved is tried again at once, so many times.
+/// Saving fails while commands wait for the next frame, so it is retried in this many frames before that is reported.
 const QUICK_TRIES: u32 = 30;
 const BETWEEN_LATER_TRIES: Duration = Duration::from_secs(1);
 
-/// What has come of saving a source file. An app that [reloads its code](crate::reload_code) sends it at the start of
-/// a frame, and says the same on standard error.
+/// The progress of a code reload. An app that [reloads its code](crate::reload_code) sends this event at the start of a
+/// frame, and prints the same on standard error.
 #[derive(Event, Clone, Debug, PartialEq, Eq)]
 #[event(opaque, clone)]
 #[non_exhaustive]
 pub enum CodeReload {
-    /// Cargo has begun.
+    /// Cargo has started to build.
     Building,
-    /// The program did not compile, or could not take the game over. The old one goes on.
+    /// The new program did not compile, or could not resume the game. The old program keeps running.
     #[non_exhaustive]
     Failed {
         /// What is wrong.
@@ -62,7 +61,7 @@ pub enum CodeReload {
 
 impl App {
     #[doc(hidden)]
-    pub fn __reload_code(&mut self, origin: __Origin) -> Result<()> {
+    pub fn __reload_code(&mut self, original: __OriginalBuild) -> Result<()> {
         if !cfg!(unix) {
             let error = Error::new(
                 ErrorKind::Setup,
@@ -71,9 +70,19 @@ impl App {
             return Err(error.with_help("save the game before rebuilding, and resume it afterwards"));
         }
         let handover = Handover::open()?;
-        let recipe = Recipe::new(origin, handover.program())?;
-        let builder = Builder::start(recipe, handover.built_at())?;
-        self.add_tool(Reloader { handover, builder, has_started: false, probation: None, departure: None });
+        let command = BuildCommand::new(original, handover.program())?;
+        let live_files = LiveFiles::default();
+        live_files.update(self);
+        let shared = live_files.clone();
+        let builder = Builder::start(command, handover.built_at(), move |file| shared.contains(file))?;
+        self.add_tool(Reloader {
+            handover,
+            builder,
+            live_files,
+            has_started: false,
+            crash_guard: None,
+            restart: None,
+        });
         Ok(())
     }
 }
@@ -81,20 +90,17 @@ impl App {
 struct Reloader {
     handover: Handover,
     builder: Builder,
+    live_files: LiveFiles,
     has_started: bool,
-    probation: Option<Probation>,
-    departure: Option<Departure>,
+    crash_guard: Option<CrashGuard>,
+    restart: Option<PendingRestart>,
 }
 
-/// A new program is ready.
-struct Departure {
+/// A new program has been built, and is waiting for the game to be saved.
+struct PendingRestart {
     built_at: SystemTime,
     failed_tries: u32,
     next_try: Instant,
-}
-
-fn tell(message: impl Display) {
-    writeln!(std::io::stderr(), "kiln: {message}").ok();
 }
 
 fn fail(app: &mut App, reason: String) {
@@ -103,13 +109,13 @@ fn fail(app: &mut App, reason: String) {
 }
 
 impl Reloader {
-    /// Takes over the game that an earlier program has left, if there is one.
-    fn take_over(&mut self, app: &mut App) -> Result<()> {
+    /// Resumes the game that an earlier program saved, if there is one.
+    fn resume_saved_game(&mut self, app: &mut App) -> Result<()> {
         let Some(game) = self.handover.waiting_game() else { return Ok(()) };
         let options = ResumeOptions::new().precedence(Precedence::Scene).match_by_order(true);
         let report = match game.and_then(|game| app.resume_with(&game, &options).cloned()) {
             Ok(report) => report,
-            Err(error) => return Err(self.handover.give_back(error)),
+            Err(error) => return Err(self.handover.give_back(app, error)),
         };
         match self.handover.refusal() {
             Some(reason) => fail(app, reason),
@@ -121,39 +127,48 @@ impl Reloader {
         Ok(())
     }
 
-    /// Becomes the new program, if there is one. It returns only if it could not.
-    fn leave(&mut self, app: &mut App) {
-        let Some(departure) = self.departure.as_mut().filter(|own| own.next_try <= Instant::now()) else {
-            return;
+    /// Becomes the new program, if one has been built and the game can be saved.
+    fn restart_if_built(&mut self, app: &mut App) -> Result<()> {
+        let Some(restart) = self.restart.as_mut().filter(|pending| pending.next_try <= Instant::now()) else {
+            return Ok(());
         };
-        // A Cargo that ran on would replace the program under the new one, which could not wait for it either.
-        let Some(_no_build) = self.builder.hold() else { return };
+        // A running Cargo would overwrite the new program, which could not wait for that process either.
+        let Some(_no_build) = self.builder.pause() else { return Ok(()) };
         match app.save() {
             Ok(game) => {
-                let error = self.handover.restart(app, &game, departure.built_at);
-                self.departure = None;
-                fail(app, error.to_string());
+                let built_at = restart.built_at;
+                self.restart = None;
+                match self.handover.keep_game(&game) {
+                    Ok(()) => {
+                        // If no program starts, the saved game must outlive this process.
+                        self.crash_guard = None;
+                        return Err(self.handover.restart(app, built_at));
+                    }
+                    Err(error) => fail(app, error.to_string()),
+                }
             }
             Err(error) => {
-                departure.failed_tries += 1;
-                if departure.failed_tries == QUICK_TRIES {
+                restart.failed_tries += 1;
+                if restart.failed_tries == QUICK_TRIES {
                     fail(app, format!("{error}\nThe new code takes over as soon as the game can be saved."));
                 }
-                if departure.failed_tries >= QUICK_TRIES {
-                    departure.next_try = Instant::now() + BETWEEN_LATER_TRIES;
+                if restart.failed_tries >= QUICK_TRIES {
+                    restart.next_try = Instant::now() + BETWEEN_LATER_TRIES;
                 }
             }
         }
+        Ok(())
     }
 }
 
 impl Tool for Reloader {
     fn before_frame(&mut self, app: &mut App) -> Result<Frame> {
+        self.live_files.update(app);
         if !self.has_started {
-            self.take_over(app)?;
+            self.resume_saved_game(app)?;
             self.handover.keep_program();
             self.has_started = true;
-            self.probation = Some(Probation::begin(app));
+            self.crash_guard = Some(CrashGuard::begin(app));
             return Ok(Frame::Runs);
         }
         for progress in self.builder.progress() {
@@ -165,29 +180,67 @@ impl Tool for Reloader {
                 Progress::Failed(errors) => fail(app, errors),
                 Progress::Unchanged => app.world_mut().send(CodeReload::Unchanged),
                 Progress::Built(built_at) => {
-                    self.departure = Some(Departure { built_at, failed_tries: 0, next_try: Instant::now() });
+                    self.restart =
+                        Some(PendingRestart { built_at, failed_tries: 0, next_try: Instant::now() });
                 }
             }
         }
-        self.leave(app);
+        self.restart_if_built(app)?;
         Ok(Frame::Runs)
     }
 
     fn after_frame(&mut self, app: &mut App, outcome: &Result<()>) {
-        let Some(probation) = &mut self.probation else { return };
-        probation.note_frame(app, outcome);
-        if probation.is_over() {
-            self.probation = None;
+        let Some(crash_guard) = &mut self.crash_guard else { return };
+        crash_guard.note_frame(app, outcome);
+        if crash_guard.is_over() {
+            self.crash_guard = None;
             self.handover.forget_game();
         }
     }
 }
 
 impl Drop for Reloader {
-    /// A game that is quit is not resumed by the next start.
+    /// Deletes the saved game on a normal exit, so that the next start does not resume it.
     fn drop(&mut self) {
-        if self.probation.as_ref().is_some_and(Probation::is_going_well) && !std::thread::panicking() {
+        if self.crash_guard.as_ref().is_some_and(CrashGuard::is_going_well) && !std::thread::panicking() {
             self.handover.forget_game();
         }
+    }
+}
+
+/// The app's live scenes, shared with the builder's thread so that it can ignore their files.
+#[derive(Clone, Default)]
+struct LiveFiles {
+    #[cfg(feature = "live")]
+    bakes: std::sync::Arc<std::sync::Mutex<Vec<crate::live::SharedBake>>>,
+}
+
+#[cfg(feature = "live")]
+impl LiveFiles {
+    fn update(&self, app: &App) {
+        let bakes = app.world().scenes().filter_map(|scene| Some(app.live_scene(scene)?.shared_bake()));
+        if let Ok(mut known) = self.bakes.lock() {
+            *known = bakes.collect();
+        }
+    }
+
+    fn contains(&self, file: &Path) -> bool {
+        let Ok(file) = file.canonicalize() else { return false };
+        // Copied, since a bake stays locked for a whole pass and frames must not wait for that.
+        let bakes = self.bakes.lock().map(|known| known.clone()).unwrap_or_default();
+        bakes.iter().any(|bake| {
+            let bake = bake.lock();
+            let scene = bake.scene();
+            scene.files().iter().any(|own| scene.resolve(own).canonicalize().is_ok_and(|own| own == file))
+        })
+    }
+}
+
+#[cfg(not(feature = "live"))]
+impl LiveFiles {
+    fn update(&self, _: &App) {}
+
+    fn contains(&self, _: &Path) -> bool {
+        false
     }
 }

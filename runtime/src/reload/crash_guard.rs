@@ -1,4 +1,4 @@
-//! The time for which the saved game is kept, in case the new program crashes.
+//! Decides how long the saved game is kept after a restart, in case the new program crashes.
 
 use std::time::{Duration, Instant};
 
@@ -7,11 +7,11 @@ use kiln_ecs_core::system::Time;
 
 use crate::app::App;
 
-const SHORTEST: Duration = Duration::from_secs(1);
-/// Time alone proves nothing while the explorer holds the game.
-const FEWEST_FRAMES: u32 = 30;
+const MIN_TIME: Duration = Duration::from_secs(1);
+/// Time alone proves nothing while the explorer has paused the game.
+const MIN_FRAMES: u32 = 30;
 
-pub(super) struct Probation {
+pub(super) struct CrashGuard {
     start: Instant,
     frames_run: u32,
     last_frame: Option<u64>,
@@ -22,7 +22,7 @@ fn frame_of(app: &App) -> Option<u64> {
     app.world().resource().map(Time::frame)
 }
 
-impl Probation {
+impl CrashGuard {
     pub(super) fn begin(app: &App) -> Self {
         Self { start: Instant::now(), frames_run: 0, last_frame: frame_of(app), has_failed: false }
     }
@@ -40,6 +40,6 @@ impl Probation {
     }
 
     pub(super) fn is_over(&self) -> bool {
-        self.is_going_well() && self.frames_run >= FEWEST_FRAMES && self.start.elapsed() >= SHORTEST
+        self.is_going_well() && self.frames_run >= MIN_FRAMES && self.start.elapsed() >= MIN_TIME
     }
 }
