@@ -51,7 +51,7 @@ fn returns_bake_result(signature: &Signature) -> bool {
     matches!(&signature.output, ReturnType::Type(_, output) if mentions(output.to_token_stream(), "BakeResult"))
 }
 
-/// Converts the error of each `?` that returns from the baker, so that it can be any that can be displayed.
+/// Rewrites each `?` that returns from the baker, so that it accepts any error that implements `Display`.
 struct AnyError(TokenStream);
 
 impl VisitMut for AnyError {

@@ -44,8 +44,8 @@ pub(crate) fn register(kiln: &TokenStream, value: TokenStream) -> TokenStream {
     }
 }
 
-/// Mistakes found so far. They are reported beside the best code that can still be made, so that one mistake
-/// does not bring a crowd of errors about missing items.
+/// The errors found so far. They are emitted beside the best code that can still be generated, so that one mistake does
+/// not cause further errors about missing items.
 #[derive(Default)]
 pub(crate) struct Errors(TokenStream);
 
@@ -95,7 +95,7 @@ pub(crate) fn nested_pairs(items: impl Iterator<Item = TokenStream>) -> TokenStr
     items.collect::<Vec<_>>().into_iter().rev().fold(quote!(()), |rest, item| quote!((#item, #rest)))
 }
 
-/// The fields of a struct; for anything else, `refusal`.
+/// The fields of a struct. For an enum or union, an error that says `refusal`.
 pub(crate) fn struct_fields<'a>(input: &'a syn::DeriveInput, refusal: &str) -> syn::Result<&'a syn::Fields> {
     match &input.data {
         syn::Data::Struct(item) => Ok(&item.fields),

@@ -1,10 +1,10 @@
-//! The one clock that Kiln reads. The standard library's panics in a browser.
+//! The only clock that Kiln reads. The standard library's clock panics in a browser.
 //!
-//! There, `web-time` asks the page through wasm-bindgen. A module that so much as links wasm-bindgen cannot be started
-//! by any other loader, so with the feature `plain-wasm` that crate is never named, and the time is a plain import.
+//! In a browser, `web-time` gets the time through wasm-bindgen. A module that links wasm-bindgen cannot be started by
+//! any other loader, so the feature `plain-wasm` avoids that crate and imports the time directly.
 
 #[cfg(all(feature = "plain-wasm", target_family = "wasm", target_os = "unknown"))]
-pub(crate) use imported::Instant;
+pub use imported::Instant;
 #[cfg(not(all(feature = "plain-wasm", target_family = "wasm", target_os = "unknown")))]
 pub use web_time::Instant;
 
@@ -21,16 +21,18 @@ mod imported {
         safe fn now() -> f64;
     }
 
-    /// The host's clock may be set back. A span across that is zero.
+    /// A point in time. The host's clock may be set back, and a span across such a jump is zero.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-    pub(crate) struct Instant(Duration);
+    pub struct Instant(Duration);
 
     impl Instant {
-        pub(crate) fn now() -> Self {
+        /// The current time.
+        pub fn now() -> Self {
             Self(Duration::try_from_secs_f64(now()).unwrap_or_default())
         }
 
-        pub(crate) fn elapsed(&self) -> Duration {
+        /// The time since this instant.
+        pub fn elapsed(&self) -> Duration {
             Self::now() - *self
         }
     }

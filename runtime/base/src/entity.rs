@@ -3,7 +3,7 @@
 use std::fmt;
 use std::num::NonZeroU32;
 
-/// A handle to an entity: a slot in a world, and which of the slot's tenants is meant.
+/// A handle to an entity: a slot's index in a world, and a generation that tells apart the entities that use that slot.
 ///
 /// Once an entity is despawned its handle stays dead, even when the slot is used again.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -21,10 +21,11 @@ impl Entity {
     #[doc(hidden)]
     pub const LOWEST: Self = Self { index: 0, generation: NonZeroU32::MIN };
 
-    /// A slot that reaches this generation is retired. Higher ones mark placeholders.
+    /// A slot that reaches this generation is retired. Higher generations mark placeholders.
     #[doc(hidden)]
     pub const LAST_GENERATION: u32 = u32::MAX >> 1;
 
+    /// The handle with this slot and generation.
     #[inline]
     #[doc(hidden)]
     pub const fn new(index: u32, generation: NonZeroU32) -> Self {
@@ -43,12 +44,13 @@ impl Entity {
         self.generation.get() > Self::LAST_GENERATION
     }
 
-    /// The slot. No two living entities of a world share one, so it can index a side table.
+    /// The slot's index. No two living entities of a world share a slot, so this can index a side table.
     #[inline]
     pub const fn index(self) -> u32 {
         self.index
     }
 
+    /// Which use of the slot this handle refers to.
     #[inline]
     #[doc(hidden)]
     pub const fn generation(self) -> NonZeroU32 {
@@ -61,7 +63,7 @@ impl Entity {
         (self.generation.get() as u64) << 32 | self.index as u64
     }
 
-    /// The handle that gave `bits`, or `None` if none could have.
+    /// The inverse of [`to_bits`](Self::to_bits), or `None` if no handle has these bits.
     #[inline]
     pub const fn from_bits(bits: u64) -> Option<Self> {
         match NonZeroU32::new((bits >> 32) as u32) {
@@ -71,8 +73,8 @@ impl Entity {
     }
 }
 
-/// What a handle stands for while its entity does not exist. Each kind has generations of its own, above
-/// [`Entity::LAST_GENERATION`], so none can be taken for another.
+/// What a placeholder handle stands for until its entity exists. Each kind has its own generations, above
+/// [`Entity::LAST_GENERATION`], so kinds cannot be confused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PlaceholderKind {
     /// A spawn that the segment of commands with this serial has recorded.
@@ -92,6 +94,7 @@ pub struct SegmentSerial(u32);
 impl SegmentSerial {
     const COUNT: u32 = PlaceholderKind::PATCHED - PlaceholderKind::FIRST_COMMAND;
 
+    /// The serial for `number`, wrapped into the range of generations that is reserved for commands.
     pub fn wrapping(number: u32) -> Self {
         Self(number % Self::COUNT)
     }
@@ -115,7 +118,7 @@ impl PlaceholderKind {
         Entity::new(index, NonZeroU32::new(generation).expect("it is above the last generation"))
     }
 
-    /// `None` for an ordinary handle.
+    /// The kind of a placeholder, or `None` for an ordinary handle.
     #[inline]
     pub fn of(entity: Entity) -> Option<Self> {
         match entity.generation.get() {

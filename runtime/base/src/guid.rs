@@ -1,13 +1,13 @@
-//! Identity that outlasts edits, runs and machines.
+//! Identity that stays the same across edits, runs and machines.
 
 use std::fmt;
 
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-/// The lasting identity of a baked entity: 128 bits, derived from where it was authored.
+/// The stable identity of a baked entity: 128 bits, derived from where the entity was authored.
 ///
-/// Guids are made with XXH3-128 over little-endian bytes. That is frozen, because baked files and
-/// change sets hold guids.
+/// Guids are made with XXH3-128 over little-endian bytes. That will never change, because baked files and change sets
+/// store guids.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Guid {
     // Two halves keep the alignment at 8, and this order sorts like the 128-bit number.
@@ -26,7 +26,7 @@ impl Guid {
         (self.high as u128) << 64 | self.low as u128
     }
 
-    /// The guid of the thing that is the `ordinal`th with this `name` under `self`.
+    /// The guid of a child of `self` called `name`. `ordinal` tells apart children with the same name.
     ///
     /// ```
     /// # use kiln_ecs::guid::Guid;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 /// Which registered systems, bakers, authoring types and stored types an app takes.
 ///
-/// Later calls override earlier ones. Kiln's own items are taken unless they are left out by name.
+/// Later calls override earlier ones. Kiln's own items are included unless they are left out by name.
 ///
 /// ```
 /// use kiln_ecs::Selection;
@@ -17,7 +17,7 @@ use std::sync::Arc;
 #[must_use]
 pub struct Selection {
     rules: Vec<Rule>,
-    /// Items that were not registered, of types that higher floors know.
+    /// Systems and observers that were added by value. Their types are defined in a higher crate.
     added: Vec<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -34,14 +34,14 @@ enum Scope {
     Item(TypeId),
 }
 
-/// `System`, which a higher crate defines.
+/// Implemented by `System`, which a higher crate defines.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `System`",
     note = "wrap the function in `System::new`"
 )]
 pub trait SystemDeclaration: Any + Send + Sync {}
 
-/// `Observer`, which a higher crate defines.
+/// Implemented by `Observer`, which a higher crate defines.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an `Observer`",
     note = "wrap the function in `Observer::new`"
@@ -89,12 +89,12 @@ impl Selection {
         self.rule(Scope::Item(TypeId::of::<T>()), false)
     }
 
-    /// Takes a `System` that no attribute registered, or gives a registered one other options.
+    /// Adds a `System` that no attribute registered, or replaces the options of a registered system.
     pub fn with_system(self, system: impl SystemDeclaration) -> Self {
         self.adding(system)
     }
 
-    /// Takes an `Observer` that no attribute registered, or gives a registered one another order.
+    /// Adds an `Observer` that no attribute registered, or replaces the order of a registered observer.
     pub fn with_observer(self, observer: impl ObserverDeclaration) -> Self {
         self.adding(observer)
     }
@@ -104,20 +104,22 @@ impl Selection {
         self
     }
 
+    /// Adds an item by value.
     #[doc(hidden)]
     pub fn adding(mut self, item: impl Any + Send + Sync) -> Self {
         self.added.push(Arc::new(item));
         self
     }
 
+    /// The items of type `T` that were added by value.
     #[doc(hidden)]
     pub fn added<T: Any>(&self) -> impl Iterator<Item = &T> {
         self.added.iter().filter_map(|item| item.downcast_ref())
     }
 
-    /// Whether the item was left out by itself, rather than with its module.
+    /// Whether the item was left out individually, rather than with its module.
     #[doc(hidden)]
-    pub fn singles_out(&self, item: TypeId) -> bool {
+    pub fn excludes_item(&self, item: TypeId) -> bool {
         let names_it = |rule: &&Rule| matches!(rule.scope, Scope::Item(id) if id == item);
         self.rules.iter().rev().find(names_it).is_some_and(|rule| !rule.takes)
     }
@@ -139,7 +141,7 @@ pub fn is_built_in(module: &str) -> bool {
     within_kiln(module).is_some()
 }
 
-/// What follows the crate's name, if that is one of Kiln's.
+/// The rest of `path` after the crate's name, if the crate is one of Kiln's.
 fn within_kiln(path: &str) -> Option<&str> {
     let (name, rest) = path.split_at(path.find("::").unwrap_or(path.len()));
     matches!(name, "kiln_ecs" | "kiln_ecs_base" | "kiln_ecs_core" | "kiln_ecs_scene").then_some(rest)

@@ -10,8 +10,7 @@ use kiln_ecs_core::world::World;
 use kiln_ecs_scene::json_schema;
 
 use super::arguments::{BakeStage, Tool};
-use super::input::{Input, has_extension, is_baked, pass};
-use super::progress::with_progress;
+use super::input::{Input, has_extension, is_baked, pass, with_progress};
 use super::{Console, Status, Stop, Tools, systems};
 use crate::baking::BakeOptions;
 
@@ -56,7 +55,7 @@ impl Tools {
         Ok(())
     }
 
-    /// Goes on after a bad file, as a running game does after a bad save.
+    /// Continues after a bad file, as a running game does after a bad save.
     fn check(
         &self,
         scene: Option<PathBuf>,

@@ -1,20 +1,23 @@
-//! The scene that a subcommand works on.
+//! Reading and baking the scene that a subcommand works on, with a sign of progress.
 
+use std::io::{IsTerminal, Write, stderr};
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::thread;
+use std::time::Duration;
 
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_core::entity_scene::EntityScene;
 use kiln_ecs_core::world::World;
 use kiln_ecs_scene::Scene;
 
-use super::progress::with_progress;
 use super::{Console, Stop, Tools};
 use crate::baking::{Bake, BakeOptions, Pass};
 
 pub(super) enum Input {
-    /// After its first pass.
+    /// A scene file, after its first pass.
     Authored(Box<Bake>),
-    /// With the world that it loads as.
+    /// A baked file, with the world that it was loaded into.
     Baked(Box<(EntityScene, World)>),
 }
 
@@ -27,7 +30,7 @@ pub(super) fn is_baked(path: Option<&PathBuf>) -> bool {
 }
 
 impl Tools {
-    /// A scene that has had no pass yet.
+    /// Reads a scene, without running a pass.
     pub(super) fn prepare(&self, path: Option<PathBuf>, options: BakeOptions) -> Result<Bake, Stop> {
         let scene = match (path, self.default_scene) {
             (Some(path), _) => with_progress("reading", || Scene::open(path, &self.selection)),
@@ -70,4 +73,29 @@ impl Input {
             Self::Baked(baked) => Ok(baked.1),
         }
     }
+}
+
+/// Runs `work`. On a terminal, a line counts the seconds once the work has taken a second.
+pub(super) fn with_progress<R>(activity: &str, work: impl FnOnce() -> R) -> R {
+    if !stderr().is_terminal() {
+        return work();
+    }
+    thread::scope(|scope| {
+        let (_working, finished) = channel::<()>();
+        let count = move || {
+            let mut line = String::new();
+            let mut seconds = 0;
+            while finished.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
+                seconds += 1;
+                line = format!("{activity}... {seconds} s");
+                write!(stderr(), "\r{line}").ok();
+            }
+            if !line.is_empty() {
+                write!(stderr(), "\r{:1$}\r", "", line.len()).ok();
+            }
+        };
+        // If no thread can be started, the work runs without the line.
+        thread::Builder::new().spawn_scoped(scope, count).ok();
+        work()
+    })
 }

@@ -8,7 +8,6 @@
 mod arguments;
 mod commands;
 mod input;
-mod progress;
 mod systems;
 
 use std::ffi::OsString;
@@ -32,7 +31,7 @@ pub struct Tools {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Status {
-    /// It did its work.
+    /// The subcommand succeeded.
     Done,
     /// The input was bad, or a check failed.
     Failed,
@@ -94,7 +93,7 @@ impl Tools {
         Self { selection, ..self }
     }
 
-    /// Makes the scene of a subcommand optional.
+    /// Sets the scene that a subcommand uses if the command line names none.
     pub fn default_scene(self, open: fn(&Selection) -> Scene) -> Self {
         Self { default_scene: Some(open), ..self }
     }
@@ -116,7 +115,7 @@ impl Tools {
         }
     }
 
-    /// Runs a command line, which starts with the program's name, unless it names no subcommand.
+    /// Runs a command line, which starts with the program's name. Returns `None` if it names no subcommand.
     pub fn run(
         &self,
         arguments: impl IntoIterator<Item = impl Into<OsString>>,
@@ -137,20 +136,19 @@ impl Tools {
             }
         };
         let flushed = console.results.flush();
+        let outcome = match outcome {
+            Ok(Status::Done) => flushed.map(|()| Status::Done).map_err(Stop::from),
+            other => other,
+        };
         let (status, message) = match outcome {
-            Ok(status) if status != Status::Done => return Some(status),
-            outcome => match outcome.and(flushed.map_err(Stop::from)) {
-                Ok(()) => return Some(Status::Done),
-                // The reader has seen enough.
-                Err(Stop::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
-                    return Some(Status::Done);
-                }
-                Err(Stop::Output(error)) => {
-                    (Status::Failed, format!("error: cannot write the result: {error}"))
-                }
-                Err(Stop::Input(error)) => (Status::Failed, error.to_string()),
-                Err(Stop::Usage(problem)) => (Status::BadUsage, format!("error: {problem}")),
-            },
+            Ok(status) => return Some(status),
+            // A reader such as `head` has closed the pipe.
+            Err(Stop::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
+                return Some(Status::Done);
+            }
+            Err(Stop::Output(error)) => (Status::Failed, format!("error: cannot write the result: {error}")),
+            Err(Stop::Input(error)) => (Status::Failed, error.to_string()),
+            Err(Stop::Usage(problem)) => (Status::BadUsage, format!("error: {problem}")),
         };
         console.tell(message);
         Some(status)

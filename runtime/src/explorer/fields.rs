@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-const MOST_FIELDS: usize = 64;
-const LONGEST_LIST: usize = 100;
-/// A list of numbers that is no longer is a vector or a matrix, which reads best whole.
-const LONGEST_VECTOR: usize = 16;
+const MAX_FIELDS: usize = 64;
+const MAX_LIST_LENGTH: usize = 100;
+/// A list of at most this many numbers is a vector or a matrix, which reads best whole.
+const MAX_VECTOR_LENGTH: usize = 16;
 
 /// `{"path", "before", "after"}` for each field that differs.
 pub(super) fn differences(before: &Value, after: &Value) -> Vec<Value> {
@@ -16,7 +16,7 @@ pub(super) fn differences(before: &Value, after: &Value) -> Vec<Value> {
 
 fn compare(path: String, before: &Value, after: &Value, found: &mut Vec<Value>) {
     match (before, after) {
-        _ if before == after || found.len() == MOST_FIELDS => {}
+        _ if before == after || found.len() == MAX_FIELDS => {}
         (Value::Object(old), Value::Object(new)) if old.keys().eq(new.keys()) => {
             old.iter().for_each(|(key, old)| compare(format!("{path}/{key}"), old, &new[key], found));
         }
@@ -25,8 +25,8 @@ fn compare(path: String, before: &Value, after: &Value, found: &mut Vec<Value>) 
                 .enumerate()
                 .for_each(|(at, old)| compare(format!("{path}/{at}"), old, &new[at], found));
         }
-        // Shortened, two long lists could look alike.
-        (Value::Array(old), Value::Array(new)) if old.len().min(new.len()) >= LONGEST_LIST => {
+        // Long lists are compared by element, since their shortened forms could look alike.
+        (Value::Array(old), Value::Array(new)) if old.len().min(new.len()) >= MAX_LIST_LENGTH => {
             for at in 0..old.len().max(new.len()) {
                 compare(format!("{path}/{at}"), &before[at], &after[at], found);
             }
@@ -35,15 +35,15 @@ fn compare(path: String, before: &Value, after: &Value, found: &mut Vec<Value>) 
     }
 }
 
-/// With only the start of each long list.
+/// A copy of `value` with only the start of each long list.
 pub(super) fn shortened(value: &Value) -> Value {
     match value {
-        Value::Array(items) => items.iter().take(LONGEST_LIST).map(shortened).collect(),
+        Value::Array(items) => items.iter().take(MAX_LIST_LENGTH).map(shortened).collect(),
         Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), shortened(field))).collect(),
         _ => value.clone(),
     }
 }
 
 fn is_vector(items: &[Value]) -> bool {
-    items.len() <= LONGEST_VECTOR && items.iter().all(Value::is_number)
+    items.len() <= MAX_VECTOR_LENGTH && items.iter().all(Value::is_number)
 }

@@ -1,4 +1,8 @@
 //! One request and one response on a connection, within limits of size and time.
+//!
+//! `httparse` does the parsing. The server crates without an async runtime cannot keep these limits, which have to hold
+//! before the token is checked: `tiny_http` bounds neither headers, connections nor time, and `oxhttp` cannot stop
+//! listening when the app is dropped.
 
 use std::borrow::Cow;
 use std::io::{Read, Write};
@@ -7,12 +11,12 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-const LONGEST_HEAD: usize = 16 << 10;
-const LONGEST_BODY: usize = 1 << 20;
-const MOST_HEADERS: usize = 64;
-/// For the whole request, so that a trickle cannot keep a thread.
-const TIME_TO_SEND: Duration = Duration::from_secs(2);
-const TIME_TO_RECEIVE: Duration = Duration::from_secs(5);
+const MAX_HEAD_BYTES: usize = 16 << 10;
+const MAX_BODY_BYTES: usize = 1 << 20;
+const MAX_HEADERS: usize = 64;
+/// The time for the whole request, so that a client that sends slowly cannot occupy a thread.
+const READ_TIMEOUT: Duration = Duration::from_secs(2);
+const WRITE_TIMEOUT: Duration = Duration::from_secs(5);
 
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src 'self'; \
     base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
@@ -53,7 +57,7 @@ pub(super) struct Head {
 }
 
 impl Head {
-    /// Each value of a header, whose name is given in lower case.
+    /// Every value of the header `name`, which must be in lower case.
     pub(super) fn values<'h>(&'h self, name: &'h str) -> impl Iterator<Item = &'h str> {
         self.headers.iter().filter(move |(own, _)| own == name).map(|(_, value)| value.as_str())
     }
@@ -67,7 +71,7 @@ pub(super) struct Connection {
 
 impl Connection {
     pub(super) fn new(stream: TcpStream) -> Self {
-        Self { stream, received: Vec::new(), deadline: Instant::now() + TIME_TO_SEND }
+        Self { stream, received: Vec::new(), deadline: Instant::now() + READ_TIMEOUT }
     }
 
     fn receive(&mut self) -> Result<(), Response> {
@@ -84,9 +88,9 @@ impl Connection {
     }
 
     pub(super) fn read_head(&mut self) -> Result<Head, Response> {
-        while self.received.len() < LONGEST_HEAD {
+        while self.received.len() < MAX_HEAD_BYTES {
             self.receive()?;
-            let mut headers = [httparse::EMPTY_HEADER; MOST_HEADERS];
+            let mut headers = [httparse::EMPTY_HEADER; MAX_HEADERS];
             let mut request = httparse::Request::new(&mut headers);
             let parsed = request.parse(&self.received);
             let parsed = parsed.map_err(|error| Response::refusal(Status::BadRequest, &error.to_string()))?;
@@ -114,7 +118,7 @@ impl Connection {
         };
         let length =
             length.ok_or_else(|| Response::refusal(Status::BadRequest, "give one `Content-Length`"))?;
-        if length > LONGEST_BODY {
+        if length > MAX_BODY_BYTES {
             return Err(Response::refusal(Status::ContentTooLarge, "a request may have at most 1 MiB"));
         }
         while self.received.len() < length {
@@ -132,7 +136,7 @@ impl Connection {
             body.len()
         );
         self.stream
-            .set_write_timeout(Some(TIME_TO_RECEIVE))
+            .set_write_timeout(Some(WRITE_TIMEOUT))
             .and_then(|()| self.stream.write_all(text.as_bytes()))
             .ok();
         // Closing with bytes unread would reset the connection, and could lose a refusal.

@@ -1,9 +1,9 @@
 //! A page in the browser that shows and edits the running game.
 //!
-//! Each request has a thread of its own (`server`, `http`), on which one of the `methods` runs. That thread cannot
-//! reach the app. It *asks* the `game`, which answers between two frames, for a bounded time. So the game copies out
-//! raw values, a slice at a time, and all that is slow is done on the request's thread: turning them into JSON,
-//! searching them, comparing frames, and rewriting files.
+//! Each request gets a thread (`server`, `http`), which runs one of the `methods`. That thread cannot touch the app. It
+//! sends closures to the `game`, which runs them between two frames, within a time budget. The closures only copy out
+//! raw values, a slice at a time. All slow work stays on the request's thread: making JSON, searching, comparing frames
+//! and rewriting files.
 //!
 //! What the explorer remembers between frames is its `session`.
 
@@ -11,26 +11,25 @@ mod fields;
 mod game;
 mod http;
 mod methods;
-mod page;
 mod server;
 mod session;
 
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Instant;
 
-use game::{Game, Question, TURN};
+use game::{FRAME_BUDGET, Game, Job};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use server::{Address, Server};
 use session::Session;
 
 use crate::app::{App, Frame, Tool, inherited_state};
 
-// After a code reload, the page finds the game where it was, and as it was.
+// Reload state, so that after a code reload the page finds the game at the same address, and still paused.
 const ADDRESS: &str = "KILN_EXPLORER_ADDRESS";
 const IS_PAUSED: &str = "KILN_EXPLORER_IS_PAUSED";
 
 impl App {
-    /// Serves the explorer, a page that shows and edits the running game, and gives its URL. It listens on loopback
+    /// Serves the explorer, a page that shows and edits the running game, and returns its URL. It listens on loopback
     /// only, until the app is dropped. Whoever has the URL can change the game and its open scene files.
     ///
     /// ```standalone_crate
@@ -40,27 +39,27 @@ impl App {
     /// ```
     ///
     /// # Errors
-    /// If it cannot listen, or the app has an explorer already.
+    /// If no port can be opened, or the app has an explorer already.
     pub fn serve_explorer(&mut self) -> Result<String> {
         if self.reload_state.contains_key(ADDRESS) {
             return Err(
                 Error::new(ErrorKind::Setup, "the app has an explorer already").with_help("keep its URL")
             );
         }
-        let (sender, questions) = channel();
+        let (sender, jobs) = channel();
         let earlier = inherited_state(ADDRESS).and_then(|text| Address::parse(text.to_str()?));
         let server = Server::start(earlier, Game::new(sender))
             .map_err(|error| Error::new(ErrorKind::Io, format!("cannot serve the explorer: {error}")))?;
         let url = server.address().url();
         self.reload_state.insert(ADDRESS, server.address().to_string());
         let session = Session::new(inherited_state(IS_PAUSED).is_some_and(|is_paused| is_paused == "true"));
-        self.add_tool(Explorer { questions, session, _server: server });
+        self.add_tool(Explorer { jobs, session, _server: server });
         Ok(url)
     }
 }
 
 struct Explorer {
-    questions: Receiver<Question>,
+    jobs: Receiver<Job>,
     session: Session,
     _server: Server,
 }
@@ -68,10 +67,10 @@ struct Explorer {
 impl Tool for Explorer {
     fn before_frame(&mut self, app: &mut App) -> Result<Frame> {
         let mut deadline = None;
-        while let Ok(question) = self.questions.try_recv() {
-            let deadline = *deadline.get_or_insert_with(|| Instant::now() + TURN);
+        while let Ok(job) = self.jobs.try_recv() {
+            let deadline = *deadline.get_or_insert_with(|| Instant::now() + FRAME_BUDGET);
             self.session.note_client();
-            question(app, &mut self.session, deadline);
+            job(app, &mut self.session, deadline);
             if Instant::now() >= deadline {
                 break;
             }

@@ -1,4 +1,4 @@
-//! Listening, and deciding who is answered.
+//! Accepting connections, checking their host and token, and routing their requests.
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::Arc;
@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use super::game::Game;
 use super::http::{Connection, Head, Response, Status};
-use super::{methods, page};
+use super::methods;
 
-const MOST_CONNECTIONS: usize = 128;
+const MAX_CONNECTIONS: usize = 128;
 
 #[derive(Clone, Copy)]
 pub(super) struct Address {
@@ -23,7 +23,7 @@ pub(super) struct Address {
 }
 
 impl Address {
-    /// The token is in the fragment, which a browser sends to nobody.
+    /// The token is in the URL's fragment, which a browser never sends.
     pub(super) fn url(self) -> String {
         format!("http://127.0.0.1:{}/#token={:032x}", self.port, self.token)
     }
@@ -34,16 +34,16 @@ impl Address {
         Some(Self { port: port.parse().ok()?, token: token.parse().ok()? })
     }
 
-    /// Another site can point a name of its own at loopback, or have a browser send a request here.
-    fn is_named_by(self, head: &Head) -> bool {
+    /// Checks `Host` and `Origin`, against DNS rebinding and cross-site requests.
+    fn is_same_origin(self, head: &Head) -> bool {
         let [host] = head.values("host").collect::<Vec<_>>()[..] else { return false };
         ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", self.port))
             && head.values("origin").all(|origin| origin.strip_prefix("http://") == Some(host))
     }
 
-    fn admits(self, head: &Head) -> bool {
+    fn has_token(self, head: &Head) -> bool {
         let token = head.values("authorization").next().and_then(|value| value.strip_prefix("Bearer "));
-        // As numbers, the two are compared in a time that says nothing of where they differ.
+        // Compared as numbers, so that the time taken does not reveal where the tokens differ.
         token.and_then(|token| u128::from_str_radix(token, 16).ok()) == Some(self.token)
     }
 }
@@ -54,7 +54,7 @@ impl fmt::Display for Address {
     }
 }
 
-/// Dropping it stops it.
+/// The listening thread, which stops when this is dropped.
 pub(super) struct Server {
     address: Address,
     is_stopped: Arc<AtomicBool>,
@@ -79,11 +79,11 @@ impl Server {
         let server = Self { address, is_stopped: Arc::default() };
         let is_stopped = server.is_stopped.clone();
         let accept = move || {
-            // Each connection holds it, so its count is theirs.
+            // Each connection holds a clone, so the reference count is the number of connections.
             let game = Arc::new(game);
             for stream in listener.incoming().take_while(|_| !is_stopped.load(Relaxed)) {
                 match stream {
-                    Ok(stream) if Arc::strong_count(&game) <= MOST_CONNECTIONS => {
+                    Ok(stream) if Arc::strong_count(&game) <= MAX_CONNECTIONS => {
                         let game = game.clone();
                         // Values are walked by recursion, to the depth that a file allows.
                         thread::Builder::new()
@@ -92,7 +92,7 @@ impl Server {
                             .ok();
                     }
                     Ok(_) => {}
-                    // The process may have run out of files.
+                    // The process may have run out of file descriptors.
                     Err(_) => thread::sleep(Duration::from_millis(50)),
                 }
             }
@@ -109,7 +109,7 @@ impl Server {
 impl Drop for Server {
     fn drop(&mut self) {
         self.is_stopped.store(true, Relaxed);
-        // Only a connection wakes the thread.
+        // The thread is blocked in `accept`, and only a connection wakes it.
         TcpStream::connect_timeout(
             &(Ipv4Addr::LOCALHOST, self.address.port).into(),
             Duration::from_millis(100),
@@ -126,16 +126,16 @@ fn serve(stream: TcpStream, address: Address, game: &Game) {
 
 fn answer(connection: &mut Connection, address: Address, game: &Game) -> Result<Response, Response> {
     let head = connection.read_head()?;
-    if !address.is_named_by(&head) {
+    if !address.is_same_origin(&head) {
         return Err(Response::refusal(
             Status::Forbidden,
             "the request is for another host, or from another site",
         ));
     }
-    if let Some(file) = page::file(&head.path).filter(|_| head.method == "GET") {
+    if let Some(file) = page_file(&head.path).filter(|_| head.method == "GET") {
         return Ok(file);
     }
-    if !address.admits(&head) {
+    if !address.has_token(&head) {
         return Err(Response::refusal(
             Status::Unauthorized,
             "send the URL's token as `Authorization: Bearer TOKEN`",
@@ -166,4 +166,43 @@ fn refusal_for(error: Error) -> Response {
         status,
         &json!({ "error": { "message": message, "help": first.and_then(|problem| problem.help()) } }),
     )
+}
+
+macro_rules! files {
+    ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("page/", $name)))),*] };
+}
+
+const FILES: &[(&str, &str)] = files![
+    "index.html",
+    "icon.svg",
+    "style.css",
+    "cards.js",
+    "dom.js",
+    "editor.js",
+    "entity.js",
+    "game.js",
+    "history.js",
+    "log.js",
+    "main.js",
+    "map.js",
+    "memory.js",
+    "origin.js",
+    "resources.js",
+    "shapes.js",
+    "systems.js",
+    "transport.js",
+    "tree.js",
+];
+
+/// One of the page's files. They hold nothing of the game, so they need no token.
+fn page_file(path: &str) -> Option<Response> {
+    let wanted = if path == "/" { "index.html" } else { path.strip_prefix('/')? };
+    let &(name, text) = FILES.iter().find(|(name, _)| *name == wanted)?;
+    let content_type = match name.rsplit('.').next() {
+        Some("html") => "text/html",
+        Some("css") => "text/css",
+        Some("svg") => "image/svg+xml",
+        _ => "text/javascript",
+    };
+    Some(Response { status: Status::Ok, content_type, body: text.into() })
 }

@@ -1,7 +1,7 @@
-//! The running game's end of a scene that is being followed.
+//! The game's side of a live scene: receiving the worker's passes, and patching them into the world.
 //!
-//! The worker sends each pass with the whole output that it leads to. The world is caught up with that output, so it
-//! does not matter whether the world saw the passes before, or has since gone back in time.
+//! The worker sends each pass together with the complete output. The world is caught up with that output, so it does
+//! not matter whether the world received the earlier passes, or has been restored since.
 
 use std::fmt;
 use std::panic::AssertUnwindSafe;
@@ -29,7 +29,7 @@ use crate::baking::{Bake, Pass};
 pub struct Reload {
     /// Which scene.
     pub scene: SceneId,
-    /// What was patched; or all that is wrong, and then the world is untouched.
+    /// What was patched, or every error. After an error the world is untouched.
     pub outcome: Result<ReloadReport>,
 }
 
@@ -37,19 +37,19 @@ pub struct Reload {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ReloadReport {
-    /// The bakers that ran, the warnings, and the changes from what the world had: more than this pass's own, if
-    /// the world had fallen behind.
+    /// The bakers that ran, the warnings, and the changes to the world. If the world had fallen behind, the changes
+    /// include those of earlier passes.
     pub pass: Pass,
-    /// What that came to in the world.
+    /// What the changes did to the world.
     pub patch: PatchReport,
-    /// From reading the files to the patched world.
+    /// The time from reading the files to the patched world.
     pub duration: Duration,
 }
 
-/// A scene in a world, which is baked again on a thread of its own whenever one of its files is saved.
+/// A scene in a world that is baked again, on a background thread, whenever one of its files is saved.
 ///
-/// Dropping it stops that, and leaves the entities in the world. In a browser, which has neither threads nor files,
-/// [edits](Self::edit) are baked by the next [`poll`](Self::poll).
+/// Dropping the `LiveScene` stops the watching, and leaves the entities in the world. In a browser, which has neither
+/// threads nor files, [edits](Self::edit) are baked by the next [`poll`](Self::poll).
 ///
 /// ```no_run
 /// use kiln_ecs::authoring::Scene;
@@ -70,14 +70,14 @@ pub struct ReloadReport {
 pub struct LiveScene {
     id: SceneId,
     patcher: Patcher,
-    /// That of the last pass that was received.
+    /// The output of the last pass that was received.
     output: Records,
-    /// That of the world when it last tried to catch up.
+    /// The world's timeline at the last attempt to catch up. A restore or resume changes it.
     timeline: Option<Timeline>,
     bake: SharedBake,
     messages: Sender<Message>,
     results: Receiver<Baked>,
-    /// The worker, where it cannot have a thread of its own.
+    /// The worker, on platforms where it cannot have its own thread.
     inline_worker: Option<AssertUnwindSafe<Box<Worker>>>,
 }
 
@@ -98,8 +98,8 @@ impl LiveScene {
         Ok((scene, ReloadReport { pass, patch, duration: started.elapsed() }))
     }
 
-    /// Starts to follow a bake whose first pass has run. It is in no world until it [enters](Self::enter) one, or
-    /// [takes over](Self::take_over) a scene there.
+    /// Starts to follow a bake whose first pass has run. The scene is in no world until [`enter`](Self::enter) or
+    /// [`take_over`](Self::take_over) is called.
     pub(crate) fn follow(mut bake: Bake) -> Result<Self> {
         let (messages, inbox) = channel();
         let (outbox, results) = channel();
@@ -121,6 +121,7 @@ impl LiveScene {
         })
     }
 
+    /// Spawns the scene in `world` under `id`.
     pub(crate) fn enter(
         &mut self,
         world: &mut World,
@@ -138,6 +139,7 @@ impl LiveScene {
         )
     }
 
+    /// Attaches to the scene `id` that `world` already has, and brings that scene up to date.
     pub(crate) fn take_over(
         &mut self,
         world: &mut World,
@@ -163,18 +165,18 @@ impl LiveScene {
         self.timeline = Some(Timeline::of(world));
     }
 
-    /// What the scene's entities are marked with.
+    /// The id that marks the scene's entities.
     pub fn id(&self) -> SceneId {
         self.id
     }
 
-    /// Patches in the next pass, if one is ready, or catches up a world that a restore or a resume has left behind.
-    /// It never waits: call it between frames until it gives `None`.
+    /// Patches in the next pass, if one is ready, or catches up a world that was restored or resumed. This never
+    /// blocks: call it between frames until it returns `None`.
     pub fn poll(&mut self, world: &mut World) -> Option<Reload> {
         if let Some(worker) = &mut self.inline_worker {
             worker.bake_edits();
         }
-        self.notice_replaced(world).or_else(|| Some(self.patch(self.results.try_recv().ok()?, world)))
+        self.catch_up_if_replaced(world).or_else(|| Some(self.patch(self.results.try_recv().ok()?, world)))
     }
 
     /// As [`poll`](Self::poll), but waits up to `timeout` for a pass.
@@ -182,11 +184,11 @@ impl LiveScene {
         if self.inline_worker.is_some() {
             return self.poll(world);
         }
-        self.notice_replaced(world)
+        self.catch_up_if_replaced(world)
             .or_else(|| Some(self.patch(self.results.recv_timeout(timeout).ok()?, world)))
     }
 
-    fn notice_replaced(&mut self, world: &mut World) -> Option<Reload> {
+    fn catch_up_if_replaced(&mut self, world: &mut World) -> Option<Reload> {
         if self.timeline.replace(Timeline::of(world)) == self.timeline || !self.id.is_open(world) {
             return None;
         }
@@ -201,11 +203,11 @@ impl LiveScene {
         (!was_up_to_date).then_some(Reload { scene: self.id, outcome })
     }
 
-    fn patch(&mut self, Baked { outcome, started, follows_last }: Baked, world: &mut World) -> Reload {
+    fn patch(&mut self, Baked { outcome, started, is_incremental }: Baked, world: &mut World) -> Reload {
         let outcome = outcome.and_then(|(mut pass, output)| {
             let from = std::mem::replace(&mut self.output, output.clone());
             let known =
-                follows_last.then(|| KnownChanges { from, changes: std::mem::take(&mut pass.changes) });
+                is_incremental.then(|| KnownChanges { from, changes: std::mem::take(&mut pass.changes) });
             let CatchUpReport { changes, patch, .. } = catch_up(
                 world,
                 (self.id, &mut self.patcher),

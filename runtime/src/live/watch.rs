@@ -1,8 +1,9 @@
-//! From what the operating system reports to which of a scene's files were saved.
+//! Turning the operating system's file events into the list of a scene's files that were saved.
 //!
-//! Folders are watched, not files, because editors save by putting a new file in the place of the old. And a watch
-//! follows a folder and not its path, so every *entry* on the *way* to a file is watched in the folder that holds it: each
-//! folder, each link, and the entries that a link leads through. A change to any of them is a change of the file.
+//! Folders are watched rather than files, because editors save by replacing the file. A watch sticks to a folder even
+//! if the folder is moved. So every *entry* on a file's *route* is watched, in the folder that holds the entry: each
+//! parent folder, each symbolic link, and the entries that a link leads through. A change to any of them counts as a
+//! save of the file.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -13,22 +14,22 @@ use kiln_ecs_scene::FileId;
 use notify::event::{EventKind, ModifyKind};
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-/// More than any system follows.
+/// More symbolic links than any system follows.
 const MAX_LINKS: usize = 64;
 
 pub(super) type WatchEvent = notify::Result<Event>;
 
 #[derive(Default)]
 struct Folder {
-    /// How many of its entries lie on a way.
+    /// How many of the folder's entries are on the route to some file.
     entries: usize,
     is_watched: bool,
 }
 
 pub(super) struct Watch {
     watcher: RecommendedWatcher,
-    ways: HashMap<FileId, BTreeSet<PathBuf>>,
-    /// The files whose ways each entry lies on.
+    routes: HashMap<FileId, BTreeSet<PathBuf>>,
+    /// For each entry, the files whose routes pass through it.
     entries: HashMap<PathBuf, BTreeSet<FileId>>,
     folders: BTreeMap<PathBuf, Folder>,
 }
@@ -42,25 +43,30 @@ impl Watch {
     pub(super) fn new(on_event: impl FnMut(WatchEvent) + Send + 'static) -> Result<Self> {
         let config = Config::default().with_event_kinds(EventKindMask::CORE);
         let watcher = RecommendedWatcher::new(on_event, config).map_err(cannot_watch)?;
-        Ok(Self { watcher, ways: HashMap::default(), entries: HashMap::default(), folders: BTreeMap::new() })
+        Ok(Self {
+            watcher,
+            routes: HashMap::default(),
+            entries: HashMap::default(),
+            folders: BTreeMap::new(),
+        })
     }
 
-    /// Watches the way that `path` takes now, as far as it exists. With no path, it stops watching the file.
+    /// Watches the current route to `path`, as far as it exists. With no path, stops watching the file.
     pub(super) fn follow(&mut self, file: FileId, path: Option<&Path>) -> Result<()> {
-        let mut way = BTreeSet::new();
-        let outcome = path.map_or(Ok(()), |path| self.walk(file, path, &mut way));
-        for entry in self.ways.remove(&file).unwrap_or_default().difference(&way) {
-            self.leave(file, entry);
+        let mut route = BTreeSet::new();
+        let outcome = path.map_or(Ok(()), |path| self.walk(file, path, &mut route));
+        for entry in self.routes.remove(&file).unwrap_or_default().difference(&route) {
+            self.remove_entry(file, entry);
         }
-        if !way.is_empty() {
-            self.ways.insert(file, way);
+        if !route.is_empty() {
+            self.routes.insert(file, route);
         }
         outcome
     }
 
-    /// Each entry is watched before it is looked at, so that no change falls between the two. Only the last folder
-    /// must be watched: those above it may be closed to this user.
-    fn walk(&mut self, file: FileId, path: &Path, way: &mut BTreeSet<PathBuf>) -> Result<()> {
+    /// Each entry is watched before it is inspected, so that no change slips in between. Only a failure to watch the
+    /// last folder is an error, since this user may have no access to the folders above.
+    fn walk(&mut self, file: FileId, path: &Path, route: &mut BTreeSet<PathBuf>) -> Result<()> {
         let mut rest = std::path::absolute(path)?;
         let mut reached = PathBuf::new();
         let mut links = 0;
@@ -73,8 +79,8 @@ impl Watch {
                 Component::Prefix(_) | Component::RootDir => reached.push(next),
                 Component::Normal(name) => {
                     let entry = reached.join(name);
-                    outcome = self.enter(file, &entry, &reached);
-                    way.insert(entry.clone());
+                    outcome = self.add_entry(file, &entry, &reached);
+                    route.insert(entry.clone());
                     match entry.read_link() {
                         Ok(target) if links < MAX_LINKS => {
                             links += 1;
@@ -90,7 +96,7 @@ impl Watch {
         outcome
     }
 
-    fn enter(&mut self, file: FileId, entry: &Path, folder: &Path) -> Result<()> {
+    fn add_entry(&mut self, file: FileId, entry: &Path, folder: &Path) -> Result<()> {
         let files = self.entries.entry(entry.to_owned()).or_default();
         let state = self.folders.entry(folder.to_owned()).or_default();
         state.entries += usize::from(files.is_empty());
@@ -102,7 +108,7 @@ impl Watch {
         Ok(())
     }
 
-    fn leave(&mut self, file: FileId, entry: &Path) {
+    fn remove_entry(&mut self, file: FileId, entry: &Path) {
         let Some(files) = self.entries.get_mut(entry) else { return };
         files.remove(&file);
         if !files.is_empty() {
@@ -114,7 +120,7 @@ impl Watch {
         state.entries -= 1;
         if state.entries == 0 {
             self.folders.remove(folder);
-            // A folder that is gone has taken its watch with it.
+            // Fails if the folder was deleted, which has removed the watch already.
             self.watcher.unwatch(folder).ok();
         }
     }
@@ -123,7 +129,7 @@ impl Watch {
     pub(super) fn saved(&mut self, event: WatchEvent) -> Vec<FileId> {
         let Some(event) = event.ok().filter(|event| !event.need_rescan()) else {
             self.drop_watches_within(Path::new(""));
-            return self.ways.keys().copied().collect();
+            return self.routes.keys().copied().collect();
         };
         let is_write = matches!(event.kind, EventKind::Modify(ModifyKind::Any | ModifyKind::Data(_)));
         let mut saved = Vec::new();
@@ -140,7 +146,7 @@ impl Watch {
         saved
     }
 
-    /// They may be on folders that are elsewhere by now.
+    /// Drops the watches at and below `path`, since their folders may have been moved away.
     fn drop_watches_within(&mut self, path: &Path) {
         let from = self.folders.range_mut(path.to_owned()..);
         for (folder, state) in from.take_while(|(folder, _)| folder.starts_with(path)) {

@@ -1,9 +1,9 @@
 //! The thread that reads and bakes, so that frames never wait for either.
 //!
-//! Each step waits for a save or an edit, lets a burst of writes end, reads the files that were saved, runs a pass,
-//! and watches the files that the scene has come to name. A panic is a failed pass, after which baking starts over.
+//! Each step waits for a save or an edit, lets a burst of writes end, reads the saved files, runs a pass, and starts to
+//! watch any new files that the scene names. A panic counts as a failed pass, after which baking starts from scratch.
 //!
-//! A browser has neither threads nor files. There the scene keeps its worker, and has it bake edits between frames.
+//! A browser has neither threads nor files. There the `LiveScene` holds the worker, and calls it between frames.
 
 use std::collections::BTreeSet;
 use std::ops::ControlFlow::{self, Break, Continue};
@@ -24,14 +24,14 @@ use crate::baking::{Bake, Pass, panic_message};
 
 const IS_IN_BROWSER: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
 
-/// A save is several writes, and is taken to be over after this long without one.
+/// A save can be several writes. It counts as finished after this long without a write.
 const QUIET: Duration = Duration::from_millis(25);
-/// Writes that never stop are looked at this often.
-const LONGEST_BURST: Duration = Duration::from_millis(500);
+/// Files that are written without a pause are read this often.
+const MAX_BURST: Duration = Duration::from_millis(500);
 /// A broken file may only be half written, so its error is held back this long in case more comes.
-const GRACE: Duration = Duration::from_millis(150);
+const ERROR_DELAY: Duration = Duration::from_millis(150);
 /// However busy the files are, an error is shown once it is this old.
-const LONGEST_GRACE: Duration = Duration::from_millis(500);
+const MAX_ERROR_DELAY: Duration = Duration::from_millis(500);
 
 pub(super) enum Message {
     FileEvent(WatchEvent),
@@ -41,12 +41,12 @@ pub(super) enum Message {
 }
 
 pub(super) struct Baked {
-    /// The pass, and what it and those before it add up to.
+    /// The pass, and the complete output after it.
     pub(super) outcome: Result<(Pass, Records)>,
-    /// When the reading for it began.
+    /// When the worker began to read the files.
     pub(super) started: Instant,
-    /// Whether the pass's changes are from the last output that was sent, and not from nothing.
-    pub(super) follows_last: bool,
+    /// Whether the pass's changes are relative to the last output that was sent. After a panic they start from nothing.
+    pub(super) is_incremental: bool,
 }
 
 #[derive(Clone)]
@@ -57,7 +57,7 @@ impl SharedBake {
         Self(Arc::new(Mutex::new(bake)))
     }
 
-    /// A panic in a user's closure falls between two edits, so the bake is still whole.
+    /// Ignores poisoning: a panic in a user's closure happens between two edits, so the bake is still consistent.
     pub(crate) fn lock(&self) -> MutexGuard<'_, Bake> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -95,17 +95,17 @@ pub(super) struct Worker {
     inbox: Receiver<Message>,
     results: Sender<Baked>,
     saved: BTreeSet<FileId>,
-    /// Whether a pass is owed even if no file turns out to differ.
-    owes_pass: bool,
-    /// When the save came whose error is being held back.
+    /// Whether a pass must run even if no file turns out to differ.
+    needs_pass: bool,
+    /// When the save happened whose error is being held back.
     failing_since: Option<Instant>,
-    follows_last: bool,
-    /// Why some file is not watched, until the next good pass warns of it.
+    is_incremental: bool,
+    /// Why some file could not be watched. The next good pass reports this as a warning.
     cannot_watch: Option<Error>,
 }
 
 impl Worker {
-    /// `messages` leads to `inbox`.
+    /// `messages` is the sending end of `inbox`.
     pub(super) fn new(
         bake: SharedBake,
         messages: Sender<Message>,
@@ -126,16 +126,16 @@ impl Worker {
             inbox,
             results,
             saved: BTreeSet::new(),
-            owes_pass: false,
+            needs_pass: false,
             failing_since: None,
-            follows_last: true,
+            is_incremental: true,
             cannot_watch: None,
         };
         worker.follow_new_files();
         worker.cannot_watch.take().map_or(Ok(worker), Err)
     }
 
-    /// Moves to a thread of its own. In a browser it gives itself back instead.
+    /// Moves the worker to its own thread. In a browser, returns the worker instead.
     pub(super) fn start(mut self) -> Result<Option<Box<Self>>> {
         if IS_IN_BROWSER {
             return Ok(Some(Box::new(self)));
@@ -147,8 +147,8 @@ impl Worker {
 
     /// Runs a pass on this thread if the scene has been edited. It never waits.
     pub(super) fn bake_edits(&mut self) {
-        self.owes_pass = self.inbox.try_iter().count() > 0;
-        if self.owes_pass {
+        self.needs_pass = self.inbox.try_iter().count() > 0;
+        if self.needs_pass {
             // With no saves to wait for, a step goes straight to its pass.
             self.saved.clear();
             let _ = self.step();
@@ -156,11 +156,11 @@ impl Worker {
     }
 
     fn step(&mut self) -> ControlFlow<()> {
-        if self.saved.is_empty() && !self.owes_pass {
+        if self.saved.is_empty() && !self.needs_pass {
             self.wait(None)?;
         }
         let burst = self.failing_since.take().unwrap_or_else(Instant::now);
-        while !self.saved.is_empty() && burst.elapsed() < LONGEST_BURST && self.wait(Some(QUIET))? {}
+        while !self.saved.is_empty() && burst.elapsed() < MAX_BURST && self.wait(Some(QUIET))? {}
 
         let started = Instant::now();
         let saved = std::mem::take(&mut self.saved);
@@ -170,41 +170,41 @@ impl Worker {
         let Some(mut outcome) = outcome else { return Continue(()) };
         if outcome.is_err()
             && !saved.is_empty()
-            && burst.elapsed() < LONGEST_GRACE
-            && self.wait(Some(GRACE))?
+            && burst.elapsed() < MAX_ERROR_DELAY
+            && self.wait(Some(ERROR_DELAY))?
         {
-            self.owes_pass = true;
+            self.needs_pass = true;
             self.failing_since = Some(burst);
             return Continue(());
         }
-        let follows_last = self.follows_last;
+        let is_incremental = self.is_incremental;
         if let Ok((pass, _)) = &mut outcome {
-            self.follows_last = true;
+            self.is_incremental = true;
             if let Some(error) = self.cannot_watch.take() {
                 pass.warnings
                     .extend(error.diagnostics().iter().map(|problem| Diagnostic::warning(problem.message())));
             }
         }
-        self.results.send(Baked { outcome, started, follows_last }).map_or(Break(()), Continue)
+        self.results.send(Baked { outcome, started, is_incremental }).map_or(Break(()), Continue)
     }
 
     /// Reads the `saved` files, and runs a pass if there is a reason to.
     fn bake_saved(&mut self, saved: &BTreeSet<FileId>) -> Option<Result<(Pass, Records)>> {
         let mut bake = self.bake.lock();
-        let owes_pass = std::mem::take(&mut self.owes_pass);
+        let needs_pass = std::mem::take(&mut self.needs_pass);
         let attempt = AssertUnwindSafe(|| {
             let differs = bake.scene_mut().reload_saved(saved);
-            (owes_pass || differs).then(|| Ok((bake.pass()?, bake.records())))
+            (needs_pass || differs).then(|| Ok((bake.pass()?, bake.records())))
         });
         catch_unwind(attempt).unwrap_or_else(|panic| {
-            self.follows_last = false;
-            // If that panics too, so does the next pass, which comes back here.
+            self.is_incremental = false;
+            // If this panics too, so does the next pass, which is caught here again.
             catch_unwind(AssertUnwindSafe(|| bake.start_over())).ok();
             Some(Err(Error::new(ErrorKind::Scene, format!("baking panicked: {}", panic_message(&*panic)))))
         })
     }
 
-    /// Follows the paths that `files` have now, and stops following those that the scene has let go of.
+    /// Watches `files` at their current paths, and stops watching those that the scene no longer uses.
     fn follow(&mut self, files: &BTreeSet<FileId>) {
         let bake = self.bake.lock();
         for &file in files {
@@ -226,7 +226,7 @@ impl Worker {
             .extend(files.into_iter().filter(|&file| is_polling || bake.scene().may_differ_from_disk(file)));
     }
 
-    /// Waits for a save or an edit, and says whether one came in time.
+    /// Waits for a save or an edit, and returns whether one came before the timeout.
     fn wait(&mut self, timeout: Option<Duration>) -> ControlFlow<(), bool> {
         let start = Instant::now();
         loop {
@@ -237,7 +237,7 @@ impl Worker {
             let saved = match message {
                 Ok(Message::Stop) | Err(RecvTimeoutError::Disconnected) => return Break(()),
                 Ok(Message::Edited) => {
-                    self.owes_pass = true;
+                    self.needs_pass = true;
                     return Continue(true);
                 }
                 Ok(Message::FileEvent(event)) => self.watcher.saved(event),

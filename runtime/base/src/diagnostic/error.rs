@@ -1,4 +1,4 @@
-//! The one error type.
+//! The error type of all of Kiln.
 
 use std::fmt;
 
@@ -17,9 +17,9 @@ pub enum ErrorKind {
     MissingComponent,
     /// A world lacks a resource.
     MissingResource,
-    /// A singleton was asked for, and there were none or several.
+    /// A single match was asked for, and there were none or several.
     NotSingle,
-    /// A call cannot be carried out as it was given.
+    /// A call is not valid with these arguments, or in this state.
     InvalidOperation,
     /// Registered items cannot be put together: an ordering cycle, a clash of names, aliased access.
     Setup,
@@ -29,7 +29,7 @@ pub enum ErrorKind {
     Format,
     /// A file cannot be read or written.
     Io,
-    /// An error of the program's own.
+    /// An error from the game's own code.
     Other,
 }
 
@@ -54,31 +54,34 @@ struct ErrorContent {
 }
 
 impl Error {
-    /// An error of the program's own, for a system or a baker to return.
+    /// An error from the game's own code, for a system or a baker to return.
     pub fn other(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Other, message.to_string())
     }
 
+    /// An error with one diagnostic.
     #[cold]
     #[doc(hidden)]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self::from_diagnostics(kind, vec![Diagnostic::error(message)])
     }
 
+    /// An error with these diagnostics.
     #[cold]
     #[doc(hidden)]
     pub fn from_diagnostics(kind: ErrorKind, diagnostics: Vec<Diagnostic>) -> Self {
         Self(Box::new(ErrorContent { kind, diagnostics }))
     }
 
-    /// Not a failure: a parameter says by this that its function has nothing to do.
+    /// Not a failure: a system parameter returns this to have its system skipped.
     #[doc(hidden)]
-    pub fn passing_over() -> Self {
+    pub fn skip_system() -> Self {
         Self::from_diagnostics(ErrorKind::NotSingle, Vec::new())
     }
 
+    /// Whether this is [`Self::skip_system`].
     #[doc(hidden)]
-    pub fn is_passing_over(&self) -> bool {
+    pub fn is_skip(&self) -> bool {
         self.0.diagnostics.is_empty()
     }
 
@@ -92,6 +95,7 @@ impl Error {
         self
     }
 
+    /// Names the system in each diagnostic that names none.
     #[must_use]
     #[doc(hidden)]
     pub fn in_system(mut self, name: &str) -> Self {
@@ -101,7 +105,7 @@ impl Error {
         self
     }
 
-    /// Adds this failure to the ones in `outcome`, for work that goes on after an error.
+    /// Appends this error to `outcome`, for work that continues after an error.
     #[cold]
     #[doc(hidden)]
     pub fn add_to(self, outcome: &mut Result<()>) {
@@ -111,7 +115,7 @@ impl Error {
         }
     }
 
-    /// What sort of thing went wrong first.
+    /// The kind of the first failure.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

@@ -15,7 +15,7 @@ pub use text::{json_text, nearest, printable};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Severity {
-    /// The work went on.
+    /// The work continued.
     Warning,
     /// The work failed.
     Error,
@@ -23,7 +23,7 @@ pub enum Severity {
 
 /// One problem: what is wrong, where, and what to do about it.
 ///
-/// `Display` shows all of it, with the source line and a caret where the place is known.
+/// `Display` prints every part, with the source line and a caret where the place is known.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     severity: Severity,
@@ -52,18 +52,21 @@ impl Diagnostic {
         Self { help: Some(help.into()), ..self }
     }
 
+    /// Sets the place in a file.
     #[must_use]
     #[doc(hidden)]
     pub fn at(self, place: Place) -> Self {
         Self { place: Some(place), ..self }
     }
 
+    /// Sets the path of the scene object.
     #[must_use]
     #[doc(hidden)]
     pub fn in_object(self, path: impl Into<String>) -> Self {
         Self { object: Some(path.into()), ..self }
     }
 
+    /// Sets the path of the system.
     #[must_use]
     #[doc(hidden)]
     pub fn in_system(self, name: &str) -> Self {
@@ -90,7 +93,7 @@ impl Diagnostic {
         self.place.as_ref()
     }
 
-    /// The path of names of the scene object.
+    /// The scene object, as a path of names.
     pub fn object(&self) -> Option<&str> {
         self.object.as_deref()
     }

@@ -23,20 +23,20 @@ struct Position {
 }
 
 /// Characters shown on each side of the caret; a whole scene can be one line.
-const EXCERPT_REACH: usize = 70;
+const EXCERPT_CHARS: usize = 70;
 
-/// A byte of a text whose line and column are known.
+/// A byte offset in a text, with its line and column.
 #[derive(Clone, Copy, Debug)]
-struct Landmark {
+struct Checkpoint {
     offset: usize,
     line: usize,
     column: usize,
 }
 
-impl Landmark {
+impl Checkpoint {
     const START: Self = Self { offset: 0, line: 1, column: 1 };
 
-    /// The landmark at the later byte `offset`, or at the start of the character that holds it.
+    /// The checkpoint at the later byte `offset`, or at the start of the character that contains that byte.
     fn advanced(self, text: &str, offset: usize) -> Self {
         let offset = text.floor_char_boundary(offset);
         let passed = &text[self.offset..offset];
@@ -49,29 +49,31 @@ impl Landmark {
     }
 }
 
-/// Landmarks at even steps through a text, so that finding a place in it takes no longer for a long one.
+/// Checkpoints at even steps through a text, so that finding a line and column takes constant time.
 #[derive(Clone, Debug)]
-pub struct LineIndex(Vec<Landmark>);
+pub struct LineIndex(Vec<Checkpoint>);
 
 impl LineIndex {
     const STEP: usize = 2048;
 
+    /// Indexes `text`.
     pub fn new(text: &str) -> Self {
-        let mut landmark = Landmark::START;
+        let mut checkpoint = Checkpoint::START;
         let advance = |offset| {
-            landmark = landmark.advanced(text, offset);
-            landmark
+            checkpoint = checkpoint.advanced(text, offset);
+            checkpoint
         };
         Self((0..=text.len()).step_by(Self::STEP).map(advance).collect())
     }
 
-    /// As [`Place::in_text`], for the text that it was made from.
+    /// As [`Place::in_text`]. `text` must be the text that was indexed.
     pub fn place(&self, file: &Path, text: &str, offset: usize) -> Place {
-        Place::after_landmark(file.to_owned(), text, self.0[offset.min(text.len()) / Self::STEP], offset)
+        Place::after_checkpoint(file.to_owned(), text, self.0[offset.min(text.len()) / Self::STEP], offset)
     }
 }
 
 impl Place {
+    /// A file, with no position in it.
     #[doc(hidden)]
     pub fn whole_file(file: impl Into<PathBuf>) -> Self {
         Self { file: file.into(), position: None }
@@ -80,18 +82,18 @@ impl Place {
     /// The place of byte `offset` of `text`. Costs a scan of the text before it.
     #[doc(hidden)]
     pub fn in_text(file: impl Into<PathBuf>, text: &str, offset: usize) -> Self {
-        Self::after_landmark(file.into(), text, Landmark::START, offset)
+        Self::after_checkpoint(file.into(), text, Checkpoint::START, offset)
     }
 
-    fn after_landmark(file: PathBuf, text: &str, landmark: Landmark, offset: usize) -> Self {
-        let Landmark { offset, line, column } = landmark.advanced(text, offset);
+    fn after_checkpoint(file: PathBuf, text: &str, checkpoint: Checkpoint, offset: usize) -> Self {
+        let Checkpoint { offset, line, column } = checkpoint.advanced(text, offset);
         let (before, after) = text.split_at(offset);
-        let shown_before = before.char_indices().rev().take(column.min(EXCERPT_REACH) - 1).last();
+        let shown_before = before.char_indices().rev().take(column.min(EXCERPT_CHARS) - 1).last();
         let position = Position {
             line,
             column,
             before_caret: before[shown_before.map_or(offset, |(start, _)| start)..].to_owned(),
-            from_caret: after.chars().take_while(|c| !matches!(c, '\r' | '\n')).take(EXCERPT_REACH).collect(),
+            from_caret: after.chars().take_while(|c| !matches!(c, '\r' | '\n')).take(EXCERPT_CHARS).collect(),
         };
         Self { file, position: Some(position) }
     }

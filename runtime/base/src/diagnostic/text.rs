@@ -1,4 +1,4 @@
-//! Users' text in messages.
+//! Putting users' text into messages safely, and suggesting names.
 
 use std::borrow::Cow;
 
@@ -32,7 +32,7 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     Cow::Owned(escaped)
 }
 
-/// The known name that `written` is most likely a slip for.
+/// The known name that `written` is most likely a typo of.
 pub fn nearest<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let tolerance = written.chars().count().div_ceil(3);
     let written = written.to_lowercase();

@@ -11,7 +11,7 @@ use std::time::Duration;
 use super::Workers;
 use crate::clock::Instant;
 
-/// About what it costs to wake a thread and have it share the work, twice over.
+/// The least work that is worth sharing: about twice the cost of waking a thread and handing it a part.
 pub const WORTH_SHARING: Duration = Duration::from_micros(25);
 
 /// Tells one loop in the program from another.
@@ -19,7 +19,7 @@ pub const WORTH_SHARING: Duration = Duration::from_micros(25);
 pub struct LoopKey(u64);
 
 impl LoopKey {
-    /// The key of the loop that is written where the caller's caller stands, with a body of type `Body`.
+    /// The key of a loop, made from the calling location and the type of the loop's body.
     #[inline]
     #[track_caller]
     pub fn here<Body>() -> Self {
@@ -28,7 +28,8 @@ impl LoopKey {
         Self(foldhash::fast::FixedState::default().hash_one((place, body)))
     }
 
-    /// Holds half of the key and the nanoseconds for a unit. Loops that share an entry only forget.
+    /// The loop's entry in a hash table: half of the key, and the nanoseconds per unit of work. Loops that collide only
+    /// overwrite each other's timing.
     fn entry(self) -> &'static AtomicU64 {
         static COSTS: [AtomicU64; 1024] = [const { AtomicU64::new(0) }; 1024];
         &COSTS[self.0 as usize % COSTS.len()]
@@ -65,7 +66,7 @@ impl Workers {
             && key.nanos_per_unit().is_none_or(|nanos| nanos * size as f32 >= WORTH_SHARING.as_nanos() as f32)
     }
 
-    /// A `size` of zero means work too small to time.
+    /// Calls `part` with each number below `count`, in parallel if that pays. A `size` of zero is too small to time.
     pub(super) fn run_if_worthwhile(
         &self,
         key: LoopKey,

@@ -1,4 +1,4 @@
-//! Lending borrowed work to other threads.
+//! Running borrowed closures on other threads.
 //!
 //! The caller starts on the parts at once and helpers join in as they wake. A helper that wakes too late finds
 //! the job closed, so the caller never waits for a thread that has not begun.
@@ -17,8 +17,8 @@ use crate::clock::Instant;
 
 type Part<'a> = dyn Fn(usize) + Sync + 'a;
 
-/// What the calling thread did of a job that it shared.
-pub(super) type Share = Option<(usize, Duration)>;
+/// How many parts of a shared job the calling thread did, and how long they took. `None` if the job was not shared.
+pub(super) type CallerShare = Option<(usize, Duration)>;
 
 const CLOSED: usize = 1 << (usize::BITS - 1);
 
@@ -68,7 +68,7 @@ impl Job {
         (front + back < self.count).then(|| if let End::Front = end { front } else { self.count - 1 - back })
     }
 
-    /// Does parts until none is left, and counts them.
+    /// Runs parts until none is left, and returns how many it ran.
     ///
     /// # Safety
     /// The caller is inside the gate, or is the job's own caller and has not returned.
@@ -79,13 +79,13 @@ impl Job {
         self.catching(parts).unwrap_or(0)
     }
 
-    /// Every panic is kept for the caller, because dropping a payload can panic, and a helper may not.
+    /// Stores any panic for the caller. A helper must not drop the payload, since that could panic again.
     fn catching<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
         let keep = |payload| self.panics.lock().unwrap_or_else(PoisonError::into_inner).push(payload);
         panic::catch_unwind(AssertUnwindSafe(work)).map_err(keep).ok()
     }
 
-    fn pass_panic_on(&self) {
+    fn resume_panic(&self) {
         let payloads = std::mem::take(&mut *self.panics.lock().unwrap_or_else(PoisonError::into_inner));
         let first = payloads.into_iter().next();
         if let Some(payload) = first {
@@ -93,7 +93,7 @@ impl Job {
         }
     }
 
-    /// Does `work`, which does not panic, unless the job is closed.
+    /// Runs `work`, which must not panic, unless the job is closed.
     fn inside_gate(&self, work: impl FnOnce()) {
         let enter = |gate| (gate & CLOSED == 0).then_some(gate + 1);
         if self.gate.fetch_update(Ordering::Acquire, Ordering::Relaxed, enter).is_ok() {
@@ -137,7 +137,7 @@ impl Drop for Closer<'_> {
 }
 
 /// Calls `part` at most once with each number below `count`, and with all of them unless it panics.
-pub(super) fn run(helpers: Option<&ThreadPool>, count: usize, part: &Part<'_>) -> Share {
+pub(super) fn run(helpers: Option<&ThreadPool>, count: usize, part: &Part<'_>) -> CallerShare {
     let Some(helpers) = helpers.filter(|_| count < 1 << 30) else {
         (0..count).for_each(part);
         return None;
@@ -153,16 +153,16 @@ pub(super) fn run(helpers: Option<&ThreadPool>, count: usize, part: &Part<'_>) -
     // SAFETY: this is the job's caller.
     let share = (unsafe { job.work(End::Front) }, start.elapsed());
     drop(closer);
-    job.pass_panic_on();
+    job.resume_panic();
     Some(share)
 }
 
-/// Calls helpers to a job that [`run_with_helpers`] runs.
+/// Recruits helper threads for a job that [`run_with_helpers`] runs.
 #[derive(Clone, Copy)]
 pub struct Invitations<'a>(&'a OnceLock<(Weak<Job>, &'a ThreadPool)>);
 
 impl Invitations<'_> {
-    /// Has one more thread run the helpers' work, if one is free before the job ends.
+    /// Asks one more thread to run the helpers' closure, if a thread is free before the job ends.
     pub fn send(self) {
         if let Some((job, helpers)) = self.0.get()
             && let Some(job) = job.upgrade()
@@ -172,7 +172,7 @@ impl Invitations<'_> {
     }
 }
 
-/// Runs `lead` on this thread, and `help` on another for each invitation. Returns when all have.
+/// Runs `lead` on this thread, and `help` on another thread for each invitation. Returns when all have finished.
 pub(super) fn run_with_helpers(
     helpers: Option<&ThreadPool>,
     lead: &dyn Fn(Invitations<'_>),
@@ -188,15 +188,15 @@ pub(super) fn run_with_helpers(
     }
     lead(Invitations(&invited));
     drop(closer);
-    job.pass_panic_on();
+    job.resume_panic();
 }
 
-/// Has `run` call `work` with each item.
+/// Calls `work` with each item, on the threads that `run` chooses.
 ///
 /// # Safety
 /// `run` calls its second argument only with numbers below its first, and at most once with each.
 #[inline]
-pub(super) unsafe fn lend_each<T: Send, R>(
+pub(super) unsafe fn for_each_item<T: Send, R>(
     items: &mut [T],
     work: &(dyn Fn(usize, &mut T) + Sync),
     run: impl FnOnce(usize, &Part<'_>) -> R,

@@ -12,7 +12,7 @@ pub use cost::{LoopKey, WORTH_SHARING, loops_shared_here};
 pub use job::Invitations;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
-/// A pool of threads, of which the caller is one. Clones share the threads.
+/// A pool of threads, in which the calling thread takes part. Clones share the threads.
 ///
 /// Work is split into numbered parts that do not depend on the number of threads, so results do not either.
 #[derive(Clone)]
@@ -20,7 +20,7 @@ pub struct Workers(Arc<Pool>);
 
 struct Pool {
     threads: usize,
-    /// Started on first use. `None` where threads cannot be had.
+    /// Started on first use. `None` on platforms without threads.
     helpers: OnceLock<Option<ThreadPool>>,
 }
 
@@ -50,10 +50,10 @@ impl Workers {
 
     /// Calls `work` with each item and its index, on whichever threads are free, and returns when all are done.
     ///
-    /// Give it a few dozen items that each take some microseconds or more. A panic is passed on to the caller.
+    /// It works best with a few dozen items that each take microseconds or more. A panic is passed on to the caller.
     pub fn for_each<T: Send>(&self, items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
         // SAFETY: `run` gives each number at most once.
-        unsafe { job::lend_each(items, &work, |count, part| self.run(count, part)) };
+        unsafe { job::for_each_item(items, &work, |count, part| self.run(count, part)) };
     }
 
     /// Calls `work` with each number below `count` in parallel, and gives the results in order.
@@ -63,8 +63,8 @@ impl Workers {
         results.into_iter().flatten().collect()
     }
 
-    /// As [`Workers::for_each`], but inline if the loop `key` has shown that `size` units of it are not worth
-    /// waking a thread for.
+    /// As [`Workers::for_each`], but stays on this thread if earlier timings of the loop `key` show that `size` units
+    /// of work are not worth waking a thread for.
     #[inline]
     #[doc(hidden)]
     pub fn for_each_if_worthwhile<T: Send>(
@@ -75,10 +75,12 @@ impl Workers {
         work: &(dyn Fn(usize, &mut T) + Sync),
     ) {
         // SAFETY: `run_if_worthwhile` counts through the numbers itself, or calls `run`.
-        unsafe { job::lend_each(items, work, |count, part| self.run_if_worthwhile(key, size, count, part)) };
+        unsafe {
+            job::for_each_item(items, work, |count, part| self.run_if_worthwhile(key, size, count, part))
+        };
     }
 
-    /// Drops a value on another thread, if there is one. That must not panic.
+    /// Drops a value on another thread, if there is one. The value's `Drop` must not panic.
     #[doc(hidden)]
     pub fn discard(&self, garbage: impl Send + 'static) {
         if let Some(helpers) = self.helpers() {
@@ -86,14 +88,14 @@ impl Workers {
         }
     }
 
-    /// Runs `lead` on this thread, and `help` on another for each invitation that either sends.
+    /// Runs `lead` on this thread, and `help` on another thread for each invitation that either closure sends.
     #[doc(hidden)]
     pub fn run_with_helpers(&self, lead: &dyn Fn(Invitations<'_>), help: &(dyn Fn(Invitations<'_>) + Sync)) {
         job::run_with_helpers(self.helpers(), lead, help);
     }
 
     /// Calls `part` once with each number below `count`.
-    fn run(&self, count: usize, part: &(dyn Fn(usize) + Sync)) -> job::Share {
+    fn run(&self, count: usize, part: &(dyn Fn(usize) + Sync)) -> job::CallerShare {
         let helpers = (count > 1).then(|| self.helpers()).flatten();
         if helpers.is_some() {
             cost::count_shared_loop();

@@ -155,7 +155,7 @@ impl Failure {
     /// `None` if a parameter only said that there is nothing to do.
     pub(super) fn into_error(self) -> Option<Error> {
         match self {
-            Self::MissingParameter(error) if error.is_passing_over() => None,
+            Self::MissingParameter(error) if error.is_skip() => None,
             Self::MissingParameter(error) | Self::Returned(error) => Some(error),
         }
     }

@@ -38,7 +38,8 @@ pub(super) fn arrange(selection: &Selection, for_baking: bool) -> Result<Vec<(Sy
     outcome?;
     let mut order = Vec::new();
     tree.list(None, &mut order)?;
-    let is_left_out = |at: usize| tree.line(at).any(|above| selection.singles_out(tree.systems[above].id.ty));
+    let is_left_out =
+        |at: usize| tree.line(at).any(|above| selection.excludes_item(tree.systems[above].id.ty));
     order.retain(|&at| tree.is_baking(at) == for_baking && !is_left_out(at));
     let positions: HashMap<_, _> = order.iter().copied().zip(0..).collect();
     let arranged = order.iter().map(|&at| {

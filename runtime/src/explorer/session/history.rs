@@ -9,16 +9,16 @@ use kiln_ecs_core::world::Snapshot;
 
 use crate::app::App;
 
-const MOST_FRAMES: usize = 600;
-const FEWEST_FRAMES: usize = 4;
-/// The entities of all frames together: about half a gigabyte, if each is of 128 bytes and changes in each.
-const MOST_ENTITIES: usize = 4_000_000;
+const MAX_FRAMES: usize = 600;
+const MIN_FRAMES: usize = 4;
+/// The limit on entities in all snapshots together: about 500 MB, if each has 128 bytes and changes every frame.
+const MAX_ENTITIES: usize = 4_000_000;
 
-/// So few entities are copied in well under half a millisecond.
+/// A snapshot of this many entities takes well under half a millisecond.
 const FEW_ENTITIES: usize = 5000;
-/// A few large values can be slow too. One slow copy may be the machine's fault, so it takes several in a row.
+/// A few large values can make snapshots slow too. A single slow snapshot may be noise, so it takes several in a row.
 const SLOW_COPY: Duration = Duration::from_millis(2);
-const MOST_SLOW_COPIES: u32 = 8;
+const MAX_SLOW_COPIES: u32 = 8;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(in crate::explorer) enum Recording {
@@ -47,7 +47,7 @@ impl History {
     }
 
     pub(super) fn stop_if_costly(&mut self, app: &App) {
-        let is_costly = app.world().len() > FEW_ENTITIES || self.slow_copies >= MOST_SLOW_COPIES;
+        let is_costly = app.world().len() > FEW_ENTITIES || self.slow_copies >= MAX_SLOW_COPIES;
         if is_costly && self.recording == Recording::WhileCheap {
             self.recording = Recording::Off;
         }
@@ -64,7 +64,7 @@ impl History {
         })
     }
 
-    /// Once a frame has run again, those that followed it are another future.
+    /// Drops `frame` and the later snapshots, which are out of date once that frame has run again.
     pub(in crate::explorer) fn forget_from(&mut self, frame: u64) {
         self.frames.split_off(&frame);
     }
@@ -75,7 +75,7 @@ impl History {
         self.slow_copies = if start.elapsed() > SLOW_COPY { self.slow_copies.saturating_add(1) } else { 0 };
         self.forget_from(frame);
         self.frames.insert(frame, Arc::new(snapshot));
-        let room = (MOST_ENTITIES / app.world().len().max(1)).clamp(FEWEST_FRAMES, MOST_FRAMES);
+        let room = (MAX_ENTITIES / app.world().len().max(1)).clamp(MIN_FRAMES, MAX_FRAMES);
         while self.frames.len() > room {
             self.frames.pop_first();
         }

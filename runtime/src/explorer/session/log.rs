@@ -1,19 +1,19 @@
-//! The last change sets and errors.
+//! The log of recent change sets and errors.
 
 use std::collections::VecDeque;
 use std::fmt::{self, Display, Write};
 
 use kiln_ecs_base::diagnostic::{Error, Result};
-use kiln_ecs_core::system::Time;
 use serde_json::{Value, json};
 
+use super::frame_of;
 use crate::app::App;
 use crate::live::Reload;
 #[cfg(feature = "reload")]
 use crate::reload::CodeReload;
 
-const MOST_ENTRIES: usize = 100;
-const LONGEST_TEXT: usize = 8 << 10;
+const MAX_ENTRIES: usize = 100;
+const MAX_TEXT_BYTES: usize = 8 << 10;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Kind {
@@ -29,27 +29,27 @@ struct Entry {
     frame: u64,
     title: String,
     text: String,
-    /// A system that fails usually does so in every frame.
+    /// How often the entry has repeated. A failing system usually fails in every frame.
     times: u64,
 }
 
 #[derive(Default)]
 pub(in crate::explorer) struct Log {
     entries: VecDeque<Entry>,
-    /// How many there have been, without repeats.
+    /// How many entries have ever been logged, not counting repeats.
     pub(in crate::explorer) count: u64,
-    /// The frame at which `CodeReload` events were last read, and how many there were. They pile up while it is paused.
+    /// The frame in which `CodeReload` events were last read, and how many there were. They pile up during a pause.
     #[cfg(feature = "reload")]
     code_events_read: (u64, usize),
 }
 
-/// Stops the writing of a change set that may have a million lines.
+/// A buffer that stops the formatting when it is full, since a change set may have a million lines.
 struct Limited(String);
 
 impl Write for Limited {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0 += &text[..text.floor_char_boundary(LONGEST_TEXT.saturating_sub(self.0.len()))];
-        if self.0.len() + 4 < LONGEST_TEXT { Ok(()) } else { Err(fmt::Error) }
+        self.0 += &text[..text.floor_char_boundary(MAX_TEXT_BYTES.saturating_sub(self.0.len()))];
+        if self.0.len() + 4 < MAX_TEXT_BYTES { Ok(()) } else { Err(fmt::Error) }
     }
 }
 
@@ -60,11 +60,11 @@ impl Log {
             limited.0.push('…');
         }
         let text = limited.0;
-        let frame = app.world().resource::<Time>().map_or(0, Time::frame);
+        let frame = frame_of(app);
         match self.entries.front_mut() {
             Some(last) if last.kind == kind && last.title == title && last.text == text => last.times += 1,
             _ => {
-                self.entries.truncate(MOST_ENTRIES - 1);
+                self.entries.truncate(MAX_ENTRIES - 1);
                 self.entries.push_front(Entry { kind, frame, title, text, times: 1 });
                 self.count += 1;
             }
@@ -110,7 +110,7 @@ impl Log {
         if events.is_empty() {
             return;
         }
-        let frame = app.world().resource::<Time>().map_or(0, Time::frame);
+        let frame = frame_of(app);
         let (last_frame, count) = std::mem::replace(&mut self.code_events_read, (frame, events.len()));
         for event in events.iter().skip(if last_frame == frame { count } else { 0 }) {
             match event {

@@ -1,4 +1,4 @@
-//! What the explorer remembers between frames. Only the log is kept while nobody is looking.
+//! What the explorer remembers between frames. While no page is open, only the log is kept.
 
 mod history;
 mod log;
@@ -15,20 +15,20 @@ use log::Log;
 use crate::app::{App, Frame};
 
 /// A browser slows the timers of a hidden tab to one a minute.
-const CLIENT_IS_GONE: Duration = Duration::from_secs(90);
+const CLIENT_TIMEOUT: Duration = Duration::from_secs(90);
 const TIMELINE_FRAMES: usize = 240;
 
 pub(super) struct Session {
     pub(super) is_paused: bool,
-    /// Frames that are to run although it is paused.
+    /// How many frames to run although the game is paused.
     pub(super) steps_left: u64,
     pub(super) history: History,
     pub(super) log: Log,
     pub(super) timeline: VecDeque<Timing>,
-    /// Tells this run of the program from the next.
+    /// A random id of this run of the program, by which the page detects a restart.
     pub(super) run: u64,
-    last_question: Option<Instant>,
-    /// When the frame under way began, if it runs and is watched.
+    last_request: Option<Instant>,
+    /// When the current frame began, if it is running and a page is open.
     frame_start: Option<Instant>,
     is_first_frame: bool,
 }
@@ -37,7 +37,7 @@ pub(super) struct Session {
 pub(super) struct Timing {
     pub(super) frame: u64,
     pub(super) whole: Duration,
-    /// In the order of the schedule. A group has zero.
+    /// Each system's time, in the order of the schedule. Groups have zero.
     pub(super) systems: Vec<Duration>,
 }
 
@@ -54,14 +54,14 @@ impl Session {
             log: Log::default(),
             timeline: VecDeque::new(),
             run: getrandom::u64().unwrap_or_default(),
-            last_question: None,
+            last_request: None,
             frame_start: None,
             is_first_frame: true,
         }
     }
 
     pub(super) fn note_client(&mut self) {
-        self.last_question = Some(Instant::now());
+        self.last_request = Some(Instant::now());
     }
 
     pub(super) fn begin_frame(&mut self) -> Frame {
@@ -70,11 +70,11 @@ impl Session {
             return Frame::Paused;
         }
         self.steps_left = self.steps_left.saturating_sub(1);
-        if self.last_question.take_if(|last| last.elapsed() > CLIENT_IS_GONE).is_some() {
+        if self.last_request.take_if(|last| last.elapsed() > CLIENT_TIMEOUT).is_some() {
             self.history = History::default();
             self.timeline = VecDeque::new();
         }
-        self.frame_start = self.last_question.map(|_| Instant::now());
+        self.frame_start = self.last_request.map(|_| Instant::now());
         Frame::Runs
     }
 

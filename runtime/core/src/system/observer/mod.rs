@@ -71,7 +71,7 @@ impl Observer {
             }
         }
         let mut taken = foldhash::HashSet::default();
-        observers.retain(|observer| taken.insert(observer.id.ty) && !selection.singles_out(observer.id.ty));
+        observers.retain(|observer| taken.insert(observer.id.ty) && !selection.excludes_item(observer.id.ty));
         observers
             .sort_by_cached_key(|observer| (observer.order, observer.id.to_string(), observer.declared_at));
         observers

@@ -104,7 +104,7 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Single<'_, D, F> {
 
     unsafe fn fetch<'r>(state: &'r mut Self::State, context: Context<'r>) -> Result<Self::Item<'r>> {
         // SAFETY: the caller's promise is passed on.
-        unsafe { Option::<Self>::fetch(state, context) }?.ok_or_else(Error::passing_over)
+        unsafe { Option::<Self>::fetch(state, context) }?.ok_or_else(Error::skip_system)
     }
 
     unsafe fn check(state: &mut Self::State, context: Context<'_>) -> Result<()> {
