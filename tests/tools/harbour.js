@@ -9,7 +9,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 const repository = fileURLToPath(new URL("../..", import.meta.url));
-const env = { ...process.env, CARGO_TARGET_DIR: path.join(repository, "target/outside") };
+export const TARGET = path.join(repository, "target/outside");
+const env = { ...process.env, CARGO_TARGET_DIR: TARGET };
 const RUN = ["run", "--quiet", "--profile=quick", "--features=tide,kiln-ecs/reload", "--", "two words", "--flag"];
 
 /** Only a test that is about to fail waits for as long as this allows. */
@@ -55,7 +56,7 @@ export class Harbour {
 
   /** Runs Cargo with these arguments, or else a `program` in the target folder. */
   async start(command = RUN, program) {
-    this.process = spawn(program ? path.join(env.CARGO_TARGET_DIR, program) : "cargo", command, { cwd: this.folder, env });
+    this.process = spawn(program ? path.join(TARGET, program) : "cargo", command, { cwd: this.folder, env });
     this.ended = new Promise((resolve) => this.process.on("exit", resolve));
     this.process.stderr.on("data", (text) => (this.said += text));
     this.url = await new Promise((resolve, reject) => {

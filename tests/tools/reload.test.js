@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { after, before, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 
-import { Harbour, until } from "./harbour.js";
+import { Harbour, TARGET, until } from "./harbour.js";
 
 const MAIN = "src/main.rs";
 const game = new Harbour();
@@ -105,7 +105,7 @@ test("a crash at start-up loses nothing", async () => {
 
 for (const signal of ["SIGINT", "SIGKILL"]) {
   test(`${signal} during a build leaves no process`, async () => {
-    const strays = () => execFileSync("ps", ["-eo", "args"], { encoding: "utf8" }).split("\n").filter((line) => line.includes(game.folder));
+    const strays = () => execFileSync("ps", ["-eo", "args"], { encoding: "utf8" }).split("\n").filter((line) => line.includes(`-dir ${TARGET}`));
     await saying(/building/, () => game.edit(MAIN, "fn blow", "#[inline]\nfn blow"));
     await until("Cargo runs", () => strays().length > 0);
     await game.stop(signal);
