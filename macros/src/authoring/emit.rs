@@ -188,7 +188,7 @@ impl Emitter {
         let keys = fields.list.iter().map(|field| &field.about.name);
         let encoded = match fields.are_positional {
             true => quote!(#api::encode_tuple(::std::vec![#(#encoders(#own)),*])),
-            false => quote!(#api::encode_record(::std::vec![#((#keys, #encoders(#own))),*])),
+            false => quote!(#api::Value::record(::std::vec![#((#keys, #encoders(#own))),*])),
         };
         (pattern, encoded)
     }

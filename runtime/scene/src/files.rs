@@ -33,7 +33,7 @@ pub(crate) struct Files {
     table: Mutex<FileTable>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct FileTable {
     ids: HashMap<Arc<str>, FileId>,
     records: Vec<FileEntry>,
@@ -44,7 +44,7 @@ struct FileTable {
     watch_changes: BTreeSet<FileId>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 struct FileEntry {
     path: Arc<str>,
     contents: Option<Contents>,
@@ -54,18 +54,9 @@ struct FileEntry {
 impl Files {
     pub(crate) fn new(scene: PathBuf) -> Self {
         // The scene's own record is not in `ids`: named as a prefab, the file is another document.
-        let records = vec![FileEntry { path: "".into(), contents: None, in_memory: false }];
-        let watch_changes = [FileId::SCENE].into();
-        Self {
-            scene,
-            working_folder: std::env::current_dir().unwrap_or_default(),
-            table: Mutex::new(FileTable {
-                ids: HashMap::default(),
-                records,
-                maybe_unused: BTreeSet::new(),
-                watch_changes,
-            }),
-        }
+        let records = vec![FileEntry::default()];
+        let table = FileTable { records, watch_changes: [FileId::SCENE].into(), ..FileTable::default() };
+        Self { scene, working_folder: std::env::current_dir().unwrap_or_default(), table: Mutex::new(table) }
     }
 
     fn table(&self) -> MutexGuard<'_, FileTable> {

@@ -47,33 +47,29 @@ mod sources;
 mod syntax;
 mod value;
 
-#[doc(hidden)]
-pub use files::{Stamp, stamp};
-#[doc(hidden)]
-pub use handles::FileId;
 pub use handles::Object;
 pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
 #[cfg(feature = "json")]
 pub use json_schema::json_schema;
 pub use kiln_ecs_macros::Authoring;
-#[doc(hidden)]
-pub use lazy_box::{LazyBox, StaticDefault};
-#[doc(hidden)]
-pub use objects::{Changed, Changes, ExpandedObject, Objects, Placing, PrefabGraph};
 pub use pose::Pose;
-#[doc(hidden)]
-pub use report::Report;
 #[cfg(feature = "explorer")]
 #[doc(hidden)]
 pub use scene::{Rewritten, revision_of};
 pub use scene::{Scene, SceneObject};
-#[doc(hidden)]
-pub use syntax::into_text;
-#[doc(hidden)]
-pub use value::Key;
 pub use value::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};
+
 #[doc(hidden)]
-pub use value::{AuthoringIndex, as_ron};
+pub use crate::{
+    files::{Stamp, stamp},
+    handles::FileId,
+    lazy_box::{LazyBox, StaticDefault},
+    objects::{Changed, Changes, ExpandedObject, Objects, Placing, PrefabGraph},
+    report::Report,
+    syntax::into_text,
+    value::Key,
+    value::{AuthoringIndex, as_ron},
+};
 
 #[doc(hidden)]
 pub mod prelude {
@@ -88,6 +84,6 @@ pub mod __derive {
     #[cfg(feature = "serde")]
     pub use super::value::BySerde;
     pub use super::value::{
-        AuthoringType, Decoder, Layers, Variant, boxed_default, encode_record, encode_tuple, encode_variant,
+        AuthoringType, Decoder, Layers, Variant, boxed_default, encode_tuple, encode_variant,
     };
 }

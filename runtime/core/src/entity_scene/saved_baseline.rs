@@ -9,7 +9,6 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use foldhash::HashMap;
-use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::data::{Decoder, Encoder, Malformed};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
@@ -19,7 +18,7 @@ use super::SceneId;
 use crate::component::{ComponentType, EntityGuid, Registry};
 use crate::packing::{
     BakedTables, Blobs, Cells, Key, NULL_TOKEN, OutputFilter, PackedColumn, PackedTable, Packer,
-    ResolvedTypes, StoredType, TypeList, damaged, holds_blobs, recode, take_rows, visit_references,
+    ResolvedTypes, StoredType, TypeList, damaged, holds_blobs, recode, take_rows,
 };
 use crate::storage::{SlotState, Table};
 use crate::world::World;
@@ -93,14 +92,8 @@ pub(super) fn write(
                 out.put_count(segment.literal);
             }
             out.put_counted(&literals);
-            if holds_blobs(column.ty) {
-                let count = segments.iter().map(|segment| segment.literal).sum();
-                visit_references(column.ty, &literals, count, &mut |token| {
-                    if let Token::Blob(token) = token {
-                        blobs.copy_from(&baseline.blobs, token);
-                    }
-                });
-            }
+            let count = segments.iter().map(|segment| segment.literal).sum();
+            blobs.copy_referenced(&baseline.blobs, column.ty, &literals, count);
         }
     }
     Ok(())

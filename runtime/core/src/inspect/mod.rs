@@ -12,12 +12,69 @@
 //! assert_eq!(inspect::archetypes(&world)[0].entities, 1);
 //! ```
 
-mod archetypes;
+use std::fmt;
+
+use kiln_ecs_base::entity::Entity;
+
+use crate::component::ComponentType;
+use crate::world::World;
 #[cfg(feature = "reflect")]
 mod json;
 mod values;
 
-pub use archetypes::{ArchetypeInfo, archetypes};
 #[cfg(feature = "reflect")]
 pub use json::write_json;
 pub use values::{ValueInfo, components, resources, write_text};
+
+/// A set of component types, and the room that its entities take.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ArchetypeInfo {
+    /// The types, by name.
+    pub types: Vec<ComponentType>,
+    /// How many entities have exactly these types.
+    pub entities: usize,
+    /// The number of tables: one for each combination of shared values in use.
+    pub tables: usize,
+    /// The number of chunks, each of at most [`CHUNK_ROWS`](crate::CHUNK_ROWS) rows.
+    pub chunks: usize,
+    /// How many entities the tables have room for.
+    pub capacity: usize,
+    /// The memory of the columns, without what their values hold on the heap.
+    pub bytes: usize,
+}
+
+/// The archetypes that have entities, fullest first.
+pub fn archetypes(world: &World) -> Vec<ArchetypeInfo> {
+    let mut archetypes: Vec<ArchetypeInfo> = Vec::new();
+    for (_, table) in world.store.tables_in_order() {
+        let types = world.store.archetype(table.archetype()).types();
+        let row_bytes: usize = types.iter().filter(|ty| !ty.is_shared()).map(|ty| ty.size()).sum();
+        // The tables of an archetype come together.
+        if archetypes.last().is_none_or(|last| last.types != types) {
+            archetypes.push(ArchetypeInfo { types: types.to_vec(), ..Default::default() });
+        }
+        let info = archetypes.last_mut().expect("one was just added");
+        info.entities += table.len();
+        info.tables += 1;
+        info.chunks += table.chunk_count();
+        info.capacity += table.capacity();
+        info.bytes += table.capacity() * (row_bytes + size_of::<Entity>());
+    }
+    archetypes.sort_unstable_by(|a, b| b.entities.cmp(&a.entities).then_with(|| a.types.cmp(&b.types)));
+    archetypes
+}
+
+impl fmt::Display for ArchetypeInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let types: Vec<_> = self.types.iter().map(|ty| ty.short_name()).collect();
+        write!(
+            f,
+            "{} of {} rows in {} chunks: {}",
+            self.entities,
+            self.capacity,
+            self.chunks,
+            types.join(", ")
+        )
+    }
+}

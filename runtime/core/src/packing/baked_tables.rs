@@ -7,13 +7,11 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::guid::Guid;
 
 use super::{
     BakedRecord, Blobs, Cell, Cells, PackedColumn, PackedTable, Recorder, Records, holds_blobs, recode,
-    visit_references,
 };
 use crate::component::ComponentType;
 
@@ -66,12 +64,8 @@ impl<'a> BakedTables<'a> {
     /// Adds a copy of `other`.
     pub(crate) fn append(&mut self, other: BakedTables<'_>) {
         for table in other.tables {
-            for column in table.columns.iter().filter(|column| holds_blobs(column.ty)) {
-                visit_references(column.ty, &column.values, column.len(table.rows), &mut |token| {
-                    if let Token::Blob(token) = token {
-                        self.blobs.copy_from(&other.blobs, token);
-                    }
-                });
+            for column in &table.columns {
+                self.blobs.copy_referenced(&other.blobs, column.ty, &column.values, column.len(table.rows));
             }
             self.tables.push(table.into_owned());
         }

@@ -83,6 +83,19 @@ pub(crate) fn visit_references(ty: ComponentType, bytes: &[u8], count: usize, vi
     let _ = (0..count).try_for_each(|_| walk.visit(data.shape, visit));
 }
 
+impl Blobs {
+    /// Copies from `other` the blobs that `count` encoded values refer to.
+    pub(crate) fn copy_referenced(&mut self, other: &Self, ty: ComponentType, bytes: &[u8], count: usize) {
+        if holds_blobs(ty) {
+            visit_references(ty, bytes, count, &mut |token| {
+                if let Token::Blob(token) = token {
+                    self.copy_from(other, token);
+                }
+            });
+        }
+    }
+}
+
 /// Encodes each column (type, bytes, count) again in place, applying `map` to its keys and giving its blobs this
 /// program's tokens. Returns the blobs.
 pub(crate) fn recode(

@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::data::{Data, Decoder, EncodeTokens, Encoder};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 
-use super::{
-    Blobs, NULL_TOKEN, PackedColumn, PackedTable, SceneSection, holds_blobs, recode, visit_references,
-};
+use super::{Blobs, NULL_TOKEN, PackedColumn, PackedTable, SceneSection, holds_blobs, recode};
 use crate::component::{Buffer, ComponentType, DataComponent, EntityGuid, Linked, Name};
 use crate::storage::Table;
 use crate::world::World;
@@ -191,12 +188,9 @@ impl BakedRecord {
 
     /// Copies the blobs that one of its cells refers to.
     pub(crate) fn copy_blobs_of(&self, cell: Cell, blobs: &mut Blobs) {
-        let Some(own) = self.blobs.as_ref().filter(|_| holds_blobs(cell.ty)) else { return };
-        visit_references(cell.ty, cell.value, 1, &mut |token| {
-            if let Token::Blob(token) = token {
-                blobs.copy_from(own, token);
-            }
-        });
+        if let Some(own) = &self.blobs {
+            blobs.copy_referenced(own, cell.ty, cell.value, 1);
+        }
     }
 
     /// The same entity under another guid, with `map` applied to its references.

@@ -2,24 +2,27 @@
 
 use std::fmt::Write;
 
-use super::definition::FileContext;
 use super::reader::VERSION;
 use super::tree::{Document, NodeId};
+use crate::files::Files;
 use crate::syntax::{Value, to_ron};
-use crate::value::{Authoring, AuthoringIndex};
+use crate::value::{Authoring, AuthoringIndex, AuthoringTypes};
 
 impl Document {
-    pub(crate) fn to_ron(&self, source: FileContext<'_>) -> String {
+    pub(crate) fn to_ron(&self, files: &Files, types: &AuthoringTypes) -> String {
         let mut ron = format!("(\n    version: {VERSION},\n    objects: [\n");
-        self.write_children(&mut ron, NodeId::TOP, 2, source);
+        self.write_nodes(&mut ron, self.node(NodeId::TOP).children(), 2, files, types);
         ron + "    ],\n)\n"
     }
 
-    fn write_children(&self, ron: &mut String, parent: NodeId, depth: usize, source: FileContext<'_>) {
-        self.write_nodes(ron, self.node(parent).children(), depth, source);
-    }
-
-    fn write_nodes(&self, ron: &mut String, nodes: &[NodeId], depth: usize, source: FileContext<'_>) {
+    fn write_nodes(
+        &self,
+        ron: &mut String,
+        nodes: &[NodeId],
+        depth: usize,
+        files: &Files,
+        types: &AuthoringTypes,
+    ) {
         let indent = "    ".repeat(depth);
         for &child in nodes {
             let node = self.node(child);
@@ -29,14 +32,13 @@ impl Document {
                 None => writeln!(ron, "{indent}("),
             };
             let text = |text: &str| Value::text(text.to_owned());
-            let names = |types: &[AuthoringIndex]| {
-                Value::list(types.iter().map(|&index| text(source.registry.short_name(index))))
-            };
+            let names =
+                |list: &[AuthoringIndex]| Value::list(list.iter().map(|&ty| text(types.short_name(ty))));
             let keys = [
                 ("removed", definition.is_removed().then(|| true.encode())),
                 ("name", definition.name.as_deref().map(text)),
                 ("id", definition.extra.id.as_deref().map(text)),
-                ("prefab", definition.prefab_file().map(|file| text(&source.files.relative_path(file)))),
+                ("prefab", definition.prefab_file().map(|file| text(&files.relative_path(file)))),
                 ("position", definition.position.map(|position| position.encode())),
                 ("rotation", definition.rotation.map(|rotation| rotation.to_degrees().encode())),
                 ("scale", definition.scale.map(|scale| scale.encode())),
@@ -51,19 +53,19 @@ impl Document {
             if !definition.components.is_empty() {
                 let _ = writeln!(ron, "{indent}    components: {{");
                 for written in &definition.components {
-                    let name = source.registry.short_name(written.of_type());
+                    let name = types.short_name(written.of_type());
                     let _ = writeln!(ron, "{indent}        {name:?}: {},", self.text_of(child, written));
                 }
                 let _ = writeln!(ron, "{indent}    }},");
             }
             if !node.overrides().is_empty() {
                 let _ = writeln!(ron, "{indent}    overrides: {{");
-                self.write_nodes(ron, node.overrides(), depth + 2, source);
+                self.write_nodes(ron, node.overrides(), depth + 2, files, types);
                 let _ = writeln!(ron, "{indent}    }},");
             }
             if !node.children().is_empty() {
                 let _ = writeln!(ron, "{indent}    children: [");
-                self.write_children(ron, child, depth + 2, source);
+                self.write_nodes(ron, node.children(), depth + 2, files, types);
                 let _ = writeln!(ron, "{indent}    ],");
             }
             let _ = writeln!(ron, "{indent}),");

@@ -81,6 +81,10 @@ impl<'v> Json<'v> {
         })
     }
 
+    pub(super) fn required<T: Authoring>(self, key: &str) -> Result<T> {
+        self.require(key)?.decode()
+    }
+
     pub(super) fn optional<T: Authoring>(self, key: &str) -> Result<Option<T>> {
         self.get(key).map(Self::decode).transpose()
     }

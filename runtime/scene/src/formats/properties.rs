@@ -14,7 +14,7 @@ use kiln_ecs_base::data::{Schema, ShapeId};
 use kiln_ecs_base::diagnostic::nearest;
 
 use super::expected::Expected;
-use super::loose::{near_miss, typed_ron};
+use super::{near_miss, typed_ron};
 use crate::import::{ComponentName, ImportedComponent, ImportedObject, Spot};
 use crate::syntax::{Kind, Mark, Value, parse, shortened, to_ron};
 use crate::value::AuthoringTypes;

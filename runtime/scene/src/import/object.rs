@@ -105,4 +105,15 @@ impl ImportedObject {
     pub fn attach<T: Any + Debug + PartialEq + Send + Sync>(&mut self, data: T) {
         self.attachments.insert(data);
     }
+
+    /// Attaches `data`, and adds the marker component that makes bakers run for it.
+    #[cfg(any(feature = "gltf", feature = "tiled", feature = "ldtk"))]
+    pub(crate) fn attach_with_marker(
+        &mut self,
+        data: impl Any + Debug + PartialEq + Send + Sync,
+        marker: &impl Authoring,
+    ) {
+        self.attach(data);
+        self.add_component(marker);
+    }
 }

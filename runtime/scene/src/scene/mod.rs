@@ -17,7 +17,7 @@ use kiln_ecs_base::workers::Workers;
 #[cfg(feature = "explorer")]
 pub use rewriting::{Rewritten, revision_of};
 
-use super::document::{FileContext, SceneFile};
+use super::document::SceneFile;
 use super::files::{Contents, Files, Stamp};
 use super::handles::{FileId, Object};
 use super::limits::ObjectLimit;
@@ -43,7 +43,6 @@ use super::value::{AuthoringIndex, AuthoringTypes};
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 pub struct Scene {
-    selection: Selection,
     sources: Sources,
     objects: Objects,
     /// Files that differ from what the objects were made from.
@@ -59,63 +58,26 @@ pub struct Scene {
 
 impl Scene {
     fn empty(path: PathBuf, selection: &Selection, workers: Workers) -> Self {
-        let registry = Arc::new(AuthoringTypes::new(selection));
-        let scene = SceneFile::default();
-        Self::with_sources(
-            Sources {
-                files: Files::new(path),
-                registry,
-                scene,
-                prefabs: Prefabs::default(),
-                workers,
-                object_limit: ObjectLimit::default(),
-            },
-            selection,
-        )
+        Self::with_sources(Sources {
+            files: Files::new(path),
+            registry: Arc::new(AuthoringTypes::new(selection)),
+            scene: SceneFile::default(),
+            prefabs: Prefabs::default(),
+            workers,
+            object_limit: ObjectLimit::default(),
+        })
     }
 
-    fn with_sources(sources: Sources, selection: &Selection) -> Self {
-        let objects = Objects::default();
-        let changed_files = BTreeSet::new();
+    fn with_sources(sources: Sources) -> Self {
         Self {
-            selection: selection.clone(),
             sources,
-            objects,
-            changed_files,
+            objects: Objects::default(),
+            changed_files: BTreeSet::new(),
             in_memory: None,
             stamp: None,
             fingerprint: None,
             spare: Vec::new(),
         }
-    }
-
-    /// A copy with the same files and edits, and with no objects expanded yet.
-    #[doc(hidden)]
-    pub fn fresh_copy(&self) -> Self {
-        let Sources { files, registry, scene, workers, .. } = &self.sources;
-        let files = files.clone();
-        let registry = registry.clone();
-        let scene = scene.clone();
-        let workers = workers.clone();
-        Self::with_sources(
-            Sources {
-                files,
-                registry,
-                scene,
-                prefabs: Prefabs::default(),
-                workers,
-                object_limit: self.sources.object_limit,
-            },
-            &self.selection,
-        )
-    }
-
-    /// Discards the expanded objects, which a panic may have left half updated. They are leaked, since dropping them
-    /// could panic again.
-    #[doc(hidden)]
-    pub fn start_over(&mut self) {
-        std::mem::forget(std::mem::take(&mut self.objects));
-        self.sources.prefabs = Prefabs::default();
     }
 
     /// The path of the scene's own file.
@@ -142,26 +104,9 @@ impl Scene {
         self.update().finish()
     }
 
-    /// Brings the objects up to date with the files and edits, and returns the problems.
-    #[doc(hidden)]
-    pub fn update(&mut self) -> Report {
-        let mut report = self.sources.scene.report.clone();
-        if !self.sources.scene.is_outdated {
-            self.objects.update(&mut self.sources, std::mem::take(&mut self.changed_files), &mut report);
-        }
-        report
-    }
-
     /// The scene's own objects as the text of a RON file. Comments and layout are not kept.
     pub fn to_ron(&self) -> String {
-        let Sources { files, registry, scene, .. } = &self.sources;
-        scene.document.to_ron(FileContext {
-            file: FileId::SCENE,
-            path: files.scene_path(),
-            files,
-            registry,
-            workers: None,
-        })
+        self.sources.scene.document.to_ron(&self.sources.files, &self.sources.registry)
     }
 
     /// Lowers the limit of 10 million objects, for a game that opens scenes which it did not write. Templates and the
@@ -171,9 +116,41 @@ impl Scene {
         self.sources.object_limit = ObjectLimit(objects);
         self.objects.count_again();
     }
+}
+
+/// For baking.
+#[doc(hidden)]
+impl Scene {
+    /// A copy with the same files and edits, and with no objects expanded yet.
+    pub fn fresh_copy(&self) -> Self {
+        let Sources { files, registry, scene, workers, object_limit, .. } = &self.sources;
+        Self::with_sources(Sources {
+            files: files.clone(),
+            registry: registry.clone(),
+            scene: scene.clone(),
+            prefabs: Prefabs::default(),
+            workers: workers.clone(),
+            object_limit: *object_limit,
+        })
+    }
+
+    /// Discards the expanded objects, which a panic may have left half updated. They are leaked, since dropping them
+    /// could panic again.
+    pub fn start_over(&mut self) {
+        std::mem::forget(std::mem::take(&mut self.objects));
+        self.sources.prefabs = Prefabs::default();
+    }
+
+    /// Brings the objects up to date with the files and edits, and returns the problems.
+    pub fn update(&mut self) -> Report {
+        let mut report = self.sources.scene.report.clone();
+        if !self.sources.scene.is_outdated {
+            self.objects.update(&mut self.sources, std::mem::take(&mut self.changed_files), &mut report);
+        }
+        report
+    }
 
     /// Replaces the placed prefabs under each listed object. Returns the objects whose lists were refused, and why.
-    #[doc(hidden)]
     pub fn place_prefabs(
         &mut self,
         lists: Vec<(Object, Vec<Placing>)>,
@@ -193,55 +170,46 @@ impl Scene {
     }
 
     /// Sets the threads to read and decode on.
-    #[doc(hidden)]
     pub fn set_workers(&mut self, workers: Workers) {
         self.sources.workers = workers;
     }
 
     /// The selection that the scene was opened with.
-    #[doc(hidden)]
     pub fn selection(&self) -> &Selection {
-        &self.selection
+        self.sources.registry.selection()
     }
 
     /// The authoring types that the scene may hold.
-    #[doc(hidden)]
     pub fn registry(&self) -> &AuthoringTypes {
         &self.sources.registry
     }
 
     /// The expanded objects, as of the last update.
-    #[doc(hidden)]
     pub fn objects(&self) -> &Objects {
         &self.objects
     }
 
     /// What has changed since the last call.
-    #[doc(hidden)]
     pub fn take_changes(&mut self) -> Changes {
         self.objects.take_changes()
     }
 
     /// The bytes of `file`, which is read if it has not been.
-    #[doc(hidden)]
     pub fn contents(&self, file: FileId) -> Contents {
         self.sources.files.read(file)
     }
 
     /// The path of `file`.
-    #[doc(hidden)]
     pub fn path_of(&self, file: FileId) -> PathBuf {
         self.sources.files.path(file)
     }
 
     /// Where `object` was written, or its component of the given type.
-    #[doc(hidden)]
     pub fn place(&self, object: Object, of_type: Option<AuthoringIndex>) -> Place {
         self.objects.place(&self.sources, object, of_type)
     }
 
     /// Points `diagnostic` at `object`.
-    #[doc(hidden)]
     pub fn blame(
         &self,
         diagnostic: Diagnostic,

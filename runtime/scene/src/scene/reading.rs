@@ -21,14 +21,6 @@ impl Scene {
         Self::open_on(path.as_ref(), selection, Workers::default())
     }
 
-    /// As [`open`](Self::open), reading on the threads of `workers`.
-    #[doc(hidden)]
-    pub fn open_on(path: &Path, selection: &Selection, workers: Workers) -> Self {
-        let mut scene = Self::empty(path.to_owned(), selection, workers);
-        scene.read_own_file();
-        scene
-    }
-
     /// Takes `text` for the contents of the file `path`, which need not exist.
     pub fn from_text(path: impl AsRef<Path>, text: impl AsRef<[u8]>, selection: &Selection) -> Self {
         let mut scene = Self::empty(path.as_ref().to_owned(), selection, Workers::default());
@@ -89,12 +81,6 @@ impl Scene {
         own.into_iter().chain(self.sources.files.on_disk()).map(|file| self.path_of(file)).collect()
     }
 
-    /// Where a path from [`files`](Self::files) or from a diagnostic leads, whatever the working directory is now.
-    #[doc(hidden)]
-    pub fn resolve(&self, path: &Path) -> PathBuf {
-        self.sources.files.resolve(path)
-    }
-
     /// A file has to be imported again when another that its importer opened changes.
     fn reimport_if_needed(&mut self) {
         if self.sources.scene.companions.iter().any(|file| self.changed_files.contains(file)) {
@@ -138,16 +124,28 @@ impl Scene {
     }
 }
 
-/// For the file watcher. The cost of each call does not depend on how many files the scene has.
+/// For baking and the file watcher. Whatever stops using a file marks it as maybe unused, and after a good pass each
+/// marked file is looked up among all its possible users.
+#[doc(hidden)]
 impl Scene {
+    /// As [`open`](Self::open), reading on the threads of `workers`.
+    pub fn open_on(path: &Path, selection: &Selection, workers: Workers) -> Self {
+        let mut scene = Self::empty(path.to_owned(), selection, workers);
+        scene.read_own_file();
+        scene
+    }
+
+    /// Where a path from [`files`](Self::files) or from a diagnostic leads, whatever the working directory is now.
+    pub fn resolve(&self, path: &Path) -> PathBuf {
+        self.sources.files.resolve(path)
+    }
+
     /// The files whose [`path_on_disk`](Self::path_on_disk) may have changed since the last call.
-    #[doc(hidden)]
     pub fn take_files_to_follow(&mut self) -> std::collections::BTreeSet<FileId> {
         self.sources.files.take_watch_changes()
     }
 
     /// The path of `file`, or `None` if it is not in use or does not come from the disk.
-    #[doc(hidden)]
     pub fn path_on_disk(&self, file: FileId) -> Option<PathBuf> {
         let is_on_disk = if file == FileId::SCENE {
             self.in_memory.is_none()
@@ -158,14 +156,12 @@ impl Scene {
     }
 
     /// Whether reading `file` again could find something new. Only the scene's own file is worth ruling out.
-    #[doc(hidden)]
     pub fn may_differ_from_disk(&self, file: FileId) -> bool {
         self.path_on_disk(file).is_some_and(|path| file != FileId::SCENE || stamp(&path) != self.stamp)
     }
 
     /// Reads the `saved` files again, and returns whether a pass is needed. Edits are lost only if the scene's own
     /// file has new content.
-    #[doc(hidden)]
     pub fn reload_saved(&mut self, saved: &std::collections::BTreeSet<FileId>) -> bool {
         let mut any_differs = false;
         for &file in saved {
@@ -189,25 +185,18 @@ impl Scene {
         self.reimport_if_needed();
         any_differs || was_written
     }
-}
 
-/// Releasing files. Whatever stops using a file marks it as maybe unused, and after a good pass each marked file is
-/// looked up among all its possible users.
-impl Scene {
     /// Notes that a baker has stopped reading `file`.
-    #[doc(hidden)]
     pub fn mark_file_maybe_unused(&self, file: FileId) {
         self.sources.files.mark_maybe_unused([file]);
     }
 
     /// Marks every file as maybe unused.
-    #[doc(hidden)]
     pub fn mark_all_files_maybe_unused(&self) {
         self.sources.files.mark_maybe_unused(self.sources.files.on_disk());
     }
 
     /// Releases the marked files that nothing uses. The scene must be up to date, and have no errors.
-    #[doc(hidden)]
     pub fn release_files(&mut self, is_read_by_baker: impl Fn(FileId) -> bool) {
         let Sources { files, scene, prefabs, .. } = &mut self.sources;
         files.mark_maybe_unused(self.objects.take_dropped_files());

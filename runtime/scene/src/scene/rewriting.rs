@@ -70,7 +70,7 @@ impl Scene {
         let components = record.components.iter();
         let components =
             components.map(|own| (self.registry().short_name(own.of_type), own.value.to_value()));
-        Value::record([
+        Value::record(vec![
             ("position", record.pose.position.encode()),
             ("rotation", rotation.map(Rotation::to_degrees).unwrap_or_default().encode()),
             ("scale", record.pose.scale.encode()),

@@ -85,7 +85,8 @@ impl<'t> Value<'t> {
         Kind::Map(entries.into_iter().map(Entry::from).collect()).into()
     }
 
-    pub(crate) fn record(entries: impl IntoIterator<Item = (&'t str, Self)>) -> Self {
+    /// Named fields.
+    pub fn record(entries: Vec<(&'t str, Self)>) -> Self {
         Kind::Record(entries.into_iter().map(Entry::from).collect()).into()
     }
 
@@ -169,6 +170,11 @@ impl Fault {
             None => format!("the choices are `{}`", known.join("`, `")),
         };
         Self::new(mark, format!("unknown {what} `{}`", shortened(written))).with_help(help)
+    }
+
+    #[cold]
+    pub(crate) fn mismatch(expected: &str, found: &Value<'_>) -> Self {
+        Self::new(found.mark, format!("expected {expected}, found {}", found.description()))
     }
 
     #[cold]

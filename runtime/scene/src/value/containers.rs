@@ -1,11 +1,9 @@
-//! `Authoring` for options, lists, maps, tuples and vectors.
+//! `Authoring` for options, lists, maps and tuples.
 
 use std::collections::BTreeMap;
 
-use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, IVec4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec3A, Vec4};
 use kiln_ecs_base::data::{Schema, Shape, ShapeId};
 
-use super::decoder::without_name;
 use super::{Authoring, Decoder, Layers, encode_tuple};
 use crate::syntax::{Entry, Fault, Kind, Value, parse, to_ron};
 
@@ -137,51 +135,6 @@ tuples! {
     5: A 0 B 1 C 2 D 3 E 4;
     6: A 0 B 1 C 2 D 3 E 4 F 5;
 }
-
-/// `(1, 2, 3)`, or `(x: 1, y: 2, z: 3)` as other tools write it.
-fn decode_vector<T: Authoring + Default, const N: usize>(
-    layers: Layers<'_>,
-    decoder: &mut Decoder<'_>,
-    name: &str,
-) -> Option<[T; N]> {
-    let value = &layers[..1];
-    let axes = &["x", "y", "z", "w"][..N];
-    let lanes: [Option<T>; N] =
-        if without_name(layers[0], name).entries().is_some_and(|entries| !entries.is_empty()) {
-            decoder.check_fields(value, name, axes)?;
-            std::array::from_fn(|lane| decoder.field(T::decode, value, name, axes[lane], || None))
-        } else {
-            let items = decoder.items(layers[0], name, N)?;
-            std::array::from_fn(|lane| decoder.value(&items[lane]))
-        };
-    lanes.iter().all(Option::is_some).then(|| lanes.map(Option::unwrap_or_default))
-}
-
-macro_rules! vectors {
-    ($($vector:ident)*) => {$(
-        impl Authoring for $vector {
-            #[inline]
-            fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
-                decode_vector(layers, decoder, stringify!($vector)).map(Self::from_array)
-            }
-
-            #[inline]
-            fn encode(&self) -> Value<'static> {
-                self.to_array().encode()
-            }
-
-            #[inline]
-            fn same(&self, other: &Self) -> bool {
-                self.to_array().same(&other.to_array())
-            }
-
-            fn describe(schema: &mut Schema) -> ShapeId {
-                <Self as kiln_ecs_base::Data>::describe(schema)
-            }
-        }
-    )*};
-}
-vectors!(Vec2 Vec3 Vec3A Vec4 Quat DVec2 DVec3 DVec4 IVec2 IVec3 IVec4 UVec2 UVec3 UVec4);
 
 /// A key is always text to the parser, as in JSON. If `K` is not text, the key is parsed again.
 fn decode_key<K: Authoring>(entry: &Entry<'_>, decoder: &mut Decoder<'_>) -> Option<K> {

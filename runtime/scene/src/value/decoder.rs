@@ -52,9 +52,8 @@ impl<'l> Decoder<'l> {
         None
     }
 
-    #[cold]
     pub(crate) fn mismatch<T>(&mut self, expected: &str, found: &Value<'_>) -> Option<T> {
-        self.fail(Fault::new(found.mark, format!("expected {expected}, found {}", found.description())))
+        self.fail(Fault::mismatch(expected, found))
     }
 
     /// Decodes a value that overrides nothing.

@@ -78,11 +78,6 @@ pub fn boxed_default(value: Value<'static>) -> Box<dyn Any> {
     Box::new(value)
 }
 
-/// Encodes named fields.
-pub fn encode_record(fields: Vec<(&'static str, Value<'static>)>) -> Value<'static> {
-    Value::record(fields)
-}
-
 /// Encodes unnamed fields.
 pub fn encode_tuple(fields: Vec<Value<'static>>) -> Value<'static> {
     Kind::Tuple(fields).into()

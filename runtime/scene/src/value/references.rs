@@ -31,6 +31,7 @@ macro_rules! references {
         #[derive(Clone, Debug)]
         pub struct $name {
             written: Arc<str>,
+            /// What the reference was resolved to.
             #[doc(hidden)]
             pub target: Option<$target>,
         }

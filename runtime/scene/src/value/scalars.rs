@@ -1,10 +1,12 @@
-//! `Authoring` for numbers, booleans, text and durations.
+//! `Authoring` for numbers, booleans, text, vectors and durations.
 
 use std::str::FromStr;
 use std::time::Duration;
 
+use glam::{DVec2, DVec3, DVec4, IVec2, IVec3, IVec4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec3A, Vec4};
 use kiln_ecs_base::data::{Schema, ShapeId};
 
+use super::decoder::without_name;
 use super::{Authoring, Decoder, Layers};
 use crate::syntax::{Fault, Kind, Value, shortened};
 
@@ -41,100 +43,82 @@ pub(super) fn parse_float<F: FromStr>(digits: &str) -> Option<F> {
     digits.parse().ok().or_else(unusual_spelling)
 }
 
-macro_rules! integers {
-    ($($integer:ty)*) => {$(
-        impl Authoring for $integer {
-            fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
-                let number = if let Kind::Number(digits) = &layers[0].kind { parse_integer(digits) } else { None };
-                number.and_then(|number| number.try_into().ok()).or_else(|| {
-                    decoder.mismatch(&format!("a whole number from {} to {}", Self::MIN, Self::MAX), layers[0])
-                })
-            }
-
-            fn encode(&self) -> Value<'static> {
-                Value::number(self)
-            }
-
-            fn same(&self, other: &Self) -> bool {
-                self == other
-            }
-
-            fn describe(schema: &mut Schema) -> ShapeId {
-                <Self as kiln_ecs_base::Data>::describe(schema)
-            }
-        }
-    )*};
+fn decode_integer(value: &Value<'_>, decoder: &mut Decoder<'_>, min: i128, max: i128) -> Option<i128> {
+    let number = if let Kind::Number(digits) = &value.kind { parse_integer(digits) } else { None };
+    let number = number.filter(|number| (min..=max).contains(number));
+    number.or_else(|| decoder.mismatch(&format!("a whole number from {min} to {max}"), value))
 }
-integers!(u8 u16 u32 u64 usize i8 i16 i32 i64 isize);
 
-macro_rules! floats {
-    ($($float:ty)*) => {$(
-        impl Authoring for $float {
-            fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
-                let (digits, number) = match &layers[0].kind {
-                    Kind::Number(digits) => (&**digits, parse_float::<Self>(digits)),
-                    Kind::Named(name, None) => (*name, name.parse().ok()),
-                    _ => ("", None),
-                };
-                match number {
-                    Some(number) if number.is_finite() => Some(number),
-                    Some(_) => {
-                        let message = format!("{} is not a finite `{}`", shortened(digits), stringify!($float));
-                        decoder.fail(Fault::new(layers[0].mark, message))
-                    }
-                    None => decoder.mismatch("a number", layers[0]),
-                }
-            }
-
-            fn encode(&self) -> Value<'static> {
-                Value::number(format_args!("{self:?}"))
-            }
-
-            fn same(&self, other: &Self) -> bool {
-                self.to_bits() == other.to_bits()
-            }
-
-            fn describe(schema: &mut Schema) -> ShapeId {
-                <Self as kiln_ecs_base::Data>::describe(schema)
-            }
+fn decode_float<F: FromStr + Into<f64> + Copy>(
+    value: &Value<'_>,
+    decoder: &mut Decoder<'_>,
+    name: &str,
+) -> Option<F> {
+    let (digits, number) = match &value.kind {
+        Kind::Number(digits) => (&**digits, parse_float::<F>(digits)),
+        Kind::Named(word, None) => (*word, word.parse().ok()),
+        _ => ("", None),
+    };
+    match number {
+        Some(number) if number.into().is_finite() => Some(number),
+        Some(_) => {
+            let message = format!("{} is not a finite `{name}`", shortened(digits));
+            decoder.fail(Fault::new(value.mark, message))
         }
-    )*};
+        None => decoder.mismatch("a number", value),
+    }
 }
-floats!(f32 f64);
 
-macro_rules! plain_values {
-    ($($type:ty, $expected:literal, $decode:expr, $encode:expr;)*) => {$(
+/// Implements `Authoring` for types that are `Data` too, and so take their comparison and shape from there.
+macro_rules! from_data {
+    ($($($type:ident)+ => $decode:expr, $encode:expr;)*) => {$($(
         impl Authoring for $type {
+            #[inline]
             fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
-                let decode: fn(&Value<'_>) -> Option<Self> = $decode;
-                decode(layers[0]).or_else(|| decoder.mismatch($expected, layers[0]))
+                let decode: fn(&Value<'_>, &mut Decoder<'_>, &str) -> Option<Self> = $decode;
+                decode(layers[0], decoder, stringify!($type))
             }
 
+            #[inline]
             fn encode(&self) -> Value<'static> {
                 let encode: fn(&Self) -> Value<'static> = $encode;
                 encode(self)
             }
 
+            #[inline]
             fn same(&self, other: &Self) -> bool {
-                self == other
+                crate::Data::same(self, other)
             }
 
+            #[inline]
             fn describe(schema: &mut Schema) -> ShapeId {
-                <Self as kiln_ecs_base::Data>::describe(schema)
+                <Self as crate::Data>::describe(schema)
             }
         }
-    )*};
+    )+)*};
 }
-plain_values! {
-    bool, "`true` or `false`",
-        |value| if let Kind::Bool(truth) = value.kind { Some(truth) } else { None },
+
+from_data! {
+    u8 u16 u32 u64 usize i8 i16 i32 i64 isize =>
+        |value, decoder, _| decode_integer(value, decoder, Self::MIN as i128, Self::MAX as i128).map(|n| n as Self),
+        |number| Value::number(number);
+    f32 f64 => decode_float, |number| Value::number(format_args!("{number:?}"));
+    bool =>
+        |value, decoder, _| match value.kind {
+            Kind::Bool(truth) => Some(truth),
+            _ => decoder.mismatch("`true` or `false`", value),
+        },
         |truth| Kind::Bool(*truth).into();
-    String, "text in quotes",
-        |value| value.as_text().map(str::to_owned),
+    String =>
+        |value, decoder, _| value.as_text().map(str::to_owned).or_else(|| decoder.mismatch("text in quotes", value)),
         |text| Value::text(text.clone());
-    char, "one character",
-        |value| value.as_text()?.parse().ok(),
+    char =>
+        |value, decoder, _| value.as_text().and_then(|text| text.parse().ok()).or_else(|| decoder.mismatch("one character", value)),
         |character| Value::text(character.to_string());
+    Vec2 Vec3 Vec3A Vec4 Quat DVec2 DVec3 DVec4 IVec2 IVec3 IVec4 UVec2 UVec3 UVec4 =>
+        |value, decoder, name| decode_vector(value, decoder, name).map(Self::from_array),
+        |vector| vector.to_array().encode();
+    Duration => decode_duration, encode_duration;
 }
 
 /// Reads plain digits without a float, which would round them.
@@ -146,35 +130,42 @@ fn parse_exact_seconds(digits: &str) -> Option<Duration> {
 }
 
 /// A number of seconds, or `(secs: 1, nanos: 500)` as serde writes it.
-impl Authoring for Duration {
-    fn decode(layers: Layers<'_>, decoder: &mut Decoder<'_>) -> Option<Self> {
-        let value = &layers[..1];
-        let duration = match &layers[0].kind {
-            Kind::Number(digits) => match parse_exact_seconds(digits) {
-                None => Self::try_from_secs_f64(decoder.value(layers[0])?).ok(),
-                exact => exact,
-            },
-            Kind::Record(_) | Kind::Map(_) | Kind::Named("Duration", Some(_)) => {
-                decoder.check_fields(value, "Duration", &["secs", "nanos"])?;
-                let seconds = decoder.field(u64::decode, value, "Duration", "secs", || Some(0));
-                let nanos = decoder.field(u64::decode, value, "Duration", "nanos", || Some(0));
-                Self::from_secs(seconds?).checked_add(Self::from_nanos(nanos?))
-            }
-            _ => None,
+fn decode_duration(value: &Value<'_>, decoder: &mut Decoder<'_>, name: &str) -> Option<Duration> {
+    let duration = match &value.kind {
+        Kind::Number(digits) => match parse_exact_seconds(digits) {
+            None => Duration::try_from_secs_f64(decoder.value(value)?).ok(),
+            exact => exact,
+        },
+        Kind::Record(_) | Kind::Map(_) | Kind::Named("Duration", Some(_)) => {
+            decoder.check_fields(&[value], name, &["secs", "nanos"])?;
+            let [secs, nanos] =
+                ["secs", "nanos"].map(|part| decoder.field(u64::decode, &[value], name, part, || Some(0)));
+            Duration::from_secs(secs?).checked_add(Duration::from_nanos(nanos?))
+        }
+        _ => None,
+    };
+    duration.or_else(|| decoder.mismatch("a number of seconds, zero or more", value))
+}
+
+fn encode_duration(duration: &Duration) -> Value<'static> {
+    let digits = format!("{}.{:09}", duration.as_secs(), duration.subsec_nanos());
+    Value::number(digits.trim_end_matches('0').trim_end_matches('.'))
+}
+
+/// `(1, 2, 3)`, or `(x: 1, y: 2, z: 3)` as other tools write it.
+fn decode_vector<T: Authoring + Default, const N: usize>(
+    value: &Value<'_>,
+    decoder: &mut Decoder<'_>,
+    name: &str,
+) -> Option<[T; N]> {
+    let axes = &["x", "y", "z", "w"][..N];
+    let lanes: [Option<T>; N] =
+        if without_name(value, name).entries().is_some_and(|entries| !entries.is_empty()) {
+            decoder.check_fields(&[value], name, axes)?;
+            std::array::from_fn(|lane| decoder.field(T::decode, &[value], name, axes[lane], || None))
+        } else {
+            let items = decoder.items(value, name, N)?;
+            std::array::from_fn(|lane| decoder.value(&items[lane]))
         };
-        duration.or_else(|| decoder.mismatch("a number of seconds, zero or more", layers[0]))
-    }
-
-    fn encode(&self) -> Value<'static> {
-        let digits = format!("{}.{:09}", self.as_secs(), self.subsec_nanos());
-        Value::number(digits.trim_end_matches('0').trim_end_matches('.'))
-    }
-
-    fn same(&self, other: &Self) -> bool {
-        self == other
-    }
-
-    fn describe(schema: &mut Schema) -> ShapeId {
-        <Self as kiln_ecs_base::Data>::describe(schema)
-    }
+    lanes.iter().all(Option::is_some).then(|| lanes.map(Option::unwrap_or_default))
 }

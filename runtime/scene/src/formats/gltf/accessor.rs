@@ -219,7 +219,7 @@ impl<'v> Accessors<'v> {
     }
 
     fn check(&mut self, index: usize, written: Json<'v>, lanes: usize) -> Result<Accessor, AccessorFault> {
-        let count = written.require("count")?.decode::<usize>()?;
+        let count = written.required::<usize>("count")?;
         let scalar = NumberType::of(written)?;
         let is_normalised = written.optional("normalized")?.unwrap_or(false);
         let dense =
@@ -227,7 +227,7 @@ impl<'v> Accessors<'v> {
         let mut sparse = None;
         let mut elements = count;
         if let Some(written) = written.get("sparse") {
-            let count = written.require("count")?.decode()?;
+            let count = written.required("count")?;
             let places = written.require("indices")?;
             let places = self.strided(places, count, 1, NumberType::of(places)?)?;
             sparse = Some((places, self.strided(written.require("values")?, count, lanes, scalar)?));
@@ -267,7 +267,7 @@ impl<'v> Accessors<'v> {
         }
         let start = view.optional::<usize>("byteOffset")?.unwrap_or(0);
         let beyond_buffer = || view.fault(format!("buffer view {at} reaches past the end of its buffer"));
-        let bytes = buffer.part(start, view.require("byteLength")?.decode()?).ok_or_else(beyond_buffer)?;
+        let bytes = buffer.part(start, view.required("byteLength")?).ok_or_else(beyond_buffer)?;
         let size = lanes * scalar.size();
         let stride = view.optional("byteStride")?.filter(|&stride| stride != 0).unwrap_or(size);
         let needed = count.checked_sub(1).map_or(0, |gaps| gaps.saturating_mul(stride).saturating_add(size));

@@ -21,9 +21,9 @@ pub(super) fn read<'v>(
     let mut by_node = HashMap::<_, Vec<_>>::default();
     for written in file.list("animations")? {
         match read_channels(file, written, accessors, import) {
-            Ok(shares) => {
-                shares.into_iter().for_each(|(node, share)| by_node.entry(node).or_default().push(share))
-            }
+            Ok(animations) => animations
+                .into_iter()
+                .for_each(|(node, animation)| by_node.entry(node).or_default().push(animation)),
             Err(AccessorFault::Malformed(fault)) => return Err(fault),
             Err(AccessorFault::Compressed(extension)) => {
                 import.report(
@@ -73,19 +73,20 @@ fn read_channels<'v>(
     import: &mut Import<'_>,
 ) -> Result<HashMap<usize, Animation>, AccessorFault> {
     let name: String = written.optional("name")?.unwrap_or_default();
-    let mut shares = HashMap::default();
+    let mut animations = HashMap::default();
     for channel in written.list("channels")? {
         let Some((node, path)) = pose_target(file, channel.require("target")?, import)? else { continue };
         let sampler = written.item("samplers", channel.require("sampler")?)?.1;
-        let share =
-            shares.entry(node).or_insert_with(|| Animation { name: name.clone(), ..Animation::default() });
+        let animation = animations
+            .entry(node)
+            .or_insert_with(|| Animation { name: name.clone(), ..Animation::default() });
         match path {
-            "translation" => share.position = Some(track(sampler, accessors, Vec3::from_array)?),
-            "rotation" => share.rotation = Some(track(sampler, accessors, Quat::from_array)?),
-            _ => share.scale = Some(track(sampler, accessors, Vec3::from_array)?),
+            "translation" => animation.position = Some(track(sampler, accessors, Vec3::from_array)?),
+            "rotation" => animation.rotation = Some(track(sampler, accessors, Quat::from_array)?),
+            _ => animation.scale = Some(track(sampler, accessors, Vec3::from_array)?),
         }
     }
-    Ok(shares)
+    Ok(animations)
 }
 
 fn track<'v, T: Copy, const N: usize>(

@@ -3,7 +3,7 @@
 use kiln_ecs_base::diagnostic::Diagnostic;
 
 use crate::formats::json::Json;
-use crate::formats::loose::{near_miss, typed_ron};
+use crate::formats::{near_miss, typed_ron};
 use crate::import::{ComponentName, ImportedComponent, Spot};
 use crate::syntax::{Entry, Kind, Mark, Value, parse, to_ron};
 use crate::value::AuthoringTypes;

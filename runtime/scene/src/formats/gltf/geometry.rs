@@ -15,8 +15,8 @@ const STRIP: u32 = 5;
 const FAN: u32 = 6;
 const DRACO: &str = "KHR_draco_mesh_compression";
 
-/// Why something cannot be decoded, for the baker that asks.
-pub(super) fn refusal(fault: AccessorFault) -> Error {
+/// The error for a baker that asks for data which cannot be decoded.
+pub(super) fn decode_error(fault: AccessorFault) -> Error {
     match fault {
         AccessorFault::Malformed(error) => error,
         AccessorFault::Compressed(extension) => damaged(format!("the mesh is compressed with `{extension}`"))

@@ -10,8 +10,8 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::accessor::{AccessorFault, Accessors, Budget, TOO_MUCH};
 use super::extras::Extras;
-use super::geometry::{Attributes, Surface, damaged, refusal};
-use super::material;
+use super::geometry::{Attributes, Surface, damaged, decode_error};
+use super::rendering;
 use crate::formats::json::Json;
 use crate::import::{Import, ImportedComponent};
 use crate::imported::{Geometry, Lazy, Material, Mesh, Model, Primitive};
@@ -88,11 +88,11 @@ impl<'v> Meshes<'v> {
         for primitive in written.list("primitives")? {
             let surface = match Surface::of(primitive, accessors) {
                 Err(AccessorFault::Malformed(fault)) => return Err(fault),
-                surface => surface.map_err(refusal),
+                surface => surface.map_err(decode_error),
             };
             let attributes = surface
                 .clone()
-                .and_then(|surface| Attributes::of(primitive, surface, accessors).map_err(refusal));
+                .and_then(|surface| Attributes::of(primitive, surface, accessors).map_err(decode_error));
             let geometry = attributes.map_or_else(refused, |attributes| {
                 let fingerprint = attributes.fingerprint();
                 self.geometries
@@ -130,11 +130,11 @@ impl<'v> Meshes<'v> {
     }
 
     fn material(&mut self, index: Json<'v>, import: &mut Import<'_>) -> Option<Rc<ReadMaterial>> {
-        let (index, written) = material::or_warn("a material", self.file.item("materials", index), import)?;
+        let (index, written) = rendering::or_warn("a material", self.file.item("materials", index), import)?;
         let read = || {
             let extras = Extras::of(written, import.types);
             extras.problems.into_iter().for_each(|problem| import.report(problem));
-            let material = Arc::new(material::read(self.file, index, written, import));
+            let material = Arc::new(rendering::material(self.file, index, written, import));
             Rc::new(ReadMaterial { material, components: extras.components })
         };
         Some(self.materials.entry(index).or_insert_with(read).clone())

@@ -6,17 +6,15 @@
 mod accessor;
 mod animation;
 mod buffers;
-mod container;
 mod extras;
 mod geometry;
 mod ids;
-mod material;
 mod mesh;
 mod nodes;
 mod pose;
-mod viewing;
+mod rendering;
 
-use container::Container;
+use buffers::Container;
 use kiln_ecs_base::diagnostic::Result;
 
 use super::json::{Json, Origin};

@@ -5,9 +5,8 @@ use kiln_ecs_base::diagnostic::{Error, Result};
 
 use super::accessor::{AccessorFault, Accessors};
 use super::extras::{Extras, SKEIN};
-use super::material::or_warn;
 use super::mesh::Meshes;
-use super::viewing::{self, LIGHTS};
+use super::rendering::{self, LIGHTS, or_warn};
 use super::{animation, pose};
 use crate::document::path_of_names;
 use crate::formats::json::Json;
@@ -43,7 +42,7 @@ pub(super) fn read_scene<'v>(
         meshes: Meshes::new(file, accessors.allowance),
         accessors,
         animations,
-        is_placed: vec![false; nodes],
+        is_visited: vec![false; nodes],
         objects: nodes,
         open: Vec::new(),
         unknown_extensions: HashSet::default(),
@@ -59,7 +58,7 @@ struct Nodes<'v, 'i, 's> {
     accessors: Accessors<'v>,
     animations: HashMap<usize, Vec<Animation>>,
     meshes: Meshes<'v>,
-    is_placed: Vec<bool>,
+    is_visited: Vec<bool>,
     /// The number of the file's nodes, plus the GPU instances so far.
     objects: usize,
     /// The names of the node that is being read and its ancestors, outermost first.
@@ -73,7 +72,7 @@ impl<'v> Nodes<'v, '_, '_> {
         let mut children = Vec::new();
         for index in parent.list(key)? {
             let (at, node) = self.file.item("nodes", index)?;
-            if std::mem::replace(&mut self.is_placed[at], true) {
+            if std::mem::replace(&mut self.is_visited[at], true) {
                 return Err(index.fault(format!("node {at} is in a cycle, or has two parents")));
             } else if self.open.len() == MAX_DEPTH as usize {
                 return Err(index.fault(too_deep()));
@@ -107,8 +106,7 @@ impl<'v> Nodes<'v, '_, '_> {
         }
         object.components = extras.components;
         if let Some(mesh) = mesh {
-            object.attach(mesh.model.clone());
-            object.add_component(&HasMesh);
+            object.attach_with_marker(mesh.model.clone(), &HasMesh);
         }
         if let Some(extension) = node.extension(INSTANCING) {
             self.move_to_instances(extension, &mut object)?;
@@ -117,18 +115,15 @@ impl<'v> Nodes<'v, '_, '_> {
         object.problems = extras.problems;
         pose::read(node, &mut object)?;
         if let Some(animations) = self.animations.remove(&at) {
-            object.attach(animations);
-            object.add_component(&Animated);
+            object.attach_with_marker(animations, &Animated);
         }
-        let light = node.extension(LIGHTS).map(|usage| viewing::light(self.file, usage));
+        let light = node.extension(LIGHTS).map(|usage| rendering::light(self.file, usage));
         if let Some(light) = light.and_then(|light| or_warn("a light", light, self.import)) {
-            object.attach(light);
-            object.add_component(&HasLight);
+            object.attach_with_marker(light, &HasLight);
         }
-        let camera = node.get("camera").map(|index| viewing::camera(self.file, index));
+        let camera = node.get("camera").map(|index| rendering::camera(self.file, index));
         if let Some(camera) = camera.and_then(|camera| or_warn("a camera", camera, self.import)) {
-            object.attach(camera);
-            object.add_component(&HasCamera);
+            object.attach_with_marker(camera, &HasCamera);
         }
         Ok(object)
     }

@@ -28,19 +28,17 @@ impl Definitions {
         let mut definitions = Self::default();
         let Some(written) = project.get("defs") else { return Ok(definitions) };
         for tileset in written.list("tilesets")? {
-            definitions.tilesets.insert(tileset.require("uid")?.decode()?, Arc::new(read_tileset(tileset)?));
+            definitions.tilesets.insert(tileset.required("uid")?, Arc::new(read_tileset(tileset)?));
         }
         for layer in written.list("layers")? {
             let mut value_names = HashMap::default();
             for value in layer.list("intGridValues")? {
                 if let Some(name) = value.get("identifier") {
-                    value_names.insert(value.require("value")?.decode()?, name.text()?.into());
+                    value_names.insert(value.required("value")?, name.text()?.into());
                 }
             }
             let parallax = vector(layer, "parallaxFactorX", "parallaxFactorY")?;
-            definitions
-                .layers
-                .insert(layer.require("uid")?.decode()?, LayerDefinition { value_names, parallax });
+            definitions.layers.insert(layer.required("uid")?, LayerDefinition { value_names, parallax });
         }
         Ok(definitions)
     }
@@ -75,7 +73,7 @@ fn read_tileset(written: Json<'_>) -> Result<Tileset> {
     let mut tileset = Tileset {
         name: written.optional("identifier")?.unwrap_or_default(),
         image: path.map(|path| written.spot().source().path_from_scene(path)),
-        tile_size: UVec2::splat(written.require("tileGridSize")?.decode()?),
+        tile_size: UVec2::splat(written.required("tileGridSize")?),
         columns: written.optional("__cWid")?.unwrap_or(0),
         margin: written.optional("padding")?.unwrap_or(0),
         spacing: written.optional("spacing")?.unwrap_or(0),
@@ -93,8 +91,8 @@ fn read_tileset(written: Json<'_>) -> Result<Tileset> {
         }
     }
     for custom in written.list("customData")? {
-        let info = tileset.tiles.entry(custom.require("tileId")?.decode()?).or_default();
-        info.properties.insert("data".to_owned(), custom.require("data")?.decode()?);
+        let info = tileset.tiles.entry(custom.required("tileId")?).or_default();
+        info.properties.insert("data".to_owned(), custom.required("data")?);
     }
     Ok(tileset)
 }

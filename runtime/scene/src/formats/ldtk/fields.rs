@@ -20,24 +20,25 @@ pub(super) fn read(owner: Json<'_>, grid: PointGrid) -> Result<Vec<Property>> {
     for field in owner.list("fieldInstances")? {
         let kind = field.require("__type")?.text()?;
         let kind = kind.strip_prefix("Array<").map_or(kind, |item| item.trim_end_matches('>'));
-        let value =
-            field.get("__value").map_or(Ok(PropertyValue::Unset), |value| setting(value, kind, grid))?;
-        let name = field.require("__identifier")?.decode()?;
+        let value = field
+            .get("__value")
+            .map_or(Ok(PropertyValue::Unset), |value| property_value(value, kind, grid))?;
+        let name = field.required("__identifier")?;
         properties.push(Property { name, type_name: None, value, spot: field.spot() });
     }
     Ok(properties)
 }
 
 /// `kind` is the type of the field, or of its items.
-fn setting(value: Json<'_>, kind: &str, grid: PointGrid) -> Result<PropertyValue> {
+fn property_value(value: Json<'_>, kind: &str, grid: PointGrid) -> Result<PropertyValue> {
     Ok(match (&value.value.kind, kind) {
         (Kind::Null, _) => PropertyValue::Unset,
         (Kind::Bool(truth), _) => PropertyValue::Bool(*truth),
         (Kind::Number(digits), _) => PropertyValue::Number(digits.to_string()),
-        (Kind::List(_), _) => {
-            PropertyValue::List(value.items()?.map(|item| setting(item, kind, grid)).collect::<Result<_>>()?)
-        }
-        (_, "EntityRef") => PropertyValue::Reference(value.require("entityIid")?.decode()?),
+        (Kind::List(_), _) => PropertyValue::List(
+            value.items()?.map(|item| property_value(item, kind, grid)).collect::<Result<_>>()?,
+        ),
+        (_, "EntityRef") => PropertyValue::Reference(value.required("entityIid")?),
         // The path is relative to the project, even in a separate level file.
         (_, "FilePath") => PropertyValue::Reference(value.decode()?),
         (_, "Color") => {
@@ -46,7 +47,7 @@ fn setting(value: Json<'_>, kind: &str, grid: PointGrid) -> Result<PropertyValue
             PropertyValue::Color(channels, value.decode()?)
         }
         (_, "Point") => {
-            let cell = IVec2::new(value.require("cx")?.decode()?, value.require("cy")?.decode()?);
+            let cell = IVec2::new(value.required("cx")?, value.required("cy")?);
             PropertyValue::Point {
                 cell,
                 position: y_up(grid.corner + (cell.as_vec2() + 0.5) * grid.cell_size),
@@ -54,7 +55,7 @@ fn setting(value: Json<'_>, kind: &str, grid: PointGrid) -> Result<PropertyValue
         }
         (Kind::Map(_), _) => {
             let member = |member: Json<'_>| {
-                let value = setting(member, "", grid)?;
+                let value = property_value(member, "", grid)?;
                 Ok(Property { name: member.key.to_owned(), type_name: None, value, spot: member.spot() })
             };
             PropertyValue::Members(value.members().map(member).collect::<Result<_>>()?)

@@ -14,7 +14,7 @@ pub(super) fn read(
     order: u32,
     definitions: &Definitions,
 ) -> Result<TileLayer> {
-    let size = UVec2::new(layer.require("__cWid")?.decode()?, layer.require("__cHei")?.decode()?);
+    let size = UVec2::new(layer.required("__cWid")?, layer.required("__cHei")?);
     let written = layer.list("gridTiles")?.chain(layer.list("autoLayerTiles")?);
     let mut tiles = written.map(|tile| read_tile(tile, cell_size)).collect::<Result<Vec<_>>>()?;
     // The sort is stable, so each cell's tiles stay in the order that they are drawn in.
@@ -37,12 +37,12 @@ pub(super) fn read(
 }
 
 fn read_tile(tile: Json<'_>, cell_size: f32) -> Result<Tile> {
-    let centre = tile.require("px")?.decode::<Vec2>()? + cell_size / 2.0;
+    let centre = tile.required::<Vec2>("px")? + cell_size / 2.0;
     let flips = tile.optional::<u8>("f")?.unwrap_or(0);
     Ok(Tile {
         cell: (centre / cell_size).floor().as_ivec2(),
         position: y_up(centre),
-        index: tile.require("t")?.decode()?,
+        index: tile.required("t")?,
         flip: Flip { horizontal: flips & 1 != 0, vertical: flips & 2 != 0, ..Flip::default() },
         opacity: tile.optional("a")?.unwrap_or(1.0),
         ..Tile::default()

@@ -6,23 +6,18 @@
 use std::io::{self, Read};
 
 use base64::Engine;
-use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use flate2::bufread::{GzDecoder, ZlibDecoder};
 use glam::IVec2;
 use kiln_ecs_base::diagnostic::{Error, Result};
 use ruzstd::decoding::StreamingDecoder;
 
 use super::xml::Element;
+use crate::formats::BASE64;
 use crate::limits::MAX_FILE_BYTES;
 use crate::syntax::shortened;
 
 const BYTES_PER_CELL: u64 = 4;
 const BYTES_AT_ONCE: u64 = 1 << 16;
-
-const BASE64: GeneralPurpose = GeneralPurpose::new(
-    &base64::alphabet::STANDARD,
-    GeneralPurposeConfig::new().with_decode_padding_mode(DecodePaddingMode::Indifferent),
-);
 
 /// A whole layer, or one chunk of an infinite one.
 struct Block<'x, F> {

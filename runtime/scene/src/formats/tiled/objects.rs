@@ -78,14 +78,14 @@ impl Objects {
         if let Some(known) = self.templates.get(&key) {
             return Ok(known.clone());
         }
-        let traits = with_root(&import.open(path, &object.spot_of("template"))?, "template", |template| {
+        let values = with_root(&import.open(path, &object.spot_of("template"))?, "template", |template| {
             let tilesets = Tilesets::of(template, &mut self.tileset_files, import)?;
             let object =
                 template.child("object").ok_or_else(|| template.error("the template has no `<object>`"))?;
             Inheritable::default().overlaid(object, &tilesets)
         })?;
-        self.templates.insert(key, traits.clone());
-        Ok(traits)
+        self.templates.insert(key, values.clone());
+        Ok(values)
     }
 
     pub(super) fn read(
@@ -94,30 +94,30 @@ impl Objects {
         components: &mut Components<'_>,
         import: &mut Import<'_>,
     ) -> Result<ImportedObject> {
-        let mut traits = self.template(element, import)?.overlaid(element, &self.tilesets)?;
+        let mut values = self.template(element, import)?.overlaid(element, &self.tilesets)?;
         let mut object = ImportedObject::new(element.spot());
-        object.name = traits.name;
+        object.name = values.name;
         object.id = element.integer::<u32>("id")?.filter(|&id| id != 0).map(|id| id.to_string());
         object.position = Some(y_up(self.grid.place(element.vector("x", "y", 0.0)?)).extend(0.0));
-        if traits.degrees != 0.0 {
-            object.rotation = Some(Rotation::Degrees(Vec3::new(0.0, 0.0, -traits.degrees)).to_quat());
+        if values.degrees != 0.0 {
+            object.rotation = Some(Rotation::Degrees(Vec3::new(0.0, 0.0, -values.degrees)).to_quat());
         }
-        if let Some(tile) = &traits.tile {
+        if let Some(tile) = &values.tile {
             let info = tile.tileset.tileset.tiles.get(&tile.index);
-            traits.class = traits.class.or_else(|| info?.class.clone());
+            values.class = values.class.or_else(|| info?.class.clone());
             let inherited = tile.tileset.properties.get(&tile.index).cloned().unwrap_or_default();
-            let own = std::mem::replace(&mut traits.properties, inherited);
-            overlay(&mut traits.properties, own);
+            let own = std::mem::replace(&mut values.properties, inherited);
+            overlay(&mut values.properties, own);
         }
-        components.add_to(&mut object, traits.class.as_deref(), &traits.properties);
+        components.add_to(&mut object, values.class.as_deref(), &values.properties);
         let is_upright = self.grid.orientation != Orientation::Isometric;
-        match &traits.tile {
-            Some(tile) => self.attach_tile(tile, traits.size, &mut object),
+        match &values.tile {
+            Some(tile) => self.attach_tile(tile, values.size, &mut object),
             None => object
-                .attach(traits.outline.to_shape(traits.size, is_upright, |point| self.grid.slant(point))),
+                .attach(values.outline.to_shape(values.size, is_upright, |point| self.grid.slant(point))),
         }
         object.add_component(&HasShape);
-        attach_appearance(&mut object, traits.appearance);
+        attach_appearance(&mut object, values.appearance);
         Ok(object)
     }
 
@@ -133,7 +133,6 @@ impl Objects {
         let anchor = tile.tileset.anchor.unwrap_or(default_anchor);
         let min = tileset.offset * size / natural.max(Vec2::ONE) - Vec2::new(anchor.x, 1.0 - anchor.y) * size;
         object.attach(Shape::Rectangle { min, max: min + size });
-        object.attach(sprite);
-        object.add_component(&HasSprite);
+        object.attach_with_marker(sprite, &HasSprite);
     }
 }

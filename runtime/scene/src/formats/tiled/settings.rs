@@ -21,7 +21,7 @@ pub(super) fn properties(owner: Element<'_>) -> Result<Vec<Property>> {
     let mut properties = Vec::new();
     for property in written(owner) {
         let name = property.text("name").unwrap_or_default();
-        let value = match setting(property)? {
+        let value = match property_value(property)? {
             PropertyValue::Typed(path) if name.eq_ignore_ascii_case("prefab") && !path.trim().is_empty() => {
                 PropertyValue::Reference(property.source.path_from_import(path.trim()))
             }
@@ -44,11 +44,11 @@ pub(super) fn properties_as_text(owner: Element<'_>, prefix: &str, all: &mut imp
     }
 }
 
-fn setting(property: Element<'_>) -> Result<PropertyValue> {
+fn property_value(property: Element<'_>) -> Result<PropertyValue> {
     let text = value_text(property);
     Ok(match property.text("type").unwrap_or("string") {
         "class" => PropertyValue::Members(properties(property)?),
-        "list" => PropertyValue::List(property.all("item").map(setting).collect::<Result<_>>()?),
+        "list" => PropertyValue::List(property.all("item").map(property_value).collect::<Result<_>>()?),
         "bool" => PropertyValue::Bool(property.flag("value")?.unwrap_or(false)),
         "int" | "float" if text.is_empty() => PropertyValue::Number("0".to_owned()),
         "int" | "float" => PropertyValue::Number(text),

@@ -1,12 +1,15 @@
-//! Materials and the paths of their textures.
+//! What only a renderer needs: materials, the paths of their textures, lights and cameras.
 
-use glam::{Vec3, Vec4};
+use std::f32::consts::FRAC_PI_4;
+
+use glam::{Vec2, Vec3, Vec4};
 use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 
 use super::buffers::local_path;
 use crate::formats::json::Json;
 use crate::import::Import;
-use crate::imported::{AlphaMode, Material, Texture};
+use crate::imported::{AlphaMode, Camera, Light, LightKind, Material, Projection, Texture};
+use crate::syntax::shortened;
 use crate::value::Authoring;
 
 /// What only a renderer needs never stops a file from loading: a fault in it becomes a warning.
@@ -22,7 +25,12 @@ fn setting<T: Authoring>(owner: Option<Json<'_>>, key: &str, import: &mut Import
     or_warn("a material's setting", owner?.optional(key), import)?
 }
 
-pub(super) fn read<'v>(file: Json<'v>, index: usize, written: Json<'v>, import: &mut Import<'_>) -> Material {
+pub(super) fn material<'v>(
+    file: Json<'v>,
+    index: usize,
+    written: Json<'v>,
+    import: &mut Import<'_>,
+) -> Material {
     let own = Some(written);
     let surface = written.get("pbrMetallicRoughness");
     let strength = setting(written.extension("KHR_materials_emissive_strength"), "emissiveStrength", import);
@@ -64,5 +72,50 @@ fn read_texture<'v>(file: Json<'v>, usage: Json<'v>) -> Result<Texture> {
         image_index: image,
         image: path.map(|path| usage.spot().source().path_from_scene(&path)),
         uv_set: usage.optional("texCoord")?.unwrap_or(0),
+    })
+}
+
+pub(super) const LIGHTS: &str = "KHR_lights_punctual";
+
+/// `usage` is a node's extension.
+pub(super) fn light<'v>(file: Json<'v>, usage: Json<'v>) -> Result<Light> {
+    let written = file.require("extensions")?.require(LIGHTS)?.item("lights", usage.require("light")?)?.1;
+    let cone = written.get("spot").unwrap_or(written);
+    let kind = match written.require("type")?.text()? {
+        "directional" => LightKind::Directional,
+        "point" => LightKind::Point,
+        "spot" => LightKind::Spot {
+            inner_angle: cone.optional("innerConeAngle")?.unwrap_or(0.0),
+            outer_angle: cone.optional("outerConeAngle")?.unwrap_or(FRAC_PI_4),
+        },
+        other => return Err(written.fault(format!("`{}` is not a type of light", shortened(other)))),
+    };
+    Ok(Light {
+        name: written.optional("name")?,
+        kind,
+        color: written.optional("color")?.unwrap_or(Vec3::ONE),
+        intensity: written.optional("intensity")?.unwrap_or(1.0),
+        range: written.optional("range")?,
+    })
+}
+
+pub(super) fn camera<'v>(file: Json<'v>, index: Json<'v>) -> Result<Camera> {
+    let written = file.item("cameras", index)?.1;
+    let kind = written.require("type")?.text()?;
+    let lens = written.require(kind)?;
+    let projection = match kind {
+        "orthographic" => {
+            Projection::Orthographic { half_size: Vec2::new(lens.required("xmag")?, lens.required("ymag")?) }
+        }
+        _ => Projection::Perspective {
+            vertical_angle: lens.required("yfov")?,
+            aspect_ratio: lens.optional("aspectRatio")?,
+        },
+    };
+    Ok(Camera {
+        name: written.optional("name")?,
+        projection,
+        near: lens.required("znear")?,
+        far: lens.optional("zfar")?,
     })
 }
