@@ -1,6 +1,6 @@
 //! Scenes as people write them: RON, JSON, glTF, Tiled and LDtk files, the types in them, and edits to them.
 //!
-//! A [`Scene`] is what [baking](crate::baking) starts from. Derive [`Authoring`](trait@Authoring) for each type
+//! A [`Scene`] is what baking starts from. Derive [`Authoring`](trait@Authoring) for each type
 //! that its objects may hold.
 
 // # From text to objects

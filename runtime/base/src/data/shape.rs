@@ -97,7 +97,7 @@ pub enum Shape {
     Map(ShapeId, ShapeId),
     /// A 64-bit token; the content, of the given shape, is kept elsewhere.
     Blob(ShapeId),
-    /// The fields in order. Those of a tuple struct are named `0`, `1` and so on.
+    /// The fields in order. A tuple struct's fields are named `0`, `1` and so on.
     Struct {
         name: Label,
         fields: Vec<Field>,

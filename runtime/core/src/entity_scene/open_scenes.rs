@@ -200,7 +200,7 @@ impl World {
 impl SceneId {
     /// The id that this scene's entities carry in `world`.
     ///
-    /// That is `self`, unless the scene was opened anew, and then an [`App`](crate::App) went back to a snapshot or
+    /// That is `self`, unless the scene was opened anew, and then an `App` went back to a snapshot or
     /// a saved game that has it under an earlier id. Kiln's functions accept either.
     #[must_use]
     pub fn current(self, world: &World) -> Self {

@@ -28,7 +28,7 @@ use crate::world::{LooseState, World};
 ///
 /// Transient components are not saved. Nor are transient, opaque and thread-bound resources, which resuming leaves
 /// alone. To save the state of systems
-/// too, use [`App::save`](crate::App::save).
+/// too, use `App::save`.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;

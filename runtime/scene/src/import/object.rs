@@ -17,8 +17,8 @@ use crate::value::Authoring;
 ///
 /// - In a scene, its children are the top-level objects. If it has a prefab, components or attachments, it is one more
 ///   object after them.
-/// - In a prefab, it is the root. But if it has no `id` and only one child, that child is the root, and gets those of
-///   its components that it lacks.
+/// - In a prefab, it is the root. But if it has no `id` and only one child, that child is the root, and also gets
+///   the returned object's components, unless it has its own of the same type.
 #[derive(Clone, Debug)]
 pub struct ImportedObject {
     /// Shown in messages. Without an `id`, identity goes by it.
@@ -69,7 +69,7 @@ pub(crate) enum ComponentName {
 }
 
 impl ImportedObject {
-    /// An empty object. Errors about it, those of its bakers too, will point at `spot`.
+    /// An empty object. Errors about the object, including its bakers' errors, will point at `spot`.
     pub fn new(spot: Spot) -> Self {
         Self {
             name: None,
@@ -101,7 +101,7 @@ impl ImportedObject {
     }
 
     /// Attaches data that is too large or too rich to be a component, in the place of any earlier `T`. A baker reads it
-    /// with [`Baker::imported`](crate::baking::Baker::imported), and runs again when it is no longer equal.
+    /// with `Baker::imported`, and runs again when it is no longer equal.
     pub fn attach<T: Any + Debug + PartialEq + Send + Sync>(&mut self, data: T) {
         self.attachments.insert(data);
     }

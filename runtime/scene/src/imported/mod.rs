@@ -26,37 +26,37 @@ pub use viewing::{Camera, Light, LightKind, Projection};
 #[non_exhaustive]
 pub struct Animated;
 
-/// Marks each object that has a [`Model`](super::Model), so that a baker of this type runs for all of them.
+/// Marks each object that has a [`Model`], so that a baker of this type runs for all of them.
 #[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.HasMesh")]
 #[non_exhaustive]
 pub struct HasMesh;
 
-/// Marks each object that has a [`Light`](super::Light), so that a baker of this type runs for all of them.
+/// Marks each object that has a [`Light`], so that a baker of this type runs for all of them.
 #[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.HasLight")]
 #[non_exhaustive]
 pub struct HasLight;
 
-/// Marks each object that has a [`Camera`](super::Camera), so that a baker of this type runs for all of them.
+/// Marks each object that has a [`Camera`], so that a baker of this type runs for all of them.
 #[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.HasCamera")]
 #[non_exhaustive]
 pub struct HasCamera;
 
-/// Marks each object that has a [`TileLayer`](super::TileLayer), so that a baker of this type runs for all of them.
+/// Marks each object that has a [`TileLayer`], so that a baker of this type runs for all of them.
 #[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.HasTiles")]
 #[non_exhaustive]
 pub struct HasTiles;
 
-/// Marks each object that has a [`Shape`](super::Shape), so that a baker of this type runs for all of them.
+/// Marks each object that has a [`Shape`], so that a baker of this type runs for all of them.
 #[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.HasShape")]
 #[non_exhaustive]
 pub struct HasShape;
 
-/// Marks each object that has a [`Sprite`](super::Sprite), so that a baker of this type runs for all of them.
+/// Marks each object that has a [`Sprite`], so that a baker of this type runs for all of them.
 #[derive(Authoring, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.HasSprite")]
 #[non_exhaustive]

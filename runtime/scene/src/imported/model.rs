@@ -42,7 +42,7 @@ impl<T> fmt::Debug for Lazy<T> {
     }
 }
 
-/// The mesh of a glTF node, as a renderer needs it. See [`Baker::imported`](crate::baking::Baker::imported).
+/// The mesh of a glTF node, as a renderer needs it. See `Baker::imported`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
     pub(crate) name: Option<Arc<str>>,

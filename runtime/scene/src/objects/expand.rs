@@ -147,7 +147,7 @@ impl Objects {
         self.set_children(object, children);
     }
 
-    /// Expands the children that the prefabs of `object` give it, those of the innermost prefab first.
+    /// Expands the children that `object` inherits from its prefabs, starting with the innermost prefab.
     fn inherit_children(
         &mut self,
         sources: &Sources,

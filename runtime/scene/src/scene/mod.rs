@@ -30,7 +30,7 @@ use super::value::{AuthoringIndex, AuthoringTypes};
 /// A scene file and the files that it names, as they were last read and with the edits made since.
 ///
 /// A scene may be broken, as a file that is being typed is. So reading one never fails:
-/// [`check`](Self::check) and each [pass of baking](crate::baking::Bake::pass) report all its problems together.
+/// [`check`](Self::check) and each pass of baking report all its problems together.
 ///
 /// ```
 /// use kiln_ecs::authoring::Scene;

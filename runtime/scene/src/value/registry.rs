@@ -63,7 +63,7 @@ impl AuthoringType {
     }
 }
 
-/// An authoring type's index in [`AuthoringTypes`], which is sorted by name.
+/// An authoring type's index in `AuthoringTypes`, which is sorted by name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct AuthoringIndex(u32);
 

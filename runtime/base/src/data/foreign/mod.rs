@@ -57,7 +57,7 @@ fn describe<T: Foreign + DeserializeOwned + 'static>(schema: &mut Schema) -> Sha
     let is_new = !schema.knows::<FieldOf<T>>();
     let of = schema.define::<FieldOf<T>>(field_shape);
     if is_new {
-        // A stored value always passes through `T`, so that its bytes become those that `T` gives today.
+        // A stored value is always read as a `T` and written again, so that equal values have equal bytes.
         schema.earlier_types.push(EarlierType {
             of,
             describe: |schema| schema.define::<FieldOf<SerdeValue>>(field_shape),
