@@ -23,7 +23,7 @@
 //! |---|---|
 //! | run a game | [`App`], [`#[system]`](macro@system), [`Query`], [`Commands`] |
 //! | hold data | [`World`], [`derive(Component)`](macro@Component), [`derive(Resource)`](macro@Resource) |
-//! | react to changes | [`Modified`], [`Changes`], [`#[observer]`](macro@observer), [`Relation`], [`Index`] |
+//! | react to changes | [`Changed`], [`Changes`], [`#[observer]`](macro@observer), [`Relation`], [`Index`] |
 //! | read and bake scenes | the modules `authoring`, `baking` and `live` (default features) |
 //! | ship scenes and save games | [`entity_scene`] |
 //! | open and stream scenes from systems, and update saved games | [`scenes`], [`App::resume`] |
@@ -67,14 +67,14 @@ pub use kiln_ecs_core::__private;
 pub use kiln_ecs_core::commands::{BulkCommand, Commands, Playback};
 pub use kiln_ecs_core::component::{
     BakingRole, Buffer, BufferElement, Child, Component, ComponentType, DataComponent, Disabled,
-    EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Parent, Prefab, Relation, Resource,
-    SharedComponent,
+    EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Parent, PartOf, Prefab, Relation,
+    Resource, SharedComponent,
 };
 pub use kiln_ecs_core::query::{
-    Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ComponentSet, Has, IncludeDisabled,
-    IncludePrefabs, Index, IndexInQuery, Modified, Not, Or, OrderChanged, ParallelOutput, PreparedQuery,
-    Present, Query, QueryData, QueryFilter, QueryIter, ReadOnlyData, ResourceChange, Toggle, Toggles, With,
-    WithDisabled, Without, WriteGroups,
+    Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ChunkChanged, ComparedSet, ComponentSet,
+    Has, IncludeDisabled, IncludePrefabs, Index, IndexInQuery, Not, Or, OrderChanged, ParallelOutput,
+    PreparedQuery, Present, Query, QueryData, QueryFilter, QueryIter, ReadOnlyData, ResourceChange, Toggle,
+    Toggles, With, WithDisabled, Without, WriteGroups,
 };
 #[cfg(feature = "reflect")]
 #[doc(inline)]

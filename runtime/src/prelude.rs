@@ -3,15 +3,19 @@
 pub use crate::entity_scene::{EntityScene, SavedWorld, SceneId, SceneSection};
 #[cfg(feature = "live")]
 pub use crate::live::prelude::*;
-pub use crate::math::{Mat4, Quat, Vec2, Vec3, Vec4};
+pub use crate::math::{IVec2, IVec3, Mat4, Quat, UVec2, Vec2, Vec3, Vec3Swizzles, Vec4};
+pub use crate::observer::{Add, Despawn, On, Remove, Replace};
+pub use crate::scenes::{Pace, SceneEvent, SceneRequests};
 pub use crate::{
-    Absent, AnyOf, App, BakingGroup, Blob, Buffer, Bundle, Changed, Child, Commands, Component, Data,
-    Disabled, Entity, Event, EventReader, EventWriter, FixedStepGroup, Has, IncludeDisabled, IncludePrefabs,
-    IndexInQuery, InitializationGroup, LateSimulationGroup, Linked, Local, LocalToWorld, LocalTransform,
-    Name, NonSend, NonSendMut, OrderChanged, Parent, Playback, PostBakingGroup, PostTransformMatrix,
-    PreBakingGroup, Prefab, Present, PresentationGroup, Query, QueryData, Res, ResMut, Resource, Scratch,
-    Selection, SimulationGroup, Static, System, Time, Toggle, TransformBakingGroup, TransformGroup, With,
-    WithDisabled, Without, World, WriteGroups, system, system_group,
+    Absent, Added, AnyOf, App, BakingGroup, Blob, Buffer, Bundle, Change, Changed, Changes, Child,
+    ChunkChanged, Commands, Component, Current, Data, Disabled, During, Entity, Event, EventReader,
+    EventWriter, FixedStepGroup, Has, IncludeDisabled, IncludePrefabs, Index, IndexInQuery,
+    InitializationGroup, Interpolated, LateSimulationGroup, Linked, Local, LocalToWorld, LocalTransform,
+    Name, NonSend, NonSendMut, Not, Or, OrderChanged, ParamSet, Parent, Playback, PostBakingGroup,
+    PostTransformMatrix, PreBakingGroup, Prefab, Present, PresentationGroup, Query, QueryData, Related, Res,
+    ResMut, Resource, ResourceChange, Scratch, Selection, SimulationGroup, Single, State, Static, System,
+    SystemParam, Time, Timer, Toggle, TransformBakingGroup, TransformGroup, With, WithDisabled, Without,
+    World, WriteGroups, observer, system, system_group,
 };
 #[cfg(feature = "baking")]
 pub use crate::{authoring::prelude::*, baking::prelude::*};

@@ -24,8 +24,8 @@ pub mod world;
 pub use commands::{BulkCommand, Commands, Playback};
 pub use component::{
     BakingRole, Buffer, BufferElement, Child, Component, ComponentType, DataComponent, Disabled,
-    EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Parent, Prefab, Relation, Resource,
-    SharedComponent,
+    EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Parent, PartOf, Prefab, Relation,
+    Resource, SharedComponent,
 };
 pub use kiln_ecs_base::data::{Blob, Data};
 pub use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Place, Result, Severity};
@@ -33,10 +33,10 @@ pub use kiln_ecs_base::entity::Entity;
 pub use kiln_ecs_base::selection::Selection;
 pub use kiln_ecs_base::workers::Workers;
 pub use query::{
-    Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ComponentSet, Has, IncludeDisabled,
-    IncludePrefabs, Index, IndexInQuery, Modified, Not, Or, OrderChanged, ParallelOutput, PreparedQuery,
-    Present, Query, QueryData, QueryFilter, QueryIter, ReadOnlyData, ResourceChange, Toggle, Toggles, With,
-    WithDisabled, Without, WriteGroups,
+    Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ChunkChanged, ComparedSet, ComponentSet,
+    Has, IncludeDisabled, IncludePrefabs, Index, IndexInQuery, Not, Or, OrderChanged, ParallelOutput,
+    PreparedQuery, Present, Query, QueryData, QueryFilter, QueryIter, ReadOnlyData, ResourceChange, Toggle,
+    Toggles, With, WithDisabled, Without, WriteGroups,
 };
 pub use storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
 pub use system::{

@@ -107,6 +107,6 @@ fn take_hit(
         commands.set_state(Mode::Dead);
     } else {
         commands.trigger(victim, Clear);
-        commands.despawn_tree(victim);
+        commands.despawn(victim);
     }
 }

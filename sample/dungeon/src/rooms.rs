@@ -120,7 +120,7 @@ fn remove_cleared(
     let Some(room) = room.get() else { return };
     for (entity, &guid) in &newcomers {
         if cleared.0.contains(&(room.map().to_owned(), guid)) {
-            commands.despawn_tree(entity);
+            commands.despawn(entity);
         }
     }
 }

@@ -9,7 +9,7 @@ use std::collections::{HashMap, HashSet};
 use kiln_ecs::authoring::Scene;
 use kiln_ecs::observer::{Despawn, On};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{During, Interpolated, Modified, Related, State, observer};
+use kiln_ecs::{During, Interpolated, Related, State, observer};
 
 pub fn scene(selection: &Selection) -> Scene {
     let mut scene = Scene::from_text("orrery.ron", include_str!("../scenes/orrery.ron"), selection);
@@ -141,7 +141,7 @@ fn keep_logs(
 }
 
 #[system]
-fn count_changes(logs: Query<Entity, Modified<Log>>, almanac: ResMut<Almanac>) {
+fn count_changes(logs: Query<Entity, Changed<Log>>, almanac: ResMut<Almanac>) {
     almanac.logs_changed += logs.count();
 }
 
@@ -159,7 +159,7 @@ fn turn_sky(mut frames: Local<usize>, commands: &mut Commands) {
 fn fall_night(old: Query<Entity, With<Old>>, almanac: ResMut<Almanac>, commands: &mut Commands) {
     almanac.nights += 1;
     commands.spawn((Name::new("Lantern"), During(Sky::Night)));
-    old.iter().for_each(|planet| commands.despawn_tree(planet));
+    old.iter().for_each(|planet| commands.despawn(planet));
 }
 
 #[observer]

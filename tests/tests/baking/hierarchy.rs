@@ -46,7 +46,7 @@ fn instances_have_their_children_in_file_order_and_follow_a_reordering() {
     assert_eq!(letters(&rig.world, instance), "abcde");
     rig.save_file("ship.ron", &file(&family("Ship", "cfab")));
     assert_eq!(letters(&rig.world, instance), "cfab");
-    assert!(rig.world.despawn_tree(instance) && !rig.world.contains(instance));
+    assert!(rig.world.despawn(instance) && !rig.world.contains(instance));
 }
 
 #[test]

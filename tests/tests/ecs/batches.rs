@@ -34,7 +34,7 @@ fn runs_of_additions_and_removals_equal_single_changes() {
                 let entity = entities[random.usize(range.clone())];
                 macro_rules! both {
                     (add $bundle:expr) => {{
-                        commands.add_if_alive(entity, $bundle);
+                        commands.add(entity, $bundle);
                         if direct.is_alive(entity) {
                             direct.add(entity, $bundle).unwrap();
                         }
@@ -61,7 +61,7 @@ fn runs_of_additions_and_removals_equal_single_changes() {
             commands.play(&mut played).unwrap();
             assert_eq!(played.state_hash(), direct.state_hash(), "seed {seed}");
             let changed = |world: &World, since| -> Vec<_> {
-                world.read::<Entity, (Changed<B>, OrderChanged)>().changed_since(since).iter().collect()
+                world.read::<Entity, (ChunkChanged<B>, OrderChanged)>().changed_since(since).iter().collect()
             };
             assert_eq!(changed(&played, before[0]), changed(&direct, before[1]), "seed {seed}");
         }

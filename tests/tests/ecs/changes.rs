@@ -19,18 +19,18 @@ fn count<F: QueryFilter>(world: &World, since: Version) -> usize {
 fn access_for_writing_changes_the_whole_chunk_and_reading_nothing() {
     let (mut world, entities, since) = three_chunks();
     world.query::<(&A, &B), ()>().for_each(|_| {});
-    assert_eq!(count::<Changed<(A, B)>>(&world, since), 0);
+    assert_eq!(count::<ChunkChanged<(A, B)>>(&world, since), 0);
     world.get_mut::<A>(entities[300]);
-    assert_eq!((count::<Changed<A>>(&world, since), count::<Changed<B>>(&world, since)), (256, 0));
+    assert_eq!((count::<ChunkChanged<A>>(&world, since), count::<ChunkChanged<B>>(&world, since)), (256, 0));
     world.query::<&mut B, ()>().iter_mut().next();
-    assert_eq!(count::<Changed<B>>(&world, since), 256);
+    assert_eq!(count::<ChunkChanged<B>>(&world, since), 256);
     world.set_enabled::<Switch>(entities[699], true).unwrap();
-    assert_eq!(count::<Changed<Switch>>(&world, since), 188);
+    assert_eq!(count::<ChunkChanged<Switch>>(&world, since), 188);
 }
 
 #[test]
 fn a_system_sees_what_others_wrote_since_its_last_run() {
-    fn watch(mut changed: Query<&mut A, Changed<A>>, log: ResMut<Log>) {
+    fn watch(mut changed: Query<&mut A, ChunkChanged<A>>, log: ResMut<Log>) {
         log.say(changed.iter_mut().count());
     }
 
@@ -47,7 +47,7 @@ fn a_system_sees_what_others_wrote_since_its_last_run() {
 fn a_system_with_the_whole_world_counts_changes_likewise() {
     fn watch(world: &mut World) {
         world.checkpoint();
-        let count = world.query::<&mut A, Changed<A>>().iter_mut().count();
+        let count = world.query::<&mut A, ChunkChanged<A>>().iter_mut().count();
         world.resource_or_default::<Log>().say(count);
     }
 
@@ -65,7 +65,7 @@ fn shared_filters_must_match_and_then_one_change_is_enough() {
     let since = world.checkpoint();
     world.get_mut::<A>(red);
     world.get_mut::<B>(blue);
-    let mut query = world.read::<Entity, (Changed<A>, Changed<B>)>().changed_since(since);
+    let mut query = world.read::<Entity, (ChunkChanged<A>, ChunkChanged<B>)>().changed_since(since);
     assert_eq!(query.iter().collect::<Vec<_>>(), [red, blue]);
     assert_eq!(query.with_shared(&Team(1)).single().unwrap(), blue);
     assert!(query.with_shared(&Team(2)).is_empty() && !query.contains(green));
@@ -75,23 +75,26 @@ fn shared_filters_must_match_and_then_one_change_is_enough() {
 fn a_new_entity_changes_every_type_of_its_chunk() {
     let (mut world, entities, since) = three_chunks();
     world.instantiate(entities[0]).unwrap();
-    assert_eq!((count::<Changed<A>>(&world, since), count::<Changed<B>>(&world, since)), (189, 189));
+    assert_eq!(
+        (count::<ChunkChanged<A>>(&world, since), count::<ChunkChanged<B>>(&world, since)),
+        (189, 189)
+    );
 }
 
 #[test]
 fn a_move_changes_only_the_added_type_and_the_order_of_both_chunks() {
     let (mut world, entities, since) = three_chunks();
     world.add(entities[699], Tag).unwrap();
-    assert_eq!((count::<Changed<A>>(&world, since), count::<Changed<Tag>>(&world, since)), (0, 1));
+    assert_eq!((count::<ChunkChanged<A>>(&world, since), count::<ChunkChanged<Tag>>(&world, since)), (0, 1));
     assert_eq!(count::<OrderChanged>(&world, since), 188);
     world.get_mut::<A>(entities[698]);
     world.add(entities[698], Tag).unwrap();
-    assert_eq!(count::<(Changed<A>, With<Tag>)>(&world, since), 2);
+    assert_eq!(count::<(ChunkChanged<A>, With<Tag>)>(&world, since), 2);
 }
 
 #[test]
 fn writes_just_before_a_system_stops_are_seen_when_it_starts_again() {
-    fn watch(changed: Query<(), Changed<A>>, log: ResMut<Log>) {
+    fn watch(changed: Query<(), ChunkChanged<A>>, log: ResMut<Log>) {
         log.say(changed.count());
     }
 
@@ -110,7 +113,7 @@ fn changes_wait_for_a_system_whose_resource_is_missing() {
     #[derive(Resource, Clone)]
     struct Late;
 
-    fn watch(changed: Query<&A, Changed<A>>, _: Res<Late>, log: ResMut<Log>) {
+    fn watch(changed: Query<&A, ChunkChanged<A>>, _: Res<Late>, log: ResMut<Log>) {
         log.say(changed.count());
     }
     for system in [System::new(watch), System::new(watch).main_thread()] {
@@ -127,12 +130,12 @@ fn a_reader_outside_the_schedule_sees_what_a_restore_altered() {
     let mut app = app_with([]);
     let entity = app.world_mut().spawn(A(1));
     let snapshot = app.snapshot().unwrap();
-    let mut mirror = kiln_ecs::PreparedQuery::<&A, Changed<A>>::new();
+    let mut mirror = kiln_ecs::PreparedQuery::<&A, ChunkChanged<A>>::new();
     app.world_mut().get_mut::<A>(entity).unwrap().0 = 2;
     assert_eq!(mirror.on(app.world_mut()).single().unwrap(), &A(2));
     let checkpoint = app.world().checkpoint();
     app.restore(&snapshot);
     assert_eq!(mirror.on(app.world_mut()).single().unwrap(), &A(1));
     assert!(mirror.on(app.world_mut()).is_empty());
-    assert_eq!(app.world().read::<(), Changed<A>>().changed_since(checkpoint).count(), 1);
+    assert_eq!(app.world().read::<(), ChunkChanged<A>>().changed_since(checkpoint).count(), 1);
 }

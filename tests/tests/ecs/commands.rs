@@ -50,7 +50,7 @@ fn a_failing_command_stops_no_other_and_none_is_played_twice() {
     commands.append(entity, Item(1));
     commands.despawn(entity);
     commands.despawn(entity);
-    commands.add_if_alive(entity, B(1));
+    commands.add(entity, B(1));
     commands.add(entity, B(1));
     commands.spawn(A(1));
     assert_eq!(commands.play(&mut world).unwrap_err().diagnostics().len(), 2);

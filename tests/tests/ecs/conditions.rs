@@ -1,7 +1,7 @@
 use std::time::Duration;
 
+use kiln_ecs::Single;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Modified, Single};
 
 use crate::support::*;
 
@@ -48,7 +48,7 @@ fn a_condition_has_a_reader_of_its_own_and_sees_changes() {
     let count = |mut pings: EventReader<Ping>, log: ResMut<Log>| log.say(pings.read().len());
     let mut app = app_with([
         System::new(count).run_if(|mut pings: EventReader<Ping>| !pings.read().is_empty()),
-        System::new(say::<'m'>).run_if(|modified: Query<(), Modified<A>>| !modified.is_empty()),
+        System::new(say::<'m'>).run_if(|modified: Query<(), Changed<A>>| !modified.is_empty()),
         System::new(say::<'s'>).run_if(|only: Single<&A>| only.0 > 1),
     ]);
     app.world_mut().send(Ping);

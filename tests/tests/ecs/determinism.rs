@@ -63,7 +63,7 @@ fn mourn(mut deaths: EventReader<Died>, mut count: Local<u32>, commands: &mut Co
 #[system(update_after = live)]
 fn recentre(
     mut cells: Query<&LocalTransform, With<Flag>>,
-    new: Query<(), Changed<A>>,
+    new: Query<(), ChunkChanged<A>>,
     centre: ResMut<Centre>,
 ) {
     let sum = cells.par_fold(

@@ -1,7 +1,5 @@
 use kiln_ecs::prelude::*;
-use kiln_ecs::{
-    Added, Change, Changes, Index, Modified, PreparedQuery, QueryFilter, ResourceChange, Workers,
-};
+use kiln_ecs::{Added, Change, Changes, Index, PreparedQuery, QueryFilter, ResourceChange, Workers};
 
 use crate::support::*;
 
@@ -21,7 +19,7 @@ fn tell<F: QueryFilter>(changes: Changes<Switch, F>, log: ResMut<Log>) {
 
 #[test]
 fn modified_passes_just_the_entities_whose_value_differs() {
-    let mut app = app_with([System::new(list::<Modified<A>>)]);
+    let mut app = app_with([System::new(list::<Changed<A>>)]);
     let entities = app.world_mut().spawn_batch((0..600).map(A)).to_vec();
     assert_eq!(frame(&mut app).split(' ').count(), 600);
     assert_eq!(frame(&mut app), "");
@@ -42,7 +40,7 @@ fn modified_passes_just_the_entities_whose_value_differs() {
 
 #[test]
 fn every_kind_of_loop_and_look_up_agrees_on_what_was_modified() {
-    fn check(mut passing: Query<(Entity, &A), Modified<A>>, all: Query<Entity>, log: ResMut<Log>) {
+    fn check(mut passing: Query<(Entity, &A), Changed<A>>, all: Query<Entity>, log: ResMut<Log>) {
         let expected: Vec<_> = passing.iter().map(|(entity, _)| entity).collect();
         let mut visited = Vec::new();
         passing.for_each(|(entity, _)| visited.push(entity));
@@ -68,7 +66,7 @@ fn readers_find_what_look_ups_wrote_in_a_large_table() {
     let mut random = fastrand::Rng::with_seed(5);
     let mut world = world_on(1);
     let mut entities = world.spawn_batch((0..2000).map(A)).to_vec();
-    let mut readers = [1, 3].map(|rate| (rate, PreparedQuery::<Entity, Modified<A>>::new(), Vec::new()));
+    let mut readers = [1, 3].map(|rate| (rate, PreparedQuery::<Entity, Changed<A>>::new(), Vec::new()));
     for round in 0..300 {
         let writes = [0, 1, 20, 63, 64, 65, 200][random.usize(..7)];
         let mut values = world.query::<&mut A, ()>();
@@ -94,7 +92,7 @@ fn readers_find_what_look_ups_wrote_in_a_large_table() {
 
 #[test]
 fn a_loop_does_not_sway_its_own_chunk_filter() {
-    type Untouched = (kiln_ecs::Not<Changed<A>>, With<Flag>);
+    type Untouched = (kiln_ecs::Not<ChunkChanged<A>>, With<Flag>);
     let loops: [fn(Query<&mut A, Untouched>); 3] = [
         |untouched| untouched.into_iter().for_each(|a| a.0 += 1),
         |mut untouched| untouched.for_each(|a| a.0 += 1),
@@ -127,7 +125,7 @@ fn added_passes_new_holders_even_of_an_opaque_type() {
 
 #[test]
 fn a_shared_value_can_be_modified() {
-    let mut app = app_with([System::new(list::<Modified<Team>>)]);
+    let mut app = app_with([System::new(list::<Changed<Team>>)]);
     let entity = app.world_mut().spawn((A(1), Team(1)));
     app.world_mut().spawn((A(2), Team(2)));
     frame(&mut app);
@@ -139,7 +137,7 @@ fn a_shared_value_can_be_modified() {
 
 #[test]
 fn a_system_is_not_told_of_its_own_writes_but_a_prepared_query_is() {
-    fn clamp(values: Query<&mut A, Modified<A>>, log: ResMut<Log>) {
+    fn clamp(values: Query<&mut A, Changed<A>>, log: ResMut<Log>) {
         for a in values {
             log.say(a.0);
             a.0 = a.0.min(10);
@@ -151,7 +149,7 @@ fn a_system_is_not_told_of_its_own_writes_but_a_prepared_query_is() {
     app.world_mut().add(entity, A(50)).unwrap();
     assert_eq!(frame(&mut app), "50");
 
-    let mut prepared = PreparedQuery::<&mut A, Modified<A>>::new();
+    let mut prepared = PreparedQuery::<&mut A, Changed<A>>::new();
     prepared.on(app.world_mut()).for_each(|a| a.0 += 1);
     assert_eq!([(); 2].map(|()| prepared.on(app.world_mut()).count()), [1, 0]);
 }
@@ -218,7 +216,7 @@ fn changes_wait_while_a_system_cannot_run() {
 #[test]
 fn a_watcher_conflicts_with_other_writers_but_not_with_its_own_system() {
     fn watch(_: Changes<A, With<Tag>>, _: Query<&mut A, With<Tag>>) {}
-    fn watch_all(_: Query<&B, (Modified<A>, With<Tag>)>) {}
+    fn watch_all(_: Query<&B, (Changed<A>, With<Tag>)>) {}
     fn write(_: Query<&mut A, Without<Tag>>) {}
 
     let conflicts = |reader: System| {

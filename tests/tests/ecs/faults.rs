@@ -220,7 +220,7 @@ fn the_row_that_fills_a_gap_keeps_its_place_state_and_version() {
     world.get_mut::<A>(all[299]);
     world.despawn(all[0]);
     assert_eq!(matching::<Without<Flag>>(&world), [299]);
-    assert_eq!(world.read::<&A, Changed<A>>().changed_since(since).get(all[299]), Some(&A(299)));
+    assert_eq!(world.read::<&A, ChunkChanged<A>>().changed_since(since).get(all[299]), Some(&A(299)));
 }
 
 #[test]
@@ -322,10 +322,10 @@ fn commands_and_schedules_inside_a_system_count_changes_apart_from_it() {
     fn nests(world: &mut World) {
         let mut commands = Commands::new();
         world.bulk::<()>().remove::<Tag>();
-        commands.bulk::<Changed<A>>().add(Tag);
+        commands.bulk::<ChunkChanged<A>>().add(Tag);
         commands.play(world).unwrap();
         Schedule::new(world).unwrap().run_group(PresentationGroup, world).unwrap();
-        let (tagged, changed) = (matching::<With<Tag>>(world), matching::<Changed<A>>(world));
+        let (tagged, changed) = (matching::<With<Tag>>(world), matching::<ChunkChanged<A>>(world));
         world.resource_or_default::<Log>().say(format!("{tagged:?} {changed:?}"));
     }
 

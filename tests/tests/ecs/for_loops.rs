@@ -150,5 +150,5 @@ fn a_loop_that_stops_has_stamped_only_the_chunks_that_it_reached() {
     let (mut app, _) = logged_by(first_only);
     let before = app.world().checkpoint();
     frame(&mut app);
-    assert_eq!(app.world().read::<(), Changed<A>>().changed_since(before).count(), CHUNK_ROWS);
+    assert_eq!(app.world().read::<(), ChunkChanged<A>>().changed_since(before).count(), CHUNK_ROWS);
 }

@@ -35,7 +35,7 @@ fn assert_visits<F: QueryFilter>(world: &mut World, passes: impl Fn(usize) -> bo
 
     let mut chunks: Vec<_> = expected.iter().map(|(_, row)| row / CHUNK_ROWS).collect();
     chunks.dedup();
-    let changed = world.read::<&Row, Changed<Row>>().changed_since(before);
+    let changed = world.read::<&Row, ChunkChanged<Row>>().changed_since(before);
     let firsts = changed.iter().filter(|row| row.0 % CHUNK_ROWS == 0);
     assert_eq!(firsts.map(|row| row.0 / CHUNK_ROWS).collect::<Vec<_>>(), chunks);
 }

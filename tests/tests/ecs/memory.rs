@@ -114,7 +114,7 @@ fn a_burst_of_commands_and_events_is_not_held_for_ever() {
 
     fn burst(time: Res<Time>, commands: &mut Commands, mut noise: EventWriter<Noise>) {
         for _ in 0..if time.frame() == 1 { 20_000 } else { 0 } {
-            commands.add_if_alive(Entity::NULL, Wide::default());
+            commands.add(Entity::NULL, Wide::default());
             noise.send(Noise(Wide::default()));
         }
     }

@@ -138,7 +138,7 @@ fn the_members_of_a_tree_are_all_there_while_their_observers_run() {
     let mut app = app_observing([Observer::new(look_up)]);
     let root = app.world_mut().spawn(A(0));
     app.world_mut().spawn((A(1), Parent(root)));
-    app.world_mut().despawn_tree(root);
+    app.world_mut().despawn(root);
     assert_eq!(take_log(&mut app), "2 2");
 }
 
@@ -210,7 +210,7 @@ fn a_panicking_observer_leaves_the_world_whole_and_observed() {
         .is_err()
     );
     assert!(catch_unwind(AssertUnwindSafe(|| world.spawn(B(12)))).is_err());
-    assert!(catch_unwind(AssertUnwindSafe(|| world.despawn_tree(root))).is_err());
+    assert!(catch_unwind(AssertUnwindSafe(|| world.despawn(root))).is_err());
     assert_eq!((world.len(), world.children(root).count()), (5, 2));
     world.spawn(A(1));
     assert_eq!(frame(&mut app), "+1");

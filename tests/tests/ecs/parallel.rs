@@ -121,7 +121,7 @@ fn slow_systems_that_do_not_conflict_run_at_once_with_the_result_of_the_listed_o
         all.for_each(|a| a.0 *= 2);
         commands.spawn(Switch(1));
     }
-    fn b_adds(mut all: Query<&mut A, Changed<A>>) {
+    fn b_adds(mut all: Query<&mut A, ChunkChanged<A>>) {
         all.for_each(|a| a.0 += 1);
     }
     fn c_counts(mut all: Query<&mut B>, time: Res<Time>, commands: &mut Commands) {

@@ -1,6 +1,6 @@
 use kiln_ecs::observer::{Add, Observer, On};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Modified, Not, Or, ParamSet, QueryFilter, Single, SystemParam, Workers};
+use kiln_ecs::{Not, Or, ParamSet, QueryFilter, Single, SystemParam, Workers};
 
 use crate::support::*;
 
@@ -17,7 +17,7 @@ pub struct Counter<'w, T: Component> {
 struct Reporter<'w>(
     Counter<'w, A>,
     ResMut<'w, Log>,
-    Query<'w, Entity, Modified<A>>,
+    Query<'w, Entity, Changed<A>>,
     EventWriter<'w, Echo>,
     EventReader<'w, Echo>,
 );
@@ -93,9 +93,9 @@ fn or_and_not_take_change_filters_and_prove_no_disjointness() {
         log.say(format!("[{visited}]"));
     }
     let mut app = app_with([
-        System::new(list::<Or<(Modified<B>, Modified<A>)>>).order_first(),
-        System::new(list::<Not<Modified<A>>>),
-        System::new(list::<Or<(Changed<B>, With<Tag>)>>).order_last(),
+        System::new(list::<Or<(Changed<B>, Changed<A>)>>).order_first(),
+        System::new(list::<Not<Changed<A>>>),
+        System::new(list::<Or<(ChunkChanged<B>, With<Tag>)>>).order_last(),
     ]);
     let world = app.world_mut();
     let entities = [world.spawn(A(1)), world.spawn((A(2), B(0))), world.spawn((A(3), Tag))];
@@ -110,7 +110,7 @@ fn or_and_not_take_change_filters_and_prove_no_disjointness() {
 #[test]
 fn a_single_waits_for_its_entity_and_refuses_several() {
     let mut app = app_with([
-        System::new(|only: Single<&A, Modified<A>>, log: ResMut<Log>| log.say(only.0)),
+        System::new(|only: Single<&A, Changed<A>>, log: ResMut<Log>| log.say(only.0)),
         System::new(|only: Option<Single<&B>>, log: ResMut<Log>| log.say(only.is_some())).order_last(),
     ]);
     assert_eq!(frame(&mut app), "false");
@@ -227,7 +227,7 @@ fn the_error_for_a_missing_default_resource_does_not_advise_a_default() {
 
 #[test]
 fn a_run_that_a_single_passes_over_leaves_other_changes_waiting() {
-    fn report(_hurt: Single<&A, kiln_ecs::Modified<A>>, doors: kiln_ecs::Changes<B>, log: ResMut<Log>) {
+    fn report(_hurt: Single<&A, kiln_ecs::Changed<A>>, doors: kiln_ecs::Changes<B>, log: ResMut<Log>) {
         log.say(doors.read().count());
     }
     let mut app = app_with([System::new(report)]);

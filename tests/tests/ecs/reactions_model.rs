@@ -8,8 +8,8 @@ use kiln_ecs::guid::Guid;
 use kiln_ecs::observer::{Add, Despawn, On, Remove, Replace};
 use kiln_ecs::prelude::*;
 use kiln_ecs::{
-    Added, Change, Changes, EntityGuid, Index, Modified, QueryFilter, Related, Relation, Snapshot, StateHash,
-    Workers, observer,
+    Added, Change, Changes, EntityGuid, Index, QueryFilter, Related, Relation, Snapshot, StateHash, Workers,
+    observer,
 };
 
 use crate::relations::{HeldBy, Hunts, Likes, related};
@@ -99,7 +99,7 @@ fn mirror(
 
 #[system]
 fn read_filters(
-    modified: Query<(Entity, &Switch), Modified<Switch>>,
+    modified: Query<(Entity, &Switch), Changed<Switch>>,
     added: Query<(Entity, &Switch), Added<Switch>>,
     visible: Query<(Entity, &Switch)>,
     all: Query<(Entity, &Switch), (Present<Switch>, IncludeDisabled, IncludePrefabs)>,
@@ -131,9 +131,9 @@ fn change_in_parallel(
         let Some(other) = chosen.0.first().copied().filter(|_| chosen.0.contains(&entity)) else { return };
         match (entity.index() % 4, switch) {
             (0, Some(switch)) => switch.0 = (switch.0 + 1) % 4,
-            (1, _) => commands.despawn_tree(entity),
+            (1, _) => commands.despawn(entity),
             (2, _) => _ = commands.spawn((A(2), Switch(2), HeldBy(entity))),
-            _ => commands.add_if_alive(entity, (A(3), Hunts(other))),
+            _ => commands.add(entity, (A(3), Hunts(other))),
         }
     });
 }
@@ -240,9 +240,9 @@ impl Game {
             4 => world.remove::<(A, Tag, Hunts)>(entity),
             5 => world.remove::<(Switch, HeldBy)>(entity),
             6 => _ = world.despawn(entity),
-            7 => _ = world.despawn_tree(entity),
+            7 => _ = world.despawn(entity),
             8 => _ = world.set_enabled::<Switch>(entity, value > 1),
-            9 => world.set_tree_active(entity, value > 1).unwrap(),
+            9 => world.set_active(entity, value > 1).unwrap(),
             10 | 11 => _ = world.set_parent(entity, (value > 0).then_some(other)),
             12 => world.add(entity, HeldBy(other)).unwrap(),
             13 => world.add(entity, Hunts(other)).unwrap(),
@@ -285,7 +285,7 @@ impl Game {
         let objects: Vec<_> = self.source.entities().collect();
         let value = self.random.u32(..4);
         match (self.random.usize(..6), self.random.choice(&objects), self.random.choice(&objects)) {
-            (0, Some(&object), _) => _ = self.source.despawn_tree(object),
+            (0, Some(&object), _) => _ = self.source.despawn(object),
             (1, Some(&object), _) => self.source.remove::<(A, Hunts)>(object),
             (2, Some(&object), Some(&other)) => {
                 self.source.add(object, (A(value), Switch(value), Hunts(other))).unwrap()

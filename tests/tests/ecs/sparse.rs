@@ -7,7 +7,7 @@ use kiln_ecs::entity_scene::{EntityScene, SavedWorld};
 use kiln_ecs::guid::Guid;
 use kiln_ecs::observer::{Add, Observer, On, Remove, Replace};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Absent, Added, Change, Changes, EntityGuid, Has, Modified, Present, QueryFilter};
+use kiln_ecs::{Absent, Added, Change, Changes, EntityGuid, Has, Present, QueryFilter};
 
 use crate::support::*;
 
@@ -30,7 +30,7 @@ macro_rules! history {
             fn watch(
                 changes: Changes<$ty>,
                 added: Query<&A, Added<$ty>>,
-                modified: Query<&A, Modified<$ty>>,
+                modified: Query<&A, Changed<$ty>>,
                 log: ResMut<Log>,
             ) {
                 log.0.extend(changes.read().map(|change| match change {

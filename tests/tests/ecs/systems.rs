@@ -19,7 +19,7 @@ fn requirements_are_judged_without_enabled_states() {
     struct Level;
 
     let system = System::new(run).require_for_update::<Flag, _>().require_for_update::<Level, _>();
-    let mut app = app_with([system.require_for_update::<(With<A>, Changed<A>), _>()]);
+    let mut app = app_with([system.require_for_update::<(With<A>, ChunkChanged<A>), _>()]);
     let entity = app.world_mut().spawn((Flag, A(0)));
     app.world_mut().set_enabled::<Flag>(entity, false).unwrap();
     assert_eq!(frame(&mut app), "");

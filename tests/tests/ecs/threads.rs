@@ -62,8 +62,8 @@ fn parts_within_chunks_visit_each_row_once_and_in_order() {
     }
     check!(());
     check!(With<Flag>);
-    check!(Changed<A>);
-    check!((Changed<A>, Without<Flag>));
+    check!(ChunkChanged<A>);
+    check!((ChunkChanged<A>, Without<Flag>));
     world.query::<Toggle<Flag>, ()>().par_for_each(|flag| flag.set(true));
     assert_eq!(world.read::<(), With<Flag>>().count(), 900);
 }
@@ -96,7 +96,7 @@ fn systems_that_read_the_whole_world_run_together() {
     static ARRIVALS: AtomicUsize = AtomicUsize::new(0);
     fn reader<const N: usize>(world: &World) {
         let time = world.resource::<Time>().unwrap();
-        assert_eq!(world.read::<(), Changed<A>>().count(), usize::from(time.frame() < 2));
+        assert_eq!(world.read::<(), ChunkChanged<A>>().count(), usize::from(time.frame() < 2));
         meet_in_second_frame(time, &ARRIVALS);
     }
     let mut app = app_with([System::new(reader::<0>), System::new(reader::<1>)]);

@@ -52,7 +52,7 @@ fn what_did_not_move_is_not_rewritten() {
     let rewritten = |app: &mut App| {
         let since = app.world().checkpoint();
         frame(app);
-        app.world().read::<(), Changed<LocalToWorld>>().changed_since(since).count()
+        app.world().read::<(), ChunkChanged<LocalToWorld>>().changed_since(since).count()
     };
     assert_eq!([rewritten(&mut app), rewritten(&mut app)], [601, 0]);
     shift(&mut app, leaves[0], 1.0);
@@ -91,7 +91,7 @@ fn a_matrix_that_is_rewritten_beside_a_looked_up_one_counts_as_modified() {
     let mut app = app_with([System::new(nudge)]);
     let root = at(&mut app, 0.0);
     let leaves: Vec<_> = (0..300).map(|_| under(&mut app, root, 0.5)).collect();
-    let mut modified = kiln_ecs::PreparedQuery::<Entity, kiln_ecs::Modified<LocalToWorld>>::new();
+    let mut modified = kiln_ecs::PreparedQuery::<Entity, kiln_ecs::Changed<LocalToWorld>>::new();
     for round in 0..5 {
         frame(&mut app);
         assert!(modified.on(app.world_mut()).iter().eq([leaves[1]]) || round == 0);

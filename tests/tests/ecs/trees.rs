@@ -83,17 +83,17 @@ fn a_tree_takes_in_children_and_linked_groups_at_any_depth() {
     link(world, &[turret, sound]);
     world.spawn((A(4), Parent(sound)));
     world.spawn(A(5));
-    world.set_tree_active(ship, false).unwrap();
+    world.set_active(ship, false).unwrap();
     assert_eq!(matching::<()>(world), [5]);
-    world.set_tree_active(ship, true).unwrap();
+    world.set_active(ship, true).unwrap();
     assert_eq!(matching::<()>(world), [1, 2, 3, 4, 5]);
-    assert!(world.despawn_tree(ship) && !world.despawn_tree(ship));
+    assert!(world.despawn(ship) && !world.despawn(ship));
     assert_eq!(world.len(), 1);
 }
 
 #[test]
 fn off_and_on_gives_back_what_was_there() {
-    for switch in [World::set_active, World::set_tree_active] {
+    for switch in [World::set_active, World::set_active] {
         let mut world = World::new();
         let root = world.spawn(A(1));
         let hidden = world.spawn((A(2), Parent(root), Disabled));
@@ -166,7 +166,7 @@ fn a_detached_wing_outlives_its_ship_where_it_was() {
             link(app.world_mut(), &[ship, wing, lamp]);
         }
         commands.detach(wing);
-        commands.despawn_tree(ship);
+        commands.despawn(ship);
         commands.play(app.world_mut()).unwrap();
         frame(&mut app);
         assert_eq!(app.world().len(), 2);
@@ -209,7 +209,7 @@ fn only_matrices_that_really_move_are_rewritten() {
         .for_each(|local| local.position.y += f32::from(local.position.x == 300.0));
     frame(&mut app);
     // One chunk of roots, and one of children.
-    assert_eq!(app.world().read::<(), Changed<LocalToWorld>>().changed_since(since).count(), 512);
+    assert_eq!(app.world().read::<(), ChunkChanged<LocalToWorld>>().changed_since(since).count(), 512);
 }
 
 #[test]

@@ -1,4 +1,3 @@
-use kiln_ecs::Modified;
 use kiln_ecs::prelude::*;
 
 #[derive(Component)]
@@ -6,6 +5,6 @@ use kiln_ecs::prelude::*;
 struct Socket;
 
 #[system]
-fn listen(_sockets: Query<Entity, Modified<Socket>>) {}
+fn listen(_sockets: Query<Entity, Changed<Socket>>) {}
 
 fn main() {}

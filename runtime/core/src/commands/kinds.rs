@@ -8,52 +8,66 @@ use std::sync::Mutex;
 use kiln_ecs_base::data::Data;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
+use smallvec::SmallVec;
 
-use super::placeholders::Placeholders;
+use super::handles::Placeholders;
 use super::segment::{Command, Player};
 use crate::component::{Buffer, BufferElement, ComponentType};
 use crate::query::{Bulk, QueryFilter};
 use crate::storage::{Addition, ComponentValue, Parts, Version, missing_component};
 use crate::world::World;
 
-pub(super) struct Spawn<P>(pub(super) P);
+/// Whether a command for `entity` has anything to act on. It is an error to come before the entity's own spawn.
+#[inline]
+fn is_present(world: &mut World, entity: Entity) -> Result<bool> {
+    if world.is_alive(entity) || !world.store.is_reserved(entity) {
+        return Ok(world.is_alive(entity));
+    }
+    let message =
+        format!("entity {entity} is not spawned yet, since its command plays back later than this one");
+    Err(Error::new(ErrorKind::DeadEntity, message).with_help("play both back at the same point"))
+}
+
+pub(super) struct Spawn<P> {
+    /// A reserved handle, a placeholder, or null if nobody has asked.
+    pub(super) handle: Entity,
+    pub(super) parts: P,
+}
 
 impl<P: Parts> Command for Spawn<P> {
     #[inline]
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
-        let spawned = placeholders.resolve_in(self.0).and_then(|parts| world.spawn_parts(parts));
-        placeholders.spawned.push(*spawned.as_ref().unwrap_or(&Entity::NULL));
-        spawned.map(drop)
+        let parts = placeholders.resolve_in(self.parts);
+        let unreserved = world.store.unreserve(iter::once(self.handle));
+        let spawned = parts.and_then(|parts| world.spawn_parts(parts));
+        placeholders.note(self.handle, *spawned.as_ref().unwrap_or(&Entity::NULL));
+        spawned.map(drop).inspect_err(|_| world.store.waste_handles(unreserved))
     }
 
     fn try_clone(&self) -> Result<Self> {
-        self.0.try_clone().map(Self)
+        Ok(Self { handle: self.handle, parts: self.parts.try_clone()? })
     }
 
     fn play_batch(queue: &mut VecDeque<Self>, most: usize, player: &mut Player<'_>) -> usize {
-        // What follows from a batch comes in another order, and the length of a streak depends on the threads.
-        if player.world.watches::<P>() {
+        // The length of a streak depends on the threads, so it must not show.
+        if !player.world.can_spawn_together::<P>() {
             return 0;
         }
-        // A reference may be to an entity earlier in the streak, which a batch has yet to spawn.
-        let count = match has_references::<P>() {
-            true => queue
-                .iter_mut()
-                .take(most)
-                .position(|spawn| !player.placeholders.resolve_known(&mut spawn.0))
-                .unwrap_or(most),
-            false => most,
+        let are_null = queue[0].handle.is_null();
+        let has_references = has_references::<P>();
+        let fits = |spawn: &mut Self| {
+            spawn.handle.is_null() == are_null
+                && !spawn.handle.is_placeholder()
+                && !(has_references && has_placeholders(&mut spawn.parts))
         };
+        let count = queue.iter_mut().take(most).position(|spawn| !fits(spawn)).unwrap_or(most);
         if count == 0 {
             return 0;
         }
-        let spawned = &mut player.placeholders.spawned;
-        match player.world.spawn_each(queue.drain(..count).map(|spawn| spawn.0)) {
-            Ok(entities) => spawned.extend(entities),
-            Err(error) => {
-                spawned.extend(iter::repeat_n(Entity::NULL, count));
-                error.add_to(player.outcome);
-            }
+        let unreserved = player.world.store.unreserve(queue.range(..count).map(|spawn| spawn.handle));
+        if let Err(error) = player.world.spawn_each(queue.drain(..count).map(|spawn| spawn.parts)) {
+            player.world.store.waste_handles(unreserved);
+            error.add_to(player.outcome);
         }
         count
     }
@@ -65,20 +79,32 @@ fn has_references<P: Parts>() -> bool {
     has_references
 }
 
+fn has_placeholders(parts: &mut impl Parts) -> bool {
+    let mut has_placeholders = false;
+    parts.map_entities(&mut |entity| {
+        has_placeholders |= entity.is_placeholder();
+        entity
+    });
+    has_placeholders
+}
+
 #[derive(Clone)]
 pub(super) struct Instantiate {
     pub(super) original: Entity,
-    pub(super) count: usize,
+    /// One for each copy.
+    pub(super) handles: SmallVec<[Entity; 1]>,
 }
 
 impl Command for Instantiate {
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
-        let end = placeholders.spawned.len() + self.count;
-        let copies =
-            placeholders.resolve(self.original).and_then(|original| world.make_copies(original, self.count));
-        let outcome = copies.map(|copies| placeholders.spawned.extend(copies));
-        placeholders.spawned.resize(end, Entity::NULL);
-        outcome
+        let original = placeholders.resolve(self.original);
+        let entity = *original.as_ref().unwrap_or(&Entity::NULL);
+        let is_gone = !entity.is_null() && is_present(world, entity).is_ok_and(|is_present| !is_present);
+        let copies = world.make_copies(entity, self.handles.len(), &self.handles);
+        for (at, &handle) in self.handles.iter().enumerate() {
+            placeholders.note(handle, copies.as_ref().map_or(Entity::NULL, |copies| copies[at]));
+        }
+        if is_gone { Ok(()) } else { original.and(copies).map(drop) }
     }
 
     fn try_clone(&self) -> Result<Self> {
@@ -86,25 +112,18 @@ impl Command for Instantiate {
     }
 }
 
-/// What an addition does if its entity is gone.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum IfGone {
-    Fail,
-    PassOver,
-}
-
-impl<P: Parts> Command for Addition<P, IfGone> {
+impl<P: Parts> Command for Addition<P> {
     #[inline]
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
         let entity = placeholders.resolve(self.entity)?;
-        if self.note == IfGone::Fail || world.is_alive(entity) {
+        if is_present(world, entity)? {
             world.add_parts(entity, placeholders.resolve_in(self.parts)?)?;
         }
         Ok(())
     }
 
     fn try_clone(&self) -> Result<Self> {
-        Ok(Self { parts: self.parts.try_clone()?, ..*self })
+        Ok(Self { entity: self.entity, parts: self.parts.try_clone()? })
     }
 
     fn play_batch(queue: &mut VecDeque<Self>, most: usize, player: &mut Player<'_>) -> usize {
@@ -117,7 +136,10 @@ pub(super) struct Remove<P>(pub(super) Entity, pub(super) PhantomData<P>);
 impl<P: Parts> Command for Remove<P> {
     #[inline]
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
-        world.remove_parts::<P>(placeholders.resolve(self.0)?);
+        let entity = placeholders.resolve(self.0)?;
+        if world.contains(entity) || is_present(world, entity)? {
+            world.remove_parts::<P>(entity);
+        }
         Ok(())
     }
 
@@ -138,22 +160,8 @@ pub(super) struct Despawn(pub(super) Entity);
 impl Command for Despawn {
     #[inline]
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
-        world.despawn(placeholders.resolve(self.0)?);
-        Ok(())
-    }
-
-    fn try_clone(&self) -> Result<Self> {
-        Ok(self.clone())
-    }
-}
-
-/// A change to an entity that carries no value.
-#[derive(Clone)]
-pub(super) struct Edit(pub(super) Entity, pub(super) fn(&mut World, Entity) -> Result<()>);
-
-impl Command for Edit {
-    fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
-        self.1(world, placeholders.resolve(self.0)?)
+        let entity = placeholders.resolve(self.0)?;
+        if world.despawn(entity) { Ok(()) } else { is_present(world, entity).map(drop) }
     }
 
     fn try_clone(&self) -> Result<Self> {
@@ -173,7 +181,7 @@ impl<V: Data> Command for EditIfAlive<V> {
     fn play(mut self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
         let entity = placeholders.resolve(self.entity)?;
         placeholders.resolve_all(|map| self.value.map_entities(map))?;
-        if world.is_alive(entity) { (self.edit)(world, entity, self.value) } else { Ok(()) }
+        if is_present(world, entity)? { (self.edit)(world, entity, self.value) } else { Ok(()) }
     }
 
     fn try_clone(&self) -> Result<Self> {
@@ -204,13 +212,9 @@ impl<T: BufferElement> Command for Append<T> {
     fn play(mut self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
         let entity = placeholders.resolve(self.0)?;
         placeholders.resolve_all(|map| self.1.map_entities(map))?;
-        let is_gone = !world.is_alive(entity);
-        match world.get_mut::<Buffer<T>>(entity) {
-            Some(buffer) => buffer.push(self.1),
-            None if is_gone => {}
-            None => return Err(missing_component(&world.store, entity, ComponentType::of::<Buffer<T>>())),
+        if is_present(world, entity)? && !world.append(entity, self.1) {
+            return Err(missing_component(&world.store, entity, ComponentType::of::<Buffer<T>>()));
         }
-        world.catch_up_lent();
         Ok(())
     }
 

@@ -1,18 +1,19 @@
 //! Structural changes that are recorded now and played back later.
 
+mod handles;
 mod kinds;
-mod placeholders;
 mod record;
 mod segment;
 
 use std::{fmt, mem};
 
+use handles::{HandleSource, Placeholders};
 use kiln_ecs_base::diagnostic::Result;
-pub(crate) use placeholders::Placeholders;
 pub use record::BulkCommand;
-use segment::{Player, Segment};
+use segment::{Length, Player, Segment};
 
 use crate::query::ParallelOutput;
+use crate::storage::HandlePool;
 use crate::world::World;
 
 /// Enough for two parallel loops.
@@ -43,7 +44,8 @@ pub enum Playback {
 /// A list of changes to a world. A system takes one as `&mut Commands`.
 ///
 /// A system's commands are played back at the end of its top-level group, or of the tick in the fixed-step group.
-/// One that fails does not stop the rest; its error is returned from the frame.
+/// A command for an entity that has gone by then does nothing. One that fails does not stop the rest; its error is
+/// returned from the frame. If the system panics, the commands of that run are dropped.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -68,10 +70,14 @@ pub struct Commands {
     /// Empty ones, kept for their memory.
     spare: Vec<Segment>,
     elsewhere: Vec<(Playback, Commands)>,
+    handles: HandleSource,
+    /// What it held when the running system began: so many earlier segments, and so much of the next.
+    run_start: (usize, Length),
 }
 
 impl Commands {
-    /// An empty list.
+    /// An empty list outside any system. Having no world yet, it gives placeholders for the entities that it spawns.
+    /// Those can be used only in its own later commands, as their targets or inside their values.
     pub fn new() -> Self {
         Self::default()
     }
@@ -91,6 +97,7 @@ impl Commands {
             self.elsewhere.push((point, Self::new()));
             self.elsewhere.len() - 1
         });
+        self.handles.share_with(&mut self.elsewhere[at].1.handles);
         &mut self.elsewhere[at].1
     }
 
@@ -100,34 +107,77 @@ impl Commands {
     /// Those of the commands that failed, after all have been played.
     pub fn play(&mut self, world: &mut World) -> Result<()> {
         let mut outcome = Ok(());
-        self.play_chosen(world, None, &|_| true, &mut Placeholders::default(), &mut outcome);
-        world.catch_up_links();
+        self.play_chosen(world, &|_| true, &mut outcome);
+        world.settle_links();
         world.collect_observer_errors(&mut outcome);
         outcome
     }
 
-    /// Plays the lists whose point `is_chosen`. This one's is `own`, and `None` stands for the default.
+    /// Plays the lists whose point `is_chosen`. `None` stands for this list itself.
     pub(crate) fn play_chosen(
         &mut self,
         world: &mut World,
+        is_chosen: &dyn Fn(Option<Playback>) -> bool,
+        outcome: &mut Result<()>,
+    ) {
+        self.play_lists(
+            None,
+            is_chosen,
+            &mut Player { world, placeholders: &mut Placeholders::default(), outcome },
+        );
+    }
+
+    fn play_lists(
+        &mut self,
         own: Option<Playback>,
         is_chosen: &dyn Fn(Option<Playback>) -> bool,
-        placeholders: &mut Placeholders,
-        outcome: &mut Result<()>,
+        player: &mut Player<'_>,
     ) {
         if is_chosen(own) && !(self.current.is_empty() && self.earlier.is_empty()) {
             self.close_segment();
-            let mut player = Player { world, placeholders, outcome };
             // A panic drops the rest with the drain.
             for mut segment in self.earlier.drain(..) {
-                segment.play(&mut player);
+                segment.play(player);
                 self.spare.push(segment);
             }
             self.spare.truncate(MOST_SPARE_SEGMENTS);
         }
         for (point, other) in &mut self.elsewhere {
-            other.play_chosen(world, Some(*point), is_chosen, placeholders, outcome);
+            other.play_lists(Some(*point), is_chosen, player);
         }
+    }
+
+    /// Gets ready for a system to record, with handles from `pool`.
+    #[inline]
+    pub(crate) fn begin_run(&mut self, pool: &std::sync::Arc<HandlePool>) {
+        self.handles.connect(pool);
+        self.note_run_start();
+    }
+
+    #[inline]
+    fn note_run_start(&mut self) {
+        self.run_start = (self.earlier.len(), self.current.length());
+        self.elsewhere.iter_mut().for_each(|(_, other)| other.note_run_start());
+    }
+
+    /// Ends what [`Commands::begin_run`] began. A run that did not finish loses its commands.
+    #[inline]
+    pub(crate) fn end_run(&mut self, has_finished: bool) {
+        self.handles.give_back();
+        if !has_finished {
+            self.drop_run();
+        }
+    }
+
+    #[cold]
+    fn drop_run(&mut self) {
+        let (earlier, length) = self.run_start;
+        if self.earlier.len() > earlier {
+            self.earlier.truncate(earlier + 1);
+            self.current = self.earlier.pop().unwrap_or_default();
+        }
+        self.current.truncate(length);
+        self.elsewhere.iter_mut().for_each(|(_, other)| other.drop_run());
     }
 
     /// Gives back the memory that has not been needed since the last call.
@@ -171,7 +221,9 @@ impl ParallelOutput for &mut Commands {
     type Part = Commands;
 
     fn fork(&mut self) -> Commands {
-        Commands { current: self.spare.pop().unwrap_or_default(), ..Commands::default() }
+        let mut part = Commands { current: self.spare.pop().unwrap_or_default(), ..Commands::default() };
+        self.handles.share_with(&mut part.handles);
+        part
     }
 
     fn join(&mut self, part: Commands) {

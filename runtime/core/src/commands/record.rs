@@ -10,8 +10,7 @@ use kiln_ecs_base::entity::Entity;
 
 use super::Commands;
 use super::kinds::{
-    Append, Custom, Despawn, Edit, EditIfAlive, EditWorld, IfGone, InBulk, InsertResource, Instantiate,
-    Remove, Spawn,
+    Append, Custom, Despawn, EditIfAlive, EditWorld, InBulk, InsertResource, Instantiate, Remove, Spawn,
 };
 use crate::component::{BufferElement, EnableableComponent, Resource, SharedComponent};
 use crate::query::{Bulk, QueryFilter};
@@ -19,25 +18,33 @@ use crate::storage::{Addition, Bundle, ComponentValue, Parts};
 use crate::world::World;
 
 impl Commands {
-    /// Spawns an entity, and gives a placeholder for it. Later commands can use that as a target, or inside their values.
-    /// Wherever the system stores it, in a component, resource, event or `Local`, it becomes the entity at playback.
+    /// Spawns an entity, and gives its handle at once. The entity exists from playback on.
+    ///
+    /// Handles do not depend on threads, so this waits for the earlier systems that take `Commands` to end, and in a
+    /// parallel loop for the earlier entities. [`spawn_batch`](Self::spawn_batch) never waits.
     #[inline]
     pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
-        self.current.push(Spawn(bundle.into_parts()));
-        self.current.issuer.issue(1).next().unwrap_or_default()
+        let parts = bundle.into_parts();
+        let handle = self.handles.next();
+        self.current.push(Spawn { handle, parts });
+        handle
     }
 
     /// Spawns an entity from each bundle.
     pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) {
-        bundles.into_iter().for_each(|bundle| _ = self.spawn(bundle));
+        for bundle in bundles {
+            self.current.push(Spawn { handle: Entity::NULL, parts: bundle.into_parts() });
+        }
     }
 
-    /// Copies an entity as [`World::instantiate`] does, and gives a placeholder for the copy.
+    /// Copies an entity as [`World::instantiate`] does, and gives the copy's handle as [`spawn`](Self::spawn) does.
     pub fn instantiate(&mut self, original: Entity) -> Entity {
-        self.instantiate_batch(original, 1).next().unwrap_or_default()
+        let handle = self.handles.next();
+        self.current.push(Instantiate { original, handles: [handle].into() });
+        handle
     }
 
-    /// Makes `count` copies of an entity, and gives their placeholders.
+    /// Makes `count` copies of an entity, and gives their handles.
     ///
     /// # Panics
     /// If that is more than a world has room for.
@@ -46,27 +53,22 @@ impl Commands {
         original: Entity,
         count: usize,
     ) -> impl ExactSizeIterator<Item = Entity> + use<> {
-        let placeholders = self.current.issuer.issue(count);
-        self.current.push(Instantiate { original, count });
-        placeholders
+        assert!(count < u32::MAX as usize, "commands cannot spawn more entities than a world has room for");
+        let handles: Vec<_> = (0..count).map(|_| self.handles.next()).collect();
+        self.current.push(Instantiate { original, handles: handles.as_slice().into() });
+        handles.into_iter()
     }
 
-    /// Despawns an entity with its linked group. One that is gone by then is passed over.
+    /// Despawns an entity with its [tree](World::despawn).
     #[inline]
     pub fn despawn(&mut self, entity: Entity) {
         self.current.push(Despawn(entity));
     }
 
-    /// Gives an entity components, or replaces their values. It is an error if the entity is gone by then.
+    /// Gives an entity components, or replaces their values.
     #[inline]
     pub fn add(&mut self, entity: Entity, bundle: impl Bundle) {
-        self.current.push(Addition { entity, parts: bundle.into_parts(), note: IfGone::Fail });
-    }
-
-    /// As [`add`](Self::add), but an entity that is gone by then is passed over.
-    #[inline]
-    pub fn add_if_alive(&mut self, entity: Entity, bundle: impl Bundle) {
-        self.current.push(Addition { entity, parts: bundle.into_parts(), note: IfGone::PassOver });
+        self.current.push(Addition { entity, parts: bundle.into_parts() });
     }
 
     /// Removes a component, or those of a bundle. What is not there is passed over.
@@ -80,8 +82,7 @@ impl Commands {
         self.edit_if_alive(entity, enabled, World::set_enabled::<T>);
     }
 
-    /// Switches an entity and its linked group on or off, as [`World::set_active`] does. One that is gone by then is
-    /// passed over.
+    /// Switches an entity and its tree on or off, as [`World::set_active`] does.
     pub fn set_active(&mut self, entity: Entity, active: bool) {
         self.edit_if_alive(entity, active, World::set_active);
     }
@@ -99,19 +100,6 @@ impl Commands {
     /// Records a change to the world. Placeholders in `value` are resolved.
     pub(crate) fn edit_world<V: Data>(&mut self, value: V, edit: fn(&mut World, V)) {
         self.current.push(EditWorld(value, edit));
-    }
-
-    /// As [`World::despawn_tree`]. An entity that is gone by then is passed over.
-    pub fn despawn_tree(&mut self, root: Entity) {
-        self.edit_if_alive(root, (), |world, root, ()| {
-            world.despawn_tree(root);
-            Ok(())
-        });
-    }
-
-    /// As [`World::set_tree_active`]. An entity that is gone by then is passed over.
-    pub fn set_tree_active(&mut self, root: Entity, active: bool) {
-        self.edit_if_alive(root, active, World::set_tree_active);
     }
 
     /// As [`World::set_parent`]. If either is gone by then, nothing happens.
@@ -142,18 +130,15 @@ impl Commands {
 
     /// Takes a resource out of the world.
     pub fn remove_resource<T: Resource>(&mut self) {
-        self.current.push(Edit(Entity::NULL, |world, _| {
-            world.remove_resource::<T>();
-            Ok(())
-        }));
+        self.edit_world((), |world, ()| drop(world.remove_resource::<T>()));
     }
 
-    /// Does anything to the world. Placeholders that `work` captures are not resolved.
+    /// Does anything to the world.
     pub fn run(&mut self, work: impl FnOnce(&mut World) -> Result<()> + Send + 'static) {
         self.current.push(Custom(Mutex::new(work)));
     }
 
-    /// Starts a change to every entity that `F` matches at playback, as [`World::bulk`] does. Change filters pass
+    /// Starts a change to every entity that `F` matches at playback, as [`World::bulk`] does. `ChunkChanged` passes
     /// everything then.
     pub fn bulk<F: QueryFilter>(&mut self) -> BulkCommand<'_, F> {
         BulkCommand { commands: self, shared: Vec::new(), filter: PhantomData }

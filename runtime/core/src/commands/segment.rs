@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use kiln_ecs_base::diagnostic::Result;
 
-use super::placeholders::{Issuer, Placeholders};
+use super::handles::Placeholders;
 use crate::world::World;
 
 pub(super) struct Player<'a> {
@@ -34,6 +34,7 @@ const SHORTEST_BATCH: usize = 8;
 trait Queue: Any + Send + Sync {
     fn play(&mut self, count: usize, player: &mut Player<'_>);
     fn try_clone(&self) -> Result<Box<dyn Queue>>;
+    fn drop_last(&mut self, count: usize);
 }
 
 impl<C: Command> Queue for VecDeque<C> {
@@ -58,6 +59,10 @@ impl<C: Command> Queue for VecDeque<C> {
     fn try_clone(&self) -> Result<Box<dyn Queue>> {
         Ok(Box::new(self.iter().map(C::try_clone).collect::<Result<Self>>()?))
     }
+
+    fn drop_last(&mut self, count: usize) {
+        self.truncate(self.len() - count);
+    }
 }
 
 /// So many commands in a row from one queue.
@@ -67,12 +72,18 @@ struct Streak {
     count: usize,
 }
 
+/// How far a segment had been recorded: so many streaks, with so many commands in the last.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Length {
+    streaks: usize,
+    last_count: usize,
+}
+
 #[derive(Default)]
 pub(super) struct Segment {
     streaks: Vec<Streak>,
     /// Each with the type of its commands.
     queues: Vec<(TypeId, Box<dyn Queue>)>,
-    pub(super) issuer: Issuer,
     /// The most commands that it has held, which it still has room for.
     room: usize,
     /// The most since it was last trimmed.
@@ -98,6 +109,25 @@ impl Segment {
         commands.expect("the queue was found by its type").push_back(command);
     }
 
+    #[inline]
+    pub(super) fn length(&self) -> Length {
+        Length {
+            streaks: self.streaks.len(),
+            last_count: self.streaks.last().map_or(0, |streak| streak.count),
+        }
+    }
+
+    /// Drops the commands that were recorded after it had `length`.
+    pub(super) fn truncate(&mut self, length: Length) {
+        for streak in self.streaks.drain(length.streaks.min(self.streaks.len())..) {
+            self.queues[streak.queue].1.drop_last(streak.count);
+        }
+        if let Some(streak) = self.streaks.last_mut().filter(|streak| streak.count > length.last_count) {
+            self.queues[streak.queue].1.drop_last(streak.count - length.last_count);
+            streak.count = length.last_count;
+        }
+    }
+
     /// Gives the queue of the new streak.
     fn start_streak<C: Command>(&mut self) -> usize {
         let found = self.queues.iter().position(|(ty, _)| *ty == TypeId::of::<C>());
@@ -111,7 +141,6 @@ impl Segment {
 
     /// Leaves the segment empty, with its memory. After a panic it must be dropped.
     pub(super) fn play(&mut self, player: &mut Player<'_>) {
-        player.placeholders.begin_segment(std::mem::take(&mut self.issuer));
         let mut count = 0;
         for streak in self.streaks.drain(..) {
             count += streak.count;
@@ -133,6 +162,6 @@ impl Segment {
     pub(super) fn try_clone(&self) -> Result<Self> {
         let queues =
             self.queues.iter().map(|(ty, queue)| Ok((*ty, queue.try_clone()?))).collect::<Result<_>>()?;
-        Ok(Self { streaks: self.streaks.clone(), queues, issuer: self.issuer, ..Self::default() })
+        Ok(Self { streaks: self.streaks.clone(), queues, ..Self::default() })
     }
 }

@@ -3,12 +3,15 @@
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::Component;
 
-/// The entity that this one moves with. Add, change or remove it freely, and the child lists follow.
+use super::{Buffer, ComponentType};
+
+/// The entity that this one moves with, and is despawned with. Add, change or remove it freely, and the child lists
+/// follow.
 ///
 /// It is a [`Relation`](super::Relation), so [`World::ancestors`](crate::World::ancestors) and
 /// [`Related`](crate::Related) work with it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-#[component(relation, when_target_goes = keep)]
+#[component(relation, when_target_goes = despawn)]
 pub struct Parent(pub Entity);
 
 /// An element of `Buffer<Child>`, which Kiln keeps on every entity that is a [`Parent`]. Only read it.
@@ -16,8 +19,14 @@ pub struct Parent(pub Entity);
 /// While thousands of children leave one very long list one by one, it can hold null entries until a system next runs.
 /// [`World::children`](crate::World::children) passes over them.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
-#[component(buffer, cleanup)]
+#[component(buffer)]
 pub struct Child(pub Entity);
+
+/// On a baked entity that lies inside another in its scene file, but does not move with it and so has no [`Parent`].
+/// It belongs to that owner's tree all the same.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+#[component(relation, when_target_goes = despawn)]
+pub struct PartOf(pub Entity);
 
 /// Where a baked child stands among its siblings in the file. Loading and patching sort child lists by it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -27,3 +36,22 @@ pub struct SiblingRank(pub u32);
 #[derive(Component, Clone, Copy, Debug)]
 #[component(cleanup)]
 pub struct ListedUnder(Entity);
+
+impl ComponentType {
+    /// Whether it is one of the relations that make the entity tree.
+    #[inline]
+    pub(crate) fn is_tree_link(self) -> bool {
+        self.is::<Parent>() || self.is::<PartOf>()
+    }
+
+    /// Whether it is a relation without cycles, whose targets list their sources in a `Buffer<Child>`.
+    #[inline]
+    pub(crate) fn lists_sources_on_target(self) -> bool {
+        self.is::<Parent>()
+    }
+
+    /// Whether it belongs to one entity in one world, so that baked output and single copies leave it out.
+    pub(crate) fn is_bound_to_entity(self) -> bool {
+        self.is_cleanup() || self.is::<Buffer<Child>>()
+    }
+}

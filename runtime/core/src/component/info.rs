@@ -13,6 +13,7 @@ use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::selection::is_built_in;
 
 use super::description::Facts;
@@ -199,6 +200,16 @@ impl ComponentType {
     #[inline(never)]
     pub fn of_resource<T: Resource>() -> Self {
         TypeCache::resolve(T::cache(), || TypeInfo { is_resource: true, ..TypeInfo::of(T::description()) })
+    }
+
+    /// Lets a table's list of entities be shadowed as a column is.
+    #[inline]
+    pub(crate) fn of_entities() -> Self {
+        static TYPE: LazyLock<ComponentType> = LazyLock::new(|| {
+            let build = || TypeInfo::of(Description::<Entity>::opaque(module_path!(), "Entity").data());
+            intern((TypeId::of::<Entity>(), true), build)
+        });
+        *TYPE
     }
 
     /// The name that files store it under. Built-in types start with `kiln.`.

@@ -13,7 +13,7 @@ pub use buffer::{Buffer, BufferElement, EnableableElement};
 pub use built_in::{AlsoDisabled, Disabled, EntityGuid, Linked, Name, Prefab, Remnant, TemplateId};
 pub use description::{BakingRole, Description, TypeKey};
 pub(crate) use description::{DataOps, EventOps, Required, short_type_name};
-pub use hierarchy::{Child, ListedUnder, Parent, SiblingRank};
+pub use hierarchy::{Child, ListedUnder, Parent, PartOf, SiblingRank};
 pub(crate) use info::TypeIndex;
 pub use info::{ComponentCache, ComponentType, ResourceCache};
 use kiln_ecs_base::data::Data;

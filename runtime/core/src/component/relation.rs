@@ -17,7 +17,7 @@ use super::{Buffer, Component};
 /// | `when_target_goes =` | When the target is despawned, its sources |
 /// |---|---|
 /// | `remove` (the default) | lose the component, or the elements that name it |
-/// | `despawn` | are despawned, each [with its tree](crate::World::despawn_tree) |
+/// | `despawn` | are despawned, each [with its tree](crate::World::despawn) |
 /// | `keep` | keep a dead handle |
 ///
 /// ```
@@ -61,8 +61,8 @@ pub enum WhenTargetGoes {
 pub trait HoldsLinks<R> {
     fn links(&self) -> &[R];
 
-    /// Drops the links to `target` from a list. A single link cannot.
-    fn drop_links(&mut self, _target: Entity) {}
+    /// Drops the links to `targets`, which are sorted, from a list. A single link cannot.
+    fn drop_links(&mut self, _targets: &[Entity]) {}
 }
 
 impl<R: Relation + Component> HoldsLinks<R> for R {
@@ -76,8 +76,8 @@ impl<R: Relation> HoldsLinks<R> for Buffer<R> {
         self
     }
 
-    fn drop_links(&mut self, target: Entity) {
-        self.retain(|link| link.target() != target);
+    fn drop_links(&mut self, targets: &[Entity]) {
+        self.retain(|link| targets.binary_search(&link.target()).is_err());
     }
 }
 
@@ -85,24 +85,27 @@ impl<R: Relation> HoldsLinks<R> for Buffer<R> {
 #[derive(Clone, Copy)]
 pub(crate) struct RelationOps {
     pub(crate) when_target_goes: WhenTargetGoes,
-    pub(crate) each_target: fn(&dyn Any, &mut dyn FnMut(Entity)),
-    pub(crate) drop_links: fn(&mut dyn Any, Entity),
+    pub(crate) len: fn(&dyn Any) -> usize,
+    /// Visits the targets from the given link on.
+    pub(crate) each_target: fn(&dyn Any, usize, &mut dyn FnMut(Entity)),
+    pub(crate) drop_links: fn(&mut dyn Any, &[Entity]),
 }
 
 impl RelationOps {
     pub(super) fn of<R: Relation>(when_target_goes: WhenTargetGoes) -> Self {
         const WRONG_TYPE: &str = "the operations are for this type";
+        fn links<R: Relation>(held: &dyn Any) -> &[R] {
+            held.downcast_ref::<R::Held>().expect(WRONG_TYPE).links()
+        }
         Self {
             when_target_goes,
-            each_target: |held, visit| {
-                held.downcast_ref::<R::Held>()
-                    .expect(WRONG_TYPE)
-                    .links()
-                    .iter()
-                    .map(R::target)
-                    .for_each(visit);
+            len: |held| links::<R>(held).len(),
+            each_target: |held, first, visit| {
+                for link in &links::<R>(held)[first..] {
+                    visit(link.target());
+                }
             },
-            drop_links: |held, target| held.downcast_mut::<R::Held>().expect(WRONG_TYPE).drop_links(target),
+            drop_links: |held, targets| held.downcast_mut::<R::Held>().expect(WRONG_TYPE).drop_links(targets),
         }
     }
 }

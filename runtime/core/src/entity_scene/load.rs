@@ -136,7 +136,7 @@ impl EntityScene {
         let decoded: Vec<_> = self.sealed().parse(|_| tables.iter().map(decode).collect())?;
         drop(tokens);
         let scene = register(world);
-        world.baked_batch(|world| {
+        world.scene_batch(|world| {
             decoded.into_iter().try_for_each(|(mut columns, rows)| {
                 columns.push(scene.column());
                 world.spawn_rows(columns, rows)
@@ -219,25 +219,6 @@ impl SceneId {
         loaded.into_iter().flatten().take_while(|entry| entry.0 == id).map(|entry| entry.1).collect()
     }
 
-    /// Despawns every entity of the scene: disabled ones, templates and their instances too.
-    pub fn unload(self, world: &mut World) {
-        let id = self.current(world);
-        id.despawn(world, None);
-        id.note_unloaded(world, None);
-    }
-
-    /// Despawns every entity of one section.
-    ///
-    /// # Errors
-    /// If it is section 0 and others, which may refer to it, are still loaded.
-    pub fn unload_section(self, world: &mut World, section: SceneSection) -> Result<()> {
-        let id = self.current(world);
-        id.check_unloadable(world, section)?;
-        id.despawn(world, Some(section));
-        id.note_unloaded(world, Some(section));
-        Ok(())
-    }
-
     /// Fails for section 0 while other sections are loaded.
     #[doc(hidden)]
     pub fn check_unloadable(self, world: &World, section: SceneSection) -> Result<()> {
@@ -287,14 +268,6 @@ impl SceneId {
             }
         }
         handles
-    }
-
-    fn despawn(self, world: &mut World, section: Option<SceneSection>) {
-        let mut entities: Vec<_> =
-            self.tables(world, section).flat_map(|table| table.entities()).copied().collect();
-        // From the back, no row has to move.
-        entities.reverse();
-        world.despawn_each(&entities);
     }
 
     /// Notes that a section has come from the scene's baseline.

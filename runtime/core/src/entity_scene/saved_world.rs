@@ -69,7 +69,10 @@ impl SavedWorld {
     #[doc(hidden)]
     pub fn of_program(world: &World, program: &Program) -> Result<Self> {
         let tables = world.store.tables_in_order_of_state();
-        let resources: Vec<_> = world.resources().filter(|value| !value.ty().is_opaque()).collect();
+        let unsettled_links = world.unsettled_links();
+        let resources = world.resources().filter(|value| !value.ty().is_opaque());
+        let resources: Vec<_> =
+            resources.chain(unsettled_links.as_ref().map(|links| links.as_ref())).collect();
         let components = tables.iter().flat_map(|table| lasting_columns(table)).map(|column| column.ty());
         let types = TypeList::new(components.chain(resources.iter().map(|value| value.ty())).collect())?;
         for table in &tables {
@@ -223,7 +226,6 @@ impl DecodedGame {
             systems.into_iter().map(|system| system.decode(now, tokens)).collect::<Result<_>>()?;
         let tables = tables.into_iter().map(|table| table.decode(tokens, !systems.is_empty()));
         let state = LooseState {
-            origin: None,
             slots,
             tables: tables.collect::<Result<_>>()?,
             resources: resources

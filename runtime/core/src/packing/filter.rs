@@ -56,7 +56,7 @@ impl OutputFilter {
 
     pub(crate) fn shows_type(&self, ty: ComponentType) -> bool {
         ty.baking_role() == BakingRole::Output
-            && !ty.is_cleanup()
+            && !ty.is_bound_to_entity()
             && !ty.is::<SceneId>()
             && !self.hidden_types.contains(&ty)
     }

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::marker::PhantomData;
 
-use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use super::QueryFilter;
 use super::view::View;
-use crate::component::{Buffer, ComponentType, EnableableComponent, Linked, SharedComponent};
+use crate::component::{Buffer, EnableableComponent, Linked, SharedComponent};
 use crate::storage::{
     Bundle, ColumnRows, ColumnValues, ComponentValue, ComponentVec, Parts, TableId, Version,
 };
@@ -155,56 +155,38 @@ impl<F: QueryFilter> Bulk<'_, F> {
         });
     }
 
-    /// Despawns each entity.
-    ///
-    /// # Errors
-    /// If the root of a linked group matches and a living member does not. Nothing is despawned then.
+    /// Despawns each entity with its [tree](World::despawn).
     pub fn despawn(self) -> Result<()> {
+        self.world.relink_borrowed();
         let matches = self.living_matches();
-        self.check_groups(&matches)?;
-        self.world.batch(|world| {
+        let world = self.world;
+        let whole =
+            matches.whole_tables.iter().filter_map(|&id| world.store.table(id).slice::<Buffer<Linked>>());
+        let groups = whole.flatten().chain(matches.others.iter().filter_map(|&entity| world.get(entity)));
+        let members: Vec<_> = groups.flatten().copied().collect();
+        world.batch(|world| {
             matches.whole_tables.into_iter().try_for_each(|table| world.despawn_table(table))?;
             world.despawn_each(&matches.others);
+            members.into_iter().for_each(|Linked(member)| _ = world.despawn(member));
             Ok(())
         })
     }
 
-    fn check_groups(&self, matches: &Matches) -> Result<()> {
-        let world = &*self.world;
-        let tables = matches.whole_tables.iter().map(|&id| world.store.table(id));
-        let whole = tables
-            .filter(|table| table.column::<Buffer<Linked>>().is_some())
-            .flat_map(|table| table.entities());
-        self.look(|view| {
-            for &root in whole.chain(&matches.others) {
-                let mut members = world.get::<Buffer<Linked>>(root).into_iter().flatten();
-                if let Some(Linked(left)) =
-                    members.find(|link| world.is_alive(link.0) && view.locate(link.0).is_none())
-                {
-                    let message =
-                        format!("entity {root} would be despawned without {left}, of its linked group");
-                    return Err(Error::new(ErrorKind::InvalidOperation, message).with_help(
-                        "widen the filter, or despawn the root on its own, which takes its group along",
-                    ));
-                }
-            }
-            Ok(())
-        })
-    }
-
-    /// Enables or disables `T` in every table that the filter could match, whatever its rows' enabled states.
-    /// Change filters are not applied, and tables without `T` are passed over.
+    /// Enables or disables the `T` of each entity that has one.
     pub fn set_enabled<T: EnableableComponent>(self, enabled: bool) {
-        self.look(|view| {
-            let ids = view.plan.listed().flat_map(|matched| view.candidates(matched));
-            let tables = ids.map(|&id| view.world.store().table(id));
-            for table in tables.filter(|table| table.len() > 0 && view.has_shared_values(table)) {
-                if let Some(column) = table.column_of(ComponentType::of::<T>()) {
-                    column.sides.disabled.fill(table.len(), !enabled);
-                    column.sides.versions.stamp(0..table.len(), view.now);
-                }
+        let matches = self.look(|view| view.matches());
+        let now = self.world.store.now();
+        for table in matches.whole_tables.into_iter().map(|id| self.world.store.table(id)) {
+            if let Some(column) = table.column::<T>() {
+                column.sides.disabled.fill(table.len(), !enabled);
+                column.sides.versions.stamp(0..table.len(), now);
             }
-        });
+        }
+        for (column, row) in
+            matches.others.into_iter().filter_map(|entity| self.world.store.column_of::<T>(entity))
+        {
+            column.set_enabled(row, enabled, now);
+        }
     }
 }
 

@@ -70,9 +70,10 @@ clauses! {
     /// either state; an `Option` of it is still `None` where it is disabled.
     Present => Clause::Present;
     /// The components are present and enabled, and the entity's chunk was borrowed for writing one of them since the
-    /// system last ran. Among all the change filters of a query, one is enough.
-    Changed => Clause::Changed;
-    /// As [`Changed`], for those of the components that are present.
+    /// system last ran. So up to 255 untouched neighbours pass with a changed entity. It is cheaper than
+    /// [`Changed`](super::Changed), and works for opaque types and outside systems.
+    ChunkChanged => Clause::Changed;
+    /// The entity's chunk was borrowed for writing one of the components that it has, or has gained or lost rows.
     Watch => Clause::Watched;
 }
 

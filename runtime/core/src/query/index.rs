@@ -83,7 +83,7 @@ impl<T: DataComponent> Watching for Entries<T> {
 
     unsafe fn catch_up(&mut self, world: SharedWorld<'_>, seen: Version, _: &mut Marks) {
         if std::mem::replace(&mut self.is_catching_up, true) {
-            self.tracker = Tracker::of_values(self.tracker.term());
+            self.tracker.forget();
             self.sorted.clear();
         }
         // SAFETY: the caller's promise is passed on.
@@ -155,7 +155,7 @@ impl World {
     }
 
     fn with_index<T: DataComponent, F: QueryFilter, R>(&self, read: impl FnOnce(&Entries<T>) -> R) -> R {
-        let mut indexes = self.indexes.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut indexes = self.caches.lock().unwrap_or_else(PoisonError::into_inner);
         let entries =
             indexes.entry(TypeId::of::<(T, F)>()).or_insert_with(|| Box::new(Entries::<T>::new::<F>()));
         let entries: &mut Entries<T> = entries.downcast_mut().expect("it is kept under its type");

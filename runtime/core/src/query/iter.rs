@@ -56,11 +56,14 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
         Some(unsafe { self.item(row) })
     }
 
-    /// Stamps some more rows, and forgets any that were taken and not given. It takes a chunk at a time if it writes,
-    /// so that a loop that stops early has stamped no more than it reached.
+    /// Takes and stamps some more rows, unless some are left. It takes a chunk at a time if it writes, so that a loop
+    /// that stops early has stamped no more than it reached.
     #[inline(always)]
     pub(super) fn take_rows(&mut self) -> Option<()> {
-        self.mask = WordMask::default();
+        // Rows that are left belong to the present `fetch`, which must not move on to another table before them.
+        if self.rows.start < self.rows.end || Query::<D, F>::HAS_MASKS && !self.mask.is_empty() {
+            return Some(());
+        }
         let mut start = self.rows.end;
         if start >= self.span_end {
             match self.next_matching()? {
@@ -139,12 +142,12 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
     fn fold<A, B: FnMut(A, Self::Item) -> A>(mut self, mut folded: A, mut body: B) -> A {
         loop {
             // Plain loops, out of which the optimiser can move what does not change.
-            for row in self.rows.clone() {
-                // SAFETY: these rows were taken, and `take_rows` forgets them.
+            for row in std::mem::replace(&mut self.rows.start, self.rows.end)..self.rows.end {
+                // SAFETY: these rows were taken, and are no longer among those that are left.
                 folded = body(folded, unsafe { self.item(row) });
             }
             if Query::<D, F>::HAS_MASKS {
-                for row in self.mask {
+                for row in std::mem::take(&mut self.mask) {
                     // SAFETY: as above.
                     folded = body(folded, unsafe { self.item(row) });
                 }

@@ -11,8 +11,8 @@ use crate::storage::{Archetype, ArchetypeId, ColumnIndex};
 pub(super) struct Matched {
     pub(super) archetype: ArchetypeId,
     pub(super) test: Option<RowTest>,
-    /// The columns of the change filters.
-    pub(super) watched: Box<[ColumnIndex]>,
+    /// For each chunk filter, the columns of which one must have changed. `None` stands for the table's order.
+    pub(super) watched: Box<[Box<[Option<ColumnIndex>]>]>,
 }
 
 /// A component that a query names.
@@ -30,8 +30,7 @@ pub(super) struct Clauses {
     named: Vec<Named>,
     respects_write_groups: bool,
     formula: Formula,
-    /// These two count only what is outside `Or` and `Not`, by which a scan can pass over whole chunks.
-    pub(super) watches_order: bool,
+    /// Whether a chunk filter is outside `Or` and `Not`, so that a scan can pass over whole chunks.
     pub(super) has_change_filter: bool,
     /// Whether a chunk filter is inside `Or` or `Not`. A chunk must then be tested whole before any of it is stamped.
     pub(super) tests_versions: bool,
@@ -51,16 +50,14 @@ impl Clauses {
             })
         });
         let plain = || uses.iter().filter(|used| used.logic == Logic::Plain);
-        let watches_order = plain().any(|used| matches!(used.subject, Subject::OrderChanged));
         let is_chunk_filter = |used: &Use| used.is_watched() || matches!(used.subject, Subject::OrderChanged);
         Self {
             tests_versions: uses.iter().any(|used| used.logic != Logic::Plain && is_chunk_filter(used)),
             named: named.collect(),
             respects_write_groups: uses.iter().any(|used| matches!(used.subject, Subject::WriteGroups)),
             formula: term.formula(&mut 0),
-            watches_order,
             tests_only_presence: term.tests_only_presence(),
-            has_change_filter: watches_order || plain().any(|used| used.is_watched()),
+            has_change_filter: plain().any(is_chunk_filter),
         }
     }
 
@@ -79,9 +76,9 @@ impl Clauses {
             Selected::All => None,
             Selected::Those(test) => Some(test),
         };
-        let watched = self.plain().filter(|named| matches!(named.clause, Clause::Changed | Clause::Watched));
-        let watched = watched.filter_map(|named| archetype.column_of(named.ty)).collect();
-        Some(Matched { archetype: id, test, watched })
+        let mut watched = Vec::new();
+        add_chunk_filters(&self.formula, archetype, &mut watched);
+        Some(Matched { archetype: id, test, watched: watched.into() })
     }
 
     /// Each that the term names, in its order.
@@ -139,12 +136,12 @@ impl Clauses {
         }
     }
 
-    fn takes_disabled(&self, ty: ComponentType) -> bool {
+    pub(super) fn takes_disabled(&self, ty: ComponentType) -> bool {
         self.plain().any(|named| named.ty == ty && matches!(named.clause, Clause::Present | Clause::Disabled))
     }
 
     /// Templates, disabled entities and remnants are hidden from queries that do not ask for them.
-    fn can_see(&self, archetype: &Archetype) -> bool {
+    pub(super) fn can_see(&self, archetype: &Archetype) -> bool {
         let asks_for = |ty: &ComponentType| self.named.iter().any(|named| named.ty == *ty && !named.excludes);
         let types = || archetype.types().iter();
         types().filter(|ty| ty.is::<Prefab>() || ty.is::<Disabled>()).all(asks_for)
@@ -174,6 +171,25 @@ impl Clauses {
             next += 1;
         }
         fed.into_iter().any(is_named)
+    }
+}
+
+/// Adds the columns of each chunk filter that is outside `Or` and `Not`.
+fn add_chunk_filters(
+    formula: &Formula,
+    archetype: &Archetype,
+    filters: &mut Vec<Box<[Option<ColumnIndex>]>>,
+) {
+    match formula {
+        Formula::All(members) => {
+            members.iter().for_each(|member| add_chunk_filters(member, archetype, filters))
+        }
+        Formula::OrderChanged => filters.push([None].into()),
+        Formula::Clause(clause @ (Clause::Changed | Clause::Watched), types) if !types.is_empty() => {
+            let columns = types.iter().filter_map(|&ty| archetype.column_of(ty)).map(Some);
+            filters.push(columns.chain((*clause == Clause::Watched).then_some(None)).collect());
+        }
+        _ => {}
     }
 }
 

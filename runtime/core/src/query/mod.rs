@@ -16,7 +16,7 @@
 //! Steps 2 and 3 know no Rust types and lend no values. A [`Query`] is a view together with the right to take step 4:
 //! whoever makes one (`on_world`, or a system's parameter) has checked its term against all else that uses the world.
 //!
-//! Exact changes are found by comparing: a `tracker` keeps a copy of a column, and as a `watcher` of some system it
+//! Exact changes are found by comparing: a `tracker` keeps a shadow of a column, and as a `watcher` of some system it
 //! serves the parameters of `changes`, an `index`, and the filters of `exact`. Those turn its differences into `marks`,
 //! which the row test reads.
 //!
@@ -33,7 +33,6 @@
 mod bulk;
 mod changes;
 mod claims;
-mod compare;
 mod conflict;
 mod data;
 mod exact;
@@ -57,6 +56,7 @@ mod plan;
 mod plan_cache;
 mod row_test;
 mod scan;
+mod seen;
 mod sieve;
 mod term;
 mod toggle;
@@ -71,16 +71,15 @@ use std::marker::PhantomData;
 pub use bulk::Bulk;
 pub use changes::{Change, Changes, ResourceChange};
 pub(crate) use claims::{ClaimRecord, Claimed, Claims, Readable};
-pub(crate) use compare::each_differing;
 pub use conflict::Verdict;
 pub(crate) use conflict::{CheckedUses, Identities};
 pub use data::{Chunk, Fetched, Has, IndexInQuery, QueryData, ReadOnlyData};
-pub use exact::{Added, Modified};
+pub use exact::{Added, Changed, ComparedSet};
 use fetch::Fetch;
 pub(crate) use filter::Watch;
 pub use filter::{
-    Absent, AnyOf, Changed, ComponentSet, IncludeDisabled, IncludePrefabs, Not, Or, OrderChanged, Present,
-    QueryFilter, With, WithDisabled, Without, WriteGroups,
+    Absent, AnyOf, ChunkChanged, ComponentSet, IncludeDisabled, IncludePrefabs, Not, Or, OrderChanged,
+    Present, QueryFilter, With, WithDisabled, Without, WriteGroups,
 };
 use foldhash::HashMap;
 pub use for_loop::{ForLoop, Parameter};
@@ -179,7 +178,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Self::of(self.view.into_with_shared(value))
     }
 
-    /// Makes change filters count from `version`, which [`World::checkpoint`](crate::World::checkpoint) gave.
+    /// Makes [`ChunkChanged`] count from `version`, which [`World::checkpoint`](crate::World::checkpoint) gave.
     /// If the world was restored since, everything has changed.
     ///
     /// ```
@@ -188,9 +187,9 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// let mut world = World::new();
     /// let door = world.spawn(Name::new("Door"));
     /// let before = world.checkpoint();
-    /// assert!(world.read::<Entity, Changed<Name>>().changed_since(before).is_empty());
+    /// assert!(world.read::<Entity, ChunkChanged<Name>>().changed_since(before).is_empty());
     /// world.add(door, Name::new("Gate"))?;
-    /// assert_eq!(world.read::<Entity, Changed<Name>>().changed_since(before).count(), 1);
+    /// assert_eq!(world.read::<Entity, ChunkChanged<Name>>().changed_since(before).count(), 1);
     /// # Ok::<(), kiln_ecs::Error>(())
     /// ```
     pub fn changed_since(mut self, version: Version) -> Self {

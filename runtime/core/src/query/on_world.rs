@@ -33,7 +33,7 @@ const fn refuse_aliasing(term: Term) {
 impl World {
     /// A query over this world: `world.query::<(&mut A, &B), With<C>>()`, with `()` for no filter.
     ///
-    /// Change filters count from the last run of the system that has the world, else from the start; see
+    /// [`ChunkChanged`](super::ChunkChanged) counts from the last run of the system that has the world, else from the start; see
     /// [`Query::changed_since`].
     ///
     /// # Panics
@@ -60,7 +60,7 @@ impl World {
         const {
             assert!(
                 !F::TERM.has_watchers(),
-                "`Modified` and `Added` need a reader that remembers: use a system's `Query`, or a `PreparedQuery`"
+                "`Changed` and `Added` need a reader that remembers: use a system's `Query`, a `PreparedQuery`, or `ChunkChanged`"
             );
         };
         let plan = self.cached_plan(TypeId::of::<(D::Fetch, F)>(), || checked_plan(&Query::<D, F>::TERM));
@@ -85,8 +85,8 @@ impl World {
         if const { Query::<D, F>::TERM.writes_relations() } {
             let written: Vec<_> =
                 Query::<D, F>::TERM.uses().iter().filter_map(Use::written_relation).collect();
-            self.catch_up_lent();
-            self.lend_relations(&written);
+            self.relink_borrowed();
+            self.note_borrowed_relations(&written);
         }
     }
 }
@@ -123,7 +123,7 @@ impl<D: QueryData, F: QueryFilter> PreparedQuery<D, F> {
         const { refuse_aliasing(Query::<D, F>::TERM) };
         Self {
             plan: checked_plan(&Query::<D, F>::TERM),
-            watchers: F::TERM.watchers(),
+            watchers: Query::<D, F>::TERM.watchers(),
             last_use: Version::START,
             marker: PhantomData,
         }

@@ -15,6 +15,13 @@ pub(super) struct WordMask {
     bits: u64,
 }
 
+impl WordMask {
+    #[inline(always)]
+    pub(super) fn is_empty(self) -> bool {
+        self.bits == 0
+    }
+}
+
 impl Iterator for WordMask {
     type Item = usize;
 

@@ -50,6 +50,7 @@ enum Trait {
     WrittenRelation,
     On,
     KeptState,
+    Commands,
     ExclusiveWorld,
     /// It changes the world, now or by commands.
     Effect,
@@ -145,6 +146,10 @@ impl Term {
         self.has(Trait::WrittenRelation)
     }
 
+    pub(crate) const fn takes_commands(&self) -> bool {
+        self.has(Trait::Commands)
+    }
+
     pub(super) const fn takes_on(&self) -> bool {
         self.has(Trait::On)
     }
@@ -187,6 +192,7 @@ impl Term {
                 Trait::Watcher => matches!(used.subject, Subject::Watcher(_)),
                 Trait::ChunkFilter => matches!(used.subject, Subject::OrderChanged),
                 Trait::On => matches!(used.subject, Subject::Own(Holding::Occasion)),
+                Trait::Commands => matches!(used.subject, Subject::Own(Holding::Commands)),
                 Trait::KeptState => matches!(used.subject, Subject::Own(Holding::State)),
                 Trait::ExclusiveWorld => {
                     matches!((used.subject, used.access), (Subject::World, Access::Write))
@@ -233,6 +239,8 @@ impl Term {
     /// A new watcher for each that it names, in order.
     pub(crate) fn watchers(&self) -> Vec<Watcher> {
         let made = |used: Use| if let Subject::Watcher(make) = used.subject { Some(make()) } else { None };
-        self.uses().into_iter().filter_map(made).collect()
+        let mut watchers: Vec<Watcher> = self.uses().into_iter().filter_map(made).collect();
+        watchers.iter_mut().for_each(|watcher| watcher.watching.set_query(self));
+        watchers
     }
 }

@@ -1,80 +1,86 @@
 //! The net difference in one component, among the entities that match a query.
 //!
-//! A tracker keeps a *shadow* of each matching table: its entities and values, row for row. It compares only the
-//! rows that look-ups wrote since it last looked, or else the chunks that were written or reordered. Where a row
-//! holds another entity than its shadow, the old one has *departed* and the new one *arrived*. Most have only moved, so
-//! the two sets are then paired by handle.
+//! A tracker keeps a [`Shadow`] of each matching table's entities and values. Where a row holds another entity than its
+//! shadow, the old one has *departed* and the new one *arrived*. Most have only moved, so the two sets are then paired
+//! by handle.
 //!
-//! The result does not depend on which shadow lies beside which table. After a restore, or in another world, the
-//! shadows are only a guess at where things are, and every chunk is compared.
+//! The result does not depend on which shadow lies beside which table. In another world the shadows are only a guess at
+//! where things are, and every chunk is compared.
 #![allow(unsafe_code)]
 
-use std::marker::PhantomData;
-use std::ops::Range;
-use std::{mem, slice};
+use std::mem;
 
 use foldhash::HashMap;
 use kiln_ecs_base::data::Data;
 use kiln_ecs_base::entity::Entity;
-use kiln_ecs_macros::{Data, Resource};
 
-use super::compare::each_differing;
 use super::matching::Matched;
-use super::plan::{Match, Plan};
+use super::plan::Match;
 use super::row_test::Tested;
-use super::term::Term;
+use super::seen::{Seen, SeenTable, SeenValues};
+use super::{Plan, Term};
 use crate::component::{Component, ComponentType};
-use crate::simd::{SimdLevel, prefetch_at};
+use crate::simd::SimdLevel;
 use crate::storage::{
-    CHUNK_ROWS, Column, ComponentRef, ComponentValue, RawStore, RawTable, TableId, Version, Versions,
-    chunks_of,
+    CHUNK_WORDS, ComponentRef, ComponentValue, RawStore, RawTable, TableId, Version, Window, low_bits,
+    set_bits,
 };
 use crate::world::SharedWorld;
 
 /// Lists keep room for so many changes, however few there were last time.
 const ALWAYS_KEPT: usize = 1024;
 
-#[derive(Data, Clone)]
-struct Shadow<V> {
-    /// Null for a row that did not match.
-    entities: Vec<Entity>,
-    /// As many as there are entities.
-    values: Vec<V>,
-}
-
-/// The shadows by table, as snapshots and saves hold them.
-#[derive(Resource, Clone)]
-struct Seen<V>(Vec<Shadow<V>>);
-
 /// An entity that matches now, and is new or has another value.
 pub(crate) struct Difference<V> {
     pub(crate) entity: Entity,
     pub(super) table: TableId,
     pub(super) row: u32,
-    /// `None` if it did not match before.
+    /// Whether it came to this row since the last look.
+    has_arrived: bool,
+    /// `None` if it did not match before, or if the tracker keeps no old values.
     pub(crate) before: Option<V>,
 }
 
 pub(crate) struct Tracker<V> {
-    /// `V` itself, or any type if `V` has no size.
     ty: ComponentType,
+    /// Stands for every value, if only the presence of `ty` is tracked. Otherwise `V` is `ty`.
+    constant: Option<V>,
     term: Term,
     plan: Plan,
+    /// The shadows have every write up to this version.
     seen: Version,
-    shadows: Vec<Shadow<V>>,
-    /// The shadows that have rows.
+    /// By table id.
+    tables: Vec<SeenTable<V>>,
+    /// The places in `tables` that have rows.
     in_use: Vec<usize>,
     found: Found<V>,
 }
 
 struct Found<V> {
+    keeps_old_values: bool,
     /// In the query's order.
     differences: Vec<Difference<V>>,
     departed: HashMap<Entity, V>,
     /// Those that match no longer, by handle, with their last values.
     left: Vec<(Entity, V)>,
-    /// Working memory, which is empty between uses.
-    spare_rows: Vec<u32>,
+    /// Working memory: the rows of one table whose entity has changed, with the old one or null.
+    reoccupied: Vec<(u32, Entity)>,
+}
+
+/// One table, as a tracker looks at it.
+#[derive(Clone, Copy)]
+struct Look<'w, V> {
+    table: &'w RawTable,
+    window: Window,
+    simd: SimdLevel,
+    values: LiveValues<'w, V>,
+}
+
+#[derive(Clone, Copy)]
+enum LiveValues<'w, V> {
+    Each(crate::storage::LiveColumn<'w>),
+    /// One for all rows.
+    Same(&'w V),
 }
 
 impl<V: Data> Tracker<V> {
@@ -83,31 +89,34 @@ impl<V: Data> Tracker<V> {
     where
         V: Component,
     {
-        Self::new(ComponentType::of::<V>(), term)
+        Self::new(ComponentType::of::<V>(), None, term)
     }
 
-    /// A tracker of which entities have a `T`, for a `V` that is only a name.
-    pub(crate) fn of_presence<T: Component>(term: Term) -> Self {
-        const { assert!(size_of::<V>() == 0 && align_of::<V>() == 1) };
-        Self::new(ComponentType::of::<T>(), term)
+    /// A tracker of which entities have a `T`, each of which counts as having the value `constant`.
+    pub(super) fn of_presence<T: Component>(term: Term, constant: V) -> Self {
+        Self::new(ComponentType::of::<T>(), Some(constant), term)
     }
 
-    fn new(ty: ComponentType, term: Term) -> Self {
+    fn new(ty: ComponentType, constant: Option<V>, term: Term) -> Self {
         let found = Found {
+            keeps_old_values: true,
             differences: Vec::new(),
             departed: HashMap::default(),
             left: Vec::new(),
-            spare_rows: Vec::new(),
+            reoccupied: Vec::new(),
         };
-        Self {
-            ty,
-            term,
-            plan: Plan::new(&term),
-            seen: Version::START,
-            shadows: Vec::new(),
-            in_use: Vec::new(),
-            found,
-        }
+        let plan = Plan::new(&term);
+        Self { ty, constant, term, plan, seen: Version::START, tables: Vec::new(), in_use: Vec::new(), found }
+    }
+
+    /// Spares the clones that only [`Difference::before`] needs.
+    pub(super) fn without_old_values(mut self) -> Self {
+        self.found.keeps_old_values = false;
+        self
+    }
+
+    pub(super) fn ty(&self) -> ComponentType {
+        self.ty
     }
 
     pub(crate) fn term(&self) -> Term {
@@ -123,38 +132,56 @@ impl<V: Data> Tracker<V> {
     }
 
     pub(crate) fn value_now(&self, difference: &Difference<V>) -> &V {
-        &self.shadows[difference.table.index()].values[difference.row as usize]
+        self.tables[difference.table.index()].value(difference.row as usize)
     }
 
-    /// Finds the differences since the last call. The next one compares what is written after `seen`.
+    /// # Safety
+    /// The table matches and has rows, and nothing writes the tracked column during `'w`.
+    unsafe fn live_values<'w>(
+        ty: ComponentType,
+        constant: &'w Option<V>,
+        table: &'w RawTable,
+    ) -> LiveValues<'w, V> {
+        if let Some(constant) = constant {
+            return LiveValues::Same(constant);
+        }
+        // SAFETY: the caller's promise is passed on.
+        unsafe { table.live_column_unchecked(ty) }.map(LiveValues::Each).unwrap_or_else(|| {
+            let shared = table.column_of(ty).and_then(|column| column.shared()?.as_ref().downcast());
+            LiveValues::Same(shared.expect("a matching table has the type"))
+        })
+    }
+
+    /// Finds the differences since the last call. Every write from now on is later than `until`.
     ///
     /// # Safety
     /// Nothing writes what its term reads meanwhile.
-    pub(crate) unsafe fn catch_up(&mut self, world: SharedWorld<'_>, seen: Version) {
+    pub(crate) unsafe fn catch_up(&mut self, world: SharedWorld<'_>, until: Version) {
         let store = world.store();
         // It is set again last, so that after a panic everything is compared.
         let last_seen = mem::take(&mut self.seen);
         let since = if self.plan.is_for(world) { store.comparable(last_seen) } else { Version::START };
         self.plan.refresh(world);
         self.found.clear();
-        self.drop_unused_shadows(store);
+        self.drop_unused_tables(store);
         for (matched, table) in self.plan.tables(store) {
             let index = table.id().index();
-            if self.shadows.len() <= index {
-                self.shadows.resize_with(index + 1, Shadow::empty);
+            if self.tables.len() <= index {
+                self.tables.resize_with(index + 1, SeenTable::default);
             }
-            if self.shadows[index].entities.is_empty() {
+            if self.tables[index].is_empty() {
                 self.in_use.push(index);
             }
             // SAFETY: the table matches, and the caller lends what the term reads.
-            let values = unsafe { Values::of(table, self.ty, world.simd()) };
-            self.shadows[index].catch_up(matched, values, since, &mut self.found);
+            let values = unsafe { Self::live_values(self.ty, &self.constant, table) };
+            let look = Look { table, window: Window { since, until }, simd: world.simd(), values };
+            self.found.compare(&mut self.tables[index], matched, look);
         }
-        self.found.pair_moves(&self.shadows);
-        self.seen = seen;
+        self.found.pair_moves(&self.tables);
+        self.seen = until;
     }
 
-    /// Takes in the values that were written in place since it caught up.
+    /// Takes in the values that were written in place since it caught up, without reporting them.
     ///
     /// # Safety
     /// As for [`Tracker::catch_up`].
@@ -162,57 +189,73 @@ impl<V: Data> Tracker<V> {
         if !self.plan.is_current(world) {
             return;
         }
+        let window = Window { since: self.seen, until: self.seen };
         for (_, table) in self.plan.tables(world.store()) {
-            let Some(shadow) = self.shadows.get_mut(table.id().index()) else { continue };
             // SAFETY: the table matches, and the caller lends what the term reads.
-            let values = unsafe { Values::<V>::of(table, self.ty, world.simd()) };
-            let len = table.len().min(shadow.values.len());
-            for chunk in values.versions().changed(chunks_of(0..len).end, self.seen) {
-                let rows = rows_of(chunk, len);
-                let Some(new) = values.slice(rows.clone()) else { break };
-                each_differing(
+            let live = unsafe { Self::live_values(self.ty, &self.constant, table) };
+            if let (Some(SeenTable { values: SeenValues::Each(shadow), .. }), LiveValues::Each(live)) =
+                (self.tables.get_mut(table.id().index()), live)
+            {
+                shadow.catch_up(
+                    live,
+                    window,
                     world.simd(),
-                    (&mut shadow.values[rows.clone()], new),
-                    differs,
-                    |at, old, new| {
-                        if shadow.entities[rows.start + at] == table.entities()[rows.start + at] {
-                            old.clone_from(new);
-                        }
-                    },
+                    differs::<V>,
+                    &mut (|_, _: Option<&V>| {}) as &mut dyn FnMut(usize, Option<&V>),
                 );
             }
         }
     }
 
-    /// Lets all depart from the shadows whose tables are empty, or do not match.
-    fn drop_unused_shadows(&mut self, store: RawStore<'_>) {
+    /// Forgets the differences that `is_hidden`, and that their entities were ever seen. So each is reported again when
+    /// its entity next moves, or is enabled.
+    pub(super) fn withhold(&mut self, mut is_hidden: impl FnMut(TableId, usize) -> bool) {
+        self.found.differences.retain(|difference| {
+            let is_hidden = is_hidden(difference.table, difference.row as usize);
+            if is_hidden {
+                self.tables[difference.table.index()].exclude(difference.row as usize);
+            }
+            !is_hidden
+        });
+    }
+
+    /// Lets all depart from the tables that are empty now, or do not match.
+    fn drop_unused_tables(&mut self, store: RawStore<'_>) {
         self.in_use.retain(|&index| {
             let matches =
                 |table: &RawTable| table.len() > 0 && self.plan.look_up(table.archetype()) != Match::Never;
             if !store.table_at(index).is_some_and(matches) {
-                self.shadows[index].truncate(0, &mut self.found);
+                let gone = mem::take(&mut self.tables[index]);
+                gone.rows().for_each(|(entity, value)| self.found.depart(entity, value));
             }
-            !self.shadows[index].entities.is_empty()
+            !self.tables[index].is_empty()
         });
     }
 
+    /// What it has seen, for a snapshot or a save. It shares the shadows.
     pub(crate) fn memory(&self) -> ComponentValue {
         let used = self.in_use.iter().max().map_or(0, |last| last + 1);
-        ComponentValue::resource(Seen(self.shadows[..used].to_vec()))
+        ComponentValue::resource(Seen::of(&self.tables[..used]))
     }
 
     /// Goes back to a memory, and says whether that was of its type.
     pub(crate) fn recall(&mut self, memory: ComponentRef<'_>) -> bool {
-        let Some(Seen::<V>(shadows)) = memory.downcast() else { return false };
+        let Some(seen) = memory.downcast::<Seen<V>>() else { return false };
+        let column_type = (self.constant.is_none() && !self.ty.is_shared()).then_some(self.ty);
+        self.replace_tables(seen.to_tables(column_type));
+        true
+    }
+
+    /// Starts again, as if it had never looked.
+    pub(super) fn forget(&mut self) {
+        self.replace_tables(Vec::new());
+    }
+
+    fn replace_tables(&mut self, tables: Vec<SeenTable<V>>) {
         self.found.clear();
         self.seen = Version::START;
-        self.shadows = shadows.clone();
-        // A saved game can hold anything.
-        for shadow in self.shadows.iter_mut().filter(|shadow| shadow.entities.len() != shadow.values.len()) {
-            *shadow = Shadow::empty();
-        }
-        self.in_use = (0..shadows.len()).filter(|&index| !self.shadows[index].entities.is_empty()).collect();
-        true
+        self.in_use = (0..tables.len()).filter(|&index| !tables[index].is_empty()).collect();
+        self.tables = tables;
     }
 }
 
@@ -221,159 +264,50 @@ fn differs<V: Data>(old: &V, new: &V) -> bool {
     !old.same(new)
 }
 
-fn rows_of(chunk: usize, len: usize) -> Range<usize> {
-    chunk * CHUNK_ROWS..len.min((chunk + 1) * CHUNK_ROWS)
-}
-
-/// The tracked column of one table.
-struct Values<'w, V> {
-    table: &'w RawTable,
-    column: &'w Column,
-    simd: SimdLevel,
-    values: PhantomData<&'w [V]>,
-}
-
-impl<'w, V> Values<'w, V> {
-    /// # Safety
-    /// The table has rows. `V` is `ty` or has no size, and nothing writes that column during `'w`.
-    unsafe fn of(table: &'w RawTable, ty: ComponentType, simd: SimdLevel) -> Self {
-        Self {
-            table,
-            simd,
-            column: table.column_of(ty).expect("a matching table has the type"),
-            values: PhantomData,
-        }
+/// Brings `seen`'s entities and excluded rows up to date, and lists each row whose entity has changed, with the old one.
+fn find_reoccupied(
+    (entities, excluded): (&mut crate::storage::Shadow, &mut super::seen::ExcludedRows),
+    matched: &Matched,
+    (table, window, simd): (&RawTable, Window, SimdLevel),
+    rows: &mut Vec<(u32, Entity)>,
+) {
+    let differs = |old: &Entity, new: &Entity| old.to_bits() != new.to_bits();
+    entities.catch_up(table.live_entities(), window, simd, differs, |row, old| {
+        rows.push((row as u32, old.copied().filter(|_| !excluded.has(row)).unwrap_or(Entity::NULL)));
+    });
+    if matched.test.is_none() && excluded.is_empty() {
+        return;
     }
-
-    fn versions(&self) -> &'w Versions {
-        &self.column.sides.versions
+    // Toggling stamps the toggled column, which may be any.
+    let toggled = table.columns().iter().filter(|column| column.ty().has_row_bits());
+    let versions = toggled.map(|column| &column.sides.versions).chain([&table.order]);
+    let tests_all = window.since == Version::START;
+    if !tests_all && versions.clone().all(|versions| versions.latest() <= window.since) {
+        return;
     }
-
-    /// `None` if the rows share one value.
-    fn slice(&self, rows: Range<usize>) -> Option<&'w [V]> {
-        // SAFETY: a column that is not shared has a value for each row, and `of` was promised the rest.
-        let all = || unsafe { slice::from_raw_parts(self.column.start().cast::<V>(), self.table.len()) };
-        (!self.column.ty().is_shared()).then(|| &all()[rows])
-    }
-
-    fn get(&self, row: usize) -> &'w V {
-        // SAFETY: a table that has rows has its shared values.
-        self.slice(row..row + 1).map_or_else(|| unsafe { &*self.column.start().cast() }, |one| &one[0])
-    }
-}
-
-impl<V: Data> Shadow<V> {
-    fn empty() -> Self {
-        Self { entities: Vec::new(), values: Vec::new() }
-    }
-
-    fn catch_up(&mut self, matched: &Matched, values: Values<'_, V>, since: Version, found: &mut Found<V>) {
-        let table = values.table;
-        // Toggling stamps the toggled column, which may be any.
-        let toggled = if matched.test.is_some() { table.columns() } else { &[] };
-        let toggled =
-            toggled.iter().filter(|column| column.ty().has_row_bits()).map(|column| &column.sides.versions);
-        let memberships = toggled.chain([&table.order]).filter(|versions| versions.latest() > since);
-        let compares_all = since == Version::START;
-        let is_reshuffled = compares_all || memberships.clone().next().is_some();
-        if !is_reshuffled && values.versions().latest() <= since {
-            return;
-        }
-        let has_same_entities = !is_reshuffled && self.entities.len() == table.len();
-        if has_same_entities && let Some(rows) = values.versions().rows_changed(table.len(), since) {
-            return self.compare_single_rows(&values, rows, found);
-        }
-        self.truncate(table.len(), found);
-        for chunk in 0..table.chunk_count() {
-            let rows = rows_of(chunk, table.len());
-            let is_new = compares_all || rows.end > self.entities.len();
-            if is_new || is_reshuffled && memberships.clone().any(|versions| versions.get(chunk) > since) {
-                self.compare_rows(matched, &values, rows, found);
-            } else if values.versions().get(chunk) > since {
-                self.compare_values(matched, &values, rows, found);
+    let tested = Tested { table, watchers: &[], since: Version::START };
+    let moved = rows.len();
+    for chunk in 0..table.chunk_count() {
+        if tests_all || versions.clone().any(|versions| versions.get(chunk) > window.since) {
+            for index in chunk * CHUNK_WORDS..table.len().div_ceil(64).min((chunk + 1) * CHUNK_WORDS) {
+                let existing = low_bits(table.len() - index * 64);
+                let failing = matched.test.as_ref().map_or(0, |test| !test.word(tested, index)) & existing;
+                let failed = excluded.replace_word(index, failing);
+                for bit in set_bits((failing ^ failed) & existing) {
+                    let row = index * 64 + bit;
+                    rows.push((
+                        row as u32,
+                        if failed >> bit & 1 == 0 { table.entities()[row] } else { Entity::NULL },
+                    ));
+                }
             }
         }
     }
-
-    /// For rows that hold the same entities as before, and come in any order.
-    fn compare_single_rows(
-        &mut self,
-        values: &Values<'_, V>,
-        rows: impl Iterator<Item = usize>,
-        found: &mut Found<V>,
-    ) {
-        let mut differing = mem::take(&mut found.spare_rows);
-        differing
-            .extend(rows.filter(|&row| differs(&self.values[row], values.get(row))).map(|row| row as u32));
-        differing.iter().for_each(|&row| prefetch_at(&self.entities[row as usize]));
-        differing.sort_unstable();
-        differing.dedup();
-        for row in differing.drain(..).map(|row| row as usize) {
-            let before = mem::replace(&mut self.values[row], values.get(row).clone());
-            found.note(self.entities[row], values.table, row, Some(before));
-        }
-        found.spare_rows = differing;
-    }
-
-    /// For rows that hold the same entities as before.
-    fn compare_values(
-        &mut self,
-        matched: &Matched,
-        values: &Values<'_, V>,
-        rows: Range<usize>,
-        found: &mut Found<V>,
-    ) {
-        let Some(new) = values.slice(rows.clone()) else {
-            return self.compare_rows(matched, values, rows, found);
-        };
-        each_differing(values.simd, (&mut self.values[rows.clone()], new), differs, |at, old, new| {
-            let row = rows.start + at;
-            let before = mem::replace(old, new.clone());
-            found.note(self.entities[row], values.table, row, Some(before));
-        });
-    }
-
-    fn compare_rows(
-        &mut self,
-        matched: &Matched,
-        values: &Values<'_, V>,
-        rows: Range<usize>,
-        found: &mut Found<V>,
-    ) {
-        let table = values.table;
-        for row in rows {
-            let passes = matched
-                .test
-                .as_ref()
-                .is_none_or(|test| test.passes(Tested { table, watchers: &[], since: Version::START }, row));
-            let entity = if passes { table.entities()[row] } else { Entity::NULL };
-            let value = values.get(row);
-            if row == self.entities.len() {
-                self.values.push(value.clone());
-                self.entities.push(entity);
-                found.note(entity, table, row, None);
-            } else if self.entities[row] != entity {
-                let old_value = mem::replace(&mut self.values[row], value.clone());
-                found.depart(mem::replace(&mut self.entities[row], entity), old_value);
-                found.note(entity, table, row, None);
-            } else if !self.values[row].same(value) {
-                found.note(entity, table, row, Some(mem::replace(&mut self.values[row], value.clone())));
-            }
-        }
-    }
-
-    fn truncate(&mut self, len: usize, found: &mut Found<V>) {
-        if len >= self.entities.len() {
-            return;
-        }
-        self.entities
-            .drain(len..)
-            .zip(self.values.drain(len..))
-            .for_each(|(entity, value)| found.depart(entity, value));
-        if len <= self.entities.capacity() / 4 {
-            self.entities.shrink_to(len * 2);
-            self.values.shrink_to(len * 2);
-        }
+    excluded.truncate(table.len());
+    if moved > 0 && rows.len() > moved {
+        // Where a row is listed twice, the first entry knows who was there.
+        rows.sort_by_key(|&(row, _)| row);
+        rows.dedup_by_key(|&mut (row, _)| row);
     }
 }
 
@@ -383,38 +317,97 @@ impl<V: Data> Found<V> {
         self.left.shrink_to(ALWAYS_KEPT.max(4 * self.left.len()));
         self.differences.clear();
         self.left.clear();
+        self.departed.clear();
     }
 
-    #[inline]
-    fn note(&mut self, entity: Entity, table: &RawTable, row: usize, before: Option<V>) {
+    fn depart(&mut self, entity: Entity, value: &V) {
         if !entity.is_null() {
-            self.differences.push(Difference { entity, table: table.id(), row: row as u32, before });
+            self.departed.insert(entity, value.clone());
         }
     }
 
-    fn depart(&mut self, entity: Entity, value: V) {
-        if !entity.is_null() {
-            self.departed.insert(entity, value);
+    /// Notes what differs between one table and what was seen of it, and brings that up to date.
+    fn compare(&mut self, seen: &mut SeenTable<V>, matched: &Matched, look: Look<'_, V>) {
+        let Look { table, window, simd, values } = look;
+        let old_len = seen.entities.len();
+        let mut reoccupied = mem::take(&mut self.reoccupied);
+        find_reoccupied(
+            (&mut seen.entities, &mut seen.excluded),
+            matched,
+            (table, window, simd),
+            &mut reoccupied,
+        );
+
+        let mut note = |row: usize, old_entity: Option<Entity>, old: Option<&V>| {
+            if let Some((entity, old)) = old_entity.zip(old) {
+                self.depart(entity, old);
+            }
+            if let Some(&entity) = table.entities().get(row).filter(|_| !seen.excluded.has(row)) {
+                let has_arrived = old_entity.is_some();
+                let before = old.filter(|_| !has_arrived && self.keeps_old_values).cloned();
+                self.differences.push(Difference {
+                    entity,
+                    table: table.id(),
+                    row: row as u32,
+                    has_arrived,
+                    before,
+                });
+            }
+        };
+        let mut rest = reoccupied.iter().map(|&(row, entity)| (row as usize, entity)).peekable();
+        match values {
+            LiveValues::Each(live) => {
+                let new: &[V] = live.values().downcast().expect("the tracker has the type of its column");
+                // A reoccupied row that the shadow does not report had the value that it has now.
+                let mut found = |row: usize, old: Option<&V>| {
+                    while let Some((earlier, entity)) = rest.next_if(|&(earlier, _)| earlier < row) {
+                        note(earlier, Some(entity), new.get(earlier));
+                    }
+                    note(row, rest.next_if(|&(same, _)| same == row).map(|(_, entity)| entity), old);
+                };
+                seen.values.shadow().catch_up(
+                    live,
+                    window,
+                    simd,
+                    differs::<V>,
+                    &mut found as &mut dyn FnMut(usize, Option<&V>),
+                );
+                rest.for_each(|(row, entity)| note(row, Some(entity), new.get(row)));
+            }
+            LiveValues::Same(new) => {
+                let old = if let SeenValues::Same(old) = &seen.values { Some(old) } else { None };
+                if old.is_some_and(|old| old.same(new)) {
+                    rest.for_each(|(row, entity)| note(row, Some(entity), old));
+                } else {
+                    for row in 0..old_len.max(table.len()) {
+                        note(row, rest.next_if(|&(same, _)| same == row).map(|(_, entity)| entity), old);
+                    }
+                    seen.values = SeenValues::Same(new.clone());
+                }
+            }
         }
+        reoccupied.clear();
+        reoccupied.shrink_to(ALWAYS_KEPT);
+        self.reoccupied = reoccupied;
     }
 
     /// An entity that departed and arrived has only moved, and is a difference only if its value is.
-    fn pair_moves(&mut self, shadows: &[Shadow<V>]) {
+    fn pair_moves(&mut self, tables: &[SeenTable<V>]) {
         if self.departed.is_empty() {
             return;
         }
         let departures = self.departed.len();
         self.differences.retain_mut(|difference| {
-            if difference.before.is_some() {
+            if !difference.has_arrived {
                 return true;
             }
             difference.before = self.departed.remove(&difference.entity);
-            let now = &shadows[difference.table.index()].values[difference.row as usize];
+            let now = tables[difference.table.index()].value(difference.row as usize);
             !difference.before.as_ref().is_some_and(|before| before.same(now))
         });
         self.left.extend(self.departed.drain());
         self.left.sort_unstable_by_key(|(entity, _)| *entity);
         // Draining a map costs its capacity.
-        self.departed.shrink_to(4 * departures);
+        self.departed.shrink_to(4 * departures.min(ALWAYS_KEPT));
     }
 }

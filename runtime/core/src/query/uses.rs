@@ -106,22 +106,8 @@ impl Use {
         }
     }
 
-    pub(crate) fn is<T: 'static>(&self) -> bool {
-        (self.identify)().0 == TypeId::of::<T>()
-    }
-
     pub(crate) fn component(&self) -> Option<ComponentType> {
         if let Subject::Component(ty) = self.subject { Some(ty()) } else { None }
-    }
-
-    /// The component or resource whose values it can change, if any.
-    pub(crate) fn written_type(&self) -> Option<ComponentType> {
-        match (self.subject, self.access) {
-            (Subject::Component(ty) | Subject::Resource(ty) | Subject::Events(ty), Access::Write) => {
-                Some(ty())
-            }
-            _ => None,
-        }
     }
 
     /// The relation whose targets it can change in place, if any.

@@ -9,7 +9,9 @@ use super::plan::{Match, Plan};
 use super::row_test::Tested;
 use super::watcher::Watcher;
 use crate::component::SharedComponent;
-use crate::storage::{CHUNK_ROWS, ComponentRef, RawTable, TableId, Version, chunks_of, shared_hash};
+use crate::storage::{
+    CHUNK_ROWS, ColumnIndex, ComponentRef, RawTable, TableId, Version, Versions, chunks_of, shared_hash,
+};
 use crate::world::SharedWorld;
 
 #[derive(Clone, Copy)]
@@ -98,15 +100,17 @@ impl<'w> View<'w> {
         table: &RawTable,
         rows: Range<usize>,
     ) -> Option<usize> {
-        let order = self.plan.clauses.watches_order.then_some(&table.order);
-        let watched =
-            matched.watched.iter().map(|&column| &table.column_at(column).sides.versions).chain(order);
-        let changed = watched.filter(|versions| versions.latest() > self.since);
+        let versions = |column: &Option<ColumnIndex>| {
+            column.map_or(&table.order, |column| &table.column_at(column).sides.versions)
+        };
+        let all_pass = |has_changed: &dyn Fn(&Versions) -> bool| {
+            matched.watched.iter().all(|filter| filter.iter().any(|column| has_changed(versions(column))))
+        };
         let mut chunks = chunks_of(rows);
-        let mut columns = changed.clone();
-        let chunk = match (columns.next()?, columns.next()) {
-            (only, None) => only.first_changed(chunks, self.since),
-            _ => chunks.find(|&chunk| changed.clone().any(|versions| versions.get(chunk) > self.since)),
+        let chunk = match &*matched.watched {
+            [only] if only.len() == 1 => versions(&only[0]).first_changed(chunks, self.since),
+            _ if !all_pass(&|versions| versions.latest() > self.since) => None,
+            _ => chunks.find(|&chunk| all_pass(&|versions| versions.get(chunk) > self.since)),
         };
         Some(chunk? * CHUNK_ROWS)
     }

@@ -16,6 +16,9 @@ pub(crate) trait Watching: Any + Send + Sync {
     /// All that it reads.
     fn term(&self) -> Term;
 
+    /// Tells a filter which query it is part of.
+    fn set_query(&mut self, _query: &Term) {}
+
     /// Finds what has changed. Next time, chunks that were written after `seen` are compared.
     ///
     /// # Safety
@@ -37,6 +40,9 @@ pub(crate) trait Watching: Any + Send + Sync {
     fn recall(&mut self, _memory: ComponentRef<'_>) -> bool {
         false
     }
+
+    /// Says that the system's state was replaced, and held no memory for this watcher.
+    fn assume_seen(&mut self, _last_run: Version) {}
 }
 
 pub struct Watcher {

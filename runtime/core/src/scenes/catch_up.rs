@@ -124,7 +124,7 @@ pub fn load_section(world: &mut World, scene: SceneId, section: SceneSection) ->
     let created = records.iter().filter(|record| record.section() == section);
     let changes = ChangeSet::of_pairs(&Records::default(), created.map(|record| [None, Some(record)]));
     // Observers are told when the batch ends, and then find the section loaded.
-    world.baked_batch(|world| {
+    world.scene_batch(|world| {
         Patcher::for_scene(scene).apply(&changes, world)?;
         scene.note_loaded(world, section);
         Ok(())

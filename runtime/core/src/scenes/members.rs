@@ -4,11 +4,11 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 
+use super::closing::LeftScene;
 use crate::commands::Commands;
-use crate::component::{EntityGuid, Prefab};
+use crate::component::{EntityGuid, Parent, Prefab};
 use crate::entity_scene::{SceneId, SceneSection};
 use crate::query::{IncludeDisabled, With};
-use crate::storage::dead_entity;
 use crate::world::World;
 
 impl SceneId {
@@ -50,20 +50,21 @@ fn shortest(path: &str) -> String {
 }
 
 impl World {
-    /// Takes an entity out of its scene, with its linked group and its descendants. They outlast the scene and its
-    /// sections, and no patch reaches them: to the scene it is as if the game had despawned them.
+    /// Takes an entity and its [tree](Self::despawn) out of their scene. They outlast the scene and its sections, and no
+    /// patch reaches them: to the scene it is as if the game had despawned them. If the scene takes the entity's parent
+    /// away, the entity is detached where it stands.
     ///
     /// # Errors
     /// If the entity was despawned.
     pub fn leave_scene(&mut self, entity: Entity) -> Result<()> {
-        if !self.is_alive(entity) {
-            return Err(dead_entity(entity));
-        }
-        let tree = self.tree_of(entity);
+        let tree = self.tree_of(entity)?;
+        let scene = self.get::<SceneId>(entity).copied();
         self.batch(|world| {
-            tree.into_iter().for_each(|member| world.remove::<(SceneId, SceneSection)>(member))
-        });
-        Ok(())
+            tree.iter().for_each(|&member| world.remove::<(SceneId, SceneSection)>(member));
+            let Some(scene) = scene else { return Ok(()) };
+            world.leave_groups(entity, None);
+            if world.has::<Parent>(entity) { world.add(entity, LeftScene(scene)) } else { Ok(()) }
+        })
     }
 }
 

@@ -12,6 +12,7 @@
 //! world there are [`EntityScene::catch_up`](crate::entity_scene::EntityScene::catch_up) and `LiveScene::poll`.
 
 mod catch_up;
+mod closing;
 mod members;
 mod requests;
 mod streaming;

@@ -2,7 +2,7 @@
 
 use super::table_lists::TableLists;
 use super::{TableId, set_bits};
-use crate::component::{Buffer, Child, ComponentType, Linked, Parent, Prefab, Remnant};
+use crate::component::{Buffer, Child, ComponentType, Linked, Prefab, Remnant};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ArchetypeId(pub(super) u32);
@@ -90,8 +90,8 @@ pub(crate) struct Archetype {
     pub(crate) has_group: bool,
     pub(crate) has_children: bool,
     pub(crate) has_relations: bool,
-    /// Whether a type requires others, or is a relation other than `Parent`.
-    pub(crate) has_other_hooks: bool,
+    /// Whether a type requires one that is not here, or is sparse and so may be absent.
+    pub(crate) lacks_required: bool,
     pub(crate) is_template: bool,
     pub(crate) is_remnant: bool,
 }
@@ -109,9 +109,8 @@ impl Archetype {
             has_group: types.iter().any(|ty| ty.is::<Buffer<Linked>>()),
             has_children: types.iter().any(|ty| ty.is::<Buffer<Child>>()),
             has_relations: types.iter().any(|ty| ty.is_relation()),
-            has_other_hooks: types
-                .iter()
-                .any(|ty| !ty.required().is_empty() || ty.is_relation() && !ty.is::<Parent>()),
+            lacks_required: (types.iter().flat_map(|ty| ty.required()))
+                .any(|required| !types.contains(&required.ty()) || required.ty().is_sparse()),
             is_template: types.iter().any(|ty| ty.is::<Prefab>()),
             is_remnant: types.iter().any(|ty| ty.is::<Remnant>()),
         }

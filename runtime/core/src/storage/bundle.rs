@@ -29,8 +29,9 @@ pub trait Bundle: Send + Sync + 'static {
 /// Every method visits the same components in the same order.
 pub unsafe trait Parts: Sized + Send + Sync + 'static {
     const HAS_SHARED: bool;
-    /// Whether one is a relation, or requires other components.
-    const HAS_HOOKS: bool;
+    const HAS_RELATION: bool;
+    /// Whether one requires other components.
+    const HAS_REQUIRED: bool;
     const HAS_SPARSE: bool;
     /// Where each component goes, and whether a value lies there already.
     type Targets: Copy;
@@ -82,7 +83,8 @@ impl<T: Component> Bundle for T {
 // SAFETY: there is one component.
 unsafe impl<T: Component> Parts for One<T> {
     const HAS_SHARED: bool = T::Storage::IS_SHARED;
-    const HAS_HOOKS: bool = T::KEY.is_relation || T::KEY.has_required;
+    const HAS_RELATION: bool = T::KEY.is_relation;
+    const HAS_REQUIRED: bool = T::KEY.has_required;
     const HAS_SPARSE: bool = T::KEY.is_sparse;
     type Targets = (*mut u8, bool);
     type Displaced = Option<T>;
@@ -162,7 +164,8 @@ macro_rules! tuple {
         #[allow(unused, clippy::unused_unit, private_interfaces, reason = "the empty tuple has no members")]
         unsafe impl<$($member: Parts),*> Parts for ($($member,)*) {
             const HAS_SHARED: bool = false $(|| $member::HAS_SHARED)*;
-            const HAS_HOOKS: bool = false $(|| $member::HAS_HOOKS)*;
+            const HAS_RELATION: bool = false $(|| $member::HAS_RELATION)*;
+            const HAS_REQUIRED: bool = false $(|| $member::HAS_REQUIRED)*;
             const HAS_SPARSE: bool = false $(|| $member::HAS_SPARSE)*;
             type Targets = ($($member::Targets,)*);
             type Displaced = ($($member::Displaced,)*);

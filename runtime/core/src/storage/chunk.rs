@@ -9,6 +9,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::row_log::RowLog;
+use super::shadow::LatestShadow;
 
 /// The rows in a full chunk, whatever the processor or the number of threads.
 pub const CHUNK_ROWS: usize = 256;
@@ -20,6 +21,12 @@ pub(crate) const CHUNK_WORDS: usize = CHUNK_ROWS / 64;
 #[inline(always)]
 pub(crate) fn chunks_of(rows: Range<usize>) -> Range<usize> {
     rows.start / CHUNK_ROWS..rows.end.div_ceil(CHUNK_ROWS)
+}
+
+/// The rows of `chunk`, in a table of `len` rows.
+#[inline(always)]
+pub(crate) fn rows_of(chunk: usize, len: usize) -> Range<usize> {
+    chunk * CHUNK_ROWS..len.min((chunk + 1) * CHUNK_ROWS)
 }
 
 /// A moment in a world's history of changes. It has 64 bits, so it does not wrap.
@@ -51,6 +58,7 @@ pub(crate) struct Versions {
     has_chunks: bool,
     /// Present once a reader has asked for [single rows](Versions::rows_changed).
     log: OnceLock<Box<RowLog>>,
+    pub(super) shadow: LatestShadow,
 }
 
 impl Versions {
@@ -223,6 +231,10 @@ impl Versions {
 
     /// Takes in the versions of `count` rows that follow the first `len`. Those that bring none changed `now`.
     pub(super) fn append(&mut self, len: usize, count: usize, brought: &Self, now: Version) {
+        if len == 0 {
+            // The rows may bring versions from before the latest shadow.
+            self.shadow = LatestShadow::default();
+        }
         if !brought.has_chunks {
             return self.stamp(len..len + count, now);
         }
@@ -259,13 +271,7 @@ impl FromIterator<Version> for Versions {
         let later: Vec<_> = versions.map(AtomicU64::new).collect();
         let latest = later.iter().map(|version| version.load(Relaxed)).chain(first).max().unwrap_or(0);
         let has_chunks = first.is_some();
-        Self {
-            latest: latest.into(),
-            first: first.unwrap_or(0).into(),
-            later,
-            has_chunks,
-            log: OnceLock::new(),
-        }
+        Self { latest: latest.into(), first: first.unwrap_or(0).into(), later, has_chunks, ..Self::default() }
     }
 }
 

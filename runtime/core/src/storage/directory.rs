@@ -90,13 +90,16 @@ impl Directory {
 
     #[inline(always)]
     pub(super) fn of(&self, ty: TypeIndex) -> ColumnsOfType {
-        ColumnsOfType(self.0.get(ty.get()).map_or(&[][..], Vec::as_slice).into())
+        let Some(list) = self.0.get(ty.get()) else { return ColumnsOfType(&[]) };
+        // Plans keep this pointer while the list is written. `Vec::as_ptr` gives the allocation's own, which survives
+        // that; one that was made from a slice would not.
+        ColumnsOfType(std::ptr::slice_from_raw_parts(list.as_ptr(), list.len()))
     }
 }
 
 /// The columns of one type. It is valid while its store lives and gains no table.
 #[derive(Clone, Copy)]
-pub struct ColumnsOfType(NonNull<[Option<Listed>]>);
+pub struct ColumnsOfType(*const [Option<Listed>]);
 
 // SAFETY: it is only an address, which unsafe methods follow into a store; a store is `Send` and `Sync`.
 unsafe impl Send for ColumnsOfType {}
@@ -115,7 +118,7 @@ impl ColumnsOfType {
     #[inline(always)]
     pub(crate) unsafe fn get(self, table: TableId) -> Option<Listed> {
         // SAFETY: the caller vouches for the list, and so for its columns.
-        unsafe { Some((*self.0.as_ref().get(table.index())?)?.checked()) }
+        unsafe { Some((*(&*self.0).get(table.index())?)?.checked()) }
     }
 
     /// # Safety
@@ -123,7 +126,7 @@ impl ColumnsOfType {
     #[inline(always)]
     pub(crate) unsafe fn get_unchecked(self, table: TableId) -> Listed {
         // SAFETY: each table is listed under all its types.
-        unsafe { self.0.as_ref().get_unchecked(table.index()).unwrap_unchecked().checked() }
+        unsafe { (&*self.0).get_unchecked(table.index()).unwrap_unchecked().checked() }
     }
 }
 

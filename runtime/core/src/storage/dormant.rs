@@ -121,7 +121,6 @@ impl Store {
         let can_sleep =
             |&id: &TableId| self.table(id).len() > 0 && self.table(id).shared_values().next().is_some();
         assert!(sleeping.len() == ids.len() && ids.iter().all(can_sleep));
-        self.slots.expect_frees(ids.iter().map(|&id| self.table(id).len()).sum());
         let mut values = Vec::new();
         for &id in ids {
             let Rows { entities, columns, .. } = self.take_rows(id);
@@ -152,12 +151,11 @@ impl Store {
 
     /// Frees at most `most` handles of a leaving table. After its last, gives their list for the caller to free.
     pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
-        let now = self.now();
         let (_, entities) = self.dormant.leaving.last_mut()?;
         let kept = entities.len().saturating_sub(most);
         self.dormant.count -= entities.len() - kept;
         // Backwards, so that the slots are used again in their present order.
-        entities.drain(kept..).rev().for_each(|entity| self.slots.free(entity, now));
+        entities.drain(kept..).rev().for_each(|entity| self.slots.free(entity));
         let (id, list) = self.dormant.leaving.pop_if(|(_, entities)| entities.is_empty())?;
         self.recycle(id);
         Some(list)

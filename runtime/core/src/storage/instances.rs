@@ -8,9 +8,8 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use smallvec::SmallVec;
 
-use super::recipe::{Family, RecipeId};
+use super::recipe::RecipeId;
 use super::{Location, OrderedSet, Store, TableId, dead_entity};
-use crate::component::{Buffer, Child};
 
 /// Member by member: all copies of the first, then all copies of the second.
 pub(crate) type Copies = SmallVec<[Entity; 16]>;
@@ -38,47 +37,33 @@ impl Drop for Staged {
 }
 
 /// What all copies of a group share.
-struct Copying<'a, L> {
+struct Copying<'a> {
     group: &'a OrderedSet<Entity>,
     count: usize,
     copies: &'a [Entity],
-    /// Whether a child is listed under a parent.
-    is_listed: L,
 }
 
-impl<L: Fn(Entity, Entity) -> bool> Copying<'_, L> {
+impl Copying<'_> {
     #[inline]
     fn copy_of(&self, entity: Entity, instance: usize) -> Entity {
         self.group.place_of(entity).map_or(entity, |place| self.copies[place * self.count + instance])
     }
-
-    /// The children of a member that are copied too.
-    fn children(&self, store: &Store, parent: Entity) -> impl Iterator<Item = Entity> + Clone {
-        let children = store.get::<Buffer<Child>>(parent).into_iter().flatten().map(|child| child.0);
-        children.filter(move |&child| self.group.place_of(child).is_some() && (self.is_listed)(child, parent))
-    }
 }
 
 impl Store {
-    /// Makes `count` copies of distinct entities, as [`World::instantiate`](crate::World::instantiate) describes. Each
-    /// copy lists those of its original's children that are copied too, and that `is_listed` under it.
-    pub(crate) fn spawn_copies(
-        &mut self,
-        group: &OrderedSet<Entity>,
-        count: usize,
-        is_listed: impl Fn(Entity, Entity) -> bool,
-    ) -> Result<Copies> {
+    /// Makes `count` copies of distinct entities, as [`World::instantiate`](crate::World::instantiate) describes.
+    pub(crate) fn spawn_copies(&mut self, group: &OrderedSet<Entity>, count: usize) -> Result<Copies> {
         let total = group.len().saturating_mul(count);
         self.slots.check_room(total);
         let mut copies = Copies::with_capacity(total);
         copies.extend(self.upcoming_entities().take(total));
-        let copying = Copying { group, count, copies: &copies, is_listed };
+        let copying = Copying { group, count, copies: &copies };
         let mut routes = Routes::new();
         self.plan_copies(&copying, &mut routes)?;
         let mut staged = Staged::default();
-        for (&member, &route) in group.iter().zip(&routes) {
+        for &route in &routes {
             // SAFETY: the routes are as `plan_copies` left them.
-            unsafe { self.stage_copies(&copying, member, route, &mut staged) };
+            unsafe { self.stage_copies(&copying, route, &mut staged) };
         }
         staged.0.clear();
         for &route in &routes {
@@ -90,17 +75,10 @@ impl Store {
     }
 
     /// Finds the table of each member's copies, and makes room there. Without copies to make, it only checks.
-    fn plan_copies(
-        &mut self,
-        copying: &Copying<'_, impl Fn(Entity, Entity) -> bool>,
-        routes: &mut Routes,
-    ) -> Result<()> {
+    fn plan_copies(&mut self, copying: &Copying<'_>, routes: &mut Routes) -> Result<()> {
         for &member in copying.group.iter() {
             let (from, archetype) = self.origin(member).ok_or_else(|| dead_entity(member))?;
-            let has_children =
-                self.archetype(archetype).has_children && copying.children(self, member).next().is_some();
-            let recipe =
-                self.recipe(archetype, if has_children { Family::WithChildren } else { Family::Childless })?;
+            let recipe = self.recipe(archetype)?;
             routes.push(Route { from, recipe, to: from.table, first_row: 0 });
         }
         if copying.count == 0 {
@@ -124,14 +102,8 @@ impl Store {
     }
 
     /// # Safety
-    /// `route` is that of `member`. Its rows lie past the end of its table, have room, and hold no value.
-    unsafe fn stage_copies(
-        &self,
-        copying: &Copying<'_, impl Fn(Entity, Entity) -> bool>,
-        member: Entity,
-        route: Route,
-        staged: &mut Staged,
-    ) {
+    /// The rows of `route` lie past the end of their table, have room, and hold no value.
+    unsafe fn stage_copies(&self, copying: &Copying<'_>, route: Route, staged: &mut Staged) {
         let count = copying.count;
         let recipe = &self.recipes[route.recipe];
         let [source, target] = [route.from.table, route.to].map(|id| self.table(id));
@@ -149,17 +121,6 @@ impl Store {
                 // SAFETY: the value was just written, and nothing else knows of it.
                 unsafe { map_entities(to.at(route.first_row + instance), 1, map) };
             }
-        }
-        if let Some(column) = recipe.child_list.map(|column| target.column_at(column)) {
-            let lists = column.at(route.first_row);
-            let children = copying.children(self, member);
-            for instance in 0..count {
-                let list: Buffer<_> =
-                    children.clone().map(|child| Child(copying.copy_of(child, instance))).collect();
-                // SAFETY: this is one of the route's rows, in a column of such lists.
-                unsafe { lists.cast::<Buffer<Child>>().add(instance).write(list) };
-            }
-            staged.0.push((lists, count, column.drop_fn().expect("a list needs dropping")));
         }
     }
 

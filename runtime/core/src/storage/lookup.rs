@@ -6,7 +6,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind};
 use kiln_ecs_base::entity::Entity;
 
 use super::directory::Listed;
-use super::{CHUNK_ROWS, Column, ColumnsOfType, ComponentRef, ComponentSlice, Store, Version};
+use super::{Column, ColumnsOfType, ComponentRef, ComponentSlice, Store};
 use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent, Storage, TypeIndex};
 
 impl Store {
@@ -74,29 +74,6 @@ impl Store {
         Some(unsafe { &mut *column.start().cast::<T>().add(row) })
     }
 
-    /// Replaces the references for which `find` has another, in the chunks of `ty` that were written after `since`.
-    pub(crate) fn replace_references(
-        &mut self,
-        ty: ComponentType,
-        since: Version,
-        find: &impl Fn(Entity) -> Option<Entity>,
-    ) {
-        let Some(data) = ty.try_data().filter(|_| !ty.is_shared()) else { return };
-        for table in self.tables_in_order_with(ty) {
-            let column = table.column_of(ty).expect("the table has it");
-            for chunk in column.sides.versions.changed(table.chunk_count(), since) {
-                let rows = chunk * CHUNK_ROWS..table.len().min((chunk + 1) * CHUNK_ROWS);
-                let mut map = |entity| {
-                    find(entity)
-                        .inspect(|_| column.sides.versions.stamp_row(rows.start, self.now()))
-                        .unwrap_or(entity)
-                };
-                // SAFETY: these rows exist and have this type, and the whole store is exclusively borrowed.
-                unsafe { (data.raw.map_entities)(column.at(rows.start), rows.len(), &mut map) };
-            }
-        }
-    }
-
     /// Says whether the entity has a `T`.
     #[inline(always)]
     pub(crate) fn set_enabled<T: EnableableComponent>(&mut self, entity: Entity, enabled: bool) -> bool {
@@ -114,7 +91,7 @@ impl Store {
         // SAFETY: the column is the store's, which is exclusively borrowed, and a living entity's row exists.
         unsafe {
             let column = column.as_mut();
-            column.sides.versions.touch(row, now);
+            column.sides.versions.stamp_looked_up(row, now);
             Some((column, row))
         }
     }
@@ -127,7 +104,7 @@ pub fn dead_entity(entity: Entity) -> Error {
     } else if entity.is_placeholder() {
         (
             format!("{entity} is not an entity yet"),
-            "it can be used in commands that play after the one that spawns it, in the same frame",
+            "a list from `Commands::new` has no world yet, so its handles serve only its own later commands",
         )
     } else {
         (format!("entity {entity} does not exist"), "it was despawned, or belongs to another world")

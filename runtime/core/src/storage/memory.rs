@@ -75,6 +75,7 @@ impl Store {
     /// No value may be waiting past the end of any table.
     #[inline(never)]
     pub(super) fn release_spare_memory(&mut self) {
+        self.slots.shrink();
         while let Some(id) = self.memory.next_to_shrink() {
             self.shrink(id);
         }

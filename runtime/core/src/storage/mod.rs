@@ -7,6 +7,8 @@
 //! | table | the entities of one archetype and one set of shared values; an entity is a *row* |
 //! | column | the values of one type in a table, with their side arrays: versions and enabled bits |
 //! | chunk | 256 consecutive rows of a table, which share a version in each column |
+//! | stamp | to record the present version on the chunks that are written |
+//! | shadow | a copy of a column as it was, which readers and snapshots share |
 //! | slot | the index of a handle, which says where its entity lies |
 //! | edge | the way from one archetype to another, when components are added or removed |
 //!
@@ -22,11 +24,13 @@ mod bundle;
 mod bytes;
 mod chunk;
 mod column;
+mod compare;
 mod copy;
 mod dealing;
 mod directory;
 mod dormant;
 mod edge;
+mod handles;
 mod instances;
 mod lookup;
 mod mapping;
@@ -41,9 +45,9 @@ mod rewind;
 mod row_log;
 mod rows;
 mod runs;
+mod shadow;
 mod shared;
 mod side_arrays;
-mod slot_copy;
 mod slots;
 mod sparse;
 mod spawn;
@@ -58,13 +62,14 @@ mod whole_tables;
 pub(crate) use archetype::{Archetype, ArchetypeId, ArchetypeSet, ColumnIndex};
 pub use bundle::Bundle;
 pub(crate) use bundle::Parts;
-pub(crate) use chunk::{Bits, CHUNK_WORDS, Versions, chunks_of, low_bits, set_bits};
+pub(crate) use chunk::{Bits, CHUNK_WORDS, Versions, chunks_of, low_bits, rows_of, set_bits};
 pub use chunk::{CHUNK_ROWS, Version};
 pub(crate) use column::Column;
 pub(crate) use copy::StoreCopy;
 pub(crate) use dealing::deal;
 pub use directory::ColumnsOfType;
 pub(crate) use directory::Listed;
+pub(crate) use handles::{HandlePool, Handles};
 pub(crate) use instances::Copies;
 pub use lookup::{dead_entity, missing_component};
 pub(crate) use non_send::ThreadBound;
@@ -75,6 +80,7 @@ pub(crate) use raw_table::TableId;
 pub(crate) use rewind::Rewound;
 pub(crate) use rows::{ColumnRows, ColumnValues, Rows};
 pub(crate) use runs::Addition;
+pub(crate) use shadow::{ChunkHasher, LiveColumn, Shadow, Window};
 pub(crate) use shared::{SharedValue, shared_hash};
 pub(crate) use side_arrays::SideArrays;
 pub(crate) use slots::{Location, SlotList, SlotState};

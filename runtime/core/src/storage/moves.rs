@@ -228,7 +228,7 @@ impl Store {
             table.columns.iter_mut().for_each(|column| column.evict_row(from.row(), last));
             self.slots.relocate(table.remove_entity(from.row(), now), from);
         }
-        self.slots.free(entity, now);
+        self.slots.free(entity);
         self.note_departure(from.table)
     }
 

@@ -61,6 +61,11 @@ impl<'s> RawStore<'s> {
         self.0.slots.list()
     }
 
+    #[inline(always)]
+    pub(crate) fn handle_pool(self) -> &'s std::sync::Arc<super::HandlePool> {
+        self.0.slots.pool()
+    }
+
     /// Whether a slot can lead to a table that is dormant.
     #[inline(always)]
     pub(crate) fn has_dormant_entities(self) -> bool {

@@ -4,14 +4,7 @@ use kiln_ecs_base::data::EntityMap;
 use kiln_ecs_base::diagnostic::Result;
 
 use super::{ArchetypeId, ColumnIndex, Store, TableId};
-use crate::component::{Buffer, Child, ComponentType};
-
-/// Whether a copy gets a child list.
-#[derive(Clone, Copy)]
-pub(super) enum Family {
-    Childless,
-    WithChildren,
-}
+use crate::component::ComponentType;
 
 #[derive(Clone, Copy)]
 pub(super) struct RecipeId(usize);
@@ -21,8 +14,6 @@ pub(super) struct Recipe {
     /// The destination, unless it depends on shared values.
     pub(super) table: Option<TableId>,
     pub(super) cloned: Box<[Cloned]>,
-    /// The copies' column of child lists.
-    pub(super) child_list: Option<ColumnIndex>,
     /// The original's and the copies' columns that have a bit for each row.
     pub(super) with_row_bits: Box<[(ColumnIndex, ColumnIndex)]>,
 }
@@ -40,8 +31,8 @@ pub(super) struct Cloned {
 #[derive(Default)]
 pub(super) struct Recipes {
     all: Vec<Recipe>,
-    /// By archetype, and then by [`Family`].
-    known: Vec<[Option<RecipeId>; 2]>,
+    /// By archetype.
+    known: Vec<Option<RecipeId>>,
 }
 
 impl std::ops::Index<RecipeId> for Recipes {
@@ -56,34 +47,27 @@ impl std::ops::Index<RecipeId> for Recipes {
 impl Store {
     /// Fails if a type cannot be cloned.
     #[inline]
-    pub(super) fn recipe(&mut self, from: ArchetypeId, family: Family) -> Result<RecipeId> {
-        match self.recipes.known.get(from.index()).and_then(|known| known[family as usize]) {
+    pub(super) fn recipe(&mut self, from: ArchetypeId) -> Result<RecipeId> {
+        match self.recipes.known.get(from.index()).copied().flatten() {
             Some(id) => Ok(id),
-            None => self.new_recipe(from, family),
+            None => self.new_recipe(from),
         }
     }
 
     #[cold]
-    fn new_recipe(&mut self, from: ArchetypeId, family: Family) -> Result<RecipeId> {
-        let is_child_list = |ty: ComponentType| ty.is::<Buffer<Child>>();
-        let is_copied = |&ty: &ComponentType| match family {
-            Family::WithChildren if is_child_list(ty) => true,
-            _ => !ty.is_cleanup() && !ty.stays_with_template(),
-        };
+    fn new_recipe(&mut self, from: ArchetypeId) -> Result<RecipeId> {
+        let is_copied = |ty: &ComponentType| !ty.is_cleanup() && !ty.stays_with_template();
         let types: Vec<_> = self.archetype(from).types().iter().copied().filter(is_copied).collect();
         let to = self.archetype_of(&types)?;
         let target = self.archetype(to);
         let mut cloned = Vec::new();
-        let mut child_list = None;
         let mut with_row_bits = Vec::new();
         for ty in types {
             let repeat = ty.clone_ops()?.repeat;
             let [from, to] =
                 [self.archetype(from), target].map(|side| side.column_of(ty).expect("both have it"));
             with_row_bits.extend(ty.has_row_bits().then_some((from, to)));
-            if is_child_list(ty) {
-                child_list = Some(to);
-            } else if !ty.is_shared() {
+            if !ty.is_shared() {
                 let map_entities =
                     ty.try_data().filter(|data| data.has_entities).map(|data| data.raw.map_entities);
                 cloned.push(Cloned { from, to, repeat, drop: ty.basic_ops().drop, map_entities });
@@ -92,15 +76,9 @@ impl Store {
         let table = (!target.has_shared).then(|| target.tables()[0]);
         let Recipes { all, known } = &mut self.recipes;
         let id = RecipeId(all.len());
-        all.push(Recipe {
-            to,
-            table,
-            cloned: cloned.into(),
-            child_list,
-            with_row_bits: with_row_bits.into(),
-        });
-        known.resize(known.len().max(from.index() + 1), [None; 2]);
-        known[from.index()][family as usize] = Some(id);
+        all.push(Recipe { to, table, cloned: cloned.into(), with_row_bits: with_row_bits.into() });
+        known.resize(known.len().max(from.index() + 1), None);
+        known[from.index()] = Some(id);
         Ok(id)
     }
 }

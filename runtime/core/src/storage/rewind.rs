@@ -1,21 +1,17 @@
 //! Going back to a [copy](super::copy) of the same store, by rewriting only the chunks that differ.
 //!
-//! A chunk is right already if the copy shares it with the base, and it has not been touched since. The others are
-//! cloned first, then room is made, and then they are put in place. What they replace is dropped last.
-//!
-//! A chunk that is right has the right number of rows too, and one whose entities differ is rewritten in every column.
-
-use std::sync::Arc;
+//! A chunk is right already if the copy shares it with the column's latest shadow, and it has not been written since.
+//! Such a chunk has the right number of rows too. The others are cloned first, then room is made, and then they are put
+//! in place. The values that they replace are dropped last.
 
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
-use super::copy::{Chunks, CopiedValues, History, StoreCopy, TableCopy, rows_of};
+use super::copy::{CopiedValues, StoreCopy, TableCopy};
 use super::{
     CHUNK_ROWS, ComponentVec, SharedValue, Store, Table, TableId, Version, Versions, chunks_of,
-    lasting_columns,
+    lasting_columns, rows_of,
 };
-use crate::component::ComponentType;
 
 /// What has to be done to one table.
 struct TableRewind<'c> {
@@ -30,7 +26,7 @@ struct TableRewind<'c> {
 
 impl TableRewind<'_> {
     fn len(&self) -> usize {
-        self.wanted.map_or(0, |wanted| wanted.len)
+        self.wanted.map_or(0, TableCopy::len)
     }
 
     fn moves_entities(&self, table: &Table) -> bool {
@@ -38,44 +34,25 @@ impl TableRewind<'_> {
     }
 }
 
-/// What a store that has been rewound leaves to its caller.
+/// What a rewind has taken out of the store, for the caller to drop when the world is whole again.
+#[derive(Default)]
 pub(crate) struct Rewound {
-    /// Those of the columns in which a value or an entity was replaced. Some come twice.
-    pub(crate) rewritten: Vec<ComponentType>,
-    /// These two are only to be dropped.
     replaced: Vec<ComponentVec>,
     released: Vec<SharedValue>,
-}
-
-/// The chunks of `wanted` that the table may not hold.
-fn differing<T: ?Sized>(wanted: &Chunks<T>, base: Option<&Chunks<T>>, history: History<'_>) -> Vec<usize> {
-    if base.is_some_and(|base| Arc::ptr_eq(base, wanted)) && history.is_untouched() {
-        return Vec::new();
-    }
-    let is_right = |chunk: usize| {
-        let in_base = base.and_then(|base| base.get(chunk));
-        in_base.is_some_and(|old| Arc::ptr_eq(old, &wanted[chunk])) && history.is_chunk_untouched(chunk)
-    };
-    (0..wanted.len()).filter(|&chunk| !is_right(chunk)).collect()
 }
 
 impl Store {
     /// Becomes a copy that was made of this very store, as [`Store::replace_all`] would with its transient components
     /// kept. Gives `None`, and changes nothing, where that takes more than rewriting chunks.
-    pub(crate) fn rewind(
-        &mut self,
-        wanted: &Arc<StoreCopy>,
-        keeps_versions: bool,
-    ) -> Result<Option<Rewound>> {
-        let Some((base, since)) = self.base.get() else { return Ok(None) };
-        if !wanted.slots.is_exact || !self.dormant.is_empty() || !self.has_tables_of(wanted) {
+    pub(crate) fn rewind(&mut self, wanted: &StoreCopy, keeps_versions: bool) -> Result<Option<Rewound>> {
+        if !self.dormant.is_empty() || !self.has_tables_of(wanted) {
             return Ok(None);
         }
         let occupied = self.occupied.iter().flat_map(|archetype| self.archetype(archetype).tables());
         let emptied = occupied.filter(|&&id| self.table(id).len() > 0 && wanted.table(id).is_none());
         let emptied = emptied
             .map(|&id| Ok(TableRewind { id, wanted: None, reordered: Vec::new(), values: Vec::new() }));
-        let kept = wanted.tables.iter().map(|table| self.plan_rewind(table, base.table(table.id), since));
+        let kept = wanted.tables.iter().map(|table| self.plan_rewind(table));
         let plans: Vec<_> = emptied.chain(kept).collect::<Result<_>>()?;
         let strands_transients = |plan: &TableRewind<'_>| {
             let table = self.table(plan.id);
@@ -90,14 +67,15 @@ impl Store {
 
         // No user code runs from here on.
         plans.iter().for_each(|plan| self.forget_locations(plan));
-        self.rewind_slots(&wanted.slots, wanted.len(), &base.slots, since);
+        self.slots.rewind(&wanted.handles, wanted.len());
+        self.reserve_as_in(wanted);
         self.note_replaced();
-        let mut rewound = Rewound { rewritten: Vec::new(), replaced: Vec::new(), released: Vec::new() };
+        let mut rewound = Rewound::default();
         for plan in plans {
             self.rewind_table(plan, keeps_versions, &mut rewound);
         }
         self.release_spare_memory();
-        self.note_equal_to(wanted);
+        self.publish_shadows(wanted);
         Ok(Some(rewound))
     }
 
@@ -117,33 +95,33 @@ impl Store {
         })
     }
 
-    fn plan_rewind<'c>(
-        &self,
-        wanted: &'c TableCopy,
-        base: Option<&TableCopy>,
-        since: Version,
-    ) -> Result<TableRewind<'c>> {
+    fn plan_rewind<'c>(&self, wanted: &'c TableCopy) -> Result<TableRewind<'c>> {
         let table = self.table(wanted.id);
-        let old_len = base.map_or(0, |base| base.len);
         let mut values = Vec::new();
         let lasting = table.columns().iter().enumerate().filter(|(_, column)| !column.ty().is_transient());
-        for (copied, (place, column)) in lasting.enumerate() {
-            let Some(chunks) = wanted.columns[copied].chunks() else { continue };
-            let in_base = base.and_then(|base| base.columns[copied].chunks());
-            for chunk in differing(chunks, in_base, History { table, column: Some(column), since, old_len }) {
-                assert!(
-                    chunks[chunk].ty() == column.ty()
-                        && chunks[chunk].len() == rows_of(chunk, wanted.len).len()
-                );
-                values.push((place, chunk, chunks[chunk].as_slice().to_vec()?));
+        for ((place, column), copied) in lasting.zip(&wanted.columns) {
+            let Some((live, shadow)) = table.live_column(column.ty()).zip(copied.shadow()) else { continue };
+            assert!(copied.ty == column.ty() && shadow.len() == wanted.len());
+            for chunk in live.chunks_unlike(shadow) {
+                values.push((place, chunk, shadow.chunk(chunk).to_vec()?));
             }
         }
-        let reordered = differing(
-            &wanted.entities,
-            base.map(|base| &base.entities),
-            History { table, column: None, since, old_len },
-        );
+        let reordered = table.live_entities().chunks_unlike(&wanted.entities);
         Ok(TableRewind { id: wanted.id, wanted: Some(wanted), reordered, values })
+    }
+
+    /// Makes the shadows of a copy, which the store now equals, the latest of their columns.
+    fn publish_shadows(&self, copy: &StoreCopy) {
+        let now = self.checkpoint();
+        for copied in &copy.tables {
+            let table = self.table(copied.id);
+            table.live_entities().publish(&copied.entities, now);
+            for column in &copied.columns {
+                if let Some((live, shadow)) = table.live_column(column.ty).zip(column.shadow()) {
+                    live.publish(shadow, now);
+                }
+            }
+        }
     }
 
     /// Makes the slots of the entities that may have to leave lead nowhere.
@@ -160,9 +138,6 @@ impl Store {
         let len = plan.len();
         let table = &mut self.tables[plan.id.index()];
         let old_len = table.len();
-        if plan.moves_entities(table) {
-            rewound.rewritten.extend(table.columns().iter().map(|column| column.ty()));
-        }
 
         let past_the_end = old_len.min(chunks_of(0..len).end * CHUNK_ROWS)..old_len;
         for column in table.columns.iter() {
@@ -171,7 +146,6 @@ impl Store {
         }
         for (place, chunk, values) in plan.values {
             let column = &table.columns[place];
-            rewound.rewritten.push(column.ty());
             // SAFETY: the chunk's old rows are initialised, and there is room for its new ones, which have this type.
             unsafe {
                 rewound.replaced.extend(column.move_out(rows_of(chunk, old_len)));
@@ -180,7 +154,8 @@ impl Store {
         }
         table.entities.resize(len, Entity::NULL);
         for &chunk in &plan.reordered {
-            let entities = &plan.wanted.expect("an emptied table has no chunks").entities[chunk];
+            let wanted = plan.wanted.expect("an emptied table has no chunks");
+            let entities = wanted.entities.chunk(chunk).downcast().expect("it is a shadow of entities");
             table.entities[rows_of(chunk, len)].copy_from_slice(entities);
             self.slots.relocate_all(entities, plan.id, rows_of(chunk, len).start);
         }

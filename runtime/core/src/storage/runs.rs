@@ -14,21 +14,16 @@ use super::{Location, Parts, Store, TableId};
 /// So many rows of every column stay in the cache.
 const LONGEST_RUN: usize = 128;
 
-/// Components for an entity, and whatever else the caller keeps with them.
-pub(crate) struct Addition<P, Note> {
+/// Components for an entity.
+pub(crate) struct Addition<P> {
     pub(crate) entity: Entity,
     pub(crate) parts: P,
-    pub(crate) note: Note,
 }
 
 impl Store {
     /// Does as many of the first `most` additions as take entities of one table to one other, and replace nothing.
     /// Takes those out of the queue, and says how many they were. That may be none.
-    pub(crate) fn add_run<P: Parts, Note: Copy>(
-        &mut self,
-        queue: &mut VecDeque<Addition<P, Note>>,
-        most: usize,
-    ) -> usize {
+    pub(crate) fn add_run<P: Parts>(&mut self, queue: &mut VecDeque<Addition<P>>, most: usize) -> usize {
         let Some((first, archetype)) = queue.front().and_then(|first| self.origin(first.entity)) else {
             return 0;
         };

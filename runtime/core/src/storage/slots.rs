@@ -1,14 +1,15 @@
 //! Which entities live, and where.
 
+use std::borrow::Cow;
 use std::num::NonZeroU32;
+use std::sync::Arc;
 
 use kiln_ecs_base::entity::Entity;
 
-use super::{TableId, Version};
+use super::TableId;
+use super::handles::{HandlePool, Handles};
 
-/// Snapshots share the generations of so many slots at a time.
-pub(super) const PAGE_SLOTS: usize = 1024;
-
+/// A row of a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Location {
     pub(crate) table: TableId,
@@ -17,6 +18,8 @@ pub(crate) struct Location {
 
 impl Location {
     const NOWHERE: Self = Self { table: TableId(u32::MAX), row: 0 };
+    /// A command has the handle, and has yet to spawn the entity.
+    const RESERVED: Self = Self { table: TableId(u32::MAX), row: 1 };
 
     #[inline(always)]
     pub(super) fn new(table: TableId, row: usize) -> Self {
@@ -31,26 +34,52 @@ impl Location {
 
 #[derive(Clone, Copy)]
 struct Slot {
-    /// Of the tenant, or of the next one while the slot is free.
+    /// It means nothing in a free slot, whose next generation is in [`Handles`].
     generation: NonZeroU32,
     location: Location,
 }
 
-/// All that decides which handles are given out next.
+impl Slot {
+    const FREE: Self = Self { generation: NonZeroU32::MIN, location: Location::NOWHERE };
+}
+
+/// The slots as a saved game stores them.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct SlotState {
+    /// Of each slot's entity, or of its next one.
     pub(crate) generations: Vec<NonZeroU32>,
     /// The last is used first.
     pub(crate) free: Vec<u32>,
 }
 
+impl SlotState {
+    /// `taken` are the entities that live or are reserved.
+    pub(super) fn new(handles: &Handles, taken: &mut dyn Iterator<Item = Entity>) -> Self {
+        let retired = NonZeroU32::new(Entity::LAST_GENERATION).expect("it is not zero");
+        let mut generations = vec![retired; handles.fresh() as usize];
+        taken
+            .chain(handles.free())
+            .for_each(|entity| generations[entity.index() as usize] = entity.generation());
+        let mut free: Vec<_> = handles.free().map(Entity::index).collect();
+        free.reverse();
+        Self { generations, free }
+    }
+}
+
+/// A slot for each index up to the highest that is in use.
 #[derive(Default)]
 pub(crate) struct Slots {
     slots: Vec<Slot>,
-    free: Vec<u32>,
     living: usize,
-    /// When a slot of each page was last freed, which is all that changes a generation.
-    last_freed: Vec<Version>,
+    /// Empty while they are lent.
+    handles: Handles,
+    pool: Arc<HandlePool>,
+    is_lent: bool,
+    /// Every reserved handle, and some that have been spawned since.
+    reserved: Vec<Entity>,
+    reserved_count: usize,
+    /// Pays for the next [`Slots::shrink`].
+    frees_since_shrinking: usize,
 }
 
 /// A store's slots, in a form that a loop can keep in registers.
@@ -63,13 +92,27 @@ impl SlotList<'_> {
         crate::simd::prefetch_at(self.0.as_ptr().wrapping_add(entity.index() as usize));
     }
 
-    /// The entity lives only if there is such a row. A handle that has not been given out yet may get a table that
-    /// does not exist, and a [dormant](super::dormant) one gets a table that is empty and not in the directory.
+    /// The entity lives only if the location's row exists. A dead or reserved handle may get a table that does not
+    /// exist, and a [dormant](super::dormant) one gets a table that is empty and not in the directory.
     #[inline(always)]
     pub(crate) fn location_or_nowhere(self, entity: Entity) -> Option<Location> {
         let slot = self.0.get(entity.index() as usize)?;
         (slot.generation == entity.generation()).then_some(slot.location)
     }
+}
+
+#[inline(always)]
+fn occupy(slots: &mut Vec<Slot>, entity: Entity, location: Location) {
+    #[cold]
+    fn grow(slots: &mut Vec<Slot>, len: usize) {
+        slots.resize(len, Slot::FREE);
+    }
+
+    let index = entity.index() as usize;
+    if index >= slots.len() {
+        grow(slots, index + 1);
+    }
+    slots[index] = Slot { generation: entity.generation(), location };
 }
 
 impl Slots {
@@ -93,142 +136,118 @@ impl Slots {
     }
 
     /// # Safety
-    /// The entity got its handle from these slots.
+    /// The entity has a location in these slots.
     #[inline(always)]
     pub(super) unsafe fn relocate(&mut self, entity: Entity, location: Location) {
-        // SAFETY: a slot goes only when its entity has gone from every table.
+        // SAFETY: only free slots are ever cut off.
         unsafe { self.slots.get_unchecked_mut(entity.index() as usize) }.location = location;
     }
 
     /// Records that `entities` lie in `table` from `first_row` on.
     pub(super) fn relocate_all(&mut self, entities: &[Entity], table: TableId, first_row: usize) {
-        let slots = self.slots.as_mut_slice();
-        for (entity, row) in entities.iter().zip(first_row as u32..) {
-            slots[entity.index() as usize].location = Location { table, row };
+        for (&entity, row) in entities.iter().zip(first_row as u32..) {
+            occupy(&mut self.slots, entity, Location { table, row });
         }
-    }
-
-    /// Panics unless `count` more entities can have handles.
-    #[inline]
-    pub(super) fn check_room(&self, count: usize) {
-        // With 32-bit addresses the lists could overflow as they double, and panic halfway through a change.
-        let most = (u32::MAX as usize).min(isize::MAX as usize / (2 * size_of::<Slot>()));
-        let room = most.saturating_sub(self.slots.len()).saturating_add(self.free.len());
-        assert!(count <= room, "a world has room for {most} entities");
-    }
-
-    /// Growing may copy the list, which cannot be spread over frames, so it takes room for the next few times too.
-    /// Room that is not used is only address space.
-    pub(super) fn expect_allocations(&mut self, count: usize) {
-        let needed = self.slots.len().saturating_add(count.saturating_sub(self.free.len()));
-        if needed > self.slots.capacity() {
-            // If there is not that much, the list grows as it is filled.
-            self.slots.try_reserve_exact(needed.saturating_mul(4) - self.slots.len()).ok();
-        }
-    }
-
-    pub(super) fn expect_frees(&mut self, count: usize) {
-        self.free.reserve(count);
-    }
-
-    /// Gives out handles for `count` rows from `first` on, and appends them to `entities`.
-    /// The caller has checked that there is room.
-    #[inline]
-    pub(super) fn allocate(&mut self, count: usize, first: Location, entities: &mut Vec<Entity>) {
-        let reused = count.min(self.free.len());
-        let at = |offset: usize| Location::new(first.table, first.row() + offset);
-        for (offset, index) in self.free.drain(self.free.len() - reused..).rev().enumerate() {
-            let slot = &mut self.slots[index as usize];
-            slot.location = at(offset);
-            entities.push(Entity::new(index, slot.generation));
-        }
-        let start = self.slots.len() as u32;
-        let generation = NonZeroU32::MIN;
-        self.slots.extend((reused..count).map(|offset| Slot { generation, location: at(offset) }));
-        entities.extend((start..self.slots.len() as u32).map(|index| Entity::new(index, generation)));
-        self.living += count;
-    }
-
-    /// The handles that the next entities will get.
-    pub(super) fn upcoming(&self) -> impl Iterator<Item = Entity> {
-        let reused =
-            self.free.iter().rev().map(|&index| Entity::new(index, self.slots[index as usize].generation));
-        reused.chain((self.slots.len() as u32..u32::MAX).map(|index| Entity::new(index, NonZeroU32::MIN)))
-    }
-
-    /// Frees the slot of a living entity. A slot that has run out of generations is never used again.
-    #[inline]
-    pub(super) fn free(&mut self, entity: Entity, now: Version) {
-        let page = entity.index() as usize / PAGE_SLOTS;
-        if self.last_freed.len() <= page {
-            self.last_freed.resize(page + 1, Version::START);
-        }
-        self.last_freed[page] = now;
-        let slot = &mut self.slots[entity.index() as usize];
-        slot.location = Location::NOWHERE;
-        self.living -= 1;
-        if slot.generation.get() < Entity::LAST_GENERATION {
-            slot.generation = slot.generation.saturating_add(1);
-            self.free.push(entity.index());
-        }
-    }
-
-    /// The generations of a page, which may be past the end.
-    pub(super) fn page(&self, page: usize) -> impl ExactSizeIterator<Item = NonZeroU32> {
-        self.slots.chunks(PAGE_SLOTS).nth(page).unwrap_or_default().iter().map(|slot| slot.generation)
-    }
-
-    pub(super) fn last_freed_in(&self, page: usize) -> Version {
-        self.last_freed.get(page).copied().unwrap_or_default()
-    }
-
-    pub(super) fn free_list(&self) -> &[u32] {
-        &self.free
     }
 
     pub(super) fn forget_locations(&mut self, entities: &[Entity]) {
         entities.iter().for_each(|entity| self.slots[entity.index() as usize].location = Location::NOWHERE);
     }
 
-    /// Goes back to `len` slots, with the generations of `pages` and their own elsewhere.
-    pub(super) fn rewind<'p>(
-        &mut self,
-        len: usize,
-        living: usize,
-        free: &[u32],
-        pages: impl Iterator<Item = (usize, &'p [NonZeroU32])>,
-    ) {
-        self.slots.resize(len, Slot { generation: NonZeroU32::MIN, location: Location::NOWHERE });
-        for (page, generations) in pages {
-            let slots = self.slots[page * PAGE_SLOTS..].iter_mut();
-            slots.zip(generations).for_each(|(slot, &generation)| slot.generation = generation);
+    /// Panics unless `count` more entities can have handles.
+    #[inline]
+    pub(super) fn check_room(&mut self, count: usize) {
+        assert!(
+            count <= self.with_handles(|handles, _| handles.room()),
+            "the world has no room for {count} more entities"
+        );
+    }
+
+    /// Makes room for `count` more entities. Growing may copy the list, which cannot be spread over frames, so it takes
+    /// room for the next few times too. Room that is not used is only address space.
+    pub(super) fn expect_allocations(&mut self, count: usize) {
+        let needed = self.with_handles(|handles, _| {
+            (handles.fresh() as usize).saturating_add(count.saturating_sub(handles.free_count()))
+        });
+        if needed > self.slots.capacity() {
+            // If there is not that much, the list grows as it is filled.
+            self.slots.try_reserve_exact(needed.saturating_mul(4) - self.slots.len()).ok();
         }
-        free.clone_into(&mut self.free);
+    }
+
+    /// Gives out handles for `count` rows from `first` on, and appends them to `entities`.
+    /// The caller has checked that there is room.
+    #[inline]
+    pub(super) fn allocate(&mut self, count: usize, first: Location, entities: &mut Vec<Entity>) {
+        let at = |offset: usize| Location::new(first.table, first.row() + offset);
+        self.with_handles(|handles, slots| {
+            let mut reused = 0;
+            while reused < count
+                && let Some(entity) = handles.pop_free()
+            {
+                occupy(slots, entity, at(reused));
+                entities.push(entity);
+                reused += 1;
+            }
+            if reused < count {
+                let fresh = handles.take_fresh(count - reused);
+                let generation = NonZeroU32::MIN;
+                slots.resize(fresh.start as usize, Slot::FREE);
+                slots.extend((reused..count).map(|offset| Slot { generation, location: at(offset) }));
+                entities.extend(fresh.map(|index| Entity::new(index, generation)));
+            }
+        });
+        self.living += count;
+    }
+
+    /// Frees the slot of a living entity.
+    #[inline]
+    pub(super) fn free(&mut self, entity: Entity) {
+        self.slots[entity.index() as usize].location = Location::NOWHERE;
+        self.living -= 1;
+        self.frees_since_shrinking += 1;
+        self.with_handles(|handles, _| handles.recycle(entity));
+    }
+
+    /// Cuts off the free slots at the end, after a mass despawn.
+    pub(super) fn shrink(&mut self) {
+        const ALWAYS_KEPT: usize = 1 << 14;
+        if self.frees_since_shrinking < ALWAYS_KEPT.max(self.slots.len() / 8)
+            || self.living > self.slots.len() / 4
+        {
+            return;
+        }
+        self.frees_since_shrinking = 0;
+        while self.slots.pop_if(|slot| slot.location == Location::NOWHERE).is_some() {}
+        self.slots.shrink_to(ALWAYS_KEPT.max(self.slots.len()));
+        self.with_handles(|handles, _| handles.shrink());
+    }
+
+    /// The handles to come, if the slots of the tables that `is_dormant` were freed first.
+    pub(super) fn handles_without(&self, is_dormant: impl Fn(TableId) -> bool) -> Handles {
+        let mut handles = self.handles().into_owned();
+        for (index, slot) in self.slots.iter().enumerate().rev() {
+            if slot.location.table != Location::NOWHERE.table && is_dormant(slot.location.table) {
+                handles.recycle(Entity::new(index as u32, slot.generation));
+            }
+        }
+        handles
+    }
+
+    /// Takes over the handles of a snapshot. The caller sees to the locations of its `living` entities.
+    pub(super) fn rewind(&mut self, handles: &Handles, living: usize) {
+        self.with_handles(|own, _| own.clone_from(handles));
+        for entity in self.reserved() {
+            self.slots[entity.index() as usize].location = Location::NOWHERE;
+        }
+        self.reserved.clear();
+        self.reserved_count = 0;
         self.living = living;
     }
 
-    pub(super) fn state(&self) -> SlotState {
-        SlotState {
-            generations: self.slots.iter().map(|slot| slot.generation).collect(),
-            free: self.free.clone(),
-        }
-    }
-
-    /// The state once the slots of the tables that `is_dormant` have been freed.
-    pub(super) fn state_without(&self, is_dormant: impl Fn(TableId) -> bool) -> SlotState {
-        let mut state = self.state();
-        for (index, slot) in self.slots.iter().enumerate().rev() {
-            let is_freed = slot.location != Location::NOWHERE && is_dormant(slot.location.table);
-            if is_freed && slot.generation.get() < Entity::LAST_GENERATION {
-                state.generations[index] = slot.generation.saturating_add(1);
-                state.free.push(index as u32);
-            }
-        }
-        state
-    }
-
-    /// Slots in `state` in which exactly `living` live, nowhere yet. `None` if those contradict each other.
-    pub(super) fn from_state(state: SlotState, living: impl Iterator<Item = Entity>) -> Option<Self> {
+    /// Takes over stored slots, in which exactly `living` live, nowhere yet. If those contradict each other, it changes
+    /// nothing and returns false.
+    pub(super) fn replace(&mut self, state: SlotState, living: impl Iterator<Item = Entity>) -> bool {
         let SlotState { generations, free } = state;
         let mut is_taken = vec![false; generations.len()];
         let mut take = |index: u32| {
@@ -236,16 +255,129 @@ impl Slots {
         };
         let mut count = 0;
         for entity in living {
-            (take(entity.index()) && generations[entity.index() as usize] == entity.generation())
-                .then_some(())?;
+            if !take(entity.index()) || generations[entity.index() as usize] != entity.generation() {
+                return false;
+            }
             count += 1;
         }
-        let is_valid = generations.len() <= u32::MAX as usize
-            && free.iter().copied().all(take)
-            && generations.iter().all(|generation| generation.get() <= Entity::LAST_GENERATION);
-        let slots =
-            generations.into_iter().map(|generation| Slot { generation, location: Location::NOWHERE });
-        is_valid.then(|| Self { slots: slots.collect(), free, living: count, last_freed: Vec::new() })
+        let Ok(fresh) = u32::try_from(generations.len()) else { return false };
+        if !free.iter().copied().all(take)
+            || generations.iter().any(|generation| generation.get() > Entity::LAST_GENERATION)
+        {
+            return false;
+        }
+        let mut handles = Handles::starting_at(fresh);
+        free.iter().for_each(|&index| handles.push(Entity::new(index, generations[index as usize])));
+        self.rewind(&handles, count);
+        self.slots = Vec::with_capacity(count);
+        true
+    }
+}
+
+/// Handles that commands reserve.
+impl Slots {
+    /// Leaves the handles in the pool, until the world next needs them.
+    #[inline]
+    pub(super) fn lend_handles(&mut self) -> &Arc<HandlePool> {
+        if !std::mem::replace(&mut self.is_lent, true) {
+            self.pool.lock().handles = Some(std::mem::take(&mut self.handles));
+        }
+        &self.pool
+    }
+
+    #[inline(always)]
+    pub(super) fn pool(&self) -> &Arc<HandlePool> {
+        &self.pool
+    }
+
+    #[inline(always)]
+    fn with_handles<R>(&mut self, work: impl FnOnce(&mut Handles, &mut Vec<Slot>) -> R) -> R {
+        if self.is_lent && !self.take_handles_back() {
+            return self.with_pinned_handles(work);
+        }
+        work(&mut self.handles, &mut self.slots)
+    }
+
+    #[cold]
+    fn with_pinned_handles<R>(&mut self, work: impl FnOnce(&mut Handles, &mut Vec<Slot>) -> R) -> R {
+        work(self.pool.lock().handles.as_mut().expect("lent handles are in the pool"), &mut self.slots)
+    }
+
+    /// Marks what commands have reserved. Returns false if the handles have to stay in the pool.
+    #[inline(never)]
+    fn take_handles_back(&mut self) -> bool {
+        let mut pool = self.pool.lock();
+        if self.reserved.len() > 2 * self.reserved_count + 1024 {
+            let slots = SlotList(&self.slots);
+            self.reserved.retain(|&entity| slots.location_or_nowhere(entity) == Some(Location::RESERVED));
+        }
+        pool.reserved.iter().for_each(|&entity| occupy(&mut self.slots, entity, Location::RESERVED));
+        self.reserved_count += pool.reserved.len();
+        self.reserved.extend_from_slice(&pool.reserved);
+        let room = 1024.max(4 * pool.reserved.len());
+        pool.reserved.clear();
+        pool.reserved.shrink_to(room);
+        if pool.pins == 0 {
+            self.handles = pool.handles.take().expect("lent handles are in the pool");
+            self.is_lent = false;
+        }
+        !self.is_lent
+    }
+
+    /// The handles to come, wherever they are.
+    pub(super) fn handles(&self) -> Cow<'_, Handles> {
+        match self.is_lent {
+            true => Cow::Owned(self.pool.lock().handles.clone().expect("lent handles are in the pool")),
+            false => Cow::Borrowed(&self.handles),
+        }
+    }
+
+    fn is_marked_reserved(&self, entity: Entity) -> bool {
+        self.location_or_nowhere(entity) == Some(Location::RESERVED)
+    }
+
+    /// Whether a command has yet to spawn the entity.
+    pub(super) fn is_reserved(&mut self, entity: Entity) -> bool {
+        self.with_handles(|_, _| {});
+        self.is_marked_reserved(entity)
+    }
+
+    /// All that commands have yet to spawn.
+    pub(super) fn reserved(&self) -> Vec<Entity> {
+        let marked = self.reserved.iter().copied().filter(|&entity| self.is_marked_reserved(entity));
+        marked.chain(self.pool.lock().reserved.iter().copied()).collect()
+    }
+
+    /// Marks the handles that were reserved when a snapshot was taken. They are neither living nor free.
+    pub(super) fn reserve_again(&mut self, entities: &[Entity]) {
+        entities.iter().for_each(|&entity| occupy(&mut self.slots, entity, Location::RESERVED));
+        self.reserved.extend_from_slice(entities);
+        self.reserved_count += entities.len();
+    }
+
+    /// Makes a reserved handle the next to be given out. Any other handle is ignored, and then it returns false.
+    #[inline]
+    pub(super) fn unreserve(&mut self, entity: Entity) -> bool {
+        if !self.is_reserved(entity) {
+            return false;
+        }
+        self.slots[entity.index() as usize].location = Location::NOWHERE;
+        self.with_handles(|handles, _| handles.push(entity));
+        self.reserved_count -= 1;
+        if self.reserved_count == 0 {
+            let room = 1024.max(4 * self.reserved.len());
+            self.reserved.clear();
+            self.reserved.shrink_to(room);
+        }
+        true
+    }
+
+    /// Uses up the next `count` freed handles, as if their entities had been spawned and despawned.
+    pub(super) fn waste(&mut self, count: usize) {
+        self.with_handles(|handles, _| {
+            let wasted: Vec<_> = std::iter::from_fn(|| handles.pop_free()).take(count).collect();
+            wasted.into_iter().rev().for_each(|entity| handles.recycle(entity));
+        });
     }
 }
 
@@ -256,11 +388,13 @@ mod tests {
     #[test]
     fn a_slot_that_runs_out_of_generations_is_retired() {
         let last = Entity::new(0, NonZeroU32::new(Entity::LAST_GENERATION).unwrap());
-        let state = SlotState { generations: vec![last.generation()], free: vec![0] };
-        let mut slots = Slots::from_state(state, [].into_iter()).unwrap();
+        let mut slots = Slots::default();
+        assert!(
+            slots.replace(SlotState { generations: vec![last.generation()], free: vec![0] }, [].into_iter())
+        );
         let mut entities = Vec::new();
         slots.allocate(1, Location::new(TableId(0), 0), &mut entities);
-        slots.free(last, Version::START);
+        slots.free(last);
         slots.allocate(1, Location::new(TableId(0), 0), &mut entities);
         assert_eq!(entities, [last, Entity::new(1, NonZeroU32::MIN)]);
         assert_eq!(slots.location_or_nowhere(last), Some(Location::NOWHERE));

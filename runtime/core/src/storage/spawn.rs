@@ -18,6 +18,12 @@ impl Store {
         self.edge(ArchetypeId::EMPTY, Change::Add(TypeId::of::<P>()), P::types)
     }
 
+    /// Whether an entity of just `P` may lack a component that one of its own requires.
+    #[inline]
+    pub(crate) fn lacks_required<P: Parts>(&mut self) -> bool {
+        self.spawn_edge::<P>().is_ok_and(|edge| self.archetype(self.edges[edge].to).lacks_required)
+    }
+
     /// Where an entity of table `from` goes when it takes `edge` and gains `parts`.
     #[inline(always)]
     pub(super) fn destination<P: Parts>(

@@ -6,14 +6,16 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::HashMap;
 use kiln_ecs_base::entity::Entity;
 
-use super::copy::Base;
 use super::directory::Directory;
 use super::dormant::Dormant;
 use super::edge::Edges;
 use super::memory::Memory;
 use super::recipe::Recipes;
 use super::slots::Slots;
-use super::{Archetype, ArchetypeId, ArchetypeSet, Location, RawTable, SlotState, Table, TableId, Version};
+use super::{
+    Archetype, ArchetypeId, ArchetypeSet, HandlePool, Handles, Location, RawTable, SlotState, Table, TableId,
+    Version,
+};
 use crate::component::ComponentType;
 
 /// Differs whenever a store has gained an archetype or a table, or an archetype has gained its first entity or lost its last.
@@ -43,7 +45,6 @@ pub struct Store {
     pub(super) occupancy: Occupancy,
     pub(super) memory: Memory,
     pub(super) dormant: Dormant,
-    pub(super) base: Base,
     /// How often all entities were replaced, after which versions may have gone back.
     pub(crate) replacements: u64,
     /// When that last happened.
@@ -68,7 +69,6 @@ impl Store {
             occupancy: Occupancy::default(),
             memory: Memory::default(),
             dormant: Dormant::default(),
-            base: Base::default(),
             replaced_at: Version::START,
             replacements: 0,
             now: AtomicU64::new(Version::START.after(1).0),
@@ -104,7 +104,6 @@ impl Store {
     pub(super) fn note_replaced(&mut self) {
         self.replacements += 1;
         self.replaced_at = self.now();
-        self.base = Base::default();
     }
 
     /// Moves the clock forward to `version`.
@@ -118,22 +117,50 @@ impl Store {
         self.slots.living() - self.dormant.count()
     }
 
-    /// One more than the highest index that a handle has had.
+    /// No living entity has so high an index.
     pub(crate) fn slot_count(&self) -> usize {
         self.slots.len()
     }
 
-    /// Dormant entities are no part of it: their slots count as free.
-    pub(crate) fn slot_state(&self) -> SlotState {
+    /// The handles to come. Dormant entities are no part of the state, so their slots count as free.
+    pub(crate) fn future_handles(&self) -> Handles {
         match self.dormant.count() {
-            0 => self.slots.state(),
-            _ => self.slots.state_without(|table| self.table(table).len() == 0),
+            0 => self.slots.handles().into_owned(),
+            _ => self.slots.handles_without(|table| self.table(table).len() == 0),
         }
+    }
+
+    /// The slots, as a saved game stores them.
+    pub(crate) fn slot_state(&self) -> SlotState {
+        let mut living = self.tables.iter().flat_map(|table| table.entities()).copied();
+        SlotState::new(&self.future_handles(), &mut living)
+    }
+
+    /// See [`Slots::lend_handles`].
+    #[inline]
+    pub(crate) fn lend_handles(&mut self) -> &std::sync::Arc<HandlePool> {
+        self.slots.lend_handles()
+    }
+
+    /// Whether a command has yet to spawn the entity.
+    pub(crate) fn is_reserved(&mut self, entity: Entity) -> bool {
+        self.slots.is_reserved(entity)
+    }
+
+    /// Makes the reserved ones among `entities` the next handles to be given out, in order, and counts them.
+    #[inline]
+    pub(crate) fn unreserve(&mut self, entities: impl DoubleEndedIterator<Item = Entity>) -> usize {
+        entities.rev().filter(|&entity| self.slots.unreserve(entity)).count()
+    }
+
+    /// Uses up the next `count` handles, which were unreserved for a spawn that failed.
+    pub(crate) fn waste_handles(&mut self, count: usize) {
+        self.slots.waste(count);
     }
 
     /// The handles that the next entities will get.
     pub(crate) fn upcoming_entities(&self) -> impl Iterator<Item = Entity> {
-        self.slots.upcoming()
+        Handles::upcoming(self.slots.handles())
     }
 
     #[inline(always)]

@@ -8,6 +8,7 @@ use std::{ptr, slice};
 
 use kiln_ecs_base::data::{Decoder, Encoder, EntityMap, Malformed};
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
 
 use super::allocation::Allocation;
 use crate::component::{Component, ComponentType, Required, Resource};
@@ -55,6 +56,15 @@ impl ComponentVec {
         unsafe { ComponentSlice::from_raw(self.ty(), self.memory.start(), self.len) }
     }
 
+    /// The values, if they are `T`s.
+    #[inline]
+    pub(super) fn downcast_mut<T: 'static>(&mut self) -> Option<&mut [T]> {
+        // SAFETY: the first `len` values are initialised, of this type, and exclusively borrowed with `self`.
+        self.ty()
+            .is::<T>()
+            .then(|| unsafe { slice::from_raw_parts_mut(self.memory.start().cast(), self.len) })
+    }
+
     /// Makes room for `more` values, and says where they go.
     fn spare(&mut self, more: usize) -> *mut u8 {
         let needed = self.len.checked_add(more).expect("the length fits in memory");
@@ -80,6 +90,17 @@ impl ComponentVec {
         unsafe { clone(values.start, self.spare(values.len), values.len) };
         self.len += values.len;
         Ok(())
+    }
+
+    /// `len` defaults of a required component.
+    pub(crate) fn of_required(required: &Required, len: usize) -> Self {
+        let mut values = Self::with_capacity(required.ty(), len);
+        for _ in 0..len {
+            // SAFETY: a `Required` is made from one type, and there is room for one value.
+            unsafe { required.default_writer()(values.spare(1)) };
+            values.len += 1;
+        }
+        values
     }
 
     /// `len` clones of `value`. Fails if the type cannot be cloned.
@@ -191,6 +212,16 @@ impl<'a> ComponentSlice<'a> {
         Self { ty, start, len, borrow: PhantomData }
     }
 
+    pub(crate) fn of_entities(entities: &'a [Entity]) -> Self {
+        // SAFETY: these are borrowed values of this type.
+        unsafe { Self::from_raw(ComponentType::of_entities(), entities.as_ptr().cast(), entities.len()) }
+    }
+
+    pub(crate) fn ty(self) -> ComponentType {
+        self.ty
+    }
+
+    #[inline]
     pub(crate) fn len(self) -> usize {
         self.len
     }
@@ -306,23 +337,16 @@ impl ComponentValue {
 
     /// The starting value of a resource that has one.
     pub(crate) fn default_of(ty: ComponentType) -> Option<Self> {
-        // SAFETY: the writer is the type's own.
-        Some(unsafe { Self::written(ty, ty.default_writer()?) })
+        let write_default = ty.default_writer()?;
+        let mut values = ComponentVec::new(ty);
+        // SAFETY: the writer is the type's own, and there is room for one value.
+        unsafe { write_default(values.spare(1)) };
+        values.len = 1;
+        Some(Self(values))
     }
 
     pub(crate) fn required(required: &Required) -> Self {
-        // SAFETY: a `Required` is made from one type.
-        unsafe { Self::written(required.ty(), required.default_writer()) }
-    }
-
-    /// # Safety
-    /// `write` initialises one value of type `ty`.
-    unsafe fn written(ty: ComponentType, write: unsafe fn(*mut u8)) -> Self {
-        let mut values = ComponentVec::new(ty);
-        // SAFETY: there is room for one value.
-        unsafe { write(values.spare(1)) };
-        values.len = 1;
-        Self(values)
+        Self(ComponentVec::of_required(required, 1))
     }
 
     pub(crate) fn decode(ty: ComponentType, decoder: &mut Decoder<'_>) -> Result<Self, Malformed> {

@@ -4,7 +4,6 @@ use std::mem;
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
-use super::slots::Slots;
 use super::sparse::stale_vacancies;
 use super::transient::{Salvage, Transients};
 use super::{
@@ -110,8 +109,7 @@ impl Store {
     fn destroy_table(&mut self, id: TableId) {
         let rows = self.take_rows(id);
         // Backwards, so that the slots are used again in their present order.
-        let now = self.now();
-        rows.entities.iter().rev().for_each(|&entity| self.slots.free(entity, now));
+        rows.entities.iter().rev().for_each(|&entity| self.slots.free(entity));
         let _released = self.close_if_empty(id);
         self.release_spare_memory();
     }
@@ -132,8 +130,6 @@ impl Store {
     ) -> Result<()> {
         let contradiction = || Error::new(ErrorKind::Format, "the stored entities contradict one another");
         tables.retain(|rows| !rows.entities.is_empty());
-        let living = tables.iter().flat_map(|rows| rows.entities.iter().copied());
-        let slots = Slots::from_state(state, living).ok_or_else(contradiction)?;
         for rows in &mut tables {
             rows.columns.sort_unstable_by_key(ColumnRows::ty);
             if !rows
@@ -148,8 +144,11 @@ impl Store {
 
         let vacancies: Vec<_> = tables.iter().flat_map(stale_vacancies).collect();
 
+        if !self.slots.replace(state, tables.iter().flat_map(|rows| rows.entities.iter().copied())) {
+            return Err(contradiction());
+        }
+
         // The old values are dropped last. A new entity counts as dead until its table is placed.
-        self.slots = slots;
         self.forget_dormant_tables();
         self.note_replaced();
         let mut old = Vec::new();

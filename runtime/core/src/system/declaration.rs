@@ -33,11 +33,15 @@ pub(super) enum Home {
     Top,
 }
 
-/// Work that one of Kiln's own systems has done at other points of the frame.
+/// What the transform system does outside its own turn. It also runs before each tick and before presentation.
 #[derive(Clone, Copy)]
 pub(crate) struct FrameWork {
+    /// Whether the world has ever had anything for it to do.
+    pub(crate) is_needed: fn(&World) -> bool,
     pub(crate) before_tick: fn(&mut World),
     pub(crate) before_presentation: fn(&mut World),
+    /// Makes one entity's matrix right, before observers learn of the entity.
+    pub(crate) place_entity: fn(&mut World, kiln_ecs_base::entity::Entity),
 }
 
 /// A system with its options: what `#[system]` builds, for those that cannot carry the attribute.
@@ -73,7 +77,6 @@ pub struct System {
     pub(super) stays_on_main_thread: bool,
     pub(super) plays_commands_at_once: bool,
     pub(super) is_mirror: bool,
-    pub(super) follows_commands: bool,
     pub(super) frame_work: Option<FrameWork>,
     /// Each with the answer that lets it run.
     pub(super) conditions: Vec<(Blueprint, bool)>,
@@ -112,7 +115,6 @@ impl System {
             stays_on_main_thread: false,
             plays_commands_at_once: false,
             is_mirror: false,
-            follows_commands: false,
             frame_work: None,
             conditions: Vec::new(),
             interval: None,
@@ -218,11 +220,6 @@ impl System {
     /// sees a restore or a resume as changes. That suits a system that mirrors the world into something outside it.
     pub fn mirror(self) -> Self {
         Self { is_mirror: true, ..self }
-    }
-
-    /// Runs it once more before presentation, if commands have been played since its turn.
-    pub(crate) fn follow_commands(self) -> Self {
-        Self { follows_commands: true, ..self }
     }
 
     pub(crate) fn with_frame_work(self, work: FrameWork) -> Self {

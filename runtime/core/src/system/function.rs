@@ -184,16 +184,49 @@ impl<F: sealed::Call<Marker>, Marker> Routine for Prepared<F, Marker> {
             if const { F::Params::TERM.has_watchers() } {
                 catch_up(self.watchers.clone(), context, &mut || F::Params::check(&mut self.state, context))?;
             }
+            let mut recording = if const { F::Params::TERM.takes_commands() } {
+                Some(Recording::begin(context))
+            } else {
+                None
+            };
             let outcome = match F::Params::fetch(&mut self.state, context) {
                 Ok(params) => self.function.call(params),
                 Err(error) => return Err(Failure::MissingParameter(error)),
             };
+            if let Some(recording) = &mut recording {
+                recording.has_finished = true;
+            }
             F::Params::finish(&mut self.state, context);
             if const { F::Params::TERM.has_watchers() } {
                 (*context.own).watchers.absorb(self.watchers.clone(), context.world());
             }
             outcome.map_err(Failure::Returned)
         }
+    }
+}
+
+/// One run of a function that takes commands. If the run does not finish, its commands are dropped.
+struct Recording<'r> {
+    context: Context<'r>,
+    has_finished: bool,
+}
+
+impl<'r> Recording<'r> {
+    /// # Safety
+    /// No parameter is in use, now or when the result is dropped.
+    #[inline]
+    unsafe fn begin(context: Context<'r>) -> Self {
+        // SAFETY: nothing else borrows the commands, and no `&mut World` exists yet.
+        unsafe { (*context.own).commands.begin_run(context.world().store().handle_pool()) };
+        Self { context, has_finished: false }
+    }
+}
+
+impl Drop for Recording<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        // SAFETY: `begin` was promised that the parameters are gone by now.
+        unsafe { (*self.context.own).commands.end_run(self.has_finished) };
     }
 }
 

@@ -14,7 +14,9 @@ use super::node::Node;
 /// Which systems must follow which. Numbers are places in the stage.
 pub(super) struct Graph {
     followers: Vec<Vec<usize>>,
-    /// How many each must follow.
+    /// For a system that takes commands, the next such one. That may wait for it, and so must not start before it.
+    next_to_take_commands: Vec<Option<usize>>,
+    /// How many each must follow, or see started.
     leader_counts: Vec<usize>,
     /// Kept from frame to frame for its memory.
     progress: Mutex<Progress>,
@@ -42,6 +44,14 @@ impl Progress {
         }
         let place = self.ready_heavy.partition_point(|&other| self.weights[other] < self.weights[system]);
         self.ready_heavy.insert(place, system);
+    }
+
+    /// Notes that `system` has one leader fewer to wait for.
+    fn release(&mut self, system: usize) {
+        self.leaders_left[system] -= 1;
+        if self.leaders_left[system] == 0 {
+            self.make_ready(system);
+        }
     }
 
     /// Light ones come first, since heavy ones may be waiting for them.
@@ -73,7 +83,19 @@ impl Graph {
                 }
             }
         }
-        Self { followers, leader_counts, progress: Mutex::default(), has_progressed: Condvar::new() }
+        let mut next_to_take_commands = vec![None; nodes.len()];
+        let takers: Vec<_> = (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect();
+        for &[early, late] in takers.array_windows() {
+            next_to_take_commands[early] = Some(late);
+            leader_counts[late] += 1;
+        }
+        Self {
+            followers,
+            next_to_take_commands,
+            leader_counts,
+            progress: Mutex::default(),
+            has_progressed: Condvar::new(),
+        }
     }
 
     /// Gets ready for a run of the nodes that it was made from.
@@ -144,6 +166,10 @@ impl Graph {
             }
         }
 
+        if let Some(next) = self.next_to_take_commands[system] {
+            progress.release(next);
+            self.has_progressed.notify_one();
+        }
         progress.invite_for_the_rest(invitations);
         drop(progress);
         let alarm = Alarm(self);
@@ -152,12 +178,7 @@ impl Graph {
 
         let mut progress = self.lock();
         progress.unfinished -= 1;
-        for &follower in self.followers[system].iter().rev() {
-            progress.leaders_left[follower] -= 1;
-            if progress.leaders_left[follower] == 0 {
-                progress.make_ready(follower);
-            }
-        }
+        self.followers[system].iter().rev().for_each(|&follower| progress.release(follower));
         progress
     }
 }

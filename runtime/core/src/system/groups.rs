@@ -38,7 +38,8 @@ groups! {
     PresentationGroup: |group| top(group);
     /// Runs at the start of the simulation group, once for each [fixed step](super::Time::fixed_step) that has passed.
     FixedStepGroup: |group| group.order_first();
-    /// An ordinary member of the simulation group, which updates child lists and world matrices.
+    /// Updates world matrices. It runs after the other ordinary members of the simulation group, but for those that ask
+    /// to come after it.
     TransformGroup: |group| group;
     /// Runs at the end of the simulation group.
     LateSimulationGroup: |group| group.order_last();

@@ -2,7 +2,7 @@
 
 use std::any::TypeId;
 
-use kiln_ecs_base::data::{Data, EntityMap};
+use kiln_ecs_base::data::Data;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_macros::{Data, Resource};
 
@@ -65,10 +65,6 @@ impl KeptValues {
     pub(super) fn places_in(&self, queue: ComponentType) -> impl Iterator<Item = u64> {
         let readers = self.slots.iter().filter(move |slot| slot.queue == Some(queue));
         readers.filter_map(|slot| slot.value.as_ref().downcast().map(|Kept::<u64>(read)| *read))
-    }
-
-    pub(super) fn map_entities(&mut self, map: &mut EntityMap<'_>) {
-        self.slots.iter_mut().for_each(|slot| slot.value.map_entities(map));
     }
 
     /// The address of a `Kept<T>`, which lies outside `self`.

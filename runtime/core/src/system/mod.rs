@@ -26,7 +26,6 @@ mod stage;
 mod state;
 mod states;
 mod stopwatch;
-mod stored_handles;
 mod switches;
 mod time;
 mod timer;

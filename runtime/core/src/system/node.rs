@@ -10,7 +10,6 @@ use super::param::{Own, Setup};
 use super::requirement::Gate;
 use super::states::Edge;
 use super::stopwatch::Stopwatch;
-use super::stored_handles::Written;
 use crate::commands::Playback;
 use crate::component::ComponentType;
 use crate::query::{Access, CheckedUses, Identities, Subject};
@@ -45,12 +44,9 @@ pub(super) struct Node {
     pub(super) written_relations: Vec<ComponentType>,
     /// Whether what it has seen stays out of snapshots and saves.
     pub(super) is_mirror: bool,
-    pub(super) follows_commands: bool,
     pub(super) frame_work: Option<FrameWork>,
-    /// Where it may store the placeholders of its commands.
-    pub(super) written: Written,
-    /// Its waiting commands were recorded after this.
-    pub(super) recorded_since: Version,
+    /// Whether one of its functions takes `&mut World`.
+    pub(super) writes_world: bool,
     pub(super) own: Own,
     pub(super) hooks: [Option<Box<dyn Routine>>; 4],
     /// Those of the body, and of each hook, condition and watcher.
@@ -120,9 +116,9 @@ impl Node {
             Subject::Own(_) => true,
             _ => matches!(used.access, Access::Peek | Access::Read),
         });
-        let only_reads_world = is_exclusive && only_reads && !is_bound && body.is_some();
-        let mut written = Written::default();
-        written.extend(all_uses());
+        let only_reads_world = is_exclusive && only_reads && !is_bound && !takes_commands && body.is_some();
+        let writes_world =
+            all_uses().any(|used| matches!((used.subject, used.access), (Subject::World, Access::Write)));
         let gates: Box<[_]> = system.needs.iter().map(Gate::new).chain(any_query).collect();
         let runs_alone = is_exclusive || !written_relations.is_empty() || is_bound;
         Ok(Self {
@@ -131,8 +127,7 @@ impl Node {
             conditions,
             interval,
             is_due: false,
-            written,
-            recorded_since: Version::START,
+            writes_world,
             frame_work: system.frame_work,
             gates,
             last_run: Version::START,
@@ -144,7 +139,6 @@ impl Node {
             only_reads_world,
             written_relations,
             is_mirror: system.is_mirror,
-            follows_commands: system.follows_commands,
             own: setup.own,
             hooks,
             uses,

@@ -228,7 +228,9 @@ impl Tree {
         let members = || (0..self.places.len()).filter(|&at| self.places[at].parent == group);
         let mut awaited = vec![0_usize; self.places.len()];
         members().flat_map(|at| &self.places[at].followers).for_each(|&follower| awaited[follower] += 1);
-        let key = |at: usize| (self.places[at].band, at);
+        // Whatever a system is called, it moves entities before their matrices are made, unless it asks to come after.
+        let is_transform_group = |at: usize| self.name(at) == SystemId::of::<groups::TransformGroup>();
+        let key = |at: usize| ((self.places[at].band, is_transform_group(at)), at);
         let mut free: BTreeSet<_> = members().filter(|&at| awaited[at] == 0).map(key).collect();
         while let Some((_, at)) = free.pop_first() {
             order.push(at);

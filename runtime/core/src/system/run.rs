@@ -12,7 +12,7 @@ use super::readers;
 use super::stage::Stage;
 use super::switches::Switches;
 use super::time::Time;
-use crate::commands::{Placeholders, Playback};
+use crate::commands::Playback;
 use crate::world::World;
 
 /// How a group runs its members. Numbers are positions among the schedule's nodes.
@@ -54,6 +54,9 @@ impl Group {
                 Some(Step::Together(stage)) => stage.nodes.end += 1,
                 _ => steps.push(Step::Together(Stage::new(next..next + 1))),
             }
+            if let Some(Step::Together(stage)) = steps.last_mut() {
+                stage.takes_commands |= member.takes_commands;
+            }
             next = if let Some(Step::Group(inner)) = steps.last() { inner.end } else { next + 1 };
         }
         let id = nodes[node].id;
@@ -92,13 +95,10 @@ pub(super) struct Pass<'a> {
     pub(super) skips_waiting: bool,
     /// The fixed-step group's members, if it had no tick for them to read events in.
     pub(super) without_tick: Range<usize>,
-    pub(super) placeholders: &'a mut Placeholders,
     /// Is shown the world after each system, with its name. Systems then run one at a time.
     pub(super) onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
-    /// The nodes that run again before presentation if commands were played after their turn.
-    pub(super) command_followers: &'a [usize],
-    /// Whether that has happened.
-    pub(super) has_unfollowed_commands: bool,
+    /// The transform system, if the schedule has it.
+    pub(super) transform_system: Option<(usize, FrameWork)>,
     pub(super) outcome: Result<()>,
 }
 
@@ -125,15 +125,25 @@ impl Pass<'_> {
         {
             self.without_tick = 0..0;
             let tick = Tick { pass: self, frame };
-            tick.pass.do_frame_work(|work| work.before_tick);
             tick.pass.members(group);
         }
     }
 
-    fn do_frame_work(&mut self, pick: fn(FrameWork) -> fn(&mut World)) {
-        for work in self.command_followers.iter().filter_map(|&node| self.nodes[node].frame_work) {
-            pick(work)(self.world);
+    /// Makes the world matrices right as a tick or presentation begins, and does the work that goes with that.
+    #[inline]
+    fn update_transforms(&mut self, point: Playback) {
+        let Some((node, work)) = self.transform_system.filter(|(_, work)| (work.is_needed)(self.world))
+        else {
+            return;
+        };
+        let mut groups =
+            std::iter::successors(self.nodes[node].place.parent, |&group| self.nodes[group].place.parent);
+        if groups.all(|group| self.nodes[group].is_enabled) {
+            self.alone(node);
         }
+        (if point == Playback::BeginFixedStep { work.before_tick } else { work.before_presentation })(
+            self.world,
+        );
     }
 
     /// Takes over the switches that systems have asked for.
@@ -153,11 +163,8 @@ impl Pass<'_> {
     fn members(&mut self, group: &mut Group) {
         if let Some([begin, _]) = group.playback {
             self.play(begin);
-            if begin == Playback::BeginPresentation {
-                if self.has_unfollowed_commands {
-                    self.follow_commands();
-                }
-                self.do_frame_work(|work| work.before_presentation);
+            if matches!(begin, Playback::BeginFixedStep | Playback::BeginPresentation) {
+                self.update_transforms(begin);
             }
         }
         for step in &mut group.steps {
@@ -181,20 +188,8 @@ impl Pass<'_> {
         }
     }
 
-    fn follow_commands(&mut self) {
-        for &node in self.command_followers {
-            let group = self.nodes[node].place.parent;
-            if group.is_some_and(|group| self.nodes[group].is_running) {
-                self.alone(node);
-            }
-        }
-    }
-
     #[inline]
     pub(super) fn alone(&mut self, node: usize) {
-        if self.nodes[node].follows_commands {
-            self.has_unfollowed_commands = false;
-        }
         self.nodes[node].update_alone(self.world, &mut self.outcome);
         self.play_at_once(node);
         self.apply_switches();
@@ -207,13 +202,7 @@ impl Pass<'_> {
     fn play_at_once(&mut self, node: usize) {
         let node = &mut self.nodes[node];
         if node.takes_commands && node.playback.is_none() && !node.own.commands.is_empty() {
-            self.has_unfollowed_commands = true;
-            node.play(
-                self.world,
-                &|point| point.is_none() || self.skips_waiting,
-                self.placeholders,
-                &mut self.outcome,
-            );
+            node.play(self.world, &|point| point.is_none() || self.skips_waiting, &mut self.outcome);
         }
     }
 
@@ -222,14 +211,8 @@ impl Pass<'_> {
         for &at in self.commanders {
             let node = &mut self.nodes[at];
             if !node.own.commands.is_empty() {
-                self.has_unfollowed_commands = true;
                 let own = node.playback;
-                node.play(
-                    self.world,
-                    &|chosen| chosen.or(own) == Some(point),
-                    self.placeholders,
-                    &mut self.outcome,
-                );
+                node.play(self.world, &|chosen| chosen.or(own) == Some(point), &mut self.outcome);
                 self.apply_switches();
             }
         }

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use kiln_ecs_base::diagnostic::Result;
 
+use super::FrameWork;
 use super::declaration::{Hook, System, SystemGroup};
 use super::function::SystemFunction;
 use super::groups::{Transitions, playback_around};
@@ -14,7 +15,7 @@ use super::order::{Band, Place, arrange};
 use super::run::{Group, Pass, unknown_system};
 use super::states::StateMachine;
 use super::time::Time;
-use crate::commands::{Placeholders, Playback};
+use crate::commands::Playback;
 use crate::component::ComponentType;
 use crate::entity_scene::SceneId;
 use crate::query::Identities;
@@ -48,10 +49,8 @@ pub struct Schedule {
     /// The first is that of transitions, if there is one.
     top_groups: Vec<Group>,
     machines: Vec<StateMachine>,
-    /// Those of the present frame.
-    placeholders: Placeholders,
     commanders: Vec<usize>,
-    command_followers: Vec<usize>,
+    transform_system: Option<(usize, FrameWork)>,
     observers: Vec<Observer>,
     /// Those that parameters rely on.
     resources: Vec<ComponentType>,
@@ -108,18 +107,18 @@ impl Schedule {
         std::mem::replace(&mut outcome, Ok(()))?;
         let observers = if is_for_baking { Vec::new() } else { Observer::selected(world.selection()) };
         resources.extend(observer::install(&observers, world)?);
-        if nodes.iter().any(|node| node.follows_commands) {
-            world.expect_transform_group();
+        let transform_system = nodes.iter().enumerate().find_map(|(at, node)| Some((at, node.frame_work?)));
+        if let Some((_, work)) = transform_system {
+            world.set_entity_placer(work.place_entity);
         }
         resources.sort_unstable();
         resources.dedup();
         let defaults: Vec<_> =
             world.registry().types().iter().copied().filter(|ty| !ty.starts_on_demand()).collect();
         world.resources.insert_defaults(defaults.into_iter().chain(resources.iter().copied()));
-        let mut placeholders = Placeholders::default();
         for node in &mut nodes {
             node.call(Hook::Create, world, &mut outcome);
-            node.play(world, &|point| point.is_none() || is_for_baking, &mut placeholders, &mut outcome);
+            node.play(world, &|point| point.is_none() || is_for_baking, &mut outcome);
         }
         let tops = (0..nodes.len()).filter(|&at| nodes[at].place.parent.is_none());
         world.collect_observer_errors(&mut outcome);
@@ -127,10 +126,9 @@ impl Schedule {
         Ok(Self {
             top_groups: tops.map(|at| Group::new(&nodes, at)).collect(),
             commanders: (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect(),
-            command_followers: (0..nodes.len()).filter(|&at| nodes[at].follows_commands).collect(),
+            transform_system,
             observers,
             machines: if is_for_baking { Vec::new() } else { StateMachine::all() },
-            placeholders,
             nodes,
             resources,
             is_for_baking,
@@ -145,8 +143,8 @@ impl Schedule {
     pub fn adopt(&mut self, world: &mut World) {
         if self.world != world.id() {
             observer::install(&self.observers, world).expect("they were installed in another world");
-            if !self.command_followers.is_empty() {
-                world.expect_transform_group();
+            if let Some((_, work)) = self.transform_system {
+                world.set_entity_placer(work.place_entity);
             }
             // The versions and events of another world say nothing about this one.
             for node in &mut self.nodes {
@@ -166,15 +164,13 @@ impl Schedule {
 
     fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group], &'a [StateMachine]) {
         self.adopt(world);
-        world.catch_up_links();
+        world.settle_links();
         let mut pass = Pass {
             world,
             nodes: &mut self.nodes,
             commanders: &self.commanders,
             skips_waiting: self.is_for_baking,
-            placeholders: &mut self.placeholders,
-            command_followers: &self.command_followers,
-            has_unfollowed_commands: false,
+            transform_system: self.transform_system,
             without_tick: 0..0,
             onlooker: None,
             outcome: Ok(()),
@@ -198,7 +194,6 @@ impl Schedule {
     #[doc(hidden)]
     pub fn begin_frame(&mut self, world: &mut World, delta: Duration) -> BegunFrame {
         world.resource_or_default::<Time>().begin_frame(delta);
-        self.placeholders.clear();
         if self.machines.is_empty() {
             return BegunFrame { ended_scenes: Vec::new(), outcome: Ok(()) };
         }
@@ -248,7 +243,6 @@ impl Schedule {
         onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
     ) -> Result<()> {
         let node = self.position(SystemId::of::<G>())?;
-        self.placeholders.clear();
         let (mut pass, groups, _) = self.begin(world);
         pass.onlooker = onlooker;
         groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| pass.group(group));
@@ -270,7 +264,7 @@ impl Schedule {
         Ok(())
     }
 
-    /// Stops the systems and runs their destroy hooks, last first. The schedule runs nothing after that.
+    /// Stops the systems and runs their destroy hooks, last first. Then `Remove` observers hear of every component. The schedule runs nothing after that.
     ///
     /// # Errors
     /// Those of the hooks and their commands.
@@ -280,8 +274,9 @@ impl Schedule {
             for node in self.nodes.iter_mut().rev() {
                 node.stop(world, &mut outcome);
                 node.call(Hook::Destroy, world, &mut outcome);
-                node.play(world, &|_| true, &mut Placeholders::default(), &mut outcome);
+                node.play(world, &|_| true, &mut outcome);
             }
+            world.announce_end();
         }
         world.collect_observer_errors(&mut outcome);
         outcome
@@ -301,7 +296,7 @@ impl World {
         self.resources.insert_defaults(resources);
         let mut outcome = Ok(());
         node.update_alone(self, &mut outcome);
-        node.play(self, &|_| true, &mut Placeholders::default(), &mut outcome);
+        node.play(self, &|_| true, &mut outcome);
         self.collect_observer_errors(&mut outcome);
         outcome
     }

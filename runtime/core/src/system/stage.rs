@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::workers::Turns;
 
 use super::graph::Graph;
 use super::lent::Lent;
@@ -19,18 +20,23 @@ use crate::world::World;
 pub(super) struct Stage {
     pub(super) nodes: Range<usize>,
     has_heavy_systems: bool,
+    /// Whether one of its systems does.
+    pub(super) takes_commands: bool,
     /// Worked out when first needed.
     graph: Option<Box<Graph>>,
 }
 
 impl Stage {
     pub(super) fn new(nodes: Range<usize>) -> Self {
-        Self { nodes, has_heavy_systems: false, graph: None }
+        Self { nodes, has_heavy_systems: false, takes_commands: false, graph: None }
     }
 
     #[inline]
     pub(super) fn run(&mut self, all_nodes: &mut [Node], world: &mut World, outcome: &mut Result<()>) {
         let nodes = &mut all_nodes[self.nodes.clone()];
+        if self.takes_commands {
+            world.store.lend_handles();
+        }
         let first = world.store.now();
         world.store.advance_to(first.after(nodes.len() as u64));
         let mut was_timed = self.has_heavy_systems;
@@ -64,6 +70,9 @@ impl Stage {
         let graph = self.graph.get_or_insert_with(|| Box::new(Graph::new(nodes, self.nodes.start)));
         graph.begin(nodes);
         let workers = world.workers().clone();
+        // A system's first spawn waits for the earlier ones that take commands.
+        let turns = Turns::new(nodes.len());
+        (0..nodes.len()).filter(|&place| !nodes[place].takes_commands).for_each(|place| turns.skip(place));
         let lent = Lent::new(world);
         let nodes = &Nodes(nodes.as_mut_ptr());
         let errors = Mutex::new(Vec::new());
@@ -71,7 +80,9 @@ impl Stage {
             let mut result = Ok(());
             // SAFETY: the graph gives each place of the stage once, and never runs nodes together that conflict. None
             // of them runs alone.
-            unsafe { (*{ nodes }.0.add(place)).update(lent, first.after(place as u64), &mut result) };
+            turns.run(place, &mut || {
+                _ = unsafe { (*{ nodes }.0.add(place)).update(lent, first.after(place as u64), &mut result) }
+            });
             if let Err(error) = result {
                 errors.lock().expect("pushing does not panic").push((place, error));
             }

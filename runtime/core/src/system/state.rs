@@ -52,7 +52,6 @@ impl Schedule {
                 continue;
             };
             let state = unused.remove(at);
-            node.recorded_since = Version::START;
             node.is_enabled = state.is_enabled;
             node.is_running = state.is_running;
             node.last_run = if node.is_mirror { Version::START } else { state.last_run };
@@ -60,7 +59,7 @@ impl Schedule {
                 if node.takes_commands { state.commands.try_clone()? } else { Commands::new() };
             node.own.kept.take_copies(&state.kept)?;
             if !node.is_mirror {
-                node.own.watchers.recall(&state.kept);
+                node.own.watchers.recall(&state.kept, state.last_run);
             }
         }
         Ok(())

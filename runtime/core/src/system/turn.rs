@@ -8,8 +8,8 @@ use super::function::Failure;
 use super::lent::{Lent, lend_alone};
 use super::node::Node;
 use super::stopwatch::Stopwatch;
-use crate::commands::{Placeholders, Playback};
-use crate::storage::Version;
+use crate::commands::Playback;
+use crate::storage::{HandlePool, Version};
 use crate::world::World;
 
 impl Node {
@@ -83,7 +83,7 @@ impl Node {
         false
     }
 
-    /// One that fails says no.
+    /// A condition that returns an error counts as false.
     ///
     /// # Safety
     /// As for [`Node::update`].
@@ -124,19 +124,10 @@ impl Node {
         answer.map_err(|failure| self.blame(failure, outcome)).unwrap_or(false)
     }
 
-    /// Notes when a function begins that may record the first of the waiting commands.
-    #[inline(always)]
-    fn note_recording(&mut self, now: Version) {
-        if self.takes_commands && self.own.commands.is_empty() {
-            self.recorded_since = now.previous();
-        }
-    }
-
     /// # Safety
     /// As for [`Node::update`].
     #[inline(always)]
     unsafe fn run_body(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) {
-        self.note_recording(now);
         let Some(body) = &mut self.body else { return self.last_run = now };
         #[cfg(feature = "tracing")]
         let _span = tracing::info_span!("system", name = self.name).entered();
@@ -155,7 +146,6 @@ impl Node {
     /// # Safety
     /// As for [`Node::update`].
     unsafe fn run_hook(&mut self, hook: Hook, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) {
-        self.note_recording(now);
         let Some(hook) = &mut self.hooks[hook as usize] else { return };
         // SAFETY: the hook was prepared with `own`, its uses are among the node's, and they were checked.
         if let Err(failure) = unsafe { hook.run(lent.context(&raw mut self.own, self.last_run, now)) } {
@@ -166,22 +156,29 @@ impl Node {
     #[inline]
     pub(super) fn update_alone(&mut self, world: &mut World, outcome: &mut Result<()>) {
         let previous_run = self.last_run;
-        world.lend_relations(&self.written_relations);
         // SAFETY: nothing else uses the world.
-        let end = lend_alone(world, previous_run, |lent, now| _ = unsafe { self.update(lent, now, outcome) });
+        let end = self.run_alone(world, |node, lent, now| _ = unsafe { node.update(lent, now, outcome) });
         if self.last_run != previous_run {
             // The system may have moved the clock, and written after that.
             self.last_run = end;
         }
-        world.catch_up_links();
+        world.settle_links();
+    }
+
+    /// Lends the world to this node alone. Gives the version that follows all of its writes.
+    #[inline]
+    fn run_alone(&mut self, world: &mut World, work: impl FnOnce(&mut Self, Lent<'_>, Version)) -> Version {
+        world.note_borrowed_relations(&self.written_relations);
+        let pool = self.takes_commands.then(|| world.store.lend_handles());
+        let _pin = pool.filter(|_| self.writes_world).map(HandlePool::pin);
+        lend_alone(world, self.last_run, |lent, now| work(self, lent, now))
     }
 
     pub(super) fn call(&mut self, hook: Hook, world: &mut World, outcome: &mut Result<()>) {
         if self.hooks[hook as usize].is_some() {
-            world.lend_relations(&self.written_relations);
             // SAFETY: nothing else uses the world.
-            lend_alone(world, self.last_run, |lent, now| unsafe { self.run_hook(hook, lent, now, outcome) });
-            world.catch_up_links();
+            self.run_alone(world, |node, lent, now| unsafe { node.run_hook(hook, lent, now, outcome) });
+            world.settle_links();
         }
     }
 
@@ -196,16 +193,11 @@ impl Node {
         &mut self,
         world: &mut World,
         is_chosen: &dyn Fn(Option<Playback>) -> bool,
-        placeholders: &mut Placeholders,
         outcome: &mut Result<()>,
     ) {
         let mut played = Ok(());
-        self.own.commands.play_chosen(world, None, is_chosen, placeholders, &mut played);
-        if placeholders.take_news() {
-            self.written.resolve(world, self.recorded_since, placeholders);
-            self.own.kept.map_entities(&mut |entity| placeholders.find(entity).unwrap_or(entity));
-        }
-        world.catch_up_links();
+        self.own.commands.play_chosen(world, is_chosen, &mut played);
+        world.settle_links();
         played.unwrap_or_else(|error| self.blame(Failure::Returned(error), outcome));
     }
 }

@@ -115,12 +115,14 @@ impl Watchers {
         self.watchers.iter().filter_map(|watcher| watcher.watching.memory())
     }
 
-    /// Gives each the first unused memory of its type. One that finds none goes on from what it has seen.
-    pub(super) fn recall(&mut self, memories: &[ComponentValue]) {
+    /// Gives each the first unused memory of its type. A filter that finds none counts from `last_run`.
+    pub(super) fn recall(&mut self, memories: &[ComponentValue], last_run: Version) {
         let mut unused: Vec<_> = memories.iter().collect();
         for watcher in &mut self.watchers {
             if let Some(at) = unused.iter().position(|memory| watcher.watching.recall(memory.as_ref())) {
                 unused.remove(at);
+            } else {
+                watcher.watching.assume_seen(last_run);
             }
         }
     }

@@ -4,7 +4,7 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::Resource;
 
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
-use super::moved::Shadow;
+use super::moved::SeenPoses;
 use super::walk::local_matrix;
 use crate::component::{Buffer, Child, ComponentType, Parent};
 use crate::storage::{ColumnRows, TableId, Version};
@@ -63,7 +63,7 @@ pub(crate) fn write_matrices(tables: &mut [&mut Vec<ColumnRows>], nodes: &[(Loos
 
 /// What the transform system would remember of a table whose matrices are right.
 #[derive(Default)]
-pub(crate) struct ArrivingTable(Option<Shadow>);
+pub(crate) struct ArrivingTable(Option<SeenPoses>);
 
 impl ArrivingTable {
     /// The matrices of the rows in `strays` were written as if they had no parent.
@@ -74,14 +74,14 @@ impl ArrivingTable {
     ) -> Self {
         let is_in_trees =
             columns.iter().any(|column| column.ty().is::<Parent>() || column.ty().is::<Buffer<Child>>());
-        Self(is_in_trees.then(|| Shadow::of_loose(entities, columns, strays)))
+        Self(is_in_trees.then(|| SeenPoses::of_loose(entities, columns, strays)))
     }
 }
 
 /// The tables that have arrived since the transform system last ran, each with the version up to which it is right.
 #[derive(Resource, Default)]
 #[resource(transient)]
-pub(super) struct Arrived(pub(super) Vec<(TableId, Version, Option<Shadow>)>);
+pub(super) struct Arrived(pub(super) Vec<(TableId, Version, Option<SeenPoses>)>);
 
 impl World {
     /// Spares the transform system the tables, which are those that were `woken`.

@@ -6,7 +6,10 @@ use kiln_ecs_macros::Component;
 use super::rotation::{compose, facing, normalised, turned};
 
 /// An entity's pose, relative to its [`Parent`](crate::Parent) if it has one. Right-handed: y is up and forward is +z.
+///
+/// It brings a [`LocalToWorld`] along.
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
+#[component(requires = LocalToWorld)]
 pub struct LocalTransform {
     /// Where it is.
     pub position: Vec3,
@@ -75,7 +78,8 @@ impl LocalTransform {
     }
 }
 
-/// An entity's pose in the world, as of the last run of the [`TransformGroup`](crate::TransformGroup).
+/// An entity's pose in the world. It is right whenever a tick or presentation begins, and after the
+/// [`TransformGroup`](crate::TransformGroup).
 ///
 /// To write it yourself, give the entity a component with `#[component(write_group = LocalToWorld)]`.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]

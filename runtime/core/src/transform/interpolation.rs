@@ -92,7 +92,7 @@ pub(super) fn interpolate(world: &mut World) {
 
 fn shown_matrix(world: &World, entity: Entity, time: &Time) -> Mat4 {
     let mut below = Mat4::IDENTITY;
-    for above in std::iter::successors(Some(entity), |&child| world.listed_parent(child)) {
+    for above in std::iter::successors(Some(entity), |&child| world.parent_of(child)) {
         if let Some(matrix) = world.own_matrix(above) {
             return matrix * below;
         }

@@ -16,15 +16,18 @@ pub(super) struct Marks {
 }
 
 impl Marks {
-    pub(super) fn begin(&mut self, slots: usize) {
+    /// Clears the marks, and makes room for `slots`. Returns whether that took new memory.
+    pub(super) fn begin(&mut self, slots: usize) -> bool {
         if self.unmarked > u32::MAX / 2 {
             *self = Self::default();
         }
         self.unmarked += Mark::Moved as u32;
-        if self.slots.len() < slots || self.slots.len() / 4 > slots {
+        let is_misfit = self.slots.len() < slots || self.slots.len() / 4 > slots;
+        if is_misfit {
             // Old marks mean nothing, and zeroed pages cost nothing until they are used.
             self.slots = vec![0; slots + slots / 2];
         }
+        is_misfit
     }
 
     #[inline(always)]

@@ -7,6 +7,7 @@ mod interpolation;
 mod marks;
 mod moved;
 mod patching;
+mod present;
 mod propagate;
 mod reparent;
 mod rotation;

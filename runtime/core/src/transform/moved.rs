@@ -1,48 +1,51 @@
 //! Finding the entities of trees whose matrices may be out of date.
 //!
-//! Each table of such entities has a *shadow*: its entities, poses and parents as of the last run, row for row. Only
-//! chunks that were written since are compared with it. The shadows are no part of the world's state, since matrices
-//! are rewritten only where they differ; so after a restore every entity is simply taken to have moved.
+//! Each table of such entities has [shadows](Shadow) of its entities, poses and parents as of the last run. They are no
+//! part of the world's state, since matrices are rewritten only where they differ; so after a restore every entity is
+//! simply taken to have moved.
 
 use kiln_ecs_base::entity::Entity;
 
-use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
-use crate::component::{Component, Parent};
-use crate::query::each_differing;
+use super::{LocalToWorld, LocalTransform, PostTransformMatrix};
+use crate::component::{Component, ComponentType, Parent};
 use crate::simd::SimdLevel;
-use crate::storage::{CHUNK_ROWS, ColumnRows, Table, TableId, Version, Versions};
+use crate::storage::{
+    ColumnRows, ComponentSlice, ComponentVec, Shadow, Table, TableId, Version, Window, rows_of,
+};
 use crate::world::World;
 
+/// One table as the transform system last saw it.
 #[derive(Default)]
-pub(super) struct Shadow {
-    /// Changes up to this version are in it, even if the system last ran before.
-    right_until: Version,
-    entities: Vec<Entity>,
-    locals: Vec<LocalTransform>,
-    posts: Vec<PostTransformMatrix>,
-    parents: Vec<Parent>,
+pub(super) struct SeenPoses {
+    /// The shadows have every write up to this version.
+    seen: Version,
+    entities: Shadow,
+    locals: Shadow,
+    posts: Shadow,
+    parents: Shadow,
 }
 
 #[derive(Default)]
-pub(super) struct Shadows {
-    by_table: Vec<Shadow>,
+pub(super) struct SeenTables {
+    by_table: Vec<SeenPoses>,
     /// The tables of the last run.
     in_use: Vec<TableId>,
     /// How often the world had been restored by then. The system's version goes back with the world, but shadows do not.
     replacements: u64,
 }
 
-impl Shadows {
-    /// Calls `moved` with each entity of `tables` that is new there, or has changed since. Some may come twice.
+impl SeenTables {
+    /// Calls `moved` with each entity of `tables` that is new there, or has changed since the system's last run. Some
+    /// may come twice.
     pub(super) fn find_moved(
         &mut self,
         world: &World,
         tables: Vec<TableId>,
-        since: Version,
-        arrived: Vec<(TableId, Version, Option<Shadow>)>,
+        arrived: Vec<(TableId, Version, Option<SeenPoses>)>,
         mut moved: impl FnMut(Entity),
     ) {
-        if since == Version::START || self.replacements != world.store.replacements {
+        let last_run = world.changes_since;
+        if last_run == Version::START || self.replacements != world.store.replacements {
             self.by_table.clear();
             self.replacements = world.store.replacements;
         } else {
@@ -50,164 +53,101 @@ impl Shadows {
                 discard(std::mem::take(&mut self.by_table[id.index()]), world);
             }
         }
-        for (id, right_until, shadow) in arrived {
-            if let Some(shadow) = shadow.filter(|_| world.store.table(id).len() > 0) {
-                self.by_table.resize_with(self.by_table.len().max(id.index() + 1), Shadow::default);
-                discard(
-                    std::mem::replace(&mut self.by_table[id.index()], Shadow { right_until, ..shadow }),
-                    world,
-                );
+        for (id, seen, poses) in arrived {
+            if let Some(poses) = poses.filter(|_| world.store.table(id).len() > 0) {
+                discard(std::mem::replace(self.of(id), SeenPoses { seen, ..poses }), world);
             }
         }
+        let until = world.checkpoint();
         for &id in &tables {
-            self.by_table.resize_with(self.by_table.len().max(id.index() + 1), Shadow::default);
-            let shadow = &mut self.by_table[id.index()];
-            let how = Comparing { since: since.max(shadow.right_until), simd: world.simd() };
-            shadow.catch_up(world.store.table(id), how, &mut moved);
+            self.of(id).catch_up(world.store.table(id), [last_run, until], world.simd(), &mut moved);
         }
         self.in_use = tables;
     }
-}
 
-/// Giving the pages of a large shadow back takes milliseconds.
-fn discard(shadow: Shadow, world: &World) {
-    const MOST_ROWS_DROPPED_HERE: usize = 1 << 16;
-    if shadow.entities.capacity() > MOST_ROWS_DROPPED_HERE {
-        world.workers().discard(shadow);
+    fn of(&mut self, table: TableId) -> &mut SeenPoses {
+        self.by_table.resize_with(self.by_table.len().max(table.index() + 1), SeenPoses::default);
+        &mut self.by_table[table.index()]
     }
 }
 
-#[derive(Clone, Copy)]
-struct Comparing {
-    since: Version,
-    simd: SimdLevel,
+/// Freeing the chunks of a large table takes milliseconds.
+fn discard(poses: SeenPoses, world: &World) {
+    const MOST_ROWS_DROPPED_HERE: usize = 1 << 18;
+    if poses.entities.len() > MOST_ROWS_DROPPED_HERE {
+        world.workers().discard(poses);
+    }
 }
 
-/// A comparison of all bits at once, where `Data::same` would stop at the first field that differs.
-trait Shadowed: Copy {
-    fn differs(&self, other: &Self) -> bool;
-}
-
+/// Compares all bits at once, where `Data::same` would stop at the first field that differs.
 #[inline(always)]
 pub(super) fn any_bit_differs<const N: usize>(left: [f32; N], right: [f32; N]) -> bool {
     left.iter().zip(right).fold(0, |any, (left, right)| any | (left.to_bits() ^ right.to_bits())) != 0
 }
 
-impl Shadowed for Entity {
-    #[inline(always)]
-    fn differs(&self, other: &Self) -> bool {
-        self.to_bits() != other.to_bits()
-    }
+#[inline(always)]
+fn poses_differ(left: &LocalTransform, right: &LocalTransform) -> bool {
+    let halves =
+        |pose: &LocalTransform| (pose.position.extend(pose.scale).to_array(), pose.rotation.to_array());
+    any_bit_differs(halves(left).0, halves(right).0) | any_bit_differs(halves(left).1, halves(right).1)
 }
 
-impl Shadowed for Parent {
-    #[inline(always)]
-    fn differs(&self, other: &Self) -> bool {
-        self.0.differs(&other.0)
-    }
-}
-
-impl Shadowed for LocalTransform {
-    #[inline(always)]
-    fn differs(&self, other: &Self) -> bool {
-        let halves = |pose: &Self| (pose.position.extend(pose.scale).to_array(), pose.rotation.to_array());
-        any_bit_differs(halves(self).0, halves(other).0) | any_bit_differs(halves(self).1, halves(other).1)
-    }
-}
-
-impl Shadowed for PostTransformMatrix {
-    #[inline(always)]
-    fn differs(&self, other: &Self) -> bool {
-        any_bit_differs(self.0.to_cols_array(), other.0.to_cols_array())
-    }
-}
-
-impl Shadow {
-    /// That of a table that is yet to arrive. The rows in `strays` will be found to have moved.
+impl SeenPoses {
+    /// Those of a table that is yet to arrive. The rows in `strays` will be found to have moved.
     pub(super) fn of_loose(
         entities: &[Entity],
         columns: &[ColumnRows],
         strays: impl Iterator<Item = usize>,
     ) -> Self {
-        fn copied<T: Component + Copy>(columns: &[ColumnRows]) -> Vec<T> {
-            ColumnRows::find(columns).unwrap_or_default().to_vec()
+        fn shadow<T: Component + Copy>(values: impl Iterator<Item = T>) -> Shadow {
+            let mut column = ComponentVec::new(ComponentType::of::<T>());
+            values.for_each(|value| column.push(value));
+            Shadow::of(column.as_slice()).expect("it is `Copy`")
         }
-        let mut parents = copied(columns);
+        fn values<T: Component + Copy>(columns: &[ColumnRows]) -> impl Iterator<Item = T> {
+            ColumnRows::find(columns).unwrap_or_default().iter().copied()
+        }
+        let mut parents: Vec<_> = values(columns).collect();
         strays.for_each(|row| parents[row] = Parent(Entity::NULL));
         Self {
-            right_until: Version::START,
-            entities: entities.to_vec(),
-            locals: copied(columns),
-            posts: copied(columns),
-            parents,
+            seen: Version::START,
+            entities: Shadow::of(ComponentSlice::of_entities(entities)).expect("they are `Copy`"),
+            locals: shadow(values::<LocalTransform>(columns)),
+            posts: shadow(values::<PostTransformMatrix>(columns)),
+            parents: shadow(parents.into_iter()),
         }
     }
 
-    fn catch_up(&mut self, table: &Table, how: Comparing, moved: &mut impl FnMut(Entity)) {
-        let mut row_moved = |row: usize| moved(table.entities()[row]);
-        compare(&mut self.entities, table.entities(), [&table.order; 2], how, &mut row_moved);
-        compare_column(&mut self.locals, table, how, &mut row_moved);
-        compare_column(&mut self.posts, table, how, &mut row_moved);
-        compare_column(&mut self.parents, table, how, &mut row_moved);
+    fn catch_up(
+        &mut self,
+        table: &Table,
+        [last_run, until]: [Version; 2],
+        simd: SimdLevel,
+        moved: &mut impl FnMut(Entity),
+    ) {
+        let window = Window { since: std::mem::replace(&mut self.seen, until), until };
+        let mut row_moved =
+            |row: usize| table.entities().get(row).into_iter().for_each(|&entity| moved(entity));
+        let handles_differ = |left: &Entity, right: &Entity| left.to_bits() != right.to_bits();
+        self.entities.catch_up(table.live_entities(), window, simd, handles_differ, |row, _| row_moved(row));
+        if let Some(live) = table.live_column(ComponentType::of::<LocalTransform>()) {
+            self.locals.catch_up(live, window, simd, poses_differ, |row, _| row_moved(row));
+        }
+        if let Some(live) = table.live_column(ComponentType::of::<PostTransformMatrix>()) {
+            let differs = |left: &PostTransformMatrix, right: &PostTransformMatrix| {
+                any_bit_differs(left.0.to_cols_array(), right.0.to_cols_array())
+            };
+            self.posts.catch_up(live, window, simd, differs, |row, _| row_moved(row));
+        }
+        if let Some(live) = table.live_column(ComponentType::of::<Parent>()) {
+            let differs = |left: &Parent, right: &Parent| handles_differ(&left.0, &right.0);
+            self.parents.catch_up(live, window, simd, differs, |row, _| row_moved(row));
+        }
         // Someone else has written matrices: the owner of a write group, or someone whose work is to be undone.
         if let Some(matrices) = table.column::<LocalToWorld>() {
-            for chunk in matrices.sides.versions.changed(table.chunk_count(), how.since) {
-                (chunk * CHUNK_ROWS..table.len().min((chunk + 1) * CHUNK_ROWS)).for_each(&mut row_moved);
+            for chunk in matrices.sides.versions.changed(table.chunk_count(), last_run.max(window.since)) {
+                rows_of(chunk, table.len()).for_each(&mut row_moved);
             }
         }
-    }
-}
-
-fn compare_column<T: Component + Shadowed>(
-    shadow: &mut Vec<T>,
-    table: &Table,
-    how: Comparing,
-    differs: &mut impl FnMut(usize),
-) {
-    let (Some(values), Some(column)) = (table.slice::<T>(), table.column::<T>()) else { return };
-    // A row that comes from elsewhere brings its old version along, so the order counts too.
-    compare(shadow, values, [&column.sides.versions, &table.order], how, differs);
-}
-
-/// Compares the chunks that have changed by either of `versions`.
-fn compare<T: Shadowed>(
-    shadow: &mut Vec<T>,
-    values: &[T],
-    [first, second]: [&Versions; 2],
-    Comparing { since, simd }: Comparing,
-    differs: &mut impl FnMut(usize),
-) {
-    shadow.truncate(values.len());
-    let known = shadow.len();
-    let has_same_entities = known == values.len() && second.latest() <= since;
-    if has_same_entities && first.latest() <= since {
-        return;
-    }
-    if has_same_entities && let Some(rows) = first.rows_changed(known, since) {
-        for row in rows {
-            if std::mem::replace(&mut shadow[row], values[row]).differs(&values[row]) {
-                differs(row);
-            }
-        }
-        return;
-    }
-    let chunks = known.div_ceil(CHUNK_ROWS);
-    let by_second_alone = second.changed(chunks, since).filter(|&chunk| first.get(chunk) <= since);
-    for chunk in first.changed(chunks, since).chain(by_second_alone) {
-        let rows = chunk * CHUNK_ROWS..known.min((chunk + 1) * CHUNK_ROWS);
-        each_differing(
-            simd,
-            (&mut shadow[rows.clone()], &values[rows.clone()]),
-            T::differs,
-            |at, old, new| {
-                *old = *new;
-                differs(rows.start + at);
-            },
-        );
-    }
-    shadow.extend_from_slice(&values[known..]);
-    (known..values.len()).for_each(differs);
-    if shadow.len() < shadow.capacity() / 4 {
-        shadow.shrink_to(2 * shadow.len());
     }
 }

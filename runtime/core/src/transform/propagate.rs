@@ -11,26 +11,22 @@ use super::arriving::Arrived;
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use super::interpolation::{interpolate, note_poses};
 use super::marks::{Mark, Marks};
-use super::moved::Shadows;
+use super::moved::SeenTables;
+use super::present::{KnownMatrices, place_entity};
 use super::walk::{Walk, local_matrix};
 use crate::component::{Buffer, Child, Parent};
-use crate::query::{Absent, AnyOf, ClaimRecord, OrderChanged, Watch, With, WriteGroups};
+use crate::query::{Absent, AnyOf, ClaimRecord, Watch, With, WriteGroups};
 use crate::storage::{CHUNK_ROWS, TableId, Version};
 use crate::system::{FrameWork, Scratch, System, TransformGroup};
 use crate::world::World;
 
 type Placed = (&'static LocalTransform, Option<&'static PostTransformMatrix>, &'static mut LocalToWorld);
-type Unattached = (
-    Absent<(Parent, Buffer<Child>)>,
-    Watch<(LocalTransform, PostTransformMatrix)>,
-    OrderChanged,
-    WriteGroups,
-    Everywhere,
-);
+type Unattached =
+    (Absent<(Parent, Buffer<Child>)>, Watch<(LocalTransform, PostTransformMatrix)>, WriteGroups, Everywhere);
 
 #[derive(Default)]
 pub(super) struct Memory {
-    shadows: Shadows,
+    seen: SeenTables,
     marks: Marks,
     claims: ClaimRecord,
     roots: Vec<Child>,
@@ -39,7 +35,8 @@ pub(super) struct Memory {
 #[system(
     update_in_group = TransformGroup,
     require_for_update = (AnyOf<(LocalTransform, Parent)>, Everywhere),
-    internal = with_interpolation,
+    on_stop = forget,
+    internal = keep_matrices_right,
 )]
 pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memory>) {
     type InTrees = (AnyOf<(Parent, Buffer<Child>)>, Everywhere);
@@ -58,14 +55,20 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
         );
     }
 
-    let Memory { shadows, marks, claims, roots } = &mut *memory;
-    marks.begin(world.store.slot_count());
+    world.take_cache::<KnownMatrices>();
+    let tables = world.tables_matching::<InTrees>();
+    let Memory { seen, marks, claims, roots } = &mut *memory;
+    if marks.begin(if tables.is_empty() { 0 } else { world.store.slot_count() }) {
+        *claims = ClaimRecord::default();
+    }
+    roots.shrink_to(1024.max(4 * roots.len()));
     roots.clear();
-    shadows.find_moved(world, world.tables_matching::<InTrees>(), world.changes_since, arrived, |entity| {
+    let parents = world.parent_index();
+    seen.find_moved(world, tables, arrived, |entity| {
         let mut below = entity;
         let mut is_new = marks.raise(entity, Mark::Moved);
         while is_new {
-            let Some(parent) = world.listed_parent(below) else {
+            let Some(parent) = parents.and_then(|parents| parents.target_of(below)) else {
                 roots.push(Child(below));
                 break;
             };
@@ -103,8 +106,18 @@ fn update_unattached_beside(world: &mut World, right_until: &HashMap<TableId, Ve
     }
 }
 
-fn with_interpolation(system: System) -> System {
-    system
-        .follow_commands()
-        .with_frame_work(FrameWork { before_tick: note_poses, before_presentation: interpolate })
+fn forget(mut memory: Scratch<Memory>) {
+    *memory = Memory::default();
+}
+
+fn keep_matrices_right(system: System) -> System {
+    system.with_frame_work(FrameWork {
+        is_needed: |world| {
+            !world.store.columns_of::<LocalTransform>().is_empty()
+                || !world.store.columns_of::<Parent>().is_empty()
+        },
+        before_tick: note_poses,
+        before_presentation: interpolate,
+        place_entity,
+    })
 }

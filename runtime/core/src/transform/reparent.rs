@@ -2,32 +2,28 @@
 //!
 //! The arithmetic is in `f64`, which glam does one number at a time, and so alike on every platform.
 
-use glam::{DAffine3, DMat3, DQuat, DVec3, Mat4};
+use glam::{DAffine3, DMat3, DQuat, DVec3};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 
+use super::present::{KnownMatrices, widened};
 use super::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use crate::commands::Commands;
-use crate::component::{ComponentType, Parent};
+use crate::component::{Buffer, Child};
 use crate::world::World;
 
 /// Stretch or shear below this share of an entity's size is taken for rounding.
 const TOLERANCE: f64 = 1e-5;
 
-fn widened(matrix: Mat4) -> DAffine3 {
-    DAffine3::from_mat4(matrix.as_dmat4())
-}
-
 impl World {
-    /// As [`set_parent`](Self::set_parent), but the entity stays where it is in the world. It also leaves the linked
-    /// groups of the ancestors that it leaves, so that it outlives them.
+    /// As [`set_parent`](Self::set_parent), but the entity stays where it is in the world.
     ///
     /// It gets a [`PostTransformMatrix`] if a [`LocalTransform`] alone cannot hold its new pose.
     ///
     /// ```
     /// use kiln_ecs::prelude::*;
     ///
-    /// let at = |x| (LocalTransform::from_position(Vec3::X * x), LocalToWorld::default());
+    /// let at = |x| LocalTransform::from_position(Vec3::X * x);
     /// let mut world = World::new();
     /// let hand = world.spawn(at(10.0));
     /// let sword = world.spawn(at(11.0));
@@ -41,9 +37,11 @@ impl World {
     pub fn reparent(&mut self, child: Entity, parent: Option<Entity>) -> Result<()> {
         self.check_parent(child, parent)?;
         let has_pose = self.has::<LocalTransform>(child) || self.has::<LocalToWorld>(child);
-        let pose = if has_pose { Some(self.pose_under(child, parent)?) } else { None };
+        let mut known = self.take_known_matrices();
+        let pose = if has_pose { Some(self.pose_under(child, parent, &mut known)?) } else { None };
+        let moves_no_parent =
+            has_pose && !self.has::<Buffer<Child>>(child) && self.is_reparenting_unobserved();
         self.batch(|world| {
-            world.leave_groups(child, parent);
             if let Some((local, post)) = pose {
                 world.add(child, local)?;
                 match post {
@@ -52,7 +50,11 @@ impl World {
                 }
             }
             world.set_parent(child, parent)
-        })
+        })?;
+        if moves_no_parent {
+            self.keep_known_matrices(known);
+        }
+        Ok(())
     }
 
     /// Takes an entity from its parent, and leaves it where it is: [`reparent`](Self::reparent) with `None`.
@@ -63,39 +65,14 @@ impl World {
         self.reparent(child, None)
     }
 
-    /// The matrix that an entity keeps whatever its parent does, if it is static or a write group owns it.
-    pub(super) fn own_matrix(&self, entity: Entity) -> Option<Mat4> {
-        let matrix = self.get::<LocalToWorld>(entity)?.0;
-        let owns = |ty: ComponentType| {
-            ty.is_in_write_group_of(ComponentType::of::<LocalToWorld>()) && self.is_type_enabled(entity, ty)
-        };
-        (!self.has::<LocalTransform>(entity) || self.components(entity).any(|value| owns(value.ty())))
-            .then_some(matrix)
-    }
-
-    /// What the transform group would make the entity's matrix now.
-    fn present_matrix(&self, entity: Entity) -> DAffine3 {
-        let mut below = DAffine3::IDENTITY;
-        // A parent that was just despawned has lost its pose, so its child is where it was last seen.
-        for above in std::iter::once(entity).chain(self.ancestors::<Parent>(entity)) {
-            let is_orphan = self.get::<Parent>(above).is_some_and(|parent| !self.is_alive(parent.0));
-            let last_seen = self.get::<LocalToWorld>(above).filter(|_| is_orphan).map(|matrix| matrix.0);
-            if let Some(matrix) = last_seen.or_else(|| self.own_matrix(above)) {
-                return widened(matrix) * below;
-            }
-            let local = self.get::<LocalTransform>(above).map_or(Mat4::IDENTITY, LocalTransform::to_matrix);
-            let post = self.get::<PostTransformMatrix>(above).map_or(Mat4::IDENTITY, |post| post.0);
-            below = widened(local) * widened(post) * below;
-        }
-        below
-    }
-
     fn pose_under(
         &self,
         child: Entity,
         parent: Option<Entity>,
+        known: &mut KnownMatrices,
     ) -> Result<(LocalTransform, Option<PostTransformMatrix>)> {
-        let from_world = parent.map_or(DAffine3::IDENTITY, |parent| self.present_matrix(parent).inverse());
+        let from_world =
+            parent.map_or(DAffine3::IDENTITY, |parent| self.present_matrix(parent, known).inverse());
         if !from_world.is_finite() {
             let message = format!(
                 "entity {child} cannot keep its pose under a parent that has no size along some axis"
@@ -104,7 +81,7 @@ impl World {
                 Error::new(ErrorKind::InvalidOperation, message).with_help("use `set_parent` instead")
             );
         }
-        let whole = from_world * self.present_matrix(child);
+        let whole = from_world * self.present_matrix(child, known);
         let old_post = self.get::<PostTransformMatrix>(child).copied();
         let without_post = old_post.map_or(whole, |post| whole * widened(post.0).inverse());
         if let Some(local) = as_similarity(without_post) {

@@ -4,7 +4,9 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 
 use super::World;
-use crate::component::{Component, ComponentType, EnableableComponent, MutableComponent};
+use crate::component::{
+    Buffer, BufferElement, Component, ComponentType, EnableableComponent, MutableComponent,
+};
 use crate::storage::{Bundle, ComponentRef, missing_component};
 
 impl World {
@@ -18,10 +20,18 @@ impl World {
     #[inline(always)]
     pub fn get_mut<T: MutableComponent>(&mut self, entity: Entity) -> Option<&mut T> {
         if T::KEY.is_relation {
-            self.catch_up_lent();
-            self.lend_relation_of(entity, ComponentType::of::<T>());
+            self.note_borrowed_relation(entity, ComponentType::of::<T>());
         }
         self.store.get_mut(entity)
+    }
+
+    /// Appends to the entity's buffer, and says whether it has one.
+    pub(crate) fn append<T: BufferElement>(&mut self, entity: Entity, element: T) -> bool {
+        let has_buffer = self.store.get_mut::<Buffer<T>>(entity).map(|buffer| buffer.push(element)).is_some();
+        if T::KEY.is_relation && has_buffer && !self.journal.is_off {
+            self.batch(|world| world.link_appended(entity, ComponentType::of::<Buffer<T>>()));
+        }
+        has_buffer
     }
 
     /// Whether the entity has a `T`, enabled or not.

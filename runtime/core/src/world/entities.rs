@@ -73,24 +73,34 @@ impl World {
         }
     }
 
-    /// Despawns an entity with its linked group, and says whether it was alive. Children outside the group are
-    /// detached; [`despawn_tree`](Self::despawn_tree) takes them too.
+    /// Despawns an entity with its *tree*: its children, the members of its linked group, and theirs in turn. Baked
+    /// objects that were written inside it count as its children. Says whether it was alive.
     ///
     /// An entity with cleanup components stays as a [remnant](Self::is_remnant) until they are removed.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// let mut world = World::new();
+    /// let ship = world.spawn(());
+    /// let wings = [(); 2].map(|()| world.spawn(Parent(ship)));
+    /// world.detach(wings[0])?;
+    /// world.despawn(ship);
+    /// assert!(world.entities().eq([wings[0]]));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     #[inline]
     pub fn despawn(&mut self, entity: Entity) -> bool {
+        self.relink_borrowed();
         let Some(archetype) = self.store.archetype_of_entity(entity) else { return false };
         let was_alive = !archetype.is_remnant;
-        if archetype.has_group {
-            self.despawn_each(&self.group_of(entity));
+        if archetype.has_group | archetype.has_children || self.is_hidden_target(entity) {
+            self.despawn_each(&self.settled_tree_of(entity));
+        } else if self.watches_despawn(archetype) {
+            self.despawn_each(&[entity]);
         } else {
-            self.despawn_alone(entity);
+            self.store.despawn_unwatched(entity);
         }
         was_alive
-    }
-
-    /// Removes every entity at once, leaving no remnants. Resources stay.
-    pub fn clear(&mut self) {
-        self.destroy_all();
     }
 }

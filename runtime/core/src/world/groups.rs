@@ -1,70 +1,124 @@
-//! Linked groups: entities that are copied, despawned and switched off together.
+//! Taking an entity out of its linked groups when it gets a new parent.
 
-use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
+use smallvec::SmallVec;
 
 use super::World;
-use crate::component::{Buffer, Linked};
-use crate::storage::{Copies, OrderedSet, dead_entity};
+use super::links::SlotMap;
+use crate::component::{Buffer, ComponentType, Linked, PartOf};
+use crate::storage::{Version, rows_of};
+
+/// A place in the `Buffer<Linked>` of a root.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Membership {
+    root: Entity,
+    place: u32,
+}
+
+/// The groups that list each entity. It is only a cache, filled when an entity changes parent, so that groups cost
+/// nothing to spawn. Entries may be out of date, and are checked before they are used.
+#[derive(Default)]
+pub(super) struct Memberships {
+    by_member: SlotMap<SmallVec<[Membership; 1]>>,
+    /// It knows every group that was written up to this version.
+    seen: Version,
+}
+
+impl Memberships {
+    fn note(&mut self, member: Entity, membership: Membership) {
+        if !self.by_member.get(member).is_some_and(|known| known.contains(&membership)) {
+            self.by_member.get_or_default(member).push(membership);
+        }
+    }
+}
 
 impl World {
-    /// `root`, then the living members of its group, each once.
-    #[inline]
-    pub(crate) fn group_of(&self, root: Entity) -> OrderedSet<Entity> {
-        let mut members = OrderedSet::new();
-        members.insert(root);
-        for &Linked(member) in self.get::<Buffer<Linked>>(root).into_iter().flatten() {
-            if self.is_alive(member) {
-                members.insert(member);
+    /// Takes an entity whose parent has changed, and all below it, out of what it belonged to before. It stays in a
+    /// group that also holds its new parent.
+    pub(super) fn leave_old_tree(&mut self, entity: Entity) {
+        let parent = self.parent_of(entity);
+        self.leave_groups(entity, parent);
+    }
+
+    /// Takes an entity from its owner, and with its tree out of each linked group, but for those that hold `companion`.
+    pub(crate) fn leave_groups(&mut self, entity: Entity, companion: Option<Entity>) {
+        if self.has::<PartOf>(entity) {
+            self.remove::<PartOf>(entity);
+        }
+        if self.store.columns_of::<Buffer<Linked>>().is_empty() {
+            return;
+        }
+        self.note_written_groups();
+        let holds_companion = |root| {
+            companion.is_some_and(|companion| {
+                companion == root || self.memberships(companion).any(|own| own.root == root)
+            })
+        };
+        let mut roots: Vec<_> = self
+            .memberships(entity)
+            .map(|own| own.root)
+            .filter(|&root| root != entity && !holds_companion(root))
+            .collect();
+        roots.sort_unstable();
+        roots.dedup();
+        if !roots.is_empty() {
+            let tree = self.settled_tree_of(entity);
+            for root in roots {
+                tree.iter()
+                    .filter(|&&member| member != root)
+                    .for_each(|&member| self.strike_off(member, root));
+            }
+            self.journal.memberships.seen = self.checkpoint();
+        }
+    }
+
+    /// The places at which groups list the entity now.
+    fn memberships(&self, member: Entity) -> impl Iterator<Item = Membership> {
+        let known = self.journal.memberships.by_member.get(member).into_iter().flatten().copied();
+        known.filter(move |own| {
+            self.get::<Buffer<Linked>>(own.root).and_then(|group| group.get(own.place as usize))
+                == Some(&Linked(member))
+        })
+    }
+
+    /// The last member fills the gap, so that emptying a large group takes linear time.
+    fn strike_off(&mut self, member: Entity, root: Entity) {
+        while let Some(place) =
+            { self.memberships(member).filter(|own| own.root == root).map(|own| own.place).max() }
+        {
+            let group = self.store.get_mut::<Buffer<Linked>>(root).expect("it lists the member");
+            group.swap_remove(place as usize);
+            if let Some(&Linked(moved)) = group.get(place as usize)
+                && self.contains(moved)
+            {
+                let still_right = self.memberships(moved).chain([Membership { root, place }]).collect();
+                self.journal.memberships.by_member.insert(moved, still_right);
             }
         }
-        members
     }
 
-    #[inline(always)]
-    pub(super) fn living_group_of(&self, root: Entity) -> Result<OrderedSet<Entity>> {
-        if self.is_alive(root) { Ok(self.group_of(root)) } else { Err(dead_entity(root)) }
-    }
-
-    /// Copies an entity with its linked group, and gives the copy of the entity.
-    ///
-    /// Copies have neither the [`Prefab`](crate::Prefab) tag nor cleanup components. References among the originals become
-    /// references among the copies.
-    ///
-    /// # Errors
-    /// If the entity was despawned, or a component is opaque and cannot be cloned. Nothing is made then.
-    ///
-    /// ```
-    /// use kiln_ecs::prelude::*;
-    ///
-    /// let mut world = World::new();
-    /// let template = world.spawn((Prefab, Name::new("Rat")));
-    /// let rat = world.instantiate(template)?;
-    /// assert_eq!(world.read::<Entity, With<Name>>().single()?, rat);
-    /// # Ok::<(), kiln_ecs::Error>(())
-    /// ```
-    pub fn instantiate(&mut self, original: Entity) -> Result<Entity> {
-        Ok(self.make_copies(original, 1)?[0])
-    }
-
-    /// Makes `count` copies as [`instantiate`](Self::instantiate) does, column by column.
-    ///
-    /// # Errors
-    /// As for `instantiate`, and if a world cannot hold so many entities.
-    pub fn instantiate_batch(&mut self, original: Entity, count: usize) -> Result<Vec<Entity>> {
-        self.make_copies(original, count).map(Copies::into_vec)
-    }
-
-    pub(crate) fn make_copies(&mut self, original: Entity, count: usize) -> Result<Copies> {
-        self.catch_up_lent();
-        let members = self.living_group_of(original)?;
-        let total = members.len().saturating_mul(count);
-        if total > u32::MAX as usize - self.len() {
-            let message = format!("cannot make {count} copies: a world has room for {} entities", u32::MAX);
-            return Err(Error::new(ErrorKind::InvalidOperation, message));
+    fn note_written_groups(&mut self) {
+        let memberships = &mut self.journal.memberships;
+        if memberships.by_member.len() > 2 * self.store.len() {
+            *memberships = Memberships::default();
         }
-        let mut copies = self.spawn_copies(&members, count)?;
-        copies.truncate(count);
-        Ok(copies)
+        let since = std::mem::replace(&mut memberships.seen, self.store.checkpoint());
+        for table in self.store.tables_in_order_with(ComponentType::of::<Buffer<Linked>>()) {
+            let groups = table.slice::<Buffer<Linked>>().expect("the table has them");
+            let versions = &table.column::<Buffer<Linked>>().expect("the table has them").sides.versions;
+            let is_changed = |&chunk: &usize| since == Version::START || versions.get(chunk) > since;
+            let chunks = if since == Version::START || versions.latest() > since {
+                0..table.chunk_count()
+            } else {
+                0..0
+            };
+            for row in chunks.filter(is_changed).flat_map(|chunk| rows_of(chunk, table.len())) {
+                for (&Linked(member), place) in groups[row].iter().zip(0..) {
+                    if self.store.locate(member).is_some() {
+                        memberships.note(member, Membership { root: table.entities()[row], place });
+                    }
+                }
+            }
+        }
     }
 }

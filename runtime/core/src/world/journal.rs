@@ -3,206 +3,200 @@
 //! Changes are made in *batches*; a lone `add` or `despawn` is a batch of one. Observers of removal are told at once,
 //! while the value is still there. All else is noted in the journal, and when the outermost batch ends:
 //!
-//! 1. required components are added, and relations and child lists are brought up to date;
+//! 1. required components are added, and relations are brought up to date;
 //! 2. observers are told of what was added or replaced;
 //! 3. the sources of despawned targets get what their relation says, which may lead back to 1;
 //! 4. the observers' commands are played, each as a batch of its own.
 //!
 //! So within a batch no entity appears, goes or moves unless the batch itself says so, and handles and tables that were
-//! worked out in advance stay right.
+//! worked out in advance stay right. A panic in an observer or a destructor is held until all that is done.
 
+use std::any::Any;
 use std::collections::VecDeque;
 use std::mem;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Mutex;
 
+use foldhash::HashMap;
 use kiln_ecs_base::entity::Entity;
 
-use super::World;
-use super::child_lists::{ChildLists, Listing};
-use super::observed::{Lifecycle, Notice, Observed};
-use super::relinking::{Lent, Orphan};
-use crate::component::{ComponentType, Parent, SiblingRank};
-use crate::storage::ComponentValue;
+use super::groups::Memberships;
+use super::links::{Cause, Orphan, Unsettled};
+use super::observed::Observed;
+use super::{Lifecycle, Notice, World};
+use crate::component::{Buffer, Child, ComponentType, Parent, SiblingRank};
+use crate::storage::{ComponentValue, TableId, Version};
 
 /// Queues keep room for so many entries between batches.
 const ALWAYS_KEPT: usize = 4096;
 
 /// Work for step 1.
-pub(super) enum Duty {
+pub(super) enum Task {
     /// Give the entity what its component of this type requires.
     Require(Entity, ComponentType),
-    /// Give it what all its components require.
-    RequireAll(Entity),
-    /// Its relation of this type may have other targets.
-    Relink(Entity, ComponentType),
-    /// Its link to its parent would have closed a cycle, which the rest of the batch may have opened.
-    RetryParent(Entity),
-    /// It was despawned, and is still in this list.
-    Unlist(Entity, Listing),
-    /// It was despawned, and no system will come to detach its children.
-    ReleaseChildren(Entity),
+    /// A patch took this type from the entity. Give it the default if another of its components requires that.
+    RestoreIfRequired(Entity, ComponentType),
+    /// The entity's relation of this type may have other targets.
+    Relink(Entity, ComponentType, Cause),
+    /// The entity's last child has left.
+    DropEmptyChildList(Entity),
 }
 
-/// Work for step 2.
-struct Untold {
+/// Work for step 2: a component that was added, or that replaced another value.
+struct Addition {
     entity: Entity,
     ty: ComponentType,
     replaced: Option<ComponentValue>,
 }
 
-#[derive(Default)]
-pub(super) struct Reactions {
-    /// Set for a conversion world, which holds just what was baked.
-    pub(super) are_off: bool,
-    pub(super) observed: Observed,
-    pub(super) child_lists: ChildLists,
-    /// Whether any entity may be the target of a relation other than `Parent`.
-    pub(super) has_targets: bool,
-    /// Relations that may have been retargeted in place.
-    pub(super) lent: Vec<(ComponentType, Lent)>,
-    pub(super) duties: VecDeque<Duty>,
-    untold: VecDeque<Untold>,
-    pub(super) orphans: VecDeque<Orphan>,
-    /// Baked children whose lists are to be sorted.
-    unsorted: Vec<Entity>,
-    batch: Batch,
-    is_playing: bool,
+/// How a value comes to an entity.
+pub(super) enum Arrival {
+    /// With a new entity.
+    Spawned,
+    /// With a copy of an entity, which gets no required component that its original lacks.
+    Copied,
+    Added,
+    /// With a copy of the old value, if an observer wants it.
+    Replacing(Option<ComponentValue>),
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Batch {
     #[default]
     Closed,
-    Open,
-    /// It loads or patches a scene.
-    Baked,
+    /// The game's own changes.
+    Game,
+    /// Loading, patching or closing a scene.
+    Scene,
 }
 
-impl Reactions {
-    /// Whether anything follows when an entity gains or loses a `ty`.
+#[derive(Default)]
+pub(super) struct Journal {
+    /// Set for a conversion world, which holds just what was baked.
+    pub(super) is_off: bool,
+    pub(super) observed: Observed,
+    pub(super) links: Unsettled,
+    pub(super) memberships: Memberships,
+    /// The tables that were streamed in with links among them, and when.
+    pub(super) streamed_together: HashMap<TableId, Version>,
+    /// How often all entities were replaced or cleared.
+    pub(super) resets: u64,
+    /// Makes an entity's world matrix right, before observers learn of the entity. Set if the transform system runs.
+    pub(super) place_entity: Option<fn(&mut World, Entity)>,
+    pub(super) tasks: VecDeque<Task>,
+    additions: VecDeque<Addition>,
+    pub(super) orphans: VecDeque<Orphan>,
+    /// Baked children whose lists are to be sorted.
+    unsorted: Vec<Entity>,
+    /// The first of the outermost batch. The mutex only makes it `Sync`.
+    held_panic: Option<Mutex<Box<dyn Any + Send>>>,
+    batch: Batch,
+    is_playing_commands: bool,
+}
+
+impl Journal {
+    /// Whether the open batch loads, patches or closes a scene.
     #[inline]
-    pub(super) fn concern(&self, ty: ComponentType) -> bool {
-        let has_hooks = ty.is_relation() || !ty.required().is_empty();
-        !self.are_off && (has_hooks || self.observed.watches(ty) || self.batch == Batch::Baked)
+    pub(super) fn is_scene_work(&self) -> bool {
+        self.batch == Batch::Scene
     }
 
-    /// Notes that an entity has gained a component, or has had `replaced` by another value.
+    /// Whether anything follows when an entity loses a `ty`.
+    #[inline]
+    pub(super) fn follows_removal_of(&self, ty: ComponentType) -> bool {
+        !self.is_off && (ty.is_relation() || self.observed.watches(ty) || self.is_scene_work())
+    }
+
+    /// Whether anything follows when an entity gains a `ty`.
+    pub(super) fn follows_arrival_of(&self, ty: ComponentType) -> bool {
+        !self.is_off && (!ty.required().is_empty() || self.follows_more_than_requirements_of(ty))
+    }
+
+    pub(super) fn follows_more_than_requirements_of(&self, ty: ComponentType) -> bool {
+        ty.is_relation() || self.observed.watches(ty) || self.is_scene_work() && ty.is::<SiblingRank>()
+    }
+
+    fn cause(&self) -> Cause {
+        if self.is_scene_work() { Cause::Creation } else { Cause::Edit }
+    }
+
     #[inline]
     pub(super) fn note_arrival(&mut self, entity: Entity, ty: ComponentType, arrival: Arrival) {
-        if !ty.required().is_empty() && matches!(arrival, Arrival::New) {
-            self.duties.push_back(Duty::Require(entity, ty));
+        if !ty.required().is_empty() && matches!(arrival, Arrival::Spawned | Arrival::Added) {
+            self.tasks.push_back(Task::Require(entity, ty));
         }
         if ty.is_relation() {
-            self.duties.push_back(Duty::Relink(entity, ty));
+            let is_new = matches!(arrival, Arrival::Spawned | Arrival::Copied);
+            self.tasks.push_back(Task::Relink(
+                entity,
+                ty,
+                if is_new { Cause::Creation } else { self.cause() },
+            ));
         }
-        if self.batch == Batch::Baked && (ty.is::<Parent>() || ty.is::<SiblingRank>()) {
+        if self.is_scene_work() && (ty.is::<Parent>() || ty.is::<SiblingRank>()) {
             self.unsorted.push(entity);
         }
         match arrival {
-            Arrival::New if self.observed.watches_for(Lifecycle::Add, ty) => {
-                self.untold.push_back(Untold { entity, ty, replaced: None });
-            }
-            Arrival::Replacing(Some(old)) => {
-                self.untold.push_back(Untold { entity, ty, replaced: Some(old) })
+            Arrival::Replacing(None) => {}
+            Arrival::Replacing(replaced) => self.additions.push_back(Addition { entity, ty, replaced }),
+            _ if self.observed.watches_for(Lifecycle::Add, ty) => {
+                self.additions.push_back(Addition { entity, ty, replaced: None });
             }
             _ => {}
         }
     }
 
-    /// Whether [`Reactions::note_arrival`] does anything for a `ty`.
-    pub(super) fn follow_arrivals(&self, ty: ComponentType) -> bool {
-        let is_sorted_by = self.batch == Batch::Baked && ty.is::<SiblingRank>();
-        !self.are_off
-            && (ty.is_relation() || !ty.required().is_empty() || self.observed.watches(ty) || is_sorted_by)
-    }
-
-    /// Whether nothing follows from a new `Parent` but that its child is listed.
-    pub(super) fn only_link(&self) -> bool {
-        self.batch != Batch::Baked && !self.observed.watches(ComponentType::of::<Parent>())
-    }
-
-    /// Whether nothing follows from a type that is no relation and requires no other.
-    pub(super) fn heed_only_hooks(&self) -> bool {
-        self.batch != Batch::Baked && self.observed.is_empty()
-    }
-
     pub(super) fn note_removal(&mut self, entity: Entity, ty: ComponentType) {
         if ty.is_relation() {
-            self.duties.push_back(Duty::Relink(entity, ty));
+            self.tasks.push_back(Task::Relink(entity, ty, self.cause()));
         }
-        if self.batch == Batch::Baked {
+        if self.is_scene_work() {
             // A fresh load would have given it the default.
-            self.duties.push_back(Duty::RequireAll(entity));
+            self.tasks.push_back(Task::RestoreIfRequired(entity, ty));
         }
-    }
-
-    /// Whether nothing waits to be done.
-    pub(super) fn is_settled(&self) -> bool {
-        self.child_lists.is_settled()
-            && self.lent.is_empty()
-            && self.duties.is_empty()
-            && self.untold.is_empty()
-            && self.orphans.is_empty()
-            && self.unsorted.is_empty()
     }
 
     /// Whether the end of a batch has anything to do.
     #[inline]
     fn has_work(&self) -> bool {
-        let entries = self.lent.len()
-            | self.duties.len()
-            | self.untold.len()
-            | self.orphans.len()
-            | self.unsorted.len();
-        entries != 0 || self.observed.has_commands
+        let entries = self.tasks.len() | self.additions.len() | self.orphans.len() | self.unsorted.len();
+        entries != 0 || self.links.has_borrowed() || self.observed.has_commands || self.held_panic.is_some()
     }
 
     /// Forgets all that concerns entities, which have been replaced.
     pub(super) fn reset(&mut self) {
-        self.child_lists.reset();
-        self.has_targets = false;
-        self.lent.clear();
-        self.duties.clear();
-        self.untold.clear();
+        self.resets += 1;
+        self.links = Unsettled::default();
+        self.memberships = Memberships::default();
+        self.streamed_together.clear();
+        self.tasks.clear();
+        self.additions.clear();
         self.orphans.clear();
         self.unsorted.clear();
     }
 
     #[inline]
     fn release_memory(&mut self) {
-        if self.duties.capacity().max(self.untold.capacity()).max(self.orphans.capacity()) > ALWAYS_KEPT {
-            self.duties.shrink_to(ALWAYS_KEPT);
-            self.untold.shrink_to(ALWAYS_KEPT);
+        if self.tasks.capacity().max(self.additions.capacity()).max(self.orphans.capacity()) > ALWAYS_KEPT {
+            self.tasks.shrink_to(ALWAYS_KEPT);
+            self.additions.shrink_to(ALWAYS_KEPT);
             self.orphans.shrink_to(ALWAYS_KEPT);
         }
     }
-}
-
-/// How a value comes to an entity.
-pub(super) enum Arrival {
-    New,
-    /// With a copy of the old value, if an observer wants it.
-    Replacing(Option<ComponentValue>),
 }
 
 /// Puts back the state of batches, even after a panic. What is left in the journal then waits for the next batch.
 struct Scope<'w> {
     world: &'w mut World,
     outer_batch: Batch,
-    was_playing: bool,
-}
-
-impl<'w> Scope<'w> {
-    #[inline]
-    fn new(world: &'w mut World) -> Self {
-        Self { outer_batch: world.reactions.batch, was_playing: world.reactions.is_playing, world }
-    }
+    was_playing_commands: bool,
 }
 
 impl Drop for Scope<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.world.reactions.batch = self.outer_batch;
-        self.world.reactions.is_playing = self.was_playing;
+        self.world.journal.batch = self.outer_batch;
+        self.world.journal.is_playing_commands = self.was_playing_commands;
     }
 }
 
@@ -210,40 +204,50 @@ impl World {
     /// Makes the changes of `work` one batch.
     #[inline]
     pub(crate) fn batch<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        self.batch_of(Batch::Open, work)
+        self.batch_of(Batch::Game, work)
     }
 
-    /// A batch that loads or patches a scene. It puts children in the order of their file.
-    pub(crate) fn baked_batch<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        self.batch_of(Batch::Baked, work)
+    /// A batch that loads, patches or closes a scene. It puts children in the order of their file, and `Despawn`
+    /// observers do not hear of what goes.
+    pub(crate) fn scene_batch<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        self.batch_of(Batch::Scene, work)
     }
 
     #[inline]
     fn batch_of<R>(&mut self, kind: Batch, work: impl FnOnce(&mut Self) -> R) -> R {
-        let scope = Scope::new(self);
-        if scope.outer_batch != Batch::Baked {
-            scope.world.reactions.batch = kind;
+        let Journal { batch: outer_batch, is_playing_commands: was_playing_commands, .. } = self.journal;
+        let scope = Scope { world: self, outer_batch, was_playing_commands };
+        if outer_batch != Batch::Scene {
+            scope.world.journal.batch = kind;
         }
         let result = work(scope.world);
-        if scope.outer_batch == Batch::Closed && scope.world.reactions.has_work() {
+        if outer_batch == Batch::Closed && scope.world.journal.has_work() {
             scope.world.end_batch();
         }
         result
     }
 
+    /// Runs user code within a batch. If that panics, the batch goes on, and the panic resumes when it has ended.
+    #[inline]
+    pub(crate) fn holding_panic(&mut self, work: impl FnOnce(&mut Self)) {
+        if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| work(self))) {
+            self.journal.held_panic.get_or_insert(Mutex::new(payload));
+        }
+    }
+
     #[inline(never)]
     fn end_batch(&mut self) {
-        self.reactions.batch = Batch::Open;
         loop {
-            self.note_lent_relations();
-            while let Some(duty) = self.reactions.duties.pop_front() {
-                self.perform(duty);
-            }
-            if !self.reactions.unsorted.is_empty() {
-                let children = mem::take(&mut self.reactions.unsorted);
+            self.queue_borrowed();
+            self.perform_tasks();
+            if !self.journal.unsorted.is_empty() {
+                let children = mem::take(&mut self.journal.unsorted);
                 self.sort_siblings_of(&children);
             }
-            while let Some(Untold { entity, ty, replaced }) = self.reactions.untold.pop_front() {
+            while let Some(Addition { entity, ty, replaced }) = self.journal.additions.pop_front() {
+                if let Some(place_entity) = self.journal.place_entity {
+                    place_entity(self, entity);
+                }
                 let kind = if replaced.is_some() { Lifecycle::Replace } else { Lifecycle::Add };
                 self.notify(Notice {
                     kind,
@@ -252,53 +256,62 @@ impl World {
                     previous: replaced.as_ref().map(ComponentValue::as_ref),
                 });
             }
-            if self.reactions.orphans.is_empty() && self.reactions.lent.is_empty() {
+            if self.journal.orphans.is_empty() && !self.journal.links.has_borrowed() {
                 break;
             }
-            // Only those so far, so that lists are whole again before a despawn goes a level further.
-            for _ in 0..self.reactions.orphans.len() {
-                let Some(orphan) = self.reactions.orphans.pop_front() else { break };
-                self.deal_with(orphan);
+            // Only those so far, so that links are up to date again before a despawn goes a level further.
+            for _ in 0..self.journal.orphans.len() {
+                let Some(orphan) = self.journal.orphans.pop_front() else { break };
+                self.holding_panic(|world| world.deal_with(orphan));
             }
+            self.drop_affordable_dead_links();
         }
-        self.reactions.release_memory();
-        self.reactions.batch = Batch::Closed;
-        if self.reactions.observed.has_commands
-            && !self.reactions.is_playing
-            && let Some(observers) = &self.reactions.observed.observers
+        self.journal.release_memory();
+        self.journal.batch = Batch::Closed;
+        if self.journal.is_playing_commands {
+            return;
+        }
+        if self.journal.observed.has_commands
+            && let Some(observers) = &self.journal.observed.observers
         {
-            self.reactions.is_playing = true;
+            self.journal.is_playing_commands = true;
             (observers.play)(self);
         }
-    }
-
-    fn perform(&mut self, duty: Duty) {
-        match duty {
-            Duty::Require(entity, ty) => self.add_required(entity, ty),
-            Duty::RequireAll(entity) => {
-                let types =
-                    self.store.archetype_of_entity(entity).map_or(&[][..], |archetype| archetype.types());
-                let requiring = types.iter().filter(|ty| !ty.required().is_empty());
-                self.reactions.duties.extend(requiring.map(|&ty| Duty::Require(entity, ty)));
-            }
-            Duty::Relink(child, ty) if ty.is::<Parent>() => {
-                if !self.relist(child) {
-                    self.reactions.duties.push_back(Duty::RetryParent(child));
-                }
-            }
-            Duty::Relink(source, ty) => self.relink(source, ty),
-            Duty::RetryParent(child) => self.relist_or_set_aside(child),
-            Duty::Unlist(child, listing) => self.unlist(child, listing),
-            Duty::ReleaseChildren(parent) => self.release_children(parent),
+        if let Some(payload) = self.journal.held_panic.take() {
+            panic::resume_unwind(payload.into_inner().expect("it is never locked"));
         }
     }
 
-    fn add_required(&mut self, entity: Entity, ty: ComponentType) {
+    pub(super) fn perform_tasks(&mut self) {
+        while let Some(task) = self.journal.tasks.pop_front() {
+            match task {
+                Task::Require(entity, ty) => self.add_required(entity, ty, |_| true),
+                Task::RestoreIfRequired(entity, removed) => {
+                    let types =
+                        self.store.archetype_of_entity(entity).map_or(&[][..], |archetype| archetype.types());
+                    let requires_it =
+                        |ty: &ComponentType| ty.required().iter().any(|required| required.ty() == removed);
+                    for ty in types.iter().copied().filter(requires_it).collect::<Vec<_>>() {
+                        self.add_required(entity, ty, |required| required == removed);
+                    }
+                }
+                Task::Relink(source, ty, cause) => self.relink(source, ty, cause),
+                Task::DropEmptyChildList(parent) => {
+                    if self.get::<Buffer<Child>>(parent).is_some_and(|children| children.is_empty()) {
+                        self.store.remove_unlinked(parent, ComponentType::of::<Buffer<Child>>());
+                    }
+                }
+            }
+        }
+    }
+
+    fn add_required(&mut self, entity: Entity, ty: ComponentType, is_wanted: impl Fn(ComponentType) -> bool) {
         if ty.is_sparse() && self.store.column_of_type(entity, ty).is_none() {
             return;
         }
         for required in ty.required() {
-            if self.is_alive(entity) && self.store.column_of_type(entity, required.ty()).is_none() {
+            let is_missing = self.store.column_of_type(entity, required.ty()).is_none();
+            if is_missing && is_wanted(required.ty()) && self.is_alive(entity) {
                 self.add_value(entity, ComponentValue::required(required)).expect("the entity lives");
             }
         }
@@ -307,6 +320,15 @@ impl World {
     /// Makes this a world in which nothing follows from a change.
     #[doc(hidden)]
     pub fn switch_reactions_off(&mut self) {
-        self.reactions.are_off = true;
+        self.journal.is_off = true;
+    }
+
+    /// Says that the transform system runs on this world, and how it makes one entity's matrix right.
+    pub(crate) fn set_entity_placer(&mut self, place_entity: fn(&mut Self, Entity)) {
+        self.journal.place_entity = Some(place_entity);
+    }
+
+    pub(crate) fn has_transform_system(&self) -> bool {
+        self.journal.place_entity.is_some()
     }
 }

@@ -1,22 +1,15 @@
 //! A world: entities with their components, and resources.
 //!
 //! Every structural change passes through `structure`, which notes in the `journal` what has to follow from it:
-//! required components, `child_lists`, the indexes of relations (`relinking`), and observers.
+//! required components, the indexes of relations (`links`), and observers.
 
-mod activation;
-mod by_entity;
-mod child_lists;
 mod components;
-mod crossing;
-mod despawning;
 mod entities;
 mod groups;
 mod hash;
 mod journal;
+mod links;
 mod observed;
-mod related;
-mod relation_index;
-mod relinking;
 mod resources;
 mod shared;
 mod snapshot;
@@ -31,19 +24,18 @@ use std::sync::{Mutex, OnceLock};
 
 use foldhash::HashMap;
 pub use hash::StateHash;
-use journal::Reactions;
+use journal::Journal;
 use kiln_ecs_base::selection::Selection;
 use kiln_ecs_base::workers::Workers;
+pub use links::{Related, Relations};
 pub use observed::Lifecycle;
 pub(crate) use observed::{Notice, Observers};
-pub use related::Related;
-pub use relation_index::Relations;
 pub(crate) use resources::{Resources, missing_resource};
 pub use shared::SharedWorld;
 pub(crate) use snapshot::LooseState;
 pub use snapshot::Snapshot;
 use structure::GuardedStore;
-pub(crate) use structure::{Listings, Woken};
+pub(crate) use structure::{ArrivingLinks, Woken};
 pub(crate) use trees::cycle;
 
 use crate::component::{Component, ComponentType, Registry, Resource};
@@ -81,9 +73,9 @@ pub struct World {
     pub(crate) changes_since: Version,
     /// The plans of the world's own queries.
     pub(crate) query_cache: OnceLock<Box<dyn Any + Send + Sync>>,
-    /// Those that [`World::find`] has needed, by component and filter.
-    pub(crate) indexes: Mutex<HashMap<TypeId, Box<dyn Any + Send + Sync>>>,
-    reactions: Reactions,
+    /// What higher floors have worked out from the state, by type, such as the indexes of [`World::find`].
+    pub(crate) caches: Mutex<HashMap<TypeId, Box<dyn Any + Send + Sync>>>,
+    journal: Journal,
 }
 
 impl World {
@@ -105,8 +97,8 @@ impl World {
             registry: OnceLock::new(),
             changes_since: Version::START,
             query_cache: OnceLock::new(),
-            indexes: Mutex::default(),
-            reactions: Reactions::default(),
+            caches: Mutex::default(),
+            journal: Journal::default(),
         }
     }
 
@@ -161,6 +153,14 @@ impl World {
     #[doc(hidden)]
     pub fn selection(&self) -> &Selection {
         &self.selection
+    }
+
+    pub(crate) fn caches_mut(&mut self) -> &mut HashMap<TypeId, Box<dyn Any + Send + Sync>> {
+        self.caches.get_mut().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    pub(crate) fn take_cache<T: Any>(&mut self) -> Option<T> {
+        self.caches_mut().remove(&TypeId::of::<T>())?.downcast().ok().map(|cache| *cache)
     }
 
     #[inline]

@@ -92,14 +92,18 @@ impl Observed {
 impl World {
     #[inline]
     pub(crate) fn observed(&mut self) -> &mut Observed {
-        &mut self.reactions.observed
+        &mut self.journal.observed
+    }
+
+    pub(crate) fn is_observed(&self, ty: ComponentType) -> bool {
+        self.journal.observed.watches(ty)
     }
 
     /// Tells the observers of the notice, if there are any.
     #[inline]
     pub(super) fn notify(&mut self, notice: Notice<'_>) {
-        if self.reactions.observed.watches_for(notice.kind, notice.ty)
-            && let Some(observers) = &self.reactions.observed.observers
+        if self.journal.observed.watches_for(notice.kind, notice.ty)
+            && let Some(observers) = &self.journal.observed.observers
         {
             (observers.notify)(self, notice);
         }
@@ -108,7 +112,7 @@ impl World {
     /// Moves the errors of observers, and of their commands, to `outcome`.
     #[inline]
     pub(crate) fn collect_observer_errors(&mut self, outcome: &mut Result<()>) {
-        if let Some(error) = self.reactions.observed.errors.take() {
+        if let Some(error) = self.journal.observed.errors.take() {
             error.add_to(outcome);
         }
     }

@@ -3,7 +3,6 @@
 use std::any::{TypeId, type_name};
 
 use foldhash::HashMap;
-use kiln_ecs_base::data::EntityMap;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind};
 
 use super::World;
@@ -86,19 +85,6 @@ impl Resources {
     /// How many of a queue's events a reader can have seen, if it last read before the latest restore or resume.
     pub(crate) fn familiar_events(&self, queue: ComponentType) -> u64 {
         self.familiar_events.get(&queue).copied().unwrap_or(0)
-    }
-
-    /// Rewrites the references in the resources that `is_chosen`.
-    pub(crate) fn map_entities(
-        &mut self,
-        is_chosen: impl Fn(ComponentType) -> bool,
-        map: &mut EntityMap<'_>,
-    ) {
-        self.values
-            .iter_mut()
-            .flatten()
-            .filter(|value| is_chosen(value.ty()))
-            .for_each(|value| value.map_entities(map));
     }
 
     pub(crate) fn has_non_send(&self) -> bool {

@@ -3,7 +3,6 @@
 use std::ptr::NonNull;
 
 use kiln_ecs_base::diagnostic::Result;
-use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::workers::Workers;
 
 use super::resources::missing_non_send;
@@ -48,11 +47,6 @@ impl<'w> SharedWorld<'w> {
     #[inline(always)]
     pub(crate) fn resource<T: Resource>(self) -> Option<NonNull<T>> {
         NonNull::new(self.0.resources.get::<T>()?.as_ptr().cast())
-    }
-
-    /// The parent that an entity is listed under, if both live. Listings change only with the structure.
-    pub(super) fn living_parent(self, child: Entity) -> Option<Entity> {
-        self.0.listed_parent(child).filter(|&parent| self.0.is_alive(child) && self.0.is_alive(parent))
     }
 
     /// Fails if the value is missing, or belongs to another thread.

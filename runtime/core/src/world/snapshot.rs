@@ -2,7 +2,6 @@
 
 use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
 
 use kiln_ecs_base::diagnostic::Result;
 
@@ -29,19 +28,17 @@ use crate::storage::{ComponentValue, Rows, SlotState, StoreCopy, Transients, Ver
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 pub struct Snapshot {
-    pub(crate) store: Arc<StoreCopy>,
+    pub(crate) store: StoreCopy,
     pub(crate) resources: Vec<ComponentValue>,
     pub(crate) left_out: Vec<ComponentType>,
     /// No version in `store` is later.
     pub(crate) now: Version,
     pub(crate) origin: WorldId,
-    /// Whether child lists and the indexes of relations agreed with the components.
-    pub(crate) has_settled_links: bool,
     /// The state of the systems, if a schedule took the snapshot.
     pub(crate) systems: Option<Box<dyn Any + Send + Sync>>,
 }
 
-/// The state of a world, which no world has yet.
+/// The state that a save holds, which no world has yet.
 pub(crate) struct LooseState {
     pub(crate) slots: SlotState,
     /// In the order of queries.
@@ -49,8 +46,6 @@ pub(crate) struct LooseState {
     pub(crate) resources: Vec<ComponentValue>,
     /// No version in `tables` is later.
     pub(crate) now: Version,
-    /// The world that it was taken of, unless it was read from a file.
-    pub(crate) origin: Option<WorldId>,
 }
 
 impl Snapshot {
@@ -83,10 +78,9 @@ impl World {
         Ok(Snapshot {
             left_out: resource_types.filter(|&ty| !is_rolled_back(ty) && !ty.is_transient()).collect(),
             store: self.store.copy()?,
-            resources: resources.collect::<Result<_>>()?,
+            resources: resources.chain(self.unsettled_links().map(Ok)).collect::<Result<_>>()?,
             now: self.store.now(),
             origin: self.id(),
-            has_settled_links: self.reactions.is_settled(),
             systems: None,
         })
     }
@@ -107,38 +101,39 @@ impl World {
         let resources =
             snapshot.resources.iter().map(|value| value.as_ref().to_value()).collect::<Result<_>>()?;
         let is_kept = |ty| !is_rolled_back(ty);
-        if snapshot.origin == self.id()
-            && let Some(rewound) = self.rewind_entities(&snapshot.store, keeps_versions)?
-        {
-            let _old = self.resources.replace_all(resources, is_kept);
-            self.resources.note_own_past();
-            self.follow_rewind(&rewound.rewritten, snapshot.has_settled_links);
-            return Ok(());
+        let is_own_past = snapshot.origin == self.id();
+        let rewound = if is_own_past { self.store.rewind(&snapshot.store, keeps_versions)? } else { None };
+        if rewound.is_none() {
+            let (slots, tables) = snapshot.store.to_rows(keeps_versions)?;
+            // A handle from another world says nothing of which entity is meant.
+            let transients = if is_own_past { Transients::Kept } else { Transients::Dropped };
+            self.store.advance_to(snapshot.now);
+            self.store.replace_all(slots, tables, transients)?;
+            self.store.reserve_as_in(&snapshot.store);
         }
-        let (slots, tables) = snapshot.store.to_rows(keeps_versions)?;
-        self.become_state(
-            LooseState { slots, tables, resources, now: snapshot.now, origin: Some(snapshot.origin) },
-            is_kept,
-        )
+        self.journal.reset();
+        let _old = self.resources.replace_all(resources, is_kept);
+        if is_own_past {
+            self.resources.note_own_past();
+        }
+        self.resume_links();
+        self.add_required_transients();
+        Ok(())
     }
 
-    /// Takes over the state's entities and resources, but for those resources that `is_kept`.
-    /// Changes nothing if the state contradicts itself.
+    /// Takes over the entities and resources of a save, but for those resources that `is_kept`.
+    /// Changes nothing if the save contradicts itself.
     pub(crate) fn become_state(
         &mut self,
         state: LooseState,
         is_kept: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
         self.store.advance_to(state.now);
-        // A handle from another world or run says nothing of which entity is meant.
-        let is_own_past = state.origin == Some(self.id());
-        let transients = if is_own_past { Transients::Kept } else { Transients::Dropped };
-        self.replace_entities(state.slots, state.tables, transients)?;
+        self.store.replace_all(state.slots, state.tables, Transients::Dropped)?;
+        self.journal.reset();
         let _old = self.resources.replace_all(state.resources, is_kept);
-        if is_own_past {
-            self.resources.note_own_past();
-        }
         self.rebuild_links();
+        self.add_required_transients();
         Ok(())
     }
 }

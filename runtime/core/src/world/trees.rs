@@ -1,13 +1,13 @@
-//! Parents, children, and changes to whole trees.
+//! Parents and children, and the changes that follow a whole tree.
+//!
+//! An entity's *tree* is itself, its children, its baked parts and the members of its linked group, and theirs in turn.
 
-use foldhash::HashSet;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 
 use super::World;
-use super::related::walk;
-use crate::component::{Buffer, Linked, Parent};
-use crate::storage::dead_entity;
+use crate::component::{AlsoDisabled, Buffer, ComponentType, Disabled, Linked, Parent, PartOf};
+use crate::storage::{Copies, OrderedSet, dead_entity};
 
 pub(crate) fn cycle(child: Entity, parent: Entity) -> Error {
     Error::new(
@@ -23,8 +23,10 @@ impl World {
         self.sources::<Parent>(parent)
     }
 
-    /// Attaches an entity to a parent, as its last child, or with `None` to no parent. Its
-    /// [`LocalTransform`](crate::LocalTransform) stays as it is; to keep its place in the world instead, use
+    /// Attaches an entity to a parent, as its last child, or with `None` to no parent. The entity leaves its old tree,
+    /// linked groups included.
+    ///
+    /// Its [`LocalTransform`](crate::LocalTransform) stays as it is; to keep its place in the world instead, use
     /// [`reparent`](Self::reparent).
     ///
     /// # Errors
@@ -33,20 +35,20 @@ impl World {
         self.check_parent(child, parent)?;
         match parent {
             Some(parent) => self.add(child, Parent(parent))?,
-            None => self.remove::<Parent>(child),
+            None if self.has::<Parent>(child) => self.remove::<Parent>(child),
+            None => self.leave_groups(child, None),
         }
         Ok(())
     }
 
     /// Fails if [`World::set_parent`] would.
     pub(crate) fn check_parent(&mut self, child: Entity, parent: Option<Entity>) -> Result<()> {
-        self.catch_up_lent();
+        self.relink_borrowed();
         if let Some(dead) = parent.into_iter().chain([child]).find(|&entity| !self.is_alive(entity)) {
             return Err(dead_entity(dead));
         }
         let Some(parent) = parent else { return Ok(()) };
-        let is_above =
-            || self.reactions.are_off && self.ancestors::<Parent>(parent).any(|above| above == child);
+        let is_above = || self.journal.is_off && self.ancestors::<Parent>(parent).any(|above| above == child);
         if self.would_loop(child, parent) || is_above() { Err(cycle(child, parent)) } else { Ok(()) }
     }
 
@@ -56,71 +58,152 @@ impl World {
     /// If it was despawned, or has no parent.
     pub fn set_child_index(&mut self, child: Entity, index: usize) -> Result<()> {
         self.check_parent(child, None)?;
-        let Some(parent) = self.listed_parent(child) else {
-            let error = Error::new(
-                ErrorKind::MissingComponent,
-                format!("entity {child} has no parent, and so no siblings"),
-            );
-            return Err(error.with_help("attach it first, with `set_parent`"));
+        let Some(parent) = self.parent_of(child) else {
+            let message = format!("entity {child} has no parent, and so no siblings");
+            return Err(Error::new(ErrorKind::MissingComponent, message)
+                .with_help("attach it first, with `set_parent`"));
         };
-        self.move_in_list(child, parent, index);
+        self.move_among_siblings(child, parent, index);
         Ok(())
     }
 
-    /// `root`, then its descendants and the members of their linked groups, each once. Nothing if it was despawned.
-    pub(crate) fn tree_of(&mut self, root: Entity) -> Vec<Entity> {
-        self.catch_up_lent();
-        let attached = |entity| {
-            let members = self.get::<Buffer<Linked>>(entity).into_iter().flatten().map(|member| member.0);
-            self.children(entity).chain(members).filter(|&member| self.is_alive(member))
-        };
-        if self.is_alive(root) {
-            std::iter::once(root).chain(walk(root, attached)).collect()
-        } else {
-            Vec::new()
+    /// The entity's parent, or else the baked entity that it is a part of.
+    pub(crate) fn entity_above(&self, entity: Entity) -> Option<Entity> {
+        self.parent_of(entity).or_else(|| self.index_of(ComponentType::of::<PartOf>())?.target_of(entity))
+    }
+
+    /// The entity's children, and then its parts by handle.
+    pub(crate) fn entities_below(&self, entity: Entity) -> impl Iterator<Item = Entity> {
+        let mut parts = Vec::new();
+        if self.journal.links.has_hidden_targets
+            && let Some(index) = self.index_of(ComponentType::of::<PartOf>())
+        {
+            parts.extend(index.sources_of(entity));
+            parts.sort_unstable();
+        }
+        self.linked_children(entity).chain(parts)
+    }
+
+    /// `root`, then the living members of its linked group, each once.
+    #[inline]
+    pub(crate) fn group_of(&self, root: Entity) -> OrderedSet<Entity> {
+        let mut members = OrderedSet::new();
+        members.insert(root);
+        self.add_group(root, &mut members);
+        members
+    }
+
+    #[inline]
+    fn add_group(&self, root: Entity, members: &mut OrderedSet<Entity>) {
+        for &Linked(member) in self.get::<Buffer<Linked>>(root).into_iter().flatten() {
+            if self.is_alive(member) {
+                members.insert(member);
+            }
         }
     }
 
-    /// Despawns an entity with its *tree*: its children, the members of its linked group, and theirs in turn. Says
-    /// whether it was alive.
+    /// The tree of `root`, each member once and level by level. Fails if it was despawned.
+    #[inline]
+    pub(crate) fn tree_of(&mut self, root: Entity) -> Result<OrderedSet<Entity>> {
+        self.relink_borrowed();
+        if self.is_alive(root) { Ok(self.settled_tree_of(root)) } else { Err(dead_entity(root)) }
+    }
+
+    /// As [`World::tree_of`], by the links as they were last indexed.
+    #[inline]
+    pub(super) fn settled_tree_of(&self, root: Entity) -> OrderedSet<Entity> {
+        let mut tree = OrderedSet::new();
+        tree.insert(root);
+        let mut next = 0;
+        while let Some(&entity) = tree.get(next) {
+            self.add_group(entity, &mut tree);
+            self.entities_below(entity)
+                .filter(|&below| self.is_alive(below))
+                .for_each(|below| _ = tree.insert(below));
+            next += 1;
+        }
+        tree
+    }
+
+    /// Copies an entity with its [tree](Self::despawn), and gives the copy of the entity.
+    ///
+    /// Copies have neither the [`Prefab`](crate::Prefab) tag nor cleanup components. References among the originals become
+    /// references among the copies.
+    ///
+    /// # Errors
+    /// If the entity was despawned, or a component is opaque and cannot be cloned. Nothing is made then.
     ///
     /// ```
     /// use kiln_ecs::prelude::*;
     ///
     /// let mut world = World::new();
-    /// let ship = world.spawn(());
-    /// let wings = [(); 2].map(|()| world.spawn(Parent(ship)));
-    /// world.detach(wings[0])?;
-    /// world.despawn_tree(ship);
-    /// assert!(world.entities().eq([wings[0]]));
+    /// let template = world.spawn((Prefab, Name::new("Rat")));
+    /// let rat = world.instantiate(template)?;
+    /// assert_eq!(world.read::<Entity, With<Name>>().single()?, rat);
     /// # Ok::<(), kiln_ecs::Error>(())
     /// ```
-    pub fn despawn_tree(&mut self, root: Entity) -> bool {
-        self.catch_up_lent();
-        let Some(archetype) = self.store.archetype_of_entity(root) else { return false };
-        if !archetype.has_children && !archetype.has_group && !self.reactions.are_off {
-            return self.despawn(root);
-        }
-        let tree = self.tree_of(root);
-        self.despawn_each(&tree);
-        !tree.is_empty()
+    pub fn instantiate(&mut self, original: Entity) -> Result<Entity> {
+        Ok(self.make_copies(original, 1, &[])?[0])
     }
 
-    /// Takes an entity's tree out of the linked groups of those ancestors that it will not have under `new_parent`.
-    pub(crate) fn leave_groups(&mut self, child: Entity, new_parent: Option<Entity>) {
-        let has_group = |ancestor: &Entity| self.has::<Buffer<Linked>>(*ancestor);
-        let mut roots: Vec<_> = self.ancestors::<Parent>(child).filter(has_group).collect();
-        if roots.is_empty() {
-            return;
-        }
-        for kept in new_parent.into_iter().flat_map(|parent| self.ancestors::<Parent>(parent).chain([parent]))
-        {
-            roots.retain(|&root| root != kept);
-        }
-        let leaving: HashSet<_> = self.tree_of(child).into_iter().collect();
-        for root in roots {
-            let group = self.get_mut::<Buffer<Linked>>(root).expect("it was just seen");
-            group.retain(|member| member.0 == root || !leaving.contains(&member.0));
-        }
+    /// Makes `count` copies as [`instantiate`](Self::instantiate) does, column by column.
+    ///
+    /// # Errors
+    /// As for `instantiate`, and if a world cannot hold so many entities.
+    pub fn instantiate_batch(&mut self, original: Entity, count: usize) -> Result<Vec<Entity>> {
+        self.make_copies(original, count, &[]).map(Copies::into_vec)
+    }
+
+    /// The copies of `original` itself get the `reserved` handles, if there are any.
+    pub(crate) fn make_copies(
+        &mut self,
+        original: Entity,
+        count: usize,
+        reserved: &[Entity],
+    ) -> Result<Copies> {
+        let members = self.tree_of(original);
+        let unreserved = self.store.unreserve(reserved.iter().copied());
+        let copies = members.and_then(|members| {
+            if members.len().saturating_mul(count) > u32::MAX as usize - self.len() {
+                let message =
+                    format!("cannot make {count} copies: a world has room for {} entities", u32::MAX);
+                return Err(Error::new(ErrorKind::InvalidOperation, message));
+            }
+            self.spawn_copies(&members, count)
+        });
+        let mut copies = copies.inspect_err(|_| self.store.waste_handles(unreserved))?;
+        copies.truncate(count);
+        Ok(copies)
+    }
+
+    /// Switches an entity and its [tree](Self::despawn) on or off, by the [`Disabled`] tag. Switching it on again leaves
+    /// those members off that are off by themselves.
+    ///
+    /// # Errors
+    /// If the entity was despawned.
+    pub fn set_active(&mut self, entity: Entity, active: bool) -> Result<()> {
+        // Each entity counts its reasons for being off. Switching off gives each member one more. Switching on takes
+        // from each as many as the root had.
+        let members = self.tree_of(entity)?;
+        let of_root = self.reasons_to_be_off(entity);
+        self.batch(|world| {
+            for &member in members.iter() {
+                let own = world.reasons_to_be_off(member);
+                match if active { own.saturating_sub(of_root) } else { own.saturating_add(1) } {
+                    0 => world.remove::<(Disabled, AlsoDisabled)>(member),
+                    1 => {
+                        world.remove::<AlsoDisabled>(member);
+                        world.add_default::<Disabled>(member)?;
+                    }
+                    reasons => world.add(member, AlsoDisabled(reasons - 1))?,
+                }
+            }
+            Ok(())
+        })
+    }
+
+    fn reasons_to_be_off(&self, entity: Entity) -> u32 {
+        let further = self.get::<AlsoDisabled>(entity).map_or(0, |also| also.0);
+        if self.has::<Disabled>(entity) { further.saturating_add(1) } else { 0 }
     }
 }

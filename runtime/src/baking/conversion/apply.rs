@@ -258,7 +258,7 @@ impl ConversionMut<'_> {
             }
         }
         for additional in &run.extras.additional {
-            self.world.despawn_alone(additional.entity);
+            self.world.despawn_each(&[additional.entity]);
         }
         self.hierarchy.mark_dirty(object);
         Some(run.added)

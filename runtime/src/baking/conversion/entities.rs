@@ -47,7 +47,7 @@ impl ObjectEntities {
     /// Leaves the members of the entity's linked group alive, since each belongs to its own object.
     pub(super) fn despawn(&mut self, object: Object, world: &mut World) {
         let (entity, _) = std::mem::take(&mut self.by_object[object.index()]);
-        world.despawn_alone(entity);
+        world.despawn_each(&[entity]);
     }
 
     pub(super) fn count_entities(&mut self, world: &World) {

@@ -62,11 +62,11 @@ pub(super) fn enable(game: &Game, arguments: &Arguments) -> Result<Value> {
     let is_enabled = arguments.get("enabled")?;
     change(game, move |world| match name {
         Some(name) => reflect::set_enabled(world, entity, &name, is_enabled),
-        None => world.set_tree_active(entity, is_enabled),
+        None => world.set_active(entity, is_enabled),
     })
 }
 
 pub(super) fn despawn(game: &Game, arguments: &Arguments) -> Result<Value> {
     let entity = arguments.get("entity")?;
-    change(game, move |world| if world.despawn_tree(entity) { Ok(()) } else { Err(dead_entity(entity)) })
+    change(game, move |world| if world.despawn(entity) { Ok(()) } else { Err(dead_entity(entity)) })
 }

@@ -1,7 +1,7 @@
 //! The everyday rows on Kiln.
 
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Linked, Modified};
+use kiln_ecs::{Linked};
 
 use super::*;
 use crate::components::*;
@@ -218,7 +218,7 @@ fn strike(chosen: Res<Chosen>, mut health: Query<&mut Health>) {
 }
 
 #[system(update_after = strike)]
-fn relabel(actors: Query<(&Health, &mut Frame), Modified<Health>>) {
+fn relabel(actors: Query<(&Health, &mut Frame), Changed<Health>>) {
     for (&health, frame) in actors {
         frame.0 += label_width(health);
     }

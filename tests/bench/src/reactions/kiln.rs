@@ -2,7 +2,7 @@
 
 use kiln_ecs::observer::{Add, On, Remove};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Modified, observer};
+use kiln_ecs::{observer};
 
 use super::*;
 use crate::components::*;
@@ -44,7 +44,7 @@ fn alter_some(turn: ResMut<Turn>, entities: Query<(&Count, &mut A)>) {
 }
 
 #[system(update_after = alter_some)]
-fn visit_altered(total: ResMut<Total>, altered: Query<&A, Modified<A>>) {
+fn visit_altered(total: ResMut<Total>, altered: Query<&A, Changed<A>>) {
     for a in altered {
         total.0 = total.0.wrapping_add(a.0 as u32);
     }

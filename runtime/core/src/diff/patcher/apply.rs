@@ -85,6 +85,7 @@ impl Patch<'_> {
 
     fn destroy(&mut self, keys: &[Key]) {
         let recipients: Vec<_> = keys.iter().flat_map(|&key| self.recipients.take(key)).collect();
+        self.world.detach_guests_of(&recipients);
         self.world.despawn_each(&recipients);
         self.outcome.report.destroyed += recipients.len();
     }

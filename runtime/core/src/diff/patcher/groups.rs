@@ -108,7 +108,7 @@ fn copy_of(
 ) -> Result<Vec<ColumnRows>> {
     let copied = world
         .components(original)
-        .filter(|value| !value.ty().is_cleanup() && !value.ty().stays_with_template());
+        .filter(|value| !value.ty().is_bound_to_entity() && !value.ty().stays_with_template());
     let copy = copied.filter(|value| value.ty().clone_ops().is_ok()).map(|value| {
         let mut column = ColumnRows::of_value(value.to_value()?);
         if let ColumnValues::Each(values) = &mut column.values {

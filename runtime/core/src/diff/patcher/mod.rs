@@ -104,8 +104,8 @@ impl Patcher {
         precedence: Precedence,
         world: &mut World,
     ) -> Result<PatchReport> {
-        world.catch_up_lent();
-        let report = world.baked_batch(|world| self.patch(changes, moves, precedence, world))?;
+        world.relink_borrowed();
+        let report = world.scene_batch(|world| self.patch(changes, moves, precedence, world))?;
         // Otherwise the first small patch would pay for indexing a large one.
         self.index.refresh(world, self.scene);
         Ok(report)

@@ -6,10 +6,10 @@
 //! | reserving | between frames | makes a dormant table for each, and gives its rows their handles |
 //! | searching | between frames | finds the entities of other sections that they refer to |
 //! | linking | background | fills in the references |
-//! | listing | between frames | notes the parent of each child |
+//! | indexing | between frames | notes the parent or owner of each entity |
 //! | waking | between two frames | hands each table its columns |
 //!
-//! Searching, linking and listing are left out if there are no references. Nothing shows in the world before the last stage.
+//! Searching, linking and indexing are left out if there are no references. Nothing shows in the world before the last stage.
 
 use std::mem;
 use std::task::{Poll, ready};
@@ -44,13 +44,13 @@ enum ArrivalStage {
     Reserving,
     Searching(GuidSearch),
     Linking(Task<DecodedSections>),
-    Listing,
+    Indexing,
 }
 
 impl Arrival {
     pub fn start(world: &World, scene: SceneId, shipment: Shipment, background: &mut Background) -> Self {
         let copy = shipment.clone();
-        let with_matrices = world.has_transform_group();
+        let with_matrices = world.has_transform_system();
         let stage = ArrivalStage::Decoding(background.start(move || copy.decode(with_matrices)));
         let decoded = DecodedSections::default();
         Self { scene, shipment, stage, decoded, dormant: Vec::new(), rows_left: 0, handles: Vec::new() }
@@ -88,10 +88,10 @@ impl Arrival {
                 }
                 ArrivalStage::Linking(task) => {
                     self.decoded = ready!(task.poll(deadline))?;
-                    self.stage = ArrivalStage::Listing;
+                    self.stage = ArrivalStage::Indexing;
                 }
-                ArrivalStage::Listing => {
-                    if world.note_listings(&mut self.decoded.listings, HANDLES_IN_A_STEP) {
+                ArrivalStage::Indexing => {
+                    if world.index_arriving_links(&mut self.decoded.links, HANDLES_IN_A_STEP) {
                         return Poll::Ready(Ok(()));
                     }
                 }
@@ -121,7 +121,7 @@ impl Arrival {
             let wanted = mem::take(&mut self.decoded.wanted_keys);
             self.stage = ArrivalStage::Searching(GuidSearch::new(world, self.scene, section, wanted));
         } else {
-            self.stage = ArrivalStage::Listing;
+            self.stage = ArrivalStage::Indexing;
         }
         Ok(())
     }
@@ -132,7 +132,7 @@ impl Arrival {
             table.columns.push(self.scene.column());
             mem::take(&mut table.columns)
         });
-        let woken = world.wake_tables(self.dormant.drain(..).zip(columns), &mut self.decoded.listings);
+        let woken = world.wake_tables(self.dormant.drain(..).zip(columns), &mut self.decoded.links);
         if let Some(tables) = self.decoded.right_matrices.take() {
             world.note_right_matrices(&woken, tables);
         }

@@ -6,11 +6,11 @@
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::entity::{Entity, PlaceholderKind};
 
-use crate::component::{Buffer, Child};
+use crate::component::{Buffer, Child, ComponentType, Parent, PartOf};
 use crate::packing::Key;
 use crate::storage::{ColumnRows, ColumnValues};
 use crate::transform::ArrivingTable;
-use crate::world::Listings;
+use crate::world::ArrivingLinks;
 
 pub(super) fn placeholder(number: u32) -> Entity {
     PlaceholderKind::Patched.handle(number)
@@ -36,7 +36,7 @@ pub(super) struct DecodedSections {
     pub(super) outside_keys: Vec<Key>,
     /// The same, to search for.
     pub(super) wanted_keys: HashSet<Key>,
-    pub(super) listings: Listings,
+    pub(super) links: ArrivingLinks,
     /// One for each table, if their matrices are right.
     pub(super) right_matrices: Option<Vec<ArrivingTable>>,
 }
@@ -56,6 +56,14 @@ impl DecodedSections {
         let mut rest = &own[..];
         for (at, table) in self.tables.iter_mut().enumerate() {
             let entities = rest.split_off(..table.ordinals.len()).expect("each row has a handle");
+            for (&part, owner) in
+                entities.iter().zip(ColumnRows::find::<PartOf>(&table.columns).unwrap_or_default())
+            {
+                match ordinal_of(owner.0).filter(|&ordinal| ordinal < own.len()) {
+                    Some(ordinal) => self.links.add_part(part, handles[ordinal]),
+                    None => self.links.add_outward(part, ComponentType::of::<PartOf>()),
+                }
+            }
             for column in &mut table.columns {
                 if let ColumnValues::Each(values) = &mut column.values {
                     values.map_entities(0..values.len(), &mut |entity| {
@@ -63,9 +71,14 @@ impl DecodedSections {
                     });
                 }
             }
-            self.listings
-                .add(entities, ColumnRows::find::<Buffer<Child>>(&table.columns).unwrap_or_default());
-            table.strays.iter().for_each(|&row| self.listings.add_stray(entities[row]));
+            self.links.add_children(
+                entities,
+                ColumnRows::find::<Buffer<Child>>(&table.columns).unwrap_or_default(),
+            );
+            table
+                .strays
+                .iter()
+                .for_each(|&row| self.links.add_outward(entities[row], ComponentType::of::<Parent>()));
             if let Some(tables) = &mut self.right_matrices {
                 tables[at] = ArrivingTable::new(entities, &table.columns, table.strays.iter().copied());
             }

@@ -13,8 +13,7 @@ pub fn depart(
     section: Option<SceneSection>,
     background: &mut Background,
 ) -> Result<()> {
-    let tables: Vec<_> = scene.tables(world, section).map(|table| table.id()).collect();
-    let values = world.put_tables_to_sleep(&tables)?;
+    let values = scene.remove_entities(world, section, World::put_tables_to_sleep)?;
     // The copy keeps the baseline from being freed here.
     let state = scene.state(world).cloned();
     scene.note_unloaded(world, section);

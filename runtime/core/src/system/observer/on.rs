@@ -47,11 +47,12 @@ lifecycle! {
     /// An entity has gained the component, or was spawned with it.
     Add;
     /// An entity that had the component was given another value by `add` or by a patch. Writing through `&mut` is not
-    /// observed; [`Modified`](crate::Modified) sees that.
+    /// observed; [`Changed`](crate::Changed) sees that.
     Replace;
     /// An entity is about to lose the component, by removal or by despawning.
     Remove;
-    /// An entity with the component is about to be despawned.
+    /// The game is about to despawn an entity with the component. Closing or patching a scene, leaving a state and ending
+    /// the app do not count; [`Remove`] hears of those too.
     Despawn;
 }
 

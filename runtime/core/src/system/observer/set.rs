@@ -14,7 +14,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 
 use super::Observer;
-use crate::commands::{Commands, Placeholders};
+use crate::commands::Commands;
 use crate::component::{Buffer, Child, ComponentType};
 use crate::query::{Access, Identities};
 use crate::storage::{ComponentValue, Version};
@@ -22,7 +22,6 @@ use crate::system::function::{Failure, Routine};
 use crate::system::lent::Lent;
 use crate::system::occasion::{Delivery, Occasion, Subscription};
 use crate::system::param::{Own, Setup};
-use crate::system::stored_handles::Written;
 use crate::world::{Lifecycle, Notice, Observers, World};
 
 /// A chain may make so many runs, and [`RUNS_FOR_EACH_ENTITY`] more for each entity that there was when it began.
@@ -36,6 +35,7 @@ struct Member {
     component: Option<ComponentType>,
     /// Whether its queries write that type, so that it has to be given a copy.
     needs_copy: bool,
+    takes_commands: bool,
     written_relations: Vec<ComponentType>,
     /// The set's count of runs when it last ran.
     last_run: u64,
@@ -52,10 +52,6 @@ struct ObserverSet {
     /// An empty list, kept for its memory.
     spare_commands: Commands,
     runs: u64,
-    /// Where they may have stored the placeholders of their commands.
-    written: Written,
-    /// The waiting commands were recorded after this.
-    recorded_since: Version,
 }
 
 /// Gives the world these observers in place of any that it had, and gives the resources that they need.
@@ -116,12 +112,17 @@ impl ObserverSet {
             ty.clone_ops()?;
         }
         list.push(self.members.len());
-        if uses.iter().any(|used| used.is::<Commands>()) {
-            self.written.extend(uses.iter());
-        }
         let written_relations = uses.iter().filter_map(|used| used.written_relation()).collect();
         let name = observer.id.to_string();
-        self.members.push(Member { name, routine, component, needs_copy, written_relations, last_run: 0 });
+        self.members.push(Member {
+            name,
+            routine,
+            component,
+            needs_copy,
+            takes_commands: observer.body.term.takes_commands(),
+            written_relations,
+            last_run: 0,
+        });
         Ok(())
     }
 }
@@ -149,9 +150,6 @@ fn with_set<R>(world: &mut World, work: impl FnOnce(&mut ObserverSet, &mut World
     let set = NonNull::from(&mut **session.set.as_mut()?);
     // SAFETY: only `install` gives a world a set, of this type. The session owns it until the work is done.
     let set = unsafe { set.cast::<Mutex<ObserverSet>>().as_mut() }.get_mut().ok()?;
-    if set.own.commands.is_empty() {
-        set.recorded_since = session.world.store.now().previous();
-    }
     let result = work(set, session.world);
     session.world.observed().has_commands = !set.own.commands.is_empty();
     Some(result)
@@ -205,13 +203,18 @@ impl Member {
         };
         own.occasion = Some(Occasion { entity, value: value.into(), previous, event });
         self.last_run = count;
-        world.lend_relations(&self.written_relations);
-        let now = world.store.now();
-        // SAFETY: the routine was prepared with `own` and its uses were checked, and nothing else uses the world.
-        let outcome = unsafe { self.routine.run(Lent::new(world).context(own, Version::START, now)) };
-        if let Some(error) = outcome.err().and_then(Failure::into_error) {
-            world.observed().report(error.in_system(&self.name));
+        world.note_borrowed_relations(&self.written_relations);
+        if self.takes_commands {
+            world.store.lend_handles();
         }
+        let now = world.store.now();
+        world.holding_panic(|world| {
+            // SAFETY: the routine was prepared with `own` and its uses were checked, and nothing else uses the world.
+            let outcome = unsafe { self.routine.run(Lent::new(world).context(own, Version::START, now)) };
+            if let Some(error) = outcome.err().and_then(Failure::into_error) {
+                world.observed().report(error.in_system(&self.name));
+            }
+        });
     }
 }
 
@@ -220,22 +223,18 @@ fn play(world: &mut World) {
     let allowed = RUNS_IN_ANY_CHAIN + RUNS_FOR_EACH_ENTITY * world.len() as u64;
     // The first round is as large as the change that began the chain, which is no sign of trouble.
     let mut counted_from = None;
-    let mut placeholders = Placeholders::default();
     while world.observed().has_commands {
         let take = |set: &mut ObserverSet, _: &mut World| {
-            (mem::replace(&mut set.own.commands, mem::take(&mut set.spare_commands)), set.recorded_since)
+            mem::replace(&mut set.own.commands, mem::take(&mut set.spare_commands))
         };
-        let Some((mut commands, recorded_since)) = with_set(world, take) else { return };
+        let Some(mut commands) = with_set(world, take) else { return };
         let mut outcome = Ok(());
-        commands.play_chosen(world, None, &|_| true, &mut placeholders, &mut outcome);
+        commands.play_chosen(world, &|_| true, &mut outcome);
         if let Err(error) = outcome {
             world.observed().report(error.with_help("an observer recorded this command"));
         }
         with_set(world, |set, world| {
             set.spare_commands = commands;
-            if placeholders.take_news() {
-                set.written.resolve(world, recorded_since, &placeholders);
-            }
             let counted_from = *counted_from.get_or_insert(set.runs);
             let allowed = allowed + RUNS_FOR_EACH_ENTITY * (counted_from - first_run);
             if set.runs - counted_from > allowed && !set.own.commands.is_empty() {
@@ -243,7 +242,7 @@ fn play(world: &mut World) {
                 world.observed().report(set.endless_chain(counted_from));
             }
         });
-        world.catch_up_lent();
+        world.relink_borrowed();
     }
 }
 

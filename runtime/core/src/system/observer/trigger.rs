@@ -75,7 +75,7 @@ impl World {
     }
 
     fn deliver_any(&mut self, origin: Entity, kind: TypeId, event: &mut dyn Any, reach: Reach) -> Result<()> {
-        self.catch_up_lent();
+        self.relink_borrowed();
         if !self.is_alive(origin) {
             return Err(dead_entity(origin));
         }
@@ -89,7 +89,7 @@ impl World {
                 next = if is_stopped.get() {
                     None
                 } else {
-                    world.listed_parent(entity).filter(|&parent| world.is_alive(parent))
+                    world.parent_of(entity).filter(|&parent| world.is_alive(parent))
                 };
             }
         });

@@ -130,7 +130,7 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
 
     fn prepare(setup: &mut Setup) -> Self::State {
         setup.queries.push(Query::<D, F>::TERM);
-        (Plan::new(&Query::<D, F>::TERM), setup.own.watchers.add(&F::TERM))
+        (Plan::new(&Query::<D, F>::TERM), setup.own.watchers.add(&Query::<D, F>::TERM))
     }
 
     #[inline(always)]

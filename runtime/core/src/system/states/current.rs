@@ -137,7 +137,7 @@ impl<S: State> Resource for Current<S> {
     }
 }
 
-/// A component that despawns its entity, with its [tree](World::despawn_tree), when the state leaves this value.
+/// A component that despawns its entity, with its [tree](World::despawn), when the state leaves this value.
 #[derive(Data, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct During<S>(pub S);
 

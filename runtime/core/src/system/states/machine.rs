@@ -80,7 +80,7 @@ fn clear_up<S: State>(world: &mut World, scenes: &mut Vec<SceneId>) {
     scenes.extend(current.scenes.extract_if(.., |(value, _)| value.same(&left)).map(|(_, scene)| scene));
     let scoped = world.read::<(Entity, &During<S>), IncludeDisabled>().into_iter();
     let ended: Vec<_> = scoped.filter(|(_, during)| during.0.same(&left)).map(|(entity, _)| entity).collect();
-    world.batch(|world| ended.into_iter().for_each(|entity| _ = world.despawn_tree(entity)));
+    world.scene_batch(|world| ended.into_iter().for_each(|entity| _ = world.despawn(entity)));
 }
 
 fn commit<S: State>(world: &mut World) {

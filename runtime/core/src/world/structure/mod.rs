@@ -3,15 +3,15 @@
 //! Each goes straight to the store, unless a type is *watched*: it is a relation, requires others, or has observers.
 //! Then the change is made in a batch of the [journal](super::journal), and noted there.
 
-mod replacing;
+mod despawning;
 mod streaming;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::VecDeque;
 use std::ops::Deref;
 
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
-pub(crate) use streaming::{Listings, Woken};
+pub(crate) use streaming::{ArrivingLinks, Woken};
 
 use super::World;
 use super::journal::Arrival;
@@ -20,8 +20,8 @@ use crate::component::{
     Buffer, Child, Component, ComponentType, EnableableComponent, MutableComponent, Parent,
 };
 use crate::storage::{
-    Addition, Archetype, Bundle, ColumnRows, ComponentValue, Copies, OrderedSet, Parts, Store, TableId,
-    Version,
+    Addition, Bundle, ColumnRows, ColumnValues, ComponentValue, ComponentVec, Copies, HandlePool, OrderedSet,
+    Parts, Rewound, Rows, SlotState, Store, StoreCopy, TableId, Transients, Version,
 };
 
 /// A world's store, which any code may read and only this module can change.
@@ -47,8 +47,57 @@ impl GuardedStore {
         self.0.add(parent, Buffer::from([Child(first)]).into_parts()).expect("the parent lives");
     }
 
-    pub(super) fn remove_child_list(&mut self, parent: Entity) {
-        self.0.remove::<<Buffer<Child> as Bundle>::Parts>(parent);
+    /// Removes a component that the indexes have no entry for.
+    pub(super) fn remove_unlinked(&mut self, entity: Entity, ty: ComponentType) {
+        self.0.remove_type(entity, ty);
+    }
+
+    /// Despawns an entity that has no links and no observers.
+    #[inline(always)]
+    pub(super) fn despawn_unwatched(&mut self, entity: Entity) {
+        self.0.despawn(entity);
+    }
+
+    /// See [`Store::rewind`].
+    pub(super) fn rewind(&mut self, copy: &StoreCopy, keeps_versions: bool) -> Result<Option<Rewound>> {
+        self.0.rewind(copy, keeps_versions)
+    }
+
+    /// See [`Store::replace_all`].
+    pub(super) fn replace_all(
+        &mut self,
+        slots: SlotState,
+        tables: Vec<Rows>,
+        transients: Transients,
+    ) -> Result<()> {
+        self.0.replace_all(slots, tables, transients)
+    }
+
+    /// See [`Store::reserve_as_in`].
+    pub(super) fn reserve_as_in(&mut self, copy: &StoreCopy) {
+        self.0.reserve_as_in(copy);
+    }
+
+    /// See [`Store::lend_handles`].
+    #[inline]
+    pub(crate) fn lend_handles(&mut self) -> &std::sync::Arc<HandlePool> {
+        self.0.lend_handles()
+    }
+
+    /// See [`Store::is_reserved`].
+    pub(crate) fn is_reserved(&mut self, entity: Entity) -> bool {
+        self.0.is_reserved(entity)
+    }
+
+    /// See [`Store::unreserve`].
+    #[inline]
+    pub(crate) fn unreserve(&mut self, entities: impl DoubleEndedIterator<Item = Entity>) -> usize {
+        self.0.unreserve(entities)
+    }
+
+    /// See [`Store::waste_handles`].
+    pub(crate) fn waste_handles(&mut self, count: usize) {
+        self.0.waste_handles(count);
     }
 
     #[inline(always)]
@@ -67,18 +116,36 @@ impl Deref for GuardedStore {
 }
 
 impl World {
+    /// Whether anything can follow when an entity gains or loses `P`.
     #[inline(always)]
-    pub(crate) fn watches<P: Parts>(&self) -> bool {
+    fn watches<P: Parts>(&self) -> bool {
+        if P::HAS_REQUIRED { !self.journal.is_off } else { self.watches_each_entity::<P>() }
+    }
+
+    /// Whether `P` has a relation or an observed type, so that the order of single entities matters.
+    #[inline(always)]
+    fn watches_each_entity<P: Parts>(&self) -> bool {
         let is_observed = || {
             let mut is_observed = false;
-            P::each_type(&mut |ty| is_observed |= self.reactions.observed.watches(ty));
+            P::each_type(&mut |ty| is_observed |= self.journal.observed.watches(ty));
             is_observed
         };
-        if P::HAS_HOOKS {
-            !self.reactions.are_off
+        if P::HAS_RELATION {
+            !self.journal.is_off
         } else {
-            !self.reactions.observed.is_empty() && is_observed()
+            !self.journal.observed.is_empty() && is_observed()
         }
+    }
+
+    /// Whether spawning several entities of `P` at once gives the same world as spawning them one by one.
+    pub(crate) fn can_spawn_together<P: Parts>(&mut self) -> bool {
+        !self.watches_each_entity::<P>() && (self.journal.observed.is_empty() || !self.lacks_required::<P>())
+    }
+
+    /// Whether new entities of `P` would lack a required component.
+    #[inline(always)]
+    fn lacks_required<P: Parts>(&mut self) -> bool {
+        P::HAS_REQUIRED && !self.journal.is_off && self.store.0.lacks_required::<P>()
     }
 
     /// Gives back the room of every table that has run low, without waiting for entities to return.
@@ -90,14 +157,14 @@ impl World {
     #[inline]
     pub(crate) fn spawn_parts<P: Parts>(&mut self, parts: P) -> Result<Entity> {
         let entity = self.store.0.spawn(parts)?;
-        if self.watches::<P>() {
+        if self.watches_each_entity::<P>() || self.lacks_required::<P>() {
             self.note_spawned(&[entity]);
         }
         Ok(entity)
     }
 
     pub(crate) fn spawn_each<P: Parts>(&mut self, batch: impl Iterator<Item = P>) -> Result<&[Entity]> {
-        if !self.watches::<P>() {
+        if !self.watches_each_entity::<P>() && !self.lacks_required::<P>() {
             return self.store.0.spawn_batch(batch);
         }
         // The iterator runs first, so that if it panics no entity has been spawned unnoticed.
@@ -109,7 +176,7 @@ impl World {
 
     /// Spawns `count` entities from whole columns, which get the handles of [`Store::upcoming_entities`].
     pub(crate) fn spawn_rows(&mut self, columns: Vec<ColumnRows>, count: usize) -> Result<()> {
-        let is_watched = columns.iter().any(|column| self.reactions.follow_arrivals(column.ty()));
+        let is_watched = columns.iter().any(|column| self.journal.follows_arrival_of(column.ty()));
         let entities = self.store.0.spawn_rows(columns, count)?;
         if is_watched {
             let entities = entities.to_vec();
@@ -120,29 +187,29 @@ impl World {
 
     /// See [`Store::spawn_copies`].
     pub(super) fn spawn_copies(&mut self, group: &OrderedSet<Entity>, count: usize) -> Result<Copies> {
-        let lists = &self.reactions.child_lists;
-        let copies = self
-            .store
-            .0
-            .spawn_copies(group, count, |child, parent| lists.parent_of(child) == Some(parent))?;
-        self.batch(|world| {
-            copies.iter().for_each(|&parent| world.adopt_children(parent));
-            copies.chunks(count.max(1)).for_each(|alike| world.note_copied(alike));
-        });
+        let copies = self.store.0.spawn_copies(group, count)?;
+        if !self.journal.is_off && count > 0 {
+            self.batch(|world| {
+                if copies.iter().step_by(count).any(|&copy| world.has::<Buffer<Child>>(copy)) {
+                    world.note_copied_children(&copies);
+                }
+                copies.chunks(count).for_each(|alike| world.note_copied(alike));
+            });
+        }
         Ok(copies)
     }
 
-    /// As [`World::note_spawned`] within a batch, for copies, most of which are listed under their parents already.
+    /// As [`World::note_spawned`] within a batch, for copies of one entity.
     fn note_copied(&mut self, copies: &[Entity]) {
         let Some(archetype) = self.store.archetype_of_entity(copies[0]) else { return };
-        let is_linked = self.listed_parent(copies[0]).is_some() && self.reactions.only_link();
-        let has_hooks = archetype.has_other_hooks || archetype.has_relations && !is_linked;
-        if !has_hooks && self.reactions.heed_only_hooks() {
+        let is_plain = self.journal.observed.is_empty() && !self.journal.is_scene_work();
+        if is_plain && !archetype.has_relations {
             return;
         }
+        let is_linked = is_plain && self.parent_of(copies[0]).is_some();
         for &ty in archetype.types() {
-            if self.reactions.follow_arrivals(ty) && !(is_linked && ty.is::<Parent>()) {
-                copies.iter().for_each(|&copy| self.reactions.note_arrival(copy, ty, Arrival::New));
+            if self.journal.follows_more_than_requirements_of(ty) && !(is_linked && ty.is::<Parent>()) {
+                copies.iter().for_each(|&copy| self.journal.note_arrival(copy, ty, Arrival::Copied));
             }
         }
     }
@@ -150,19 +217,45 @@ impl World {
     /// The entities have one archetype.
     #[inline(never)]
     fn note_spawned(&mut self, entities: &[Entity]) {
+        let Some(&first) = entities.first() else { return };
         self.batch(|world| {
-            let Some(archetype) = entities.first().and_then(|&first| world.store.archetype_of_entity(first))
-            else {
-                return;
-            };
+            world.add_required_columns(first, entities.len());
+            let Some(archetype) = world.store.archetype_of_entity(first) else { return };
             for &ty in archetype.types() {
-                if world.reactions.follow_arrivals(ty) {
+                let is_followed = archetype.lacks_required && !ty.required().is_empty();
+                if is_followed || world.journal.follows_more_than_requirements_of(ty) {
                     entities
                         .iter()
-                        .for_each(|&entity| world.reactions.note_arrival(entity, ty, Arrival::New));
+                        .for_each(|&entity| world.journal.note_arrival(entity, ty, Arrival::Spawned));
                 }
             }
         });
+    }
+
+    /// Gives `count` new entities their required components a column at a time, if they have a table to themselves and
+    /// nothing follows from those components. The result is that of adding them one by one.
+    fn add_required_columns(&mut self, first: Entity, count: usize) {
+        const FEWEST_WORTHWHILE: usize = 8;
+        let Some((table, _)) =
+            self.store.row_of(first).filter(|(table, _)| count >= FEWEST_WORTHWHILE && table.len() == count)
+        else {
+            return;
+        };
+        let archetype = self.store.archetype(table.archetype());
+        let mut columns = Vec::<ColumnRows>::new();
+        for required in archetype.types().iter().flat_map(|ty| ty.required()) {
+            let ty = required.ty();
+            if !archetype.has(ty) && columns.iter().all(|column| column.ty() != ty) {
+                if ty.is_shared()
+                    || self.journal.follows_arrival_of(ty)
+                    || archetype.types().iter().any(|ty| ty.is_sparse())
+                {
+                    return;
+                }
+                columns.push(ColumnRows::new(ColumnValues::Each(ComponentVec::of_required(required, count))));
+            }
+        }
+        self.store.0.reshape_table(table.id(), columns, |_| false).expect("no type is repeated");
     }
 
     #[inline]
@@ -175,11 +268,7 @@ impl World {
 
     /// See [`Store::add_run`].
     #[inline]
-    pub(crate) fn add_run<P: Parts>(
-        &mut self,
-        queue: &mut VecDeque<Addition<P, impl Copy>>,
-        most: usize,
-    ) -> usize {
+    pub(crate) fn add_run<P: Parts>(&mut self, queue: &mut VecDeque<Addition<P>>, most: usize) -> usize {
         if P::HAS_SPARSE || self.watches::<P>() { 0 } else { self.store.0.add_run(queue, most) }
     }
 
@@ -200,7 +289,7 @@ impl World {
 
     #[doc(hidden)]
     pub fn add_value(&mut self, entity: Entity, value: ComponentValue) -> Result<()> {
-        if !self.reactions.follow_arrivals(value.ty()) {
+        if !self.journal.follows_arrival_of(value.ty()) {
             return self.store.0.add_value(entity, value);
         }
         self.batch(|world| {
@@ -213,20 +302,20 @@ impl World {
     /// Notes that an entity is about to be given a `ty`.
     #[inline]
     fn note_coming(&mut self, entity: Entity, ty: ComponentType) {
-        let is_wanted = self.reactions.observed.watches_for(Lifecycle::Replace, ty);
+        let is_wanted = self.journal.observed.watches_for(Lifecycle::Replace, ty);
         let arrival = match self.store.value(entity, ty) {
-            None => Arrival::New,
+            None => Arrival::Added,
             Some(old) if is_wanted => Arrival::Replacing(old.to_value().ok()),
             Some(_) => Arrival::Replacing(None),
         };
-        self.reactions.note_arrival(entity, ty, arrival);
+        self.journal.note_arrival(entity, ty, arrival);
     }
 
     #[inline]
     pub(crate) fn remove_parts<P: Parts>(&mut self, entity: Entity) {
         if self.watches::<P>() {
             self.remove_watched::<P>(entity);
-        } else if P::HAS_SPARSE && self.reactions.are_off {
+        } else if P::HAS_SPARSE && self.journal.is_off {
             // Baking takes the columns of a table for the components of its entities.
             self.store.0.remove_by_moving::<P>(entity);
         } else {
@@ -244,19 +333,13 @@ impl World {
 
     #[doc(hidden)]
     pub fn remove_type(&mut self, entity: Entity, ty: ComponentType) {
-        if !self.reactions.concern(ty) {
+        if !self.journal.follows_removal_of(ty) {
             return self.store.0.remove_type(entity, ty);
         }
         self.batch(|world| {
             world.note_going(entity, ty);
             world.store.0.remove_type(entity, ty);
         });
-    }
-
-    /// As [`World::remove_type`] while a batch ends, for a relation whose index has dropped the link already.
-    pub(super) fn remove_unlinked(&mut self, source: Entity, ty: ComponentType) {
-        self.notify(Notice { kind: Lifecycle::Remove, entity: source, ty, previous: None });
-        self.store.0.remove_type(source, ty);
     }
 
     pub(super) fn take_component<T: Component>(&mut self, entity: Entity) -> Option<T> {
@@ -274,24 +357,7 @@ impl World {
     fn note_going(&mut self, entity: Entity, ty: ComponentType) {
         if self.store.column_of_type(entity, ty).is_some() {
             self.notify(Notice { kind: Lifecycle::Remove, entity, ty, previous: None });
-            self.reactions.note_removal(entity, ty);
-        }
-    }
-
-    /// Replaces the references for which `find` has another, in the chosen components of chunks written after `since`.
-    pub(crate) fn replace_references(
-        &mut self,
-        is_chosen: impl Fn(ComponentType) -> bool,
-        since: Version,
-        find: impl Fn(Entity) -> Option<Entity>,
-    ) {
-        let types: BTreeSet<_> =
-            self.store.occupied_types().filter(|&ty| ty.has_entities() && is_chosen(ty)).collect();
-        for ty in types {
-            if ty.is_relation() {
-                self.lend_relations(&[ty]);
-            }
-            self.store.0.replace_references(ty, since, &find);
+            self.journal.note_removal(entity, ty);
         }
     }
 
@@ -304,9 +370,10 @@ impl World {
         is_removed: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
         let coming: Vec<_> =
-            added.iter().map(ColumnRows::ty).filter(|&ty| self.reactions.follow_arrivals(ty)).collect();
+            added.iter().map(ColumnRows::ty).filter(|&ty| self.journal.follows_arrival_of(ty)).collect();
         let types = self.store.archetype(self.store.table(table).archetype()).types().iter().copied();
-        let going: Vec<_> = types.filter(|&ty| is_removed(ty) && self.reactions.concern(ty)).collect();
+        let going: Vec<_> =
+            types.filter(|&ty| is_removed(ty) && self.journal.follows_removal_of(ty)).collect();
         if coming.is_empty() && going.is_empty() {
             return self.store.0.reshape_table(table, added, is_removed);
         }
@@ -319,75 +386,26 @@ impl World {
         })
     }
 
-    #[inline(always)]
-    fn watches_despawn(&self, archetype: &Archetype) -> bool {
-        let reactions = &self.reactions;
-        let is_observed = || archetype.types().iter().any(|&ty| reactions.observed.watches(ty));
-        let has_links = archetype.has_relations | archetype.has_children | reactions.has_targets;
-        (has_links || !reactions.observed.is_empty() && is_observed()) && !reactions.are_off
-    }
-
-    /// Despawns an entity without its linked group.
-    #[inline]
-    #[doc(hidden)]
-    pub fn despawn_alone(&mut self, entity: Entity) {
-        match self.store.archetype_of_entity(entity) {
-            Some(archetype) if self.watches_despawn(archetype) => self.despawn_each(&[entity]),
-            _ => self.store.0.despawn(entity),
-        }
-    }
-
-    /// Despawns distinct entities, without their linked groups. Observers of one still find the others.
-    #[inline(never)]
-    pub(crate) fn despawn_each(&mut self, entities: &[Entity]) {
-        self.batch(|world| {
-            world.prepare_despawns(entities);
-            entities.iter().for_each(|&entity| world.finish_despawn(entity));
-        });
-    }
-
-    fn finish_despawn(&mut self, entity: Entity) {
-        let Some(archetype) = self.store.archetype_of_entity(entity) else { return };
-        if !archetype.has_children || archetype.is_remnant {
-            return self.store.0.despawn(entity);
-        }
-        let has_other_cleanup =
-            archetype.types().iter().any(|ty| ty.is_cleanup() && !ty.is::<Buffer<Child>>());
-        if has_other_cleanup || self.has_listed_children(entity) {
-            self.store.0.despawn(entity);
-            self.note_despawned_parent(entity);
-        } else {
-            self.store.0.destroy(entity);
-        }
-    }
-
-    /// Despawns every entity of a table, without their linked groups.
-    pub(crate) fn despawn_table(&mut self, table: TableId) -> Result<()> {
-        let archetype = self.store.archetype(self.store.table(table).archetype());
-        if !self.watches_despawn(archetype) {
-            return self.store.0.despawn_table(table);
-        }
-        let has_children = archetype.has_children;
-        let entities = self.store.table(table).entities().to_vec();
-        self.batch(|world| {
-            world.prepare_despawns(&entities);
-            if !has_children {
-                return world.store.0.despawn_table(table);
+    /// Neither snapshots nor saves hold transient components, but those that are required must be there.
+    pub(super) fn add_required_transients(&mut self) {
+        let requires_transient =
+            |ty: &ComponentType| ty.required().iter().any(|required| required.ty().is_transient());
+        let mut requiring: Vec<_> = self.store.occupied_types().filter(requires_transient).collect();
+        requiring.sort_unstable();
+        requiring.dedup();
+        for ty in requiring {
+            let holders: Vec<_> =
+                self.store.tables_in_order_with(ty).flat_map(|table| table.entities()).copied().collect();
+            for required in ty.required().iter().filter(|required| required.ty().is_transient()) {
+                for &holder in &holders {
+                    if self.is_alive(holder) && self.store.column_of_type(holder, required.ty()).is_none() {
+                        self.store
+                            .0
+                            .add_value(holder, ComponentValue::required(required))
+                            .expect("the holder lives");
+                    }
+                }
             }
-            // From the back, no row has to move.
-            entities.iter().rev().for_each(|&entity| world.finish_despawn(entity));
-            Ok(())
-        })
-    }
-
-    pub(super) fn destroy_all(&mut self) {
-        self.batch(|world| {
-            if !world.reactions.observed.is_empty() {
-                world.announce_clearing();
-            }
-            world.reactions.reset();
-            world.remove_resource::<super::Relations>();
-            world.store.0.clear();
-        });
+        }
     }
 }

@@ -4,32 +4,40 @@ use foldhash::HashSet;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
-use crate::component::{Buffer, Child, ComponentType, Parent, SiblingRank};
+use crate::component::{Buffer, Child, ComponentType, Parent, PartOf, SiblingRank};
 use crate::storage::{ColumnRows, Rows, TableId, Version};
 use crate::world::World;
 use crate::world::journal::Arrival;
 
-/// Children of dormant tables, which are listed under their parents a few at a time.
+/// The tree links among the entities of dormant tables, which are indexed a few at a time.
 #[derive(Default)]
-pub(crate) struct Listings {
-    /// Each child, its parent and its place in the list.
-    links: Vec<(Entity, Entity, u32)>,
-    /// The children whose parents are not among the tables, and that the lists therefore lack.
-    strays: Vec<Entity>,
-    /// How many links have been noted, and how often the world had forgotten its listings by then.
-    noted: (usize, u64),
+pub(crate) struct ArrivingLinks {
+    /// Each child, its parent and its place in the parent's list.
+    children: Vec<(Entity, Entity, u32)>,
+    /// Likewise each part and its owner. The place is not used.
+    parts: Vec<(Entity, Entity, u32)>,
+    /// The links that lead out of the tables, which are made when those wake.
+    outward: Vec<(Entity, ComponentType)>,
+    /// How many have been indexed, children first.
+    indexed: usize,
+    /// How often the world had dropped its indexes by then.
+    resets: u64,
 }
 
-impl Listings {
+impl ArrivingLinks {
     /// Adds the children in the lists of `parents`.
-    pub(crate) fn add(&mut self, parents: &[Entity], lists: &[Buffer<Child>]) {
+    pub(crate) fn add_children(&mut self, parents: &[Entity], lists: &[Buffer<Child>]) {
         for (&parent, children) in parents.iter().zip(lists) {
-            self.links.extend(children.iter().zip(0..).map(|(child, place)| (child.0, parent, place)));
+            self.children.extend(children.iter().zip(0..).map(|(child, place)| (child.0, parent, place)));
         }
     }
 
-    pub(crate) fn add_stray(&mut self, child: Entity) {
-        self.strays.push(child);
+    pub(crate) fn add_part(&mut self, part: Entity, owner: Entity) {
+        self.parts.push((part, owner, 0));
+    }
+
+    pub(crate) fn add_outward(&mut self, source: Entity, ty: ComponentType) {
+        self.outward.push((source, ty));
     }
 }
 
@@ -41,23 +49,20 @@ pub(crate) struct Woken {
 }
 
 impl World {
-    /// Notes at most `most` more of the listings, and says whether that was all.
-    pub(crate) fn note_listings(&mut self, listings: &mut Listings, most: usize) -> bool {
-        let lists = &mut self.reactions.child_lists;
-        if listings.links.is_empty() {
-            return true;
+    /// Indexes at most `most` more of the links, and says whether that was all.
+    pub(crate) fn index_arriving_links(&mut self, links: &mut ArrivingLinks, most: usize) -> bool {
+        if std::mem::replace(&mut links.resets, self.journal.resets) != self.journal.resets {
+            links.indexed = 0;
         }
-        lists.expect_slots(self.store.slot_count());
-        if !lists.grow_towards(self.store.slot_count(), most.saturating_mul(4)) {
-            return false;
+        let (ty, rest) = match links.indexed.checked_sub(links.children.len()) {
+            None => (ComponentType::of::<Parent>(), &links.children[links.indexed..]),
+            Some(first) => (ComponentType::of::<PartOf>(), &links.parts[first..]),
+        };
+        if !rest.is_empty() {
+            self.note_arriving_links(ty, &rest[..rest.len().min(most)]);
+            links.indexed += rest.len().min(most);
         }
-        let first = if listings.noted.1 == lists.resets { listings.noted.0 } else { 0 };
-        let end = listings.links.len().min(first.saturating_add(most));
-        listings.links[first..end]
-            .iter()
-            .for_each(|&(child, parent, place)| lists.note(child, parent, place as usize));
-        listings.noted = (end, lists.resets);
-        end == listings.links.len()
+        links.indexed == links.children.len() + links.parts.len()
     }
 
     /// See [`Store::expect_entities`].
@@ -83,39 +88,45 @@ impl World {
     pub(crate) fn wake_tables(
         &mut self,
         tables: impl Iterator<Item = (TableId, Vec<ColumnRows>)>,
-        listings: &mut Listings,
+        links: &mut ArrivingLinks,
     ) -> Woken {
-        while !self.note_listings(listings, u32::MAX as usize / 8) {}
-        self.baked_batch(|world| {
+        while !self.index_arriving_links(links, usize::MAX) {}
+        self.scene_batch(|world| {
             let mut woken = Vec::new();
             for (table, columns) in tables {
-                let is_followed = |&ty: &ComponentType| match ty.is::<Parent>() || ty.is::<SiblingRank>() {
-                    true => world.reactions.observed.watches(ty),
-                    false => world.reactions.follow_arrivals(ty),
+                let is_present = |ty| columns.iter().any(|column| column.ty() == ty);
+                let is_followed = |&ty: &ComponentType| match ty.is_tree_link() || ty.is::<SiblingRank>() {
+                    true => world.journal.observed.watches(ty),
+                    false => {
+                        world.journal.follows_more_than_requirements_of(ty)
+                            || ty.required().iter().any(|required| !is_present(required.ty()))
+                    }
                 };
                 for ty in columns.iter().map(ColumnRows::ty).filter(is_followed).collect::<Vec<_>>() {
                     let entities = world.store.arriving_entities(table);
                     entities
                         .iter()
-                        .for_each(|&entity| world.reactions.note_arrival(entity, ty, Arrival::New));
+                        .for_each(|&entity| world.journal.note_arrival(entity, ty, Arrival::Spawned));
                 }
                 world.store.0.wake_table(table, columns);
                 woken.push((world.store.table(table).len() > 0).then_some(table));
             }
             let version = world.store.checkpoint();
-            if !listings.links.is_empty() && woken.iter().all(Option::is_some) {
-                // One without links could only keep the others from leaving cheaply without it.
-                let has_links = |&table: &TableId| {
-                    let table = world.store.table(table);
-                    table.column::<Parent>().is_some() || table.column::<Buffer<Child>>().is_some()
-                };
-                let linked = woken.iter().flatten().copied().filter(has_links);
-                world.reactions.child_lists.born_linked.extend(linked.map(|table| (table, version)));
+            if woken.iter().all(Option::is_some) {
+                // A table without links gets a version of its own, so that it can leave without the others.
+                for &table in woken.iter().flatten() {
+                    let archetype = world.store.archetype(world.store.table(table).archetype());
+                    let has_links =
+                        archetype.has_relations || archetype.has_children || !links.parts.is_empty();
+                    let birth = if has_links { version } else { world.store.checkpoint() };
+                    world.journal.streamed_together.insert(table, birth);
+                }
             }
-            for &stray in &listings.strays {
-                // Its link counts as a later one.
-                world.store.get_mut::<Parent>(stray);
-                world.reactions.note_arrival(stray, ComponentType::of::<Parent>(), Arrival::Replacing(None));
+            for &(source, ty) in &links.outward {
+                // Stamping its chunk makes the link count as a later one.
+                let (column, row) = world.store.column_of_type(source, ty).expect("it has just woken");
+                column.sides.versions.stamp_row(row, world.store.now());
+                world.journal.note_arrival(source, ty, Arrival::Replacing(None));
             }
             Woken { version, tables: woken }
         })
@@ -126,42 +137,47 @@ impl World {
     }
 
     /// As [`despawn_table`](Self::despawn_table) for each, but gives the values to drop, and leaves the handles to
-    /// be released. Each table has rows and shared values.
+    /// be released. Each table has rows and shared values. It is called within a batch.
     pub(crate) fn put_tables_to_sleep(&mut self, tables: &[TableId]) -> Result<Vec<ColumnRows>> {
-        self.catch_up_lent();
-        let leaves_remnants = |&table: &TableId| {
-            let mut types = self.store.table(table).columns().iter().map(|column| column.ty());
-            types.any(|ty| ty.is_cleanup() && !ty.is::<Buffer<Child>>())
-        };
+        let leaves_remnants =
+            |&table: &TableId| self.store.archetype(self.store.table(table).archetype()).has_cleanup;
         let (lingering, mut vanishing): (Vec<_>, Vec<_>) = tables.iter().copied().partition(leaves_remnants);
-        self.batch(|world| {
-            // Links among the vanishing go with them. Their listings are forgotten as their handles are released.
-            world.despawn_each(&world.crossing_ends(&vanishing.iter().copied().collect()));
-            vanishing.iter().for_each(|table| _ = world.reactions.child_lists.born_linked.remove(table));
-            vanishing.retain(|&table| world.store.table(table).len() > 0);
-            // Of a table without relations or observers of its own, only the targets of relations matter.
-            let mut without_links = HashSet::default();
-            for &id in &vanishing {
-                let table = world.store.table(id);
-                let is_followed = |ty: ComponentType| {
-                    world.reactions.observed.watches(ty) || ty.is_relation() && !ty.is::<Parent>()
-                };
-                if table.columns().iter().any(|column| is_followed(column.ty())) {
-                    let entities = table.entities().to_vec();
-                    world.prepare_despawns(&entities);
-                } else {
-                    without_links.insert(id);
-                }
+        // Tree links among the vanishing go with them, and are forgotten as their handles are released.
+        let inside: HashSet<_> = vanishing.iter().copied().collect();
+        let is_inside =
+            |&entity: &Entity| self.store.locate(entity).is_some_and(|at| inside.contains(&at.table));
+        let ends = self.crossing_links(&inside).into_iter().flat_map(<[Entity; 2]>::from);
+        let mut ends: Vec<_> = ends.filter(is_inside).collect();
+        ends.sort_unstable();
+        ends.dedup();
+        self.despawn_each(&ends);
+        vanishing.iter().for_each(|table| _ = self.journal.streamed_together.remove(table));
+        vanishing.retain(|&table| self.store.table(table).len() > 0);
+        // Of a table without other relations or observers of its own, only the targets of relations matter.
+        let mut without_links = HashSet::default();
+        for &id in &vanishing {
+            let table = self.store.table(id);
+            let is_followed = |ty: ComponentType| {
+                self.journal.observed.watches(ty) || ty.is_relation() && !ty.is_tree_link()
+            };
+            if table.columns().iter().any(|column| is_followed(column.ty())) {
+                let entities = table.entities().to_vec();
+                self.announce_despawns(&entities);
+                self.unlink_despawned(&entities, |ty| !ty.is_tree_link());
+            } else {
+                without_links.insert(id);
             }
-            let targets = world.possible_targets_in(&without_links);
-            world.unlink_despawned(&targets);
-            lingering.into_iter().try_for_each(|table| world.despawn_table(table))?;
-            Ok(world.store.0.put_tables_to_sleep(&vanishing))
-        })
+        }
+        let targets = self.possible_targets_in(&without_links);
+        self.unlink_despawned(&targets, |ty| !ty.is_tree_link());
+        lingering.into_iter().try_for_each(|table| self.despawn_table(table))?;
+        Ok(self.store.0.put_tables_to_sleep(&vanishing))
     }
 
     pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
-        self.reactions.child_lists.forget(self.store.next_to_release(most));
+        if let Some(relations) = self.resources.get_mut::<crate::world::Relations>() {
+            relations.forget(self.store.next_to_release(most));
+        }
         self.store.0.release_dormant_handles(most)
     }
 }

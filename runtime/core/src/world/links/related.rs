@@ -7,10 +7,9 @@ use std::marker::PhantomData;
 use foldhash::HashSet;
 use kiln_ecs_base::entity::Entity;
 
-use super::World;
-use super::relation_index::{RelationIndex, Relations};
-use super::shared::SharedWorld;
-use crate::component::{Buffer, Child, ComponentType, Parent, Relation};
+use super::{RelationIndex, Relations};
+use crate::component::{Buffer, Child, ComponentType, Relation};
+use crate::world::{SharedWorld, World};
 
 /// A system parameter that follows relation `R`, as it stood when the system began.
 ///
@@ -37,7 +36,7 @@ use crate::component::{Buffer, Child, ComponentType, Parent, Relation};
 pub struct Related<'w, R> {
     /// It lends child lists and the index, and no other value.
     world: SharedWorld<'w>,
-    /// `None` for `Parent`, or if nothing is linked.
+    /// `None` if nothing has been linked.
     index: Option<&'w RelationIndex>,
     relation: PhantomData<fn() -> R>,
 }
@@ -58,7 +57,7 @@ impl<'w, R: Relation> Related<'w, R> {
 
     /// The entities that point at `target`, in the order that they came.
     pub fn sources(&self, target: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
-        let place = self.world.store().row_of(target).filter(|_| Self::held().is::<Parent>());
+        let place = self.world.store().row_of(target).filter(|_| Self::held().lists_sources_on_target());
         let children = place.and_then(|(table, row)| {
             // SAFETY: the row exists, and `new` was promised that nothing writes this column.
             Some(unsafe { &*table.column::<Buffer<Child>>()?.start().cast::<Buffer<Child>>().add(row) })
@@ -69,8 +68,7 @@ impl<'w, R: Relation> Related<'w, R> {
 
     /// The living entities that `source` points at, by handle.
     pub fn targets(&self, source: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
-        let parent = if Self::held().is::<Parent>() { self.world.living_parent(source) } else { None };
-        parent.into_iter().chain(self.index.into_iter().flat_map(move |index| index.targets_of(source)))
+        self.index.into_iter().flat_map(move |index| index.by_source.targets_of(source))
     }
 
     /// As [`World::ancestors`].
@@ -101,7 +99,7 @@ impl<R> fmt::Debug for Related<'_, R> {
 }
 
 /// All that `next` leads to from `start`, depth first and each once, without `start` itself.
-pub(super) fn walk<I: Iterator<Item = Entity>>(
+fn walk<I: Iterator<Item = Entity>>(
     start: Entity,
     next: impl Fn(Entity) -> I,
 ) -> impl Iterator<Item = Entity> {
@@ -125,15 +123,17 @@ impl World {
         // SAFETY: nothing writes to a world that is shared with the caller.
         let indexed = unsafe { Related::<R>::new(self.shared()) };
         let mut unindexed = self.unindexed_sources(ty);
-        let is_index_whole = unindexed.is_empty();
-        let points_here = move |source: &Entity| self.names_target(*source, ty, target);
-        if !is_index_whole {
-            let mut listed: HashSet<_> = indexed.sources(target).collect();
-            unindexed.retain(|source| {
-                points_here(source) && self.can_link(*source, ty, target) && listed.insert(*source)
-            });
-        }
-        indexed.sources(target).filter(move |source| is_index_whole || points_here(source)).chain(unindexed)
+        let points_here = move |source: Entity| self.named_targets(source, ty, 0).contains(&target);
+        let borrowed: HashSet<_> = unindexed.iter().copied().collect();
+        let mut seen = HashSet::default();
+        unindexed.retain(|&mut source| {
+            let is_indexed = indexed.index.is_some_and(|index| index.by_source.has(source, target));
+            !is_indexed && points_here(source) && self.can_link(source, ty, target) && seen.insert(source)
+        });
+        indexed
+            .sources(target)
+            .filter(move |source| !borrowed.contains(source) || points_here(*source))
+            .chain(unindexed)
     }
 
     /// The entity's target by relation `R`, then that one's, and so on. Each comes once, and never the entity itself, so
@@ -151,7 +151,12 @@ impl World {
     /// ```
     pub fn ancestors<R: Relation>(&self, entity: Entity) -> impl Iterator<Item = Entity> {
         let ty = ComponentType::of::<R::Held>();
-        walk(entity, move |source| self.linked_targets(source, ty).into_iter())
+        walk(entity, move |source| {
+            let mut targets = self.named_targets(source, ty, 0);
+            targets.retain(|&mut target| self.can_link(source, ty, target));
+            targets.sort_unstable();
+            targets.into_iter()
+        })
     }
 
     /// The [`sources`](Self::sources) of this entity, each followed by its own, to any depth. Each comes

@@ -1,0 +1,163 @@
+//! What goes with a scene's entities when they are unloaded, and what is spared.
+//!
+//! What the game has attached to them goes too. An entity of the scene that hangs under another scene's entity is
+//! spared, and leaves its scene. Another scene's entity that hangs under one of them is detached where it stands.
+
+use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_macros::Component;
+
+use crate::component::{Buffer, Linked};
+use crate::entity_scene::{SceneId, SceneSection};
+use crate::storage::TableId;
+use crate::world::World;
+
+/// On a child that has left this scene, and so does not count as something that the game attached to it.
+#[derive(Component, Clone, Copy)]
+pub(super) struct LeftScene(pub(super) SceneId);
+
+impl SceneId {
+    /// Despawns every entity of the scene: disabled ones, templates and their instances too, and what the game has
+    /// attached to them. Those that hang under another scene's entity are spared. Another scene's entities are detached
+    /// where they stand.
+    pub fn unload(self, world: &mut World) {
+        let id = self.current(world);
+        id.despawn(world, None);
+        id.note_unloaded(world, None);
+    }
+
+    /// As [`unload`](Self::unload), for the entities of one section.
+    ///
+    /// # Errors
+    /// If it is section 0 and others, which may refer to it, are still loaded.
+    pub fn unload_section(self, world: &mut World, section: SceneSection) -> Result<()> {
+        let id = self.current(world);
+        id.check_unloadable(world, section)?;
+        id.despawn(world, Some(section));
+        id.note_unloaded(world, Some(section));
+        Ok(())
+    }
+
+    fn despawn(self, world: &mut World, section: Option<SceneSection>) {
+        self.remove_entities(world, section, |world, tables| {
+            let entities = tables.iter().flat_map(|&table| world.store.table(table).entities());
+            world.despawn_each(&entities.copied().collect::<Vec<_>>());
+        });
+    }
+
+    /// Sees to all that is tied to the entities of a section, or of the whole scene, and has `remove` take their tables.
+    pub(super) fn remove_entities<R>(
+        self,
+        world: &mut World,
+        section: Option<SceneSection>,
+        remove: impl FnOnce(&mut World, &[TableId]) -> R,
+    ) -> R {
+        world.relink_borrowed();
+        let tables = |world: &World| self.tables(world, section).map(|table| table.id()).collect::<Vec<_>>();
+        let is_leaving = |world: &World, entity| {
+            world.get(entity) == Some(&self)
+                && section.is_none_or(|section| world.get(entity) == Some(&section))
+        };
+        let crossing = |world: &World| world.crossing_links(&tables(world).into_iter().collect());
+
+        let mut links = crossing(world);
+        let mut is_carried = HashMap::default();
+        let carried = links
+            .iter()
+            .map(|link| link.0)
+            .filter(|&below| is_leaving(world, below) && self.is_carried(world, below, &mut is_carried));
+        let carried: Vec<_> = carried.collect();
+        if !carried.is_empty() {
+            carried.into_iter().for_each(|entity| self.spare(world, entity));
+            links = crossing(world);
+        }
+        let mut attached: Vec<_> =
+            links.iter().filter(|link| is_leaving(world, link.1)).map(|link| link.0).collect();
+        let mut members = Vec::new();
+        for table in self.tables(world, section) {
+            let groups = table.slice::<Buffer<Linked>>().unwrap_or_default();
+            members.extend(
+                groups
+                    .iter()
+                    .flatten()
+                    .map(|member| member.0)
+                    .filter(|&member| !world.has::<SceneId>(member)),
+            );
+        }
+        attached.extend(&members);
+        self.detach_guests(world, attached, &is_leaving);
+        world.scene_batch(|world| {
+            let result = remove(world, &tables(world));
+            members.into_iter().for_each(|member| _ = world.despawn(member));
+            result
+        })
+    }
+
+    /// Whether an entity of another scene is above this one. `known` remembers the answers along the way.
+    fn is_carried(self, world: &World, entity: Entity, known: &mut HashMap<Entity, bool>) -> bool {
+        let mut path = Vec::new();
+        let mut above = world.entity_above(entity);
+        let answer = loop {
+            let Some(entity) = above else { break false };
+            if world.get::<SceneId>(entity).is_some_and(|&scene| scene != self) {
+                break true;
+            }
+            if let Some(&answer) = known.get(&entity) {
+                break answer;
+            }
+            // Also ends a cycle of owners, which only a made-up file can hold.
+            known.insert(entity, false);
+            path.push(entity);
+            above = world.entity_above(entity);
+        };
+        known.extend(path.into_iter().map(|entity| (entity, answer)));
+        answer
+    }
+
+    /// Takes the entities of this scene in a tree out of the scene.
+    fn spare(self, world: &mut World, root: Entity) {
+        for &member in world.tree_of(root).iter().flat_map(|tree| tree.iter()) {
+            if world.get(member) == Some(&self) {
+                world.remove::<(Self, SceneSection)>(member);
+            }
+        }
+    }
+
+    /// Detaches what must outlast this scene's entities, among `attached` and below. What has no scene stays attached.
+    fn detach_guests(
+        self,
+        world: &mut World,
+        mut attached: Vec<Entity>,
+        is_own: &dyn Fn(&World, Entity) -> bool,
+    ) {
+        let mut seen = HashSet::default();
+        let mut guests = Vec::new();
+        while let Some(entity) = attached.pop() {
+            if !seen.insert(entity) {
+                continue;
+            }
+            let has_left = world.get::<LeftScene>(entity).is_some_and(|left| left.0 == self);
+            if has_left || world.has::<SceneId>(entity) && !is_own(world, entity) {
+                guests.push(entity);
+            } else {
+                attached.extend(world.entities_below(entity));
+            }
+        }
+        guests.sort_unstable();
+        for guest in guests {
+            // It fails only for an entity that an observer has despawned meanwhile.
+            world.detach(guest).ok();
+            world.remove::<LeftScene>(guest);
+        }
+    }
+}
+
+impl World {
+    /// Detaches the entities of other scenes from those that a patch is about to remove.
+    pub(crate) fn detach_guests_of(&mut self, removed: &[Entity]) {
+        let Some(&scene) = removed.first().and_then(|&first| self.get::<SceneId>(first)) else { return };
+        let attached = removed.iter().flat_map(|&entity| self.entities_below(entity)).collect();
+        scene.detach_guests(self, attached, &|world, entity| world.get(entity) == Some(&scene));
+    }
+}

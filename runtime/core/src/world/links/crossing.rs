@@ -1,0 +1,69 @@
+//! Finding the links of the entity tree that cross the border of some tables, without looking at every row.
+//!
+//! Tables that were streamed in together are linked only among themselves at first. Every later link, and every move of
+//! an entity, stamps a chunk at one end at least. So if all of those tables are inside the border, only stamped chunks
+//! need a look.
+
+use foldhash::HashSet;
+use kiln_ecs_base::entity::Entity;
+
+use crate::component::{Buffer, Child, ComponentType, Parent, PartOf};
+use crate::storage::{TableId, Version, rows_of};
+use crate::world::World;
+
+impl World {
+    /// Each child or part with its parent or owner, where just one of the two is in the tables `inside`. Sorted.
+    pub(crate) fn crossing_links(&self, inside: &HashSet<TableId>) -> Vec<(Entity, Entity)> {
+        let births = &self.journal.streamed_together;
+        let is_left_outside =
+            |(table, _): &(&TableId, _)| !inside.contains(table) && self.store.table(**table).len() > 0;
+        let split_births: HashSet<_> =
+            births.iter().filter(is_left_outside).map(|(_, &birth)| birth).collect();
+        let whole_birth = |table| births.get(&table).copied().filter(|birth| !split_births.contains(birth));
+        let first_birth = inside.iter().filter_map(|&table| whole_birth(table)).min();
+        let unchanged_until = |table: TableId| match inside.contains(&table) {
+            true => Some(whole_birth(table).unwrap_or(Version::START)),
+            false => first_birth.map(|first| births.get(&table).map_or(first, |&own| own.max(first))),
+        };
+
+        let parents = self.parent_index();
+        let owners = self.index_of(ComponentType::of::<PartOf>()).filter(|index| index.by_target.len() > 0);
+        let is_inside = |entity| self.store.locate(entity).map(|location| inside.contains(&location.table));
+        let mut links = Vec::new();
+        let mut check = |below: Entity, above: Entity| {
+            if is_inside(below).zip(is_inside(above)).is_some_and(|(below, above)| below != above) {
+                links.push((below, above));
+            }
+        };
+        let link_types = [
+            ComponentType::of::<Parent>(),
+            ComponentType::of::<PartOf>(),
+            ComponentType::of::<Buffer<Child>>(),
+        ];
+        for (id, table) in self.store.tables_in_order() {
+            let Some(since) = unchanged_until(id) else { continue };
+            let columns = link_types.map(|ty| table.column_of(ty));
+            // An owner has no component that says so.
+            if columns.iter().all(Option::is_none) && !(owners.is_some() && inside.contains(&id)) {
+                continue;
+            }
+            let versions =
+                || columns.iter().flatten().map(|column| &column.sides.versions).chain([&table.order]);
+            let is_changed = |&chunk: &usize| {
+                since == Version::START || versions().any(|versions| versions.get(chunk) > since)
+            };
+            for chunk in (0..table.chunk_count()).filter(is_changed) {
+                for &entity in &table.entities()[rows_of(chunk, table.len())] {
+                    for index in parents.iter().chain(&owners) {
+                        index.target_of(entity).into_iter().for_each(|above| check(entity, above));
+                        index.sources_of(entity).for_each(|below| check(below, entity));
+                    }
+                    self.linked_children(entity).for_each(|below| check(below, entity));
+                }
+            }
+        }
+        links.sort_unstable();
+        links.dedup();
+        links
+    }
+}
