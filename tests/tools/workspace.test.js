@@ -1,11 +1,12 @@
 // Code reload repeats the original build in any workspace, and starts the next program as the first was started.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { after, before, test } from "node:test";
 
-import { Harbour, until } from "./harbour.js";
+import { Harbour, TARGET, until } from "./harbour.js";
 
 const game = new Harbour();
 const MAIN = "game/src/main.rs";
@@ -101,4 +102,26 @@ test("a root package outside `default-members`, with Kiln named under a profile"
   game.write("Cargo.toml", `${root}${program}${workspace}${profile}[profile.release.package]\nkiln-ecs.opt-level = 3\n`);
   await game.start(["run", "--quiet", "--profile=quick", "-ppier", "-Flaws/tide"]);
   await assertSameBuild();
+});
+
+test("a static library that is linked whole has a plugin's systems", { skip: process.platform !== "linux" }, () => {
+  const engine = '[dependencies]\nengine = { path = "../engine" }\n';
+  game.write("plugin/Cargo.toml", manifest("plugin", engine));
+  game.write("plugin/src/lib.rs", `use engine::kiln_ecs::{self, prelude::*};
+#[system]
+fn launch(commands: &mut Commands) { commands.spawn(Name::new("Skiff")); }`);
+  game.write("hull/Cargo.toml", manifest("hull", `${engine}plugin = { path = "../plugin" }\n[lib]\ncrate-type = ["staticlib"]`));
+  game.write("hull/src/lib.rs", `use plugin as _;
+#[unsafe(no_mangle)]
+extern "C" fn entities() -> usize {
+    let mut app = engine::kiln_ecs::App::new().unwrap();
+    app.update().unwrap();
+    app.world().len()
+}`);
+  game.write("host.c", "unsigned long entities(void);\nint main(void) { return entities() != 1; }\n");
+  game.edit("Cargo.toml", '\nmembers = ["editor"', '\nmembers = ["editor", "hull"');
+  game.build(["build", "--quiet", "--profile=quick", "-phull"]);
+  const library = ["-Wl,--whole-archive", path.join(TARGET, "quick/libhull.a"), "-Wl,--no-whole-archive"];
+  execFileSync("cc", ["host.c", ...library, "-lm", "-o", "host"], { cwd: game.folder });
+  assert.doesNotThrow(() => execFileSync(path.join(game.folder, "host")));
 });

@@ -170,6 +170,7 @@ impl<E: Display> ByDisplay for &Failed<'_, E> {}
 
 #[doc(hidden)]
 impl UsingInto {
+    /// Converts the error.
     pub fn convert(self, error: impl Into<Error>) -> Error {
         error.into()
     }
@@ -177,6 +178,7 @@ impl UsingInto {
 
 #[doc(hidden)]
 impl UsingDisplay {
+    /// Converts the error.
     pub fn convert(self, error: impl Display) -> Error {
         Error::other(error)
     }

@@ -60,6 +60,7 @@ pub enum CodeReload {
 }
 
 impl App {
+    /// What `reload_code!` expands to.
     #[doc(hidden)]
     pub fn __reload_code(&mut self, original: __OriginalBuild) -> Result<()> {
         if !cfg!(unix) {

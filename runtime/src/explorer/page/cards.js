@@ -5,7 +5,7 @@ import { editor } from "./editor.js";
 import { act, announce, call, learnTypes, typeOf } from "./game.js";
 import { resolve } from "./shapes.js";
 
-/** Without an entity, they are resources. */
+/** Without an entity, the cards show resources. */
 export function cards(entity) {
   const element = make("");
   const shown = new Map();
@@ -51,7 +51,7 @@ export function cards(entity) {
     return { element, show };
   }
 
-  /** The user's come first, and what Kiln works out last. */
+  /** The game's own components come first, and those that Kiln computes come last. */
   function rank({ type }) {
     return Number(type.startsWith("kiln.")) + Number(type === "kiln.LocalToWorld") + 2 * Number(!typeOf(type, !entity).writable);
   }

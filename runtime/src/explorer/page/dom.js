@@ -1,4 +1,4 @@
-// Making elements. What comes from the game is only ever text.
+// Making elements. Data from the game is always inserted as text, never as HTML.
 
 /** `make("p.note", { title: "…", onclick }, "text", child)` */
 export function make(selector, ...contents) {
@@ -55,7 +55,7 @@ export function pen(canvas) {
   return { context, width, height };
 }
 
-/** A canvas cannot read `light-dark()`, so an element does. */
+/** A canvas cannot read `light-dark()`, so the colour is resolved through an element. */
 export function themeColour(name) {
   const probe = document.body.appendChild(make("span"));
   probe.style.color = `var(--${name})`;
@@ -74,7 +74,7 @@ export const shortName = (type) => type.replace(/^kiln\./, "");
 export const fileName = (path) => path.split(/[\\/]/).pop();
 export const labelOf = (row) => row.name || row.types || "Entity";
 
-/** A value on one line, to read. */
+/** A value as one line of read-only text. */
 export function brief(value) {
   if (typeof value === "number") return String(Number.isInteger(value) ? value : Number(value.toPrecision(5)));
   if (Array.isArray(value)) return `(${value.map(brief).join(", ")})`;

@@ -1,7 +1,7 @@
 // Editors for values. Each is `{ element, show(value) }`, and is made once, so that a live value can change around a
 // field that is being typed in.
 //
-// A `sheet` is what they edit: `{ shapes, title, isReadOnly, set(path, value), erase(path), names, cut }`.
+// A `sheet` is what the editors edit: `{ shapes, title, isReadOnly, set(path, value), erase(path), names, cut }`.
 
 import { brief, count, make, redraw, setText } from "./dom.js";
 import { link } from "./game.js";
@@ -10,7 +10,7 @@ import { blank, blankVariant, resolve, sideOf } from "./shapes.js";
 export function editor(shape, sheet, path = "") {
   shape = resolve(shape, sheet.shapes);
   const refusal = make("p.refusal", { role: "alert" });
-  /** Says whether the change was taken. */
+  /** Returns whether the game accepted the change. */
   async function attempt(change) {
     try {
       await change();
@@ -26,7 +26,7 @@ export function editor(shape, sheet, path = "") {
   return { element: make("", inner.element, refusal), show: inner.show };
 }
 
-/** Sends `parse(text)` on Enter or on leaving. What was refused stays, to be mended. */
+/** Sends `parse(text)` on Enter or on losing focus. Refused text stays in the field, to be corrected. */
 function textBox(place, { path = place.path, parse, format = String, exact = format, nudges = false }) {
   let value;
   let isDirty = false;
@@ -72,7 +72,7 @@ function textBox(place, { path = place.path, parse, format = String, exact = for
   return { element: input, show };
 }
 
-/** What is no number, or too large for one here, goes as text, and the game judges it. */
+/** Text that is not a number, or is too large for JavaScript, is sent as it is for the game to judge. */
 function parseNumber(text) {
   const number = text.trim() === "" ? NaN : Number(text);
   const isRounded = /^-?\d+$/.test(text.trim()) && !Number.isSafeInteger(number);

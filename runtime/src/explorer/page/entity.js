@@ -10,7 +10,7 @@ import { blank, resolve } from "./shapes.js";
 let side = "Components";
 let panel;
 
-/** Lets a value be filled in before the game sees it. */
+/** Lets the user fill in a value before it is sent to the game. */
 function draft(entity, type, close) {
   const holder = { value: blank(type.shape, type.shapes) };
   function edit(path, change) {

@@ -4,7 +4,7 @@ import { make, toast } from "./dom.js";
 
 const token = new URLSearchParams(location.hash.slice(1)).get("token");
 
-/** The game said no. Any other error means that it cannot be reached. */
+/** The game refused a request. Any other error means that the game cannot be reached. */
 export class Refusal extends Error {
   constructor(status, { message, help }) {
     super(help ? `${message}; ${help}` : message);
@@ -39,7 +39,7 @@ export function choose(entity) {
   announce("chosen");
 }
 
-/** For what has no field to be refused beside. */
+/** Reports a refusal that has no field to be shown beside. */
 export async function act(method, parameters) {
   try {
     await call(method, parameters);
@@ -56,7 +56,7 @@ on("restarted", () => (types = new Map()));
 
 const keyOf = (name, isResource) => `${isResource} ${name}`;
 
-/** Makes sure that `typeOf` knows these. */
+/** Makes sure that `typeOf` knows these types. */
 export async function learnTypes(names, isResource) {
   if (types.size > 0 && names.every((name) => types.has(keyOf(name, isResource)))) return;
   types = new Map((await call("types")).types.map((type) => [keyOf(type.name, type.resource), type]));
@@ -66,7 +66,7 @@ export const typeOf = (name, isResource) => types.get(keyOf(name, isResource));
 export const addableTypes = () => [...types.values()].filter((type) => !type.resource && type.writable && type.shapes);
 
 /**
- * Runs `refresh` again and again, one run at a time, and as a rule rests while the tab is hidden. Gives a function
+ * Runs `refresh` again and again, one run at a time, and by default pauses while the tab is hidden. Returns a function
  * that asks for a run at once.
  */
 export function keepFresh(refresh, milliseconds, { evenIfHidden = false } = {}) {

@@ -45,7 +45,7 @@ export function historyView() {
     const { paused, recorded, frame, run } = shared.status;
     controls.hidden = !paused || recorded.length < 2;
     if (controls.hidden) return invite();
-    // Left empty, they follow the frame that the game stands at.
+    // Empty fields follow the game's current frame.
     const at = Math.max(recorded.indexOf(frame), 1);
     from.placeholder = recorded[at - 1];
     to.placeholder = recorded[at];

@@ -89,7 +89,7 @@ byId("theme").onclick = switchTheme;
 byId("show-keys").onclick = KEYS["?"];
 byId("tabs").append(...tabs);
 on("restarted", () => {
-  // Its editors were made for the types of the last program.
+  // The editors were made for the previous program's types.
   views.delete("Resources");
   logSeen = 0;
   openView(viewName);

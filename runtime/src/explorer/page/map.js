@@ -20,7 +20,7 @@ export function mapView() {
   const colours = new Map();
   let layers = [];
   let isPlaneChosen = false;
-  /** The middle of the view, and pixels to a unit. It follows the entities until the user moves it. */
+  /** The middle of the view, and pixels per unit. The view follows the entities until the user moves it. */
   const camera = { x: 0, y: 0, zoom: 1, follows: true, isPlaced: false };
 
   function flatten(positions, at = 0) {
@@ -60,7 +60,7 @@ export function mapView() {
     context.fillText(`Grid: ${Number(step.toPrecision(1))}`, 12, 22);
   }
 
-  /** It may be one of a crowd that was thinned out. */
+  /** The chosen entity may be missing from a large layer, of which the game sends only a sample. */
   function chosenPoint() {
     const layer = layers.find((own) => own.entities.includes(shared.chosen));
     return layer ? flatten(layer.positions, layer.entities.indexOf(shared.chosen)) : chosenPosition && flatten(chosenPosition);
@@ -97,7 +97,7 @@ export function mapView() {
     context.stroke();
   }
 
-  /** One of a few is easier to hit than one of a crowd. */
+  /** A dot of a small layer is easier to hit than a dot of a large layer. */
   function pick(event) {
     let best = { distance: REACH };
     for (const layer of layers) {

@@ -1,4 +1,4 @@
-// The archetypes, and the room that they take.
+// The archetypes, and the memory that they use.
 
 import { count, make, plural, redraw, shortName } from "./dom.js";
 import { announce, call } from "./game.js";

@@ -38,7 +38,7 @@ export function originSide(entity) {
   const values = make("");
   let editors = [];
   let layers = [];
-  // One write at a time, since each needs the revision that the last one gave.
+  // One write at a time, since each needs the revision that the previous write returned.
   let lastWrite = Promise.resolve();
   /** Until the game has read a write, its answers are older than what is shown. */
   let awaited = null;

@@ -1,4 +1,4 @@
-// Shapes say which editor a value gets. Those of components come from the game; those of authoring values are made
+// Shapes say which editor a value gets. Components' shapes come from the game. Authoring values' shapes are made
 // here from their JSON Schema.
 
 /** A shape may be the key of another in `shapes`. */

@@ -10,7 +10,7 @@ const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const mean = (numbers) => sum(numbers) / (numbers.length || 1);
 const duration = (microseconds) => (microseconds < 1000 ? `${microseconds.toFixed(1)} µs` : `${(microseconds / 1000).toFixed(2)} ms`);
 
-/** A group takes the times of the systems inside it. */
+/** A group's time is the sum of its systems' times. */
 function withGroupTimes(systems) {
   return systems.map((system, at) => {
     if (!system.group) return system;
@@ -27,7 +27,7 @@ export function systemsView() {
   const body = make("tbody");
   const colours = new Map();
   let answer;
-  /** The frame under the pointer, which holds the timeline still. */
+  /** The frame under the pointer, if any. The timeline stands still meanwhile. */
   let pointed = null;
 
   function drawTimeline() {

@@ -3,7 +3,7 @@
 import { byId, setText } from "./dom.js";
 import { act, shared } from "./game.js";
 
-/** What the user has said, which a restarted game is told again. */
+/** The user's choice, which is sent again to a restarted game. */
 let wantsRecording;
 let isScrubbing = false;
 

@@ -52,7 +52,7 @@ function sceneLines() {
   });
 }
 
-/** Goes on until it has the pages that are wanted, or the world is searched through. */
+/** Searches until the wanted pages are full, or the whole world has been searched. */
 async function searchOn(own) {
   try {
     while (search === own && own.next !== null && own.rows.size < own.pages * PAGE) {
@@ -121,7 +121,7 @@ function rowOf(line, at) {
 
 function draw() {
   const tree = byId("tree");
-  // Counts change all the time, and must not take a row from under a click.
+  // Counts change all the time, and redrawing for them must not replace a row during a click.
   redraw(tree, lines.map((line) => ({ ...line, aside: null })), () => lines.map(rowOf));
   lines.forEach((line, at) => {
     const row = tree.children[at];
