@@ -21,9 +21,11 @@ fn adding_removing_and_despawning_honour_enabled_states_and_filters() {
 }
 
 #[test]
-fn toggling_hits_every_entity_of_the_matching_tables() {
+fn toggling_reaches_just_those_that_a_query_would() {
     let mut world = alternating();
     world.bulk::<With<Flag>>().with_shared(Team(1)).set_enabled::<Flag>(true);
+    assert_eq!(matching::<With<Flag>>(&world), [0, 2, 4]);
+    world.bulk::<WithDisabled<Flag>>().with_shared(Team(1)).set_enabled::<Flag>(true);
     assert_eq!(matching::<With<Flag>>(&world), [0, 2, 3, 4, 5]);
 }
 

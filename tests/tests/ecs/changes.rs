@@ -59,13 +59,17 @@ fn a_system_with_the_whole_world_counts_changes_likewise() {
 }
 
 #[test]
-fn shared_filters_must_match_and_then_one_change_is_enough() {
+fn a_tuple_of_filters_needs_all_and_a_tuple_of_components_needs_one() {
     let mut world = World::new();
     let [red, blue, green] = [0, 1, 2].map(|team| world.spawn((A(team), B(0), Team(team))));
     let since = world.checkpoint();
     world.get_mut::<A>(red);
     world.get_mut::<B>(blue);
-    let mut query = world.read::<Entity, (ChunkChanged<A>, ChunkChanged<B>)>().changed_since(since);
+    assert!(world.read::<Entity, (ChunkChanged<A>, ChunkChanged<B>)>().changed_since(since).is_empty());
+    world.get_mut::<B>(red);
+    let both = world.read::<Entity, (ChunkChanged<A>, ChunkChanged<B>)>().changed_since(since);
+    assert_eq!(both.iter().collect::<Vec<_>>(), [red]);
+    let mut query = world.read::<Entity, ChunkChanged<(A, B)>>().changed_since(since);
     assert_eq!(query.iter().collect::<Vec<_>>(), [red, blue]);
     assert_eq!(query.with_shared(&Team(1)).single().unwrap(), blue);
     assert!(query.with_shared(&Team(2)).is_empty() && !query.contains(green));

@@ -51,7 +51,7 @@ fn a_failing_command_stops_no_other_and_none_is_played_twice() {
     commands.despawn(entity);
     commands.despawn(entity);
     commands.add(entity, B(1));
-    commands.add(entity, B(1));
+    commands.spawn((B(1), B(2)));
     commands.spawn(A(1));
     assert_eq!(commands.play(&mut world).unwrap_err().diagnostics().len(), 2);
     assert!(commands.is_empty());
@@ -124,7 +124,7 @@ fn each_playback_point_comes_at_its_place_in_the_frame() {
 #[test]
 fn a_failed_command_names_its_system() {
     fn careless(commands: &mut Commands) {
-        commands.add(Entity::NULL, Tag);
+        commands.instantiate(Entity::NULL);
     }
 
     let error = app_with([System::new(careless)]).update().unwrap_err().to_string();

@@ -152,3 +152,32 @@ fn a_loop_that_stops_has_stamped_only_the_chunks_that_it_reached() {
     frame(&mut app);
     assert_eq!(app.world().read::<(), ChunkChanged<A>>().changed_since(before).count(), CHUNK_ROWS);
 }
+
+#[test]
+fn the_split_loop_gives_nothing_after_its_last_span() {
+    let mut world = World::new();
+    world.spawn_batch((0..1024).map(Switch));
+    let lone = world.spawn((Switch(0), Tag));
+    world.set_enabled::<Switch>(lone, false).unwrap();
+    let mut items = kiln_ecs::__private::ForLoop::new(world.query::<&mut Switch, ()>());
+    let mut count = 0;
+    while items.next_span() {
+        count += usize::from(items.next_in_span().is_some());
+    }
+    assert!(count == 1024 && items.next_in_span().is_none());
+}
+
+#[test]
+fn the_split_loop_goes_on_with_an_iterator_that_has_begun() {
+    let mut world = World::new();
+    world.spawn_batch((0..1000).map(A));
+    world.spawn_batch((0..10).map(|at| (A(at), Tag)));
+    let mut begun = world.read::<&A, ()>().into_iter();
+    begun.next();
+    let mut items = kiln_ecs::__private::ForLoop::new(begun);
+    let mut count = 0;
+    while items.next_span() {
+        count += std::iter::from_fn(|| items.next_in_span()).count();
+    }
+    assert_eq!(count, 1009);
+}

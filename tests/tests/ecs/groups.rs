@@ -22,7 +22,7 @@ fn a_group_is_copied_switched_and_despawned_with_its_root() {
 }
 
 #[test]
-fn an_inner_group_is_not_followed_and_the_hierarchy_is_independent() {
+fn inner_groups_and_children_are_one_tree() {
     let mut world = World::new();
     let [root, member, inner, child] = [1, 2, 3, 4].map(|value| world.spawn(A(value)));
     link(&mut world, &[root, member]);
@@ -30,7 +30,7 @@ fn an_inner_group_is_not_followed_and_the_hierarchy_is_independent() {
     world.set_parent(child, Some(root)).unwrap();
     assert_eq!(members(&world, root), [root, member]);
     world.despawn(root);
-    assert_eq!(matching::<()>(&world), [3, 4]);
+    assert!(world.is_empty());
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn the_copy_of_a_lone_entity_that_refers_to_itself_refers_to_the_copy() {
 }
 
 #[test]
-fn despawning_a_root_in_bulk_needs_its_living_members_too() {
+fn despawning_a_root_in_bulk_takes_its_members() {
     let mut world = World::new();
     let [root, member, dead] = [1, 2, 3].map(|value| world.spawn(A(value)));
     let remnant = world.spawn(Handle(0));
@@ -73,10 +73,6 @@ fn despawning_a_root_in_bulk_needs_its_living_members_too() {
     world.add(root, Tag).unwrap();
     world.despawn(dead);
     world.despawn(remnant);
-    let error = world.bulk::<With<Tag>>().despawn().unwrap_err();
-    assert!(error.to_string().contains(&format!("without {member}")), "{error}");
-    assert_eq!(matching::<()>(&world), [1, 2]);
-    world.bulk::<Without<Tag>>().despawn().unwrap();
     world.bulk::<With<Tag>>().despawn().unwrap();
     assert!(matching::<()>(&world).is_empty());
 }

@@ -192,3 +192,55 @@ fn a_large_column_keeps_its_values_as_it_grows_and_shrinks() {
         assert!(world.read::<&Wide, ()>().iter().map(|wide| wide.0[0]).eq(0..10));
     }
 }
+
+/// The bytes that one more snapshot holds, when one of 100,000 entities changes in each frame.
+fn snapshot_bytes(systems: impl IntoIterator<Item = System>) -> isize {
+    let mut app = app_with(systems);
+    app.world_mut().set_workers(kiln_ecs::Workers::new(1));
+    let entities = app.world_mut().spawn_batch((0..100_000).map(|at| (A(at), B(at)))).to_vec();
+    let mut snapshots = Vec::with_capacity(12);
+    let mut held = Vec::with_capacity(12);
+    for &entity in entities.iter().step_by(9000) {
+        app.world_mut().get_mut::<A>(entity).unwrap().0 += 1;
+        frame(&mut app);
+        snapshots.push(app.snapshot().unwrap());
+        held.push(HELD.get());
+    }
+    (held[11] - held[1]) / 10
+}
+
+#[test]
+fn a_snapshot_with_exact_readers_costs_what_one_without_does() {
+    fn filtered(changed: Query<&A, Changed<A>>, added: Query<(), Added<B>>) {
+        assert!(changed.count() > 0 && added.count().is_multiple_of(100_000));
+    }
+    fn listed(changes: Changes<A>) {
+        assert!(!changes.is_empty());
+    }
+    let without = snapshot_bytes([]);
+    let with = snapshot_bytes([System::new(filtered), System::new(listed)]);
+    assert!(without < 25_000 && with < without + without / 10, "{without} bytes, and {with} with readers");
+}
+
+#[test]
+fn despawned_links_and_transforms_give_their_memory_back() {
+    #[derive(Component, Clone)]
+    #[component(relation)]
+    struct Follows(Entity);
+
+    let mut app = app_with([]);
+    app.world_mut().set_workers(kiln_ecs::Workers::new(1));
+    let keeper = app.world_mut().spawn(LocalTransform::IDENTITY);
+    frame(&mut app);
+    let before = HELD.get();
+    let world = app.world_mut();
+    let roots = world.spawn_batch((0..50_000).map(|_| (LocalTransform::IDENTITY, Tag))).to_vec();
+    world.spawn_batch(roots.iter().map(|&root| (LocalTransform::IDENTITY, Parent(root), Follows(root), Tag)));
+    drop(roots);
+    frame(&mut app);
+    assert!(HELD.get() - before > 10 * MEGABYTE);
+    app.world_mut().bulk::<With<Tag>>().despawn().unwrap();
+    (0..3).for_each(|_| _ = frame(&mut app));
+    assert!(app.world().entities().eq([keeper]));
+    assert!(HELD.get() - before < 2 * MEGABYTE, "{} bytes are held", HELD.get() - before);
+}

@@ -78,7 +78,7 @@ impl Pair {
         } else {
             self.world.add(entity, bundle)
         };
-        assert_eq!(outcome.is_ok(), self.model.get_mut(&entity).map(edit).is_some());
+        assert_eq!(outcome.is_ok(), self.model.get_mut(&entity).map(edit).is_some() || defers);
     }
 
     fn edit(&mut self, entity: Entity, edit: impl FnOnce(&mut Row)) {

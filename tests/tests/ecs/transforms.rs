@@ -119,17 +119,15 @@ fn child_lists_and_matrices_follow_the_links() {
 }
 
 #[test]
-fn a_despawned_parent_lingers_until_its_children_have_let_go() {
+fn a_despawned_parent_takes_its_children_at_once() {
     let mut app = app_with([]);
     let root = at(&mut app, 100.0);
     let parent = under(&mut app, root, 10.0);
     let child = under(&mut app, parent, 1.0);
     frame(&mut app);
     app.world_mut().despawn(parent);
-    assert!(app.world().is_remnant(parent));
-    frame(&mut app);
-    assert!(!app.world().contains(parent) && !app.world().has::<Parent>(child));
-    assert_eq!((children(&app, root), x_of(&app, child)), (vec![], 1.0));
+    assert!(!app.world().contains(parent) && !app.world().contains(child));
+    assert_eq!(children(&app, root), []);
 }
 
 #[test]

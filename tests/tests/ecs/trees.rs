@@ -40,7 +40,7 @@ fn an_instance_is_born_with_its_children_in_the_template_s_order() {
     let mut world = World::new();
     let holder = world.spawn(());
     let root = world.spawn((A(0), Parent(holder)));
-    let [first, second, _outside] = [1, 2, 3].map(|value| world.spawn((A(value), Parent(root))));
+    let [first, second, _unlinked] = [1, 2, 3].map(|value| world.spawn((A(value), Parent(root))));
     link(&mut world, &[root, first, second]);
     world.set_child_index(second, 0).unwrap();
     let copies = world.instantiate_batch(root, 2).unwrap();
@@ -48,7 +48,7 @@ fn an_instance_is_born_with_its_children_in_the_template_s_order() {
     for copy in copies {
         let values: Vec<_> =
             children(&world, copy).iter().map(|&child| world.get::<A>(child).unwrap().0).collect();
-        assert_eq!(values, [2, 1]);
+        assert_eq!(values, [2, 1, 3]);
         world.despawn(copy);
         assert!(!world.contains(copy));
     }
@@ -153,16 +153,14 @@ fn reparenting_keeps_the_world_matrix_through_turns_mirrors_and_shear() {
 
 #[test]
 fn a_detached_wing_outlives_its_ship_where_it_was() {
-    for despawns_first in [false, true] {
+    for is_linked in [false, true] {
         let mut app = app_with([]);
         let ship = app.world_mut().spawn(at(10.0));
         let wing = app.world_mut().spawn((at(1.0), Parent(ship)));
         let lamp = app.world_mut().spawn((at(1.0), Parent(wing)));
         frame(&mut app);
         let mut commands = Commands::new();
-        if despawns_first {
-            commands.despawn(ship);
-        } else {
+        if is_linked {
             link(app.world_mut(), &[ship, wing, lamp]);
         }
         commands.detach(wing);

@@ -74,23 +74,13 @@ impl SceneId {
         }
         let mut attached: Vec<_> =
             links.iter().filter(|link| is_leaving(world, link.1)).map(|link| link.0).collect();
-        let mut members = Vec::new();
-        for table in self.tables(world, section) {
-            let groups = table.slice::<Buffer<Linked>>().unwrap_or_default();
-            members.extend(
-                groups
-                    .iter()
-                    .flatten()
-                    .map(|member| member.0)
-                    .filter(|&member| !world.has::<SceneId>(member)),
-            );
-        }
-        attached.extend(&members);
-        self.detach_guests(world, attached, &is_leaving);
+        let groups =
+            self.tables(world, section).flat_map(|table| table.slice::<Buffer<Linked>>().unwrap_or_default());
+        attached.extend(groups.flatten().map(|member| member.0).filter(|&member| !is_leaving(world, member)));
+        let attached = self.detach_guests(world, attached, &is_leaving);
         world.scene_batch(|world| {
-            let result = remove(world, &tables(world));
-            members.into_iter().for_each(|member| _ = world.despawn(member));
-            result
+            world.despawn_each(&attached);
+            remove(world, &tables(world))
         })
     }
 
@@ -124,25 +114,31 @@ impl SceneId {
         }
     }
 
-    /// Detaches what must outlast this scene's entities, among `attached` and below. What has no scene stays attached.
+    /// Goes through `attached` and their trees, and detaches what must outlast this scene's entities. Gives those that
+    /// have no scene, and so go with it.
     fn detach_guests(
         self,
         world: &mut World,
         mut attached: Vec<Entity>,
         is_own: &dyn Fn(&World, Entity) -> bool,
-    ) {
+    ) -> Vec<Entity> {
         let mut seen = HashSet::default();
         let mut guests = Vec::new();
+        let mut without_scene = Vec::new();
         while let Some(entity) = attached.pop() {
-            if !seen.insert(entity) {
+            if !world.is_alive(entity) || !seen.insert(entity) {
                 continue;
             }
-            let has_left = world.get::<LeftScene>(entity).is_some_and(|left| left.0 == self);
-            if has_left || world.has::<SceneId>(entity) && !is_own(world, entity) {
+            let has_scene = world.has::<SceneId>(entity);
+            if world.get::<LeftScene>(entity).is_some_and(|left| left.0 == self)
+                || has_scene && !is_own(world, entity)
+            {
                 guests.push(entity);
-            } else {
-                attached.extend(world.entities_below(entity));
+                continue;
             }
+            without_scene.extend((!has_scene).then_some(entity));
+            let members = world.get::<Buffer<Linked>>(entity).into_iter().flatten().map(|member| member.0);
+            attached.extend(world.entities_below(entity).chain(members));
         }
         guests.sort_unstable();
         for guest in guests {
@@ -150,6 +146,7 @@ impl SceneId {
             world.detach(guest).ok();
             world.remove::<LeftScene>(guest);
         }
+        without_scene
     }
 }
 

@@ -245,7 +245,8 @@ fn tag_all() -> Box<dyn Trial> {
 fn changed(write: fn(&mut Query<&mut Count>, &[Entity])) -> Box<dyn Trial> {
     let (world, entities) = with_handles((0..1_000_000).map(|_| Count(0)));
     let some = shuffled(&entities, 10_000);
-    let (mut writer, mut watcher) = (PreparedQuery::new(), PreparedQuery::<&Count, ChunkChanged<Count>>::new());
+    let (mut writer, mut watcher) =
+        (PreparedQuery::new(), PreparedQuery::<&Count, ChunkChanged<Count>>::new());
     let run = move |(world, highest): &mut (World, u32)| {
         write(&mut writer.on(world), &some);
         *highest = 0;

@@ -1,7 +1,7 @@
 //! The everyday rows on Kiln.
 
+use kiln_ecs::Linked;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Linked};
 
 use super::*;
 use crate::components::*;

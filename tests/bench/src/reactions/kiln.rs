@@ -1,8 +1,8 @@
 //! Reactions on Kiln.
 
+use kiln_ecs::observer;
 use kiln_ecs::observer::{Add, On, Remove};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{observer};
 
 use super::*;
 use crate::components::*;

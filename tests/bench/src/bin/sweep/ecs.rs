@@ -298,7 +298,7 @@ fn queries() -> Vec<Row> {
 
 fn commands() -> Vec<Row> {
     vec![
-        linear("commands: spawn, and add to the placeholder", |size| {
+        linear("commands: spawn, and add to the new entity", |size| {
             commanded(plain(size), |commands, _| {
                 let new = commands.spawn(Value(0));
                 commands.add(new, Tag);

@@ -4,6 +4,7 @@
 
 mod baking;
 mod ecs;
+mod links;
 mod scenes;
 mod stored;
 
@@ -71,7 +72,8 @@ fn main() {
     let size = options.size as usize;
     let is_chosen =
         |row: &Row| options.rows.is_empty() || options.rows.iter().any(|part| row.name.contains(part));
-    let rows = [ecs::rows(), stored::rows(), scenes::rows(), baking::rows()].into_iter().flatten();
+    let rows =
+        [ecs::rows(), links::rows(), stored::rows(), scenes::rows(), baking::rows()].into_iter().flatten();
     println!(
         "| Operation | µs at {size} | µs at {} | Growth | Its job's |\n|---|--:|--:|--:|--:|",
         size * 10
