@@ -265,6 +265,7 @@ pub fn derive_query_data(input: TokenStream) -> TokenStream {
 /// |---|---|
 /// | `update_in_group = G` | Its group. The default is `SimulationGroup`. |
 /// | `update_before = a`, `update_after = [a, b]` | Systems or groups that it runs before or after. |
+/// | `startup` | It runs once, at the start of the first frame, and in no group. |
 /// | `order_first`, `order_last` | It runs before, or after, the ordinary members of its group. |
 /// | `require_for_update = T` | It runs only while there is such a component, resource or match of a filter. |
 /// | `run_if = f`, `run_if = !f` | It runs only while a function of read-only parameters returns `true`, or `false`. |
@@ -306,7 +307,7 @@ pub fn system(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// | Option | Meaning |
 /// |---|---|
-/// | `order = -1` | The observers of one occasion run from the lowest order to the highest, then by path. The default is 0. |
+/// | `order = -1` | The observers of one change or event run from the lowest order to the highest, then by path. The default is 0. |
 /// | `instance = <A>` | Registers a generic function with these types. It can be repeated. |
 ///
 /// ```standalone_crate

@@ -39,7 +39,7 @@ pub(crate) fn register(kiln: &TokenStream, value: TokenStream) -> TokenStream {
     quote! {
         const _: () = {
             const __KILN_VALUE: &(dyn ::core::any::Any + ::core::marker::Sync) = &{ #value };
-            #kiln::__private::submit!(#kiln::__private::Entry(__KILN_VALUE));
+            #kiln::__private::submit!(#kiln::__private::Entry(__KILN_VALUE, ::core::module_path!()));
         };
     }
 }

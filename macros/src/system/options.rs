@@ -17,7 +17,7 @@ const STATES: [&str; 3] = ["in_state", "on_enter", "on_exit"];
 /// Each with an example.
 const EXPRESSIONS: [(&str, &str); 3] =
     [("order", "-1"), ("every", "Duration::from_millis(500)"), ("internal", "adjust")];
-const FLAGS: [&str; 3] = ["order_first", "order_last", "baking"];
+const FLAGS: [&str; 4] = ["order_first", "order_last", "baking", "startup"];
 const SYSTEM_FLAGS: [&str; 4] = ["require_any_query", "main_thread", "immediate_commands", "mirror"];
 
 #[derive(Default)]
@@ -56,6 +56,10 @@ impl Options {
                 home,
                 format!("with `{edge}` it runs when the state changes, in no group; remove one of them"),
             );
+        }
+        let home = edge.or(options.find("update_in_group")).or(options.find("baking"));
+        if let (Some(_), Some(home)) = (options.find("startup"), home) {
+            errors.at(home, "with `startup` it runs once, in no group or transition; remove one of them");
         }
         options
     }

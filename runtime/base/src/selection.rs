@@ -3,9 +3,13 @@
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 
+use crate::diagnostic::{Error, ErrorKind, Result, nearest};
+use crate::registration::modules;
+
 /// Which registered systems, bakers, authoring types and stored types an app takes.
 ///
-/// Later calls override earlier ones. Kiln's own items are included unless they are left out by name.
+/// Later calls override earlier ones. Kiln's own items are included unless they are left out by name. Naming a
+/// module in which nothing is registered is an error when the app is made.
 ///
 /// ```
 /// use kiln_ecs::Selection;
@@ -89,12 +93,13 @@ impl Selection {
         self.rule(Scope::Item(TypeId::of::<T>()), false)
     }
 
-    /// Adds a `System` that no attribute registered, or replaces the options of a registered system.
+    /// Takes a `System`. If its function or group already has options, from an attribute or an earlier call, the new
+    /// options are added to them.
     pub fn with_system(self, system: impl SystemDeclaration) -> Self {
         self.adding(system)
     }
 
-    /// Adds an `Observer` that no attribute registered, or replaces the order of a registered observer.
+    /// Takes an `Observer`. If its function has an attribute, that order stays unless the observer sets another.
     pub fn with_observer(self, observer: impl ObserverDeclaration) -> Self {
         self.adding(observer)
     }
@@ -102,6 +107,20 @@ impl Selection {
     fn rule(mut self, scope: Scope, takes: bool) -> Self {
         self.rules.push(Rule { scope, takes });
         self
+    }
+
+    /// Fails if a rule names a module in which nothing is registered.
+    #[doc(hidden)]
+    pub fn check_modules(&self) -> Result<()> {
+        let mut outcome = Ok(());
+        for rule in &self.rules {
+            if let Scope::Module(path) = &rule.scope
+                && !modules().any(|module| is_within(module, path))
+            {
+                unknown_module(path).add_to(&mut outcome);
+            }
+        }
+        outcome
     }
 
     /// Adds an item by value.
@@ -134,6 +153,28 @@ impl Selection {
         };
         self.rules.iter().rev().find(applies).is_none_or(|rule| rule.takes)
     }
+}
+
+fn unknown_module(path: &str) -> Error {
+    let mut known = Vec::new();
+    for module in modules() {
+        known.push(module);
+        known.extend(module.match_indices("::").map(|(end, _)| &module[..end]));
+    }
+    // The crate's name is easily forgotten.
+    let tail = format!("::{path}");
+    let longer = known.iter().copied().filter(|module| module.ends_with(&tail)).min();
+    let help = match longer.or_else(|| nearest(path, known)) {
+        Some(module) => format!("did you mean `{module}`?"),
+        None => "a path begins with the crate's name; a crate that nothing names is not linked, so write \
+                 `use that_crate as _;`"
+            .into(),
+    };
+    Error::new(
+        ErrorKind::Setup,
+        format!("the selection names `{path}`, but nothing is registered in such a module"),
+    )
+    .with_help(help)
 }
 
 /// Whether `module` is one of Kiln's own.

@@ -125,3 +125,77 @@ fn what_a_body_writes_is_later_than_what_its_condition_has_looked_at() {
     frame(&mut app);
     assert_eq!([app.world().find_by_name("Gate"), app.world().find_by_name("Door")], [None, Some(gate)]);
 }
+
+fn a_has_changed(changed: Query<(), Changed<A>>) -> bool {
+    !changed.is_empty()
+}
+
+#[test]
+fn a_change_that_a_condition_accepted_waits_until_the_system_runs() {
+    let plain = || System::new(say::<'x'>);
+    let systems = [
+        plain().run_if(a_has_changed).run_if(has_tags),
+        plain().run_if(has_tags).run_if(a_has_changed),
+        plain().run_if(|changes: Changes<A>| !changes.is_empty()).run_if(has_tags),
+        plain().run_if(|added: Query<(), Added<A>>| !added.is_empty()).run_if(has_tags),
+        plain().run_if(|changed: Query<(), ChunkChanged<A>>| !changed.is_empty()).run_if(has_tags),
+        plain().run_if(a_has_changed).run_if(|added: Query<(), Added<Tag>>| !added.is_empty()),
+        plain().require_for_update::<Changed<A>, _>().require_for_update::<Tag, _>(),
+        System::new(|_: Single<&Tag>, log: ResMut<Log>| log.say('x')).run_if(a_has_changed),
+    ];
+    for (case, system) in systems.into_iter().enumerate() {
+        let mut app = app_with([system.clone()]);
+        frame(&mut app);
+        app.world_mut().spawn(A(1));
+        assert_eq!([frame(&mut app), frame(&mut app)], ["", ""], "{case}");
+        let snapshot = app.snapshot().unwrap();
+        let mut resumed = app_with([system]);
+        resumed.world_mut().register_component::<A>();
+        resumed.resume(&app.save().unwrap()).unwrap();
+        let go_on = |app: &mut App| {
+            app.world_mut().spawn(Tag);
+            [frame(app), frame(app)]
+        };
+        assert_eq!(go_on(&mut app), ["x", ""], "{case}");
+        app.restore(&snapshot);
+        assert_eq!([go_on(&mut app), go_on(&mut resumed)], [["x", ""]; 2], "{case}");
+    }
+}
+
+#[test]
+fn a_change_or_an_event_that_a_condition_accepted_waits_for_the_interval() {
+    #[derive(Resource, Clone)]
+    struct Score(u32);
+
+    let slow = || System::new(say::<'x'>).every(FRAME * 4);
+    let systems = [
+        slow().run_if(a_has_changed),
+        slow().run_if(|score: ResourceChange<Score>| score.is_changed()),
+        slow().run_if(|mut pings: EventReader<Ping>| !pings.read().is_empty()),
+    ];
+    for system in systems {
+        let mut app = app_with([system]);
+        app.world_mut().spawn(A(1));
+        app.world_mut().insert_resource(Score(1));
+        app.world_mut().send(Ping);
+        assert_eq!([(); 9].map(|()| frame(&mut app)).join(","), ",,,x,,,,,");
+    }
+}
+
+#[test]
+fn what_a_system_writes_does_not_set_off_its_own_condition() {
+    let grow = |mut all: Query<&mut A>| all.for_each(|a| a.0 += 1);
+    let mut app = app_with([System::new(grow).run_if(a_has_changed)]);
+    app.world_mut().spawn(A(0));
+    (0..3).for_each(|_| _ = frame(&mut app));
+    assert_eq!(matching::<()>(app.world()), [1]);
+}
+
+#[test]
+fn a_requirement_means_what_its_filter_does_in_a_query() {
+    let mut app = app_with([System::new(say::<'x'>).require_for_update::<Flag, _>()]);
+    let flagged = app.world_mut().spawn(Flag);
+    assert_eq!(frame(&mut app), "x");
+    app.world_mut().set_enabled::<Flag>(flagged, false).unwrap();
+    assert_eq!(frame(&mut app), "");
+}

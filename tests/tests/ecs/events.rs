@@ -22,7 +22,8 @@ fn every_reader_sees_each_event_once_whatever_the_order() {
 
 #[test]
 fn an_event_expires_after_two_frames() {
-    let mut app = app_with([System::new(listen).require_for_update::<Tag, _>()]);
+    let once_tagged = |_: Single<&Tag>, hits: EventReader<Hit>, log: ResMut<Log>| listen(hits, log);
+    let mut app = app_with([System::new(once_tagged)]);
     for value in 0..3 {
         app.world_mut().send(Hit(value));
         frame(&mut app);
@@ -104,4 +105,65 @@ fn a_system_that_gains_a_reader_keeps_its_place_in_the_other_queue() {
     let mut new = app_with([System::new(referee)]);
     new.resume(&old.save().unwrap()).unwrap();
     assert_eq!(frame(&mut new), "2");
+}
+
+#[test]
+fn a_reader_at_an_interval_gets_every_event() {
+    #[system_group(every = FRAME * 20)]
+    struct Slow;
+
+    let send = System::new(|mut hits: EventWriter<Hit>, time: Res<Time>| hits.send(Hit(time.frame() as u32)));
+    let readers = [
+        System::new(listen).every(FRAME * 20),
+        System::new(listen).update_in_group(Slow),
+        System::new(listen).update_in_group(FixedStepGroup).every(FRAME * 20),
+    ];
+    for reader in readers {
+        let mut app = app_with([send.clone().update_in_group(InitializationGroup), reader]);
+        (0..141).for_each(|_| app.update_by(FRAME).unwrap());
+        let heard = &app.world().resource::<Log>().unwrap().0;
+        assert!(heard.iter().take(120).cloned().eq((1..=120).map(|number| number.to_string())), "{heard:?}");
+        assert!(app.world().events::<Hit>().len() <= 21);
+    }
+}
+
+#[test]
+fn events_do_not_pile_up_for_a_slow_system_that_never_reads() {
+    let mut app = app_with([System::new(|_: EventReader<Hit>| {}).every(FRAME * 5)]);
+    for value in 0..100 {
+        app.world_mut().send(Hit(value));
+        frame(&mut app);
+        assert!(app.world().events::<Hit>().len() <= 6);
+    }
+}
+
+#[test]
+fn a_system_that_wakes_does_not_get_what_it_missed() {
+    #[system_group(require_for_update = Tag)]
+    struct Tagged;
+
+    let readers = [
+        System::new(listen).require_for_update::<Tag, _>(),
+        System::new(listen).run_if(|tagged: Query<&Tag>| !tagged.is_empty()),
+        System::new(listen).update_in_group(Tagged),
+    ];
+    for reader in readers {
+        let mut app = app_with([reader]);
+        app.world_mut().send(Hit(1));
+        frame(&mut app);
+        app.world_mut().spawn(Tag);
+        app.world_mut().send(Hit(2));
+        assert_eq!(frame(&mut app), "2");
+    }
+}
+
+#[test]
+fn a_system_that_an_event_wakes_gets_that_event_whatever_the_order() {
+    let send =
+        |mut hits: EventWriter<Hit>, time: Res<Time>| hits.extend((time.frame() == 2).then_some(Hit(7)));
+    let woken = System::new(listen).run_if(|mut hits: EventReader<Hit>| !hits.read().is_empty());
+    for sender in [System::new(send).order_first(), System::new(send).order_last()] {
+        let mut app = app_with([woken.clone(), sender]);
+        assert_eq!([(); 4].map(|()| frame(&mut app)).concat(), "7");
+    }
 }

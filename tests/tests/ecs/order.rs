@@ -134,5 +134,5 @@ fn unordered_pairs_with_conflicting_access_are_listed() {
     ]);
     let own =
         app.schedule().ambiguities().into_iter().map(|pair| pair.to_string().replace("ecs::order::", ""));
-    assert_eq!(own.filter(|pair| !pair.contains("kiln_ecs")).collect::<Vec<_>>(), ["c and b both use Log"]);
+    assert_eq!(own.collect::<Vec<_>>(), ["c and b both use Log"]);
 }

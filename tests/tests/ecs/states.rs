@@ -129,3 +129,102 @@ fn a_system_cannot_run_on_a_transition_and_in_a_group() {
         App::with_selection(selecting([system])).unwrap_err().to_string().contains("cannot be in a group")
     );
 }
+
+#[derive(Event, Clone)]
+struct Key;
+
+#[test]
+fn one_key_toggles_a_state_once_wherever_it_is_sent() {
+    fn toggle<const TO_WET: bool>(mut keys: EventReader<Key>, commands: &mut Commands) {
+        if !keys.read().is_empty() {
+            commands.set_state(if TO_WET { Weather::Wet } else { Weather::Dry });
+        }
+    }
+    let press = |mut keys: EventWriter<Key>, time: Res<Time>| keys.extend((time.frame() == 2).then_some(Key));
+    for press in [System::new(press).order_first(), System::new(press).order_last()] {
+        let mut app = app_with([
+            System::new(toggle::<true>).in_state(Weather::Dry).update_in_group(PresentationGroup),
+            System::new(toggle::<false>).in_state(Weather::Wet),
+            press,
+        ]);
+        (0..6).for_each(|_| _ = frame(&mut app));
+        assert_eq!(app.world().state(), Some(&Weather::Wet));
+    }
+}
+
+#[test]
+fn a_state_s_systems_get_what_is_sent_on_entering_it_and_nothing_from_a_pause() {
+    let count = |mut keys: EventReader<Key>, log: ResMut<Log>| log.say(keys.read().len());
+    let mut app = app_with([
+        System::new(|mut keys: EventWriter<Key>| keys.send(Key)).on_enter(Weather::Dry),
+        System::new(count).in_state(Weather::Dry).update_in_group(FixedStepGroup),
+    ]);
+    assert_eq!(frame(&mut app), "1 0");
+    app.world_mut().set_state(Weather::Wet);
+    for _ in 0..3 {
+        app.world_mut().send(Key);
+        app.update_by(std::time::Duration::ZERO).unwrap();
+    }
+    assert_eq!(after(&mut app, |world| world.set_state(Weather::Dry)), "1");
+}
+
+#[test]
+fn what_a_tick_decides_holds_for_the_next_tick_at_any_frame_rate() {
+    fn count(mut ticks: Local<u32>, log: ResMut<Log>) -> bool {
+        *ticks += 1;
+        log.say('t');
+        *ticks == 10
+    }
+    let change_state = |ticks: Local<u32>, log: ResMut<Log>, commands: &mut Commands| {
+        commands.set_state(if count(ticks, log) { Weather::Wet } else { Weather::Dry });
+    };
+    let pause = |ticks: Local<u32>, log: ResMut<Log>, time: ResMut<Time>| time.set_paused(count(ticks, log));
+    let tag = |ticks: Local<u32>, log: ResMut<Log>, commands: &mut Commands| {
+        commands.spawn_batch(count(ticks, log).then_some(Tag));
+    };
+    let ticks = || System::group(FixedStepGroup);
+    let cases = [
+        [System::new(change_state).in_state(Weather::Dry), ticks()],
+        [System::new(change_state), ticks().in_state(Weather::Dry)],
+        [System::new(pause), ticks()],
+        [System::new(tag), ticks().run_if(|tagged: Query<&Tag>| tagged.is_empty())],
+    ];
+    for (case, [system, group]) in cases.into_iter().enumerate() {
+        for length in [FRAME / 3, FRAME, FRAME * 4, FRAME * 15] {
+            let mut app = app_with([system.clone().update_in_group(FixedStepGroup), group.clone()]);
+            (0..40).for_each(|_| app.update_by(length).unwrap());
+            assert_eq!(app.world().resource::<Log>().unwrap().0.len(), 10, "{case} {length:?}");
+        }
+    }
+}
+
+#[test]
+fn ticks_that_wait_for_a_transition_run_after_it() {
+    fn tell(weather: Res<Current<Weather>>, log: ResMut<Log>, commands: &mut Commands) {
+        log.say(format!("{:?}", weather.get().unwrap()));
+        commands.set_state(Weather::Wet);
+    }
+    let mut app = app_with([System::new(tell).update_in_group(FixedStepGroup)]);
+    (0..2).for_each(|_| app.update_by(FRAME * 2).unwrap());
+    assert_eq!(take_log(&mut app), "Dry Wet Wet Wet Wet");
+}
+
+#[test]
+fn an_entity_for_a_value_that_the_state_does_not_have_goes() {
+    let mut app = app_with([System::new(|| {}).in_state(Mode::Running)]);
+    app.world_mut().set_state(Screen::Level(1));
+    let [early, retagged] = [(); 2].map(|()| app.world_mut().spawn(During(Screen::Level(1))));
+    let template = app.world_mut().spawn((During(Screen::Menu), Prefab));
+    (0..3).for_each(|_| _ = frame(&mut app));
+    let world = app.world_mut();
+    let late = world.spawn(During(Screen::Menu));
+    let strays = [late, retagged, world.spawn(Parent(late)), world.spawn((During(Mode::Paused), Disabled))];
+    world.get_mut::<During<Screen>>(retagged).unwrap().0 = Screen::Menu;
+    let snapshot = app.snapshot().unwrap();
+    for _ in 0..2 {
+        (0..3).for_each(|_| _ = frame(&mut app));
+        assert_eq!(strays.map(|entity| app.world().contains(entity)), [false; 4]);
+        assert!(app.world().contains(early) && app.world().contains(template));
+        app.restore(&snapshot);
+    }
+}

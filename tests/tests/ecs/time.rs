@@ -154,3 +154,12 @@ fn an_interpolated_entity_glides_between_ticks_without_touching_the_simulation()
     app.schedule_mut().set_enabled(FixedStepGroup, false).unwrap();
     assert_eq!([(); 5].map(|()| shown(&mut app)[0]), [8.0; 5]);
 }
+
+#[test]
+fn a_timer_that_is_cut_short_goes_off_once() {
+    let second = Duration::from_secs(1);
+    let mut timer = Timer::repeating(second * 10);
+    timer.tick(second * 9);
+    timer.set_duration(second);
+    assert_eq!([1, 1, 2].map(|quarters| timer.tick(second * quarters / 4)), [1, 0, 1]);
+}

@@ -73,6 +73,10 @@ pub struct Commands {
     handles: HandleSource,
     /// What it held when the running system began: so many earlier segments, and so much of the next.
     run_start: (usize, Length),
+    /// In the observers' list, the entity whose despawn they are being told of.
+    pub(crate) dying: Option<kiln_ecs_base::entity::Entity>,
+    /// Each delivers an event that was aimed at `dying`, and so cannot wait for playback.
+    pub(crate) last_events: Vec<Box<dyn FnOnce(&mut World) + Send + Sync>>,
 }
 
 impl Commands {
@@ -125,6 +129,19 @@ impl Commands {
             is_chosen,
             &mut Player { world, placeholders: &mut Placeholders::default(), outcome },
         );
+    }
+
+    /// Plays only the command that [`Commands::play`] would play first. Nothing may be recorded until all are played.
+    pub(crate) fn play_first(&mut self, world: &mut World, outcome: &mut Result<()>) {
+        let segment = self.earlier.first_mut().unwrap_or(&mut self.current);
+        if !segment.is_empty() {
+            segment.play_first(&mut Player { world, placeholders: &mut Placeholders::default(), outcome });
+            if self.earlier.first().is_some_and(Segment::is_empty) {
+                self.earlier.remove(0);
+            }
+        } else if let Some((_, other)) = self.elsewhere.iter_mut().find(|(_, other)| !other.is_empty()) {
+            other.play_first(world, outcome);
+        }
     }
 
     fn play_lists(

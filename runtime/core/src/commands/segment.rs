@@ -82,6 +82,8 @@ pub(super) struct Length {
 #[derive(Default)]
 pub(super) struct Segment {
     streaks: Vec<Streak>,
+    /// How many streaks [`Segment::play_first`] has finished.
+    finished: usize,
     /// Each with the type of its commands.
     queues: Vec<(TypeId, Box<dyn Queue>)>,
     /// The most commands that it has held, which it still has room for.
@@ -148,6 +150,18 @@ impl Segment {
         }
         self.recent_peak = self.recent_peak.max(count);
         self.room = self.room.max(count);
+    }
+
+    /// Plays the next command of a segment that is not empty.
+    pub(super) fn play_first(&mut self, player: &mut Player<'_>) {
+        let streak = &mut self.streaks[self.finished];
+        streak.count -= 1;
+        self.finished += usize::from(streak.count == 0);
+        self.queues[streak.queue].1.play(1, player);
+        if self.finished == self.streaks.len() {
+            self.streaks.clear();
+            self.finished = 0;
+        }
     }
 
     /// Gives its memory back if little of it has been used since the last call.

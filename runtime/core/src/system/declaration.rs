@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use kiln_ecs_base::selection::SystemDeclaration;
 
+use super::conditions::Requirement;
 use super::function::{Blueprint, Condition, SystemFunction};
 use super::id::SystemId;
 use super::param::{Local, Res};
-use super::requirement::{Needs, Requirement};
-use super::states::{Current, Edge, Phase, State, StatePattern};
+use super::states::{Current, Edge, Phase, State, StatePattern, StateTest, state_test};
 use super::time::Time;
 use super::timer::Timer;
 use crate::world::World;
@@ -33,13 +33,15 @@ pub(super) enum Home {
     Top,
 }
 
-/// What the transform system does outside its own turn. It also runs before each tick and before presentation.
+/// The work of the transform system that the schedule calls outside that system's own turn.
 #[derive(Clone, Copy)]
 pub(crate) struct FrameWork {
     /// Whether the world has ever had anything for it to do.
     pub(crate) is_needed: fn(&World) -> bool,
     pub(crate) before_tick: fn(&mut World),
-    pub(crate) before_presentation: fn(&mut World),
+    pub(crate) after_tick: fn(&mut World),
+    /// Runs after a frame's ticks, and again before presentation.
+    pub(crate) interpolate: fn(&mut World),
     /// Makes one entity's matrix right, before observers learn of the entity.
     pub(crate) place_entity: fn(&mut World, kiln_ecs_base::entity::Entity),
 }
@@ -69,11 +71,15 @@ pub struct System {
     pub(super) home: Home,
     pub(super) before: Vec<SystemId>,
     pub(super) after: Vec<SystemId>,
-    pub(super) needs: Vec<Needs>,
+    /// Conditions from `require_for_update` and `in_state`. They are asked first, so other conditions can rely on them.
+    pub(super) requirements: Vec<Blueprint>,
+    /// The tests of `in_state` again, for use between frames.
+    pub(super) state_tests: Vec<StateTest>,
     pub(super) needs_any_query: bool,
     pub(super) is_first: bool,
     pub(super) is_last: bool,
     pub(super) is_baking: bool,
+    pub(super) is_startup: bool,
     pub(super) stays_on_main_thread: bool,
     pub(super) plays_commands_at_once: bool,
     pub(super) is_mirror: bool,
@@ -89,6 +95,20 @@ impl System {
     #[track_caller]
     pub fn new<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
         Self::declared(SystemId::of::<F>(), Some(Blueprint::of(function)))
+    }
+
+    /// More options for a group that is declared elsewhere: in another crate, or in Kiln.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// let ticks = System::group(FixedStepGroup).run_if(|time: Res<Time>| time.frame() > 10);
+    /// let app = App::with_selection(Selection::none().with_system(ticks))?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    #[track_caller]
+    pub fn group<G: SystemGroup>(_group: G) -> Self {
+        Self::__group::<G>()
     }
 
     #[doc(hidden)]
@@ -107,11 +127,13 @@ impl System {
             home: Home::Default,
             before: Vec::new(),
             after: Vec::new(),
-            needs: Vec::new(),
+            requirements: Vec::new(),
+            state_tests: Vec::new(),
             needs_any_query: false,
             is_first: false,
             is_last: false,
             is_baking: false,
+            is_startup: false,
             stays_on_main_thread: false,
             plays_commands_at_once: false,
             is_mirror: false,
@@ -120,6 +142,40 @@ impl System {
             interval: None,
             edges: Vec::new(),
         }
+    }
+
+    /// Adds the options of a later declaration of the same system. Where only one value can hold, the later wins.
+    pub(super) fn merge(&mut self, later: Self) {
+        self.body = later.body;
+        for (hook, later) in self.hooks.iter_mut().zip(later.hooks) {
+            *hook = later.or(hook.take());
+        }
+        if !matches!(later.home, Home::Default) || later.is_startup || !later.edges.is_empty() {
+            self.home = later.home;
+            self.is_startup = later.is_startup;
+            self.edges = later.edges;
+        }
+        if later.is_first || later.is_last {
+            (self.is_first, self.is_last) = (later.is_first, later.is_last);
+        }
+        self.before.extend(later.before);
+        self.after.extend(later.after);
+        self.requirements.extend(later.requirements);
+        self.state_tests.extend(later.state_tests);
+        self.conditions.extend(later.conditions);
+        self.interval = later.interval.or(self.interval.take());
+        self.needs_any_query |= later.needs_any_query;
+        self.is_baking |= later.is_baking;
+        self.stays_on_main_thread |= later.stays_on_main_thread;
+        self.plays_commands_at_once |= later.plays_commands_at_once;
+        self.is_mirror |= later.is_mirror;
+    }
+
+    /// Runs the system once, at the start of the first frame, and in no group. Its commands play back at once.
+    ///
+    /// It does not run again when a later frame is restored or resumed.
+    pub fn startup(self) -> Self {
+        Self { is_startup: true, ..self }
     }
 
     /// Makes it a member of `group`.
@@ -149,9 +205,9 @@ impl System {
         Self { is_last: true, ..self }
     }
 
-    /// Runs it only while `R` is met: `require_for_update::<Level, _>()`.
+    /// Runs the system only while the [`Requirement`] is met: `require_for_update::<Level, _>()`.
     pub fn require_for_update<R: Requirement<Kind>, Kind>(mut self) -> Self {
-        self.needs.push(R::needs());
+        self.requirements.push(R::condition().0);
         self
     }
 
@@ -161,7 +217,8 @@ impl System {
     }
 
     /// Runs it only while `condition` holds. Conditions are asked in each of its turns, in order, until one says no.
-    /// Their change filters count from the system's last run, and their `Local`s and event readers are their own.
+    /// A change that a condition has accepted stays visible to it until the system has run. Each condition has its own
+    /// `Local`s and event readers.
     pub fn run_if<Marker: 'static>(mut self, condition: impl Condition<Marker>) -> Self {
         self.conditions.push((Blueprint::of_condition(condition), true));
         self
@@ -185,8 +242,11 @@ impl System {
     }
 
     /// Runs it only while a [`State`] has one of these values.
-    pub fn in_state<S: State, Marker>(self, values: impl StatePattern<S, Marker>) -> Self {
-        self.run_if(move |current: Res<Current<S>>| current.get().is_some_and(|value| values.matches(value)))
+    pub fn in_state<S: State, Marker>(mut self, values: impl StatePattern<S, Marker>) -> Self {
+        self.state_tests.push(state_test(values.clone()));
+        let holds = move |current: Res<Current<S>>| current.get().is_some_and(|value| values.matches(value));
+        self.requirements.push(Blueprint::of_condition(holds));
+        self
     }
 
     /// Runs it when a [`State`] enters one of these values, and in no group.

@@ -11,9 +11,9 @@ use crate::world::World;
 
 /// A message that systems send and read. Derive it; it cannot be implemented by hand.
 ///
-/// An event lasts through the frame after the one that sent it, so every system that runs sees it once, whatever
-/// the order. A frame in which time passes, and the fixed-step group has members but no tick, does not count.
-/// While the game is paused, events are kept only for fixed-step readers that have yet to see them.
+/// Every running system reads each event once, whatever the order of systems. An event lasts through the frame after the
+/// one that sent it, and longer for a reader that is waiting for a tick or for its `every` interval. A system does not
+/// get the events that it missed while it was idle.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an event",
     label = "not an event",
@@ -50,7 +50,7 @@ impl<E> EventQueue<E> {
     /// Room for so many events is always kept.
     const ALWAYS_KEPT: usize = 1024;
 
-    fn sent(&self) -> u64 {
+    pub(super) fn sent(&self) -> u64 {
         self.expired.saturating_add(self.events.len() as u64)
     }
 

@@ -53,6 +53,15 @@ groups! {
     PostBakingGroup: |group| top(group).baking();
 }
 
+/// Holds the start-up systems. A schedule has this group only if there are any.
+pub(super) struct Startup;
+
+impl SystemGroup for Startup {
+    fn declaration() -> System {
+        top(System::__group::<Self>()).order_first()
+    }
+}
+
 /// Holds the systems that run on entering or leaving a state. A schedule has it only if there are any.
 pub(super) struct Transitions;
 

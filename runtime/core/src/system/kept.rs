@@ -1,4 +1,5 @@
 //! The state of one system that affects results: its `Local`s, and how far it has read each queue of events.
+#![allow(unsafe_code)]
 
 use std::any::TypeId;
 
@@ -8,6 +9,7 @@ use kiln_ecs_macros::{Data, Resource};
 
 use crate::component::ComponentType;
 use crate::storage::ComponentValue;
+use crate::world::SharedWorld;
 
 /// Lets any `Data` be cloned and stored as a resource is.
 #[derive(Resource, Clone)]
@@ -21,13 +23,21 @@ struct ReaderNames(Vec<Option<String>>);
 /// A place among a system's [`KeptValues`].
 pub struct KeptIndex(usize);
 
+/// The event queue that a cursor points into.
+#[derive(Clone, Copy)]
+pub(super) struct Queue {
+    pub(super) ty: ComponentType,
+    /// How many events were ever sent. Nothing may write the queue during the call.
+    pub(super) sent: unsafe fn(SharedWorld<'_>) -> u64,
+}
+
 struct Slot {
     /// A `Kept<T>`, whose type never changes.
     value: ComponentValue,
     /// The type of the parameters that share it.
     purpose: TypeId,
     /// The events that it counts, if it is a reader's.
-    queue: Option<ComponentType>,
+    queue: Option<Queue>,
 }
 
 #[derive(Default)]
@@ -39,10 +49,7 @@ pub(super) struct KeptValues {
 
 impl KeptValues {
     /// The place of the `T` that parameters of type `Purpose` share.
-    pub(super) fn keep<Purpose: 'static, T: Data + Default>(
-        &mut self,
-        queue: Option<ComponentType>,
-    ) -> KeptIndex {
+    pub(super) fn keep<Purpose: 'static, T: Data + Default>(&mut self, queue: Option<Queue>) -> KeptIndex {
         let purpose = TypeId::of::<Purpose>();
         let shared = (self.first_shared..self.slots.len()).find(|&at| self.slots[at].purpose == purpose);
         KeptIndex(shared.unwrap_or_else(|| {
@@ -57,13 +64,13 @@ impl KeptValues {
     }
 
     #[inline]
-    pub(super) fn reads<Queue: 'static>(&self) -> bool {
-        self.slots.iter().any(|slot| slot.queue.is_some_and(ComponentType::is::<Queue>))
+    pub(super) fn reads<Q: 'static>(&self) -> bool {
+        self.slots.iter().any(|slot| slot.queue.is_some_and(|queue| queue.ty.is::<Q>()))
     }
 
     /// How many events of a queue each of its readers has read.
     pub(super) fn places_in(&self, queue: ComponentType) -> impl Iterator<Item = u64> {
-        let readers = self.slots.iter().filter(move |slot| slot.queue == Some(queue));
+        let readers = self.slots.iter().filter(move |slot| slot.queue.is_some_and(|own| own.ty == queue));
         readers.filter_map(|slot| slot.value.as_ref().downcast().map(|Kept::<u64>(read)| *read))
     }
 
@@ -73,23 +80,53 @@ impl KeptValues {
         self.slots[index.0].value.as_ptr()
     }
 
-    /// Moves each reader back, if need be, to where `limit` says that its queue has unseen events.
+    pub(super) fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub(super) fn has_cursors(&self) -> bool {
+        self.slots.iter().any(|slot| slot.queue.is_some())
+    }
+
+    /// The cursors from slot `first` on, each with its queue.
+    fn cursors_mut(&mut self, first: usize) -> impl Iterator<Item = (Queue, &mut u64)> {
+        let slots = self.slots[first..].iter_mut();
+        slots.filter_map(|slot| {
+            Some((slot.queue?, &mut slot.value.as_any_mut().downcast_mut::<Kept<u64>>()?.0))
+        })
+    }
+
+    /// The values of the cursors from slot `first` on.
+    pub(super) fn cursors_from(&self, first: usize) -> Vec<u64> {
+        let readers = self.slots[first..].iter().filter(|slot| slot.queue.is_some());
+        readers.filter_map(|slot| slot.value.as_ref().downcast().map(|Kept::<u64>(read)| *read)).collect()
+    }
+
+    /// Puts back what [`Self::cursors_from`] gave.
+    pub(super) fn set_cursors_from(&mut self, first: usize, values: &[u64]) {
+        self.cursors_mut(first).zip(values).for_each(|((_, read), value)| *read = *value);
+    }
+
+    /// Moves back each cursor that lies past the `limit` of its queue.
     pub(super) fn rewind_readers(&mut self, limit: impl Fn(ComponentType) -> u64) {
-        for slot in &mut self.slots {
-            if let (Some(queue), Some(Kept::<u64>(read))) =
-                (slot.queue, slot.value.as_any_mut().downcast_mut())
-            {
-                *read = limit(queue).min(*read);
-            }
-        }
+        self.cursors_mut(0).for_each(|(queue, read)| *read = limit(queue.ty).min(*read));
+    }
+
+    /// Moves each cursor past all the events that have been sent.
+    ///
+    /// # Safety
+    /// Nothing writes the queues meanwhile.
+    pub(super) unsafe fn skip_events(&mut self, world: SharedWorld<'_>) {
+        // SAFETY: the caller's promise is passed on.
+        self.cursors_mut(0).for_each(|(queue, read)| *read = unsafe { (queue.sent)(world) });
     }
 
     pub(super) fn copies(&self) -> Result<Vec<ComponentValue>> {
         let mut copies =
             self.slots.iter().map(|slot| slot.value.as_ref().to_value()).collect::<Result<Vec<_>>>()?;
-        if self.slots.iter().any(|slot| slot.queue.is_some()) {
+        if self.has_cursors() {
             let counts = self.slots.iter().filter(|slot| slot.value.ty().is::<Kept<u64>>());
-            let names = counts.map(|slot| slot.queue.map(|queue| queue.name().to_owned()));
+            let names = counts.map(|slot| slot.queue.map(|queue| queue.ty.name().to_owned()));
             copies.push(ComponentValue::resource(Kept(ReaderNames(names.collect()))));
         }
         Ok(copies)
@@ -120,7 +157,7 @@ impl Slot {
     /// Whether it counts the events with this stored name, or with `None` is a `Local`.
     fn counts(&self, name: Option<&str>) -> bool {
         match (self.queue, name) {
-            (Some(queue), Some(name)) => queue.name() == name || queue.aliases().contains(&name),
+            (Some(queue), Some(name)) => queue.ty.name() == name || queue.ty.aliases().contains(&name),
             (queue, name) => queue.is_none() && name.is_none(),
         }
     }

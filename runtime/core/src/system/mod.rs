@@ -4,6 +4,7 @@
 //! becomes a `node` of a [`Schedule`], with the state of its parameters. A frame walks the tree (`run`). Neighbouring
 //! nodes that can share the world form a `stage`, in which those that do not conflict may take their `turn` at once.
 
+mod conditions;
 mod declaration;
 mod events;
 mod function;
@@ -19,7 +20,6 @@ mod order;
 mod param;
 mod readers;
 mod report;
-mod requirement;
 mod run;
 mod schedule;
 mod stage;
@@ -29,10 +29,10 @@ mod stopwatch;
 mod switches;
 mod time;
 mod timer;
-mod transitions;
 mod turn;
 mod watchers;
 
+pub use conditions::Requirement;
 pub(crate) use declaration::FrameWork;
 pub use declaration::{Checked, Declares, Passes, System, SystemGroup, SystemRegistration};
 pub use events::{Event, EventQueue, EventReader, EventWriter};
@@ -49,7 +49,6 @@ pub use param::{
     SystemParam,
 };
 pub use report::{Ambiguity, SystemInfo};
-pub use requirement::Requirement;
 pub use schedule::Schedule;
 pub use state::SystemState;
 pub use states::{Current, During, State, StateMachine, StatePattern, Within};

@@ -2,17 +2,17 @@
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
+use super::conditions::Conditions;
 use super::declaration::{FrameWork, System};
 use super::function::{Blueprint, Failure, Routine};
 use super::id::SystemId;
 use super::order::Place;
 use super::param::{Own, Setup};
-use super::requirement::Gate;
-use super::states::Edge;
+use super::states::{Edge, StateTest};
 use super::stopwatch::Stopwatch;
 use crate::commands::Playback;
 use crate::component::ComponentType;
-use crate::query::{Access, CheckedUses, Identities, Subject};
+use crate::query::{Access, CheckedUses, Identities, Plan, Subject};
 use crate::storage::Version;
 
 // What each turn reads comes first, so that a frame of many light systems stays in the cache.
@@ -20,9 +20,7 @@ use crate::storage::Version;
 pub(super) struct Node {
     pub(super) body: Option<Box<dyn Routine>>,
     pub(super) last_run: Version,
-    pub(super) gates: Box<[Gate]>,
-    /// Each with the answer that lets it run.
-    pub(super) conditions: Box<[(Box<dyn Routine>, bool)]>,
+    pub(super) conditions: Conditions,
     /// Says whether a running node's turn counts.
     pub(super) interval: Option<Box<dyn Routine>>,
     pub(super) stopwatch: Stopwatch,
@@ -36,6 +34,11 @@ pub(super) struct Node {
     /// Whether it has the world to itself, or must stay on the main thread.
     pub(super) runs_alone: bool,
 
+    /// With `require_any_query`, the plans of the body's queries.
+    pub(super) required_queries: Option<Vec<Plan>>,
+    /// Whether a condition can use up changes or events, and something after it can still prevent the run.
+    pub(super) needs_checkpoint: bool,
+    pub(super) state_tests: Vec<StateTest>,
     /// The transitions that it runs on, if it is in no ordinary group.
     pub(super) edges: Vec<Edge>,
     /// Whether it takes `&World`, and could otherwise run beside others.
@@ -68,7 +71,10 @@ impl Node {
     ) -> Result<Self> {
         let name = system.id.to_string();
         let blueprints = system.body.iter().chain(system.hooks.iter().flatten());
-        let tests = || system.conditions.iter().map(|(condition, _)| condition).chain(&system.interval);
+        let requirements = system.requirements.iter().map(|requirement| (requirement, true));
+        let conditions = system.conditions.iter().map(|(condition, wanted)| (condition, *wanted));
+        let conditions: Vec<_> = requirements.chain(conditions).collect();
+        let tests = || conditions.iter().map(|&(condition, _)| condition).chain(&system.interval);
         if let Some(reason) = tests().find_map(|condition| condition.term.unfit_for_conditions()) {
             return Err(Error::new(ErrorKind::Setup, reason).in_system(&name));
         }
@@ -79,15 +85,12 @@ impl Node {
         let prepare =
             |blueprint: &Option<Blueprint>, setup: &mut Setup| Some((blueprint.as_ref()?.prepare)(setup));
         let body = prepare(&system.body, &mut setup);
-        let any_query = system.needs_any_query.then(|| Gate::any_of(&setup.queries));
+        let body_can_skip = setup.can_skip;
+        let required_queries = system.needs_any_query.then(|| setup.queries.iter().map(Plan::new).collect());
         let hooks = system.hooks.each_ref().map(|hook| prepare(hook, &mut setup));
-        let mut prepare_apart = |condition: &Blueprint| {
-            setup.own.kept.stop_sharing();
-            (condition.prepare)(&mut setup)
-        };
-        let conditions =
-            system.conditions.iter().map(|(condition, wanted)| (prepare_apart(condition), *wanted)).collect();
-        let interval = system.interval.as_ref().map(prepare_apart);
+        let conditions = Conditions::new(&conditions, &mut setup);
+        setup.own.kept.stop_sharing();
+        let interval = prepare(&system.interval, &mut setup);
         resources.extend(system.edges.iter().map(|edge| edge.resource));
         if !setup.subscriptions.is_empty() {
             let error = Error::new(ErrorKind::Setup, "only an observer can take `On`");
@@ -119,17 +122,20 @@ impl Node {
         let only_reads_world = is_exclusive && only_reads && !is_bound && !takes_commands && body.is_some();
         let writes_world =
             all_uses().any(|used| matches!((used.subject, used.access), (Subject::World, Access::Write)));
-        let gates: Box<[_]> = system.needs.iter().map(Gate::new).chain(any_query).collect();
+        let consumes_changes = conditions.consume_changes(&setup.own);
         let runs_alone = is_exclusive || !written_relations.is_empty() || is_bound;
         Ok(Self {
-            is_plain: gates.is_empty() && interval.is_none() && !runs_alone,
+            is_plain: required_queries.is_none() && interval.is_none() && !consumes_changes && !runs_alone,
+            needs_checkpoint: consumes_changes
+                && (conditions.len() > 1 || interval.is_some() || body_can_skip),
+            state_tests: system.state_tests,
             body,
             conditions,
             interval,
             is_due: false,
             writes_world,
             frame_work: system.frame_work,
-            gates,
+            required_queries,
             last_run: Version::START,
             is_enabled: true,
             is_running: false,

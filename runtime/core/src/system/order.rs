@@ -9,7 +9,7 @@ use kiln_ecs_base::registration::registered;
 use kiln_ecs_base::selection::Selection;
 
 use super::declaration::{Home, System, SystemGroup, SystemRegistration};
-use super::groups::{self, BakingGroup, SimulationGroup, Transitions};
+use super::groups::{self, BakingGroup, SimulationGroup, Startup, Transitions};
 use super::id::SystemId;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +36,7 @@ pub(super) fn arrange(selection: &Selection, for_baking: bool) -> Result<Vec<(Sy
         tree.constrain(at).unwrap_or_else(|error| error.add_to(&mut outcome));
     }
     outcome?;
+    tree.constrain_through_unselected();
     let mut order = Vec::new();
     tree.list(None, &mut order)?;
     let is_left_out =
@@ -44,7 +45,18 @@ pub(super) fn arrange(selection: &Selection, for_baking: bool) -> Result<Vec<(Sy
     let positions: HashMap<_, _> = order.iter().copied().zip(0..).collect();
     let arranged = order.iter().map(|&at| {
         let Place { parent, band, followers } = &tree.places[at];
-        let followers = followers.iter().filter_map(|follower| positions.get(follower).copied()).collect();
+        // A follower that was left out hands on its own followers.
+        let mut reached = followers.clone();
+        let mut next = 0;
+        while let Some(&follower) = reached.get(next) {
+            for further in tree.places[follower].followers.iter().filter(|_| is_left_out(follower)) {
+                if !reached.contains(further) {
+                    reached.push(*further);
+                }
+            }
+            next += 1;
+        }
+        let followers = reached.iter().filter_map(|follower| positions.get(follower).copied()).collect();
         (
             tree.systems[at].clone(),
             Place { parent: parent.map(|parent| positions[&parent]), band: *band, followers },
@@ -61,6 +73,7 @@ fn group_of(system: &System) -> Option<System> {
     match system.home {
         Home::Top => None,
         Home::Group(declare) => Some(declare()),
+        Home::Default if system.is_startup => Some(Startup::declaration()),
         Home::Default if !system.edges.is_empty() => Some(Transitions::declaration()),
         Home::Default if system.is_baking => Some(BakingGroup::declaration()),
         Home::Default => Some(SimulationGroup::declaration()),
@@ -72,27 +85,41 @@ struct Tree {
     systems: Vec<System>,
     places: Vec<Place>,
     by_type: HashMap<TypeId, usize>,
-    unselected: HashSet<TypeId>,
+    /// The registered systems and groups that the selection does not take.
+    unselected: Vec<System>,
     /// Constraints between members of different groups, by the pair of siblings that they order.
     lifted: HashMap<[usize; 2], [usize; 2]>,
 }
 
 impl Tree {
     fn gather(selection: &Selection) -> Result<Self> {
-        let mut systems: Vec<_> = selection.added::<System>().cloned().collect();
-        systems.reverse();
-        systems.extend(groups::built_in());
-        let mut unselected = HashSet::default();
+        let mut systems: Vec<_> = groups::built_in().collect();
+        let mut unselected = Vec::new();
+        let mut taken: HashSet<_> = systems.iter().map(|system| system.id.ty).collect();
         for SystemRegistration(module, declare) in registered::<SystemRegistration>() {
             let system = declare();
-            if selection.includes(module, system.id.ty) {
-                systems.push(system)
-            } else {
-                _ = unselected.insert(system.id.ty)
+            let is_added = selection.added::<System>().any(|added| added.id == system.id);
+            if !is_added && !selection.includes(module, system.id.ty) {
+                unselected.push(system);
+            } else if taken.insert(system.id.ty) {
+                systems.push(system);
             }
         }
-        let mut taken = HashSet::default();
-        systems.retain(|system| taken.insert(system.id.ty));
+        for added in selection.added::<System>().cloned() {
+            taken.insert(added.id.ty);
+            let Some(declared) = systems.iter_mut().find(|system| system.id == added.id) else {
+                systems.push(added);
+                continue;
+            };
+            let was_top = matches!(declared.home, Home::Top);
+            declared.merge(added);
+            if was_top && !matches!(declared.home, Home::Top) {
+                return Err(refusal(
+                    format!("`{}` is a top-level group, so it cannot be moved", declared.id),
+                    "remove `update_in_group`, `startup`, `on_enter` or `on_exit` from it",
+                ));
+            }
+        }
         // A member brings its group along.
         let mut next = 0;
         while let Some(system) = systems.get(next) {
@@ -151,6 +178,19 @@ impl Tree {
                 "remove `update_in_group` or `baking`, or give `on_enter` to the group instead",
             ));
         }
+        let is_misplaced = |system: &&System| {
+            system.is_startup
+                && (system.is_baking || !system.edges.is_empty() || !matches!(system.home, Home::Default))
+        };
+        if let Some(system) = self.systems.iter().find(is_misplaced) {
+            return Err(refusal(
+                format!(
+                    "`{}` runs once at start-up, so it cannot be in a group or a transition too",
+                    system.id
+                ),
+                "remove the other option, or give `startup` to the group instead",
+            ));
+        }
         if let Some(at) = (0..count).find(|&at| self.line(at).skip(1).take(count).any(|above| above == at)) {
             return Err(refusal(
                 format!("group `{}` is inside itself", self.name(at)),
@@ -175,7 +215,7 @@ impl Tree {
             match self.by_type.get(&target.ty) {
                 Some(&other) if is_before => self.put_before(at, other)?,
                 Some(&other) => self.put_before(other, at)?,
-                None if self.unselected.contains(&target.ty) => {}
+                None if self.unselected.iter().any(|system| system.id == target) => {}
                 None => {
                     return Err(refusal(
                         format!(
@@ -188,6 +228,31 @@ impl Tree {
             }
         }
         Ok(())
+    }
+
+    /// Keeps `a` before `c` where `a` is before `b`, `b` is before `c`, and `b` was not selected.
+    fn constrain_through_unselected(&mut self) {
+        let mut pairs = Vec::new();
+        for system in self.systems.iter().chain(&self.unselected) {
+            pairs.extend(system.before.iter().map(|late| [system.id.ty, late.ty]));
+            pairs.extend(system.after.iter().map(|early| [early.ty, system.id.ty]));
+        }
+        for [start, skipped] in &pairs {
+            let (Some(&early), None) = (self.by_type.get(start), self.by_type.get(skipped)) else { continue };
+            let mut reached = vec![*skipped];
+            let mut next = 0;
+            while let Some(&from) = reached.get(next) {
+                for [_, to] in pairs.iter().filter(|pair| pair[0] == from) {
+                    match self.by_type.get(to) {
+                        // A constraint that cannot hold is the unselected system's fault, and no error of this app.
+                        Some(&late) => _ = self.put_before(early, late),
+                        None if reached.contains(to) => {}
+                        None => reached.push(*to),
+                    }
+                }
+                next += 1;
+            }
+        }
     }
 
     /// Orders two systems, by way of the groups above them that are siblings.

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::groups::TransformGroup;
+use super::id::SystemId;
 use super::node::Node;
 use super::schedule::Schedule;
 use crate::component::short_type_name;
@@ -83,7 +85,9 @@ impl<'s> SystemInfo<'s> {
                 self.nodes[at].place.followers.iter().for_each(|&follower| is_reached[follower] = true);
             }
         }
-        is_reached[second.at] || first.node().place.band != second.node().place.band
+        is_reached[second.at]
+            || first.node().place.band != second.node().place.band
+            || second.node().id == SystemId::of::<TransformGroup>()
     }
 }
 

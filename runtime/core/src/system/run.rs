@@ -10,9 +10,12 @@ use super::id::SystemId;
 use super::node::Node;
 use super::readers;
 use super::stage::Stage;
+use super::states::{Phase, StateMachine};
 use super::switches::Switches;
 use super::time::Time;
 use crate::commands::Playback;
+use crate::entity_scene::SceneId;
+use crate::storage::Version;
 use crate::world::World;
 
 /// How a group runs its members. Numbers are positions among the schedule's nodes.
@@ -91,6 +94,7 @@ pub(super) struct Pass<'a> {
     pub(super) nodes: &'a mut [Node],
     /// The nodes that take commands.
     pub(super) commanders: &'a [usize],
+    pub(super) machines: &'a [StateMachine],
     /// Whether commands for every point play back at once, as they do in baking.
     pub(super) skips_waiting: bool,
     /// The fixed-step group's members, if it had no tick for them to read events in.
@@ -106,26 +110,54 @@ impl Pass<'_> {
     pub(super) fn group(&mut self, group: &mut Group) {
         self.alone(group.node);
         if !self.nodes[group.node].is_running {
-            for member in group.node + 1..group.end {
-                self.nodes[member].stop(self.world, &mut self.outcome);
-                self.play_at_once(member);
-            }
-            if group.has_fixed_step() {
-                self.world.resource_or_default::<Time>().skip_ticks();
-            }
+            self.idle_members(group);
         } else if self.nodes[group.node].is_due {
             if group.is_fixed_step { self.ticks(group) } else { self.members(group) }
         }
+        // A system that follows an interpolated entity must find it where this frame will draw it.
+        if let Some((_, work)) = self.transform_system.filter(|_| group.is_fixed_step) {
+            (work.interpolate)(self.world);
+        }
     }
 
+    /// The members of an idle group are idle too.
+    fn idle_members(&mut self, group: &Group) {
+        for member in group.node + 1..group.end {
+            self.nodes[member].stop(self.world, &mut self.outcome);
+            self.nodes[member].skip_events(self.world);
+            self.play_at_once(member);
+        }
+        if group.has_fixed_step() {
+            self.world.resource_or_default::<Time>().skip_ticks();
+        }
+    }
+
+    /// Runs the ticks that are due. Whatever one tick decides holds for the next, however they fall into frames.
     fn ticks(&mut self, group: &mut Group) {
         let frame = *self.world.resource_or_default::<Time>();
+        let node = &self.nodes[group.node];
+        let has_conditions = node.conditions.len() > 0 && node.interval.is_none();
         self.without_tick = group.node + 1..group.end;
+        let mut is_first = true;
         while self.nodes[group.node].is_enabled && self.world.resource_or_default::<Time>().begin_tick(&frame)
         {
             self.without_tick = 0..0;
             let tick = Tick { pass: self, frame };
+            if !std::mem::take(&mut is_first) && has_conditions {
+                tick.pass.alone(group.node);
+            }
+            if !tick.pass.nodes[group.node].is_running {
+                drop(tick);
+                return self.idle_members(group);
+            }
             tick.pass.members(group);
+            if let Some((_, work)) = tick.pass.transform_system {
+                (work.after_tick)(tick.pass.world);
+            }
+            // The remaining ticks wait for the next frame, which begins with the transition.
+            if tick.pass.machines.iter().any(|machine| (machine.will_change)(tick.pass.world)) {
+                break;
+            }
         }
     }
 
@@ -141,9 +173,7 @@ impl Pass<'_> {
         if groups.all(|group| self.nodes[group].is_enabled) {
             self.alone(node);
         }
-        (if point == Playback::BeginFixedStep { work.before_tick } else { work.before_presentation })(
-            self.world,
-        );
+        (if point == Playback::BeginFixedStep { work.before_tick } else { work.interpolate })(self.world);
     }
 
     /// Takes over the switches that systems have asked for.
@@ -160,7 +190,7 @@ impl Pass<'_> {
         }
     }
 
-    fn members(&mut self, group: &mut Group) {
+    pub(super) fn members(&mut self, group: &mut Group) {
         if let Some([begin, _]) = group.playback {
             self.play(begin);
             if matches!(begin, Playback::BeginFixedStep | Playback::BeginPresentation) {
@@ -233,4 +263,48 @@ impl Drop for Tick<'_, '_> {
 
 pub(super) fn unknown_system(path: &str) -> Error {
     Error::new(ErrorKind::InvalidOperation, format!("`{path}` is not a system or group of this schedule"))
+}
+
+/// The transitions of states, which are made at the start of a frame.
+impl Pass<'_> {
+    /// Leaves the old values, inner states first, and then enters the new ones, outer states first. `group` holds the
+    /// systems that run on that. Gives the scenes that lasted as long as the values that were left.
+    #[inline]
+    pub(super) fn change_states(
+        &mut self,
+        strays_checked: &mut Version,
+        mut group: Option<&mut Group>,
+    ) -> Vec<SceneId> {
+        let machines = self.machines;
+        let mut ended_scenes = Vec::new();
+        machines.iter().for_each(|machine| (machine.complete)(self.world));
+        let changing: Vec<_> = machines.iter().filter(|machine| (machine.plan)(self.world)).collect();
+        for machine in changing.iter().rev() {
+            self.cross(Phase::Exit, machine, group.as_deref_mut());
+            (machine.clear_up)(self.world, &mut ended_scenes);
+        }
+        changing.iter().for_each(|machine| (machine.commit)(self.world));
+        // Writes that are stamped with the present version may still follow.
+        let since = std::mem::replace(strays_checked, self.world.store.now().previous());
+        machines.iter().for_each(|machine| (machine.despawn_strays)(self.world, since));
+        for machine in changing {
+            self.cross(Phase::Enter, machine, group.as_deref_mut());
+        }
+        ended_scenes
+    }
+
+    fn cross(&mut self, phase: Phase, machine: &StateMachine, group: Option<&mut Group>) {
+        let Some(group) = group else { return };
+        self.nodes[group.node].is_running = true;
+        for step in &mut group.steps {
+            let is_due = |node: usize| {
+                self.nodes[node].edges.iter().any(|edge| edge.is_crossed(phase, machine, self.world))
+            };
+            match step {
+                Step::Alone(node) if is_due(*node) => self.alone(*node),
+                Step::Group(inner) if is_due(inner.node) => self.group(inner),
+                _ => {}
+            }
+        }
+    }
 }

@@ -7,7 +7,7 @@ use kiln_ecs_base::diagnostic::Result;
 use super::FrameWork;
 use super::declaration::{Hook, System, SystemGroup};
 use super::function::SystemFunction;
-use super::groups::{Transitions, playback_around};
+use super::groups::{Startup, Transitions, playback_around};
 use super::id::SystemId;
 use super::node::Node;
 use super::observer::{self, Observer};
@@ -46,9 +46,15 @@ const FRAMES_BETWEEN_TRIMS: u64 = 64;
 pub struct Schedule {
     /// In the order they run, each group before its members.
     pub(super) nodes: Vec<Node>,
-    /// The first is that of transitions, if there is one.
+    /// The start-up group comes first and the transitions next, if the schedule has them.
     top_groups: Vec<Group>,
     machines: Vec<StateMachine>,
+    /// `During` components that were written up to this version have been compared with their state.
+    strays_checked: Version,
+    /// The nodes of ordinary groups that read events.
+    event_readers: Vec<usize>,
+    /// Working memory for the end of a frame.
+    waiting_readers: Vec<usize>,
     commanders: Vec<usize>,
     transform_system: Option<(usize, FrameWork)>,
     observers: Vec<Observer>,
@@ -68,8 +74,13 @@ pub struct BegunFrame {
     outcome: Result<()>,
 }
 
-fn is_transitions(node: &Node) -> bool {
-    node.id.ty == std::any::TypeId::of::<Transitions>()
+fn is_group<G: SystemGroup>(node: &Node) -> bool {
+    node.id.ty == std::any::TypeId::of::<G>()
+}
+
+/// Whether a top-level group has a turn in every frame.
+fn is_ordinary(group: &Node) -> bool {
+    !is_group::<Startup>(group) && !is_group::<Transitions>(group)
 }
 
 impl Schedule {
@@ -77,8 +88,9 @@ impl Schedule {
     /// and its observers, and runs the create hooks.
     ///
     /// # Errors
-    /// If the order cannot hold, a system's parameters conflict, or a hook fails.
+    /// If the selection names an unknown module, the order cannot hold, a system's parameters conflict, or a hook fails.
     pub fn new(world: &mut World) -> Result<Self> {
+        world.selection().check_modules()?;
         Self::create(world, false)
     }
 
@@ -123,8 +135,14 @@ impl Schedule {
         let tops = (0..nodes.len()).filter(|&at| nodes[at].place.parent.is_none());
         world.collect_observer_errors(&mut outcome);
         outcome?;
+        let top_groups: Vec<_> = tops.map(|at| Group::new(&nodes, at)).collect();
+        let ordinary = top_groups.iter().filter(|group| is_ordinary(&nodes[group.node]));
+        let in_frames = ordinary.flat_map(|group| group.node..group.end);
         Ok(Self {
-            top_groups: tops.map(|at| Group::new(&nodes, at)).collect(),
+            event_readers: in_frames.filter(|&at| nodes[at].own.kept.has_cursors()).collect(),
+            waiting_readers: Vec::new(),
+            top_groups,
+            strays_checked: Version::START,
             commanders: (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect(),
             transform_system,
             observers,
@@ -141,6 +159,12 @@ impl Schedule {
     /// Gets ready to run on `world`, which may have been replaced or restored.
     #[doc(hidden)]
     pub fn adopt(&mut self, world: &mut World) {
+        if self.world != world.id() || self.replacements != world.store.replacements {
+            self.strays_checked = Version::START;
+            if let Some(startup) = self.nodes.first_mut().filter(|node| is_group::<Startup>(node)) {
+                startup.is_running = false;
+            }
+        }
         if self.world != world.id() {
             observer::install(&self.observers, world).expect("they were installed in another world");
             if let Some((_, work)) = self.transform_system {
@@ -162,13 +186,14 @@ impl Schedule {
         world.resources.insert_defaults(self.resources.iter().copied());
     }
 
-    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group], &'a [StateMachine]) {
+    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group]) {
         self.adopt(world);
         world.settle_links();
         let mut pass = Pass {
             world,
             nodes: &mut self.nodes,
             commanders: &self.commanders,
+            machines: if self.is_destroyed { &[] } else { &self.machines },
             skips_waiting: self.is_for_baking,
             transform_system: self.transform_system,
             without_tick: 0..0,
@@ -176,7 +201,7 @@ impl Schedule {
             outcome: Ok(()),
         };
         pass.apply_switches();
-        if self.is_destroyed { (pass, &mut [], &[]) } else { (pass, &mut self.top_groups, &self.machines) }
+        (pass, if self.is_destroyed { &mut [] } else { &mut self.top_groups })
     }
 
     /// Runs one frame, which lasts `delta`.
@@ -189,42 +214,77 @@ impl Schedule {
         self.finish_frame(world, frame)
     }
 
-    /// Advances the time, and makes the transitions of states.
+    /// Advances the time, runs the start-up systems in the first frame, and makes the transitions of states.
     #[inline]
     #[doc(hidden)]
     pub fn begin_frame(&mut self, world: &mut World, delta: Duration) -> BegunFrame {
         world.resource_or_default::<Time>().begin_frame(delta);
-        if self.machines.is_empty() {
+        let has_startup = self.nodes.first().is_some_and(is_group::<Startup>);
+        if self.machines.is_empty() && !has_startup {
             return BegunFrame { ended_scenes: Vec::new(), outcome: Ok(()) };
         }
-        let (mut pass, groups, machines) = self.begin(world);
-        let transitions = groups.first_mut().filter(|group| is_transitions(&pass.nodes[group.node]));
-        BegunFrame { ended_scenes: pass.change_states(machines, transitions), outcome: pass.outcome }
+        self.adopt(world);
+        let mut strays_checked = self.strays_checked;
+        let (mut pass, groups) = self.begin(world);
+        // The frame count tells of a game that began in another program, and the flag of a game that has reset its clock.
+        if let Some(startup) = groups.first_mut().filter(|_| has_startup)
+            && !std::mem::replace(&mut pass.nodes[startup.node].is_running, true)
+            && pass.world.resource_or_default::<Time>().frame() == 1
+        {
+            pass.members(startup);
+        }
+        let transitions = groups.iter_mut().find(|group| is_group::<Transitions>(&pass.nodes[group.node]));
+        let ended_scenes = pass.change_states(&mut strays_checked, transitions);
+        let outcome = pass.outcome;
+        self.strays_checked = strays_checked;
+        BegunFrame { ended_scenes, outcome }
     }
 
     /// Runs the groups, and ages the events.
     #[doc(hidden)]
     pub fn finish_frame(&mut self, world: &mut World, frame: BegunFrame) -> Result<()> {
-        let (mut pass, groups, _) = self.begin(world);
+        let (mut pass, groups) = self.begin(world);
         let switch_errors = std::mem::replace(&mut pass.outcome, frame.outcome);
         switch_errors.unwrap_or_else(|error| error.add_to(&mut pass.outcome));
         for group in groups {
-            if !is_transitions(&pass.nodes[group.node]) {
+            if is_ordinary(&pass.nodes[group.node]) {
                 pass.group(group);
             }
         }
-        let time = *pass.world.resource_or_default::<Time>();
+        let Pass { without_tick, mut outcome, .. } = pass;
+        self.expire_events(world, without_tick);
+        if world.resource_or_default::<Time>().frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
+            self.commanders.iter().for_each(|&at| self.nodes[at].own.commands.trim());
+        }
+        world.collect_observer_errors(&mut outcome);
+        outcome
+    }
+
+    /// Ends the frame for events. `without_tick` holds the fixed-step systems, if the frame had no tick.
+    fn expire_events(&mut self, world: &mut World, without_tick: std::ops::Range<usize>) {
+        fn ancestors(nodes: &[Node], at: usize) -> impl Iterator<Item = &Node> {
+            std::iter::successors(Some(&nodes[at]), |node| node.place.parent.map(|parent| &nodes[parent]))
+        }
+        self.waiting_readers.clear();
+        for &at in &self.event_readers {
+            let is_off = |node: &Node| !node.is_enabled || !node.state_tests.iter().all(|test| test(world));
+            let awaits_interval = |node: &Node| node.interval.is_some() && node.is_running && !node.is_due;
+            if ancestors(&self.nodes, at).any(is_off) {
+                // It misses what was sent after its turn too, such as the key that is about to change the state.
+                self.nodes[at].skip_events(world);
+            } else if without_tick.contains(&at) && self.nodes[at].is_running
+                || ancestors(&self.nodes, at).any(awaits_interval)
+            {
+                self.waiting_readers.push(at);
+            }
+        }
         // While time passes a tick is sure to come soon, and all events wait for it.
-        if pass.without_tick.is_empty() || time.delta_duration().is_zero() {
-            let waiting = pass.nodes[pass.without_tick].iter().filter(|node| node.is_running);
-            let first_unread = |queue| waiting.clone().flat_map(|node| node.own.kept.places_in(queue)).min();
-            pass.world.resources.end_frame(|queue| first_unread(queue).unwrap_or(u64::MAX));
+        if without_tick.is_empty() || world.resource_or_default::<Time>().delta_duration().is_zero() {
+            let first_unread = |queue| {
+                self.waiting_readers.iter().flat_map(|&at| self.nodes[at].own.kept.places_in(queue)).min()
+            };
+            world.resources.end_frame(|queue| first_unread(queue).unwrap_or(u64::MAX));
         }
-        if time.frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
-            pass.commanders.iter().for_each(|&at| pass.nodes[at].own.commands.trim());
-        }
-        pass.world.collect_observer_errors(&mut pass.outcome);
-        pass.outcome
     }
 
     /// Runs one group by itself, without advancing the time. Commands whose point is outside it keep waiting.
@@ -243,7 +303,7 @@ impl Schedule {
         onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
     ) -> Result<()> {
         let node = self.position(SystemId::of::<G>())?;
-        let (mut pass, groups, _) = self.begin(world);
+        let (mut pass, groups) = self.begin(world);
         pass.onlooker = onlooker;
         groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| pass.group(group));
         pass.world.collect_observer_errors(&mut pass.outcome);

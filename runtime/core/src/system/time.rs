@@ -102,7 +102,7 @@ impl Time {
         self.is_paused
     }
 
-    /// Stops or starts game time, from the next frame. Systems still run meanwhile, but the fixed-step group has no ticks.
+    /// Stops or starts game time. Ticks stop at once, and other systems go on running with a delta of zero from the next frame.
     pub fn set_paused(&mut self, is_paused: bool) {
         self.is_paused = is_paused;
     }
@@ -203,7 +203,9 @@ impl Time {
             .last_tick
             .unwrap_or_default()
             .saturating_add(self.max_delta.max(self.scaled(self.max_delta)).max(self.fixed_step));
-        let Some(tick) = tick.filter(|&tick| tick <= frame.elapsed.min(furthest)) else { return false };
+        let Some(tick) = tick.filter(|&tick| !self.is_paused && tick <= frame.elapsed.min(furthest)) else {
+            return false;
+        };
         self.set_step(self.fixed_step);
         self.elapsed = tick;
         self.last_tick = Some(tick);

@@ -74,9 +74,10 @@ impl Timer {
         self.duration
     }
 
-    /// Sets how long it takes, and keeps the time that has passed.
+    /// Sets the duration, and keeps the time that has passed. A timer that is overdue by that goes off once on its next tick.
     pub fn set_duration(&mut self, duration: Duration) {
         self.duration = duration;
+        self.elapsed = self.elapsed.min(duration);
     }
 
     /// The time until it goes off.

@@ -3,12 +3,14 @@
 
 use kiln_ecs_base::diagnostic::Result;
 
+use super::conditions::Refusal;
 use super::declaration::Hook;
 use super::function::Failure;
 use super::lent::{Lent, lend_alone};
 use super::node::Node;
 use super::stopwatch::Stopwatch;
 use crate::commands::Playback;
+use crate::query::Plan;
 use crate::storage::{HandlePool, Version};
 use crate::world::World;
 
@@ -26,82 +28,81 @@ impl Node {
             if !goes_on || self.stopwatch.is_due() {
                 return self.update_fully(lent, now, outcome);
             }
-            if self.conditions.is_empty() || self.conditions_hold(lent, now, outcome) {
-                self.stopwatch.count_untimed_run();
-                self.run_body(lent, now, outcome);
-            } else {
-                self.fall_idle(lent, now, outcome);
+            match self.conditions.ask(lent.context(&raw mut self.own, self.last_run, now)) {
+                Ok(()) => {
+                    self.stopwatch.count_untimed_run();
+                    self.run_body(lent, now, outcome);
+                }
+                Err(refusal) => self.fall_idle(refusal, lent, now, outcome),
             }
         }
         false
     }
 
+    /// Spends a turn idle. A condition that fails counts as false, and its error is reported.
+    ///
     /// # Safety
     /// As for [`Node::update`].
     #[cold]
-    unsafe fn fall_idle(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) {
-        self.is_running = false;
+    unsafe fn fall_idle(&mut self, refusal: Refusal, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) {
+        if let Some(failure) = refusal.failure {
+            self.blame(failure, outcome);
+        }
         self.is_due = false;
-        // SAFETY: the caller's promise is passed on.
-        unsafe { self.run_hook(Hook::Stop, lent, now, outcome) };
+        // SAFETY: the caller's promise is passed on. The queues are among the node's uses, and the hook has returned.
+        unsafe {
+            if std::mem::take(&mut self.is_running) {
+                self.run_hook(Hook::Stop, lent, self.present(lent, now), outcome);
+            }
+            self.own.kept.skip_events(lent.shared());
+        }
     }
 
+    /// The turn without shortcuts. Returns whether the body was timed.
+    ///
     /// # Safety
     /// As for [`Node::update`].
     #[inline(never)]
     unsafe fn update_fully(&mut self, lent: Lent<'_>, mut now: Version, outcome: &mut Result<()>) -> bool {
-        // SAFETY: only a node that runs alone takes `&mut World`, and this one has not begun.
-        let should_run =
-            self.is_enabled && self.gates.iter_mut().all(|gate| gate.is_open(unsafe { lent.shared() }));
-        // SAFETY: the caller's promise is passed on.
-        let should_run = should_run && unsafe { self.conditions_hold(lent, now, outcome) };
-        if !self.conditions.is_empty() {
-            // SAFETY: the conditions have returned.
-            now = unsafe { self.present(lent, now) };
-        }
-        if should_run != self.is_running {
-            self.is_running = should_run;
-            // SAFETY: the caller's promise is passed on.
-            unsafe { self.run_hook(if should_run { Hook::Start } else { Hook::Stop }, lent, now, outcome) };
-            // SAFETY: the hook has returned.
-            now = unsafe { self.present(lent, now) };
-        }
-        // SAFETY: the caller's promise is passed on.
-        self.is_due = should_run
-            && (self.interval.is_none() || unsafe { self.interval_has_passed(lent, now, outcome) });
-        if !self.is_due {
-            return false;
-        }
-        if self.stopwatch.is_due() {
-            // SAFETY: the caller's promise is passed on.
-            self.stopwatch = Stopwatch::timing(|| unsafe { self.run_body(lent, now, outcome) });
-            return true;
-        }
-        self.stopwatch.count_untimed_run();
-        // SAFETY: the caller's promise is passed on.
-        unsafe { self.run_body(lent, now, outcome) };
-        false
-    }
-
-    /// A condition that returns an error counts as false.
-    ///
-    /// # Safety
-    /// As for [`Node::update`].
-    #[inline(always)]
-    unsafe fn conditions_hold(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) -> bool {
-        let context = lent.context(&raw mut self.own, self.last_run, now);
-        for (condition, wanted) in &mut self.conditions {
-            // SAFETY: it was prepared with `own`, its uses are among the node's, and they were checked.
-            match unsafe { condition.run(context) } {
-                Ok(answer) if answer == *wanted => {}
-                Ok(_) => return false,
-                Err(failure) => {
-                    self.blame(failure, outcome);
-                    return false;
-                }
+        // SAFETY: the caller's promise is passed on to each step. The node's functions were prepared with its storage,
+        // and their uses were checked. Each has returned before the next step, so no `&mut World` is in use between.
+        unsafe {
+            let could_match =
+                |plans: &mut Vec<Plan>| plans.iter_mut().any(|plan| plan.has_candidates(lent.shared()));
+            if !self.is_enabled || !self.required_queries.as_mut().is_none_or(could_match) {
+                self.fall_idle(Refusal { held: 0, failure: None }, lent, now, outcome);
+                return false;
             }
+            let checkpoint = self.needs_checkpoint.then(|| self.conditions.checkpoint(&self.own));
+            if let Err(refusal) = self.conditions.ask(lent.context(&raw mut self.own, self.last_run, now)) {
+                if let Some(checkpoint) = checkpoint {
+                    self.conditions.rewind(checkpoint, refusal.held, &mut self.own);
+                }
+                self.fall_idle(refusal, lent, now, outcome);
+                return false;
+            }
+            now = self.present(lent, now);
+            if !std::mem::replace(&mut self.is_running, true) {
+                self.run_hook(Hook::Start, lent, now, outcome);
+                now = self.present(lent, now);
+            }
+            self.is_due = self.interval.is_none() || self.interval_has_passed(lent, now, outcome);
+            let is_timed = self.is_due && self.stopwatch.is_due();
+            let mut has_run = false;
+            if is_timed {
+                self.stopwatch = Stopwatch::timing(|| has_run = self.run_body(lent, now, outcome));
+            } else if self.is_due {
+                self.stopwatch.count_untimed_run();
+                has_run = self.run_body(lent, now, outcome);
+            }
+            if has_run {
+                // What the body wrote must not set off the system's own conditions.
+                self.own.watchers.absorb(self.conditions.watchers(self.conditions.len()), lent.shared());
+            } else if let Some(checkpoint) = checkpoint {
+                self.conditions.rewind(checkpoint, self.conditions.len(), &mut self.own);
+            }
+            is_timed
         }
-        true
     }
 
     /// The version for what it writes next. One that has the whole world can move the clock, by a snapshot for one.
@@ -124,23 +125,32 @@ impl Node {
         answer.map_err(|failure| self.blame(failure, outcome)).unwrap_or(false)
     }
 
+    /// Returns false if a parameter was missing, so that the body was not called.
+    ///
     /// # Safety
     /// As for [`Node::update`].
     #[inline(always)]
-    unsafe fn run_body(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) {
-        let Some(body) = &mut self.body else { return self.last_run = now };
+    unsafe fn run_body(&mut self, lent: Lent<'_>, now: Version, outcome: &mut Result<()>) -> bool {
+        let Some(body) = &mut self.body else {
+            self.last_run = now;
+            return true;
+        };
         #[cfg(feature = "tracing")]
         let _span = tracing::info_span!("system", name = self.name).entered();
         // SAFETY: the body was prepared with `own`, its uses are among the node's, and they were checked.
         match unsafe { body.run(lent.context(&raw mut self.own, self.last_run, now)) } {
             Ok(_) => self.last_run = now,
             // The body has seen nothing, so its changes wait for it.
-            Err(failure @ Failure::MissingParameter(_)) => self.blame(failure, outcome),
+            Err(failure @ Failure::MissingParameter(_)) => {
+                self.blame(failure, outcome);
+                return false;
+            }
             Err(failure) => {
                 self.last_run = now;
                 self.blame(failure, outcome);
             }
         }
+        true
     }
 
     /// # Safety
@@ -186,6 +196,12 @@ impl Node {
         if std::mem::take(&mut self.is_running) {
             self.call(Hook::Stop, world, outcome);
         }
+    }
+
+    /// Moves the node's event cursors past all that has been sent.
+    pub(super) fn skip_events(&mut self, world: &mut World) {
+        // SAFETY: nothing else uses the world.
+        unsafe { self.own.kept.skip_events(world.shared()) };
     }
 
     /// Plays back its commands for the points that are chosen; `None` stands for its own.

@@ -61,6 +61,10 @@ impl Watchers {
         &self.watchers[places]
     }
 
+    pub(super) fn get_mut(&mut self, places: Range<usize>) -> &mut [Watcher] {
+        &mut self.watchers[places]
+    }
+
     /// Gives what the watchers read, and compares it with what the system's functions use.
     pub(super) fn check(
         &mut self,

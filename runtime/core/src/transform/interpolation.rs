@@ -7,19 +7,20 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::Component;
 
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
-use super::rotation::blended;
+use super::rotation::{blended, compose};
+use crate::component::{Buffer, Child, Parent};
 use crate::query::With;
 use crate::system::Time;
 use crate::world::World;
 
 /// Gives an entity that moves in the fixed-step group a matrix that moves smoothly, for drawing.
 ///
-/// Before presentation, [`matrix`](Self::matrix) is set between the entity's poses before and after the last tick, by
-/// [`Time::tick_fraction`]. So it is shown up to one tick late. A child that should stay with it needs one of these too.
-/// Nothing in it is saved or hashed, and Kiln feeds none of it back into the simulation.
+/// After a frame's ticks, and again before presentation, [`matrix`](Self::matrix) is set between the entity's poses before
+/// and after the last tick, by [`Time::tick_fraction`]. So what ticks do is shown up to one tick late, and what other
+/// systems do is shown at once. The entity's descendants are given this component too, so that they stay with it.
+/// The matrix is not saved or hashed, and Kiln feeds none of it back into the simulation.
 ///
 /// ```
-/// use kiln_ecs::Interpolated;
 /// use kiln_ecs::prelude::*;
 ///
 /// #[system(update_in_group = PresentationGroup)]
@@ -33,17 +34,21 @@ use crate::world::World;
 #[component(requires = [LocalTransform, LocalToWorld])]
 pub struct Interpolated {
     #[data(skip)]
-    start: Option<TickStart>,
+    motion: Option<TickMotion>,
     #[data(skip)]
     matrix: Mat4,
 }
 
+/// How an entity moved in one tick, relative to its parent.
 #[derive(Clone, Copy, Debug)]
-struct TickStart {
-    /// A copy of the entity has not been anywhere yet.
+struct TickMotion {
+    /// A copy of the entity has not made this motion.
     entity: Entity,
+    /// The poses mean nothing under another parent.
+    parent: Option<Entity>,
     tick: Option<Duration>,
-    pose: LocalTransform,
+    start: LocalTransform,
+    end: LocalTransform,
 }
 
 impl Interpolated {
@@ -61,7 +66,7 @@ impl Interpolated {
 
     /// Shows the entity where it is, with no glide, until the next tick. Call it when the entity is teleported.
     pub fn snap(&mut self) {
-        self.start = None;
+        self.motion = None;
     }
 }
 
@@ -70,16 +75,50 @@ fn is_in_use(world: &World) -> bool {
     !world.store.columns_of::<Interpolated>().is_empty()
 }
 
-pub(super) fn note_poses(world: &mut World) {
+/// Gives an `Interpolated` to every descendant of an interpolated entity that has a pose.
+fn spread_to_descendants(world: &mut World) {
+    let mut lacking = Vec::new();
+    let mut unvisited = Vec::new();
+    for children in world.read::<&Buffer<Child>, With<Interpolated>>() {
+        unvisited.extend(children.iter().map(|child| child.0));
+        while let Some(entity) = unvisited.pop() {
+            if !world.has::<Interpolated>(entity) {
+                lacking.extend(world.has::<LocalTransform>(entity).then_some(entity));
+                unvisited.extend(world.children(entity));
+            }
+        }
+    }
+    for entity in lacking {
+        // This fails only if an observer has despawned the entity meanwhile.
+        _ = world.add(entity, Interpolated::default());
+    }
+}
+
+pub(super) fn begin_tick(world: &mut World) {
     if is_in_use(world) {
+        spread_to_descendants(world);
         let tick = world.resource_or_default::<Time>().last_tick();
-        let mut all = world.query::<(Entity, &LocalTransform, &mut Interpolated), ()>();
-        all.for_each(|(entity, &pose, shown)| shown.start = Some(TickStart { entity, tick, pose }));
+        let mut all = world.query::<(Entity, &LocalTransform, Option<&Parent>, &mut Interpolated), ()>();
+        all.for_each(|(entity, &pose, parent, shown)| {
+            let parent = parent.map(|parent| parent.0);
+            shown.motion = Some(TickMotion { entity, parent, tick, start: pose, end: pose });
+        });
+    }
+}
+
+pub(super) fn end_tick(world: &mut World) {
+    if is_in_use(world) {
+        for (&pose, shown) in world.query::<(&LocalTransform, &mut Interpolated), ()>() {
+            if let Some(motion) = &mut shown.motion {
+                motion.end = pose;
+            }
+        }
     }
 }
 
 pub(super) fn interpolate(world: &mut World) {
     if is_in_use(world) {
+        spread_to_descendants(world);
         let time = *world.resource_or_default::<Time>();
         let matrices = world
             .read::<Entity, With<Interpolated>>()
@@ -104,17 +143,21 @@ fn shown_matrix(world: &World, entity: Entity, time: &Time) -> Mat4 {
     below
 }
 
+/// The pose part of the way through the last tick, plus whatever has been done to the entity since that tick.
 fn shown_pose(world: &World, entity: Entity, now: &LocalTransform, time: &Time) -> LocalTransform {
-    let start = world.get::<Interpolated>(entity).and_then(|shown| shown.start);
-    let Some(TickStart { pose, .. }) =
-        start.filter(|start| start.entity == entity && start.tick == time.last_tick())
-    else {
-        return *now;
+    let applies = |motion: &TickMotion| {
+        motion.entity == entity && motion.tick == time.last_tick() && motion.parent == world.parent_of(entity)
     };
+    let motion = world.get::<Interpolated>(entity).and_then(|shown| shown.motion);
+    let Some(TickMotion { start, end, .. }) = motion.filter(applies) else { return *now };
     let fraction = time.tick_fraction();
+    let mut rotation = blended(start.rotation, end.rotation, fraction);
+    if now.rotation != end.rotation {
+        rotation = compose(compose(now.rotation, end.rotation.conjugate()), rotation);
+    }
     LocalTransform {
-        position: pose.position + (now.position - pose.position) * fraction,
-        scale: pose.scale + (now.scale - pose.scale) * fraction,
-        rotation: blended(pose.rotation, now.rotation, fraction),
+        position: start.position + (end.position - start.position) * fraction + (now.position - end.position),
+        scale: start.scale + (end.scale - start.scale) * fraction + (now.scale - end.scale),
+        rotation,
     }
 }

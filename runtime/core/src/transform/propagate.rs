@@ -9,7 +9,7 @@ use kiln_ecs_macros::system;
 use super::Everywhere;
 use super::arriving::Arrived;
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
-use super::interpolation::{interpolate, note_poses};
+use super::interpolation::{begin_tick, end_tick, interpolate};
 use super::marks::{Mark, Marks};
 use super::moved::SeenTables;
 use super::present::{KnownMatrices, place_entity};
@@ -116,8 +116,9 @@ fn keep_matrices_right(system: System) -> System {
             !world.store.columns_of::<LocalTransform>().is_empty()
                 || !world.store.columns_of::<Parent>().is_empty()
         },
-        before_tick: note_poses,
-        before_presentation: interpolate,
+        before_tick: begin_tick,
+        after_tick: end_tick,
+        interpolate,
         place_entity,
     })
 }

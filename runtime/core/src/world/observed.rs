@@ -44,6 +44,8 @@ pub(crate) struct Observed {
     /// For each component type, a bit for each [`Lifecycle`] that is watched. Empty if none is.
     kinds: Vec<u8>,
     pub(crate) has_commands: bool,
+    /// The entity whose despawn is being announced.
+    pub(crate) dying: Option<Entity>,
     /// Those that nobody has been given yet.
     errors: Option<Error>,
 }

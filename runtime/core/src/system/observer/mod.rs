@@ -39,7 +39,7 @@ pub struct Observer {
     id: SystemId,
     /// Tells apart observers that have one path.
     declared_at: &'static Location<'static>,
-    order: i32,
+    order: Option<i32>,
     body: Blueprint,
 }
 
@@ -50,30 +50,35 @@ impl Observer {
         Self {
             id: SystemId::of::<F>(),
             declared_at: Location::caller(),
-            order: 0,
+            order: None,
             body: Blueprint::of(function),
         }
     }
 
     /// The observers of one occasion run from the lowest order to the highest, and then by path. The default is 0.
     pub fn order(self, order: i32) -> Self {
-        Self { order, ..self }
+        Self { order: Some(order), ..self }
     }
 
     /// In the order they run.
     pub(super) fn selected(selection: &Selection) -> Vec<Self> {
-        let mut observers: Vec<_> = selection.added::<Self>().cloned().collect();
-        observers.reverse();
-        for ObserverRegistration(module, declare) in registered::<ObserverRegistration>() {
-            let observer = declare();
-            if selection.includes(module, observer.id.ty) {
-                observers.push(observer);
+        let declared =
+            registered::<ObserverRegistration>().filter_map(|ObserverRegistration(module, declare)| {
+                let observer = declare();
+                let is_added = selection.added::<Self>().any(|added| added.id == observer.id);
+                (is_added || selection.includes(module, observer.id.ty)).then_some(observer)
+            });
+        let mut observers = Vec::<Self>::new();
+        for observer in declared.chain(selection.added::<Self>().cloned()) {
+            match observers.iter_mut().find(|earlier| earlier.id == observer.id) {
+                Some(earlier) => *earlier = Self { order: observer.order.or(earlier.order), ..observer },
+                None => observers.push(observer),
             }
         }
-        let mut taken = foldhash::HashSet::default();
-        observers.retain(|observer| taken.insert(observer.id.ty) && !selection.excludes_item(observer.id.ty));
-        observers
-            .sort_by_cached_key(|observer| (observer.order, observer.id.to_string(), observer.declared_at));
+        observers.retain(|observer| !selection.excludes_item(observer.id.ty));
+        observers.sort_by_cached_key(|observer| {
+            (observer.order.unwrap_or(0), observer.id.to_string(), observer.declared_at)
+        });
         observers
     }
 }

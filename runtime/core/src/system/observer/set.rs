@@ -1,7 +1,8 @@
 //! The observers of one world, and running them.
 //!
-//! They share one list of commands, which is played in *rounds*: what the commands of one round set off is recorded for
-//! the next. A chain may be as long as a world is large, so it is the runs that are limited, and not the rounds.
+//! All observers record into one list of commands. The list is played depth first: whatever one command sets off is
+//! finished before the next command. A chain may be as long as the world is large, so the lists in progress are kept on
+//! a heap stack, and the limit is on the number of runs.
 #![allow(unsafe_code)]
 
 use std::any::{Any, TypeId};
@@ -27,6 +28,7 @@ use crate::world::{Lifecycle, Notice, Observers, World};
 /// A chain may make so many runs, and [`RUNS_FOR_EACH_ENTITY`] more for each entity that there was when it began.
 const RUNS_IN_ANY_CHAIN: u64 = 100_000;
 const RUNS_FOR_EACH_ENTITY: u64 = 16;
+const MOST_SPARE_LISTS: usize = 8;
 
 struct Member {
     name: String,
@@ -49,8 +51,8 @@ struct ObserverSet {
     /// Sorted. A search of so few is quicker than hashing.
     by_event: Vec<(TypeId, Vec<usize>)>,
     own: Own,
-    /// An empty list, kept for its memory.
-    spare_commands: Commands,
+    /// Empty lists, kept for their memory.
+    spare_commands: Vec<Commands>,
     runs: u64,
 }
 
@@ -157,12 +159,38 @@ fn with_set<R>(world: &mut World, work: impl FnOnce(&mut ObserverSet, &mut World
 
 fn notify(world: &mut World, Notice { kind, entity, ty, previous }: Notice<'_>) {
     let previous = previous.map(|previous| NonNull::from(previous.as_any()));
-    with_set(world, |set, world| {
+    let has_last_events = with_set(world, |set, world| {
+        set.own.commands.dying = world.observed().dying;
         for &member in set.by_lifecycle.get(&(kind, ty)).into_iter().flatten() {
             set.runs += 1;
             set.members[member].run(world, &mut set.own, (entity, previous, None), set.runs);
         }
+        set.own.commands.dying = None;
+        !set.own.commands.last_events.is_empty()
     });
+    if has_last_events == Some(true) {
+        deliver_last_events(world, entity);
+    }
+}
+
+/// Delivers the events that observers have aimed at an entity which is being despawned, while it is still whole.
+#[cold]
+fn deliver_last_events(world: &mut World, entity: Entity) {
+    let Some(first_run) = with_set(world, |set, _| set.runs) else { return };
+    let mut stack = Vec::new();
+    loop {
+        let next = with_set(world, |set, world| {
+            stack.extend(set.own.commands.last_events.drain(..).rev());
+            if set.runs - first_run > RUNS_IN_ANY_CHAIN {
+                stack.clear();
+                world.observed().report(set.endless_chain(first_run));
+            }
+            set.own.commands.dying = (!stack.is_empty()).then_some(entity);
+            stack.pop()
+        });
+        let Some(deliver) = next.flatten() else { return };
+        deliver(world);
+    }
 }
 
 /// Runs the observers of an event at one entity.
@@ -208,45 +236,72 @@ impl Member {
             world.store.lend_handles();
         }
         let now = world.store.now();
+        // A run that panics loses its events, as it does its commands.
+        let mut kept_events = own.commands.last_events.len();
         world.holding_panic(|world| {
             // SAFETY: the routine was prepared with `own` and its uses were checked, and nothing else uses the world.
             let outcome = unsafe { self.routine.run(Lent::new(world).context(own, Version::START, now)) };
+            kept_events = usize::MAX;
             if let Some(error) = outcome.err().and_then(Failure::into_error) {
                 world.observed().report(error.in_system(&self.name));
             }
         });
+        own.commands.last_events.truncate(kept_events);
     }
 }
 
+/// Plays the observers' commands, and those of the observers that these set off, until none is left.
 fn play(world: &mut World) {
-    let Some(first_run) = with_set(world, |set, _| set.runs) else { return };
-    let allowed = RUNS_IN_ANY_CHAIN + RUNS_FOR_EACH_ENTITY * world.len() as u64;
-    // The first round is as large as the change that began the chain, which is no sign of trouble.
-    let mut counted_from = None;
-    while world.observed().has_commands {
-        let take = |set: &mut ObserverSet, _: &mut World| {
-            mem::replace(&mut set.own.commands, mem::take(&mut set.spare_commands))
-        };
-        let Some(mut commands) = with_set(world, take) else { return };
+    let Some((first_run, mut root)) = with_set(world, |set, _| (set.runs, set.take_commands())) else {
+        return;
+    };
+    let mut allowed = RUNS_IN_ANY_CHAIN + RUNS_FOR_EACH_ENTITY * world.len() as u64;
+    let mut runs = first_run;
+    let mut is_cut_off = false;
+    let mut stack = Vec::<Commands>::new();
+    while !(root.is_empty() && stack.is_empty()) {
+        let is_root = stack.is_empty();
         let mut outcome = Ok(());
-        commands.play_chosen(world, &|_| true, &mut outcome);
+        stack.last_mut().unwrap_or(&mut root).play_first(world, &mut outcome);
         if let Err(error) = outcome {
             world.observed().report(error.with_help("an observer recorded this command"));
         }
+        world.relink_borrowed();
         with_set(world, |set, world| {
-            set.spare_commands = commands;
-            let counted_from = *counted_from.get_or_insert(set.runs);
-            let allowed = allowed + RUNS_FOR_EACH_ENTITY * (counted_from - first_run);
-            if set.runs - counted_from > allowed && !set.own.commands.is_empty() {
-                set.own.commands = Commands::new();
-                world.observed().report(set.endless_chain(counted_from));
+            if let Some(played) = stack.pop_if(|list| list.is_empty()) {
+                set.recycle(played);
+            }
+            // The root list is as long as the change that began the chain is large, which is no sign of trouble.
+            if is_root {
+                allowed += (RUNS_FOR_EACH_ENTITY + 1) * (set.runs - runs);
+            }
+            runs = set.runs;
+            if set.own.commands.is_empty() {
+                return;
+            }
+            stack.push(set.take_commands());
+            if runs - first_run > allowed {
+                stack.clear();
+                if !mem::replace(&mut is_cut_off, true) {
+                    world.observed().report(set.endless_chain(first_run));
+                }
             }
         });
-        world.relink_borrowed();
     }
+    with_set(world, |set, _| set.recycle(root));
 }
 
 impl ObserverSet {
+    fn take_commands(&mut self) -> Commands {
+        mem::replace(&mut self.own.commands, self.spare_commands.pop().unwrap_or_default())
+    }
+
+    fn recycle(&mut self, empty: Commands) {
+        if self.spare_commands.len() < MOST_SPARE_LISTS {
+            self.spare_commands.push(empty);
+        }
+    }
+
     /// Names those that were still running near the end of a chain that began at run `first`.
     fn endless_chain(&self, first: u64) -> Error {
         let late = first + (self.runs - first) / 8;

@@ -79,6 +79,11 @@ impl World {
         if !self.is_alive(origin) {
             return Err(dead_entity(origin));
         }
+        self.run_event_observers(origin, kind, event, reach);
+        Ok(())
+    }
+
+    fn run_event_observers(&mut self, origin: Entity, kind: TypeId, event: &mut dyn Any, reach: Reach) {
         let is_stopped = Cell::new(reach == Reach::Entity);
         let delivery =
             Delivery { event: NonNull::from(event), origin, is_stopped: NonNull::from(&is_stopped) };
@@ -93,22 +98,35 @@ impl World {
                 };
             }
         });
-        Ok(())
     }
 }
 
 impl Commands {
-    /// As [`World::trigger`]. An entity that is gone by then is passed over.
+    /// As [`World::trigger`]. Nothing happens if the entity is gone by then. But an observer of a despawn can aim an
+    /// event at the dying entity, which hears it before it goes.
     pub fn trigger<E: Event + Data>(&mut self, entity: Entity, event: E) {
+        if self.dying == Some(entity) {
+            return self.aim_at_dying(entity, Box::new(event), Reach::Entity);
+        }
         self.edit_if_alive(entity, event, |world, entity, mut event| {
             world.deliver_event(entity, &mut event, Reach::Entity)
         });
     }
 
-    /// As [`World::bubble`]. An entity that is gone by then is passed over.
+    /// As [`World::bubble`], with the same rules as [`trigger`](Self::trigger) for an entity that goes.
     pub fn bubble<E: Event + Data>(&mut self, entity: Entity, event: E) {
+        if self.dying == Some(entity) {
+            return self.aim_at_dying(entity, Box::new(event), Reach::Ancestors);
+        }
         self.edit_if_alive(entity, event, |world, entity, mut event| {
             world.deliver_event(entity, &mut event, Reach::Ancestors)
         });
+    }
+
+    fn aim_at_dying(&mut self, entity: Entity, mut event: Box<dyn Any + Send + Sync>, reach: Reach) {
+        self.last_events.push(Box::new(move |world| {
+            let event: &mut dyn Any = &mut *event;
+            world.run_event_observers(entity, (*event).type_id(), event, reach);
+        }));
     }
 }

@@ -116,6 +116,8 @@ pub struct Setup {
     pub(super) subscriptions: Vec<Subscription>,
     /// Resources that must exist, and can start as their defaults.
     pub(super) resources: Vec<ComponentType>,
+    /// Whether a parameter can skip its function, as `Single` does.
+    pub(super) can_skip: bool,
 }
 
 /// One run of one function.

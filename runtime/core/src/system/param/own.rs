@@ -8,7 +8,8 @@ use crate::commands::Commands;
 use crate::component::ComponentType;
 use crate::query::{Access, Holding, Subject, Term};
 use crate::system::events::{Event, EventQueue, EventReader};
-use crate::system::kept::{Kept, KeptIndex};
+use crate::system::kept::{Kept, KeptIndex, Queue};
+use crate::world::SharedWorld;
 
 /// State of one system, which starts as its default. Snapshots and saved games include it, and the system's hooks
 /// get the same value.
@@ -75,7 +76,11 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
     fn prepare(setup: &mut Setup) -> KeptIndex {
         let queue = ComponentType::of_resource::<EventQueue<E>>();
         setup.resources.push(queue);
-        setup.own.kept.keep::<EventReader<'static, E>, u64>(Some(queue))
+        let sent = |world: SharedWorld<'_>| {
+            // SAFETY: whoever calls `Queue::sent` promises that nothing writes the queue.
+            world.resource::<EventQueue<E>>().map_or(0, |queue| unsafe { queue.as_ref() }.sent())
+        };
+        setup.own.kept.keep::<EventReader<'static, E>, u64>(Some(Queue { ty: queue, sent }))
     }
 
     #[inline]

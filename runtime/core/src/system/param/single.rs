@@ -99,6 +99,7 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Single<'_, D, F> {
     const TERM: Term = Option::<Self>::TERM;
 
     fn prepare(setup: &mut Setup) -> Self::State {
+        setup.can_skip = true;
         Option::<Self>::prepare(setup)
     }
 

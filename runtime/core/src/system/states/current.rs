@@ -138,6 +138,9 @@ impl<S: State> Resource for Current<S> {
 }
 
 /// A component that despawns its entity, with its [tree](World::despawn), when the state leaves this value.
+///
+/// An entity that is given another value than the state's is despawned at the start of the next frame, unless that frame
+/// enters the value.
 #[derive(Data, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct During<S>(pub S);
 

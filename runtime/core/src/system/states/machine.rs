@@ -10,6 +10,7 @@ use super::pattern::StatePattern;
 use crate::component::ComponentType;
 use crate::entity_scene::SceneId;
 use crate::query::IncludeDisabled;
+use crate::storage::{CHUNK_ROWS, Version};
 use crate::world::World;
 
 /// What `#[derive(State)]` submits.
@@ -26,6 +27,10 @@ pub struct StateMachine {
     pub(in crate::system) clear_up: fn(&mut World, &mut Vec<SceneId>),
     /// Gives it the value that was planned.
     pub(in crate::system) commit: fn(&mut World),
+    /// Whether a request is waiting that will change the state.
+    pub(in crate::system) will_change: fn(&World) -> bool,
+    /// Despawns the entities whose `During`, written after the given version, names a value that the state does not have.
+    pub(in crate::system) despawn_strays: fn(&mut World, Version),
 }
 
 impl StateMachine {
@@ -42,6 +47,8 @@ impl StateMachine {
             plan: plan::<S>,
             clear_up: clear_up::<S>,
             commit: commit::<S>,
+            will_change: will_change::<S>,
+            despawn_strays: despawn_strays::<S>,
         }
     }
 
@@ -80,7 +87,50 @@ fn clear_up<S: State>(world: &mut World, scenes: &mut Vec<SceneId>) {
     scenes.extend(current.scenes.extract_if(.., |(value, _)| value.same(&left)).map(|(_, scene)| scene));
     let scoped = world.read::<(Entity, &During<S>), IncludeDisabled>().into_iter();
     let ended: Vec<_> = scoped.filter(|(_, during)| during.0.same(&left)).map(|(entity, _)| entity).collect();
-    world.scene_batch(|world| ended.into_iter().for_each(|entity| _ = world.despawn(entity)));
+    despawn_ended(world, ended);
+}
+
+fn will_change<S: State>(world: &World) -> bool {
+    let Some(current) = world.resource::<Current<S>>() else { return false };
+    match (&current.value, &current.request) {
+        (Some(value), Some(Request::Set(wanted))) => !value.same(wanted),
+        (Some(_), Some(Request::Restart)) => true,
+        _ => false,
+    }
+}
+
+fn despawn_strays<S: State>(world: &mut World, since: Version) {
+    let Some(current) = world.resource::<Current<S>>() else { return };
+    let mut strays = written_since(world, ComponentType::of::<During<S>>(), since);
+    strays.retain(|&entity| world.get::<During<S>>(entity).is_some_and(|during| !current.is(&during.0)));
+    despawn_ended(world, strays);
+}
+
+/// The entities, other than templates, in the chunks where a `ty` has arrived or been written after `since`.
+fn written_since(world: &World, ty: ComponentType, since: Version) -> Vec<Entity> {
+    let mut entities = Vec::new();
+    for table in world.store.tables_in_order_with(ty) {
+        let Some(column) = table.column_of(ty) else { continue };
+        let versions = [&column.sides.versions, &table.order];
+        if world.store.archetype(table.archetype()).is_template
+            || versions.iter().all(|own| own.latest() <= since)
+        {
+            continue;
+        }
+        for (chunk, rows) in table.entities().chunks(CHUNK_ROWS).enumerate() {
+            if versions.iter().any(|own| own.get(chunk) > since) {
+                entities.extend_from_slice(rows);
+            }
+        }
+    }
+    entities
+}
+
+/// `Despawn` observers do not run, since it is not the game that despawns these entities.
+fn despawn_ended(world: &mut World, ended: Vec<Entity>) {
+    if !ended.is_empty() {
+        world.scene_batch(|world| ended.into_iter().for_each(|entity| _ = world.despawn(entity)));
+    }
 }
 
 fn commit<S: State>(world: &mut World) {
@@ -97,13 +147,20 @@ pub(in crate::system) enum Phase {
     Enter,
 }
 
+/// Says whether a state's present value matches a pattern.
+pub(in crate::system) type StateTest = Arc<dyn Fn(&World) -> bool + Send + Sync>;
+
+pub(in crate::system) fn state_test<S: State, Marker>(pattern: impl StatePattern<S, Marker>) -> StateTest {
+    Arc::new(move |world| world.state().is_some_and(|value| pattern.matches(value)))
+}
+
 /// Entering or leaving some values of a state, on which a system runs.
 #[derive(Clone)]
 pub(in crate::system) struct Edge {
     phase: Phase,
     pub(in crate::system) resource: ComponentType,
     /// Whether the state has one of those values now.
-    matches: Arc<dyn Fn(&World) -> bool + Send + Sync>,
+    matches: StateTest,
 }
 
 impl Edge {
@@ -111,9 +168,7 @@ impl Edge {
         phase: Phase,
         pattern: impl StatePattern<S, Marker>,
     ) -> Self {
-        let matches =
-            Arc::new(move |world: &World| world.state().is_some_and(|value| pattern.matches(value)));
-        Self { phase, resource: ComponentType::of_resource::<Current<S>>(), matches }
+        Self { phase, resource: ComponentType::of_resource::<Current<S>>(), matches: state_test(pattern) }
     }
 
     pub(in crate::system) fn is_crossed(&self, phase: Phase, machine: &StateMachine, world: &World) -> bool {

@@ -97,7 +97,9 @@ impl World {
         for place in 0..self.store.archetype(archetype).types().len() {
             let ty = self.store.archetype(archetype).types()[place];
             if is_meant(ty) {
+                self.journal.observed.dying = Some(entity);
                 self.notify(Notice { kind, entity, ty, previous: None });
+                self.journal.observed.dying = None;
             }
         }
     }

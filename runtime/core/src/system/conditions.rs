@@ -1,0 +1,171 @@
+//! What decides whether a system runs: requirements and `run_if` conditions.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use kiln_ecs_base::diagnostic::Result;
+
+use super::function::{Blueprint, Failure, Routine};
+use super::param::{Context, Own, Setup, SystemParam};
+use crate::component::{Component, Resource};
+use crate::query::{Query, QueryFilter, Term, With};
+use crate::storage::ComponentValue;
+
+/// Something that a system can wait for: a resource, a component, or a query filter. A component or filter is met
+/// while a query with it would find an entity.
+///
+/// `Kind` is inferred. The trait cannot be implemented outside Kiln.
+#[diagnostic::on_unimplemented(
+    message = "a system cannot wait for `{Self}`",
+    label = "not a component, resource or filter",
+    note = "name a component, a resource, or a filter such as `(With<A>, Without<B>)`"
+)]
+pub trait Requirement<Kind> {
+    #[doc(hidden)]
+    fn condition() -> RequirementCondition;
+}
+
+/// The condition that tests a [`Requirement`].
+pub struct RequirementCondition(pub(super) Blueprint);
+
+/// The `Kind` of a component.
+pub enum IsComponent {}
+/// The `Kind` of a resource.
+pub enum IsResource {}
+/// The `Kind` of a query filter.
+pub enum IsFilter {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Component> Requirement<IsComponent> for T {
+    fn condition() -> RequirementCondition {
+        <With<T> as Requirement<IsFilter>>::condition()
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Resource> Requirement<IsResource> for T {
+    fn condition() -> RequirementCondition {
+        RequirementCondition(Blueprint::of_condition(|resource: Exists<T>| resource.0))
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<F: QueryFilter + 'static> Requirement<IsFilter> for F {
+    fn condition() -> RequirementCondition {
+        RequirementCondition(Blueprint::of_condition(|matches: Query<(), F>| !matches.is_empty()))
+    }
+}
+
+/// Whether the world has the resource `T`. Unlike `Option<Res<T>>`, this does not conflict with writers of `T`.
+struct Exists<T>(bool, PhantomData<T>);
+
+// SAFETY: it lends nothing, and its term keeps out `&mut World`, which alone can insert or remove a resource.
+unsafe impl<T: Resource> SystemParam for Exists<T> {
+    type State = ();
+    type Item<'r> = Self;
+    const TERM: Term = <&crate::Workers>::TERM;
+
+    fn prepare(_: &mut Setup) {}
+
+    unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<Self::Item<'r>> {
+        // SAFETY: the caller gives the access of the term, and the resource's value is not read.
+        Ok(Self(unsafe { context.world() }.resource::<T>().is_some(), PhantomData))
+    }
+}
+
+struct PreparedCondition {
+    routine: Box<dyn Routine>,
+    /// The answer that lets the system run.
+    wanted: bool,
+    /// The index just past the condition's watchers.
+    watchers_end: usize,
+}
+
+/// The conditions of one system, in the order they are asked.
+///
+/// Asking a condition advances its change filters and event cursors. If the system then does not run, they are put
+/// back to a [`Checkpoint`], so that the condition sees the same changes in the next turn.
+pub(super) struct Conditions {
+    list: Box<[PreparedCondition]>,
+    /// The index of the first watcher, and of the first local, that belongs to a condition.
+    first_watcher: usize,
+    first_local: usize,
+}
+
+/// What a system's conditions had seen before a turn.
+pub(super) struct Checkpoint {
+    memories: Vec<Option<ComponentValue>>,
+    cursors: Vec<u64>,
+}
+
+/// A condition has said no, or has failed.
+pub(super) struct Refusal {
+    /// How many conditions held before this one.
+    pub(super) held: usize,
+    pub(super) failure: Option<Failure>,
+}
+
+impl Conditions {
+    /// Each condition comes with the answer that lets the system run.
+    pub(super) fn new(conditions: &[(&Blueprint, bool)], setup: &mut Setup) -> Self {
+        let (first_watcher, first_local) = (setup.own.watchers.len(), setup.own.kept.len());
+        let mut list = Vec::new();
+        for &(condition, wanted) in conditions {
+            setup.own.kept.stop_sharing();
+            let routine = (condition.prepare)(setup);
+            list.push(PreparedCondition { routine, wanted, watchers_end: setup.own.watchers.len() });
+        }
+        Self { list: list.into(), first_watcher, first_local }
+    }
+
+    #[inline(always)]
+    pub(super) fn len(&self) -> usize {
+        self.list.len()
+    }
+
+    /// The indexes of the watchers of the first `count` conditions.
+    pub(super) fn watchers(&self, count: usize) -> std::ops::Range<usize> {
+        self.first_watcher..self.list[..count].last().map_or(self.first_watcher, |last| last.watchers_end)
+    }
+
+    /// Whether asking the conditions can use up changes or events.
+    pub(super) fn consume_changes(&self, own: &Own) -> bool {
+        !self.watchers(self.len()).is_empty() || !own.kept.cursors_from(self.first_local).is_empty()
+    }
+
+    /// Asks the conditions in order, until one refuses.
+    ///
+    /// # Safety
+    /// As for [`Routine::run`] of each condition.
+    #[inline(always)]
+    pub(super) unsafe fn ask(&mut self, context: Context<'_>) -> Result<(), Refusal> {
+        for (held, condition) in self.list.iter_mut().enumerate() {
+            // SAFETY: the caller's promise is passed on.
+            match unsafe { condition.routine.run(context) } {
+                Ok(answer) if answer == condition.wanted => {}
+                refused => return Err(Refusal { held, failure: refused.err() }),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn checkpoint(&self, own: &Own) -> Checkpoint {
+        let watchers = own.watchers.get(self.watchers(self.len()));
+        Checkpoint {
+            memories: watchers.iter().map(|watcher| watcher.watching.memory()).collect(),
+            cursors: own.kept.cursors_from(self.first_local),
+        }
+    }
+
+    /// Puts back the event cursors, and the watchers of the `held` conditions. A condition that said no has judged its
+    /// changes, and does not see them again.
+    pub(super) fn rewind(&self, checkpoint: Checkpoint, held: usize, own: &mut Own) {
+        for (watcher, memory) in own.watchers.get_mut(self.watchers(held)).iter_mut().zip(checkpoint.memories)
+        {
+            if let Some(memory) = memory {
+                watcher.watching.recall(memory.as_ref());
+            }
+        }
+        own.kept.set_cursors_from(self.first_local, &checkpoint.cursors);
+    }
+}
