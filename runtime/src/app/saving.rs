@@ -78,7 +78,7 @@ impl fmt::Display for ResumeReport {
             let name =
                 path.as_ref().map_or_else(|| "a scene".to_owned(), |path| format!("`{}`", path.display()));
             match outcome {
-                Ok(report) if report.changes.is_empty() => lines.push(format!("{name} is unchanged")),
+                Ok(report) if report.is_unchanged() => lines.push(format!("{name} is unchanged")),
                 Ok(report) => {
                     let kiln_ecs_core::diff::PatchReport { created, destroyed, edited, .. } = report.patch;
                     lines.push(format!(

@@ -14,6 +14,7 @@ mod live;
 mod live_costs;
 mod memory;
 mod output;
+mod owners;
 mod placing;
 mod rig;
 mod systems;

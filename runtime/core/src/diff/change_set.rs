@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::guid::Guid;
 
-use crate::component::{Buffer, ComponentType, Linked, Name};
+use crate::component::{Buffer, ComponentType, Linked, Name, PartOf};
 use crate::packing::{BakedRecord, Blobs, Cell, Key, PackedTable, Records, visit_references};
 
 /// What changed between two states of a world, by guid and by field.
@@ -28,6 +28,13 @@ pub struct ChangeSet {
 pub(super) struct EntityEdit {
     pub(super) guid: Guid,
     pub(super) changes: Vec<(ComponentType, ComponentChange)>,
+}
+
+impl EntityEdit {
+    /// Every part in a save from before scenes had owners gets such an edit, so reports pass over it.
+    pub(super) fn only_gives_owner(&self) -> bool {
+        matches!(self.changes[..], [(ty, ComponentChange::Add { .. })] if ty.is::<PartOf>())
+    }
 }
 
 /// A change to one component. Values are encoded, with [`Key`]s for entities.
@@ -56,6 +63,12 @@ impl ChangeSet {
     /// Whether nothing changed.
     pub fn is_empty(&self) -> bool {
         self.destroyed.is_empty() && self.created.is_empty() && self.edited.is_empty()
+    }
+
+    pub(crate) fn only_gives_owners(&self) -> bool {
+        self.destroyed.is_empty()
+            && self.created.is_empty()
+            && self.edited.iter().all(EntityEdit::only_gives_owner)
     }
 
     /// The entities that are new.

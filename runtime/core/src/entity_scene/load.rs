@@ -13,7 +13,7 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::Resource;
 
 use super::{Baseline, EntityScene, OpenScene, OpenScenes, SceneId, SceneOrigin, SceneSection, Sections};
-use crate::component::{ComponentType, EntityGuid, Prefab};
+use crate::component::{ComponentType, EntityGuid, PartOf, Prefab};
 use crate::packing::{BakedRecord, BakedTables, Key, PackedTable, Unpacker};
 use crate::storage::{ComponentRef, Table, shared_hash};
 use crate::world::World;
@@ -92,6 +92,7 @@ impl EntityScene {
             world.resource_or_default::<LoadedSections>().0.insert((scene, section));
             scene
         })?;
+        scene.despawn_ownerless(world, section);
         Ok(())
     }
 
@@ -252,6 +253,15 @@ impl SceneId {
             Self::of_table(table) == Some(self)
                 && section.is_none_or(|section| SceneSection::of_table(table) == section)
         })
+    }
+
+    /// Despawns the parts, in a section that has just been loaded, whose owner in section 0 the game had despawned.
+    pub(crate) fn despawn_ownerless(self, world: &mut World, section: SceneSection) {
+        let tables = self.tables(world, Some(section)).filter(|_| section != MAIN);
+        let parts =
+            tables.flat_map(|table| table.slice::<PartOf>().unwrap_or_default().iter().zip(table.entities()));
+        let lost: Vec<_> = parts.filter(|(owner, _)| owner.0.is_null()).map(|(_, &part)| part).collect();
+        world.scene_batch(|world| world.despawn_each(&lost));
     }
 
     /// The entities of section 0, which other sections may refer to.

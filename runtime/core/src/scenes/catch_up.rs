@@ -45,6 +45,13 @@ pub struct CatchUpReport {
     pub patch: PatchReport,
 }
 
+impl CatchUpReport {
+    /// Whether the scene is as it was. A save from before scenes had owners gains them, which does not count.
+    pub fn is_unchanged(&self) -> bool {
+        self.changes.only_gives_owners()
+    }
+}
+
 /// The changes to a target from an earlier output, which spare the comparison if that is the world's baseline.
 pub struct KnownChanges {
     pub from: Records,
@@ -72,6 +79,7 @@ pub fn catch_up(
             report.changes = changes_within(&state.sections, &old, &new);
         }
         if !report.changes.is_empty() || !moves.is_empty() {
+            patcher.lacks_sections = state.sections != Sections::ALL;
             report.patch = patcher.apply_with(&report.changes, &moves, precedence, world)?;
         }
     }
@@ -125,7 +133,9 @@ pub fn load_section(world: &mut World, scene: SceneId, section: SceneSection) ->
     let changes = ChangeSet::of_pairs(&Records::default(), created.map(|record| [None, Some(record)]));
     // Observers are told when the batch ends, and then find the section loaded.
     world.scene_batch(|world| {
-        Patcher::for_scene(scene).apply(&changes, world)?;
+        let mut patcher = Patcher::for_scene(scene);
+        patcher.lacks_sections = true;
+        patcher.apply(&changes, world)?;
         scene.note_loaded(world, section);
         Ok(())
     })

@@ -77,7 +77,7 @@ impl SceneId {
         let groups =
             self.tables(world, section).flat_map(|table| table.slice::<Buffer<Linked>>().unwrap_or_default());
         attached.extend(groups.flatten().map(|member| member.0).filter(|&member| !is_leaving(world, member)));
-        let attached = self.detach_guests(world, attached, &is_leaving);
+        let attached = self.detach_guests(world, attached, HashSet::default(), &is_leaving);
         world.scene_batch(|world| {
             world.despawn_each(&attached);
             remove(world, &tables(world))
@@ -115,14 +115,14 @@ impl SceneId {
     }
 
     /// Goes through `attached` and their trees, and detaches what must outlast this scene's entities. Gives those that
-    /// have no scene, and so go with it.
+    /// have no scene, and so go with it. The trees of the entities in `seen` are left alone.
     fn detach_guests(
         self,
         world: &mut World,
         mut attached: Vec<Entity>,
+        mut seen: HashSet<Entity>,
         is_own: &dyn Fn(&World, Entity) -> bool,
     ) -> Vec<Entity> {
-        let mut seen = HashSet::default();
         let mut guests = Vec::new();
         let mut without_scene = Vec::new();
         while let Some(entity) = attached.pop() {
@@ -151,10 +151,13 @@ impl SceneId {
 }
 
 impl World {
-    /// Detaches the entities of other scenes from those that a patch is about to remove.
-    pub(crate) fn detach_guests_of(&mut self, removed: &[Entity]) {
+    /// Detaches the entities of other scenes from those that a patch is about to remove. The patch gives the
+    /// `relinked` entities another place, so their guests stay.
+    pub(crate) fn detach_guests_of(&mut self, removed: &[Entity], relinked: &[Entity]) {
         let Some(&scene) = removed.first().and_then(|&first| self.get::<SceneId>(first)) else { return };
         let attached = removed.iter().flat_map(|&entity| self.entities_below(entity)).collect();
-        scene.detach_guests(self, attached, &|world, entity| world.get(entity) == Some(&scene));
+        scene.detach_guests(self, attached, relinked.iter().copied().collect(), &|world, entity| {
+            world.get(entity) == Some(&scene)
+        });
     }
 }

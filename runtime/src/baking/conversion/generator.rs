@@ -24,6 +24,7 @@ bitflags::bitflags! {
         const TEMPLATE_ID = 1 << 12;
         const RANK = 1 << 13;
         const ALSO_DISABLED = 1 << 14;
+        const OWNER = 1 << 15;
     }
 }
 

@@ -24,6 +24,7 @@
 //! 6. `TransformBakingGroup` and `BakingGroup` run.
 //! 7. The affected linked groups are rebuilt. This comes after the systems, which can hide members.
 //! 8. `PostBakingGroup` runs, and temporary components are removed.
+//! 9. [`Owners`] ties each entity that has no parent to the object that it lies in.
 
 mod apply;
 mod entities;
@@ -31,6 +32,7 @@ mod generated;
 mod generator;
 mod hierarchy;
 mod invalidation;
+mod owners;
 mod provenance;
 mod queue;
 mod runs;
@@ -46,6 +48,7 @@ use kiln_ecs_core::diff::OutputFilter;
 use kiln_ecs_core::system::{BakingGroup, PostBakingGroup, PreBakingGroup, TransformBakingGroup};
 use kiln_ecs_core::world::World;
 use kiln_ecs_scene::{Changes, FileId, Report, Scene};
+use owners::Owners;
 pub use provenance::{BakerRun, Contribution, Provenance};
 use queue::{RunQueue, RunResults};
 pub(super) use runs::RunId;
@@ -69,6 +72,7 @@ pub(super) struct Conversion {
     queue: RunQueue,
     templates: Templates,
     hierarchy: Hierarchy,
+    owners: Owners,
     has_had_a_pass: bool,
 }
 
@@ -100,6 +104,7 @@ impl Conversion {
             queue: RunQueue::default(),
             templates: Templates::default(),
             hierarchy: Hierarchy::new(scene, options.keeps_all_objects),
+            owners: Owners::default(),
             has_had_a_pass: false,
         })
     }
@@ -175,6 +180,14 @@ impl Conversion {
         }
         self.systems.run(PostBakingGroup, &mut self.world, &mut probe)?;
         systems::clean_up(&mut self.world);
+        self.owners.update(
+            scene.objects(),
+            updated,
+            &mut self.entities,
+            &mut self.runs,
+            &mut self.world,
+            &filter,
+        );
         if is_first {
             // The first pass moves every entity through intermediate tables, which will not fill up again.
             self.world.release_spare_memory();

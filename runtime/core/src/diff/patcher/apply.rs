@@ -4,14 +4,14 @@ use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
-use super::Patcher;
 use super::check::Plan;
 use super::conflict::ConflictCheck;
 use super::decode::{Decoded, Placeholders, merged};
 use super::groups::{self, GroupChange, group_changes};
 use super::recipients::Recipients;
 use super::report::{Outcome, Precedence, Warning};
-use crate::component::{Buffer, ComponentType, EntityGuid, Linked, Prefab};
+use super::{Patcher, trees};
+use crate::component::{Buffer, ComponentType, EntityGuid, Linked, Parent, PartOf, Prefab};
 use crate::diff::change_set::{ChangeSet, ComponentChange};
 use crate::packing::{Key, SceneId};
 use crate::storage::{ColumnRows, ColumnValues, ComponentRef, ComponentValue};
@@ -29,8 +29,18 @@ pub(super) fn apply(
     let Decoded { created, values, placeholders } = decoded;
     let Plan { recipients, despawned, lost_templates, lost_members, absent_targets } = plan;
     let outcome = Outcome { lost_templates, ..Outcome::default() };
-    let mut patch =
-        Patch { world, changes, patcher, precedence, recipients, absent_targets, placeholders, outcome };
+    let relinked = trees::relinked(changes, &recipients);
+    let mut patch = Patch {
+        world,
+        changes,
+        patcher,
+        precedence,
+        recipients,
+        absent_targets,
+        placeholders,
+        outcome,
+        inside_despawned: Vec::new(),
+    };
 
     if precedence == Precedence::Game {
         patch.release_instances(&lost_members);
@@ -38,7 +48,7 @@ pub(super) fn apply(
     for group in group_changes(changes) {
         groups::leave(patch.world, patch.recipients.of(group.root), group.left);
     }
-    patch.destroy(&despawned);
+    patch.destroy(&despawned, &relinked);
     patch.create(created)?;
     for group in group_changes(changes) {
         patch.join(group)?;
@@ -46,11 +56,18 @@ pub(super) fn apply(
     let mut values = values.into_iter();
     for edit in &changes.edited {
         let key = Key::of(edit.guid);
-        patch.outcome.report.edited += patch.recipients.of(key).len();
+        if !edit.only_gives_owner() {
+            patch.outcome.report.edited += patch.recipients.of(key).len();
+        }
         for ((ty, change), value) in edit.changes.iter().zip(&mut values) {
             patch.change(key, *ty, change, value.as_ref().map(ComponentValue::as_ref))?;
         }
     }
+    trees::drop_stray_links(patch.world, &relinked);
+    patch.inside_despawned.sort_unstable();
+    patch.inside_despawned.dedup();
+    patch.world.despawn_each(&patch.inside_despawned);
+    patch.outcome.report.created -= patch.inside_despawned.len();
     Ok(patch.outcome)
 }
 
@@ -64,11 +81,16 @@ struct Patch<'a> {
     absent_targets: HashSet<Key>,
     placeholders: Placeholders,
     outcome: Outcome,
+    /// New entities whose parent or owner the game has despawned. They go the same way when the patch ends.
+    inside_despawned: Vec<Entity>,
 }
 
 impl Patch<'_> {
     fn warn(&mut self, key: Key, ty: ComponentType, warning: Warning) {
-        self.outcome.warnings.push((key, ty, warning));
+        // Nobody writes an owner in a scene, so a warning about one would have no remedy.
+        if !ty.is::<PartOf>() {
+            self.outcome.warnings.push((key, ty, warning));
+        }
     }
 
     /// Takes the guids off the instances of destroyed templates, so that the game keeps them as its own entities.
@@ -83,9 +105,9 @@ impl Patch<'_> {
         }
     }
 
-    fn destroy(&mut self, keys: &[Key]) {
+    fn destroy(&mut self, keys: &[Key], relinked: &[Entity]) {
         let recipients: Vec<_> = keys.iter().flat_map(|&key| self.recipients.take(key)).collect();
-        self.world.detach_guests_of(&recipients);
+        self.world.detach_guests_of(&recipients, relinked);
         self.world.despawn_each(&recipients);
         self.outcome.report.destroyed += recipients.len();
     }
@@ -95,12 +117,18 @@ impl Patch<'_> {
             self.recipients.add(Key::of(guid), entity);
         }
         for (mut columns, packed) in tables.into_iter().zip(&self.changes.created) {
+            let mut lost_rows = Vec::new();
             for column in columns.iter_mut().filter(|column| column.ty().has_entities()) {
                 let ColumnValues::Each(values) = &mut column.values else { continue };
+                // An owner is loaded whenever its parts are, but a parent may be in a section that is not.
+                let needs_target =
+                    values.ty().is::<PartOf>() || values.ty().is::<Parent>() && !self.patcher.lacks_sections;
                 for (row, guid) in packed.guids().enumerate() {
                     let mut is_ambiguous = false;
-                    let mut original =
-                        |key| self.recipients.original(self.world, key).inspect_err(|_| is_ambiguous = true);
+                    let mut original = |key| {
+                        lost_rows.extend((needs_target && self.recipients.of(key).is_empty()).then_some(row));
+                        self.recipients.original(self.world, key).inspect_err(|_| is_ambiguous = true)
+                    };
                     values.map_entities(row..row + 1, &mut |entity| {
                         self.placeholders
                             .key_of(entity)
@@ -110,6 +138,10 @@ impl Patch<'_> {
                         self.warn(Key::of(guid), values.ty(), Warning::AmbiguousReference);
                     }
                 }
+            }
+            if !lost_rows.is_empty() {
+                let entities: Vec<_> = self.world.store.upcoming_entities().take(packed.rows).collect();
+                self.inside_despawned.extend(lost_rows.into_iter().map(|row| entities[row]));
             }
             columns.extend(self.patcher.scene.map(SceneId::column));
             self.world.spawn_rows(columns, packed.rows)?;
@@ -125,10 +157,13 @@ impl Patch<'_> {
             if is_new {
                 self.world.add_default::<Buffer<Linked>>(root)?;
             }
-            match self.world.has::<Buffer<Linked>>(root) {
-                true => groups::join(self.world, &mut self.recipients, root, at == 0, joined)?,
-                false => is_missing = true,
+            if !self.world.has::<Buffer<Linked>>(root) {
+                is_missing = true;
+                continue;
             }
+            let copies = groups::join(self.world, &mut self.recipients, root, at == 0, joined)?;
+            self.inside_despawned
+                .extend(copies.into_iter().filter(|&copy| trees::is_inside_lost_member(self.world, copy)));
         }
         if is_missing {
             self.warn(key, ComponentType::of::<Buffer<Linked>>(), Warning::RemovedByGame);

@@ -49,13 +49,14 @@ pub(super) fn leave(world: &mut World, roots: &[Entity], left: &[Key]) {
 }
 
 /// Adds members to the group of `root`. An original root gets the original members; an instance gets copies of them.
+/// Returns the copies.
 pub(super) fn join(
     world: &mut World,
     recipients: &mut Recipients,
     root: Entity,
     is_original: bool,
     joined: &[Key],
-) -> Result<()> {
+) -> Result<Vec<Entity>> {
     let mut members: HashMap<_, _> = world
         .group_of(root)
         .iter()
@@ -86,14 +87,14 @@ pub(super) fn join(
         .iter()
         .map(|&(_, original)| copy_of(world, original, in_instance))
         .collect::<Result<_>>()?;
-    for ((key, _), columns) in originals.into_iter().zip(copies) {
+    for (&(key, _), columns) in originals.iter().zip(copies) {
         world.spawn_rows(columns, 1)?;
         recipients.add(key, members[&key]);
     }
     if let Some(group) = world.get_mut::<Buffer<Linked>>(root) {
         group.extend(added);
     }
-    Ok(())
+    Ok(originals.iter().map(|(key, _)| members[key]).collect())
 }
 
 fn lists_itself(world: &World, root: Entity) -> bool {

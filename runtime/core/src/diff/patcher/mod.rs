@@ -14,6 +14,7 @@ mod decode;
 mod groups;
 mod recipients;
 mod report;
+mod trees;
 
 use std::fmt;
 
@@ -51,6 +52,8 @@ pub struct Patcher {
     scene: Option<SceneId>,
     poses: Vec<Pose>,
     index: GuidIndex,
+    /// Whether some of the scene's sections are not loaded.
+    pub(crate) lacks_sections: bool,
 }
 
 /// A component that says where an entity is.

@@ -21,7 +21,7 @@ use super::decoded::DecodedSections;
 use super::search::GuidSearch;
 use super::{Background, Deadline, HANDLES_IN_A_STEP, Shipment, Task};
 use crate::component::ComponentType;
-use crate::entity_scene::{Baseline, SceneId, SceneSection};
+use crate::entity_scene::{Baseline, SceneId, SceneSection, Sections};
 use crate::storage::{ColumnRows, TableId};
 use crate::world::World;
 
@@ -135,6 +135,9 @@ impl Arrival {
         let woken = world.wake_tables(self.dormant.drain(..).zip(columns), &mut self.decoded.links);
         if let Some(tables) = self.decoded.right_matrices.take() {
             world.note_right_matrices(&woken, tables);
+        }
+        if let Sections::Only(sections) = &self.shipment.sections {
+            sections.iter().for_each(|&section| self.scene.despawn_ownerless(world, section));
         }
     }
 
