@@ -1,6 +1,6 @@
 //! How the user's crate is being compiled. Macros run inside the compiler, so they can read its arguments.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, Mutex};
 
 /// The compiler's command line, with each `@file` replaced by the arguments in that file.
 pub(crate) static ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
@@ -26,6 +26,24 @@ fn asks_for_optimisation(arguments: &[String]) -> bool {
         None => (argument == "-O").then_some(true),
     };
     arguments.iter().rev().find_map(answer).unwrap_or(false)
+}
+
+/// Whether the last call came from another derive of this same type. A derive cannot see the type's other derives, but
+/// the compiler runs them one after another. An editor expands a type again after each edit, so there the answer is no.
+pub(crate) fn is_repeated(input: &syn::DeriveInput) -> bool {
+    static LAST: Mutex<(String, Option<String>)> = Mutex::new((String::new(), None));
+    let keyword = match &input.data {
+        syn::Data::Struct(item) => item.struct_token.span,
+        syn::Data::Enum(item) => item.enum_token.span,
+        syn::Data::Union(item) => item.union_token.span,
+    };
+    // A span prints as its position and the macro call that made it.
+    let declaration = format!("{keyword:?} {:?}", input.ident.span());
+    let derive = proc_macro2::Span::call_site().source_text();
+    let Ok(mut last) = LAST.lock() else { return false };
+    let is_repeated = last.0 == declaration && last.1 != derive;
+    *last = (declaration, derive);
+    is_repeated && ARGUMENTS.iter().any(|argument| argument == "--crate-name")
 }
 
 #[cfg(test)]

@@ -8,14 +8,14 @@ pub use crate::observer::{Add, Despawn, On, Remove, Replace};
 pub use crate::scenes::{Pace, SceneEvent, SceneRequests};
 pub use crate::{
     Absent, Added, AnyOf, App, BakingGroup, Blob, Buffer, Bundle, Change, Changed, Changes, Child,
-    ChunkChanged, Commands, Component, Current, Data, Disabled, During, Entity, Event, EventReader,
-    EventWriter, FixedStepGroup, Has, IncludeDisabled, IncludePrefabs, Index, IndexInQuery,
+    ChunkChanged, Commands, Component, Current, Data, Disabled, During, Entity, EntityGuid, Event,
+    EventReader, EventWriter, FixedStepGroup, Has, IncludeDisabled, IncludePrefabs, Index, IndexInQuery,
     InitializationGroup, Interpolated, LateSimulationGroup, Linked, Local, LocalToWorld, LocalTransform,
     Name, NonSend, NonSendMut, Not, Or, OrderChanged, ParamSet, Parent, Playback, PostBakingGroup,
     PostTransformMatrix, PreBakingGroup, Prefab, Present, PresentationGroup, Query, QueryData, Related, Res,
-    ResMut, Resource, ResourceChange, Scratch, Selection, SimulationGroup, Single, State, Static, System,
-    SystemParam, Time, Timer, Toggle, TransformBakingGroup, TransformGroup, With, WithDisabled, Without,
-    World, WriteGroups, observer, system, system_group,
+    ResMut, Resource, ResourceChange, Result, SceneFolder, Scratch, Selection, SimulationGroup, Single,
+    Snapshot, State, StateHash, Static, System, SystemParam, Time, Timer, Toggle, TransformBakingGroup,
+    TransformGroup, With, WithDisabled, Without, World, WriteGroups, observer, system, system_group,
 };
 #[cfg(feature = "baking")]
 pub use crate::{authoring::prelude::*, baking::prelude::*};

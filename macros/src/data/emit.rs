@@ -8,6 +8,7 @@ use syn::{Generics, parse_quote};
 
 use super::model::{Body, Field, Model};
 use super::shape;
+use crate::compiler::is_repeated;
 use crate::support::{mentions, respan};
 
 /// The type's generics, with the bounds that make it `Data`.
@@ -136,6 +137,14 @@ fn definition(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
 }
 
 pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
+    let name = &model.input.ident;
+    if is_repeated(model.input) {
+        let message = format!(
+            "`{name}` can derive only one of `Component`, `Resource`, `Event`, `State` and `Data`, each of which lets it \
+             be a field too; keep one, and for another role wrap it, as in `struct Latest({name});`"
+        );
+        return syn::Error::new(Span::call_site(), message).into_compile_error();
+    }
     let cases: Vec<_> = match &model.body {
         Body::Struct(fields) => vec![Case { path: quote!(Self), index: None, fields }],
         Body::Enum(variants) => (variants.iter().enumerate())
@@ -174,7 +183,6 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
         _ => quote!(0usize),
     };
     let unreachable = cases.is_empty().then(|| quote!(_ => {}));
-    let name = &model.input.ident;
     let description = description(kiln, model);
     let generics = bounded_generics(kiln, model);
     let (parameters, arguments, bounds) = generics.split_for_impl();

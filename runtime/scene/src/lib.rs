@@ -73,7 +73,7 @@ pub use crate::{
 
 #[doc(hidden)]
 pub mod prelude {
-    pub use super::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};
+    pub use super::{Asset, Authoring, FileRef, ObjectRef, Pose, PrefabRef};
 }
 
 /// What `#[derive(Authoring)]` expands to. Not public API.

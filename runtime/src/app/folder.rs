@@ -10,7 +10,7 @@ use std::sync::Arc;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_core::entity_scene::{EntityScene, SceneOrigin};
 
-/// Where an [`App`](crate::App) finds the scenes that systems ask for and that saved games name.
+/// Where an [`App`](crate::App) finds its scenes: those that it opens, that systems ask for and that saved games name.
 ///
 /// ```standalone_crate
 /// use kiln_ecs::{App, SceneFolder};
@@ -21,7 +21,7 @@ use kiln_ecs_core::entity_scene::{EntityScene, SceneOrigin};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SceneFolder {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     pub(super) is_live: bool,
     pub(super) embedded: EmbeddedScenes,
 }
@@ -42,7 +42,7 @@ impl SceneFolder {
         self
     }
 
-    /// Whether requested scene files are opened live, as by [`App::open_live`](crate::App::open_live).
+    /// Whether scene files are opened live, as by [`App::open_live`](crate::App::open_live).
     #[cfg(feature = "live")]
     pub fn live(self, is_live: bool) -> Self {
         Self { is_live, ..self }

@@ -33,24 +33,33 @@ pub(super) struct Scenes {
 }
 
 impl App {
-    /// Sets the folder of the game's scenes. Systems can then [request](crate::scenes::SceneRequests) scenes from it,
-    /// and [resuming](Self::resume) opens the scenes that a saved game names.
-    ///
-    /// Scenes opened from the folder afterwards are saved with relative paths, so saves still work if the folder moves.
+    /// Sets the folder of the game's scenes, which the path of a scene is then relative to. Systems can
+    /// [request](crate::scenes::SceneRequests) scenes from it, and [resuming](Self::resume) opens the scenes that a saved
+    /// game names. Saves hold the relative paths, so they still work if the folder moves.
     pub fn set_scene_folder(&mut self, folder: SceneFolder) {
         self.scenes.folder = Some(folder);
     }
 
-    /// Loads a baked `.entities` file, or with the `baking` feature bakes a scene file once. A file may be opened
-    /// several times over.
+    /// Loads a baked `.entities` file, or with the `baking` feature bakes a scene file. A file may be opened several
+    /// times over.
+    ///
+    /// The path is relative to the [scene folder](Self::set_scene_folder), or without one to the working directory. If
+    /// that folder is live, so is the scene.
     ///
     /// # Errors
     /// Every problem in the file. The world is then untouched.
     pub fn open(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
-        let path = path.as_ref();
+        self.open_path(path.as_ref(), self.scenes.folder.as_ref().is_some_and(|folder| folder.is_live))
+    }
+
+    fn open_path(&mut self, path: &Path, is_live: bool) -> Result<SceneId> {
         let folder = self.scenes.folder.as_ref();
-        let source = SceneReader::of(&self.world, folder).read(path, origin_of(path, folder), false)?;
-        self.open_source(source, None, Sections::ALL)
+        let path = &folder.map_or_else(|| path.to_owned(), |folder| folder.path.join(path));
+        let source = SceneReader::of(&self.world, folder).read(path, origin_of(path, folder), is_live)?;
+        let followed = is_live.then(|| (source.location.clone(), source.origin.clone()));
+        let scene = self.open_source(source, None, Sections::ALL)?;
+        self.scenes.opened_live.extend(followed);
+        Ok(scene)
     }
 
     pub(super) fn open_source(
@@ -70,7 +79,7 @@ impl App {
         self.scenes.sources.get(&scene.current(&self.world)).map_or(&[], |source| &source.warnings)
     }
 
-    /// Despawns a scene's entities and the instances of its templates, and blocks following its files.
+    /// Despawns a scene's entities and the instances of its templates, and stops following its files.
     pub fn close(&mut self, scene: SceneId) {
         self.reconnect_if_replaced();
         self.scenes.sources.remove(&scene.current(&self.world));
@@ -96,16 +105,13 @@ impl App {
 
 #[cfg(feature = "live")]
 impl App {
-    /// Bakes a scene file and follows it. Whenever the file, or a file that it uses, is saved, the difference is
-    /// patched into the world between two frames, and a [`Reload`] event is sent.
+    /// As [`open`](Self::open), and follows a scene file. Whenever the file, or a file that it uses, is saved, the
+    /// difference is patched into the world between two frames, and a [`Reload`] event is sent.
     ///
     /// # Errors
     /// As [`LiveScene::open`].
     pub fn open_live(&mut self, path: impl AsRef<Path>) -> Result<SceneId> {
-        let scene = self.open_bake_live(SceneReader::of(&self.world, None).bake(path.as_ref())?)?;
-        let source = &self.scenes.sources[&scene];
-        self.scenes.opened_live.insert(source.location.clone(), source.origin.clone());
-        Ok(scene)
+        self.open_path(path.as_ref(), true)
     }
 
     /// As [`open_live`](Self::open_live), for a scene in memory or with options of its own.

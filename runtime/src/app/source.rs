@@ -69,7 +69,7 @@ impl SceneReader {
     }
 
     #[cfg(feature = "baking")]
-    pub(super) fn bake(&self, path: &Path) -> Result<Bake> {
+    fn bake(&self, path: &Path) -> Result<Bake> {
         let scene = Scene::open_on(path, &self.selection, self.workers.clone());
         Bake::new(scene, BakeOptions::new().workers(self.workers.clone()))
     }

@@ -92,7 +92,7 @@ pub use usage::TransformUsage;
 pub(crate) mod prelude {
     pub use kiln_ecs_macros::baker;
 
-    pub use super::{BakeResult, Baker, BakingOnly, TransformUsage};
+    pub use super::{BakeResult, Baker, BakingOnly, Derived, DerivedFrom, TransformUsage};
 }
 
 /// What `#[baker]` expands to. Not public API.

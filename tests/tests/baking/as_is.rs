@@ -47,3 +47,27 @@ fn an_edit_patches_only_its_field() {
     assert_eq!(rig.set("A", "Purse", "(capacity: 20, coins: 5)"), ["bake_Purse@A", "weigh@A"]);
     assert_eq!(rig.get::<Purse>("A"), &Purse { capacity: 20, coins: 0 });
 }
+
+#[derive(Authoring)]
+struct Traveller;
+
+#[derive(Bundle)]
+struct Belongings {
+    purse: Purse,
+    weight: Amount,
+}
+
+#[baker]
+fn equip(_: &Traveller, baker: &mut Baker) {
+    let belongings = Belongings { purse: Purse { capacity: 3, coins: 1 }, weight: Amount(2) };
+    baker.add(baker.entity(TransformUsage::NONE), (Gait::Walk, belongings));
+}
+
+#[test]
+fn a_baker_adds_and_withdraws_a_bundle() {
+    let mut rig =
+        Rig::with_module(module_path!(), r#"(name: "A", components: { "Traveller": (), "Use": [] })"#);
+    assert_eq!((rig.get("A"), rig.get("A"), rig.get::<Purse>("A").coins), (&Gait::Walk, &Amount(2), 1));
+    rig.set("A", "Traveller", "");
+    assert!(!rig.has::<Gait>("A") && !rig.has::<Amount>("A") && !rig.has::<Purse>("A"));
+}

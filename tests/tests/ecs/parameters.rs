@@ -211,10 +211,11 @@ fn commands_for_an_entity_that_has_just_gone_do_nothing() {
 }
 
 #[test]
-fn a_temporary_query_can_be_narrowed_and_kept() {
+fn a_narrowed_query_can_be_kept() {
     let mut world = World::new();
     world.spawn_batch((0..4).map(|value| (A(value), Team(value % 2))));
-    let mut odd = world.query::<&mut A, ()>().into_with_shared(&Team(1));
+    let mut all = world.query::<&mut A, ()>();
+    let mut odd = all.with_shared(&Team(1));
     odd.for_each(|a| a.0 *= 10);
     assert_eq!(matching::<()>(&world), [0, 2, 10, 30]);
 }

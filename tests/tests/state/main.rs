@@ -8,6 +8,7 @@ mod model;
 mod programs;
 mod reflecting;
 mod requests;
+mod scene_trees;
 mod sequences;
 mod streamed_trees;
 mod streaming;

@@ -149,8 +149,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Query { view: self.view, locator: self.locator, marker: PhantomData }
     }
 
-    /// Only the entities that have this shared value. It borrows the query; to keep the result of a temporary one, use
-    /// [`into_with_shared`](Self::into_with_shared).
+    /// Only the entities that have this shared value.
     ///
     /// ```
     /// use kiln_ecs::prelude::*;
@@ -166,16 +165,6 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// ```
     pub fn with_shared<'q>(&'q mut self, value: &'q impl SharedComponent) -> Query<'q, D, F> {
         Query::of(self.view.with_shared(value))
-    }
-
-    /// As [`with_shared`](Self::with_shared), but it takes the query, so the result can outlive a temporary:
-    /// `let mut reds = world.query::<&mut A, ()>().into_with_shared(&RED);`.
-    ///
-    /// # Panics
-    /// If the query is narrowed to a shared value already. Use `with_shared` for further ones.
-    #[track_caller]
-    pub fn into_with_shared(self, value: &'w impl SharedComponent) -> Self {
-        Self::of(self.view.into_with_shared(value))
     }
 
     /// Makes [`ChunkChanged`] count from `version`, which [`World::checkpoint`](crate::World::checkpoint) gave.

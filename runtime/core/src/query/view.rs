@@ -59,16 +59,6 @@ impl<'w> View<'w> {
         self.with_shared_value(ComponentRef::of(value))
     }
 
-    #[track_caller]
-    pub(super) fn into_with_shared(self, value: &'w impl SharedComponent) -> Self {
-        assert!(
-            self.shared.is_none(),
-            "this query has a shared value already; give further ones to `with_shared`"
-        );
-        let value = ComponentRef::of(value);
-        Self { shared: Some(SharedFilter { hash: shared_hash(value), value, outer: None }), ..self }
-    }
-
     pub(super) fn with_shared_value<'a>(&'a self, value: ComponentRef<'a>) -> View<'a> {
         View {
             shared: Some(SharedFilter { hash: shared_hash(value), value, outer: self.shared.as_ref() }),

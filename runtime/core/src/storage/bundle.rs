@@ -6,13 +6,14 @@ use kiln_ecs_base::entity::Entity;
 
 use super::values::{clone_of, map_entities_in};
 use super::{ComponentValue, SharedValue, Store};
-use crate::component::{Component, ComponentType, Storage};
+use crate::component::{Component, ComponentType, DataComponent, Storage};
 
 /// A component, a tuple of bundles, or a struct with `#[derive(Bundle)]`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is neither a component nor a bundle of them",
     label = "not a bundle",
     note = "add `#[derive(Component, Clone)]`, or `#[derive(Bundle)]` for a struct of components",
+    note = "a resource is on no entity: use `insert_resource`, or in a baker add a component that systems read with `Single`",
     note = "a tuple holds at most 16 bundles; for more, put tuples inside it, or use such a struct"
 )]
 pub trait Bundle: Send + Sync + 'static {
@@ -67,6 +68,17 @@ pub unsafe trait Parts: Sized + Send + Sync + 'static {
     /// # Safety
     /// `targets` are columns of the right types, in which `row` is allocated, and initialised where they say so.
     unsafe fn place(self, targets: Self::Targets, row: usize) -> Self::Displaced;
+}
+
+/// The parts of a bundle that has no opaque component, and so can be baked.
+pub trait DataParts {
+    fn each_value(self, visit: &mut dyn FnMut(ComponentValue));
+}
+
+impl<T: DataComponent> DataParts for One<T> {
+    fn each_value(self, visit: &mut dyn FnMut(ComponentValue)) {
+        visit(ComponentValue::new(self.0));
+    }
 }
 
 pub struct One<T>(pub(super) T);
@@ -157,6 +169,13 @@ macro_rules! tuple {
             #[inline(always)]
             fn into_parts(self) -> Self::Parts {
                 ($(self.$at.into_parts(),)*)
+            }
+        }
+
+        #[allow(unused, reason = "the empty tuple has no members")]
+        impl<$($member: DataParts),*> DataParts for ($($member,)*) {
+            fn each_value(self, visit: &mut dyn FnMut(ComponentValue)) {
+                $(self.$at.each_value(visit);)*
             }
         }
 

@@ -60,8 +60,8 @@ mod values;
 mod whole_tables;
 
 pub(crate) use archetype::{Archetype, ArchetypeId, ArchetypeSet, ColumnIndex};
-pub use bundle::Bundle;
 pub(crate) use bundle::Parts;
+pub use bundle::{Bundle, DataParts};
 pub(crate) use chunk::{Bits, CHUNK_WORDS, Versions, chunks_of, low_bits, rows_of, set_bits};
 pub use chunk::{CHUNK_ROWS, Version};
 pub(crate) use column::Column;

@@ -4,7 +4,7 @@ use std::any::TypeId;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use kiln_ecs_base::data::{Schema, Shape, ShapeId};
+use kiln_ecs_base::data::{self, Data, Encoder, Malformed, Schema, Shape, ShapeId};
 
 use super::{Authoring, DecodeErased, Decoder, Layers, Links};
 use crate::handles::{FileId, Object};
@@ -105,12 +105,6 @@ impl ObjectRef {
     }
 }
 
-impl From<&ObjectRef> for Option<Object> {
-    fn from(reference: &ObjectRef) -> Self {
-        reference.target
-    }
-}
-
 /// A field that names a RON or JSON file holding one `T`.
 ///
 /// The file is decoded once, however many objects name it, and saving it re-bakes them all.
@@ -182,3 +176,41 @@ impl<T: Authoring> Authoring for Asset<T> {
         schema.document(shape, "the path of a data file")
     }
 }
+
+/// Nothing implements this. References are `Data` only on its condition, so that the compiler gives its message for a
+/// component that holds one.
+#[diagnostic::on_unimplemented(
+    message = "`{Reference}` means something only in a scene file, so a component cannot hold it",
+    label = "it cannot be baked as it is",
+    note = "split the type into an `Authoring` type and a component, and write a `#[baker]` from one to the other",
+    note = "store `baker.template(&prefab)` or `baker.entity_of(&object, usage)`, which give an `Entity`; what `baker.read(&file)` \
+            gives; or a copy of an `Asset`'s value"
+)]
+pub trait NeedsBaker<'any, Reference> {}
+
+macro_rules! never_data {
+    ($([$($parameter:tt)*] $reference:ty),*) => {$(
+        #[doc(hidden)]
+        impl<$($parameter)*> Data for $reference
+        where
+            (): for<'any> NeedsBaker<'any, Self>,
+        {
+            fn describe(_: &mut Schema) -> ShapeId {
+                unreachable!()
+            }
+
+            fn same(&self, _: &Self) -> bool {
+                unreachable!()
+            }
+
+            fn encode(&self, _: &mut Encoder<'_>) {
+                unreachable!()
+            }
+
+            fn decode(_: &mut data::Decoder<'_>) -> Result<Self, Malformed> {
+                unreachable!()
+            }
+        }
+    )*};
+}
+never_data!([] ObjectRef, [] PrefabRef, [] FileRef, [T: Send + Sync + 'static] Asset<T>);

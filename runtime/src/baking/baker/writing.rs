@@ -5,7 +5,7 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_core::component::{
     Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid,
 };
-use kiln_ecs_core::storage::ComponentValue;
+use kiln_ecs_core::storage::{Bundle, ComponentValue, DataParts};
 use kiln_ecs_scene::{FileId, Key, Object, ObjectRef, Pose, PrefabRef};
 
 use super::Baker;
@@ -17,19 +17,31 @@ use crate::baking::usage::TransformUsage;
     note = "give an `Object`, an `Option<Object>`, an `&ObjectRef` or an `&Option<ObjectRef>`"
 )]
 /// The ways to name an object in [`Baker::entity_of`].
-pub trait MaybeObject<Marker> {
+pub trait MaybeObject {
     fn object(self) -> Option<Object>;
 }
 
-impl<T: Into<Option<Object>>> MaybeObject<Object> for T {
+impl MaybeObject for Object {
     fn object(self) -> Option<Object> {
-        self.into()
+        Some(self)
     }
 }
 
-impl MaybeObject<ObjectRef> for &Option<ObjectRef> {
+impl MaybeObject for Option<Object> {
     fn object(self) -> Option<Object> {
-        ObjectRef::object(self.as_ref()?)
+        self
+    }
+}
+
+impl MaybeObject for &ObjectRef {
+    fn object(self) -> Option<Object> {
+        self.target
+    }
+}
+
+impl MaybeObject for &Option<ObjectRef> {
+    fn object(self) -> Option<Object> {
+        self.as_ref()?.target
     }
 }
 
@@ -45,7 +57,7 @@ impl Baker<'_> {
     /// to depend on that object's data.
     ///
     /// It takes an [`Object`], an `Option` of one, an `&ObjectRef` or an `&Option<ObjectRef>`.
-    pub fn entity_of<Marker>(&self, object: impl MaybeObject<Marker>, usage: TransformUsage) -> Entity {
+    pub fn entity_of(&self, object: impl MaybeObject, usage: TransformUsage) -> Entity {
         let objects = self.scene.objects();
         let Some(object) = object.object().filter(|&object| objects.is_alive(object)) else {
             return Entity::NULL;
@@ -145,7 +157,6 @@ impl Baker<'_> {
     /// entity](Self::keyed_entity).
     ///
     /// ```
-    /// use kiln_ecs::authoring::Pose;
     /// # use kiln_ecs::prelude::*;
     ///
     /// #[derive(Authoring)]
@@ -179,9 +190,14 @@ impl Baker<'_> {
 /// Components. A baker writes only to its object's entity and to the additional entities that it made; anything
 /// else fails the pass.
 impl Baker<'_> {
-    /// Adds a component. Adding a type to an entity twice, from this baker or from another, fails the pass.
-    pub fn add<T: DataComponent>(&mut self, entity: Entity, component: T) {
-        let ty = ComponentType::of::<T>();
+    /// Adds a component, or a bundle of them. Adding a type to an entity twice, from this baker or from another, fails
+    /// the pass.
+    pub fn add<B: Bundle<Parts: DataParts>>(&mut self, entity: Entity, bundle: B) {
+        bundle.into_parts().each_value(&mut |value| self.add_value(entity, value));
+    }
+
+    fn add_value(&mut self, entity: Entity, value: ComponentValue) {
+        let ty = value.ty();
         let problem = match self.components_of(entity, ty) {
             None => return,
             Some(_) if ty.is::<EntityGuid>() => Diagnostic::error("a baker cannot choose an entity's guid"),
@@ -190,7 +206,7 @@ impl Baker<'_> {
                     .with_help("use `baker.set` to replace it")
             }
             Some(added) => {
-                return added.push(Added { value: ComponentValue::new(component), is_enabled: true });
+                return added.push(Added { value, is_enabled: true });
             }
         };
         self.output.get_mut().problems.push(problem);

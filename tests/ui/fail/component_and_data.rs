@@ -1,0 +1,6 @@
+use kiln_ecs::prelude::*;
+
+#[derive(Component, Data, Clone)]
+struct Health(u32);
+
+fn main() {}
