@@ -10,7 +10,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
 use super::flatten::Flattener;
 use super::term::Term;
-use super::uses::{Access, Holding, Subject, Use};
+use super::uses::{Access, Subject, SystemPart, Use};
 use crate::component::{Component, Disabled, Prefab, TypeKey};
 
 /// Queries skip entities with these unless they name them.
@@ -109,8 +109,8 @@ const fn are_kept_apart(a: &Use, b: &Use) -> bool {
         {
             true
         }
-        // The other parameters were fetched from the world as it was, and an observer has one occasion.
-        (Subject::World | Subject::Own(Holding::Occasion), ..) | (_, Subject::World, ..) => false,
+        // The other parameters were fetched from the world as it was, and an observer has one input.
+        (Subject::World | Subject::Own(SystemPart::ObserverInput), ..) | (_, Subject::World, ..) => false,
         (.., Some(a), Some(b)) => a.set == b.set && a.member != b.member,
         _ => false,
     }

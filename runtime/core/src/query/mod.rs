@@ -91,7 +91,7 @@ pub use output::ParallelOutput;
 pub(crate) use plan::Plan;
 pub use term::Term;
 pub use toggle::{Toggle, Toggles};
-pub use uses::{Access, Holding, Subject, Use};
+pub use uses::{Access, Subject, SystemPart, Use};
 pub(crate) use view::View;
 pub(crate) use watcher::Watcher;
 

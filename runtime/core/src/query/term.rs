@@ -1,6 +1,6 @@
 //! What a query or a system parameter asks for, as a constant that the compiler can check.
 
-use super::uses::{Access, Clause, Holding, Subject, Use};
+use super::uses::{Access, Clause, Subject, SystemPart, Use};
 use super::watcher::Watcher;
 use crate::component::{Component, ComponentType, Resource, TypeKey};
 
@@ -191,14 +191,14 @@ impl Term {
                 }
                 Trait::Watcher => matches!(used.subject, Subject::Watcher(_)),
                 Trait::ChunkFilter => matches!(used.subject, Subject::OrderChanged),
-                Trait::On => matches!(used.subject, Subject::Own(Holding::Occasion)),
-                Trait::Commands => matches!(used.subject, Subject::Own(Holding::Commands)),
-                Trait::KeptState => matches!(used.subject, Subject::Own(Holding::State)),
+                Trait::On => matches!(used.subject, Subject::Own(SystemPart::ObserverInput)),
+                Trait::Commands => matches!(used.subject, Subject::Own(SystemPart::Commands)),
+                Trait::KeptState => matches!(used.subject, Subject::Own(SystemPart::State)),
                 Trait::ExclusiveWorld => {
                     matches!((used.subject, used.access), (Subject::World, Access::Write))
                 }
                 Trait::Effect => match used.subject {
-                    Subject::Own(holding) => matches!(holding, Holding::Commands),
+                    Subject::Own(part) => matches!(part, SystemPart::Commands),
                     _ => matches!(used.access, Access::Write | Access::Toggle),
                 },
                 Trait::WrittenRelation => used.key.is_relation && matches!(used.access, Access::Write),

@@ -43,7 +43,7 @@ pub enum Subject {
     Events(fn() -> ComponentType),
     NonSend,
     /// Something that the system itself holds.
-    Own(Holding),
+    Own(SystemPart),
     /// Something that the system remembers of the world. In a query, its marks say which rows pass.
     Watcher(fn() -> Watcher),
     World,
@@ -52,14 +52,14 @@ pub enum Subject {
 }
 
 #[derive(Clone, Copy)]
-pub enum Holding {
+pub enum SystemPart {
     /// It affects results, so snapshots and saves include it.
     State,
     Commands,
     /// Working memory.
     Scratch,
     /// What an observer is being told.
-    Occasion,
+    ObserverInput,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -5,8 +5,8 @@ use std::marker::PhantomData;
 
 use kiln_ecs_base::diagnostic::Result;
 
-use super::function::{Blueprint, Failure, Routine};
-use super::param::{Context, Own, Setup, SystemParam};
+use super::function::{ErasedFunction, Failure, FunctionFactory};
+use super::param::{Context, ParamStorage, Setup, SystemParam};
 use crate::component::{Component, Resource};
 use crate::query::{Query, QueryFilter, Term, With};
 use crate::storage::ComponentValue;
@@ -26,7 +26,7 @@ pub trait Requirement<Kind> {
 }
 
 /// The condition that tests a [`Requirement`].
-pub struct RequirementCondition(pub(super) Blueprint);
+pub struct RequirementCondition(pub(super) FunctionFactory);
 
 /// The `Kind` of a component.
 pub enum IsComponent {}
@@ -45,14 +45,14 @@ impl<T: Component> Requirement<IsComponent> for T {
 #[diagnostic::do_not_recommend]
 impl<T: Resource> Requirement<IsResource> for T {
     fn condition() -> RequirementCondition {
-        RequirementCondition(Blueprint::of_condition(|resource: Exists<T>| resource.0))
+        RequirementCondition(FunctionFactory::of_condition(|resource: Exists<T>| resource.0))
     }
 }
 
 #[diagnostic::do_not_recommend]
 impl<F: QueryFilter + 'static> Requirement<IsFilter> for F {
     fn condition() -> RequirementCondition {
-        RequirementCondition(Blueprint::of_condition(|matches: Query<(), F>| !matches.is_empty()))
+        RequirementCondition(FunctionFactory::of_condition(|matches: Query<(), F>| !matches.is_empty()))
     }
 }
 
@@ -74,7 +74,7 @@ unsafe impl<T: Resource> SystemParam for Exists<T> {
 }
 
 struct PreparedCondition {
-    routine: Box<dyn Routine>,
+    function: Box<dyn ErasedFunction>,
     /// The answer that lets the system run.
     wanted: bool,
     /// The index just past the condition's watchers.
@@ -107,13 +107,13 @@ pub(super) struct Refusal {
 
 impl Conditions {
     /// Each condition comes with the answer that lets the system run.
-    pub(super) fn new(conditions: &[(&Blueprint, bool)], setup: &mut Setup) -> Self {
-        let (first_watcher, first_local) = (setup.own.watchers.len(), setup.own.kept.len());
+    pub(super) fn new(conditions: &[(&FunctionFactory, bool)], setup: &mut Setup) -> Self {
+        let (first_watcher, first_local) = (setup.storage.watchers.len(), setup.storage.locals.len());
         let mut list = Vec::new();
         for &(condition, wanted) in conditions {
-            setup.own.kept.stop_sharing();
-            let routine = (condition.prepare)(setup);
-            list.push(PreparedCondition { routine, wanted, watchers_end: setup.own.watchers.len() });
+            setup.storage.locals.stop_sharing();
+            let function = (condition.prepare)(setup);
+            list.push(PreparedCondition { function, wanted, watchers_end: setup.storage.watchers.len() });
         }
         Self { list: list.into(), first_watcher, first_local }
     }
@@ -129,19 +129,19 @@ impl Conditions {
     }
 
     /// Whether asking the conditions can use up changes or events.
-    pub(super) fn consume_changes(&self, own: &Own) -> bool {
-        !self.watchers(self.len()).is_empty() || !own.kept.cursors_from(self.first_local).is_empty()
+    pub(super) fn consume_changes(&self, storage: &ParamStorage) -> bool {
+        !self.watchers(self.len()).is_empty() || !storage.locals.cursors_from(self.first_local).is_empty()
     }
 
     /// Asks the conditions in order, until one refuses.
     ///
     /// # Safety
-    /// As for [`Routine::run`] of each condition.
+    /// As for [`ErasedFunction::run`] of each condition.
     #[inline(always)]
     pub(super) unsafe fn ask(&mut self, context: Context<'_>) -> Result<(), Refusal> {
         for (held, condition) in self.list.iter_mut().enumerate() {
             // SAFETY: the caller's promise is passed on.
-            match unsafe { condition.routine.run(context) } {
+            match unsafe { condition.function.run(context) } {
                 Ok(answer) if answer == condition.wanted => {}
                 refused => return Err(Refusal { held, failure: refused.err() }),
             }
@@ -149,23 +149,24 @@ impl Conditions {
         Ok(())
     }
 
-    pub(super) fn checkpoint(&self, own: &Own) -> Checkpoint {
-        let watchers = own.watchers.get(self.watchers(self.len()));
+    pub(super) fn checkpoint(&self, storage: &ParamStorage) -> Checkpoint {
+        let watchers = storage.watchers.get(self.watchers(self.len()));
         Checkpoint {
             memories: watchers.iter().map(|watcher| watcher.watching.memory()).collect(),
-            cursors: own.kept.cursors_from(self.first_local),
+            cursors: storage.locals.cursors_from(self.first_local),
         }
     }
 
     /// Puts back the event cursors, and the watchers of the `held` conditions. A condition that said no has judged its
     /// changes, and does not see them again.
-    pub(super) fn rewind(&self, checkpoint: Checkpoint, held: usize, own: &mut Own) {
-        for (watcher, memory) in own.watchers.get_mut(self.watchers(held)).iter_mut().zip(checkpoint.memories)
+    pub(super) fn rewind(&self, checkpoint: Checkpoint, held: usize, storage: &mut ParamStorage) {
+        for (watcher, memory) in
+            storage.watchers.get_mut(self.watchers(held)).iter_mut().zip(checkpoint.memories)
         {
             if let Some(memory) = memory {
                 watcher.watching.recall(memory.as_ref());
             }
         }
-        own.kept.set_cursors_from(self.first_local, &checkpoint.cursors);
+        storage.locals.set_cursors_from(self.first_local, &checkpoint.cursors);
     }
 }

@@ -1,20 +1,21 @@
-//! What is said about a system before it is scheduled.
+//! The declaration of a system or group: its function and options, before it is scheduled.
 
+use std::any::{TypeId, type_name};
 use std::fmt;
 use std::panic::Location;
 use std::time::Duration;
 
-use kiln_ecs_base::selection::SystemDeclaration;
+use kiln_ecs_base::selection::{SystemDeclaration, is_built_in};
 
 use super::conditions::Requirement;
-use super::function::{Blueprint, Condition, SystemFunction};
-use super::id::SystemId;
+use super::function::{Condition, FunctionFactory, SystemFunction};
 use super::param::{Local, Res};
-use super::states::{Current, Edge, Phase, State, StatePattern, StateTest, state_test};
+use super::states::{Current, Phase, State, StatePattern, StateTest, StateTrigger, state_test};
 use super::time::Time;
 use super::timer::Timer;
 use crate::world::World;
 
+/// An index into a system's hooks.
 #[derive(Clone, Copy)]
 pub(super) enum Hook {
     Create,
@@ -23,20 +24,20 @@ pub(super) enum Hook {
     Destroy,
 }
 
-/// Where a system belongs.
+/// The group that a system is a member of.
 #[derive(Clone, Copy)]
-pub(super) enum Home {
+pub(super) enum ParentGroup {
     /// The simulation group, or the baking group.
     Default,
     Group(fn() -> System),
-    /// It is one of the top-level groups.
+    /// None: this is a top-level group.
     Top,
 }
 
 /// The work of the transform system that the schedule calls outside that system's own turn.
 #[derive(Clone, Copy)]
-pub(crate) struct FrameWork {
-    /// Whether the world has ever had anything for it to do.
+pub(crate) struct TransformHooks {
+    /// Whether the world has ever had a transform or a parent.
     pub(crate) is_needed: fn(&World) -> bool,
     pub(crate) before_tick: fn(&mut World),
     pub(crate) after_tick: fn(&mut World),
@@ -46,7 +47,8 @@ pub(crate) struct FrameWork {
     pub(crate) place_entity: fn(&mut World, kiln_ecs_base::entity::Entity),
 }
 
-/// A system with its options: what `#[system]` builds, for those that cannot carry the attribute.
+/// A system or group with its options. `#[system]` builds this; build it by hand for a closure, a generic function, or
+/// to add options to a system from another crate.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -65,14 +67,14 @@ pub struct System {
     pub(super) id: SystemId,
     /// Tells apart systems that have one path.
     pub(super) declared_at: &'static Location<'static>,
-    /// A group has none.
-    pub(super) body: Option<Blueprint>,
-    pub(super) hooks: [Option<Blueprint>; 4],
-    pub(super) home: Home,
+    /// `None` for a group.
+    pub(super) body: Option<FunctionFactory>,
+    pub(super) hooks: [Option<FunctionFactory>; 4],
+    pub(super) parent_group: ParentGroup,
     pub(super) before: Vec<SystemId>,
     pub(super) after: Vec<SystemId>,
     /// Conditions from `require_for_update` and `in_state`. They are asked first, so other conditions can rely on them.
-    pub(super) requirements: Vec<Blueprint>,
+    pub(super) requirements: Vec<FunctionFactory>,
     /// The tests of `in_state` again, for use between frames.
     pub(super) state_tests: Vec<StateTest>,
     pub(super) needs_any_query: bool,
@@ -83,18 +85,18 @@ pub struct System {
     pub(super) stays_on_main_thread: bool,
     pub(super) plays_commands_at_once: bool,
     pub(super) is_mirror: bool,
-    pub(super) frame_work: Option<FrameWork>,
-    /// Each with the answer that lets it run.
-    pub(super) conditions: Vec<(Blueprint, bool)>,
-    pub(super) interval: Option<Blueprint>,
-    pub(super) edges: Vec<Edge>,
+    pub(super) transform_hooks: Option<TransformHooks>,
+    /// The `run_if` conditions, each with the answer that lets the system run.
+    pub(super) conditions: Vec<(FunctionFactory, bool)>,
+    pub(super) interval: Option<FunctionFactory>,
+    pub(super) state_triggers: Vec<StateTrigger>,
 }
 
 impl System {
-    /// A system that runs `function` in the simulation group. Others refer to it by that function.
+    /// A system that runs `function` in the simulation group. Constraints name the system by that function.
     #[track_caller]
     pub fn new<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
-        Self::declared(SystemId::of::<F>(), Some(Blueprint::of(function)))
+        Self::declared(SystemId::of::<F>(), Some(FunctionFactory::of(function)))
     }
 
     /// More options for a group that is declared elsewhere: in another crate, or in Kiln.
@@ -118,13 +120,13 @@ impl System {
     }
 
     #[track_caller]
-    fn declared(id: SystemId, body: Option<Blueprint>) -> Self {
+    fn declared(id: SystemId, body: Option<FunctionFactory>) -> Self {
         Self {
             id,
             declared_at: Location::caller(),
             body,
             hooks: Default::default(),
-            home: Home::Default,
+            parent_group: ParentGroup::Default,
             before: Vec::new(),
             after: Vec::new(),
             requirements: Vec::new(),
@@ -137,10 +139,10 @@ impl System {
             stays_on_main_thread: false,
             plays_commands_at_once: false,
             is_mirror: false,
-            frame_work: None,
+            transform_hooks: None,
             conditions: Vec::new(),
             interval: None,
-            edges: Vec::new(),
+            state_triggers: Vec::new(),
         }
     }
 
@@ -150,10 +152,13 @@ impl System {
         for (hook, later) in self.hooks.iter_mut().zip(later.hooks) {
             *hook = later.or(hook.take());
         }
-        if !matches!(later.home, Home::Default) || later.is_startup || !later.edges.is_empty() {
-            self.home = later.home;
+        if !matches!(later.parent_group, ParentGroup::Default)
+            || later.is_startup
+            || !later.state_triggers.is_empty()
+        {
+            self.parent_group = later.parent_group;
             self.is_startup = later.is_startup;
-            self.edges = later.edges;
+            self.state_triggers = later.state_triggers;
         }
         if later.is_first || later.is_last {
             (self.is_first, self.is_last) = (later.is_first, later.is_last);
@@ -178,29 +183,29 @@ impl System {
         Self { is_startup: true, ..self }
     }
 
-    /// Makes it a member of `group`.
+    /// Makes the system a member of `group`.
     pub fn update_in_group<G: SystemGroup>(self, _group: G) -> Self {
-        Self { home: Home::Group(G::declaration), ..self }
+        Self { parent_group: ParentGroup::Group(G::declaration), ..self }
     }
 
-    /// Runs it before a system or group.
+    /// Runs the system before another system or group.
     pub fn update_before<T: 'static>(mut self, _target: T) -> Self {
         self.before.push(SystemId::of::<T>());
         self
     }
 
-    /// Runs it after a system or group.
+    /// Runs the system after another system or group.
     pub fn update_after<T: 'static>(mut self, _target: T) -> Self {
         self.after.push(SystemId::of::<T>());
         self
     }
 
-    /// Runs it before the ordinary members of its group.
+    /// Runs the system before the ordinary members of its group.
     pub fn order_first(self) -> Self {
         Self { is_first: true, ..self }
     }
 
-    /// Runs it after the ordinary members of its group.
+    /// Runs the system after the ordinary members of its group.
     pub fn order_last(self) -> Self {
         Self { is_last: true, ..self }
     }
@@ -211,109 +216,109 @@ impl System {
         self
     }
 
-    /// Runs it only while one of its queries could match an entity.
+    /// Runs the system only while one of its queries could match an entity, ignoring enabled states and changes.
     pub fn require_any_query(self) -> Self {
         Self { needs_any_query: true, ..self }
     }
 
-    /// Runs it only while `condition` holds. Conditions are asked in each of its turns, in order, until one says no.
+    /// Runs the system only while `condition` holds. Conditions are asked in each turn, in order, until one says no.
     /// A change that a condition has accepted stays visible to it until the system has run. Each condition has its own
     /// `Local`s and event readers.
     pub fn run_if<Marker: 'static>(mut self, condition: impl Condition<Marker>) -> Self {
-        self.conditions.push((Blueprint::of_condition(condition), true));
+        self.conditions.push((FunctionFactory::of_condition(condition), true));
         self
     }
 
-    /// Runs it only while `condition` does not hold. The attribute spells this `run_if = !condition`.
+    /// Runs the system only while `condition` is false. The attribute spells this `run_if = !condition`.
     pub fn run_unless<Marker: 'static>(mut self, condition: impl Condition<Marker>) -> Self {
-        self.conditions.push((Blueprint::of_condition(condition), false));
+        self.conditions.push((FunctionFactory::of_condition(condition), false));
         self
     }
 
-    /// Runs it once whenever it has been running for another `interval` of game time. Between those turns it is not
-    /// idle, so no hook runs.
+    /// Runs the system once for each `interval` of game time in which it is not idle. Waiting for the interval is not being
+    /// idle: no hook runs, and events are kept for the system.
     pub fn every(self, interval: Duration) -> Self {
         let is_due = move |mut timer: Local<Option<Timer>>, time: Res<Time>| {
             let timer = timer.get_or_insert(Timer::repeating(interval));
             timer.set_duration(interval);
             timer.tick(time.delta_duration()) > 0
         };
-        Self { interval: Some(Blueprint::of_condition(is_due)), ..self }
+        Self { interval: Some(FunctionFactory::of_condition(is_due)), ..self }
     }
 
-    /// Runs it only while a [`State`] has one of these values.
+    /// Runs the system only while a [`State`] has one of these values.
     pub fn in_state<S: State, Marker>(mut self, values: impl StatePattern<S, Marker>) -> Self {
         self.state_tests.push(state_test(values.clone()));
         let holds = move |current: Res<Current<S>>| current.get().is_some_and(|value| values.matches(value));
-        self.requirements.push(Blueprint::of_condition(holds));
+        self.requirements.push(FunctionFactory::of_condition(holds));
         self
     }
 
-    /// Runs it when a [`State`] enters one of these values, and in no group.
+    /// Runs the system when a [`State`] enters one of these values, and in no group.
     pub fn on_enter<S: State, Marker>(mut self, values: impl StatePattern<S, Marker>) -> Self {
-        self.edges.push(Edge::new(Phase::Enter, values));
+        self.state_triggers.push(StateTrigger::new(Phase::Enter, values));
         self
     }
 
-    /// Runs it when a [`State`] leaves one of these values, and in no group.
+    /// Runs the system when a [`State`] leaves one of these values, and in no group.
     pub fn on_exit<S: State, Marker>(mut self, values: impl StatePattern<S, Marker>) -> Self {
-        self.edges.push(Edge::new(Phase::Exit, values));
+        self.state_triggers.push(StateTrigger::new(Phase::Exit, values));
         self
     }
 
-    /// Runs it while baking, on the conversion world, by default in the baking group.
+    /// Runs the system while baking, on the conversion world, by default in the baking group.
     pub fn baking(self) -> Self {
         Self { is_baking: true, ..self }
     }
 
-    /// Keeps it on the thread that updates the world.
+    /// Keeps the system on the thread that updates the world.
     pub fn main_thread(self) -> Self {
         Self { stays_on_main_thread: true, ..self }
     }
 
-    /// Plays its commands back as soon as it has run.
+    /// Plays the system's commands back as soon as it has run.
     pub fn immediate_commands(self) -> Self {
         Self { plays_commands_at_once: true, ..self }
     }
 
-    /// Keeps what its change filters and [`Changes`](crate::Changes) have seen out of snapshots and saves, so that it
-    /// sees a restore or a resume as changes. That suits a system that mirrors the world into something outside it.
+    /// Makes the system see a restore or a resume as changes, by keeping the memory of its change filters and
+    /// [`Changes`](crate::Changes) out of snapshots and saves. Use this to mirror the world into something outside it.
     pub fn mirror(self) -> Self {
         Self { is_mirror: true, ..self }
     }
 
-    pub(crate) fn with_frame_work(self, work: FrameWork) -> Self {
-        Self { frame_work: Some(work), ..self }
+    pub(crate) fn with_transform_hooks(self, work: TransformHooks) -> Self {
+        Self { transform_hooks: Some(work), ..self }
     }
 
-    /// What the attribute's option `internal` calls, by which Kiln's own systems reach the methods above.
+    /// Backs the attribute's option `internal`, through which Kiln's own systems call crate-private methods.
     pub(crate) fn internal(self, adjust: fn(Self) -> Self) -> Self {
         adjust(self)
     }
 
-    fn hooked(mut self, hook: Hook, blueprint: Blueprint) -> Self {
-        self.hooks[hook as usize] = Some(blueprint);
+    fn hooked(mut self, hook: Hook, factory: FunctionFactory) -> Self {
+        self.hooks[hook as usize] = Some(factory);
         self
     }
 
     /// Runs `hook` once, when the schedule is made.
     pub fn on_create<Marker: 'static>(self, hook: impl SystemFunction<Marker>) -> Self {
-        self.hooked(Hook::Create, Blueprint::of(hook))
+        self.hooked(Hook::Create, FunctionFactory::of(hook))
     }
 
     /// Runs `hook` whenever the system is about to run after being idle.
     pub fn on_start<Marker: 'static>(self, hook: impl SystemFunction<Marker>) -> Self {
-        self.hooked(Hook::Start, Blueprint::of(hook))
+        self.hooked(Hook::Start, FunctionFactory::of(hook))
     }
 
     /// Runs `hook` whenever the system goes idle.
     pub fn on_stop<Marker: 'static>(self, hook: impl SystemFunction<Marker>) -> Self {
-        self.hooked(Hook::Stop, Blueprint::of(hook))
+        self.hooked(Hook::Stop, FunctionFactory::of(hook))
     }
 
     /// Runs `hook` once, when the schedule is destroyed.
     pub fn on_destroy<Marker: 'static>(self, hook: impl SystemFunction<Marker>) -> Self {
-        self.hooked(Hook::Destroy, Blueprint::of(hook))
+        self.hooked(Hook::Destroy, FunctionFactory::of(hook))
     }
 }
 
@@ -336,10 +341,11 @@ pub trait SystemGroup: 'static {
     fn declaration() -> System;
 }
 
-/// The outcome of the checks that `#[system]` emits. If one failed the type is unknown, and the compiler says
-/// nothing more about the function.
+/// The outcome of the compile-time checks that `#[system]` emits. After a failed check the type is unknown, which stops
+/// the compiler from reporting further errors about the function.
 pub struct Checked<const PASSED: bool>;
 
+/// Builds the `System` if the checks passed.
 #[doc(hidden)]
 pub trait Declares<F, Marker> {
     fn system(function: F) -> System;
@@ -368,5 +374,28 @@ impl<T> Passes<T> for Checked<true> {
 
     fn pass(value: T) -> T {
         value
+    }
+}
+
+/// Identifies a system or group by the type of its function or struct.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct SystemId {
+    pub(super) ty: TypeId,
+    path: &'static str,
+}
+
+impl SystemId {
+    pub(super) fn of<T: 'static>() -> Self {
+        Self { ty: TypeId::of::<T>(), path: type_name::<T>() }
+    }
+}
+
+/// Prints the full path. Kiln's own items print their public path, so that order and saves do not depend on Kiln's files.
+impl fmt::Display for SystemId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.path.rsplit_once("::") {
+            Some((_, name)) if is_built_in(self.path) => write!(f, "kiln_ecs::{name}"),
+            _ => f.write_str(self.path),
+        }
     }
 }

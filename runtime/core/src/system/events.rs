@@ -34,7 +34,7 @@ pub trait Event: Sized + Send + Sync + 'static {
 #[derive(Data, Clone)]
 pub struct EventQueue<E> {
     pub(super) events: Vec<E>,
-    /// How many came before `events`.
+    /// How many events have expired, which is also the number of the first of `events`.
     expired: u64,
     /// How many of `events` were sent before this frame.
     old: u64,
@@ -47,16 +47,16 @@ impl<E> Default for EventQueue<E> {
 }
 
 impl<E> EventQueue<E> {
-    /// Room for so many events is always kept.
-    const ALWAYS_KEPT: usize = 1024;
+    /// The queue never shrinks below this capacity.
+    const MIN_CAPACITY: usize = 1024;
 
     pub(super) fn sent(&self) -> u64 {
         self.expired.saturating_add(self.events.len() as u64)
     }
 
-    /// Those from number `kept_from` on do not expire.
+    /// Drops the events of earlier frames, except those numbered `kept_from` or higher.
     fn end_frame(&mut self, kept_from: u64) {
-        if self.events.len().max(Self::ALWAYS_KEPT) < self.events.capacity() / 4 {
+        if self.events.len().max(Self::MIN_CAPACITY) < self.events.capacity() / 4 {
             self.events.shrink_to(self.events.capacity() / 2);
         }
         let old = self.events.len().min(self.old.min(kept_from.saturating_sub(self.expired)) as usize);
@@ -108,13 +108,13 @@ pub struct EventReader<'r, E> {
 }
 
 impl<'r, E> EventReader<'r, E> {
-    /// The events that this system has not read yet, oldest first, without reading them.
+    /// The unread events, oldest first, without marking them as read.
     pub fn peek(&self) -> &'r [E] {
         let seen = usize::try_from(self.read.saturating_sub(self.queue.expired)).unwrap_or(usize::MAX);
         self.queue.events.get(seen..).unwrap_or_default()
     }
 
-    /// The events that this system has not read yet, oldest first.
+    /// The unread events, oldest first. They now count as read.
     pub fn read(&mut self) -> &'r [E] {
         let unread = self.peek();
         *self.read = self.queue.sent();
@@ -130,7 +130,7 @@ impl<E> fmt::Debug for EventReader<'_, E> {
 
 /// A system parameter that sends events of type `E`. In a parallel loop, each part pushes to a `Vec`.
 ///
-/// A system can have a reader of the same type, which gets these events on its next run.
+/// The same system can also have a reader of `E`, which gets these events on the system's next run.
 pub struct EventWriter<'r, E>(pub(super) &'r mut Vec<E>);
 
 impl<E> EventWriter<'_, E> {
@@ -171,7 +171,7 @@ impl World {
         self.resource_or_default::<EventQueue<E>>().events.push(event);
     }
 
-    /// The events that have not expired, oldest first. Between frames, those are the last frame's and any since.
+    /// The events that have not expired, oldest first.
     pub fn events<E: Event>(&self) -> &[E] {
         self.resource::<EventQueue<E>>().map_or(&[], |queue| &queue.events)
     }

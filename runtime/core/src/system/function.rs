@@ -63,17 +63,17 @@ pub trait Condition<Marker>: sealed::Test<Marker> {}
 
 impl<F: sealed::Test<Marker>, Marker> Condition<Marker> for F {}
 
-/// What the compiler has to say about a condition's parameters.
+/// Checks a condition's parameters at compile time.
 #[doc(hidden)]
 pub const fn check_condition<F: Condition<Marker>, Marker>(_condition: &F) -> Verdict {
     Verdict::on_condition(F::Params::TERM)
 }
 
-/// Lets a condition be called as a system's function is.
+/// Adapts a condition to the calling convention of systems.
 #[derive(Clone)]
-struct Testing<F>(F);
+struct AsSystem<F>(F);
 
-impl<F: sealed::Test<Marker>, Marker> sealed::Call<Testing<Marker>> for Testing<F> {
+impl<F: sealed::Test<Marker>, Marker> sealed::Call<AsSystem<Marker>> for AsSystem<F> {
     type Params = F::Params;
 
     #[inline(always)]
@@ -83,13 +83,15 @@ impl<F: sealed::Test<Marker>, Marker> sealed::Call<Testing<Marker>> for Testing<
 }
 
 mod sealed {
+    /// How a system function is called.
     pub trait Call<Marker>: Clone + Send + Sync + 'static {
         type Params: super::SystemParam;
 
-        /// Gives what a condition says, and otherwise `true`.
+        /// Returns a condition's answer, or `true` for a system.
         fn call(&self, params: <Self::Params as super::SystemParam>::Item<'_>) -> super::Result<bool>;
     }
 
+    /// How a condition is called.
     pub trait Test<Marker>: Clone + Send + Sync + 'static {
         type Params: super::SystemParam;
 
@@ -152,7 +154,7 @@ pub(super) enum Failure {
 }
 
 impl Failure {
-    /// `None` if a parameter only said that there is nothing to do.
+    /// `None` if a parameter only asked to skip the run, as an empty `Single` does.
     pub(super) fn into_error(self) -> Option<Error> {
         match self {
             Self::MissingParameter(error) if error.is_skip() => None,
@@ -161,8 +163,8 @@ impl Failure {
     }
 }
 
-/// A function with the state of its parameters.
-pub(super) trait Routine: Send {
+/// A system function together with the state of its parameters, with the types erased.
+pub(super) trait ErasedFunction: Send {
     /// # Safety
     /// As for [`SystemParam::fetch`] of all its parameters; and nothing else writes what their watchers read.
     unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure>;
@@ -171,12 +173,12 @@ pub(super) trait Routine: Send {
 struct Prepared<F: sealed::Call<Marker>, Marker> {
     function: F,
     state: <F::Params as SystemParam>::State,
-    /// The places of its parameters' watchers.
+    /// The indexes of the parameters' watchers.
     watchers: Range<usize>,
     marker: PhantomData<fn() -> Marker>,
 }
 
-impl<F: sealed::Call<Marker>, Marker> Routine for Prepared<F, Marker> {
+impl<F: sealed::Call<Marker>, Marker> ErasedFunction for Prepared<F, Marker> {
     unsafe fn run(&mut self, context: Context<'_>) -> Result<bool, Failure> {
         // SAFETY: the caller gives the access of the parameters and of their watchers. No parameter is in use while
         // the watchers look at the world.
@@ -198,7 +200,7 @@ impl<F: sealed::Call<Marker>, Marker> Routine for Prepared<F, Marker> {
             }
             F::Params::finish(&mut self.state, context);
             if const { F::Params::TERM.has_watchers() } {
-                (*context.own).watchers.absorb(self.watchers.clone(), context.world());
+                (*context.storage).watchers.absorb(self.watchers.clone(), context.world());
             }
             outcome.map_err(Failure::Returned)
         }
@@ -217,7 +219,7 @@ impl<'r> Recording<'r> {
     #[inline]
     unsafe fn begin(context: Context<'r>) -> Self {
         // SAFETY: nothing else borrows the commands, and no `&mut World` exists yet.
-        unsafe { (*context.own).commands.begin_run(context.world().store().handle_pool()) };
+        unsafe { (*context.storage).commands.begin_run(context.world().store().handle_pool()) };
         Self { context, has_finished: false }
     }
 }
@@ -226,51 +228,56 @@ impl Drop for Recording<'_> {
     #[inline]
     fn drop(&mut self) {
         // SAFETY: `begin` was promised that the parameters are gone by now.
-        unsafe { (*self.context.own).commands.end_run(self.has_finished) };
+        unsafe { (*self.context.storage).commands.end_run(self.has_finished) };
     }
 }
 
-/// Lets the watchers at `places` catch up, unless a `trial` of the parameters shows that the run cannot happen, which
-/// would use their changes up.
+/// Lets the watchers at `indexes` catch up. Catching up uses their changes up, so it is skipped if a `trial` of the
+/// parameters shows that the function cannot run.
 ///
 /// # Safety
-/// As for [`Routine::run`].
+/// As for [`ErasedFunction::run`].
 unsafe fn catch_up(
-    places: Range<usize>,
+    indexes: Range<usize>,
     context: Context<'_>,
     trial: &mut dyn FnMut() -> Result<()>,
 ) -> Result<(), Failure> {
     // SAFETY: the caller gives the access of the watchers, and no parameter is in use outside a trial.
     unsafe {
-        (*context.own).watchers.have_decided = false;
+        (*context.storage).watchers.have_decided = false;
         trial().map_err(Failure::MissingParameter)?;
-        if (*context.own).watchers.has_deciding() {
-            (*context.own).watchers.catch_up(places.clone(), Role::Deciding, context.world(), context.now);
-            (*context.own).watchers.have_decided = true;
+        if (*context.storage).watchers.has_deciding() {
+            (*context.storage).watchers.catch_up(
+                indexes.clone(),
+                Role::Deciding,
+                context.world(),
+                context.now,
+            );
+            (*context.storage).watchers.have_decided = true;
             trial().map_err(Failure::MissingParameter)?;
         }
-        (*context.own).watchers.catch_up(places, Role::Other, context.world(), context.now);
+        (*context.storage).watchers.catch_up(indexes, Role::Other, context.world(), context.now);
     }
     Ok(())
 }
 
-/// Makes a [`Routine`] for each schedule that has the system.
+/// Makes a fresh [`ErasedFunction`] for each schedule that has the function.
 #[derive(Clone)]
-pub(super) struct Blueprint {
+pub(super) struct FunctionFactory {
     pub(super) term: Term,
-    pub(super) prepare: Arc<dyn Fn(&mut Setup) -> Box<dyn Routine> + Send + Sync>,
+    pub(super) prepare: Arc<dyn Fn(&mut Setup) -> Box<dyn ErasedFunction> + Send + Sync>,
 }
 
-impl Blueprint {
+impl FunctionFactory {
     pub(super) fn of_condition<F: Condition<Marker>, Marker: 'static>(condition: F) -> Self {
-        Self::of::<_, Testing<Marker>>(Testing(condition))
+        Self::of::<_, AsSystem<Marker>>(AsSystem(condition))
     }
 
     pub(super) fn of<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
-        let prepare = move |setup: &mut Setup| -> Box<dyn Routine> {
-            let first_watcher = setup.own.watchers.len();
+        let prepare = move |setup: &mut Setup| -> Box<dyn ErasedFunction> {
+            let first_watcher = setup.storage.watchers.len();
             let state = F::Params::prepare(setup);
-            let watchers = first_watcher..setup.own.watchers.len();
+            let watchers = first_watcher..setup.storage.watchers.len();
             Box::new(Prepared { function: function.clone(), state, watchers, marker: PhantomData })
         };
         Self { term: F::Params::TERM, prepare: Arc::new(prepare) }

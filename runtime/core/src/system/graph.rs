@@ -1,8 +1,8 @@
-//! Running the systems of a stage on several threads, each as soon as those that it must follow have ended.
+//! Running the systems of a stage on several threads, each as soon as its predecessors have ended.
 //!
-//! The calling thread runs the light systems, and heavy ones when it has nothing else. Other threads are invited for
-//! heavy ones only, the longest first. They go on with whatever is ready, since the calling thread may be busy for long,
-//! and go back to the pool rather than wait, so that parallel loops can have them.
+//! The calling thread runs the light systems, and takes a heavy system when no light one is ready. Workers are invited
+//! only for heavy systems, longest first. A worker then goes on with whatever is ready, since the calling thread may be
+//! busy for long. A worker never waits: it returns to the pool, where parallel loops can use it.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -11,13 +11,14 @@ use kiln_ecs_base::workers::{Invitations, Workers};
 
 use super::node::Node;
 
-/// Which systems must follow which. Numbers are places in the stage.
+/// The dependencies among a stage's systems. Numbers are indexes within the stage.
 pub(super) struct Graph {
     followers: Vec<Vec<usize>>,
-    /// For a system that takes commands, the next such one. That may wait for it, and so must not start before it.
+    /// For a system that takes commands, the next system that does. The later may wait for the earlier's handles, so it
+    /// must not start first.
     next_to_take_commands: Vec<Option<usize>>,
-    /// How many each must follow, or see started.
-    leader_counts: Vec<usize>,
+    /// For each system, how many others must end, or start, before it can start.
+    predecessor_counts: Vec<usize>,
     /// Kept from frame to frame for its memory.
     progress: Mutex<Progress>,
     has_progressed: Condvar,
@@ -25,11 +26,11 @@ pub(super) struct Graph {
 
 #[derive(Default)]
 struct Progress {
-    /// The last time of each system, if another thread could usefully take it.
+    /// The last run time of each heavy system; `None` for a light system.
     weights: Vec<Option<Duration>>,
-    leaders_left: Vec<usize>,
+    predecessors_left: Vec<usize>,
     ready_light: Vec<usize>,
-    /// The longest last.
+    /// Sorted by run time, longest last.
     ready_heavy: Vec<usize>,
     /// The invitations that no thread has answered yet.
     invited: usize,
@@ -46,15 +47,15 @@ impl Progress {
         self.ready_heavy.insert(place, system);
     }
 
-    /// Notes that `system` has one leader fewer to wait for.
+    /// Notes that `system` has one predecessor fewer to wait for.
     fn release(&mut self, system: usize) {
-        self.leaders_left[system] -= 1;
-        if self.leaders_left[system] == 0 {
+        self.predecessors_left[system] -= 1;
+        if self.predecessors_left[system] == 0 {
             self.make_ready(system);
         }
     }
 
-    /// Light ones come first, since heavy ones may be waiting for them.
+    /// Light systems come first, since heavy systems may be waiting for them.
     fn take_ready(&mut self) -> Option<usize> {
         self.ready_light.pop().or_else(|| self.ready_heavy.pop())
     }
@@ -71,7 +72,7 @@ impl Graph {
     /// `first` is the position of the first of `nodes` in the schedule.
     pub(super) fn new(nodes: &[Node], first: usize) -> Self {
         let mut followers = vec![Vec::new(); nodes.len()];
-        let mut leader_counts = vec![0; nodes.len()];
+        let mut predecessor_counts = vec![0; nodes.len()];
         for (late, node) in nodes.iter().enumerate() {
             for (early, earlier) in nodes[..late].iter().enumerate() {
                 if earlier.place.band != node.place.band
@@ -79,31 +80,31 @@ impl Graph {
                     || earlier.conflicts_with(node).next().is_some()
                 {
                     followers[early].push(late);
-                    leader_counts[late] += 1;
+                    predecessor_counts[late] += 1;
                 }
             }
         }
         let mut next_to_take_commands = vec![None; nodes.len()];
-        let takers: Vec<_> = (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect();
-        for &[early, late] in takers.array_windows() {
+        let command_systems: Vec<_> = (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect();
+        for &[early, late] in command_systems.array_windows() {
             next_to_take_commands[early] = Some(late);
-            leader_counts[late] += 1;
+            predecessor_counts[late] += 1;
         }
         Self {
             followers,
             next_to_take_commands,
-            leader_counts,
+            predecessor_counts,
             progress: Mutex::default(),
             has_progressed: Condvar::new(),
         }
     }
 
-    /// Gets ready for a run of the nodes that it was made from.
+    /// Resets the progress for a new run. `nodes` are those that the graph was made from.
     pub(super) fn begin(&mut self, nodes: &[Node]) {
         let progress = self.progress.get_mut().unwrap_or_else(PoisonError::into_inner);
         progress.weights.clear();
         progress.weights.extend(nodes.iter().map(|node| node.is_heavy().then_some(node.stopwatch.time)));
-        progress.leaders_left.clone_from(&self.leader_counts);
+        progress.predecessors_left.clone_from(&self.predecessor_counts);
         progress.ready_light.clear();
         progress.ready_heavy.clear();
         progress.invited = 0;
@@ -111,12 +112,12 @@ impl Graph {
         progress.has_panicked = false;
         (0..nodes.len())
             .rev()
-            .filter(|&at| self.leader_counts[at] == 0)
+            .filter(|&at| self.predecessor_counts[at] == 0)
             .for_each(|at| progress.make_ready(at));
     }
 
-    /// Calls `run` at most once with each system since [`Graph::begin`], after it has returned for all that the system
-    /// must follow. Unless one panics, it is called with all.
+    /// Calls `run` once with each system, after `run` has returned for all the system's predecessors. After a panic no
+    /// further system starts. Call [`Graph::begin`] first.
     pub(super) fn run(&self, workers: &Workers, run: &(dyn Fn(usize) + Sync)) {
         workers.run_with_helpers(&|invitations| self.lead(invitations, run), &|invitations| {
             self.help(invitations, run)
@@ -157,9 +158,9 @@ impl Graph {
         run: &dyn Fn(usize),
     ) -> MutexGuard<'g, Progress> {
         /// Keeps the other threads from waiting for a system that has panicked.
-        struct Alarm<'g>(&'g Graph);
+        struct PanicGuard<'g>(&'g Graph);
 
-        impl Drop for Alarm<'_> {
+        impl Drop for PanicGuard<'_> {
             fn drop(&mut self) {
                 self.0.lock().has_panicked = true;
                 self.0.has_progressed.notify_one();
@@ -172,9 +173,9 @@ impl Graph {
         }
         progress.invite_for_the_rest(invitations);
         drop(progress);
-        let alarm = Alarm(self);
+        let guard = PanicGuard(self);
         run(system);
-        std::mem::forget(alarm);
+        std::mem::forget(guard);
 
         let mut progress = self.lock();
         progress.unfinished -= 1;

@@ -1,11 +1,10 @@
 //! The groups that every app has.
 
-use super::declaration::{Home, System, SystemGroup};
-use super::id::SystemId;
+use super::declaration::{ParentGroup, System, SystemGroup, SystemId};
 use crate::commands::Playback;
 
 fn top(group: System) -> System {
-    System { home: Home::Top, ..group }
+    System { parent_group: ParentGroup::Top, ..group }
 }
 
 macro_rules! groups {
@@ -38,8 +37,8 @@ groups! {
     PresentationGroup: |group| top(group);
     /// Runs at the start of the simulation group, once for each [fixed step](super::Time::fixed_step) that has passed.
     FixedStepGroup: |group| group.order_first();
-    /// Updates world matrices. It runs after the other ordinary members of the simulation group, but for those that ask
-    /// to come after it.
+    /// Updates world matrices. It runs after the other ordinary members of the simulation group, except those that are
+    /// ordered after it.
     TransformGroup: |group| group;
     /// Runs at the end of the simulation group.
     LateSimulationGroup: |group| group.order_last();
@@ -53,7 +52,7 @@ groups! {
     PostBakingGroup: |group| top(group).baking();
 }
 
-/// Holds the start-up systems. A schedule has this group only if there are any.
+/// Existence the start-up systems. A schedule has this group only if there are any.
 pub(super) struct Startup;
 
 impl SystemGroup for Startup {
@@ -62,7 +61,7 @@ impl SystemGroup for Startup {
     }
 }
 
-/// Holds the systems that run on entering or leaving a state. A schedule has it only if there are any.
+/// Existence the systems that run on entering or leaving a state. A schedule has this group only if there are any.
 pub(super) struct Transitions;
 
 impl SystemGroup for Transitions {

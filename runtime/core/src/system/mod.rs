@@ -1,8 +1,13 @@
 //! Systems: their parameters, time, events, groups, order and execution.
 //!
-//! A [`System`] declares a function and its options. `order` sorts the declarations into a tree of groups, and each
-//! becomes a `node` of a [`Schedule`], with the state of its parameters. A frame walks the tree (`run`). Neighbouring
-//! nodes that can share the world form a `stage`, in which those that do not conflict may take their `turn` at once.
+//! From a declaration to a run:
+//!
+//! 1. `declaration`: a [`System`] is a `function` of `param`eters, with options.
+//! 2. `order` sorts the selected declarations into a tree of `groups`.
+//! 3. `schedule`: each declaration becomes a `node`, which holds its `conditions`, `locals` and `watchers`.
+//! 4. `run` walks the tree in each frame. Neighbouring nodes that can share the world form a `stage`, whose `graph` says
+//!    which of them may run in parallel.
+//! 5. `turn`: a node asks its conditions, calls its hooks and runs its body.
 
 mod conditions;
 mod declaration;
@@ -10,30 +15,26 @@ mod events;
 mod function;
 mod graph;
 mod groups;
-mod id;
-mod kept;
-mod lent;
+mod locals;
 mod node;
 mod observer;
-mod occasion;
 mod order;
 mod param;
-mod readers;
 mod report;
 mod run;
 mod schedule;
+mod snapshot;
 mod stage;
-mod state;
 mod states;
-mod stopwatch;
 mod switches;
 mod time;
 mod timer;
 mod turn;
 mod watchers;
+mod world_cell;
 
 pub use conditions::Requirement;
-pub(crate) use declaration::FrameWork;
+pub(crate) use declaration::TransformHooks;
 pub use declaration::{Checked, Declares, Passes, System, SystemGroup, SystemRegistration};
 pub use events::{Event, EventQueue, EventReader, EventWriter};
 pub use function::{Condition, SystemFunction, SystemOutput, check_condition};
@@ -50,7 +51,7 @@ pub use param::{
 };
 pub use report::{Ambiguity, SystemInfo};
 pub use schedule::Schedule;
-pub use state::SystemState;
+pub use snapshot::SystemState;
 pub use states::{Current, During, State, StateMachine, StatePattern, Within};
 pub use time::Time;
 pub use timer::Timer;

@@ -1,15 +1,17 @@
-//! One system or group in a schedule: what it uses, and what it keeps between runs.
+//! A system or group in a schedule: what it accesses, and what it keeps between runs.
 
+use std::time::Duration;
+
+use kiln_ecs_base::clock::Instant;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::workers::{WORTH_SHARING, loops_shared_here};
 
 use super::conditions::Conditions;
-use super::declaration::{FrameWork, System};
-use super::function::{Blueprint, Failure, Routine};
-use super::id::SystemId;
+use super::declaration::{System, SystemId, TransformHooks};
+use super::function::{ErasedFunction, Failure, FunctionFactory};
 use super::order::Place;
-use super::param::{Own, Setup};
-use super::states::{Edge, StateTest};
-use super::stopwatch::Stopwatch;
+use super::param::{ParamStorage, Setup};
+use super::states::{StateTest, StateTrigger};
 use crate::commands::Playback;
 use crate::component::ComponentType;
 use crate::query::{Access, CheckedUses, Identities, Plan, Subject};
@@ -18,20 +20,20 @@ use crate::storage::Version;
 // What each turn reads comes first, so that a frame of many light systems stays in the cache.
 #[repr(C, align(64))]
 pub(super) struct Node {
-    pub(super) body: Option<Box<dyn Routine>>,
+    pub(super) body: Option<Box<dyn ErasedFunction>>,
     pub(super) last_run: Version,
     pub(super) conditions: Conditions,
-    /// Says whether a running node's turn counts.
-    pub(super) interval: Option<Box<dyn Routine>>,
+    /// The timer of `every`, which returns whether the node is due.
+    pub(super) interval: Option<Box<dyn ErasedFunction>>,
     pub(super) stopwatch: Stopwatch,
-    /// Whether its latest turn counted.
+    /// Whether the node was running and due in its latest turn.
     pub(super) is_due: bool,
-    /// Whether only its switch and conditions decide if it runs, and it can share the world.
+    /// Whether the node can take the fast path: it shares the world, and only its switch and stateless conditions gate it.
     pub(super) is_plain: bool,
     pub(super) is_enabled: bool,
     pub(super) is_running: bool,
     pub(super) takes_commands: bool,
-    /// Whether it has the world to itself, or must stay on the main thread.
+    /// Whether the node needs the world to itself, or must stay on the main thread.
     pub(super) runs_alone: bool,
 
     /// With `require_any_query`, the plans of the body's queries.
@@ -39,22 +41,22 @@ pub(super) struct Node {
     /// Whether a condition can use up changes or events, and something after it can still prevent the run.
     pub(super) needs_checkpoint: bool,
     pub(super) state_tests: Vec<StateTest>,
-    /// The transitions that it runs on, if it is in no ordinary group.
-    pub(super) edges: Vec<Edge>,
-    /// Whether it takes `&World`, and could otherwise run beside others.
+    /// The transitions that the node runs on. Empty for a member of a group.
+    pub(super) state_triggers: Vec<StateTrigger>,
+    /// Whether the node takes `&World` and writes nothing, so that it can run beside other such nodes.
     pub(super) only_reads_world: bool,
-    /// The relations that its queries can retarget, whose indexes catch up after it.
+    /// The relations that the node's queries can retarget. Their indexes catch up after the node has run.
     pub(super) written_relations: Vec<ComponentType>,
-    /// Whether what it has seen stays out of snapshots and saves.
+    /// Whether the memory of the node's watchers stays out of snapshots and saves.
     pub(super) is_mirror: bool,
-    pub(super) frame_work: Option<FrameWork>,
-    /// Whether one of its functions takes `&mut World`.
+    pub(super) transform_hooks: Option<TransformHooks>,
+    /// Whether the body, a hook or a condition takes `&mut World`.
     pub(super) writes_world: bool,
-    pub(super) own: Own,
-    pub(super) hooks: [Option<Box<dyn Routine>>; 4],
-    /// Those of the body, and of each hook, condition and watcher.
+    pub(super) storage: ParamStorage,
+    pub(super) hooks: [Option<Box<dyn ErasedFunction>>; 4],
+    /// The accesses of the body, and of each hook, condition and watcher.
     pub(super) uses: Vec<CheckedUses>,
-    /// When its commands play back unless they say otherwise; `None` for at once.
+    /// The default playback point of the node's commands; `None` plays them at once.
     pub(super) playback: Option<Playback>,
     pub(super) id: SystemId,
     pub(super) name: String,
@@ -62,7 +64,7 @@ pub(super) struct Node {
 }
 
 impl Node {
-    /// Adds the resources that it needs to `resources`.
+    /// Adds the resources that the node's parameters need to `resources`.
     pub(super) fn new(
         (system, place): (System, Place),
         playback: Option<Playback>,
@@ -70,7 +72,7 @@ impl Node {
         resources: &mut Vec<ComponentType>,
     ) -> Result<Self> {
         let name = system.id.to_string();
-        let blueprints = system.body.iter().chain(system.hooks.iter().flatten());
+        let factories = system.body.iter().chain(system.hooks.iter().flatten());
         let requirements = system.requirements.iter().map(|requirement| (requirement, true));
         let conditions = system.conditions.iter().map(|(condition, wanted)| (condition, *wanted));
         let conditions: Vec<_> = requirements.chain(conditions).collect();
@@ -78,32 +80,33 @@ impl Node {
         if let Some(reason) = tests().find_map(|condition| condition.term.unfit_for_conditions()) {
             return Err(Error::new(ErrorKind::Setup, reason).in_system(&name));
         }
-        let blueprints = blueprints.chain(tests());
-        let uses = blueprints.map(|blueprint| identities.check(&blueprint.term)).collect::<Result<Vec<_>>>();
+        let factories = factories.chain(tests());
+        let uses = factories.map(|factory| identities.check(&factory.term)).collect::<Result<Vec<_>>>();
         let mut uses = uses.map_err(|error| error.in_system(&name))?;
         let mut setup = Setup::default();
         let prepare =
-            |blueprint: &Option<Blueprint>, setup: &mut Setup| Some((blueprint.as_ref()?.prepare)(setup));
+            |factory: &Option<FunctionFactory>, setup: &mut Setup| Some((factory.as_ref()?.prepare)(setup));
         let body = prepare(&system.body, &mut setup);
         let body_can_skip = setup.can_skip;
         let required_queries = system.needs_any_query.then(|| setup.queries.iter().map(Plan::new).collect());
         let hooks = system.hooks.each_ref().map(|hook| prepare(hook, &mut setup));
         let conditions = Conditions::new(&conditions, &mut setup);
-        setup.own.kept.stop_sharing();
+        setup.storage.locals.stop_sharing();
         let interval = prepare(&system.interval, &mut setup);
-        resources.extend(system.edges.iter().map(|edge| edge.resource));
+        resources.extend(system.state_triggers.iter().map(|trigger| trigger.resource));
         if !setup.subscriptions.is_empty() {
             let error = Error::new(ErrorKind::Setup, "only an observer can take `On`");
             return Err(error
                 .with_help("declare it with `#[observer]` in place of `#[system]`")
                 .in_system(&name));
         }
-        let watched = setup.own.watchers.check(&uses, identities).map_err(|error| error.in_system(&name))?;
+        let watched =
+            setup.storage.watchers.check(&uses, identities).map_err(|error| error.in_system(&name))?;
         uses.extend(watched);
         resources.append(&mut setup.resources);
         let all_uses = || uses.iter().flat_map(CheckedUses::iter);
         let takes_commands =
-            all_uses().any(|used| matches!(used.subject, Subject::Own(crate::query::Holding::Commands)));
+            all_uses().any(|used| matches!(used.subject, Subject::Own(crate::query::SystemPart::Commands)));
         let playback = playback.filter(|_| !system.plays_commands_at_once);
         let is_exclusive = all_uses().any(|used| {
             matches!(
@@ -112,18 +115,20 @@ impl Node {
             )
         });
         let written_relations: Vec<_> = all_uses().filter_map(|used| used.written_relation()).collect();
-        let is_bound =
-            system.stays_on_main_thread || !system.edges.is_empty() || (takes_commands && playback.is_none());
+        let stays_on_main_thread = system.stays_on_main_thread
+            || !system.state_triggers.is_empty()
+            || (takes_commands && playback.is_none());
         let only_reads = all_uses().all(|used| match used.subject {
             Subject::NonSend => false,
             Subject::Own(_) => true,
             _ => matches!(used.access, Access::Peek | Access::Read),
         });
-        let only_reads_world = is_exclusive && only_reads && !is_bound && !takes_commands && body.is_some();
+        let only_reads_world =
+            is_exclusive && only_reads && !stays_on_main_thread && !takes_commands && body.is_some();
         let writes_world =
             all_uses().any(|used| matches!((used.subject, used.access), (Subject::World, Access::Write)));
-        let consumes_changes = conditions.consume_changes(&setup.own);
-        let runs_alone = is_exclusive || !written_relations.is_empty() || is_bound;
+        let consumes_changes = conditions.consume_changes(&setup.storage);
+        let runs_alone = is_exclusive || !written_relations.is_empty() || stays_on_main_thread;
         Ok(Self {
             is_plain: required_queries.is_none() && interval.is_none() && !consumes_changes && !runs_alone,
             needs_checkpoint: consumes_changes
@@ -134,7 +139,7 @@ impl Node {
             interval,
             is_due: false,
             writes_world,
-            frame_work: system.frame_work,
+            transform_hooks: system.transform_hooks,
             required_queries,
             last_run: Version::START,
             is_enabled: true,
@@ -145,14 +150,14 @@ impl Node {
             only_reads_world,
             written_relations,
             is_mirror: system.is_mirror,
-            own: setup.own,
+            storage: setup.storage,
             hooks,
             uses,
             playback,
             id: system.id,
             name,
             place,
-            edges: system.edges,
+            state_triggers: system.state_triggers,
         })
     }
 
@@ -160,20 +165,64 @@ impl Node {
         self.body.is_none()
     }
 
-    /// Whether another thread could usefully take it.
+    /// Whether the node is worth handing to another thread.
     pub(super) fn is_heavy(&self) -> bool {
         self.is_running && self.stopwatch.is_heavy()
     }
 
-    /// The types that keep it from running beside `other`.
+    /// The names of the types over which this node conflicts with `other`.
     pub(super) fn conflicts_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'static str> {
-        self.uses.iter().flat_map(|own| other.uses.iter().flat_map(|theirs| own.conflicts_with(theirs)))
+        self.uses.iter().flat_map(|ours| other.uses.iter().flat_map(|theirs| ours.conflicts_with(theirs)))
     }
 
     #[cold]
-    pub(super) fn blame(&self, failure: Failure, outcome: &mut Result<()>) {
+    pub(super) fn report(&self, failure: Failure, outcome: &mut Result<()>) {
         if let Some(error) = failure.into_error() {
             error.in_system(&self.name).add_to(outcome);
         }
+    }
+}
+
+/// Reading the clock would be a large share of a quicker run, so quicker systems are timed only now and then.
+const ALWAYS_TIMED: Duration = Duration::from_micros(5);
+const RUNS_BETWEEN_TIMINGS: u8 = 127;
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct Stopwatch {
+    /// The length of the latest timed run.
+    pub(super) time: Duration,
+    untimed_runs_left: u8,
+    /// Whether that run kept the threads busy by itself.
+    ran_parallel_loops: bool,
+}
+
+impl Stopwatch {
+    /// Whether the next run should be timed.
+    #[inline(always)]
+    pub(super) fn is_due(&self) -> bool {
+        self.untimed_runs_left == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn count_untimed_run(&mut self) {
+        self.untimed_runs_left -= 1;
+    }
+
+    #[inline(never)]
+    pub(super) fn timing(run: impl FnOnce()) -> Self {
+        let shared_before = loops_shared_here();
+        let start = Instant::now();
+        run();
+        let time = start.elapsed();
+        Self {
+            time,
+            untimed_runs_left: if time < ALWAYS_TIMED { RUNS_BETWEEN_TIMINGS } else { 0 },
+            ran_parallel_loops: loops_shared_here() != shared_before,
+        }
+    }
+
+    /// Whether the system is worth handing to another thread.
+    pub(super) fn is_heavy(&self) -> bool {
+        self.time >= WORTH_SHARING && !self.ran_parallel_loops
     }
 }

@@ -1,4 +1,4 @@
-//! From declarations to one order.
+//! Sorting declarations into the order in which they run.
 
 use std::any::TypeId;
 use std::collections::BTreeSet;
@@ -8,10 +8,10 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::registration::registered;
 use kiln_ecs_base::selection::Selection;
 
-use super::declaration::{Home, System, SystemGroup, SystemRegistration};
+use super::declaration::{ParentGroup, System, SystemGroup, SystemId, SystemRegistration};
 use super::groups::{self, BakingGroup, SimulationGroup, Startup, Transitions};
-use super::id::SystemId;
 
+/// The part of its group in which a system runs, as `order_first` and `order_last` say.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Band {
     First,
@@ -19,16 +19,16 @@ pub(super) enum Band {
     Last,
 }
 
-/// A system's place in the tree. Numbers are positions in the list that it is in.
+/// A system's place in the tree of groups. Numbers are indexes into the list of systems.
 #[derive(Clone)]
 pub(super) struct Place {
     pub(super) parent: Option<usize>,
     pub(super) band: Band,
-    /// The siblings that constraints put after it.
+    /// The siblings that constraints put after the system.
     pub(super) followers: Vec<usize>,
 }
 
-/// The selected systems and groups of frames, or of baking, in the order they run: each group before its members.
+/// The selected systems and groups, for frames or for baking, in the order they run: each group before its members.
 pub(super) fn arrange(selection: &Selection, for_baking: bool) -> Result<Vec<(System, Place)>> {
     let mut tree = Tree::gather(selection)?;
     let mut outcome = Ok(());
@@ -40,16 +40,16 @@ pub(super) fn arrange(selection: &Selection, for_baking: bool) -> Result<Vec<(Sy
     let mut order = Vec::new();
     tree.list(None, &mut order)?;
     let is_left_out =
-        |at: usize| tree.line(at).any(|above| selection.excludes_item(tree.systems[above].id.ty));
+        |at: usize| tree.ancestors(at).any(|above| selection.excludes_item(tree.systems[above].id.ty));
     order.retain(|&at| tree.is_baking(at) == for_baking && !is_left_out(at));
     let positions: HashMap<_, _> = order.iter().copied().zip(0..).collect();
     let arranged = order.iter().map(|&at| {
-        let Place { parent, band, followers } = &tree.places[at];
+        let Place { parent, band, followers } = &tree.indexes[at];
         // A follower that was left out hands on its own followers.
         let mut reached = followers.clone();
         let mut next = 0;
         while let Some(&follower) = reached.get(next) {
-            for further in tree.places[follower].followers.iter().filter(|_| is_left_out(follower)) {
+            for further in tree.indexes[follower].followers.iter().filter(|_| is_left_out(follower)) {
                 if !reached.contains(further) {
                     reached.push(*further);
                 }
@@ -65,29 +65,30 @@ pub(super) fn arrange(selection: &Selection, for_baking: bool) -> Result<Vec<(Sy
     Ok(arranged.collect())
 }
 
-fn refusal(message: String, help: impl Into<String>) -> Error {
+fn setup_error(message: String, help: impl Into<String>) -> Error {
     Error::new(ErrorKind::Setup, message).with_help(help)
 }
 
 fn group_of(system: &System) -> Option<System> {
-    match system.home {
-        Home::Top => None,
-        Home::Group(declare) => Some(declare()),
-        Home::Default if system.is_startup => Some(Startup::declaration()),
-        Home::Default if !system.edges.is_empty() => Some(Transitions::declaration()),
-        Home::Default if system.is_baking => Some(BakingGroup::declaration()),
-        Home::Default => Some(SimulationGroup::declaration()),
+    match system.parent_group {
+        ParentGroup::Top => None,
+        ParentGroup::Group(declare) => Some(declare()),
+        ParentGroup::Default if system.is_startup => Some(Startup::declaration()),
+        ParentGroup::Default if !system.state_triggers.is_empty() => Some(Transitions::declaration()),
+        ParentGroup::Default if system.is_baking => Some(BakingGroup::declaration()),
+        ParentGroup::Default => Some(SimulationGroup::declaration()),
     }
 }
 
+/// The selected systems, with their groups and constraints.
 struct Tree {
     /// Sorted by path, so that a lower number wins a tie and link order does not show.
     systems: Vec<System>,
-    places: Vec<Place>,
+    indexes: Vec<Place>,
     by_type: HashMap<TypeId, usize>,
     /// The registered systems and groups that the selection does not take.
     unselected: Vec<System>,
-    /// Constraints between members of different groups, by the pair of siblings that they order.
+    /// For each pair of siblings that is ordered because of their descendants, the pair that the constraint named.
     lifted: HashMap<[usize; 2], [usize; 2]>,
 }
 
@@ -111,10 +112,10 @@ impl Tree {
                 systems.push(added);
                 continue;
             };
-            let was_top = matches!(declared.home, Home::Top);
+            let was_top = matches!(declared.parent_group, ParentGroup::Top);
             declared.merge(added);
-            if was_top && !matches!(declared.home, Home::Top) {
-                return Err(refusal(
+            if was_top && !matches!(declared.parent_group, ParentGroup::Top) {
+                return Err(setup_error(
                     format!("`{}` is a top-level group, so it cannot be moved", declared.id),
                     "remove `update_in_group`, `startup`, `on_enter` or `on_exit` from it",
                 ));
@@ -131,7 +132,7 @@ impl Tree {
         let place = |system: &System| {
             let band = match (system.is_first, system.is_last) {
                 (true, true) => {
-                    return Err(refusal(
+                    return Err(setup_error(
                         format!("`{}` cannot be both first and last", system.id),
                         "keep one of them",
                     ));
@@ -146,18 +147,18 @@ impl Tree {
                 followers: Vec::new(),
             })
         };
-        let places = systems.iter().map(place).collect::<Result<_>>()?;
-        let tree = Self { systems, places, by_type, unselected, lifted: HashMap::default() };
+        let indexes = systems.iter().map(place).collect::<Result<_>>()?;
+        let tree = Self { systems, indexes, by_type, unselected, lifted: HashMap::default() };
         tree.check_nesting().map(|()| tree)
     }
 
-    /// `at`, then the groups above it.
-    fn line(&self, at: usize) -> impl Iterator<Item = usize> {
-        std::iter::successors(Some(at), |&at| self.places[at].parent)
+    /// The system `at`, then each group above it.
+    fn ancestors(&self, at: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(at), |&at| self.indexes[at].parent)
     }
 
     fn is_baking(&self, at: usize) -> bool {
-        self.line(at).last().is_some_and(|top| self.systems[top].is_baking)
+        self.ancestors(at).last().is_some_and(|top| self.systems[top].is_baking)
     }
 
     fn name(&self, at: usize) -> SystemId {
@@ -166,11 +167,12 @@ impl Tree {
 
     fn check_nesting(&self) -> Result<()> {
         let count = self.systems.len();
-        let has_two_homes = |system: &&System| {
-            !system.edges.is_empty() && (system.is_baking || !matches!(system.home, Home::Default))
+        let has_group_and_transition = |system: &&System| {
+            !system.state_triggers.is_empty()
+                && (system.is_baking || !matches!(system.parent_group, ParentGroup::Default))
         };
-        if let Some(system) = self.systems.iter().find(has_two_homes) {
-            return Err(refusal(
+        if let Some(system) = self.systems.iter().find(has_group_and_transition) {
+            return Err(setup_error(
                 format!(
                     "`{}` runs on entering or leaving a state, so it cannot be in a group too",
                     system.id
@@ -180,10 +182,12 @@ impl Tree {
         }
         let is_misplaced = |system: &&System| {
             system.is_startup
-                && (system.is_baking || !system.edges.is_empty() || !matches!(system.home, Home::Default))
+                && (system.is_baking
+                    || !system.state_triggers.is_empty()
+                    || !matches!(system.parent_group, ParentGroup::Default))
         };
         if let Some(system) = self.systems.iter().find(is_misplaced) {
-            return Err(refusal(
+            return Err(setup_error(
                 format!(
                     "`{}` runs once at start-up, so it cannot be in a group or a transition too",
                     system.id
@@ -191,14 +195,16 @@ impl Tree {
                 "remove the other option, or give `startup` to the group instead",
             ));
         }
-        if let Some(at) = (0..count).find(|&at| self.line(at).skip(1).take(count).any(|above| above == at)) {
-            return Err(refusal(
+        if let Some(at) =
+            (0..count).find(|&at| self.ancestors(at).skip(1).take(count).any(|above| above == at))
+        {
+            return Err(setup_error(
                 format!("group `{}` is inside itself", self.name(at)),
                 "change an `update_in_group`",
             ));
         }
         match (0..count).find(|&at| self.systems[at].is_baking && !self.is_baking(at)) {
-            Some(at) => Err(refusal(
+            Some(at) => Err(setup_error(
                 format!("`{}` is marked `baking`, but its group runs in frames", self.name(at)),
                 "put it in one of the baking groups, or remove `baking`",
             )),
@@ -217,7 +223,7 @@ impl Tree {
                 Some(&other) => self.put_before(other, at)?,
                 None if self.unselected.iter().any(|system| system.id == target) => {}
                 None => {
-                    return Err(refusal(
+                    return Err(setup_error(
                         format!(
                             "`{}` is ordered against `{target}`, which is not a system or a group",
                             self.name(at)
@@ -255,10 +261,10 @@ impl Tree {
         }
     }
 
-    /// Orders two systems, by way of the groups above them that are siblings.
+    /// Orders two systems. If they are in different groups, this orders those of their ancestors that are siblings.
     fn put_before(&mut self, early: usize, late: usize) -> Result<()> {
         let cannot = |reason: String, help: &str| {
-            Err(refusal(
+            Err(setup_error(
                 format!("`{}` cannot run before `{}`: {reason}", self.name(early), self.name(late)),
                 help,
             ))
@@ -266,7 +272,7 @@ impl Tree {
         if self.is_baking(early) != self.is_baking(late) {
             return cannot("one runs in baking and the other in frames".into(), "remove the constraint");
         }
-        let from_top = |at| self.line(at).collect::<Vec<_>>().into_iter().rev();
+        let from_top = |at| self.ancestors(at).collect::<Vec<_>>().into_iter().rev();
         let Some((first, second)) = from_top(early).zip(from_top(late)).find(|(a, b)| a != b) else {
             let reason = if early == late { "that is itself" } else { "one is inside the other" };
             return cannot(
@@ -274,35 +280,35 @@ impl Tree {
                 "remove the constraint; inside a group, use `order_first` or `order_last`",
             );
         };
-        let bands = (self.places[first].band, self.places[second].band);
+        let bands = (self.indexes[first].band, self.indexes[second].band);
         if bands.0 > bands.1 {
             let (at, option) =
                 if bands.1 == Band::First { (second, "order_first") } else { (first, "order_last") };
             let reason = format!("`{}` is `{option}` in its group", self.name(at));
             return cannot(reason, &format!("make the other `{option}` too, or remove the constraint"));
         }
-        self.places[first].followers.push(second);
+        self.indexes[first].followers.push(second);
         if [first, second] != [early, late] {
             self.lifted.insert([first, second], [early, late]);
         }
         Ok(())
     }
 
-    /// Appends the members of `group`, each followed by its own.
+    /// Appends the members of `group` in order, each nested group followed by its members.
     fn list(&self, group: Option<usize>, order: &mut Vec<usize>) -> Result<()> {
-        let members = || (0..self.places.len()).filter(|&at| self.places[at].parent == group);
-        let mut awaited = vec![0_usize; self.places.len()];
-        members().flat_map(|at| &self.places[at].followers).for_each(|&follower| awaited[follower] += 1);
+        let members = || (0..self.indexes.len()).filter(|&at| self.indexes[at].parent == group);
+        let mut awaited = vec![0_usize; self.indexes.len()];
+        members().flat_map(|at| &self.indexes[at].followers).for_each(|&follower| awaited[follower] += 1);
         // Whatever a system is called, it moves entities before their matrices are made, unless it asks to come after.
         let is_transform_group = |at: usize| self.name(at) == SystemId::of::<groups::TransformGroup>();
-        let key = |at: usize| ((self.places[at].band, is_transform_group(at)), at);
+        let key = |at: usize| ((self.indexes[at].band, is_transform_group(at)), at);
         let mut free: BTreeSet<_> = members().filter(|&at| awaited[at] == 0).map(key).collect();
         while let Some((_, at)) = free.pop_first() {
             order.push(at);
             if self.systems[at].body.is_none() {
                 self.list(Some(at), order)?;
             }
-            for &follower in &self.places[at].followers {
+            for &follower in &self.indexes[at].followers {
                 awaited[follower] -= 1;
                 free.extend((awaited[follower] == 0).then(|| key(follower)));
             }
@@ -311,12 +317,12 @@ impl Tree {
         if stuck.is_empty() { Ok(()) } else { Err(self.cycle_among(&stuck)) }
     }
 
-    /// Each of `stuck` waits for another, so walking backwards must come round.
+    /// Names a cycle. Each of `stuck` waits for another of them, so walking backwards must reach a system twice.
     fn cycle_among(&self, stuck: &[usize]) -> Error {
         let mut walk = vec![stuck[0]];
         let mut cycle = loop {
             let last = walk[walk.len() - 1];
-            let awaited = stuck.iter().find(|&&other| self.places[other].followers.contains(&last));
+            let awaited = stuck.iter().find(|&&other| self.indexes[other].followers.contains(&last));
             let awaited = *awaited.expect("a stuck system waits for a stuck one");
             match walk.iter().position(|&seen| seen == awaited) {
                 Some(start) => break walk.split_off(start),
@@ -333,6 +339,6 @@ impl Tree {
         let causes = cycle.array_windows().filter_map(|pair| self.lifted.get(pair));
         let causes: String = causes.map(|pair| format!(", to have {}", chain(pair))).collect();
         let message = format!("the order of systems has a cycle: {}{causes}", chain(&cycle));
-        refusal(message, "remove one of those `update_before` or `update_after` constraints")
+        setup_error(message, "remove one of those `update_before` or `update_after` constraints")
     }
 }

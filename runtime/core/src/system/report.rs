@@ -3,8 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use super::declaration::SystemId;
 use super::groups::TransformGroup;
-use super::id::SystemId;
 use super::node::Node;
 use super::schedule::Schedule;
 use crate::component::short_type_name;
@@ -21,8 +21,8 @@ impl<'s> SystemInfo<'s> {
         &self.nodes[self.at]
     }
 
-    /// It, then the groups above it.
-    fn line(self) -> impl Iterator<Item = Self> {
+    /// This system, then each group above it.
+    fn ancestors(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |info| info.group())
     }
 
@@ -31,22 +31,22 @@ impl<'s> SystemInfo<'s> {
         &self.node().name
     }
 
-    /// Whether it is a group.
+    /// Whether this is a group.
     pub fn is_group(self) -> bool {
         self.node().is_group()
     }
 
-    /// The group that it is a member of.
+    /// The parent group; `None` for a top-level group.
     pub fn group(self) -> Option<Self> {
         self.node().place.parent.map(|at| Self { at, ..self })
     }
 
-    /// How many groups are above it.
+    /// How many groups are above this system.
     pub fn depth(self) -> usize {
-        self.line().count() - 1
+        self.ancestors().count() - 1
     }
 
-    /// Whether it ran in its latest turn.
+    /// Whether the system was running, rather than idle, in its latest turn.
     pub fn is_running(self) -> bool {
         self.node().is_running
     }
@@ -56,14 +56,14 @@ impl<'s> SystemInfo<'s> {
     /// A system that takes under 5 µs is timed on one run in 128.
     pub fn time(self) -> Duration {
         let inside = (self.at..self.nodes.len()).map(|at| Self { at, ..self });
-        let inside = inside.take_while(|info| info.line().any(|above| above.at == self.at));
+        let inside = inside.take_while(|info| info.ancestors().any(|above| above.at == self.at));
         inside
             .filter(|info| info.is_running() && !info.is_group())
             .map(|info| info.node().stopwatch.time)
             .sum()
     }
 
-    /// The members of its group that constraints put after it.
+    /// The siblings that constraints put after this system.
     pub fn followers(self) -> impl Iterator<Item = Self> {
         let mut followers = self.node().place.followers.clone();
         followers.sort_unstable();
@@ -71,9 +71,9 @@ impl<'s> SystemInfo<'s> {
         followers.into_iter().map(move |at| Self { at, ..self })
     }
 
-    /// Whether something other than their paths puts it before `later`.
+    /// Whether something other than the tie-break by path puts this system before `later`.
     fn is_ordered_before(self, later: Self) -> bool {
-        let from_top = |info: Self| info.line().collect::<Vec<_>>().into_iter().rev();
+        let from_top = |info: Self| info.ancestors().collect::<Vec<_>>().into_iter().rev();
         let Some((first, second)) = from_top(self).zip(from_top(later)).find(|(a, b)| a.at != b.at) else {
             return true;
         };
@@ -101,11 +101,11 @@ impl fmt::Debug for SystemInfo<'_> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Ambiguity<'s> {
-    /// The one that runs first.
+    /// The system that runs first.
     pub first: SystemInfo<'s>,
-    /// The one that runs second.
+    /// The system that runs second.
     pub second: SystemInfo<'s>,
-    /// The types that one writes and the other uses.
+    /// The types that one of the two writes and the other uses.
     pub types: Vec<String>,
 }
 

@@ -1,15 +1,13 @@
-//! Running groups, and playing commands back between them.
+//! Running groups, ticks and state transitions, and playing commands back between them.
 
 use std::ops::Range;
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
-use super::declaration::FrameWork;
+use super::declaration::{SystemId, TransformHooks};
 use super::groups::{FixedStepGroup, playback_around};
-use super::id::SystemId;
 use super::node::Node;
-use super::readers;
-use super::stage::Stage;
+use super::stage::{Stage, run_readers};
 use super::states::{Phase, StateMachine};
 use super::switches::Switches;
 use super::time::Time;
@@ -18,16 +16,17 @@ use crate::entity_scene::SceneId;
 use crate::storage::Version;
 use crate::world::World;
 
-/// How a group runs its members. Numbers are positions among the schedule's nodes.
+/// How a group runs its members. Numbers are indexes into the schedule's nodes.
 pub(super) struct Group {
     pub(super) node: usize,
-    /// Just past its last descendant.
+    /// The index just past the group's last descendant.
     pub(super) end: usize,
     pub(super) steps: Vec<Step>,
     playback: Option<[Playback; 2]>,
     is_fixed_step: bool,
 }
 
+/// Consecutive members of a group that are run in the same way.
 pub(super) enum Step {
     Together(Stage),
     Alone(usize),
@@ -36,7 +35,7 @@ pub(super) enum Step {
     Group(Group),
 }
 
-/// Whether the node after `readers` is one too, and need not follow any of them.
+/// Whether the node after `readers` also only reads the world, and is not ordered after any of them.
 fn can_join(nodes: &[Node], readers: Range<usize>) -> bool {
     let next = &nodes[readers.end];
     let leads =
@@ -77,7 +76,7 @@ impl Group {
             || self.steps.iter().any(|step| matches!(step, Step::Group(inner) if inner.has_fixed_step()))
     }
 
-    /// The group at `node`, if it is this one or inside it.
+    /// Finds the group at `node` among this group and its descendants.
     pub(super) fn find(&mut self, node: usize) -> Option<&mut Self> {
         if self.node == node {
             return Some(self);
@@ -88,35 +87,35 @@ impl Group {
     }
 }
 
-/// One pass over some groups.
+/// What is borrowed from a schedule and its world while groups run.
 pub(super) struct Pass<'a> {
     pub(super) world: &'a mut World,
     pub(super) nodes: &'a mut [Node],
     /// The nodes that take commands.
-    pub(super) commanders: &'a [usize],
+    pub(super) command_systems: &'a [usize],
     pub(super) machines: &'a [StateMachine],
     /// Whether commands for every point play back at once, as they do in baking.
-    pub(super) skips_waiting: bool,
-    /// The fixed-step group's members, if it had no tick for them to read events in.
+    pub(super) plays_at_once: bool,
+    /// The fixed-step group's members, if the frame had no tick in which they could read events.
     pub(super) without_tick: Range<usize>,
-    /// Is shown the world after each system, with its name. Systems then run one at a time.
-    pub(super) onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
+    /// Called after each system, with the system's name. If it is set, systems run one at a time.
+    pub(super) after_system: Option<&'a mut dyn FnMut(&World, &str)>,
     /// The transform system, if the schedule has it.
-    pub(super) transform_system: Option<(usize, FrameWork)>,
+    pub(super) transform_system: Option<(usize, TransformHooks)>,
     pub(super) outcome: Result<()>,
 }
 
 impl Pass<'_> {
     pub(super) fn group(&mut self, group: &mut Group) {
-        self.alone(group.node);
+        self.run_alone(group.node);
         if !self.nodes[group.node].is_running {
             self.idle_members(group);
         } else if self.nodes[group.node].is_due {
             if group.is_fixed_step { self.ticks(group) } else { self.members(group) }
         }
         // A system that follows an interpolated entity must find it where this frame will draw it.
-        if let Some((_, work)) = self.transform_system.filter(|_| group.is_fixed_step) {
-            (work.interpolate)(self.world);
+        if let Some((_, hooks)) = self.transform_system.filter(|_| group.is_fixed_step) {
+            (hooks.interpolate)(self.world);
         }
     }
 
@@ -144,15 +143,15 @@ impl Pass<'_> {
             self.without_tick = 0..0;
             let tick = Tick { pass: self, frame };
             if !std::mem::take(&mut is_first) && has_conditions {
-                tick.pass.alone(group.node);
+                tick.pass.run_alone(group.node);
             }
             if !tick.pass.nodes[group.node].is_running {
                 drop(tick);
                 return self.idle_members(group);
             }
             tick.pass.members(group);
-            if let Some((_, work)) = tick.pass.transform_system {
-                (work.after_tick)(tick.pass.world);
+            if let Some((_, hooks)) = tick.pass.transform_system {
+                (hooks.after_tick)(tick.pass.world);
             }
             // The remaining ticks wait for the next frame, which begins with the transition.
             if tick.pass.machines.iter().any(|machine| (machine.will_change)(tick.pass.world)) {
@@ -161,22 +160,22 @@ impl Pass<'_> {
         }
     }
 
-    /// Makes the world matrices right as a tick or presentation begins, and does the work that goes with that.
+    /// Updates the world matrices as a tick or presentation begins, and calls the matching transform hook.
     #[inline]
     fn update_transforms(&mut self, point: Playback) {
-        let Some((node, work)) = self.transform_system.filter(|(_, work)| (work.is_needed)(self.world))
+        let Some((node, hooks)) = self.transform_system.filter(|(_, hooks)| (hooks.is_needed)(self.world))
         else {
             return;
         };
         let mut groups =
             std::iter::successors(self.nodes[node].place.parent, |&group| self.nodes[group].place.parent);
         if groups.all(|group| self.nodes[group].is_enabled) {
-            self.alone(node);
+            self.run_alone(node);
         }
-        (if point == Playback::BeginFixedStep { work.before_tick } else { work.interpolate })(self.world);
+        (if point == Playback::BeginFixedStep { hooks.before_tick } else { hooks.interpolate })(self.world);
     }
 
-    /// Takes over the switches that systems have asked for.
+    /// Applies the `set_system_enabled` requests that are waiting in the world.
     #[inline]
     pub(super) fn apply_switches(&mut self) {
         if self.world.resources.get::<Switches>().is_none() {
@@ -199,17 +198,17 @@ impl Pass<'_> {
         }
         for step in &mut group.steps {
             match step {
-                Step::Together(stage) if self.onlooker.is_some() => {
-                    stage.nodes.clone().for_each(|node| self.alone(node))
+                Step::Together(stage) if self.after_system.is_some() => {
+                    stage.nodes.clone().for_each(|node| self.run_alone(node))
                 }
                 Step::Together(stage) => stage.run(self.nodes, self.world, &mut self.outcome),
-                Step::Readers(nodes) if nodes.len() == 1 || self.onlooker.is_some() => {
-                    nodes.clone().for_each(|node| self.alone(node))
+                Step::Readers(nodes) if nodes.len() == 1 || self.after_system.is_some() => {
+                    nodes.clone().for_each(|node| self.run_alone(node))
                 }
                 Step::Readers(nodes) => {
-                    readers::run(&mut self.nodes[nodes.clone()], self.world, &mut self.outcome)
+                    run_readers(&mut self.nodes[nodes.clone()], self.world, &mut self.outcome)
                 }
-                Step::Alone(node) => self.alone(*node),
+                Step::Alone(node) => self.run_alone(*node),
                 Step::Group(inner) => self.group(inner),
             }
         }
@@ -219,11 +218,11 @@ impl Pass<'_> {
     }
 
     #[inline]
-    pub(super) fn alone(&mut self, node: usize) {
+    pub(super) fn run_alone(&mut self, node: usize) {
         self.nodes[node].update_alone(self.world, &mut self.outcome);
         self.play_at_once(node);
         self.apply_switches();
-        if let Some(observe) = &mut self.onlooker {
+        if let Some(observe) = &mut self.after_system {
             observe(self.world, &self.nodes[node].name);
         }
     }
@@ -231,25 +230,25 @@ impl Pass<'_> {
     #[inline]
     fn play_at_once(&mut self, node: usize) {
         let node = &mut self.nodes[node];
-        if node.takes_commands && node.playback.is_none() && !node.own.commands.is_empty() {
-            node.play(self.world, &|point| point.is_none() || self.skips_waiting, &mut self.outcome);
+        if node.takes_commands && node.playback.is_none() && !node.storage.commands.is_empty() {
+            node.play(self.world, &|point| point.is_none() || self.plays_at_once, &mut self.outcome);
         }
     }
 
     #[inline]
     fn play(&mut self, point: Playback) {
-        for &at in self.commanders {
+        for &at in self.command_systems {
             let node = &mut self.nodes[at];
-            if !node.own.commands.is_empty() {
-                let own = node.playback;
-                node.play(self.world, &|chosen| chosen.or(own) == Some(point), &mut self.outcome);
+            if !node.storage.commands.is_empty() {
+                let default_point = node.playback;
+                node.play(self.world, &|chosen| chosen.or(default_point) == Some(point), &mut self.outcome);
                 self.apply_switches();
             }
         }
     }
 }
 
-/// Shows the frame's time again after a tick, even one that panics.
+/// A guard that puts the frame's time back after a tick, even after a panic.
 struct Tick<'r, 'a> {
     pass: &'r mut Pass<'a>,
     frame: Time,
@@ -267,8 +266,8 @@ pub(super) fn unknown_system(path: &str) -> Error {
 
 /// The transitions of states, which are made at the start of a frame.
 impl Pass<'_> {
-    /// Leaves the old values, inner states first, and then enters the new ones, outer states first. `group` holds the
-    /// systems that run on that. Gives the scenes that lasted as long as the values that were left.
+    /// Leaves the old values, inner states first, and then enters the new values, outer states first. `group` holds the
+    /// `on_exit` and `on_enter` systems. Returns the scenes that are to close with the old values.
     #[inline]
     pub(super) fn change_states(
         &mut self,
@@ -280,28 +279,31 @@ impl Pass<'_> {
         machines.iter().for_each(|machine| (machine.complete)(self.world));
         let changing: Vec<_> = machines.iter().filter(|machine| (machine.plan)(self.world)).collect();
         for machine in changing.iter().rev() {
-            self.cross(Phase::Exit, machine, group.as_deref_mut());
-            (machine.clear_up)(self.world, &mut ended_scenes);
+            self.run_triggered(Phase::Exit, machine, group.as_deref_mut());
+            (machine.clean_up)(self.world, &mut ended_scenes);
         }
         changing.iter().for_each(|machine| (machine.commit)(self.world));
         // Writes that are stamped with the present version may still follow.
         let since = std::mem::replace(strays_checked, self.world.store.now().previous());
         machines.iter().for_each(|machine| (machine.despawn_strays)(self.world, since));
         for machine in changing {
-            self.cross(Phase::Enter, machine, group.as_deref_mut());
+            self.run_triggered(Phase::Enter, machine, group.as_deref_mut());
         }
         ended_scenes
     }
 
-    fn cross(&mut self, phase: Phase, machine: &StateMachine, group: Option<&mut Group>) {
+    fn run_triggered(&mut self, phase: Phase, machine: &StateMachine, group: Option<&mut Group>) {
         let Some(group) = group else { return };
         self.nodes[group.node].is_running = true;
         for step in &mut group.steps {
             let is_due = |node: usize| {
-                self.nodes[node].edges.iter().any(|edge| edge.is_crossed(phase, machine, self.world))
+                self.nodes[node]
+                    .state_triggers
+                    .iter()
+                    .any(|trigger| trigger.fires(phase, machine, self.world))
             };
             match step {
-                Step::Alone(node) if is_due(*node) => self.alone(*node),
+                Step::Alone(node) if is_due(*node) => self.run_alone(*node),
                 Step::Group(inner) if is_due(inner.node) => self.group(inner),
                 _ => {}
             }

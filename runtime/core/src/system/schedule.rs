@@ -4,11 +4,10 @@ use std::time::Duration;
 
 use kiln_ecs_base::diagnostic::Result;
 
-use super::FrameWork;
-use super::declaration::{Hook, System, SystemGroup};
+use super::TransformHooks;
+use super::declaration::{Hook, System, SystemGroup, SystemId};
 use super::function::SystemFunction;
 use super::groups::{Startup, Transitions, playback_around};
-use super::id::SystemId;
 use super::node::Node;
 use super::observer::{self, Observer};
 use super::order::{Band, Place, arrange};
@@ -22,12 +21,12 @@ use crate::query::Identities;
 use crate::storage::Version;
 use crate::world::{World, WorldId};
 
-/// How often commands give back the memory that they have not needed meanwhile.
+/// How often command lists release the memory that they have not needed meanwhile.
 const FRAMES_BETWEEN_TRIMS: u64 = 64;
 
 /// Systems in order, with their state. An [`App`](crate::App) has one; use it directly to run a bare [`World`].
 ///
-/// It prints as the tree of its groups and systems.
+/// A schedule prints as the tree of its groups and systems.
 ///
 /// ```
 /// use kiln_ecs::Schedule;
@@ -55,21 +54,21 @@ pub struct Schedule {
     event_readers: Vec<usize>,
     /// Working memory for the end of a frame.
     waiting_readers: Vec<usize>,
-    commanders: Vec<usize>,
-    transform_system: Option<(usize, FrameWork)>,
+    command_systems: Vec<usize>,
+    transform_system: Option<(usize, TransformHooks)>,
     observers: Vec<Observer>,
-    /// Those that parameters rely on.
+    /// The resources that parameters need, which are inserted again if they go missing.
     resources: Vec<ComponentType>,
     is_for_baking: bool,
     is_destroyed: bool,
     world: WorldId,
-    /// How often that world had been restored or resumed when the systems last ran.
+    /// How often the world had been restored or resumed when the systems last ran.
     replacements: u64,
 }
 
 /// A frame whose groups have yet to run.
 pub struct BegunFrame {
-    /// Those that lasted as long as a state which has now been left, for the caller to close.
+    /// The scenes that are to close with a state's old value. The caller closes them.
     pub ended_scenes: Vec<SceneId>,
     outcome: Result<()>,
 }
@@ -119,9 +118,10 @@ impl Schedule {
         std::mem::replace(&mut outcome, Ok(()))?;
         let observers = if is_for_baking { Vec::new() } else { Observer::selected(world.selection()) };
         resources.extend(observer::install(&observers, world)?);
-        let transform_system = nodes.iter().enumerate().find_map(|(at, node)| Some((at, node.frame_work?)));
-        if let Some((_, work)) = transform_system {
-            world.set_entity_placer(work.place_entity);
+        let transform_system =
+            nodes.iter().enumerate().find_map(|(at, node)| Some((at, node.transform_hooks?)));
+        if let Some((_, hooks)) = transform_system {
+            world.set_entity_placer(hooks.place_entity);
         }
         resources.sort_unstable();
         resources.dedup();
@@ -139,11 +139,11 @@ impl Schedule {
         let ordinary = top_groups.iter().filter(|group| is_ordinary(&nodes[group.node]));
         let in_frames = ordinary.flat_map(|group| group.node..group.end);
         Ok(Self {
-            event_readers: in_frames.filter(|&at| nodes[at].own.kept.has_cursors()).collect(),
+            event_readers: in_frames.filter(|&at| nodes[at].storage.locals.has_cursors()).collect(),
             waiting_readers: Vec::new(),
             top_groups,
             strays_checked: Version::START,
-            commanders: (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect(),
+            command_systems: (0..nodes.len()).filter(|&at| nodes[at].takes_commands).collect(),
             transform_system,
             observers,
             machines: if is_for_baking { Vec::new() } else { StateMachine::all() },
@@ -167,18 +167,18 @@ impl Schedule {
         }
         if self.world != world.id() {
             observer::install(&self.observers, world).expect("they were installed in another world");
-            if let Some((_, work)) = self.transform_system {
-                world.set_entity_placer(work.place_entity);
+            if let Some((_, hooks)) = self.transform_system {
+                world.set_entity_placer(hooks.place_entity);
             }
             // The versions and events of another world say nothing about this one.
             for node in &mut self.nodes {
                 node.last_run = Version::START;
-                node.own.kept.rewind_readers(|_| 0);
+                node.storage.locals.rewind_readers(|_| 0);
             }
         } else if self.replacements != world.store.replacements {
             for node in &mut self.nodes {
                 node.last_run = Version::START;
-                node.own.kept.rewind_readers(|queue| world.resources.familiar_events(queue));
+                node.storage.locals.rewind_readers(|queue| world.resources.familiar_events(queue));
             }
         }
         self.world = world.id();
@@ -192,12 +192,12 @@ impl Schedule {
         let mut pass = Pass {
             world,
             nodes: &mut self.nodes,
-            commanders: &self.commanders,
+            command_systems: &self.command_systems,
             machines: if self.is_destroyed { &[] } else { &self.machines },
-            skips_waiting: self.is_for_baking,
+            plays_at_once: self.is_for_baking,
             transform_system: self.transform_system,
             without_tick: 0..0,
-            onlooker: None,
+            after_system: None,
             outcome: Ok(()),
         };
         pass.apply_switches();
@@ -207,7 +207,7 @@ impl Schedule {
     /// Runs one frame, which lasts `delta`.
     ///
     /// # Errors
-    /// Those of systems and commands, each with its system's name, after all the others have run.
+    /// Every error from a system or its commands, with the system's name. An error does not stop the frame.
     pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<()> {
         let frame = self.begin_frame(world, delta);
         frame.ended_scenes.iter().for_each(|scene| scene.unload(world));
@@ -254,7 +254,7 @@ impl Schedule {
         let Pass { without_tick, mut outcome, .. } = pass;
         self.expire_events(world, without_tick);
         if world.resource_or_default::<Time>().frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
-            self.commanders.iter().for_each(|&at| self.nodes[at].own.commands.trim());
+            self.command_systems.iter().for_each(|&at| self.nodes[at].storage.commands.trim());
         }
         world.collect_observer_errors(&mut outcome);
         outcome
@@ -281,7 +281,10 @@ impl Schedule {
         // While time passes a tick is sure to come soon, and all events wait for it.
         if without_tick.is_empty() || world.resource_or_default::<Time>().delta_duration().is_zero() {
             let first_unread = |queue| {
-                self.waiting_readers.iter().flat_map(|&at| self.nodes[at].own.kept.places_in(queue)).min()
+                self.waiting_readers
+                    .iter()
+                    .flat_map(|&at| self.nodes[at].storage.locals.cursors_in(queue))
+                    .min()
             };
             world.resources.end_frame(|queue| first_unread(queue).unwrap_or(u64::MAX));
         }
@@ -300,11 +303,11 @@ impl Schedule {
         &'a mut self,
         _group: G,
         world: &'a mut World,
-        onlooker: Option<&'a mut dyn FnMut(&World, &str)>,
+        after_system: Option<&'a mut dyn FnMut(&World, &str)>,
     ) -> Result<()> {
         let node = self.position(SystemId::of::<G>())?;
         let (mut pass, groups) = self.begin(world);
-        pass.onlooker = onlooker;
+        pass.after_system = after_system;
         groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| pass.group(group));
         pass.world.collect_observer_errors(&mut pass.outcome);
         pass.outcome
@@ -317,17 +320,18 @@ impl Schedule {
     /// Switches a system or group on or off, from its next turn.
     ///
     /// # Errors
-    /// If it is not in this schedule.
+    /// If the system or group is not in this schedule.
     pub fn set_enabled<T: 'static>(&mut self, _system: T, enabled: bool) -> Result<()> {
         let at = self.position(SystemId::of::<T>())?;
         self.nodes[at].is_enabled = enabled;
         Ok(())
     }
 
-    /// Stops the systems and runs their destroy hooks, last first. Then `Remove` observers hear of every component. The schedule runs nothing after that.
+    /// Stops the systems and runs their destroy hooks, in reverse order. Then `Remove` observers run for every component.
+    /// The schedule runs nothing after that.
     ///
     /// # Errors
-    /// Those of the hooks and their commands.
+    /// Every error from a hook, an observer or their commands.
     pub fn destroy(&mut self, world: &mut World) -> Result<()> {
         let mut outcome = Ok(());
         if !std::mem::replace(&mut self.is_destroyed, true) {
@@ -347,7 +351,7 @@ impl World {
     /// Runs a function of system parameters once, and plays its commands back. Its change filters pass everything.
     ///
     /// # Errors
-    /// If its parameters conflict, or it or its commands fail.
+    /// If the parameters conflict, or the function or its commands fail.
     pub fn run_system<Marker: 'static>(&mut self, function: impl SystemFunction<Marker>) -> Result<()> {
         let place = Place { parent: None, band: Band::Ordinary, followers: Vec::new() };
         let mut resources = Vec::new();

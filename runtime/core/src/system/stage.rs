@@ -1,26 +1,26 @@
-//! Running neighbouring systems, at once where that pays.
+//! Running neighbouring systems, in parallel where that pays.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
 use std::sync::Mutex;
 
 use kiln_ecs_base::diagnostic::Result;
-use kiln_ecs_base::workers::Turns;
+use kiln_ecs_base::workers::{Turns, Workers};
 
 use super::graph::Graph;
-use super::lent::Lent;
 use super::node::Node;
+use super::world_cell::{WorldCell, with_whole_world};
 use crate::storage::Version;
 use crate::world::World;
 
-/// Consecutive members of one group, of which none runs alone.
+/// Consecutive members of one group, all of which can share the world.
 ///
-/// Each has its version from its place in the list, and those that conflict keep their order, so the result is that
-/// of running them one by one.
+/// Each system's version follows from its index, and conflicting systems keep their order, so the result is the same as
+/// running them one by one.
 pub(super) struct Stage {
     pub(super) nodes: Range<usize>,
     has_heavy_systems: bool,
-    /// Whether one of its systems does.
+    /// Whether any of the stage's systems takes commands.
     pub(super) takes_commands: bool,
     /// Worked out when first needed.
     graph: Option<Box<Graph>>,
@@ -43,7 +43,7 @@ impl Stage {
         if self.has_heavy_systems {
             self.run_on_threads(nodes, world, first, outcome);
         } else {
-            was_timed = run_in_turn(nodes, world, first, outcome);
+            was_timed = run_in_sequence(nodes, world, first, outcome);
         }
         if was_timed {
             self.has_heavy_systems =
@@ -73,7 +73,7 @@ impl Stage {
         // A system's first spawn waits for the earlier ones that take commands.
         let turns = Turns::new(nodes.len());
         (0..nodes.len()).filter(|&place| !nodes[place].takes_commands).for_each(|place| turns.skip(place));
-        let lent = Lent::new(world);
+        let cell = WorldCell::new(world);
         let nodes = &Nodes(nodes.as_mut_ptr());
         let errors = Mutex::new(Vec::new());
         graph.run(&workers, &|place| {
@@ -81,7 +81,7 @@ impl Stage {
             // SAFETY: the graph gives each place of the stage once, and never runs nodes together that conflict. None
             // of them runs alone.
             turns.run(place, &mut || {
-                _ = unsafe { (*{ nodes }.0.add(place)).update(lent, first.after(place as u64), &mut result) }
+                _ = unsafe { (*{ nodes }.0.add(place)).update(cell, first.after(place as u64), &mut result) }
             });
             if let Err(error) = result {
                 errors.lock().expect("pushing does not panic").push((place, error));
@@ -93,17 +93,61 @@ impl Stage {
     }
 }
 
-/// Says whether any was timed. Out of line, so that the loop has the registers to itself.
+/// Returns whether any system was timed. Out of line, so that the loop has the registers to itself.
 #[inline(never)]
-fn run_in_turn(nodes: &mut [Node], world: &mut World, mut now: Version, outcome: &mut Result<()>) -> bool {
-    let lent = Lent::new(world);
+fn run_in_sequence(
+    nodes: &mut [Node],
+    world: &mut World,
+    mut now: Version,
+    outcome: &mut Result<()>,
+) -> bool {
+    let cell = WorldCell::new(world);
     let mut was_timed = false;
     for node in nodes {
         // SAFETY: nothing else uses the world.
-        if unsafe { node.update(lent, now, outcome) } {
+        if unsafe { node.update(cell, now, outcome) } {
             was_timed = true;
         }
         now = now.after(1);
     }
     was_timed
+}
+
+/// Runs neighbouring systems that take `&World`, in parallel where that pays. They write nothing, so they share a version.
+pub(super) fn run_readers(nodes: &mut [Node], world: &mut World, outcome: &mut Result<()>) {
+    assert!(nodes.iter().all(|node| node.only_reads_world));
+    let since = nodes[0].last_run;
+    // The world's own queries count changes from one version, and thread-bound resources are out of other threads' reach.
+    let can_share = nodes.iter().all(|node| node.last_run == since) && !world.resources.has_non_send();
+    let is_worthwhile =
+        nodes.iter().filter(|node| node.is_heavy()).count() > 1 && world.workers().threads() > 1;
+    let workers = (can_share && is_worthwhile).then(|| world.workers().clone());
+    let start = world.store.now();
+    let end = with_whole_world(world, since, |cell, now| match workers {
+        Some(workers) => run_readers_in_parallel(nodes, cell, now, &workers, outcome),
+        None => {
+            for node in nodes.iter_mut() {
+                // SAFETY: nothing else uses the world.
+                unsafe {
+                    cell.count_changes_from(node.last_run);
+                    node.update(cell, now, outcome);
+                }
+            }
+        }
+    });
+    // A system may have advanced the version, for example by taking a snapshot.
+    nodes.iter_mut().filter(|node| node.last_run >= start).for_each(|node| node.last_run = end);
+}
+
+fn run_readers_in_parallel(
+    nodes: &mut [Node],
+    cell: WorldCell<'_>,
+    now: Version,
+    workers: &Workers,
+    outcome: &mut Result<()>,
+) {
+    let mut turns: Vec<_> = nodes.iter_mut().map(|node| (node, Ok(()))).collect();
+    // SAFETY: the nodes only read the world, and nothing else uses it.
+    workers.for_each(&mut turns, |_, (node, result)| _ = unsafe { node.update(cell, now, result) });
+    turns.into_iter().filter_map(|(_, result)| result.err()).for_each(|error| error.add_to(outcome));
 }

@@ -4,18 +4,18 @@ use std::any::TypeId;
 
 use kiln_ecs_macros::{Data, Resource};
 
-use super::id::SystemId;
+use super::declaration::SystemId;
 use crate::commands::Commands;
 use crate::world::World;
 
-/// What the schedule has yet to take over. The resource exists only while there is something.
+/// The requests that the schedule has yet to apply. The resource exists only while there are any.
 #[derive(Resource, Clone, Default)]
 pub(super) struct Switches(pub(super) Vec<Switch>);
 
 #[derive(Data, Clone)]
 pub(super) struct Switch {
     pub(super) path: String,
-    /// Tells apart closures, which share a path. A saved game does not have it.
+    /// Tells apart closures, which share a path. It is not saved.
     #[data(skip)]
     ty: Option<TypeId>,
     pub(super) is_enabled: bool,
@@ -38,7 +38,7 @@ impl Switch {
 
 impl World {
     /// Switches a system or group on or off from its next turn, as [`Schedule::set_enabled`](crate::Schedule::set_enabled)
-    /// does. If the schedule does not have it, that is an error from the frame.
+    /// does. If the schedule has no such system, the frame returns an error.
     pub fn set_system_enabled<T: 'static>(&mut self, _system: T, enabled: bool) {
         Switch::request(self, Switch::new::<T>(enabled));
     }

@@ -102,7 +102,8 @@ impl Time {
         self.is_paused
     }
 
-    /// Stops or starts game time. Ticks stop at once, and other systems go on running with a delta of zero from the next frame.
+    /// Stops or starts game time. Ticks stop at once, and other systems go on running, with a delta of zero from
+    /// the next frame.
     pub fn set_paused(&mut self, is_paused: bool) {
         self.is_paused = is_paused;
     }
@@ -126,7 +127,7 @@ impl Time {
         (since_tick.as_secs_f64() / self.fixed_step.as_secs_f64()).min(1.0) as f32
     }
 
-    /// The time of the latest tick, or of one that was skipped.
+    /// The time of the latest tick, whether it ran or was skipped.
     pub(crate) fn last_tick(&self) -> Option<Duration> {
         self.last_tick
     }
@@ -181,11 +182,11 @@ impl Time {
         if self.scale == 1.0 {
             return real;
         }
-        // Stored data may hold any scale, and the cast makes zero of what is no length of time.
+        // A save may hold any scale. The cast turns a negative or NaN length into zero.
         Duration::from_nanos((real.as_nanos() as f64 * f64::from(self.scale.min(FASTEST))).round() as u64)
     }
 
-    /// Lets the ticks that are due go by unrun, so that they are not made up for later.
+    /// Skips the ticks that are due, so that they are not made up for later.
     pub(super) fn skip_ticks(&mut self) {
         self.set_fixed_step(self.fixed_step);
         let behind = self.elapsed.saturating_sub(self.last_tick.unwrap_or_default());
@@ -194,9 +195,9 @@ impl Time {
             Some(self.elapsed.saturating_sub(since_last_due).max(self.last_tick.unwrap_or_default()));
     }
 
-    /// Shows the next tick in place of `frame`, if one is due. `frame` is the time as the group began.
+    /// Switches the clock to the next tick, if a tick is due. `frame` is the clock as the fixed-step group began.
     pub(super) fn begin_tick(&mut self, frame: &Self) -> bool {
-        // Stored data may hold any step.
+        // A save may hold any step, so clamp it.
         self.set_fixed_step(self.fixed_step);
         let tick = self.last_tick.map_or(Some(Duration::ZERO), |last| last.checked_add(self.fixed_step));
         let furthest = frame

@@ -9,7 +9,6 @@ use kiln_ecs_macros::Data;
 /// ```
 /// use std::time::Duration;
 ///
-/// use kiln_ecs::Timer;
 /// use kiln_ecs::prelude::*;
 ///
 /// #[derive(Component, Clone)]
@@ -48,7 +47,7 @@ impl Timer {
         Self { repeats: true, ..Self::once(duration) }
     }
 
-    /// Lets `delta` pass, and says how often it went off meanwhile.
+    /// Advances the timer by `delta`, and returns how often it went off.
     pub fn tick(&mut self, delta: Duration) -> u32 {
         let elapsed = self.elapsed.saturating_add(delta);
         if self.is_finished || elapsed < self.duration {
@@ -64,33 +63,34 @@ impl Timer {
         u32::try_from(elapsed.as_nanos() / self.duration.as_nanos()).unwrap_or(u32::MAX)
     }
 
-    /// Whether it has gone off and does not repeat.
+    /// Whether the timer has gone off and does not repeat.
     pub fn is_finished(&self) -> bool {
         self.is_finished
     }
 
-    /// How long it takes.
+    /// The time from the timer's start until it goes off.
     pub fn duration(&self) -> Duration {
         self.duration
     }
 
-    /// Sets the duration, and keeps the time that has passed. A timer that is overdue by that goes off once on its next tick.
+    /// Sets the duration, and keeps the time that has passed. If that is the new duration or more, the timer goes off
+    /// once on its next tick.
     pub fn set_duration(&mut self, duration: Duration) {
         self.duration = duration;
         self.elapsed = self.elapsed.min(duration);
     }
 
-    /// The time until it goes off.
+    /// The time until the timer next goes off.
     pub fn remaining(&self) -> Duration {
         self.duration.saturating_sub(self.elapsed)
     }
 
-    /// How much of its duration has passed, from 0 to 1.
+    /// How much of the duration has passed, from 0 to 1.
     pub fn fraction(&self) -> f32 {
         if self.remaining().is_zero() { 1.0 } else { self.elapsed.div_duration_f32(self.duration) }
     }
 
-    /// Starts it again.
+    /// Starts the timer again.
     pub fn reset(&mut self) {
         self.elapsed = Duration::ZERO;
         self.is_finished = false;

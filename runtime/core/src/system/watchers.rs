@@ -1,4 +1,4 @@
-//! The watchers of one system and its hooks.
+//! The watchers of a system, its hooks and its conditions: what remembers the world for exact change detection.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -9,13 +9,13 @@ use crate::query::{Access, CheckedUses, Identities, Subject, Term, Watcher};
 use crate::storage::{ComponentValue, Version};
 use crate::world::SharedWorld;
 
-/// What the system itself can do to what a watcher reads.
+/// Whether the system can write what a watcher reads, and what the watcher does about that.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum OwnWrites {
     None,
-    /// Its queries or resources write that, and the watcher takes it in after the run.
+    /// The system's queries or resources can. The watcher takes such writes in after the run, without reporting them.
     Absorbed,
-    /// It writes through `&mut World`.
+    /// The system takes `&mut World`, and its writes are reported like any others.
     Reported,
 }
 
@@ -23,10 +23,10 @@ enum OwnWrites {
 pub(super) struct Watchers {
     watchers: Vec<Watcher>,
     own_writes: Vec<OwnWrites>,
-    /// The places of those that decide whether the system runs at all. They catch up first, so that a run that is
-    /// passed over uses up the changes of no other.
+    /// The indexes of the watchers of `Single` parameters, which decide whether the system runs at all. They catch up
+    /// first, so that a skipped run does not use up the other watchers' changes.
     deciding: Vec<usize>,
-    /// Whether those have caught up in this run.
+    /// Whether the deciding watchers have caught up in this run.
     pub(super) have_decided: bool,
 }
 
@@ -41,15 +41,15 @@ impl Watchers {
         self.watchers.len()
     }
 
-    /// Adds those that `term` names, and gives their places.
+    /// Adds the watchers that `term` names, and returns their indexes.
     pub(super) fn add(&mut self, term: &Term) -> Range<usize> {
         let first = self.len();
         self.watchers.extend(term.watchers());
         first..self.len()
     }
 
-    pub(super) fn note_deciding(&mut self, places: Range<usize>) {
-        self.deciding.extend(places);
+    pub(super) fn note_deciding(&mut self, indexes: Range<usize>) {
+        self.deciding.extend(indexes);
     }
 
     pub(super) fn has_deciding(&self) -> bool {
@@ -57,15 +57,15 @@ impl Watchers {
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, places: Range<usize>) -> &[Watcher] {
-        &self.watchers[places]
+    pub(super) fn get(&self, indexes: Range<usize>) -> &[Watcher] {
+        &self.watchers[indexes]
     }
 
-    pub(super) fn get_mut(&mut self, places: Range<usize>) -> &mut [Watcher] {
-        &mut self.watchers[places]
+    pub(super) fn get_mut(&mut self, indexes: Range<usize>) -> &mut [Watcher] {
+        &mut self.watchers[indexes]
     }
 
-    /// Gives what the watchers read, and compares it with what the system's functions use.
+    /// Returns the watchers' accesses, and notes which of them the system's `functions` can write.
     pub(super) fn check(
         &mut self,
         functions: &[CheckedUses],
@@ -90,15 +90,15 @@ impl Watchers {
     }
 
     /// # Safety
-    /// Nothing writes what they read meanwhile.
+    /// Nothing writes what the watchers read meanwhile.
     pub(super) unsafe fn catch_up(
         &mut self,
-        places: Range<usize>,
+        indexes: Range<usize>,
         role: Role,
         world: SharedWorld<'_>,
         now: Version,
     ) {
-        for at in places.filter(|at| self.deciding.contains(at) == (role == Role::Deciding)) {
+        for at in indexes.filter(|at| self.deciding.contains(at) == (role == Role::Deciding)) {
             // The system's own writes are stamped `now`, so then those chunks need another look.
             let seen = if self.own_writes[at] == OwnWrites::None { now } else { now.previous() };
             // SAFETY: the caller's promise is passed on.
@@ -108,8 +108,8 @@ impl Watchers {
 
     /// # Safety
     /// As for [`Watchers::catch_up`].
-    pub(super) unsafe fn absorb(&mut self, places: Range<usize>, world: SharedWorld<'_>) {
-        for at in places.filter(|&at| self.own_writes[at] == OwnWrites::Absorbed) {
+    pub(super) unsafe fn absorb(&mut self, indexes: Range<usize>, world: SharedWorld<'_>) {
+        for at in indexes.filter(|&at| self.own_writes[at] == OwnWrites::Absorbed) {
             // SAFETY: the caller's promise is passed on.
             unsafe { self.watchers[at].watching.absorb(world) };
         }
@@ -119,7 +119,7 @@ impl Watchers {
         self.watchers.iter().filter_map(|watcher| watcher.watching.memory())
     }
 
-    /// Gives each the first unused memory of its type. A filter that finds none counts from `last_run`.
+    /// Gives each watcher the first unused memory of its type. A filter that finds none counts changes from `last_run`.
     pub(super) fn recall(&mut self, memories: &[ComponentValue], last_run: Version) {
         let mut unused: Vec<_> = memories.iter().collect();
         for watcher in &mut self.watchers {

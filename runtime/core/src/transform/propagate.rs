@@ -17,7 +17,7 @@ use super::walk::{Walk, local_matrix};
 use crate::component::{Buffer, Child, Parent};
 use crate::query::{Absent, AnyOf, ClaimRecord, Watch, With, WriteGroups};
 use crate::storage::{CHUNK_ROWS, TableId, Version};
-use crate::system::{FrameWork, Scratch, System, TransformGroup};
+use crate::system::{Scratch, System, TransformGroup, TransformHooks};
 use crate::world::World;
 
 type Placed = (&'static LocalTransform, Option<&'static PostTransformMatrix>, &'static mut LocalToWorld);
@@ -111,7 +111,7 @@ fn forget(mut memory: Scratch<Memory>) {
 }
 
 fn keep_matrices_right(system: System) -> System {
-    system.with_frame_work(FrameWork {
+    system.with_transform_hooks(TransformHooks {
         is_needed: |world| {
             !world.store.columns_of::<LocalTransform>().is_empty()
                 || !world.store.columns_of::<Parent>().is_empty()

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_core::commands::Commands;
 use kiln_ecs_core::component::{ComponentType, DataComponent};
-use kiln_ecs_core::query::{Access, Changes, Holding, QueryFilter, Subject, Term};
+use kiln_ecs_core::query::{Access, Changes, QueryFilter, Subject, SystemPart, Term};
 use kiln_ecs_core::system::{Context, Everything, Lookups, Setup, SystemParam};
 use kiln_ecs_core::world::World;
 
@@ -14,7 +14,7 @@ use super::each::{DerivedFrom, Sources};
 use super::writer::{Derived, Writer};
 
 /// Declares that the system has commands, without conflicting with its own `&mut Commands`.
-const LEAVES_COMMANDS: Term = Term::other::<Writer>(Subject::Own(Holding::Commands), None, Access::Read);
+const LEAVES_COMMANDS: Term = Term::other::<Writer>(Subject::Own(SystemPart::Commands), None, Access::Read);
 
 /// # Safety
 /// As for [`SystemParam::finish`].

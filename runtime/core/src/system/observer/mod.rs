@@ -1,7 +1,7 @@
 //! Functions that run when something happens to an entity.
 //!
-//! An observer is a system function with an [`On`] parameter, which says what it subscribes to (`on`). A schedule gives
-//! its world the selected ones as a `set`. The world's journal calls that for components, and `trigger` for events.
+//! An observer is a system function with an [`On`] parameter (`on.rs`). A schedule installs the selected observers in
+//! its world (`set.rs`). The world's journal calls them for changes to components, and `trigger.rs` for events.
 
 mod on;
 mod set;
@@ -15,10 +15,10 @@ use kiln_ecs_base::selection::{ObserverDeclaration, Selection};
 pub use on::{Add, Despawn, On, Remove, Replace, Trigger};
 pub(super) use set::install;
 
-use super::function::{Blueprint, SystemFunction};
-use super::id::SystemId;
+use super::declaration::SystemId;
+use super::function::{FunctionFactory, SystemFunction};
 
-/// An observer: what `#[observer]` builds, for functions that cannot carry the attribute.
+/// An observer with its order. `#[observer]` builds this; build it by hand for a closure or a generic function.
 ///
 /// ```
 /// use kiln_ecs::observer::{Add, Observer, On};
@@ -40,7 +40,7 @@ pub struct Observer {
     /// Tells apart observers that have one path.
     declared_at: &'static Location<'static>,
     order: Option<i32>,
-    body: Blueprint,
+    body: FunctionFactory,
 }
 
 impl Observer {
@@ -51,16 +51,16 @@ impl Observer {
             id: SystemId::of::<F>(),
             declared_at: Location::caller(),
             order: None,
-            body: Blueprint::of(function),
+            body: FunctionFactory::of(function),
         }
     }
 
-    /// The observers of one occasion run from the lowest order to the highest, and then by path. The default is 0.
+    /// The observers of one change or event run from the lowest order to the highest, and then by path. The default is 0.
     pub fn order(self, order: i32) -> Self {
         Self { order: Some(order), ..self }
     }
 
-    /// In the order they run.
+    /// The selected observers, in the order they run.
     pub(super) fn selected(selection: &Selection) -> Vec<Self> {
         let declared =
             registered::<ObserverRegistration>().filter_map(|ObserverRegistration(module, declare)| {
@@ -94,6 +94,7 @@ impl ObserverDeclaration for Observer {}
 /// What `#[observer]` submits: the module, and how to build the declaration.
 pub struct ObserverRegistration(pub &'static str, pub fn() -> Observer);
 
+/// Builds the `Observer` if the checks passed.
 #[doc(hidden)]
 pub trait DeclaresObserver<F, Marker> {
     fn observer(function: F) -> Observer;

@@ -9,10 +9,9 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use crate::component::{Component, ComponentType};
-use crate::query::{Access, Holding, Subject, Term};
+use crate::query::{Access, Subject, SystemPart, Term};
 use crate::system::events::Event;
-use crate::system::occasion::{Occasion, Subscription};
-use crate::system::param::{Context, Setup, SystemParam};
+use crate::system::param::{Context, ObserverInput, Setup, Subscription, SystemParam};
 use crate::world::Lifecycle;
 
 /// Something that an observer can wait for, with the component `T` that it concerns: [`Add`], [`Replace`], [`Remove`],
@@ -80,7 +79,7 @@ pub struct On<'r, E, T = ()> {
 }
 
 impl<E, T> On<'_, E, T> {
-    /// The entity. For an event that bubbles, it is the one that has been reached.
+    /// The entity that is observed. For an event that bubbles, this is the ancestor that the event has reached.
     pub fn entity(&self) -> Entity {
         self.entity
     }
@@ -108,7 +107,7 @@ impl<E: Event, T> On<'_, E, T> {
         self.event.as_ref().expect(NO_EVENT).0
     }
 
-    /// The event, which later observers get as this one leaves it.
+    /// The event. Later observers see the changes that are made to it.
     pub fn event_mut(&mut self) -> &mut E {
         self.event.as_mut().expect(NO_EVENT).0
     }
@@ -130,12 +129,13 @@ impl<E, T> fmt::Debug for On<'_, E, T> {
     }
 }
 
-// SAFETY: it lends the occasion, which a second `On` would conflict over. The set sees to it that no other parameter
-// writes the value.
+// SAFETY: it lends the observer's input, over which a second `On` would conflict. If another parameter writes the
+// component, the observer set passes a copy.
 unsafe impl<E: Trigger<T>, T: 'static> SystemParam for On<'_, E, T> {
     type State = ();
     type Item<'r> = On<'r, E, T>;
-    const TERM: Term = Term::other::<Occasion>(Subject::Own(Holding::Occasion), Some("On"), Access::Write);
+    const TERM: Term =
+        Term::other::<ObserverInput>(Subject::Own(SystemPart::ObserverInput), Some("On"), Access::Write);
 
     fn prepare(setup: &mut Setup) {
         setup.subscriptions.push(E::subscription());
@@ -146,10 +146,10 @@ unsafe impl<E: Trigger<T>, T: 'static> SystemParam for On<'_, E, T> {
         fn typed<T: 'static>(value: &dyn Any) -> &T {
             value.downcast_ref().expect("an observer is told only what it subscribed to")
         }
-        // SAFETY: the occasion's pointers are valid for this run, and the event is lent only here.
+        // SAFETY: the input's pointers are valid for this run, and the event is borrowed only here.
         unsafe {
-            let Occasion { entity, value, previous, event } =
-                (*context.own).occasion.expect("only observers take `On`");
+            let ObserverInput { entity, value, previous, event } =
+                (*context.storage).observer_input.expect("only observers take `On`");
             let event = event.and_then(|mut delivery| {
                 Some((delivery.event.as_mut().downcast_mut()?, delivery.origin, delivery.is_stopped.as_ref()))
             });

@@ -19,44 +19,44 @@ use crate::commands::Commands;
 use crate::component::{Buffer, Child, ComponentType};
 use crate::query::{Access, Identities};
 use crate::storage::{ComponentValue, Version};
-use crate::system::function::{Failure, Routine};
-use crate::system::lent::Lent;
-use crate::system::occasion::{Delivery, Occasion, Subscription};
-use crate::system::param::{Own, Setup};
+use crate::system::function::{ErasedFunction, Failure};
+use crate::system::param::{Delivery, ObserverInput, ParamStorage, Setup, Subscription};
+use crate::system::world_cell::WorldCell;
 use crate::world::{Lifecycle, Notice, Observers, World};
 
-/// A chain may make so many runs, and [`RUNS_FOR_EACH_ENTITY`] more for each entity that there was when it began.
+/// A chain may make this many runs, plus [`RUNS_FOR_EACH_ENTITY`] for each entity that existed when it began.
 const RUNS_IN_ANY_CHAIN: u64 = 100_000;
 const RUNS_FOR_EACH_ENTITY: u64 = 16;
 const MOST_SPARE_LISTS: usize = 8;
 
-struct Member {
+/// An observer that is ready to run.
+struct PreparedObserver {
     name: String,
-    routine: Box<dyn Routine>,
-    /// The component that it is given.
+    function: Box<dyn ErasedFunction>,
+    /// The `T` of the observer's `On`.
     component: Option<ComponentType>,
-    /// Whether its queries write that type, so that it has to be given a copy.
+    /// Whether the observer's queries write that component, so that `On` must hold a copy.
     needs_copy: bool,
     takes_commands: bool,
     written_relations: Vec<ComponentType>,
-    /// The set's count of runs when it last ran.
+    /// The set's count of runs when this observer last ran.
     last_run: u64,
 }
 
 #[derive(Default)]
 struct ObserverSet {
-    members: Vec<Member>,
-    /// Places in `members`, in the order they run.
+    members: Vec<PreparedObserver>,
+    /// Indexes into `members`, in the order they run.
     by_lifecycle: HashMap<(Lifecycle, ComponentType), Vec<usize>>,
-    /// Sorted. A search of so few is quicker than hashing.
+    /// Sorted by event type. With so few entries, a binary search is quicker than hashing.
     by_event: Vec<(TypeId, Vec<usize>)>,
-    own: Own,
+    storage: ParamStorage,
     /// Empty lists, kept for their memory.
     spare_commands: Vec<Commands>,
     runs: u64,
 }
 
-/// Gives the world these observers in place of any that it had, and gives the resources that they need.
+/// Replaces the world's observers, and returns the resources that the new observers need.
 pub(in crate::system) fn install(observers: &[Observer], world: &mut World) -> Result<Vec<ComponentType>> {
     let mut set = ObserverSet::default();
     let mut setup = Setup::default();
@@ -67,9 +67,9 @@ pub(in crate::system) fn install(observers: &[Observer], world: &mut World) -> R
         }
     }
     outcome?;
-    set.own = setup.own;
+    set.storage = setup.storage;
     let watched: Vec<_> = set.by_lifecycle.keys().copied().collect();
-    // The mutex only makes it `Sync`.
+    // The mutex only makes the set `Sync`.
     let observers = Observers { set: Some(Box::new(Mutex::new(set))), notify, play };
     world.observed().install(observers, watched.into_iter());
     Ok(setup.resources)
@@ -77,28 +77,30 @@ pub(in crate::system) fn install(observers: &[Observer], world: &mut World) -> R
 
 impl ObserverSet {
     #[inline]
-    fn place_of(&self, event: TypeId) -> Result<usize, usize> {
+    fn index_of(&self, event: TypeId) -> Result<usize, usize> {
         self.by_event.binary_search_by_key(&event, |entry| entry.0)
     }
 
     fn add(&mut self, observer: &Observer, setup: &mut Setup) -> Result<()> {
-        let refusal = |message: &str| Error::new(ErrorKind::Setup, message);
+        let setup_error = |message: &str| Error::new(ErrorKind::Setup, message);
         if let Some(reason) = observer.body.term.unfit_for_observers() {
-            return Err(refusal(reason));
+            return Err(setup_error(reason));
         }
         let uses = Identities::default().check(&observer.body.term)?;
-        let routine = (observer.body.prepare)(setup);
+        let function = (observer.body.prepare)(setup);
         let Some(subscription) = setup.subscriptions.pop() else {
-            return Err(refusal("an observer must say what it waits for")
+            return Err(setup_error("an observer must say what it waits for")
                 .with_help("give it a parameter such as `On<Add, Health>`"));
         };
         let (component, list) = match subscription {
             Subscription::Lifecycle(_, ty) if ty.is::<Buffer<Child>>() => {
-                return Err(refusal("child lists cannot be observed").with_help("observe `Parent` instead"));
+                return Err(
+                    setup_error("child lists cannot be observed").with_help("observe `Parent` instead")
+                );
             }
             Subscription::Lifecycle(kind, ty) => (Some(ty), self.by_lifecycle.entry((kind, ty)).or_default()),
             Subscription::Event(event, ty) => {
-                let place = self.place_of(event).unwrap_or_else(|place| {
+                let place = self.index_of(event).unwrap_or_else(|place| {
                     self.by_event.insert(place, (event, Vec::new()));
                     place
                 });
@@ -116,9 +118,9 @@ impl ObserverSet {
         list.push(self.members.len());
         let written_relations = uses.iter().filter_map(|used| used.written_relation()).collect();
         let name = observer.id.to_string();
-        self.members.push(Member {
+        self.members.push(PreparedObserver {
             name,
-            routine,
+            function,
             component,
             needs_copy,
             takes_commands: observer.body.term.takes_commands(),
@@ -129,13 +131,13 @@ impl ObserverSet {
     }
 }
 
-/// A world and its set, which is out of the world meanwhile, and goes back even after a panic.
-struct Session<'w> {
+/// Existence the set while it is taken out of its world, and puts it back even after a panic.
+struct SetGuard<'w> {
     world: &'w mut World,
     set: Option<Box<dyn Any + Send + Sync>>,
 }
 
-impl Drop for Session<'_> {
+impl Drop for SetGuard<'_> {
     #[inline]
     fn drop(&mut self) {
         if let Some(observers) = &mut self.world.observed().observers {
@@ -144,29 +146,29 @@ impl Drop for Session<'_> {
     }
 }
 
-/// `None` if the world has no observers.
+/// Runs `work` with the set taken out of the world. `None` if the world has no observers.
 #[inline(always)]
 fn with_set<R>(world: &mut World, work: impl FnOnce(&mut ObserverSet, &mut World) -> R) -> Option<R> {
     let set = world.observed().observers.as_mut()?.set.take()?;
-    let mut session = Session { world, set: Some(set) };
-    let set = NonNull::from(&mut **session.set.as_mut()?);
+    let mut guard = SetGuard { world, set: Some(set) };
+    let set = NonNull::from(&mut **guard.set.as_mut()?);
     // SAFETY: only `install` gives a world a set, of this type. The session owns it until the work is done.
     let set = unsafe { set.cast::<Mutex<ObserverSet>>().as_mut() }.get_mut().ok()?;
-    let result = work(set, session.world);
-    session.world.observed().has_commands = !set.own.commands.is_empty();
+    let result = work(set, guard.world);
+    guard.world.observed().has_commands = !set.storage.commands.is_empty();
     Some(result)
 }
 
 fn notify(world: &mut World, Notice { kind, entity, ty, previous }: Notice<'_>) {
     let previous = previous.map(|previous| NonNull::from(previous.as_any()));
     let has_last_events = with_set(world, |set, world| {
-        set.own.commands.dying = world.observed().dying;
+        set.storage.commands.dying = world.observed().dying;
         for &member in set.by_lifecycle.get(&(kind, ty)).into_iter().flatten() {
             set.runs += 1;
-            set.members[member].run(world, &mut set.own, (entity, previous, None), set.runs);
+            set.members[member].run(world, &mut set.storage, (entity, previous, None), set.runs);
         }
-        set.own.commands.dying = None;
-        !set.own.commands.last_events.is_empty()
+        set.storage.commands.dying = None;
+        !set.storage.commands.last_events.is_empty()
     });
     if has_last_events == Some(true) {
         deliver_last_events(world, entity);
@@ -180,12 +182,12 @@ fn deliver_last_events(world: &mut World, entity: Entity) {
     let mut stack = Vec::new();
     loop {
         let next = with_set(world, |set, world| {
-            stack.extend(set.own.commands.last_events.drain(..).rev());
+            stack.extend(set.storage.commands.last_events.drain(..).rev());
             if set.runs - first_run > RUNS_IN_ANY_CHAIN {
                 stack.clear();
                 world.observed().report(set.endless_chain(first_run));
             }
-            set.own.commands.dying = (!stack.is_empty()).then_some(entity);
+            set.storage.commands.dying = (!stack.is_empty()).then_some(entity);
             stack.pop()
         });
         let Some(deliver) = next.flatten() else { return };
@@ -197,21 +199,21 @@ fn deliver_last_events(world: &mut World, entity: Entity) {
 #[inline]
 pub(super) fn deliver(world: &mut World, event: TypeId, entity: Entity, delivery: Delivery) {
     with_set(world, |set, world| {
-        let Ok(place) = set.place_of(event) else { return };
+        let Ok(place) = set.index_of(event) else { return };
         for &member in &set.by_event[place].1 {
             set.runs += 1;
-            set.members[member].run(world, &mut set.own, (entity, None, Some(delivery)), set.runs);
+            set.members[member].run(world, &mut set.storage, (entity, None, Some(delivery)), set.runs);
         }
     });
 }
 
-impl Member {
-    /// Passes over templates, and entities that lack its component.
+impl PreparedObserver {
+    /// Runs the observer, unless the entity is a template or lacks the observed component.
     #[inline(always)]
     fn run(
         &mut self,
         world: &mut World,
-        own: &mut Own,
+        storage: &mut ParamStorage,
         (entity, previous, event): (Entity, Option<NonNull<dyn Any>>, Option<Delivery>),
         count: u64,
     ) {
@@ -226,10 +228,10 @@ impl Member {
                 copy = value.to_value().expect("the type was seen to be `Clone`");
                 copy.as_ref().as_any()
             }
-            // It lies outside the world's own memory, and stays there: an observer cannot change the structure.
+            // The value lies outside the `World` struct, and stays in place: an observer cannot change the structure.
             Some(Some(value)) => value.as_any(),
         };
-        own.occasion = Some(Occasion { entity, value: value.into(), previous, event });
+        storage.observer_input = Some(ObserverInput { entity, value: value.into(), previous, event });
         self.last_run = count;
         world.note_borrowed_relations(&self.written_relations);
         if self.takes_commands {
@@ -237,16 +239,17 @@ impl Member {
         }
         let now = world.store.now();
         // A run that panics loses its events, as it does its commands.
-        let mut kept_events = own.commands.last_events.len();
+        let mut kept_events = storage.commands.last_events.len();
         world.holding_panic(|world| {
-            // SAFETY: the routine was prepared with `own` and its uses were checked, and nothing else uses the world.
-            let outcome = unsafe { self.routine.run(Lent::new(world).context(own, Version::START, now)) };
+            // SAFETY: the routine was prepared with `storage` and its uses were checked, and nothing else uses the world.
+            let outcome =
+                unsafe { self.function.run(WorldCell::new(world).context(storage, Version::START, now)) };
             kept_events = usize::MAX;
             if let Some(error) = outcome.err().and_then(Failure::into_error) {
                 world.observed().report(error.in_system(&self.name));
             }
         });
-        own.commands.last_events.truncate(kept_events);
+        storage.commands.last_events.truncate(kept_events);
     }
 }
 
@@ -276,7 +279,7 @@ fn play(world: &mut World) {
                 allowed += (RUNS_FOR_EACH_ENTITY + 1) * (set.runs - runs);
             }
             runs = set.runs;
-            if set.own.commands.is_empty() {
+            if set.storage.commands.is_empty() {
                 return;
             }
             stack.push(set.take_commands());
@@ -293,7 +296,7 @@ fn play(world: &mut World) {
 
 impl ObserverSet {
     fn take_commands(&mut self) -> Commands {
-        mem::replace(&mut self.own.commands, self.spare_commands.pop().unwrap_or_default())
+        mem::replace(&mut self.storage.commands, self.spare_commands.pop().unwrap_or_default())
     }
 
     fn recycle(&mut self, empty: Commands) {
@@ -302,12 +305,12 @@ impl ObserverSet {
         }
     }
 
-    /// Names those that were still running near the end of a chain that began at run `first`.
+    /// The error for a chain that began at run `first`. It names the observers that were still running near the end.
     fn endless_chain(&self, first: u64) -> Error {
         let late = first + (self.runs - first) / 8;
-        let mut guilty: Vec<_> = self.members.iter().filter(|member| member.last_run > late).collect();
-        guilty.sort_by_key(|member| &member.name);
-        let names: Vec<_> = guilty.iter().map(|member| format!("`{}`", member.name)).collect();
+        let mut looping: Vec<_> = self.members.iter().filter(|member| member.last_run > late).collect();
+        looping.sort_by_key(|member| &member.name);
+        let names: Vec<_> = looping.iter().map(|member| format!("`{}`", member.name)).collect();
         let message = format!(
             "a chain of observers has not ended after {} runs: {}",
             self.runs - first,

@@ -12,7 +12,7 @@ use super::set::deliver;
 use crate::commands::Commands;
 use crate::storage::dead_entity;
 use crate::system::events::Event;
-use crate::system::occasion::Delivery;
+use crate::system::param::Delivery;
 use crate::world::World;
 
 /// How far an event goes.
@@ -23,11 +23,11 @@ enum Reach {
 }
 
 impl World {
-    /// Runs the observers of `event` for one entity, plays their commands, and gives the event back as they left it.
-    /// It does not reach an [`EventReader`](crate::EventReader).
+    /// Runs the observers of `event` for one entity, plays their commands, and returns the event with their changes.
+    /// The event does not reach an [`EventReader`](crate::EventReader).
     ///
     /// # Errors
-    /// If the entity was despawned; and those of observers, after all have run.
+    /// If the entity was despawned, or an observer fails. The other observers still run.
     pub fn trigger<E: Event>(&mut self, entity: Entity, event: E) -> Result<E> {
         self.aim(entity, event, Reach::Entity)
     }
@@ -36,7 +36,6 @@ impl World {
     /// [stops](super::On::stop) it.
     ///
     /// ```standalone_crate
-    /// use kiln_ecs::observer::On;
     /// use kiln_ecs::prelude::*;
     ///
     /// #[derive(Event, Clone)]

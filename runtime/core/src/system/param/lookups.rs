@@ -6,19 +6,22 @@ use super::SystemParam;
 use crate::component::{ComponentType, DataComponent};
 use crate::query::{Change, Changes, IncludeDisabled, IncludePrefabs};
 
-/// What is baked includes templates and inactive objects.
+/// A filter for all baked entities, including templates and inactive objects.
 pub type Everything = (IncludePrefabs, IncludeDisabled);
 
+/// A component, or a tuple of components, that a derivation may look up.
 #[diagnostic::on_unimplemented(
     message = "a derivation cannot look up `{Self}`",
     note = "the second argument of `DerivedFrom` is a component or a tuple of them, and a filter comes third"
 )]
 pub trait Lookups: 'static {
+    /// The parameter that reports changes to these components.
     type Changes: SystemParam;
 
+    /// Visits each component type.
     fn each_type(visit: &mut dyn FnMut(ComponentType));
 
-    /// Tells of each component that has come, gone or changed.
+    /// Visits each component that was added, removed or changed.
     fn each_change(
         changes: &<Self::Changes as SystemParam>::Item<'_>,
         visit: &mut dyn FnMut(Entity, ComponentType),

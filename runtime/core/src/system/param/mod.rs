@@ -1,32 +1,33 @@
-//! What a system can take.
+//! System parameters: the trait, and what parameters are prepared with and fetched from.
 #![allow(unsafe_code)]
 
+mod local;
 mod lookups;
-mod own;
 mod set;
-mod shared;
 mod single;
-mod watching;
+mod world;
 
-use std::any::Any;
+use std::any::{Any, TypeId};
+use std::cell::Cell;
 use std::marker::PhantomData;
+use std::ptr::NonNull;
 
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+pub use local::{Local, Scratch};
 pub use lookups::{Everything, Lookups};
-pub use own::{Local, Scratch};
 pub use set::ParamSet;
-pub use shared::{NonSend, NonSendMut, Res, ResMut};
 pub use single::Single;
+pub use world::{NonSend, NonSendMut, Res, ResMut};
 
-use super::kept::KeptValues;
-use super::occasion::{Occasion, Subscription};
+use super::locals::Locals;
 use super::watchers::Watchers;
 use crate::commands::Commands;
 use crate::component::ComponentType;
 use crate::query::Term;
 use crate::simd::SimdLevel;
 use crate::storage::Version;
-use crate::world::{SharedWorld, World};
+use crate::world::{Lifecycle, SharedWorld, World};
 
 /// Something that a system function can take. For a struct of these, [derive](macro@crate::SystemParam) it; it cannot be
 /// implemented by hand.
@@ -72,7 +73,7 @@ pub unsafe trait SystemParam {
     fn prepare(setup: &mut Setup) -> Self::State;
 
     /// # Safety
-    /// `state` was prepared with the setup that made the context's [`Own`]. During `'r` nothing else makes an
+    /// `state` was prepared with the setup that made the context's [`ParamStorage`]. During `'r` nothing else makes an
     /// access that conflicts with `TERM`.
     #[doc(hidden)]
     unsafe fn fetch<'r>(state: &'r mut Self::State, context: Context<'r>) -> Result<Self::Item<'r>>;
@@ -87,7 +88,7 @@ pub unsafe trait SystemParam {
         unsafe { Self::fetch(state, context) }.map(drop)
     }
 
-    /// Does what is left to do once the function has returned.
+    /// Called once the function has returned.
     ///
     /// # Safety
     /// As for `fetch`, and no parameter is in use.
@@ -96,21 +97,21 @@ pub unsafe trait SystemParam {
     unsafe fn finish(_state: &mut Self::State, _context: Context<'_>) {}
 }
 
-/// What a system and its hooks hold between runs.
+/// What the parameters of a system, its hooks and its conditions hold between runs.
 #[derive(Default)]
-pub(super) struct Own {
+pub(super) struct ParamStorage {
     pub(super) commands: Commands,
-    pub(super) kept: KeptValues,
+    pub(super) locals: Locals,
     pub(super) watchers: Watchers,
-    /// What an observer is being told, while it runs.
-    pub(super) occasion: Option<Occasion>,
+    /// The input of the observer that is running.
+    pub(super) observer_input: Option<ObserverInput>,
     scratch: Vec<Box<dyn Any + Send>>,
 }
 
 /// Gathers what the parameters of a system and its hooks need.
 #[derive(Default)]
 pub struct Setup {
-    pub(super) own: Own,
+    pub(super) storage: ParamStorage,
     pub(super) queries: Vec<Term>,
     /// What the `On` parameters ask for.
     pub(super) subscriptions: Vec<Subscription>,
@@ -120,13 +121,13 @@ pub struct Setup {
     pub(super) can_skip: bool,
 }
 
-/// One run of one function.
+/// What parameters are fetched from, for one run of one function.
 #[derive(Clone, Copy)]
 #[repr(C)] // Side by side, the versions would be read as one, which stalls until both have been written out.
 pub struct Context<'r> {
     pub(super) since: Version,
     pub(super) world: *mut World,
-    pub(super) own: *mut Own,
+    pub(super) storage: *mut ParamStorage,
     pub(super) now: Version,
     pub(super) simd: SimdLevel,
     pub(super) run: PhantomData<&'r ()>,
@@ -192,7 +193,7 @@ macro_rules! tuple {
 
 kiln_ecs_base::for_each_tuple!(tuple);
 
-/// Gives a wrapper of a reference the target's methods.
+/// Implements `Deref`, and optionally `DerefMut`, for a wrapper of a reference.
 macro_rules! dereferences {
     ($wrapper:ident $(, $mutably:ident)?) => {
         impl<T> std::ops::Deref for $wrapper<'_, T> {
@@ -214,3 +215,36 @@ macro_rules! dereferences {
 }
 
 use dereferences;
+
+/// What an observer waits for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Subscription {
+    /// A change to a component of this type.
+    Lifecycle(Lifecycle, ComponentType),
+    /// An event of this type, at an entity that has the component if one is named.
+    Event(TypeId, Option<ComponentType>),
+}
+
+/// What an observer's `On` parameter is made from. The pointers are valid while the observer runs.
+#[derive(Clone, Copy)]
+pub(super) struct ObserverInput {
+    pub(super) entity: Entity,
+    /// The subscribed component, or `()`. The observer's other parameters do not write it.
+    pub(super) value: NonNull<dyn Any>,
+    /// The replaced value.
+    pub(super) previous: Option<NonNull<dyn Any>>,
+    pub(super) event: Option<Delivery>,
+}
+
+/// An event that is being delivered to observers.
+#[derive(Clone, Copy)]
+pub(super) struct Delivery {
+    /// Only the running observer borrows the event.
+    pub(super) event: NonNull<dyn Any>,
+    /// The entity that the event was aimed at.
+    pub(super) origin: Entity,
+    pub(super) is_stopped: NonNull<Cell<bool>>,
+}
+
+// SAFETY: the input is read only on the thread that made it, during the call that it was made for.
+unsafe impl Send for ObserverInput {}

@@ -10,7 +10,6 @@ use crate::query::Term;
 /// A system parameter that holds a tuple of parameters which may conflict with each other, and lends one at a time.
 ///
 /// ```
-/// use kiln_ecs::ParamSet;
 /// use kiln_ecs::prelude::*;
 ///
 /// #[derive(Component, Clone)]
@@ -27,21 +26,26 @@ pub struct ParamSet<'r, P: SystemParam> {
     context: Context<'r>,
 }
 
+/// A tuple of system parameters.
 #[diagnostic::on_unimplemented(
     message = "`ParamSet` takes a tuple of parameters, and `{Self}` is none",
     label = "not a tuple of system parameters"
 )]
 pub trait ParamList: SystemParam {
+    /// The accesses of each member.
     const TERMS: &'static [Term];
 }
 
+/// A tuple of system parameters that has a member at `INDEX`.
 #[diagnostic::on_unimplemented(
     message = "this `ParamSet` has no parameter number {INDEX}",
     note = "the first is `get::<0>()`"
 )]
 pub trait HasParam<const INDEX: usize>: SystemParam {
+    /// The member at `INDEX`.
     type Param: SystemParam;
 
+    /// Picks that member's state.
     fn state(states: &mut Self::State) -> &mut <Self::Param as SystemParam>::State;
 }
 
@@ -49,7 +53,7 @@ impl<P: SystemParam> ParamSet<'_, P> {
     /// The parameter at `INDEX`, counted from zero.
     ///
     /// # Panics
-    /// If it is a [`Single`](super::Single), and another of the set has changed what matches it.
+    /// If the parameter is a [`Single`](super::Single), and another member of the set has changed which entities match it.
     #[track_caller]
     pub fn get<const INDEX: usize>(&mut self) -> <P::Param as SystemParam>::Item<'_>
     where

@@ -9,11 +9,10 @@ use kiln_ecs_base::diagnostic::{Error, Result};
 use super::{Context, Setup, SystemParam};
 use crate::query::{Query, QueryData, QueryFilter, Term};
 
-/// A system parameter: the data of the one entity that matches. If none does, the system is passed over this time, unless
-/// it takes an `Option` of this. If several do, that is an error.
+/// A system parameter: the data of the one entity that matches. If no entity matches, the run is skipped, unless the
+/// parameter is an `Option<Single<…>>`. Several matches are an error.
 ///
 /// ```
-/// use kiln_ecs::Single;
 /// use kiln_ecs::prelude::*;
 ///
 /// #[derive(Component, Clone)]
@@ -33,7 +32,7 @@ use crate::query::{Query, QueryData, QueryFilter, Term};
 pub struct Single<'r, D: QueryData, F = ()>(D::Item<'r>, PhantomData<fn() -> F>);
 
 impl<'r, D: QueryData, F> Single<'r, D, F> {
-    /// The data itself, for a pattern to take apart.
+    /// The data itself, for destructuring.
     pub fn into_inner(self) -> D::Item<'r> {
         self.0
     }
@@ -59,13 +58,13 @@ impl<'r, D: QueryData<Item<'r>: fmt::Debug>, F> fmt::Debug for Single<'r, D, F> 
     }
 }
 
-/// Whether its exact filters, if it has any, have caught up.
+/// Whether the exact filters in `F`, if there are any, have caught up.
 ///
 /// # Safety
 /// As for [`SystemParam::check`].
 unsafe fn can_be_tried<F: QueryFilter>(context: Context<'_>) -> bool {
     // SAFETY: nothing writes the system's watchers during a trial.
-    !F::TERM.has_watchers() || unsafe { (*context.own).watchers.have_decided }
+    !F::TERM.has_watchers() || unsafe { (*context.storage).watchers.have_decided }
 }
 
 // SAFETY: it lends one item of its query.
@@ -76,7 +75,7 @@ unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Option<Single<'_, D, F
 
     fn prepare(setup: &mut Setup) -> Self::State {
         let (plan, watchers) = Query::<D, F>::prepare(setup);
-        setup.own.watchers.note_deciding(watchers.clone());
+        setup.storage.watchers.note_deciding(watchers.clone());
         (plan, watchers)
     }
 

@@ -34,35 +34,41 @@ pub trait State: Data + Default {
     fn during_cache() -> &'static ComponentCache<During<Self>>;
 }
 
-/// The state that another exists within, and for which of its values.
+/// What `#[state(within = …)]` expands to: the outer state, and the values for which the inner state exists.
 #[derive(Clone, Copy)]
 pub struct Within {
     pub(super) depth: usize,
     pub(super) insert_outer: fn(&mut World),
-    pub(super) will_hold: fn(&World) -> Holds,
+    pub(super) will_exist: fn(&World) -> Existence,
 }
 
 /// Whether an inner state will exist once the transitions under way are made.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Holds {
+pub enum Existence {
+    /// The inner state will have no value.
     No,
+    /// The inner state will have a value.
     Yes,
-    /// The outer one is restarting, so this one starts again too.
-    Afresh,
+    /// The outer state is restarting, so the inner state starts again too.
+    Restarted,
 }
 
 #[doc(hidden)]
 impl Within {
-    pub const fn new<Outer: State>(will_hold: fn(&World) -> Holds) -> Self {
+    /// `will_exist` calls [`Within::test`] with the attribute's pattern.
+    pub const fn new<Outer: State>(will_exist: fn(&World) -> Existence) -> Self {
         let depth = if let Some(outer) = Outer::WITHIN { outer.depth + 1 } else { 1 };
-        Self { depth, insert_outer: |world| _ = world.current::<Outer>(), will_hold }
+        Self { depth, insert_outer: |world| _ = world.current::<Outer>(), will_exist }
     }
 
-    pub fn test<Outer: State>(world: &World, matches: fn(&Outer) -> bool) -> Holds {
+    /// Whether the outer state's upcoming value `matches`.
+    pub fn test<Outer: State>(world: &World, matches: fn(&Outer) -> bool) -> Existence {
         match world.resource::<Current<Outer>>() {
-            Some(outer) if outer.upcoming().is_some_and(matches) && outer.is_restarting() => Holds::Afresh,
-            Some(outer) if outer.upcoming().is_some_and(matches) => Holds::Yes,
-            _ => Holds::No,
+            Some(outer) if outer.upcoming().is_some_and(matches) && outer.is_restarting() => {
+                Existence::Restarted
+            }
+            Some(outer) if outer.upcoming().is_some_and(matches) => Existence::Yes,
+            _ => Existence::No,
         }
     }
 }
@@ -75,7 +81,7 @@ pub struct Current<S> {
     pub(super) request: Option<Request<S>>,
     /// Present while a transition is being made.
     pub(super) transition: Option<Transition<S>>,
-    /// The scenes that close when it leaves a value.
+    /// The scenes to close when the state leaves a value.
     pub(super) scenes: Vec<(S, SceneId)>,
 }
 
@@ -97,13 +103,13 @@ impl<S> Default for Current<S> {
 }
 
 impl<S: State> Current<S> {
-    /// The value. There is none before the first frame, nor while a state that exists within another does not exist.
+    /// The state's value. `None` before the first frame, and for an inner state outside the values that it exists within.
     #[inline]
     pub fn get(&self) -> Option<&S> {
         self.value.as_ref()
     }
 
-    /// Whether it has this value.
+    /// Whether the state has this value.
     #[inline]
     pub fn is(&self, value: &S) -> bool {
         self.get().is_some_and(|own| own.same(value))
@@ -114,7 +120,7 @@ impl<S: State> Current<S> {
         self.previous.as_ref()
     }
 
-    /// The value that it is going to, for a system that runs on leaving; at other times, the one that it has.
+    /// In an `on_exit` system, the value that the state is about to take. At other times, the present value.
     pub fn upcoming(&self) -> Option<&S> {
         self.transition.as_ref().map_or(&self.value, |transition| &transition.to).as_ref()
     }
@@ -139,8 +145,8 @@ impl<S: State> Resource for Current<S> {
 
 /// A component that despawns its entity, with its [tree](World::despawn), when the state leaves this value.
 ///
-/// An entity that is given another value than the state's is despawned at the start of the next frame, unless that frame
-/// enters the value.
+/// If the state has a different value already, the entity is despawned at the start of the next frame, unless that
+/// frame enters the entity's value.
 #[derive(Data, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct During<S>(pub S);
 
@@ -148,7 +154,7 @@ impl<S: State> Component for During<S> {
     type Storage = PerEntity;
     const KEY: TypeKey = TypeKey::new("During", None, false);
 
-    /// Its stored names follow those of the state.
+    /// The stored name and aliases are derived from the state's.
     fn description() -> Description<Self> {
         let state = ComponentType::of_resource::<Current<S>>();
         let aliases = state.aliases().iter().map(|alias| &*format!("During<{alias}>").leak());
@@ -171,7 +177,7 @@ impl<S: State> DataComponent for During<S> {
 }
 
 impl World {
-    /// The resource, which is made if need be, with those of the states that it is within.
+    /// The state's resource. It is inserted if need be, as are the resources of the outer states.
     pub(super) fn current<S: State>(&mut self) -> &mut Current<S> {
         if let Some(within) = S::WITHIN {
             (within.insert_outer)(self);
@@ -184,19 +190,20 @@ impl World {
         self.resource::<Current<S>>()?.get()
     }
 
-    /// Asks for a state to have this value from the start of the next frame. The last request counts. Asking for the
-    /// value that it has changes nothing, and so does asking of a state that will not exist then.
+    /// Asks for a state to have this value from the start of the next frame; no further tick runs until then. The last
+    /// request counts. A request for the present value does nothing, nor does a request for an inner state that will not
+    /// exist.
     pub fn set_state<S: State>(&mut self, value: S) {
         self.current().request = Some(Request::Set(value));
     }
 
-    /// Asks for a state to leave its value and enter it again, at the start of the next frame. Those within it start
-    /// again too.
+    /// Asks for a state to leave its value and enter it again, at the start of the next frame. Its inner states start again
+    /// too.
     pub fn restart_state<S: State>(&mut self) {
         self.current::<S>().request = Some(Request::Restart);
     }
 
-    /// Has a scene closed when the state next leaves this value.
+    /// Closes a scene when the state next leaves this value.
     pub fn close_scene_after<S: State>(&mut self, scene: SceneId, value: S) {
         self.current().scenes.push((value, scene));
     }

@@ -1,11 +1,11 @@
-//! The steps of one state's transition, without its type.
+//! The steps of a state's transition, with the state's type erased.
 
 use std::sync::Arc;
 
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::registration::registered;
 
-use super::current::{Current, During, Holds, Request, State, Transition};
+use super::current::{Current, During, Existence, Request, State, Transition};
 use super::pattern::StatePattern;
 use crate::component::ComponentType;
 use crate::entity_scene::SceneId;
@@ -17,15 +17,15 @@ use crate::world::World;
 #[derive(Clone, Copy)]
 pub struct StateMachine {
     resource: fn() -> ComponentType,
-    /// How many states it is within.
+    /// How many outer states this state has.
     depth: usize,
-    /// If the world has the state, gives it those that it is within.
+    /// If the world has this state, inserts its outer states.
     pub(in crate::system) complete: fn(&mut World),
-    /// Uses up the request, and says whether a transition follows. Outer states have been planned.
+    /// Takes the request, and returns whether a transition follows. Call it for outer states first.
     pub(in crate::system) plan: fn(&mut World) -> bool,
-    /// Despawns what lasts as long as the value that is being left, and adds the scenes that do to the list.
-    pub(in crate::system) clear_up: fn(&mut World, &mut Vec<SceneId>),
-    /// Gives it the value that was planned.
+    /// Despawns the `During` entities of the value that is being left, and adds that value's scenes to the list.
+    pub(in crate::system) clean_up: fn(&mut World, &mut Vec<SceneId>),
+    /// Gives the state the value that was planned.
     pub(in crate::system) commit: fn(&mut World),
     /// Whether a request is waiting that will change the state.
     pub(in crate::system) will_change: fn(&World) -> bool,
@@ -45,14 +45,14 @@ impl StateMachine {
                 }
             },
             plan: plan::<S>,
-            clear_up: clear_up::<S>,
+            clean_up: clean_up::<S>,
             commit: commit::<S>,
             will_change: will_change::<S>,
             despawn_strays: despawn_strays::<S>,
         }
     }
 
-    /// Those of the whole program: outer ones first, and then by name.
+    /// The machines of all states in the program: outer states first, and then by name.
     pub(in crate::system) fn all() -> Vec<Self> {
         let mut machines: Vec<_> = registered::<Self>().copied().collect();
         machines.sort_by_cached_key(|machine| (machine.depth, (machine.resource)()));
@@ -61,27 +61,27 @@ impl StateMachine {
 }
 
 fn plan<S: State>(world: &mut World) -> bool {
-    let holds = S::WITHIN.map_or(Holds::Yes, |within| (within.will_hold)(world));
+    let existence = S::WITHIN.map_or(Existence::Yes, |within| (within.will_exist)(world));
     let Some(current) = world.resource_mut::<Current<S>>() else { return false };
     let request = current.request.take();
-    let is_changing = match (holds, &request) {
-        (Holds::No, _) => current.value.is_some(),
-        (Holds::Afresh, _) | (_, Some(Request::Restart)) => true,
+    let is_changing = match (existence, &request) {
+        (Existence::No, _) => current.value.is_some(),
+        (Existence::Restarted, _) | (_, Some(Request::Restart)) => true,
         (_, Some(Request::Set(wanted))) => !current.is(wanted),
         (_, None) => current.value.is_none(),
     };
     current.transition = is_changing.then(|| Transition {
-        to: match (holds, request) {
-            (Holds::No, _) => None,
+        to: match (existence, request) {
+            (Existence::No, _) => None,
             (_, Some(Request::Set(wanted))) => Some(wanted),
-            (Holds::Afresh, _) => Some(S::default()),
-            (Holds::Yes, _) => Some(current.value.clone().unwrap_or_default()),
+            (Existence::Restarted, _) => Some(S::default()),
+            (Existence::Yes, _) => Some(current.value.clone().unwrap_or_default()),
         },
     });
     is_changing
 }
 
-fn clear_up<S: State>(world: &mut World, scenes: &mut Vec<SceneId>) {
+fn clean_up<S: State>(world: &mut World, scenes: &mut Vec<SceneId>) {
     let Some(current) = world.resource_mut::<Current<S>>() else { return };
     let Some(left) = current.value.clone() else { return };
     scenes.extend(current.scenes.extract_if(.., |(value, _)| value.same(&left)).map(|(_, scene)| scene));
@@ -154,16 +154,16 @@ pub(in crate::system) fn state_test<S: State, Marker>(pattern: impl StatePattern
     Arc::new(move |world| world.state().is_some_and(|value| pattern.matches(value)))
 }
 
-/// Entering or leaving some values of a state, on which a system runs.
+/// An `on_enter` or `on_exit` option of a system.
 #[derive(Clone)]
-pub(in crate::system) struct Edge {
+pub(in crate::system) struct StateTrigger {
     phase: Phase,
     pub(in crate::system) resource: ComponentType,
-    /// Whether the state has one of those values now.
+    /// Tests the state's present value against the option's pattern.
     matches: StateTest,
 }
 
-impl Edge {
+impl StateTrigger {
     pub(in crate::system) fn new<S: State, Marker>(
         phase: Phase,
         pattern: impl StatePattern<S, Marker>,
@@ -171,7 +171,7 @@ impl Edge {
         Self { phase, resource: ComponentType::of_resource::<Current<S>>(), matches: state_test(pattern) }
     }
 
-    pub(in crate::system) fn is_crossed(&self, phase: Phase, machine: &StateMachine, world: &World) -> bool {
+    pub(in crate::system) fn fires(&self, phase: Phase, machine: &StateMachine, world: &World) -> bool {
         self.phase == phase && self.resource == (machine.resource)() && (self.matches)(world)
     }
 }

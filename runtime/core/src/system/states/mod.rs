@@ -9,5 +9,5 @@ mod pattern;
 
 pub use current::{Current, During, State, Within};
 pub use machine::StateMachine;
-pub(super) use machine::{Edge, Phase, StateTest, state_test};
+pub(super) use machine::{Phase, StateTest, StateTrigger, state_test};
 pub use pattern::StatePattern;

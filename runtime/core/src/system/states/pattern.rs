@@ -1,4 +1,4 @@
-//! Saying which values of a state are meant.
+//! Patterns that pick some of a state's values.
 
 use super::current::State;
 
@@ -17,12 +17,16 @@ impl<P: sealed::Matches<S, Marker>, S: State, Marker> StatePattern<S, Marker> fo
 mod sealed {
     use super::State;
 
+    /// How a pattern is tested.
     pub trait Matches<S, Marker>: Clone + Send + Sync + 'static {
         fn matches(&self, value: &S) -> bool;
     }
 
+    /// The marker of a single value.
     pub enum One {}
+    /// The marker of an array of values.
     pub enum Several {}
+    /// The marker of a function.
     pub enum Test {}
 
     impl<S: State> Matches<S, One> for S {

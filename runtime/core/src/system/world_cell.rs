@@ -1,25 +1,25 @@
-//! A world that systems run on.
+//! Sharing one exclusive borrow of the world among systems.
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
 
-use super::param::{Context, Own};
+use super::param::{Context, ParamStorage};
 use crate::simd::SimdLevel;
 use crate::storage::Version;
 use crate::world::{SharedWorld, World};
 
-/// An exclusive borrow of a world, which is shared out among systems that do not conflict.
+/// An exclusive borrow of a world, which systems that do not conflict use at the same time.
 #[derive(Clone, Copy)]
-pub(super) struct Lent<'w> {
+pub(super) struct WorldCell<'w> {
     world: *mut World,
     simd: SimdLevel,
     borrow: PhantomData<&'w mut World>,
 }
 
 // SAFETY: a world is `Send` and `Sync`, and only unsafe methods reach it.
-unsafe impl Sync for Lent<'_> {}
+unsafe impl Sync for WorldCell<'_> {}
 
-impl<'w> Lent<'w> {
+impl<'w> WorldCell<'w> {
     #[inline(always)]
     pub(super) fn new(world: &'w mut World) -> Self {
         Self { simd: world.simd(), world, borrow: PhantomData }
@@ -42,24 +42,28 @@ impl<'w> Lent<'w> {
         unsafe { (*self.world).changes_since = since };
     }
 
-    /// What the parameters of one run are fetched from.
+    /// The context from which one run fetches its parameters.
     #[inline(always)]
-    pub(super) fn context(self, own: *mut Own, since: Version, now: Version) -> Context<'w> {
-        Context { world: self.world, own, since, now, simd: self.simd, run: PhantomData }
+    pub(super) fn context(self, storage: *mut ParamStorage, since: Version, now: Version) -> Context<'w> {
+        Context { world: self.world, storage, since, now, simd: self.simd, run: PhantomData }
     }
 }
 
-/// Lends the world to one system alone, at the present version. Meanwhile its own queries count changes from `since`.
-/// Gives the version that follows all of the system's writes.
+/// Runs `work` with the whole world, at the present version. Meanwhile `World::query` counts changes from `since`.
+/// Returns the version that follows all of the writes.
 #[inline]
-pub(super) fn lend_alone(world: &mut World, since: Version, work: impl FnOnce(Lent<'_>, Version)) -> Version {
-    struct Loan<'w> {
+pub(super) fn with_whole_world(
+    world: &mut World,
+    since: Version,
+    work: impl FnOnce(WorldCell<'_>, Version),
+) -> Version {
+    struct VersionGuard<'w> {
         world: &'w mut World,
-        /// What changes counted from before, since a system may run others.
+        /// The previous `changes_since`, since a system may run other systems.
         outer_since: Version,
     }
 
-    impl Drop for Loan<'_> {
+    impl Drop for VersionGuard<'_> {
         fn drop(&mut self) {
             self.world.changes_since = self.outer_since;
             self.world.store.advance_to(self.world.store.now().after(1));
@@ -68,7 +72,7 @@ pub(super) fn lend_alone(world: &mut World, since: Version, work: impl FnOnce(Le
 
     let outer_since = std::mem::replace(&mut world.changes_since, since);
     let now = world.store.now();
-    let loan = Loan { world, outer_since };
-    work(Lent::new(loan.world), now);
-    loan.world.store.now()
+    let guard = VersionGuard { world, outer_since };
+    work(WorldCell::new(guard.world), now);
+    guard.world.store.now()
 }

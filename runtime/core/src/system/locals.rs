@@ -1,4 +1,4 @@
-//! The state of one system that affects results: its `Local`s, and how far it has read each queue of events.
+//! A system's saved state: its `Local`s and its event cursors.
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
@@ -11,17 +11,17 @@ use crate::component::ComponentType;
 use crate::storage::ComponentValue;
 use crate::world::SharedWorld;
 
-/// Lets any `Data` be cloned and stored as a resource is.
+/// Wraps any `Data`, so that it can be cloned and stored like a resource. Saves contain this type's name.
 #[derive(Resource, Clone)]
 pub(super) struct Kept<T>(pub(super) T);
 
-/// A reader's place is stored as a plain `u64`. This says, for each `u64` of a system, which events it counts, so that
-/// a later program can add or remove readers. Saves of version 1 lack it, and go by order.
+/// A cursor is saved as a plain `u64`. This list names the event type of each `u64` of a system, or has `None` for a
+/// `Local`, so that a later program can add or remove readers. Saves of version 1 lack the list, and match by order.
 #[derive(Data, Clone)]
 struct ReaderNames(Vec<Option<String>>);
 
-/// A place among a system's [`KeptValues`].
-pub struct KeptIndex(usize);
+/// An index into a system's [`Locals`].
+pub struct LocalIndex(usize);
 
 /// The event queue that a cursor points into.
 #[derive(Clone, Copy)]
@@ -34,31 +34,31 @@ pub(super) struct Queue {
 struct Slot {
     /// A `Kept<T>`, whose type never changes.
     value: ComponentValue,
-    /// The type of the parameters that share it.
+    /// The type of the parameter. A system and its hooks share a slot for each parameter type.
     purpose: TypeId,
-    /// The events that it counts, if it is a reader's.
+    /// `None` for a `Local`.
     queue: Option<Queue>,
 }
 
 #[derive(Default)]
-pub(super) struct KeptValues {
+pub(super) struct Locals {
     slots: Vec<Slot>,
-    /// Slots before this one are not shared with parameters that are prepared from now on.
+    /// Parameters that are prepared from now on share only the slots from this index on.
     first_shared: usize,
 }
 
-impl KeptValues {
-    /// The place of the `T` that parameters of type `Purpose` share.
-    pub(super) fn keep<Purpose: 'static, T: Data + Default>(&mut self, queue: Option<Queue>) -> KeptIndex {
+impl Locals {
+    /// Finds or adds the slot for parameters of type `Purpose`.
+    pub(super) fn keep<Purpose: 'static, T: Data + Default>(&mut self, queue: Option<Queue>) -> LocalIndex {
         let purpose = TypeId::of::<Purpose>();
         let shared = (self.first_shared..self.slots.len()).find(|&at| self.slots[at].purpose == purpose);
-        KeptIndex(shared.unwrap_or_else(|| {
+        LocalIndex(shared.unwrap_or_else(|| {
             self.slots.push(Slot { value: ComponentValue::resource(Kept(T::default())), purpose, queue });
             self.slots.len() - 1
         }))
     }
 
-    /// Gives the next function values of its own.
+    /// Gives the next function that is prepared separate slots.
     pub(super) fn stop_sharing(&mut self) {
         self.first_shared = self.slots.len();
     }
@@ -68,15 +68,15 @@ impl KeptValues {
         self.slots.iter().any(|slot| slot.queue.is_some_and(|queue| queue.ty.is::<Q>()))
     }
 
-    /// How many events of a queue each of its readers has read.
-    pub(super) fn places_in(&self, queue: ComponentType) -> impl Iterator<Item = u64> {
+    /// The values of the cursors into `queue`.
+    pub(super) fn cursors_in(&self, queue: ComponentType) -> impl Iterator<Item = u64> {
         let readers = self.slots.iter().filter(move |slot| slot.queue.is_some_and(|own| own.ty == queue));
         readers.filter_map(|slot| slot.value.as_ref().downcast().map(|Kept::<u64>(read)| *read))
     }
 
     /// The address of a `Kept<T>`, which lies outside `self`.
     #[inline(always)]
-    pub(super) fn address(&self, index: &KeptIndex) -> *mut u8 {
+    pub(super) fn address(&self, index: &LocalIndex) -> *mut u8 {
         self.slots[index.0].value.as_ptr()
     }
 
@@ -132,8 +132,8 @@ impl KeptValues {
         Ok(copies)
     }
 
-    /// Gives each slot a copy of the first unused value of its type and, if it is a reader's, of its events.
-    pub(super) fn take_copies(&mut self, values: &[ComponentValue]) -> Result<()> {
+    /// Restores each slot from the first unused value of its type. A cursor's value must also be for the same event type.
+    pub(super) fn restore(&mut self, values: &[ComponentValue]) -> Result<()> {
         let names = values.iter().find_map(|value| value.as_ref().downcast::<Kept<ReaderNames>>());
         let mut names_left = names.map_or(&[][..], |names| &names.0.0).iter();
         let mut unused = Vec::new();
@@ -154,7 +154,7 @@ impl KeptValues {
 }
 
 impl Slot {
-    /// Whether it counts the events with this stored name, or with `None` is a `Local`.
+    /// Whether the slot is a cursor into the events with this stored name, or for `None`, whether it is a `Local`.
     fn counts(&self, name: Option<&str>) -> bool {
         match (self.queue, name) {
             (Some(queue), Some(name)) => queue.ty.name() == name || queue.ty.aliases().contains(&name),

@@ -1,22 +1,24 @@
-//! Parameters that lend parts of the world.
+//! Parameters that borrow parts of the world, or what the system's watchers have found in it.
 
 use std::ops::Range;
 use std::ptr::NonNull;
 
+use kiln_ecs_base::data::Data;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::workers::Workers;
 
 use super::{Context, Setup, SystemParam, dereferences};
-use crate::component::{Buffer, Child, ComponentType, Relation, Resource};
+use crate::component::{Buffer, Child, ComponentType, DataComponent, Relation, Resource};
 use crate::query::{
-    Access, IncludeDisabled, IncludePrefabs, Plan, Query, QueryData, QueryFilter, Subject, Term, View,
+    Access, Changes, IncludeDisabled, IncludePrefabs, Index, Plan, Query, QueryData, QueryFilter,
+    ResourceChange, Subject, Term, View, Watcher,
 };
 use crate::system::events::{Event, EventQueue, EventWriter};
 use crate::world::{Related, Relations, World, missing_resource};
 
 /// A system parameter that reads a resource. A run without the resource is an error.
 ///
-/// It is a plain reference, which a loop body can read from and still be vectorised.
+/// This is a plain reference, so a loop that reads from it can still be vectorised.
 pub type Res<'r, T> = &'r T;
 
 /// A system parameter that writes a resource. A run without the resource is an error.
@@ -88,7 +90,7 @@ stateless! {
 
 // SAFETY: it writes the queue, but not while a reader of its system can be borrowing that.
 unsafe impl<E: Event> SystemParam for EventWriter<'_, E> {
-    /// The events that it holds back.
+    /// The events that are held back until the run ends, if the system also has a reader of `E`.
     type State = Vec<E>;
     type Item<'r> = EventWriter<'r, E>;
     const TERM: Term = Term::events::<EventQueue<E>>(Access::Write);
@@ -100,10 +102,10 @@ unsafe impl<E: Event> SystemParam for EventWriter<'_, E> {
 
     #[inline]
     unsafe fn fetch<'r>(held_back: &'r mut Vec<E>, context: Context<'r>) -> Result<EventWriter<'r, E>> {
-        // SAFETY: the caller gives the access of the term, and the list of kept values is only read.
+        // SAFETY: the caller gives the access of the term, and the list of locals is only read.
         unsafe {
             let mut queue = context.required::<EventQueue<E>>()?;
-            let has_reader = (*context.own).kept.reads::<EventQueue<E>>();
+            let has_reader = (*context.storage).locals.reads::<EventQueue<E>>();
             Ok(EventWriter(if has_reader { held_back } else { &mut queue.as_mut().events }))
         }
     }
@@ -123,24 +125,24 @@ unsafe impl<E: Event> SystemParam for EventWriter<'_, E> {
 
 // SAFETY: a query lends what its term names. It reads the tables even if that is nothing, hence the second term.
 unsafe impl<D: QueryData, F: QueryFilter> SystemParam for Query<'_, D, F> {
-    /// The plan, and the places of its watchers.
+    /// The plan, and the indexes of the query's watchers.
     type State = (Plan, Range<usize>);
     type Item<'r> = Query<'r, D, F>;
     const TERM: Term = Term::all(&[Query::<D, F>::TERM, whole_world(Access::Peek)]);
 
     fn prepare(setup: &mut Setup) -> Self::State {
         setup.queries.push(Query::<D, F>::TERM);
-        (Plan::new(&Query::<D, F>::TERM), setup.own.watchers.add(&Query::<D, F>::TERM))
+        (Plan::new(&Query::<D, F>::TERM), setup.storage.watchers.add(&Query::<D, F>::TERM))
     }
 
     #[inline(always)]
     unsafe fn fetch<'r>(
-        (plan, places): &'r mut Self::State,
+        (plan, indexes): &'r mut Self::State,
         context: Context<'r>,
     ) -> Result<Query<'r, D, F>> {
         // SAFETY: the plan and the watchers were made from this term, and the caller gives its access.
         unsafe {
-            let watchers = if const { F::TERM.has_watchers() } { context.watchers(places) } else { &[] };
+            let watchers = if const { F::TERM.has_watchers() } { context.watchers(indexes) } else { &[] };
             Ok(Query::new(
                 View::new(context.world(), plan, context.since, context.now).with_watchers(watchers),
             ))
@@ -164,4 +166,40 @@ unsafe impl<R: Relation> SystemParam for Related<'_, R> {
         // SAFETY: the caller gives the access of the term.
         Ok(unsafe { Related::new(context.world()) })
     }
+}
+
+impl<'r> Context<'r> {
+    /// # Safety
+    /// `indexes` are among the watchers of this context's system.
+    #[inline(always)]
+    unsafe fn watchers(self, indexes: &Range<usize>) -> &'r [Watcher] {
+        // SAFETY: watchers are written only before the parameters are fetched, and after they are gone.
+        unsafe { (*self.storage).watchers.get(indexes.clone()) }
+    }
+}
+
+macro_rules! watching {
+    ($([$($generics:tt)*] $param:ident<$($argument:ident),*>;)*) => {$(
+        // SAFETY: it lends only its watcher, whose own term is among the system's uses.
+        unsafe impl<$($generics)*> SystemParam for $param<'_, $($argument),*> {
+            type State = Range<usize>;
+            type Item<'r> = $param<'r, $($argument),*>;
+            const TERM: Term = Term::watcher::<$param<'static, $($argument),*>>($param::<$($argument),*>::watcher);
+
+            fn prepare(setup: &mut Setup) -> Range<usize> {
+                setup.storage.watchers.add(&Self::TERM)
+            }
+
+            unsafe fn fetch<'r>(indexes: &'r mut Range<usize>, context: Context<'r>) -> Result<Self::Item<'r>> {
+                // SAFETY: `prepare` gave the indexes.
+                Ok($param::new(&unsafe { context.watchers(indexes) }[0]))
+            }
+        }
+    )*};
+}
+
+watching! {
+    [T: DataComponent, F: QueryFilter] Changes<T, F>;
+    [T: DataComponent, F: QueryFilter] Index<T, F>;
+    [T: Resource + Data] ResourceChange<T>;
 }

@@ -7,27 +7,30 @@ use crate::commands::Commands;
 use crate::storage::{ComponentValue, Version};
 use crate::world::{Snapshot, World};
 
-/// All of a system or group that affects results.
+/// The part of a system or group that affects results.
 pub struct SystemState {
     /// The full path.
     pub name: String,
+    /// Whether the system is switched on.
     pub is_enabled: bool,
+    /// Whether the system has started and not stopped since.
     pub is_running: bool,
+    /// The world's version when the system last ran.
     pub last_run: Version,
-    /// Its `Local`s, its places in event queues and the memories of its watchers. All are `Data`.
+    /// The `Local`s, event cursors and watchers' memories. All are `Data`.
     pub kept: Vec<ComponentValue>,
-    /// Those that wait for a later frame.
+    /// The commands that wait for a later frame.
     pub commands: Commands,
 }
 
 impl Schedule {
-    /// In the order they run. Fails if a waiting command cannot be copied.
+    /// The state of each system, in the order they run. Fails if a waiting command cannot be copied.
     #[doc(hidden)]
     pub fn states(&self) -> Result<Vec<SystemState>> {
         let states = self.nodes.iter().map(|node| {
-            let mut kept = node.own.kept.copies()?;
+            let mut kept = node.storage.locals.copies()?;
             if !node.is_mirror {
-                kept.extend(node.own.watchers.memories());
+                kept.extend(node.storage.watchers.memories());
             }
             Ok(SystemState {
                 name: node.name.clone(),
@@ -35,14 +38,14 @@ impl Schedule {
                 is_running: node.is_running,
                 last_run: node.last_run,
                 kept,
-                commands: node.own.commands.try_clone().map_err(|error| error.in_system(&node.name))?,
+                commands: node.storage.commands.try_clone().map_err(|error| error.in_system(&node.name))?,
             })
         });
         states.collect()
     }
 
-    /// Gives each system the state with its name. One that has none keeps its own, but sees everything as changed.
-    /// A kept value is taken only by a place of its type.
+    /// Gives each system the state with its name. A system without such a state keeps its present state, but sees
+    /// everything as changed. A saved value is restored only into a slot of the same type.
     #[doc(hidden)]
     pub fn set_states(&mut self, states: &[SystemState]) -> Result<()> {
         let mut unused: Vec<_> = states.iter().rev().collect();
@@ -55,11 +58,11 @@ impl Schedule {
             node.is_enabled = state.is_enabled;
             node.is_running = state.is_running;
             node.last_run = if node.is_mirror { Version::START } else { state.last_run };
-            node.own.commands =
+            node.storage.commands =
                 if node.takes_commands { state.commands.try_clone()? } else { Commands::new() };
-            node.own.kept.take_copies(&state.kept)?;
+            node.storage.locals.restore(&state.kept)?;
             if !node.is_mirror {
-                node.own.watchers.recall(&state.kept, state.last_run);
+                node.storage.watchers.recall(&state.kept, state.last_run);
             }
         }
         Ok(())
@@ -76,7 +79,7 @@ impl Schedule {
 
     /// Goes back to a snapshot, so that the same input gives the same frames again. No hook runs.
     ///
-    /// With one that a bare world took, the systems keep their state and see everything as changed.
+    /// If the snapshot came from `World::snapshot`, the systems keep their state and see everything as changed.
     pub fn restore(&mut self, world: &mut World, snapshot: &Snapshot) {
         let states = snapshot.systems.as_ref().and_then(|states| states.downcast_ref::<Vec<SystemState>>());
         world.restore_copy(snapshot, states.is_some());

@@ -1,4 +1,4 @@
-//! Parameters that lend what the system itself holds.
+//! Parameters that borrow from the system's own storage.
 
 use kiln_ecs_base::data::Data;
 use kiln_ecs_base::diagnostic::Result;
@@ -6,9 +6,9 @@ use kiln_ecs_base::diagnostic::Result;
 use super::{Context, Setup, SystemParam, dereferences};
 use crate::commands::Commands;
 use crate::component::ComponentType;
-use crate::query::{Access, Holding, Subject, Term};
+use crate::query::{Access, Subject, SystemPart, Term};
 use crate::system::events::{Event, EventQueue, EventReader};
-use crate::system::kept::{Kept, KeptIndex, Queue};
+use crate::system::locals::{Kept, LocalIndex, Queue};
 use crate::world::SharedWorld;
 
 /// State of one system, which starts as its default. Snapshots and saved games include it, and the system's hooks
@@ -39,57 +39,57 @@ dereferences!(Scratch, DerefMut);
 
 impl<'r> Context<'r> {
     /// # Safety
-    /// `index` is that of a `T` among the system's kept values, and it is lent only once.
+    /// `index` is the slot of a `T` among the system's locals, and the slot is borrowed only once.
     #[inline(always)]
-    unsafe fn kept<T>(self, index: &KeptIndex) -> &'r mut T {
+    unsafe fn locals<T>(self, index: &LocalIndex) -> &'r mut T {
         // SAFETY: the value has this type, and lies outside the list, which is only read.
-        unsafe { &mut (*(*self.own).kept.address(index).cast::<Kept<T>>()).0 }
+        unsafe { &mut (*(*self.storage).locals.address(index).cast::<Kept<T>>()).0 }
     }
 }
 
 // SAFETY: it lends the one `T` of the system.
 unsafe impl<T: Data + Default> SystemParam for Local<'_, T> {
-    type State = KeptIndex;
+    type State = LocalIndex;
     type Item<'r> = Local<'r, T>;
-    const TERM: Term = Term::other::<Local<'static, T>>(Subject::Own(Holding::State), None, Access::Write);
+    const TERM: Term = Term::other::<Local<'static, T>>(Subject::Own(SystemPart::State), None, Access::Write);
 
-    fn prepare(setup: &mut Setup) -> KeptIndex {
-        setup.own.kept.keep::<Local<'static, T>, T>(None)
+    fn prepare(setup: &mut Setup) -> LocalIndex {
+        setup.storage.locals.keep::<Local<'static, T>, T>(None)
     }
 
     #[inline(always)]
-    unsafe fn fetch<'r>(index: &'r mut KeptIndex, context: Context<'r>) -> Result<Local<'r, T>> {
+    unsafe fn fetch<'r>(index: &'r mut LocalIndex, context: Context<'r>) -> Result<Local<'r, T>> {
         // SAFETY: a second `Local<T>` would conflict.
-        Ok(Local(unsafe { context.kept(index) }))
+        Ok(Local(unsafe { context.locals(index) }))
     }
 }
 
-// SAFETY: it reads the queue, and lends the system's place in it.
+// SAFETY: it reads the queue, and lends the system's cursor.
 unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
-    type State = KeptIndex;
+    type State = LocalIndex;
     type Item<'r> = EventReader<'r, E>;
     const TERM: Term = Term::all(&[
         Term::events::<EventQueue<E>>(Access::Read),
-        Term::other::<EventReader<'static, E>>(Subject::Own(Holding::State), None, Access::Write),
+        Term::other::<EventReader<'static, E>>(Subject::Own(SystemPart::State), None, Access::Write),
     ]);
 
-    fn prepare(setup: &mut Setup) -> KeptIndex {
+    fn prepare(setup: &mut Setup) -> LocalIndex {
         let queue = ComponentType::of_resource::<EventQueue<E>>();
         setup.resources.push(queue);
         let sent = |world: SharedWorld<'_>| {
             // SAFETY: whoever calls `Queue::sent` promises that nothing writes the queue.
             world.resource::<EventQueue<E>>().map_or(0, |queue| unsafe { queue.as_ref() }.sent())
         };
-        setup.own.kept.keep::<EventReader<'static, E>, u64>(Some(Queue { ty: queue, sent }))
+        setup.storage.locals.keep::<EventReader<'static, E>, u64>(Some(Queue { ty: queue, sent }))
     }
 
     #[inline]
-    unsafe fn fetch<'r>(index: &'r mut KeptIndex, context: Context<'r>) -> Result<EventReader<'r, E>> {
+    unsafe fn fetch<'r>(index: &'r mut LocalIndex, context: Context<'r>) -> Result<EventReader<'r, E>> {
         // SAFETY: both are in the term, and a second reader of `E` would conflict.
         unsafe {
             Ok(EventReader {
                 queue: context.required::<EventQueue<E>>()?.as_ref(),
-                read: context.kept(index),
+                read: context.locals(index),
             })
         }
     }
@@ -100,10 +100,10 @@ unsafe impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
     type State = usize;
     type Item<'r> = Scratch<'r, T>;
     const TERM: Term =
-        Term::other::<Scratch<'static, T>>(Subject::Own(Holding::Scratch), None, Access::Write);
+        Term::other::<Scratch<'static, T>>(Subject::Own(SystemPart::Scratch), None, Access::Write);
 
     fn prepare(setup: &mut Setup) -> usize {
-        let scratch = &mut setup.own.scratch;
+        let scratch = &mut setup.storage.scratch;
         scratch.iter().position(|value| value.is::<T>()).unwrap_or_else(|| {
             scratch.push(Box::new(T::default()));
             scratch.len() - 1
@@ -114,7 +114,9 @@ unsafe impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
     unsafe fn fetch<'r>(index: &'r mut usize, context: Context<'r>) -> Result<Scratch<'r, T>> {
         // SAFETY: the box at this index holds a `T`, which a second parameter would conflict over. No reference to
         // the other boxes is made.
-        Ok(Scratch(unsafe { &mut *(&raw mut **(*context.own).scratch.as_mut_ptr().add(*index)).cast::<T>() }))
+        Ok(Scratch(unsafe {
+            &mut *(&raw mut **(*context.storage).scratch.as_mut_ptr().add(*index)).cast::<T>()
+        }))
     }
 }
 
@@ -123,13 +125,13 @@ unsafe impl SystemParam for &mut Commands {
     type State = ();
     type Item<'r> = &'r mut Commands;
     const TERM: Term =
-        Term::other::<Commands>(Subject::Own(Holding::Commands), Some("Commands"), Access::Write);
+        Term::other::<Commands>(Subject::Own(SystemPart::Commands), Some("Commands"), Access::Write);
 
     fn prepare(_: &mut Setup) {}
 
     #[inline(always)]
     unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<&'r mut Commands> {
         // SAFETY: a second parameter of this type would conflict.
-        Ok(unsafe { &mut (*context.own).commands })
+        Ok(unsafe { &mut (*context.storage).commands })
     }
 }
