@@ -16,6 +16,6 @@ pub fn registered<T: Any>() -> impl Iterator<Item = &'static T> {
 }
 
 /// The module of each registered value, in no fixed order.
-pub(crate) fn modules() -> impl Iterator<Item = &'static str> {
+pub fn modules() -> impl Iterator<Item = &'static str> {
     inventory::iter::<Entry>().map(|entry| entry.1)
 }

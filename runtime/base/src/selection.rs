@@ -3,9 +3,6 @@
 use std::any::{Any, TypeId};
 use std::sync::Arc;
 
-use crate::diagnostic::{Error, ErrorKind, Result, nearest};
-use crate::registration::modules;
-
 /// Which registered systems, bakers, authoring types and stored types an app takes.
 ///
 /// Later calls override earlier ones. Kiln's own items are included unless they are left out by name. Naming a
@@ -109,18 +106,13 @@ impl Selection {
         self
     }
 
-    /// Fails if a rule names a module in which nothing is registered.
+    /// The paths that were given to `with_module` and `without_module`.
     #[doc(hidden)]
-    pub fn check_modules(&self) -> Result<()> {
-        let mut outcome = Ok(());
-        for rule in &self.rules {
-            if let Scope::Module(path) = &rule.scope
-                && !modules().any(|module| is_within(module, path))
-            {
-                unknown_module(path).add_to(&mut outcome);
-            }
-        }
-        outcome
+    pub fn module_paths(&self) -> impl Iterator<Item = &str> {
+        self.rules.iter().filter_map(|rule| match &rule.scope {
+            Scope::Module(path) => Some(path.as_str()),
+            _ => None,
+        })
     }
 
     /// Adds an item by value.
@@ -155,28 +147,6 @@ impl Selection {
     }
 }
 
-fn unknown_module(path: &str) -> Error {
-    let mut known = Vec::new();
-    for module in modules() {
-        known.push(module);
-        known.extend(module.match_indices("::").map(|(end, _)| &module[..end]));
-    }
-    // The crate's name is easily forgotten.
-    let tail = format!("::{path}");
-    let longer = known.iter().copied().filter(|module| module.ends_with(&tail)).min();
-    let help = match longer.or_else(|| nearest(path, known)) {
-        Some(module) => format!("did you mean `{module}`?"),
-        None => "a path begins with the crate's name; a crate that nothing names is not linked, so write \
-                 `use that_crate as _;`"
-            .into(),
-    };
-    Error::new(
-        ErrorKind::Setup,
-        format!("the selection names `{path}`, but nothing is registered in such a module"),
-    )
-    .with_help(help)
-}
-
 /// Whether `module` is one of Kiln's own.
 pub fn is_built_in(module: &str) -> bool {
     within_kiln(module).is_some()
@@ -188,8 +158,8 @@ fn within_kiln(path: &str) -> Option<&str> {
     matches!(name, "kiln_ecs" | "kiln_ecs_base" | "kiln_ecs_core" | "kiln_ecs_scene").then_some(rest)
 }
 
-/// Kiln's crates count as one, since a game names only `kiln_ecs`.
-fn is_within(module: &str, path: &str) -> bool {
+/// Whether `module` is `path` or lies inside it. Kiln's crates count as one, since a game names only `kiln_ecs`.
+pub fn is_within(module: &str, path: &str) -> bool {
     let (module, path) = within_kiln(module).zip(within_kiln(path)).unwrap_or((module, path));
     module.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
 }

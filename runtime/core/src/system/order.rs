@@ -4,9 +4,9 @@ use std::any::TypeId;
 use std::collections::BTreeSet;
 
 use foldhash::{HashMap, HashSet};
-use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
-use kiln_ecs_base::registration::registered;
-use kiln_ecs_base::selection::Selection;
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result, nearest};
+use kiln_ecs_base::registration::{modules, registered};
+use kiln_ecs_base::selection::{Selection, is_within};
 
 use super::declaration::{ParentGroup, System, SystemGroup, SystemId, SystemRegistration};
 use super::groups::{self, BakingGroup, SimulationGroup, Startup, Transitions};
@@ -63,6 +63,39 @@ pub(super) fn arrange(selection: &Selection, for_baking: bool) -> Result<Vec<(Sy
         )
     });
     Ok(arranged.collect())
+}
+
+/// Fails if the selection names a module in which nothing is registered.
+pub(super) fn check_modules(selection: &Selection) -> Result<()> {
+    let mut outcome = Ok(());
+    for path in selection.module_paths() {
+        if !modules().any(|module| is_within(module, path)) {
+            unknown_module(path).add_to(&mut outcome);
+        }
+    }
+    outcome
+}
+
+fn unknown_module(path: &str) -> Error {
+    let mut known = Vec::new();
+    for module in modules() {
+        known.push(module);
+        known.extend(module.match_indices("::").map(|(end, _)| &module[..end]));
+    }
+    // The crate's name is easily forgotten.
+    let tail = format!("::{path}");
+    let longer = known.iter().copied().filter(|module| module.ends_with(&tail)).min();
+    let help = match longer.or_else(|| nearest(path, known)) {
+        Some(module) => format!("did you mean `{module}`?"),
+        None => "a path begins with the crate's name; a crate that nothing names is not linked, so write \
+                 `use that_crate as _;`"
+            .into(),
+    };
+    Error::new(
+        ErrorKind::Setup,
+        format!("the selection names `{path}`, but nothing is registered in such a module"),
+    )
+    .with_help(help)
 }
 
 fn setup_error(message: String, help: impl Into<String>) -> Error {

@@ -10,7 +10,7 @@ use super::function::SystemFunction;
 use super::groups::{Startup, Transitions, playback_around};
 use super::node::Node;
 use super::observer::{self, Observer};
-use super::order::{Band, Place, arrange};
+use super::order::{Band, Place, arrange, check_modules};
 use super::run::{Group, Pass, unknown_system};
 use super::states::StateMachine;
 use super::time::Time;
@@ -89,7 +89,7 @@ impl Schedule {
     /// # Errors
     /// If the selection names an unknown module, the order cannot hold, a system's parameters conflict, or a hook fails.
     pub fn new(world: &mut World) -> Result<Self> {
-        world.selection().check_modules()?;
+        check_modules(world.selection())?;
         Self::create(world, false)
     }
 

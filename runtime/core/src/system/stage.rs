@@ -78,10 +78,10 @@ impl Stage {
         let errors = Mutex::new(Vec::new());
         graph.run(&workers, &|place| {
             let mut result = Ok(());
-            // SAFETY: the graph gives each place of the stage once, and never runs nodes together that conflict. None
-            // of them runs alone.
             turns.run(place, &mut || {
-                _ = unsafe { (*{ nodes }.0.add(place)).update(cell, first.after(place as u64), &mut result) }
+                // SAFETY: the graph gives each index of the stage once, and never runs conflicting nodes together. No
+                // node of a stage runs alone.
+                unsafe { (*{ nodes }.0.add(place)).update(cell, first.after(place as u64), &mut result) };
             });
             if let Err(error) = result {
                 errors.lock().expect("pushing does not panic").push((place, error));
