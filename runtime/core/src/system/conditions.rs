@@ -4,6 +4,7 @@
 use std::marker::PhantomData;
 
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::workers::Workers;
 
 use super::function::{ErasedFunction, Failure, FunctionFactory};
 use super::param::{Context, ParamStorage, Setup, SystemParam};
@@ -63,7 +64,7 @@ struct Exists<T>(bool, PhantomData<T>);
 unsafe impl<T: Resource> SystemParam for Exists<T> {
     type State = ();
     type Item<'r> = Self;
-    const TERM: Term = <&crate::Workers>::TERM;
+    const TERM: Term = <&Workers>::TERM;
 
     fn prepare(_: &mut Setup) {}
 
