@@ -341,7 +341,7 @@ pub fn observer(options: TokenStream, item: TokenStream) -> TokenStream {
 /// ```
 /// use kiln_ecs::prelude::*;
 ///
-/// #[system_group(update_before = TransformGroup)]
+/// #[system_group(update_in_group = FixedStepGroup)]
 /// struct WeatherGroup;
 ///
 /// #[system(update_in_group = WeatherGroup)]

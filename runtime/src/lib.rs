@@ -7,7 +7,7 @@
 //! #[derive(Component, Clone)]
 //! struct Velocity(Vec3);
 //!
-//! #[system(update_before = TransformGroup)]
+//! #[system]
 //! fn fly(mut flyers: Query<(&mut LocalTransform, &Velocity)>, time: Res<Time>) {
 //!     flyers.par_for_each(|(transform, velocity)| transform.position += velocity.0 * time.delta());
 //! }

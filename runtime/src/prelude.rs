@@ -11,7 +11,7 @@ pub use crate::{
     ChunkChanged, Commands, Component, Current, Data, Disabled, During, Entity, EntityGuid, Event,
     EventReader, EventWriter, FixedStepGroup, Has, IncludeDisabled, IncludePrefabs, Index, IndexInQuery,
     InitializationGroup, Interpolated, LateSimulationGroup, Linked, Local, LocalToWorld, LocalTransform,
-    Name, NonSend, NonSendMut, Not, Or, OrderChanged, ParamSet, Parent, Playback, PostBakingGroup,
+    Name, NonSend, NonSendMut, Not, Or, OrderChanged, ParamSet, Parent, PartOf, Playback, PostBakingGroup,
     PostTransformMatrix, PreBakingGroup, Prefab, Present, PresentationGroup, Query, QueryData, Related, Res,
     ResMut, Resource, ResourceChange, Result, SceneFolder, Scratch, Selection, SimulationGroup, Single,
     Snapshot, State, StateHash, Static, System, SystemParam, Time, Timer, Toggle, TransformBakingGroup,

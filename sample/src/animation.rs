@@ -1,6 +1,6 @@
 //! Playing a glTF node's own animation in a loop.
 
-use kiln_ecs::authoring::Animated;
+use kiln_ecs::authoring::imported::Animated;
 use kiln_ecs::prelude::*;
 
 use crate::swim::Swim;
@@ -48,7 +48,7 @@ fn bake_animation(_: &Animated, baker: &mut Baker) {
 }
 
 /// Poses each animated entity.
-#[system(update_before = TransformGroup, update_after = crate::swim::swim)]
+#[system(update_after = crate::swim::swim)]
 pub fn animate(
     mut animated: Query<(&mut Playing, &mut LocalTransform, &mut PostTransformMatrix)>,
     time: Res<Time>,

@@ -44,8 +44,7 @@ fn bake_boid(boid: &Boid, baker: &mut Baker) -> BakeResult {
     // Steering writes the matrix, so a boid has no use for a `LocalTransform`.
     let entity = baker.entity(TransformUsage::MANUAL);
     let matrix = baker.world_matrix(baker.object());
-    baker.add(entity, *boid);
-    baker.add(entity, LocalToWorld(matrix));
+    baker.add(entity, (*boid, LocalToWorld(matrix)));
     Ok(())
 }
 
@@ -94,7 +93,7 @@ fn find_landmarks(
 }
 
 /// Takes each flock one step by the boids rule.
-#[system(update_before = TransformGroup, require_for_update = Boid)]
+#[system(require_for_update = Boid)]
 pub fn steer(
     mut boids: Query<(&mut Position, &mut Heading, &mut LocalToWorld), With<Boid>>,
     landmarks: Res<Landmarks>,

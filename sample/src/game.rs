@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::Write;
-use std::path::Path;
 use std::time::Duration;
 #[cfg(not(target_family = "wasm"))]
 use std::time::Instant;
@@ -10,7 +9,7 @@ use std::time::Instant;
 use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::prelude::*;
 use kiln_ecs::simd::SimdLevel;
-use kiln_ecs::{Result, ResumeOptions, ResumeReport, Workers};
+use kiln_ecs::{ResumeOptions, ResumeReport, Workers};
 use sample::boid::{Position, launch};
 use sample::flock::Boid;
 use sample::reef;
@@ -43,11 +42,8 @@ impl Game {
         let workers = world.workers().clone();
         let mut app = App::with_world(world)?;
         let is_live = options.watches() || !options.headless;
-        let is_baked = |path: &Path| {
-            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("entities"))
-        };
         let scene = match &options.scene {
-            Some(path) if is_live && !is_baked(path) => app.open_live(path)?,
+            Some(path) if is_live => app.open_live(path)?,
             Some(path) => app.open(path)?,
             None => {
                 let reef = Bake::new(reef::open(&Selection::all()), BakeOptions::new().workers(workers))?;

@@ -7,7 +7,6 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use kiln_ecs::Result;
 use kiln_ecs::prelude::*;
 use sample::boid::{Heading, Position};
 use sample::flock::Boid;

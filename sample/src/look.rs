@@ -32,6 +32,5 @@ pub struct Look {
 #[baker]
 fn bake_look(look: &Look, baker: &mut Baker) {
     let entity = baker.entity(TransformUsage::RENDERABLE);
-    baker.add(entity, *look);
-    baker.add(entity, Bounds { radius: look.size.abs() });
+    baker.add(entity, (*look, Bounds { radius: look.size.abs() }));
 }

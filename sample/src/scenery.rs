@@ -42,7 +42,5 @@ fn bake_scenery(_: &HasMesh, baker: &mut Baker) {
     let positions = parts.iter().flat_map(|part| &part.geometry.positions);
     let radius = positions.map(|position| position.length()).fold(0.0, f32::max);
     let entity = baker.entity(TransformUsage::RENDERABLE);
-    baker.add(entity, Scenery(parts));
-    baker.add(entity, Bounds { radius });
-    baker.add(entity, Backdrop);
+    baker.add(entity, (Scenery(parts), Bounds { radius }, Backdrop));
 }

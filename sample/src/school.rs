@@ -2,9 +2,9 @@
 
 use std::f32::consts::TAU;
 
+use kiln_ecs::Error;
 use kiln_ecs::guid::Guid;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{EntityGuid, Error, Result};
 
 use crate::boid::{Heading, Position};
 use crate::flock::Boid;

@@ -1,8 +1,6 @@
 //! Working out, while baking, what the camera should look at.
 
-use kiln_ecs::baking::Derived;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{EntityGuid, Has};
 
 use crate::school::School;
 use crate::swim::Waypoint;

@@ -26,9 +26,7 @@ struct JustBaked;
 #[baker]
 fn bake_rock(rock: &Rock, baker: &mut Baker) {
     let entity = baker.entity(TransformUsage::NONE);
-    baker.add(entity, Solid);
-    baker.add(entity, Bounds(rock.radius));
-    baker.add(entity, JustBaked);
+    baker.add(entity, (Solid, Bounds(rock.radius), JustBaked));
 }
 
 const LEVEL: &str = r#"(objects: [

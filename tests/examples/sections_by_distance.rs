@@ -5,8 +5,6 @@ use std::time::Duration;
 use kiln_ecs::authoring::Scene;
 use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::{Pace, SceneEvent, SceneRequests};
-use kiln_ecs::{Result, SceneFolder};
 
 /// The gap between the two keeps a traveller who paces at the edge from loading and unloading in turn.
 const LOAD_WITHIN: f32 = 120.0;

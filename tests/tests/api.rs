@@ -23,6 +23,7 @@ fn data_and_settings_can_be_shared_among_threads() {
     can_be_shared::<(diff::ChangeSet, diff::Differ, diff::Patcher, diff::PatchReport, diff::OutputFilter)>();
     can_be_shared::<(EntityScene, SavedWorld, inspect::ArchetypeInfo, inspect::ValueInfo)>();
     can_be_shared::<(kiln_ecs::SceneFolder, kiln_ecs::ResumeOptions, kiln_ecs::ResumeReport)>();
-    can_be_shared::<(authoring::Scene, authoring::Mesh, authoring::Animation, cli::Tools)>();
+    can_be_shared::<(authoring::Scene, authoring::imported::Mesh, authoring::imported::Animation, cli::Tools)>(
+    );
     can_be_shared::<(baking::BakeOptions, baking::Pass, baking::Provenance, Reload)>();
 }

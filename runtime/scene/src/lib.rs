@@ -48,7 +48,6 @@ mod syntax;
 mod value;
 
 pub use handles::Object;
-pub use imported::{Animated, Animation, Interpolation, Mesh, Track};
 #[cfg(feature = "json")]
 pub use json_schema::json_schema;
 pub use kiln_ecs_macros::Authoring;

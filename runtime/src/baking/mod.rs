@@ -81,7 +81,7 @@ mod world_pose;
 pub use bake::{Bake, Pass};
 #[cfg(feature = "live")]
 pub(crate) use baker::panic_message;
-pub use baker::{BakeResult, Baker};
+pub use baker::{BakeResult, BakedBundle, Baker};
 pub use conversion::{BakerRun, Contribution, Provenance};
 pub use derived::{Derivation, Derived, DerivedFrom};
 pub use kiln_ecs_macros::baker;

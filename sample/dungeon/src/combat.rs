@@ -1,8 +1,6 @@
 //! Who fights whom, and what a blow does.
 
-use kiln_ecs::observer::On;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Single, observer};
 
 use crate::flow::{Decide, Effect, Mode, Tuning};
 use crate::hero::Hero;

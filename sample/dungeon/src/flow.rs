@@ -1,8 +1,6 @@
 //! The screens, the order of a tick, and the numbers that hold for the whole game.
 
-use kiln_ecs::State;
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::{Pace, SceneRequests};
 
 use crate::rooms::{Cleared, Room};
 

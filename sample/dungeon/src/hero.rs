@@ -1,6 +1,5 @@
 //! What the player's buttons do.
 
-use kiln_ecs::Single;
 use kiln_ecs::prelude::*;
 
 use crate::combat::{Condition, Fighter, Hit, Targets};

@@ -1,7 +1,6 @@
 //! Loot and the inventory, which are one relation.
 
 use kiln_ecs::prelude::*;
-use kiln_ecs::{During, Interpolated, Related, Single, SystemParam};
 
 use crate::combat::{Condition, Fighter};
 use crate::flow::{Effect, Mode, Move, Resolve, Screen, Tuning};
@@ -46,10 +45,9 @@ pub struct Lock;
 
 #[baker]
 fn bake_item(item: &Item, baker: &mut Baker) {
-    // In world space it is no part of its holder's tree, and so outlives the holder.
+    // With neither a parent nor an owner it is no part of its holder's tree, and so outlives the holder.
     let entity = baker.entity(TransformUsage::DYNAMIC | TransformUsage::WORLD_SPACE);
-    baker.add(entity, *item);
-    baker.add(entity, item.picture());
+    baker.add(entity, (*item, item.picture(), PartOf::NONE));
     if let Some((holder, _)) = baker.component_in_ancestors::<Fighter>(baker.object()) {
         baker.add(entity, HeldBy(baker.entity_of(holder, TransformUsage::DYNAMIC)));
     }

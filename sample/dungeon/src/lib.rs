@@ -15,7 +15,6 @@ pub mod script;
 pub mod tiles;
 
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Result, SceneFolder};
 
 /// The folder of the maps, the prefabs and the tuning.
 pub const ASSETS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/assets");

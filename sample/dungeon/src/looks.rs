@@ -1,6 +1,5 @@
 //! How things look, as plain data for a renderer.
 
-use kiln_ecs::Interpolated;
 use kiln_ecs::prelude::*;
 
 /// The pictures that follow the map's tiles in `tiles.png`, in their order there.

@@ -7,7 +7,6 @@ use std::process::ExitCode;
 use dungeon::flow::{Mode, Screen};
 use dungeon::script::{self, Outcome};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Result, SceneFolder};
 
 fn main() -> ExitCode {
     match std::env::args().nth(1).as_deref() {

@@ -1,6 +1,5 @@
 //! Monsters chase their target, and bite it or shoot at it.
 
-use kiln_ecs::Single;
 use kiln_ecs::prelude::*;
 
 use crate::combat::{Condition, Fighter, Hit, Targets};

@@ -12,7 +12,6 @@
 use std::collections::BTreeMap;
 
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Change, Changes, Single};
 use rapier2d::prelude::{ColliderBuilder, PhysicsWorld, Pose, Ray, RigidBodyBuilder, SharedShape, Vector};
 
 use crate::flow::{Move, Tuning};

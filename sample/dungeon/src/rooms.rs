@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use kiln_ecs::observer::On;
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::{Pace, SceneEvent, SceneRequests};
-use kiln_ecs::{Added, Current, EntityGuid, Interpolated, Single, State, observer};
 
 use crate::flow::{Effect, Mode, Screen};
 use crate::hero::Hero;

@@ -3,9 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
 
-use kiln_ecs::math::IVec2;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Result, StateHash};
 
 use crate::combat::{Condition, Fighter, Targets};
 use crate::flow::Mode;

@@ -15,7 +15,6 @@ use dungeon::script::{self, Outcome, tick};
 use dungeon::spot;
 use ggrs::{GgrsRequest, SessionBuilder};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{SceneFolder, Snapshot};
 
 struct Recording {
     pressed: Vec<Buttons>,

@@ -5,7 +5,6 @@
 
 mod route;
 
-use kiln_ecs::baking::DerivedFrom;
 use kiln_ecs::prelude::*;
 pub(crate) use route::facing;
 pub use route::{Route, Sample};
@@ -45,8 +44,7 @@ struct Course {
 #[baker]
 fn bake_waypoint(waypoint: &Waypoint, baker: &mut Baker) {
     let entity = baker.entity(TransformUsage::RENDERABLE);
-    baker.add(entity, *waypoint);
-    baker.add(entity, BakingOnly);
+    baker.add(entity, (*waypoint, BakingOnly));
 }
 
 #[baker]
@@ -72,7 +70,7 @@ fn sample_routes(mut courses: DerivedFrom<Course>) {
 }
 
 /// Moves each swimmer along its route.
-#[system(update_before = TransformGroup)]
+#[system]
 pub fn swim(mut swimmers: Query<(&mut Swimmer, &mut LocalTransform)>, time: Res<Time>) {
     swimmers.par_for_each(|(swimmer, transform)| {
         let progress = crate::laps::advance(&mut swimmer.progress, time.delta(), swimmer.seconds);

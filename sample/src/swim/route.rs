@@ -1,6 +1,6 @@
 //! Closed routes, held as evenly timed samples.
 
-use kiln_ecs::math::{Mat3, Quat, Vec3};
+use kiln_ecs::math::Mat3;
 use kiln_ecs::prelude::*;
 
 use crate::rotations;

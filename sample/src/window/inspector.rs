@@ -1,9 +1,9 @@
 //! A panel that shows what [`kiln_ecs::inspect`] says about the main world or the conversion world.
 
 use kiln_ecs::baking::Bake;
+use kiln_ecs::inspect;
 use kiln_ecs::live::ReloadReport;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{EntityGuid, inspect};
 use macroquad::color::WHITE;
 use macroquad::input::{KeyCode, is_key_pressed};
 use macroquad::math::Rect;

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use kiln_ecs::Error;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Error, Result};
 
 use super::IS_IN_BROWSER;
 use crate::game::Game;

@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::time::Duration;
 
-use kiln_ecs::Result;
 use kiln_ecs::prelude::*;
 use macroquad::input::{KeyCode, MouseButton, is_key_down, is_key_pressed, is_mouse_button_down};
 use macroquad::input::{is_mouse_button_pressed, is_mouse_button_released, mouse_position, mouse_wheel};

@@ -3,7 +3,6 @@ use std::path::Path;
 use std::process::{Command, Output};
 use std::time::Duration;
 
-use kiln_ecs::Result;
 use kiln_ecs::authoring::Scene;
 use kiln_ecs::baking::{Bake, BakeOptions, Pass};
 use kiln_ecs::diff::Patcher;

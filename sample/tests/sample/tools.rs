@@ -95,7 +95,7 @@ fn systems_are_listed_in_order_and_as_a_graph() {
             .map(|name| text.find(name).unwrap())
             .is_sorted()
     );
-    assert!(folder.run("systems --dot").contains("\"sample::boid::steer\" -> \"kiln_ecs::TransformGroup\""));
+    assert!(folder.run("systems --dot").contains("\"sample::swim::swim\" -> \"sample::animation::animate\""));
 }
 
 #[test]

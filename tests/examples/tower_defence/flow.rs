@@ -1,8 +1,6 @@
 //! The screens, and the keys that lead from one to another.
 
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::{Pace, SceneRequests};
-use kiln_ecs::{Current, During, State};
 
 use crate::rules::{LevelClock, Score};
 

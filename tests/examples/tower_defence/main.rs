@@ -11,9 +11,9 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use kiln_ecs::authoring;
 use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Result, SceneFolder, authoring};
 
 use crate::flow::{Banner, Key, LevelFile, Screen};
 use crate::level::HealthBar;

@@ -205,7 +205,7 @@ fn silence(
     }
 }
 
-#[system(update_before = TransformGroup)]
+#[system]
 pub fn shrink_bars(mut bars: Query<(&Parent, &mut LocalTransform), With<HealthBar>>, creeps: Query<&Creep>) {
     bars.for_each(|(parent, bar)| {
         if let Some(creep) = creeps.get(parent.0) {

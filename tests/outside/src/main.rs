@@ -52,8 +52,7 @@ struct Harbour {
 #[baker]
 fn bake_ship(ship: &Ship, baker: &mut Baker) {
     let entity = baker.entity(TransformUsage::DYNAMIC);
-    baker.add(entity, ship.clone());
-    baker.add(entity, Voyage { frames: 0 });
+    baker.add(entity, (ship.clone(), Voyage { frames: 0 }));
 }
 
 #[baker]
@@ -62,7 +61,7 @@ fn bake_escort(escort: &Escort, baker: &mut Baker) {
     baker.add(baker.entity(TransformUsage::DYNAMIC), Escorts(target));
 }
 
-#[system(update_before = TransformGroup)]
+#[system]
 fn sail(mut ships: Query<(&Ship, &mut Voyage, &mut LocalTransform)>, time: Res<Time>) {
     for (ship, voyage, transform) in &mut ships {
         voyage.frames += 1;

@@ -5,7 +5,6 @@ mod host;
 mod orrery;
 mod play;
 
-use kiln_ecs::Result;
 use kiln_ecs::prelude::*;
 use play::{Game, ORRERY, REEF};
 

@@ -7,9 +7,7 @@
 use std::collections::{HashMap, HashSet};
 
 use kiln_ecs::authoring::Scene;
-use kiln_ecs::observer::{Despawn, On};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{During, Interpolated, Related, State, observer};
 
 pub fn scene(selection: &Selection) -> Scene {
     let mut scene = Scene::from_text("orrery.ron", include_str!("../scenes/orrery.ron"), selection);

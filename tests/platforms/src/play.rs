@@ -4,12 +4,11 @@ use std::fmt::Write;
 use std::ops::Range;
 use std::time::Duration;
 
+use kiln_ecs::Workers;
 use kiln_ecs::authoring::Scene;
 use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::live::LiveScene;
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::{Pace, SceneRequests};
-use kiln_ecs::{Result, SceneFolder, Workers};
 
 use crate::orrery;
 

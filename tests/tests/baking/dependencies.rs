@@ -189,7 +189,7 @@ fn a_file_is_a_dependency_even_while_it_is_missing() {
     let mut rig = family(&format!("ask: File({path:?})"));
     let mut after = |change: &dyn Fn() -> std::io::Result<()>| {
         change().unwrap();
-        rig.scene().reload_where(|file| file.ends_with("motto.txt"));
+        rig.scene().reload();
         (bakers_run(&rig.pass().unwrap()).len(), seen(&rig).to_owned())
     };
     assert_eq!(after(&|| Ok(())), (0, "missing".into()));

@@ -1,6 +1,5 @@
 //! Entities that have no parent are parts of the object that they lie in.
 
-use kiln_ecs::PartOf;
 use kiln_ecs::prelude::*;
 
 use crate::kit::Amount;
@@ -53,6 +52,29 @@ fn what_bakers_make_and_place_goes_with_their_object() {
     assert_eq!(rig.world.sources::<PartOf>(yard).count(), 6);
     rig.world.despawn(yard);
     assert!(rig.world.is_empty());
+}
+
+mod loose {
+    use kiln_ecs::prelude::*;
+
+    #[derive(Authoring)]
+    struct Loose;
+
+    #[baker]
+    fn loosen(_: &Loose, baker: &mut Baker) {
+        baker.add(baker.entity(TransformUsage::NONE), PartOf::NONE);
+    }
+}
+
+#[test]
+fn a_baker_can_keep_an_entity_out_of_the_tree() {
+    let mut rig = Rig::with_module("baking::owners::loose", HOUSE);
+    rig.set("room", "Loose", "()");
+    assert_eq!([owner(&rig, "Room"), owner(&rig, "Bed")], [None, Some("Room")]);
+    rig.set("bed", "Loose", "()");
+    assert_eq!(owner(&rig, "Bed"), None);
+    rig.set("bed", "Loose", "");
+    assert_eq!(owner(&rig, "Bed"), Some("Room"));
 }
 
 mod hiding {

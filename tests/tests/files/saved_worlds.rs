@@ -55,7 +55,7 @@ mod with_systems {
     struct Bell(u64);
 
     #[system(update_before = ring)]
-    fn count(mut bells: EventReader<Bell>, lit: Query<&Lamp, ChunkChanged<Lamp>>, score: ResMut<Score>) {
+    fn count(mut bells: EventReader<Bell>, lit: Query<&Lamp, Changed<Lamp>>, score: ResMut<Score>) {
         score.0 += bells.read().iter().map(|bell| bell.0).sum::<u64>() + lit.count() as u64;
     }
 

@@ -94,7 +94,7 @@ fn section_zero_loads_first_and_unloads_last() {
     assert_eq!(game.get(named(&game, "scout")), Some(&Sees(named(&game, "tower"))));
     assert!(id.unload_section(&mut game, SceneSection(0)).is_err());
     id.unload_section(&mut game, SceneSection(4)).unwrap();
-    assert_eq!((id.loaded_sections(&game), game.len()), (vec![SceneSection(0)], 3));
+    assert_eq!((loaded(id, &game), game.len()), (vec![0], 3));
     id.unload_section(&mut game, SceneSection(0)).unwrap();
     assert!(game.is_empty());
 }
@@ -106,7 +106,7 @@ fn unloading_takes_templates_instances_and_disabled_entities_and_nothing_else() 
     game.instantiate(named(&game, "archer")).unwrap();
     game.add(named(&game, "tower"), Disabled).unwrap();
     id.unload(&mut game);
-    assert!(game.entities().eq([own]) && id.loaded_sections(&game).is_empty());
+    assert!(game.entities().eq([own]) && loaded(id, &game).is_empty());
 }
 
 #[test]
@@ -120,4 +120,8 @@ fn the_references_of_a_copy_stay_inside_it() {
     for scout in scouts {
         assert_eq!(game.get::<SceneId>(game.get::<Sees>(scout).unwrap().0), game.get(scout));
     }
+}
+
+fn loaded(scene: SceneId, world: &World) -> Vec<i32> {
+    (0..10).filter(|&index| scene.is_section_loaded(world, SceneSection(index))).collect()
 }

@@ -1,6 +1,7 @@
 //! Files as Blender, three.js, Blenvy, Skein and serde write them.
 
-use kiln_ecs::authoring::{Animated, Pose};
+use kiln_ecs::authoring::Pose;
+use kiln_ecs::authoring::imported::Animated;
 use kiln_ecs::prelude::*;
 
 use crate::map_kit::{Drawn, all, assert_holds, open_with};

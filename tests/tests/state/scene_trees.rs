@@ -1,6 +1,5 @@
 //! The trees of baked objects in a running game: from source and shipped, opened and closed at either pace.
 
-use kiln_ecs::PartOf;
 use kiln_ecs::diff::{OutputFilter, Precedence};
 use kiln_ecs::prelude::*;
 
@@ -198,6 +197,8 @@ fn parts_come_and_go_with_their_sections() {
         levels.write(name, &[fixed("House", &[wing])]);
         let (mut app, scene) = opened(levels.app(), name, pace);
         assert!(app.scene_warnings(scene).is_empty());
+        requests(&mut app).unload_section(scene, SceneSection(0), pace);
+        assert!(matches!(serve(&mut app)[..], [SceneEvent::Failed { .. }]));
         let reload = |app: &mut App, meanwhile: &dyn Fn(&mut App)| {
             requests(app).unload_section(scene, SceneSection(1), pace);
             serve(app);

@@ -28,6 +28,11 @@ pub struct Child(pub Entity);
 #[component(relation, when_target_goes = despawn)]
 pub struct PartOf(pub Entity);
 
+impl PartOf {
+    /// A baker adds this to an entity that must outlive the object it is written in. The entity then gets no `PartOf`.
+    pub const NONE: Self = Self(Entity::NULL);
+}
+
 /// Where a baked child stands among its siblings in the file. Loading and patching sort child lists by it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct SiblingRank(pub u32);

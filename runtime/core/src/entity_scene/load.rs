@@ -69,7 +69,7 @@ impl EntityScene {
         let state = match scene.state(world) {
             Some(state) => Cow::Borrowed(state),
             None => {
-                let loaded = Sections::Only(scene.loaded_sections(world).into_iter().collect());
+                let loaded = Sections::Only(scene.sections_from_files(world).into_iter().collect());
                 Cow::Owned(OpenScene::new(self.origin(), loaded, Baseline::File(self.clone())))
             }
         };
@@ -214,7 +214,7 @@ impl OpenScene {
 
 impl SceneId {
     /// The sections that were loaded from an [`EntityScene`] and are still there, in order.
-    pub fn loaded_sections(self, world: &World) -> Vec<SceneSection> {
+    pub(super) fn sections_from_files(self, world: &World) -> Vec<SceneSection> {
         let id = self.current(world);
         let loaded = world.resource::<LoadedSections>().map(|loaded| loaded.0.range((id, MAIN)..));
         loaded.into_iter().flatten().take_while(|entry| entry.0 == id).map(|entry| entry.1).collect()
@@ -223,7 +223,11 @@ impl SceneId {
     /// Fails for section 0 while other sections are loaded.
     #[doc(hidden)]
     pub fn check_unloadable(self, world: &World, section: SceneSection) -> Result<()> {
-        if section == MAIN && self.loaded_sections(world).len() > 1 {
+        let is_in_other_section = |table| SceneSection::of_table(table) != MAIN;
+        if section == MAIN
+            && (self.sections_from_files(world).len() > 1
+                || self.tables(world, None).any(is_in_other_section))
+        {
             let error = Error::new(
                 ErrorKind::InvalidOperation,
                 "section 0 cannot be unloaded while other sections are loaded",

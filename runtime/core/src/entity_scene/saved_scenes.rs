@@ -93,7 +93,7 @@ impl SavedScenes {
             Self::Assumed(OpenScenes(open)) => {
                 let opened = SceneId::count_opened(world);
                 for (id, mut scene) in open.into_iter().filter(|(id, _)| u64::from(id.0.serial) < opened) {
-                    let loaded = id.loaded_sections(world);
+                    let loaded = id.sections_from_files(world);
                     scene.sections = match &scene.baseline {
                         Baseline::File(file)
                             if !file.sections().eq(loaded.iter().copied()) && !loaded.is_empty() =>

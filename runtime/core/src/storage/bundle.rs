@@ -13,7 +13,7 @@ use crate::component::{Component, ComponentType, DataComponent, Storage};
     message = "`{Self}` is neither a component nor a bundle of them",
     label = "not a bundle",
     note = "add `#[derive(Component, Clone)]`, or `#[derive(Bundle)]` for a struct of components",
-    note = "a resource is on no entity: use `insert_resource`, or in a baker add a component that systems read with `Single`",
+    note = "a resource is on no entity, so give it to `insert_resource`",
     note = "a tuple holds at most 16 bundles; for more, put tuples inside it, or use such a struct"
 )]
 pub trait Bundle: Send + Sync + 'static {

@@ -52,26 +52,9 @@ impl Scene {
 
     /// Reads again every file that came from the disk. If the scene's own did, edits are lost.
     pub fn reload(&mut self) {
-        self.reload_where(|_| true);
-    }
-
-    /// Reads again the [`files`](Self::files) that `was_saved` picks. Returns whether it picked the scene's own file,
-    /// or another file whose contents differ.
-    pub fn reload_where(&mut self, mut was_saved: impl FnMut(&Path) -> bool) -> bool {
         let files = &mut self.sources.files;
-        let mut any_differs = false;
-        for file in files.on_disk() {
-            if was_saved(&files.path(file)) && files.refresh(file) {
-                self.changed_files.insert(file);
-                any_differs = true;
-            }
-        }
-        if self.in_memory.is_none() && was_saved(self.path()) {
-            self.read_own_file();
-            return true;
-        }
-        self.reimport_if_needed();
-        any_differs
+        self.changed_files.extend(files.on_disk().into_iter().filter(|&file| files.refresh(file)));
+        if self.in_memory.is_none() { self.read_own_file() } else { self.reimport_if_needed() }
     }
 
     /// The files on disk that the scene and its bakers have read, or have looked for and not found. A successful pass

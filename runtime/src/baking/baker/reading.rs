@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use glam::Mat4;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
-use kiln_ecs_scene::imported::Model;
+use kiln_ecs_scene::imported::{Animation, Mesh, Model};
 use kiln_ecs_scene::{
-    Animation, Authoring, ExpandedObject, FileId, FileRef, Mesh, Object, Objects, Pose, PrefabRef, into_text,
+    Authoring, ExpandedObject, FileId, FileRef, Object, Objects, Pose, PrefabRef, into_text,
 };
 
 use super::Baker;

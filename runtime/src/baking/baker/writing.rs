@@ -45,6 +45,26 @@ impl MaybeObject for &Option<ObjectRef> {
     }
 }
 
+/// What [`Baker::add`] takes: a component or a bundle, with nothing opaque in it.
+#[diagnostic::on_unimplemented(
+    message = "a baker cannot add `{Self}` to an entity",
+    label = "not a component that can be baked, or a bundle of them",
+    note = "if it is a resource, derive `Component` instead, and let systems read it with `Single<&{Self}>`",
+    note = "if it is opaque or transient, bake plain data, and let a system add it in the running game",
+    note = "any other type needs `#[derive(Component, Clone)]`; a `#[component(buffer)]` element goes in a `Buffer`"
+)]
+pub trait BakedBundle {
+    #[doc(hidden)]
+    fn each_value(self, visit: &mut dyn FnMut(ComponentValue));
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: Bundle<Parts: DataParts>> BakedBundle for B {
+    fn each_value(self, visit: &mut dyn FnMut(ComponentValue)) {
+        self.into_parts().each_value(visit);
+    }
+}
+
 /// Entities. An object's entity is in the output only if some baker asks for it.
 impl Baker<'_> {
     /// The entity of the object that is being baked.
@@ -192,8 +212,8 @@ impl Baker<'_> {
 impl Baker<'_> {
     /// Adds a component, or a bundle of them. Adding a type to an entity twice, from this baker or from another, fails
     /// the pass.
-    pub fn add<B: Bundle<Parts: DataParts>>(&mut self, entity: Entity, bundle: B) {
-        bundle.into_parts().each_value(&mut |value| self.add_value(entity, value));
+    pub fn add<B: BakedBundle>(&mut self, entity: Entity, bundle: B) {
+        bundle.each_value(&mut |value| self.add_value(entity, value));
     }
 
     fn add_value(&mut self, entity: Entity, value: ComponentValue) {

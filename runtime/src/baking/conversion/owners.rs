@@ -51,6 +51,14 @@ impl Candidates {
     }
 }
 
+fn set_owner(mut generator: Generator<'_>, owner: Option<PartOf>) {
+    generator.set(Generated::OWNER, owner);
+    // In the output, a null owner would mean one that the game has despawned.
+    if generator.world.get(generator.entity) == Some(&PartOf::NONE) {
+        generator.world.remove::<PartOf>(generator.entity);
+    }
+}
+
 fn section_of(world: &World, entity: Entity) -> SceneSection {
     world.get(entity).copied().unwrap_or_default()
 }
@@ -94,18 +102,22 @@ impl Owners {
 
             let owner = above.owner_of(entity, world, filter);
             let is_from_baker = &|ty| runs.adds_built_in(object, ty);
-            Generator { world, entity, generated: entities.generated_mut(object), is_from_baker }
-                .set(Generated::OWNER, owner);
+            set_owner(
+                Generator { world, entity, generated: entities.generated_mut(object), is_from_baker },
+                owner,
+            );
             for additional in runs.additional_mut(object) {
                 let owner = inside.owner_of(additional.entity, world, filter);
                 let is_from_baker = &|ty| additional.added.contains(&ty);
-                Generator {
-                    world,
-                    entity: additional.entity,
-                    generated: &mut additional.generated,
-                    is_from_baker,
-                }
-                .set(Generated::OWNER, owner);
+                set_owner(
+                    Generator {
+                        world,
+                        entity: additional.entity,
+                        generated: &mut additional.generated,
+                        is_from_baker,
+                    },
+                    owner,
+                );
             }
 
             if objects.all_children(object).next().is_none() {

@@ -2,7 +2,6 @@
 
 use dungeon::looks::Picture;
 use dungeon::tiles::TILE;
-use kiln_ecs::Result;
 use kiln_ecs::prelude::*;
 use macroquad::prelude as mq;
 use mq::Color;

@@ -5,8 +5,6 @@ use dungeon::flow::{Effect, Mode};
 use dungeon::hero::Hero;
 use dungeon::items::{Item, Pockets};
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::SceneEvent;
-use kiln_ecs::{Related, Single};
 use macroquad::prelude as mq;
 
 use super::canvas::{BLOOD, Canvas, GOLD, INK, MIST, PAPER, draw_bar, screen_size, write, write_centred};

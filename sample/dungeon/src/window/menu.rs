@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use dungeon::flow::{Mode, Screen};
-use kiln_ecs::Result;
 use kiln_ecs::prelude::*;
 use macroquad::prelude as mq;
 use mq::{Color, KeyCode, is_key_pressed};

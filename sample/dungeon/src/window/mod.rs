@@ -8,7 +8,6 @@ mod scene;
 
 use dungeon::hero::Buttons;
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Result, SceneFolder};
 use macroquad::input::{KeyCode, is_key_down, is_key_pressed};
 use macroquad::window::{Conf, next_frame};
 

@@ -8,7 +8,6 @@ use dungeon::looks::{Light, Picture};
 use dungeon::physics::Motion;
 use dungeon::tiles::{TILE, Tiles};
 use kiln_ecs::prelude::*;
-use kiln_ecs::{Interpolated, Single};
 use macroquad::prelude as mq;
 
 use super::canvas::{Canvas, GOLD, INK, Lamp, PAPER, Stamp, draw_bar, index_of};

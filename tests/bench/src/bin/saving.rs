@@ -9,8 +9,6 @@ use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::diff::OutputFilter;
 use kiln_ecs::guid::Guid;
 use kiln_ecs::prelude::*;
-use kiln_ecs::scenes::{Pace, SceneRequests};
-use kiln_ecs::{EntityGuid, SceneFolder};
 
 const OBJECTS: usize = 100_000;
 const STREAMED: usize = 1_000_000;

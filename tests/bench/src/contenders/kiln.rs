@@ -4,11 +4,10 @@ use std::mem::swap;
 use std::time::Duration;
 
 use kiln_ecs::diff::OutputFilter;
-use kiln_ecs::entity_scene::EntityScene;
 use kiln_ecs::guid::Guid;
 use kiln_ecs::prelude::*;
 use kiln_ecs::simd::SimdLevel;
-use kiln_ecs::{EntityGuid, PreparedQuery, QueryFilter, Workers};
+use kiln_ecs::{PreparedQuery, QueryFilter, Workers};
 use sample::boid::{self, BoidObstacle, BoidTarget, Heading};
 
 use crate::boids::{self, Landmarks};
@@ -354,10 +353,10 @@ fn tree(is_wide: bool) -> Box<dyn Trial> {
         roots.for_each(|root| root.position.x += 1.0);
     }
 
-    let mut app = app_of([System::new(shift).update_before(TransformGroup)]);
+    let mut app = app_of([System::new(shift)]);
     let mut nodes = Vec::new();
     for parent in parents(is_wide) {
-        let node = (LocalTransform::from_position(Vec3::X), LocalToWorld::default());
+        let node = LocalTransform::from_position(Vec3::X);
         nodes.push(match parent {
             Some(parent) => app.world_mut().spawn((node, Parent(nodes[parent]))),
             None => app.world_mut().spawn(node),

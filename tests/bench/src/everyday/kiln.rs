@@ -1,6 +1,5 @@
 //! The everyday rows on Kiln.
 
-use kiln_ecs::Linked;
 use kiln_ecs::prelude::*;
 
 use super::*;
@@ -141,8 +140,8 @@ fn status<T: Component + Default>() -> Box<dyn Trial> {
     trial(app, frame, |app| app.world().read::<&T, ()>().count() as f64)
 }
 
-fn node(x: f32) -> (LocalTransform, LocalToWorld) {
-    (LocalTransform::from_position(Vec3::new(x, 1.0, 0.0)), LocalToWorld::default())
+fn node(x: f32) -> LocalTransform {
+    LocalTransform::from_position(Vec3::new(x, 1.0, 0.0))
 }
 
 fn all_matrices(app: &mut App) -> f64 {
@@ -152,7 +151,7 @@ fn all_matrices(app: &mut App) -> f64 {
 #[derive(Resource, Clone)]
 struct Template(Entity);
 
-#[system(update_before = TransformGroup)]
+#[system]
 fn respawn(template: Res<Template>, old: Query<Entity, With<Tag>>, commands: &mut Commands) {
     for root in old {
         commands.despawn(root);
@@ -173,14 +172,14 @@ fn instances() -> Box<dyn Trial> {
     trial(app, frame, all_matrices)
 }
 
-#[system(update_before = TransformGroup)]
+#[system]
 fn move_trees(chosen: Res<Chosen>, mut poses: Query<&mut LocalTransform>) {
     for &(root, _) in &chosen.0 {
         poses.get_mut(root).unwrap().position.x += 1.0;
     }
 }
 
-#[system(update_before = TransformGroup)]
+#[system]
 fn graft_leaves(chosen: Res<Chosen>, commands: &mut Commands) {
     for &(root, leaf) in &chosen.0 {
         commands.add(leaf, Parent(root));

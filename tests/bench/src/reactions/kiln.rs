@@ -1,7 +1,5 @@
 //! Reactions on Kiln.
 
-use kiln_ecs::observer;
-use kiln_ecs::observer::{Add, On, Remove};
 use kiln_ecs::prelude::*;
 
 use super::*;

@@ -125,7 +125,7 @@ fn started(world: World) -> App {
 
 /// Entity `at` is a child of entity `parent_of(at)`, unless that is itself.
 fn tree(size: usize, parent_of: fn(usize) -> usize) -> Filled {
-    let (mut world, entities) = filled(size, |_| (LocalTransform::IDENTITY, LocalToWorld::default()));
+    let (mut world, entities) = filled(size, |_| LocalTransform::IDENTITY);
     for (at, &entity) in entities.iter().enumerate().filter(|&(at, _)| parent_of(at) != at) {
         world.add(entity, Parent(entities[parent_of(at)])).unwrap();
     }
