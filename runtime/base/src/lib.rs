@@ -15,6 +15,8 @@ pub mod multimap;
 #[doc(hidden)]
 pub mod registration;
 pub mod selection;
+#[doc(hidden)]
+pub mod sorting;
 mod tuples;
 pub mod workers;
 

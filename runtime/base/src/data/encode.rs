@@ -1,5 +1,6 @@
 //! Writing values as canonical bytes.
 
+use crate::sorting::StableSort;
 use std::cell::Cell;
 
 use super::{AnyBlob, BlobKind, Data, DecodeTokens, Malformed, Unreadable};
@@ -133,7 +134,7 @@ impl<'a> Encoder<'a> {
                 unordered.push(self.bytes.split_off(start));
             }
         }
-        unordered.sort_unstable();
+        unordered.stable_sort();
         unordered.iter().for_each(|entry| self.put(entry));
     }
 

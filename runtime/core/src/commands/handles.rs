@@ -22,15 +22,15 @@ pub(super) struct HandleSource {
     pool: Option<Arc<HandlePool>>,
     /// Reserved ahead, the next one last.
     block: Vec<Entity>,
-    /// Only a system's own list takes blocks, since only that is told when its turn ends.
+    /// Only a system's own list reserves handles in blocks, since only that list is told when the system ends.
     takes_blocks: bool,
-    /// Names this list's placeholders.
+    /// Tells this list's placeholders from those of other lists.
     serial: Option<SegmentSerial>,
     issued: u32,
 }
 
 impl HandleSource {
-    /// Makes it that of a system's own list.
+    /// Connects a system's own list to its world's pool.
     #[inline]
     pub(super) fn connect(&mut self, pool: &Arc<HandlePool>) {
         if !self.pool.as_ref().is_some_and(|own| Arc::ptr_eq(own, pool)) {
@@ -39,7 +39,7 @@ impl HandleSource {
         self.takes_blocks = true;
     }
 
-    /// Lets a list that records in this one's place take the next handles.
+    /// Passes the next handles to a list that records on this one's behalf.
     pub(super) fn share_with(&mut self, other: &mut Self) {
         self.give_back();
         other.pool.clone_from(&self.pool);
@@ -75,7 +75,7 @@ impl HandleSource {
     }
 }
 
-/// What the placeholders of one playback have become. A spawn that failed leaves a null.
+/// The entities that the placeholders of one playback stand for. A spawn that failed leaves a null.
 #[derive(Default)]
 pub(crate) struct Placeholders(Option<HashMap<Entity, Entity>>);
 

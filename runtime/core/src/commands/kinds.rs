@@ -17,7 +17,7 @@ use crate::query::{Bulk, QueryFilter};
 use crate::storage::{Addition, ComponentValue, Parts, Version, missing_component};
 use crate::world::World;
 
-/// Whether a command for `entity` has anything to act on. It is an error to come before the entity's own spawn.
+/// Whether the command's entity exists. A command that is played before the entity's own spawn is an error.
 #[inline]
 fn is_present(world: &mut World, entity: Entity) -> Result<bool> {
     if world.is_alive(entity) || !world.store.is_reserved(entity) {
@@ -29,7 +29,7 @@ fn is_present(world: &mut World, entity: Entity) -> Result<bool> {
 }
 
 pub(super) struct Spawn<P> {
-    /// A reserved handle, a placeholder, or null if nobody has asked.
+    /// The handle that `spawn` returned: reserved, or a placeholder. Null for `spawn_batch`, which returns none.
     pub(super) handle: Entity,
     pub(super) parts: P,
 }
@@ -49,7 +49,7 @@ impl<P: Parts> Command for Spawn<P> {
     }
 
     fn play_batch(queue: &mut VecDeque<Self>, most: usize, player: &mut Player<'_>) -> usize {
-        // The length of a streak depends on the threads, so it must not show.
+        // How commands are split into streaks depends on the threads, so batching must not change the result.
         if !player.world.can_spawn_together::<P>() {
             return 0;
         }
@@ -169,7 +169,7 @@ impl Command for Despawn {
     }
 }
 
-/// A change to an entity with a value, whose references are resolved. One that is gone by then is passed over.
+/// A change to an entity, with a value whose placeholders are resolved first. It is skipped if the entity is gone.
 #[derive(Clone)]
 pub(super) struct EditIfAlive<V> {
     pub(super) entity: Entity,
@@ -189,7 +189,7 @@ impl<V: Data> Command for EditIfAlive<V> {
     }
 }
 
-/// A change to the world with a value, whose references are resolved.
+/// A change to the world, with a value whose placeholders are resolved first.
 #[derive(Clone)]
 pub(super) struct EditWorld<V>(pub(super) V, pub(super) fn(&mut World, V));
 

@@ -19,8 +19,8 @@ pub(super) trait Command: Send + Sync + Sized + 'static {
 
     fn try_clone(&self) -> Result<Self>;
 
-    /// Plays as many of the first `most` commands as can go in one batch, takes them out of the queue, and says how many
-    /// they were. That may be none.
+    /// Plays as many of the first `most` commands as can go in one batch. Removes them from the queue, and returns
+    /// their number, which may be zero.
     #[inline(always)]
     fn play_batch(_queue: &mut VecDeque<Self>, _most: usize, _player: &mut Player<'_>) -> usize {
         0
@@ -30,7 +30,7 @@ pub(super) trait Command: Send + Sync + Sized + 'static {
 /// Fewer commands than this are quicker one by one.
 const SHORTEST_BATCH: usize = 8;
 
-/// The commands of one type, which need no box each.
+/// The commands of one type, stored unboxed.
 trait Queue: Any + Send + Sync {
     fn play(&mut self, count: usize, player: &mut Player<'_>);
     fn try_clone(&self) -> Result<Box<dyn Queue>>;
@@ -45,7 +45,7 @@ impl<C: Command> Queue for VecDeque<C> {
             if batched >= SHORTEST_BATCH {
                 continue;
             }
-            // What could not be batched is seldom alone, so the next try waits a little.
+            // A command that could not be batched is seldom alone, so a few more are played singly before the next try.
             for _ in 0..count.min(4 * SHORTEST_BATCH) {
                 let command = self.pop_front().expect("a streak counts commands that are there");
                 count -= 1;
@@ -65,14 +65,14 @@ impl<C: Command> Queue for VecDeque<C> {
     }
 }
 
-/// So many commands in a row from one queue.
+/// A run of consecutive commands from one queue.
 #[derive(Clone, Copy)]
 struct Streak {
     queue: usize,
     count: usize,
 }
 
-/// How far a segment had been recorded: so many streaks, with so many commands in the last.
+/// A position in a segment: a number of streaks, and the number of commands in the last.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Length {
     streaks: usize,
@@ -86,9 +86,9 @@ pub(super) struct Segment {
     finished: usize,
     /// Each with the type of its commands.
     queues: Vec<(TypeId, Box<dyn Queue>)>,
-    /// The most commands that it has held, which it still has room for.
+    /// The most commands that it has ever held, which is its capacity.
     room: usize,
-    /// The most since it was last trimmed.
+    /// The most commands that it has held since it was last trimmed.
     recent_peak: usize,
 }
 
@@ -130,7 +130,7 @@ impl Segment {
         }
     }
 
-    /// Gives the queue of the new streak.
+    /// Starts a streak, and returns its queue.
     fn start_streak<C: Command>(&mut self) -> usize {
         let found = self.queues.iter().position(|(ty, _)| *ty == TypeId::of::<C>());
         let queue = found.unwrap_or_else(|| {

@@ -13,8 +13,8 @@ use super::ComponentType;
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Prefab;
 
-/// On the root of a template whose prefab gives that root an `id`. Its guid comes from the prefab's path; this
-/// comes from the `id`, and so is the same after the file has moved. Instances do not get it.
+/// Held by the root of a template whose prefab gives that root an `id`. The root's guid comes from the prefab's path,
+/// whereas this comes from the `id`, and so survives moving the file. Instances do not get it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TemplateId(pub Guid);
 
@@ -29,7 +29,8 @@ impl ComponentType {
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Disabled;
 
-/// How often a [`Disabled`] entity has been switched off beyond the first time: by itself, or with an ancestor.
+/// Counts the further reasons why a [`Disabled`] entity is off. It can be switched off both by itself and with an
+/// ancestor.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct AlsoDisabled(pub u32);
 
@@ -65,6 +66,6 @@ impl fmt::Display for Name {
     }
 }
 
-/// Marks a despawned entity that lingers for the sake of its cleanup components.
+/// Marks a despawned entity that still exists because it has cleanup components.
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Remnant;

@@ -1,4 +1,4 @@
-//! What the derives say about a type.
+//! The description of a component or resource type, as the derives build it.
 
 use std::any::Any;
 use std::marker::PhantomData;
@@ -17,7 +17,8 @@ pub struct TypeKey {
     pub(crate) is_enableable: bool,
     pub(crate) is_sparse: bool,
     pub(crate) is_relation: bool,
-    /// Whether the crate that declares it is optimised, and so, most likely, the loops over it. Kiln's own do not say.
+    /// Whether the crate that declares it is optimised, and so most likely the loops over it. `None` for Kiln's own
+    /// types.
     pub(crate) is_optimised: Option<bool>,
     /// Whether it requires other components.
     pub(crate) has_required: bool,
@@ -113,12 +114,12 @@ pub struct DataOps {
     pub schema: Schema,
     pub shape: ShapeId,
     pub(crate) has_entities: bool,
-    /// Whether a value has to be tried before it is stored, since a reader might refuse it.
+    /// Whether a value must be test-decoded before it is stored, because it might exceed a reader's limits.
     pub(crate) can_pass_limits: bool,
     pub(crate) raw: RawDataOps,
 }
 
-/// A component that another brings along, and how to make its default.
+/// A required component, and the function that makes its default.
 pub(crate) struct Required {
     ty: fn() -> ComponentType,
     write_default: WriteDefault,
@@ -129,7 +130,7 @@ impl Required {
         (self.ty)()
     }
 
-    /// It writes a value of [`ty`](Self::ty).
+    /// The function that writes a default value of [`ty`](Self::ty).
     pub(crate) fn default_writer(&self) -> WriteDefault {
         self.write_default
     }
@@ -138,7 +139,7 @@ impl Required {
 /// What the world does with a resource that queues events.
 #[derive(Clone, Copy)]
 pub(crate) struct EventOps {
-    /// Lets old events expire, but for those from the given number on.
+    /// Drops old events, except those from the given sequence number on.
     pub(crate) end_frame: fn(&mut dyn Any, u64),
     /// How many events were ever sent.
     pub(crate) sent: fn(&mut dyn Any) -> u64,
@@ -207,7 +208,7 @@ impl<T: Send + Sync + 'static> Description<T> {
         self
     }
 
-    /// Its default fills the row that it is removed from.
+    /// Makes the component sparse. Its default value fills the rows that it has been removed from.
     pub fn sparse(mut self) -> Self
     where
         T: SparseDefault,

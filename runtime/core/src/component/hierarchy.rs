@@ -14,7 +14,7 @@ use super::{Buffer, ComponentType};
 #[component(relation, when_target_goes = despawn)]
 pub struct Parent(pub Entity);
 
-/// An element of `Buffer<Child>`, which Kiln keeps on every entity that is a [`Parent`]. Only read it.
+/// An element of `Buffer<Child>`, which Kiln keeps on every entity that has children. Treat it as read-only.
 ///
 /// While thousands of children leave one very long list one by one, it can hold null entries until a system next runs.
 /// [`World::children`](crate::World::children) passes over them.
@@ -22,8 +22,8 @@ pub struct Parent(pub Entity);
 #[component(buffer)]
 pub struct Child(pub Entity);
 
-/// On a baked entity that lies inside another in its scene file, but does not move with it and so has no [`Parent`].
-/// It belongs to that owner's tree all the same.
+/// Held by a baked entity that lies inside another in its scene file but does not move with it, and so has no
+/// [`Parent`]. It still belongs to that owner's tree, and is despawned with it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[component(relation, when_target_goes = despawn)]
 pub struct PartOf(pub Entity);

@@ -24,9 +24,9 @@ use super::{
 
 const BUILT_IN_PREFIX: &str = "kiln.";
 
-/// A small number for a type, to index tables by. Components and resources are numbered apart.
+/// A small number for a type, to index arrays by. Components and resources are numbered separately.
 ///
-/// Numbers go by first use, which threads can race for, so no order may depend on them.
+/// Numbers are assigned on first use, which threads can race for, so no order may depend on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeIndex(u32);
 
@@ -39,7 +39,7 @@ impl TypeIndex {
         }
     }
 
-    /// As [`TypeIndex::of`], but for a type that has never been used it may be a number that no table has.
+    /// As [`TypeIndex::of`], without registering the type. For a type never used, it may be an index that no table has.
     #[inline(always)]
     pub(crate) fn if_known<T: Component>() -> Self {
         T::cache().map_or_else(Self::of::<T>, |cache| Self(cache.untyped.index.load(Relaxed)))
@@ -61,13 +61,13 @@ impl TypeIndex {
 
 const UNSET: u32 = u32::MAX;
 
-/// Spares a type the look-up of its description.
+/// A static for one type, which saves looking up its description.
 pub struct TypeCache<T, const IS_RESOURCE: bool> {
     untyped: UntypedCache,
     owner: PhantomData<fn(T) -> T>,
 }
 
-/// Its methods are compiled once, and not for every type.
+/// The non-generic part of the cache, so that its methods are compiled once.
 struct UntypedCache {
     index: AtomicU32,
     ty: OnceLock<ComponentType>,
@@ -112,7 +112,7 @@ fn intern_for_thread(key: InternKey, build: fn() -> TypeInfo) -> ComponentType {
         return ty;
     }
     let ty = intern(key, build);
-    // The cache is gone while the thread ends, which only costs time.
+    // The thread-local is gone while the thread exits, which only costs time.
     let _ = KNOWN.try_with(|known| known.borrow_mut().insert(key, ty));
     ty
 }
@@ -202,7 +202,7 @@ impl ComponentType {
         TypeCache::resolve(T::cache(), || TypeInfo { is_resource: true, ..TypeInfo::of(T::description()) })
     }
 
-    /// Lets a table's list of entities be shadowed as a column is.
+    /// A pseudo-type for `Entity`, so that a table's list of entities can be shadowed like a column.
     #[inline]
     pub(crate) fn of_entities() -> Self {
         static TYPE: LazyLock<ComponentType> = LazyLock::new(|| {
@@ -257,7 +257,7 @@ impl ComponentType {
         self.is_enableable() || self.is_sparse()
     }
 
-    /// Writes what a sparse component leaves in its row.
+    /// The function that writes the default value which a removed sparse component leaves in its row.
     #[inline]
     pub(crate) fn vacancy_writer(self) -> Option<WriteDefault> {
         self.0.facts.write_vacant
@@ -361,14 +361,14 @@ impl ComponentType {
         self.0.facts.data.as_ref().is_some_and(|data| data.has_entities)
     }
 
-    /// Whether a resource gets its default only in an app whose systems name it. That goes for those of Kiln's own
-    /// that a program need not use, so that they do not show in its world.
+    /// Whether a resource gets its default only in an app whose systems use it. That is true of Kiln's own optional
+    /// resources, so that they do not clutter other worlds.
     pub(crate) fn starts_on_demand(self) -> bool {
         const MODULES: [&str; 1] = ["kiln_ecs_core::scenes::requests"];
         MODULES.contains(&self.module())
     }
 
-    /// Whether a resource gets its default in any app whose systems name it, whatever the selection.
+    /// Whether a resource gets its default in any app whose systems use it, whatever the selection.
     pub(crate) fn starts_when_named(self) -> bool {
         self.starts_on_demand() || self.0.facts.is_state
     }

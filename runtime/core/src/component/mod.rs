@@ -108,7 +108,7 @@ pub trait Resource: Sized + Send + Sync + 'static {
 /// Seals the traits above that have no other item.
 pub struct Derived;
 
-/// Whether a table holds a value for each row, or one for all.
+/// Whether a table holds a value for each row, or one value for all rows.
 pub trait Storage: sealed::Sealed + 'static {
     const IS_SHARED: bool;
     /// How a chunk shows the component.

@@ -3,8 +3,8 @@
 //! Every function here requires its pointers to be aligned and valid for the stated number of values of the
 //! type that it was made for.
 //!
-//! They are compiled for every component, in the user's crate, so they count by index: each iterator adapter would be a
-//! dozen more functions in an unoptimised build.
+//! They are compiled for every component, in the user's crate, so they use plain index loops: each iterator adapter
+//! would add a dozen functions to an unoptimised build.
 #![allow(unsafe_code)]
 
 use std::any::Any;
@@ -31,7 +31,8 @@ impl BasicOps {
     }
 }
 
-/// Each writes `len` clones to uninitialised memory. After a panic it is uninitialised again, and nothing leaks.
+/// Functions that write `len` clones to uninitialised memory. After a panic it is uninitialised again, and nothing
+/// leaks.
 pub(crate) struct CloneOps {
     /// Clones each of `len` values.
     pub(crate) each: unsafe fn(*const u8, *mut u8, usize),
@@ -67,7 +68,7 @@ impl CloneOps {
 pub(crate) struct RawDataOps {
     pub(crate) same: unsafe fn(*const u8, *const u8, usize) -> bool,
     pub(crate) encode: unsafe fn(*const u8, usize, &mut Encoder<'_>),
-    /// Decodes up to `len` values into uninitialised memory, and counts each in the last argument.
+    /// Decodes up to `len` values into uninitialised memory. The last argument counts those that were written.
     pub(crate) decode: unsafe fn(&mut Decoder<'_>, *mut u8, usize, &mut usize) -> Result<(), Malformed>,
     pub(crate) map_entities: unsafe fn(*mut u8, usize, &mut EntityMap<'_>),
 }

@@ -43,7 +43,7 @@ impl Registry {
         self.find(name, true)
     }
 
-    /// Whether the program says that what is stored under `name` is not wanted: its type is transient or retired.
+    /// Whether data stored under `name` is to be discarded, because its type is now transient or retired.
     pub(crate) fn drops(&self, name: &str, is_resource: bool) -> bool {
         let is_named = |ty: &&ComponentType| ty.name() == name || ty.aliases().contains(&name);
         let mut named =

@@ -40,7 +40,7 @@ use super::{Buffer, Component};
     note = "add `#[component(relation)]` to a component, or a buffer's element, that has one `Entity` field"
 )]
 pub trait Relation: Data {
-    /// What an entity has: this type, or a [`Buffer`] of it.
+    /// The component that a source holds: this type, or a [`Buffer`] of it.
     #[doc(hidden)]
     type Held: Component + HoldsLinks<Self>;
 
@@ -61,7 +61,7 @@ pub enum WhenTargetGoes {
 pub trait HoldsLinks<R> {
     fn links(&self) -> &[R];
 
-    /// Drops the links to `targets`, which are sorted, from a list. A single link cannot.
+    /// Removes the links to `targets`, which are sorted, from a buffer. Returns false for a single link.
     fn drop_links(&mut self, _targets: &[Entity]) {}
 }
 

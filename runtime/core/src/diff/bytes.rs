@@ -1,5 +1,6 @@
 //! A change set as bytes, for another process.
 
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_base::data::dynamic::Walk;
 use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed};
 use kiln_ecs_base::diagnostic::Result;
@@ -48,7 +49,7 @@ impl ChangeSet {
                 }
             }
             let mut named: Vec<_> = self.names.keys().copied().collect();
-            named.sort_unstable();
+            named.stable_sort();
             out.put_count(named.len());
             for key in named {
                 key.0.encode(out);

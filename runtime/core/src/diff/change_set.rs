@@ -1,5 +1,6 @@
 //! The difference between two states of a world, and how it is made from their records.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::fmt;
 
 use foldhash::{HashMap, HashSet};
@@ -139,8 +140,8 @@ impl ChangeSet {
         }
         comparison.create(created);
         let mut changes = comparison.changes;
-        changes.destroyed.sort_unstable();
-        changes.edited.sort_unstable_by_key(|edit| edit.guid);
+        changes.destroyed.stable_sort();
+        changes.edited.stable_sort_by_key(|edit| edit.guid);
         changes
     }
 }
@@ -153,7 +154,7 @@ struct Comparison<'a> {
 
 impl Comparison<'_> {
     fn create(&mut self, mut records: Vec<&BakedRecord>) {
-        records.sort_unstable_by_key(|record| record.guid());
+        records.stable_sort_by_key(|record| record.guid());
         records.iter().for_each(|record| record.copy_blobs_to(&mut self.changes.blobs));
         let tables = BakedRecord::into_tables(records);
         for table in &tables {

@@ -4,6 +4,7 @@
 //! world. A diff finds the *candidates*: the entities in chunks that were written or reordered, and the entities that
 //! refer to a spawned or despawned one. It encodes them again, and compares the new records with the shadow's.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -230,7 +231,7 @@ impl Differ {
             let record = recorder.record(guid, output.types_of(entity, place.0)?, place, packer);
             encoded.push(Encoded { entity, record, targets });
         }
-        encoded.sort_unstable_by_key(|encoded| (encoded.record.guid(), encoded.entity));
+        encoded.stable_sort_by_key(|encoded| (encoded.record.guid(), encoded.entity));
         match encoded.windows(2).find(|pair| pair[0].record.guid() == pair[1].record.guid()) {
             Some(pair) => Err(duplicate_guid(world, pair[0].record.guid(), [pair[0].entity, pair[1].entity])),
             None => Ok(encoded),

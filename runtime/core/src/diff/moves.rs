@@ -4,6 +4,7 @@
 //! both roots have the same [`TemplateId`], their members are paired by name instead, and the old entities take the
 //! new guids.
 
+use kiln_ecs_base::sorting::StableSort;
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::guid::Guid;
@@ -37,7 +38,7 @@ pub(crate) fn moved_templates(changes: &ChangeSet, old: &mut Records, new: &Reco
         }
     }
     moves.retain(|moved| new.get(Key::of(moved.from)).is_none() && old.get(Key::of(moved.to)).is_none());
-    moves.sort_unstable_by_key(|moved| moved.from);
+    moves.stable_sort_by_key(|moved| moved.from);
     moves.dedup_by_key(|moved| moved.from);
 
     let keys: HashMap<_, _> = moves.iter().map(|moved| (Key::of(moved.from), Key::of(moved.to))).collect();

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::vec::IntoIter;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -238,11 +239,11 @@ impl SceneId {
     }
 
     /// The scene's tables in one section, or in every section if `None`.
-    pub(crate) fn tables(self, world: &World, section: Option<SceneSection>) -> impl Iterator<Item = &Table> {
+    pub(crate) fn tables(self, world: &World, section: Option<SceneSection>) -> IntoIter<&Table> {
         let scene_hash = shared_hash(ComponentRef::of(&self));
         let section_hash = section.map(|section| shared_hash(ComponentRef::of(&section)));
         // A scene can have many sections, and a section many copies, so the shorter list is walked.
-        let tables = world.store.tables_picked(move |archetype| {
+        let mut tables = world.store.tables_picked(&|archetype| {
             let of_scene = archetype.tables_with_hash(scene_hash);
             let of_section = section_hash
                 .filter(|_| archetype.has(ComponentType::of::<SceneSection>()))
@@ -253,10 +254,11 @@ impl SceneId {
                 _ => of_scene,
             }
         });
-        tables.filter(move |table| {
+        tables.retain(|table| {
             Self::of_table(table) == Some(self)
                 && section.is_none_or(|section| SceneSection::of_table(table) == section)
-        })
+        });
+        tables.into_iter()
     }
 
     /// Despawns the parts, in a section that has just been loaded, whose owner in section 0 the game had despawned.

@@ -5,6 +5,7 @@
 //! the file, and encoded from that entity again after resuming. The other values are stored as *literals*. So a level
 //! that was hardly touched adds hardly anything, and a baseline is migrated exactly as its entities are.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -292,7 +293,7 @@ impl BaselineTable {
         let rows = rows.ok_or(Malformed::Count)?;
         let columns = bytes.take_each(|bytes| BaselineColumn::read(bytes, types, rows, blobs))?;
         let mut columns: Vec<_> = columns.into_iter().flatten().collect();
-        columns.sort_unstable_by_key(|column| column.packed.ty);
+        columns.stable_sort_by_key(|column| column.packed.ty);
         let has_repeat = columns.windows(2).any(|pair| pair[0].packed.ty == pair[1].packed.ty);
         if has_repeat || !columns.iter().any(|column| column.packed.ty.is::<EntityGuid>()) {
             return Err(damaged("a baked entity has no guid, or has a component twice"));

@@ -12,6 +12,7 @@
 //! assert_eq!(inspect::archetypes(&world)[0].entities, 1);
 //! ```
 
+use kiln_ecs_base::sorting::StableSort;
 use std::fmt;
 
 use kiln_ecs_base::entity::Entity;
@@ -61,7 +62,7 @@ pub fn archetypes(world: &World) -> Vec<ArchetypeInfo> {
         info.capacity += table.capacity();
         info.bytes += table.capacity() * (row_bytes + size_of::<Entity>());
     }
-    archetypes.sort_unstable_by(|a, b| b.entities.cmp(&a.entities).then_with(|| a.types.cmp(&b.types)));
+    archetypes.stable_sort_by(|a, b| b.entities.cmp(&a.entities).then_with(|| a.types.cmp(&b.types)));
     archetypes
 }
 

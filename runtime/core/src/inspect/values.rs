@@ -1,5 +1,6 @@
 //! Components and resources as text.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::fmt;
 use std::io::{self, Write};
 
@@ -29,7 +30,7 @@ pub fn components(world: &World, entity: Entity) -> Vec<ValueInfo> {
     let describe =
         |value: ComponentRef| ValueInfo::of(world, value, world.is_type_enabled(entity, value.ty()));
     let mut values: Vec<_> = world.components(entity).map(describe).collect();
-    values.sort_by_key(|value| value.ty.short_name());
+    values.stable_sort_by_key(|value| value.ty.short_name());
     values
 }
 

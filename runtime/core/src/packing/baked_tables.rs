@@ -3,6 +3,7 @@
 //! Rows are in order of guid, so two sets of tables are compared by walking down both at once. Only the rows that
 //! differ become [`Records`].
 
+use kiln_ecs_base::sorting::StableSort;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -36,13 +37,13 @@ impl<'a> BakedTables<'a> {
         });
         let blobs = recode(columns.collect(), blobs, &|key| key)?;
         // A renamed type may have moved among its neighbours.
-        tables.iter_mut().for_each(|table| table.columns.sort_unstable_by_key(|column| column.ty));
+        tables.iter_mut().for_each(|table| table.columns.stable_sort_by_key(|column| column.ty));
         Ok(Self { tables, blobs })
     }
 
     pub(crate) fn from_records<'r>(records: impl Iterator<Item = &'r BakedRecord>) -> Self {
         let mut records: Vec<_> = records.collect();
-        records.sort_unstable_by_key(|record| record.guid());
+        records.stable_sort_by_key(|record| record.guid());
         let mut blobs = Blobs::default();
         records.iter().for_each(|record| record.copy_blobs_to(&mut blobs));
         Self { tables: BakedRecord::into_tables(records), blobs }

@@ -4,6 +4,7 @@
 //! pointer; a write copies the nodes on its way that another map shares. So a snapshot holds a baked scene for
 //! nothing, and two maps are compared by passing over every node that they share.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -119,7 +120,7 @@ impl Extend<BakedRecord> for Records {
         let mut records: Vec<_> =
             records.into_iter().map(|record| (path_of(Key::of(record.guid())), record)).collect();
         // Filling one leaf after another keeps each in the cache, and sizes it once.
-        records.sort_unstable_by_key(|(path, _)| *path);
+        records.stable_sort_by_key(|(path, _)| *path);
         let mut rest = records.into_iter();
         while let Some(run) = rest.as_slice().chunk_by(|a, b| a.0 == b.0).next() {
             let count = run.len();

@@ -44,7 +44,7 @@ pub struct Bulk<'w, F> {
 #[derive(Default)]
 struct Matches {
     whole_tables: Vec<TableId>,
-    /// From tables in which only some rows match.
+    /// The matching entities of tables in which only some rows match.
     others: Vec<Entity>,
 }
 

@@ -18,15 +18,15 @@ use crate::component::{DataComponent, Remnant, Resource};
 use crate::storage::{ComponentRef, ComponentValue, Version};
 use crate::world::SharedWorld;
 
-/// What became of one entity's `T`. See [`Changes`].
+/// What happened to one entity's `T`. See [`Changes`].
 #[derive(Debug, PartialEq)]
 pub enum Change<'a, T> {
-    /// The entity has come to match, with this value.
+    /// The entity matches now, with this value, and did not before.
     Entered(Entity, &'a T),
-    /// It matched all along, and the first value has become the second.
+    /// The entity matched before and still does. Its value changed from the first to the second.
     Modified(Entity, &'a T, &'a T),
-    /// It matches no longer, and had this value: it was despawned or deactivated, lost or disabled its `T`, or left
-    /// the filter.
+    /// The entity no longer matches, and had this value. It was despawned or deactivated, lost or disabled its `T`, or
+    /// left the filter.
     Left(Entity, &'a T),
 }
 
@@ -39,11 +39,12 @@ impl<T> Clone for Change<'_, T> {
     }
 }
 
-/// A system parameter: the net difference since the system last ran, among the entities that have an enabled `T` and
-/// pass `F`. On a first run, all have entered.
+/// A system parameter: the net changes since the system last ran, among the entities that have an enabled `T` and pass
+/// `F`. On the first run, every such entity is reported as entered.
 ///
-/// It lends copies, so it goes with any other parameter. What the system's own queries write to `T` is not reported.
-/// A system that mirrors something outside the world should be `#[system(mirror)]`, and then sees a restore as changes.
+/// It holds copies, so it never conflicts with another parameter. What the system's own queries write to `T` is not
+/// reported. A system that mirrors something outside the world should be `#[system(mirror)]`, and then sees a restore
+/// as changes.
 ///
 /// ```
 /// use std::collections::HashMap;
@@ -97,7 +98,7 @@ impl<'r, T: DataComponent, F: QueryFilter> Changes<'r, T, F> {
         Self { tracker: watcher.downcast(), filter: PhantomData }
     }
 
-    /// First those that left, by handle; then the others, in the order of a query.
+    /// The changes: first the entities that left, sorted by handle; then the others, in query order.
     pub fn read(&self) -> impl Iterator<Item = Change<'r, T>> + use<'r, T, F> {
         let tracker = self.tracker;
         let left = tracker.left().iter().map(|(entity, last)| Change::Left(*entity, last));
@@ -171,7 +172,7 @@ pub struct ResourceChange<'r, T>(&'r ResourceCopies<T>);
 
 struct ResourceCopies<T> {
     now: Option<T>,
-    /// Present if `now` differs from it.
+    /// The previous value, if `now` differs from it.
     replaced: Option<SeenResource<T>>,
 }
 

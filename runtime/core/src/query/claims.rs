@@ -1,4 +1,4 @@
-//! Writing one component by entity, from several threads.
+//! Writing one component by entity from several threads, as the transform system does while it walks trees.
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
@@ -15,14 +15,14 @@ use crate::simd::prefetch_at;
 use crate::storage::{ColumnsOfType, Listed, RawTable};
 use crate::world::World;
 
-/// The round in which each slot was last claimed.
+/// For each slot, the round in which it was last claimed. Starting a new round releases every claim.
 #[derive(Default)]
 pub(crate) struct ClaimRecord {
     rounds: Box<[AtomicU32]>,
     round: u32,
 }
 
-/// Lends each entity's `T` to the first that asks, and all other components to everyone.
+/// Gives `&mut` access to each entity's `T` to the first thread that claims it, and read access to other components.
 pub(crate) struct Claims<'w, T> {
     /// The entities whose `T` may be written.
     writable: View<'w>,
@@ -35,7 +35,7 @@ pub(crate) struct Claims<'w, T> {
 /// The columns of another component, found once for all claims.
 pub(crate) struct Readable<'w, U> {
     columns: ColumnsOfType,
-    /// Those of the claims that it came from.
+    /// The record of the [`Claims`] that it came from.
     rounds: &'w [AtomicU32],
     component: PhantomData<&'w U>,
 }
@@ -88,7 +88,7 @@ impl<'w, T: MutableComponent> Claims<'w, T> {
         prefetch_at(self.rounds.as_ptr().wrapping_add(entity.index() as usize));
     }
 
-    /// `None` if the entity does not exist, or has been claimed.
+    /// Claims the entity. `None` if it does not exist, or has been claimed already.
     #[inline(always)]
     pub(crate) fn claim(&self, entity: Entity) -> Option<Claimed<'_, 'w, T>> {
         let (table, row) = self.writable.world.store().row_of(entity)?;

@@ -1,7 +1,7 @@
-//! Finding accesses that cannot go together.
+//! Finding accesses that conflict, such as a read and a write of one component.
 //!
-//! One set of rules serves twice. The compiler applies it to hashed keys, and lets pass what it cannot tell;
-//! at start-up it is applied to real type ids, and soundness rests on that.
+//! The same rules run twice. At compile time they compare hashed type names, and allow whatever they cannot decide. At
+//! start-up they compare real type ids, and soundness rests on that check.
 
 use std::any::TypeId;
 
@@ -100,7 +100,7 @@ const fn alias(a: &Use, b: &Use) -> bool {
         && surely_same(&a.key, &b.key)
 }
 
-/// Whether two uses of one system that would conflict are never lent at once.
+/// Whether two conflicting uses of one system are never borrowed at the same time.
 const fn are_kept_apart(a: &Use, b: &Use) -> bool {
     match (a.subject, b.subject, a.turn, b.turn) {
         // Beside a reader, a writer holds its events back until the system has run.
@@ -116,7 +116,7 @@ const fn are_kept_apart(a: &Use, b: &Use) -> bool {
     }
 }
 
-/// The first conflict of a use from `first_new` on with an earlier one, as a message in pieces.
+/// The first conflict between a use from `first_new` on and an earlier use, as the pieces of a message.
 const fn find(uses: &[Use], first_new: usize) -> Option<[&'static str; 3]> {
     let mut new = first_new;
     while new < uses.len() {
@@ -164,7 +164,7 @@ const fn explain(a: &Use, b: &Use) -> [&'static str; 3] {
     }
 }
 
-/// What the compiler has to say about a parameter.
+/// The result of checking a parameter at compile time: an error message, or none.
 pub struct Verdict {
     text: [u8; 512],
     len: usize,

@@ -38,7 +38,7 @@ pub trait QueryData {
     fn item<'q>(fetched: Fetched<'q, Self>) -> Self::Item<'q>;
 }
 
-/// An item before [`QueryData::item`] has given it its shape.
+/// What the fetch gives, before [`QueryData::item`] turns it into the user's struct.
 pub type Fetched<'q, D> = <<D as QueryData>::Fetch as Fetch>::Item<'q>;
 
 /// What query data `D` gives for a run of entities: see [`QueryData`].

@@ -14,13 +14,13 @@ use super::uses::{Access, Clause};
 use crate::component::{Component, EnableableComponent, MutableComponent, Storage};
 use crate::storage::{Column, ColumnsOfType, Listed, RawTable, TableId, Version};
 
-/// The columns of each component that a term names, in its order.
+/// A cursor over the column keys of the components that a term names, in the term's order.
 #[derive(Clone, Copy)]
 pub struct KeyList<'p>(pub(super) &'p [ColumnsOfType]);
 
 impl KeyList<'_> {
     /// # Safety
-    /// One is left.
+    /// At least one key is left.
     #[inline(always)]
     unsafe fn take(&mut self) -> ColumnsOfType {
         // SAFETY: the list is not empty.
@@ -40,15 +40,15 @@ pub unsafe trait Fetch: Copy + 'static {
     type Item<'q>;
     type Chunk<'q>;
     const TERM: Term;
-    /// Whether the `index` arguments matter.
+    /// Whether it uses the `index` arguments, as [`IndexInQuery`](super::IndexInQuery) does.
     const COUNTS: bool = false;
 
     /// How many columns it can write.
     const WRITTEN: usize = 0;
-    /// What columns are looked up by, which a loop works out once.
+    /// The keys that lead from a table to its columns. A loop gets them once.
     type Keys: Copy;
 
-    /// Takes its keys from `listed`, which goes on with those of the components in `TERM`.
+    /// Takes this fetch's keys from `listed`, whose next keys are those of the components in `TERM`.
     unsafe fn keys(listed: &mut KeyList<'_>) -> Self::Keys;
 
     /// Whether the table has the components that are not optional.
@@ -60,14 +60,14 @@ pub unsafe trait Fetch: Copy + 'static {
     /// The table [fits](Fetch::fits).
     unsafe fn find(keys: Self::Keys, table: &RawTable) -> Self;
 
-    /// Lets `map` replace the start of each written column. It also gets the column's number, from `first` on, and
-    /// the size of a row.
+    /// Lets `map` replace the start of each written column. `map` also gets the column's number, counted from `first`,
+    /// and the size of a row.
     #[inline(always)]
     fn map_written(self, _first: usize, _map: &mut impl FnMut(*mut u8, usize, usize) -> *mut u8) -> Self {
         self
     }
 
-    /// Records that `rows`, which are not empty, are lent for writing.
+    /// Records that `rows`, which are not empty, are borrowed for writing.
     #[inline(always)]
     unsafe fn stamp(self, _rows: Range<usize>, _now: Version) {}
 
@@ -84,13 +84,13 @@ pub unsafe trait Fetch: Copy + 'static {
         true
     }
 
-    /// The first of `rows` at which an optional component comes or goes, else their end.
+    /// The first of `rows` at which an optional component is switched on or off, or else the end of `rows`.
     #[inline(always)]
     unsafe fn uniform_end(self, rows: Range<usize>) -> usize {
         rows.end
     }
 
-    /// For all of `'q`, the caller has the access of `TERM` to the row, and lends it out only this once.
+    /// For all of `'q`, the caller has the access of `TERM` to the row, and borrows the row only this once.
     unsafe fn item<'q>(self, row: usize, index: usize) -> Self::Item<'q>;
 
     /// As `item`, for `rows`, which are not empty.
@@ -98,7 +98,7 @@ pub unsafe trait Fetch: Copy + 'static {
 }
 
 /// # Safety
-/// Items only read.
+/// A fetch whose items only read.
 #[diagnostic::on_unimplemented(
     message = "this query can write, so it must be borrowed mutably",
     label = "only for queries that do not write",
@@ -106,7 +106,7 @@ pub unsafe trait Fetch: Copy + 'static {
 )]
 pub unsafe trait ReadOnlyFetch: Fetch {}
 
-/// A column of `T`.
+/// A pointer to a column of `T`.
 pub struct Values<T, const WRITES: bool> {
     start: *mut T,
     column: NonNull<Column>,
@@ -130,7 +130,7 @@ impl<T: Component, const WRITES: bool> Values<T, WRITES> {
         Self { start: start.cast(), column }
     }
 
-    /// It tells the optimiser that the address is not null, or an iterator's `Option` would test each one.
+    /// The address of a row. The optimiser is told that it is not null, so that an iterator's `Option` needs no test.
     ///
     /// # Safety
     /// The row exists.

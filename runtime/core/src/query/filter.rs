@@ -1,4 +1,4 @@
-//! Which entities a query visits, apart from those that have its data.
+//! Filters: which of the entities that have a query's data it visits.
 
 use std::marker::PhantomData;
 

@@ -1,4 +1,4 @@
-//! Listing the uses in a tree of terms, at compile time too.
+//! Flattening a tree of terms into a list of uses. It works at compile time too.
 
 use super::term::{Node, Term};
 use super::uses::{Clause, Logic, Turn, Use};
@@ -13,7 +13,7 @@ impl Term {
     }
 }
 
-/// Lists the uses of terms without allocating. Those that do not fit are only counted.
+/// Lists the uses of terms without allocating. Uses that do not fit in its array are only counted.
 pub(super) struct Flattener<'a> {
     uses: &'a mut [Use],
     pub(super) len: usize,
@@ -65,7 +65,7 @@ impl<'a> Flattener<'a> {
         }
     }
 
-    /// In a set within a set, only the inner one's members take turns.
+    /// In nested `ParamSet`s, only the inner set's members exclude each other.
     const fn visit_set(&mut self, members: &[Term], around: Surroundings) {
         let set = self.number();
         let mut member = 0;
@@ -89,7 +89,7 @@ impl<'a> Flattener<'a> {
     }
 }
 
-/// What the terms above a use say about it.
+/// What a use inherits from the terms above it.
 #[derive(Clone, Copy)]
 struct Surroundings {
     clause: Option<Clause>,

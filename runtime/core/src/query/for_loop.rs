@@ -26,7 +26,7 @@ impl<I> ForLoop<I> {
 }
 
 impl<'q, D: QueryData, F: QueryFilter> ForLoop<QueryIter<'q, D, F>> {
-    /// Goes on to the next span, and says whether there is one.
+    /// Advances to the next span. Returns false at the end.
     #[inline(always)]
     pub fn next_span(&mut self) -> bool {
         self.0.items.take_rows().is_some()
@@ -67,13 +67,13 @@ impl<I> DerefMut for ForLoop<I> {
     }
 }
 
-/// The parameter that a system loops over.
+/// Wraps the parameter that a system loops over, to find the instruction set if it is a query.
 pub struct Parameter<'p, P>(&'p P);
 
 pub struct PlainParameter;
 
 impl<'p, P> Parameter<'p, P> {
-    /// Borrows it.
+    /// Wraps a reference to the parameter.
     #[inline(always)]
     pub fn new(parameter: &'p P) -> Self {
         Self(parameter)
@@ -81,7 +81,7 @@ impl<'p, P> Parameter<'p, P> {
 }
 
 impl<D, F> Parameter<'_, Query<'_, D, F>> {
-    /// The instruction set of its world.
+    /// The instruction set that the query's world uses.
     #[inline(always)]
     pub fn simd(&self) -> SimdLevel {
         self.0.view.world.simd()

@@ -42,7 +42,7 @@ pub struct Index<'r, T, F = ()> {
     filter: PhantomData<fn() -> F>,
 }
 
-/// A hash of a value's encoding, long enough to stand for it.
+/// A hash of a value's encoding, long enough that collisions can be ignored.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Digest([u64; 2]);
 
@@ -56,7 +56,7 @@ impl Digest {
 struct Entries<T> {
     tracker: Tracker<T>,
     sorted: BTreeSet<(Digest, Entity)>,
-    /// Still set after a panic, which leaves the two out of step.
+    /// Still set after a panic, which may leave the tracker and the index out of step.
     is_catching_up: bool,
 }
 
@@ -110,7 +110,7 @@ impl<'r, T: DataComponent, F: QueryFilter> Index<'r, T, F> {
         Self { entries: watcher.downcast(), filter: PhantomData }
     }
 
-    /// The entities that had this value as the run began, by handle.
+    /// The entities that had this value when the system's run began, sorted by handle.
     pub fn get(&self, value: &T) -> impl Iterator<Item = Entity> + use<'r, T, F> {
         self.entries.get(value)
     }
@@ -128,7 +128,7 @@ impl<T, F> fmt::Debug for Index<'_, T, F> {
 }
 
 impl World {
-    /// The entities whose `T` has this value, by handle: inactive ones too, but no templates.
+    /// The entities whose `T` has this value, sorted by handle. It includes inactive entities, but no templates.
     ///
     /// The first call for a type builds an [`Index`], which later calls bring up to date.
     pub fn find<T: DataComponent>(&self, value: &T) -> Vec<Entity> {

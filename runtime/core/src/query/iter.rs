@@ -27,9 +27,9 @@ pub struct QueryIter<'q, D: QueryData, F = ()> {
     watchers: &'q [Watcher],
     /// What is left of a span whose rows do not all match.
     sieve: Option<Sieve<'q>>,
-    /// Initialised whenever `sieve`, `rows` or `mask` has a row.
+    /// The columns of the current table. Initialised whenever `sieve`, `rows` or `mask` has a row.
     fetch: MaybeUninit<D::Fetch>,
-    /// The rows that are stamped and yet to be given.
+    /// The rows that are stamped and not yet returned.
     rows: Range<usize>,
     /// The end of the solid span that `rows` are part of.
     span_end: usize,
@@ -56,8 +56,8 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
         Some(unsafe { self.item(row) })
     }
 
-    /// Takes and stamps some more rows, unless some are left. It takes a chunk at a time if it writes, so that a loop
-    /// that stops early has stamped no more than it reached.
+    /// Takes and stamps more rows, unless some are left. A query that writes takes one chunk at a time, so that a loop
+    /// that stops early has stamped only the chunks that it reached.
     #[inline(always)]
     pub(super) fn take_rows(&mut self) -> Option<()> {
         // Rows that are left belong to the present `fetch`, which must not move on to another table before them.
@@ -87,7 +87,7 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
         Some(())
     }
 
-    /// The next rows that match, for whose table it finds `fetch`.
+    /// Advances to the next matching rows, and points `fetch` at their table.
     #[inline(always)]
     fn next_matching(&mut self) -> Option<Sifted> {
         loop {
@@ -131,7 +131,7 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
             if let Some(item) = self.next_taken() {
                 return Some(item);
             }
-            // With so few registers, the caller's loop must have the first pick.
+            // x86-64 has few registers. Marking this path cold leaves them to the caller's loop.
             #[cfg(target_arch = "x86_64")]
             std::hint::cold_path();
             self.take_rows()?;

@@ -1,4 +1,4 @@
-//! The shortest way from a handle to its row, for look-ups in a loop.
+//! A fast path from a handle to its row, for look-ups in a loop.
 
 use kiln_ecs_base::entity::Entity;
 
@@ -7,12 +7,12 @@ use super::plan::TableMatch;
 use super::view::View;
 use crate::storage::{Location, RawTable, SlotList, TablesById};
 
-/// Copies of what a look-up reads of a view, which stay in registers while the loop writes elsewhere.
+/// Copies of the fields of a [`View`] that a look-up reads. They can stay in registers while the loop writes elsewhere.
 #[derive(Clone, Copy)]
 pub(super) struct Locator<'w> {
     slots: SlotList<'w>,
     tables: TablesById<'w>,
-    /// Empty where a table alone does not decide.
+    /// Whether each table matches. Empty if that also depends on the row.
     matches: &'w [TableMatch],
     pub(super) keys: KeyList<'w>,
 }
@@ -36,7 +36,7 @@ impl<'w> Locator<'w> {
             if verdict == Some(&TableMatch::Never) {
                 return None;
             }
-            // It comes back from the call, so that the usual path need not save it across one.
+            // The call returns the location again, so that the fast path need not keep it alive across a call.
             location = location_in(*view, entity)?;
         }
         // SAFETY: the plan knows this table of the store, or the view has found the entity in it.

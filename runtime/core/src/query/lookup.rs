@@ -37,7 +37,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         self.locate(entity).is_some()
     }
 
-    /// The entity's data, if it matches. For queries that only read.
+    /// The entity's data, if it matches. Use [`get_mut`](Self::get_mut) if the query writes.
     #[inline(always)]
     pub fn get(&self, entity: Entity) -> Option<D::Item<'w>>
     where

@@ -1,4 +1,4 @@
-//! The scan of the fast loops. It gives whole tables without a call, which is what makes many small ones fast.
+//! The scan that `for_each` and its kin use. It yields whole tables inline, which makes many small tables fast.
 
 use std::ops::Range;
 use std::slice;
@@ -64,7 +64,7 @@ impl<'w> LoopScan<'w> {
                     return Some(Span::solid(table, 0..table.len()));
                 }
             }
-            // A copy is lent out, so that the other fields can stay in registers.
+            // The callee gets a copy, so that the other fields can stay in registers.
             let mut rest = self.rest?;
             self.whole = rest.take_whole_tables().iter();
             if self.whole.as_slice().is_empty() {

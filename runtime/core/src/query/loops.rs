@@ -1,7 +1,7 @@
 //! The loops themselves, compiled once for each instruction set.
 //!
-//! A loop's `body`, which threads share, and its `state`, which each has to itself, are passed down as references of
-//! their own, so that they reach the innermost function as `noalias` parameters.
+//! A loop has a `body`, which threads share, and a `state` for each thread. They are passed down as separate
+//! references, so that they reach the innermost function as `noalias` parameters.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -20,7 +20,7 @@ use crate::storage::{CHUNK_ROWS, RawTable, Version};
 #[derive(Clone)]
 pub(super) struct Part {
     pub(super) cursors: Range<Cursor>,
-    /// How many entities match before it, if the query's data wants to know.
+    /// How many entities match before this part. It is counted only if the query's data uses it.
     pub(super) first_index: usize,
 }
 
@@ -127,7 +127,7 @@ pub(super) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
     let now = view.now;
     let mut index = first_index(part);
     if const { !D::Fetch::TERM.is_optimised() && !Query::<D, F>::HAS_MASKS } {
-        // What is quickest to compile.
+        // In a debug build, use the loop that compiles fastest.
         return LoopScan::visit_plainly(view, cursors_of(part), SpanForm::Solid, &mut |span| {
             // SAFETY: a span is rows that exist and match. No row comes twice, and no item outlives its visit.
             unsafe {

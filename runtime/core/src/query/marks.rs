@@ -6,7 +6,7 @@ static NO_MARKS: Bits = Bits::EMPTY;
 
 #[derive(Default)]
 pub(crate) struct Marks {
-    /// By table. Those of a table without marks are empty.
+    /// A bit for each row, indexed by table id. A table without marks has an empty entry.
     bits: Vec<Bits>,
     marked_tables: Vec<TableId>,
 }

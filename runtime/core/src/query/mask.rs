@@ -1,21 +1,21 @@
-//! Some of the rows of one chunk.
+//! A set of rows within one chunk, as a bit mask.
 
 use std::ops::Range;
 
 use super::row_test::{RowTest, Tested};
 use crate::storage::{CHUNK_WORDS, low_bits};
 
-/// Iterates over its rows.
+/// The matching rows of one chunk. It iterates over them in order.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Mask {
-    /// Moved down as they are used up, so that they can stay in registers.
+    /// Shifted down as words are used up, so that they can stay in registers.
     words: [u64; CHUNK_WORDS],
     /// The row of the first bit.
     base: usize,
 }
 
 impl Mask {
-    /// Those of `rows`, which start a word and lie within one chunk, that pass `test`.
+    /// The rows of `rows` that pass `test`. `rows` starts at a multiple of 64, and lies within one chunk.
     #[inline]
     pub(super) fn of(table: Tested<'_>, rows: Range<usize>, test: &RowTest) -> Self {
         let mut words = [0; CHUNK_WORDS];
@@ -35,13 +35,13 @@ impl Mask {
         self.words.iter().fold(0, |any, word| any | word) == 0
     }
 
-    /// Whether its solid spans are so short that going row by row is faster.
+    /// Whether its runs of consecutive rows are so short that going row by row is faster.
     #[inline]
     pub(super) fn is_scattered(&self) -> bool {
         const SHORTEST_WORTHWHILE_SPAN: usize = 48;
         let has_no_neighbours = self.words.iter().fold(0, |any, word| any | word & (word << 1)) == 0;
         let starts = Self { words: self.words.map(|word| word & !(word << 1)), ..*self };
-        // Counting is slow on the baseline, and few rows seldom need it.
+        // Counting bits is slow without `popcnt`, and a mask with few rows seldom needs it.
         if has_no_neighbours {
             !self.is_empty()
         } else {
@@ -49,7 +49,7 @@ impl Mask {
         }
     }
 
-    /// Makes the first word one that has rows, if any does.
+    /// Skips leading words that have no rows.
     #[inline(always)]
     fn seek(&mut self) -> Option<u32> {
         while self.words[0] == 0 {
@@ -63,7 +63,7 @@ impl Mask {
         Some(self.words[0].trailing_zeros())
     }
 
-    /// Takes the first solid span.
+    /// Removes and returns the first run of consecutive rows.
     #[inline]
     pub(super) fn pop_span(&mut self) -> Option<Range<usize>> {
         let start = self.seek()? as usize + self.base;

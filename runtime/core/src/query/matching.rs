@@ -81,7 +81,7 @@ impl Clauses {
         Some(Matched { archetype: id, test, watched: watched.into() })
     }
 
-    /// Each that the term names, in its order.
+    /// Each component that the term names, in the term's order.
     pub(super) fn types(&self) -> impl Iterator<Item = ComponentType> {
         self.named.iter().map(|named| named.ty)
     }

@@ -23,7 +23,7 @@ fn checked_plan(term: &Term) -> Plan {
     }
 }
 
-/// Fails the build of a query that is seen to borrow a component twice.
+/// Fails to compile a query that borrows a component twice, where the compiler can see that.
 const fn refuse_aliasing(term: Term) {
     if let Some(message) = Verdict::on(&[], term).objection() {
         panic!("{}", message);
@@ -79,7 +79,7 @@ impl World {
         self.view::<(), F>().plan.tables(self.store.raw()).map(|(_, table)| table.id()).collect()
     }
 
-    /// Notes the relations whose targets the query may change.
+    /// Notes which relations the query may retarget, so that their indexes are updated afterwards.
     #[inline(always)]
     fn prepare_to_lend<D: QueryData, F: QueryFilter>(&mut self) {
         if const { Query::<D, F>::TERM.writes_relations() } {
@@ -91,9 +91,10 @@ impl World {
     }
 }
 
-/// A query that keeps its matches and its last use, as one in a system does.
+/// A query that caches its matches and remembers when it was last used, as a system's query does.
 ///
-/// It spares the look-up that [`World::query`] makes, and its change filters see what was written since its last use.
+/// It saves the cache look-up that [`World::query`] makes, and its change filters see what was written since its last
+/// use.
 ///
 /// ```
 /// use kiln_ecs::PreparedQuery;

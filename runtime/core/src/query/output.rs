@@ -6,13 +6,13 @@
 /// How many parts a loop asks for depends on the machine, so joining must give the same result however the entities
 /// were divided. For sums of floats, use [`Query::par_fold`](super::Query::par_fold).
 pub trait ParallelOutput {
-    /// What one part of entities writes to.
+    /// The output of one part of the loop, which one thread fills.
     type Part: Send;
 
     /// An empty part.
     fn fork(&mut self) -> Self::Part;
 
-    /// Takes a part back. Parts come in the query's order.
+    /// Appends a part's output. Parts are joined in the query's order.
     fn join(&mut self, part: Self::Part);
 }
 

@@ -1,7 +1,7 @@
 //! Loops on several threads.
 //!
-//! A query is cut into parts, whose results are joined in order. Where the cuts could show, in a fold or in the slices
-//! of a chunk, they go by the query's contents alone. So nothing depends on the number of threads.
+//! A query is cut into parts, whose results are joined in order. Where the cuts could affect the result, as in a fold,
+//! their positions depend only on the query's contents. So nothing depends on the number of threads.
 #![allow(unsafe_code)]
 
 use std::cell::Cell;
@@ -18,16 +18,16 @@ use crate::storage::CHUNK_ROWS;
 /// Enough to balance the threads of a large machine, and few enough to cost nothing on a small one.
 const MOST_PARTS: usize = 128;
 
-/// A few slow entities are cut into so many parts for each thread.
+/// A loop over a few slow entities is cut into this many parts for each thread.
 const PARTS_FOR_EACH_THREAD: usize = 8;
 
-/// How one run of a loop is shared.
+/// How one run of a loop is divided among threads.
 #[derive(Clone, Copy)]
 struct Sharing {
     key: LoopKey,
-    /// The candidate rows.
+    /// The number of candidate rows.
     rows: usize,
-    /// Cuts lie at multiples of so many rows of a table.
+    /// Cuts lie at multiples of this many rows of a table.
     grain: usize,
 }
 
@@ -86,11 +86,11 @@ impl View<'_> {
         self.world
             .workers()
             .for_each_if_worthwhile(sharing.key, size, states, &|at, state| work(state, &parts[at]));
-        // The spare is gone while the thread ends, which only costs an allocation.
+        // The thread-local is gone while the thread exits, which only costs an allocation.
         let _ = SPARE.try_with(|spare| spare.set(parts));
     }
 
-    /// As many states without content as it pays to have parts.
+    /// One empty state for each part that is worth making.
     fn idle_states(&self, Sharing { key, rows, grain }: Sharing) -> Vec<()> {
         let workers = self.world.workers();
         if !workers.is_worthwhile(key, rows) {
@@ -142,7 +142,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
         Sharing { key: LoopKey::here::<Body>(), rows: self.view.candidate_rows(), grain: CHUNK_ROWS }
     }
 
-    /// Few rows are cut within chunks too. Enabled bits are tested and set a word at a time, so a word stays whole.
+    /// A loop over few rows is also cut within chunks, but never within a word of 64 enabled bits.
     #[inline]
     #[track_caller]
     fn by_rows<Body>(&self) -> Sharing {
@@ -157,7 +157,7 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
         }
     }
 
-    /// As [`for_each`](Self::for_each), on several threads if the loop has shown itself to be worth it.
+    /// As [`for_each`](Self::for_each), on several threads once earlier runs have shown that the loop is slow enough.
     #[inline]
     #[track_caller]
     pub fn par_for_each<B: Fn(D::Item<'_>) + Sync>(&mut self, body: B) {

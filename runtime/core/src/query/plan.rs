@@ -1,15 +1,16 @@
 //! The archetypes that a query matches in one world.
 //!
-//! Each archetype is matched once, when it is first seen. It is *listed*, for loops to visit, once it has entities.
-//! Those that have emptied stay listed until they are a good share of the list, since many fill again.
+//! Each archetype is matched once, when it is first seen. Once it has entities it is *listed*, for loops to visit.
+//! Archetypes that become empty stay listed until they are a large share of the list, since many fill again.
 
+use kiln_ecs_base::sorting::StableSort;
 use super::fetch::KeyList;
 use super::matching::{Clauses, Matched};
 use super::term::Term;
 use crate::storage::{ArchetypeId, ArchetypeSet, ColumnsOfType, Occupancy, RawStore, RawTable, TableId};
 use crate::world::{SharedWorld, WorldId};
 
-/// So many empty archetypes are always tolerated.
+/// This many empty archetypes may always stay listed.
 const FEW_EMPTY: usize = 4;
 
 /// Whether the entities of an archetype match.
@@ -44,7 +45,7 @@ pub struct Plan {
 struct Found {
     by_archetype: Vec<Match>,
     by_table: Vec<TableMatch>,
-    /// For each component that the term names. They are renewed whenever the store gains a table.
+    /// The column key of each component that the term names. They are renewed whenever the store gains a table.
     keys: Vec<ColumnsOfType>,
     /// By [`MatchedId`].
     matched: Vec<Matched>,
@@ -201,7 +202,7 @@ impl Found {
     fn list_occupied(&mut self, store: RawStore<'_>) {
         let mut new: Vec<_> = self.matched_set.common_except(store.occupied(), &self.listed_set).collect();
         // In order, so that the first catch-up only appends.
-        new.sort_unstable_by_key(|&archetype| store.archetype(archetype).types());
+        new.stable_sort_by_key(|&archetype| store.archetype(archetype).types());
         for archetype in new {
             let (Match::Always(id) | Match::Sometimes(id)) = self.by_archetype[archetype.index()] else {
                 unreachable!("it is in the matched set")

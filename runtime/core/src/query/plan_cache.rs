@@ -1,4 +1,4 @@
-//! The plans of a world's own queries. Finding one that is current takes no lock.
+//! The cache of plans behind `World::query` and `World::read`. Finding an up-to-date plan takes no lock.
 #![allow(unsafe_code)]
 
 use std::any::TypeId;
@@ -19,9 +19,9 @@ const SHORTCUTS: usize = 256;
 
 struct Entry {
     key: TypeId,
-    /// The store's occupancy when the plan last caught up. A store begins above zero.
+    /// The store's occupancy when the plan was last refreshed. A store's is never zero, so a new entry is stale.
     occupancy: AtomicU64,
-    /// Written only under the cache's lock, and while it is not current.
+    /// Written only under the cache's lock, and only while it is stale.
     plan: UnsafeCell<Plan>,
 }
 
@@ -29,14 +29,14 @@ struct Entry {
 unsafe impl Sync for Entry {}
 
 struct PlanCache {
-    /// By the hash of a key, the entry that last had to be looked up, or null.
+    /// A lock-free cache in front of `entries`, indexed by the hash of a key. Unused elements are null.
     shortcuts: [AtomicPtr<Entry>; SHORTCUTS],
-    /// Never removed from.
+    /// Entries are never removed, so the shortcuts stay valid.
     entries: Mutex<HashMap<TypeId, Arc<Entry>>>,
 }
 
 impl World {
-    /// The current plan that goes by `key`, which `make` makes on first use.
+    /// The up-to-date plan for `key`. `make` builds it on first use.
     #[inline]
     pub(super) fn cached_plan(&self, key: TypeId, make: impl FnOnce() -> Plan) -> &Plan {
         let cache = self.query_cache.get_or_init(PlanCache::boxed);

@@ -20,7 +20,7 @@ pub(super) enum RowTest {
 pub(super) enum BitTest {
     Enabled(ColumnIndex),
     Disabled(ColumnIndex),
-    /// By the watcher at this place among the query's.
+    /// The row is marked by the query's exact change filter with this index.
     Marked(usize),
 }
 
@@ -29,7 +29,7 @@ pub(super) enum BitTest {
 pub(super) struct Tested<'w> {
     pub(super) table: &'w RawTable,
     pub(super) watchers: &'w [Watcher],
-    /// What its change filters compare with.
+    /// The version that chunk filters compare with.
     pub(super) since: Version,
 }
 
@@ -55,7 +55,7 @@ impl BitTest {
 }
 
 impl<'w> Passing<'w> {
-    /// Whether it has a bit for each row. Marks have none in a table where nothing changed.
+    /// Whether there is a bit for each row. An exact filter has none for a table in which nothing changed.
     #[inline(always)]
     fn has_words(self) -> bool {
         self.bits.is_kept()
@@ -66,7 +66,7 @@ impl<'w> Passing<'w> {
         self.bits.word(index) ^ self.flip
     }
 
-    /// Panics unless it has these words.
+    /// The raw bits of these words. Panics if they are out of range.
     #[inline(always)]
     pub(super) fn words(self, indexes: Range<usize>) -> impl DoubleEndedIterator<Item = u64> + use<'w> {
         self.bits.words(indexes).map(move |word| word ^ self.flip)
@@ -86,14 +86,14 @@ impl RowTest {
         }
     }
 
-    /// The rows that pass, if it tests one bit that each row of the table has.
+    /// The fast form of the test, if it is a test of one bit that each row of the table has.
     #[inline]
     pub(super) fn plain_on<'w>(&self, table: Tested<'w>) -> Option<Passing<'w>> {
         let Self::Bit(test) = self else { return None };
         Some(test.on(table)).filter(|passing| passing.has_words())
     }
 
-    /// Whether it is plain, without looking at rows, that none passes.
+    /// Whether no row can pass, as far as that is known without looking at rows.
     pub(super) fn rules_out(&self, table: Tested<'_>) -> bool {
         match self {
             Self::Bit(test) => !test.on(table).has_words() && test.on(table).flip == 0,
@@ -103,7 +103,7 @@ impl RowTest {
         }
     }
 
-    /// For a test of bits alone.
+    /// Whether any row of the table passes. Only for tests that read no versions.
     pub(super) fn passes_any(&self, table: &RawTable) -> bool {
         let tested = Tested { table, watchers: &[], since: Version::START };
         (0..table.len().div_ceil(64))
@@ -148,7 +148,7 @@ impl Selected {
         Self::join(selections, Self::All, RowTest::AllOf)
     }
 
-    /// The rows that are in one of `selections` at least.
+    /// The rows that are in at least one of `selections`.
     pub(super) fn by_any(selections: impl Iterator<Item = Self>) -> Self {
         Self::join(selections, Self::None, RowTest::AnyOf)
     }
@@ -161,7 +161,8 @@ impl Selected {
         }
     }
 
-    /// `neutral` is the selection that changes nothing; its opposite decides at once.
+    /// Combines selections by `and` or `or`. `neutral` is the operator's identity; its opposite decides the result at
+    /// once.
     fn join(
         selections: impl Iterator<Item = Self>,
         neutral: Self,

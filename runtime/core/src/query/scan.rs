@@ -9,12 +9,12 @@ use super::row_test::RowTest;
 use super::view::View;
 use crate::storage::{CHUNK_ROWS, RawTable, TableId};
 
-/// A place in a query's order. If the query has row tests, it is at the start of a word of 64 rows.
+/// A position in a query's order. If the query has row tests, the row is a multiple of 64.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Cursor {
-    /// A place among the plan's listed archetypes.
+    /// An index into the plan's listed archetypes.
     pub(super) archetype: usize,
-    /// A place among that archetype's candidate tables.
+    /// An index into that archetype's candidate tables.
     pub(super) table: usize,
     pub(super) row: usize,
 }
@@ -51,14 +51,14 @@ impl<'w> Span<'w> {
     }
 }
 
-/// How a loop wants rows of which only some match.
+/// How a loop wants to receive rows of which only some match.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum SpanForm {
-    /// Cut into solid spans.
+    /// Cut into solid spans, in which every row matches.
     Solid,
-    /// The same, but a chunk whose solid spans would be short as one span with a mask.
+    /// As `Solid`, but a chunk whose solid spans would be short comes as one span with a mask.
     Masked,
-    /// Uncut, with the test for the loop to apply; but solid if the loop's own stamps could sway the test.
+    /// Uncut, with the test for the loop to apply. If the loop's own writes could change the test, as `Solid`.
     Untested,
 }
 
@@ -105,7 +105,7 @@ impl<'w> Scan<'w> {
         self.spans().map(|span| span.len()).sum()
     }
 
-    /// Takes as many of the present archetype's tables as match in whole, which spares a call for each.
+    /// Takes the current archetype's leading tables whose rows all match, which saves a call for each.
     #[inline(always)]
     pub(super) fn take_whole_tables(&mut self) -> &'w [TableId] {
         let at = self.at;

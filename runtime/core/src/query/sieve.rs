@@ -1,14 +1,14 @@
-//! Finding the rows of a span that pass a test, at little cost for the words in which none does.
+//! Finding the rows of a span that pass a test, while quickly skipping the 64-row words in which none does.
 
 use std::ops::Range;
 
 use super::row_test::{Passing, RowTest, Tested};
 use crate::storage::low_bits;
 
-/// A survey has a bit for each of its words.
+/// Rows are surveyed 64 words at a time, so that one `u64` can say which of the words have passing rows.
 const SURVEYED_ROWS: usize = 64 * 64;
 
-/// Some of the 64 rows from `first_row` on. It iterates over them.
+/// A set of the 64 rows from `first_row` on. It iterates over them.
 #[derive(Clone, Copy, Default)]
 pub(super) struct WordMask {
     pub(super) first_row: usize,
@@ -36,7 +36,7 @@ impl Iterator for WordMask {
     }
 }
 
-/// Rows that pass: at least one.
+/// A non-empty group of rows that pass.
 pub(super) enum Sifted {
     Scattered(WordMask),
     Solid(Range<usize>),
@@ -47,7 +47,7 @@ pub(super) enum Sifted {
 struct Results<'w> {
     table: Tested<'w>,
     test: &'w RowTest,
-    /// Present if the test is of one bit, as most are.
+    /// The fast form of the test, if it tests one bit, as most do.
     plain: Option<Passing<'w>>,
 }
 
@@ -75,7 +75,7 @@ impl Results<'_> {
         }
     }
 
-    /// How many of `words` in a row are full, from the first on.
+    /// How many leading `words` have every bit set.
     #[inline(never)]
     fn count_full(self, words: Range<usize>) -> usize {
         let is_full = |word: &u64| *word == u64::MAX;
@@ -86,11 +86,11 @@ impl Results<'_> {
     }
 }
 
-/// Gives the rows that pass, in order. It lends nothing out, so that it can stay in a loop's registers.
+/// Yields the rows that pass, in order. No reference to it escapes, so it can stay in a loop's registers.
 #[derive(Clone, Copy)]
 pub(super) struct Sieve<'w> {
     results: Results<'w>,
-    /// The words of the last survey that are yet to be given, from `surveyed_row` on.
+    /// A bit for each surveyed word that has rows and is not yet returned. Bit 0 is the word at `surveyed_row`.
     in_use: u64,
     surveyed_row: usize,
     unsurveyed_row: usize,
@@ -98,7 +98,7 @@ pub(super) struct Sieve<'w> {
 }
 
 impl<'w> Sieve<'w> {
-    /// `rows` start a word.
+    /// `rows` must start at a multiple of 64.
     #[inline(always)]
     pub(super) fn new(table: Tested<'w>, test: &'w RowTest, rows: Range<usize>) -> Self {
         let results = Results { table, test, plain: test.plain_on(table) };

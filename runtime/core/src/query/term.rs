@@ -4,7 +4,7 @@ use super::uses::{Access, Clause, Subject, SystemPart, Use};
 use super::watcher::Watcher;
 use crate::component::{Component, ComponentType, Resource, TypeKey};
 
-/// A tree of `Use`s.
+/// A tree whose leaves each name a type and how it is used.
 #[derive(Clone, Copy)]
 pub struct Term(pub(super) Node);
 
@@ -12,14 +12,14 @@ pub struct Term(pub(super) Node);
 pub(super) enum Node {
     Use(Use),
     All(&'static [Term]),
-    /// Gives a clause to all below it, unless an outer one has.
+    /// Applies a clause to every use below it, unless an outer clause does.
     Under(Clause, &'static Term),
     /// One query or other parameter.
     Scope(&'static [Term]),
     /// Filters of which one must hold.
     Or(&'static [Term]),
     Not(&'static Term),
-    /// Parameters that are lent one at a time.
+    /// The members of a `ParamSet`, which are borrowed one at a time.
     InTurn(&'static [Term]),
 }
 
@@ -35,13 +35,13 @@ pub(super) enum Formula {
     Not(Box<Formula>),
 }
 
-/// What a term can be searched for. Constant functions cannot take a closure.
+/// A property that a term can be searched for. It is an enum because `const fn`s cannot take a closure.
 #[derive(Clone, Copy)]
 enum Trait {
     RowBits,
     Enableable,
     Sparse,
-    /// A component of a user's crate that is optimised, or is not.
+    /// It names a component from a user's crate that is optimised (true) or is not (false).
     DeclaredInCrate {
         is_optimised: bool,
     },
@@ -126,8 +126,8 @@ impl Term {
         self.has(Trait::Effect)
     }
 
-    /// Whether loops over it are likely to be optimised. They are compiled in the user's crate, so that is told by the
-    /// user's components, if it has any.
+    /// Whether loops over it are likely to be optimised. They are compiled in the user's crate, so this goes by how the
+    /// crates of its components were built.
     pub(super) const fn is_optimised(&self) -> bool {
         !self.has(Trait::DeclaredInCrate { is_optimised: false })
             && (self.has(Trait::DeclaredInCrate { is_optimised: true }) || !cfg!(unoptimised))
@@ -236,7 +236,7 @@ impl Term {
         }
     }
 
-    /// A new watcher for each that it names, in order.
+    /// Creates the watchers that the term names, in order.
     pub(crate) fn watchers(&self) -> Vec<Watcher> {
         let made = |used: Use| if let Subject::Watcher(make) = used.subject { Some(make()) } else { None };
         let mut watchers: Vec<Watcher> = self.uses().into_iter().filter_map(made).collect();

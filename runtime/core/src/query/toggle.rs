@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::storage::Bits;
 
-/// Neighbouring rows share a word, so these stay on the thread that has the word.
+/// Makes toggles `!Send`: neighbouring rows share a word of bits, which only one thread may write.
 type OnOneThread<T> = PhantomData<*const T>;
 
 /// Query data that enables and disables an entity's `T`. The query then visits entities in either state, unless

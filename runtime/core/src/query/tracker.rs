@@ -8,6 +8,7 @@
 //! where things are, and every chunk is compared.
 #![allow(unsafe_code)]
 
+use kiln_ecs_base::sorting::StableSort;
 use std::mem;
 
 use foldhash::HashMap;
@@ -27,7 +28,7 @@ use crate::storage::{
 };
 use crate::world::SharedWorld;
 
-/// Lists keep room for so many changes, however few there were last time.
+/// Lists keep room for this many changes, however few there were last time.
 const ALWAYS_KEPT: usize = 1024;
 
 /// An entity that matches now, and is new or has another value.
@@ -67,7 +68,7 @@ struct Found<V> {
     reoccupied: Vec<(u32, Entity)>,
 }
 
-/// One table, as a tracker looks at it.
+/// One table, while a tracker compares it.
 #[derive(Clone, Copy)]
 struct Look<'w, V> {
     table: &'w RawTable,
@@ -219,7 +220,7 @@ impl<V: Data> Tracker<V> {
         });
     }
 
-    /// Lets all depart from the tables that are empty now, or do not match.
+    /// Treats every entity as departed in the tables that are now empty, or no longer match.
     fn drop_unused_tables(&mut self, store: RawStore<'_>) {
         self.in_use.retain(|&index| {
             let matches =
@@ -238,7 +239,7 @@ impl<V: Data> Tracker<V> {
         ComponentValue::resource(Seen::of(&self.tables[..used]))
     }
 
-    /// Goes back to a memory, and says whether that was of its type.
+    /// Restores a memory. Returns false if that is of another type.
     pub(crate) fn recall(&mut self, memory: ComponentRef<'_>) -> bool {
         let Some(seen) = memory.downcast::<Seen<V>>() else { return false };
         let column_type = (self.constant.is_none() && !self.ty.is_shared()).then_some(self.ty);
@@ -306,7 +307,7 @@ fn find_reoccupied(
     excluded.truncate(table.len());
     if moved > 0 && rows.len() > moved {
         // Where a row is listed twice, the first entry knows who was there.
-        rows.sort_by_key(|&(row, _)| row);
+        rows.stable_sort_by_key(|&(row, _)| row);
         rows.dedup_by_key(|&mut (row, _)| row);
     }
 }
@@ -391,7 +392,7 @@ impl<V: Data> Found<V> {
         self.reoccupied = reoccupied;
     }
 
-    /// An entity that departed and arrived has only moved, and is a difference only if its value is.
+    /// Pairs departures with arrivals. Such an entity has only moved, and counts as changed only if its value differs.
     fn pair_moves(&mut self, tables: &[SeenTable<V>]) {
         if self.departed.is_empty() {
             return;
@@ -406,7 +407,7 @@ impl<V: Data> Found<V> {
             !difference.before.as_ref().is_some_and(|before| before.same(now))
         });
         self.left.extend(self.departed.drain());
-        self.left.sort_unstable_by_key(|(entity, _)| *entity);
+        self.left.stable_sort_by_key(|(entity, _)| *entity);
         // Draining a map costs its capacity.
         self.departed.shrink_to(4 * departures.min(ALWAYS_KEPT));
     }

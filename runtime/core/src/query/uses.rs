@@ -14,7 +14,7 @@ pub struct Use {
     /// Equal for the uses of one query.
     pub(crate) scope: u32,
     pub(super) logic: Logic,
-    /// Set if it belongs to a member of a `ParamSet`.
+    /// Which member of a `ParamSet` it belongs to, if any.
     pub(super) turn: Option<Turn>,
     pub(super) identify: fn() -> (TypeId, &'static str),
 }

@@ -17,18 +17,18 @@ use crate::world::SharedWorld;
 #[derive(Clone, Copy)]
 pub(crate) struct View<'w> {
     pub(super) world: SharedWorld<'w>,
-    /// Current for `world`.
+    /// Up to date for `world`.
     pub(super) plan: &'w Plan,
-    /// What change filters compare with.
+    /// The version that chunk filters compare with.
     pub(super) since: Version,
-    /// What writes are stamped with.
+    /// The version that writes are stamped with.
     pub(super) now: Version,
     pub(super) shared: Option<SharedFilter<'w>>,
-    /// One for each exact change filter, caught up.
+    /// One watcher for each exact change filter, already up to date.
     pub(super) watchers: &'w [Watcher],
 }
 
-/// A shared value that tables must have, and those that were asked for before it.
+/// A shared value that tables must have. It links to the earlier `with_shared` filters of the same query.
 #[derive(Clone, Copy)]
 pub(super) struct SharedFilter<'w> {
     hash: u64,

@@ -1,8 +1,8 @@
 //! What a system, or a prepared query, remembers of the world in order to tell what has changed.
 //!
 //! A watcher reads the world just before its system's body, and again just after if the system writes what it watches.
-//! In between it lends only what it holds itself. So what it reads conflicts with
-//! other systems, and never with the parameters of its own.
+//! In between, the system sees only the watcher's own copies. So a watcher's reads conflict with other systems, and
+//! never with its own system's parameters.
 #![allow(unsafe_code)]
 
 use std::any::Any;
@@ -13,7 +13,7 @@ use crate::storage::{ComponentRef, ComponentValue, Version};
 use crate::world::SharedWorld;
 
 pub(crate) trait Watching: Any + Send + Sync {
-    /// All that it reads.
+    /// Everything that the watcher reads.
     fn term(&self) -> Term;
 
     /// Tells a filter which query it is part of.
@@ -25,7 +25,7 @@ pub(crate) trait Watching: Any + Send + Sync {
     /// Nothing writes what its term reads meanwhile.
     unsafe fn catch_up(&mut self, world: SharedWorld<'_>, seen: Version, marks: &mut Marks);
 
-    /// Takes in the values that were written since it caught up, so that they are not reported.
+    /// Records the values that were written since it caught up, so that they are not reported.
     ///
     /// # Safety
     /// As for `catch_up`.
@@ -36,12 +36,12 @@ pub(crate) trait Watching: Any + Send + Sync {
         None
     }
 
-    /// Goes back to a memory, and says whether that was of its type.
+    /// Restores a memory. Returns false if that is of another type.
     fn recall(&mut self, _memory: ComponentRef<'_>) -> bool {
         false
     }
 
-    /// Says that the system's state was replaced, and held no memory for this watcher.
+    /// Called when the system's state was replaced by one that has no memory for this watcher.
     fn assume_seen(&mut self, _last_run: Version) {}
 }
 

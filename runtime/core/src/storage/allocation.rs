@@ -17,9 +17,9 @@ pub(super) struct Allocation {
 
 #[derive(Clone, Copy)]
 enum Origin {
-    /// With so many bytes between what the allocator gave and `start`.
+    /// On the heap. `padding` is the number of bytes between the allocator's pointer and `start`.
     Heap { padding: u8 },
-    /// Pages of its own, which can grow without being copied.
+    /// In memory-mapped pages, which can grow without being copied.
     Mapping,
 }
 
@@ -54,7 +54,7 @@ impl Allocation {
         self.start.as_ptr()
     }
 
-    /// Where value `index` lies, which must not be past the capacity if the pointer is to be used.
+    /// The address of value `index`. It may be used only if `index` is within the capacity.
     #[inline(always)]
     pub(super) fn at(&self, index: usize) -> *mut u8 {
         self.start().wrapping_add(index * self.ty.size())
@@ -69,7 +69,7 @@ impl Allocation {
         self.capacity
     }
 
-    /// The block to ask for, and whether it has room for padding.
+    /// The layout to allocate, and whether it includes room for padding.
     fn block(&self, capacity: usize) -> (Layout, bool) {
         let bytes = self.ty.size().saturating_mul(capacity);
         let is_padded = bytes >= SHORTEST_PADDED;
@@ -105,7 +105,7 @@ impl Allocation {
         }
     }
 
-    /// Says whether it could.
+    /// Moves the values to memory-mapped pages. Returns false if the system gives none.
     fn move_to_mapping(&mut self, capacity: usize) -> bool {
         let Some(start) = mapping::new(self.block(capacity).0) else { return false };
         // SAFETY: these are two blocks, and the new one is the larger.

@@ -31,7 +31,7 @@ impl ColumnIndex {
     }
 }
 
-/// A bit for each archetype of a store.
+/// A set of archetypes, as one bit for each archetype of a store.
 #[derive(Clone, Default)]
 pub(crate) struct ArchetypeSet(Vec<u64>);
 
@@ -65,14 +65,14 @@ impl ArchetypeSet {
         Self::members(self.0.iter().copied())
     }
 
-    /// Those that are in `self` and in `other`, but not in `except`.
+    /// The archetypes that are in `self` and in `other`, but not in `except`.
     pub(crate) fn common_except(&self, other: &Self, except: &Self) -> impl Iterator<Item = ArchetypeId> {
         Self::members(
             self.0.iter().enumerate().map(|(index, word)| word & other.word(index) & !except.word(index)),
         )
     }
 
-    /// How many are in `self` and not in `other`.
+    /// How many archetypes are in `self` and not in `other`.
     pub(crate) fn count_outside(&self, other: &Self) -> usize {
         self.0.iter().enumerate().map(|(index, word)| (word & !other.word(index)).count_ones() as usize).sum()
     }
@@ -81,16 +81,16 @@ impl ArchetypeSet {
 pub(crate) struct Archetype {
     /// Sorted by name, so that nothing depends on which type a program happened to use first.
     types: Box<[ComponentType]>,
-    /// Without shared types there is one for good; with them, one for each set of values in use.
+    /// One permanent table, or, with shared types, one table for each combination of shared values in use.
     pub(super) tables: TableLists,
-    /// How many of them have rows.
+    /// How many of the tables have rows.
     pub(super) occupied_tables: usize,
     pub(crate) has_shared: bool,
     pub(crate) has_cleanup: bool,
     pub(crate) has_group: bool,
     pub(crate) has_children: bool,
     pub(crate) has_relations: bool,
-    /// Whether a type requires one that is not here, or is sparse and so may be absent.
+    /// Whether one of its types requires a component that is missing here, or is sparse and so may be absent.
     pub(crate) lacks_required: bool,
     pub(crate) is_template: bool,
     pub(crate) is_remnant: bool,
@@ -129,7 +129,7 @@ impl Archetype {
         self.column_of(ty).is_some()
     }
 
-    /// In order of iteration. Some may be empty.
+    /// The tables, in the order that queries visit them. Some may be empty.
     #[inline]
     pub(crate) fn tables(&self) -> &[TableId] {
         self.tables.all()

@@ -31,12 +31,13 @@ pub trait Bundle: Send + Sync + 'static {
 pub unsafe trait Parts: Sized + Send + Sync + 'static {
     const HAS_SHARED: bool;
     const HAS_RELATION: bool;
-    /// Whether one requires other components.
+    /// Whether any of the components requires other components.
     const HAS_REQUIRED: bool;
     const HAS_SPARSE: bool;
-    /// Where each component goes, and whether a value lies there already.
+    /// For each component, the start of its column and whether the row already holds a value.
     type Targets: Copy;
-    /// What placing leaves to be dropped: replaced values, and shared ones, which the table has a clone of.
+    /// What [`Parts::place`] leaves for the caller to drop: replaced values, and shared values, which the table has
+    /// cloned.
     type Displaced;
 
     fn each_type(visit: &mut impl FnMut(ComponentType));
@@ -50,13 +51,13 @@ pub unsafe trait Parts: Sized + Send + Sync + 'static {
     fn map_entities(&mut self, map: &mut EntityMap<'_>);
     fn try_clone(&self) -> Result<Self>;
 
-    /// Adds a lone sparse component without moving the entity, or gives the parts back.
+    /// Fast path for adding one sparse component, without moving the entity. Otherwise it returns the parts.
     #[inline(always)]
     fn fill(self, _store: &mut Store, _entity: Entity) -> Result<(), Self> {
         Err(self)
     }
 
-    /// Removes a lone sparse component without moving the entity, and says whether the parts are one.
+    /// Fast path for removing one sparse component, without moving the entity. Returns false for any other parts.
     #[inline(always)]
     fn vacate(_store: &mut Store, _entity: Entity) -> bool {
         false

@@ -3,7 +3,8 @@
 use std::mem::MaybeUninit;
 use std::ptr;
 
-/// Runs `$small` with `N` bytes from each end of a value of a usual size, and `$large` for any other.
+/// Branches on a value's size. Common sizes run `$small`, which handles the first and last `N` bytes; others run
+/// `$large`.
 macro_rules! by_size {
     ($size:ident, $small:ident $arguments:tt, $large:expr) => {
         if $size <= 16 {
@@ -24,7 +25,7 @@ macro_rules! by_size {
     };
 }
 
-/// Both ends are read before either is written, so `from` may be `to`.
+/// Copies a value as two blocks of `N` bytes, which may overlap. Both are read first, so `from` may equal `to`.
 ///
 /// # Safety
 /// `size` is from `N` to twice that, and both pointers are valid for it.
@@ -41,7 +42,7 @@ unsafe fn copy_ends<const N: usize>(from: *const u8, to: *mut u8, size: usize) {
     }
 }
 
-/// Copies one value, without a call for the sizes that most components have.
+/// Copies one value. Common sizes avoid the call to `memcpy`.
 ///
 /// # Safety
 /// As for [`ptr::copy_nonoverlapping`] of `size` bytes.

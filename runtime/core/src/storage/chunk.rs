@@ -1,7 +1,7 @@
 //! Chunks of rows, with a version for each chunk and a bit for each row.
 //!
-//! Both are relaxed atomics, which cost what plain numbers do and let parallel loops write their own chunks
-//! through a shared borrow.
+//! Versions and bits are relaxed atomics. They cost the same as plain numbers, and let the threads of a parallel loop
+//! write their own chunks through a shared reference.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -47,16 +47,16 @@ impl Version {
     }
 }
 
-/// When each chunk last changed.
+/// The version at which each chunk of a column was last written. To *stamp* a chunk is to set its version.
 #[derive(Default)]
 pub(crate) struct Versions {
-    /// No chunk is newer, but for what is in `log`. So a search for changes can pass over the whole column.
+    /// The newest version of any chunk, not counting writes in `log`. It lets a search skip the whole column.
     latest: AtomicU64,
-    /// In line, which spares a loop over many small tables a cache miss for each.
+    /// The first chunk's version. Storing it inline saves a cache miss per table in a loop over many small tables.
     first: AtomicU64,
     later: Vec<AtomicU64>,
     has_chunks: bool,
-    /// Present once a reader has asked for [single rows](Versions::rows_changed).
+    /// The rows that look-ups wrote. It exists once a reader has called [`Versions::rows_changed`].
     log: OnceLock<Box<RowLog>>,
     pub(super) shadow: LatestShadow,
 }
@@ -95,14 +95,14 @@ impl Versions {
         rest.iter().position(|version| version.load(Relaxed) > since.0).map(|at| chunks.start + 1 + at)
     }
 
-    /// Those of the first `len` chunks that changed after `since`.
+    /// The chunks, among the first `len`, that changed after `since`.
     pub(crate) fn changed(&self, len: usize, since: Version) -> impl Iterator<Item = usize> {
         let first = self.first_changed(0..len, since);
         std::iter::successors(first, move |&found| self.first_changed(found + 1..len, since))
     }
 
-    /// The rows that changed after `since`, in no order and perhaps repeated, if look-ups have written them all and
-    /// they are few. The first call starts keeping track, for a column of `len` rows.
+    /// The rows that changed after `since`, unordered and perhaps repeated. `None` unless all were written by look-ups
+    /// and the log still holds them. The first call starts the log, sized for a column of `len` rows.
     pub(crate) fn rows_changed(&self, len: usize, since: Version) -> Option<impl Iterator<Item = usize>> {
         if len <= CHUNK_ROWS {
             return None;
@@ -144,7 +144,7 @@ impl Versions {
         self.cell(row / CHUNK_ROWS).store(now.0, Relaxed);
     }
 
-    /// As [`Versions::stamp_row`], for the one query that can write the column, and lends only this row.
+    /// As [`Versions::stamp_row`], for a look-up by the only query that can write the column. It logs the row.
     ///
     /// # Safety
     /// There is room for `row`.
@@ -165,14 +165,14 @@ impl Versions {
     /// As [`Versions::stamp_row`], for threads whose rows share chunks.
     #[inline(always)]
     pub(crate) fn stamp_row_if_older(&self, row: usize, now: Version) {
-        // A look-up may have stamped the chunk, and have told only the log.
+        // A look-up may have stamped the chunk without updating `latest`.
         self.note(now);
         if self.get(row / CHUNK_ROWS) < now {
             self.cell(row / CHUNK_ROWS).store(now.0, Relaxed);
         }
     }
 
-    /// Looks before it writes, so that threads in one loop do not pass the cache line around.
+    /// Updates `latest`. It reads first, so that the threads of one loop do not contend for the cache line.
     #[inline(always)]
     fn note(&self, now: Version) {
         if self.latest.load(Relaxed) < now.0 {
@@ -193,7 +193,7 @@ impl Versions {
         }
     }
 
-    /// As [`Versions::stamp_row`], with the store's present version.
+    /// As [`Versions::stamp_row`], without atomics. `now` is the store's current version.
     ///
     /// # Safety
     /// There is room for `row`.
@@ -204,7 +204,7 @@ impl Versions {
         *self.latest.get_mut() = now.0;
     }
 
-    /// Gives `row`'s chunk the version that the row brings along, unless the rows before it have a newer one.
+    /// Merges the version of a row that has moved here into its chunk's, keeping the newer.
     ///
     /// # Safety
     /// There is room for `row`.
@@ -229,20 +229,21 @@ impl Versions {
         resize(&mut self.later, rows.saturating_sub(1) / CHUNK_ROWS);
     }
 
-    /// Takes in the versions of `count` rows that follow the first `len`. Those that bring none changed `now`.
+    /// Appends the versions of `count` rows after the first `len`. Rows that come without versions count as changed
+    /// `now`.
     pub(super) fn append(&mut self, len: usize, count: usize, brought: &Self, now: Version) {
         if len == 0 {
-            // The rows may bring versions from before the latest shadow.
+            // The arriving rows may have versions older than the latest shadow.
             self.shadow = LatestShadow::default();
         }
         if !brought.has_chunks {
             return self.stamp(len..len + count, now);
         }
-        // A chunk that has lost its last row has no version left but this.
+        // When a chunk loses its last row, only `latest` remembers its version.
         self.note(brought.latest());
         for chunk in chunks_of(0..count) {
             let version = if chunk < brought.len() { brought.get(chunk) } else { now };
-            // A chunk that arrives out of step is split over two.
+            // Unless `len` is a multiple of the chunk size, each arriving chunk overlaps two chunks here.
             let first = len + chunk * CHUNK_ROWS;
             let last = len + count.min((chunk + 1) * CHUNK_ROWS) - 1;
             assert!(last / CHUNK_ROWS < self.len(), "the caller made room");
@@ -282,7 +283,7 @@ pub(crate) struct Bits(Vec<AtomicU64>);
 impl Bits {
     pub(crate) const EMPTY: Self = Self(Vec::new());
 
-    /// Makes it `rows` clear bits, and keeps its memory.
+    /// Resizes to `rows` clear bits, reusing the memory.
     pub(crate) fn reset(&mut self, rows: usize) {
         self.0.clear();
         self.0.resize_with(rows.div_ceil(64), AtomicU64::default);
@@ -338,12 +339,12 @@ impl Bits {
         resize(&mut self.0, rows.div_ceil(64));
     }
 
-    /// Becomes `other`, as far as there is room.
+    /// Copies as many of `other`'s bits as fit.
     pub(super) fn copy_from(&mut self, other: &Self) {
         self.0.iter_mut().enumerate().for_each(|(index, word)| *word.get_mut() = other.word(index));
     }
 
-    /// Sets the bits after the first `len` as the first `count` of `brought` are set.
+    /// Copies the first `count` bits of `brought` to the positions from `len` on.
     pub(super) fn append(&mut self, len: usize, count: usize, brought: &Self) {
         for (index, word) in brought.of_rows(count).enumerate() {
             set_bits(word).for_each(|bit| self.set(len + index * 64 + bit, true));
@@ -368,7 +369,7 @@ pub(crate) fn low_bits(count: usize) -> u64 {
     if count >= 64 { u64::MAX } else { (1 << count) - 1 }
 }
 
-/// The places of the bits that are set, lowest first.
+/// The indices of the set bits, lowest first.
 #[inline(always)]
 pub(crate) fn set_bits(mut word: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {

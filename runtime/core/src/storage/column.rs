@@ -8,7 +8,7 @@ use super::bytes::{copy_value, shift_values, swap_values};
 use super::{ColumnRows, ColumnValues, ComponentVec, SharedValue, SideArrays, Version};
 use crate::component::ComponentType;
 
-/// Its table knows how many rows are initialised, and drops them.
+/// The values of one type in one table. The table knows how many rows are initialised, and drops them.
 pub struct Column {
     /// Row 0: in `memory`, or the shared value.
     start: *mut u8,
@@ -37,8 +37,8 @@ impl Column {
         self.memory.ty()
     }
 
-    /// The address of row 0, or of the shared value. It lies outside `self`, so a query that has the right to
-    /// may write through it while `self` is shared.
+    /// The address of row 0, or of the shared value. It points outside `self`, so a query with write access may write
+    /// through it while `self` is shared.
     #[inline(always)]
     pub(crate) fn start(&self) -> *mut u8 {
         self.start
@@ -62,7 +62,7 @@ impl Column {
         self.ty().is_sparse() && self.sides.disabled.get(row)
     }
 
-    /// Notes that a row has been given a value.
+    /// Marks a sparse component as present in `row`.
     #[inline(always)]
     pub(super) fn note_filled(&self, row: usize) {
         if self.ty().is_sparse() {
@@ -85,7 +85,7 @@ impl Column {
         self.stride
     }
 
-    /// Rows past `capacity` are forgotten, not dropped.
+    /// Changes the capacity. Rows past the new `capacity` are forgotten, not dropped.
     pub(super) fn resize(&mut self, capacity: usize) {
         if self.stride != 0 {
             if capacity < self.memory.capacity() {
@@ -181,7 +181,7 @@ impl Column {
         }
     }
 
-    /// Puts values in the rows from `first` on.
+    /// Moves values into the rows from `first` on.
     ///
     /// # Safety
     /// They have this type. There is room for them, nothing borrows it, and it holds nothing that needs dropping.
@@ -210,8 +210,8 @@ impl Column {
         ColumnRows { values, sides: mem::take(&mut self.sides) }
     }
 
-    /// Puts `count` rows after the first `len`. Gives back a shared value, which the table already has, for the
-    /// caller to drop.
+    /// Appends `count` rows after the first `len`. A shared value is returned for the caller to drop, since the table
+    /// already has an equal one.
     ///
     /// # Safety
     /// `rows` has this type and `count` rows. Exactly `len` rows are initialised, and there is room for the new ones.

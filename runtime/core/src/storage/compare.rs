@@ -3,7 +3,7 @@
 use super::{CHUNK_ROWS, CHUNK_WORDS};
 use crate::simd::SimdLevel;
 
-/// Some of the rows of one chunk, counted from its start. It iterates over them in order.
+/// A set of rows within one chunk, numbered from the chunk's start. It iterates over them in order.
 #[derive(Clone, Copy, Default)]
 pub(super) struct RowSet {
     words: [u64; CHUNK_WORDS],
@@ -48,7 +48,7 @@ impl Iterator for RowSet {
     }
 }
 
-/// The places at which `old` and `new`, each at most a chunk long, both have a value and those values differ.
+/// The indices at which `old` and `new` differ, up to the shorter one's length. Neither is longer than a chunk.
 #[inline]
 pub(super) fn differing_rows<V>(
     simd: SimdLevel,

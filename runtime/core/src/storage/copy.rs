@@ -12,9 +12,9 @@ use crate::component::ComponentType;
 
 pub(crate) struct StoreCopy {
     pub(super) handles: Handles,
-    /// The handles of entities that waiting commands will spawn.
+    /// The handles of entities that pending commands will spawn.
     pub(super) reserved: Vec<Entity>,
-    /// In the order of queries.
+    /// In the order that queries visit them.
     pub(super) tables: Vec<TableCopy>,
     places: HashMap<TableId, usize>,
 }
@@ -39,7 +39,7 @@ pub(super) enum CopiedValues {
 }
 
 impl Store {
-    /// Leaves out transient components. Fails if another type cannot be cloned.
+    /// Copies the store, without transient components. Fails if another type cannot be cloned.
     pub(crate) fn copy(&self) -> Result<StoreCopy> {
         let now = self.checkpoint();
         let mut tables = Vec::new();
@@ -50,7 +50,8 @@ impl Store {
         Ok(StoreCopy { handles: self.future_handles(), reserved: self.slots.reserved(), tables, places })
     }
 
-    /// Reserves the handles of a copy whose rows have just [replaced](Self::replace_all) this store's.
+    /// Reserves the handles that were reserved in `copy`, after its rows have [replaced](Self::replace_all) this
+    /// store's.
     pub(crate) fn reserve_as_in(&mut self, copy: &StoreCopy) {
         self.slots.reserve_again(&copy.reserved);
     }
@@ -65,7 +66,7 @@ impl StoreCopy {
         self.tables.iter().map(TableCopy::len).sum()
     }
 
-    /// All that [`Store::replace_all`] takes. Unless it `keeps_versions`, the rows count as changed when they arrive.
+    /// The arguments for [`Store::replace_all`]. Unless `keeps_versions`, the rows count as changed when they arrive.
     pub(crate) fn to_rows(&self, keeps_versions: bool) -> Result<(SlotState, Vec<Rows>)> {
         let mut tables = Vec::new();
         for table in &self.tables {

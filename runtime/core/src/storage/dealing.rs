@@ -1,9 +1,9 @@
-//! Dealing the rows of loose columns out to new ones. It runs no user code.
+//! Distributing the rows of columns that are outside any table among new columns. It runs no user code.
 
 use super::values::ValuePool;
 use super::{Bits, ColumnRows, ColumnValues, ComponentVec, SharedValue};
 
-/// A column whose rows are dealt out to others.
+/// A column whose rows are being moved to other columns.
 pub(super) enum DealtColumn {
     Each { values: ValuePool, disabled: Bits },
     Shared(SharedValue),
@@ -20,7 +20,7 @@ impl DealtColumn {
     }
 }
 
-/// Makes one column of `picks`, each a table of `tables` and a row of it. All have the same type at place `column`.
+/// Builds one column from `picks`, each an index into `tables` and a row. Column `column` has one type in all tables.
 pub(super) fn gather(tables: &mut [Vec<DealtColumn>], column: usize, picks: &[(usize, usize)]) -> ColumnRows {
     let mut gathered = match &tables[picks[0].0][column] {
         DealtColumn::Each { values, .. } => ComponentVec::new(values.ty()),
@@ -36,7 +36,7 @@ pub(super) fn gather(tables: &mut [Vec<DealtColumn>], column: usize, picks: &[(u
     ColumnRows::new(ColumnValues::Each(gathered)).with_disabled(words.into_iter().collect())
 }
 
-/// Parts a table's columns into one table for each list of rows. No row may be in two.
+/// Splits a table's columns into one table for each list of rows. No row may be in two lists.
 pub(crate) fn deal(columns: Vec<ColumnRows>, parts: &[&[usize]]) -> Vec<Vec<ColumnRows>> {
     let column_count = columns.len();
     let mut only_table = [columns.into_iter().map(DealtColumn::new).collect()];

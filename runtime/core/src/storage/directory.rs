@@ -1,4 +1,4 @@
-//! The shortest way from a type and a table to their column.
+//! An index from a component type and a table to their column, for fast look-ups.
 
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
@@ -62,7 +62,7 @@ unsafe impl Send for Directory {}
 unsafe impl Sync for Directory {}
 
 impl Directory {
-    /// Lists the columns of a table.
+    /// Adds the columns of a table.
     pub(super) fn enter(&mut self, table: TableId, columns: &Columns) {
         for (at, ty) in columns.iter().map(|column| column.ty().index().get()).enumerate() {
             self.0.resize_with(self.0.len().max(ty + 1), Vec::new);
@@ -74,7 +74,7 @@ impl Directory {
         }
     }
 
-    /// Must follow whatever moves the values of a table's columns, or replaces a shared one.
+    /// Refreshes the cached starts. Call it after a table's columns are reallocated, or a shared value is replaced.
     pub(super) fn note_starts(&mut self, table: TableId, columns: &Columns) {
         for column in columns.iter() {
             if let Some(listed) = &mut self.0[column.ty().index().get()][table.index()] {

@@ -1,12 +1,13 @@
-//! Tables whose entities have handles, but count as dead: on their way into a world, or out of it.
+//! Tables whose entities have handles but count as dead, while a scene streams in or out.
 //!
-//! Giving out or freeing handles takes time for each entity, and here it can be done a few at a time. The slots of a
-//! *dormant* table's entities say where they will lie, or lay. But the table has no rows, and is neither in the
-//! directory nor in any list of its archetype, so no look-up finds them and nothing else can take the table. Waking
-//! it, or putting it to sleep, moves whole columns and touches no slot.
+//! Allocating or freeing handles takes time for each entity, and a *dormant* table lets that be spread over frames. Its
+//! entities' slots point to their rows, but the table itself has no rows, and is neither in the directory nor in its
+//! archetype's lists. So no look-up finds the entities, and nothing else can use the table. Waking it, or putting it to
+//! sleep, moves whole columns and touches no slot.
 //!
 //! Only a table with shared values can be dormant, since any other is the one table of its archetype.
 
+use kiln_ecs_base::sorting::StableSort;
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
@@ -19,7 +20,7 @@ use crate::component::ComponentType;
 pub(super) struct Dormant {
     arriving: HashMap<TableId, Vec<Entity>>,
     leaving: Vec<(TableId, Vec<Entity>)>,
-    /// In all.
+    /// The number of dormant entities in all tables.
     count: usize,
 }
 
@@ -42,7 +43,7 @@ impl Store {
         self.slots.expect_allocations(count);
     }
 
-    /// A dormant table for `rows` entities of `types`. Also gives the memory that it had, for the caller to free.
+    /// Opens a dormant table for `rows` entities of `types`. Also returns its old memory, for the caller to free.
     pub(crate) fn open_dormant_table(
         &mut self,
         mut types: Vec<ComponentType>,
@@ -55,7 +56,7 @@ impl Store {
         let id = self.unlisted_table(archetype);
         self.directory.leave(id, &self.tables[id.index()].columns);
         self.dormant.arriving.insert(id, entities);
-        // Without room of its own, it will take over its columns and not copy them.
+        // With no capacity of its own, the table will adopt the arriving columns instead of copying them.
         let memory = (self.table(id).capacity() > 0).then(|| self.take_rows(id));
         Ok((id, memory))
     }
@@ -74,9 +75,9 @@ impl Store {
         self.dormant.arriving.get(&id).expect(NOT_ARRIVING)
     }
 
-    /// Gives an arriving table its values, and so its entities their life. Panics if the columns do not fit it.
+    /// Fills an arriving table with its values, which brings its entities to life. Panics if the columns do not fit.
     pub(crate) fn wake_table(&mut self, id: TableId, mut columns: Vec<ColumnRows>) {
-        columns.sort_unstable_by_key(ColumnRows::ty);
+        columns.stable_sort_by_key(ColumnRows::ty);
         let archetype = self.table(id).archetype();
         let count = self.dormant.arriving.get(&id).expect(NOT_ARRIVING).len();
         assert!(columns.iter().map(ColumnRows::ty).eq(self.archetype(archetype).types().iter().copied()));
@@ -115,7 +116,8 @@ impl Store {
         self.dormant.leaving.push((id, entities));
     }
 
-    /// Removes every entity of these tables outright, and gives their values. Each has rows and shared values.
+    /// Empties these tables at once and returns their values; the handles are freed later. Each has rows and shared
+    /// values.
     pub(crate) fn put_tables_to_sleep(&mut self, ids: &[TableId]) -> Vec<ColumnRows> {
         let sleeping: HashSet<_> = ids.iter().copied().collect();
         let can_sleep =
@@ -149,7 +151,7 @@ impl Store {
         !self.dormant.leaving.is_empty()
     }
 
-    /// Frees at most `most` handles of a leaving table. After its last, gives their list for the caller to free.
+    /// Frees at most `most` handles of a leaving table. After the last, it returns their list for the caller to free.
     pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
         let (_, entities) = self.dormant.leaving.last_mut()?;
         let kept = entities.len().saturating_sub(most);
@@ -161,13 +163,13 @@ impl Store {
         Some(list)
     }
 
-    /// For when all slots have been replaced.
+    /// Drops the record of dormant tables, after all slots have been replaced.
     pub(super) fn forget_dormant_tables(&mut self) {
         let Dormant { arriving, leaving, .. } = std::mem::take(&mut self.dormant);
         arriving.into_iter().chain(leaving).for_each(|(id, _)| self.recycle(id));
     }
 
-    /// No slot may lead to the table any longer.
+    /// Makes a dormant table available for reuse. No slot may still point to it.
     fn recycle(&mut self, id: TableId) {
         let table = &self.tables[id.index()];
         self.directory.enter(id, &table.columns);

@@ -1,4 +1,4 @@
-//! Remembered ways from one archetype to another.
+//! The archetype graph: cached transitions from one archetype to another, when components are added or removed.
 
 use std::any::TypeId;
 
@@ -7,7 +7,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use super::{ArchetypeId, ColumnIndex, Store, TableId};
 use crate::component::ComponentType;
 
-/// What is done to a set of types. The id is that of a bundle's parts, or of a lone component.
+/// Adding or removing a set of types. The id is that of a bundle's [`Parts`](super::Parts), or of one component.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Change {
     Add(TypeId),
@@ -19,9 +19,9 @@ pub(super) struct EdgeId(usize);
 
 pub(super) struct Edge {
     pub(super) to: ArchetypeId,
-    /// The destination, unless it depends on shared values.
+    /// The destination table, unless it depends on shared values.
     pub(super) table: Option<TableId>,
-    /// For each old column, its place in the new archetype, or none.
+    /// For each old column, its index in the new archetype, or [`ColumnIndex::NONE`] if it is removed.
     pub(super) carried: Box<[ColumnIndex]>,
     /// For each added type, its new column and whether the old archetype had it too.
     pub(super) added: Box<[(ColumnIndex, bool)]>,
@@ -35,7 +35,7 @@ pub(super) struct Edge {
 pub(super) struct Edges {
     edges: Vec<Edge>,
     known: std::collections::HashMap<(ArchetypeId, Change), EdgeId, foldhash::fast::FixedState>,
-    /// The last look-up, since loops make one change to many entities.
+    /// The last look-up, since loops usually make the same change to many entities.
     last: Option<((ArchetypeId, Change), EdgeId)>,
 }
 
@@ -56,15 +56,15 @@ impl Store {
         &mut self,
         from: ArchetypeId,
         change: Change,
-        list: impl FnOnce(&mut Vec<ComponentType>),
+        list: impl Fn(&mut Vec<ComponentType>),
     ) -> Result<EdgeId> {
         match self.edges.last {
             Some((key, edge)) if key == (from, change) => Ok(edge),
-            _ => self.find_edge(from, change, list),
+            _ => self.find_edge(from, change, &list),
         }
     }
 
-    /// The edge that takes away the types that `is_removed`, which must be the same whenever `key` is.
+    /// The edge that removes the types that `is_removed` picks. The same `key` must always come with the same function.
     pub(super) fn edge_without(
         &mut self,
         from: ArchetypeId,
@@ -84,7 +84,7 @@ impl Store {
         &mut self,
         from: ArchetypeId,
         change: Change,
-        list: impl FnOnce(&mut Vec<ComponentType>),
+        list: &dyn Fn(&mut Vec<ComponentType>),
     ) -> Result<EdgeId> {
         let edge = match self.edges.known.get(&(from, change)) {
             Some(&edge) => edge,

@@ -1,7 +1,7 @@
-//! Copying a group of entities straight into the tables of the copies.
+//! Instantiating: cloning a group of entities straight into the tables that the copies belong in.
 //!
-//! Room is made for all first. Then the values are cloned to the rows past each table's end, where they are *staged*:
-//! a panic drops them, and leaves the tables as they were. Last, the staged rows become entities.
+//! First every table reserves room. Then the values are cloned into the rows past each table's end, where they are
+//! *staged*: a panic drops them, and leaves the tables as they were. Last, the staged rows become entities.
 
 use kiln_ecs_base::data::EntityMap;
 use kiln_ecs_base::diagnostic::Result;
@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use super::recipe::RecipeId;
 use super::{Location, OrderedSet, Store, TableId, dead_entity};
 
-/// Member by member: all copies of the first, then all copies of the second.
+/// The handles of the copies, grouped by original: all copies of the first member, then all copies of the second.
 pub(crate) type Copies = SmallVec<[Entity; 16]>;
 
 /// Where the copies of one member go.
@@ -25,7 +25,7 @@ struct Route {
 
 type Routes = SmallVec<[Route; 8]>;
 
-/// Values past the ends of tables that need dropping: each run with its length and how.
+/// Staged values that need dropping after a panic. Each run has its start, length and drop function.
 #[derive(Default)]
 struct Staged(SmallVec<[(*mut u8, usize, unsafe fn(*mut u8, usize)); 8]>);
 

@@ -48,7 +48,7 @@ impl Store {
         let location = self.locate(entity)?;
         // SAFETY: the list was just taken, and its columns are borrowed with the store.
         let column = unsafe { self.directory.of(ty.index()).get(location.table)?.column.as_ref() };
-        // Resources are numbered apart, so the index alone does not tell.
+        // Resources are numbered separately from components, so the index alone does not identify the type.
         (column.ty() == ty && !column.is_vacant(location.row())).then_some((column, location.row()))
     }
 
@@ -74,7 +74,7 @@ impl Store {
         Some(unsafe { &mut *column.start().cast::<T>().add(row) })
     }
 
-    /// Says whether the entity has a `T`.
+    /// Returns false if the entity has no `T`.
     #[inline(always)]
     pub(crate) fn set_enabled<T: EnableableComponent>(&mut self, entity: Entity, enabled: bool) -> bool {
         const { assert!(T::KEY.is_enableable) };

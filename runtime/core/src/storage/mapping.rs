@@ -26,7 +26,7 @@ mod platform {
         checked(unsafe { libc::mmap(ptr::null_mut(), layout.size(), access, kind, -1, 0) })
     }
 
-    /// If it fails, the block stays as it is.
+    /// Grows a block. If that fails, the block stays as it is.
     ///
     /// # Safety
     /// The block came from this module with `size`, and the old address is not used again.

@@ -8,14 +8,14 @@ use std::collections::VecDeque;
 use super::directory::Directory;
 use super::{RawTable, Store, TableId};
 
-/// So much unused room is kept however little is in use.
+/// This much unused capacity is always kept, however little is in use.
 const ALWAYS_KEPT_BYTES: usize = 1 << 20;
 
 #[derive(Default)]
 pub(super) struct Memory {
-    /// Of all tables together.
+    /// The capacity of all tables together.
     reserved_bytes: usize,
-    /// Tables that ran low, oldest first, with the bytes that they had. Some may have filled again.
+    /// Tables that became mostly empty, oldest first, with their capacity in bytes. Some may have filled again.
     spare: VecDeque<(TableId, usize)>,
     spare_bytes: usize,
 }
@@ -29,7 +29,7 @@ impl Memory {
     }
 
     fn next_to_shrink(&mut self) -> Option<TableId> {
-        // A little over what is in use, so that entities can go to and fro between two tables of like size.
+        // A little over what is in use, so that entities can move back and forth between two tables of similar size.
         let in_use = self.reserved_bytes.saturating_sub(self.spare_bytes);
         if self.spare_bytes <= ALWAYS_KEPT_BYTES.max(in_use.saturating_add(in_use / 4)) {
             return None;
@@ -41,7 +41,7 @@ impl Memory {
 }
 
 impl Store {
-    /// Does something that may change a table's capacity.
+    /// Runs something that may change a table's capacity, and keeps the directory and the byte count up to date.
     pub(super) fn resizing<R>(&mut self, id: TableId, work: impl FnOnce(&mut RawTable) -> R) -> R {
         /// Some columns may have moved even if a later one cannot grow, and panics.
         struct Relisting<'s>(&'s mut RawTable, &'s mut Directory);
@@ -72,7 +72,7 @@ impl Store {
         self.resizing(id, |table| table.resize(table.len().saturating_add(more).max(table.capacity() * 2)));
     }
 
-    /// No value may be waiting past the end of any table.
+    /// Shrinks the oldest spare tables, if too much is unused. No value may be waiting past the end of any table.
     #[inline(never)]
     pub(super) fn release_spare_memory(&mut self) {
         self.slots.shrink();

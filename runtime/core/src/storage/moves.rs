@@ -115,14 +115,14 @@ impl Store {
         Ok(())
     }
 
-    /// Fails if [`Store::add`] would.
+    /// Fails if [`Store::add`] would fail, without changing the entity.
     #[inline]
     pub(crate) fn check_add<P: Parts>(&mut self, entity: Entity) -> Result<()> {
         let (_, archetype) = self.origin(entity).ok_or_else(|| dead_entity(entity))?;
         self.edge(archetype, Change::Add(TypeId::of::<P>()), P::types).map(drop)
     }
 
-    /// As [`Store::add`].
+    /// As [`Store::add`], for a value whose type is known only at run time.
     pub(crate) fn add_value(&mut self, entity: Entity, value: ComponentValue) -> Result<()> {
         let Some((from, archetype)) = self.origin(entity) else { return Err(dead_entity(entity)) };
         let ty = value.ty();
@@ -158,7 +158,7 @@ impl Store {
         }
     }
 
-    /// As [`Store::remove`], but it leaves no vacant row.
+    /// As [`Store::remove`], but a sparse component's column is removed too, not just vacated.
     #[inline]
     pub(crate) fn remove_by_moving<P: Parts>(&mut self, entity: Entity) {
         self.remove_listed(entity, TypeId::of::<P>(), P::types);
@@ -171,7 +171,7 @@ impl Store {
     }
 
     #[inline(always)]
-    fn remove_listed(&mut self, entity: Entity, key: TypeId, list: impl FnOnce(&mut Vec<ComponentType>)) {
+    fn remove_listed(&mut self, entity: Entity, key: TypeId, list: impl Fn(&mut Vec<ComponentType>)) {
         let Some((from, archetype)) = self.origin(entity) else { return };
         let edge = self.edge(archetype, Change::Remove(key), list).expect("removing repeats no type");
         self.leave_behind(entity, from, edge, true);
@@ -201,7 +201,7 @@ impl Store {
         }
     }
 
-    /// Removes a component and gives its value; of a shared one, a clone.
+    /// Removes a component and returns its value. For a shared component it returns a clone.
     pub(crate) fn take<T: Component>(&mut self, entity: Entity) -> Option<T> {
         let value = self.get::<T>(entity)?;
         if T::Storage::IS_SHARED {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ptr::NonNull;
 use std::thread::{self, ThreadId};
 
-/// Off its thread the value cannot be reached, and is leaked rather than dropped.
+/// On any other thread the value cannot be reached, and is leaked rather than dropped.
 pub(crate) struct ThreadBound {
     value: NonNull<dyn Any>,
     home: ThreadId,

@@ -6,13 +6,13 @@ use std::ops::Deref;
 use foldhash::HashMap;
 use smallvec::SmallVec;
 
-/// Up to so many members are searched one by one.
+/// Up to this many members are searched linearly.
 const FEW: usize = 16;
 
-/// Dereferences to its members, in the order that they came.
+/// Dereferences to a slice of its members, in insertion order.
 pub(crate) struct OrderedSet<T> {
     members: SmallVec<[T; FEW]>,
-    /// Present if they are more than a few.
+    /// Each member's index, once there are more than [`FEW`].
     places: Option<HashMap<T, usize>>,
 }
 
@@ -30,7 +30,7 @@ impl<T: Copy + Eq + Hash> OrderedSet<T> {
         }
     }
 
-    /// Gives the member's place, whether or not it is new.
+    /// Returns the member's index, whether or not it is new.
     #[inline]
     pub(crate) fn insert(&mut self, member: T) -> usize {
         self.place_of(member).unwrap_or_else(|| {

@@ -1,4 +1,4 @@
-//! What can be known of a store while systems write its columns.
+//! The part of a store that can be read while systems write its columns.
 
 use kiln_ecs_base::entity::Entity;
 
@@ -8,7 +8,7 @@ use super::{
 };
 use crate::component::{Component, ComponentType};
 
-/// The structure of a store, which only an exclusive borrow changes. It lends no component's value.
+/// A view of a store's structure, which only an exclusive borrow changes. It gives no access to component values.
 #[derive(Clone, Copy)]
 pub struct RawStore<'s>(&'s Store);
 
@@ -51,7 +51,7 @@ impl<'s> RawStore<'s> {
         self.0.directory.of(ty.index())
     }
 
-    /// The tables that came after the first `known`, oldest first.
+    /// The tables that were created after the first `known`, oldest first.
     pub(crate) fn tables_after(self, known: usize) -> impl Iterator<Item = &'s RawTable> {
         self.0.tables[known..].iter().map(|table| &**table)
     }
@@ -77,7 +77,7 @@ impl<'s> RawStore<'s> {
         self.0.archetype(id)
     }
 
-    /// The archetypes that came after the first `known`, oldest first.
+    /// The archetypes that were created after the first `known`, oldest first.
     pub(crate) fn archetypes_after(self, known: usize) -> impl Iterator<Item = (ArchetypeId, &'s Archetype)> {
         (known as u32..).map(ArchetypeId).zip(&self.0.archetypes[known..])
     }

@@ -22,8 +22,8 @@ impl TableId {
     }
 }
 
-/// A table that lends no value but its shared ones, so it can be looked at while systems write its columns. See
-/// [`Table`](super::Table) for one that does.
+/// A table that gives access only to its shared values, so it can be inspected while systems write its columns.
+/// [`Table`](super::Table) gives access to all values.
 ///
 /// Every column has one initialised row for each entity, and room for `capacity`.
 #[repr(C)] // What a loop reads comes first, on one cache line.
@@ -33,7 +33,8 @@ pub struct RawTable {
     archetype: ArchetypeId,
     pub(super) columns: Columns,
     capacity: usize,
-    /// The store is told when no more than so many rows are left. It is zero unless `may_run_low`.
+    /// The store is told when the length falls to this, so that it can shrink the table. It is zero unless
+    /// `may_run_low`.
     low_mark: usize,
     /// Whether the store has yet to be told that most of the room is unused.
     may_run_low: bool,
@@ -100,7 +101,7 @@ impl RawTable {
         self.column_of(ComponentType::of::<T>())
     }
 
-    /// A search, for use once a table. Work for each entity goes through the store's directory.
+    /// A search, meant to be done once per table. Look-ups by entity go through the store's directory.
     #[inline]
     #[doc(hidden)]
     pub fn column_of(&self, ty: ComponentType) -> Option<&Column> {
@@ -128,7 +129,7 @@ impl RawTable {
     /// Panics if the rows do not fit.
     pub(super) fn resize(&mut self, capacity: usize) {
         assert!(capacity >= self.len());
-        // A column that cannot grow panics, and then only the room that all have may be counted on.
+        // A column that cannot grow panics. After that, only the capacity that every column has may be relied on.
         self.capacity = self.capacity.min(capacity);
         self.entities.reserve_exact(capacity - self.len());
         self.entities.shrink_to(capacity);
@@ -153,7 +154,7 @@ impl RawTable {
         self.len() <= self.low_mark
     }
 
-    /// Says whether it had one.
+    /// Returns false if the mark was clear already.
     pub(super) fn clear_low_mark(&mut self) -> bool {
         self.low_mark = 0;
         mem::take(&mut self.may_run_low)
@@ -166,8 +167,8 @@ impl RawTable {
         self.order.stamp(rows, now);
     }
 
-    /// Removes `row` from the list of entities, once the columns have let go of it, and names the entity that
-    /// took its place, or itself if it was the last.
+    /// Swap-removes `row` from the list of entities, after the columns have done so. Returns the entity that took its
+    /// place, or the removed entity if it was the last.
     ///
     /// # Safety
     /// `row` is a row of the table.
@@ -185,7 +186,7 @@ impl RawTable {
         }
     }
 
-    /// Lists an entity whose row the columns have just taken in.
+    /// Appends an entity whose values were just appended to the columns.
     ///
     /// # Safety
     /// There is room for it.
@@ -217,7 +218,7 @@ impl RawTable {
         outcome.unwrap_or_else(|payload| panic::resume_unwind(payload));
     }
 
-    /// Empties the table. The caller sees to the entities' locations.
+    /// Empties the table. The caller updates the entities' locations.
     pub(super) fn take_rows(&mut self) -> Rows {
         let entities = mem::take(&mut self.entities);
         let order = mem::take(&mut self.order);
@@ -228,8 +229,8 @@ impl RawTable {
         Rows { columns: self.columns.iter_mut().map(take).collect(), entities, order }
     }
 
-    /// Adds `rows`, whose columns match this table's. Only an empty table may lack the room: it takes over their
-    /// memory. The caller sees to the entities' locations, and then drops what is returned.
+    /// Appends `rows`, whose columns match this table's. There must be room, unless the table is empty: then it adopts
+    /// their memory. The caller updates the entities' locations, and then drops the result.
     #[must_use]
     pub(super) fn append(&mut self, mut rows: Rows, now: Version) -> Vec<SharedValue> {
         let len = self.len();

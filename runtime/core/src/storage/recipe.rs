@@ -1,4 +1,4 @@
-//! How an entity of one archetype is copied, worked out once.
+//! Cached instructions for cloning an entity of one archetype.
 
 use kiln_ecs_base::data::EntityMap;
 use kiln_ecs_base::diagnostic::Result;
@@ -11,10 +11,10 @@ pub(super) struct RecipeId(usize);
 
 pub(super) struct Recipe {
     pub(super) to: ArchetypeId,
-    /// The destination, unless it depends on shared values.
+    /// The copies' table, unless it depends on shared values.
     pub(super) table: Option<TableId>,
     pub(super) cloned: Box<[Cloned]>,
-    /// The original's and the copies' columns that have a bit for each row.
+    /// The columns with enabled or sparse bits, as their index in the original's table and in the copies'.
     pub(super) with_row_bits: Box<[(ColumnIndex, ColumnIndex)]>,
 }
 
@@ -45,7 +45,7 @@ impl std::ops::Index<RecipeId> for Recipes {
 }
 
 impl Store {
-    /// Fails if a type cannot be cloned.
+    /// The recipe for an archetype. Fails if one of its types cannot be cloned.
     #[inline]
     pub(super) fn recipe(&mut self, from: ArchetypeId) -> Result<RecipeId> {
         match self.recipes.known.get(from.index()).copied().flatten() {

@@ -18,9 +18,9 @@ struct TableRewind<'c> {
     id: TableId,
     /// `None` if the table is to be emptied.
     wanted: Option<&'c TableCopy>,
-    /// The chunks whose entities may differ. Those past the wanted length are not among them.
+    /// The chunks whose entities may differ, not counting chunks past the wanted length.
     reordered: Vec<usize>,
-    /// Each with the place of its column, and its chunk.
+    /// The values to put in, each with the index of its column and of its chunk.
     values: Vec<(usize, usize, ComponentVec)>,
 }
 
@@ -42,8 +42,8 @@ pub(crate) struct Rewound {
 }
 
 impl Store {
-    /// Becomes a copy that was made of this very store, as [`Store::replace_all`] would with its transient components
-    /// kept. Gives `None`, and changes nothing, where that takes more than rewriting chunks.
+    /// Restores a copy that was made of this same store, as [`Store::replace_all`] would, keeping transient components.
+    /// Returns `None`, and changes nothing, if that takes more than rewriting chunks.
     pub(crate) fn rewind(&mut self, wanted: &StoreCopy, keeps_versions: bool) -> Result<Option<Rewound>> {
         if !self.dormant.is_empty() || !self.has_tables_of(wanted) {
             return Ok(None);
@@ -124,7 +124,7 @@ impl Store {
         }
     }
 
-    /// Makes the slots of the entities that may have to leave lead nowhere.
+    /// Clears the slots of the entities that may have to leave.
     fn forget_locations(&mut self, plan: &TableRewind<'_>) {
         let entities = self.tables[plan.id.index()].entities();
         let past_the_end = chunks_of(0..plan.len()).end..chunks_of(0..entities.len()).end;

@@ -5,7 +5,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
-/// Where more than one row in so many is written, comparing chunks costs about as little.
+/// If more than one row in this many is written, comparing whole chunks is about as cheap.
 const ROWS_FOR_EACH_ENTRY: usize = 32;
 
 #[derive(Default)]
@@ -14,9 +14,9 @@ struct Entry {
     row: AtomicUsize,
 }
 
-/// A ring, in which each entry takes the place of the oldest.
+/// A ring buffer, in which each entry overwrites the oldest.
 pub(super) struct RowLog {
-    /// As many as a power of two.
+    /// The length is a power of two.
     entries: Box<[Entry]>,
     newest: AtomicUsize,
 }

@@ -7,7 +7,7 @@ use crate::component::{Component, ComponentType};
 
 pub(crate) struct Rows {
     pub(crate) entities: Vec<Entity>,
-    /// When rows last entered or left each chunk; empty for "now".
+    /// When rows last entered or left each chunk. If it is empty, that counts as now.
     pub(crate) order: Versions,
     pub(crate) columns: Vec<ColumnRows>,
 }

@@ -1,7 +1,7 @@
 //! Moving many entities along one edge, column by column.
 //!
-//! The result is that of moving them one by one. First the lists of entities and the slots go through all the moves,
-//! which tells each one's row; then each column repeats them in a loop of its own.
+//! The result is the same as moving them one by one. First the entity lists and the slots go through all the moves,
+//! which gives each entity's row. Then each column repeats the moves in a loop of its own.
 
 use std::any::TypeId;
 use std::collections::VecDeque;
@@ -11,18 +11,18 @@ use kiln_ecs_base::entity::Entity;
 use super::edge::{Change, EdgeId};
 use super::{Location, Parts, Store, TableId};
 
-/// So many rows of every column stay in the cache.
+/// This many rows of every column stay in the cache.
 const LONGEST_RUN: usize = 128;
 
-/// Components for an entity.
+/// A queued command that adds components to an entity.
 pub(crate) struct Addition<P> {
     pub(crate) entity: Entity,
     pub(crate) parts: P,
 }
 
 impl Store {
-    /// Does as many of the first `most` additions as take entities of one table to one other, and replace nothing.
-    /// Takes those out of the queue, and says how many they were. That may be none.
+    /// Applies a run of at most `most` additions from the front of the queue: those that move entities from one table
+    /// to one other, and replace no value. Removes them from the queue, and returns their number, which may be zero.
     pub(crate) fn add_run<P: Parts>(&mut self, queue: &mut VecDeque<Addition<P>>, most: usize) -> usize {
         let Some((first, archetype)) = queue.front().and_then(|first| self.origin(first.entity)) else {
             return 0;
@@ -66,21 +66,21 @@ impl Store {
         moved
     }
 
-    /// Where an edge that adds no shared value leads from a table, unless that is the table itself.
+    /// The table that an edge without shared values leads to, or `None` if that is the table that it starts from.
     fn run_destination(&mut self, edge: EdgeId, from: TableId) -> Option<TableId> {
         let to =
             self.edges[edge].table.unwrap_or_else(|| self.table_for(self.edges[edge].to, &[], Some(from)));
         (to != from).then_some(to)
     }
 
-    /// Copies as many of `wanted` as lie in `table` and fit, and counts them.
+    /// Copies the leading entities of `wanted` that are in `table`, as many as fit, and returns their number.
     #[inline]
     fn gather(&self, run: &mut [Entity], table: TableId, wanted: impl Iterator<Item = Entity>) -> usize {
         let is_in_table = |entity: &Entity| self.locate(*entity).is_some_and(|at| at.table == table);
         run.iter_mut().zip(wanted.take_while(is_in_table)).map(|(place, entity)| *place = entity).count()
     }
 
-    /// Moves entities until one comes a second time, and says how many it has moved.
+    /// Moves entities until one is repeated, and returns how many it moved.
     ///
     /// # Safety
     /// As for [`Store::move_entity`] of each. They are at least one, at most [`LONGEST_RUN`], and `from` is not `to`.

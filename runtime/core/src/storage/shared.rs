@@ -41,7 +41,7 @@ impl SharedValue {
     }
 }
 
-/// What tables are looked up by.
+/// The hash under which an archetype lists the tables that have this shared value.
 pub(crate) fn shared_hash(value: ComponentRef<'_>) -> u64 {
     content_hash(&mut Identity::default(), |encoder| {
         encoder.put_counted(value.ty().name().as_bytes());

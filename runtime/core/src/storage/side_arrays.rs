@@ -1,6 +1,6 @@
-//! What a column knows of its rows besides their values.
+//! What a column stores besides its values: change versions and enabled bits.
 //!
-//! Each array has to follow its rows wherever they go. A new one is added to the methods here, and nowhere else.
+//! Each array must move with its rows. To add one, extend the methods here; nothing else has to know of it.
 
 use super::{Bits, CHUNK_ROWS, Version, Versions};
 use crate::component::ComponentType;
@@ -22,7 +22,7 @@ impl SideArrays {
         }
     }
 
-    /// Copies what is known of `row` to `to_row` of `to`.
+    /// Copies the version and the bit of `row` to `to_row` of `to`.
     ///
     /// # Safety
     /// Each has room for its row.
@@ -72,7 +72,7 @@ impl SideArrays {
         }
     }
 
-    /// Takes in `count` rows after the first `len`, for which there is room.
+    /// Appends `count` rows after the first `len`. There must be room.
     pub(super) fn append(&mut self, len: usize, count: usize, brought: &Self, now: Version) {
         self.versions.append(len, count, &brought.versions, now);
         if self.disabled.is_kept() {

@@ -1,8 +1,8 @@
 //! Components that come and go without their entity moving.
 //!
-//! A sparse component is added as any other, the first time. Removing it leaves its row *vacant*: it holds the type's
-//! default, and has its disabled bit set. Adding it again fills the row. Anything that really takes the column away is
-//! as good as a removal, so only the two quick ways are here.
+//! The first time, a sparse component is added like any other. Removing it leaves its row *vacant*: the row holds the
+//! type's default, and has its disabled bit set. Adding it again fills the row. Only these two fast paths are here;
+//! moving the entity to a table without the column removes the component too.
 
 use std::mem::{self, MaybeUninit};
 
@@ -44,7 +44,7 @@ impl Store {
     }
 }
 
-/// The vacant rows of types that were sparse when they were saved, and now have no bits to say so.
+/// The rows that were saved as vacant, of types that are no longer sparse. The caller removes those components.
 pub(super) fn stale_vacancies(rows: &Rows) -> impl Iterator<Item = (Entity, ComponentType)> {
     let columns =
         rows.columns.iter().filter(|column| !column.ty().has_row_bits() && column.sides.disabled.is_kept());

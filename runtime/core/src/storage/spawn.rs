@@ -1,5 +1,6 @@
 //! Making new rows.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::any::TypeId;
 use std::mem;
 
@@ -9,7 +10,7 @@ use kiln_ecs_base::entity::Entity;
 use super::edge::{Change, EdgeId};
 use super::{ArchetypeId, ColumnRows, Location, Parts, Rows, Store, TableId, Versions};
 
-/// A size hint may lie, so it is believed only this far.
+/// An iterator's size hint may be wrong, so at most this much is reserved on its word.
 const MOST_RESERVED_BYTES: usize = 256 << 20;
 
 impl Store {
@@ -18,7 +19,7 @@ impl Store {
         self.edge(ArchetypeId::EMPTY, Change::Add(TypeId::of::<P>()), P::types)
     }
 
-    /// Whether an entity of just `P` may lack a component that one of its own requires.
+    /// Whether an entity with only the components `P` may lack one that they require.
     #[inline]
     pub(crate) fn lacks_required<P: Parts>(&mut self) -> bool {
         self.spawn_edge::<P>().is_ok_and(|edge| self.archetype(self.edges[edge].to).lacks_required)
@@ -85,7 +86,7 @@ impl Store {
         Ok(self.table(id).entities[row])
     }
 
-    /// If the iterator panics, the entities that it has given so far are spawned.
+    /// Spawns an entity for each item. If the iterator panics, the items that it gave so far are spawned.
     pub(crate) fn spawn_batch<P: Parts>(&mut self, mut batch: impl Iterator<Item = P>) -> Result<&[Entity]> {
         struct Written<'a>(&'a mut Store, TableId, usize);
 
@@ -138,7 +139,7 @@ impl Store {
         Ok(&self.table(id).entities[first_row..])
     }
 
-    /// Keeps the handles of a batch whose entities have moved since, so that they can be lent.
+    /// Stores the handles of a batch whose entities have moved since, so that they can be returned as a slice.
     pub(crate) fn hold_spawned(&mut self, entities: Vec<Entity>) -> &[Entity] {
         self.spawned = entities;
         &self.spawned
@@ -164,7 +165,7 @@ impl Store {
 
     /// Sorts `columns`, and finds the table that they belong in.
     pub(super) fn table_of_columns(&mut self, columns: &mut [ColumnRows]) -> Result<TableId> {
-        columns.sort_unstable_by_key(ColumnRows::ty);
+        columns.stable_sort_by_key(ColumnRows::ty);
         let archetype = self.archetype_of(&columns.iter().map(ColumnRows::ty).collect::<Vec<_>>())?;
         let shared: Vec<_> = columns.iter().filter_map(ColumnRows::shared).cloned().collect();
         Ok(self.table_for(archetype, &shared, None))

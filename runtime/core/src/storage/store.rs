@@ -1,7 +1,10 @@
 //! All the entities and components of a world, and how to find their tables.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+
+use std::vec::IntoIter;
 
 use foldhash::HashMap;
 use kiln_ecs_base::entity::Entity;
@@ -18,7 +21,7 @@ use super::{
 };
 use crate::component::ComponentType;
 
-/// Differs whenever a store has gained an archetype or a table, or an archetype has gained its first entity or lost its last.
+/// A counter that changes when a store gains an archetype or a table, or an archetype becomes occupied or empty.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Occupancy(pub(super) u64);
 
@@ -29,7 +32,7 @@ impl Occupancy {
     }
 }
 
-/// Every living entity's location is a row of a table that lists that entity there.
+/// All entities and their components. Invariant: a living entity's slot points to the table row that lists it.
 pub struct Store {
     pub(super) slots: Slots,
     /// Only ever added to.
@@ -45,11 +48,11 @@ pub struct Store {
     pub(super) occupancy: Occupancy,
     pub(super) memory: Memory,
     pub(super) dormant: Dormant,
-    /// How often all entities were replaced, after which versions may have gone back.
+    /// How many times all entities were replaced, by a restore or a resume. Versions may go back then.
     pub(crate) replacements: u64,
-    /// When that last happened.
+    /// The version of the last replacement.
     pub(super) replaced_at: Version,
-    /// What writes are stamped with.
+    /// The current version, which writes are stamped with.
     now: AtomicU64,
     /// The handles of the last batch, where they are spread over tables.
     pub(super) spawned: Vec<Entity>,
@@ -89,12 +92,12 @@ impl Store {
         Version(*self.now.get_mut())
     }
 
-    /// A version that all changes so far are at or before, and all later ones after.
+    /// Advances the clock. All changes so far are at or before the result, and all later ones are after it.
     pub(crate) fn checkpoint(&self) -> Version {
         Version(self.now.fetch_add(1, Relaxed))
     }
 
-    /// What to count changes from, for a reader that last looked at `version` and is not rolled back with the world.
+    /// The version to count changes from, for a reader that last ran at `version` and is not restored with the world.
     #[inline]
     pub(crate) fn comparable(&self, version: Version) -> Version {
         if version < self.replaced_at { Version::START } else { version }
@@ -117,7 +120,7 @@ impl Store {
         self.slots.living() - self.dormant.count()
     }
 
-    /// No living entity has so high an index.
+    /// One more than the highest index that a living entity can have.
     pub(crate) fn slot_count(&self) -> usize {
         self.slots.len()
     }
@@ -208,35 +211,31 @@ impl Store {
     }
 
     /// Those of [`Store::tables_in_order`] that have a column of `ty`.
-    pub(crate) fn tables_in_order_with(&self, ty: ComponentType) -> impl Iterator<Item = &Table> {
-        let ids = self.archetypes_in_order(move |archetype| archetype.has(ty)).flat_map(Archetype::tables);
-        ids.map(|&id| self.table(id)).filter(|table| table.len() > 0)
+    pub(crate) fn tables_in_order_with(&self, ty: ComponentType) -> IntoIter<&Table> {
+        self.tables_picked(&|archetype| if archetype.has(ty) { archetype.tables() } else { &[] }).into_iter()
     }
 
     /// The tables that have rows, in the order that queries visit them. That depends only on what is stored, so
     /// putting the same tables into a new world in this order gives the same order again.
     pub fn tables_in_order(&self) -> impl Iterator<Item = (TableId, &Table)> {
-        let ids = self.archetypes_in_order(|_| true).flat_map(Archetype::tables);
-        ids.map(|&id| (id, self.table(id))).filter(|(_, table)| table.len() > 0)
+        self.tables_picked(&Archetype::tables).into_iter().map(|table| (table.id(), table))
     }
 
-    /// The tables with rows among those that `pick` takes from each archetype, in order of iteration.
-    pub(crate) fn tables_picked(
-        &self,
-        pick: impl Fn(&Archetype) -> &[TableId],
-    ) -> impl Iterator<Item = &Table> {
-        let ids = self.archetypes_in_order(|_| true).flat_map(pick);
-        ids.map(|&id| self.table(id)).filter(|table| table.len() > 0)
-    }
-
-    fn archetypes_in_order(
-        &self,
-        is_wanted: impl Fn(&Archetype) -> bool,
-    ) -> impl Iterator<Item = &Archetype> {
-        let occupied = self.occupied.iter().map(|id| self.archetype(id));
-        let mut archetypes: Vec<_> = occupied.filter(|archetype| is_wanted(archetype)).collect();
-        archetypes.sort_unstable_by_key(|archetype| archetype.types());
-        archetypes.into_iter()
+    /// The tables with rows among those that `pick` takes from each archetype, in the order that queries visit them.
+    pub(crate) fn tables_picked(&self, pick: &dyn Fn(&Archetype) -> &[TableId]) -> Vec<&Table> {
+        let mut picked = Vec::new();
+        for archetype in self.occupied.iter().map(|id| self.archetype(id)) {
+            let ids = pick(archetype);
+            if !ids.is_empty() {
+                picked.push((archetype.types(), ids));
+            }
+        }
+        picked.stable_sort_by_key(|&(types, _)| types);
+        let mut tables = Vec::new();
+        for (_, ids) in picked {
+            tables.extend(ids.iter().map(|&id| self.table(id)).filter(|table| table.len() > 0));
+        }
+        tables
     }
 }
 

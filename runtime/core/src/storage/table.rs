@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use super::{ComponentRef, ComponentSlice, RawTable};
 use crate::component::{Component, ComponentType};
 
-/// A table whose values are borrowed with it. It is reached only through a borrow of the whole world.
+/// A table that gives access to its values. It can be reached only through a borrow of the whole world.
 pub struct Table(pub(super) RawTable);
 
 impl Table {

@@ -5,7 +5,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use super::{Archetype, ArchetypeId, RawTable, SharedValue, Store, Table, TableId};
 use crate::component::ComponentType;
 
-/// The shared values of a table that was closed, if it was, for the caller to drop when all else is done.
+/// The shared values of a table that has just been closed. The caller drops them last, since that runs user code.
 pub(super) type Released = Vec<SharedValue>;
 
 impl Store {
@@ -33,8 +33,8 @@ impl Store {
         Ok(id)
     }
 
-    /// The table of archetype `id` for these shared values. Where `values` has none for a type, that of table
-    /// `like` is taken.
+    /// Finds or opens the table of archetype `id` for these shared values. Values that `values` lacks are taken from
+    /// table `like`.
     pub(super) fn table_for(
         &mut self,
         id: ArchetypeId,
@@ -122,8 +122,8 @@ impl Store {
         }
     }
 
-    /// Notes that a row has left a table. If this gives something, the caller calls
-    /// [`Store::release_spare_memory`] once it has dropped what the row left behind.
+    /// Notes that a row has left a table. If the result is `Some`, the caller drops what the row left behind, and then
+    /// calls [`Store::release_spare_memory`].
     #[inline(always)]
     #[must_use]
     pub(super) fn note_departure(&mut self, id: TableId) -> Option<Released> {
@@ -139,7 +139,7 @@ impl Store {
         self.close_if_empty(id)
     }
 
-    /// Lets go of an empty table's shared values.
+    /// Closes a table if it is empty, and returns its shared values.
     #[must_use]
     pub(super) fn close_if_empty(&mut self, id: TableId) -> Released {
         let table = &mut self.tables[id.index()];

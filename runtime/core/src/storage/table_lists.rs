@@ -14,7 +14,7 @@ struct TableList {
 }
 
 impl TableList {
-    /// Says whether it is time to [sweep](Self::sweep).
+    /// Counts one more closed table. Returns true if it is time to [sweep](Self::sweep).
     fn count_closed(&mut self) -> bool {
         self.closed += 1;
         self.closed * 2 > self.tables.len()
@@ -30,9 +30,9 @@ impl TableList {
 #[derive(Default)]
 pub(super) struct TableLists {
     all: TableList,
-    /// The same, under the hash of each of their shared values.
+    /// The same tables, listed under the hash of each of their shared values.
     by_hash: HashMap<u64, TableList>,
-    /// Closed tables that are in no list.
+    /// Closed tables that are in no list, and can be opened again.
     spare: Vec<TableId>,
 }
 
@@ -84,7 +84,7 @@ impl TableLists {
         }
     }
 
-    /// Takes closed tables out of every list at once, and does not keep those that `is_withdrawn` as spare.
+    /// Removes closed tables from every list now. Those that `is_withdrawn` picks are not kept for reuse.
     pub(super) fn withdraw(
         &mut self,
         is_closed: impl Fn(TableId) -> bool + Copy,
@@ -97,7 +97,7 @@ impl TableLists {
     fn sweep(&mut self, is_closed: impl Fn(TableId) -> bool + Copy) {
         self.spare.extend(self.all.tables.iter().copied().filter(|&table| is_closed(table)));
         self.all.sweep(is_closed);
-        // Walking a map costs its capacity.
+        // Iterating over a map costs its capacity, so it is shrunk.
         self.by_hash.shrink_to(2 * self.by_hash.len() + 4);
         self.by_hash.values_mut().for_each(|list| list.sweep(is_closed));
     }

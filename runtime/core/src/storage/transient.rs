@@ -1,9 +1,10 @@
-//! Transient components, which lie in tables as any do but are no part of the world's state.
+//! Transient components, which are stored in tables like any other but are not part of the world's state.
 //!
 //! The state is the world with their columns taken out. Tables that then have the same types and shared values
 //! count as one, which is what they become in a resumed game. A restore keeps them apart instead, and gives each
 //! entity its present transient components back: if those are as they were, so is the order of the entities.
 
+use kiln_ecs_base::sorting::StableSort;
 use foldhash::HashMap;
 use kiln_ecs_base::entity::Entity;
 
@@ -14,7 +15,7 @@ use crate::component::ComponentType;
 /// What becomes of transient components when a world's entities are replaced.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Transients {
-    /// Each goes to the new entity that has its entity's handle.
+    /// Each component goes to the new entity that has the same handle as its old one.
     Kept,
     Dropped,
 }
@@ -33,7 +34,7 @@ impl Store {
     pub(crate) fn tables_in_order_of_state(&self) -> Vec<&Table> {
         let mut tables: Vec<_> = self.tables_in_order().map(|(_, table)| table).collect();
         if tables.iter().flat_map(|table| table.columns()).any(|column| column.ty().is_transient()) {
-            tables.sort_by(|left, right| lasting_types(left).cmp(lasting_types(right)));
+            tables.stable_sort_by(|left, right| lasting_types(left).cmp(lasting_types(right)));
             let mut first_places = HashMap::default();
             let mut places = HashMap::default();
             for (place, table) in tables.iter().enumerate() {
@@ -41,26 +42,26 @@ impl Store {
                 let shared: Vec<_> = table.shared_values().map(SharedValue::hash).collect();
                 places.insert(table.id(), *first_places.entry((types, shared)).or_insert(place));
             }
-            tables.sort_by_key(|table| places[&table.id()]);
+            tables.stable_sort_by_key(|table| places[&table.id()]);
         }
         tables
     }
 }
 
 impl Table {
-    /// Whether only transient types keep it apart from `other`.
+    /// Whether this table differs from `other` only in transient types.
     pub(crate) fn is_one_state_with(&self, other: &Self) -> bool {
         lasting_types(self).eq(lasting_types(other))
             && self.shared_values().zip(other.shared_values()).all(|(own, other)| own.same(other))
     }
 }
 
-/// The transient components of entities that are being replaced. Those that find no new entity go with it.
+/// The transient components of entities that are being replaced. Those that find no new entity are dropped with it.
 #[derive(Default)]
 pub(super) struct Salvage {
     /// The transient columns of each table that had any.
     tables: Vec<Vec<DealtColumn>>,
-    /// For each of those, the first that has the same types.
+    /// For each of `tables`, the index of the first one that has the same types.
     first_alike: Vec<usize>,
     first_with_types: HashMap<Vec<ComponentType>, usize>,
     /// The table and row of each entity.
@@ -80,7 +81,7 @@ impl Salvage {
         self.places.extend(rows.entities.iter().enumerate().map(|(row, &entity)| (entity, (table, row))));
     }
 
-    /// Gives the entities of `rows` their components, which parts those that have different ones. Runs no user code.
+    /// Gives the entities of `rows` their transient components back, splitting the rows by type. Runs no user code.
     pub(super) fn give_to(&mut self, rows: Rows) -> Vec<Rows> {
         if self.tables.is_empty() {
             return vec![rows];
@@ -91,12 +92,12 @@ impl Salvage {
                 part.entities.iter().map_while(|entity| self.places.get(entity).copied()).collect();
             let column_count = picks.first().map_or(0, |&(table, _)| self.tables[table].len());
             part.columns.extend((0..column_count).map(|column| gather(&mut self.tables, column, &picks)));
-            part.columns.sort_unstable_by_key(ColumnRows::ty);
+            part.columns.stable_sort_by_key(ColumnRows::ty);
         }
         parts
     }
 
-    /// Parts rows by the transient types that their entities have. Rows that are parted count as changed.
+    /// Splits rows by the transient types that their entities have. Rows that are split count as changed.
     fn parted(&self, rows: Rows) -> Vec<Rows> {
         let mut groups: Vec<Vec<usize>> = Vec::new();
         let mut group_of_types = HashMap::default();

@@ -65,7 +65,7 @@ impl ComponentVec {
             .then(|| unsafe { slice::from_raw_parts_mut(self.memory.start().cast(), self.len) })
     }
 
-    /// Makes room for `more` values, and says where they go.
+    /// Reserves room for `more` values, and returns the address of the first.
     fn spare(&mut self, more: usize) -> *mut u8 {
         let needed = self.len.checked_add(more).expect("the length fits in memory");
         if needed > self.memory.capacity() {
@@ -122,7 +122,8 @@ impl ComponentVec {
         let decode = ty.data().map_err(|_| Malformed::Value)?.raw.decode;
         let mut values = Self::new(ty);
         while values.len < len {
-            // `len` is only a claim, so memory is taken in steps that the remaining bytes can justify.
+            // `len` comes from a file and may be wrong, so memory is reserved only as far as the remaining bytes
+            // justify.
             let step =
                 (len - values.len).min(values.len.max(decoder.rest().len() / ty.size().max(1) * 2 + 1));
             let to = values.spare(step);

@@ -1,5 +1,6 @@
 //! Structural changes that move whole columns.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::mem;
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
@@ -13,8 +14,8 @@ use super::{
 use crate::component::{ComponentType, Remnant};
 
 impl Store {
-    /// Gives every entity of table `from` the components in `added`, and takes those away that `is_removed`.
-    /// A replaced component keeps its enabled state.
+    /// Gives every entity of table `from` the components in `added`, and removes those that `is_removed` picks. A
+    /// replaced component keeps its enabled state.
     pub(crate) fn reshape_table(
         &mut self,
         from: TableId,
@@ -53,7 +54,7 @@ impl Store {
             }
         }
         rows.columns.append(&mut added);
-        rows.columns.sort_unstable_by_key(ColumnRows::ty);
+        rows.columns.stable_sort_by_key(ColumnRows::ty);
         if to != from {
             rows.order = Versions::default();
         }
@@ -75,7 +76,7 @@ impl Store {
         }
     }
 
-    /// Adds at least one row, for which the slots are set already. Gives values for the caller to drop.
+    /// Appends at least one row, whose slots already point here. Returns values for the caller to drop.
     #[must_use]
     pub(super) fn append_rows(&mut self, to: TableId, rows: Rows) -> Vec<SharedValue> {
         self.reserve_to_append(to, rows.entities.len());
@@ -86,7 +87,7 @@ impl Store {
         self.resizing(to, |table| table.append(rows, now))
     }
 
-    /// Empties a table, which keeps its shared values. The caller sees to the entities' locations.
+    /// Empties a table, which keeps its shared values. The caller updates the entities' locations.
     pub(super) fn take_rows(&mut self, id: TableId) -> Rows {
         if self.table(id).len() > 0 {
             self.note_vacated(id);
@@ -131,7 +132,7 @@ impl Store {
         let contradiction = || Error::new(ErrorKind::Format, "the stored entities contradict one another");
         tables.retain(|rows| !rows.entities.is_empty());
         for rows in &mut tables {
-            rows.columns.sort_unstable_by_key(ColumnRows::ty);
+            rows.columns.stable_sort_by_key(ColumnRows::ty);
             if !rows
                 .columns
                 .iter()
@@ -172,7 +173,7 @@ impl Store {
             spare.extend(self.place_rows(id, rows));
         }
         vacancies.into_iter().for_each(|(entity, ty)| self.remove_type(entity, ty));
-        // A save has such remnants if their cleanup types have been retired since.
+        // Remnants with no cleanup component left. A save has them if their cleanup types have been retired since.
         spent_remnants.into_iter().for_each(|id| self.destroy_table(id));
         self.release_spare_memory();
         Ok(())

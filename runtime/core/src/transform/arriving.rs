@@ -10,15 +10,15 @@ use crate::component::{Buffer, Child, ComponentType, Parent};
 use crate::storage::{ColumnRows, TableId, Version};
 use crate::world::{Woken, World};
 
-/// A row of one of some loose tables.
+/// A row of a table that is not in a world yet.
 #[derive(Clone, Copy)]
 pub(crate) struct LooseRow {
     pub(crate) table: u32,
     pub(crate) row: u32,
 }
 
-/// Writes the matrices that the transform system would. `nodes` has each row after its parent, with the parent's place
-/// in `nodes`. Does nothing, and says no, if a write group may own some.
+/// Writes the matrices that the transform system would. In `nodes` each row comes after its parent, and has the
+/// parent's index. Returns false, and does nothing, if a write group may own some of the matrices.
 pub(crate) fn write_matrices(tables: &mut [&mut Vec<ColumnRows>], nodes: &[(LooseRow, Option<u32>)]) -> bool {
     let matrix_type = ComponentType::of::<LocalToWorld>();
     let has_owner = |columns: &&mut Vec<ColumnRows>| {
@@ -84,7 +84,7 @@ impl ArrivingTable {
 pub(super) struct Arrived(pub(super) Vec<(TableId, Version, Option<SeenPoses>)>);
 
 impl World {
-    /// Spares the transform system the tables, which are those that were `woken`.
+    /// Tells the transform system that it can skip the `woken` tables, whose matrices are right.
     pub(crate) fn note_right_matrices(&mut self, woken: &Woken, tables: Vec<ArrivingTable>) {
         let Arrived(arrived) = self.resource_or_default();
         arrived.retain(|(table, ..)| !woken.tables.contains(&Some(*table)));

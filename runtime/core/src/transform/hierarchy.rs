@@ -1,4 +1,4 @@
-//! Removing the links that would lead in a circle.
+//! Removing `Parent` links that would form a cycle.
 
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_macros::system;
@@ -10,7 +10,7 @@ use crate::query::With;
 use crate::system::TransformGroup;
 use crate::world::{World, cycle};
 
-/// Such a link waits until now, since the next change may open the cycle again.
+/// Such a link is left pending until now, since a later change in the same frame may break the cycle.
 #[system(
     update_in_group = TransformGroup,
     update_before = update_world_matrices,

@@ -8,7 +8,7 @@ pub(super) enum Mark {
     Moved = 2,
 }
 
-/// A mark for each slot. Numbers up to `unmarked` are left from earlier runs.
+/// A mark for each slot. Values up to `unmarked` are left from earlier runs, and count as no mark.
 #[derive(Default)]
 pub(super) struct Marks {
     slots: Vec<u32>,
@@ -35,7 +35,7 @@ impl Marks {
         self.slots.get(entity.index() as usize).is_some_and(|&slot| slot >= self.unmarked + mark as u32)
     }
 
-    /// Says whether the entity had no mark.
+    /// Raises the entity's mark. Returns true if it had none.
     #[inline(always)]
     pub(super) fn raise(&mut self, entity: Entity, mark: Mark) -> bool {
         let Some(slot) = self.slots.get_mut(entity.index() as usize) else { return false };

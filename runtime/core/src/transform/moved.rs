@@ -93,7 +93,7 @@ fn poses_differ(left: &LocalTransform, right: &LocalTransform) -> bool {
 }
 
 impl SeenPoses {
-    /// Those of a table that is yet to arrive. The rows in `strays` will be found to have moved.
+    /// The shadows of a table that is yet to arrive. The rows in `strays` will count as moved.
     pub(super) fn of_loose(
         entities: &[Entity],
         columns: &[ColumnRows],
@@ -143,7 +143,7 @@ impl SeenPoses {
             let differs = |left: &Parent, right: &Parent| handles_differ(&left.0, &right.0);
             self.parents.catch_up(live, window, simd, differs, |row, _| row_moved(row));
         }
-        // Someone else has written matrices: the owner of a write group, or someone whose work is to be undone.
+        // Something else has written matrices: the owner of a write group, or code whose writes must be overwritten.
         if let Some(matrices) = table.column::<LocalToWorld>() {
             for chunk in matrices.sides.versions.changed(table.chunk_count(), last_run.max(window.since)) {
                 rows_of(chunk, table.len()).for_each(&mut row_moved);

@@ -15,10 +15,10 @@ use crate::component::{Buffer, Child, ComponentType, Parent, PartOf};
 use crate::storage::Version;
 use crate::world::World;
 
-/// Up to so many ancestors are quicker to walk than to look up.
+/// Up to this many ancestors are quicker to walk than to look up.
 const SHALLOW: usize = 32;
 
-/// The matrices of parents in deep trees, so that building or taking apart a chain takes linear time.
+/// A cache of the matrices of parents in deep trees, so that building or taking apart a chain takes linear time.
 #[derive(Default)]
 pub(super) struct KnownMatrices {
     by_entity: HashMap<Entity, DAffine3>,
@@ -59,7 +59,7 @@ impl World {
         known
     }
 
-    /// Puts them back. The caller vouches that no change since it took them has moved one of their entities.
+    /// Puts the cache back. The caller guarantees that no change since it was taken has moved one of its entities.
     pub(super) fn keep_known_matrices(&mut self, mut known: KnownMatrices) {
         if !known.by_entity.is_empty() {
             known.version = self.checkpoint();

@@ -84,7 +84,7 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
     }
 }
 
-/// Updates the entities that are in no tree, where some tables are right until a later version than the rest.
+/// Updates the entities that are in no tree, when some tables have just been streamed in with their matrices right.
 fn update_unattached_beside(world: &mut World, right_until: &HashMap<TableId, Version>) {
     let mut entities = Vec::new();
     for id in world.tables_matching::<(With<(LocalTransform, LocalToWorld)>, Unattached)>() {

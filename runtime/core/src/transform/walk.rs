@@ -1,7 +1,7 @@
 //! Walking down trees, and writing the matrices of what has moved.
 //!
-//! The nodes lie all over memory, so they are visited a *block* at a time, in passes that each ask for what the next
-//! one reads. Their cache misses then overlap.
+//! The nodes are scattered over memory, so they are visited a *block* at a time, in passes that each prefetch what the
+//! next one reads. Their cache misses then overlap.
 
 use glam::Mat4;
 use kiln_ecs_base::entity::Entity;
@@ -14,10 +14,10 @@ use crate::component::{Buffer, Child};
 use crate::query::{Claimed, Claims, Readable};
 use crate::simd::{SimdLevel, prefetch_at};
 
-/// The top of a tree is walked on one thread until it has so many branches.
+/// The top of a tree is walked on one thread until it has this many branches.
 const ENOUGH_TO_SHARE: usize = 64;
 const MOST_PARTS: usize = 128;
-/// A thread takes at least so many branches, to have something to overlap.
+/// A thread takes at least this many branches, so that it has cache misses to overlap.
 const SMALLEST_PART: usize = 16;
 const BLOCK: usize = 32;
 
@@ -27,7 +27,7 @@ pub(super) fn local_matrix(local: Option<&LocalTransform>, post: Option<&PostTra
     post.map_or(matrix, |post| matrix * post.0)
 }
 
-/// What children inherit.
+/// What children inherit from their parent.
 #[derive(Clone, Copy)]
 struct Above {
     matrix: Mat4,
@@ -101,7 +101,7 @@ impl<'w> Walk<'w> {
         );
     }
 
-    /// Takes about a block of the children that need a visit from the last branches.
+    /// Fills a block with children that need a visit, taken from the last branches.
     #[inline]
     fn gather(&self, waiting: &mut Vec<Branch<'w>>, block: &mut Block<'_, 'w>) {
         block.aboves.clear();
@@ -127,7 +127,7 @@ impl<'w> Walk<'w> {
         let mut previous = Entity::NULL;
         for (entity, parent) in block.nodes.drain(..) {
             let Some(node) = self.claims.claim(entity) else { continue };
-            // The processor sees neighbours coming.
+            // The processor prefetches neighbouring rows by itself.
             if !comes_next(previous, entity) {
                 node.get(&self.locals).inspect(|&local| prefetch_at(local));
                 node.value().inspect(|&matrix| prefetch_at(matrix));
@@ -197,7 +197,7 @@ fn comes_next(first: Entity, second: Entity) -> bool {
     second.index() == first.index().wrapping_add(1)
 }
 
-/// Deals the branches out, about `share` children to a part.
+/// Divides the branches into parts of about `share` children each.
 fn parts<'w>(level: &[Branch<'w>], share: usize) -> Vec<Vec<Branch<'w>>> {
     let mut parts: Vec<Vec<_>> = Vec::new();
     let mut dealt = share;

@@ -25,7 +25,7 @@ impl World {
         self.store.get_mut(entity)
     }
 
-    /// Appends to the entity's buffer, and says whether it has one.
+    /// Appends to the entity's buffer. Returns false if it has none.
     pub(crate) fn append<T: BufferElement>(&mut self, entity: Entity, element: T) -> bool {
         let has_buffer = self.store.get_mut::<Buffer<T>>(entity).map(|buffer| buffer.push(element)).is_some();
         if T::KEY.is_relation && has_buffer && !self.journal.is_off {
@@ -40,7 +40,7 @@ impl World {
         self.store.column_of::<T>(entity).is_some()
     }
 
-    /// All the entity's components, by name. Nothing if it does not exist.
+    /// All the entity's components, sorted by name. Empty if it does not exist.
     pub fn components(&self, entity: Entity) -> impl Iterator<Item = ComponentRef<'_>> {
         self.store.row_of(entity).into_iter().flat_map(|(table, row)| {
             table
@@ -75,13 +75,13 @@ impl World {
         if self.has::<T>(entity) { Ok(()) } else { self.add(entity, T::default()) }
     }
 
-    /// Removes a component, or those of a bundle. What is not there, the entity included, is passed over.
+    /// Removes a component, or those of a bundle. A missing component or entity is ignored.
     #[inline]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) {
         self.remove_parts::<B::Parts>(entity);
     }
 
-    /// Removes a component and gives its value.
+    /// Removes a component and returns its value.
     pub fn take<T: Component>(&mut self, entity: Entity) -> Option<T> {
         self.take_component(entity)
     }

@@ -34,7 +34,7 @@ impl World {
         self.contains(entity) && !self.is_alive(entity)
     }
 
-    /// Every entity, in the order of queries: templates, disabled ones and remnants too.
+    /// Every entity, in query order, including templates, disabled entities and remnants.
     pub fn entities(&self) -> impl Iterator<Item = Entity> {
         self.store.tables_in_order().flat_map(|(_, table)| table.entities().iter().copied())
     }

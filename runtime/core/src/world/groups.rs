@@ -8,7 +8,7 @@ use super::links::SlotMap;
 use crate::component::{Buffer, ComponentType, Linked, PartOf};
 use crate::storage::{Version, rows_of};
 
-/// A place in the `Buffer<Linked>` of a root.
+/// An element of the `Buffer<Linked>` of a group's root.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Membership {
     root: Entity,
@@ -20,7 +20,7 @@ struct Membership {
 #[derive(Default)]
 pub(super) struct Memberships {
     by_member: SlotMap<SmallVec<[Membership; 1]>>,
-    /// It knows every group that was written up to this version.
+    /// Every group that was written up to this version is in the cache.
     seen: Version,
 }
 
@@ -40,7 +40,8 @@ impl World {
         self.leave_groups(entity, parent);
     }
 
-    /// Takes an entity from its owner, and with its tree out of each linked group, but for those that hold `companion`.
+    /// Detaches an entity from its owner, and takes its tree out of every linked group that does not also hold
+    /// `companion`.
     pub(crate) fn leave_groups(&mut self, entity: Entity, companion: Option<Entity>) {
         if self.has::<PartOf>(entity) {
             self.remove::<PartOf>(entity);
@@ -72,7 +73,7 @@ impl World {
         }
     }
 
-    /// The places at which groups list the entity now.
+    /// The group elements that list the entity now.
     fn memberships(&self, member: Entity) -> impl Iterator<Item = Membership> {
         let known = self.journal.memberships.by_member.get(member).into_iter().flatten().copied();
         known.filter(move |own| {
@@ -81,7 +82,7 @@ impl World {
         })
     }
 
-    /// The last member fills the gap, so that emptying a large group takes linear time.
+    /// Removes a member by swap-remove, so that emptying a large group takes linear time.
     fn strike_off(&mut self, member: Entity, root: Entity) {
         while let Some(place) =
             { self.memberships(member).filter(|own| own.root == root).map(|own| own.place).max() }

@@ -119,7 +119,7 @@ impl Digest {
     }
 }
 
-/// Whether the world has such an index depends on its history, and not on its state.
+/// An empty relation index is not hashed: whether the world has one depends on its history, not on its state.
 fn is_empty_index(resource: ComponentRef<'_>) -> bool {
     resource.downcast().is_some_and(Relations::stores_nothing)
 }
@@ -129,8 +129,8 @@ impl World {
     ///
     /// Chunks that a snapshot holds are hashed only once, so in a game that rolls back the cost follows the change.
     ///
-    /// All NaNs count as one. Of an opaque component only its presence counts; opaque resources and
-    /// transient types do not count.
+    /// All NaNs hash alike. For an opaque component only its presence counts. Opaque resources and transient types do
+    /// not count.
     pub fn state_hash(&self) -> StateHash {
         let mut digest = Digest::default();
         let handles = self.store.future_handles();

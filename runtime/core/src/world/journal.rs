@@ -1,11 +1,11 @@
-//! What follows from structural changes.
+//! The follow-up work of structural changes: required components, relations and observers.
 //!
 //! Changes are made in *batches*; a lone `add` or `despawn` is a batch of one. Observers of removal are told at once,
 //! while the value is still there. All else is noted in the journal, and when the outermost batch ends:
 //!
 //! 1. required components are added, and relations are brought up to date;
 //! 2. observers are told of what was added or replaced;
-//! 3. the sources of despawned targets get what their relation says, which may lead back to 1;
+//! 3. the sources of despawned targets are treated as their relation says, which may lead back to 1;
 //! 4. the observers' commands are played, each as a batch of its own.
 //!
 //! So within a batch no entity appears, goes or moves unless the batch itself says so, and handles and tables that were
@@ -27,12 +27,12 @@ use super::{Lifecycle, Notice, World};
 use crate::component::{Buffer, Child, ComponentType, Parent, SiblingRank};
 use crate::storage::{ComponentValue, TableId, Version};
 
-/// Queues keep room for so many entries between batches.
+/// Queues keep room for this many entries between batches.
 const ALWAYS_KEPT: usize = 4096;
 
 /// Work for step 1.
 pub(super) enum Task {
-    /// Give the entity what its component of this type requires.
+    /// Give the entity the components that its component of this type requires.
     Require(Entity, ComponentType),
     /// A patch took this type from the entity. Give it the default if another of its components requires that.
     RestoreIfRequired(Entity, ComponentType),
@@ -53,7 +53,7 @@ struct Addition {
 pub(super) enum Arrival {
     /// With a new entity.
     Spawned,
-    /// With a copy of an entity, which gets no required component that its original lacks.
+    /// With a copy of an entity. A copy gets no required component that its original lacks.
     Copied,
     Added,
     /// With a copy of the old value, if an observer wants it.
@@ -72,7 +72,7 @@ enum Batch {
 
 #[derive(Default)]
 pub(super) struct Journal {
-    /// Set for a conversion world, which holds just what was baked.
+    /// Turns all follow-up work off. Set for a conversion world, which holds only what was baked.
     pub(super) is_off: bool,
     pub(super) observed: Observed,
     pub(super) links: Unsettled,
@@ -81,14 +81,14 @@ pub(super) struct Journal {
     pub(super) streamed_together: HashMap<TableId, Version>,
     /// How often all entities were replaced or cleared.
     pub(super) resets: u64,
-    /// Makes an entity's world matrix right, before observers learn of the entity. Set if the transform system runs.
+    /// Updates an entity's world matrix before observers learn of the entity. Set if the transform system runs.
     pub(super) place_entity: Option<fn(&mut World, Entity)>,
     pub(super) tasks: VecDeque<Task>,
     additions: VecDeque<Addition>,
     pub(super) orphans: VecDeque<Orphan>,
     /// Baked children whose lists are to be sorted.
     unsorted: Vec<Entity>,
-    /// The first of the outermost batch. The mutex only makes it `Sync`.
+    /// The first panic of the outermost batch. The mutex only makes it `Sync`.
     held_panic: Option<Mutex<Box<dyn Any + Send>>>,
     batch: Batch,
     is_playing_commands: bool,
@@ -101,13 +101,13 @@ impl Journal {
         self.batch == Batch::Scene
     }
 
-    /// Whether anything follows when an entity loses a `ty`.
+    /// Whether removing a `ty` needs follow-up work.
     #[inline]
     pub(super) fn follows_removal_of(&self, ty: ComponentType) -> bool {
         !self.is_off && (ty.is_relation() || self.observed.watches(ty) || self.is_scene_work())
     }
 
-    /// Whether anything follows when an entity gains a `ty`.
+    /// Whether adding a `ty` needs follow-up work.
     pub(super) fn follows_arrival_of(&self, ty: ComponentType) -> bool {
         !self.is_off && (!ty.required().is_empty() || self.follows_more_than_requirements_of(ty))
     }
@@ -163,7 +163,7 @@ impl Journal {
         entries != 0 || self.links.has_borrowed() || self.observed.has_commands || self.held_panic.is_some()
     }
 
-    /// Forgets all that concerns entities, which have been replaced.
+    /// Drops all pending work, because the entities have been replaced.
     pub(super) fn reset(&mut self) {
         self.resets += 1;
         self.links = Unsettled::default();
@@ -185,7 +185,7 @@ impl Journal {
     }
 }
 
-/// Puts back the state of batches, even after a panic. What is left in the journal then waits for the next batch.
+/// Restores the batch depth and kind, even after a panic. Work left in the journal then waits for the next batch.
 struct Scope<'w> {
     world: &'w mut World,
     outer_batch: Batch,
@@ -259,7 +259,7 @@ impl World {
             if self.journal.orphans.is_empty() && !self.journal.links.has_borrowed() {
                 break;
             }
-            // Only those so far, so that links are up to date again before a despawn goes a level further.
+            // Only the current orphans, so that links are up to date again before a despawn goes a level deeper.
             for _ in 0..self.journal.orphans.len() {
                 let Some(orphan) = self.journal.orphans.pop_front() else { break };
                 self.holding_panic(|world| world.deal_with(orphan));
@@ -317,13 +317,13 @@ impl World {
         }
     }
 
-    /// Makes this a world in which nothing follows from a change.
+    /// Turns all follow-up work off for this world.
     #[doc(hidden)]
     pub fn switch_reactions_off(&mut self) {
         self.journal.is_off = true;
     }
 
-    /// Says that the transform system runs on this world, and how it makes one entity's matrix right.
+    /// Tells the world how to update one entity's matrix. The transform system calls this when it is set up.
     pub(crate) fn set_entity_placer(&mut self, place_entity: fn(&mut Self, Entity)) {
         self.journal.place_entity = Some(place_entity);
     }

@@ -71,9 +71,9 @@ pub struct World {
     registry: OnceLock<Registry>,
     /// What change filters on the world's own queries compare with: the last run of the system that has it.
     pub(crate) changes_since: Version,
-    /// The plans of the world's own queries.
+    /// The plans of [`World::query`] and [`World::read`].
     pub(crate) query_cache: OnceLock<Box<dyn Any + Send + Sync>>,
-    /// What higher floors have worked out from the state, by type, such as the indexes of [`World::find`].
+    /// Data that higher floors derive from the state, by type, such as the indexes of [`World::find`].
     pub(crate) caches: Mutex<HashMap<TypeId, Box<dyn Any + Send + Sync>>>,
     journal: Journal,
 }

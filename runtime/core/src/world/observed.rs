@@ -18,7 +18,7 @@ pub enum Lifecycle {
     Despawn,
 }
 
-/// One such event.
+/// A lifecycle event of one component of one entity.
 #[derive(Clone, Copy)]
 pub(crate) struct Notice<'a> {
     pub(crate) kind: Lifecycle,
@@ -32,7 +32,7 @@ pub(crate) struct Notice<'a> {
 pub(crate) struct Observers {
     /// `None` while one runs.
     pub(crate) set: Option<Box<dyn Any + Send + Sync>>,
-    /// Runs those that watch for the notice. They cannot change the world's structure.
+    /// Runs the observers of the event. They cannot change the world's structure.
     pub(crate) notify: fn(&mut World, Notice<'_>),
     /// Plays their commands, and those of the observers that these set off, until none is left.
     pub(crate) play: fn(&mut World),
@@ -46,7 +46,7 @@ pub(crate) struct Observed {
     pub(crate) has_commands: bool,
     /// The entity whose despawn is being announced.
     pub(crate) dying: Option<Entity>,
-    /// Those that nobody has been given yet.
+    /// Errors from observers that have not been reported yet.
     errors: Option<Error>,
 }
 

@@ -1,5 +1,6 @@
-//! Values of which a world holds one.
+//! Resources: values of which a world holds at most one.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::any::{TypeId, type_name};
 
 use foldhash::HashMap;
@@ -50,7 +51,7 @@ impl Resources {
         }
     }
 
-    /// Swaps in other resources, all but the thread-bound ones and those that `is_kept`, and gives the old ones.
+    /// Replaces the resources, except thread-bound ones and those that `is_kept` picks, and returns the old ones.
     pub(crate) fn replace_all(
         &mut self,
         values: Vec<ComponentValue>,
@@ -63,7 +64,7 @@ impl Resources {
         old
     }
 
-    /// `kept_from` says from which number on the events of a queue must not expire.
+    /// Lets old events expire. `kept_from` gives, for each queue, the first sequence number that must be kept.
     pub fn end_frame(&mut self, kept_from: impl Fn(ComponentType) -> u64) {
         for value in self.values.iter_mut().flatten() {
             if let Some(ops) = value.ty().event_ops() {
@@ -127,10 +128,10 @@ impl World {
         self.resource_mut().expect("it was just inserted")
     }
 
-    /// All resources but the thread-bound ones, by name.
+    /// All resources except the thread-bound ones, sorted by name.
     pub fn resources(&self) -> impl Iterator<Item = ComponentRef<'_>> {
         let mut values: Vec<_> = self.resources.values.iter().flatten().map(ComponentValue::as_ref).collect();
-        values.sort_unstable_by_key(|value| value.ty());
+        values.stable_sort_by_key(|value| value.ty());
         values.into_iter()
     }
 

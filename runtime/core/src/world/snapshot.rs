@@ -38,10 +38,10 @@ pub struct Snapshot {
     pub(crate) systems: Option<Box<dyn Any + Send + Sync>>,
 }
 
-/// The state that a save holds, which no world has yet.
+/// A state that was read from a save, and is not in a world yet.
 pub(crate) struct LooseState {
     pub(crate) slots: SlotState,
-    /// In the order of queries.
+    /// In query order.
     pub(crate) tables: Vec<Rows>,
     pub(crate) resources: Vec<ComponentValue>,
     /// No version in `tables` is later.
@@ -105,7 +105,7 @@ impl World {
         let rewound = if is_own_past { self.store.rewind(&snapshot.store, keeps_versions)? } else { None };
         if rewound.is_none() {
             let (slots, tables) = snapshot.store.to_rows(keeps_versions)?;
-            // A handle from another world says nothing of which entity is meant.
+            // Transient components are dropped, since a handle from another world means another entity here.
             let transients = if is_own_past { Transients::Kept } else { Transients::Dropped };
             self.store.advance_to(snapshot.now);
             self.store.replace_all(slots, tables, transients)?;

@@ -109,7 +109,7 @@ impl World {
         if self.is_alive(root) { Ok(self.settled_tree_of(root)) } else { Err(dead_entity(root)) }
     }
 
-    /// As [`World::tree_of`], by the links as they were last indexed.
+    /// As [`World::tree_of`], ignoring `Parent` values that were written in place since they were last indexed.
     #[inline]
     pub(super) fn settled_tree_of(&self, root: Entity) -> OrderedSet<Entity> {
         let mut tree = OrderedSet::new();
@@ -176,8 +176,8 @@ impl World {
         Ok(copies)
     }
 
-    /// Switches an entity and its [tree](Self::despawn) on or off, by the [`Disabled`] tag. Switching it on again leaves
-    /// those members off that are off by themselves.
+    /// Switches an entity and its [tree](Self::despawn) on or off, by the [`Disabled`] tag. Members that were switched
+    /// off individually stay off when the root is switched on again.
     ///
     /// # Errors
     /// If the entity was despawned.

@@ -1,5 +1,6 @@
 //! Finding the *recipients* of a change: the entities with its guid, which are an original and its instances.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::cell::OnceCell;
 
 use foldhash::{HashMap, HashSet};
@@ -185,7 +186,7 @@ impl GuidIndex {
             chunks.resize_with(longest, Vec::new);
             for chunk in changed_chunks(table, common, since).chain(common..longest) {
                 let mut keys: Vec<_> = rows_of(guids, chunk).iter().map(|guid| Key::of(guid.0)).collect();
-                keys.sort_unstable();
+                keys.stable_sort();
                 keys.dedup();
                 keys.shrink_to_fit();
                 let old = &chunks[chunk];
@@ -212,7 +213,7 @@ impl GuidIndex {
             let rows = guids.iter().zip(rows_of(table.entities(), chunk));
             found.extend(rows.filter(|(guid, _)| Key::of(guid.0) == key).map(|(_, &entity)| entity));
         }
-        found.sort_unstable();
+        found.stable_sort();
         found
     }
 }

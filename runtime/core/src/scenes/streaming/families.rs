@@ -2,6 +2,7 @@
 //!
 //! Rows go by their *ordinal*, their place among the rows of all tables as they were decoded.
 
+use kiln_ecs_base::sorting::StableSort;
 use super::decoded::{DecodedTable, ordinal_of, placeholder};
 use crate::component::{Buffer, Child, Component, Parent, SiblingRank};
 use crate::storage::{ColumnRows, deal};
@@ -46,7 +47,7 @@ impl Families {
         while let Some(&(node, parent)) = order.get(next) {
             is_reached[node as usize] = true;
             is_stray[node as usize] &= parent.is_none();
-            children[node as usize].sort_by_key(|&child| ranks[child as usize]);
+            children[node as usize].stable_sort_by_key(|&child| ranks[child as usize]);
             order.extend(children[node as usize].iter().map(|&child| (child, Some(next as u32))));
             next += 1;
         }

@@ -3,6 +3,7 @@
 //! A *round* goes through the scene's tables. The game moves entities between frames, so a round that was
 //! interrupted is followed by another, through the chunks that rows have entered since it began.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::task::Poll;
 
 use foldhash::{HashMap, HashSet};
@@ -43,7 +44,7 @@ impl Round {
         let mut tables: Vec<_> = scene.tables(world, section).collect();
         // Instances share a guid with their template, which is the one that is meant.
         tables.reverse();
-        tables.sort_by_key(|table| table.column::<Prefab>().is_some());
+        tables.stable_sort_by_key(|table| table.column::<Prefab>().is_some());
         let tables = tables.into_iter().map(|table| table.id()).collect();
         Self { tables, next_chunk: 0, since, began: world.checkpoint(), was_interrupted: false }
     }

@@ -1,9 +1,10 @@
-//! Finding the links of the entity tree that cross the border of some tables, without looking at every row.
+//! Finding the tree links that lead into or out of a set of tables, without looking at every row.
 //!
-//! Tables that were streamed in together are linked only among themselves at first. Every later link, and every move of
-//! an entity, stamps a chunk at one end at least. So if all of those tables are inside the border, only stamped chunks
-//! need a look.
+//! At first, tables that were streamed in together are linked only among themselves. Every later link, and every move
+//! of an entity, stamps a chunk at one end at least. So if all of those tables are in the set, only stamped chunks need
+//! checking.
 
+use kiln_ecs_base::sorting::StableSort;
 use foldhash::HashSet;
 use kiln_ecs_base::entity::Entity;
 
@@ -12,7 +13,7 @@ use crate::storage::{TableId, Version, rows_of};
 use crate::world::World;
 
 impl World {
-    /// Each child or part with its parent or owner, where just one of the two is in the tables `inside`. Sorted.
+    /// Each (child, parent) and (part, owner) pair of which exactly one is in the tables `inside`. Sorted.
     pub(crate) fn crossing_links(&self, inside: &HashSet<TableId>) -> Vec<(Entity, Entity)> {
         let births = &self.journal.streamed_together;
         let is_left_outside =
@@ -43,7 +44,7 @@ impl World {
         for (id, table) in self.store.tables_in_order() {
             let Some(since) = unchanged_until(id) else { continue };
             let columns = link_types.map(|ty| table.column_of(ty));
-            // An owner has no component that says so.
+            // Unlike a parent, an owner has no component that marks it.
             if columns.iter().all(Option::is_none) && !(owners.is_some() && inside.contains(&id)) {
                 continue;
             }
@@ -62,7 +63,7 @@ impl World {
                 }
             }
         }
-        links.sort_unstable();
+        links.stable_sort();
         links.dedup();
         links
     }

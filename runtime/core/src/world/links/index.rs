@@ -13,7 +13,7 @@ use kiln_ecs_macros::Resource;
 use super::SlotMap;
 use crate::component::{Child, ComponentType};
 
-/// Where a source was put in its target's list. Removals may have moved it forward since.
+/// A source's index in its target's list when it was added. Removals may have moved it forward since.
 pub(super) type Place = u32;
 
 /// The targets of one source.
@@ -29,7 +29,7 @@ enum Targets {
 pub(super) struct BySource(SlotMap<Targets>);
 
 impl BySource {
-    /// By handle.
+    /// The source's targets, sorted by handle.
     #[inline]
     pub(super) fn targets_of(&self, source: Entity) -> impl Iterator<Item = Entity> {
         let (one, many) = match self.0.get(source) {
@@ -108,7 +108,7 @@ pub(crate) struct RelationIndex {
 }
 
 impl RelationIndex {
-    /// Those that the index lists, which for `Parent` are none.
+    /// The sources that the index itself lists. For `Parent` there are none, since `Buffer<Child>` lists them.
     #[inline]
     pub(in crate::world) fn sources_of(&self, target: Entity) -> impl Iterator<Item = Entity> {
         let list = self.by_target.get(target).map_or(&[][..], |sources| &sources.list);
@@ -134,7 +134,7 @@ impl RelationIndex {
         self.by_target.remove(entity);
     }
 
-    /// The order of children is in their buffers, and that of parts does not matter.
+    /// Whether saves store it. The order of children is in their buffers, and the order of parts does not matter.
     fn is_stored(&self) -> bool {
         !self.ty.is_tree_link()
     }
@@ -148,7 +148,7 @@ pub struct Relations(pub(super) Indexes);
 pub(super) struct Indexes {
     /// Sorted by name. A snapshot shares each index until it changes.
     all: Vec<Arc<RelationIndex>>,
-    /// What a file holds, until the world has checked its handles and types.
+    /// The links as read from a file, until the world has checked their handles and types.
     pub(super) unchecked: Stored,
 }
 
@@ -181,7 +181,7 @@ impl Relations {
         Arc::make_mut(&mut indexes[place])
     }
 
-    /// Drops the tree links of entities whose partners have gone with them.
+    /// Drops the tree links of entities that were despawned together with the other ends of those links.
     pub(in crate::world) fn forget(&mut self, entities: &[Entity]) {
         for index in self.0.all.iter_mut().filter(|index| !index.is_stored()) {
             let index = Arc::make_mut(index);
@@ -189,7 +189,7 @@ impl Relations {
         }
     }
 
-    /// Whether a save has nothing of it to store.
+    /// Whether there is nothing for a save to store.
     pub(crate) fn stores_nothing(&self) -> bool {
         self.indexes().all(|index| !index.is_stored() || index.by_target.len() == 0)
     }

@@ -1,9 +1,10 @@
 //! Adding sources to their targets' lists, and taking them out.
 //!
-//! Taking a source out would shift those behind it, so a null is left in its place. These *gaps* are closed when they
-//! are half of a list. Games can see a `Buffer<Child>`, so that is shifted at once, until much has been shifted in long
-//! lists; its gaps are also closed before any system runs.
+//! Removing a source would shift those behind it, so a null is left in its place. These *gaps* are closed when they are
+//! half of a list. Games can see a `Buffer<Child>`, so it is shifted at once, until a budget for long lists is spent.
+//! Its gaps are closed before any system runs.
 
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_base::entity::Entity;
 
 use super::index::{BySource, Place, RelationIndex};
@@ -15,12 +16,12 @@ use crate::world::structure::GuardedStore;
 
 pub(super) const GAP: Child = Child(Entity::NULL);
 
-/// How much has been shifted in long lists since a system last ran.
+/// How many entries of long lists have been shifted since a system last ran.
 #[derive(Default)]
 pub(super) struct ShiftBudget(usize);
 
 impl ShiftBudget {
-    /// Shifting so many entries costs less than putting it off.
+    /// Shifting this many entries costs less than deferring it.
     const ALWAYS_AFFORDED: usize = 1024;
     /// Well under a millisecond.
     const TOTAL: usize = 1 << 20;
@@ -42,7 +43,7 @@ impl ShiftBudget {
     }
 }
 
-/// The lists of one relation, wherever they lie. It is used within a batch.
+/// The source lists of one relation, whether they are in the index or on the targets. It is used within a batch.
 pub(super) struct Lists<'w> {
     index: &'w mut RelationIndex,
     /// Present if the targets hold the lists.
@@ -63,7 +64,7 @@ impl World {
     }
 }
 
-/// Gives each source that is still linked its place in `list`.
+/// Records each remaining source's index in `list`.
 fn renumber(by_source: &mut BySource, target: Entity, list: &[Child]) {
     for (place, &Child(source)) in list.iter().enumerate() {
         if by_source.has(source, target) {
@@ -73,7 +74,7 @@ fn renumber(by_source: &mut BySource, target: Entity, list: &[Child]) {
 }
 
 impl Lists<'_> {
-    /// A target's list, with the places and the journal that go with it.
+    /// Borrows a target's list, together with the sources' indices and the journal.
     #[inline]
     fn open(&mut self, target: Entity) -> Option<(&mut Vec<Child>, &mut BySource, &mut Journal)> {
         let list = match &mut self.store {
@@ -83,7 +84,7 @@ impl Lists<'_> {
         Some((list, &mut self.index.by_source, self.journal))
     }
 
-    /// Makes `source` the newest of `target`'s, which it is not among. The target may move to another table.
+    /// Appends `source` to `target`'s list, which does not have it yet. The target may move to another table.
     #[inline]
     pub(super) fn link(&mut self, source: Entity, target: Entity) {
         let Some(store) = &mut self.store else { return self.index.push(source, target) };
@@ -151,7 +152,7 @@ impl Lists<'_> {
 
     /// Drops all links from and to entities that are being despawned. Their other sources become orphans.
     pub(super) fn unlink_despawned(&mut self, entities: &[Entity]) {
-        // Targets come first, so that no list is worked through that is about to go whole.
+        // Targets come first, so that no time is spent removing entries from a list that is about to be dropped.
         for &target in entities {
             let own = self.index.by_target.remove(target);
             let list = match (&self.store, &own) {
@@ -236,7 +237,7 @@ impl World {
         renumber(by_source, parent, children);
     }
 
-    /// Puts the baked children of these children's parents in the order of their file. Others keep their places.
+    /// Sorts the baked siblings of these children into the order of their file. Other siblings keep their places.
     pub(in crate::world) fn sort_siblings_of(&mut self, children: &[Entity]) {
         let parents: foldhash::HashSet<_> =
             children.iter().filter_map(|&child| self.parent_of(child)).collect();
@@ -250,7 +251,7 @@ impl World {
                 }
             }
             if !ranked.is_sorted_by_key(|(rank, _)| *rank) {
-                ranked.sort_by_key(|(rank, _)| *rank);
+                ranked.stable_sort_by_key(|(rank, _)| *rank);
                 let mut lists = self.lists(ComponentType::of::<Parent>());
                 let (list, by_source, _) = lists.open(parent).expect("it has children");
                 places.iter().zip(&ranked).for_each(|(&place, &(_, child))| list[place] = child);

@@ -13,7 +13,7 @@ use crate::world::{SharedWorld, World};
 
 /// A system parameter that follows relation `R`, as it stood when the system began.
 ///
-/// It reads only Kiln's index, so it goes with any query of `R`.
+/// It reads only Kiln's index, so it does not conflict with any query of `R`.
 ///
 /// ```
 /// use kiln_ecs::Related;
@@ -34,7 +34,7 @@ use crate::world::{SharedWorld, World};
 /// }
 /// ```
 pub struct Related<'w, R> {
-    /// It lends child lists and the index, and no other value.
+    /// Only child lists and the index are read through this.
     world: SharedWorld<'w>,
     /// `None` if nothing has been linked.
     index: Option<&'w RelationIndex>,
@@ -66,7 +66,7 @@ impl<'w, R: Relation> Related<'w, R> {
         children.chain(self.index.into_iter().flat_map(move |index| index.sources_of(target)))
     }
 
-    /// The living entities that `source` points at, by handle.
+    /// The living entities that `source` points at, sorted by handle.
     pub fn targets(&self, source: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
         self.index.into_iter().flat_map(move |index| index.by_source.targets_of(source))
     }
@@ -136,8 +136,8 @@ impl World {
             .chain(unindexed)
     }
 
-    /// The entity's target by relation `R`, then that one's, and so on. Each comes once, and never the entity itself, so
-    /// cycles do no harm. Where there are several targets, it goes depth first.
+    /// The entity's target by relation `R`, then that entity's target, and so on. Each is returned once, and never the
+    /// entity itself, so cycles do no harm. Where there are several targets, it goes depth first.
     ///
     /// ```
     /// use kiln_ecs::prelude::*;

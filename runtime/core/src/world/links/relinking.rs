@@ -3,6 +3,7 @@
 //! Structural changes are noted as they happen. A target can also be overwritten through a plain `&mut`, so each such
 //! borrow is noted, and the borrowed values are looked at again at the end of the system, or of the next batch.
 
+use kiln_ecs_base::sorting::StableSort;
 use std::mem;
 
 use foldhash::{HashMap, HashSet};
@@ -18,15 +19,15 @@ use crate::world::{Lifecycle, Notice, World};
 
 pub(super) type TargetList = SmallVec<[Entity; 4]>;
 
-/// Whose values of one relation were borrowed for writing.
+/// Which values of one relation were borrowed for writing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Borrowed {
     One(Entity),
-    /// Those of the chunks that were stamped after this version.
+    /// The values in chunks that were stamped after this version.
     Since(Version),
 }
 
-/// The source of a target that is gone.
+/// An entity whose relation pointed at a target that has been despawned.
 pub(in crate::world) struct Orphan {
     pub(super) source: Entity,
     pub(super) ty: ComponentType,
@@ -42,7 +43,7 @@ pub(in crate::world) enum Cause {
     Edit,
 }
 
-/// The work on links that has been put off.
+/// Deferred work on links.
 #[derive(Default)]
 pub(in crate::world) struct Unsettled {
     pub(super) borrowed: Vec<(ComponentType, Borrowed)>,
@@ -51,7 +52,7 @@ pub(in crate::world) struct Unsettled {
     /// Buffers that still name despawned targets, and how many.
     pub(super) dead_links: HashMap<(Entity, ComponentType), usize>,
     pub(super) shift_budget: ShiftBudget,
-    /// Whether an entity can be a target although its components do not show it.
+    /// Whether an entity can be the target of a relation without having any component that shows it.
     pub(in crate::world) has_hidden_targets: bool,
 }
 
@@ -73,7 +74,7 @@ impl World {
         self.index_of(ComponentType::of::<Parent>())
     }
 
-    /// The parent that an entity is linked to, whatever has been written in place since. Following this always ends.
+    /// The parent according to the index, ignoring `Parent` values written in place since. Following it never loops.
     #[inline]
     pub(crate) fn parent_of(&self, child: Entity) -> Option<Entity> {
         self.parent_index()?.target_of(child)
@@ -89,7 +90,7 @@ impl World {
         std::iter::successors(parent(entity), move |&child| parent(child)).take(self.len())
     }
 
-    /// The children that are linked to `parent`, whatever has been written in place since.
+    /// The children according to the index, ignoring `Parent` values written in place since.
     #[inline]
     pub(in crate::world) fn linked_children(&self, parent: Entity) -> impl Iterator<Item = Entity> {
         let children = self.get::<Buffer<Child>>(parent).map_or(&[][..], |children| children);
@@ -117,7 +118,8 @@ impl World {
     /// Notes that one entity's relation is about to be borrowed for writing.
     #[inline(never)]
     pub(in crate::world) fn note_borrowed_relation(&mut self, entity: Entity, ty: ComponentType) {
-        /// Up to so many long buffers wait, so that a loop that fills them does not have each read at every turn.
+        /// Up to this many long buffers may wait, so that a loop that appends to them does not re-read each one every
+        /// time.
         const MOST_WAITING: usize = 16;
         const LONG: usize = 64;
 
@@ -143,7 +145,7 @@ impl World {
         }
     }
 
-    /// Does all the work on links that has been put off, as is due before a system runs.
+    /// Does all deferred work on links. It is called before a system runs.
     #[inline]
     pub(crate) fn settle_links(&mut self) {
         let links = &self.journal.links;
@@ -209,7 +211,7 @@ impl World {
         sources
     }
 
-    /// The entities whose `ty` the index may not know, in the order that it will learn of them. Mostly none.
+    /// The entities whose `ty` the index may not reflect yet, in the order that it will process them. Usually none.
     pub(super) fn unindexed_sources(&self, ty: ComponentType) -> TargetList {
         if self.journal.is_off {
             return self.borrowed_sources(ty, Borrowed::Since(Version::START));
@@ -237,7 +239,7 @@ impl World {
         targets
     }
 
-    /// Whether a link counts. A template's links to the game are only there to be copied.
+    /// Whether a link is indexed. A template's links to the game are not: they exist only to be copied.
     pub(super) fn can_link(&self, source: Entity, ty: ComponentType, target: Entity) -> bool {
         self.is_alive(target) && (ty.is_tree_link() || !self.is_template(source) || self.is_template(target))
     }
@@ -249,7 +251,7 @@ impl World {
     /// Makes the index agree with one entity's component. A link that stays keeps its place.
     pub(in crate::world) fn relink(&mut self, source: Entity, ty: ComponentType, cause: Cause) {
         let mut named = self.named_targets(source, ty, 0);
-        named.sort_unstable();
+        named.stable_sort();
         let mut stale: TargetList =
             self.index_of(ty).into_iter().flat_map(|index| index.by_source.targets_of(source)).collect();
         stale.retain(|&mut target| {
@@ -298,8 +300,8 @@ impl World {
         let Some(index) = self.parent_index().filter(|_| self.has::<Buffer<Child>>(child)) else {
             return child == parent;
         };
-        // The way up can be no longer than the child's tree is large, so that is counted in step. The cost is then the
-        // smaller of the two, and joining deep trees in any order stays quick.
+        // The path up from `parent` cannot be longer than the child's tree is large, so both are walked in step. The
+        // cost is the smaller of the two, and joining deep trees in any order stays fast.
         let mut uncounted = vec![self.linked_children(child)];
         for ancestor in std::iter::successors(Some(parent), |&entity| index.target_of(entity)) {
             if ancestor == child {
@@ -327,8 +329,8 @@ impl World {
             .collect()
     }
 
-    /// Entities of `tables`, by handle, among which is each target there of a relation outside the entity tree. It
-    /// goes through the targets or through the tables, whichever are fewer.
+    /// Entities of `tables`, sorted by handle, that include every target there of a relation outside the entity tree.
+    /// It goes through the targets or through the tables, whichever are fewer.
     pub(in crate::world) fn possible_targets_in(&self, tables: &HashSet<TableId>) -> Vec<Entity> {
         let indexes = || {
             self.resource::<Relations>()
@@ -349,7 +351,7 @@ impl World {
         } else {
             rows.flatten().copied().collect()
         };
-        found.sort_unstable();
+        found.stable_sort();
         found
     }
 
@@ -364,7 +366,7 @@ impl World {
         types.into_iter().for_each(|ty| self.lists(ty).unlink_despawned(entities));
     }
 
-    /// Does to an orphan what its relation says, unless it has found another target meanwhile.
+    /// Applies the relation's `when_target_goes` to an orphan, unless it has found another target meanwhile.
     pub(in crate::world) fn deal_with(&mut self, Orphan { source, ty, target }: Orphan) {
         let Some(relation) = ty.relation() else { return };
         if !self.is_alive(source) || self.is_template(source) && !ty.is_tree_link() {
@@ -384,7 +386,7 @@ impl World {
         }
     }
 
-    /// Drops the dead links of buffers, but for long ones with few of them once the shift budget is spent.
+    /// Removes dead links from buffers. Once the shift budget is spent, long buffers with few dead links wait.
     #[inline]
     pub(in crate::world) fn drop_affordable_dead_links(&mut self) {
         if !self.journal.links.dead_links.is_empty() {
@@ -394,10 +396,10 @@ impl World {
         }
     }
 
-    /// `is_due` gets a buffer's number of dead links, and its length.
+    /// Removes dead links from the buffers that `is_due` picks, given their number of dead links and their length.
     fn drop_dead_links(&mut self, mut is_due: impl FnMut(usize, usize) -> bool) {
         let mut buffers: Vec<_> = mem::take(&mut self.journal.links.dead_links).into_iter().collect();
-        buffers.sort_unstable_by_key(|&(buffer, _)| buffer);
+        buffers.stable_sort_by_key(|&(buffer, _)| buffer);
         for ((source, ty), dead) in buffers {
             let len = self.link_count(source, ty);
             if !is_due(dead, len) {

@@ -1,8 +1,9 @@
-//! Bringing links through a snapshot or a save.
+//! Carrying links through a snapshot or a save.
 //!
 //! A snapshot holds the indexes whole. A save holds only what the components do not say, and may have been made by
 //! another program or made up, so resuming checks every link.
 
+use kiln_ecs_base::sorting::StableSort;
 use foldhash::HashSet;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::Resource;
@@ -15,7 +16,7 @@ use crate::storage::{ComponentValue, Version};
 use crate::world::World;
 use crate::world::journal::Task;
 
-/// The sources that the indexes have yet to look at, each after its relation's name. Only snapshots and saves have this.
+/// The sources that the indexes have yet to process, each with its relation's name. Only snapshots and saves hold this.
 #[derive(Resource, Clone, Default)]
 struct UnsettledLinks {
     borrowed: Vec<(String, Entity)>,
@@ -27,7 +28,7 @@ fn is_called(ty: ComponentType, name: &str) -> bool {
 }
 
 impl World {
-    /// The resource that carries the work on links that has been put off, if there is any.
+    /// The deferred work on links, as a resource for a snapshot or a save, if there is any.
     pub(crate) fn unsettled_links(&self) -> Option<ComponentValue> {
         let links = &self.journal.links;
         let mut unsettled = UnsettledLinks::default();
@@ -43,14 +44,14 @@ impl World {
             }
         }
         let mut with_dead_links: Vec<_> = links.dead_links.keys().map(|&(source, ty)| (ty, source)).collect();
-        with_dead_links.sort_unstable();
+        with_dead_links.stable_sort();
         let blocked = links.blocked.iter().chain(&with_dead_links);
         unsettled.blocked.extend(blocked.map(|&(ty, source)| (ty.name().to_owned(), source)));
         (!unsettled.borrowed.is_empty() || !unsettled.blocked.is_empty())
             .then(|| ComponentValue::resource(unsettled))
     }
 
-    /// Goes on from the indexes and the unsettled links of a state that the world has just taken over.
+    /// Picks up the indexes and the deferred work of a state that the world has just restored.
     pub(in crate::world) fn resume_links(&mut self) {
         let UnsettledLinks { borrowed, blocked } = self.remove_resource().unwrap_or_default();
         let typed = |(name, source): (String, Entity)| {
@@ -113,7 +114,7 @@ impl World {
                 }
             }
         }
-        // Nothing is despawned for what a file says. An earlier release left children whose parents had gone.
+        // Resuming despawns nothing: saves of release 0.1 can hold children whose parents are gone.
         for orphan in std::mem::take(&mut self.journal.orphans) {
             if orphan.ty.is::<Parent>() {
                 self.store.remove_unlinked(orphan.source, orphan.ty);

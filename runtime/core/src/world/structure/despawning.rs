@@ -8,7 +8,8 @@ use crate::storage::{Archetype, TableId};
 use crate::world::{Lifecycle, Notice, Relations, World};
 
 impl World {
-    /// Whether anything follows when an entity of this archetype is despawned, unless it is a hidden target.
+    /// Whether despawning an entity of this archetype needs follow-up work. Targets of relations are checked
+    /// separately.
     #[inline(always)]
     pub(in crate::world) fn watches_despawn(&self, archetype: &Archetype) -> bool {
         let observed = &self.journal.observed;
@@ -17,8 +18,8 @@ impl World {
             && !self.journal.is_off
     }
 
-    /// Despawns distinct entities. Observers of one still find the others. Their children and parts follow when the
-    /// batch ends, but not their linked groups.
+    /// Despawns distinct entities. An observer of one can still see the others. Their children and parts follow when
+    /// the batch ends; their linked groups do not.
     #[inline(never)]
     #[doc(hidden)]
     pub fn despawn_each(&mut self, entities: &[Entity]) {
@@ -86,14 +87,14 @@ impl World {
         self.scene_batch(Self::announce_clearing);
     }
 
-    /// Gives notice of each of the entity's components that `is_meant`, by name.
+    /// Notifies the observers of each of the entity's components that `is_meant` picks, in order of name.
     fn announce(&mut self, entity: Entity, kind: Lifecycle, is_meant: fn(ComponentType) -> bool) {
         // `Despawn` is for what the game despawns.
         if kind == Lifecycle::Despawn && self.journal.is_scene_work() {
             return;
         }
         let Some(archetype) = self.store.row_of(entity).map(|(table, _)| table.archetype()) else { return };
-        // By place, since the observers borrow the world in between.
+        // By index, since the observers borrow the world in between.
         for place in 0..self.store.archetype(archetype).types().len() {
             let ty = self.store.archetype(archetype).types()[place];
             if is_meant(ty) {

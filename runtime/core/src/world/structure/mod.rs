@@ -1,4 +1,4 @@
-//! The one way in: every structural change to a world is a method of this module.
+//! Structural changes. Every one goes through a method of this module, so none can skip its follow-up work.
 //!
 //! Each goes straight to the store, unless a type is *watched*: it is a relation, requires others, or has observers.
 //! Then the change is made in a batch of the [journal](super::journal), and noted there.
@@ -42,7 +42,7 @@ impl GuardedStore {
         self.0.set_enabled::<T>(entity, enabled)
     }
 
-    /// Child lists follow from other changes, and nothing follows from them.
+    /// Adds a child list. That is itself follow-up work, and needs none.
     pub(super) fn add_child_list(&mut self, parent: Entity, first: Entity) {
         self.0.add(parent, Buffer::from([Child(first)]).into_parts()).expect("the parent lives");
     }
@@ -116,7 +116,7 @@ impl Deref for GuardedStore {
 }
 
 impl World {
-    /// Whether anything can follow when an entity gains or loses `P`.
+    /// Whether adding or removing `P` can need follow-up work.
     #[inline(always)]
     fn watches<P: Parts>(&self) -> bool {
         if P::HAS_REQUIRED { !self.journal.is_off } else { self.watches_each_entity::<P>() }
@@ -148,7 +148,7 @@ impl World {
         P::HAS_REQUIRED && !self.journal.is_off && self.store.0.lacks_required::<P>()
     }
 
-    /// Gives back the room of every table that has run low, without waiting for entities to return.
+    /// Shrinks every table that is mostly empty, without waiting for entities to return.
     #[doc(hidden)]
     pub fn release_spare_memory(&mut self) {
         self.store.0.release_all_spare_memory();
@@ -233,7 +233,7 @@ impl World {
     }
 
     /// Gives `count` new entities their required components a column at a time, if they have a table to themselves and
-    /// nothing follows from those components. The result is that of adding them one by one.
+    /// those components need no follow-up work. The result is the same as adding them one by one.
     fn add_required_columns(&mut self, first: Entity, count: usize) {
         const FEWEST_WORTHWHILE: usize = 8;
         let Some((table, _)) =
@@ -293,7 +293,7 @@ impl World {
             return self.store.0.add_value(entity, value);
         }
         self.batch(|world| {
-            // An entry for a change that then fails finds nothing to act on.
+            // If the change then fails, its journal entries find nothing to act on.
             world.note_coming(entity, value.ty());
             world.store.0.add_value(entity, value)
         })
@@ -316,7 +316,7 @@ impl World {
         if self.watches::<P>() {
             self.remove_watched::<P>(entity);
         } else if P::HAS_SPARSE && self.journal.is_off {
-            // Baking takes the columns of a table for the components of its entities.
+            // Baking treats a table's columns as its entities' components, so a sparse one is really removed.
             self.store.0.remove_by_moving::<P>(entity);
         } else {
             self.store.0.remove::<P>(entity);
@@ -361,7 +361,7 @@ impl World {
         }
     }
 
-    /// Gives every entity of a table the components in `added`, and takes those away that `is_removed`.
+    /// Gives every entity of a table the components in `added`, and removes those that `is_removed` picks.
     #[doc(hidden)]
     pub fn reshape_table(
         &mut self,

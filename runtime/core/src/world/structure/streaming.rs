@@ -20,7 +20,7 @@ pub(crate) struct ArrivingLinks {
     outward: Vec<(Entity, ComponentType)>,
     /// How many have been indexed, children first.
     indexed: usize,
-    /// How often the world had dropped its indexes by then.
+    /// The journal's count of resets when indexing began. A restore since then has dropped the indexed links.
     resets: u64,
 }
 
@@ -49,7 +49,7 @@ pub(crate) struct Woken {
 }
 
 impl World {
-    /// Indexes at most `most` more of the links, and says whether that was all.
+    /// Indexes at most `most` more of the links. Returns true if none is left.
     pub(crate) fn index_arriving_links(&mut self, links: &mut ArrivingLinks, most: usize) -> bool {
         if std::mem::replace(&mut links.resets, self.journal.resets) != self.journal.resets {
             links.indexed = 0;
@@ -136,13 +136,13 @@ impl World {
         self.store.0.abandon_dormant_table(table);
     }
 
-    /// As [`despawn_table`](Self::despawn_table) for each, but gives the values to drop, and leaves the handles to
-    /// be released. Each table has rows and shared values. It is called within a batch.
+    /// As [`despawn_table`](Self::despawn_table) for each table, but it returns the values to drop, and leaves the
+    /// handles to be released later. Each table has rows and shared values. It is called within a batch.
     pub(crate) fn put_tables_to_sleep(&mut self, tables: &[TableId]) -> Result<Vec<ColumnRows>> {
         let leaves_remnants =
             |&table: &TableId| self.store.archetype(self.store.table(table).archetype()).has_cleanup;
         let (lingering, mut vanishing): (Vec<_>, Vec<_>) = tables.iter().copied().partition(leaves_remnants);
-        // Tree links among the vanishing go with them, and are forgotten as their handles are released.
+        // Tree links among the leaving entities go with them, and leave the index as their handles are released.
         let inside: HashSet<_> = vanishing.iter().copied().collect();
         let is_inside =
             |&entity: &Entity| self.store.locate(entity).is_some_and(|at| inside.contains(&at.table));
