@@ -140,7 +140,7 @@ fn a_change_that_a_condition_accepted_waits_until_the_system_runs() {
         plain().run_if(|added: Query<(), Added<A>>| !added.is_empty()).run_if(has_tags),
         plain().run_if(|changed: Query<(), ChunkChanged<A>>| !changed.is_empty()).run_if(has_tags),
         plain().run_if(a_has_changed).run_if(|added: Query<(), Added<Tag>>| !added.is_empty()),
-        plain().require_for_update::<Changed<A>, _>().require_for_update::<Tag, _>(),
+        plain().run_if(a_has_changed).require_for_update::<Tag, _>(),
         System::new(|_: Single<&Tag>, log: ResMut<Log>| log.say('x')).run_if(a_has_changed),
     ];
     for (case, system) in systems.into_iter().enumerate() {
@@ -189,13 +189,4 @@ fn what_a_system_writes_does_not_set_off_its_own_condition() {
     app.world_mut().spawn(A(0));
     (0..3).for_each(|_| _ = frame(&mut app));
     assert_eq!(matching::<()>(app.world()), [1]);
-}
-
-#[test]
-fn a_requirement_means_what_its_filter_does_in_a_query() {
-    let mut app = app_with([System::new(say::<'x'>).require_for_update::<Flag, _>()]);
-    let flagged = app.world_mut().spawn(Flag);
-    assert_eq!(frame(&mut app), "x");
-    app.world_mut().set_enabled::<Flag>(flagged, false).unwrap();
-    assert_eq!(frame(&mut app), "");
 }

@@ -14,12 +14,12 @@ fn hooked() -> System {
 }
 
 #[test]
-fn every_requirement_must_be_met() {
+fn requirements_are_judged_without_enabled_states() {
     #[derive(Resource, Clone)]
     struct Level;
 
-    let system = System::new(run).require_for_update::<Present<Flag>, _>().require_for_update::<Level, _>();
-    let mut app = app_with([system.require_for_update::<(With<A>, Without<B>), _>()]);
+    let system = System::new(run).require_for_update::<Flag, _>().require_for_update::<Level, _>();
+    let mut app = app_with([system.require_for_update::<(With<A>, ChunkChanged<A>), _>()]);
     let entity = app.world_mut().spawn((Flag, A(0)));
     app.world_mut().set_enabled::<Flag>(entity, false).unwrap();
     assert_eq!(frame(&mut app), "");

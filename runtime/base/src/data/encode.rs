@@ -1,10 +1,10 @@
 //! Writing values as canonical bytes.
 
-use crate::sorting::StableSort;
 use std::cell::Cell;
 
 use super::{AnyBlob, BlobKind, Data, DecodeTokens, Malformed, Unreadable};
 use crate::entity::Entity;
+use crate::sorting::StableSort;
 
 /// Says what is written in place of references, which mean nothing outside their world.
 pub trait EncodeTokens {

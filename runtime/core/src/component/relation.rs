@@ -61,7 +61,7 @@ pub enum WhenTargetGoes {
 pub trait HoldsLinks<R> {
     fn links(&self) -> &[R];
 
-    /// Removes the links to `targets`, which are sorted, from a buffer. Returns false for a single link.
+    /// Removes the links to `targets`, which are sorted, from a buffer. A single link is left as it is.
     fn drop_links(&mut self, _targets: &[Entity]) {}
 }
 

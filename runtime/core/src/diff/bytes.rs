@@ -1,10 +1,10 @@
 //! A change set as bytes, for another process.
 
-use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_base::data::dynamic::Walk;
 use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::guid::Guid;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::change_set::{ChangeSet, ComponentChange, EntityEdit};
 use crate::component::{Buffer, ComponentType, EntityGuid, Linked, Name};

@@ -1,11 +1,11 @@
 //! The difference between two states of a world, and how it is made from their records.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::fmt;
 
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::guid::Guid;
+use kiln_ecs_base::sorting::StableSort;
 
 use crate::component::{Buffer, ComponentType, Linked, Name, PartOf};
 use crate::packing::{BakedRecord, Blobs, Cell, Key, PackedTable, Records, visit_references};

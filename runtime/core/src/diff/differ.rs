@@ -4,7 +4,6 @@
 //! world. A diff finds the *candidates*: the entities in chunks that were written or reordered, and the entities that
 //! refer to a spawned or despawned one. It encodes them again, and compares the new records with the shadow's.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -13,6 +12,7 @@ use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::multimap::MultiMap;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::ChangeSet;
 use crate::component::EntityGuid;

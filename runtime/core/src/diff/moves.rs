@@ -4,10 +4,10 @@
 //! both roots have the same [`TemplateId`], their members are paired by name instead, and the old entities take the
 //! new guids.
 
-use kiln_ecs_base::sorting::StableSort;
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::guid::Guid;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::ChangeSet;
 use crate::component::{Name, TemplateId};

@@ -5,8 +5,8 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::vec::IntoIter;
 use std::sync::Arc;
+use std::vec::IntoIter;
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};

@@ -5,7 +5,6 @@
 //! the file, and encoded from that entity again after resuming. The other values are stored as *literals*. So a level
 //! that was hardly touched adds hardly anything, and a baseline is migrated exactly as its entities are.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::borrow::Cow;
 use std::ops::Range;
 
@@ -14,6 +13,7 @@ use kiln_ecs_base::data::{Decoder, Encoder, Malformed};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::SceneId;
 use crate::component::{ComponentType, EntityGuid, Registry};

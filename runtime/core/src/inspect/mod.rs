@@ -12,10 +12,10 @@
 //! assert_eq!(inspect::archetypes(&world)[0].entities, 1);
 //! ```
 
-use kiln_ecs_base::sorting::StableSort;
 use std::fmt;
 
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 
 use crate::component::ComponentType;
 use crate::world::World;

@@ -1,6 +1,5 @@
 //! Components and resources as text.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::fmt;
 use std::io::{self, Write};
 
@@ -8,6 +7,7 @@ use kiln_ecs_base::data::dynamic::{PrintTokens, print};
 use kiln_ecs_base::data::{Encoder, InMemoryTokens};
 use kiln_ecs_base::diagnostic::json_text;
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 
 use crate::component::{ComponentType, EntityGuid, Name};
 use crate::storage::ComponentRef;

@@ -3,13 +3,13 @@
 //! Rows are in order of guid, so two sets of tables are compared by walking down both at once. Only the rows that
 //! differ become [`Records`].
 
-use kiln_ecs_base::sorting::StableSort;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::guid::Guid;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::{
     BakedRecord, Blobs, Cell, Cells, PackedColumn, PackedTable, Recorder, Records, holds_blobs, recode,

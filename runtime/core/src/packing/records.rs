@@ -4,10 +4,10 @@
 //! pointer; a write copies the nodes on its way that another map shares. So a snapshot holds a baked scene for
 //! nothing, and two maps are compared by passing over every node that they share.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::{BakedRecord, Key};
 

@@ -7,7 +7,7 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use super::QueryFilter;
-use super::view::View;
+use super::rows::view::View;
 use crate::component::{Buffer, EnableableComponent, Linked, SharedComponent};
 use crate::storage::{
     Bundle, ColumnRows, ColumnValues, ComponentValue, ComponentVec, Parts, TableId, Version,

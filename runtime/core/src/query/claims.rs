@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use kiln_ecs_base::entity::Entity;
 
 use super::QueryFilter;
-use super::view::View;
+use super::rows::view::View;
 use crate::component::{Component, MutableComponent, Storage};
 use crate::simd::prefetch_at;
 use crate::storage::{ColumnsOfType, Listed, RawTable};

@@ -8,9 +8,9 @@ use std::slice;
 
 use kiln_ecs_base::entity::Entity;
 
-use super::term::Term;
+use super::access::term::Term;
+use super::access::uses::{Access, Clause};
 use super::toggle::{Toggle, Toggles};
-use super::uses::{Access, Clause};
 use crate::component::{Component, EnableableComponent, MutableComponent, Storage};
 use crate::storage::{Column, ColumnsOfType, Listed, RawTable, TableId, Version};
 

@@ -2,8 +2,8 @@
 
 use std::marker::PhantomData;
 
-use super::term::Term;
-use super::uses::{Access, Clause, Subject};
+use super::access::term::Term;
+use super::access::uses::{Access, Clause, Subject};
 use crate::component::{Component, Disabled, Prefab};
 
 pub(super) mod sealed {

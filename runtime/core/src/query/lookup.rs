@@ -7,7 +7,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 
 use super::fetch::Fetch;
-use super::view::View;
+use super::rows::view::View;
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};
 use crate::component::short_type_name;
 use crate::storage::{RawTable, dead_entity};

@@ -5,7 +5,7 @@
 //! 1. *What it wants.* The types of its data (`data`) and filter (`filter`) add up to a constant [`Term`] (`term`), a
 //!    tree of *uses* (`uses`). Each names a type, an *access* (peek, read, write or toggle) and a *clause* (such as with,
 //!    without or optional). `conflict` refuses terms that would alias.
-//! 2. *Which archetypes.* `matching` applies the clauses to one archetype, and leaves a [`RowTest`](row_test::RowTest)
+//! 2. *Which archetypes.* `matching` applies the clauses to one archetype, and leaves a [`RowTest`](planning::row_test::RowTest)
 //!    for what differs between rows. A [`Plan`] keeps the results for one world.
 //! 3. *Which rows.* A [`View`] is a plan on a world at a moment. It walks all rows (`scan`), or tests one entity
 //!    (`locator`, or `view` where the table alone does not decide).
@@ -30,51 +30,30 @@
 //! | part | the rows between two cursors, which one thread takes in a parallel loop |
 //! | stamp | to record the present version on the chunks that are lent for writing |
 
+mod access;
 mod bulk;
-mod changes;
 mod claims;
-mod conflict;
 mod data;
-mod exact;
 mod fetch;
 mod filter;
-mod flatten;
-mod for_loop;
-mod index;
-mod iter;
-mod locator;
+mod iteration;
 mod lookup;
-mod loop_scan;
-mod loops;
-mod marks;
-mod mask;
-mod matching;
 mod on_world;
-mod output;
-mod parallel;
-mod plan;
-mod plan_cache;
-mod row_test;
-mod scan;
-mod seen;
-mod sieve;
-mod term;
+mod planning;
+mod rows;
 mod toggle;
-mod tracker;
-mod uses;
-mod view;
-mod watcher;
+mod tracking;
 
 use std::fmt;
 use std::marker::PhantomData;
 
+pub use access::conflict::Verdict;
+pub(crate) use access::conflict::{CheckedUses, Identities};
+pub use access::term::Term;
+pub use access::uses::{Access, Subject, SystemPart, Use};
 pub use bulk::Bulk;
-pub use changes::{Change, Changes, ResourceChange};
 pub(crate) use claims::{ClaimRecord, Claimed, Claims, Readable};
-pub use conflict::Verdict;
-pub(crate) use conflict::{CheckedUses, Identities};
 pub use data::{Chunk, Fetched, Has, IndexInQuery, QueryData, ReadOnlyData};
-pub use exact::{Added, Changed, ComparedSet};
 use fetch::Fetch;
 pub(crate) use filter::Watch;
 pub use filter::{
@@ -82,18 +61,18 @@ pub use filter::{
     Present, QueryFilter, With, WithDisabled, Without, WriteGroups,
 };
 use foldhash::HashMap;
-pub use for_loop::{ForLoop, Parameter};
-pub use index::Index;
-pub use iter::QueryIter;
-use locator::Locator;
+pub use iteration::for_loop::{ForLoop, Parameter};
+pub use iteration::iter::QueryIter;
+pub use iteration::output::ParallelOutput;
 pub use on_world::PreparedQuery;
-pub use output::ParallelOutput;
-pub(crate) use plan::Plan;
-pub use term::Term;
+pub(crate) use planning::plan::Plan;
+use rows::locator::Locator;
+pub(crate) use rows::view::View;
 pub use toggle::{Toggle, Toggles};
-pub use uses::{Access, Subject, SystemPart, Use};
-pub(crate) use view::View;
-pub(crate) use watcher::Watcher;
+pub use tracking::changes::{Change, Changes, ResourceChange};
+pub use tracking::exact::{Added, Changed, ComparedSet};
+pub use tracking::index::Index;
+pub(crate) use tracking::watcher::Watcher;
 
 use crate::component::SharedComponent;
 use crate::storage::{SharedValue, Version};

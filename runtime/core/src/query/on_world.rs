@@ -5,12 +5,12 @@ use std::any::TypeId;
 use std::fmt;
 use std::marker::PhantomData;
 
-use super::conflict::{Identities, Verdict};
-use super::plan::Plan;
-use super::term::Term;
-use super::uses::Use;
-use super::view::View;
-use super::watcher::Watcher;
+use super::access::conflict::{Identities, Verdict};
+use super::access::term::Term;
+use super::access::uses::Use;
+use super::planning::plan::Plan;
+use super::rows::view::View;
+use super::tracking::watcher::Watcher;
 use super::{Query, QueryData, QueryFilter, ReadOnlyData};
 use crate::storage::{TableId, Version};
 use crate::world::World;

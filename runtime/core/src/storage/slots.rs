@@ -93,7 +93,7 @@ impl SlotList<'_> {
     }
 
     /// The entity lives only if the location's row exists. A dead or reserved handle may get a table that does not
-    /// exist, and a [dormant](super::dormant) one gets a table that is empty and not in the directory.
+    /// exist, and a [dormant](super::structural::dormant) one gets a table that is empty and not in the directory.
     #[inline(always)]
     pub(crate) fn location_or_nowhere(self, entity: Entity) -> Option<Location> {
         let slot = self.0.get(entity.index() as usize)?;

@@ -1,20 +1,19 @@
 //! All the entities and components of a world, and how to find their tables.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-
 use std::vec::IntoIter;
 
 use foldhash::HashMap;
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::directory::Directory;
-use super::dormant::Dormant;
-use super::edge::Edges;
-use super::memory::Memory;
-use super::recipe::Recipes;
+use super::memory::capacity::Memory;
 use super::slots::Slots;
+use super::structural::dormant::Dormant;
+use super::structural::edge::Edges;
+use super::structural::recipe::Recipes;
 use super::{
     Archetype, ArchetypeId, ArchetypeSet, HandlePool, Handles, Location, RawTable, SlotState, Table, TableId,
     Version,

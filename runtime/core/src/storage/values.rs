@@ -10,7 +10,7 @@ use kiln_ecs_base::data::{Decoder, Encoder, EntityMap, Malformed};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
-use super::allocation::Allocation;
+use super::memory::allocation::Allocation;
 use crate::component::{Component, ComponentType, Required, Resource};
 
 /// A `Vec` of one component or resource type.

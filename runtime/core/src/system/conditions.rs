@@ -9,11 +9,11 @@ use kiln_ecs_base::workers::Workers;
 use super::function::{ErasedFunction, Failure, FunctionFactory};
 use super::param::{Context, ParamStorage, Setup, SystemParam};
 use crate::component::{Component, Resource};
-use crate::query::{Query, QueryFilter, Term, With};
+use crate::query::{Plan, QueryFilter, Term, With};
 use crate::storage::ComponentValue;
 
 /// Something that a system can wait for: a resource, a component, or a query filter. A component or filter is met
-/// while a query with it would find an entity.
+/// while some entity has the right components. Enabled states and changes are for `run_if` to judge.
 ///
 /// `Kind` is inferred. The trait cannot be implemented outside Kiln.
 #[diagnostic::on_unimplemented(
@@ -53,7 +53,7 @@ impl<T: Resource> Requirement<IsResource> for T {
 #[diagnostic::do_not_recommend]
 impl<F: QueryFilter + 'static> Requirement<IsFilter> for F {
     fn condition() -> RequirementCondition {
-        RequirementCondition(FunctionFactory::of_condition(|matches: Query<(), F>| !matches.is_empty()))
+        RequirementCondition(FunctionFactory::of_condition(|entity: CouldMatch<F>| entity.0))
     }
 }
 
@@ -71,6 +71,25 @@ unsafe impl<T: Resource> SystemParam for Exists<T> {
     unsafe fn fetch<'r>((): &'r mut (), context: Context<'r>) -> Result<Self::Item<'r>> {
         // SAFETY: the caller gives the access of the term, and the resource's value is not read.
         Ok(Self(unsafe { context.world() }.resource::<T>().is_some(), PhantomData))
+    }
+}
+
+/// Whether some entity has the components that `F` asks for. It conflicts with no query.
+struct CouldMatch<F>(bool, PhantomData<F>);
+
+// SAFETY: it lends nothing, and its term keeps out `&mut World`, which alone can change the world's structure.
+unsafe impl<F: QueryFilter + 'static> SystemParam for CouldMatch<F> {
+    type State = Plan;
+    type Item<'r> = Self;
+    const TERM: Term = <&Workers>::TERM;
+
+    fn prepare(_: &mut Setup) -> Plan {
+        Plan::new(&F::TERM)
+    }
+
+    unsafe fn fetch<'r>(plan: &'r mut Plan, context: Context<'r>) -> Result<Self::Item<'r>> {
+        // SAFETY: the caller gives the access of the term, and only the world's structure is read.
+        Ok(Self(plan.has_candidates(unsafe { context.world() }), PhantomData))
     }
 }
 

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result, nearest};
 use kiln_ecs_base::registration::{modules, registered};
 use kiln_ecs_base::selection::{Selection, is_within};
+use kiln_ecs_base::sorting::StableSort;
 
 use super::declaration::{ParentGroup, System, SystemGroup, SystemId, SystemRegistration};
 use super::groups::{self, BakingGroup, SimulationGroup, Startup, Transitions};
@@ -160,7 +161,7 @@ impl Tree {
             systems.extend(group_of(system).filter(|group| taken.insert(group.id.ty)));
             next += 1;
         }
-        systems.sort_by_cached_key(|system| (system.id.to_string(), system.declared_at));
+        systems.stable_sort_by_key(|system| (system.id.to_string(), system.declared_at));
         let by_type: HashMap<_, _> = systems.iter().map(|system| system.id.ty).zip(0..).collect();
         let place = |system: &System| {
             let band = match (system.is_first, system.is_last) {

@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_base::workers::{Turns, Workers};
 
 use super::graph::Graph;
@@ -88,7 +89,7 @@ impl Stage {
             }
         });
         let mut errors = errors.into_inner().expect("pushing does not panic");
-        errors.sort_unstable_by_key(|(place, _)| *place);
+        errors.stable_sort_by_key(|(place, _)| *place);
         errors.into_iter().for_each(|(_, error)| error.add_to(outcome));
     }
 }

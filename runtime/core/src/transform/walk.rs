@@ -200,15 +200,15 @@ fn comes_next(first: Entity, second: Entity) -> bool {
 /// Divides the branches into parts of about `share` children each.
 fn parts<'w>(level: &[Branch<'w>], share: usize) -> Vec<Vec<Branch<'w>>> {
     let mut parts: Vec<Vec<_>> = Vec::new();
-    let mut dealt = share;
+    let mut taken = share;
     for whole in level {
         for children in whole.children.chunks(share) {
-            if dealt >= share {
+            if taken >= share {
                 parts.push(Vec::with_capacity(BLOCK));
-                dealt = 0;
+                taken = 0;
             }
             parts.last_mut().expect("one was just begun").push(Branch { children, ..*whole });
-            dealt += children.len();
+            taken += children.len();
         }
     }
     parts

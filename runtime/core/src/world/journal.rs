@@ -262,7 +262,7 @@ impl World {
             // Only the current orphans, so that links are up to date again before a despawn goes a level deeper.
             for _ in 0..self.journal.orphans.len() {
                 let Some(orphan) = self.journal.orphans.pop_front() else { break };
-                self.holding_panic(|world| world.deal_with(orphan));
+                self.holding_panic(|world| world.resolve_orphan(orphan));
             }
             self.drop_affordable_dead_links();
         }

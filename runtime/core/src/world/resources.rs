@@ -1,10 +1,10 @@
 //! Resources: values of which a world holds at most one.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::any::{TypeId, type_name};
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind};
+use kiln_ecs_base::sorting::StableSort;
 
 use super::World;
 use crate::component::{ComponentType, Resource, TypeIndex};

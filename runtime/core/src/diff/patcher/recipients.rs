@@ -1,11 +1,11 @@
 //! Finding the *recipients* of a change: the entities with its guid, which are an original and its instances.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::cell::OnceCell;
 
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::multimap::MultiMap;
+use kiln_ecs_base::sorting::StableSort;
 
 use crate::component::{Buffer, EntityGuid, Linked, Prefab};
 use crate::diff::Timeline;

@@ -3,9 +3,10 @@
 //! Rows go by their *ordinal*, their place among the rows of all tables as they were decoded.
 
 use kiln_ecs_base::sorting::StableSort;
+
 use super::decoded::{DecodedTable, ordinal_of, placeholder};
 use crate::component::{Buffer, Child, Component, Parent, SiblingRank};
-use crate::storage::{ColumnRows, deal};
+use crate::storage::{ColumnRows, split_rows};
 use crate::transform::LooseRow;
 
 pub(super) struct Families {
@@ -66,7 +67,7 @@ impl Families {
         let (leaves, parents): (Vec<_>, Vec<_>) =
             (0..ordinals.len()).partition(|&row| self.children[ordinals[row] as usize].is_empty());
         let parts: Vec<_> = [&leaves[..], &parents[..]].into_iter().filter(|rows| !rows.is_empty()).collect();
-        let dealt = if parts.len() > 1 { deal(columns, &parts) } else { vec![columns] };
+        let pieces = if parts.len() > 1 { split_rows(columns, &parts) } else { vec![columns] };
         let finish = |(rows, mut columns): (&&[usize], Vec<ColumnRows>)| {
             let ordinals: Vec<_> = rows.iter().map(|&row| ordinals[row]).collect();
             let lists = ordinals.iter().map(|&ordinal| &self.children[ordinal as usize]);
@@ -79,6 +80,6 @@ impl Families {
             let strays = (0..rows.len()).filter(|&row| self.is_stray[ordinals[row] as usize]).collect();
             DecodedTable { ordinals, columns, strays }
         };
-        parts.iter().zip(dealt).map(finish).collect()
+        parts.iter().zip(pieces).map(finish).collect()
     }
 }

@@ -3,11 +3,11 @@
 //! A *round* goes through the scene's tables. The game moves entities between frames, so a round that was
 //! interrupted is followed by another, through the chunks that rows have entered since it began.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::task::Poll;
 
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::Deadline;
 use crate::component::{EntityGuid, Prefab};

@@ -12,6 +12,7 @@ use std::panic::Location;
 
 use kiln_ecs_base::registration::registered;
 use kiln_ecs_base::selection::{ObserverDeclaration, Selection};
+use kiln_ecs_base::sorting::StableSort;
 pub use on::{Add, Despawn, On, Remove, Replace, Trigger};
 pub(super) use set::install;
 
@@ -76,7 +77,7 @@ impl Observer {
             }
         }
         observers.retain(|observer| !selection.excludes_item(observer.id.ty));
-        observers.sort_by_cached_key(|observer| {
+        observers.stable_sort_by_key(|observer| {
             (observer.order.unwrap_or(0), observer.id.to_string(), observer.declared_at)
         });
         observers

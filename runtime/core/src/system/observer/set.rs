@@ -13,6 +13,7 @@ use std::sync::Mutex;
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::Observer;
 use crate::commands::Commands;
@@ -309,7 +310,7 @@ impl ObserverSet {
     fn endless_chain(&self, first: u64) -> Error {
         let late = first + (self.runs - first) / 8;
         let mut looping: Vec<_> = self.members.iter().filter(|member| member.last_run > late).collect();
-        looping.sort_by_key(|member| &member.name);
+        looping.stable_sort_by_key(|member| &member.name);
         let names: Vec<_> = looping.iter().map(|member| format!("`{}`", member.name)).collect();
         let message = format!(
             "a chain of observers has not ended after {} runs: {}",

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::registration::registered;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::current::{Current, During, Existence, Request, State, Transition};
 use super::pattern::StatePattern;
@@ -55,7 +56,7 @@ impl StateMachine {
     /// The machines of all states in the program: outer states first, and then by name.
     pub(in crate::system) fn all() -> Vec<Self> {
         let mut machines: Vec<_> = registered::<Self>().copied().collect();
-        machines.sort_by_cached_key(|machine| (machine.depth, (machine.resource)()));
+        machines.stable_sort_by_key(|machine| (machine.depth, (machine.resource)()));
         machines
     }
 }

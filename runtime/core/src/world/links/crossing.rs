@@ -4,9 +4,9 @@
 //! of an entity, stamps a chunk at one end at least. So if all of those tables are in the set, only stamped chunks need
 //! checking.
 
-use kiln_ecs_base::sorting::StableSort;
 use foldhash::HashSet;
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 
 use crate::component::{Buffer, Child, ComponentType, Parent, PartOf};
 use crate::storage::{TableId, Version, rows_of};

@@ -4,8 +4,8 @@
 //! half of a list. Games can see a `Buffer<Child>`, so it is shifted at once, until a budget for long lists is spent.
 //! Its gaps are closed before any system runs.
 
-use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::index::{BySource, Place, RelationIndex};
 use super::{Orphan, Relations};

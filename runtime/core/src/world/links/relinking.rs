@@ -3,11 +3,11 @@
 //! Structural changes are noted as they happen. A target can also be overwritten through a plain `&mut`, so each such
 //! borrow is noted, and the borrowed values are looked at again at the end of the system, or of the next batch.
 
-use kiln_ecs_base::sorting::StableSort;
 use std::mem;
 
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 use smallvec::SmallVec;
 
 use super::lists::ShiftBudget;
@@ -367,7 +367,7 @@ impl World {
     }
 
     /// Applies the relation's `when_target_goes` to an orphan, unless it has found another target meanwhile.
-    pub(in crate::world) fn deal_with(&mut self, Orphan { source, ty, target }: Orphan) {
+    pub(in crate::world) fn resolve_orphan(&mut self, Orphan { source, ty, target }: Orphan) {
         let Some(relation) = ty.relation() else { return };
         if !self.is_alive(source) || self.is_template(source) && !ty.is_tree_link() {
             return;

@@ -3,9 +3,9 @@
 //! A snapshot holds the indexes whole. A save holds only what the components do not say, and may have been made by
 //! another program or made up, so resuming checks every link.
 
-use kiln_ecs_base::sorting::StableSort;
 use foldhash::HashSet;
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_macros::Resource;
 
 use super::lists::GAP;

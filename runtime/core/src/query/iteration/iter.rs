@@ -1,0 +1,234 @@
+//! Queries in `for` loops.
+#![allow(unsafe_code)]
+
+use std::fmt;
+use std::iter::FusedIterator;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+use std::ops::Range;
+
+use super::loops::Keys;
+use crate::query::fetch::Fetch;
+use crate::query::planning::row_test::Tested;
+use crate::query::rows::loop_scan::LoopScan;
+use crate::query::rows::row_filter::{PassedRows, RowFilter, WordMask};
+use crate::query::rows::scan::SpanForm;
+use crate::query::tracking::watcher::Watcher;
+use crate::query::{Query, QueryData, QueryFilter, ReadOnlyData};
+use crate::storage::{CHUNK_ROWS, Version};
+
+/// Iterates over the entities of a [`Query`].
+#[must_use = "an iterator does nothing until it is used"]
+pub struct QueryIter<'q, D: QueryData, F = ()> {
+    spans: LoopScan<'q>,
+    keys: Keys<D>,
+    now: Version,
+    since: Version,
+    watchers: &'q [Watcher],
+    /// What is left of a span whose rows do not all match.
+    row_filter: Option<RowFilter<'q>>,
+    /// The columns of the current table. Initialised whenever `row_filter`, `rows` or `mask` has a row.
+    fetch: MaybeUninit<D::Fetch>,
+    /// The rows that are stamped and not yet returned.
+    rows: Range<usize>,
+    /// The end of the solid span that `rows` are part of.
+    span_end: usize,
+    mask: WordMask,
+    index: usize,
+    filter: PhantomData<fn() -> F>,
+}
+
+impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
+    const IS_OPTIMISED: bool = D::Fetch::TERM.is_optimised();
+
+    /// The next of the rows that [`QueryIter::take_rows`] has taken.
+    #[inline(always)]
+    pub(in crate::query) fn next_taken(&mut self) -> Option<D::Item<'q>> {
+        let row = if self.rows.start < self.rows.end {
+            self.rows.start += 1;
+            self.rows.start - 1
+        } else if Query::<D, F>::HAS_MASKS {
+            self.mask.next()?
+        } else {
+            return None;
+        };
+        // SAFETY: the row was just taken from the span.
+        Some(unsafe { self.item(row) })
+    }
+
+    /// Takes and stamps more rows, unless some are left. A query that writes takes one chunk at a time, so that a loop
+    /// that stops early has stamped only the chunks that it reached.
+    #[inline(always)]
+    pub(in crate::query) fn take_rows(&mut self) -> Option<()> {
+        // Rows that are left belong to the present `fetch`, which must not move on to another table before them.
+        if self.rows.start < self.rows.end || Query::<D, F>::HAS_MASKS && !self.mask.is_empty() {
+            return Some(());
+        }
+        let mut start = self.rows.end;
+        if start >= self.span_end {
+            match self.next_matching()? {
+                PassedRows::Solid(rows) => Range { start, end: self.span_end } = rows,
+                PassedRows::Scattered(mask) => {
+                    // SAFETY: the word is of the span that `fetch` was found for, and lies within one chunk.
+                    unsafe { self.fetch.assume_init().stamp(mask.first_row..mask.first_row + 1, self.now) };
+                    self.mask = mask;
+                    self.rows = 0..0;
+                    self.span_end = 0;
+                    return Some(());
+                }
+            }
+        }
+        let chunk_end = (start / CHUNK_ROWS + 1) * CHUNK_ROWS;
+        let end =
+            if const { D::Fetch::TERM.writes() } { self.span_end.min(chunk_end) } else { self.span_end };
+        // SAFETY: these are rows of the span that `fetch` was found for, and they lie within the chunk of the first.
+        unsafe { self.fetch.assume_init().stamp(start..start + 1, self.now) };
+        self.rows = start..end;
+        Some(())
+    }
+
+    /// Advances to the next matching rows, and points `fetch` at their table.
+    #[inline(always)]
+    fn next_matching(&mut self) -> Option<PassedRows> {
+        loop {
+            if Query::<D, F>::HAS_MASKS
+                && let Some(row_filter) = &mut self.row_filter
+            {
+                match row_filter.next() {
+                    Some(passed) => return Some(passed),
+                    None => self.row_filter = None,
+                }
+            }
+            let span = if Self::IS_OPTIMISED { self.spans.next() } else { self.spans.next_out_of_line() }?;
+            // SAFETY: the scan is that of a query with data `D`, so the table fits.
+            self.fetch.write(unsafe { D::Fetch::find(self.keys, span.table) });
+            match span.test {
+                Some(test) if Query::<D, F>::HAS_MASKS => {
+                    let table = Tested { table: span.table, watchers: self.watchers, since: self.since };
+                    self.row_filter = Some(RowFilter::new(table, test, span.rows));
+                }
+                _ => return Some(PassedRows::Solid(span.rows)),
+            }
+        }
+    }
+
+    /// # Safety
+    /// `row` is of the present span, and has not been given before.
+    #[inline(always)]
+    unsafe fn item(&mut self, row: usize) -> D::Item<'q> {
+        self.index += 1;
+        // SAFETY: the iterator took over its query's access for `'q`.
+        D::item(unsafe { self.fetch.assume_init().item(row, self.index - 1) })
+    }
+}
+
+impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
+    type Item = D::Item<'q>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            if let Some(item) = self.next_taken() {
+                return Some(item);
+            }
+            // x86-64 has few registers. Marking this path cold leaves them to the caller's loop.
+            #[cfg(target_arch = "x86_64")]
+            std::hint::cold_path();
+            self.take_rows()?;
+        }
+    }
+
+    #[inline]
+    fn fold<A, B: FnMut(A, Self::Item) -> A>(mut self, mut folded: A, mut body: B) -> A {
+        loop {
+            // Plain loops, out of which the optimiser can move what does not change.
+            for row in std::mem::replace(&mut self.rows.start, self.rows.end)..self.rows.end {
+                // SAFETY: these rows were taken, and are no longer among those that are left.
+                folded = body(folded, unsafe { self.item(row) });
+            }
+            if Query::<D, F>::HAS_MASKS {
+                for row in std::mem::take(&mut self.mask) {
+                    // SAFETY: as above.
+                    folded = body(folded, unsafe { self.item(row) });
+                }
+            }
+            if self.take_rows().is_none() {
+                return folded;
+            }
+        }
+    }
+}
+
+impl<D: QueryData, F: QueryFilter> FusedIterator for QueryIter<'_, D, F> {}
+
+impl<D: QueryData, F> fmt::Debug for QueryIter<'_, D, F> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("QueryIter").finish_non_exhaustive()
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
+    /// Iterates over a query that only reads.
+    #[inline(always)]
+    pub fn iter(&self) -> QueryIter<'w, D, F>
+    where
+        D: ReadOnlyData,
+    {
+        self.clone().into_iter()
+    }
+
+    /// Iterates over the entities. Outside a `#[system]`, [`for_each`](Self::for_each) is faster than a `for` loop.
+    #[inline(always)]
+    pub fn iter_mut(&mut self) -> QueryIter<'_, D, F> {
+        self.reborrow().into_iter()
+    }
+}
+
+impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
+    type Item = D::Item<'w>;
+    type IntoIter = QueryIter<'w, D, F>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        let form = if Self::HAS_MASKS { SpanForm::Untested } else { SpanForm::Solid };
+        let spans = match QueryIter::<D, F>::IS_OPTIMISED {
+            true => LoopScan::new(&self.view, None, form),
+            false => LoopScan::new_out_of_line(&self.view, form),
+        };
+        QueryIter {
+            spans,
+            // SAFETY: the plan is that of a query with data `D`.
+            keys: unsafe { D::Fetch::keys(&mut self.view.plan.keys()) },
+            now: self.view.now,
+            since: self.view.since,
+            watchers: self.view.watchers,
+            row_filter: None,
+            fetch: MaybeUninit::uninit(),
+            rows: 0..0,
+            span_end: 0,
+            mask: WordMask::default(),
+            index: 0,
+            filter: PhantomData,
+        }
+    }
+}
+
+impl<'w, D: ReadOnlyData, F: QueryFilter> IntoIterator for &Query<'w, D, F> {
+    type Item = D::Item<'w>;
+    type IntoIter = QueryIter<'w, D, F>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter()
+    }
+}
+
+impl<'q, D: QueryData, F: QueryFilter> IntoIterator for &'q mut Query<'_, D, F> {
+    type Item = D::Item<'q>;
+    type IntoIter = QueryIter<'q, D, F>;
+
+    #[inline(always)]
+    fn into_iter(self) -> Self::IntoIter {
+        self.iter_mut()
+    }
+}

@@ -1,0 +1,9 @@
+//! Exact change detection, by comparing columns with their shadows.
+
+pub(super) mod changes;
+pub(super) mod exact;
+pub(super) mod index;
+pub(super) mod marks;
+pub(super) mod seen;
+pub(super) mod tracker;
+pub(super) mod watcher;

@@ -1,0 +1,7 @@
+//! The past of a store: shadows of columns, and the copies that snapshots restore.
+
+pub(super) mod compare;
+pub(super) mod copy;
+pub(super) mod rewind;
+pub(super) mod shadow;
+pub(super) mod transient;

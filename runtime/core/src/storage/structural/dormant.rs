@@ -1,0 +1,178 @@
+//! Tables whose entities have handles but count as dead, while a scene streams in or out.
+//!
+//! Allocating or freeing handles takes time for each entity, and a *dormant* table lets that be spread over frames. Its
+//! entities' slots point to their rows, but the table itself has no rows, and is neither in the directory nor in its
+//! archetype's lists. So no look-up finds the entities, and nothing else can use the table. Waking it, or putting it to
+//! sleep, moves whole columns and touches no slot.
+//!
+//! Only a table with shared values can be dormant, since any other is the one table of its archetype.
+
+use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
+
+use crate::component::ComponentType;
+use crate::storage::{ColumnRows, Location, Rows, Store, TableId, Versions};
+
+/// The entities of each dormant table.
+#[derive(Default)]
+pub(in crate::storage) struct Dormant {
+    arriving: HashMap<TableId, Vec<Entity>>,
+    leaving: Vec<(TableId, Vec<Entity>)>,
+    /// The number of dormant entities in all tables.
+    count: usize,
+}
+
+impl Dormant {
+    pub(in crate::storage) fn is_empty(&self) -> bool {
+        self.arriving.is_empty() && self.leaving.is_empty()
+    }
+
+    #[inline(always)]
+    pub(in crate::storage) fn count(&self) -> usize {
+        self.count
+    }
+}
+
+const NOT_ARRIVING: &str = "the table was opened as dormant, and the store has not been replaced since";
+
+impl Store {
+    /// Makes room for the slots of `count` more entities, so that their list grows at most once.
+    pub(crate) fn expect_entities(&mut self, count: usize) {
+        self.slots.expect_allocations(count);
+    }
+
+    /// Opens a dormant table for `rows` entities of `types`. Also returns its old memory, for the caller to free.
+    pub(crate) fn open_dormant_table(
+        &mut self,
+        mut types: Vec<ComponentType>,
+        rows: usize,
+    ) -> Result<(TableId, Option<Rows>)> {
+        types.sort_unstable();
+        let archetype = self.archetype_of(&types)?;
+        assert!(self.archetype(archetype).has_shared);
+        let entities = Vec::with_capacity(rows);
+        let id = self.unlisted_table(archetype);
+        self.directory.leave(id, &self.tables[id.index()].columns);
+        self.dormant.arriving.insert(id, entities);
+        // With no capacity of its own, the table will adopt the arriving columns instead of copying them.
+        let memory = (self.table(id).capacity() > 0).then(|| self.take_rows(id));
+        Ok((id, memory))
+    }
+
+    /// Gives handles to the next `count` rows of an arriving table.
+    pub(crate) fn reserve_dormant_rows(&mut self, id: TableId, count: usize) -> &[Entity] {
+        self.slots.check_room(count);
+        let entities = self.dormant.arriving.get_mut(&id).expect(NOT_ARRIVING);
+        let first_row = entities.len();
+        self.slots.allocate(count, Location::new(id, first_row), entities);
+        self.dormant.count += count;
+        &entities[first_row..]
+    }
+
+    pub(crate) fn arriving_entities(&self, id: TableId) -> &[Entity] {
+        self.dormant.arriving.get(&id).expect(NOT_ARRIVING)
+    }
+
+    /// Fills an arriving table with its values, which brings its entities to life. Panics if the columns do not fit.
+    pub(crate) fn wake_table(&mut self, id: TableId, mut columns: Vec<ColumnRows>) {
+        columns.stable_sort_by_key(ColumnRows::ty);
+        let archetype = self.table(id).archetype();
+        let count = self.dormant.arriving.get(&id).expect(NOT_ARRIVING).len();
+        assert!(columns.iter().map(ColumnRows::ty).eq(self.archetype(archetype).types().iter().copied()));
+        assert!(columns.iter().all(|column| column.fits(count)), "each column has a row for each entity");
+        if count == 0 {
+            return self.abandon_dormant_table(id);
+        }
+        let shared: Vec<_> = columns.iter().filter_map(ColumnRows::shared).cloned().collect();
+        let twin = self.find_table(archetype, shared.iter());
+        if let Some(twin) = twin {
+            self.reserve_to_append(twin, count);
+        }
+
+        // No user code runs from here until the entities are in place.
+        let entities = self.dormant.arriving.remove(&id).expect(NOT_ARRIVING);
+        self.dormant.count -= count;
+        let rows = Rows { entities, order: Versions::default(), columns };
+        let _spare = match twin {
+            // There is one table for each set of shared values, so these rows have to be copied.
+            Some(twin) => {
+                let spare = self.place_rows(twin, rows);
+                self.recycle(id);
+                spare
+            }
+            None => {
+                self.directory.enter(id, &self.tables[id.index()].columns);
+                self.list_table(id, shared);
+                self.append_rows(id, rows)
+            }
+        };
+    }
+
+    /// Turns an arriving table into a leaving one.
+    pub(crate) fn abandon_dormant_table(&mut self, id: TableId) {
+        let entities = self.dormant.arriving.remove(&id).expect(NOT_ARRIVING);
+        self.dormant.leaving.push((id, entities));
+    }
+
+    /// Empties these tables at once and returns their values; the handles are freed later. Each has rows and shared
+    /// values.
+    pub(crate) fn put_tables_to_sleep(&mut self, ids: &[TableId]) -> Vec<ColumnRows> {
+        let sleeping: HashSet<_> = ids.iter().copied().collect();
+        let can_sleep =
+            |&id: &TableId| self.table(id).len() > 0 && self.table(id).shared_values().next().is_some();
+        assert!(sleeping.len() == ids.len() && ids.iter().all(can_sleep));
+        let mut values = Vec::new();
+        for &id in ids {
+            let Rows { entities, columns, .. } = self.take_rows(id);
+            // The columns hold on to the shared values, so none is dropped here.
+            values.extend(columns);
+            drop(self.close_if_empty(id));
+            self.directory.leave(id, &self.tables[id.index()].columns);
+            self.dormant.count += entities.len();
+            self.dormant.leaving.push((id, entities));
+        }
+        let archetypes: HashSet<_> = ids.iter().map(|&id| self.table(id).archetype().index()).collect();
+        for archetype in archetypes {
+            let is_closed = |table: TableId| self.tables[table.index()].shared_values().next().is_none();
+            self.archetypes[archetype].tables.withdraw(is_closed, |table| sleeping.contains(&table));
+        }
+        values
+    }
+
+    /// The handles that [`Store::release_dormant_handles`] would free.
+    pub(crate) fn next_to_release(&self, most: usize) -> &[Entity] {
+        let entities = self.dormant.leaving.last().map_or(&[][..], |(_, entities)| entities);
+        &entities[entities.len().saturating_sub(most)..]
+    }
+
+    pub fn has_handles_to_release(&self) -> bool {
+        !self.dormant.leaving.is_empty()
+    }
+
+    /// Frees at most `most` handles of a leaving table. After the last, it returns their list for the caller to free.
+    pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
+        let (_, entities) = self.dormant.leaving.last_mut()?;
+        let kept = entities.len().saturating_sub(most);
+        self.dormant.count -= entities.len() - kept;
+        // Backwards, so that the slots are used again in their present order.
+        entities.drain(kept..).rev().for_each(|entity| self.slots.free(entity));
+        let (id, list) = self.dormant.leaving.pop_if(|(_, entities)| entities.is_empty())?;
+        self.recycle(id);
+        Some(list)
+    }
+
+    /// Drops the record of dormant tables, after all slots have been replaced.
+    pub(in crate::storage) fn forget_dormant_tables(&mut self) {
+        let Dormant { arriving, leaving, .. } = std::mem::take(&mut self.dormant);
+        arriving.into_iter().chain(leaving).for_each(|(id, _)| self.recycle(id));
+    }
+
+    /// Makes a dormant table available for reuse. No slot may still point to it.
+    fn recycle(&mut self, id: TableId) {
+        let table = &self.tables[id.index()];
+        self.directory.enter(id, &table.columns);
+        self.archetypes[table.archetype().index()].tables.put_spare(id);
+    }
+}
