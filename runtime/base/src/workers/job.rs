@@ -160,7 +160,7 @@ pub(super) fn run(helpers: Option<&ThreadPool>, count: usize, part: &Part<'_>) -
     Some(share)
 }
 
-/// Recruits helper threads for a job that [`run_with_helpers`] runs.
+/// Recruits helper threads for a job that `Workers::run_with_helpers` runs.
 #[derive(Clone, Copy)]
 pub struct Invitations<'a>(&'a OnceLock<(Weak<Job>, &'a ThreadPool)>);
 

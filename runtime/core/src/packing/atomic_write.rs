@@ -14,7 +14,7 @@ pub(super) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     write_atomically_if(path, bytes, || Ok(()))
 }
 
-/// As [`write_atomically`], unless `last_check` fails just before the file is replaced.
+/// As `write_atomically`, unless `last_check` fails just before the file is replaced.
 pub fn write_atomically_if(
     path: &Path,
     bytes: &[u8],

@@ -1,24 +1,23 @@
 //! Borrowed access to the entities that match a description.
 //!
-//! A query comes about in four steps, each with its files:
+//! A query is built in four steps:
 //!
-//! 1. *What it wants.* The types of its data (`data`) and filter (`filter`) add up to a constant [`Term`] (`term`), a
-//!    tree of *uses* (`uses`). Each names a type, an *access* (peek, read, write or toggle) and a *clause* (such as with,
-//!    without or optional). `conflict` refuses terms that would alias.
-//! 2. *Which archetypes.* `matching` applies the clauses to one archetype, and leaves a [`RowTest`](planning::row_test::RowTest)
-//!    for what differs between rows. A [`Plan`] keeps the results for one world.
-//! 3. *Which rows.* A [`View`] is a plan on a world at a moment. It walks all rows (`scan`), or tests one entity
-//!    (`locator`, or `view` where the table alone does not decide).
-//! 4. *References.* The plan keeps a *key* for each component, which leads from a table to its column. A `Fetch` finds
-//!    the columns once for each table, stamps what it lends for writing, and makes a reference for each row. It serves
-//!    `iter`, `loops`, `parallel` and `lookup`.
+//! 1. *What it wants* (`access`). The types of its `data` and its `filter` add up to a constant [`Term`], a tree of
+//!    *uses*. Each use names a type, an *access* (peek, read, write or toggle) and a *clause* (such as with, without or
+//!    optional). Terms that would alias are refused.
+//! 2. *Which archetypes* (`planning`). The clauses are applied to each archetype once, which leaves a `RowTest` for what
+//!    differs between rows. A `Plan` keeps the results for one world.
+//! 3. *Which rows* (`rows`). A `View` is a plan on a world at one moment. It scans all rows, or locates one entity.
+//! 4. *References* (`fetch`). The plan keeps a *key* for each component, which leads from a table to its column. A
+//!    `Fetch` finds the columns once for each table, stamps what it borrows for writing, and makes a reference for each
+//!    row. It serves `iteration` and `lookup`.
 //!
-//! Steps 2 and 3 know no Rust types and lend no values. A [`Query`] is a view together with the right to take step 4:
+//! Steps 2 and 3 know no Rust types and touch no values. A [`Query`] is a view together with the right to take step 4:
 //! whoever makes one (`on_world`, or a system's parameter) has checked its term against all else that uses the world.
 //!
-//! Exact changes are found by comparing: a `tracker` keeps a shadow of a column, and as a `watcher` of some system it
-//! serves the parameters of `changes`, an `index`, and the filters of `exact`. Those turn its differences into `marks`,
-//! which the row test reads.
+//! Exact changes (`tracking`) are found by comparing. A *tracker* keeps a shadow of a column. As a system's *watcher* it
+//! serves [`Changes`], [`Index`], [`Changed`] and [`Added`]. The filters turn its differences into *marks*, which the row
+//! test reads.
 //!
 //! For archetype, table, chunk and version, see [`storage`](crate::storage).
 //!

@@ -8,7 +8,7 @@
 //! world += what the scene bakes to now − what it was last brought up to
 //! ```
 //!
-//! An [`App`](crate::App) does that after each save of a live scene, and after each restore and resume. For a bare
+//! An `App` does that after each save of a live scene, and after each restore and resume. For a bare
 //! world there are [`EntityScene::catch_up`](crate::entity_scene::EntityScene::catch_up) and `LiveScene::poll`.
 
 mod catch_up;

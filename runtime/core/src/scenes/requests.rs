@@ -12,7 +12,7 @@ use crate::entity_scene::{SceneId, SceneOrigin, SceneSection, Sections};
 
 /// The resource through which systems open and close scenes and sections.
 ///
-/// An [`App`](crate::App) serves the requests between frames, and answers each with a [`SceneEvent`]. Those for one
+/// An `App` serves the requests between frames, and answers each with a [`SceneEvent`]. Those for one
 /// section, or for a whole scene, are served in order. Paths are relative to its [scene folder](crate::App::set_scene_folder), and cannot
 /// leave it.
 ///

@@ -24,7 +24,7 @@ use crate::world::{World, WorldId};
 /// How often command lists release the memory that they have not needed meanwhile.
 const FRAMES_BETWEEN_TRIMS: u64 = 64;
 
-/// Systems in order, with their state. An [`App`](crate::App) has one; use it directly to run a bare [`World`].
+/// Systems in order, with their state. An `App` has one; use it directly to run a bare [`World`].
 ///
 /// A schedule prints as the tree of its groups and systems.
 ///

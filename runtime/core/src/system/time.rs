@@ -155,7 +155,7 @@ impl Time {
     }
 
     /// The most that one frame advances the fixed-step group, and the longest frame that
-    /// [`App::update`](crate::App::update) measures: 1/3 s unless it is set.
+    /// `App::update` measures: 1/3 s unless it is set.
     pub fn max_delta(&self) -> Duration {
         self.max_delta
     }

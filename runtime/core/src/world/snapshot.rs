@@ -67,7 +67,7 @@ fn is_rolled_back(ty: ComponentType) -> bool {
 }
 
 impl World {
-    /// Copies the world's state. To include the state of systems, use [`App::snapshot`](crate::App::snapshot).
+    /// Copies the world's state. To include the state of systems, use `App::snapshot`.
     ///
     /// # Errors
     /// If an entity has an opaque component that cannot be cloned.

@@ -29,7 +29,7 @@ use crate::simd::SimdLevel;
 use crate::storage::Version;
 use crate::world::{Lifecycle, SharedWorld, World};
 
-/// Something that a system function can take. For a struct of these, [derive](macro@crate::SystemParam) it; it cannot be
+/// Something that a system function can take. For a struct of these, derive it; it cannot be
 /// implemented by hand.
 ///
 /// | Parameter | Gives |

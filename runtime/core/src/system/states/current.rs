@@ -11,7 +11,7 @@ use crate::component::{
 use crate::entity_scene::SceneId;
 use crate::world::World;
 
-/// An enum of the modes that a game can be in. [Derive](macro@crate::State) it; it cannot be implemented by hand.
+/// An enum of the modes that a game can be in. Derive it; it cannot be implemented by hand.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a state",
     label = "not a state",
