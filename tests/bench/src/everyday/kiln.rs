@@ -158,7 +158,7 @@ fn respawn(template: Res<Template>, old: Query<Entity, With<Tag>>, commands: &mu
     }
     for ordinal in 0..NEW_TREES {
         let root = commands.instantiate(template.0);
-        commands.add(root, (node(ordinal as f32).0, Velocity(Vec3::X)));
+        commands.add(root, (node(ordinal as f32), Velocity(Vec3::X)));
     }
 }
 
