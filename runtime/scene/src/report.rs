@@ -1,6 +1,7 @@
 //! Gathering the problems of one run.
 
 use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result, Severity};
+use kiln_ecs_base::sorting::StableSort;
 
 use super::limits::MAX_REPORTED;
 
@@ -73,7 +74,7 @@ impl Report {
 
     /// The errors in the order of the files, then the warnings.
     pub fn into_error(mut self) -> Error {
-        self.errors.sort_by_cached_key(|error| {
+        self.errors.stable_sort_by_key(|error| {
             error.place().map(|place| (place.file().to_owned(), place.line(), place.column()))
         });
         if self.errors_left_out > 0 {

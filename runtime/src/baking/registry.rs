@@ -7,6 +7,7 @@ use std::ops::Index;
 use kiln_ecs_base::diagnostic::Error;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::registration::registered;
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_scene::{Authoring, AuthoringIndex, Scene};
 
 use super::baker::{BakeResult, Baker, Identity};
@@ -107,7 +108,7 @@ impl Bakers {
         let taken = all.filter(|baker| scene.selection().includes(baker.module, (baker.id)()));
         let mut taken: Vec<_> =
             taken.filter_map(|baker| Some((scene.registry().index_of(baker.authoring)?, baker))).collect();
-        taken.sort_by_key(|&(of_type, baker)| (of_type, baker.name, baker.module));
+        taken.stable_sort_by_key(|&(of_type, baker)| (of_type, baker.name, baker.module));
         let same_name = taken.chunk_by(|(left_type, left), (right_type, right)| {
             (left_type, left.name) == (right_type, right.name)
         });

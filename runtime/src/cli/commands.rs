@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use kiln_ecs_base::diagnostic::printable;
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_core::component::{EntityGuid, Name};
 use kiln_ecs_core::diff::Differ;
 use kiln_ecs_core::inspect;
@@ -111,7 +112,7 @@ impl Tools {
 
 fn list(world: &World, as_json: bool, console: &mut Console) -> std::io::Result<()> {
     let mut entities: Vec<_> = world.entities().collect();
-    entities.sort_by_key(|&entity| {
+    entities.stable_sort_by_key(|&entity| {
         let name = world.get::<Name>(entity);
         (name.is_none(), name, world.get::<EntityGuid>(entity))
     });

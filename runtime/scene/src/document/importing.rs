@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use glam::Vec3;
 use kiln_ecs_base::diagnostic::{Diagnostic, Error, Result};
+use kiln_ecs_base::sorting::StableSort;
 
 use super::definition::{
     ComponentText, ComponentTexts, Definition, ExtraKeys, FileContext, Spots, path_of_names,
@@ -35,7 +36,7 @@ pub(super) fn read(
         Err(Error::other(format!("`{}` panicked: {message}", importer.name)))
     });
     companions.append(&mut import.opened);
-    companions.sort_unstable();
+    companions.stable_sort();
     companions.dedup();
     let mut builder = Builder { context, report: &mut import.report, open: Vec::new(), objects: 0 };
     match outcome.and_then(|root| builder.file(root)) {

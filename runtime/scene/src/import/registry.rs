@@ -6,6 +6,7 @@ use std::path::Path;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::registration::registered;
 use kiln_ecs_base::selection::{Selection, is_built_in};
+use kiln_ecs_base::sorting::StableSort;
 
 use super::object::ImportedObject;
 use super::source::Import;
@@ -53,7 +54,7 @@ fn with_extension(extension: &str, selection: &Selection) -> Result<Option<&'sta
         .filter(|importer| importer.extensions.iter().any(|known| known.to_lowercase() == extension))
         .filter(|importer| selection.includes(importer.module, (importer.id)()))
         .collect();
-    found.sort_unstable_by_key(|importer| (is_built_in(importer.module), importer.module, importer.name));
+    found.stable_sort_by_key(|importer| (is_built_in(importer.module), importer.module, importer.name));
     match found[..] {
         [first, second, ..] if !is_built_in(second.module) => {
             let [first, second] =

@@ -1,5 +1,7 @@
 //! Carrying overrides down from an instance to their targets, while it is expanded.
 
+use kiln_ecs_base::sorting::StableSort;
+
 use super::Objects;
 use crate::handles::{FileId, Object};
 use crate::outline::Step;
@@ -72,7 +74,7 @@ impl Objects {
             };
             overrides.extend(own.iter().map(start));
         }
-        overrides.sort_by_key(|entry| entry.rest[0]);
+        overrides.stable_sort_by_key(|entry| entry.rest[0]);
         overrides
     }
 }

@@ -1,5 +1,6 @@
 //! JSON as a person would write it into a scene file.
 
+use kiln_ecs_base::sorting::StableSort;
 use serde_json::Value as Json;
 
 use super::splice::Dialect;
@@ -57,8 +58,9 @@ fn to_ron_value<'j>(json: &'j Json, like: Option<&Value<'_>>) -> Value<'j> {
             let mut entries: Vec<_> =
                 entries.iter().map(|(key, json)| Entry::from((key.as_str(), part(key, json)))).collect();
             let order = like.and_then(Value::entries).unwrap_or_default();
-            entries
-                .sort_by_key(|entry| order.iter().position(|old| old.key == entry.key).unwrap_or(usize::MAX));
+            entries.stable_sort_by_key(|entry| {
+                order.iter().position(|old| old.key == entry.key).unwrap_or(usize::MAX)
+            });
             if let Some(Kind::Map(_)) = form { Kind::Map(entries) } else { Kind::Record(entries) }
         }
     })

@@ -7,6 +7,7 @@ use kiln_ecs_base::data::{Schema, ShapeId};
 use kiln_ecs_base::diagnostic::nearest;
 use kiln_ecs_base::registration::registered;
 use kiln_ecs_base::selection::{Selection, is_built_in};
+use kiln_ecs_base::sorting::StableSort;
 
 use super::{Authoring, Decoder, Layers};
 use crate::syntax::{Fault, Mark, shortened};
@@ -86,7 +87,7 @@ impl AuthoringTypes {
     pub(crate) fn new(selection: &Selection) -> Self {
         let all = registered::<AuthoringType>();
         let mut types: Vec<_> = all.filter(|entry| selection.includes(entry.module, entry.id)).collect();
-        types.sort_unstable_by_key(|entry| (entry.name, entry.module));
+        types.stable_sort_by_key(|entry| (entry.name, entry.module));
         let indexed = || types.iter().copied().zip((0..).map(AuthoringIndex));
         let mut by_name = HashMap::<_, Vec<_>>::default();
         for (entry, index) in indexed() {
@@ -122,7 +123,7 @@ impl AuthoringTypes {
     #[cfg(feature = "json")]
     pub(crate) fn names(&self) -> Vec<(&'static str, AuthoringIndex)> {
         let mut names: Vec<_> = self.by_name.iter().map(|(name, types)| (*name, types[0])).collect();
-        names.sort_unstable();
+        names.stable_sort();
         names
     }
 

@@ -15,6 +15,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_scene::{Object, Scene};
 pub(super) use output::{Added, AddedList, Identity, Placeholder, RunOutput};
 pub use writing::BakedBundle;
@@ -86,7 +87,7 @@ impl<'s> Baker<'s> {
                 .push(Diagnostic::error(format!("`{name}` panicked: {}", panic_message(&*panic)))),
         }
         output.check_keys();
-        reads.sort_unstable();
+        reads.stable_sort();
         reads.dedup();
         output.reads = reads.into_iter().map(|read| (read, answers.to(read))).collect();
         output

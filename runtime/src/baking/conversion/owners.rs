@@ -7,6 +7,7 @@
 
 use foldhash::HashMap;
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_core::component::{EntityGuid, Parent, PartOf};
 use kiln_ecs_core::diff::OutputFilter;
 use kiln_ecs_core::entity_scene::SceneSection;
@@ -92,7 +93,7 @@ impl Owners {
         }
         // A stack, with the shallowest object on top.
         touched.retain(|&object| entities.is_baking(object));
-        touched.sort_unstable_by_key(|&object| std::cmp::Reverse((objects[object].depth, object)));
+        touched.stable_sort_by_key(|&object| std::cmp::Reverse((objects[object].depth, object)));
         touched.dedup();
         while let Some(object) = touched.pop() {
             let above = objects.parent(object).and_then(|parent| self.inside.get(&parent));

@@ -5,6 +5,7 @@
 //! withdrawn, and stays due for the next pass.
 
 use kiln_ecs_base::diagnostic::{Diagnostic, Severity};
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_scene::{Object, Report, Scene};
 
 use super::apply::ConversionMut;
@@ -172,7 +173,7 @@ impl RunResults {
         for ty in output.components.iter().map(|added| added.value.ty()) {
             if let Some(rival) = conversion.runs().adder_of(object, ty) {
                 let mut names = [baker, rival.baker].map(|baker| bakers[baker].baker.name);
-                names.sort_unstable();
+                names.stable_sort();
                 let clash =
                     Diagnostic::error(format!("`{ty}` is added by both `{}` and `{}`", names[0], names[1]))
                         .with_help(

@@ -5,6 +5,7 @@ use std::time::Instant;
 use glam::Vec3;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_core::component::{Name, Prefab};
 use kiln_ecs_core::storage::Table;
 use kiln_ecs_core::transform::LocalToWorld;
@@ -36,7 +37,7 @@ fn placed_tables(world: &World) -> Vec<&Table> {
 fn layers(world: &World, deadline: Instant) -> (Vec<Layer>, usize) {
     let mut tables = placed_tables(world);
     let total = tables.iter().map(|table| table.len()).sum();
-    tables.sort_by_key(|table| table.len());
+    tables.stable_sort_by_key(|table| table.len());
     let mut room = MAX_POINTS;
     let mut layers = Vec::new();
     for (at, table) in tables.iter().enumerate() {

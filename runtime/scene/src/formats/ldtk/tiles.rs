@@ -2,6 +2,7 @@
 
 use glam::{IVec2, UVec2, Vec2};
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::definitions::Definitions;
 use crate::formats::json::Json;
@@ -18,7 +19,7 @@ pub(super) fn read(
     let written = layer.list("gridTiles")?.chain(layer.list("autoLayerTiles")?);
     let mut tiles = written.map(|tile| read_tile(tile, cell_size)).collect::<Result<Vec<_>>>()?;
     // The sort is stable, so each cell's tiles stay in the order that they are drawn in.
-    tiles.sort_by_key(|tile| (tile.cell.y, tile.cell.x));
+    tiles.stable_sort_by_key(|tile| (tile.cell.y, tile.cell.x));
     for stack in tiles.chunk_by_mut(|lower, upper| lower.cell == upper.cell) {
         stack.iter_mut().zip(0..).for_each(|(tile, height)| tile.stack = height);
     }

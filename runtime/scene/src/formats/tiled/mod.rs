@@ -15,6 +15,7 @@ mod tilesets;
 mod xml;
 
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::sorting::StableSort;
 use objects::Objects;
 use settings::{appearance, attach_appearance, properties};
 use xml::Element;
@@ -133,7 +134,7 @@ impl Layers<'_, '_> {
                 opacity: 1.0,
             });
         }
-        tiles.sort_by_key(|tile| (tile.cell.y, tile.cell.x));
+        tiles.stable_sort_by_key(|tile| (tile.cell.y, tile.cell.x));
         if let Some([tile, _]) = tiles.array_windows().find(|[first, second]| first.cell == second.cell) {
             return Err(element.error(format!("two chunks both paint the cell {}", tile.cell)));
         }

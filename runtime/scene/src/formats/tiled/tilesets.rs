@@ -8,6 +8,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use glam::{UVec2, Vec2};
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::sorting::StableSort;
 
 use super::outline::Outline;
 use super::settings::{properties, properties_as_text};
@@ -66,7 +67,7 @@ impl Tilesets {
             };
             tilesets.push((element.required("firstgid")?, tileset));
         }
-        tilesets.sort_by_key(|(first, _)| *first);
+        tilesets.stable_sort_by_key(|(first, _)| *first);
         Ok(Self(tilesets))
     }
 
