@@ -2,7 +2,7 @@
 
 use kiln_ecs_base::multimap::Id;
 
-/// A file that a scene has named.
+/// One of a scene's files: its own, or a file that it refers to, such as a prefab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct FileId(pub(crate) u32);
 
@@ -13,7 +13,7 @@ impl FileId {
 
 /// An object as a baker sees it, with prefabs expanded. The handle is valid for one run of that baker.
 ///
-/// The order and the hash of handles depend on the edits so far, so no output may depend on them.
+/// The order and the hash of handles change as the scene is edited, so baked output must not depend on them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Object(u32);
 

@@ -59,7 +59,7 @@ pub struct OriginalBuild {
 
 impl OriginalBuild {
     /// The original arguments that have to be repeated. `expand` gives the meaning of a subcommand that is an alias.
-    fn selection(
+    fn repeated_arguments(
         &self,
         expand: impl Fn(&str) -> Option<Vec<String>>,
     ) -> Result<Vec<OsString>, lexopt::Error> {
@@ -148,9 +148,9 @@ impl BuildCommand {
         if original.arguments.is_empty() {
             return Err(refuse("the Cargo command that built it is not known"));
         }
-        let selection = original.selection(|subcommand| original.expand_alias(subcommand));
+        let repeated = original.repeated_arguments(|subcommand| original.expand_alias(subcommand));
         let mut arguments =
-            selection.map_err(|error| refuse(&format!("its Cargo command has this fault: {error}")))?;
+            repeated.map_err(|error| refuse(&format!("its Cargo command cannot be parsed: {error}")))?;
         let options = [
             ("--target-dir", target_folder.as_os_str()),
             ("--profile", if profile == "debug" { "dev".as_ref() } else { profile }),
@@ -224,7 +224,7 @@ mod tests {
         let build =
             OriginalBuild { cargo: "", manifest_folder: "", folder: "", arguments, names_target: false };
         let expand = |name: &str| (name == "play").then(|| ["run", "-Fdev"].map(String::from).into());
-        build.selection(expand).unwrap().join(" ".as_ref()).into_string().unwrap()
+        build.repeated_arguments(expand).unwrap().join(" ".as_ref()).into_string().unwrap()
     }
 
     #[test]

@@ -1,4 +1,6 @@
-//! Writing the generated components of one entity. A component that a baker has added is left alone.
+//! Writing the *generated* components of one entity: those that baking adds by itself, such as its name and transform.
+//!
+//! If a baker has added a component of the same type, the baker's value is kept.
 
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_core::component::{ComponentType, DataComponent};
@@ -6,7 +8,8 @@ use kiln_ecs_core::transform::{LocalToWorld, LocalTransform};
 use kiln_ecs_core::world::World;
 
 bitflags::bitflags! {
-    /// Which of an entity's components were generated, and so must be removed when they no longer apply.
+    /// Which of an entity's components were generated, and so must be removed when they no longer apply. Each flag
+    /// stands for one component type.
     #[derive(Clone, Copy, Default)]
     pub(super) struct Generated: u16 {
         const NAME = 1;
@@ -28,6 +31,7 @@ bitflags::bitflags! {
     }
 }
 
+/// Writes the generated components of `entity`, and records them in `generated`.
 pub(super) struct Generator<'g> {
     pub(super) world: &'g mut World,
     pub(super) entity: Entity,

@@ -66,14 +66,15 @@ fn section_of(world: &World, entity: Entity) -> SceneSection {
 
 #[derive(Default)]
 pub(super) struct Owners {
-    /// Kept only for objects with children.
+    /// The possible owners of what lies inside each object. Kept only for objects with children.
     inside: HashMap<Object, Candidates>,
     /// When the last update ended.
     updated_at: Option<Version>,
 }
 
 impl Owners {
-    /// Gives owners to the entities of the `touched` objects, and to the entities that depend on those.
+    /// Gives owners to the entities of the `touched` objects, and to the entities below them whose owner changes as a
+    /// result.
     pub(super) fn update(
         &mut self,
         objects: &Objects,
