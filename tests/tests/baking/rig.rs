@@ -15,9 +15,10 @@ pub struct Rig {
     patcher: Patcher,
 }
 
-/// The kit, and one more module.
+/// The kit, and one more module unless `module` is empty.
 pub fn selection(module: &str) -> Selection {
-    Selection::none().with_module(concat!(env!("CARGO_CRATE_NAME"), "::kit")).with_module(module)
+    let kit = Selection::none().with_module(concat!(env!("CARGO_CRATE_NAME"), "::kit"));
+    if module.is_empty() { kit } else { kit.with_module(module) }
 }
 
 pub fn file(objects: &str) -> String {

@@ -265,3 +265,11 @@ mod blobs {
         assert!(!are_one(&rig) && *rig.get::<Samples>("B").0 == [1.0, 3.0]);
     }
 }
+
+#[test]
+fn a_bake_refuses_a_selection_that_names_an_unknown_module() {
+    let selection = Selection::none().without_module("no_such_module");
+    let scene = kiln_ecs::authoring::Scene::from_text("level.ron", "(objects: [])", &selection);
+    let error = kiln_ecs::baking::Bake::new(scene, kiln_ecs::baking::BakeOptions::new()).err().unwrap();
+    assert!(error.to_string().contains("no_such_module"), "{error}");
+}

@@ -151,7 +151,7 @@ pub fn open_with(module: &str, path: &str, bytes: impl AsRef<[u8]>, files: &[(&s
 }
 
 pub fn open(path: &str, bytes: impl AsRef<[u8]>, files: &[(&str, &str)]) -> Rig {
-    open_with("", path, bytes, files)
+    open_with(module_path!(), path, bytes, files)
 }
 
 /// It must bake without a warning.

@@ -128,7 +128,7 @@ fn an_animation_pointer_moves_a_node_or_is_warned_of() {
 fn every_key_may_be_none_null_or_some() {
     assert!(bake("optional_keys.ron").has::<Look>("a") && bake("optional_keys.json").is_output("a"));
     let text = r#"(objects: Some([(without: Some([]), disabled: None, overrides: None, children: Some([(name: "b")],))]))"#;
-    let mut rig = open_with("", "a.ron", text, &[]);
+    let mut rig = open_with(module_path!(), "a.ron", text, &[]);
     rig.pass().unwrap();
     rig.scene().set_text(text.replace("\"b\"", "\"c\""));
     rig.pass().unwrap();

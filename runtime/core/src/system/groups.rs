@@ -52,7 +52,7 @@ groups! {
     PostBakingGroup: |group| top(group).baking();
 }
 
-/// Existence the start-up systems. A schedule has this group only if there are any.
+/// Holds the start-up systems. A schedule has this group only if there are any.
 pub(super) struct Startup;
 
 impl SystemGroup for Startup {
@@ -61,7 +61,7 @@ impl SystemGroup for Startup {
     }
 }
 
-/// Existence the systems that run on entering or leaving a state. A schedule has this group only if there are any.
+/// Holds the systems that run on entering or leaving a state. A schedule has this group only if there are any.
 pub(super) struct Transitions;
 
 impl SystemGroup for Transitions {

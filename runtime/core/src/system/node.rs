@@ -13,9 +13,10 @@ use super::order::Place;
 use super::param::{ParamStorage, Setup};
 use super::states::{StateTest, StateTrigger};
 use crate::commands::Playback;
-use crate::component::ComponentType;
+use crate::component::{ComponentType, Parent};
 use crate::query::{Access, CheckedUses, Identities, Plan, Subject};
 use crate::storage::Version;
+use crate::transform::{LocalTransform, PostTransformMatrix};
 
 // What each turn reads comes first, so that a frame of many light systems stays in the cache.
 #[repr(C, align(64))]
@@ -163,6 +164,15 @@ impl Node {
 
     pub(super) fn is_group(&self) -> bool {
         self.body.is_none()
+    }
+
+    /// Whether a query of the node can write a component that world matrices are made from.
+    pub(super) fn writes_poses(&self) -> bool {
+        let written =
+            self.uses.iter().flat_map(CheckedUses::iter).filter(|used| used.access == Access::Write);
+        written
+            .filter_map(|used| used.component())
+            .any(|ty| ty.is::<LocalTransform>() || ty.is::<PostTransformMatrix>() || ty.is::<Parent>())
     }
 
     /// Whether the node is worth handing to another thread.

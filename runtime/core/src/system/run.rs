@@ -5,7 +5,7 @@ use std::ops::Range;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
 use super::declaration::{SystemId, TransformHooks};
-use super::groups::{FixedStepGroup, playback_around};
+use super::groups::{FixedStepGroup, PresentationGroup, playback_around};
 use super::node::Node;
 use super::stage::{Stage, run_readers};
 use super::states::{Phase, StateMachine};
@@ -33,6 +33,8 @@ pub(super) enum Step {
     /// Systems that take `&World`, with no order among them.
     Readers(Range<usize>),
     Group(Group),
+    /// Updates the matrices, if this presentation system has run and so may have moved something.
+    MatricesAfter(usize),
 }
 
 /// Whether the node after `readers` also only reads the world, and is not ordered after any of them.
@@ -45,6 +47,8 @@ fn can_join(nodes: &[Node], readers: Range<usize>) -> bool {
 
 impl Group {
     pub(super) fn new(nodes: &[Node], node: usize) -> Self {
+        let is_presentation = std::iter::successors(Some(node), |&at| nodes[at].place.parent)
+            .any(|at| nodes[at].id == SystemId::of::<PresentationGroup>());
         let mut steps = Vec::new();
         let mut next = node + 1;
         while let Some(member) = nodes.get(next).filter(|member| member.place.parent == Some(node)) {
@@ -58,6 +62,9 @@ impl Group {
             }
             if let Some(Step::Together(stage)) = steps.last_mut() {
                 stage.takes_commands |= member.takes_commands;
+            }
+            if is_presentation && !member.is_group() && member.writes_poses() {
+                steps.push(Step::MatricesAfter(next));
             }
             next = if let Some(Step::Group(inner)) = steps.last() { inner.end } else { next + 1 };
         }
@@ -96,7 +103,9 @@ pub(super) struct Pass<'a> {
     pub(super) machines: &'a [StateMachine],
     /// Whether commands for every point play back at once, as they do in baking.
     pub(super) plays_at_once: bool,
-    /// The fixed-step group's members, if the frame had no tick in which they could read events.
+    /// Whether this frame's transitions have asked for another one. Ticks wait until it is made.
+    pub(super) is_between_states: bool,
+    /// The fixed-step group and its members, if the frame had no tick in which they could read events.
     pub(super) without_tick: Range<usize>,
     /// Called after each system, with the system's name. If it is set, systems run one at a time.
     pub(super) after_system: Option<&'a mut dyn FnMut(&World, &str)>,
@@ -107,16 +116,23 @@ pub(super) struct Pass<'a> {
 
 impl Pass<'_> {
     pub(super) fn group(&mut self, group: &mut Group) {
+        if group.is_fixed_step {
+            self.fixed_step_group(group);
+        } else if self.take_turn(group) {
+            self.members(group);
+        }
+    }
+
+    /// Takes the group's own turn, and returns whether its members are to run.
+    fn take_turn(&mut self, group: &Group) -> bool {
         self.run_alone(group.node);
         if !self.nodes[group.node].is_running {
             self.idle_members(group);
-        } else if self.nodes[group.node].is_due {
-            if group.is_fixed_step { self.ticks(group) } else { self.members(group) }
+            if group.has_fixed_step() {
+                self.world.resource_or_default::<Time>().skip_ticks();
+            }
         }
-        // A system that follows an interpolated entity must find it where this frame will draw it.
-        if let Some((_, hooks)) = self.transform_system.filter(|_| group.is_fixed_step) {
-            (hooks.interpolate)(self.world);
-        }
+        self.nodes[group.node].is_running && self.nodes[group.node].is_due
     }
 
     /// The members of an idle group are idle too.
@@ -126,53 +142,88 @@ impl Pass<'_> {
             self.nodes[member].skip_events(self.world);
             self.play_at_once(member);
         }
-        if group.has_fixed_step() {
-            self.world.resource_or_default::<Time>().skip_ticks();
+    }
+
+    fn fixed_step_group(&mut self, group: &mut Group) {
+        let frame = *self.world.resource_or_default::<Time>();
+        let has_tick = !self.is_between_states && { frame }.begin_tick(&frame);
+        let node = &self.nodes[group.node];
+        let has_conditions = node.conditions.len() > 0;
+        if has_tick && has_conditions && node.is_enabled && node.interval.is_none() {
+            self.ticks(group, true);
+        } else if has_tick {
+            if self.take_turn(group) {
+                self.ticks(group, false);
+            }
+        } else {
+            // The changes and events that the conditions accept must still be there when a tick comes.
+            let seen = has_conditions.then(|| (node.conditions.checkpoint(&node.storage), node.last_run));
+            if self.take_turn(group) {
+                self.without_tick = group.node..group.end;
+                if let Some((checkpoint, last_run)) = seen {
+                    let node = &mut self.nodes[group.node];
+                    node.conditions.rewind(checkpoint, node.conditions.len(), &mut node.storage);
+                    node.last_run = last_run;
+                }
+            }
+        }
+        // A system that follows an interpolated entity must find it where this frame will draw it.
+        if let Some((_, hooks)) = self.transform_system {
+            (hooks.interpolate)(self.world);
         }
     }
 
     /// Runs the ticks that are due. Whatever one tick decides holds for the next, however they fall into frames.
-    fn ticks(&mut self, group: &mut Group) {
+    fn ticks(&mut self, group: &mut Group, asks_conditions: bool) {
         let frame = *self.world.resource_or_default::<Time>();
-        let node = &self.nodes[group.node];
-        let has_conditions = node.conditions.len() > 0 && node.interval.is_none();
-        self.without_tick = group.node + 1..group.end;
-        let mut is_first = true;
         while self.nodes[group.node].is_enabled && self.world.resource_or_default::<Time>().begin_tick(&frame)
         {
-            self.without_tick = 0..0;
             let tick = Tick { pass: self, frame };
-            if !std::mem::take(&mut is_first) && has_conditions {
+            if asks_conditions {
                 tick.pass.run_alone(group.node);
             }
             if !tick.pass.nodes[group.node].is_running {
-                drop(tick);
-                return self.idle_members(group);
+                tick.pass.idle_members(group);
+                continue;
             }
             tick.pass.members(group);
             if let Some((_, hooks)) = tick.pass.transform_system {
                 (hooks.after_tick)(tick.pass.world);
             }
             // The remaining ticks wait for the next frame, which begins with the transition.
-            if tick.pass.machines.iter().any(|machine| (machine.will_change)(tick.pass.world)) {
+            if tick.pass.will_change_state() {
                 break;
             }
         }
+        // An idle group keeps no backlog of ticks.
+        if !self.nodes[group.node].is_running {
+            self.world.resource_or_default::<Time>().skip_ticks();
+        }
     }
 
-    /// Updates the world matrices as a tick or presentation begins, and calls the matching transform hook.
     #[inline]
-    fn update_transforms(&mut self, point: Playback) {
-        let Some((node, hooks)) = self.transform_system.filter(|(_, hooks)| (hooks.is_needed)(self.world))
-        else {
-            return;
-        };
+    pub(super) fn will_change_state(&self) -> bool {
+        self.machines.iter().any(|machine| (machine.will_change)(self.world))
+    }
+
+    /// Updates the world matrices. Returns the transform system's hooks, unless the world has no transforms.
+    #[inline]
+    pub(super) fn update_matrices(&mut self) -> Option<TransformHooks> {
+        let (node, hooks) = self.transform_system.filter(|(_, hooks)| (hooks.is_needed)(self.world))?;
         let mut groups =
             std::iter::successors(self.nodes[node].place.parent, |&group| self.nodes[group].place.parent);
         if groups.all(|group| self.nodes[group].is_enabled) {
             self.run_alone(node);
         }
-        (if point == Playback::BeginFixedStep { hooks.before_tick } else { hooks.interpolate })(self.world);
+        Some(hooks)
+    }
+
+    /// Updates the world matrices, and the interpolated ones.
+    #[inline]
+    fn update_drawn_matrices(&mut self) {
+        if let Some(hooks) = self.update_matrices() {
+            (hooks.interpolate)(self.world);
+        }
     }
 
     /// Applies the `set_system_enabled` requests that are waiting in the world.
@@ -192,8 +243,12 @@ impl Pass<'_> {
     pub(super) fn members(&mut self, group: &mut Group) {
         if let Some([begin, _]) = group.playback {
             self.play(begin);
-            if matches!(begin, Playback::BeginFixedStep | Playback::BeginPresentation) {
-                self.update_transforms(begin);
+            if begin == Playback::BeginPresentation {
+                self.update_drawn_matrices();
+            } else if begin == Playback::BeginFixedStep
+                && let Some(hooks) = self.update_matrices()
+            {
+                (hooks.before_tick)(self.world);
             }
         }
         for step in &mut group.steps {
@@ -210,10 +265,21 @@ impl Pass<'_> {
                 }
                 Step::Alone(node) => self.run_alone(*node),
                 Step::Group(inner) => self.group(inner),
+                Step::MatricesAfter(node) => {
+                    if self.nodes[*node].is_running && self.nodes[*node].is_due {
+                        self.update_drawn_matrices();
+                    }
+                }
             }
         }
         if let Some([_, end]) = group.playback {
+            let has_commands = |&at: &usize| !self.nodes[at].storage.commands.is_empty();
+            // What presentation spawns or moves by commands is in place when the frame ends.
+            let may_move = end == Playback::EndPresentation && self.command_systems.iter().any(has_commands);
             self.play(end);
+            if may_move {
+                self.update_drawn_matrices();
+            }
         }
     }
 
@@ -285,9 +351,12 @@ impl Pass<'_> {
         changing.iter().for_each(|machine| (machine.commit)(self.world));
         // Writes that are stamped with the present version may still follow.
         let since = std::mem::replace(strays_checked, self.world.store.now().previous());
-        machines.iter().for_each(|machine| (machine.despawn_strays)(self.world, since));
-        for machine in changing {
+        machines.iter().for_each(|machine| (machine.end_strays)(self.world, since, &mut ended_scenes));
+        for machine in &changing {
             self.run_triggered(Phase::Enter, machine, group.as_deref_mut());
+        }
+        if !changing.is_empty() {
+            self.update_matrices();
         }
         ended_scenes
     }

@@ -89,7 +89,6 @@ impl Schedule {
     /// # Errors
     /// If the selection names an unknown module, the order cannot hold, a system's parameters conflict, or a hook fails.
     pub fn new(world: &mut World) -> Result<Self> {
-        check_modules(world.selection())?;
         Self::create(world, false)
     }
 
@@ -100,6 +99,7 @@ impl Schedule {
     }
 
     fn create(world: &mut World, is_for_baking: bool) -> Result<Self> {
+        check_modules(world.selection())?;
         let mut identities = Identities::default();
         let mut resources = Vec::new();
         let mut outcome = Ok(());
@@ -196,6 +196,7 @@ impl Schedule {
             machines: if self.is_destroyed { &[] } else { &self.machines },
             plays_at_once: self.is_for_baking,
             transform_system: self.transform_system,
+            is_between_states: false,
             without_tick: 0..0,
             after_system: None,
             outcome: Ok(()),
@@ -232,6 +233,7 @@ impl Schedule {
             && pass.world.resource_or_default::<Time>().frame() == 1
         {
             pass.members(startup);
+            pass.update_matrices();
         }
         let transitions = groups.iter_mut().find(|group| is_group::<Transitions>(&pass.nodes[group.node]));
         let ended_scenes = pass.change_states(&mut strays_checked, transitions);
@@ -246,6 +248,7 @@ impl Schedule {
         let (mut pass, groups) = self.begin(world);
         let switch_errors = std::mem::replace(&mut pass.outcome, frame.outcome);
         switch_errors.unwrap_or_else(|error| error.add_to(&mut pass.outcome));
+        pass.is_between_states = pass.will_change_state();
         for group in groups {
             if is_ordinary(&pass.nodes[group.node]) {
                 pass.group(group);
