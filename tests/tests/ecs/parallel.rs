@@ -137,3 +137,18 @@ fn slow_systems_that_do_not_conflict_run_at_once_with_the_result_of_the_listed_o
     assert_eq!(app.world().read::<(&A, &B), ()>().single().unwrap(), (&A(15), &B(3)));
     assert_eq!(app.world().read::<&Switch, ()>().iter().map(|s| s.0).collect::<Vec<_>>(), [1, 2, 1, 2, 1, 2]);
 }
+
+#[test]
+fn a_short_parallel_loop_yields_to_just_the_enabled_members_of_a_write_group() {
+    #[derive(Component, Clone)]
+    #[component(enableable, write_group = A)]
+    struct Overriding;
+
+    let mut world = world_on(2);
+    for number in 0..200 {
+        let entity = world.spawn((A(number), Overriding));
+        world.set_enabled::<Overriding>(entity, number % 7 != 0).unwrap();
+    }
+    let visited = world.query::<&mut A, kiln_ecs::WriteGroups>().par_collect(|a| Some(a.0));
+    assert_eq!(visited, (0..200).step_by(7).collect::<Vec<_>>());
+}

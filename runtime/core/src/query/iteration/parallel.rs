@@ -150,7 +150,10 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
         let has_enough_chunks =
             sharing.rows >= PARTS_FOR_EACH_THREAD * self.view.world.workers().threads() * CHUNK_ROWS;
         let keeps_chunks = has_enough_chunks || self.view.plan.clauses.tests_versions;
-        match (keeps_chunks, Self::HAS_MASKS || const { Self::TERM.has_change_filter() }) {
+        // The members of a write group can be enableable, though the term does not name them.
+        let tests_words = const { Self::HAS_MASKS || Self::TERM.has_change_filter() }
+            || self.view.plan.clauses.respects_write_groups;
+        match (keeps_chunks, tests_words) {
             (true, _) => sharing,
             (false, true) => Sharing { grain: u64::BITS as usize, ..sharing },
             (false, false) => Sharing { grain: 1, ..sharing },

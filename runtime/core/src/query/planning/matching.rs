@@ -28,7 +28,7 @@ struct Named {
 #[derive(Clone)]
 pub(in crate::query) struct Clauses {
     named: Vec<Named>,
-    respects_write_groups: bool,
+    pub(in crate::query) respects_write_groups: bool,
     formula: Formula,
     /// Whether a chunk filter is outside `Or` and `Not`, so that a scan can pass over whole chunks.
     pub(in crate::query) has_change_filter: bool,
