@@ -175,3 +175,40 @@ fn a_system_that_panics_loses_the_commands_of_that_run() {
     frame(&mut app);
     assert!(app.world().is_empty());
 }
+
+#[test]
+fn threads_can_share_a_system_s_commands_behind_a_lock() {
+    let mut world = world_on(2);
+    let system = |commands: &mut Commands, workers: &kiln_ecs::Workers| {
+        let commands = std::sync::Mutex::new(commands);
+        let is_locked = std::sync::Barrier::new(2);
+        // The later item has the lock first, so it must not wait for the earlier one.
+        workers.for_each(&mut [(); 2], |place, ()| {
+            let early = (place == 1).then(|| commands.lock().unwrap());
+            is_locked.wait();
+            early.unwrap_or_else(|| commands.lock().unwrap()).spawn(Tag);
+        });
+    };
+    world.run_system(system).unwrap();
+    assert_eq!(world.len(), 2);
+}
+
+#[test]
+fn the_handles_of_commands_that_a_panic_drops_count_as_despawned() {
+    for panics_in_playback in [false, true] {
+        let mut world = World::new();
+        world.insert_resource(Register::default());
+        let system = move |commands: &mut Commands, register: ResMut<Register>| {
+            commands.run(|_| panic!("not in playback"));
+            register.0.push(commands.spawn(A(1)));
+            assert!(panics_in_playback);
+        };
+        assert!(catch_unwind(AssertUnwindSafe(|| world.run_system(system))).is_err());
+        let lost = world.resource::<Register>().unwrap().0[0];
+        let mut commands = Commands::new();
+        commands.add(lost, Tag);
+        commands.play(&mut world).unwrap();
+        let next = world.spawn(());
+        assert!(next != lost && next.index() == lost.index());
+    }
+}

@@ -143,7 +143,7 @@ pub(super) fn run(helpers: Option<&ThreadPool>, count: usize, part: &Part<'_>) -
         return None;
     };
     // The caller works from the front, so no part waits for one that nobody will run.
-    let turns = super::Turns::new(count);
+    let turns = super::Turns::of_loop(count);
     let part = &|place| turns.run(place, &mut || part(place));
     // SAFETY: `Closer` ends every use before this function returns.
     let job = unsafe { Job::new(part, count) };

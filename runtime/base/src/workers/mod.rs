@@ -12,7 +12,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 pub use cost::{LoopKey, WORTH_SHARING, loops_shared_here};
 pub use job::Invitations;
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
-pub use turns::{Turns, wait_for_turn};
+pub use turns::{Turn, Turns, wait_for_turn};
 
 /// A pool of threads, in which the calling thread takes part. Clones share the threads.
 ///

@@ -14,10 +14,13 @@ pub struct Turns {
     has_panicked: AtomicBool,
     /// The piece of outer work that these are part of.
     outer: Option<Turn>,
+    /// Whether the pieces are the parts of a loop, and not systems.
+    is_loop: bool,
 }
 
+/// The place of one piece among its [`Turns`].
 #[derive(Clone)]
-struct Turn {
+pub struct Turn {
     turns: Arc<Turns>,
     place: usize,
 }
@@ -28,14 +31,19 @@ thread_local! {
 }
 
 impl Turns {
-    /// For `count` pieces of what this thread is running.
+    /// For `count` systems. They take handles from their own world, so they wait for no outer work.
     pub fn new(count: usize) -> Arc<Self> {
+        Self::within(None, false, count)
+    }
+
+    /// For `count` parts of a loop in what this thread is running.
+    pub(super) fn of_loop(count: usize) -> Arc<Self> {
+        Self::within(WAITING.with_borrow(Clone::clone), true, count)
+    }
+
+    fn within(outer: Option<Turn>, is_loop: bool, count: usize) -> Arc<Self> {
         let is_done = (0..count).map(|_| AtomicBool::new(false)).collect();
-        Arc::new(Self {
-            is_done,
-            has_panicked: AtomicBool::new(false),
-            outer: WAITING.with_borrow(Clone::clone),
-        })
+        Arc::new(Self { is_done, has_panicked: AtomicBool::new(false), outer, is_loop })
     }
 
     /// Says that nothing has to wait for the piece at `place`.
@@ -71,24 +79,33 @@ impl Turns {
 #[inline]
 pub fn wait_for_turn() {
     if let Ok(Some(turn)) = WAITING.try_with(RefCell::take) {
-        wait_for(&turn);
+        turn.wait();
     }
 }
 
-#[cold]
-fn wait_for(turn: &Turn) {
-    /// Most waits are short, and sleeping would make them long.
-    const YIELDS: u32 = 200;
+impl Turn {
+    /// That of the system which this thread is running beside others, if it is.
+    #[inline]
+    pub fn of_system() -> Option<Self> {
+        WAITING.try_with(|turn| turn.borrow().clone()).ok()?.filter(|turn| !turn.turns.is_loop)
+    }
 
-    for Turn { turns, place } in std::iter::successors(Some(turn), |turn| turn.turns.outer.as_ref()) {
-        let mut tries = 0;
-        for is_done in &turns.is_done[..*place] {
-            while !is_done.load(Ordering::Acquire) && !turns.has_panicked.load(Ordering::Acquire) {
-                if tries < YIELDS {
-                    tries += 1;
-                    thread::yield_now();
-                } else {
-                    thread::sleep(Duration::from_micros(50));
+    /// Returns once all the work has ended that comes before this piece.
+    #[cold]
+    pub fn wait(&self) {
+        /// Most waits are short, and sleeping would make them long.
+        const YIELDS: u32 = 200;
+
+        for Turn { turns, place } in std::iter::successors(Some(self), |turn| turn.turns.outer.as_ref()) {
+            let mut tries = 0;
+            for is_done in &turns.is_done[..*place] {
+                while !is_done.load(Ordering::Acquire) && !turns.has_panicked.load(Ordering::Acquire) {
+                    if tries < YIELDS {
+                        tries += 1;
+                        thread::yield_now();
+                    } else {
+                        thread::sleep(Duration::from_micros(50));
+                    }
                 }
             }
         }

@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::{Entity, PlaceholderKind, SegmentSerial};
-use kiln_ecs_base::workers::wait_for_turn;
+use kiln_ecs_base::workers::{Turn, wait_for_turn};
 
 use crate::storage::{HandlePool, Parts, dead_entity};
 
@@ -24,6 +24,11 @@ pub(super) struct HandleSource {
     block: Vec<Entity>,
     /// Only a system's own list reserves handles in blocks, since only that list is told when the system ends.
     takes_blocks: bool,
+    /// What a system's own lists have yet to wait for, on whichever thread they are used.
+    system_turn: Option<Turn>,
+    /// Whether it records for one part of a parallel loop, and so waits for the earlier parts. A system's own list must
+    /// not: threads can share it behind a lock, which those parts need.
+    is_part: bool,
     /// Tells this list's placeholders from those of other lists.
     serial: Option<SegmentSerial>,
     issued: u32,
@@ -37,12 +42,29 @@ impl HandleSource {
             self.pool = Some(Arc::clone(pool));
         }
         self.takes_blocks = true;
+        self.system_turn = Turn::of_system();
     }
 
     /// Passes the next handles to a list that records on this one's behalf.
     pub(super) fn share_with(&mut self, other: &mut Self) {
         self.give_back();
         other.pool.clone_from(&self.pool);
+        other.system_turn.clone_from(&self.system_turn);
+        other.is_part = self.is_part;
+    }
+
+    /// As [`HandleSource::share_with`], for the list of one part of a parallel loop.
+    pub(super) fn share_with_part(&mut self, part: &mut Self) {
+        self.give_back();
+        part.pool.clone_from(&self.pool);
+        part.is_part = true;
+    }
+
+    /// Gives up the handles of commands that were dropped while their system ran.
+    pub(super) fn abandon(&self, handles: Vec<Entity>) {
+        if let Some(pool) = &self.pool {
+            pool.abandon(handles);
+        }
     }
 
     /// Returns the handles that were reserved ahead.
@@ -63,7 +85,11 @@ impl HandleSource {
         static NEXT_SERIAL: AtomicU32 = AtomicU32::new(0);
 
         if let Some(pool) = &self.pool {
-            wait_for_turn();
+            if self.is_part {
+                wait_for_turn();
+            } else if let Some(turn) = self.system_turn.take() {
+                turn.wait();
+            }
             if let Some(handle) = pool.reserve(self.takes_blocks.then_some(&mut self.block)) {
                 return handle;
             }

@@ -48,6 +48,10 @@ impl<P: Parts> Command for Spawn<P> {
         Ok(Self { handle: self.handle, parts: self.parts.try_clone()? })
     }
 
+    fn handles(&self) -> &[Entity] {
+        std::slice::from_ref(&self.handle)
+    }
+
     fn play_batch(queue: &mut VecDeque<Self>, most: usize, player: &mut Player<'_>) -> usize {
         // How commands are split into streaks depends on the threads, so batching must not change the result.
         if !player.world.can_spawn_together::<P>() {
@@ -96,6 +100,10 @@ pub(super) struct Instantiate {
 }
 
 impl Command for Instantiate {
+    fn handles(&self) -> &[Entity] {
+        &self.handles
+    }
+
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()> {
         let original = placeholders.resolve(self.original);
         let entity = *original.as_ref().unwrap_or(&Entity::NULL);

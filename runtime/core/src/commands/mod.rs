@@ -5,10 +5,12 @@ mod kinds;
 mod record;
 mod segment;
 
-use std::{fmt, mem};
+use std::panic::{self, AssertUnwindSafe};
+use std::{fmt, iter, mem};
 
 use handles::{HandleSource, Placeholders};
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
 pub use record::BulkCommand;
 use segment::{Length, Player, Segment};
 
@@ -74,7 +76,7 @@ pub struct Commands {
     /// What it held when the running system began: so many earlier segments, and so much of the next.
     run_start: (usize, Length),
     /// In the observers' list, the entity whose despawn they are being told of.
-    pub(crate) dying: Option<kiln_ecs_base::entity::Entity>,
+    pub(crate) dying: Option<Entity>,
     /// Each delivers an event that was aimed at `dying`, and so cannot wait for playback.
     pub(crate) last_events: Vec<Box<dyn FnOnce(&mut World) + Send + Sync>>,
 }
@@ -152,9 +154,15 @@ impl Commands {
     ) {
         if is_chosen(own) && !(self.current.is_empty() && self.earlier.is_empty()) {
             self.close_segment();
-            // A panic drops the rest with the drain.
-            for mut segment in self.earlier.drain(..) {
-                segment.play(player);
+            let mut segments = self.earlier.drain(..);
+            while let Some(mut segment) = segments.next() {
+                if let Err(payload) = panic::catch_unwind(AssertUnwindSafe(|| segment.play(player))) {
+                    let mut abandoned = Vec::new();
+                    iter::once(segment).chain(segments).for_each(|rest| rest.abandon(&mut abandoned));
+                    let unreserved = player.world.store.unreserve(abandoned.into_iter());
+                    player.world.store.waste_handles(unreserved);
+                    panic::resume_unwind(payload);
+                }
                 self.spare.push(segment);
             }
             self.spare.truncate(MOST_SPARE_SEGMENTS);
@@ -182,19 +190,21 @@ impl Commands {
     pub(crate) fn end_run(&mut self, has_finished: bool) {
         self.handles.give_back();
         if !has_finished {
-            self.drop_run();
+            let mut abandoned = Vec::new();
+            self.drop_run(&mut abandoned);
+            self.handles.abandon(abandoned);
         }
     }
 
     #[cold]
-    fn drop_run(&mut self) {
+    fn drop_run(&mut self, abandoned: &mut Vec<Entity>) {
         let (earlier, length) = self.run_start;
         if self.earlier.len() > earlier {
-            self.earlier.truncate(earlier + 1);
-            self.current = self.earlier.pop().unwrap_or_default();
+            self.earlier.drain(earlier + 1..).for_each(|later| later.abandon(abandoned));
+            mem::replace(&mut self.current, self.earlier.pop().unwrap_or_default()).abandon(abandoned);
         }
-        self.current.truncate(length);
-        self.elsewhere.iter_mut().for_each(|(_, other)| other.drop_run());
+        self.current.truncate(length, abandoned);
+        self.elsewhere.iter_mut().for_each(|(_, other)| other.drop_run(abandoned));
     }
 
     /// Gives back the memory that has not been needed since the last call.
@@ -239,7 +249,7 @@ impl ParallelOutput for &mut Commands {
 
     fn fork(&mut self) -> Commands {
         let mut part = Commands { current: self.spare.pop().unwrap_or_default(), ..Commands::default() };
-        self.handles.share_with(&mut part.handles);
+        self.handles.share_with_part(&mut part.handles);
         part
     }
 

@@ -4,6 +4,7 @@ use std::any::{Any, TypeId};
 use std::collections::VecDeque;
 
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
 
 use super::handles::Placeholders;
 use crate::world::World;
@@ -18,6 +19,11 @@ pub(super) trait Command: Send + Sync + Sized + 'static {
     fn play(self, world: &mut World, placeholders: &mut Placeholders) -> Result<()>;
 
     fn try_clone(&self) -> Result<Self>;
+
+    /// The handles of the entities that it spawns.
+    fn handles(&self) -> &[Entity] {
+        &[]
+    }
 
     /// Plays as many of the first `most` commands as can go in one batch. Removes them from the queue, and returns
     /// their number, which may be zero.
@@ -34,7 +40,8 @@ const SHORTEST_BATCH: usize = 8;
 trait Queue: Any + Send + Sync {
     fn play(&mut self, count: usize, player: &mut Player<'_>);
     fn try_clone(&self) -> Result<Box<dyn Queue>>;
-    fn drop_last(&mut self, count: usize);
+    /// Drops at most `count` commands from the end, and adds their handles to `abandoned`.
+    fn drop_last(&mut self, count: usize, abandoned: &mut Vec<Entity>);
 }
 
 impl<C: Command> Queue for VecDeque<C> {
@@ -60,8 +67,10 @@ impl<C: Command> Queue for VecDeque<C> {
         Ok(Box::new(self.iter().map(C::try_clone).collect::<Result<Self>>()?))
     }
 
-    fn drop_last(&mut self, count: usize) {
-        self.truncate(self.len() - count);
+    fn drop_last(&mut self, count: usize, abandoned: &mut Vec<Entity>) {
+        let kept = self.len().saturating_sub(count);
+        abandoned.extend(self.range(kept..).flat_map(C::handles));
+        self.truncate(kept);
     }
 }
 
@@ -119,15 +128,20 @@ impl Segment {
         }
     }
 
-    /// Drops the commands that were recorded after it had `length`.
-    pub(super) fn truncate(&mut self, length: Length) {
+    /// Drops the commands that were recorded after it had `length`, and adds their handles to `abandoned`.
+    pub(super) fn truncate(&mut self, length: Length, abandoned: &mut Vec<Entity>) {
         for streak in self.streaks.drain(length.streaks.min(self.streaks.len())..) {
-            self.queues[streak.queue].1.drop_last(streak.count);
+            self.queues[streak.queue].1.drop_last(streak.count, abandoned);
         }
         if let Some(streak) = self.streaks.last_mut().filter(|streak| streak.count > length.last_count) {
-            self.queues[streak.queue].1.drop_last(streak.count - length.last_count);
+            self.queues[streak.queue].1.drop_last(streak.count - length.last_count, abandoned);
             streak.count = length.last_count;
         }
+    }
+
+    /// Drops the commands that have not been played, and adds their handles to `abandoned`.
+    pub(super) fn abandon(mut self, abandoned: &mut Vec<Entity>) {
+        self.queues.iter_mut().for_each(|(_, queue)| queue.drop_last(usize::MAX, abandoned));
     }
 
     /// Starts a streak, and returns its queue.
@@ -141,7 +155,7 @@ impl Segment {
         queue
     }
 
-    /// Leaves the segment empty, with its memory. After a panic it must be dropped.
+    /// Leaves the segment empty, with its memory. After a panic it must be [abandoned](Self::abandon).
     pub(super) fn play(&mut self, player: &mut Player<'_>) {
         let mut count = 0;
         for streak in self.streaks.drain(..) {
@@ -152,15 +166,23 @@ impl Segment {
         self.room = self.room.max(count);
     }
 
-    /// Plays the next command of a segment that is not empty.
-    pub(super) fn play_first(&mut self, player: &mut Player<'_>) {
+    /// Plays the next command of a segment that is not empty. A panic is held until the world's batch ends.
+    pub(super) fn play_first(&mut self, Player { world, placeholders, outcome }: &mut Player<'_>) {
+        /// Nothing trims the lists of observers, so one that has played more than this gives its memory back.
+        const MOST_KEPT: usize = 4096;
+
         let streak = &mut self.streaks[self.finished];
         streak.count -= 1;
         self.finished += usize::from(streak.count == 0);
-        self.queues[streak.queue].1.play(1, player);
+        let queue = &mut self.queues[streak.queue].1;
+        world.holding_panic(|world| queue.play(1, &mut Player { world, placeholders, outcome }));
+        self.recent_peak += 1;
         if self.finished == self.streaks.len() {
             self.streaks.clear();
             self.finished = 0;
+            if std::mem::take(&mut self.recent_peak) > MOST_KEPT {
+                *self = Self::default();
+            }
         }
     }
 

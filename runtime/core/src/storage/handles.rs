@@ -134,6 +134,8 @@ pub(super) struct PoolState {
     pub(super) handles: Option<Handles>,
     /// Those that commands have taken, and the world has yet to learn of.
     pub(super) reserved: Vec<Entity>,
+    /// Reserved ones whose commands were dropped, for the world to free.
+    pub(super) abandoned: Vec<Entity>,
     /// How many running systems have both commands and `&mut World`. The handles then stay here, where both reach them.
     pub(super) pins: usize,
 }
@@ -148,7 +150,7 @@ impl HandlePool {
 
     /// The next handle, unless no system is running. It may fill the empty `block` with more, the next one last.
     pub(crate) fn reserve(&self, block: Option<&mut Vec<Entity>>) -> Option<Entity> {
-        let PoolState { handles, reserved, pins } = &mut *self.lock();
+        let PoolState { handles, reserved, pins, .. } = &mut *self.lock();
         let handles = handles.as_mut()?;
         assert!(handles.room() > 0, "the world has no room for more entities");
         let first =
@@ -172,6 +174,11 @@ impl HandlePool {
                 handles.push(handle);
             }
         }
+    }
+
+    /// Gives up reserved handles. They count as despawned, since a system may have kept them.
+    pub(crate) fn abandon(&self, handles: Vec<Entity>) {
+        self.lock().abandoned.extend(handles);
     }
 
     /// Keeps the handles in the pool while a system runs that has both commands and `&mut World`.

@@ -317,6 +317,13 @@ impl Slots {
         let room = 1024.max(4 * pool.reserved.len());
         pool.reserved.clear();
         pool.reserved.shrink_to(room);
+        for entity in std::mem::take(&mut pool.abandoned) {
+            if self.is_marked_reserved(entity) {
+                self.slots[entity.index() as usize].location = Location::NOWHERE;
+                self.reserved_count -= 1;
+                pool.handles.as_mut().expect("lent handles are in the pool").recycle(entity);
+            }
+        }
         if pool.pins == 0 {
             self.handles = pool.handles.take().expect("lent handles are in the pool");
             self.is_lent = false;
