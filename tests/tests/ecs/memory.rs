@@ -244,3 +244,39 @@ fn despawned_links_and_transforms_give_their_memory_back() {
     assert!(app.world().entities().eq([keeper]));
     assert!(HELD.get() - before < 2 * MEGABYTE, "{} bytes are held", HELD.get() - before);
 }
+
+#[test]
+fn links_that_wait_for_a_spawn_do_not_multiply() {
+    #[derive(Component, Clone)]
+    #[component(buffer, relation)]
+    struct Awaits(Entity);
+
+    let mut world = World::new();
+    let holder = world.spawn(Buffer::<Awaits>::new());
+    let system = move |world: &mut World, commands: &mut Commands| {
+        let targets = [(); 3].map(|()| Awaits(commands.spawn(())));
+        world.get_mut::<Buffer<Awaits>>(holder).unwrap().extend(targets);
+        let before = ALLOCATED.get();
+        // Each playback tries the links again.
+        (0..10).for_each(|_| Commands::new().play(world).unwrap());
+        assert!(ALLOCATED.get() - before < 100_000);
+    };
+    world.run_system(system).unwrap();
+    assert_eq!(world.ancestors::<Awaits>(holder).count(), 3);
+}
+
+#[test]
+fn neither_a_batch_s_handles_nor_its_observers_commands_are_held_for_good() {
+    use kiln_ecs::observer::{Add, Observer, On};
+
+    let mut app = app_observing([Observer::new(|on: On<Add, A>, commands: &mut Commands| {
+        commands.add(on.entity(), Wide::default());
+        commands.remove::<Wide>(on.entity());
+    })]);
+    let before = HELD.get();
+    app.world_mut().spawn_batch((0..50_000).map(A));
+    app.world_mut().clear();
+    app.world_mut().release_spare_memory();
+    let held = HELD.get() - before;
+    assert!(held < MEGABYTE / 2, "{held}");
+}

@@ -80,6 +80,7 @@ impl Store {
     #[inline(never)]
     pub(in crate::storage) fn release_spare_memory(&mut self) {
         self.slots.shrink();
+        self.spawned = Vec::new();
         while let Some(id) = self.memory.next_to_shrink() {
             self.shrink(id);
         }

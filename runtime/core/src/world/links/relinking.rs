@@ -157,7 +157,10 @@ impl World {
     #[inline(never)]
     fn settle_links_now(&mut self) {
         self.batch(|world| {
-            let blocked = mem::take(&mut world.journal.links.blocked);
+            let mut blocked = mem::take(&mut world.journal.links.blocked);
+            // A buffer is listed for each link that waits, and each try lists them all again.
+            let mut seen = HashSet::default();
+            blocked.retain(|&entry| seen.insert(entry));
             world
                 .journal
                 .tasks
