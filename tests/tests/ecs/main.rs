@@ -43,3 +43,4 @@ mod transient;
 mod tree_model;
 mod trees;
 mod triggers;
+mod unwinding;

@@ -185,7 +185,7 @@ impl Journal {
     }
 }
 
-/// Restores the batch depth and kind, even after a panic. Work left in the journal then waits for the next batch.
+/// Restores the batch depth and kind, even after a panic.
 struct Scope<'w> {
     world: &'w mut World,
     outer_batch: Batch,
@@ -220,11 +220,12 @@ impl World {
         if outer_batch != Batch::Scene {
             scope.world.journal.batch = kind;
         }
-        let result = work(scope.world);
+        // What was changed before a panic needs its follow-up work too.
+        let result = panic::catch_unwind(AssertUnwindSafe(|| work(scope.world)));
         if outer_batch == Batch::Closed && scope.world.journal.has_work() {
             scope.world.end_batch();
         }
-        result
+        result.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 
     /// Runs user code within a batch. If that panics, the batch goes on, and the panic resumes when it has ended.
@@ -237,6 +238,33 @@ impl World {
 
     #[inline(never)]
     fn end_batch(&mut self) {
+        // Each entry leaves the journal before it runs user code, so the next round goes on behind one that panicked.
+        let mut is_done = false;
+        while !is_done {
+            self.holding_panic(|world| {
+                world.work_journal_off();
+                is_done = true;
+            });
+        }
+        self.journal.release_memory();
+        self.journal.batch = Batch::Closed;
+        if self.journal.is_playing_commands {
+            return;
+        }
+        if self.journal.observed.has_commands
+            && let Some(observers) = &self.journal.observed.observers
+        {
+            self.journal.is_playing_commands = true;
+            (observers.play)(self);
+        }
+        if let Some(payload) = self.journal.held_panic.take() {
+            panic::resume_unwind(payload.into_inner().expect("it is never locked"));
+        }
+    }
+
+    /// Steps 1 to 3.
+    #[inline]
+    fn work_journal_off(&mut self) {
         loop {
             self.queue_borrowed();
             self.perform_tasks();
@@ -265,20 +293,6 @@ impl World {
                 self.holding_panic(|world| world.resolve_orphan(orphan));
             }
             self.drop_affordable_dead_links();
-        }
-        self.journal.release_memory();
-        self.journal.batch = Batch::Closed;
-        if self.journal.is_playing_commands {
-            return;
-        }
-        if self.journal.observed.has_commands
-            && let Some(observers) = &self.journal.observed.observers
-        {
-            self.journal.is_playing_commands = true;
-            (observers.play)(self);
-        }
-        if let Some(payload) = self.journal.held_panic.take() {
-            panic::resume_unwind(payload.into_inner().expect("it is never locked"));
         }
     }
 

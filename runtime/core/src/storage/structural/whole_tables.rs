@@ -107,7 +107,7 @@ impl Store {
     }
 
     /// Removes every entity of a table outright.
-    fn destroy_table(&mut self, id: TableId) {
+    pub(crate) fn destroy_table(&mut self, id: TableId) {
         let rows = self.take_rows(id);
         // Backwards, so that the slots are used again in their present order.
         rows.entities.iter().rev().for_each(|&entity| self.slots.free(entity));
@@ -115,20 +115,15 @@ impl Store {
         self.release_spare_memory();
     }
 
-    /// Removes every entity outright.
-    pub(crate) fn clear(&mut self) {
-        let ids: Vec<_> = self.tables_in_order().map(|(id, _)| id).collect();
-        ids.into_iter().for_each(|id| self.destroy_table(id));
-    }
-
     /// Replaces all entities by `tables`, given in the order of [`Store::tables_in_order`].
-    /// Changes nothing if they contradict `state` or themselves.
+    /// Changes nothing if they contradict `state` or themselves. Returns the old values, for the caller to drop when the
+    /// world is whole again.
     pub(crate) fn replace_all(
         &mut self,
         state: SlotState,
         mut tables: Vec<Rows>,
         transients: Transients,
-    ) -> Result<()> {
+    ) -> Result<impl Sized + use<>> {
         let contradiction = || Error::new(ErrorKind::Format, "the stored entities contradict one another");
         tables.retain(|rows| !rows.entities.is_empty());
         for rows in &mut tables {
@@ -149,7 +144,7 @@ impl Store {
             return Err(contradiction());
         }
 
-        // The old values are dropped last. A new entity counts as dead until its table is placed.
+        // A new entity counts as dead until its table is placed.
         self.forget_dormant_tables();
         self.note_replaced();
         let mut old = Vec::new();
@@ -176,6 +171,6 @@ impl Store {
         // Remnants with no cleanup component left. A save has them if their cleanup types have been retired since.
         spent_remnants.into_iter().for_each(|id| self.destroy_table(id));
         self.release_spare_memory();
-        Ok(())
+        Ok((old, spare, salvage))
     }
 }

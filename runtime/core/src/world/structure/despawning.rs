@@ -35,13 +35,13 @@ impl World {
     /// As [`World::despawn_each`], for every entity of a table.
     pub(crate) fn despawn_table(&mut self, table: TableId) -> Result<()> {
         let archetype = self.store.archetype(self.store.table(table).archetype());
-        if !self.watches_despawn(archetype) && !self.journal.links.has_hidden_targets {
-            return self.store.0.despawn_table(table);
-        }
-        let entities = self.store.table(table).entities().to_vec();
+        let is_watched = self.watches_despawn(archetype) || self.journal.links.has_hidden_targets;
         self.batch(|world| {
-            world.announce_despawns(&entities);
-            world.unlink_despawned(&entities, |_| true);
+            if is_watched {
+                let entities = world.store.table(table).entities().to_vec();
+                world.announce_despawns(&entities);
+                world.unlink_despawned(&entities, |_| true);
+            }
             let mut outcome = Ok(());
             world.holding_panic(|world| outcome = world.store.0.despawn_table(table));
             outcome
@@ -54,7 +54,10 @@ impl World {
             world.announce_clearing();
             world.journal.reset();
             world.remove_resource::<Relations>();
-            world.store.0.clear();
+            let tables: Vec<_> = world.store.tables_in_order().map(|(id, _)| id).collect();
+            for table in tables {
+                world.holding_panic(|world| world.store.0.destroy_table(table));
+            }
         });
     }
 

@@ -69,7 +69,7 @@ impl GuardedStore {
         slots: SlotState,
         tables: Vec<Rows>,
         transients: Transients,
-    ) -> Result<()> {
+    ) -> Result<impl Sized + use<>> {
         self.0.replace_all(slots, tables, transients)
     }
 
