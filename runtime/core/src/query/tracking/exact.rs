@@ -68,8 +68,11 @@ type AllHolders<T> = (Present<T>, IncludePrefabs, IncludeDisabled);
 pub trait ComparedSet: ComponentSet {
     /// The watchers of the components, of which one has to mark a row.
     #[doc(hidden)]
-    const ANY_MARKED: Term;
+    const ANY_MARKED: AnyMarked;
 }
+
+/// Users cannot name this, and so cannot implement [`ComparedSet`] with a term that misleads the check for conflicts.
+pub struct AnyMarked(Term);
 
 /// The term of a tracker over every holder of `T`. For `Added` too it reads the column, whose versions it needs.
 struct Holders<T>(PhantomData<T>);
@@ -80,15 +83,16 @@ impl<T: Component> Holders<T> {
 
 #[diagnostic::do_not_recommend]
 impl<T: DataComponent> ComparedSet for T {
-    const ANY_MARKED: Term =
-        Term::watcher::<Changed<T>>(|| Marking::watcher(Tracker::<T>::of_values(Holders::<T>::TERM)));
+    const ANY_MARKED: AnyMarked = AnyMarked(Term::watcher::<Changed<T>>(|| {
+        Marking::watcher(Tracker::<T>::of_values(Holders::<T>::TERM))
+    }));
 }
 
 macro_rules! tuple {
     ($($member:ident $at:tt),*) => {
         #[diagnostic::do_not_recommend]
         impl<$($member: ComparedSet),*> ComparedSet for ($($member,)*) {
-            const ANY_MARKED: Term = Term::or(&[$($member::ANY_MARKED),*]);
+            const ANY_MARKED: AnyMarked = AnyMarked(Term::or(&[$($member::ANY_MARKED.0),*]));
         }
     };
 }
@@ -99,7 +103,7 @@ impl<T> sealed::Filter for Changed<T> {}
 impl<T> sealed::Filter for Added<T> {}
 
 impl<T: ComparedSet> QueryFilter for Changed<T> {
-    const TERM: Term = Term::all(&[<T as ComponentSet>::TERM, T::ANY_MARKED]);
+    const TERM: Term = Term::all(&[<T as ComponentSet>::TERM, T::ANY_MARKED.0]);
 }
 
 impl<T: Component> QueryFilter for Added<T> {
