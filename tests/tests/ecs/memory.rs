@@ -280,3 +280,18 @@ fn neither_a_batch_s_handles_nor_its_observers_commands_are_held_for_good() {
     let held = HELD.get() - before;
     assert!(held < MEGABYTE / 2, "{held}");
 }
+
+#[test]
+fn asking_for_children_after_a_query_has_written_every_parent_reads_them_once() {
+    let mut world = World::new();
+    let parents = world.spawn_batch((0..2000).map(A)).to_vec();
+    let children = world.spawn_batch(parents.iter().map(|&parent| Parent(parent))).to_vec();
+    for (parent, &other) in world.query::<&mut Parent, ()>().into_iter().zip(parents.iter().rev()) {
+        parent.0 = other;
+    }
+    let before = ALLOCATED.get();
+    for (&parent, &child) in parents.iter().rev().zip(&children) {
+        assert!(world.children(parent).eq([child]));
+    }
+    assert!(ALLOCATED.get() - before < 4 << 20);
+}

@@ -14,6 +14,7 @@ mod related;
 mod relinking;
 mod restoring;
 mod slot_map;
+mod unindexed;
 
 pub(super) use index::RelationIndex;
 pub use index::Relations;

@@ -122,18 +122,17 @@ impl World {
         let ty = ComponentType::of::<R::Held>();
         // SAFETY: nothing writes to a world that is shared with the caller.
         let indexed = unsafe { Related::<R>::new(self.shared()) };
-        let mut unindexed = self.unindexed_sources(ty);
-        let points_here = move |source: Entity| self.named_targets(source, ty, 0).contains(&target);
-        let borrowed: HashSet<_> = unindexed.iter().copied().collect();
-        let mut seen = HashSet::default();
-        unindexed.retain(|&mut source| {
-            let is_indexed = indexed.index.is_some_and(|index| index.by_source.has(source, target));
-            !is_indexed && points_here(source) && self.can_link(source, ty, target) && seen.insert(source)
-        });
-        indexed
-            .sources(target)
-            .filter(move |source| !borrowed.contains(source) || points_here(*source))
-            .chain(unindexed)
+        let unindexed = self.unindexed_links(ty);
+        let is_new = |&source: &Entity| {
+            !indexed.index.is_some_and(|index| index.by_source.has(source, target))
+                && self.store.column_of_type(source, ty).is_some()
+                && self.can_link(source, ty, target)
+        };
+        let new: Vec<_> =
+            unindexed.iter().flat_map(|links| links.sources_of(target)).filter(is_new).collect();
+        let stays =
+            move |&source: &Entity| unindexed.as_ref().is_none_or(|links| !links.lacks(source, target));
+        indexed.sources(target).filter(stays).chain(new)
     }
 
     /// The entity's target by relation `R`, then that entity's target, and so on. Each is returned once, and never the

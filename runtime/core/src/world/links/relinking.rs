@@ -185,7 +185,10 @@ impl World {
                 .tasks
                 .extend(sources.into_iter().map(|source| Task::Relink(source, ty, Cause::Edit)));
         }
-        self.journal.links.borrowed.clear();
+        if self.journal.links.has_borrowed() {
+            self.journal.links.borrowed.clear();
+            self.forget_unindexed_links();
+        }
     }
 
     pub(super) fn borrowed_sources(&self, ty: ComponentType, borrowed: Borrowed) -> TargetList {
@@ -214,16 +217,7 @@ impl World {
         sources
     }
 
-    /// The entities whose `ty` the index may not reflect yet, in the order that it will process them. Usually none.
-    pub(super) fn unindexed_sources(&self, ty: ComponentType) -> TargetList {
-        if self.journal.is_off {
-            return self.borrowed_sources(ty, Borrowed::Since(Version::START));
-        }
-        let borrows = self.journal.links.borrowed.iter().filter(|(borrowed_type, _)| *borrowed_type == ty);
-        borrows.flat_map(|&(_, borrowed)| self.borrowed_sources(ty, borrowed)).collect()
-    }
-
-    fn link_count(&self, source: Entity, ty: ComponentType) -> usize {
+    pub(super) fn link_count(&self, source: Entity, ty: ComponentType) -> usize {
         self.store
             .value(source, ty)
             .zip(ty.relation())
