@@ -10,8 +10,8 @@ use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_core::entity_scene::{OpenScenes, SceneId, SceneOrigin, SceneSection};
 use kiln_ecs_core::scenes::{
-    Background, Deadline, Pace, Request, SceneEvent, SceneRequests, Work, depart, load_section,
-    release_handles,
+    Background, Deadline, Pace, Request, SceneEvent, SceneRequests, Work, close, load_section,
+    release_handles, remember,
 };
 
 use super::App;
@@ -162,12 +162,17 @@ impl App {
         let scene = request.scene.current(&self.world);
         match &request.work {
             Work::Open { path, sections } => {
-                let source = self.read_job(scene, path)?()?;
+                let source = self.read_job(scene, path)?.1()?;
                 self.open_source(source, Some(scene), sections.clone())?;
             }
             Work::Close => self.close(scene),
+            Work::PutAway => self.put_away(scene)?,
             &Work::Load(section) => load_section(&mut self.world, scene, section)?,
-            &Work::Unload(section) => scene.unload_section(&mut self.world, section)?,
+            &Work::Unload(section) => {
+                let background = &mut self.streams.background;
+                remember(&mut self.world, scene, Some(section), background)?;
+                release_handles(&mut self.world, background, Deadline::Never);
+            }
         }
         Ok(())
     }
@@ -177,28 +182,31 @@ impl App {
         let scene = request.scene.current(&self.world);
         match &request.work {
             Work::Open { path, sections } => {
-                let read = self.read_job(scene, path)?;
-                Ok(Some(Stream::opening(read, sections.clone(), &mut self.streams.background)))
+                let (origin, read) = self.read_job(scene, path)?;
+                let background = &mut self.streams.background;
+                Ok(Some(Stream::opening(read, (origin, sections.clone()), &self.world, background)))
             }
             &Work::Load(section) => {
                 let state = scene.require_state(&self.world)?;
                 Ok(Some(Stream::loading(state, section, &mut self.streams.background)))
             }
-            Work::Close => {
-                depart(&mut self.world, scene, None, &mut self.streams.background)?;
+            Work::Close | Work::PutAway => {
+                match request.work {
+                    Work::Close => close(&mut self.world, scene, &mut self.streams.background)?,
+                    _ => remember(&mut self.world, scene, None, &mut self.streams.background)?,
+                }
                 self.streams.background.discard(self.scenes.sources.remove(&scene));
                 Ok(None)
             }
             &Work::Unload(section) => {
-                scene.check_unloadable(&self.world, section)?;
-                depart(&mut self.world, scene, Some(section), &mut self.streams.background)?;
+                remember(&mut self.world, scene, Some(section), &mut self.streams.background)?;
                 Ok(None)
             }
         }
     }
 
-    /// Checks a request to open `path`, and returns a job that reads the file on any thread.
-    fn read_job(&self, scene: SceneId, path: &str) -> Result<impl FnOnce() -> Result<SceneSource> + use<>> {
+    /// Checks a request to open `path`, and returns its origin and a job that reads the file on any thread.
+    fn read_job(&self, scene: SceneId, path: &str) -> Result<(SceneOrigin, impl FnOnce() -> Result<SceneSource> + use<>)> {
         if self.world.resource::<OpenScenes>().is_some_and(|open| open.0.contains_key(&scene)) {
             let error = Error::new(ErrorKind::InvalidOperation, format!("the id for `{path}` is in use"));
             return Err(error.with_help("never replace or remove the resource `SceneRequests`"));
@@ -208,7 +216,7 @@ impl App {
         let origin = origin_of(&location, folder);
         let is_live = folder.is_some_and(|folder| folder.is_live);
         let reader = SceneReader::of(&self.world, folder);
-        Ok(move || reader.read(&location, origin, is_live))
+        Ok((origin.clone(), move || reader.read(&location, origin, is_live)))
     }
 
     /// Removes the request at index `at` from the queue, and sends the event that reports its outcome.
@@ -220,6 +228,7 @@ impl App {
         self.world.send(match (outcome, &request.work) {
             (Err(error), work) => SceneEvent::failed(scene, work.section(), &error),
             (Ok(()), Work::Open { .. }) => SceneEvent::Opened(scene),
+            (Ok(()), Work::PutAway) => SceneEvent::PutAway(scene),
             (Ok(()), Work::Close) => SceneEvent::Closed(scene),
             (Ok(()), &Work::Load(section)) => SceneEvent::SectionLoaded(scene, section),
             (Ok(()), &Work::Unload(section)) => SceneEvent::SectionUnloaded(scene, section),

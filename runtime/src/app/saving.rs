@@ -84,6 +84,8 @@ impl fmt::Display for ResumeReport {
                     lines.push(format!(
                         "{name} has changed: {created} created, {destroyed} destroyed, {edited} edited"
                     ));
+                    lines.extend(report.patch.pairs.iter().map(ToString::to_string));
+                    lines.extend(report.patch.unplaced.iter().map(ToString::to_string));
                     lines.extend(report.patch.conflicts.iter().map(ToString::to_string));
                     lines.extend(report.patch.warnings.iter().map(ToString::to_string));
                 }

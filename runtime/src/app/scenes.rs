@@ -79,7 +79,21 @@ impl App {
         self.scenes.sources.get(&scene.current(&self.world)).map_or(&[], |source| &source.warnings)
     }
 
-    /// Despawns a scene's entities and the instances of its templates, and stops following its files.
+    /// Takes a scene out of the world, and remembers what the game did to it. [Opening](Self::open) the same file brings
+    /// it back as it was left, caught up with any change to the file.
+    ///
+    /// # Errors
+    /// As [`SceneId::put_away`].
+    pub fn put_away(&mut self, scene: SceneId) -> Result<()> {
+        self.reconnect_if_replaced();
+        let scene = scene.current(&self.world);
+        scene.put_away(&mut self.world)?;
+        self.scenes.sources.remove(&scene);
+        Ok(())
+    }
+
+    /// Despawns a scene's entities and the instances of its templates, and stops following its files. It forgets what
+    /// the game did to the scene, even one that was put away.
     pub fn close(&mut self, scene: SceneId) {
         self.reconnect_if_replaced();
         self.scenes.sources.remove(&scene.current(&self.world));

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 use kiln_ecs_base::selection::Selection;
 use kiln_ecs_base::workers::Workers;
-use kiln_ecs_core::diff::{ChangeSet, Patcher, Precedence};
-use kiln_ecs_core::entity_scene::{Baseline, EntityScene, SceneId, SceneOrigin, Sections};
-use kiln_ecs_core::scenes::{CatchUpReport, catch_up, open_baked};
+use kiln_ecs_core::diff::{ChangeSet, PatchReport, Patcher, Precedence};
+use kiln_ecs_core::entity_scene::{Baseline, EntityScene, OpenScene, SceneId, SceneOrigin, Sections};
+use kiln_ecs_core::scenes::{CatchUpReport, catch_up, open};
 use kiln_ecs_core::world::World;
 #[cfg(feature = "baking")]
 use kiln_ecs_scene::{FileId, Scene};
@@ -143,30 +143,29 @@ impl SceneSource {
         id: Option<SceneId>,
         sections: Sections,
     ) -> Result<SceneId> {
-        let origin = self.origin.clone();
+        let scene = OpenScene::new(self.origin.clone(), sections, self.output());
         let first_changes = self.first_changes.take();
-        let id = match &mut self.content {
-            Content::Fixed(Baseline::File(file)) => file.load_as(world, id, origin, sections)?,
-            Content::Fixed(output) => {
-                let id = id.unwrap_or_else(|| world.new_scene_id(&origin));
-                open_baked(
-                    world,
-                    (id, &mut Patcher::for_scene(id)),
-                    (origin, sections),
-                    output,
-                    first_changes,
-                )?;
-                id
-            }
+        let (id, report) = match &mut self.content {
+            Content::Fixed(_) => open(world, id, scene, (None, first_changes), Precedence::Game)?,
             #[cfg(feature = "live")]
             Content::Live(live) => {
-                let id = id.unwrap_or_else(|| world.new_scene_id(&origin));
-                live.enter(world, id, (origin, sections), first_changes)?;
-                id
+                let id = id.unwrap_or_else(|| world.new_scene_id(&scene.origin));
+                (id, live.enter(world, id, scene, first_changes)?)
             }
         };
+        self.note_unplaced(&report.patch);
         self.ids.push(id);
         Ok(id)
+    }
+
+    /// Adds a warning for the progress that a scene which was put away could not keep.
+    pub(super) fn note_unplaced(&mut self, report: &PatchReport) {
+        self.warnings.extend(report.unplaced.iter().map(|unplaced| Diagnostic::warning(unplaced.to_string())));
+    }
+
+    /// Who wins by default, where the game and an update have both changed a field.
+    pub(super) fn precedence(&self) -> Precedence {
+        if self.fixed().is_some() { Precedence::Game } else { Precedence::Scene }
     }
 
     /// Becomes the source of a scene that is already in `world`, and brings that scene up to date. Without a
@@ -184,13 +183,11 @@ impl SceneSource {
             state.aliases = self.ids.clone();
         }
         self.ids.push(id);
+        let precedence = precedence.unwrap_or(self.precedence());
         match &mut self.content {
-            Content::Fixed(output) => {
-                let patcher = &mut Patcher::for_scene(id);
-                catch_up(world, (id, patcher), output, None, precedence.unwrap_or(Precedence::Game))
-            }
+            Content::Fixed(output) => catch_up(world, (id, &mut Patcher::for_scene(id)), output, None, precedence),
             #[cfg(feature = "live")]
-            Content::Live(live) => live.take_over(world, id, precedence.unwrap_or(Precedence::Scene)),
+            Content::Live(live) => live.take_over(world, id, precedence),
         }
     }
 }

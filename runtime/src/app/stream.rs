@@ -5,17 +5,17 @@
 use std::task::{Poll, ready};
 
 use kiln_ecs_base::diagnostic::Result;
-use kiln_ecs_core::entity_scene::{OpenScene, SceneId, SceneSection, Sections};
-use kiln_ecs_core::scenes::{Arrival, Background, Deadline, Shipment, Task};
+use kiln_ecs_core::entity_scene::{OpenScene, SceneId, SceneOrigin, SceneSection, Sections};
+use kiln_ecs_core::scenes::{Arrival, Background, Deadline, Opening, Shipment, Task};
 use kiln_ecs_core::world::World;
 
 use super::source::SceneSource;
 
 pub(super) enum Stream {
     /// A scene's file is being read or baked.
-    Reading { source: Task<SceneSource>, sections: Sections },
+    Reading(Task<(SceneSource, Opening)>),
     /// The scene's entities are being decoded and moved into the world.
-    Opening { source: Option<Box<SceneSource>>, sections: Sections, arrival: Arrival },
+    Opening { source: Option<Box<SceneSource>>, opening: Box<Opening>, arrival: Arrival },
     /// The scene's baked data is being searched for the section.
     Checking { section: SceneSection, checked: Task<OpenScene> },
     /// The section's entities are being decoded and moved into the world.
@@ -25,13 +25,16 @@ pub(super) enum Stream {
 impl Stream {
     pub(super) fn opening(
         read: impl FnOnce() -> Result<SceneSource> + Send + 'static,
-        sections: Sections,
+        (origin, sections): (SceneOrigin, Sections),
+        world: &World,
         background: &mut Background,
     ) -> Self {
-        Self::Reading {
-            source: background.start(|| read().map(SceneSource::without_first_changes)),
-            sections,
-        }
+        let (earlier, registry) = (world.scene_put_away(&origin), world.registry().clone());
+        Self::Reading(background.start(move || {
+            let source = read()?.without_first_changes();
+            let scene = OpenScene::new(origin, sections, source.output());
+            Opening::new(scene, earlier, source.precedence(), &registry).map(|opening| (source, opening))
+        }))
     }
 
     pub(super) fn loading(state: &OpenScene, section: SceneSection, background: &mut Background) -> Self {
@@ -48,40 +51,29 @@ impl Stream {
         background: &mut Background,
         deadline: Deadline,
     ) -> Poll<Result<Option<SceneSource>>> {
-        let start = |world: &World, baseline, sections, background: &mut Background| {
-            Arrival::start(
-                world,
-                scene,
-                Shipment { baseline, sections, registry: world.registry().clone() },
-                background,
-            )
-        };
         loop {
             match self {
-                Self::Reading { source, sections } => {
-                    let source = ready!(source.poll(deadline))?;
-                    let arrival = start(world, source.output(), sections.clone(), background);
-                    *self =
-                        Self::Opening { source: Some(Box::new(source)), sections: sections.clone(), arrival };
+                Self::Reading(task) => {
+                    let (source, opening) = ready!(task.poll(deadline))?;
+                    let arrival = Arrival::start(world, scene, opening.shipment(world.registry()), background);
+                    *self = Self::Opening { source: Some(Box::new(source)), opening: Box::new(opening), arrival };
                 }
-                Self::Opening { source, sections, arrival } => {
+                Self::Opening { source, opening, arrival } => {
                     ready!(arrival.advance(world, background, deadline))?;
                     let mut source = *source.take().expect("a stream ends once");
                     // The scene is entered first, so that observers of its entities find it open.
-                    world.enter_scene(
-                        scene,
-                        OpenScene::new(source.origin.clone(), sections.clone(), source.output()),
-                    );
-                    arrival.wake(world);
+                    source.note_unplaced(&opening.enter(world, scene));
+                    arrival.wake(world)?;
                     source.take_over(world, scene, None)?;
                     return Poll::Ready(Ok(Some(source)));
                 }
                 Self::Checking { section, checked } => {
-                    let OpenScene { baseline, sections, .. } = ready!(checked.poll(deadline))?;
-                    if sections.contains(*section) {
+                    let state = ready!(checked.poll(deadline))?;
+                    if state.sections.contains(*section) {
                         return Poll::Ready(Ok(None));
                     }
-                    let arrival = start(world, baseline, Sections::Only([*section].into()), background);
+                    let shipment = Shipment::new(&state, Sections::only(*section), world.registry());
+                    let arrival = Arrival::start(world, scene, shipment, background);
                     *self = Self::Loading { section: *section, arrival };
                 }
                 Self::Loading { section, arrival } => {
@@ -93,10 +85,8 @@ impl Stream {
                     if state.sections.contains(section) {
                         return Poll::Ready(Ok(None));
                     }
-                    if state.baseline.is(arrival.baseline()) {
-                        scene.note_loaded(world, section);
-                        arrival.wake(world);
-                        return Poll::Ready(Ok(None));
+                    if arrival.is_of(state) {
+                        return Poll::Ready(arrival.wake(world).map(|()| None));
                     }
                     // The scene was reloaded meanwhile, so the section is loaded again from the new output.
                     let restarted = Self::loading(state, section, background);

@@ -12,9 +12,9 @@ use kiln_ecs_base::clock::Instant;
 use kiln_ecs_base::data::SceneBits;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_core::diff::{ChangeSet, PatchReport, Patcher, Precedence, Timeline};
-use kiln_ecs_core::entity_scene::{Baseline, SceneId, SceneOrigin, Sections};
+use kiln_ecs_core::entity_scene::{Baseline, OpenScene, SceneId, SceneOrigin, Sections};
 use kiln_ecs_core::packing::Records;
-use kiln_ecs_core::scenes::{CatchUpReport, KnownChanges, catch_up, open_baked};
+use kiln_ecs_core::scenes::{CatchUpReport, KnownChanges, catch_up, open};
 use kiln_ecs_core::world::World;
 use kiln_ecs_macros::Event;
 use kiln_ecs_scene::Scene;
@@ -93,7 +93,7 @@ impl LiveScene {
         let mut scene = Self::follow(bake)?;
         let id = world.new_scene_id(&origin);
         let first = Some(std::mem::take(&mut pass.changes));
-        let CatchUpReport { changes, patch, .. } = scene.enter(world, id, (origin, Sections::ALL), first)?;
+        let CatchUpReport { changes, patch, .. } = scene.enter(world, id, OpenScene::new(origin, Sections::ALL, scene.output()), first)?;
         pass.changes = changes;
         Ok((scene, ReloadReport { pass, patch, duration: started.elapsed() }))
     }
@@ -126,17 +126,11 @@ impl LiveScene {
         &mut self,
         world: &mut World,
         id: SceneId,
-        place: (SceneOrigin, Sections),
+        scene: OpenScene,
         first_changes: Option<ChangeSet>,
     ) -> Result<CatchUpReport> {
         self.bind(world, id);
-        open_baked(
-            world,
-            (id, &mut self.patcher),
-            place,
-            &Baseline::Baked(self.output.clone()),
-            first_changes,
-        )
+        Ok(open(world, Some(id), scene, (Some(&mut self.patcher), first_changes), Precedence::Scene)?.1)
     }
 
     /// Attaches to the scene `id` that `world` already has, and brings that scene up to date.

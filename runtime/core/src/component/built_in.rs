@@ -6,6 +6,7 @@ use std::sync::Arc;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_macros::Component;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::ComponentType;
 
@@ -17,6 +18,22 @@ pub struct Prefab;
 /// whereas this comes from the `id`, and so survives moving the file. Instances do not get it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TemplateId(pub Guid);
+
+/// A hash of the `id` that an object has in its file, so that catching up never pairs two objects with different ids.
+/// It is part of baked output only: no entity of a game gets it.
+#[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ObjectId(u64);
+
+impl ObjectId {
+    /// The hash of `id`. Files store it, so it never changes.
+    pub fn new(id: &str) -> Self {
+        Self(xxh3_64(id.as_bytes()))
+    }
+
+    pub(crate) fn to_bits(self) -> u64 {
+        self.0
+    }
+}
 
 impl ComponentType {
     /// Whether only a template has it, and its instances do not.

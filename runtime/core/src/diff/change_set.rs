@@ -7,7 +7,7 @@ use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::sorting::StableSort;
 
-use crate::component::{Buffer, ComponentType, Linked, Name, PartOf};
+use crate::component::{Buffer, ComponentType, Linked, Name, ObjectId, PartOf};
 use crate::packing::{BakedRecord, Blobs, Cell, Key, PackedTable, Records, visit_references};
 
 /// What changed between two states of a world, by guid and by field.
@@ -95,6 +95,29 @@ impl ChangeSet {
         types
     }
 
+    /// The keys that the new values refer to.
+    pub(crate) fn references(&self) -> Vec<Key> {
+        let mut keys = Vec::new();
+        let mut add = |ty: ComponentType, values: &[u8], count| {
+            if ty.has_entities() {
+                visit_references(ty, values, count, &mut |token| {
+                    if let Token::Entity(key) = token {
+                        keys.push(Key(key));
+                    }
+                });
+            }
+        };
+        for table in &self.created {
+            table.columns.iter().for_each(|column| add(column.ty, &column.values, column.len(table.rows)));
+        }
+        for edit in &self.edited {
+            for (ty, change) in &edit.changes {
+                change.values().last().into_iter().for_each(|value| add(*ty, value, 1));
+            }
+        }
+        keys
+    }
+
     /// The number of entities created, destroyed or edited.
     pub fn len(&self) -> usize {
         self.created.iter().map(|table| table.rows).sum::<usize>() + self.destroyed.len() + self.edited.len()
@@ -125,10 +148,7 @@ impl fmt::Debug for ChangeSet {
 
 impl ChangeSet {
     /// The changes from the first record of each pair to the second. `old` has the names for messages.
-    pub(crate) fn of_pairs<'a>(
-        old: &Records,
-        pairs: impl Iterator<Item = [Option<&'a BakedRecord>; 2]>,
-    ) -> Self {
+    pub(crate) fn of_pairs(old: &Records, pairs: &mut dyn Iterator<Item = [Option<&BakedRecord>; 2]>) -> Self {
         let mut comparison = Comparison { old, changes: Self::default() };
         let mut created = Vec::new();
         for pair in pairs {
@@ -156,8 +176,9 @@ impl Comparison<'_> {
     fn create(&mut self, mut records: Vec<&BakedRecord>) {
         records.stable_sort_by_key(|record| record.guid());
         records.iter().for_each(|record| record.copy_blobs_to(&mut self.changes.blobs));
-        let tables = BakedRecord::into_tables(records);
-        for table in &tables {
+        let mut tables = BakedRecord::into_tables(records);
+        for table in &mut tables {
+            table.columns.retain(|column| !column.ty.is::<ObjectId>());
             for column in &table.columns {
                 self.name_targets(column.ty, &column.values, column.len(table.rows));
             }
@@ -171,9 +192,9 @@ impl Comparison<'_> {
     }
 
     fn edit(&mut self, old: &BakedRecord, new: &BakedRecord) {
-        let removed = old.cells().filter(|cell| new.cell(cell.ty).is_none());
+        let removed = old.cells().filter(is_patched).filter(|cell| new.cell(cell.ty).is_none());
         let mut changes: Vec<_> = removed.map(|cell| (cell.ty, ComponentChange::Remove)).collect();
-        for cell in new.cells() {
+        for cell in new.cells().filter(is_patched) {
             for change in changes_to(old.cell(cell.ty), cell).into_iter().flatten() {
                 if let ComponentChange::Regroup { joined, left, .. } = &change {
                     joined.iter().chain(left).for_each(|&key| self.keep_name(key));
@@ -205,6 +226,10 @@ impl Comparison<'_> {
     fn keep_name(&mut self, key: Key) {
         self.changes.names.extend(self.old.get(key).and_then(BakedRecord::get).map(|name| (key, name)));
     }
+}
+
+fn is_patched(cell: &Cell) -> bool {
+    !cell.ty.is::<ObjectId>()
 }
 
 fn changes_to(old: Option<Cell>, new: Cell) -> [Option<ComponentChange>; 2] {

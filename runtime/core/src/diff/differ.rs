@@ -128,7 +128,7 @@ impl Differ {
         let kept =
             encoded.iter().map(|encoded| [shadow.get(Key::of(encoded.record.guid())), Some(&encoded.record)]);
         let changes =
-            ChangeSet::of_pairs(shadow, kept.chain(gone.iter().map(|&key| [shadow.get(key), None])));
+            ChangeSet::of_pairs(shadow, &mut kept.chain(gone.iter().map(|&key| [shadow.get(key), None])));
         gone.into_iter().for_each(|key| self.shadow.remove(key));
         self.shadow.extend(encoded.into_iter().map(|encoded| encoded.record));
         Ok(changes)

@@ -32,14 +32,14 @@ mod bytes;
 mod change_set;
 mod differ;
 mod display;
-mod moves;
+mod pairing;
 mod patcher;
 
 pub use change_set::ChangeSet;
 pub use differ::Differ;
 #[doc(hidden)]
 pub use differ::Timeline;
-pub(crate) use moves::moved_templates;
-pub use patcher::{Conflict, PatchReport, Patcher, Precedence};
+pub(crate) use pairing::{Moves, pair, retired};
+pub use patcher::{Conflict, Pair, PatchReport, Unplaced, Patcher, Precedence};
 
 pub use crate::packing::OutputFilter;

@@ -79,11 +79,11 @@ impl EntityScene {
         Ok(Self(Arc::new(Indexed { sealed, types, blobs, sections, warnings })))
     }
 
-    pub(super) fn sealed(&self) -> &Sealed {
+    pub(crate) fn sealed(&self) -> &Sealed {
         &self.0.sealed
     }
 
-    pub(super) fn origin(&self) -> SceneOrigin {
+    pub(crate) fn origin(&self) -> SceneOrigin {
         self.sealed().file().map_or(SceneOrigin::Bytes(self.sealed().checksum()), SceneOrigin::of_path)
     }
 

@@ -1,21 +1,20 @@
-//! Loading and unloading sections.
+//! Loading a whole entity scene, and keeping track of which sections are loaded.
 //!
 //! A load decodes all its values first, with references to the handles that the entities are about to get, so one
-//! that fails changes nothing. Then it spawns whole columns, and notes the sections in the world.
+//! that fails changes nothing. Then it spawns whole columns.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::vec::IntoIter;
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_macros::Resource;
 
 use super::{Baseline, EntityScene, OpenScene, OpenScenes, SceneId, SceneOrigin, SceneSection, Sections};
-use crate::component::{ComponentType, EntityGuid, PartOf, Prefab};
-use crate::packing::{BakedRecord, BakedTables, Key, PackedTable, Unpacker};
+use crate::component::{ComponentType, };
+use crate::packing::{Key, PackedTable, Unpacker};
 use crate::storage::{ComponentRef, Table, shared_hash};
 use crate::world::World;
 
@@ -35,116 +34,30 @@ impl LoadedSections {
 }
 
 impl EntityScene {
-    /// Loads every section, as a new copy of the scene.
-    ///
-    /// # Errors
-    /// If a type is unknown or has changed too much, or a value is damaged. The world is then untouched.
-    pub fn load(&self, world: &mut World) -> Result<SceneId> {
-        self.load_as(world, None, self.origin(), Sections::ALL)
-    }
-
-    /// Loads `sections` as a new copy, under `id` or else a new one.
-    #[doc(hidden)]
-    pub fn load_as(
-        &self,
-        world: &mut World,
-        id: Option<SceneId>,
-        origin: SceneOrigin,
-        sections: Sections,
-    ) -> Result<SceneId> {
-        self.spawn(world, None, &sections, |world| {
-            let id = id.unwrap_or_else(|| world.new_scene_id(&origin));
-            world.enter_scene(id, OpenScene::new(origin, sections.clone(), Baseline::File(self.clone())));
-            self.list_sections(world, id);
-            id
-        })
-    }
-
-    /// Loads one section into the copy `scene`, unless it is there. Start a copy with [`SceneId::new`].
-    ///
-    /// # Errors
-    /// As for [`load`](Self::load); also if there is no such section, or if section 0 is not loaded first.
-    pub fn load_section(&self, world: &mut World, scene: SceneId, section: SceneSection) -> Result<()> {
-        let scene = scene.current(world);
-        section.check_in(self)?;
-        let state = match scene.state(world) {
-            Some(state) => Cow::Borrowed(state),
-            None => {
-                let loaded = Sections::Only(scene.sections_from_files(world).into_iter().collect());
-                Cow::Owned(OpenScene::new(self.origin(), loaded, Baseline::File(self.clone())))
-            }
-        };
-        section.check_turn(&state.sections)?;
-        if state.sections.contains(section) {
-            return Ok(());
-        }
-        let baseline = self.baseline_with_section(world, &state, section)?;
-        let new_state = match state {
-            Cow::Owned(state) => Some(state),
-            Cow::Borrowed(_) => None,
-        };
-        self.spawn(world, Some(scene), &Sections::Only([section].into()), |world| {
-            if let Some(state) = new_state {
-                world.enter_scene(scene, state);
-            }
-            let state = scene.state_mut(world).expect("the scene is open");
-            state.baseline = baseline;
-            state.sections.set(section, true);
-            world.resource_or_default::<LoadedSections>().0.insert((scene, section));
-            scene
-        })?;
-        scene.despawn_ownerless(world, section);
-        Ok(())
-    }
-
-    /// The baseline that the scene will have once `section` is loaded from this file.
-    fn baseline_with_section(
-        &self,
-        world: &World,
-        state: &OpenScene,
-        section: SceneSection,
-    ) -> Result<Baseline> {
-        let own = Baseline::File(self.clone());
-        if state.sections == Sections::NONE {
-            return Ok(own);
-        }
-        if state.baseline.is(&own) {
-            return Ok(state.baseline.clone());
-        }
-        // The loaded sections came from another version of the file, and keep their baseline.
-        let mut tables = BakedTables::default();
-        tables.append(state.baseline.tables(&state.sections, world.registry())?);
-        tables.append(self.baked_tables(&Sections::Only([section].into()), world.registry())?);
-        Ok(Baseline::Resumed(Arc::new(tables)))
-    }
-
-    /// Spawns `sections`. Their references may lead into section 0 of the open scene `beside`. `register` records the
-    /// scene and returns its id; it is called once nothing can fail, and before any observer runs.
-    fn spawn(
-        &self,
-        world: &mut World,
-        beside: Option<SceneId>,
-        sections: &Sections,
-        register: impl FnOnce(&mut World) -> SceneId,
-    ) -> Result<SceneId> {
-        let (tables, blobs) = self.packed_tables(sections, world.registry())?;
+    /// Spawns every section, as a new copy under `id` or else a new one.
+    pub(crate) fn spawn_all(&self, world: &mut World, id: Option<SceneId>, origin: SceneOrigin) -> Result<SceneId> {
+        let (tables, blobs) = self.packed_tables(&Sections::ALL, world.registry())?;
         // Many scenes hold no references, and those are spared the map.
         let mut handles = None;
         let mut tokens = Unpacker::new(&blobs, |token| {
-            let handles = handles.get_or_insert_with(|| handles_by_key(world, beside, &tables));
+            let handles = handles.get_or_insert_with(|| handles_by_key(world, &tables));
             Ok(handles.get(&Key(token)).copied().unwrap_or(Entity::NULL))
         });
         let decode = |table: &PackedTable| Ok((table.decode(&mut tokens)?, table.rows));
         let decoded: Vec<_> = self.sealed().parse(|_| tables.iter().map(decode).collect())?;
         drop(tokens);
-        let scene = register(world);
+        // Nothing can fail from here on. Observers find the scene open.
+        let id = id.unwrap_or_else(|| world.new_scene_id(&origin));
+        world.enter_scene(id, OpenScene::new(origin, Sections::ALL, Baseline::File(self.clone())));
+        world.note_unseen(id, Sections::ALL);
+        self.list_sections(world, id);
         world.scene_batch(|world| {
             decoded.into_iter().try_for_each(|(mut columns, rows)| {
-                columns.push(scene.column());
+                columns.push(id.column());
                 world.spawn_rows(columns, rows)
             })
         })?;
-        Ok(scene)
+        Ok(id)
     }
 
     /// Rewrites the scene's entry in [`LoadedSections`]: the sections of this file that it has loaded.
@@ -157,25 +70,26 @@ impl EntityScene {
     }
 }
 
-/// The handles that `tables` are about to get, and those of the loaded section 0.
-fn handles_by_key(world: &World, scene: Option<SceneId>, tables: &[PackedTable]) -> HashMap<Key, Entity> {
-    let mut handles = scene.map(|scene| scene.main_handles(world)).unwrap_or_default();
+/// The handles that `tables` are about to get.
+fn handles_by_key(world: &World, tables: &[PackedTable]) -> HashMap<Key, Entity> {
+    let mut handles = HashMap::default();
     handles.reserve(tables.iter().map(|table| table.rows).sum());
-    handles
-        .extend(tables.iter().flat_map(PackedTable::guids).map(Key::of).zip(world.store.upcoming_entities()));
+    handles.extend(tables.iter().flat_map(PackedTable::guids).map(Key::of).zip(world.store.upcoming_entities()));
     handles
 }
 
 impl SceneSection {
-    fn check_in(self, file: &EntityScene) -> Result<()> {
+    pub(crate) fn check_in(self, file: &EntityScene) -> Result<()> {
         if file.has_section(self) { Ok(()) } else { self.check_known(file.sections()) }
     }
 
     fn check_known(self, known: impl Iterator<Item = Self>) -> Result<()> {
-        let known: BTreeSet<_> = known.collect();
+        let mut known: Vec<_> = known.collect();
         if known.contains(&self) {
             return Ok(());
         }
+        known.stable_sort();
+        known.dedup();
         let known: Vec<_> = known.iter().map(|section| section.0.to_string()).collect();
         let error = Error::new(ErrorKind::InvalidOperation, format!("the scene has no section {}", self.0));
         Err(error.with_help(format!("it has {}", known.join(", "))))
@@ -193,13 +107,14 @@ impl SceneSection {
 }
 
 impl OpenScene {
-    /// Fails unless `section` is loaded or can be loaded from the baseline. For a scene baked from source, this
-    /// visits every entity.
+    /// Fails unless `section` is loaded or can be loaded from the baseline.
     pub fn check_loadable(&self, section: SceneSection) -> Result<()> {
         match &self.baseline {
+            // An update may have emptied it, but for what the game spawned there.
+            Baseline::File(_) | Baseline::Baked(_) if self.memories.0.contains_key(&section) => {}
             Baseline::File(file) => section.check_in(file)?,
             Baseline::Baked(records) => {
-                section.check_known(records.iter().map(BakedRecord::section).chain([MAIN]))?
+                section.check_known(records.sections().map(|keys| keys[0].0).chain([MAIN]))?
             }
             Baseline::Resumed(_) if self.sections.contains(section) => {}
             Baseline::Resumed(_) => {
@@ -215,7 +130,7 @@ impl OpenScene {
 
 impl SceneId {
     /// The sections that were loaded from an [`EntityScene`] and are still there, in order.
-    pub(super) fn sections_from_files(self, world: &World) -> Vec<SceneSection> {
+    pub(crate) fn sections_from_files(self, world: &World) -> Vec<SceneSection> {
         let id = self.current(world);
         let loaded = world.resource::<LoadedSections>().map(|loaded| loaded.0.range((id, MAIN)..));
         loaded.into_iter().flatten().take_while(|entry| entry.0 == id).map(|entry| entry.1).collect()
@@ -261,38 +176,25 @@ impl SceneId {
         tables.into_iter()
     }
 
-    /// Despawns the parts, in a section that has just been loaded, whose owner in section 0 the game had despawned.
-    pub(crate) fn despawn_ownerless(self, world: &mut World, section: SceneSection) {
-        let tables = self.tables(world, Some(section)).filter(|_| section != MAIN);
-        let parts =
-            tables.flat_map(|table| table.slice::<PartOf>().unwrap_or_default().iter().zip(table.entities()));
-        let lost: Vec<_> = parts.filter(|(owner, _)| owner.0.is_null()).map(|(_, &part)| part).collect();
-        world.scene_batch(|world| world.despawn_each(&lost));
-    }
-
-    /// The entities of section 0, which other sections may refer to.
-    fn main_handles(self, world: &World) -> HashMap<Key, Entity> {
-        let mut handles = HashMap::default();
-        for table in self.tables(world, Some(MAIN)) {
-            let is_template = table.column::<Prefab>().is_some();
-            for (guid, &entity) in table.slice::<EntityGuid>().unwrap_or(&[]).iter().zip(table.entities()) {
-                // Instances share their template's guid, and a reference leads to the template.
-                let known = handles.entry(Key::of(guid.0)).or_insert(entity);
-                if is_template {
-                    *known = entity;
+    /// Notes that sections have come from the scene's baseline and their memories.
+    pub(crate) fn note_loaded(self, world: &mut World, sections: &Sections) {
+        let Some(state) = self.state_mut(world) else { return };
+        match sections {
+            Sections::Only(listed) => listed.iter().for_each(|&section| state.sections.set(section, true)),
+            Sections::AllBut(_) => state.sections = sections.clone(),
+        }
+        if !state.memories.is_empty() {
+            state.memories.edit().retain(|&section, _| !sections.contains(section));
+        }
+        match (state.baseline.clone(), sections) {
+            (Baseline::Baked(_), _) => {}
+            (Baseline::File(file), Sections::AllBut(_)) => file.list_sections(world, self),
+            (_, Sections::AllBut(_)) => {}
+            (_, Sections::Only(listed)) => {
+                for &section in listed {
+                    world.resource_or_default::<LoadedSections>().0.insert((self, section));
                 }
             }
-        }
-        handles
-    }
-
-    /// Notes that a section has come from the scene's baseline.
-    #[doc(hidden)]
-    pub fn note_loaded(self, world: &mut World, section: SceneSection) {
-        let Some(state) = self.state_mut(world) else { return };
-        state.sections.set(section, true);
-        if matches!(state.baseline, Baseline::File(_)) {
-            world.resource_or_default::<LoadedSections>().0.insert((self, section));
         }
     }
 

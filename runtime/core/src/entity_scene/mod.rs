@@ -20,8 +20,10 @@
 
 mod file;
 mod load;
+mod memory;
 mod open_scenes;
 mod saved_baseline;
+mod saved_memory;
 mod saved_scenes;
 mod saved_system;
 mod saved_world;
@@ -29,7 +31,11 @@ mod write;
 
 pub use file::EntityScene;
 #[doc(hidden)]
-pub use open_scenes::{Baseline, OpenScene, OpenScenes, SceneOrigin, Sections};
+pub use memory::Memories;
+pub(crate) use memory::{Edition, Known, Memory, Notes, Source, StoredMemory};
+pub(crate) use open_scenes::{ScenesPutAway, UnseenSections};
+#[doc(hidden)]
+pub use open_scenes::{Baseline, Ending, OpenScene, OpenScenes, SceneOrigin, Sections};
 #[doc(hidden)]
 pub use saved_system::SavedSystem;
 #[doc(hidden)]

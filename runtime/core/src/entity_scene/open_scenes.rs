@@ -10,19 +10,40 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_macros::{Data, Resource};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{EntityScene, SceneId, SceneSection};
+use super::{EntityScene, Memories, SceneId, SceneSection};
 use crate::component::Registry;
-use crate::packing::{BakedTables, Blobs, PackedTable, Records};
+use crate::packing::{BakedTables, Blobs, Key, PackedTable, Records};
 use crate::world::World;
 
 /// The scenes that are open in a world.
 #[derive(Resource, Clone, Default)]
 #[resource(opaque, clone)]
 pub struct OpenScenes(pub BTreeMap<SceneId, OpenScene>);
+
+/// The scenes that were put away, under the ids that they had. Each has the sections that were loaded then, a memory of
+/// each of them, and no baseline.
+#[derive(Resource, Clone, Default)]
+#[resource(opaque, clone)]
+pub(crate) struct ScenesPutAway(pub(crate) BTreeMap<SceneId, OpenScene>);
+
+/// The sections that were loaded for the first time since the last frame ended.
+#[derive(Resource, Clone, Default)]
+#[resource(opaque, clone)]
+pub(crate) struct UnseenSections(pub(crate) Vec<(SceneId, Sections)>);
+
+/// How a scene leaves the world.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Ending {
+    /// It forgets what the game did.
+    Close,
+    /// It remembers, for when it is opened again.
+    PutAway,
+}
 
 /// One open scene.
 #[derive(Clone)]
@@ -33,6 +54,8 @@ pub struct OpenScene {
     pub sections: Sections,
     /// The baked output of at least the loaded sections.
     pub baseline: Baseline,
+    /// What the game did to the sections that it has unloaded.
+    pub memories: Memories,
     /// Other ids that the program holds for this scene, from before a restore or resume brought back its older id.
     pub aliases: Vec<SceneId>,
 }
@@ -83,6 +106,13 @@ impl Sections {
     pub const ALL: Self = Self::AllBut(BTreeSet::new());
     pub(crate) const NONE: Self = Self::Only(BTreeSet::new());
 
+    /// One section.
+    pub fn only(section: SceneSection) -> Self {
+        let mut one = Self::NONE;
+        one.set(section, true);
+        one
+    }
+
     /// Whether `section` is loaded.
     pub fn contains(&self, section: SceneSection) -> bool {
         match self {
@@ -123,21 +153,87 @@ impl Baseline {
 
     pub(crate) fn tables(&self, sections: &Sections, registry: &Registry) -> Result<BakedTables<'_>> {
         match self {
-            Self::Baked(records) => Ok(BakedTables::from_records(
-                records.iter().filter(|record| sections.contains(record.section())),
-            )),
+            Self::Baked(records) => {
+                let mut chosen = Vec::new();
+                self.each_key(sections, registry, &mut |key, _| chosen.extend(records.get(key)))?;
+                Ok(BakedTables::from_records(chosen))
+            }
             Self::File(file) => file.baked_tables(sections, registry),
             Self::Resumed(tables) => Ok(tables.view(|table| sections.contains(table.section()))),
         }
     }
 
-    /// Lends the tables of `sections` to `decode`, whose errors then name the file.
-    pub(crate) fn with_tables<T>(
+    /// The baseline of a scene that has no entities.
+    pub(crate) fn none() -> Self {
+        Self::Resumed(Arc::default())
+    }
+
+    /// The sections that have entities.
+    pub(crate) fn sections(&self) -> Vec<SceneSection> {
+        match self {
+            Self::Baked(records) => records.sections().map(|keys| keys[0].0).collect(),
+            Self::File(file) => file.sections().collect(),
+            Self::Resumed(tables) => tables.tables.iter().map(PackedTable::section).collect(),
+        }
+    }
+
+    /// Visits the key of each entity in `sections`, with its section.
+    pub(crate) fn each_key(
         &self,
         sections: &Sections,
         registry: &Registry,
-        decode: impl FnOnce(&[PackedTable], &Blobs) -> Result<T>,
-    ) -> Result<T> {
+        visit: &mut dyn FnMut(Key, SceneSection),
+    ) -> Result<()> {
+        if let Self::Baked(records) = self {
+            for keys in records.sections().filter(|keys| sections.contains(keys[0].0)) {
+                keys.iter().for_each(|&(section, key)| visit(key, section));
+            }
+            return Ok(());
+        }
+        self.with_tables(sections, registry, &mut |tables, _| {
+            for table in tables {
+                let section = table.section();
+                table.guids().for_each(|guid| visit(Key::of(guid), section));
+            }
+            Ok(())
+        })
+    }
+
+    /// The section of each of `keys` that the baseline has.
+    pub(crate) fn sections_of(&self, keys: &[Key], registry: &Registry) -> Result<HashMap<Key, SceneSection>> {
+        if let Self::Baked(records) = self {
+            return Ok(keys.iter().filter_map(|&key| Some((key, records.get(key)?.section()))).collect());
+        }
+        let mut found = HashMap::default();
+        let mut wanted: foldhash::HashSet<_> = keys.iter().copied().collect();
+        // Most references lead into section 0, and then the rest of the file is not read.
+        let mut others = Sections::ALL;
+        others.set(SceneSection::MAIN, false);
+        for sections in [Sections::only(SceneSection::MAIN), others] {
+            if !wanted.is_empty() {
+                self.each_key(&sections, registry, &mut |key, section| {
+                    found.extend(wanted.take(&key).map(|key| (key, section)));
+                })?;
+            }
+        }
+        Ok(found)
+    }
+
+    /// The records of at least `sections`.
+    pub(crate) fn records(&self, sections: &Sections, registry: &Registry) -> Result<Records> {
+        match self {
+            Self::Baked(records) => Ok(records.clone()),
+            _ => self.tables(sections, registry)?.to_records(),
+        }
+    }
+
+    /// Lends the tables of `sections` to `decode`, whose errors then name the file.
+    pub(crate) fn with_tables(
+        &self,
+        sections: &Sections,
+        registry: &Registry,
+        decode: &mut dyn FnMut(&[PackedTable], &Blobs) -> Result<()>,
+    ) -> Result<()> {
         if let Self::File(file) = self {
             let (tables, blobs) = file.packed_tables(sections, registry)?;
             return file.sealed().parse(|_| decode(&tables, &blobs));
@@ -151,25 +247,20 @@ impl Baseline {
         &self,
         new: &Self,
         sections: &Sections,
-        world: &World,
+        registry: &Registry,
     ) -> Result<[Records; 2]> {
-        let records = |baseline: &Self| match baseline {
-            Self::Baked(records) => Ok(records.clone()),
-            _ => baseline.tables(sections, world.registry())?.to_records(),
-        };
+        let records = |baseline: &Self| baseline.records(sections, registry);
         match (self, new) {
             (Self::Baked(_), _) | (_, Self::Baked(_)) => Ok([records(self)?, records(new)?]),
-            _ => self
-                .tables(sections, world.registry())?
-                .unequal_rows(&new.tables(sections, world.registry())?),
+            _ => self.tables(sections, registry)?.unequal_rows(&new.tables(sections, registry)?),
         }
     }
 }
 
 impl OpenScene {
-    /// A scene that has no aliases.
+    /// A scene that has no memories and no aliases.
     pub fn new(origin: SceneOrigin, sections: Sections, baseline: Baseline) -> Self {
-        Self { origin, sections, baseline, aliases: Vec::new() }
+        Self { origin, sections, baseline, memories: Memories::default(), aliases: Vec::new() }
     }
 }
 
@@ -185,12 +276,17 @@ impl World {
         self.resource_or_default::<OpenScenes>().0.insert(id, scene);
     }
 
+    /// Notes that no system has seen the entities of these sections yet.
+    pub(crate) fn note_unseen(&mut self, id: SceneId, sections: Sections) {
+        self.resource_or_default::<UnseenSections>().0.push((id, sections));
+    }
+
     /// An id for a scene from `origin`.
     #[doc(hidden)]
     pub fn new_scene_id(&mut self, origin: &SceneOrigin) -> SceneId {
         let mut id = SceneId::tagged(self, origin.tag());
         // The count goes back with the world, but the program may still hold an id from before that.
-        while id.state(self).is_some() {
+        while id.is_open(self) || id.is_put_away(self) {
             id.0.tag = id.0.tag.wrapping_add(1);
         }
         id
@@ -215,6 +311,11 @@ impl SceneId {
     /// Whether the scene is open in `world`.
     pub fn is_open(self, world: &World) -> bool {
         self.state(world).is_some()
+    }
+
+    /// Whether the scene was [put away](Self::put_away), and has not been opened again or closed since.
+    pub fn is_put_away(self, world: &World) -> bool {
+        world.resource::<ScenesPutAway>().is_some_and(|scenes| scenes.0.contains_key(&self))
     }
 
     /// Whether the scene is open, with this section, whether it came from a source or a baked file.

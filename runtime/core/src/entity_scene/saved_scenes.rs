@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed, SceneBits};
-use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::diagnostic::{Error, Result};
 
 use super::saved_baseline::{self, ClaimedRows, SavedBaseline};
-use super::{Baseline, OpenScene, OpenScenes, SceneId, SceneOrigin, Sections};
+use super::{Baseline, Memories, OpenScene, OpenScenes, SceneId, SceneOrigin, ScenesPutAway, Sections, UnseenSections, saved_memory};
 use crate::component::Registry;
 use crate::packing::{Blobs, Records};
 use crate::storage::SlotState;
-use crate::world::World;
+use crate::world::{AbsentEntities, Returns, World};
 
 pub(super) enum SavedScenes {
-    Stored(Vec<SavedScene>),
+    Stored { open: Vec<SavedScene>, put_away: Vec<SavedScene>, has_memories: bool },
     /// A version 1 save does not list its scenes. Each is assumed to be the scene with the same serial in the world
     /// that the save replaces.
     Assumed(OpenScenes),
@@ -25,47 +25,48 @@ pub(super) struct SavedScene {
     origin: SceneOrigin,
     sections: Sections,
     baseline: SavedBaseline,
+    memories: Memories,
 }
 
 impl SavedScenes {
     pub(super) fn write(world: &World, blobs: &mut Blobs, out: &mut Encoder) -> Result<()> {
         let none = BTreeMap::new();
         let open = world.resource::<OpenScenes>().map_or(&none, |open| &open.0);
-        out.put_count(open.len());
-        for (&id, scene) in open {
-            id.encode(out);
-            scene.origin.encode(out);
-            scene.sections.encode(out);
-            saved_baseline::write(
-                &scene.baseline.tables(&scene.sections, world.registry())?,
-                world,
-                id,
-                blobs,
-                out,
-            )?;
+        let put_away = world.resource::<ScenesPutAway>().map_or(&none, |put_away| &put_away.0);
+        for scenes in [open, put_away] {
+            out.put_count(scenes.len());
+            for (&id, scene) in scenes {
+                id.encode(out);
+                scene.origin.encode(out);
+                scene.sections.encode(out);
+                let baseline = scene.baseline.tables(&scene.sections, world.registry())?;
+                saved_baseline::write(&baseline, world, id, blobs, out)?;
+                saved_memory::write(scene, world.registry(), blobs, out)?;
+            }
         }
         Ok(())
     }
 
     pub(super) fn read(
         bytes: &mut Decoder,
+        format_version: u32,
         registry: &Registry,
         slots: &SlotState,
         blobs: &mut Blobs,
     ) -> Result<Self> {
-        let scenes = bytes.take_each(|bytes| -> Result<_> {
-            let (id, origin, sections) = Data::decode(bytes)?;
-            Ok(SavedScene {
-                id,
-                origin,
-                sections,
-                baseline: SavedBaseline::read(bytes, registry, slots, blobs)?,
-            })
-        })?;
-        if !scenes.is_sorted_by(|a, b| a.id < b.id) {
-            return Err(Malformed::Value.into());
-        }
-        Ok(Self::Stored(scenes))
+        let has_memories = format_version >= 3;
+        let mut read_list = || {
+            let scenes = bytes.take_each(|bytes| -> Result<_> {
+                let (id, origin, sections) = Data::decode(bytes)?;
+                let baseline = SavedBaseline::read(bytes, registry, slots, blobs)?;
+                let memories = has_memories.then(|| saved_memory::read(bytes, registry, blobs)).transpose()?;
+                Ok(SavedScene { id, origin, sections, baseline, memories: memories.unwrap_or_default() })
+            })?;
+            if scenes.is_sorted_by(|a, b| a.id < b.id) { Ok(scenes) } else { Err(Error::from(Malformed::Value)) }
+        };
+        let open = read_list()?;
+        let put_away = if has_memories { read_list()? } else { Vec::new() };
+        Ok(Self::Stored { open, put_away, has_memories })
     }
 
     pub(super) fn assumed_from(world: &World) -> Self {
@@ -81,12 +82,22 @@ impl SavedScenes {
     /// Makes these the open scenes of a world that was just resumed.
     pub(super) fn enter(self, world: &mut World) {
         let replaced = world.remove_resource::<OpenScenes>().unwrap_or_default();
+        world.remove_resource::<ScenesPutAway>();
+        world.remove_resource::<UnseenSections>();
+        world.remove_resource::<Returns>();
+        if !matches!(self, Self::Stored { has_memories: true, .. }) {
+            world.remove_resource::<AbsentEntities>();
+        }
         match self {
-            Self::Stored(scenes) => {
+            Self::Stored { open, put_away, .. } => {
                 let mut claimed = ClaimedRows::default();
-                for SavedScene { id, origin, sections, baseline } in scenes {
+                for SavedScene { id, origin, sections, baseline, memories } in open {
                     let baseline = Baseline::Resumed(Arc::new(baseline.complete(world, &mut claimed)));
-                    world.enter_scene(id, OpenScene::new(origin, sections, baseline));
+                    world.enter_scene(id, OpenScene { memories, ..OpenScene::new(origin, sections, baseline) });
+                }
+                for SavedScene { id, origin, sections, memories, .. } in put_away {
+                    let scene = OpenScene { memories, ..OpenScene::new(origin, sections, Baseline::none()) };
+                    world.resource_or_default::<ScenesPutAway>().0.insert(id, scene);
                 }
                 keep_ids(&replaced, world);
             }
@@ -102,7 +113,7 @@ impl SavedScenes {
                         }
                         _ => Sections::ALL,
                     };
-                    world.enter_scene(id, scene);
+                    world.enter_scene(id, OpenScene { memories: Memories::default(), ..scene });
                 }
             }
         }
@@ -135,5 +146,5 @@ fn has_only_moved(old: &OpenScene, saved: &OpenScene, world: &World) -> bool {
         !unequal.any(|record| saved.sections.contains(record.section()))
     };
     file_name(old).is_some_and(|name| Some(name) == file_name(saved))
-        && saved.baseline.records_against(&old.baseline, &saved.sections, world).is_ok_and(is_equal)
+        && saved.baseline.records_against(&old.baseline, &saved.sections, world.registry()).is_ok_and(is_equal)
 }

@@ -216,7 +216,7 @@ impl DecodedGame {
             1 => (AbsentResources::UNKNOWN, SavedScenes::assumed_from(world)),
             _ => (
                 AbsentResources::read(bytes)?,
-                SavedScenes::read(bytes, world.registry(), &slots, &mut blobs)?,
+                SavedScenes::read(bytes, format_version, world.registry(), &slots, &mut blobs)?,
             ),
         };
         bytes.finish()?;

@@ -18,8 +18,7 @@ impl EntityScene {
     /// The entities of `world` that `filter` lets through. Equal entities give equal bytes, in whatever order they
     /// were made.
     ///
-    /// A reference is kept if it leads into its own section or section 0. Any other becomes null, with a
-    /// [warning](Self::warnings).
+    /// A reference to an entity that is left out becomes null, with a [warning](Self::warnings).
     ///
     /// # Errors
     /// If two entities have one guid, two types have one name, or a component cannot be output.
@@ -39,13 +38,9 @@ impl EntityScene {
                 continue;
             }
             let token = |target| match filter.guid_of(world, target) {
-                Some(guid) if [section, SceneSection(0)].contains(&section_of(world, target)) => {
-                    Key::of(guid).0
-                }
-                guid => {
-                    warnings.extend(
-                        world.is_alive(target).then(|| lost_reference(world, entity, target, guid.is_some())),
-                    );
+                Some(guid) if section_of(world, target).0 >= 0 => Key::of(guid).0,
+                _ => {
+                    warnings.extend(world.is_alive(target).then(|| lost_reference(world, entity, target)));
                     NULL_TOKEN
                 }
             };
@@ -61,7 +56,7 @@ impl EntityScene {
 
         let sections: Vec<_> = sections
             .into_iter()
-            .map(|(section, records)| (section, BakedRecord::into_tables(&records)))
+            .map(|(section, records)| (section, BakedRecord::into_tables(records.iter().collect())))
             .collect();
         sections.iter().flat_map(|(_, tables)| tables).try_for_each(|table| table.check_readable(&blobs))?;
         let types = TypeList::new(
@@ -98,18 +93,10 @@ fn section_of(world: &World, entity: Entity) -> SceneSection {
     world.get(entity).copied().unwrap_or_default()
 }
 
-fn lost_reference(world: &World, referrer: Entity, target: Entity, is_output: bool) -> Diagnostic {
-    let (reason, help) = match is_output {
-        true => (
-            format!("is in section {}", section_of(world, target).0),
-            "put both in one section, or the target in section 0",
-        ),
-        false => ("is not part of the output".to_owned(), "refer to an entity that is not baking-only"),
-    };
-    let referrer = describe(world, referrer);
-    let target = describe(world, target);
+fn lost_reference(world: &World, referrer: Entity, target: Entity) -> Diagnostic {
+    let [referrer, target] = [referrer, target].map(|entity| describe(world, entity));
     Diagnostic::warning(format!(
-        "{referrer} refers to {target}, which {reason}, so the reference is null in the file"
+        "{referrer} refers to {target}, which is not part of the output, so the reference is null in the file"
     ))
-    .with_help(help)
+    .with_help("refer to an entity that is not baking-only")
 }

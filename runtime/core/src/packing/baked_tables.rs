@@ -6,13 +6,13 @@
 use std::cmp::Ordering;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::sorting::StableSort;
 
 use super::{
-    BakedRecord, Blobs, Cell, Cells, PackedColumn, PackedTable, Recorder, Records, holds_blobs, recode,
+    BakedRecord, Blobs, Cell, Cells, Key, PackedColumn, PackedTable, Recorder, Records, holds_blobs, recode,
 };
 use crate::component::ComponentType;
 
@@ -41,8 +41,7 @@ impl<'a> BakedTables<'a> {
         Ok(Self { tables, blobs })
     }
 
-    pub(crate) fn from_records<'r>(records: impl Iterator<Item = &'r BakedRecord>) -> Self {
-        let mut records: Vec<_> = records.collect();
+    pub(crate) fn from_records(mut records: Vec<&BakedRecord>) -> Self {
         records.stable_sort_by_key(|record| record.guid());
         let mut blobs = Blobs::default();
         records.iter().for_each(|record| record.copy_blobs_to(&mut blobs));
@@ -70,6 +69,37 @@ impl<'a> BakedTables<'a> {
             }
             self.tables.push(table.into_owned());
         }
+    }
+
+    /// Takes out the rows whose keys are `unwanted`.
+    pub(crate) fn remove_rows(&mut self, unwanted: &HashSet<Key>) -> Result<()> {
+        for table in &mut self.tables {
+            let is_kept: Vec<_> = table.guids().map(|guid| !unwanted.contains(&Key::of(guid))).collect();
+            if !is_kept.contains(&false) {
+                continue;
+            }
+            for column in table.columns.iter_mut().filter(|column| !column.ty.is_shared()) {
+                let cells = Cells::new(column.ty, &column.values, table.rows)?;
+                let mut kept = PackedColumn::new(column.ty);
+                for (place, row) in (0..table.rows).filter(|&row| is_kept[row]).enumerate() {
+                    kept.values.to_mut().extend_from_slice(cells.bytes(row..row + 1));
+                    kept.disabled.extend(column.disabled.binary_search(&row).ok().map(|_| place));
+                }
+                *column = kept;
+            }
+            table.rows = is_kept.iter().filter(|&&is_kept| is_kept).count();
+        }
+        self.tables.retain(|table| table.rows > 0);
+        Ok(())
+    }
+
+    /// A record of each row, in order. Rows need not have distinct guids, or any.
+    pub(crate) fn rows(&self) -> Result<Vec<BakedRecord>> {
+        let mut all = RowCollector::new(self)?;
+        for (at, table) in self.tables.iter().enumerate() {
+            (0..table.rows).for_each(|row| all.collect_row(at, row));
+        }
+        Ok(all.records)
     }
 
     pub(crate) fn to_records(&self) -> Result<Records> {
@@ -207,7 +237,7 @@ impl<'a> RowCollector<'a> {
 
     fn collect_row(&mut self, table: usize, row: usize) {
         let table = &self.tables[table];
-        let mut record = self.recorder.assemble(table.guids[row], table.types.clone(), table.cells(row));
+        let mut record = self.recorder.assemble(table.guids.get(row).copied().unwrap_or_default(), table.types.clone(), table.cells(row));
         record.keep_blobs(&self.blobs);
         self.records.push(record);
     }

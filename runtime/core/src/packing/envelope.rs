@@ -36,7 +36,7 @@ impl FileKind {
     fn version(self) -> u32 {
         match self {
             Self::EntityScene | Self::ChangeSet => 1,
-            Self::SavedWorld => 2,
+            Self::SavedWorld => 3,
         }
     }
 

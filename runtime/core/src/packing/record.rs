@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::data::{Data, Decoder, EncodeTokens, Encoder};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 
-use super::{Blobs, NULL_TOKEN, PackedColumn, PackedTable, SceneSection, holds_blobs, recode};
-use crate::component::{Buffer, ComponentType, DataComponent, EntityGuid, Linked, Name};
+use super::{Blobs, NULL_TOKEN, PackedColumn, PackedTable, SceneSection, holds_blobs, recode, visit_references};
+use crate::component::{Buffer, Component, ComponentType, DataComponent, EntityGuid, Linked, Name, Parent, PartOf};
 use crate::storage::Table;
 use crate::world::World;
 
 /// A guid folded to the 64 bits that stand for an entity in encoded values. Files depend on the folding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(kiln_ecs_macros::Data, Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Key(pub u64);
 
 impl Key {
@@ -151,6 +152,10 @@ impl BakedRecord {
         self.cells().find(|cell| cell.ty == ty)
     }
 
+    pub(crate) fn has<T: 'static>(&self) -> bool {
+        self.types.iter().any(|ty| ty.is::<T>())
+    }
+
     pub(crate) fn is_same(&self, other: &Self) -> bool {
         self.guid == other.guid
             && self.types == other.types
@@ -168,9 +173,33 @@ impl BakedRecord {
         self.get().unwrap_or_default()
     }
 
+    /// The key in a component that is one reference.
+    pub(crate) fn target<T: Component>(&self) -> Option<Key> {
+        let token = u64::from_le_bytes(self.cell(ComponentType::of::<T>())?.value.try_into().ok()?);
+        (token != NULL_TOKEN).then_some(Key(token))
+    }
+
+    /// The key of its parent, or else of its owner.
+    pub(crate) fn above(&self) -> Option<Key> {
+        self.target::<Parent>().or(self.target::<PartOf>())
+    }
+
     /// The members of its linked group.
     pub(crate) fn members(&self) -> Vec<Key> {
         self.cell(ComponentType::of::<Buffer<Linked>>()).map(Cell::members).unwrap_or_default()
+    }
+
+    /// The keys that its values refer to.
+    pub(crate) fn references(&self) -> Vec<Key> {
+        let mut keys = Vec::new();
+        for cell in self.cells().filter(|cell| cell.ty.has_entities()) {
+            visit_references(cell.ty, cell.value, 1, &mut |token| {
+                if let Token::Entity(key) = token {
+                    keys.push(Key(key));
+                }
+            });
+        }
+        keys
     }
 
     /// Holds on to `blobs`, if any of its types can refer to one.
@@ -194,10 +223,10 @@ impl BakedRecord {
     }
 
     /// The same entity under another guid, with `map` applied to its references.
-    pub(crate) fn renamed(&self, guid: Guid, map: impl Fn(Key) -> Key) -> Result<Self> {
+    pub(crate) fn renamed(&self, guid: Guid, map: &dyn Fn(Key) -> Key) -> Result<Self> {
         let mut values: Vec<_> = self.cells().map(|cell| cell.value.to_vec()).collect();
         let columns = self.types.iter().zip(&mut values).map(|(&ty, value)| (ty, value, 1));
-        let blobs = recode(columns.collect(), &self.blobs.clone().unwrap_or_default(), &map)?;
+        let blobs = recode(columns.collect(), &self.blobs.clone().unwrap_or_default(), map)?;
         let cells = self.cells().zip(&values).map(|(cell, value)| Cell { value, ..cell });
         let mut renamed = Recorder::default().assemble(guid, self.types.clone(), cells);
         renamed.keep_blobs(&Arc::new(blobs));
@@ -205,7 +234,12 @@ impl BakedRecord {
     }
 
     /// Sorts records into tables. Both tables and rows keep the order of first appearance.
-    pub(crate) fn into_tables<'a>(records: impl IntoIterator<Item = &'a Self>) -> Vec<PackedTable<'static>> {
+    pub(crate) fn into_tables(records: Vec<&Self>) -> Vec<PackedTable<'static>> {
+        Self::into_tables_with(records, &mut |_| {})
+    }
+
+    /// As [`into_tables`](Self::into_tables), and tells `placed` the table of each record in turn.
+    pub(crate) fn into_tables_with(records: Vec<&Self>, placed: &mut dyn FnMut(usize)) -> Vec<PackedTable<'static>> {
         let mut tables = Vec::new();
         let mut places = HashMap::default();
         for record in records {
@@ -220,6 +254,7 @@ impl BakedRecord {
                 });
                 tables.len() - 1
             });
+            placed(at);
             let table = &mut tables[at];
             for (column, cell) in table.columns.iter_mut().zip(record.cells()) {
                 if table.rows == 0 || !cell.ty.is_shared() {

@@ -4,12 +4,12 @@
 //! pointer; a write copies the nodes on its way that another map shares. So a snapshot holds a baked scene for
 //! nothing, and two maps are compared by passing over every node that they share.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 use kiln_ecs_base::sorting::StableSort;
 
-use super::{BakedRecord, Key};
+use super::{BakedRecord, Key, SceneSection};
 
 const FAN_OUT: usize = 64;
 
@@ -49,6 +49,8 @@ impl<T: Clone + Default> RecordBranch<T> {
 pub struct Records {
     root: Arc<RecordBranch<RecordBranch<Leaf>>>,
     len: usize,
+    /// Each key with its section, sorted. It is worked out when first needed, and clones share it.
+    by_section: Arc<OnceLock<Vec<(SceneSection, Key)>>>,
 }
 
 /// The index of a key's child at each level of the tree. Hand-made guids are small numbers, so the key is mixed
@@ -81,6 +83,10 @@ impl Records {
 
     fn leaf_mut(&mut self, key: Key) -> &mut Leaf {
         let [branch, leaf] = path_of(key);
+        match Arc::get_mut(&mut self.by_section) {
+            Some(index) => drop(index.take()),
+            None => self.by_section = Arc::default(),
+        }
         Arc::make_mut(&mut self.root).child_mut(branch).child_mut(leaf)
     }
 
@@ -96,6 +102,24 @@ impl Records {
     /// The records, in no particular order.
     pub(crate) fn iter(&self) -> impl Iterator<Item = &BakedRecord> {
         self.root.children().flat_map(RecordBranch::children).flat_map(Leaf::values)
+    }
+
+    /// Each section that has records, with their keys.
+    pub(crate) fn sections(&self) -> impl Iterator<Item = &[(SceneSection, Key)]> {
+        let mut rest = self.by_section().as_slice();
+        std::iter::from_fn(move || {
+            let section = rest.first()?.0;
+            rest.split_off(..rest.partition_point(|entry| entry.0 == section))
+        })
+    }
+
+    fn by_section(&self) -> &Vec<(SceneSection, Key)> {
+        self.by_section.get_or_init(|| {
+            let mut index = Vec::with_capacity(self.len);
+            self.iter().for_each(|record| index.push((record.section(), Key::of(record.guid()))));
+            index.stable_sort_by_key(|entry| entry.0);
+            index
+        })
     }
 
     /// The old and the new record of each key where they differ, in no order.

@@ -9,7 +9,7 @@ use kiln_ecs_base::guid::Guid;
 use super::{
     Blobs, ResolvedTypes, SceneSection, TypeList, bad_value, check_bytes_readable, damaged, decode_value,
 };
-use crate::component::{ComponentType, EntityGuid};
+use crate::component::{ComponentType, EntityGuid, ObjectId};
 use crate::storage::{ColumnRows, ColumnValues, ComponentRef, ComponentValue, ComponentVec};
 
 /// Entities of one archetype, as encoded columns.
@@ -84,7 +84,7 @@ impl<'a> PackedTable<'a> {
             column.disabled.iter().for_each(|row| words[row / 64] |= 1_u64 << (row % 64));
             Ok(ColumnRows::new(values).with_disabled(words.into_iter().collect()))
         };
-        self.columns.iter().map(decode).collect()
+        self.columns.iter().filter(|column| !column.ty.is::<ObjectId>()).map(decode).collect()
     }
 
     /// Fails if a reader of baked entities would refuse a value.

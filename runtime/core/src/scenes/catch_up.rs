@@ -1,19 +1,24 @@
 //! Bringing a scene's entities up to what it bakes to now.
 //!
-//! The steps: compare the world's baseline with the target, within the loaded sections; recognise templates that
-//! have only moved; patch the world; and make the target its baseline. If any step fails, the world and its baseline
-//! stay as they were, so the next catch-up has the lost changes too.
+//! The steps: compare the world's baseline with the target; pair the objects whose guids have changed; patch the loaded
+//! sections; update the memories of the others; and make the target the baseline. If any step fails, the world and its
+//! baseline stay as they were, so the next catch-up has the lost changes too.
 
 use std::path::PathBuf;
 
+use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
 
-use crate::component::ComponentType;
-use crate::diff::{ChangeSet, PatchReport, Patcher, Precedence, moved_templates};
-use crate::entity_scene::{Baseline, EntityScene, OpenScene, SceneId, SceneOrigin, SceneSection, Sections};
-use crate::packing::{BakedRecord, Records};
+use super::remembering::Comparer;
+use super::unloading::row_of;
+use super::update::Update;
+use crate::component::{ComponentType, EntityGuid};
+use crate::diff::{ChangeSet, PatchReport, Patcher, Precedence, Unplaced};
+use crate::entity_scene::{Baseline, EntityScene, SceneId, Sections};
+use crate::packing::{BakedRecord, Key, Records};
 use crate::transform::{LocalToWorld, LocalTransform};
-use crate::world::World;
+use crate::world::{Absence, World};
 
 /// What became of one scene after a restore or a resume.
 #[derive(Clone, Debug)]
@@ -43,12 +48,13 @@ pub struct CatchUpReport {
     pub changes: ChangeSet,
     /// What that came to in the world, with each conflict.
     pub patch: PatchReport,
+    has_changed_memories: bool,
 }
 
 impl CatchUpReport {
     /// Whether the scene is as it was. A save from before scenes had owners gains them, which does not count.
     pub fn is_unchanged(&self) -> bool {
-        self.changes.only_gives_owners()
+        self.changes.only_gives_owners() && self.patch.pairs.is_empty() && !self.has_changed_memories
     }
 }
 
@@ -66,22 +72,36 @@ pub fn catch_up(
     known: Option<KnownChanges>,
     precedence: Precedence,
 ) -> Result<CatchUpReport> {
-    let state = scene.require_state(world)?;
+    let state = scene.require_state(world)?.clone();
     let mut report = CatchUpReport::default();
     if !state.baseline.is(target) {
-        let [mut old, new] = state.baseline.records_against(target, &state.sections, world)?;
+        let update = Update::new(&state, target, world.registry())?;
+        let loaded = &state.sections;
         report.changes = match known {
-            Some(known) if known.from.ptr_eq(&old) && state.sections == Sections::ALL => known.changes,
-            _ => changes_within(&state.sections, &old, &new),
+            Some(known) if known.from.ptr_eq(&update.old) && *loaded == Sections::ALL => known.changes,
+            _ => update.changes_within(loaded),
         };
-        let moves = moved_templates(&report.changes, &mut old, &new)?;
-        if !moves.is_empty() {
-            report.changes = changes_within(&state.sections, &old, &new);
+        let mut unplaced = unplaced(world, patcher, &update, &report.changes)?;
+        let memories = update.follow(&state.memories, loaded, precedence, &mut unplaced)?;
+        let leaving = leaving_for_other_sections(world, (scene, patcher), &update, &report.changes);
+        let absences = world.absences().to_vec();
+        scene.update_absences(world, scene, &update.moves, &|key| update.new.get(key).map(BakedRecord::section));
+        world.edit_absences(&mut |all| all.extend_from_slice(&leaving));
+        if !report.changes.is_empty() || !update.moves.is_empty() {
+            report.patch = stand_ins(world, scene, &report.changes, target)
+                .and_then(|stand_ins| {
+                    patcher.stand_ins = stand_ins;
+                    patcher.apply_with(&report.changes, &update.moves, precedence, world)
+                })
+                .inspect_err(|_| world.edit_absences(&mut |all| all.clone_from(&absences)))?;
         }
-        if !report.changes.is_empty() || !moves.is_empty() {
-            patcher.lacks_sections = state.sections != Sections::ALL;
-            report.patch = patcher.apply_with(&report.changes, &moves, precedence, world)?;
+        report.has_changed_memories = memories.is_some() && update.has_changed_unloaded(&state);
+        report.patch.pairs = update.pairs;
+        report.patch.unplaced = unplaced;
+        if let Some((state, memories)) = scene.state_mut(world).zip(memories) {
+            state.memories = memories;
         }
+        scene.end_absences(world, &|section| loaded.contains(section), &HashMap::default());
     }
     // A matrix that is worked out from a local transform says nothing that the latter does not.
     report.patch.conflicts.retain(|conflict| {
@@ -97,48 +117,66 @@ pub fn catch_up(
     Ok(report)
 }
 
-/// Opens a scene that was baked from its source, which is catching up from nothing. `changes` create all of `output`.
-pub fn open_baked(
-    world: &mut World,
-    (scene, patcher): (SceneId, &mut Patcher),
-    (origin, sections): (SceneOrigin, Sections),
-    output: &Baseline,
-    changes: Option<ChangeSet>,
-) -> Result<CatchUpReport> {
-    let nothing = Records::default();
-    world.enter_scene(scene, OpenScene::new(origin, sections, Baseline::Baked(nothing.clone())));
-    let known = changes.map(|changes| KnownChanges { from: nothing, changes });
-    catch_up(world, (scene, patcher), output, known, Precedence::Scene).inspect_err(|_| scene.unload(world))
-}
-
-/// An entity that moves into an unloaded section goes, and one that comes out of it is new.
-fn changes_within(sections: &Sections, old: &Records, new: &Records) -> ChangeSet {
-    let is_loaded = |record: &&BakedRecord| *sections == Sections::ALL || sections.contains(record.section());
-    ChangeSet::of_pairs(old, old.differences(new).map(|pair| pair.map(|record| record.filter(is_loaded))))
-}
-
-/// Loads a section from the scene's baseline, so that it fits the others. `scene` is no alias.
-pub fn load_section(world: &mut World, scene: SceneId, section: SceneSection) -> Result<()> {
-    let state = scene.require_state(world)?;
-    state.check_loadable(section)?;
-    if state.sections.contains(section) {
-        return Ok(());
-    }
-    let records = match state.baseline.clone() {
-        Baseline::File(file) => return file.load_section(world, scene, section),
-        Baseline::Baked(records) => records,
-        Baseline::Resumed(_) => unreachable!("it has only the sections that are loaded"),
+/// The objects that `changes` destroy, and that the game had changed. One that the game has despawned counts only if
+/// it may have come back as another.
+fn unplaced(world: &World, patcher: &mut Patcher, update: &Update, changes: &ChangeSet) -> Result<Vec<Unplaced>> {
+    let records: Vec<_> = changes.destroyed().filter_map(|guid| update.old.get(Key::of(guid))).collect();
+    let keys: Vec<_> = records.iter().map(|record| update.key_before(Key::of(record.guid()))).collect();
+    let key_of = |entity| match world.get::<EntityGuid>(entity) {
+        Some(guid) => update.moves.key(Key::of(guid.0)),
+        None => world.absence(entity).and_then(|absence| absence.key).map_or(Key(0), |key| update.moves.key(Key(key))),
     };
-    let created = records.iter().filter(|record| record.section() == section);
-    let changes = ChangeSet::of_pairs(&Records::default(), created.map(|record| [None, Some(record)]));
-    // Observers are told when the batch ends, and then find the section loaded.
-    world.scene_batch(|world| {
-        let mut patcher = Patcher::for_scene(scene);
-        patcher.lacks_sections = true;
-        patcher.apply(&changes, world)?;
-        scene.note_loaded(world, section);
-        Ok(())
-    })
+    let mut unplaced = Vec::new();
+    for (record, entity) in records.into_iter().zip(patcher.find(world, &keys)) {
+        let has_progress = match entity.map(|entity| row_of(world, entity)) {
+            Some(row) => !row.is_ok_and(|row| Comparer::new(&row).is_as_baked(0, record, &key_of)),
+            None => update.has_new_objects || update.new.get(Key::of(record.guid())).is_some(),
+        };
+        unplaced.extend(has_progress.then(|| update.unplaced(record)));
+    }
+    Ok(unplaced)
+}
+
+/// The entities that the update moves into a section that is not loaded.
+fn leaving_for_other_sections(
+    world: &World,
+    (scene, patcher): (SceneId, &mut Patcher),
+    update: &Update,
+    changes: &ChangeSet,
+) -> Vec<Absence> {
+    let records: Vec<_> = changes.destroyed().filter_map(|guid| update.new.get(Key::of(guid))).collect();
+    let keys: Vec<_> = records.iter().map(|record| update.key_before(Key::of(record.guid()))).collect();
+    let mut absences = Vec::new();
+    for (record, entity) in records.into_iter().zip(patcher.find(world, &keys)) {
+        let (section, key) = (record.section().0, Some(Key::of(record.guid()).0));
+        absences.extend(entity.map(|entity| Absence { handle: entity.to_bits(), scene: scene.0, section, key }));
+    }
+    absences
+}
+
+/// A stand-in for each entity that `changes` refer to, in a section that is not loaded.
+pub(super) fn stand_ins(
+    world: &mut World,
+    scene: SceneId,
+    changes: &ChangeSet,
+    baseline: &Baseline,
+) -> Result<HashMap<Key, Entity>> {
+    let mut stand_ins = HashMap::default();
+    let loaded = scene.require_state(world)?.sections.clone();
+    if loaded == Sections::ALL {
+        return Ok(stand_ins);
+    }
+    let keys = changes.references();
+    let sections = baseline.sections_of(&keys, world.registry())?;
+    let mut absences = Vec::new();
+    for key in keys {
+        if let Some(section) = sections.get(&key).filter(|&&section| !loaded.contains(section)) {
+            let handle = stand_ins.entry(key).or_insert_with(|| world.new_stand_in()).to_bits();
+            absences.push(Absence { handle, scene: scene.0, section: section.0, key: Some(key.0) });
+        }
+    }
+    world.edit_absences(&mut |all| all.append(&mut absences));
+    Ok(stand_ins)
 }
 
 impl EntityScene {

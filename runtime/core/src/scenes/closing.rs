@@ -4,13 +4,11 @@
 //! spared, and leaves its scene. Another scene's entity that hangs under one of them is detached where it stands.
 
 use foldhash::{HashMap, HashSet};
-use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::Component;
 
 use crate::component::{Buffer, Linked};
 use crate::entity_scene::{SceneId, SceneSection};
-use crate::storage::TableId;
 use crate::world::World;
 
 /// On a child that has left this scene, and so does not count as something that the game attached to it.
@@ -18,46 +16,14 @@ use crate::world::World;
 pub(super) struct LeftScene(pub(super) SceneId);
 
 impl SceneId {
-    /// Despawns every entity of the scene: disabled ones, templates and their instances too, and what the game has
-    /// attached to them. Those that hang under another scene's entity are spared. Another scene's entities are detached
-    /// where they stand.
-    pub fn unload(self, world: &mut World) {
-        let id = self.current(world);
-        id.despawn(world, None);
-        id.note_unloaded(world, None);
-    }
-
-    /// As [`unload`](Self::unload), for the entities of one section.
-    ///
-    /// # Errors
-    /// If it is section 0 and others, which may refer to it, are still loaded.
-    pub fn unload_section(self, world: &mut World, section: SceneSection) -> Result<()> {
-        let id = self.current(world);
-        id.check_unloadable(world, section)?;
-        id.despawn(world, Some(section));
-        id.note_unloaded(world, Some(section));
-        Ok(())
-    }
-
-    fn despawn(self, world: &mut World, section: Option<SceneSection>) {
-        self.remove_entities(world, section, |world, tables| {
-            let entities = tables.iter().flat_map(|&table| world.store.table(table).entities());
-            world.despawn_each(&entities.copied().collect::<Vec<_>>());
-        });
-    }
-
-    /// Sees to all that is tied to the entities of a section, or of the whole scene, and has `remove` take their tables.
-    pub(super) fn remove_entities<R>(
-        self,
-        world: &mut World,
-        section: Option<SceneSection>,
-        remove: impl FnOnce(&mut World, &[TableId]) -> R,
-    ) -> R {
+    /// Spares and detaches what must outlast a section, or the whole scene. Returns the entities without a scene that go
+    /// with it, each after the entity above it.
+    pub(super) fn untie(self, world: &mut World, section: Option<SceneSection>) -> Vec<Entity> {
         world.relink_borrowed();
         let tables = |world: &World| self.tables(world, section).map(|table| table.id()).collect::<Vec<_>>();
         let is_leaving = |world: &World, entity| {
             world.get(entity) == Some(&self)
-                && section.is_none_or(|section| world.get(entity) == Some(&section))
+                && section.is_none_or(|section| world.get(entity).unwrap_or(&SceneSection::MAIN) == &section)
         };
         let crossing = |world: &World| world.crossing_links(&tables(world).into_iter().collect());
 
@@ -77,11 +43,7 @@ impl SceneId {
         let groups =
             self.tables(world, section).flat_map(|table| table.slice::<Buffer<Linked>>().unwrap_or_default());
         attached.extend(groups.flatten().map(|member| member.0).filter(|&member| !is_leaving(world, member)));
-        let attached = self.detach_guests(world, attached, HashSet::default(), &is_leaving);
-        world.scene_batch(|world| {
-            world.despawn_each(&attached);
-            remove(world, &tables(world))
-        })
+        self.detach_guests(world, attached, HashSet::default(), &is_leaving)
     }
 
     /// Whether an entity of another scene is above this one. `known` remembers the answers along the way.

@@ -14,16 +14,25 @@
 mod catch_up;
 mod closing;
 mod members;
+mod opening;
+mod references;
+mod remembering;
 mod requests;
 mod streaming;
+mod unloading;
+mod update;
 
 #[doc(hidden)]
 pub use catch_up::KnownChanges;
 pub use catch_up::{CatchUp, CatchUpReport};
 #[doc(hidden)]
-pub use catch_up::{catch_up, load_section, open_baked};
+pub use catch_up::catch_up;
+#[doc(hidden)]
+pub use opening::{Opening, load_section, open};
 pub use requests::{Pace, SceneEvent, SceneRequests};
 #[doc(hidden)]
 pub use requests::{Request, Work};
 #[doc(hidden)]
-pub use streaming::{Arrival, Background, Deadline, Shipment, Task, depart, release_handles};
+pub use streaming::{Arrival, Background, Deadline, Shipment, Task, release_handles};
+#[doc(hidden)]
+pub use unloading::{close, remember};

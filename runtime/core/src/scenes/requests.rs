@@ -13,7 +13,7 @@ use crate::entity_scene::{SceneId, SceneOrigin, SceneSection, Sections};
 /// The resource through which systems open and close scenes and sections.
 ///
 /// An `App` serves the requests between frames, and answers each with a [`SceneEvent`]. Those for one
-/// section, or for a whole scene, are served in order. Paths are relative to its [scene folder](crate::App::set_scene_folder), and cannot
+/// section, or for a whole scene, are served in order. Paths are relative to its scene folder, and cannot
 /// leave it.
 ///
 /// ```standalone_crate
@@ -66,13 +66,14 @@ pub enum Work {
     Close,
     Load(SceneSection),
     Unload(SceneSection),
+    PutAway,
 }
 
 impl Work {
     pub fn section(&self) -> Option<SceneSection> {
         match *self {
             Self::Load(section) | Self::Unload(section) => Some(section),
-            Self::Open { .. } | Self::Close => None,
+            Self::Open { .. } | Self::Close | Self::PutAway => None,
         }
     }
 }
@@ -96,7 +97,13 @@ impl SceneRequests {
         scene
     }
 
-    /// Closes a scene, if it is open.
+    /// Takes a scene out of the world, and remembers what the game did to it. Opening the same path brings it back as it
+    /// was left, with the sections that were loaded.
+    pub fn put_away(&mut self, scene: SceneId, pace: Pace) {
+        self.push(Request { scene, work: Work::PutAway, pace });
+    }
+
+    /// Closes a scene that is open or put away, and forgets what the game did to it.
     pub fn close(&mut self, scene: SceneId, pace: Pace) {
         self.push(Request { scene, work: Work::Close, pace });
     }
@@ -106,7 +113,7 @@ impl SceneRequests {
         self.push(Request { scene, work: Work::Load(section), pace });
     }
 
-    /// Unloads a section, if it is loaded.
+    /// Unloads a section, if it is loaded, and remembers what the game did to it.
     pub fn unload_section(&mut self, scene: SceneId, section: SceneSection, pace: Pace) {
         self.push(Request { scene, work: Work::Unload(section), pace });
     }
@@ -150,6 +157,8 @@ pub enum SceneEvent {
         /// What is wrong, and the remedy.
         error: String,
     },
+    /// The scene is put away.
+    PutAway(SceneId),
 }
 
 impl SceneEvent {

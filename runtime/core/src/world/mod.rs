@@ -3,6 +3,7 @@
 //! Every structural change passes through `structure`, which notes in the `journal` what has to follow from it:
 //! required components, the indexes of relations (`links`), and observers.
 
+mod absent;
 mod components;
 mod entities;
 mod groups;
@@ -23,6 +24,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
 use foldhash::HashMap;
+pub(crate) use absent::{Absence, AbsentEntities, Return, Returns, each_reference};
 pub use hash::StateHash;
 use journal::Journal;
 use kiln_ecs_base::selection::Selection;

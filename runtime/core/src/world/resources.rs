@@ -6,7 +6,8 @@ use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind};
 use kiln_ecs_base::sorting::StableSort;
 
-use super::World;
+use kiln_ecs_base::entity::Entity;
+use super::{Relations, World};
 use crate::component::{ComponentType, Resource, TypeIndex};
 use crate::storage::{ComponentRef, ComponentValue, ThreadBound};
 
@@ -62,6 +63,15 @@ impl Resources {
             self.values.iter_mut().filter_map(|slot| slot.take_if(|value| !is_kept(value.ty()))).collect();
         old.extend(values.into_iter().filter_map(|value| self.insert(value)));
         old
+    }
+
+    /// Lets `map` replace each reference in the game's resources, events included.
+    pub(crate) fn map_references(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
+        for value in self.values.iter_mut().flatten() {
+            if value.ty().has_entities() && !value.ty().is::<Relations>() {
+                value.map_entities(map);
+            }
+        }
     }
 
     /// Lets old events expire. `kept_from` gives, for each queue, the first sequence number that must be kept.

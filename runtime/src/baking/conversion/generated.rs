@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_core::component::{
-    AlsoDisabled, Buffer, Disabled, Linked, Name, Parent, Prefab, SiblingRank, TemplateId,
+    AlsoDisabled, Buffer, Disabled, Linked, Name, ObjectId, Parent, Prefab, SiblingRank, TemplateId,
 };
 use kiln_ecs_core::diff::OutputFilter;
 use kiln_ecs_core::entity_scene::SceneSection;
@@ -51,6 +51,7 @@ pub(super) fn update(
     let is_from_baker = &|ty| runs.adds_built_in(object, ty);
     let mut generator = Generator { world, entity, generated: entities.generated_mut(object), is_from_baker };
     generator.set(Generated::NAME, record.name.clone().map(Name::new));
+    generator.set(Generated::OBJECT_ID, record.extra.id.as_deref().map(ObjectId::new));
     let template_id = record.extra.id.as_deref().filter(|_| inherited.is_template && record.depth == 1);
     generator.set(Generated::TEMPLATE_ID, template_id.map(|id| TemplateId(Guid::default().derive(id, 0))));
     generator.set(Generated::BAKING_ONLY, inherited.is_baking_only.then_some(BakingOnly));

@@ -11,7 +11,7 @@ bitflags::bitflags! {
     /// Which of an entity's components were generated, and so must be removed when they no longer apply. Each flag
     /// stands for one component type.
     #[derive(Clone, Copy, Default)]
-    pub(super) struct Generated: u16 {
+    pub(super) struct Generated: u32 {
         const NAME = 1;
         const UNUSED = 1 << 1;
         const BAKING_ONLY = 1 << 2;
@@ -28,6 +28,7 @@ bitflags::bitflags! {
         const RANK = 1 << 13;
         const ALSO_DISABLED = 1 << 14;
         const OWNER = 1 << 15;
+        const OBJECT_ID = 1 << 16;
     }
 }
 

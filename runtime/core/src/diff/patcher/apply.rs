@@ -11,7 +11,7 @@ use super::groups::{self, GroupChange, group_changes};
 use super::recipients::Recipients;
 use super::report::{Outcome, Precedence, Warning};
 use super::{Patcher, trees};
-use crate::component::{Buffer, ComponentType, EntityGuid, Linked, Parent, PartOf, Prefab};
+use crate::component::{Buffer, ComponentType, EntityGuid, Linked, PartOf, Prefab};
 use crate::diff::change_set::{ChangeSet, ComponentChange};
 use crate::packing::{Key, SceneId};
 use crate::storage::{ColumnRows, ColumnValues, ComponentRef, ComponentValue};
@@ -86,6 +86,10 @@ struct Patch<'a> {
 }
 
 impl Patch<'_> {
+    fn reaches(&self, entity: Entity) -> bool {
+        self.patcher.only.as_ref().is_none_or(|only| only.contains(&entity))
+    }
+
     fn warn(&mut self, key: Key, ty: ComponentType, warning: Warning) {
         // Nobody writes an owner in a scene, so a warning about one would have no remedy.
         if !ty.is::<PartOf>() {
@@ -106,7 +110,8 @@ impl Patch<'_> {
     }
 
     fn destroy(&mut self, keys: &[Key], relinked: &[Entity]) {
-        let recipients: Vec<_> = keys.iter().flat_map(|&key| self.recipients.take(key)).collect();
+        let mut recipients: Vec<_> = keys.iter().flat_map(|&key| self.recipients.take(key)).collect();
+        recipients.retain(|&recipient| self.reaches(recipient));
         self.world.detach_guests_of(&recipients, relinked);
         self.world.despawn_each(&recipients);
         self.outcome.report.destroyed += recipients.len();
@@ -120,14 +125,13 @@ impl Patch<'_> {
             let mut lost_rows = Vec::new();
             for column in columns.iter_mut().filter(|column| column.ty().has_entities()) {
                 let ColumnValues::Each(values) = &mut column.values else { continue };
-                // An owner is loaded whenever its parts are, but a parent may be in a section that is not.
-                let needs_target =
-                    values.ty().is::<PartOf>() || values.ty().is::<Parent>() && !self.patcher.lacks_sections;
+                let needs_target = values.ty().is_tree_link();
                 for (row, guid) in packed.guids().enumerate() {
                     let mut is_ambiguous = false;
                     let mut original = |key| {
-                        lost_rows.extend((needs_target && self.recipients.of(key).is_empty()).then_some(row));
-                        self.recipients.original(self.world, key).inspect_err(|_| is_ambiguous = true)
+                        let target = self.recipients.original(self.world, key);
+                        lost_rows.extend((needs_target && matches!(target, Ok(Entity::NULL))).then_some(row));
+                        target.inspect_err(|_| is_ambiguous = true)
                     };
                     values.map_entities(row..row + 1, &mut |entity| {
                         self.placeholders
@@ -154,6 +158,9 @@ impl Patch<'_> {
         let entities_before = self.world.len();
         let mut is_missing = false;
         for (at, root) in self.recipients.of(key).to_vec().into_iter().enumerate() {
+            if !self.reaches(root) {
+                continue;
+            }
             if is_new {
                 self.world.add_default::<Buffer<Linked>>(root)?;
             }
@@ -183,6 +190,7 @@ impl Patch<'_> {
         // Components that mark a template go to the template alone, which comes first.
         let recipients =
             self.recipients.of(key).iter().take(if ty.stays_with_template() { 1 } else { usize::MAX });
+        let recipients = recipients.filter(|&&recipient| self.reaches(recipient));
         let (mut present, absent): (Vec<_>, Vec<_>) =
             recipients.partition(|&&recipient| self.world.get_value(recipient, ty).is_some());
         match change {

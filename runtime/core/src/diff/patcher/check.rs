@@ -9,7 +9,7 @@ use super::recipients::{GuidIndex, Recipients, key_of};
 use super::report::LostTemplate;
 use crate::component::Prefab;
 use crate::diff::change_set::{ChangeSet, ComponentChange};
-use crate::packing::{Key, SceneId};
+use crate::packing::Key;
 use crate::world::World;
 
 /// How a change set bears on one world.
@@ -31,13 +31,12 @@ impl Plan {
         decoded: &Decoded,
         world: &World,
         index: &GuidIndex,
-        scene: Option<SceneId>,
+        mut recipients: Recipients,
     ) -> Self {
         let exists = |key| !index.find(world, key).is_empty();
         let mut despawned: Vec<_> = changes.destroyed().map(Key::of).collect();
         despawned.extend(changes.created().map(Key::of).filter(|&key| exists(key)));
 
-        let mut recipients = Recipients::new(scene);
         recipients.look_up(world, index, &despawned);
         recipients.look_up(world, index, decoded.placeholders.keys());
         for group in group_changes(changes) {

@@ -21,11 +21,13 @@ use std::fmt;
 use check::Plan;
 use decode::Decoded;
 use kiln_ecs_base::diagnostic::Result;
-use recipients::GuidIndex;
-pub use report::{Conflict, PatchReport, Precedence};
+use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::entity::Entity;
+use recipients::{GuidIndex, Recipients};
+pub use report::{Conflict, Pair, PatchReport, Unplaced, Precedence};
 
 use super::ChangeSet;
-use super::moves::Move;
+use super::pairing::Moves;
 use crate::component::{Component, ComponentType, EntityGuid};
 use crate::packing::{Key, SceneId};
 use crate::world::World;
@@ -52,8 +54,10 @@ pub struct Patcher {
     scene: Option<SceneId>,
     poses: Vec<Pose>,
     index: GuidIndex,
-    /// Whether some of the scene's sections are not loaded.
-    pub(crate) lacks_sections: bool,
+    /// For the next patch: the stand-in of each entity that it refers to in a section that is not loaded.
+    pub(crate) stand_ins: HashMap<Key, Entity>,
+    /// If set, patches change only these entities.
+    pub(crate) only: Option<HashSet<Entity>>,
 }
 
 /// A component that says where an entity is.
@@ -96,14 +100,14 @@ impl Patcher {
     /// # Errors
     /// If a value cannot be decoded. The world is then untouched.
     pub fn apply(&mut self, changes: &ChangeSet, world: &mut World) -> Result<PatchReport> {
-        self.apply_with(changes, &[], Precedence::Scene, world)
+        self.apply_with(changes, &Moves::default(), Precedence::Scene, world)
     }
 
     /// Applies `changes`, which already use the guids that `moves` lead to.
     pub(crate) fn apply_with(
         &mut self,
         changes: &ChangeSet,
-        moves: &[Move],
+        moves: &Moves,
         precedence: Precedence,
         world: &mut World,
     ) -> Result<PatchReport> {
@@ -117,28 +121,39 @@ impl Patcher {
     fn patch(
         &mut self,
         changes: &ChangeSet,
-        moves: &[Move],
+        moves: &Moves,
         precedence: Precedence,
         world: &mut World,
     ) -> Result<PatchReport> {
         let decoded = Decoded::new(changes)?;
         self.index.refresh(world, self.scene);
         self.rename(moves, world);
-        let plan = Plan::new(changes, &decoded, world, &self.index, self.scene);
+        let recipients = Recipients::new(self.scene, std::mem::take(&mut self.stand_ins));
+        let plan = Plan::new(changes, &decoded, world, &self.index, recipients);
         let outcome = apply::apply(changes, decoded, plan, self, precedence, world)?;
         Ok(outcome.into_report(changes, precedence))
     }
 
-    /// Gives the entities of moved templates their new guids.
-    fn rename(&mut self, moves: &[Move], world: &mut World) {
+    /// For each key, the template or else the oldest entity that has it.
+    pub(crate) fn find(&mut self, world: &World, keys: &[Key]) -> Vec<Option<Entity>> {
+        if !keys.is_empty() {
+            self.index.refresh(world, self.scene);
+        }
+        let mut recipients = Recipients::new(self.scene, HashMap::default());
+        recipients.look_up(world, &self.index, keys);
+        keys.iter().map(|&key| recipients.of(key).first().copied()).collect()
+    }
+
+    /// Gives the entities that have moved their new guids.
+    fn rename(&mut self, moves: &Moves, world: &mut World) {
         if moves.is_empty() {
             return;
         }
         let recipients: Vec<_> =
-            moves.iter().map(|moved| self.index.find(world, Key::of(moved.from))).collect();
-        for (moved, recipients) in moves.iter().zip(recipients) {
+            moves.list().iter().map(|&(from, _)| self.index.find(world, Key::of(from))).collect();
+        for (&(_, to), recipients) in moves.list().iter().zip(recipients) {
             for recipient in recipients {
-                *world.get_mut(recipient).expect("it was found by its guid") = EntityGuid(moved.to);
+                *world.get_mut(recipient).expect("it was found by its guid") = EntityGuid(to);
             }
         }
         self.index.refresh(world, self.scene);

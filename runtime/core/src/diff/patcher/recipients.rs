@@ -25,6 +25,7 @@ pub(super) struct Recipients {
     scene: Option<SceneId>,
     /// In each list the template, if any, comes first.
     by_key: HashMap<Key, Vec<Entity>>,
+    stand_ins: HashMap<Key, Entity>,
     groups: OnceCell<Groups>,
     inner_templates: OnceCell<HashSet<Entity>>,
 }
@@ -37,8 +38,8 @@ struct Groups {
 }
 
 impl Recipients {
-    pub(super) fn new(scene: Option<SceneId>) -> Self {
-        Self { scene, by_key: HashMap::default(), groups: OnceCell::new(), inner_templates: OnceCell::new() }
+    pub(super) fn new(scene: Option<SceneId>, stand_ins: HashMap<Key, Entity>) -> Self {
+        Self { scene, stand_ins, by_key: HashMap::default(), groups: OnceCell::new(), inner_templates: OnceCell::new() }
     }
 
     /// Finds the entities that have each of `keys`.
@@ -72,7 +73,7 @@ impl Recipients {
     /// The template, or the only entity with `key`. A reference leads here when it is not inside an instance.
     pub(super) fn original(&self, world: &World, key: Key) -> Result<Entity, Ambiguous> {
         match *self.of(key) {
-            [] => Ok(Entity::NULL),
+            [] => Ok(self.stand_ins.get(&key).copied().unwrap_or(Entity::NULL)),
             [only] => Ok(only),
             [first, ..] => {
                 if world.has::<Prefab>(first) {

@@ -4,6 +4,7 @@ use std::fmt;
 
 use kiln_ecs_base::diagnostic::Diagnostic;
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
 
 use crate::component::{ComponentType, Name, Prefab};
 use crate::diff::ChangeSet;
@@ -26,6 +27,44 @@ pub struct PatchReport {
     pub conflicts: Vec<Conflict>,
     /// Instances whose template was destroyed. They were despawned too, unless the game has precedence.
     pub orphans: usize,
+    /// The objects that were recognised under another guid, after a rename, a move or a new namesake.
+    pub pairs: Vec<Pair>,
+    /// The objects that the game had changed, and that are gone or could not be recognised.
+    pub unplaced: Vec<Unplaced>,
+}
+
+/// An object that has kept its entity and its progress under a new guid. `Display` says it in a line.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Pair {
+    /// Its old guid and its new one.
+    pub guids: [Guid; 2],
+    /// Its old name and its new one.
+    pub names: [Option<Name>; 2],
+}
+
+impl fmt::Display for Pair {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [old, new] = [0, 1].map(|at| label(Key::of(self.guids[at]), self.names[at].as_ref()));
+        if old == new { write!(f, "{old} has moved in the scene") } else { write!(f, "{old} is now {new}") }
+    }
+}
+
+/// Progress that has no object to go to. `Display` says it in a line.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Unplaced {
+    /// The guid that the object had.
+    pub guid: Guid,
+    /// The name that it had.
+    pub name: Option<Name>,
+}
+
+impl fmt::Display for Unplaced {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name = label(Key::of(self.guid), self.name.as_ref());
+        write!(f, "what the game did to {name} is lost, since no object of the scene is clearly the same")
+    }
 }
 
 impl PatchReport {

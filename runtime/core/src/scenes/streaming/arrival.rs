@@ -7,23 +7,27 @@
 //! | searching | between frames | finds the entities of other sections that they refer to |
 //! | linking | background | fills in the references |
 //! | indexing | between frames | notes the parent or owner of each entity |
-//! | waking | between two frames | hands each table its columns |
+//! | waking | between two frames | hands each table its columns, and redirects the references to absent entities |
 //!
 //! Searching, linking and indexing are left out if there are no references. Nothing shows in the world before the last stage.
 
 use std::mem;
+use std::sync::Arc;
 use std::task::{Poll, ready};
 
+use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use super::decoded::DecodedSections;
 use super::search::GuidSearch;
-use super::{Background, Deadline, HANDLES_IN_A_STEP, Shipment, Task};
+use super::{Background, Deadline, HANDLES_IN_A_STEP, Shipment, Task, release_handles};
 use crate::component::ComponentType;
-use crate::entity_scene::{Baseline, SceneId, SceneSection, Sections};
+use crate::diff::{ChangeSet, Moves, Patcher};
+use crate::entity_scene::{Memory, OpenScene, SceneId, SceneSection, Sections};
+use crate::packing::Records;
 use crate::storage::{ColumnRows, TableId};
-use crate::world::World;
+use crate::world::{Absence, Return, Returns, World};
 
 /// It belongs to one world, until that is restored.
 pub struct Arrival {
@@ -56,8 +60,27 @@ impl Arrival {
         Self { scene, shipment, stage, decoded, dormant: Vec::new(), rows_left: 0, handles: Vec::new() }
     }
 
-    pub fn baseline(&self) -> &Baseline {
-        &self.shipment.baseline
+    /// Brings the sections into `world` now. `enter` is called once nothing can fail.
+    pub(in crate::scenes) fn at_once(
+        world: &mut World,
+        scene: SceneId,
+        shipment: Shipment,
+        enter: &mut dyn FnMut(&mut World),
+    ) -> Result<()> {
+        let background = &mut Background::inline();
+        let mut arrival = Self::start(world, scene, shipment, background);
+        if let Poll::Ready(Err(error)) = arrival.advance(world, background, Deadline::Never) {
+            arrival.abandon(world);
+            release_handles(world, background, Deadline::Never);
+            return Err(error);
+        }
+        enter(world);
+        arrival.wake(world)
+    }
+
+    /// Whether its sections would still be loaded from the same baseline and memories.
+    pub fn is_of(&self, scene: &OpenScene) -> bool {
+        self.shipment.is_of(scene)
     }
 
     /// Goes on until it can [wake](Self::wake).
@@ -80,11 +103,15 @@ impl Arrival {
                 }
                 ArrivalStage::Reserving => self.reserve_some(world, background)?,
                 ArrivalStage::Searching(search) => {
-                    let outside = ready!(search.advance(world, deadline));
-                    let decoded = mem::take(&mut self.decoded);
+                    let found = ready!(search.advance(world, deadline));
+                    let mut decoded = mem::take(&mut self.decoded);
+                    for outside in decoded.outside.iter_mut().filter(|outside| outside.handle.is_null()) {
+                        outside.handle = found.get(&outside.key).copied().unwrap_or(Entity::NULL);
+                    }
                     let own = mem::take(&mut self.handles);
-                    self.stage =
-                        ArrivalStage::Linking(background.start(move || Ok(decoded.link(own, outside))));
+                    let (scene, memories) = (self.scene, self.shipment.memories.clone());
+                    let link = move || decoded.link(own).list_returns(scene, &memories);
+                    self.stage = ArrivalStage::Linking(background.start(link));
                 }
                 ArrivalStage::Linking(task) => {
                     self.decoded = ready!(task.poll(deadline))?;
@@ -116,29 +143,129 @@ impl Arrival {
                 background.discard(old_memory);
             }
         } else if self.decoded.has_references {
-            // A file keeps no reference into any other section.
-            let section = matches!(self.shipment.baseline, Baseline::File(_)).then_some(SceneSection::MAIN);
-            let wanted = mem::take(&mut self.decoded.wanted_keys);
-            self.stage = ArrivalStage::Searching(GuidSearch::new(world, self.scene, section, wanted));
+            let mut sections = Sections::NONE;
+            let mut wanted = HashSet::default();
+            for outside in &mut self.decoded.outside {
+                let Some(section) = outside.section.filter(|&section| !self.shipment.sections.contains(section)) else {
+                    continue;
+                };
+                if self.scene.is_section_loaded(world, section) {
+                    sections.set(section, true);
+                    wanted.insert(outside.key);
+                } else {
+                    outside.handle = world.new_stand_in();
+                }
+            }
+            self.stage = ArrivalStage::Searching(GuidSearch::new(world, self.scene, sections, wanted));
         } else {
             self.stage = ArrivalStage::Indexing;
         }
         Ok(())
     }
 
-    /// Makes all the entities appear.
-    pub fn wake(&mut self, world: &mut World) {
-        let columns = self.decoded.tables.iter_mut().map(|table| {
-            table.columns.push(self.scene.column());
-            mem::take(&mut table.columns)
+    /// Makes all the entities appear. The scene is open by now.
+    pub fn wake(&mut self, world: &mut World) -> Result<()> {
+        let Self { scene, shipment, .. } = &*self;
+        let (scene, shipment) = (*scene, shipment.clone());
+        let retargeted = self.note_absent_targets(world);
+        scene.note_loaded(world, &shipment.sections);
+        self.note_returns(world)?;
+        let outcome = world.scene_batch(|world| {
+            let columns = self.decoded.tables.iter_mut().map(|table| {
+                table.columns.push(scene.column());
+                mem::take(&mut table.columns)
+            });
+            let woken = world.wake_tables(self.dormant.drain(..).zip(columns), &mut self.decoded.links);
+            if let Some(tables) = self.decoded.right_matrices.take() {
+                world.note_right_matrices(&woken, tables);
+            }
+            let mut returned = HashMap::default();
+            for memory in shipment.memories.0.values() {
+                self.complete(world, memory.get()?, &mut returned)?;
+            }
+            world.redirect_everywhere(&retargeted);
+            let loaded = scene.state(world).map_or(Sections::NONE, |state| state.sections.clone());
+            scene.end_absences(world, &|section| loaded.contains(section), &returned);
+            Ok(())
         });
-        let woken = world.wake_tables(self.dormant.drain(..).zip(columns), &mut self.decoded.links);
-        if let Some(tables) = self.decoded.right_matrices.take() {
-            world.note_right_matrices(&woken, tables);
+        if let Some(returns) = world.resource_mut::<Returns>() {
+            returns.arriving = 0;
         }
-        if let Sections::Only(sections) = &self.shipment.sections {
-            sections.iter().for_each(|&section| self.scene.despawn_ownerless(world, section));
+        self.decoded.orphans.retain(|&orphan| world.is_alive(orphan));
+        world.scene_batch(|world| world.despawn_each(&self.decoded.orphans));
+        shipment.memories.0.values().try_for_each(|memory| self.catch_up(world, memory.get()?)).and(outcome)
+    }
+
+    /// Lists the dead handles that the sections refer to as absent. Other sections may have come or gone since they
+    /// were looked for, so it also returns those that the memories now have another handle for.
+    fn note_absent_targets(&self, world: &mut World) -> HashMap<Entity, Entity> {
+        let mut outward = HashMap::default();
+        let memories = self.scene.state(world).map(|state| state.memories.of(&self.shipment.sections));
+        memories.unwrap_or_default().0.values().for_each(|memory| outward.extend(memory.outward.iter().copied()));
+        let mut retargeted = HashMap::default();
+        let mut absences = Vec::new();
+        for outside in self.decoded.outside.iter().filter(|outside| !outside.handle.is_null()) {
+            let handle = outside.handle;
+            retargeted.extend(outward.get(&outside.key).filter(|&&now| now != handle).map(|&now| (handle, now)));
+            if let Some(SceneSection(section)) = outside.section.filter(|_| !world.is_alive(handle)) {
+                absences.push(Absence { handle: handle.to_bits(), scene: self.scene.0, section, key: Some(outside.key.0) });
+            }
         }
+        if !absences.is_empty() {
+            world.edit_absences(&mut |all| all.append(&mut absences));
+        }
+        retargeted
+    }
+
+    fn note_returns(&mut self, world: &mut World) -> Result<()> {
+        let mut unseen = self.shipment.sections.clone();
+        for (&section, memory) in self.shipment.memories.0.iter() {
+            unseen.set(section, !memory.get()?.notes.was_seen);
+        }
+        world.note_unseen(self.scene, unseen);
+        if !self.decoded.returns.is_empty() {
+            world.checkpoint();
+            let version = world.store.now();
+            let returns = world.resource_or_default::<Returns>();
+            returns.arriving = self.decoded.returns.len();
+            returns.list.extend(self.decoded.returns.drain(..).map(|own| Arc::new(Return { version, ..own })));
+        }
+        Ok(())
+    }
+
+    /// Gives the entities what their records do not say, and lists those that were referred to in `returned`.
+    fn complete(&self, world: &mut World, memory: &Memory, returned: &mut HashMap<u64, Entity>) -> Result<()> {
+        for (key, value) in &memory.opaque {
+            if let Some(entity) = self.decoded.entity(*key) {
+                world.add_value(entity, value.as_ref().as_ref().to_value()?)?;
+            }
+        }
+        for &key in &memory.notes.sceneless {
+            self.decoded.entity(key).into_iter().for_each(|entity| world.remove::<SceneId>(entity));
+        }
+        for &(key, handle) in &memory.notes.handles {
+            returned.extend(self.decoded.entity(key).map(|entity| (handle, entity)));
+        }
+        Ok(())
+    }
+
+    /// Patches the remembered entities with the updates that came while they were away.
+    fn catch_up(&self, world: &mut World, memory: &Memory) -> Result<()> {
+        for (key, name) in &memory.notes.removed {
+            if let Some((entity, ty)) = self.decoded.entity(*key).zip(world.registry().find_component(name).ok()) {
+                world.scene_batch(|world| world.remove_type(entity, ty));
+            }
+        }
+        let pairs = memory.sources.iter().map(|source| [Some(&source.then), source.latest()]);
+        let mut updates = pairs.filter(|pair| !matches!(pair, [Some(old), Some(new)] if old.is_same(new)));
+        let changes = ChangeSet::of_pairs(&Records::default(), &mut updates);
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let mut patcher = Patcher::for_scene(self.scene);
+        patcher.only = Some(memory.entities.iter().filter_map(|entity| self.decoded.entity(entity.0)).collect());
+        patcher.stand_ins = crate::scenes::catch_up::stand_ins(world, self.scene, &changes, &self.shipment.baseline)?;
+        patcher.apply_with(&changes, &Moves::default(), memory.precedence, world).map(drop)
     }
 
     /// Gives up the handles of the entities that have not appeared.

@@ -14,7 +14,10 @@ type Job = Box<dyn FnOnce() + Send>;
 
 /// The thread starts with the first job. Where none can be had, each job runs at once.
 #[derive(Default)]
-pub struct Background(Option<(Sender<Job>, JoinHandle<()>)>);
+pub struct Background {
+    thread: Option<(Sender<Job>, JoinHandle<()>)>,
+    is_inline: bool,
+}
 
 /// The result of a job, to come. Dropping it calls the job off, unless that has begun.
 pub struct Task<T> {
@@ -25,6 +28,11 @@ pub struct Task<T> {
 impl Background {
     /// Baking recurses as deep as a scene's hierarchy.
     const STACK_BYTES: usize = 8 << 20;
+
+    /// Runs each job at once, on the calling thread.
+    pub(in crate::scenes) fn inline() -> Self {
+        Self { thread: None, is_inline: true }
+    }
 
     pub fn start<T: Send + 'static>(&mut self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Task<T> {
         let (sender, result) = channel();
@@ -43,14 +51,17 @@ impl Background {
         self.run(Box::new(move || drop(garbage)));
     }
 
-    fn run(&mut self, job: Job) {
-        if self.0.is_none() {
+    pub(in crate::scenes) fn run(&mut self, job: Job) {
+        if self.is_inline {
+            return job();
+        }
+        if self.thread.is_none() {
             let (jobs, inbox) = channel();
             let builder =
                 thread::Builder::new().name("kiln streaming".to_owned()).stack_size(Self::STACK_BYTES);
-            self.0 = builder.spawn(|| inbox.into_iter().for_each(run_job)).ok().map(|thread| (jobs, thread));
+            self.thread = builder.spawn(|| inbox.into_iter().for_each(run_job)).ok().map(|thread| (jobs, thread));
         }
-        match &self.0 {
+        match &self.thread {
             Some((jobs, _)) => jobs.send(job).unwrap_or_else(|SendError(job)| run_job(job)),
             None => run_job(job),
         }
@@ -65,7 +76,7 @@ fn run_job(job: Job) {
 impl Drop for Background {
     /// Waits, so that no component's destructor runs after its app has gone.
     fn drop(&mut self) {
-        if let Some((jobs, thread)) = self.0.take() {
+        if let Some((jobs, thread)) = self.thread.take() {
             drop(jobs);
             thread.join().ok();
         }

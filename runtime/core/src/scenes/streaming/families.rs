@@ -2,6 +2,7 @@
 //!
 //! Rows go by their *ordinal*, their place among the rows of all tables as they were decoded.
 
+use foldhash::HashMap;
 use kiln_ecs_base::sorting::StableSort;
 
 use super::decoded::{DecodedTable, ordinal_of, placeholder};
@@ -27,7 +28,8 @@ fn each_value<T: Component + Copy>(tables: &[DecodedTable]) -> impl Iterator<Ite
 }
 
 impl Families {
-    pub(super) fn new(tables: &[DecodedTable]) -> Self {
+    /// Children go by their rank, and after those come the ones that have `places`.
+    pub(super) fn new(tables: &[DecodedTable], places: &HashMap<u32, u32>) -> Self {
         let rows = (0..).zip(tables).flat_map(|(at, table)| {
             (0..table.ordinals.len() as u32).map(move |row| LooseRow { table: at, row })
         });
@@ -48,7 +50,7 @@ impl Families {
         while let Some(&(node, parent)) = order.get(next) {
             is_reached[node as usize] = true;
             is_stray[node as usize] &= parent.is_none();
-            children[node as usize].stable_sort_by_key(|&child| ranks[child as usize]);
+            children[node as usize].stable_sort_by_key(|&child| (places.get(&child), ranks[child as usize]));
             order.extend(children[node as usize].iter().map(|&child| (child, Some(next as u32))));
             next += 1;
         }
@@ -63,7 +65,7 @@ impl Families {
 
     /// Parts a table into the rows without children and those with, which get their lists.
     pub(super) fn give_lists(&self, table: DecodedTable) -> Vec<DecodedTable> {
-        let DecodedTable { ordinals, columns, .. } = table;
+        let DecodedTable { ordinals, columns, section, is_remembered, .. } = table;
         let (leaves, parents): (Vec<_>, Vec<_>) =
             (0..ordinals.len()).partition(|&row| self.children[ordinals[row] as usize].is_empty());
         let parts: Vec<_> = [&leaves[..], &parents[..]].into_iter().filter(|rows| !rows.is_empty()).collect();
@@ -78,7 +80,7 @@ impl Families {
                 columns.push(ColumnRows::of_each(lists.map(list)));
             }
             let strays = (0..rows.len()).filter(|&row| self.is_stray[ordinals[row] as usize]).collect();
-            DecodedTable { ordinals, columns, strays }
+            DecodedTable { ordinals, columns, strays, section, is_remembered }
         };
         parts.iter().zip(pieces).map(finish).collect()
     }

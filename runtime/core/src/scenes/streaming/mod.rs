@@ -9,7 +9,6 @@ mod arrival;
 mod background;
 mod deadline;
 mod decoded;
-mod departure;
 mod families;
 mod search;
 mod shipment;
@@ -17,8 +16,19 @@ mod shipment;
 pub use arrival::Arrival;
 pub use background::{Background, Task};
 pub use deadline::Deadline;
-pub use departure::{depart, release_handles};
+pub(super) use search::find_keys;
 pub use shipment::Shipment;
 
 /// The handles that are given out or taken back between two looks at the clock.
 const HANDLES_IN_A_STEP: usize = 2048;
+
+/// Frees the handles of entities that have vanished, or were never woken.
+pub fn release_handles(world: &mut crate::world::World, background: &mut Background, deadline: Deadline) {
+    let mut lists = Vec::new();
+    while world.store.has_handles_to_release() && !deadline.has_passed() {
+        lists.extend(world.release_dormant_handles(HANDLES_IN_A_STEP));
+    }
+    if !lists.is_empty() {
+        background.discard(lists);
+    }
+}

@@ -11,7 +11,7 @@ use kiln_ecs_base::sorting::StableSort;
 
 use super::Deadline;
 use crate::component::{EntityGuid, Prefab};
-use crate::entity_scene::{SceneId, SceneSection};
+use crate::entity_scene::{SceneId, SceneSection, Sections};
 use crate::packing::Key;
 use crate::storage::{CHUNK_ROWS, Table, TableId, Version};
 use crate::world::World;
@@ -21,8 +21,7 @@ const MOST_INTERRUPTED_ROUNDS: u32 = 8;
 
 pub(super) struct GuidSearch {
     scene: SceneId,
-    /// `None` for all of them.
-    section: Option<SceneSection>,
+    sections: Sections,
     wanted: HashSet<Key>,
     found: HashMap<Key, Entity>,
     round: Round,
@@ -40,8 +39,11 @@ struct Round {
 }
 
 impl Round {
-    fn new(world: &World, scene: SceneId, section: Option<SceneSection>, since: Version) -> Self {
-        let mut tables: Vec<_> = scene.tables(world, section).collect();
+    fn new(world: &World, scene: SceneId, sections: &Sections, since: Version) -> Self {
+        let mut tables = Vec::new();
+        if let Sections::Only(listed) = sections {
+            listed.iter().for_each(|&section| tables.extend(scene.tables(world, Some(section))));
+        }
         // Instances share a guid with their template, which is the one that is meant.
         tables.reverse();
         tables.stable_sort_by_key(|table| table.column::<Prefab>().is_some());
@@ -54,11 +56,11 @@ impl GuidSearch {
     pub(super) fn new(
         world: &World,
         scene: SceneId,
-        section: Option<SceneSection>,
+        sections: Sections,
         wanted: HashSet<Key>,
     ) -> Self {
-        let round = Round::new(world, scene, section, Version::START);
-        Self { scene, section, wanted, found: HashMap::default(), round, interrupted_rounds: 0 }
+        let round = Round::new(world, scene, &sections, Version::START);
+        Self { scene, sections, wanted, found: HashMap::default(), round, interrupted_rounds: 0 }
     }
 
     /// Gives the entities of those keys that have one.
@@ -70,7 +72,7 @@ impl GuidSearch {
                 self.round.next_chunk = 0;
             } else if self.round.was_interrupted {
                 self.interrupted_rounds += 1;
-                self.round = Round::new(world, self.scene, self.section, self.round.began);
+                self.round = Round::new(world, self.scene, &self.sections, self.round.began);
             } else {
                 break;
             }
@@ -105,5 +107,13 @@ impl GuidSearch {
             }
         }
         Poll::Ready(())
+    }
+}
+
+/// The entities of those of `keys` that have one in `section`.
+pub(in crate::scenes) fn find_keys(world: &World, scene: SceneId, section: SceneSection, keys: HashSet<Key>) -> HashMap<Key, Entity> {
+    match GuidSearch::new(world, scene, Sections::only(section), keys).advance(world, Deadline::Never) {
+        Poll::Ready(found) => found,
+        Poll::Pending => unreachable!("there is no deadline"),
     }
 }

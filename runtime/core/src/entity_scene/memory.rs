@@ -1,0 +1,201 @@
+//! What the game did to a section that is not loaded.
+//!
+//! A *memory* holds the entities that differ from the baseline, and the baked records that they came from. All else
+//! comes from the baseline again when the section is loaded, so a memory is as large as the game's changes.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+
+use kiln_ecs_base::diagnostic::{Error, Result};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_macros::Data;
+
+use super::{Baseline, SceneId, SceneSection, Sections};
+use crate::component::{ComponentType, Registry, Remnant};
+use kiln_ecs_base::sorting::StableSort;
+use crate::diff::Precedence;
+use crate::packing::{BakedRecord, Key};
+use crate::storage::ComponentValue;
+
+/// The memories of a scene. A clone shares them.
+#[derive(Clone, Default)]
+pub struct Memories(pub(crate) Arc<BTreeMap<SceneSection, StoredMemory>>);
+
+type Pending = Box<dyn FnOnce() -> Result<Memory> + Send>;
+
+/// A memory, which may still have to be worked out from the section's values. Whoever needs it first does that.
+#[derive(Clone)]
+pub(crate) struct StoredMemory {
+    memory: Arc<LazyLock<Result<Memory>, Pending>>,
+    /// The entities outside the section that it refers to, each with its [token](Key::of_handle). They are apart from
+    /// the rest because they are redirected like any other reference.
+    pub(crate) outward: Vec<(Key, Entity)>,
+}
+
+impl StoredMemory {
+    pub(crate) fn pending(work: Pending, outward: Vec<(Key, Entity)>) -> Self {
+        Self { memory: Arc::new(LazyLock::new(work)), outward }
+    }
+
+    pub(crate) fn new(memory: Memory, outward: Vec<(Key, Entity)>) -> Self {
+        Self::pending(Box::new(|| Ok(memory)), outward)
+    }
+
+    pub(crate) fn get(&self) -> Result<&Memory> {
+        (**self.memory).as_ref().map_err(Error::clone)
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.memory, &other.memory)
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Memory {
+    pub(crate) sources: Vec<Source>,
+    /// The entities that the game changed or spawned, each with the key that references use for it.
+    pub(crate) entities: Vec<(Key, BakedRecord)>,
+    /// Their opaque components. A save cannot hold these.
+    pub(crate) opaque: Vec<(Key, Arc<ComponentValue>)>,
+    pub(crate) notes: Notes,
+    /// Who wins where an update has changed what the game changed.
+    pub(crate) precedence: Precedence,
+}
+
+impl Memory {
+    /// Puts it in the one order that does not depend on how it was made, or whether it was saved.
+    pub(crate) fn sort(&mut self) {
+        self.sources.stable_sort_by_key(Source::key);
+        self.sources.dedup_by_key(|source| source.key());
+        self.entities.stable_sort_by_key(|entity| entity.0);
+    }
+}
+
+impl ComponentType {
+    /// Whether a memory holds it. Cleanup components stay with the remnant, and the rest follow from other things.
+    pub(crate) fn is_remembered(self) -> bool {
+        !self.is_transient() && !self.is_bound_to_entity() && !self.is::<SceneId>() && !self.is::<Remnant>()
+    }
+}
+
+/// A baked record that a memory depends on.
+#[derive(Clone)]
+pub(crate) struct Source {
+    /// As it was when the section was unloaded.
+    pub(crate) then: BakedRecord,
+    pub(crate) now: Edition,
+    /// Whether the game changed or despawned its entity, so that the baseline must not supply it. If not, it is only
+    /// referred to, or is the template of a remembered instance.
+    pub(crate) is_replaced: bool,
+}
+
+/// What updates have made of a [`Source`] since.
+#[derive(Clone)]
+pub(crate) enum Edition {
+    Same,
+    Changed(Box<BakedRecord>),
+    Gone,
+}
+
+impl Source {
+    pub(crate) fn key(&self) -> Key {
+        Key::of(self.then.guid())
+    }
+
+    pub(crate) fn latest(&self) -> Option<&BakedRecord> {
+        match &self.now {
+            Edition::Same => Some(&self.then),
+            Edition::Changed(record) => Some(record),
+            Edition::Gone => None,
+        }
+    }
+}
+
+/// What a memory holds beside records.
+#[derive(Data, Clone, Default)]
+pub(crate) struct Notes {
+    /// The entities that are referred to from outside, each with the bits of the handle that it had.
+    pub(crate) handles: Vec<(Key, u64)>,
+    /// The children that are not in the order of their file, each with its index among its siblings.
+    pub(crate) places: Vec<(Key, u32)>,
+    /// The required components that the game had removed, by stored name.
+    pub(crate) removed: Vec<(Key, String)>,
+    /// The entities that the game had attached, and that belong to no scene.
+    pub(crate) sceneless: Vec<Key>,
+    pub(crate) known: Known,
+    /// Whether a frame ended while the section was loaded.
+    pub(crate) was_seen: bool,
+}
+
+/// Which baked objects the section had when it was unloaded. The others are new, and are set up when they arrive.
+#[derive(Data, Clone)]
+pub(crate) enum Known {
+    /// All that the scene's baseline has, but for these, which are sorted.
+    AllBut(Vec<Key>),
+    /// Those with these [fingerprints](Key::fingerprint), which are sorted. This form needs no baseline.
+    Only(Vec<u32>),
+}
+
+impl Default for Known {
+    fn default() -> Self {
+        Self::AllBut(Vec::new())
+    }
+}
+
+impl Known {
+    pub(crate) fn has(&self, key: Key) -> bool {
+        match self {
+            Self::AllBut(fresh) => fresh.binary_search(&key).is_err(),
+            Self::Only(fingerprints) => fingerprints.binary_search(&key.fingerprint()).is_ok(),
+        }
+    }
+
+    /// The form that stays right without the `baseline`.
+    pub(crate) fn apart_from(&self, baseline: &Baseline, section: SceneSection, registry: &Registry) -> Result<Self> {
+        if matches!(self, Self::Only(_)) {
+            return Ok(self.clone());
+        }
+        let mut fingerprints = Vec::new();
+        baseline.each_key(&Sections::only(section), registry, &mut |key, _| {
+            fingerprints.extend(self.has(key).then(|| key.fingerprint()));
+        })?;
+        fingerprints.sort_unstable();
+        Ok(Self::Only(fingerprints))
+    }
+}
+
+impl Key {
+    /// Stands for an entity that has no guid of its own.
+    pub(crate) fn of_handle(entity: Entity) -> Self {
+        Self(xxhash_rust::xxh3::xxh3_64(&entity.to_bits().to_le_bytes()) >> 1)
+    }
+
+    /// Half a key, which is enough to tell a new object from a section's old ones.
+    pub(crate) fn fingerprint(self) -> u32 {
+        (self.0 ^ self.0 >> 32) as u32
+    }
+}
+
+impl Memories {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(crate) fn edit(&mut self) -> &mut BTreeMap<SceneSection, StoredMemory> {
+        Arc::make_mut(&mut self.0)
+    }
+
+    /// Those of `sections`.
+    pub(crate) fn of(&self, sections: &Sections) -> Self {
+        let mut chosen = Self::default();
+        for (&section, memory) in self.0.iter().filter(|(section, _)| sections.contains(**section)) {
+            chosen.edit().insert(section, memory.clone());
+        }
+        chosen
+    }
+
+    /// Works out those that are pending, which frees the values that they came from.
+    pub fn finish(&self) {
+        self.0.values().for_each(|memory| _ = memory.get());
+    }
+}

@@ -1,0 +1,117 @@
+//! The memories of a scene's sections, as a saved game holds them.
+
+use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed};
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
+
+use super::memory::{Edition, Memories, Memory, Notes, Source, StoredMemory};
+use super::{OpenScene, SceneSection};
+use crate::component::{EntityGuid, Registry};
+use crate::diff::Precedence;
+use crate::packing::{
+    BakedRecord, BakedTables, Blobs, Key, PackedTable, ResolvedTypes, StoredType, TypeList, damaged,
+};
+
+/// What a stored record is to its memory. The key of a source is its guid's.
+#[derive(kiln_ecs_macros::Data, Clone, Copy)]
+enum Role {
+    Source { is_replaced: bool, is_gone: bool },
+    /// The latest edition of the source with the same guid.
+    Edition,
+    Entity(Key),
+}
+
+fn records(memory: &Memory) -> Vec<(Role, &BakedRecord)> {
+    let mut records = Vec::new();
+    for Source { then, now, is_replaced } in &memory.sources {
+        records.push((Role::Source { is_replaced: *is_replaced, is_gone: matches!(now, Edition::Gone) }, then));
+        if let Edition::Changed(record) = now {
+            records.push((Role::Edition, record));
+        }
+    }
+    records.extend(memory.entities.iter().map(|(key, record)| (Role::Entity(*key), record)));
+    records
+}
+
+/// Writes the memories of `scene`, and adds their blobs to `blobs`.
+pub(super) fn write(scene: &OpenScene, registry: &Registry, blobs: &mut Blobs, out: &mut Encoder) -> Result<()> {
+    let mut types = Vec::new();
+    let mut sections = Vec::new();
+    for (&section, stored) in scene.memories.0.iter() {
+        let memory = stored.get()?;
+        memory.opaque.iter().try_for_each(|(_, value)| value.ty().data().map(drop))?;
+        let (roles, records): (Vec<_>, Vec<_>) = records(memory).into_iter().unzip();
+        records.iter().for_each(|record| record.copy_blobs_to(blobs));
+        let mut rest = roles.into_iter();
+        let mut placed = Vec::new();
+        let tables = BakedRecord::into_tables_with(records, &mut |table| placed.push((table, rest.next())));
+        placed.stable_sort_by_key(|role| role.0);
+        let roles: Vec<_> = placed.into_iter().filter_map(|role| role.1).collect();
+        for table in &tables {
+            table.check_readable(blobs)?;
+            types.extend(table.types());
+        }
+        let known = memory.notes.known.apart_from(&scene.baseline, section, registry)?;
+        let outward: Vec<_> = stored.outward.iter().map(|&(key, entity)| (key, entity.to_bits())).collect();
+        let scene_wins = memory.precedence == Precedence::Scene;
+        sections.push(((section, Notes { known, ..memory.notes.clone() }, outward, scene_wins, roles), tables));
+    }
+    let types = TypeList::new(types)?;
+    types.write(out);
+    out.put_count(sections.len());
+    for (head, tables) in sections {
+        head.encode(out);
+        out.put_count(tables.len());
+        tables.iter().for_each(|table| table.write(&types, out));
+    }
+    Ok(())
+}
+
+pub(super) fn read(bytes: &mut Decoder, registry: &Registry, blobs: &mut Blobs) -> Result<Memories> {
+    let stored = StoredType::read_all(bytes)?;
+    let types = ResolvedTypes::new(&stored, registry)?;
+    let mut memories = Memories::default();
+    for _ in 0..bytes.take_count()? {
+        let (section, notes, outward, scene_wins, roles): (SceneSection, _, Vec<(Key, u64)>, bool, Vec<Role>) =
+            Data::decode(bytes)?;
+        let mut rows_left = roles.len();
+        let tables = bytes.take_each(|bytes| -> Result<_> {
+            let (mut table, _) = PackedTable::read(bytes, &types, blobs, rows_left)?;
+            rows_left -= table.rows;
+            table.columns.retain(|column| column.ty.is_remembered());
+            Ok(table)
+        })?;
+        if rows_left > 0 {
+            return Err(Malformed::Count.into());
+        }
+        let records = BakedTables::from_stored(tables, blobs)?.rows()?;
+        let precedence = if scene_wins { Precedence::Scene } else { Precedence::Game };
+        let handle = |(key, bits)| Ok((key, Entity::from_bits(bits).ok_or(Malformed::Reference)?));
+        let outward = outward.into_iter().map(handle).collect::<Result<_, Malformed>>()?;
+        memories.edit().insert(section, StoredMemory::new(assemble(roles, records, notes, precedence)?, outward));
+    }
+    Ok(memories)
+}
+
+fn assemble(roles: Vec<Role>, records: Vec<BakedRecord>, notes: Notes, precedence: Precedence) -> Result<Memory> {
+    let mut memory = Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes, precedence };
+    let mut editions = Vec::new();
+    for (role, record) in roles.into_iter().zip(records) {
+        match role {
+            Role::Entity(key) => memory.entities.push((key, record)),
+            _ if record.get::<EntityGuid>().is_none() => return Err(damaged("a baked entity has no guid")),
+            Role::Edition => editions.push(record),
+            Role::Source { is_replaced, is_gone } => {
+                let now = if is_gone { Edition::Gone } else { Edition::Same };
+                memory.sources.push(Source { then: record, now, is_replaced });
+            }
+        }
+    }
+    memory.sort();
+    for edition in editions {
+        let at = memory.sources.binary_search_by_key(&Key::of(edition.guid()), Source::key);
+        memory.sources[at.map_err(|_| Malformed::Reference)?].now = Edition::Changed(Box::new(edition));
+    }
+    Ok(memory)
+}

@@ -1,0 +1,330 @@
+//! Taking a section or a whole scene out of the world, with or without a memory of it.
+//!
+//! The entities vanish at once, as their tables are put to sleep. Their values go to a memory that is worked out later,
+//! on any thread, and their handles are freed later too.
+
+use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
+
+use super::remembering::Departed;
+use super::streaming::{Background, Deadline, release_handles};
+use crate::component::{ComponentType, EntityGuid};
+use crate::entity_scene::{
+    Baseline, Ending, Memories, OpenScene, SceneId, SceneSection, ScenesPutAway, StoredMemory, UnseenSections,
+};
+use crate::packing::Key;
+use crate::storage::{ColumnRows, Rows, TableId};
+use crate::world::{Absence, Returns, World, each_reference};
+
+impl SceneId {
+    /// Closes the scene, and forgets what the game did to it, even if it was put away.
+    ///
+    /// That despawns every entity of the scene: disabled ones, templates and their instances too, and what the game has
+    /// attached to them. Those that hang under another scene's entity are spared. Another scene's entities are detached
+    /// where they stand.
+    pub fn unload(self, world: &mut World) {
+        let id = self.current(world);
+        let attached = id.untie(world, None);
+        world.scene_batch(|world| {
+            world.despawn_each(&attached);
+            let entities: Vec<_> = id.tables(world, None).flat_map(|table| table.entities()).copied().collect();
+            world.despawn_each(&entities);
+        });
+        id.forget(world);
+    }
+
+    /// Takes the scene's entities away as [`unload`](Self::unload) does, but remembers what the game did to them. The
+    /// next time that the same file is opened in this world, it is as it was left.
+    ///
+    /// # Errors
+    /// If an entity has an opaque component that can be neither cloned nor left out.
+    pub fn put_away(self, world: &mut World) -> Result<()> {
+        self.remember_at_once(world, None)
+    }
+
+    /// As [`put_away`](Self::put_away), for one section. Loading it again brings it back as it was left.
+    ///
+    /// # Errors
+    /// As for `put_away`, and if it is section 0 and others are still loaded.
+    pub fn unload_section(self, world: &mut World, section: SceneSection) -> Result<()> {
+        self.remember_at_once(world, Some(section))
+    }
+
+    fn remember_at_once(self, world: &mut World, section: Option<SceneSection>) -> Result<()> {
+        let background = &mut Background::inline();
+        remember(world, self.current(world), section, background)?;
+        release_handles(world, background, Deadline::Never);
+        Ok(())
+    }
+
+    /// Drops all that the world knows of the scene.
+    fn forget(self, world: &mut World) {
+        self.note_unloaded(world, None);
+        self.end_returns(world, None);
+        if let Some(put_away) = world.resource_mut::<ScenesPutAway>() {
+            put_away.0.remove(&self);
+        }
+        self.end_absences(world, &|_| true, &HashMap::default());
+    }
+
+    fn end_returns(self, world: &mut World, section: Option<SceneSection>) {
+        if let Some(returns) = world.resource_mut::<Returns>() {
+            returns.list.retain(|own| own.scene != self.0 || section.is_some_and(|section| section.0 != own.section));
+        }
+    }
+}
+
+/// Closes `scene`, which is no alias, and leaves the slow part to `background`.
+pub fn close(world: &mut World, scene: SceneId, background: &mut Background) -> Result<()> {
+    let attached = scene.untie(world, None);
+    let values = world.scene_batch(|world| {
+        world.despawn_each(&attached);
+        let tables: Vec<_> = scene.tables(world, None).map(|table| table.id()).collect();
+        world.put_tables_to_sleep(&tables)
+    })?;
+    // The copy keeps the baseline from being freed here.
+    let state = scene.state(world).cloned();
+    scene.forget(world);
+    background.discard((values, state));
+    Ok(())
+}
+
+/// Unloads one section of `scene`, which is no alias, or with `None` puts all of it away.
+pub fn remember(
+    world: &mut World,
+    scene: SceneId,
+    section: Option<SceneSection>,
+    background: &mut Background,
+) -> Result<()> {
+    let Some(state) = scene.state(world).cloned() else { return Ok(()) };
+    if let Some(section) = section {
+        scene.check_unloadable(world, section)?;
+        if !state.sections.contains(section) {
+            return Ok(());
+        }
+    }
+    for table in scene.tables(world, section) {
+        table.columns().iter().try_for_each(|column| check_rememberable(column.ty()))?;
+    }
+    let attached = scene.untie(world, section);
+    let mut leaving = Leaving { scene, state: &state, sections: Vec::new(), tables: HashMap::default(), attached: HashMap::default() };
+    let tables: Vec<_> = scene.tables(world, section).map(|table| table.id()).collect();
+    leaving.list(world, section, &tables, &attached)?;
+    let crossing = world.crossing_links(&tables.iter().copied().collect());
+    let outward = leaving.find_references(world, &crossing);
+    leaving.take_values(world, &tables, &attached, &crossing)?;
+
+    let mut memories = Memories::default();
+    for (mut departed, outward) in leaving.sections.into_iter().zip(outward) {
+        departed.ending = section.is_none().then_some(Ending::PutAway);
+        let section = departed.section;
+        memories.edit().insert(section, StoredMemory::pending(Box::new(|| departed.into_memory()), outward));
+    }
+    let mut all = scene.state(world).map_or_else(Memories::default, |state| state.memories.clone());
+    if section.is_none() {
+        for (&section, earlier) in all.0.iter() {
+            let (earlier, baseline, registry) = (earlier.clone(), state.baseline.clone(), world.registry().clone());
+            let outward = earlier.outward.clone();
+            let apart = move || {
+                let mut memory = earlier.get()?.clone();
+                memory.notes.known = memory.notes.known.apart_from(&baseline, section, &registry)?;
+                Ok(memory)
+            };
+            memories.edit().insert(section, StoredMemory::pending(Box::new(apart), outward));
+        }
+    }
+    scene.note_unloaded(world, section);
+    scene.end_returns(world, section);
+    if let Some(open) = scene.state_mut(world) {
+        // With the only other references gone, the map is not copied.
+        open.memories = Memories::default();
+        drop(state);
+        all.edit().extend(memories.0.iter().map(|(&section, memory)| (section, memory.clone())));
+        open.memories = all;
+    } else {
+        let put_away = OpenScene { baseline: Baseline::none(), memories: memories.clone(), ..state.clone() };
+        world.resource_or_default::<ScenesPutAway>().0.insert(scene, put_away);
+        background.discard(state);
+    }
+    background.run(Box::new(move || memories.finish()));
+    Ok(())
+}
+
+fn check_rememberable(ty: ComponentType) -> Result<()> {
+    if ty.is_remembered() && ty.clone_ops().is_err() {
+        let message = format!("`{ty}` is opaque and cannot be cloned, so its entities cannot be remembered");
+        let help = "declare it `transient` if a system makes it again, or else `(opaque, clone)`";
+        return Err(Error::new(ErrorKind::InvalidOperation, message).with_help(help));
+    }
+    Ok(())
+}
+
+/// A copy of the components of one entity.
+pub(super) fn row_of(world: &World, entity: Entity) -> Result<Rows> {
+    let mut columns = Vec::new();
+    for value in world.components(entity).filter(|value| !value.ty().is_transient() && !value.ty().is_cleanup()) {
+        check_rememberable(value.ty())?;
+        let is_disabled = !world.is_type_enabled(entity, value.ty());
+        columns.push(ColumnRows::of_value(value.to_value()?).with_disabled(is_disabled.then_some(1).into_iter().collect()));
+    }
+    Ok(Rows { entities: vec![entity], order: Default::default(), columns })
+}
+
+/// The entities that are about to leave, by section.
+struct Leaving<'s> {
+    scene: SceneId,
+    state: &'s OpenScene,
+    sections: Vec<Departed>,
+    /// For each table of the scene that leaves, and each entity that is attached to one: its index in `sections`.
+    tables: HashMap<TableId, usize>,
+    attached: HashMap<Entity, usize>,
+}
+
+impl Leaving<'_> {
+    fn list(&mut self, world: &World, only: Option<SceneSection>, tables: &[TableId], attached: &[Entity]) -> Result<()> {
+        // A section of which the game has left nothing needs a memory too.
+        let mut sections: Vec<_> = only.into_iter().collect();
+        if only.is_none() {
+            sections.push(SceneSection::MAIN);
+            sections.extend(self.state.baseline.sections().into_iter().filter(|&own| self.state.sections.contains(own)));
+        }
+        sections.extend(tables.iter().map(|&table| SceneSection::of_table(world.store.table(table))));
+        sections.stable_sort();
+        sections.dedup();
+        let place_of = |section| sections.binary_search(&section).unwrap_or(0);
+        for &section in &sections {
+            let mut unseen = world.resource::<UnseenSections>().into_iter().flat_map(|unseen| &unseen.0);
+            self.sections.push(Departed {
+                section,
+                tables: Vec::new(),
+                referred_to: Vec::new(),
+                outward_keys: HashMap::default(),
+                sceneless: Vec::new(),
+                was_seen: !unseen.any(|(scene, sections)| *scene == self.scene && sections.contains(section)),
+                ending: None,
+                baseline: self.state.baseline.clone(),
+                registry: world.registry().clone(),
+            });
+        }
+        for &table in tables {
+            self.tables.insert(table, place_of(SceneSection::of_table(world.store.table(table))));
+        }
+        for &entity in attached {
+            // Each comes after the entity above it.
+            let place = world.entity_above(entity).and_then(|above| self.place_of(world, above)).unwrap_or(0);
+            self.attached.insert(entity, place);
+            self.sections[place].sceneless.push(entity);
+            self.sections[place].tables.push(row_of(world, entity)?);
+        }
+        Ok(())
+    }
+
+    /// The index of the entity's section, if the entity leaves.
+    fn place_of(&self, world: &World, entity: Entity) -> Option<usize> {
+        let table = world.store.locate(entity)?.table;
+        self.tables.get(&table).or_else(|| self.attached.get(&entity)).copied()
+    }
+
+    /// Lists the leaving entities that are referred to from outside their section as absent. Returns, for each section,
+    /// the entities outside that it refers to. `tree_links` are those that lead into or out of the leaving tables.
+    fn find_references(&mut self, world: &mut World, tree_links: &[(Entity, Entity)]) -> Vec<Vec<(Key, Entity)>> {
+        let mut held = Vec::new();
+        world.resources.map_references(&mut |entity| {
+            held.push(entity);
+            entity
+        });
+        world.map_remembered_references(&mut |entity| {
+            held.push(entity);
+            entity
+        });
+        // Each reference between two sections, as the index of its holder's and its target.
+        let mut crossing = HashSet::default();
+        let mut note = |holder: Option<usize>, target| {
+            if self.place_of(world, target) != holder {
+                crossing.insert((holder, target));
+            }
+        };
+        held.into_iter().for_each(|target| note(None, target));
+        tree_links.iter().for_each(|&(below, above)| note(self.place_of(world, below), above));
+        for (id, table) in world.store.tables_in_order() {
+            let holder = self.tables.get(&id).copied();
+            let needs_tree_links = holder.is_some() && (self.sections.len() > 1 || !world.absences().is_empty());
+            for ty in table.columns().iter().map(|column| column.ty()).filter(|ty| ty.holds_references()) {
+                if needs_tree_links || !ty.is_tree_link() {
+                    each_reference(table.values(ty).expect("it is a column here"), &mut |target| note(holder, target));
+                }
+            }
+        }
+        for (&entity, &holder) in &self.attached {
+            for value in world.components(entity).filter(|value| value.ty().holds_references()) {
+                each_reference(value.as_slice(), &mut |target| note(Some(holder), target));
+            }
+        }
+
+        let mut crossing: Vec<_> = crossing.into_iter().collect();
+        crossing.stable_sort();
+        let mut outward = vec![Vec::new(); self.sections.len()];
+        let mut absences = Vec::new();
+        for (holder, target) in crossing {
+            let is_own = world.get(target) == Some(&self.scene);
+            let guid = world.get::<EntityGuid>(target).filter(|_| is_own).map(|guid| Key::of(guid.0));
+            if let Some(holder) = holder {
+                let absence = world.absence(target).filter(|absence| absence.scene == self.scene.0);
+                let key = guid.or(absence.and_then(|absence| absence.key.map(Key)));
+                self.sections[holder].outward_keys.extend(key.map(|key| (target, key)));
+                outward[holder].push((Key::of_handle(target), target));
+            }
+            if let Some(place) = self.place_of(world, target) {
+                let section = &mut self.sections[place];
+                section.referred_to.push(target);
+                let key = guid.map(|key| key.0);
+                absences.push(Absence { handle: target.to_bits(), scene: self.scene.0, section: section.section.0, key });
+            }
+        }
+        if !absences.is_empty() {
+            world.edit_absences(&mut |all| all.append(&mut absences));
+        }
+        outward
+    }
+
+    /// Takes the entities out of the world. Those that cannot vanish with their tables are copied.
+    fn take_values(
+        &mut self,
+        world: &mut World,
+        tables: &[TableId],
+        attached: &[Entity],
+        tree_links: &[(Entity, Entity)],
+    ) -> Result<()> {
+        let mut single: Vec<_> = tree_links.iter().flat_map(|&(below, above)| [below, above]).collect();
+        for table in tables.iter().map(|&table| world.store.table(table)) {
+            if world.store.archetype(table.archetype()).has_cleanup {
+                single.extend_from_slice(table.entities());
+            }
+        }
+        single.retain(|&entity| world.store.locate(entity).is_some_and(|at| self.tables.contains_key(&at.table)));
+        single.sort_unstable();
+        single.dedup();
+        for &entity in &single {
+            let place = self.place_of(world, entity).expect("it lies in a leaving table");
+            self.sections[place].tables.push(row_of(world, entity)?);
+        }
+        world.scene_batch(|world| {
+            world.despawn_each(attached);
+            world.despawn_each(&single);
+            let mut sleeping = Vec::new();
+            let mut contents = Vec::new();
+            for table in tables.iter().map(|&table| world.store.table(table)).filter(|table| table.len() > 0) {
+                sleeping.push(table.id());
+                contents.push((self.tables[&table.id()], table.entities().to_vec(), table.columns().len()));
+            }
+            let mut columns = world.put_tables_to_sleep(&sleeping)?.into_iter();
+            for (place, entities, count) in contents {
+                let columns = columns.by_ref().take(count).collect();
+                self.sections[place].tables.push(Rows { entities, order: Default::default(), columns });
+            }
+            Ok(())
+        })
+    }
+}
