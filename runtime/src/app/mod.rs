@@ -25,6 +25,7 @@ use kiln_ecs_base::clock::Instant;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::selection::Selection;
 use kiln_ecs_core::component::ComponentType;
+use kiln_ecs_core::entity_scene::Ending;
 use kiln_ecs_core::scenes::{Pace, SceneRequests};
 use kiln_ecs_core::system::{Schedule, Time};
 use kiln_ecs_core::world::{Snapshot, World};
@@ -155,8 +156,12 @@ impl App {
     fn run_frame(&mut self, delta: Duration) -> Result<()> {
         self.reconnect_if_replaced();
         let frame = self.schedule.begin_frame(&mut self.world, delta);
-        for &scene in &frame.ended_scenes {
-            self.world.resource_or_default::<SceneRequests>().close(scene, Pace::Blocking);
+        for &(scene, ending) in &frame.ended_scenes {
+            let requests = self.world.resource_or_default::<SceneRequests>();
+            match ending {
+                Ending::Close => requests.close(scene, Pace::Blocking),
+                Ending::PutAway => requests.put_away(scene, Pace::Blocking),
+            }
         }
         self.serve_requests(Pace::Streamed);
         #[cfg(feature = "live")]

@@ -206,7 +206,11 @@ impl App {
     }
 
     /// Checks a request to open `path`, and returns its origin and a job that reads the file on any thread.
-    fn read_job(&self, scene: SceneId, path: &str) -> Result<(SceneOrigin, impl FnOnce() -> Result<SceneSource> + use<>)> {
+    fn read_job(
+        &self,
+        scene: SceneId,
+        path: &str,
+    ) -> Result<(SceneOrigin, impl FnOnce() -> Result<SceneSource> + use<>)> {
         if self.world.resource::<OpenScenes>().is_some_and(|open| open.0.contains_key(&scene)) {
             let error = Error::new(ErrorKind::InvalidOperation, format!("the id for `{path}` is in use"));
             return Err(error.with_help("never replace or remove the resource `SceneRequests`"));

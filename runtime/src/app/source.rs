@@ -160,7 +160,8 @@ impl SceneSource {
 
     /// Adds a warning for the progress that a scene which was put away could not keep.
     pub(super) fn note_unplaced(&mut self, report: &PatchReport) {
-        self.warnings.extend(report.unplaced.iter().map(|unplaced| Diagnostic::warning(unplaced.to_string())));
+        self.warnings
+            .extend(report.unplaced.iter().map(|unplaced| Diagnostic::warning(unplaced.to_string())));
     }
 
     /// Who wins by default, where the game and an update have both changed a field.
@@ -185,7 +186,9 @@ impl SceneSource {
         self.ids.push(id);
         let precedence = precedence.unwrap_or(self.precedence());
         match &mut self.content {
-            Content::Fixed(output) => catch_up(world, (id, &mut Patcher::for_scene(id)), output, None, precedence),
+            Content::Fixed(output) => {
+                catch_up(world, (id, &mut Patcher::for_scene(id)), output, None, precedence)
+            }
             #[cfg(feature = "live")]
             Content::Live(live) => live.take_over(world, id, precedence),
         }

@@ -55,8 +55,10 @@ impl Stream {
             match self {
                 Self::Reading(task) => {
                     let (source, opening) = ready!(task.poll(deadline))?;
-                    let arrival = Arrival::start(world, scene, opening.shipment(world.registry()), background);
-                    *self = Self::Opening { source: Some(Box::new(source)), opening: Box::new(opening), arrival };
+                    let arrival =
+                        Arrival::start(world, scene, opening.shipment(world.registry()), background);
+                    *self =
+                        Self::Opening { source: Some(Box::new(source)), opening: Box::new(opening), arrival };
                 }
                 Self::Opening { source, opening, arrival } => {
                     ready!(arrival.advance(world, background, deadline))?;

@@ -93,7 +93,8 @@ impl LiveScene {
         let mut scene = Self::follow(bake)?;
         let id = world.new_scene_id(&origin);
         let first = Some(std::mem::take(&mut pass.changes));
-        let CatchUpReport { changes, patch, .. } = scene.enter(world, id, OpenScene::new(origin, Sections::ALL, scene.output()), first)?;
+        let CatchUpReport { changes, patch, .. } =
+            scene.enter(world, id, OpenScene::new(origin, Sections::ALL, scene.output()), first)?;
         pass.changes = changes;
         Ok((scene, ReloadReport { pass, patch, duration: started.elapsed() }))
     }

@@ -148,7 +148,10 @@ impl fmt::Debug for ChangeSet {
 
 impl ChangeSet {
     /// The changes from the first record of each pair to the second. `old` has the names for messages.
-    pub(crate) fn of_pairs(old: &Records, pairs: &mut dyn Iterator<Item = [Option<&BakedRecord>; 2]>) -> Self {
+    pub(crate) fn of_pairs(
+        old: &Records,
+        pairs: &mut dyn Iterator<Item = [Option<&BakedRecord>; 2]>,
+    ) -> Self {
         let mut comparison = Comparison { old, changes: Self::default() };
         let mut created = Vec::new();
         for pair in pairs {

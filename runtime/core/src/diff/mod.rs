@@ -40,6 +40,6 @@ pub use differ::Differ;
 #[doc(hidden)]
 pub use differ::Timeline;
 pub(crate) use pairing::{Moves, pair, retired};
-pub use patcher::{Conflict, Pair, PatchReport, Unplaced, Patcher, Precedence};
+pub use patcher::{Conflict, Pair, PatchReport, Patcher, Precedence, Unplaced};
 
 pub use crate::packing::OutputFilter;

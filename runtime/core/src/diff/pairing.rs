@@ -16,7 +16,8 @@ use kiln_ecs_base::sorting::StableSort;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::component::{
-    Buffer, ComponentType, EntityGuid, Linked, Name, ObjectId, Parent, PartOf, Prefab, SiblingRank, TemplateId,
+    Buffer, ComponentType, EntityGuid, Linked, Name, ObjectId, Parent, PartOf, Prefab, SiblingRank,
+    TemplateId,
 };
 use crate::packing::{BakedRecord, Key, NULL_TOKEN, Records, SceneSection};
 
@@ -99,6 +100,7 @@ struct Object {
     /// On the root of a template, as [`TemplateId`].
     template_id: Option<u64>,
     is_template: bool,
+    rank: Option<SiblingRank>,
     name: u64,
     pose: u64,
     world_pose: u64,
@@ -125,7 +127,8 @@ impl Object {
         let is_value = |ty: ComponentType| !placing.contains(&ty) && !poses.contains(&ty);
         // References change with the guids of their targets, so they are left out.
         let has_references = record.cells().any(|cell| cell.ty.has_entities() && is_value(cell.ty));
-        let plain = has_references.then(|| record.renamed(record.guid(), &|_| Key(NULL_TOKEN))).transpose()?;
+        let plain =
+            has_references.then(|| record.renamed(record.guid(), &|_| Key(NULL_TOKEN))).transpose()?;
         let mut values = 0;
         for cell in plain.as_ref().unwrap_or(record).cells().filter(|cell| is_value(cell.ty)) {
             values = xxh3_64_with_seed(cell.value, xxh3_64_with_seed(cell.ty.name().as_bytes(), values));
@@ -135,6 +138,7 @@ impl Object {
             above: if has_owners { record.above() } else { record.target::<Parent>() },
             id: record.get().map(ObjectId::to_bits),
             template_id: hash_of(ComponentType::of::<TemplateId>()),
+            rank: record.get(),
             is_template: record.has::<Prefab>(),
             name: hash_of(ComponentType::of::<Name>()).unwrap_or(0),
             pose: poses.iter().find_map(|&ty| hash_of(ty)).unwrap_or(0),
@@ -157,6 +161,7 @@ const SAME_TEMPLATE_ID: Likeness = |object| Some([object.template_id?, 0, 0, 0])
 const SAME_GUID: Likeness = |object| Some([object.key().0, 0, 0, 0]);
 const UNCHANGED: Likeness = |object| Some([object.name, object.pose, object.values, object.key().0]);
 const SAME_CONTENT: Likeness = |object| Some([object.name, object.pose, object.values, 0]);
+const SAME_RANK: Likeness = |object| Some([object.name, object.pose, object.values, object.rank?.0.into()]);
 const SAME_IN_THE_WORLD: Likeness = |object| Some([object.name, object.world_pose, object.values, 0]);
 const SAME_NAME: Likeness = |object| Some([object.name, 0, 0, 0]);
 const RENAMED: Likeness = |object| Some([0, object.pose, object.values, 0]);
@@ -247,7 +252,8 @@ impl Pairing {
         rest.retain(|&at| self.objects[at].partner.is_none());
         for &at in &rest {
             // The count bounds a cycle of parents, which only a made-up file can hold.
-            let mut ancestors = std::iter::successors(self.parent(at), |&at| self.parent(at)).take(rest.len());
+            let mut ancestors =
+                std::iter::successors(self.parent(at), |&at| self.parent(at)).take(rest.len());
             self.objects[at].is_suspect |= ancestors.any(|ancestor| self.objects[ancestor].is_suspect);
         }
         self.pair_unique(&rest, |object| SAME_GUID(object).filter(|_| !object.is_suspect));
@@ -282,6 +288,7 @@ impl Pairing {
         } else {
             // Their guids come from their parent's, and so say nothing now.
             self.pair_unique(&family, SAME_NAME);
+            self.pair_unique(&family, SAME_RANK);
             unpaired.iter().for_each(|&at| self.objects[at].is_suspect = true);
         }
         self.pair_unique(&unpaired, |object| SAME_GUID(object).filter(|_| !object.is_suspect));

@@ -13,7 +13,7 @@ use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_macros::Resource;
 
 use super::{Baseline, EntityScene, OpenScene, OpenScenes, SceneId, SceneOrigin, SceneSection, Sections};
-use crate::component::{ComponentType, };
+use crate::component::ComponentType;
 use crate::packing::{Key, PackedTable, Unpacker};
 use crate::storage::{ComponentRef, Table, shared_hash};
 use crate::world::World;
@@ -35,7 +35,12 @@ impl LoadedSections {
 
 impl EntityScene {
     /// Spawns every section, as a new copy under `id` or else a new one.
-    pub(crate) fn spawn_all(&self, world: &mut World, id: Option<SceneId>, origin: SceneOrigin) -> Result<SceneId> {
+    pub(crate) fn spawn_all(
+        &self,
+        world: &mut World,
+        id: Option<SceneId>,
+        origin: SceneOrigin,
+    ) -> Result<SceneId> {
         let (tables, blobs) = self.packed_tables(&Sections::ALL, world.registry())?;
         // Many scenes hold no references, and those are spared the map.
         let mut handles = None;
@@ -74,7 +79,8 @@ impl EntityScene {
 fn handles_by_key(world: &World, tables: &[PackedTable]) -> HashMap<Key, Entity> {
     let mut handles = HashMap::default();
     handles.reserve(tables.iter().map(|table| table.rows).sum());
-    handles.extend(tables.iter().flat_map(PackedTable::guids).map(Key::of).zip(world.store.upcoming_entities()));
+    handles
+        .extend(tables.iter().flat_map(PackedTable::guids).map(Key::of).zip(world.store.upcoming_entities()));
     handles
 }
 

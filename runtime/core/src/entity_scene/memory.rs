@@ -8,11 +8,11 @@ use std::sync::{Arc, LazyLock};
 
 use kiln_ecs_base::diagnostic::{Error, Result};
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_macros::Data;
 
 use super::{Baseline, SceneId, SceneSection, Sections};
 use crate::component::{ComponentType, Registry, Remnant};
-use kiln_ecs_base::sorting::StableSort;
 use crate::diff::Precedence;
 use crate::packing::{BakedRecord, Key};
 use crate::storage::ComponentValue;
@@ -151,7 +151,12 @@ impl Known {
     }
 
     /// The form that stays right without the `baseline`.
-    pub(crate) fn apart_from(&self, baseline: &Baseline, section: SceneSection, registry: &Registry) -> Result<Self> {
+    pub(crate) fn apart_from(
+        &self,
+        baseline: &Baseline,
+        section: SceneSection,
+        registry: &Registry,
+    ) -> Result<Self> {
         if matches!(self, Self::Only(_)) {
             return Ok(self.clone());
         }

@@ -33,9 +33,9 @@ pub use file::EntityScene;
 #[doc(hidden)]
 pub use memory::Memories;
 pub(crate) use memory::{Edition, Known, Memory, Notes, Source, StoredMemory};
-pub(crate) use open_scenes::{ScenesPutAway, UnseenSections};
 #[doc(hidden)]
 pub use open_scenes::{Baseline, Ending, OpenScene, OpenScenes, SceneOrigin, Sections};
+pub(crate) use open_scenes::{ScenesPutAway, UnseenSections};
 #[doc(hidden)]
 pub use saved_system::SavedSystem;
 #[doc(hidden)]

@@ -200,7 +200,11 @@ impl Baseline {
     }
 
     /// The section of each of `keys` that the baseline has.
-    pub(crate) fn sections_of(&self, keys: &[Key], registry: &Registry) -> Result<HashMap<Key, SceneSection>> {
+    pub(crate) fn sections_of(
+        &self,
+        keys: &[Key],
+        registry: &Registry,
+    ) -> Result<HashMap<Key, SceneSection>> {
         if let Self::Baked(records) = self {
             return Ok(keys.iter().filter_map(|&key| Some((key, records.get(key)?.section()))).collect());
         }

@@ -16,7 +16,10 @@ use crate::packing::{
 /// What a stored record is to its memory. The key of a source is its guid's.
 #[derive(kiln_ecs_macros::Data, Clone, Copy)]
 enum Role {
-    Source { is_replaced: bool, is_gone: bool },
+    Source {
+        is_replaced: bool,
+        is_gone: bool,
+    },
     /// The latest edition of the source with the same guid.
     Edition,
     Entity(Key),
@@ -25,7 +28,8 @@ enum Role {
 fn records(memory: &Memory) -> Vec<(Role, &BakedRecord)> {
     let mut records = Vec::new();
     for Source { then, now, is_replaced } in &memory.sources {
-        records.push((Role::Source { is_replaced: *is_replaced, is_gone: matches!(now, Edition::Gone) }, then));
+        records
+            .push((Role::Source { is_replaced: *is_replaced, is_gone: matches!(now, Edition::Gone) }, then));
         if let Edition::Changed(record) = now {
             records.push((Role::Edition, record));
         }
@@ -35,7 +39,12 @@ fn records(memory: &Memory) -> Vec<(Role, &BakedRecord)> {
 }
 
 /// Writes the memories of `scene`, and adds their blobs to `blobs`.
-pub(super) fn write(scene: &OpenScene, registry: &Registry, blobs: &mut Blobs, out: &mut Encoder) -> Result<()> {
+pub(super) fn write(
+    scene: &OpenScene,
+    registry: &Registry,
+    blobs: &mut Blobs,
+    out: &mut Encoder,
+) -> Result<()> {
     let mut types = Vec::new();
     let mut sections = Vec::new();
     for (&section, stored) in scene.memories.0.iter() {
@@ -55,7 +64,8 @@ pub(super) fn write(scene: &OpenScene, registry: &Registry, blobs: &mut Blobs, o
         let known = memory.notes.known.apart_from(&scene.baseline, section, registry)?;
         let outward: Vec<_> = stored.outward.iter().map(|&(key, entity)| (key, entity.to_bits())).collect();
         let scene_wins = memory.precedence == Precedence::Scene;
-        sections.push(((section, Notes { known, ..memory.notes.clone() }, outward, scene_wins, roles), tables));
+        sections
+            .push(((section, Notes { known, ..memory.notes.clone() }, outward, scene_wins, roles), tables));
     }
     let types = TypeList::new(types)?;
     types.write(out);
@@ -73,8 +83,13 @@ pub(super) fn read(bytes: &mut Decoder, registry: &Registry, blobs: &mut Blobs) 
     let types = ResolvedTypes::new(&stored, registry)?;
     let mut memories = Memories::default();
     for _ in 0..bytes.take_count()? {
-        let (section, notes, outward, scene_wins, roles): (SceneSection, _, Vec<(Key, u64)>, bool, Vec<Role>) =
-            Data::decode(bytes)?;
+        let (section, notes, outward, scene_wins, roles): (
+            SceneSection,
+            _,
+            Vec<(Key, u64)>,
+            bool,
+            Vec<Role>,
+        ) = Data::decode(bytes)?;
         let mut rows_left = roles.len();
         let tables = bytes.take_each(|bytes| -> Result<_> {
             let (mut table, _) = PackedTable::read(bytes, &types, blobs, rows_left)?;
@@ -89,13 +104,21 @@ pub(super) fn read(bytes: &mut Decoder, registry: &Registry, blobs: &mut Blobs) 
         let precedence = if scene_wins { Precedence::Scene } else { Precedence::Game };
         let handle = |(key, bits)| Ok((key, Entity::from_bits(bits).ok_or(Malformed::Reference)?));
         let outward = outward.into_iter().map(handle).collect::<Result<_, Malformed>>()?;
-        memories.edit().insert(section, StoredMemory::new(assemble(roles, records, notes, precedence)?, outward));
+        memories
+            .edit()
+            .insert(section, StoredMemory::new(assemble(roles, records, notes, precedence)?, outward));
     }
     Ok(memories)
 }
 
-fn assemble(roles: Vec<Role>, records: Vec<BakedRecord>, notes: Notes, precedence: Precedence) -> Result<Memory> {
-    let mut memory = Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes, precedence };
+fn assemble(
+    roles: Vec<Role>,
+    records: Vec<BakedRecord>,
+    notes: Notes,
+    precedence: Precedence,
+) -> Result<Memory> {
+    let mut memory =
+        Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes, precedence };
     let mut editions = Vec::new();
     for (role, record) in roles.into_iter().zip(records) {
         match role {

@@ -7,14 +7,21 @@ use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed, SceneBits};
 use kiln_ecs_base::diagnostic::{Error, Result};
 
 use super::saved_baseline::{self, ClaimedRows, SavedBaseline};
-use super::{Baseline, Memories, OpenScene, OpenScenes, SceneId, SceneOrigin, ScenesPutAway, Sections, UnseenSections, saved_memory};
+use super::{
+    Baseline, Memories, OpenScene, OpenScenes, SceneId, SceneOrigin, ScenesPutAway, Sections, UnseenSections,
+    saved_memory,
+};
 use crate::component::Registry;
 use crate::packing::{Blobs, Records};
 use crate::storage::SlotState;
 use crate::world::{AbsentEntities, Returns, World};
 
 pub(super) enum SavedScenes {
-    Stored { open: Vec<SavedScene>, put_away: Vec<SavedScene>, has_memories: bool },
+    Stored {
+        open: Vec<SavedScene>,
+        put_away: Vec<SavedScene>,
+        has_memories: bool,
+    },
     /// A version 1 save does not list its scenes. Each is assumed to be the scene with the same serial in the world
     /// that the save replaces.
     Assumed(OpenScenes),
@@ -59,10 +66,15 @@ impl SavedScenes {
             let scenes = bytes.take_each(|bytes| -> Result<_> {
                 let (id, origin, sections) = Data::decode(bytes)?;
                 let baseline = SavedBaseline::read(bytes, registry, slots, blobs)?;
-                let memories = has_memories.then(|| saved_memory::read(bytes, registry, blobs)).transpose()?;
+                let memories =
+                    has_memories.then(|| saved_memory::read(bytes, registry, blobs)).transpose()?;
                 Ok(SavedScene { id, origin, sections, baseline, memories: memories.unwrap_or_default() })
             })?;
-            if scenes.is_sorted_by(|a, b| a.id < b.id) { Ok(scenes) } else { Err(Error::from(Malformed::Value)) }
+            if scenes.is_sorted_by(|a, b| a.id < b.id) {
+                Ok(scenes)
+            } else {
+                Err(Error::from(Malformed::Value))
+            }
         };
         let open = read_list()?;
         let put_away = if has_memories { read_list()? } else { Vec::new() };
@@ -93,7 +105,10 @@ impl SavedScenes {
                 let mut claimed = ClaimedRows::default();
                 for SavedScene { id, origin, sections, baseline, memories } in open {
                     let baseline = Baseline::Resumed(Arc::new(baseline.complete(world, &mut claimed)));
-                    world.enter_scene(id, OpenScene { memories, ..OpenScene::new(origin, sections, baseline) });
+                    world.enter_scene(
+                        id,
+                        OpenScene { memories, ..OpenScene::new(origin, sections, baseline) },
+                    );
                 }
                 for SavedScene { id, origin, sections, memories, .. } in put_away {
                     let scene = OpenScene { memories, ..OpenScene::new(origin, sections, Baseline::none()) };
@@ -146,5 +161,8 @@ fn has_only_moved(old: &OpenScene, saved: &OpenScene, world: &World) -> bool {
         !unequal.any(|record| saved.sections.contains(record.section()))
     };
     file_name(old).is_some_and(|name| Some(name) == file_name(saved))
-        && saved.baseline.records_against(&old.baseline, &saved.sections, world.registry()).is_ok_and(is_equal)
+        && saved
+            .baseline
+            .records_against(&old.baseline, &saved.sections, world.registry())
+            .is_ok_and(is_equal)
 }

@@ -237,7 +237,11 @@ impl<'a> RowCollector<'a> {
 
     fn collect_row(&mut self, table: usize, row: usize) {
         let table = &self.tables[table];
-        let mut record = self.recorder.assemble(table.guids.get(row).copied().unwrap_or_default(), table.types.clone(), table.cells(row));
+        let mut record = self.recorder.assemble(
+            table.guids.get(row).copied().unwrap_or_default(),
+            table.types.clone(),
+            table.cells(row),
+        );
         record.keep_blobs(&self.blobs);
         self.records.push(record);
     }

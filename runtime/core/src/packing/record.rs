@@ -9,8 +9,12 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 
-use super::{Blobs, NULL_TOKEN, PackedColumn, PackedTable, SceneSection, holds_blobs, recode, visit_references};
-use crate::component::{Buffer, Component, ComponentType, DataComponent, EntityGuid, Linked, Name, Parent, PartOf};
+use super::{
+    Blobs, NULL_TOKEN, PackedColumn, PackedTable, SceneSection, holds_blobs, recode, visit_references,
+};
+use crate::component::{
+    Buffer, Component, ComponentType, DataComponent, EntityGuid, Linked, Name, Parent, PartOf,
+};
 use crate::storage::Table;
 use crate::world::World;
 
@@ -184,11 +188,6 @@ impl BakedRecord {
         self.target::<Parent>().or(self.target::<PartOf>())
     }
 
-    /// The members of its linked group.
-    pub(crate) fn members(&self) -> Vec<Key> {
-        self.cell(ComponentType::of::<Buffer<Linked>>()).map(Cell::members).unwrap_or_default()
-    }
-
     /// The keys that its values refer to.
     pub(crate) fn references(&self) -> Vec<Key> {
         let mut keys = Vec::new();
@@ -239,7 +238,10 @@ impl BakedRecord {
     }
 
     /// As [`into_tables`](Self::into_tables), and tells `placed` the table of each record in turn.
-    pub(crate) fn into_tables_with(records: Vec<&Self>, placed: &mut dyn FnMut(usize)) -> Vec<PackedTable<'static>> {
+    pub(crate) fn into_tables_with(
+        records: Vec<&Self>,
+        placed: &mut dyn FnMut(usize),
+    ) -> Vec<PackedTable<'static>> {
         let mut tables = Vec::new();
         let mut places = HashMap::default();
         for record in records {

@@ -85,7 +85,9 @@ pub fn catch_up(
         let memories = update.follow(&state.memories, loaded, precedence, &mut unplaced)?;
         let leaving = leaving_for_other_sections(world, (scene, patcher), &update, &report.changes);
         let absences = world.absences().to_vec();
-        scene.update_absences(world, scene, &update.moves, &|key| update.new.get(key).map(BakedRecord::section));
+        scene.update_absences(world, scene, &update.moves, &|key| {
+            update.new.get(key).map(BakedRecord::section)
+        });
         world.edit_absences(&mut |all| all.extend_from_slice(&leaving));
         if !report.changes.is_empty() || !update.moves.is_empty() {
             report.patch = stand_ins(world, scene, &report.changes, target)
@@ -119,12 +121,20 @@ pub fn catch_up(
 
 /// The objects that `changes` destroy, and that the game had changed. One that the game has despawned counts only if
 /// it may have come back as another.
-fn unplaced(world: &World, patcher: &mut Patcher, update: &Update, changes: &ChangeSet) -> Result<Vec<Unplaced>> {
+fn unplaced(
+    world: &World,
+    patcher: &mut Patcher,
+    update: &Update,
+    changes: &ChangeSet,
+) -> Result<Vec<Unplaced>> {
     let records: Vec<_> = changes.destroyed().filter_map(|guid| update.old.get(Key::of(guid))).collect();
     let keys: Vec<_> = records.iter().map(|record| update.key_before(Key::of(record.guid()))).collect();
     let key_of = |entity| match world.get::<EntityGuid>(entity) {
         Some(guid) => update.moves.key(Key::of(guid.0)),
-        None => world.absence(entity).and_then(|absence| absence.key).map_or(Key(0), |key| update.moves.key(Key(key))),
+        None => world
+            .absence(entity)
+            .and_then(|absence| absence.key)
+            .map_or(Key(0), |key| update.moves.key(Key(key))),
     };
     let mut unplaced = Vec::new();
     for (record, entity) in records.into_iter().zip(patcher.find(world, &keys)) {
@@ -149,7 +159,12 @@ fn leaving_for_other_sections(
     let mut absences = Vec::new();
     for (record, entity) in records.into_iter().zip(patcher.find(world, &keys)) {
         let (section, key) = (record.section().0, Some(Key::of(record.guid()).0));
-        absences.extend(entity.map(|entity| Absence { handle: entity.to_bits(), scene: scene.0, section, key }));
+        absences.extend(entity.map(|entity| Absence {
+            handle: entity.to_bits(),
+            scene: scene.0,
+            section,
+            key,
+        }));
     }
     absences
 }

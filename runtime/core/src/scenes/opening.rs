@@ -71,7 +71,9 @@ impl Opening {
                     memory.outward.iter_mut().zip(&latest.outward).for_each(|(own, latest)| *own = *latest);
                 });
             }
-            earlier.update_absences(world, id, &update.moves, &|key| update.new.get(key).map(BakedRecord::section));
+            earlier.update_absences(world, id, &update.moves, &|key| {
+                update.new.get(key).map(BakedRecord::section)
+            });
         }
         world.enter_scene(id, scene);
         std::mem::take(&mut self.report)
@@ -101,7 +103,8 @@ pub fn open(
         world.note_unseen(id, Sections::ALL);
         let known = changes.map(|changes| KnownChanges { from: nothing, changes });
         let mut own = Patcher::for_scene(id);
-        let report = catch_up(world, (id, patcher.unwrap_or(&mut own)), &scene.baseline, known, Precedence::Scene);
+        let report =
+            catch_up(world, (id, patcher.unwrap_or(&mut own)), &scene.baseline, known, Precedence::Scene);
         return Ok((id, report.inspect_err(|_| id.unload(world))?));
     }
     let mut opening = Opening::new(scene, earlier, precedence, world.registry())?;
@@ -117,7 +120,12 @@ pub fn load_section(world: &mut World, scene: SceneId, section: SceneSection) ->
     if state.sections.contains(section) {
         return Ok(());
     }
-    Arrival::at_once(world, scene, Shipment::new(state, Sections::only(section), world.registry()), &mut |_| {})
+    Arrival::at_once(
+        world,
+        scene,
+        Shipment::new(state, Sections::only(section), world.registry()),
+        &mut |_| {},
+    )
 }
 
 impl EntityScene {
@@ -158,7 +166,8 @@ impl EntityScene {
             // The scene came from another edition of the file. The memories follow this one.
             let earlier = OpenScene { sections: Sections::NONE, ..state.clone() };
             let update = Update::new(&earlier, &own, registry)?;
-            let memories = update.follow(&state.memories, &Sections::NONE, Precedence::Game, &mut Vec::new())?;
+            let memories =
+                update.follow(&state.memories, &Sections::NONE, Precedence::Game, &mut Vec::new())?;
             state.memories = memories.unwrap_or(state.memories);
             moves = update.moves;
             if state.sections != Sections::NONE {

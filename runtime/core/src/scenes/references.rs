@@ -12,19 +12,20 @@ use crate::world::{Absence, World};
 impl World {
     /// Lets `map` replace each reference that leads out of a memory.
     pub(super) fn map_remembered_references(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
-        let mut map_in = |scenes: &mut std::collections::BTreeMap<SceneId, crate::entity_scene::OpenScene>| {
-            for scene in scenes.values_mut() {
-                let mut changed = Vec::new();
-                for (&section, memory) in scene.memories.0.iter() {
-                    for (at, &(_, old)) in memory.outward.iter().enumerate() {
-                        changed.extend(Some((section, at, map(old))).filter(|change| change.2 != old));
+        let mut map_in =
+            |scenes: &mut std::collections::BTreeMap<SceneId, crate::entity_scene::OpenScene>| {
+                for scene in scenes.values_mut() {
+                    let mut changed = Vec::new();
+                    for (&section, memory) in scene.memories.0.iter() {
+                        for (at, &(_, old)) in memory.outward.iter().enumerate() {
+                            changed.extend(Some((section, at, map(old))).filter(|change| change.2 != old));
+                        }
+                    }
+                    for (section, at, new) in changed {
+                        scene.memories.edit().entry(section).and_modify(|memory| memory.outward[at].1 = new);
                     }
                 }
-                for (section, at, new) in changed {
-                    scene.memories.edit().entry(section).and_modify(|memory| memory.outward[at].1 = new);
-                }
-            }
-        };
+            };
         self.resource_mut::<OpenScenes>().into_iter().for_each(|open| map_in(&mut open.0));
         self.resource_mut::<ScenesPutAway>().into_iter().for_each(|put_away| map_in(&mut put_away.0));
     }
@@ -47,7 +48,8 @@ impl SceneId {
         is_ended: &dyn Fn(SceneSection) -> bool,
         returned: &HashMap<u64, Entity>,
     ) {
-        let is_ending = |absence: &Absence| absence.scene == self.0 && is_ended(SceneSection(absence.section));
+        let is_ending =
+            |absence: &Absence| absence.scene == self.0 && is_ended(SceneSection(absence.section));
         let ending: Vec<_> = world.absences().iter().copied().filter(is_ending).collect();
         if ending.is_empty() {
             return;

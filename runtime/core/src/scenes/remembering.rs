@@ -7,9 +7,7 @@ use kiln_ecs_base::data::Encoder;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
-use crate::component::{
-    Buffer, Child, ComponentType, EntityGuid, ObjectId, Prefab, Registry, SiblingRank,
-};
+use crate::component::{Buffer, Child, ComponentType, EntityGuid, ObjectId, Prefab, Registry, SiblingRank};
 use crate::diff::Precedence;
 use crate::entity_scene::{Baseline, Edition, Ending, Memory, Notes, SceneSection, Sections, Source};
 use crate::packing::{BakedRecord, Blobs, Cell, Key, Packer, Recorder, Records};
@@ -79,12 +77,18 @@ impl<'t> Comparer<'t> {
     }
 
     /// Whether loading `baked` would give the row again.
-    pub(super) fn is_as_baked(&mut self, row: usize, baked: &BakedRecord, key_of: &dyn Fn(Entity) -> Key) -> bool {
+    pub(super) fn is_as_baked(
+        &mut self,
+        row: usize,
+        baked: &BakedRecord,
+        key_of: &dyn Fn(Entity) -> Key,
+    ) -> bool {
         if self.removed(row).next().is_some() {
             return false;
         }
         // Both are in order of type.
-        let mut cells = baked.cells().filter(|cell| !cell.ty.is::<ObjectId>() && cell.ty.is_remembered()).peekable();
+        let mut cells =
+            baked.cells().filter(|cell| !cell.ty.is::<ObjectId>() && cell.ty.is_remembered()).peekable();
         for column in &self.columns {
             let (ty, is_enabled) = (column.ty(), !column.sides.disabled.get(row));
             let Some(value) = value_at(column, row) else { continue };
@@ -97,7 +101,13 @@ impl<'t> Comparer<'t> {
                     value.encode(&mut Encoder::new(&mut self.bytes, tokens));
                     cell.is_enabled == is_enabled && cell.value == self.bytes
                 }
-                None => is_enabled && self.required.iter().any(|(own, default)| *own == ty && default.as_ref().same(value)),
+                None => {
+                    is_enabled
+                        && self
+                            .required
+                            .iter()
+                            .any(|(own, default)| *own == ty && default.as_ref().same(value))
+                }
             };
             if !is_same {
                 return false;
@@ -108,7 +118,8 @@ impl<'t> Comparer<'t> {
 
     /// The required components that the row lacks.
     fn removed(&self, row: usize) -> impl Iterator<Item = ComponentType> {
-        let has = move |ty| self.columns.iter().any(|column| column.ty() == ty && value_at(column, row).is_some());
+        let has =
+            move |ty| self.columns.iter().any(|column| column.ty() == ty && value_at(column, row).is_some());
         self.required.iter().map(|required| required.0).filter(move |&ty| !has(ty))
     }
 }
@@ -121,14 +132,19 @@ impl Departed {
         self.baseline.each_key(&sections, &self.registry, &mut |key, _| _ = unclaimed.insert(key))?;
         let originals = self.claim_originals(&baked, &mut unclaimed);
         let stored_key = |entity| originals.get(&entity).copied().unwrap_or_else(|| Key::of_handle(entity));
-        let baked_key = |entity| self.outward_keys.get(&entity).copied().unwrap_or_else(|| stored_key(entity));
+        let baked_key =
+            |entity| self.outward_keys.get(&entity).copied().unwrap_or_else(|| stored_key(entity));
 
         let mut memory = Memory {
             sources: Vec::new(),
             entities: Vec::new(),
             opaque: Vec::new(),
             notes: Notes {
-                handles: self.referred_to.iter().map(|&entity| (stored_key(entity), entity.to_bits())).collect(),
+                handles: self
+                    .referred_to
+                    .iter()
+                    .map(|&entity| (stored_key(entity), entity.to_bits()))
+                    .collect(),
                 places: self.places_of_children(&stored_key),
                 sceneless: self.sceneless.iter().map(|&entity| stored_key(entity)).collect(),
                 was_seen: self.was_seen,
@@ -181,7 +197,8 @@ impl Departed {
             }
         }
         if self.ending.is_some() {
-            memory.notes.known = memory.notes.known.apart_from(&self.baseline, self.section, &self.registry)?;
+            memory.notes.known =
+                memory.notes.known.apart_from(&self.baseline, self.section, &self.registry)?;
         }
         memory.sort();
         memory.sources.shrink_to_fit();
@@ -259,7 +276,11 @@ impl RowRecorder {
         if !self.types.iter().eq(parts.iter().map(|part| &part.0)) {
             self.types = parts.iter().map(|part| part.0).collect();
         }
-        let cells = parts.into_iter().map(|(ty, is_enabled, range)| Cell { ty, is_enabled, value: &self.bytes[range] });
+        let cells = parts.into_iter().map(|(ty, is_enabled, range)| Cell {
+            ty,
+            is_enabled,
+            value: &self.bytes[range],
+        });
         let mut record = self.recorder.assemble(guid.unwrap_or_default(), self.types.clone(), cells);
         record.keep_blobs(&Arc::new(blobs));
         record

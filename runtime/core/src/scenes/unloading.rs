@@ -29,7 +29,8 @@ impl SceneId {
         let attached = id.untie(world, None);
         world.scene_batch(|world| {
             world.despawn_each(&attached);
-            let entities: Vec<_> = id.tables(world, None).flat_map(|table| table.entities()).copied().collect();
+            let entities: Vec<_> =
+                id.tables(world, None).flat_map(|table| table.entities()).copied().collect();
             world.despawn_each(&entities);
         });
         id.forget(world);
@@ -71,7 +72,9 @@ impl SceneId {
 
     fn end_returns(self, world: &mut World, section: Option<SceneSection>) {
         if let Some(returns) = world.resource_mut::<Returns>() {
-            returns.list.retain(|own| own.scene != self.0 || section.is_some_and(|section| section.0 != own.section));
+            returns
+                .list
+                .retain(|own| own.scene != self.0 || section.is_some_and(|section| section.0 != own.section));
         }
     }
 }
@@ -109,7 +112,13 @@ pub fn remember(
         table.columns().iter().try_for_each(|column| check_rememberable(column.ty()))?;
     }
     let attached = scene.untie(world, section);
-    let mut leaving = Leaving { scene, state: &state, sections: Vec::new(), tables: HashMap::default(), attached: HashMap::default() };
+    let mut leaving = Leaving {
+        scene,
+        state: &state,
+        sections: Vec::new(),
+        tables: HashMap::default(),
+        attached: HashMap::default(),
+    };
     let tables: Vec<_> = scene.tables(world, section).map(|table| table.id()).collect();
     leaving.list(world, section, &tables, &attached)?;
     let crossing = world.crossing_links(&tables.iter().copied().collect());
@@ -125,7 +134,8 @@ pub fn remember(
     let mut all = scene.state(world).map_or_else(Memories::default, |state| state.memories.clone());
     if section.is_none() {
         for (&section, earlier) in all.0.iter() {
-            let (earlier, baseline, registry) = (earlier.clone(), state.baseline.clone(), world.registry().clone());
+            let (earlier, baseline, registry) =
+                (earlier.clone(), state.baseline.clone(), world.registry().clone());
             let outward = earlier.outward.clone();
             let apart = move || {
                 let mut memory = earlier.get()?.clone();
@@ -164,10 +174,15 @@ fn check_rememberable(ty: ComponentType) -> Result<()> {
 /// A copy of the components of one entity.
 pub(super) fn row_of(world: &World, entity: Entity) -> Result<Rows> {
     let mut columns = Vec::new();
-    for value in world.components(entity).filter(|value| !value.ty().is_transient() && !value.ty().is_cleanup()) {
+    for value in
+        world.components(entity).filter(|value| !value.ty().is_transient() && !value.ty().is_cleanup())
+    {
         check_rememberable(value.ty())?;
         let is_disabled = !world.is_type_enabled(entity, value.ty());
-        columns.push(ColumnRows::of_value(value.to_value()?).with_disabled(is_disabled.then_some(1).into_iter().collect()));
+        columns.push(
+            ColumnRows::of_value(value.to_value()?)
+                .with_disabled(is_disabled.then_some(1).into_iter().collect()),
+        );
     }
     Ok(Rows { entities: vec![entity], order: Default::default(), columns })
 }
@@ -183,12 +198,20 @@ struct Leaving<'s> {
 }
 
 impl Leaving<'_> {
-    fn list(&mut self, world: &World, only: Option<SceneSection>, tables: &[TableId], attached: &[Entity]) -> Result<()> {
+    fn list(
+        &mut self,
+        world: &World,
+        only: Option<SceneSection>,
+        tables: &[TableId],
+        attached: &[Entity],
+    ) -> Result<()> {
         // A section of which the game has left nothing needs a memory too.
         let mut sections: Vec<_> = only.into_iter().collect();
         if only.is_none() {
             sections.push(SceneSection::MAIN);
-            sections.extend(self.state.baseline.sections().into_iter().filter(|&own| self.state.sections.contains(own)));
+            sections.extend(
+                self.state.baseline.sections().into_iter().filter(|&own| self.state.sections.contains(own)),
+            );
         }
         sections.extend(tables.iter().map(|&table| SceneSection::of_table(world.store.table(table))));
         sections.stable_sort();
@@ -229,7 +252,11 @@ impl Leaving<'_> {
 
     /// Lists the leaving entities that are referred to from outside their section as absent. Returns, for each section,
     /// the entities outside that it refers to. `tree_links` are those that lead into or out of the leaving tables.
-    fn find_references(&mut self, world: &mut World, tree_links: &[(Entity, Entity)]) -> Vec<Vec<(Key, Entity)>> {
+    fn find_references(
+        &mut self,
+        world: &mut World,
+        tree_links: &[(Entity, Entity)],
+    ) -> Vec<Vec<(Key, Entity)>> {
         let mut held = Vec::new();
         world.resources.map_references(&mut |entity| {
             held.push(entity);
@@ -250,10 +277,13 @@ impl Leaving<'_> {
         tree_links.iter().for_each(|&(below, above)| note(self.place_of(world, below), above));
         for (id, table) in world.store.tables_in_order() {
             let holder = self.tables.get(&id).copied();
-            let needs_tree_links = holder.is_some() && (self.sections.len() > 1 || !world.absences().is_empty());
+            let needs_tree_links =
+                holder.is_some() && (self.sections.len() > 1 || !world.absences().is_empty());
             for ty in table.columns().iter().map(|column| column.ty()).filter(|ty| ty.holds_references()) {
                 if needs_tree_links || !ty.is_tree_link() {
-                    each_reference(table.values(ty).expect("it is a column here"), &mut |target| note(holder, target));
+                    each_reference(table.values(ty).expect("it is a column here"), &mut |target| {
+                        note(holder, target)
+                    });
                 }
             }
         }
@@ -280,7 +310,12 @@ impl Leaving<'_> {
                 let section = &mut self.sections[place];
                 section.referred_to.push(target);
                 let key = guid.map(|key| key.0);
-                absences.push(Absence { handle: target.to_bits(), scene: self.scene.0, section: section.section.0, key });
+                absences.push(Absence {
+                    handle: target.to_bits(),
+                    scene: self.scene.0,
+                    section: section.section.0,
+                    key,
+                });
             }
         }
         if !absences.is_empty() {
@@ -303,7 +338,9 @@ impl Leaving<'_> {
                 single.extend_from_slice(table.entities());
             }
         }
-        single.retain(|&entity| world.store.locate(entity).is_some_and(|at| self.tables.contains_key(&at.table)));
+        single.retain(|&entity| {
+            world.store.locate(entity).is_some_and(|at| self.tables.contains_key(&at.table))
+        });
         single.sort_unstable();
         single.dedup();
         for &entity in &single {
@@ -315,7 +352,8 @@ impl Leaving<'_> {
             world.despawn_each(&single);
             let mut sleeping = Vec::new();
             let mut contents = Vec::new();
-            for table in tables.iter().map(|&table| world.store.table(table)).filter(|table| table.len() > 0) {
+            for table in tables.iter().map(|&table| world.store.table(table)).filter(|table| table.len() > 0)
+            {
                 sleeping.push(table.id());
                 contents.push((self.tables[&table.id()], table.entities().to_vec(), table.columns().len()));
             }

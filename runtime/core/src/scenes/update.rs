@@ -9,7 +9,8 @@ use kiln_ecs_base::sorting::StableSort;
 use crate::component::{ComponentType, Registry};
 use crate::diff::{ChangeSet, Moves, Pair, Precedence, Unplaced, pair, retired};
 use crate::entity_scene::{
-    Baseline, Edition, Known, Memories, Memory, Notes, OpenScene, SceneSection, Sections, Source, StoredMemory,
+    Baseline, Edition, Known, Memories, Memory, Notes, OpenScene, SceneSection, Sections, Source,
+    StoredMemory,
 };
 use crate::packing::{BakedRecord, Key, Records};
 use crate::transform::{LocalToWorld, LocalTransform, PostTransformMatrix};
@@ -40,7 +41,12 @@ impl Update {
             let [old, new] = &mut records;
             for memory in scene.memories.0.values().filter(|_| !is_complete) {
                 let sources = memory.get()?.sources.iter().filter_map(Source::latest);
-                old.extend(sources.filter(|record| !scene.sections.contains(record.section())).cloned().collect::<Vec<_>>());
+                old.extend(
+                    sources
+                        .filter(|record| !scene.sections.contains(record.section()))
+                        .cloned()
+                        .collect::<Vec<_>>(),
+                );
             }
             let [left, came] = candidates(old, new, wants_all);
             let poses = [
@@ -58,8 +64,13 @@ impl Update {
         let [mut old, new] = records;
         let mut pairs = Vec::new();
         for &(from, to) in moves.list() {
-            let names = |before: &BakedRecord, after: &BakedRecord| Pair { guids: [from, to], names: [before.get(), after.get()] };
-            pairs.extend(old.get(Key::of(from)).zip(new.get(Key::of(to))).map(|(before, after)| names(before, after)));
+            let names = |before: &BakedRecord, after: &BakedRecord| Pair {
+                guids: [from, to],
+                names: [before.get(), after.get()],
+            };
+            pairs.extend(
+                old.get(Key::of(from)).zip(new.get(Key::of(to))).map(|(before, after)| names(before, after)),
+            );
         }
         if !moves.is_empty() {
             moves.apply(&mut old, &left)?;
@@ -67,15 +78,22 @@ impl Update {
         let moved_from: HashMap<_, _> = moves.list().iter().map(|&(from, to)| (Key::of(to), from)).collect();
         let mut has_new_objects = false;
         let mut fresh = HashMap::<_, Vec<_>>::default();
-        for [before, after] in old.differences(&new).take_while(|_| !old.is_empty() || !scene.memories.is_empty()) {
-            let Some(after) = after.filter(|after| before.is_none_or(|before| before.section() != after.section())) else {
+        for [before, after] in
+            old.differences(&new).take_while(|_| !old.is_empty() || !scene.memories.is_empty())
+        {
+            let Some(after) =
+                after.filter(|after| before.is_none_or(|before| before.section() != after.section()))
+            else {
                 continue;
             };
             let key = Key::of(after.guid());
             let memory = scene.memories.0.get(&after.section()).map(StoredMemory::get).transpose()?;
             // Its guid may be one that the section knows, but has passed on to it.
-            let is_known = |memory: &Memory| !is_complete && memory.notes.known.has(key) && moves.key(key) == key;
-            if !memory.is_some_and(is_known) && (memory.is_some() || is_complete || scene.sections.contains(after.section())) {
+            let is_known =
+                |memory: &Memory| !is_complete && memory.notes.known.has(key) && moves.key(key) == key;
+            if !memory.is_some_and(is_known)
+                && (memory.is_some() || is_complete || scene.sections.contains(after.section()))
+            {
                 has_new_objects |= before.is_none();
                 memory.into_iter().for_each(|_| fresh.entry(after.section()).or_default().push(key));
             }
@@ -85,15 +103,18 @@ impl Update {
 
     /// An entity that moves into an unloaded section goes, and one that comes out of it is new.
     pub(super) fn changes_within(&self, sections: &Sections) -> ChangeSet {
-        let is_loaded = |record: &&BakedRecord| *sections == Sections::ALL || sections.contains(record.section());
-        let mut pairs = self.old.differences(&self.new).map(|pair| pair.map(|record| record.filter(is_loaded)));
+        let is_loaded =
+            |record: &&BakedRecord| *sections == Sections::ALL || sections.contains(record.section());
+        let mut pairs =
+            self.old.differences(&self.new).map(|pair| pair.map(|record| record.filter(is_loaded)));
         ChangeSet::of_pairs(&self.old, &mut pairs)
     }
 
     /// Whether a section that has a memory has gained an object, or one of the memory's sources has changed.
     pub(super) fn has_changed_unloaded(&self, scene: &OpenScene) -> bool {
         let is_remembered = |record: &BakedRecord| scene.memories.0.contains_key(&record.section());
-        !self.fresh.is_empty() || self.old.differences(&self.new).any(|[old, _]| old.is_some_and(is_remembered))
+        !self.fresh.is_empty()
+            || self.old.differences(&self.new).any(|[old, _]| old.is_some_and(is_remembered))
     }
 
     pub(super) fn key_before(&self, key: Key) -> Key {
@@ -119,7 +140,11 @@ impl Update {
         for (&section, stored) in memories.0.iter() {
             let memory = stored.get()?;
             let is_touched = |source: &Source| self.has_changed(self.moves.key(source.key()));
-            if self.is_complete && self.moves.is_empty() && !self.fresh.contains_key(&section) && !memory.sources.iter().any(is_touched) {
+            if self.is_complete
+                && self.moves.is_empty()
+                && !self.fresh.contains_key(&section)
+                && !memory.sources.iter().any(is_touched)
+            {
                 continue;
             }
             let mut memory = Memory { precedence, ..memory.moved(&self.moves)? };
@@ -127,21 +152,25 @@ impl Update {
             let mut gone = Vec::new();
             for source in memory.sources.iter_mut().filter(|source| self.has_changed(source.key())) {
                 let new = self.new.get(source.key());
-                let has_left = new.is_none_or(|new| new.section() != section && loaded.contains(new.section()));
+                let has_left =
+                    new.is_none_or(|new| new.section() != section && loaded.contains(new.section()));
                 source.now = match new {
                     Some(new) if !has_left || !source.is_replaced => Edition::Changed(Box::new(new.clone())),
                     _ => Edition::Gone,
                 };
                 if let Edition::Gone = source.now {
                     gone.push((source.then.guid(), retired(source.then.guid())));
-                    let has_entity = memory.entities.binary_search_by_key(&source.key(), |entity| entity.0).is_ok();
+                    let has_entity =
+                        memory.entities.binary_search_by_key(&source.key(), |entity| entity.0).is_ok();
                     if source.is_replaced && (has_entity || self.has_new_objects || new.is_some()) {
                         unplaced.push(self.unplaced(&source.then));
                     }
                 }
             }
             let mut memory = memory.moved(&Moves::new(gone))?;
-            travellers.extend(memory.take_travellers(section).into_iter().map(|traveller| (traveller, &stored.outward)));
+            travellers.extend(
+                memory.take_travellers(section).into_iter().map(|traveller| (traveller, &stored.outward)),
+            );
             changed.push((section, StoredMemory::new(memory, stored.outward.clone())));
         }
         if changed.is_empty() {

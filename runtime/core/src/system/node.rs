@@ -104,6 +104,9 @@ impl Node {
         let watched =
             setup.storage.watchers.check(&uses, identities).map_err(|error| error.in_system(&name))?;
         uses.extend(watched);
+        if !system.is_mirror && playback != Some(Playback::EndPresentation) {
+            setup.storage.watchers.skip_returns();
+        }
         resources.append(&mut setup.resources);
         let all_uses = || uses.iter().flat_map(CheckedUses::iter);
         let takes_commands =

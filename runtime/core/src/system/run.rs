@@ -12,7 +12,7 @@ use super::states::{Phase, StateMachine};
 use super::switches::Switches;
 use super::time::Time;
 use crate::commands::Playback;
-use crate::entity_scene::SceneId;
+use crate::entity_scene::{Ending, SceneId};
 use crate::storage::Version;
 use crate::world::World;
 
@@ -339,7 +339,7 @@ impl Pass<'_> {
         &mut self,
         strays_checked: &mut Version,
         mut group: Option<&mut Group>,
-    ) -> Vec<SceneId> {
+    ) -> Vec<(SceneId, Ending)> {
         let machines = self.machines;
         let mut ended_scenes = Vec::new();
         machines.iter().for_each(|machine| (machine.complete)(self.world));

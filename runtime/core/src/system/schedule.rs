@@ -16,7 +16,7 @@ use super::states::StateMachine;
 use super::time::Time;
 use crate::commands::Playback;
 use crate::component::ComponentType;
-use crate::entity_scene::SceneId;
+use crate::entity_scene::{Ending, SceneId, UnseenSections};
 use crate::query::Identities;
 use crate::storage::Version;
 use crate::world::{World, WorldId};
@@ -69,7 +69,7 @@ pub struct Schedule {
 /// A frame whose groups have yet to run.
 pub struct BegunFrame {
     /// The scenes that are to close with a state's old value. The caller closes them.
-    pub ended_scenes: Vec<SceneId>,
+    pub ended_scenes: Vec<(SceneId, Ending)>,
     outcome: Result<()>,
 }
 
@@ -210,8 +210,15 @@ impl Schedule {
     /// # Errors
     /// Every error from a system or its commands, with the system's name. An error does not stop the frame.
     pub fn update(&mut self, world: &mut World, delta: Duration) -> Result<()> {
-        let frame = self.begin_frame(world, delta);
-        frame.ended_scenes.iter().for_each(|scene| scene.unload(world));
+        let mut frame = self.begin_frame(world, delta);
+        for &(scene, ending) in &frame.ended_scenes {
+            match ending {
+                Ending::Close => scene.unload(world),
+                Ending::PutAway => {
+                    scene.put_away(world).unwrap_or_else(|error| error.add_to(&mut frame.outcome))
+                }
+            }
+        }
         self.finish_frame(world, frame)
     }
 
@@ -256,6 +263,9 @@ impl Schedule {
         }
         let Pass { without_tick, mut outcome, .. } = pass;
         self.expire_events(world, without_tick);
+        if world.resource::<UnseenSections>().is_some() {
+            world.remove_resource::<UnseenSections>();
+        }
         if world.resource_or_default::<Time>().frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
             self.command_systems.iter().for_each(|&at| self.nodes[at].storage.commands.trim());
         }

@@ -115,6 +115,10 @@ impl Watchers {
         }
     }
 
+    pub(super) fn skip_returns(&mut self) {
+        self.watchers.iter_mut().for_each(|watcher| watcher.watching.skip_returns());
+    }
+
     pub(super) fn memories(&self) -> impl Iterator<Item = ComponentValue> {
         self.watchers.iter().filter_map(|watcher| watcher.watching.memory())
     }
@@ -123,6 +127,7 @@ impl Watchers {
     pub(super) fn recall(&mut self, memories: &[ComponentValue], last_run: Version) {
         let mut unused: Vec<_> = memories.iter().collect();
         for watcher in &mut self.watchers {
+            watcher.watching.set_last_run(last_run);
             if let Some(at) = unused.iter().position(|memory| watcher.watching.recall(memory.as_ref())) {
                 unused.remove(at);
             } else {

@@ -9,8 +9,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use kiln_ecs_base::data::{AnyBlob, EncodeTokens, Encoder, SceneBits};
 use kiln_ecs_base::entity::Entity;
-use kiln_ecs_macros::{Data, Resource};
 use kiln_ecs_base::sorting::StableSort;
+use kiln_ecs_macros::{Data, Resource};
 
 use super::World;
 use crate::component::{Buffer, Child, ComponentType};
@@ -44,7 +44,9 @@ pub(crate) struct Return {
 
 impl Return {
     pub(crate) fn has(&self, entity: Entity, ty: ComponentType) -> bool {
-        self.groups.iter().any(|(types, entities)| types.contains(&ty) && entities.binary_search(&entity).is_ok())
+        self.groups
+            .iter()
+            .any(|(types, entities)| types.contains(&ty) && entities.binary_search(&entity).is_ok())
     }
 }
 
@@ -141,7 +143,9 @@ impl World {
                 let values = table.values(ty).expect("it is a column here");
                 let is_affected = |rows| {
                     let mut is_found = false;
-                    each_reference(values.range(rows), &mut |entity| is_found |= targets.contains_key(&entity));
+                    each_reference(values.range(rows), &mut |entity| {
+                        is_found |= targets.contains_key(&entity)
+                    });
                     is_found
                 };
                 for chunk in (0..table.chunk_count()).map(|chunk| rows_of(chunk, table.len())) {

@@ -23,8 +23,8 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
-use foldhash::HashMap;
 pub(crate) use absent::{Absence, AbsentEntities, Return, Returns, each_reference};
+use foldhash::HashMap;
 pub use hash::StateHash;
 use journal::Journal;
 use kiln_ecs_base::selection::Selection;

@@ -4,9 +4,9 @@ use std::any::{TypeId, type_name};
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind};
+use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::sorting::StableSort;
 
-use kiln_ecs_base::entity::Entity;
 use super::{Relations, World};
 use crate::component::{ComponentType, Resource, TypeIndex};
 use crate::storage::{ComponentRef, ComponentValue, ThreadBound};

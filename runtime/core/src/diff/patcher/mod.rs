@@ -20,11 +20,11 @@ use std::fmt;
 
 use check::Plan;
 use decode::Decoded;
-use kiln_ecs_base::diagnostic::Result;
 use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use recipients::{GuidIndex, Recipients};
-pub use report::{Conflict, Pair, PatchReport, Unplaced, Precedence};
+pub use report::{Conflict, Pair, PatchReport, Precedence, Unplaced};
 
 use super::ChangeSet;
 use super::pairing::Moves;

@@ -39,7 +39,13 @@ struct Groups {
 
 impl Recipients {
     pub(super) fn new(scene: Option<SceneId>, stand_ins: HashMap<Key, Entity>) -> Self {
-        Self { scene, stand_ins, by_key: HashMap::default(), groups: OnceCell::new(), inner_templates: OnceCell::new() }
+        Self {
+            scene,
+            stand_ins,
+            by_key: HashMap::default(),
+            groups: OnceCell::new(),
+            inner_templates: OnceCell::new(),
+        }
     }
 
     /// Finds the entities that have each of `keys`.

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed, Schema, ShapeId};
 
@@ -17,7 +18,7 @@ use crate::query::planning::matching::Clauses;
 use crate::storage::{
     CHUNK_ROWS, Column, ComponentRef, ComponentValue, RawStore, RawTable, TableId, Version,
 };
-use crate::world::SharedWorld;
+use crate::world::{Return, Returns, SharedWorld};
 
 /// A filter: the entity's `T` is new, or its value differs, since the system last ran. On a first run all pass.
 ///
@@ -122,11 +123,18 @@ struct Marking<V> {
     clauses: Option<Clauses>,
     /// The system's last run, if a save has that but no memory of this filter. Only chunks written since then count.
     assumed_seen: Option<Version>,
+    /// When it last caught up, if it is an `Added` that passes over entities which come back from a memory.
+    returns_seen: Option<Version>,
 }
 
 impl<V: Data> Marking<V> {
     fn watcher(tracker: Tracker<V>) -> Watcher {
-        Watcher::new(Self { tracker: tracker.without_old_values(), clauses: None, assumed_seen: None })
+        Watcher::new(Self {
+            tracker: tracker.without_old_values(),
+            clauses: None,
+            assumed_seen: None,
+            returns_seen: None,
+        })
     }
 }
 
@@ -142,7 +150,11 @@ impl<V: Data> Watching for Marking<V> {
     unsafe fn catch_up(&mut self, world: SharedWorld<'_>, seen: Version, marks: &mut Marks) {
         // SAFETY: the caller's promise is passed on.
         unsafe { self.tracker.catch_up(world, seen) };
+        let since = self.returns_seen.as_mut().map(|last| std::mem::replace(last, seen));
+        let returns = since.filter(|&since| since > Version::START).zip(world.resource::<Returns>());
         let mut filter = RowMarker {
+            // SAFETY: no parameter can name this resource, and only `&mut World` changes it.
+            returns: returns.map_or(&[], |(since, returns)| unsafe { returns.as_ref() }.since(since)),
             store: world.store(),
             ty: self.tracker.ty(),
             clauses: self.clauses.as_ref().expect("a filter is part of a query"),
@@ -167,6 +179,14 @@ impl<V: Data> Watching for Marking<V> {
         self.tracker.recall(memory)
     }
 
+    fn skip_returns(&mut self) {
+        self.returns_seen = self.tracker.is_of_presence().then_some(Version::START);
+    }
+
+    fn set_last_run(&mut self, last_run: Version) {
+        self.returns_seen = self.returns_seen.map(|_| last_run);
+    }
+
     fn assume_seen(&mut self, last_run: Version) {
         self.tracker.forget();
         self.assumed_seen = Some(last_run).filter(|&version| version > Version::START);
@@ -175,6 +195,8 @@ impl<V: Data> Watching for Marking<V> {
 
 /// The part of [`Marking`] that does not depend on the type.
 struct RowMarker<'m> {
+    /// Those that have happened since the filter last caught up.
+    returns: &'m [Arc<Return>],
     store: RawStore<'m>,
     ty: ComponentType,
     clauses: &'m Clauses,
@@ -205,7 +227,8 @@ impl RowMarker<'_> {
         }
         let is_visible = column
             .is_some_and(|column| !column.sides.disabled.get(row) || self.clauses.takes_disabled(self.ty));
-        if is_visible {
+        let has_returned = |own: &Arc<Return>| own.was_seen && own.has(table.entities()[row], self.ty);
+        if is_visible && !self.returns.iter().any(has_returned) {
             self.marks.mark(table, row);
         }
         is_visible

@@ -110,6 +110,10 @@ impl<V: Data> Tracker<V> {
         Self { ty, constant, term, plan, seen: Version::START, tables: Vec::new(), in_use: Vec::new(), found }
     }
 
+    pub(in crate::query) fn is_of_presence(&self) -> bool {
+        self.constant.is_some()
+    }
+
     /// Spares the clones that only [`Difference::before`] needs.
     pub(in crate::query) fn without_old_values(mut self) -> Self {
         self.found.keeps_old_values = false;

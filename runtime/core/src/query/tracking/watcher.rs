@@ -41,6 +41,12 @@ pub(crate) trait Watching: Any + Send + Sync {
         false
     }
 
+    /// Says that its system changes the state, so that entities which come back from a memory are not new to it.
+    fn skip_returns(&mut self) {}
+
+    /// Says when its system last ran, after the system's state was replaced.
+    fn set_last_run(&mut self, _last_run: Version) {}
+
     /// Called when the system's state was replaced by one that has no memory for this watcher.
     fn assume_seen(&mut self, _last_run: Version) {}
 }

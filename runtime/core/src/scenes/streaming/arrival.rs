@@ -146,7 +146,9 @@ impl Arrival {
             let mut sections = Sections::NONE;
             let mut wanted = HashSet::default();
             for outside in &mut self.decoded.outside {
-                let Some(section) = outside.section.filter(|&section| !self.shipment.sections.contains(section)) else {
+                let Some(section) =
+                    outside.section.filter(|&section| !self.shipment.sections.contains(section))
+                else {
                     continue;
                 };
                 if self.scene.is_section_loaded(world, section) {
@@ -201,14 +203,24 @@ impl Arrival {
     fn note_absent_targets(&self, world: &mut World) -> HashMap<Entity, Entity> {
         let mut outward = HashMap::default();
         let memories = self.scene.state(world).map(|state| state.memories.of(&self.shipment.sections));
-        memories.unwrap_or_default().0.values().for_each(|memory| outward.extend(memory.outward.iter().copied()));
+        memories
+            .unwrap_or_default()
+            .0
+            .values()
+            .for_each(|memory| outward.extend(memory.outward.iter().copied()));
         let mut retargeted = HashMap::default();
         let mut absences = Vec::new();
         for outside in self.decoded.outside.iter().filter(|outside| !outside.handle.is_null()) {
             let handle = outside.handle;
-            retargeted.extend(outward.get(&outside.key).filter(|&&now| now != handle).map(|&now| (handle, now)));
+            retargeted
+                .extend(outward.get(&outside.key).filter(|&&now| now != handle).map(|&now| (handle, now)));
             if let Some(SceneSection(section)) = outside.section.filter(|_| !world.is_alive(handle)) {
-                absences.push(Absence { handle: handle.to_bits(), scene: self.scene.0, section, key: Some(outside.key.0) });
+                absences.push(Absence {
+                    handle: handle.to_bits(),
+                    scene: self.scene.0,
+                    section,
+                    key: Some(outside.key.0),
+                });
             }
         }
         if !absences.is_empty() {
@@ -228,13 +240,20 @@ impl Arrival {
             let version = world.store.now();
             let returns = world.resource_or_default::<Returns>();
             returns.arriving = self.decoded.returns.len();
-            returns.list.extend(self.decoded.returns.drain(..).map(|own| Arc::new(Return { version, ..own })));
+            returns
+                .list
+                .extend(self.decoded.returns.drain(..).map(|own| Arc::new(Return { version, ..own })));
         }
         Ok(())
     }
 
     /// Gives the entities what their records do not say, and lists those that were referred to in `returned`.
-    fn complete(&self, world: &mut World, memory: &Memory, returned: &mut HashMap<u64, Entity>) -> Result<()> {
+    fn complete(
+        &self,
+        world: &mut World,
+        memory: &Memory,
+        returned: &mut HashMap<u64, Entity>,
+    ) -> Result<()> {
         for (key, value) in &memory.opaque {
             if let Some(entity) = self.decoded.entity(*key) {
                 world.add_value(entity, value.as_ref().as_ref().to_value()?)?;
@@ -252,7 +271,9 @@ impl Arrival {
     /// Patches the remembered entities with the updates that came while they were away.
     fn catch_up(&self, world: &mut World, memory: &Memory) -> Result<()> {
         for (key, name) in &memory.notes.removed {
-            if let Some((entity, ty)) = self.decoded.entity(*key).zip(world.registry().find_component(name).ok()) {
+            if let Some((entity, ty)) =
+                self.decoded.entity(*key).zip(world.registry().find_component(name).ok())
+            {
                 world.scene_batch(|world| world.remove_type(entity, ty));
             }
         }
@@ -263,8 +284,10 @@ impl Arrival {
             return Ok(());
         }
         let mut patcher = Patcher::for_scene(self.scene);
-        patcher.only = Some(memory.entities.iter().filter_map(|entity| self.decoded.entity(entity.0)).collect());
-        patcher.stand_ins = crate::scenes::catch_up::stand_ins(world, self.scene, &changes, &self.shipment.baseline)?;
+        patcher.only =
+            Some(memory.entities.iter().filter_map(|entity| self.decoded.entity(entity.0)).collect());
+        patcher.stand_ins =
+            crate::scenes::catch_up::stand_ins(world, self.scene, &changes, &self.shipment.baseline)?;
         patcher.apply_with(&changes, &Moves::default(), memory.precedence, world).map(drop)
     }
 

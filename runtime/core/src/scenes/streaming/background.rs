@@ -59,7 +59,8 @@ impl Background {
             let (jobs, inbox) = channel();
             let builder =
                 thread::Builder::new().name("kiln streaming".to_owned()).stack_size(Self::STACK_BYTES);
-            self.thread = builder.spawn(|| inbox.into_iter().for_each(run_job)).ok().map(|thread| (jobs, thread));
+            self.thread =
+                builder.spawn(|| inbox.into_iter().for_each(run_job)).ok().map(|thread| (jobs, thread));
         }
         match &self.thread {
             Some((jobs, _)) => jobs.send(job).unwrap_or_else(|SendError(job)| run_job(job)),

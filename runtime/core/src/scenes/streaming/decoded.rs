@@ -84,8 +84,10 @@ impl DecodedSections {
                     None => self.links.add_outward(part, ComponentType::of::<PartOf>()),
                 }
             }
-            let parents = ColumnRows::find::<Parent>(&table.columns).unwrap_or_default().iter().map(|parent| parent.0);
-            let owners = ColumnRows::find::<PartOf>(&table.columns).unwrap_or_default().iter().map(|owner| owner.0);
+            let parents =
+                ColumnRows::find::<Parent>(&table.columns).unwrap_or_default().iter().map(|parent| parent.0);
+            let owners =
+                ColumnRows::find::<PartOf>(&table.columns).unwrap_or_default().iter().map(|owner| owner.0);
             for (above, &entity) in parents.zip(entities).chain(owners.zip(entities)) {
                 self.orphans.extend(ordinal_of(above).filter(|&at| handles[at].is_null()).map(|_| entity));
             }
@@ -123,11 +125,18 @@ impl DecodedSections {
             let mut groups = Vec::new();
             for table in self.tables.iter().filter(|table| table.section == section) {
                 let mut types: Vec<_> = table.columns.iter().map(ColumnRows::ty).collect();
-                types.extend(required_by(&types).into_iter().map(|required| required.0).filter(|ty| !ty.is_transient()));
+                types.extend(
+                    required_by(&types)
+                        .into_iter()
+                        .map(|required| required.0)
+                        .filter(|ty| !ty.is_transient()),
+                );
                 types.push(ComponentType::of::<SceneId>());
                 let mut entities = Vec::with_capacity(table.ordinals.len());
                 for at in table.ordinals.iter().map(|&ordinal| ordinal as usize) {
-                    entities.extend((table.is_remembered || notes.known.has(self.keys[at])).then(|| self.handles[at]));
+                    entities.extend(
+                        (table.is_remembered || notes.known.has(self.keys[at])).then(|| self.handles[at]),
+                    );
                 }
                 entities.sort_unstable();
                 groups.push((types, entities));

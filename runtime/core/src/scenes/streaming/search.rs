@@ -53,12 +53,7 @@ impl Round {
 }
 
 impl GuidSearch {
-    pub(super) fn new(
-        world: &World,
-        scene: SceneId,
-        sections: Sections,
-        wanted: HashSet<Key>,
-    ) -> Self {
+    pub(super) fn new(world: &World, scene: SceneId, sections: Sections, wanted: HashSet<Key>) -> Self {
         let round = Round::new(world, scene, &sections, Version::START);
         Self { scene, sections, wanted, found: HashMap::default(), round, interrupted_rounds: 0 }
     }
@@ -111,7 +106,12 @@ impl GuidSearch {
 }
 
 /// The entities of those of `keys` that have one in `section`.
-pub(in crate::scenes) fn find_keys(world: &World, scene: SceneId, section: SceneSection, keys: HashSet<Key>) -> HashMap<Key, Entity> {
+pub(in crate::scenes) fn find_keys(
+    world: &World,
+    scene: SceneId,
+    section: SceneSection,
+    keys: HashSet<Key>,
+) -> HashMap<Key, Entity> {
     match GuidSearch::new(world, scene, Sections::only(section), keys).advance(world, Deadline::Never) {
         Poll::Ready(found) => found,
         Poll::Pending => unreachable!("there is no deadline"),

@@ -77,7 +77,8 @@ impl Shipment {
         let mut remembered = Vec::new();
         for (&section, memory) in self.memories.0.iter() {
             let memory = memory.get()?;
-            replaced.extend(memory.sources.iter().filter(|source| source.is_replaced).map(|source| source.key()));
+            replaced
+                .extend(memory.sources.iter().filter(|source| source.is_replaced).map(|source| source.key()));
             let mut blobs = Blobs::default();
             memory.entities.iter().for_each(|(_, record)| record.copy_blobs_to(&mut blobs));
             let mut keys = Vec::<Vec<Key>>::new();
@@ -103,7 +104,12 @@ impl Shipment {
     fn place_outside(&self, decoded: &mut DecodedSections) -> Result<()> {
         let mut outward = HashMap::<Key, Entity>::default();
         self.memories.0.values().for_each(|memory| outward.extend(memory.outward.iter().copied()));
-        let baked: Vec<_> = decoded.outside.iter().map(|outside| outside.key).filter(|key| !outward.contains_key(key)).collect();
+        let baked: Vec<_> = decoded
+            .outside
+            .iter()
+            .map(|outside| outside.key)
+            .filter(|key| !outward.contains_key(key))
+            .collect();
         let sections = self.baseline.sections_of(&baked, &self.registry)?;
         for outside in &mut decoded.outside {
             outside.section = sections.get(&outside.key).copied();

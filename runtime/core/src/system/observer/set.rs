@@ -18,7 +18,7 @@ use kiln_ecs_base::sorting::StableSort;
 use super::Observer;
 use crate::commands::Commands;
 use crate::component::{Buffer, Child, ComponentType};
-use crate::query::{Access, Identities};
+use crate::query::{Access, Identities, Use};
 use crate::storage::{ComponentValue, Version};
 use crate::system::function::{ErasedFunction, Failure};
 use crate::system::param::{Delivery, ObserverInput, ParamStorage, Setup, Subscription};
@@ -39,6 +39,8 @@ struct PreparedObserver {
     /// Whether the observer's queries write that component, so that `On` must hold a copy.
     needs_copy: bool,
     takes_commands: bool,
+    /// Whether it can change entities, by commands or through its queries.
+    changes_entities: bool,
     written_relations: Vec<ComponentType>,
     /// The set's count of runs when this observer last ran.
     last_run: u64,
@@ -118,6 +120,10 @@ impl ObserverSet {
         }
         list.push(self.members.len());
         let written_relations = uses.iter().filter_map(|used| used.written_relation()).collect();
+        let is_state_write = |used: &Use| {
+            matches!(used.access, Access::Write | Access::Toggle)
+                && used.component().is_some_and(|ty| !ty.is_transient())
+        };
         let name = observer.id.to_string();
         self.members.push(PreparedObserver {
             name,
@@ -125,6 +131,7 @@ impl ObserverSet {
             component,
             needs_copy,
             takes_commands: observer.body.term.takes_commands(),
+            changes_entities: observer.body.term.takes_commands() || uses.iter().any(is_state_write),
             written_relations,
             last_run: 0,
         });
@@ -132,7 +139,7 @@ impl ObserverSet {
     }
 }
 
-/// Existence the set while it is taken out of its world, and puts it back even after a panic.
+/// Holds the set while it is taken out of its world, and puts it back even after a panic.
 struct SetGuard<'w> {
     world: &'w mut World,
     set: Option<Box<dyn Any + Send + Sync>>,
@@ -164,7 +171,15 @@ fn notify(world: &mut World, Notice { kind, entity, ty, previous }: Notice<'_>) 
     let previous = previous.map(|previous| NonNull::from(previous.as_any()));
     let has_last_events = with_set(world, |set, world| {
         set.storage.commands.dying = world.observed().dying;
+        let is_returning = kind == Lifecycle::Add && world.is_returning(entity, ty);
         for &member in set.by_lifecycle.get(&(kind, ty)).into_iter().flatten() {
+            // What it did to entities was remembered. Anything else is due again only if an observer has undone it.
+            if is_returning
+                && (set.members[member].changes_entities
+                    || !set.by_lifecycle.contains_key(&(Lifecycle::Remove, ty)))
+            {
+                continue;
+            }
             set.runs += 1;
             set.members[member].run(world, &mut set.storage, (entity, previous, None), set.runs);
         }

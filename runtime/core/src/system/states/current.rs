@@ -83,6 +83,9 @@ pub struct Current<S> {
     pub(super) transition: Option<Transition<S>>,
     /// The scenes to close when the state leaves a value.
     pub(super) scenes: Vec<(S, SceneId)>,
+    /// The scenes to put away then.
+    #[data(default)]
+    pub(super) kept_scenes: Vec<(S, SceneId)>,
 }
 
 #[derive(Data, Clone, Debug)]
@@ -98,7 +101,14 @@ pub(super) struct Transition<S> {
 
 impl<S> Default for Current<S> {
     fn default() -> Self {
-        Self { value: None, previous: None, request: None, transition: None, scenes: Vec::new() }
+        Self {
+            value: None,
+            previous: None,
+            request: None,
+            transition: None,
+            scenes: Vec::new(),
+            kept_scenes: Vec::new(),
+        }
     }
 }
 
@@ -210,6 +220,12 @@ impl World {
     pub fn close_scene_after<S: State>(&mut self, scene: SceneId, value: S) {
         self.current().scenes.push((value, scene));
     }
+
+    /// As [`close_scene_after`](Self::close_scene_after), but the scene is [put away](SceneId::put_away), so that it is as it
+    /// was left when it is opened again.
+    pub fn put_scene_away_after<S: State>(&mut self, scene: SceneId, value: S) {
+        self.current().kept_scenes.push((value, scene));
+    }
 }
 
 impl Commands {
@@ -226,5 +242,10 @@ impl Commands {
     /// As [`World::close_scene_after`].
     pub fn close_scene_after<S: State>(&mut self, scene: SceneId, value: S) {
         self.edit_world((scene, value), |world, (scene, value)| world.close_scene_after(scene, value));
+    }
+
+    /// As [`World::put_scene_away_after`].
+    pub fn put_scene_away_after<S: State>(&mut self, scene: SceneId, value: S) {
+        self.edit_world((scene, value), |world, (scene, value)| world.put_scene_away_after(scene, value));
     }
 }

@@ -9,7 +9,7 @@ use kiln_ecs_base::sorting::StableSort;
 use super::current::{Current, During, Existence, Request, State, Transition};
 use super::pattern::StatePattern;
 use crate::component::ComponentType;
-use crate::entity_scene::SceneId;
+use crate::entity_scene::{Ending, SceneId};
 use crate::query::IncludeDisabled;
 use crate::storage::{CHUNK_ROWS, Version};
 use crate::world::World;
@@ -25,7 +25,7 @@ pub struct StateMachine {
     /// Takes the request, and returns whether a transition follows. Call it for outer states first.
     pub(in crate::system) plan: fn(&mut World) -> bool,
     /// Despawns the `During` entities of the value that is being left, and adds that value's scenes to the list.
-    pub(in crate::system) clean_up: fn(&mut World, &mut Vec<SceneId>),
+    pub(in crate::system) clean_up: fn(&mut World, &mut Vec<(SceneId, Ending)>),
     /// Gives the state the value that was planned.
     pub(in crate::system) commit: fn(&mut World),
     /// Whether a request is waiting that will change the state.
@@ -83,10 +83,15 @@ fn plan<S: State>(world: &mut World) -> bool {
     is_changing
 }
 
-fn clean_up<S: State>(world: &mut World, scenes: &mut Vec<SceneId>) {
+fn clean_up<S: State>(world: &mut World, scenes: &mut Vec<(SceneId, Ending)>) {
     let Some(current) = world.resource_mut::<Current<S>>() else { return };
     let Some(left) = current.value.clone() else { return };
-    scenes.extend(current.scenes.extract_if(.., |(value, _)| value.same(&left)).map(|(_, scene)| scene));
+    for (listed, ending) in
+        [(&mut current.scenes, Ending::Close), (&mut current.kept_scenes, Ending::PutAway)]
+    {
+        scenes
+            .extend(listed.extract_if(.., |(value, _)| value.same(&left)).map(|(_, scene)| (scene, ending)));
+    }
     let scoped = world.read::<(Entity, &During<S>), IncludeDisabled>().into_iter();
     let ended: Vec<_> = scoped.filter(|(_, during)| during.0.same(&left)).map(|(entity, _)| entity).collect();
     despawn_ended(world, ended);

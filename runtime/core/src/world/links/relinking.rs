@@ -370,6 +370,7 @@ impl World {
             return;
         }
         match relation.when_target_goes {
+            _ if self.absence(target).is_some() => {}
             WhenTargetGoes::Keep => {}
             WhenTargetGoes::Remove if ty.is_buffer() => {
                 *self.journal.links.dead_links.entry((source, ty)).or_default() += 1
