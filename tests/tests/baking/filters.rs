@@ -112,7 +112,7 @@ fn additional_entities_follow_their_object_from_section_to_section() {
 }
 
 #[test]
-fn a_reference_or_a_parent_in_another_section_is_kept_live_but_not_in_a_file() {
+fn a_reference_or_a_parent_in_another_section_is_kept_live_and_in_a_file() {
     let rig = Rig::new(
         r#"(name: "Boat", components: { "Section": (index: 1), "Use": [Dynamic] }, children: [
             (name: "Gull", components: { "Section": (index: 2), "Use": [Dynamic], "Aim": (at: "Boat") }),
@@ -121,10 +121,8 @@ fn a_reference_or_a_parent_in_another_section_is_kept_live_but_not_in_a_file() {
     assert_eq!([rig.get::<Target>("Gull").0, rig.get::<Parent>("Gull").0], [rig.entity("Boat"); 2]);
     let loaded = shipped(&rig);
     let gull = find(&loaded, "Gull").unwrap();
-    assert_eq!(
-        (loaded.get(gull), loaded.get(gull)),
-        (Some(&Target(Entity::NULL)), Some(&Parent(Entity::NULL)))
-    );
+    let boat = find(&loaded, "Boat").unwrap();
+    assert_eq!((loaded.get(gull), loaded.get(gull)), (Some(&Target(boat)), Some(&Parent(boat))));
 }
 
 #[test]

@@ -27,7 +27,6 @@ mod queries;
 mod reactions_model;
 mod relations;
 mod rewinding;
-mod scoped_scenes;
 mod selection;
 mod shadows;
 mod snapshots;

@@ -115,7 +115,7 @@ fn a_scene_can_last_as_long_as_a_state_without_an_app() {
     let mut schedule = kiln_ecs::Schedule::new(&mut world).unwrap();
     let scene = file.load(&mut world).unwrap();
     world.close_scene_after(scene, Weather::Wet);
-    for (weather, entities) in [(Weather::Wet, 1), (Weather::Wet, 1), (Weather::Dry, 0)] {
+    for (weather, entities) in [(Weather::Dry, 1), (Weather::Wet, 1), (Weather::Dry, 0)] {
         world.set_state(weather);
         schedule.update(&mut world, FRAME).unwrap();
         assert_eq!(world.len(), entities);

@@ -62,16 +62,11 @@ fn a_reference_that_the_file_cannot_keep_is_null_with_a_warning() {
     bake(&mut baked, "owl", (SceneSection(2), Sees(cave)));
     bake(&mut baked, "fox", Sees(stranger));
     let (scene, mut game) = (scene_of(&baked), World::new());
-    assert_eq!(scene.warnings().len(), 2);
-    assert!(
-        scene
-            .warnings()
-            .iter()
-            .any(|warning| warning.message().starts_with("`owl` refers to `cave`, which is in section 1"))
-    );
+    let [warning] = scene.warnings() else { panic!("{:?}", scene.warnings()) };
+    assert!(warning.message().starts_with("`fox` refers to entity"), "{warning}");
     scene.load(&mut game).unwrap();
     let seen = ["bat", "owl", "fox"].map(|name| game.get::<Sees>(named(&game, name)).unwrap().0);
-    assert_eq!(seen, [named(&game, "cave"), Entity::NULL, Entity::NULL]);
+    assert_eq!(seen, [named(&game, "cave"), named(&game, "cave"), Entity::NULL]);
 }
 
 #[test]

@@ -51,7 +51,7 @@ fn a_live_scene_without_an_app_catches_up_when_it_is_polled() -> Result<()> {
     let mut world = World::new();
     let (mut live, _) = kiln_ecs::live::LiveScene::open(Bake::new(source, BakeOptions::new())?, &mut world)?;
     let snapshot = world.snapshot()?;
-    live.edit(|scene| scene.set_text(file(&[chest("New", 1, 1)])));
+    live.edit(|scene| scene.set_text(file(&[chest("New", 2, 2)])));
     live.wait(&mut world, std::time::Duration::from_secs(60)).unwrap().outcome?;
     world.restore(&snapshot);
     assert_eq!(live.poll(&mut world).unwrap().outcome?.patch.entities(), 2);

@@ -189,8 +189,8 @@ impl SceneId {
             Sections::Only(listed) => listed.iter().for_each(|&section| state.sections.set(section, true)),
             Sections::AllBut(_) => state.sections = sections.clone(),
         }
-        if !state.memories.is_empty() {
-            state.memories.edit().retain(|&section, _| !sections.contains(section));
+        for section in state.memories.of(sections).0.keys() {
+            state.memories.edit().remove(section);
         }
         match (state.baseline.clone(), sections) {
             (Baseline::Baked(_), _) => {}

@@ -192,9 +192,15 @@ impl Memories {
 
     /// Those of `sections`.
     pub(crate) fn of(&self, sections: &Sections) -> Self {
-        let mut chosen = Self::default();
-        for (&section, memory) in self.0.iter().filter(|(section, _)| sections.contains(**section)) {
-            chosen.edit().insert(section, memory.clone());
+        let mut chosen = self.clone();
+        match sections {
+            Sections::AllBut(_) => chosen.edit().retain(|&section, _| sections.contains(section)),
+            Sections::Only(listed) => {
+                chosen = Self::default();
+                chosen.edit().extend(
+                    listed.iter().filter_map(|&section| Some((section, self.0.get(&section)?.clone()))),
+                );
+            }
         }
         chosen
     }

@@ -34,7 +34,7 @@ pub(crate) struct ScenesPutAway(pub(crate) BTreeMap<SceneId, OpenScene>);
 /// The sections that were loaded for the first time since the last frame ended.
 #[derive(Resource, Clone, Default)]
 #[resource(opaque, clone)]
-pub(crate) struct UnseenSections(pub(crate) Vec<(SceneId, Sections)>);
+pub(crate) struct UnseenSections(pub(crate) HashMap<SceneId, Sections>);
 
 /// How a scene leaves the world.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -282,7 +282,12 @@ impl World {
 
     /// Notes that no system has seen the entities of these sections yet.
     pub(crate) fn note_unseen(&mut self, id: SceneId, sections: Sections) {
-        self.resource_or_default::<UnseenSections>().0.push((id, sections));
+        let unseen = self.resource_or_default::<UnseenSections>().0.entry(id).or_insert(Sections::NONE);
+        match sections {
+            Sections::Only(listed) => listed.into_iter().for_each(|section| unseen.set(section, true)),
+            // Only opening a scene loads all sections.
+            Sections::AllBut(_) => *unseen = sections,
+        }
     }
 
     /// An id for a scene from `origin`.

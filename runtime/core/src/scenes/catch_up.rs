@@ -64,7 +64,7 @@ pub struct KnownChanges {
     pub changes: ChangeSet,
 }
 
-/// `patcher` is for `scene`, which is no alias.
+/// Brings a scene up to `target`. `scene` is its [current](SceneId::current) id, and `patcher` is for that id.
 pub fn catch_up(
     world: &mut World,
     (scene, patcher): (SceneId, &mut Patcher),
@@ -103,7 +103,7 @@ pub fn catch_up(
         if let Some((state, memories)) = scene.state_mut(world).zip(memories) {
             state.memories = memories;
         }
-        scene.end_absences(world, &|section| loaded.contains(section), &HashMap::default());
+        scene.end_absences(world, &HashMap::default());
     }
     // A matrix that is worked out from a local transform says nothing that the latter does not.
     report.patch.conflicts.retain(|conflict| {

@@ -78,7 +78,7 @@ impl SceneId {
 
     /// Goes through `attached` and their trees, and detaches what must outlast this scene's entities. Gives those that
     /// have no scene, and so go with it. The trees of the entities in `seen` are left alone.
-    fn detach_guests(
+    pub(super) fn detach_guests(
         self,
         world: &mut World,
         mut attached: Vec<Entity>,

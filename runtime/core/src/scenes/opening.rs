@@ -113,7 +113,7 @@ pub fn open(
     Ok((id, report))
 }
 
-/// Loads a section from the scene's baseline and the section's memory. `scene` is no alias.
+/// Loads a section from the scene's baseline and the section's memory. `scene` is its [current](SceneId::current) id.
 pub fn load_section(world: &mut World, scene: SceneId, section: SceneSection) -> Result<()> {
     let state = scene.require_state(world)?;
     state.check_loadable(section)?;
@@ -147,6 +147,9 @@ impl EntityScene {
     pub fn load_section(&self, world: &mut World, scene: SceneId, section: SceneSection) -> Result<()> {
         let id = scene.current(world);
         let own = Baseline::File(self.clone());
+        if id.state(world).is_some_and(|state| state.baseline.is(&own)) {
+            return load_section(world, id, section);
+        }
         let mut state = id.state(world).cloned().unwrap_or_else(|| {
             let mut loaded = Sections::NONE;
             id.sections_from_files(world).into_iter().for_each(|section| loaded.set(section, true));

@@ -40,21 +40,20 @@ impl World {
 }
 
 impl SceneId {
-    /// Redirects the references to the absent entities of the sections that `is_ended` picks. An entity is found in
-    /// `returned` by the bits of its old handle, or else by its key. One that is not found counts as despawned.
-    pub(super) fn end_absences(
-        self,
-        world: &mut World,
-        is_ended: &dyn Fn(SceneSection) -> bool,
-        returned: &HashMap<u64, Entity>,
-    ) {
-        let is_ending =
-            |absence: &Absence| absence.scene == self.0 && is_ended(SceneSection(absence.section));
-        let ending: Vec<_> = world.absences().iter().copied().filter(is_ending).collect();
+    /// Redirects the references to the absent entities of the sections that are loaded, or of all if the scene is not open.
+    /// An entity is found in `returned` by the bits of its old handle, or else by its key. One that is not found counts
+    /// as despawned.
+    pub(super) fn end_absences(self, world: &mut World, returned: &HashMap<u64, Entity>) {
+        let state = self.state(world);
+        let is_ending = |absence: &Absence| {
+            absence.scene == self.0
+                && state.is_none_or(|state| state.sections.contains(SceneSection(absence.section)))
+        };
+        let (ending, mut rest): (Vec<_>, Vec<_>) = world.absences().iter().copied().partition(is_ending);
         if ending.is_empty() {
             return;
         }
-        world.edit_absences(&mut |all| all.retain(|absence| !is_ending(absence)));
+        world.edit_absences(&mut |all| std::mem::swap(all, &mut rest));
         let mut wanted = HashMap::<_, HashSet<_>>::default();
         for absence in ending.iter().filter(|absence| !returned.contains_key(&absence.handle)) {
             wanted.entry(SceneSection(absence.section)).or_default().extend(absence.key.map(Key));

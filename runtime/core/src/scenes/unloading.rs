@@ -10,7 +10,7 @@ use kiln_ecs_base::sorting::StableSort;
 
 use super::remembering::Departed;
 use super::streaming::{Background, Deadline, release_handles};
-use crate::component::{ComponentType, EntityGuid};
+use crate::component::{ComponentType, EntityGuid, Prefab, WhenTargetGoes};
 use crate::entity_scene::{
     Baseline, Ending, Memories, OpenScene, SceneId, SceneSection, ScenesPutAway, StoredMemory, UnseenSections,
 };
@@ -64,10 +64,13 @@ impl SceneId {
     fn forget(self, world: &mut World) {
         self.note_unloaded(world, None);
         self.end_returns(world, None);
+        if let Some(unseen) = world.resource_mut::<UnseenSections>() {
+            unseen.0.remove(&self);
+        }
         if let Some(put_away) = world.resource_mut::<ScenesPutAway>() {
             put_away.0.remove(&self);
         }
-        self.end_absences(world, &|_| true, &HashMap::default());
+        self.end_absences(world, &HashMap::default());
     }
 
     fn end_returns(self, world: &mut World, section: Option<SceneSection>) {
@@ -79,7 +82,7 @@ impl SceneId {
     }
 }
 
-/// Closes `scene`, which is no alias, and leaves the slow part to `background`.
+/// Closes a scene, and leaves the slow part to `background`. `scene` is its [current](SceneId::current) id.
 pub fn close(world: &mut World, scene: SceneId, background: &mut Background) -> Result<()> {
     let attached = scene.untie(world, None);
     let values = world.scene_batch(|world| {
@@ -94,14 +97,15 @@ pub fn close(world: &mut World, scene: SceneId, background: &mut Background) -> 
     Ok(())
 }
 
-/// Unloads one section of `scene`, which is no alias, or with `None` puts all of it away.
+/// Unloads one section, or with `None` puts the whole scene away. `scene` is its [current](SceneId::current) id.
 pub fn remember(
     world: &mut World,
     scene: SceneId,
     section: Option<SceneSection>,
     background: &mut Background,
 ) -> Result<()> {
-    let Some(state) = scene.state(world).cloned() else { return Ok(()) };
+    let Some(state) = scene.state(world) else { return Ok(()) };
+    let baseline = state.baseline.clone();
     if let Some(section) = section {
         scene.check_unloadable(world, section)?;
         if !state.sections.contains(section) {
@@ -111,16 +115,18 @@ pub fn remember(
     for table in scene.tables(world, section) {
         table.columns().iter().try_for_each(|column| check_rememberable(column.ty()))?;
     }
-    let attached = scene.untie(world, section);
+    let mut attached = scene.untie(world, section);
     let mut leaving = Leaving {
         scene,
-        state: &state,
+        baseline: baseline.clone(),
         sections: Vec::new(),
         tables: HashMap::default(),
         attached: HashMap::default(),
     };
     let tables: Vec<_> = scene.tables(world, section).map(|table| table.id()).collect();
-    leaving.list(world, section, &tables, &attached)?;
+    leaving.list(world, section, &tables);
+    leaving.attach(world, &attached, None)?;
+    attached.extend(leaving.attach_dependants(world)?);
     let crossing = world.crossing_links(&tables.iter().copied().collect());
     let outward = leaving.find_references(world, &crossing);
     leaving.take_values(world, &tables, &attached, &crossing)?;
@@ -131,11 +137,12 @@ pub fn remember(
         let section = departed.section;
         memories.edit().insert(section, StoredMemory::pending(Box::new(|| departed.into_memory()), outward));
     }
-    let mut all = scene.state(world).map_or_else(Memories::default, |state| state.memories.clone());
-    if section.is_none() {
-        for (&section, earlier) in all.0.iter() {
-            let (earlier, baseline, registry) =
-                (earlier.clone(), state.baseline.clone(), world.registry().clone());
+    scene.end_returns(world, section);
+    if let (Some(_), Some(state)) = (section, scene.state_mut(world)) {
+        state.memories.edit().extend(memories.0.iter().map(|(&section, memory)| (section, memory.clone())));
+    } else if let Some(state) = scene.state(world).cloned() {
+        for (&section, earlier) in state.memories.0.iter() {
+            let (earlier, baseline, registry) = (earlier.clone(), baseline.clone(), world.registry().clone());
             let outward = earlier.outward.clone();
             let apart = move || {
                 let mut memory = earlier.get()?.clone();
@@ -144,20 +151,10 @@ pub fn remember(
             };
             memories.edit().insert(section, StoredMemory::pending(Box::new(apart), outward));
         }
+        let put_away = OpenScene { baseline: Baseline::none(), memories: memories.clone(), ..state };
+        world.resource_or_default::<ScenesPutAway>().0.insert(scene, put_away);
     }
     scene.note_unloaded(world, section);
-    scene.end_returns(world, section);
-    if let Some(open) = scene.state_mut(world) {
-        // With the only other references gone, the map is not copied.
-        open.memories = Memories::default();
-        drop(state);
-        all.edit().extend(memories.0.iter().map(|(&section, memory)| (section, memory.clone())));
-        open.memories = all;
-    } else {
-        let put_away = OpenScene { baseline: Baseline::none(), memories: memories.clone(), ..state.clone() };
-        world.resource_or_default::<ScenesPutAway>().0.insert(scene, put_away);
-        background.discard(state);
-    }
     background.run(Box::new(move || memories.finish()));
     Ok(())
 }
@@ -188,29 +185,23 @@ pub(super) fn row_of(world: &World, entity: Entity) -> Result<Rows> {
 }
 
 /// The entities that are about to leave, by section.
-struct Leaving<'s> {
+struct Leaving {
     scene: SceneId,
-    state: &'s OpenScene,
+    baseline: Baseline,
     sections: Vec<Departed>,
     /// For each table of the scene that leaves, and each entity that is attached to one: its index in `sections`.
     tables: HashMap<TableId, usize>,
     attached: HashMap<Entity, usize>,
 }
 
-impl Leaving<'_> {
-    fn list(
-        &mut self,
-        world: &World,
-        only: Option<SceneSection>,
-        tables: &[TableId],
-        attached: &[Entity],
-    ) -> Result<()> {
+impl Leaving {
+    fn list(&mut self, world: &World, only: Option<SceneSection>, tables: &[TableId]) {
         // A section of which the game has left nothing needs a memory too.
         let mut sections: Vec<_> = only.into_iter().collect();
         if only.is_none() {
             sections.push(SceneSection::MAIN);
             sections.extend(
-                self.state.baseline.sections().into_iter().filter(|&own| self.state.sections.contains(own)),
+                self.baseline.sections().into_iter().filter(|&own| self.scene.is_section_loaded(world, own)),
             );
         }
         sections.extend(tables.iter().map(|&table| SceneSection::of_table(world.store.table(table))));
@@ -218,30 +209,76 @@ impl Leaving<'_> {
         sections.dedup();
         let place_of = |section| sections.binary_search(&section).unwrap_or(0);
         for &section in &sections {
-            let mut unseen = world.resource::<UnseenSections>().into_iter().flat_map(|unseen| &unseen.0);
+            let unseen = world.resource::<UnseenSections>().and_then(|unseen| unseen.0.get(&self.scene));
             self.sections.push(Departed {
                 section,
                 tables: Vec::new(),
                 referred_to: Vec::new(),
                 outward_keys: HashMap::default(),
                 sceneless: Vec::new(),
-                was_seen: !unseen.any(|(scene, sections)| *scene == self.scene && sections.contains(section)),
+                was_seen: !unseen.is_some_and(|unseen| unseen.contains(section)),
                 ending: None,
-                baseline: self.state.baseline.clone(),
+                baseline: self.baseline.clone(),
                 registry: world.registry().clone(),
             });
         }
         for &table in tables {
             self.tables.insert(table, place_of(SceneSection::of_table(world.store.table(table))));
         }
-        for &entity in attached {
-            // Each comes after the entity above it.
-            let place = world.entity_above(entity).and_then(|above| self.place_of(world, above)).unwrap_or(0);
+    }
+
+    /// Lets entities without a scene leave with the entity above them, or else with the section at `place`. Each comes
+    /// after the entity above it.
+    fn attach(&mut self, world: &World, entities: &[Entity], place: Option<usize>) -> Result<()> {
+        for &entity in entities {
+            let above = world.entity_above(entity).and_then(|above| self.place_of(world, above));
+            let place = above.or(place).unwrap_or(0);
             self.attached.insert(entity, place);
             self.sections[place].sceneless.push(entity);
             self.sections[place].tables.push(row_of(world, entity)?);
         }
         Ok(())
+    }
+
+    /// Attaches the entities without a scene that a relation would despawn with a leaving one, and returns them.
+    fn attach_dependants(&mut self, world: &mut World) -> Result<Vec<Entity>> {
+        let mut all = Vec::new();
+        loop {
+            let mut found = Vec::new();
+            for (_, table) in world.store.all_tables().filter(|(_, table)| SceneId::of_table(table).is_none())
+            {
+                let despawns = |ty: &ComponentType| {
+                    !ty.is_tree_link()
+                        && ty
+                            .relation()
+                            .is_some_and(|own| matches!(own.when_target_goes, WhenTargetGoes::Despawn))
+                };
+                for ty in table.columns().iter().map(|column| column.ty()).filter(despawns) {
+                    for &source in table.entities() {
+                        let Some(value) =
+                            world.get_value(source, ty).filter(|_| !self.attached.contains_key(&source))
+                        else {
+                            continue;
+                        };
+                        each_reference(value.as_slice(), &mut |target| {
+                            found.extend(self.place_of(world, target).map(|place| (source, place)));
+                        });
+                    }
+                }
+            }
+            found.retain(|&(source, _)| world.is_alive(source) && !world.has::<Prefab>(source));
+            if found.is_empty() {
+                return Ok(all);
+            }
+            found.stable_sort();
+            for (source, place) in found {
+                let seen = self.attached.contains_key(&source).then_some(source).into_iter().collect();
+                let mut tree = self.scene.detach_guests(world, vec![source], seen, &|_, _| false);
+                tree.retain(|member| !self.attached.contains_key(member));
+                self.attach(world, &tree, Some(place))?;
+                all.append(&mut tree);
+            }
+        }
     }
 
     /// The index of the entity's section, if the entity leaves.
@@ -258,14 +295,12 @@ impl Leaving<'_> {
         tree_links: &[(Entity, Entity)],
     ) -> Vec<Vec<(Key, Entity)>> {
         let mut held = Vec::new();
-        world.resources.map_references(&mut |entity| {
+        let mut hold = |entity| {
             held.push(entity);
             entity
-        });
-        world.map_remembered_references(&mut |entity| {
-            held.push(entity);
-            entity
-        });
+        };
+        world.resources.map_references(&mut hold);
+        world.map_remembered_references(&mut hold);
         // Each reference between two sections, as the index of its holder's and its target.
         let mut crossing = HashSet::default();
         let mut note = |holder: Option<usize>, target| {
@@ -275,7 +310,7 @@ impl Leaving<'_> {
         };
         held.into_iter().for_each(|target| note(None, target));
         tree_links.iter().for_each(|&(below, above)| note(self.place_of(world, below), above));
-        for (id, table) in world.store.tables_in_order() {
+        for (id, table) in world.store.all_tables().filter(|(_, table)| table.len() > 0) {
             let holder = self.tables.get(&id).copied();
             let needs_tree_links =
                 holder.is_some() && (self.sections.len() > 1 || !world.absences().is_empty());

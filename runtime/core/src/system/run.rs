@@ -351,7 +351,7 @@ impl Pass<'_> {
         changing.iter().for_each(|machine| (machine.commit)(self.world));
         // Writes that are stamped with the present version may still follow.
         let since = std::mem::replace(strays_checked, self.world.store.now().previous());
-        machines.iter().for_each(|machine| (machine.end_strays)(self.world, since, &mut ended_scenes));
+        machines.iter().for_each(|machine| (machine.despawn_strays)(self.world, since));
         for machine in &changing {
             self.run_triggered(Phase::Enter, machine, group.as_deref_mut());
         }

@@ -138,7 +138,7 @@ impl World {
     pub(crate) fn redirect(&mut self, targets: &HashMap<Entity, Entity>) {
         let mut map = |entity| targets.get(&entity).copied().unwrap_or(entity);
         let mut holders = Vec::new();
-        for (_, table) in self.store.tables_in_order() {
+        for (_, table) in self.store.all_tables().filter(|(_, table)| table.len() > 0) {
             for ty in table.columns().iter().map(|column| column.ty()).filter(|ty| ty.holds_references()) {
                 let values = table.values(ty).expect("it is a column here");
                 let is_affected = |rows| {
@@ -157,6 +157,7 @@ impl World {
                 }
             }
         }
+        holders.stable_sort();
         self.scene_batch(|world| {
             for (holder, ty) in holders {
                 let Some(Ok(mut value)) = world.get_value(holder, ty).map(|value| value.to_value()) else {

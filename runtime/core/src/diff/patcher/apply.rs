@@ -30,17 +30,8 @@ pub(super) fn apply(
     let Plan { recipients, despawned, lost_templates, lost_members, absent_targets } = plan;
     let outcome = Outcome { lost_templates, ..Outcome::default() };
     let relinked = trees::relinked(changes, &recipients);
-    let mut patch = Patch {
-        world,
-        changes,
-        patcher,
-        precedence,
-        recipients,
-        absent_targets,
-        placeholders,
-        outcome,
-        inside_despawned: Vec::new(),
-    };
+    let mut patch =
+        Patch { world, changes, patcher, precedence, recipients, absent_targets, placeholders, outcome };
 
     if precedence == Precedence::Game {
         patch.release_instances(&lost_members);
@@ -64,10 +55,9 @@ pub(super) fn apply(
         }
     }
     trees::drop_stray_links(patch.world, &relinked);
-    patch.inside_despawned.sort_unstable();
-    patch.inside_despawned.dedup();
-    patch.world.despawn_each(&patch.inside_despawned);
-    patch.outcome.report.created -= patch.inside_despawned.len();
+    patch.outcome.inside_despawned.sort_unstable();
+    patch.outcome.inside_despawned.dedup();
+    patch.outcome.report.created -= patch.outcome.inside_despawned.len();
     Ok(patch.outcome)
 }
 
@@ -81,8 +71,6 @@ struct Patch<'a> {
     absent_targets: HashSet<Key>,
     placeholders: Placeholders,
     outcome: Outcome,
-    /// New entities whose parent or owner the game has despawned. They go the same way when the patch ends.
-    inside_despawned: Vec<Entity>,
 }
 
 impl Patch<'_> {
@@ -145,7 +133,7 @@ impl Patch<'_> {
             }
             if !lost_rows.is_empty() {
                 let entities: Vec<_> = self.world.store.upcoming_entities().take(packed.rows).collect();
-                self.inside_despawned.extend(lost_rows.into_iter().map(|row| entities[row]));
+                self.outcome.inside_despawned.extend(lost_rows.into_iter().map(|row| entities[row]));
             }
             columns.extend(self.patcher.scene.map(SceneId::column));
             self.world.spawn_rows(columns, packed.rows)?;
@@ -169,7 +157,8 @@ impl Patch<'_> {
                 continue;
             }
             let copies = groups::join(self.world, &mut self.recipients, root, at == 0, joined)?;
-            self.inside_despawned
+            self.outcome
+                .inside_despawned
                 .extend(copies.into_iter().filter(|&copy| trees::is_inside_lost_member(self.world, copy)));
         }
         if is_missing {

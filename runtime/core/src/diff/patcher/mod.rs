@@ -24,6 +24,7 @@ use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use recipients::{GuidIndex, Recipients};
+use report::Outcome;
 pub use report::{Conflict, Pair, PatchReport, Precedence, Unplaced};
 
 use super::ChangeSet;
@@ -112,10 +113,11 @@ impl Patcher {
         world: &mut World,
     ) -> Result<PatchReport> {
         world.relink_borrowed();
-        let report = world.scene_batch(|world| self.patch(changes, moves, precedence, world))?;
+        let outcome = world.scene_batch(|world| self.patch(changes, moves, precedence, world))?;
+        world.scene_batch(|world| world.despawn_each(&outcome.inside_despawned));
         // Otherwise the first small patch would pay for indexing a large one.
         self.index.refresh(world, self.scene);
-        Ok(report)
+        Ok(outcome.into_report(changes, precedence))
     }
 
     fn patch(
@@ -124,14 +126,13 @@ impl Patcher {
         moves: &Moves,
         precedence: Precedence,
         world: &mut World,
-    ) -> Result<PatchReport> {
+    ) -> Result<Outcome> {
         let decoded = Decoded::new(changes)?;
         self.index.refresh(world, self.scene);
         self.rename(moves, world);
         let recipients = Recipients::new(self.scene, std::mem::take(&mut self.stand_ins));
         let plan = Plan::new(changes, &decoded, world, &self.index, recipients);
-        let outcome = apply::apply(changes, decoded, plan, self, precedence, world)?;
-        Ok(outcome.into_report(changes, precedence))
+        apply::apply(changes, decoded, plan, self, precedence, world)
     }
 
     /// For each key, the template or else the oldest entity that has it.

@@ -145,11 +145,13 @@ pub(super) struct Outcome {
     pub(super) report: PatchReport,
     pub(super) lost_templates: Vec<LostTemplate>,
     pub(super) warnings: Vec<(Key, ComponentType, Warning)>,
+    /// New entities whose parent or owner the game has despawned. They go the same way once observers have heard of them.
+    pub(super) inside_despawned: Vec<Entity>,
 }
 
 impl Outcome {
     pub(super) fn into_report(self, changes: &ChangeSet, precedence: Precedence) -> PatchReport {
-        let Self { mut report, lost_templates, warnings } = self;
+        let Self { mut report, lost_templates, warnings, .. } = self;
         let name = |key| label(key, changes.names.get(&key));
         // A template that goes as another comes has probably been moved.
         let may_have_moved = changes.created.iter().any(|table| table.column::<Prefab>().is_some());

@@ -29,7 +29,7 @@ use crate::packing::Records;
 use crate::storage::{ColumnRows, TableId};
 use crate::world::{Absence, Return, Returns, World};
 
-/// It belongs to one world, until that is restored.
+/// Sections that are being loaded. It is invalid once its world has been restored.
 pub struct Arrival {
     scene: SceneId,
     shipment: Shipment,
@@ -186,8 +186,7 @@ impl Arrival {
                 self.complete(world, memory.get()?, &mut returned)?;
             }
             world.redirect_everywhere(&retargeted);
-            let loaded = scene.state(world).map_or(Sections::NONE, |state| state.sections.clone());
-            scene.end_absences(world, &|section| loaded.contains(section), &returned);
+            scene.end_absences(world, &returned);
             Ok(())
         });
         if let Some(returns) = world.resource_mut::<Returns>() {

@@ -213,10 +213,7 @@ impl World {
         self.current::<S>().request = Some(Request::Restart);
     }
 
-    /// Closes a scene when the state leaves this value.
-    ///
-    /// As with [`During`], if the state has a different value already, the scene is closed at the start of the next
-    /// frame, unless that frame enters `value`.
+    /// Closes a scene when the state next leaves this value.
     pub fn close_scene_after<S: State>(&mut self, scene: SceneId, value: S) {
         self.current().scenes.push((value, scene));
     }

@@ -30,9 +30,8 @@ pub struct StateMachine {
     pub(in crate::system) commit: fn(&mut World),
     /// Whether a request is waiting that will change the state.
     pub(in crate::system) will_change: fn(&World) -> bool,
-    /// Ends what is tied to a value that the state does not have: despawns the entities whose `During` was written after
-    /// the given version, and adds the scenes to the list.
-    pub(in crate::system) end_strays: fn(&mut World, Version, &mut Vec<SceneId>),
+    /// Despawns the entities whose `During`, written after the given version, names a value that the state does not have.
+    pub(in crate::system) despawn_strays: fn(&mut World, Version),
 }
 
 impl StateMachine {
@@ -50,7 +49,7 @@ impl StateMachine {
             clean_up: clean_up::<S>,
             commit: commit::<S>,
             will_change: will_change::<S>,
-            end_strays: end_strays::<S>,
+            despawn_strays: despawn_strays::<S>,
         }
     }
 
@@ -106,15 +105,10 @@ fn will_change<S: State>(world: &World) -> bool {
     }
 }
 
-fn end_strays<S: State>(world: &mut World, since: Version, scenes: &mut Vec<SceneId>) {
+fn despawn_strays<S: State>(world: &mut World, since: Version) {
     let Some(current) = world.resource::<Current<S>>() else { return };
     let mut strays = written_since(world, ComponentType::of::<During<S>>(), since);
     strays.retain(|&entity| world.get::<During<S>>(entity).is_some_and(|during| !current.is(&during.0)));
-    if current.scenes.iter().any(|(value, _)| !current.is(value)) {
-        let Current { value: present, scenes: tied, .. } = world.current::<S>();
-        let is_stray = |value: &S| !present.as_ref().is_some_and(|present| present.same(value));
-        scenes.extend(tied.extract_if(.., |(value, _)| is_stray(value)).map(|(_, scene)| scene));
-    }
     despawn_ended(world, strays);
 }
 

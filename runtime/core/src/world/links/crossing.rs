@@ -41,7 +41,7 @@ impl World {
             ComponentType::of::<PartOf>(),
             ComponentType::of::<Buffer<Child>>(),
         ];
-        for (id, table) in self.store.tables_in_order() {
+        for (id, table) in self.store.all_tables() {
             let Some(since) = unchanged_until(id) else { continue };
             let columns = link_types.map(|ty| table.column_of(ty));
             // Unlike a parent, an owner has no component that marks it.
