@@ -32,6 +32,7 @@ use proc_macro::TokenStream;
 /// |---|---|---|
 /// | `name = "…"` | the type, a variant or a named field | Its name in files, by default the identifier. |
 /// | `alias = "…"` | the type | An earlier name, which files may still use. It can be repeated. |
+/// | `retired = "old"` | the type | The field `old` was dropped on purpose, and is not a new field under another name. It can be repeated. |
 /// | `bake`, `bake = usage` | a type that is a component too | Bakes it as it is, with that `TransformUsage` or none. |
 /// | `default` | a struct with named fields | Fields that are left out come from its `Default`. |
 /// | `default`, `default = value` | a named field | What it is when it is left out. |
@@ -172,7 +173,8 @@ pub fn derive_data(input: TokenStream) -> TokenStream {
 /// Makes a type a resource, and `Data`. It needs `Clone` too.
 ///
 /// `#[resource(default)]` gives every app one, from `Default`. `name`, `alias`, `opaque`, `transient`, `retired`
-/// and `clone` are as for [`derive(Component)`](macro@Component). An opaque resource is not saved or hashed.
+/// and `clone` are as for [`derive(Component)`](macro@Component). An opaque resource is not hashed, and is an error in a save
+/// unless it is `transient`.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;

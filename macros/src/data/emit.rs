@@ -106,7 +106,8 @@ fn field_list(kiln: &TokenStream, fields: &[Field<'_>]) -> Vec<TokenStream> {
 /// The body of `describe`.
 fn description(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     let shape = definition(kiln, model);
-    if model.earlier_types.is_empty() {
+    let retired = &model.retired_fields;
+    if model.earlier_types.is_empty() && retired.is_empty() {
         return shape;
     }
     let migrations =
@@ -116,6 +117,7 @@ fn description(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
         let __shape = #shape;
         if __is_new {
             #(__schema.#migrations(__shape);)*
+            #(__schema.retire_field(__shape, #retired);)*
         }
         __shape
     }

@@ -9,6 +9,8 @@ pub(crate) struct Model<'a> {
     pub(crate) body: Body<'a>,
     /// The types that stored values are migrated from.
     pub(crate) earlier_types: Vec<Type>,
+    /// The fields that were dropped on purpose.
+    pub(crate) retired_fields: Vec<LitStr>,
 }
 
 pub(crate) enum Body<'a> {
@@ -37,6 +39,7 @@ pub(crate) struct Options {
     pub(crate) is_serde: bool,
     pub(crate) is_skipped: bool,
     earlier_types: Vec<Type>,
+    retired_fields: Vec<LitStr>,
 }
 
 impl Options {
@@ -48,7 +51,8 @@ impl Options {
 
 impl<'a> Model<'a> {
     pub(crate) fn parse(input: &'a DeriveInput, errors: &mut Errors) -> Self {
-        let earlier_types = options(&input.attrs, &["from"], errors).earlier_types;
+        let Options { earlier_types, retired_fields, .. } =
+            options(&input.attrs, &["from", "retired"], errors);
         let body = match &input.data {
             syn::Data::Struct(item) => Body::Struct(fields(&item.fields, errors)),
             syn::Data::Enum(item) => {
@@ -64,7 +68,7 @@ impl<'a> Model<'a> {
                 Body::Unsupported
             }
         };
-        Self { input, body, earlier_types }
+        Self { input, body, earlier_types, retired_fields }
     }
 
     pub(crate) fn fields(&self) -> Vec<&Field<'a>> {
@@ -96,6 +100,7 @@ fn options(attributes: &[Attribute], allowed: &[&str], errors: &mut Errors) -> O
                 }
                 Some("default") => options.default = Some(parse_quote!(::core::default::Default::default())),
                 Some("from") => options.earlier_types.push(meta.value()?.parse()?),
+                Some("retired") => options.retired_fields.push(meta.value()?.parse()?),
                 Some("skip") => options.is_skipped = true,
                 Some(_) => options.is_serde = true,
                 None => return Err(unknown_option(&meta.path, "data", allowed)),

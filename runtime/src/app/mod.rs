@@ -24,7 +24,6 @@ pub use folder::SceneFolder;
 use kiln_ecs_base::clock::Instant;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::selection::Selection;
-use kiln_ecs_core::component::ComponentType;
 use kiln_ecs_core::entity_scene::Ending;
 use kiln_ecs_core::scenes::{Pace, SceneRequests};
 use kiln_ecs_core::system::{Schedule, Time};
@@ -60,8 +59,6 @@ pub struct App {
     schedule: Schedule,
     scenes: scenes::Scenes,
     streams: requests::Streams,
-    /// The resources that the world had once the create hooks had run.
-    starting_resources: Vec<ComponentType>,
     last_update: Option<Instant>,
     tools: Vec<Box<dyn Tool>>,
     /// Environment variables through which tools pass their state to the new program in a code reload.
@@ -93,7 +90,6 @@ impl App {
     pub fn with_world(mut world: World) -> Result<Self> {
         Ok(Self {
             schedule: Schedule::new(&mut world)?,
-            starting_resources: world.resources().map(|resource| resource.ty()).collect(),
             world,
             scenes: Default::default(),
             streams: Default::default(),
@@ -169,12 +165,12 @@ impl App {
         self.schedule.finish_frame(&mut self.world, frame)
     }
 
-    /// Copies the world and the state of the systems; see [`Schedule::snapshot`].
+    /// Copies the world and the state of the systems; see [`World::snapshot`].
     ///
     /// # Errors
-    /// If an opaque component or a waiting command cannot be copied.
+    /// If an opaque value or a waiting command cannot be copied.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        self.schedule.snapshot(&self.world)
+        self.world.snapshot()
     }
 
     /// Goes back to a snapshot, so that the same input gives the same frames again.
@@ -182,7 +178,8 @@ impl App {
     /// Exactly the scenes that were open at the snapshot are open again. A scene whose files have been saved since then
     /// catches up with them; [`resume_report`](Self::resume_report) says what changed.
     pub fn restore(&mut self, snapshot: &Snapshot) {
-        self.schedule.restore(&mut self.world, snapshot);
+        self.schedule.adopt(&mut self.world);
+        self.world.restore(snapshot);
         self.reconnect_scenes(reconnect::Reason::Restore);
     }
 

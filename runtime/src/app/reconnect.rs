@@ -38,7 +38,8 @@ impl App {
     pub(super) fn reconnect_if_replaced(&mut self) {
         let before = self.scenes.timeline.replace(Timeline::of(&self.world));
         if before.is_some() && before != self.scenes.timeline {
-            self.reconnect_scenes(Reason::Restore);
+            let resume = Reason::Resume { precedence: None, matches_by_order: false };
+            self.reconnect_scenes(if self.world.was_resumed { resume } else { Reason::Restore });
         }
     }
 

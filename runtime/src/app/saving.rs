@@ -4,12 +4,10 @@ use std::any::type_name;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
-use kiln_ecs_core::commands::Commands;
+use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 use kiln_ecs_core::diff::Precedence;
-use kiln_ecs_core::entity_scene::{Program, SavedSystem, SavedWorld};
+use kiln_ecs_core::entity_scene::SavedWorld;
 use kiln_ecs_core::scenes::CatchUp;
-use kiln_ecs_core::system::SystemState;
 
 use super::App;
 use super::reconnect::Reason;
@@ -67,7 +65,7 @@ impl ResumeOptions {
 pub struct ResumeReport {
     /// How each scene caught up.
     pub scenes: Vec<CatchUp>,
-    /// A warning for each piece of system state that had to be dropped.
+    /// A warning for each saved value that was dropped: a field, a retired or transient type, or a system's state.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -102,19 +100,9 @@ impl App {
     /// and what their change filters have seen.
     ///
     /// # Errors
-    /// If an entity has an opaque component, or commands are waiting for a later frame.
+    /// As [`SavedWorld::from_world`].
     pub fn save(&self) -> Result<SavedWorld> {
-        let states = self.schedule.states()?;
-        if let Some(state) = states.iter().find(|state| !state.commands.is_empty()) {
-            let error = Error::new(
-                ErrorKind::InvalidOperation,
-                "commands that wait for a later frame cannot be saved",
-            );
-            return Err(error
-                .with_help("save after a frame that leaves none waiting")
-                .in_system(&state.name));
-        }
-        SavedWorld::of_program(&self.world, &self.program(states))
+        SavedWorld::from_world(&self.world)
     }
 
     /// Continues a saved game, so that the same input gives the same frames as it would have then. No hook runs.
@@ -137,15 +125,8 @@ impl App {
     /// # Errors
     /// As for `resume`.
     pub fn resume_with(&mut self, game: &SavedWorld, options: &ResumeOptions) -> Result<&ResumeReport> {
-        let renamed_systems = options.renamed_systems.clone();
-        let program = Program { renamed_systems, ..self.program(self.schedule.states()?) };
-        // Generic resources, such as the queues of generic events, do not register themselves.
-        for ty in self.world.resources().map(|resource| resource.ty()).collect::<Vec<_>>() {
-            self.world.register(ty);
-        }
-        let (systems, warnings) = game.resume_program(&mut self.world, &program)?;
         self.schedule.adopt(&mut self.world);
-        self.schedule.set_states(&systems.into_iter().map(resumed).collect::<Vec<_>>())?;
+        let warnings = game.resume_with(&mut self.world, &options.renamed_systems)?;
         let &ResumeOptions { precedence, matches_by_order, .. } = options;
         self.reconnect_scenes(Reason::Resume { precedence, matches_by_order });
         self.scenes.report.warnings = warnings;
@@ -156,17 +137,4 @@ impl App {
     pub fn resume_report(&self) -> &ResumeReport {
         &self.scenes.report
     }
-
-    fn program(&self, states: Vec<SystemState>) -> Program {
-        let systems = states.into_iter().map(saved).collect();
-        Program { systems, starting_resources: self.starting_resources.clone(), ..Program::default() }
-    }
-}
-
-fn saved(SystemState { name, is_enabled, is_running, last_run, kept, .. }: SystemState) -> SavedSystem {
-    SavedSystem { name, is_enabled, is_running, last_run, kept }
-}
-
-fn resumed(SavedSystem { name, is_enabled, is_running, last_run, kept }: SavedSystem) -> SystemState {
-    SystemState { name, is_enabled, is_running, last_run, kept, commands: Commands::new() }
 }

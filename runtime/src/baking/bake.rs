@@ -214,6 +214,27 @@ impl Bake {
         self.options.workers = workers;
     }
 
+    /// Whether a baking system could leave stale work behind, which no pass would notice.
+    pub(crate) fn can_go_stale(&self) -> bool {
+        !self.options.verifies && self.conversion.restructuring_systems().next().is_some()
+    }
+
+    /// Compares the output with a fresh bake, and returns a warning for each difference. If there is any, the next pass
+    /// starts from scratch, and so corrects it.
+    pub(crate) fn find_stale_work(&mut self) -> Vec<Diagnostic> {
+        // The scene may just have been edited. If that fails, the edit's own pass reports it.
+        let Ok((runs, mut warnings)) = self.convert() else { return Vec::new() };
+        if runs.is_empty() {
+            warnings.clear();
+        }
+        let untracked = WriteTracker::new(self.conversion.output_filter());
+        if let Err(error) = verify(&self.scene, &self.options, &self.conversion, &untracked) {
+            self.progress = Progress::Poisoned;
+            warnings.extend(error.diagnostics().iter().cloned().map(Diagnostic::into_warning));
+        }
+        warnings
+    }
+
     /// Resets everything except the files and edits, after a panic. The next pass creates the whole output again.
     ///
     /// The old state is leaked: it may be half updated, and a panic while dropping it would abort the game.

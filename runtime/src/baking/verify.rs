@@ -77,12 +77,22 @@ pub(super) fn verify(
                 .flat_map(|origin| &origin.bakers)
                 .find(|given| ty.is_some_and(|ty| given.added.contains(&ty)))
                 .map(|given| given.baker);
+            // A pass that was not tracked leaves only suspects: whoever writes the type elsewhere, or can add it.
+            let mut suspects: Vec<_> = incremental.restructuring_systems().collect();
+            let writes_it = |name: &&str| fresh_tracker.writers.iter().any(|(part, writer)| part.1 == ty && writer == name);
+            if suspects.iter().any(writes_it) {
+                suspects.retain(writes_it);
+            }
             let help = match (system, baker) {
                 (Some(system), _) => format!(
                     "`{system}` wrote it; a baking system must undo its work when the reason for it goes"
                 ),
                 (None, Some(baker)) => format!(
                     "`{baker}` added it; a baker must keep no state, and read only through its `Baker`"
+                ),
+                (None, None) if tracker.writers.is_empty() && !suspects.is_empty() => format!(
+                    "`{}` may have written it; a baking system must undo its work when the reason for it goes",
+                    suspects.join("` or `")
                 ),
                 (None, None) => {
                     "a baker or baking system depends on something that is not in the scene".to_owned()

@@ -3,6 +3,8 @@
 //! Each step waits for a save or an edit, lets a burst of writes end, reads the saved files, runs a pass, and starts to
 //! watch any new files that the scene names. A panic counts as a failed pass, after which baking starts from scratch.
 //!
+//! When edits pause, a scene whose baking systems could have left stale work behind is compared with a fresh bake.
+//!
 //! A browser has neither threads nor files. There the `LiveScene` holds the worker, and calls it between frames.
 
 use std::collections::BTreeSet;
@@ -32,6 +34,8 @@ const MAX_BURST: Duration = Duration::from_millis(500);
 const ERROR_DELAY: Duration = Duration::from_millis(150);
 /// However busy the files are, an error is shown once it is this old.
 const MAX_ERROR_DELAY: Duration = Duration::from_millis(500);
+/// After this long without an edit, the output is compared with a fresh bake.
+const PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) enum Message {
     FileEvent(WatchEvent),
@@ -102,6 +106,10 @@ pub(super) struct Worker {
     is_incremental: bool,
     /// Why some file could not be watched. The next good pass reports this as a warning.
     cannot_watch: Option<Error>,
+    /// Whether the output is to be compared with a fresh bake when edits pause.
+    may_be_stale: bool,
+    /// What that comparison found. The pass that corrects it reports this.
+    stale_work: Vec<Diagnostic>,
 }
 
 impl Worker {
@@ -130,6 +138,8 @@ impl Worker {
             failing_since: None,
             is_incremental: true,
             cannot_watch: None,
+            may_be_stale: false,
+            stale_work: Vec::new(),
         };
         worker.follow_new_files();
         worker.cannot_watch.take().map_or(Ok(worker), Err)
@@ -156,6 +166,9 @@ impl Worker {
     }
 
     fn step(&mut self) -> ControlFlow<()> {
+        if self.saved.is_empty() && !self.needs_pass && self.may_be_stale && !self.wait(Some(PAUSE))? {
+            self.verify();
+        }
         if self.saved.is_empty() && !self.needs_pass {
             self.wait(None)?;
         }
@@ -178,7 +191,9 @@ impl Worker {
             return Continue(());
         }
         let is_incremental = self.is_incremental;
+        self.may_be_stale = outcome.is_ok() && self.stale_work.is_empty() && self.bake.lock().can_go_stale();
         if let Ok((pass, _)) = &mut outcome {
+            pass.warnings.append(&mut self.stale_work);
             self.is_incremental = true;
             if let Some(error) = self.cannot_watch.take() {
                 pass.warnings
@@ -186,6 +201,16 @@ impl Worker {
             }
         }
         self.results.send(Baked { outcome, started, is_incremental }).map_or(Break(()), Continue)
+    }
+
+    /// Compares the output with a fresh bake, and asks for a pass if they differ.
+    fn verify(&mut self) {
+        self.may_be_stale = false;
+        let mut bake = self.bake.lock();
+        let found = catch_unwind(AssertUnwindSafe(|| bake.find_stale_work()));
+        // After a panic, the pass meets it again and reports it.
+        self.needs_pass = !found.as_ref().is_ok_and(Vec::is_empty);
+        self.stale_work = found.unwrap_or_default();
     }
 
     /// Reads the `saved` files, and runs a pass if there is a reason to.

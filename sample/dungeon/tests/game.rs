@@ -236,7 +236,6 @@ fn ggrs_finds_no_difference_after_rolling_back() {
             match request {
                 GgrsRequest::SaveGameState { cell, frame } => {
                     let snapshot = app.snapshot().unwrap();
-                    assert!(snapshot.left_out().is_empty());
                     cell.save(frame, Some(snapshot), Some(app.world().state_hash().to_bits().into()));
                 }
                 GgrsRequest::LoadGameState { cell, .. } => {

@@ -363,3 +363,23 @@ fn polling_finds_saves_even_if_they_leave_the_time_and_length_alone() {
     game.write("not/yet/b.ron", &valued(44));
     game.until_amount(44);
 }
+
+#[test]
+fn stale_work_of_a_baking_system_is_corrected_when_edits_pause() {
+    #[derive(Component, Clone)]
+    struct Large;
+
+    fn tag_large(amounts: Query<(Entity, &Amount)>, commands: &mut Commands) {
+        amounts.iter().filter(|(_, amount)| amount.0 > 5).for_each(|(entity, _)| commands.add(entity, Large));
+    }
+
+    let system = System::new(tag_large).update_in_group(kiln_ecs::baking::BakingGroup);
+    let app = App::with_selection(selection(module_path!()).with_system(system)).unwrap();
+    let mut game = Game { folder: tempfile::tempdir().unwrap(), app };
+    game.write("level.ron", &valued(9));
+    game.app.open_live(game.path("level.ron")).unwrap();
+    game.get::<Large>();
+    game.write("level.ron", &valued(1));
+    let reload = game.until(|game, _| !game.app.world().has::<Large>(find(game.app.world(), "A").unwrap()));
+    assert_says(reload.outcome.unwrap().pass.warnings[0].to_string(), &["has `Large`", "tag_large"]);
+}

@@ -53,7 +53,7 @@ fn events_from_a_parallel_loop_arrive_in_row_order() {
 }
 
 #[test]
-fn a_reader_sees_each_event_once_after_the_world_alone_is_restored() {
+fn a_reader_goes_back_with_its_world() {
     let mut app = app_with([System::new(listen)]);
     app.world_mut().send(Hit(0));
     let snapshot = app.world().snapshot().unwrap();
@@ -61,7 +61,7 @@ fn a_reader_sees_each_event_once_after_the_world_alone_is_restored() {
     assert_eq!(frame(&mut app), "0 1 2 3 4");
     app.world_mut().restore(&snapshot);
     (5..8).for_each(|value| app.world_mut().send(Hit(value)));
-    assert_eq!(frame(&mut app), "5 6 7");
+    assert_eq!(frame(&mut app), "0 5 6 7");
 
     let mut other = World::new();
     other.send(Hit(8));

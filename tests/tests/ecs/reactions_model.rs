@@ -29,7 +29,7 @@ struct Told {
 
 /// It stands for something outside the world, which does not go back.
 #[derive(Resource, Default)]
-#[resource(default, opaque)]
+#[resource(default, transient)]
 struct Outside(Values);
 
 /// Entities that the next frame's parallel loop should change.

@@ -124,7 +124,7 @@ fn any_mix_of_them_survives_a_restore_and_leaves_a_save_s_hash_alone() {
 }
 
 #[test]
-fn a_snapshot_lists_the_resources_that_it_could_not_copy() {
+fn an_opaque_resource_is_an_error_unless_it_is_transient() {
     #[derive(Resource)]
     #[resource(opaque)]
     struct Physics;
@@ -132,7 +132,14 @@ fn a_snapshot_lists_the_resources_that_it_could_not_copy() {
     let mut world = World::new();
     world.insert_resource(Log::default());
     world.insert_resource(Device(1));
-    assert_eq!(world.snapshot().unwrap().left_out(), []);
+    world.snapshot().unwrap();
+    SavedWorld::from_world(&world).unwrap();
     world.insert_resource(Physics);
-    assert_eq!(world.snapshot().unwrap().left_out(), [ComponentType::of_resource::<Physics>()]);
+    for error in [world.snapshot().unwrap_err(), SavedWorld::from_world(&world).unwrap_err()] {
+        let error = error.to_string();
+        assert!(
+            ["`Physics` is opaque", "`transient`", "clone"].iter().all(|part| error.contains(part)),
+            "{error}"
+        );
+    }
 }

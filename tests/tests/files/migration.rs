@@ -61,6 +61,7 @@ fn added_removed_renamed_and_reordered_fields_and_variants_load() {
     }
     #[derive(Component, Clone, Debug, PartialEq)]
     #[component(alias = "Door")]
+    #[data(retired = "paint")]
     struct Gate {
         creak: Blob<Creak>,
         states: Vec<State>,

@@ -5,6 +5,7 @@ mod exploring;
 mod golden;
 mod kit;
 mod model;
+mod one_state;
 mod programs;
 mod reflecting;
 mod requests;

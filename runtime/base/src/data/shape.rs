@@ -240,6 +240,8 @@ pub struct Schema {
     docs: Vec<&'static str>,
     described: HashMap<TypeId, ShapeId>,
     pub(crate) earlier_types: Vec<EarlierType>,
+    /// The fields that a struct or enum has dropped on purpose.
+    pub(crate) retired_fields: Vec<(ShapeId, &'static str)>,
     /// The shapes that are being built, outermost first.
     unfinished: Vec<ShapeId>,
     is_recursive: bool,
@@ -302,6 +304,11 @@ impl Schema {
             Ok(Box::new(move |encoder| value.encode(encoder)))
         };
         self.earlier_types.push(EarlierType { of, describe: Old::describe, convert, always_converts: false });
+    }
+
+    /// Says that the type of shape `of` has dropped this field on purpose.
+    pub fn retire_field(&mut self, of: ShapeId, name: &'static str) {
+        self.retired_fields.push((of, name));
     }
 
     /// Whether `T` has a shape here, or is being given one.

@@ -43,7 +43,13 @@ impl Diagnostic {
 
     /// A warning that says `message`.
     pub fn warning(message: impl Into<String>) -> Self {
-        Self { severity: Severity::Warning, ..Self::error(message) }
+        Self::error(message).into_warning()
+    }
+
+    /// The same, as a warning.
+    #[must_use]
+    pub fn into_warning(self) -> Self {
+        Self { severity: Severity::Warning, ..self }
     }
 
     /// Adds the remedy.

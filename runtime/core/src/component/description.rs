@@ -141,8 +141,8 @@ impl Required {
 pub(crate) struct EventOps {
     /// Drops old events, except those from the given sequence number on.
     pub(crate) end_frame: fn(&mut dyn Any, u64),
-    /// How many events were ever sent.
-    pub(crate) sent: fn(&mut dyn Any) -> u64,
+    /// The sequence numbers of the events in the queue.
+    pub(crate) held: fn(&dyn Any) -> std::ops::Range<u64>,
 }
 
 #[diagnostic::on_unimplemented(

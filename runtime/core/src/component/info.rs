@@ -373,6 +373,11 @@ impl ComponentType {
         self.starts_on_demand() || self.0.facts.is_state
     }
 
+    /// Whether it is the resource of a state.
+    pub(crate) fn is_state(self) -> bool {
+        self.0.facts.is_state
+    }
+
     pub(crate) fn default_writer(self) -> Option<WriteDefault> {
         self.0.facts.write_default
     }

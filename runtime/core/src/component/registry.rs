@@ -43,6 +43,15 @@ impl Registry {
         self.find(name, true)
     }
 
+    /// The type that has this stored name and this Rust path, however many others have the name.
+    pub(crate) fn find_exactly(&self, name: &str, path: &str, is_resource: bool) -> Option<ComponentType> {
+        let named = &self.types[self.types.partition_point(|ty| ty.name() < name)..];
+        let named = named.iter().copied().take_while(|ty| ty.name() == name);
+        let mut found =
+            named.filter(|ty| ty.rust_name() == path && ty.is_resource() == is_resource && !ty.is_opaque());
+        found.next().filter(|_| found.next().is_none())
+    }
+
     /// Whether data stored under `name` is to be discarded, because its type is now transient or retired.
     pub(crate) fn drops(&self, name: &str, is_resource: bool) -> bool {
         let is_named = |ty: &&ComponentType| ty.name() == name || ty.aliases().contains(&name);
@@ -52,7 +61,7 @@ impl Registry {
     }
 
     /// Looks among stored names, then aliases, then the short names of built-in types.
-    fn find(&self, name: &str, is_resource: bool) -> Result<ComponentType> {
+    pub(crate) fn find(&self, name: &str, is_resource: bool) -> Result<ComponentType> {
         let stored =
             || self.types.iter().copied().filter(|ty| ty.is_resource() == is_resource && !ty.is_opaque());
         let ways: [&dyn Fn(&ComponentType) -> bool; 3] =

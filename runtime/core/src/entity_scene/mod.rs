@@ -36,10 +36,6 @@ pub(crate) use memory::{Edition, Known, Memory, Notes, Source, StoredMemory};
 #[doc(hidden)]
 pub use open_scenes::{Baseline, Ending, OpenScene, OpenScenes, SceneOrigin, Sections};
 pub(crate) use open_scenes::{ScenesPutAway, UnseenSections};
-#[doc(hidden)]
-pub use saved_system::SavedSystem;
-#[doc(hidden)]
-pub use saved_world::Program;
 pub use saved_world::SavedWorld;
 
 pub use crate::packing::{SceneId, SceneSection};

@@ -72,7 +72,7 @@ pub(super) fn write(
 ) -> Result<()> {
     let types = TypeList::new(baseline.tables.iter().flat_map(PackedTable::types).collect())?;
     let mut finder = RunFinder::new(world, scene);
-    types.write(out);
+    types.write_for_save(out);
     out.put_count(baseline.tables.len());
     for table in &baseline.tables {
         let runs = finder.runs_of(&table.guids().collect::<Vec<_>>());

@@ -68,7 +68,7 @@ pub(super) fn write(
             .push(((section, Notes { known, ..memory.notes.clone() }, outward, scene_wins, roles), tables));
     }
     let types = TypeList::new(types)?;
-    types.write(out);
+    types.write_for_save(out);
     out.put_count(sections.len());
     for (head, tables) in sections {
         head.encode(out);

@@ -5,31 +5,24 @@
 
 use foldhash::HashMap;
 use kiln_ecs_base::data::{Data, DecodeTokens, Decoder, EncodeTokens, Encoder, Malformed};
-use kiln_ecs_base::diagnostic::{Diagnostic, Result};
+use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use kiln_ecs_base::selection::Selection;
 
-use super::Program;
+use super::saved_world::Resuming;
+use crate::commands::Commands;
 use crate::component::{Registry, short_type_name};
 use crate::packing::{Blobs, PackedResource, ResolvedTypes, StoredType, TypeList, check_readable};
 use crate::storage::{ComponentValue, Version};
+use crate::system::SystemState;
 
-/// The state of one system. `V` is a value, or its encoded form.
-pub struct SavedSystem<V = ComponentValue> {
-    /// The system's path.
-    pub name: String,
-    /// Whether the system is switched on.
-    pub is_enabled: bool,
-    /// Whether the system has started and not stopped since.
-    pub is_running: bool,
-    /// The world's version when the system last ran.
-    pub last_run: Version,
-    /// The system's locals and event cursors.
-    pub kept: Vec<V>,
-}
-
-impl SavedSystem {
+impl SystemState {
     /// Each system has a list of types of its own, so that the names of local state cannot clash between systems.
     pub(super) fn write(&self, out: &mut Encoder, tokens: &mut dyn EncodeTokens) -> Result<()> {
+        if !self.commands.is_empty() {
+            let message = "commands that wait for a later frame cannot be saved";
+            let error = Error::new(ErrorKind::InvalidOperation, message);
+            return Err(error.with_help("save after a frame that leaves none waiting").in_system(&self.name));
+        }
         let types = TypeList::new(self.kept.iter().map(ComponentValue::ty).collect())?;
         for value in &self.kept {
             check_readable(value.ty(), value.as_ref().as_slice())
@@ -38,7 +31,8 @@ impl SavedSystem {
         let mut bytes = Vec::new();
         let state = &mut Encoder::plain(&mut bytes);
         (self.is_enabled, self.is_running, self.last_run.0).encode(state);
-        types.write(state);
+        types.check_migrations().map_err(|error| error.in_system(&self.name))?;
+        types.write_for_save(state);
         state.put_count(self.kept.len());
         self.kept.iter().for_each(|value| PackedResource::write(value.as_ref(), &types, state, tokens));
         self.name.encode(out);
@@ -47,11 +41,11 @@ impl SavedSystem {
     }
 }
 
-impl<'a> SavedSystem<PackedResource<'a>> {
+impl<'a> SystemState<PackedResource<'a>> {
     /// Reads the states that belong to one of the program's systems, under that system's name.
     pub(super) fn read_all(
         bytes: &mut Decoder<'a>,
-        program: &Program,
+        program: &Resuming<'_>,
         blobs: &mut Blobs,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Vec<Self>> {
@@ -64,8 +58,8 @@ impl<'a> SavedSystem<PackedResource<'a>> {
         for ((name, state), owner) in states.iter().zip(owners(&names, known)) {
             let state = &mut Decoder::plain(state);
             match owner {
-                Some(owner) => systems.push(Self::read(state, owner, blobs, warnings)?),
-                None if !known.is_empty() && is_worth_a_warning(state)? => warnings.push(
+                Some(owner) => systems.push(Self::read(state, owner, program.is_strict, blobs, warnings)?),
+                None if is_worth_a_warning(state)? => warnings.push(
                     Diagnostic::warning(format!(
                         "the program has no system `{name}`, so its saved state is dropped"
                     ))
@@ -79,7 +73,8 @@ impl<'a> SavedSystem<PackedResource<'a>> {
 
     fn read(
         state: &mut Decoder<'a>,
-        owner: &SavedSystem,
+        owner: &SystemState,
+        is_strict: bool,
         blobs: &mut Blobs,
         warnings: &mut Vec<Diagnostic>,
     ) -> Result<Self> {
@@ -101,19 +96,30 @@ impl<'a> SavedSystem<PackedResource<'a>> {
                 continue;
             }
             let types = ResolvedTypes::new(one, &registry).map_err(|error| error.in_system(&owner.name))?;
+            let losses = types
+                .losses(&[(0, value)], is_strict, blobs)
+                .map_err(|error| error.in_system(&owner.name))?;
+            warnings.extend(losses.into_iter().map(|loss| loss.in_system(&owner.name)));
             kept.extend(PackedResource::of_type(0, value, &types, blobs)?);
         }
         state.finish()?;
-        Ok(Self { name: owner.name.clone(), is_enabled, is_running, last_run: Version(last_run), kept })
+        Ok(Self {
+            name: owner.name.clone(),
+            is_enabled,
+            is_running,
+            last_run: Version(last_run),
+            kept,
+            commands: Commands::new(),
+        })
     }
 
-    pub(super) fn decode(self, now: Version, tokens: &mut dyn DecodeTokens) -> Result<SavedSystem> {
-        let Self { name, is_enabled, is_running, last_run, kept } = self;
+    pub(super) fn decode(self, now: Version, tokens: &mut dyn DecodeTokens) -> Result<SystemState> {
+        let Self { name, is_enabled, is_running, last_run, kept, commands } = self;
         if last_run > now {
             return Err(Malformed::Value.into());
         }
         let kept = kept.iter().map(|value| value.decode(tokens)).collect::<Result<_>>()?;
-        Ok(SavedSystem { name, is_enabled, is_running, last_run, kept })
+        Ok(SystemState { name, is_enabled, is_running, last_run, kept, commands })
     }
 }
 
@@ -124,12 +130,12 @@ fn is_worth_a_warning(state: &mut Decoder) -> Result<bool, Malformed> {
 }
 
 /// The system that each of the `saved` names belongs to.
-fn owners<'k>(saved: &[&str], known: &'k [SavedSystem]) -> Vec<Option<&'k SavedSystem>> {
-    let mut by_path: HashMap<&str, Vec<&SavedSystem>> = HashMap::default();
+fn owners<'k>(saved: &[&str], known: &'k [SystemState]) -> Vec<Option<&'k SystemState>> {
+    let mut by_path: HashMap<&str, Vec<&SystemState>> = HashMap::default();
     known.iter().rev().for_each(|system| by_path.entry(&system.name).or_default().push(system));
     let mut owners: Vec<_> = saved.iter().map(|name| by_path.get_mut(name)?.pop()).collect();
 
-    let mut by_last_name: HashMap<String, (Vec<usize>, Vec<&SavedSystem>)> = HashMap::default();
+    let mut by_last_name: HashMap<String, (Vec<usize>, Vec<&SystemState>)> = HashMap::default();
     for (at, name) in saved.iter().enumerate().filter(|&(at, _)| owners[at].is_none()) {
         by_last_name.entry(short_type_name(name)).or_default().0.push(at);
     }

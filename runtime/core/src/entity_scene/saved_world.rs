@@ -13,22 +13,20 @@ use kiln_ecs_base::data::{
 use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 use kiln_ecs_base::entity::Entity;
 
-use super::SavedSystem;
 use super::saved_scenes::SavedScenes;
 use crate::component::{ComponentType, Registry};
 use crate::packing::{
-    Blobs, FileKind, PackedColumn, PackedResource, PackedTable, Packer, ResolvedTypes, Sealed, StoredType,
-    TypeList, Unpacker, check_readable,
+    Blobs, FileKind, GainedRequirement, PackedColumn, PackedResource, PackedTable, Packer, ResolvedTypes,
+    Sealed, StoredType, TypeList, Unpacker, check_readable,
 };
 use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of, lasting_columns};
+use crate::system::{ClockSettings, SystemState, Time};
 use crate::world::{LooseState, World};
 
-/// A running game as bytes: every entity with its handle and place, the handles to come, the resources, and
-/// the scenes that are open.
+/// A running game as bytes: every entity with its handle and place, the handles to come, the resources, the
+/// state of the systems, and the scenes that are open.
 ///
-/// Transient components are not saved. Nor are transient, opaque and thread-bound resources, which resuming leaves
-/// alone. To save the state of systems
-/// too, use `App::save`.
+/// Transient components are not saved. Nor are transient and thread-bound resources, which resuming leaves alone.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -45,29 +43,27 @@ use crate::world::{LooseState, World};
 #[derive(Clone)]
 pub struct SavedWorld(Sealed);
 
-/// The state that an app has outside its world. It is empty for a bare world.
-#[derive(Default)]
-pub struct Program {
-    /// The state of each system.
-    pub systems: Vec<SavedSystem>,
+/// The program that resumes a save.
+pub(super) struct Resuming<'a> {
+    pub(super) systems: Vec<SystemState>,
     /// Maps the path that a system was saved under to its current path.
-    pub renamed_systems: BTreeMap<String, String>,
-    /// The resources that the app had before its first frame.
-    pub starting_resources: Vec<ComponentType>,
+    pub(super) renamed_systems: &'a BTreeMap<String, String>,
+    /// Whether a likely mistake in a changed type is an error. For a save of version 1 or 2 it is a warning.
+    pub(super) is_strict: bool,
 }
 
 impl SavedWorld {
-    /// Saves `world`.
+    /// Saves `world`, with the state of its systems.
     ///
     /// # Errors
-    /// If an entity has an opaque component, two types have one name, or a value is beyond what a reader takes.
+    /// If the same program could not resume it: a component, resource or unread event is opaque, a type is not
+    /// registered, the world holds two types of one name, a migration could never run, a value is beyond what a reader
+    /// takes, commands are waiting for a later frame, or the world's systems are running.
     pub fn from_world(world: &World) -> Result<Self> {
-        Self::of_program(world, &Program::default())
-    }
-
-    /// Saves `world` with the state of an app's systems.
-    #[doc(hidden)]
-    pub fn of_program(world: &World, program: &Program) -> Result<Self> {
+        let systems = world.resources.systems.states()?;
+        let remedy = "remove `opaque`, and mark the fields that are not `Data` with `#[data(serde)]` or `#[data(skip)]`; \
+                      `clone` is enough only for snapshots";
+        world.check_none_left_out(ComponentType::is_opaque, "saved", remedy)?;
         let tables = world.store.tables_in_order_of_state();
         let unsettled_links = world.unsettled_links();
         let resources = world.resources().filter(|value| !value.ty().is_opaque());
@@ -75,6 +71,8 @@ impl SavedWorld {
             resources.chain(unsettled_links.as_ref().map(|links| links.as_ref())).collect();
         let components = tables.iter().flat_map(|table| lasting_columns(table)).map(|column| column.ty());
         let types = TypeList::new(components.chain(resources.iter().map(|value| value.ty())).collect())?;
+        types.check_known(world.registry())?;
+        types.check_migrations()?;
         for table in &tables {
             for ty in lasting_columns(table).map(|column| column.ty()) {
                 check_readable(ty, table.values(ty).expect("it is a column here"))?;
@@ -101,41 +99,53 @@ impl SavedWorld {
         }
         out.put_count(resources.len());
         resources.into_iter().for_each(|resource| PackedResource::write(resource, &types, out, packer));
-        out.put_count(program.systems.len());
-        program.systems.iter().try_for_each(|system| system.write(out, packer))?;
-        AbsentResources::write(world, &program.starting_resources, out);
+        out.put_count(systems.len());
+        systems.iter().try_for_each(|system| system.write(out, packer))?;
+        world.clock_settings().encode(out);
+        AbsentResources::write(world, &world.resources.systems.starting_resources(), out);
         SavedScenes::write(world, &mut blobs, out)?;
         Ok(Self(Sealed::new(FileKind::SavedWorld, |out| {
-            types.write(out);
+            types.write_for_save(out);
             blobs.write(out);
             out.put(&values);
         })))
     }
 
-    /// Replaces the entities and resources of `world` by the saved ones. Every component then counts as changed.
+    /// Replaces the state of `world` and its systems by the saved one. A system that is not in the save keeps its state,
+    /// and sees everything as changed.
     ///
     /// Its scenes stay as they were saved, until they [catch up](super::EntityScene::catch_up).
     ///
     /// # Errors
-    /// If a type is unknown or has changed too much, or a value is damaged. The world is then untouched.
+    /// If a type is unknown or has changed too much, a value is damaged, or the world's systems are running. The
+    /// world is then untouched.
     pub fn resume(&self, world: &mut World) -> Result<()> {
-        self.resume_program(world, &Program::default()).map(drop)
+        self.resume_with(world, &BTreeMap::new()).map(drop)
     }
 
-    /// Resumes, and returns the saved state of the program's systems with warnings about state that no system takes.
-    /// If the save has system state, change filters go on from where they were.
-    #[doc(hidden)]
-    pub fn resume_program(
+    /// As [`resume`](Self::resume), and returns a warning for each saved value that was dropped. `renamed_systems` maps
+    /// the path that a system was saved under to its present path.
+    ///
+    /// # Errors
+    /// As for `resume`.
+    pub fn resume_with(
         &self,
         world: &mut World,
-        program: &Program,
-    ) -> Result<(Vec<SavedSystem>, Vec<Diagnostic>)> {
+        renamed_systems: &BTreeMap<String, String>,
+    ) -> Result<Vec<Diagnostic>> {
+        let systems = world.resources.systems.states()?;
+        let program = &Resuming { systems, renamed_systems, is_strict: self.0.version() >= 3 };
+        let starting_resources = world.resources.systems.starting_resources();
+        for ty in world.resources().map(|resource| resource.ty()).collect::<Vec<_>>() {
+            world.register(ty);
+        }
         self.0.parse(|body| {
             let game = DecodedGame::new(&mut Decoder::plain(body), self.0.version(), world, program)?;
-            let newer = game.absent.newer_in(world, &program.starting_resources);
-            world.become_state(game.state, |ty| ty.is_opaque() || newer.contains(&ty))?;
+            let newer = game.absent.newer_in(world, &starting_resources);
+            world.become_state(game.state, &game.gained, |ty| ty.is_opaque() || newer.contains(&ty))?;
+            world.update_clock(game.clock);
             game.scenes.enter(world);
-            Ok((game.systems, game.warnings))
+            Ok(game.warnings)
         })
     }
 
@@ -190,14 +200,15 @@ fn pack(table: &Table, packer: &mut Packer<impl FnMut(Entity) -> u64>) -> Packed
 /// The decoded content of a save, not yet put in a world.
 struct DecodedGame {
     state: LooseState,
-    systems: Vec<SavedSystem>,
+    gained: Vec<GainedRequirement>,
+    clock: ClockSettings,
     absent: AbsentResources,
     scenes: SavedScenes,
     warnings: Vec<Diagnostic>,
 }
 
 impl DecodedGame {
-    fn new(bytes: &mut Decoder, format_version: u32, world: &World, program: &Program) -> Result<Self> {
+    fn new(bytes: &mut Decoder, format_version: u32, world: &World, program: &Resuming<'_>) -> Result<Self> {
         let stored = StoredType::read_all(bytes)?;
         let types = ResolvedTypes::new(&stored, world.registry())?;
         let mut blobs = Blobs::read(bytes)?;
@@ -209,9 +220,17 @@ impl DecodedGame {
         }
         let now = Version(now);
         let tables = bytes.take_each(|bytes| SavedTable::read(bytes, &types, &mut blobs, now))?;
-        let resources = bytes.take_each(|bytes| PackedResource::read(bytes, &types, &mut blobs))?;
-        let mut warnings = Vec::new();
-        let systems = SavedSystem::read_all(bytes, program, &mut blobs, &mut warnings)?;
+        let resources =
+            bytes.take_each(|bytes| Ok::<_, Malformed>((bytes.take_count()?, bytes.take_counted()?)))?;
+        let mut warnings = types.losses(&resources, program.is_strict, &mut blobs)?;
+        let resources =
+            resources.iter().map(|&(at, value)| PackedResource::of_type(at, value, &types, &mut blobs));
+        let resources = resources.collect::<Result<Vec<_>>>()?;
+        let systems = SystemState::read_all(bytes, program, &mut blobs, &mut warnings)?;
+        let clock = match format_version {
+            1 | 2 => ClockSettings::of(Time::default()),
+            _ => Data::decode(bytes)?,
+        };
         let (absent, scenes) = match format_version {
             1 => (AbsentResources::UNKNOWN, SavedScenes::assumed_from(world)),
             _ => (
@@ -233,9 +252,10 @@ impl DecodedGame {
                 .flatten()
                 .map(|resource| resource.decode(tokens))
                 .collect::<Result<_>>()?,
+            systems,
             now,
         };
-        Ok(Self { state, systems, absent, scenes, warnings })
+        Ok(Self { state, gained: types.gained_requirements(), clock, absent, scenes, warnings })
     }
 }
 

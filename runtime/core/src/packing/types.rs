@@ -4,15 +4,35 @@ use std::borrow::Cow;
 
 use kiln_ecs_base::data::dynamic::{Migration, read_schema, take_shape_id, write_schema};
 use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed, Schema, Shape, ShapeId};
-use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use kiln_ecs_macros::Data;
 
 use super::Blobs;
 use super::blobs::migrate;
-use crate::component::{ComponentType, Registry};
+use crate::component::{ComponentType, Registry, Required};
 
 const SHARED: u8 = 1;
 const RESOURCE: u8 = 2;
 const SPARSE: u8 = 4;
+/// A [`Declaration`] follows the shape.
+const DECLARED: u8 = 8;
+
+/// What a save records of a type beyond its name and shape.
+#[derive(Data, Clone)]
+struct Declaration {
+    /// The Rust path, which tells apart types of one name.
+    path: String,
+    /// The stored names of the components that it required.
+    required: Vec<String>,
+}
+
+/// A component that a type requires, and did not when it was saved.
+pub(crate) struct GainedRequirement {
+    pub(crate) of: ComponentType,
+    pub(crate) required: &'static Required,
+    /// False if the save does not say what was required. It then counts as new if no holder has it.
+    pub(crate) is_certain: bool,
+}
 
 /// The types of something that is being written, in order of name.
 pub(crate) struct TypeList(Vec<ComponentType>);
@@ -43,17 +63,63 @@ impl TypeList {
         out.put_count(self.0.binary_search(&ty).expect("the list was made from what is written"));
     }
 
+    /// Refuses a type that a program with this registry would not find.
+    pub(crate) fn check_known(&self, registry: &Registry) -> Result<()> {
+        for &ty in &self.0 {
+            let is_resource = ty.is_resource();
+            if registry.find_exactly(ty.name(), ty.rust_name(), is_resource).is_some() {
+                continue;
+            }
+            if registry.types().binary_search(&ty).is_ok() {
+                // Its namesake has the same path too.
+                registry.find(ty.name(), is_resource)?;
+            } else if !is_resource || ty.name().contains('<') {
+                let kind = if is_resource { "resource" } else { "component" };
+                let message =
+                    format!("the {kind} `{ty}` is not registered, so a save with it could not be resumed");
+                return Err(Error::new(ErrorKind::Setup, message).with_help(format!(
+                    "it is generic or not selected, and no system names it; call `world.register_{kind}::<{ty}>()` \
+                     when the program starts"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    pub(crate) fn check_migrations(&self) -> Result<()> {
+        self.0.iter().try_for_each(|&ty| check_migrations(ty))
+    }
+
     pub(crate) fn write(&self, out: &mut Encoder) {
+        self.write_with(0, out);
+    }
+
+    pub(crate) fn write_for_save(&self, out: &mut Encoder) {
+        self.write_with(DECLARED, out);
+    }
+
+    fn write_with(&self, common_flags: u8, out: &mut Encoder) {
         out.put_count(self.0.len());
         for ty in &self.0 {
             let data = ty.data().expect("opaque types were refused");
             out.put_counted(ty.name().as_bytes());
             let flags = [(SHARED, ty.is_shared()), (RESOURCE, ty.is_resource()), (SPARSE, ty.is_sparse())];
-            flags.iter().map(|&(flag, is_set)| flag * u8::from(is_set)).sum::<u8>().encode(out);
+            flags
+                .iter()
+                .fold(common_flags, |all, &(flag, is_set)| all | (flag * u8::from(is_set)))
+                .encode(out);
             write_schema(&data.schema, out);
             out.put_count(data.shape.0 as usize);
+            if common_flags & DECLARED != 0 {
+                let required = ty.required().iter().map(|required| required.ty().name().to_owned());
+                Declaration { path: ty.rust_name().to_owned(), required: required.collect() }.encode(out);
+            }
         }
     }
+}
+
+fn check_migrations(ty: ComponentType) -> Result<()> {
+    Migration::check_earlier_types(&ty.data()?.schema).map_err(|mismatch| super::unfit(ty, mismatch))
 }
 
 /// A type as it was written.
@@ -63,6 +129,7 @@ pub(crate) struct StoredType {
     flags: u8,
     schema: Schema,
     shape: ShapeId,
+    declaration: Option<Declaration>,
 }
 
 impl StoredType {
@@ -71,7 +138,9 @@ impl StoredType {
             let name = String::decode(bytes)?;
             let flags = u8::decode(bytes)?;
             let schema = read_schema(bytes)?;
-            Ok(Self { name, flags, shape: take_shape_id(bytes, schema.shapes.len())?, schema })
+            let shape = take_shape_id(bytes, schema.shapes.len())?;
+            let declaration = (flags & DECLARED != 0).then(|| Declaration::decode(bytes)).transpose()?;
+            Ok(Self { name, flags, schema, shape, declaration })
         })
     }
 
@@ -92,11 +161,10 @@ impl StoredType {
     }
 
     fn resolve(&self, registry: &Registry) -> Result<Resolution<'_>> {
-        let found = match self.is_resource() {
-            true => registry.find_resource(&self.name),
-            false => registry.find_component(&self.name),
-        };
-        match found {
+        let exact =
+            |declared: &Declaration| registry.find_exactly(&self.name, &declared.path, self.is_resource());
+        let found = self.declaration.as_ref().and_then(exact);
+        match found.map_or_else(|| registry.find(&self.name, self.is_resource()), Ok) {
             Ok(ty) => self.resolve_to(ty).map(Resolution::Kept),
             Err(_) if registry.drops(&self.name, self.is_resource()) => Ok(Resolution::Dropped),
             Err(error) if self.is_event_queue() && error.kind() == ErrorKind::Format => {
@@ -124,7 +192,24 @@ impl StoredType {
         let plan = if self.is_event_queue() { Migration::plan_for_empty_lists } else { Migration::plan };
         let migration = plan((&self.schema, self.shape), (&own.schema, own.shape))
             .map_err(|mismatch| super::unfit(ty, mismatch))?;
-        Ok(ResolvedType { ty, was_sparse: self.flags & SPARSE != 0, stored: &self.schema, migration })
+        let fallback =
+            if ty.is_state() && migration.changes_bytes() { self.without_previous(ty) } else { None };
+        Ok(ResolvedType {
+            ty,
+            was_sparse: self.flags & SPARSE != 0,
+            stored: &self.schema,
+            migration,
+            fallback,
+        })
+    }
+
+    /// A migration of a state that passes over the value that it had before.
+    fn without_previous(&self, ty: ComponentType) -> Option<Migration> {
+        let mut stored = self.schema.clone();
+        let Shape::Struct { fields, .. } = &mut stored.shapes[self.shape.0 as usize] else { return None };
+        fields.iter_mut().find(|field| field.name == "previous")?.name = "".into();
+        let own = ty.try_data()?;
+        Migration::plan((&stored, self.shape), (&own.schema, own.shape)).ok()
     }
 }
 
@@ -144,6 +229,8 @@ pub(crate) struct ResolvedType<'a> {
     pub(super) was_sparse: bool,
     stored: &'a Schema,
     migration: Migration,
+    /// For a state whose previous value the `migration` refuses.
+    fallback: Option<Migration>,
 }
 
 impl ResolvedType<'_> {
@@ -157,7 +244,10 @@ impl ResolvedType<'_> {
         if !self.migration.changes_bytes() {
             return Ok(bytes.into());
         }
-        let migrated = migrate(&self.migration, self.stored, bytes, count, blobs);
+        let mut migrated = migrate(&self.migration, self.stored, bytes, count, blobs);
+        if let (Err(_), Some(fallback)) = (&migrated, &self.fallback) {
+            migrated = migrate(fallback, self.stored, bytes, count, blobs);
+        }
         migrated.map(Cow::Owned).map_err(|fault| super::bad_value(self.ty, fault))
     }
 }
@@ -186,6 +276,84 @@ impl<'a> ResolvedTypes<'a> {
             }
         }
         outcome.map(|()| Self(resolved))
+    }
+
+    /// A warning for each type, field or value that the program drops. `resources` are the stored resources, by the
+    /// index of their type. If `is_strict`, a loss that looks like a mistake is an error.
+    pub(crate) fn losses(
+        &self,
+        resources: &[(usize, &[u8])],
+        is_strict: bool,
+        blobs: &mut Blobs,
+    ) -> Result<Vec<Diagnostic>> {
+        let mut warnings = Vec::new();
+        let mut mistakes = Ok(());
+        for (at, (stored, resolution)) in self.0.iter().enumerate() {
+            let value = resources.iter().find(|&&(of, _)| of == at).map_or(&[][..], |&(_, value)| value);
+            if stored.is_event_queue() && Decoder::plain(value).take_count()? == 0 {
+                continue;
+            }
+            let resolved = match resolution {
+                Resolution::Kept(resolved) => resolved,
+                Resolution::UnknownEvent => continue,
+                Resolution::Dropped => {
+                    let message =
+                        format!("`{}` is retired or transient, so its saved values are dropped", stored.name);
+                    warnings.push(Diagnostic::warning(message));
+                    continue;
+                }
+            };
+            let ty = resolved.ty;
+            let mut suspect = check_migrations(ty);
+            for field in resolved.migration.dropped_fields() {
+                let gone = format!("`{ty}{}` is gone", field.path);
+                let Some(new) = field.successor else {
+                    warnings.push(Diagnostic::warning(format!("{gone}, so its saved values are dropped")));
+                    continue;
+                };
+                let old = field.path.rsplit('.').next().unwrap_or_default();
+                let error = Error::new(
+                    ErrorKind::Format,
+                    format!("{gone} and `{new}` is new, so its saved values have no place"),
+                );
+                let help = format!(
+                    "if it was renamed, give `{new}` `#[data(alias = \"{old}\")]`; to drop it, give its type \
+                     `#[data(retired = \"{old}\")]`"
+                );
+                error.with_help(help).add_to(&mut suspect);
+            }
+            match suspect {
+                Ok(()) => {}
+                Err(error) if is_strict => error.add_to(&mut mistakes),
+                Err(error) => warnings
+                    .extend(error.diagnostics().iter().map(|problem| Diagnostic::warning(problem.message()))),
+            }
+            if resolved.fallback.is_some()
+                && migrate(&resolved.migration, resolved.stored, value, 1, blobs).is_err()
+            {
+                let message =
+                    format!("the previous value of `{ty}` is a variant that is gone, so it is dropped");
+                warnings.push(Diagnostic::warning(message));
+            }
+        }
+        mistakes.map(|()| warnings)
+    }
+
+    pub(crate) fn gained_requirements(&self) -> Vec<GainedRequirement> {
+        let mut gained = Vec::new();
+        for (stored, resolution) in &self.0 {
+            let &Resolution::Kept(ResolvedType { ty: of, .. }) = resolution else { continue };
+            for required in of.required() {
+                let ty = required.ty();
+                let mut before = stored.declaration.iter().flat_map(|declared| &declared.required);
+                if !ty.is_transient()
+                    && !before.any(|name| name == ty.name() || ty.aliases().contains(&&**name))
+                {
+                    gained.push(GainedRequirement { of, required, is_certain: stored.declaration.is_some() });
+                }
+            }
+        }
+        gained
     }
 
     pub(crate) fn first_component(&self) -> Option<&ResolvedType<'a>> {

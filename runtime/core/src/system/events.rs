@@ -75,7 +75,10 @@ impl<E: Event> Resource for EventQueue<E> {
         }
         E::description().defaulted().event_queue(EventOps {
             end_frame: |value, kept_from| queue::<E>(value).end_frame(kept_from),
-            sent: |value| queue::<E>(value).sent(),
+            held: |value| {
+                let queue: &Self = value.downcast_ref().expect("the operations are for this type");
+                queue.expired..queue.sent()
+            },
         })
     }
 

@@ -5,10 +5,11 @@ use std::any::TypeId;
 
 use kiln_ecs_base::data::Data;
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::{Data, Resource};
 
 use crate::component::ComponentType;
-use crate::storage::ComponentValue;
+use crate::storage::{ComponentRef, ComponentValue};
 use crate::world::SharedWorld;
 
 /// Wraps any `Data`, so that it can be cloned and stored like a resource. Saves contain this type's name.
@@ -34,6 +35,8 @@ pub(super) struct Queue {
 struct Slot {
     /// A `Kept<T>`, whose type never changes.
     value: ComponentValue,
+    /// The value that it began with.
+    default: ComponentValue,
     /// The type of the parameter. A system and its hooks share a slot for each parameter type.
     purpose: TypeId,
     /// `None` for a `Local`.
@@ -53,7 +56,9 @@ impl Locals {
         let purpose = TypeId::of::<Purpose>();
         let shared = (self.first_shared..self.slots.len()).find(|&at| self.slots[at].purpose == purpose);
         LocalIndex(shared.unwrap_or_else(|| {
-            self.slots.push(Slot { value: ComponentValue::resource(Kept(T::default())), purpose, queue });
+            let value = ComponentValue::resource(Kept(T::default()));
+            let default = value.as_ref().to_value().expect("data can be cloned");
+            self.slots.push(Slot { value, default, purpose, queue });
             self.slots.len() - 1
         }))
     }
@@ -121,6 +126,19 @@ impl Locals {
         self.cursors_mut(0).for_each(|(queue, read)| *read = unsafe { (queue.sent)(world) });
     }
 
+    /// The `Local`s that differ from their defaults.
+    pub(super) fn changed(&self) -> impl Iterator<Item = ComponentRef<'_>> {
+        let is_changed =
+            |slot: &&Slot| slot.queue.is_none() && !slot.value.as_ref().same(slot.default.as_ref());
+        self.slots.iter().filter(is_changed).map(|slot| slot.value.as_ref())
+    }
+
+    pub(super) fn map_references(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
+        for slot in self.slots.iter_mut().filter(|slot| slot.value.ty().has_entities()) {
+            slot.value.map_entities(map);
+        }
+    }
+
     pub(super) fn copies(&self) -> Result<Vec<ComponentValue>> {
         let mut copies =
             self.slots.iter().map(|slot| slot.value.as_ref().to_value()).collect::<Result<Vec<_>>>()?;
@@ -133,7 +151,12 @@ impl Locals {
     }
 
     /// Restores each slot from the first unused value of its type. A cursor's value must also be for the same event type.
-    pub(super) fn restore(&mut self, values: &[ComponentValue]) -> Result<()> {
+    /// A cursor into a queue that `is_kept` stays where it is.
+    pub(super) fn restore(
+        &mut self,
+        values: &[ComponentValue],
+        is_kept: fn(ComponentType) -> bool,
+    ) -> Result<()> {
         let names = values.iter().find_map(|value| value.as_ref().downcast::<Kept<ReaderNames>>());
         let mut names_left = names.map_or(&[][..], |names| &names.0.0).iter();
         let mut unused = Vec::new();
@@ -146,7 +169,10 @@ impl Locals {
                 value.ty() == slot.value.ty() && name.is_none_or(|name| slot.counts(name.as_deref()))
             };
             if let Some(at) = unused.iter().position(fits) {
-                slot.value = unused.remove(at).0.as_ref().to_value()?;
+                let (value, _) = unused.remove(at);
+                if !slot.queue.is_some_and(|queue| is_kept(queue.ty)) {
+                    slot.value = value.as_ref().to_value()?;
+                }
             }
         }
         Ok(())

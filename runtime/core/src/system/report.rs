@@ -6,19 +6,34 @@ use std::time::Duration;
 use super::declaration::SystemId;
 use super::groups::TransformGroup;
 use super::node::Node;
+use super::order::Place;
 use super::schedule::Schedule;
 use crate::component::short_type_name;
+
+/// What never changes about a node.
+pub(super) struct Outline {
+    pub(super) id: SystemId,
+    name: String,
+    place: Place,
+    is_group: bool,
+}
+
+impl Outline {
+    pub(super) fn of(node: &Node) -> Self {
+        Self { id: node.id, name: node.name.clone(), place: node.place.clone(), is_group: node.is_group() }
+    }
+}
 
 /// A system or group of a [`Schedule`].
 #[derive(Clone, Copy)]
 pub struct SystemInfo<'s> {
-    nodes: &'s [Node],
+    schedule: &'s Schedule,
     at: usize,
 }
 
 impl<'s> SystemInfo<'s> {
-    fn node(self) -> &'s Node {
-        &self.nodes[self.at]
+    fn node(self) -> &'s Outline {
+        &self.schedule.outlines[self.at]
     }
 
     /// This system, then each group above it.
@@ -33,7 +48,7 @@ impl<'s> SystemInfo<'s> {
 
     /// Whether this is a group.
     pub fn is_group(self) -> bool {
-        self.node().is_group()
+        self.node().is_group
     }
 
     /// The parent group; `None` for a top-level group.
@@ -48,18 +63,25 @@ impl<'s> SystemInfo<'s> {
 
     /// Whether the system was running, rather than idle, in its latest turn.
     pub fn is_running(self) -> bool {
-        self.node().is_running
+        self.schedule.systems.lock().nodes[self.at].is_running
+    }
+
+    /// Whether the system can add and remove components, by commands or with the whole world.
+    #[doc(hidden)]
+    pub fn can_change_structure(self) -> bool {
+        let node = &self.schedule.systems.lock().nodes[self.at];
+        node.takes_commands || node.writes_world
     }
 
     /// How long a recent run took; for a group, the sum over its running systems.
     ///
     /// A system that takes under 5 µs is timed on one run in 128.
     pub fn time(self) -> Duration {
-        let inside = (self.at..self.nodes.len()).map(|at| Self { at, ..self });
+        let inside = (self.at..self.schedule.outlines.len()).map(|at| Self { at, ..self });
         let inside = inside.take_while(|info| info.ancestors().any(|above| above.at == self.at));
         inside
             .filter(|info| info.is_running() && !info.is_group())
-            .map(|info| info.node().stopwatch.time)
+            .map(|info| self.schedule.systems.lock().nodes[info.at].stopwatch.time)
             .sum()
     }
 
@@ -78,11 +100,15 @@ impl<'s> SystemInfo<'s> {
             return true;
         };
         // Followers lie further on, so one pass finds all that can be reached.
-        let mut is_reached = vec![false; self.nodes.len()];
+        let mut is_reached = vec![false; self.schedule.outlines.len()];
         is_reached[first.at] = true;
         for at in first.at..second.at {
             if is_reached[at] {
-                self.nodes[at].place.followers.iter().for_each(|&follower| is_reached[follower] = true);
+                self.schedule.outlines[at]
+                    .place
+                    .followers
+                    .iter()
+                    .for_each(|&follower| is_reached[follower] = true);
             }
         }
         is_reached[second.at]
@@ -118,16 +144,18 @@ impl fmt::Display for Ambiguity<'_> {
 impl Schedule {
     /// The systems and groups in the order they run, each group before its members.
     pub fn systems(&self) -> impl Iterator<Item = SystemInfo<'_>> {
-        (0..self.nodes.len()).map(|at| SystemInfo { nodes: &self.nodes, at })
+        (0..self.outlines.len()).map(|at| SystemInfo { schedule: self, at })
     }
 
     /// The pairs of systems that conflict, and that no group or constraint orders.
     pub fn ambiguities(&self) -> Vec<Ambiguity<'_>> {
+        let nodes = &self.systems.lock().nodes;
         let pairs = self
             .systems()
             .flat_map(|first| self.systems().skip(first.at + 1).map(move |second| (first, second)));
         let ambiguous = pairs.filter_map(|(first, second)| {
-            let mut types: Vec<_> = first.node().conflicts_with(second.node()).map(short_type_name).collect();
+            let mut types: Vec<_> =
+                nodes[first.at].conflicts_with(&nodes[second.at]).map(short_type_name).collect();
             types.sort_unstable();
             types.dedup();
             (!types.is_empty() && !first.is_ordered_before(second)).then_some(Ambiguity {

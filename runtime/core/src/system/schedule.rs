@@ -1,5 +1,6 @@
 //! The systems of one world.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use kiln_ecs_base::diagnostic::Result;
@@ -11,20 +12,24 @@ use super::groups::{Startup, Transitions, playback_around};
 use super::node::Node;
 use super::observer::{self, Observer};
 use super::order::{Band, Place, arrange, check_modules};
+use super::report::Outline;
 use super::run::{Group, Pass, unknown_system};
+use super::state::{SharedSystems, in_mid_frame};
 use super::states::StateMachine;
 use super::time::Time;
 use crate::commands::Playback;
 use crate::component::ComponentType;
 use crate::entity_scene::{Ending, SceneId, UnseenSections};
-use crate::query::Identities;
+use crate::query::{CheckedUses, Identities, Subject};
 use crate::storage::Version;
-use crate::world::{World, WorldId};
+use crate::world::{World, WorldId, outlasts_restore};
 
 /// How often command lists release the memory that they have not needed meanwhile.
 const FRAMES_BETWEEN_TRIMS: u64 = 64;
 
-/// Systems in order, with their state. An `App` has one; use it directly to run a bare [`World`].
+/// Systems in order. An `App` has one; use it directly to run a bare [`World`].
+///
+/// Their state is part of the world that they run on: it is in that world's snapshots, saves and hash.
 ///
 /// A schedule prints as the tree of its groups and systems.
 ///
@@ -43,6 +48,17 @@ const FRAMES_BETWEEN_TRIMS: u64 = 64;
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 pub struct Schedule {
+    pub(super) systems: Arc<SharedSystems>,
+    /// For each node.
+    pub(super) outlines: Vec<Outline>,
+    /// Whether a frame can begin with start-up systems or transitions.
+    has_prologue: bool,
+    world: WorldId,
+}
+
+/// What a schedule shares with its world.
+#[derive(Default)]
+pub(super) struct Systems {
     /// In the order they run, each group before its members.
     pub(super) nodes: Vec<Node>,
     /// The start-up group comes first and the transitions next, if the schedule has them.
@@ -59,9 +75,10 @@ pub struct Schedule {
     observers: Vec<Observer>,
     /// The resources that parameters need, which are inserted again if they go missing.
     resources: Vec<ComponentType>,
+    /// The resources that the world had once the create hooks had run.
+    pub(super) starting_resources: Vec<ComponentType>,
     is_for_baking: bool,
     is_destroyed: bool,
-    world: WorldId,
     /// How often the world had been restored or resumed when the systems last ran.
     replacements: u64,
 }
@@ -80,6 +97,14 @@ fn is_group<G: SystemGroup>(node: &Node) -> bool {
 /// Whether a top-level group has a turn in every frame.
 fn is_ordinary(group: &Node) -> bool {
     !is_group::<Startup>(group) && !is_group::<Transitions>(group)
+}
+
+/// Adds the errors that the world has kept during a run.
+fn collect_errors(world: &mut World, outcome: &mut Result<()>) {
+    world.collect_observer_errors(outcome);
+    if std::mem::take(&mut world.resources.systems.has_refused_restore) {
+        in_mid_frame().add_to(outcome);
+    }
 }
 
 impl Schedule {
@@ -138,7 +163,7 @@ impl Schedule {
         let top_groups: Vec<_> = tops.map(|at| Group::new(&nodes, at)).collect();
         let ordinary = top_groups.iter().filter(|group| is_ordinary(&nodes[group.node]));
         let in_frames = ordinary.flat_map(|group| group.node..group.end);
-        Ok(Self {
+        let systems = Systems {
             event_readers: in_frames.filter(|&at| nodes[at].storage.locals.has_cursors()).collect(),
             waiting_readers: Vec::new(),
             top_groups,
@@ -151,58 +176,36 @@ impl Schedule {
             resources,
             is_for_baking,
             is_destroyed: false,
-            world: world.id(),
+            starting_resources: world.resources().map(|resource| resource.ty()).collect(),
             replacements: world.store.replacements,
-        })
+        };
+        let outlines = systems.nodes.iter().map(Outline::of).collect();
+        let has_prologue = systems.has_startup() || !systems.machines.is_empty();
+        Ok(Self { systems: systems.join(world), outlines, has_prologue, world: world.id() })
     }
 
-    /// Gets ready to run on `world`, which may have been replaced or restored.
+    /// Moves the systems to `world`, if they last ran on another.
+    #[inline]
     #[doc(hidden)]
     pub fn adopt(&mut self, world: &mut World) {
-        if self.world != world.id() || self.replacements != world.store.replacements {
-            self.strays_checked = Version::START;
-            if let Some(startup) = self.nodes.first_mut().filter(|node| is_group::<Startup>(node)) {
-                startup.is_running = false;
-            }
-        }
         if self.world != world.id() {
-            observer::install(&self.observers, world).expect("they were installed in another world");
-            if let Some((_, hooks)) = self.transform_system {
-                world.set_entity_placer(hooks.place_entity);
-            }
-            // The versions and events of another world say nothing about this one.
-            for node in &mut self.nodes {
-                node.last_run = Version::START;
-                node.storage.locals.rewind_readers(|_| 0);
-            }
-        } else if self.replacements != world.store.replacements {
-            for node in &mut self.nodes {
-                node.last_run = Version::START;
-                node.storage.locals.rewind_readers(|queue| world.resources.familiar_events(queue));
-            }
+            self.move_to(world);
         }
-        self.world = world.id();
-        self.replacements = world.store.replacements;
-        world.resources.insert_defaults(self.resources.iter().copied());
     }
 
-    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group]) {
-        self.adopt(world);
-        world.settle_links();
-        let mut pass = Pass {
-            world,
-            nodes: &mut self.nodes,
-            command_systems: &self.command_systems,
-            machines: if self.is_destroyed { &[] } else { &self.machines },
-            plays_at_once: self.is_for_baking,
-            transform_system: self.transform_system,
-            is_between_states: false,
-            without_tick: 0..0,
-            after_system: None,
-            outcome: Ok(()),
-        };
-        pass.apply_switches();
-        (pass, if self.is_destroyed { &mut [] } else { &mut self.top_groups })
+    #[cold]
+    fn move_to(&mut self, world: &mut World) {
+        let mut systems = self.systems.lock();
+        observer::install(&systems.observers, world).expect("they were installed in another world");
+        if let Some((_, hooks)) = systems.transform_system {
+            world.set_entity_placer(hooks.place_entity);
+        }
+        // The versions and events of another world say nothing about this one.
+        systems.forget_past(world, &|_| 0);
+        let moved = std::mem::take(&mut *systems);
+        drop(systems);
+        self.systems = moved.join(world);
+        self.world = world.id();
     }
 
     /// Runs one frame, which lasts `delta`.
@@ -226,12 +229,130 @@ impl Schedule {
     #[inline]
     #[doc(hidden)]
     pub fn begin_frame(&mut self, world: &mut World, delta: Duration) -> BegunFrame {
+        world.note_clock_settings();
         world.resource_or_default::<Time>().begin_frame(delta);
-        let has_startup = self.nodes.first().is_some_and(is_group::<Startup>);
-        if self.machines.is_empty() && !has_startup {
+        if !self.has_prologue {
             return BegunFrame { ended_scenes: Vec::new(), outcome: Ok(()) };
         }
         self.adopt(world);
+        self.systems.lend().begin_frame(world)
+    }
+
+    /// Runs the groups, and ages the events.
+    #[doc(hidden)]
+    pub fn finish_frame(&mut self, world: &mut World, frame: BegunFrame) -> Result<()> {
+        self.adopt(world);
+        self.systems.lend().finish_frame(world, frame)
+    }
+
+    /// Runs one group by itself, without advancing the time. Commands whose point is outside it keep waiting.
+    ///
+    /// # Errors
+    /// As for [`update`](Self::update), and if the group is not in this schedule.
+    pub fn run_group<G: SystemGroup>(&mut self, group: G, world: &mut World) -> Result<()> {
+        self.run_group_observed(group, world, None)
+    }
+
+    #[doc(hidden)]
+    pub fn run_group_observed<'a, G: SystemGroup>(
+        &'a mut self,
+        _group: G,
+        world: &'a mut World,
+        after_system: Option<&'a mut dyn FnMut(&World, &str)>,
+    ) -> Result<()> {
+        let node = self.position(SystemId::of::<G>())?;
+        self.adopt(world);
+        self.systems.lend().run_group(node, world, after_system.map(|observe| observe as _))
+    }
+
+    fn position(&self, id: SystemId) -> Result<usize> {
+        self.outlines.iter().position(|node| node.id == id).ok_or_else(|| unknown_system(&id.to_string()))
+    }
+
+    /// Switches a system or group on or off, from its next turn.
+    ///
+    /// # Errors
+    /// If the system or group is not in this schedule.
+    pub fn set_enabled<T: 'static>(&mut self, _system: T, enabled: bool) -> Result<()> {
+        let at = self.position(SystemId::of::<T>())?;
+        self.systems.lock().nodes[at].is_enabled = enabled;
+        Ok(())
+    }
+
+    /// Stops the systems and runs their destroy hooks, in reverse order. Then `Remove` observers run for every component.
+    /// The schedule runs nothing after that.
+    ///
+    /// # Errors
+    /// Every error from a hook, an observer or their commands.
+    pub fn destroy(&mut self, world: &mut World) -> Result<()> {
+        self.systems.lend().destroy(world)
+    }
+}
+
+impl Systems {
+    /// Makes them part of `world`, whose stored data may then name every type that they name.
+    fn join(self, world: &mut World) -> Arc<SharedSystems> {
+        let uses = self.nodes.iter().flat_map(|node| &node.uses).flat_map(CheckedUses::iter);
+        let named = uses.filter_map(|used| match used.subject {
+            Subject::Component(ty) | Subject::Resource(ty) | Subject::Events(ty) => Some(ty()),
+            _ => None,
+        });
+        named.chain(self.starting_resources.iter().copied()).for_each(|ty| world.register(ty));
+        let shared = SharedSystems::new(self);
+        world.resources.systems.add(&shared);
+        shared
+    }
+
+    fn has_startup(&self) -> bool {
+        self.nodes.first().is_some_and(is_group::<Startup>)
+    }
+
+    /// Gets ready to run on `world`, which may have been restored or resumed, but for the queues that `is_kept`.
+    #[inline]
+    pub(super) fn follow(&mut self, world: &mut World, is_kept: fn(ComponentType) -> bool) {
+        if self.replacements != world.store.replacements {
+            let familiar =
+                |queue| if is_kept(queue) { u64::MAX } else { world.resources.familiar_events(queue) };
+            self.forget_past(world, &familiar);
+        }
+        world.resources.insert_defaults(self.resources.iter().copied());
+    }
+
+    /// Makes everything new to the systems, except the `familiar` events of each queue.
+    fn forget_past(&mut self, world: &World, familiar: &dyn Fn(ComponentType) -> u64) {
+        self.strays_checked = Version::START;
+        if self.has_startup() {
+            self.nodes[0].is_running = false;
+        }
+        for node in &mut self.nodes {
+            node.last_run = Version::START;
+            node.storage.locals.rewind_readers(familiar);
+        }
+        self.replacements = world.store.replacements;
+    }
+
+    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group]) {
+        self.follow(world, outlasts_restore);
+        world.settle_links();
+        let mut pass = Pass {
+            world,
+            nodes: &mut self.nodes,
+            command_systems: &self.command_systems,
+            machines: if self.is_destroyed { &[] } else { &self.machines },
+            plays_at_once: self.is_for_baking,
+            transform_system: self.transform_system,
+            is_between_states: false,
+            without_tick: 0..0,
+            after_system: None,
+            outcome: Ok(()),
+        };
+        pass.apply_switches();
+        (pass, if self.is_destroyed { &mut [] } else { &mut self.top_groups })
+    }
+
+    fn begin_frame(&mut self, world: &mut World) -> BegunFrame {
+        let has_startup = self.has_startup();
+        self.follow(world, outlasts_restore);
         let mut strays_checked = self.strays_checked;
         let (mut pass, groups) = self.begin(world);
         // The frame count tells of a game that began in another program, and the flag of a game that has reset its clock.
@@ -249,9 +370,7 @@ impl Schedule {
         BegunFrame { ended_scenes, outcome }
     }
 
-    /// Runs the groups, and ages the events.
-    #[doc(hidden)]
-    pub fn finish_frame(&mut self, world: &mut World, frame: BegunFrame) -> Result<()> {
+    fn finish_frame(&mut self, world: &mut World, frame: BegunFrame) -> Result<()> {
         let (mut pass, groups) = self.begin(world);
         let switch_errors = std::mem::replace(&mut pass.outcome, frame.outcome);
         switch_errors.unwrap_or_else(|error| error.add_to(&mut pass.outcome));
@@ -269,7 +388,7 @@ impl Schedule {
         if world.resource_or_default::<Time>().frame().is_multiple_of(FRAMES_BETWEEN_TRIMS) {
             self.command_systems.iter().for_each(|&at| self.nodes[at].storage.commands.trim());
         }
-        world.collect_observer_errors(&mut outcome);
+        collect_errors(world, &mut outcome);
         outcome
     }
 
@@ -303,49 +422,20 @@ impl Schedule {
         }
     }
 
-    /// Runs one group by itself, without advancing the time. Commands whose point is outside it keep waiting.
-    ///
-    /// # Errors
-    /// As for [`update`](Self::update), and if the group is not in this schedule.
-    pub fn run_group<G: SystemGroup>(&mut self, group: G, world: &mut World) -> Result<()> {
-        self.run_group_observed(group, world, None)
-    }
-
-    #[doc(hidden)]
-    pub fn run_group_observed<'a, G: SystemGroup>(
+    fn run_group<'a>(
         &'a mut self,
-        _group: G,
+        node: usize,
         world: &'a mut World,
         after_system: Option<&'a mut dyn FnMut(&World, &str)>,
     ) -> Result<()> {
-        let node = self.position(SystemId::of::<G>())?;
         let (mut pass, groups) = self.begin(world);
         pass.after_system = after_system;
         groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| pass.group(group));
-        pass.world.collect_observer_errors(&mut pass.outcome);
+        collect_errors(pass.world, &mut pass.outcome);
         pass.outcome
     }
 
-    fn position(&self, id: SystemId) -> Result<usize> {
-        self.nodes.iter().position(|node| node.id == id).ok_or_else(|| unknown_system(&id.to_string()))
-    }
-
-    /// Switches a system or group on or off, from its next turn.
-    ///
-    /// # Errors
-    /// If the system or group is not in this schedule.
-    pub fn set_enabled<T: 'static>(&mut self, _system: T, enabled: bool) -> Result<()> {
-        let at = self.position(SystemId::of::<T>())?;
-        self.nodes[at].is_enabled = enabled;
-        Ok(())
-    }
-
-    /// Stops the systems and runs their destroy hooks, in reverse order. Then `Remove` observers run for every component.
-    /// The schedule runs nothing after that.
-    ///
-    /// # Errors
-    /// Every error from a hook, an observer or their commands.
-    pub fn destroy(&mut self, world: &mut World) -> Result<()> {
+    fn destroy(&mut self, world: &mut World) -> Result<()> {
         let mut outcome = Ok(());
         if !std::mem::replace(&mut self.is_destroyed, true) {
             for node in self.nodes.iter_mut().rev() {

@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use kiln_ecs_macros::Resource;
+use kiln_ecs_macros::{Data, Resource};
+
+use crate::world::World;
 
 const FASTEST: f32 = 1000.0;
 
@@ -150,6 +152,9 @@ impl Time {
     }
 
     /// Sets the time between ticks, which is kept from 0.0001 s to 10 s.
+    ///
+    /// What is set before the first frame belongs to the program: if a later build sets another step, that holds in
+    /// the saved games that it resumes. So it is with [`max_delta`](Self::max_delta).
     pub fn set_fixed_step(&mut self, step: Duration) {
         self.fixed_step = step.clamp(Duration::from_micros(100), Duration::from_secs(10));
     }
@@ -216,5 +221,44 @@ impl Time {
     pub(super) fn end_tick(&mut self, frame: &Self) {
         self.set_step(frame.step);
         self.elapsed = frame.elapsed;
+    }
+}
+
+/// What a program has set on its clock before its first frame.
+#[derive(Data, Clone, Copy)]
+pub(crate) struct ClockSettings {
+    fixed_step: Duration,
+    max_delta: Duration,
+}
+
+impl ClockSettings {
+    pub(crate) fn of(Time { fixed_step, max_delta, .. }: Time) -> Self {
+        Self { fixed_step, max_delta }
+    }
+}
+
+impl World {
+    pub(crate) fn clock_settings(&self) -> ClockSettings {
+        self.clock_settings.unwrap_or_else(|| ClockSettings::of(self.resource().copied().unwrap_or_default()))
+    }
+
+    /// Called before a frame, a restore or a resume can change the clock.
+    #[inline]
+    pub(crate) fn note_clock_settings(&mut self) {
+        if self.clock_settings.is_none() {
+            self.clock_settings = Some(self.clock_settings());
+        }
+    }
+
+    /// Gives a resumed clock each setting in which this program differs from the one that `saved` it.
+    pub(crate) fn update_clock(&mut self, saved: ClockSettings) {
+        let own = self.clock_settings();
+        let Some(time) = self.resource_mut::<Time>() else { return };
+        if own.fixed_step != saved.fixed_step {
+            time.fixed_step = own.fixed_step;
+        }
+        if own.max_delta != saved.max_delta {
+            time.max_delta = own.max_delta;
+        }
     }
 }

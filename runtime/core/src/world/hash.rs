@@ -126,6 +126,7 @@ fn is_empty_index(resource: ComponentRef<'_>) -> bool {
 
 impl World {
     /// Digests the entities, their order, components and enabled states, the handles to come, and the resources.
+    /// Between frames it covers the `Local`s and switches of systems too, except those of presentation.
     ///
     /// Chunks that a snapshot holds are hashed only once, so in a game that rolls back the cost follows the change.
     ///
@@ -147,6 +148,14 @@ impl World {
             digest.add_name(resource.ty());
             digest.add_value(resource.as_slice());
         }
+        self.resources.systems.each_difference(&mut |system, local| {
+            digest.hasher.update(system.as_bytes());
+            digest.hasher.update(&[0]);
+            if let Some(local) = local {
+                digest.add_name(local.ty());
+                digest.add_value(local.as_slice());
+            }
+        });
         StateHash(digest.hasher.digest())
     }
 }

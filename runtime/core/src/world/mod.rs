@@ -34,8 +34,8 @@ pub use observed::Lifecycle;
 pub(crate) use observed::{Notice, Observers};
 pub(crate) use resources::{Resources, missing_resource};
 pub use shared::SharedWorld;
-pub(crate) use snapshot::LooseState;
 pub use snapshot::Snapshot;
+pub(crate) use snapshot::{LooseState, outlasts_restore};
 use structure::GuardedStore;
 pub(crate) use structure::{ArrivingLinks, Woken};
 pub(crate) use trees::cycle;
@@ -43,6 +43,7 @@ pub(crate) use trees::cycle;
 use crate::component::{Component, ComponentType, Registry, Resource};
 use crate::simd::SimdLevel;
 use crate::storage::Version;
+use crate::system::ClockSettings;
 
 /// Tells worlds apart, so that what was prepared for one is not used on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -78,6 +79,11 @@ pub struct World {
     /// Data that higher floors derive from the state, by type, such as the indexes of [`World::find`].
     pub(crate) caches: Mutex<HashMap<TypeId, Box<dyn Any + Send + Sync>>>,
     journal: Journal,
+    /// `None` until the first frame, restore or resume.
+    pub(crate) clock_settings: Option<ClockSettings>,
+    /// Whether its state was last replaced by a save, rather than by a snapshot.
+    #[doc(hidden)]
+    pub was_resumed: bool,
 }
 
 impl World {
@@ -101,6 +107,8 @@ impl World {
             query_cache: OnceLock::new(),
             caches: Mutex::default(),
             journal: Journal::default(),
+            clock_settings: None,
+            was_resumed: false,
         }
     }
 
@@ -131,12 +139,13 @@ impl World {
         self.store.checkpoint()
     }
 
-    /// Lets stored data name a generic component. Other components register themselves.
+    /// Lets stored data name a generic component. Other components register themselves, as do those that a system
+    /// queries.
     pub fn register_component<T: Component>(&mut self) {
         self.register(ComponentType::of::<T>());
     }
 
-    /// Lets stored data name a generic resource. Other resources register themselves.
+    /// Lets stored data name a generic resource. Other resources register themselves, as do those that a system takes.
     pub fn register_resource<T: Resource>(&mut self) {
         self.register(ComponentType::of_resource::<T>());
     }

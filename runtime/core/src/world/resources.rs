@@ -1,15 +1,18 @@
 //! Resources: values of which a world holds at most one.
 
 use std::any::{TypeId, type_name};
+use std::ops::Range;
 
 use foldhash::HashMap;
-use kiln_ecs_base::diagnostic::{Error, ErrorKind};
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::selection::is_built_in;
 use kiln_ecs_base::sorting::StableSort;
 
 use super::{Relations, World};
 use crate::component::{ComponentType, Resource, TypeIndex};
 use crate::storage::{ComponentRef, ComponentValue, ThreadBound};
+use crate::system::WorldSystems;
 
 #[derive(Default)]
 pub struct Resources {
@@ -17,6 +20,7 @@ pub struct Resources {
     values: Vec<Option<ComponentValue>>,
     non_send: HashMap<TypeId, ThreadBound>,
     familiar_events: HashMap<ComponentType, u64>,
+    pub(crate) systems: WorldSystems,
 }
 
 impl Resources {
@@ -65,13 +69,14 @@ impl Resources {
         old
     }
 
-    /// Lets `map` replace each reference in the game's resources, events included.
+    /// Lets `map` replace each reference in the game's resources, events included, and between frames in `Local`s.
     pub(crate) fn map_references(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
         for value in self.values.iter_mut().flatten() {
             if value.ty().has_entities() && !value.ty().is::<Relations>() {
                 value.map_entities(map);
             }
         }
+        self.systems.map_references(map);
     }
 
     /// Lets old events expire. `kept_from` gives, for each queue, the first sequence number that must be kept.
@@ -88,7 +93,7 @@ impl Resources {
     pub(super) fn note_own_past(&mut self) {
         for value in self.values.iter_mut().flatten() {
             if let Some(ops) = value.ty().event_ops() {
-                self.familiar_events.insert(value.ty(), (ops.sent)(value.as_any_mut()));
+                self.familiar_events.insert(value.ty(), (ops.held)(value.as_any_mut()).end);
             }
         }
     }
@@ -143,6 +148,31 @@ impl World {
         let mut values: Vec<_> = self.resources.values.iter().flatten().map(ComponentValue::as_ref).collect();
         values.stable_sort_by_key(|value| value.ty());
         values.into_iter()
+    }
+
+    /// Fails if the game's state includes a resource that `is_left_out` of a copy, which then cannot be `made`. A queue
+    /// of events counts only while a system has yet to read one. Kiln looks after its own resources.
+    pub(crate) fn check_none_left_out(
+        &self,
+        is_left_out: fn(ComponentType) -> bool,
+        made: &str,
+        remedy: &str,
+    ) -> Result<()> {
+        let is_lost = |value: &ComponentRef<'_>| {
+            let ty = value.ty();
+            let has_unread =
+                |held: Range<u64>| held.start.max(self.resources.systems.first_unread(ty)) < held.end;
+            is_left_out(ty)
+                && !ty.is_transient()
+                && !is_built_in(ty.module())
+                && ty.event_ops().is_none_or(|ops| has_unread((ops.held)(value.as_any())))
+        };
+        let values = self.resources.values.iter().flatten().map(ComponentValue::as_ref);
+        let Some(ty) = values.filter(is_lost).map(ComponentRef::ty).min() else { return Ok(()) };
+        let what = if ty.event_ops().is_some() { "unread event" } else { "resource" };
+        let message = format!("the {what} `{ty}` is opaque, so it cannot be {made}");
+        let help = format!("declare it `transient` if it is no part of the game's state; otherwise {remedy}");
+        Err(Error::new(ErrorKind::InvalidOperation, message).with_help(help))
     }
 
     /// Gives the world a resource of any type, which only the present thread can reach. If the world is dropped

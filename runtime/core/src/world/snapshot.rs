@@ -1,20 +1,21 @@
 //! Copying a world's state, to go back to it later.
 
-use std::any::Any;
 use std::fmt;
 
 use kiln_ecs_base::diagnostic::Result;
 
 use super::{World, WorldId};
 use crate::component::ComponentType;
+use crate::packing::GainedRequirement;
 use crate::storage::{ComponentValue, Rows, SlotState, StoreCopy, Transients, Version};
+use crate::system::SystemState;
 
-/// A copy of a world: its entities in their order, the handles it will give out next, and its resources.
+/// A copy of a world: its entities in their order, the handles it will give out next, its resources, and the state of
+/// its systems: their `Local`s, switches, unread events, waiting commands, and what their change filters have seen.
 ///
 /// It shares the chunks that have not changed with the last snapshot that was taken or restored, if that still exists.
 ///
-/// Transient components and resources, thread-bound resources, and opaque resources that cannot be cloned are not
-/// in it, and are not rolled back. [`left_out`](Self::left_out) lists the last kind.
+/// Transient components and resources, and thread-bound resources, are not in it, and are not rolled back.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -30,12 +31,10 @@ use crate::storage::{ComponentValue, Rows, SlotState, StoreCopy, Transients, Ver
 pub struct Snapshot {
     pub(crate) store: StoreCopy,
     pub(crate) resources: Vec<ComponentValue>,
-    pub(crate) left_out: Vec<ComponentType>,
     /// No version in `store` is later.
     pub(crate) now: Version,
     pub(crate) origin: WorldId,
-    /// The state of the systems, if a schedule took the snapshot.
-    pub(crate) systems: Option<Box<dyn Any + Send + Sync>>,
+    systems: Vec<SystemState>,
 }
 
 /// A state that was read from a save, and is not in a world yet.
@@ -44,16 +43,9 @@ pub(crate) struct LooseState {
     /// In query order.
     pub(crate) tables: Vec<Rows>,
     pub(crate) resources: Vec<ComponentValue>,
+    pub(crate) systems: Vec<SystemState>,
     /// No version in `tables` is later.
     pub(crate) now: Version,
-}
-
-impl Snapshot {
-    /// The resources that it lacks only because they are opaque and cannot be cloned. Declare each
-    /// `(opaque, clone)` to roll it back, or `transient` to say that it need not be.
-    pub fn left_out(&self) -> &[ComponentType] {
-        &self.left_out
-    }
 }
 
 impl fmt::Debug for Snapshot {
@@ -62,45 +54,58 @@ impl fmt::Debug for Snapshot {
     }
 }
 
-fn is_rolled_back(ty: ComponentType) -> bool {
-    !ty.is_transient() && ty.clone_ops().is_ok()
+/// Whether a resource stays as it is when a snapshot is restored.
+pub(crate) fn outlasts_restore(ty: ComponentType) -> bool {
+    ty.is_transient() || ty.clone_ops().is_err()
 }
 
 impl World {
-    /// Copies the world's state. To include the state of systems, use `App::snapshot`.
+    /// Copies the world's state, with that of its systems.
     ///
     /// # Errors
-    /// If an entity has an opaque component that cannot be cloned.
+    /// If an opaque component, resource or unread event, or a waiting command, cannot be cloned; or if the world's
+    /// systems are running.
     pub fn snapshot(&self) -> Result<Snapshot> {
+        let systems = self.resources.systems.states()?;
+        self.check_none_left_out(
+            outlasts_restore,
+            "copied",
+            "derive `Clone` and declare it `(opaque, clone)`",
+        )?;
         let resources =
-            self.resources().filter(|value| is_rolled_back(value.ty())).map(|value| value.to_value());
-        let resource_types = self.resources().map(|value| value.ty());
+            self.resources().filter(|value| !outlasts_restore(value.ty())).map(|value| value.to_value());
         Ok(Snapshot {
-            left_out: resource_types.filter(|&ty| !is_rolled_back(ty) && !ty.is_transient()).collect(),
             store: self.store.copy()?,
             resources: resources.chain(self.unsettled_links().map(Ok)).collect::<Result<_>>()?,
             now: self.store.now(),
             origin: self.id(),
-            systems: None,
+            systems,
         })
     }
 
-    /// Goes back to a snapshot, of this world or another. Every component then counts as changed.
+    /// Goes back to a snapshot, of this world or another, so that the same input gives the same frames again. No hook
+    /// runs. A system that is not in the snapshot keeps its state, and sees everything as changed.
     ///
     /// If it is of this world, each entity that lives both before and after keeps its transient components.
+    ///
+    /// Running systems cannot go back. If a system calls this with a snapshot that has systems, nothing changes, and the
+    /// frame returns an error.
     pub fn restore(&mut self, snapshot: &Snapshot) {
-        self.restore_copy(snapshot, false);
+        let has_systems = !snapshot.systems.is_empty() && !self.resources.systems.is_empty();
+        if has_systems && self.resources.systems.are_running() {
+            self.resources.systems.has_refused_restore = true;
+            return;
+        }
+        self.note_clock_settings();
+        self.try_restore(snapshot, has_systems).expect("a snapshot is a copy of a world");
+        self.set_system_states(&snapshot.systems, outlasts_restore);
+        self.was_resumed = false;
     }
 
     /// With `keeps_versions`, change filters see what they would have seen when the snapshot was taken.
-    pub(crate) fn restore_copy(&mut self, snapshot: &Snapshot, keeps_versions: bool) {
-        self.try_restore(snapshot, keeps_versions).expect("a snapshot is a copy of a world");
-    }
-
     fn try_restore(&mut self, snapshot: &Snapshot, keeps_versions: bool) -> Result<()> {
         let resources =
             snapshot.resources.iter().map(|value| value.as_ref().to_value()).collect::<Result<_>>()?;
-        let is_kept = |ty| !is_rolled_back(ty);
         let is_own_past = snapshot.origin == self.id();
         let rewound = if is_own_past { self.store.rewind(&snapshot.store, keeps_versions)? } else { None };
         if rewound.is_none() {
@@ -112,7 +117,7 @@ impl World {
             self.store.reserve_as_in(&snapshot.store);
         }
         self.journal.reset();
-        let _old = self.resources.replace_all(resources, is_kept);
+        let _old = self.resources.replace_all(resources, outlasts_restore);
         if is_own_past {
             self.resources.note_own_past();
         }
@@ -121,19 +126,33 @@ impl World {
         Ok(())
     }
 
-    /// Takes over the entities and resources of a save, but for those resources that `is_kept`.
+    /// Takes over the state of a save, but for those resources that `is_kept`.
     /// Changes nothing if the save contradicts itself.
     pub(crate) fn become_state(
         &mut self,
         state: LooseState,
+        gained: &[GainedRequirement],
         is_kept: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
         self.store.advance_to(state.now);
         self.store.replace_all(state.slots, state.tables, Transients::Dropped)?;
         self.journal.reset();
+        self.note_clock_settings();
         let _old = self.resources.replace_all(state.resources, is_kept);
+        gained.iter().for_each(|gained| self.meet(gained));
         self.rebuild_links();
         self.add_required_transients();
+        self.set_system_states(&state.systems, ComponentType::is_opaque);
+        self.was_resumed = true;
         Ok(())
+    }
+
+    fn meet(&mut self, &GainedRequirement { of, required, is_certain }: &GainedRequirement) {
+        let has = |entity, ty| self.is_alive(entity) && self.store.column_of_type(entity, ty).is_some();
+        let holders = self.store.tables_in_order_with(of).flat_map(|table| table.entities()).copied();
+        let holders: Vec<_> = holders.filter(|&holder| has(holder, of)).collect();
+        if is_certain || !holders.iter().any(|&holder| has(holder, required.ty())) {
+            holders.into_iter().for_each(|holder| self.add_unobserved(holder, required));
+        }
     }
 }

@@ -118,6 +118,10 @@ impl Conversion {
         self.world.set_workers(workers);
     }
 
+    pub(super) fn restructuring_systems(&self) -> impl Iterator<Item = &str> {
+        self.systems.restructuring()
+    }
+
     pub(super) fn reads_file(&self, file: FileId) -> bool {
         let read = Dependency::File(file);
         self.runs.readers().of(read, |dependency| dependency == read).next().is_some()

@@ -22,6 +22,12 @@ impl BakingSystems {
         Schedule::for_baking(world).map(Self)
     }
 
+    /// The program's own systems that can add components, and so can forget to remove them.
+    pub(super) fn restructuring(&self) -> impl Iterator<Item = &str> {
+        let systems = self.0.systems().filter(|system| system.can_change_structure());
+        systems.map(|system| system.name()).filter(|name| !kiln_ecs_base::selection::is_built_in(name))
+    }
+
     /// Runs one group of baking systems. A panic becomes an error.
     pub(super) fn run(
         &mut self,

@@ -12,7 +12,7 @@ mod walk;
 pub use fields::{changed_fields, merge};
 #[cfg(feature = "json")]
 pub use json::{AsJson, JsonStyle};
-pub use migrate::{Migration, MigrationTokens};
+pub use migrate::{DroppedField, Migration, MigrationTokens};
 pub use print::{PrintTokens, print};
 pub use stored_schema::{read_schema, take_shape_id, write_schema};
 pub use walk::{Token, Walk};

@@ -56,7 +56,7 @@ impl<T> Clone for Change<'_, T> {
 /// struct Collider(f32);
 ///
 /// #[derive(Resource, Default)]
-/// #[resource(default, opaque)]
+/// #[resource(default, transient)]
 /// struct Physics(HashMap<Entity, f32>);
 ///
 /// #[system(mirror)]

@@ -77,6 +77,8 @@ impl Within {
 #[derive(Data, Clone, Debug)]
 pub struct Current<S> {
     pub(super) value: Option<S>,
+    /// The default stands in for a saved variant that the program no longer has.
+    #[data(default)]
     pub(super) previous: Option<S>,
     pub(super) request: Option<Request<S>>,
     /// Present while a transition is being made.

@@ -408,4 +408,12 @@ impl World {
             }
         }
     }
+
+    /// Adds a required component if it is missing, with those that it requires in turn.
+    pub(super) fn add_unobserved(&mut self, holder: Entity, required: &crate::component::Required) {
+        if self.store.column_of_type(holder, required.ty()).is_none() {
+            self.store.0.add_value(holder, ComponentValue::required(required)).expect("the holder lives");
+            required.ty().required().iter().for_each(|further| self.add_unobserved(holder, further));
+        }
+    }
 }

@@ -25,6 +25,57 @@ impl Migration {
     pub fn changes_bytes(&self) -> bool {
         self.changes_bytes
     }
+
+    /// The stored fields that have no place in the program's type. A type that occurs twice is listed once.
+    pub fn dropped_fields(&self) -> Vec<DroppedField> {
+        let mut dropped = Vec::new();
+        let mut is_seen = vec![false; self.steps.len()];
+        let mut pending = vec![(StepId::WHOLE_VALUE, String::new())];
+        while let Some((step, path)) = pending.pop() {
+            if std::mem::replace(&mut is_seen[step.0], true) {
+                continue;
+            }
+            let mut enter = |fields: &Fields, path: &str| {
+                for (name, successor) in &fields.dropped {
+                    dropped
+                        .push(DroppedField { path: format!("{path}.{name}"), successor: successor.clone() });
+                }
+                for origin in &fields.origins {
+                    if let FieldOrigin::Stored { name, step, .. } = origin {
+                        pending.push((*step, format!("{path}.{name}")));
+                    }
+                }
+            };
+            match &self.steps[step.0].1 {
+                MigrationStep::Struct(fields) => enter(fields, &path),
+                MigrationStep::Enum(variants) => {
+                    for variant in variants {
+                        if let VariantStep::Kept { name, fields, .. } = variant {
+                            enter(fields, &format!("{path}.{name}"));
+                        }
+                    }
+                }
+                MigrationStep::Repeat(steps, _) => {
+                    pending.extend(steps.iter().map(|&step| (step, path.clone())))
+                }
+                MigrationStep::Option(inner)
+                | MigrationStep::IntoSome(inner)
+                | MigrationStep::Blob(inner)
+                | MigrationStep::Convert(inner, _) => pending.push((*inner, path)),
+                MigrationStep::Copy | MigrationStep::Widen(..) | MigrationStep::Refuse(_) => {}
+            }
+        }
+        dropped
+    }
+}
+
+/// A stored field that the program's type does not have.
+#[derive(Debug)]
+pub struct DroppedField {
+    /// The path to the field, such as `.stats.speed`.
+    pub path: String,
+    /// A new field beside it, which may be the same one renamed. `None` if the field is retired.
+    pub successor: Option<Label>,
 }
 
 /// Tokens for running the program's own conversions. Decoding a token and encoding it again must give the same token.
@@ -41,6 +92,8 @@ impl StepId {
 #[derive(Debug)]
 enum MigrationStep {
     Copy,
+    /// Copies the token. The content follows this step when the blob is read.
+    Blob(StepId),
     /// Widens this many numbers.
     Widen(Widening, usize),
     Option(StepId),
@@ -76,6 +129,8 @@ struct Fields {
     stored: Vec<ShapeId>,
     /// For each of the program's fields.
     origins: Vec<FieldOrigin>,
+    /// The name of each stored field that has no place, and its [successor](DroppedField::successor).
+    dropped: Vec<(Label, Option<Label>)>,
 }
 
 #[derive(Debug)]

@@ -27,6 +27,29 @@ impl Migration {
     ) -> Result<Self, Mismatch> {
         Planner { allows_empty_lists: true, ..Planner::new(stored.0, own.0) }.finish(stored.1, own.1)
     }
+
+    /// Refuses a migration that could never run, because its old type has the shape of the new one.
+    pub fn check_earlier_types(schema: &Schema) -> Result<(), Mismatch> {
+        let mut schema = Cow::Borrowed(schema);
+        let mut next = 0;
+        // Describing an earlier type adds those before it.
+        while let Some(&earlier) = schema.earlier_types.get(next) {
+            next += 1;
+            if earlier.always_converts {
+                continue;
+            }
+            let old = (earlier.describe)(schema.to_mut());
+            if Self::plan((&schema, old), (&schema, earlier.of)).is_ok_and(|plan| !plan.changes_bytes) {
+                let problem = format!(
+                    "has a migration from {} that can never run, since the new type has the same shape",
+                    kind_of(&schema[old])
+                );
+                let remedy = "rename the field whose meaning has changed, so that old values can be told from new ones";
+                return Err(Mismatch::new(problem, remedy));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// How much two compatible shapes differ. One loss outweighs any number of adjustments.
@@ -181,8 +204,7 @@ impl<'a> Planner<'a> {
             {
                 self.numbers(*old_scalar, *scalar, *len)
             }
-            // The content is migrated when the blob is read; it is planned here for the sake of its errors.
-            (&Blob(stored), &Blob(own)) => Some(self.plan(stored, own).map(|_| MigrationStep::Copy)?),
+            (&Blob(stored), &Blob(own)) => Some(MigrationStep::Blob(self.plan(stored, own)?)),
             (&Option(stored), &Option(own)) => Some(MigrationStep::Option(self.plan(stored, own)?)),
             (_, &Option(own)) => {
                 self.differs_by(Distance::ADJUSTMENT);
@@ -298,10 +320,17 @@ impl<'a> Planner<'a> {
                 }
             });
         }
-        for _dropped in is_taken.iter().filter(|&&is_taken| !is_taken) {
+        let is_new = |(_, origin): &(&Field, &FieldOrigin)| matches!(origin, FieldOrigin::Default(_));
+        let new = own.iter().zip(&origins).find(is_new).map(|(field, _)| &field.name);
+        let &(_, owner) = self.unfinished.last().expect("fields belong to a pair that is being planned");
+        let mut dropped = Vec::new();
+        for (field, _) in stored.iter().zip(is_taken).filter(|&(_, is_taken)| !is_taken) {
             self.differs_by(Distance::LOSS);
+            let is_retired =
+                self.own.retired_fields.iter().any(|&(of, name)| of == owner && field.name == name);
+            dropped.push((field.name.clone(), new.filter(|_| !is_retired).cloned()));
         }
-        Ok(Fields { stored: stored.iter().map(|field| field.shape).collect(), origins })
+        Ok(Fields { stored: stored.iter().map(|field| field.shape).collect(), origins, dropped })
     }
 }
 

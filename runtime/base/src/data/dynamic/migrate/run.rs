@@ -32,12 +32,12 @@ impl Rewriter<'_> {
 
     fn value(&mut self, step: StepId, walk: &mut Walk) -> Rewritten {
         let (shape, step) = &self.migration.steps[step.0];
-        if let MigrationStep::Copy = step {
+        if let MigrationStep::Copy | MigrationStep::Blob(_) = step {
             self.out.extend_from_slice(walk.take(*shape)?);
             return Ok(());
         }
         walk.enter(*shape, |walk, _| match step {
-            MigrationStep::Copy => unreachable!("it was copied above"),
+            MigrationStep::Copy | MigrationStep::Blob(_) => unreachable!("it was copied above"),
             MigrationStep::Widen(widening, count) => {
                 Ok((0..*count).try_for_each(|_| widening.apply(walk, self.out))?)
             }
