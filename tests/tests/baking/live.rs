@@ -373,7 +373,7 @@ fn stale_work_of_a_baking_system_is_corrected_when_edits_pause() {
         amounts.iter().filter(|(_, amount)| amount.0 > 5).for_each(|(entity, _)| commands.add(entity, Large));
     }
 
-    let system = System::new(tag_large).update_in_group(kiln_ecs::baking::BakingGroup);
+    let system = System::new(tag_large).update_in_group(BakingGroup);
     let app = App::with_selection(selection(module_path!()).with_system(system)).unwrap();
     let mut game = Game { folder: tempfile::tempdir().unwrap(), app };
     game.write("level.ron", &valued(9));
@@ -381,5 +381,6 @@ fn stale_work_of_a_baking_system_is_corrected_when_edits_pause() {
     game.get::<Large>();
     game.write("level.ron", &valued(1));
     let reload = game.until(|game, _| !game.app.world().has::<Large>(find(game.app.world(), "A").unwrap()));
-    assert_says(reload.outcome.unwrap().pass.warnings[0].to_string(), &["has `Large`", "tag_large"]);
+    let warning = reload.outcome.unwrap().pass.warnings[0].to_string();
+    assert!(warning.contains("has `Large`") && warning.contains("tag_large"), "{warning}");
 }

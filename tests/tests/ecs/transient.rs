@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use kiln_ecs::entity_scene::SavedWorld;
-use kiln_ecs::{Bundle, Component, ComponentType, Entity, Resource, StateHash, World};
+use kiln_ecs::{Bundle, Component, Entity, Resource, StateHash, World};
 
 use crate::support::*;
 

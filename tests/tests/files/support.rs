@@ -102,7 +102,11 @@ pub fn knowing<T: Component>() -> World {
 
 /// `old` as a later program reads it. A save, an entity scene and a change set must all give the same.
 pub fn reread<New: Component + Clone + PartialEq + Debug>(old: impl Component) -> Result<New> {
-    let mut world = World::new();
+    fn knowing_type_of<Old: Component>(_: &Old) -> World {
+        knowing::<Old>()
+    }
+
+    let mut world = knowing_type_of(&old);
     bake(&mut world, "it", old);
     let save = SavedWorld::from_world(&world).unwrap();
     let changes = Differ::new().diff(&world).unwrap().to_bytes().unwrap();

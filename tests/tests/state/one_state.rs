@@ -262,3 +262,23 @@ fn namesakes_and_generic_components_resume() {
     game.world_mut().spawn(Boxed(true));
     assert_says(game.save().unwrap_err(), &["register_component::<Boxed<bool>>"]);
 }
+
+#[test]
+fn a_reference_in_a_local_survives_the_unloading_of_its_section() {
+    let mut baked = World::new();
+    let section = SceneSection(1);
+    baked.spawn((kiln_ecs::EntityGuid(kiln_ecs::guid::Guid::from_bits(1)), Name::new("Well"), section));
+    let file = EntityScene::from_world(&baked, &Default::default()).unwrap();
+    let mut app = app_with(System::new(
+        |mut well: Local<Option<Entity>>, named: Query<Entity, With<Name>>, heard: ResMut<Heard>| {
+            *well = well.or(named.iter().next());
+            heard.0 += usize::from(*well == named.iter().next());
+        },
+    ));
+    let scene = file.load(app.world_mut()).unwrap();
+    frame(&mut app);
+    scene.unload_section(app.world_mut(), section).unwrap();
+    file.load_section(app.world_mut(), scene, section).unwrap();
+    frame(&mut app);
+    assert_eq!(heard(&app), 2);
+}

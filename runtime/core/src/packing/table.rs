@@ -177,17 +177,7 @@ impl<'a> PackedResource<'a> {
         out.put_counted(&bytes);
     }
 
-    /// `None` for a resource that the program no longer keeps.
-    pub(crate) fn read(
-        bytes: &mut Decoder<'a>,
-        types: &ResolvedTypes,
-        blobs: &mut Blobs,
-    ) -> Result<Option<Self>> {
-        let at = bytes.take_count()?;
-        Self::of_type(at, bytes.take_counted()?, types, blobs)
-    }
-
-    /// As [`Self::read`], for a value of the type at place `at` of `types`.
+    /// A value of the type at place `at` of `types`, or `None` if the program no longer keeps that resource.
     pub(crate) fn of_type(
         at: usize,
         value: &'a [u8],
