@@ -185,7 +185,8 @@ fn update_under_a_player(folder: &Path) -> Result<()> {
     game.resume(&SavedWorld::read(folder.join("slot.save"))?)?;
     let report = game.resume_report().to_string();
     println!("{report}");
-    assert!(report.ends_with("`Gun.range` of `Tower` stays 7.0, though the scene now says 6.0"));
+    assert!(report.contains("`Gun.range` of `Tower` stays 7.0, though the scene now says 6.0"));
+    assert!(report.contains("`HealthBar` is retired"));
 
     // What the player did stays, and the rest follows the update.
     let gun = game.world().get::<version_2::Gun>(west).ok_or("the west tower is gone")?;

@@ -9,16 +9,15 @@ use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use kiln_ecs_base::selection::Selection;
 
 use super::saved_world::Resuming;
-use crate::commands::Commands;
 use crate::component::{Registry, short_type_name};
 use crate::packing::{Blobs, PackedResource, ResolvedTypes, StoredType, TypeList, check_readable};
 use crate::storage::{ComponentValue, Version};
-use crate::system::SystemState;
+use crate::world::SystemState;
 
 impl SystemState {
     /// Each system has a list of types of its own, so that the names of local state cannot clash between systems.
     pub(super) fn write(&self, out: &mut Encoder, tokens: &mut dyn EncodeTokens) -> Result<()> {
-        if !self.commands.is_empty() {
+        if self.commands.is_some() {
             let message = "commands that wait for a later frame cannot be saved";
             let error = Error::new(ErrorKind::InvalidOperation, message);
             return Err(error.with_help("save after a frame that leaves none waiting").in_system(&self.name));
@@ -109,7 +108,7 @@ impl<'a> SystemState<PackedResource<'a>> {
             is_running,
             last_run: Version(last_run),
             kept,
-            commands: Commands::new(),
+            commands: None,
         })
     }
 

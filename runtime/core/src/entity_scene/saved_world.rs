@@ -16,12 +16,12 @@ use kiln_ecs_base::entity::Entity;
 use super::saved_scenes::SavedScenes;
 use crate::component::{ComponentType, Registry};
 use crate::packing::{
-    Blobs, FileKind, GainedRequirement, PackedColumn, PackedResource, PackedTable, Packer, ResolvedTypes,
-    Sealed, StoredType, TypeList, Unpacker, check_readable,
+    Blobs, FileKind, PackedColumn, PackedResource, PackedTable, Packer, ResolvedTypes, Sealed, StoredType,
+    TypeList, Unpacker, check_readable,
 };
 use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of, lasting_columns};
-use crate::system::{ClockSettings, SystemState, Time};
-use crate::world::{LooseState, World};
+use crate::system::Time;
+use crate::world::{ClockSettings, GainedRequirement, LooseState, SystemState, World};
 
 /// A running game as bytes: every entity with its handle and place, the handles to come, the resources, the
 /// state of the systems, and the scenes that are open.

@@ -37,7 +37,7 @@ pub use record::{BakedRecord, Cell, Key, Recorder, describe, duplicate_guid};
 pub use records::Records;
 pub use scene_tags::{SceneId, SceneSection};
 pub(crate) use table::{PackedColumn, PackedResource, PackedTable, take_rows};
-pub(crate) use types::{GainedRequirement, ResolvedTypes, StoredType, TypeList};
+pub(crate) use types::{ResolvedTypes, StoredType, TypeList};
 
 use crate::component::ComponentType;
 use crate::storage::ComponentValue;

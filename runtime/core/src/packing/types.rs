@@ -9,7 +9,8 @@ use kiln_ecs_macros::Data;
 
 use super::Blobs;
 use super::blobs::migrate;
-use crate::component::{ComponentType, Registry, Required};
+use crate::component::{ComponentType, Registry};
+use crate::world::GainedRequirement;
 
 const SHARED: u8 = 1;
 const RESOURCE: u8 = 2;
@@ -24,14 +25,6 @@ struct Declaration {
     path: String,
     /// The stored names of the components that it required.
     required: Vec<String>,
-}
-
-/// A component that a type requires, and did not when it was saved.
-pub(crate) struct GainedRequirement {
-    pub(crate) of: ComponentType,
-    pub(crate) required: &'static Required,
-    /// False if the save does not say what was required. It then counts as new if no holder has it.
-    pub(crate) is_certain: bool,
 }
 
 /// The types of something that is being written, in order of name.

@@ -51,8 +51,6 @@ pub use param::{
 };
 pub use report::{Ambiguity, SystemInfo};
 pub use schedule::Schedule;
-pub(crate) use state::{SystemState, WorldSystems};
 pub use states::{Current, During, State, StateMachine, StatePattern, Within};
-pub(crate) use time::ClockSettings;
 pub use time::Time;
 pub use timer::Timer;

@@ -196,6 +196,20 @@ impl Node {
     }
 }
 
+/// What never changes about a node.
+pub(super) struct Outline {
+    pub(super) id: SystemId,
+    pub(super) name: String,
+    pub(super) place: Place,
+    pub(super) is_group: bool,
+}
+
+impl Outline {
+    pub(super) fn of(node: &Node) -> Self {
+        Self { id: node.id, name: node.name.clone(), place: node.place.clone(), is_group: node.is_group() }
+    }
+}
+
 /// Reading the clock would be a large share of a quicker run, so quicker systems are timed only now and then.
 const ALWAYS_TIMED: Duration = Duration::from_micros(5);
 const RUNS_BETWEEN_TIMINGS: u8 = 127;

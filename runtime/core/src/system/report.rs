@@ -5,24 +5,9 @@ use std::time::Duration;
 
 use super::declaration::SystemId;
 use super::groups::TransformGroup;
-use super::node::Node;
-use super::order::Place;
+use super::node::Outline;
 use super::schedule::Schedule;
 use crate::component::short_type_name;
-
-/// What never changes about a node.
-pub(super) struct Outline {
-    pub(super) id: SystemId,
-    name: String,
-    place: Place,
-    is_group: bool,
-}
-
-impl Outline {
-    pub(super) fn of(node: &Node) -> Self {
-        Self { id: node.id, name: node.name.clone(), place: node.place.clone(), is_group: node.is_group() }
-    }
-}
 
 /// A system or group of a [`Schedule`].
 #[derive(Clone, Copy)]

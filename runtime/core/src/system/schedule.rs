@@ -9,12 +9,10 @@ use super::TransformHooks;
 use super::declaration::{Hook, System, SystemGroup, SystemId};
 use super::function::SystemFunction;
 use super::groups::{Startup, Transitions, playback_around};
-use super::node::Node;
+use super::node::{Node, Outline};
 use super::observer::{self, Observer};
 use super::order::{Band, Place, arrange, check_modules};
-use super::report::Outline;
 use super::run::{Group, Pass, unknown_system};
-use super::state::{SharedSystems, in_mid_frame};
 use super::states::StateMachine;
 use super::time::Time;
 use crate::commands::Playback;
@@ -22,7 +20,7 @@ use crate::component::ComponentType;
 use crate::entity_scene::{Ending, SceneId, UnseenSections};
 use crate::query::{CheckedUses, Identities, Subject};
 use crate::storage::Version;
-use crate::world::{World, WorldId, outlasts_restore};
+use crate::world::{SharedSystems, World, WorldId, in_mid_frame, outlasts_restore};
 
 /// How often command lists release the memory that they have not needed meanwhile.
 const FRAMES_BETWEEN_TRIMS: u64 = 64;
@@ -48,7 +46,7 @@ const FRAMES_BETWEEN_TRIMS: u64 = 64;
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 pub struct Schedule {
-    pub(super) systems: Arc<SharedSystems>,
+    pub(super) systems: Arc<SharedSystems<Systems>>,
     /// For each node.
     pub(super) outlines: Vec<Outline>,
     /// Whether a frame can begin with start-up systems or transitions.
@@ -291,16 +289,14 @@ impl Schedule {
 
 impl Systems {
     /// Makes them part of `world`, whose stored data may then name every type that they name.
-    fn join(self, world: &mut World) -> Arc<SharedSystems> {
+    fn join(self, world: &mut World) -> Arc<SharedSystems<Self>> {
         let uses = self.nodes.iter().flat_map(|node| &node.uses).flat_map(CheckedUses::iter);
         let named = uses.filter_map(|used| match used.subject {
             Subject::Component(ty) | Subject::Resource(ty) | Subject::Events(ty) => Some(ty()),
             _ => None,
         });
         named.chain(self.starting_resources.iter().copied()).for_each(|ty| world.register(ty));
-        let shared = SharedSystems::new(self);
-        world.resources.systems.add(&shared);
-        shared
+        world.resources.systems.add(self)
     }
 
     fn has_startup(&self) -> bool {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use kiln_ecs_macros::{Data, Resource};
+use kiln_ecs_macros::Resource;
 
-use crate::world::World;
+use crate::world::{ClockSettings, World};
 
 const FASTEST: f32 = 1000.0;
 
@@ -222,13 +222,6 @@ impl Time {
         self.set_step(frame.step);
         self.elapsed = frame.elapsed;
     }
-}
-
-/// What a program has set on its clock before its first frame.
-#[derive(Data, Clone, Copy)]
-pub(crate) struct ClockSettings {
-    fixed_step: Duration,
-    max_delta: Duration,
 }
 
 impl ClockSettings {

@@ -148,14 +148,15 @@ impl World {
             digest.add_name(resource.ty());
             digest.add_value(resource.as_slice());
         }
-        self.resources.systems.each_difference(&mut |system, local| {
+        let mut add = |system: &str, local: Option<ComponentRef<'_>>| {
             digest.hasher.update(system.as_bytes());
             digest.hasher.update(&[0]);
             if let Some(local) = local {
                 digest.add_name(local.ty());
                 digest.add_value(local.as_slice());
             }
-        });
+        };
+        self.resources.systems.each(&mut |systems| systems.each_difference(&mut add));
         StateHash(digest.hasher.digest())
     }
 }

@@ -15,6 +15,7 @@ mod resources;
 mod shared;
 mod snapshot;
 mod structure;
+mod systems;
 mod trees;
 
 use std::any::{Any, TypeId};
@@ -35,15 +36,15 @@ pub(crate) use observed::{Notice, Observers};
 pub(crate) use resources::{Resources, missing_resource};
 pub use shared::SharedWorld;
 pub use snapshot::Snapshot;
-pub(crate) use snapshot::{LooseState, outlasts_restore};
+pub(crate) use snapshot::{GainedRequirement, LooseState, outlasts_restore};
 use structure::GuardedStore;
 pub(crate) use structure::{ArrivingLinks, Woken};
+pub(crate) use systems::{ClockSettings, SharedSystems, SystemSet, SystemState, WorldSystems, in_mid_frame};
 pub(crate) use trees::cycle;
 
 use crate::component::{Component, ComponentType, Registry, Resource};
 use crate::simd::SimdLevel;
 use crate::storage::Version;
-use crate::system::ClockSettings;
 
 /// Tells worlds apart, so that what was prepared for one is not used on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -9,10 +9,9 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::selection::is_built_in;
 use kiln_ecs_base::sorting::StableSort;
 
-use super::{Relations, World};
+use super::{Relations, World, WorldSystems};
 use crate::component::{ComponentType, Resource, TypeIndex};
 use crate::storage::{ComponentRef, ComponentValue, ThreadBound};
-use crate::system::WorldSystems;
 
 #[derive(Default)]
 pub struct Resources {
@@ -76,7 +75,7 @@ impl Resources {
                 value.map_entities(map);
             }
         }
-        self.systems.map_references(map);
+        self.systems.each(&mut |systems| systems.map_references(map));
     }
 
     /// Lets old events expire. `kept_from` gives, for each queue, the first sequence number that must be kept.

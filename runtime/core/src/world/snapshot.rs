@@ -4,11 +4,9 @@ use std::fmt;
 
 use kiln_ecs_base::diagnostic::Result;
 
-use super::{World, WorldId};
-use crate::component::ComponentType;
-use crate::packing::GainedRequirement;
+use super::{SystemState, World, WorldId};
+use crate::component::{ComponentType, Required};
 use crate::storage::{ComponentValue, Rows, SlotState, StoreCopy, Transients, Version};
-use crate::system::SystemState;
 
 /// A copy of a world: its entities in their order, the handles it will give out next, its resources, and the state of
 /// its systems: their `Local`s, switches, unread events, waiting commands, and what their change filters have seen.
@@ -46,6 +44,14 @@ pub(crate) struct LooseState {
     pub(crate) systems: Vec<SystemState>,
     /// No version in `tables` is later.
     pub(crate) now: Version,
+}
+
+/// A component that a type requires, and did not when it was saved.
+pub(crate) struct GainedRequirement {
+    pub(crate) of: ComponentType,
+    pub(crate) required: &'static Required,
+    /// False if the save does not say what was required. It then counts as new if no holder has it.
+    pub(crate) is_certain: bool,
 }
 
 impl fmt::Debug for Snapshot {
