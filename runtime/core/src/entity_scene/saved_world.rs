@@ -20,7 +20,6 @@ use crate::packing::{
     TypeList, Unpacker, check_readable,
 };
 use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of, lasting_columns};
-use crate::system::Time;
 use crate::world::{ClockSettings, GainedRequirement, LooseState, SystemState, World};
 
 /// A running game as bytes: every entity with its handle and place, the handles to come, the resources, the
@@ -228,7 +227,7 @@ impl DecodedGame {
         let resources = resources.collect::<Result<Vec<_>>>()?;
         let systems = SystemState::read_all(bytes, program, &mut blobs, &mut warnings)?;
         let clock = match format_version {
-            1 | 2 => ClockSettings::of(Time::default()),
+            1 | 2 => ClockSettings::default(),
             _ => Data::decode(bytes)?,
         };
         let (absent, scenes) = match format_version {

@@ -224,8 +224,14 @@ impl Time {
     }
 }
 
+impl Default for ClockSettings {
+    fn default() -> Self {
+        Self::of(Time::default())
+    }
+}
+
 impl ClockSettings {
-    pub(crate) fn of(Time { fixed_step, max_delta, .. }: Time) -> Self {
+    fn of(Time { fixed_step, max_delta, .. }: Time) -> Self {
         Self { fixed_step, max_delta }
     }
 }
