@@ -14,9 +14,8 @@ pub(super) fn baker(ty: &Ident, options: &Bake) -> TokenStream {
         Some(usage) => usage.to_token_stream(),
         None => quote!(#kiln::baking::TransformUsage::NONE),
     };
-    // A type that is no component is blamed at the option.
-    let add =
-        quote_spanned!(options.span=> __baker.add::<#ty>(__entity, ::core::clone::Clone::clone(__value)));
+    // A type that is neither a component nor a resource is blamed at the option.
+    let add = quote_spanned!(options.span=> __baker.add_as_it_is::<#ty, _>(__entity, ::core::clone::Clone::clone(__value)));
     let value = Ident::new("__value", options.span);
     let baker = Ident::new("__baker", options.span);
     let entity = Ident::new("__entity", options.span);

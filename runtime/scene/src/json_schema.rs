@@ -54,6 +54,11 @@ pub fn json_schema(selection: &Selection) -> String {
     builder.finish(optional_keys(&[
         ("$schema", "Where editors find this schema.", text),
         ("version", "The version of the format.", Value::map([("const", VERSION.encode())])),
+        (
+            "resources",
+            "Values by the name of their authoring type.",
+            reference("object/properties/components"),
+        ),
         ("objects", "The top-level objects. A prefab has one.", list_of(reference(OBJECT))),
     ]))
 }

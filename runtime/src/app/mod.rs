@@ -24,7 +24,6 @@ pub use folder::SceneFolder;
 use kiln_ecs_base::clock::Instant;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::selection::Selection;
-use kiln_ecs_core::entity_scene::Ending;
 use kiln_ecs_core::scenes::{Pace, SceneRequests};
 use kiln_ecs_core::system::{Schedule, Time};
 use kiln_ecs_core::world::{Snapshot, World};
@@ -151,14 +150,9 @@ impl App {
 
     fn run_frame(&mut self, delta: Duration) -> Result<()> {
         self.reconnect_if_replaced();
+        let earlier_requests = self.world.resource::<SceneRequests>().map_or(0, SceneRequests::waiting);
         let frame = self.schedule.begin_frame(&mut self.world, delta);
-        for &(scene, ending) in &frame.ended_scenes {
-            let requests = self.world.resource_or_default::<SceneRequests>();
-            match ending {
-                Ending::Close => requests.close(scene, Pace::Blocking),
-                Ending::PutAway => requests.put_away(scene, Pace::Blocking),
-            }
-        }
+        self.end_scenes(&frame.ended_scenes, earlier_requests);
         self.serve_requests(Pace::Streamed);
         #[cfg(feature = "live")]
         self.patch_live_scenes();

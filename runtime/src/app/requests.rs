@@ -8,7 +8,7 @@ use std::task::Poll;
 
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
-use kiln_ecs_core::entity_scene::{OpenScenes, SceneId, SceneOrigin, SceneSection};
+use kiln_ecs_core::entity_scene::{Ending, OpenScenes, SceneId, SceneOrigin, SceneSection};
 use kiln_ecs_core::scenes::{
     Background, Deadline, Pace, Request, SceneEvent, SceneRequests, Work, close, load_section,
     release_handles, remember,
@@ -66,6 +66,20 @@ impl App {
     pub fn finish_scene_requests(&mut self) {
         self.reconnect_if_replaced();
         self.serve_requests(Pace::Blocking);
+    }
+
+    /// Asks for the scenes of a state that has ended to go, ahead of the requests from index `first` on. Those come from
+    /// the transition, which may open the same file again.
+    pub(super) fn end_scenes(&mut self, scenes: &[(SceneId, Ending)], first: usize) {
+        for &(scene, ending) in scenes.iter().rev() {
+            let work = if ending == Ending::Close { Work::Close } else { Work::PutAway };
+            let waiting = &mut self.world.resource_or_default::<SceneRequests>().waiting;
+            let after_own = waiting.iter().rposition(|request| request.scene == scene).map_or(0, |at| at + 1);
+            waiting.insert(
+                first.max(after_own).min(waiting.len()),
+                Request { scene, work, pace: Pace::Blocking },
+            );
+        }
     }
 
     /// Serves the waiting requests. With a `slowest` of `Pace::Blocking`, all of them are finished now.
@@ -167,6 +181,12 @@ impl App {
             }
             Work::Close => self.close(scene),
             Work::PutAway => self.put_away(scene)?,
+            Work::CloseAllPutAway => {
+                for scene in self.world.scenes_put_away().collect::<Vec<_>>() {
+                    self.close(scene);
+                    self.world.send(SceneEvent::Closed(scene));
+                }
+            }
             &Work::Load(section) => load_section(&mut self.world, scene, section)?,
             &Work::Unload(section) => {
                 let background = &mut self.streams.background;
@@ -190,6 +210,7 @@ impl App {
                 let state = scene.require_state(&self.world)?;
                 Ok(Some(Stream::loading(state, section, &mut self.streams.background)))
             }
+            Work::CloseAllPutAway => self.serve_at_once(request).map(|()| None),
             Work::Close | Work::PutAway => {
                 match request.work {
                     Work::Close => close(&mut self.world, scene, &mut self.streams.background)?,
@@ -232,6 +253,7 @@ impl App {
         self.world.send(match (outcome, &request.work) {
             (Err(error), work) => SceneEvent::failed(scene, work.section(), &error),
             (Ok(()), Work::Open { .. }) => SceneEvent::Opened(scene),
+            (Ok(()), Work::CloseAllPutAway) => return,
             (Ok(()), Work::PutAway) => SceneEvent::PutAway(scene),
             (Ok(()), Work::Close) => SceneEvent::Closed(scene),
             (Ok(()), &Work::Load(section)) => SceneEvent::SectionLoaded(scene, section),

@@ -29,7 +29,7 @@ impl Stream {
         world: &World,
         background: &mut Background,
     ) -> Self {
-        let (earlier, registry) = (world.scene_put_away(&origin), world.registry().clone());
+        let (earlier, registry) = (world.find_put_away(&origin), world.registry().clone());
         Self::Reading(background.start(move || {
             let source = read()?.without_first_changes();
             let scene = OpenScene::new(origin, sections, source.output());

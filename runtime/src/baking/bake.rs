@@ -13,8 +13,11 @@ use std::fmt;
 
 use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use kiln_ecs_base::guid::Guid;
-use kiln_ecs_core::diff::{ChangeSet, Differ, Patcher};
+use kiln_ecs_base::sorting::StableSort;
+use kiln_ecs_core::component::Prefab;
+use kiln_ecs_core::diff::{ChangeSet, Differ, OutputFilter, Patcher};
 use kiln_ecs_core::entity_scene::EntityScene;
+use kiln_ecs_core::packing::describe;
 use kiln_ecs_core::world::World;
 use kiln_ecs_scene::Scene;
 
@@ -82,7 +85,7 @@ impl Bake {
     pub fn new(mut scene: Scene, options: BakeOptions) -> Result<Self> {
         scene.set_workers(options.workers.clone());
         let conversion = Conversion::new(&scene, &options)?;
-        let differ = Differ::with_filter(conversion.output_filter());
+        let differ = Differ::for_objects(conversion.output_filter());
         Ok(Self { scene, options, conversion, tracker: None, differ, progress: Progress::Unfinished })
     }
 
@@ -143,6 +146,7 @@ impl Bake {
                 return Err(report.into_error());
             }
         };
+        check_resources(self.conversion.world(), &self.conversion.output_filter())?;
         if let Some(tracker) = &self.tracker {
             verify(&self.scene, &self.options, &self.conversion, tracker)?;
         }
@@ -151,7 +155,8 @@ impl Bake {
         Ok((bakers_run, report.finish()?))
     }
 
-    /// A pass whose changes create the whole output, whatever passes came before.
+    /// A pass whose changes create the whole output, whatever passes came before. Later passes pair no objects, since
+    /// catching up does that.
     pub(crate) fn first_pass(&mut self) -> Result<Pass> {
         self.differ = Differ::with_filter(self.conversion.output_filter());
         self.pass()
@@ -256,4 +261,22 @@ impl fmt::Debug for Bake {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Bake").field("scene", &self.scene).finish_non_exhaustive()
     }
+}
+
+/// Fails if two objects of the output give one resource.
+fn check_resources(world: &World, filter: &OutputFilter) -> Result<()> {
+    let mut givers = Vec::new();
+    for (_, table) in world.store.all_tables().filter(|(_, table)| table.slice::<Prefab>().is_none()) {
+        for ty in table.columns().iter().filter_map(|column| column.ty().carried()) {
+            let shown = table.entities().iter().filter(|&&entity| filter.guid_of(world, entity).is_some());
+            givers.extend(shown.map(|&entity| (ty, describe(world, entity))));
+        }
+    }
+    givers.stable_sort();
+    let Some([(ty, first), (_, second)]) = givers.array_windows().find(|[first, second]| first.0 == second.0)
+    else {
+        return Ok(());
+    };
+    let error = Error::new(ErrorKind::Scene, format!("{first} and {second} both give the resource `{ty}`"));
+    Err(error.with_help("a scene has one value of a resource, so keep only one"))
 }

@@ -5,7 +5,6 @@ use kiln_ecs::prelude::*;
 use crate::flow::{Decide, Effect, Mode, Tuning};
 use crate::hero::Hero;
 use crate::physics::{Motion, Shapes};
-use crate::rooms::Clear;
 use crate::spot;
 
 /// What the hero or a monster can do. What happens to it is in its [`Condition`].
@@ -104,7 +103,6 @@ fn take_hit(
     if is_hero {
         commands.set_state(Mode::Dead);
     } else {
-        commands.trigger(victim, Clear);
         commands.despawn(victim);
     }
 }

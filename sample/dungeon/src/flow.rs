@@ -2,7 +2,7 @@
 
 use kiln_ecs::prelude::*;
 
-use crate::rooms::{Cleared, Room};
+use crate::rooms::Room;
 
 #[derive(State, Clone, Copy, Debug, Default, PartialEq)]
 pub enum Screen {
@@ -64,7 +64,7 @@ pub enum Effect {
 
 #[system(on_enter = Screen::Title)]
 fn show_backdrop(scenes: ResMut<SceneRequests>, commands: &mut Commands) {
-    commands.insert_resource(Cleared::default());
+    scenes.close_all_put_away();
     commands.close_scene_after(scenes.open(Room::First.map(), Pace::Blocking), Screen::Title);
 }
 

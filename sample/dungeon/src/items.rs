@@ -6,7 +6,6 @@ use crate::combat::{Condition, Fighter};
 use crate::flow::{Effect, Mode, Move, Resolve, Screen, Tuning};
 use crate::hero::{Buttons, Hero};
 use crate::looks::Picture;
-use crate::rooms::Clear;
 use crate::spot;
 
 const PICK_UP_REACH: f32 = 12.0;
@@ -91,7 +90,6 @@ fn pick_up(
         if spot(place).distance(spot(here)) > PICK_UP_REACH {
             continue;
         }
-        commands.trigger(entity, Clear);
         // It now lasts as long as the game, and not as long as its map.
         commands.leave_scene(entity);
         commands.add(entity, (HeldBy(hero), During(Screen::Playing)));
@@ -145,6 +143,5 @@ fn unlock(
     effects.send(Effect::Notice("The gate opens".into()));
     effects.send(Effect::Sparkle { at: spot(place) });
     commands.despawn(key);
-    commands.trigger(lock, Clear);
     commands.despawn(lock);
 }

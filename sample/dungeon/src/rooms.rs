@@ -1,6 +1,4 @@
-//! Doors between maps. One map is open at a time, and what was killed, taken or unlocked in it stays so.
-
-use std::collections::BTreeSet;
+//! Doors between maps. One map is open at a time, and each is found again as the hero left it.
 
 use kiln_ecs::prelude::*;
 
@@ -10,7 +8,7 @@ use crate::spot;
 
 const DOOR_REACH: f32 = 9.0;
 
-/// Where the hero is. Changing it closes one map and opens the next.
+/// Where the hero is. Changing it puts one map away and opens the next.
 #[derive(State, Clone, Default)]
 #[state(within = Screen::Playing)]
 pub enum Room {
@@ -49,15 +47,6 @@ pub struct Door {
 #[authoring(bake = TransformUsage::DYNAMIC)]
 pub struct Entrance;
 
-/// The objects that the game is done with, by map. A map opens as it was baked, so they are taken out each time.
-#[derive(Resource, Clone, Default)]
-#[resource(default)]
-pub struct Cleared(BTreeSet<(String, EntityGuid)>);
-
-/// Aim this at an object of the room, and it will not be there at the next visit.
-#[derive(Event, Clone)]
-pub struct Clear;
-
 /// It runs once a frame, as transitions do.
 #[system(update_in_group = LateSimulationGroup, in_state = Mode::Running)]
 fn go_through_doors(
@@ -75,7 +64,7 @@ fn go_through_doors(
 #[system(on_enter = Room::First | Room::Behind(_))]
 fn open_map(room: Res<Current<Room>>, scenes: ResMut<SceneRequests>, commands: &mut Commands) {
     let Some(room) = room.get() else { return };
-    commands.close_scene_after(scenes.open(room.map(), Pace::Blocking), room.clone());
+    commands.put_scene_away_after(scenes.open(room.map(), Pace::Blocking), room.clone());
 }
 
 #[system(update_in_group = InitializationGroup)]
@@ -98,28 +87,6 @@ fn arrive(
     let (place, drawn) = hero.into_inner();
     place.position = entrance.position;
     drawn.snap();
-}
-
-#[observer]
-fn remember(on: On<Clear, EntityGuid>, room: Res<Current<Room>>, cleared: ResMut<Cleared>) {
-    if let Some(room) = room.get() {
-        cleared.0.insert((room.map().to_owned(), *on.value()));
-    }
-}
-
-#[system(update_in_group = InitializationGroup)]
-fn remove_cleared(
-    room: Res<Current<Room>>,
-    cleared: Res<Cleared>,
-    newcomers: Query<(Entity, &EntityGuid), (Added<EntityGuid>, With<SceneId>)>,
-    commands: &mut Commands,
-) {
-    let Some(room) = room.get() else { return };
-    for (entity, &guid) in &newcomers {
-        if cleared.0.contains(&(room.map().to_owned(), guid)) {
-            commands.despawn(entity);
-        }
-    }
 }
 
 /// Without its map the game cannot go on.

@@ -138,6 +138,40 @@ fn a_hero_who_stops_fighting_dies_and_a_new_game_starts_afresh() {
 }
 
 #[test]
+fn a_room_is_found_exactly_as_it_was_left() {
+    fn hall(app: &App) -> Vec<(EntityGuid, [u32; 3], Option<u32>)> {
+        let world = app.world();
+        let things =
+            world.read::<(&EntityGuid, &SceneId, &LocalTransform, Option<&Condition>), ()>().into_iter();
+        let things = things.filter(|thing| thing.1.path(world) == Some(Path::new("hall.tmx")));
+        let mut things: Vec<_> = things
+            .map(|(&guid, _, place, condition)| {
+                (
+                    guid,
+                    place.position.to_array().map(f32::to_bits),
+                    condition.map(|condition| condition.wounds),
+                )
+            })
+            .collect();
+        things.sort();
+        things
+    }
+
+    let mut app = start();
+    let fresh = hall(&app);
+    replay_until(&mut app, |app| {
+        hall(app).iter().any(|thing| thing.2 > Some(0)) && hall(app).len() < fresh.len()
+    });
+    let left = hall(&app);
+    app.world_mut().restart_state::<Room>();
+    // No time passes, so no tick runs.
+    app.update_by(std::time::Duration::ZERO).unwrap();
+    assert!(app.world().events::<SceneEvent>().iter().any(|event| matches!(event, SceneEvent::PutAway(_))));
+    assert_eq!(hall(&app), left);
+    assert_ne!(left, fresh);
+}
+
+#[test]
 fn nothing_moves_in_a_pause() {
     let mut app = start();
     replay_until(&mut app, |app| is_wounded(app, "Doorkeeper"));

@@ -68,3 +68,12 @@ fn bake_nest(nest: &Nest, baker: &mut Baker) {
 fn bake_sign(sign: &Sign, baker: &mut Baker) {
     baker.add(baker.entity(TransformUsage::NONE), Says(Blob::new(sign.0.clone())));
 }
+
+/// Gives its object a pose.
+#[derive(Authoring)]
+struct Stands;
+
+#[baker]
+fn bake_stands(_: &Stands, baker: &mut Baker) {
+    baker.entity(TransformUsage::DYNAMIC);
+}

@@ -3,12 +3,15 @@
 mod catching_up;
 mod exploring;
 mod golden;
+mod identity;
 mod kit;
 mod model;
 mod one_state;
 mod programs;
 mod reflecting;
+mod remembering;
 mod requests;
+mod resources;
 mod scene_trees;
 mod sequences;
 mod streamed_trees;

@@ -1,4 +1,4 @@
-//! Random play, edits, broken saves, snapshots, restores, saves, resumes and requests, held to the model.
+//! Random play, edits, renames, namesakes, broken saves, snapshots, restores, saves, resumes and requests, held to the model.
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
@@ -10,13 +10,11 @@ use kiln_ecs::scenes::{Pace, SceneEvent};
 use kiln_ecs::{ResumeOptions, SceneFolder, Snapshot, StateHash};
 
 use crate::kit::{Chest, Lamp, Says, Team, Watches};
-use crate::model::{Level, Object, Part, Parts, SECTIONS, Stage, Winner};
+use crate::model::{Level, Object, Part, Parts, SECTIONS, Stage, WATCHED, Winner};
 use crate::support::*;
 
 const LEVELS: usize = 2;
 const OBJECTS: u32 = 6;
-/// Objects below this stay in section 0, so that others can watch them.
-const WATCHED: u32 = 2;
 /// Few, so that both sides often choose the same one.
 const VALUES: u32 = 3;
 /// Stands for a reference to what is no longer in the scene.
@@ -39,6 +37,7 @@ type Stages = [Option<(SceneId, Stage)>; LEVELS];
 struct Moment<T> {
     state: T,
     stages: Stages,
+    put_away: [Option<Stage>; LEVELS],
     hash: StateHash,
 }
 
@@ -53,6 +52,7 @@ struct Sequence {
     /// What the app has read of each file, if it has.
     known: [Option<Level>; LEVELS],
     stages: Stages,
+    put_away: [Option<Stage>; LEVELS],
     snapshots: Vec<Moment<Snapshot>>,
     saves: Vec<Moment<SavedWorld>>,
     instances: u32,
@@ -77,14 +77,25 @@ fn prefab_path(at: usize, level: &Level) -> String {
 
 fn objects(at: usize, level: &Level) -> Vec<String> {
     let nest = format!(r#""Nest": "{}", "Lamp": {}"#, prefab_path(at, level), level.revision);
-    let numbered = level.objects.iter().map(|(number, Object { section, parts })| {
-        object(&number.to_string(), &format!(r#""Section": (index: {section}), {}"#, components(parts)))
-    });
-    numbered.chain([object("Nest", &nest)]).collect()
+    let mut objects = Vec::new();
+    for (&number, Object { section, parts, renames, namesakes }) in &level.objects {
+        let id = if number < WATCHED { format!(r#"id: "{number}", "#) } else { String::new() };
+        // The newest namesake comes first.
+        for height in (0..=*namesakes).rev() {
+            let parts = if height == 0 { components(parts) } else { r#""Lamp": 9"#.to_owned() };
+            objects.push(format!(
+                r#"({id}name: "{number}-{renames}", position: ({number}, {height}, 0),
+                    components: {{ "Section": (index: {section}), "Stands": (), {parts} }})"#
+            ));
+        }
+    }
+    objects.push(object("Nest", &nest));
+    objects
 }
 
 fn number_of(world: &World, entity: Entity) -> Option<u32> {
-    world.get::<Name>(entity)?.as_str().parse().ok()
+    let is_namesake = world.get::<LocalTransform>(entity)?.position.y > 0.0;
+    world.get::<Name>(entity).filter(|_| !is_namesake)?.as_str().split('-').next()?.parse().ok()
 }
 
 fn parts_of(world: &World, entity: Entity) -> Parts {
@@ -154,9 +165,18 @@ fn vary(random: &mut Rng, parts: &mut Parts) -> Part {
 
 fn edit(random: &mut Rng, level: &mut Level) {
     let number = random.u32(..OBJECTS);
-    let fresh = Object { section: 0, parts: [(Part::Sign, vec![0])].into() };
+    // Under its old name, a new object could not be told from the namesakes that went with the old one.
+    level.names += 1;
+    let fresh = Object {
+        section: usize::from(number == 1),
+        parts: [(Part::Sign, vec![0])].into(),
+        renames: level.names,
+        namesakes: 0,
+    };
     let object = level.objects.entry(number).or_insert(fresh);
-    match random.u32(..15) {
+    match random.u32(..18) {
+        15 => object.renames = level.names,
+        16 | 17 if number >= WATCHED => object.namesakes += 1,
         0 => drop(level.objects.remove(&number)),
         1 | 2 if number >= WATCHED => object.section = random.usize(..SECTIONS),
         3 | 8 | 9 => drop(object.parts.insert(Part::Watch, vec![random.u32(..WATCHED)])),
@@ -190,6 +210,7 @@ impl Sequence {
             is_broken: [false; LEVELS],
             known: Default::default(),
             stages: Default::default(),
+            put_away: Default::default(),
             snapshots: Vec::new(),
             saves: Vec::new(),
             instances: 0,
@@ -300,16 +321,26 @@ impl Sequence {
         let name = self.name(at);
         let file = self.read(at);
         let requests = requests(&mut self.app);
-        let succeeds = match (&mut self.stages[at], self.random.u32(..5)) {
+        let mut unsure_load = false;
+        let succeeds = match (&mut self.stages[at], self.random.u32(..9)) {
             (None, choice) => {
-                let is_whole = choice > 1;
+                let is_whole = choice > 2;
                 let scene = if is_whole {
                     requests.open(&name, pace)
                 } else {
                     requests.open_main_section(&name, pace)
                 };
-                self.stages[at] =
-                    file.as_ref().map(|level| (scene, Stage::open(level, [true, is_whole, is_whole])));
+                self.stages[at] = file.as_ref().map(|level| match self.put_away[at].take() {
+                    Some(mut stage) => {
+                        stage.reopen(
+                            level,
+                            if self.form == Form::Live { Winner::File } else { Winner::Game },
+                            is_whole,
+                        );
+                        (scene, stage)
+                    }
+                    None => (scene, Stage::open(level, [true, is_whole, is_whole])),
+                });
                 self.known[at] = file;
                 !self.is_broken[at]
             }
@@ -319,14 +350,23 @@ impl Sequence {
                 self.known[at] = None;
                 true
             }
-            (Some((scene, stage)), 1) => {
+            (Some((scene, _)), 1 | 2) => {
+                requests.put_away(*scene, pace);
+                self.put_away[at] = self.stages[at].take().map(|(_, stage)| stage);
+                self.known[at] = None;
+                true
+            }
+            (Some((scene, stage)), 3..6) => {
                 requests.unload_section(*scene, section, pace);
                 stage.unload(index);
                 true
             }
             (Some((scene, stage)), _) => {
                 requests.load_section(*scene, section, pace);
-                stage.load(index)
+                stage.load(index).unwrap_or_else(|| {
+                    unsure_load = true;
+                    false
+                })
             }
         };
         let mut answers = Vec::new();
@@ -337,11 +377,20 @@ impl Sequence {
         }
         answers.extend(serve(&mut self.app));
         let [answer] = &answers[..] else { panic!("one request had the answers {answers:?}") };
-        assert_eq!(!matches!(answer, SceneEvent::Failed { .. }), succeeds, "{answer:?}");
+        let has_succeeded = !matches!(answer, SceneEvent::Failed { .. });
+        match &mut self.stages[at] {
+            Some((_, stage)) if unsure_load && has_succeeded => stage.arrive(index),
+            _ => assert_eq!(has_succeeded, succeeds, "{answer:?}"),
+        }
     }
 
     fn moment<T>(&self, state: T) -> Moment<T> {
-        Moment { state, stages: self.stages.clone(), hash: self.app.world().state_hash() }
+        Moment {
+            state,
+            stages: self.stages.clone(),
+            put_away: self.put_away.clone(),
+            hash: self.app.world().state_hash(),
+        }
     }
 
     fn take_snapshot(&mut self) {
@@ -349,9 +398,10 @@ impl Sequence {
     }
 
     fn restore(&mut self, which: usize) {
-        let Moment { state, stages, hash } = &self.snapshots[which];
+        let Moment { state, stages, put_away, hash } = &self.snapshots[which];
         self.app.restore(state);
         self.stages = stages.clone();
+        self.put_away = put_away.clone();
         self.follow_going_back(*hash, Winner::File, self.form == Form::Live);
     }
 
@@ -365,9 +415,10 @@ impl Sequence {
             1 => (ResumeOptions::new().precedence(Precedence::Scene), Winner::File),
             _ => (ResumeOptions::new(), if self.form == Form::Live { Winner::File } else { Winner::Game }),
         };
-        let Moment { state, stages, hash } = &self.saves[which];
+        let Moment { state, stages, put_away, hash } = &self.saves[which];
         self.app.resume_with(state, &options).unwrap();
         self.stages = stages.clone();
+        self.put_away = put_away.clone();
         self.stages.iter_mut().flatten().for_each(|(_, stage)| stage.has_whole_baseline = false);
         self.follow_going_back(*hash, winner, true);
     }
@@ -412,7 +463,7 @@ impl Sequence {
         let own = things(world, *scene);
         for (number, entity) in things(&fresh, copy) {
             let mut expected = parts_of(&fresh, entity);
-            let is_touched = |number| stage.touched.contains(number);
+            let is_touched = |number| stage.touched.contains(number) || stage.unsure.contains(number);
             if stage.loaded[stage.baseline.objects[&number].section] && !is_touched(&number) {
                 let lost = expected.get_mut(&Part::Watch).filter(|target| !own.contains_key(&target[0]));
                 lost.into_iter().for_each(|target| target[0] = GONE);
@@ -437,7 +488,19 @@ impl Sequence {
             watches
                 .filter(|target| !stage.things.contains_key(&target[0]))
                 .for_each(|target| target[0] = GONE);
-            assert_eq!(described(world, things(world, *scene)), expected);
+            let mut found = described(world, things(world, *scene));
+            for things in [&mut found, &mut expected] {
+                let unsure = things.iter_mut().filter(|(number, _)| stage.unsure.contains(number));
+                unsure.for_each(|(_, parts)| drop(parts.remove(&Part::Watch)));
+            }
+            assert_eq!(found, expected);
+            // The game never touches a namesake, so each is as it was baked.
+            let objects = stage.baseline.objects.values().filter(|object| stage.loaded[object.section]);
+            let namesakes = world.read::<(Entity, &LocalTransform, &SceneId), ()>().into_iter();
+            let namesakes: Vec<_> =
+                namesakes.filter(|own| own.1.position.y > 0.0 && own.2 == scene).collect();
+            assert_eq!(namesakes.len() as u32, objects.map(|object| object.namesakes).sum::<u32>());
+            assert!(namesakes.iter().all(|own| parts_of(world, own.0) == [(Part::Lamp, vec![9])].into()));
             assert_eq!(described(world, instances(world, *scene)), stage.instances);
             let tails = all_named(world, "Tail").into_iter().filter(|&tail| world.get(tail) == Some(scene));
             assert_eq!(
@@ -455,7 +518,7 @@ impl Sequence {
             _ if self.stages.iter().all(Option::is_none) && self.random.bool() => self.request(at),
             0..5 => self.save_file(at, 4),
             5 => self.break_file(at),
-            6..11 => self.request(at),
+            6..11 | 22..26 => self.request(at),
             11..13 => self.take_snapshot(),
             13..16 => self.saves.push(self.moment(save(&self.app))),
             16..18 if !self.snapshots.is_empty() => {
@@ -482,7 +545,7 @@ fn any_sequence_agrees_with_the_model() {
         {
             let outcome = std::panic::catch_unwind(|| {
                 let mut sequence = Sequence::new(seed);
-                (0..30).for_each(|_| sequence.step());
+                (0..40).for_each(|_| sequence.step());
             });
             if outcome.is_err() {
                 next_seed.store(seeds, Relaxed);

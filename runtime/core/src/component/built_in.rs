@@ -38,7 +38,7 @@ impl ObjectId {
 impl ComponentType {
     /// Whether only a template has it, and its instances do not.
     pub(crate) fn stays_with_template(self) -> bool {
-        self.is::<Prefab>() || self.is::<TemplateId>()
+        self.is::<Prefab>() || self.is::<TemplateId>() || self.carried().is_some()
     }
 }
 

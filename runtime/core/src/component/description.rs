@@ -109,6 +109,7 @@ impl Facts {
 }
 
 /// What can be done with values of a type that is not opaque.
+#[derive(Clone)]
 pub struct DataOps {
     /// A schema of this type alone, and its shape there.
     pub schema: Schema,

@@ -60,6 +60,7 @@ impl TypeIndex {
 }
 
 const UNSET: u32 = u32::MAX;
+const CARRIER_PREFIX: &str = "kiln.SceneResource<";
 
 /// A static for one type, which saves looking up its description.
 pub struct TypeCache<T, const IS_RESOURCE: bool> {
@@ -97,7 +98,7 @@ impl UntypedCache {
     fn resolve(cache: Option<&Self>, key: InternKey, build: fn() -> TypeInfo) -> ComponentType {
         let Some(cache) = cache else { return intern_for_thread(key, build) };
         *cache.ty.get_or_init(|| {
-            let ty = intern(key, build);
+            let ty = intern(key, &build);
             cache.index.store(ty.0.index.0, Relaxed);
             ty
         })
@@ -111,13 +112,13 @@ fn intern_for_thread(key: InternKey, build: fn() -> TypeInfo) -> ComponentType {
     if let Ok(Some(ty)) = KNOWN.try_with(|known| known.borrow().get(&key).copied()) {
         return ty;
     }
-    let ty = intern(key, build);
+    let ty = intern(key, &build);
     // The thread-local is gone while the thread exits, which only costs time.
     let _ = KNOWN.try_with(|known| known.borrow_mut().insert(key, ty));
     ty
 }
 
-fn intern(key: InternKey, build: fn() -> TypeInfo) -> ComponentType {
+fn intern(key: InternKey, build: &dyn Fn() -> TypeInfo) -> ComponentType {
     static KNOWN: LazyLock<Mutex<[HashMap<TypeId, ComponentType>; 2]>> = LazyLock::new(Mutex::default);
     // Built outside the lock, since describing one type may describe another.
     let mut info = build();
@@ -134,6 +135,7 @@ struct TypeInfo {
     is_enableable: bool,
     is_sparse: bool,
     is_resource: bool,
+    carries: Option<ComponentType>,
     type_id: TypeId,
     rust_name: &'static str,
     basic: BasicOps,
@@ -162,6 +164,7 @@ impl TypeInfo {
             is_enableable: false,
             is_sparse: false,
             is_resource: false,
+            carries: None,
             type_id,
             rust_name,
             basic,
@@ -202,12 +205,51 @@ impl ComponentType {
         TypeCache::resolve(T::cache(), || TypeInfo { is_resource: true, ..TypeInfo::of(T::description()) })
     }
 
+    /// The component that carries this resource through baking. See `world::scene_resources`.
+    ///
+    /// # Errors
+    /// If the resource is opaque.
+    #[doc(hidden)]
+    pub fn carrier(self) -> Result<Self> {
+        let TypeInfo { layout, type_id, rust_name, basic, facts, .. } = self.0;
+        let data = self.data()?.clone();
+        let build = || TypeInfo {
+            carries: Some(self),
+            ..TypeInfo::new(
+                Facts {
+                    name: format!("{CARRIER_PREFIX}{}>", facts.name),
+                    patches_whole: facts.patches_whole,
+                    clone: facts.clone,
+                    data: Some(data.clone()),
+                    ..Facts::default()
+                },
+                *layout,
+                (*type_id, rust_name),
+                *basic,
+            )
+        };
+        // A type is never both a component and a resource, so its key among the components is free.
+        Ok(intern((*type_id, false), &build))
+    }
+
+    /// The resource that it carries, if it is a [carrier](Self::carrier).
+    #[inline]
+    #[doc(hidden)]
+    pub fn carried(self) -> Option<Self> {
+        self.0.carries
+    }
+
+    /// The stored name of the resource that a carrier of this name carries.
+    pub(super) fn carried_name(name: &str) -> Option<&str> {
+        name.strip_prefix(CARRIER_PREFIX)?.strip_suffix('>')
+    }
+
     /// A pseudo-type for `Entity`, so that a table's list of entities can be shadowed like a column.
     #[inline]
     pub(crate) fn of_entities() -> Self {
         static TYPE: LazyLock<ComponentType> = LazyLock::new(|| {
             let build = || TypeInfo::of(Description::<Entity>::opaque(module_path!(), "Entity").data());
-            intern((TypeId::of::<Entity>(), true), build)
+            intern((TypeId::of::<Entity>(), true), &build)
         });
         *TYPE
     }

@@ -12,6 +12,7 @@ use std::ptr;
 
 use kiln_ecs_base::data::{Data, Decoder, Encoder, EntityMap, Malformed};
 
+#[derive(Clone, Copy)]
 pub(crate) struct BasicOps {
     /// Drops `len` values; if one panics the rest are still dropped. `None` if there is nothing to do.
     pub(crate) drop: Option<unsafe fn(*mut u8, usize)>,
@@ -33,6 +34,7 @@ impl BasicOps {
 
 /// Functions that write `len` clones to uninitialised memory. After a panic it is uninitialised again, and nothing
 /// leaks.
+#[derive(Clone, Copy)]
 pub(crate) struct CloneOps {
     /// Clones each of `len` values.
     pub(crate) each: unsafe fn(*const u8, *mut u8, usize),
@@ -65,6 +67,7 @@ impl CloneOps {
     }
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct RawDataOps {
     pub(crate) same: unsafe fn(*const u8, *const u8, usize) -> bool,
     pub(crate) encode: unsafe fn(*const u8, usize, &mut Encoder<'_>),

@@ -36,7 +36,10 @@ impl Registry {
     }
 
     pub(crate) fn find_component(&self, name: &str) -> Result<ComponentType> {
-        self.find(name, false)
+        match ComponentType::carried_name(name) {
+            Some(resource) => self.find_resource(resource)?.carrier(),
+            None => self.find(name, false),
+        }
     }
 
     pub(crate) fn find_resource(&self, name: &str) -> Result<ComponentType> {
@@ -54,6 +57,9 @@ impl Registry {
 
     /// Whether data stored under `name` is to be discarded, because its type is now transient or retired.
     pub(crate) fn drops(&self, name: &str, is_resource: bool) -> bool {
+        if let Some(resource) = ComponentType::carried_name(name) {
+            return self.drops(resource, true);
+        }
         let is_named = |ty: &&ComponentType| ty.name() == name || ty.aliases().contains(&name);
         let mut named =
             self.types.iter().filter(|ty| ty.is_resource() == is_resource).filter(is_named).peekable();

@@ -6,13 +6,17 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::sorting::StableSort;
 
+use super::Moves;
 use super::change_set::{ChangeSet, ComponentChange, EntityEdit};
 use crate::component::{Buffer, ComponentType, EntityGuid, Linked, Name};
 use crate::packing::{
     Blobs, FileKind, Key, OutputFilter, PackedTable, ResolvedTypes, StoredType, TypeList, bad_value,
-    check_bytes_readable, damaged,
+    check_bytes_readable, damaged, format_version,
 };
 use crate::world::World;
+
+/// The moves of a change set, and the bytes of the changes that are left after them.
+type StoredPairs = (Vec<(Guid, Guid)>, Vec<u8>);
 
 const REMOVE: u8 = 0;
 const ADD: u8 = 1;
@@ -33,6 +37,11 @@ impl ChangeSet {
         for (ty, change) in self.edited.iter().flat_map(|edit| &edit.changes) {
             change.values().try_for_each(|value| check_bytes_readable(*ty, value, 1, &self.blobs))?;
         }
+        let paired = self
+            .paired
+            .as_ref()
+            .map(|paired| paired.1.to_bytes().map(|rest| (paired.0.list().to_vec(), rest)));
+        let paired = paired.transpose()?;
         Ok(FileKind::ChangeSet.seal(|out| {
             types.write(out);
             self.blobs.write(out);
@@ -55,6 +64,7 @@ impl ChangeSet {
                 key.0.encode(out);
                 self.names[&key].encode(out);
             }
+            (self.states, paired).encode(out);
         }))
     }
 
@@ -64,7 +74,15 @@ impl ChangeSet {
     ///
     /// If the bytes are damaged, or a type is unknown or has changed in a way that cannot be migrated.
     pub fn from_bytes(bytes: &[u8], world: &World) -> Result<Self> {
-        let bytes = &mut Decoder::plain(FileKind::ChangeSet.open(bytes)?);
+        let (mut changes, paired) = Self::read(bytes, world)?;
+        if let Some((moves, rest)) = paired {
+            changes.paired = Some(Box::new((Moves::new(moves), Self::read(&rest, world)?.0)));
+        }
+        Ok(changes)
+    }
+
+    fn read(file: &[u8], world: &World) -> Result<(Self, Option<StoredPairs>)> {
+        let bytes = &mut Decoder::plain(FileKind::ChangeSet.open(file)?);
         let stored = StoredType::read_all(bytes)?;
         let types = ResolvedTypes::new(&stored, world.registry())?;
         let mut blobs = Blobs::read(bytes)?;
@@ -79,8 +97,9 @@ impl ChangeSet {
         })?;
         let names =
             Vec::<(u64, Name)>::decode(bytes)?.into_iter().map(|(key, name)| (Key(key), name)).collect();
+        let (states, paired) = if format_version(file) >= 2 { Data::decode(bytes)? } else { (None, None) };
         bytes.finish()?;
-        Ok(Self { destroyed, created, edited, blobs, names })
+        Ok((Self { destroyed, created, edited, blobs, names, states, paired: None }, paired))
     }
 }
 

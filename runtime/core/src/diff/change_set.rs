@@ -6,7 +6,10 @@ use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::data::dynamic::Token;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::sorting::StableSort;
+use kiln_ecs_macros::Data;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::Moves;
 use crate::component::{Buffer, ComponentType, Linked, Name, ObjectId, PartOf};
 use crate::packing::{BakedRecord, Blobs, Cell, Key, PackedTable, Records, visit_references};
 
@@ -14,6 +17,9 @@ use crate::packing::{BakedRecord, Blobs, Cell, Key, PackedTable, Records, visit_
 ///
 /// A [`Differ`](super::Differ) makes one and a [`Patcher`](super::Patcher) applies it. It holds no handles, so it
 /// can go to another thread, or as [bytes](Self::to_bytes) to another process. `Display` lists the changes.
+///
+/// An object that was renamed or moved is listed as destroyed and created. If the change set comes from a bake, a
+/// patcher keeps its entity all the same.
 #[derive(Clone, Default)]
 pub struct ChangeSet {
     pub(super) destroyed: Vec<Guid>,
@@ -22,6 +28,27 @@ pub struct ChangeSet {
     pub(super) blobs: Blobs,
     /// The names of the entities that are mentioned but not created here.
     pub(super) names: HashMap<Key, Name>,
+    /// The states that it leads from and to, if they are known.
+    pub(super) states: Option<[StateDigest; 2]>,
+    /// If objects have changed their guids: how, and the changes that are left then. A patcher applies these instead.
+    pub(super) paired: Option<Box<(Moves, Self)>>,
+}
+
+/// Tells one state of a differ's output from another. It is the sum of a hash of each record.
+#[derive(Data, Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct StateDigest(u64);
+
+impl StateDigest {
+    pub(super) fn replace(&mut self, [old, new]: [Option<&BakedRecord>; 2]) {
+        // A group can be reordered with no change to apply, so its members do not count.
+        let hash = |record: &BakedRecord| {
+            let cells = record.cells().filter(|cell| is_patched(cell) && !cell.ty.is::<Buffer<Linked>>());
+            cells.fold(0, |hash: u64, cell| {
+                xxh3_64_with_seed(cell.value, hash.wrapping_add(cell.is_enabled.into()))
+            })
+        };
+        self.0 = self.0.wrapping_sub(old.map_or(0, hash)).wrapping_add(new.map_or(0, hash));
+    }
 }
 
 /// The changes to one entity.

@@ -15,7 +15,9 @@ use kiln_ecs_base::multimap::MultiMap;
 use kiln_ecs_base::sorting::StableSort;
 
 use super::ChangeSet;
-use crate::component::EntityGuid;
+use super::change_set::StateDigest;
+use super::pairing::paired_changes;
+use crate::component::{ComponentType, EntityGuid};
 use crate::packing::{
     BakedRecord, Blobs, Key, NULL_TOKEN, Output, OutputFilter, Packer, Recorder, Records, duplicate_guid,
 };
@@ -45,8 +47,11 @@ pub struct Differ {
     filter: OutputFilter,
     /// The last output.
     shadow: Records,
+    digest: StateDigest,
     layout: Option<Layout>,
     blobs: Blobs,
+    /// The components that say where an entity is, if objects are to be paired by content.
+    poses: Vec<ComponentType>,
 }
 
 /// Where the shadow's entities were in the world that they came from.
@@ -90,6 +95,11 @@ impl Differ {
         Self { filter, ..Self::default() }
     }
 
+    /// Makes it pair the objects whose guids have changed.
+    pub(crate) fn pairing_by(self, poses: &[ComponentType]) -> Self {
+        Self { poses: poses.to_vec(), ..self }
+    }
+
     /// The changes since the last call that succeeded.
     ///
     /// # Errors
@@ -125,12 +135,18 @@ impl Differ {
         encoded.retain(|encoded| {
             !shadow.get(Key::of(encoded.record.guid())).is_some_and(|old| old.is_same(&encoded.record))
         });
-        let kept =
-            encoded.iter().map(|encoded| [shadow.get(Key::of(encoded.record.guid())), Some(&encoded.record)]);
-        let changes =
-            ChangeSet::of_pairs(shadow, &mut kept.chain(gone.iter().map(|&key| [shadow.get(key), None])));
+        let mut pairs: Vec<_> = gone.iter().map(|&key| [shadow.get(key), None]).collect();
+        pairs.extend(encoded.iter().map(|new| [shadow.get(Key::of(new.record.guid())), Some(&new.record)]));
+        let before = self.digest;
+        pairs.iter().for_each(|&pair| self.digest.replace(pair));
+        let mut changes = ChangeSet::of_pairs(shadow, &mut pairs.into_iter());
+        changes.states = Some([before, self.digest]);
+        let old = (!self.poses.is_empty() && !shadow.is_empty()).then(|| shadow.clone());
         gone.into_iter().for_each(|key| self.shadow.remove(key));
         self.shadow.extend(encoded.into_iter().map(|encoded| encoded.record));
+        if let Some(old) = old {
+            changes.paired = paired_changes(old, &self.shadow, &self.poses)?.map(Box::new);
+        }
         Ok(changes)
     }
 

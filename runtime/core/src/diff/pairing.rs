@@ -15,6 +15,7 @@ use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::sorting::StableSort;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::ChangeSet;
 use crate::component::{
     Buffer, ComponentType, EntityGuid, Linked, Name, ObjectId, Parent, PartOf, Prefab, SiblingRank,
     TemplateId,
@@ -73,6 +74,38 @@ pub(crate) fn retired(guid: Guid) -> Guid {
     guid.derive("\0retired", 0)
 }
 
+/// The old and the new records that differ, or all of them.
+pub(crate) fn candidates(old: &Records, new: &Records, wants_all: bool) -> [Vec<BakedRecord>; 2] {
+    let mut sides = [Vec::new(), Vec::new()];
+    if wants_all {
+        sides = [old, new].map(|records| records.iter().cloned().collect());
+    } else if !old.is_empty() {
+        for pair in old.differences(new) {
+            sides.iter_mut().zip(pair).for_each(|(side, record)| side.extend(record.cloned()));
+        }
+    }
+    sides
+}
+
+/// The moves from `old` to `new`, if there are any, and the changes that are left after them.
+pub(super) fn paired_changes(
+    mut old: Records,
+    new: &Records,
+    poses: &[ComponentType],
+) -> Result<Option<(Moves, ChangeSet)>> {
+    let [mut left, mut came] = candidates(&old, new, false);
+    let mut moves = pair(&left, &came, poses)?;
+    if moves.have_shifted(new) {
+        [left, came] = candidates(&old, new, true);
+        moves = pair(&left, &came, poses)?;
+    }
+    if moves.is_empty() {
+        return Ok(None);
+    }
+    moves.apply(&mut old, &left)?;
+    Ok(Some((moves, ChangeSet::of_pairs(&old, &mut old.differences(new)))))
+}
+
 /// Pairs the records that `left` with those that `came`. `poses` are the types that say where an entity is, the local
 /// one first.
 pub(crate) fn pair(left: &[BakedRecord], came: &[BakedRecord], poses: &[ComponentType]) -> Result<Moves> {
@@ -88,6 +121,11 @@ pub(crate) fn pair(left: &[BakedRecord], came: &[BakedRecord], poses: &[Componen
     let mut pairing = Pairing::new(objects, left.len());
     pairing.run();
     Ok(pairing.moves())
+}
+
+/// A short hash of a record's content, which does not depend on its guid or its place in the tree.
+pub(crate) fn fingerprint(record: &BakedRecord) -> Result<u32> {
+    Object::new(record, &[], false).map(|object| (object.name ^ object.values) as u32)
 }
 
 /// One record, with a hash of each facet.
@@ -276,6 +314,15 @@ impl Pairing {
         unpaired.retain(|&at| self.objects[at].partner.is_none());
         self.pair_unique(&unpaired, SAME_CONTENT);
         if parents[0] == parents[1] {
+            // Namesakes that have traded places and been edited are known by their poses.
+            for [old, new] in self.unique_matches(&family, EDITED) {
+                let same_guid = self.by_key[1].get(&self.objects[old].key()).map(|&at| &self.objects[at]);
+                if same_guid
+                    .is_none_or(|other| other.values != self.objects[old].values || other.partner.is_some())
+                {
+                    self.join(old, new);
+                }
+            }
             let mut shifted_names = HashSet::default();
             for &at in &family {
                 if self.has_shifted(at) {

@@ -196,8 +196,12 @@ impl SceneId {
             (Baseline::Baked(_), _) => {}
             (Baseline::File(file), Sections::AllBut(_)) => file.list_sections(world, self),
             (_, Sections::AllBut(_)) => {}
-            (_, Sections::Only(listed)) => {
-                for &section in listed {
+            (baseline, Sections::Only(listed)) => {
+                let is_in_file = |section: &&SceneSection| match &baseline {
+                    Baseline::File(file) => file.has_section(**section),
+                    _ => true,
+                };
+                for &section in listed.iter().filter(is_in_file) {
                     world.resource_or_default::<LoadedSections>().0.insert((self, section));
                 }
             }

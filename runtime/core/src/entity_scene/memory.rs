@@ -6,14 +6,15 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use foldhash::HashSet;
 use kiln_ecs_base::diagnostic::{Error, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_macros::Data;
 
 use super::{Baseline, SceneId, SceneSection, Sections};
-use crate::component::{ComponentType, Registry, Remnant};
-use crate::diff::Precedence;
+use crate::component::{ComponentType, Name, Registry, Remnant};
+use crate::diff::{Precedence, fingerprint};
 use crate::packing::{BakedRecord, Key};
 use crate::storage::ComponentValue;
 
@@ -58,11 +59,47 @@ pub(crate) struct Memory {
     /// Their opaque components. A save cannot hold these.
     pub(crate) opaque: Vec<(Key, Arc<ComponentValue>)>,
     pub(crate) notes: Notes,
-    /// Who wins where an update has changed what the game changed.
-    pub(crate) precedence: Precedence,
 }
 
 impl Memory {
+    /// The names of its sources, encoded.
+    pub(crate) fn names(&self) -> HashSet<Option<&[u8]>> {
+        self.sources.iter().filter_map(Source::latest).map(BakedRecord::encoded::<Name>).collect()
+    }
+
+    /// What it knows of its section, in the form that stays right without the `baseline`.
+    pub(crate) fn known_without(
+        &self,
+        baseline: &Baseline,
+        section: SceneSection,
+        registry: &Registry,
+    ) -> Result<Known> {
+        let known = &self.notes.known;
+        if matches!(known, Known::Only { .. }) {
+            return Ok(known.clone());
+        }
+        let sections = Sections::only(section);
+        let mut listed = Vec::new();
+        baseline.each_key(&sections, registry, &mut |key, _| listed.extend(known.has(key).then_some(key)))?;
+        let mut namesakes = Vec::new();
+        if !self.sources.is_empty() {
+            let (records, names) = (baseline.records(&sections, registry)?, self.names());
+            for &key in
+                listed.iter().filter(|key| self.sources.binary_search_by_key(*key, Source::key).is_err())
+            {
+                if let Some(record) =
+                    records.get(key).filter(|record| names.contains(&record.encoded::<Name>()))
+                {
+                    namesakes.push(fingerprint(record)?);
+                }
+            }
+        }
+        let mut keys: Vec<_> = listed.into_iter().map(Key::fingerprint).collect();
+        keys.sort_unstable();
+        namesakes.sort_unstable();
+        Ok(Known::Only { keys, namesakes })
+    }
+
     /// Puts it in the one order that does not depend on how it was made, or whether it was saved.
     pub(crate) fn sort(&mut self) {
         self.sources.stable_sort_by_key(Source::key);
@@ -84,6 +121,8 @@ pub(crate) struct Source {
     /// As it was when the section was unloaded.
     pub(crate) then: BakedRecord,
     pub(crate) now: Edition,
+    /// Who wins where the latest update of it has changed what the game changed.
+    pub(crate) precedence: Precedence,
     /// Whether the game changed or despawned its entity, so that the baseline must not supply it. If not, it is only
     /// referred to, or is the template of a remembered instance.
     pub(crate) is_replaced: bool,
@@ -132,8 +171,14 @@ pub(crate) struct Notes {
 pub(crate) enum Known {
     /// All that the scene's baseline has, but for these, which are sorted.
     AllBut(Vec<Key>),
-    /// Those with these [fingerprints](Key::fingerprint), which are sorted. This form needs no baseline.
-    Only(Vec<u32>),
+    /// The form that needs no baseline. Both lists are sorted.
+    Only {
+        /// The [fingerprint](Key::fingerprint) of each object's key.
+        keys: Vec<u32>,
+        /// The [fingerprint] of the content of each untouched namesake of a source. Without them, one that takes over
+        /// the source's guid would look like an edit of the source.
+        namesakes: Vec<u32>,
+    },
 }
 
 impl Default for Known {
@@ -146,26 +191,8 @@ impl Known {
     pub(crate) fn has(&self, key: Key) -> bool {
         match self {
             Self::AllBut(fresh) => fresh.binary_search(&key).is_err(),
-            Self::Only(fingerprints) => fingerprints.binary_search(&key.fingerprint()).is_ok(),
+            Self::Only { keys, .. } => keys.binary_search(&key.fingerprint()).is_ok(),
         }
-    }
-
-    /// The form that stays right without the `baseline`.
-    pub(crate) fn apart_from(
-        &self,
-        baseline: &Baseline,
-        section: SceneSection,
-        registry: &Registry,
-    ) -> Result<Self> {
-        if matches!(self, Self::Only(_)) {
-            return Ok(self.clone());
-        }
-        let mut fingerprints = Vec::new();
-        baseline.each_key(&Sections::only(section), registry, &mut |key, _| {
-            fingerprints.extend(self.has(key).then(|| key.fingerprint()));
-        })?;
-        fingerprints.sort_unstable();
-        Ok(Self::Only(fingerprints))
     }
 }
 

@@ -274,6 +274,11 @@ impl World {
         self.resource::<OpenScenes>().into_iter().flat_map(|open| open.0.keys().copied())
     }
 
+    /// The scenes that are [put away](SceneId::put_away), in the order of their ids.
+    pub fn scenes_put_away(&self) -> impl Iterator<Item = SceneId> {
+        self.resource::<ScenesPutAway>().into_iter().flat_map(|put_away| put_away.0.keys().copied())
+    }
+
     /// Records `scene` as open under `id`.
     #[doc(hidden)]
     pub fn enter_scene(&mut self, id: SceneId, scene: OpenScene) {

@@ -19,6 +19,7 @@ enum Role {
     Source {
         is_replaced: bool,
         is_gone: bool,
+        scene_wins: bool,
     },
     /// The latest edition of the source with the same guid.
     Edition,
@@ -27,9 +28,9 @@ enum Role {
 
 fn records(memory: &Memory) -> Vec<(Role, &BakedRecord)> {
     let mut records = Vec::new();
-    for Source { then, now, is_replaced } in &memory.sources {
-        records
-            .push((Role::Source { is_replaced: *is_replaced, is_gone: matches!(now, Edition::Gone) }, then));
+    for Source { then, now, precedence, is_replaced } in &memory.sources {
+        let (is_gone, scene_wins) = (matches!(now, Edition::Gone), *precedence == Precedence::Scene);
+        records.push((Role::Source { is_replaced: *is_replaced, is_gone, scene_wins }, then));
         if let Edition::Changed(record) = now {
             records.push((Role::Edition, record));
         }
@@ -61,11 +62,9 @@ pub(super) fn write(
             table.check_readable(blobs)?;
             types.extend(table.types());
         }
-        let known = memory.notes.known.apart_from(&scene.baseline, section, registry)?;
+        let known = memory.known_without(&scene.baseline, section, registry)?;
         let outward: Vec<_> = stored.outward.iter().map(|&(key, entity)| (key, entity.to_bits())).collect();
-        let scene_wins = memory.precedence == Precedence::Scene;
-        sections
-            .push(((section, Notes { known, ..memory.notes.clone() }, outward, scene_wins, roles), tables));
+        sections.push(((section, Notes { known, ..memory.notes.clone() }, outward, roles), tables));
     }
     let types = TypeList::new(types)?;
     types.write_for_save(out);
@@ -83,13 +82,8 @@ pub(super) fn read(bytes: &mut Decoder, registry: &Registry, blobs: &mut Blobs) 
     let types = ResolvedTypes::new(&stored, registry)?;
     let mut memories = Memories::default();
     for _ in 0..bytes.take_count()? {
-        let (section, notes, outward, scene_wins, roles): (
-            SceneSection,
-            _,
-            Vec<(Key, u64)>,
-            bool,
-            Vec<Role>,
-        ) = Data::decode(bytes)?;
+        let (section, notes, outward, roles): (SceneSection, _, Vec<(Key, u64)>, Vec<Role>) =
+            Data::decode(bytes)?;
         let mut rows_left = roles.len();
         let tables = bytes.take_each(|bytes| -> Result<_> {
             let (mut table, _) = PackedTable::read(bytes, &types, blobs, rows_left)?;
@@ -101,33 +95,25 @@ pub(super) fn read(bytes: &mut Decoder, registry: &Registry, blobs: &mut Blobs) 
             return Err(Malformed::Count.into());
         }
         let records = BakedTables::from_stored(tables, blobs)?.rows()?;
-        let precedence = if scene_wins { Precedence::Scene } else { Precedence::Game };
         let handle = |(key, bits)| Ok((key, Entity::from_bits(bits).ok_or(Malformed::Reference)?));
         let outward = outward.into_iter().map(handle).collect::<Result<_, Malformed>>()?;
-        memories
-            .edit()
-            .insert(section, StoredMemory::new(assemble(roles, records, notes, precedence)?, outward));
+        memories.edit().insert(section, StoredMemory::new(assemble(roles, records, notes)?, outward));
     }
     Ok(memories)
 }
 
-fn assemble(
-    roles: Vec<Role>,
-    records: Vec<BakedRecord>,
-    notes: Notes,
-    precedence: Precedence,
-) -> Result<Memory> {
-    let mut memory =
-        Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes, precedence };
+fn assemble(roles: Vec<Role>, records: Vec<BakedRecord>, notes: Notes) -> Result<Memory> {
+    let mut memory = Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes };
     let mut editions = Vec::new();
     for (role, record) in roles.into_iter().zip(records) {
         match role {
             Role::Entity(key) => memory.entities.push((key, record)),
             _ if record.get::<EntityGuid>().is_none() => return Err(damaged("a baked entity has no guid")),
             Role::Edition => editions.push(record),
-            Role::Source { is_replaced, is_gone } => {
+            Role::Source { is_replaced, is_gone, scene_wins } => {
+                let precedence = if scene_wins { Precedence::Scene } else { Precedence::Game };
                 let now = if is_gone { Edition::Gone } else { Edition::Same };
-                memory.sources.push(Source { then: record, now, is_replaced });
+                memory.sources.push(Source { then: record, now, precedence, is_replaced });
             }
         }
     }

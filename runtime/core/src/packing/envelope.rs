@@ -35,7 +35,8 @@ impl FileKind {
     /// The format version that is written. Every earlier one is read too.
     fn version(self) -> u32 {
         match self {
-            Self::EntityScene | Self::ChangeSet => 1,
+            Self::EntityScene => 1,
+            Self::ChangeSet => 2,
             Self::SavedWorld => 3,
         }
     }
@@ -150,7 +151,7 @@ impl Sealed {
     }
 
     pub(crate) fn version(&self) -> u32 {
-        u32::from_le_bytes(*self.bytes[8..].first_chunk().expect("the header was checked"))
+        format_version(&self.bytes)
     }
 
     pub(crate) fn checksum(&self) -> u64 {
@@ -168,6 +169,11 @@ impl Sealed {
     pub(crate) fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }
+}
+
+/// The version in a header that has been checked.
+pub(crate) fn format_version(file: &[u8]) -> u32 {
+    u32::from_le_bytes(*file[8..].first_chunk().expect("the header was checked"))
 }
 
 fn cannot(verb: &str, path: &Path, error: &io::Error) -> Error {

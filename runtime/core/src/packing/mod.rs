@@ -26,7 +26,7 @@ pub use atomic_write::write_atomically_if;
 pub(crate) use baked_tables::BakedTables;
 pub use blobs::{Blobs, Packer, Unpacker};
 pub(crate) use cells::{Cells, holds_blobs, recode, visit_references};
-pub(crate) use envelope::{FileKind, Sealed};
+pub(crate) use envelope::{FileKind, Sealed, format_version};
 pub(crate) use filter::Output;
 pub use filter::OutputFilter;
 pub(crate) use kiln_ecs_base::data::damaged;

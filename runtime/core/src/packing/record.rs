@@ -177,9 +177,13 @@ impl BakedRecord {
         self.get().unwrap_or_default()
     }
 
+    pub(crate) fn encoded<T: Component>(&self) -> Option<&[u8]> {
+        self.cell(ComponentType::of::<T>()).map(|cell| cell.value)
+    }
+
     /// The key in a component that is one reference.
     pub(crate) fn target<T: Component>(&self) -> Option<Key> {
-        let token = u64::from_le_bytes(self.cell(ComponentType::of::<T>())?.value.try_into().ok()?);
+        let token = u64::from_le_bytes(self.encoded::<T>()?.try_into().ok()?);
         (token != NULL_TOKEN).then_some(Key(token))
     }
 

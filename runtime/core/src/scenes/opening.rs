@@ -27,7 +27,7 @@ pub struct Opening {
 impl World {
     /// The oldest scene from `origin` that was put away.
     #[doc(hidden)]
-    pub fn scene_put_away(&self, origin: &SceneOrigin) -> Option<(SceneId, OpenScene)> {
+    pub fn find_put_away(&self, origin: &SceneOrigin) -> Option<(SceneId, OpenScene)> {
         let mut scenes = self.resource::<ScenesPutAway>()?.0.iter();
         scenes.find(|(_, scene)| scene.origin == *origin).map(|(&id, scene)| (id, scene.clone()))
     }
@@ -89,7 +89,7 @@ pub fn open(
     (patcher, changes): (Option<&mut Patcher>, Option<ChangeSet>),
     precedence: Precedence,
 ) -> Result<(SceneId, CatchUpReport)> {
-    let earlier = world.scene_put_away(&scene.origin);
+    let earlier = world.find_put_away(&scene.origin);
     let is_plain = earlier.is_none() && scene.sections == Sections::ALL;
     let mut report = CatchUpReport::default();
     if let (true, Baseline::File(file)) = (is_plain, &scene.baseline) {

@@ -94,7 +94,7 @@ impl<'t> Comparer<'t> {
             let Some(value) = value_at(column, row) else { continue };
             let cell = cells.next_if(|cell| cell.ty == ty);
             let is_same = match cell {
-                _ if self.has_derived_matrix && ty.is::<LocalToWorld>() => true,
+                _ if self.has_derived_matrix && ty.is::<LocalToWorld>() || ty.is::<EntityGuid>() => true,
                 Some(cell) => {
                     self.bytes.clear();
                     let tokens = &mut Packer { entity: |entity| key_of(entity).0, blobs: &mut self.blobs };
@@ -150,7 +150,6 @@ impl Departed {
                 was_seen: self.was_seen,
                 ..Notes::default()
             },
-            precedence: Precedence::Game,
         };
         let mut replaced: Vec<_> = unclaimed.into_iter().collect();
         let mut needed: Vec<_> = memory.notes.handles.iter().map(|handle| handle.0).collect();
@@ -183,7 +182,12 @@ impl Departed {
         }
 
         let mut add = |records: &Records, key, is_replaced| {
-            let source = |then: &BakedRecord| Source { then: then.clone(), now: Edition::Same, is_replaced };
+            let source = |then: &BakedRecord| Source {
+                then: then.clone(),
+                now: Edition::Same,
+                precedence: Precedence::Game,
+                is_replaced,
+            };
             memory.sources.extend(records.get(key).map(source));
         };
         // Sorting keeps the first of each key.
@@ -196,11 +200,10 @@ impl Departed {
                 add(&main, key, false);
             }
         }
-        if self.ending.is_some() {
-            memory.notes.known =
-                memory.notes.known.apart_from(&self.baseline, self.section, &self.registry)?;
-        }
         memory.sort();
+        if self.ending.is_some() {
+            memory.notes.known = memory.known_without(&self.baseline, self.section, &self.registry)?;
+        }
         memory.sources.shrink_to_fit();
         memory.entities.shrink_to_fit();
         Ok(memory)

@@ -62,18 +62,23 @@ pub struct Request {
 
 #[derive(Data, Clone, Debug, PartialEq)]
 pub enum Work {
-    Open { path: String, sections: Sections },
+    Open {
+        path: String,
+        sections: Sections,
+    },
     Close,
     Load(SceneSection),
     Unload(SceneSection),
     PutAway,
+    /// It concerns no scene of its own.
+    CloseAllPutAway,
 }
 
 impl Work {
     pub fn section(&self) -> Option<SceneSection> {
         match *self {
             Self::Load(section) | Self::Unload(section) => Some(section),
-            Self::Open { .. } | Self::Close | Self::PutAway => None,
+            Self::Open { .. } | Self::Close | Self::PutAway | Self::CloseAllPutAway => None,
         }
     }
 }
@@ -106,6 +111,12 @@ impl SceneRequests {
     /// Closes a scene that is open or put away, and forgets what the game did to it.
     pub fn close(&mut self, scene: SceneId, pace: Pace) {
         self.push(Request { scene, work: Work::Close, pace });
+    }
+
+    /// Closes every scene that is put away, as a new game needs. Each is answered by [`SceneEvent::Closed`].
+    pub fn close_all_put_away(&mut self) {
+        let scene = SceneId(SceneBits { serial: u32::MAX, tag: 0 });
+        self.waiting.push_back(Request { scene, work: Work::CloseAllPutAway, pace: Pace::Blocking });
     }
 
     /// Loads a section, if it is not loaded.

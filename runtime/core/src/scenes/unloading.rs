@@ -115,6 +115,7 @@ pub fn remember(
     for table in scene.tables(world, section) {
         table.columns().iter().try_for_each(|column| check_rememberable(column.ty()))?;
     }
+    world.store_scene_resources();
     let mut attached = scene.untie(world, section);
     let mut leaving = Leaving {
         scene,
@@ -146,7 +147,7 @@ pub fn remember(
             let outward = earlier.outward.clone();
             let apart = move || {
                 let mut memory = earlier.get()?.clone();
-                memory.notes.known = memory.notes.known.apart_from(&baseline, section, &registry)?;
+                memory.notes.known = memory.known_without(&baseline, section, &registry)?;
                 Ok(memory)
             };
             memories.edit().insert(section, StoredMemory::pending(Box::new(apart), outward));

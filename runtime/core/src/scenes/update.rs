@@ -6,14 +6,14 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::sorting::StableSort;
 
-use crate::component::{ComponentType, Registry};
-use crate::diff::{ChangeSet, Moves, Pair, Precedence, Unplaced, pair, retired};
+use crate::component::{Name, Registry};
+use crate::diff::{ChangeSet, Moves, Pair, Precedence, Unplaced, candidates, fingerprint, pair, retired};
 use crate::entity_scene::{
     Baseline, Edition, Known, Memories, Memory, Notes, OpenScene, SceneSection, Sections, Source,
     StoredMemory,
 };
 use crate::packing::{BakedRecord, Key, Records};
-use crate::transform::{LocalToWorld, LocalTransform, PostTransformMatrix};
+use crate::transform::pose_types;
 
 pub(super) struct Update {
     /// At least the records that differ. The old ones have their new guids already.
@@ -37,6 +37,7 @@ impl Update {
         let is_complete = !matches!(scene.baseline, Baseline::Resumed(_));
         let mut records = scene.baseline.records_against(target, &scope, registry)?;
         let mut wants_all = false;
+        let mut untouched = HashSet::default();
         let (moves, left) = loop {
             let [old, new] = &mut records;
             for memory in scene.memories.0.values().filter(|_| !is_complete) {
@@ -48,13 +49,22 @@ impl Update {
                         .collect::<Vec<_>>(),
                 );
             }
-            let [left, came] = candidates(old, new, wants_all);
-            let poses = [
-                ComponentType::of::<LocalTransform>(),
-                ComponentType::of::<PostTransformMatrix>(),
-                ComponentType::of::<LocalToWorld>(),
-            ];
-            let moves = pair(&left, &came, &poses)?;
+            let [mut left, mut came] = candidates(old, new, wants_all);
+            let real = left.len();
+            if !is_complete {
+                untouched = guess_untouched(scene, old, &mut left, &mut came)?;
+            }
+            let mut moves = pair(&left, &came, &pose_types())?.list().to_vec();
+            left.truncate(real);
+            moves.retain(|&(from, _)| old.get(Key::of(from)).is_some());
+            let moves = Moves::new(moves);
+            // What seems to be gone may have moved to a section that was never loaded.
+            let is_gone = |record: &BakedRecord| new.get(moves.key(Key::of(record.guid()))).is_none();
+            if scope != Sections::ALL && !matches!(target, Baseline::Baked(_)) && left.iter().any(is_gone) {
+                scope = Sections::ALL;
+                records = scene.baseline.records_against(target, &scope, registry)?;
+                continue;
+            }
             if wants_all || !moves.have_shifted(new) {
                 break (moves, left);
             }
@@ -89,8 +99,10 @@ impl Update {
             let key = Key::of(after.guid());
             let memory = scene.memories.0.get(&after.section()).map(StoredMemory::get).transpose()?;
             // Its guid may be one that the section knows, but has passed on to it.
-            let is_known =
-                |memory: &Memory| !is_complete && memory.notes.known.has(key) && moves.key(key) == key;
+            let is_known = |memory: &Memory| {
+                !is_complete
+                    && (untouched.contains(&key) || memory.notes.known.has(key) && moves.key(key) == key)
+            };
             if !memory.is_some_and(is_known)
                 && (memory.is_some() || is_complete || scene.sections.contains(after.section()))
             {
@@ -147,13 +159,14 @@ impl Update {
             {
                 continue;
             }
-            let mut memory = Memory { precedence, ..memory.moved(&self.moves)? };
+            let mut memory = memory.moved(&self.moves)?;
             self.add_fresh(&mut memory.notes, section);
             let mut gone = Vec::new();
             for source in memory.sources.iter_mut().filter(|source| self.has_changed(source.key())) {
                 let new = self.new.get(source.key());
                 let has_left =
                     new.is_none_or(|new| new.section() != section && loaded.contains(new.section()));
+                source.precedence = precedence;
                 source.now = match new {
                     Some(new) if !has_left || !source.is_replaced => Edition::Changed(Box::new(new.clone())),
                     _ => Edition::Gone,
@@ -181,7 +194,7 @@ impl Update {
         for ((section, traveller), outward) in travellers {
             let (mut memory, mut all_outward) = match memories.0.get(&section) {
                 Some(stored) => (stored.get()?.clone(), stored.outward.clone()),
-                None => (Memory::of_nothing(precedence), Vec::new()),
+                None => (Memory::of_nothing(), Vec::new()),
             };
             all_outward.extend_from_slice(outward);
             memory.merge(traveller);
@@ -200,32 +213,56 @@ impl Update {
         match &notes.known {
             Known::AllBut(earlier) => fresh.extend(earlier),
             // It was never loaded, and holds only what has moved there.
-            Known::Only(_) if self.is_complete => return,
-            Known::Only(_) => {}
+            Known::Only { .. } if self.is_complete => return,
+            Known::Only { .. } => {}
         }
         fresh.stable_sort();
         notes.known = Known::AllBut(fresh);
     }
 }
 
-/// The old and the new records that differ, or all of them, in order of guid.
-fn candidates(old: &Records, new: &Records, wants_all: bool) -> [Vec<BakedRecord>; 2] {
-    let mut sides = [Vec::new(), Vec::new()];
-    if wants_all {
-        sides = [old, new].map(|records| records.iter().cloned().collect());
-    } else if !old.is_empty() {
-        for pair in old.differences(new) {
-            sides.iter_mut().zip(pair).for_each(|(side, record)| side.extend(record.cloned()));
-        }
+/// Without the old baseline, a section's memory says only roughly which of the records that `came` were there before.
+/// Those that may be mistaken for a source get a made-up record among those that `left`, and the others are dropped.
+/// Returns the keys of those whose content was recognised.
+fn guess_untouched(
+    scene: &OpenScene,
+    old: &Records,
+    left: &mut Vec<BakedRecord>,
+    came: &mut Vec<BakedRecord>,
+) -> Result<HashSet<Key>> {
+    let mut memories = HashMap::default();
+    for (&section, memory) in scene.memories.0.iter() {
+        memories.insert(section, (&memory.get()?.notes.known, memory.get()?.names()));
     }
-    sides
+    let mut untouched = HashSet::default();
+    for record in std::mem::take(came) {
+        let key = Key::of(record.guid());
+        if let Some((known @ Known::Only { namesakes, .. }, names)) = memories.get(&record.section()) {
+            let is_namesake = names.contains(&record.encoded::<Name>());
+            if !is_namesake && known.has(key) {
+                continue;
+            }
+            if is_namesake && namesakes.binary_search(&fingerprint(&record)?).is_ok() {
+                untouched.insert(key);
+                let has_shifted = old.get(key).is_some() || !known.has(key);
+                let guid = if has_shifted { record.guid().derive("shifted", 0) } else { record.guid() };
+                left.push(record.renamed(guid, &|key| key)?);
+            }
+        }
+        came.push(record);
+    }
+    Ok(untouched)
 }
 
 impl Memory {
     /// The memory of a section that was never loaded.
-    fn of_nothing(precedence: Precedence) -> Self {
-        let notes = Notes { known: Known::Only(Vec::new()), was_seen: true, ..Notes::default() };
-        Self { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes, precedence }
+    fn of_nothing() -> Self {
+        let notes = Notes {
+            known: Known::Only { keys: Vec::new(), namesakes: Vec::new() },
+            was_seen: true,
+            ..Notes::default()
+        };
+        Self { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes }
     }
 
     /// A copy in which every guid and key has followed `moves`.

@@ -90,6 +90,7 @@ pub(crate) struct Archetype {
     pub(crate) has_group: bool,
     pub(crate) has_children: bool,
     pub(crate) has_relations: bool,
+    pub(crate) has_carriers: bool,
     /// Whether one of its types requires a component that is missing here, or is sparse and so may be absent.
     pub(crate) lacks_required: bool,
     pub(crate) is_template: bool,
@@ -109,6 +110,7 @@ impl Archetype {
             has_group: types.iter().any(|ty| ty.is::<Buffer<Linked>>()),
             has_children: types.iter().any(|ty| ty.is::<Buffer<Child>>()),
             has_relations: types.iter().any(|ty| ty.is_relation()),
+            has_carriers: types.iter().any(|ty| ty.carried().is_some()),
             lacks_required: (types.iter().flat_map(|ty| ty.required()))
                 .any(|required| !types.contains(&required.ty()) || required.ty().is_sparse()),
             is_template: types.iter().any(|ty| ty.is::<Prefab>()),

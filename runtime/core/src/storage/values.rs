@@ -326,7 +326,7 @@ impl ComponentValue {
         Self::typed(ComponentType::of::<T>(), value)
     }
 
-    pub(crate) fn resource<T: Resource>(value: T) -> Self {
+    pub fn resource<T: Resource>(value: T) -> Self {
         Self::typed(ComponentType::of_resource::<T>(), value)
     }
 
@@ -360,7 +360,7 @@ impl ComponentValue {
     }
 
     #[inline]
-    pub(crate) fn as_ref(&self) -> ComponentRef<'_> {
+    pub fn as_ref(&self) -> ComponentRef<'_> {
         ComponentRef(self.0.as_slice())
     }
 

@@ -1,10 +1,28 @@
-//! Keeping a template's pose off its instances.
+//! What diffs and patches need to know of poses.
 
 use kiln_ecs_base::data::{Data, Decoder, Encoder};
 
 use super::{LocalToWorld, LocalTransform, PostTransformMatrix};
-use crate::diff::Patcher;
+use crate::component::ComponentType;
+use crate::diff::{Differ, OutputFilter, Patcher};
 use crate::entity_scene::SceneId;
+
+/// The components that say where an entity is, from the most local to the most global.
+pub(crate) fn pose_types() -> [ComponentType; 3] {
+    [
+        ComponentType::of::<LocalTransform>(),
+        ComponentType::of::<PostTransformMatrix>(),
+        ComponentType::of::<LocalToWorld>(),
+    ]
+}
+
+impl Differ {
+    /// A differ for baked objects, whose change sets keep the entity of an object that is renamed or moved.
+    #[doc(hidden)]
+    pub fn for_objects(filter: OutputFilter) -> Self {
+        Self::with_filter(filter).pairing_by(&pose_types())
+    }
+}
 
 impl Patcher {
     /// A patcher for the entities of one scene. Those that it creates join the scene.

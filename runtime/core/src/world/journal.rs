@@ -210,7 +210,12 @@ impl World {
     /// A batch that loads, patches or closes a scene. It puts children in the order of their file, and `Despawn`
     /// observers do not hear of what goes.
     pub(crate) fn scene_batch<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
-        self.batch_of(Batch::Scene, work)
+        let provided = (!self.journal.is_scene_work()).then(|| self.store_scene_resources());
+        self.batch_of(Batch::Scene, |world| {
+            let result = work(world);
+            provided.into_iter().for_each(|provided| world.load_scene_resources(&provided));
+            result
+        })
     }
 
     #[inline]

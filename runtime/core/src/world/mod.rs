@@ -12,6 +12,7 @@ mod journal;
 mod links;
 mod observed;
 mod resources;
+mod scene_resources;
 mod shared;
 mod snapshot;
 mod structure;

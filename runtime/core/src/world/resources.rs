@@ -45,6 +45,10 @@ impl Resources {
         self.slot(value.ty()).replace(value)
     }
 
+    pub(super) fn remove(&mut self, ty: ComponentType) {
+        self.slot(ty).take();
+    }
+
     /// Gives each of `types` that has a starting value that value, unless it is there.
     pub(crate) fn insert_defaults(&mut self, types: impl IntoIterator<Item = ComponentType>) {
         for ty in types.into_iter().filter(|ty| ty.is_resource()) {

@@ -11,6 +11,7 @@ use super::revision::{ListPart, ReadObject, Revision};
 use super::tree::{Document, TextSpan};
 use super::unchanged::OldChildren;
 use super::{counting, parallel};
+use crate::handles::FileId;
 use crate::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
 use crate::pose::Rotation;
 use crate::report::Report;
@@ -18,7 +19,9 @@ use crate::syntax::{Fault, Kind, Mark, Parser};
 use crate::value::{Authoring, AuthoringIndex, Decoder};
 
 pub(crate) const VERSION: u32 = 1;
-const FILE_KEYS: &[&str] = &["version", "objects", "$schema"];
+/// The `id` of the object that holds a file's `resources`. Its guid follows from this, so it never changes.
+pub(super) const RESOURCES_ID: &str = "$resources";
+const FILE_KEYS: &[&str] = &["version", "objects", "resources", "$schema"];
 const OBJECT_KEYS: &[&str] = &[
     "name",
     "position",
@@ -129,10 +132,12 @@ impl<'t> Reader<'t> {
         self.parser.skip_extensions()?;
         let close = self.parser.open_fields("a scene, such as `(objects: [])`")?;
         let mut objects = Vec::new();
+        let mut resources = None;
         let mut seen = 0;
         while let Some((key, mark)) = self.next_key(close, FILE_KEYS, &mut seen)? {
             match key {
                 "objects" => objects = self.optional(|reader| reader.top_level_objects(&mut old))?,
+                "resources" => resources = self.resources(mark)?,
                 "version" => match self.value::<u32>()? {
                     Some(VERSION) | None => {}
                     Some(other) => {
@@ -146,7 +151,26 @@ impl<'t> Reader<'t> {
             self.parser.separator(close)?;
         }
         self.parser.finish()?;
+        objects.push(resources.map(ListPart::Read).into_iter().collect());
         Ok(objects)
+    }
+
+    /// Reads the file's resources, as the components of one more top-level object.
+    fn resources(&mut self, key: Mark) -> Result<Option<ReadObject>, Fault> {
+        if self.source.file != FileId::SCENE {
+            return Err(
+                Fault::new(key, "a prefab cannot have `resources`").with_help("move them to the scene")
+            );
+        }
+        let mut definition = Definition { name: Some("resources".into()), ..Definition::default() };
+        definition.extra.edit().id = Some(RESOURCES_ID.into());
+        definition.components = self.optional(|reader| reader.components(key.offset))?;
+        let span = TextSpan { start: key.offset, length: self.parser.mark().offset - key.offset };
+        Ok((!definition.components.is_empty()).then(|| ReadObject {
+            definition,
+            span,
+            ..ReadObject::default()
+        }))
     }
 
     /// The next of the `known` keys. Unknown keys, and repeats of a key in the bit set `seen`, are reported and

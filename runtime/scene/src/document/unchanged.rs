@@ -14,7 +14,7 @@ pub(super) struct OldChildren<'d> {
 
 impl<'d> OldChildren<'d> {
     pub(super) fn top(document: &'d Document) -> Self {
-        Self { document, children: document.node(NodeId::TOP).children(), parent_start: 0, next: 0 }
+        Self { document, children: document.listed_objects(), parent_start: 0, next: 0 }
     }
 
     /// No old children, for a list that must be read in full.

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use super::reader::VERSION;
+use super::reader::{RESOURCES_ID, VERSION};
 use super::tree::{Document, NodeId};
 use crate::files::Files;
 use crate::syntax::{Value, to_ron};
@@ -10,9 +10,36 @@ use crate::value::{Authoring, AuthoringIndex, AuthoringTypes};
 
 impl Document {
     pub(crate) fn to_ron(&self, files: &Files, types: &AuthoringTypes) -> String {
-        let mut ron = format!("(\n    version: {VERSION},\n    objects: [\n");
-        self.write_nodes(&mut ron, self.node(NodeId::TOP).children(), 2, files, types);
+        let mut ron = format!("(\n    version: {VERSION},\n");
+        let mut objects = self.node(NodeId::TOP).children().to_vec();
+        for node in objects.extract_if(.., |&mut node| self.holds_resources(node)) {
+            ron += "    resources: {\n";
+            for written in &self.node(node).definition.components {
+                let _ = writeln!(
+                    ron,
+                    "        {:?}: {},",
+                    types.short_name(written.of_type()),
+                    self.text_of(node, written)
+                );
+            }
+            ron += "    },\n";
+        }
+        ron += "    objects: [\n";
+        self.write_nodes(&mut ron, &objects, 2, files, types);
         ron + "    ],\n)\n"
+    }
+
+    /// Whether the node stands for the file's `resources`, and not for an object of its list.
+    fn holds_resources(&self, node: NodeId) -> bool {
+        self.node(node).definition.extra.id.as_deref() == Some(RESOURCES_ID)
+    }
+
+    /// The top-level objects as the text lists them, which is without the one for its `resources`.
+    pub(super) fn listed_objects(&self) -> &[NodeId] {
+        match self.node(NodeId::TOP).children() {
+            [listed @ .., last] if self.holds_resources(*last) => listed,
+            all => all,
+        }
     }
 
     fn write_nodes(

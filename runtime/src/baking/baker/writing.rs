@@ -3,7 +3,7 @@
 use kiln_ecs_base::diagnostic::Diagnostic;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_core::component::{
-    Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid,
+    Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid, Resource,
 };
 use kiln_ecs_core::storage::{Bundle, ComponentValue, DataParts};
 use kiln_ecs_scene::{FileId, Key, Object, ObjectRef, Pose, PrefabRef};
@@ -49,7 +49,7 @@ impl MaybeObject for &Option<ObjectRef> {
 #[diagnostic::on_unimplemented(
     message = "a baker cannot add `{Self}` to an entity",
     label = "not a component that can be baked, or a bundle of them",
-    note = "if it is a resource, derive `Component` instead, and let systems read it with `Single<&{Self}>`",
+    note = "if it is a resource, write `baker.insert_resource(…)`",
     note = "if it is opaque or transient, bake plain data, and let a system add it in the running game",
     note = "any other type needs `#[derive(Component, Clone)]`; a `#[component(buffer)]` element goes in a `Buffer`"
 )]
@@ -62,6 +62,33 @@ pub trait BakedBundle {
 impl<B: Bundle<Parts: DataParts>> BakedBundle for B {
     fn each_value(self, visit: &mut dyn FnMut(ComponentValue)) {
         self.into_parts().each_value(visit);
+    }
+}
+
+pub enum AsComponent {}
+pub enum AsResource {}
+
+/// What `#[authoring(bake)]` can bake as it is. `Kind` is inferred.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be baked as it is",
+    label = "neither a component that can be baked, nor a resource",
+    note = "derive `Component` or `Resource` for it, without `opaque`; or drop `bake`, and write a `#[baker]`"
+)]
+pub trait BakedAsItIs<Kind> {
+    fn bake(self, baker: &mut Baker<'_>, entity: Entity);
+}
+
+#[diagnostic::do_not_recommend]
+impl<B: BakedBundle> BakedAsItIs<AsComponent> for B {
+    fn bake(self, baker: &mut Baker<'_>, entity: Entity) {
+        baker.add(entity, self);
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<R: Resource> BakedAsItIs<AsResource> for R {
+    fn bake(self, baker: &mut Baker<'_>, _: Entity) {
+        baker.insert_resource(self);
     }
 }
 
@@ -214,6 +241,41 @@ impl Baker<'_> {
     /// the pass.
     pub fn add<B: BakedBundle>(&mut self, entity: Entity, bundle: B) {
         bundle.each_value(&mut |value| self.add_value(entity, value));
+    }
+
+    /// Gives the game a resource for as long as this object is loaded. It is patched and caught up as a component is.
+    /// Two objects of one scene cannot give the same resource.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Authoring)]
+    /// struct Planet { mass: f32 }
+    ///
+    /// #[derive(Resource, Clone)]
+    /// struct Gravity(f32);
+    ///
+    /// #[baker]
+    /// fn bake_planet(planet: &Planet, baker: &mut Baker) {
+    ///     baker.insert_resource(Gravity(9.8 * planet.mass));
+    /// }
+    /// ```
+    pub fn insert_resource<R: Resource>(&mut self, resource: R) {
+        let resource = ComponentValue::resource(resource);
+        let ty = resource.ty();
+        match resource.as_ref().across() {
+            Ok(carrier) if !ty.is_transient() => self.add_value(self.entity(TransformUsage::NONE), carrier),
+            _ => self.output.get_mut().problems.push(
+                Diagnostic::error(format!("the resource `{ty}` cannot be baked, since it cannot be stored"))
+                    .with_help(
+                        "bake plain data, and let a system make an opaque or transient resource from it",
+                    ),
+            ),
+        }
+    }
+
+    #[doc(hidden)]
+    pub fn add_as_it_is<T: BakedAsItIs<Kind>, Kind>(&mut self, entity: Entity, value: T) {
+        value.bake(self, entity);
     }
 
     fn add_value(&mut self, entity: Entity, value: ComponentValue) {

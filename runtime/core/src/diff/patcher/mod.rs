@@ -16,19 +16,21 @@ mod recipients;
 mod report;
 mod trees;
 
+use std::any::TypeId;
 use std::fmt;
 
 use check::Plan;
 use decode::Decoded;
 use foldhash::{HashMap, HashSet};
-use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 use recipients::{GuidIndex, Recipients};
 use report::Outcome;
 pub use report::{Conflict, Pair, PatchReport, Precedence, Unplaced};
 
-use super::ChangeSet;
+use super::change_set::StateDigest;
 use super::pairing::Moves;
+use super::{ChangeSet, Timeline};
 use crate::component::{Component, ComponentType, EntityGuid};
 use crate::packing::{Key, SceneId};
 use crate::world::World;
@@ -59,6 +61,18 @@ pub struct Patcher {
     pub(crate) stand_ins: HashMap<Key, Entity>,
     /// If set, patches change only these entities.
     pub(crate) only: Option<HashSet<Entity>>,
+}
+
+/// For each scene of a world, the states that change sets have brought it to: one for each differ that feeds it.
+#[derive(Default)]
+struct ReachedStates(HashMap<Option<SceneId>, (Timeline, Vec<StateDigest>)>);
+
+impl ReachedStates {
+    fn of(world: &mut World) -> &mut HashMap<Option<SceneId>, (Timeline, Vec<StateDigest>)> {
+        let cache =
+            world.caches_mut().entry(TypeId::of::<Self>()).or_insert_with(|| Box::new(Self::default()));
+        &mut cache.downcast_mut::<Self>().expect("caches are listed by their type").0
+    }
 }
 
 /// A component that says where an entity is.
@@ -99,9 +113,40 @@ impl Patcher {
     /// Applies the changes.
     ///
     /// # Errors
-    /// If a value cannot be decoded. The world is then untouched.
+    /// If a value cannot be decoded, or the change set does not follow the last one that this world was given, as when
+    /// one was skipped. The world is then untouched.
     pub fn apply(&mut self, changes: &ChangeSet, world: &mut World) -> Result<PatchReport> {
-        self.apply_with(changes, &Moves::default(), Precedence::Scene, world)
+        let mut reached = self.take_reached_states(world);
+        let follows = |[from, _]: [StateDigest; 2]| {
+            changes.is_empty()
+                || from == StateDigest::default()
+                || reached.is_empty()
+                || reached.contains(&from)
+        };
+        let outcome = match &changes.paired {
+            _ if !changes.states.is_none_or(follows) => {
+                let message = "the change set does not follow the last one that was applied";
+                Err(Error::new(ErrorKind::InvalidOperation, message).with_help("apply each once, in order"))
+            }
+            Some(paired) => self.apply_with(&paired.1, &paired.0, Precedence::Scene, world),
+            None => self.apply_with(changes, &Moves::default(), Precedence::Scene, world),
+        };
+        match changes.states {
+            _ if outcome.is_err() || changes.is_empty() => {}
+            Some([from, to]) => {
+                reached.retain(|&state| state != from);
+                reached.push(to);
+            }
+            None => reached.clear(),
+        }
+        let timeline = Timeline::of(world);
+        ReachedStates::of(world).insert(self.scene, (timeline, reached));
+        outcome
+    }
+
+    fn take_reached_states(&self, world: &mut World) -> Vec<StateDigest> {
+        let known = ReachedStates::of(world).remove(&self.scene);
+        known.filter(|known| known.0 == Timeline::of(world)).map(|known| known.1).unwrap_or_default()
     }
 
     /// Applies `changes`, which already use the guids that `moves` lead to.
@@ -112,6 +157,7 @@ impl Patcher {
         precedence: Precedence,
         world: &mut World,
     ) -> Result<PatchReport> {
+        self.take_reached_states(world);
         world.relink_borrowed();
         let outcome = world.scene_batch(|world| self.patch(changes, moves, precedence, world))?;
         world.scene_batch(|world| world.despawn_each(&outcome.inside_despawned));

@@ -23,9 +23,10 @@ use super::decoded::DecodedSections;
 use super::search::GuidSearch;
 use super::{Background, Deadline, HANDLES_IN_A_STEP, Shipment, Task, release_handles};
 use crate::component::ComponentType;
-use crate::diff::{ChangeSet, Moves, Patcher};
-use crate::entity_scene::{Memory, OpenScene, SceneId, SceneSection, Sections};
+use crate::diff::{ChangeSet, Moves, Patcher, Precedence};
+use crate::entity_scene::{Edition, Memory, OpenScene, SceneId, SceneSection, Sections};
 use crate::packing::Records;
+use crate::scenes::catch_up::stand_ins;
 use crate::storage::{ColumnRows, TableId};
 use crate::world::{Absence, Return, Returns, World};
 
@@ -273,21 +274,26 @@ impl Arrival {
             if let Some((entity, ty)) =
                 self.decoded.entity(*key).zip(world.registry().find_component(name).ok())
             {
-                world.scene_batch(|world| world.remove_type(entity, ty));
+                world.remove_type(entity, ty);
             }
         }
-        let pairs = memory.sources.iter().map(|source| [Some(&source.then), source.latest()]);
-        let mut updates = pairs.filter(|pair| !matches!(pair, [Some(old), Some(new)] if old.is_same(new)));
-        let changes = ChangeSet::of_pairs(&Records::default(), &mut updates);
-        if changes.is_empty() {
-            return Ok(());
+        for precedence in [Precedence::Game, Precedence::Scene] {
+            let mut updates = Vec::new();
+            for source in memory.sources.iter().filter(|source| source.precedence == precedence) {
+                updates.extend(
+                    (!matches!(source.now, Edition::Same)).then(|| [Some(&source.then), source.latest()]),
+                );
+            }
+            let changes = ChangeSet::of_pairs(&Records::default(), &mut updates.into_iter());
+            if !changes.is_empty() {
+                let mut patcher = Patcher::for_scene(self.scene);
+                patcher.only =
+                    Some(memory.entities.iter().filter_map(|entity| self.decoded.entity(entity.0)).collect());
+                patcher.stand_ins = stand_ins(world, self.scene, &changes, &self.shipment.baseline)?;
+                patcher.apply_with(&changes, &Moves::default(), precedence, world)?;
+            }
         }
-        let mut patcher = Patcher::for_scene(self.scene);
-        patcher.only =
-            Some(memory.entities.iter().filter_map(|entity| self.decoded.entity(entity.0)).collect());
-        patcher.stand_ins =
-            crate::scenes::catch_up::stand_ins(world, self.scene, &changes, &self.shipment.baseline)?;
-        patcher.apply_with(&changes, &Moves::default(), memory.precedence, world).map(drop)
+        Ok(())
     }
 
     /// Gives up the handles of the entities that have not appeared.
