@@ -94,3 +94,32 @@ fn components_that_lie_in_the_files_text_go_along_when_their_object_is_moved() {
     assert_eq!(rig.get::<Amount>("C").0, 3);
     assert!(rig.scene().to_ron().contains(r#""Value": 3,"#));
 }
+
+#[test]
+fn unloaded_sections_take_memory_for_what_the_game_changed() {
+    const OBJECTS: usize = 1000;
+    let sections = kiln_tests::cases(100) as usize;
+    let mut baked = World::new();
+    for at in 0..sections * OBJECTS {
+        let guid = EntityGuid(kiln_ecs::guid::Guid::default().derive("crate", at as u64));
+        let pose = LocalTransform::from_position(Vec3::X * at as f32);
+        let section = SceneSection((1 + at / OBJECTS) as i32);
+        baked.spawn((guid, section, Name::new(format!("Crate {at}")), pose, Turning { speed: 1.0 }));
+    }
+    let file = EntityScene::from_world(&baked, &Default::default()).unwrap();
+
+    let held = || BYTES_TAKEN.get().wrapping_sub(BYTES_FREED.get());
+    let mut world = World::new();
+    let empty = held();
+    let scene = file.load(&mut world).unwrap();
+    let loaded = held().wrapping_sub(empty);
+    world.query::<&mut Turning, ()>().iter_mut().step_by(100).for_each(|turning| turning.speed = 0.0);
+    file.sections().skip(1).for_each(|section| scene.unload_section(&mut world, section).unwrap());
+    let remembered = held().wrapping_sub(empty);
+    println!("{loaded} bytes loaded, and {remembered} remembered");
+    assert!(20 * remembered < loaded, "{loaded} bytes loaded, and {remembered} remembered");
+
+    file.sections().for_each(|section| file.load_section(&mut world, scene, section).unwrap());
+    let stopped = world.read::<&Turning, ()>().iter().filter(|turning| turning.speed == 0.0).count();
+    assert_eq!((world.len(), stopped), (sections * OBJECTS, sections * OBJECTS / 100));
+}

@@ -324,6 +324,19 @@ fn references_between_sections_lead_to_their_entity_whenever_it_is_loaded() {
 }
 
 #[test]
+fn a_reference_to_what_was_carried_out_still_leads_there() {
+    let level = [in_section(CAVE, "Smith", r#""Watch": "Sword""#, &[]), cave_chest("Sword", 1, &[])];
+    each_way(EXTRAS, &level, |game| {
+        let sword = game.named("Sword");
+        game.world().leave_scene(sword).unwrap();
+        game.unload(CAVE);
+        game.resume();
+        game.load(CAVE);
+        assert_eq!(game.app.world().get(game.named("Smith")), Some(&Watches(game.named("Sword"))));
+    });
+}
+
+#[test]
 fn set_up_runs_once_while_presentation_and_mirrors_see_each_arrival() {
     each_way("state::remembering::set_up", &[cave_chest("Chest", 9, &[])], |game| {
         let counts = |game: &Game| {

@@ -161,6 +161,9 @@ pub(crate) struct Notes {
     pub(crate) removed: Vec<(Key, String)>,
     /// The entities that the game had attached, and that belong to no scene.
     pub(crate) sceneless: Vec<Key>,
+    /// The bits of each handle that the entities refer to outside the section. Unless it is among the
+    /// [outward](StoredMemory::outward) ones, it has left the section, and will not change.
+    pub(crate) strangers: Vec<u64>,
     pub(crate) known: Known,
     /// Whether a frame ended while the section was loaded.
     pub(crate) was_seen: bool,

@@ -11,13 +11,13 @@ use crate::component::{Buffer, Child, ComponentType, EntityGuid, ObjectId, Prefa
 use crate::diff::Precedence;
 use crate::entity_scene::{Baseline, Edition, Ending, Memory, Notes, SceneSection, Sections, Source};
 use crate::packing::{BakedRecord, Blobs, Cell, Key, Packer, Recorder, Records};
-use crate::storage::{ColumnRows, ColumnValues, ComponentRef, ComponentValue, Rows};
+use crate::storage::{ColumnRows, ColumnValues, ComponentRef, ComponentValue, SleepingRows};
 use crate::transform::{LocalToWorld, LocalTransform};
 
 /// A section as it left the world.
 pub(super) struct Departed {
     pub(super) section: SceneSection,
-    pub(super) tables: Vec<Rows>,
+    pub(super) tables: Vec<SleepingRows>,
     /// The entities that are referred to from outside.
     pub(super) referred_to: Vec<Entity>,
     /// The key of each baked entity outside that the section refers to.
@@ -66,7 +66,7 @@ pub(super) struct Comparer<'t> {
 }
 
 impl<'t> Comparer<'t> {
-    pub(super) fn new(table: &'t Rows) -> Self {
+    pub(super) fn new(table: &'t SleepingRows) -> Self {
         let columns: Vec<_> = table.columns.iter().filter(|column| column.ty().is_remembered()).collect();
         let types: Vec<_> = columns.iter().map(|column| column.ty()).collect();
         let has_derived_matrix = types.contains(&ComponentType::of::<LocalTransform>())
@@ -156,6 +156,7 @@ impl Departed {
         needed.extend(memory.notes.places.iter().map(|place| place.0));
         let mut templates = HashSet::default();
         let mut recorder = RowRecorder::default();
+        let (mut own, mut strangers) = (HashSet::default(), Vec::new());
         for table in &self.tables {
             let mut comparer = Comparer::new(table);
             for (row, &entity) in table.entities.iter().enumerate() {
@@ -164,7 +165,11 @@ impl Departed {
                     continue;
                 }
                 let key = stored_key(entity);
-                let record = recorder.record(&comparer.columns, row, &stored_key);
+                let record = recorder.record(&comparer.columns, row, &mut |target| {
+                    strangers.extend((!originals.contains_key(&target)).then_some(target));
+                    stored_key(target)
+                });
+                own.insert(entity);
                 match record.get::<EntityGuid>() {
                     Some(_) if original.is_some() => replaced.push(key),
                     Some(guid) => _ = templates.insert(Key::of(guid.0)),
@@ -180,6 +185,11 @@ impl Departed {
                 memory.entities.push((key, record));
             }
         }
+
+        strangers.retain(|stranger| !own.contains(stranger));
+        strangers.sort_unstable();
+        strangers.dedup();
+        memory.notes.strangers = strangers.into_iter().map(Entity::to_bits).collect();
 
         let mut add = |records: &Records, key, is_replaced| {
             let source = |then: &BakedRecord| Source {
@@ -216,7 +226,7 @@ impl Departed {
         for table in &self.tables {
             let is_template = table.columns.iter().any(|column| column.ty().is::<Prefab>());
             let guids = ColumnRows::find::<EntityGuid>(&table.columns).unwrap_or_default();
-            for (guid, &entity) in guids.iter().zip(&table.entities) {
+            for (guid, &entity) in guids.iter().zip(table.entities.iter()) {
                 let key = Key::of(guid.0);
                 let is_alike = |record: &BakedRecord| record.has::<Prefab>() == is_template;
                 if unclaimed.contains(&key) && baked.get(key).is_some_and(is_alike) {
@@ -263,7 +273,12 @@ struct RowRecorder {
 }
 
 impl RowRecorder {
-    fn record(&mut self, columns: &[&ColumnRows], row: usize, key_of: &dyn Fn(Entity) -> Key) -> BakedRecord {
+    fn record(
+        &mut self,
+        columns: &[&ColumnRows],
+        row: usize,
+        key_of: &mut dyn FnMut(Entity) -> Key,
+    ) -> BakedRecord {
         let mut blobs = Blobs::default();
         let mut guid = None;
         let mut parts = Vec::new();

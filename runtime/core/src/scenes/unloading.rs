@@ -15,8 +15,8 @@ use crate::entity_scene::{
     Baseline, Ending, Memories, OpenScene, SceneId, SceneSection, ScenesPutAway, StoredMemory, UnseenSections,
 };
 use crate::packing::Key;
-use crate::storage::{ColumnRows, Rows, TableId};
-use crate::world::{Absence, Returns, World, each_reference};
+use crate::storage::{ColumnRows, SleepingRows, TableId};
+use crate::world::{Absence, Returns, World, each_reference, rows_changed};
 
 impl SceneId {
     /// Closes the scene, and forgets what the game did to it, even if it was put away.
@@ -170,7 +170,7 @@ fn check_rememberable(ty: ComponentType) -> Result<()> {
 }
 
 /// A copy of the components of one entity.
-pub(super) fn row_of(world: &World, entity: Entity) -> Result<Rows> {
+pub(super) fn row_of(world: &World, entity: Entity) -> Result<SleepingRows> {
     let mut columns = Vec::new();
     for value in
         world.components(entity).filter(|value| !value.ty().is_transient() && !value.ty().is_cleanup())
@@ -182,7 +182,7 @@ pub(super) fn row_of(world: &World, entity: Entity) -> Result<Rows> {
                 .with_disabled(is_disabled.then_some(1).into_iter().collect()),
         );
     }
-    Ok(Rows { entities: vec![entity], order: Default::default(), columns })
+    Ok(SleepingRows { entities: vec![entity].into(), columns })
 }
 
 /// The entities that are about to leave, by section.
@@ -313,13 +313,17 @@ impl Leaving {
         tree_links.iter().for_each(|&(below, above)| note(self.place_of(world, below), above));
         for (id, table) in world.store.all_tables().filter(|(_, table)| table.len() > 0) {
             let holder = self.tables.get(&id).copied();
+            let (known, since) = world.outward_references(id);
+            known.iter().for_each(|&target| note(holder, target));
             let needs_tree_links =
                 holder.is_some() && (self.sections.len() > 1 || !world.absences().is_empty());
             for ty in table.columns().iter().map(|column| column.ty()).filter(|ty| ty.holds_references()) {
                 if needs_tree_links || !ty.is_tree_link() {
-                    each_reference(table.values(ty).expect("it is a column here"), &mut |target| {
-                        note(holder, target)
-                    });
+                    let values = table.values(ty).expect("it is a column here");
+                    for rows in rows_changed(table, ty, since) {
+                        let rows = if ty.is_shared() { 0..1 } else { rows };
+                        each_reference(values.range(rows), &mut |target| note(holder, target));
+                    }
                 }
             }
         }
@@ -386,17 +390,10 @@ impl Leaving {
         world.scene_batch(|world| {
             world.despawn_each(attached);
             world.despawn_each(&single);
-            let mut sleeping = Vec::new();
-            let mut contents = Vec::new();
-            for table in tables.iter().map(|&table| world.store.table(table)).filter(|table| table.len() > 0)
-            {
-                sleeping.push(table.id());
-                contents.push((self.tables[&table.id()], table.entities().to_vec(), table.columns().len()));
-            }
-            let mut columns = world.put_tables_to_sleep(&sleeping)?.into_iter();
-            for (place, entities, count) in contents {
-                let columns = columns.by_ref().take(count).collect();
-                self.sections[place].tables.push(Rows { entities, order: Default::default(), columns });
+            let sleeping: Vec<_> =
+                tables.iter().copied().filter(|&table| world.store.table(table).len() > 0).collect();
+            for (table, rows) in sleeping.iter().zip(world.put_tables_to_sleep(&sleeping)?) {
+                self.sections[self.tables[table]].tables.push(rows);
             }
             Ok(())
         })

@@ -336,6 +336,7 @@ impl Memory {
         self.notes.handles.extend(other.notes.handles);
         self.notes.places.extend(other.notes.places);
         self.notes.removed.extend(other.notes.removed);
+        self.notes.strangers.extend(other.notes.strangers);
         self.notes.sceneless.extend(other.notes.sceneless);
         self.sort();
     }

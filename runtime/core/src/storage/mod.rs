@@ -50,6 +50,7 @@ pub(crate) use slots::{Location, SlotList, SlotState};
 pub(crate) use store::{Occupancy, Store, TablesById};
 pub(crate) use structural::bundle::Parts;
 pub use structural::bundle::{Bundle, DataParts};
+pub(crate) use structural::dormant::SleepingRows;
 pub(crate) use structural::instances::Copies;
 pub(crate) use structural::runs::Addition;
 pub(crate) use tables::chunk::{Bits, CHUNK_WORDS, Versions, chunks_of, low_bits, rows_of, set_bits};

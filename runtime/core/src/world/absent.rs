@@ -4,6 +4,7 @@
 //! or a *stand-in* if it has never been loaded. When the section is loaded, every reference to that handle is
 //! redirected to the entity. Meanwhile a relation does not treat its target as despawned.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -14,7 +15,7 @@ use kiln_ecs_macros::{Data, Resource};
 
 use super::World;
 use crate::component::{Buffer, Child, ComponentType};
-use crate::storage::{ComponentSlice, Version, rows_of};
+use crate::storage::{ComponentSlice, Table, TableId, Version, rows_of};
 
 /// One absent entity.
 #[derive(Data, Clone, Copy)]
@@ -92,6 +93,19 @@ pub(crate) fn each_reference(values: ComponentSlice<'_>, visit: &mut dyn FnMut(E
     }
 }
 
+/// The rows of each chunk of a table where a `ty` was written or has arrived after `since`.
+pub(crate) fn rows_changed(
+    table: &Table,
+    ty: ComponentType,
+    since: Version,
+) -> impl Iterator<Item = Range<usize>> {
+    let versions = &table.column_of(ty).expect("it is a column here").sides.versions;
+    let has_changed = move |&chunk: &usize| {
+        since == Version::START || versions.get(chunk).max(table.order.get(chunk)) > since
+    };
+    (0..table.chunk_count()).filter(has_changed).map(|chunk| rows_of(chunk, table.len()))
+}
+
 impl ComponentType {
     /// Whether its values hold references that the game or a scene has made. Child lists only follow from those.
     pub(crate) fn holds_references(self) -> bool {
@@ -133,12 +147,29 @@ impl World {
         })
     }
 
+    /// Notes the entities of other sections that a table refers to, which has just been streamed in.
+    pub(crate) fn note_streamed_references(&mut self, table: TableId, targets: Option<Vec<Entity>>) {
+        self.journal.streamed_references.remove(&table);
+        self.journal.streamed_references.extend(targets.map(|targets| (table, targets)));
+    }
+
+    /// Where to look for a table's references into other sections: in the list, and in the chunks that have changed
+    /// since the version.
+    pub(crate) fn outward_references(&self, table: TableId) -> (&[Entity], Version) {
+        let known =
+            self.journal.streamed_references.get(&table).zip(self.journal.streamed_together.get(&table));
+        known.map_or((&[], Version::START), |(targets, &birth)| (targets, birth))
+    }
+
     /// Rewrites the references to the keys of `targets`, in every component and resource. A handle that is mapped to
     /// itself is no longer absent, so relations now treat it as despawned.
     pub(crate) fn redirect(&mut self, targets: &HashMap<Entity, Entity>) {
         let mut map = |entity| targets.get(&entity).copied().unwrap_or(entity);
         let mut holders = Vec::new();
-        for (_, table) in self.store.all_tables().filter(|(_, table)| table.len() > 0) {
+        for (id, table) in self.store.all_tables().filter(|(_, table)| table.len() > 0) {
+            let (known, since) = self.outward_references(id);
+            let since =
+                if known.iter().any(|target| targets.contains_key(target)) { Version::START } else { since };
             for ty in table.columns().iter().map(|column| column.ty()).filter(|ty| ty.holds_references()) {
                 let values = table.values(ty).expect("it is a column here");
                 let is_affected = |rows| {
@@ -148,7 +179,7 @@ impl World {
                     });
                     is_found
                 };
-                for chunk in (0..table.chunk_count()).map(|chunk| rows_of(chunk, table.len())) {
+                for chunk in rows_changed(table, ty, since) {
                     let place = |rows| if ty.is_shared() { 0..1 } else { rows };
                     if is_affected(place(chunk.clone())) {
                         let rows = chunk.filter(|&row| is_affected(place(row..row + 1)));

@@ -79,6 +79,8 @@ pub(super) struct Journal {
     pub(super) memberships: Memberships,
     /// The tables that were streamed in with links among them, and when.
     pub(super) streamed_together: HashMap<TableId, Version>,
+    /// For those tables, the entities of other sections that they referred to then.
+    pub(super) streamed_references: HashMap<TableId, Vec<Entity>>,
     /// How often all entities were replaced or cleared.
     pub(super) resets: u64,
     /// Updates an entity's world matrix before observers learn of the entity. Set if the transform system runs.
@@ -169,6 +171,7 @@ impl Journal {
         self.links = Unsettled::default();
         self.memberships = Memberships::default();
         self.streamed_together.clear();
+        self.streamed_references.clear();
         self.tasks.clear();
         self.additions.clear();
         self.orphans.clear();

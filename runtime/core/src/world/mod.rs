@@ -25,7 +25,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
-pub(crate) use absent::{Absence, AbsentEntities, Return, Returns, each_reference};
+pub(crate) use absent::{Absence, AbsentEntities, Return, Returns, each_reference, rows_changed};
 use foldhash::HashMap;
 pub use hash::StateHash;
 use journal::Journal;

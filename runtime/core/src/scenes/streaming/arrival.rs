@@ -34,6 +34,7 @@ use crate::world::{Absence, Return, Returns, World};
 pub struct Arrival {
     scene: SceneId,
     shipment: Shipment,
+    is_streamed: bool,
     stage: ArrivalStage,
     decoded: DecodedSections,
     /// One for each of the first decoded tables.
@@ -58,7 +59,16 @@ impl Arrival {
         let with_matrices = world.has_transform_system();
         let stage = ArrivalStage::Decoding(background.start(move || copy.decode(with_matrices)));
         let decoded = DecodedSections::default();
-        Self { scene, shipment, stage, decoded, dormant: Vec::new(), rows_left: 0, handles: Vec::new() }
+        Self {
+            scene,
+            shipment,
+            is_streamed: true,
+            stage,
+            decoded,
+            dormant: Vec::new(),
+            rows_left: 0,
+            handles: Vec::new(),
+        }
     }
 
     /// Brings the sections into `world` now. `enter` is called once nothing can fail.
@@ -69,7 +79,7 @@ impl Arrival {
         enter: &mut dyn FnMut(&mut World),
     ) -> Result<()> {
         let background = &mut Background::inline();
-        let mut arrival = Self::start(world, scene, shipment, background);
+        let mut arrival = Self { is_streamed: false, ..Self::start(world, scene, shipment, background) };
         if let Poll::Ready(Err(error)) = arrival.advance(world, background, Deadline::Never) {
             arrival.abandon(world);
             release_handles(world, background, Deadline::Never);
@@ -179,6 +189,14 @@ impl Arrival {
                 mem::take(&mut table.columns)
             });
             let woken = world.wake_tables(self.dormant.drain(..).zip(columns), &mut self.decoded.links);
+            let mut outward = mem::take(&mut self.decoded.outward).into_iter();
+            for &table in &woken.tables {
+                let targets = outward.next().unwrap_or_default();
+                // Such a list says more than the table does later on, so a deterministic load must not leave one.
+                if let Some(table) = table {
+                    world.note_streamed_references(table, self.is_streamed.then_some(targets));
+                }
+            }
             if let Some(tables) = self.decoded.right_matrices.take() {
                 world.note_right_matrices(&woken, tables);
             }

@@ -3,7 +3,7 @@
 //! Handles are given out only once the rows have been counted. Until then a reference is a placeholder, whose number is
 //! the *ordinal* of a row, or past the rows the place of a key that is not among them.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::{Entity, PlaceholderKind};
 
@@ -55,6 +55,8 @@ pub(super) struct DecodedSections {
     pub(super) handles: Vec<Entity>,
     /// The entities whose parent or owner the game has despawned.
     pub(super) orphans: Vec<Entity>,
+    /// For each table, the entities of other sections that it refers to.
+    pub(super) outward: Vec<Vec<Entity>>,
     pub(super) returns: Vec<Return>,
     pub(super) links: ArrivingLinks,
     /// One for each table, if their matrices are right.
@@ -72,6 +74,11 @@ impl DecodedSections {
         let ordinals = self.tables.iter().flat_map(|table| &table.ordinals);
         ordinals.zip(&own).for_each(|(&ordinal, &entity)| handles[ordinal as usize] = entity);
         handles.extend(self.outside.iter().map(|outside| outside.handle));
+
+        let mut sections = vec![None; handles.len()];
+        for table in &self.tables {
+            table.ordinals.iter().for_each(|&ordinal| sections[ordinal as usize] = Some(table.section));
+        }
 
         let mut rest = &own[..];
         for (at, table) in self.tables.iter_mut().enumerate() {
@@ -91,13 +98,20 @@ impl DecodedSections {
             for (above, &entity) in parents.zip(entities).chain(owners.zip(entities)) {
                 self.orphans.extend(ordinal_of(above).filter(|&at| handles[at].is_null()).map(|_| entity));
             }
+            let mut outward = HashSet::default();
             for column in &mut table.columns {
                 if let ColumnValues::Each(values) = &mut column.values {
                     values.map_entities(0..values.len(), &mut |entity| {
-                        ordinal_of(entity).map_or(entity, |at| handles[at])
+                        let Some(at) = ordinal_of(entity) else { return entity };
+                        if sections[at] != Some(table.section) {
+                            outward.insert(handles[at]);
+                        }
+                        handles[at]
                     });
                 }
             }
+            outward.remove(&Entity::NULL);
+            self.outward.push(outward.into_iter().collect());
             self.links.add_children(
                 entities,
                 ColumnRows::find::<Buffer<Child>>(&table.columns).unwrap_or_default(),

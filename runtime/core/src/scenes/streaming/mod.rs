@@ -30,5 +30,8 @@ pub fn release_handles(world: &mut crate::world::World, background: &mut Backgro
     }
     if !lists.is_empty() {
         background.discard(lists);
+        if deadline == Deadline::Never {
+            world.shrink_slots();
+        }
     }
 }

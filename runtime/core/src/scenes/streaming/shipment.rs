@@ -103,7 +103,11 @@ impl Shipment {
     /// Works out where each entity is that the sections refer to and do not hold.
     fn place_outside(&self, decoded: &mut DecodedSections) -> Result<()> {
         let mut outward = HashMap::<Key, Entity>::default();
-        self.memories.0.values().for_each(|memory| outward.extend(memory.outward.iter().copied()));
+        for memory in self.memories.0.values() {
+            let strangers = memory.get()?.notes.strangers.iter().filter_map(|&bits| Entity::from_bits(bits));
+            strangers.for_each(|stranger| _ = outward.entry(Key::of_handle(stranger)).or_insert(stranger));
+            outward.extend(memory.outward.iter().copied());
+        }
         let baked: Vec<_> = decoded
             .outside
             .iter()

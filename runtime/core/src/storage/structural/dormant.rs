@@ -7,6 +7,8 @@
 //!
 //! Only a table with shared values can be dormant, since any other is the one table of its archetype.
 
+use std::sync::Arc;
+
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
@@ -19,9 +21,29 @@ use crate::storage::{ColumnRows, Location, Rows, Store, TableId, Versions};
 #[derive(Default)]
 pub(in crate::storage) struct Dormant {
     arriving: HashMap<TableId, Vec<Entity>>,
-    leaving: Vec<(TableId, Vec<Entity>)>,
+    leaving: Vec<Leaving>,
     /// The number of dormant entities in all tables.
     count: usize,
+}
+
+/// A table whose handles are being freed, from the last to the first.
+struct Leaving {
+    id: TableId,
+    entities: Arc<Vec<Entity>>,
+    unreleased: usize,
+}
+
+impl Leaving {
+    fn new(id: TableId, entities: Arc<Vec<Entity>>) -> Self {
+        Self { id, unreleased: entities.len(), entities }
+    }
+}
+
+/// The contents of a table that was put to sleep. The list of entities is shared, since copying it could take
+/// milliseconds.
+pub(crate) struct SleepingRows {
+    pub(crate) entities: Arc<Vec<Entity>>,
+    pub(crate) columns: Vec<ColumnRows>,
 }
 
 impl Dormant {
@@ -113,12 +135,12 @@ impl Store {
     /// Turns an arriving table into a leaving one.
     pub(crate) fn abandon_dormant_table(&mut self, id: TableId) {
         let entities = self.dormant.arriving.remove(&id).expect(NOT_ARRIVING);
-        self.dormant.leaving.push((id, entities));
+        self.dormant.leaving.push(Leaving::new(id, Arc::new(entities)));
     }
 
     /// Empties these tables at once and returns their values; the handles are freed later. Each has rows and shared
     /// values.
-    pub(crate) fn put_tables_to_sleep(&mut self, ids: &[TableId]) -> Vec<ColumnRows> {
+    pub(crate) fn put_tables_to_sleep(&mut self, ids: &[TableId]) -> Vec<SleepingRows> {
         let sleeping: HashSet<_> = ids.iter().copied().collect();
         let can_sleep =
             |&id: &TableId| self.table(id).len() > 0 && self.table(id).shared_values().next().is_some();
@@ -127,11 +149,12 @@ impl Store {
         for &id in ids {
             let Rows { entities, columns, .. } = self.take_rows(id);
             // The columns hold on to the shared values, so none is dropped here.
-            values.extend(columns);
+            let entities = Arc::new(entities);
+            values.push(SleepingRows { entities: entities.clone(), columns });
             drop(self.close_if_empty(id));
             self.directory.leave(id, &self.tables[id.index()].columns);
             self.dormant.count += entities.len();
-            self.dormant.leaving.push((id, entities));
+            self.dormant.leaving.push(Leaving::new(id, entities));
         }
         let archetypes: HashSet<_> = ids.iter().map(|&id| self.table(id).archetype().index()).collect();
         for archetype in archetypes {
@@ -143,7 +166,8 @@ impl Store {
 
     /// The handles that [`Store::release_dormant_handles`] would free.
     pub(crate) fn next_to_release(&self, most: usize) -> &[Entity] {
-        let entities = self.dormant.leaving.last().map_or(&[][..], |(_, entities)| entities);
+        let entities =
+            self.dormant.leaving.last().map_or(&[][..], |table| &table.entities[..table.unreleased]);
         &entities[entities.len().saturating_sub(most)..]
     }
 
@@ -152,21 +176,27 @@ impl Store {
     }
 
     /// Frees at most `most` handles of a leaving table. After the last, it returns their list for the caller to free.
-    pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
-        let (_, entities) = self.dormant.leaving.last_mut()?;
-        let kept = entities.len().saturating_sub(most);
-        self.dormant.count -= entities.len() - kept;
+    pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Arc<Vec<Entity>>> {
+        let Leaving { entities, unreleased, .. } = self.dormant.leaving.last_mut()?;
+        let released = &entities[unreleased.saturating_sub(most)..*unreleased];
+        *unreleased -= released.len();
+        self.dormant.count -= released.len();
         // Backwards, so that the slots are used again in their present order.
-        entities.drain(kept..).rev().for_each(|entity| self.slots.free(entity));
-        let (id, list) = self.dormant.leaving.pop_if(|(_, entities)| entities.is_empty())?;
+        released.iter().rev().for_each(|&entity| self.slots.free(entity));
+        let Leaving { id, entities, .. } = self.dormant.leaving.pop_if(|table| table.unreleased == 0)?;
         self.recycle(id);
-        Some(list)
+        Some(entities)
+    }
+
+    /// Gives back the memory of the slots that were released, if they are many.
+    pub(crate) fn shrink_slots(&mut self) {
+        self.slots.shrink();
     }
 
     /// Drops the record of dormant tables, after all slots have been replaced.
     pub(in crate::storage) fn forget_dormant_tables(&mut self) {
         let Dormant { arriving, leaving, .. } = std::mem::take(&mut self.dormant);
-        arriving.into_iter().chain(leaving).for_each(|(id, _)| self.recycle(id));
+        arriving.into_keys().chain(leaving.into_iter().map(|table| table.id)).for_each(|id| self.recycle(id));
     }
 
     /// Makes a dormant table available for reuse. No slot may still point to it.

@@ -16,11 +16,13 @@ impl World {
     /// Each (child, parent) and (part, owner) pair of which exactly one is in the tables `inside`. Sorted.
     pub(crate) fn crossing_links(&self, inside: &HashSet<TableId>) -> Vec<(Entity, Entity)> {
         let births = &self.journal.streamed_together;
-        let is_left_outside =
-            |(table, _): &(&TableId, _)| !inside.contains(table) && self.store.table(**table).len() > 0;
-        let split_births: HashSet<_> =
-            births.iter().filter(is_left_outside).map(|(_, &birth)| birth).collect();
-        let whole_birth = |table| births.get(&table).copied().filter(|birth| !split_births.contains(birth));
+        let mut whole_births: HashSet<_> = inside.iter().filter_map(|table| births.get(table)).collect();
+        for (table, birth) in births {
+            if !inside.contains(table) && self.store.table(*table).len() > 0 {
+                whole_births.remove(birth);
+            }
+        }
+        let whole_birth = |table| births.get(&table).filter(|birth| whole_births.contains(birth)).copied();
         let first_birth = inside.iter().filter_map(|&table| whole_birth(table)).min();
         let unchanged_until = |table: TableId| match inside.contains(&table) {
             true => Some(whole_birth(table).unwrap_or(Version::START)),

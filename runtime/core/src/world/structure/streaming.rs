@@ -1,11 +1,13 @@
 //! Bringing whole tables in and taking them out, as streaming does.
 
+use std::sync::Arc;
+
 use foldhash::HashSet;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use crate::component::{Buffer, Child, ComponentType, Parent, PartOf, SiblingRank};
-use crate::storage::{ColumnRows, Rows, TableId, Version};
+use crate::storage::{ColumnRows, Rows, SleepingRows, TableId, Version};
 use crate::world::World;
 use crate::world::journal::Arrival;
 
@@ -138,7 +140,7 @@ impl World {
 
     /// As [`despawn_table`](Self::despawn_table) for each table, but it returns the values to drop, and leaves the
     /// handles to be released later. Each table has rows and shared values. It is called within a batch.
-    pub(crate) fn put_tables_to_sleep(&mut self, tables: &[TableId]) -> Result<Vec<ColumnRows>> {
+    pub(crate) fn put_tables_to_sleep(&mut self, tables: &[TableId]) -> Result<Vec<SleepingRows>> {
         let leaves_remnants =
             |&table: &TableId| self.store.archetype(self.store.table(table).archetype()).has_cleanup;
         let (lingering, mut vanishing): (Vec<_>, Vec<_>) = tables.iter().copied().partition(leaves_remnants);
@@ -152,6 +154,7 @@ impl World {
         ends.dedup();
         self.despawn_each(&ends);
         vanishing.iter().for_each(|table| _ = self.journal.streamed_together.remove(table));
+        vanishing.iter().for_each(|table| _ = self.journal.streamed_references.remove(table));
         vanishing.retain(|&table| self.store.table(table).len() > 0);
         // Of a table without other relations or observers of its own, only the targets of relations matter.
         let mut without_links = HashSet::default();
@@ -174,7 +177,11 @@ impl World {
         Ok(self.store.0.put_tables_to_sleep(&vanishing))
     }
 
-    pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Vec<Entity>> {
+    pub(crate) fn shrink_slots(&mut self) {
+        self.store.0.shrink_slots();
+    }
+
+    pub(crate) fn release_dormant_handles(&mut self, most: usize) -> Option<Arc<Vec<Entity>>> {
         if let Some(relations) = self.resources.get_mut::<crate::world::Relations>() {
             relations.forget(self.store.next_to_release(most));
         }
