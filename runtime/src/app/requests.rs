@@ -85,7 +85,7 @@ impl App {
     /// Serves the waiting requests. With a `slowest` of `Pace::Blocking`, all of them are finished now.
     pub(super) fn serve_requests(&mut self, slowest: Pace) {
         let count = self.world.resource::<SceneRequests>().map_or(0, SceneRequests::waiting);
-        if count == 0 && self.streams.in_progress.is_empty() && !self.world.store.has_handles_to_release() {
+        if count == 0 && self.streams.in_progress.is_empty() && !self.world.store().has_handles_to_release() {
             return;
         }
         let deadline = match slowest {

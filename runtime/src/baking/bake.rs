@@ -266,7 +266,7 @@ impl fmt::Debug for Bake {
 /// Fails if two objects of the output give one resource.
 fn check_resources(world: &World, filter: &OutputFilter) -> Result<()> {
     let mut givers = Vec::new();
-    for (_, table) in world.store.all_tables().filter(|(_, table)| table.slice::<Prefab>().is_none()) {
+    for (_, table) in world.store().all_tables().filter(|(_, table)| table.slice::<Prefab>().is_none()) {
         for ty in table.columns().iter().filter_map(|column| column.ty().carried()) {
             let shown = table.entities().iter().filter(|&&entity| filter.guid_of(world, entity).is_some());
             givers.extend(shown.map(|&entity| (ty, describe(world, entity))));

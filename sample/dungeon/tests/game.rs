@@ -159,9 +159,7 @@ fn a_room_is_found_exactly_as_it_was_left() {
 
     let mut app = start();
     let fresh = hall(&app);
-    replay_until(&mut app, |app| {
-        hall(app).iter().any(|thing| thing.2 > Some(0)) && hall(app).len() < fresh.len()
-    });
+    replay_until(&mut app, |app| is_wounded(app, "Doorkeeper"));
     let left = hall(&app);
     app.world_mut().restart_state::<Room>();
     // No time passes, so no tick runs.

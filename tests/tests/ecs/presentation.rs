@@ -54,3 +54,22 @@ fn what_start_up_or_a_transition_spawns_is_in_place_for_the_next_systems() {
     let mut app = app_with([spawn.on_enter(Show::Opening), read.update_in_group(InitializationGroup)]);
     assert_eq!(frame(&mut app), "50");
 }
+
+#[test]
+fn an_add_observer_finds_a_new_tree_in_place() {
+    let look = |_: On<Add, Tag>, all: Query<(&LocalToWorld, Option<&Interpolated>)>, log: ResMut<Log>| {
+        let mut places: Vec<_> = all
+            .iter()
+            .map(|(own, shown)| shown.map_or(own.position(), Interpolated::position).x as i32)
+            .collect();
+        places.sort();
+        log.say(format!("{places:?}"));
+    };
+    let mut app = app_observing([kiln_ecs::observer::Observer::new(look)]);
+    let world = app.world_mut();
+    let at = |x| LocalTransform::from_position(Vec3::X * x);
+    let template = world.spawn((Prefab, Tag, at(100.0), Interpolated::default()));
+    world.spawn((Prefab, at(1.0), Parent(template)));
+    world.instantiate(template).unwrap();
+    assert_eq!(take_log(&mut app), "[100, 101]");
+}

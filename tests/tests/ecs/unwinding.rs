@@ -84,3 +84,17 @@ fn an_observer_s_commands_go_on_past_a_bomb() {
     assert_panics(|| world.add(witness, Target(bomb)));
     assert!(world.has::<Tag>(witness) && !world.contains(bomb));
 }
+
+#[test]
+fn a_restore_is_finished_before_an_old_value_panics() {
+    let mut other = World::new();
+    let parent = other.spawn(());
+    let child = other.spawn(Parent(parent));
+    let snapshot = other.snapshot().unwrap();
+
+    let mut world = World::new();
+    world.spawn(Bomb(true));
+    assert_panics(|| world.restore(&snapshot));
+    world.despawn(child);
+    assert_eq!(world.children(parent).count(), 0);
+}

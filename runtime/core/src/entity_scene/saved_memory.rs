@@ -77,9 +77,18 @@ pub(super) fn write(
     Ok(())
 }
 
-pub(super) fn read(bytes: &mut Decoder, registry: &Registry, blobs: &mut Blobs) -> Result<Memories> {
+/// Reports what the program drops of the given types.
+pub(super) type NoteLosses<'a> = &'a mut dyn FnMut(&ResolvedTypes, &mut Blobs) -> Result<()>;
+
+pub(super) fn read(
+    bytes: &mut Decoder,
+    registry: &Registry,
+    blobs: &mut Blobs,
+    note_losses: NoteLosses,
+) -> Result<Memories> {
     let stored = StoredType::read_all(bytes)?;
     let types = ResolvedTypes::new(&stored, registry)?;
+    note_losses(&types, blobs)?;
     let mut memories = Memories::default();
     for _ in 0..bytes.take_count()? {
         let (section, notes, outward, roles): (SceneSection, _, Vec<(Key, u64)>, Vec<Role>) =

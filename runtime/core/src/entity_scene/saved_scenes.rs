@@ -7,6 +7,7 @@ use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed, SceneBits};
 use kiln_ecs_base::diagnostic::{Error, Result};
 
 use super::saved_baseline::{self, ClaimedRows, SavedBaseline};
+use super::saved_memory::NoteLosses;
 use super::{
     Baseline, Memories, OpenScene, OpenScenes, SceneId, SceneOrigin, ScenesPutAway, Sections, UnseenSections,
     saved_memory,
@@ -60,14 +61,16 @@ impl SavedScenes {
         registry: &Registry,
         slots: &SlotState,
         blobs: &mut Blobs,
+        note_losses: NoteLosses,
     ) -> Result<Self> {
         let has_memories = format_version >= 3;
         let mut read_list = || {
             let scenes = bytes.take_each(|bytes| -> Result<_> {
                 let (id, origin, sections) = Data::decode(bytes)?;
                 let baseline = SavedBaseline::read(bytes, registry, slots, blobs)?;
-                let memories =
-                    has_memories.then(|| saved_memory::read(bytes, registry, blobs)).transpose()?;
+                let memories = has_memories
+                    .then(|| saved_memory::read(bytes, registry, blobs, note_losses))
+                    .transpose()?;
                 Ok(SavedScene { id, origin, sections, baseline, memories: memories.unwrap_or_default() })
             })?;
             if scenes.is_sorted_by(|a, b| a.id < b.id) {

@@ -234,7 +234,19 @@ impl DecodedGame {
             1 => (AbsentResources::UNKNOWN, SavedScenes::assumed_from(world)),
             _ => (
                 AbsentResources::read(bytes)?,
-                SavedScenes::read(bytes, format_version, world.registry(), &slots, &mut blobs)?,
+                SavedScenes::read(
+                    bytes,
+                    format_version,
+                    world.registry(),
+                    &slots,
+                    &mut blobs,
+                    &mut |types, blobs| {
+                        let mut losses = types.losses(&[], program.is_strict, blobs)?;
+                        losses.retain(|loss| !warnings.contains(loss));
+                        warnings.append(&mut losses);
+                        Ok(())
+                    },
+                )?,
             ),
         };
         bytes.finish()?;

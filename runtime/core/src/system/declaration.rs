@@ -13,6 +13,7 @@ use super::param::{Local, Res};
 use super::states::{Current, Phase, State, StatePattern, StateTest, StateTrigger, state_test};
 use super::time::Time;
 use super::timer::Timer;
+use crate::component::ComponentType;
 use crate::world::World;
 
 /// An index into a system's hooks.
@@ -39,6 +40,8 @@ pub(super) enum ParentGroup {
 pub(crate) struct TransformHooks {
     /// Whether the world has ever had a transform or a parent.
     pub(crate) is_needed: fn(&World) -> bool,
+    /// Whether world matrices are made from this component.
+    pub(crate) is_pose: fn(ComponentType) -> bool,
     pub(crate) before_tick: fn(&mut World),
     pub(crate) after_tick: fn(&mut World),
     /// Runs after a frame's ticks, and again before presentation.

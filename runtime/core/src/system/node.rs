@@ -13,10 +13,9 @@ use super::order::Place;
 use super::param::{ParamStorage, Setup};
 use super::states::{StateTest, StateTrigger};
 use crate::commands::Playback;
-use crate::component::{ComponentType, Parent};
+use crate::component::ComponentType;
 use crate::query::{Access, CheckedUses, Identities, Plan, Subject};
 use crate::storage::Version;
-use crate::transform::{LocalTransform, PostTransformMatrix};
 
 // What each turn reads comes first, so that a frame of many light systems stays in the cache.
 #[repr(C, align(64))]
@@ -170,12 +169,10 @@ impl Node {
     }
 
     /// Whether a query of the node can write a component that world matrices are made from.
-    pub(super) fn writes_poses(&self) -> bool {
+    pub(super) fn writes_poses(&self, hooks: TransformHooks) -> bool {
         let written =
             self.uses.iter().flat_map(CheckedUses::iter).filter(|used| used.access == Access::Write);
-        written
-            .filter_map(|used| used.component())
-            .any(|ty| ty.is::<LocalTransform>() || ty.is::<PostTransformMatrix>() || ty.is::<Parent>())
+        written.filter_map(|used| used.component()).any(hooks.is_pose)
     }
 
     /// Whether the node is worth handing to another thread.

@@ -51,6 +51,7 @@ impl Group {
             .any(|at| nodes[at].id == SystemId::of::<PresentationGroup>());
         let mut steps = Vec::new();
         let mut next = node + 1;
+        let hooks = nodes.iter().filter(|_| is_presentation).find_map(|node| node.transform_hooks);
         while let Some(member) = nodes.get(next).filter(|member| member.place.parent == Some(node)) {
             match steps.last_mut() {
                 _ if member.is_group() => steps.push(Step::Group(Self::new(nodes, next))),
@@ -63,7 +64,7 @@ impl Group {
             if let Some(Step::Together(stage)) = steps.last_mut() {
                 stage.takes_commands |= member.takes_commands;
             }
-            if is_presentation && !member.is_group() && member.writes_poses() {
+            if !member.is_group() && hooks.is_some_and(|hooks| member.writes_poses(hooks)) {
                 steps.push(Step::MatricesAfter(next));
             }
             next = if let Some(Step::Group(inner)) = steps.last() { inner.end } else { next + 1 };

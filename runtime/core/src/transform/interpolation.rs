@@ -68,6 +68,13 @@ impl Interpolated {
     pub fn snap(&mut self) {
         self.motion = None;
     }
+
+    /// Shows an entity that is not gliding at `matrix`.
+    pub(super) fn show_if_unmoved(&mut self, matrix: Mat4) {
+        if self.motion.is_none() {
+            self.matrix = matrix;
+        }
+    }
 }
 
 #[inline]

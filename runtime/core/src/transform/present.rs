@@ -10,7 +10,7 @@ use kiln_ecs_base::entity::Entity;
 use smallvec::SmallVec;
 
 use super::walk::local_matrix;
-use super::{LocalToWorld, LocalTransform, PostTransformMatrix};
+use super::{Interpolated, LocalToWorld, LocalTransform, PostTransformMatrix};
 use crate::component::{Buffer, Child, ComponentType, Parent, PartOf};
 use crate::storage::Version;
 use crate::world::World;
@@ -108,14 +108,29 @@ impl World {
     }
 }
 
-/// Makes an entity's `LocalToWorld` right, for the observers that are about to learn of the entity.
+/// Makes an entity's matrices right, and those below it, for the observers that are about to learn of the entity.
 pub(super) fn place_entity(world: &mut World, entity: Entity) {
+    let mut pending = Vec::new();
+    let mut next = Some(entity);
+    while let Some(entity) = next {
+        if place_alone(world, entity) {
+            pending.extend(world.children(entity));
+        }
+        if let Some(&LocalToWorld(matrix)) = world.get(entity).filter(|_| world.has::<Interpolated>(entity)) {
+            world.get_mut::<Interpolated>(entity).into_iter().for_each(|shown| shown.show_if_unmoved(matrix));
+        }
+        next = pending.pop();
+    }
+}
+
+/// Returns whether the entity's `LocalToWorld` has changed.
+fn place_alone(world: &mut World, entity: Entity) -> bool {
     let Some((local, &old)) = world.get::<LocalTransform>(entity).zip(world.get::<LocalToWorld>(entity))
     else {
-        return;
+        return false;
     };
     if world.own_matrix(entity).is_some() {
-        return;
+        return false;
     }
     let matrix = if world.parent_of(entity).is_none() {
         local_matrix(Some(local), world.get(entity))
@@ -128,4 +143,5 @@ pub(super) fn place_entity(world: &mut World, entity: Entity) {
     if let Some(own) = world.get_mut::<LocalToWorld>(entity).filter(|_| old.0 != matrix) {
         own.0 = matrix;
     }
+    old.0 != matrix
 }

@@ -116,6 +116,7 @@ fn keep_matrices_right(system: System) -> System {
             !world.store.columns_of::<LocalTransform>().is_empty()
                 || !world.store.columns_of::<Parent>().is_empty()
         },
+        is_pose: |ty| ty.is::<LocalTransform>() || ty.is::<PostTransformMatrix>() || ty.is::<Parent>(),
         before_tick: begin_tick,
         after_tick: end_tick,
         interpolate,

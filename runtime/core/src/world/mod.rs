@@ -45,7 +45,7 @@ pub(crate) use trees::cycle;
 
 use crate::component::{Component, ComponentType, Registry, Resource};
 use crate::simd::SimdLevel;
-use crate::storage::Version;
+use crate::storage::{Store, Version};
 
 /// Tells worlds apart, so that what was prepared for one is not used on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -65,10 +65,8 @@ pub(crate) struct WorldId(u64);
 /// assert_eq!(world.get::<Health>(hero).unwrap().0, 7);
 /// ```
 pub struct World {
-    #[doc(hidden)]
-    pub store: GuardedStore,
-    #[doc(hidden)]
-    pub resources: Resources,
+    pub(crate) store: GuardedStore,
+    pub(crate) resources: Resources,
     id: WorldId,
     workers: Workers,
     simd: SimdLevel,
@@ -112,6 +110,18 @@ impl World {
             clock_settings: None,
             was_resumed: false,
         }
+    }
+
+    /// The tables, to read. The field is not public, since plans point into the store that they were made for.
+    #[doc(hidden)]
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// Lets old events expire, as the end of a frame does.
+    #[doc(hidden)]
+    pub fn expire_events(&mut self) {
+        self.resources.end_frame(|_| u64::MAX);
     }
 
     /// The threads that parallel loops and systems run on.

@@ -114,12 +114,14 @@ impl World {
             snapshot.resources.iter().map(|value| value.as_ref().to_value()).collect::<Result<_>>()?;
         let is_own_past = snapshot.origin == self.id();
         let rewound = if is_own_past { self.store.rewind(&snapshot.store, keeps_versions)? } else { None };
+        // The old values are dropped last, when the world is whole again.
+        let _replaced;
         if rewound.is_none() {
             let (slots, tables) = snapshot.store.to_rows(keeps_versions)?;
             // Transient components are dropped, since a handle from another world means another entity here.
             let transients = if is_own_past { Transients::Kept } else { Transients::Dropped };
             self.store.advance_to(snapshot.now);
-            self.store.replace_all(slots, tables, transients)?;
+            _replaced = self.store.replace_all(slots, tables, transients)?;
             self.store.reserve_as_in(&snapshot.store);
         }
         self.journal.reset();
@@ -141,7 +143,7 @@ impl World {
         is_kept: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
         self.store.advance_to(state.now);
-        self.store.replace_all(state.slots, state.tables, Transients::Dropped)?;
+        let _replaced = self.store.replace_all(state.slots, state.tables, Transients::Dropped)?;
         self.journal.reset();
         self.note_clock_settings();
         let _old = self.resources.replace_all(state.resources, is_kept);

@@ -64,5 +64,5 @@ impl ObjectEntities {
 }
 
 fn count_guids(world: &World) -> usize {
-    world.store.all_tables().filter_map(|(_, table)| table.slice::<EntityGuid>()).map(<[_]>::len).sum()
+    world.store().all_tables().filter_map(|(_, table)| table.slice::<EntityGuid>()).map(<[_]>::len).sum()
 }

@@ -60,11 +60,11 @@ impl BakingSystems {
 /// Removes temporary components and events.
 pub(super) fn clean_up(world: &mut World) {
     let is_temporary = |ty: ComponentType| ty.baking_role() == BakingRole::Temporary;
-    let holders = world.store.all_tables().filter(|(_, table)| {
+    let holders = world.store().all_tables().filter(|(_, table)| {
         table.len() > 0 && table.columns().iter().any(|column| is_temporary(column.ty()))
     });
     for table in holders.map(|(id, _)| id).collect::<Vec<_>>() {
         world.reshape_table(table, Vec::new(), is_temporary).expect("removing repeats no type");
     }
-    world.resources.end_frame(|_| u64::MAX);
+    world.expire_events();
 }

@@ -153,7 +153,7 @@ pub(super) fn diff(game: &Game, arguments: &Arguments) -> Result<Value> {
     };
     let mut changed: Vec<_> = kept.into_iter().filter(is_changed).collect();
     // Rare kinds of entity come first: the one shark before the fifty thousand fish.
-    changed.stable_sort_by_key(|&entity| after.store.row_of(entity).map(|(table, _)| table.len()));
+    changed.stable_sort_by_key(|&entity| after.store().row_of(entity).map(|(table, _)| table.len()));
 
     let kinds =
         [("spawned", &spawned, after), ("despawned", &despawned, before), ("changed", &changed, after)];

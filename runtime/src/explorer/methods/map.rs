@@ -28,7 +28,7 @@ struct Layer {
 }
 
 fn placed_tables(world: &World) -> Vec<&Table> {
-    let tables = world.store.tables_in_order().map(|(_, table)| table);
+    let tables = world.store().tables_in_order().map(|(_, table)| table);
     tables
         .filter(|table| table.column::<LocalToWorld>().is_some() && table.column::<Prefab>().is_none())
         .collect()

@@ -16,7 +16,7 @@ use crate::explorer::session::frame_of;
 fn scenes(app: &App) -> Value {
     let world = app.world();
     let mut counts: BTreeMap<_, _> = world.scenes().map(|scene| (Some(scene), 0)).collect();
-    for (_, table) in world.store.tables_in_order() {
+    for (_, table) in world.store().tables_in_order() {
         *counts.entry(scene_of(world, table)).or_default() += table.len();
     }
     let describe = |(scene, count): (&Option<_>, &usize)| match *scene {

@@ -51,7 +51,7 @@ impl Row {
         Self {
             entity,
             name: world.get(entity).cloned(),
-            types: world.store.row_of(entity).map(Types::of_row).unwrap_or_default(),
+            types: world.store().row_of(entity).map(Types::of_row).unwrap_or_default(),
             has_children: world.has::<Buffer<Child>>(entity),
             is_template: world.has::<Prefab>(entity),
             is_disabled: world.has::<Disabled>(entity),

@@ -74,7 +74,7 @@ impl Term {
             Some(("+", name)) => Self::With(find_component(world, name)?),
             Some(("-", name)) => Self::Without(find_component(world, name)?),
             _ => {
-                let ty = world.store.occupied_types().find(|ty| ty.short_name().eq_ignore_ascii_case(word));
+                let ty = world.store().occupied_types().find(|ty| ty.short_name().eq_ignore_ascii_case(word));
                 Self::Word(word.to_lowercase(), ty)
             }
         })
@@ -92,7 +92,7 @@ impl Term {
             false => table.values(ty)?.range(rows.clone()).to_vec().ok(),
         };
         let (flags, values) = match *self {
-            Self::Handle(entity) if world.store.row_of(entity)?.0.id() != table.id() => return None,
+            Self::Handle(entity) if world.store().row_of(entity)?.0.id() != table.id() => return None,
             Self::Handle(entity) => (table.entities()[rows].iter().map(|&own| own == entity).collect(), None),
             Self::Word(_, Some(ty)) if !ty.is_sparse() && table.column_of(ty).is_some() => {
                 (presence(ty), None)
@@ -181,7 +181,7 @@ fn copy_batches(
     deadline: Instant,
 ) -> (Vec<Batch>, Option<Cursor>) {
     let mut batches = Vec::new();
-    for (place, (_, table)) in world.store.tables_in_order().enumerate().skip(from.table) {
+    for (place, (_, table)) in world.store().tables_in_order().enumerate().skip(from.table) {
         let mut row = if place == from.table { from.row } else { 0 };
         let mut rows_at_once = FIRST_BATCH_ROWS;
         while row < table.len() {

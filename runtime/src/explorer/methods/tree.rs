@@ -68,7 +68,7 @@ impl Page {
 
     fn of_scene(world: &World, key: Option<u64>, offset: usize) -> Self {
         let parent = ComponentType::of::<Parent>();
-        let tables = world.store.tables_in_order().map(|(_, table)| table);
+        let tables = world.store().tables_in_order().map(|(_, table)| table);
         let roots = tables
             .filter(|table| table.column_of(parent).is_none() && scene_of(world, table).map(key_of) == key);
         let (small, large): (Vec<&Table>, Vec<&Table>) =
@@ -100,7 +100,7 @@ impl Page {
         match node {
             Node::Scene(key) => Self::of_scene(world, key, offset),
             Node::Group(index) => {
-                let table = world.store.tables_in_order().find(|(id, _)| id.index() == index);
+                let table = world.store().tables_in_order().find(|(id, _)| id.index() == index);
                 let entities = table.map_or(&[][..], |(_, table)| table.entities());
                 Self::of(world, entities.iter().copied(), offset, entities.len())
             }

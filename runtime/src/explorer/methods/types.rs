@@ -14,7 +14,7 @@ use crate::explorer::game::Game;
 pub(super) fn types(game: &Game, _: &Arguments) -> Result<Value> {
     let types = game.ask(|app, _| {
         let world = app.world();
-        let in_use = world.store.occupied_types().chain(world.resources().map(|resource| resource.ty()));
+        let in_use = world.store().occupied_types().chain(world.resources().map(|resource| resource.ty()));
         Ok(in_use.chain(world.registry().types().iter().copied()).collect::<Vec<_>>())
     })?;
     Ok(json!({ "types": BTreeSet::from_iter(types).into_iter().map(describe_type).collect::<Value>() }))
