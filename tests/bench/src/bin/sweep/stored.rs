@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use kiln_ecs::diff::{ChangeSet, Differ, OutputFilter, Patcher, Precedence};
 use kiln_ecs::guid::Guid;
-use kiln_ecs::prelude::*;
 use kiln_ecs::inspect;
+use kiln_ecs::prelude::*;
 
 use crate::ecs::Value;
 use crate::{Row, fixed, linear, scattered, time, time_each};
