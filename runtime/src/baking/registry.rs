@@ -8,6 +8,7 @@ use kiln_ecs_base::diagnostic::Error;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::registration::registered;
 use kiln_ecs_base::sorting::StableSort;
+use kiln_ecs_core::component::ObjectId;
 use kiln_ecs_scene::{Authoring, AuthoringIndex, Scene};
 
 use super::baker::{BakeResult, Baker, Identity};
@@ -87,6 +88,12 @@ impl SelectedBaker {
             Identity::Ordinal(ordinal) => self.derive(object, *ordinal as u64),
             Identity::Key(key) => self.derive(object, KEYED).derive(key, 0),
         }
+    }
+
+    /// What tells a keyed entity from the others of its object, even if that object's guid changes.
+    pub(super) fn additional_id(&self, identity: &Identity) -> Option<ObjectId> {
+        matches!(identity, Identity::Key(_))
+            .then(|| ObjectId::of_key(self.additional_guid(Guid::default(), identity)))
     }
 
     /// The guid of the root of a prefab that this baker places under `object`.

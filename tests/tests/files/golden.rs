@@ -1,4 +1,4 @@
-//! Files of format version 1. Every later release must load them, so they are never written again.
+//! Files of each format version. Every later release must load them, so they are never written again.
 
 use kiln_ecs::World;
 use kiln_ecs::diff::{ChangeSet, Differ, Patcher};
@@ -27,9 +27,19 @@ fn a_saved_world_of_version_1_resumes() {
 }
 
 #[test]
-fn a_change_set_of_version_1_applies_and_is_still_what_is_written() {
+fn a_change_set_of_version_1_applies() {
+    assert_makes_camp(CHANGES);
+}
+
+#[test]
+fn a_change_set_of_version_2_applies_and_is_still_what_is_written() {
+    let stored = include_bytes!("golden/camp-2.changes");
+    assert_makes_camp(stored);
+    assert_eq!(Differ::new().diff(&camp()).unwrap().to_bytes().unwrap(), stored);
+}
+
+fn assert_makes_camp(changes: &[u8]) {
     let mut game = World::new();
-    Patcher::new().apply(&ChangeSet::from_bytes(CHANGES, &game).unwrap(), &mut game).unwrap();
+    Patcher::new().apply(&ChangeSet::from_bytes(changes, &game).unwrap(), &mut game).unwrap();
     assert_is_camp(&game);
-    assert_eq!(Differ::new().diff(&camp()).unwrap().to_bytes().unwrap(), CHANGES);
 }

@@ -77,3 +77,10 @@ struct Stands;
 fn bake_stands(_: &Stands, baker: &mut Baker) {
     baker.entity(TransformUsage::DYNAMIC);
 }
+
+#[derive(Authoring, Resource, Clone, Copy, Debug, PartialEq)]
+#[authoring(bake)]
+pub struct Climate {
+    pub rain: u32,
+    pub wind: u32,
+}

@@ -1,6 +1,7 @@
 //! Scenes as part of the world's state: catching up, saved games, requests from systems, and streaming.
 
 mod catching_up;
+mod every_way;
 mod exploring;
 mod golden;
 mod identity;

@@ -19,7 +19,7 @@ pub struct Prefab;
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TemplateId(pub Guid);
 
-/// A hash of the `id` that an object has in its file, so that catching up never pairs two objects with different ids.
+/// A hash of an object's `id`, or of a keyed entity's key, so that catching up never pairs two with different ones.
 /// It is part of baked output only: no entity of a game gets it.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ObjectId(u64);
@@ -28,6 +28,11 @@ impl ObjectId {
     /// The hash of `id`. Files store it, so it never changes.
     pub fn new(id: &str) -> Self {
         Self(xxh3_64(id.as_bytes()))
+    }
+
+    /// The id of a keyed entity, from the guid that it would have without an object.
+    pub fn of_key(guid: Guid) -> Self {
+        Self(xxh3_64(&guid.to_bits().to_le_bytes()))
     }
 
     pub(crate) fn to_bits(self) -> u64 {

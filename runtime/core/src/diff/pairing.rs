@@ -323,6 +323,15 @@ impl Pairing {
                     self.join(old, new);
                 }
             }
+            // Those that have traded places and been moved are known by their values, if the other one is known too.
+            let displaced = self.unique_matches(&family, DISPLACED);
+            let known: HashSet<_> = displaced.iter().map(|&[_, new]| new).collect();
+            for [old, new] in displaced {
+                let same_guid = self.by_key[1].get(&self.objects[old].key());
+                if same_guid.is_some_and(|other| known.contains(other)) {
+                    self.join(old, new);
+                }
+            }
             let mut shifted_names = HashSet::default();
             for &at in &family {
                 if self.has_shifted(at) {

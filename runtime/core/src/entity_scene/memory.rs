@@ -13,7 +13,7 @@ use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_macros::Data;
 
 use super::{Baseline, SceneId, SceneSection, Sections};
-use crate::component::{ComponentType, Name, Registry, Remnant};
+use crate::component::{ComponentType, Name, Prefab, Registry, Remnant};
 use crate::diff::{Precedence, fingerprint};
 use crate::packing::{BakedRecord, Key};
 use crate::storage::ComponentValue;
@@ -100,6 +100,22 @@ impl Memory {
         Ok(Known::Only { keys, namesakes })
     }
 
+    /// The members of the templates that updates have dropped whole, where the game keeps the instances.
+    pub(crate) fn lost_templates(&self) -> HashSet<Key> {
+        let is_dropped = |source: &&Source| {
+            source.latest().is_none() && source.precedence == Precedence::Game && source.then.has::<Prefab>()
+        };
+        let has_lost_root = |source: &&Source| {
+            let lineage = std::iter::successors(Some(*source), |source| {
+                let at = self.sources.binary_search_by_key(&source.then.above()?, Source::key).ok()?;
+                Some(&self.sources[at]).filter(is_dropped)
+            });
+            // The count bounds a cycle of parents, which only a made-up file can hold.
+            lineage.take(self.sources.len()).any(|source| source.then.above().is_none())
+        };
+        self.sources.iter().filter(is_dropped).filter(has_lost_root).map(Source::key).collect()
+    }
+
     /// Puts it in the one order that does not depend on how it was made, or whether it was saved.
     pub(crate) fn sort(&mut self) {
         self.sources.stable_sort_by_key(Source::key);
@@ -139,6 +155,11 @@ pub(crate) enum Edition {
 impl Source {
     pub(crate) fn key(&self) -> Key {
         Key::of(self.then.guid())
+    }
+
+    /// Whether an update has given it another parent or owner.
+    pub(crate) fn is_relinked(&self) -> bool {
+        self.latest().is_some_and(|latest| latest.above() != self.then.above())
     }
 
     pub(crate) fn latest(&self) -> Option<&BakedRecord> {

@@ -59,6 +59,7 @@ impl TypeList {
     /// Refuses a type that a program with this registry would not find.
     pub(crate) fn check_known(&self, registry: &Registry) -> Result<()> {
         for &ty in &self.0 {
+            let ty = ty.carried().unwrap_or(ty);
             let is_resource = ty.is_resource();
             if registry.find_exactly(ty.name(), ty.rust_name(), is_resource).is_some() {
                 continue;
@@ -157,7 +158,11 @@ impl StoredType {
         let exact =
             |declared: &Declaration| registry.find_exactly(&self.name, &declared.path, self.is_resource());
         let found = self.declaration.as_ref().and_then(exact);
-        match found.map_or_else(|| registry.find(&self.name, self.is_resource()), Ok) {
+        let by_name = || match self.is_resource() {
+            true => registry.find_resource(&self.name),
+            false => registry.find_component(&self.name),
+        };
+        match found.map_or_else(by_name, Ok) {
             Ok(ty) => self.resolve_to(ty).map(Resolution::Kept),
             Err(_) if registry.drops(&self.name, self.is_resource()) => Ok(Resolution::Dropped),
             Err(error) if self.is_event_queue() && error.kind() == ErrorKind::Format => {

@@ -191,6 +191,17 @@ impl Departed {
         strangers.dedup();
         memory.notes.strangers = strangers.into_iter().map(Entity::to_bits).collect();
 
+        // An object is paired within its family, so a namesake of any ancestor could be mistaken for its own.
+        let mut ancestors = HashSet::default();
+        for &key in replaced.iter().chain(&needed) {
+            let mut at = key;
+            while let Some(above) =
+                baked.get(at).and_then(BakedRecord::above).filter(|&above| ancestors.insert(above))
+            {
+                at = above;
+            }
+        }
+        needed.extend(ancestors);
         let mut add = |records: &Records, key, is_replaced| {
             let source = |then: &BakedRecord| Source {
                 then: then.clone(),

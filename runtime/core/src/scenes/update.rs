@@ -239,7 +239,7 @@ fn guess_untouched(
         let key = Key::of(record.guid());
         if let Some((known @ Known::Only { namesakes, .. }, names)) = memories.get(&record.section()) {
             let is_namesake = names.contains(&record.encoded::<Name>());
-            if !is_namesake && known.has(key) {
+            if !is_namesake && known.has(key) && old.get(key).is_none() {
                 continue;
             }
             if is_namesake && namesakes.binary_search(&fingerprint(&record)?).is_ok() {
@@ -280,11 +280,12 @@ impl Memory {
         for (key, record) in &mut memory.entities {
             (*key, *record) = (moves.key(*key), moves.record(record)?);
         }
-        let Notes { handles, places, removed, known, .. } = &mut memory.notes;
+        let Notes { handles, places, removed, sceneless, known, .. } = &mut memory.notes;
         let mut keys: Vec<_> = memory.opaque.iter_mut().map(|entry| &mut entry.0).collect();
         keys.extend(handles.iter_mut().map(|entry| &mut entry.0));
         keys.extend(places.iter_mut().map(|entry| &mut entry.0));
         keys.extend(removed.iter_mut().map(|entry| &mut entry.0));
+        keys.extend(sceneless);
         keys.into_iter().for_each(|key| *key = moves.key(*key));
         if let Known::AllBut(fresh) = known {
             fresh.iter_mut().for_each(|key| *key = moves.key(*key));

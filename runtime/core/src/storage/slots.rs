@@ -214,6 +214,7 @@ impl Slots {
         const ALWAYS_KEPT: usize = 1 << 14;
         if self.frees_since_shrinking < ALWAYS_KEPT.max(self.slots.len() / 8)
             || self.living > self.slots.len() / 4
+            || self.slots.last().is_some_and(|slot| slot.location != Location::NOWHERE)
         {
             return;
         }

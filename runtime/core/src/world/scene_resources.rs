@@ -64,15 +64,29 @@ impl World {
     /// Copies each provided resource to its carrier.
     pub(crate) fn store_scene_resources(&mut self) -> Vec<Provided> {
         let Some(Providers(providers)) = self.resource() else { return Vec::new() };
+        let providers = providers.clone();
         let mut provided = Vec::new();
-        for (ty, provider) in self.latest_providers(providers) {
-            if let Some(value) = self.carried_value(ty) {
+        for (ty, provider) in self.latest_providers(&providers) {
+            if self.resources().all(|value| Some(value.ty()) != ty.carried()) {
+                self.drop_carriers(ty, &providers);
+            } else if let Some(value) = self.carried_value(ty) {
                 self.add_value(provider, value).expect("it has such a component already");
             }
             let value = self.get_value(provider, ty).and_then(|value| value.to_value().ok());
             provided.extend(value.map(|value| Provided { provider, value }));
         }
         provided
+    }
+
+    /// The game has removed the resource. Without its carriers, no scene brings it back.
+    fn drop_carriers(&mut self, ty: ComponentType, providers: &[Entity]) {
+        for &provider in providers {
+            if self.has::<Displaced>(provider) && self.get_value(provider, ty).is_some() {
+                self.despawn(provider);
+            } else {
+                self.remove_type(provider, ty);
+            }
+        }
     }
 
     /// Brings the resources up to date with their carriers, which were as `before`.

@@ -183,6 +183,8 @@ impl ConversionMut<'_> {
         let selected = &self.bakers[baker];
         let guids: Vec<_> =
             output.additional.iter().map(|made| selected.additional_guid(own_guid, &made.identity)).collect();
+        let ids: Vec<_> =
+            output.additional.iter().map(|made| selected.additional_id(&made.identity)).collect();
         let spawned = match guids.is_empty() {
             true => Vec::new(),
             false => self.world.spawn_batch(guids.iter().copied().map(EntityGuid)).to_vec(),
@@ -196,6 +198,7 @@ impl ConversionMut<'_> {
         let additional = output.additional.into_iter().enumerate().map(|(ordinal, made)| Additional {
             entity: spawned[ordinal],
             guid: guids[ordinal],
+            id: ids[ordinal],
             usage: made.usage,
             added: self.add_components(spawned[ordinal], made.components, &spawned),
             generated: Generated::empty(),

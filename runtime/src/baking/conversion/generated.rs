@@ -75,6 +75,7 @@ pub(super) fn update(
             generated: &mut additional.generated,
             is_from_baker,
         };
+        generator.set(Generated::OBJECT_ID, additional.id);
         set_tags(&mut generator, inherited, is_in_output);
         set_transform(&mut generator, inherited, &pose, needs);
     }

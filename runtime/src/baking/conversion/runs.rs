@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::selection::is_built_in;
-use kiln_ecs_core::component::ComponentType;
+use kiln_ecs_core::component::{ComponentType, ObjectId};
 use kiln_ecs_scene::{AuthoringIndex, LazyBox, Object, Objects, Placing, StaticDefault};
 use smallvec::SmallVec;
 
@@ -88,6 +88,7 @@ impl RunExtras {
 pub(super) struct Additional {
     pub(super) entity: Entity,
     pub(super) guid: Guid,
+    pub(super) id: Option<ObjectId>,
     pub(super) usage: TransformUsage,
     pub(super) added: AddedTypes,
     pub(super) generated: Generated,

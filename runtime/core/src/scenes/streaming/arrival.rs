@@ -22,10 +22,10 @@ use kiln_ecs_base::entity::Entity;
 use super::decoded::DecodedSections;
 use super::search::GuidSearch;
 use super::{Background, Deadline, HANDLES_IN_A_STEP, Shipment, Task, release_handles};
-use crate::component::ComponentType;
+use crate::component::{ComponentType, EntityGuid, Parent, PartOf, Prefab};
 use crate::diff::{ChangeSet, Moves, Patcher, Precedence};
 use crate::entity_scene::{Edition, Memory, OpenScene, SceneId, SceneSection, Sections};
-use crate::packing::Records;
+use crate::packing::{Key, Records};
 use crate::scenes::catch_up::stand_ins;
 use crate::storage::{ColumnRows, TableId};
 use crate::world::{Absence, Return, Returns, World};
@@ -211,9 +211,20 @@ impl Arrival {
         if let Some(returns) = world.resource_mut::<Returns>() {
             returns.arriving = 0;
         }
-        self.decoded.orphans.retain(|&orphan| world.is_alive(orphan));
-        world.scene_batch(|world| world.despawn_each(&self.decoded.orphans));
-        shipment.memories.0.values().try_for_each(|memory| self.catch_up(world, memory.get()?)).and(outcome)
+        // An update may give an orphan a new place, so such a one is judged after catching up.
+        let mut relinked = HashSet::default();
+        for memory in shipment.memories.0.values() {
+            let sources = memory.get()?.sources.iter().filter(|source| source.is_relinked());
+            relinked.extend(sources.filter_map(|source| self.decoded.entity(source.key())));
+        }
+        let (mut spared, orphans): (Vec<_>, Vec<_>) =
+            self.decoded.orphans.iter().partition(|orphan| relinked.contains(*orphan));
+        despawn_living(world, orphans);
+        let caught_up =
+            shipment.memories.0.values().try_for_each(|memory| self.catch_up(world, memory.get()?));
+        spared.retain(|&orphan| has_lost_link(world, orphan));
+        despawn_living(world, spared);
+        caught_up.and(outcome)
     }
 
     /// Lists the dead handles that the sections refer to as absent. Other sections may have come or gone since they
@@ -295,6 +306,13 @@ impl Arrival {
                 world.remove_type(entity, ty);
             }
         }
+        let lost = memory.lost_templates();
+        for (key, _) in memory.entities.iter().filter(|entity| lost.contains(&Key::of(entity.1.guid()))) {
+            // Without its guid, an instance is the game's own, and the patch passes it by.
+            if let Some(instance) = self.decoded.entity(*key).filter(|&entity| !world.has::<Prefab>(entity)) {
+                world.remove::<EntityGuid>(instance);
+            }
+        }
         for precedence in [Precedence::Game, Precedence::Scene] {
             let mut updates = Vec::new();
             for source in memory.sources.iter().filter(|source| source.precedence == precedence) {
@@ -318,4 +336,14 @@ impl Arrival {
     pub fn abandon(&mut self, world: &mut World) {
         self.dormant.drain(..).for_each(|table| world.abandon_dormant_table(table));
     }
+}
+
+fn has_lost_link(world: &World, entity: Entity) -> bool {
+    let links = [world.get::<Parent>(entity).map(|own| own.0), world.get::<PartOf>(entity).map(|own| own.0)];
+    links.into_iter().flatten().any(Entity::is_null)
+}
+
+fn despawn_living(world: &mut World, mut entities: Vec<Entity>) {
+    entities.retain(|&entity| world.is_alive(entity));
+    world.scene_batch(|world| world.despawn_each(&entities));
 }

@@ -69,7 +69,7 @@ impl<E: Event, T: Component> Trigger<T> for E {
     }
 }
 
-/// The parameter that makes a function an [observer](macro@crate::observer): it runs when `E` happens to an entity's
+/// The parameter that makes a function an [observer](macro@kiln_ecs_macros::observer): it runs when `E` happens to an entity's
 /// `T`. For an event, `T` can be left out; if it is given, only entities that have a `T` count.
 pub struct On<'r, E, T = ()> {
     entity: Entity,

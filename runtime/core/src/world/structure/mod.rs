@@ -194,6 +194,13 @@ impl World {
                     world.note_copied_children(&copies);
                 }
                 copies.chunks(count).for_each(|alike| world.note_copied(alike));
+                // An observer of one member may look at the others, and a template's matrices may be out of date.
+                if let Some(place_entity) = world.journal.place_entity
+                    && group.len() > 1
+                    && !world.journal.observed.is_empty()
+                {
+                    copies.iter().for_each(|&copy| place_entity(world, copy));
+                }
             });
         }
         Ok(copies)
