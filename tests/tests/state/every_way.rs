@@ -140,6 +140,27 @@ fn namesakes_trade_their_values() {
 }
 
 #[test]
+fn namesakes_trade_their_places() {
+    assert_chests(&[chest_at(1, 1), chest_at(2, 2)], looting(1), &[chest_at(2, 1), chest_at(1, 2)], "1 2*");
+}
+
+#[test]
+fn an_object_is_deleted_and_its_namesake_is_edited() {
+    assert_chests(&[chest_at(1, 9), chest_at(2, 9)], looting(1), &[chest_at(2, 20)], "2");
+}
+
+#[test]
+fn a_group_is_inserted_that_differs_only_in_its_children() {
+    let room = |chest: String| {
+        format!(
+            r#"(name: "Room", children: [{chest}], components: {{ "Section": (index: 1), "Stands": () }})"#
+        )
+    };
+    let (old, new) = (room(chest_at(1, 9)), room(chest_at(7, 3)));
+    assert_chests(std::slice::from_ref(&old), looting(1), &[new, old.clone()], "1* 7");
+}
+
+#[test]
 fn a_namesake_of_a_grandparent_is_inserted() {
     let house = |x| holder("House", x, 1, &[holder("Room", 1, 2, &[chest_at(1, 9)])]);
     assert_chests(&[house(10)], looting(12), &[house(20), house(10)], "10 11 12* 20 21 22");

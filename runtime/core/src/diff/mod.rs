@@ -39,7 +39,7 @@ pub use change_set::ChangeSet;
 pub use differ::Differ;
 #[doc(hidden)]
 pub use differ::Timeline;
-pub(crate) use pairing::{Moves, candidates, fingerprint, pair, retired};
+pub(crate) use pairing::{Fingerprints, Moves, candidates, pair, retired};
 pub use patcher::{Conflict, Pair, PatchReport, Patcher, Precedence, Unplaced};
 
 pub use crate::packing::OutputFilter;

@@ -123,9 +123,24 @@ pub(crate) fn pair(left: &[BakedRecord], came: &[BakedRecord], poses: &[Componen
     Ok(pairing.moves())
 }
 
-/// A short hash of a record's content, which does not depend on its guid or its place in the tree.
-pub(crate) fn fingerprint(record: &BakedRecord) -> Result<u32> {
-    Object::new(record, &[], false).map(|object| (object.name ^ object.values) as u32)
+/// Short hashes of a record's name with other facets. None depends on its guid or its place in the tree.
+pub(crate) struct Fingerprints {
+    pub(crate) content: u32,
+    pub(crate) pose: u32,
+    pub(crate) values: u32,
+}
+
+impl Fingerprints {
+    pub(crate) fn of(record: &BakedRecord) -> Result<Self> {
+        // Saves hold fingerprints, so which components are poses is part of the format, and goes by stored name.
+        let poses: Vec<_> = ["kiln.LocalTransform", "kiln.PostTransformMatrix", "kiln.LocalToWorld"]
+            .into_iter()
+            .filter_map(|name| record.cells().map(|cell| cell.ty).find(|ty| ty.name() == name))
+            .collect();
+        let Object { name, world_pose: pose, values, .. } = Object::new(record, &poses, false)?;
+        let [content, pose, values] = [pose ^ values, !pose, values].map(|facet| (name ^ facet) as u32);
+        Ok(Self { content, pose, values })
+    }
 }
 
 /// One record, with a hash of each facet.
@@ -249,6 +264,13 @@ impl Pairing {
         for [old, new] in self.unique_matches(&all, SAME_ID) {
             if self.objects[old].guid == self.objects[new].guid {
                 self.join(old, new);
+            }
+        }
+        // What stands unchanged where it stood has not been edited into what now has its guid.
+        for [old, new] in self.unique_matches(&all, SAME_IN_THE_WORLD) {
+            let [before, after] = [old, new].map(|at| &self.objects[at]);
+            if before.world_pose != 0 && before.guid != after.guid {
+                self.objects[old].is_suspect = true;
             }
         }
         loop {

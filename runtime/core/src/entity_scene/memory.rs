@@ -14,7 +14,7 @@ use kiln_ecs_macros::Data;
 
 use super::{Baseline, SceneId, SceneSection, Sections};
 use crate::component::{ComponentType, Name, Prefab, Registry, Remnant};
-use crate::diff::{Precedence, fingerprint};
+use crate::diff::{Fingerprints, Precedence};
 use crate::packing::{BakedRecord, Key};
 use crate::storage::ComponentValue;
 
@@ -67,6 +67,16 @@ impl Memory {
         self.sources.iter().filter_map(Source::latest).map(BakedRecord::encoded::<Name>).collect()
     }
 
+    /// The fingerprints of the poses and the values of its sources.
+    pub(crate) fn fingerprints(&self) -> Result<HashSet<u32>> {
+        let mut all = HashSet::default();
+        for record in self.sources.iter().filter_map(Source::latest) {
+            let own = Fingerprints::of(record)?;
+            all.extend([own.pose, own.values]);
+        }
+        Ok(all)
+    }
+
     /// What it knows of its section, in the form that stays right without the `baseline`.
     pub(crate) fn known_without(
         &self,
@@ -90,7 +100,8 @@ impl Memory {
                 if let Some(record) =
                     records.get(key).filter(|record| names.contains(&record.encoded::<Name>()))
                 {
-                    namesakes.push(fingerprint(record)?);
+                    let own = Fingerprints::of(record)?;
+                    namesakes.extend([own.content, own.pose]);
                 }
             }
         }
@@ -199,8 +210,8 @@ pub(crate) enum Known {
     Only {
         /// The [fingerprint](Key::fingerprint) of each object's key.
         keys: Vec<u32>,
-        /// The [fingerprint] of the content of each untouched namesake of a source. Without them, one that takes over
-        /// the source's guid would look like an edit of the source.
+        /// The [`Fingerprints`] of the content and pose of each untouched namesake of a source. Without them, one that
+        /// takes over the source's guid would look like an edit of the source.
         namesakes: Vec<u32>,
     },
 }

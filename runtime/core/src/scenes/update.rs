@@ -7,7 +7,7 @@ use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::sorting::StableSort;
 
 use crate::component::{Name, Registry};
-use crate::diff::{ChangeSet, Moves, Pair, Precedence, Unplaced, candidates, fingerprint, pair, retired};
+use crate::diff::{ChangeSet, Fingerprints, Moves, Pair, Precedence, Unplaced, candidates, pair, retired};
 use crate::entity_scene::{
     Baseline, Edition, Known, Memories, Memory, Notes, OpenScene, SceneSection, Sections, Source,
     StoredMemory,
@@ -223,7 +223,7 @@ impl Update {
 
 /// Without the old baseline, a section's memory says only roughly which of the records that `came` were there before.
 /// Those that may be mistaken for a source get a made-up record among those that `left`, and the others are dropped.
-/// Returns the keys of those whose content was recognised.
+/// Returns the keys of those that were recognised.
 fn guess_untouched(
     scene: &OpenScene,
     old: &Records,
@@ -232,17 +232,26 @@ fn guess_untouched(
 ) -> Result<HashSet<Key>> {
     let mut memories = HashMap::default();
     for (&section, memory) in scene.memories.0.iter() {
-        memories.insert(section, (&memory.get()?.notes.known, memory.get()?.names()));
+        let memory = memory.get()?;
+        memories.insert(section, (&memory.notes.known, memory.names(), memory.fingerprints()?));
     }
     let mut untouched = HashSet::default();
     for record in std::mem::take(came) {
         let key = Key::of(record.guid());
-        if let Some((known @ Known::Only { namesakes, .. }, names)) = memories.get(&record.section()) {
+        if let Some((known @ Known::Only { namesakes, .. }, names, of_sources)) =
+            memories.get(&record.section())
+        {
             let is_namesake = names.contains(&record.encoded::<Name>());
             if !is_namesake && known.has(key) && old.get(key).is_none() {
                 continue;
             }
-            if is_namesake && namesakes.binary_search(&fingerprint(&record)?).is_ok() {
+            // An edited one is known by its pose, unless it has something of a source's.
+            let is_recognised = |own: Fingerprints| {
+                let is_unlike_sources = !of_sources.contains(&own.pose) && !of_sources.contains(&own.values);
+                namesakes.binary_search(&own.content).is_ok()
+                    || is_unlike_sources && namesakes.binary_search(&own.pose).is_ok()
+            };
+            if is_namesake && is_recognised(Fingerprints::of(&record)?) {
                 untouched.insert(key);
                 let has_shifted = old.get(key).is_some() || !known.has(key);
                 let guid = if has_shifted { record.guid().derive("shifted", 0) } else { record.guid() };
