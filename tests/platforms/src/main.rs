@@ -38,7 +38,7 @@ fn check(game: &Game) -> Result<()> {
 mod tests {
     use super::*;
 
-    /// `.ci/platforms` has seen this hash on every platform that it runs. A change to what is hashed may move it: run
+    /// `.ci/platforms` holds every platform that it runs to this hash. A change to what is hashed may move it: run
     /// that script, and put the last line of `orrery.hashes` here.
     #[test]
     fn the_orrery_ends_as_on_every_other_platform_and_so_does_its_save() {
