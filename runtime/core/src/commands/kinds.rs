@@ -18,10 +18,15 @@ use crate::storage::{Addition, ComponentValue, Parts, Version, missing_component
 use crate::world::World;
 
 /// Whether the command's entity exists. A command that is played before the entity's own spawn is an error.
-#[inline]
+#[inline(always)]
 fn is_present(world: &mut World, entity: Entity) -> Result<bool> {
-    if world.is_alive(entity) || !world.store.is_reserved(entity) {
-        return Ok(world.is_alive(entity));
+    if world.is_alive(entity) { Ok(true) } else { check_not_reserved(world, entity).map(|()| false) }
+}
+
+#[cold]
+fn check_not_reserved(world: &mut World, entity: Entity) -> Result<()> {
+    if !world.store.is_reserved(entity) {
+        return Ok(());
     }
     let message =
         format!("entity {entity} is not spawned yet, since its command plays back later than this one");

@@ -55,7 +55,8 @@ impl SideArrays {
     ///
     /// # Safety
     /// As for those at each turn.
-    #[inline(always)]
+    // As arguments of a real call, the two are known not to alias, so their fields stay in registers.
+    #[inline(never)]
     pub(in crate::storage) unsafe fn move_rows(
         &mut self,
         rows: &[usize],
