@@ -66,7 +66,11 @@ impl Levels {
     }
 
     pub fn bake(&self, objects: &[String]) -> EntityScene {
-        let scene = Scene::from_text(self.path("unsaved.ron"), file(objects), &kit());
+        self.bake_text(file(objects))
+    }
+
+    pub fn bake_text(&self, text: String) -> EntityScene {
+        let scene = Scene::from_text(self.path("unsaved.ron"), text, &kit());
         let mut bake = Bake::new(scene, BakeOptions::new()).unwrap();
         bake.pass().unwrap();
         bake.entity_scene().unwrap()

@@ -36,18 +36,49 @@ impl Registry {
     }
 
     pub(crate) fn find_component(&self, name: &str) -> Result<ComponentType> {
-        match ComponentType::carried_name(name) {
-            Some(resource) => self.find_resource(resource)?.carrier(),
-            None => self.find(name, false),
-        }
+        self.find_stored(name, None, false)
     }
 
     pub(crate) fn find_resource(&self, name: &str) -> Result<ComponentType> {
-        self.find(name, true)
+        self.find_stored(name, None, true)
+    }
+
+    /// The type that is stored as `name`. Its Rust `path`, if that was stored too, tells apart types of one name.
+    pub(crate) fn find_stored(
+        &self,
+        name: &str,
+        path: Option<&str>,
+        is_resource: bool,
+    ) -> Result<ComponentType> {
+        if let Some(resource) = ComponentType::carried_name(name).filter(|_| !is_resource) {
+            return self.find_stored(resource, path, true)?.carrier();
+        }
+        let exact = path.and_then(|path| self.find_exactly(name, path, is_resource));
+        exact.map_or_else(|| self.find(name, is_resource), Ok)
+    }
+
+    /// Refuses a type that a program with this registry would not find in a save.
+    pub(crate) fn check_finds(&self, ty: ComponentType) -> Result<()> {
+        let ty = ty.carried().unwrap_or(ty);
+        let is_resource = ty.is_resource();
+        if self.types.binary_search(&ty).is_ok() {
+            // It fails if a namesake has the same path too.
+            return self.find_stored(ty.name(), Some(ty.rust_name()), is_resource).map(drop);
+        }
+        let is_found = self.find_exactly(ty.name(), ty.rust_name(), is_resource).is_some();
+        if is_found || is_resource && !ty.name().contains('<') {
+            return Ok(());
+        }
+        let kind = if is_resource { "resource" } else { "component" };
+        let message = format!("the {kind} `{ty}` is not registered, so a save with it could not be resumed");
+        Err(Error::new(ErrorKind::Setup, message).with_help(format!(
+            "it is generic or not selected, and no system names it; call `world.register_{kind}::<{ty}>()` when the \
+             program starts"
+        )))
     }
 
     /// The type that has this stored name and this Rust path, however many others have the name.
-    pub(crate) fn find_exactly(&self, name: &str, path: &str, is_resource: bool) -> Option<ComponentType> {
+    fn find_exactly(&self, name: &str, path: &str, is_resource: bool) -> Option<ComponentType> {
         let named = &self.types[self.types.partition_point(|ty| ty.name() < name)..];
         let named = named.iter().copied().take_while(|ty| ty.name() == name);
         let mut found =
@@ -67,7 +98,7 @@ impl Registry {
     }
 
     /// Looks among stored names, then aliases, then the short names of built-in types.
-    pub(crate) fn find(&self, name: &str, is_resource: bool) -> Result<ComponentType> {
+    fn find(&self, name: &str, is_resource: bool) -> Result<ComponentType> {
         let stored =
             || self.types.iter().copied().filter(|ty| ty.is_resource() == is_resource && !ty.is_opaque());
         let ways: [&dyn Fn(&ComponentType) -> bool; 3] =

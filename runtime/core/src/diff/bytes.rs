@@ -99,7 +99,7 @@ impl ChangeSet {
             Vec::<(u64, Name)>::decode(bytes)?.into_iter().map(|(key, name)| (Key(key), name)).collect();
         let (states, paired) = if format_version(file) >= 2 { Data::decode(bytes)? } else { (None, None) };
         bytes.finish()?;
-        Ok((Self { destroyed, created, edited, blobs, names, states, paired: None }, paired))
+        Ok((Self { destroyed, created, edited, blobs, names, states, ..Self::default() }, paired))
     }
 }
 

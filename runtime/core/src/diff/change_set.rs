@@ -10,7 +10,7 @@ use kiln_ecs_macros::Data;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::Moves;
-use crate::component::{Buffer, ComponentType, Linked, Name, ObjectId, PartOf};
+use crate::component::{Buffer, ComponentType, Linked, Name, ObjectId, PartOf, Prefab};
 use crate::packing::{BakedRecord, Blobs, Cell, Key, PackedTable, Records, visit_references};
 
 /// What changed between two states of a world, by guid and by field.
@@ -28,6 +28,8 @@ pub struct ChangeSet {
     pub(super) blobs: Blobs,
     /// The names of the entities that are mentioned but not created here.
     pub(super) names: HashMap<Key, Name>,
+    /// The destroyed members of templates that go whole. Only catching up needs them, so they are not stored.
+    pub(super) dropped_templates: Vec<Key>,
     /// The states that it leads from and to, if they are known.
     pub(super) states: Option<[StateDigest; 2]>,
     /// If objects have changed their guids: how, and the changes that are left then. A patcher applies these instead.
@@ -179,7 +181,7 @@ impl ChangeSet {
         old: &Records,
         pairs: &mut dyn Iterator<Item = [Option<&BakedRecord>; 2]>,
     ) -> Self {
-        let mut comparison = Comparison { old, changes: Self::default() };
+        let mut comparison = Comparison { old, changes: Self::default(), ungrouped: HashSet::default() };
         let mut created = Vec::new();
         for pair in pairs {
             match pair {
@@ -189,7 +191,8 @@ impl ChangeSet {
             }
         }
         comparison.create(created);
-        let mut changes = comparison.changes;
+        let Comparison { mut changes, ungrouped, .. } = comparison;
+        changes.dropped_templates.retain(|member| !ungrouped.contains(member));
         changes.destroyed.stable_sort();
         changes.edited.stable_sort_by_key(|edit| edit.guid);
         changes
@@ -200,6 +203,8 @@ impl ChangeSet {
 struct Comparison<'a> {
     old: &'a Records,
     changes: ChangeSet,
+    /// The members that have left a group whose root lives on.
+    ungrouped: HashSet<Key>,
 }
 
 impl Comparison<'_> {
@@ -218,6 +223,7 @@ impl Comparison<'_> {
 
     fn destroy(&mut self, old: &BakedRecord) {
         self.changes.destroyed.push(old.guid());
+        self.changes.dropped_templates.extend(old.has::<Prefab>().then(|| Key::of(old.guid())));
         self.keep_name(Key::of(old.guid()));
     }
 
@@ -228,6 +234,7 @@ impl Comparison<'_> {
             for change in changes_to(old.cell(cell.ty), cell).into_iter().flatten() {
                 if let ComponentChange::Regroup { joined, left, .. } = &change {
                     joined.iter().chain(left).for_each(|&key| self.keep_name(key));
+                    self.ungrouped.extend(left);
                 }
                 if change.values().next().is_some() {
                     new.copy_blobs_of(cell, &mut self.changes.blobs);

@@ -17,7 +17,7 @@ use kiln_ecs_base::sorting::StableSort;
 use super::ChangeSet;
 use super::change_set::StateDigest;
 use super::pairing::paired_changes;
-use crate::component::{ComponentType, EntityGuid};
+use crate::component::EntityGuid;
 use crate::packing::{
     BakedRecord, Blobs, Key, NULL_TOKEN, Output, OutputFilter, Packer, Recorder, Records, duplicate_guid,
 };
@@ -50,8 +50,8 @@ pub struct Differ {
     digest: StateDigest,
     layout: Option<Layout>,
     blobs: Blobs,
-    /// The components that say where an entity is, if objects are to be paired by content.
-    poses: Vec<ComponentType>,
+    /// Whether it pairs the objects whose guids have changed.
+    is_pairing: bool,
 }
 
 /// Where the shadow's entities were in the world that they came from.
@@ -95,9 +95,10 @@ impl Differ {
         Self { filter, ..Self::default() }
     }
 
-    /// Makes it pair the objects whose guids have changed.
-    pub(crate) fn pairing_by(self, poses: &[ComponentType]) -> Self {
-        Self { poses: poses.to_vec(), ..self }
+    /// A differ for baked objects, whose change sets keep the entity of an object that is renamed or moved.
+    #[doc(hidden)]
+    pub fn for_objects(filter: OutputFilter) -> Self {
+        Self { is_pairing: true, ..Self::with_filter(filter) }
     }
 
     /// The changes since the last call that succeeded.
@@ -141,11 +142,11 @@ impl Differ {
         pairs.iter().for_each(|&pair| self.digest.replace(pair));
         let mut changes = ChangeSet::of_pairs(shadow, &mut pairs.into_iter());
         changes.states = Some([before, self.digest]);
-        let old = (!self.poses.is_empty() && !shadow.is_empty()).then(|| shadow.clone());
+        let old = (self.is_pairing && !shadow.is_empty()).then(|| shadow.clone());
         gone.into_iter().for_each(|key| self.shadow.remove(key));
         self.shadow.extend(encoded.into_iter().map(|encoded| encoded.record));
         if let Some(old) = old {
-            changes.paired = paired_changes(old, &self.shadow, &self.poses)?.map(Box::new);
+            changes.paired = paired_changes(old, &self.shadow)?.map(Box::new);
         }
         Ok(changes)
     }

@@ -40,6 +40,7 @@ pub use differ::Differ;
 #[doc(hidden)]
 pub use differ::Timeline;
 pub(crate) use pairing::{Fingerprints, Moves, candidates, pair, retired};
+pub(crate) use patcher::links;
 pub use patcher::{Conflict, Pair, PatchReport, Patcher, Precedence, Unplaced};
 
 pub use crate::packing::OutputFilter;

@@ -20,7 +20,11 @@ use crate::component::{
     Buffer, ComponentType, EntityGuid, Linked, Name, ObjectId, Parent, PartOf, Prefab, SiblingRank,
     TemplateId,
 };
-use crate::packing::{BakedRecord, Key, NULL_TOKEN, Records, SceneSection};
+use crate::packing::{BakedRecord, CarriedOut, Key, NULL_TOKEN, Records, SceneSection};
+
+/// The components that say where an entity is, from the most local to the most global. They go by stored name, since
+/// their types belong to a higher floor.
+const POSES: [&str; 3] = ["kiln.LocalTransform", "kiln.PostTransformMatrix", "kiln.LocalToWorld"];
 
 /// The guids that change from one bake to the next.
 #[derive(Clone, Default)]
@@ -50,7 +54,7 @@ impl Moves {
 
     /// The record with its guid and its references moved.
     pub(crate) fn record(&self, record: &BakedRecord) -> Result<BakedRecord> {
-        let guid = self.by_key.get(&Key::of(record.guid()));
+        let guid = self.by_key.get(&Key::of(record.guid())).filter(|_| !record.has::<CarriedOut>());
         if guid.is_none() && !record.references().iter().any(|key| self.by_key.contains_key(key)) {
             return Ok(record.clone());
         }
@@ -88,16 +92,12 @@ pub(crate) fn candidates(old: &Records, new: &Records, wants_all: bool) -> [Vec<
 }
 
 /// The moves from `old` to `new`, if there are any, and the changes that are left after them.
-pub(super) fn paired_changes(
-    mut old: Records,
-    new: &Records,
-    poses: &[ComponentType],
-) -> Result<Option<(Moves, ChangeSet)>> {
+pub(super) fn paired_changes(mut old: Records, new: &Records) -> Result<Option<(Moves, ChangeSet)>> {
     let [mut left, mut came] = candidates(&old, new, false);
-    let mut moves = pair(&left, &came, poses)?;
+    let mut moves = pair(&left, &came)?;
     if moves.have_shifted(new) {
         [left, came] = candidates(&old, new, true);
-        moves = pair(&left, &came, poses)?;
+        moves = pair(&left, &came)?;
     }
     if moves.is_empty() {
         return Ok(None);
@@ -106,9 +106,8 @@ pub(super) fn paired_changes(
     Ok(Some((moves, ChangeSet::of_pairs(&old, &mut old.differences(new)))))
 }
 
-/// Pairs the records that `left` with those that `came`. `poses` are the types that say where an entity is, the local
-/// one first.
-pub(crate) fn pair(left: &[BakedRecord], came: &[BakedRecord], poses: &[ComponentType]) -> Result<Moves> {
+/// Pairs the records that `left` with those that `came`.
+pub(crate) fn pair(left: &[BakedRecord], came: &[BakedRecord]) -> Result<Moves> {
     if left.is_empty() || came.is_empty() {
         return Ok(Moves::default());
     }
@@ -116,14 +115,15 @@ pub(crate) fn pair(left: &[BakedRecord], came: &[BakedRecord], poses: &[Componen
     let has_owners = left.iter().any(|record| record.has::<PartOf>());
     let mut objects = Vec::with_capacity(left.len() + came.len());
     for record in left.iter().chain(came) {
-        objects.push(Object::new(record, poses, has_owners)?);
+        objects.push(Object::new(record, has_owners)?);
     }
     let mut pairing = Pairing::new(objects, left.len());
     pairing.run();
     Ok(pairing.moves())
 }
 
-/// Short hashes of a record's name with other facets. None depends on its guid or its place in the tree.
+/// Short hashes of a record's name with other facets. None depends on its guid or its place in the tree. Saves
+/// hold them, so how they are made is part of the format.
 pub(crate) struct Fingerprints {
     pub(crate) content: u32,
     pub(crate) pose: u32,
@@ -132,12 +132,7 @@ pub(crate) struct Fingerprints {
 
 impl Fingerprints {
     pub(crate) fn of(record: &BakedRecord) -> Result<Self> {
-        // Saves hold fingerprints, so which components are poses is part of the format, and goes by stored name.
-        let poses: Vec<_> = ["kiln.LocalTransform", "kiln.PostTransformMatrix", "kiln.LocalToWorld"]
-            .into_iter()
-            .filter_map(|name| record.cells().map(|cell| cell.ty).find(|ty| ty.name() == name))
-            .collect();
-        let Object { name, world_pose: pose, values, .. } = Object::new(record, &poses, false)?;
+        let Object { name, world_pose: pose, values, .. } = Object::new(record, false)?;
         let [content, pose, values] = [pose ^ values, !pose, values].map(|facet| (name ^ facet) as u32);
         Ok(Self { content, pose, values })
     }
@@ -164,8 +159,9 @@ struct Object {
 }
 
 impl Object {
-    fn new(record: &BakedRecord, poses: &[ComponentType], has_owners: bool) -> Result<Self> {
+    fn new(record: &BakedRecord, has_owners: bool) -> Result<Self> {
         let hash_of = |ty| record.cell(ty).map(|cell| xxh3_64_with_seed(cell.value, 1));
+        let poses = POSES.map(|name| record.types().find(|ty| ty.name() == name));
         let placing = [
             ComponentType::of::<EntityGuid>(),
             ComponentType::of::<Name>(),
@@ -177,7 +173,7 @@ impl Object {
             ComponentType::of::<SceneSection>(),
             ComponentType::of::<Buffer<Linked>>(),
         ];
-        let is_value = |ty: ComponentType| !placing.contains(&ty) && !poses.contains(&ty);
+        let is_value = |ty: ComponentType| !placing.contains(&ty) && !poses.contains(&Some(ty));
         // References change with the guids of their targets, so they are left out.
         let has_references = record.cells().any(|cell| cell.ty.has_entities() && is_value(cell.ty));
         let plain =
@@ -194,8 +190,8 @@ impl Object {
             rank: record.get(),
             is_template: record.has::<Prefab>(),
             name: hash_of(ComponentType::of::<Name>()).unwrap_or(0),
-            pose: poses.iter().find_map(|&ty| hash_of(ty)).unwrap_or(0),
-            world_pose: poses.iter().rev().find_map(|&ty| hash_of(ty)).unwrap_or(0),
+            pose: poses.iter().find_map(|&ty| hash_of(ty?)).unwrap_or(0),
+            world_pose: poses.iter().rev().find_map(|&ty| hash_of(ty?)).unwrap_or(0),
             values,
             ..Self::default()
         })

@@ -13,7 +13,7 @@ use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_macros::Data;
 
 use super::{Baseline, SceneId, SceneSection, Sections};
-use crate::component::{ComponentType, Name, Prefab, Registry, Remnant};
+use crate::component::{ComponentType, Name, Registry, Remnant};
 use crate::diff::{Fingerprints, Precedence};
 use crate::packing::{BakedRecord, Key};
 use crate::storage::ComponentValue;
@@ -67,14 +67,8 @@ impl Memory {
         self.sources.iter().filter_map(Source::latest).map(BakedRecord::encoded::<Name>).collect()
     }
 
-    /// The fingerprints of the poses and the values of its sources.
-    pub(crate) fn fingerprints(&self) -> Result<HashSet<u32>> {
-        let mut all = HashSet::default();
-        for record in self.sources.iter().filter_map(Source::latest) {
-            let own = Fingerprints::of(record)?;
-            all.extend([own.pose, own.values]);
-        }
-        Ok(all)
+    pub(crate) fn has_entity(&self, key: Key) -> bool {
+        self.entities.binary_search_by_key(&key, |entity| entity.0).is_ok()
     }
 
     /// What it knows of its section, in the form that stays right without the `baseline`.
@@ -109,22 +103,6 @@ impl Memory {
         keys.sort_unstable();
         namesakes.sort_unstable();
         Ok(Known::Only { keys, namesakes })
-    }
-
-    /// The members of the templates that updates have dropped whole, where the game keeps the instances.
-    pub(crate) fn lost_templates(&self) -> HashSet<Key> {
-        let is_dropped = |source: &&Source| {
-            source.latest().is_none() && source.precedence == Precedence::Game && source.then.has::<Prefab>()
-        };
-        let has_lost_root = |source: &&Source| {
-            let lineage = std::iter::successors(Some(*source), |source| {
-                let at = self.sources.binary_search_by_key(&source.then.above()?, Source::key).ok()?;
-                Some(&self.sources[at]).filter(is_dropped)
-            });
-            // The count bounds a cycle of parents, which only a made-up file can hold.
-            lineage.take(self.sources.len()).any(|source| source.then.above().is_none())
-        };
-        self.sources.iter().filter(is_dropped).filter(has_lost_root).map(Source::key).collect()
     }
 
     /// Puts it in the one order that does not depend on how it was made, or whether it was saved.
@@ -196,6 +174,8 @@ pub(crate) struct Notes {
     /// The bits of each handle that the entities refer to outside the section. Unless it is among the
     /// [outward](StoredMemory::outward) ones, it has left the section, and will not change.
     pub(crate) strangers: Vec<u64>,
+    /// The tokens of the outward entities that an update has deleted, unlike those that the game has despawned.
+    pub(crate) deleted: Vec<Key>,
     pub(crate) known: Known,
     /// Whether a frame ended while the section was loaded.
     pub(crate) was_seen: bool,
@@ -265,6 +245,25 @@ impl Memories {
             }
         }
         chosen
+    }
+
+    /// The entities that they refer to outside their sections.
+    pub(crate) fn outward(&self) -> impl Iterator<Item = Entity> {
+        self.0.values().flat_map(|memory| &memory.outward).map(|outward| outward.1)
+    }
+
+    /// Notes that an update has deleted these [outward](Self::outward) entities.
+    pub(crate) fn note_deleted(&mut self, deleted: &HashSet<Entity>) -> Result<()> {
+        let is_deleted = |outward: &&(Key, Entity)| deleted.contains(&outward.1);
+        if deleted.is_empty() {
+            return Ok(());
+        }
+        for stored in self.edit().values_mut().filter(|own| own.outward.iter().any(|own| is_deleted(&own))) {
+            let mut memory = stored.get()?.clone();
+            memory.notes.deleted.extend(stored.outward.iter().filter(is_deleted).map(|outward| outward.0));
+            *stored = StoredMemory::new(memory, stored.outward.clone());
+        }
+        Ok(())
     }
 
     /// Works out those that are pending, which frees the values that they came from.

@@ -7,7 +7,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 
-use super::{SceneId, describe};
+use super::{CarriedOut, SceneId, describe};
 use crate::component::{BakingRole, Buffer, Component, ComponentType, EntityGuid, Linked};
 use crate::storage::{ArchetypeId, Table};
 use crate::world::World;
@@ -58,6 +58,7 @@ impl OutputFilter {
         ty.baking_role() == BakingRole::Output
             && !ty.is_bound_to_entity()
             && !ty.is::<SceneId>()
+            && !ty.is::<CarriedOut>()
             && !self.hidden_types.contains(&ty)
     }
 

@@ -35,6 +35,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 pub(crate) use readable::{check_bytes_readable, check_readable};
 pub use record::{BakedRecord, Cell, Key, Recorder, describe, duplicate_guid};
 pub use records::Records;
+pub(crate) use scene_tags::CarriedOut;
 pub use scene_tags::{SceneId, SceneSection};
 pub(crate) use table::{PackedColumn, PackedResource, PackedTable, take_rows};
 pub(crate) use types::{ResolvedTypes, StoredType, TypeList};

@@ -147,6 +147,10 @@ impl BakedRecord {
         })
     }
 
+    pub(crate) fn types(&self) -> impl Iterator<Item = ComponentType> {
+        self.types.iter().copied()
+    }
+
     pub(crate) fn prefetch(&self) {
         crate::simd::prefetch(&self.bytes, 0);
     }
@@ -234,6 +238,12 @@ impl BakedRecord {
         let mut renamed = Recorder::default().assemble(guid, self.types.clone(), cells);
         renamed.keep_blobs(&Arc::new(blobs));
         Ok(renamed)
+    }
+
+    /// A copy that has `cell` in place of its own of that type. It keeps no blobs, so it can only be compared.
+    pub(crate) fn with_cell(&self, cell: Cell) -> Self {
+        let cells = self.cells().map(|own| if own.ty == cell.ty { cell } else { own });
+        Recorder::default().assemble(self.guid(), self.types.clone(), cells)
     }
 
     /// Sorts records into tables. Both tables and rows keep the order of first appearance.

@@ -1,8 +1,11 @@
 //! The components that say where an entity came from.
 
 use kiln_ecs_base::data::SceneBits;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
 use kiln_ecs_macros::{Component, Resource};
 
+use crate::component::EntityGuid;
 use crate::storage::{ColumnRows, ComponentValue, Table};
 use crate::world::World;
 
@@ -36,6 +39,11 @@ pub struct SceneId(pub SceneBits);
 #[component(shared)]
 pub struct SceneSection(pub i32);
 
+/// On a baked entity that has left its scene. The game can still read its guid, but no scene knows it by that guid,
+/// whichever one it joins.
+#[derive(Component, Clone, Copy)]
+pub(crate) struct CarriedOut;
+
 /// How many scenes have been opened. It is a resource, so that a replay gives its scenes the same ids.
 #[derive(Resource, Clone, Copy)]
 struct ScenesOpened(u64);
@@ -61,6 +69,19 @@ impl SceneId {
 
     pub(crate) fn of_table(table: &Table) -> Option<Self> {
         table.slice::<Self>()?.first().copied()
+    }
+
+    /// The guids by which this scene knows the table's entities, if it does.
+    pub(crate) fn guids_in(self, table: &Table) -> Option<&[EntityGuid]> {
+        table
+            .slice()
+            .filter(|_| Self::of_table(table) == Some(self) && table.column::<CarriedOut>().is_none())
+    }
+
+    /// The guid by which this scene knows the entity, if it does.
+    pub(crate) fn guid_of(self, world: &World, entity: Entity) -> Option<Guid> {
+        let (table, row) = world.store.row_of(entity)?;
+        Some(self.guids_in(table)?[row].0)
     }
 
     pub(crate) fn column(self) -> ColumnRows {

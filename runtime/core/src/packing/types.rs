@@ -58,26 +58,7 @@ impl TypeList {
 
     /// Refuses a type that a program with this registry would not find.
     pub(crate) fn check_known(&self, registry: &Registry) -> Result<()> {
-        for &ty in &self.0 {
-            let ty = ty.carried().unwrap_or(ty);
-            let is_resource = ty.is_resource();
-            if registry.find_exactly(ty.name(), ty.rust_name(), is_resource).is_some() {
-                continue;
-            }
-            if registry.types().binary_search(&ty).is_ok() {
-                // Its namesake has the same path too.
-                registry.find(ty.name(), is_resource)?;
-            } else if !is_resource || ty.name().contains('<') {
-                let kind = if is_resource { "resource" } else { "component" };
-                let message =
-                    format!("the {kind} `{ty}` is not registered, so a save with it could not be resumed");
-                return Err(Error::new(ErrorKind::Setup, message).with_help(format!(
-                    "it is generic or not selected, and no system names it; call `world.register_{kind}::<{ty}>()` \
-                     when the program starts"
-                )));
-            }
-        }
-        Ok(())
+        self.0.iter().try_for_each(|&ty| registry.check_finds(ty))
     }
 
     pub(crate) fn check_migrations(&self) -> Result<()> {
@@ -155,14 +136,8 @@ impl StoredType {
     }
 
     fn resolve(&self, registry: &Registry) -> Result<Resolution<'_>> {
-        let exact =
-            |declared: &Declaration| registry.find_exactly(&self.name, &declared.path, self.is_resource());
-        let found = self.declaration.as_ref().and_then(exact);
-        let by_name = || match self.is_resource() {
-            true => registry.find_resource(&self.name),
-            false => registry.find_component(&self.name),
-        };
-        match found.map_or_else(by_name, Ok) {
+        let path = self.declaration.as_ref().map(|declared| &*declared.path);
+        match registry.find_stored(&self.name, path, self.is_resource()) {
             Ok(ty) => self.resolve_to(ty).map(Resolution::Kept),
             Err(_) if registry.drops(&self.name, self.is_resource()) => Ok(Resolution::Dropped),
             Err(error) if self.is_event_queue() && error.kind() == ErrorKind::Format => {

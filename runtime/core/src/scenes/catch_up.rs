@@ -1,7 +1,7 @@
 //! Bringing a scene's entities up to what it bakes to now.
 //!
-//! The steps: compare the world's baseline with the target; pair the objects whose guids have changed; patch the loaded
-//! sections; update the memories of the others; and make the target the baseline. If any step fails, the world and its
+//! The steps: compare the world's baseline with the target; pair the objects whose guids have changed; update the memories
+//! of the sections that are not loaded; patch the others; and make the target the baseline. If any step fails, the world and its
 //! baseline stay as they were, so the next catch-up has the lost changes too.
 
 use std::path::PathBuf;
@@ -10,12 +10,15 @@ use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
+use super::handover::Handovers;
+use super::references::patch;
 use super::remembering::Comparer;
 use super::unloading::row_of;
 use super::update::Update;
+use super::waiting_links::end_waiting_links;
 use crate::component::{ComponentType, EntityGuid};
 use crate::diff::{ChangeSet, PatchReport, Patcher, Precedence, Unplaced};
-use crate::entity_scene::{Baseline, EntityScene, SceneId, Sections};
+use crate::entity_scene::{Baseline, EntityScene, Memories, SceneId, Sections};
 use crate::packing::{BakedRecord, Key, Records};
 use crate::transform::{LocalToWorld, LocalTransform};
 use crate::world::{Absence, World};
@@ -74,48 +77,60 @@ pub fn catch_up(
 ) -> Result<CatchUpReport> {
     let state = scene.require_state(world)?.clone();
     let mut report = CatchUpReport::default();
+    let mut handovers = Handovers::default();
     if !state.baseline.is(target) {
         let update = Update::new(&state, target, world.registry())?;
         let loaded = &state.sections;
         report.changes = match known {
             Some(known) if known.from.ptr_eq(&update.old) && *loaded == Sections::ALL => known.changes,
-            _ => update.changes_within(loaded),
+            _ => {
+                let missing = update.missing_from(&state.memories)?;
+                let astray = entities_of(world, patcher, &update, missing).map(|found| found.0).collect();
+                update.changes_within(loaded, &astray)
+            }
         };
         let mut unplaced = unplaced(world, patcher, &update, &report.changes)?;
         let memories = update.follow(&state.memories, loaded, precedence, &mut unplaced)?;
         let leaving = leaving_for_other_sections(world, (scene, patcher), &update, &report.changes);
+        let changed = report.changes.destroyed().chain(report.changes.edited()).map(Key::of);
+        let providers = changed.filter(|&key| update.old.get(key).is_some_and(Handovers::concern)).collect();
+        for (key, entity) in entities_of(world, patcher, &update, providers).collect::<Vec<_>>() {
+            if let Some(old) = update.old.get(key) {
+                handovers.note(world, entity, old, update.new.get(key), precedence);
+            }
+        }
         let absences = world.absences().to_vec();
         scene.update_absences(world, scene, &update.moves, &|key| {
             update.new.get(key).map(BakedRecord::section)
         });
         world.edit_absences(&mut |all| all.extend_from_slice(&leaving));
-        if !report.changes.is_empty() || !update.moves.is_empty() {
-            report.patch = stand_ins(world, scene, &report.changes, target)
-                .and_then(|stand_ins| {
-                    patcher.stand_ins = stand_ins;
-                    patcher.apply_with(&report.changes, &update.moves, precedence, world)
-                })
-                .inspect_err(|_| world.edit_absences(&mut |all| all.clone_from(&absences)))?;
-        }
         report.has_changed_memories = memories.is_some() && update.has_changed_unloaded(&state);
+        set_memories(world, scene, memories.as_ref().unwrap_or(&state.memories));
+        if !report.changes.is_empty() || !update.moves.is_empty() {
+            report.patch =
+                patch(world, (scene, patcher), (&report.changes, &update.moves), target, precedence)
+                    .inspect_err(|_| {
+                        world.edit_absences(&mut |all| all.clone_from(&absences));
+                        set_memories(world, scene, &state.memories);
+                    })?;
+        }
         report.patch.pairs = update.pairs;
         report.patch.unplaced = unplaced;
-        if let Some((state, memories)) = scene.state_mut(world).zip(memories) {
-            state.memories = memories;
-        }
         scene.end_absences(world, &HashMap::default());
+        end_waiting_links(world);
     }
-    // A matrix that is worked out from a local transform says nothing that the latter does not.
-    report.patch.conflicts.retain(|conflict| {
-        conflict.component != ComponentType::of::<LocalToWorld>()
-            || !world.has::<LocalTransform>(conflict.entity)
-    });
     if let Some(state) = scene.state_mut(world) {
         state.baseline = target.clone();
     }
     if let Baseline::File(file) = target {
         file.list_sections(world, scene);
     }
+    handovers.finish(world, (scene, patcher), target, &mut report.patch)?;
+    // A matrix that is worked out from a local transform says nothing that the latter does not.
+    report.patch.conflicts.retain(|conflict| {
+        conflict.component != ComponentType::of::<LocalToWorld>()
+            || !world.has::<LocalTransform>(conflict.entity)
+    });
     Ok(report)
 }
 
@@ -147,6 +162,12 @@ fn unplaced(
     Ok(unplaced)
 }
 
+fn set_memories(world: &mut World, scene: SceneId, memories: &Memories) {
+    if let Some(state) = scene.state_mut(world) {
+        state.memories = memories.clone();
+    }
+}
+
 /// The entities that the update moves into a section that is not loaded.
 fn leaving_for_other_sections(
     world: &World,
@@ -154,44 +175,23 @@ fn leaving_for_other_sections(
     update: &Update,
     changes: &ChangeSet,
 ) -> Vec<Absence> {
-    let records: Vec<_> = changes.destroyed().filter_map(|guid| update.new.get(Key::of(guid))).collect();
-    let keys: Vec<_> = records.iter().map(|record| update.key_before(Key::of(record.guid()))).collect();
-    let mut absences = Vec::new();
-    for (record, entity) in records.into_iter().zip(patcher.find(world, &keys)) {
-        let (section, key) = (record.section().0, Some(Key::of(record.guid()).0));
-        absences.extend(entity.map(|entity| Absence {
-            handle: entity.to_bits(),
-            scene: scene.0,
-            section,
-            key,
-        }));
-    }
-    absences
+    let keys = changes.destroyed().map(Key::of).filter(|&key| update.new.get(key).is_some()).collect();
+    let absence = |(key, entity): (Key, Entity)| {
+        let section = update.new.get(key)?.section().0;
+        Some(Absence { handle: entity.to_bits(), scene: scene.0, section, key: Some(key.0) })
+    };
+    entities_of(world, patcher, update, keys).filter_map(absence).collect()
 }
 
-/// A stand-in for each entity that `changes` refer to, in a section that is not loaded.
-pub(super) fn stand_ins(
-    world: &mut World,
-    scene: SceneId,
-    changes: &ChangeSet,
-    baseline: &Baseline,
-) -> Result<HashMap<Key, Entity>> {
-    let mut stand_ins = HashMap::default();
-    let loaded = scene.require_state(world)?.sections.clone();
-    if loaded == Sections::ALL {
-        return Ok(stand_ins);
-    }
-    let keys = changes.references();
-    let sections = baseline.sections_of(&keys, world.registry())?;
-    let mut absences = Vec::new();
-    for key in keys {
-        if let Some(section) = sections.get(&key).filter(|&&section| !loaded.contains(section)) {
-            let handle = stand_ins.entry(key).or_insert_with(|| world.new_stand_in()).to_bits();
-            absences.push(Absence { handle, scene: scene.0, section: section.0, key: Some(key.0) });
-        }
-    }
-    world.edit_absences(&mut |all| all.append(&mut absences));
-    Ok(stand_ins)
+/// The entities of those objects that have one. `keys` are the objects' new keys.
+fn entities_of(
+    world: &World,
+    patcher: &mut Patcher,
+    update: &Update,
+    keys: Vec<Key>,
+) -> impl Iterator<Item = (Key, Entity)> + use<> {
+    let old_keys: Vec<_> = keys.iter().map(|&key| update.key_before(key)).collect();
+    keys.into_iter().zip(patcher.find(world, &old_keys)).filter_map(|(key, entity)| Some((key, entity?)))
 }
 
 impl EntityScene {

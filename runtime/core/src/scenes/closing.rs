@@ -1,24 +1,42 @@
 //! What goes with a scene's entities when they are unloaded, and what is spared.
 //!
 //! What the game has attached to them goes too. An entity of the scene that hangs under another scene's entity is
-//! spared, and leaves its scene. Another scene's entity that hangs under one of them is detached where it stands.
+//! spared, and leaves its scene. Another scene's entity that hangs under one of them is a *guest*, and is detached where it
+//! stands.
 
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::entity::Entity;
+use kiln_ecs_base::guid::Guid;
 use kiln_ecs_macros::Component;
 
-use crate::component::{Buffer, Linked};
-use crate::entity_scene::{SceneId, SceneSection};
+use super::waiting_links::detach_for_now;
+use crate::component::{Buffer, EntityGuid, Linked, Prefab};
+use crate::entity_scene::{Ending, SceneId, SceneSection};
+use crate::packing::CarriedOut;
 use crate::world::World;
 
 /// On a child that has left this scene, and so does not count as something that the game attached to it.
 #[derive(Component, Clone, Copy)]
 pub(super) struct LeftScene(pub(super) SceneId);
 
+/// Takes one entity out of its scene.
+pub(super) fn take_out(world: &mut World, entity: Entity) {
+    if world.has::<SceneId>(entity) && world.has::<EntityGuid>(entity) {
+        // It fails only for an entity that an observer has despawned meanwhile.
+        world.add(entity, CarriedOut).ok();
+    }
+    world.remove::<(SceneId, SceneSection)>(entity);
+}
+
 impl SceneId {
     /// Spares and detaches what must outlast a section, or the whole scene. Returns the entities without a scene that go
     /// with it, each after the entity above it.
-    pub(super) fn untie(self, world: &mut World, section: Option<SceneSection>) -> Vec<Entity> {
+    pub(super) fn untie(
+        self,
+        world: &mut World,
+        section: Option<SceneSection>,
+        ending: Ending,
+    ) -> Vec<Entity> {
         world.relink_borrowed();
         let tables = |world: &World| self.tables(world, section).map(|table| table.id()).collect::<Vec<_>>();
         let is_leaving = |world: &World, entity| {
@@ -43,7 +61,8 @@ impl SceneId {
         let groups =
             self.tables(world, section).flat_map(|table| table.slice::<Buffer<Linked>>().unwrap_or_default());
         attached.extend(groups.flatten().map(|member| member.0).filter(|&member| !is_leaving(world, member)));
-        self.detach_guests(world, attached, HashSet::default(), &is_leaving)
+        let is_guest = |world: &World, entity| world.has::<SceneId>(entity) && !is_leaving(world, entity);
+        self.detach_guests(world, attached, HashSet::default(), &is_guest, ending)
     }
 
     /// Whether an entity of another scene is above this one. `known` remembers the answers along the way.
@@ -71,7 +90,7 @@ impl SceneId {
     fn spare(self, world: &mut World, root: Entity) {
         for &member in world.tree_of(root).iter().flat_map(|tree| tree.iter()) {
             if world.get(member) == Some(&self) {
-                world.remove::<(Self, SceneSection)>(member);
+                take_out(world, member);
             }
         }
     }
@@ -83,7 +102,8 @@ impl SceneId {
         world: &mut World,
         mut attached: Vec<Entity>,
         mut seen: HashSet<Entity>,
-        is_own: &dyn Fn(&World, Entity) -> bool,
+        is_guest: &dyn Fn(&World, Entity) -> bool,
+        ending: Ending,
     ) -> Vec<Entity> {
         let mut guests = Vec::new();
         let mut without_scene = Vec::new();
@@ -91,18 +111,19 @@ impl SceneId {
             if !world.is_alive(entity) || !seen.insert(entity) {
                 continue;
             }
-            let has_scene = world.has::<SceneId>(entity);
-            if world.get::<LeftScene>(entity).is_some_and(|left| left.0 == self)
-                || has_scene && !is_own(world, entity)
-            {
+            if is_guest(world, entity) || world.get::<LeftScene>(entity).is_some_and(|left| left.0 == self) {
                 guests.push(entity);
                 continue;
             }
-            without_scene.extend((!has_scene).then_some(entity));
+            without_scene.extend((!world.has::<SceneId>(entity)).then_some(entity));
             let members = world.get::<Buffer<Linked>>(entity).into_iter().flatten().map(|member| member.0);
             attached.extend(world.entities_below(entity).chain(members));
         }
         guests.sort_unstable();
+        if ending == Ending::PutAway {
+            let waiting: Vec<_> = guests.extract_if(.., |guest| is_guest(world, *guest)).collect();
+            detach_for_now(world, &waiting);
+        }
         for guest in guests {
             // It fails only for an entity that an observer has despawned meanwhile.
             world.detach(guest).ok();
@@ -110,16 +131,31 @@ impl SceneId {
         }
         without_scene
     }
-}
 
-impl World {
-    /// Detaches the entities of other scenes from those that a patch is about to remove. The patch gives the
-    /// `relinked` entities another place, so their guests stay.
-    pub(crate) fn detach_guests_of(&mut self, removed: &[Entity], relinked: &[Entity]) {
-        let Some(&scene) = removed.first().and_then(|&first| self.get::<SceneId>(first)) else { return };
-        let attached = removed.iter().flat_map(|&entity| self.entities_below(entity)).collect();
-        scene.detach_guests(self, attached, relinked.iter().copied().collect(), &|world, entity| {
-            world.get(entity) == Some(&scene)
-        });
+    /// Detaches what must outlast the entities that a patch is about to remove: other scenes' entities, and
+    /// [objects](Self::object_test). The patch gives the `relinked` entities another place, so their guests stay.
+    pub(crate) fn detach_guests_of(self, world: &mut World, removed: &[Entity], relinked: &[Entity]) {
+        let attached: Vec<_> = removed.iter().flat_map(|&entity| world.entities_below(entity)).collect();
+        if attached.is_empty() {
+            return;
+        }
+        let is_object = self.object_test(world);
+        let is_guest = |world: &World, entity| {
+            world.get::<SceneId>(entity).is_some_and(|&scene| scene != self) || is_object(world, entity)
+        };
+        let seen = removed.iter().chain(relinked).copied().collect();
+        self.detach_guests(world, attached, seen, &is_guest, Ending::Close);
+    }
+
+    /// Tells an object that this scene has placed, or that was carried out of any, from what the game has spawned or
+    /// instantiated. An object outlasts a parent that an update deletes.
+    pub(super) fn object_test(self, world: &World) -> impl Fn(&World, Entity) -> bool + use<> {
+        let templates = self.tables(world, None).filter(|table| table.column::<Prefab>().is_some());
+        let templates: HashSet<Guid> =
+            templates.flat_map(|table| self.guids_in(table).unwrap_or_default()).map(|guid| guid.0).collect();
+        move |world, entity| {
+            world.has::<CarriedOut>(entity)
+                || self.guid_of(world, entity).is_some_and(|guid| !templates.contains(&guid))
+        }
     }
 }

@@ -4,10 +4,10 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 
-use super::closing::LeftScene;
+use super::closing::{LeftScene, take_out};
 use crate::commands::Commands;
 use crate::component::{EntityGuid, Parent, Prefab};
-use crate::entity_scene::{SceneId, SceneSection};
+use crate::entity_scene::SceneId;
 use crate::query::{IncludeDisabled, With};
 use crate::world::World;
 
@@ -21,10 +21,10 @@ impl SceneId {
     /// If the scene has no such template: it has one only for a prefab that a baker asked for.
     pub fn template(self, world: &World, path: &str) -> Result<Entity> {
         let guid = EntityGuid(Guid::of_template(&shortest(path)));
-        let mut templates =
-            self.current(world).tables(world, None).filter(|table| table.column::<Prefab>().is_some());
+        let scene = self.current(world);
+        let mut templates = scene.tables(world, None).filter(|table| table.column::<Prefab>().is_some());
         let found = templates.find_map(|table| {
-            let row = table.slice::<EntityGuid>()?.iter().position(|own| *own == guid)?;
+            let row = scene.guids_in(table)?.iter().position(|own| *own == guid)?;
             Some(table.entities()[row])
         });
         found.ok_or_else(|| {
@@ -54,13 +54,15 @@ impl World {
     /// patch reaches them: to the scene it is as if the game had despawned them. If the scene takes the entity's parent
     /// away, the entity is detached where it stands.
     ///
+    /// They keep their guids. Given a [`SceneId`] again, they count as something that the game has spawned there.
+    ///
     /// # Errors
     /// If the entity was despawned.
     pub fn leave_scene(&mut self, entity: Entity) -> Result<()> {
         let tree = self.tree_of(entity)?;
         let scene = self.get::<SceneId>(entity).copied();
         self.batch(|world| {
-            tree.iter().for_each(|&member| world.remove::<(SceneId, SceneSection)>(member));
+            tree.iter().for_each(|&member| take_out(world, member));
             let Some(scene) = scene else { return Ok(()) };
             world.leave_groups(entity, None);
             if world.has::<Parent>(entity) { world.add(entity, LeftScene(scene)) } else { Ok(()) }
@@ -79,7 +81,7 @@ impl SceneId {
     /// The entity of this scene that was baked with `guid`. Of a template and its instances, that is the template.
     pub fn find(self, world: &World, guid: Guid) -> Option<Entity> {
         let scene = self.current(world);
-        let is_here = |entity: &Entity| world.get(*entity) == Some(&scene);
+        let is_here = |entity: &Entity| scene.guid_of(world, *entity).is_some();
         let guid = EntityGuid(guid);
         let template =
             world.find_among::<_, (With<Prefab>, IncludeDisabled)>(&guid).into_iter().find(is_here);

@@ -13,6 +13,7 @@
 
 mod catch_up;
 mod closing;
+mod handover;
 mod members;
 mod opening;
 mod references;
@@ -21,6 +22,7 @@ mod requests;
 mod streaming;
 mod unloading;
 mod update;
+mod waiting_links;
 
 #[doc(hidden)]
 pub use catch_up::KnownChanges;

@@ -1,11 +1,12 @@
-//! Ending the absence of entities: when their section arrives, or their scene is closed.
+//! References to absent entities: making them in a patch, and ending them when a section arrives or a scene is closed.
 
 use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use super::streaming::find_keys;
-use crate::diff::Moves;
-use crate::entity_scene::{OpenScenes, SceneId, SceneSection, ScenesPutAway};
+use crate::diff::{ChangeSet, Moves, PatchReport, Patcher, Precedence};
+use crate::entity_scene::{Baseline, OpenScenes, SceneId, SceneSection, ScenesPutAway, Sections};
 use crate::packing::Key;
 use crate::world::{Absence, World};
 
@@ -88,4 +89,54 @@ impl SceneId {
             }
         });
     }
+}
+
+/// Patches a scene with changes that lead to `baseline`, and may refer to sections that are not loaded. The memories
+/// of those learn which of the entities that they refer to the patch has deleted.
+pub(super) fn patch(
+    world: &mut World,
+    (scene, patcher): (SceneId, &mut Patcher),
+    (changes, moves): (&ChangeSet, &Moves),
+    baseline: &Baseline,
+    precedence: Precedence,
+) -> Result<PatchReport> {
+    let mut outward = Vec::new();
+    if changes.destroyed().len() > 0 {
+        outward
+            .extend(scene.require_state(world)?.memories.outward().filter(|&entity| world.is_alive(entity)));
+    }
+    patcher.stand_ins = stand_ins(world, scene, changes, baseline)?;
+    let report = patcher.apply_with(changes, moves, precedence, world)?;
+    outward.retain(|&entity| !world.is_alive(entity) && world.absence(entity).is_none());
+    if !outward.is_empty()
+        && let Some(state) = scene.state_mut(world)
+    {
+        state.memories.note_deleted(&outward.into_iter().collect())?;
+    }
+    Ok(report)
+}
+
+/// A stand-in for each entity that `changes` refer to, in a section that is not loaded.
+fn stand_ins(
+    world: &mut World,
+    scene: SceneId,
+    changes: &ChangeSet,
+    baseline: &Baseline,
+) -> Result<HashMap<Key, Entity>> {
+    let mut stand_ins = HashMap::default();
+    let loaded = scene.require_state(world)?.sections.clone();
+    if loaded == Sections::ALL {
+        return Ok(stand_ins);
+    }
+    let keys = changes.references();
+    let sections = baseline.sections_of(&keys, world.registry())?;
+    let mut absences = Vec::new();
+    for key in keys {
+        if let Some(section) = sections.get(&key).filter(|&&section| !loaded.contains(section)) {
+            let handle = stand_ins.entry(key).or_insert_with(|| world.new_stand_in()).to_bits();
+            absences.push(Absence { handle, scene: scene.0, section: section.0, key: Some(key.0) });
+        }
+    }
+    world.edit_absences(&mut |all| all.append(&mut absences));
+    Ok(stand_ins)
 }

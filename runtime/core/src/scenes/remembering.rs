@@ -10,7 +10,7 @@ use kiln_ecs_base::entity::Entity;
 use crate::component::{Buffer, Child, ComponentType, EntityGuid, ObjectId, Prefab, Registry, SiblingRank};
 use crate::diff::Precedence;
 use crate::entity_scene::{Baseline, Edition, Ending, Memory, Notes, SceneSection, Sections, Source};
-use crate::packing::{BakedRecord, Blobs, Cell, Key, Packer, Recorder, Records};
+use crate::packing::{BakedRecord, Blobs, CarriedOut, Cell, Key, Packer, Recorder, Records};
 use crate::storage::{ColumnRows, ColumnValues, ComponentRef, ComponentValue, SleepingRows};
 use crate::transform::{LocalToWorld, LocalTransform};
 
@@ -20,8 +20,8 @@ pub(super) struct Departed {
     pub(super) tables: Vec<SleepingRows>,
     /// The entities that are referred to from outside.
     pub(super) referred_to: Vec<Entity>,
-    /// The key of each baked entity outside that the section refers to.
-    pub(super) outward_keys: HashMap<Entity, Key>,
+    /// The key and the present section of each baked entity outside that the section refers to.
+    pub(super) outward_keys: HashMap<Entity, (Key, SceneSection)>,
     pub(super) sceneless: Vec<Entity>,
     pub(super) was_seen: bool,
     /// `PutAway` if the whole scene leaves, and its baseline with it.
@@ -132,8 +132,13 @@ impl Departed {
         self.baseline.each_key(&sections, &self.registry, &mut |key, _| _ = unclaimed.insert(key))?;
         let originals = self.claim_originals(&baked, &mut unclaimed);
         let stored_key = |entity| originals.get(&entity).copied().unwrap_or_else(|| Key::of_handle(entity));
-        let baked_key =
-            |entity| self.outward_keys.get(&entity).copied().unwrap_or_else(|| stored_key(entity));
+        let outward: Vec<_> = self.outward_keys.values().map(|outward| outward.0).collect();
+        let homes = self.baseline.sections_of(&outward, &self.registry)?;
+        // A load looks for a baked reference's target in the target's baked section, which the game may have changed.
+        let baked_key = |entity| match self.outward_keys.get(&entity) {
+            Some((key, section)) if homes.get(key) == Some(section) => *key,
+            _ => stored_key(entity),
+        };
 
         let mut memory = Memory {
             sources: Vec::new(),
@@ -154,7 +159,8 @@ impl Departed {
         let mut replaced: Vec<_> = unclaimed.into_iter().collect();
         let mut needed: Vec<_> = memory.notes.handles.iter().map(|handle| handle.0).collect();
         needed.extend(memory.notes.places.iter().map(|place| place.0));
-        let mut templates = HashSet::default();
+        // The templates of instances, and the objects that the game has copied or has moved here from another section.
+        let mut models = HashSet::default();
         let mut recorder = RowRecorder::default();
         let (mut own, mut strangers) = (HashSet::default(), Vec::new());
         for table in &self.tables {
@@ -172,8 +178,8 @@ impl Departed {
                 own.insert(entity);
                 match record.get::<EntityGuid>() {
                     Some(_) if original.is_some() => replaced.push(key),
-                    Some(guid) => _ = templates.insert(Key::of(guid.0)),
-                    None => {}
+                    Some(guid) if !record.has::<CarriedOut>() => _ = models.insert(Key::of(guid.0)),
+                    _ => {}
                 }
                 needed.extend(record.references());
                 memory.notes.removed.extend(comparer.removed(row).map(|ty| (key, ty.name().to_owned())));
@@ -214,12 +220,12 @@ impl Departed {
         // Sorting keeps the first of each key.
         replaced.into_iter().for_each(|key| add(&baked, key, true));
         needed.into_iter().for_each(|key| add(&baked, key, false));
-        if !templates.is_empty() {
-            let main = self.baseline.records(&Sections::only(SceneSection::MAIN), &self.registry)?;
-            for key in templates {
-                add(&baked, key, false);
-                add(&main, key, false);
-            }
+        models.iter().for_each(|&key| add(&baked, key, false));
+        let elsewhere: Vec<_> = models.into_iter().filter(|&key| baked.get(key).is_none()).collect();
+        if !elsewhere.is_empty() {
+            let homes = self.baseline.sections_of(&elsewhere, &self.registry)?.into_values().collect();
+            let records = self.baseline.records(&Sections::Only(homes), &self.registry)?;
+            elsewhere.into_iter().for_each(|key| add(&records, key, false));
         }
         memory.sort();
         if self.ending.is_some() {
@@ -234,7 +240,9 @@ impl Departed {
     fn claim_originals(&self, baked: &Records, unclaimed: &mut HashSet<Key>) -> HashMap<Entity, Key> {
         let mut originals = HashMap::default();
         originals.reserve(unclaimed.len());
-        for table in &self.tables {
+        let is_baked_here =
+            |table: &&SleepingRows| !table.columns.iter().any(|column| column.ty().is::<CarriedOut>());
+        for table in self.tables.iter().filter(is_baked_here) {
             let is_template = table.columns.iter().any(|column| column.ty().is::<Prefab>());
             let guids = ColumnRows::find::<EntityGuid>(&table.columns).unwrap_or_default();
             for (guid, &entity) in guids.iter().zip(table.entities.iter()) {

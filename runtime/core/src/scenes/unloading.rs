@@ -10,7 +10,8 @@ use kiln_ecs_base::sorting::StableSort;
 
 use super::remembering::Departed;
 use super::streaming::{Background, Deadline, release_handles};
-use crate::component::{ComponentType, EntityGuid, Prefab, WhenTargetGoes};
+use super::waiting_links::end_waiting_links;
+use crate::component::{ComponentType, Prefab, WhenTargetGoes};
 use crate::entity_scene::{
     Baseline, Ending, Memories, OpenScene, SceneId, SceneSection, ScenesPutAway, StoredMemory, UnseenSections,
 };
@@ -26,7 +27,7 @@ impl SceneId {
     /// where they stand.
     pub fn unload(self, world: &mut World) {
         let id = self.current(world);
-        let attached = id.untie(world, None);
+        let attached = id.untie(world, None, Ending::Close);
         world.scene_batch(|world| {
             world.despawn_each(&attached);
             let entities: Vec<_> =
@@ -71,6 +72,7 @@ impl SceneId {
             put_away.0.remove(&self);
         }
         self.end_absences(world, &HashMap::default());
+        end_waiting_links(world);
     }
 
     fn end_returns(self, world: &mut World, section: Option<SceneSection>) {
@@ -84,7 +86,7 @@ impl SceneId {
 
 /// Closes a scene, and leaves the slow part to `background`. `scene` is its [current](SceneId::current) id.
 pub fn close(world: &mut World, scene: SceneId, background: &mut Background) -> Result<()> {
-    let attached = scene.untie(world, None);
+    let attached = scene.untie(world, None, Ending::Close);
     let values = world.scene_batch(|world| {
         world.despawn_each(&attached);
         let tables: Vec<_> = scene.tables(world, None).map(|table| table.id()).collect();
@@ -116,7 +118,7 @@ pub fn remember(
         table.columns().iter().try_for_each(|column| check_rememberable(column.ty()))?;
     }
     world.store_scene_resources();
-    let mut attached = scene.untie(world, section);
+    let mut attached = scene.untie(world, section, Ending::PutAway);
     let mut leaving = Leaving {
         scene,
         baseline: baseline.clone(),
@@ -274,7 +276,13 @@ impl Leaving {
             found.stable_sort();
             for (source, place) in found {
                 let seen = self.attached.contains_key(&source).then_some(source).into_iter().collect();
-                let mut tree = self.scene.detach_guests(world, vec![source], seen, &|_, _| false);
+                let mut tree = self.scene.detach_guests(
+                    world,
+                    vec![source],
+                    seen,
+                    &|world, entity| world.has::<SceneId>(entity),
+                    Ending::PutAway,
+                );
                 tree.retain(|member| !self.attached.contains_key(member));
                 self.attach(world, &tree, Some(place))?;
                 all.append(&mut tree);
@@ -338,12 +346,14 @@ impl Leaving {
         let mut outward = vec![Vec::new(); self.sections.len()];
         let mut absences = Vec::new();
         for (holder, target) in crossing {
-            let is_own = world.get(target) == Some(&self.scene);
-            let guid = world.get::<EntityGuid>(target).filter(|_| is_own).map(|guid| Key::of(guid.0));
+            let guid = self.scene.guid_of(world, target).map(Key::of);
             if let Some(holder) = holder {
                 let absence = world.absence(target).filter(|absence| absence.scene == self.scene.0);
-                let key = guid.or(absence.and_then(|absence| absence.key.map(Key)));
-                self.sections[holder].outward_keys.extend(key.map(|key| (target, key)));
+                let baked = match absence {
+                    Some(absence) => absence.key.map(|key| (Key(key), SceneSection(absence.section))),
+                    None => guid.map(|key| (key, world.get(target).copied().unwrap_or_default())),
+                };
+                self.sections[holder].outward_keys.extend(baked.map(|baked| (target, baked)));
                 outward[holder].push((Key::of_handle(target), target));
             }
             if let Some(place) = self.place_of(world, target) {

@@ -3,17 +3,17 @@
 
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_base::sorting::StableSort;
 
-use crate::component::{Name, Registry};
+use crate::component::{Name, Prefab, Registry};
 use crate::diff::{ChangeSet, Fingerprints, Moves, Pair, Precedence, Unplaced, candidates, pair, retired};
 use crate::entity_scene::{
     Baseline, Edition, Known, Memories, Memory, Notes, OpenScene, SceneSection, Sections, Source,
     StoredMemory,
 };
-use crate::packing::{BakedRecord, Key, Records};
-use crate::transform::pose_types;
+use crate::packing::{BakedRecord, CarriedOut, Key, Records};
 
 pub(super) struct Update {
     /// At least the records that differ. The old ones have their new guids already.
@@ -38,6 +38,10 @@ impl Update {
         let mut records = scene.baseline.records_against(target, &scope, registry)?;
         let mut wants_all = false;
         let mut untouched = HashSet::default();
+        let mut clues = HashMap::default();
+        for (&section, memory) in scene.memories.0.iter().filter(|_| !is_complete) {
+            clues.insert(section, Clues::of(memory.get()?)?);
+        }
         let (moves, left) = loop {
             let [old, new] = &mut records;
             for memory in scene.memories.0.values().filter(|_| !is_complete) {
@@ -52,9 +56,9 @@ impl Update {
             let [mut left, mut came] = candidates(old, new, wants_all);
             let real = left.len();
             if !is_complete {
-                untouched = guess_untouched(scene, old, &mut left, &mut came)?;
+                untouched = guess_untouched(&clues, old, &mut left, &mut came)?;
             }
-            let mut moves = pair(&left, &came, &pose_types())?.list().to_vec();
+            let mut moves = pair(&left, &came)?.list().to_vec();
             left.truncate(real);
             moves.retain(|&(from, _)| old.get(Key::of(from)).is_some());
             let moves = Moves::new(moves);
@@ -113,13 +117,30 @@ impl Update {
         Ok(Self { old, new, moves, pairs, moved_from, is_complete, has_new_objects, fresh })
     }
 
-    /// An entity that moves into an unloaded section goes, and one that comes out of it is new.
-    pub(super) fn changes_within(&self, sections: &Sections) -> ChangeSet {
-        let is_loaded =
-            |record: &&BakedRecord| *sections == Sections::ALL || sections.contains(record.section());
+    /// An entity that moves into an unloaded section goes, and one that comes out of it is new. The objects that are
+    /// `astray` count as loaded, wherever they are baked.
+    pub(super) fn changes_within(&self, sections: &Sections, astray: &HashSet<Key>) -> ChangeSet {
+        let is_loaded = |record: &&BakedRecord| {
+            *sections == Sections::ALL
+                || sections.contains(record.section())
+                || astray.contains(&Key::of(record.guid()))
+        };
         let mut pairs =
             self.old.differences(&self.new).map(|pair| pair.map(|record| record.filter(is_loaded)));
         ChangeSet::of_pairs(&self.old, &mut pairs)
+    }
+
+    /// The changed objects that were missing when their section was unloaded, by their new keys. The game has despawned
+    /// them, or moved them to another section.
+    pub(super) fn missing_from(&self, memories: &Memories) -> Result<Vec<Key>> {
+        let mut missing = Vec::new();
+        for memory in memories.0.values() {
+            let memory = memory.get()?;
+            let keys = memory.sources.iter().filter(|source| source.is_replaced).map(Source::key);
+            missing.extend(keys.filter(|&key| !memory.has_entity(key)).map(|key| self.moves.key(key)));
+        }
+        missing.retain(|&key| self.has_changed(key));
+        Ok(missing)
     }
 
     /// Whether a section that has a memory has gained an object, or one of the memory's sources has changed.
@@ -147,6 +168,12 @@ impl Update {
         precedence: Precedence,
         unplaced: &mut Vec<Unplaced>,
     ) -> Result<Option<Memories>> {
+        let mut deleted = HashSet::default();
+        for memory in memories.0.values() {
+            let handles =
+                memory.get()?.notes.handles.iter().filter(|handle| self.deletes(self.moves.key(handle.0)));
+            deleted.extend(handles.filter_map(|handle| Entity::from_bits(handle.1)));
+        }
         let mut changed = Vec::new();
         let mut travellers = Vec::new();
         for (&section, stored) in memories.0.iter() {
@@ -161,6 +188,8 @@ impl Update {
             }
             let mut memory = memory.moved(&self.moves)?;
             self.add_fresh(&mut memory.notes, section);
+            let present = memory.entities.iter().filter(|entity| !entity.1.has::<CarriedOut>());
+            let present: HashSet<_> = present.map(|entity| entity.1.guid()).collect();
             let mut gone = Vec::new();
             for source in memory.sources.iter_mut().filter(|source| self.has_changed(source.key())) {
                 let new = self.new.get(source.key());
@@ -173,11 +202,12 @@ impl Update {
                 };
                 if let Edition::Gone = source.now {
                     gone.push((source.then.guid(), retired(source.then.guid())));
-                    let has_entity =
-                        memory.entities.binary_search_by_key(&source.key(), |entity| entity.0).is_ok();
-                    if source.is_replaced && (has_entity || self.has_new_objects || new.is_some()) {
-                        unplaced.push(self.unplaced(&source.then));
-                    }
+                    let has_entity = present.contains(&source.then.guid());
+                    let has_progress = match source.is_replaced {
+                        true => has_entity || self.has_new_objects || new.is_some(),
+                        false => has_entity && !source.then.has::<Prefab>(),
+                    };
+                    unplaced.extend(has_progress.then(|| self.unplaced(&source.then)));
                 }
             }
             let mut memory = memory.moved(&Moves::new(gone))?;
@@ -186,6 +216,9 @@ impl Update {
             );
             changed.push((section, StoredMemory::new(memory, stored.outward.clone())));
         }
+        // An object that the game has moved is known to two sections.
+        let mut listed = HashSet::default();
+        unplaced.retain(|unplaced| listed.insert(unplaced.guid));
         if changed.is_empty() {
             return Ok(None);
         }
@@ -200,12 +233,18 @@ impl Update {
             memory.merge(traveller);
             memories.edit().insert(section, StoredMemory::new(memory, all_outward));
         }
+        memories.note_deleted(&deleted)?;
         Ok(Some(memories))
     }
 
     /// Whether the record with this key, which is its new one, has changed or gone.
     fn has_changed(&self, key: Key) -> bool {
         self.old.get(key).is_some_and(|old| self.new.get(key).is_none_or(|new| !old.is_same(new)))
+    }
+
+    /// Whether the record with this key, which is its new one, has gone.
+    fn deletes(&self, key: Key) -> bool {
+        self.old.get(key).is_some() && self.new.get(key).is_none()
     }
 
     fn add_fresh(&self, notes: &mut Notes, section: SceneSection) {
@@ -221,25 +260,39 @@ impl Update {
     }
 }
 
+/// What a memory says about the objects that its section had.
+struct Clues<'m> {
+    known: &'m Known,
+    /// The encoded names of its sources, and the fingerprints of their poses and values.
+    names: HashSet<Option<&'m [u8]>>,
+    fingerprints: HashSet<u32>,
+}
+
+impl<'m> Clues<'m> {
+    fn of(memory: &'m Memory) -> Result<Self> {
+        let mut fingerprints = HashSet::default();
+        for record in memory.sources.iter().filter_map(Source::latest) {
+            let own = Fingerprints::of(record)?;
+            fingerprints.extend([own.pose, own.values]);
+        }
+        Ok(Self { known: &memory.notes.known, names: memory.names(), fingerprints })
+    }
+}
+
 /// Without the old baseline, a section's memory says only roughly which of the records that `came` were there before.
 /// Those that may be mistaken for a source get a made-up record among those that `left`, and the others are dropped.
 /// Returns the keys of those that were recognised.
 fn guess_untouched(
-    scene: &OpenScene,
+    clues: &HashMap<SceneSection, Clues>,
     old: &Records,
     left: &mut Vec<BakedRecord>,
     came: &mut Vec<BakedRecord>,
 ) -> Result<HashSet<Key>> {
-    let mut memories = HashMap::default();
-    for (&section, memory) in scene.memories.0.iter() {
-        let memory = memory.get()?;
-        memories.insert(section, (&memory.notes.known, memory.names(), memory.fingerprints()?));
-    }
     let mut untouched = HashSet::default();
     for record in std::mem::take(came) {
         let key = Key::of(record.guid());
-        if let Some((known @ Known::Only { namesakes, .. }, names, of_sources)) =
-            memories.get(&record.section())
+        if let Some(Clues { known: known @ Known::Only { namesakes, .. }, names, fingerprints: of_sources }) =
+            clues.get(&record.section())
         {
             let is_namesake = names.contains(&record.encoded::<Name>());
             if !is_namesake && known.has(key) && old.get(key).is_none() {
@@ -347,6 +400,7 @@ impl Memory {
         self.notes.places.extend(other.notes.places);
         self.notes.removed.extend(other.notes.removed);
         self.notes.strangers.extend(other.notes.strangers);
+        self.notes.deleted.extend(other.notes.deleted);
         self.notes.sceneless.extend(other.notes.sceneless);
         self.sort();
     }

@@ -16,7 +16,6 @@ mod walk;
 pub(crate) use arriving::{ArrivingTable, LooseRow, write_matrices};
 pub use components::{LocalToWorld, LocalTransform, PostTransformMatrix, Static};
 pub use interpolation::Interpolated;
-pub(crate) use patching::pose_types;
 pub use rotation::compose;
 
 use crate::query::{IncludeDisabled, IncludePrefabs};

@@ -81,11 +81,19 @@ impl World {
                 Error::new(ErrorKind::InvalidOperation, message).with_help("use `set_parent` instead")
             );
         }
-        let whole = from_world * self.present_matrix(child, known);
+        Ok(self.pose_for(child, from_world * self.present_matrix(child, known)))
+    }
+
+    /// The components that give `child` the local matrix `whole`.
+    pub(super) fn pose_for(
+        &self,
+        child: Entity,
+        whole: DAffine3,
+    ) -> (LocalTransform, Option<PostTransformMatrix>) {
         let old_post = self.get::<PostTransformMatrix>(child).copied();
         let without_post = old_post.map_or(whole, |post| whole * widened(post.0).inverse());
         if let Some(local) = as_similarity(without_post) {
-            return Ok((local, old_post));
+            return (local, old_post);
         }
         let rotation = rotation_of(whole.matrix3);
         let rest = DAffine3::from_mat3(DMat3::from_quat(rotation).transpose() * whole.matrix3);
@@ -94,7 +102,7 @@ impl World {
             scale: 1.0,
             rotation: rotation.as_quat(),
         };
-        Ok((local, Some(PostTransformMatrix(glam::DMat4::from(rest).as_mat4()))))
+        (local, Some(PostTransformMatrix(glam::DMat4::from(rest).as_mat4())))
     }
 }
 

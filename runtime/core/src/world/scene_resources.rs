@@ -78,6 +78,23 @@ impl World {
         provided
     }
 
+    /// The providers that came after `provider`.
+    pub(crate) fn providers_after(&self, provider: Entity) -> Vec<Entity> {
+        let all = self.resource::<Providers>().map_or(&[][..], |providers| &providers.0);
+        all.iter().copied().skip_while(|&other| other != provider).skip(1).collect()
+    }
+
+    /// Makes `provider` count as older than all of `later`. Call it during work on scenes.
+    pub(crate) fn put_provider_before(&mut self, provider: Entity, later: &[Entity]) {
+        let Some(Providers(all)) = self.resource_mut() else { return };
+        let first = all.iter().position(|other| later.contains(other));
+        if let Some((first, own)) = first.zip(all.iter().position(|&other| other == provider))
+            && first < own
+        {
+            all[first..=own].rotate_right(1);
+        }
+    }
+
     /// The game has removed the resource. Without its carriers, no scene brings it back.
     fn drop_carriers(&mut self, ty: ComponentType, providers: &[Entity]) {
         for &provider in providers {

@@ -27,14 +27,16 @@ pub(super) fn apply(
     world: &mut World,
 ) -> Result<Outcome> {
     let Decoded { created, values, placeholders } = decoded;
-    let Plan { recipients, despawned, lost_templates, lost_members, absent_targets } = plan;
+    let Plan { recipients, despawned, lost_templates, absent_targets } = plan;
     let outcome = Outcome { lost_templates, ..Outcome::default() };
-    let relinked = trees::relinked(changes, &recipients);
+    let mut relinked = trees::relinked(changes, &recipients);
+    relinked.retain(|&entity| patcher.reaches(entity));
+    let poses = patcher.poses_in_world.map(|poses_in_world| poses_in_world(world, &relinked));
     let mut patch =
         Patch { world, changes, patcher, precedence, recipients, absent_targets, placeholders, outcome };
 
     if precedence == Precedence::Game {
-        patch.release_instances(&lost_members);
+        patch.release_instances();
     }
     for group in group_changes(changes) {
         groups::leave(patch.world, patch.recipients.of(group.root), group.left);
@@ -54,9 +56,14 @@ pub(super) fn apply(
             patch.change(key, *ty, change, value.as_ref().map(ComponentValue::as_ref))?;
         }
     }
-    trees::drop_stray_links(patch.world, &relinked);
     patch.outcome.inside_despawned.sort_unstable();
     patch.outcome.inside_despawned.dedup();
+    trees::drop_stray_links(
+        patch.world,
+        &relinked,
+        poses.unwrap_or_default(),
+        &patch.outcome.inside_despawned,
+    )?;
     patch.outcome.report.created -= patch.outcome.inside_despawned.len();
     Ok(patch.outcome)
 }
@@ -74,10 +81,6 @@ struct Patch<'a> {
 }
 
 impl Patch<'_> {
-    fn reaches(&self, entity: Entity) -> bool {
-        self.patcher.only.as_ref().is_none_or(|only| only.contains(&entity))
-    }
-
     fn warn(&mut self, key: Key, ty: ComponentType, warning: Warning) {
         // Nobody writes an owner in a scene, so a warning about one would have no remedy.
         if !ty.is::<PartOf>() {
@@ -86,10 +89,10 @@ impl Patch<'_> {
     }
 
     /// Takes the guids off the instances of destroyed templates, so that the game keeps them as its own entities.
-    fn release_instances(&mut self, lost_members: &HashSet<Key>) {
-        for key in self.changes.destroyed().map(Key::of).filter(|key| lost_members.contains(key)) {
+    fn release_instances(&mut self) {
+        for &key in &self.changes.dropped_templates {
             for recipient in self.recipients.take(key) {
-                match self.world.has::<Prefab>(recipient) {
+                match self.world.has::<Prefab>(recipient) || !self.patcher.reaches(recipient) {
                     true => self.recipients.add(key, recipient),
                     false => self.world.remove::<EntityGuid>(recipient),
                 }
@@ -99,8 +102,10 @@ impl Patch<'_> {
 
     fn destroy(&mut self, keys: &[Key], relinked: &[Entity]) {
         let mut recipients: Vec<_> = keys.iter().flat_map(|&key| self.recipients.take(key)).collect();
-        recipients.retain(|&recipient| self.reaches(recipient));
-        self.world.detach_guests_of(&recipients, relinked);
+        recipients.retain(|&recipient| self.patcher.reaches(recipient));
+        if let Some(scene) = self.patcher.scene {
+            scene.detach_guests_of(self.world, &recipients, relinked);
+        }
         self.world.despawn_each(&recipients);
         self.outcome.report.destroyed += recipients.len();
     }
@@ -146,7 +151,7 @@ impl Patch<'_> {
         let entities_before = self.world.len();
         let mut is_missing = false;
         for (at, root) in self.recipients.of(key).to_vec().into_iter().enumerate() {
-            if !self.reaches(root) {
+            if !self.patcher.reaches(root) {
                 continue;
             }
             if is_new {
@@ -179,7 +184,7 @@ impl Patch<'_> {
         // Components that mark a template go to the template alone, which comes first.
         let recipients =
             self.recipients.of(key).iter().take(if ty.stays_with_template() { 1 } else { usize::MAX });
-        let recipients = recipients.filter(|&&recipient| self.reaches(recipient));
+        let recipients = recipients.filter(|&&recipient| self.patcher.reaches(recipient));
         let (mut present, absent): (Vec<_>, Vec<_>) =
             recipients.partition(|&&recipient| self.world.get_value(recipient, ty).is_some());
         match change {

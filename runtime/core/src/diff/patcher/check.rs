@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::conflict::entity_tokens;
 use super::decode::Decoded;
 use super::groups::group_changes;
-use super::recipients::{GuidIndex, Recipients, key_of};
+use super::recipients::{GuidIndex, Recipients};
 use super::report::LostTemplate;
 use crate::component::Prefab;
 use crate::diff::change_set::{ChangeSet, ComponentChange};
@@ -18,8 +18,6 @@ pub(super) struct Plan {
     /// The entities to despawn: the destroyed ones, and any whose guid is about to be created again.
     pub(super) despawned: Vec<Key>,
     pub(super) lost_templates: Vec<LostTemplate>,
-    /// The members of the lost templates' linked groups.
-    pub(super) lost_members: HashSet<Key>,
     /// Entities that the old baked values refer to, and that the world lacks. A null reference to one of these was
     /// probably null when it was written, so it does not count as the game's change.
     pub(super) absent_targets: HashSet<Key>,
@@ -56,7 +54,6 @@ impl Plan {
         absent_targets.retain(|&key| !exists(key));
 
         let mut lost_templates = Vec::new();
-        let mut lost_members = HashSet::default();
         for key in changes.destroyed().map(Key::of) {
             if let &[template, ref instances @ ..] = recipients.of(key)
                 && !instances.is_empty()
@@ -64,11 +61,9 @@ impl Plan {
                 && recipients.is_template_root(world, template)
             {
                 lost_templates.push(LostTemplate { key, instances: instances.len() });
-                lost_members
-                    .extend(world.group_of(template).iter().filter_map(|&member| key_of(world, member)));
             }
         }
         recipients.forget_groups();
-        Self { recipients, despawned, lost_templates, lost_members, absent_targets }
+        Self { recipients, despawned, lost_templates, absent_targets }
     }
 }

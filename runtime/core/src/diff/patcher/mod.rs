@@ -27,12 +27,14 @@ use kiln_ecs_base::entity::Entity;
 use recipients::{GuidIndex, Recipients};
 use report::Outcome;
 pub use report::{Conflict, Pair, PatchReport, Precedence, Unplaced};
+pub(crate) use trees::links;
 
 use super::change_set::StateDigest;
 use super::pairing::Moves;
 use super::{ChangeSet, Timeline};
 use crate::component::{Component, ComponentType, EntityGuid};
 use crate::packing::{Key, SceneId};
+use crate::storage::ComponentValue;
 use crate::world::World;
 
 /// Applies change sets to a world, one after another.
@@ -56,6 +58,7 @@ use crate::world::World;
 pub struct Patcher {
     scene: Option<SceneId>,
     poses: Vec<Pose>,
+    poses_in_world: Option<PosesInWorld>,
     index: GuidIndex,
     /// For the next patch: the stand-in of each entity that it refers to in a section that is not loaded.
     pub(crate) stand_ins: HashMap<Key, Entity>,
@@ -82,6 +85,9 @@ struct Pose {
     resized: Option<fn(&[u8], &[u8]) -> Option<Vec<u8>>>,
 }
 
+/// For each of some entities, the components that would keep it where it stands if it had no parent.
+type PosesInWorld = fn(&mut World, &[Entity]) -> HashMap<Entity, Vec<ComponentValue>>;
+
 impl Patcher {
     /// A patcher for the entities that belong to no scene. It knows of no [pose](Self::with_pose).
     pub fn new() -> Self {
@@ -89,8 +95,8 @@ impl Patcher {
     }
 
     /// [`for_scene`](Self::for_scene) without the transform components, which belong to a higher floor.
-    pub(crate) fn within(scene: SceneId) -> Self {
-        Self { scene: Some(scene), ..Self::default() }
+    pub(crate) fn within(scene: SceneId, poses_in_world: PosesInWorld) -> Self {
+        Self { scene: Some(scene), poses_in_world: Some(poses_in_world), ..Self::default() }
     }
 
     /// Declares that `T` says where an entity is. A template's `T` is then not written to the root of an instance,
@@ -142,6 +148,10 @@ impl Patcher {
         let timeline = Timeline::of(world);
         ReachedStates::of(world).insert(self.scene, (timeline, reached));
         outcome
+    }
+
+    fn reaches(&self, entity: Entity) -> bool {
+        self.only.as_ref().is_none_or(|only| only.contains(&entity))
     }
 
     fn take_reached_states(&self, world: &mut World) -> Vec<StateDigest> {

@@ -185,8 +185,11 @@ impl GuidIndex {
                 self.tables.push(IndexedTable { id, chunks: Vec::new() });
             }
             let chunks = &mut self.tables[id.index()].chunks;
-            let guids =
-                table.slice::<EntityGuid>().filter(|_| SceneId::of_table(table) == scene).unwrap_or(&[]);
+            let guids = match scene {
+                Some(scene) => scene.guids_in(table),
+                None => table.slice().filter(|_| SceneId::of_table(table).is_none()),
+            };
+            let guids = guids.unwrap_or(&[]);
             let len = guids.len().div_ceil(CHUNK_ROWS);
             let common = chunks.len().min(len);
             let longest = chunks.len().max(len);

@@ -20,13 +20,16 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use super::decoded::DecodedSections;
+use super::orphans::{Stranded, cut_deleted_links};
 use super::search::GuidSearch;
 use super::{Background, Deadline, HANDLES_IN_A_STEP, Shipment, Task, release_handles};
-use crate::component::{ComponentType, EntityGuid, Parent, PartOf, Prefab};
-use crate::diff::{ChangeSet, Moves, Patcher, Precedence};
-use crate::entity_scene::{Edition, Memory, OpenScene, SceneId, SceneSection, Sections};
-use crate::packing::{Key, Records};
-use crate::scenes::catch_up::stand_ins;
+use crate::component::ComponentType;
+use crate::diff::{ChangeSet, Moves, PatchReport, Patcher, Precedence};
+use crate::entity_scene::{Edition, Memory, OpenScene, SceneId, SceneSection, Sections, StoredMemory};
+use crate::packing::Records;
+use crate::scenes::handover::Handovers;
+use crate::scenes::references::patch;
+use crate::scenes::waiting_links::end_waiting_links;
 use crate::storage::{ColumnRows, TableId};
 use crate::world::{Absence, Return, Returns, World};
 
@@ -203,6 +206,7 @@ impl Arrival {
             let mut returned = HashMap::default();
             for memory in shipment.memories.0.values() {
                 self.complete(world, memory.get()?, &mut returned)?;
+                cut_deleted_links(world, &mut self.decoded, memory.get()?);
             }
             world.redirect_everywhere(&retargeted);
             scene.end_absences(world, &returned);
@@ -211,19 +215,11 @@ impl Arrival {
         if let Some(returns) = world.resource_mut::<Returns>() {
             returns.arriving = 0;
         }
-        // An update may give an orphan a new place, so such a one is judged after catching up.
-        let mut relinked = HashSet::default();
-        for memory in shipment.memories.0.values() {
-            let sources = memory.get()?.sources.iter().filter(|source| source.is_relinked());
-            relinked.extend(sources.filter_map(|source| self.decoded.entity(source.key())));
-        }
-        let (mut spared, orphans): (Vec<_>, Vec<_>) =
-            self.decoded.orphans.iter().partition(|orphan| relinked.contains(*orphan));
-        despawn_living(world, orphans);
-        let caught_up =
-            shipment.memories.0.values().try_for_each(|memory| self.catch_up(world, memory.get()?));
-        spared.retain(|&orphan| has_lost_link(world, orphan));
-        despawn_living(world, spared);
+        let memories: Vec<_> = shipment.memories.0.values().map(StoredMemory::get).collect::<Result<_>>()?;
+        let stranded = Stranded::sort_out(world, &self.decoded, &memories);
+        let caught_up = self.catch_up(world, &memories);
+        stranded.settle(world, scene);
+        end_waiting_links(world);
         caught_up.and(outcome)
     }
 
@@ -298,52 +294,42 @@ impl Arrival {
     }
 
     /// Patches the remembered entities with the updates that came while they were away.
-    fn catch_up(&self, world: &mut World, memory: &Memory) -> Result<()> {
-        for (key, name) in &memory.notes.removed {
-            if let Some((entity, ty)) =
-                self.decoded.entity(*key).zip(world.registry().find_component(name).ok())
-            {
-                world.remove_type(entity, ty);
+    fn catch_up(&self, world: &mut World, memories: &[&Memory]) -> Result<()> {
+        let baseline = &self.shipment.baseline;
+        let mut handovers = Handovers::default();
+        for memory in memories {
+            for (key, name) in &memory.notes.removed {
+                if let Some((entity, ty)) =
+                    self.decoded.entity(*key).zip(world.registry().find_component(name).ok())
+                {
+                    world.remove_type(entity, ty);
+                }
+            }
+            let changed = || memory.sources.iter().filter(|source| !matches!(source.now, Edition::Same));
+            for source in changed().filter(|source| source.is_replaced) {
+                if let Some(entity) = self.decoded.entity(source.key()) {
+                    handovers.note(world, entity, &source.then, source.latest(), source.precedence);
+                }
+            }
+            for precedence in [Precedence::Game, Precedence::Scene] {
+                let sources = changed().filter(|source| source.precedence == precedence);
+                let mut updates = sources.map(|source| [Some(&source.then), source.latest()]);
+                let changes = ChangeSet::of_pairs(&Records::default(), &mut updates);
+                if !changes.is_empty() {
+                    let patcher = &mut Patcher::for_scene(self.scene);
+                    patcher.only = Some(
+                        memory.entities.iter().filter_map(|entity| self.decoded.entity(entity.0)).collect(),
+                    );
+                    patch(world, (self.scene, patcher), (&changes, &Moves::default()), baseline, precedence)?;
+                }
             }
         }
-        let lost = memory.lost_templates();
-        for (key, _) in memory.entities.iter().filter(|entity| lost.contains(&Key::of(entity.1.guid()))) {
-            // Without its guid, an instance is the game's own, and the patch passes it by.
-            if let Some(instance) = self.decoded.entity(*key).filter(|&entity| !world.has::<Prefab>(entity)) {
-                world.remove::<EntityGuid>(instance);
-            }
-        }
-        for precedence in [Precedence::Game, Precedence::Scene] {
-            let mut updates = Vec::new();
-            for source in memory.sources.iter().filter(|source| source.precedence == precedence) {
-                updates.extend(
-                    (!matches!(source.now, Edition::Same)).then(|| [Some(&source.then), source.latest()]),
-                );
-            }
-            let changes = ChangeSet::of_pairs(&Records::default(), &mut updates.into_iter());
-            if !changes.is_empty() {
-                let mut patcher = Patcher::for_scene(self.scene);
-                patcher.only =
-                    Some(memory.entities.iter().filter_map(|entity| self.decoded.entity(entity.0)).collect());
-                patcher.stand_ins = stand_ins(world, self.scene, &changes, &self.shipment.baseline)?;
-                patcher.apply_with(&changes, &Moves::default(), precedence, world)?;
-            }
-        }
-        Ok(())
+        let patcher = &mut Patcher::for_scene(self.scene);
+        handovers.finish(world, (self.scene, patcher), baseline, &mut PatchReport::default())
     }
 
     /// Gives up the handles of the entities that have not appeared.
     pub fn abandon(&mut self, world: &mut World) {
         self.dormant.drain(..).for_each(|table| world.abandon_dormant_table(table));
     }
-}
-
-fn has_lost_link(world: &World, entity: Entity) -> bool {
-    let links = [world.get::<Parent>(entity).map(|own| own.0), world.get::<PartOf>(entity).map(|own| own.0)];
-    links.into_iter().flatten().any(Entity::is_null)
-}
-
-fn despawn_living(world: &mut World, mut entities: Vec<Entity>) {
-    entities.retain(|&entity| world.is_alive(entity));
-    world.scene_batch(|world| world.despawn_each(&entities));
 }

@@ -10,6 +10,7 @@ mod background;
 mod deadline;
 mod decoded;
 mod families;
+mod orphans;
 mod search;
 mod shipment;
 

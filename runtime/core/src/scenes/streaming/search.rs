@@ -10,7 +10,7 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::sorting::StableSort;
 
 use super::Deadline;
-use crate::component::{EntityGuid, Prefab};
+use crate::component::Prefab;
 use crate::entity_scene::{SceneId, SceneSection, Sections};
 use crate::packing::Key;
 use crate::storage::{CHUNK_ROWS, Table, TableId, Version};
@@ -77,11 +77,7 @@ impl GuidSearch {
 
     fn search(&mut self, table: &Table, deadline: Deadline) -> Poll<()> {
         // The table may have been emptied since the round began, and given to another scene.
-        let Some(guids) =
-            table.slice::<EntityGuid>().filter(|_| SceneId::of_table(table) == Some(self.scene))
-        else {
-            return Poll::Ready(());
-        };
+        let Some(guids) = self.scene.guids_in(table) else { return Poll::Ready(()) };
         let first = self.round.next_chunk;
         for chunk in
             table.order.changed(table.chunk_count(), self.round.since).filter(|&chunk| chunk >= first)
