@@ -82,6 +82,9 @@ fn updated((update, level): (Update, Level), before: Files, play: &dyn Fn(&mut A
     }
     if update == Update::Restored {
         app.restore(&snapshot);
+    } else if update == Update::Shipped {
+        // The memories now hold an update, which a save has to keep.
+        app.resume(&save(&app)).unwrap();
     }
     match level {
         Level::Loaded => {}
@@ -349,21 +352,35 @@ fn a_resource_that_moves_does_not_displace_a_later_scenes() {
 }
 
 #[test]
-fn a_changed_resource_that_moves_into_an_unloaded_section_is_reported() {
+fn a_resource_that_moves_into_an_unloaded_section_waits_there() {
     let (sun, sea) = (part("Sun", 1, &[]), holder("Sea", 2, 2, &[]));
-    for is_changed in [false, true] {
-        let levels = Levels::new();
-        levels.write("level.ron", &[with_climate(&sun, 1), sea.clone()]);
-        let mut app = levels.app();
-        let scene = app.open("level.ron").unwrap();
-        if is_changed {
-            blow(&mut app);
-        }
-        scene.unload_section(app.world_mut(), CAVE).unwrap();
-        let update = levels.bake(&[sun.clone(), with_climate(&sea, 1)]);
-        let report = update.catch_up(app.world_mut(), scene, kiln_ecs::diff::Precedence::Game).unwrap();
-        assert_eq!(report.patch.unplaced.len(), usize::from(is_changed));
+    let before = [("level.ron", file(&[with_climate(&sun, 1), sea.clone()]))];
+    let after = [("level.ron", file(&[sun, with_climate(&sea, 2)]))];
+    for way in ways() {
+        let app = updated(way, &before, &blow, &after);
+        assert_eq!(app.world().resource(), Some(&Climate { rain: 2, wind: 7 }), "{way:?}");
+        assert_eq!(app.world().len(), 2, "{way:?}");
+        let app = updated(way, &before, &|app| _ = app.world_mut().remove_resource::<Climate>(), &after);
+        assert_eq!(app.world().resource::<Climate>(), None, "{way:?}");
     }
+}
+
+#[test]
+fn a_resource_that_has_moved_out_of_an_unloaded_section_keeps_later_changes() {
+    let (sun, sea) = (part("Sun", 1, &[]), holder("Sea", 2, 2, &[]));
+    let levels = Levels::new();
+    levels.write("level.ron", &[sun.clone(), with_climate(&sea, 1)]);
+    let mut app = levels.app();
+    let scene = app.open("level.ron").unwrap();
+    blow(&mut app);
+    scene.unload_section(app.world_mut(), CAVE).unwrap();
+    levels.write("level.ron", &[with_climate(&sun, 2), sea]);
+    let mut later = levels.app();
+    later.resume(&save(&app)).unwrap();
+    later.world_mut().resource_mut::<Climate>().unwrap().wind = 8;
+    requests(&mut later).load_section(scene, CAVE, Pace::Blocking);
+    serve_all(&mut later);
+    assert_eq!(later.world().resource(), Some(&Climate { rain: 2, wind: 8 }));
 }
 
 #[test]

@@ -247,6 +247,16 @@ impl Memories {
         chosen
     }
 
+    /// A section's memory and its outward references, to change. One that was never loaded gets an empty memory.
+    pub(crate) fn copy_of(&self, section: SceneSection) -> Result<(Memory, Vec<(Key, Entity)>)> {
+        if let Some(stored) = self.0.get(&section) {
+            return Ok((stored.get()?.clone(), stored.outward.clone()));
+        }
+        let known = Known::Only { keys: Vec::new(), namesakes: Vec::new() };
+        let notes = Notes { known, was_seen: true, ..Notes::default() };
+        Ok((Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes }, Vec::new()))
+    }
+
     /// The entities that they refer to outside their sections.
     pub(crate) fn outward(&self) -> impl Iterator<Item = Entity> {
         self.0.values().flat_map(|memory| &memory.outward).map(|outward| outward.1)

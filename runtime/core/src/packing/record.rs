@@ -240,10 +240,14 @@ impl BakedRecord {
         Ok(renamed)
     }
 
-    /// A copy that has `cell` in place of its own of that type. It keeps no blobs, so it can only be compared.
-    pub(crate) fn with_cell(&self, cell: Cell) -> Self {
-        let cells = self.cells().map(|own| if own.ty == cell.ty { cell } else { own });
-        Recorder::default().assemble(self.guid(), self.types.clone(), cells)
+    /// A record that has nothing but its guid and `cell`.
+    pub(crate) fn of_cell(guid: Guid, cell: Option<Cell>, blobs: &Arc<Blobs>) -> Self {
+        let mut types = vec![ComponentType::of::<EntityGuid>()];
+        types.extend(cell.map(|cell| cell.ty));
+        types.sort_unstable();
+        let mut record = Recorder::default().assemble(guid, types.into(), cell.into_iter());
+        record.keep_blobs(blobs);
+        record
     }
 
     /// Sorts records into tables. Both tables and rows keep the order of first appearance.

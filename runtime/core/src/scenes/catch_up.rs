@@ -125,7 +125,7 @@ pub fn catch_up(
     if let Baseline::File(file) = target {
         file.list_sections(world, scene);
     }
-    handovers.finish(world, (scene, patcher), target, &mut report.patch)?;
+    report.patch.conflicts.extend(handovers.finish(world, (scene, patcher), target, &Sections::ALL)?);
     // A matrix that is worked out from a local transform says nothing that the latter does not.
     report.patch.conflicts.retain(|conflict| {
         conflict.component != ComponentType::of::<LocalToWorld>()

@@ -225,10 +225,7 @@ impl Update {
         let mut memories = memories.clone();
         memories.edit().extend(changed);
         for ((section, traveller), outward) in travellers {
-            let (mut memory, mut all_outward) = match memories.0.get(&section) {
-                Some(stored) => (stored.get()?.clone(), stored.outward.clone()),
-                None => (Memory::of_nothing(), Vec::new()),
-            };
+            let (mut memory, mut all_outward) = memories.copy_of(section)?;
             all_outward.extend_from_slice(outward);
             memory.merge(traveller);
             memories.edit().insert(section, StoredMemory::new(memory, all_outward));
@@ -317,16 +314,6 @@ fn guess_untouched(
 }
 
 impl Memory {
-    /// The memory of a section that was never loaded.
-    fn of_nothing() -> Self {
-        let notes = Notes {
-            known: Known::Only { keys: Vec::new(), namesakes: Vec::new() },
-            was_seen: true,
-            ..Notes::default()
-        };
-        Self { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes }
-    }
-
     /// A copy in which every guid and key has followed `moves`.
     fn moved(&self, moves: &Moves) -> Result<Self> {
         let mut memory = self.clone();

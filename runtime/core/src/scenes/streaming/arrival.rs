@@ -24,7 +24,7 @@ use super::orphans::{Stranded, cut_deleted_links};
 use super::search::GuidSearch;
 use super::{Background, Deadline, HANDLES_IN_A_STEP, Shipment, Task, release_handles};
 use crate::component::ComponentType;
-use crate::diff::{ChangeSet, Moves, PatchReport, Patcher, Precedence};
+use crate::diff::{ChangeSet, Moves, Patcher, Precedence};
 use crate::entity_scene::{Edition, Memory, OpenScene, SceneId, SceneSection, Sections, StoredMemory};
 use crate::packing::Records;
 use crate::scenes::handover::Handovers;
@@ -325,7 +325,7 @@ impl Arrival {
             }
         }
         let patcher = &mut Patcher::for_scene(self.scene);
-        handovers.finish(world, (self.scene, patcher), baseline, &mut PatchReport::default())
+        handovers.finish(world, (self.scene, patcher), baseline, &self.shipment.sections).map(drop)
     }
 
     /// Gives up the handles of the entities that have not appeared.
