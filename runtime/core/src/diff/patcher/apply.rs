@@ -31,7 +31,8 @@ pub(super) fn apply(
     let outcome = Outcome { lost_templates, ..Outcome::default() };
     let mut relinked = trees::relinked(changes, &recipients);
     relinked.retain(|&entity| patcher.reaches(entity));
-    let poses = patcher.poses_in_world.map(|poses_in_world| poses_in_world(world, &relinked));
+    let mut poses = patcher.poses_in_world.map_or_else(HashMap::default, |find| find(world, &relinked));
+    trees::baked_without_parent(changes, &recipients).iter().for_each(|entity| _ = poses.remove(entity));
     let mut patch =
         Patch { world, changes, patcher, precedence, recipients, absent_targets, placeholders, outcome };
 
@@ -58,12 +59,7 @@ pub(super) fn apply(
     }
     patch.outcome.inside_despawned.sort_unstable();
     patch.outcome.inside_despawned.dedup();
-    trees::drop_stray_links(
-        patch.world,
-        &relinked,
-        poses.unwrap_or_default(),
-        &patch.outcome.inside_despawned,
-    )?;
+    trees::drop_stray_links(patch.world, &relinked, poses, &patch.outcome.inside_despawned)?;
     patch.outcome.report.created -= patch.outcome.inside_despawned.len();
     Ok(patch.outcome)
 }

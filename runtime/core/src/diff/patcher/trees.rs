@@ -5,15 +5,24 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use super::recipients::Recipients;
-use crate::component::{Parent, PartOf, Prefab};
-use crate::diff::ChangeSet;
-use crate::packing::Key;
+use crate::component::{ComponentType, Parent, PartOf, Prefab};
+use crate::diff::change_set::{ChangeSet, ComponentChange};
+use crate::packing::{Key, NULL_TOKEN};
 use crate::storage::ComponentValue;
 use crate::world::World;
 
 /// The entities whose parent or owner the patch changes.
 pub(super) fn relinked(changes: &ChangeSet, recipients: &Recipients) -> Vec<Entity> {
     let edits = changes.edited.iter().filter(|edit| edit.changes.iter().any(|(ty, _)| ty.is_tree_link()));
+    edits.flat_map(|edit| recipients.of(Key::of(edit.guid))).copied().collect()
+}
+
+/// The entities that are now baked with a null parent, since theirs is not output. That link is as it should be.
+pub(super) fn baked_without_parent(changes: &ChangeSet, recipients: &Recipients) -> HashSet<Entity> {
+    let is_null = |(ty, change): &(ComponentType, ComponentChange)| {
+        ty.is::<Parent>() && change.values().last() == Some(&NULL_TOKEN.to_le_bytes())
+    };
+    let edits = changes.edited.iter().filter(|edit| edit.changes.iter().any(is_null));
     edits.flat_map(|edit| recipients.of(Key::of(edit.guid))).copied().collect()
 }
 
