@@ -7,13 +7,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::SystemTime;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+use super::budget::{Account, Budget};
 use super::handles::FileId;
 use super::limits::MAX_FILE_BYTES;
 
 /// A file's bytes, or why they cannot be had.
 pub(crate) type Contents = Result<Arc<[u8]>, Arc<str>>;
+
+/// What each further name of a file is charged beyond its bytes. Links can give one file countless names, and each is
+/// read and parsed by itself.
+const ALIAS_COST: u64 = 512 << 10;
+const ALIAS_COST_PER_BYTE: u64 = 16;
 
 /// When a file was written, and its length.
 pub type Stamp = Option<(SystemTime, u64)>;
@@ -31,12 +37,15 @@ pub(crate) struct Files {
     /// The working directory when `scene` was set, so that a later `set_current_dir` does not move the files.
     working_folder: PathBuf,
     table: Mutex<FileTable>,
+    pub(crate) budget: Budget,
 }
 
 #[derive(Clone, Default)]
 struct FileTable {
     ids: HashMap<Arc<str>, FileId>,
     records: Vec<FileEntry>,
+    /// The files on disk that have been read, by their paths without links.
+    real_paths: HashSet<Arc<Path>>,
     /// Files that may have no user left. Whatever stops using a file adds it here.
     maybe_unused: BTreeSet<FileId>,
     /// Files whose path on disk has changed, or that have started or stopped coming from the disk. The watcher takes
@@ -49,6 +58,46 @@ struct FileEntry {
     path: Arc<str>,
     contents: Option<Contents>,
     in_memory: bool,
+    /// Its entry in `real_paths`, if it is the first name under which its file was read.
+    real_path: Option<Arc<Path>>,
+    /// What it has been charged, and how many bytes of input it counts as.
+    cost: u64,
+    input: u64,
+}
+
+impl FileTable {
+    fn refund(&mut self, file: FileId, budget: &Budget) {
+        let record = &mut self.records[file.0 as usize];
+        budget.refund(Account::Files, std::mem::take(&mut record.cost));
+        budget.replace_input(std::mem::take(&mut record.input), 0);
+        if let Some(real_path) = record.real_path.take() {
+            self.real_paths.remove(&real_path);
+        }
+    }
+
+    /// Charges for a new version of `file`. Only a further name of a file can be refused here. Any other file is in
+    /// memory already, and the next charge notices if it is too much.
+    fn charge(
+        &mut self,
+        file: FileId,
+        length: usize,
+        real_path: Option<PathBuf>,
+        budget: &Budget,
+    ) -> Result<(), String> {
+        self.refund(file, budget);
+        let length = length as u64;
+        let record = &mut self.records[file.0 as usize];
+        if real_path.as_deref().is_some_and(|real_path| self.real_paths.contains(real_path)) {
+            let cost = ALIAS_COST + length * ALIAS_COST_PER_BYTE;
+            return budget.spend(Account::Files, cost).map(|()| record.cost = cost);
+        }
+        record.real_path = real_path.map(Arc::from);
+        self.real_paths.extend(record.real_path.clone());
+        (record.cost, record.input) = (length, length);
+        budget.record(Account::Files, length);
+        budget.replace_input(0, length);
+        Ok(())
+    }
 }
 
 impl Files {
@@ -56,7 +105,12 @@ impl Files {
         // The scene's own record is not in `ids`: named as a prefab, the file is another document.
         let records = vec![FileEntry::default()];
         let table = FileTable { records, watch_changes: [FileId::SCENE].into(), ..FileTable::default() };
-        Self { scene, working_folder: std::env::current_dir().unwrap_or_default(), table: Mutex::new(table) }
+        Self {
+            scene,
+            working_folder: std::env::current_dir().unwrap_or_default(),
+            table: Mutex::new(table),
+            budget: Budget::default(),
+        }
     }
 
     fn table(&self) -> MutexGuard<'_, FileTable> {
@@ -83,7 +137,7 @@ impl Files {
         }
         let path = Arc::<str>::from(path);
         let file = FileId(table.records.len() as u32);
-        table.records.push(FileEntry { path: path.clone(), contents: None, in_memory: false });
+        table.records.push(FileEntry { path: path.clone(), ..FileEntry::default() });
         table.ids.insert(path, file);
         file
     }
@@ -115,7 +169,47 @@ impl Files {
     fn load(&self, file: FileId) -> Contents {
         let mut bytes = Vec::new();
         self.read_into(file, &mut bytes)?;
+        let real_path = self.absolute_path(file).canonicalize().ok();
+        self.table().charge(file, bytes.len(), real_path, &self.budget)?;
         Ok(bytes.into())
+    }
+
+    /// Charges for a file that is in memory, or for the scene's own.
+    pub(crate) fn charge_for(&self, file: FileId, length: usize) {
+        let outcome = self.table().charge(file, length, None, &self.budget);
+        debug_assert!(outcome.is_ok());
+    }
+
+    /// The path of `file` without links among its folders. Two files that have the same one name the same prefabs.
+    pub(crate) fn identity(&self, file: FileId) -> PathBuf {
+        let path = self.absolute_path(file);
+        let real = path.parent().and_then(|folder| Some(folder.canonicalize().ok()?.join(path.file_name()?)));
+        real.unwrap_or(path)
+    }
+
+    /// The file with this extension in the folder of `file`, or else in the nearest folder above that has one. Of
+    /// several, it is the first by name. The result is its path from `file`.
+    #[cfg(feature = "tiled")]
+    pub(crate) fn find_above(&self, file: FileId, extension: &str) -> Option<String> {
+        let from = self.relative_path(file);
+        let has_extension = |name: &str| Path::new(name).extension().is_some_and(|found| found == extension);
+        let in_memory: Vec<_> = (self.table().records.iter())
+            .filter(|record| record.in_memory && has_extension(&record.path))
+            .map(|record| record.path.clone())
+            .collect();
+        (0..self.absolute_path(file).ancestors().count() - 1).find_map(|levels| {
+            let up = "../".repeat(levels);
+            let entries =
+                self.resolve(&self.beside_scene(&join(&from, &up))).read_dir().into_iter().flatten();
+            let on_disk = entries.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+            let given = in_memory.iter().filter_map(|path| {
+                let name = path.rsplit('/').next()?;
+                (join(&from, &format!("{up}{name}")) == **path).then(|| name.to_owned())
+            });
+            // macOS keeps a file's attributes in a hidden twin on some drives.
+            let names = on_disk.chain(given).filter(|name| has_extension(name) && !name.starts_with("._"));
+            names.min().map(|name| up + &name)
+        })
     }
 
     fn beside_scene(&self, path: &str) -> PathBuf {
@@ -148,6 +242,7 @@ impl Files {
         let table = &mut *self.table();
         let record = &mut table.records[file.0 as usize];
         if !record.in_memory && record.contents.take().is_some() {
+            table.refund(file, &self.budget);
             table.watch_changes.insert(file);
         }
     }
@@ -179,6 +274,7 @@ impl Files {
     /// Replaces the contents of `file` with `bytes`, and returns whether they differ.
     pub(crate) fn set_in_memory(&mut self, file: FileId, bytes: Arc<[u8]>) -> bool {
         self.table().watch_changes.insert(file);
+        self.charge_for(file, bytes.len());
         self.store(file, Ok(bytes), true)
     }
 
@@ -197,6 +293,7 @@ impl Clone for Files {
             scene: self.scene.clone(),
             working_folder: self.working_folder.clone(),
             table: Mutex::new(self.table().clone()),
+            budget: self.budget.for_copy(),
         }
     }
 }

@@ -16,7 +16,7 @@
 //
 // Each stage logs what changed, and the next stage works through that log, so an edit costs what it touches. A
 // problem goes into a `report` and the work goes on, so that all problems are reported together. An edited scene
-// always gives the same objects as a fresh read.
+// always gives the same objects as a fresh read. Every stage charges what it makes to one `budget`.
 
 // The macros name these paths.
 extern crate self as kiln_ecs;
@@ -25,6 +25,7 @@ use kiln_ecs_base::{__private, Data};
 use crate as authoring;
 
 mod assets;
+mod budget;
 mod document;
 mod files;
 #[cfg(any(feature = "gltf", feature = "tiled", feature = "ldtk"))]
@@ -60,6 +61,7 @@ pub use value::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};
 
 #[doc(hidden)]
 pub use crate::{
+    budget::{Account, Budget, cost},
     files::{Stamp, stamp},
     handles::FileId,
     lazy_box::{LazyBox, StaticDefault},

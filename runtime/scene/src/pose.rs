@@ -24,6 +24,13 @@ impl Pose {
         Mat4::from_scale_rotation_translation(self.scale, self.rotation, self.position)
     }
 
+    /// Where `point` of the object's own space lies in its parent's. The sums have the same order on every platform.
+    pub(crate) fn apply(&self, point: Vec3) -> Vec3 {
+        let matrix = self.to_matrix();
+        (matrix.x_axis * point.x + matrix.y_axis * point.y + matrix.z_axis * point.z + matrix.w_axis)
+            .truncate()
+    }
+
     pub(crate) fn same(&self, other: &Self) -> bool {
         self.position.same(&other.position)
             && self.rotation.same(&other.rotation)

@@ -5,12 +5,14 @@
 //! kept until one of its files changes.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Diagnostic, Place};
 use kiln_ecs_base::multimap::MultiMap;
 
+use super::budget::{Account, Footprint};
 use super::document::{Document, FileContext, NodeId, SceneFile};
 use super::files::Files;
 use super::handles::FileId;
@@ -23,8 +25,15 @@ use super::value::AuthoringTypes;
 /// How large a prefab is with its own prefabs expanded.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ExpandedSize {
-    pub(crate) objects: u64,
+    pub(crate) footprint: Footprint,
     pub(crate) levels: u32,
+}
+
+impl ExpandedSize {
+    /// What `instances` of it add to the objects that name it.
+    pub(crate) fn inherited_by(self, instances: u64) -> Footprint {
+        (self.footprint - Footprint::EMPTY_OBJECT).times(instances)
+    }
 }
 
 #[derive(Default)]
@@ -33,6 +42,8 @@ struct PrefabFile {
     /// Why the file cannot be read at all, which is reported where it is named.
     unreadable: Option<String>,
     is_read: bool,
+    /// Tells a cycle through links, in which every step has a new name.
+    identity: PathBuf,
     analysis: Option<Analysis>,
 }
 
@@ -100,6 +111,7 @@ impl Prefabs {
     pub(crate) fn release(&mut self, file: FileId, files: &Files) {
         let Some(prefab) = self.prefabs.remove(&file) else { return };
         prefab.unlink(file, files, &mut self.companions, &mut self.nested);
+        files.budget.refund(Account::Prefabs, prefab.file.cost);
         self.with_problems.remove(&file);
     }
 
@@ -146,12 +158,17 @@ impl Prefabs {
                 unvisited.pop();
                 if let Some(&done) = chain.last() {
                     self.finish_analysis(done, files, &chain);
-                    in_chain.remove(&done);
+                    in_chain.remove(&self.prefabs[&done].identity);
                     chain.pop();
                 }
                 continue;
             };
-            if self.prefabs.entry(next).or_default().analysis.is_none() && in_chain.insert(next) {
+            let prefab = self.prefabs.entry(next).or_default();
+            if prefab.analysis.is_some() {
+                continue;
+            }
+            prefab.identity = files.identity(next);
+            if in_chain.insert(prefab.identity.clone()) {
                 chain.push(next);
                 unvisited.push(self.read(next, files, registry));
             }
@@ -242,25 +259,25 @@ impl Prefabs {
             }
             return None;
         }
-        let mut size =
-            ExpandedSize { objects: document.object_count(), levels: document.height(NodeId::TOP) };
+        let mut size = ExpandedSize { footprint: document.footprint(), levels: document.height(NodeId::TOP) };
         let mut is_whole = true;
         for &inner in document.instances().prefabs() {
             let mut nodes = document.instances().of(inner);
             if let Some(inside) = self.size(inner) {
                 let above = nodes.map(|node| document.lineage(node).count() as u32 - 1).max().unwrap_or(0);
-                size.objects += (inside.objects - 1) * document.instances().count(inner);
+                size.footprint = size.footprint + inside.inherited_by(document.instances().count(inner));
                 size.levels = size.levels.max(above + inside.levels);
                 continue;
             }
             is_whole = false;
-            let Some(start) = chain.iter().position(|&outer| outer == inner) else { continue };
+            let is_inner = |outer| self.prefabs[outer].identity == self.prefabs[&inner].identity;
+            let Some(start) = chain.iter().position(is_inner) else { continue };
             let cycle: Vec<_> =
                 chain[start..].iter().chain([&inner]).map(|&file| files.relative_path(file)).collect();
             let problem = format!("prefab cycle: {}", cycle.join(" → "));
             report.add(blame_instance(Diagnostic::error(problem), document, file, files, nodes.next()?));
         }
-        let excess = (size.objects > MAX_OBJECTS).then(too_many);
+        let excess = (size.footprint.objects > MAX_OBJECTS).then(too_many);
         let excess = excess.or((size.levels > MAX_DEPTH).then(too_deep));
         if let Some(excess) = excess {
             report.add(Diagnostic::error(excess).at(Place::whole_file(path)));

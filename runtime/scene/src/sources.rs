@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use kiln_ecs_base::workers::Workers;
 
+use super::budget::{Account, Footprint};
 use super::document::{Definition, Document, NodeId, SceneFile};
 use super::files::Files;
 use super::handles::{FileId, Object};
@@ -43,6 +44,12 @@ impl Origin {
 }
 
 impl Sources {
+    /// Whether the scene and its templates may be this large. If so, they are charged. The error is a whole message.
+    pub(crate) fn admit(&self, wanted: Footprint) -> Result<(), String> {
+        self.object_limit.admit(wanted.objects)?;
+        self.files.budget.resize(Account::Objects, wanted.bytes)
+    }
+
     pub(crate) fn document(&self, file: FileId) -> &Document {
         if file == FileId::SCENE { &self.scene.document } else { self.prefabs.document(file) }
     }

@@ -19,7 +19,7 @@ use kiln_ecs_core::diff::{ChangeSet, Differ, OutputFilter, Patcher};
 use kiln_ecs_core::entity_scene::EntityScene;
 use kiln_ecs_core::packing::describe;
 use kiln_ecs_core::world::World;
-use kiln_ecs_scene::Scene;
+use kiln_ecs_scene::{Account, Scene};
 
 use super::conversion::{BakerRun, Conversion, PassFailure, Provenance, RunId, SystemProbe};
 use super::options::BakeOptions;
@@ -64,6 +64,8 @@ pub struct Bake {
     /// Holds the last output.
     differ: Differ,
     progress: Progress,
+    /// The generation of the scene's objects that the conversion was made for.
+    generation: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -86,7 +88,15 @@ impl Bake {
         scene.set_workers(options.workers.clone());
         let conversion = Conversion::new(&scene, &options)?;
         let differ = Differ::for_objects(conversion.output_filter());
-        Ok(Self { scene, options, conversion, tracker: None, differ, progress: Progress::Unfinished })
+        Ok(Self {
+            generation: scene.generation(),
+            scene,
+            options,
+            conversion,
+            tracker: None,
+            differ,
+            progress: Progress::Unfinished,
+        })
     }
 
     /// The scene.
@@ -123,14 +133,35 @@ impl Bake {
     }
 
     fn convert(&mut self) -> Result<(Vec<RunId>, Vec<Diagnostic>)> {
+        loop {
+            let outcome = self.try_to_convert();
+            let may_fit_now = self.scene.recover_from_refusal();
+            if self.generation != self.scene.generation() {
+                self.reset_conversion()?;
+            }
+            if !may_fit_now {
+                return outcome;
+            }
+        }
+    }
+
+    fn reset_conversion(&mut self) -> Result<()> {
+        self.conversion = Conversion::new(&self.scene, &self.options)?;
+        self.generation = self.scene.generation();
+        self.progress = Progress::Unfinished;
+        self.tracker = None;
+        self.scene.budget().settle(Account::Baked, 0);
+        self.scene.mark_all_files_maybe_unused();
+        Ok(())
+    }
+
+    fn try_to_convert(&mut self) -> Result<(Vec<RunId>, Vec<Diagnostic>)> {
         let mut report = self.scene.update();
         if report.has_errors() {
             return Err(report.into_error());
         }
-        if self.progress == Progress::Poisoned {
-            self.conversion = Conversion::new(&self.scene, &self.options)?;
-            self.tracker = None;
-            self.scene.mark_all_files_maybe_unused();
+        if self.progress == Progress::Poisoned || self.generation != self.scene.generation() {
+            self.reset_conversion()?;
         }
         self.progress = Progress::Poisoned;
         if self.options.verifies && self.tracker.is_none() {

@@ -302,6 +302,7 @@ fn a_compressed_mesh_is_an_error_only_for_a_baker_that_asks() {
         "extensions",
         json!({ "KHR_draco_mesh_compression": {} }),
     );
+    let gltf = gltf.with("/accessors/0", "bufferView", Value::Null);
     assert_says(&gltf.open().1.unwrap_err(), &["KHR_draco_mesh_compression", "without compression"]);
     assert!(gltf.with("/nodes/0", "extras", json!({})).baked().is_output("A"));
 }

@@ -99,7 +99,7 @@ fn lights_and_cameras_are_data_and_a_bad_one_only_warns() {
     let nodes = json!([
         { "name": "Lamp", "extensions": { "KHR_lights_punctual": { "light": 0 } } },
         { "name": "Eye", "camera": 0 },
-        { "name": "Blind", "camera": 7, "extensions": { "KHR_node_visibility": { "visible": false } } },
+        { "name": "Blind", "camera": 7, "extensions": { "KHR_node_hoverability": { "hoverable": false } } },
     ]);
     let light = json!({ "type": "spot", "intensity": 40, "spot": { "outerConeAngle": 0.5 } });
     let gltf = Gltf::new(&[0, 1, 2], nodes)
@@ -115,7 +115,7 @@ fn lights_and_cameras_are_data_and_a_bad_one_only_warns() {
     assert_holds(&rig.get::<CameraText>("Eye").0, &["vertical_angle: 0.75", "near: 0.25, far: None"]);
     assert_holds(
         &format!("{warnings:?}"),
-        &["`KHR_node_visibility` is passed over", "a camera is passed over"],
+        &["`KHR_node_hoverability` is passed over", "a camera is passed over"],
     );
 }
 

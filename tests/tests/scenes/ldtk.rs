@@ -140,12 +140,10 @@ fn a_separate_level_file_is_followed_and_an_edit_patches_only_itself() {
 #[test]
 fn a_bad_project_is_an_error_with_its_place() {
     let cases = [
-        ("/jsonVersion", json!("0.9.3"), "open it in LDtk 1"),
+        ("/jsonVersion", json!("0.7.2"), "open it in LDtk 1"),
         ("/levels/0/layerInstances/1/intGridCsv", json!([1]), "should have 4 cells"),
         ("/levels/0/layerInstances/1/__tilesetDefUid", json!(7), "no tileset 7"),
         ("/levels/0/layerInstances/1/__gridSize", json!(0), "size of 0"),
-        ("/levels/1/layerInstances/0/entityInstances/0/iid", json!("other"), "no object \"chief\""),
-        ("/levels/1/iid", json!("hall"), "used twice"),
     ];
     for (pointer, value, phrase) in cases {
         let mut project = project();

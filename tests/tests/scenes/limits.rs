@@ -125,5 +125,7 @@ fn a_scene_that_would_not_fit_in_memory_is_an_error() {
         scene.set_file(&format!("{level}.ron"), file(&format!("(children: [{next}, {next}])")));
     }
     scene.set_file("22.ron", file("()"));
-    assert_says(&scene.check().unwrap_err(), &["8388607 objects", "cannot be had"]);
+    assert_says(&scene.check().unwrap_err(), &["memory budget of 1024 MiB"]);
+    scene.set_memory_budget(u64::MAX);
+    assert_says(&scene.check().unwrap_err(), &["5120 MiB", "cannot be had"]);
 }

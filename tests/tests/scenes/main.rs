@@ -1,5 +1,6 @@
 //! Scene files: their spellings, prefabs, mistakes and limits; edits in memory; importers; the schema.
 
+mod budget;
 mod editing;
 mod foreign_values;
 mod gltf;
@@ -12,6 +13,9 @@ mod limits;
 mod map_kit;
 mod mistakes;
 mod mutation;
+mod ordinary_gltf;
+mod ordinary_ldtk;
+mod ordinary_tiled;
 mod other_tools;
 mod overrides;
 mod prefabs;

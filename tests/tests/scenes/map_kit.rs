@@ -188,3 +188,49 @@ pub fn guard_at<'r>(rig: &'r Rig, id: &str) -> &'r Guard {
 pub fn assert_holds(text: &str, phrases: &[&str]) {
     phrases.iter().for_each(|phrase| assert!(text.contains(phrase), "`{phrase}` is not in:\n{text}"));
 }
+
+/// A file of `inputs/formats`, which may hold the authoring types of `module`, and its warnings.
+#[track_caller]
+pub fn input(module: &str, name: &str) -> (Scene, Vec<String>) {
+    let path = format!("{}/tests/scenes/inputs/formats/{name}", env!("CARGO_MANIFEST_DIR"));
+    checked(Scene::open(path, &Selection::none().with_module(module)))
+}
+
+/// As [`input`], for files in memory. The first is the scene.
+#[track_caller]
+pub fn in_memory(module: &str, files: &[(&str, &str)]) -> (Scene, Vec<String>) {
+    let path = format!("{}/tests/scenes/inputs/formats/{}", env!("CARGO_MANIFEST_DIR"), files[0].0);
+    let mut scene = Scene::from_text(path, "", &Selection::none().with_module(module));
+    files[1..].iter().for_each(|(path, text)| scene.set_file(path, text));
+    scene.set_text(files[0].1);
+    checked(scene)
+}
+
+#[track_caller]
+fn checked(mut scene: Scene) -> (Scene, Vec<String>) {
+    let warnings = scene.check().unwrap().iter().map(|warning| warning.message().to_owned()).collect();
+    (scene, warnings)
+}
+
+#[track_caller]
+pub fn quietly((scene, warnings): (Scene, Vec<String>)) -> Scene {
+    assert_eq!(warnings, [""; 0]);
+    scene
+}
+
+/// What is attached to the object with this id or path.
+#[track_caller]
+pub fn attached<'s, T: 'static>(scene: &'s Scene, path: &str) -> &'s T {
+    let object = scene.objects().with_guid(scene.guid(scene.find(path).unwrap()).unwrap()).unwrap();
+    scene.objects()[object].extra.imported.as_ref().unwrap().0.get().unwrap()
+}
+
+#[track_caller]
+pub fn component<'s, T: Authoring>(scene: &'s Scene, path: &str) -> &'s T {
+    scene.component(scene.find(path).unwrap()).unwrap()
+}
+
+/// Left, bottom, right and top.
+pub fn drawn_in(sprite: &Sprite) -> [f32; 4] {
+    [sprite.min.x, sprite.min.y, sprite.max.x, sprite.max.y]
+}

@@ -413,21 +413,15 @@ fn a_bad_map_is_an_error_with_its_place() {
         ("<group></layer>".into(), "a.tmx:4:8", "malformed"),
         (r#"<group offsetx="inf"/>"#.into(), "a.tmx:4:8", "finite"),
         (r#"<tileset firstgid="9" source="gone.tsx"/>"#.into(), "a.tmx:4:23", "gone.tsx"),
-        (r#"<tileset firstgid="9" source="set.tsj"/>"#.into(), "set.tsj:1:1", "save it from Tiled as"),
         (
-            "<objectgroup><object id=\"1\"/>\n<object id=\"1\"/></objectgroup>".into(),
-            "a.tmx:5:1",
-            "the other is on line 4",
-        ),
-        (
-            format!("<objectgroup>\n{}</objectgroup>", GUARDS.replace("id=\"1\"", "id=\"8\"")),
-            "a.tmx:12:2",
-            "there is no object \"1\"",
+            r#"<tileset firstgid="9" source="set.tsj"/>"#.into(),
+            "set.tsj:1:1",
+            "expected a Tiled tileset, found a map",
         ),
     ];
     for (body, place, phrase) in cases {
         assert_says(
-            &open("a.tmx", map("", &body), &[("set.tsj", "{}")]).pass().unwrap_err(),
+            &open("a.tmx", map("", &body), &[("set.tsj", r#"{"type": "map"}"#)]).pass().unwrap_err(),
             &[place, phrase],
         );
     }

@@ -177,6 +177,11 @@ impl AnyBlob {
         self.0.holds_entities()
     }
 
+    /// How many handles to the content there are, this one included.
+    pub fn handles(&self) -> usize {
+        Arc::strong_count(&self.0)
+    }
+
     /// Encodes the content, rather than a token for it.
     pub fn encode_content(&self, encoder: &mut Encoder<'_>) {
         self.0.encode(encoder);

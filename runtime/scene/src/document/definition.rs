@@ -7,6 +7,7 @@ use glam::Vec3;
 use kiln_ecs_base::workers::Workers;
 use smallvec::SmallVec;
 
+use crate::budget::cost;
 use crate::files::Files;
 use crate::handles::FileId;
 use crate::import::{ImportedComponent, Spot};
@@ -127,6 +128,19 @@ impl Definition {
     /// The name that the guid is derived from.
     pub(crate) fn own_name(&self) -> &str {
         self.name.as_deref().unwrap_or_default()
+    }
+
+    /// What one copy of the object is charged beyond an empty one.
+    pub(crate) fn cost_of_contents(&self) -> u64 {
+        let length = |written: &ComponentText| match written {
+            ComponentText::InFile { length, .. } => u64::from(*length),
+            ComponentText::Owned(owned) => owned.text.len() as u64,
+        };
+        self.components
+            .iter()
+            .map(|written| cost::COMPONENT + length(written) * cost::VALUE_BYTE)
+            .sum::<u64>()
+            + (self.own_name().len() + self.extra.id.as_ref().map_or(0, |id| id.len())) as u64
     }
 
     pub(crate) fn prefab_file(&self) -> Option<FileId> {

@@ -35,14 +35,18 @@ pub(super) fn read(
         let message = formatted.or(panic.downcast_ref::<&str>().copied()).unwrap_or("no message");
         Err(Error::other(format!("`{}` panicked: {message}", importer.name)))
     });
+    let cost = import.take_back_charges();
     companions.append(&mut import.opened);
     companions.stable_sort();
     companions.dedup();
     let mut builder = Builder { context, report: &mut import.report, open: Vec::new(), objects: 0 };
     match outcome.and_then(|root| builder.file(root)) {
-        Ok(objects) => {
-            Ok(Revision { objects: vec![objects], objects_read: builder.objects, report: import.report })
-        }
+        Ok(objects) => Ok(Revision {
+            objects: vec![objects],
+            objects_read: builder.objects,
+            report: import.report,
+            cost,
+        }),
         Err(error) => {
             error.diagnostics().iter().for_each(|problem| import.report(problem.clone()));
             if !import.report.has_errors() {

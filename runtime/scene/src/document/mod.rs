@@ -29,10 +29,11 @@ pub(crate) use definition::{ComponentText, Definition, FileContext, path_of_name
 use kiln_ecs_base::diagnostic::Place;
 #[cfg(feature = "json")]
 pub(crate) use reader::VERSION;
+use revision::Revision;
 pub(crate) use tree::{Document, NameKey, NodeId};
 
 use super::handles::FileId;
-use super::import::importer_for;
+use super::import::{account_of, importer_for};
 use super::report::Report;
 use super::syntax::into_text;
 
@@ -46,25 +47,21 @@ pub(crate) struct SceneFile {
     pub(crate) is_outdated: bool,
     /// The other files that the importer opened.
     pub(crate) companions: Vec<FileId>,
+    /// What the importer was charged for `document`.
+    pub(crate) cost: u64,
 }
 
 impl SceneFile {
     /// Reads a new version of the file. Returns a buffer that is worth using again.
     pub(crate) fn read(&mut self, bytes: Vec<u8>, source: FileContext<'_>) -> Vec<u8> {
         self.companions.clear();
-        let (revision, text) = match importer_for(source.path, &bytes, source.registry.selection()) {
-            Ok(Some(importer)) => {
-                (importing::read(importer, bytes, source, &mut self.companions), String::new())
-            }
-            Ok(None) => match into_text(bytes, source.path) {
-                Ok(text) => (reader::read(&text, &self.document, source), text),
-                Err(diagnostic) => (Err((*diagnostic).into()), String::new()),
-            },
-            Err(error) => {
-                let problem = error.diagnostics()[0].clone().at(Place::whole_file(source.path));
-                (Err(problem.into()), String::new())
-            }
-        };
+        let budget = &source.files.budget;
+        let account = account_of(source.file);
+        // The new version takes the place of the old one, so it need not fit beside it.
+        budget.refund(account, self.cost);
+        let (revision, text) = self.revision(bytes, source);
+        self.cost = revision.as_ref().map_or(self.cost, |revision| revision.cost);
+        budget.record(account, self.cost);
         match revision {
             Ok(revision) => {
                 let (old_text, report) = self.document.revise(revision, text, source.path);
@@ -75,6 +72,23 @@ impl SceneFile {
             Err(report) => {
                 self.fail(report);
                 text.into_bytes()
+            }
+        }
+    }
+
+    /// Returns the file's text too, unless an importer has read it.
+    fn revision(&mut self, bytes: Vec<u8>, source: FileContext<'_>) -> (Result<Revision, Report>, String) {
+        match importer_for(source.path, &bytes, source.registry.selection()) {
+            Ok(Some(importer)) => {
+                (importing::read(importer, bytes, source, &mut self.companions), String::new())
+            }
+            Ok(None) => match into_text(bytes, source.path) {
+                Ok(text) => (reader::read(&text, &self.document, source), text),
+                Err(diagnostic) => (Err((*diagnostic).into()), String::new()),
+            },
+            Err(error) => {
+                let problem = error.diagnostics()[0].clone().at(Place::whole_file(source.path));
+                (Err(problem.into()), String::new())
             }
         }
     }

@@ -55,11 +55,14 @@ const OVERRIDE_KEYS: &[&str] = &[
 pub(super) fn read(text: &str, old: &Document, source: FileContext<'_>) -> Result<Revision, Report> {
     let mut reader = Reader::new(text, source);
     // A save that is about as long as the last is not counted first, since most of it will be skipped.
-    let counted = if text.len() / 2 > old.text().len() { counting::check(text) } else { Ok(()) };
+    let counted =
+        if text.len() / 2 > old.text().len() { counting::check(text, &source.files.budget) } else { Ok(()) };
     let outcome = counted.and_then(|()| reader.file(OldChildren::top(old)));
     reader.report_faults(0);
     match outcome {
-        Ok(objects) => Ok(Revision { objects, objects_read: reader.objects_read, report: reader.report }),
+        Ok(objects) => {
+            Ok(Revision { objects, objects_read: reader.objects_read, report: reader.report, cost: 0 })
+        }
         Err(fault) => {
             reader.decoder.faults.push(fault);
             reader.report_faults(0);

@@ -41,6 +41,8 @@ pub(crate) struct Revision {
     pub(crate) objects: Vec<Vec<ListPart>>,
     pub(crate) objects_read: usize,
     pub(crate) report: Report,
+    /// What its importer was charged.
+    pub(crate) cost: u64,
 }
 
 impl Document {

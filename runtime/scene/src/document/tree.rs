@@ -10,6 +10,7 @@ use kiln_ecs_base::multimap::{Id, MultiMap};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::definition::{ComponentText, Definition, Offset, path_of_names};
+use crate::budget::Footprint;
 use crate::handles::FileId;
 use crate::lazy_box::{LazyBox, StaticDefault};
 
@@ -152,6 +153,8 @@ pub(crate) struct Document {
     free: Vec<NodeId>,
     ids: HashMap<Arc<str>, NodeId>,
     instances: Instances,
+    /// The sum of [`Definition::cost_of_contents`] over the nodes.
+    cost_of_contents: u64,
     /// Every node, by its parent and name key. It is built at the first look-up among many siblings.
     by_name: OnceLock<MultiMap<(u32, u32), NodeId>>,
     log: Log,
@@ -172,6 +175,7 @@ impl Default for Document {
             free: Vec::new(),
             ids: HashMap::default(),
             instances: Instances::default(),
+            cost_of_contents: 0,
             by_name: OnceLock::new(),
             log: Log::default(),
             text: String::new(),
@@ -201,8 +205,10 @@ impl Document {
         self.nodes.len()
     }
 
-    pub(crate) fn object_count(&self) -> u64 {
-        (self.nodes.len() - 1 - self.free.len() - self.log.removed.len()) as u64
+    /// Its own objects, without those of its prefabs.
+    pub(crate) fn footprint(&self) -> Footprint {
+        let objects = self.nodes.len() - 1 - self.free.len() - self.log.removed.len();
+        Footprint::EMPTY_OBJECT.times(objects as u64) + Footprint { objects: 0, bytes: self.cost_of_contents }
     }
 
     pub(crate) fn with_id(&self, id: &str) -> Option<NodeId> {
@@ -368,6 +374,7 @@ impl Document {
     pub(super) fn create(&mut self, parent: NodeId, definition: Definition) -> NodeId {
         let key = NameKey::of(definition.own_name());
         let prefab = definition.prefab_file();
+        self.cost_of_contents += definition.cost_of_contents();
         let fresh = Node { definition, parent, below: LazyBox::default(), generation: 0, alive: true };
         let node = self.free.pop().unwrap_or(NodeId(self.nodes.len() as u32));
         if let Some(slot) = self.nodes.get_mut(node.index()) {
@@ -395,12 +402,14 @@ impl Document {
             self.log_regrouped(node);
         }
         self.instances.change_prefab(node, old.prefab_file(), definition.prefab_file());
+        self.cost_of_contents += definition.cost_of_contents();
         self.nodes[node.index()].definition = definition;
         self.log.redefined.push(node);
     }
 
     fn take_definition(&mut self, node: NodeId) -> Definition {
         let definition = std::mem::take(&mut self.nodes[node.index()].definition);
+        self.cost_of_contents -= definition.cost_of_contents();
         if let Some(id) = definition.extra.id.as_ref().filter(|id| self.with_id(id) == Some(node)) {
             self.ids.remove(id);
         }
@@ -414,6 +423,7 @@ impl Document {
             return Ok(());
         }
         self.nodes[node.index()].definition.extra.edit().id = None;
+        self.cost_of_contents -= id.len() as u64;
         self.log_regrouped(node);
         Err(id)
     }

@@ -2,7 +2,7 @@
 
 use kiln_ecs_base::diagnostic::{Error, Result};
 
-use crate::import::{Source, Spot};
+use crate::import::{Import, Source, Spot};
 use crate::syntax::{Entry, Kind, Mark, Value, parse};
 use crate::value::{Authoring, Decoder};
 
@@ -19,7 +19,9 @@ impl Origin<'_> {
         if self.is_text { self.source.at(mark.offset as usize) } else { self.source.whole() }
     }
 
-    pub(super) fn parse<'t>(self, text: &'t str) -> Result<Value<'t>> {
+    pub(super) fn parse<'t>(self, text: &'t str, import: &Import<'_>) -> Result<Value<'t>> {
+        let values = text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
+        import.reserve((values * size_of::<Entry<'_>>()) as u64, &self.source.whole())?;
         parse(text, 0).map_err(|fault| self.spot(fault.mark).blame(*fault.diagnostic))
     }
 }
@@ -81,6 +83,7 @@ impl<'v> Json<'v> {
         })
     }
 
+    #[cfg(any(feature = "gltf", feature = "ldtk"))]
     pub(super) fn required<T: Authoring>(self, key: &str) -> Result<T> {
         self.require(key)?.decode()
     }

@@ -3,10 +3,11 @@
 //! They return their objects through the same interface as any other importer.
 
 #[cfg(any(feature = "tiled", feature = "ldtk"))]
+mod components;
+#[cfg(any(feature = "tiled", feature = "ldtk"))]
 mod expected;
 #[cfg(feature = "gltf")]
 mod gltf;
-#[cfg(any(feature = "gltf", feature = "ldtk"))]
 mod json;
 #[cfg(feature = "ldtk")]
 mod ldtk;
@@ -40,12 +41,32 @@ fn typed_ron(typed: &str) -> String {
     }
 }
 
-/// The warning for a `name` that is close to an authoring type's name. `what` says what kind of thing has the name.
+/// The one of the `known` names that `written` is a slip for. Most names in an editor's file are not meant for Kiln at
+/// all, so this is far stricter than the suggestion for a name that must be wrong: `Floor` is no slip for `Door`.
+fn slip_for<'k>(written: &str, known: impl Iterator<Item = &'k str>) -> Option<&'k str> {
+    let is_slip = |name: &&str| {
+        let slips = 1 + usize::from(name.len() >= 10);
+        if name.len().abs_diff(written.len()) > slips {
+            return false;
+        }
+        // Short words that differ in one letter are mostly other words, as `Lock` and `Look` are.
+        let is_other_word = name.len() < 5 && strsim::hamming(name, written) == Ok(1);
+        name.eq_ignore_ascii_case(written)
+            || name.chars().next() == written.chars().next()
+                && !is_other_word
+                && strsim::damerau_levenshtein(name, written) <= slips
+    };
+    known.filter(is_slip).min()
+}
+
+/// The warning for a `name` that is a slip for an authoring type's name. `what` says what kind of thing has the name.
 fn near_miss(what: &str, name: &str, spot: &Spot, types: &AuthoringTypes) -> Option<Diagnostic> {
-    // Never suggest the markers that importers add.
-    let known = types
-        .nearest(name)
-        .filter(|known| !types.knows(&format!("kiln.{known}")) || !known.starts_with("Has"))?;
+    // The markers that importers add are never meant, and `section` is an ordinary word.
+    let may_be_meant = |known: &&str| {
+        let is_built_in = types.is_built_in(known);
+        !is_built_in || !known.starts_with("Has") && !name.starts_with(char::is_lowercase)
+    };
+    let known = slip_for(name, types.all_names().filter(may_be_meant))?;
     let warning = spot.warning(format!("the {what} `{}` is passed over", shortened(name)));
     Some(warning.with_help(format!("did you mean the component `{known}`?")))
 }

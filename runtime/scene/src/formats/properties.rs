@@ -1,23 +1,18 @@
-//! The classes and properties of Tiled, and the identifiers and fields of LDtk, as components.
-//!
-//! A property is read as the first of these that fits:
-//!
-//! 1. a field of the authoring type that the object's class names;
-//! 2. a component, by its own name or by the name of its type in the editor;
-//! 3. a field whose name differs only in case, since LDtk capitalises;
-//! 4. `prefab`;
-//! 5. something of another tool's, which is passed over.
+//! The values of Tiled's properties and LDtk's fields: as RON for a component, and as plain text.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::HashSet;
-use glam::{IVec2, Vec2};
-use kiln_ecs_base::data::{Schema, ShapeId};
-use kiln_ecs_base::diagnostic::nearest;
+use glam::{IVec2, Vec2, Vec4};
+use kiln_ecs_base::diagnostic::{Diagnostic, json_text};
 
 use super::expected::Expected;
-use super::{near_miss, typed_ron};
-use crate::import::{ComponentName, ImportedComponent, ImportedObject, Spot};
-use crate::syntax::{Kind, Mark, Value, parse, shortened, to_ron};
-use crate::value::AuthoringTypes;
+use super::typed_ron;
+use crate::import::{Source, Spot};
+use crate::imported::PropertyTexts;
+use crate::syntax::{Kind, RelativePoint, Value, parse, shortened, to_ron};
 
 #[derive(Clone, Debug)]
 pub(super) struct Property {
@@ -26,10 +21,16 @@ pub(super) struct Property {
     pub(super) type_name: Option<String>,
     pub(super) value: PropertyValue,
     pub(super) spot: Spot,
+    /// Whether it is only the default that the editor's project gives to a member of a class.
+    pub(super) is_default: bool,
 }
+
+/// The properties that one thing sets. A class, a tile or a template shares its own with all its objects.
+pub(super) type PropertyList = Rc<[Property]>;
 
 /// The value of a property.
 #[derive(Clone, Debug)]
+#[cfg_attr(not(all(feature = "tiled", feature = "ldtk")), expect(dead_code))]
 pub(super) enum PropertyValue {
     /// The field keeps its default.
     Unset,
@@ -37,17 +38,114 @@ pub(super) enum PropertyValue {
     Number(String),
     /// What a person typed: plain text, or RON.
     Typed(String),
-    /// Never RON: an object's id, or a path from the imported file.
-    Reference(String),
+    /// An enum that is stored as a number, and the names that the number stands for, with commas between them.
+    Choice(String, String),
+    /// A path from the imported file.
+    File(String),
+    /// An object's id.
+    Object(String),
     /// Red, green, blue and alpha, and how the editor wrote them.
     Color([u8; 4], String),
-    #[cfg_attr(not(feature = "ldtk"), expect(dead_code))]
     Point {
         cell: IVec2,
+        /// In the file's own world.
         position: Vec2,
+        relative: RelativePoint,
     },
-    List(Vec<PropertyValue>),
-    Members(Vec<Property>),
+    List(Nested<PropertyValue>),
+    Members(Nested<Property>),
+}
+
+/// Values within a value. The defaults of classes nest and are shared, so their extent is kept rather than walked.
+#[derive(Clone, Debug)]
+pub(super) struct Nested<T> {
+    pub(super) items: Rc<[T]>,
+    bytes: u64,
+    levels: u32,
+}
+
+impl<T> Nested<T> {
+    fn new(items: Vec<T>, extent: impl Fn(&T) -> (u64, u32)) -> Self {
+        let (bytes, levels) = (items.iter().map(extent))
+            .fold((0_u64, 0), |(sum, most), (bytes, levels)| (sum.saturating_add(bytes), levels.max(most)));
+        Self { items: items.into(), bytes, levels: levels + 1 }
+    }
+}
+
+impl Property {
+    pub(super) fn new(name: impl Into<String>, value: PropertyValue, spot: Spot) -> Self {
+        Self { name: name.into(), type_name: None, value, spot, is_default: false }
+    }
+
+    /// Roughly the memory that it takes when nothing in it is shared.
+    pub(super) fn bytes(&self) -> u64 {
+        self.value.bytes().saturating_add((size_of::<Self>() + self.name.len()) as u64)
+    }
+}
+
+impl PropertyValue {
+    pub(super) fn list(items: Vec<Self>) -> Self {
+        Self::List(Nested::new(items, |item| {
+            (item.bytes().saturating_add(size_of::<Self>() as u64), item.levels())
+        }))
+    }
+
+    pub(super) fn members(members: Vec<Property>) -> Self {
+        Self::Members(Nested::new(members, |member| (member.bytes(), member.value.levels())))
+    }
+
+    fn bytes(&self) -> u64 {
+        match self {
+            Self::List(Nested { bytes, .. }) | Self::Members(Nested { bytes, .. }) => *bytes,
+            Self::Number(text) | Self::Typed(text) | Self::Choice(_, text) | Self::File(text) => {
+                text.len() as u64
+            }
+            _ => 0,
+        }
+    }
+
+    pub(super) fn levels(&self) -> u32 {
+        match self {
+            Self::List(Nested { levels, .. }) | Self::Members(Nested { levels, .. }) => *levels,
+            _ => 0,
+        }
+    }
+
+    /// The value as [`Properties`](crate::imported::Properties) holds it. `imported` is the file that is being imported.
+    pub(super) fn to_text(&self, imported: &Source) -> String {
+        let as_json = |value: &Self| match value {
+            Self::Unset => "null".to_owned(),
+            Self::Bool(_) | Self::Number(_) | Self::Point { .. } | Self::List(_) | Self::Members(_) => {
+                value.to_text(imported)
+            }
+            _ => json_text(&value.to_text(imported)),
+        };
+        match self {
+            Self::Unset => String::new(),
+            Self::Bool(truth) => truth.to_string(),
+            Self::File(path) => imported.path_from_scene(path),
+            Self::Number(text) | Self::Typed(text) | Self::Object(text) => text.clone(),
+            Self::Choice(_, text) | Self::Color(_, text) => text.clone(),
+            Self::Point { cell, .. } => format!("[{}, {}]", cell.x, cell.y),
+            Self::List(list) => listed(list.items.iter().map(as_json)),
+            Self::Members(members) => {
+                let member =
+                    |member: &Property| format!("{}: {}", json_text(&member.name), as_json(&member.value));
+                format!("{{{}}}", Vec::from_iter(members.items.iter().map(member)).join(", "))
+            }
+        }
+    }
+}
+
+/// `None` if there are no properties.
+pub(super) fn as_texts<'p>(
+    properties: impl IntoIterator<Item = &'p Property>,
+    imported: &Source,
+) -> Option<Arc<PropertyTexts>> {
+    let texts =
+        properties.into_iter().map(|property| (property.name.clone(), property.value.to_text(imported)));
+    let texts = BTreeMap::from_iter(texts);
+    (!texts.is_empty()).then(|| Arc::new(PropertyTexts::new(texts)))
 }
 
 /// Red, green, blue and alpha from `#RRGGBB` or `#AARRGGBB`.
@@ -59,6 +157,11 @@ pub(super) fn parse_color(text: &str) -> Option<[u8; 4]> {
         8 => Some([red, green, blue, alpha]),
         _ => None,
     }
+}
+
+/// Each channel from 0 to 1.
+pub(super) fn unit_color(channels: [u8; 4]) -> Vec4 {
+    Vec4::from_array(channels.map(|channel| f32::from(channel) / 255.0))
 }
 
 /// From an editor's pixels, where y is down. It never gives −0.
@@ -74,184 +177,134 @@ fn listed(items: impl Iterator<Item = String>) -> String {
     format!("[{}]", items.collect::<Vec<_>>().join(", "))
 }
 
-fn field_in_any_case<'s>(expected: Expected<'s>, name: &str) -> Option<&'s str> {
-    let exact = expected.field_names().find(|field| *field == name);
-    exact.or_else(|| expected.field_names().find(|field| field.eq_ignore_ascii_case(name)))
+/// The ids that a file's references name.
+#[derive(Default)]
+pub(super) struct References {
+    pub(super) named: HashSet<String>,
+    /// The ones that no object has. The editors leave a reference behind when its target is deleted.
+    pub(super) dangling: HashSet<String>,
 }
 
-/// A struct's text, and where in it each field starts.
-fn record<'p>(
-    expected: Expected<'_>,
-    fields: impl Iterator<Item = &'p Property>,
-) -> (String, Vec<(usize, Spot)>) {
-    let mut text = String::from("{");
-    let mut starts = Vec::new();
-    for property in fields {
-        let name = field_in_any_case(expected, &property.name).unwrap_or(&property.name);
-        if property.value.keeps_default(expected.field(name)) {
-            continue;
-        }
-        starts.push((text.len(), property.spot.clone()));
-        // The line end closes any comment in what was typed.
-        text += &format!("{}: {}\n, ", quoted(name), property.value.to_ron(expected.field(name)));
-    }
-    (text + "}", starts)
+/// Writes properties as the RON that their types expect.
+pub(super) struct RonWriter<'w> {
+    pub(super) references: &'w mut References,
+    pub(super) warnings: &'w mut Vec<Diagnostic>,
+    /// Whether the file is a prefab, whose place in the world is not known yet.
+    pub(super) is_prefab: bool,
 }
 
-impl PropertyValue {
-    /// A blank property keeps the field's default, unless the field is text or a list: a blank list is Tiled's empty
-    /// set of flags.
-    fn keeps_default(&self, expected: Expected<'_>) -> bool {
-        match self {
-            Self::Unset => true,
-            Self::Typed(text) => {
-                let can_be_empty = expected.is_text() || (expected.is_list() && expected.length().is_none());
-                text.trim().is_empty() && !can_be_empty
+impl RonWriter<'_> {
+    /// A struct's text, and where in it each field starts.
+    pub(super) fn record<'p>(
+        &mut self,
+        expected: Expected<'_>,
+        fields: impl Iterator<Item = &'p Property>,
+    ) -> (String, Vec<(usize, Spot)>) {
+        let mut text = String::from("{");
+        let mut starts = Vec::new();
+        for Property { name, value, spot, is_default, .. } in fields {
+            let name = expected.field_in_any_case(name).unwrap_or(name);
+            let field = expected.field(name);
+            if keeps_default(value, field) || *is_default && !field.is_known() {
+                continue;
             }
-            _ => false,
+            starts.push((text.len(), spot.clone()));
+            // The line end closes any comment in what was typed.
+            text += &format!("{}: {}\n, ", quoted(name), self.value(value, field, spot));
+        }
+        (text + "}", starts)
+    }
+
+    /// The text of a whole component, or none if the property says to leave it out.
+    pub(super) fn component(&mut self, property: &Property, expected: Expected<'_>) -> Option<String> {
+        match &property.value {
+            PropertyValue::Unset => None,
+            // A tick box switches a marker on.
+            PropertyValue::Bool(is_ticked) if expected.is_struct() => is_ticked.then(|| "()".to_owned()),
+            PropertyValue::Typed(text)
+                if parse(text, 0).is_ok_and(|value| matches!(value.kind, Kind::Text(_))) =>
+            {
+                Some(text.clone())
+            }
+            value => Some(self.value(value, expected, &property.spot)),
         }
     }
 
-    fn to_ron(&self, expected: Expected<'_>) -> String {
-        match self {
-            Self::Unset => "None".to_owned(),
-            Self::Reference(text) => quoted(text),
-            Self::Typed(text) | Self::Number(text) | Self::Color(_, text) if expected.is_text() => {
+    /// Whether `value` refers to an object that is gone, which is then reported.
+    fn is_dangling(&mut self, value: &PropertyValue, spot: &Spot) -> bool {
+        let PropertyValue::Object(id) = value else { return false };
+        let is_dangling = self.references.dangling.contains(id);
+        if is_dangling {
+            let message =
+                format!("the reference to \"{}\" is left empty, since that object is gone", shortened(id));
+            self.warnings.push(spot.warning(message).with_help("choose another object, or clear it"));
+        }
+        is_dangling
+    }
+
+    fn value(&mut self, value: &PropertyValue, expected: Expected<'_>, spot: &Spot) -> String {
+        use PropertyValue::*;
+        match value {
+            Unset => "None".to_owned(),
+            Object(number) | Choice(number, _) if expected.is_integer() => number.clone(),
+            Object(_) if expected.is_optional && self.is_dangling(value, spot) => "None".to_owned(),
+            Object(id) => {
+                self.references.named.insert(id.clone());
+                quoted(id)
+            }
+            File(path) => quoted(path),
+            Typed(text) | Number(text) | Choice(_, text) | Color(_, text) if expected.is_text() => {
                 quoted(text)
             }
-            Self::Bool(truth) => truth.to_string(),
+            Bool(truth) => truth.to_string(),
             // Tiled writes the flags of an enum as `A,B`.
-            Self::Typed(text) if expected.is_list() && !text.contains(['(', '[', '{']) => {
+            Typed(text) | Choice(_, text) if expected.is_list() && !text.contains(['(', '[', '{']) => {
                 let items = text.trim().split_terminator(',').enumerate();
-                listed(items.map(|(at, item)| Self::Typed(item.trim().to_owned()).to_ron(expected.item(at))))
+                listed(
+                    items.map(|(at, item)| {
+                        self.value(&Typed(item.trim().to_owned()), expected.item(at), spot)
+                    }),
+                )
             }
-            Self::Number(text) | Self::Typed(text) => typed_ron(text),
-            Self::Color([red, green, blue, _], _) if expected.is_integer() => {
+            Number(text) | Typed(text) | Choice(_, text) => typed_ron(text),
+            Color([red, green, blue, _], _) if expected.is_integer() => {
                 u32::from_be_bytes([0, *red, *green, *blue]).to_string()
             }
-            Self::Color(channels, _) => {
+            Color(channels, _) => {
                 let full_scale = if expected.item(0).is_integer() { 1.0 } else { 255.0 };
                 let channels = channels.iter().take(expected.length().unwrap_or(4));
                 listed(channels.map(|&channel| (f32::from(channel) / full_scale).to_string()))
             }
-            Self::Point { cell, .. } if expected.is_struct() => format!("(cx: {}, cy: {})", cell.x, cell.y),
-            Self::Point { cell, .. } if expected.item(0).is_integer() => format!("({}, {})", cell.x, cell.y),
-            Self::Point { position, .. } => {
+            Point { cell, .. } if expected.is_struct() => format!("(cx: {}, cy: {})", cell.x, cell.y),
+            Point { cell, .. } if expected.item(0).is_integer() => format!("({}, {})", cell.x, cell.y),
+            Point { relative, .. } if self.is_prefab => relative.to_ron(expected.length().unwrap_or(2)),
+            Point { position, .. } => {
                 let lanes = position.extend(0.0).to_array().into_iter().take(expected.length().unwrap_or(2));
                 listed(lanes.map(|lane| lane.to_string()))
             }
-            Self::List(items) => {
-                listed(items.iter().enumerate().map(|(at, item)| item.to_ron(expected.item(at))))
+            List(list) => {
+                // A list that can hold neither `None` nor gaps closes up.
+                let closes_up = expected.length().is_none() && !expected.item(0).is_optional;
+                listed(list.items.iter().enumerate().filter_map(|(at, item)| {
+                    let is_left_out = closes_up && (matches!(item, Unset) || self.is_dangling(item, spot));
+                    (!is_left_out).then(|| self.value(item, expected.item(at), spot))
+                }))
             }
-            Self::Members(members) => record(expected, members.iter()).0,
-        }
-    }
-
-    /// The text of a whole component, or none if the property says to leave it out.
-    fn to_component(&self, expected: Expected<'_>) -> Option<String> {
-        match self {
-            Self::Unset => None,
-            // A tick box switches a marker on.
-            Self::Bool(is_ticked) if expected.is_struct() => is_ticked.then(|| "()".to_owned()),
-            Self::Typed(text) if parse(text, 0).is_ok_and(|value| matches!(value.kind, Kind::Text(_))) => {
-                Some(text.clone())
-            }
-            _ => Some(self.to_ron(expected)),
+            Members(members) => self.record(expected, members.items.iter()).0,
         }
     }
 }
 
-/// Turns properties into components, for one run of an importer.
-pub(super) struct Components<'t> {
-    types: &'t AuthoringTypes,
-    /// The shapes of the types that have been used so far.
-    schema: Schema,
-    /// Names that are known to resemble no authoring type. A map repeats a few names thousands of times.
-    foreign: HashSet<String>,
-}
-
-impl<'t> Components<'t> {
-    pub(super) fn new(types: &'t AuthoringTypes) -> Self {
-        Self { types, schema: Schema::default(), foreign: HashSet::default() }
-    }
-
-    pub(super) fn knows(&self, name: &str) -> bool {
-        self.types.knows(name)
-    }
-
-    /// The shape of the type called `name`, if there is one.
-    fn shape_of(&mut self, name: &str) -> Option<ShapeId> {
-        let index = self.types.find(name, Mark::default()).ok()?;
-        Some((self.types.get(index).describe)(&mut self.schema))
-    }
-
-    fn expected(&self, shape: Option<ShapeId>) -> Expected<'_> {
-        shape.map_or(Expected::Unknown, |shape| Expected::new(&self.schema, shape))
-    }
-
-    fn ignore(&mut self, what: &str, name: &str, spot: &Spot, object: &mut ImportedObject) {
-        if !self.foreign.contains(name) {
-            match near_miss(what, name, spot, self.types) {
-                Some(warning) => object.problems.push(warning),
-                None => drop(self.foreign.insert(name.to_owned())),
-            }
+/// A blank property keeps the field's default, unless the field is text or a list: a blank list is Tiled's empty set of
+/// flags.
+fn keeps_default(value: &PropertyValue, expected: Expected<'_>) -> bool {
+    match value {
+        PropertyValue::Unset => true,
+        PropertyValue::Choice(..) if expected.is_integer() => false,
+        PropertyValue::Typed(text) | PropertyValue::Choice(_, text) => {
+            let can_be_empty = expected.is_text() || (expected.is_list() && expected.length().is_none());
+            text.trim().is_empty() && !can_be_empty
         }
-    }
-
-    pub(super) fn add_to(
-        &mut self,
-        object: &mut ImportedObject,
-        class: Option<&str>,
-        properties: &[Property],
-    ) {
-        let spot = object.spot.clone();
-        if let Some(unknown) = class.filter(|class| !self.knows(class)) {
-            self.ignore("class", unknown, &spot, object);
-        }
-        let class = class.filter(|class| self.knows(class));
-        let class_shape = class.and_then(|class| self.shape_of(class));
-        let mut fields = Vec::new();
-        let mut gives_class_whole = false;
-        for property in properties {
-            let Property { name, value, spot, .. } = property;
-            let by_type = property.type_name.as_ref().filter(|_| matches!(value, PropertyValue::Members(_)));
-            let component = [name].into_iter().chain(by_type).find(|name| self.knows(name));
-            let component_shape = component.and_then(|component| self.shape_of(component));
-            let expected = self.expected(class_shape);
-            let field = field_in_any_case(expected, name);
-            if field.is_some_and(|field| field == name || component.is_none()) {
-                fields.push(property);
-            } else if let Some(component) = component {
-                gives_class_whole |= class == Some(component);
-                if let Some(text) = value.to_component(self.expected(component_shape)) {
-                    object.add_component_text(component, text, spot.clone());
-                }
-            } else if name.eq_ignore_ascii_case("prefab") {
-                object.prefab = prefab_path(property, object);
-            } else if let Some(field) = nearest(name, expected.field_names()) {
-                let warning = spot.warning(format!("the property `{}` is passed over", shortened(name)));
-                object.problems.push(warning.with_help(format!("did you mean the field `{field}`?")));
-            } else {
-                self.ignore("property", name, spot, object);
-            }
-        }
-        if let Some(class) = class.filter(|_| !gives_class_whole || !fields.is_empty()) {
-            let (text, fields) = record(self.expected(class_shape), fields.into_iter());
-            let name = ComponentName::Written(class.to_owned());
-            object.components.push(ImportedComponent { name, text, spot, fields });
-        }
-    }
-}
-
-fn prefab_path(property: &Property, object: &mut ImportedObject) -> Option<String> {
-    match &property.value {
-        PropertyValue::Unset => None,
-        PropertyValue::Typed(path) if path.trim().is_empty() => None,
-        PropertyValue::Typed(path) | PropertyValue::Reference(path) => Some(path.trim().to_owned()),
-        _ => {
-            let error = property.spot.error("`prefab` must be a file or a string");
-            object.problems.extend_from_slice(error.diagnostics());
-            None
-        }
+        _ => false,
     }
 }

@@ -48,4 +48,5 @@ pub(crate) use object::{ComponentName, ImportedComponent};
 #[doc(hidden)]
 pub use registry::ImporterType;
 pub(crate) use registry::importer_for;
+pub(crate) use source::account_of;
 pub use source::{Import, Source, Spot};

@@ -2,6 +2,7 @@
 
 use std::any::{Any, TypeId};
 use std::fmt::Debug;
+use std::sync::Arc;
 
 use glam::{Quat, Vec3};
 use kiln_ecs_base::diagnostic::Diagnostic;
@@ -103,7 +104,24 @@ impl ImportedObject {
     /// Attaches data that is too large or too rich to be a component, in the place of any earlier `T`. A baker reads it
     /// with `Baker::imported`, and runs again when it is no longer equal.
     pub fn attach<T: Any + Debug + PartialEq + Send + Sync>(&mut self, data: T) {
+        self.attach_shared(Arc::new(data));
+    }
+
+    /// As [`attach`](Self::attach), for data that many objects have in common. A baker asks for the `T`.
+    pub fn attach_shared<T: Any + Debug + PartialEq + Send + Sync>(&mut self, data: Arc<T>) {
         self.attachments.insert(data);
+    }
+
+    /// What it is charged, without its children and its attachments.
+    #[cfg(any(feature = "gltf", feature = "tiled", feature = "ldtk"))]
+    pub(crate) fn cost(&self) -> u64 {
+        use crate::budget::cost;
+        let texts = self.components.iter().map(|component| component.text.len());
+        let labels = [&self.name, &self.id, &self.prefab].into_iter().flatten().map(String::len);
+        let parts = self.components.len() + self.problems.len();
+        cost::OBJECT
+            + parts as u64 * cost::COMPONENT
+            + texts.chain(labels).sum::<usize>() as u64 * cost::VALUE_BYTE
     }
 
     /// Attaches `data`, and adds the marker component that makes bakers run for it.

@@ -10,9 +10,11 @@ use kiln_ecs_base::sorting::StableSort;
 
 use super::object::ImportedObject;
 use super::source::Import;
+use crate::syntax::Parser;
 
 /// The extensions of Kiln's own importers, with the feature that each needs.
-const FEATURES: [(&str, &str); 4] = [("gltf", "gltf"), ("glb", "gltf"), ("tmx", "tiled"), ("ldtk", "ldtk")];
+const FEATURES: [(&str, &str); 5] =
+    [("gltf", "gltf"), ("glb", "gltf"), ("tmx", "tiled"), ("tmj", "tiled"), ("ldtk", "ldtk")];
 
 /// What `#[importer]` registers.
 pub struct ImporterType {
@@ -45,8 +47,32 @@ pub(crate) fn importer_for(
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     match with_extension(&extension, selection)? {
         None if bytes.starts_with(b"glTF") => with_extension("glb", selection),
+        None if extension == "xml" => with_extension("tmx", selection),
+        None if let Some(editors) = (extension == "json").then(|| editor_of_json(bytes)).flatten() => {
+            with_extension(editors, selection)
+        }
         found => Ok(found),
     }
+}
+
+/// Tiled and LDtk save maps as `.json` too. Returns their own extension if the keys at the top of the file are theirs.
+fn editor_of_json(bytes: &[u8]) -> Option<&'static str> {
+    // A scene shows what it is in its first keys, and may be too long to decode twice.
+    const FIRST_BYTES: usize = 4096;
+    let decide = |bytes: &[u8]| {
+        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+        let mut parser = Parser::new(&text);
+        parser.open_fields("").ok()?;
+        loop {
+            match &*parser.key().ok()?.0 {
+                "objects" | "resources" => return Some(None),
+                "layers" | "tilesets" => return Some(Some("tmj")),
+                "__header__" | "jsonVersion" => return Some(Some("ldtk")),
+                _ => parser.skip_value().and_then(|_| parser.separator(b'}')).ok()?,
+            }
+        }
+    };
+    decide(&bytes[..bytes.len().min(FIRST_BYTES)]).or_else(|| decide(bytes))?
 }
 
 fn with_extension(extension: &str, selection: &Selection) -> Result<Option<&'static ImporterType>> {

@@ -1,11 +1,13 @@
 //! What an importer is given: its run, the files that it reads, and points in those files.
 
+use std::cell::Cell;
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, LineIndex, Place, Result};
 
+use crate::budget::Account;
 use crate::files::{Files, join};
 use crate::handles::FileId;
 use crate::report::Report;
@@ -126,6 +128,11 @@ impl Spot {
     }
 }
 
+/// The account that importing `file` is charged to.
+pub(crate) fn account_of(file: FileId) -> Account {
+    if file == FileId::SCENE { Account::Scene } else { Account::Prefabs }
+}
+
 /// One run of an importer on one file.
 pub struct Import<'s> {
     source: Source,
@@ -134,11 +141,12 @@ pub struct Import<'s> {
     /// Every file that was asked for, found or not.
     pub(crate) opened: Vec<FileId>,
     pub(crate) report: Report,
+    charged: Cell<u64>,
 }
 
 impl<'s> Import<'s> {
     pub(crate) fn new(source: Source, files: &'s Files, types: &'s AuthoringTypes) -> Self {
-        Self { source, files, types, opened: Vec::new(), report: Report::default() }
+        Self { source, files, types, opened: Vec::new(), report: Report::default(), charged: Cell::new(0) }
     }
 
     /// The file that is being imported.
@@ -156,6 +164,33 @@ impl<'s> Import<'s> {
         self.opened.push(file);
         let bytes = self.files.read(file).map_err(|reason| named_at.error(reason))?;
         Ok(Source::new(self.files, file, named_at.source().path_from_import(path), bytes))
+    }
+
+    /// Opens the nearest file with this extension, in the imported file's folder or above it.
+    #[cfg(feature = "tiled")]
+    pub(crate) fn open_above(&mut self, extension: &str) -> Result<Option<Source>> {
+        let path = self.files.find_above(self.source.file(), extension);
+        path.map(|path| self.open(&path, &self.source.whole())).transpose()
+    }
+
+    /// Charges `bytes` to the scene's [memory budget](crate::Scene::set_memory_budget). Call it before making whatever
+    /// can be far larger than the file, such as decompressed data or copies.
+    ///
+    /// # Errors
+    /// If they do not fit. The error points at `wanted_at`.
+    pub fn reserve(&self, bytes: u64, wanted_at: &Spot) -> Result<()> {
+        self.files
+            .budget
+            .spend(account_of(self.source.file()), bytes)
+            .map_err(|excess| wanted_at.error(excess))?;
+        self.charged.set(self.charged.get() + bytes);
+        Ok(())
+    }
+
+    /// Refunds all that this run has been charged, and returns the sum.
+    pub(crate) fn take_back_charges(&self) -> u64 {
+        self.files.budget.refund(account_of(self.source.file()), self.charged.get());
+        self.charged.take()
     }
 
     /// Whether the program has an authoring type of this name.

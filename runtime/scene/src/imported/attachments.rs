@@ -32,9 +32,9 @@ impl Imported {
         self.0.iter().find_map(|attachment| as_any(attachment).downcast_ref())
     }
 
-    pub(crate) fn insert<T: Any + Debug + PartialEq + Send + Sync>(&mut self, value: T) {
+    pub(crate) fn insert<T: Any + Debug + PartialEq + Send + Sync>(&mut self, value: Arc<T>) {
         self.0.retain(|attachment| !as_any(attachment).is::<T>());
-        self.0.push(Arc::new(value));
+        self.0.push(value);
     }
 
     /// Copies from `other` each value whose type is missing here.
@@ -60,4 +60,10 @@ impl PartialEq for Imported {
         self.0.len() == other.0.len()
             && pairs.all(|(left, right)| Arc::ptr_eq(left, right) || (**left).equals(as_any(right)))
     }
+}
+
+/// A hash of all that `Debug` shows of `value`. Data that many attachments share is compared by it.
+#[cfg(any(feature = "tiled", feature = "ldtk"))]
+pub(super) fn fingerprint(value: &impl Debug) -> u128 {
+    xxhash_rust::xxh3::xxh3_128(format!("{value:?}").as_bytes())
 }

@@ -1,9 +1,10 @@
 //! Meshes and their materials.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use glam::{Vec2, Vec3, Vec4};
+use glam::{Affine2, Vec2, Vec3, Vec4};
 use kiln_ecs_base::data::Blob;
 use kiln_ecs_base::diagnostic::{Error, Result};
 use kiln_ecs_macros::Data;
@@ -101,11 +102,12 @@ impl Primitive {
 #[derive(Data, Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Geometry {
-    /// In the object's own space.
+    /// In the object's own space, with a skin at rest and morph targets at their default weights.
     pub positions: Vec<Vec3>,
     /// Where there are none, glTF means flat shading.
     pub normals: Vec<Vec3>,
-    /// The first set of texture coordinates, from the top left of the image.
+    /// The first set of texture coordinates, from the top left of the image. They include the `KHR_texture_transform`
+    /// of the first texture that uses them.
     pub uvs: Vec<Vec2>,
     /// The second set, which is usually a light map's.
     pub second_uvs: Vec<Vec2>,
@@ -113,6 +115,9 @@ pub struct Geometry {
     pub colors: Vec<Vec4>,
     /// Three for each triangle. Points and lines have none.
     pub indices: Vec<u32>,
+    /// For a normal map. Each `w` is the sign of the bitangent.
+    #[data(default)]
+    pub tangents: Vec<Vec4>,
 }
 
 /// The triangles of an object's mesh, in the object's own space, with all its parts joined.
@@ -155,6 +160,10 @@ pub struct Material {
     pub occlusion_texture: Option<Texture>,
     /// Multiplies `emissive`.
     pub emissive_texture: Option<Texture>,
+    /// Whether light has no effect on it, by `KHR_materials_unlit`.
+    pub is_unlit: bool,
+    /// Each of its extensions as JSON, by name: clear coat, transmission and the rest.
+    pub extensions: BTreeMap<String, String>,
 }
 
 /// What the alpha of a [`Material`] means.
@@ -169,7 +178,7 @@ pub enum AlphaMode {
     Blend,
 }
 
-/// An image that a [`Material`] uses. Kiln never opens it.
+/// An image that a [`Material`] uses. Kiln never decodes it.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Texture {
@@ -181,4 +190,36 @@ pub struct Texture {
     pub image: Option<String>,
     /// Which set of texture coordinates it uses, from 0.
     pub uv_set: u32,
+    /// What has still to be applied to those coordinates. It is the identity, unless another texture of the material
+    /// uses them with another transform.
+    pub transform: Affine2,
+    /// The scale of a normal map, or the strength of an occlusion map.
+    pub strength: f32,
+    /// What lies beyond its edges, across and down.
+    pub wrap: [Wrap; 2],
+    /// Whether it is magnified without smoothing.
+    pub is_pixelated: bool,
+    pub(crate) embedded: Option<Arc<Lazy<Blob<Vec<u8>>>>>,
+}
+
+impl Texture {
+    /// The image's file, if it is inside the glTF file. All textures of one image get one blob.
+    ///
+    /// # Errors
+    /// If it is damaged.
+    pub fn embedded(&self) -> Result<Option<&Blob<Vec<u8>>>> {
+        self.embedded.as_deref().map(Lazy::get).transpose()
+    }
+}
+
+/// What lies beyond the edge of a [`Texture`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Wrap {
+    /// The image again.
+    Repeat,
+    /// The image again, mirrored each time.
+    Mirror,
+    /// The pixel at the edge.
+    Clamp,
 }

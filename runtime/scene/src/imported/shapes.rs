@@ -1,6 +1,6 @@
-//! The outlines and pictures of a 2D editor's objects.
+//! The outlines of a 2D editor's objects.
 
-use glam::{UVec2, Vec2, Vec4};
+use glam::{Vec2, Vec4};
 
 /// The outline of a Tiled object or an LDtk entity, in pixels from the object, with y up.
 #[derive(Clone, Debug, PartialEq)]
@@ -8,7 +8,7 @@ use glam::{UVec2, Vec2, Vec4};
 pub enum Shape {
     /// Only the object's position.
     Point,
-    /// A rectangle. An object with a [`Sprite`] has one too, which the picture fills.
+    /// A rectangle. An object with a [`Sprite`](super::Sprite) has one too, for its bounds.
     Rectangle {
         /// The bottom left corner.
         min: Vec2,
@@ -33,7 +33,7 @@ pub enum Shape {
     Polygon(Vec<Vec2>),
     /// An open outline.
     Polyline(Vec<Vec2>),
-    /// Words in a rectangle.
+    /// Words in a rectangle. The object has a [`TextStyle`] too.
     Text {
         /// The words.
         text: String,
@@ -44,52 +44,63 @@ pub enum Shape {
     },
 }
 
-/// The picture of a tile object, an image layer, an LDtk entity or an LDtk level. Kiln never opens the image.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Sprite {
-    /// The image's path from the scene's folder, unless it is no file.
-    pub image: Option<String>,
-    /// Where the picture starts, in pixels from the top left of the image.
-    pub corner: UVec2,
-    /// Its size in the image. Zero means the whole image, of a size that the file does not give.
-    pub size: UVec2,
-    /// How it is mirrored.
-    pub flip: Flip,
-}
-
-/// How a picture is mirrored. The diagonal comes first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Flip {
-    /// Left and right change places.
-    pub horizontal: bool,
-    /// Top and bottom change places.
-    pub vertical: bool,
-    /// The bottom left and top right corners change places. On a hexagonal map it is a turn of 60° clockwise instead.
-    pub diagonal: bool,
-    /// On a hexagonal map, a turn of 120° clockwise.
-    pub third_turn: bool,
-}
-
-/// How the editor shows a layer or an object. It is attached only where it differs from the default, and does not
-/// include what the groups above it add.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Appearance {
-    /// Whether the editor shows it. Hidden layers and objects are baked too, since designers hide layers to see the
-    /// ones below.
-    pub is_visible: bool,
-    /// From 0 to 1.
-    pub opacity: f32,
-    /// Multiplies its colours: sRGB red, green and blue, and alpha.
-    pub tint: Vec4,
-    /// How fast it scrolls with the camera: 1 as the world does, and 0 not at all.
-    pub parallax: Vec2,
-}
-
-impl Default for Appearance {
-    fn default() -> Self {
-        Self { is_visible: true, opacity: 1.0, tint: Vec4::ONE, parallax: Vec2::ONE }
+impl Shape {
+    /// The shape with each point multiplied by `scale`, which may mirror it, and then moved by `offset`.
+    #[cfg(feature = "tiled")]
+    pub(crate) fn transformed(&self, scale: Vec2, offset: Vec2) -> Self {
+        let place = |point: &Vec2| *point * scale + offset;
+        let mut shape = self.clone();
+        match &mut shape {
+            Self::Point => return Self::Rectangle { min: offset, max: offset },
+            Self::Polygon(points) | Self::Polyline(points) => {
+                points.iter_mut().for_each(|point| *point = place(point));
+            }
+            Self::Rectangle { min, max }
+            | Self::Ellipse { min, max }
+            | Self::Capsule { min, max }
+            | Self::Text { min, max, .. } => {
+                (*min, *max) = (place(min).min(place(max)), place(min).max(place(max)))
+            }
+        }
+        shape
     }
+
+    /// Roughly the memory that it takes.
+    #[cfg(feature = "tiled")]
+    pub(crate) fn bytes(&self) -> u64 {
+        let owned = match self {
+            Self::Polygon(points) | Self::Polyline(points) => size_of_val(&points[..]),
+            Self::Text { text, .. } => text.len(),
+            _ => 0,
+        };
+        (size_of::<Self>() + owned) as u64
+    }
+}
+
+/// How a Tiled text object is written.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct TextStyle {
+    /// The font's family.
+    pub font: String,
+    /// The font's size, in pixels.
+    pub size: u32,
+    /// sRGB red, green and blue, and alpha.
+    pub color: Vec4,
+    /// Where the words lie in their rectangle, from (0, 0) for the top left to (1, 1) for the bottom right.
+    pub alignment: Vec2,
+    /// Whether lines are stretched to the whole width.
+    pub is_justified: bool,
+    /// Whether long lines are broken.
+    pub wraps: bool,
+    /// Whether it is bold.
+    pub is_bold: bool,
+    /// Whether it is italic.
+    pub is_italic: bool,
+    /// Whether it is underlined.
+    pub is_underlined: bool,
+    /// Whether it is struck out.
+    pub is_struck_out: bool,
+    /// Whether pairs of letters are kerned.
+    pub is_kerned: bool,
 }

@@ -3,6 +3,8 @@
 use std::any::TypeId;
 use std::mem::take;
 
+use glam::Vec3;
+
 use super::links::Link;
 use super::names::{NameIndex, Search};
 use super::record::{Components, DecodedComponent};
@@ -10,7 +12,7 @@ use super::{Changed, Objects};
 use crate::assets::{AnyAsset, FileLinks, UsedFiles};
 use crate::handles::{FileId, Object};
 use crate::sources::{Origin, Sources};
-use crate::syntax::{Fault, Mark, parse};
+use crate::syntax::{Fault, Mark, RelativePoint, parse};
 use crate::value::{AuthoringIndex, DecodeErased, Decoder, Links};
 
 /// How many objects one thread decodes at a time. Fewer are not worth waking another thread for.
@@ -42,7 +44,12 @@ impl LayerStack {
         self.layers.last().is_some_and(|&innermost| sources.definition(innermost).extra.prefab.is_none())
     }
 
-    fn decode(&self, sources: &Sources, mut decoder: Decoder<'_>) -> Result<Components, Faults> {
+    fn decode(
+        &self,
+        sources: &Sources,
+        mut decoder: Decoder<'_>,
+        place: &mut dyn FnMut(RelativePoint) -> Vec3,
+    ) -> Result<Components, Faults> {
         let definitions = self.layers.iter().map(|&layer| sources.definition(layer));
         let disabled = definitions
             .clone()
@@ -57,7 +64,17 @@ impl LayerStack {
             let mut parsed = shown
                 .iter()
                 .zip(0..)
-                .filter_map(|(&origin, layer)| Some(parse(sources.component_text(origin, of_type)?, layer)))
+                .filter_map(|(&origin, layer)| {
+                    let text = sources.component_text(origin, of_type)?;
+                    let mut value = parse(text, layer);
+                    if let Ok(value) = &mut value
+                        && origin.file != FileId::SCENE
+                        && RelativePoint::may_be_in(text)
+                    {
+                        RelativePoint::resolve_all(value, place);
+                    }
+                    Some(value)
+                })
                 .filter_map(|value| value.map_err(|fault| faults.push((of_type, fault))).ok());
             let Some(first) = parsed.next() else { continue };
             let rest: Vec<_> = parsed.collect();
@@ -80,8 +97,8 @@ impl LayerStack {
 }
 
 impl Objects {
-    /// Decodes in parallel, without resolving references. An object that has a reference fails there, and is then
-    /// decoded on this thread.
+    /// Decodes in parallel, without resolving references. An object that has a reference or a relative point
+    /// fails there, and is then decoded on this thread.
     pub(super) fn decode(&mut self, sources: &Sources, objects: &[Object]) {
         let mut stack = LayerStack::default();
         for batch in objects.chunks(OBJECTS_PER_TASK * TASKS_PER_BATCH) {
@@ -89,9 +106,13 @@ impl Objects {
             let plain = sources.workers.map(parts.len(), |part| {
                 let mut stack = LayerStack::default();
                 let decode = |&object| {
-                    stack
-                        .load(self, sources, object)
-                        .then(|| stack.decode(sources, Decoder::new(None)).ok())?
+                    let mut has_points = false;
+                    let mut place = |_| {
+                        has_points = true;
+                        Vec3::ZERO
+                    };
+                    stack.load(self, sources, object).then_some(())?;
+                    stack.decode(sources, Decoder::new(None), &mut place).ok().filter(|_| !has_points)
                 };
                 parts[part].iter().map(decode).collect::<Vec<_>>()
             });
@@ -124,12 +145,21 @@ impl Objects {
             files,
             names: Vec::new(),
         };
-        let outcome = stack.decode(sources, Decoder::new(Some(&mut links)));
+        let mut spaces = Vec::new();
+        let mut place = |point: RelativePoint| {
+            let lineage = self.lineage(object).skip(usize::from(point.is_in_parent));
+            lineage.fold(point.position.extend(0.0), |position, above| {
+                spaces.push(Link::Pose(above));
+                self[above].pose.apply(position)
+            })
+        };
+        let outcome = stack.decode(sources, Decoder::new(Some(&mut links)), &mut place);
         let UsedFiles { data_files, prefabs, problems } = links.files.used;
         let mut links = links.names;
         self.names = index;
         self.assets = assets;
         links.extend(data_files.into_iter().map(Link::DataFile).chain(prefabs.into_iter().map(Link::Prefab)));
+        links.append(&mut spaces);
         links.sort_unstable();
         links.dedup();
         self.set_links(object, links.into());

@@ -287,6 +287,9 @@ impl Objects {
         record.pose = pose;
         record.active = active;
         record.is_static = is_static;
+        if !is_in_place {
+            self.invalidate_points(object);
+        }
         self.mark_changed(object, changed);
     }
 

@@ -16,6 +16,8 @@ pub(super) enum Link {
     Name(NameKey),
     DataFile(FileId),
     Prefab(FileId),
+    /// An object whose pose a relative point has gone through.
+    Pose(Object),
 }
 
 #[derive(Default)]
@@ -33,6 +35,7 @@ impl Id for Link {
             Self::Name(name) => (0, name.0),
             Self::DataFile(file) => (1, file.0),
             Self::Prefab(file) => (2, file.0),
+            Self::Pose(object) => (3, object.index() as u32),
         }
         .to_bits()
     }
@@ -41,7 +44,8 @@ impl Id for Link {
         match Id::from_bits(bits) {
             (0, name) => Self::Name(NameKey(name)),
             (1, file) => Self::DataFile(FileId(file)),
-            (_, file) => Self::Prefab(FileId(file)),
+            (2, file) => Self::Prefab(FileId(file)),
+            (_, object) => Self::Pose(Object::from_index(object as usize)),
         }
     }
 }
@@ -82,6 +86,13 @@ impl Objects {
             if let (Link::Prefab(file), false) = (link, record.is_placed) {
                 self.links.prefabs.add(record.root_file, file);
             }
+        }
+    }
+
+    /// Notes that `object` has moved, and with it the relative points below it.
+    pub(super) fn invalidate_points(&mut self, object: Object) {
+        if self.links.users.contains_key(Link::Pose(object)) {
+            self.pending.links.push(Link::Pose(object));
         }
     }
 

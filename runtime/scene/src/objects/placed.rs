@@ -75,6 +75,7 @@ impl Objects {
             if !record.pose.same(&placing.pose) {
                 record.pose = placing.pose;
                 self.mark_changed(root, Changed::PLACEMENT);
+                self.invalidate_points(root);
             }
             if old_prefab != Some(placing.prefab) {
                 if let Some(old) = old_prefab {
@@ -104,10 +105,14 @@ impl Objects {
                 return Err(too_deep());
             }
             if self.with_guid(placing.guid).is_none() {
-                new_objects += size.objects;
+                new_objects += size.footprint.objects;
             }
         }
-        sources.object_limit.admit(self.alive_count, self.alive_count + new_objects)
+        sources.object_limit.admit(self.alive_count + new_objects)
+    }
+
+    pub(super) fn copies_of(&self, prefab: FileId) -> u64 {
+        self.placed.by_prefab.get(prefab).count() as u64
     }
 
     pub(super) fn is_placed_root(&self, object: Object) -> bool {

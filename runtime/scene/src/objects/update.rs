@@ -9,6 +9,7 @@ use kiln_ecs_base::diagnostic::{Diagnostic, Place};
 use super::expand::ChangedChildren;
 use super::links::Link;
 use super::{Objects, hash_of};
+use crate::budget::Footprint;
 use crate::document::{NameKey, NodeId};
 use crate::handles::{FileId, Object};
 use crate::limits::too_deep;
@@ -31,6 +32,8 @@ pub(super) struct Pending {
     totals: Option<PrefabTotals>,
     /// Whether the templates have to be counted even if none has changed.
     must_count: bool,
+    /// The memory of the templates, when they were last counted.
+    template_bytes: u64,
 }
 
 /// Cached facts about the prefabs in use, which spare an edit from visiting them all.
@@ -38,9 +41,9 @@ pub(super) struct Pending {
 struct PrefabTotals {
     /// The version of the scene's instances that these totals are for.
     instances_version: u64,
-    /// How many objects the scene's instances have below their roots, in all and for each prefab.
-    inherited_objects: u64,
-    inherited_by_prefab: HashMap<FileId, u64>,
+    /// What the scene's instances get from their prefabs, in all and for each prefab.
+    inherited: Footprint,
+    inherited_by_prefab: HashMap<FileId, Footprint>,
     /// The prefabs' warnings, if they were checked since a file or template last changed and had no errors. Errors
     /// are not cached, since they point into the scene's text, which any edit can move.
     warnings: Option<Report>,
@@ -72,8 +75,14 @@ impl Objects {
             totals.warnings = None;
         }
         self.changes.files.extend(changed_files);
-        let in_scene = sources.scene.document.object_count() + totals.inherited_objects;
-        if let Err(excess) = sources.object_limit.admit(self.alive_count, in_scene) {
+        let in_scene = sources.scene.document.footprint() + totals.inherited;
+        if let Err(excess) =
+            sources.admit(in_scene + Footprint { objects: 0, bytes: self.pending.template_bytes })
+        {
+            // A prefab that was refused says where the memory went.
+            if sources.files.budget.is_exhausted() {
+                sources.prefabs.report(&sources.scene.document, &BTreeSet::new(), &sources.files, report);
+            }
             self.pending.totals = Some(PrefabTotals { warnings: None, ..totals });
             return report.add(Diagnostic::error(excess).at(Place::whole_file(sources.files.scene_path())));
         }
@@ -139,17 +148,22 @@ impl Objects {
         };
         let mut totals = last.unwrap_or(PrefabTotals { instances_version, ..PrefabTotals::default() });
         for &file in to_count.iter().filter(|&&file| instances.count(file) > 0) {
-            let below_root = prefabs.analyse(file, files, registry).map_or(0, |size| size.objects - 1);
-            let inherited = below_root * instances.count(file);
-            totals.inherited_objects -= totals.inherited_by_prefab.insert(file, inherited).unwrap_or(0);
-            totals.inherited_objects += inherited;
+            let size = prefabs.analyse(file, files, registry);
+            let inherited = size.map(|size| size.inherited_by(instances.count(file))).unwrap_or_default();
+            let old = totals.inherited_by_prefab.insert(file, inherited).unwrap_or_default();
+            totals.inherited = totals.inherited - old + inherited;
         }
         totals
     }
 
-    /// Updates the templates, given that the scene itself has `in_scene` objects, and reports the problems of every
+    /// Updates the templates, given that the scene itself takes `in_scene`, and reports the problems of every
     /// prefab in use.
-    fn check_prefabs(&mut self, sources: &mut Sources, stale: BTreeSet<FileId>, in_scene: u64) -> Report {
+    fn check_prefabs(
+        &mut self,
+        sources: &mut Sources,
+        stale: BTreeSet<FileId>,
+        in_scene: Footprint,
+    ) -> Report {
         let mut report = Report::default();
         self.update_templates(sources, stale, in_scene, &mut report);
         sources.prefabs.report(
@@ -161,13 +175,26 @@ impl Objects {
         report
     }
 
-    /// Reads the `templates`, and counts their objects.
-    fn count_objects(sources: &mut Sources, templates: &BTreeSet<FileId>) -> u64 {
+    /// Reads the `templates`, and checks that they fit beside the scene. So must the placed copies of those that are
+    /// `due`, which grow with them before any baker runs.
+    fn admit_templates(
+        &mut self,
+        sources: &mut Sources,
+        templates: &BTreeSet<FileId>,
+        due: &BTreeSet<FileId>,
+        in_scene: Footprint,
+    ) -> Result<(), String> {
         let Sources { files, registry, prefabs, .. } = sources;
-        templates
+        let mut footprint = |file| {
+            prefabs.analyse(file, files, registry).map_or(Footprint::EMPTY_OBJECT, |size| size.footprint)
+        };
+        let in_templates = templates.iter().fold(Footprint::default(), |sum, &file| sum + footprint(file));
+        let in_copies = due
             .iter()
-            .map(|&file| prefabs.analyse(file, files, registry).map_or(1, |size| size.objects))
-            .sum()
+            .fold(Footprint::default(), |sum, &file| sum + footprint(file).times(self.copies_of(file)));
+        sources.admit(in_scene + in_templates)?;
+        self.pending.template_bytes = in_templates.bytes;
+        sources.files.budget.admit(in_copies.bytes)
     }
 
     fn update_scene(&mut self, sources: &mut Sources, stale: &BTreeSet<FileId>) {
@@ -216,7 +243,7 @@ impl Objects {
         &mut self,
         sources: &mut Sources,
         stale: BTreeSet<FileId>,
-        in_scene: u64,
+        in_scene: Footprint,
         report: &mut Report,
     ) {
         let mut wanted = take(&mut self.pending.named_prefabs);
@@ -228,8 +255,7 @@ impl Objects {
         loop {
             let mut admission = Ok(());
             if !due.is_empty() || take(&mut self.pending.must_count) {
-                let in_templates = Self::count_objects(sources, &wanted);
-                admission = sources.object_limit.admit(self.alive_count, in_scene + in_templates);
+                admission = self.admit_templates(sources, &wanted, &due, in_scene);
             }
             let fits = admission.is_ok();
             for file in due {

@@ -17,6 +17,7 @@ use kiln_ecs_base::workers::Workers;
 #[cfg(feature = "explorer")]
 pub use rewriting::{Rewritten, revision_of};
 
+use super::budget::Budget;
 use super::document::SceneFile;
 use super::files::{Contents, Files, Stamp};
 use super::handles::{FileId, Object};
@@ -54,6 +55,12 @@ pub struct Scene {
     fingerprint: Option<u128>,
     /// The buffer of an earlier version of the file, which the next version is read into.
     spare: Vec<u8>,
+    /// Goes up whenever the objects are discarded.
+    generation: u64,
+    /// What earlier versions had been charged when the last update began.
+    charged_before: u64,
+    /// Whether the files in memory are those of a version that the budget refused.
+    holds_refused_files: bool,
 }
 
 impl Scene {
@@ -77,6 +84,9 @@ impl Scene {
             stamp: None,
             fingerprint: None,
             spare: Vec::new(),
+            generation: 0,
+            charged_before: 0,
+            holds_refused_files: false,
         }
     }
 
@@ -101,7 +111,12 @@ impl Scene {
     /// assert!(problem.to_string().contains("did you mean `name`?"));
     /// ```
     pub fn check(&mut self) -> Result<Vec<Diagnostic>> {
-        self.update().finish()
+        loop {
+            let outcome = self.update().finish();
+            if !self.recover_from_refusal() {
+                return outcome;
+            }
+        }
     }
 
     /// The scene's own objects as the text of a RON file. Comments and layout are not kept.
@@ -115,6 +130,27 @@ impl Scene {
     pub fn set_object_limit(&mut self, objects: u64) {
         self.sources.object_limit = ObjectLimit(objects);
         self.objects.count_again();
+    }
+
+    /// Sets how much memory the scene may take: its files, what importers make of them, its objects, what bakers make
+    /// of those, and the entities in the game. A scene that needs more is an error, before the memory is spent.
+    ///
+    /// The default is 1 GiB, and 16 bytes more for each byte of the scene's files. What is charged is an estimate.
+    ///
+    /// ```
+    /// use kiln_ecs::Selection;
+    /// use kiln_ecs::authoring::Scene;
+    ///
+    /// let crowd = format!("(objects: [{}])", "(),".repeat(10_000));
+    /// let mut scene = Scene::from_text("crowd.ron", crowd, &Selection::all());
+    /// scene.set_memory_budget(1 << 20);
+    /// assert!(scene.check().unwrap_err().to_string().contains("budget of 1 MiB"));
+    /// ```
+    pub fn set_memory_budget(&mut self, bytes: u64) {
+        self.sources.files.budget.choose(bytes);
+        if self.sources.scene.is_outdated {
+            self.read_own_file();
+        }
     }
 }
 
@@ -138,14 +174,59 @@ impl Scene {
     /// could panic again.
     pub fn start_over(&mut self) {
         std::mem::forget(std::mem::take(&mut self.objects));
+        self.discard_objects();
+    }
+
+    fn discard_objects(&mut self) {
+        self.objects = Objects::default();
         self.sources.prefabs = Prefabs::default();
+        self.sources.files.budget.clear_derived();
+        self.generation += 1;
+    }
+
+    /// If the budget has refused something since the last update began, frees all that was made from the files. Returns
+    /// whether to try again at once, because earlier versions may have held the memory that was lacking.
+    pub fn recover_from_refusal(&mut self) -> bool {
+        const NOTABLE_SHARE: u64 = 16;
+        if !self.budget().is_exhausted() {
+            return false;
+        }
+        self.discard_objects();
+        self.holds_refused_files = true;
+        self.charged_before > self.budget().limit() / NOTABLE_SHARE
+    }
+
+    /// Changes whenever the objects are discarded. Their handles then mean nothing.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    /// The memory budget.
+    pub fn budget(&self) -> &Budget {
+        &self.sources.files.budget
+    }
+
+    /// What one placed copy of `prefab` is charged.
+    pub fn cost_of_copy(&self, prefab: FileId) -> u64 {
+        self.sources.prefabs.size(prefab).map_or(0, |size| size.footprint.bytes)
     }
 
     /// Brings the objects up to date with the files and edits, and returns the problems.
     pub fn update(&mut self) -> Report {
+        // They were kept until now so that they are watched, since saving one of them may mend the scene.
+        if std::mem::take(&mut self.holds_refused_files) {
+            let Sources { files, scene, .. } = &mut self.sources;
+            for file in files.on_disk().into_iter().filter(|file| !scene.companions.contains(file)) {
+                files.release(file);
+            }
+        }
+        self.charged_before = if self.objects.capacity() > 1 { self.budget().total() } else { 0 };
         let mut report = self.sources.scene.report.clone();
         if !self.sources.scene.is_outdated {
             self.objects.update(&mut self.sources, std::mem::take(&mut self.changed_files), &mut report);
+        }
+        if self.budget().is_exhausted() && !report.has_errors() {
+            report.add(Diagnostic::error(self.budget().excess()).at(Place::whole_file(self.path())));
         }
         report
     }

@@ -71,7 +71,7 @@ impl Scene {
         }
     }
 
-    fn read_own_file(&mut self) {
+    pub(super) fn read_own_file(&mut self) {
         let loaded = self.load_own_file();
         self.parse_own_file(loaded);
     }
@@ -87,6 +87,7 @@ impl Scene {
             self.sources.files.read_into(FileId::SCENE, &mut bytes)?;
             self.fingerprint = Some(xxh3_128(&bytes));
         }
+        self.sources.files.charge_for(FileId::SCENE, bytes.len());
         Ok(bytes)
     }
 

@@ -8,6 +8,7 @@ mod encoding;
 mod from_json;
 mod literal;
 mod parser;
+mod point;
 mod print;
 #[cfg(feature = "explorer")]
 mod splice;
@@ -18,6 +19,7 @@ use std::path::Path;
 pub use encoding::into_text;
 use kiln_ecs_base::diagnostic::{Diagnostic, Place, nearest};
 pub(crate) use parser::{Parser, RAW_SOME, parse};
+pub(crate) use point::RelativePoint;
 pub(crate) use print::to_ron;
 #[cfg(feature = "explorer")]
 pub(crate) use {

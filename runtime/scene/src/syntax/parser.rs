@@ -143,6 +143,7 @@ impl<'t> Parser<'t> {
         let mark = self.mark();
         let key = match first {
             Some(b'"') => self.quoted()?,
+            Some(b'r') if self.at_raw_string() => self.raw_string()?,
             Some(b'0'..=b'9' | b'-') => self.number().into(),
             _ => self.identifier().ok_or_else(|| self.expected("a key"))?.into(),
         };
@@ -243,6 +244,7 @@ impl<'t> Parser<'t> {
         ahead.position += 1;
         let has_key = match ahead.peek() {
             Some(b'"') => ahead.quoted().is_ok(),
+            Some(b'r') if ahead.at_raw_string() => ahead.raw_string().is_ok(),
             _ => ahead.identifier().is_some(),
         };
         has_key && ahead.peek() == Some(b':')

@@ -135,8 +135,14 @@ impl AuthoringTypes {
         self.by_name.contains_key(name)
     }
 
-    pub(crate) fn nearest(&self, written: &str) -> Option<&'static str> {
-        nearest(written, self.by_name.keys().copied())
+    /// Every name that a file can use, in no order.
+    pub(crate) fn all_names(&self) -> impl Iterator<Item = &'static str> {
+        self.by_name.keys().copied()
+    }
+
+    #[cfg(any(feature = "gltf", feature = "tiled", feature = "ldtk"))]
+    pub(crate) fn is_built_in(&self, name: &str) -> bool {
+        self.by_name.get(name).is_some_and(|types| is_built_in(self.get(types[0]).module))
     }
 
     pub(crate) fn find(&self, name: &str, mark: Mark) -> Result<AuthoringIndex, Fault> {
@@ -150,8 +156,7 @@ impl AuthoringTypes {
                 Err(Fault::new(mark, message).with_help("rename one with `#[authoring(name = \"…\")]`"))
             }
             [] => {
-                let help = self
-                    .nearest(name)
+                let help = nearest(name, self.all_names())
                     .map_or(UNKNOWN_TYPE_HELP.to_owned(), |name| format!("did you mean `{name}`?"));
                 Err(Fault::new(mark, format!("unknown component `{}`", shortened(name))).with_help(help))
             }

@@ -6,6 +6,7 @@
 
 mod output;
 mod reading;
+mod spending;
 mod writing;
 
 use std::any::Any;
@@ -57,6 +58,8 @@ pub struct Baker<'s> {
     // Look-ups take `&self`, so that they can appear in the arguments of `add`.
     reads: RefCell<Vec<Read>>,
     output: RefCell<RunOutput>,
+    /// What the last run of this baker on this object was charged.
+    earlier_cost: u64,
 }
 
 impl<'s> Baker<'s> {
@@ -68,9 +71,16 @@ impl<'s> Baker<'s> {
         object: Object,
         entities: &'s dyn Fn(Object) -> Entity,
         answers: &Answers<'_>,
+        earlier_cost: u64,
     ) -> RunOutput {
-        let mut baker =
-            Self { scene, object, entities, reads: RefCell::default(), output: RefCell::default() };
+        let mut baker = Self {
+            scene,
+            object,
+            entities,
+            reads: RefCell::default(),
+            output: RefCell::default(),
+            earlier_cost,
+        };
         let outcome = catch_unwind(AssertUnwindSafe(|| bake(&mut baker)));
         let mut output = baker.output.into_inner();
         let mut reads = baker.reads.into_inner();
@@ -82,6 +92,7 @@ impl<'s> Baker<'s> {
                     output.problems.push(Diagnostic::error(format!("`{name}` failed")));
                 }
             }
+            Err(panic) if panic.is::<spending::OverBudget>() => return output,
             Err(panic) => output
                 .problems
                 .push(Diagnostic::error(format!("`{name}` panicked: {}", panic_message(&*panic)))),

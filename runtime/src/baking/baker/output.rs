@@ -23,6 +23,8 @@ pub(in crate::baking) struct RunOutput {
     pub(in crate::baking) placed: Vec<PlacedOutput>,
     pub(in crate::baking) reads: Box<[(Read, Answer)]>,
     pub(in crate::baking) problems: Vec<Diagnostic>,
+    /// What it has been charged.
+    pub(in crate::baking) cost: u64,
 }
 
 /// Identifies an additional entity among those of its run.

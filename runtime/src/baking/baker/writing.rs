@@ -1,15 +1,18 @@
 //! Asking for entities, and giving them components.
 
+use std::mem::needs_drop;
+
 use kiln_ecs_base::diagnostic::Diagnostic;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_core::component::{
     Buffer, BufferElement, ComponentType, DataComponent, EnableableComponent, EntityGuid, Resource,
 };
 use kiln_ecs_core::storage::{Bundle, ComponentValue, DataParts};
-use kiln_ecs_scene::{FileId, Key, Object, ObjectRef, Pose, PrefabRef};
+use kiln_ecs_scene::{FileId, Key, Object, ObjectRef, Pose, PrefabRef, cost};
 
 use super::Baker;
 use super::output::{Added, AddedList, AdditionalOutput, Identity, PlacedOutput, Placeholder};
+use super::spending::cost_of;
 use crate::baking::usage::TransformUsage;
 
 #[diagnostic::on_unimplemented(
@@ -192,6 +195,9 @@ impl Baker<'_> {
     }
 
     fn make_entity(&self, identity: Identity, usage: TransformUsage) -> Entity {
+        if !self.spend(cost::ENTITY) {
+            return Entity::NULL;
+        }
         let additional = &mut self.output.borrow_mut().additional;
         additional.push(AdditionalOutput { identity, usage, components: AddedList::new() });
         Placeholder::Additional(additional.len() - 1).to_entity()
@@ -217,6 +223,9 @@ impl Baker<'_> {
     /// }
     /// ```
     pub fn place(&self, key: impl Key, prefab: &PrefabRef, pose: Pose) {
+        if !self.spend(prefab.target.map_or(cost::OBJECT, |prefab| self.scene.cost_of_copy(prefab))) {
+            return;
+        }
         let key = key.into_text();
         let mut output = self.output.borrow_mut();
         let path = prefab.as_str();
@@ -240,7 +249,13 @@ impl Baker<'_> {
     /// Adds a component, or a bundle of them. Adding a type to an entity twice, from this baker or from another, fails
     /// the pass.
     pub fn add<B: BakedBundle>(&mut self, entity: Entity, bundle: B) {
-        bundle.each_value(&mut |value| self.add_value(entity, value));
+        bundle.each_value(&mut |value| {
+            // A small component is part of what its object or entity was charged.
+            let is_small = !needs_drop::<B>() && size_of::<B>() as u64 <= cost::COMPONENT;
+            if is_small || self.spend(cost_of(&value)) {
+                self.add_value(entity, value);
+            }
+        });
     }
 
     /// Gives the game a resource for as long as this object is loaded. It is patched and caught up as a component is.
@@ -296,8 +311,12 @@ impl Baker<'_> {
 
     /// Replaces a component that this baker added.
     pub fn set<T: DataComponent>(&mut self, entity: Entity, component: T) {
-        if let Some(added) = self.added::<T>(entity) {
-            added.value = ComponentValue::new(component);
+        let value = ComponentValue::new(component);
+        let Some(old_cost) = self.added::<T>(entity).map(|added| cost_of(&added.value)) else { return };
+        if self.spend(cost_of(&value).saturating_sub(old_cost))
+            && let Some(added) = self.added::<T>(entity)
+        {
+            added.value = value;
         }
     }
 
@@ -310,6 +329,9 @@ impl Baker<'_> {
 
     /// Appends to a buffer that this baker added.
     pub fn append<T: BufferElement>(&mut self, entity: Entity, element: T) {
+        if !self.spend(size_of::<T>() as u64 * cost::VALUE_BYTE) {
+            return;
+        }
         let added = self.added::<Buffer<T>>(entity);
         if let Some(buffer) = added.and_then(|added| added.value.as_any_mut().downcast_mut::<Buffer<T>>()) {
             buffer.push(element);
@@ -336,6 +358,7 @@ impl Baker<'_> {
             Some(Placeholder::Additional(index)) if index < output.additional.len() => {
                 Some(&mut output.additional[index].components)
             }
+            _ if self.scene.budget().is_exhausted() && output.has_failed() => None,
             _ => {
                 let problem =
                     Diagnostic::error(format!("a baker writes `{ty}` to an entity that is not its own"));

@@ -208,6 +208,7 @@ impl ConversionMut<'_> {
             requests: output.requests.into(),
             additional: additional.collect(),
             placed: placed.collect(),
+            cost: output.cost,
         };
         let run = AppliedRun { baker, own_usage: output.own_usage, added, extras: extras.into_boxed() };
         self.runs.insert(object, run);

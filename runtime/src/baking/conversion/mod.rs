@@ -42,7 +42,7 @@ mod templates;
 use apply::ConversionMut;
 use entities::ObjectEntities;
 use hierarchy::Hierarchy;
-use kiln_ecs_base::diagnostic::{Error, Result};
+use kiln_ecs_base::diagnostic::{Diagnostic, Error, Place, Result};
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_core::diff::OutputFilter;
 use kiln_ecs_core::system::{BakingGroup, PostBakingGroup, PreBakingGroup, TransformBakingGroup};
@@ -145,6 +145,10 @@ impl Conversion {
         let bakers_run = self.run_bakers(scene, changes, report);
         let scene = &*scene;
         self.entities.count_entities(&self.world);
+        if scene.budget().is_exhausted() && !report.has_errors() {
+            report
+                .add_error(|| Diagnostic::error(scene.budget().excess()).at(Place::whole_file(scene.path())));
+        }
         if report.has_errors() {
             return Err(PassFailure::Bakers);
         }
@@ -213,7 +217,7 @@ impl Conversion {
             self.run_round(scene, &changes, &mut results, (rounds == 0).then_some(report));
             rounds += 1;
             let placings = self.runs.take_placings();
-            if placings.is_empty() {
+            if placings.is_empty() || scene.budget().is_exhausted() {
                 break Vec::new();
             }
             let refused = scene.place_prefabs(placings, report);

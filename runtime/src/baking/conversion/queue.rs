@@ -6,7 +6,7 @@
 
 use kiln_ecs_base::diagnostic::{Diagnostic, Severity};
 use kiln_ecs_base::sorting::StableSort;
-use kiln_ecs_scene::{Object, Report, Scene};
+use kiln_ecs_scene::{Account, Object, Report, Scene};
 
 use super::apply::ConversionMut;
 use super::runs::{RunId, Runs};
@@ -50,12 +50,15 @@ impl RunQueue {
             due.retain(|&(object, _)| conversion.entities().is_baking(object));
             due.sort_unstable();
             due.dedup();
-            for batch in batches(&due) {
+            // After a refusal the whole conversion is discarded.
+            for batch in batches(&due).take_while(|_| !scene.budget().is_exhausted()) {
+                scene.budget().settle(Account::Baked, conversion.runs().cost());
                 let outputs = run_in_parallel(scene, bakers, answers, conversion, batch);
                 results.apply_batch(bakers, conversion, batch, outputs);
             }
             due = conversion.take_new_runs();
         }
+        scene.budget().settle(Account::Baked, conversion.runs().cost());
         self.due = std::mem::take(&mut results.failed);
     }
 }
@@ -105,14 +108,24 @@ fn run_in_parallel(
     batch: &[RunId],
 ) -> impl Iterator<Item = Option<RunOutput>> + use<> {
     let entities = conversion.entities();
+    let runs = conversion.runs();
     let run = |&(object, baker): &RunId| {
+        let earlier_cost = runs.get((object, baker)).map_or(0, |run| run.extras.cost);
         let component = scene.objects()[object].component(bakers[baker].of_type)?;
         let baker = bakers[baker].baker;
-        if !component.is_enabled && !baker.includes_disabled {
+        if !component.is_enabled && !baker.includes_disabled || scene.budget().is_exhausted() {
             return None;
         }
         let bake = |context: &mut Baker<'_>| (baker.bake)(&*component.value, context);
-        Some(Baker::run(baker.name, bake, scene, object, &|object| entities.of(object), answers))
+        Some(Baker::run(
+            baker.name,
+            bake,
+            scene,
+            object,
+            &|object| entities.of(object),
+            answers,
+            earlier_cost,
+        ))
     };
     let parts: Vec<_> = batch.chunks(RUNS_PER_PART).collect();
     let outputs =

@@ -65,6 +65,8 @@ pub(super) struct RunExtras {
     pub(super) requests: Box<[(Object, TransformUsage)]>,
     pub(super) additional: Box<[Additional]>,
     pub(super) placed: Box<[Placing]>,
+    /// What it was charged.
+    pub(super) cost: u64,
 }
 
 impl StaticDefault for RunExtras {
@@ -79,7 +81,8 @@ impl RunExtras {
         let is_empty = self.reads.is_empty()
             && self.requests.is_empty()
             && self.additional.is_empty()
-            && self.placed.is_empty();
+            && self.placed.is_empty()
+            && self.cost == 0;
         if is_empty { LazyBox::default() } else { LazyBox::new(self) }
     }
 }
@@ -112,6 +115,8 @@ pub(super) struct Runs {
     makers: HashMap<Guid, (RunId, u32)>,
     /// The objects whose placed prefab copies may be out of date in the scene.
     to_place: BTreeSet<Object>,
+    /// What all runs were charged.
+    cost: u64,
 }
 
 impl Runs {
@@ -131,6 +136,10 @@ impl Runs {
     pub(super) fn all(&self) -> impl Iterator<Item = (Object, &AppliedRun)> {
         let objects = (0..self.by_object.len()).map(Object::from_index);
         objects.flat_map(|object| self.of(object).iter().map(move |run| (object, run)))
+    }
+
+    pub(super) fn cost(&self) -> u64 {
+        self.cost
     }
 
     pub(super) fn readers(&self) -> &Readers {
@@ -182,6 +191,7 @@ impl Runs {
             self.mark_placings_stale(object);
         }
         let id = (object, run.baker);
+        self.cost += run.extras.cost;
         self.readers.add(id, &run.extras.reads);
         for (additional, ordinal) in run.extras.additional.iter().zip(0..) {
             self.makers.insert(additional.guid, (id, ordinal));
@@ -197,6 +207,7 @@ impl Runs {
         let listed = &mut self.by_object[object.index()];
         let run = listed.remove(listed.iter().position(|run| run.baker == baker)?);
         self.affect_generated[object.index()] = listed.iter().any(AppliedRun::affects_generated);
+        self.cost -= run.extras.cost;
         self.readers.remove(id, &run.extras.reads);
         for additional in &run.extras.additional {
             self.makers.remove(&additional.guid);

@@ -29,16 +29,21 @@ impl From<Error> for AccessorFault {
 
 /// How many more numbers may be decoded.
 #[derive(Clone, Copy)]
-pub(super) struct Budget(usize);
+pub(super) struct Allowance(usize);
 
-impl Budget {
-    /// Takes from the budget, and returns whether there was enough.
+impl Allowance {
+    /// Takes from the allowance, and returns whether there was enough.
     pub(super) fn spend(&mut self, numbers: usize) -> bool {
         let is_enough = numbers <= self.0;
         if is_enough {
             self.0 -= numbers;
         }
         is_enough
+    }
+
+    /// The memory of the numbers that have been taken since it was `whole`, in the decoded form and in one copy.
+    pub(super) fn cost_since(self, whole: Self) -> u64 {
+        (whole.0 - self.0) as u64 * 2 * size_of::<f32>() as u64
     }
 }
 
@@ -159,16 +164,19 @@ impl Accessor {
     }
 }
 
-const SHAPES: [&str; 4] = ["SCALAR", "VEC2", "VEC3", "VEC4"];
+/// The `type` of an accessor whose elements have this many numbers.
+fn shape_name(lanes: usize) -> &'static str {
+    ["SCALAR", "VEC2", "VEC3", "VEC4"].get(lanes - 1).unwrap_or(&"MAT4")
+}
 
 pub(super) struct Accessors<'v> {
     file: Json<'v>,
     buffers: Vec<Bytes>,
     checked: HashMap<usize, Arc<Accessor>>,
     /// What a file of this size may spend on each kind of work.
-    pub(super) allowance: Budget,
-    for_checking: Budget,
-    for_reading: Budget,
+    pub(super) allowance: Allowance,
+    for_checking: Allowance,
+    for_reading: Allowance,
 }
 
 impl<'v> Accessors<'v> {
@@ -178,7 +186,8 @@ impl<'v> Accessors<'v> {
         distinct.sort_unstable();
         distinct.dedup();
         let bytes = json_bytes + distinct.iter().map(|(_, length)| length).sum::<usize>();
-        let allowance = Budget(bytes.saturating_mul(NUMBERS_PER_BYTE).saturating_add(NUMBERS_FOR_ANY_FILE));
+        let allowance =
+            Allowance(bytes.saturating_mul(NUMBERS_PER_BYTE).saturating_add(NUMBERS_FOR_ANY_FILE));
         Self {
             file,
             buffers,
@@ -189,6 +198,30 @@ impl<'v> Accessors<'v> {
         }
     }
 
+    /// The memory of all that [`read`](Self::read) has decoded.
+    pub(super) fn cost(&self) -> u64 {
+        self.for_reading.cost_since(self.allowance)
+    }
+
+    /// The bytes of the buffer view that `index` points at.
+    pub(super) fn view(&self, index: Json<'v>) -> Result<Bytes> {
+        let (at, view) = self.file.item("bufferViews", index)?;
+        let buffer = &self.buffers[self.file.item("buffers", view.require("buffer")?)?.0];
+        let start = view.optional::<usize>("byteOffset")?.unwrap_or(0);
+        let beyond_buffer = || view.fault(format!("buffer view {at} reaches past the end of its buffer"));
+        buffer.part(start, view.required("byteLength")?).ok_or_else(beyond_buffer)
+    }
+
+    /// Whether the accessor that `index` points at has data of its own.
+    pub(super) fn has_data(&self, index: Json<'v>) -> Result<bool> {
+        Ok(self.file.item("accessors", index)?.1.get("bufferView").is_some())
+    }
+
+    /// Counts `numbers` as decoded for `owner`.
+    pub(super) fn spend(&mut self, numbers: usize, owner: Json<'v>) -> Result<()> {
+        if self.for_reading.spend(numbers) { Ok(()) } else { Err(owner.fault(TOO_MUCH)) }
+    }
+
     /// Decodes the accessor that `index` points at.
     pub(super) fn read<T, const N: usize>(
         &mut self,
@@ -196,9 +229,7 @@ impl<'v> Accessors<'v> {
         value: fn([f32; N]) -> T,
     ) -> Result<Vec<T>, AccessorFault> {
         let accessor = self.get(index, &[N])?;
-        if !self.for_reading.spend(accessor.count * N) {
-            return Err(index.fault(TOO_MUCH).into());
-        }
+        self.spend(accessor.count * N, index)?;
         Ok(accessor.floats(value).map_err(|problem| index.fault(problem))?)
     }
 
@@ -206,8 +237,8 @@ impl<'v> Accessors<'v> {
     pub(super) fn get(&mut self, index: Json<'v>, allowed: &[usize]) -> Result<Arc<Accessor>, AccessorFault> {
         let (at, written) = self.file.item("accessors", index)?;
         let shape = written.require("type")?.text()?;
-        let Some(&lanes) = allowed.iter().find(|&&lanes| SHAPES[lanes - 1] == shape) else {
-            let wanted = SHAPES[allowed[0] - 1];
+        let Some(&lanes) = allowed.iter().find(|&&lanes| shape_name(lanes) == shape) else {
+            let wanted = shape_name(allowed[0]);
             return Err(written.fault(format!("accessor {at} is used as {wanted}, and is {shape}")).into());
         };
         if let Some(known) = self.checked.get(&at) {
@@ -265,9 +296,7 @@ impl<'v> Accessors<'v> {
         {
             return Err(AccessorFault::Compressed(name));
         }
-        let start = view.optional::<usize>("byteOffset")?.unwrap_or(0);
-        let beyond_buffer = || view.fault(format!("buffer view {at} reaches past the end of its buffer"));
-        let bytes = buffer.part(start, view.required("byteLength")?).ok_or_else(beyond_buffer)?;
+        let bytes = self.view(owner.require("bufferView")?)?;
         let size = lanes * scalar.size();
         let stride = view.optional("byteStride")?.filter(|&stride| stride != 0).unwrap_or(size);
         let needed = count.checked_sub(1).map_or(0, |gaps| gaps.saturating_mul(stride).saturating_add(size));

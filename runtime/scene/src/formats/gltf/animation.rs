@@ -49,10 +49,9 @@ fn pose_target<'v>(
     };
     let pointer = pointer.require("pointer")?;
     let text = pointer.text()?;
-    let Some((node, path)) = text.strip_prefix("/nodes/").and_then(|rest| rest.split_once('/')) else {
-        return Ok(None);
-    };
+    let (node, path) = text.strip_prefix("/nodes/").and_then(|rest| rest.split_once('/')).unwrap_or_default();
     if !is_pose(path) {
+        // The morph targets themselves have had a warning.
         if !path.starts_with("weights") {
             import.report(
                 pointer.spot().warning(format!("the animation of `{}` is passed over", shortened(text))),
@@ -77,6 +76,7 @@ fn read_channels<'v>(
     for channel in written.list("channels")? {
         let Some((node, path)) = pose_target(file, channel.require("target")?, import)? else { continue };
         let sampler = written.item("samplers", channel.require("sampler")?)?.1;
+        import.reserve(name.len() as u64, &channel.spot())?;
         let animation = animations
             .entry(node)
             .or_insert_with(|| Animation { name: name.clone(), ..Animation::default() });

@@ -47,7 +47,7 @@ pub(super) fn load(
 ) -> Result<Vec<Bytes>> {
     let buffers = file.list("buffers")?.map(|buffer| {
         let bytes = match (buffer.get("uri"), binary.take()) {
-            (Some(uri), _) => Bytes::all(fetch(uri, import)?),
+            (Some(uri), _) => fetch(uri, import)?,
             (None, Some(range)) => Bytes { whole: import.source().shared_bytes(), range },
             (None, None) => return Ok(Bytes::default()),
         };
@@ -75,23 +75,31 @@ pub(super) fn local_path(uri: &str) -> Option<String> {
     (!path.replace('\\', "/").starts_with("//")).then(|| path.into_owned())
 }
 
-fn fetch(uri: Json<'_>, import: &mut Import<'_>) -> Result<Arc<[u8]>> {
+/// The bytes in `uri`, if it is a data URI.
+pub(super) fn inline_data(uri: Json<'_>) -> Result<Option<Bytes>> {
     let text = uri.text()?;
-    if scheme(text).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data")) {
-        let (header, data) = text.split_once(',').ok_or_else(|| uri.fault("a data URI has no comma"))?;
-        let data: Vec<u8> = percent_decode_str(data).collect();
-        let decoded = if header.ends_with(";base64") { BASE64.decode(data) } else { Ok(data) };
-        return decoded
-            .map(Arc::from)
-            .map_err(|error| uri.fault(format!("a data URI is not base64: {error}")));
+    if !scheme(text).is_some_and(|scheme| scheme.eq_ignore_ascii_case("data")) {
+        return Ok(None);
     }
+    let (header, data) = text.split_once(',').ok_or_else(|| uri.fault("a data URI has no comma"))?;
+    let data: Vec<u8> = percent_decode_str(data).collect();
+    let decoded = if header.ends_with(";base64") { BASE64.decode(data) } else { Ok(data) };
+    let decoded = decoded.map_err(|error| uri.fault(format!("a data URI is not base64: {error}")))?;
+    Ok(Some(Bytes::all(decoded.into())))
+}
+
+fn fetch(uri: Json<'_>, import: &mut Import<'_>) -> Result<Bytes> {
+    if let Some(bytes) = inline_data(uri)? {
+        return Ok(bytes);
+    }
+    let text = uri.text()?;
     let Some(path) = local_path(text) else {
         let fault = uri.fault(format!("the buffer \"{}\" is not a local file", shortened(text)));
         return Err(
             fault.with_help("put it beside the glTF file and name it by a relative path, or export a `.glb`")
         );
     };
-    Ok(import.open(&path, &uri.spot())?.shared_bytes())
+    Ok(Bytes::all(import.open(&path, &uri.spot())?.shared_bytes()))
 }
 
 pub(super) struct Container<'b> {

@@ -8,7 +8,7 @@ use crate::import::{ComponentName, ImportedComponent, Spot};
 use crate::syntax::{Entry, Kind, Mark, Value, parse, to_ron};
 use crate::value::AuthoringTypes;
 
-pub(super) const SKEIN: &str = "BEVY_skein";
+const SKEIN: &str = "BEVY_skein";
 
 #[derive(Default)]
 pub(super) struct Extras {

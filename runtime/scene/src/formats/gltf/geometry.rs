@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use glam::{Vec2, Vec3, Vec4};
+use glam::{Affine2, Vec2, Vec3, Vec4};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::accessor::{Accessor, AccessorFault, Accessors};
+use super::deformation::{Deformation, NodeDeformation, Vector};
 use crate::formats::json::Json;
 use crate::imported::{Geometry, Mesh};
 
@@ -34,6 +35,7 @@ pub(super) struct Surface {
     positions: Option<Arc<Accessor>>,
     indices: Option<Arc<Accessor>>,
     mode: u32,
+    deformation: Deformation,
 }
 
 fn hash_all(accessors: &[&Option<Arc<Accessor>>], hasher: &mut Xxh3) {
@@ -47,27 +49,43 @@ fn numbers_in(accessors: &[&Option<Arc<Accessor>>]) -> usize {
 }
 
 impl Surface {
-    pub(super) fn of<'v>(primitive: Json<'v>, accessors: &mut Accessors<'v>) -> Result<Self, AccessorFault> {
-        if primitive.extension(DRACO).is_some() {
+    pub(super) fn of<'v>(
+        primitive: Json<'v>,
+        mesh_weights: &[f64],
+        node: &Arc<NodeDeformation>,
+        accessors: &mut Accessors<'v>,
+    ) -> Result<Self, AccessorFault> {
+        let positions = primitive.require("attributes")?.get("POSITION");
+        // An exporter can write the plain data too, for readers without the extension.
+        if primitive.extension(DRACO).is_some()
+            && !positions.map_or(Ok(false), |index| accessors.has_data(index))?
+        {
             return Err(AccessorFault::Compressed(DRACO));
         }
-        let Some(positions) = primitive.require("attributes")?.get("POSITION") else {
-            return Ok(Self { positions: None, indices: None, mode: TRIANGLES });
+        let Some(positions) = positions else {
+            return Ok(Self {
+                positions: None,
+                indices: None,
+                mode: TRIANGLES,
+                deformation: Deformation::default(),
+            });
         };
         Ok(Self {
             positions: Some(accessors.get(positions, &[3])?),
             indices: primitive.get("indices").map(|indices| accessors.get(indices, &[1])).transpose()?,
             mode: primitive.optional("mode")?.unwrap_or(TRIANGLES),
+            deformation: Deformation::of(primitive, mesh_weights, node, accessors)?,
         })
     }
 
     pub(super) fn hash(&self, hasher: &mut Xxh3) {
         hasher.update(&self.mode.to_le_bytes());
         hash_all(&[&self.positions, &self.indices], hasher);
+        self.deformation.hash(hasher);
     }
 
     pub(super) fn numbers(&self) -> usize {
-        numbers_in(&[&self.positions, &self.indices])
+        numbers_in(&[&self.positions, &self.indices]).saturating_add(self.deformation.numbers())
     }
 
     /// The error is a whole message.
@@ -94,7 +112,7 @@ impl Surface {
             _ => {}
         }
         mesh.positions.extend(positions.floats(Vec3::from_array)?);
-        Ok(())
+        self.deformation.apply(Vector::Position, &mut mesh.positions[first as usize..])
     }
 }
 
@@ -105,12 +123,15 @@ pub(super) struct Attributes {
     uvs: Option<Arc<Accessor>>,
     second_uvs: Option<Arc<Accessor>>,
     colors: Option<Arc<Accessor>>,
+    tangents: Option<Arc<Accessor>>,
+    uv_transforms: [Affine2; 2],
 }
 
 impl Attributes {
     pub(super) fn of<'v>(
         primitive: Json<'v>,
         surface: Surface,
+        uv_transforms: [Affine2; 2],
         accessors: &mut Accessors<'v>,
     ) -> Result<Self, AccessorFault> {
         let written = primitive.require("attributes")?;
@@ -129,6 +150,8 @@ impl Attributes {
             uvs: attribute("TEXCOORD_0", &[2])?,
             second_uvs: attribute("TEXCOORD_1", &[2])?,
             colors: attribute("COLOR_0", &[4, 3])?,
+            tangents: attribute("TANGENT", &[4])?,
+            uv_transforms,
             surface,
         })
     }
@@ -136,12 +159,15 @@ impl Attributes {
     pub(super) fn fingerprint(&self) -> u128 {
         let mut hasher = Xxh3::new();
         self.surface.hash(&mut hasher);
-        hash_all(&[&self.normals, &self.uvs, &self.second_uvs, &self.colors], &mut hasher);
+        hash_all(&[&self.normals, &self.uvs, &self.second_uvs, &self.colors, &self.tangents], &mut hasher);
+        let numbers = self.uv_transforms.iter().flat_map(Affine2::to_cols_array);
+        numbers.for_each(|number| hasher.update(&number.to_le_bytes()));
         hasher.digest128()
     }
 
     pub(super) fn numbers(&self) -> usize {
-        self.surface.numbers() + numbers_in(&[&self.normals, &self.uvs, &self.second_uvs, &self.colors])
+        let others = numbers_in(&[&self.normals, &self.uvs, &self.second_uvs, &self.colors, &self.tangents]);
+        self.surface.numbers().saturating_add(others)
     }
 
     /// The error is a whole message.
@@ -160,13 +186,30 @@ impl Attributes {
             }
             colors => values(colors, Vec4::from_array)?,
         };
+        let mut normals = values(&self.normals, Vec3::from_array)?;
+        self.surface.deformation.apply(Vector::Normal, &mut normals)?;
+        let written = values(&self.tangents, Vec4::from_array)?;
+        let mut directions = Vec::from_iter(written.iter().map(|tangent| tangent.truncate()));
+        self.surface.deformation.apply(Vector::Tangent, &mut directions)?;
+        let uvs = |accessor, transform: Affine2| {
+            let mut uvs = values(accessor, Vec2::from_array)?;
+            if transform != Affine2::IDENTITY {
+                uvs.iter_mut().for_each(|uv| *uv = transform.transform_point2(*uv));
+            }
+            Ok::<_, String>(uvs)
+        };
         Ok(Geometry {
             positions: mesh.positions,
-            normals: values(&self.normals, Vec3::from_array)?,
-            uvs: values(&self.uvs, Vec2::from_array)?,
-            second_uvs: values(&self.second_uvs, Vec2::from_array)?,
+            normals,
+            uvs: uvs(&self.uvs, self.uv_transforms[0])?,
+            second_uvs: uvs(&self.second_uvs, self.uv_transforms[1])?,
             colors,
             indices: mesh.indices,
+            tangents: directions
+                .iter()
+                .zip(written)
+                .map(|(direction, old)| direction.extend(old.w))
+                .collect(),
         })
     }
 }

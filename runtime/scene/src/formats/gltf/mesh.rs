@@ -4,17 +4,22 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use foldhash::HashMap;
+use glam::Affine2;
 use kiln_ecs_base::data::Blob;
 use kiln_ecs_base::diagnostic::{Error, Result};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::accessor::{AccessorFault, Accessors, Budget, TOO_MUCH};
+use super::accessor::{AccessorFault, Accessors, Allowance, TOO_MUCH};
+use super::deformation::NodeDeformation;
 use super::extras::Extras;
 use super::geometry::{Attributes, Surface, damaged, decode_error};
-use super::rendering;
+use super::materials::Materials;
 use crate::formats::json::Json;
-use crate::import::{Import, ImportedComponent};
-use crate::imported::{Geometry, Lazy, Material, Mesh, Model, Primitive};
+use crate::import::Import;
+use crate::imported::{Geometry, Lazy, Mesh, Model, Primitive};
+
+/// A mesh is read again for each node that deforms it in another way.
+const COST_OF_PRIMITIVE: u64 = 1024;
 
 /// A mesh, and the components that it and its materials give to its nodes.
 pub(super) struct ReadMesh {
@@ -22,24 +27,20 @@ pub(super) struct ReadMesh {
     pub(super) extras: Extras,
 }
 
-struct ReadMaterial {
-    material: Arc<Material>,
-    components: Vec<ImportedComponent>,
-}
-
 pub(super) struct Meshes<'v> {
     file: Json<'v>,
-    meshes: HashMap<usize, Rc<ReadMesh>>,
-    materials: HashMap<usize, Rc<ReadMaterial>>,
+    /// By index, and by the fingerprint of what the node does to the mesh.
+    meshes: HashMap<(usize, u128), Rc<ReadMesh>>,
+    materials: Materials<'v>,
     geometries: Shared<Blob<Geometry>>,
     joined: Shared<Mesh>,
 }
 
-/// Values by their fingerprint. Each is charged to the budget when it is first read, so which values are refused
+/// Values by their fingerprint. Each is taken from the allowance when it is first read, so which values are refused
 /// never depends on the order in which bakers ask.
 struct Shared<T> {
     known: HashMap<u128, Arc<Lazy<T>>>,
-    budget: Budget,
+    allowance: Allowance,
 }
 
 impl<T> Shared<T> {
@@ -49,7 +50,7 @@ impl<T> Shared<T> {
         numbers: usize,
         decode: impl Fn() -> Result<T, String> + Send + Sync + 'static,
     ) -> Arc<Lazy<T>> {
-        let first = || match self.budget.spend(numbers) {
+        let first = || match self.allowance.spend(numbers) {
             true => Lazy::new(fingerprint, move || decode().map_err(damaged)),
             false => refused(damaged(TOO_MUCH)),
         };
@@ -62,37 +63,50 @@ fn refused<T>(error: Error) -> Arc<Lazy<T>> {
 }
 
 impl<'v> Meshes<'v> {
-    pub(super) fn new(file: Json<'v>, budget: Budget) -> Self {
+    pub(super) fn new(file: Json<'v>, allowance: Allowance) -> Self {
         Self {
             file,
             meshes: HashMap::default(),
-            materials: HashMap::default(),
-            geometries: Shared { known: HashMap::default(), budget },
-            joined: Shared { known: HashMap::default(), budget },
+            materials: Materials::new(file),
+            geometries: Shared { known: HashMap::default(), allowance },
+            joined: Shared { known: HashMap::default(), allowance },
         }
+    }
+
+    /// The memory that the meshes take once bakers have asked for all of them. `whole` was the allowance at the start.
+    pub(super) fn cost(&self, whole: Allowance) -> u64 {
+        self.geometries.allowance.cost_since(whole) + self.joined.allowance.cost_since(whole)
     }
 
     pub(super) fn get(
         &mut self,
         index: Json<'v>,
+        node: NodeDeformation,
         accessors: &mut Accessors<'v>,
         import: &mut Import<'_>,
     ) -> Result<Rc<ReadMesh>> {
         let (index, written) = self.file.item("meshes", index)?;
-        if let Some(known) = self.meshes.get(&index) {
+        let key = (index, node.fingerprint);
+        if let Some(known) = self.meshes.get(&key) {
             return Ok(known.clone());
         }
+        let node = Arc::new(node);
+        let weights: Vec<f64> = written.optional("weights")?.unwrap_or_default();
         let mut extras = Extras::of(written, import.types);
         let mut primitives = Vec::new();
         let mut surfaces = Vec::new();
         for primitive in written.list("primitives")? {
-            let surface = match Surface::of(primitive, accessors) {
+            import.reserve(COST_OF_PRIMITIVE, &primitive.spot())?;
+            let material =
+                primitive.get("material").and_then(|index| self.materials.get(index, accessors, import));
+            let uv_transforms = material.as_ref().map_or([Affine2::IDENTITY; 2], |read| read.uv_transforms);
+            let surface = match Surface::of(primitive, &weights, &node, accessors) {
                 Err(AccessorFault::Malformed(fault)) => return Err(fault),
                 surface => surface.map_err(decode_error),
             };
-            let attributes = surface
-                .clone()
-                .and_then(|surface| Attributes::of(primitive, surface, accessors).map_err(decode_error));
+            let attributes = surface.clone().and_then(|surface| {
+                Attributes::of(primitive, surface, uv_transforms, accessors).map_err(decode_error)
+            });
             let geometry = attributes.map_or_else(refused, |attributes| {
                 let fingerprint = attributes.fingerprint();
                 self.geometries
@@ -101,13 +115,14 @@ impl<'v> Meshes<'v> {
             let mut own = Extras::of(primitive, import.types);
             extras.problems.append(&mut own.problems);
             extras.fill_from(&own.components);
-            let material = primitive.get("material").and_then(|index| self.material(index, import));
             if let Some(material) = &material {
                 extras.fill_from(&material.components);
             }
             primitives.push(Primitive { material: material.map(|read| read.material.clone()), geometry });
             surfaces.push(surface);
         }
+        let texts = extras.components.iter().map(|component| component.text.len() as u64);
+        import.reserve(texts.sum(), &written.spot())?;
         extras.problems.drain(..).for_each(|problem| import.report(problem));
         let model = Model {
             name: written.get("name").and_then(|name| name.value.as_text()).map(Arc::from),
@@ -115,7 +130,7 @@ impl<'v> Meshes<'v> {
             primitives: primitives.into(),
             joined: surfaces.into_iter().collect::<Result<_>>().map_or_else(refused, |all| self.join(all)),
         };
-        Ok(self.meshes.entry(index).or_insert(Rc::new(ReadMesh { model, extras })).clone())
+        Ok(self.meshes.entry(key).or_insert(Rc::new(ReadMesh { model, extras })).clone())
     }
 
     fn join(&mut self, surfaces: Vec<Surface>) -> Arc<Lazy<Mesh>> {
@@ -127,16 +142,5 @@ impl<'v> Meshes<'v> {
             surfaces.iter().try_for_each(|surface| surface.append_to(&mut mesh))?;
             Ok(mesh)
         })
-    }
-
-    fn material(&mut self, index: Json<'v>, import: &mut Import<'_>) -> Option<Rc<ReadMaterial>> {
-        let (index, written) = rendering::or_warn("a material", self.file.item("materials", index), import)?;
-        let read = || {
-            let extras = Extras::of(written, import.types);
-            extras.problems.into_iter().for_each(|problem| import.report(problem));
-            let material = Arc::new(rendering::material(self.file, index, written, import));
-            Rc::new(ReadMaterial { material, components: extras.components })
-        };
-        Some(self.materials.entry(index).or_insert_with(read).clone())
     }
 }

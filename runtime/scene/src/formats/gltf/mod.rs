@@ -6,20 +6,23 @@
 mod accessor;
 mod animation;
 mod buffers;
+mod deformation;
 mod extras;
 mod geometry;
 mod ids;
+mod materials;
 mod mesh;
 mod nodes;
 mod pose;
 mod rendering;
+mod unread;
 
 use buffers::Container;
 use kiln_ecs_base::diagnostic::Result;
 
 use super::json::{Json, Origin};
 use crate::import::{Import, ImportedObject, importer};
-use crate::syntax::into_text;
+use crate::syntax::{into_text, shortened};
 
 /// Reads the default scene.
 #[importer("gltf", "glb")]
@@ -36,9 +39,10 @@ fn import_gltf(import: &mut Import<'_>) -> Result<ImportedObject> {
     };
     let origin = Origin { source: &source, is_text: !container.is_binary };
     // Some writers pad the JSON of a binary file with zeros.
-    let value = origin.parse(text.trim_end_matches('\0'))?;
+    let value = origin.parse(text.trim_end_matches('\0'), import)?;
     let file = Json::new(&value, origin);
     check_version(file)?;
+    unread::warn(file, import)?;
     let buffers = buffers::load(file, container.binary, import)?;
     let mut root = nodes::read_scene(file, accessor::Accessors::new(file, buffers, text.len()), import)?;
     ids::disambiguate_copies(&mut root);
@@ -46,9 +50,18 @@ fn import_gltf(import: &mut Import<'_>) -> Result<ImportedObject> {
 }
 
 fn check_version(file: Json<'_>) -> Result<()> {
-    let version = file.require("asset")?.require("version")?;
-    match version.text()? {
-        text if text.split('.').next() == Some("2") => Ok(()),
-        text => Err(version.fault(format!("the file is glTF {text}, and this program reads glTF 2"))),
+    let asset = file.require("asset")?;
+    let version = asset.require("version")?;
+    if version.text()?.split('.').next() != Some("2") {
+        let text = shortened(version.text()?);
+        return Err(version.fault(format!("the file is glTF {text}, and this program reads glTF 2")));
+    }
+    match asset.get("minVersion") {
+        Some(least) if !matches!(least.text()?, "2" | "2.0" | "2.0.0") => {
+            let text = shortened(least.text()?);
+            Err(least
+                .fault(format!("the file needs a reader of glTF {text}, and this program reads glTF 2.0")))
+        }
+        _ => Ok(()),
     }
 }

@@ -1,19 +1,21 @@
 //! The nodes of a glTF scene as objects.
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, Result};
 
 use super::accessor::{AccessorFault, Accessors};
-use super::extras::{Extras, SKEIN};
+use super::deformation::NodeDeformation;
+use super::extras::Extras;
+use super::geometry::decode_error;
 use super::mesh::Meshes;
+use super::pose::WorldMatrices;
 use super::rendering::{self, LIGHTS, or_warn};
 use super::{animation, pose};
 use crate::document::path_of_names;
 use crate::formats::json::Json;
 use crate::import::{Import, ImportedObject};
-use crate::imported::{Animated, Animation, HasCamera, HasLight, HasMesh};
+use crate::imported::{Animated, Animation, Appearance, HasCamera, HasLight, HasMesh};
 use crate::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
-use crate::syntax::shortened;
 
 const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 
@@ -31,9 +33,8 @@ pub(super) fn read_scene<'v>(
     if nodes as u64 > MAX_OBJECTS {
         return Err(file.fault(too_many()));
     }
-    let Some(scene) = scene else { return Ok(ImportedObject::new(file.spot())) };
-    let mut root = ImportedObject::new(scene.spot());
-    let extras = Extras::of(scene, import.types);
+    let mut root = ImportedObject::new(scene.unwrap_or(file).spot());
+    let extras = scene.map(|scene| Extras::of(scene, import.types)).unwrap_or_default();
     root.components = extras.components;
     root.problems = extras.problems;
     let mut reader = Nodes {
@@ -45,10 +46,20 @@ pub(super) fn read_scene<'v>(
         is_visited: vec![false; nodes],
         objects: nodes,
         open: Vec::new(),
-        unknown_extensions: HashSet::default(),
+        world: WorldMatrices::new(file),
     };
-    reader.warn_of_extensions(scene);
-    root.children = reader.children(scene, "nodes")?;
+    match scene {
+        Some(scene) => root.children = reader.children(scene, "nodes")?,
+        // A file without scenes is a library, and all its trees are taken.
+        None => {
+            let parents = pose::parents(file)?;
+            for (at, node) in file.list("nodes")?.enumerate().filter(|(at, _)| !parents.contains_key(at)) {
+                root.children.push(reader.tree(at, node, node)?);
+            }
+        }
+    }
+    let decoded = reader.accessors.cost() + reader.meshes.cost(reader.accessors.allowance);
+    import.reserve(decoded, &file.spot())?;
     Ok(root)
 }
 
@@ -63,8 +74,7 @@ struct Nodes<'v, 'i, 's> {
     objects: usize,
     /// The names of the node that is being read and its ancestors, outermost first.
     open: Vec<Option<&'v str>>,
-    /// The extensions that have already had a warning.
-    unknown_extensions: HashSet<&'v str>,
+    world: WorldMatrices<'v>,
 }
 
 impl<'v> Nodes<'v, '_, '_> {
@@ -72,18 +82,23 @@ impl<'v> Nodes<'v, '_, '_> {
         let mut children = Vec::new();
         for index in parent.list(key)? {
             let (at, node) = self.file.item("nodes", index)?;
-            if std::mem::replace(&mut self.is_visited[at], true) {
-                return Err(index.fault(format!("node {at} is in a cycle, or has two parents")));
-            } else if self.open.len() == MAX_DEPTH as usize {
-                return Err(index.fault(too_deep()));
-            }
-            self.open.push(node.get("name").map(Json::text).transpose()?);
-            let mut object = self.object(at, node).map_err(|error| self.in_object(&error))?;
-            object.children.extend(self.children(node, "children")?);
-            children.push(object);
-            self.open.pop();
+            children.push(self.tree(at, node, index)?);
         }
         Ok(children)
+    }
+
+    /// The node `at` with its descendants. It is listed at `index`.
+    fn tree(&mut self, at: usize, node: Json<'v>, index: Json<'v>) -> Result<ImportedObject> {
+        if std::mem::replace(&mut self.is_visited[at], true) {
+            return Err(index.fault(format!("node {at} is in a cycle, or has two parents")));
+        } else if self.open.len() == MAX_DEPTH as usize {
+            return Err(index.fault(too_deep()));
+        }
+        self.open.push(node.get("name").map(Json::text).transpose()?);
+        let mut object = self.object(at, node).map_err(|error| self.in_object(&error))?;
+        object.children.extend(self.children(node, "children")?);
+        self.open.pop();
+        Ok(object)
     }
 
     fn in_object(&self, error: &Error) -> Error {
@@ -95,11 +110,16 @@ impl<'v> Nodes<'v, '_, '_> {
     #[inline(never)] // Keeps the frames of the recursion small.
     fn object(&mut self, at: usize, node: Json<'v>) -> Result<ImportedObject> {
         node.value.entries().ok_or_else(|| node.fault(format!("node {at} is not an object")))?;
-        self.warn_of_extensions(node);
         let mut object = ImportedObject::new(node.spot());
         object.name = self.open.last().copied().flatten().map(str::to_owned);
         let mut extras = Extras::of(node, self.import.types);
-        let mesh = node.get("mesh").map(|index| self.meshes.get(index, &mut self.accessors, self.import));
+        let mesh = node.get("mesh").map(|index| {
+            let deformation =
+                NodeDeformation::of(self.file, (at, node), &mut self.world, &mut self.accessors);
+            let deformation =
+                or_warn("a skin", deformation.map_err(decode_error), self.import).unwrap_or_default();
+            self.meshes.get(index, deformation, &mut self.accessors, self.import)
+        });
         let mesh = mesh.transpose()?;
         if let Some(mesh) = &mesh {
             extras.fill_from(&mesh.extras.components);
@@ -108,6 +128,7 @@ impl<'v> Nodes<'v, '_, '_> {
         if let Some(mesh) = mesh {
             object.attach_with_marker(mesh.model.clone(), &HasMesh);
         }
+        self.import.reserve(object.cost(), &object.spot)?;
         if let Some(extension) = node.extension(INSTANCING) {
             self.move_to_instances(extension, &mut object)?;
         }
@@ -116,6 +137,11 @@ impl<'v> Nodes<'v, '_, '_> {
         pose::read(node, &mut object)?;
         if let Some(animations) = self.animations.remove(&at) {
             object.attach_with_marker(animations, &Animated);
+        }
+        if node.extension("KHR_node_visibility").map(|it| it.optional("visible")).transpose()?
+            == Some(Some(false))
+        {
+            object.attach(Appearance { is_visible: false, ..Appearance::default() });
         }
         let light = node.extension(LIGHTS).map(|usage| rendering::light(self.file, usage));
         if let Some(light) = light.and_then(|light| or_warn("a light", light, self.import)) {
@@ -144,6 +170,7 @@ impl<'v> Nodes<'v, '_, '_> {
         if self.objects as u64 > MAX_OBJECTS {
             return Err(extension.fault(too_many()));
         }
+        self.import.reserve(object.cost().saturating_mul(poses.len() as u64), &extension.spot())?;
         let instance = std::mem::replace(object, ImportedObject::new(extension.spot()));
         object.name.clone_from(&instance.name);
         object.children.extend(poses.into_iter().map(|pose| ImportedObject {
@@ -153,17 +180,5 @@ impl<'v> Nodes<'v, '_, '_> {
             ..instance.clone()
         }));
         Ok(())
-    }
-
-    /// Warns of unknown extensions on a node or scene, since those may change the objects. A material's cannot.
-    fn warn_of_extensions(&mut self, owner: Json<'v>) {
-        for extension in owner.get("extensions").into_iter().flat_map(Json::members) {
-            if ![INSTANCING, LIGHTS, SKEIN].contains(&extension.key)
-                && self.unknown_extensions.insert(extension.key)
-            {
-                let message = format!("the extension `{}` is passed over", shortened(extension.key));
-                self.import.report(extension.spot().warning(message));
-            }
-        }
     }
 }

@@ -1,11 +1,14 @@
 //! Where a node stands, and its GPU instances.
 
-use glam::{Mat3, Mat4, Quat, Vec3};
+use foldhash::HashMap;
+use glam::{DMat4, Mat3, Mat4, Quat, Vec3};
 use kiln_ecs_base::diagnostic::Result;
 
 use super::accessor::{AccessorFault, Accessors};
 use crate::formats::json::Json;
 use crate::import::ImportedObject;
+use crate::imported::unit_quaternion;
+use crate::limits::MAX_DEPTH;
 use crate::pose::Pose;
 
 pub(super) fn read(node: Json<'_>, object: &mut ImportedObject) -> Result<()> {
@@ -16,6 +19,54 @@ pub(super) fn read(node: Json<'_>, object: &mut ImportedObject) -> Result<()> {
     object.rotation = node.optional("rotation")?;
     object.scale = node.optional("scale")?;
     Ok(())
+}
+
+/// The parent of each node that has one.
+pub(super) fn parents(file: Json<'_>) -> Result<HashMap<usize, usize>> {
+    let mut parents = HashMap::default();
+    for (parent, node) in file.list("nodes")?.enumerate() {
+        for child in node.list("children")? {
+            parents.insert(child.decode()?, parent);
+        }
+    }
+    Ok(parents)
+}
+
+/// Where nodes stand in the file's world. Only skins need it, so each is worked out when it is first asked for.
+pub(super) struct WorldMatrices<'v> {
+    file: Json<'v>,
+    /// The nodes, and their parents.
+    tree: Option<(Vec<Json<'v>>, HashMap<usize, usize>)>,
+    known: HashMap<usize, DMat4>,
+}
+
+impl<'v> WorldMatrices<'v> {
+    pub(super) fn new(file: Json<'v>) -> Self {
+        Self { file, tree: None, known: HashMap::default() }
+    }
+
+    pub(super) fn of(&mut self, node: usize) -> Result<DMat4> {
+        if let Some(known) = self.known.get(&node) {
+            return Ok(*known);
+        }
+        let (nodes, parents) = match &mut self.tree {
+            Some(tree) => tree,
+            none => none.insert((self.file.list("nodes")?.collect(), parents(self.file)?)),
+        };
+        let mut matrix = DMat4::IDENTITY;
+        // A cycle is reported when the scene's nodes are walked.
+        for above in
+            std::iter::successors(Some(node), |below| parents.get(below).copied()).take(MAX_DEPTH as usize)
+        {
+            let mut object = ImportedObject::new(nodes[above].spot());
+            read(nodes[above], &mut object)?;
+            let rotation = unit_quaternion(object.rotation.unwrap_or_default().into()).as_dquat();
+            let [scale, position] = [object.scale.unwrap_or(Vec3::ONE), object.position.unwrap_or_default()];
+            matrix = DMat4::from_scale_rotation_translation(scale.as_dvec3(), rotation, position.as_dvec3())
+                * matrix;
+        }
+        Ok(*self.known.entry(node).or_insert(matrix))
+    }
 }
 
 /// The poses in a node's `EXT_mesh_gpu_instancing`.

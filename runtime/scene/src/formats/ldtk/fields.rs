@@ -4,8 +4,8 @@ use glam::{IVec2, Vec2};
 use kiln_ecs_base::diagnostic::Result;
 
 use crate::formats::json::Json;
-use crate::formats::properties::{Property, PropertyValue, parse_color, y_up};
-use crate::syntax::Kind;
+use crate::formats::properties::{Property, PropertyList, PropertyValue, parse_color, y_up};
+use crate::syntax::{Kind, RelativePoint};
 
 /// The grid that the points in fields are counted in.
 #[derive(Clone, Copy)]
@@ -13,9 +13,11 @@ pub(super) struct PointGrid {
     /// Its top left in the editor's world.
     pub(super) corner: Vec2,
     pub(super) cell_size: f32,
+    /// The scale of its layer, if the fields are an entity's.
+    pub(super) layer_scale: Option<f32>,
 }
 
-pub(super) fn read(owner: Json<'_>, grid: PointGrid) -> Result<Vec<Property>> {
+pub(super) fn read(owner: Json<'_>, grid: PointGrid) -> Result<PropertyList> {
     let mut properties = Vec::new();
     for field in owner.list("fieldInstances")? {
         let kind = field.require("__type")?.text()?;
@@ -23,10 +25,9 @@ pub(super) fn read(owner: Json<'_>, grid: PointGrid) -> Result<Vec<Property>> {
         let value = field
             .get("__value")
             .map_or(Ok(PropertyValue::Unset), |value| property_value(value, kind, grid))?;
-        let name = field.required("__identifier")?;
-        properties.push(Property { name, type_name: None, value, spot: field.spot() });
+        properties.push(Property::new(field.require("__identifier")?.text()?, value, field.spot()));
     }
-    Ok(properties)
+    Ok(properties.into())
 }
 
 /// `kind` is the type of the field, or of its items.
@@ -35,12 +36,12 @@ fn property_value(value: Json<'_>, kind: &str, grid: PointGrid) -> Result<Proper
         (Kind::Null, _) => PropertyValue::Unset,
         (Kind::Bool(truth), _) => PropertyValue::Bool(*truth),
         (Kind::Number(digits), _) => PropertyValue::Number(digits.to_string()),
-        (Kind::List(_), _) => PropertyValue::List(
+        (Kind::List(_), _) => PropertyValue::list(
             value.items()?.map(|item| property_value(item, kind, grid)).collect::<Result<_>>()?,
         ),
-        (_, "EntityRef") => PropertyValue::Reference(value.required("entityIid")?),
+        (_, "EntityRef") => PropertyValue::Object(value.required("entityIid")?),
         // The path is relative to the project, even in a separate level file.
-        (_, "FilePath") => PropertyValue::Reference(value.decode()?),
+        (_, "FilePath") => PropertyValue::File(value.decode()?),
         (_, "Color") => {
             let channels = parse_color(value.text()?)
                 .ok_or_else(|| value.fault("expected a colour such as \"#ff8000\""))?;
@@ -48,17 +49,19 @@ fn property_value(value: Json<'_>, kind: &str, grid: PointGrid) -> Result<Proper
         }
         (_, "Point") => {
             let cell = IVec2::new(value.required("cx")?, value.required("cy")?);
+            let middle = (cell.as_vec2() + 0.5) * grid.cell_size;
             PropertyValue::Point {
                 cell,
-                position: y_up(grid.corner + (cell.as_vec2() + 0.5) * grid.cell_size),
+                position: y_up(grid.corner + middle * grid.layer_scale.unwrap_or(1.0)),
+                relative: RelativePoint { is_in_parent: grid.layer_scale.is_some(), position: y_up(middle) },
             }
         }
         (Kind::Map(_), _) => {
             let member = |member: Json<'_>| {
                 let value = property_value(member, "", grid)?;
-                Ok(Property { name: member.key.to_owned(), type_name: None, value, spot: member.spot() })
+                Ok(Property::new(member.key, value, member.spot()))
             };
-            PropertyValue::Members(value.members().map(member).collect::<Result<_>>()?)
+            PropertyValue::members(value.members().map(member).collect::<Result<_>>()?)
         }
         _ => PropertyValue::Typed(value.decode()?),
     })

@@ -5,15 +5,18 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::sorting::StableSort;
 
 use super::definitions::Definitions;
+use crate::budget::cost;
 use crate::formats::json::Json;
 use crate::formats::properties::y_up;
+use crate::import::Import;
 use crate::imported::{Flip, IntCell, Tile, TileLayer};
 
 pub(super) fn read(
     layer: Json<'_>,
     cell_size: f32,
     order: u32,
-    definitions: &Definitions,
+    definitions: &Definitions<'_>,
+    import: &Import<'_>,
 ) -> Result<TileLayer> {
     let size = UVec2::new(layer.required("__cWid")?, layer.required("__cHei")?);
     let written = layer.list("gridTiles")?.chain(layer.list("autoLayerTiles")?);
@@ -26,12 +29,18 @@ pub(super) fn read(
     let tileset =
         if tiles.is_empty() { layer.get("__tilesetDefUid") } else { Some(layer.require("__tilesetDefUid")?) };
     let tileset = tileset.map(|uid| definitions.tileset(uid).cloned()).transpose()?;
+    let values = int_grid(layer, size, cell_size, definitions)?;
+    import.reserve((tiles.len() + values.len()) as u64 * cost::TILE, &layer.spot())?;
+    let from_top_left = definitions.layer(layer)?.tile_pivot;
+    let pivot = Vec2::new(from_top_left.x, 1.0 - from_top_left.y);
     Ok(TileLayer {
         cell_size: Vec2::splat(cell_size),
         size,
         tiles,
-        values: int_grid(layer, size, cell_size, definitions)?,
-        tilesets: Vec::from_iter(tileset),
+        values,
+        tilesets: tileset.unwrap_or_default(),
+        pivot,
+        pin: (pivot - 0.5) * cell_size,
         order,
         ..TileLayer::default()
     })
@@ -50,7 +59,12 @@ fn read_tile(tile: Json<'_>, cell_size: f32) -> Result<Tile> {
     })
 }
 
-fn int_grid(layer: Json<'_>, size: UVec2, cell_size: f32, definitions: &Definitions) -> Result<Vec<IntCell>> {
+fn int_grid(
+    layer: Json<'_>,
+    size: UVec2,
+    cell_size: f32,
+    definitions: &Definitions<'_>,
+) -> Result<Vec<IntCell>> {
     let written = layer.list("intGridCsv")?;
     let expected = u64::from(size.x) * u64::from(size.y);
     if written.len() != 0 && written.len() as u64 != expected {
@@ -63,8 +77,14 @@ fn int_grid(layer: Json<'_>, size: UVec2, cell_size: f32, definitions: &Definiti
         let value = value.decode()?;
         if value != 0 {
             let cell = IVec2::new((at % size.x) as i32, (at / size.x) as i32);
-            let name = definition.and_then(|definition| definition.value_names.get(&value)).cloned();
-            values.push(IntCell { cell, position: y_up((cell.as_vec2() + 0.5) * cell_size), value, name });
+            let (name, group) = definition.value_names.get(&value).cloned().unwrap_or_default();
+            values.push(IntCell {
+                cell,
+                position: y_up((cell.as_vec2() + 0.5) * cell_size),
+                value,
+                name,
+                group,
+            });
         }
     }
     Ok(values)

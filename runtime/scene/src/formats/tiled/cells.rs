@@ -1,6 +1,6 @@
 //! The global ids in a tile layer, in every encoding and compression.
 //!
-//! The size of a block is checked against the limit before it is decoded, and no more than that size is ever
+//! The size of a block is charged to the budget before it is decoded, and no more than that size is ever
 //! decompressed, a little at a time. So a few bytes cannot ask for much memory or time.
 
 use std::io::{self, Read};
@@ -11,8 +11,9 @@ use glam::IVec2;
 use kiln_ecs_base::diagnostic::{Error, Result};
 use ruzstd::decoding::StreamingDecoder;
 
-use super::xml::Element;
+use super::element::{Element, whole};
 use crate::formats::BASE64;
+use crate::import::Import;
 use crate::limits::MAX_FILE_BYTES;
 use crate::syntax::shortened;
 
@@ -29,10 +30,10 @@ struct Block<'x, F> {
     painted: F,
 }
 
-/// Calls `painted` with each cell of `layer` that is not empty, and its global id. `cells_so_far` counts the whole map's.
+/// Calls `painted` with each cell of `layer` that is not empty, and its global id.
 pub(super) fn read(
     layer: Element<'_>,
-    cells_so_far: &mut u64,
+    import: &Import<'_>,
     mut painted: impl FnMut(IVec2, u32) -> Result<()>,
 ) -> Result<()> {
     let Some(data) = layer.child("data") else { return Ok(()) };
@@ -45,11 +46,12 @@ pub(super) fn read(
         let width = u64::from(sized.required::<u32>("width")?);
         let height = u64::from(sized.required::<u32>("height")?);
         let cells = width * height;
-        *cells_so_far = cells_so_far.saturating_add(cells);
-        if *cells_so_far > MAX_FILE_BYTES / BYTES_PER_CELL {
-            return Err(sized
-                .error("the map's tile data is larger than the limit of 1 GiB a file, once decompressed"));
+        if cells > MAX_FILE_BYTES / BYTES_PER_CELL {
+            return Err(
+                sized.error("the tile data is larger than the limit of 1 GiB a file, once decompressed")
+            );
         }
+        import.reserve(cells * BYTES_PER_CELL, &sized.spot())?;
         let corner = IVec2::new(element.integer("x")?.unwrap_or(0), element.integer("y")?.unwrap_or(0));
         if corner.checked_add(IVec2::new(width as i32, height as i32)).is_none() {
             return Err(element.error("the chunk reaches past the largest coordinate"));
@@ -95,7 +97,7 @@ impl<F: FnMut(IVec2, u32) -> Result<()>> Block<'_, F> {
     fn csv(&mut self) -> Result<()> {
         let text = self.element.content();
         for item in text.trim().split_terminator(',').map(str::trim) {
-            let global_id = item.parse().map_err(|_| {
+            let global_id = whole(item).ok_or_else(|| {
                 let number = self.taken + 1;
                 self.element.error(format!(
                     "cell {number} of the tile data is \"{}\", not a tile's id",
@@ -108,7 +110,7 @@ impl<F: FnMut(IVec2, u32) -> Result<()>> Block<'_, F> {
     }
 
     fn base64(&mut self, data: Element<'_>) -> Result<()> {
-        let mut text = self.element.content();
+        let mut text = self.element.content().to_owned();
         text.retain(|c| !c.is_ascii_whitespace());
         let packed = BASE64.decode(text).map_err(|error| self.damaged(error))?;
         let mut unpacked: Box<dyn Read> = match data.text("compression") {

@@ -1,29 +1,28 @@
 //! The shape of an object.
 
 use std::f32::consts::TAU;
+use std::sync::Arc;
 
 use glam::Vec2;
 use kiln_ecs_base::diagnostic::Result;
 
-use super::xml::{Element, finite};
-use crate::formats::properties::y_up;
-use crate::imported::Shape;
+use super::element::{Element, finite};
+use crate::formats::properties::{unit_color, y_up};
+use crate::imported::{Shape, TextStyle};
 
 /// The corners of a round shape that has to become a polygon.
 const ROUND_CORNERS: u8 = 32;
 
 /// The kind of shape that an `<object>` has. The size is kept separately, since a template and its instance may each
 /// give one.
-#[derive(Clone, Default)]
 pub(super) enum Outline {
-    #[default]
     Rectangle,
     Point,
     Ellipse,
     Capsule,
     Polygon(Vec<Vec2>),
     Polyline(Vec<Vec2>),
-    Text(String),
+    Text(String, Arc<TextStyle>),
 }
 
 fn points(element: Element<'_>) -> Result<Vec<Vec2>> {
@@ -36,6 +35,26 @@ fn points(element: Element<'_>) -> Result<Vec<Vec2>> {
     points.ok_or_else(|| element.mismatch("points", "pairs such as `0,0 8,4`"))
 }
 
+fn text_style(text: Element<'_>) -> Result<TextStyle> {
+    let flag = |name| text.flag(name).map(|flag| flag == Some(true));
+    Ok(TextStyle {
+        font: text.text("fontfamily").unwrap_or("sans-serif").to_owned(),
+        size: text.integer("pixelsize")?.unwrap_or(16),
+        color: unit_color(text.color("color")?.unwrap_or([0, 0, 0, u8::MAX])),
+        alignment: Vec2::new(
+            text.choice("halign", &[("left", 0.0), ("center", 0.5), ("right", 1.0), ("justify", 0.0)])?,
+            text.choice("valign", &[("top", 0.0), ("center", 0.5), ("bottom", 1.0)])?,
+        ),
+        is_justified: text.text("halign") == Some("justify"),
+        wraps: flag("wrap")?,
+        is_bold: flag("bold")?,
+        is_italic: flag("italic")?,
+        is_underlined: flag("underline")?,
+        is_struck_out: flag("strikeout")?,
+        is_kerned: text.flag("kerning")?.unwrap_or(true),
+    })
+}
+
 impl Outline {
     pub(super) fn of(object: Element<'_>) -> Result<Option<Self>> {
         for child in object.children() {
@@ -45,7 +64,7 @@ impl Outline {
                 "capsule" => Self::Capsule,
                 "polygon" => Self::Polygon(points(child)?),
                 "polyline" => Self::Polyline(points(child)?),
-                "text" => Self::Text(child.content()),
+                "text" => Self::Text(child.content().to_owned(), Arc::new(text_style(child)?)),
                 _ => continue,
             }));
         }
@@ -62,7 +81,7 @@ impl Outline {
         match self {
             Self::Polygon(points) => Shape::Polygon(placed(points)),
             Self::Polyline(points) => Shape::Polyline(placed(points)),
-            Self::Text(text) => Shape::Text { text: text.clone(), min, max },
+            Self::Text(text, _) => Shape::Text { text: text.clone(), min, max },
             Self::Point if first == Vec2::ZERO => Shape::Point,
             // A point of a tile has no object of its own to say where it is.
             Self::Point => Shape::Rectangle { min: first, max: first },

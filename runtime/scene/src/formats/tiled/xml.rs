@@ -1,43 +1,52 @@
-//! XML elements that know their place.
+//! Reading XML into nodes.
 
-use std::str::FromStr;
+use kiln_ecs_base::diagnostic::Result;
+use roxmltree::{Document, ParsingOptions};
 
-use glam::{UVec2, Vec2};
-use kiln_ecs_base::diagnostic::{Error, Result};
-use roxmltree::{Document, Node, ParsingOptions};
-
-use crate::import::{Source, Spot};
+use super::element::{Attribute, Node};
+use crate::import::{Import, Source};
 use crate::limits::{MAX_DEPTH, too_deep};
-use crate::syntax::shortened;
 
 /// Groups as deep as objects may go, with room for what an object holds.
 const MAX_ELEMENT_DEPTH: u32 = MAX_DEPTH + 32;
+/// What a tag or an attribute takes, in the parser's tree and in ours.
+const COST_OF_PART: u64 = 128;
 
-/// Parses `source`, whose root must be the element `name`, and calls `read` with that.
-pub(super) fn with_root<T>(
-    source: &Source,
-    name: &str,
-    read: impl FnOnce(Element<'_>) -> Result<T>,
-) -> Result<T> {
+pub(super) fn parse<'x>(source: &'x Source, import: &Import<'_>) -> Result<Document<'x>> {
     let text = source.text()?;
-    if text.trim_start().starts_with('{') {
-        return Err(source
-            .at(0)
-            .error(format!("this {name} is JSON, and Kiln reads Tiled's XML files"))
-            .with_help("save it from Tiled as `.tmx`, `.tsx` or `.tx`"));
-    }
     check_nesting(text).map_err(|(offset, problem)| source.at(offset).error(problem))?;
+    let parts = text.bytes().filter(|byte| matches!(byte, b'<' | b'=')).count();
+    import.reserve(parts as u64 * COST_OF_PART, &source.whole())?;
     // Early versions of Tiled wrote a `DOCTYPE`.
     let options = ParsingOptions { allow_dtd: true, ..ParsingOptions::default() };
-    let document = Document::parse_with_options(text, options).map_err(|error| {
+    Document::parse_with_options(text, options).map_err(|error| {
         let message = error.to_string().replace(&format!(" at {}", error.pos()), "");
         source.at(offset_of(&error, text)).error(format!("the XML is malformed: {message}"))
-    })?;
-    let root = Element { node: document.root_element(), source };
-    if root.name() != name {
-        return Err(root.error(format!("expected `<{name}>`, found `<{}>`", shortened(root.name()))));
+    })
+}
+
+pub(super) fn node<'x>(element: roxmltree::Node<'x, '_>) -> Node<'x> {
+    // An attribute in a namespace is another tool's.
+    let attributes = element.attributes().filter(|attribute| attribute.namespace().is_none());
+    let attributes = attributes.map(|attribute| Attribute {
+        name: attribute.name(),
+        value: attribute.value().into(),
+        offset: attribute.range().start,
+    });
+    let mut read = Node {
+        name: element.tag_name().name(),
+        offset: element.range().start,
+        attributes: attributes.collect(),
+        ..Node::default()
+    };
+    for child in element.children() {
+        if child.is_element() {
+            read.children.push(node(child));
+        } else if child.is_text() {
+            read.content += child.text().unwrap_or_default();
+        }
     }
-    read(root)
+    read
 }
 
 fn offset_of(error: &roxmltree::Error, text: &str) -> usize {
@@ -90,101 +99,4 @@ fn tag_length(text: &str) -> Option<usize> {
         }
     }
     None
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Element<'x> {
-    node: Node<'x, 'x>,
-    pub(super) source: &'x Source,
-}
-
-impl<'x> Element<'x> {
-    pub(super) fn name(self) -> &'x str {
-        self.node.tag_name().name()
-    }
-
-    pub(super) fn spot(self) -> Spot {
-        self.source.at(self.node.range().start)
-    }
-
-    /// Where the attribute `name` is, or else the element.
-    pub(super) fn spot_of(self, name: &str) -> Spot {
-        self.node
-            .attribute_node(name)
-            .map_or_else(|| self.spot(), |found| self.source.at(found.range().start))
-    }
-
-    pub(super) fn error(self, message: impl Into<String>) -> Error {
-        self.spot().error(message.into())
-    }
-
-    pub(super) fn children(self) -> impl Iterator<Item = Self> {
-        self.node.children().filter(Node::is_element).map(move |node| Self { node, ..self })
-    }
-
-    pub(super) fn all(self, name: &'static str) -> impl Iterator<Item = Self> {
-        self.children().filter(move |child| child.name() == name)
-    }
-
-    pub(super) fn child(self, name: &'static str) -> Option<Self> {
-        self.all(name).next()
-    }
-
-    pub(super) fn content(self) -> String {
-        self.node.children().filter(Node::is_text).filter_map(|node| node.text()).collect()
-    }
-
-    /// An attribute that is there and not empty.
-    pub(super) fn text(self, name: &str) -> Option<&'x str> {
-        self.node.attribute(name).filter(|text| !text.is_empty())
-    }
-
-    /// Tiled 1.9 wrote `class` on everything; other versions write `type` on objects and tiles.
-    pub(super) fn class(self) -> Option<&'x str> {
-        self.text("class").or(self.text("type"))
-    }
-
-    pub(super) fn mismatch(self, name: &str, expected: &str) -> Error {
-        let found = self.text(name).map_or("nothing".to_owned(), |text| format!("\"{}\"", shortened(text)));
-        self.spot_of(name)
-            .error(format!("in `{name}` of `<{}>`: expected {expected}, found {found}", self.name()))
-    }
-
-    pub(super) fn integer<T: FromStr>(self, name: &str) -> Result<Option<T>> {
-        let parse =
-            |text: &str| text.trim().parse().map_err(|_| self.mismatch(name, "a whole number in range"));
-        self.text(name).map(parse).transpose()
-    }
-
-    pub(super) fn required<T: FromStr>(self, name: &str) -> Result<T> {
-        self.integer(name)?.ok_or_else(|| self.mismatch(name, "a whole number"))
-    }
-
-    pub(super) fn float(self, name: &str) -> Result<Option<f32>> {
-        let parse = |text: &str| finite(text).ok_or_else(|| self.mismatch(name, "a finite number"));
-        self.text(name).map(parse).transpose()
-    }
-
-    pub(super) fn flag(self, name: &str) -> Result<Option<bool>> {
-        match self.text(name).map(str::trim) {
-            None => Ok(None),
-            Some("1" | "true") => Ok(Some(true)),
-            Some("0" | "false") => Ok(Some(false)),
-            Some(_) => Err(self.mismatch(name, "`true`, `false`, 1 or 0")),
-        }
-    }
-
-    /// Two attributes, each of which is `default` if it is left out.
-    pub(super) fn vector(self, x: &str, y: &str, default: f32) -> Result<Vec2> {
-        Ok(Vec2::new(self.float(x)?.unwrap_or(default), self.float(y)?.unwrap_or(default)))
-    }
-
-    /// Two attributes, each of which is zero if it is left out.
-    pub(super) fn counts(self, x: &str, y: &str) -> Result<UVec2> {
-        Ok(UVec2::new(self.integer(x)?.unwrap_or(0), self.integer(y)?.unwrap_or(0)))
-    }
-}
-
-pub(super) fn finite(text: &str) -> Option<f32> {
-    text.trim().parse().ok().filter(|number: &f32| number.is_finite())
 }
