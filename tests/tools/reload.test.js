@@ -42,11 +42,11 @@ test("a compile error is shown, and the game goes on", async () => {
   await reloading(() => game.edit(MAIN, "framez", "1"));
 });
 
-test("a new field, a renamed type, a changed baker, and a system for another", async () => {
+test("a new field with no attribute, a renamed type, a changed baker, and a system for another", async () => {
   const { frames } = (await until("it answers", galleon)).Voyage;
   await reloading(() => {
     game.edit(MAIN, "Voyage", "Trip");
-    game.edit(MAIN, "struct Trip {", '#[component(alias = "Voyage")]\nstruct Trip {\n    #[data(default)]\n    storms: u8,');
+    game.edit(MAIN, "struct Trip {", '#[component(alias = "Voyage")]\nstruct Trip {\n    storms: u8,');
     game.edit(MAIN, "frames: 0 }", "frames: 0, storms: 0 }");
     game.edit(MAIN, "ship.clone()", "Ship { crew: 2 * ship.crew, ..ship.clone() }");
     game.edit(MAIN, /fn describe_build[^]*?\n}\n/g, "fn blow(mut trips: Query<&mut Trip>) { trips.for_each(|trip| trip.storms = 3); }\n");

@@ -95,10 +95,22 @@ fn field_list(kiln: &TokenStream, fields: &[Field<'_>]) -> Vec<TokenStream> {
             None => quote!(::core::option::Option::None),
         };
         let described = shape::field(kiln, &name, &describe);
-        match aliases.is_empty() && field.options.default.is_none() {
+        let described = match aliases.is_empty() && field.options.default.is_none() {
             true => described,
             false => quote!(#described.stored(&[#(#aliases),*], #default)),
+        };
+        if field.options.default.is_some() || !cfg!(feature = "reload") {
+            return described;
         }
+        let maker = quote!((&#kiln::__private::type_default::Probe::<#ty>::NEW).default_maker());
+        quote!({
+            use #kiln::__private::type_default::{WithDefault as _, WithoutDefault as _};
+            #described.with_type_default(#maker.is_some(), |__encoder| {
+                if let ::core::option::Option::Some(__make) = #maker {
+                    #encode(&__make(), __encoder)
+                }
+            })
+        })
     });
     entries.collect()
 }

@@ -29,6 +29,7 @@ use cargo::BuildCommand;
 pub use cargo::OriginalBuild as __OriginalBuild;
 use crash_guard::CrashGuard;
 use handover::{Handover, tell};
+use kiln_ecs_base::data::type_default::allow_type_defaults;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_core::diff::Precedence;
 use kiln_ecs_macros::Event;
@@ -113,6 +114,7 @@ impl Reloader {
     /// Resumes the game that an earlier program saved, if there is one.
     fn resume_saved_game(&mut self, app: &mut App) -> Result<()> {
         let Some(game) = self.handover.waiting_game() else { return Ok(()) };
+        allow_type_defaults();
         let options = ResumeOptions::new().precedence(Precedence::Scene).match_by_order(true);
         let report = match game.and_then(|game| app.resume_with(&game, &options).cloned()) {
             Ok(report) => report,

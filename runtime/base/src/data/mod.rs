@@ -18,6 +18,7 @@ mod encode;
 mod foreign;
 mod scalars;
 mod shape;
+pub mod type_default;
 
 pub use blob::{AnyBlob, Blob, BlobKind};
 pub use decode::{DecodeTokens, Decoder, Malformed, Mismatch, Unreadable, damaged};

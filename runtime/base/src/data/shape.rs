@@ -146,17 +146,37 @@ pub struct Field {
     pub(crate) aliases: &'static [&'static str],
     /// Encodes the value to use when stored data lacks the field.
     pub(crate) default: Option<fn(&mut Encoder<'_>)>,
+    /// Whether that is only the `Default` of the field's type, which counts after a code reload alone.
+    pub(crate) is_type_default: bool,
 }
 
 impl Field {
     /// A field with no doc comment, alias or default.
     pub fn new(name: &'static str, shape: ShapeId) -> Self {
-        Self { name: name.into(), shape, doc: "", scene_default: None, aliases: &[], default: None }
+        Self {
+            name: name.into(),
+            shape,
+            doc: "",
+            scene_default: None,
+            aliases: &[],
+            default: None,
+            is_type_default: false,
+        }
     }
 
     /// Adds what `#[data(…)]` says of the field.
     pub fn stored(self, aliases: &'static [&'static str], default: Option<fn(&mut Encoder<'_>)>) -> Self {
         Self { aliases, default, ..self }
+    }
+
+    /// Adds the `Default` of the field's type, if it `exists`.
+    pub fn with_type_default(self, exists: bool, encode: fn(&mut Encoder<'_>)) -> Self {
+        Self { default: exists.then_some(encode), is_type_default: true, ..self }
+    }
+
+    /// Encodes the value to use when stored data lacks the field.
+    pub(crate) fn value_if_new(&self) -> Option<fn(&mut Encoder<'_>)> {
+        self.default.filter(|_| !self.is_type_default || super::type_default::are_type_defaults_allowed())
     }
 
     /// Adds what `#[derive(Authoring)]` knows of the field.

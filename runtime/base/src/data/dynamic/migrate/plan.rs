@@ -304,7 +304,7 @@ impl<'a> Planner<'a> {
             if found.is_none_or(|at| stored[at].name != field.name) {
                 self.distance += Distance::ADJUSTMENT;
             }
-            origins.push(match (found, field.default) {
+            origins.push(match (found, field.value_if_new()) {
                 (Some(at), _) => {
                     is_taken[at] = true;
                     let step =
