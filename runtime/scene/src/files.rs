@@ -60,6 +60,8 @@ struct FileEntry {
     in_memory: bool,
     /// Its entry in `real_paths`, if it is the first name under which its file was read.
     real_path: Option<Arc<Path>>,
+    /// Whether it is a further name of a file that had been read already.
+    is_alias: bool,
     /// What it has been charged, and how many bytes of input it counts as.
     cost: u64,
     input: u64,
@@ -87,7 +89,8 @@ impl FileTable {
         self.refund(file, budget);
         let length = length as u64;
         let record = &mut self.records[file.0 as usize];
-        if real_path.as_deref().is_some_and(|real_path| self.real_paths.contains(real_path)) {
+        record.is_alias = real_path.as_deref().is_some_and(|real_path| self.real_paths.contains(real_path));
+        if record.is_alias {
             let cost = ALIAS_COST + length * ALIAS_COST_PER_BYTE;
             return budget.spend(Account::Files, cost).map(|()| record.cost = cost);
         }
@@ -249,6 +252,10 @@ impl Files {
 
     pub(crate) fn take_watch_changes(&mut self) -> BTreeSet<FileId> {
         std::mem::take(&mut self.table().watch_changes)
+    }
+
+    pub(crate) fn is_alias(&self, file: FileId) -> bool {
+        self.table().records[file.0 as usize].is_alias
     }
 
     pub(crate) fn is_on_disk(&self, file: FileId) -> bool {

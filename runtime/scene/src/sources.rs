@@ -31,7 +31,7 @@ pub(crate) struct Scope {
 }
 
 /// Where an object, or one layer of it, was written.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Origin {
     pub(crate) file: FileId,
     pub(crate) node: NodeId,

@@ -1,5 +1,7 @@
 //! Poses through a hierarchy, and the components that hold them.
 
+use std::hash::{Hash, Hasher};
+
 use glam::{Mat3, Mat4, Quat, Vec3};
 use kiln_ecs_base::data::Data;
 use kiln_ecs_core::transform::{LocalTransform, PostTransformMatrix, compose};
@@ -19,6 +21,14 @@ pub(super) struct WorldPose {
 impl Default for WorldPose {
     fn default() -> Self {
         Self { matrix: Mat4::IDENTITY, rotation: Quat::IDENTITY, scale: Some(Vec3::ONE) }
+    }
+}
+
+impl Hash for WorldPose {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.matrix.to_cols_array().map(f32::to_bits).hash(hasher);
+        self.rotation.to_array().map(f32::to_bits).hash(hasher);
+        self.scale.map(|scale| scale.to_array().map(f32::to_bits)).hash(hasher);
     }
 }
 

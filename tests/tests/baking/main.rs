@@ -17,6 +17,7 @@ mod output;
 mod owners;
 mod placing;
 mod rig;
+mod small_edits;
 mod systems;
 mod templates;
 mod transforms;

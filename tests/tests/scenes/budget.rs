@@ -182,7 +182,11 @@ fn links_to_a_folder_make_neither_a_cycle_nor_countless_prefabs() {
     let check = |name: &str| {
         let mut scene = Scene::open(folder.path().join(name), &selection(""));
         scene.set_memory_budget(BUDGET);
-        scene.check().unwrap_err()
+        let error = scene.check().unwrap_err();
+        // The watcher reads each file again once it follows it, which must not look like a save.
+        let followed = scene.take_files_to_follow();
+        assert!(!scene.reload_saved(&followed));
+        error
     };
     std::fs::write(folder.path().join("loop.ron"), twice("loop.ron")).unwrap();
     assert_says(&check("loop.ron"), &["prefab cycle: a/loop.ron → a/a/loop.ron"]);

@@ -94,6 +94,7 @@ impl Objects {
         record.root_file = root_file;
         record.parent = parent;
         record.is_placed = is_placed;
+        record.is_on_override_path = !overrides.is_empty();
         record.depth = depth;
         record.origin = origin;
         let old_overrides =
@@ -104,6 +105,7 @@ impl Objects {
         if !changed.is_empty() {
             self.mark_changed(object, changed);
             self.invalidate_names(object);
+            self.invalidate_points(object);
         }
         for layer in descent::arrived(overrides).chain([origin]).filter(|layer| layer.file == FileId::SCENE) {
             self.of_node[layer.node.index()] =
@@ -199,6 +201,7 @@ impl Objects {
         // Most names are unique, and sorting their keys shows that faster than counting them all does.
         let repeated =
             matches!(changed_children, ChangedChildren::All).then(|| repeated_keys(document, nodes));
+        let is_settled = layer.file != FileId::SCENE && !self.pending.stale_prefabs.contains(&layer.file);
         children.reserve(nodes.len());
         for &node in nodes {
             if let ChangedChildren::Named(keys) = changed_children
@@ -231,10 +234,22 @@ impl Objects {
                 .filter(|&object| self[object].guid == guid && self[object].parent == parent);
             children.push(unmoved.unwrap_or_else(|| {
                 let object = self.get_or_create(guid);
-                self.expand(sources, object, parent, Origin { node, ..layer }, &overrides);
+                let origin = Origin { node, ..layer };
+                if !is_settled || !overrides.is_empty() || !self.is_plain_copy(object, parent, origin) {
+                    self.expand(sources, object, parent, origin, &overrides);
+                }
                 object
             }));
         }
+    }
+
+    /// Whether `object` and all below it have been expanded from `origin`, in this place and with no override. So an
+    /// edit to an instance visits only the targets of its overrides.
+    fn is_plain_copy(&self, object: Object, parent: Object, origin: Origin) -> bool {
+        let record = &self[object];
+        record.alive
+            && !record.is_on_override_path
+            && (record.parent, record.depth, record.origin) == (parent, self[parent].depth + 1, origin)
     }
 
     /// Takes each key from the first layer that has it.

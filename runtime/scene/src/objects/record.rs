@@ -46,6 +46,8 @@ pub struct ExpandedObject {
     pub parent: Object,
     /// Whether it is part of a prefab that a baker placed.
     pub(super) is_placed: bool,
+    /// Whether an override from above was on its way to this object, or to one below, when it was expanded.
+    pub(super) is_on_override_path: bool,
     /// 1 for an object without a parent.
     pub depth: u16,
     /// The inherited children, then the object's own.
@@ -110,6 +112,7 @@ impl ExpandedObject {
             root_file: FileId::SCENE,
             parent: Object::TOP,
             is_placed: false,
+            is_on_override_path: false,
             depth: 0,
             children: LazyBox::default(),
             inherited: 0,

@@ -26,7 +26,8 @@ pub(super) struct Pending {
     pub(super) links: Vec<Link>,
     /// Instances whose prefab does not fit under the limit on levels.
     pub(super) too_deep: Vec<NodeId>,
-    stale_prefabs: BTreeSet<FileId>,
+    /// The prefabs whose instances have to be expanded whole.
+    pub(super) stale_prefabs: BTreeSet<FileId>,
     /// The prefabs that fields refer to, directly or not, including any that cannot be expanded.
     named_prefabs: BTreeSet<FileId>,
     totals: Option<PrefabTotals>,
@@ -86,7 +87,7 @@ impl Objects {
             self.pending.totals = Some(PrefabTotals { warnings: None, ..totals });
             return report.add(Diagnostic::error(excess).at(Place::whole_file(sources.files.scene_path())));
         }
-        let stale = take(&mut self.pending.stale_prefabs);
+        let stale = self.pending.stale_prefabs.clone();
         self.update_scene(sources, &stale);
         self.pending.to_decode.extend(take(&mut self.faults).into_keys());
         if totals.warnings.is_some() {
@@ -96,6 +97,7 @@ impl Objects {
             Some(warnings) => warnings,
             None => self.check_prefabs(sources, stale, in_scene),
         };
+        self.pending.stale_prefabs.clear();
         report.include(&prefab_report);
         totals.warnings = (!prefab_report.has_errors()).then_some(prefab_report);
         self.pending.totals = Some(totals);

@@ -192,8 +192,20 @@ impl Scene {
             return false;
         }
         self.discard_objects();
+        // A file is watched under its first name. Reading a refused name again would look like a save.
+        self.release_files_if(Files::is_alias);
         self.holds_refused_files = true;
         self.charged_before > self.budget().limit() / NOTABLE_SHARE
+    }
+
+    /// Spares the files that the scene's own was imported from, which are not read again by an update.
+    fn release_files_if(&mut self, is_chosen: fn(&Files, FileId) -> bool) {
+        let Sources { files, scene, .. } = &mut self.sources;
+        for file in files.on_disk() {
+            if is_chosen(files, file) && scene.companions.binary_search(&file).is_err() {
+                files.release(file);
+            }
+        }
     }
 
     /// Changes whenever the objects are discarded. Their handles then mean nothing.
@@ -215,10 +227,7 @@ impl Scene {
     pub fn update(&mut self) -> Report {
         // They were kept until now so that they are watched, since saving one of them may mend the scene.
         if std::mem::take(&mut self.holds_refused_files) {
-            let Sources { files, scene, .. } = &mut self.sources;
-            for file in files.on_disk().into_iter().filter(|file| !scene.companions.contains(file)) {
-                files.release(file);
-            }
+            self.release_files_if(|_, _| true);
         }
         self.charged_before = if self.objects.capacity() > 1 { self.budget().total() } else { 0 };
         let mut report = self.sources.scene.report.clone();

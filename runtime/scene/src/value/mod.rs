@@ -9,11 +9,13 @@ mod registry;
 mod scalars;
 
 use std::any::Any;
+use std::fmt::Write;
 
 pub(crate) use decoder::{DecodeErased, Links};
 pub use decoder::{Decoder, Layers, Variant};
 #[cfg(feature = "serde")]
 pub use foreign::BySerde;
+use glam::IVec2;
 use kiln_ecs_base::data::{Schema, ShapeId};
 pub use references::{Asset, FileRef, ObjectRef, PrefabRef};
 pub use registry::{AnyAuthoring, AuthoringIndex, AuthoringType, AuthoringTypes};
@@ -101,12 +103,35 @@ pub trait Key {
 
 impl<T: Authoring> Key for T {
     fn into_text(self) -> String {
-        as_ron(&self)
+        // A layer has a key for each tile, and building a tree for each would be most of its baker's time.
+        let key: &dyn Any = &self;
+        let (cell, stack) = match (key.downcast_ref::<IVec2>(), key.downcast_ref::<(IVec2, u32)>()) {
+            (Some(cell), _) => (cell, None),
+            (_, Some((cell, stack))) => (cell, Some(stack)),
+            _ => return as_ron(&self),
+        };
+        let mut text = String::with_capacity(24);
+        match stack {
+            None => write!(text, "({}, {})", cell.x, cell.y).ok(),
+            Some(stack) => write!(text, "(({}, {}), {stack})", cell.x, cell.y).ok(),
+        };
+        text
     }
 }
 
 impl Key for &str {
     fn into_text(self) -> String {
         as_ron(&self.to_owned())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{IVec2, Key, as_ron};
+
+    #[test]
+    fn the_key_of_a_cell_is_its_ron() {
+        let cell = IVec2::new(i32::MIN, 7);
+        assert_eq!([cell.into_text(), (cell, 2_u32).into_text()], [as_ron(&cell), as_ron(&(cell, 2_u32))]);
     }
 }

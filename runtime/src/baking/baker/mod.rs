@@ -18,7 +18,7 @@ use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_scene::{Object, Scene};
-pub(super) use output::{Added, AddedList, Identity, Placeholder, RunOutput};
+pub(super) use output::{Added, AddedList, AdditionalOutput, Identity, Placeholder, RunOutput};
 pub use writing::BakedBundle;
 
 use super::reads::{Answers, Read};

@@ -1,11 +1,18 @@
 //! What one run of a baker has made, before it is applied to the conversion world.
 
-use foldhash::HashSet;
+use std::hash::BuildHasher;
+use std::num::NonZeroU64;
+
+use foldhash::quality::FixedState;
+use foldhash::{HashSet, HashSetExt};
+use kiln_ecs_base::data::{AnyBlob, EncodeTokens, Encoder};
 use kiln_ecs_base::diagnostic::{Diagnostic, Severity};
 use kiln_ecs_base::entity::{Entity, PlaceholderKind};
+use kiln_ecs_core::component::BakingRole;
 use kiln_ecs_core::storage::ComponentValue;
 use kiln_ecs_scene::{FileId, Object, Pose};
 use smallvec::SmallVec;
+use xxhash_rust::xxh3::xxh3_64;
 
 use crate::baking::reads::{Answer, Read};
 use crate::baking::usage::TransformUsage;
@@ -38,6 +45,37 @@ pub(in crate::baking) struct AdditionalOutput {
     pub(in crate::baking) identity: Identity,
     pub(in crate::baking) usage: TransformUsage,
     pub(in crate::baking) components: AddedList,
+}
+
+impl AdditionalOutput {
+    /// A hash of all that the entity is given. It has none if its bytes do not tell whether it has changed: with a
+    /// baking type, which need not be data, or with a placeholder, which can come to mean another entity.
+    pub(in crate::baking) fn fingerprint(&self, bytes: &mut Vec<u8>) -> Option<NonZeroU64> {
+        bytes.clear();
+        let mut tokens = Settled(true);
+        for Added { value, is_enabled } in &self.components {
+            tokens.0 &= value.ty().baking_role() == BakingRole::Output;
+            bytes.push(u8::from(*is_enabled));
+            bytes.extend(FixedState::default().hash_one(value.ty()).to_le_bytes());
+            value.as_ref().encode(&mut Encoder::new(bytes, &mut tokens));
+        }
+        NonZeroU64::new(xxh3_64(bytes)).filter(|_| tokens.0)
+    }
+}
+
+/// Notes whether every handle is a real entity's.
+struct Settled(bool);
+
+impl EncodeTokens for Settled {
+    fn entity(&mut self, entity: Entity) -> u64 {
+        self.0 &= Placeholder::of(entity).is_none();
+        entity.to_bits()
+    }
+
+    fn blob(&mut self, blob: &AnyBlob) -> u64 {
+        self.0 &= !blob.holds_entities();
+        blob.content_hash() as u64
+    }
 }
 
 pub(in crate::baking) struct PlacedOutput {
@@ -81,7 +119,7 @@ impl Placeholder {
 }
 
 fn repeated<'k>(keys: impl Iterator<Item = &'k String>) -> Option<&'k String> {
-    let mut seen = HashSet::default();
+    let mut seen = HashSet::with_capacity(keys.size_hint().1.unwrap_or(0));
     keys.into_iter().find(|key| !seen.insert(*key))
 }
 

@@ -2,6 +2,9 @@
 //!
 //! `stop_object` undoes `start_objects`, and `withdraw` undoes `apply`. All four mark the objects concerned as dirty.
 
+use std::mem::take;
+
+use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::Diagnostic;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::workers::Workers;
@@ -14,7 +17,7 @@ use super::generator::Generated;
 use super::hierarchy::Hierarchy;
 use super::runs::{AddedTypes, Additional, AppliedRun, RunExtras, RunId, Runs};
 use super::templates::Templates;
-use crate::baking::baker::{Added, AddedList, Placeholder, RunOutput};
+use crate::baking::baker::{Added, AddedList, AdditionalOutput, Placeholder, RunOutput};
 use crate::baking::derived::Overlays;
 use crate::baking::reads::Read;
 use crate::baking::registry::Bakers;
@@ -82,7 +85,9 @@ impl ConversionMut<'_> {
 
     fn stop_object(&mut self, object: Object) {
         while let Some(run) = self.runs.of(object).first() {
-            self.withdraw((object, run.baker));
+            let additional =
+                self.withdraw((object, run.baker)).into_iter().flat_map(|(_, additional)| additional);
+            self.despawn_additional(additional);
         }
         self.hierarchy.release_parent(object);
         self.entities.despawn(object, self.world);
@@ -174,45 +179,111 @@ impl ConversionMut<'_> {
 
 /// Runs.
 impl ConversionMut<'_> {
-    /// Applies a run's output to the world. Any earlier run of that baker on that object must have been withdrawn.
-    pub(super) fn apply(&mut self, (object, baker): RunId, output: RunOutput) {
+    /// Applies a run's output to the world. Any earlier run of that baker on that object must have been withdrawn, and
+    /// has left the additional entities `earlier`.
+    pub(super) fn apply(
+        &mut self,
+        (object, baker): RunId,
+        mut output: RunOutput,
+        earlier: Box<[Additional]>,
+    ) {
         for &(target, usage) in &output.requests {
             self.request(object, target, usage);
         }
         let own_guid = self.scene.objects()[object].guid;
         let selected = &self.bakers[baker];
-        let guids: Vec<_> =
-            output.additional.iter().map(|made| selected.additional_guid(own_guid, &made.identity)).collect();
-        let ids: Vec<_> =
-            output.additional.iter().map(|made| selected.additional_id(&made.identity)).collect();
-        let spawned = match guids.is_empty() {
-            true => Vec::new(),
-            false => self.world.spawn_batch(guids.iter().copied().map(EntityGuid)).to_vec(),
-        };
+        let (additional, entities) =
+            self.apply_additional((object, baker), take(&mut output.additional), earlier);
         let placed = output.placed.iter().map(|placed| Placing {
             guid: selected.placed_guid(own_guid, &placed.key),
             prefab: placed.prefab,
             pose: placed.pose,
         });
-        let added = self.add_components(self.entities.of(object), output.components, &spawned);
-        let additional = output.additional.into_iter().enumerate().map(|(ordinal, made)| Additional {
-            entity: spawned[ordinal],
-            guid: guids[ordinal],
-            id: ids[ordinal],
-            usage: made.usage,
-            added: self.add_components(spawned[ordinal], made.components, &spawned),
-            generated: Generated::empty(),
-        });
+        let added = self.add_components(self.entities.of(object), output.components, &entities);
         let extras = RunExtras {
             reads: output.reads,
             requests: output.requests.into(),
-            additional: additional.collect(),
+            additional,
             placed: placed.collect(),
             cost: output.cost,
         };
         let run = AppliedRun { baker, own_usage: output.own_usage, added, extras: extras.into_boxed() };
         self.runs.insert(object, run);
         self.hierarchy.mark_dirty(object);
+    }
+
+    /// Makes a run's additional entities, and returns them with their handles. One that an `earlier` run made in the
+    /// same way is kept untouched, so that neither baking systems nor the differ see it. A baker that makes an entity for
+    /// each tile then causes work only for the tile that was painted.
+    fn apply_additional(
+        &mut self,
+        run: RunId,
+        outputs: Vec<AdditionalOutput>,
+        earlier: Box<[Additional]>,
+    ) -> (Box<[Additional]>, Vec<Entity>) {
+        if outputs.is_empty() && earlier.is_empty() {
+            return Default::default();
+        }
+        let own_guid = self.scene.objects()[run.0].guid;
+        let selected = &self.bakers[run.1];
+        let mut earlier = Vec::from_iter(earlier.into_iter().map(Some));
+        let mut additional = Vec::with_capacity(outputs.len());
+        let mut new = Vec::new();
+        let (mut bytes, mut next, mut by_guid) = (Vec::new(), 0, None);
+        for (ordinal, made) in outputs.into_iter().enumerate() {
+            let guid = selected.additional_guid(own_guid, &made.identity);
+            let fingerprint = made.fingerprint(&mut bytes);
+            // Entities mostly come in the same order as before, or with one left out.
+            let is_it =
+                |&at: &usize| earlier.get(at).and_then(Option::as_ref).is_some_and(|old| old.guid == guid);
+            let at = if let Some(near) = (next..next + 2).find(is_it) {
+                Some(near)
+            } else if self.runs.maker_of(guid).is_none() {
+                None
+            } else {
+                let guids = earlier.iter().enumerate().filter_map(|(at, old)| Some((old.as_ref()?.guid, at)));
+                by_guid.get_or_insert_with(|| HashMap::from_iter(guids)).get(&guid).copied()
+            };
+            next = at.map_or(next, |at| at + 1);
+            let is_same = |old: &mut Additional| {
+                fingerprint.is_some()
+                    && (old.guid, old.fingerprint, old.usage) == (guid, fingerprint, made.usage)
+                    && self.world.is_alive(old.entity)
+            };
+            additional.push(at.and_then(|at| earlier.get_mut(at)?.take_if(is_same)).unwrap_or_else(|| {
+                let fresh = Additional {
+                    entity: Entity::NULL,
+                    guid,
+                    id: selected.additional_id(&made.identity),
+                    usage: made.usage,
+                    added: AddedTypes::of(&[]),
+                    generated: Generated::empty(),
+                    fingerprint,
+                    generated_for: None,
+                };
+                new.push((ordinal, made.components));
+                fresh
+            }));
+        }
+        self.despawn_additional(earlier.into_iter().flatten());
+        let spawned =
+            self.world.spawn_batch(new.iter().map(|&(ordinal, _)| EntityGuid(additional[ordinal].guid)));
+        for (&(ordinal, _), &entity) in new.iter().zip(spawned) {
+            additional[ordinal].entity = entity;
+            self.runs.set_maker(additional[ordinal].guid, Some(run));
+        }
+        let entities = Vec::from_iter(additional.iter().map(|made| made.entity));
+        for (ordinal, components) in new {
+            additional[ordinal].added = self.add_components(entities[ordinal], components, &entities);
+        }
+        (additional.into(), entities)
+    }
+
+    pub(super) fn despawn_additional(&mut self, additional: impl IntoIterator<Item = Additional>) {
+        for Additional { entity, guid, .. } in additional {
+            self.runs.set_maker(guid, None);
+            self.world.despawn_each(&[entity]);
+        }
     }
 
     /// Records that a run of `object` asks for the entity of `target`. If `target` is in a new template, starts baking
@@ -242,12 +313,12 @@ impl ConversionMut<'_> {
         types
     }
 
-    /// Undoes a run, except for the components on the object's own entity, whose types are returned. Most of those are
-    /// added again at once, and overwriting them in place saves two moves between tables.
-    pub(super) fn withdraw(&mut self, id: RunId) -> Option<AddedTypes> {
+    /// Undoes a run, except for the components on the object's own entity and for its additional entities, which are
+    /// returned. Most of those are made again at once. Overwriting a component in place saves two moves between tables.
+    pub(super) fn withdraw(&mut self, id: RunId) -> Option<(AddedTypes, Box<[Additional]>)> {
         let (object, _) = id;
         Overlays::suspend(self.world, self.entities.of(object));
-        let run = self.runs.remove(id)?;
+        let mut run = self.runs.remove(id)?;
         for (read, _) in &run.extras.reads {
             if let Read::File(file) = read {
                 self.scene.mark_file_maybe_unused(*file);
@@ -261,11 +332,8 @@ impl ConversionMut<'_> {
                 self.templates.remove_reference(from, to);
             }
         }
-        for additional in &run.extras.additional {
-            self.world.despawn_each(&[additional.entity]);
-        }
         self.hierarchy.mark_dirty(object);
-        Some(run.added)
+        Some((run.added, run.extras.edited().map(|extras| take(&mut extras.additional)).unwrap_or_default()))
     }
 
     /// Removes a component that [`Self::withdraw`] left, unless a run has added it again.

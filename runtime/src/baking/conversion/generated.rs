@@ -1,7 +1,10 @@
 //! The components that baking adds by itself: names, tags, transforms and linked groups.
 
 use std::collections::BTreeSet;
+use std::hash::BuildHasher;
+use std::num::NonZeroU64;
 
+use foldhash::quality::FixedState;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 use kiln_ecs_core::component::{
@@ -58,7 +61,15 @@ pub(super) fn update(
     set_tags(&mut generator, inherited, is_in_output && (node.usage.is_some() || node.is_followed));
     set_transform(&mut generator, inherited, &pose, needs);
 
+    let mut surroundings = None;
     for (additional, rank) in runs.additional_mut(object).zip(FIRST_ADDITIONAL_RANK..) {
+        let surroundings = *surroundings
+            .get_or_insert_with(|| FixedState::default().hash_one((entity, inherited, is_in_output, pose)));
+        let own_rank = inherited.is_followed_by_additional(additional.usage).then_some(rank);
+        let made_from = NonZeroU64::new(FixedState::default().hash_one((surroundings, own_rank)));
+        if made_from.is_some() && std::mem::replace(&mut additional.generated_for, made_from) == made_from {
+            continue;
+        }
         Overlays::suspend(world, additional.entity);
         let needs = TransformNeeds {
             usage: additional.usage.effective(),

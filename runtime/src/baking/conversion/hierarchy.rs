@@ -47,7 +47,7 @@ pub(super) struct Node {
 }
 
 /// What children get from an object, beside its pose.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq, Hash)]
 pub(super) struct Inherited {
     /// How many of the object and its ancestors are inactive.
     pub(super) inactive_levels: u16,

@@ -167,8 +167,7 @@ impl Conversion {
         self.systems.run(TransformBakingGroup, &mut self.world, &mut probe)?;
         self.systems.run(BakingGroup, &mut self.world, &mut probe)?;
         for guid in Overlays::take_hidden_or_shown(&mut self.world) {
-            let maker = self.runs.additional_with_guid(guid).map(|((object, _), _)| object);
-            updated.extend(scene.objects().with_guid(guid).or(maker));
+            updated.extend(scene.objects().with_guid(guid).or(self.runs.maker_of(guid)));
         }
         let filter = self.output_filter();
         for root in generated::touched_group_roots(scene.objects(), &updated, &self.hierarchy, &self.entities)

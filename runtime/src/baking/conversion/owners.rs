@@ -5,7 +5,7 @@
 //!
 //! Baking systems can hide entities and give them parents, so owners are worked out last, from the world as it is.
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_core::component::{EntityGuid, Parent, PartOf};
@@ -18,7 +18,7 @@ use kiln_ecs_scene::{Object, Objects};
 
 use super::entities::ObjectEntities;
 use super::generator::{Generated, Generator};
-use super::runs::Runs;
+use super::runs::{Additional, Runs};
 
 /// The entities that can own what lies inside an object.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -66,7 +66,7 @@ fn section_of(world: &World, entity: Entity) -> SceneSection {
 
 #[derive(Default)]
 pub(super) struct Owners {
-    /// The possible owners of what lies inside each object. Kept only for objects with children.
+    /// The possible owners of what lies inside each object. Kept only for objects with children or additional entities.
     inside: HashMap<Object, Candidates>,
     /// When the last update ended.
     updated_at: Option<Version>,
@@ -84,12 +84,14 @@ impl Owners {
         world: &mut World,
         filter: &OutputFilter,
     ) {
+        let mut moved_additional = HashSet::default();
         if let Some(since) = self.updated_at {
             // An entity that a system has hidden, shown or given a parent is now in another table.
             let moved = world.read::<&EntityGuid, (OrderChanged, IncludePrefabs, IncludeDisabled)>();
-            let maker = |guid| runs.additional_with_guid(guid).map(|((object, _), _)| object);
             for &EntityGuid(guid) in &moved.changed_since(since) {
-                touched.extend(objects.with_guid(guid).or_else(|| maker(guid)));
+                let maker = runs.maker_of(guid);
+                moved_additional.extend(maker.map(|_| guid));
+                touched.extend(maker.or_else(|| objects.with_guid(guid)));
             }
         }
         // A stack, with the shallowest object on top.
@@ -108,7 +110,10 @@ impl Owners {
                 Generator { world, entity, generated: entities.generated_mut(object), is_from_baker },
                 owner,
             );
-            for additional in runs.additional_mut(object) {
+            let is_settled = self.inside.get(&object) == Some(&inside);
+            let is_due =
+                |additional: &&mut Additional| !is_settled || moved_additional.contains(&additional.guid);
+            for additional in runs.additional_mut(object).filter(is_due) {
                 let owner = inside.owner_of(additional.entity, world, filter);
                 let is_from_baker = &|ty| additional.added.contains(&ty);
                 set_owner(
@@ -122,7 +127,7 @@ impl Owners {
                 );
             }
 
-            if objects.all_children(object).next().is_none() {
+            if objects.all_children(object).next().is_none() && runs.additional(object).next().is_none() {
                 self.inside.remove(&object);
             } else if self.inside.insert(object, inside).is_some_and(|old| old != inside) {
                 touched.extend(objects.all_children(object));

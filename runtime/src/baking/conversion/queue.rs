@@ -157,15 +157,18 @@ impl RunResults {
         batch: &[RunId],
         mut outputs: impl Iterator<Item = Option<RunOutput>>,
     ) {
-        let mut withdrawn = Vec::new();
+        let (mut withdrawn, mut left_over) = (Vec::new(), Vec::new());
         for runs in batch.chunk_by(|(left, _), (right, _)| left == right) {
             let (object, _) = runs[0];
             for &run in runs {
-                withdrawn.extend_from_slice(conversion.withdraw(run).as_deref().unwrap_or_default());
+                let (added, additional) = conversion.withdraw(run).unzip();
+                withdrawn.extend_from_slice(added.as_deref().unwrap_or_default());
+                left_over.push(additional.unwrap_or_default());
             }
-            for (&run, output) in runs.iter().zip(&mut outputs) {
-                if let Some(output) = output {
-                    self.apply_unless_failed(bakers, conversion, run, output);
+            for ((&run, earlier), output) in runs.iter().zip(left_over.drain(..)).zip(&mut outputs) {
+                match output.and_then(|output| self.unless_failed(bakers, conversion, run, output)) {
+                    Some(output) => conversion.apply(run, output, earlier),
+                    None => conversion.despawn_additional(earlier),
                 }
             }
             for ty in withdrawn.drain(..) {
@@ -174,13 +177,14 @@ impl RunResults {
         }
     }
 
-    fn apply_unless_failed(
+    /// Takes the problems out of `output`, and returns it if it can be applied.
+    fn unless_failed(
         &mut self,
         bakers: &Bakers,
-        conversion: &mut ConversionMut<'_>,
+        conversion: &ConversionMut<'_>,
         run: RunId,
         mut output: RunOutput,
-    ) {
+    ) -> Option<RunOutput> {
         let (object, baker) = run;
         self.ran.push(run);
         for ty in output.components.iter().map(|added| added.value.ty()) {
@@ -197,10 +201,7 @@ impl RunResults {
         }
         let has_failed = output.has_failed();
         self.problems.extend(output.problems.drain(..).map(|problem| (run, problem)));
-        if has_failed {
-            self.failed.push(run);
-        } else {
-            conversion.apply(run, output);
-        }
+        self.failed.extend(has_failed.then_some(run));
+        (!has_failed).then_some(output)
     }
 }

@@ -1,6 +1,7 @@
 //! What each run read and made, kept until it is withdrawn.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU64;
 use std::ops::Deref;
 use std::sync::LazyLock;
 
@@ -95,6 +96,10 @@ pub(super) struct Additional {
     pub(super) usage: TransformUsage,
     pub(super) added: AddedTypes,
     pub(super) generated: Generated,
+    /// A hash of what the baker gave it. If the next run gives the same, the entity is left alone.
+    pub(super) fingerprint: Option<NonZeroU64>,
+    /// A hash of what `generated` was made from.
+    pub(super) generated_for: Option<NonZeroU64>,
 }
 
 impl AppliedRun {
@@ -111,8 +116,8 @@ pub(super) struct Runs {
     /// object's components skips its runs.
     affect_generated: Vec<bool>,
     readers: Readers,
-    /// For each additional entity, the run that made it and its index in that run.
-    makers: HashMap<Guid, (RunId, u32)>,
+    /// For each additional entity, the run that made it.
+    makers: HashMap<Guid, RunId>,
     /// The objects whose placed prefab copies may be out of date in the scene.
     to_place: BTreeSet<Object>,
     /// What all runs were charged.
@@ -167,9 +172,22 @@ impl Runs {
         runs.iter_mut().filter_map(|run| run.extras.edited()).flat_map(|extras| &mut extras.additional)
     }
 
+    /// The object whose baker made the additional entity with this guid.
+    pub(super) fn maker_of(&self, guid: Guid) -> Option<Object> {
+        self.makers.get(&guid).map(|&(object, _)| object)
+    }
+
     pub(super) fn additional_with_guid(&self, guid: Guid) -> Option<(RunId, &Additional)> {
-        let &(run, ordinal) = self.makers.get(&guid)?;
-        Some((run, &self.get(run)?.extras.additional[ordinal as usize]))
+        let run = *self.makers.get(&guid)?;
+        Some((run, self.get(run)?.extras.additional.iter().find(|additional| additional.guid == guid)?))
+    }
+
+    /// Notes that `run` has spawned the entity with this guid, or with `None` that it has been despawned.
+    pub(super) fn set_maker(&mut self, guid: Guid, run: Option<RunId>) {
+        match run {
+            Some(run) => self.makers.insert(guid, run),
+            None => self.makers.remove(&guid),
+        };
     }
 
     pub(super) fn mark_placings_stale(&mut self, object: Object) {
@@ -193,9 +211,6 @@ impl Runs {
         let id = (object, run.baker);
         self.cost += run.extras.cost;
         self.readers.add(id, &run.extras.reads);
-        for (additional, ordinal) in run.extras.additional.iter().zip(0..) {
-            self.makers.insert(additional.guid, (id, ordinal));
-        }
         let listed = &mut self.by_object[object.index()];
         self.affect_generated[object.index()] |= run.affects_generated();
         listed.reserve_exact(1);
@@ -209,9 +224,6 @@ impl Runs {
         self.affect_generated[object.index()] = listed.iter().any(AppliedRun::affects_generated);
         self.cost -= run.extras.cost;
         self.readers.remove(id, &run.extras.reads);
-        for additional in &run.extras.additional {
-            self.makers.remove(&additional.guid);
-        }
         if !run.extras.placed.is_empty() {
             self.mark_placings_stale(object);
         }
