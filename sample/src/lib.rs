@@ -11,6 +11,7 @@ pub mod boid;
 pub mod flock;
 mod laps;
 pub mod look;
+pub mod pictures;
 pub mod reef;
 mod rotations;
 pub mod scenery;

@@ -10,7 +10,7 @@ use sample::school::MOST_BOIDS;
 #[derive(Parser, Clone, Debug)]
 #[command(version, after_help = format!("Tools (`sample TOOL --help` says more):\n{}", Tools::new().summary()))]
 pub struct Options {
-    /// A .ron, .json, .gltf, .glb, .tmx, .ldtk or .entities file [default: the reef]
+    /// A .ron, .json, .gltf, .glb, .tmx, .tmj, .ldtk or .entities file [default: the reef]
     pub scene: Option<PathBuf>,
     /// So many boids in all, shared among the schools
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MOST_BOIDS)))]

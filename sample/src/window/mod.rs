@@ -1,7 +1,9 @@
 //! The window: the picture, the controls, and the panels over it.
 
 mod camera;
+mod images;
 mod inspector;
+mod map;
 mod mesh;
 mod overlay;
 mod panel;

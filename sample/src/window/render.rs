@@ -6,16 +6,18 @@ use kiln_ecs::Blob;
 use kiln_ecs::authoring::imported::Geometry;
 use kiln_ecs::math::{Mat4, Vec3};
 use macroquad::miniquad::{
-    Bindings, BufferId, BufferLayout, BufferSource, BufferType, BufferUsage, Comparison, PassAction,
-    Pipeline, PipelineParams, RenderingBackend, ShaderMeta, ShaderSource, UniformBlockLayout, UniformDesc,
-    UniformType, UniformsSource, VertexAttribute, VertexFormat, VertexStep,
+    Bindings, BufferId, BufferLayout, BufferSource, BufferType, BufferUsage, Comparison, FilterMode,
+    MipmapFilterMode, PassAction, Pipeline, PipelineParams, RenderingBackend, ShaderMeta, ShaderSource,
+    TextureId, TextureWrap, UniformBlockLayout, UniformDesc, UniformType, UniformsSource, VertexAttribute,
+    VertexFormat, VertexStep,
 };
+use macroquad::texture::Texture2D;
 
 use super::camera::Camera;
 use super::mesh::Mesh;
 use super::triangles;
 use sample::look::{Look, Shape};
-use sample::scenery::Part;
+use sample::scenery::{Edge, Part};
 
 /// The length of a mesh of size one.
 pub const UNIT_LENGTH: f32 = 1.6;
@@ -71,6 +73,8 @@ pub struct Renderer {
     fish: Model,
     shark: Model,
     scenery: Pipeline,
+    /// The texture of scenery that has none.
+    white: TextureId,
     /// By the address of the geometry.
     uploaded: HashMap<usize, Uploaded>,
     instances: BufferId,
@@ -105,6 +109,7 @@ impl Renderer {
                 fish,
                 shark,
                 scenery: scenery_pipeline(gl)?,
+                white: gl.new_texture_from_rgba8(1, 1, &[u8::MAX; 4]),
                 uploaded: HashMap::new(),
                 instances: instance_buffer(gl, 1),
             })
@@ -124,7 +129,7 @@ impl Renderer {
         with_gl(|gl| {
             gl.begin_default_pass(PassAction::Clear { color: None, depth: Some(1.0), stencil: None });
             gl.apply_pipeline(&self.sea);
-            self.screen.draw(gl, &[], UniformsSource::table(&uniforms), 1);
+            self.screen.draw(gl, &[], None, UniformsSource::table(&uniforms), 1);
         });
     }
 
@@ -147,16 +152,36 @@ impl Renderer {
             fill(gl, &mut self.instances, instances);
             gl.begin_default_pass(PassAction::Nothing);
             gl.apply_pipeline(&self.animal);
-            model.draw(gl, &[self.instances], UniformsSource::table(&uniforms), instances.len());
+            model.draw(gl, &[self.instances], None, UniformsSource::table(&uniforms), instances.len());
         });
     }
 
-    pub fn draw_scenery(&mut self, camera: &Camera, time: f32, part: &Part, instances: &[Instance]) {
+    pub fn draw_scenery(
+        &mut self,
+        camera: &Camera,
+        time: f32,
+        part: &Part,
+        texture: Option<&Texture2D>,
+        instances: &[Instance],
+    ) {
         #[repr(C)]
-        struct Uniforms([f32; 16], [f32; 4], [f32; 3], f32);
+        struct Uniforms([f32; 16], [f32; 4], [f32; 3], f32, [f32; 2]);
         let eye = camera.eye().extend(camera.visibility());
-        let uniforms = Uniforms(camera.world_to_clip().to_cols_array(), eye.into(), part.color.into(), time);
+        let sampling = part.skin.as_ref().map_or([0.0; 2], |skin| [skin.uses_second_uvs.into(), skin.cutoff]);
+        let uniforms =
+            Uniforms(camera.world_to_clip().to_cols_array(), eye.into(), part.color.into(), time, sampling);
+        let texture = texture.map_or(self.white, Texture2D::raw_miniquad_id);
         with_gl(|gl| {
+            if let Some(skin) = &part.skin {
+                let [across, down] = skin.edges.map(|edge| match edge {
+                    Edge::Repeat => TextureWrap::Repeat,
+                    Edge::Mirror => TextureWrap::Mirror,
+                    Edge::Clamp => TextureWrap::Clamp,
+                });
+                gl.texture_set_wrap(texture, across, down);
+                let filter = if skin.is_pixelated { FilterMode::Nearest } else { FilterMode::Linear };
+                gl.texture_set_filter(texture, filter, MipmapFilterMode::None);
+            }
             let address = std::ptr::from_ref::<Geometry>(&part.geometry).addr();
             let uploaded = self.uploaded.entry(address).or_insert_with(|| Uploaded::new(gl, &part.geometry));
             uploaded.is_in_use = true;
@@ -164,7 +189,13 @@ impl Renderer {
             for piece in &uploaded.pieces {
                 gl.begin_default_pass(PassAction::Nothing);
                 gl.apply_pipeline(&self.scenery);
-                piece.draw(gl, &[self.instances], UniformsSource::table(&uniforms), instances.len());
+                piece.draw(
+                    gl,
+                    &[self.instances],
+                    Some(texture),
+                    UniformsSource::table(&uniforms),
+                    instances.len(),
+                );
             }
         });
     }
@@ -199,9 +230,20 @@ impl Model {
     }
 
     /// Draws `count` copies, and ends the pass.
-    fn draw(&self, gl: Gl, instances: &[BufferId], uniforms: UniformsSource, count: usize) {
+    fn draw(
+        &self,
+        gl: Gl,
+        instances: &[BufferId],
+        image: Option<TextureId>,
+        uniforms: UniformsSource,
+        count: usize,
+    ) {
         let vertex_buffers = [&[self.vertices], instances].concat();
-        gl.apply_bindings(&Bindings { vertex_buffers, index_buffer: self.indices, images: Vec::new() });
+        gl.apply_bindings(&Bindings {
+            vertex_buffers,
+            index_buffer: self.indices,
+            images: Vec::from_iter(image),
+        });
         gl.apply_uniforms(uniforms);
         gl.draw(0, self.index_count, count as i32);
         gl.end_render_pass();
@@ -222,18 +264,25 @@ fn fill(gl: Gl, buffer: &mut BufferId, instances: &[Instance]) {
 }
 
 fn scenery_pipeline(gl: Gl) -> kiln_ecs::Result<Pipeline> {
-    use UniformType::{Float1, Float3, Float4, Mat4};
+    use UniformType::{Float1, Float2, Float3, Float4, Mat4};
     let shaders = [include_str!("shaders/scenery.vert"), include_str!("shaders/scenery.frag")];
-    let uniforms = [("world_to_clip", Mat4), ("eye", Float4), ("color", Float3), ("time", Float1)];
-    let vertex = ["position", "normal", "paint"].map(|name| (name, VertexFormat::Float3));
-    instanced_pipeline(gl, shaders, &uniforms, &vertex)
+    let uniforms =
+        [("world_to_clip", Mat4), ("eye", Float4), ("color", Float3), ("time", Float1), ("sampling", Float2)];
+    let vectors = ["position", "normal", "paint"].map(|name| (name, VertexFormat::Float3));
+    instanced_pipeline(
+        gl,
+        shaders,
+        &uniforms,
+        Some("image"),
+        &[&vectors[..], &[("uvs", VertexFormat::Float4)]].concat(),
+    )
 }
 
 fn sea_pipeline(gl: Gl) -> kiln_ecs::Result<Pipeline> {
     use UniformType::{Float2, Float4, Mat4};
     let shaders = [include_str!("shaders/sea.vert"), include_str!("shaders/sea.frag")];
     let uniforms = [("view_to_world", Mat4), ("half_extent", Float2), ("sea", Float4)];
-    pipeline(gl, shaders, &uniforms, &[&[("corner", VertexFormat::Float2)]], PipelineParams::default())
+    pipeline(gl, shaders, &uniforms, None, &[&[("corner", VertexFormat::Float2)]], PipelineParams::default())
 }
 
 fn animal_pipeline(gl: Gl) -> kiln_ecs::Result<Pipeline> {
@@ -246,19 +295,20 @@ fn animal_pipeline(gl: Gl) -> kiln_ecs::Result<Pipeline> {
         ("swim", UniformType::Float2),
     ];
     let vertex = [("position", Float3), ("normal", Float3), ("paint", Float2)];
-    instanced_pipeline(gl, shaders, &uniforms, &vertex)
+    instanced_pipeline(gl, shaders, &uniforms, None, &vertex)
 }
 
 fn instanced_pipeline(
     gl: Gl,
     shaders: [&str; 2],
     uniforms: &[(&str, UniformType)],
+    image: Option<&str>,
     vertex: &[(&'static str, VertexFormat)],
 ) -> kiln_ecs::Result<Pipeline> {
     use VertexFormat::{Float3, Float4};
     let instance = [("side", Float4), ("up", Float3), ("forward", Float3), ("place", Float3)];
     let params = PipelineParams { depth_test: Comparison::Less, depth_write: true, ..Default::default() };
-    pipeline(gl, shaders, uniforms, &[vertex, &instance], params)
+    pipeline(gl, shaders, uniforms, image, &[vertex, &instance], params)
 }
 
 /// `buffers` lists the attributes of a vertex, then those of an instance.
@@ -266,12 +316,16 @@ fn pipeline(
     gl: Gl,
     shaders: [&str; 2],
     uniforms: &[(&str, UniformType)],
+    image: Option<&str>,
     buffers: &[&[(&'static str, VertexFormat)]],
     params: PipelineParams,
 ) -> kiln_ecs::Result<Pipeline> {
     let [vertex, fragment] = &shaders.map(|shader| [include_str!("shaders/water.glsl"), shader].concat());
     let uniforms = uniforms.iter().map(|&(name, kind)| UniformDesc::new(name, kind)).collect();
-    let meta = ShaderMeta { uniforms: UniformBlockLayout { uniforms }, images: Vec::new() };
+    let meta = ShaderMeta {
+        uniforms: UniformBlockLayout { uniforms },
+        images: Vec::from_iter(image.map(String::from)),
+    };
     let shader = gl
         .new_shader(ShaderSource::Glsl { vertex, fragment }, meta)
         .map_err(|error| format!("the graphics driver refused a shader: {error}"))?;

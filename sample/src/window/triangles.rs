@@ -1,7 +1,7 @@
 //! A baked mesh as the scenery's shader reads it.
 
 use kiln_ecs::authoring::imported::Geometry;
-use kiln_ecs::math::Vec3;
+use kiln_ecs::math::{Vec2, Vec3};
 
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -9,6 +9,7 @@ pub struct Corner {
     position: Vec3,
     normal: Vec3,
     color: Vec3,
+    uvs: [Vec2; 2],
 }
 
 /// Three corners for each triangle. They share none, since a mesh without normals is shaded flat.
@@ -21,6 +22,7 @@ pub fn corners(geometry: &Geometry) -> Vec<Corner> {
             position: geometry.positions[index],
             normal: geometry.normals.get(index).copied().unwrap_or(flat),
             color: geometry.colors.get(index).map_or(Vec3::ONE, |color| color.truncate()),
+            uvs: [&geometry.uvs, &geometry.second_uvs].map(|set| set.get(index).copied().unwrap_or_default()),
         })
     };
     geometry.indices.as_chunks().0.iter().flat_map(triangle).collect()

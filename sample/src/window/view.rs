@@ -11,12 +11,15 @@ use macroquad::time::get_frame_time;
 use macroquad::window::{next_frame, screen_height, screen_width};
 use sample::flock::LONGEST_STEP;
 use sample::look::Look;
+use sample::pictures::{Paper, Pictures};
 use sample::scenery::Scenery;
 use sample::stage::Stage;
 
 use super::IS_IN_BROWSER;
 use super::camera::Camera;
+use super::images::Images;
 use super::inspector::Inspector;
+use super::map::MapView;
 use super::overlay::Overlay;
 use super::quick_save::QuickSave;
 use super::render::{Instance, Renderer, UNIT_LENGTH};
@@ -36,6 +39,8 @@ pub struct View {
     game: Game,
     renderer: Renderer,
     camera: Camera,
+    map: MapView,
+    images: Images,
     overlay: Overlay,
     inspector: Inspector,
     quick_save: QuickSave,
@@ -53,6 +58,8 @@ impl View {
             game,
             renderer: Renderer::new()?,
             camera,
+            map: MapView::default(),
+            images: Images::beside(options.scene.as_deref()),
             inspector,
             instances,
             pointer,
@@ -114,6 +121,7 @@ impl View {
             self.pressed_at = pointer;
         } else if is_mouse_button_down(MouseButton::Left) && !self.inspector.covers(self.pressed_at) {
             self.camera.orbit(moved * 0.005);
+            self.map.pan(moved);
         }
         if is_mouse_button_released(MouseButton::Left)
             && pointer.distance(self.pressed_at) < CLICK_SLACK
@@ -126,13 +134,15 @@ impl View {
         if self.inspector.covers(pointer) {
             self.inspector.scroll(-notches);
         } else {
-            self.camera.zoom_by(1.0 - 0.1 * notches);
+            self.zoom_by(1.0 - 0.1 * notches);
         }
         let held = |more, less| {
             (f32::from(is_key_down(more)) - f32::from(is_key_down(less))) * get_frame_time().min(0.2)
         };
-        self.camera.orbit(Vec2::new(held(KeyCode::Left, KeyCode::Right), held(KeyCode::Up, KeyCode::Down)));
-        self.camera.zoom_by(1.0 + held(KeyCode::Minus, KeyCode::Equal));
+        let arrows = Vec2::new(held(KeyCode::Left, KeyCode::Right), held(KeyCode::Up, KeyCode::Down));
+        self.camera.orbit(arrows);
+        self.map.pan(arrows * screen.y);
+        self.zoom_by(1.0 + held(KeyCode::Minus, KeyCode::Equal));
 
         self.camera.aspect = screen.x / screen.y.max(1.0);
         let stage = self.game.app.world().read::<&Stage, ()>().iter().next();
@@ -142,6 +152,11 @@ impl View {
             self.camera.radius =
                 if has_animals { stage.radius.max(LEAST_RADIUS) } else { stage.radius.max(0.5) * 1.5 };
         }
+    }
+
+    fn zoom_by(&mut self, factor: f32) {
+        self.camera.zoom_by(factor);
+        self.map.zoom_by(factor);
     }
 
     /// The animal whose middle is nearest to `pointer`, measured in its own size on the screen.
@@ -160,7 +175,23 @@ impl View {
 
     fn draw(&mut self) {
         let world = self.game.app.world();
-        let time = world.resource::<Time>().map_or(0.0, |time| time.elapsed().as_secs_f32());
+        let time = world.resource::<Time>().map(|time| time.elapsed()).unwrap_or_default();
+        // A map that has animals or meshes in it is only the plan of a reef.
+        let is_map = world.read::<Entity, AnyOf<(Pictures, Paper)>>().iter().next().is_some()
+            && world.read::<Entity, AnyOf<(Look, Scenery)>>().iter().next().is_none();
+        if is_map {
+            self.map.draw(world, &mut self.images, time);
+        } else {
+            self.draw_reef(time.as_secs_f32());
+        }
+        self.renderer.free_unused();
+        self.images.end_frame();
+        self.overlay.draw(&self.game);
+        self.inspector.draw(&self.game, &self.camera);
+    }
+
+    fn draw_reef(&mut self, time: f32) {
+        let world = self.game.app.world();
         self.renderer.draw_sea(&self.camera, time);
         let mut animals = world.read::<(Entity, &LocalToWorld), With<Look>>();
         for look in animals.shared_values::<Look>() {
@@ -180,12 +211,10 @@ impl View {
             self.instances.clear();
             scenery.with_shared(&mesh).for_each(|place| self.instances.push(Instance::new(&place.0, 0)));
             for part in &mesh.0 {
-                self.renderer.draw_scenery(&self.camera, time, part, &self.instances);
+                let texture = part.skin.as_ref().map(|skin| self.images.get(&skin.image, None));
+                self.renderer.draw_scenery(&self.camera, time, part, texture.as_ref(), &self.instances);
             }
         }
-        self.renderer.free_unused();
-        self.overlay.draw(&self.game);
-        self.inspector.draw(&self.game, &self.camera);
     }
 }
 

@@ -3,6 +3,7 @@
 mod command_line;
 mod edits;
 mod kernel;
+mod pictures;
 mod rule;
 mod scenes;
 mod support;

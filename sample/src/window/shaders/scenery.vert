@@ -1,6 +1,8 @@
 attribute vec3 position;
 attribute vec3 normal;
 attribute vec3 paint;
+// Both sets.
+attribute vec4 uvs;
 // The columns of the instance's matrix.
 attribute vec4 side;
 attribute vec3 up;
@@ -10,6 +12,9 @@ attribute vec3 place;
 uniform mat4 world_to_clip;
 // Linear.
 uniform vec3 color;
+// Which set of texture coordinates is used, and the least alpha that is drawn.
+uniform vec2 sampling;
+varying vec2 uv;
 varying vec3 world;
 varying vec3 facing;
 varying vec3 skin;
@@ -20,5 +25,6 @@ void main() {
     // The cofactors keep a normal upright under any scale. A mirror turns them over.
     mat3 cofactors = mat3(cross(up, forward), cross(forward, side.xyz), cross(side.xyz, up));
     facing = cofactors * normal * sign(dot(cofactors[0], side.xyz));
+    uv = mix(uvs.xy, uvs.zw, sampling.x);
     skin = pow(color * paint, vec3(1.0 / 2.2));
 }
