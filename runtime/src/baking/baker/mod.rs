@@ -92,7 +92,7 @@ impl<'s> Baker<'s> {
                     output.problems.push(Diagnostic::error(format!("`{name}` failed")));
                 }
             }
-            Err(panic) if panic.is::<spending::OverBudget>() => return output,
+            Err(panic) if panic.is::<output::OverBudget>() => return output,
             Err(panic) => output
                 .problems
                 .push(Diagnostic::error(format!("`{name}` panicked: {}", panic_message(&*panic)))),

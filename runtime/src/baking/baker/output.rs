@@ -34,6 +34,9 @@ pub(in crate::baking) struct RunOutput {
     pub(in crate::baking) cost: u64,
 }
 
+/// The payload that unwinds a baker which the budget has refused.
+pub(super) struct OverBudget;
+
 /// Identifies an additional entity among those of its run.
 pub(in crate::baking) enum Identity {
     /// How many entities without a key the run had made before.

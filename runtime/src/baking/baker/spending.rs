@@ -9,9 +9,7 @@ use kiln_ecs_core::storage::ComponentValue;
 use kiln_ecs_scene::{Account, cost};
 
 use super::Baker;
-
-/// The payload that unwinds a baker which the budget has refused.
-pub(super) struct OverBudget;
+use super::output::OverBudget;
 
 impl Baker<'_> {
     /// Charges `bytes`. A refusal fails the run and ends it, since its loop could go on for hours. Where nothing can

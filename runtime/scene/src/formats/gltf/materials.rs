@@ -1,5 +1,6 @@
 //! The materials of a file and their textures, each read once however many primitives use it.
 
+use std::collections::hash_map::Entry;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -133,10 +134,10 @@ impl<'v> Materials<'v> {
         let in_extension = extensions.find_map(|extension| extension.get("source"));
         let source = texture.require("source").or_else(|missing| in_extension.ok_or(missing))?;
         let (image_index, written) = self.file.item("images", source)?;
-        if !self.images.contains_key(&image_index) {
-            self.images.insert(image_index, read_image(written, accessors, import)?);
-        }
-        let (image, embedded) = self.images[&image_index].clone();
+        let (image, embedded) = match self.images.entry(image_index) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(read_image(written, accessors, import)?).clone(),
+        };
         import.reserve(image.as_ref().map_or(0, String::len) as u64, &usage.spot())?;
         let sampler = texture.get("sampler").map(|index| self.file.item("samplers", index)).transpose()?;
         let code = |key| sampler.map_or(Ok(None), |(_, sampler)| sampler.optional::<u32>(key));

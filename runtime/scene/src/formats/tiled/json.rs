@@ -52,11 +52,11 @@ impl<'x> Node<'x> {
 
     /// Sets the attribute `name` from a key of `owner`, if that is there.
     fn copy(&mut self, name: &'x str, owner: Json<'x>, key: &str) -> Result<()> {
-        owner.get(key).map_or(Ok(()), |value| Ok(self.set(name, scalar(value)?, value)))
+        owner.get(key).map_or(Ok(()), |value| scalar(value).map(|text| self.set(name, text, value)))
     }
 
     fn add_each(&mut self, name: &'x str, list: Json<'x>) -> Result<()> {
-        list.items()?.try_for_each(|item| Ok(self.children.push(node(name, item)?)))
+        list.items()?.try_for_each(|item| node(name, item).map(|child| self.children.push(child)))
     }
 }
 
