@@ -148,7 +148,10 @@ fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
 
     let cleanup = stored.flag("cleanup").into_iter();
     let whole = stored.flag("patch_whole").into_iter();
-    let sparse = stored.flag("sparse").filter(|_| !is_buffer).map(|flag| quote!(.#flag()));
+    // A transient component never moves its entity anyway.
+    let sparse = stored.flag("sparse").filter(|_| !has("transient"));
+    let sparse_key = sparse.map(|_| quote!(.sparse()));
+    let sparse = sparse.filter(|_| !is_buffer).map(|flag| quote!(.#flag()));
     let role = baking_role.iter();
     let related = relation.as_ref().map(|relation| relation.described(kiln));
     let described = quote! {
@@ -158,7 +161,7 @@ fn emit(kiln: &TokenStream, component: &Component<'_>) -> TokenStream {
     };
     let mut keyed = TokenStream::new();
     keyed.extend(relation.as_ref().map(|_| quote!(.relation())));
-    keyed.extend(stored.flag("sparse").map(|_| quote!(.sparse())));
+    keyed.extend(sparse_key);
     if !is_kilns_own() {
         let is_optimised = is_optimised();
         keyed.extend(quote!(.declared_in_crate(#is_optimised)));

@@ -214,6 +214,25 @@ pub fn derive_event(input: TokenStream) -> TokenStream {
     resource::expand_event(&syn::parse_macro_input!(input)).into()
 }
 
+/// Makes a type what one player presses in one tick of a match, and `Data`. It needs `Clone` and `Default` too.
+///
+/// `#[input(…)]` takes `name` and `alias`, as [`derive(Component)`](macro@Component) does.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[derive(Input, Clone, Default)]
+/// struct Pad { stick: IVec2, fire: bool }
+///
+/// let mut game = Match::<Pad>::local(App::new()?)?;
+/// game.update(Pad { stick: IVec2::X, fire: false })?;
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+#[proc_macro_derive(Input, attributes(input, data))]
+pub fn derive_input(input: TokenStream) -> TokenStream {
+    resource::expand_input(&syn::parse_macro_input!(input)).into()
+}
+
 /// Lets a struct of components and other bundles be spawned, added and removed as one.
 ///
 /// It has no options, and unlike a tuple it can have any number of fields.

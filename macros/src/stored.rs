@@ -138,6 +138,7 @@ impl<'a> Stored<'a> {
             (None, None) => quote!(),
         };
         let transient = self.flag("transient").or(self.flag("retired")).map(|_| quote!(.transient()));
+        let attached = transient.as_ref().map(|_| quote!(.attached()));
         // Nothing else makes a value of a retired type, so the compiler would call it dead code.
         let keep_alive =
             (self.flag("retired").is_some() && self.is_unit_struct()).then(|| quote!(let _ = Self;));
@@ -160,7 +161,7 @@ impl<'a> Stored<'a> {
             (quote!(::core::option::Option::Some(::core::concat!(#place, #tokens))), quote!(), cached)
         };
         quote! {
-            const KEY: #kiln::__private::TypeKey = #kiln::__private::TypeKey::new(#shown, #declaration, #is_enableable) #keyed;
+            const KEY: #kiln::__private::TypeKey = #kiln::__private::TypeKey::new(#shown, #declaration, #is_enableable) #attached #keyed;
 
             fn description() -> #kiln::__private::Description<#held_self> {
                 #keep_alive

@@ -68,7 +68,7 @@ pub use kiln_ecs_core::commands::{BulkCommand, Commands, Playback};
 pub use kiln_ecs_core::component::{
     BakingRole, Buffer, BufferElement, Child, Component, ComponentType, DataComponent, Disabled,
     EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Parent, PartOf, Prefab, Relation,
-    Resource, SharedComponent,
+    Resource, SharedComponent, Transient,
 };
 pub use kiln_ecs_core::query::{
     Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ChunkChanged, ComparedSet, ComponentSet,
@@ -82,19 +82,20 @@ pub use kiln_ecs_core::reflect;
 pub use kiln_ecs_core::storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
 pub use kiln_ecs_core::system::{
     Ambiguity, BakingGroup, Condition, Current, During, Event, EventReader, EventWriter, FixedStepGroup,
-    InitializationGroup, LateSimulationGroup, Local, NonSend, NonSendMut, ParamSet, PostBakingGroup,
-    PreBakingGroup, PresentationGroup, Requirement, Res, ResMut, Schedule, Scratch, SimulationGroup, Single,
-    State, StatePattern, System, SystemFunction, SystemGroup, SystemInfo, SystemParam, Time, Timer,
-    TransformBakingGroup, TransformGroup,
+    InitializationGroup, Input, Inputs, Job, LateSimulationGroup, Local, NonSend, NonSendMut, ParamSet,
+    Player, PlayerEvent, PlayerInputs, PostBakingGroup, PreBakingGroup, PresentationGroup, Requirement, Res,
+    ResMut, Schedule, Scratch, SimulationGroup, Single, State, StatePattern, System, SystemFunction,
+    SystemGroup, SystemInfo, SystemParam, Task, Tick, Time, Timer, TransformBakingGroup, TransformGroup,
 };
 pub use kiln_ecs_core::transform::{Interpolated, LocalToWorld, LocalTransform, PostTransformMatrix, Static};
-pub use kiln_ecs_core::world::{Related, Snapshot, StateHash, World};
+pub use kiln_ecs_core::world::{Difference, Related, Snapshot, StateHash, World};
 #[doc(inline)]
 pub use kiln_ecs_core::{diff, entity_scene, inspect, scenes, simd};
 #[cfg(feature = "reload")]
 pub use kiln_ecs_macros::reload_code;
 pub use kiln_ecs_macros::{
-    Bundle, Component, Data, Event, QueryData, Resource, State, SystemParam, observer, system, system_group,
+    Bundle, Component, Data, Event, Input, QueryData, Resource, State, SystemParam, observer, system,
+    system_group,
 };
 #[cfg(feature = "baking")]
 #[doc(inline)]

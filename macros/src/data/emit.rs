@@ -150,6 +150,25 @@ fn definition(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     }
 }
 
+/// The constant that says whether a struct lies in memory as it is encoded.
+fn plainness(kiln: &TokenStream, model: &Model<'_>) -> Option<TokenStream> {
+    let Body::Struct(fields) = &model.body else { return None };
+    if fields.is_empty() || fields.iter().any(|field| field.options.is_skipped || field.options.is_serde) {
+        return None;
+    }
+    let fields = fields.iter().map(|field| {
+        let (own, member, ty) = (function(kiln, field, "PLAINNESS"), &field.member, field.ty);
+        quote!((#own.is_plain(), ::core::mem::offset_of!(Self, #member), ::core::mem::size_of::<#ty>()))
+    });
+    Some(quote! {
+        const PLAINNESS: #kiln::__private::Plainness<Self> = {
+            let __is_plain = #kiln::__private::fill_plainly(&[#(#fields),*], ::core::mem::size_of::<Self>());
+            // SAFETY: if so, plain fields cover every byte.
+            unsafe { #kiln::__private::Plainness::new(__is_plain) }
+        };
+    })
+}
+
 pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     let name = &model.input.ident;
     if is_repeated(model.input) {
@@ -198,12 +217,15 @@ pub(crate) fn implement(kiln: &TokenStream, model: &Model<'_>) -> TokenStream {
     };
     let unreachable = cases.is_empty().then(|| quote!(_ => {}));
     let description = description(kiln, model);
+    let plainness = plainness(kiln, model);
     let generics = bounded_generics(kiln, model);
     let (parameters, arguments, bounds) = generics.split_for_impl();
     let private = respan(quote!(#kiln::__private), Span::call_site());
     quote! {
         #[automatically_derived]
         impl #parameters #kiln::Data for #name #arguments #bounds {
+            #plainness
+
             fn describe(__schema: &mut #private::Schema) -> #private::ShapeId {
                 #description
             }

@@ -25,6 +25,10 @@ impl Entity {
     #[doc(hidden)]
     pub const LAST_GENERATION: u32 = u32::MAX >> 1;
 
+    /// The indexes from here up belong to `Transient` entities, which take them from the top down.
+    #[doc(hidden)]
+    pub const FIRST_TRANSIENT_INDEX: u32 = 1 << 31;
+
     /// The handle with this slot and generation.
     #[inline]
     #[doc(hidden)]
@@ -44,7 +48,14 @@ impl Entity {
         self.generation.get() > Self::LAST_GENERATION
     }
 
-    /// The slot's index. No two living entities of a world share a slot, so this can index a side table.
+    /// Whether this is the handle of an entity with the `Transient` tag.
+    #[inline]
+    pub const fn is_transient(self) -> bool {
+        self.index >= Self::FIRST_TRANSIENT_INDEX && self.index != u32::MAX
+    }
+
+    /// The slot's index. No two living entities of a world share a slot, so this can index a side table. A
+    /// [transient](Self::is_transient) entity's is near `u32::MAX`.
     #[inline]
     pub const fn index(self) -> u32 {
         self.index

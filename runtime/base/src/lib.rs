@@ -31,7 +31,8 @@ pub mod __private {
     #[cfg(feature = "serde")]
     pub use crate::data::Foreign;
     pub use crate::data::{
-        Decoder, Encoder, EntityMap, Field, Malformed, Schema, Shape, ShapeId, Skipped, Variant, type_default,
+        Decoder, Encoder, EntityMap, Field, Malformed, Plainness, Schema, Shape, ShapeId, Skipped, Variant,
+        fill_plainly, type_default,
     };
     pub use crate::registration::Entry;
 }

@@ -25,7 +25,7 @@ pub use commands::{BulkCommand, Commands, Playback};
 pub use component::{
     BakingRole, Buffer, BufferElement, Child, Component, ComponentType, DataComponent, Disabled,
     EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Parent, PartOf, Prefab, Relation,
-    Resource, SharedComponent,
+    Resource, SharedComponent, Transient,
 };
 pub use kiln_ecs_base::data::{Blob, Data};
 pub use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Place, Result, Severity};
@@ -41,13 +41,13 @@ pub use query::{
 pub use storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
 pub use system::{
     Ambiguity, BakingGroup, Condition, Current, During, Event, EventReader, EventWriter, FixedStepGroup,
-    InitializationGroup, LateSimulationGroup, Local, NonSend, NonSendMut, ParamSet, PostBakingGroup,
-    PreBakingGroup, PresentationGroup, Requirement, Res, ResMut, Schedule, Scratch, SimulationGroup, Single,
-    State, StatePattern, System, SystemFunction, SystemGroup, SystemInfo, SystemParam, Time, Timer,
-    TransformBakingGroup, TransformGroup,
+    InitializationGroup, Input, Inputs, Job, LateSimulationGroup, Local, NonSend, NonSendMut, ParamSet,
+    Player, PlayerEvent, PlayerInputs, PostBakingGroup, PreBakingGroup, PresentationGroup, Requirement, Res,
+    ResMut, Schedule, Scratch, SimulationGroup, Single, State, StatePattern, System, SystemFunction,
+    SystemGroup, SystemInfo, SystemParam, Task, Tick, Time, Timer, TransformBakingGroup, TransformGroup,
 };
 pub use transform::{Interpolated, LocalToWorld, LocalTransform, PostTransformMatrix, Static};
-pub use world::{Related, Snapshot, StateHash, World};
+pub use world::{Difference, Related, Snapshot, StateHash, World};
 
 /// What the macros expand to. Not public API: it changes with the macros.
 #[doc(hidden)]
@@ -60,7 +60,7 @@ pub mod __private {
     };
     pub use crate::query::{Fetched, ForLoop, Parameter, Term, Verdict};
     pub use crate::system::{
-        Checked, Context, Declares, DeclaresObserver, EventQueue, ObserverRegistration, Passes, Setup,
-        StateMachine, SystemOutput, SystemRegistration, Within, check_condition,
+        Checked, Context, Declares, DeclaresObserver, EventQueue, InputType, ObserverRegistration, Passes,
+        Setup, StateMachine, SystemOutput, SystemRegistration, Within, check_condition,
     };
 }

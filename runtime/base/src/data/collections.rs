@@ -52,6 +52,10 @@ impl<T: Data> Data for Box<T> {
 }
 
 impl<T: Data, const N: usize> Data for [T; N] {
+    #[allow(unsafe_code)]
+    // SAFETY: an array has no bytes but those of its elements.
+    const PLAINNESS: super::Plainness<Self> = unsafe { super::Plainness::new(T::PLAINNESS.is_plain()) };
+
     fn describe(schema: &mut Schema) -> ShapeId {
         schema.define::<Self>(|schema| Shape::Array(T::describe(schema), N))
     }

@@ -16,6 +16,7 @@ pub mod dynamic;
 mod encode;
 #[cfg(feature = "serde")]
 mod foreign;
+mod hashing;
 mod scalars;
 mod shape;
 pub mod type_default;
@@ -27,6 +28,7 @@ pub use encode::{EncodeTokens, Encoder, Identity, InMemoryTokens, content_hash, 
 pub use foreign::Foreign;
 #[cfg(feature = "serde")]
 pub use foreign::{SerdeValue, to_serde_value};
+pub use hashing::{Plainness, Unhashed, fill_plainly};
 pub use scalars::SceneBits;
 pub use shape::{Convert, EarlierType, Field, FieldStyle, Scalar, Schema, Shape, ShapeId, Variant};
 
@@ -48,6 +50,9 @@ pub type EntityMap<'a> = dyn FnMut(Entity) -> Entity + 'a;
     note = "a tuple holds at most 16 values; for more, use a struct"
 )]
 pub trait Data: Clone + Send + Sync + 'static {
+    #[doc(hidden)]
+    const PLAINNESS: Plainness<Self> = Plainness::NO;
+
     #[doc(hidden)]
     fn describe(schema: &mut Schema) -> ShapeId;
 

@@ -1,4 +1,5 @@
 //! `Data` for numbers, text, glam's types, entities and scene ids.
+#![allow(unsafe_code)]
 
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -6,13 +7,16 @@ use std::time::Duration;
 
 use glam::*;
 
-use super::{Data, Decoder, Encoder, EntityMap, Field, Malformed, Scalar, Schema, Shape, ShapeId};
+use super::{Data, Decoder, Encoder, EntityMap, Field, Malformed, Plainness, Scalar, Schema, Shape, ShapeId};
 use crate::entity::Entity;
 use crate::guid::Guid;
 
 macro_rules! numbers {
     ($($number:ty => $scalar:ident, |$value:ident, $encoder:pat_param| $written:expr;)*) => {$(
         impl Data for $number {
+            // SAFETY: a number has no padding.
+            const PLAINNESS: Plainness<Self> = unsafe { Plainness::new(true) };
+
             fn describe(schema: &mut Schema) -> ShapeId {
                 schema.define::<Self>(|_| Shape::Scalar(Scalar::$scalar))
             }
@@ -119,6 +123,9 @@ macro_rules! texts {
 texts!(String, Box<str>, Arc<str>);
 
 impl Data for Entity {
+    // SAFETY: it is two `u32`s.
+    const PLAINNESS: Plainness<Self> = unsafe { Plainness::new(true) };
+
     fn describe(schema: &mut Schema) -> ShapeId {
         schema.define::<Self>(|_| Shape::Entity)
     }
@@ -186,6 +193,10 @@ impl<T: ?Sized + Send + Sync + 'static> Data for PhantomData<T> {
 macro_rules! vectors {
     ($number:ty, $scalar:ident, $to:ident, $from:ident: $($vector:ident $len:literal),*) => {$(
         impl Data for $vector {
+            // SAFETY: with this size it holds its numbers and no padding.
+            const PLAINNESS: Plainness<Self> =
+                unsafe { Plainness::new(size_of::<Self>() == $len * size_of::<$number>()) };
+
             fn describe(schema: &mut Schema) -> ShapeId {
                 schema.define::<Self>(|_| Shape::Vector {
                     name: stringify!($vector).into(),

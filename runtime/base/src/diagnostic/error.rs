@@ -25,10 +25,14 @@ pub enum ErrorKind {
     Setup,
     /// A scene cannot be read or baked.
     Scene,
-    /// An entity scene, saved world or change set is damaged or does not fit the program's types.
+    /// An entity scene, saved world, change set or replay is damaged or does not fit the program's types.
     Format,
     /// A file cannot be read or written.
     Io,
+    /// Two runs of a match that had the same inputs have come to different states.
+    Desync,
+    /// A connection to other players was refused or lost.
+    Network,
     /// An error from the game's own code.
     Other,
 }

@@ -24,6 +24,8 @@ struct Pool {
     threads: usize,
     /// Started on first use. `None` on platforms without threads.
     helpers: OnceLock<Option<ThreadPool>>,
+    /// For work that outlasts a frame, and so must not hold up a helper. Likewise started on first use.
+    background: OnceLock<Option<ThreadPool>>,
 }
 
 impl Workers {
@@ -33,6 +35,7 @@ impl Workers {
         Self(Arc::new(Pool {
             threads: if threads == 0 { cores() } else { threads },
             helpers: OnceLock::new(),
+            background: OnceLock::new(),
         }))
     }
 
@@ -87,6 +90,18 @@ impl Workers {
     pub fn discard(&self, garbage: impl Send + 'static) {
         if let Some(helpers) = self.helpers() {
             helpers.spawn(move || drop(garbage));
+        }
+    }
+
+    /// Runs `work` on another thread, if the platform has threads, and otherwise not at all. A panic only ends the work.
+    #[doc(hidden)]
+    pub fn in_background(&self, work: impl FnOnce() + Send + 'static) {
+        let start = || {
+            let builder = ThreadPoolBuilder::new().thread_name(|index| format!("kiln job {}", index + 1));
+            builder.num_threads((self.threads() / 2).max(1)).panic_handler(drop).build().ok()
+        };
+        if let Some(background) = self.0.background.get_or_init(start) {
+            background.spawn(work);
         }
     }
 

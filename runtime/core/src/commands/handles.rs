@@ -76,7 +76,15 @@ impl HandleSource {
     }
 
     #[inline]
-    pub(super) fn next(&mut self) -> Entity {
+    pub(super) fn next_for<P: Parts>(&mut self, _parts: &P) -> Entity {
+        self.next(P::IS_TRANSIENT)
+    }
+
+    #[inline]
+    pub(super) fn next(&mut self, is_transient: bool) -> Entity {
+        if is_transient && let Some(pool) = &self.pool {
+            return pool.reserve_transient();
+        }
         self.block.pop().unwrap_or_else(|| self.next_from_elsewhere())
     }
 

@@ -102,6 +102,7 @@ pub(super) struct Instantiate {
     pub(super) original: Entity,
     /// One for each copy.
     pub(super) handles: SmallVec<[Entity; 1]>,
+    pub(super) are_transient: bool,
 }
 
 impl Command for Instantiate {
@@ -113,7 +114,7 @@ impl Command for Instantiate {
         let original = placeholders.resolve(self.original);
         let entity = *original.as_ref().unwrap_or(&Entity::NULL);
         let is_gone = !entity.is_null() && is_present(world, entity).is_ok_and(|is_present| !is_present);
-        let copies = world.make_copies(entity, self.handles.len(), &self.handles);
+        let copies = world.make_copies(entity, self.handles.len(), &self.handles, self.are_transient);
         for (at, &handle) in self.handles.iter().enumerate() {
             placeholders.note(handle, copies.as_ref().map_or(Entity::NULL, |copies| copies[at]));
         }

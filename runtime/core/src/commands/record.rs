@@ -25,7 +25,7 @@ impl Commands {
     #[inline]
     pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
         let parts = bundle.into_parts();
-        let handle = self.handles.next();
+        let handle = self.handles.next_for(&parts);
         self.current.push(Spawn { handle, parts });
         handle
     }
@@ -39,8 +39,18 @@ impl Commands {
 
     /// Copies an entity as [`World::instantiate`] does, and gives the copy's handle as [`spawn`](Self::spawn) does.
     pub fn instantiate(&mut self, original: Entity) -> Entity {
-        let handle = self.handles.next();
-        self.current.push(Instantiate { original, handles: [handle].into() });
+        self.instantiate_one(original, original.is_transient())
+    }
+
+    /// As [`World::instantiate_transient`].
+    pub fn instantiate_transient(&mut self, original: Entity) -> Entity {
+        self.instantiate_one(original, true)
+    }
+
+    #[inline]
+    fn instantiate_one(&mut self, original: Entity, are_transient: bool) -> Entity {
+        let handle = self.handles.next(are_transient);
+        self.current.push(Instantiate { original, handles: [handle].into(), are_transient });
         handle
     }
 
@@ -54,8 +64,12 @@ impl Commands {
         count: usize,
     ) -> impl ExactSizeIterator<Item = Entity> + use<> {
         assert!(count < u32::MAX as usize, "commands cannot spawn more entities than a world has room for");
-        let handles: Vec<_> = (0..count).map(|_| self.handles.next()).collect();
-        self.current.push(Instantiate { original, handles: handles.as_slice().into() });
+        let handles: Vec<_> = (0..count).map(|_| self.handles.next(original.is_transient())).collect();
+        self.current.push(Instantiate {
+            original,
+            handles: handles.as_slice().into(),
+            are_transient: original.is_transient(),
+        });
         handles.into_iter()
     }
 

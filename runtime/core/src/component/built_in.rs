@@ -8,7 +8,7 @@ use kiln_ecs_base::guid::Guid;
 use kiln_ecs_macros::Component;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::ComponentType;
+use super::{ComponentCache, ComponentType, Derived, Description, MutableComponent, PerEntity, TypeKey};
 
 /// Marks a template. Queries skip it unless they name this tag, and its instances do not get the tag.
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -91,3 +91,45 @@ impl fmt::Display for Name {
 /// Marks a despawned entity that still exists because it has cleanup components.
 #[derive(Component, Clone, Copy, Debug, Default)]
 pub struct Remnant;
+
+/// Marks an entity that is no part of the game's state: a particle, a floating number, a camera.
+///
+/// Its handle comes from a range of its own, so it shifts no other entity's. Snapshots, saves and the state hash pass it
+/// over, and the ticks of a match never see it. It can have any component, and a parent in the state, with which it
+/// goes. The state must not hold its handle.
+///
+/// An entity gets the tag when it is spawned, and keeps it.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// let mut world = World::new();
+/// let torch = world.spawn(Name::new("Torch"));
+/// let before = world.state_hash();
+/// let spark = world.spawn((Transient, Parent(torch), LocalTransform::IDENTITY));
+/// assert_eq!(world.state_hash(), before);
+/// world.despawn(torch);
+/// assert!(!world.contains(spark));
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Transient;
+
+impl super::Component for Transient {
+    type Storage = PerEntity;
+    const KEY: TypeKey =
+        TypeKey { is_transient_tag: true, ..TypeKey::new("Transient", Some("kiln.Transient"), false) };
+
+    fn description() -> Description<Self> {
+        Description::opaque(module_path!(), "Transient").cloned()
+    }
+
+    #[inline(always)]
+    fn cache() -> Option<&'static ComponentCache<Self>> {
+        static CACHE: ComponentCache<Transient> = ComponentCache::empty();
+        Some(&CACHE)
+    }
+}
+
+impl MutableComponent for Transient {
+    const ONLY_BY_DERIVE: Derived = Derived;
+}

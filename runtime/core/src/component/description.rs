@@ -16,12 +16,16 @@ pub struct TypeKey {
     pub(crate) name: &'static str,
     pub(crate) is_enableable: bool,
     pub(crate) is_sparse: bool,
+    /// See [`ComponentType::is_attached`]. For a resource, whether it is transient.
+    pub(crate) is_attached: bool,
     pub(crate) is_relation: bool,
     /// Whether the crate that declares it is optimised, and so most likely the loops over it. `None` for Kiln's own
     /// types.
     pub(crate) is_optimised: Option<bool>,
     /// Whether it requires other components.
     pub(crate) has_required: bool,
+    /// Whether it is the [`Transient`](super::Transient) tag.
+    pub(crate) is_transient_tag: bool,
 }
 
 #[doc(hidden)]
@@ -36,9 +40,11 @@ impl TypeKey {
             name,
             is_enableable,
             is_sparse: false,
+            is_attached: false,
             is_optimised: None,
             is_relation: false,
             has_required: false,
+            is_transient_tag: false,
         }
     }
 
@@ -50,9 +56,13 @@ impl TypeKey {
         Self { is_sparse: true, ..self }
     }
 
-    /// As [`ComponentType::has_row_bits`].
+    pub const fn attached(self) -> Self {
+        Self { is_attached: true, ..self }
+    }
+
+    /// Whether the rows of one column can differ in whether they have an enabled value.
     pub(crate) const fn has_row_bits(self) -> bool {
-        self.is_enableable || self.is_sparse
+        self.is_enableable || self.is_sparse || self.is_attached
     }
 
     pub const fn relation(self) -> Self {
@@ -96,6 +106,7 @@ pub(super) struct Facts {
     pub(super) write_default: Option<WriteDefault>,
     pub(super) write_vacant: Option<WriteDefault>,
     pub(super) event_ops: Option<EventOps>,
+    pub(super) digest: Option<OwnDigest>,
 }
 
 impl Facts {
@@ -137,11 +148,16 @@ impl Required {
     }
 }
 
+/// Hashes an opaque resource that is state all the same. `None` if it holds nothing.
+pub(crate) type OwnDigest = fn(&dyn Any) -> Option<u64>;
+
 /// What the world does with a resource that queues events.
 #[derive(Clone, Copy)]
 pub(crate) struct EventOps {
     /// Drops old events, except those from the given sequence number on.
     pub(crate) end_frame: fn(&mut dyn Any, u64),
+    /// Drops the events before this sequence number, and forgets in which frames the others were sent.
+    pub(crate) forget_before: fn(&mut dyn Any, u64),
     /// The sequence numbers of the events in the queue.
     pub(crate) held: fn(&dyn Any) -> std::ops::Range<u64>,
 }
@@ -249,6 +265,11 @@ impl<T: Send + Sync + 'static> Description<T> {
         T: Default,
     {
         self.0.write_default = Some(write_default::<T>);
+        self
+    }
+
+    pub(crate) fn digested(mut self, digest: OwnDigest) -> Self {
+        self.0.digest = Some(digest);
         self
     }
 

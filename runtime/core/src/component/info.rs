@@ -134,6 +134,7 @@ struct TypeInfo {
     is_shared: bool,
     is_enableable: bool,
     is_sparse: bool,
+    is_attached: bool,
     is_resource: bool,
     carries: Option<ComponentType>,
     type_id: TypeId,
@@ -163,6 +164,7 @@ impl TypeInfo {
             is_shared: false,
             is_enableable: false,
             is_sparse: false,
+            is_attached: false,
             is_resource: false,
             carries: None,
             type_id,
@@ -195,6 +197,7 @@ impl ComponentType {
             is_shared: T::Storage::IS_SHARED,
             is_enableable: T::KEY.is_enableable,
             is_sparse: T::KEY.is_sparse,
+            is_attached: T::KEY.is_attached,
             ..TypeInfo::of(T::description())
         })
     }
@@ -291,6 +294,20 @@ impl ComponentType {
     #[inline]
     pub fn is_sparse(self) -> bool {
         self.0.is_sparse
+    }
+
+    /// Whether it belongs to the view, and so is no part of its entity's archetype: it is transient, or `Interpolated`.
+    #[inline]
+    #[doc(hidden)]
+    pub fn is_attached(self) -> bool {
+        self.0.is_attached
+    }
+
+    /// Whether a column of it can have rows whose entities lack it.
+    #[inline]
+    #[doc(hidden)]
+    pub fn can_be_vacant(self) -> bool {
+        self.is_sparse() || self.is_attached()
     }
 
     /// Whether its columns have a bit for each row, set where it is disabled or, if it is sparse, absent.
@@ -428,6 +445,10 @@ impl ComponentType {
     #[doc(hidden)]
     pub fn try_data(self) -> Option<&'static DataOps> {
         self.0.facts.data.as_ref()
+    }
+
+    pub(crate) fn digest(self) -> Option<super::description::OwnDigest> {
+        self.0.facts.digest
     }
 
     pub(crate) fn event_ops(self) -> Option<EventOps> {

@@ -10,7 +10,9 @@ mod registry;
 mod relation;
 
 pub use buffer::{Buffer, BufferElement, EnableableElement};
-pub use built_in::{AlsoDisabled, Disabled, EntityGuid, Linked, Name, ObjectId, Prefab, Remnant, TemplateId};
+pub use built_in::{
+    AlsoDisabled, Disabled, EntityGuid, Linked, Name, ObjectId, Prefab, Remnant, TemplateId, Transient,
+};
 pub use description::{BakingRole, Description, TypeKey};
 pub(crate) use description::{DataOps, EventOps, Required, short_type_name};
 pub use hierarchy::{Child, ListedUnder, Parent, PartOf, SiblingRank};

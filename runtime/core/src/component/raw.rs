@@ -69,6 +69,8 @@ impl CloneOps {
 
 #[derive(Clone, Copy)]
 pub(crate) struct RawDataOps {
+    /// See [`Plainness`](kiln_ecs_base::data::Plainness).
+    pub(crate) is_plain: bool,
     pub(crate) same: unsafe fn(*const u8, *const u8, usize) -> bool,
     pub(crate) encode: unsafe fn(*const u8, usize, &mut Encoder<'_>),
     /// Decodes up to `len` values into uninitialised memory. The last argument counts those that were written.
@@ -116,7 +118,13 @@ impl RawDataOps {
                 unsafe { &mut *values.cast::<T>().add(at) }.map_entities(map);
             }
         }
-        Self { same: same::<T>, encode: encode::<T>, decode: decode::<T>, map_entities: map_entities::<T> }
+        Self {
+            is_plain: T::PLAINNESS.is_plain(),
+            same: same::<T>,
+            encode: encode::<T>,
+            decode: decode::<T>,
+            map_entities: map_entities::<T>,
+        }
     }
 }
 

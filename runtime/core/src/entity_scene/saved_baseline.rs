@@ -343,7 +343,8 @@ impl BaselineColumn {
     /// Returns `None` if a live entity lacks the component, as when its type was retired.
     fn complete(self, runs: &[Run], world: &World, blobs: &mut Blobs) -> Option<PackedColumn<'static>> {
         let ty = self.packed.ty;
-        if self.segments.iter().all(|segment| segment.unchanged == 0) {
+        // An attached type has no stored fields.
+        if ty.is_attached() || self.segments.iter().all(|segment| segment.unchanged == 0) {
             return Some(self.packed);
         }
         let literals = Cells::new(ty, &self.packed.values, self.literal_count()).ok()?;

@@ -87,6 +87,10 @@ impl<'a> SystemState<PackedResource<'a>> {
             let value = state.take_counted()?;
             let one = stored.get(at..=at).ok_or(Malformed::Reference)?;
             if registry.find_resource(one[0].name()).is_err() {
+                if owner.watches_for_view && !one[0].name().starts_with("kiln.Kept") {
+                    // Earlier releases saved what the change filters of presentation had seen.
+                    continue;
+                }
                 let local = one[0].name().strip_prefix("kiln.Kept").unwrap_or(one[0].name());
                 let message = format!(
                     "it no longer has a `Local{local}` or reader that it had, so that state is dropped"
@@ -107,18 +111,19 @@ impl<'a> SystemState<PackedResource<'a>> {
             is_enabled,
             is_running,
             last_run: Version(last_run),
+            watches_for_view: owner.watches_for_view,
             kept,
             commands: None,
         })
     }
 
     pub(super) fn decode(self, now: Version, tokens: &mut dyn DecodeTokens) -> Result<SystemState> {
-        let Self { name, is_enabled, is_running, last_run, kept, commands } = self;
+        let Self { name, is_enabled, is_running, last_run, watches_for_view, kept, commands } = self;
         if last_run > now {
             return Err(Malformed::Value.into());
         }
         let kept = kept.iter().map(|value| value.decode(tokens)).collect::<Result<_>>()?;
-        Ok(SystemState { name, is_enabled, is_running, last_run, kept, commands })
+        Ok(SystemState { name, is_enabled, is_running, last_run, watches_for_view, kept, commands })
     }
 }
 

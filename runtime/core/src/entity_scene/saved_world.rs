@@ -3,7 +3,7 @@
 //! Resuming reads the structure of the whole file, then decodes every value, and only then replaces the world, so
 //! a damaged file changes nothing. Last, the baselines of its scenes are completed from the new entities.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
@@ -19,13 +19,15 @@ use crate::packing::{
     Blobs, FileKind, PackedColumn, PackedResource, PackedTable, Packer, ResolvedTypes, Sealed, StoredType,
     TypeList, Unpacker, check_readable,
 };
-use crate::storage::{Rows, SlotState, Table, Version, Versions, chunks_of, lasting_columns};
-use crate::world::{ClockSettings, GainedRequirement, LooseState, SystemState, World};
+use crate::storage::{Column, Rows, SlotState, Table, Version, Versions, chunks_of};
+use crate::world::{
+    ClockSettings, GainedRequirement, LooseState, Snapshot, SystemState, World, each_reference,
+};
 
 /// A running game as bytes: every entity with its handle and place, the handles to come, the resources, the
 /// state of the systems, and the scenes that are open.
 ///
-/// Transient components are not saved. Nor are transient and thread-bound resources, which resuming leaves alone.
+/// `Transient` entities and transient components are not saved. Nor are transient and thread-bound resources, which resuming leaves alone.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -59,21 +61,44 @@ impl SavedWorld {
     /// registered, the world holds two types of one name, a migration could never run, a value is beyond what a reader
     /// takes, commands are waiting for a later frame, or the world's systems are running.
     pub fn from_world(world: &World) -> Result<Self> {
-        let systems = world.resources.systems.states()?;
+        let systems = &world.resources.systems;
+        let (states, starting) = (systems.states()?, systems.starting_resources());
+        world.check_no_transient_handles()?;
+        Self::write_world(world, &states, &starting, &unreferenced_shells(world))
+    }
+
+    /// Saves a snapshot of `world`, exactly.
+    #[doc(hidden)]
+    pub fn from_snapshot(snapshot: &Snapshot, world: &World) -> Result<Self> {
+        Self::write_world(
+            &world.as_of(snapshot)?,
+            &snapshot.systems,
+            &world.resources.systems.starting_resources(),
+            &[],
+        )
+    }
+
+    fn write_world(
+        world: &World,
+        systems: &[SystemState],
+        starting: &[ComponentType],
+        shells: &[Entity],
+    ) -> Result<Self> {
         let remedy = "remove `opaque`, and mark the fields that are not `Data` with `#[data(serde)]` or `#[data(skip)]`; \
                       `clone` is enough only for snapshots";
         world.check_none_left_out(ComponentType::is_opaque, "saved", remedy)?;
-        let tables = world.store.tables_in_order_of_state();
+        let mut tables = world.store.state_tables();
+        tables.retain(|table| !table.columns().is_empty() || table.len() > shells.len());
         let unsettled_links = world.unsettled_links();
         let resources = world.resources().filter(|value| !value.ty().is_opaque());
         let resources: Vec<_> =
             resources.chain(unsettled_links.as_ref().map(|links| links.as_ref())).collect();
-        let components = tables.iter().flat_map(|table| lasting_columns(table)).map(|column| column.ty());
+        let components = tables.iter().flat_map(|table| saved_columns(table)).map(|column| column.ty());
         let types = TypeList::new(components.chain(resources.iter().map(|value| value.ty())).collect())?;
         types.check_known(world.registry())?;
         types.check_migrations()?;
         for table in &tables {
-            for ty in lasting_columns(table).map(|column| column.ty()) {
+            for ty in table.columns().iter().map(|column| column.ty()) {
                 check_readable(ty, table.values(ty).expect("it is a column here"))?;
             }
         }
@@ -84,16 +109,22 @@ impl SavedWorld {
         let mut blobs = Blobs::default();
         let out = &mut Encoder::plain(&mut values);
         let packer = &mut Packer { entity: Entity::to_bits, blobs: &mut blobs };
-        let SlotState { generations, free } = world.store.slot_state();
+        let SlotState { mut generations, mut free } = world.store.slot_state();
+        for shell in shells {
+            generations[shell.index() as usize] = shell.generation().saturating_add(1);
+            free.push(shell.index());
+        }
         (world.store.now().0, generations, free).encode(out);
         out.put_count(tables.len());
         for table in tables {
-            table.entities().iter().map(|entity| entity.to_bits()).collect::<Vec<_>>().encode(out);
-            pack(table, packer).write(&types, out);
-            for versions in std::iter::once(&table.order)
-                .chain(lasting_columns(table).map(|column| &column.sides.versions))
+            let entities = table.entities().iter().filter(|entity| shells.binary_search(entity).is_err());
+            let entities: Vec<_> = entities.map(|entity| entity.to_bits()).collect();
+            entities.encode(out);
+            PackedTable { rows: entities.len(), ..pack(table, packer) }.write(&types, out);
+            for versions in
+                std::iter::once(&table.order).chain(saved_columns(table).map(|column| &column.sides.versions))
             {
-                versions.of_rows(table.len()).for_each(|version| version.0.encode(out));
+                versions.of_rows(entities.len()).for_each(|version| version.0.encode(out));
             }
         }
         out.put_count(resources.len());
@@ -101,7 +132,7 @@ impl SavedWorld {
         out.put_count(systems.len());
         systems.iter().try_for_each(|system| system.write(out, packer))?;
         world.clock_settings().encode(out);
-        AbsentResources::write(world, &world.resources.systems.starting_resources(), out);
+        AbsentResources::write(world, starting, out);
         SavedScenes::write(world, &mut blobs, out)?;
         Ok(Self(Sealed::new(FileKind::SavedWorld, |out| {
             types.write_for_save(out);
@@ -132,6 +163,21 @@ impl SavedWorld {
         world: &mut World,
         renamed_systems: &BTreeMap<String, String>,
     ) -> Result<Vec<Diagnostic>> {
+        self.resume_as(world, renamed_systems, true)
+    }
+
+    /// As [`resume`](Self::resume), but the saved clock stays as it is, whatever this program has set.
+    #[doc(hidden)]
+    pub fn resume_exactly(&self, world: &mut World) -> Result<()> {
+        self.resume_as(world, &BTreeMap::new(), false).map(drop)
+    }
+
+    fn resume_as(
+        &self,
+        world: &mut World,
+        renamed_systems: &BTreeMap<String, String>,
+        updates_clock: bool,
+    ) -> Result<Vec<Diagnostic>> {
         let systems = world.resources.systems.states()?;
         let program = &Resuming { systems, renamed_systems, is_strict: self.0.version() >= 3 };
         let starting_resources = world.resources.systems.starting_resources();
@@ -142,7 +188,9 @@ impl SavedWorld {
             let game = DecodedGame::new(&mut Decoder::plain(body), self.0.version(), world, program)?;
             let newer = game.absent.newer_in(world, &starting_resources);
             world.become_state(game.state, &game.gained, |ty| ty.is_opaque() || newer.contains(&ty))?;
-            world.update_clock(game.clock);
+            if updates_clock {
+                world.update_clock(game.clock);
+            }
             game.scenes.enter(world);
             Ok(game.warnings)
         })
@@ -183,9 +231,47 @@ impl SavedWorld {
     }
 }
 
+/// The table's own columns, and those attached ones that are not transient and hold a value.
+fn saved_columns(table: &Table) -> impl Iterator<Item = &Column> {
+    let is_saved = |column: &&Column| {
+        !column.ty().is_transient() && column.held().of_rows(table.len()).any(|word| word != 0)
+    };
+    table.columns().iter().chain(table.attached_columns().filter(is_saved))
+}
+
+/// The entities that have only transient components, and to which nothing refers, sorted. Each process makes its own, so
+/// saving them would pile up empty entities.
+fn unreferenced_shells(world: &World) -> Vec<Entity> {
+    let tables = world.store.state_tables();
+    let bare = tables.iter().filter(|table| table.columns().is_empty()).flat_map(|table| table.entities());
+    let is_shell = |entity: &&Entity| {
+        let mut types = world.components(**entity).map(|value| value.ty()).peekable();
+        types.peek().is_some()
+            && types.all(ComponentType::is_transient)
+            && entity.generation().get() < Entity::LAST_GENERATION
+    };
+    let mut shells: BTreeSet<_> = bare.filter(is_shell).copied().collect();
+    if !shells.is_empty() {
+        let columns = tables
+            .iter()
+            .flat_map(|table| table.columns().iter().filter_map(|column| table.values(column.ty())));
+        let systems = world.resources.systems.states().unwrap_or_default();
+        let locals = systems.iter().flat_map(|system| &system.kept).map(|value| value.as_ref());
+        for values in columns.chain(world.resources().chain(locals).map(|value| value.as_slice())) {
+            each_reference(values, &mut |target| _ = shells.remove(&target));
+        }
+    }
+    shells.into_iter().collect()
+}
+
 fn pack(table: &Table, packer: &mut Packer<impl FnMut(Entity) -> u64>) -> PackedTable<'static> {
-    let columns = lasting_columns(table).map(|column| {
+    let columns = saved_columns(table).map(|column| {
         let mut packed = PackedColumn::new(column.ty());
+        if column.is_attached() {
+            // It has no stored fields.
+            packed.disabled.extend(column.vacant_rows(table.len()));
+            return packed;
+        }
         let values = table.values(column.ty()).expect("it is a column here");
         values.encode(&mut Encoder::new(packed.values.to_mut(), packer));
         if column.ty().has_row_bits() {
@@ -319,7 +405,7 @@ impl<'a> SavedTable<'a> {
     fn decode(self, tokens: &mut dyn DecodeTokens, keeps_versions: bool) -> Result<Rows> {
         let mut versions = self.versions.into_iter();
         let order = versions.next().unwrap_or_default();
-        let mut rows = Rows { entities: self.entities, order, columns: self.values.decode(tokens)? };
+        let mut rows = Rows { order, ..Rows::new(self.entities, self.values.decode(tokens)?) };
         rows.columns.iter_mut().zip(versions).for_each(|(column, saved)| column.sides.versions = saved);
         if !keeps_versions {
             rows.forget_versions();

@@ -111,7 +111,7 @@ impl<'a> Output<'a> {
         }
         let types = self.types_in(table)?;
         let is_there =
-            |ty: &ComponentType| !ty.is_sparse() || world.store.column_of_type(entity, *ty).is_some();
+            |ty: &ComponentType| !ty.can_be_vacant() || world.store.column_of_type(entity, *ty).is_some();
         Ok(if types.iter().all(is_there) { types } else { types.iter().copied().filter(is_there).collect() })
     }
 
@@ -119,8 +119,19 @@ impl<'a> Output<'a> {
         if let Some(types) = self.types.get(&table.archetype()) {
             return Ok(types.clone());
         }
-        let types: Arc<[_]> =
-            self.filter.output_types(table.columns().iter().map(|column| column.ty()).collect())?.into();
+        let types: Arc<[_]> = self
+            .filter
+            .output_types(
+                self.world
+                    .store
+                    .archetype(table.archetype())
+                    .all_types()
+                    .iter()
+                    .copied()
+                    .filter(|ty| table.column_of(*ty).is_some() || !ty.is_transient())
+                    .collect(),
+            )?
+            .into();
         self.types.insert(table.archetype(), types.clone());
         Ok(types)
     }

@@ -115,7 +115,7 @@ impl Recorder {
         (table, row): (&Table, usize),
         tokens: &mut dyn EncodeTokens,
     ) -> Cell<'_> {
-        let (value, column) = table.value(ty, row).zip(table.column_of(ty)).expect("it is a column here");
+        let (value, column) = table.value(ty, row).zip(table.any_column_of(ty)).expect("it is a column here");
         self.value.clear();
         match value.downcast::<Buffer<Linked>>() {
             // A member that is not output leaves no hole in its group.

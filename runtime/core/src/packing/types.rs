@@ -78,7 +78,8 @@ impl TypeList {
         for ty in &self.0 {
             let data = ty.data().expect("opaque types were refused");
             out.put_counted(ty.name().as_bytes());
-            let flags = [(SHARED, ty.is_shared()), (RESOURCE, ty.is_resource()), (SPARSE, ty.is_sparse())];
+            let flags =
+                [(SHARED, ty.is_shared()), (RESOURCE, ty.is_resource()), (SPARSE, ty.can_be_vacant())];
             flags
                 .iter()
                 .fold(common_flags, |all, &(flag, is_set)| all | (flag * u8::from(is_set)))

@@ -174,8 +174,12 @@ impl<F: QueryFilter> Bulk<'_, F> {
 
     /// Enables or disables the `T` of each entity that has one.
     pub fn set_enabled<T: EnableableComponent>(self, enabled: bool) {
-        let matches = self.look(|view| view.matches());
+        let mut matches = self.look(|view| view.matches());
         let now = self.world.store.now();
+        if T::KEY.is_attached {
+            let whole = matches.whole_tables.drain(..).flat_map(|id| self.world.store.table(id).entities());
+            matches.others.extend(whole);
+        }
         for table in matches.whole_tables.into_iter().map(|id| self.world.store.table(id)) {
             if let Some(column) = table.column::<T>() {
                 column.sides.disabled.fill(table.len(), !enabled);

@@ -73,7 +73,12 @@ impl World {
 
 impl<'w, T: MutableComponent> Claims<'w, T> {
     pub(crate) fn readable<U: Component>(&self) -> Readable<'w, U> {
-        assert!(TypeId::of::<U>() != TypeId::of::<T>() && !U::Storage::IS_SHARED && !U::KEY.is_sparse);
+        assert!(
+            TypeId::of::<U>() != TypeId::of::<T>()
+                && !U::Storage::IS_SHARED
+                && !U::KEY.is_sparse
+                && !U::KEY.is_attached
+        );
         Readable {
             columns: self.writable.world.store().columns_of::<U>(),
             rounds: self.rounds,
@@ -88,11 +93,11 @@ impl<'w, T: MutableComponent> Claims<'w, T> {
         prefetch_at(self.rounds.as_ptr().wrapping_add(entity.index() as usize));
     }
 
-    /// Claims the entity. `None` if it does not exist, or has been claimed already.
+    /// Claims the entity. `None` if it is no entity of the state, or has been claimed already.
     #[inline(always)]
     pub(crate) fn claim(&self, entity: Entity) -> Option<Claimed<'_, 'w, T>> {
         let (table, row) = self.writable.world.store().row_of(entity)?;
-        let is_first = self.rounds[entity.index() as usize].swap(self.round, Relaxed) != self.round;
+        let is_first = self.rounds.get(entity.index() as usize)?.swap(self.round, Relaxed) != self.round;
         is_first.then_some(Claimed { claims: self, table, row })
     }
 }

@@ -159,7 +159,9 @@ impl<T: Component, const WRITES: bool> Values<T, WRITES> {
     #[inline(always)]
     unsafe fn is_on(self, row: usize) -> bool {
         // SAFETY: the caller vouches for the table.
-        !(T::KEY.has_row_bits() && unsafe { self.column() }.sides.disabled.get(row))
+        let column = || unsafe { self.column() };
+        let is_off = (T::KEY.is_enableable || T::KEY.is_sparse) && column().sides.disabled.get(row);
+        !is_off && (!T::KEY.is_attached || column().holds(row))
     }
 }
 
@@ -355,6 +357,12 @@ unsafe impl<T: EnableableComponent> Fetch for States<T, true> {
     unsafe fn stamp(self, rows: Range<usize>, now: Version) {
         // SAFETY: `find` gave a column, and the caller vouches for the table.
         unsafe { self.0.unwrap_unchecked().column().sides.versions.stamp_unchecked(rows, now) }
+    }
+
+    #[inline(always)]
+    unsafe fn is_enabled(self, row: usize) -> bool {
+        // SAFETY: as in `stamp`.
+        !T::KEY.is_attached || unsafe { self.0.unwrap_unchecked().column() }.holds(row)
     }
 
     #[inline(always)]

@@ -34,7 +34,7 @@ pub(super) struct Departed {
 fn value_at(column: &ColumnRows, row: usize) -> Option<ComponentRef<'_>> {
     match &column.values {
         ColumnValues::Shared(value) => Some(value.as_ref()),
-        ColumnValues::Each(_) if column.ty().is_sparse() && column.sides.disabled.get(row) => None,
+        ColumnValues::Each(_) if column.ty().can_be_vacant() && column.sides.disabled.get(row) => None,
         ColumnValues::Each(values) => Some(values.as_slice().get(row)),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::table_lists::TableLists;
 use super::{TableId, set_bits};
-use crate::component::{Buffer, Child, ComponentType, Linked, Prefab, Remnant};
+use crate::component::{Buffer, Child, ComponentType, Linked, Prefab, Remnant, Transient};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct ArchetypeId(pub(super) u32);
@@ -81,6 +81,10 @@ impl ArchetypeSet {
 pub(crate) struct Archetype {
     /// Sorted by name, so that nothing depends on which type a program happened to use first.
     types: Box<[ComponentType]>,
+    /// The types of its tables' [attached](super::tables::attached) columns, which come after the others.
+    attached: Vec<ComponentType>,
+    /// Both lists together, sorted by name.
+    all_types: Vec<ComponentType>,
     /// One permanent table, or, with shared types, one table for each combination of shared values in use.
     pub(super) tables: TableLists,
     /// How many of the tables have rows.
@@ -95,6 +99,8 @@ pub(crate) struct Archetype {
     pub(crate) lacks_required: bool,
     pub(crate) is_template: bool,
     pub(crate) is_remnant: bool,
+    /// Whether its entities are [`Transient`].
+    pub(crate) is_view: bool,
 }
 
 impl Archetype {
@@ -103,6 +109,9 @@ impl Archetype {
         assert!(types.len() < ColumnIndex::NONE.get(), "an entity can have at most 65,534 components");
         Self {
             types: types.into(),
+            attached: Vec::new(),
+            all_types: types.into(),
+            is_view: types.iter().any(|ty| ty.is::<Transient>()),
             tables: TableLists::default(),
             occupied_tables: 0,
             has_shared: types.iter().any(|ty| ty.is_shared()),
@@ -123,12 +132,33 @@ impl Archetype {
         &self.types
     }
 
-    pub(crate) fn column_of(&self, ty: ComponentType) -> Option<ColumnIndex> {
-        self.types.iter().position(|own| *own == ty).map(|at| ColumnIndex(at as u16))
+    pub(crate) fn attached(&self) -> &[ComponentType] {
+        &self.attached
     }
 
+    /// The types that one of its entities may have, sorted by name.
+    #[inline]
+    pub(crate) fn all_types(&self) -> &[ComponentType] {
+        &self.all_types
+    }
+
+    pub(super) fn attach(&mut self, ty: ComponentType) {
+        assert!(
+            self.all_types.len() + 1 < ColumnIndex::NONE.get(),
+            "an entity can have at most 65,534 components"
+        );
+        self.attached.push(ty);
+        self.all_types.insert(self.all_types.partition_point(|own| *own < ty), ty);
+    }
+
+    /// The column may be an attached one.
+    pub(crate) fn column_of(&self, ty: ComponentType) -> Option<ColumnIndex> {
+        self.types.iter().chain(&self.attached).position(|own| *own == ty).map(|at| ColumnIndex(at as u16))
+    }
+
+    /// Whether `ty` is one of the types that make the archetype.
     pub(crate) fn has(&self, ty: ComponentType) -> bool {
-        self.column_of(ty).is_some()
+        self.types.contains(&ty)
     }
 
     /// The tables, in the order that queries visit them. Some may be empty.

@@ -97,7 +97,7 @@ impl Directory {
     }
 }
 
-/// The columns of one type. It is valid while its store lives and gains no table.
+/// The columns of one type. It is valid while its store lives, and gains neither a table nor a column.
 #[derive(Clone, Copy)]
 pub struct ColumnsOfType(*const [Option<Listed>]);
 

@@ -55,7 +55,8 @@ impl Handles {
     #[inline(always)]
     pub(super) fn room(&self) -> usize {
         // With 32-bit addresses the list of slots could overflow as it doubles, and panic halfway through a change.
-        const MOST: usize = if usize::BITS > 32 { u32::MAX as usize } else { isize::MAX as usize / 32 };
+        const MOST: usize =
+            if usize::BITS > 32 { Entity::FIRST_TRANSIENT_INDEX as usize } else { isize::MAX as usize / 32 };
         MOST.saturating_sub(self.fresh as usize).saturating_add(self.free_count)
     }
 
@@ -110,6 +111,13 @@ impl Handles {
         self.runs.iter().rev().flat_map(|run| run.iter())
     }
 
+    /// Appends numbers that are equal exactly for equal lists. Runs are built from the bottom of the stack, so they
+    /// depend only on what it holds.
+    pub(crate) fn digest(&self, words: &mut Vec<u64>) {
+        words.extend(self.runs.iter().flat_map(|run| [run.get(0).to_bits(), run.rest as u64]));
+        words.push(self.fresh.into());
+    }
+
     /// All handles to come, in order.
     pub(super) fn upcoming(this: std::borrow::Cow<'_, Self>) -> impl Iterator<Item = Entity> {
         let fresh = (this.fresh..u32::MAX).map(|index| Entity::new(index, NonZeroU32::MIN));
@@ -118,6 +126,64 @@ impl Handles {
 
     pub(super) fn shrink(&mut self) {
         self.runs.shrink_to(2 * self.runs.len());
+    }
+}
+
+/// The handles of `Transient` entities. They are no part of the state, so their order does not matter.
+#[derive(Default)]
+pub(super) struct ViewHandles {
+    free: Vec<Entity>,
+    /// How many indexes have been used.
+    used: u32,
+    /// Those that commands have taken.
+    reserved: foldhash::HashSet<Entity>,
+    /// Reserved ones that are about to be spawned, the next one last.
+    due: Vec<Entity>,
+}
+
+impl ViewHandles {
+    pub(super) const MOST: u32 = 1 << 26;
+
+    fn nth(number: u32) -> Entity {
+        assert!(number < Self::MOST, "the world has no room for more transient entities");
+        Entity::new(u32::MAX - 1 - number, NonZeroU32::MIN)
+    }
+
+    pub(super) fn take(&mut self) -> Entity {
+        self.due.pop().or_else(|| self.free.pop()).unwrap_or_else(|| {
+            self.used += 1;
+            Self::nth(self.used - 1)
+        })
+    }
+
+    /// What [`ViewHandles::take`] will give.
+    pub(super) fn upcoming(&self) -> impl Iterator<Item = Entity> {
+        self.due.iter().rev().chain(self.free.iter().rev()).copied().chain((self.used..).map(Self::nth))
+    }
+
+    /// How many indexes may be in use once `count` more handles are taken.
+    pub(super) fn used_after(&self, count: usize) -> usize {
+        (self.used as usize).saturating_add(count.saturating_sub(self.due.len() + self.free.len()))
+    }
+
+    pub(super) fn recycle(&mut self, dead: Entity) {
+        if dead.generation().get() < Entity::LAST_GENERATION {
+            self.free.push(Entity::new(dead.index(), dead.generation().saturating_add(1)));
+        }
+    }
+
+    pub(super) fn is_reserved(&self, handle: Entity) -> bool {
+        self.reserved.contains(&handle)
+    }
+
+    /// Makes a reserved handle the next to be taken. Returns false for any other.
+    pub(super) fn unreserve(&mut self, handle: Entity) -> bool {
+        self.reserved.remove(&handle).then(|| self.due.push(handle)).is_some()
+    }
+
+    /// Frees the handles that were unreserved for a spawn that failed.
+    pub(super) fn waste(&mut self) {
+        std::mem::take(&mut self.due).into_iter().for_each(|handle| self.recycle(handle));
     }
 }
 
@@ -138,6 +204,7 @@ pub(super) struct PoolState {
     pub(super) abandoned: Vec<Entity>,
     /// How many running systems have both commands and `&mut World`. The handles then stay here, where both reach them.
     pub(super) pins: usize,
+    pub(super) view: ViewHandles,
 }
 
 impl HandlePool {
@@ -164,6 +231,14 @@ impl HandlePool {
         Some(first)
     }
 
+    /// The handle for a `Transient` entity that a command will spawn.
+    pub(crate) fn reserve_transient(&self) -> Entity {
+        let view = &mut self.lock().view;
+        let handle = view.take();
+        view.reserved.insert(handle);
+        handle
+    }
+
     /// Takes back what is left of the last block, as if it had never been reserved.
     pub(crate) fn give_back(&self, block: &mut Vec<Entity>) {
         let PoolState { handles, reserved, .. } = &mut *self.lock();
@@ -178,7 +253,14 @@ impl HandlePool {
 
     /// Gives up reserved handles. They count as despawned, since a system may have kept them.
     pub(crate) fn abandon(&self, handles: Vec<Entity>) {
-        self.lock().abandoned.extend(handles);
+        let pool = &mut *self.lock();
+        for handle in handles {
+            if !handle.is_transient() {
+                pool.abandoned.push(handle);
+            } else if pool.view.reserved.remove(&handle) {
+                pool.view.recycle(handle);
+            }
+        }
     }
 
     /// Keeps the handles in the pool while a system runs that has both commands and `&mut World`.

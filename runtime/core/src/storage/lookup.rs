@@ -32,7 +32,9 @@ impl Store {
     fn cell<T: Component>(&self, entity: Entity) -> Option<(Listed, usize)> {
         let (listed, row) = self.listed_cell::<T>(entity)?;
         // SAFETY: the column is the store's.
-        let is_vacant = T::KEY.is_sparse && unsafe { listed.column.as_ref() }.sides.disabled.get(row);
+        let column = || unsafe { listed.column.as_ref() };
+        let is_vacant = T::KEY.is_sparse && column().sides.disabled.get(row)
+            || T::KEY.is_attached && !column().holds(row);
         (!is_vacant).then_some((listed, row))
     }
 

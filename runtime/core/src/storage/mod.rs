@@ -6,6 +6,7 @@
 //! | archetype | a set of component types |
 //! | table | the entities of one archetype and one set of shared values; an entity is a *row* |
 //! | column | the values of one type in a table, with their side arrays: versions and enabled bits |
+//! | attached | of a column: gained on demand for a component of the view, and no part of the archetype |
 //! | chunk | 256 consecutive rows of a table, which share a version in each column |
 //! | stamp | to record the present version on the chunks that are written |
 //! | shadow | a copy of a column as it was, which readers and snapshots share |
@@ -33,15 +34,16 @@ mod structural;
 mod table_lists;
 mod tables;
 mod values;
+mod view;
 
 pub(crate) use archetype::{Archetype, ArchetypeId, ArchetypeSet, ColumnIndex};
 pub use directory::ColumnsOfType;
 pub(crate) use directory::Listed;
 pub(crate) use handles::{HandlePool, Handles};
-pub(crate) use history::copy::StoreCopy;
+pub(crate) use history::copy::{ColumnCopy, StoreCopy, TableCopy};
+pub(crate) use history::lineage::{Lineage, Strangers, Survival};
 pub(crate) use history::rewind::Rewound;
 pub(crate) use history::shadow::{ChunkHasher, LiveColumn, Shadow, Window};
-pub(crate) use history::transient::{Transients, lasting_columns};
 pub use lookup::{dead_entity, missing_component};
 pub(crate) use non_send::ThreadBound;
 pub(crate) use ordered_set::OrderedSet;
@@ -53,6 +55,7 @@ pub use structural::bundle::{Bundle, DataParts};
 pub(crate) use structural::dormant::SleepingRows;
 pub(crate) use structural::instances::Copies;
 pub(crate) use structural::runs::Addition;
+pub(crate) use tables::attached::Detached;
 pub(crate) use tables::chunk::{Bits, CHUNK_WORDS, Versions, chunks_of, low_bits, rows_of, set_bits};
 pub use tables::chunk::{CHUNK_ROWS, Version};
 pub(crate) use tables::column::Column;

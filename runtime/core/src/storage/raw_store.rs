@@ -66,6 +66,17 @@ impl<'s> RawStore<'s> {
         self.0.slots.pool()
     }
 
+    /// How many attached columns the archetypes have gained.
+    pub(crate) fn attachments(self) -> usize {
+        self.0.attachments
+    }
+
+    /// Whether the tables of `Transient` entities pass for empty.
+    #[inline]
+    pub(crate) fn is_view_hidden(self) -> bool {
+        self.0.is_view_hidden()
+    }
+
     /// Whether a slot can lead to a table that is dormant.
     #[inline(always)]
     pub(crate) fn has_dormant_entities(self) -> bool {

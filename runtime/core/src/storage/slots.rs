@@ -7,7 +7,7 @@ use std::sync::Arc;
 use kiln_ecs_base::entity::Entity;
 
 use super::TableId;
-use super::handles::{HandlePool, Handles};
+use super::handles::{HandlePool, Handles, ViewHandles};
 
 /// A row of a table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,10 +67,46 @@ impl SlotState {
 }
 
 /// A slot for each index up to the highest that is in use.
+///
+/// The indexes of `Transient` entities count down from `u32::MAX`, so they act as negative numbers. Their slots lie
+/// before the others, and one addition finds the slot of any entity.
+#[derive(Default)]
+struct SlotVec {
+    all: Vec<Slot>,
+    /// The place of index zero.
+    zero: u32,
+}
+
+impl SlotVec {
+    #[inline(always)]
+    fn list(&self) -> SlotList<'_> {
+        SlotList(&self.all, self.zero)
+    }
+
+    #[inline(always)]
+    fn place_of(&self, entity: Entity) -> usize {
+        self.list().place_of(entity)
+    }
+
+    /// Panics if the entity has no slot.
+    #[inline(always)]
+    fn vacate(&mut self, entity: Entity) {
+        let place = self.place_of(entity);
+        self.all[place].location = Location::NOWHERE;
+    }
+
+    /// The slots of the state.
+    fn of_state(&self) -> &[Slot] {
+        &self.all[self.zero as usize..]
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Slots {
-    slots: Vec<Slot>,
+    slots: SlotVec,
+    /// Not counting `Transient` entities.
     living: usize,
+    living_in_view: usize,
     /// Empty while they are lent.
     handles: Handles,
     pool: Arc<HandlePool>,
@@ -84,41 +120,49 @@ pub(crate) struct Slots {
 
 /// A store's slots, in a form that a loop can keep in registers.
 #[derive(Clone, Copy)]
-pub(crate) struct SlotList<'s>(&'s [Slot]);
+pub(crate) struct SlotList<'s>(&'s [Slot], u32);
 
 impl SlotList<'_> {
     #[inline(always)]
+    fn place_of(self, entity: Entity) -> usize {
+        entity.index().wrapping_add(self.1) as usize
+    }
+
+    #[inline(always)]
     pub(crate) fn prefetch(self, entity: Entity) {
-        crate::simd::prefetch_at(self.0.as_ptr().wrapping_add(entity.index() as usize));
+        crate::simd::prefetch_at(self.0.as_ptr().wrapping_add(self.place_of(entity)));
     }
 
     /// The entity lives only if the location's row exists. A dead or reserved handle may get a table that does not
     /// exist, and a [dormant](super::structural::dormant) one gets a table that is empty and not in the directory.
     #[inline(always)]
     pub(crate) fn location_or_nowhere(self, entity: Entity) -> Option<Location> {
-        let slot = self.0.get(entity.index() as usize)?;
+        let slot = self.0.get(self.place_of(entity))?;
         (slot.generation == entity.generation()).then_some(slot.location)
     }
 }
 
 #[inline(always)]
-fn occupy(slots: &mut Vec<Slot>, entity: Entity, location: Location) {
+fn occupy(slots: &mut SlotVec, entity: Entity, location: Location) {
     #[cold]
-    fn grow(slots: &mut Vec<Slot>, len: usize) {
-        slots.resize(len, Slot::FREE);
+    fn grow(slots: &mut SlotVec, entity: Entity) {
+        assert!(
+            entity.index() < Entity::FIRST_TRANSIENT_INDEX,
+            "room is made for transient entities beforehand"
+        );
+        slots.all.resize(slots.place_of(entity) + 1, Slot::FREE);
     }
-
-    let index = entity.index() as usize;
-    if index >= slots.len() {
-        grow(slots, index + 1);
+    let place = slots.place_of(entity);
+    if place >= slots.all.len() {
+        grow(slots, entity);
     }
-    slots[index] = Slot { generation: entity.generation(), location };
+    slots.all[place] = Slot { generation: entity.generation(), location };
 }
 
 impl Slots {
     #[inline(always)]
     pub(super) fn list(&self) -> SlotList<'_> {
-        SlotList(&self.slots)
+        self.slots.list()
     }
 
     /// As [`SlotList::location_or_nowhere`].
@@ -131,16 +175,21 @@ impl Slots {
         self.living
     }
 
+    pub(super) fn living_in_view(&self) -> usize {
+        self.living_in_view
+    }
+
     pub(super) fn len(&self) -> usize {
-        self.slots.len()
+        self.slots.of_state().len()
     }
 
     /// # Safety
     /// The entity has a location in these slots.
     #[inline(always)]
     pub(super) unsafe fn relocate(&mut self, entity: Entity, location: Location) {
+        let place = self.slots.place_of(entity);
         // SAFETY: only free slots are ever cut off.
-        unsafe { self.slots.get_unchecked_mut(entity.index() as usize) }.location = location;
+        unsafe { self.slots.all.get_unchecked_mut(place) }.location = location;
     }
 
     /// Records that `entities` lie in `table` from `first_row` on.
@@ -151,7 +200,7 @@ impl Slots {
     }
 
     pub(super) fn forget_locations(&mut self, entities: &[Entity]) {
-        entities.iter().for_each(|entity| self.slots[entity.index() as usize].location = Location::NOWHERE);
+        entities.iter().for_each(|&entity| self.slots.vacate(entity));
     }
 
     /// Panics unless `count` more entities can have handles.
@@ -169,9 +218,10 @@ impl Slots {
         let needed = self.with_handles(|handles, _| {
             (handles.fresh() as usize).saturating_add(count.saturating_sub(handles.free_count()))
         });
-        if needed > self.slots.capacity() {
+        let needed = needed.saturating_add(self.slots.zero as usize);
+        if needed > self.slots.all.capacity() {
             // If there is not that much, the list grows as it is filled.
-            self.slots.try_reserve_exact(needed.saturating_mul(4) - self.slots.len()).ok();
+            self.slots.all.try_reserve_exact(needed.saturating_mul(4) - self.slots.all.len()).ok();
         }
     }
 
@@ -192,18 +242,60 @@ impl Slots {
             if reused < count {
                 let fresh = handles.take_fresh(count - reused);
                 let generation = NonZeroU32::MIN;
-                slots.resize(fresh.start as usize, Slot::FREE);
-                slots.extend((reused..count).map(|offset| Slot { generation, location: at(offset) }));
+                slots.all.resize(fresh.start as usize + slots.zero as usize, Slot::FREE);
+                slots.all.extend((reused..count).map(|offset| Slot { generation, location: at(offset) }));
                 entities.extend(fresh.map(|index| Entity::new(index, generation)));
             }
         });
         self.living += count;
     }
 
+    /// Makes room for `count` more `Transient` entities. Panics if there cannot be so many.
+    pub(super) fn make_room_in_view(&mut self, count: usize) {
+        // The slot before index zero is that of the null handle.
+        let needed = self.pool.lock().view.used_after(count).saturating_add(1);
+        assert!(
+            needed <= ViewHandles::MOST as usize,
+            "the world has no room for {count} more transient entities"
+        );
+        if needed > self.slots.zero as usize {
+            // Growing moves every slot, so it is done seldom.
+            let zero = needed.next_power_of_two().max(1024);
+            self.slots.all.splice(..0, std::iter::repeat_n(Slot::FREE, zero - self.slots.zero as usize));
+            self.slots.zero = zero as u32;
+        }
+    }
+
+    /// As [`Slots::allocate`], for `Transient` entities. The caller has made room.
+    #[inline(never)]
+    pub(super) fn allocate_in_view(&mut self, count: usize, first: Location, entities: &mut Vec<Entity>) {
+        let view = &mut self.pool.lock().view;
+        for row in first.row()..first.row() + count {
+            let entity = view.take();
+            occupy(&mut self.slots, entity, Location::new(first.table, row));
+            entities.push(entity);
+        }
+        self.living_in_view += count;
+    }
+
+    /// The handles that the next `count` `Transient` entities will get.
+    pub(super) fn upcoming_in_view(&self, count: usize) -> Vec<Entity> {
+        self.pool.lock().view.upcoming().take(count).collect()
+    }
+
+    #[inline(never)]
+    fn free_in_view(&mut self, entity: Entity) {
+        self.living_in_view -= 1;
+        self.pool.lock().view.recycle(entity);
+    }
+
     /// Frees the slot of a living entity.
     #[inline]
     pub(super) fn free(&mut self, entity: Entity) {
-        self.slots[entity.index() as usize].location = Location::NOWHERE;
+        self.slots.vacate(entity);
+        if entity.is_transient() {
+            return self.free_in_view(entity);
+        }
         self.living -= 1;
         self.frees_since_shrinking += 1;
         self.with_handles(|handles, _| handles.recycle(entity));
@@ -212,22 +304,28 @@ impl Slots {
     /// Cuts off the free slots at the end, after a mass despawn.
     pub(super) fn shrink(&mut self) {
         const ALWAYS_KEPT: usize = 1 << 14;
-        if self.frees_since_shrinking < ALWAYS_KEPT.max(self.slots.len() / 8)
-            || self.living > self.slots.len() / 4
-            || self.slots.last().is_some_and(|slot| slot.location != Location::NOWHERE)
-        {
+        if self.frees_since_shrinking < ALWAYS_KEPT.max(self.len() / 8) || self.living > self.len() / 4 {
+            return;
+        }
+        let used = self
+            .slots
+            .of_state()
+            .iter()
+            .rposition(|slot| slot.location != Location::NOWHERE)
+            .map_or(0, |last| last + 1);
+        if used == self.len() {
             return;
         }
         self.frees_since_shrinking = 0;
-        while self.slots.pop_if(|slot| slot.location == Location::NOWHERE).is_some() {}
-        self.slots.shrink_to(ALWAYS_KEPT.max(self.slots.len()));
+        self.slots.all.truncate(self.slots.zero as usize + used);
+        self.slots.all.shrink_to(ALWAYS_KEPT.max(self.slots.all.len()));
         self.with_handles(|handles, _| handles.shrink());
     }
 
     /// The handles to come, if the slots of the tables that `is_dormant` were freed first.
     pub(super) fn handles_without(&self, is_dormant: impl Fn(TableId) -> bool) -> Handles {
         let mut handles = self.handles().into_owned();
-        for (index, slot) in self.slots.iter().enumerate().rev() {
+        for (index, slot) in self.slots.of_state().iter().enumerate().rev() {
             if slot.location.table != Location::NOWHERE.table && is_dormant(slot.location.table) {
                 handles.recycle(Entity::new(index as u32, slot.generation));
             }
@@ -239,7 +337,7 @@ impl Slots {
     pub(super) fn rewind(&mut self, handles: &Handles, living: usize) {
         self.with_handles(|own, _| own.clone_from(handles));
         for entity in self.reserved() {
-            self.slots[entity.index() as usize].location = Location::NOWHERE;
+            self.slots.vacate(entity);
         }
         self.reserved.clear();
         self.reserved_count = 0;
@@ -261,7 +359,9 @@ impl Slots {
             }
             count += 1;
         }
-        let Ok(fresh) = u32::try_from(generations.len()) else { return false };
+        let Ok(fresh @ ..=Entity::FIRST_TRANSIENT_INDEX) = u32::try_from(generations.len()) else {
+            return false;
+        };
         if !free.iter().copied().all(take)
             || generations.iter().any(|generation| generation.get() > Entity::LAST_GENERATION)
         {
@@ -270,7 +370,10 @@ impl Slots {
         let mut handles = Handles::starting_at(fresh);
         free.iter().for_each(|&index| handles.push(Entity::new(index, generations[index as usize])));
         self.rewind(&handles, count);
-        self.slots = Vec::with_capacity(count);
+        let zero = self.slots.zero as usize;
+        let mut all = Vec::with_capacity(zero + count);
+        all.extend_from_slice(&self.slots.all[..zero]);
+        self.slots.all = all;
         true
     }
 }
@@ -292,7 +395,7 @@ impl Slots {
     }
 
     #[inline(always)]
-    fn with_handles<R>(&mut self, work: impl FnOnce(&mut Handles, &mut Vec<Slot>) -> R) -> R {
+    fn with_handles<R>(&mut self, work: impl FnOnce(&mut Handles, &mut SlotVec) -> R) -> R {
         if self.is_lent && !self.take_handles_back() {
             return self.with_pinned_handles(work);
         }
@@ -300,7 +403,7 @@ impl Slots {
     }
 
     #[cold]
-    fn with_pinned_handles<R>(&mut self, work: impl FnOnce(&mut Handles, &mut Vec<Slot>) -> R) -> R {
+    fn with_pinned_handles<R>(&mut self, work: impl FnOnce(&mut Handles, &mut SlotVec) -> R) -> R {
         work(self.pool.lock().handles.as_mut().expect("lent handles are in the pool"), &mut self.slots)
     }
 
@@ -309,7 +412,7 @@ impl Slots {
     fn take_handles_back(&mut self) -> bool {
         let mut pool = self.pool.lock();
         if self.reserved.len() > 2 * self.reserved_count + 1024 {
-            let slots = SlotList(&self.slots);
+            let slots = self.slots.list();
             self.reserved.retain(|&entity| slots.location_or_nowhere(entity) == Some(Location::RESERVED));
         }
         pool.reserved.iter().for_each(|&entity| occupy(&mut self.slots, entity, Location::RESERVED));
@@ -320,7 +423,7 @@ impl Slots {
         pool.reserved.shrink_to(room);
         for entity in std::mem::take(&mut pool.abandoned) {
             if self.is_marked_reserved(entity) {
-                self.slots[entity.index() as usize].location = Location::NOWHERE;
+                self.slots.vacate(entity);
                 self.reserved_count -= 1;
                 pool.handles.as_mut().expect("lent handles are in the pool").recycle(entity);
             }
@@ -346,6 +449,9 @@ impl Slots {
 
     /// Whether a command has yet to spawn the entity.
     pub(super) fn is_reserved(&mut self, entity: Entity) -> bool {
+        if entity.is_transient() {
+            return self.pool.lock().view.is_reserved(entity);
+        }
         self.with_handles(|_, _| {});
         self.is_marked_reserved(entity)
     }
@@ -366,10 +472,13 @@ impl Slots {
     /// Makes a reserved handle the next to be given out. Any other handle is ignored, and then it returns false.
     #[inline]
     pub(super) fn unreserve(&mut self, entity: Entity) -> bool {
+        if entity.is_transient() {
+            return self.pool.lock().view.unreserve(entity);
+        }
         if !self.is_reserved(entity) {
             return false;
         }
-        self.slots[entity.index() as usize].location = Location::NOWHERE;
+        self.slots.vacate(entity);
         self.with_handles(|handles, _| handles.push(entity));
         self.reserved_count -= 1;
         if self.reserved_count == 0 {
@@ -382,6 +491,7 @@ impl Slots {
 
     /// Uses up the next `count` freed handles, as if their entities had been spawned and despawned.
     pub(super) fn waste(&mut self, count: usize) {
+        self.pool.lock().view.waste();
         self.with_handles(|handles, _| {
             let wasted: Vec<_> = std::iter::from_fn(|| handles.pop_free()).take(count).collect();
             wasted.into_iter().rev().for_each(|entity| handles.recycle(entity));

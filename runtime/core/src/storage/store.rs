@@ -14,13 +14,14 @@ use super::slots::Slots;
 use super::structural::dormant::Dormant;
 use super::structural::edge::Edges;
 use super::structural::recipe::Recipes;
+use super::view::ViewTables;
 use super::{
     Archetype, ArchetypeId, ArchetypeSet, HandlePool, Handles, Location, RawTable, SlotState, Table, TableId,
     Version,
 };
 use crate::component::ComponentType;
 
-/// A counter that changes when a store gains an archetype or a table, or an archetype becomes occupied or empty.
+/// A counter that changes when a store gains an archetype, a table or a column, or an archetype becomes occupied or empty.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Occupancy(pub(super) u64);
 
@@ -55,6 +56,11 @@ pub struct Store {
     now: AtomicU64,
     /// The handles of the last batch, where they are spread over tables.
     pub(super) spawned: Vec<Entity>,
+    /// How many attached columns the archetypes have gained.
+    pub(super) attachments: usize,
+    /// Whether the components of the view are attached. In a conversion world they are columns like any other.
+    pub(super) attaches: bool,
+    pub(super) view: ViewTables,
 }
 
 impl Store {
@@ -75,6 +81,9 @@ impl Store {
             replacements: 0,
             now: AtomicU64::new(Version::START.after(1).0),
             spawned: Vec::new(),
+            attachments: 0,
+            attaches: true,
+            view: ViewTables::default(),
         };
         store.archetype_of(&[]).expect("no type is repeated");
         store
@@ -115,11 +124,21 @@ impl Store {
         *now = version.0.max(*now);
     }
 
+    /// Makes the components of the view columns like any other, from now on.
+    pub(crate) fn stop_attaching(&mut self) {
+        self.attaches = false;
+    }
+
     pub(crate) fn len(&self) -> usize {
+        self.state_len() + if self.is_view_hidden() { 0 } else { self.slots.living_in_view() }
+    }
+
+    /// How many entities there are that are not `Transient`.
+    pub(crate) fn state_len(&self) -> usize {
         self.slots.living() - self.dormant.count()
     }
 
-    /// One more than the highest index that a living entity can have.
+    /// One more than the highest index that a living entity of the state can have.
     pub(crate) fn slot_count(&self) -> usize {
         self.slots.len()
     }
@@ -132,9 +151,19 @@ impl Store {
         }
     }
 
+    /// Appends a digest of [`Store::future_handles`].
+    pub(crate) fn digest_handles(&self, words: &mut Vec<u64>) {
+        if self.dormant.count() == 0 {
+            self.slots.handles().digest(words)
+        } else {
+            self.future_handles().digest(words)
+        }
+    }
+
     /// The slots, as a saved game stores them.
     pub(crate) fn slot_state(&self) -> SlotState {
-        let mut living = self.tables.iter().flat_map(|table| table.entities()).copied();
+        let mut living =
+            self.tables.iter().filter(|table| !table.is_view()).flat_map(|table| table.entities()).copied();
         SlotState::new(&self.future_handles(), &mut living)
     }
 
@@ -149,10 +178,10 @@ impl Store {
         self.slots.is_reserved(entity)
     }
 
-    /// Makes the reserved ones among `entities` the next handles to be given out, in order, and counts them.
+    /// Makes the reserved ones among `entities` the next handles to be given out, in order. Counts those of the state.
     #[inline]
     pub(crate) fn unreserve(&mut self, entities: impl DoubleEndedIterator<Item = Entity>) -> usize {
-        entities.rev().filter(|&entity| self.slots.unreserve(entity)).count()
+        entities.rev().filter(|&entity| self.slots.unreserve(entity) && !entity.is_transient()).count()
     }
 
     /// Uses up the next `count` handles, which were unreserved for a spawn that failed.
@@ -218,6 +247,11 @@ impl Store {
     /// putting the same tables into a new world in this order gives the same order again.
     pub fn tables_in_order(&self) -> impl Iterator<Item = (TableId, &Table)> {
         self.tables_picked(&Archetype::tables).into_iter().map(|table| (table.id(), table))
+    }
+
+    /// Those of [`Store::tables_in_order`] that hold the game's state.
+    pub(crate) fn state_tables(&self) -> Vec<&Table> {
+        self.tables_picked(&|archetype| if archetype.is_view { &[] } else { archetype.tables() })
     }
 
     /// The tables with rows among those that `pick` takes from each archetype, in the order that queries visit them.

@@ -259,6 +259,17 @@ impl<'a> ComponentSlice<'a> {
         }
     }
 
+    /// The values' memory, if that is what hashing would encode them as.
+    #[inline]
+    pub(super) fn plain_bytes(self) -> Option<&'a [u8]> {
+        self.ty.try_data().filter(|data| data.raw.is_plain)?;
+        // SAFETY: every byte of a plain value is initialised, and stays as it is while it is borrowed.
+        let bytes = unsafe { slice::from_raw_parts(self.start, self.len * self.ty.size()) };
+        // Every NaN of either width has a word that looks like this. So do some integers, which only costs time.
+        let is_like_nan = |word: &[u8; 4]| i32::from_le_bytes(*word) & i32::MAX > 0x7f80_0000;
+        (!bytes.as_chunks().0.iter().fold(false, |any, word| any | is_like_nan(word))).then_some(bytes)
+    }
+
     /// Whether both hold the same values, bit for bit. Opaque values never do.
     pub(crate) fn same(self, other: ComponentSlice<'_>) -> bool {
         self.ty == other.ty
@@ -339,6 +350,22 @@ impl ComponentValue {
     /// The starting value of a resource that has one.
     pub(crate) fn default_of(ty: ComponentType) -> Option<Self> {
         let write_default = ty.default_writer()?;
+        let mut values = ComponentVec::new(ty);
+        // SAFETY: the writer is the type's own, and there is room for one value.
+        unsafe { write_default(values.spare(1)) };
+        values.len = 1;
+        Some(Self(values))
+    }
+
+    /// Panics unless there is exactly one value.
+    pub(super) fn only(values: ComponentVec) -> Self {
+        assert_eq!(values.len, 1);
+        Self(values)
+    }
+
+    /// The value that stands in a vacant row, for a type that has one.
+    pub(super) fn vacant(ty: ComponentType) -> Option<Self> {
+        let write_default = ty.vacancy_writer()?;
         let mut values = ComponentVec::new(ty);
         // SAFETY: the writer is the type's own, and there is room for one value.
         unsafe { write_default(values.spare(1)) };

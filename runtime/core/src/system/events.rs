@@ -7,6 +7,7 @@ use kiln_ecs_macros::Data;
 
 use crate::component::{Description, EventOps, Resource, ResourceCache, TypeKey};
 use crate::query::ParallelOutput;
+use crate::storage::ComponentValue;
 use crate::world::World;
 
 /// A message that systems send and read. Derive it; it cannot be implemented by hand.
@@ -38,11 +39,29 @@ pub struct EventQueue<E> {
     expired: u64,
     /// How many of `events` were sent before this frame.
     old: u64,
+    /// Present in the queue that presentation has in a match.
+    #[data(skip)]
+    verdicts: Option<Box<Verdicts<E>>>,
+}
+
+/// What has become of the events that a match's ticks sent.
+#[derive(Clone)]
+struct Verdicts<E> {
+    confirmed: EventQueue<E>,
+    retracted: EventQueue<E>,
+}
+
+/// What presentation is told of an event.
+#[derive(Clone, Copy)]
+pub(super) enum News {
+    Sent,
+    Confirmed,
+    Retracted,
 }
 
 impl<E> Default for EventQueue<E> {
     fn default() -> Self {
-        Self { events: Vec::new(), expired: 0, old: 0 }
+        Self { events: Vec::new(), expired: 0, old: 0, verdicts: None }
     }
 }
 
@@ -63,6 +82,49 @@ impl<E> EventQueue<E> {
         self.expired = self.expired.saturating_add(old as u64);
         self.old = (self.events.len() - old) as u64;
         self.events.drain(..old);
+        // While a reader is waiting for its turn, it may be waiting for these too.
+        if let Some(verdicts) = self.verdicts.as_mut().filter(|_| kept_from == u64::MAX) {
+            verdicts.confirmed.end_frame(kept_from);
+            verdicts.retracted.end_frame(kept_from);
+        }
+    }
+
+    fn place_of(&self, number: u64) -> usize {
+        number.saturating_sub(self.expired).min(self.events.len() as u64) as usize
+    }
+
+    fn read_from(&self, cursor: &mut u64) -> &[E] {
+        &self.events[self.place_of(std::mem::replace(cursor, self.sent()))..]
+    }
+}
+
+const OWN_TYPE: &str = "the operations are for this type";
+
+/// Takes the events from number `first` on out of a queue, each in a queue of its own.
+pub(super) fn split<E: Event>(queue: &mut ComponentValue, first: u64) -> Vec<ComponentValue> {
+    let queue: &mut EventQueue<E> = queue.as_any_mut().downcast_mut().expect(OWN_TYPE);
+    let mut singles = Vec::new();
+    for event in queue.events.split_off(queue.place_of(first)) {
+        singles.push(ComponentValue::resource(EventQueue { events: vec![event], ..EventQueue::default() }));
+    }
+    singles
+}
+
+/// Moves the events of `single` to the queue that presentation has in a match.
+pub(super) fn tell<E: Event>(queue: &mut ComponentValue, single: Option<&mut ComponentValue>, news: News) {
+    let [queue, single] =
+        [Some(queue), single].map(|queue| queue?.as_any_mut().downcast_mut::<EventQueue<E>>());
+    let EventQueue { events, verdicts, .. } = queue.expect(OWN_TYPE);
+    let verdicts = verdicts.get_or_insert_with(|| {
+        Box::new(Verdicts { confirmed: EventQueue::default(), retracted: EventQueue::default() })
+    });
+    let events = match news {
+        News::Sent => events,
+        News::Confirmed => &mut verdicts.confirmed.events,
+        News::Retracted => &mut verdicts.retracted.events,
+    };
+    if let Some(single) = single {
+        events.append(&mut single.events);
     }
 }
 
@@ -71,12 +133,17 @@ impl<E: Event> Resource for EventQueue<E> {
 
     fn description() -> Description<Self> {
         fn queue<E: Event>(value: &mut dyn Any) -> &mut EventQueue<E> {
-            value.downcast_mut().expect("the operations are for this type")
+            value.downcast_mut().expect(OWN_TYPE)
         }
         E::description().defaulted().event_queue(EventOps {
             end_frame: |value, kept_from| queue::<E>(value).end_frame(kept_from),
+            forget_before: |value, first| {
+                let queue = queue::<E>(value);
+                queue.events.drain(..queue.place_of(first));
+                (queue.expired, queue.old) = (first, 0);
+            },
             held: |value| {
-                let queue: &Self = value.downcast_ref().expect("the operations are for this type");
+                let queue: &Self = value.downcast_ref().expect(OWN_TYPE);
                 queue.expired..queue.sent()
             },
         })
@@ -108,6 +175,8 @@ impl<E: Event> Resource for EventQueue<E> {
 pub struct EventReader<'r, E> {
     pub(super) queue: &'r EventQueue<E>,
     pub(super) read: &'r mut u64,
+    /// The cursors of `confirmed` and `retracted`, which are no part of the state.
+    pub(super) verdicts_read: &'r mut [u64; 2],
 }
 
 impl<'r, E> EventReader<'r, E> {
@@ -122,6 +191,22 @@ impl<'r, E> EventReader<'r, E> {
         let unread = self.peek();
         *self.read = self.queue.sent();
         unread
+    }
+
+    /// The events whose ticks have become final since the last call. Presentation uses this in place of `read` for what
+    /// cannot be taken back, such as a victory screen. Outside a networked match, every event is final at once.
+    pub fn confirmed(&mut self) -> &'r [E] {
+        let queue = self.queue.verdicts.as_ref().map_or(self.queue, |verdicts| &verdicts.confirmed);
+        queue.read_from(&mut self.verdicts_read[0])
+    }
+
+    /// The events that `read` gave presentation for a predicted tick, and that a rollback has taken back since the last
+    /// call. Outside a networked match there are none.
+    pub fn retracted(&mut self) -> &'r [E] {
+        self.queue
+            .verdicts
+            .as_ref()
+            .map_or(&[], |verdicts| verdicts.retracted.read_from(&mut self.verdicts_read[1]))
     }
 }
 

@@ -8,6 +8,7 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::{Data, Resource};
 
+use super::events::News;
 use crate::component::ComponentType;
 use crate::storage::{ComponentRef, ComponentValue};
 use crate::world::SharedWorld;
@@ -30,6 +31,10 @@ pub(super) struct Queue {
     pub(super) ty: ComponentType,
     /// How many events were ever sent. Nothing may write the queue during the call.
     pub(super) sent: unsafe fn(SharedWorld<'_>) -> u64,
+    /// See [`split`](super::events::split).
+    pub(super) split: fn(&mut ComponentValue, u64) -> Vec<ComponentValue>,
+    /// See [`tell`](super::events::tell).
+    pub(super) tell: fn(&mut ComponentValue, Option<&mut ComponentValue>, News),
 }
 
 struct Slot {
@@ -87,6 +92,10 @@ impl Locals {
 
     pub(super) fn len(&self) -> usize {
         self.slots.len()
+    }
+
+    pub(super) fn queues(&self) -> impl Iterator<Item = Queue> {
+        self.slots.iter().filter_map(|slot| slot.queue)
     }
 
     pub(super) fn has_cursors(&self) -> bool {

@@ -8,6 +8,8 @@
 //! 4. `run` walks the tree in each frame. Neighbouring nodes that can share the world form a `stage`, whose `graph` says
 //!    which of them may run in parallel.
 //! 5. `turn`: a node asks its conditions, calls its hooks and runs its body.
+//!
+//! A match gives ticks their `input`, runs presentation apart (`presenting`), and passes events on to it (`relay`).
 
 mod conditions;
 mod declaration;
@@ -15,11 +17,15 @@ mod events;
 mod function;
 mod graph;
 mod groups;
+mod input;
+mod job;
 mod locals;
 mod node;
 mod observer;
 mod order;
 mod param;
+mod presenting;
+mod relay;
 mod report;
 mod run;
 mod schedule;
@@ -30,6 +36,7 @@ mod switches;
 mod time;
 mod timer;
 mod turn;
+mod watch;
 mod watchers;
 mod world_cell;
 
@@ -42,6 +49,8 @@ pub use groups::{
     BakingGroup, FixedStepGroup, InitializationGroup, LateSimulationGroup, PostBakingGroup, PreBakingGroup,
     PresentationGroup, SimulationGroup, TransformBakingGroup, TransformGroup,
 };
+pub use input::{Input, InputType, Inputs, Player, PlayerEvent, PlayerInputs, Tick};
+pub use job::{Job, Task};
 pub use observer::{
     Add, DeclaresObserver, Despawn, Observer, ObserverRegistration, On, Remove, Replace, Trigger,
 };
@@ -49,8 +58,10 @@ pub use param::{
     Context, Everything, Local, Lookups, NonSend, NonSendMut, ParamSet, Res, ResMut, Scratch, Setup, Single,
     SystemParam,
 };
+pub use presenting::Presenter;
 pub use report::{Ambiguity, SystemInfo};
 pub use schedule::Schedule;
 pub use states::{Current, During, State, StateMachine, StatePattern, Within};
 pub use time::Time;
 pub use timer::Timer;
+pub use watch::Trace;

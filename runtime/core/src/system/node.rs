@@ -47,8 +47,10 @@ pub(super) struct Node {
     pub(super) only_reads_world: bool,
     /// The relations that the node's queries can retarget. Their indexes catch up after the node has run.
     pub(super) written_relations: Vec<ComponentType>,
-    /// Whether the memory of the node's watchers stays out of snapshots and saves.
-    pub(super) is_mirror: bool,
+    /// Whether the memory of the node's watchers stays out of snapshots and saves: it is a mirror, or part of presentation.
+    pub(super) watches_for_view: bool,
+    /// Whether it is the presentation group, or lies in it.
+    pub(super) is_presentation: bool,
     pub(super) transform_hooks: Option<TransformHooks>,
     /// Whether the body, a hook or a condition takes `&mut World`.
     pub(super) writes_world: bool,
@@ -103,7 +105,9 @@ impl Node {
         let watched =
             setup.storage.watchers.check(&uses, identities).map_err(|error| error.in_system(&name))?;
         uses.extend(watched);
-        if !system.is_mirror && playback != Some(Playback::EndPresentation) {
+        let is_presentation = playback == Some(Playback::EndPresentation);
+        let watches_for_view = system.is_mirror || is_presentation;
+        if !watches_for_view {
             setup.storage.watchers.skip_returns();
         }
         resources.append(&mut setup.resources);
@@ -152,7 +156,8 @@ impl Node {
             runs_alone,
             only_reads_world,
             written_relations,
-            is_mirror: system.is_mirror,
+            watches_for_view,
+            is_presentation,
             storage: setup.storage,
             hooks,
             uses,

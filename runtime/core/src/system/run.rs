@@ -5,12 +5,13 @@ use std::ops::Range;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
 use super::declaration::{SystemId, TransformHooks};
-use super::groups::{FixedStepGroup, PresentationGroup, playback_around};
+use super::groups::{FixedStepGroup, playback_around};
 use super::node::Node;
 use super::stage::{Stage, run_readers};
 use super::states::{Phase, StateMachine};
 use super::switches::Switches;
 use super::time::Time;
+use super::watch::{Moment, Watch, presentation_wrote};
 use crate::commands::Playback;
 use crate::entity_scene::{Ending, SceneId};
 use crate::storage::Version;
@@ -47,8 +48,7 @@ fn can_join(nodes: &[Node], readers: Range<usize>) -> bool {
 
 impl Group {
     pub(super) fn new(nodes: &[Node], node: usize) -> Self {
-        let is_presentation = std::iter::successors(Some(node), |&at| nodes[at].place.parent)
-            .any(|at| nodes[at].id == SystemId::of::<PresentationGroup>());
+        let is_presentation = nodes[node].is_presentation;
         let mut steps = Vec::new();
         let mut next = node + 1;
         let hooks = nodes.iter().filter(|_| is_presentation).find_map(|node| node.transform_hooks);
@@ -95,6 +95,21 @@ impl Group {
     }
 }
 
+/// Which systems run. A match runs its ticks and its presentation apart.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Side {
+    Both,
+    State,
+    View,
+}
+
+impl Side {
+    #[inline]
+    pub(super) fn has(self, node: &Node) -> bool {
+        self == Self::Both || node.is_presentation == (self == Self::View)
+    }
+}
+
 /// What is borrowed from a schedule and its world while groups run.
 pub(super) struct Pass<'a> {
     pub(super) world: &'a mut World,
@@ -108,8 +123,9 @@ pub(super) struct Pass<'a> {
     pub(super) is_between_states: bool,
     /// The fixed-step group and its members, if the frame had no tick in which they could read events.
     pub(super) without_tick: Range<usize>,
-    /// Called after each system, with the system's name. If it is set, systems run one at a time.
-    pub(super) after_system: Option<&'a mut dyn FnMut(&World, &str)>,
+    pub(super) watch: Watch<'a>,
+    pub(super) side: Side,
+    pub(super) tick_barrier: Option<fn(&World) -> bool>,
     /// The transform system, if the schedule has it.
     pub(super) transform_system: Option<(usize, TransformHooks)>,
     pub(super) outcome: Result<()>,
@@ -169,7 +185,7 @@ impl Pass<'_> {
             }
         }
         // A system that follows an interpolated entity must find it where this frame will draw it.
-        if let Some((_, hooks)) = self.transform_system {
+        if let Some((_, hooks)) = self.transform_system.filter(|_| self.side == Side::Both) {
             (hooks.interpolate)(self.world);
         }
     }
@@ -179,7 +195,7 @@ impl Pass<'_> {
         let frame = *self.world.resource_or_default::<Time>();
         while self.nodes[group.node].is_enabled && self.world.resource_or_default::<Time>().begin_tick(&frame)
         {
-            let tick = Tick { pass: self, frame };
+            let tick = TickGuard { pass: self, frame };
             if asks_conditions {
                 tick.pass.run_alone(group.node);
             }
@@ -191,8 +207,10 @@ impl Pass<'_> {
             if let Some((_, hooks)) = tick.pass.transform_system {
                 (hooks.after_tick)(tick.pass.world);
             }
-            // The remaining ticks wait for the next frame, which begins with the transition.
-            if tick.pass.will_change_state() {
+            // The remaining ticks wait for the next frame, which begins with the transition or the new scene.
+            if tick.pass.will_change_state()
+                || tick.pass.tick_barrier.is_some_and(|is_waiting| is_waiting(tick.pass.world))
+            {
                 break;
             }
         }
@@ -213,7 +231,7 @@ impl Pass<'_> {
         let (node, hooks) = self.transform_system.filter(|(_, hooks)| (hooks.is_needed)(self.world))?;
         let mut groups =
             std::iter::successors(self.nodes[node].place.parent, |&group| self.nodes[group].place.parent);
-        if groups.all(|group| self.nodes[group].is_enabled) {
+        if self.side != Side::View && groups.all(|group| self.nodes[group].is_enabled) {
             self.run_alone(node);
         }
         Some(hooks)
@@ -227,6 +245,31 @@ impl Pass<'_> {
         }
     }
 
+    /// Ends a tick of a match. No command is left waiting, so that any tick can be saved, and the matrices are ready to draw.
+    pub(super) fn end_tick(&mut self) {
+        self.play_all();
+        self.update_matrices();
+    }
+
+    /// Plays what is waiting for any point, in the order that a frame would from presentation on.
+    pub(super) fn play_all(&mut self) {
+        use Playback::*;
+        if self.command_systems.iter().any(|&at| !self.nodes[at].storage.commands.is_empty()) {
+            for point in [
+                BeginPresentation,
+                EndPresentation,
+                BeginInitialization,
+                EndInitialization,
+                BeginSimulation,
+                BeginFixedStep,
+                EndFixedStep,
+                EndSimulation,
+            ] {
+                self.play(point);
+            }
+        }
+    }
+
     /// Applies the `set_system_enabled` requests that are waiting in the world.
     #[inline]
     pub(super) fn apply_switches(&mut self) {
@@ -235,6 +278,9 @@ impl Pass<'_> {
         }
         for switch in self.world.remove_resource::<Switches>().unwrap_or_default().0 {
             match self.nodes.iter_mut().find(|node| switch.is_for(node.id, &node.name)) {
+                Some(node) if self.side == Side::View && !node.is_presentation => {
+                    presentation_wrote(&format!("switched `{}`", node.name)).add_to(&mut self.outcome);
+                }
                 Some(node) => node.is_enabled = switch.is_enabled,
                 None => unknown_system(&switch.path).add_to(&mut self.outcome),
             }
@@ -254,11 +300,11 @@ impl Pass<'_> {
         }
         for step in &mut group.steps {
             match step {
-                Step::Together(stage) if self.after_system.is_some() => {
+                Step::Together(stage) if self.watch.is_on() => {
                     stage.nodes.clone().for_each(|node| self.run_alone(node))
                 }
                 Step::Together(stage) => stage.run(self.nodes, self.world, &mut self.outcome),
-                Step::Readers(nodes) if nodes.len() == 1 || self.after_system.is_some() => {
+                Step::Readers(nodes) if nodes.len() == 1 || self.watch.is_on() => {
                     nodes.clone().for_each(|node| self.run_alone(node))
                 }
                 Step::Readers(nodes) => {
@@ -286,12 +332,11 @@ impl Pass<'_> {
 
     #[inline]
     pub(super) fn run_alone(&mut self, node: usize) {
+        self.before(node, Moment::Run);
         self.nodes[node].update_alone(self.world, &mut self.outcome);
         self.play_at_once(node);
         self.apply_switches();
-        if let Some(observe) = &mut self.after_system {
-            observe(self.world, &self.nodes[node].name);
-        }
+        self.after(node, Moment::Run);
     }
 
     #[inline]
@@ -305,23 +350,25 @@ impl Pass<'_> {
     #[inline]
     fn play(&mut self, point: Playback) {
         for &at in self.command_systems {
-            let node = &mut self.nodes[at];
-            if !node.storage.commands.is_empty() {
+            if !self.nodes[at].storage.commands.is_empty() && self.side.has(&self.nodes[at]) {
+                self.before(at, Moment::Playback);
+                let node = &mut self.nodes[at];
                 let default_point = node.playback;
                 node.play(self.world, &|chosen| chosen.or(default_point) == Some(point), &mut self.outcome);
                 self.apply_switches();
+                self.after(at, Moment::Playback);
             }
         }
     }
 }
 
 /// A guard that puts the frame's time back after a tick, even after a panic.
-struct Tick<'r, 'a> {
+struct TickGuard<'r, 'a> {
     pass: &'r mut Pass<'a>,
     frame: Time,
 }
 
-impl Drop for Tick<'_, '_> {
+impl Drop for TickGuard<'_, '_> {
     fn drop(&mut self) {
         self.pass.world.resource_or_default::<Time>().end_tick(&self.frame);
     }

@@ -12,9 +12,10 @@ use super::groups::{Startup, Transitions, playback_around};
 use super::node::{Node, Outline};
 use super::observer::{self, Observer};
 use super::order::{Band, Place, arrange, check_modules};
-use super::run::{Group, Pass, unknown_system};
+use super::run::{Group, Pass, Side, unknown_system};
 use super::states::StateMachine;
 use super::time::Time;
+use super::watch::{Trace, Watch};
 use crate::commands::Playback;
 use crate::component::ComponentType;
 use crate::entity_scene::{Ending, SceneId, UnseenSections};
@@ -60,7 +61,7 @@ pub(super) struct Systems {
     /// In the order they run, each group before its members.
     pub(super) nodes: Vec<Node>,
     /// The start-up group comes first and the transitions next, if the schedule has them.
-    top_groups: Vec<Group>,
+    pub(super) top_groups: Vec<Group>,
     machines: Vec<StateMachine>,
     /// `During` components that were written up to this version have been compared with their state.
     strays_checked: Version,
@@ -79,6 +80,12 @@ pub(super) struct Systems {
     is_destroyed: bool,
     /// How often the world had been restored or resumed when the systems last ran.
     replacements: u64,
+    /// Whether frames are the ticks of a match, which leave presentation out.
+    pub(super) is_in_match: bool,
+    /// The state after each system of the present tick, for a sync test.
+    pub(super) trace: Option<Trace>,
+    /// Whether something is waiting for the next frame, so that the remaining ticks have to wait too.
+    tick_barrier: Option<fn(&World) -> bool>,
 }
 
 /// A frame whose groups have yet to run.
@@ -88,7 +95,7 @@ pub struct BegunFrame {
     outcome: Result<()>,
 }
 
-fn is_group<G: SystemGroup>(node: &Node) -> bool {
+pub(super) fn is_group<G: SystemGroup>(node: &Node) -> bool {
     node.id.ty == std::any::TypeId::of::<G>()
 }
 
@@ -98,7 +105,7 @@ fn is_ordinary(group: &Node) -> bool {
 }
 
 /// Adds the errors that the world has kept during a run.
-fn collect_errors(world: &mut World, outcome: &mut Result<()>) {
+pub(super) fn collect_errors(world: &mut World, outcome: &mut Result<()>) {
     world.collect_observer_errors(outcome);
     if std::mem::take(&mut world.resources.systems.has_refused_restore) {
         in_mid_frame().add_to(outcome);
@@ -176,6 +183,9 @@ impl Schedule {
             is_destroyed: false,
             starting_resources: world.resources().map(|resource| resource.ty()).collect(),
             replacements: world.store.replacements,
+            is_in_match: false,
+            trace: None,
+            tick_barrier: None,
         };
         let outlines = systems.nodes.iter().map(Outline::of).collect();
         let has_prologue = systems.has_startup() || !systems.machines.is_empty();
@@ -241,6 +251,13 @@ impl Schedule {
     pub fn finish_frame(&mut self, world: &mut World, frame: BegunFrame) -> Result<()> {
         self.adopt(world);
         self.systems.lend().finish_frame(world, frame)
+    }
+
+    /// Ends a frame's ticks early whenever `is_waiting` says that one of them has left work for the next frame. So what a tick
+    /// asks for happens before the next tick, at any frame rate.
+    #[doc(hidden)]
+    pub fn set_tick_barrier(&mut self, is_waiting: fn(&World) -> bool) {
+        self.systems.lock().tick_barrier = Some(is_waiting);
     }
 
     /// Runs one group by itself, without advancing the time. Commands whose point is outside it keep waiting.
@@ -322,12 +339,14 @@ impl Systems {
         }
         for node in &mut self.nodes {
             node.last_run = Version::START;
-            node.storage.locals.rewind_readers(familiar);
+            if !(self.is_in_match && node.is_presentation) {
+                node.storage.locals.rewind_readers(familiar);
+            }
         }
         self.replacements = world.store.replacements;
     }
 
-    fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group]) {
+    pub(super) fn begin<'a>(&'a mut self, world: &'a mut World) -> (Pass<'a>, &'a mut [Group]) {
         self.follow(world, outlasts_restore);
         world.settle_links();
         let mut pass = Pass {
@@ -339,7 +358,9 @@ impl Systems {
             transform_system: self.transform_system,
             is_between_states: false,
             without_tick: 0..0,
-            after_system: None,
+            watch: self.trace.as_mut().map_or(Watch::Nothing, Watch::Trace),
+            side: if self.is_in_match { Side::State } else { Side::Both },
+            tick_barrier: self.tick_barrier,
             outcome: Ok(()),
         };
         pass.apply_switches();
@@ -372,12 +393,24 @@ impl Systems {
         switch_errors.unwrap_or_else(|error| error.add_to(&mut pass.outcome));
         pass.is_between_states = pass.will_change_state();
         for group in groups {
-            if is_ordinary(&pass.nodes[group.node]) {
+            let node = &pass.nodes[group.node];
+            if is_ordinary(node) && (pass.side == Side::Both || !node.is_presentation) {
                 pass.group(group);
             }
         }
+        if pass.side == Side::State {
+            pass.end_tick();
+        }
         let Pass { without_tick, mut outcome, .. } = pass;
-        self.expire_events(world, without_tick);
+        self.list_waiting_readers(
+            world,
+            without_tick.clone(),
+            if self.is_in_match { Side::State } else { Side::Both },
+        );
+        // While time passes a tick is sure to come soon, and all events wait for it.
+        if without_tick.is_empty() || world.resource_or_default::<Time>().delta_duration().is_zero() {
+            world.resources.end_frame(|queue| self.first_awaited(queue));
+        }
         if world.resource::<UnseenSections>().is_some() {
             world.remove_resource::<UnseenSections>();
         }
@@ -388,13 +421,21 @@ impl Systems {
         outcome
     }
 
-    /// Ends the frame for events. `without_tick` holds the fixed-step systems, if the frame had no tick.
-    fn expire_events(&mut self, world: &mut World, without_tick: std::ops::Range<usize>) {
+    /// Ends the frame for the event readers of one side. `without_tick` holds the fixed-step systems, if the frame had no tick.
+    pub(super) fn list_waiting_readers(
+        &mut self,
+        world: &mut World,
+        without_tick: std::ops::Range<usize>,
+        side: Side,
+    ) {
         fn ancestors(nodes: &[Node], at: usize) -> impl Iterator<Item = &Node> {
             std::iter::successors(Some(&nodes[at]), |node| node.place.parent.map(|parent| &nodes[parent]))
         }
         self.waiting_readers.clear();
         for &at in &self.event_readers {
+            if !side.has(&self.nodes[at]) {
+                continue;
+            }
             let is_off = |node: &Node| !node.is_enabled || !node.state_tests.iter().all(|test| test(world));
             let awaits_interval = |node: &Node| node.interval.is_some() && node.is_running && !node.is_due;
             if ancestors(&self.nodes, at).any(is_off) {
@@ -406,16 +447,15 @@ impl Systems {
                 self.waiting_readers.push(at);
             }
         }
-        // While time passes a tick is sure to come soon, and all events wait for it.
-        if without_tick.is_empty() || world.resource_or_default::<Time>().delta_duration().is_zero() {
-            let first_unread = |queue| {
-                self.waiting_readers
-                    .iter()
-                    .flat_map(|&at| self.nodes[at].storage.locals.cursors_in(queue))
-                    .min()
-            };
-            world.resources.end_frame(|queue| first_unread(queue).unwrap_or(u64::MAX));
-        }
+    }
+
+    /// The number of the first event of `queue` that a waiting reader has yet to read.
+    pub(super) fn first_awaited(&self, queue: ComponentType) -> u64 {
+        self.waiting_readers
+            .iter()
+            .flat_map(|&at| self.nodes[at].storage.locals.cursors_in(queue))
+            .min()
+            .unwrap_or(u64::MAX)
     }
 
     fn run_group<'a>(
@@ -425,7 +465,7 @@ impl Systems {
         after_system: Option<&'a mut dyn FnMut(&World, &str)>,
     ) -> Result<()> {
         let (mut pass, groups) = self.begin(world);
-        pass.after_system = after_system;
+        pass.watch = after_system.map_or(Watch::Nothing, Watch::Callback);
         groups.iter_mut().find_map(|group| group.find(node)).into_iter().for_each(|group| pass.group(group));
         collect_errors(pass.world, &mut pass.outcome);
         pass.outcome

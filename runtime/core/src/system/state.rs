@@ -3,34 +3,47 @@
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
-use super::declaration::SystemId;
-use super::groups::PresentationGroup;
+use super::node::Node;
 use super::schedule::Systems;
 use crate::commands::Commands;
 use crate::component::ComponentType;
-use crate::storage::{ComponentRef, Version};
+use crate::storage::{ComponentRef, Strangers, Version};
 use crate::world::{SystemSet, SystemState, World};
+
+impl Node {
+    pub(super) fn state(&self) -> Result<SystemState> {
+        let mut kept = self.storage.locals.copies()?;
+        if !self.watches_for_view {
+            kept.extend(self.storage.watchers.memories());
+        }
+        Ok(SystemState {
+            name: self.name.clone(),
+            is_enabled: self.is_enabled,
+            is_running: self.is_running,
+            last_run: self.last_run,
+            watches_for_view: self.watches_for_view,
+            kept,
+            commands: None,
+        })
+    }
+}
+
+impl Systems {
+    /// Those whose state is the game's. In a match, that leaves presentation out.
+    fn nodes_of_state(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.iter().filter(|node| !(self.is_in_match && node.is_presentation))
+    }
+}
 
 impl SystemSet for Systems {
     fn copy_states(&self, states: &mut Vec<SystemState>) -> Result<()> {
         states.reserve(self.nodes.len());
-        for node in &self.nodes {
-            let mut kept = node.storage.locals.copies()?;
-            if !node.is_mirror {
-                kept.extend(node.storage.watchers.memories());
-            }
+        for node in self.nodes_of_state() {
             let commands = &node.storage.commands;
             let commands = (!commands.is_empty()).then(|| commands.try_clone()).transpose();
-            states.push(SystemState {
-                name: node.name.clone(),
-                is_enabled: node.is_enabled,
-                is_running: node.is_running,
-                last_run: node.last_run,
-                kept,
-                commands: commands
-                    .map_err(|error| error.in_system(&node.name))?
-                    .map(|waiting| Box::new(waiting) as _),
-            });
+            let commands =
+                commands.map_err(|error| error.in_system(&node.name))?.map(|waiting| Box::new(waiting) as _);
+            states.push(SystemState { commands, ..node.state()? });
         }
         Ok(())
     }
@@ -40,17 +53,24 @@ impl SystemSet for Systems {
         world: &mut World,
         unused: &mut Vec<&SystemState>,
         is_kept: fn(ComponentType) -> bool,
+        strangers: &Strangers,
     ) -> Result<()> {
         self.follow(world, is_kept);
         for node in &mut self.nodes {
-            let Some(at) = unused.iter().rposition(|state| state.name == node.name) else {
+            if node.watches_for_view {
+                node.storage.watchers.estrange(strangers);
+            }
+            let is_state = !(self.is_in_match && node.is_presentation);
+            let Some(at) =
+                is_state.then(|| unused.iter().rposition(|state| state.name == node.name)).flatten()
+            else {
                 node.last_run = Version::START;
                 continue;
             };
             let state = unused.remove(at);
             node.is_enabled = state.is_enabled;
             node.is_running = state.is_running;
-            node.last_run = if node.is_mirror { Version::START } else { state.last_run };
+            node.last_run = if node.watches_for_view { Version::START } else { state.last_run };
             let waiting = state
                 .commands
                 .as_ref()
@@ -58,7 +78,7 @@ impl SystemSet for Systems {
                 .and_then(|waiting| waiting.downcast_ref());
             node.storage.commands = waiting.map(Commands::try_clone).transpose()?.unwrap_or_default();
             node.storage.locals.restore(&state.kept, is_kept)?;
-            if !node.is_mirror {
+            if !node.watches_for_view {
                 node.storage.watchers.recall(&state.kept, state.last_run);
             }
         }
@@ -69,8 +89,11 @@ impl SystemSet for Systems {
         &self.starting_resources
     }
 
-    fn first_unread(&self, queue: ComponentType) -> Option<u64> {
-        self.nodes.iter().flat_map(|node| node.storage.locals.cursors_in(queue)).min()
+    fn first_unread(&self, queue: ComponentType, counts_presentation: bool) -> Option<u64> {
+        self.nodes_of_state()
+            .filter(|node| counts_presentation || !node.is_presentation)
+            .flat_map(|node| node.storage.locals.cursors_in(queue))
+            .min()
     }
 
     fn map_references(&mut self, map: &mut dyn FnMut(Entity) -> Entity) {
@@ -78,14 +101,11 @@ impl SystemSet for Systems {
     }
 
     fn each_difference(&self, visit: &mut dyn FnMut(&str, Option<ComponentRef<'_>>)) {
-        for (at, node) in self.nodes.iter().enumerate() {
-            let mut above = std::iter::successors(Some(at), |&at| self.nodes[at].place.parent);
-            if above.all(|at| self.nodes[at].id != SystemId::of::<PresentationGroup>()) {
-                if !node.is_enabled {
-                    visit(&node.name, None);
-                }
-                node.storage.locals.changed().for_each(|value| visit(&node.name, Some(value)));
+        for node in self.nodes.iter().filter(|node| !node.is_presentation) {
+            if !node.is_enabled {
+                visit(&node.name, None);
             }
+            node.storage.locals.changed().for_each(|value| visit(&node.name, Some(value)));
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use kiln_ecs_base::data::Unhashed;
 use kiln_ecs_macros::Resource;
 
 use crate::world::{ClockSettings, World};
@@ -11,6 +12,8 @@ const FASTEST: f32 = 1000.0;
 /// The time of the present frame, or of the present tick inside the fixed-step group.
 ///
 /// *Game time* can be paused and scaled, and drives the fixed-step group. *Real time* cannot, and suits menus.
+///
+/// The state hash covers the time of the last tick and the settings, but nothing that depends on the frame rate.
 ///
 /// ```
 /// use std::time::Duration;
@@ -27,23 +30,23 @@ const FASTEST: f32 = 1000.0;
 #[derive(Resource, Clone, Copy, Debug, PartialEq)]
 #[resource(default)]
 pub struct Time {
-    delta: f32,
-    elapsed: Duration,
-    frame: u64,
+    delta: Unhashed<f32>,
+    elapsed: Unhashed<Duration>,
+    frame: Unhashed<u64>,
     fixed_step: Duration,
     max_delta: Duration,
     last_tick: Option<Duration>,
     /// As `delta`, exactly.
     #[data(default)]
-    step: Duration,
+    step: Unhashed<Duration>,
     #[data(default = 1.0)]
     scale: f32,
     #[data(default)]
     is_paused: bool,
     #[data(default)]
-    real_delta: Duration,
+    real_delta: Unhashed<Duration>,
     #[data(default)]
-    real_elapsed: Duration,
+    real_elapsed: Unhashed<Duration>,
 }
 
 impl Default for Time {
@@ -53,17 +56,17 @@ impl Default for Time {
         let fixed_step = second / 60;
         let max_delta = second / 3;
         Self {
-            delta: 0.0,
-            elapsed: Duration::ZERO,
-            frame: 0,
+            delta: Unhashed(0.0),
+            elapsed: Unhashed(Duration::ZERO),
+            frame: Unhashed(0),
             fixed_step,
             max_delta,
             last_tick: None,
-            step: Duration::ZERO,
+            step: Unhashed(Duration::ZERO),
             scale: 1.0,
             is_paused: false,
-            real_delta: Duration::ZERO,
-            real_elapsed: Duration::ZERO,
+            real_delta: Unhashed(Duration::ZERO),
+            real_elapsed: Unhashed(Duration::ZERO),
         }
     }
 }
@@ -72,31 +75,31 @@ impl Time {
     /// Seconds since the last frame or tick.
     #[inline]
     pub fn delta(&self) -> f32 {
-        self.delta
+        self.delta.0
     }
 
     /// As [`delta`](Self::delta), exactly.
     #[inline]
     pub fn delta_duration(&self) -> Duration {
-        self.step
+        self.step.0
     }
 
     /// The frame's seconds of real time.
     #[inline]
     pub fn real_delta(&self) -> f32 {
-        self.real_delta.as_secs_f32()
+        self.real_delta.0.as_secs_f32()
     }
 
     /// As [`real_delta`](Self::real_delta), exactly.
     #[inline]
     pub fn real_delta_duration(&self) -> Duration {
-        self.real_delta
+        self.real_delta.0
     }
 
     /// The sum of all frames' real times.
     #[inline]
     pub fn real_elapsed(&self) -> Duration {
-        self.real_elapsed
+        self.real_elapsed.0
     }
 
     /// Whether game time stands still.
@@ -125,7 +128,7 @@ impl Time {
 
     /// How far the frame has come from the last tick towards the next, from 0 to 1.
     pub fn tick_fraction(&self) -> f32 {
-        let since_tick = self.elapsed.saturating_sub(self.last_tick.unwrap_or(self.elapsed));
+        let since_tick = self.elapsed.0.saturating_sub(self.last_tick.unwrap_or(self.elapsed.0));
         (since_tick.as_secs_f64() / self.fixed_step.as_secs_f64()).min(1.0) as f32
     }
 
@@ -137,13 +140,13 @@ impl Time {
     /// The sum of all frame times, or the time of the tick.
     #[inline]
     pub fn elapsed(&self) -> Duration {
-        self.elapsed
+        self.elapsed.0
     }
 
     /// How many frames have begun, this one included.
     #[inline]
     pub fn frame(&self) -> u64 {
-        self.frame
+        self.frame.0
     }
 
     /// The time between ticks of the fixed-step group: 1/60 s unless it is set.
@@ -172,15 +175,15 @@ impl Time {
 
     pub(super) fn begin_frame(&mut self, real_delta: Duration) {
         self.set_step(if self.is_paused { Duration::ZERO } else { self.scaled(real_delta) });
-        self.elapsed = self.elapsed.saturating_add(self.step);
-        self.real_delta = real_delta;
-        self.real_elapsed = self.real_elapsed.saturating_add(real_delta);
-        self.frame = self.frame.wrapping_add(1);
+        self.elapsed.0 = self.elapsed.0.saturating_add(self.step.0);
+        self.real_delta.0 = real_delta;
+        self.real_elapsed.0 = self.real_elapsed.0.saturating_add(real_delta);
+        self.frame.0 = self.frame.0.wrapping_add(1);
     }
 
     fn set_step(&mut self, step: Duration) {
-        self.step = step;
-        self.delta = step.as_secs_f32();
+        self.step.0 = step;
+        self.delta.0 = step.as_secs_f32();
     }
 
     fn scaled(&self, real: Duration) -> Duration {
@@ -194,10 +197,10 @@ impl Time {
     /// Skips the ticks that are due, so that they are not made up for later.
     pub(super) fn skip_ticks(&mut self) {
         self.set_fixed_step(self.fixed_step);
-        let behind = self.elapsed.saturating_sub(self.last_tick.unwrap_or_default());
+        let behind = self.elapsed.0.saturating_sub(self.last_tick.unwrap_or_default());
         let since_last_due = Duration::from_nanos((behind.as_nanos() % self.fixed_step.as_nanos()) as u64);
         self.last_tick =
-            Some(self.elapsed.saturating_sub(since_last_due).max(self.last_tick.unwrap_or_default()));
+            Some(self.elapsed.0.saturating_sub(since_last_due).max(self.last_tick.unwrap_or_default()));
     }
 
     /// Switches the clock to the next tick, if a tick is due. `frame` is the clock as the fixed-step group began.
@@ -209,18 +212,36 @@ impl Time {
             .last_tick
             .unwrap_or_default()
             .saturating_add(self.max_delta.max(self.scaled(self.max_delta)).max(self.fixed_step));
-        let Some(tick) = tick.filter(|&tick| !self.is_paused && tick <= frame.elapsed.min(furthest)) else {
+        let Some(tick) = tick.filter(|&tick| !self.is_paused && tick <= frame.elapsed.0.min(furthest)) else {
             return false;
         };
         self.set_step(self.fixed_step);
-        self.elapsed = tick;
+        self.elapsed.0 = tick;
         self.last_tick = Some(tick);
         true
     }
 
+    /// Makes the next frame of one fixed step have exactly one tick.
+    pub(super) fn align_with_ticks(&mut self) {
+        self.last_tick = Some(self.elapsed.0);
+    }
+
+    /// The clock for a frame of a match's presentation that lasts `real_delta`, and lies `since_tick` after the tick whose
+    /// clock is `self`. `last` is the clock of the frame before.
+    pub(super) fn for_presentation(&self, last: &Self, real_delta: Duration, since_tick: Duration) -> Self {
+        let mut frame = Self { frame: last.frame, real_elapsed: last.real_elapsed, ..*self };
+        frame.begin_frame(real_delta);
+        frame.elapsed.0 = self.elapsed.0.saturating_add(if self.is_paused {
+            Duration::ZERO
+        } else {
+            self.scaled(since_tick)
+        });
+        frame
+    }
+
     pub(super) fn end_tick(&mut self, frame: &Self) {
-        self.set_step(frame.step);
-        self.elapsed = frame.elapsed;
+        self.set_step(frame.step.0);
+        self.elapsed.0 = frame.elapsed.0;
     }
 }
 

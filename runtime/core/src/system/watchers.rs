@@ -6,7 +6,7 @@ use std::ops::Range;
 use kiln_ecs_base::diagnostic::Result;
 
 use crate::query::{Access, CheckedUses, Identities, Subject, Term, Watcher};
-use crate::storage::{ComponentValue, Version};
+use crate::storage::{ComponentValue, Strangers, Version};
 use crate::world::SharedWorld;
 
 /// Whether the system can write what a watcher reads, and what the watcher does about that.
@@ -112,6 +112,12 @@ impl Watchers {
         for at in indexes.filter(|&at| self.own_writes[at] == OwnWrites::Absorbed) {
             // SAFETY: the caller's promise is passed on.
             unsafe { self.watchers[at].watching.absorb(world) };
+        }
+    }
+
+    pub(super) fn estrange(&mut self, strangers: &Strangers) {
+        if !strangers.is_empty() {
+            self.watchers.iter_mut().for_each(|watcher| watcher.watching.estrange(strangers));
         }
     }
 

@@ -4,12 +4,16 @@ use std::time::Duration;
 
 use glam::{Mat4, Vec3};
 use kiln_ecs_base::entity::Entity;
-use kiln_ecs_macros::Component;
+use kiln_ecs_base::registration::Entry;
+use kiln_ecs_macros::Data;
 
 use super::components::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use super::rotation::{blended, compose};
-use crate::component::{Buffer, Child, Parent};
-use crate::query::With;
+use crate::component::{
+    Buffer, Child, Component, ComponentCache, ComponentType, DataComponent, Derived, Description,
+    MutableComponent, Parent, PerEntity, Transient, TypeKey, TypeRegistration,
+};
+use crate::query::{With, Without};
 use crate::system::Time;
 use crate::world::World;
 
@@ -18,7 +22,9 @@ use crate::world::World;
 /// After a frame's ticks, and again before presentation, [`matrix`](Self::matrix) is set between the entity's poses before
 /// and after the last tick, by [`Time::tick_fraction`]. So what ticks do is shown up to one tick late, and what other
 /// systems do is shown at once. The entity's descendants are given this component too, so that they stay with it.
-/// The matrix is not saved or hashed, and Kiln feeds none of it back into the simulation.
+///
+/// It belongs to the view: it changes neither the order of entities nor the state hash, and presentation may add it. Saves
+/// and snapshots keep which entities have it.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -30,14 +36,44 @@ use crate::world::World;
 ///     }
 /// }
 /// ```
-#[derive(Component, Clone, Copy, Debug, Default)]
-#[component(requires = [LocalTransform, LocalToWorld])]
+#[derive(Data, Clone, Copy, Debug, Default)]
 pub struct Interpolated {
     #[data(skip)]
     motion: Option<TickMotion>,
     #[data(skip)]
     matrix: Mat4,
 }
+
+// By hand, since the derive has no option for a type that is attached and yet stored.
+impl Component for Interpolated {
+    type Storage = PerEntity;
+    const KEY: TypeKey =
+        TypeKey::new("Interpolated", Some("kiln.Interpolated"), false).attached().requiring();
+
+    fn description() -> Description<Self> {
+        Description::opaque(module_path!(), "Interpolated")
+            .data()
+            .sparse()
+            .requires::<LocalTransform>()
+            .requires::<LocalToWorld>()
+    }
+
+    #[inline(always)]
+    fn cache() -> Option<&'static ComponentCache<Self>> {
+        static CACHE: ComponentCache<Interpolated> = ComponentCache::empty();
+        Some(&CACHE)
+    }
+}
+
+impl MutableComponent for Interpolated {
+    const ONLY_BY_DERIVE: Derived = Derived;
+}
+
+impl DataComponent for Interpolated {
+    const ONLY_BY_DERIVE: Derived = Derived;
+}
+
+crate::__private::submit!(Entry(&TypeRegistration(ComponentType::of::<Interpolated>), module_path!()));
 
 /// How an entity moved in one tick, relative to its parent.
 #[derive(Clone, Copy, Debug)]
@@ -88,11 +124,16 @@ fn spread_to_descendants(world: &mut World) {
     let mut unvisited = Vec::new();
     for children in world.read::<&Buffer<Child>, With<Interpolated>>() {
         unvisited.extend(children.iter().map(|child| child.0));
-        while let Some(entity) = unvisited.pop() {
-            if !world.has::<Interpolated>(entity) {
-                lacking.extend(world.has::<LocalTransform>(entity).then_some(entity));
-                unvisited.extend(world.children(entity));
-            }
+    }
+    let followers = world.read::<(Entity, &Parent), (With<Transient>, Without<Interpolated>)>().into_iter();
+    unvisited
+        .extend(followers.filter(|(_, parent)| world.has::<Interpolated>(parent.0)).map(|(child, _)| child));
+    while let Some(entity) = unvisited.pop() {
+        if !world.has::<Interpolated>(entity) {
+            lacking.extend(
+                (world.has::<LocalTransform>(entity) && world.has::<LocalToWorld>(entity)).then_some(entity),
+            );
+            unvisited.extend(world.children(entity));
         }
     }
     for entity in lacking {
@@ -124,6 +165,7 @@ pub(super) fn end_tick(world: &mut World) {
 }
 
 pub(super) fn interpolate(world: &mut World) {
+    super::view::place_transient_entities(world);
     if is_in_use(world) {
         spread_to_descendants(world);
         let time = *world.resource_or_default::<Time>();

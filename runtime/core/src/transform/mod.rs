@@ -11,6 +11,7 @@ mod present;
 mod propagate;
 mod reparent;
 mod rotation;
+mod view;
 mod walk;
 
 pub(crate) use arriving::{ArrivingTable, LooseRow, write_matrices};

@@ -14,15 +14,19 @@ use super::marks::{Mark, Marks};
 use super::moved::SeenTables;
 use super::present::{KnownMatrices, place_entity};
 use super::walk::{Walk, local_matrix};
-use crate::component::{Buffer, Child, Parent};
+use crate::component::{Buffer, Child, Parent, Transient};
 use crate::query::{Absent, AnyOf, ClaimRecord, Watch, With, WriteGroups};
 use crate::storage::{CHUNK_ROWS, TableId, Version};
 use crate::system::{Scratch, System, TransformGroup, TransformHooks};
 use crate::world::World;
 
 type Placed = (&'static LocalTransform, Option<&'static PostTransformMatrix>, &'static mut LocalToWorld);
-type Unattached =
-    (Absent<(Parent, Buffer<Child>)>, Watch<(LocalTransform, PostTransformMatrix)>, WriteGroups, Everywhere);
+type Unattached = (
+    Absent<(Parent, Buffer<Child>, Transient)>,
+    Watch<(LocalTransform, PostTransformMatrix)>,
+    WriteGroups,
+    Everywhere,
+);
 
 #[derive(Default)]
 pub(super) struct Memory {
@@ -39,7 +43,7 @@ pub(super) struct Memory {
     internal = keep_matrices_right,
 )]
 pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memory>) {
-    type InTrees = (AnyOf<(Parent, Buffer<Child>)>, Everywhere);
+    type InTrees = (AnyOf<(Parent, Buffer<Child>)>, Absent<Transient>, Everywhere);
 
     let Arrived(mut arrived) = world.remove_resource().unwrap_or_default();
     arrived.retain(|&(_, version, _)| world.store.comparable(version) == version);
@@ -82,6 +86,7 @@ pub(super) fn update_world_matrices(world: &mut World, mut memory: Scratch<Memor
         Walk::new(world.claims::<LocalToWorld, (WriteGroups, Everywhere)>(claims), marks, simd)
             .run(roots, &workers);
     }
+    super::view::place_transient_entities(world);
 }
 
 /// Updates the entities that are in no tree, when some tables have just been streamed in with their matrices right.

@@ -42,13 +42,8 @@ impl World {
 
     /// All the entity's components, sorted by name. Empty if it does not exist.
     pub fn components(&self, entity: Entity) -> impl Iterator<Item = ComponentRef<'_>> {
-        self.store.row_of(entity).into_iter().flat_map(|(table, row)| {
-            table
-                .columns()
-                .iter()
-                .filter(move |column| !column.is_vacant(row))
-                .filter_map(move |column| table.value(column.ty(), row))
-        })
+        let types = self.store.archetype_of_entity(entity).map_or(&[][..], |archetype| archetype.all_types());
+        types.iter().filter_map(move |&ty| self.store.value(entity, ty))
     }
 
     #[inline]

@@ -2,14 +2,10 @@
 
 use std::fmt;
 
-use kiln_ecs_base::entity::Entity;
-use xxhash_rust::xxh3::Xxh3Default;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Relations, World};
-use crate::component::ComponentType;
-use crate::storage::{
-    CHUNK_ROWS, ChunkHasher, ComponentRef, ComponentSlice, LiveColumn, Table, lasting_columns,
-};
+use crate::storage::{ChunkHasher, ComponentRef, ComponentSlice, LiveColumn, Table};
 
 /// A digest of a world's state, shown as 16 hex digits. It may differ between releases of Kiln.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -20,6 +16,15 @@ impl StateHash {
     pub fn to_bits(self) -> u64 {
         self.0
     }
+
+    /// The inverse of [`to_bits`](Self::to_bits).
+    pub fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+
+    /// Changes whenever a release hashes the same state differently. Replays store it with their hashes.
+    #[doc(hidden)]
+    pub const SCHEME: u32 = 1;
 }
 
 impl fmt::Display for StateHash {
@@ -36,127 +41,98 @@ impl fmt::Debug for StateHash {
 
 #[derive(Default)]
 struct Digest {
-    hasher: Xxh3Default,
     chunks: ChunkHasher,
-    /// Working memory.
+    /// What the hash is made from.
     words: Vec<u64>,
 }
 
 impl Digest {
-    fn add_words(&mut self) {
-        self.hasher.update(&(self.words.len() as u64).to_le_bytes());
-        self.words.drain(..).for_each(|word| self.hasher.update(&word.to_le_bytes()));
-    }
-
-    fn add_name(&mut self, ty: ComponentType) {
-        self.hasher.update(ty.name().as_bytes());
-        self.hasher.update(&[0]);
+    fn add_name(&mut self, name: &str) {
+        self.words.push(xxh3_64(name.as_bytes()));
     }
 
     fn add_value(&mut self, value: ComponentSlice<'_>) {
-        self.words.push(self.chunks.hash(&[value]));
-        self.add_words();
+        self.words.push(self.chunks.hash(value));
     }
 
-    /// Digests the chunks of the one column that `columns` would make.
-    fn add_column(&mut self, columns: &[LiveColumn<'_>]) {
-        if let [only] = columns {
-            only.hash_chunks(&mut self.chunks, &mut self.words);
-            return self.add_words();
-        }
-        let mut pieces = Vec::new();
-        let mut room = CHUNK_ROWS;
-        for mut rest in columns.iter().map(|column| column.values()) {
-            while rest.len() >= room {
-                pieces.push(rest.range(0..room));
-                self.words.push(self.chunks.hash(&pieces));
-                pieces.clear();
-                rest = rest.range(room..rest.len());
-                room = CHUNK_ROWS;
-            }
-            pieces.push(rest);
-            room -= rest.len();
-        }
-        self.words.extend((room < CHUNK_ROWS).then(|| self.chunks.hash(&pieces)));
-        self.add_words();
+    fn add_column(&mut self, column: LiveColumn<'_>) {
+        column.hash_chunks(&mut self.chunks, &mut self.words);
     }
 
-    /// Digests which rows of `tables` have `ty` disabled or absent.
-    fn add_row_bits(&mut self, tables: &[&Table], ty: ComponentType) {
-        let mut first_row = 0;
-        for table in tables {
-            let disabled = &table.column_of(ty).expect("it is a column here").sides.disabled;
-            for (index, word) in disabled.of_rows(table.len()).enumerate() {
-                let row = first_row + index * 64;
-                self.words.resize(row / 64 + 2, 0);
-                let shifted = u128::from(word) << (row % 64);
-                self.words[row / 64] |= shifted as u64;
-                self.words[row / 64 + 1] |= (shifted >> 64) as u64;
-            }
-            first_row += table.len();
-        }
-        self.words.truncate(first_row.div_ceil(64));
-        self.add_words();
-    }
-
-    /// Digests `tables` as the one table that they would be without their transient components.
-    fn add_tables(&mut self, tables: &[&Table]) {
-        let mut columns: Vec<_> = tables.iter().map(|table| table.live_entities()).collect();
-        self.add_column(&columns);
-        for ty in lasting_columns(tables[0]).map(|column| column.ty()) {
-            self.add_name(ty);
-            columns.clear();
-            columns.extend(tables.iter().filter_map(|table| table.live_column(ty)));
-            if ty.is_shared() {
-                self.add_value(tables[0].values(ty).expect("it is a column here"));
-            } else if !ty.is_opaque() {
-                self.add_column(&columns);
+    fn add_table(&mut self, table: &Table) {
+        self.words.extend([table.len() as u64, table.columns().len() as u64]);
+        self.add_column(table.live_entities());
+        for column in table.columns() {
+            let ty = column.ty();
+            self.add_name(ty.name());
+            match table.live_column(ty) {
+                None => self.add_value(table.values(ty).expect("it is a column here")),
+                Some(_) if ty.is_opaque() || ty.size() == 0 => {}
+                Some(values) => self.add_column(values),
             }
             if ty.has_row_bits() {
-                self.add_row_bits(tables, ty);
+                self.words.extend(column.sides.disabled.of_rows(table.len()));
             }
         }
     }
-}
 
-/// An empty relation index is not hashed: whether the world has one depends on its history, not on its state.
-fn is_empty_index(resource: ComponentRef<'_>) -> bool {
-    resource.downcast().is_some_and(Relations::stores_nothing)
+    fn add_resource(&mut self, resource: ComponentRef<'_>, world: &World) {
+        let ty = resource.ty();
+        if let Some(relations) = resource.downcast::<Relations>() {
+            for (relation, digest) in relations.digests() {
+                self.add_name(relation.name());
+                self.words.push(digest);
+            }
+        } else if let Some(digest) = ty.digest() {
+            self.words.extend(digest(resource.as_any()));
+        } else if let Some(ops) = ty.event_ops().filter(|_| !ty.is_opaque()) {
+            // A queue exists, and keeps what has been read, for the sake of frames and presentation too.
+            let held = (ops.held)(resource.as_any());
+            let systems = &world.resources.systems;
+            let first = if systems.is_empty() {
+                held.start
+            } else {
+                systems.first_unread_by_state(ty).clamp(held.start, held.end)
+            };
+            if held.end > 0 {
+                self.add_name(ty.name());
+                self.words.push(held.end);
+            }
+            if first < held.end {
+                let mut unread = resource.to_value().expect("data can be cloned");
+                (ops.forget_before)(unread.as_any_mut(), first);
+                self.add_value(unread.as_ref().as_slice());
+            }
+        } else if !ty.is_opaque() {
+            self.add_name(ty.name());
+            self.add_value(resource.as_slice());
+        }
+    }
 }
 
 impl World {
-    /// Digests the entities, their order, components and enabled states, the handles to come, and the resources.
-    /// Between frames it covers the `Local`s and switches of systems too, except those of presentation.
+    /// Digests the game's state: the entities, their order, components and enabled states, the handles to come, the
+    /// resources, the events that are still to be read, and what unloaded sections remember. Between frames it covers the
+    /// `Local`s and switches of systems too, except those of presentation.
+    ///
+    /// The view does not count, nor do the number and length of frames. All NaNs hash alike. Of an opaque component only its
+    /// presence counts, and an opaque resource not at all.
     ///
     /// Chunks that a snapshot holds are hashed only once, so in a game that rolls back the cost follows the change.
-    ///
-    /// All NaNs hash alike. For an opaque component only its presence counts. Opaque resources and transient types do
-    /// not count.
     pub fn state_hash(&self) -> StateHash {
         let mut digest = Digest::default();
-        let handles = self.store.future_handles();
-        digest.words.extend(handles.free().map(Entity::to_bits).chain([handles.fresh().into()]));
-        digest.add_words();
-        for tables in
-            self.store.tables_in_order_of_state().chunk_by(|left, right| left.is_one_state_with(right))
-        {
-            digest.add_tables(tables);
-        }
-        for resource in
-            self.resources().filter(|resource| !resource.ty().is_opaque() && !is_empty_index(*resource))
-        {
-            digest.add_name(resource.ty());
-            digest.add_value(resource.as_slice());
-        }
+        self.store.digest_handles(&mut digest.words);
+        self.store.state_tables().into_iter().for_each(|table| digest.add_table(table));
+        self.resources().for_each(|resource| digest.add_resource(resource, self));
         let mut add = |system: &str, local: Option<ComponentRef<'_>>| {
-            digest.hasher.update(system.as_bytes());
-            digest.hasher.update(&[0]);
+            digest.add_name(system);
             if let Some(local) = local {
-                digest.add_name(local.ty());
+                digest.add_name(local.ty().name());
                 digest.add_value(local.as_slice());
             }
         };
         self.resources.systems.each(&mut |systems| systems.each_difference(&mut add));
-        StateHash(digest.hasher.digest())
+        let bytes: Vec<_> = digest.words.into_iter().map(u64::to_le_bytes).collect();
+        StateHash(xxh3_64(bytes.as_flattened()))
     }
 }

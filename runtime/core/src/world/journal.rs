@@ -281,7 +281,10 @@ impl World {
                 self.sort_siblings_of(&children);
             }
             while let Some(Addition { entity, ty, replaced }) = self.journal.additions.pop_front() {
-                if let Some(place_entity) = self.journal.place_entity {
+                // A component of the view must not change a matrix of the state.
+                if let Some(place_entity) =
+                    self.journal.place_entity.filter(|_| !ty.is_attached() || entity.is_transient())
+                {
                     place_entity(self, entity);
                 }
                 let kind = if replaced.is_some() { Lifecycle::Replace } else { Lifecycle::Add };
@@ -309,8 +312,10 @@ impl World {
             match task {
                 Task::Require(entity, ty) => self.add_required(entity, ty, |_| true),
                 Task::RestoreIfRequired(entity, removed) => {
-                    let types =
-                        self.store.archetype_of_entity(entity).map_or(&[][..], |archetype| archetype.types());
+                    let types = self
+                        .store
+                        .archetype_of_entity(entity)
+                        .map_or(&[][..], |archetype| archetype.all_types());
                     let requires_it =
                         |ty: &ComponentType| ty.required().iter().any(|required| required.ty() == removed);
                     for ty in types.iter().copied().filter(requires_it).collect::<Vec<_>>() {
@@ -328,7 +333,7 @@ impl World {
     }
 
     fn add_required(&mut self, entity: Entity, ty: ComponentType, is_wanted: impl Fn(ComponentType) -> bool) {
-        if ty.is_sparse() && self.store.column_of_type(entity, ty).is_none() {
+        if ty.can_be_vacant() && self.store.column_of_type(entity, ty).is_none() {
             return;
         }
         for required in ty.required() {
@@ -343,6 +348,7 @@ impl World {
     #[doc(hidden)]
     pub fn switch_reactions_off(&mut self) {
         self.journal.is_off = true;
+        self.store.stop_attaching();
     }
 
     /// Tells the world how to update one entity's matrix. The transform system calls this when it is set up.

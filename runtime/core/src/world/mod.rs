@@ -5,6 +5,7 @@
 
 mod absent;
 mod components;
+mod difference;
 mod entities;
 mod groups;
 mod hash;
@@ -18,6 +19,7 @@ mod snapshot;
 mod structure;
 mod systems;
 mod trees;
+mod view;
 
 use std::any::{Any, TypeId};
 use std::fmt;
@@ -26,6 +28,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
 
 pub(crate) use absent::{Absence, AbsentEntities, Return, Returns, each_reference, rows_changed};
+pub use difference::Difference;
 use foldhash::HashMap;
 pub use hash::StateHash;
 use journal::Journal;
@@ -42,10 +45,11 @@ use structure::GuardedStore;
 pub(crate) use structure::{ArrivingLinks, Woken};
 pub(crate) use systems::{ClockSettings, SharedSystems, SystemSet, SystemState, WorldSystems, in_mid_frame};
 pub(crate) use trees::cycle;
+pub use view::StateMark;
 
 use crate::component::{Component, ComponentType, Registry, Resource};
 use crate::simd::SimdLevel;
-use crate::storage::{Store, Version};
+use crate::storage::{Lineage, Store, Version};
 
 /// Tells worlds apart, so that what was prepared for one is not used on another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -79,6 +83,12 @@ pub struct World {
     /// Data that higher floors derive from the state, by type, such as the indexes of [`World::find`].
     pub(crate) caches: Mutex<HashMap<TypeId, Box<dyn Any + Send + Sync>>>,
     journal: Journal,
+    view_links: links::ViewLinks,
+    lineage: Lineage,
+    /// No value of the state that was written up to this version holds a transient handle.
+    handles_checked: AtomicU64,
+    /// Whether a match is running presentation, which may change only the view.
+    pub(crate) is_presenting: bool,
     /// `None` until the first frame, restore or resume.
     pub(crate) clock_settings: Option<ClockSettings>,
     /// Whether its state was last replaced by a save, rather than by a snapshot.
@@ -107,6 +117,10 @@ impl World {
             query_cache: OnceLock::new(),
             caches: Mutex::default(),
             journal: Journal::default(),
+            view_links: Default::default(),
+            lineage: Lineage::default(),
+            handles_checked: AtomicU64::new(0),
+            is_presenting: false,
             clock_settings: None,
             was_resumed: false,
         }

@@ -20,6 +20,8 @@ pub struct Resources {
     non_send: HashMap<TypeId, ThreadBound>,
     familiar_events: HashMap<ComponentType, u64>,
     pub(crate) systems: WorldSystems,
+    /// The types that were written through the world since [`World::mark_state`].
+    pub(super) written: Option<Vec<ComponentType>>,
 }
 
 impl Resources {
@@ -33,7 +35,15 @@ impl Resources {
         self.values.get_mut(TypeIndex::of_resource::<T>().get())?.as_mut()?.as_any_mut().downcast_mut()
     }
 
-    fn slot(&mut self, ty: ComponentType) -> &mut Option<ComponentValue> {
+    #[inline]
+    fn note_written(&mut self, ty: impl FnOnce() -> ComponentType) {
+        if let Some(written) = &mut self.written {
+            let ty = ty();
+            written.extend((!written.contains(&ty)).then_some(ty));
+        }
+    }
+
+    pub(crate) fn slot(&mut self, ty: ComponentType) -> &mut Option<ComponentValue> {
         assert!(ty.is_resource(), "`{ty}` is a component");
         if self.values.len() <= ty.index().get() {
             self.values.resize_with(ty.index().get() + 1, || None);
@@ -42,6 +52,7 @@ impl Resources {
     }
 
     pub(crate) fn insert(&mut self, value: ComponentValue) -> Option<ComponentValue> {
+        self.note_written(|| value.ty());
         self.slot(value.ty()).replace(value)
     }
 
@@ -123,7 +134,9 @@ impl World {
 
     /// Takes a resource out of the world.
     pub fn remove_resource<T: Resource>(&mut self) -> Option<T> {
-        self.resources.slot(ComponentType::of_resource::<T>()).take()?.downcast()
+        let value = self.resources.slot(ComponentType::of_resource::<T>()).take()?;
+        self.resources.note_written(|| value.ty());
+        value.downcast()
     }
 
     /// The resource, if the world has it.
@@ -135,6 +148,7 @@ impl World {
     /// The resource, if the world has it.
     #[inline]
     pub fn resource_mut<T: Resource>(&mut self) -> Option<&mut T> {
+        self.resources.note_written(ComponentType::of_resource::<T>);
         self.resources.get_mut()
     }
 

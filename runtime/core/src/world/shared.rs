@@ -5,9 +5,10 @@ use std::ptr::NonNull;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::workers::Workers;
 
+use super::links::RelationIndex;
 use super::resources::missing_non_send;
 use super::{World, WorldId};
-use crate::component::Resource;
+use crate::component::{ComponentType, Resource};
 use crate::simd::SimdLevel;
 use crate::storage::RawStore;
 
@@ -47,6 +48,12 @@ impl<'w> SharedWorld<'w> {
     #[inline(always)]
     pub(crate) fn resource<T: Resource>(self) -> Option<NonNull<T>> {
         NonNull::new(self.0.resources.get::<T>()?.as_ptr().cast())
+    }
+
+    /// Only an exclusive borrow of the world changes it.
+    #[inline]
+    pub(super) fn view_index_of(self, ty: ComponentType) -> Option<&'w RelationIndex> {
+        self.0.view_index_of(ty)
     }
 
     /// Fails if the value is missing, or belongs to another thread.

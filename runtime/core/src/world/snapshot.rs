@@ -1,19 +1,21 @@
 //! Copying a world's state, to go back to it later.
 
 use std::fmt;
+use std::panic::{self, AssertUnwindSafe};
 
 use kiln_ecs_base::diagnostic::Result;
 
 use super::{SystemState, World, WorldId};
 use crate::component::{ComponentType, Required};
-use crate::storage::{ComponentValue, Rows, SlotState, StoreCopy, Transients, Version};
+use crate::storage::{ComponentValue, Rows, SlotState, StoreCopy, Strangers, Survival, Version};
 
 /// A copy of a world: its entities in their order, the handles it will give out next, its resources, and the state of
 /// its systems: their `Local`s, switches, unread events, waiting commands, and what their change filters have seen.
 ///
 /// It shares the chunks that have not changed with the last snapshot that was taken or restored, if that still exists.
 ///
-/// Transient components and resources, and thread-bound resources, are not in it, and are not rolled back.
+/// [`Transient`](crate::Transient) entities, transient components and resources, and thread-bound resources are not in
+/// it, and are not rolled back.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -32,7 +34,7 @@ pub struct Snapshot {
     /// No version in `store` is later.
     pub(crate) now: Version,
     pub(crate) origin: WorldId,
-    systems: Vec<SystemState>,
+    pub(crate) systems: Vec<SystemState>,
 }
 
 /// A state that was read from a save, and is not in a world yet.
@@ -60,6 +62,14 @@ impl fmt::Debug for Snapshot {
     }
 }
 
+impl Snapshot {
+    /// The copy of a resource.
+    #[doc(hidden)]
+    pub fn resource<T: 'static>(&self) -> Option<&T> {
+        self.resources.iter().find_map(|value| value.as_ref().downcast())
+    }
+}
+
 /// Whether a resource stays as it is when a snapshot is restored.
 pub(crate) fn outlasts_restore(ty: ComponentType) -> bool {
     ty.is_transient() || ty.clone_ops().is_err()
@@ -69,8 +79,8 @@ impl World {
     /// Copies the world's state, with that of its systems.
     ///
     /// # Errors
-    /// If an opaque component, resource or unread event, or a waiting command, cannot be cloned; or if the world's
-    /// systems are running.
+    /// If an opaque component, resource or unread event, or a waiting command, cannot be cloned; if the state holds
+    /// the handle of a `Transient` entity; or if the world's systems are running.
     pub fn snapshot(&self) -> Result<Snapshot> {
         let systems = self.resources.systems.states()?;
         self.check_none_left_out(
@@ -78,6 +88,12 @@ impl World {
             "copied",
             "derive `Clone` and declare it `(opaque, clone)`",
         )?;
+        self.check_no_transient_handles()?;
+        self.snapshot_with(systems)
+    }
+
+    /// A snapshot with these states of systems, which can be taken between two systems.
+    pub(crate) fn snapshot_with(&self, systems: Vec<SystemState>) -> Result<Snapshot> {
         let resources =
             self.resources().filter(|value| !outlasts_restore(value.ty())).map(|value| value.to_value());
         Ok(Snapshot {
@@ -92,7 +108,8 @@ impl World {
     /// Goes back to a snapshot, of this world or another, so that the same input gives the same frames again. No hook
     /// runs. A system that is not in the snapshot keeps its state, and sees everything as changed.
     ///
-    /// If it is of this world, each entity that lives both before and after keeps its transient components.
+    /// If it is of this world, each entity that lives both before and after keeps its transient components, and its
+    /// `Transient` children. Presentation sees the others as new.
     ///
     /// Running systems cannot go back. If a system calls this with a snapshot that has systems, nothing changes, and the
     /// frame returns an error.
@@ -103,27 +120,63 @@ impl World {
             return;
         }
         self.note_clock_settings();
-        self.try_restore(snapshot, has_systems).expect("a snapshot is a copy of a world");
-        self.set_system_states(&snapshot.systems, outlasts_restore);
         self.was_resumed = false;
+        let restored = self.replace_state(|world| {
+            let strangers = world.try_restore(snapshot, has_systems)?;
+            world.set_system_states(&snapshot.systems, outlasts_restore, &strangers);
+            Ok(strangers)
+        });
+        restored.expect("a snapshot is a copy of a world");
+    }
+
+    /// A world without systems that has the state of a snapshot of this one, and the versions that its systems go by.
+    pub(crate) fn as_of(&self, snapshot: &Snapshot) -> Result<Self> {
+        let mut copy = Self::with_selection(self.selection().clone());
+        copy.registry = self.registry().clone().into();
+        copy.clock_settings = self.clock_settings;
+        copy.replace_state(|copy| copy.try_restore(snapshot, true))?;
+        Ok(copy)
+    }
+
+    /// Keeps the view out of the way of `replace`, and then lets it follow.
+    fn replace_state(&mut self, replace: impl FnOnce(&mut Self) -> Result<Strangers>) -> Result<()> {
+        let was_shown = self.hide_view();
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| replace(self)));
+        match &outcome {
+            Ok(Ok(strangers)) if was_shown => self.show_view(strangers),
+            _ if was_shown => self.show_view_again(),
+            _ => {}
+        }
+        outcome.unwrap_or_else(|payload| panic::resume_unwind(payload)).map(drop)
     }
 
     /// With `keeps_versions`, change filters see what they would have seen when the snapshot was taken.
-    fn try_restore(&mut self, snapshot: &Snapshot, keeps_versions: bool) -> Result<()> {
+    fn try_restore(&mut self, snapshot: &Snapshot, keeps_versions: bool) -> Result<Strangers> {
         let resources =
             snapshot.resources.iter().map(|value| value.as_ref().to_value()).collect::<Result<_>>()?;
         let is_own_past = snapshot.origin == self.id();
-        let rewound = if is_own_past { self.store.rewind(&snapshot.store, keeps_versions)? } else { None };
+        // A handle from another world means another entity here.
+        let survival = if is_own_past {
+            self.lineage.go_to(snapshot.now, self.store.checkpoint())
+        } else {
+            Survival::None
+        };
+        let rewound =
+            if is_own_past { self.store.rewind(&snapshot.store, keeps_versions, survival)? } else { None };
         // The old values are dropped last, when the world is whole again.
-        let _replaced;
-        if rewound.is_none() {
+        let (_rewound, _replaced, strangers);
+        if let Some(done) = rewound {
+            (_rewound, strangers) = done;
+        } else {
             let (slots, tables) = snapshot.store.to_rows(keeps_versions)?;
-            // Transient components are dropped, since a handle from another world means another entity here.
-            let transients = if is_own_past { Transients::Kept } else { Transients::Dropped };
             self.store.advance_to(snapshot.now);
-            _replaced = self.store.replace_all(slots, tables, transients)?;
+            (_replaced, strangers) = self.store.replace_all(slots, tables, survival)?;
             self.store.reserve_as_in(&snapshot.store);
         }
+        if !is_own_past {
+            self.lineage.cut(self.store.checkpoint());
+        }
+        self.store.attach_as_in(&snapshot.store);
         self.journal.reset();
         let _old = self.resources.replace_all(resources, outlasts_restore);
         if is_own_past {
@@ -131,7 +184,7 @@ impl World {
         }
         self.resume_links();
         self.add_required_transients();
-        Ok(())
+        Ok(strangers)
     }
 
     /// Takes over the state of a save, but for those resources that `is_kept`.
@@ -142,17 +195,21 @@ impl World {
         gained: &[GainedRequirement],
         is_kept: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
-        self.store.advance_to(state.now);
-        let _replaced = self.store.replace_all(state.slots, state.tables, Transients::Dropped)?;
-        self.journal.reset();
-        self.note_clock_settings();
-        let _old = self.resources.replace_all(state.resources, is_kept);
-        gained.iter().for_each(|gained| self.meet(gained));
-        self.rebuild_links();
-        self.add_required_transients();
-        self.set_system_states(&state.systems, ComponentType::is_opaque);
-        self.was_resumed = true;
-        Ok(())
+        self.replace_state(|world| {
+            world.store.advance_to(state.now);
+            let (_replaced, strangers) =
+                world.store.replace_all(state.slots, state.tables, Survival::None)?;
+            world.lineage.cut(world.store.checkpoint());
+            world.journal.reset();
+            world.note_clock_settings();
+            let _old = world.resources.replace_all(state.resources, is_kept);
+            gained.iter().for_each(|gained| world.meet(gained));
+            world.rebuild_links();
+            world.add_required_transients();
+            world.set_system_states(&state.systems, ComponentType::is_opaque, &strangers);
+            world.was_resumed = true;
+            Ok(strangers)
+        })
     }
 
     fn meet(&mut self, &GainedRequirement { of, required, is_certain }: &GainedRequirement) {

@@ -16,7 +16,7 @@ use kiln_ecs_macros::Data;
 
 use super::World;
 use crate::component::ComponentType;
-use crate::storage::{ComponentRef, ComponentValue, Version};
+use crate::storage::{ComponentRef, ComponentValue, Strangers, Version};
 
 /// What a program has set on its clock before its first frame.
 #[derive(Data, Clone, Copy)]
@@ -33,6 +33,8 @@ pub(crate) struct SystemState<V = ComponentValue> {
     /// Whether the system has started and not stopped since.
     pub(crate) is_running: bool,
     pub(crate) last_run: Version,
+    /// Whether its change filters belong to the view, and so are not among `kept`.
+    pub(crate) watches_for_view: bool,
     /// The `Local`s, event cursors and watchers' memories. All are `Data`.
     pub(crate) kept: Vec<V>,
     /// The `Commands` that wait for a later frame, if any do.
@@ -50,13 +52,14 @@ pub(crate) trait SystemSet: Send {
         world: &mut World,
         unused: &mut Vec<&SystemState>,
         is_kept: fn(ComponentType) -> bool,
+        strangers: &Strangers,
     ) -> Result<()>;
 
     /// The resources that the world had once the create hooks had run.
     fn starting_resources(&self) -> &[ComponentType];
 
-    /// The number of the first event in `queue` that some system has yet to read.
-    fn first_unread(&self, queue: ComponentType) -> Option<u64>;
+    /// The number of the first event in `queue` that some system has yet to read, perhaps not counting presentation.
+    fn first_unread(&self, queue: ComponentType, counts_presentation: bool) -> Option<u64>;
 
     /// Lets `map` replace each reference in a `Local`.
     fn map_references(&mut self, map: &mut dyn FnMut(Entity) -> Entity);
@@ -167,8 +170,18 @@ impl WorldSystems {
     }
 
     pub(super) fn first_unread(&self, queue: ComponentType) -> u64 {
+        self.first_unread_among(queue, true)
+    }
+
+    pub(super) fn first_unread_by_state(&self, queue: ComponentType) -> u64 {
+        self.first_unread_among(queue, false)
+    }
+
+    fn first_unread_among(&self, queue: ComponentType, counts_presentation: bool) -> u64 {
         let mut first = u64::MAX;
-        self.each(&mut |systems| first = systems.first_unread(queue).map_or(first, |own| own.min(first)));
+        self.each(&mut |systems| {
+            first = systems.first_unread(queue, counts_presentation).map_or(first, |own| own.min(first))
+        });
         first
     }
 }
@@ -182,10 +195,17 @@ pub(crate) fn in_mid_frame() -> Error {
 impl World {
     /// Gives each system the state with its name, after the rest of the world was replaced. A system without such a
     /// state keeps its own, but sees everything as changed. Readers keep their place in a queue that `is_kept`.
-    pub(crate) fn set_system_states(&mut self, states: &[SystemState], is_kept: fn(ComponentType) -> bool) {
+    pub(crate) fn set_system_states(
+        &mut self,
+        states: &[SystemState],
+        is_kept: fn(ComponentType) -> bool,
+        strangers: &Strangers,
+    ) {
         let mut unused: Vec<_> = states.iter().rev().collect();
         self.resources.systems.clone().each(&mut |systems| {
-            systems.set_states(self, &mut unused, is_kept).expect("what was copied once can be copied again");
+            systems
+                .set_states(self, &mut unused, is_kept, strangers)
+                .expect("what was copied once can be copied again");
         });
     }
 }

@@ -6,6 +6,7 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 
 use super::World;
+use super::view::held_by_state;
 use crate::component::{AlsoDisabled, Buffer, ComponentType, Disabled, Linked, Parent, PartOf};
 use crate::storage::{Copies, OrderedSet, dead_entity};
 
@@ -48,6 +49,9 @@ impl World {
             return Err(dead_entity(dead));
         }
         let Some(parent) = parent else { return Ok(()) };
+        if parent.is_transient() && !child.is_transient() {
+            return Err(held_by_state(&format!("entity {child}"), ComponentType::of::<Parent>(), parent));
+        }
         let is_above = || self.journal.is_off && self.ancestors::<Parent>(parent).any(|above| above == child);
         if self.would_loop(child, parent) || is_above() { Err(cycle(child, parent)) } else { Ok(()) }
     }
@@ -69,17 +73,19 @@ impl World {
 
     /// The entity's parent, or else the baked entity that it is a part of.
     pub(crate) fn entity_above(&self, entity: Entity) -> Option<Entity> {
-        self.parent_of(entity).or_else(|| self.index_of(ComponentType::of::<PartOf>())?.target_of(entity))
+        self.parent_of(entity)
+            .or_else(|| self.index_for(entity, ComponentType::of::<PartOf>())?.target_of(entity))
     }
 
-    /// The entity's children, and then its parts by handle.
+    /// The entity's children, then its parts by handle, and then what the view has hung under it.
     pub(crate) fn entities_below(&self, entity: Entity) -> impl Iterator<Item = Entity> {
         let mut parts = Vec::new();
-        if self.journal.links.has_hidden_targets
-            && let Some(index) = self.index_of(ComponentType::of::<PartOf>())
-        {
-            parts.extend(index.sources_of(entity));
+        if self.journal.links.has_hidden_targets {
+            let [owner, parent] = [ComponentType::of::<PartOf>(), ComponentType::of::<Parent>()];
+            parts.extend(self.index_of(owner).into_iter().flat_map(|index| index.sources_of(entity)));
             parts.sort_unstable();
+            let of_view = [parent, owner].into_iter().filter_map(|ty| self.view_index_of(ty));
+            parts.extend(of_view.flat_map(|index| index.sources_of(entity)));
         }
         self.linked_children(entity).chain(parts)
     }
@@ -128,7 +134,7 @@ impl World {
     /// Copies an entity with its [tree](Self::despawn), and gives the copy of the entity.
     ///
     /// Copies have neither the [`Prefab`](crate::Prefab) tag nor cleanup components. References among the originals become
-    /// references among the copies.
+    /// references among the copies. What the view has hung under an entity of the state is not copied.
     ///
     /// # Errors
     /// If the entity was despawned, or a component is opaque and cannot be cloned. Nothing is made then.
@@ -143,7 +149,16 @@ impl World {
     /// # Ok::<(), kiln_ecs::Error>(())
     /// ```
     pub fn instantiate(&mut self, original: Entity) -> Result<Entity> {
-        Ok(self.make_copies(original, 1, &[])?[0])
+        Ok(self.make_copies(original, 1, &[], false)?[0])
+    }
+
+    /// As [`instantiate`](Self::instantiate), but the copies are [`Transient`](crate::Transient). This makes a particle
+    /// from a prefab.
+    ///
+    /// # Errors
+    /// As for `instantiate`.
+    pub fn instantiate_transient(&mut self, original: Entity) -> Result<Entity> {
+        Ok(self.make_copies(original, 1, &[], true)?[0])
     }
 
     /// Makes `count` copies as [`instantiate`](Self::instantiate) does, column by column.
@@ -151,7 +166,7 @@ impl World {
     /// # Errors
     /// As for `instantiate`, and if a world cannot hold so many entities.
     pub fn instantiate_batch(&mut self, original: Entity, count: usize) -> Result<Vec<Entity>> {
-        self.make_copies(original, count, &[]).map(Copies::into_vec)
+        self.make_copies(original, count, &[], false).map(Copies::into_vec)
     }
 
     /// The copies of `original` itself get the `reserved` handles, if there are any.
@@ -160,16 +175,27 @@ impl World {
         original: Entity,
         count: usize,
         reserved: &[Entity],
+        are_transient: bool,
     ) -> Result<Copies> {
         let members = self.tree_of(original);
         let unreserved = self.store.unreserve(reserved.iter().copied());
-        let copies = members.and_then(|members| {
-            if members.len().saturating_mul(count) > u32::MAX as usize - self.len() {
-                let message =
-                    format!("cannot make {count} copies: a world has room for {} entities", u32::MAX);
+        let copies = members.and_then(|mut members| {
+            if !original.is_transient() && members.iter().any(|member| member.is_transient()) {
+                let all = std::mem::replace(&mut members, OrderedSet::new());
+                all.iter()
+                    .filter(|member| !member.is_transient())
+                    .for_each(|&member| _ = members.insert(member));
+            }
+            if members.len().saturating_mul(count)
+                > (Entity::FIRST_TRANSIENT_INDEX as usize).saturating_sub(self.len())
+            {
+                let message = format!(
+                    "cannot make {count} copies: a world has room for {} entities",
+                    Entity::FIRST_TRANSIENT_INDEX
+                );
                 return Err(Error::new(ErrorKind::InvalidOperation, message));
             }
-            self.spawn_copies(&members, count)
+            self.spawn_copies(&members, count, are_transient)
         });
         let mut copies = copies.inspect_err(|_| self.store.waste_handles(unreserved))?;
         copies.truncate(count);

@@ -26,7 +26,15 @@ const fn maybe_same(a: &TypeKey, b: &TypeKey) -> bool {
 
 /// One query, among the uses of its system.
 #[derive(Clone, Copy)]
-struct Scope<'a>(&'a [Use], u32);
+struct Scope<'a>(&'a [Use], u32, Among);
+
+/// Whose queries are compared.
+#[derive(Clone, Copy)]
+enum Among {
+    OneSystem,
+    /// Attached types keep rows apart but not chunks, which is not enough for systems on two threads.
+    Systems,
+}
 
 impl Scope<'_> {
     /// Whether no archetype with the type of `key` can match.
@@ -35,7 +43,7 @@ impl Scope<'_> {
         let mut is_named = false;
         while let [used, rest @ ..] = uses {
             if used.scope == self.1 && maybe_same(&used.key, key) {
-                if used.needs_absence() {
+                if used.needs_absence() && !(used.key.is_attached && matches!(self.2, Among::Systems)) {
                     return true;
                 }
                 is_named = true;
@@ -62,7 +70,7 @@ impl Scope<'_> {
 }
 
 /// Whether two uses from different parameters or systems conflict. Each comes with the uses of its system.
-const fn clash(a: &Use, around_a: &[Use], b: &Use, around_b: &[Use]) -> bool {
+const fn clash(a: &Use, around_a: &[Use], b: &Use, around_b: &[Use], among: Among) -> bool {
     const fn disturbs(a: &Use, b: &Use) -> bool {
         match a.access {
             Access::Toggle => true,
@@ -86,7 +94,7 @@ const fn clash(a: &Use, around_a: &[Use], b: &Use, around_b: &[Use]) -> bool {
         (Subject::Component(_), Subject::Component(_)) => {
             surely_same(&a.key, &b.key)
                 && (disturbs(a, b) || disturbs(b, a))
-                && Scope(around_a, a.scope).can_meet(Scope(around_b, b.scope))
+                && Scope(around_a, a.scope, among).can_meet(Scope(around_b, b.scope, among))
         }
         _ => false,
     }
@@ -124,7 +132,8 @@ const fn find(uses: &[Use], first_new: usize) -> Option<[&'static str; 3]> {
         while old < new {
             let a = &uses[old];
             let b = &uses[new];
-            let conflicts = if a.scope == b.scope { alias(a, b) } else { clash(a, uses, b, uses) };
+            let conflicts =
+                if a.scope == b.scope { alias(a, b) } else { clash(a, uses, b, uses, Among::OneSystem) };
             if conflicts && !are_kept_apart(a, b) {
                 return Some(explain(a, b));
             }
@@ -279,7 +288,7 @@ impl CheckedUses {
     pub(crate) fn conflicts_with(&self, other: &Self) -> impl Iterator<Item = &'static str> {
         let shared = self.iter().filter(|used| !matches!(used.subject, Subject::Own(_)));
         let named = shared.filter_map(move |a| {
-            let b = other.iter().find(|b| clash(a, &self.0, b, &other.0))?;
+            let b = other.iter().find(|b| clash(a, &self.0, b, &other.0, Among::Systems))?;
             Some(if matches!(a.subject, Subject::World) { b.key.name } else { a.key.name })
         });
         named.chain(self.toggles_in_write_groups_of(other)).chain(other.toggles_in_write_groups_of(self))
@@ -292,7 +301,11 @@ impl CheckedUses {
                 other.iter().filter(|used| used.scope == filter.scope && used.access == Access::Write);
             let mut written = writes.filter_map(Use::component);
             toggle.component().is_some_and(|member| written.any(|ty| member.is_in_write_group_of(ty)))
-                && Scope(&self.0, toggle.scope).can_meet(Scope(&other.0, filter.scope))
+                && Scope(&self.0, toggle.scope, Among::Systems).can_meet(Scope(
+                    &other.0,
+                    filter.scope,
+                    Among::Systems,
+                ))
         };
         let filters = || other.iter().filter(|used| matches!(used.subject, Subject::WriteGroups));
         let toggles = self.iter().filter(|used| used.access == Access::Toggle);

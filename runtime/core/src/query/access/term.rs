@@ -116,7 +116,7 @@ impl Term {
         self.has(Trait::RowBits) || self.has_watchers()
     }
 
-    /// Whether the only thing that can differ between the rows of a table is which have their sparse components.
+    /// Whether the only thing that can differ between the rows of a table is which have their sparse or attached components.
     pub(in crate::query) const fn tests_only_presence(&self) -> bool {
         self.has(Trait::Sparse) && !self.has(Trait::Enableable) && !self.has_change_filter()
     }
@@ -185,7 +185,7 @@ impl Term {
             Node::Use(used) => match wanted {
                 Trait::RowBits => used.key.has_row_bits(),
                 Trait::Enableable => used.key.is_enableable,
-                Trait::Sparse => used.key.is_sparse,
+                Trait::Sparse => used.key.is_sparse || used.key.is_attached,
                 Trait::DeclaredInCrate { is_optimised } => {
                     matches!(used.key.is_optimised, Some(own) if own == is_optimised)
                 }

@@ -120,19 +120,19 @@ impl Clauses {
 
     /// The rows that one clause on one type lets pass.
     fn select_by(&self, clause: Clause, ty: ComponentType, archetype: &Archetype) -> Selected {
-        let all_if = |holds| if holds { Selected::All } else { Selected::None };
         match clause {
             Clause::Optional | Clause::Watched => Selected::All,
             Clause::Absent | Clause::Without if ty.is_sparse() => not_enabled(ty, archetype),
             Clause::Disabled if ty.is_sparse() => Selected::None,
             _ if ty.is_sparse() => enabled(ty, archetype),
-            Clause::Present => all_if(archetype.has(ty)),
-            Clause::Absent => all_if(!archetype.has(ty)),
-            Clause::Fetched | Clause::Changed if self.takes_disabled(ty) => all_if(archetype.has(ty)),
+            Clause::Present => present(ty, archetype),
+            Clause::Absent => absent(ty, archetype),
+            Clause::Fetched | Clause::Changed if self.takes_disabled(ty) => present(ty, archetype),
             Clause::Fetched | Clause::Changed | Clause::With | Clause::Any => enabled(ty, archetype),
             Clause::Without => not_enabled(ty, archetype),
-            Clause::Disabled if archetype.has(ty) => not_enabled(ty, archetype),
-            Clause::Disabled => Selected::None,
+            Clause::Disabled => {
+                Selected::by_all([present(ty, archetype), disabled(ty, archetype)].into_iter())
+            }
         }
     }
 
@@ -152,7 +152,7 @@ impl Clauses {
         let overrides_a_write = |ty: &ComponentType| {
             self.named.iter().any(|named| named.access == Access::Write && ty.is_in_write_group_of(named.ty))
         };
-        let types = if self.respects_write_groups { archetype.types() } else { &[] };
+        let types = if self.respects_write_groups { archetype.all_types() } else { &[] };
         types.iter().copied().filter(overrides_a_write).filter(|&ty| !self.is_input(ty))
     }
 
@@ -193,20 +193,41 @@ fn add_chunk_filters(
     }
 }
 
+/// The column of `ty`, if it is an attached one.
+fn attached_column(ty: ComponentType, archetype: &Archetype) -> Option<ColumnIndex> {
+    archetype.column_of(ty).filter(|_| !archetype.has(ty))
+}
+
+/// The rows that have a `ty`, enabled or not. A sparse one counts as disabled where it is missing.
+fn present(ty: ComponentType, archetype: &Archetype) -> Selected {
+    match attached_column(ty, archetype) {
+        Some(column) => Selected::Those(RowTest::Bit(BitTest::Held(column))),
+        None if archetype.has(ty) => Selected::All,
+        None => Selected::None,
+    }
+}
+
+fn absent(ty: ComponentType, archetype: &Archetype) -> Selected {
+    match attached_column(ty, archetype) {
+        Some(column) => Selected::Those(RowTest::Bit(BitTest::Vacant(column))),
+        None => present(ty, archetype).inverted(),
+    }
+}
+
+fn disabled(ty: ComponentType, archetype: &Archetype) -> Selected {
+    let column = archetype.column_of(ty).filter(|_| ty.has_row_bits());
+    column.map_or(Selected::None, |column| Selected::Those(RowTest::Bit(BitTest::Disabled(column))))
+}
+
 /// The rows that have an enabled `ty`.
 fn enabled(ty: ComponentType, archetype: &Archetype) -> Selected {
-    match archetype.column_of(ty) {
-        None => Selected::None,
-        Some(column) if ty.has_row_bits() => Selected::Those(RowTest::Bit(BitTest::Enabled(column))),
-        Some(_) => Selected::All,
-    }
+    let column = archetype.column_of(ty).filter(|_| ty.has_row_bits());
+    let is_on =
+        column.map_or(Selected::All, |column| Selected::Those(RowTest::Bit(BitTest::Enabled(column))));
+    Selected::by_all([present(ty, archetype), is_on].into_iter())
 }
 
 /// The rows whose `ty` is missing or disabled.
 fn not_enabled(ty: ComponentType, archetype: &Archetype) -> Selected {
-    match archetype.column_of(ty) {
-        None => Selected::All,
-        Some(column) if ty.has_row_bits() => Selected::Those(RowTest::Bit(BitTest::Disabled(column))),
-        Some(_) => Selected::None,
-    }
+    Selected::by_any([absent(ty, archetype), disabled(ty, archetype)].into_iter())
 }

@@ -44,6 +44,8 @@ pub struct Plan {
 
 #[derive(Clone, Default)]
 struct Found {
+    /// How many attached columns the store had gained. Another changes what its archetype matches.
+    attachments: usize,
     by_archetype: Vec<Match>,
     by_table: Vec<TableMatch>,
     /// The column key of each component that the term names. They are renewed whenever the store gains a table.
@@ -84,8 +86,9 @@ impl Plan {
 
     #[cold]
     fn catch_up(&mut self, world: SharedWorld<'_>) {
-        if !self.is_for(world) {
-            self.found = Found { whole_tables: Some(Vec::new()), ..Found::default() };
+        let attachments = world.store().attachments();
+        if !self.is_for(world) || self.found.attachments != attachments {
+            self.found = Found { attachments, whole_tables: Some(Vec::new()), ..Found::default() };
         }
         // The world is set last, so that a panic leaves a plan that starts again.
         self.seen = None;
@@ -148,11 +151,13 @@ impl Plan {
     pub(crate) fn has_candidates(&mut self, world: SharedWorld<'_>) -> bool {
         let store = world.store();
         self.refresh(world);
-        if !self.clauses.tests_only_presence {
+        if !self.clauses.tests_only_presence && !store.is_view_hidden() {
             return self.listed().any(|matched| store.occupied().contains(matched.archetype));
         }
-        self.tables(store)
-            .any(|(matched, table)| matched.test.as_ref().is_none_or(|test| test.passes_any(table)))
+        self.tables(store).any(|(matched, table)| {
+            !self.clauses.tests_only_presence
+                || matched.test.as_ref().is_none_or(|test| test.passes_any(table))
+        })
     }
 }
 

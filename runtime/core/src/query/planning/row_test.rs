@@ -20,6 +20,9 @@ pub(in crate::query) enum RowTest {
 pub(in crate::query) enum BitTest {
     Enabled(ColumnIndex),
     Disabled(ColumnIndex),
+    /// The row of this attached column holds a value, enabled or not.
+    Held(ColumnIndex),
+    Vacant(ColumnIndex),
     /// The row is marked by the query's exact change filter with this index.
     Marked(usize),
 }
@@ -49,6 +52,8 @@ impl BitTest {
                 Passing { bits: &table.column_at(column).sides.disabled, flip: u64::MAX }
             }
             Self::Disabled(column) => Passing { bits: &table.column_at(column).sides.disabled, flip: 0 },
+            Self::Held(column) => Passing { bits: table.column_at(column).held(), flip: 0 },
+            Self::Vacant(column) => Passing { bits: table.column_at(column).held(), flip: u64::MAX },
             Self::Marked(watcher) => Passing { bits: watchers[watcher].marks.of(table), flip: 0 },
         }
     }

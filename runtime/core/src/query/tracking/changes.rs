@@ -15,7 +15,7 @@ use crate::component::{DataComponent, Remnant, Resource};
 use crate::query::access::term::Term;
 use crate::query::access::uses::Access;
 use crate::query::filter::{Absent, QueryFilter};
-use crate::storage::{ComponentRef, ComponentValue, Version};
+use crate::storage::{ComponentRef, ComponentValue, Strangers, Version};
 use crate::world::SharedWorld;
 
 /// What happened to one entity's `T`. See [`Changes`].
@@ -141,6 +141,10 @@ impl<V: Data> Watching for Tracker<V> {
     unsafe fn absorb(&mut self, world: SharedWorld<'_>) {
         // SAFETY: the caller's promise is passed on.
         unsafe { self.absorb(world) }
+    }
+
+    fn estrange(&mut self, strangers: &Strangers) {
+        self.estrange(strangers);
     }
 
     fn memory(&self) -> Option<ComponentValue> {

@@ -16,7 +16,7 @@ use crate::query::access::uses::Access;
 use crate::query::filter::{IncludeDisabled, IncludePrefabs, Present, QueryFilter, sealed};
 use crate::query::planning::matching::Clauses;
 use crate::storage::{
-    CHUNK_ROWS, Column, ComponentRef, ComponentValue, RawStore, RawTable, TableId, Version,
+    CHUNK_ROWS, Column, ComponentRef, ComponentValue, RawStore, RawTable, Strangers, TableId, Version,
 };
 use crate::world::{Return, Returns, SharedWorld};
 
@@ -179,6 +179,10 @@ impl<V: Data> Watching for Marking<V> {
         self.tracker.recall(memory)
     }
 
+    fn estrange(&mut self, strangers: &Strangers) {
+        self.tracker.estrange(strangers);
+    }
+
     fn skip_returns(&mut self) {
         self.returns_seen = self.tracker.is_of_presence().then_some(Version::START);
     }
@@ -215,12 +219,12 @@ impl RowMarker<'_> {
             _ => {
                 let table = self.store.table(id);
                 let is_visible = self.clauses.can_see(self.store.archetype(table.archetype()));
-                *self.table.insert((table, table.column_of(self.ty).filter(|_| is_visible)))
+                *self.table.insert((table, table.any_column_of(self.ty).filter(|_| is_visible)))
             }
         };
         if let Some(last_run) = self.assumed_seen
             && table
-                .column_of(self.ty)
+                .any_column_of(self.ty)
                 .is_some_and(|column| column.sides.versions.get(row / CHUNK_ROWS) <= last_run)
         {
             return true;

@@ -168,7 +168,7 @@ impl<V: Data> Remembered<V> {
             Self::Shared(table) => {
                 let mut stored = stored::Shadow { entities: Vec::new(), values: Vec::new() };
                 for (entity, value) in table.rows() {
-                    stored.entities.push(entity);
+                    stored.entities.push(if entity.is_transient() { Entity::NULL } else { entity });
                     stored.values.push(value.clone());
                 }
                 stored

@@ -11,7 +11,7 @@
 use std::mem;
 
 use foldhash::HashMap;
-use kiln_ecs_base::data::Data;
+use kiln_ecs_base::data::{Data, Decoder};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::sorting::StableSort;
 
@@ -23,8 +23,8 @@ use crate::query::planning::row_test::Tested;
 use crate::query::{Plan, Term};
 use crate::simd::SimdLevel;
 use crate::storage::{
-    CHUNK_WORDS, ComponentRef, ComponentValue, RawStore, RawTable, TableId, Version, Window, low_bits,
-    set_bits,
+    CHUNK_WORDS, ComponentRef, ComponentValue, RawStore, RawTable, Strangers, TableId, Version, Window,
+    low_bits, set_bits,
 };
 use crate::world::SharedWorld;
 
@@ -54,6 +54,8 @@ pub(crate) struct Tracker<V> {
     tables: Vec<SeenTable<V>>,
     /// The places in `tables` that have rows.
     in_use: Vec<usize>,
+    /// The entities that have left, whoever has their handles now.
+    estranged: Vec<(Entity, V)>,
     found: Found<V>,
 }
 
@@ -90,7 +92,10 @@ impl<V: Data> Tracker<V> {
     where
         V: Component,
     {
-        Self::new(ComponentType::of::<V>(), None, term)
+        // An attached type has no stored fields, and its column has rows that cannot be read.
+        let constant =
+            V::KEY.is_attached.then(|| V::decode(&mut Decoder::plain(&[])).expect("it has no stored fields"));
+        Self::new(ComponentType::of::<V>(), constant, term)
     }
 
     /// A tracker of which entities have a `T`, each of which counts as having the value `constant`.
@@ -107,7 +112,17 @@ impl<V: Data> Tracker<V> {
             reoccupied: Vec::new(),
         };
         let plan = Plan::new(&term);
-        Self { ty, constant, term, plan, seen: Version::START, tables: Vec::new(), in_use: Vec::new(), found }
+        Self {
+            ty,
+            constant,
+            term,
+            plan,
+            seen: Version::START,
+            tables: Vec::new(),
+            in_use: Vec::new(),
+            estranged: Vec::new(),
+            found,
+        }
     }
 
     pub(in crate::query) fn is_of_presence(&self) -> bool {
@@ -183,6 +198,10 @@ impl<V: Data> Tracker<V> {
             self.found.compare(&mut self.tables[index], matched, look);
         }
         self.found.pair_moves(&self.tables);
+        if !self.estranged.is_empty() {
+            self.found.left.extend(mem::take(&mut self.estranged));
+            self.found.left.stable_sort_by_key(|(entity, _)| *entity);
+        }
         self.seen = until;
     }
 
@@ -224,6 +243,23 @@ impl<V: Data> Tracker<V> {
         });
     }
 
+    /// Reports each of these entities that it has seen as having left, and as new if its handle lives by then.
+    pub(in crate::query) fn estrange(&mut self, strangers: &Strangers) {
+        for &index in &self.in_use {
+            let table = &mut self.tables[index];
+            let rows = table
+                .rows()
+                .enumerate()
+                .filter(|(_, (entity, _))| !entity.is_null() && strangers.has(*entity));
+            let rows: Vec<_> = rows.map(|(row, (entity, value))| (row, entity, value.clone())).collect();
+            for (row, entity, value) in rows {
+                table.exclude(row);
+                self.estranged.push((entity, value));
+            }
+        }
+        self.seen = Version::START;
+    }
+
     /// Treats every entity as departed in the tables that are now empty, or no longer match.
     fn drop_unused_tables(&mut self, store: RawStore<'_>) {
         self.in_use.retain(|&index| {
@@ -261,6 +297,7 @@ impl<V: Data> Tracker<V> {
         self.seen = Version::START;
         self.in_use = (0..tables.len()).filter(|&index| !tables[index].is_empty()).collect();
         self.tables = tables;
+        self.estranged.clear();
     }
 }
 
@@ -284,7 +321,8 @@ fn find_reoccupied(
         return;
     }
     // Toggling stamps the toggled column, which may be any.
-    let toggled = table.columns().iter().filter(|column| column.ty().has_row_bits());
+    let toggled =
+        table.columns().iter().filter(|column| column.ty().has_row_bits()).chain(table.attached_columns());
     let versions = toggled.map(|column| &column.sides.versions).chain([&table.order]);
     let tests_all = window.since == Version::START;
     if !tests_all && versions.clone().all(|versions| versions.latest() <= window.since) {

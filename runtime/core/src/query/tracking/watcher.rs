@@ -9,7 +9,7 @@ use std::any::Any;
 
 use super::marks::Marks;
 use crate::query::access::term::Term;
-use crate::storage::{ComponentRef, ComponentValue, Version};
+use crate::storage::{ComponentRef, ComponentValue, Strangers, Version};
 use crate::world::SharedWorld;
 
 pub(crate) trait Watching: Any + Send + Sync {
@@ -40,6 +40,9 @@ pub(crate) trait Watching: Any + Send + Sync {
     fn recall(&mut self, _memory: ComponentRef<'_>) -> bool {
         false
     }
+
+    /// Makes it report these entities as new, even if their handles and values are as it last saw them.
+    fn estrange(&mut self, _strangers: &Strangers) {}
 
     /// Says that its system changes the state, so that entities which come back from a memory are not new to it.
     fn skip_returns(&mut self) {}

@@ -6,48 +6,72 @@ use kiln_ecs_base::entity::Entity;
 
 use crate::component::ComponentType;
 use crate::storage::{
-    ColumnRows, ColumnValues, ComponentVec, Handles, Rows, Shadow, SharedValue, SideArrays, SlotState, Store,
-    Table, TableId, Version, Versions, lasting_columns,
+    Bits, CHUNK_ROWS, ColumnRows, ColumnValues, ComponentRef, ComponentValue, ComponentVec, Handles, Rows,
+    Shadow, SharedValue, SideArrays, SlotState, Store, Table, TableId, Version, Versions, set_bits,
 };
 
 pub(crate) struct StoreCopy {
-    pub(in crate::storage) handles: Handles,
+    pub(crate) handles: Handles,
     /// The handles of entities that pending commands will spawn.
     pub(in crate::storage) reserved: Vec<Entity>,
     /// In the order that queries visit them.
-    pub(in crate::storage) tables: Vec<TableCopy>,
+    pub(crate) tables: Vec<TableCopy>,
     places: HashMap<TableId, usize>,
 }
 
-/// A table without its transient columns.
-pub(in crate::storage) struct TableCopy {
+/// A table without its attached columns.
+pub(crate) struct TableCopy {
     pub(in crate::storage) id: TableId,
-    pub(in crate::storage) entities: Shadow,
+    pub(crate) entities: Shadow,
     pub(in crate::storage) order: Versions,
-    pub(in crate::storage) columns: Vec<ColumnCopy>,
+    pub(crate) columns: Vec<ColumnCopy>,
+    /// Which rows have each attached type that is not transient.
+    held: Vec<(ComponentType, Bits)>,
 }
 
-pub(in crate::storage) struct ColumnCopy {
-    pub(in crate::storage) ty: ComponentType,
-    pub(in crate::storage) values: CopiedValues,
-    pub(in crate::storage) sides: SideArrays,
+pub(crate) struct ColumnCopy {
+    pub(crate) ty: ComponentType,
+    pub(crate) values: CopiedValues,
+    pub(crate) sides: SideArrays,
 }
 
-pub(in crate::storage) enum CopiedValues {
+pub(crate) enum CopiedValues {
     Each(Shadow),
     Shared(SharedValue),
 }
 
 impl Store {
-    /// Copies the store, without transient components. Fails if another type cannot be cloned.
+    /// Copies the store, without the view. Fails if a type cannot be cloned.
     pub(crate) fn copy(&self) -> Result<StoreCopy> {
         let now = self.checkpoint();
         let mut tables = Vec::new();
-        for (_, table) in self.tables_in_order() {
+        for table in self.state_tables() {
             tables.push(TableCopy::new(table, now)?);
         }
         let places = tables.iter().map(|table| table.id).zip(0..).collect();
         Ok(StoreCopy { handles: self.future_handles(), reserved: self.slots.reserved(), tables, places })
+    }
+
+    /// Gives a default value to each entity that lacks an attached component which it had in `copy`. The store's
+    /// entities are those of the copy.
+    pub(crate) fn attach_as_in(&mut self, copy: &StoreCopy) {
+        for copied in &copy.tables {
+            for (ty, held) in &copied.held {
+                let entity_at = |row| *copied.entities.get::<Entity>(row);
+                let Some((table, _)) = self.row_of(entity_at(0)) else { continue };
+                let column = table.attached_columns().find(|column| column.ty() == *ty);
+                let mut lacking = Vec::new();
+                for (index, word) in held.of_rows(copied.len()).enumerate() {
+                    let word = word & !column.map_or(0, |column| column.held().word(index));
+                    lacking.extend(set_bits(word).map(|bit| entity_at(index * 64 + bit)));
+                }
+                for entity in lacking {
+                    let value =
+                        ComponentValue::vacant(*ty).expect("an attached type that is stored has a default");
+                    self.add_value(entity, value).expect("the entity lives");
+                }
+            }
+        }
     }
 
     /// Reserves the handles that were reserved in `copy`, after its rows have [replaced](Self::replace_all) this
@@ -84,7 +108,7 @@ impl StoreCopy {
 impl TableCopy {
     fn new(table: &Table, now: Version) -> Result<Self> {
         let mut columns = Vec::new();
-        for column in lasting_columns(table) {
+        for column in table.columns() {
             let ty = column.ty();
             let values = match table.live_column(ty) {
                 Some(live) => CopiedValues::Each(live.snapshot(now)?),
@@ -95,10 +119,12 @@ impl TableCopy {
             columns.push(ColumnCopy { ty, values, sides: column.sides.clone_rows(table.len()) });
         }
         let entities = table.live_entities().snapshot(now)?;
-        Ok(Self { id: table.id(), entities, order: table.order.clone_rows(table.len()), columns })
+        let kept = table.attached_columns().filter(|column| !column.ty().is_transient());
+        let held = kept.map(|column| (column.ty(), column.held().of_rows(table.len()).collect())).collect();
+        Ok(Self { id: table.id(), held, entities, order: table.order.clone_rows(table.len()), columns })
     }
 
-    pub(in crate::storage) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.entities.len()
     }
 
@@ -116,6 +142,7 @@ impl TableCopy {
             columns.push(ColumnRows { values, sides: column.sides.clone_rows(self.len()) });
         }
         Ok(Rows {
+            attached: Vec::new(),
             columns,
             entities: self.entities.entities().collect(),
             order: self.order.clone_rows(self.len()),
@@ -124,7 +151,14 @@ impl TableCopy {
 }
 
 impl ColumnCopy {
-    pub(in crate::storage) fn shadow(&self) -> Option<&Shadow> {
+    pub(crate) fn value(&self, row: usize) -> ComponentRef<'_> {
+        match &self.values {
+            CopiedValues::Each(shadow) => shadow.chunk(row / CHUNK_ROWS).get(row % CHUNK_ROWS),
+            CopiedValues::Shared(value) => value.as_ref(),
+        }
+    }
+
+    pub(crate) fn shadow(&self) -> Option<&Shadow> {
         if let CopiedValues::Each(shadow) = &self.values { Some(shadow) } else { None }
     }
 }

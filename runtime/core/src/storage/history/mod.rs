@@ -2,6 +2,6 @@
 
 pub(super) mod compare;
 pub(super) mod copy;
+pub(super) mod lineage;
 pub(super) mod rewind;
 pub(super) mod shadow;
-pub(super) mod transient;

@@ -4,13 +4,15 @@
 //! Such a chunk has the right number of rows too. The others are cloned first, then room is made, and then they are put
 //! in place. The values that they replace are dropped last.
 
+use foldhash::HashSet;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use super::copy::{CopiedValues, StoreCopy, TableCopy};
+use crate::storage::structural::attaching::Salvage;
 use crate::storage::{
-    CHUNK_ROWS, ComponentVec, SharedValue, Store, Table, TableId, Version, Versions, chunks_of,
-    lasting_columns, rows_of,
+    CHUNK_ROWS, ComponentVec, SharedValue, Store, Strangers, Survival, Table, TableId, Version, Versions,
+    chunks_of, rows_of,
 };
 
 /// What has to be done to one table.
@@ -29,8 +31,9 @@ impl TableRewind<'_> {
         self.wanted.map_or(0, TableCopy::len)
     }
 
-    fn moves_entities(&self, table: &Table) -> bool {
-        !self.reordered.is_empty() || self.len() != table.len()
+    fn entities_in(&self, chunk: usize) -> &[Entity] {
+        let wanted = self.wanted.expect("an emptied table has no chunks");
+        wanted.entities.chunk(chunk).downcast().expect("it is a shadow of entities")
     }
 }
 
@@ -39,13 +42,23 @@ impl TableRewind<'_> {
 pub(crate) struct Rewound {
     replaced: Vec<ComponentVec>,
     released: Vec<SharedValue>,
+    salvaged: Vec<Salvage>,
 }
 
 impl Store {
-    /// Restores a copy that was made of this same store, as [`Store::replace_all`] would, keeping transient components.
+    /// Restores a copy that was made of this same store, as [`Store::replace_all`] would.
     /// Returns `None`, and changes nothing, if that takes more than rewriting chunks.
-    pub(crate) fn rewind(&mut self, wanted: &StoreCopy, keeps_versions: bool) -> Result<Option<Rewound>> {
-        if !self.dormant.is_empty() || !self.has_tables_of(wanted) {
+    pub(crate) fn rewind(
+        &mut self,
+        wanted: &StoreCopy,
+        keeps_versions: bool,
+        survival: Survival,
+    ) -> Result<Option<(Rewound, Strangers)>> {
+        assert!(self.is_view_hidden());
+        if survival != Survival::All && self.attachments > 0
+            || !self.dormant.is_empty()
+            || !self.has_tables_of(wanted)
+        {
             return Ok(None);
         }
         let occupied = self.occupied.iter().flat_map(|archetype| self.archetype(archetype).tables());
@@ -54,29 +67,27 @@ impl Store {
             .map(|&id| Ok(TableRewind { id, wanted: None, reordered: Vec::new(), values: Vec::new() }));
         let kept = wanted.tables.iter().map(|table| self.plan_rewind(table));
         let plans: Vec<_> = emptied.chain(kept).collect::<Result<_>>()?;
-        let strands_transients = |plan: &TableRewind<'_>| {
-            let table = self.table(plan.id);
-            plan.moves_entities(table) && lasting_columns(table).count() < table.columns().len()
-        };
-        if plans.iter().any(strands_transients) {
-            return Ok(None);
-        }
+        let arriving =
+            plans.iter().flat_map(|plan| plan.reordered.iter().flat_map(|&chunk| plan.entities_in(chunk)));
+        let mut strangers: HashSet<_> =
+            arriving.copied().filter(|&entity| self.locate(entity).is_none()).collect();
         for plan in &plans {
             self.reserve(plan.id, plan.len().saturating_sub(self.table(plan.id).len()));
         }
 
         // No user code runs from here on.
-        plans.iter().for_each(|plan| self.forget_locations(plan));
+        let mut rewound = Rewound::default();
+        plans.iter().for_each(|plan| self.unseat(plan, &mut rewound.salvaged));
         self.slots.rewind(&wanted.handles, wanted.len());
         self.reserve_as_in(wanted);
         self.note_replaced();
-        let mut rewound = Rewound::default();
         for plan in plans {
             self.rewind_table(plan, keeps_versions, &mut rewound);
         }
+        rewound.salvaged.iter_mut().for_each(|salvage| self.give_back(salvage, survival, &mut strangers));
         self.release_spare_memory();
         self.publish_shadows(wanted);
-        Ok(Some(rewound))
+        Ok(Some((rewound, Strangers::These(strangers))))
     }
 
     /// Whether each table of the copy that has shared values is still open for them, in the same order.
@@ -89,7 +100,7 @@ impl Store {
     }
 
     fn has_shared_values_of(&self, copy: &TableCopy) -> bool {
-        lasting_columns(self.table(copy.id)).zip(&copy.columns).all(|(column, copied)| match &copied.values {
+        self.table(copy.id).columns().iter().zip(&copy.columns).all(|(column, copied)| match &copied.values {
             CopiedValues::Shared(wanted) => column.shared().is_some_and(|value| value.same(wanted)),
             CopiedValues::Each(_) => true,
         })
@@ -98,8 +109,7 @@ impl Store {
     fn plan_rewind<'c>(&self, wanted: &'c TableCopy) -> Result<TableRewind<'c>> {
         let table = self.table(wanted.id);
         let mut values = Vec::new();
-        let lasting = table.columns().iter().enumerate().filter(|(_, column)| !column.ty().is_transient());
-        for ((place, column), copied) in lasting.zip(&wanted.columns) {
+        for ((place, column), copied) in table.columns().iter().enumerate().zip(&wanted.columns) {
             let Some((live, shadow)) = table.live_column(column.ty()).zip(copied.shadow()) else { continue };
             assert!(copied.ty == column.ty() && shadow.len() == wanted.len());
             for chunk in live.chunks_unlike(shadow) {
@@ -124,16 +134,21 @@ impl Store {
         }
     }
 
-    /// Clears the slots of the entities that may have to leave.
-    fn forget_locations(&mut self, plan: &TableRewind<'_>) {
-        let entities = self.tables[plan.id.index()].entities();
-        let past_the_end = chunks_of(0..plan.len()).end..chunks_of(0..entities.len()).end;
-        for chunk in plan.reordered.iter().copied().chain(past_the_end) {
-            self.slots.forget_locations(entities.get(rows_of(chunk, entities.len())).unwrap_or_default());
+    /// Clears the slots of the entities that may have to leave, and takes their attached values out.
+    fn unseat(&mut self, plan: &TableRewind<'_>, salvaged: &mut Vec<Salvage>) {
+        let now = self.now();
+        let table = &mut self.tables[plan.id.index()];
+        let chunks = chunks_of(0..table.len()).end;
+        let past_the_end = chunks_of(0..plan.len()).end..chunks;
+        for chunk in plan.reordered.iter().copied().filter(|&chunk| chunk < chunks).chain(past_the_end) {
+            let rows = rows_of(chunk, table.len());
+            let entities = table.entities()[rows.clone()].to_vec();
+            self.slots.forget_locations(&entities);
+            salvaged.push(Salvage { entities, values: table.detach(rows, now) });
         }
     }
 
-    fn rewind_table(&mut self, plan: TableRewind<'_>, keeps_versions: bool, rewound: &mut Rewound) {
+    fn rewind_table(&mut self, mut plan: TableRewind<'_>, keeps_versions: bool, rewound: &mut Rewound) {
         let now = self.now();
         let len = plan.len();
         let table = &mut self.tables[plan.id.index()];
@@ -144,7 +159,7 @@ impl Store {
             // SAFETY: these rows are initialised, and are about to lie past the table's length.
             rewound.replaced.extend(unsafe { column.move_out(past_the_end.clone()) });
         }
-        for (place, chunk, values) in plan.values {
+        for (place, chunk, values) in std::mem::take(&mut plan.values) {
             let column = &table.columns[place];
             // SAFETY: the chunk's old rows are initialised, and there is room for its new ones, which have this type.
             unsafe {
@@ -154,8 +169,7 @@ impl Store {
         }
         table.entities.resize(len, Entity::NULL);
         for &chunk in &plan.reordered {
-            let wanted = plan.wanted.expect("an emptied table has no chunks");
-            let entities = wanted.entities.chunk(chunk).downcast().expect("it is a shadow of entities");
+            let entities = plan.entities_in(chunk);
             table.entities[rows_of(chunk, len)].copy_from_slice(entities);
             self.slots.relocate_all(entities, plan.id, rows_of(chunk, len).start);
         }
@@ -177,14 +191,14 @@ impl Table {
             return self.columns.iter().for_each(|column| column.sides.disabled.fill(0, false));
         };
         let fresh = Versions::default();
-        let mut copies = wanted.columns.iter();
-        for column in self.0.columns.iter_mut() {
-            let copied = if column.ty().is_transient() { None } else { copies.next() };
-            let versions = copied.filter(|_| keeps_versions).map_or(&fresh, |copied| &copied.sides.versions);
-            column.sides.versions.append(0, len, versions, now);
-            if let Some(copied) = copied {
-                column.sides.disabled.copy_from(&copied.sides.disabled);
-            }
+        for (column, copied) in self.0.columns.iter_mut().zip(&wanted.columns) {
+            column.sides.versions.append(
+                0,
+                len,
+                if keeps_versions { &copied.sides.versions } else { &fresh },
+                now,
+            );
+            column.sides.disabled.copy_from(&copied.sides.disabled);
         }
         self.order.append(0, len, if keeps_versions { &wanted.order } else { &fresh }, now);
     }

@@ -184,7 +184,7 @@ impl<'t> LiveColumn<'t> {
     pub(crate) fn hash_chunks(self, hasher: &mut ChunkHasher, hashes: &mut Vec<u64>) {
         let (latest, version) = self.latest_shadow();
         for chunk in 0..self.chunk_count() {
-            let mut hash = || hasher.hash(&[self.chunk(chunk)]);
+            let mut hash = || hasher.hash(self.chunk(chunk));
             hashes.push(match self.unwritten(latest.entries(), version, chunk) {
                 Some(entry) => *entry.chunk.hash.get_or_init(hash),
                 None => hash(),
@@ -198,13 +198,15 @@ impl<'t> LiveColumn<'t> {
 pub(crate) struct ChunkHasher(Vec<u8>);
 
 impl ChunkHasher {
-    /// The hash of the one chunk that `pieces` would make.
-    pub(crate) fn hash(&mut self, pieces: &[ComponentSlice<'_>]) -> u64 {
+    pub(crate) fn hash(&mut self, values: ComponentSlice<'_>) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(values.plain_bytes().unwrap_or_else(|| self.encode(values)))
+    }
+
+    /// What the hash is made from.
+    pub(crate) fn encode(&mut self, values: ComponentSlice<'_>) -> &[u8] {
         self.0.clear();
-        let mut identity = Identity::default();
-        let mut encoder = Encoder::for_hashing(&mut self.0, &mut identity);
-        pieces.iter().for_each(|piece| piece.encode(&mut encoder));
-        xxhash_rust::xxh3::xxh3_64(&self.0)
+        values.encode(&mut Encoder::for_hashing(&mut self.0, &mut Identity::default()));
+        &self.0
     }
 }
 
@@ -256,6 +258,11 @@ impl Shadow {
 
     pub(crate) fn chunk(&self, chunk: usize) -> ComponentSlice<'_> {
         self.entries()[chunk].values()
+    }
+
+    /// Whether both are known to hold the same values in this chunk, without comparing them.
+    pub(crate) fn shares_chunk(&self, other: &Self, chunk: usize) -> bool {
+        self.entries()[chunk].shares_chunk_with(&other.entries()[chunk])
     }
 
     pub(crate) fn chunks(&self) -> impl Iterator<Item = ComponentSlice<'_>> {

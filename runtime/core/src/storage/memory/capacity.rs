@@ -52,7 +52,9 @@ impl Store {
 
         impl Drop for Relisting<'_> {
             fn drop(&mut self) {
-                self.1.note_starts(self.0.id(), &self.0.columns);
+                for columns in std::iter::once(&self.0.columns).chain(&self.0.attached) {
+                    self.1.note_starts(self.0.id(), columns);
+                }
             }
         }
 
@@ -95,6 +97,9 @@ impl Store {
     }
 
     fn shrink(&mut self, id: TableId) {
+        if self.is_view_hidden() && self.table(id).is_view() {
+            return self.tables[id.index()].reset_low_mark();
+        }
         self.resizing(id, |table| match table.is_mostly_unused() {
             true => table.resize(table.len() * 2),
             false => table.reset_low_mark(),

@@ -34,6 +34,9 @@ pub unsafe trait Parts: Sized + Send + Sync + 'static {
     /// Whether any of the components requires other components.
     const HAS_REQUIRED: bool;
     const HAS_SPARSE: bool;
+    const HAS_ATTACHED: bool;
+    /// Whether one of the components is the `Transient` tag.
+    const IS_TRANSIENT: bool;
     /// For each component, the start of its column and whether the row already holds a value.
     type Targets: Copy;
     /// What [`Parts::place`] leaves for the caller to drop: replaced values, and shared values, which the table has
@@ -99,6 +102,8 @@ unsafe impl<T: Component> Parts for One<T> {
     const HAS_RELATION: bool = T::KEY.is_relation;
     const HAS_REQUIRED: bool = T::KEY.has_required;
     const HAS_SPARSE: bool = T::KEY.is_sparse;
+    const HAS_ATTACHED: bool = T::KEY.is_attached;
+    const IS_TRANSIENT: bool = T::KEY.is_transient_tag;
     type Targets = (*mut u8, bool);
     type Displaced = Option<T>;
 
@@ -187,6 +192,8 @@ macro_rules! tuple {
             const HAS_RELATION: bool = false $(|| $member::HAS_RELATION)*;
             const HAS_REQUIRED: bool = false $(|| $member::HAS_REQUIRED)*;
             const HAS_SPARSE: bool = false $(|| $member::HAS_SPARSE)*;
+            const HAS_ATTACHED: bool = false $(|| $member::HAS_ATTACHED)*;
+            const IS_TRANSIENT: bool = false $(|| $member::IS_TRANSIENT)*;
             type Targets = ($($member::Targets,)*);
             type Displaced = ($($member::Displaced,)*);
 

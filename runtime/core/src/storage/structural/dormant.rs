@@ -15,7 +15,7 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::sorting::StableSort;
 
 use crate::component::ComponentType;
-use crate::storage::{ColumnRows, Location, Rows, Store, TableId, Versions};
+use crate::storage::{ColumnRows, Location, Rows, Store, TableId};
 
 /// The entities of each dormant table.
 #[derive(Default)]
@@ -71,9 +71,10 @@ impl Store {
         mut types: Vec<ComponentType>,
         rows: usize,
     ) -> Result<(TableId, Option<Rows>)> {
+        types.retain(|&ty| !self.attaches(ty));
         types.sort_unstable();
         let archetype = self.archetype_of(&types)?;
-        assert!(self.archetype(archetype).has_shared);
+        assert!(self.archetype(archetype).has_shared && !self.archetype(archetype).is_view);
         let entities = Vec::with_capacity(rows);
         let id = self.unlisted_table(archetype);
         self.directory.leave(id, &self.tables[id.index()].columns);
@@ -99,11 +100,12 @@ impl Store {
 
     /// Fills an arriving table with its values, which brings its entities to life. Panics if the columns do not fit.
     pub(crate) fn wake_table(&mut self, id: TableId, mut columns: Vec<ColumnRows>) {
+        let count = self.dormant.arriving.get(&id).expect(NOT_ARRIVING).len();
+        assert!(columns.iter().all(|column| column.fits(count)), "each column has a row for each entity");
+        let attached = self.split_off_attached(&mut columns);
         columns.stable_sort_by_key(ColumnRows::ty);
         let archetype = self.table(id).archetype();
-        let count = self.dormant.arriving.get(&id).expect(NOT_ARRIVING).len();
         assert!(columns.iter().map(ColumnRows::ty).eq(self.archetype(archetype).types().iter().copied()));
-        assert!(columns.iter().all(|column| column.fits(count)), "each column has a row for each entity");
         if count == 0 {
             return self.abandon_dormant_table(id);
         }
@@ -116,7 +118,7 @@ impl Store {
         // No user code runs from here until the entities are in place.
         let entities = self.dormant.arriving.remove(&id).expect(NOT_ARRIVING);
         self.dormant.count -= count;
-        let rows = Rows { entities, order: Versions::default(), columns };
+        let rows = Rows { attached, ..Rows::new(entities, columns) };
         let _spare = match twin {
             // There is one table for each set of shared values, so these rows have to be copied.
             Some(twin) => {
@@ -142,12 +144,24 @@ impl Store {
     /// values.
     pub(crate) fn put_tables_to_sleep(&mut self, ids: &[TableId]) -> Vec<SleepingRows> {
         let sleeping: HashSet<_> = ids.iter().copied().collect();
-        let can_sleep =
-            |&id: &TableId| self.table(id).len() > 0 && self.table(id).shared_values().next().is_some();
+        let can_sleep = |&id: &TableId| {
+            !self.table(id).is_view()
+                && self.table(id).len() > 0
+                && self.table(id).shared_values().next().is_some()
+        };
         assert!(sleeping.len() == ids.len() && ids.iter().all(can_sleep));
         let mut values = Vec::new();
+        // Dropped last, and on this thread.
+        let mut transient = Vec::new();
         for &id in ids {
-            let Rows { entities, columns, .. } = self.take_rows(id);
+            let Rows { entities, mut columns, attached, .. } = self.take_rows(id);
+            for values in attached {
+                match values.into_column(entities.len()) {
+                    Ok(column) => columns.push(column),
+                    Err(values) => transient.push(values),
+                }
+            }
+            columns.stable_sort_by_key(ColumnRows::ty);
             // The columns hold on to the shared values, so none is dropped here.
             let entities = Arc::new(entities);
             values.push(SleepingRows { entities: entities.clone(), columns });

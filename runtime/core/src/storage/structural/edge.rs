@@ -4,7 +4,8 @@ use std::any::TypeId;
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
-use crate::component::ComponentType;
+use super::table_lifecycle::repeated;
+use crate::component::{ComponentType, Transient};
 use crate::storage::{ArchetypeId, ColumnIndex, Store, TableId};
 
 /// Adding or removing a set of types. The id is that of a bundle's [`Parts`](crate::storage::Parts), or of one component.
@@ -23,7 +24,7 @@ pub(in crate::storage) struct Edge {
     pub(in crate::storage) table: Option<TableId>,
     /// For each old column, its index in the new archetype, or [`ColumnIndex::NONE`] if it is removed.
     pub(in crate::storage) carried: Box<[ColumnIndex]>,
-    /// For each added type, its new column and whether the old archetype had it too.
+    /// For each added type, its new column and whether the old archetype had it too, which is never so if it is attached.
     pub(in crate::storage) added: Box<[(ColumnIndex, bool)]>,
     /// Whether a column that is left behind has values to drop.
     pub(in crate::storage) drops: bool,
@@ -103,9 +104,20 @@ impl Store {
         let old = self.archetype(from).types().to_vec();
         let mut types: Vec<_> = old.iter().copied().filter(|ty| !named.contains(ty)).collect();
         let added = if matches!(change, Change::Add(_)) { named } else { &[] };
-        types.extend(added);
+        types.extend(added.iter().filter(|&&ty| !self.attaches(ty)));
+        if self.archetype(from).is_view && !types.iter().any(|ty| ty.is::<Transient>()) {
+            types.push(ComponentType::of::<Transient>());
+        }
         types.sort_unstable();
         let to = self.archetype_of(&types)?;
+        for (at, &ty) in added.iter().enumerate() {
+            if added[..at].contains(&ty) {
+                return Err(repeated(ty));
+            }
+            if self.attaches(ty) {
+                self.attached_column(to, ty);
+            }
+        }
         let source = self.archetype(from);
         let target = self.archetype(to);
         if let Some(new) = added.iter().find(|&&ty| source.is_remnant && !source.has(ty)) {

@@ -9,7 +9,9 @@ use kiln_ecs_base::entity::Entity;
 use smallvec::SmallVec;
 
 use super::recipe::RecipeId;
-use crate::storage::{Location, OrderedSet, Store, TableId, dead_entity};
+use crate::storage::{
+    ColumnRows, ColumnValues, ComponentVec, Detached, Location, OrderedSet, Store, TableId, dead_entity,
+};
 
 /// The handles of the copies, grouped by original: all copies of the first member, then all copies of the second.
 pub(crate) type Copies = SmallVec<[Entity; 16]>;
@@ -41,6 +43,8 @@ struct Copying<'a> {
     group: &'a OrderedSet<Entity>,
     count: usize,
     copies: &'a [Entity],
+    /// Whether the copies are `Transient`.
+    is_for_view: bool,
 }
 
 impl Copying<'_> {
@@ -51,15 +55,30 @@ impl Copying<'_> {
 }
 
 impl Store {
-    /// Makes `count` copies of distinct entities, as [`World::instantiate`](crate::World::instantiate) describes.
-    pub(crate) fn spawn_copies(&mut self, group: &OrderedSet<Entity>, count: usize) -> Result<Copies> {
+    /// Makes `count` copies of distinct entities, as [`World::instantiate`](crate::World::instantiate) describes. The
+    /// copies are `Transient` if that is asked for, or if one of the entities is.
+    pub(crate) fn spawn_copies(
+        &mut self,
+        group: &OrderedSet<Entity>,
+        count: usize,
+        are_transient: bool,
+    ) -> Result<Copies> {
         let total = group.len().saturating_mul(count);
-        self.slots.check_room(total);
-        let mut copies = Copies::with_capacity(total);
-        copies.extend(self.upcoming_entities().take(total));
-        let copying = Copying { group, count, copies: &copies };
+        let is_for_view = are_transient || group.iter().any(|member| member.is_transient());
+        let copies = if is_for_view {
+            self.check_view_is_shown()?;
+            self.slots.make_room_in_view(total);
+            self.slots.upcoming_in_view(total).into()
+        } else {
+            self.slots.check_room(total);
+            let mut copies = Copies::with_capacity(total);
+            copies.extend(self.upcoming_entities().take(total));
+            copies
+        };
+        let copying = Copying { group, count, copies: &copies, is_for_view };
         let mut routes = Routes::new();
         self.plan_copies(&copying, &mut routes)?;
+        let attached = if self.attachments == 0 { Vec::new() } else { self.clone_attached(&routes, count) };
         let mut staged = Staged::default();
         for &route in &routes {
             // SAFETY: the routes are as `plan_copies` left them.
@@ -71,6 +90,7 @@ impl Store {
             unsafe { self.commit(route.to, count) };
             self.copy_row_bits(route, count);
         }
+        attached.into_iter().for_each(|(route, values)| self.attach_rows(route.to, route.first_row, values));
         Ok(copies)
     }
 
@@ -78,7 +98,7 @@ impl Store {
     fn plan_copies(&mut self, copying: &Copying<'_>, routes: &mut Routes) -> Result<()> {
         for &member in copying.group.iter() {
             let (from, archetype) = self.origin(member).ok_or_else(|| dead_entity(member))?;
-            let recipe = self.recipe(archetype)?;
+            let recipe = self.recipe(archetype, copying.is_for_view)?;
             routes.push(Route { from, recipe, to: from.table, first_row: 0 });
         }
         if copying.count == 0 {
@@ -122,6 +142,30 @@ impl Store {
                 unsafe { map_entities(to.at(route.first_row + instance), 1, map) };
             }
         }
+    }
+
+    /// Clones the attached values that can be cloned. The others are left out, so that the view cannot make a copy fail.
+    #[inline(never)]
+    fn clone_attached(&self, routes: &[Route], count: usize) -> Vec<(Route, Detached)> {
+        let mut clones = Vec::new();
+        for &route in routes {
+            let (table, row) = (self.table(route.from.table), route.from.row());
+            for column in table.attached_columns() {
+                if let Some(Ok(values)) =
+                    table.value(column.ty(), row).map(|value| ComponentVec::repeat(value, count))
+                {
+                    let disabled = if column.sides.disabled.get(row) {
+                        vec![u64::MAX; count.div_ceil(64)]
+                    } else {
+                        Vec::new()
+                    };
+                    let values = ColumnRows::new(ColumnValues::Each(values))
+                        .with_disabled(disabled.into_iter().collect());
+                    clones.push((route, Detached::from_column(values, self.now())));
+                }
+            }
+        }
+        clones
     }
 
     fn copy_row_bits(&self, route: Route, count: usize) {

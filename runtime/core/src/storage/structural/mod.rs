@@ -1,5 +1,6 @@
 //! Structural changes: spawning, moving entities between tables, and opening and closing tables.
 
+pub(super) mod attaching;
 pub(super) mod bundle;
 pub(super) mod dormant;
 pub(super) mod edge;

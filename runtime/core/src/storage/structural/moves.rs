@@ -9,10 +9,11 @@ use kiln_ecs_base::entity::Entity;
 use super::bundle::One;
 use super::edge::{Change, EdgeId};
 use super::table_lifecycle::Released;
-use crate::component::{Component, ComponentType, Remnant, Storage};
+use crate::component::{Component, ComponentType, Remnant, Storage, Transient};
+use crate::storage::view::tag_added_late;
 use crate::storage::{
-    ArchetypeId, ColumnIndex, ComponentValue, ComponentVec, Location, Parts, SharedValue, Store, TableId,
-    dead_entity,
+    ArchetypeId, ColumnIndex, ComponentValue, ComponentVec, Detached, Location, Parts, SharedValue, Store,
+    TableId, dead_entity,
 };
 
 impl Store {
@@ -32,6 +33,9 @@ impl Store {
             return from.row();
         }
         self.reserve(to, 1);
+        if !self.table(from.table).attached.is_empty() {
+            self.carry_attached(from, to);
+        }
         let now = self.present();
         // SAFETY: these are two tables of this store. The edge pairs columns of one type, `row` is a row of the
         // source, and the target has room.
@@ -66,7 +70,7 @@ impl Store {
     /// Records a write to `row` of the columns that `edge` adds, and gives them.
     ///
     /// # Safety
-    /// `edge` adds `P`, and leads to the archetype of `table`, which has `row`.
+    /// `edge` adds `P`, and leads to the archetype of `table`, which has `row`. The caller places the parts at once.
     #[inline(always)]
     pub(in crate::storage) unsafe fn written_targets<P: Parts>(
         &mut self,
@@ -78,10 +82,18 @@ impl Store {
         let mut added = self.edges[edge].added.as_ptr();
         // SAFETY: the edge has a column of this table for each part.
         unsafe {
-            let columns = &mut self.tables.get_unchecked_mut(table.index()).columns;
+            let table = self.tables.get_unchecked_mut(table.index());
             P::targets(&mut || {
-                let (column, is_occupied) = added.read();
-                let column = columns.get_unchecked_mut(column.get());
+                let (column, mut is_occupied) = added.read();
+                let column = if P::HAS_ATTACHED {
+                    table.column_at_mut(column)
+                } else {
+                    table.columns.get_unchecked_mut(column.get())
+                };
+                if P::HAS_ATTACHED && column.is_attached() {
+                    is_occupied = column.holds(row);
+                    column.hold(row..row + 1, now);
+                }
                 column.sides.versions.touch(row, now);
                 if P::HAS_SPARSE {
                     column.note_filled(row);
@@ -101,6 +113,9 @@ impl Store {
     #[inline]
     fn add_by_moving<P: Parts>(&mut self, entity: Entity, parts: P) -> Result<()> {
         let Some((from, archetype)) = self.origin(entity) else { return Err(dead_entity(entity)) };
+        if P::IS_TRANSIENT && !entity.is_transient() {
+            return Err(tag_added_late());
+        }
         let edge = self.edge(archetype, Change::Add(TypeId::of::<P>()), P::types)?;
         let to = self.destination(edge, Some(from.table), &parts)?;
         // SAFETY: the edge starts at the entity's archetype and leaves nothing behind. `parts` fills the new
@@ -127,15 +142,24 @@ impl Store {
         let Some((from, archetype)) = self.origin(entity) else { return Err(dead_entity(entity)) };
         let ty = value.ty();
         assert!(!ty.is_resource(), "entities hold components");
+        if ty.is::<Transient>() && !entity.is_transient() {
+            return Err(tag_added_late());
+        }
         let edge = self.edge(archetype, Change::Add(ty.rust_type_id()), |types| types.push(ty))?;
         let (shared, own) =
             if ty.is_shared() { (Some(SharedValue::new(value)), None) } else { (None, Some(value)) };
         let to = self.table_for(self.edges[edge].to, shared.as_slice(), Some(from.table));
-        let (column, is_occupied) = self.edges[edge].added[0];
+        let (column, mut is_occupied) = self.edges[edge].added[0];
         // SAFETY: as in `add`. The value trades places with what lies in its row: an old value, which is then
         // dropped as the vector's, or nothing, and then the vector is left empty.
         let (row, _displaced) = unsafe {
             let row = self.move_entity(entity, from, edge, to);
+            if self.attaches(ty) {
+                let now = self.now();
+                let column = self.tables[to.index()].column_at_mut(column);
+                is_occupied = column.holds(row);
+                column.hold(row..row + 1, now);
+            }
             let displaced = own.map(|value| {
                 let memory = ComponentVec::from(value).into_raw();
                 ptr::swap_nonoverlapping(memory.start(), self.table(to).column_at(column).at(row), ty.size());
@@ -161,11 +185,22 @@ impl Store {
     /// As [`Store::remove`], but a sparse component's column is removed too, not just vacated.
     #[inline]
     pub(crate) fn remove_by_moving<P: Parts>(&mut self, entity: Entity) {
+        // They are dropped last.
+        let mut detached = Vec::new();
+        if P::HAS_ATTACHED {
+            P::each_type(&mut |ty| {
+                if self.attaches(ty) {
+                    detached.extend(self.detach(entity, ty));
+                }
+            });
+        }
         self.remove_listed(entity, TypeId::of::<P>(), P::types);
     }
 
     pub(crate) fn remove_type(&mut self, entity: Entity, ty: ComponentType) {
-        if !ty.is_resource() {
+        if self.attaches(ty) {
+            self.detach(entity, ty);
+        } else if !ty.is_resource() {
             self.remove_listed(entity, ty.rust_type_id(), |types| types.push(ty));
         }
     }
@@ -203,6 +238,9 @@ impl Store {
 
     /// Removes a component and returns its value. For a shared component it returns a clone.
     pub(crate) fn take<T: Component>(&mut self, entity: Entity) -> Option<T> {
+        if T::KEY.is_attached && self.attaches {
+            return self.detach(entity, ComponentType::of::<T>())?.downcast();
+        }
         let value = self.get::<T>(entity)?;
         if T::Storage::IS_SHARED {
             let value = crate::storage::values::clone_of(value).ok();
@@ -217,7 +255,7 @@ impl Store {
         Some(std::mem::ManuallyDrop::into_inner(value))
     }
 
-    /// Frees an entity, which lies at `from`. Its values that need dropping are left just past the end of the table.
+    /// Frees an entity, which lies at `from` and has no attached values. Those that need dropping are left just past the end of the table.
     #[inline(always)]
     fn evict(&mut self, entity: Entity, from: Location) -> Option<Released> {
         let now = self.present();
@@ -232,10 +270,17 @@ impl Store {
         self.note_departure(from.table)
     }
 
+    #[inline(always)]
+    fn detach_row(&mut self, at: Location) -> Vec<Detached> {
+        let now = self.present();
+        self.tables[at.table.index()].detach(at.row()..at.row() + 1, now)
+    }
+
     /// Removes an entity outright, cleanup components and all.
     #[inline]
     pub(crate) fn destroy(&mut self, entity: Entity) {
         let Some(from) = self.locate(entity) else { return };
+        let _attached = self.detach_row(from);
         let released = self.evict(entity, from);
         let table = self.table(from.table);
         // SAFETY: evicting left the values that need dropping just past the end.
@@ -259,6 +304,7 @@ impl Store {
         /// Names the edges that remove all but cleanup components.
         struct AllButCleanup;
 
+        let _attached = self.locate(entity).map(|at| self.detach_row(at));
         self.add(entity, One(Remnant)).expect("the entity lives");
         let (from, archetype) = self.origin(entity).expect("the entity lives");
         let is_leaving = |ty: ComponentType| !ty.is_cleanup() && !ty.is::<Remnant>();

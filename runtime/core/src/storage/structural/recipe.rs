@@ -3,7 +3,7 @@
 use kiln_ecs_base::data::EntityMap;
 use kiln_ecs_base::diagnostic::Result;
 
-use crate::component::ComponentType;
+use crate::component::{ComponentType, Transient};
 use crate::storage::{ArchetypeId, ColumnIndex, Store, TableId};
 
 #[derive(Clone, Copy)]
@@ -31,8 +31,8 @@ pub(in crate::storage) struct Cloned {
 #[derive(Default)]
 pub(in crate::storage) struct Recipes {
     all: Vec<Recipe>,
-    /// By archetype.
-    known: Vec<Option<RecipeId>>,
+    /// By archetype: for a plain copy, and for one that gains the `Transient` tag.
+    known: Vec<[Option<RecipeId>; 2]>,
 }
 
 impl std::ops::Index<RecipeId> for Recipes {
@@ -47,18 +47,24 @@ impl std::ops::Index<RecipeId> for Recipes {
 impl Store {
     /// The recipe for an archetype. Fails if one of its types cannot be cloned.
     #[inline]
-    pub(in crate::storage) fn recipe(&mut self, from: ArchetypeId) -> Result<RecipeId> {
-        match self.recipes.known.get(from.index()).copied().flatten() {
+    pub(in crate::storage) fn recipe(&mut self, from: ArchetypeId, is_for_view: bool) -> Result<RecipeId> {
+        match self.recipes.known.get(from.index()).and_then(|both| both[usize::from(is_for_view)]) {
             Some(id) => Ok(id),
-            None => self.new_recipe(from),
+            None => self.new_recipe(from, is_for_view),
         }
     }
 
     #[cold]
-    fn new_recipe(&mut self, from: ArchetypeId) -> Result<RecipeId> {
+    fn new_recipe(&mut self, from: ArchetypeId, is_for_view: bool) -> Result<RecipeId> {
         let is_copied = |ty: &ComponentType| !ty.is_cleanup() && !ty.stays_with_template();
         let types: Vec<_> = self.archetype(from).types().iter().copied().filter(is_copied).collect();
-        let to = self.archetype_of(&types)?;
+        let mut to_types = types.clone();
+        if is_for_view && !self.archetype(from).is_view {
+            // The tag has no size, so its column needs no values.
+            to_types.push(ComponentType::of::<Transient>());
+            to_types.sort_unstable();
+        }
+        let to = self.archetype_of(&to_types)?;
         let target = self.archetype(to);
         let mut cloned = Vec::new();
         let mut with_row_bits = Vec::new();
@@ -77,8 +83,8 @@ impl Store {
         let Recipes { all, known } = &mut self.recipes;
         let id = RecipeId(all.len());
         all.push(Recipe { to, table, cloned: cloned.into(), with_row_bits: with_row_bits.into() });
-        known.resize(known.len().max(from.index() + 1), None);
-        known[from.index()] = Some(id);
+        known.resize(known.len().max(from.index() + 1), [None; 2]);
+        known[from.index()][usize::from(is_for_view)] = Some(id);
         Ok(id)
     }
 }

@@ -28,7 +28,11 @@ impl Store {
             return 0;
         };
         let Ok(edge) = self.edge(archetype, Change::Add(TypeId::of::<P>()), P::types) else { return 0 };
-        if P::HAS_SHARED || self.edges[edge].added.iter().any(|&(_, is_occupied)| is_occupied) {
+        if P::HAS_SHARED
+            || P::HAS_ATTACHED
+            || P::IS_TRANSIENT
+            || self.edges[edge].added.iter().any(|&(_, is_occupied)| is_occupied)
+        {
             return 0;
         }
         let Some(to) = self.run_destination(edge, first.table) else { return 0 };
@@ -54,7 +58,7 @@ impl Store {
             return 0;
         };
         let Ok(edge) = self.edge(archetype, Change::Remove(TypeId::of::<P>()), P::types) else { return 0 };
-        if self.edges[edge].drops || self.edges[edge].ends_remnant {
+        if P::HAS_ATTACHED || self.edges[edge].drops || self.edges[edge].ends_remnant {
             return 0;
         }
         let Some(to) = self.run_destination(edge, first.table) else { return 0 };
@@ -66,11 +70,12 @@ impl Store {
         moved
     }
 
-    /// The table that an edge without shared values leads to, or `None` if that is the table that it starts from.
+    /// The table that an edge without shared values leads to, or `None` if that is the table that it starts from, or
+    /// if that has attached columns.
     fn run_destination(&mut self, edge: EdgeId, from: TableId) -> Option<TableId> {
         let to =
             self.edges[edge].table.unwrap_or_else(|| self.table_for(self.edges[edge].to, &[], Some(from)));
-        (to != from).then_some(to)
+        (to != from && self.table(from).attached.is_empty()).then_some(to)
     }
 
     /// Copies the leading entities of `wanted` that are in `table`, as many as fit, and returns their number.
@@ -83,7 +88,8 @@ impl Store {
     /// Moves entities until one is repeated, and returns how many it moved.
     ///
     /// # Safety
-    /// As for [`Store::move_entity`] of each. They are at least one, at most [`LONGEST_RUN`], and `from` is not `to`.
+    /// As for [`Store::move_entity`] of each. They are at least one, at most [`LONGEST_RUN`], and `from`, which has no attached columns,
+    /// is not `to`.
     unsafe fn move_run(&mut self, entities: &[Entity], from: TableId, edge: EdgeId, to: TableId) -> usize {
         self.reserve(to, entities.len());
         if self.table(to).len() == 0 {

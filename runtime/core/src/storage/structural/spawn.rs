@@ -1,6 +1,7 @@
 //! Making new rows.
 
 use std::any::TypeId;
+use std::marker::PhantomData;
 use std::mem;
 
 use kiln_ecs_base::diagnostic::Result;
@@ -8,7 +9,8 @@ use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::sorting::StableSort;
 
 use super::edge::{Change, EdgeId};
-use crate::storage::{ArchetypeId, ColumnRows, Location, Parts, Rows, Store, TableId, Versions};
+use crate::storage::view::tag_added_late;
+use crate::storage::{ArchetypeId, ColumnRows, Location, Parts, Rows, Store, TableId};
 
 /// An iterator's size hint may be wrong, so at most this much is reserved on its word.
 const MOST_RESERVED_BYTES: usize = 256 << 20;
@@ -16,13 +18,17 @@ const MOST_RESERVED_BYTES: usize = 256 << 20;
 impl Store {
     #[inline(always)]
     fn spawn_edge<P: Parts>(&mut self) -> Result<EdgeId> {
+        if P::IS_TRANSIENT {
+            self.check_view_is_shown()?;
+        }
         self.edge(ArchetypeId::EMPTY, Change::Add(TypeId::of::<P>()), P::types)
     }
 
     /// Whether an entity with only the components `P` may lack one that they require.
     #[inline]
     pub(crate) fn lacks_required<P: Parts>(&mut self) -> bool {
-        self.spawn_edge::<P>().is_ok_and(|edge| self.archetype(self.edges[edge].to).lacks_required)
+        P::HAS_ATTACHED
+            || self.spawn_edge::<P>().is_ok_and(|edge| self.archetype(self.edges[edge].to).lacks_required)
     }
 
     /// Where an entity of table `from` goes when it takes `edge` and gains `parts`.
@@ -61,7 +67,11 @@ impl Store {
         let now = self.now();
         let table = &mut self.tables[id.index()];
         let len = table.len();
-        self.slots.allocate(count, Location::new(id, len), &mut table.entities);
+        if table.is_view() {
+            self.slots.allocate_in_view(count, Location::new(id, len), &mut table.entities);
+        } else {
+            self.slots.allocate(count, Location::new(id, len), &mut table.entities);
+        }
         if count > 0 {
             table.stamp_all(len..len + count, now);
             if len == 0 {
@@ -70,9 +80,34 @@ impl Store {
         }
     }
 
+    /// As [`Store::commit`], for rows that were written with the parts `P` that `edge` adds.
+    ///
+    /// # Safety
+    /// As for `commit`; and the attached columns of `P` have those rows initialised too.
+    #[inline(always)]
+    unsafe fn commit_parts<P: Parts>(&mut self, edge: EdgeId, id: TableId, count: usize) {
+        let first = self.table(id).len();
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            self.commit(id, count);
+            if P::HAS_ATTACHED {
+                let now = self.now();
+                for &(column, _) in &self.edges[edge].added {
+                    self.tables[id.index()].column_at_mut(column).hold(first..first + count, now);
+                }
+            }
+        }
+    }
+
+    /// Panics unless `count` more entities of `P` can have handles.
+    #[inline(always)]
+    fn check_room<P: Parts>(&mut self, count: usize) {
+        if P::IS_TRANSIENT { self.slots.make_room_in_view(count) } else { self.slots.check_room(count) }
+    }
+
     #[inline]
     pub(crate) fn spawn<P: Parts>(&mut self, parts: P) -> Result<Entity> {
-        self.slots.check_room(1);
+        self.check_room::<P>(1);
         let edge = self.spawn_edge::<P>()?;
         let id = self.destination(edge, None, &parts)?;
         self.reserve(id, 1);
@@ -80,7 +115,7 @@ impl Store {
         // SAFETY: the table has exactly the columns of `parts` and room for a row, which is then whole.
         let _displaced = unsafe {
             let displaced = parts.place(self.targets::<P>(edge, id), row);
-            self.commit(id, 1);
+            self.commit_parts::<P>(edge, id, 1);
             displaced
         };
         Ok(self.table(id).entities[row])
@@ -88,13 +123,12 @@ impl Store {
 
     /// Spawns an entity for each item. If the iterator panics, the items that it gave so far are spawned.
     pub(crate) fn spawn_batch<P: Parts>(&mut self, mut batch: impl Iterator<Item = P>) -> Result<&[Entity]> {
-        struct Written<'a>(&'a mut Store, TableId, usize);
-
-        impl Drop for Written<'_> {
+        struct Written<'a, P: Parts>(&'a mut Store, TableId, usize, EdgeId, PhantomData<P>);
+        impl<P: Parts> Drop for Written<'_, P> {
             #[inline(always)]
             fn drop(&mut self) {
                 // SAFETY: only whole rows are counted, and `check_room` covered them.
-                unsafe { self.0.commit(self.1, self.2) }
+                unsafe { self.0.commit_parts::<P>(self.3, self.1, self.2) }
             }
         }
 
@@ -116,9 +150,9 @@ impl Store {
             self.reserve(id, expected + 1);
             let len = self.table(id).len();
             let room = self.table(id).room();
-            self.slots.check_room(room);
+            self.check_room::<P>(room);
             let targets = self.targets::<P>(edge, id);
-            let mut written = Written(self, id, 0);
+            let mut written = Written::<P>(self, id, 0, edge, PhantomData);
             let mut write = |parts: P| {
                 // SAFETY: the table has exactly the columns of `parts`, and this row is within `room` and vacant.
                 // Nothing is displaced, since no part is shared.
@@ -150,6 +184,7 @@ impl Store {
     pub(crate) fn spawn_rows(&mut self, mut columns: Vec<ColumnRows>, count: usize) -> Result<&[Entity]> {
         assert!(columns.iter().all(|column| column.fits(count)), "each column has a row for each entity");
         self.slots.check_room(count);
+        let attached = self.split_off_attached(&mut columns);
         let id = self.table_of_columns(&mut columns)?;
         if count == 0 {
             drop(self.close_if_empty(id));
@@ -159,7 +194,7 @@ impl Store {
         let mut entities = Vec::with_capacity(count);
         self.reserve_to_append(id, count);
         self.slots.allocate(count, Location::new(id, first_row), &mut entities);
-        let _spare = self.append_rows(id, Rows { entities, order: Versions::default(), columns });
+        let _spare = self.append_rows(id, Rows { attached, ..Rows::new(entities, columns) });
         Ok(&self.table(id).entities[first_row..])
     }
 
@@ -167,6 +202,9 @@ impl Store {
     pub(in crate::storage) fn table_of_columns(&mut self, columns: &mut [ColumnRows]) -> Result<TableId> {
         columns.stable_sort_by_key(ColumnRows::ty);
         let archetype = self.archetype_of(&columns.iter().map(ColumnRows::ty).collect::<Vec<_>>())?;
+        if self.archetype(archetype).is_view {
+            return Err(tag_added_late());
+        }
         let shared: Vec<_> = columns.iter().filter_map(ColumnRows::shared).cloned().collect();
         Ok(self.table_for(archetype, &shared, None))
     }

@@ -18,10 +18,9 @@ impl Store {
             types.is_sorted() && !types.iter().any(|ty| ty.is_resource()),
             "tables hold sorted components"
         );
+        assert!(!types.iter().any(|&ty| self.attaches(ty)), "an attached type is no part of an archetype");
         if let Some(pair) = types.windows(2).find(|pair| pair[0] == pair[1]) {
-            let message =
-                format!("a bundle holds `{}` twice, but an entity has each component once", pair[0]);
-            return Err(Error::new(ErrorKind::InvalidOperation, message).with_help("remove one of them"));
+            return Err(repeated(pair[0]));
         }
         let id = ArchetypeId(self.archetypes.len() as u32);
         self.archetypes.push(Archetype::new(types));
@@ -83,6 +82,8 @@ impl Store {
             self.tables.push(Table(RawTable::new(id, archetype_id, archetype)));
             let table = self.tables.last_mut().expect("a table has just been pushed");
             self.directory.enter(id, &table.columns);
+            table.attached.iter().for_each(|column| self.directory.enter(id, column));
+            self.view.all.extend(table.is_view().then_some(id));
             self.occupancy.0 += 1;
             id
         })
@@ -156,4 +157,9 @@ impl Store {
         }
         values
     }
+}
+
+pub(super) fn repeated(ty: ComponentType) -> Error {
+    let message = format!("a bundle holds `{ty}` twice, but an entity has each component once");
+    Error::new(ErrorKind::InvalidOperation, message).with_help("remove one of them")
 }

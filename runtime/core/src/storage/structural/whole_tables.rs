@@ -2,15 +2,17 @@
 
 use std::mem;
 
+use foldhash::HashSet;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::sorting::StableSort;
 
+use super::attaching::Salvage;
 use super::sparse::stale_vacancies;
-use crate::component::{ComponentType, Remnant};
-use crate::storage::history::transient::{Salvage, Transients};
+use crate::component::{ComponentType, Remnant, Transient};
+use crate::storage::view::tag_added_late;
 use crate::storage::{
-    ColumnRows, ColumnValues, ComponentRef, ComponentVec, RawTable, Rows, SharedValue, SlotState, Store,
-    TableId, Versions,
+    ColumnRows, ColumnValues, ComponentRef, ComponentVec, Detached, RawTable, Rows, SharedValue, SlotState,
+    Store, Strangers, Survival, TableId, Versions,
 };
 
 impl Store {
@@ -23,11 +25,17 @@ impl Store {
         is_removed: impl Fn(ComponentType) -> bool,
     ) -> Result<()> {
         let count = self.table(from).len();
-        let old = self.archetype(self.table(from).archetype());
         assert!(added.iter().all(|column| column.fits(count)), "each column has a row for each entity");
+        if !self.table(from).is_view() && added.iter().any(|column| column.ty().is::<Transient>()) {
+            return Err(tag_added_late());
+        }
+        let mut attached = self.split_off_attached(&mut added);
+        let is_removed = |ty: ComponentType| is_removed(ty) && !ty.is::<Transient>();
+        let old = self.archetype(self.table(from).archetype());
+        let changes_attached = !attached.is_empty() || old.attached().iter().any(|&ty| is_removed(ty));
         let is_kept = |ty: &ComponentType| !is_removed(*ty) && added.iter().all(|column| column.ty() != *ty);
         let kept: Vec<_> = old.types().iter().copied().filter(is_kept).collect();
-        if count == 0 || (added.is_empty() && kept.len() == old.types().len()) {
+        if count == 0 || (added.is_empty() && kept.len() == old.types().len() && !changes_attached) {
             return Ok(());
         }
         let mut types: Vec<_> = kept.iter().copied().chain(added.iter().map(ColumnRows::ty)).collect();
@@ -53,6 +61,15 @@ impl Store {
                 new.sides.disabled = mem::take(&mut old.sides.disabled);
             }
         }
+        let is_detached =
+            |old: &mut Detached| is_removed(old.ty()) || attached.iter().any(|new| new.ty() == old.ty());
+        let mut detached: Vec<_> = rows.attached.extract_if(.., is_detached).collect();
+        for new in &mut attached {
+            if let Some(old) = detached.iter_mut().find(|old| old.ty() == new.ty()) {
+                new.disabled = mem::take(&mut old.disabled);
+            }
+        }
+        rows.attached.append(&mut attached);
         rows.columns.append(&mut added);
         rows.columns.stable_sort_by_key(ColumnRows::ty);
         if to != from {
@@ -78,13 +95,16 @@ impl Store {
 
     /// Appends at least one row, whose slots already point here. Returns values for the caller to drop.
     #[must_use]
-    pub(in crate::storage) fn append_rows(&mut self, to: TableId, rows: Rows) -> Vec<SharedValue> {
+    pub(in crate::storage) fn append_rows(&mut self, to: TableId, mut rows: Rows) -> Vec<SharedValue> {
         self.reserve_to_append(to, rows.entities.len());
         if self.table(to).len() == 0 {
             self.note_occupied(to);
         }
         let now = self.now();
-        self.resizing(to, |table| table.append(rows, now))
+        let (first_row, attached) = (self.table(to).len(), mem::take(&mut rows.attached));
+        let spare = self.resizing(to, |table| table.append(rows, now));
+        attached.into_iter().for_each(|values| self.attach_rows(to, first_row, values));
+        spare
     }
 
     /// Empties a table, which keeps its shared values. The caller updates the entities' locations.
@@ -115,15 +135,16 @@ impl Store {
         self.release_spare_memory();
     }
 
-    /// Replaces all entities by `tables`, given in the order of [`Store::tables_in_order`].
+    /// Replaces all entities of the state by `tables`, given in the order of [`Store::tables_in_order`].
     /// Changes nothing if they contradict `state` or themselves. Returns the old values, for the caller to drop when the
-    /// world is whole again.
+    /// world is whole again. The view is hidden meanwhile.
     pub(crate) fn replace_all(
         &mut self,
         state: SlotState,
         mut tables: Vec<Rows>,
-        transients: Transients,
-    ) -> Result<impl Sized + use<>> {
+        survival: Survival,
+    ) -> Result<(impl Sized + use<>, Strangers)> {
+        assert!(self.is_view_hidden());
         let contradiction = || Error::new(ErrorKind::Format, "the stored entities contradict one another");
         tables.retain(|rows| !rows.entities.is_empty());
         for rows in &mut tables {
@@ -135,8 +156,16 @@ impl Store {
             {
                 return Err(contradiction());
             }
-            self.archetype_of(&rows.columns.iter().map(ColumnRows::ty).collect::<Vec<_>>())?;
+            rows.attached = self.split_off_attached(&mut rows.columns);
+            let archetype =
+                self.archetype_of(&rows.columns.iter().map(ColumnRows::ty).collect::<Vec<_>>())?;
+            if self.archetype(archetype).is_view {
+                return Err(contradiction());
+            }
         }
+        let arriving = tables.iter().flat_map(|rows| &rows.entities).filter(|_| survival != Survival::None);
+        let mut strangers: HashSet<_> =
+            arriving.copied().filter(|&entity| self.locate(entity).is_none()).collect();
 
         let vacancies: Vec<_> = tables.iter().flat_map(stale_vacancies).collect();
 
@@ -148,18 +177,15 @@ impl Store {
         self.forget_dormant_tables();
         self.note_replaced();
         let mut old = Vec::new();
-        let mut salvage = Salvage::default();
+
         let in_use: Vec<_> = self.tables_in_order().map(|(id, _)| id).collect();
         for id in in_use.into_iter().rev() {
-            let mut rows = self.take_rows(id);
-            if transients == Transients::Kept {
-                salvage.take_from(&mut rows);
-            }
-            old.push((rows, self.close_if_empty(id)));
+            let Rows { entities, columns, attached, .. } = self.take_rows(id);
+            old.push((Salvage { entities, values: attached }, columns, self.close_if_empty(id)));
         }
         let mut spare = Vec::new();
         let mut spent_remnants = Vec::new();
-        for mut rows in tables.into_iter().flat_map(|rows| salvage.give_to(rows)) {
+        for mut rows in tables {
             let id = self.table_of_columns(&mut rows.columns)?;
             let archetype = self.archetype(self.table(id).archetype());
             if archetype.is_remnant && !archetype.has_cleanup && self.table(id).len() == 0 {
@@ -171,6 +197,10 @@ impl Store {
         // Remnants with no cleanup component left. A save has them if their cleanup types have been retired since.
         spent_remnants.into_iter().for_each(|id| self.destroy_table(id));
         self.release_spare_memory();
-        Ok((old, spare, salvage))
+        if survival == Survival::None {
+            return Ok(((old, spare), Strangers::All));
+        }
+        old.iter_mut().for_each(|(salvage, ..)| self.give_back(salvage, survival, &mut strangers));
+        Ok(((old, spare), Strangers::These(strangers)))
     }
 }

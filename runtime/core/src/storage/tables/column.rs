@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::{mem, ptr};
 
+use super::attached::Presence;
 use crate::component::ComponentType;
 use crate::storage::memory::allocation::Allocation;
 use crate::storage::memory::bytes::{copy_value, shift_values, swap_values};
@@ -11,13 +12,15 @@ use crate::storage::{ColumnRows, ColumnValues, ComponentVec, SharedValue, SideAr
 /// The values of one type in one table. The table knows how many rows are initialised, and drops them.
 pub struct Column {
     /// Row 0: in `memory`, or the shared value.
-    start: *mut u8,
+    pub(super) start: *mut u8,
     /// The bytes from one row to the next, which is zero for a shared component.
     stride: usize,
     pub(crate) sides: SideArrays,
-    memory: Allocation,
+    pub(super) memory: Allocation,
     /// Present while a table with a shared component is in use.
     shared: Option<SharedValue>,
+    /// Present in an [attached](super::attached) column, of which only the rows listed here are initialised.
+    pub(super) presence: Option<Box<Presence>>,
 }
 
 // SAFETY: `start` points into `memory` or `shared`, which are both `Send`.
@@ -29,7 +32,14 @@ impl Column {
     pub(in crate::storage) fn new(ty: ComponentType) -> Self {
         let memory = Allocation::new(ty);
         let stride = if ty.is_shared() { 0 } else { ty.size() };
-        Self { start: memory.start(), stride, sides: SideArrays::default(), memory, shared: None }
+        Self {
+            start: memory.start(),
+            stride,
+            sides: SideArrays::default(),
+            memory,
+            shared: None,
+            presence: None,
+        }
     }
 
     #[inline(always)]
@@ -56,10 +66,10 @@ impl Column {
         self.sides.versions.stamp_row(row, now);
     }
 
-    /// Whether the type is sparse, and the row's entity lacks it.
+    /// Whether the row's entity lacks the component, which is sparse or attached.
     #[inline]
     pub fn is_vacant(&self, row: usize) -> bool {
-        self.ty().is_sparse() && self.sides.disabled.get(row)
+        !self.holds(row) || self.ty().is_sparse() && self.sides.disabled.get(row)
     }
 
     /// Marks a sparse component as present in `row`.
@@ -96,6 +106,9 @@ impl Column {
             self.start = self.memory.start();
         }
         self.sides.resize(self.ty(), capacity);
+        if let Some(presence) = &mut self.presence {
+            presence.resize(capacity);
+        }
     }
 
     /// How to drop this column's values, if there is anything to do.

@@ -1,5 +1,6 @@
 //! One table: its columns, and the versions and bits beside them.
 
+pub(super) mod attached;
 pub(super) mod chunk;
 pub(super) mod column;
 pub(super) mod raw_table;

@@ -38,8 +38,12 @@ pub struct RawTable {
     low_mark: usize,
     /// Whether the store has yet to be told that most of the room is unused.
     may_run_low: bool,
+    /// Whether its entities are [`Transient`](crate::Transient).
+    is_view: bool,
     /// When rows last entered or left each chunk.
     pub(crate) order: Versions,
+    /// Each is one [attached](super::attached) column, which stays in place when the table gains another.
+    pub(in crate::storage) attached: Vec<Columns>,
 }
 
 impl RawTable {
@@ -53,7 +57,20 @@ impl RawTable {
             id,
             archetype: archetype_id,
             order: Versions::default(),
+            is_view: archetype.is_view,
+            attached: archetype
+                .attached()
+                .iter()
+                .map(|&ty| [Column::attached(ty, 0)].into_iter().collect())
+                .collect(),
         }
+    }
+
+    /// Whether its entities are [`Transient`](crate::Transient).
+    #[inline(always)]
+    #[doc(hidden)]
+    pub fn is_view(&self) -> bool {
+        self.is_view
     }
 
     #[inline(always)]
@@ -92,7 +109,20 @@ impl RawTable {
 
     #[inline(always)]
     pub(crate) fn column_at(&self, index: ColumnIndex) -> &Column {
-        &self.columns[index.get()]
+        self.columns.get(index.get()).unwrap_or_else(|| self.attached_at(index))
+    }
+
+    #[inline(never)]
+    fn attached_at(&self, index: ColumnIndex) -> &Column {
+        &self.attached[index.get() - self.columns.len()][0]
+    }
+
+    #[inline]
+    pub(in crate::storage) fn column_at_mut(&mut self, index: ColumnIndex) -> &mut Column {
+        match index.get().checked_sub(self.columns.len()) {
+            Some(place) => &mut self.attached[place][0],
+            None => &mut self.columns[index.get()],
+        }
     }
 
     #[inline]
@@ -123,7 +153,9 @@ impl RawTable {
     }
 
     pub(in crate::storage) fn reserved_bytes(&self) -> usize {
-        self.capacity * (size_of::<Entity>() + self.columns.iter().map(Column::stride).sum::<usize>())
+        self.capacity
+            * (size_of::<Entity>()
+                + self.columns.iter().chain(self.attached_columns()).map(Column::stride).sum::<usize>())
     }
 
     /// Panics if the rows do not fit.
@@ -134,6 +166,7 @@ impl RawTable {
         self.entities.reserve_exact(capacity - self.len());
         self.entities.shrink_to(capacity);
         self.columns.iter_mut().for_each(|column| column.resize(capacity));
+        self.attached_columns_mut().for_each(|column| column.resize(capacity));
         self.order.resize(capacity);
         self.capacity = capacity;
         self.reset_low_mark();
@@ -171,10 +204,13 @@ impl RawTable {
     /// place, or the removed entity if it was the last.
     ///
     /// # Safety
-    /// `row` is a row of the table.
+    /// `row` is a row of the table, and holds no attached value.
     #[inline(always)]
     pub(in crate::storage) unsafe fn remove_entity(&mut self, row: usize, now: Version) -> Entity {
         let last = self.len() - 1;
+        if !self.attached.is_empty() {
+            self.close_attached_gaps(row, last, now);
+        }
         // SAFETY: both rows exist, and handles need no dropping.
         unsafe {
             let moved = *self.entities.get_unchecked(last);
@@ -184,6 +220,11 @@ impl RawTable {
             self.order.touch(row, now);
             moved
         }
+    }
+
+    #[inline(never)]
+    fn close_attached_gaps(&mut self, row: usize, last: usize, now: Version) {
+        self.attached_columns_mut().for_each(|column| column.close_gap(row, last, now));
     }
 
     /// Appends an entity whose values were just appended to the columns.
@@ -226,7 +267,12 @@ impl RawTable {
         self.reset_low_mark();
         // SAFETY: each column has a row for each entity, and the table now has none.
         let take = |column: &mut Column| unsafe { column.take_rows(entities.len()) };
-        Rows { columns: self.columns.iter_mut().map(take).collect(), entities, order }
+        Rows {
+            columns: self.columns.iter_mut().map(take).collect(),
+            attached: self.detach_all(),
+            entities,
+            order,
+        }
     }
 
     /// Appends `rows`, whose columns match this table's. There must be room, unless the table is empty: then it adopts
@@ -251,6 +297,7 @@ impl RawTable {
         } else {
             spare = pairs.filter_map(|(column, new)| column.adopt(count, new, now)).collect();
             self.entities = rows.entities;
+            self.attached_columns_mut().for_each(|column| column.resize(count));
             self.order.resize(count);
             self.capacity = count;
             self.reset_low_mark();
@@ -263,6 +310,7 @@ impl RawTable {
 impl Drop for RawTable {
     fn drop(&mut self) {
         let len = mem::take(&mut self.entities).len();
+        let _attached = self.detach_all();
         // SAFETY: these rows were initialised, and the table no longer counts them.
         unsafe { self.drop_rows(0..len, |_| true) }
     }

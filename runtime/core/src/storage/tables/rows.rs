@@ -3,13 +3,15 @@
 use kiln_ecs_base::entity::Entity;
 
 use crate::component::{Component, ComponentType};
-use crate::storage::{Bits, ComponentValue, ComponentVec, SharedValue, SideArrays, Versions};
+use crate::storage::{Bits, ComponentValue, ComponentVec, Detached, SharedValue, SideArrays, Versions};
 
 pub(crate) struct Rows {
     pub(crate) entities: Vec<Entity>,
     /// When rows last entered or left each chunk. If it is empty, that counts as now.
     pub(crate) order: Versions,
     pub(crate) columns: Vec<ColumnRows>,
+    /// The attached values, by the same rows.
+    pub(crate) attached: Vec<Detached>,
 }
 
 pub struct ColumnRows {
@@ -79,6 +81,11 @@ impl ColumnRows {
 }
 
 impl Rows {
+    /// Rows that count as changed when they arrive in a table.
+    pub(crate) fn new(entities: Vec<Entity>, columns: Vec<ColumnRows>) -> Self {
+        Self { entities, order: Versions::default(), columns, attached: Vec::new() }
+    }
+
     /// Makes the rows count as changed when they arrive in a table.
     pub(crate) fn forget_versions(&mut self) {
         self.order = Versions::default();

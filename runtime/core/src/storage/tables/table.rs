@@ -26,6 +26,12 @@ impl Table {
 
     #[inline]
     pub fn value(&self, ty: ComponentType, row: usize) -> Option<ComponentRef<'_>> {
+        if let Some(column) = self.attached_columns().find(|column| column.ty() == ty) {
+            // SAFETY: a row that is held is initialised, and is borrowed with `self`.
+            return column
+                .holds(row)
+                .then(|| unsafe { ComponentSlice::from_raw(ty, column.at(row), 1) }.get(0));
+        }
         Some(self.values(ty)?.get(if ty.is_shared() { 0 } else { row }))
     }
 }

@@ -18,10 +18,11 @@ use kiln_ecs_base::sorting::StableSort;
 use super::Observer;
 use crate::commands::Commands;
 use crate::component::{Buffer, Child, ComponentType};
-use crate::query::{Access, Identities, Use};
+use crate::query::{Access, Identities, Subject, Use};
 use crate::storage::{ComponentValue, Version};
 use crate::system::function::{ErasedFunction, Failure};
 use crate::system::param::{Delivery, ObserverInput, ParamStorage, Setup, Subscription};
+use crate::system::watch::presentation_wrote;
 use crate::system::world_cell::WorldCell;
 use crate::world::{Lifecycle, Notice, Observers, World};
 
@@ -42,6 +43,8 @@ struct PreparedObserver {
     /// Whether it can change entities, by commands or through its queries.
     changes_entities: bool,
     written_relations: Vec<ComponentType>,
+    /// A resource of the state that it takes for writing.
+    written_resource: Option<ComponentType>,
     /// The set's count of runs when this observer last ran.
     last_run: u64,
 }
@@ -124,6 +127,10 @@ impl ObserverSet {
             matches!(used.access, Access::Write | Access::Toggle)
                 && used.component().is_some_and(|ty| !ty.is_transient())
         };
+        let written_resource = uses.iter().find_map(|used| match used.subject {
+            Subject::Resource(ty) if used.access == Access::Write && !ty().is_transient() => Some(ty()),
+            _ => None,
+        });
         let name = observer.id.to_string();
         self.members.push(PreparedObserver {
             name,
@@ -133,6 +140,7 @@ impl ObserverSet {
             takes_commands: observer.body.term.takes_commands(),
             changes_entities: observer.body.term.takes_commands() || uses.iter().any(is_state_write),
             written_relations,
+            written_resource,
             last_run: 0,
         });
         Ok(())
@@ -247,6 +255,12 @@ impl PreparedObserver {
             // The value lies outside the `World` struct, and stays in place: an observer cannot change the structure.
             Some(Some(value)) => value.as_any(),
         };
+        if let Some(ty) = self.written_resource.filter(|_| world.is_presenting) {
+            let error = presentation_wrote(&format!(
+                "set off an observer that takes the resource `{ty}` for writing"
+            ));
+            return world.observed().report(error.in_system(&self.name));
+        }
         storage.observer_input = Some(ObserverInput { entity, value: value.into(), previous, event });
         self.last_run = count;
         world.note_borrowed_relations(&self.written_relations);

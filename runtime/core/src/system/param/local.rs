@@ -7,7 +7,7 @@ use super::{Context, Setup, SystemParam, dereferences};
 use crate::commands::Commands;
 use crate::component::ComponentType;
 use crate::query::{Access, Subject, SystemPart, Term};
-use crate::system::events::{Event, EventQueue, EventReader};
+use crate::system::events::{Event, EventQueue, EventReader, split, tell};
 use crate::system::locals::{Kept, LocalIndex, Queue};
 use crate::world::SharedWorld;
 
@@ -66,30 +66,35 @@ unsafe impl<T: Data + Default> SystemParam for Local<'_, T> {
 
 // SAFETY: it reads the queue, and lends the system's cursor.
 unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
-    type State = LocalIndex;
+    type State = (LocalIndex, [u64; 2]);
     type Item<'r> = EventReader<'r, E>;
     const TERM: Term = Term::all(&[
         Term::events::<EventQueue<E>>(Access::Read),
         Term::other::<EventReader<'static, E>>(Subject::Own(SystemPart::State), None, Access::Write),
     ]);
 
-    fn prepare(setup: &mut Setup) -> LocalIndex {
+    fn prepare(setup: &mut Setup) -> Self::State {
         let queue = ComponentType::of_resource::<EventQueue<E>>();
         setup.resources.push(queue);
         let sent = |world: SharedWorld<'_>| {
             // SAFETY: whoever calls `Queue::sent` promises that nothing writes the queue.
             world.resource::<EventQueue<E>>().map_or(0, |queue| unsafe { queue.as_ref() }.sent())
         };
-        setup.storage.locals.keep::<EventReader<'static, E>, u64>(Some(Queue { ty: queue, sent }))
+        let queue = Queue { ty: queue, sent, split: split::<E>, tell: tell::<E> };
+        (setup.storage.locals.keep::<EventReader<'static, E>, u64>(Some(queue)), [0; 2])
     }
 
     #[inline]
-    unsafe fn fetch<'r>(index: &'r mut LocalIndex, context: Context<'r>) -> Result<EventReader<'r, E>> {
+    unsafe fn fetch<'r>(
+        (index, verdicts_read): &'r mut Self::State,
+        context: Context<'r>,
+    ) -> Result<EventReader<'r, E>> {
         // SAFETY: both are in the term, and a second reader of `E` would conflict.
         unsafe {
             Ok(EventReader {
                 queue: context.required::<EventQueue<E>>()?.as_ref(),
                 read: context.locals(index),
+                verdicts_read,
             })
         }
     }
@@ -106,6 +111,7 @@ unsafe impl<T: Default + Send + 'static> SystemParam for Scratch<'_, T> {
         let scratch = &mut setup.storage.scratch;
         scratch.iter().position(|value| value.is::<T>()).unwrap_or_else(|| {
             scratch.push(Box::new(T::default()));
+            setup.storage.fresh_scratch.push(|| Box::new(T::default()));
             scratch.len() - 1
         })
     }

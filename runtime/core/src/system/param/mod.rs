@@ -40,6 +40,7 @@ use crate::world::{Lifecycle, SharedWorld, World};
 /// | [`EventReader<E>`](crate::EventReader), [`EventWriter<E>`](crate::EventWriter) | events |
 /// | [`Changes<T, F>`](crate::Changes), [`ResourceChange<T>`](crate::ResourceChange) | what has changed, with the old values |
 /// | [`Index<T, F>`](crate::Index), [`Related<R>`](crate::Related) | entities by a value, or by a relation |
+/// | [`Inputs<I>`](crate::Inputs) | what each player presses |
 /// | [`Local<T>`], [`Scratch<T>`] | the system's own state, and its working memory |
 /// | [`NonSend<T>`], [`NonSendMut<T>`] | a thread-bound resource; the system stays on the main thread |
 /// | [`&Workers`](crate::Workers), [`SimdLevel`] | the world's threads and instruction set |
@@ -106,6 +107,14 @@ pub(super) struct ParamStorage {
     /// The input of the observer that is running.
     pub(super) observer_input: Option<ObserverInput>,
     scratch: Vec<Box<dyn Any + Send>>,
+    /// Makes the default of each of `scratch`.
+    fresh_scratch: Vec<fn() -> Box<dyn Any + Send>>,
+}
+
+impl ParamStorage {
+    pub(super) fn clear_scratch(&mut self) {
+        self.scratch = self.fresh_scratch.iter().map(|fresh| fresh()).collect();
+    }
 }
 
 /// Gathers what the parameters of a system and its hooks need.

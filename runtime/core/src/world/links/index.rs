@@ -9,6 +9,7 @@ use std::sync::Arc;
 use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed, Schema, ShapeId};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::Resource;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::SlotMap;
 use crate::component::{Child, ComponentType};
@@ -189,9 +190,16 @@ impl Relations {
         }
     }
 
-    /// Whether there is nothing for a save to store.
-    pub(crate) fn stores_nothing(&self) -> bool {
-        self.indexes().all(|index| !index.is_stored() || index.by_target.len() == 0)
+    /// A digest of the order of each relation's sources, which the components do not say.
+    pub(in crate::world) fn digests(&self) -> impl Iterator<Item = (ComponentType, u64)> {
+        let hash = |target: Entity, sources: &Sources| {
+            let sources = sources.list.iter().filter(|source| !source.0.is_null());
+            sources.fold(target.to_bits(), |hash, source| {
+                xxh3_64_with_seed(&source.0.to_bits().to_le_bytes(), hash)
+            })
+        };
+        let stored = self.indexes().filter(|index| index.is_stored() && index.by_target.len() > 0);
+        stored.map(move |index| (index.ty, index.by_target.digest(hash)))
     }
 }
 

@@ -48,6 +48,8 @@ pub(super) struct Lists<'w> {
     index: &'w mut RelationIndex,
     /// Present if the targets hold the lists.
     store: Option<&'w mut GuardedStore>,
+    /// Whether it is an index of the view, whose lists only `Transient` targets hold.
+    is_view: bool,
     journal: &'w mut Journal,
 }
 
@@ -60,7 +62,19 @@ impl World {
         let index = self.resources.get_mut::<Relations>().expect("it was just inserted").of_mut(ty);
         let store = ty.lists_sources_on_target().then_some(&mut self.store);
         self.journal.links.has_hidden_targets |= store.is_none();
-        Lists { index, store, journal: &mut self.journal }
+        Lists { index, store, is_view: false, journal: &mut self.journal }
+    }
+
+    pub(super) fn view_lists(&mut self, ty: ComponentType) -> Lists<'_> {
+        let store = ty.lists_sources_on_target().then_some(&mut self.store);
+        self.journal.links.has_hidden_targets = true;
+        Lists { index: self.view_links.indexes.of_mut(ty), store, is_view: true, journal: &mut self.journal }
+    }
+
+    /// The lists that have the links of `source`.
+    #[inline]
+    pub(super) fn lists_for(&mut self, source: Entity, ty: ComponentType) -> Lists<'_> {
+        if source.is_transient() { self.view_lists(ty) } else { self.lists(ty) }
     }
 }
 
@@ -74,10 +88,16 @@ fn renumber(by_source: &mut BySource, target: Entity, list: &[Child]) {
 }
 
 impl Lists<'_> {
+    #[inline]
+    fn is_on_target(&self, target: Entity) -> bool {
+        self.store.is_some() && self.is_view == target.is_transient()
+    }
+
     /// Borrows a target's list, together with the sources' indices and the journal.
     #[inline]
     fn open(&mut self, target: Entity) -> Option<(&mut Vec<Child>, &mut BySource, &mut Journal)> {
-        let list = match &mut self.store {
+        let is_on_target = self.is_on_target(target);
+        let list = match self.store.as_mut().filter(|_| is_on_target) {
             Some(store) => &mut **store.get_mut::<Buffer<Child>>(target)?,
             None => &mut self.index.by_target.get_mut(target)?.list,
         };
@@ -87,7 +107,10 @@ impl Lists<'_> {
     /// Appends `source` to `target`'s list, which does not have it yet. The target may move to another table.
     #[inline]
     pub(super) fn link(&mut self, source: Entity, target: Entity) {
-        let Some(store) = &mut self.store else { return self.index.push(source, target) };
+        let is_on_target = self.is_on_target(target);
+        let Some(store) = self.store.as_mut().filter(|_| is_on_target) else {
+            return self.index.push(source, target);
+        };
         let place = match store.get_mut::<Buffer<Child>>(target) {
             Some(children) => {
                 children.push(Child(source));
@@ -105,7 +128,7 @@ impl Lists<'_> {
     pub(super) fn unlink(&mut self, source: Entity, target: Entity) {
         let Some(place) = self.index.by_source.take(source, target) else { return };
         let gaps = self.index.by_target.get(target).map_or(0, |sources| sources.gaps);
-        let can_shift = self.store.is_some() && gaps == 0;
+        let can_shift = self.is_on_target(target) && gaps == 0;
         let Some((list, by_source, journal)) = self.open(target) else { return };
         let (front, back) = list.split_at(list.len().min(place as usize + 1));
         let found = front.iter().rposition(|listed| listed.0 == source);
@@ -134,7 +157,7 @@ impl Lists<'_> {
     }
 
     pub(super) fn close_gaps(&mut self, target: Entity) {
-        let is_on_target = self.store.is_some();
+        let is_on_target = self.is_on_target(target);
         let mut is_empty = true;
         if let Some((list, by_source, journal)) = self.open(target) {
             list.retain(|source| *source != GAP);
@@ -155,7 +178,7 @@ impl Lists<'_> {
         // Targets come first, so that no time is spent removing entries from a list that is about to be dropped.
         for &target in entities {
             let own = self.index.by_target.remove(target);
-            let list = match (&self.store, &own) {
+            let list = match (self.store.as_ref().filter(|_| self.is_view == target.is_transient()), &own) {
                 (Some(store), _) => store.get::<Buffer<Child>>(target).map_or(&[][..], |children| children),
                 (None, own) => own.as_ref().map_or(&[][..], |sources| &sources.list),
             };
@@ -186,14 +209,20 @@ impl Lists<'_> {
 impl World {
     /// Closes the gaps in every `Buffer<Child>`. It is called within a batch.
     pub(super) fn close_all_gaps(&mut self) {
-        let Some(index) = self.parent_index() else { return };
-        let parents: Vec<_> = index.by_target.iter().map(|(parent, _)| parent).collect();
-        parents.into_iter().for_each(|parent| self.lists(ComponentType::of::<Parent>()).close_gaps(parent));
+        let ty = ComponentType::of::<Parent>();
+        let of_state = self.parent_index().into_iter().flat_map(|index| index.by_target.iter());
+        let of_view = self.view_index_of(ty).into_iter().flat_map(|index| index.by_target.iter());
+        let parents = of_state.chain(of_view.filter(|(parent, _)| parent.is_transient()));
+        for parent in parents.map(|(parent, _)| parent).collect::<Vec<_>>() {
+            self.lists_for(parent, ty).close_gaps(parent);
+        }
     }
 
     /// Notes the links of copies, which were made with their lists of children.
     pub(in crate::world) fn note_copied_children(&mut self, parents: &[Entity]) {
-        let Lists { index, store: Some(store), .. } = self.lists(ComponentType::of::<Parent>()) else {
+        let Lists { index, store: Some(store), .. } =
+            self.lists_for(parents[0], ComponentType::of::<Parent>())
+        else {
             return;
         };
         for &parent in parents {
@@ -229,8 +258,12 @@ impl World {
 
     /// Moves a linked child to `place` among its siblings, or to the end if there are fewer.
     pub(in crate::world) fn move_among_siblings(&mut self, child: Entity, parent: Entity, place: usize) {
-        let mut lists = self.lists(ComponentType::of::<Parent>());
-        lists.index.by_target.remove(parent);
+        let mut lists = self.lists_for(child, ComponentType::of::<Parent>());
+        if lists.is_on_target(parent) {
+            lists.index.by_target.remove(parent);
+        } else {
+            lists.close_gaps(parent);
+        }
         let Some((children, by_source, _)) = lists.open(parent) else { return };
         children.retain(|listed| listed.0 != child && *listed != GAP);
         children.insert(place.min(children.len()), Child(child));
@@ -252,7 +285,7 @@ impl World {
             }
             if !ranked.is_sorted_by_key(|(rank, _)| *rank) {
                 ranked.stable_sort_by_key(|(rank, _)| *rank);
-                let mut lists = self.lists(ComponentType::of::<Parent>());
+                let mut lists = self.lists_for(parent, ComponentType::of::<Parent>());
                 let (list, by_source, _) = lists.open(parent).expect("it has children");
                 places.iter().zip(&ranked).for_each(|(&place, &(_, child))| list[place] = child);
                 renumber(by_source, parent, list);

@@ -6,6 +6,8 @@
 //!
 //! [`Parent`](crate::Parent) is a relation like any other, with two properties: its links never form a cycle, and each
 //! target's sources are listed on the target itself, as `Buffer<Child>`.
+//!
+//! Links from `Transient` entities have indexes of their own, in `view`.
 
 mod crossing;
 mod index;
@@ -15,9 +17,11 @@ mod relinking;
 mod restoring;
 mod slot_map;
 mod unindexed;
+mod view;
 
 pub(super) use index::RelationIndex;
 pub use index::Relations;
 pub use related::Related;
 pub(super) use relinking::{Cause, Orphan, Unsettled};
 pub(crate) use slot_map::SlotMap;
+pub(super) use view::ViewLinks;

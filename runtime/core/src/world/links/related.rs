@@ -38,6 +38,8 @@ pub struct Related<'w, R> {
     world: SharedWorld<'w>,
     /// `None` if nothing has been linked.
     index: Option<&'w RelationIndex>,
+    /// Likewise for the links of `Transient` entities.
+    view: Option<&'w RelationIndex>,
     relation: PhantomData<fn() -> R>,
 }
 
@@ -48,7 +50,7 @@ impl<'w, R: Relation> Related<'w, R> {
         // SAFETY: the caller lends the resource.
         let relations = world.resource::<Relations>().map(|relations| unsafe { relations.as_ref() });
         let index = relations.and_then(|relations| relations.of(Self::held()));
-        Self { world, index, relation: PhantomData }
+        Self { world, index, view: world.view_index_of(Self::held()), relation: PhantomData }
     }
 
     fn held() -> ComponentType {
@@ -63,12 +65,17 @@ impl<'w, R: Relation> Related<'w, R> {
             Some(unsafe { &*table.column::<Buffer<Child>>()?.start().cast::<Buffer<Child>>().add(row) })
         });
         let children = children.into_iter().flatten().map(|child| child.0).filter(|child| !child.is_null());
-        children.chain(self.index.into_iter().flat_map(move |index| index.sources_of(target)))
+        children
+            .chain(self.index.into_iter().chain(self.view).flat_map(move |index| index.sources_of(target)))
     }
 
     /// The living entities that `source` points at, sorted by handle.
     pub fn targets(&self, source: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
-        self.index.into_iter().flat_map(move |index| index.by_source.targets_of(source))
+        self.index_for(source).into_iter().flat_map(move |index| index.by_source.targets_of(source))
+    }
+
+    fn index_for(&self, source: Entity) -> Option<&'w RelationIndex> {
+        if source.is_transient() { self.view } else { self.index }
     }
 
     /// As [`World::ancestors`].
@@ -124,7 +131,7 @@ impl World {
         let indexed = unsafe { Related::<R>::new(self.shared()) };
         let unindexed = self.unindexed_links(ty);
         let is_new = |&source: &Entity| {
-            !indexed.index.is_some_and(|index| index.by_source.has(source, target))
+            !indexed.index_for(source).is_some_and(|index| index.by_source.has(source, target))
                 && self.store.column_of_type(source, ty).is_some()
                 && self.can_link(source, ty, target)
         };

@@ -15,6 +15,7 @@ use super::{RelationIndex, Relations};
 use crate::component::{Buffer, Child, ComponentType, Parent, WhenTargetGoes};
 use crate::storage::{TableId, Version, rows_of};
 use crate::world::journal::Task;
+use crate::world::view::held_by_state;
 use crate::world::{Lifecycle, Notice, World};
 
 pub(super) type TargetList = SmallVec<[Entity; 4]>;
@@ -77,7 +78,7 @@ impl World {
     /// The parent according to the index, ignoring `Parent` values written in place since. Following it never loops.
     #[inline]
     pub(crate) fn parent_of(&self, child: Entity) -> Option<Entity> {
-        self.parent_index()?.target_of(child)
+        self.index_for(child, ComponentType::of::<Parent>())?.target_of(child)
     }
 
     /// The entity's parent, then that one's, and so on.
@@ -97,13 +98,12 @@ impl World {
         children.iter().map(|child| child.0).filter(|child| !child.is_null())
     }
 
-    /// Whether a relation other than `Parent` points at the entity.
+    /// Whether a `Transient` entity, or a relation other than `Parent`, points at the entity.
     #[inline]
     pub(in crate::world) fn is_hidden_target(&self, entity: Entity) -> bool {
+        let of_state = || self.resource::<Relations>().into_iter().flat_map(Relations::indexes);
         self.journal.links.has_hidden_targets
-            && self.resource::<Relations>().is_some_and(|relations| {
-                relations.indexes().any(|index| index.by_target.get(entity).is_some())
-            })
+            && of_state().chain(self.view_indexes()).any(|index| index.by_target.get(entity).is_some())
     }
 
     /// Notes that queries are about to borrow these relations for writing.
@@ -238,7 +238,9 @@ impl World {
 
     /// Whether a link is indexed. A template's links to the game are not: they exist only to be copied.
     pub(super) fn can_link(&self, source: Entity, ty: ComponentType, target: Entity) -> bool {
-        self.is_alive(target) && (ty.is_tree_link() || !self.is_template(source) || self.is_template(target))
+        (source.is_transient() || !target.is_transient())
+            && self.is_alive(target)
+            && (ty.is_tree_link() || !self.is_template(source) || self.is_template(target))
     }
 
     fn is_template(&self, entity: Entity) -> bool {
@@ -247,15 +249,21 @@ impl World {
 
     /// Makes the index agree with one entity's component. A link that stays keeps its place.
     pub(in crate::world) fn relink(&mut self, source: Entity, ty: ComponentType, cause: Cause) {
+        if source.is_transient() && self.store.is_view_hidden() {
+            return;
+        }
         let mut named = self.named_targets(source, ty, 0);
         named.stable_sort();
-        let mut stale: TargetList =
-            self.index_of(ty).into_iter().flat_map(|index| index.by_source.targets_of(source)).collect();
+        let mut stale: TargetList = self
+            .index_for(source, ty)
+            .into_iter()
+            .flat_map(|index| index.by_source.targets_of(source))
+            .collect();
         stale.retain(|&mut target| {
             named.binary_search(&target).is_err() || !self.can_link(source, ty, target)
         });
         let mut has_changed = !stale.is_empty();
-        stale.into_iter().for_each(|target| self.lists(ty).unlink(source, target));
+        stale.into_iter().for_each(|target| self.lists_for(source, ty).unlink(source, target));
         for target in named {
             has_changed |= self.try_link(source, ty, target);
         }
@@ -273,7 +281,9 @@ impl World {
 
     /// Returns whether it made a new link.
     fn try_link(&mut self, source: Entity, ty: ComponentType, target: Entity) -> bool {
-        if target.is_null() || self.index_of(ty).is_some_and(|index| index.by_source.has(source, target)) {
+        if target.is_null()
+            || self.index_for(source, ty).is_some_and(|index| index.by_source.has(source, target))
+        {
             return false;
         }
         if self.can_link(source, ty, target) {
@@ -281,10 +291,12 @@ impl World {
                 self.journal.links.blocked.push((ty, source));
                 return false;
             }
-            self.lists(ty).link(source, target);
+            self.lists_for(source, ty).link(source, target);
             return true;
         }
-        if self.store.is_reserved(target) {
+        if target.is_transient() && !source.is_transient() {
+            self.journal.observed.report(held_by_state(&format!("entity {source}"), ty, target));
+        } else if self.store.is_reserved(target) {
             self.journal.links.blocked.push((ty, source));
         } else if !self.is_alive(target) && !target.is_placeholder() {
             self.journal.orphans.push_back(Orphan { source, ty, target });
@@ -294,7 +306,9 @@ impl World {
 
     /// Whether `parent` is `child` or one of its descendants.
     pub(in crate::world) fn would_loop(&self, child: Entity, parent: Entity) -> bool {
-        let Some(index) = self.parent_index().filter(|_| self.has::<Buffer<Child>>(child)) else {
+        let Some(index) =
+            self.index_for(child, ComponentType::of::<Parent>()).filter(|_| self.has::<Buffer<Child>>(child))
+        else {
             return child == parent;
         };
         // The path up from `parent` cannot be longer than the child's tree is large, so both are walked in step. The
@@ -361,6 +375,9 @@ impl World {
         let indexes = self.resource::<Relations>().into_iter().flat_map(Relations::indexes);
         let types: SmallVec<[_; 8]> = indexes.map(|index| index.ty).filter(|&ty| is_chosen(ty)).collect();
         types.into_iter().for_each(|ty| self.lists(ty).unlink_despawned(entities));
+        let types: SmallVec<[_; 8]> =
+            self.view_indexes().map(|index| index.ty).filter(|&ty| is_chosen(ty)).collect();
+        types.into_iter().for_each(|ty| self.view_lists(ty).unlink_despawned(entities));
     }
 
     /// Applies the relation's `when_target_goes` to an orphan, unless it has found another target meanwhile.
@@ -370,7 +387,7 @@ impl World {
             return;
         }
         match relation.when_target_goes {
-            _ if self.absence(target).is_some() => {}
+            _ if !source.is_transient() && self.absence(target).is_some() => {}
             WhenTargetGoes::Keep => {}
             WhenTargetGoes::Remove if ty.is_buffer() => {
                 *self.journal.links.dead_links.entry((source, ty)).or_default() += 1

@@ -47,6 +47,9 @@ impl World {
         with_dead_links.stable_sort();
         let blocked = links.blocked.iter().chain(&with_dead_links);
         unsettled.blocked.extend(blocked.map(|&(ty, source)| (ty.name().to_owned(), source)));
+        for list in [&mut unsettled.borrowed, &mut unsettled.blocked] {
+            list.retain(|(_, source)| !source.is_transient());
+        }
         (!unsettled.borrowed.is_empty() || !unsettled.blocked.is_empty())
             .then(|| ComponentValue::resource(unsettled))
     }

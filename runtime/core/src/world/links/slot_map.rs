@@ -1,7 +1,7 @@
 //! A map from entities to values, without hashing.
 
 use std::num::NonZeroU32;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use kiln_ecs_base::entity::Entity;
 
@@ -12,6 +12,14 @@ struct Page<V> {
     /// Each value with the generation of its entity.
     entries: [Option<(NonZeroU32, V)>; PAGE_SLOTS],
     len: usize,
+    /// See [`SlotMap::digest`].
+    digest: OnceLock<u64>,
+}
+
+fn written<V: Clone>(page: &mut Arc<Page<V>>) -> &mut Page<V> {
+    let page = Arc::make_mut(page);
+    page.digest.take();
+    page
 }
 
 /// Values lie in pages by their entity's index, and an empty page is freed. A clone shares the pages until one is
@@ -28,9 +36,21 @@ impl<V> Default for SlotMap<V> {
     }
 }
 
+/// Even pages are for the state, and odd ones for `Transient` entities, whose indexes count down from the top.
 #[inline(always)]
 fn place_of(entity: Entity) -> (usize, usize) {
-    (entity.index() as usize / PAGE_SLOTS, entity.index() as usize % PAGE_SLOTS)
+    let is_high = entity.index() >= Entity::FIRST_TRANSIENT_INDEX;
+    let number = if is_high { !entity.index() } else { entity.index() } as usize;
+    (number / PAGE_SLOTS * 2 + usize::from(is_high), number % PAGE_SLOTS)
+}
+
+impl<V> Page<V> {
+    fn iter(&self, place: usize) -> impl Iterator<Item = (Entity, &V)> {
+        ((place / 2 * PAGE_SLOTS) as u32..).zip(&self.entries).filter_map(move |(number, entry)| {
+            let index = if place.is_multiple_of(2) { number } else { !number };
+            entry.as_ref().map(|(generation, value)| (Entity::new(index, *generation), value))
+        })
+    }
 }
 
 impl<V: Clone> SlotMap<V> {
@@ -49,7 +69,7 @@ impl<V: Clone> SlotMap<V> {
     pub(crate) fn get_mut(&mut self, entity: Entity) -> Option<&mut V> {
         self.get(entity)?;
         let (page, at) = place_of(entity);
-        Some(&mut Arc::make_mut(self.pages[page].as_mut()?).entries[at].as_mut()?.1)
+        Some(&mut written(self.pages[page].as_mut()?).entries[at].as_mut()?.1)
     }
 
     /// The entity is not null.
@@ -59,7 +79,7 @@ impl<V: Clone> SlotMap<V> {
         if self.pages.len() <= page {
             self.pages.resize(page + 1, None);
         }
-        let page = Arc::make_mut(self.pages[page].get_or_insert_with(Self::empty_page));
+        let page = written(self.pages[page].get_or_insert_with(Self::empty_page));
         let is_new = usize::from(page.entries[at].is_none());
         page.len += is_new;
         self.len += is_new;
@@ -68,7 +88,7 @@ impl<V: Clone> SlotMap<V> {
 
     #[cold]
     fn empty_page() -> Arc<Page<V>> {
-        Arc::new(Page { entries: [const { None }; PAGE_SLOTS], len: 0 })
+        Arc::new(Page { entries: [const { None }; PAGE_SLOTS], len: 0, digest: OnceLock::new() })
     }
 
     #[inline]
@@ -86,7 +106,7 @@ impl<V: Clone> SlotMap<V> {
     pub(crate) fn remove(&mut self, entity: Entity) -> Option<V> {
         self.get(entity)?;
         let (place, at) = place_of(entity);
-        let page = Arc::make_mut(self.pages[place].as_mut()?);
+        let page = written(self.pages[place].as_mut()?);
         let (_, value) = page.entries[at].take()?;
         page.len -= 1;
         self.len -= 1;
@@ -96,13 +116,21 @@ impl<V: Clone> SlotMap<V> {
         Some(value)
     }
 
-    /// By index.
+    fn pages(&self) -> impl Iterator<Item = (usize, &Page<V>)> {
+        self.pages.iter().enumerate().filter_map(|(place, page)| Some((place, page.as_deref()?)))
+    }
+
+    /// The entities of the state come by index.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (Entity, &V)> {
-        let pages = self.pages.iter().enumerate().filter_map(|(place, page)| Some((place, page.as_deref()?)));
-        pages.flat_map(|(place, page)| {
-            (place * PAGE_SLOTS..).zip(&page.entries).filter_map(|(index, entry)| {
-                entry.as_ref().map(|(generation, value)| (Entity::new(index as u32, *generation), value))
-            })
-        })
+        self.pages().flat_map(|(place, page)| page.iter(place))
+    }
+
+    /// The sum of what `hash` gives for each entry. Pages remember their sums, so it has to be the same function each time.
+    pub(crate) fn digest(&self, hash: fn(Entity, &V) -> u64) -> u64 {
+        let sum = |place, page: &Page<V>| {
+            page.iter(place).fold(0, |sum: u64, (entity, value)| sum.wrapping_add(hash(entity, value)))
+        };
+        self.pages()
+            .fold(0, |all, (place, page)| all.wrapping_add(*page.digest.get_or_init(|| sum(place, page))))
     }
 }

@@ -13,7 +13,7 @@ impl World {
     #[inline(always)]
     pub(in crate::world) fn watches_despawn(&self, archetype: &Archetype) -> bool {
         let observed = &self.journal.observed;
-        let is_observed = || archetype.types().iter().any(|&ty| observed.watches(ty));
+        let is_observed = || archetype.all_types().iter().any(|&ty| observed.watches(ty));
         (archetype.has_relations | archetype.has_children || !observed.is_empty() && is_observed())
             && !self.journal.is_off
     }
@@ -54,6 +54,9 @@ impl World {
             world.announce_clearing();
             world.journal.reset();
             world.remove_resource::<Relations>();
+            if !world.store.is_view_hidden() {
+                world.view_links = Default::default();
+            }
             let tables: Vec<_> = world.store.tables_in_order().map(|(id, _)| id).collect();
             for table in tables {
                 world.holding_panic(|world| world.store.0.destroy_table(table));
@@ -98,8 +101,8 @@ impl World {
         }
         let Some(archetype) = self.store.row_of(entity).map(|(table, _)| table.archetype()) else { return };
         // By index, since the observers borrow the world in between.
-        for place in 0..self.store.archetype(archetype).types().len() {
-            let ty = self.store.archetype(archetype).types()[place];
+        for place in 0..self.store.archetype(archetype).all_types().len() {
+            let ty = self.store.archetype(archetype).all_types()[place];
             if is_meant(ty) {
                 self.journal.observed.dying = Some(entity);
                 self.notify(Notice { kind, entity, ty, previous: None });

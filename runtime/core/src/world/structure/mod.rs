@@ -21,7 +21,7 @@ use crate::component::{
 };
 use crate::storage::{
     Addition, Bundle, ColumnRows, ColumnValues, ComponentValue, ComponentVec, Copies, HandlePool, OrderedSet,
-    Parts, Rewound, Rows, SlotState, Store, StoreCopy, TableId, Transients, Version,
+    Parts, Rewound, Rows, SlotState, Store, StoreCopy, Strangers, Survival, TableId, Version,
 };
 
 /// A world's store, which any code may read and only this module can change.
@@ -59,8 +59,13 @@ impl GuardedStore {
     }
 
     /// See [`Store::rewind`].
-    pub(super) fn rewind(&mut self, copy: &StoreCopy, keeps_versions: bool) -> Result<Option<Rewound>> {
-        self.0.rewind(copy, keeps_versions)
+    pub(super) fn rewind(
+        &mut self,
+        copy: &StoreCopy,
+        keeps_versions: bool,
+        survival: Survival,
+    ) -> Result<Option<(Rewound, Strangers)>> {
+        self.0.rewind(copy, keeps_versions, survival)
     }
 
     /// See [`Store::replace_all`].
@@ -68,9 +73,26 @@ impl GuardedStore {
         &mut self,
         slots: SlotState,
         tables: Vec<Rows>,
-        transients: Transients,
-    ) -> Result<impl Sized + use<>> {
-        self.0.replace_all(slots, tables, transients)
+        survival: Survival,
+    ) -> Result<(impl Sized + use<>, Strangers)> {
+        self.0.replace_all(slots, tables, survival)
+    }
+
+    /// See [`Store::attach_as_in`].
+    pub(super) fn attach_as_in(&mut self, copy: &StoreCopy) {
+        self.0.attach_as_in(copy);
+    }
+
+    pub(super) fn hide_view(&mut self) {
+        self.0.hide_view();
+    }
+
+    pub(super) fn show_view(&mut self) {
+        self.0.show_view();
+    }
+
+    pub(super) fn stop_attaching(&mut self) {
+        self.0.stop_attaching();
     }
 
     /// See [`Store::reserve_as_in`].
@@ -186,8 +208,13 @@ impl World {
     }
 
     /// See [`Store::spawn_copies`].
-    pub(super) fn spawn_copies(&mut self, group: &OrderedSet<Entity>, count: usize) -> Result<Copies> {
-        let copies = self.store.0.spawn_copies(group, count)?;
+    pub(super) fn spawn_copies(
+        &mut self,
+        group: &OrderedSet<Entity>,
+        count: usize,
+        are_transient: bool,
+    ) -> Result<Copies> {
+        let copies = self.store.0.spawn_copies(group, count, are_transient)?;
         if !self.journal.is_off && count > 0 {
             self.batch(|world| {
                 if copies.iter().step_by(count).any(|&copy| world.has::<Buffer<Child>>(copy)) {
@@ -214,7 +241,7 @@ impl World {
             return;
         }
         let is_linked = is_plain && self.parent_of(copies[0]).is_some();
-        for &ty in archetype.types() {
+        for &ty in archetype.all_types() {
             if self.journal.follows_more_than_requirements_of(ty) && !(is_linked && ty.is::<Parent>()) {
                 copies.iter().for_each(|&copy| self.journal.note_arrival(copy, ty, Arrival::Copied));
             }
@@ -228,8 +255,8 @@ impl World {
         self.batch(|world| {
             world.add_required_columns(first, entities.len());
             let Some(archetype) = world.store.archetype_of_entity(first) else { return };
-            for &ty in archetype.types() {
-                let is_followed = archetype.lacks_required && !ty.required().is_empty();
+            for &ty in archetype.types().iter().chain(archetype.attached()) {
+                let is_followed = (archetype.lacks_required || ty.is_attached()) && !ty.required().is_empty();
                 if is_followed || world.journal.follows_more_than_requirements_of(ty) {
                     entities
                         .iter()
@@ -254,6 +281,7 @@ impl World {
             let ty = required.ty();
             if !archetype.has(ty) && columns.iter().all(|column| column.ty() != ty) {
                 if ty.is_shared()
+                    || ty.is_attached()
                     || self.journal.follows_arrival_of(ty)
                     || archetype.types().iter().any(|ty| ty.is_sparse())
                 {
@@ -378,7 +406,7 @@ impl World {
     ) -> Result<()> {
         let coming: Vec<_> =
             added.iter().map(ColumnRows::ty).filter(|&ty| self.journal.follows_arrival_of(ty)).collect();
-        let types = self.store.archetype(self.store.table(table).archetype()).types().iter().copied();
+        let types = self.store.archetype(self.store.table(table).archetype()).all_types().iter().copied();
         let going: Vec<_> =
             types.filter(|&ty| is_removed(ty) && self.journal.follows_removal_of(ty)).collect();
         if coming.is_empty() && going.is_empty() {
@@ -401,10 +429,17 @@ impl World {
         requiring.sort_unstable();
         requiring.dedup();
         for ty in requiring {
-            let holders: Vec<_> =
-                self.store.tables_in_order_with(ty).flat_map(|table| table.entities()).copied().collect();
             for required in ty.required().iter().filter(|required| required.ty().is_transient()) {
-                for &holder in &holders {
+                let mut holders = Vec::new();
+                for table in self.store.tables_in_order_with(ty) {
+                    match table.attached_columns().find(|column| column.ty() == required.ty()) {
+                        Some(column) => {
+                            holders.extend(column.vacant_rows(table.len()).map(|row| table.entities()[row]))
+                        }
+                        None => holders.extend_from_slice(table.entities()),
+                    }
+                }
+                for holder in holders {
                     if self.is_alive(holder) && self.store.column_of_type(holder, required.ty()).is_none() {
                         self.store
                             .0

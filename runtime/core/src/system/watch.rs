@@ -1,0 +1,133 @@
+//! Looking at the world after each system: to name the one that wrote where it must not, or that made two runs differ.
+
+use kiln_ecs_base::diagnostic::{Error, ErrorKind};
+
+use super::node::Node;
+use super::run::Pass;
+use super::switches::Switches;
+use super::time::Time;
+use crate::component::ComponentType;
+use crate::query::{Access, CheckedUses};
+use crate::world::{Difference, Snapshot, StateMark, World};
+
+/// What is done around each system. Unless it is nothing, systems run one at a time.
+pub(super) enum Watch<'a> {
+    Nothing,
+    /// Called after each system, with its name.
+    Callback(&'a mut dyn FnMut(&World, &str)),
+    Trace(&'a mut Trace),
+    /// Reports each write to the state. The queues are presentation's own.
+    Guard {
+        queues: &'a [ComponentType],
+        mark: Option<StateMark>,
+    },
+}
+
+impl Watch<'_> {
+    #[inline]
+    pub(super) fn is_on(&self) -> bool {
+        !matches!(self, Self::Nothing)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Moment {
+    Run,
+    Playback,
+}
+
+/// The state after each system of a tick, and after each system's commands.
+#[derive(Default)]
+pub struct Trace(Vec<Step>);
+
+struct Step {
+    system: String,
+    moment: Moment,
+    /// `None` if it could not be copied.
+    state: Option<Snapshot>,
+}
+
+impl Trace {
+    /// The first system that left another state than in the `other` run, and how. Without a difference, it ran or
+    /// recorded commands in only one of the runs.
+    pub fn divergence<'a>(&'a self, other: &'a Self) -> Option<(&'a str, Option<Difference>)> {
+        let mut theirs = other.0.iter();
+        for (at, own) in self.0.iter().enumerate() {
+            let Some(other) = theirs.next() else { return Some((&own.system, None)) };
+            if (&own.system, own.moment) != (&other.system, other.moment) {
+                // The step that only one run has is the one that the other run never comes to.
+                let is_extra = self.0[at..]
+                    .iter()
+                    .any(|later| later.system == other.system && later.moment == other.moment);
+                return Some((if is_extra { &own.system } else { &other.system }, None));
+            }
+            if let Some(difference) =
+                own.state.as_ref().zip(other.state.as_ref()).and_then(|(own, other)| own.difference(other))
+            {
+                return Some((&own.system, Some(difference)));
+            }
+        }
+        theirs.next().map(|extra| (extra.system.as_str(), None))
+    }
+}
+
+impl Node {
+    /// Whether its parameters could let it change an entity of the state, or a resource through the world.
+    fn may_write_state(&self) -> bool {
+        let mut uses = self.uses.iter().flat_map(CheckedUses::iter);
+        self.writes_world
+            || self.takes_commands && self.playback.is_none()
+            || uses.any(|used| {
+                matches!(used.access, Access::Write | Access::Toggle)
+                    && used.component().is_some_and(|ty| !ty.is_attached())
+            })
+    }
+}
+
+/// The error for a write to the state by a match's presentation. `deed` completes "it …".
+pub(super) fn presentation_wrote(deed: &str) -> Error {
+    Error::new(ErrorKind::InvalidOperation, format!("in a match presentation may change only the view, but it {deed}"))
+        .with_help("if the game's rules do not depend on it, make it `transient` or `Transient`; otherwise change it in a tick, by an input")
+}
+
+impl Pass<'_> {
+    #[inline]
+    pub(super) fn before(&mut self, node: usize, moment: Moment) {
+        if let Watch::Guard { mark, .. } = &mut self.watch {
+            *mark = (moment == Moment::Playback || self.nodes[node].may_write_state())
+                .then(|| self.world.mark_state());
+        }
+    }
+
+    #[inline]
+    pub(super) fn after(&mut self, node: usize, moment: Moment) {
+        if self.watch.is_on() {
+            self.look(node, moment);
+        }
+    }
+
+    #[inline(never)]
+    fn look(&mut self, node: usize, moment: Moment) {
+        let node = &self.nodes[node];
+        match &mut self.watch {
+            Watch::Callback(observe) if moment == Moment::Run => observe(self.world, &node.name),
+            Watch::Trace(trace)
+                if !node.is_group() && (moment == Moment::Playback || node.is_running && node.is_due) =>
+            {
+                let state = node.state().and_then(|own| self.world.snapshot_with(vec![own])).ok();
+                trace.0.push(Step { system: node.name.clone(), moment, state });
+            }
+            Watch::Guard { queues, mark } => {
+                // Presentation has a clock of its own too, and may switch its own systems.
+                let is_own =
+                    |ty: ComponentType| queues.contains(&ty) || ty.is::<Time>() || ty.is::<Switches>();
+                if let Some(deed) =
+                    mark.take().and_then(|mark| self.world.state_written_since(&mark, &is_own))
+                {
+                    presentation_wrote(&deed).in_system(&node.name).add_to(&mut self.outcome);
+                }
+            }
+            _ => {}
+        }
+    }
+}
