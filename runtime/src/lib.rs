@@ -25,6 +25,7 @@
 //! | hold data | [`World`], [`derive(Component)`](macro@Component), [`derive(Resource)`](macro@Resource) |
 //! | react to changes | [`Changed`], [`Changes`], [`#[observer]`](macro@observer), [`Relation`], [`Index`] |
 //! | read and bake scenes | the modules `authoring`, `baking` and `live` (default features) |
+//! | record, replay and play together | [`Match`], [`Replay`], and the crate `kiln-net` |
 //! | ship scenes and save games | [`entity_scene`] |
 //! | open and stream scenes from systems, and update saved games | [`scenes`], [`App::resume`] |
 //!
@@ -48,6 +49,7 @@ pub mod cli;
 mod explorer;
 #[cfg(feature = "live")]
 pub mod live;
+pub mod matches;
 #[cfg(feature = "reload")]
 pub mod reload;
 
@@ -100,5 +102,6 @@ pub use kiln_ecs_macros::{
 #[cfg(feature = "baking")]
 #[doc(inline)]
 pub use kiln_ecs_scene as authoring;
+pub use matches::{Match, Replay};
 
 pub mod prelude;

@@ -6,14 +6,18 @@
 //! The world records which scenes are open. The app holds only what can be rebuilt: a `SceneSource` for each scene, and
 //! a `Stream` for each request in progress. When a restore or resume replaces the world, the app drops the streams, and
 //! `reconnect` pairs the sources with the new world's scenes.
+//!
+//! In a match the app runs by `ticking`, and takes its scenes from a `library` in place of sources and streams.
 
 mod folder;
+mod library;
 mod reconnect;
 mod requests;
 mod saving;
 mod scenes;
 mod source;
 mod stream;
+mod ticking;
 mod tool;
 
 use std::collections::BTreeMap;
@@ -27,6 +31,7 @@ use kiln_ecs_base::selection::Selection;
 use kiln_ecs_core::scenes::{Pace, SceneRequests};
 use kiln_ecs_core::system::{Schedule, Time};
 use kiln_ecs_core::world::{Snapshot, World};
+pub(crate) use library::{Content, Edition};
 pub use saving::{ResumeOptions, ResumeReport};
 #[cfg(feature = "reload")]
 pub(crate) use tool::RELOAD_PROCESS;
@@ -87,8 +92,10 @@ impl App {
     /// # Errors
     /// As [`Schedule::new`].
     pub fn with_world(mut world: World) -> Result<Self> {
+        let mut schedule = Schedule::new(&mut world)?;
+        schedule.set_tick_barrier(SceneRequests::blocks);
         Ok(Self {
-            schedule: Schedule::new(&mut world)?,
+            schedule,
             world,
             scenes: Default::default(),
             streams: Default::default(),
@@ -137,15 +144,16 @@ impl App {
         if self.tools.is_empty() {
             return self.run_frame(delta);
         }
-        self.with_tools(|app, frame| {
-            if frame == Frame::Runs {
-                return app.run_frame(delta);
-            }
-            app.reconnect_if_replaced();
+        let outcome = if self.before_frame()? == Frame::Runs {
+            self.run_frame(delta)
+        } else {
+            self.reconnect_if_replaced();
             #[cfg(feature = "live")]
-            app.patch_live_scenes();
+            self.patch_live_scenes();
             Ok(())
-        })
+        };
+        self.after_frame(&outcome);
+        outcome
     }
 
     fn run_frame(&mut self, delta: Duration) -> Result<()> {

@@ -46,6 +46,10 @@ impl App {
     /// Gives every open scene a source, catches the scene up, and writes a new resume report.
     pub(super) fn reconnect_scenes(&mut self, reason: Reason) {
         self.scenes.timeline = Some(Timeline::of(&self.world));
+        if self.scenes.library.is_some() {
+            // In a match, scenes change only when the log says so.
+            return;
+        }
         self.scenes.report = Default::default();
         self.streams.forget();
         let open = self.world.resource::<OpenScenes>().into_iter().flat_map(|open| &open.0);

@@ -26,7 +26,7 @@ const MAX_STREAMS: usize = 32;
 pub(super) struct Streams {
     in_progress: Vec<(Request, Stream)>,
     /// Declared last, so that the streams cancel their jobs before the background thread is dropped.
-    background: Background,
+    pub(super) background: Background,
 }
 
 impl Streams {
@@ -61,8 +61,7 @@ impl BusyParts {
 impl App {
     /// Serves every waiting [request](SceneRequests) now, as if it were blocking.
     ///
-    /// This suits a loading screen. Called before each frame, it makes a streaming game deterministic, for a replay or
-    /// a test.
+    /// This suits a loading screen, or a test.
     pub fn finish_scene_requests(&mut self) {
         self.reconnect_if_replaced();
         self.serve_requests(Pace::Blocking);
@@ -75,10 +74,8 @@ impl App {
             let work = if ending == Ending::Close { Work::Close } else { Work::PutAway };
             let waiting = &mut self.world.resource_or_default::<SceneRequests>().waiting;
             let after_own = waiting.iter().rposition(|request| request.scene == scene).map_or(0, |at| at + 1);
-            waiting.insert(
-                first.max(after_own).min(waiting.len()),
-                Request { scene, work, pace: Pace::Blocking },
-            );
+            waiting
+                .insert(first.max(after_own).min(waiting.len()), Request::new(scene, work, Pace::Blocking));
         }
     }
 
@@ -112,7 +109,9 @@ impl App {
             let is_urgent = request.pace == Pace::Blocking
                 || last_blocking.get(&scene).is_some_and(|&last| position < last);
             let deadline = if is_urgent { Deadline::Never } else { deadline };
-            let has_to_wait = busy.blocks(scene, &request.work) || deadline.has_passed();
+            let has_to_wait = busy.blocks(scene, &request.work)
+                || deadline.has_passed()
+                || !is_urgent && self.hold_back(left_waiting);
             let progress = if has_to_wait { Poll::Pending } else { self.advance(&request, deadline) };
             match progress {
                 Poll::Ready(outcome) => self.answer(left_waiting, &request, outcome),
@@ -139,6 +138,14 @@ impl App {
                 .for_each(|scene| scene.aliases.retain(|&alias| alias != id));
             self.scenes.sources.values_mut().for_each(|source| source.ids.retain(|&known| known != id));
         }
+    }
+
+    /// Calls every stream off. Their requests stay.
+    pub(super) fn end_streams(&mut self) {
+        for (_, stream) in std::mem::take(&mut self.streams.in_progress) {
+            stream.end(&mut self.world, &mut self.streams.background);
+        }
+        release_handles(&mut self.world, &mut self.streams.background, Deadline::Never);
     }
 
     /// Ends the streams whose requests have vanished, as happens if the program replaces `SceneRequests`.
@@ -175,8 +182,13 @@ impl App {
     fn serve_at_once(&mut self, request: &Request) -> Result<()> {
         let scene = request.scene.current(&self.world);
         match &request.work {
+            Work::Open { path, sections } if self.scenes.library.is_some() => {
+                self.check_unused(scene, path)?;
+                self.open_from_library(scene, path, sections.clone())?;
+            }
             Work::Open { path, sections } => {
-                let source = self.read_job(scene, path)?.1()?;
+                self.check_unused(scene, path)?;
+                let source = self.read_job(path)?.1()?;
                 self.open_source(source, Some(scene), sections.clone())?;
             }
             Work::Close => self.close(scene),
@@ -202,7 +214,8 @@ impl App {
         let scene = request.scene.current(&self.world);
         match &request.work {
             Work::Open { path, sections } => {
-                let (origin, read) = self.read_job(scene, path)?;
+                self.check_unused(scene, path)?;
+                let (origin, read) = self.read_job(path)?;
                 let background = &mut self.streams.background;
                 Ok(Some(Stream::opening(read, (origin, sections.clone()), &self.world, background)))
             }
@@ -226,16 +239,19 @@ impl App {
         }
     }
 
-    /// Checks a request to open `path`, and returns its origin and a job that reads the file on any thread.
-    fn read_job(
-        &self,
-        scene: SceneId,
-        path: &str,
-    ) -> Result<(SceneOrigin, impl FnOnce() -> Result<SceneSource> + use<>)> {
+    fn check_unused(&self, scene: SceneId, path: &str) -> Result<()> {
         if self.world.resource::<OpenScenes>().is_some_and(|open| open.0.contains_key(&scene)) {
             let error = Error::new(ErrorKind::InvalidOperation, format!("the id for `{path}` is in use"));
             return Err(error.with_help("never replace or remove the resource `SceneRequests`"));
         }
+        Ok(())
+    }
+
+    /// Checks a request to open `path`, and returns its origin and a job that reads the file on any thread.
+    pub(super) fn read_job(
+        &self,
+        path: &str,
+    ) -> Result<(SceneOrigin, impl FnOnce() -> Result<SceneSource> + use<>)> {
         let folder = self.scenes.folder.as_ref();
         let location = permitted_location(&SceneOrigin::InFolder(path.to_owned()), folder)?;
         let origin = origin_of(&location, folder);

@@ -8,6 +8,7 @@ use kiln_ecs_core::diff::Timeline;
 use kiln_ecs_core::entity_scene::{SceneId, SceneOrigin, Sections};
 
 use super::folder::origin_of;
+use super::library::Library;
 #[cfg(feature = "live")]
 use super::source::Content;
 use super::source::{SceneReader, SceneSource};
@@ -28,8 +29,10 @@ pub(super) struct Scenes {
     /// scene back, even if the working directory has changed since.
     pub(super) opened_live: BTreeMap<PathBuf, SceneOrigin>,
     pub(super) report: ResumeReport,
+    /// Present during a match, when it has the sources.
+    pub(super) library: Option<Library>,
     #[cfg(feature = "live")]
-    reloads: Vec<Reload>,
+    pub(super) reloads: Vec<Reload>,
 }
 
 impl App {
@@ -76,7 +79,14 @@ impl App {
 
     /// The warnings from opening a scene. Warnings about later saves come with each reload.
     pub fn scene_warnings(&self, scene: SceneId) -> &[Diagnostic] {
-        self.scenes.sources.get(&scene.current(&self.world)).map_or(&[], |source| &source.warnings)
+        self.source_of(scene).map_or(&[], |source| &source.warnings)
+    }
+
+    fn source_of(&self, scene: SceneId) -> Option<&SceneSource> {
+        match &self.scenes.library {
+            Some(library) => library.source_of(&scene.state(&self.world)?.origin),
+            None => self.scenes.sources.get(&scene.current(&self.world)),
+        }
     }
 
     /// Takes a scene out of the world, and remembers what the game did to it. [Opening](Self::open) the same file brings
@@ -138,7 +148,7 @@ impl App {
 
     /// A scene that is open live, to edit or inspect.
     pub fn live_scene(&self, scene: SceneId) -> Option<&LiveScene> {
-        match &self.scenes.sources.get(&scene.current(&self.world))?.content {
+        match &self.source_of(scene)?.content {
             Content::Live(live) => Some(live),
             Content::Fixed(_) => None,
         }

@@ -37,8 +37,29 @@ impl App {
         self.tools.push(Box::new(tool));
     }
 
-    /// Runs a frame between the tools' hooks. The tools are moved out meanwhile, so that each can borrow the whole app.
-    pub(super) fn with_tools(&mut self, frame: impl FnOnce(&mut Self, Frame) -> Result<()>) -> Result<()> {
+    pub(crate) fn has_tools(&self) -> bool {
+        !self.tools.is_empty()
+    }
+
+    pub(crate) fn before_frame(&mut self) -> Result<Frame> {
+        let mut wanted = Frame::Runs;
+        self.each_tool(&mut |tool, app| {
+            let own = tool.before_frame(app)?;
+            wanted = if wanted == Frame::Runs { own } else { wanted };
+            Ok(())
+        })?;
+        Ok(wanted)
+    }
+
+    pub(crate) fn after_frame(&mut self, outcome: &Result<()>) {
+        _ = self.each_tool(&mut |tool, app| {
+            tool.after_frame(app, outcome);
+            Ok(())
+        });
+    }
+
+    /// The tools are moved out meanwhile, so that each can borrow the whole app.
+    fn each_tool(&mut self, visit: &mut dyn FnMut(&mut dyn Tool, &mut Self) -> Result<()>) -> Result<()> {
         /// Puts the tools back, even after a panic.
         struct PutBack<'a>(&'a mut App, Vec<Box<dyn Tool>>);
 
@@ -50,13 +71,6 @@ impl App {
 
         let tools = std::mem::take(&mut self.tools);
         let PutBack(app, tools) = &mut PutBack(self, tools);
-        let mut wanted = Frame::Runs;
-        for tool in tools.iter_mut() {
-            let own = tool.before_frame(app)?;
-            wanted = if wanted == Frame::Runs { own } else { wanted };
-        }
-        let outcome = frame(app, wanted);
-        tools.iter_mut().for_each(|tool| tool.after_frame(app, &outcome));
-        outcome
+        tools.iter_mut().try_for_each(|tool| visit(&mut **tool, app))
     }
 }

@@ -55,6 +55,11 @@ pub(super) enum Tool {
         #[arg(long)]
         dot: bool,
     },
+    /// Play a replay without a window, and compare the hash of every tick
+    Replay {
+        /// The file that a match recorded
+        file: PathBuf,
+    },
     /// Write a JSON Schema for scene files
     Schema,
 }

@@ -13,7 +13,9 @@ use kiln_ecs_scene::json_schema;
 use super::arguments::{BakeStage, Tool};
 use super::input::{Input, has_extension, is_baked, pass, with_progress};
 use super::{Console, Status, Stop, Tools, systems};
+use crate::app::App;
 use crate::baking::BakeOptions;
+use crate::matches::Replay;
 
 impl Tools {
     pub(super) fn execute(&self, tool: Tool, console: &mut Console) -> Result<Status, Stop> {
@@ -35,9 +37,30 @@ impl Tools {
             Tool::Check { scene, next } => return self.check(scene, next, console),
             Tool::Diff { before, after } => self.diff([before, after], console)?,
             Tool::Systems { dot } => systems::write(&self.selection, dot, console.results)?,
+            Tool::Replay { file } => self.replay(&file, console)?,
             Tool::Schema => writeln!(console.results, "{}", json_schema(&self.selection).trim_end())?,
         }
         Ok(Status::Done)
+    }
+
+    fn replay(&self, file: &Path, console: &mut Console) -> Result<(), Stop> {
+        let replay = Replay::read(file)?;
+        if replay.is_cut_short() {
+            console.tell("warning: the replay was cut short, so only what is whole is played");
+        }
+        if !replay.has_hashes() {
+            console.tell(
+                "warning: the replay comes from a release that hashes differently, so no hash is compared",
+            );
+        }
+        let app = replay.check(App::with_selection(self.selection.clone())?)?;
+        let ticks = replay.ticks();
+        Ok(writeln!(
+            console.results,
+            "{} ticks played, to the hash {}",
+            ticks.end.since(ticks.start),
+            app.world().state_hash()
+        )?)
     }
 
     fn bake(&self, scene: Option<PathBuf>, output: &Path, console: &mut Console) -> Result<(), Stop> {

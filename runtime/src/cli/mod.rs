@@ -1,4 +1,4 @@
-//! The `bake`, `inspect`, `check`, `diff`, `systems` and `schema` subcommands, for a program's own types.
+//! The `bake`, `inspect`, `check`, `diff`, `systems`, `replay` and `schema` subcommands, for a program's own types.
 //!
 //! ```no_run
 //! kiln_ecs::cli::Tools::new().exit_if_requested();

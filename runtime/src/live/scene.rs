@@ -216,6 +216,21 @@ impl LiveScene {
         Reload { scene: self.id, outcome }
     }
 
+    /// Takes the next pass, if one is ready, without patching any world. Gives it with the time at which it began.
+    pub(crate) fn receive(&mut self) -> Option<(Result<Pass>, Instant)> {
+        if let Some(worker) = &mut self.inline_worker {
+            worker.bake_edits();
+        }
+        let Baked { outcome, started, .. } = self.results.try_recv().ok()?;
+        Some((
+            outcome.map(|(pass, output)| {
+                self.output = output;
+                pass
+            }),
+            started,
+        ))
+    }
+
     /// Edits the scene in memory. The edits are baked and patched in as a save would be.
     ///
     /// It waits for a pass that is under way.

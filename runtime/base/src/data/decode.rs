@@ -114,7 +114,7 @@ impl<'a> Decoder<'a> {
     }
 
     #[inline]
-    pub(crate) fn take(&mut self, len: usize) -> Result<&'a [u8], Malformed> {
+    pub fn take(&mut self, len: usize) -> Result<&'a [u8], Malformed> {
         self.rest.split_off(..len).ok_or(Malformed::Truncated)
     }
 

@@ -19,7 +19,8 @@ pub use hierarchy::{Child, ListedUnder, Parent, PartOf, SiblingRank};
 pub(crate) use info::TypeIndex;
 pub use info::{ComponentCache, ComponentType, ResourceCache};
 use kiln_ecs_base::data::Data;
-pub(crate) use registry::Registry;
+#[doc(hidden)]
+pub use registry::Registry;
 pub use registry::TypeRegistration;
 pub(crate) use relation::RelationOps;
 pub use relation::{Relation, WhenTargetGoes};

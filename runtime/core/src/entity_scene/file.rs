@@ -88,7 +88,8 @@ impl EntityScene {
     }
 
     /// Whether the two scenes have the same bytes, going by checksum and length.
-    pub(super) fn is(&self, other: &Self) -> bool {
+    #[doc(hidden)]
+    pub fn is(&self, other: &Self) -> bool {
         let identity = |scene: &Self| (scene.sealed().checksum(), scene.as_bytes().len());
         identity(self) == identity(other)
     }

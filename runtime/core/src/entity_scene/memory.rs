@@ -4,13 +4,14 @@
 //! comes from the baseline again when the section is loaded, so a memory is as large as the game's changes.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use foldhash::HashSet;
 use kiln_ecs_base::diagnostic::{Error, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::sorting::StableSort;
 use kiln_ecs_macros::Data;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Baseline, SceneId, SceneSection, Sections};
 use crate::component::{ComponentType, Name, Registry, Remnant};
@@ -28,6 +29,7 @@ type Pending = Box<dyn FnOnce() -> Result<Memory> + Send>;
 #[derive(Clone)]
 pub(crate) struct StoredMemory {
     memory: Arc<LazyLock<Result<Memory>, Pending>>,
+    digest: Arc<OnceLock<u64>>,
     /// The entities outside the section that it refers to, each with its [token](Key::of_handle). They are apart from
     /// the rest because they are redirected like any other reference.
     pub(crate) outward: Vec<(Key, Entity)>,
@@ -35,7 +37,7 @@ pub(crate) struct StoredMemory {
 
 impl StoredMemory {
     pub(crate) fn pending(work: Pending, outward: Vec<(Key, Entity)>) -> Self {
-        Self { memory: Arc::new(LazyLock::new(work)), outward }
+        Self { memory: Arc::new(LazyLock::new(work)), digest: Arc::default(), outward }
     }
 
     pub(crate) fn new(memory: Memory, outward: Vec<(Key, Entity)>) -> Self {
@@ -44,6 +46,24 @@ impl StoredMemory {
 
     pub(crate) fn get(&self) -> Result<&Memory> {
         (**self.memory).as_ref().map_err(Error::clone)
+    }
+
+    /// A hash of what the game changed, spawned and despawned. It is zero if the game did nothing.
+    pub(super) fn digest(&self) -> u64 {
+        let of_entity = |(key, record): &(Key, BakedRecord)| {
+            record.cells().fold(key.0, |hash, cell| {
+                xxh3_64_with_seed(
+                    cell.value,
+                    xxh3_64_with_seed(cell.ty.name().as_bytes(), hash) ^ u64::from(cell.is_enabled),
+                )
+            })
+        };
+        let of_memory = |memory: &Memory| {
+            let replaced =
+                memory.sources.iter().filter(|source| source.is_replaced).map(|source| source.key().0);
+            memory.entities.iter().map(of_entity).chain(replaced).fold(0, u64::wrapping_add)
+        };
+        *self.digest.get_or_init(|| self.get().map_or(0, of_memory))
     }
 
     pub(crate) fn is(&self, other: &Self) -> bool {

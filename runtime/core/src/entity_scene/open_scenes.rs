@@ -1,7 +1,7 @@
 //! What a world knows of each scene that is open in it.
 //!
 //! [`OpenScenes`] is an opaque resource that can be cloned. So a snapshot includes it and shares the baselines; the
-//! state hash, which must not depend on paths, leaves it out; and a saved game writes it in a special form.
+//! state hash, which must not depend on paths, takes only the memories; and a saved game writes it in a special form.
 //!
 //! A scene's *baseline* is the baked output that its entities were last brought up to. Whatever differs between
 //! the two is the game's doing.
@@ -16,20 +16,55 @@ use kiln_ecs_macros::{Data, Resource};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{EntityScene, Memories, SceneId, SceneSection};
-use crate::component::Registry;
+use crate::component::{Description, Registry, Resource, ResourceCache, TypeKey};
 use crate::packing::{BakedTables, Blobs, Key, PackedTable, Records};
 use crate::world::World;
 
 /// The scenes that are open in a world.
-#[derive(Resource, Clone, Default)]
-#[resource(opaque, clone)]
+#[derive(Clone, Default)]
 pub struct OpenScenes(pub BTreeMap<SceneId, OpenScene>);
 
 /// The scenes that were put away, under the ids that they had. Each has the sections that were loaded then, a memory of
 /// each of them, and no baseline.
-#[derive(Resource, Clone, Default)]
-#[resource(opaque, clone)]
+#[derive(Clone, Default)]
 pub(crate) struct ScenesPutAway(pub(crate) BTreeMap<SceneId, OpenScene>);
+
+/// A hash of the scenes' memories, if they have any.
+fn digest(scenes: &BTreeMap<SceneId, OpenScene>) -> Option<u64> {
+    let memories = scenes.iter().flat_map(|(id, scene)| {
+        scene.memories.0.iter().map(move |(section, memory)| (id, section, memory.digest()))
+    });
+    memories.filter(|&(.., digest)| digest != 0).fold(None, |all, (id, section, digest)| {
+        Some(xxh3_64(
+            [all.unwrap_or(0), id.0.serial.into(), section.0 as u64, digest]
+                .map(u64::to_le_bytes)
+                .as_flattened(),
+        ))
+    })
+}
+
+/// By hand, since the derive has no option for an opaque resource that hashes itself.
+macro_rules! digested {
+    ($($name:ident),*) => {$(
+        impl Resource for $name {
+            const KEY: TypeKey = TypeKey::new(stringify!($name), Some(stringify!($name)), false);
+
+            fn description() -> Description<Self> {
+                Description::opaque(module_path!(), stringify!($name))
+                    .cloned()
+                    .digested(|value| digest(&value.downcast_ref::<Self>()?.0))
+            }
+
+            #[inline(always)]
+            fn cache() -> Option<&'static ResourceCache<Self>> {
+                static CACHE: ResourceCache<$name> = ResourceCache::empty();
+                Some(&CACHE)
+            }
+        }
+    )*};
+}
+
+digested!(OpenScenes, ScenesPutAway);
 
 /// The sections that were loaded for the first time since the last frame ended.
 #[derive(Resource, Clone, Default)]

@@ -7,10 +7,11 @@ use kiln_ecs_base::diagnostic::{Diagnostic, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_base::guid::Guid;
 
-use super::{EntityScene, SceneSection};
+use super::{Baseline, EntityScene, SceneSection, Sections};
+use crate::component::Registry;
 use crate::packing::{
-    BakedRecord, Blobs, FileKind, Key, NULL_TOKEN, Output, OutputFilter, PackedTable, Packer, Recorder,
-    Sealed, TypeList, describe, duplicate_guid,
+    BakedRecord, BakedTables, Blobs, FileKind, Key, NULL_TOKEN, Output, OutputFilter, PackedTable, Packer,
+    Recorder, Sealed, TypeList, describe, duplicate_guid,
 };
 use crate::world::World;
 
@@ -58,7 +59,29 @@ impl EntityScene {
             .into_iter()
             .map(|(section, records)| (section, BakedRecord::into_tables(records.iter().collect())))
             .collect();
-        sections.iter().flat_map(|(_, tables)| tables).try_for_each(|table| table.check_readable(&blobs))?;
+        Self::from_sections(&sections, &blobs, warnings)
+    }
+
+    /// All that `baseline` has, as a file. A file gives itself.
+    #[doc(hidden)]
+    pub fn from_baseline(baseline: &Baseline, registry: &Registry) -> Result<Self> {
+        if let Baseline::File(file) = baseline {
+            return Ok(file.clone());
+        }
+        let BakedTables { tables, blobs } = baseline.tables(&Sections::ALL, registry)?;
+        let mut sections = BTreeMap::from([(SceneSection(0), Vec::new())]);
+        for table in tables.into_iter().filter(|table| table.section().0 >= 0) {
+            sections.entry(table.section()).or_default().push(table);
+        }
+        Self::from_sections(&sections.into_iter().collect::<Vec<_>>(), &blobs, Vec::new())
+    }
+
+    fn from_sections(
+        sections: &[(SceneSection, Vec<PackedTable<'_>>)],
+        blobs: &Blobs,
+        warnings: Vec<Diagnostic>,
+    ) -> Result<Self> {
+        sections.iter().flat_map(|(_, tables)| tables).try_for_each(|table| table.check_readable(blobs))?;
         let types = TypeList::new(
             sections.iter().flat_map(|(_, tables)| tables).flat_map(PackedTable::types).collect(),
         )?;
@@ -66,7 +89,7 @@ impl EntityScene {
             types.write(out);
             blobs.write(out);
             out.put_count(sections.len());
-            for (section, tables) in &sections {
+            for (section, tables) in sections {
                 let mut bytes = Vec::new();
                 let content = &mut Encoder::plain(&mut bytes);
                 content.put_count(tables.len());

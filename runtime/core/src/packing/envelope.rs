@@ -15,27 +15,30 @@ const HEADER_LEN: usize = 28;
 
 /// What stored bytes hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FileKind {
+pub enum FileKind {
     EntityScene,
     SavedWorld,
     ChangeSet,
+    /// Only its head is sealed. Blocks follow, each with a checksum of its own.
+    Replay,
 }
 
 impl FileKind {
-    const ALL: [Self; 3] = [Self::EntityScene, Self::SavedWorld, Self::ChangeSet];
+    const ALL: [Self; 4] = [Self::EntityScene, Self::SavedWorld, Self::ChangeSet, Self::Replay];
 
     fn tag(self) -> &'static [u8; 4] {
         match self {
             Self::EntityScene => b"ents",
             Self::SavedWorld => b"save",
             Self::ChangeSet => b"diff",
+            Self::Replay => b"play",
         }
     }
 
     /// The format version that is written. Every earlier one is read too.
     fn version(self) -> u32 {
         match self {
-            Self::EntityScene => 1,
+            Self::EntityScene | Self::Replay => 1,
             Self::ChangeSet => 2,
             Self::SavedWorld => 3,
         }
@@ -46,11 +49,12 @@ impl FileKind {
             Self::EntityScene => "an entity scene",
             Self::SavedWorld => "a saved world",
             Self::ChangeSet => "a change set",
+            Self::Replay => "a replay",
         }
     }
 
     /// The header, followed by what `write` appends.
-    pub(crate) fn seal(self, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
+    pub fn seal(self, write: impl FnOnce(&mut Encoder)) -> Vec<u8> {
         let mut bytes = vec![0; HEADER_LEN];
         write(&mut Encoder::plain(&mut bytes));
         let (header, body) = bytes.split_at_mut(HEADER_LEN);
@@ -72,6 +76,13 @@ impl FileKind {
             return Err(damaged("its checksum is wrong"));
         }
         Ok(body)
+    }
+
+    /// As [`open`](Self::open), for bytes that go on after the body. Also gives what follows.
+    pub fn open_head(self, bytes: &[u8]) -> Result<(&[u8], &[u8])> {
+        let len = usize::try_from(self.header(bytes)?.0).ok().and_then(|len| len.checked_add(HEADER_LEN));
+        let (head, rest) = len.and_then(|len| bytes.split_at_checked(len)).ok_or(Malformed::Truncated)?;
+        Ok((self.open(head)?, rest))
     }
 
     /// The length and checksum of the body.
@@ -176,12 +187,13 @@ pub(crate) fn format_version(file: &[u8]) -> u32 {
     u32::from_le_bytes(*file[8..].first_chunk().expect("the header was checked"))
 }
 
-fn cannot(verb: &str, path: &Path, error: &io::Error) -> Error {
+/// The error for a file that cannot be read or written.
+pub fn cannot(verb: &str, path: &Path, error: &io::Error) -> Error {
     Error::new(ErrorKind::Io, format!("cannot {verb} `{}`: {error}", path.display()))
 }
 
 /// Says which file an error is about.
-fn in_file(error: Error, path: &Path) -> Error {
+pub fn in_file(error: Error, path: &Path) -> Error {
     let place = |diagnostic: &Diagnostic| diagnostic.clone().at(Place::whole_file(path));
     Error::from_diagnostics(error.kind(), error.diagnostics().iter().map(place).collect())
 }

@@ -36,7 +36,7 @@ impl SceneId {
 }
 
 /// With `/` throughout and no needless `.` or `..`, as a scene names its files.
-fn shortest(path: &str) -> String {
+pub fn shortest(path: &str) -> String {
     let mut parts = Vec::new();
     for (at, part) in path.split(['/', '\\']).enumerate() {
         match part {

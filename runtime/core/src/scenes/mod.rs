@@ -30,6 +30,8 @@ pub use catch_up::KnownChanges;
 pub use catch_up::catch_up;
 pub use catch_up::{CatchUp, CatchUpReport};
 #[doc(hidden)]
+pub use members::shortest;
+#[doc(hidden)]
 pub use opening::{Opening, load_section, open};
 pub use requests::{Pace, SceneEvent, SceneRequests};
 #[doc(hidden)]

@@ -9,6 +9,7 @@ use kiln_ecs_base::diagnostic::Error;
 use kiln_ecs_macros::{Data, Event, Resource};
 
 use crate::entity_scene::{SceneId, SceneOrigin, SceneSection, Sections};
+use crate::world::World;
 
 /// The resource through which systems open and close scenes and sections.
 ///
@@ -50,6 +51,9 @@ pub enum Pace {
     Blocking,
     /// On another thread and over several frames, each of which gives it about a millisecond. The entities still
     /// appear or vanish all at once, but the frame in which they do depends on the machine.
+    ///
+    /// In a match it does not: a scene is read on another thread and appears 30 ticks later, and every other request is served
+    /// before the next tick.
     Streamed,
 }
 
@@ -58,6 +62,15 @@ pub struct Request {
     pub scene: SceneId,
     pub work: Work,
     pub pace: Pace,
+    /// How many ticks of a match it has been held back for.
+    #[data(default)]
+    pub waited: u32,
+}
+
+impl Request {
+    pub fn new(scene: SceneId, work: Work, pace: Pace) -> Self {
+        Self { scene, work, pace, waited: 0 }
+    }
 }
 
 #[derive(Data, Clone, Debug, PartialEq)]
@@ -98,41 +111,49 @@ impl SceneRequests {
         let tag = SceneOrigin::InFolder(path.to_owned()).tag();
         let scene = SceneId(SceneBits { serial: SceneId::FIRST_REQUESTED | self.opened, tag });
         self.opened = self.opened.wrapping_add(1);
-        self.waiting.push_back(Request { scene, work: Work::Open { path: path.to_owned(), sections }, pace });
+        self.waiting.push_back(Request::new(scene, Work::Open { path: path.to_owned(), sections }, pace));
         scene
     }
 
     /// Takes a scene out of the world, and remembers what the game did to it. Opening the same path brings it back as it
     /// was left, with the sections that were loaded.
     pub fn put_away(&mut self, scene: SceneId, pace: Pace) {
-        self.push(Request { scene, work: Work::PutAway, pace });
+        self.push(Request::new(scene, Work::PutAway, pace));
     }
 
     /// Closes a scene that is open or put away, and forgets what the game did to it.
     pub fn close(&mut self, scene: SceneId, pace: Pace) {
-        self.push(Request { scene, work: Work::Close, pace });
+        self.push(Request::new(scene, Work::Close, pace));
     }
 
     /// Closes every scene that is put away, as a new game needs. Each is answered by [`SceneEvent::Closed`].
     pub fn close_all_put_away(&mut self) {
         let scene = SceneId(SceneBits { serial: u32::MAX, tag: 0 });
-        self.waiting.push_back(Request { scene, work: Work::CloseAllPutAway, pace: Pace::Blocking });
+        self.waiting.push_back(Request::new(scene, Work::CloseAllPutAway, Pace::Blocking));
     }
 
     /// Loads a section, if it is not loaded.
     pub fn load_section(&mut self, scene: SceneId, section: SceneSection, pace: Pace) {
-        self.push(Request { scene, work: Work::Load(section), pace });
+        self.push(Request::new(scene, Work::Load(section), pace));
     }
 
     /// Unloads a section, if it is loaded, and remembers what the game did to it.
     pub fn unload_section(&mut self, scene: SceneId, section: SceneSection, pace: Pace) {
-        self.push(Request { scene, work: Work::Unload(section), pace });
+        self.push(Request::new(scene, Work::Unload(section), pace));
     }
 
     /// How many requests have not been served yet. One that repeats the last for its section does not count, so a
     /// system may ask in every frame until it is answered.
     pub fn waiting(&self) -> usize {
         self.waiting.len()
+    }
+
+    /// Whether a blocking request is waiting in `world`.
+    #[doc(hidden)]
+    pub fn blocks(world: &World) -> bool {
+        world
+            .resource::<Self>()
+            .is_some_and(|requests| requests.waiting.iter().any(|request| request.pace == Pace::Blocking))
     }
 
     fn push(&mut self, request: Request) {

@@ -89,9 +89,12 @@ pub fn close(world: &mut World, scene: SceneId, background: &mut Background) -> 
     let attached = scene.untie(world, None, Ending::Close);
     let values = world.scene_batch(|world| {
         world.despawn_each(&attached);
+        let view = scene.tables(world, None).filter(|table| table.is_view());
+        world.despawn_each(&view.flat_map(|table| table.entities()).copied().collect::<Vec<_>>());
         let tables: Vec<_> = scene.tables(world, None).map(|table| table.id()).collect();
         world.put_tables_to_sleep(&tables)
     })?;
+    world.drop_stale_view_links();
     // The copy keeps the baseline from being freed here.
     let state = scene.state(world).cloned();
     scene.forget(world);
@@ -101,6 +104,22 @@ pub fn close(world: &mut World, scene: SceneId, background: &mut Background) -> 
 
 /// Unloads one section, or with `None` puts the whole scene away. `scene` is its [current](SceneId::current) id.
 pub fn remember(
+    world: &mut World,
+    scene: SceneId,
+    section: Option<SceneSection>,
+    background: &mut Background,
+) -> Result<()> {
+    // The view is not remembered. What hangs under the scene's entities follows them when it is shown again.
+    let view = scene.tables(world, section).filter(|table| table.is_view());
+    let view: Vec<_> = view.flat_map(|table| table.entities()).copied().collect();
+    world.without_view(|world| remember_state(world, scene, section, background))?;
+    if !view.is_empty() {
+        world.scene_batch(|world| world.despawn_each(&view));
+    }
+    Ok(())
+}
+
+fn remember_state(
     world: &mut World,
     scene: SceneId,
     section: Option<SceneSection>,

@@ -332,11 +332,11 @@ impl Pass<'_> {
 
     #[inline]
     pub(super) fn run_alone(&mut self, node: usize) {
-        self.before(node, Moment::Run);
+        self.watch.before(&self.nodes[node], Moment::Run, self.world);
         self.nodes[node].update_alone(self.world, &mut self.outcome);
         self.play_at_once(node);
         self.apply_switches();
-        self.after(node, Moment::Run);
+        self.watch.after(&self.nodes[node], Moment::Run, self.world, &mut self.outcome);
     }
 
     #[inline]
@@ -351,12 +351,12 @@ impl Pass<'_> {
     fn play(&mut self, point: Playback) {
         for &at in self.command_systems {
             if !self.nodes[at].storage.commands.is_empty() && self.side.has(&self.nodes[at]) {
-                self.before(at, Moment::Playback);
+                self.watch.before(&self.nodes[at], Moment::Playback, self.world);
                 let node = &mut self.nodes[at];
                 let default_point = node.playback;
                 node.play(self.world, &|chosen| chosen.or(default_point) == Some(point), &mut self.outcome);
                 self.apply_switches();
-                self.after(at, Moment::Playback);
+                self.watch.after(&self.nodes[at], Moment::Playback, self.world, &mut self.outcome);
             }
         }
     }

@@ -1,9 +1,8 @@
 //! Looking at the world after each system: to name the one that wrote where it must not, or that made two runs differ.
 
-use kiln_ecs_base::diagnostic::{Error, ErrorKind};
+use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
 use super::node::Node;
-use super::run::Pass;
 use super::switches::Switches;
 use super::time::Time;
 use crate::component::ComponentType;
@@ -21,13 +20,6 @@ pub(super) enum Watch<'a> {
         queues: &'a [ComponentType],
         mark: Option<StateMark>,
     },
-}
-
-impl Watch<'_> {
-    #[inline]
-    pub(super) fn is_on(&self) -> bool {
-        !matches!(self, Self::Nothing)
-    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -90,41 +82,42 @@ pub(super) fn presentation_wrote(deed: &str) -> Error {
         .with_help("if the game's rules do not depend on it, make it `transient` or `Transient`; otherwise change it in a tick, by an input")
 }
 
-impl Pass<'_> {
+impl Watch<'_> {
     #[inline]
-    pub(super) fn before(&mut self, node: usize, moment: Moment) {
-        if let Watch::Guard { mark, .. } = &mut self.watch {
-            *mark = (moment == Moment::Playback || self.nodes[node].may_write_state())
-                .then(|| self.world.mark_state());
+    pub(super) fn is_on(&self) -> bool {
+        !matches!(self, Self::Nothing)
+    }
+
+    #[inline]
+    pub(super) fn before(&mut self, node: &Node, moment: Moment, world: &mut World) {
+        if let Self::Guard { mark, .. } = self {
+            *mark = (moment == Moment::Playback || node.may_write_state()).then(|| world.mark_state());
         }
     }
 
     #[inline]
-    pub(super) fn after(&mut self, node: usize, moment: Moment) {
-        if self.watch.is_on() {
-            self.look(node, moment);
+    pub(super) fn after(&mut self, node: &Node, moment: Moment, world: &mut World, outcome: &mut Result<()>) {
+        if self.is_on() {
+            self.look(node, moment, world, outcome);
         }
     }
 
     #[inline(never)]
-    fn look(&mut self, node: usize, moment: Moment) {
-        let node = &self.nodes[node];
-        match &mut self.watch {
-            Watch::Callback(observe) if moment == Moment::Run => observe(self.world, &node.name),
-            Watch::Trace(trace)
+    fn look(&mut self, node: &Node, moment: Moment, world: &mut World, outcome: &mut Result<()>) {
+        match self {
+            Self::Callback(observe) if moment == Moment::Run => observe(world, &node.name),
+            Self::Trace(trace)
                 if !node.is_group() && (moment == Moment::Playback || node.is_running && node.is_due) =>
             {
-                let state = node.state().and_then(|own| self.world.snapshot_with(vec![own])).ok();
+                let state = node.state().and_then(|own| world.snapshot_with(vec![own])).ok();
                 trace.0.push(Step { system: node.name.clone(), moment, state });
             }
-            Watch::Guard { queues, mark } => {
+            Self::Guard { queues, mark } => {
                 // Presentation has a clock of its own too, and may switch its own systems.
                 let is_own =
                     |ty: ComponentType| queues.contains(&ty) || ty.is::<Time>() || ty.is::<Switches>();
-                if let Some(deed) =
-                    mark.take().and_then(|mark| self.world.state_written_since(&mark, &is_own))
-                {
-                    presentation_wrote(&deed).in_system(&node.name).add_to(&mut self.outcome);
+                if let Some(deed) = mark.take().and_then(|mark| world.state_written_since(&mark, &is_own)) {
+                    presentation_wrote(&deed).in_system(&node.name).add_to(outcome);
                 }
             }
             _ => {}

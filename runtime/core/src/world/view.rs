@@ -64,6 +64,11 @@ impl World {
         self.follow_view_links(strangers);
     }
 
+    /// Lets the view follow the entities that have gone without being despawned one by one.
+    pub(crate) fn drop_stale_view_links(&mut self) {
+        self.without_view(|_| {});
+    }
+
     /// Undoes [`World::hide_view`].
     #[doc(hidden)]
     pub fn show_view_again(&mut self) {

@@ -1,0 +1,54 @@
+//! The last seconds of a match, from which a replay can be made when something has gone wrong.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_core::system::{InputType, Tick};
+use kiln_ecs_core::world::World;
+
+use super::log::LogEntry;
+use super::record::{Checkpoint, KeyFrame, TickRecord};
+use super::recorder::Recorder;
+
+/// The history reaches back between this many ticks and twice as many.
+const TICKS_BETWEEN_CHECKPOINTS: u64 = 300;
+
+#[derive(Default)]
+pub(super) struct History {
+    /// At most two, each with the ticks that followed it.
+    stretches: VecDeque<(Checkpoint, Vec<TickRecord>)>,
+}
+
+impl History {
+    pub(super) fn wants_checkpoint(&self, tick: Tick) -> bool {
+        self.stretches.back().is_none_or(|(last, _)| tick.since(last.tick) >= TICKS_BETWEEN_CHECKPOINTS)
+    }
+
+    pub(super) fn add_checkpoint(&mut self, checkpoint: Checkpoint) {
+        self.stretches.drain(..self.stretches.len().saturating_sub(1));
+        self.stretches.push_back((checkpoint, Vec::new()));
+    }
+
+    pub(super) fn add_tick(&mut self, record: &TickRecord) {
+        self.stretches.back_mut().into_iter().for_each(|(_, records)| records.push(record.clone()));
+    }
+
+    /// The bytes of a replay that ends with the state `now`.
+    pub(super) fn to_replay(
+        &self,
+        now: &Checkpoint,
+        input: InputType,
+        tick_length: Duration,
+        world: &World,
+    ) -> Result<Vec<u8>> {
+        let mut recorder = Recorder::new(Vec::new(), input)?;
+        let first = self.stretches.front().map_or(now, |(first, _)| first);
+        recorder.add_state(&LogEntry::Jump(KeyFrame::new(first, tick_length, world)?))?;
+        for record in self.stretches.iter().flat_map(|(_, records)| records) {
+            recorder.add_tick(record.clone(), tick_length)?;
+        }
+        recorder.add_state(&LogEntry::KeyFrame(KeyFrame::new(now, tick_length, world)?))?;
+        recorder.finish()
+    }
+}
