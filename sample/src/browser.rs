@@ -28,3 +28,8 @@ pub fn show_failure(error: &kiln_ecs::Error) {
     let text = error.to_string();
     show_message(text.as_ptr(), text.len());
 }
+
+/// A page has no sockets.
+pub fn is_joining(_: &kiln_ecs::World) -> bool {
+    false
+}

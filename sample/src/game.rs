@@ -1,81 +1,81 @@
-//! An app with a scene in it, set up as the command line says.
+//! The running game: an app by itself, or a match of sharks.
 
-use std::fmt::Display;
-use std::io::Write;
 use std::time::Duration;
 #[cfg(not(target_family = "wasm"))]
 use std::time::Instant;
 
-use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::prelude::*;
-use kiln_ecs::simd::SimdLevel;
-use kiln_ecs::{ResumeOptions, ResumeReport, Workers};
-use sample::boid::{Position, launch};
+use kiln_ecs::{Replay, Tick};
+use sample::boid::Position;
 use sample::flock::Boid;
-use sample::reef;
-use sample::school::{Spawning, match_schools};
+use sample::shark::Helm;
 
 #[cfg(target_family = "wasm")]
 use crate::browser::Instant;
-use crate::options::{Options, Simd};
+use crate::options::Options;
+use crate::report::tell;
 
-/// A frame of 1/60 s.
-pub const FRAME: Duration = Duration::from_nanos(16_666_667);
-
-pub struct Game {
-    pub app: App,
-    #[cfg_attr(not(feature = "window"), expect(dead_code, reason = "only the window looks into the scene"))]
-    pub scene: SceneId,
+pub enum Game {
+    Alone(Box<App>),
+    /// With the seed of this player's script, unless the keys steer.
+    Match(Box<Match<Helm>>, Option<u64>),
 }
 
 impl Game {
-    pub fn start(options: &Options) -> Result<Self> {
-        let saved = options.resume.as_ref().map(SavedWorld::read).transpose()?;
-        let mut world = World::new();
-        world.insert_resource(Spawning { seed: options.seed, total: options.boids });
-        if let Some(threads) = options.threads {
-            world.set_workers(Workers::new(threads.into()));
-        }
-        if options.simd == Simd::Off {
-            world.set_simd(SimdLevel::baseline());
-        }
-        let workers = world.workers().clone();
-        let mut app = App::with_world(world)?;
-        let is_live = options.watches() || !options.headless;
-        let scene = match &options.scene {
-            Some(path) if is_live => app.open_live(path)?,
-            Some(path) => app.open(path)?,
-            None => {
-                let reef = Bake::new(reef::open(&Selection::all()), BakeOptions::new().workers(workers))?;
-                if is_live { app.open_bake_live(reef)? } else { app.open_bake(reef)? }
+    /// A match ends after so many `ticks`.
+    pub fn start(app: App, options: &Options, ticks: Option<u64>) -> Result<Self> {
+        let mut game = match &options.replay {
+            _ if !options.is_match() => return Ok(Self::Alone(Box::new(app))),
+            #[cfg(not(target_family = "wasm"))]
+            None if options.is_networked() => crate::network::start(app, options)?,
+            None => Match::local(app)?,
+            Some(path) => {
+                let replay = Replay::read(path)?;
+                if replay.is_cut_short() {
+                    tell(format_args!(
+                        "warning: the replay was cut short, and is whole up to tick {}",
+                        replay.ticks().end
+                    ));
+                }
+                Match::replay(app, &replay)?
             }
         };
-        app.scene_warnings(scene).iter().for_each(tell);
-        let mut game = Self { app, scene };
-        if let Some(saved) = &saved {
-            tell(game.resume(saved)?);
-            let spawning = game.app.world_mut().resource_or_default::<Spawning>();
-            spawning.total = options.boids.or(spawning.total);
-        } else {
-            // The first frame would do this too; done here, a run of no frames shows where the boids start.
-            match_schools(game.app.world_mut())?;
-            game.app.world_mut().run_system(launch)?;
-        }
-        (0..options.skip).try_for_each(|_| game.app.update_by(FRAME))?;
-        Ok(game)
+        options.record.iter().try_for_each(|path| game.record(path))?;
+        ticks.into_iter().for_each(|ticks| game.end_at(Tick(ticks)));
+        Ok(Self::Match(Box::new(game), options.script.or(options.headless.then_some(0))))
     }
 
-    /// The saved scene is taken to be this game's, whatever its path was.
-    pub fn resume(&mut self, saved: &SavedWorld) -> Result<&ResumeReport> {
-        self.app.resume_with(saved, &ResumeOptions::new().match_by_order(true))
+    pub fn app(&self) -> &App {
+        match self {
+            Self::Alone(app) => app,
+            Self::Match(game, _) => game.app(),
+        }
+    }
+
+    pub fn as_match(&self) -> Option<&Match<Helm>> {
+        match self {
+            Self::Alone(_) => None,
+            Self::Match(game, _) => Some(game),
+        }
+    }
+
+    /// Whether there is nothing left to do after so many frames, of the `wanted` number.
+    pub fn is_over(&self, frames: u64, wanted: Option<u64>) -> bool {
+        self.as_match().map_or(wanted.is_some_and(|wanted| frames >= wanted), Match::is_over)
     }
 
     /// Runs a frame, and says how long that took.
-    pub fn step(&mut self, delta: Duration) -> Result<Duration> {
+    pub fn step(&mut self, delta: Duration, keys: Helm) -> Result<Duration> {
         let started = Instant::now();
-        self.app.update_by(delta)?;
+        match self {
+            Self::Alone(app) => app.update_by(delta)?,
+            Self::Match(game, Some(seed)) => {
+                game.update_with(delta, |_, tick| [Helm::scripted(*seed, tick)])?
+            }
+            Self::Match(game, None) => game.update_by(delta, &[keys])?,
+        }
         let time = started.elapsed();
-        for reload in self.app.reloads() {
+        for reload in self.app().reloads() {
             match &reload.outcome {
                 Ok(report) => report.pass.warnings.iter().chain(&report.patch.warnings).for_each(tell),
                 Err(error) => tell(error),
@@ -84,16 +84,31 @@ impl Game {
         Ok(time)
     }
 
-    pub fn boids(&self) -> usize {
-        self.app.world().read::<&Position, With<Boid>>().count()
+    pub fn save(&mut self) -> Result<SavedWorld> {
+        match self {
+            Self::Alone(app) => app.save(),
+            Self::Match(game, _) => game.save(),
+        }
     }
-}
 
-/// Writes to standard error. If that is closed, there is nobody to tell.
-pub fn tell(message: impl Display) {
-    writeln!(std::io::stderr(), "{message}").ok();
-}
+    /// Gives the report.
+    #[cfg(feature = "window")]
+    pub fn resume(&mut self, saved: &SavedWorld) -> Result<String> {
+        match self {
+            Self::Alone(app) => crate::setup::resume(app, saved),
+            Self::Match(game, _) => game.intervene(|app| crate::setup::resume(app, saved))?,
+        }
+    }
 
-pub fn milliseconds(duration: Duration) -> f64 {
-    duration.as_secs_f64() * 1000.0
+    /// Writes the end of the replay, if one is being recorded.
+    pub fn finish(self) -> Result<()> {
+        match self {
+            Self::Alone(_) => Ok(()),
+            Self::Match(game, _) => game.finish().map(drop),
+        }
+    }
+
+    pub fn boids(&self) -> usize {
+        self.app().world().read::<&Position, With<Boid>>().count()
+    }
 }

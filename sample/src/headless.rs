@@ -10,15 +10,25 @@ use std::time::{Duration, Instant};
 use kiln_ecs::prelude::*;
 use sample::boid::{Heading, Position};
 use sample::flock::Boid;
+use sample::shark::Helm;
 use serde_json::{Value, json};
 
-use crate::game::{FRAME, Game, milliseconds};
+#[cfg(target_family = "wasm")]
+use crate::browser::is_joining;
+use crate::game::Game;
+#[cfg(not(target_family = "wasm"))]
+use crate::network::is_joining;
 use crate::options::Options;
+use crate::report::{FRAME, milliseconds};
 
 const USUAL_FRAMES: u64 = 600;
 
-pub fn run(mut game: Game, options: &Options) -> Result<()> {
-    let frames = options.frames.unwrap_or(if options.watches() { u64::MAX } else { USUAL_FRAMES });
+/// While the host's state is arriving, short frames keep the socket's buffer from filling.
+const FRAME_WHILE_JOINING: Duration = Duration::from_millis(4);
+
+pub fn run(app: App, options: &Options) -> Result<()> {
+    let has_own_end = options.watches() || options.replay.is_some();
+    let wanted = options.frames.or((!has_own_end).then_some(USUAL_FRAMES));
     let cannot_dump = |path: &Path, error| format!("cannot write `{}`: {error}", path.display());
     // Opened first, so that a bad path does not cost a long run.
     let dump = options
@@ -26,39 +36,70 @@ pub fn run(mut game: Game, options: &Options) -> Result<()> {
         .as_deref()
         .map(|path| File::create(path).map(|file| (path, file)).map_err(|error| cannot_dump(path, error)));
     let dump = dump.transpose()?;
+    let mut game = Game::start(app, options, wanted)?;
     let mut times = FrameTimes::default();
-    let mut due = Instant::now();
-    for frame in 0..frames {
-        times.record(game.step(FRAME)?);
-        if options.watches() {
-            let ready = (frame == 0).then(|| json!({ "ready": true }).to_string());
-            for line in
-                ready.into_iter().chain(game.app.reloads().iter().map(|reload| reload_line(reload, frame)))
-            {
-                if print(&line)?.is_break() {
-                    return Ok(());
-                }
-            }
-            due = Instant::now().max(due + FRAME);
-            std::thread::sleep(due.saturating_duration_since(Instant::now()));
-        }
+    let played = play(&mut game, options, wanted, &mut times);
+    // A guest whose host has gone can still save.
+    if let Some(path) =
+        options.save.as_ref().filter(|_| played.is_ok() || game.boids() > 0 && options.join.is_some())
+    {
+        game.save()?.write(path)?;
     }
-    let world = game.app.world();
+    let ControlFlow::Continue(frames) = played? else { return game.finish() };
+
+    let world = game.app().world();
     if let Some((path, file)) = dump {
         write_boids(world, BufWriter::new(file)).map_err(|error| cannot_dump(path, error))?;
     }
-    if let Some(path) = &options.save {
-        game.app.save()?.write(path)?;
-    }
-    let summary = object(&[
+    let mut summary = vec![
         ("boids", json!(game.boids())),
-        ("frames", json!(frames)),
+        ("frames", json!(game.as_match().map_or(frames, |game| game.tick().0))),
         ("threads", json!(world.workers().threads())),
         ("simd", json!(world.simd().name())),
         ("ms_per_frame", json!(times.median_milliseconds())),
         ("hash", json!(world.state_hash().to_string())),
-    ]);
-    print(&summary).map(drop)
+    ];
+    if let Some(game) = game.as_match() {
+        summary.extend([("ticks", json!(game.tick().0)), ("rollbacks", json!(game.rollbacks()))]);
+    }
+    game.finish()?;
+    print(&object(&summary)).map(drop)
+}
+
+/// Gives the number of frames, unless the reader of the output has gone.
+fn play(
+    game: &mut Game,
+    options: &Options,
+    wanted: Option<u64>,
+    times: &mut FrameTimes,
+) -> Result<ControlFlow<(), u64>> {
+    let (mut frame, mut due, mut last) = (0, Instant::now(), Instant::now());
+    while !game.is_over(frame, wanted) {
+        let began = std::mem::replace(&mut last, Instant::now());
+        let delta = if options.is_networked() {
+            last - began
+        } else {
+            game.as_match().map_or(FRAME, Match::tick_length)
+        };
+        times.record(game.step(delta, Helm::default())?);
+        if options.watches() {
+            let ready = (frame == 0).then(|| json!({ "ready": true }).to_string());
+            for line in
+                ready.into_iter().chain(game.app().reloads().iter().map(|reload| reload_line(reload, frame)))
+            {
+                if print(&line)?.is_break() {
+                    return Ok(ControlFlow::Break(()));
+                }
+            }
+        }
+        if options.watches() || options.is_networked() {
+            due = Instant::now()
+                .max(due + if is_joining(game.app().world()) { FRAME_WHILE_JOINING } else { FRAME });
+            std::thread::sleep(due.saturating_duration_since(Instant::now()));
+        }
+        frame += 1;
+    }
+    Ok(ControlFlow::Continue(frame))
 }
 
 fn reload_line(reload: &Reload, frame: u64) -> String {

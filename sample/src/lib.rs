@@ -16,6 +16,7 @@ pub mod reef;
 mod rotations;
 pub mod scenery;
 pub mod school;
+pub mod shark;
 pub mod stage;
 pub mod swim;
 

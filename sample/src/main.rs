@@ -4,7 +4,11 @@
 mod browser;
 mod game;
 mod headless;
+#[cfg(not(target_family = "wasm"))]
+mod network;
 mod options;
+mod report;
+mod setup;
 #[cfg(feature = "window")]
 mod window;
 
@@ -12,10 +16,10 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
-use game::{Game, tell};
-use kiln_ecs::Result;
 use kiln_ecs::cli::Tools;
+use kiln_ecs::{App, Result};
 use options::Options;
+use report::tell;
 use sample::reef;
 
 fn main() -> ExitCode {
@@ -31,26 +35,26 @@ fn run(options: &Options) -> Result<()> {
         writeln!(std::io::stdout(), "{}", reef::export(folder)?.display()).ok();
         return Ok(());
     }
-    let game = Game::start(options)?;
+    let app = setup::new_app(options)?;
     #[cfg(not(target_family = "wasm"))]
-    let game = with_tools(game, options)?;
+    let app = with_tools(app, options)?;
     if options.headless {
-        return headless::run(game, options);
+        return headless::run(app, options);
     }
     #[cfg(feature = "window")]
-    return window::run(game, options);
+    return window::run(game::Game::start(app, options, options.frames)?, options);
     #[cfg(not(feature = "window"))]
     Err(kiln_ecs::Error::other("this build has no window").with_help("add `--headless`"))
 }
 
 #[cfg(not(target_family = "wasm"))]
-fn with_tools(mut game: Game, options: &Options) -> Result<Game> {
+fn with_tools(mut app: App, options: &Options) -> Result<App> {
     if options.dev {
-        kiln_ecs::reload_code!(game.app)?;
+        kiln_ecs::reload_code!(app)?;
     }
     if options.explore {
-        let url = game.app.serve_explorer()?;
+        let url = app.serve_explorer()?;
         writeln!(std::io::stdout(), "{}", serde_json::json!({ "explorer": url })).ok();
     }
-    Ok(game)
+    Ok(app)
 }

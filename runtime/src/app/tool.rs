@@ -18,7 +18,7 @@ pub(crate) fn inherited_state(name: &str) -> Option<std::ffi::OsString> {
 
 /// Whether the frame that is about to begin should run.
 #[derive(Clone, Copy, PartialEq, Eq)]
-#[cfg_attr(not(feature = "explorer"), expect(dead_code, reason = "only the explorer pauses"))]
+
 pub(crate) enum Frame {
     Runs,
     Paused,

@@ -6,9 +6,14 @@ use std::io::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
+use kiln_ecs_base::data::dynamic::write_schema;
+use kiln_ecs_base::data::{Encoder, Identity};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_core::component::ComponentType;
+use kiln_ecs_core::entity_scene::SavedWorld;
 use kiln_ecs_core::system::{Input, InputType, Presenter, Tick, Time, Trace};
 use kiln_ecs_core::world::{Difference, Snapshot, StateHash, World};
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::history::History;
 use super::log::LogEntry;
@@ -164,43 +169,41 @@ impl Session {
     /// The default of the match's input.
     pub fn default_input(&self) -> EncodedInput {
         let mut bytes = Vec::new();
-        (self.input.encode_default)(&mut kiln_ecs_base::data::Encoder::new(
-            &mut bytes,
-            &mut kiln_ecs_base::data::Identity::default(),
-        ));
+        (self.input.encode_default)(&mut Encoder::new(&mut bytes, &mut Identity::default()));
         EncodedInput::from_bytes(&bytes)
             .or_else(|| EncodedInput::from_bytes(&[]))
             .expect("nothing is short enough")
     }
 
-    /// What two programs have to agree on to play together, each with a digest: the input, every type of the state, and the
-    /// systems of the ticks in their order.
-    pub fn program(&self) -> Vec<(String, u64)> {
-        let hash = xxhash_rust::xxh3::xxh3_64;
-        let mut parts = vec![("the version of Kiln".to_owned(), hash(env!("CARGO_PKG_VERSION").as_bytes()))];
-        parts.push(("the type of the input".to_owned(), hash((self.input.resource)().name().as_bytes())));
-        let types = self.app().world().registry().types().iter();
-        for (ty, data) in
-            types.filter_map(|ty| Some((ty, ty.try_data()?))).filter(|(ty, _)| !ty.is_attached())
-        {
-            let mut bytes = Vec::new();
-            kiln_ecs_base::data::dynamic::write_schema(
-                &data.schema,
-                &mut kiln_ecs_base::data::Encoder::plain(&mut bytes),
-            );
-            parts.push((format!("the type `{ty}`"), hash(&bytes)));
-        }
+    /// What two programs must both have to play together, each in words and with a digest: the version of Kiln, the input,
+    /// and the systems of the ticks in their order.
+    pub fn rule_digests(&self) -> Vec<(String, u64)> {
         let rules = self.app().schedule().rules();
-        parts.extend(rules.iter().map(|name| (format!("the system `{name}`"), 0)));
-        parts.push(("the order of the systems".to_owned(), hash(rules.join(" ").as_bytes())));
-        parts
+        let names = [
+            format!("Kiln {}", env!("CARGO_PKG_VERSION")),
+            format!("the input `{}`", (self.input.resource)().name()),
+        ];
+        let names = names.into_iter().chain(rules.iter().map(|name| format!("the system `{name}`")));
+        let order = ("the order of the systems".to_owned(), xxh3_64(rules.join(" ").as_bytes()));
+        names.map(|name| (name, 0)).chain([order]).collect()
+    }
+
+    /// Each type that the state could hold, in words, with a digest of its fields.
+    pub fn type_digests(&self) -> Vec<(String, u64)> {
+        let types = self.app().world().registry().types().iter().filter(|ty| !ty.is_attached());
+        let digest = |ty: &ComponentType| {
+            let mut bytes = Vec::new();
+            write_schema(&ty.try_data()?.schema, &mut Encoder::plain(&mut bytes));
+            Some((format!("the type `{ty}`"), xxh3_64(&bytes)))
+        };
+        types.filter_map(digest).collect()
     }
 
     /// The file name of each scene that it knows, with a digest of what that bakes to.
     pub fn scene_digests(&self) -> Vec<(String, u64)> {
         let digest = |edition: &Edition| {
             let name = edition.origin.path()?.file_name()?.to_string_lossy().into_owned();
-            Some((name, xxhash_rust::xxh3::xxh3_64(edition.content.as_ref().ok()?.as_bytes())))
+            Some((name, xxh3_64(edition.content.as_ref().ok()?.as_bytes())))
         };
         self.app().editions().iter().filter_map(digest).collect()
     }
@@ -574,7 +577,7 @@ impl Session {
     }
 
     /// The confirmed state, as a saved game.
-    pub(super) fn save(&mut self) -> Result<kiln_ecs_core::entity_scene::SavedWorld> {
+    pub(super) fn save(&mut self) -> Result<SavedWorld> {
         self.key_frame().map(|frame| frame.saved)
     }
 

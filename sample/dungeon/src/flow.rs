@@ -2,6 +2,7 @@
 
 use kiln_ecs::prelude::*;
 
+use crate::hero::Buttons;
 use crate::rooms::Room;
 
 #[derive(State, Clone, Copy, Debug, Default, PartialEq)]
@@ -19,6 +20,41 @@ pub enum Mode {
     Paused,
     Won,
     Dead,
+}
+
+/// A choice in a menu. Any player's holds for all.
+#[derive(Data, Clone, Copy, Debug, PartialEq)]
+pub enum Order {
+    NewGame,
+    Pause,
+    Resume,
+    Title,
+}
+
+#[system]
+fn obey(buttons: Inputs<Buttons>, mode: Res<Current<Mode>>, commands: &mut Commands) {
+    let new_orders = buttons
+        .iter()
+        .filter_map(|(player, now)| now.order.filter(|_| now.order != buttons.previous(player).order));
+    for order in new_orders {
+        match (order, mode.get()) {
+            (Order::NewGame, None) => commands.set_state(Screen::Playing),
+            (Order::Pause, Some(Mode::Running)) => commands.set_state(Mode::Paused),
+            (Order::Resume, Some(Mode::Paused)) => commands.set_state(Mode::Running),
+            (Order::Title, Some(_)) => commands.set_state(Screen::Title),
+            _ => {}
+        }
+    }
+}
+
+/// The game time at which the last game was won or lost.
+#[derive(Resource, Clone, Default)]
+#[resource(default)]
+pub struct Ending(pub Option<std::time::Duration>);
+
+#[system(on_enter = Mode::Won | Mode::Dead)]
+fn note_ending(ending: ResMut<Ending>, time: Res<Time>) {
+    ending.0 = Some(time.elapsed());
 }
 
 /// One tick of the game. Nothing in it runs under a menu.

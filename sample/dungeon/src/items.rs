@@ -80,16 +80,17 @@ fn carry(
 
 #[system(update_in_group = Resolve)]
 fn pick_up(
-    hero: Single<(Entity, &LocalTransform), With<Hero>>,
+    heroes: Query<(Entity, &LocalTransform), With<Hero>>,
     lying: Query<(Entity, &Item, &LocalTransform), Without<HeldBy>>,
     mut effects: EventWriter<Effect>,
     commands: &mut Commands,
 ) {
-    let (hero, here) = hero.into_inner();
     for (entity, &item, place) in &lying {
-        if spot(place).distance(spot(here)) > PICK_UP_REACH {
+        let Some((hero, _)) =
+            heroes.iter().find(|(_, here)| spot(place).distance(spot(here)) <= PICK_UP_REACH)
+        else {
             continue;
-        }
+        };
         // It now lasts as long as the game, and not as long as its map.
         commands.leave_scene(entity);
         commands.add(entity, (HeldBy(hero), During(Screen::Playing)));
@@ -104,39 +105,38 @@ fn pick_up(
 
 #[system(update_in_group = Resolve)]
 fn drink(
-    buttons: Res<Buttons>,
-    mut was_pressed: Local<bool>,
-    hero: Single<(Entity, &LocalTransform, &mut Condition), With<Hero>>,
+    buttons: Inputs<Buttons>,
+    heroes: Query<(Entity, &Player, &LocalTransform, &mut Condition)>,
     pockets: Pockets,
     tuning: Single<&Tuning>,
     mut effects: EventWriter<Effect>,
     commands: &mut Commands,
 ) {
-    let is_new_press = buttons.drink && !*was_pressed;
-    *was_pressed = buttons.drink;
-    let (hero, place, condition) = hero.into_inner();
-    if is_new_press
-        && condition.wounds > 0
-        && let Some(potion) = pockets.find(hero, Item::Potion).next()
-    {
-        condition.wounds = condition.wounds.saturating_sub(tuning.potion);
-        effects.send(Effect::Sparkle { at: spot(place) });
-        commands.despawn(potion);
+    for (hero, &player, place, condition) in heroes {
+        let is_new_press = buttons.get(player).drink && !buttons.previous(player).drink;
+        if is_new_press
+            && condition.wounds > 0
+            && let Some(potion) = pockets.find(hero, Item::Potion).next()
+        {
+            condition.wounds = condition.wounds.saturating_sub(tuning.potion);
+            effects.send(Effect::Sparkle { at: spot(place) });
+            commands.despawn(potion);
+        }
     }
 }
 
 #[system(update_in_group = Resolve)]
 fn unlock(
-    hero: Single<(Entity, &LocalTransform), With<Hero>>,
+    heroes: Query<(Entity, &LocalTransform), With<Hero>>,
     locks: Query<(Entity, &LocalTransform), With<Lock>>,
     pockets: Pockets,
     mut effects: EventWriter<Effect>,
     commands: &mut Commands,
 ) {
-    let (hero, here) = hero.into_inner();
-    let near = locks.iter().find(|(_, place)| spot(place).distance(spot(here)) < LOCK_REACH);
+    let is_near = |lock| heroes.iter().any(|(_, here)| spot(lock).distance(spot(here)) < LOCK_REACH);
+    let near = locks.iter().find(|(_, place)| is_near(place));
     let Some((lock, place)) = near else { return };
-    let Some(key) = pockets.find(hero, Item::Key).next() else {
+    let Some(key) = heroes.iter().find_map(|(hero, _)| pockets.find(hero, Item::Key).next()) else {
         effects.send(Effect::Notice("Locked. The key lies in the crypt".into()));
         return;
     };

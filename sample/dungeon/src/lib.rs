@@ -1,7 +1,7 @@
 //! The rules of the dungeon. Nothing here draws, or reads a key.
 //!
-//! A frame's only input is the resource [`Buttons`](hero::Buttons), and all that the rules remember is in the world.
-//! That is why the same game can be scripted, saved and rolled back. Lengths are pixels, with y up.
+//! A tick's only input is each player's [`Buttons`](hero::Buttons), and all that the rules remember is in the world.
+//! That is why the same game can be scripted, saved, replayed and played over a network. Lengths are pixels, with y up.
 
 pub mod combat;
 pub mod flow;
@@ -9,6 +9,7 @@ pub mod hero;
 pub mod items;
 pub mod looks;
 pub mod monsters;
+pub mod party;
 pub mod physics;
 pub mod rooms;
 pub mod script;

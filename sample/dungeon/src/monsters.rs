@@ -78,19 +78,18 @@ fn hunt(monsters: Query<Monster, Without<Hero>>, places: Query<&LocalTransform>,
 #[system(update_in_group = Resolve)]
 fn fly(
     bolts: Query<(Entity, &mut Bolt, &mut LocalTransform), Without<Hero>>,
-    hero: Single<(Entity, &LocalTransform), With<Hero>>,
+    heroes: Query<(Entity, &LocalTransform), With<Hero>>,
     shapes: Res<Shapes>,
     time: Res<Time>,
     mut effects: EventWriter<Effect>,
     commands: &mut Commands,
 ) {
-    let (hero, hero_place) = hero.into_inner();
     for (entity, bolt, place) in bolts {
         let from = spot(place);
         let to = from + bolt.velocity * time.delta();
         place.position = to.extend(0.0);
         bolt.seconds_left -= time.delta();
-        if to.distance(spot(hero_place)) < BOLT_REACH {
+        if let Some((hero, _)) = heroes.iter().find(|(_, hero)| to.distance(spot(hero)) < BOLT_REACH) {
             commands.trigger(hero, Hit { damage: bolt.damage, direction: bolt.velocity.normalize_or_zero() });
             commands.despawn(entity);
         } else if bolt.seconds_left <= 0.0 || !shapes.is_clear(from, to) {

@@ -4,6 +4,7 @@ use kiln_ecs::prelude::*;
 
 use crate::flow::{Effect, Mode, Screen};
 use crate::hero::Hero;
+use crate::party::ELBOW_ROOM;
 use crate::spot;
 
 const DOOR_REACH: f32 = 9.0;
@@ -47,15 +48,15 @@ pub struct Door {
 #[authoring(bake = TransformUsage::DYNAMIC)]
 pub struct Entrance;
 
-/// It runs once a frame, as transitions do.
+/// One knight takes the whole party along. It runs once a frame, as transitions do.
 #[system(update_in_group = LateSimulationGroup, in_state = Mode::Running)]
 fn go_through_doors(
-    hero: Single<&LocalTransform, With<Hero>>,
+    heroes: Query<&LocalTransform, With<Hero>>,
     doors: Query<(&Door, &LocalTransform)>,
     commands: &mut Commands,
 ) {
     for (door, place) in &doors {
-        if spot(place).distance(spot(&hero)) < DOOR_REACH {
+        if heroes.iter().any(|hero| spot(place).distance(spot(hero)) < DOOR_REACH) {
             commands.set_state(Room::Behind(door.clone()));
         }
     }
@@ -68,11 +69,11 @@ fn open_map(room: Res<Current<Room>>, scenes: ResMut<SceneRequests>, commands: &
 }
 
 #[system(update_in_group = InitializationGroup)]
-fn arrive(
+pub(crate) fn arrive(
     mut answers: EventReader<SceneEvent>,
     room: Res<Current<Room>>,
     entrances: Query<(&Name, &LocalTransform), (With<Entrance>, Without<Hero>)>,
-    hero: Single<(&mut LocalTransform, &mut Interpolated), With<Hero>>,
+    heroes: Query<(&mut LocalTransform, &mut Interpolated, Option<&Player>), With<Hero>>,
     mut effects: EventWriter<Effect>,
 ) {
     let has_opened = answers.read().iter().any(|answer| matches!(answer, SceneEvent::Opened(_)));
@@ -84,9 +85,10 @@ fn arrive(
         effects.send(Effect::Notice(format!("{} has no entrance \"{}\"", room.map(), room.entrance())));
         return;
     };
-    let (place, drawn) = hero.into_inner();
-    place.position = entrance.position;
-    drawn.snap();
+    for (place, drawn, player) in heroes {
+        place.position = entrance.position + ELBOW_ROOM * player.map_or(0.0, |player| player.0.into());
+        drawn.snap();
+    }
 }
 
 /// Without its map the game cannot go on.

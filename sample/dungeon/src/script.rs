@@ -3,17 +3,18 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt;
 
+use kiln_ecs::Tick;
 use kiln_ecs::prelude::*;
 
 use crate::combat::{Condition, Fighter, Targets};
-use crate::flow::Mode;
+use crate::flow::{Ending, Mode, Order};
 use crate::hero::{Buttons, Hero};
 use crate::items::{HeldBy, Item};
 use crate::physics::Body;
 use crate::spot;
 use crate::tiles::TILE;
 
-/// The objects to walk to, by name. Each is done with once it is gone, or in the hero's pocket.
+/// The objects to walk to, by name. Each is done with once it is gone, or in a knight's pocket.
 const ROUTE: [&str; 11] = [
     "Doorkeeper",
     "Hall potion",
@@ -28,7 +29,6 @@ const ROUTE: [&str; 11] = [
     "Crown",
 ];
 
-const PATIENCE_IN_TICKS: usize = 3 * 60 * 60;
 /// A goal outside the walls has no end of room round it.
 const MOST_CELLS_SEARCHED: usize = 10_000;
 
@@ -39,11 +39,16 @@ pub struct Script {
 }
 
 impl Script {
-    /// What to press next.
-    pub fn buttons(&mut self, world: &World) -> Buttons {
-        let heroes = world.read::<(Entity, &LocalTransform, &Fighter, &Condition), With<Hero>>();
-        let Ok((hero, place, fighter, condition)) = heroes.single() else { return Buttons::default() };
-        let Some(goal) = self.goal(world, hero) else { return Buttons::default() };
+    /// What `player` should press next.
+    pub fn buttons(&mut self, world: &World, player: Player) -> Buttons {
+        if world.state::<Mode>().is_none() {
+            return Buttons { order: Some(Order::NewGame), ..Buttons::default() };
+        }
+        let heroes = world.read::<(Entity, &Player, &LocalTransform, &Fighter, &Condition), ()>();
+        let Some((hero, _, place, fighter, condition)) = heroes.iter().find(|hero| *hero.1 == player) else {
+            return Buttons::default();
+        };
+        let Some(goal) = self.goal(world) else { return Buttons::default() };
         let here = spot(place);
         let spot_of = |entity| world.get::<LocalTransform>(entity).map_or(here, spot);
 
@@ -52,13 +57,15 @@ impl Script {
         let way = if strike { Vec2::ZERO } else { next_stop(world, here, spot_of(goal)) - here };
         let press = |distance: f32| i8::from(distance > 2.0) - i8::from(distance < -2.0);
         let drink = fighter.health_left(condition) < fighter.health / 2;
-        Buttons { x: press(way.x), y: press(way.y), strike, drink }
+        Buttons { x: press(way.x), y: press(way.y), strike, drink, order: None }
     }
 
-    fn goal(&mut self, world: &World, hero: Entity) -> Option<Entity> {
+    fn goal(&mut self, world: &World) -> Option<Entity> {
         loop {
             let goal = world.find_by_name(ROUTE.get(self.done)?);
-            if goal.is_some_and(|goal| !world.sources::<HeldBy>(hero).any(|item| item == goal)) {
+            if goal.is_some_and(|goal| {
+                !world.get::<HeldBy>(goal).is_some_and(|held_by| world.has::<Hero>(held_by.0))
+            }) {
                 return goal;
             }
             self.done += 1;
@@ -91,26 +98,15 @@ fn next_stop(world: &World, from: Vec2, goal: Vec2) -> Vec2 {
     stops.get(&cell(from)).copied().unwrap_or(goal)
 }
 
-/// Runs a frame of one tick.
-pub fn tick(app: &mut App, buttons: Buttons) -> Result<()> {
-    app.world_mut().insert_resource(buttons);
-    let step = app.world().resource::<Time>().map(Time::fixed_step).unwrap_or_default();
-    app.update_by(step)
+/// Where a scripted match stops: soon after it is won or lost, and after three minutes at the latest. Since that follows
+/// from the state, all machines agree on it.
+pub fn last_tick(world: &World) -> Tick {
+    let seconds =
+        world.resource::<Ending>().and_then(|ending| ending.0).map_or(180, |time| time.as_secs() + 2);
+    Tick(seconds * 60)
 }
 
-/// Follows the route until the game ends or takes too long, and gives what was pressed in each tick.
-pub fn play(app: &mut App) -> Result<Vec<Buttons>> {
-    let mut script = Script::default();
-    let mut pressed = Vec::new();
-    while pressed.len() < PATIENCE_IN_TICKS && !matches!(app.world().state(), Some(Mode::Won | Mode::Dead)) {
-        let buttons = script.buttons(app.world());
-        tick(app, buttons)?;
-        pressed.push(buttons);
-    }
-    Ok(pressed)
-}
-
-/// How a game stands.
+/// How a game stands, with the health and inventory of all its knights together.
 #[derive(Debug, PartialEq)]
 pub struct Outcome {
     pub mode: Option<Mode>,
@@ -123,10 +119,8 @@ impl Outcome {
     pub fn of(world: &World) -> Self {
         let mut outcome =
             Self { mode: world.state().copied(), health: 0, inventory: Vec::new(), hash: world.state_hash() };
-        if let Ok((hero, fighter, condition)) =
-            world.read::<(Entity, &Fighter, &Condition), With<Hero>>().single()
-        {
-            outcome.health = fighter.health_left(condition);
+        for (hero, fighter, condition) in &world.read::<(Entity, &Fighter, &Condition), With<Hero>>() {
+            outcome.health += fighter.health_left(condition);
             outcome
                 .inventory
                 .extend(world.sources::<HeldBy>(hero).filter_map(|item| world.get::<Item>(item)));

@@ -6,15 +6,17 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use dungeon::combat::{Condition, Fighter};
-use dungeon::flow::{Mode, Screen};
+use dungeon::flow::{Effect, Mode, Screen};
 use dungeon::hero::Buttons;
 use dungeon::items::{HeldBy, Item};
+use dungeon::looks::Picture;
 use dungeon::physics::Body;
 use dungeon::rooms::Room;
-use dungeon::script::{self, Outcome, tick};
+use dungeon::script::{Outcome, Script, last_tick};
 use dungeon::spot;
-use ggrs::{GgrsRequest, SessionBuilder};
+use kiln_ecs::Replay;
 use kiln_ecs::prelude::*;
+use kiln_net::{Address, Conditions, Key, Networked, Options, SimulatedNetwork};
 
 struct Recording {
     pressed: Vec<Buttons>,
@@ -23,9 +25,19 @@ struct Recording {
 
 static RECORDING: LazyLock<Recording> = LazyLock::new(|| {
     let mut app = start();
-    let pressed = script::play(&mut app).unwrap();
+    let (mut script, mut pressed) = (Script::default(), Vec::new());
+    while !matches!(app.world().state(), Some(Mode::Won | Mode::Dead)) && pressed.len() < 10_000 {
+        let buttons = *pressed.push_mut(script.buttons(app.world(), Player(0)));
+        tick(&mut app, buttons).unwrap();
+    }
     Recording { pressed, outcome: Outcome::of(app.world()) }
 });
+
+/// Runs a frame of one tick, without a match, so that a test can change the world as it likes.
+fn tick(app: &mut App, buttons: Buttons) -> Result<()> {
+    app.world_mut().set_inputs([(Player(0), buttons)]);
+    app.update_by(Time::default().fixed_step())
+}
 
 fn at_the_title(folder: SceneFolder) -> App {
     dungeon::new_game(Selection::all(), folder).unwrap()
@@ -233,7 +245,7 @@ fn tuning_a_running_game_keeps_its_state() {
     let spots = |app: &App| ["Hero", "Warlock"].map(|name| spot(get(app, name).unwrap()));
     let spots_before = spots(&app);
 
-    edit(&mut app, &folder.path().join("game.ron"), "health: 20", "health: 50");
+    edit(&mut app, &folder.path().join("prefabs/knight.ron"), "health: 20", "health: 50");
     // The warlock is three variants away from this prefab.
     edit(&mut app, &folder.path().join("prefabs/slime.ron"), "width: 11", "width: 14");
 
@@ -246,41 +258,79 @@ fn tuning_a_running_game_keeps_its_state() {
     assert!(is_wounded(&app, "Warlock"));
 }
 
-struct Rollback;
-
-impl ggrs::Config for Rollback {
-    type Input = (i8, i8, bool, bool);
-    type InputPredictor = ggrs::PredictRepeatLast;
-    type State = Snapshot;
-    type Address = ();
-}
-
-/// In every frame ggrs goes back, plays the last frames again, and compares their hashes. That includes doors.
-#[test]
-fn ggrs_finds_no_difference_after_rolling_back() {
-    let builder = SessionBuilder::<Rollback>::new().with_num_players(1).unwrap();
-    let mut session = builder.with_check_distance(2).start_synctest_session().unwrap();
-    let mut app = start();
-    let mut rollbacks = 0;
-    for &Buttons { x, y, strike, drink } in &RECORDING.pressed {
-        session.add_local_input(0, (x, y, strike, drink)).unwrap();
-        for request in session.advance_frame().unwrap() {
-            match request {
-                GgrsRequest::SaveGameState { cell, frame } => {
-                    let snapshot = app.snapshot().unwrap();
-                    cell.save(frame, Some(snapshot), Some(app.world().state_hash().to_bits().into()));
-                }
-                GgrsRequest::LoadGameState { cell, .. } => {
-                    app.restore(&cell.data().unwrap());
-                    rollbacks += 1;
-                }
-                GgrsRequest::AdvanceFrame { inputs } => {
-                    let ((x, y, strike, drink), _) = inputs[0];
-                    tick(&mut app, Buttons { x, y, strike, drink }).unwrap();
-                }
-            }
+/// Particles, floating text and textures, as a window makes them.
+fn decorate(
+    mut effects: EventReader<Effect>,
+    bare: Query<Entity, (With<Picture>, Without<Texture>)>,
+    commands: &mut Commands,
+) {
+    bare.iter().for_each(|entity| commands.add(entity, Texture));
+    for effect in effects.read() {
+        let text = commands.spawn((Transient, Name::new("Ouch"), LocalTransform::IDENTITY));
+        if let Effect::Hurt { victim, .. } = *effect {
+            commands.add(text, Parent(victim));
         }
     }
-    assert_eq!(rollbacks, RECORDING.pressed.len() - 3);
-    assert_eq!(Outcome::of(app.world()), RECORDING.outcome);
+}
+
+#[derive(Component)]
+#[component(transient)]
+struct Texture;
+
+#[test]
+fn a_sync_test_finds_nothing_and_its_replay_plays_with_a_view_at_any_frame_rate() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("won.replay");
+    let mut game = Match::local(at_the_title(SceneFolder::new(dungeon::ASSETS))).unwrap();
+    game.record(&file).unwrap();
+    game.set_sync_test(true);
+    let mut script = Script::default();
+    while game.tick() < last_tick(game.world()) {
+        game.update_with(game.tick_length(), |world, _| [script.buttons(world, Player(0))]).unwrap();
+    }
+    let outcome = Outcome::of(game.finish().unwrap().world());
+    assert_eq!(outcome.mode, Some(Mode::Won));
+
+    let drawn = Selection::all().with_system(System::new(decorate).update_in_group(PresentationGroup));
+    let mut game =
+        Match::<Buttons>::replay(App::with_selection(drawn).unwrap(), &Replay::read(file).unwrap()).unwrap();
+    let mut frames = [3, 40, 17, 1, 95].map(Duration::from_millis).into_iter().cycle();
+    while !game.is_over() {
+        game.update_by(frames.next().unwrap(), &[]).unwrap();
+    }
+    assert_eq!(Outcome::of(game.world()), outcome);
+    assert!(game.world().read::<Entity, With<Transient>>().count() > 0);
+}
+
+#[test]
+fn two_scripts_win_together_over_a_bad_network() {
+    let round_trip = Duration::from_millis(150);
+    let network = SimulatedNetwork::new(
+        1,
+        Conditions { round_trip, jitter: round_trip / 10, loss: 0.05, repeats: 0.02 },
+    );
+    let (key, options) = (Key::generate(), Options::new());
+    let host = Match::host_with(
+        at_the_title(SceneFolder::new(dungeon::ASSETS)),
+        network.machine(0),
+        &key,
+        options.clone(),
+    );
+    let guest = Match::join_with(App::new().unwrap(), network.machine(1), Address::from_id(0), &key, options);
+    let mut machines =
+        [(host, 0), (guest, 1)].map(|(game, player)| (game.unwrap(), Script::default(), Player(player)));
+    while !machines.iter().all(|(game, ..)| game.is_over()) {
+        let frame = Duration::from_millis(16);
+        network.advance(frame);
+        for (game, script, player) in &mut machines {
+            game.update_with(frame, |world, _| [script.buttons(world, *player)]).unwrap();
+            game.end_at(last_tick(game.world()));
+        }
+    }
+    for (game, ..) in &machines {
+        assert!(game.rollbacks() > 0 && game.status().unwrap().desyncs.is_empty());
+        assert_eq!(game.world().read::<&Player, ()>().count(), 2);
+    }
+    let [host, guest] = machines.map(|(game, ..)| Outcome::of(game.world()));
+    assert_eq!((host.mode, &host), (Some(Mode::Won), &guest));
 }

@@ -12,7 +12,8 @@ use macroquad::window::{screen_height, screen_width};
 
 use super::camera::Camera;
 use super::panel::{Panel, Tone};
-use crate::game::{Game, milliseconds};
+use crate::game::Game;
+use crate::report::milliseconds;
 
 const WIDTH: f32 = 540.0;
 const LINES_PER_NOTCH: f32 = 3.0;
@@ -97,7 +98,7 @@ impl Inspector {
         if !self.is_open {
             return;
         }
-        let world = game.app.world();
+        let world = game.app().world();
         let place = self.selected.and_then(|entity| world.get::<LocalToWorld>(entity));
         if let Some((spot, _)) = place.and_then(|place| camera.projector()(place.position())) {
             draw_circle_lines(spot.x * screen_width(), spot.y * screen_height(), 14.0, 2.0, WHITE);
@@ -121,7 +122,7 @@ impl Inspector {
     }
 
     fn ask_game(&self, game: &Game) -> Vec<(Tone, String)> {
-        let world = game.app.world();
+        let world = game.app().world();
         match (self.page, self.selected) {
             (Page::Entity, None) => vec![(Tone::Faint, "Click an animal.".to_owned())],
             (Page::Entity, Some(entity)) if !world.contains(entity) => {
@@ -130,7 +131,7 @@ impl Inspector {
             (Page::Entity | Page::Archetypes, _) if self.shows_conversion => Vec::new(),
             (Page::Entity, Some(entity)) => describe_entity(world, entity),
             (Page::Archetypes, _) => describe_archetypes(world),
-            (Page::Systems, _) => describe_systems(&game.app),
+            (Page::Systems, _) => describe_systems(game.app()),
             (Page::Changes, _) => {
                 let text = self.last_changes.as_deref().unwrap_or("Nothing has been saved yet.");
                 text.lines().take(LONGEST_LIST).map(|line| (Tone::Plain, line.to_owned())).collect()

@@ -31,7 +31,7 @@ const IS_IN_BROWSER: bool = cfg!(target_family = "wasm");
 impl Game {
     /// The scene, if its files are being followed.
     fn live(&self) -> Option<&LiveScene> {
-        self.app.live_scene(self.scene)
+        self.app().world().scenes().find_map(|scene| self.app().live_scene(scene))
     }
 }
 

@@ -9,7 +9,8 @@ use macroquad::window::{screen_height, screen_width};
 
 use super::IS_IN_BROWSER;
 use super::panel::{Panel, Tone};
-use crate::game::{Game, milliseconds};
+use crate::game::Game;
+use crate::report::milliseconds;
 
 const MARGIN: f32 = 12.0;
 const KEYS: &str =
@@ -26,7 +27,13 @@ pub struct Overlay {
 impl Overlay {
     pub fn new(game: &Game) -> Self {
         let advice = game.live().map_or_else(
-            || "a baked file does not reload".to_owned(),
+            || {
+                if game.as_match().is_some() {
+                    String::new()
+                } else {
+                    "a baked file does not reload".to_owned()
+                }
+            },
             |live| {
                 live.inspect(|bake| match bake.scene().files().first() {
                     Some(path) => {
@@ -70,7 +77,7 @@ impl Overlay {
         if self.is_hidden {
             return;
         }
-        let world = game.app.world();
+        let world = game.app().world();
         let width = screen_width() - 2.0 * MARGIN;
         let time = milliseconds(self.step_time.unwrap_or_default());
         let threads = world.workers().threads();
@@ -80,11 +87,16 @@ impl Overlay {
             format!("{} boids{}", game.boids(), if self.is_paused { ", paused" } else { "" }),
         );
         panel.write(Tone::Plain, format!("{time:.2} ms a step, threads {threads}, {}", world.simd().name()));
+        #[cfg(not(target_family = "wasm"))]
+        crate::network::describe(world).into_iter().for_each(|line| panel.write(Tone::Plain, line));
         panel.write(self.status.0, &self.status.1);
         panel.scroll(0, screen_height() * 0.8);
         panel.draw_at(vec2(MARGIN, MARGIN));
 
         let mut keys = Panel::new(width);
+        if let Game::Match(_, None) = game {
+            keys.write(Tone::Plain, "j, l: turn your shark   i, k: climb and dive   shift: dash");
+        }
         keys.write(Tone::Faint, KEYS);
         keys.draw_at(vec2(MARGIN, screen_height() - keys.size().y - MARGIN));
     }

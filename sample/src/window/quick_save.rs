@@ -24,8 +24,8 @@ impl QuickSave {
     }
 
     /// Says what it did.
-    pub fn save(&mut self, game: &Game) -> Result<String> {
-        let saved = self.last.insert(game.app.save()?);
+    pub fn save(&mut self, game: &mut Game) -> Result<String> {
+        let saved = self.last.insert(game.save()?);
         if IS_IN_BROWSER {
             return Ok("saved until the page is closed".to_owned());
         }

@@ -13,6 +13,7 @@ use sample::flock::LONGEST_STEP;
 use sample::look::Look;
 use sample::pictures::{Paper, Pictures};
 use sample::scenery::Scenery;
+use sample::shark::Helm;
 use sample::stage::Stage;
 
 use super::IS_IN_BROWSER;
@@ -23,8 +24,9 @@ use super::map::MapView;
 use super::overlay::Overlay;
 use super::quick_save::QuickSave;
 use super::render::{Instance, Renderer, UNIT_LENGTH};
-use crate::game::{FRAME, Game};
+use crate::game::Game;
 use crate::options::Options;
+use crate::report::FRAME;
 
 /// A press and a release within so many pixels are a click, not a drag.
 const CLICK_SLACK: f32 = 4.0;
@@ -78,33 +80,41 @@ impl View {
             self.read_keys();
             // A paused game runs frames that take no time, so that saves still reach it.
             let delta = match options.frames {
+                _ if options.is_networked() => Duration::from_secs_f32(get_frame_time().max(0.0)),
                 _ if self.overlay.is_paused => FRAME * u32::from(is_key_pressed(KeyCode::N)),
                 Some(frames) => FRAME * u32::from(frames > 0),
                 None => Duration::from_secs_f32(get_frame_time().clamp(0.0, LONGEST_STEP)),
             };
-            self.overlay.stepped(self.game.step(delta)?);
-            for reload in self.game.app.reloads() {
+            match self.game.step(delta, read_helm()) {
+                Ok(time) => self.overlay.stepped(time),
+                // A guest whose host has gone can still look round, and save.
+                Err(error) if options.join.is_some() && options.frames.is_none() && self.game.boids() > 0 => {
+                    self.overlay.report(Err(error))
+                }
+                Err(error) => return Err(error),
+            }
+            for reload in self.game.app().reloads() {
                 self.overlay.reloaded(&reload.outcome);
                 self.inspector.reloaded(reload.outcome.as_ref().ok());
             }
             self.draw();
-            if options.frames.is_some_and(|frames| frame >= frames) {
+            if options.frames.is_some() && self.game.is_over(frame, options.frames) {
                 options.screenshot.as_deref().map_or(Ok(()), save_screenshot)?;
                 break;
             }
             next_frame().await;
         }
         if self.quick_save.file.is_some() {
-            self.quick_save.save(&self.game)?;
+            self.quick_save.save(&mut self.game)?;
         }
-        Ok(())
+        self.game.finish()
     }
 
     fn read_keys(&mut self) {
         self.overlay.is_paused ^= is_key_pressed(KeyCode::Space);
         self.overlay.is_hidden ^= is_key_pressed(KeyCode::H);
         if is_key_pressed(KeyCode::F5) {
-            self.overlay.report(self.quick_save.save(&self.game));
+            self.overlay.report(self.quick_save.save(&mut self.game));
         }
         if is_key_pressed(KeyCode::F9) {
             self.overlay.report(self.quick_save.resume(&mut self.game));
@@ -145,10 +155,10 @@ impl View {
         self.zoom_by(1.0 + held(KeyCode::Minus, KeyCode::Equal));
 
         self.camera.aspect = screen.x / screen.y.max(1.0);
-        let stage = self.game.app.world().read::<&Stage, ()>().iter().next();
+        let stage = self.game.app().world().read::<&Stage, ()>().iter().next();
         if let Some(stage) = stage.filter(|stage| stage.centre.is_finite() && stage.radius.is_finite()) {
             self.camera.focus = stage.centre;
-            let has_animals = self.game.app.world().read::<&Look, ()>().iter().next().is_some();
+            let has_animals = self.game.app().world().read::<&Look, ()>().iter().next().is_some();
             self.camera.radius =
                 if has_animals { stage.radius.max(LEAST_RADIUS) } else { stage.radius.max(0.5) * 1.5 };
         }
@@ -163,7 +173,7 @@ impl View {
     fn pick(&self, pointer: Vec2, screen: Vec2) -> Option<Entity> {
         let project = self.camera.projector();
         let pixels_per_unit = screen.y / 2.0 / self.camera.half_extent().y;
-        let animals = self.game.app.world().read::<(Entity, &LocalToWorld, &Look), ()>();
+        let animals = self.game.app().world().read::<(Entity, &LocalToWorld, &Look), ()>();
         let hits = animals.iter().filter_map(|(entity, place, look)| {
             let (spot, depth) = project(place.position())?;
             let radius = look.size * UNIT_LENGTH * 0.4 * pixels_per_unit / depth;
@@ -174,7 +184,7 @@ impl View {
     }
 
     fn draw(&mut self) {
-        let world = self.game.app.world();
+        let world = self.game.app().world();
         let time = world.resource::<Time>().map(|time| time.elapsed()).unwrap_or_default();
         // A map that has animals or meshes in it is only the plan of a reef.
         let is_map = world.read::<Entity, AnyOf<(Pictures, Paper)>>().iter().next().is_some()
@@ -191,7 +201,7 @@ impl View {
     }
 
     fn draw_reef(&mut self, time: f32) {
-        let world = self.game.app.world();
+        let world = self.game.app().world();
         self.renderer.draw_sea(&self.camera, time);
         let mut animals = world.read::<(Entity, &LocalToWorld), With<Look>>();
         for look in animals.shared_values::<Look>() {
@@ -216,6 +226,12 @@ impl View {
             }
         }
     }
+}
+
+fn read_helm() -> Helm {
+    let axis = |more, less| i8::from(is_key_down(more)) - i8::from(is_key_down(less));
+    let dash = is_key_down(KeyCode::LeftShift) || is_key_down(KeyCode::RightShift);
+    Helm { turn: axis(KeyCode::J, KeyCode::L), climb: axis(KeyCode::I, KeyCode::K), dash }
 }
 
 fn save_screenshot(path: &Path) -> Result<()> {

@@ -3,6 +3,7 @@
 mod command_line;
 mod edits;
 mod kernel;
+mod matches;
 mod pictures;
 mod rule;
 mod scenes;

@@ -1,5 +1,5 @@
 //! Writes files that must be the same on every platform: for the reef and the [`orrery`], the baked scene, a save, and
-//! state hashes. It also resumes another run's saves, and fails unless they go on as its own games did.
+//! state hashes. It also resumes another run's saves and plays its replay, and fails unless they go as its own games did.
 
 mod host;
 mod orrery;
@@ -15,6 +15,12 @@ fn main() {
     for game in [ORRERY, REEF] {
         check(&game).unwrap_or_else(|error| panic!("{}: {error}", game.name));
     }
+    check_replay().unwrap_or_else(|error| panic!("the reef's replay: {error}"));
+}
+
+fn check_replay() -> Result<()> {
+    host::write("reef.replay", &REEF.record()?);
+    REEF.replay(host::read("reef.replay")).map(|hash| host::write("reef.replay.hash", hash.as_bytes()))
 }
 
 fn check(game: &Game) -> Result<()> {

@@ -2,13 +2,15 @@
 
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use kiln_ecs::Workers;
 use kiln_ecs::authoring::Scene;
 use kiln_ecs::baking::{Bake, BakeOptions};
 use kiln_ecs::live::LiveScene;
 use kiln_ecs::prelude::*;
+use kiln_ecs::{Replay, Tick, Workers};
+use sample::shark::Helm;
 
 use crate::orrery;
 
@@ -92,6 +94,25 @@ impl Game {
         Ok(hashes + &run(&mut later, 30..60)?)
     }
 
+    /// Records a match of two scripted sharks.
+    pub fn record(&self) -> Result<Vec<u8>> {
+        let (mut game, tape) = (Match::local(self.start()?)?, Tape::default());
+        game.record_to(tape.clone())?;
+        game.end_at(Tick(HALF_WAY));
+        while !game.is_over() {
+            game.update_with(Duration::from_millis(23), |_, tick| {
+                [1, 2].map(|seed| Helm::scripted(seed, tick))
+            })?;
+        }
+        game.finish()?;
+        Ok(tape.0.lock().expect("nothing has panicked").clone())
+    }
+
+    /// Plays a replay, which compares the hash of every tick, and gives the last.
+    pub fn replay(&self, bytes: Vec<u8>) -> Result<String> {
+        Ok(Replay::from_bytes(bytes)?.check(self.empty_app()?)?.world().state_hash().to_string())
+    }
+
     /// Moves the first object of the live scene, and gives the hashes that follow the patch.
     pub fn play_edited(&self) -> Result<String> {
         let mut app = self.empty_app()?;
@@ -117,4 +138,18 @@ fn run(app: &mut App, frames: Range<u64>) -> Result<String> {
         }
     }
     Ok(hashes)
+}
+
+/// A file in memory, which outlasts the match that writes it.
+#[derive(Clone, Default)]
+struct Tape(Arc<Mutex<Vec<u8>>>);
+
+impl std::io::Write for Tape {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.lock().expect("nothing has panicked").write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
 }

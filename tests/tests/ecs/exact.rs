@@ -177,9 +177,11 @@ fn changes_tell_of_leaving_for_any_reason() {
 
 #[test]
 fn a_reader_is_rolled_back_and_saved_but_a_mirror_sees_the_difference() {
-    for (system, after_going_back) in
-        [(System::new(tell::<()>), "1>2"), (System::new(tell::<()>).mirror(), "-7 3>2")]
-    {
+    // After a resume, a handle may stand for another entity than it did.
+    for (system, seen) in [
+        (System::new(tell::<()>), ["1>2", "1>2"]),
+        (System::new(tell::<()>).mirror(), ["-7 3>2", "-3 -7 +2"]),
+    ] {
         let mut app = app_with([system]);
         app.world_mut().register_component::<Switch>();
         let entity = app.world_mut().spawn(Switch(1));
@@ -189,7 +191,7 @@ fn a_reader_is_rolled_back_and_saved_but_a_mirror_sees_the_difference() {
         let game = app.save().unwrap();
         let go_back: [&dyn Fn(&mut App); 2] =
             [&|app| app.restore(&snapshot), &|app| app.resume(&game).unwrap()];
-        for go_back in go_back {
+        for (go_back, after_going_back) in go_back.into_iter().zip(seen) {
             app.world_mut().add(entity, Switch(3)).unwrap();
             app.world_mut().spawn(Switch(7));
             frame(&mut app);

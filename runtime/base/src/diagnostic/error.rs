@@ -65,7 +65,6 @@ impl Error {
 
     /// An error with one diagnostic.
     #[cold]
-    #[doc(hidden)]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self::from_diagnostics(kind, vec![Diagnostic::error(message)])
     }

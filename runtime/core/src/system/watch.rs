@@ -40,8 +40,8 @@ struct Step {
 }
 
 impl Trace {
-    /// The first system that left another state than in the `other` run, and how. Without a difference, it ran or
-    /// recorded commands in only one of the runs.
+    /// The first system that left another state than in the `other` run, and how. Without a difference, it ran,
+    /// reserved a handle or recorded commands in only one of the runs.
     pub fn divergence<'a>(&'a self, other: &'a Self) -> Option<(&'a str, Option<Difference>)> {
         let mut theirs = other.0.iter();
         for (at, own) in self.0.iter().enumerate() {
@@ -53,10 +53,10 @@ impl Trace {
                     .any(|later| later.system == other.system && later.moment == other.moment);
                 return Some((if is_extra { &own.system } else { &other.system }, None));
             }
-            if let Some(difference) =
-                own.state.as_ref().zip(other.state.as_ref()).and_then(|(own, other)| own.difference(other))
+            if let Some((state, theirs)) = own.state.as_ref().zip(other.state.as_ref())
+                && state.difference(theirs).is_some()
             {
-                return Some((&own.system, Some(difference)));
+                return Some((&own.system, state.difference_in_contents(theirs)));
             }
         }
         theirs.next().map(|extra| (extra.system.as_str(), None))

@@ -235,9 +235,13 @@ impl Snapshot {
             });
             own == theirs
         };
+        self.difference_in_contents(other).or_else(|| if has_same_handles() { None } else { in_handles() })
+    }
+
+    /// As [`difference`](Self::difference), but for the handles that are yet to be given out.
+    pub(crate) fn difference_in_contents(&self, other: &Self) -> Option<Difference> {
         among_entities([&self.store.tables, &other.store.tables])
             .or_else(|| among_resources([&self.resources, &other.resources]))
             .or_else(|| among_systems([&self.systems, &other.systems]))
-            .or_else(|| if has_same_handles() { None } else { in_handles() })
     }
 }

@@ -33,7 +33,8 @@ impl Types {
 
     /// The types of one row, leaving out the sparse components that the row lacks.
     fn of_row((table, row): (&Table, usize)) -> Self {
-        Self::among(table.columns().iter().filter(|column| !column.is_vacant(row)).map(|column| column.ty()))
+        let columns = table.columns().iter().chain(table.attached_columns());
+        Self::among(columns.filter(|column| !column.is_vacant(row)).map(|column| column.ty()))
     }
 
     fn among(types: impl Iterator<Item = ComponentType> + Clone) -> Self {

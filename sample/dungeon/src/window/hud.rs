@@ -2,11 +2,13 @@
 
 use dungeon::combat::{Condition, Fighter, Targets};
 use dungeon::flow::{Effect, Mode};
-use dungeon::hero::Hero;
+
 use dungeon::items::{Item, Pockets};
 use kiln_ecs::prelude::*;
+use kiln_net::NetStatus;
 use macroquad::prelude as mq;
 
+use super::Own;
 use super::canvas::{BLOOD, Canvas, GOLD, INK, MIST, PAPER, draw_bar, screen_size, write, write_centred};
 use super::scene::Overlay;
 
@@ -15,7 +17,7 @@ const HELP: &str = "WASD move    Space strike    E drink    Esc pause";
 
 #[system(update_in_group = Overlay, main_thread)]
 fn draw_status(
-    hero: Single<(Entity, &Fighter, &Condition), With<Hero>>,
+    hero: Single<(Entity, &Fighter, &Condition), With<Own>>,
     pockets: Pockets,
     canvas: Res<Canvas>,
 ) {
@@ -36,7 +38,7 @@ fn draw_status(
 
 #[system(update_in_group = Overlay, main_thread)]
 fn draw_target(
-    hero: Single<(Entity, &Targets), With<Hero>>,
+    hero: Single<(Entity, &Targets), With<Own>>,
     foes: Query<(&Name, &Fighter, &Condition)>,
     hunters: Related<Targets>,
 ) {
@@ -53,6 +55,18 @@ fn draw_target(
 fn draw_panel(x: f32, width: f32) {
     mq::draw_rectangle(x, 12.0, width, 84.0, INK.with_alpha(0.85));
     mq::draw_rectangle_lines(x, 12.0, width, 84.0, 2.0, MIST.with_alpha(0.4));
+}
+
+#[system(update_in_group = Overlay, main_thread)]
+fn draw_network(status: Option<Res<NetStatus>>) {
+    let Some(status) = status else { return };
+    let line = format!(
+        "{}    ping {} ms    {} rollbacks",
+        status.phase,
+        status.ping().as_millis(),
+        status.rollbacks
+    );
+    write_centred(&line, screen_size().x / 2.0, 24.0, 16, MIST);
 }
 
 /// The message that is showing.

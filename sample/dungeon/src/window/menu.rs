@@ -1,8 +1,9 @@
-//! The title, the pause and the two endings. Saving needs the whole app, so this runs between frames.
+//! The title, the pause and the two endings. Saving needs the whole match, so this runs between frames.
 
 use std::path::Path;
 
-use dungeon::flow::{Mode, Screen};
+use dungeon::flow::{Mode, Order};
+use dungeon::hero::Buttons;
 use kiln_ecs::prelude::*;
 use macroquad::prelude as mq;
 use mq::{Color, KeyCode, is_key_pressed};
@@ -34,6 +35,10 @@ pub struct Menu {
     /// What came of the last choice.
     status: String,
     has_quit: bool,
+    /// What the next input is to carry.
+    order: Option<Order>,
+    /// Whether the connection to the host has ended.
+    is_stranded: bool,
 }
 
 impl Choice {
@@ -69,15 +74,30 @@ impl Menu {
         self.has_quit
     }
 
-    pub fn run(&mut self, app: &mut App) {
-        let mode = app.world().state::<Mode>().copied();
+    pub fn take_order(&mut self) -> Option<Order> {
+        self.order.take()
+    }
+
+    /// Tells the player that the host has gone, and offers to save.
+    pub fn strand(&mut self, error: &kiln_ecs::Error) {
+        (self.is_stranded, self.status) = (true, error.to_string());
+    }
+
+    pub fn run(&mut self, game: &mut Match<Buttons>) {
+        let mode = game.world().state::<Mode>().copied();
         match mode {
-            Some(Mode::Running) if is_key_pressed(KeyCode::Escape) => app.world_mut().set_state(Mode::Paused),
-            Some(Mode::Paused) if is_key_pressed(KeyCode::Escape) => app.world_mut().set_state(Mode::Running),
+            Some(Mode::Running) if is_key_pressed(KeyCode::Escape) => self.order = Some(Order::Pause),
+            Some(Mode::Paused) if is_key_pressed(KeyCode::Escape) => self.order = Some(Order::Resume),
             _ => {}
         }
-        let Some(page) = Page::of(mode) else {
-            *self = Self::default();
+        let stranded = || Page {
+            heading: "ALONE",
+            colour: MIST,
+            caption: "There is no host",
+            choices: vec![Choice::Save, Choice::Quit],
+        };
+        let Some(page) = self.is_stranded.then(stranded).or_else(|| Page::of(mode)) else {
+            *self = Self { order: self.order, ..Self::default() };
             return;
         };
 
@@ -89,25 +109,25 @@ impl Menu {
         if is_key_pressed(KeyCode::Enter) {
             let choice = page.choices[std::mem::take(&mut self.selected)];
             self.status.clear();
-            if let Err(error) = self.choose(choice, app) {
+            if let Err(error) = self.choose(choice, game) {
                 self.status = error.to_string();
             }
         }
     }
 
-    fn choose(&mut self, choice: Choice, app: &mut App) -> Result<()> {
+    fn choose(&mut self, choice: Choice, game: &mut Match<Buttons>) -> Result<()> {
         match choice {
-            Choice::NewGame => app.world_mut().set_state(Screen::Playing),
-            Choice::Resume => app.world_mut().set_state(Mode::Running),
-            Choice::Title => app.world_mut().set_state(Screen::Title),
+            Choice::NewGame => self.order = Some(Order::NewGame),
+            Choice::Resume => self.order = Some(Order::Resume),
+            Choice::Title => self.order = Some(Order::Title),
             Choice::Quit => self.has_quit = true,
             Choice::Save => {
-                app.save()?.write(SAVE_FILE)?;
+                game.save()?.write(SAVE_FILE)?;
                 self.status = "Saved".into();
             }
             Choice::Continue => {
-                app.resume(&SavedWorld::read(SAVE_FILE)?)?;
-                app.world_mut().set_state(Mode::Running);
+                let saved = SavedWorld::read(SAVE_FILE)?;
+                game.intervene(|app| app.resume(&saved).map(|()| app.world_mut().set_state(Mode::Running)))??;
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use dungeon::combat::{Condition, Fighter, Targets};
 use dungeon::flow::{Screen, Tuning};
-use dungeon::hero::Hero;
+
 use dungeon::items::{HeldBy, Item};
 use dungeon::looks::{Light, Picture};
 use dungeon::physics::Motion;
@@ -10,6 +10,7 @@ use dungeon::tiles::{TILE, Tiles};
 use kiln_ecs::prelude::*;
 use macroquad::prelude as mq;
 
+use super::Own;
 use super::canvas::{Canvas, GOLD, INK, Lamp, PAPER, Stamp, draw_bar, index_of};
 use super::effects::Effects;
 
@@ -27,7 +28,7 @@ fn drawn_at(pose: &Interpolated) -> Vec2 {
 
 #[system(update_in_group = PresentationGroup, update_before = light_up)]
 fn follow_hero(
-    hero: Single<&Interpolated, With<Hero>>,
+    hero: Single<&Interpolated, With<Own>>,
     effects: Res<Effects>,
     canvas: ResMut<Canvas>,
     time: Res<Time>,
@@ -130,8 +131,11 @@ fn draw_figures(
 }
 
 #[system(update_in_group = PresentationGroup, update_after = draw_figures, main_thread)]
-fn draw_sword(hero: Single<(&Interpolated, &Fighter, &Condition), With<Hero>>, canvas: Res<Canvas>) {
-    let (pose, fighter, condition) = *hero;
+fn draw_swords(knights: Query<(&Interpolated, &Fighter, &Condition), With<Player>>, canvas: Res<Canvas>) {
+    knights.iter().for_each(|(pose, fighter, condition)| draw_sword(pose, fighter, condition, canvas));
+}
+
+fn draw_sword(pose: &Interpolated, fighter: &Fighter, condition: &Condition, canvas: &Canvas) {
     let progress = (fighter.recovery - condition.cooldown) / SWING_SECONDS;
     if condition.cooldown == 0.0 || progress > 1.0 {
         return;
@@ -148,7 +152,7 @@ fn draw_sword(hero: Single<(&Interpolated, &Fighter, &Condition), With<Hero>>, c
 }
 
 #[system(update_in_group = PresentationGroup, update_after = draw_map, update_before = draw_figures, main_thread)]
-fn mark_target(targets: Single<&Targets, With<Hero>>, poses: Query<&Interpolated>, canvas: Res<Canvas>) {
+fn mark_target(targets: Single<&Targets, With<Own>>, poses: Query<&Interpolated>, canvas: Res<Canvas>) {
     let Some(pose) = poses.get(targets.0) else { return };
     let size = pose.matrix().x_axis.length();
     let feet = canvas.to_screen(drawn_at(pose) - Vec2::Y * 6.0 * size);

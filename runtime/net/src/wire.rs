@@ -1,0 +1,237 @@
+//! Connections that are authenticated and encrypted, by the netcode protocol.
+//!
+//! A guest makes its own connect token from the key. The token carries the two keys of that one connection.
+
+use std::collections::HashSet;
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use kiln_ecs::Result;
+use renetcode::{
+    ClientAuthentication, ConnectToken, DisconnectReason, NETCODE_MAX_PACKET_BYTES, NetcodeClient,
+    NetcodeServer, ServerAuthentication, ServerConfig, ServerResult,
+};
+
+use crate::key::Key;
+use crate::network_error;
+use crate::transport::{Address, Transport};
+
+const PROTOCOL: u64 = u64::from_le_bytes(*b"kiln-net");
+/// Tokens name this as their server. The real address differs behind a router or a relay.
+const SERVER: SocketAddr = Address::from_id(0).0;
+/// Machines share no clock, so tokens do not expire. A [`Listener`] takes each only once instead.
+const TOKEN_SECONDS: u64 = u32::MAX as u64;
+const MOST_CONNECTIONS_EVER: usize = 1 << 16;
+const MOST_PACKETS_IN_A_FRAME: usize = 4096;
+/// Nothing repeats a farewell that was lost.
+const FAREWELLS: usize = 4;
+
+/// One connection to a host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct ConnectionId(u64);
+
+/// A transport that counts its bytes.
+pub(crate) struct Wire {
+    transport: Box<dyn Transport>,
+    pub(crate) bytes_sent: u64,
+    pub(crate) bytes_received: u64,
+}
+
+/// `renetcode` panics on a sequence number that is too long, or that leaves no room for the packet's tag.
+fn has_sound_prefix(packet: &[u8]) -> bool {
+    const TAG_BYTES: usize = 16;
+    packet
+        .first()
+        .map(|prefix| usize::from(prefix >> 4))
+        .is_some_and(|sequence| sequence < 8 && packet.len() > sequence + TAG_BYTES)
+}
+
+impl Wire {
+    fn new(transport: impl Transport) -> Self {
+        Self { transport: Box::new(transport), bytes_sent: 0, bytes_received: 0 }
+    }
+
+    fn send(&mut self, to: SocketAddr, packet: &[u8]) {
+        self.bytes_sent += packet.len() as u64;
+        self.transport.send(to.into(), packet);
+    }
+
+    fn receive_all(&mut self, mut take: impl FnMut(&mut Self, SocketAddr, &mut [u8])) {
+        let mut buffer = [0; NETCODE_MAX_PACKET_BYTES];
+        for _ in 0..MOST_PACKETS_IN_A_FRAME {
+            let Some((len, from)) = self.transport.receive(&mut buffer) else { break };
+            self.bytes_received += len as u64;
+            if let Some(packet) = buffer.get_mut(..len).filter(|packet| has_sound_prefix(packet)) {
+                take(self, from.0, packet);
+            }
+        }
+    }
+}
+
+/// What has happened to a host's connection.
+pub(crate) enum Arrival<'a> {
+    Connected,
+    Payload(&'a [u8]),
+    Gone,
+}
+
+/// The host's end of all connections.
+pub(crate) struct Listener {
+    pub(crate) wire: Wire,
+    server: NetcodeServer,
+    /// Keeps a recorded connection from being played to the host again.
+    used: HashSet<u64>,
+}
+
+impl Listener {
+    pub(crate) fn new(transport: impl Transport, key: &Key, most_connections: usize) -> Self {
+        let server = NetcodeServer::new(ServerConfig {
+            current_time: Duration::ZERO,
+            max_clients: most_connections,
+            protocol_id: PROTOCOL,
+            public_addresses: vec![SERVER],
+            authentication: ServerAuthentication::Secure { private_key: key.to_cipher_key() },
+        });
+        Self { wire: Wire::new(transport), server, used: HashSet::new() }
+    }
+
+    pub(crate) fn poll(&mut self, delta: Duration, mut tell: impl FnMut(ConnectionId, Arrival<'_>)) {
+        let Self { wire, server, used } = self;
+        server.update(delta);
+        wire.receive_all(|wire, from, packet| match server.process_packet(from, packet) {
+            ServerResult::ClientConnected { client_id, .. }
+                if used.len() >= MOST_CONNECTIONS_EVER || !used.insert(client_id) =>
+            {
+                server.disconnect(client_id);
+            }
+            result => Self::act(wire, result, &mut tell),
+        });
+        for id in server.clients_id() {
+            Self::act(wire, server.update_client(id), &mut tell);
+        }
+    }
+
+    fn act(wire: &mut Wire, result: ServerResult<'_, '_>, tell: &mut impl FnMut(ConnectionId, Arrival<'_>)) {
+        match result {
+            ServerResult::None => {}
+            ServerResult::PacketToSend { addr, payload } => wire.send(addr, payload),
+            ServerResult::Payload { client_id, payload } => {
+                tell(ConnectionId(client_id), Arrival::Payload(payload))
+            }
+            ServerResult::ClientConnected { client_id, addr, payload, .. } => {
+                wire.send(addr, payload);
+                tell(ConnectionId(client_id), Arrival::Connected);
+            }
+            ServerResult::ClientDisconnected { client_id, addr, payload } => {
+                payload.into_iter().for_each(|payload| (0..FAREWELLS).for_each(|_| wire.send(addr, payload)));
+                tell(ConnectionId(client_id), Arrival::Gone);
+            }
+        }
+    }
+
+    pub(crate) fn send(&mut self, to: ConnectionId, payload: &[u8]) {
+        if let Ok((address, packet)) = self.server.generate_payload_packet(to.0, payload) {
+            self.wire.send(address, packet);
+        }
+    }
+
+    pub(crate) fn disconnect(&mut self, connection: ConnectionId) {
+        Self::act(&mut self.wire, self.server.disconnect(connection.0), &mut |_, _| {});
+    }
+}
+
+impl Drop for Listener {
+    fn drop(&mut self) {
+        self.server.clients_id().into_iter().for_each(|id| self.disconnect(ConnectionId(id)));
+    }
+}
+
+/// A guest's end of its connection.
+pub(crate) struct Dialer {
+    pub(crate) wire: Wire,
+    client: NetcodeClient,
+    host: SocketAddr,
+    timeout: Duration,
+}
+
+impl Dialer {
+    pub(crate) fn new(
+        transport: impl Transport,
+        host: Address,
+        key: &Key,
+        timeout: Duration,
+    ) -> Result<Self> {
+        let cannot =
+            |error: &dyn std::fmt::Display| network_error(format!("cannot make a connect token: {error}"));
+        let id = u64::from_le_bytes(renetcode::generate_random_bytes());
+        let seconds = timeout.as_secs().try_into().unwrap_or(i32::MAX);
+        let token = ConnectToken::generate(
+            Duration::ZERO,
+            PROTOCOL,
+            TOKEN_SECONDS,
+            id,
+            seconds,
+            vec![SERVER],
+            None,
+            &key.to_cipher_key(),
+        );
+        let authentication =
+            ClientAuthentication::Secure { connect_token: token.map_err(|error| cannot(&error))? };
+        let client = NetcodeClient::new(Duration::ZERO, authentication).map_err(|error| cannot(&error))?;
+        Ok(Self { wire: Wire::new(transport), client, host: host.0, timeout })
+    }
+
+    pub(crate) fn poll(&mut self, delta: Duration, mut take: impl FnMut(&[u8])) {
+        let Self { wire, client, host, .. } = self;
+        wire.receive_all(|_, from, packet| {
+            if from == *host {
+                client.process_packet(packet).into_iter().for_each(&mut take);
+            }
+        });
+        if let Some((packet, _)) = client.update(delta) {
+            wire.send(*host, packet);
+        }
+    }
+
+    pub(crate) fn is_connected(&self) -> bool {
+        self.client.is_connected()
+    }
+
+    /// Why the connection has ended, if it has.
+    pub(crate) fn failure(&self) -> Option<kiln_ecs::Error> {
+        let seconds = self.timeout.as_secs();
+        self.client.disconnect_reason().map(|reason| match reason {
+            DisconnectReason::ConnectionDenied => {
+                network_error("the host has no room for another connection")
+            }
+            DisconnectReason::ConnectionTimedOut => {
+                network_error(format!("the host has been silent for {seconds} s"))
+            }
+            DisconnectReason::DisconnectedByServer | DisconnectReason::DisconnectedByClient => {
+                network_error("the host has ended the connection")
+            }
+            _ => network_error(format!("the host did not answer in {seconds} s"))
+                .with_help("check the address and the key; a host does not answer to a wrong key"),
+        })
+    }
+
+    pub(crate) fn send(&mut self, payload: &[u8]) {
+        if let Ok((_, packet)) = self.client.generate_payload_packet(payload) {
+            self.wire.send(self.host, packet);
+        }
+    }
+
+    pub(crate) fn disconnect(&mut self) {
+        if self.client.is_connected()
+            && let Ok((_, packet)) = self.client.disconnect()
+        {
+            (0..FAREWELLS).for_each(|_| self.wire.send(self.host, packet));
+        }
+    }
+}
+
+impl Drop for Dialer {
+    fn drop(&mut self) {
+        self.disconnect();
+    }
+}

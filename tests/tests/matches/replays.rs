@@ -1,0 +1,159 @@
+//! Recording matches, and playing them again.
+
+use kiln_ecs::prelude::*;
+use kiln_ecs::{Replay, Tick};
+
+use crate::arena::{Pad, Ship};
+use crate::support::*;
+
+/// Every later release must play it, so it is never written again.
+const VERSION_1: &str = "tests/matches/golden/arena-1.replay";
+
+fn rules() -> App {
+    app_of(arena(), [])
+}
+
+/// A replay of two players, and the hash before each tick and after the last.
+fn record(ticks: u64) -> (Vec<u8>, Vec<StateHash>) {
+    let mut game = Match::local(rules()).unwrap();
+    let tape = Tape::of(&mut game);
+    let mut hashes = vec![game.world().state_hash()];
+    for _ in 0..ticks {
+        play(&mut game, 1);
+        hashes.push(game.world().state_hash());
+    }
+    game.finish().unwrap();
+    (tape.bytes(), hashes)
+}
+
+/// A game in which a scene is opened and another is edited. Its files are gone afterwards.
+fn record_with_scenes() -> (Vec<u8>, App) {
+    let levels = Levels::new();
+    let mut game = Match::local(levels.open(drawn_arena([]))).unwrap();
+    play(&mut game, 10);
+    let tape = Tape::of(&mut game);
+    game.update_by(TICK, &[Pad { opens_cave: true, ..Pad::default() }; 2]).unwrap();
+    play(&mut game, 50);
+    levels.set_wind("sea.ron", 2.0);
+    until(|| {
+        play(&mut game, 1);
+        wind(game.world()) == 12.0
+    });
+    assert!(game.app().reloads()[0].outcome.is_ok());
+    play(&mut game, 20);
+    let app = game.finish().unwrap();
+    (tape.bytes(), app)
+}
+
+#[test]
+fn a_replay_stands_alone_with_the_scenes_that_were_opened_and_edited() {
+    let (bytes, played) = record_with_scenes();
+    let replay = Replay::from_bytes(bytes).unwrap();
+    assert!(!replay.is_cut_short() && replay.ticks().start == Tick(10));
+    let replayed = replay.check(rules()).unwrap();
+    assert_eq!((wind(replayed.world()), replayed.world().state_hash()), (12.0, played.world().state_hash()));
+}
+
+#[test]
+#[ignore = "run it by hand, for a format version that is not released yet"]
+fn write_the_replay_of_the_newest_version() {
+    std::fs::write(VERSION_1, record_with_scenes().0).unwrap();
+}
+
+#[test]
+fn version_1_still_plays() {
+    let app = Replay::read(VERSION_1).unwrap().check(rules()).unwrap();
+    assert_eq!(wind(app.world()), 12.0);
+    assert_eq!(annals(app.world()), [(0, "Joined(Player(0))"), (0, "Joined(Player(1))"), (41, "Opened")]);
+    assert!(app.world().read::<&Ship, ()>().iter().all(|ship| ship.hits > 0));
+}
+
+#[test]
+fn seeking_gives_the_state_of_any_tick_in_silence() {
+    let (bytes, hashes) = record(1300);
+    let mut game = Match::<Pad>::replay(drawn_arena([]), &Replay::from_bytes(bytes).unwrap()).unwrap();
+    for tick in [1250, 3, 601, 600, 599, 1300, 0, 700] {
+        game.seek(Tick(tick)).unwrap();
+        game.update_by(std::time::Duration::ZERO, &[]).unwrap();
+        assert_eq!((game.tick().0, game.world().state_hash()), (tick, hashes[tick as usize]));
+    }
+    assert!(game.world().resource::<Heard>().unwrap().read.is_empty());
+    while !game.is_over() {
+        game.update_by(TICK * 7, &[]).unwrap();
+    }
+    assert_eq!(game.world().state_hash(), hashes[1300]);
+}
+
+#[test]
+fn two_players_take_under_twenty_bytes_a_tick() {
+    let for_each_tick = (record(590).0.len() - record(0).0.len()) / 590;
+    assert!(for_each_tick < 20, "{for_each_tick}");
+}
+
+#[test]
+fn a_crash_loses_less_than_a_second() {
+    let mut game = Match::local(rules()).unwrap();
+    let tape = Tape::of(&mut game);
+    play(&mut game, 200);
+    let replay = Replay::from_bytes(tape.bytes()).unwrap();
+    assert!(replay.is_cut_short() && replay.ticks().end > Tick(140));
+    replay.check(rules()).unwrap();
+}
+
+#[test]
+fn any_cut_plays_what_is_whole_and_any_altered_byte_is_refused() {
+    let (bytes, hashes) = record(100);
+    let mut ends = std::collections::BTreeMap::new();
+    for at in 0..bytes.len() {
+        if let Ok(replay) = Replay::from_bytes(&bytes[..at]) {
+            assert!(replay.is_cut_short());
+            ends.insert(replay.ticks().end.0, replay);
+        }
+        let mut altered = bytes.clone();
+        altered[at] ^= 0x10;
+        let error = Replay::from_bytes(altered).unwrap_err();
+        if let Some(end) = ends.keys().last() {
+            assert_says(error, &[&format!("at tick {end}")]);
+        }
+    }
+    assert_eq!(ends.len(), 5);
+    for (end, replay) in ends {
+        assert_eq!(replay.check(rules()).unwrap().world().state_hash(), hashes[end as usize]);
+    }
+}
+
+#[test]
+fn a_replay_that_no_longer_fits_says_at_which_tick() {
+    fn new_rule(ships: Query<&mut Ship>, annals: Res<crate::arena::Annals>) {
+        ships.into_iter().filter(|_| annals.ticks == 43).for_each(|ship| ship.hits += 1);
+    }
+    let replay = Replay::from_bytes(record(100).0).unwrap();
+    assert_says(
+        replay.check(app_of(arena(), [System::new(new_rule)])).unwrap_err(),
+        &["does not fit", "tick 42"],
+    );
+
+    #[derive(Input, Clone, Default)]
+    struct Wheel(f32);
+    assert_says(Match::<Wheel>::replay(rules(), &replay).unwrap_err(), &["Pad", "Wheel"]);
+}
+
+#[test]
+fn an_intervention_is_recorded() {
+    let mut game = Match::local(rules()).unwrap();
+    let tape = Tape::of(&mut game);
+    play(&mut game, 20);
+    let saved = game.save().unwrap();
+    play(&mut game, 20);
+    game.intervene(|app| app.resume(&saved)).unwrap().unwrap();
+    play(&mut game, 20);
+    let hash = game.world().state_hash();
+    assert_says(game.view(|world| world.clear()).unwrap_err(), &["only the view"]);
+    drop(game);
+    let replay = Replay::from_bytes(tape.bytes()).unwrap();
+    let app = replay.check(rules()).unwrap();
+    assert_eq!(
+        (app.world().state_hash(), app.world().resource::<crate::arena::Annals>().unwrap().ticks),
+        (hash, 40)
+    );
+}
