@@ -42,6 +42,8 @@ manual! {
     inspector: "docs/inspector.md",
     live: "docs/live.md",
     maps: "docs/maps.md",
+    matches: "docs/matches.md",
+    multiplayer: "docs/multiplayer.md",
     performance: "docs/performance.md",
     queries: "docs/queries.md",
     reacting: "docs/reacting.md",

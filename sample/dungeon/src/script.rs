@@ -54,7 +54,14 @@ impl Script {
 
         let foe = world.get::<Targets>(hero).map(|targets| spot_of(targets.0));
         let strike = foe.is_some_and(|foe| foe.distance(here) < fighter.reach);
-        let way = if strike { Vec2::ZERO } else { next_stop(world, here, spot_of(goal)) - here };
+        // Two knights who head for one doorway would wedge each other.
+        let is_crowding = |other: &Vec2| other.distance(here) < TILE;
+        let leader = heroes.iter().filter(|hero| *hero.1 < player).map(|hero| spot(hero.2)).find(is_crowding);
+        let way = match leader {
+            _ if strike => Vec2::ZERO,
+            Some(leader) => here - leader,
+            None => next_stop(world, here, spot_of(goal)) - here,
+        };
         let press = |distance: f32| i8::from(distance > 2.0) - i8::from(distance < -2.0);
         let drink = fighter.health_left(condition) < fighter.health / 2;
         Buttons { x: press(way.x), y: press(way.y), strike, drink, order: None }
