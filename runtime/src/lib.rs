@@ -74,20 +74,21 @@ pub use kiln_ecs_core::component::{
 };
 pub use kiln_ecs_core::query::{
     Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ChunkChanged, ComparedSet, ComponentSet,
-    Has, IncludeDisabled, IncludePrefabs, Index, IndexInQuery, Not, Or, OrderChanged, ParallelOutput,
-    PreparedQuery, Present, Query, QueryData, QueryFilter, QueryIter, ReadOnlyData, ResourceChange, Toggle,
-    Toggles, With, WithDisabled, Without, WriteGroups,
+    Has, IncludeDisabled, IncludePrefabs, Index, IndexInQuery, Located, Mut, Near, Near2d, Neighbour, Not,
+    Or, OrderChanged, ParallelOutput, PreparedQuery, Present, Query, QueryData, QueryFilter, QueryIter,
+    ReadOnlyData, ResourceChange, Sorted, Space, Toggle, Toggles, With, WithDisabled, Without, WriteGroups,
 };
 #[cfg(feature = "reflect")]
 #[doc(inline)]
 pub use kiln_ecs_core::reflect;
 pub use kiln_ecs_core::storage::{Bundle, CHUNK_ROWS, ComponentRef, Version};
 pub use kiln_ecs_core::system::{
-    Ambiguity, BakingGroup, Condition, Current, During, Event, EventReader, EventWriter, FixedStepGroup,
-    InitializationGroup, Input, Inputs, Job, LateSimulationGroup, Local, NonSend, NonSendMut, ParamSet,
-    Player, PlayerEvent, PlayerInputs, PostBakingGroup, PreBakingGroup, PresentationGroup, Requirement, Res,
-    ResMut, Schedule, Scratch, SimulationGroup, Single, State, StatePattern, System, SystemFunction,
-    SystemGroup, SystemInfo, SystemParam, Task, Tick, Time, Timer, TransformBakingGroup, TransformGroup,
+    Ambiguity, BakingGroup, Condition, Current, Dice, During, Event, EventReader, EventWriter,
+    FixedStepGroup, InitializationGroup, Input, Inputs, Job, LateSimulationGroup, Local, NonSend, NonSendMut,
+    ParamSet, Player, PlayerEvent, PlayerInputs, PostBakingGroup, PreBakingGroup, PresentationGroup, Random,
+    RandomNumber, RandomRange, Requirement, Res, ResMut, Schedule, Scratch, Seed, SimulationGroup, Single,
+    State, StatePattern, System, SystemFunction, SystemGroup, SystemInfo, SystemParam, Task, Tick, Time,
+    Timer, TransformBakingGroup, TransformGroup,
 };
 pub use kiln_ecs_core::transform::{Interpolated, LocalToWorld, LocalTransform, PostTransformMatrix, Static};
 pub use kiln_ecs_core::world::{Difference, Related, Snapshot, StateHash, World};
@@ -103,5 +104,6 @@ pub use kiln_ecs_macros::{
 #[doc(inline)]
 pub use kiln_ecs_scene as authoring;
 pub use matches::{Match, Replay};
+pub use rand_core;
 
 pub mod prelude;

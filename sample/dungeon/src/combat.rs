@@ -1,5 +1,6 @@
 //! Who fights whom, and what a blow does.
 
+use kiln_ecs::Neighbour;
 use kiln_ecs::prelude::*;
 
 use crate::flow::{Decide, Effect, Mode, Tuning};
@@ -52,19 +53,20 @@ pub struct Hit {
 #[system(update_in_group = Decide, order_first, immediate_commands)]
 fn choose_targets(
     fighters: Query<(Entity, &LocalTransform, Has<Hero>, Option<&Targets>), With<Fighter>>,
+    heroes: Near2d<LocalTransform, With<Hero>>,
+    monsters: Near2d<LocalTransform, (With<Fighter>, Without<Hero>)>,
     shapes: Res<Shapes>,
     tuning: Single<&Tuning>,
     commands: &mut Commands,
 ) {
     for (fighter, place, is_hero, targets) in &fighters {
         let here = spot(place);
-        let nearest = fighters
-            .iter()
-            .filter(|&(_, _, other_is_hero, _)| other_is_hero != is_hero)
-            .map(|(foe, place, ..)| (foe, spot(place)))
-            .filter(|&(_, there)| here.distance(there) < tuning.sight && shapes.is_clear(here, there))
-            .min_by(|(_, one), (_, other)| here.distance(*one).total_cmp(&here.distance(*other)))
-            .map(|(foe, _)| foe);
+        let is_in_sight = |foe: Neighbour<Vec2>| shapes.is_clear(here, foe.position);
+        let nearest = match is_hero {
+            true => monsters.nearest_where(here, tuning.sight, is_in_sight),
+            false => heroes.nearest_where(here, tuning.sight, is_in_sight),
+        };
+        let nearest = nearest.map(|foe| foe.entity);
         if nearest == targets.map(|targets| targets.0) {
             continue;
         }

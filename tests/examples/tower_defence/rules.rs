@@ -130,27 +130,35 @@ pub fn walk(
     }
 }
 
-pub fn foremost_within(
-    range: f32,
-    of: Vec3,
-    creeps: &Query<(Entity, &Creep, &LocalTransform)>,
-) -> Option<Entity> {
-    let in_range = creeps.iter().filter(|(.., at)| at.position.distance(of) <= range);
-    in_range.max_by(|(_, a, _), (_, b, _)| a.walked.total_cmp(&b.walked)).map(|(entity, ..)| entity)
+#[derive(SystemParam)]
+pub struct Creeps<'w> {
+    near: Near<'w, LocalTransform, With<Creep>>,
+    creeps: Query<'w, &'w Creep>,
+}
+
+impl Creeps<'_> {
+    pub fn foremost_within(&self, range: f32, of: Vec3) -> Option<Entity> {
+        let in_range = self
+            .near
+            .within(of, range)
+            .into_iter()
+            .filter_map(|found| Some((found.entity, self.creeps.get(found.entity)?)));
+        in_range.max_by(|(_, a), (_, b)| a.walked.total_cmp(&b.walked)).map(|(entity, _)| entity)
+    }
 }
 
 #[system(update_in_group = FixedStepGroup, update_after = walk)]
 pub fn shoot(
     mut guns: Query<(&mut Gun, &LocalToWorld)>,
     places: Query<&LocalToWorld>,
-    creeps: Query<(Entity, &Creep, &LocalTransform)>,
+    creeps: Creeps,
     time: Res<Time>,
     commands: &mut Commands,
 ) {
     guns.par_for_each_with(commands, |commands, (gun, place)| {
         gun.ready_in -= time.delta();
         if gun.ready_in <= 0.0
-            && let Some(target) = foremost_within(gun.range, place.position(), &creeps)
+            && let Some(target) = creeps.foremost_within(gun.range, place.position())
             && let Some(muzzle) = places.get(gun.muzzle)
         {
             let shot = commands.instantiate(gun.shot);

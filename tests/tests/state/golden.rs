@@ -1,4 +1,4 @@
-//! Saves of `golden/town.ron` in both format versions. Every later release must resume them, so they are never
+//! Saves of `golden/town.ron` in each format version. Every later release must resume them, so they are never
 //! written again. In each, the chest was looted and its sign rewritten, and the barrel despawned.
 
 use kiln_ecs::prelude::*;
@@ -9,6 +9,8 @@ use crate::support::*;
 const TOWN: &str = include_str!("golden/town.ron");
 const VERSION_1: &[u8] = include_bytes!("golden/town-1.save");
 const VERSION_2: &[u8] = include_bytes!("golden/town-2.save");
+
+const VERSION_3: &[u8] = include_bytes!("golden/town-3.save");
 
 fn updated_town() -> String {
     let town = TOWN.replace("capacity: 10, coins: 10", "capacity: 20, coins: 15");
@@ -29,8 +31,8 @@ fn assert_is_played_town(app: &App, capacity: u32, morale: u32) {
 }
 
 #[test]
-fn both_versions_resume_whole_without_their_level() {
-    for (version, bytes) in [(1, VERSION_1), (2, VERSION_2)] {
+fn every_version_resumes_whole_without_its_level() {
+    for (version, bytes) in [(1, VERSION_1), (2, VERSION_2), (3, VERSION_3)] {
         assert_eq!(bytes[8], version);
         let mut app = new_app();
         app.resume(&SavedWorld::from_bytes(bytes).unwrap()).unwrap();
@@ -40,13 +42,15 @@ fn both_versions_resume_whole_without_their_level() {
 }
 
 #[test]
-fn version_2_reopens_its_level_and_catches_up() {
-    let levels = Levels::new();
-    levels.write_bytes("town.ron", updated_town());
-    let mut app = levels.app();
-    let report = app.resume_with(&SavedWorld::from_bytes(VERSION_2).unwrap(), &Default::default()).unwrap();
-    assert_eq!(report.scenes[0].outcome.as_ref().unwrap().patch.conflicts.len(), 2);
-    assert_is_played_town(&app, 20, 6);
+fn versions_2_and_3_reopen_their_level_and_catch_up() {
+    for bytes in [VERSION_2, VERSION_3] {
+        let levels = Levels::new();
+        levels.write_bytes("town.ron", updated_town());
+        let mut app = levels.app();
+        let report = app.resume_with(&SavedWorld::from_bytes(bytes).unwrap(), &Default::default()).unwrap();
+        assert_eq!(report.scenes[0].outcome.as_ref().unwrap().patch.conflicts.len(), 2);
+        assert_is_played_town(&app, 20, 6);
+    }
 }
 
 #[test]
@@ -100,7 +104,7 @@ fn write_the_save_of_the_newest_version() {
     let levels = Levels::new();
     levels.write_bytes("town.ron", TOWN);
     let mut app = levels.app();
-    app.open(levels.path("town.ron")).unwrap();
+    app.open("town.ron").unwrap();
     loot(&mut app, "Chest");
     let [chest, barrel] = ["Chest", "Barrel"].map(|name| named(&app, name));
     app.world_mut().add(chest, Says(Blob::new("Empty".to_owned()))).unwrap();

@@ -14,6 +14,7 @@ use crate::component::{Component, EnableableComponent, MutableComponent};
 /// |---|---|---|
 /// | `&T` | `&T` | `&[T]`, or `&T` if it is shared |
 /// | `&mut T` | `&mut T` | `&mut [T]` |
+/// | [`Mut<T>`](super::Mut) | `Mut<T>` | `&mut [T]` |
 /// | `Option<D>` | `None` where `D` is missing or disabled | likewise |
 /// | [`Entity`] | `Entity` | `&[Entity]` |
 /// | [`Has<T>`] | `bool` | `bool` |

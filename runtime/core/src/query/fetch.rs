@@ -149,7 +149,7 @@ impl<T: Component, const WRITES: bool> Values<T, WRITES> {
     /// # Safety
     /// The table is unchanged in structure during `'q`.
     #[inline(always)]
-    unsafe fn column<'q>(self) -> &'q Column {
+    pub(super) unsafe fn column<'q>(self) -> &'q Column {
         // SAFETY: a column stays where it is while its table does.
         unsafe { self.column.as_ref() }
     }

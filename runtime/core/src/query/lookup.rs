@@ -8,7 +8,7 @@ use kiln_ecs_base::entity::Entity;
 
 use super::fetch::Fetch;
 use super::rows::view::View;
-use super::{Query, QueryData, QueryFilter, ReadOnlyData};
+use super::{Query, QueryData, QueryFilter, ReadOnlyData, Sorted};
 use crate::component::short_type_name;
 use crate::storage::{RawTable, dead_entity};
 
@@ -70,19 +70,69 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// assert_eq!(world.get::<Name>(twins[0]), Some(&Name::new("Bea")));
     /// # Ok::<(), kiln_ecs::Error>(())
     /// ```
+    #[inline(always)]
     pub fn get_many_mut<const N: usize>(&mut self, entities: [Entity; N]) -> Result<[D::Item<'_>; N]> {
-        let places = entities.map(|entity| self.locate(entity));
-        for (at, &entity) in entities.iter().enumerate() {
+        let mut places = [None; N];
+        for at in 0..N {
+            places[at] = self
+                .locate(entities[at])
+                .filter(|_| (0..at).all(|earlier| entities[earlier] != entities[at]));
             if places[at].is_none() {
-                return Err(self.mismatch(entity));
-            }
-            if entities[..at].contains(&entity) {
-                let message = format!("entity {entity} is asked for twice, but can be borrowed only once");
-                return Err(Error::new(ErrorKind::InvalidOperation, message));
+                return Err(Self::refusal(self.view, entities[at]));
             }
         }
-        // SAFETY: the rows match and are distinct, and the query is exclusively borrowed.
-        Ok(places.map(|place| unsafe { self.item_at(place.expect("each was found")) }))
+        Ok(std::array::from_fn(
+            // SAFETY: each row was found, they are distinct, and the query is exclusively borrowed.
+            #[inline(always)]
+            |at| unsafe { self.item_at(places[at].unwrap_unchecked()) },
+        ))
+    }
+
+    /// Iterates in the order of a key, over the entities that both match and are in `order`.
+    #[inline]
+    pub fn in_order<'q, K, G>(
+        &'q mut self,
+        order: &'q Sorted<'_, K, G>,
+    ) -> impl DoubleEndedIterator<Item = D::Item<'q>> + use<'q, 'w, D, F, K, G> {
+        let query = self.reborrow();
+        // SAFETY: the row matches, no entity comes twice, and the query is exclusively borrowed.
+        order
+            .entries
+            .iter()
+            .filter_map(move |&(_, entity)| Some(unsafe { query.item_at(query.locate(entity)?) }))
+    }
+
+    /// Calls `body` once for each two entities, with the earlier in the query's order first.
+    ///
+    /// ```
+    /// use kiln_ecs::prelude::*;
+    ///
+    /// #[derive(Component, Clone)]
+    /// struct Handshakes(u32);
+    ///
+    /// let mut world = World::new();
+    /// let guest = world.spawn_batch(vec![Handshakes(0); 5])[0];
+    /// world.query::<&mut Handshakes, ()>().for_each_pair(|a, b| (a.0, b.0) = (a.0 + 1, b.0 + 1));
+    /// assert_eq!(world.get::<Handshakes>(guest).unwrap().0, 4);
+    /// ```
+    pub fn for_each_pair(&mut self, mut body: impl FnMut(D::Item<'_>, D::Item<'_>)) {
+        let borrow = |(table, row)| {
+            // SAFETY: the row matches.
+            unsafe {
+                let fetch = D::Fetch::find(D::Fetch::keys(&mut { self.locator.keys }), table);
+                fetch.stamp(row..row + 1, self.view.now);
+                (fetch, row)
+            }
+        };
+        let rows: Vec<_> = self.view.rows().map(borrow).collect();
+        for (first, &(fetch, row)) in rows.iter().enumerate() {
+            for (second, &(other_fetch, other_row)) in rows.iter().enumerate().skip(first + 1) {
+                // SAFETY: the rows are distinct, the query is exclusively borrowed, and no item outlives its call.
+                unsafe {
+                    body(D::item(fetch.item(row, first)), D::item(other_fetch.item(other_row, second)))
+                };
+            }
+        }
     }
 
     /// The data of the only matching entity. For queries that only read.
@@ -125,9 +175,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
             .with_help("wait for it with `#[system(require_for_update = …)]`, or iterate instead"))
     }
 
+    /// It takes a copy of the view, so that the caller's query can stay in registers.
     #[cold]
-    fn mismatch(&self, entity: Entity) -> Error {
-        if self.view.world.store().row_of(entity).is_none() {
+    #[inline(never)]
+    fn refusal(view: View<'_>, entity: Entity) -> Error {
+        if view.locate(entity).is_some() {
+            let message = format!("entity {entity} is asked for twice, but can be borrowed only once");
+            return Error::new(ErrorKind::InvalidOperation, message);
+        }
+        if view.world.store().row_of(entity).is_none() {
             return dead_entity(entity);
         }
         Error::new(ErrorKind::MissingComponent, format!("entity {entity} does not match `{}`", Self::name()))

@@ -25,6 +25,7 @@ mod observer;
 mod order;
 mod param;
 mod presenting;
+mod random;
 mod relay;
 mod report;
 mod run;
@@ -55,10 +56,11 @@ pub use observer::{
     Add, DeclaresObserver, Despawn, Observer, ObserverRegistration, On, Remove, Replace, Trigger,
 };
 pub use param::{
-    Context, Everything, Local, Lookups, NonSend, NonSendMut, ParamSet, Res, ResMut, Scratch, Setup, Single,
-    SystemParam,
+    Context, Dice, Everything, Local, Lookups, NonSend, NonSendMut, ParamSet, Res, ResMut, Scratch, Setup,
+    Single, SystemParam,
 };
 pub use presenting::Presenter;
+pub use random::{Random, RandomNumber, RandomRange, Seed};
 pub use report::{Ambiguity, SystemInfo};
 pub use schedule::Schedule;
 pub use states::{Current, During, State, StateMachine, StatePattern, Within};

@@ -85,7 +85,7 @@ impl Node {
         let factories = factories.chain(tests());
         let uses = factories.map(|factory| identities.check(&factory.term)).collect::<Result<Vec<_>>>();
         let mut uses = uses.map_err(|error| error.in_system(&name))?;
-        let mut setup = Setup::default();
+        let mut setup = Setup { name: name.clone(), ..Setup::default() };
         let prepare =
             |factory: &Option<FunctionFactory>, setup: &mut Setup| Some((factory.as_ref()?.prepare)(setup));
         let body = prepare(&system.body, &mut setup);

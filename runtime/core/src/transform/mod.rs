@@ -4,6 +4,7 @@ mod arriving;
 mod components;
 mod hierarchy;
 mod interpolation;
+mod located;
 mod marks;
 mod moved;
 mod patching;

@@ -92,7 +92,7 @@ fn bake_tower(tower: &Tower, baker: &mut Baker) {
 fn shoot(
     mut guns: Query<(&mut Gun, &LocalToWorld)>,
     places: Query<&LocalToWorld>,
-    creeps: Query<(Entity, &Creep, &LocalTransform)>,
+    creeps: rules::Creeps,
     time: Res<Time>,
     critical_shots: ResMut<CriticalShots>,
     commands: &mut Commands,
@@ -100,7 +100,7 @@ fn shoot(
     for (gun, place) in &mut guns {
         gun.cooldown -= time.delta();
         if gun.cooldown <= 0.0
-            && let Some(target) = rules::foremost_within(gun.range, place.position(), &creeps)
+            && let Some(target) = creeps.foremost_within(gun.range, place.position())
             && let Some(muzzle) = places.get(gun.muzzle)
         {
             gun.cooldown = gun.reload_seconds;

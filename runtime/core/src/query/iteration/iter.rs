@@ -157,6 +157,31 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
             }
         }
     }
+
+    /// `filter` reaches its items through this, and `filter_map` and `any` through their likes.
+    #[inline(always)]
+    fn find<P: FnMut(&Self::Item) -> bool>(&mut self, mut is_wanted: P) -> Option<Self::Item> {
+        self.find_map(|item| is_wanted(&item).then_some(item))
+    }
+
+    #[inline(always)]
+    fn find_map<B, M: FnMut(Self::Item) -> Option<B>>(&mut self, mut map: M) -> Option<B> {
+        loop {
+            while let Some(item) = self.next_taken() {
+                if let Some(found) = map(item) {
+                    return Some(found);
+                }
+            }
+            #[cfg(target_arch = "x86_64")]
+            std::hint::cold_path();
+            self.take_rows()?;
+        }
+    }
+
+    #[inline(always)]
+    fn any<P: FnMut(Self::Item) -> bool>(&mut self, mut is_wanted: P) -> bool {
+        self.find_map(|item| is_wanted(item).then_some(())).is_some()
+    }
 }
 
 impl<D: QueryData, F: QueryFilter> FusedIterator for QueryIter<'_, D, F> {}

@@ -10,15 +10,13 @@ use std::sync::PoisonError;
 use kiln_ecs_base::data::{Data, Identity, content_hash};
 use kiln_ecs_base::entity::Entity;
 
-use super::changes::Tracked;
+use super::following::{Follower, Following};
 use super::marks::Marks;
 use super::tracker::Tracker;
 use super::watcher::{Watcher, Watching};
 use crate::component::{DataComponent, Name};
-use crate::query::access::term::Term;
 use crate::query::filter::{IncludeDisabled, Present, QueryFilter};
-use crate::storage::Version;
-use crate::world::{SharedWorld, World};
+use crate::world::World;
 
 /// A system parameter that finds entities by the value of their `T`, among those that pass `F`.
 ///
@@ -38,8 +36,8 @@ use crate::world::{SharedWorld, World};
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 pub struct Index<'r, T, F = ()> {
-    entries: &'r Entries<T>,
-    filter: PhantomData<fn() -> F>,
+    entries: &'r Entries,
+    filter: PhantomData<fn() -> (T, F)>,
 }
 
 /// A hash of a value's encoding, long enough that collisions can be ignored.
@@ -53,61 +51,42 @@ impl Digest {
     }
 }
 
-struct Entries<T> {
-    tracker: Tracker<T>,
+#[derive(Default)]
+struct Entries {
     sorted: BTreeSet<(Digest, Entity)>,
-    /// Still set after a panic, which may leave the tracker and the index out of step.
-    is_catching_up: bool,
 }
 
-impl<T: DataComponent> Entries<T> {
-    fn new<F: QueryFilter>() -> Self {
-        Self {
-            tracker: Tracker::of_values(Tracked::<T, F>::TERM),
-            sorted: BTreeSet::new(),
-            is_catching_up: false,
-        }
-    }
-
-    fn get(&self, value: &T) -> impl Iterator<Item = Entity> + use<'_, T> {
+impl Entries {
+    fn get<T: Data>(&self, value: &T) -> impl Iterator<Item = Entity> + use<'_, T> {
         let digest = Digest::of(value);
         let from_here = self.sorted.range((digest, Entity::LOWEST)..);
         from_here.take_while(move |entry| entry.0 == digest).map(|entry| entry.1)
     }
 }
 
-impl<T: DataComponent> Watching for Entries<T> {
-    fn term(&self) -> Term {
-        self.tracker.term()
-    }
+impl<T: DataComponent> Follower<T> for Entries {
+    const NEEDS_OLD_VALUES: bool = true;
 
-    unsafe fn catch_up(&mut self, world: SharedWorld<'_>, seen: Version, _: &mut Marks) {
-        if std::mem::replace(&mut self.is_catching_up, true) {
-            self.tracker.forget();
-            self.sorted.clear();
-        }
-        // SAFETY: the caller's promise is passed on.
-        unsafe { self.tracker.catch_up(world, seen) };
-        for (entity, last) in self.tracker.left() {
+    fn follow(&mut self, tracker: &Tracker<T>) {
+        for (entity, last) in tracker.left() {
             self.sorted.remove(&(Digest::of(last), *entity));
         }
-        for difference in self.tracker.differences() {
+        for difference in tracker.differences() {
             if let Some(before) = &difference.before {
                 self.sorted.remove(&(Digest::of(before), difference.entity));
             }
-            self.sorted.insert((Digest::of(self.tracker.value_now(difference)), difference.entity));
+            self.sorted.insert((Digest::of(tracker.value_now(difference)), difference.entity));
         }
-        self.is_catching_up = false;
     }
 }
 
 impl<'r, T: DataComponent, F: QueryFilter> Index<'r, T, F> {
     pub(crate) fn watcher() -> Watcher {
-        Watcher::new(Entries::<T>::new::<F>())
+        Watcher::new(Following::<T, Entries>::new::<F>())
     }
 
     pub(crate) fn new(watcher: &'r Watcher) -> Self {
-        Self { entries: watcher.downcast(), filter: PhantomData }
+        Self { entries: Following::<T, _>::follower_of(watcher), filter: PhantomData }
     }
 
     /// The entities that had this value when the system's run began, sorted by handle.
@@ -154,13 +133,14 @@ impl World {
         self.with_index::<T, F, _>(|entries| entries.get(value).collect())
     }
 
-    fn with_index<T: DataComponent, F: QueryFilter, R>(&self, read: impl FnOnce(&Entries<T>) -> R) -> R {
+    fn with_index<T: DataComponent, F: QueryFilter, R>(&self, read: impl FnOnce(&Entries) -> R) -> R {
         let mut indexes = self.caches.lock().unwrap_or_else(PoisonError::into_inner);
-        let entries =
-            indexes.entry(TypeId::of::<(T, F)>()).or_insert_with(|| Box::new(Entries::<T>::new::<F>()));
-        let entries: &mut Entries<T> = entries.downcast_mut().expect("it is kept under its type");
+        let entries = indexes
+            .entry(TypeId::of::<(T, F)>())
+            .or_insert_with(|| Box::new(Following::<T, Entries>::new::<F>()));
+        let entries: &mut Following<T, Entries> = entries.downcast_mut().expect("it is kept under its type");
         // SAFETY: nothing writes to a world that is shared with the caller.
         unsafe { entries.catch_up(self.shared(), self.checkpoint(), &mut Marks::default()) };
-        read(entries)
+        read(&entries.follower)
     }
 }

@@ -5,8 +5,8 @@
 
 use std::ops::Range;
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use super::row_log::RowLog;
 use crate::storage::history::shadow::LatestShadow;
@@ -56,6 +56,10 @@ pub(crate) struct Versions {
     first: AtomicU64,
     later: Vec<AtomicU64>,
     has_chunks: bool,
+    /// Whether a thread is in [`Versions::stamp_lent`].
+    is_logging: AtomicBool,
+    /// The version of the query that last lent rows without stamping them.
+    lent: AtomicU64,
     /// The rows that look-ups wrote. It exists once a reader has called [`Versions::rows_changed`].
     log: OnceLock<Box<RowLog>>,
     pub(in crate::storage) shadow: LatestShadow,
@@ -160,6 +164,33 @@ impl Versions {
             chunk => unsafe { self.later.get_unchecked(chunk - 1) },
         };
         version.store(now.0, Relaxed);
+    }
+
+    /// Notes that rows are lent at `now`, and will be stamped only if they are written.
+    #[inline(always)]
+    pub(crate) fn lend(&self, now: Version) {
+        if self.lent() != now {
+            self.lent.store(now.0, Relaxed);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn lent(&self) -> Version {
+        Version(self.lent.load(Relaxed))
+    }
+
+    /// Stamps a row that was [lent](Self::lend), on any thread. One thread at a time can log its row; the others stamp their
+    /// chunks, which only makes readers compare more.
+    pub(crate) fn stamp_lent(&self, row: usize) {
+        let now = self.lent();
+        match self.log.get().filter(|_| !self.is_logging.swap(true, Acquire)) {
+            Some(log) => {
+                log.push(row, now.0);
+                self.is_logging.store(false, Release);
+            }
+            None => self.note(now),
+        }
+        self.cell(row / CHUNK_ROWS).store(now.0, Relaxed);
     }
 
     /// As [`Versions::stamp_row`], for threads whose rows share chunks.

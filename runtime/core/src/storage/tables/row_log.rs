@@ -1,6 +1,6 @@
 //! The rows of a column that were last written one by one, so that a reader need not compare their whole chunks.
 //!
-//! Only one query at a time can write a column by look-ups, and never beside a reader, so relaxed atomics are enough.
+//! Only one thread at a time adds to a log, and never beside a reader, so relaxed atomics are enough.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};

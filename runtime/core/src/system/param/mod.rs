@@ -1,6 +1,7 @@
 //! System parameters: the trait, and what parameters are prepared with and fetched from.
 #![allow(unsafe_code)]
 
+mod dice;
 mod local;
 mod lookups;
 mod set;
@@ -12,6 +13,7 @@ use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ptr::NonNull;
 
+pub use dice::Dice;
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 pub use local::{Local, Scratch};
@@ -40,6 +42,8 @@ use crate::world::{Lifecycle, SharedWorld, World};
 /// | [`EventReader<E>`](crate::EventReader), [`EventWriter<E>`](crate::EventWriter) | events |
 /// | [`Changes<T, F>`](crate::Changes), [`ResourceChange<T>`](crate::ResourceChange) | what has changed, with the old values |
 /// | [`Index<T, F>`](crate::Index), [`Related<R>`](crate::Related) | entities by a value, or by a relation |
+/// | [`Near<T, F>`](crate::Near), [`Sorted<K, F>`](crate::Sorted) | entities by place, or in order |
+/// | [`Dice`](crate::Dice) | random numbers |
 /// | [`Inputs<I>`](crate::Inputs) | what each player presses |
 /// | [`Local<T>`], [`Scratch<T>`] | the system's own state, and its working memory |
 /// | [`NonSend<T>`], [`NonSendMut<T>`] | a thread-bound resource; the system stays on the main thread |
@@ -120,6 +124,8 @@ impl ParamStorage {
 /// Gathers what the parameters of a system and its hooks need.
 #[derive(Default)]
 pub struct Setup {
+    /// The system's path.
+    pub(super) name: String,
     pub(super) storage: ParamStorage,
     pub(super) queries: Vec<Term>,
     /// What the `On` parameters ask for.

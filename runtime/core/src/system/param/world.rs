@@ -10,8 +10,8 @@ use kiln_ecs_base::workers::Workers;
 use super::{Context, Setup, SystemParam, dereferences};
 use crate::component::{Buffer, Child, ComponentType, DataComponent, Relation, Resource};
 use crate::query::{
-    Access, Changes, IncludeDisabled, IncludePrefabs, Index, Plan, Query, QueryData, QueryFilter,
-    ResourceChange, Subject, Term, View, Watcher,
+    Access, Changes, IncludeDisabled, IncludePrefabs, Index, Located, Near, Plan, Query, QueryData,
+    QueryFilter, ResourceChange, Sorted, Space, Subject, Term, View, Watcher,
 };
 use crate::system::events::{Event, EventQueue, EventWriter};
 use crate::world::{Related, Relations, World, missing_resource};
@@ -201,5 +201,7 @@ macro_rules! watching {
 watching! {
     [T: DataComponent, F: QueryFilter] Changes<T, F>;
     [T: DataComponent, F: QueryFilter] Index<T, F>;
+    [T: Located, F: QueryFilter, P: Space] Near<T, F, P>;
+    [K: DataComponent + PartialOrd, F: QueryFilter] Sorted<K, F>;
     [T: Resource + Data] ResourceChange<T>;
 }

@@ -1,0 +1,452 @@
+//! A k-d tree of entities' positions, which follows them as they move.
+//!
+//! Each leaf owns a *cell* of space, and a point that stays in its cell is rewritten in place. Each node also has the
+//! *bounds* of the points below it and their least handle, by which searches skip it. Points are ordered by a coordinate and
+//! then by handle, so a crowd on one spot splits like any other.
+//!
+//! The shape of the tree depends on its history, but no answer does: the distance to a box is rounded exactly as that to a
+//! point, so it is never greater than that of a point inside.
+
+use glam::{Vec3, Vec3A};
+use kiln_ecs_base::entity::Entity;
+
+const LEAF_ROOM: usize = 16;
+/// A new leaf has room for some that wander in.
+const NEW_LEAF_LEN: usize = 12;
+const ROOT: u32 = 0;
+
+pub(super) type Point = (Vec3, Entity);
+
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    pub(super) min: Vec3A,
+    pub(super) max: Vec3A,
+}
+
+impl Bounds {
+    const NOTHING: Self = Self { min: Vec3A::INFINITY, max: Vec3A::NEG_INFINITY };
+    const EVERYTHING: Self = Self { min: Vec3A::NEG_INFINITY, max: Vec3A::INFINITY };
+
+    #[inline(always)]
+    fn of(position: Vec3) -> Self {
+        Self { min: position.into(), max: position.into() }
+    }
+
+    #[inline(always)]
+    fn with(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    #[inline(always)]
+    fn meets(self, other: Self) -> bool {
+        (self.min.cmple(other.max) & other.min.cmple(self.max)).all()
+    }
+
+    #[inline(always)]
+    fn distance_squared(self, to: Vec3A) -> f32 {
+        let gap = (self.min - to).max(to - self.max).max(Vec3A::ZERO);
+        sum_of_squares(gap.x, gap.y, gap.z)
+    }
+}
+
+/// glam's dot product adds in an order that depends on the platform.
+#[inline(always)]
+fn sum_of_squares(x: f32, y: f32, z: f32) -> f32 {
+    x * x + y * y + z * z
+}
+
+#[derive(Clone, Copy)]
+enum Below {
+    Leaf(u32),
+    /// The second child follows the first. It has the points from `split` on.
+    Children {
+        first: u32,
+        axis: u8,
+        split: f32,
+    },
+}
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Node {
+    bounds: Bounds,
+    least: Entity,
+    /// Decides between the children for a point that lies on the split.
+    split_entity: Entity,
+    below: Below,
+    parent: u32,
+}
+
+struct Leaf {
+    cell: Bounds,
+    /// By axis. NaN past `len`, which no comparison passes.
+    coordinates: [[f32; LEAF_ROOM]; 3],
+    entities: [Entity; LEAF_ROOM],
+    len: u32,
+    node: u32,
+}
+
+impl Leaf {
+    #[inline(always)]
+    fn point(&self, at: usize) -> Point {
+        let [x, y, z] = &self.coordinates;
+        (Vec3::new(x[at], y[at], z[at]), self.entities[at])
+    }
+
+    fn points(&self) -> impl Iterator<Item = Point> {
+        (0..self.len as usize).map(|at| self.point(at))
+    }
+
+    #[inline(always)]
+    fn set_position(&mut self, at: usize, position: Vec3) {
+        let [x, y, z] = &mut self.coordinates;
+        (x[at], y[at], z[at]) = position.into();
+    }
+
+    #[inline(always)]
+    fn distances_squared(&self, to: Vec3A) -> [f32; LEAF_ROOM] {
+        let [x, y, z] = &self.coordinates;
+        std::array::from_fn(|at| sum_of_squares(x[at] - to.x, y[at] - to.y, z[at] - to.z))
+    }
+
+    fn bounds(&self) -> Bounds {
+        // A comparison with NaN is false, so the unused places drop out.
+        let extreme = |start: f32, is_further: fn(f32, f32) -> bool| {
+            let further = |a: f32, b: f32| if is_further(b, a) { b } else { a };
+            Vec3A::from_array(self.coordinates.each_ref().map(|values| {
+                let lanes =
+                    values.as_chunks::<4>().0.iter().fold([start; 4], |lanes, next| {
+                        std::array::from_fn(|at| further(lanes[at], next[at]))
+                    });
+                lanes.into_iter().fold(start, further)
+            }))
+        };
+        Bounds { min: extreme(f32::INFINITY, |a, b| a < b), max: extreme(f32::NEG_INFINITY, |a, b| a > b) }
+    }
+}
+
+/// Where each entity lies: its leaf times [`LEAF_ROOM`], plus its place there. It goes by the entity's index.
+#[derive(Default)]
+struct Slots([Vec<u32>; 2]);
+
+impl Slots {
+    const NONE: u32 = u32::MAX;
+
+    #[inline(always)]
+    fn of(&mut self, entity: Entity) -> &mut u32 {
+        // The indexes of `Transient` entities count down from the top.
+        let (slots, at) = if entity.is_transient() {
+            (&mut self.0[1], !entity.index())
+        } else {
+            (&mut self.0[0], entity.index())
+        };
+        if slots.len() <= at as usize {
+            slots.resize(at as usize + 1, Self::NONE);
+        }
+        &mut slots[at as usize]
+    }
+}
+
+#[derive(Default)]
+pub(super) struct PointTree {
+    /// A child comes after its parent.
+    nodes: Vec<Node>,
+    leaves: Vec<Leaf>,
+    slots: Slots,
+    len: usize,
+    /// Points that have left their cells, or are new, since the tree was last [settled](Self::settle).
+    homeless: Vec<Point>,
+    /// How often a point has moved or gone since the bounds were last exact.
+    slack: usize,
+    /// Whether bounds are not being widened, because they are about to be worked out anew.
+    will_refit: bool,
+}
+
+impl PointTree {
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Announces so many calls of [`place`](Self::place) and [`remove`](Self::remove), which end with [`settle`](Self::settle).
+    pub(super) fn expect(&mut self, changes: usize) {
+        self.slack += changes;
+        self.will_refit = self.slack > self.len / 4;
+    }
+
+    /// Adds or moves an entity. One whose position is not finite is left out.
+    #[inline]
+    pub(super) fn place(&mut self, entity: Entity, position: Vec3) {
+        let slot = *self.slots.of(entity) as usize;
+        let is_finite = position.is_finite();
+        match self
+            .leaves
+            .get_mut(slot / LEAF_ROOM)
+            .filter(|leaf| is_finite && leaf.cell.meets(Bounds::of(position)))
+        {
+            Some(leaf) => {
+                leaf.set_position(slot % LEAF_ROOM, position);
+                if !self.will_refit {
+                    let node = leaf.node;
+                    self.widen(node, position);
+                }
+            }
+            None => {
+                self.remove(entity);
+                self.homeless.extend(is_finite.then_some((position, entity)));
+            }
+        }
+    }
+
+    pub(super) fn remove(&mut self, entity: Entity) {
+        let slot = std::mem::replace(self.slots.of(entity), Slots::NONE);
+        let Some(leaf) = self.leaves.get_mut(slot as usize / LEAF_ROOM) else { return };
+        (leaf.len, self.len) = (leaf.len - 1, self.len - 1);
+        let (at, last) = (slot as usize % LEAF_ROOM, leaf.len as usize);
+        if at < last {
+            let (position, moved) = leaf.point(last);
+            leaf.set_position(at, position);
+            leaf.entities[at] = moved;
+            *self.slots.of(moved) = slot;
+        }
+        leaf.set_position(last, Vec3::NAN);
+    }
+
+    /// Makes the tree fit for searches again.
+    pub(super) fn settle(&mut self) {
+        let mut points = std::mem::take(&mut self.homeless);
+        let mut needs_rebuild = !points.is_empty() && points.len() >= self.len;
+        // Points that keep coming at one edge make a path ever longer.
+        let deepest = 2 * self.leaves.len().max(1).ilog2() + 4;
+        while let Some(point) = points.pop_if(|_| !needs_rebuild) {
+            needs_rebuild = self.insert(point) > deepest;
+        }
+        if needs_rebuild || self.leaves.len() > self.len / 4 + 1 {
+            points.extend(self.leaves.iter().flat_map(Leaf::points));
+            self.len = points.len();
+            (self.nodes, self.leaves, self.slack) =
+                (vec![Self::bare_node(ROOT)], Vec::with_capacity(self.len / NEW_LEAF_LEN + 1), 0);
+            self.build(ROOT, Bounds::EVERYTHING, &mut points, &mut None);
+        } else if self.will_refit {
+            self.refit();
+        }
+    }
+
+    fn bare_node(parent: u32) -> Node {
+        Node {
+            bounds: Bounds::NOTHING,
+            least: Entity::NULL,
+            split_entity: Entity::NULL,
+            below: Below::Leaf(0),
+            parent,
+        }
+    }
+
+    /// Makes `node` the root of a tree of `points`. Its first leaf takes the place of the `spare` one.
+    fn build(&mut self, node: u32, cell: Bounds, points: &mut [Point], spare: &mut Option<u32>) {
+        let bounds =
+            points.iter().fold(Bounds::NOTHING, |bounds, &(position, _)| bounds.with(Bounds::of(position)));
+        self.nodes[node as usize].bounds = bounds;
+        if points.len() <= NEW_LEAF_LEN {
+            return self.build_leaf(node, cell, points, spare.take());
+        }
+        let axis = (bounds.max - bounds.min).max_position();
+        let middle = if points.len() < 2 * NEW_LEAF_LEN {
+            points.len() / 2
+        } else {
+            points.len().div_ceil(NEW_LEAF_LEN) / 2 * NEW_LEAF_LEN
+        };
+        points.select_nth_unstable_by(middle, |a, b| {
+            a.0[axis].total_cmp(&b.0[axis]).then_with(|| a.1.cmp(&b.1))
+        });
+        let (split, split_entity, first) =
+            (points[middle].0[axis], points[middle].1, self.nodes.len() as u32);
+        self.nodes.extend([Self::bare_node(node); 2]);
+        let (mut cells, (low, high)) = ([cell; 2], points.split_at_mut(middle));
+        (cells[0].max[axis], cells[1].min[axis]) = (split, split);
+        self.build(first, cells[0], low, spare);
+        self.build(first + 1, cells[1], high, spare);
+        let least = self.nodes[first as usize].least.min(self.nodes[first as usize + 1].least);
+        let own = &mut self.nodes[node as usize];
+        (own.below, own.split_entity, own.least) =
+            (Below::Children { first, axis: axis as u8, split }, split_entity, least);
+    }
+
+    fn build_leaf(&mut self, node: u32, cell: Bounds, points: &[Point], spare: Option<u32>) {
+        let number = spare.unwrap_or(self.leaves.len() as u32);
+        let mut leaf = Leaf {
+            cell,
+            coordinates: [[f32::NAN; LEAF_ROOM]; 3],
+            entities: [Entity::NULL; LEAF_ROOM],
+            len: points.len() as u32,
+            node,
+        };
+        for (at, &(position, entity)) in points.iter().enumerate() {
+            leaf.set_position(at, position);
+            leaf.entities[at] = entity;
+            *self.slots.of(entity) = number * LEAF_ROOM as u32 + at as u32;
+        }
+        let own = &mut self.nodes[node as usize];
+        (own.below, own.least) =
+            (Below::Leaf(number), points.iter().map(|point| point.1).min().unwrap_or(Entity::NULL));
+        match self.leaves.get_mut(number as usize) {
+            Some(old) => *old = leaf,
+            None => self.leaves.push(leaf),
+        }
+    }
+
+    /// Returns the depth of the point's leaf.
+    fn insert(&mut self, point @ (position, entity): Point) -> u32 {
+        let (mut node, mut depth) = (ROOT, 0);
+        let number = loop {
+            let own = &mut self.nodes[node as usize];
+            (own.bounds, own.least) = (own.bounds.with(Bounds::of(position)), own.least.min(entity));
+            match own.below {
+                Below::Leaf(number) => break number,
+                Below::Children { first, axis, split } => {
+                    node = first + u32::from((position[axis.into()], entity) >= (split, own.split_entity));
+                    depth += 1;
+                }
+            }
+        };
+        self.len += 1;
+        let leaf = &mut self.leaves[number as usize];
+        let at = leaf.len as usize;
+        if at < LEAF_ROOM {
+            leaf.set_position(at, position);
+            (leaf.entities[at], leaf.len) = (entity, leaf.len + 1);
+            *self.slots.of(entity) = number * LEAF_ROOM as u32 + at as u32;
+        } else {
+            let mut points: [Point; LEAF_ROOM + 1] =
+                std::array::from_fn(|at| if at < LEAF_ROOM { leaf.point(at) } else { point });
+            let cell = leaf.cell;
+            self.build(node, cell, &mut points, &mut Some(number));
+        }
+        depth
+    }
+
+    #[inline]
+    fn widen(&mut self, mut node: u32, position: Vec3) {
+        // The root is its own parent, and holds the point after one round.
+        while !self.nodes[node as usize].bounds.meets(Bounds::of(position)) {
+            let own = &mut self.nodes[node as usize];
+            (own.bounds, node) = (own.bounds.with(Bounds::of(position)), own.parent);
+        }
+    }
+
+    fn refit(&mut self) {
+        self.slack = 0;
+        for node in (0..self.nodes.len()).rev() {
+            (self.nodes[node].bounds, self.nodes[node].least) = match self.nodes[node].below {
+                Below::Leaf(number) => {
+                    let leaf = &self.leaves[number as usize];
+                    (
+                        leaf.bounds(),
+                        leaf.entities[..leaf.len as usize].iter().copied().min().unwrap_or(Entity::NULL),
+                    )
+                }
+                Below::Children { first, .. } => {
+                    let [low, high] = [first, first + 1].map(|child| &self.nodes[child as usize]);
+                    (low.bounds.with(high.bounds), low.least.min(high.least))
+                }
+            };
+        }
+    }
+
+    /// Offers `take` every point that comes before `limit`, by squared distance and then handle. It answers with the new limit.
+    pub(super) fn search_nearest(
+        &self,
+        to: Vec3,
+        mut limit: (f32, Entity),
+        take: &mut dyn FnMut(f32, Point) -> Option<(f32, Entity)>,
+    ) {
+        if self.len > 0 && !to.is_nan() {
+            self.nearest_below(&self.nodes[ROOT as usize], to.into(), &mut limit, take);
+        }
+    }
+
+    fn nearest_below(
+        &self,
+        node: &Node,
+        to: Vec3A,
+        limit: &mut (f32, Entity),
+        take: &mut dyn FnMut(f32, Point) -> Option<(f32, Entity)>,
+    ) {
+        match node.below {
+            Below::Leaf(number) => {
+                let leaf = &self.leaves[number as usize];
+                let mut distances = leaf.distances_squared(to);
+                // Nearest first, so that few are offered.
+                loop {
+                    let least = distances
+                        .iter()
+                        .fold(f32::INFINITY, |least, &next| if next < least { next } else { least });
+                    let Some(at) =
+                        distances.iter().position(|&distance| distance == least).filter(|_| least <= limit.0)
+                    else {
+                        break;
+                    };
+                    if (least, leaf.entities[at]) < *limit {
+                        *limit = take(least, leaf.point(at)).unwrap_or(*limit);
+                    }
+                    distances[at] = f32::NAN;
+                }
+            }
+            Below::Children { first, .. } => {
+                let key = |child: u32| {
+                    let child = &self.nodes[child as usize];
+                    ((child.bounds.distance_squared(to), child.least), child)
+                };
+                let (low, high) = (key(first), key(first + 1));
+                for (best, child) in if high.0 < low.0 { [high, low] } else { [low, high] } {
+                    if best < *limit {
+                        self.nearest_below(child, to, limit, take);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Gives `take` each point within `area` and a squared distance of `to`, with that distance, in no fixed order.
+    pub(super) fn search_within(
+        &self,
+        area: Option<Bounds>,
+        to: Vec3,
+        most: f32,
+        take: &mut dyn FnMut(f32, Point),
+    ) {
+        if self.len > 0 && !to.is_nan() {
+            self.within_below(ROOT, (area.unwrap_or(Bounds::EVERYTHING), to.into(), most), take);
+        }
+    }
+
+    fn within_below(
+        &self,
+        node: u32,
+        search @ (area, to, most): (Bounds, Vec3A, f32),
+        take: &mut dyn FnMut(f32, Point),
+    ) {
+        match self.nodes[node as usize].below {
+            Below::Leaf(number) => {
+                let leaf = &self.leaves[number as usize];
+                let distances = leaf.distances_squared(to);
+                let passed = distances
+                    .iter()
+                    .enumerate()
+                    .fold(0, |bits, (at, &distance)| bits | u64::from(distance <= most) << at);
+                for at in
+                    crate::storage::set_bits(passed).filter(|&at| area.meets(Bounds::of(leaf.point(at).0)))
+                {
+                    take(distances[at], leaf.point(at));
+                }
+            }
+            Below::Children { first, .. } => {
+                for child in [first, first + 1] {
+                    let bounds = self.nodes[child as usize].bounds;
+                    if bounds.distance_squared(to) <= most && bounds.meets(area) {
+                        self.within_below(child, search, take);
+                    }
+                }
+            }
+        }
+    }
+}

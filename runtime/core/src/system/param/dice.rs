@@ -1,0 +1,85 @@
+//! Each system's own random numbers.
+
+use std::ops::{Deref, DerefMut};
+
+use kiln_ecs_base::diagnostic::Result;
+use kiln_ecs_base::entity::Entity;
+use kiln_ecs_macros::Data;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Context, Local, Res, Setup, SystemParam};
+use crate::query::Term;
+use crate::system::random::{Random, Seed};
+
+/// A system parameter: a [`Random`] stream that is new in each run.
+///
+/// It follows from the [`Seed`], the system's path, and how often the system has run. So it is saved and rolled back, and no
+/// other system changes it.
+///
+/// ```
+/// use kiln_ecs::prelude::*;
+///
+/// #[system]
+/// fn scatter(mut leaves: Query<(Entity, &mut LocalTransform)>, mut dice: Dice) {
+///     let gust = dice.range(0.0..2.0);
+///     leaves.par_for_each(|(leaf, place)| place.position.x += gust * dice.of(leaf).fraction());
+/// }
+/// ```
+#[derive(Debug)]
+pub struct Dice {
+    own: Random,
+    of_entities: Random,
+}
+
+impl Dice {
+    /// This run's stream for one entity, whatever else is drawn, and on whichever thread. Asking again gives the same.
+    #[inline]
+    pub fn of(&self, entity: Entity) -> Random {
+        self.of_entities.split(entity.to_bits())
+    }
+}
+
+impl Deref for Dice {
+    type Target = Random;
+
+    #[inline]
+    fn deref(&self) -> &Random {
+        &self.own
+    }
+}
+
+impl DerefMut for Dice {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Random {
+        &mut self.own
+    }
+}
+
+/// How often a system has had its dice. Saves contain this type's name.
+#[derive(Data, Clone, Default)]
+pub struct DiceRuns(u64);
+
+type Sources<'r> = (Option<Res<'r, Seed>>, Local<'r, DiceRuns>);
+
+// SAFETY: it lends nothing, and uses what `Sources` does.
+unsafe impl SystemParam for Dice {
+    type State = (<Sources<'static> as SystemParam>::State, u64);
+    type Item<'r> = Self;
+    const TERM: Term = Sources::TERM;
+
+    fn prepare(setup: &mut Setup) -> Self::State {
+        (Sources::prepare(setup), xxh3_64(setup.name.as_bytes()))
+    }
+
+    unsafe fn fetch<'r>((sources, system): &'r mut Self::State, context: Context<'r>) -> Result<Self> {
+        // SAFETY: the caller's promise is passed on.
+        let (seed, mut runs) = unsafe { Sources::fetch(sources, context) }?;
+        runs.0 = runs.0.wrapping_add(1);
+        let run = Random::new(seed.map_or(0, |seed| seed.0)).split(*system).split(runs.0);
+        Ok(Self { own: run.split(0), of_entities: run.split(1) })
+    }
+
+    unsafe fn check(_: &mut Self::State, _: Context<'_>) -> Result<()> {
+        Ok(())
+    }
+}
