@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use macroquad::texture::{FilterMode, Texture2D};
 use sample::scenery::Image;
 
-use crate::game::tell;
+use crate::report::tell;
 
 /// Files are looked at, and unused images freed, once in so many frames.
 const FRAMES_PER_CHECK: u32 = 20;
