@@ -37,8 +37,8 @@ pub struct Pictures {
 /// Some rows of a layer.
 #[derive(Data, Clone, Debug, Default)]
 pub struct Band {
-    /// Each distinct look.
-    pub stamps: Vec<Stamp>,
+    /// Each distinct look. The bands of a layer share them.
+    pub stamps: Vec<Blob<Stamp>>,
     /// A position, and the stamp that is drawn there.
     pub prints: Vec<(Vec2, u32)>,
     /// The bottom left and top right of all that it draws.
@@ -52,6 +52,8 @@ pub struct Stamp {
     pub frames: Vec<(Duration, Picture)>,
     /// From 0 to 1.
     pub opacity: f32,
+    /// The bottom left and top right of all its frames.
+    pub bounds: [Vec2; 2],
 }
 
 impl Stamp {
@@ -108,15 +110,19 @@ fn bake_tile_layer(_: &HasTiles, baker: &mut Baker) {
     };
     let tiles = layer.tiles_in_drawing_order();
     let bands = tiles.chunk_by(|a, b| row(a).div_euclid(ROWS_PER_BAND) == row(b).div_euclid(ROWS_PER_BAND));
-    let bands = bands.map(|tiles| {
+    let mut stamps = HashMap::new();
+    let bands = bands.map(move |tiles| {
         let mut known = HashMap::new();
         let mut band = Band::default();
         for &tile in tiles {
             let look = (tile.tileset, tile.index, tile.flip, tile.opacity.to_bits());
             let stamp = *known.entry(look).or_insert_with(|| {
-                let mut centred = *tile;
-                centred.position = Vec2::ZERO;
-                band.stamps.push(Stamp::new(&layer.sprite(&centred), layer.frames(&centred), tile.opacity));
+                let stamp = stamps.entry(look).or_insert_with(|| {
+                    let mut centred = *tile;
+                    centred.position = Vec2::ZERO;
+                    Stamp::new(&layer.sprite(&centred), layer.frames(&centred), tile.opacity)
+                });
+                band.stamps.push(stamp.clone());
                 band.stamps.len() as u32 - 1
             });
             band.prints.push((tile.position, stamp));
@@ -181,13 +187,10 @@ fn add_pictures(baker: &mut Baker, bands: Vec<Blob<Band>>, period: Vec2) {
 
 impl Band {
     fn finish(mut self) -> Blob<Self> {
-        let reach = |stamp: &Stamp| {
-            let quads = stamp.frames.iter().flat_map(|(_, picture)| &picture.quads);
-            bounds_of(quads.flat_map(|quad| quad.corners))
-        };
-        let reaches = Vec::from_iter(self.stamps.iter().map(reach));
-        let corners =
-            self.prints.iter().flat_map(|&(at, stamp)| reaches[stamp as usize].map(|corner| at + corner));
+        let corners = self
+            .prints
+            .iter()
+            .flat_map(|&(at, stamp)| self.stamps[stamp as usize].bounds.map(|corner| at + corner));
         self.bounds = bounds_of(corners);
         Blob::new(self)
     }
@@ -202,7 +205,7 @@ pub fn bounds_of(points: impl Iterator<Item = Vec2>) -> [Vec2; 2] {
 }
 
 impl Stamp {
-    fn new(still: &Sprite, animation: impl Iterator<Item = Frame>, opacity: f32) -> Self {
+    fn new(still: &Sprite, animation: impl Iterator<Item = Frame>, opacity: f32) -> Blob<Self> {
         let mut end = Duration::ZERO;
         let timed = |frame: Frame| {
             end = end.saturating_add(frame.duration);
@@ -212,7 +215,8 @@ impl Stamp {
         if frames.is_empty() {
             frames.push((Duration::ZERO, Picture::new(still)));
         }
-        Self { frames, opacity }
+        let quads = frames.iter().flat_map(|(_, picture)| &picture.quads);
+        Blob::new(Self { bounds: bounds_of(quads.flat_map(|quad| quad.corners)), frames, opacity })
     }
 }
 

@@ -25,6 +25,8 @@ pub mod cost {
     pub const TILE: u64 = 128;
     /// One byte of a value: as text, decoded, baked, diffed and patched.
     pub const VALUE_BYTE: u64 = 4;
+    /// One encoded byte of a blob, which is never copied.
+    pub const BLOB_BYTE: u64 = 2;
 }
 
 /// The stage that memory is charged to.

@@ -164,6 +164,11 @@ fn importers_are_charged_for_what_they_multiply() {
         "nodes": [{ "extensions": { "EXT_mesh_gpu_instancing": { "attributes": { "TRANSLATION": 0 } } } }] });
     assert_says(&rig("a.gltf", &instances.to_string(), &[]).pass().unwrap_err(), REFUSAL);
 
+    let mut nodes = vec![json!({ "name": "a".repeat(100_000), "children": Vec::from_iter(1..=200) })];
+    nodes.extend((0..200).map(|id| json!({ "extras": { "id": id } })));
+    let long_paths = json!({ "asset": { "version": "2.0" }, "nodes": nodes });
+    assert_says(&rig("a.gltf", &long_paths.to_string(), &[]).pass().unwrap_err(), REFUSAL);
+
     let project =
         json!({ "jsonVersion": "1.5.3", "levels": vec![json!({ "externalRelPath": "a.ldtkl" }); 1000] });
     let error =

@@ -203,6 +203,19 @@ fn members_that_are_not_written_have_the_projects_defaults() {
 }
 
 #[test]
+fn an_older_project_has_its_defaults_in_an_object_types_file() {
+    let xml = r#"<objecttypes><objecttype name="Chest"><property name="gold" type="int" default="8"/></objecttype></objecttypes>"#;
+    let json = r#"[{"name": "Chest", "properties": [{"name": "gold", "type": "int", "value": 8}]}]"#;
+    let (text, project) = (things(r#"<object id="1" type="Chest"/>"#), r#"{"objectTypesFile": "types"}"#);
+    for types in [xml, json] {
+        let scene =
+            quietly(in_memory(HERE, &[("a.tmx", &text), ("a.tiled-project", project), ("types", types)]));
+        assert_eq!(component::<Chest>(&scene, "1").gold, 8);
+    }
+    quietly(in_memory(HERE, &[("a.tmx", &things("")), ("a.tiled-project", project)]));
+}
+
+#[test]
 fn the_project_is_found_above_the_map_and_followed() {
     let folder = tempfile::tempdir().unwrap();
     let project = |back: u32| {

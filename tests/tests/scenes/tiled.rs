@@ -425,6 +425,8 @@ fn a_bad_map_is_an_error_with_its_place() {
             &[place, phrase],
         );
     }
+    assert_says(&open("a.tmj", "```json\n{}", &[]).pass().unwrap_err(), &["neither XML nor JSON"]);
+    assert_says(&open("a.tmx", "\n", &[]).pass().unwrap_err(), &["is empty"]);
     let entity = map("", "").replace("<map", "<!DOCTYPE map [<!ENTITY a \"b\">]><map");
     assert_says(&open("a.tmx", entity, &[]).pass().unwrap_err(), &["a.tmx:2:", "entities"]);
     let warnings = open("a.tmx", map("", &csv("0,0,0,0,99,0")), &[]).pass().unwrap().warnings;

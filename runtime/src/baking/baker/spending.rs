@@ -2,6 +2,7 @@
 
 use std::panic::resume_unwind;
 
+use foldhash::HashMap;
 use kiln_ecs_base::data::{AnyBlob, EncodeTokens, Encoder};
 use kiln_ecs_base::diagnostic::Diagnostic;
 use kiln_ecs_base::entity::Entity;
@@ -38,13 +39,18 @@ impl Baker<'_> {
 /// What a component that may own memory is charged.
 pub(super) fn cost_of(value: &ComponentValue) -> u64 {
     let mut bytes = Vec::new();
-    let mut blobs = OwnBlobs(0);
+    let mut blobs = OwnBlobs::default();
     value.as_ref().encode(&mut Encoder::new(&mut bytes, &mut blobs));
-    bytes.len() as u64 * cost::VALUE_BYTE + blobs.0
+    bytes.len() as u64 * cost::VALUE_BYTE + blobs.bytes * cost::BLOB_BYTE
 }
 
 /// Sums the lengths of the blobs that nothing else holds. A shared blob was charged to the importer that made it.
-struct OwnBlobs(u64);
+#[derive(Default)]
+struct OwnBlobs {
+    bytes: u64,
+    /// How many handles to each content have been met.
+    handles: HashMap<u128, usize>,
+}
 
 impl EncodeTokens for OwnBlobs {
     fn entity(&mut self, _: Entity) -> u64 {
@@ -52,11 +58,13 @@ impl EncodeTokens for OwnBlobs {
     }
 
     fn blob(&mut self, blob: &AnyBlob) -> u64 {
-        // The component's handle, and this one.
-        if blob.handles() <= 2 {
+        let met = self.handles.entry(blob.content_hash()).or_default();
+        *met += 1;
+        // `blob` itself is one more handle.
+        if *met + 1 >= blob.handles() {
             let mut bytes = Vec::new();
             blob.encode_content(&mut Encoder::new(&mut bytes, self));
-            self.0 += bytes.len() as u64;
+            self.bytes += bytes.len() as u64;
         }
         0
     }

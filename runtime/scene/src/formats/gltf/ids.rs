@@ -5,25 +5,32 @@
 //! repeated id is the user's mistake, and is left to be reported.
 
 use foldhash::{HashMap, HashSet};
+use kiln_ecs_base::diagnostic::Result;
 
-use crate::import::ImportedObject;
+use crate::import::{Import, ImportedObject};
 
 /// The path of names of a node that has an id.
 type NamePath = Vec<String>;
 
-pub(super) fn disambiguate_copies(root: &mut ImportedObject) {
+pub(super) fn disambiguate_copies(root: &mut ImportedObject, import: &Import<'_>) -> Result<()> {
+    let mut bytes = 0;
+    visit(root, &mut Vec::new(), &mut |_, path| {
+        bytes += path.iter().map(|name| (size_of::<String>() + name.len()) as u64).sum::<u64>();
+    });
+    import.reserve(bytes, &root.spot)?;
     let mut paths = HashMap::<String, Vec<NamePath>>::default();
     visit(root, &mut Vec::new(), &mut |id, path| paths.entry(id.clone()).or_default().push(path.to_vec()));
     let shared: HashMap<_, _> =
         paths.iter().filter_map(|(id, paths)| Some((id, shared_ending(paths)?))).collect();
     if shared.is_empty() {
-        return;
+        return Ok(());
     }
     visit(root, &mut Vec::new(), &mut |id, path| {
         let Some(ending) = shared.get(id) else { return };
         let instance = path[..path.len() - ending].iter().skip_while(|name| name.is_empty());
         *id = instance.chain([&*id]).map(String::as_str).collect::<Vec<_>>().join("/");
     });
+    Ok(())
 }
 
 /// How many names at the end of their paths all `paths` share, if they are copies of one node.

@@ -45,7 +45,7 @@ fn import_gltf(import: &mut Import<'_>) -> Result<ImportedObject> {
     unread::warn(file, import)?;
     let buffers = buffers::load(file, container.binary, import)?;
     let mut root = nodes::read_scene(file, accessor::Accessors::new(file, buffers, text.len()), import)?;
-    ids::disambiguate_copies(&mut root);
+    ids::disambiguate_copies(&mut root, import)?;
     Ok(root)
 }
 

@@ -73,13 +73,16 @@ pub(super) fn with_root<'s, T>(
 ) -> Result<T> {
     let text = source.text()?;
     let (document, value);
-    let node = if text.trim_start().starts_with('{') {
+    let node = if text.trim_start().starts_with(['{', '/']) {
         let origin = Origin { source, is_text: true };
         value = origin.parse(text, import)?;
         json::root(name, Json::new(&value, origin))?
-    } else {
+    } else if text.trim_start().starts_with('<') {
         document = xml::parse(source, import)?;
         xml::node(document.root_element())
+    } else {
+        let problem = if text.trim().is_empty() { "is empty" } else { "starts as neither XML nor JSON does" };
+        return Err(source.at(0).error(format!("the file of a Tiled {name} {problem}")));
     };
     let root = Element { node: &node, source };
     if root.name() != name {
