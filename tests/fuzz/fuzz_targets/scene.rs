@@ -19,7 +19,10 @@ fn decode_mesh(_: &HasMesh, baker: &mut Baker) -> BakeResult {
     baker.mesh(baker.object())?;
     for primitive in baker.imported::<Model>(baker.object()).into_iter().flat_map(Model::primitives) {
         primitive.geometry()?;
-        primitive.material().and_then(|material| material.base_color_texture.as_ref()).map(|texture| texture.embedded());
+        primitive
+            .material()
+            .and_then(|material| material.base_color_texture.as_ref())
+            .map(|texture| texture.embedded());
     }
     Ok(())
 }
