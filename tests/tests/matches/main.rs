@@ -2,12 +2,17 @@
 
 mod arena;
 mod arrivals;
+mod attached;
 mod desyncs;
 mod events;
 mod guards;
+mod joining;
 mod lobby;
 mod network;
+mod realm;
 mod replays;
 mod support;
 mod sync_test;
 mod view;
+mod view_in_scenes;
+mod view_observers;

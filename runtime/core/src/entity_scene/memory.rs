@@ -78,6 +78,9 @@ pub(crate) struct Memory {
     pub(crate) entities: Vec<(Key, BakedRecord)>,
     /// Their opaque components. A save cannot hold these.
     pub(crate) opaque: Vec<(Key, Arc<ComponentValue>)>,
+    /// The components of the view that its entities had, whether the game changed those or not. They are kept apart so that
+    /// they affect neither the hash nor the order in which the entities come back.
+    pub(crate) view: Vec<(Key, ComponentType)>,
     pub(crate) notes: Notes,
 }
 
@@ -130,6 +133,8 @@ impl Memory {
         self.sources.stable_sort_by_key(Source::key);
         self.sources.dedup_by_key(|source| source.key());
         self.entities.stable_sort_by_key(|entity| entity.0);
+        self.view.sort_unstable();
+        self.view.dedup();
     }
 }
 
@@ -274,7 +279,10 @@ impl Memories {
         }
         let known = Known::Only { keys: Vec::new(), namesakes: Vec::new() };
         let notes = Notes { known, was_seen: true, ..Notes::default() };
-        Ok((Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes }, Vec::new()))
+        Ok((
+            Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), view: Vec::new(), notes },
+            Vec::new(),
+        ))
     }
 
     /// The entities that they refer to outside their sections.

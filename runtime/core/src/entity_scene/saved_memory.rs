@@ -1,5 +1,7 @@
 //! The memories of a scene's sections, as a saved game holds them.
 
+use std::collections::BTreeMap;
+
 use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
@@ -7,10 +9,11 @@ use kiln_ecs_base::sorting::StableSort;
 
 use super::memory::{Edition, Memories, Memory, Notes, Source, StoredMemory};
 use super::{OpenScene, SceneSection};
-use crate::component::{EntityGuid, Registry};
+use crate::component::{ComponentType, EntityGuid, Registry};
 use crate::diff::Precedence;
 use crate::packing::{
-    BakedRecord, BakedTables, Blobs, Key, PackedTable, ResolvedTypes, StoredType, TypeList, damaged,
+    BakedRecord, BakedTables, Blobs, Cell, Key, PackedTable, Recorder, ResolvedTypes, StoredType, TypeList,
+    damaged,
 };
 
 /// What a stored record is to its memory. The key of a source is its guid's.
@@ -24,9 +27,26 @@ enum Role {
     /// The latest edition of the source with the same guid.
     Edition,
     Entity(Key),
+    /// A component of the view that this entity had.
+    View(Key),
 }
 
-fn records(memory: &Memory) -> Vec<(Role, &BakedRecord)> {
+/// A record for each type of the memory's view. Those have no stored fields.
+fn view_records(memory: &Memory) -> BTreeMap<ComponentType, BakedRecord> {
+    let mut records = BTreeMap::new();
+    for &(_, ty) in &memory.view {
+        let cells = [Cell { ty, is_enabled: true, value: &[] }].into_iter();
+        records
+            .entry(ty)
+            .or_insert_with(|| Recorder::default().assemble(Default::default(), [ty].into(), cells));
+    }
+    records
+}
+
+fn records<'a>(
+    memory: &'a Memory,
+    view: &'a BTreeMap<ComponentType, BakedRecord>,
+) -> Vec<(Role, &'a BakedRecord)> {
     let mut records = Vec::new();
     for Source { then, now, precedence, is_replaced } in &memory.sources {
         let (is_gone, scene_wins) = (matches!(now, Edition::Gone), *precedence == Precedence::Scene);
@@ -36,6 +56,7 @@ fn records(memory: &Memory) -> Vec<(Role, &BakedRecord)> {
         }
     }
     records.extend(memory.entities.iter().map(|(key, record)| (Role::Entity(*key), record)));
+    records.extend(memory.view.iter().map(|(key, ty)| (Role::View(*key), &view[ty])));
     records
 }
 
@@ -51,7 +72,8 @@ pub(super) fn write(
     for (&section, stored) in scene.memories.0.iter() {
         let memory = stored.get()?;
         memory.opaque.iter().try_for_each(|(_, value)| value.ty().data().map(drop))?;
-        let (roles, records): (Vec<_>, Vec<_>) = records(memory).into_iter().unzip();
+        let view = view_records(memory);
+        let (roles, records): (Vec<_>, Vec<_>) = records(memory, &view).into_iter().unzip();
         records.iter().for_each(|record| record.copy_blobs_to(blobs));
         let mut rest = roles.into_iter();
         let mut placed = Vec::new();
@@ -112,11 +134,15 @@ pub(super) fn read(
 }
 
 fn assemble(roles: Vec<Role>, records: Vec<BakedRecord>, notes: Notes) -> Result<Memory> {
-    let mut memory = Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), notes };
+    let mut memory =
+        Memory { sources: Vec::new(), entities: Vec::new(), opaque: Vec::new(), view: Vec::new(), notes };
     let mut editions = Vec::new();
     for (role, record) in roles.into_iter().zip(records) {
         match role {
             Role::Entity(key) => memory.entities.push((key, record)),
+            Role::View(key) => {
+                memory.view.extend(record.types().filter(|ty| ty.is_attached()).map(|ty| (key, ty)))
+            }
             _ if record.get::<EntityGuid>().is_none() => return Err(damaged("a baked entity has no guid")),
             Role::Edition => editions.push(record),
             Role::Source { is_replaced, is_gone, scene_wins } => {

@@ -233,9 +233,7 @@ impl SavedWorld {
 
 /// The table's own columns, and those attached ones that are not transient and hold a value.
 fn saved_columns(table: &Table) -> impl Iterator<Item = &Column> {
-    let is_saved = |column: &&Column| {
-        !column.ty().is_transient() && column.held().of_rows(table.len()).any(|word| word != 0)
-    };
+    let is_saved = |column: &&Column| !column.ty().is_transient() && column.holds_any(table.len());
     table.columns().iter().chain(table.attached_columns().filter(is_saved))
 }
 

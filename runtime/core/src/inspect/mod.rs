@@ -33,7 +33,9 @@ pub use values::{ValueInfo, components, resources, write_text};
 pub struct ArchetypeInfo {
     /// The types, by name.
     pub types: Vec<ComponentType>,
-    /// How many entities have exactly these types.
+    /// The transient components and `Interpolated` that some of the entities have too, by name.
+    pub view_types: Vec<ComponentType>,
+    /// How many entities have exactly these types, whatever they have of the view.
     pub entities: usize,
     /// The number of tables: one for each combination of shared values in use.
     pub tables: usize,
@@ -50,12 +52,18 @@ pub fn archetypes(world: &World) -> Vec<ArchetypeInfo> {
     let mut archetypes: Vec<ArchetypeInfo> = Vec::new();
     for (_, table) in world.store.tables_in_order() {
         let types = world.store.archetype(table.archetype()).types();
-        let row_bytes: usize = types.iter().filter(|ty| !ty.is_shared()).map(|ty| ty.size()).sum();
+        let all_types = world.store.archetype(table.archetype()).all_types();
+        let row_bytes: usize = all_types.iter().filter(|ty| !ty.is_shared()).map(|ty| ty.size()).sum();
         // The tables of an archetype come together.
         if archetypes.last().is_none_or(|last| last.types != types) {
             archetypes.push(ArchetypeInfo { types: types.to_vec(), ..Default::default() });
         }
         let info = archetypes.last_mut().expect("one was just added");
+        for column in table.attached_columns().filter(|column| column.holds_any(table.len())) {
+            if let Err(at) = info.view_types.binary_search(&column.ty()) {
+                info.view_types.insert(at, column.ty());
+            }
+        }
         info.entities += table.len();
         info.tables += 1;
         info.chunks += table.chunk_count();
@@ -68,7 +76,7 @@ pub fn archetypes(world: &World) -> Vec<ArchetypeInfo> {
 
 impl fmt::Display for ArchetypeInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let types: Vec<_> = self.types.iter().map(|ty| ty.short_name()).collect();
+        let types: Vec<_> = self.types.iter().chain(&self.view_types).map(|ty| ty.short_name()).collect();
         write!(
             f,
             "{} of {} rows in {} chunks: {}",

@@ -71,11 +71,11 @@ impl SceneId {
         table.slice::<Self>()?.first().copied()
     }
 
-    /// The guids by which this scene knows the table's entities, if it does.
+    /// The guids by which this scene knows the table's entities, if it does. It knows no `Transient` ones.
     pub(crate) fn guids_in(self, table: &Table) -> Option<&[EntityGuid]> {
-        table
-            .slice()
-            .filter(|_| Self::of_table(table) == Some(self) && table.column::<CarriedOut>().is_none())
+        table.slice().filter(|_| {
+            Self::of_table(table) == Some(self) && !table.is_view() && table.column::<CarriedOut>().is_none()
+        })
     }
 
     /// The guid by which this scene knows the entity, if it does.

@@ -54,6 +54,11 @@ pub(super) fn required_by(types: &[ComponentType]) -> Vec<(ComponentType, Compon
     required
 }
 
+/// Whether a difference in `ty` makes an entity one that the game has changed.
+fn is_compared(ty: ComponentType) -> bool {
+    ty.is_remembered() && !ty.is_attached()
+}
+
 /// Compares the rows of one table with their baked records.
 pub(super) struct Comparer<'t> {
     columns: Vec<&'t ColumnRows>,
@@ -67,12 +72,12 @@ pub(super) struct Comparer<'t> {
 
 impl<'t> Comparer<'t> {
     pub(super) fn new(table: &'t SleepingRows) -> Self {
-        let columns: Vec<_> = table.columns.iter().filter(|column| column.ty().is_remembered()).collect();
+        let columns: Vec<_> = table.columns.iter().filter(|column| is_compared(column.ty())).collect();
         let types: Vec<_> = columns.iter().map(|column| column.ty()).collect();
         let has_derived_matrix = types.contains(&ComponentType::of::<LocalTransform>())
             && !types.iter().any(|ty| ty.is_in_write_group_of(ComponentType::of::<LocalToWorld>()));
         let mut required = required_by(&types);
-        required.retain(|(ty, _)| ty.is_remembered());
+        required.retain(|(ty, _)| is_compared(*ty));
         Self { columns, required, has_derived_matrix, bytes: Vec::new(), blobs: Blobs::default() }
     }
 
@@ -88,7 +93,7 @@ impl<'t> Comparer<'t> {
         }
         // Both are in order of type.
         let mut cells =
-            baked.cells().filter(|cell| !cell.ty.is::<ObjectId>() && cell.ty.is_remembered()).peekable();
+            baked.cells().filter(|cell| !cell.ty.is::<ObjectId>() && is_compared(cell.ty)).peekable();
         for column in &self.columns {
             let (ty, is_enabled) = (column.ty(), !column.sides.disabled.get(row));
             let Some(value) = value_at(column, row) else { continue };
@@ -144,6 +149,7 @@ impl Departed {
             sources: Vec::new(),
             entities: Vec::new(),
             opaque: Vec::new(),
+            view: Vec::new(),
             notes: Notes {
                 handles: self
                     .referred_to
@@ -165,9 +171,17 @@ impl Departed {
         let (mut own, mut strangers) = (HashSet::default(), Vec::new());
         for table in &self.tables {
             let mut comparer = Comparer::new(table);
+            let is_of_view = |column: &&ColumnRows| column.ty().is_attached() && column.ty().is_remembered();
+            let view: Vec<_> = table.columns.iter().filter(is_of_view).collect();
             for (row, &entity) in table.entities.iter().enumerate() {
                 let original = originals.get(&entity).and_then(|&key| baked.get(key));
-                if original.is_some_and(|record| comparer.is_as_baked(row, record, &baked_key)) {
+                let unchanged = original.filter(|record| comparer.is_as_baked(row, record, &baked_key));
+                for ty in view.iter().filter_map(|column| value_at(column, row)).map(|value| value.ty()) {
+                    if !unchanged.is_some_and(|record| record.types().any(|baked| baked == ty)) {
+                        memory.view.push((stored_key(entity), ty));
+                    }
+                }
+                if unchanged.is_some() {
                     continue;
                 }
                 let key = stored_key(entity);

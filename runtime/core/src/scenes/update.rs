@@ -331,6 +331,7 @@ impl Memory {
         }
         let Notes { handles, places, removed, sceneless, known, .. } = &mut memory.notes;
         let mut keys: Vec<_> = memory.opaque.iter_mut().map(|entry| &mut entry.0).collect();
+        keys.extend(memory.view.iter_mut().map(|entry| &mut entry.0));
         keys.extend(handles.iter_mut().map(|entry| &mut entry.0));
         keys.extend(places.iter_mut().map(|entry| &mut entry.0));
         keys.extend(removed.iter_mut().map(|entry| &mut entry.0));
@@ -383,6 +384,7 @@ impl Memory {
         self.sources.stable_sort_by_key(|source| !source.is_replaced);
         self.entities.extend(other.entities);
         self.opaque.extend(other.opaque);
+        self.view.extend(other.view);
         self.notes.handles.extend(other.notes.handles);
         self.notes.places.extend(other.notes.places);
         self.notes.removed.extend(other.notes.removed);

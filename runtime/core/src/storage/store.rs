@@ -235,7 +235,7 @@ impl Store {
 
     /// The types of each archetype that has entities.
     pub fn occupied_types(&self) -> impl Iterator<Item = ComponentType> {
-        self.occupied.iter().flat_map(|id| self.archetype(id).types().iter().copied())
+        self.occupied.iter().flat_map(|id| self.archetype(id).all_types().iter().copied())
     }
 
     /// Those of [`Store::tables_in_order`] that have a column of `ty`.

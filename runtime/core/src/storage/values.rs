@@ -364,7 +364,7 @@ impl ComponentValue {
     }
 
     /// The value that stands in a vacant row, for a type that has one.
-    pub(super) fn vacant(ty: ComponentType) -> Option<Self> {
+    pub(crate) fn vacant(ty: ComponentType) -> Option<Self> {
         let write_default = ty.vacancy_writer()?;
         let mut values = ComponentVec::new(ty);
         // SAFETY: the writer is the type's own, and there is room for one value.

@@ -5,7 +5,7 @@
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
-use super::{Store, TableId};
+use super::{Store, Table, TableId};
 
 #[derive(Default)]
 pub(super) struct ViewTables {
@@ -24,6 +24,11 @@ impl Store {
     #[inline]
     pub(crate) fn has_view_tables(&self) -> bool {
         !self.view.all.is_empty()
+    }
+
+    /// The tables of `Transient` entities that have rows.
+    pub(crate) fn view_tables(&self) -> impl Iterator<Item = &Table> {
+        self.view.all.iter().map(|&id| self.table(id)).filter(|table| table.len() > 0)
     }
 
     /// Makes every `Transient` entity pass for dead, until [`Store::show_view`].

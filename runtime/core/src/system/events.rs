@@ -2,6 +2,8 @@
 
 use std::any::Any;
 use std::fmt;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use kiln_ecs_macros::Data;
 
@@ -47,8 +49,18 @@ pub struct EventQueue<E> {
 /// What has become of the events that a match's ticks sent.
 #[derive(Clone)]
 struct Verdicts<E> {
+    /// Tells them from those of an earlier match, whose events had the same numbers.
+    id: u64,
     confirmed: EventQueue<E>,
     retracted: EventQueue<E>,
+}
+
+/// How far a reader has come in the [`Verdicts`] with this id. It is no part of the state.
+#[derive(Default)]
+pub struct VerdictCursors {
+    id: u64,
+    confirmed: u64,
+    retracted: u64,
 }
 
 /// What presentation is told of an event.
@@ -116,7 +128,12 @@ pub(super) fn tell<E: Event>(queue: &mut ComponentValue, single: Option<&mut Com
         [Some(queue), single].map(|queue| queue?.as_any_mut().downcast_mut::<EventQueue<E>>());
     let EventQueue { events, verdicts, .. } = queue.expect(OWN_TYPE);
     let verdicts = verdicts.get_or_insert_with(|| {
-        Box::new(Verdicts { confirmed: EventQueue::default(), retracted: EventQueue::default() })
+        static COUNT: AtomicU64 = AtomicU64::new(0);
+        Box::new(Verdicts {
+            id: COUNT.fetch_add(1, Relaxed),
+            confirmed: EventQueue::default(),
+            retracted: EventQueue::default(),
+        })
     });
     let events = match news {
         News::Sent => events,
@@ -173,31 +190,51 @@ impl<E: Event> Resource for EventQueue<E> {
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 pub struct EventReader<'r, E> {
-    pub(super) queue: &'r EventQueue<E>,
-    pub(super) read: &'r mut u64,
-    /// The cursors of `confirmed` and `retracted`, which are no part of the state.
-    pub(super) verdicts_read: &'r mut [u64; 2],
+    queue: &'r EventQueue<E>,
+    /// The system's cursor. Where every event is final at once, `read` and `confirmed` both go on from it, and move it.
+    cursor: &'r mut u64,
+    /// The number of the next event for `read`.
+    unread: u64,
+    verdicts_read: &'r mut VerdictCursors,
 }
 
 impl<'r, E> EventReader<'r, E> {
+    #[inline]
+    pub(super) fn new(
+        queue: &'r EventQueue<E>,
+        cursor: &'r mut u64,
+        verdicts_read: &'r mut VerdictCursors,
+    ) -> Self {
+        match &queue.verdicts {
+            Some(verdicts) if verdicts.id == verdicts_read.id => {}
+            Some(verdicts) => *verdicts_read = VerdictCursors { id: verdicts.id, confirmed: 0, retracted: 0 },
+            None => *verdicts_read = VerdictCursors { id: u64::MAX, confirmed: *cursor, retracted: 0 },
+        }
+        Self { queue, unread: *cursor, cursor, verdicts_read }
+    }
+
     /// The unread events, oldest first, without marking them as read.
     pub fn peek(&self) -> &'r [E] {
-        let seen = usize::try_from(self.read.saturating_sub(self.queue.expired)).unwrap_or(usize::MAX);
+        let seen = usize::try_from(self.unread.saturating_sub(self.queue.expired)).unwrap_or(usize::MAX);
         self.queue.events.get(seen..).unwrap_or_default()
     }
 
     /// The unread events, oldest first. They now count as read.
     pub fn read(&mut self) -> &'r [E] {
         let unread = self.peek();
-        *self.read = self.queue.sent();
+        self.unread = self.queue.sent();
+        *self.cursor = self.unread;
         unread
     }
 
     /// The events whose ticks have become final since the last call. Presentation uses this in place of `read` for what
     /// cannot be taken back, such as a victory screen. Outside a networked match, every event is final at once.
     pub fn confirmed(&mut self) -> &'r [E] {
-        let queue = self.queue.verdicts.as_ref().map_or(self.queue, |verdicts| &verdicts.confirmed);
-        queue.read_from(&mut self.verdicts_read[0])
+        let Some(verdicts) = &self.queue.verdicts else {
+            *self.cursor = self.queue.sent();
+            return self.queue.read_from(&mut self.verdicts_read.confirmed);
+        };
+        verdicts.confirmed.read_from(&mut self.verdicts_read.confirmed)
     }
 
     /// The events that `read` gave presentation for a predicted tick, and that a rollback has taken back since the last
@@ -206,7 +243,7 @@ impl<'r, E> EventReader<'r, E> {
         self.queue
             .verdicts
             .as_ref()
-            .map_or(&[], |verdicts| verdicts.retracted.read_from(&mut self.verdicts_read[1]))
+            .map_or(&[], |verdicts| verdicts.retracted.read_from(&mut self.verdicts_read.retracted))
     }
 }
 

@@ -4,6 +4,7 @@ use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::entity::Entity;
 
 use super::groups::PresentationGroup;
 use super::input::Tick;
@@ -14,16 +15,51 @@ use super::schedule::{Schedule, Systems, collect_errors, is_group};
 use super::time::Time;
 use super::watch::{Trace, Watch, presentation_wrote};
 use crate::component::ComponentType;
+use crate::entity_scene::{SceneId, SceneSection};
 use crate::query::{Access, CheckedUses, Subject};
+use crate::storage::Table;
 use crate::world::World;
 
 /// What presentation has of its own in a match: event queues, and a clock.
 pub struct Presenter {
     channels: Vec<Channel>,
     time: Time,
+    /// The sections that have had `Transient` entities while they were loaded.
+    sections: Vec<(SceneId, SceneSection)>,
+}
+
+fn section_of(table: &Table) -> Option<(SceneId, SceneSection)> {
+    Some((SceneId::of_table(table)?, SceneSection::of_table(table)))
 }
 
 impl Presenter {
+    /// Goes on from the presenter that the match had before it was interrupted.
+    pub fn take_over(&mut self, earlier: Self) {
+        self.time = earlier.time;
+        for earlier in earlier.channels {
+            if let Some(own) = self.channels.iter_mut().find(|own| own.ty == earlier.ty) {
+                own.take_over(earlier);
+            }
+        }
+    }
+
+    fn note_sections(&mut self, world: &World) {
+        for (scene, section) in world.store.view_tables().filter_map(section_of) {
+            if !self.sections.contains(&(scene, section)) && scene.is_section_loaded(world, section) {
+                self.sections.push((scene, section));
+            }
+        }
+    }
+
+    /// The `Transient` entities of the sections that have been unloaded since the last call.
+    fn unloaded_entities(&mut self, world: &World) -> Vec<Entity> {
+        let is_unloaded =
+            |(scene, section): &mut (SceneId, SceneSection)| !scene.is_section_loaded(world, *section);
+        let unloaded: Vec<_> = self.sections.extract_if(.., is_unloaded).collect();
+        let is_left = |table: &&Table| section_of(table).is_some_and(|own| unloaded.contains(&own));
+        world.store.view_tables().filter(is_left).flat_map(|table| table.entities()).copied().collect()
+    }
+
     /// Call this before a tick, and [`end_tick`](Self::end_tick) after it unless presentation is not to hear of it.
     pub fn begin_tick(&mut self, world: &mut World) {
         self.channels.iter_mut().for_each(|channel| channel.begin_tick(world));
@@ -54,12 +90,14 @@ impl Presenter {
         let swap = |own: &mut Self, world: &mut World| {
             own.channels.iter_mut().for_each(|channel| channel.swap(world));
             std::mem::swap(world.resource_or_default(), &mut own.time);
-            world.is_presenting = !world.is_presenting;
         };
         let queues: Vec<_> = self.channels.iter().map(|channel| channel.ty).collect();
         swap(self, world);
+        world.presented_queues = Some(queues.clone());
         let result = panic::catch_unwind(AssertUnwindSafe(|| work(world, &queues)));
+        world.presented_queues = None;
         swap(self, world);
+        self.note_sections(world);
         result.unwrap_or_else(|payload| panic::resume_unwind(payload))
     }
 }
@@ -95,8 +133,23 @@ impl Systems {
         Ok(())
     }
 
-    fn present(&mut self, world: &mut World, queues: &[ComponentType]) -> Result<()> {
+    /// Takes away the `Transient` entities whose parent, state or section has gone in the ticks, which did not see them.
+    fn follow_ticks(&self, world: &mut World, queues: &[ComponentType], unloaded: &[Entity]) -> Result<()> {
+        if !world.store.has_view_tables() {
+            return Ok(());
+        }
+        let mark = world.mark_state();
+        world.settle_view();
+        world.despawn_ended_view(unloaded);
+        self.machines.iter().for_each(|machine| (machine.despawn_strays_of_view)(world));
+        let deed = world.state_written_since(&mark, &|ty| queues.contains(&ty));
+        deed.map_or(Ok(()), |deed| Err(presentation_wrote(&format!("set off an observer that {deed}"))))
+    }
+
+    fn present(&mut self, world: &mut World, queues: &[ComponentType], unloaded: &[Entity]) -> Result<()> {
+        let followed = self.follow_ticks(world, queues, unloaded);
         let (mut pass, groups) = self.begin(world);
+        followed.unwrap_or_else(|error| error.add_to(&mut pass.outcome));
         pass.side = Side::View;
         pass.watch = Watch::Guard { queues, mark: None };
         if let Some(group) =
@@ -138,15 +191,19 @@ impl Schedule {
         for node in systems.nodes.iter_mut().filter(|node| node.is_presentation) {
             node.storage.locals.rewind_readers(|_| 0);
         }
-        systems.is_in_match = true;
+        (systems.is_in_match, world.is_in_match) = (true, true);
         world.note_clock_settings();
         let time = world.resource_or_default::<Time>();
         time.align_with_ticks();
-        Ok(Presenter { channels, time: *time })
+        let mut presenter = Presenter { channels, time: *time, sections: Vec::new() };
+        presenter.note_sections(world);
+        Ok(presenter)
     }
 
     /// Undoes [`begin_match`](Self::begin_match).
     pub fn end_match(&mut self, world: &mut World) {
+        world.is_in_match = false;
+        world.settle_view();
         let systems = &mut *self.systems.lock();
         systems.is_in_match = false;
         systems.nodes.iter_mut().filter(|node| node.is_presentation).for_each(|node| node.skip_events(world));
@@ -162,7 +219,8 @@ impl Schedule {
     ) -> Result<()> {
         presenter.time =
             world.resource_or_default::<Time>().for_presentation(&presenter.time, delta, since_tick);
-        presenter.in_view(world, |world, queues| self.systems.lend().present(world, queues))
+        let unloaded = presenter.unloaded_entities(world);
+        presenter.in_view(world, |world, queues| self.systems.lend().present(world, queues, &unloaded))
     }
 
     /// Starts to note the state after each system.

@@ -47,6 +47,11 @@ impl Channel {
         channel
     }
 
+    /// Takes the events that are still awaiting their verdicts from another channel of this type.
+    pub(super) fn take_over(&mut self, earlier: Self) {
+        (self.told, self.doubted) = (earlier.told, earlier.doubted);
+    }
+
     fn tell(&mut self, mut event: Option<ComponentValue>, news: News) {
         if let Some((reader, queue)) = self.reader.zip(self.spare.as_mut()) {
             (reader.tell)(queue, event.as_mut(), news);

@@ -62,7 +62,7 @@ pub(super) struct Systems {
     pub(super) nodes: Vec<Node>,
     /// The start-up group comes first and the transitions next, if the schedule has them.
     pub(super) top_groups: Vec<Group>,
-    machines: Vec<StateMachine>,
+    pub(super) machines: Vec<StateMachine>,
     /// `During` components that were written up to this version have been compared with their state.
     strays_checked: Version,
     /// The nodes of ordinary groups that read events.

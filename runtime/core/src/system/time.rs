@@ -221,6 +221,15 @@ impl Time {
         true
     }
 
+    /// Whether a frame of `delta` would have more than `most` ticks, if the clock ran.
+    #[doc(hidden)]
+    pub fn owes_more_ticks_than(&self, most: usize, delta: Duration) -> bool {
+        let mut clock = Self { is_paused: false, ..*self };
+        clock.begin_frame(delta);
+        let frame = clock;
+        (0..=most).all(|_| clock.begin_tick(&frame))
+    }
+
     /// Makes the next frame of one fixed step have exactly one tick.
     pub(super) fn align_with_ticks(&mut self) {
         self.last_tick = Some(self.elapsed.0);

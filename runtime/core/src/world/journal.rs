@@ -221,6 +221,13 @@ impl World {
         })
     }
 
+    /// Despawns `Transient` entities whose scene or state has ended. `Despawn` observers do not hear of it.
+    pub(crate) fn despawn_ended_view(&mut self, ended: &[Entity]) {
+        if !ended.is_empty() {
+            self.batch_of(Batch::Scene, |world| ended.iter().for_each(|&entity| _ = world.despawn(entity)));
+        }
+    }
+
     #[inline]
     fn batch_of<R>(&mut self, kind: Batch, work: impl FnOnce(&mut Self) -> R) -> R {
         let Journal { batch: outer_batch, is_playing_commands: was_playing_commands, .. } = self.journal;
@@ -312,10 +319,9 @@ impl World {
             match task {
                 Task::Require(entity, ty) => self.add_required(entity, ty, |_| true),
                 Task::RestoreIfRequired(entity, removed) => {
-                    let types = self
-                        .store
-                        .archetype_of_entity(entity)
-                        .map_or(&[][..], |archetype| archetype.all_types());
+                    // What the view requires does not count, since another machine may have another view.
+                    let types =
+                        self.store.archetype_of_entity(entity).map_or(&[][..], |archetype| archetype.types());
                     let requires_it =
                         |ty: &ComponentType| ty.required().iter().any(|required| required.ty() == removed);
                     for ty in types.iter().copied().filter(requires_it).collect::<Vec<_>>() {

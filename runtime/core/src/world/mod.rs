@@ -87,8 +87,9 @@ pub struct World {
     lineage: Lineage,
     /// No value of the state that was written up to this version holds a transient handle.
     handles_checked: AtomicU64,
-    /// Whether a match is running presentation, which may change only the view.
-    pub(crate) is_presenting: bool,
+    pub(crate) is_in_match: bool,
+    /// While a match runs presentation, which may change only the view: the event queues that presentation has of its own.
+    pub(crate) presented_queues: Option<Vec<ComponentType>>,
     /// `None` until the first frame, restore or resume.
     pub(crate) clock_settings: Option<ClockSettings>,
     /// Whether its state was last replaced by a save, rather than by a snapshot.
@@ -120,7 +121,8 @@ impl World {
             view_links: Default::default(),
             lineage: Lineage::default(),
             handles_checked: AtomicU64::new(0),
-            is_presenting: false,
+            is_in_match: false,
+            presented_queues: None,
             clock_settings: None,
             was_resumed: false,
         }

@@ -156,15 +156,12 @@ impl World {
             snapshot.resources.iter().map(|value| value.as_ref().to_value()).collect::<Result<_>>()?;
         let is_own_past = snapshot.origin == self.id();
         // A handle from another world means another entity here.
-        let survival = if is_own_past {
-            self.lineage.go_to(snapshot.now, self.store.checkpoint())
-        } else {
-            Survival::None
-        };
+        let now = self.store.checkpoint();
+        let survival = if is_own_past { self.lineage.go_to(snapshot.now, now) } else { Survival::None };
         let rewound =
             if is_own_past { self.store.rewind(&snapshot.store, keeps_versions, survival)? } else { None };
         // The old values are dropped last, when the world is whole again.
-        let (_rewound, _replaced, strangers);
+        let (_rewound, _replaced, mut strangers);
         if let Some(done) = rewound {
             (_rewound, strangers) = done;
         } else {
@@ -176,6 +173,7 @@ impl World {
         if !is_own_past {
             self.lineage.cut(self.store.checkpoint());
         }
+        self.doubt_view_targets(survival, now, &mut strangers);
         self.store.attach_as_in(&snapshot.store);
         self.journal.reset();
         let _old = self.resources.replace_all(resources, outlasts_restore);

@@ -53,7 +53,8 @@ impl Row {
             entity,
             name: world.get(entity).cloned(),
             types: world.store().row_of(entity).map(Types::of_row).unwrap_or_default(),
-            has_children: world.has::<Buffer<Child>>(entity),
+            has_children: world.has::<Buffer<Child>>(entity)
+                || world.transient_children(entity).next().is_some(),
             is_template: world.has::<Prefab>(entity),
             is_disabled: world.has::<Disabled>(entity),
         }

@@ -83,9 +83,13 @@ impl Term {
     /// Copies the data needed to test `rows` of a table, or says that none of the rows can match.
     fn copy(&self, world: &World, table: &Table, rows: std::ops::Range<usize>) -> Option<TermData> {
         let presence = |ty| {
-            let column = table.column_of(ty);
+            let column = table.any_column_of(ty);
             let has = |row| column.is_some_and(|column| !column.is_vacant(row));
-            if ty.is_sparse() { rows.clone().map(has).collect() } else { vec![column.is_some(); rows.len()] }
+            if ty.can_be_vacant() {
+                rows.clone().map(has).collect()
+            } else {
+                vec![column.is_some(); rows.len()]
+            }
         };
         let values = |ty: ComponentType| match ty.is_shared() {
             true => table.value(ty, rows.start)?.as_slice().to_vec().ok(),

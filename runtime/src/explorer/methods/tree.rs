@@ -106,8 +106,10 @@ impl Page {
             }
             Node::Entity(parent) => {
                 let children = world.get::<Buffer<Child>>(parent).map_or(&[][..], |children| children);
-                let page = children.get(offset..).unwrap_or_default();
-                Self::of(world, page.iter().map(|child| child.0), 0, children.len())
+                let page = children.get(offset..).unwrap_or_default().iter().map(|child| child.0);
+                let of_view = world.transient_children(parent).skip(offset.saturating_sub(children.len()));
+                let total = children.len() + world.transient_children(parent).count();
+                Self::of(world, page.chain(of_view), 0, total)
             }
         }
     }

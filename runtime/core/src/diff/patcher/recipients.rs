@@ -145,7 +145,9 @@ impl Recipients {
     ) -> impl Iterator<Item = (Entity, &'a Buffer<Linked>)> + use<'a> {
         let scene = self.scene;
         let is_wanted = move |table: &&Table| {
-            SceneId::of_table(table) == scene && table.column::<Prefab>().is_some() == are_templates
+            SceneId::of_table(table) == scene
+                && !table.is_view()
+                && table.column::<Prefab>().is_some() == are_templates
         };
         let tables = world.store.tables_in_order().map(|(_, table)| table).filter(is_wanted);
         let groups = tables.flat_map(|table| {
@@ -187,7 +189,7 @@ impl GuidIndex {
             let chunks = &mut self.tables[id.index()].chunks;
             let guids = match scene {
                 Some(scene) => scene.guids_in(table),
-                None => table.slice().filter(|_| SceneId::of_table(table).is_none()),
+                None => table.slice().filter(|_| SceneId::of_table(table).is_none() && !table.is_view()),
             };
             let guids = guids.unwrap_or(&[]);
             let len = guids.len().div_ceil(CHUNK_ROWS);

@@ -30,7 +30,7 @@ use crate::packing::Records;
 use crate::scenes::handover::Handovers;
 use crate::scenes::references::patch;
 use crate::scenes::waiting_links::end_waiting_links;
-use crate::storage::{ColumnRows, TableId};
+use crate::storage::{ColumnRows, ComponentValue, TableId};
 use crate::world::{Absence, Return, Returns, World};
 
 /// Sections that are being loaded. It is invalid once its world has been restored.
@@ -282,6 +282,17 @@ impl Arrival {
         for (key, value) in &memory.opaque {
             if let Some(entity) = self.decoded.entity(*key) {
                 world.add_value(entity, value.as_ref().as_ref().to_value()?)?;
+            }
+        }
+        for &(key, ty) in &memory.view {
+            // It must not bring a component of the state along.
+            let is_ready = |entity: &Entity| {
+                ty.required().iter().all(|required| world.get_value(*entity, required.ty()).is_some())
+            };
+            if let Some((entity, value)) =
+                self.decoded.entity(key).filter(is_ready).zip(ComponentValue::vacant(ty))
+            {
+                world.add_value(entity, value)?;
             }
         }
         for &key in &memory.notes.sceneless {

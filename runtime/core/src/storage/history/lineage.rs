@@ -32,7 +32,7 @@ pub(crate) enum Survival {
 }
 
 impl Survival {
-    pub(in crate::storage) fn keeps(self, attached: Version) -> bool {
+    pub(crate) fn keeps(self, attached: Version) -> bool {
         match self {
             Self::All => true,
             Self::Until(last) => attached <= last,

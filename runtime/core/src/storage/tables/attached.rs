@@ -135,6 +135,11 @@ impl Column {
         &self.presence.as_ref().expect(ATTACHED).held
     }
 
+    /// Whether one of the first `len` rows holds a value. Panics unless the column is attached.
+    pub(crate) fn holds_any(&self, len: usize) -> bool {
+        self.held().of_rows(len).any(|word| word != 0)
+    }
+
     /// Those of the first `len` rows that hold no value. Panics unless the column is attached.
     pub(crate) fn vacant_rows(&self, len: usize) -> impl Iterator<Item = usize> {
         self.held().of_rows(len).enumerate().flat_map(move |(index, word)| {

@@ -302,6 +302,8 @@ impl RawTable {
             self.capacity = count;
             self.reset_low_mark();
         }
+        // The rows may have had attached values, which readers have to learn are gone.
+        self.attached_columns().for_each(|column| column.sides.versions.stamp(len..len + count, now));
         self.order.append(len, count, &rows.order, now);
         spare
     }

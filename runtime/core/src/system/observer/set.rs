@@ -43,8 +43,8 @@ struct PreparedObserver {
     /// Whether it can change entities, by commands or through its queries.
     changes_entities: bool,
     written_relations: Vec<ComponentType>,
-    /// A resource of the state that it takes for writing.
-    written_resource: Option<ComponentType>,
+    /// The resources and event queues of the state that it takes for writing.
+    written_resources: Vec<ComponentType>,
     /// The set's count of runs when this observer last ran.
     last_run: u64,
 }
@@ -127,10 +127,15 @@ impl ObserverSet {
             matches!(used.access, Access::Write | Access::Toggle)
                 && used.component().is_some_and(|ty| !ty.is_transient())
         };
-        let written_resource = uses.iter().find_map(|used| match used.subject {
-            Subject::Resource(ty) if used.access == Access::Write && !ty().is_transient() => Some(ty()),
+        let written_resources = uses.iter().filter_map(|used| match used.subject {
+            Subject::Resource(ty) | Subject::Events(ty)
+                if used.access == Access::Write && !ty().is_transient() =>
+            {
+                Some(ty())
+            }
             _ => None,
         });
+        let written_resources = written_resources.collect();
         let name = observer.id.to_string();
         self.members.push(PreparedObserver {
             name,
@@ -140,7 +145,7 @@ impl ObserverSet {
             takes_commands: observer.body.term.takes_commands(),
             changes_entities: observer.body.term.takes_commands() || uses.iter().any(is_state_write),
             written_relations,
-            written_resource,
+            written_resources,
             last_run: 0,
         });
         Ok(())
@@ -255,10 +260,14 @@ impl PreparedObserver {
             // The value lies outside the `World` struct, and stays in place: an observer cannot change the structure.
             Some(Some(value)) => value.as_any(),
         };
-        if let Some(ty) = self.written_resource.filter(|_| world.is_presenting) {
-            let error = presentation_wrote(&format!(
-                "set off an observer that takes the resource `{ty}` for writing"
-            ));
+        if let Some(own) = &world.presented_queues
+            && let Some(ty) = self.written_resources.iter().find(|ty| !own.contains(ty))
+        {
+            let deed = match ty.event_ops() {
+                Some(_) => format!("sends `{ty}`, which presentation does not read"),
+                None => format!("takes the resource `{ty}` for writing"),
+            };
+            let error = presentation_wrote(&format!("set off an observer that {deed}"));
             return world.observed().report(error.in_system(&self.name));
         }
         storage.observer_input = Some(ObserverInput { entity, value: value.into(), previous, event });

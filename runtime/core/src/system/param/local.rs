@@ -7,7 +7,7 @@ use super::{Context, Setup, SystemParam, dereferences};
 use crate::commands::Commands;
 use crate::component::ComponentType;
 use crate::query::{Access, Subject, SystemPart, Term};
-use crate::system::events::{Event, EventQueue, EventReader, split, tell};
+use crate::system::events::{Event, EventQueue, EventReader, VerdictCursors, split, tell};
 use crate::system::locals::{Kept, LocalIndex, Queue};
 use crate::world::SharedWorld;
 
@@ -66,7 +66,7 @@ unsafe impl<T: Data + Default> SystemParam for Local<'_, T> {
 
 // SAFETY: it reads the queue, and lends the system's cursor.
 unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
-    type State = (LocalIndex, [u64; 2]);
+    type State = (LocalIndex, VerdictCursors);
     type Item<'r> = EventReader<'r, E>;
     const TERM: Term = Term::all(&[
         Term::events::<EventQueue<E>>(Access::Read),
@@ -81,7 +81,7 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
             world.resource::<EventQueue<E>>().map_or(0, |queue| unsafe { queue.as_ref() }.sent())
         };
         let queue = Queue { ty: queue, sent, split: split::<E>, tell: tell::<E> };
-        (setup.storage.locals.keep::<EventReader<'static, E>, u64>(Some(queue)), [0; 2])
+        (setup.storage.locals.keep::<EventReader<'static, E>, u64>(Some(queue)), VerdictCursors::default())
     }
 
     #[inline]
@@ -91,11 +91,11 @@ unsafe impl<E: Event> SystemParam for EventReader<'_, E> {
     ) -> Result<EventReader<'r, E>> {
         // SAFETY: both are in the term, and a second reader of `E` would conflict.
         unsafe {
-            Ok(EventReader {
-                queue: context.required::<EventQueue<E>>()?.as_ref(),
-                read: context.locals(index),
+            Ok(EventReader::new(
+                context.required::<EventQueue<E>>()?.as_ref(),
+                context.locals(index),
                 verdicts_read,
-            })
+            ))
         }
     }
 }

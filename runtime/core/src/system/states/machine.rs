@@ -32,6 +32,8 @@ pub struct StateMachine {
     pub(in crate::system) will_change: fn(&World) -> bool,
     /// Despawns the entities whose `During`, written after the given version, names a value that the state does not have.
     pub(in crate::system) despawn_strays: fn(&mut World, Version),
+    /// Likewise for `Transient` entities, which the transitions of a match do not see.
+    pub(in crate::system) despawn_strays_of_view: fn(&mut World),
 }
 
 impl StateMachine {
@@ -50,6 +52,7 @@ impl StateMachine {
             commit: commit::<S>,
             will_change: will_change::<S>,
             despawn_strays: despawn_strays::<S>,
+            despawn_strays_of_view: despawn_strays_of_view::<S>,
         }
     }
 
@@ -110,6 +113,18 @@ fn despawn_strays<S: State>(world: &mut World, since: Version) {
     let mut strays = written_since(world, ComponentType::of::<During<S>>(), since);
     strays.retain(|&entity| world.get::<During<S>>(entity).is_some_and(|during| !current.is(&during.0)));
     despawn_ended(world, strays);
+}
+
+fn despawn_strays_of_view<S: State>(world: &mut World) {
+    let Some(current) = world.resource::<Current<S>>() else { return };
+    let mut strays = Vec::new();
+    for table in
+        world.store.view_tables().filter(|table| !world.store.archetype(table.archetype()).is_template)
+    {
+        let scoped = table.entities().iter().zip(table.slice::<During<S>>().unwrap_or_default());
+        strays.extend(scoped.filter(|(_, during)| !current.is(&during.0)).map(|(&entity, _)| entity));
+    }
+    world.despawn_ended_view(&strays);
 }
 
 /// The entities, other than templates, in the chunks where a `ty` has arrived or been written after `since`.

@@ -235,7 +235,11 @@ impl World {
 
     /// As [`World::note_spawned`] within a batch, for copies of one entity.
     fn note_copied(&mut self, copies: &[Entity]) {
-        let Some(archetype) = self.store.archetype_of_entity(copies[0]) else { return };
+        let Some(mut archetype) = self.store.archetype_of_entity(copies[0]) else { return };
+        if archetype.lacks_required {
+            self.add_uncopied_transients(copies);
+            archetype = self.store.archetype_of_entity(copies[0]).expect("nothing was despawned");
+        }
         let is_plain = self.journal.observed.is_empty() && !self.journal.is_scene_work();
         if is_plain && !archetype.has_relations {
             return;
@@ -244,6 +248,22 @@ impl World {
         for &ty in archetype.all_types() {
             if self.journal.follows_more_than_requirements_of(ty) && !(is_linked && ty.is::<Parent>()) {
                 copies.iter().for_each(|&copy| self.journal.note_arrival(copy, ty, Arrival::Copied));
+            }
+        }
+    }
+
+    /// Gives copies of one entity the transient components that they require, and that could not be cloned.
+    #[inline(never)]
+    fn add_uncopied_transients(&mut self, copies: &[Entity]) {
+        let types = self.store.archetype_of_entity(copies[0]).into_iter().flat_map(|own| own.types());
+        let held = types.filter(|&&ty| self.store.column_of_type(copies[0], ty).is_some());
+        let is_lacking =
+            |ty: ComponentType| ty.is_attached() && self.store.column_of_type(copies[0], ty).is_none();
+        let lacking: Vec<_> =
+            held.flat_map(|ty| ty.required()).filter(|required| is_lacking(required.ty())).collect();
+        for required in lacking {
+            for &copy in copies {
+                self.store.0.add_value(copy, ComponentValue::required(required)).expect("the copy lives");
             }
         }
     }
