@@ -19,7 +19,7 @@ use crate::timeline::{HASH_INTERVAL, Timeline};
 use crate::transport::{Address, Transport};
 use crate::wire::Dialer;
 
-/// A guest that is far behind plays so many ticks in a frame, and lets presentation hear nothing of them.
+/// A guest that is far behind plays so many ticks in a frame.
 const MOST_TICKS_IN_A_FRAME: u64 = 64;
 /// Entries are taken from the link until there are so many, or they have so many bytes.
 const MOST_ENTRIES_WAITING: usize = 1 << 14;
@@ -44,6 +44,8 @@ pub(crate) struct Guest {
     timeline: Timeline,
     /// By how many ticks the clock has lately been behind.
     drift: f64,
+    /// Whether it has yet to come near the end of the log for the first time. Presentation hears no events until then.
+    is_joining: bool,
     /// Those of the last final tick.
     last_inputs: TickInputs,
     /// The first tick whose hash differed, until the host's state has come.
@@ -79,6 +81,7 @@ impl Guest {
             missing_players: None,
             timeline: Timeline::default(),
             drift: 0.0,
+            is_joining: true,
             last_inputs: TickInputs::default(),
             desynced: None,
             status: NetStatus::default(),
@@ -106,6 +109,8 @@ impl Guest {
                 }
                 ToGuest::Welcome { player } => self.status.player = player.map(Player),
                 ToGuest::Waiting(players) => self.missing_players = Some(players),
+                // The clock never goes back, so the game would be asked for the inputs of all the ticks between.
+                ToGuest::State(tick) if Tick(tick) < self.known => return Err(Broken.into()),
                 ToGuest::State(tick) => self.known = Tick(tick),
                 ToGuest::Ticks { count, lead } => {
                     (self.known, self.missing_players, host_lead) =
@@ -144,7 +149,9 @@ impl Guest {
     fn follow(&mut self, session: &mut Session, until: Tick) -> Result<()> {
         let mut played = 0;
         while played < MOST_TICKS_IN_A_FRAME && !session.has_reached_end() {
-            session.set_silent(self.known.since(session.confirmed_tick()) > MOST_TICKS_IN_A_FRAME);
+            self.is_joining &=
+                !session.has_started() || self.known.since(session.confirmed_tick()) > MOST_TICKS_IN_A_FRAME;
+            session.set_silent(self.is_joining);
             if let Some(record) = self.records.pop_front_if(|_| session.confirmed_tick() < until) {
                 self.read_tick(session, record)?;
                 played += 1;
@@ -291,5 +298,33 @@ impl Driver for Guest {
 
     fn is_over(&self, _: &Session) -> bool {
         self.status.phase == Phase::Over
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use kiln_ecs::{App, Input};
+
+    use super::*;
+    use crate::{Conditions, SimulatedNetwork};
+
+    #[derive(Input, Clone, Default)]
+    struct Pad(bool);
+
+    #[test]
+    fn a_log_that_goes_back_is_refused() {
+        let mut session = Session::follow::<Pad>(App::new().unwrap()).unwrap();
+        let transport = SimulatedNetwork::new(0, Conditions::default()).machine(1);
+        let mut guest =
+            Guest::new(&mut session, transport, Address::from_id(0), &Key::generate(), Options::new())
+                .unwrap();
+        let mut host = Link::new(1 << 20);
+        let are_taken = [1 << 40, 1 << 40, 0].map(|tick| {
+            host.send(message::write(&ToGuest::State(tick), &[]));
+            host.update(Duration::from_millis(20));
+            host.flush().iter().for_each(|payload| guest.link.take_payload(payload));
+            guest.listen(Duration::ZERO).is_ok()
+        });
+        assert_eq!(are_taken, [true, true, false]);
     }
 }

@@ -33,6 +33,12 @@ pub(crate) struct Edition {
 }
 
 impl Edition {
+    /// The bytes of its path and its content.
+    pub(crate) fn size(&self) -> usize {
+        let path = self.origin.path().map_or(0, |path| path.as_os_str().len());
+        path + self.content.as_ref().map_or_else(|error| error.len(), |file| file.as_bytes().len())
+    }
+
     pub(crate) fn has(&self, content: &Content) -> bool {
         match (&self.content, content) {
             (Ok(own), Ok(other)) => own.is(other),

@@ -164,6 +164,8 @@ impl LogWriter {
 #[derive(Clone, Debug, Default)]
 pub struct LogReader {
     memory: Memory,
+    /// How many scenes the present entry has named.
+    named: usize,
     /// The bytes of the scenes that the present entry has made.
     made: usize,
     /// Likewise for all entries so far.
@@ -194,7 +196,7 @@ impl LogReader {
     /// # Errors
     /// If it is damaged, or past a limit: 4,096 ticks, 4,096 scenes, or 512 MiB of scenes. Later entries then mean nothing.
     pub fn read(&mut self, entry: &[u8]) -> Result<LogEntry> {
-        self.made = 0;
+        (self.named, self.made) = (0, 0);
         let bytes = &mut Decoder::plain(entry);
         let entry = match u8::decode(bytes)? {
             TICKS => LogEntry::Ticks(take_list(bytes, (MOST_TICKS, "ticks in one piece"), |bytes| {
@@ -247,12 +249,10 @@ impl LogReader {
         take_list(bytes, (MOST_SCENES, "scenes"), |bytes| {
             let edition = self.read_edition(bytes)?;
             self.memory.shelve(&edition);
-            let size = |edition: &Edition| {
-                let name = edition.origin.path().map_or(0, |path| path.as_os_str().len());
-                name + edition.content.as_ref().map_or_else(|error| error.len(), |file| file.as_bytes().len())
-            };
             let editions = &self.memory.editions;
-            if editions.len() > MOST_SCENES || editions.iter().map(size).sum::<usize>() > MOST_SCENE_BYTES {
+            if editions.len() > MOST_SCENES
+                || editions.iter().map(Edition::size).sum::<usize>() > MOST_SCENE_BYTES
+            {
                 return Err(too_large("scenes"));
             }
             Ok(edition)
@@ -260,6 +260,11 @@ impl LogReader {
     }
 
     fn read_edition(&mut self, bytes: &mut Decoder) -> Result<Edition> {
+        self.named += 1;
+        // A key frame names each scene as an edition, and as a baseline.
+        if self.named > 2 * MOST_SCENES {
+            return Err(too_large("scenes"));
+        }
         let origin = SceneOrigin::decode(bytes)?;
         let known = self.memory.edition(&origin).ok_or(Malformed::Reference);
         let pieces = match u8::decode(bytes)? {

@@ -189,7 +189,7 @@ impl Replay {
         session.set_silent(true);
         while playback.step(&mut session)? {
             session.take_outcome().map_err(|error| {
-                error.with_help(format!("this happened in tick {}", session.tick().0 - 1))
+                error.with_help(format!("this happened in tick {}", session.tick().since(Tick(1))))
             })?;
         }
         Ok(session.into_app())

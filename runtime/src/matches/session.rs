@@ -62,6 +62,9 @@ pub struct Session {
     outcome: Result<()>,
 }
 
+/// A key frame whose clock asks for more than this would stall whoever follows the log.
+const MOST_FIXED_STEPS_IN_A_TICK: usize = 10_000;
+
 const WHOLE: &str = "the session has its app";
 
 fn desync(message: String) -> Error {
@@ -353,7 +356,8 @@ impl Session {
             };
             let outcome = outcome?.ok_or_else(lacks_scene)?;
             if needs_hash || self.wants_hash(self.confirmed.after(1)) {
-                self.base()?;
+                // The tick has been played, so it counts even if its state cannot be copied.
+                self.base().map_or_else(|error| self.report(error), drop);
                 self.hash = Some(self.app().world().state_hash());
             }
             outcome
@@ -498,6 +502,14 @@ impl Session {
         self.predictions.clear();
         (self.has_started, self.confirmed, self.tick_length) = (true, frame.tick, frame.tick_length);
         self.note_jump();
+        let time = self.app().world().resource::<Time>().copied().unwrap_or_default();
+        if time.owes_more_ticks_than(MOST_FIXED_STEPS_IN_A_TICK, frame.tick_length) {
+            let message = format!(
+                "the clock asks for more than {MOST_FIXED_STEPS_IN_A_TICK} fixed steps in tick {}",
+                frame.tick
+            );
+            return Err(Error::new(ErrorKind::Format, message));
+        }
         let (state, hash) = (self.base()?, self.app().world().state_hash());
         if frame.hash.is_some_and(|logged| logged != hash) {
             return Err(desync(format!("before tick {} the state is not the same in this program as it was logged", frame.tick))
@@ -521,7 +533,9 @@ impl Session {
         self.roll_back(0);
         self.app_mut().leave_match();
         let result = change(self.app_mut());
-        self.presenter = self.app_mut().enter_match(true)?;
+        let presenter = self.app_mut().enter_match(true)?;
+        let earlier = std::mem::replace(&mut self.presenter, presenter);
+        self.presenter.take_over(earlier);
         self.interventions += 1;
         self.note_jump();
         Ok(result)

@@ -109,3 +109,28 @@ fn local_players_join_and_leave_with_their_inputs() {
         [(0, "Joined(Player(0))"), (1, "Joined(Player(1))"), (3, "Left(Player(1))")]
     );
 }
+
+#[test]
+fn an_intervention_costs_presentation_no_event_and_no_time() {
+    #[derive(Resource, Default)]
+    #[resource(transient)]
+    struct Frames(Vec<u64>);
+
+    fn count(time: Res<Time>, frames: ResMut<Frames>) {
+        frames.0.push(time.frame());
+    }
+    let mut app = drawn_arena([System::new(count).update_in_group(PresentationGroup)]);
+    app.world_mut().insert_resource(Frames::default());
+    let mut game = Match::local(app).unwrap();
+    for fire in [false, true, false, true] {
+        game.intervene(|_| {}).unwrap();
+        game.update_by(TICK * 2, &[Pad { fire, ..Pad::default() }]).unwrap();
+        if fire {
+            game.update_by(TICK, &[Pad::default()]).unwrap();
+            game.intervene(|_| {}).unwrap();
+            game.update_by(TICK, &[Pad { fire, ..Pad::default() }]).unwrap();
+        }
+    }
+    assert_eq!(heard(&game), [vec![1, 2, 3, 4], vec![1, 2, 3, 4], vec![]]);
+    assert!(game.world().resource::<Frames>().unwrap().0.iter().copied().eq(1..=8));
+}

@@ -111,6 +111,7 @@ fn the_others_play_on_without_a_silent_player_who_can_catch_up() {
     lobby.finish();
     let shots = &lobby.machines[1].game.world().resource::<Heard>().unwrap().confirmed;
     assert!(shots.iter().rev().take(6).any(|shot| shot.by == Player(1)), "their inputs count again");
+    assert!(shots.iter().map(|shot| shot.number).eq(1..=shots.len() as u32), "no event is lost meanwhile");
 }
 
 #[test]

@@ -157,3 +157,52 @@ fn an_intervention_is_recorded() {
         (hash, 40)
     );
 }
+
+#[test]
+fn a_tick_whose_state_cannot_be_copied_still_counts_once() {
+    #[derive(Component)]
+    #[component(opaque)]
+    struct Socket;
+
+    fn plug(
+        sockets: Query<Entity, With<Socket>>,
+        annals: Res<crate::arena::Annals>,
+        commands: &mut Commands,
+    ) {
+        sockets.iter().for_each(|socket| commands.despawn(socket));
+        if annals.ticks == 3 {
+            commands.spawn(Socket);
+        }
+    }
+    let mut game = Match::local(app_of(arena(), [System::new(plug)])).unwrap();
+    let _tape = Tape::of(&mut game);
+    let errors = (0..6).filter(|_| game.update_by(TICK, &[Pad::default()]).is_err()).count();
+    assert_eq!(
+        (errors, game.tick().0, game.world().resource::<crate::arena::Annals>().unwrap().ticks),
+        (1, 6, 6)
+    );
+}
+
+#[test]
+fn the_ticks_of_one_entry_cannot_name_scenes_without_end() {
+    let entry = |ticks: u8| {
+        // A scene that failed to load, with an empty path and an empty error; then each tick names it 127 times.
+        let tick = [&[4, 127][..], &[1, 0, 0].repeat(127)].concat();
+        [&[0, ticks + 1, 4, 1, 1, 0, 3, 0][..], &tick.repeat(ticks.into())].concat()
+    };
+    kiln_ecs::matches::LogReader::default().read(&entry(10)).unwrap();
+    assert_says(kiln_ecs::matches::LogReader::default().read(&entry(100)).unwrap_err(), &["more scenes"]);
+}
+
+#[test]
+fn a_clock_that_would_stall_the_game_is_refused() {
+    let mut game = Match::<Pad>::local(rules()).unwrap();
+    let speed_up = |app: &mut App| {
+        let time = app.world_mut().resource_or_default::<Time>();
+        time.set_fixed_step(std::time::Duration::from_micros(100));
+        time.set_scale(1000.0);
+    };
+    game.intervene(speed_up).unwrap();
+    let replay = Replay::from_bytes(Tape::of(&mut game).bytes()).unwrap();
+    assert_says(replay.check(rules()).unwrap_err(), &["10000 fixed steps", "tick 0"]);
+}
