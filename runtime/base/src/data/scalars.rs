@@ -193,8 +193,8 @@ impl<T: ?Sized + Send + Sync + 'static> Data for PhantomData<T> {
 macro_rules! vectors {
     ($number:ty, $scalar:ident, $to:ident, $from:ident: $($vector:ident $len:literal),*) => {$(
         impl Data for $vector {
-            // SAFETY: with this size it holds its numbers and no padding.
             const PLAINNESS: Plainness<Self> =
+                // SAFETY: with this size it holds its numbers and no padding.
                 unsafe { Plainness::new(size_of::<Self>() == $len * size_of::<$number>()) };
 
             fn describe(schema: &mut Schema) -> ShapeId {

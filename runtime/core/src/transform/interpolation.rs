@@ -73,7 +73,10 @@ impl DataComponent for Interpolated {
     const ONLY_BY_DERIVE: Derived = Derived;
 }
 
-crate::__private::submit!(Entry(&TypeRegistration(ComponentType::of::<Interpolated>), module_path!()));
+kiln_ecs_base::__private::submit!(Entry(
+    &TypeRegistration(ComponentType::of::<Interpolated>),
+    module_path!()
+));
 
 /// How an entity moved in one tick, relative to its parent.
 #[derive(Clone, Copy, Debug)]
