@@ -49,7 +49,7 @@ fn no_mix_of_textures_particles_and_rollbacks_changes_the_order_the_handles_or_t
                     .zip(random.choice(&snapshots).unwrap())
                     .for_each(|(world, past)| world.restore(past)),
                 (8, Some(some)) => drawn.add(some, (Texture(some), Interpolated::default())).unwrap(),
-                (9, Some(some)) => _ = drawn.remove::<Texture>(some),
+                (9, Some(some)) => drawn.remove::<Texture>(some),
                 (10, Some(some)) => {
                     _ = drawn.spawn((Transient, Health(0), LocalTransform::IDENTITY, Parent(some)))
                 }
