@@ -330,3 +330,21 @@ fn an_authoring_edit_is_written_into_its_file_and_nothing_else_is() {
         }
     });
 }
+
+#[test]
+fn the_view_is_found_and_listed() {
+    #[derive(Component)]
+    #[component(transient)]
+    struct Halo;
+
+    let mut app = new_app();
+    let [plain, saint] = [0, 1].map(|age| app.world_mut().spawn(Age(age)));
+    app.world_mut().add(saint, Halo).unwrap();
+    let spark = app.world_mut().spawn((Transient, Parent(saint)));
+    explore(&mut app, |client| {
+        assert_eq!(client.search("halo"), [saint.to_string()]);
+        assert_eq!(client.search("+Age -Halo"), [plain.to_string()]);
+        let children = client.call("children", json!({ "of": saint.to_string() }));
+        assert_eq!(children["rows"][0]["entity"], spark.to_string());
+    });
+}
