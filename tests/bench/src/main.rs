@@ -7,8 +7,11 @@ mod contenders;
 mod everyday;
 mod games;
 mod measure;
+mod places;
 mod reactions;
+mod rollback;
 mod rows;
+mod spellings;
 mod table;
 
 use std::path::PathBuf;

@@ -11,6 +11,10 @@ pub enum Who {
     Legion,
     Shipyard,
     Flecs,
+    Sky,
+    Kiddo,
+    Rstar,
+    Ggrs,
     /// The best plain Rust that was written for the job.
     Limit,
     /// Shown for comparison, and left out of the ratio.
@@ -65,11 +69,27 @@ rows! {
     Touching: "5,000 towers each loop over 8 enemies", 20;
     Shots: "1,000 shots a frame are spawned, fly, and hit by an event", 20;
     Squads: "2,000 parents each add up four children", 100;
+    SmallGame: "A small game: 64 systems, 300 entities in 60 archetypes", 300;
+    SpawnSingly: "Spawn 10k actors one by one, and despawn them", 15;
+    Collect: "Collect the weak of 20k by adaptors, and sort them", 100;
+    Sum: "Add up 20k integers by adaptors", 1000;
+    Contacts: "10k contacts each write two entities", 50;
+    Inventories: "5,000 owners each sum eight items by a relation, 200 change hands", 20;
+    WorldWrites: "The world writes 500 of 100k, and each is relabelled", 40;
+    HeapChanges: "A loop borrows 20k lists and alters 1%, visit the changed", 100;
     BorrowAll: "A loop borrows 100k and alters 1%, visit the changed", 40;
     ObservedChanges: "Observe 10k adds and removes", 4;
     AimedEvents: "10k events aimed at entities", 10;
     Relate: "Relate 100k to 10k targets, look up, despawn the targets", 1;
     Conditions: "100 near-empty systems with conditions", 512;
+    NearFew: "2,000 searches by place among 100k, of which 1% move", 4;
+    NearAll: "2,000 searches by place among 100k, which all move", 2;
+    InOrder: "Visit 20k in the order of a key, of which 1% changed", 20;
+    RollAll: "Roll back eight ticks, 2,000 of 2,000 move", 8;
+    RollTenth: "Roll back eight ticks, 1,000 of 10,000 move", 4;
+    RollHundredth: "Roll back eight ticks, 1,000 of 100,000 move", 1;
+    RollScattered: "Roll back eight ticks, a scattered 1,000 of 100,000 move", 4;
+    ReefMatch: "A predicted tick of the reef", 30;
     Insert: "Insert 10k of (Mat4, 3 × Vec3)", 30;
     Move10k: "`pos += vel`, 10k", 1000;
     Move1M: "`pos += vel`, 1M", 10;

@@ -12,14 +12,23 @@ mod legion;
 mod limit;
 #[cfg(feature = "peers")]
 mod shipyard;
+#[cfg(feature = "peers")]
+mod sky;
 
 use crate::measure::Entry;
-use crate::{everyday, games, reactions};
+use crate::{everyday, games, places, reactions, rollback, spellings};
 
 /// Kiln's come first, since the others' results are held to them.
 pub fn entries() -> Vec<Entry> {
-    let lists: &[fn() -> Vec<Entry>] =
-        &[kiln::entries, everyday::kiln::entries, games::kiln::entries, reactions::kiln::entries];
+    let lists: &[fn() -> Vec<Entry>] = &[
+        kiln::entries,
+        everyday::kiln::entries,
+        games::kiln::entries,
+        reactions::kiln::entries,
+        spellings::kiln::entries,
+        places::kiln::entries,
+        rollback::entries,
+    ];
     #[cfg(feature = "peers")]
     let peers: &[fn() -> Vec<Entry>] = &[
         bevy::entries,
@@ -29,6 +38,11 @@ pub fn entries() -> Vec<Entry> {
         hecs::entries,
         everyday::hecs::entries,
         games::hecs::entries,
+        spellings::bevy::entries,
+        spellings::hecs::entries,
+        sky::entries,
+        places::trees::entries,
+        rollback::ggrs::entries,
         legion::entries,
         shipyard::entries,
         flecs::entries,

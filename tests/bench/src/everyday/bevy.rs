@@ -220,7 +220,7 @@ fn strike(chosen: Res<Chosen>, mut health: Query<&mut Health>) {
     }
 }
 
-fn relabel(actors: Query<(&Health, &mut Frame), Changed<Health>>) {
+pub fn relabel(actors: Query<(&Health, &mut Frame), Changed<Health>>) {
     for (&health, mut frame) in actors {
         frame.0 += label_width(health);
     }

@@ -217,7 +217,7 @@ fn strike(chosen: Res<Chosen>, mut health: Query<&mut Health>) {
 }
 
 #[system(update_after = strike)]
-fn relabel(actors: Query<(&Health, &mut Frame), Changed<Health>>) {
+pub fn relabel(actors: Query<(&Health, &mut Frame), Changed<Health>>) {
     for (&health, frame) in actors {
         frame.0 += label_width(health);
     }

@@ -4,7 +4,7 @@
 
 use kiln_ecs::prelude::*;
 
-use crate::rules::{Creep, Homing};
+use crate::rules::Homing;
 use crate::{level, rules};
 
 /// The files that differ.
