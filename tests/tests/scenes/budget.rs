@@ -4,7 +4,7 @@ use kiln_ecs::authoring::Scene;
 use kiln_ecs::authoring::imported::{Shape, TileLayer};
 use kiln_ecs::baking::BakeOptions;
 use kiln_ecs::prelude::*;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::map_kit::attached;
 use crate::rig::{Rig, assert_says, file, selection};
@@ -20,6 +20,7 @@ struct Essay(String);
 #[derive(Authoring)]
 enum Flood {
     Entities(u64),
+    Keys(u64),
     Elements(u64),
     Copies(u64, PrefabRef),
     Bytes(usize),
@@ -38,6 +39,9 @@ fn flood(flood: &Flood, baker: &mut Baker) {
     let entity = baker.entity(TransformUsage::NONE);
     match flood {
         Flood::Entities(count) => (0..*count).for_each(|_| _ = baker.additional_entity(TransformUsage::NONE)),
+        Flood::Keys(count) => (0..*count).for_each(|number| {
+            baker.keyed_entity((number, "a".repeat(100_000)), TransformUsage::NONE);
+        }),
         Flood::Elements(count) => {
             baker.add(entity, Buffer::<Drop>::new());
             (0..*count).for_each(|number| baker.append(entity, Drop(number)));
@@ -85,6 +89,7 @@ fn a_save_that_asks_for_too_much_is_refused_and_the_next_one_is_patched_in() {
         flooding(&format!(r#"Copies({}, "leaf.ron")"#, u64::MAX)),
         flooding(&format!("Entities({})", u64::MAX)),
         flooding(&format!("Elements({})", u64::MAX)),
+        flooding("Keys(200)"),
         flooding("Bytes(100000)").repeat(100),
         flooding("Blob(1000000)").repeat(100),
         "(),".repeat(100_000),
@@ -174,6 +179,45 @@ fn importers_are_charged_for_what_they_multiply() {
     let error =
         rig("a.ldtk", &project.to_string(), &[("a.ldtkl", r#"{"identifier": "A"}"#)]).pass().unwrap_err();
     assert_says(&error, &["two levels name the file `a.ldtkl`"]);
+}
+
+#[test]
+fn a_long_name_or_list_is_charged_each_time_that_it_is_copied() {
+    let long = "a".repeat(100_000);
+    let refuses = |path: &str, text: &str, files: &[(&str, &str)]| {
+        assert_says(&rig(path, text, files).pass().unwrap_err(), REFUSAL);
+    };
+    let gltf = |node: fn(u32) -> Value, mut file: Value| {
+        file["asset"] = json!({ "version": "2.0" });
+        file["nodes"] = (0..200).map(node).collect();
+        refuses("a.gltf", &file.to_string(), &[]);
+    };
+    let lens = json!({ "yfov": 1, "znear": 1 });
+    gltf(
+        |_| json!({ "camera": 0 }),
+        json!({ "cameras": [{ "name": long, "type": "perspective", "perspective": lens }] }),
+    );
+    gltf(
+        |_| json!({ "extensions": { "KHR_lights_punctual": { "light": 0 } } }),
+        json!({ "extensions": { "KHR_lights_punctual": { "lights": [{ "name": long, "type": "point" }] } } }),
+    );
+    for mesh in [json!({ "name": long }), json!({ "weights": vec![1; 1000] })] {
+        gltf(|weight| json!({ "mesh": 0, "weights": [weight] }), json!({ "meshes": [mesh] }));
+    }
+
+    let tile =
+        |body: String| map("", &format!(r#"<tileset firstgid="99"><tile id="0">{body}</tile></tileset>"#));
+    let shapes = tile(format!("<objectgroup>{}</objectgroup>", r#"<object template="a.tx"/>"#.repeat(200)));
+    refuses("a.tmx", &shapes, &[("a.tx", &format!(r#"<template><object name="{long}"/></template>"#))]);
+    let members: String = (0..200).map(|number| format!(r#"<property name="{number}"/>"#)).collect();
+    let class =
+        format!(r#"<property name="{long}" type="class"><properties>{members}</properties></property>"#);
+    refuses("a.tmx", &tile(format!("<properties>{class}</properties>")), &[]);
+
+    let project = json!({ "propertyTypes": [{ "name": "C", "type": "class", "members": [{ "name": "a", "propertyType": long }] }] });
+    let uses = r#"<property name="p" type="class" propertytype="C"/>"#.repeat(200);
+    let text = map("", &format!("<properties>{uses}</properties>"));
+    refuses("a.tmx", &text, &[("a.tiled-project", &project.to_string())]);
 }
 
 #[cfg(unix)]

@@ -6,6 +6,8 @@ use kiln_ecs::math::Affine2;
 use kiln_ecs::prelude::*;
 use serde_json::{Value, json};
 
+use crate::gltf::{Gltf, floats};
+use crate::gltf_rendering::dressed;
 use crate::map_kit::{attached, component, in_memory, input, quietly};
 use crate::rig::assert_says;
 
@@ -66,6 +68,13 @@ fn a_skinned_mesh_stands_where_its_joints_put_it() {
     assert_eq!(warnings, ["a skinned mesh is read at rest, without its joints and weights"]);
     let (scene, _) = edited(name, |file| file["nodes"][1]["scale"] = json!([3, 1, 1]));
     assert_eq!(in_world(&scene), Vec3::X * 3.0);
+    let (scene, _) = edited(name, |file| {
+        file["nodes"][1]["translation"] = json!([1, 0, 0]);
+        let above = json!({ "scale": [2, 1, 1], "children": [1] });
+        file["nodes"].as_array_mut().unwrap().push(above);
+        file["scenes"][0]["nodes"] = json!([0, 2]);
+    });
+    assert_eq!(in_world(&scene), Vec3::X * 4.0);
 }
 
 #[test]
@@ -130,4 +139,102 @@ fn a_raw_string_can_be_any_key() {
     component::<Look>(&quietly(input(HERE, "raw_key.ron")), "a");
     let scene = quietly(in_memory(HERE, &[("a.ron", r##"(r"objects": [(r#"name"#: "b")])"##)]));
     assert!(scene.find("b").is_some());
+}
+
+fn of_node_a(gltf: &Gltf) -> (Primitive, Vec<String>) {
+    let mut scene = Scene::from_text("a.glb", gltf.glb(), &Selection::none());
+    let warnings = scene.check().unwrap().iter().map(|warning| warning.message().to_owned()).collect();
+    (attached::<Model>(&scene, "A").primitives()[0].clone(), warnings)
+}
+
+const PRIMITIVE: &str = "/meshes/0/primitives/0";
+
+#[test]
+fn morph_targets_move_texture_coordinates_and_colours_too() {
+    let mut gltf = dressed().with("/meshes/0", "weights", json!([0.5]));
+    let colors = gltf.accessor("VEC3", 5126, 3, &floats(&[1.0, 1.0, -1.0].repeat(3)));
+    let gltf = gltf.with(PRIMITIVE, "targets", json!([{ "TEXCOORD_0": 3, "COLOR_0": colors }]));
+    let geometry = of_node_a(&gltf).0.geometry().unwrap().clone();
+    assert_eq!((geometry.uvs[2], geometry.colors[2]), (Vec2::new(0.0, 0.75), Vec4::new(1.0, 0.5, 0.0, 1.0)));
+
+    let short = gltf.with(&format!("/accessors/{colors}"), "count", json!(2));
+    assert_says(&of_node_a(&short).0.geometry().unwrap_err(), &["a morph target has 2 values for 3"]);
+}
+
+#[test]
+fn tangents_count_only_beside_normals() {
+    let mut gltf = dressed();
+    let tangents = gltf.accessor("VEC4", 5126, 3, &floats(&[1.0, 0.0, 0.0, 1.0].repeat(3)));
+    let attributes = format!("{PRIMITIVE}/attributes");
+    let gltf = gltf.with(&attributes, "TANGENT", json!(tangents));
+    assert_eq!(of_node_a(&gltf).0.geometry().unwrap().tangents.len(), 3);
+    assert_eq!(of_node_a(&gltf.with(&attributes, "NORMAL", Value::Null)).0.geometry().unwrap().tangents, []);
+}
+
+#[test]
+fn an_extension_s_texture_is_resolved_and_keeps_its_own_coordinates() {
+    let doubled = json!({ "index": 1, "extensions": { "KHR_texture_transform": { "scale": [2, 2] } } });
+    let coat = json!({ "KHR_materials_clearcoat": { "clearcoatTexture": { "index": 0 } } });
+    let gltf =
+        dressed().with("/materials/0", "normalTexture", doubled).with("/materials/0", "extensions", coat);
+    let (primitive, warnings) = of_node_a(&gltf);
+    let coat = &primitive.material().unwrap().extension_textures["clearcoatTexture"];
+    assert_eq!((coat.image.as_deref(), warnings.len()), (Some("../art/wet moss.png"), 0));
+    assert_eq!(coat.transform.transform_point2(primitive.geometry().unwrap().uvs[1]), Vec2::X);
+}
+
+#[test]
+fn part_of_a_fallback_is_not_filled_with_zeros() {
+    let draco = json!({ "KHR_draco_mesh_compression": { "bufferView": 0, "attributes": { "NORMAL": 0 } } });
+    for accessor in ["/accessors/1", "/accessors/2"] {
+        let gltf =
+            dressed().with(PRIMITIVE, "extensions", draco.clone()).with(accessor, "bufferView", Value::Null);
+        assert_says(&of_node_a(&gltf).0.geometry().unwrap_err(), &["KHR_draco_mesh_compression"]);
+    }
+}
+
+#[test]
+fn an_unknown_extension_has_one_warning_wherever_it_is() {
+    let unknown = json!({ "ACME_packing": {} });
+    for owner in [
+        "/accessors/0",
+        "/bufferViews/0",
+        "/buffers/0",
+        "/images/0",
+        "/textures/0",
+        "/materials/0/normalTexture",
+        "/meshes/0",
+        "/scenes/0",
+        "",
+    ] {
+        let warnings = of_node_a(&dressed().with(owner, "extensions", unknown.clone())).1;
+        assert_eq!(warnings, ["the extension `ACME_packing` is passed over"], "{owner}");
+    }
+    let quiet = dressed().with("/materials/0", "extensions", unknown.clone());
+    assert_eq!(of_node_a(&quiet.with("/nodes/0", "extras", json!({ "extensions": unknown }))).1, [""; 0]);
+}
+
+#[test]
+fn an_object_with_many_keys_reads_as_any_other() {
+    let mut gltf = dressed().with("/nodes/0", "camera", Value::Null);
+    for owner in ["", "/nodes/0", "/accessors/3"] {
+        gltf = (0..100).fold(gltf, |gltf, key| gltf.with(owner, &key.to_string(), json!(0)));
+    }
+    assert_eq!(of_node_a(&gltf), of_node_a(&dressed()));
+}
+
+#[test]
+fn shear_has_a_warning() {
+    let sheared =
+        dressed().with("/nodes/0", "matrix", json!([1, 0, 0, 0, 1, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1]));
+    assert_eq!(of_node_a(&sheared).1, ["the shear in a node's matrix is passed over"]);
+}
+
+#[test]
+fn a_custom_attribute_alone_gives_the_number_of_instances() {
+    let (scene, warnings) = edited("21_draco_with_fallback.gltf", |file| {
+        file["nodes"][0]["extensions"] = json!({ "EXT_mesh_gpu_instancing": { "attributes": { "_ID": 1 } } });
+    });
+    assert_eq!(warnings, ["the instance attribute `_ID` is passed over"]);
+    assert_eq!(scene.children(scene.find("Thing")).len(), 3);
 }

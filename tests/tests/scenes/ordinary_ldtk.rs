@@ -117,6 +117,22 @@ fn a_background_is_cropped_and_placed_and_a_far_layer_shrinks() {
 }
 
 #[test]
+fn a_repeated_background_is_aligned_at_its_pivot() {
+    // The level is 256 by 128.
+    let placement = json!({ "topLeftPx": [0, 0], "scale": [1, 1], "cropRect": [0, 0, 100, 100] });
+    for (pivot, cut_off) in [(0.0, [0.0, 0.0]), (0.5, [22.0, 86.0]), (1.0, [44.0, 72.0])] {
+        let edits = [
+            ("/levels/0/bgPos", json!("Repeat")),
+            ("/levels/0/__bgPos", placement.clone()),
+            ("/levels/0/bgPivotX", json!(pivot)),
+            ("/levels/0/bgPivotY", json!(pivot)),
+        ];
+        let scene = quietly(edited("09_level_background.ldtk", &edits));
+        assert_eq!(attached::<Sprite>(&scene, "Level_0").repeat_offset.to_array(), cut_off);
+    }
+}
+
+#[test]
 fn a_levels_fields_and_neighbours_and_an_entitys_tags_can_be_read() {
     let scene = quietly(input(HERE, "14_level_fields.ldtk"));
     let fields = Vec::from_iter(attached::<Properties>(&scene, "Level_0").iter());

@@ -69,6 +69,13 @@ enum Role {
     Prefab,
 }
 
+impl Role {
+    /// The name by which a later property replaces `property`.
+    fn name<'r>(&'r self, property: &'r Property) -> &'r str {
+        if let Self::Field(field) = self { field } else { &property.name }
+    }
+}
+
 /// One list of properties, sorted out for one class.
 struct Sorted {
     list: PropertyList,
@@ -166,6 +173,11 @@ impl<'t> Components<'t> {
                 others.push(property);
             }
         }
+        // Only the last of a name counts, and every object that shares the list would walk the others.
+        let mut names = HashSet::default();
+        roles.reverse();
+        roles.retain(|(at, role)| names.insert(role.name(&list[*at]).to_owned()));
+        roles.reverse();
         let sorted = Rc::new(Sorted { list: list.clone(), roles, others: as_texts(others, &self.imported) });
         if is_shared {
             self.sorted.insert((list.as_ptr(), class), sorted.clone());
@@ -234,12 +246,7 @@ fn overlaid(sorted: &[Rc<Sorted>]) -> Vec<(&Property, &Role)> {
     let all =
         sorted.iter().flat_map(|sorted| sorted.roles.iter().map(|(at, role)| (&sorted.list[*at], role)));
     let mut seen = HashSet::default();
-    let mut kept: Vec<_> = all
-        .rev()
-        .filter(|(property, role)| {
-            seen.insert(if let Role::Field(field) = role { field } else { &property.name })
-        })
-        .collect();
+    let mut kept: Vec<_> = all.rev().filter(|(property, role)| seen.insert(role.name(property))).collect();
     kept.reverse();
     kept
 }

@@ -1,25 +1,52 @@
 //! Typed access to a parsed JSON value, with errors that point into the file.
 
+use std::cell::RefCell;
+
+use foldhash::HashMap;
 use kiln_ecs_base::diagnostic::{Error, Result};
 
 use crate::import::{Import, Source, Spot};
 use crate::syntax::{Entry, Kind, Mark, Value, parse};
 use crate::value::{Authoring, Decoder};
 
+/// An object with more keys gets an index, since a search for each of its many users would take quadratic time.
+const MOST_KEYS_SEARCHED: usize = 64;
+
+/// The place of each key among an object's entries.
+type KeyIndex = HashMap<String, usize>;
+
 /// The file that a value is in.
-#[derive(Clone, Copy)]
 pub(super) struct Origin<'v> {
-    pub(super) source: &'v Source,
+    source: &'v Source,
     /// False if the JSON is only a part of the file, so that its offsets mean nothing there.
-    pub(super) is_text: bool,
+    is_text: bool,
+    /// By the address of the entries.
+    wide_objects: RefCell<HashMap<*const (), KeyIndex>>,
 }
 
-impl Origin<'_> {
-    fn spot(self, mark: Mark) -> Spot {
+impl<'v> Origin<'v> {
+    pub(super) fn new(source: &'v Source, is_text: bool) -> Self {
+        Self { source, is_text, wide_objects: RefCell::default() }
+    }
+
+    /// The first of the `entries` that has this key and is not null.
+    fn find(&self, entries: &[Entry<'_>], key: &str) -> Option<usize> {
+        let is_set = |entry: &Entry<'_>| !matches!(entry.value.kind, Kind::Null);
+        if entries.len() <= MOST_KEYS_SEARCHED {
+            return entries.iter().position(|entry| entry.key == key && is_set(entry));
+        }
+        let index = || {
+            let set = entries.iter().enumerate().rev().filter(|(_, entry)| is_set(entry));
+            set.map(|(at, entry)| (entry.key.to_string(), at)).collect()
+        };
+        self.wide_objects.borrow_mut().entry(entries.as_ptr().cast()).or_insert_with(index).get(key).copied()
+    }
+
+    fn spot(&self, mark: Mark) -> Spot {
         if self.is_text { self.source.at(mark.offset as usize) } else { self.source.whole() }
     }
 
-    pub(super) fn parse<'t>(self, text: &'t str, import: &Import<'_>) -> Result<Value<'t>> {
+    pub(super) fn parse<'t>(&self, text: &'t str, import: &Import<'_>) -> Result<Value<'t>> {
         let values = text.bytes().filter(|byte| matches!(byte, b',' | b'[' | b'{')).count();
         import.reserve((values * size_of::<Entry<'_>>()) as u64, &self.source.whole())?;
         parse(text, 0).map_err(|fault| self.spot(fault.mark).blame(*fault.diagnostic))
@@ -31,11 +58,11 @@ pub(super) struct Json<'v> {
     pub(super) value: &'v Value<'v>,
     /// The key of this value, or of the list that holds it.
     pub(super) key: &'v str,
-    origin: Origin<'v>,
+    origin: &'v Origin<'v>,
 }
 
 impl<'v> Json<'v> {
-    pub(super) fn new(value: &'v Value<'v>, origin: Origin<'v>) -> Self {
+    pub(super) fn new(value: &'v Value<'v>, origin: &'v Origin<'v>) -> Self {
         Self { value, key: "the file", origin }
     }
 
@@ -58,7 +85,9 @@ impl<'v> Json<'v> {
     }
 
     pub(super) fn get(self, key: &str) -> Option<Self> {
-        self.members().find(|member| member.key == key && !matches!(member.value.kind, Kind::Null))
+        let entries = self.value.entries()?;
+        let Entry { key, value, .. } = &entries[self.origin.find(entries, key)?];
+        Some(Self { value, key, ..self })
     }
 
     pub(super) fn require(self, key: &str) -> Result<Self> {

@@ -79,7 +79,8 @@ impl Property {
 
     /// Roughly the memory that it takes when nothing in it is shared.
     pub(super) fn bytes(&self) -> u64 {
-        self.value.bytes().saturating_add((size_of::<Self>() + self.name.len()) as u64)
+        let names = self.name.len() + self.type_name.as_ref().map_or(0, String::len);
+        self.value.bytes().saturating_add((size_of::<Self>() + names) as u64)
     }
 }
 
@@ -97,9 +98,10 @@ impl PropertyValue {
     fn bytes(&self) -> u64 {
         match self {
             Self::List(Nested { bytes, .. }) | Self::Members(Nested { bytes, .. }) => *bytes,
-            Self::Number(text) | Self::Typed(text) | Self::Choice(_, text) | Self::File(text) => {
+            Self::Number(text) | Self::Typed(text) | Self::File(text) | Self::Object(text) => {
                 text.len() as u64
             }
+            Self::Choice(number, names) => (number.len() + names.len()) as u64,
             _ => 0,
         }
     }

@@ -144,7 +144,7 @@ pub struct Material {
     pub metallic: f32,
     /// From 0 to 1.
     pub roughness: f32,
-    /// The light that it gives off.
+    /// The light that it gives off, already multiplied by `KHR_materials_emissive_strength`.
     pub emissive: Vec3,
     /// What its alpha means.
     pub alpha_mode: AlphaMode,
@@ -164,6 +164,8 @@ pub struct Material {
     pub is_unlit: bool,
     /// Each of its extensions as JSON, by name: clear coat, transmission and the rest.
     pub extensions: BTreeMap<String, String>,
+    /// The textures that those extensions name, by their key there, such as `clearcoatTexture`.
+    pub extension_textures: BTreeMap<String, Texture>,
 }
 
 /// What the alpha of a [`Material`] means.

@@ -26,6 +26,8 @@ pub struct Sprite {
     pub fill: Fill,
     /// The red, green and blue of pixels that are not drawn.
     pub color_key: Option<[u8; 3]>,
+    /// With [`Fill::Repeat`], how many pixels of the first copy are cut off at the left and at the top.
+    pub repeat_offset: Vec2,
 }
 
 impl Sprite {
@@ -50,7 +52,7 @@ pub enum Fill {
     /// Once, scaled to fit.
     #[default]
     Stretch,
-    /// Again and again at its own size, from the top left.
+    /// Again and again at its own size, from the top left, less [`Sprite::repeat_offset`].
     Repeat,
     /// Once, and the whole rectangle is repeated without end along these axes.
     Endless(BVec2),

@@ -36,6 +36,11 @@ impl Baker<'_> {
     }
 }
 
+/// A short key is part of what its entity or copy is charged, so the larger of the two counts.
+pub(super) fn cost_of_key(key: &str) -> u64 {
+    key.len() as u64 * cost::VALUE_BYTE
+}
+
 /// What a component that may own memory is charged.
 pub(super) fn cost_of(value: &ComponentValue) -> u64 {
     let mut bytes = Vec::new();

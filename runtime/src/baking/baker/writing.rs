@@ -12,7 +12,7 @@ use kiln_ecs_scene::{FileId, Key, Object, ObjectRef, Pose, PrefabRef, cost};
 
 use super::Baker;
 use super::output::{Added, AddedList, AdditionalOutput, Identity, PlacedOutput, Placeholder};
-use super::spending::cost_of;
+use super::spending::{cost_of, cost_of_key};
 use crate::baking::usage::TransformUsage;
 
 #[diagnostic::on_unimplemented(
@@ -195,7 +195,8 @@ impl Baker<'_> {
     }
 
     fn make_entity(&self, identity: Identity, usage: TransformUsage) -> Entity {
-        if !self.spend(cost::ENTITY) {
+        let key = if let Identity::Key(key) = &identity { key.as_str() } else { "" };
+        if !self.spend(cost::ENTITY.max(cost_of_key(key))) {
             return Entity::NULL;
         }
         let additional = &mut self.output.borrow_mut().additional;
@@ -223,10 +224,11 @@ impl Baker<'_> {
     /// }
     /// ```
     pub fn place(&self, key: impl Key, prefab: &PrefabRef, pose: Pose) {
-        if !self.spend(prefab.target.map_or(cost::OBJECT, |prefab| self.scene.cost_of_copy(prefab))) {
+        let key = key.into_text();
+        let copy = prefab.target.map_or(cost::OBJECT, |prefab| self.scene.cost_of_copy(prefab));
+        if !self.spend(copy.max(cost_of_key(&key))) {
             return;
         }
-        let key = key.into_text();
         let mut output = self.output.borrow_mut();
         let path = prefab.as_str();
         let problem = match prefab.target {

@@ -159,6 +159,19 @@ impl Accessor {
         }
     }
 
+    /// As [`decode`](Self::decode), for any number of lanes up to four. The missing ones are zero.
+    pub(super) fn padded(&self) -> Result<Vec<[f64; 4]>, String> {
+        fn pad<const N: usize>(elements: Vec<[f64; N]>) -> Vec<[f64; 4]> {
+            let pad = |lanes: &[f64; N]| std::array::from_fn(|lane| lanes.get(lane).copied().unwrap_or(0.0));
+            elements.iter().map(pad).collect()
+        }
+        match self.lanes {
+            2 => self.decode::<2>().map(pad),
+            3 => self.decode::<3>().map(pad),
+            _ => self.decode(),
+        }
+    }
+
     pub(super) fn floats<T, const N: usize>(&self, value: fn([f32; N]) -> T) -> Result<Vec<T>, String> {
         Ok(self.decode::<N>()?.into_iter().map(|lanes| value(lanes.map(|lane| lane as f32))).collect())
     }

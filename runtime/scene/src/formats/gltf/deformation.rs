@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use glam::{DMat3, DMat4, Vec3};
+use glam::{DMat3, DMat4, DVec4, Vec3, Vec4};
 use kiln_ecs_base::diagnostic::Result;
 use xxhash_rust::xxh3::Xxh3;
 
@@ -63,7 +63,20 @@ pub(super) enum Vector {
     Position,
     Normal,
     Tangent,
+    Uv,
+    SecondUv,
+    Color,
 }
+
+/// What a morph target can move, with the numbers of lanes that its offsets may have.
+const MORPHED: [(&str, Vector, &[usize]); 6] = [
+    ("POSITION", Vector::Position, &[3]),
+    ("NORMAL", Vector::Normal, &[3]),
+    ("TANGENT", Vector::Tangent, &[3]),
+    ("TEXCOORD_0", Vector::Uv, &[2]),
+    ("TEXCOORD_1", Vector::SecondUv, &[2]),
+    ("COLOR_0", Vector::Color, &[4, 3]),
+];
 
 /// What is done to the vertices of one primitive.
 #[derive(Clone, Default)]
@@ -86,10 +99,8 @@ impl Deformation {
         let weights = node.weights.as_deref().unwrap_or(mesh_weights);
         for (target, &weight) in primitive.list("targets")?.zip(weights).filter(|(_, weight)| **weight != 0.0)
         {
-            for (key, vector) in
-                [("POSITION", Vector::Position), ("NORMAL", Vector::Normal), ("TANGENT", Vector::Tangent)]
-            {
-                let offsets = target.get(key).map(|index| accessors.get(index, &[3])).transpose()?;
+            for (key, vector, lanes) in MORPHED {
+                let offsets = target.get(key).map(|index| accessors.get(index, lanes)).transpose()?;
                 deformation.morphs.extend(offsets.map(|offsets| (vector, weight, offsets)));
             }
         }
@@ -122,15 +133,31 @@ impl Deformation {
         self.accessors().map(|accessor| accessor.count * accessor.lanes).fold(0, usize::saturating_add)
     }
 
-    /// The error is a whole message.
-    pub(super) fn apply(&self, vector: Vector, values: &mut [Vec3]) -> Result<(), String> {
-        let mut is_moved = !self.influences.is_empty();
-        for (_, weight, offsets) in self.morphs.iter().filter(|(moved, ..)| *moved == vector) {
+    /// Calls `add` with each value and each of its weighted offsets, and returns whether any target moves `vector`.
+    pub(super) fn morph<T>(
+        &self,
+        vector: Vector,
+        values: &mut [T],
+        add: fn(&mut T, Vec4),
+    ) -> Result<bool, String> {
+        let mut is_moved = false;
+        let count = values.len();
+        for (_, weight, offsets) in self.morphs.iter().filter(|(moved, ..)| *moved == vector && count > 0) {
+            if offsets.count != count {
+                return Err(format!("a morph target has {} values for {count} vertices", offsets.count));
+            }
             is_moved = true;
-            for (value, offset) in values.iter_mut().zip(offsets.decode::<3>()?) {
-                *value += Vec3::from_array(offset.map(|lane| (lane * weight) as f32));
+            for (value, offset) in values.iter_mut().zip(offsets.padded()?) {
+                add(value, (DVec4::from_array(offset) * *weight).as_vec4());
             }
         }
+        Ok(is_moved)
+    }
+
+    /// Morphs positions, normals or tangents, and then skins them. The error is a whole message.
+    pub(super) fn apply(&self, vector: Vector, values: &mut [Vec3]) -> Result<(), String> {
+        let is_moved = self.morph(vector, values, |value, offset| *value += offset.truncate())?
+            || !self.influences.is_empty();
         let decode =
             |[joints, weights]: &[Arc<Accessor>; 2]| Ok((joints.decode::<4>()?, weights.decode::<4>()?));
         let influences = self.influences.iter().map(decode).collect::<Result<Vec<_>, String>>()?;
@@ -148,10 +175,10 @@ impl Deformation {
             let matrix = if total > 0.0 { sum / total } else { DMat4::IDENTITY };
             let linear = DMat3::from_mat4(matrix);
             let moved = match vector {
-                Vector::Position => linear * value.as_dvec3() + matrix.w_axis.truncate(),
                 Vector::Tangent => (linear * value.as_dvec3()).normalize_or_zero(),
                 Vector::Normal if linear.determinant() == 0.0 => value.as_dvec3(),
                 Vector::Normal => (linear.inverse().transpose() * value.as_dvec3()).normalize_or_zero(),
+                _ => linear * value.as_dvec3() + matrix.w_axis.truncate(),
             };
             *value = moved.as_vec3();
         }

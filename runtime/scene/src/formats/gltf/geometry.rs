@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{Affine2, Vec2, Vec3, Vec4};
+use glam::{Affine2, Vec2, Vec3, Vec4, Vec4Swizzles};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -57,10 +57,15 @@ impl Surface {
     ) -> Result<Self, AccessorFault> {
         let positions = primitive.require("attributes")?.get("POSITION");
         // An exporter can write the plain data too, for readers without the extension.
-        if primitive.extension(DRACO).is_some()
-            && !positions.map_or(Ok(false), |index| accessors.has_data(index))?
-        {
-            return Err(AccessorFault::Compressed(DRACO));
+        if let Some(draco) = primitive.extension(DRACO) {
+            let written = primitive.require("attributes")?;
+            let packed = draco.get("attributes").into_iter().flat_map(Json::members);
+            let others = packed.filter_map(|attribute| written.get(attribute.key));
+            for index in others.chain(primitive.get("indices")).map(Some).chain([positions]) {
+                if !index.map_or(Ok(false), |index| accessors.has_data(index))? {
+                    return Err(AccessorFault::Compressed(DRACO));
+                }
+            }
         }
         let Some(positions) = positions else {
             return Ok(Self {
@@ -150,7 +155,8 @@ impl Attributes {
             uvs: attribute("TEXCOORD_0", &[2])?,
             second_uvs: attribute("TEXCOORD_1", &[2])?,
             colors: attribute("COLOR_0", &[4, 3])?,
-            tangents: attribute("TANGENT", &[4])?,
+            // Flat shading, which is meant where there are no normals, does not use the file's tangents.
+            tangents: attribute("TANGENT", &[4])?.filter(|_| written.get("NORMAL").is_some()),
             uv_transforms,
             surface,
         })
@@ -180,19 +186,24 @@ impl Attributes {
         }
         let mut mesh = Mesh::default();
         self.surface.append_to(&mut mesh)?;
-        let colors = match &self.colors {
+        let deformation = &self.surface.deformation;
+        let mut colors = match &self.colors {
             Some(opaque) if opaque.lanes == 3 => {
                 opaque.floats(|lanes| Vec3::from_array(lanes).extend(1.0))?
             }
             colors => values(colors, Vec4::from_array)?,
         };
+        if deformation.morph(Vector::Color, &mut colors, |color, offset| *color += offset)? {
+            colors.iter_mut().for_each(|color| *color = color.clamp(Vec4::ZERO, Vec4::ONE));
+        }
         let mut normals = values(&self.normals, Vec3::from_array)?;
-        self.surface.deformation.apply(Vector::Normal, &mut normals)?;
+        deformation.apply(Vector::Normal, &mut normals)?;
         let written = values(&self.tangents, Vec4::from_array)?;
         let mut directions = Vec::from_iter(written.iter().map(|tangent| tangent.truncate()));
-        self.surface.deformation.apply(Vector::Tangent, &mut directions)?;
-        let uvs = |accessor, transform: Affine2| {
+        deformation.apply(Vector::Tangent, &mut directions)?;
+        let uvs = |accessor, set, transform: Affine2| {
             let mut uvs = values(accessor, Vec2::from_array)?;
+            deformation.morph(set, &mut uvs, |uv, offset| *uv += offset.xy())?;
             if transform != Affine2::IDENTITY {
                 uvs.iter_mut().for_each(|uv| *uv = transform.transform_point2(*uv));
             }
@@ -201,8 +212,8 @@ impl Attributes {
         Ok(Geometry {
             positions: mesh.positions,
             normals,
-            uvs: uvs(&self.uvs, self.uv_transforms[0])?,
-            second_uvs: uvs(&self.second_uvs, self.uv_transforms[1])?,
+            uvs: uvs(&self.uvs, Vector::Uv, self.uv_transforms[0])?,
+            second_uvs: uvs(&self.second_uvs, Vector::SecondUv, self.uv_transforms[1])?,
             colors,
             indices: mesh.indices,
             tangents: directions

@@ -1,5 +1,6 @@
 //! The materials of a file and their textures, each read once however many primitives use it.
 
+use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -81,11 +82,15 @@ impl<'v> Materials<'v> {
             Some("BLEND") => AlphaMode::Blend,
             _ => AlphaMode::Opaque,
         };
-        let mut texture = |owner: Option<Json<'v>>, key: &str, import: &mut Import<'_>| {
-            let outcome = self.texture(owner?.get(key)?, accessors, import);
+        let mut texture = |usage: Option<Json<'v>>, import: &mut Import<'_>| {
+            let outcome = self.texture(usage?, accessors, import);
             or_warn("a texture", outcome, import)
         };
-        let extensions = written.get("extensions").into_iter().flat_map(Json::members);
+        let extensions = || written.get("extensions").into_iter().flat_map(Json::members);
+        let mut extension_textures = BTreeMap::new();
+        for usage in extensions().flat_map(Json::members).filter(|member| member.key.ends_with("Texture")) {
+            extension_textures.extend(texture(Some(usage), import).map(|read| (usage.key.to_owned(), read)));
+        }
         let mut material = Material {
             name: setting(own, "name", import),
             index,
@@ -96,13 +101,17 @@ impl<'v> Materials<'v> {
                 * strength.unwrap_or(1.0_f32),
             alpha_mode,
             is_double_sided: setting(own, "doubleSided", import).unwrap_or(false),
-            base_color_texture: texture(surface, "baseColorTexture", import),
-            metallic_roughness_texture: texture(surface, "metallicRoughnessTexture", import),
-            normal_texture: texture(own, "normalTexture", import),
-            occlusion_texture: texture(own, "occlusionTexture", import),
-            emissive_texture: texture(own, "emissiveTexture", import),
+            base_color_texture: texture(surface.and_then(|it| it.get("baseColorTexture")), import),
+            metallic_roughness_texture: texture(
+                surface.and_then(|it| it.get("metallicRoughnessTexture")),
+                import,
+            ),
+            normal_texture: texture(written.get("normalTexture"), import),
+            occlusion_texture: texture(written.get("occlusionTexture"), import),
+            emissive_texture: texture(written.get("emissiveTexture"), import),
             is_unlit: written.extension("KHR_materials_unlit").is_some(),
-            extensions: extensions
+            extension_textures,
+            extensions: extensions()
                 .map(|extension| (extension.key.to_owned(), to_json(extension.value)))
                 .collect(),
         };
@@ -112,7 +121,7 @@ impl<'v> Materials<'v> {
             written.extension("KHR_materials_pbrSpecularGlossiness").filter(|_| !has_fallback)
         {
             material.base_color = setting(older, "diffuseFactor", import).unwrap_or(Vec4::ONE);
-            material.base_color_texture = texture(older, "diffuseTexture", import);
+            material.base_color_texture = material.extension_textures.get("diffuseTexture").cloned();
             material.metallic = 0.0;
             material.roughness = 1.0 - setting(older, "glossinessFactor", import).unwrap_or(1.0_f32);
         }
@@ -197,8 +206,8 @@ fn take_transform(material: &mut Material, set: u32) -> Affine2 {
         &mut material.emissive_texture,
         &mut material.occlusion_texture,
     ];
-    let mut transforms =
-        textures.into_iter().flatten().filter(|it| it.uv_set == set).map(|it| &mut it.transform).peekable();
+    let textures = textures.into_iter().flatten().chain(material.extension_textures.values_mut());
+    let mut transforms = textures.filter(|it| it.uv_set == set).map(|it| &mut it.transform).peekable();
     let first =
         transforms.peek().map(|first| **first).filter(|first| Mat2::determinant(&first.matrix2).is_normal());
     let Some(first) = first else { return Affine2::IDENTITY };

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use glam::Affine2;
 use kiln_ecs_base::data::Blob;
 use kiln_ecs_base::diagnostic::{Error, Result};
@@ -17,9 +17,12 @@ use super::materials::Materials;
 use crate::formats::json::Json;
 use crate::import::Import;
 use crate::imported::{Geometry, Lazy, Mesh, Model, Primitive};
+use crate::syntax::{Kind, Value};
 
 /// A mesh is read again for each node that deforms it in another way.
 const COST_OF_PRIMITIVE: u64 = 1024;
+/// What each value in the mesh's JSON is charged then, which bounds the time too.
+const COST_OF_VALUE: u64 = 128;
 
 /// A mesh, and the components that it and its materials give to its nodes.
 pub(super) struct ReadMesh {
@@ -31,6 +34,8 @@ pub(super) struct Meshes<'v> {
     file: Json<'v>,
     /// By index, and by the fingerprint of what the node does to the mesh.
     meshes: HashMap<(usize, u128), Rc<ReadMesh>>,
+    /// The indices among those keys.
+    seen: HashSet<usize>,
     materials: Materials<'v>,
     geometries: Shared<Blob<Geometry>>,
     joined: Shared<Mesh>,
@@ -58,6 +63,18 @@ impl<T> Shared<T> {
     }
 }
 
+fn cost_of_rereading(value: &Value<'_>) -> u64 {
+    let inner = match &value.kind {
+        Kind::Text(text) | Kind::Number(text) => text.len() as u64,
+        Kind::List(items) => items.iter().map(cost_of_rereading).sum(),
+        Kind::Map(entries) => {
+            entries.iter().map(|entry| entry.key.len() as u64 + cost_of_rereading(&entry.value)).sum()
+        }
+        _ => 0,
+    };
+    COST_OF_VALUE + inner
+}
+
 fn refused<T>(error: Error) -> Arc<Lazy<T>> {
     Lazy::new(xxh3_128(error.to_string().as_bytes()), move || Err(error.clone()))
 }
@@ -67,6 +84,7 @@ impl<'v> Meshes<'v> {
         Self {
             file,
             meshes: HashMap::default(),
+            seen: HashSet::default(),
             materials: Materials::new(file),
             geometries: Shared { known: HashMap::default(), allowance },
             joined: Shared { known: HashMap::default(), allowance },
@@ -89,6 +107,9 @@ impl<'v> Meshes<'v> {
         let key = (index, node.fingerprint);
         if let Some(known) = self.meshes.get(&key) {
             return Ok(known.clone());
+        }
+        if !self.seen.insert(index) {
+            import.reserve(cost_of_rereading(written.value), &written.spot())?;
         }
         let node = Arc::new(node);
         let weights: Vec<f64> = written.optional("weights")?.unwrap_or_default();

@@ -37,10 +37,10 @@ fn import_gltf(import: &mut Import<'_>) -> Result<ImportedObject> {
     } else {
         source.text()?
     };
-    let origin = Origin { source: &source, is_text: !container.is_binary };
+    let origin = Origin::new(&source, !container.is_binary);
     // Some writers pad the JSON of a binary file with zeros.
     let value = origin.parse(text.trim_end_matches('\0'), import)?;
-    let file = Json::new(&value, origin);
+    let file = Json::new(&value, &origin);
     check_version(file)?;
     unread::warn(file, import)?;
     let buffers = buffers::load(file, container.binary, import)?;

@@ -8,7 +8,7 @@ use super::deformation::NodeDeformation;
 use super::extras::Extras;
 use super::geometry::decode_error;
 use super::mesh::Meshes;
-use super::pose::WorldMatrices;
+use super::pose::{INSTANCING, WorldMatrices};
 use super::rendering::{self, LIGHTS, or_warn};
 use super::{animation, pose};
 use crate::document::path_of_names;
@@ -16,8 +16,6 @@ use crate::formats::json::Json;
 use crate::import::{Import, ImportedObject};
 use crate::imported::{Animated, Animation, Appearance, HasCamera, HasLight, HasMesh};
 use crate::limits::{MAX_DEPTH, MAX_OBJECTS, too_deep, too_many};
-
-const INSTANCING: &str = "EXT_mesh_gpu_instancing";
 
 pub(super) fn read_scene<'v>(
     file: Json<'v>,
@@ -145,10 +143,12 @@ impl<'v> Nodes<'v, '_, '_> {
         }
         let light = node.extension(LIGHTS).map(|usage| rendering::light(self.file, usage));
         if let Some(light) = light.and_then(|light| or_warn("a light", light, self.import)) {
+            self.import.reserve(light.name.as_ref().map_or(0, String::len) as u64, &object.spot)?;
             object.attach_with_marker(light, &HasLight);
         }
         let camera = node.get("camera").map(|index| rendering::camera(self.file, index));
         if let Some(camera) = camera.and_then(|camera| or_warn("a camera", camera, self.import)) {
+            self.import.reserve(camera.name.as_ref().map_or(0, String::len) as u64, &object.spot)?;
             object.attach_with_marker(camera, &HasCamera);
         }
         Ok(object)

@@ -11,6 +11,10 @@ use crate::imported::unit_quaternion;
 use crate::limits::MAX_DEPTH;
 use crate::pose::Pose;
 
+pub(super) const INSTANCING: &str = "EXT_mesh_gpu_instancing";
+/// The cosine between two axes of a matrix that is too large to come from rounding.
+const LEAST_SHEAR: f32 = 0.01;
+
 pub(super) fn read(node: Json<'_>, object: &mut ImportedObject) -> Result<()> {
     if let Some(matrix) = node.get("matrix") {
         return decompose(matrix, object);
@@ -53,19 +57,21 @@ impl<'v> WorldMatrices<'v> {
             Some(tree) => tree,
             none => none.insert((self.file.list("nodes")?.collect(), parents(self.file)?)),
         };
-        let mut matrix = DMat4::IDENTITY;
         // A cycle is reported when the scene's nodes are walked.
-        for above in
-            std::iter::successors(Some(node), |below| parents.get(below).copied()).take(MAX_DEPTH as usize)
-        {
+        let lineage = std::iter::successors(Some(node), |below| parents.get(below).copied());
+        let unknown =
+            Vec::from_iter(lineage.take_while(|at| !self.known.contains_key(at)).take(MAX_DEPTH as usize));
+        let known_above = unknown.last().and_then(|top| self.known.get(parents.get(top)?));
+        let mut matrix = known_above.copied().unwrap_or_default();
+        for above in unknown.into_iter().rev() {
             let mut object = ImportedObject::new(nodes[above].spot());
             read(nodes[above], &mut object)?;
             let rotation = unit_quaternion(object.rotation.unwrap_or_default().into()).as_dquat();
             let [scale, position] = [object.scale.unwrap_or(Vec3::ONE), object.position.unwrap_or_default()];
-            matrix = DMat4::from_scale_rotation_translation(scale.as_dvec3(), rotation, position.as_dvec3())
-                * matrix;
+            matrix *= DMat4::from_scale_rotation_translation(scale.as_dvec3(), rotation, position.as_dvec3());
+            self.known.insert(above, matrix);
         }
-        Ok(*self.known.entry(node).or_insert(matrix))
+        Ok(matrix)
     }
 }
 
@@ -82,10 +88,16 @@ pub(super) fn instances<'v>(
     let scales = attributes.get("SCALE").map(|index| accessors.read(index, Vec3::from_array)).transpose()?;
     let counts =
         [positions.as_ref().map(Vec::len), rotations.as_ref().map(Vec::len), scales.as_ref().map(Vec::len)];
-    let count = counts.into_iter().flatten().next().unwrap_or(1);
+    let count = match (counts.into_iter().flatten().next(), attributes.members().next()) {
+        (Some(count), _) => count,
+        (None, Some(custom)) => accessors.get(custom, &[1, 2, 3, 4, 16])?.count,
+        (None, None) => 1,
+    };
     if counts.into_iter().flatten().any(|other| other != count) {
         return Err(attributes.fault("the attributes of the instances differ in length").into());
     }
+    // Without translations, nothing that was decoded bounds the poses.
+    accessors.spend(if positions.is_none() { count.saturating_mul(3) } else { 0 }, attributes)?;
     let pose = |at: usize| Pose {
         position: positions.as_ref().map_or(Vec3::ZERO, |all| all[at]),
         rotation: rotations.as_ref().map_or(Quat::IDENTITY, |all| all[at]),
@@ -104,6 +116,10 @@ fn decompose(written: Json<'_>, object: &mut ImportedObject) -> Result<()> {
         return Err(written.fault("the matrix is too large to take apart"));
     }
     axes = axes.map(Vec3::normalize_or_zero);
+    if (0..3).any(|axis| axes[axis].dot(axes[(axis + 1) % 3]).abs() > LEAST_SHEAR) {
+        let warning = written.spot().warning("the shear in a node's matrix is passed over");
+        object.problems.push(warning.with_help("glTF allows none, so apply the transform before the export"));
+    }
     if axes[0].cross(axes[1]).dot(axes[2]) < 0.0 {
         scale.x = -scale.x;
         axes[0] = -axes[0];

@@ -3,18 +3,23 @@
 use foldhash::HashSet;
 use kiln_ecs_base::diagnostic::Result;
 
+use super::pose::INSTANCING;
+use super::rendering::LIGHTS;
 use crate::formats::json::Json;
 use crate::import::Import;
 use crate::syntax::shortened;
 
-/// The extensions of the file, its scenes, nodes and primitives that are read, or have no bearing on a game. Every
-/// extension of a material or a texture is read.
-const KNOWN_EXTENSIONS: [&str; 6] = [
+/// The extensions that are read, or have no bearing on a game, other than those of materials and textures.
+const KNOWN_EXTENSIONS: [&str; 10] = [
     "BEVY_skein",
-    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    INSTANCING,
+    "KHR_animation_pointer",
     "KHR_draco_mesh_compression",
-    "KHR_lights_punctual",
+    LIGHTS,
+    "KHR_meshopt_compression",
     "KHR_node_visibility",
+    "KHR_texture_transform",
     "KHR_xmp_json_ld",
 ];
 const KNOWN_ATTRIBUTES: [&str; 6] = ["POSITION", "NORMAL", "TANGENT", "TEXCOORD_0", "TEXCOORD_1", "COLOR_0"];
@@ -26,16 +31,23 @@ pub(super) fn warn(file: Json<'_>, import: &mut Import<'_>) -> Result<()> {
             import.report(at.spot().warning(message));
         }
     };
-    let mut owners = Vec::from_iter(file.list("scenes")?.chain(file.list("nodes")?));
+    let mut owners = Vec::from_iter(file.list("nodes")?);
     for mesh in file.list("meshes")? {
-        owners.push(mesh);
         owners.extend(mesh.list("primitives")?);
     }
-    for owner in owners.into_iter().chain([file]) {
+    unknown_extensions(file, &mut |extension| {
+        warn(extension, format!("the extension `{}` is passed over", shortened(extension.key)));
+    });
+    for owner in owners {
         let members = |key| owner.get(key).into_iter().flat_map(Json::members);
-        for extension in members("extensions").filter(|extension| !KNOWN_EXTENSIONS.contains(&extension.key))
-        {
-            warn(extension, format!("the extension `{}` is passed over", shortened(extension.key)));
+        let of_instances = owner.extension(INSTANCING).and_then(|instancing| instancing.get("attributes"));
+        for attribute in of_instances.into_iter().flat_map(Json::members) {
+            if !matches!(attribute.key, "TRANSLATION" | "ROTATION" | "SCALE") {
+                warn(
+                    attribute,
+                    format!("the instance attribute `{}` is passed over", shortened(attribute.key)),
+                );
+            }
         }
         let is_of_skin = |name: &str| name.starts_with("JOINTS_") || name.starts_with("WEIGHTS_");
         for attribute in
@@ -57,4 +69,28 @@ pub(super) fn warn(file: Json<'_>, import: &mut Import<'_>) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Calls `found` with each extension in or under `owner` that is not read. Any object of a file may have extensions.
+fn unknown_extensions<'v>(owner: Json<'v>, found: &mut impl FnMut(Json<'v>)) {
+    if owner.value.items().is_some() {
+        owner.items().into_iter().flatten().for_each(|item| unknown_extensions(item, found));
+    }
+    for member in owner.members() {
+        match (owner.key, member.key) {
+            // A baker gets all the extensions of a material.
+            (_, "extras") | ("materials", "extensions") => {}
+            (_, "extensions") => {
+                for extension in member.members() {
+                    let names_image = owner.key == "textures" && extension.get("source").is_some();
+                    if !names_image && !KNOWN_EXTENSIONS.contains(&extension.key) {
+                        found(extension);
+                    } else if extension.key == LIGHTS {
+                        unknown_extensions(extension, found);
+                    }
+                }
+            }
+            _ => unknown_extensions(member, found),
+        }
+    }
 }

@@ -28,9 +28,9 @@ const VERSIONS: std::ops::Range<(u32, u32)> = (0, 8)..(2, 0);
 #[importer("ldtk")]
 fn import_ldtk(import: &mut Import<'_>) -> Result<ImportedObject> {
     let source = import.source();
-    let origin = Origin { source: &source, is_text: true };
+    let origin = Origin::new(&source, true);
     let value = origin.parse(source.text()?, import)?;
-    let project = Json::new(&value, origin);
+    let project = Json::new(&value, &origin);
     let version = project.require("jsonVersion")?;
     let mut numbers = version.text()?.split('.').map_while(|number| number.parse().ok());
     if !numbers.next().zip(numbers.next()).is_some_and(|numbers| VERSIONS.contains(&numbers)) {
@@ -111,9 +111,9 @@ impl Levels<'_, '_> {
                 fault.with_help("each level has a file of its own, so save the project with LDtk again")
             );
         }
-        let origin = Origin { source: &source, is_text: true };
+        let origin = Origin::new(&source, true);
         let value = origin.parse(source.text()?, self.import)?;
-        self.level(Json::new(&value, origin), corner)
+        self.level(Json::new(&value, &origin), corner)
     }
 
     fn level(&mut self, written: Json<'_>, corner: Vec2) -> Result<ImportedObject> {

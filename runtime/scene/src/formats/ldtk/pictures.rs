@@ -41,8 +41,8 @@ pub(super) fn fit(
     sprite.fill = match (mode, definition) {
         (Some("Repeat"), _) => Fill::Repeat,
         (Some("NineSlice"), Some(definition)) => {
-            let borders = definition.optional::<Vec<u32>>("nineSliceBorders")?.unwrap_or_default();
-            Fill::NineSlice(borders.try_into().unwrap_or_default())
+            let has_borders = definition.list("nineSliceBorders")?.len() == 4;
+            Fill::NineSlice(if has_borders { definition.required("nineSliceBorders")? } else { [0; 4] })
         }
         _ => Fill::Stretch,
     };
@@ -63,6 +63,13 @@ pub(super) fn background(level: Json<'_>, path: String) -> Result<Sprite> {
     if level.get("bgPos").map(Json::text).transpose()? == Some("Repeat") {
         sprite.fill = Fill::Repeat;
         (top_left, drawn) = (Vec2::ZERO, vector(level, "pxWid", "pxHei")?);
+        // One copy has its pivot at the level's.
+        let pivot =
+            Vec2::new(level.optional("bgPivotX")?.unwrap_or(0.5), level.optional("bgPivotY")?.unwrap_or(0.5));
+        let size = sprite.size.as_vec2();
+        if size.min_element() > 0.0 {
+            sprite.repeat_offset = ((size - drawn) * pivot).rem_euclid(size);
+        }
     }
     (sprite.min, sprite.max) = (y_up(top_left + drawn * Vec2::Y), y_up(top_left + drawn * Vec2::X));
     Ok(sprite)

@@ -72,11 +72,11 @@ pub(super) fn with_root<'s, T>(
     read: impl FnOnce(Element<'_>, &mut Import<'s>) -> Result<T>,
 ) -> Result<T> {
     let text = source.text()?;
-    let (document, value);
+    let (document, origin, value);
     let node = if text.trim_start().starts_with(['{', '/']) {
-        let origin = Origin { source, is_text: true };
+        origin = Origin::new(source, true);
         value = origin.parse(text, import)?;
-        json::root(name, Json::new(&value, origin))?
+        json::root(name, Json::new(&value, &origin))?
     } else if text.trim_start().starts_with('<') {
         document = xml::parse(source, import)?;
         xml::node(document.root_element())

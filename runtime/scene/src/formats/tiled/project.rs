@@ -13,9 +13,9 @@ use crate::import::{Import, Source};
 /// Without a project there are no types.
 pub(super) fn read(import: &mut Import<'_>) -> Result<PropertyTypes> {
     let Some(source) = import.open_above("tiled-project")? else { return Ok(PropertyTypes::default()) };
-    let origin = Origin { source: &source, is_text: true };
+    let origin = Origin::new(&source, true);
     let value = origin.parse(source.text()?, import)?;
-    let project = Json::new(&value, origin);
+    let project = Json::new(&value, &origin);
     let mut reader =
         Classes { types: PropertyTypes::default(), unread: HashMap::default(), source: &source, import };
     let mut names = Vec::new();
@@ -58,9 +58,9 @@ fn read_object_types(source: &Source, types: &mut PropertyTypes, import: &Import
             add(Element { node: &class, source }.text("name").unwrap_or_default(), &class)
         });
     }
-    let origin = Origin { source, is_text: true };
+    let origin = Origin::new(source, true);
     let value = origin.parse(source.text()?, import)?;
-    let mut classes = Json::new(&value, origin).items()?;
+    let mut classes = Json::new(&value, &origin).items()?;
     classes.try_for_each(|class| add(class.require("name")?.text()?, &members_of(class, "properties")?))
 }
 

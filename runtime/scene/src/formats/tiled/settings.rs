@@ -8,11 +8,13 @@ use kiln_ecs_base::diagnostic::Result;
 
 use super::element::{Element, whole};
 use crate::formats::properties::{Property, PropertyList, PropertyValue, as_texts, unit_color};
-use crate::import::{Import, Source};
+use crate::import::Import;
 use crate::imported::{Appearance, BlendMode, Properties};
 
 /// Bounds the recursion through classes whose members are classes.
 pub(super) const MAX_CLASS_DEPTH: u32 = 64;
+/// Text in a tileset is kept, and printed for the tileset's fingerprint into a string that grows by doubling.
+pub(super) const COPIES_IN_TILESET: u64 = 4;
 
 pub(super) struct EnumType {
     pub(super) values: Vec<String>,
@@ -167,17 +169,20 @@ pub(super) fn too_nested() -> String {
 pub(super) fn flatten<'p>(
     properties: impl IntoIterator<Item = &'p Property>,
     prefix: &str,
-    imported: &Source,
+    import: &Import<'_>,
     all: &mut BTreeMap<String, String>,
-) {
-    for Property { name, value, .. } in properties {
+) -> Result<()> {
+    for Property { name, value, spot, .. } in properties {
+        // Each member repeats the names above it.
+        import.reserve(prefix.len() as u64 * COPIES_IN_TILESET, spot)?;
         match value {
             PropertyValue::Members(members) => {
-                flatten(&*members.items, &format!("{prefix}{name}."), imported, all)
+                flatten(&*members.items, &format!("{prefix}{name}."), import, all)?
             }
-            value => drop(all.insert(format!("{prefix}{name}"), value.to_text(imported))),
+            value => drop(all.insert(format!("{prefix}{name}"), value.to_text(&import.source()))),
         }
     }
+    Ok(())
 }
 
 /// What `element` does not say comes from `inherited`.

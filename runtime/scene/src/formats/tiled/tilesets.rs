@@ -14,7 +14,7 @@ use super::element::Element;
 use super::file::with_root;
 use super::grid::Grid;
 use super::outline::Outline;
-use super::settings::flatten;
+use super::settings::{COPIES_IN_TILESET, flatten};
 use super::templates::Templates;
 use crate::formats::properties::{Property, PropertyList, y_up};
 use crate::import::Import;
@@ -171,7 +171,7 @@ impl TilesetReader {
         let all = self.templates.types.defaults_of(tile.class()).iter().chain(&**properties);
         import.reserve(all.clone().map(Property::bytes).fold(0, u64::saturating_add), &tile.spot())?;
         let latest = BTreeMap::from_iter(all.map(|property| (&property.name, property)));
-        flatten(latest.into_values(), "", &import.source(), &mut info.properties);
+        flatten(latest.into_values(), "", import, &mut info.properties)?;
         if let Some(sprite) = &mut info.sprite {
             let part = tile.counts("width", "height")?;
             sprite.corner = tile.counts("x", "y")?;
@@ -190,7 +190,11 @@ impl TilesetReader {
             let place = |point| from_bottom_left + Vec2::new(cosine, sine).rotate(grid.slant(point));
             let outline = values.outline.as_deref().unwrap_or(&Outline::Rectangle);
             let shape = outline.to_shape(values.size, values.degrees == 0.0 && grid.is_upright(), place);
-            import.reserve(shape.bytes() * COPIES_OF_SHAPE, &object.spot())?;
+            let labels: usize = [&values.name, &values.class].into_iter().flatten().map(|it| it.len()).sum();
+            import.reserve(
+                shape.bytes() * COPIES_OF_SHAPE + labels as u64 * COPIES_IN_TILESET,
+                &object.spot(),
+            )?;
             let lists = [&values.inherited_properties, &values.own_properties];
             let properties = self.templates.types.as_text(values.class, &lists, object, import)?;
             info.shapes.push(shape);
