@@ -457,3 +457,14 @@ fn what_is_not_read_raises_one_warning() {
     let warnings = in_memory(HERE, &[("a.tmx", &map("", body))]).1;
     assert_eq!(warnings, ["`glow` of a Tiled group is passed over", "an embedded image is passed over"]);
 }
+
+#[test]
+fn an_infinite_map_saved_as_json_without_its_image_reads_as_its_xml_does() {
+    let text = r#"{ "width": 100, "height": 50, "tilewidth": 8, "tileheight": 8, "infinite": true,
+        "tilesets": [{ "firstgid": 1, "image": "gone.png", "columns": 4, "tilecount": 0 }],
+        "layers": [{ "type": "tilelayer", "id": 1, "width": 16, "height": 16,
+            "chunks": [{ "x": -1, "y": 0, "width": 1, "height": 1, "data": [3] }] }] }"#;
+    let scene = quietly(in_memory(HERE, &[("a.tmj", text)]));
+    let layer = attached::<TileLayer>(&scene, "layer 1");
+    assert_eq!((layer.size.to_array(), layer.tiles[0].index), ([100, 50], 2));
+}

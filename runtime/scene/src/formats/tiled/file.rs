@@ -18,10 +18,10 @@ const VOCABULARY: &[(&str, &[&str], &str)] = &[
         "map",
         &[
             "class orientation renderorder width height tilewidth tileheight hexsidelength staggeraxis staggerindex",
-            "skewx skewy parallaxoriginx parallaxoriginy backgroundcolor",
+            "skewx skewy parallaxoriginx parallaxoriginy backgroundcolor infinite",
             "properties tileset layer objectgroup imagelayer group",
         ],
-        "version tiledversion compressionlevel nextlayerid nextobjectid infinite editorsettings",
+        "version tiledversion compressionlevel nextlayerid nextobjectid editorsettings",
     ),
     (
         "tileset",

@@ -22,7 +22,7 @@ mod xml;
 use std::sync::Arc;
 
 use element::Element;
-use glam::{BVec2, IVec2, Vec2};
+use glam::{BVec2, IVec2, UVec2, Vec2};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::sorting::StableSort;
 use objects::Objects;
@@ -51,9 +51,11 @@ fn read_map<'s>(
     components: &mut Components<'s>,
 ) -> Result<ImportedObject> {
     let objects = Objects::of(map, TilesetReader::new(Templates::new(project::read(import)?)), import)?;
+    let is_infinite = map.flag("infinite")? == Some(true);
     let mut reader = Layers {
         tilesets: Tilesets::new(objects.tilesets.0.iter().map(|(_, read)| read.tileset.clone()).collect()),
         parallax_origin: y_up(map.vector("parallaxoriginx", "parallaxoriginy", 0.0)?),
+        infinite_size: is_infinite.then(|| map.counts("width", "height")).transpose()?,
         objects,
         components,
         import,
@@ -81,6 +83,8 @@ struct Layers<'i, 's> {
     objects: Objects,
     tilesets: Tilesets,
     parallax_origin: Vec2,
+    /// The size of an infinite map. XML repeats it for each layer, but JSON gives the bounds of the layer's chunks.
+    infinite_size: Option<UVec2>,
     /// How many have been read so far.
     layers: u32,
     tile_layers: u32,
@@ -210,7 +214,7 @@ impl Layers<'_, '_> {
         Ok(TileLayer {
             orientation: grid.orientation,
             cell_size: grid.cell_size,
-            size: element.counts("width", "height")?,
+            size: self.infinite_size.map_or_else(|| element.counts("width", "height"), Ok)?,
             tiles,
             values: Vec::new(),
             tilesets: self.tilesets.clone(),

@@ -147,7 +147,8 @@ impl TilesetReader {
             keeps_aspect: element.choice("fillmode", &[("stretch", false), ("preserve-aspect-fit", true)])?,
             properties: types.as_text(element.class().map(Arc::from), &[&own], element, import)?,
         };
-        let count = element.integer("tilecount")?;
+        // Tiled writes 0 if it could not open the image.
+        let count = element.integer("tilecount")?.filter(|&count| count != 0 || tileset.image.is_none());
         Ok(Rc::new(ReadTileset { tileset: Arc::new(tileset), count, anchor: anchor(element)?, inherited }))
     }
 
