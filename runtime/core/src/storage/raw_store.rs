@@ -25,6 +25,12 @@ impl<'s> RawStore<'s> {
         self.0.table(id)
     }
 
+    /// How many entities the state has.
+    #[inline(always)]
+    pub(crate) fn living(self) -> usize {
+        self.0.slots.living()
+    }
+
     /// The table whose id has this index, if there is one.
     pub(crate) fn table_at(self, index: usize) -> Option<&'s RawTable> {
         Some(self.0.tables.get(index)?)

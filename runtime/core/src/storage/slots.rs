@@ -171,7 +171,8 @@ impl Slots {
         self.list().location_or_nowhere(entity)
     }
 
-    pub(super) fn living(&self) -> usize {
+    #[inline(always)]
+pub(super) fn living(&self) -> usize {
         self.living
     }
 
@@ -204,7 +205,7 @@ impl Slots {
     }
 
     /// Panics unless `count` more entities can have handles.
-    #[inline]
+    #[inline(always)]
     pub(super) fn check_room(&mut self, count: usize) {
         assert!(
             count <= self.with_handles(|handles, _| handles.room()),
@@ -250,6 +251,20 @@ impl Slots {
         self.living += count;
     }
 
+    /// As [`Slots::allocate`], for one row.
+    #[inline(always)]
+    pub(super) fn allocate_one(&mut self, location: Location) -> Entity {
+        self.living += 1;
+        self.with_handles(
+            #[inline(always)]
+            |handles, slots| {
+                let entity = handles.pop_free().unwrap_or_else(|| Entity::new(handles.take_fresh(1).start, NonZeroU32::MIN));
+                occupy(slots, entity, location);
+                entity
+            },
+        )
+    }
+
     /// Makes room for `count` more `Transient` entities. Panics if there cannot be so many.
     pub(super) fn make_room_in_view(&mut self, count: usize) {
         // The slot before index zero is that of the null handle.
@@ -290,7 +305,7 @@ impl Slots {
     }
 
     /// Frees the slot of a living entity.
-    #[inline]
+    #[inline(always)]
     pub(super) fn free(&mut self, entity: Entity) {
         self.slots.vacate(entity);
         if entity.is_transient() {

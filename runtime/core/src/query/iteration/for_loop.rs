@@ -81,10 +81,13 @@ impl<'p, P> Parameter<'p, P> {
 }
 
 impl<D, F> Parameter<'_, Query<'_, D, F>> {
-    /// The instruction set that the query's world uses.
+    /// The instruction set that the query's world uses, unless its tables are too short for wide instructions to pay.
     #[inline(always)]
     pub fn simd(&self) -> SimdLevel {
-        self.0.view.world.simd()
+        const FEWEST_ROWS_FOR_EACH_TABLE: usize = 12;
+        let view = &self.0.view;
+        let is_fragmented = view.world.store().living() < view.plan.listed().len() * FEWEST_ROWS_FOR_EACH_TABLE;
+        if is_fragmented { SimdLevel::baseline() } else { view.world.simd() }
     }
 }
 

@@ -15,6 +15,7 @@ use crate::query::rows::row_filter::{PassedRows, RowFilter, WordMask};
 use crate::query::rows::scan::SpanForm;
 use crate::query::tracking::watcher::Watcher;
 use crate::query::{Query, QueryData, QueryFilter, ReadOnlyData};
+use crate::simd::SimdLevel;
 use crate::storage::{CHUNK_ROWS, Version};
 
 /// Iterates over the entities of a [`Query`].
@@ -25,6 +26,7 @@ pub struct QueryIter<'q, D: QueryData, F = ()> {
     now: Version,
     since: Version,
     watchers: &'q [Watcher],
+    simd: SimdLevel,
     /// What is left of a span whose rows do not all match.
     row_filter: Option<RowFilter<'q>>,
     /// The columns of the current table. Initialised whenever `row_filter`, `rows` or `mask` has a row.
@@ -122,6 +124,15 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
     }
 }
 
+/// Fewer rows than this do not pay for the call that switches to wide instructions.
+const FEWEST_WIDE_ROWS: usize = 64;
+
+/// Runs `work` with these instructions, in a crate that is optimised.
+#[inline(always)]
+fn widely<F: Fetch, R>(simd: SimdLevel, work: impl FnOnce() -> R) -> R {
+    if const { F::TERM.is_optimised() } { simd.dispatch(work) } else { work() }
+}
+
 impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
     type Item = D::Item<'q>;
 
@@ -141,15 +152,29 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
     #[inline]
     fn fold<A, B: FnMut(A, Self::Item) -> A>(mut self, mut folded: A, mut body: B) -> A {
         loop {
-            // Plain loops, out of which the optimiser can move what does not change.
-            for row in std::mem::replace(&mut self.rows.start, self.rows.end)..self.rows.end {
-                // SAFETY: these rows were taken, and are no longer among those that are left.
-                folded = body(folded, unsafe { self.item(row) });
+            let rows = std::mem::replace(&mut self.rows.start, self.rows.end)..self.rows.end;
+            if !rows.is_empty() {
+                // SAFETY: there are rows, so there is a fetch.
+                let (fetch, first_index) = (unsafe { self.fetch.assume_init() }, self.index);
+                self.index += rows.len();
+                let is_long = rows.len() >= FEWEST_WIDE_ROWS;
+                // A plain loop, out of which the optimiser can move what does not change.
+                folded = widely::<D::Fetch, _>( if is_long { self.simd } else { SimdLevel::baseline() },
+                    #[inline(always)]
+                    || {
+                        let mut folded = folded;
+                        for row in rows.clone() {
+                            // SAFETY: these rows were taken, and are no longer among those that are left.
+                            folded = body(folded, D::item(unsafe { fetch.item(row, first_index + row - rows.start) }));
+                        }
+                        folded
+                    },
+                );
             }
             if Query::<D, F>::HAS_MASKS {
                 for row in std::mem::take(&mut self.mask) {
-                    // SAFETY: as above.
-                    folded = body(folded, unsafe { self.item(row) });
+                    // SAFETY: these rows were taken, and are no longer among those that are left.
+ folded = body(folded, unsafe { self.item(row) });
                 }
             }
             if self.take_rows().is_none() {
@@ -167,7 +192,19 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
     #[inline(always)]
     fn find_map<B, M: FnMut(Self::Item) -> Option<B>>(&mut self, mut map: M) -> Option<B> {
         loop {
-            while let Some(item) = self.next_taken() {
+            // The iterator itself may lie in memory, so the loop works on copies.
+            let rows = std::mem::replace(&mut self.rows.start, self.rows.end)..self.rows.end;
+            let (fetch, first_index) = (self.fetch, self.index);
+            for row in rows.clone() {
+                let index = first_index + row - rows.start;
+                // SAFETY: there are rows, so there is a fetch. This one was taken, and is not among those that are left.
+                if let Some(found) = map(D::item(unsafe { fetch.assume_init().item(row, index) })) {
+                    (self.rows.start, self.index) = (row + 1, index + 1);
+                    return Some(found);
+                }
+            }
+            self.index += rows.len();
+            while Query::<D, F>::HAS_MASKS && let Some(item) = self.next_taken() {
                 if let Some(found) = map(item) {
                     return Some(found);
                 }
@@ -227,6 +264,7 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
             now: self.view.now,
             since: self.view.since,
             watchers: self.view.watchers,
+ simd: self.view.world.simd(),
             row_filter: None,
             fetch: MaybeUninit::uninit(),
             rows: 0..0,

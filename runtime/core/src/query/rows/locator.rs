@@ -40,7 +40,10 @@ impl<'w> Locator<'w> {
             location = location_in(*view, entity)?;
         }
         // SAFETY: the plan knows this table of the store, or the view has found the entity in it.
-        Some((unsafe { self.tables.get_unchecked(location.table) }, location.row()))
+        let table = unsafe { self.tables.get_unchecked(location.table) };
+        // SAFETY: a table lies at its id. Knowing that, the optimiser finds the columns without reading the table.
+        unsafe { std::hint::assert_unchecked(table.id() == location.table) };
+        Some((table, location.row()))
     }
 }
 

@@ -131,9 +131,7 @@ impl<T: Located, P: Space> Follower<T> for Places<P> {
         let tree = &mut self.0;
         tree.expect(tracker.left().len() + tracker.differences().len());
         tracker.left().iter().for_each(|&(entity, _)| tree.remove(entity));
-        for difference in tracker.differences() {
-            tree.place(difference.entity, P::from_3d(tracker.value_now(difference).location()).to_3d());
-        }
+        tracker.with_values().for_each(|(difference, now)| tree.place(difference.entity, P::from_3d(now.location()).to_3d()));
         tree.settle();
     }
 }
@@ -211,10 +209,10 @@ impl<'r, T: Located, F: QueryFilter, P: Space> Near<'r, T, F, P> {
     fn collect(&self, area: Option<Bounds>, centre: Vec3, most: f32) -> Vec<Neighbour<P>> {
         const USUAL_LEN: usize = 32;
         let mut found = Vec::with_capacity(USUAL_LEN);
-        self.tree.search_within(area, centre, most, &mut |distance_squared, point| {
+        self.tree.search_within(area, centre, most, |distance_squared, point| {
             found.push(Neighbour::new(distance_squared, point))
         });
-        found.sort_unstable_by_key(|neighbour| neighbour.entity);
+        found.sort_unstable_by_key(|neighbour| neighbour.entity.index());
         found
     }
 }

@@ -7,8 +7,11 @@
 //! The shape of the tree depends on its history, but no answer does: the distance to a box is rounded exactly as that to a
 //! point, so it is never greater than that of a point inside.
 
-use glam::{Vec3, Vec3A};
+use glam::{Vec3, Vec3A, Vec4};
 use kiln_ecs_base::entity::Entity;
+use smallvec::SmallVec;
+
+use crate::storage::set_bits;
 
 const LEAF_ROOM: usize = 16;
 /// A new leaf has room for some that wander in.
@@ -70,7 +73,8 @@ enum Below {
 #[repr(align(64))]
 struct Node {
     bounds: Bounds,
-    least: Entity,
+    /// The least index among their handles.
+    least: u32,
     /// Decides between the children for a point that lies on the split.
     split_entity: Entity,
     below: Below,
@@ -104,24 +108,36 @@ impl Leaf {
     }
 
     #[inline(always)]
-    fn distances_squared(&self, to: Vec3A) -> [f32; LEAF_ROOM] {
-        let [x, y, z] = &self.coordinates;
-        std::array::from_fn(|at| sum_of_squares(x[at] - to.x, y[at] - to.y, z[at] - to.z))
+    fn lanes(&self, axis: usize, quarter: usize) -> Vec4 {
+        Vec4::from_slice(&self.coordinates[axis][4 * quarter..])
     }
 
+    /// The squared distance of each point, and a bit for each that is at `most` that.
+    #[inline(always)]
+    fn distances_squared(&self, to: Vec3A, most: f32) -> ([f32; LEAF_ROOM], u64) {
+        let (mut distances, mut passed) = ([0.0; LEAF_ROOM], 0);
+        for quarter in 0..LEAF_ROOM / 4 {
+            let (x, y, z) = (self.lanes(0, quarter) - to.x, self.lanes(1, quarter) - to.y, self.lanes(2, quarter) - to.z);
+            let squared = x * x + y * y + z * z;
+            squared.write_to_slice(&mut distances[4 * quarter..]);
+            passed |= u64::from(squared.cmple(Vec4::splat(most)).bitmask()) << (4 * quarter);
+        }
+        (distances, passed)
+    }
+
+    #[inline]
     fn bounds(&self) -> Bounds {
-        // A comparison with NaN is false, so the unused places drop out.
-        let extreme = |start: f32, is_further: fn(f32, f32) -> bool| {
-            let further = |a: f32, b: f32| if is_further(b, a) { b } else { a };
-            Vec3A::from_array(self.coordinates.each_ref().map(|values| {
-                let lanes =
-                    values.as_chunks::<4>().0.iter().fold([start; 4], |lanes, next| {
-                        std::array::from_fn(|at| further(lanes[at], next[at]))
-                    });
-                lanes.into_iter().fold(start, further)
-            }))
-        };
-        Bounds { min: extreme(f32::INFINITY, |a, b| a < b), max: extreme(f32::NEG_INFINITY, |a, b| a > b) }
+        let (mut min, mut max) = ([0.0; 3], [0.0; 3]);
+        for axis in 0..3 {
+            let (mut least, mut most) = (Vec4::INFINITY, Vec4::NEG_INFINITY);
+            for quarter in 0..LEAF_ROOM / 4 {
+                // A comparison with NaN is false, so the unused places drop out.
+                let next = self.lanes(axis, quarter);
+                (least, most) = (Vec4::select(next.cmplt(least), next, least), Vec4::select(next.cmpgt(most), next, most));
+            }
+            (min[axis], max[axis]) = (least.min_element(), most.max_element());
+        }
+        Bounds { min: min.into(), max: max.into() }
     }
 }
 
@@ -234,7 +250,7 @@ impl PointTree {
     fn bare_node(parent: u32) -> Node {
         Node {
             bounds: Bounds::NOTHING,
-            least: Entity::NULL,
+            least: u32::MAX,
             split_entity: Entity::NULL,
             below: Below::Leaf(0),
             parent,
@@ -287,7 +303,7 @@ impl PointTree {
         }
         let own = &mut self.nodes[node as usize];
         (own.below, own.least) =
-            (Below::Leaf(number), points.iter().map(|point| point.1).min().unwrap_or(Entity::NULL));
+            (Below::Leaf(number), points.iter().map(|point| point.1.index()).min().unwrap_or(u32::MAX));
         match self.leaves.get_mut(number as usize) {
             Some(old) => *old = leaf,
             None => self.leaves.push(leaf),
@@ -299,11 +315,12 @@ impl PointTree {
         let (mut node, mut depth) = (ROOT, 0);
         let number = loop {
             let own = &mut self.nodes[node as usize];
-            (own.bounds, own.least) = (own.bounds.with(Bounds::of(position)), own.least.min(entity));
+            (own.bounds, own.least) = (own.bounds.with(Bounds::of(position)), own.least.min(entity.index()));
             match own.below {
                 Below::Leaf(number) => break number,
                 Below::Children { first, axis, split } => {
-                    node = first + u32::from((position[axis.into()], entity) >= (split, own.split_entity));
+                    let coordinate = position.to_array()[usize::from(axis)];
+                    node = first + u32::from((coordinate > split) | (coordinate == split) & (entity.index() >= own.split_entity.index()));
                     depth += 1;
                 }
             }
@@ -339,10 +356,8 @@ impl PointTree {
             (self.nodes[node].bounds, self.nodes[node].least) = match self.nodes[node].below {
                 Below::Leaf(number) => {
                     let leaf = &self.leaves[number as usize];
-                    (
-                        leaf.bounds(),
-                        leaf.entities[..leaf.len as usize].iter().copied().min().unwrap_or(Entity::NULL),
-                    )
+                    let least = leaf.entities[..leaf.len as usize].iter().map(|entity| entity.index()).min();
+                    (leaf.bounds(), least.unwrap_or(u32::MAX))
                 }
                 Below::Children { first, .. } => {
                     let [low, high] = [first, first + 1].map(|child| &self.nodes[child as usize]);
@@ -374,32 +389,20 @@ impl PointTree {
         match node.below {
             Below::Leaf(number) => {
                 let leaf = &self.leaves[number as usize];
-                let mut distances = leaf.distances_squared(to);
-                // Nearest first, so that few are offered.
-                loop {
-                    let least = distances
-                        .iter()
-                        .fold(f32::INFINITY, |least, &next| if next < least { next } else { least });
-                    let Some(at) =
-                        distances.iter().position(|&distance| distance == least).filter(|_| least <= limit.0)
-                    else {
-                        break;
-                    };
-                    if (least, leaf.entities[at]) < *limit {
-                        *limit = take(least, leaf.point(at)).unwrap_or(*limit);
+                let (distances, passed) = leaf.distances_squared(to, limit.0);
+                for at in set_bits(passed) {
+                    if comes_before(distances[at], leaf.entities[at].index(), *limit) {
+                        *limit = take(distances[at], leaf.point(at)).unwrap_or(*limit);
                     }
-                    distances[at] = f32::NAN;
                 }
             }
             Below::Children { first, .. } => {
-                let key = |child: u32| {
-                    let child = &self.nodes[child as usize];
-                    ((child.bounds.distance_squared(to), child.least), child)
-                };
-                let (low, high) = (key(first), key(first + 1));
-                for (best, child) in if high.0 < low.0 { [high, low] } else { [low, high] } {
-                    if best < *limit {
-                        self.nearest_below(child, to, limit, take);
+                let children = &self.nodes[first as usize..][..2];
+                let distances = [children[0].bounds.distance_squared(to), children[1].bounds.distance_squared(to)];
+                let nearer = usize::from(distances[1] < distances[0]);
+                for at in [nearer, 1 - nearer] {
+                    if comes_before(distances[at], children[at].least, *limit) {
+                        self.nearest_below(&children[at], to, limit, take);
                     }
                 }
             }
@@ -407,46 +410,39 @@ impl PointTree {
     }
 
     /// Gives `take` each point within `area` and a squared distance of `to`, with that distance, in no fixed order.
-    pub(super) fn search_within(
-        &self,
-        area: Option<Bounds>,
-        to: Vec3,
-        most: f32,
-        take: &mut dyn FnMut(f32, Point),
-    ) {
-        if self.len > 0 && !to.is_nan() {
-            self.within_below(ROOT, (area.unwrap_or(Bounds::EVERYTHING), to.into(), most), take);
+    #[inline]
+    pub(super) fn search_within(&self, area: Option<Bounds>, to: Vec3, most: f32, mut take: impl FnMut(f32, Point)) {
+        if self.len == 0 || to.is_nan() {
+            return;
         }
-    }
-
-    fn within_below(
-        &self,
-        node: u32,
-        search @ (area, to, most): (Bounds, Vec3A, f32),
-        take: &mut dyn FnMut(f32, Point),
-    ) {
-        match self.nodes[node as usize].below {
-            Below::Leaf(number) => {
-                let leaf = &self.leaves[number as usize];
-                let distances = leaf.distances_squared(to);
-                let passed = distances
-                    .iter()
-                    .enumerate()
-                    .fold(0, |bits, (at, &distance)| bits | u64::from(distance <= most) << at);
-                for at in
-                    crate::storage::set_bits(passed).filter(|&at| area.meets(Bounds::of(leaf.point(at).0)))
-                {
-                    take(distances[at], leaf.point(at));
+        let (to, is_in_area) = (Vec3A::from(to), |bounds| area.is_none_or(|area| area.meets(bounds)));
+        // Level by level, so that the cache misses of one level overlap.
+        let mut queue = SmallVec::<[u32; 128]>::from_slice(&[ROOT]);
+        let mut next = 0;
+        while let Some(&node) = queue.get(next) {
+            next += 1;
+            match self.nodes[node as usize].below {
+                Below::Leaf(number) => {
+                    let leaf = &self.leaves[number as usize];
+                    let (distances, passed) = leaf.distances_squared(to, most);
+                    for at in set_bits(passed).filter(|&at| is_in_area(Bounds::of(leaf.point(at).0))) {
+                        take(distances[at], leaf.point(at));
+                    }
                 }
-            }
-            Below::Children { first, .. } => {
-                for child in [first, first + 1] {
-                    let bounds = self.nodes[child as usize].bounds;
-                    if bounds.distance_squared(to) <= most && bounds.meets(area) {
-                        self.within_below(child, search, take);
+                Below::Children { first, .. } => {
+                    for child in [first, first + 1] {
+                        let bounds = self.nodes[child as usize].bounds;
+                        if bounds.distance_squared(to) <= most && is_in_area(bounds) {
+                            queue.push(child);
+                        }
                     }
                 }
             }
         }
     }
+}
+
+#[inline(always)]
+fn comes_before(distance_squared: f32, index: u32, limit: (f32, Entity)) -> bool {
+    (distance_squared < limit.0) | (distance_squared == limit.0) & (index < limit.1.index())
 }

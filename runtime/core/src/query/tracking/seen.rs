@@ -92,6 +92,14 @@ impl<V: Data> SeenTable<V> {
         }
     }
 
+    /// The values of a chunk, or the one that all rows have.
+    pub(in crate::query) fn chunk(&self, chunk: usize) -> &[V] {
+        match &self.values {
+            SeenValues::Each(shadow) => shadow.chunk(chunk).downcast().expect("a shadow has the type of its column"),
+            SeenValues::Same(value) => std::slice::from_ref(value),
+        }
+    }
+
     pub(in crate::query) fn exclude(&mut self, row: usize) {
         self.excluded.replace_word(row / 64, self.excluded.word(row / 64) | 1 << (row % 64));
     }

@@ -263,7 +263,10 @@ impl Store {
         let last = table.len() - 1;
         // SAFETY: an entity's row is a row of its table, whose entities are of this store.
         unsafe {
-            table.columns.iter_mut().for_each(|column| column.evict_row(from.row(), last));
+            let drops = table.drops;
+            for column in table.columns.iter_mut() {
+                if drops { column.evict_row(from.row(), last) } else { column.overwrite_row(from.row(), last) }
+            }
             self.slots.relocate(table.remove_entity(from.row(), now), from);
         }
         self.slots.free(entity);
@@ -280,11 +283,13 @@ impl Store {
     #[inline]
     pub(crate) fn destroy(&mut self, entity: Entity) {
         let Some(from) = self.locate(entity) else { return };
-        let _attached = self.detach_row(from);
-        let released = self.evict(entity, from);
+        let _attached = (!self.table(from.table).attached.is_empty()).then(|| self.detach_row(from));
+ let released = self.evict(entity, from);
         let table = self.table(from.table);
-        // SAFETY: evicting left the values that need dropping just past the end.
+        if table.drops {
+// SAFETY: evicting left the values that need dropping just past the end.
         unsafe { table.drop_rows(table.len()..table.len() + 1, |_| true) };
+}
         if released.is_some() {
             self.release_spare_memory();
         }

@@ -115,7 +115,16 @@ impl Store {
         // SAFETY: the table has exactly the columns of `parts` and room for a row, which is then whole.
         let _displaced = unsafe {
             let displaced = parts.place(self.targets::<P>(edge, id), row);
-            self.commit_parts::<P>(edge, id, 1);
+            if P::HAS_ATTACHED || P::IS_TRANSIENT || row == 0 {
+                self.commit_parts::<P>(edge, id, 1);
+            } else {
+                let (now, entity) = (self.present(), self.slots.allocate_one(Location::new(id, row)));
+                let table = &mut self.tables[id.index()];
+                for column in table.columns.iter_mut() {
+                    column.sides.versions.touch(row, now);
+                }
+                table.push_entity(entity, now);
+            }
             displaced
         };
         Ok(self.table(id).entities[row])

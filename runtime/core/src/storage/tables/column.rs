@@ -183,6 +183,21 @@ impl Column {
         unsafe { self.sides.swap_remove(row, last) }
     }
 
+    /// As [`Column::evict_row`].
+    ///
+    /// # Safety
+    /// As for `evict_row`, and the type needs no dropping.
+    #[inline(always)]
+    pub(in crate::storage) unsafe fn overwrite_row(&mut self, row: usize, last: usize) {
+        // SAFETY: the caller vouches for both rows, which are distinct where they are copied.
+        unsafe {
+            if row != last && self.stride != 0 {
+                copy_value(self.at(last), self.at(row), self.stride);
+            }
+            self.sides.swap_remove(row, last);
+        }
+    }
+
     /// Takes the values of `rows`, if they need dropping.
     ///
     /// # Safety

@@ -40,6 +40,8 @@ pub struct RawTable {
     may_run_low: bool,
     /// Whether its entities are [`Transient`](crate::Transient).
     is_view: bool,
+    /// Whether the values of any of `columns` need dropping.
+    pub(in crate::storage) drops: bool,
     /// When rows last entered or left each chunk.
     pub(crate) order: Versions,
     /// Each is one [attached](super::attached) column, which stays in place when the table gains another.
@@ -58,6 +60,7 @@ impl RawTable {
             archetype: archetype_id,
             order: Versions::default(),
             is_view: archetype.is_view,
+ drops: archetype.types().iter().any(|ty| ty.basic_ops().drop.is_some()),
             attached: archetype
                 .attached()
                 .iter()

@@ -112,8 +112,13 @@ impl RelationIndex {
     /// The sources that the index itself lists. For `Parent` there are none, since `Buffer<Child>` lists them.
     #[inline]
     pub(in crate::world) fn sources_of(&self, target: Entity) -> impl Iterator<Item = Entity> {
-        let list = self.by_target.get(target).map_or(&[][..], |sources| &sources.list);
-        list.iter().map(|source| source.0).filter(|source| !source.is_null())
+        self.list_of(target).iter().map(|source| source.0).filter(|source| !source.is_null())
+    }
+
+    /// As [`sources_of`](Self::sources_of), with the gaps.
+    #[inline]
+    pub(super) fn list_of(&self, target: Entity) -> &[Child] {
+        self.by_target.get(target).map_or(&[], |sources| &sources.list)
     }
 
     /// The target of a source that has exactly one.

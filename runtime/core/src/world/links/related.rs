@@ -40,7 +40,8 @@ pub struct Related<'w, R> {
     index: Option<&'w RelationIndex>,
     /// Likewise for the links of `Transient` entities.
     view: Option<&'w RelationIndex>,
-    relation: PhantomData<fn() -> R>,
+    is_listed_on_targets: bool,
+relation: PhantomData<fn() -> R>,
 }
 
 impl<'w, R: Relation> Related<'w, R> {
@@ -50,7 +51,7 @@ impl<'w, R: Relation> Related<'w, R> {
         // SAFETY: the caller lends the resource.
         let relations = world.resource::<Relations>().map(|relations| unsafe { relations.as_ref() });
         let index = relations.and_then(|relations| relations.of(Self::held()));
-        Self { world, index, view: world.view_index_of(Self::held()), relation: PhantomData }
+        Self { world, index, view: world.view_index_of(Self::held()), is_listed_on_targets: Self::held().lists_sources_on_target(), relation: PhantomData }
     }
 
     fn held() -> ComponentType {
@@ -58,15 +59,19 @@ impl<'w, R: Relation> Related<'w, R> {
     }
 
     /// The entities that point at `target`, in the order that they came.
+    #[inline]
     pub fn sources(&self, target: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
-        let place = self.world.store().row_of(target).filter(|_| Self::held().lists_sources_on_target());
-        let children = place.and_then(|(table, row)| {
+        let listed_in = |index: Option<&'w RelationIndex>| index.map_or(&[][..], |index| index.list_of(target));
+        let own = if self.is_listed_on_targets { self.children_of(target) } else { listed_in(self.index) };
+        own.iter().chain(listed_in(self.view)).map(|source| source.0).filter(|source| !source.is_null())
+    }
+
+    fn children_of(&self, parent: Entity) -> &'w [Child] {
+        let children = self.world.store().row_of(parent).and_then(|(table, row)| {
             // SAFETY: the row exists, and `new` was promised that nothing writes this column.
             Some(unsafe { &*table.column::<Buffer<Child>>()?.start().cast::<Buffer<Child>>().add(row) })
         });
-        let children = children.into_iter().flatten().map(|child| child.0).filter(|child| !child.is_null());
-        children
-            .chain(self.index.into_iter().chain(self.view).flat_map(move |index| index.sources_of(target)))
+        children.map_or(&[], |children| children)
     }
 
     /// The living entities that `source` points at, sorted by handle.
