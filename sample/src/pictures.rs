@@ -231,8 +231,8 @@ impl Picture {
         let mut quads = Vec::new();
         if let Some([top, right, bottom, left]) = borders {
             let drawn = sprite.max - sprite.min;
-            for [source_y, drawn_y] in slices(size.y, drawn.y, top, bottom) {
-                for [source_x, drawn_x] in slices(size.x, drawn.x, left, right) {
+            for [source_y, drawn_y] in slices(size.y, drawn.y, [top, bottom], sprite.repeat_offset.y) {
+                for [source_x, drawn_x] in slices(size.x, drawn.x, [left, right], sprite.repeat_offset.x) {
                     let source = [0, 1].map(|end| corner + Vec2::new(source_x[end], source_y[end]));
                     let place = |(x, y): (usize, usize)| {
                         Vec2::new(sprite.min.x + drawn_x[x], sprite.max.y - drawn_y[y])
@@ -250,17 +250,17 @@ impl Picture {
 }
 
 /// Cuts one axis of a picture into its two borders and the repeats between them. Each slice is a range in the picture,
-/// and a range in the length that is `drawn`.
-fn slices(size: f32, drawn: f32, first: f32, last: f32) -> Vec<[[f32; 2]; 2]> {
+/// and a range in the length that is `drawn`. The first repeat lacks its first `offset` pixels.
+fn slices(size: f32, drawn: f32, [first, last]: [f32; 2], offset: f32) -> Vec<[[f32; 2]; 2]> {
     let (middle, end) = (size - first - last, drawn - last);
-    let repeats = ((end - first) / middle).ceil();
+    let repeats = ((end - first + offset) / middle).ceil();
     if middle <= 0.0 || repeats > MOST_REPEATS {
         return vec![[[0.0, size], [0.0, drawn]]];
     }
     let repeat = |number: u32| {
-        let start = first + number as f32 * middle;
-        let length = middle.min(end - start);
-        [[first, first + length], [start, start + length]]
+        let start = first - offset + number as f32 * middle;
+        let (cut, length) = ((first - start).max(0.0), middle.min(end - start));
+        [[first + cut, first + length], [start + cut, start + length]]
     };
     let borders = [[[0.0, first]; 2], [[size - last, size], [end, drawn]]];
     (0..repeats as u32).map(repeat).chain(borders).filter(|[[start, end], _]| start < end).collect()

@@ -144,6 +144,7 @@ impl App {
         if self.tools.is_empty() {
             return self.run_frame(delta);
         }
+        self.gather_for_tools();
         let outcome = if self.before_frame()? == Frame::Runs {
             self.run_frame(delta)
         } else {

@@ -20,17 +20,19 @@ impl App {
         let mut library = Library::default();
         library.reads_files = reads_files;
         let mut files = Vec::new();
-        for id in self.world.scenes() {
+        let shelved = self.world.scenes().try_for_each(|id| {
             let scene = id.require_state(&self.world)?;
             let file = EntityScene::from_baseline(&scene.baseline, self.world.registry())?;
             library.shelve(&Edition { origin: scene.origin.clone(), content: Ok(file.clone()) });
             files.push((id, file));
-        }
-        let presenter = self.schedule.begin_match(&mut self.world)?;
+            Ok(())
+        });
+        let presenter = self.schedule.begin_match(&mut self.world);
         self.set_baselines(&files);
         library.sources = std::mem::take(&mut self.scenes.sources).into_values().collect();
+        // After an error too, since a match goes on when an intervention has failed.
         self.scenes.library = Some(library);
-        Ok(presenter)
+        shelved.and(presenter)
     }
 
     pub(crate) fn leave_match(&mut self) {

@@ -25,6 +25,11 @@ pub(crate) enum Frame {
 }
 
 pub(crate) trait Tool: Send {
+    /// Takes in the requests that the next `before_frame` will serve. Returns whether there are any.
+    fn gather(&mut self) -> bool {
+        false
+    }
+
     fn before_frame(&mut self, app: &mut App) -> Result<Frame>;
 
     /// Also called while the game is paused.
@@ -35,6 +40,12 @@ impl App {
     #[cfg_attr(not(any(feature = "explorer", feature = "reload")), expect(dead_code))]
     pub(crate) fn add_tool(&mut self, tool: impl Tool + 'static) {
         self.tools.push(Box::new(tool));
+    }
+
+    /// Call this ahead of [`before_frame`](Self::before_frame). Returns whether a tool is about to look at the game, or
+    /// to change it.
+    pub(crate) fn gather_for_tools(&mut self) -> bool {
+        self.tools.iter_mut().map(|tool| tool.gather()).filter(|&has_requests| has_requests).count() > 0
     }
 
     pub(crate) fn has_tools(&self) -> bool {

@@ -14,6 +14,7 @@ mod methods;
 mod server;
 mod session;
 
+use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Instant;
 
@@ -53,21 +54,27 @@ impl App {
         let url = server.address().url();
         self.reload_state.insert(ADDRESS, server.address().to_string());
         let session = Session::new(inherited_state(IS_PAUSED).is_some_and(|is_paused| is_paused == "true"));
-        self.add_tool(Explorer { jobs, session, _server: server });
+        self.add_tool(Explorer { jobs, gathered: VecDeque::new(), session, _server: server });
         Ok(url)
     }
 }
 
 struct Explorer {
     jobs: Receiver<Job>,
+    gathered: VecDeque<Job>,
     session: Session,
     _server: Server,
 }
 
 impl Tool for Explorer {
+    fn gather(&mut self) -> bool {
+        self.gathered.extend(self.jobs.try_iter());
+        !self.gathered.is_empty()
+    }
+
     fn before_frame(&mut self, app: &mut App) -> Result<Frame> {
         let mut deadline = None;
-        while let Ok(job) = self.jobs.try_recv() {
+        while let Some(job) = self.gathered.pop_front() {
             let deadline = *deadline.get_or_insert_with(|| Instant::now() + FRAME_BUDGET);
             self.session.note_client();
             job(app, &mut self.session, deadline);

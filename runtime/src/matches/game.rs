@@ -256,6 +256,7 @@ fn run_frame(
     inputs: &mut LocalInputs<'_>,
 ) -> Result<()> {
     session.app_mut().begin_match_frame();
+    session.prepare_for_tools();
     let frame = with_tools(session, App::before_frame).transpose()?;
     let passed = if frame == Some(Frame::Paused) { Duration::ZERO } else { delta };
     let since_tick = driver.advance(session, inputs, passed).unwrap_or_else(|error| {

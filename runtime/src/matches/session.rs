@@ -533,12 +533,20 @@ impl Session {
         self.roll_back(0);
         self.app_mut().leave_match();
         let result = change(self.app_mut());
-        let presenter = self.app_mut().enter_match(true)?;
-        let earlier = std::mem::replace(&mut self.presenter, presenter);
-        self.presenter.take_over(earlier);
+        let entered = self.app_mut().enter_match(true).map(|presenter| {
+            let earlier = std::mem::replace(&mut self.presenter, presenter);
+            self.presenter.take_over(earlier);
+        });
         self.interventions += 1;
         self.note_jump();
-        Ok(result)
+        entered.map(|()| result)
+    }
+
+    /// Takes predictions back if a tool is about to work, since an edit has to be made to the final state.
+    pub(super) fn prepare_for_tools(&mut self) {
+        if self.app_mut().gather_for_tools() && self.writes_log {
+            self.roll_back(0);
+        }
     }
 
     /// Notes that a tool has changed the state behind the log's back.

@@ -193,3 +193,28 @@ fn a_machine_has_one_player() {
         &["one player at each machine"],
     );
 }
+
+#[test]
+fn an_edit_in_the_hosts_explorer_reaches_everyone() {
+    use std::io::{Read, Write};
+
+    let mut app = app_of(arena(), []);
+    let sign = app.world_mut().spawn(Name::new("Sign"));
+    let url = app.serve_explorer().unwrap();
+    let mut lobby = Lobby::new(6, BAD, app, Options::new());
+    lobby.join(drawn_arena([]), Options::new());
+    lobby.run(2);
+    assert!(lobby.machines[0].status().predicted_ticks > 0);
+    let request = std::thread::spawn(move || {
+        let (host, token) = url.trim_start_matches("http://").split_once("/#token=").unwrap();
+        let (mut stream, body) =
+            (std::net::TcpStream::connect(host).unwrap(), format!(r#"{{"entity":"{sign}"}}"#));
+        let head = format!("Host: {host}\r\nAuthorization: Bearer {token}\r\nContent-Length: {}", body.len());
+        write!(stream, "POST /v1/despawn HTTP/1.1\r\n{head}\r\n\r\n{body}").unwrap();
+        stream.read_to_end(&mut Vec::new()).unwrap();
+    });
+    until(|| (lobby.step(), request.is_finished()).1);
+    lobby.finish();
+    lobby.assert_no_desync();
+    assert!(!lobby.machines[1].game.world().contains(sign));
+}

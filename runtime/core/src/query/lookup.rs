@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use std::any::type_name;
+use std::mem::MaybeUninit;
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
@@ -81,11 +82,14 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
                 return Err(Self::refusal(self.view, entities[at]));
             }
         }
-        Ok(std::array::from_fn(
+        // The closure of `array::map` would not be inlined.
+        let mut items = [const { MaybeUninit::<D::Item<'_>>::uninit() }; N];
+        for at in 0..N {
             // SAFETY: each row was found, they are distinct, and the query is exclusively borrowed.
-            #[inline(always)]
-            |at| unsafe { self.item_at(places[at].unwrap_unchecked()) },
-        ))
+            items[at].write(unsafe { self.item_at(places[at].unwrap_unchecked()) });
+        }
+        // SAFETY: each item was written, and is read only here.
+        Ok(unsafe { items.as_ptr().cast::<[D::Item<'_>; N]>().read() })
     }
 
     /// Iterates in the order of a key, over the entities that both match and are in `order`.

@@ -172,7 +172,7 @@ impl Slots {
     }
 
     #[inline(always)]
-pub(super) fn living(&self) -> usize {
+    pub(super) fn living(&self) -> usize {
         self.living
     }
 
@@ -258,7 +258,9 @@ pub(super) fn living(&self) -> usize {
         self.with_handles(
             #[inline(always)]
             |handles, slots| {
-                let entity = handles.pop_free().unwrap_or_else(|| Entity::new(handles.take_fresh(1).start, NonZeroU32::MIN));
+                let entity = handles
+                    .pop_free()
+                    .unwrap_or_else(|| Entity::new(handles.take_fresh(1).start, NonZeroU32::MIN));
                 occupy(slots, entity, location);
                 entity
             },

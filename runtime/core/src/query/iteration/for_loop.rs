@@ -86,7 +86,8 @@ impl<D, F> Parameter<'_, Query<'_, D, F>> {
     pub fn simd(&self) -> SimdLevel {
         const FEWEST_ROWS_FOR_EACH_TABLE: usize = 12;
         let view = &self.0.view;
-        let is_fragmented = view.world.store().living() < view.plan.listed().len() * FEWEST_ROWS_FOR_EACH_TABLE;
+        let is_fragmented =
+            view.world.store().living() < view.plan.listed().len() * FEWEST_ROWS_FOR_EACH_TABLE;
         if is_fragmented { SimdLevel::baseline() } else { view.world.simd() }
     }
 }

@@ -159,13 +159,17 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
                 self.index += rows.len();
                 let is_long = rows.len() >= FEWEST_WIDE_ROWS;
                 // A plain loop, out of which the optimiser can move what does not change.
-                folded = widely::<D::Fetch, _>( if is_long { self.simd } else { SimdLevel::baseline() },
+                folded = widely::<D::Fetch, _>(
+                    if is_long { self.simd } else { SimdLevel::baseline() },
                     #[inline(always)]
                     || {
                         let mut folded = folded;
                         for row in rows.clone() {
                             // SAFETY: these rows were taken, and are no longer among those that are left.
-                            folded = body(folded, D::item(unsafe { fetch.item(row, first_index + row - rows.start) }));
+                            folded = body(
+                                folded,
+                                D::item(unsafe { fetch.item(row, first_index + row - rows.start) }),
+                            );
                         }
                         folded
                     },
@@ -174,7 +178,7 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
             if Query::<D, F>::HAS_MASKS {
                 for row in std::mem::take(&mut self.mask) {
                     // SAFETY: these rows were taken, and are no longer among those that are left.
- folded = body(folded, unsafe { self.item(row) });
+                    folded = body(folded, unsafe { self.item(row) });
                 }
             }
             if self.take_rows().is_none() {
@@ -204,7 +208,9 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
                 }
             }
             self.index += rows.len();
-            while Query::<D, F>::HAS_MASKS && let Some(item) = self.next_taken() {
+            while Query::<D, F>::HAS_MASKS
+                && let Some(item) = self.next_taken()
+            {
                 if let Some(found) = map(item) {
                     return Some(found);
                 }
@@ -264,7 +270,7 @@ impl<'w, D: QueryData, F: QueryFilter> IntoIterator for Query<'w, D, F> {
             now: self.view.now,
             since: self.view.since,
             watchers: self.view.watchers,
- simd: self.view.world.simd(),
+            simd: self.view.world.simd(),
             row_filter: None,
             fetch: MaybeUninit::uninit(),
             rows: 0..0,

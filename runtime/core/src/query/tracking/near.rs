@@ -131,7 +131,9 @@ impl<T: Located, P: Space> Follower<T> for Places<P> {
         let tree = &mut self.0;
         tree.expect(tracker.left().len() + tracker.differences().len());
         tracker.left().iter().for_each(|&(entity, _)| tree.remove(entity));
-        tracker.with_values().for_each(|(difference, now)| tree.place(difference.entity, P::from_3d(now.location()).to_3d()));
+        tracker
+            .with_values()
+            .for_each(|(difference, now)| tree.place(difference.entity, P::from_3d(now.location()).to_3d()));
         tree.settle();
     }
 }

@@ -117,7 +117,8 @@ impl Leaf {
     fn distances_squared(&self, to: Vec3A, most: f32) -> ([f32; LEAF_ROOM], u64) {
         let (mut distances, mut passed) = ([0.0; LEAF_ROOM], 0);
         for quarter in 0..LEAF_ROOM / 4 {
-            let (x, y, z) = (self.lanes(0, quarter) - to.x, self.lanes(1, quarter) - to.y, self.lanes(2, quarter) - to.z);
+            let (x, y, z) =
+                (self.lanes(0, quarter) - to.x, self.lanes(1, quarter) - to.y, self.lanes(2, quarter) - to.z);
             let squared = x * x + y * y + z * z;
             squared.write_to_slice(&mut distances[4 * quarter..]);
             passed |= u64::from(squared.cmple(Vec4::splat(most)).bitmask()) << (4 * quarter);
@@ -133,7 +134,10 @@ impl Leaf {
             for quarter in 0..LEAF_ROOM / 4 {
                 // A comparison with NaN is false, so the unused places drop out.
                 let next = self.lanes(axis, quarter);
-                (least, most) = (Vec4::select(next.cmplt(least), next, least), Vec4::select(next.cmpgt(most), next, most));
+                (least, most) = (
+                    Vec4::select(next.cmplt(least), next, least),
+                    Vec4::select(next.cmpgt(most), next, most),
+                );
             }
             (min[axis], max[axis]) = (least.min_element(), most.max_element());
         }
@@ -320,7 +324,11 @@ impl PointTree {
                 Below::Leaf(number) => break number,
                 Below::Children { first, axis, split } => {
                     let coordinate = position.to_array()[usize::from(axis)];
-                    node = first + u32::from((coordinate > split) | (coordinate == split) & (entity.index() >= own.split_entity.index()));
+                    node = first
+                        + u32::from(
+                            (coordinate > split)
+                                | (coordinate == split) & (entity.index() >= own.split_entity.index()),
+                        );
                     depth += 1;
                 }
             }
@@ -398,7 +406,8 @@ impl PointTree {
             }
             Below::Children { first, .. } => {
                 let children = &self.nodes[first as usize..][..2];
-                let distances = [children[0].bounds.distance_squared(to), children[1].bounds.distance_squared(to)];
+                let distances =
+                    [children[0].bounds.distance_squared(to), children[1].bounds.distance_squared(to)];
                 let nearer = usize::from(distances[1] < distances[0]);
                 for at in [nearer, 1 - nearer] {
                     if comes_before(distances[at], children[at].least, *limit) {
@@ -411,7 +420,13 @@ impl PointTree {
 
     /// Gives `take` each point within `area` and a squared distance of `to`, with that distance, in no fixed order.
     #[inline]
-    pub(super) fn search_within(&self, area: Option<Bounds>, to: Vec3, most: f32, mut take: impl FnMut(f32, Point)) {
+    pub(super) fn search_within(
+        &self,
+        area: Option<Bounds>,
+        to: Vec3,
+        most: f32,
+        mut take: impl FnMut(f32, Point),
+    ) {
         if self.len == 0 || to.is_nan() {
             return;
         }

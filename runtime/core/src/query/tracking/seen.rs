@@ -95,7 +95,9 @@ impl<V: Data> SeenTable<V> {
     /// The values of a chunk, or the one that all rows have.
     pub(in crate::query) fn chunk(&self, chunk: usize) -> &[V] {
         match &self.values {
-            SeenValues::Each(shadow) => shadow.chunk(chunk).downcast().expect("a shadow has the type of its column"),
+            SeenValues::Each(shadow) => {
+                shadow.chunk(chunk).downcast().expect("a shadow has the type of its column")
+            }
             SeenValues::Same(value) => std::slice::from_ref(value),
         }
     }

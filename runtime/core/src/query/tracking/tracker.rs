@@ -23,8 +23,8 @@ use crate::query::planning::row_test::Tested;
 use crate::query::{Plan, Term};
 use crate::simd::SimdLevel;
 use crate::storage::{
-    CHUNK_ROWS, CHUNK_WORDS, ComponentRef, ComponentValue, RawStore, RawTable, Strangers, TableId, Version, Window,
-    low_bits, set_bits,
+    CHUNK_ROWS, CHUNK_WORDS, ComponentRef, ComponentValue, RawStore, RawTable, Strangers, TableId, Version,
+    Window, low_bits, set_bits,
 };
 use crate::world::SharedWorld;
 
@@ -157,11 +157,14 @@ impl<V: Data> Tracker<V> {
 
     /// Each difference with the value now. It finds each chunk only once.
     pub(in crate::query) fn with_values(&self) -> impl Iterator<Item = (&Difference<V>, &V)> {
-        let is_same_chunk = |a: &Difference<V>, b: &Difference<V>| a.table == b.table && (a.row ^ b.row) < CHUNK_ROWS as u32;
+        let is_same_chunk =
+            |a: &Difference<V>, b: &Difference<V>| a.table == b.table && (a.row ^ b.row) < CHUNK_ROWS as u32;
         self.differences().chunk_by(is_same_chunk).flat_map(|run| {
             let values = self.tables[run[0].table.index()].chunk(run[0].row as usize / CHUNK_ROWS);
             // A shared value is there once.
-            run.iter().map(move |difference| (difference, &values[(difference.row as usize % CHUNK_ROWS).min(values.len() - 1)]))
+            run.iter().map(move |difference| {
+                (difference, &values[(difference.row as usize % CHUNK_ROWS).min(values.len() - 1)])
+            })
         })
     }
 

@@ -265,7 +265,11 @@ impl Store {
         unsafe {
             let drops = table.drops;
             for column in table.columns.iter_mut() {
-                if drops { column.evict_row(from.row(), last) } else { column.overwrite_row(from.row(), last) }
+                if drops {
+                    column.evict_row(from.row(), last)
+                } else {
+                    column.overwrite_row(from.row(), last)
+                }
             }
             self.slots.relocate(table.remove_entity(from.row(), now), from);
         }
@@ -284,12 +288,12 @@ impl Store {
     pub(crate) fn destroy(&mut self, entity: Entity) {
         let Some(from) = self.locate(entity) else { return };
         let _attached = (!self.table(from.table).attached.is_empty()).then(|| self.detach_row(from));
- let released = self.evict(entity, from);
+        let released = self.evict(entity, from);
         let table = self.table(from.table);
         if table.drops {
-// SAFETY: evicting left the values that need dropping just past the end.
-        unsafe { table.drop_rows(table.len()..table.len() + 1, |_| true) };
-}
+            // SAFETY: evicting left the values that need dropping just past the end.
+            unsafe { table.drop_rows(table.len()..table.len() + 1, |_| true) };
+        }
         if released.is_some() {
             self.release_spare_memory();
         }

@@ -60,7 +60,7 @@ impl RawTable {
             archetype: archetype_id,
             order: Versions::default(),
             is_view: archetype.is_view,
- drops: archetype.types().iter().any(|ty| ty.basic_ops().drop.is_some()),
+            drops: archetype.types().iter().any(|ty| ty.basic_ops().drop.is_some()),
             attached: archetype
                 .attached()
                 .iter()

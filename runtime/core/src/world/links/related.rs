@@ -41,7 +41,7 @@ pub struct Related<'w, R> {
     /// Likewise for the links of `Transient` entities.
     view: Option<&'w RelationIndex>,
     is_listed_on_targets: bool,
-relation: PhantomData<fn() -> R>,
+    relation: PhantomData<fn() -> R>,
 }
 
 impl<'w, R: Relation> Related<'w, R> {
@@ -51,7 +51,13 @@ impl<'w, R: Relation> Related<'w, R> {
         // SAFETY: the caller lends the resource.
         let relations = world.resource::<Relations>().map(|relations| unsafe { relations.as_ref() });
         let index = relations.and_then(|relations| relations.of(Self::held()));
-        Self { world, index, view: world.view_index_of(Self::held()), is_listed_on_targets: Self::held().lists_sources_on_target(), relation: PhantomData }
+        Self {
+            world,
+            index,
+            view: world.view_index_of(Self::held()),
+            is_listed_on_targets: Self::held().lists_sources_on_target(),
+            relation: PhantomData,
+        }
     }
 
     fn held() -> ComponentType {
@@ -61,7 +67,8 @@ impl<'w, R: Relation> Related<'w, R> {
     /// The entities that point at `target`, in the order that they came.
     #[inline]
     pub fn sources(&self, target: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
-        let listed_in = |index: Option<&'w RelationIndex>| index.map_or(&[][..], |index| index.list_of(target));
+        let listed_in =
+            |index: Option<&'w RelationIndex>| index.map_or(&[][..], |index| index.list_of(target));
         let own = if self.is_listed_on_targets { self.children_of(target) } else { listed_in(self.index) };
         own.iter().chain(listed_in(self.view)).map(|source| source.0).filter(|source| !source.is_null())
     }
