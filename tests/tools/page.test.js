@@ -66,6 +66,8 @@ test("the tree shows names as text, and can be walked and searched by keys", asy
   await page.keyboard.press("/");
   await page.keyboard.type("Ship.speed>0 -Escorts");
   await shows("2 entities");
+  await field("Search").fill("Ship.sped > 0");
+  await shows("unknown field `sped`");
   await field("Search").fill("");
 });
 
@@ -75,7 +77,11 @@ test("each kind of value is edited, and a bad one is refused beside its field", 
   await shows("must be a whole number from 0 to 255");
   assert.equal(await field("Ship.crew").getAttribute("aria-invalid"), "true");
   await picture("refused");
-  await enter("Ship.crew", "12");
+  await field("Ship.crew").fill("12");
+  await field("Ship.crew").press("Tab");
+  await enter("Ship.speed", "1e999");
+  await shows("give a finite number");
+  await field("Ship.speed").press("Escape");
   await field("Ship.order").selectOption("Moor");
   await enter("Ship.order.Moor.berth", "3");
   await button("Remove Ship.cargo.0").click();
@@ -116,6 +122,10 @@ test("an authoring edit goes into the file, and from there into the game", async
   assert.equal((await ship("galleon")).crew, 12);
   await shows("4 → 12");
   await picture("origin");
+  game.edit(SCENE, "speed: 1.5 ", "speed: 5 ");
+  await until("the field under the cursor follows the save", async () => (await field("Authored Ship.speed").inputValue()) === "5");
+  await field("Authored Ship.speed").press("ArrowUp");
+  await until("the nudge starts from the saved value", () => game.read(SCENE).includes("speed: 6 "));
   await button("Components").click();
 });
 
@@ -131,6 +141,8 @@ test("the other views", async () => {
   await until("the toll is set", async () => (await game.resource("Harbour")).toll === 5);
   await enter("Time.max_delta", "0.25");
   await until("the time is set", async () => (await game.resource("kiln.Time")).max_delta.nanos === 250e6);
+  await enter("Time.scale", "-1");
+  await shows("`scale` must be from 0");
   await picture("resources");
   await openView("Log");
   await shows("Ship.speed: 1.0 -> 1.5");

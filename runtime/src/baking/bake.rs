@@ -288,6 +288,16 @@ impl Bake {
     }
 }
 
+#[cfg(feature = "explorer")]
+impl Bake {
+    /// Bakes another version of the scene, only to see whether it can be.
+    pub(crate) fn try_out(&self, scene: Scene) -> Result<()> {
+        let build =
+            std::panic::AssertUnwindSafe(|| Self::new(scene, self.options.clone())?.build().map(drop));
+        std::panic::catch_unwind(build).unwrap_or_else(|panic| Err(super::baking_panicked(&*panic)))
+    }
+}
+
 impl fmt::Debug for Bake {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Bake").field("scene", &self.scene).finish_non_exhaustive()

@@ -80,7 +80,7 @@ mod world_pose;
 
 pub use bake::{Bake, Pass};
 #[cfg(feature = "live")]
-pub(crate) use baker::panic_message;
+pub(crate) use baker::baking_panicked;
 pub use baker::{BakeResult, BakedBundle, Baker};
 pub use conversion::{BakerRun, Contribution, Provenance};
 pub use derived::{Derivation, Derived, DerivedFrom};

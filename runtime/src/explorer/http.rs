@@ -61,6 +61,21 @@ impl Head {
     pub(super) fn values<'h>(&'h self, name: &'h str) -> impl Iterator<Item = &'h str> {
         self.headers.iter().filter(move |(own, _)| own == name).map(|(_, value)| value.as_str())
     }
+
+    pub(super) fn body_length(&self) -> Result<usize, Response> {
+        let length = match self.values("content-length").collect::<Vec<_>>()[..] {
+            _ if self.values("transfer-encoding").next().is_some() => None,
+            [] => Some(0),
+            [length] => length.trim().parse::<usize>().ok(),
+            _ => None,
+        };
+        let length =
+            length.ok_or_else(|| Response::refusal(Status::BadRequest, "give one `Content-Length`"))?;
+        if length > MAX_BODY_BYTES {
+            return Err(Response::refusal(Status::ContentTooLarge, "a request may have at most 1 MiB"));
+        }
+        Ok(length)
+    }
 }
 
 pub(super) struct Connection {
@@ -109,22 +124,18 @@ impl Connection {
         Err(Response::refusal(Status::ContentTooLarge, "the headers are too long"))
     }
 
-    pub(super) fn read_body(&mut self, head: &Head) -> Result<&[u8], Response> {
-        let length = match head.values("content-length").collect::<Vec<_>>()[..] {
-            _ if head.values("transfer-encoding").next().is_some() => None,
-            [] => Some(0),
-            [length] => length.trim().parse::<usize>().ok(),
-            _ => None,
-        };
-        let length =
-            length.ok_or_else(|| Response::refusal(Status::BadRequest, "give one `Content-Length`"))?;
-        if length > MAX_BODY_BYTES {
-            return Err(Response::refusal(Status::ContentTooLarge, "a request may have at most 1 MiB"));
-        }
+    pub(super) fn read_body(&mut self, length: usize) -> Result<&[u8], Response> {
         while self.received.len() < length {
             self.receive()?;
         }
         Ok(&self.received[..length])
+    }
+
+    /// Answers without waiting for the client.
+    pub(super) fn turn_away(self, response: Response) {
+        if self.stream.set_nonblocking(true).is_ok() {
+            Self { deadline: Instant::now() + Duration::from_millis(1), ..self }.respond(response);
+        }
     }
 
     pub(super) fn respond(mut self, Response { status, content_type, body }: Response) {

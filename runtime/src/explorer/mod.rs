@@ -42,6 +42,14 @@ impl App {
     /// # Errors
     /// If no port can be opened, or the app has an explorer already.
     pub fn serve_explorer(&mut self) -> Result<String> {
+        self.serve_explorer_on(0)
+    }
+
+    /// As [`serve_explorer`](Self::serve_explorer), on the given port of loopback; 0 takes any that is free.
+    ///
+    /// # Errors
+    /// If the port cannot be opened, or the app has an explorer already.
+    pub fn serve_explorer_on(&mut self, port: u16) -> Result<String> {
         if self.reload_state.contains_key(ADDRESS) {
             return Err(
                 Error::new(ErrorKind::Setup, "the app has an explorer already").with_help("keep its URL")
@@ -49,7 +57,7 @@ impl App {
         }
         let (sender, jobs) = channel();
         let earlier = inherited_state(ADDRESS).and_then(|text| Address::parse(text.to_str()?));
-        let server = Server::start(earlier, Game::new(sender))
+        let server = Server::start(port, earlier, Game::new(sender))
             .map_err(|error| Error::new(ErrorKind::Io, format!("cannot serve the explorer: {error}")))?;
         let url = server.address().url();
         self.reload_state.insert(ADDRESS, server.address().to_string());

@@ -2,8 +2,8 @@
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 use std::{fmt, io, thread};
 
@@ -15,6 +15,30 @@ use super::http::{Connection, Head, Response, Status};
 use super::methods;
 
 const MAX_CONNECTIONS: usize = 128;
+/// The bytes of all bodies that are being answered. As JSON values they take up to twenty times as much.
+const MAX_BYTES_IN_HAND: usize = 4 << 20;
+
+/// One request's share of [`MAX_BYTES_IN_HAND`].
+struct InHand(usize);
+
+static BYTES_IN_HAND: AtomicUsize = AtomicUsize::new(0);
+
+impl InHand {
+    fn take(bytes: usize) -> Result<Self, Response> {
+        let with_these = |taken| Some(taken + bytes).filter(|&sum| sum <= MAX_BYTES_IN_HAND);
+        BYTES_IN_HAND.fetch_update(Relaxed, Relaxed, with_these).map(|_| Self(bytes)).map_err(|_| busy())
+    }
+}
+
+impl Drop for InHand {
+    fn drop(&mut self) {
+        BYTES_IN_HAND.fetch_sub(self.0, Relaxed);
+    }
+}
+
+fn busy() -> Response {
+    Response::refusal(Status::ServiceUnavailable, "too many requests are being answered; try again")
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Address {
@@ -35,9 +59,14 @@ impl Address {
     }
 
     /// Checks `Host` and `Origin`, against DNS rebinding and cross-site requests.
-    fn is_same_origin(self, head: &Head) -> bool {
+    /// The port may be any, since a forwarded one has another number.
+    fn is_same_origin(head: &Head) -> bool {
         let [host] = head.values("host").collect::<Vec<_>>()[..] else { return false };
-        ["127.0.0.1", "localhost"].iter().any(|name| host == format!("{name}:{}", self.port))
+        let name = host
+            .rsplit_once(':')
+            .filter(|(_, port)| port.parse::<u16>().is_ok())
+            .map_or(host, |(name, _)| name);
+        ["127.0.0.1", "localhost", "[::1]"].contains(&name)
             && head.values("origin").all(|origin| origin.strip_prefix("http://") == Some(host))
     }
 
@@ -60,22 +89,22 @@ pub(super) struct Server {
     is_stopped: Arc<AtomicBool>,
 }
 
-fn listen(earlier: Option<Address>) -> io::Result<(TcpListener, Address)> {
-    if let Some(address) = earlier
+fn listen(port: u16, earlier: Option<Address>) -> io::Result<(TcpListener, Address)> {
+    if let Some(address) = earlier.filter(|address| port == 0 || port == address.port)
         && let Ok(listener) = TcpListener::bind((Ipv4Addr::LOCALHOST, address.port))
     {
         return Ok((listener, address));
     }
     let mut token = [0; 16];
     getrandom::fill(&mut token).map_err(|error| io::Error::other(error.to_string()))?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port))?;
     let port = listener.local_addr()?.port();
     Ok((listener, Address { port, token: u128::from_le_bytes(token) }))
 }
 
 impl Server {
-    pub(super) fn start(earlier: Option<Address>, game: Game) -> io::Result<Self> {
-        let (listener, address) = listen(earlier)?;
+    pub(super) fn start(port: u16, earlier: Option<Address>, game: Game) -> io::Result<Self> {
+        let (listener, address) = listen(port, earlier)?;
         let server = Self { address, is_stopped: Arc::default() };
         let is_stopped = server.is_stopped.clone();
         let accept = move || {
@@ -91,7 +120,7 @@ impl Server {
                             .spawn(move || serve(stream, address, &game))
                             .ok();
                     }
-                    Ok(_) => {}
+                    Ok(stream) => Connection::new(stream).turn_away(busy()),
                     // The process may have run out of file descriptors.
                     Err(_) => thread::sleep(Duration::from_millis(50)),
                 }
@@ -126,7 +155,7 @@ fn serve(stream: TcpStream, address: Address, game: &Game) {
 
 fn answer(connection: &mut Connection, address: Address, game: &Game) -> Result<Response, Response> {
     let head = connection.read_head()?;
-    if !address.is_same_origin(&head) {
+    if !Address::is_same_origin(&head) {
         return Err(Response::refusal(
             Status::Forbidden,
             "the request is for another host, or from another site",
@@ -144,7 +173,9 @@ fn answer(connection: &mut Connection, address: Address, game: &Game) -> Result<
     let method = head.path.strip_prefix("/v1/").and_then(methods::named).filter(|_| head.method == "POST");
     let method = method
         .ok_or_else(|| Response::refusal(Status::NotFound, "send `POST /v1/METHOD`, for a known method"))?;
-    let arguments = match connection.read_body(&head)? {
+    let length = head.body_length()?;
+    let _share = InHand::take(length)?;
+    let arguments = match connection.read_body(length)? {
         [] => Default::default(),
         body => serde_json::from_slice(body).map_err(|error| {
             Response::refusal(Status::BadRequest, &format!("send a JSON object: {error}"))

@@ -16,13 +16,13 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use kiln_ecs_base::clock::Instant;
-use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
+use kiln_ecs_base::diagnostic::{Diagnostic, Error, Result};
 use kiln_ecs_core::packing::Records;
 use kiln_ecs_scene::FileId;
 
 use super::poll::Poll;
 use super::watch::{Watch, WatchEvent};
-use crate::baking::{Bake, Pass, panic_message};
+use crate::baking::{Bake, Pass, baking_panicked};
 
 const IS_IN_BROWSER: bool = cfg!(all(target_family = "wasm", target_os = "unknown"));
 
@@ -225,7 +225,7 @@ impl Worker {
             self.is_incremental = false;
             // If this panics too, so does the next pass, which is caught here again.
             catch_unwind(AssertUnwindSafe(|| bake.start_over())).ok();
-            Some(Err(Error::new(ErrorKind::Scene, format!("baking panicked: {}", panic_message(&*panic)))))
+            Some(Err(baking_panicked(&*panic)))
         })
     }
 

@@ -36,6 +36,7 @@ struct Age(u32);
 
 #[baker]
 fn bake_cannon(cannon: &Cannon, baker: &mut Baker) {
+    assert!(cannon.range > 0.0, "a cannon needs a range");
     baker.add(baker.entity(TransformUsage::DYNAMIC), cannon.clone());
 }
 
@@ -153,6 +154,14 @@ fn only_the_holder_of_the_token_is_answered() {
             (format!("POST /v1/status HTTP/1.1\r\n{bearer}\r\n"), 403),
             (format!("POST /v1/status HTTP/1.1\r\nHost: other.example\r\n{bearer}\r\n"), 403),
             ("GET / HTTP/1.1\r\nHost: other.example\r\n\r\n".to_owned(), 403),
+            ("GET / HTTP/1.1\r\nHost: localhost.other.example:80\r\n\r\n".to_owned(), 403),
+            (
+                format!(
+                    "POST /v1/status HTTP/1.1\r\nHost: localhost:9\r\nOrigin: http://localhost:9\r\n{bearer}\r\n"
+                ),
+                200,
+            ),
+            (format!("POST /v1/status HTTP/1.1\r\n{own}Origin: http://127.0.0.1:9\r\n\r\n"), 403),
             (format!("POST /v1/status HTTP/1.1\r\n{own}Origin: http://other.example\r\n\r\n"), 403),
             (format!("POST /v1/status HTTP/1.1\r\n{own}Origin: null\r\n\r\n"), 403),
             (format!("POST /v1/status HTTP/1.1\r\n{own}Content-Length: 99999999999\r\n\r\n"), 413),
@@ -191,7 +200,21 @@ fn a_crowd_is_one_line_of_the_tree_and_is_searched_to_its_end() {
         }
         assert_eq!(client.search("Cannon.damage<3 Cannon.ammo=shot").len(), 300);
         assert_eq!(client.search("gun Cannon.range>19997").len(), 2);
-        assert!(client.try_call("search", json!({ "query": "+Canon" })).unwrap_err().contains("`Cannon`"));
+        for query in ["Cannon.range==7", "Cannon.range = 7", "Cannon.range> 6 Cannon.range <8"] {
+            assert_eq!(client.search(query).len(), 1, "{query}");
+        }
+        let mistakes = [
+            ("+Canon", "`Cannon`"),
+            ("Cannon.rang>3", "`range`"),
+            ("Age>abc", "is a number"),
+            ("Age.x=1", "`x`"),
+        ];
+        for (query, reason) in mistakes {
+            assert!(
+                client.try_call("search", json!({ "query": query })).unwrap_err().contains(reason),
+                "{query}"
+            );
+        }
     });
 }
 
@@ -304,28 +327,30 @@ fn an_authoring_edit_is_written_into_its_file_and_nothing_else_is() {
         client.author(north, 0, "/position/1", json!(7)).unwrap();
         client.author(south, 0, "/components/Cannon/range", json!(1)).unwrap();
         client.author(south, 1, "/components/Cannon/damage", json!(6)).unwrap();
-        assert!(
-            client
-                .author(south, 1, "/components/Cannon/range", json!(2))
-                .unwrap_err()
-                .contains("another layer")
-        );
+        client.author(south, 1, "/components/Cannon/range", json!(2)).unwrap();
+        let error = client.author(north, 0, "/components/Cannon/range", json!(0)).unwrap_err();
+        assert!(error.contains("needs a range"), "{error}");
         let expected = FORT
             .replace("3 /*", "4 /*")
             .replace("(2, 3)]) },", "(2.5, 3)], ammo: Fire(burns: 2)) },\n        position: (0.0, 7, 0.0),")
             .replace(".json\"", ".json\", components: { \"Cannon\": (range: 1) }");
         assert_eq!(read("fort.ron"), expected);
-        assert!(read("cannon.json").contains("\n  \"components\": {\"Cannon\": {\"damage\": 6}}\n"));
+        assert!(
+            read("cannon.json").contains("\n  \"components\": {\"Cannon\": {\"damage\": 6, \"range\": 2}}\n")
+        );
         until(|| client.value(south, "Cannon")["damage"] == 6);
         let patched = client.value(north, "Cannon");
         assert_eq!((&patched["damage"], &patched["range"]), (&json!(4), &json!(99.0)));
 
         let revision =
             client.call("origin", json!({ "entity": north }))["source"]["layers"][0]["revision"].clone();
-        for newer in [FORT.replace("The fort", "Newer"), "(broken".to_owned()] {
+        for (newer, reason) in
+            [(FORT.replace("The fort", "Newer"), "saved since"), ("(broken".to_owned(), "expected")]
+        {
             levels.write_bytes("fort.ron", &newer);
             let edit = json!({ "entity": north, "revision": revision, "path": "/active", "value": false });
-            assert!(client.try_call("author", edit).unwrap_err().contains("saved since"));
+            let error = client.try_call("author", edit).unwrap_err();
+            assert!(error.contains(reason), "{error}");
             assert_eq!(read("fort.ron"), newer);
         }
     });
@@ -346,5 +371,49 @@ fn the_view_is_found_and_listed() {
         assert_eq!(client.search("+Age -Halo"), [plain.to_string()]);
         let children = client.call("children", json!({ "of": saint.to_string() }));
         assert_eq!(children["rows"][0]["entity"], spark.to_string());
+    });
+}
+
+#[test]
+fn an_edit_inside_one_copy_of_a_prefab_is_an_override() {
+    const FLEET: &str = r#"(objects: [(name: "A", prefab: "ship.ron"), (name: "B", prefab: "ship.ron")])"#;
+    const SHIP: &str = r#"(objects: [(children: [(name: "Deck", children: [(
+        name: "Gun",
+        position: (x: 1, // west
+            y: 2, z: 3),
+        components: { "Cannon": (damage: 3, arcs: [(0, 1), /* wide */ (2, 3)]) },
+    )])])])"#;
+    let levels = Levels::new();
+    levels.write_bytes("fleet.ron", FLEET);
+    levels.write_bytes("ship.ron", SHIP);
+    let read = |name| fs::read_to_string(levels.path(name)).unwrap();
+    let mut app = new_app();
+    app.open_live(levels.path("fleet.ron")).unwrap();
+    explore(&mut app, |client| {
+        let [one, other] = &client.search("+Cannon")[..] else { panic!("there are two guns") };
+        client.author(one, 0, "/components/Cannon/damage", json!(9)).unwrap();
+        client.author(one, 0, "/components/Cannon/range", json!(5)).unwrap();
+        let written = r#", overrides: { "Deck/Gun": (components: { "Cannon": (damage: 9, range: 5) }) }"#;
+        assert_eq!(
+            (read("fleet.ron").replacen(written, "", 1), read("ship.ron")),
+            (FLEET.into(), SHIP.into())
+        );
+
+        client.author(one, 1, "/components/Cannon/damage", json!(4)).unwrap();
+        client.author(other, 1, "/position/0", json!(8)).unwrap();
+        client.author(other, 1, "/components/Cannon/arcs/-", json!([4, 5])).unwrap();
+        let expected =
+            SHIP.replace("damage: 3", "damage: 4").replace("x: 1", "x: 8").replace("3)]", "3), (4, 5)]");
+        assert_eq!(read("ship.ron"), expected);
+        until(|| client.value(other, "Cannon")["damage"] == 4);
+        assert_eq!(client.value(one, "Cannon")["damage"], 9);
+
+        let revision = &client.call("origin", json!({ "entity": other }))["source"]["layers"][1]["revision"];
+        let path = "/components/Cannon/arcs/0";
+        client.call(
+            "author",
+            json!({ "entity": other, "layer": 1, "revision": revision, "path": path, "erase": true }),
+        );
+        assert_eq!(read("ship.ron"), expected.replace("(0, 1), ", ""));
     });
 }

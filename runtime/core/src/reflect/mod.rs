@@ -44,6 +44,7 @@ pub use serde_json::{Value, json};
 
 use crate::component::{ComponentType, Parent};
 use crate::storage::{ComponentRef, ComponentValue, dead_entity, missing_component};
+use crate::system::Time;
 use crate::world::{World, missing_resource};
 
 /// The value of an entity's component.
@@ -133,6 +134,7 @@ pub fn edit_resource(
 ) -> Result<()> {
     let value = edited(world, resource_of(world, resource)?, change)?;
     writable(value.ty())?;
+    value.as_ref().downcast().map_or(Ok(()), Time::check)?;
     world.resources.insert(value);
     Ok(())
 }

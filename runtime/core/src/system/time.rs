@@ -126,6 +126,20 @@ impl Time {
         }
     }
 
+    /// Fails if the fields were given values that the setters do not allow.
+    #[cfg(feature = "reflect")]
+    pub(crate) fn check(&self) -> kiln_ecs_base::diagnostic::Result<()> {
+        use kiln_ecs_base::diagnostic::{Error, ErrorKind};
+        let refuse = |message| Err(Error::new(ErrorKind::InvalidOperation, message));
+        match self {
+            _ if !(0.0..=FASTEST).contains(&self.scale) => {
+                refuse(format!("`scale` must be from 0 to {FASTEST}"))
+            }
+            _ if self.fixed_step.is_zero() => refuse("`fixed_step` must be more than 0".to_owned()),
+            _ => Ok(()),
+        }
+    }
+
     /// How far the frame has come from the last tick towards the next, from 0 to 1.
     pub fn tick_fraction(&self) -> f32 {
         let since_tick = self.elapsed.0.saturating_sub(self.last_tick.unwrap_or(self.elapsed.0));

@@ -131,6 +131,10 @@ impl ExpandedObject {
         Self { alive: true, ..Self::new(Guid::default().derive("scene", 0)) }
     }
 
+    pub(crate) fn is_placed(&self) -> bool {
+        self.is_placed
+    }
+
     /// The object's component of this type, if it has one.
     pub fn component(&self, of_type: AuthoringIndex) -> Option<&DecodedComponent> {
         self.components.iter().find(|component| component.of_type == of_type)

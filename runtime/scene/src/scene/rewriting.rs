@@ -1,5 +1,6 @@
 //! For the explorer: reading an object's values as JSON, and rewriting a file's text to change one of them.
 
+use std::cmp::Ordering;
 use std::path::PathBuf;
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Place, Result};
@@ -12,7 +13,7 @@ use crate::handles::{FileId, Object};
 use crate::json_schema::components_schema;
 use crate::pose::Rotation;
 use crate::sources::Origin;
-use crate::syntax::{Dialect, Value, json_to_source, splice};
+use crate::syntax::{Dialect, Value, append, erase, json_to_source, splice};
 use crate::value::Authoring;
 
 /// One of the places where an object is written: an override, the object itself, or the root of its prefab.
@@ -31,6 +32,15 @@ pub struct Rewritten {
     pub before: String,
     /// The text to write.
     pub after: String,
+    /// The scene as it is with that text.
+    pub trial: Scene,
+}
+
+/// Where a layer is written, or would be.
+struct Site {
+    origin: Origin,
+    /// For an override that is yet to be written, its target below the instance at `origin`.
+    target: Option<String>,
 }
 
 /// The hash by which a request names the version of a file that it has seen.
@@ -47,10 +57,39 @@ impl Scene {
         self.objects.with_guid(guid).ok_or_else(|| refuse("the scene has no such object", "choose it again"))
     }
 
-    /// The layers of the object with `guid`, outermost first.
+    /// The override by which the scene's own file would change a part of one copy of a prefab, if it has none yet.
+    fn missing_override(&self, object: Object) -> Option<Site> {
+        let own_layer =
+            |object| self.objects.layers(&self.sources, object).find(|layer| layer.file == FileId::SCENE);
+        if own_layer(object).is_some() {
+            return None;
+        }
+        let mut names = Vec::new();
+        let mut at = object;
+        let origin = loop {
+            let record = &self.objects[at];
+            match own_layer(at).filter(|&layer| self.sources.definition(layer).prefab_file().is_some()) {
+                Some(instance) => break instance,
+                None if record.parent == Object::TOP || record.is_placed() => return None,
+                None => names.push(record.name.as_deref()),
+            }
+            at = record.parent;
+        };
+        let path = names.into_iter().rev().collect::<Option<Vec<_>>>().map(|names| names.join("/"));
+        let id = || self.objects[object].extra.id.as_deref().map(str::to_owned);
+        Some(Site { origin, target: Some(path.or_else(id).unwrap_or_default()) })
+    }
+
+    fn sites(&self, object: Object) -> impl Iterator<Item = Site> {
+        let written = self.objects.layers(&self.sources, object).map(|origin| Site { origin, target: None });
+        self.missing_override(object).into_iter().chain(written)
+    }
+
+    /// The layers of the object with `guid`, outermost first. The first changes no other copy of a prefab, unless the
+    /// object is part of a template, or was placed by a baker.
     #[doc(hidden)]
     pub fn layers_of(&self, guid: Guid) -> Result<Vec<Layer>> {
-        let describe = |origin: Origin| {
+        let describe = |Site { origin, .. }| {
             let document = self.sources.document(origin.file);
             let is_writable =
                 self.path_on_disk(origin.file).is_some() && document.start_of(origin.node).is_some();
@@ -59,7 +98,7 @@ impl Scene {
                 revision: is_writable.then(|| revision_of(document.text())),
             }
         };
-        Ok(self.objects.layers(&self.sources, self.object_with(guid)?).map(describe).collect())
+        Ok(self.sites(self.object_with(guid)?).map(describe).collect())
     }
 
     /// The object with all its layers merged, and its defaults filled in, as a file could have it.
@@ -95,14 +134,19 @@ impl Scene {
         Ok(components_schema(types, &named))
     }
 
-    /// Rewrites one layer's file so that the object's [values](Self::values_of) become `wanted`, which differs from
-    /// them only at `path`. It changes as little text as it can: one field, or failing that the value around the
-    /// field.
+    /// Rewrites one layer's file so that the object's [values](Self::values_of) become `wanted`, which has gained, lost
+    /// or changed what is at `path`. It changes as little text as it can: one field or element, or failing that the
+    /// value around it.
     #[doc(hidden)]
     pub fn rewrite(&self, guid: Guid, layer: usize, path: &str, wanted: &Json) -> Result<Rewritten> {
         let object = self.object_with(guid)?;
-        let origin = self.objects.layers(&self.sources, object).nth(layer);
-        let origin = origin.ok_or_else(|| refuse("the object has no such layer", "choose it again"))?;
+        let Site { origin, target } = self
+            .sites(object)
+            .nth(layer)
+            .ok_or_else(|| refuse("the object has no such layer", "choose it again"))?;
+        if target.as_deref() == Some("") {
+            return Err(refuse("an override cannot find this object", "give it an `id` in the prefab"));
+        }
         let document = self.sources.document(origin.file);
         let (Some(file), Some(start)) = (self.path_on_disk(origin.file), document.start_of(origin.node))
         else {
@@ -113,18 +157,46 @@ impl Scene {
         let is_json = file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
         let dialect = if is_json { Dialect::Json } else { Dialect::Ron };
         let merged = self.merged(object);
-        let mut first_error = None;
-        let ends = path.match_indices('/').map(|(at, _)| at).chain([path.len()]).rev();
-        for part in ends.map(|end| &path[..end]).filter(|part| !["", "/components"].contains(part)) {
+        let before = self.values_of(guid)?;
+        let prefix: Vec<_> = target.iter().flat_map(|target| ["overrides", target]).collect();
+        let (parent, last) = path.rsplit_once('/').unwrap_or_default();
+        let length = |values: &Json| values.pointer(parent).and_then(Json::as_array).map(Vec::len);
+        let growth = length(wanted).cmp(&length(&before));
+        let changed = if growth.is_eq() { path } else { parent };
+
+        let edit = |part: &str, growth| {
             let steps: Vec<_> =
                 part.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect();
             let steps: Vec<_> = steps.iter().map(String::as_str).collect();
-            let value = wanted.pointer(part).map(|value| json_to_source(value, merged.at(&steps), dialect));
-            let Some(after) = value.and_then(|value| splice(text, start, &steps, &value, dialect)) else {
-                continue;
-            };
-            match self.try_text(origin.file, &after, guid, path, wanted) {
-                Ok(()) => return Ok(Rewritten { path: file, before: text.to_owned(), after }),
+            let written = [&prefix[..], &steps].concat();
+            let value = wanted.pointer(part)?;
+            match growth {
+                Ordering::Equal => {
+                    splice(text, start, &written, &json_to_source(value, merged.at(&steps), dialect), dialect)
+                }
+                Ordering::Less => erase(text, start, &written, last.parse().ok()?),
+                Ordering::Greater => {
+                    let sibling = merged.at(&[&steps[..], &["0"]].concat());
+                    append(
+                        text,
+                        start,
+                        &written,
+                        &json_to_source(value.as_array()?.last()?, sibling, dialect),
+                    )
+                }
+            }
+        };
+        let ends = changed.match_indices('/').map(|(at, _)| at).chain([changed.len()]).rev();
+        let parts = ends.map(|end| &changed[..end]).filter(|part| !["", "/components"].contains(part));
+        let resizing = growth.is_ne().then_some((changed, growth));
+        let mut first_error = None;
+        for (part, how) in resizing.into_iter().chain(parts.map(|part| (part, Ordering::Equal))) {
+            let Some(after) = edit(part, how) else { continue };
+            // Where this copy hides the layer, only the one value may go there: the others would be this copy's own.
+            let may_be_hidden = layer > 0 && part == path;
+            let trial = self.with_text(origin.file, &after);
+            match trial.and_then(|trial| trial.having(guid, (&before, wanted), changed, may_be_hidden)) {
+                Ok(trial) => return Ok(Rewritten { path: file, before: text.to_owned(), after, trial }),
                 Err(error) => drop(first_error.get_or_insert(error)),
             }
         }
@@ -132,28 +204,36 @@ impl Scene {
             .unwrap_or_else(|| refuse("the value cannot be written there", "edit the file by hand")))
     }
 
-    /// Fails unless the scene reads well with `text` for `file`, and changes at `path` and nowhere else.
-    fn try_text(&self, file: FileId, text: &str, guid: Guid, path: &str, wanted: &Json) -> Result<()> {
+    /// A copy of the scene with `text` for `file`, if that reads well.
+    fn with_text(&self, file: FileId, text: &str) -> Result<Self> {
         let mut trial = self.fresh_copy();
         match file {
             FileId::SCENE => trial.set_text(text),
             _ => trial.set_file(&self.sources.files.relative_path(file), text),
         }
         trial.check()?;
-        let before = self.values_of(guid)?;
-        let mut after = trial.values_of(guid)?;
-        if after == before && !is_alike(wanted, &before) {
-            return Err(refuse(
-                "that would change nothing, since another layer has the last word",
-                "write it there",
-            ));
+        Ok(trial)
+    }
+
+    /// Fails unless the object's values have changed at `path`, as wanted, and nowhere else.
+    fn having(
+        self,
+        guid: Guid,
+        (before, wanted): (&Json, &Json),
+        path: &str,
+        may_be_hidden: bool,
+    ) -> Result<Self> {
+        let mut after = self.values_of(guid)?;
+        if after == *before && !is_alike(wanted, before) {
+            let help = "change it in the prefab's own file";
+            return if may_be_hidden { Ok(self) } else { Err(refuse("this copy overrides the value", help)) };
         }
         // The value itself may have been rounded.
         if let (Some(got), Some(asked)) = (after.pointer_mut(path), wanted.pointer(path)) {
             got.clone_from(asked);
         }
         match is_alike(&after, wanted) {
-            true => Ok(()),
+            true => Ok(self),
             false => Err(refuse("writing that would change other values too", "edit the file by hand")),
         }
     }

@@ -24,7 +24,7 @@ pub(crate) use print::to_ron;
 #[cfg(feature = "explorer")]
 pub(crate) use {
     from_json::json_to_source,
-    splice::{Dialect, splice},
+    splice::{Dialect, append, erase, splice},
 };
 
 /// Where a value was written.

@@ -19,6 +19,15 @@ struct Entries {
     list: Vec<Entry>,
 }
 
+impl Entries {
+    /// The key of the element `index`, if these are a vector that is written with its lanes' names.
+    fn lane_named(&self, index: &str) -> Option<&'static str> {
+        const LANES: [&str; 4] = ["x", "y", "z", "w"];
+        let is_vector = !self.list.is_empty() && self.list.iter().all(|entry| LANES.contains(&&*entry.step));
+        LANES.get(index.parse::<usize>().ok()?).copied().filter(|_| is_vector)
+    }
+}
+
 struct Entry {
     /// Its key, or else its index.
     step: String,
@@ -63,13 +72,14 @@ fn key_text(key: &str, close: u8) -> String {
     if close == b')' { key.to_owned() } else { serde_json::Value::from(key).to_string() }
 }
 
-/// `value` under each of `keys`, which begin at `depth` steps from the object.
-fn nested(keys: &[&str], depth: usize, value: &str, dialect: Dialect) -> String {
-    let Some((key, inner)) = keys.split_first() else { return value.to_owned() };
-    let inner = nested(inner, depth + 1, value, dialect);
-    // An object's components are a map, and all else is a record.
+/// `value` under each key of `path` from `depth` on.
+fn nested(path: &[&str], depth: usize, value: &str, dialect: Dialect) -> String {
+    let Some(key) = path.get(depth) else { return value.to_owned() };
+    let inner = nested(path, depth + 1, value, dialect);
+    // An object's components and overrides are maps, and all else is a record.
+    let is_map = depth == 1 || (depth == 3 && path[0] == "overrides");
     match dialect {
-        Dialect::Ron if depth != 1 => format!("({key}: {inner})"),
+        Dialect::Ron if !is_map => format!("({key}: {inner})"),
         _ => format!("{{ {}: {inner} }}", key_text(key, b'}')),
     }
 }
@@ -89,20 +99,70 @@ pub(crate) fn splice(
         let are_keys = || path[depth..].iter().all(|step| step.parse::<usize>().is_err());
         let Some(entries) = entries_at(text, reached.start) else {
             // A bare name, or `None`, stands for a record with nothing written.
-            return (depth > 0 && are_keys())
-                .then(|| replace(reached, &nested(&path[depth..], depth, value, dialect)));
+            return (depth > 0 && are_keys()).then(|| replace(reached, &nested(path, depth, value, dialect)));
         };
-        if let Some(entry) = entries.list.iter().find(|entry| entry.step == *step) {
+        let lane = entries.lane_named(step);
+        let step = lane.unwrap_or(step);
+        if let Some(entry) = entries.list.iter().find(|entry| entry.step == step) {
             reached = entry.value.clone();
             continue;
         }
-        if !are_keys() || entries.close == b']' || entries.list.iter().any(|entry| !entry.is_keyed) {
+        if !(lane.is_some() || are_keys())
+            || entries.close == b']'
+            || entries.list.iter().any(|entry| !entry.is_keyed)
+        {
             return None;
         }
-        let value = nested(&path[depth + 1..], depth + 1, value, dialect);
+        let value = nested(path, depth + 1, value, dialect);
         return Some(with_entry(text, &entries, &format!("{}: {value}", key_text(step, entries.close))));
     }
     Some(replace(reached, value))
+}
+
+/// The entries of the list that is written at `path`.
+fn list_at(text: &str, object_start: usize, path: &[&str]) -> Option<Entries> {
+    let list = path.iter().try_fold(entries_at(text, object_start)?, |entries, step| {
+        entries_at(text, entries.list.iter().find(|entry| entry.step == *step)?.value.start)
+    })?;
+    (list.close == b']').then_some(list)
+}
+
+/// `text` with one more element in the list at `path`.
+pub(crate) fn append(text: &str, object_start: usize, path: &[&str], value: &str) -> Option<String> {
+    Some(with_entry(text, &list_at(text, object_start, path)?, value))
+}
+
+/// `text` without the element `index` of the list at `path`, and its comma. The comments around it stay.
+pub(crate) fn erase(text: &str, object_start: usize, path: &[&str], index: usize) -> Option<String> {
+    let list = list_at(text, object_start, path)?.list;
+    let entry = list.get(index)?;
+    let (before, after) = if let Some(comma) = comma_after(text, entry) {
+        (text[..entry.start].to_owned() + text[entry.value.end..comma].trim(), &text[comma + 1..])
+    } else if let Some(previous) = index.checked_sub(1) {
+        // JSON allows no comma after the last element.
+        let comma = comma_after(text, &list[previous])?;
+        let between = &text[comma + 1..entry.start];
+        (
+            text[..comma].to_owned() + if between.trim().is_empty() { "" } else { between },
+            &text[entry.value.end..],
+        )
+    } else {
+        (text[..entry.start].to_owned(), &text[entry.value.end..])
+    };
+    let indent = before.trim_end_matches([' ', '\t']);
+    let rest = after.trim_start_matches([' ', '\t']);
+    Some(match rest.strip_prefix("\r\n").or(rest.strip_prefix('\n')) {
+        Some(next_line) if indent.ends_with('\n') => [indent, next_line].concat(),
+        _ => before + rest,
+    })
+}
+
+fn comma_after(text: &str, entry: &Entry) -> Option<usize> {
+    let mut parser = Parser::new(text);
+    parser.advance(entry.value.end);
+    parser.peek();
+    let comma = offset(&parser);
+    parser.eat(b',').then_some(comma)
 }
 
 /// Adds an entry after the last, on a line of its own if that has one.
@@ -130,7 +190,21 @@ fn with_entry(text: &str, entries: &Entries, entry: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::{Dialect, splice};
+    use super::{Dialect, append, erase, splice};
+
+    #[test]
+    fn a_list_gains_and_loses_elements_and_keeps_its_comments() {
+        let text = "(a: [\n  1, // one\n  2,\n  3 /* , */,\n])";
+        assert_eq!(append(text, 0, &["a"], "4").unwrap(), "(a: [\n  1, // one\n  2,\n  3, 4 /* , */,\n])");
+        let erased = [0, 1, 2].map(|index| erase(text, 0, &["a"], index).unwrap());
+        assert_eq!(
+            erased,
+            [text.replace("1, ", ""), text.replace("  2,\n", ""), text.replace("3 /* , */,", "/* , */")]
+        );
+        for (before, index, after) in [("[1, 2]", 1, "[1]"), ("[1, 2]", 0, "[2]"), ("[1]", 0, "[]")] {
+            assert_eq!(erase(before, 0, &[], index).unwrap(), after);
+        }
+    }
 
     #[test]
     fn only_the_value_changes_and_missing_keys_follow_the_layout() {

@@ -128,3 +128,9 @@ impl fmt::Debug for Baker<'_> {
             .finish_non_exhaustive()
     }
 }
+
+#[cfg(feature = "live")]
+pub(crate) fn baking_panicked(panic: &(dyn Any + Send)) -> kiln_ecs_base::diagnostic::Error {
+    use kiln_ecs_base::diagnostic::{Error, ErrorKind};
+    Error::new(ErrorKind::Scene, format!("baking panicked: {}", panic_message(panic)))
+}

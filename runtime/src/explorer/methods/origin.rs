@@ -1,5 +1,6 @@
 //! Where an entity came from, and writing a value back to there.
 
+use std::path::Path;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
@@ -152,7 +153,7 @@ pub(super) fn author(game: &Game, arguments: &Arguments) -> Result<Value> {
     };
     let _alone = WRITING.lock();
     let started = Instant::now();
-    let rewritten = loop {
+    let (file, before, after) = loop {
         let bake = bake.lock();
         let scene = bake.scene();
         let layers = scene.layers_of(guid)?;
@@ -163,34 +164,36 @@ pub(super) fn author(game: &Game, arguments: &Arguments) -> Result<Value> {
         };
         match layers.get(layer).filter(|own| own.revision.is_some_and(|own| own != revision)) {
             Some(other) if is_behind(&other.place) => drop(bake),
-            Some(_) => return Err(saved_since()),
+            Some(_) => return Err(error_on_disk(&bake).unwrap_or_else(saved_since)),
             None => {
                 let mut wanted = scene.values_of(guid)?;
-                let part = apply(&mut wanted, &path, arguments)?;
-                break scene.rewrite(guid, layer, part, &wanted)?;
+                match arguments.optional("erase")? {
+                    Some(true) => pointer::erase(&mut wanted, &path)?,
+                    _ => pointer::put(&mut wanted, &path, arguments.get("value")?)?,
+                }
+                let Rewritten { path, before, after, trial } = scene.rewrite(guid, layer, &path, &wanted)?;
+                bake.try_out(trial)?;
+                break (path, before, after);
             }
         }
         thread::sleep(Duration::from_millis(10));
     };
-    write(&rewritten)?;
-    Ok(json!({ "revision": format!("{:016x}", revision_of(&rewritten.after)) }))
+    write(&file, &before, &after).map_err(|error| error_on_disk(&bake.lock()).unwrap_or(error))?;
+    Ok(json!({ "revision": format!("{:016x}", revision_of(&after)) }))
 }
 
-/// Applies the request's edit, and returns the path of what changed: the list, if it gained or lost an element.
-fn apply<'p>(values: &mut Value, path: &'p str, arguments: &Arguments) -> Result<&'p str> {
-    if arguments.optional("erase")? == Some(true) {
-        pointer::erase(values, path)?;
-        return Ok(path.rsplit_once('/').map_or(path, |(list, _)| list));
-    }
-    pointer::put(values, path, arguments.get("value")?)?;
-    Ok(path.strip_suffix("/-").unwrap_or(path))
+/// Why the scene cannot be read as its files now are, which is why the game has not followed them.
+fn error_on_disk(bake: &Bake) -> Option<Error> {
+    let mut scene = bake.scene().fresh_copy();
+    scene.reload();
+    scene.check().err()
 }
 
 fn without_mark(text: &str) -> &str {
     text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text)
 }
 
-fn write(Rewritten { path, before, after }: &Rewritten) -> Result<()> {
+fn write(path: &Path, before: &str, after: &str) -> Result<()> {
     let cannot_write = |error: io::Error| match error.kind() {
         io::ErrorKind::AlreadyExists => saved_since(),
         _ => Error::new(ErrorKind::InvalidOperation, format!("cannot write `{}`: {error}", path.display())),

@@ -7,6 +7,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use kiln_ecs_base::data::{FieldStyle, Scalar, Schema, Shape, ShapeId};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_core::component::{ComponentType, Name};
@@ -32,7 +33,8 @@ enum Operator {
 }
 
 /// Two-character operators come first, so that they match before their prefixes.
-const OPERATORS: [(&str, Operator); 7] = [
+const OPERATORS: [(&str, Operator); 8] = [
+    ("==", Operator::Is(Ordering::is_eq)),
     ("<=", Operator::Is(Ordering::is_le)),
     (">=", Operator::Is(Ordering::is_ge)),
     ("!=", Operator::Is(Ordering::is_ne)),
@@ -63,8 +65,13 @@ impl Term {
         if let Some(((subject, operand), operator)) = comparison {
             let mut steps = subject.strip_prefix("kiln.").unwrap_or(subject).split('.');
             let ty = find_component(world, steps.next().unwrap_or_default())?;
-            ty.data()?;
-            let fields = steps.map(str::to_owned).collect();
+            let data = ty.data()?;
+            let fields: Vec<_> = steps.map(str::to_owned).collect();
+            let is_numeric =
+                leads_to_number(&data.schema, data.shape, &fields)? && matches!(operator, Operator::Is(_));
+            if is_numeric && operand.parse::<f64>().is_err() {
+                return Err(refusal(format!("`{subject}` is a number, and `{operand}` is not")));
+            }
             return Ok(Self::Compare { ty, fields, operator, operand: operand.to_lowercase() });
         }
         if let Some(entity) = parse_entity(word).filter(|&entity| world.contains(entity)) {
@@ -154,14 +161,46 @@ fn compare(value: ComponentRef, fields: &[String], operator: Operator, operand: 
     })
 }
 
-/// The words of a query. Quotes keep spaces in one.
+/// The terms of a query. Quotes keep spaces in one, and an operator joins the words on both sides of it.
 fn words(query: &str) -> Vec<String> {
+    const SIGNS: [char; 5] = ['<', '>', '=', '!', '~'];
     let mut is_quoted = false;
     let words = query.split(|letter: char| {
         is_quoted ^= letter == '"';
         letter.is_whitespace() && !is_quoted
     });
-    words.map(|word| word.replace('"', "")).filter(|word| !word.is_empty()).collect()
+    let mut terms = Vec::<String>::new();
+    for word in words.filter(|word| !word.is_empty()) {
+        match terms.last_mut() {
+            Some(term) if term.ends_with(SIGNS) || word.starts_with(SIGNS) => term.push_str(word),
+            _ => terms.push(word.to_owned()),
+        }
+    }
+    terms.into_iter().map(|term| term.replace('"', "")).filter(|term| !term.is_empty()).collect()
+}
+
+/// Whether `fields` lead to a number. Fails at a field that a struct lacks; enums and lists differ by value, so what
+/// is inside them is not checked.
+fn leads_to_number(schema: &Schema, shape: ShapeId, fields: &[String]) -> Result<bool> {
+    let is_number = |scalar| !matches!(scalar, Scalar::Bool | Scalar::Char);
+    match (&schema[shape], fields) {
+        (Shape::Scalar(scalar), []) => Ok(is_number(*scalar)),
+        (Shape::Scalar(_) | Shape::Text, [field, ..]) => Err(refusal(format!("unknown field `{field}`"))),
+        (Shape::Vector { scalar, .. }, [_]) => Ok(is_number(*scalar)),
+        (Shape::Struct { fields: known, .. }, _) => match (FieldStyle::of(known), fields) {
+            (FieldStyle::Newtype(inner), _) => leads_to_number(schema, inner, fields),
+            (_, []) => Ok(false),
+            (_, [name, rest @ ..]) => {
+                let field = known.iter().find(|field| *field.name == **name).ok_or_else(|| {
+                    let names: Vec<_> = known.iter().map(|field| format!("`{}`", field.name)).collect();
+                    refusal(format!("unknown field `{name}`"))
+                        .with_help(format!("there are {}", names.join(", ")))
+                })?;
+                leads_to_number(schema, field.shape, rest)
+            }
+        },
+        _ => Ok(false),
+    }
 }
 
 /// A table's place in the order of queries, and a row of it.

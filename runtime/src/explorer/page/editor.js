@@ -29,13 +29,15 @@ export function editor(shape, sheet, path = "") {
 /** Sends `parse(text)` on Enter or on losing focus. Refused text stays in the field, to be corrected. */
 function textBox(place, { path = place.path, parse, format = String, exact = format, nudges = false }) {
   let value;
+  /** The text of the game's last answer. An answer from before an edit must not undo it in the field. */
+  let shown;
   let isDirty = false;
   const input = make("input", { type: "text", readOnly: place.sheet.isReadOnly, spellcheck: false });
   input.setAttribute("aria-label", place.label(path));
   const restore = () => {
     isDirty = false;
     input.removeAttribute("aria-invalid");
-    input.value = (document.activeElement === input ? exact : format)(value);
+    input.value = shown = String((document.activeElement === input ? exact : format)(value));
   };
   async function send() {
     if (!isDirty) return;
@@ -44,12 +46,18 @@ function textBox(place, { path = place.path, parse, format = String, exact = for
     input.setAttribute("aria-invalid", !isTaken);
     if (isTaken && input.value === text) isDirty = false;
   }
-  input.oninput = () => (isDirty = true);
+  input.oninput = () => {
+    isDirty = true;
+    input.removeAttribute("aria-invalid");
+  };
   input.onfocus = () => {
     if (!isDirty) restore();
     input.select();
   };
-  input.onblur = () => input.ariaInvalid !== "true" && send();
+  input.onblur = () => {
+    shown = undefined;
+    if (input.ariaInvalid !== "true") send();
+  };
   input.onkeydown = (event) => {
     const direction = { ArrowUp: 1, ArrowDown: -1 }[event.key];
     if (event.key === "Enter") send();
@@ -67,16 +75,23 @@ function textBox(place, { path = place.path, parse, format = String, exact = for
   };
   function show(next) {
     value = next;
-    if (!isDirty && document.activeElement !== input) input.value = format(value);
+    const hasFocus = document.activeElement === input;
+    const text = String((hasFocus ? exact : format)(value));
+    if (isDirty || text === shown) return;
+    // What was selected stays so, and typing replaces it.
+    const isSelected = hasFocus && input.selectionEnd - input.selectionStart === input.value.length;
+    input.value = shown = text;
+    if (isSelected) input.select();
   }
   return { element: input, show };
 }
 
-/** Text that is not a number, or is too large for JavaScript, is sent as it is for the game to judge. */
+/** A whole number that is too large for JavaScript is sent as text. */
 function parseNumber(text) {
   const number = text.trim() === "" ? NaN : Number(text);
   const isRounded = /^-?\d+$/.test(text.trim()) && !Number.isSafeInteger(number);
-  return Number.isFinite(number) && !isRounded ? number : text.trim();
+  if (!Number.isFinite(number)) throw new Error("give a finite number");
+  return isRounded ? text.trim() : number;
 }
 
 const numberBox = (place, path) => textBox(place, { path, parse: parseNumber, format: brief, exact: String, nudges: true });

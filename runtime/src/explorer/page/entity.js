@@ -5,7 +5,7 @@ import { byId, labelOf, make, redraw, setText, shortName } from "./dom.js";
 import { editor } from "./editor.js";
 import { Refusal, act, addableTypes, announce, call, keepFresh, link, on, shared } from "./game.js";
 import { originSide } from "./origin.js";
-import { blank, resolve } from "./shapes.js";
+import { blank } from "./shapes.js";
 
 let side = "Components";
 let panel;
@@ -42,10 +42,13 @@ function adder(entity) {
   const slot = make("");
   select.onchange = () => {
     const type = addableTypes().find((own) => own.name === select.value);
-    select.value = "";
-    if (resolve(type.shape, type.shapes).fields?.length === 0) act("add", { entity, type: type.name });
-    else slot.replaceChildren(draft(entity, type, () => slot.replaceChildren()));
+    if (type) slot.replaceChildren(draft(entity, type, close));
+    else close();
   };
+  function close() {
+    select.value = "";
+    slot.replaceChildren();
+  }
   function show(components) {
     const names = addableTypes().map((type) => type.name).filter((name) => components.every((own) => own.type !== name));
     redraw(select, names, () => [

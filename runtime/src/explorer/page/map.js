@@ -66,6 +66,7 @@ export function mapView() {
     return layer ? flatten(layer.positions, layer.entities.indexOf(shared.chosen)) : chosenPosition && flatten(chosenPosition);
   }
 
+  let labelled = new Set();
   function draw() {
     const surface = pen(canvas);
     const { context } = surface;
@@ -80,10 +81,11 @@ export function mapView() {
         context.moveTo(x + radius, y);
         context.arc(x, y, radius, 0, 2 * Math.PI);
         const isClear = ([, otherX, otherY]) => Math.abs(otherX - x) > 70 || Math.abs(otherY - y) > 13;
-        if (layer.names[at] && labels.every(isClear)) labels.push([layer.names[at], x, y]);
+        if (layer.names[at] && labels.every(isClear)) labels.push([layer.names[at], x, y, layer.entities[at]]);
       });
       context.fill();
     }
+    labelled = new Set(labels.map((label) => label[3]));
     Object.assign(context, { fillStyle: text, strokeStyle: themeColour("back"), lineWidth: 3, lineJoin: "round" });
     for (const [name, x, y] of labels) {
       context.strokeText(name, x + 11, y + 4);
@@ -97,16 +99,19 @@ export function mapView() {
     context.stroke();
   }
 
-  /** A dot of a small layer is easier to hit than a dot of a large layer. */
+  /** A dot of a small layer is easier to hit. Of dots on one spot the labelled comes first, and each click takes the next. */
   function pick(event) {
-    let best = { distance: REACH };
-    for (const layer of layers) {
-      pointsOf(layer).map(toScreen).forEach(([x, y], at) => {
-        const distance = Math.hypot(x - event.offsetX, y - event.offsetY) - (layer.count > 200 ? 0 : 6);
-        if (distance < best.distance) best = { distance, entity: layer.entities[at] };
-      });
-    }
-    if (best.entity && best.entity !== shared.chosen) choose(best.entity);
+    const hits = layers.toReversed().flatMap((layer) =>
+      pointsOf(layer).map(toScreen).map(([x, y], at) => ({
+        entity: layer.entities[at],
+        isLabelled: labelled.has(layer.entities[at]),
+        distance: Math.hypot(x - event.offsetX, y - event.offsetY) - (layer.count > 200 ? 0 : 6),
+      })),
+    );
+    const nearest = hits.reduce((least, hit) => Math.min(least, hit.distance), REACH);
+    const stack = hits.filter((hit) => hit.distance < Math.min(nearest + 2, REACH)).sort((left, right) => right.isLabelled - left.isLabelled);
+    const next = stack[(stack.findIndex((hit) => hit.entity === shared.chosen) + 1) % stack.length];
+    if (next && next.entity !== shared.chosen) choose(next.entity);
   }
 
   let dragged = null;

@@ -77,7 +77,7 @@ export function originSide(entity) {
     redraw(layerChoice, layers.map((layer) => placeText(layer.place)), (places) => places.map((own) => make("option", own)));
     layerChoice.selectedIndex = chosen;
     const isReadOnly = layers[chosen].revision === null;
-    const note = chosen > 0 ? "This changes every copy that does not override the value." : "";
+    const note = chosen > 0 ? "This changes every copy that does not override the value." : layers.length > 1 ? "This overrides the prefab." : "";
     setText(layerNote, isReadOnly ? "Only RON and JSON files on disk can be written from here." : note);
     redraw(values, [source.schema, isReadOnly], makeEditors);
     editors.forEach((own) => own.show(own.pick(source.values)));

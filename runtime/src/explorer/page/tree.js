@@ -52,25 +52,28 @@ function sceneLines() {
   });
 }
 
-/** Searches until the wanted pages are full, or the whole world has been searched. */
+/** Searches until the wanted pages are full, or the whole world has been searched. Each run starts afresh, so the list is live. */
 async function searchOn(own) {
+  const run = { rows: new Map(), next: undefined };
   try {
-    while (search === own && own.next !== null && own.rows.size < own.pages * PAGE) {
-      const { rows, next } = await call("search", { query: own.query, from: own.next });
-      rows.forEach((row) => own.rows.set(row.entity, row));
-      own.next = next;
-      if (search === own) showResults();
+    while (search === own && run.next !== null && run.rows.size < own.pages * PAGE) {
+      const { rows, next } = await call("search", { query: own.query, from: run.next });
+      rows.forEach((row) => run.rows.set(row.entity, row));
+      run.next = next;
+      // The last run's rows stay until this one has as many.
+      if (search === own && run.rows.size > own.rows.size) showResults(run);
     }
+    if (search === own) showResults(run);
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (search !== own) return;
-    own.next = null;
-    showResults();
+    showResults({ rows: new Map(), next: null });
     setText(byId("search-note"), error.message);
   }
 }
 
-function showResults() {
+function showResults({ rows, next }) {
+  Object.assign(search, { rows: new Map(rows), next });
   const isFull = search.rows.size >= search.pages * PAGE;
   const note = search.next === null ? plural(search.rows.size, "entity", "entities") : isFull ? `The first ${search.rows.size}` : "Searching…";
   setText(byId("search-note"), note);
