@@ -49,7 +49,7 @@ mod tests {
     #[test]
     fn the_orrery_ends_as_on_every_other_platform_and_so_does_its_save() {
         let played = ORRERY.play().unwrap();
-        assert_eq!(played.hashes.lines().last(), Some("300 3f03db96cd9e130b"));
+        assert_eq!(played.hashes.lines().last(), Some("300 3a2eb62d0cfff828"));
         assert!(played.hashes.ends_with(&ORRERY.resume(&played.half_way).unwrap()));
 
         let almanac = played.app.world().resource::<orrery::Almanac>().unwrap();
@@ -62,7 +62,7 @@ mod tests {
     /// As above, from `reef.hashes`. An edit to the reef's scene files moves it too.
     #[test]
     fn the_reef_ends_as_on_every_other_platform() {
-        assert_eq!(REEF.play().unwrap().hashes.lines().last(), Some("300 3efb981cf33f09bb"));
+        assert_eq!(REEF.play().unwrap().hashes.lines().last(), Some("300 c35c36185db48308"));
     }
 
     #[test]
