@@ -129,6 +129,23 @@ test("an authoring edit goes into the file, and from there into the game", async
   await button("Components").click();
 });
 
+test("a long name pushes nothing out of a narrow window", async () => {
+  const name = "Frigate_of_the_Second_Squadron_of_the_Home_Fleet";
+  const { rows: [{ entity }] } = await game.call("search", { query: "frigate" });
+  await game.call("set", { entity, type: "Name", value: name });
+  await page.setViewportSize({ width: 960, height: 800 });
+  await choose(name);
+  for (const control of [button("Despawn"), button("Keys"), page.getByRole("tab", { name: "Log" })]) {
+    const isInSight = (element) => {
+      const { right, top, height } = element.getBoundingClientRect();
+      return element.contains(document.elementFromPoint(right - 4, top + height / 2));
+    };
+    assert.ok(await control.evaluate(isInSight), String(control));
+  }
+  await picture("narrow");
+  await page.setViewportSize({ width: 1360, height: 800 });
+});
+
 test("the other views", async () => {
   await openView("Systems");
   await page.getByRole("cell", { name: "sail" }).waitFor();

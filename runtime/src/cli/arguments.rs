@@ -59,6 +59,12 @@ pub(super) enum Tool {
     Replay {
         /// The file that a match recorded
         file: PathBuf,
+        /// List which system spawned and despawned this entity, given by name or as a handle such as 12v1
+        #[arg(long, value_name = "ENTITY")]
+        blame: Option<String>,
+        /// List which system gave it each value of this component or field, such as Health.now
+        #[arg(long, requires = "blame")]
+        field: Option<String>,
     },
     /// Write a JSON Schema for scene files
     Schema,

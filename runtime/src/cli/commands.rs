@@ -12,7 +12,7 @@ use kiln_ecs_scene::json_schema;
 
 use super::arguments::{BakeStage, Tool};
 use super::input::{Input, has_extension, is_baked, pass, with_progress};
-use super::{Console, Status, Stop, Tools, systems};
+use super::{Console, Status, Stop, Tools, blame, systems};
 use crate::app::App;
 use crate::baking::BakeOptions;
 use crate::matches::Replay;
@@ -37,7 +37,11 @@ impl Tools {
             Tool::Check { scene, next } => return self.check(scene, next, console),
             Tool::Diff { before, after } => self.diff([before, after], console)?,
             Tool::Systems { dot } => systems::write(&self.selection, dot, console.results)?,
-            Tool::Replay { file } => self.replay(&file, console)?,
+            Tool::Replay { file, blame: None, .. } => self.replay(&file, console)?,
+            Tool::Replay { file, blame: Some(entity), field } => {
+                let app = App::with_selection(self.selection.clone())?;
+                blame::write(&Replay::read(file)?, app, entity, field, console.results)?
+            }
             Tool::Schema => writeln!(console.results, "{}", json_schema(&self.selection).trim_end())?,
         }
         Ok(Status::Done)

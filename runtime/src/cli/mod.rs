@@ -6,6 +6,7 @@
 //! ```
 
 mod arguments;
+mod blame;
 mod commands;
 mod input;
 mod systems;

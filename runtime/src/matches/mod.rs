@@ -6,6 +6,7 @@
 //! A match has one *log*. For each tick it holds a [`TickRecord`]: the inputs, and the scenes that were read or edited. A
 //! [`KeyFrame`] is the whole state between two ticks. One [`Session`] writes the log, and any others follow it.
 
+mod blame;
 mod driver;
 mod game;
 mod history;
@@ -16,6 +17,7 @@ mod recorder;
 mod replay;
 mod session;
 
+pub use blame::Blame;
 pub use driver::{Driver, LocalInputs, Pacer};
 pub use game::Match;
 pub use log::{LogEntry, LogReader, LogWriter};

@@ -175,6 +175,11 @@ impl Replay {
     /// # Errors
     /// If it does not fit the program, a system fails, or a tick's hash differs. The error names the tick.
     pub fn check(&self, app: App) -> Result<App> {
+        self.play_through(app, &mut |_| {})
+    }
+
+    /// Calls `between` before each tick, and after the last.
+    pub(super) fn play_through(&self, app: App, between: &mut dyn FnMut(&mut Session)) -> Result<App> {
         let is_named = |input: &&InputType| (input.resource)().name() == self.0.head.input;
         let input = *registered::<InputType>().find(is_named).ok_or_else(|| {
             Error::new(
@@ -187,7 +192,9 @@ impl Replay {
         })?;
         let (mut session, mut playback) = self.start(app, input)?;
         session.set_silent(true);
+        between(&mut session);
         while playback.step(&mut session)? {
+            between(&mut session);
             session.take_outcome().map_err(|error| {
                 error.with_help(format!("this happened in tick {}", session.tick().since(Tick(1))))
             })?;

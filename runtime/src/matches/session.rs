@@ -320,7 +320,7 @@ impl Session {
         inputs: &TickInputs,
         editions: &[Edition],
     ) -> Result<Option<(Result<()>, Trace, Snapshot)>> {
-        self.app_mut().schedule_mut().begin_trace();
+        self.app_mut().schedule_mut().begin_trace(Trace::default());
         let outcome = self.play_once(inputs, editions);
         let trace = self.app_mut().schedule_mut().end_trace();
         outcome.map(|outcome| Ok((outcome, trace, self.app().snapshot()?))).transpose()

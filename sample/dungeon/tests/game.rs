@@ -303,6 +303,30 @@ fn a_sync_test_finds_nothing_and_its_replay_plays_with_a_view_at_any_frame_rate(
 }
 
 #[test]
+fn a_replay_alone_tells_which_system_took_the_last_hit_point() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("lost.replay");
+    let mut game = Match::local(at_the_title(SceneFolder::new(dungeon::ASSETS))).unwrap();
+    game.record(&file).unwrap();
+    let (mut script, mut has_given_up) = (Script::default(), false);
+    while game.world().state() != Some(&Mode::Dead) {
+        has_given_up |= is_wounded(game.app(), "Warlock");
+        let mut buttons = |world: &World| if has_given_up { Buttons::default() } else { script.buttons(world, Player(0)) };
+        game.update_with(game.tick_length(), |world, _| [buttons(world)]).unwrap();
+    }
+    let end = game.tick();
+    game.finish().unwrap();
+
+    let health = |world: &World| {
+        let hero = world.find_by_name("Hero")?;
+        Some(world.get::<Fighter>(hero)?.health.saturating_sub(world.get::<Condition>(hero)?.wounds))
+    };
+    let blames = Replay::read(file).unwrap().blame(App::new().unwrap(), health).unwrap();
+    let blow = blames.iter().find(|blame| blame.value == Some(0)).unwrap();
+    assert!(end.since(blow.tick) <= 2 && blow.system.as_ref().unwrap().starts_with("dungeon::monsters::"), "{blow:?}");
+}
+
+#[test]
 fn two_scripts_win_together_over_a_bad_network() {
     let round_trip = Duration::from_millis(150);
     let network = SimulatedNetwork::new(

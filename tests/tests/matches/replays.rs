@@ -206,3 +206,52 @@ fn a_clock_that_would_stall_the_game_is_refused() {
     let replay = Replay::from_bytes(Tape::of(&mut game).bytes()).unwrap();
     assert_says(replay.check(rules()).unwrap_err(), &["10000 fixed steps", "tick 0"]);
 }
+
+#[test]
+fn each_value_is_blamed_on_the_system_that_wrote_it() {
+    let replay = Replay::from_bytes(record(200).0).unwrap();
+    let mut game = Match::<Pad>::replay(rules(), &replay).unwrap();
+    let hits = |world: &World| {
+        world.entities().filter_map(|ship| world.get::<Ship>(ship)).map(|ship| ship.hits).reduce(|a, b| a + b)
+    };
+    let mut expected = vec![(Tick(0), None)];
+    while !game.is_over() {
+        let tick = game.tick();
+        game.update_by(game.tick_length(), &[]).unwrap();
+        if hits(game.world()) != expected.last().unwrap().1 {
+            expected.push((tick, hits(game.world())));
+        }
+    }
+    let blames = replay.blame(rules(), hits).unwrap();
+    assert_eq!(blames.iter().map(|blame| (blame.tick, blame.value)).collect::<Vec<_>>(), expected);
+    let mut systems: Vec<_> = blames.iter().map(|blame| blame.system.as_deref()).collect();
+    systems.dedup();
+    assert_eq!(systems, [None, Some("matches::arena::seat"), Some("matches::arena::fly")]);
+    assert_eq!(replay.blame(rules(), |_| f32::NAN).unwrap().len(), 1);
+}
+
+#[test]
+fn no_system_is_blamed_for_an_edit_to_a_scene() {
+    let replay = Replay::read(VERSION_1).unwrap();
+    let blames = replay.blame(rules(), wind).unwrap();
+    assert!(blames.len() == 3 && blames.iter().all(|blame| blame.system.is_none()), "{blames:?}");
+}
+
+#[test]
+fn the_tools_blame_a_field() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("a.replay").to_string_lossy().into_owned();
+    std::fs::write(&file, record(200).0).unwrap();
+    let run = |more: &[&str]| {
+        let (mut out, mut said) = (Vec::new(), Vec::new());
+        let arguments = [&["game", "replay", &file, "--blame"], more].concat();
+        kiln_ecs::cli::Tools::new().selection(arena()).run(arguments, &mut out, &mut said);
+        String::from_utf8([out, said].concat()).unwrap()
+    };
+    assert_eq!(run(&["0v1"]), "tick 0: none\ntick 0: 0v1, by matches::arena::seat\n");
+    assert!(run(&["0v1", "--field", "Ship.hits"]).contains(": 1, by matches::arena::fly\n"));
+    assert!(run(&["0v1", "--field", "LocalTransform.position.x"]).contains("by matches::arena::sail\n"));
+    assert!(run(&["0v1", "--field", "Ship.hit"]).contains("never has `0v1 Ship.hit`"));
+    assert!(run(&["0v1", "--field", "Shop.hits"]).contains("`Ship`"));
+    assert!(run(&["Nobody"]).contains("never has `Nobody`"));
+}

@@ -26,3 +26,12 @@ fn leads_nowhere(path: &str) -> Error {
     Error::new(ErrorKind::InvalidOperation, format!("the value has nothing at `{path}`"))
         .with_help("write a path as in `/stats/speed`, or `/0` for the first of a list")
 }
+
+/// A field of a struct, or an element of a list. A vector's go by `x`, `y`, `z` and `w` too.
+pub fn member<'v>(json: &'v Value, name: &str) -> Option<&'v Value> {
+    match json {
+        Value::Array(items) => items
+            .get(name.parse().ok().or_else(|| ["x", "y", "z", "w"].iter().position(|lane| *lane == name))?),
+        _ => json.get(name),
+    }
+}

@@ -224,8 +224,8 @@ impl Schedule {
     }
 
     /// Starts to note the state after each system.
-    pub fn begin_trace(&mut self) {
-        self.systems.lock().trace = Some(Trace::default());
+    pub fn begin_trace(&mut self, trace: Trace) {
+        self.systems.lock().trace = Some(trace);
     }
 
     /// What was noted since [`begin_trace`](Self::begin_trace).

@@ -30,7 +30,14 @@ pub(super) enum Moment {
 
 /// The state after each system of a tick, and after each system's commands.
 #[derive(Default)]
-pub struct Trace(Vec<Step>);
+pub struct Trace {
+    steps: Vec<Step>,
+    /// Looks at each state instead of its being copied.
+    probe: Option<Probe>,
+}
+
+/// Is shown the world before each system and its commands, and with the system's name afterwards.
+type Probe = Box<dyn FnMut(&World, Option<&str>) + Send>;
 
 struct Step {
     system: String,
@@ -40,15 +47,20 @@ struct Step {
 }
 
 impl Trace {
+    /// A trace that keeps nothing, and shows each state to `probe`.
+    pub fn probing(probe: Probe) -> Self {
+        Self { steps: Vec::new(), probe: Some(probe) }
+    }
+
     /// The first system that left another state than in the `other` run, and how. Without a difference, it ran,
     /// reserved a handle or recorded commands in only one of the runs.
     pub fn divergence<'a>(&'a self, other: &'a Self) -> Option<(&'a str, Option<Difference>)> {
-        let mut theirs = other.0.iter();
-        for (at, own) in self.0.iter().enumerate() {
+        let mut theirs = other.steps.iter();
+        for (at, own) in self.steps.iter().enumerate() {
             let Some(other) = theirs.next() else { return Some((&own.system, None)) };
             if (&own.system, own.moment) != (&other.system, other.moment) {
                 // The step that only one run has is the one that the other run never comes to.
-                let is_extra = self.0[at..]
+                let is_extra = self.steps[at..]
                     .iter()
                     .any(|later| later.system == other.system && later.moment == other.moment);
                 return Some((if is_extra { &own.system } else { &other.system }, None));
@@ -90,8 +102,12 @@ impl Watch<'_> {
 
     #[inline]
     pub(super) fn before(&mut self, node: &Node, moment: Moment, world: &mut World) {
-        if let Self::Guard { mark, .. } = self {
-            *mark = (moment == Moment::Playback || node.may_write_state()).then(|| world.mark_state());
+        match self {
+            Self::Guard { mark, .. } => {
+                *mark = (moment == Moment::Playback || node.may_write_state()).then(|| world.mark_state());
+            }
+            Self::Trace(Trace { probe: Some(probe), .. }) => probe(world, None),
+            _ => {}
         }
     }
 
@@ -106,11 +122,14 @@ impl Watch<'_> {
     fn look(&mut self, node: &Node, moment: Moment, world: &mut World, outcome: &mut Result<()>) {
         match self {
             Self::Callback(observe) if moment == Moment::Run => observe(world, &node.name),
+            Self::Trace(Trace { probe: Some(probe), .. }) => {
+                probe(world, (!node.is_group()).then_some(&node.name))
+            }
             Self::Trace(trace)
                 if !node.is_group() && (moment == Moment::Playback || node.is_running && node.is_due) =>
             {
                 let state = node.state().and_then(|own| world.snapshot_with(vec![own])).ok();
-                trace.0.push(Step { system: node.name.clone(), moment, state });
+                trace.steps.push(Step { system: node.name.clone(), moment, state });
             }
             Self::Guard { queues, mark } => {
                 // Presentation has a clock of its own too, and may switch its own systems.

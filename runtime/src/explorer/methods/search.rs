@@ -11,7 +11,7 @@ use kiln_ecs_base::data::{FieldStyle, Scalar, Schema, Shape, ShapeId};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_core::component::{ComponentType, Name};
-use kiln_ecs_core::reflect::{Packed, find_component, parse_entity};
+use kiln_ecs_core::reflect::{Packed, find_component, parse_entity, pointer};
 use kiln_ecs_core::storage::{ComponentRef, ComponentVec, Table};
 use kiln_ecs_core::world::World;
 use serde_json::{Value, json};
@@ -142,10 +142,7 @@ struct TermData {
 
 fn compare(value: ComponentRef, fields: &[String], operator: Operator, operand: &str) -> Option<bool> {
     let whole = Packed::of(value).ok()?.to_json();
-    let found = fields.iter().try_fold(&whole, |json, field| match json {
-        Value::Array(items) => items.get(field.parse().ok().or_else(|| "xyzw".find(field))?),
-        _ => json.get(field),
-    })?;
+    let found = fields.iter().try_fold(&whole, |json, field| pointer::member(json, field))?;
     let text = || match found {
         Value::String(text) => text.to_lowercase(),
         // A variant with fields goes by its name.
