@@ -45,7 +45,7 @@ pub struct ExpandedObject {
     /// The parent, or [`Object::TOP`].
     pub parent: Object,
     /// Whether it is part of a prefab that a baker placed.
-    pub(super) is_placed: bool,
+    pub(crate) is_placed: bool,
     /// Whether an override from above was on its way to this object, or to one below, when it was expanded.
     pub(super) is_on_override_path: bool,
     /// 1 for an object without a parent.
@@ -129,10 +129,6 @@ impl ExpandedObject {
 
     pub(super) fn top() -> Self {
         Self { alive: true, ..Self::new(Guid::default().derive("scene", 0)) }
-    }
-
-    pub(crate) fn is_placed(&self) -> bool {
-        self.is_placed
     }
 
     /// The object's component of this type, if it has one.

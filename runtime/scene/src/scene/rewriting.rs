@@ -70,7 +70,7 @@ impl Scene {
             let record = &self.objects[at];
             match own_layer(at).filter(|&layer| self.sources.definition(layer).prefab_file().is_some()) {
                 Some(instance) => break instance,
-                None if record.parent == Object::TOP || record.is_placed() => return None,
+                None if record.parent == Object::TOP || record.is_placed => return None,
                 None => names.push(record.name.as_deref()),
             }
             at = record.parent;
