@@ -311,7 +311,8 @@ fn a_replay_alone_tells_which_system_took_the_last_hit_point() {
     let (mut script, mut has_given_up) = (Script::default(), false);
     while game.world().state() != Some(&Mode::Dead) {
         has_given_up |= is_wounded(game.app(), "Warlock");
-        let mut buttons = |world: &World| if has_given_up { Buttons::default() } else { script.buttons(world, Player(0)) };
+        let mut buttons =
+            |world: &World| if has_given_up { Buttons::default() } else { script.buttons(world, Player(0)) };
         game.update_with(game.tick_length(), |world, _| [buttons(world)]).unwrap();
     }
     let end = game.tick();
@@ -323,7 +324,10 @@ fn a_replay_alone_tells_which_system_took_the_last_hit_point() {
     };
     let blames = Replay::read(file).unwrap().blame(App::new().unwrap(), health).unwrap();
     let blow = blames.iter().find(|blame| blame.value == Some(0)).unwrap();
-    assert!(end.since(blow.tick) <= 2 && blow.system.as_ref().unwrap().starts_with("dungeon::monsters::"), "{blow:?}");
+    assert!(
+        end.since(blow.tick) <= 2 && blow.system.as_ref().unwrap().starts_with("dungeon::monsters::"),
+        "{blow:?}"
+    );
 }
 
 #[test]
