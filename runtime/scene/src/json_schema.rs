@@ -5,7 +5,7 @@ use kiln_ecs_base::data::{Field, FieldStyle, Scalar, Schema, Shape, ShapeId, Var
 use kiln_ecs_base::selection::Selection;
 
 use crate::document::VERSION;
-use crate::syntax::{Entry, Kind, Value};
+use crate::syntax::{AXES, Entry, Kind, Value};
 use crate::value::{Authoring, AuthoringIndex, AuthoringTypes};
 
 /// A part of a JSON Schema. Unlike `serde_json`'s tree, it keeps keys in order, which is the order that editors show.
@@ -214,7 +214,7 @@ fn of_scalar(scalar: Scalar) -> Rule {
 
 /// A vector is an array, or an object such as `{"x": 1, "y": 2}`.
 fn of_vector(lane: Rule, len: usize) -> Rule {
-    let axes = &["x", "y", "z", "w"][..len];
+    let axes = &AXES[..len];
     let by_axis =
         with(object(Value::map(axes.iter().map(|&axis| (axis, lane.clone())))), "required", texts(axes));
     with(with_length(with(by_axis, "items", lane), len), "type", texts(&["array", "object"]))

@@ -5,10 +5,10 @@
 
 use kiln_ecs_base::data::{FieldStyle, Scalar, Schema, Shape, ShapeId};
 
+use crate::syntax::AXES;
+
 /// Stops the unwrapping of a type that is its own option.
 const MAX_WRAPPERS: usize = 8;
-
-const AXES: [&str; 4] = ["x", "y", "z", "w"];
 
 /// The type that a property is for.
 #[derive(Clone, Copy, Default)]

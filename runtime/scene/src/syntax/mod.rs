@@ -27,6 +27,9 @@ pub(crate) use {
     splice::{Dialect, append, erase, splice},
 };
 
+/// The keys of a vector that is written with names.
+pub(crate) const AXES: [&str; 4] = ["x", "y", "z", "w"];
+
 /// Where a value was written.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Mark {

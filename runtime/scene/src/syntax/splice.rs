@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::Parser;
+use super::{AXES, Parser};
 
 /// The notation in which new keys and brackets are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,9 +22,8 @@ struct Entries {
 impl Entries {
     /// The key of the element `index`, if these are a vector that is written with its lanes' names.
     fn lane_named(&self, index: &str) -> Option<&'static str> {
-        const LANES: [&str; 4] = ["x", "y", "z", "w"];
-        let is_vector = !self.list.is_empty() && self.list.iter().all(|entry| LANES.contains(&&*entry.step));
-        LANES.get(index.parse::<usize>().ok()?).copied().filter(|_| is_vector)
+        let is_vector = !self.list.is_empty() && self.list.iter().all(|entry| AXES.contains(&&*entry.step));
+        AXES.get(index.parse::<usize>().ok()?).copied().filter(|_| is_vector)
     }
 }
 

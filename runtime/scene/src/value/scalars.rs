@@ -8,7 +8,7 @@ use kiln_ecs_base::data::{Schema, ShapeId};
 
 use super::decoder::without_name;
 use super::{Authoring, Decoder, Layers};
-use crate::syntax::{Fault, Kind, Value, shortened};
+use crate::syntax::{AXES, Fault, Kind, Value, shortened};
 
 /// A number's digits without RON's `_` and type suffix.
 fn bare_digits(digits: &str) -> String {
@@ -158,7 +158,7 @@ fn decode_vector<T: Authoring + Default, const N: usize>(
     decoder: &mut Decoder<'_>,
     name: &str,
 ) -> Option<[T; N]> {
-    let axes = &["x", "y", "z", "w"][..N];
+    let axes = &AXES[..N];
     let lanes: [Option<T>; N] =
         if without_name(value, name).entries().is_some_and(|entries| !entries.is_empty()) {
             decoder.check_fields(&[value], name, axes)?;
