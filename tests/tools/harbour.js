@@ -63,6 +63,8 @@ export class Harbour {
       this.process.stdout.on("data", (text) => resolve(new URL(String(text).trim())));
       this.ended.then(() => reject(new Error(this.said)));
     });
+    // The address is printed, and may be answered, before any system has run.
+    await until("the first frame has run", async () => (await this.call("status")).frame > 0);
     return this;
   }
 
