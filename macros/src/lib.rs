@@ -32,7 +32,6 @@ use proc_macro::TokenStream;
 /// |---|---|---|
 /// | `name = "…"` | the type, a variant or a named field | Its name in files, by default the identifier. |
 /// | `alias = "…"` | the type | An earlier name, which files may still use. It can be repeated. |
-/// | `retired = "old"` | the type | The field `old` was dropped on purpose, and is not a new field under another name. It can be repeated. |
 /// | `bake`, `bake = usage` | a type that is a component too | Bakes it as it is, with that `TransformUsage` or none. |
 /// | `default` | a struct with named fields | Fields that are left out come from its `Default`. |
 /// | `default`, `default = value` | a named field | What it is when it is left out. |
@@ -131,6 +130,19 @@ pub fn baker(options: TokenStream, item: TokenStream) -> TokenStream {
 /// assert_eq!(world.read::<&Shield, ()>().count(), 0);
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
+///
+/// # Sparse components
+///
+/// Adding a sparse component moves the entity to another table only the first time. Removing it leaves a default value
+/// in its place, marked as absent, and adding it again fills that place. Queries, observers, files and patches treat it
+/// as any other component. An entity that has once had the component keeps the room for it, and a loop over the
+/// component reads a bit for each such entity. `take`, removing a whole bundle, and a bulk change of a whole table do
+/// move the entity, and give the room back.
+///
+/// # Required components
+///
+/// An entity gets the required components however it gains the component: by spawning, a bulk change, a scene or a
+/// patch. A required component that the game removes afterwards stays away, from copies of the entity too.
 #[proc_macro_derive(Component, attributes(component, data, baking_type, temporary_baking_type))]
 pub fn derive_component(input: TokenStream) -> TokenStream {
     component::expand(&syn::parse_macro_input!(input)).into()
@@ -165,6 +177,36 @@ pub fn derive_component(input: TokenStream) -> TokenStream {
 /// #[derive(Component, Clone)]
 /// struct Orders(Vec<Order>);
 /// ```
+///
+/// # Skipped fields
+///
+/// A skipped field suits a cache. It is copied with its component, but an `Entity` in it is not remapped. Whenever the
+/// component is loaded, patched or edited in the explorer, the field is reset to `Default`, or to the value in
+/// `#[data(skip, default = value)]`.
+///
+/// # Serde fields
+///
+/// A `#[data(serde)]` field is stored with its names, so serde's own attributes decide how an old value loads: use
+/// `#[serde(default)]` and `#[serde(alias)]` inside it. `tag`, `untagged` and `flatten` work. The order of a `HashMap`
+/// or `HashSet` inside it does not count. A value that cannot be serialised, or read back, is refused when it is saved.
+/// An old file that holds such a field as postcard bytes has no names for it, and loads only while the type is
+/// unchanged.
+///
+/// # Migrations
+///
+/// `from` works wherever the type is: in a field, a list, a blob, a resource or a `Local`. Stored data goes to the type
+/// that fits its shape best: first the type that drops the fewest fields and variants, and then the type that needs the
+/// fewest defaults, aliases and wider numbers. In a tie the new type wins. A migration from a type of the same shape
+/// could never run, so saving and resuming refuse it.
+///
+/// A conversion may move an `Entity` from field to field, but must not look at it: outside a save it is only a
+/// stand-in. A save's record of its levels is converted too, so fields that the player never touched still follow an
+/// update.
+///
+/// `#[data(retired = "old")]` on the type says that the field `old` was dropped on purpose, and is not a new field
+/// under another name. A save of format version 1 or 2 is not refused for a likely rename, or for a migration that
+/// cannot run: it loads with a warning. Such a save does not record required components either, so a `requires` counts
+/// as new if no entity with the component has the required one.
 #[proc_macro_derive(Data, attributes(data))]
 pub fn derive_data(input: TokenStream) -> TokenStream {
     data::expand(&syn::parse_macro_input!(input)).into()
@@ -224,7 +266,8 @@ pub fn derive_event(input: TokenStream) -> TokenStream {
 /// #[derive(Input, Clone, Default)]
 /// struct Pad { stick: IVec2, fire: bool }
 ///
-/// let mut game = Match::<Pad>::local(App::new()?)?;
+/// # let app = App::with_selection(Selection::none())?;
+/// let mut game = Match::<Pad>::local(app)?;
 /// game.update(Pad { stick: IVec2::X, fire: false })?;
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
@@ -315,6 +358,18 @@ pub fn derive_query_data(input: TokenStream) -> TokenStream {
 ///     things.for_each(|(place, drift)| place.position += drift.0 * time.delta());
 /// }
 /// ```
+///
+/// - Hooks share the system's `Local`s. `on_create` runs when the app is made, even if a save is then resumed.
+///   `on_start` and `on_stop` mark each change between idle and running.
+/// - `require_for_update` can be repeated, and counts disabled components too. To wait for a change or an enabled
+///   state, use `run_if`.
+/// - An ordering target in another group orders the two groups. If `a` is before `b`, `b` is before `c`, and the app
+///   leaves `b` out, `a` still runs before `c`.
+/// - Start-up systems are ordered like any others, and the commands of each are played before the next runs. They run
+///   before states take their first values, so `set_state` there chooses the first value.
+/// - A system that takes `&World` runs beside other such systems only, and alone if the world has a thread-bound
+///   resource.
+/// - A system takes at most 16 parameters. A tuple of parameters counts as one.
 #[proc_macro_attribute]
 pub fn system(options: TokenStream, item: TokenStream) -> TokenStream {
     system::expand_system(options.into(), item.into()).into()
@@ -331,7 +386,7 @@ pub fn system(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `order = -1` | The observers of one change or event run from the lowest order to the highest, then by path. The default is 0. |
 /// | `instance = <A>` | Registers a generic function with these types. It can be repeated. |
 ///
-/// ```standalone_crate
+/// ```
 /// use kiln_ecs::observer;
 /// use kiln_ecs::observer::{Despawn, On};
 /// use kiln_ecs::prelude::*;
@@ -344,7 +399,7 @@ pub fn system(options: TokenStream, item: TokenStream) -> TokenStream {
 ///     commands.spawn(Name::new(&*on.value().0));
 /// }
 ///
-/// let mut app = App::new()?;
+/// # let mut app = App::with_selection(Selection::none().with_module(module_path!()))?;
 /// let ogre = app.world_mut().spawn(Loot("Club".into()));
 /// app.world_mut().despawn(ogre);
 /// assert!(app.world().find_by_name("Club").is_some());
@@ -382,7 +437,7 @@ pub fn system_group(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `within = Game::Playing` | It exists only while another state matches the pattern, and starts anew each time. |
 /// | `name = "…"`, `alias = "…"` | The name that saved games store it under, and earlier names. |
 ///
-/// ```standalone_crate
+/// ```
 /// use kiln_ecs::prelude::*;
 /// use kiln_ecs::{During, State};
 ///
@@ -398,7 +453,7 @@ pub fn system_group(options: TokenStream, item: TokenStream) -> TokenStream {
 ///     commands.spawn((Name::new("Start"), During(Screen::Menu)));
 /// }
 ///
-/// let mut app = App::new()?;
+/// # let mut app = App::with_selection(Selection::none().with_module(module_path!()))?;
 /// app.update()?;
 /// assert_eq!(app.world().len(), 1);
 /// app.world_mut().set_state(Screen::Game);

@@ -6,6 +6,15 @@ use std::num::NonZeroU32;
 /// A handle to an entity: a slot's index in a world, and a generation that tells apart the entities that use that slot.
 ///
 /// Once an entity is despawned its handle stays dead, even when the slot is used again.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// let ghost = world.spawn(Name::new("Ghost"));
+/// world.despawn(ghost);
+/// let knight = world.spawn(Name::new("Knight"));
+/// assert!(ghost != knight && !world.is_alive(ghost));
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[repr(C, align(8))]
 pub struct Entity {
@@ -69,12 +78,20 @@ impl Entity {
     }
 
     /// The handle as one number: the generation in the high half and the slot in the low half.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let crate_ = world.spawn(());
+    /// let user_data = crate_.to_bits(); // to keep in a physics engine's body
+    /// assert_eq!(Entity::from_bits(user_data), Some(crate_));
+    /// ```
     #[inline]
     pub const fn to_bits(self) -> u64 {
         (self.generation.get() as u64) << 32 | self.index as u64
     }
 
-    /// The inverse of [`to_bits`](Self::to_bits), or `None` if no handle has these bits.
+    /// The inverse of [`to_bits`](Self::to_bits), or `None` if the bits are not a valid handle.
     #[inline]
     pub const fn from_bits(bits: u64) -> Option<Self> {
         match NonZeroU32::new((bits >> 32) as u32) {

@@ -61,6 +61,12 @@ impl Selection {
     }
 
     /// Takes a crate (`"game"`) or a module (`"game::ai"`), with the modules inside it.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// let server = App::with_selection(Selection::none().with_module("my_game::rules"))?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn with_module(self, path: &str) -> Self {
         self.rule(Scope::Module(path.replace('-', "_")), true)
     }
@@ -76,6 +82,11 @@ impl Selection {
     }
 
     /// Leaves out one system or baker, or a group with all its members, given as a value.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// let headless = Selection::all().without_item(PresentationGroup);
+    /// ```
     pub fn without_item<T: 'static>(self, _item: T) -> Self {
         self.without_type::<T>()
     }
@@ -90,8 +101,19 @@ impl Selection {
         self.rule(Scope::Item(TypeId::of::<T>()), false)
     }
 
-    /// Takes a `System`. If its function or group already has options, from an attribute or an earlier call, the new
-    /// options are added to them.
+    /// Adds a `System` that is built by hand. If its function or group already has options, from an attribute or an
+    /// earlier call, the new options are added to them.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn greet() {
+    ///     println!("hello");
+    /// }
+    ///
+    /// let mut app = App::with_selection(Selection::none().with_system(System::new(greet).startup()))?;
+    /// app.update()?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn with_system(self, system: impl SystemDeclaration) -> Self {
         self.adding(system)
     }

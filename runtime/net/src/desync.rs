@@ -12,6 +12,13 @@ pub(crate) const MOST_DESYNCS_KEPT: usize = 4;
 
 /// A guest's state came to differ from the host's, and was replaced by it. Both machines keep one of these, and write it to
 /// standard error.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// fn report(status: &kiln_net::NetStatus) {
+///     status.desyncs.iter().for_each(|desync| eprintln!("{desync}"));
+/// }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Desync {

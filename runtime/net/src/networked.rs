@@ -14,6 +14,23 @@ use crate::transport::{Address, Transport, Udp};
 
 /// Lets a [`Match`] be hosted and joined. Nothing here blocks: the match's frames do the connecting, and
 /// [`status`](Self::status) says how far it has come.
+///
+/// ```no_run
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+/// use kiln_net::{Key, Networked};
+///
+/// let mut game = match &std::env::args().collect::<Vec<_>>()[..] {
+///     [_, host, key] => Match::<Pad>::join(App::new()?, host, &key.parse()?)?,
+///     _ => {
+///         let key = Key::generate();
+///         println!("the key is {key}");
+///         Match::host(App::new()?, "0.0.0.0:7777", &key)?
+///     }
+/// };
+/// game.update(Pad::default())?;
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 pub trait Networked: Sized {
     /// Hosts a match that starts from the app's present state, once a second player has come. It listens for UDP on
     /// `address` alone.

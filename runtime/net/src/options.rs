@@ -50,7 +50,19 @@ impl Options {
         Self::default()
     }
 
-    /// A host starts the match when so many players are there, itself included: 2 by default. Others may join later.
+    /// The host starts the match when this many players are there, itself included: 2 by default. Others may join
+    /// later.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// use kiln_net::{Key, Networked, Options, Udp};
+    ///
+    /// // The host starts alone, and friends drop in.
+    /// let socket = Udp::listen("0.0.0.0:7777")?;
+    /// let game = Match::<Pad>::host_with(App::new()?, socket, &Key::generate(), Options::new().players(1))?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn players(self, players: u8) -> Self {
         Self { players, ..self }
     }
@@ -65,7 +77,12 @@ impl Options {
         Self { most_spectators, ..self }
     }
 
-    /// This machine only watches. A host that does so is a dedicated server.
+    /// Makes this machine only watch. A host that only watches is a dedicated server.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// let dedicated_server = kiln_net::Options::new().spectate().players(4);
+    /// ```
     pub fn spectate(self) -> Self {
         Self { role: Role::Spectator, ..self }
     }

@@ -7,6 +7,13 @@ use std::time::Duration;
 use crate::transport::{Address, Transport};
 
 /// How a [`SimulatedNetwork`] treats packets. The default is a perfect network.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # use std::time::Duration;
+/// let poor = kiln_net::Conditions { round_trip: Duration::from_millis(200), loss: 0.1, ..Default::default() };
+/// let network = kiln_net::SimulatedNetwork::new(7, poor);
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Conditions {
     /// The usual time of a round trip.

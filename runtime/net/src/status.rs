@@ -9,8 +9,18 @@ use kiln_ecs::{Player, Resource};
 use crate::desync::Desync;
 use crate::wire::Wire;
 
-/// How a networked match stands at this machine. Presentation systems can take it as a transient resource; it differs
-/// between machines, so ticks must not.
+/// The state of the connection at this machine, as a transient resource. It differs between machines, so only
+/// presentation systems may read it. A local match has none.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system(update_in_group = PresentationGroup)]
+/// fn show_network(status: Option<Res<kiln_net::NetStatus>>) {
+///     if let Some(status) = status {
+///         println!("I am {:?}; {}; ping {:?}", status.player, status.phase, status.ping());
+///     }
+/// }
+/// ```
 #[derive(Resource, Clone, Debug, Default)]
 #[resource(transient)]
 #[non_exhaustive]
@@ -34,6 +44,11 @@ pub struct NetStatus {
 }
 
 /// What a networked match is doing. As text, it is a line for the player.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// assert_eq!(kiln_net::Phase::Connecting.to_string(), "connecting");
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Phase {

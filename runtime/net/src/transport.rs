@@ -8,6 +8,12 @@ use kiln_ecs::Result;
 use crate::network_error;
 
 /// A machine, as a [`Transport`] knows it.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// let friend = kiln_net::Address::from_id(42);
+/// assert_eq!(friend.id(), Some(42));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Address(pub(crate) SocketAddr);
 
@@ -42,6 +48,17 @@ pub trait Transport: Send + 'static {
 }
 
 /// A UDP socket.
+///
+/// ```no_run
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+/// use kiln_net::{Key, Networked, Options, Udp};
+///
+/// # let key = Key::generate();
+/// let (socket, host) = Udp::connect("192.0.2.1:7777")?;
+/// let game = Match::<Pad>::join_with(App::new()?, socket, host, &key, Options::new().input_delay(4))?;
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Udp {
     socket: UdpSocket,

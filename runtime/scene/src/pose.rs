@@ -5,6 +5,12 @@ use glam::{Mat4, Quat, Vec3};
 use super::value::Authoring;
 
 /// An object's position, rotation and scale, relative to its parent.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// let pose = Pose { position: Vec3::X, ..Pose::IDENTITY };
+/// assert_eq!(pose.to_matrix().transform_point3(Vec3::Y), Vec3::new(1.0, 1.0, 0.0));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pose {
     /// The translation.

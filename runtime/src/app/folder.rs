@@ -12,7 +12,7 @@ use kiln_ecs_core::entity_scene::{EntityScene, SceneOrigin};
 
 /// Where an [`App`](crate::App) finds its scenes: those that it opens, that systems ask for and that saved games name.
 ///
-/// ```standalone_crate
+/// ```no_run
 /// use kiln_ecs::{App, SceneFolder};
 ///
 /// App::new()?.set_scene_folder(SceneFolder::new("levels"));
@@ -37,12 +37,29 @@ impl SceneFolder {
 
     /// Uses `scene` in place of the file at `path`, which is relative to the folder. Neither the file nor the folder
     /// has to exist, so requests and saved games work in a browser, or in a program with embedded levels.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let bytes: &[u8] = &[];
+    /// // `bytes` could be `include_bytes!("town.entities")`.
+    /// app.set_scene_folder(SceneFolder::new("levels").embed("town.entities", EntityScene::from_bytes(bytes)?));
+    /// app.open("town.entities")?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn embed(mut self, path: impl AsRef<Path>, scene: EntityScene) -> Self {
         Arc::make_mut(&mut self.embedded).insert(absolute(&self.path.join(path)), scene);
         self
     }
 
     /// Whether scene files are opened live, as by [`App::open_live`](crate::App::open_live).
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.set_scene_folder(SceneFolder::new("levels").live(cfg!(debug_assertions)));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     #[cfg(feature = "live")]
     pub fn live(self, is_live: bool) -> Self {
         Self { is_live, ..self }

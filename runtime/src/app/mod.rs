@@ -73,6 +73,15 @@ pub struct App {
 impl App {
     /// An app with every system, baker and type that is linked into the program.
     ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// let mut app = App::new()?;
+    /// loop {
+    ///     app.update()?;
+    /// }
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`Schedule::new`].
     pub fn new() -> Result<Self> {
@@ -80,6 +89,13 @@ impl App {
     }
 
     /// An app with only the selected systems, bakers and types.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// let mut server = App::with_selection(Selection::all().without_item(PresentationGroup))?;
+    /// server.update()?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`Schedule::new`].
@@ -105,27 +121,66 @@ impl App {
         })
     }
 
-    /// The main world.
+    /// The game's world, to read.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.update()?;
+    /// println!("{} entities", app.world().len());
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn world(&self) -> &World {
         &self.world
     }
 
-    /// The main world.
+    /// The game's world, to change between frames.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.world_mut().spawn(Name::new("Hero"));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn world_mut(&mut self) -> &mut World {
         &mut self.world
     }
 
-    /// The systems.
+    /// The app's systems, in order.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// println!("{}", app.schedule());
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
     }
 
-    /// The systems.
+    /// The app's systems, to switch on and off.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.schedule_mut().set_enabled(PresentationGroup, false)?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn schedule_mut(&mut self) -> &mut Schedule {
         &mut self.schedule
     }
 
     /// Runs one frame, which lasts the time since the last call, up to [`Time::max_delta`].
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// // In the window's loop:
+    /// if let Err(error) = app.update() {
+    ///     eprintln!("{error}"); // the other systems have still run
+    /// }
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`Schedule::update`].
@@ -137,6 +192,15 @@ impl App {
     }
 
     /// Runs one frame, which lasts `delta`. The same calls give the same world, bit for bit.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # use std::time::Duration;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.update_by(Duration::from_secs(2))?;
+    /// assert_eq!(app.world().resource::<Time>().unwrap().elapsed().as_secs(), 2);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`Schedule::update`].
@@ -170,6 +234,16 @@ impl App {
 
     /// Copies the world and the state of the systems; see [`World::snapshot`].
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let checkpoint = app.snapshot()?;
+    /// app.world_mut().spawn(Name::new("Mistake"));
+    /// app.restore(&checkpoint);
+    /// assert!(app.world().is_empty());
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If an opaque value or a waiting command cannot be copied.
     pub fn snapshot(&self) -> Result<Snapshot> {
@@ -187,6 +261,14 @@ impl App {
     }
 
     /// Stops the systems and runs their destroy hooks. Dropping an app does the same, but cannot report errors.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.update()?;
+    /// app.exit()?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// The errors that the hooks return.

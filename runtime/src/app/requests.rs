@@ -62,6 +62,14 @@ impl App {
     /// Serves every waiting [request](SceneRequests) now, as if it were blocking.
     ///
     /// This suits a loading screen, or a test.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.finish_scene_requests(); // behind a loading screen
+    /// assert_eq!(app.world_mut().resource_or_default::<SceneRequests>().waiting(), 0);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn finish_scene_requests(&mut self) {
         self.reconnect_if_replaced();
         self.serve_requests(Pace::Blocking);

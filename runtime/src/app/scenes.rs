@@ -39,6 +39,13 @@ impl App {
     /// Sets the folder of the game's scenes, which the path of a scene is then relative to. Systems can
     /// [request](crate::scenes::SceneRequests) scenes from it, and [resuming](Self::resume) opens the scenes that a saved
     /// game names. Saves hold the relative paths, so they still work if the folder moves.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.set_scene_folder(SceneFolder::new("levels"));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn set_scene_folder(&mut self, folder: SceneFolder) {
         self.scenes.folder = Some(folder);
     }
@@ -48,6 +55,14 @@ impl App {
     ///
     /// The path is relative to the [scene folder](Self::set_scene_folder), or without one to the working directory. If
     /// that folder is live, so is the scene.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let level = app.open("level.ron")?;
+    /// app.scene_warnings(level).iter().for_each(|warning| eprintln!("{warning}"));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// Every problem in the file. The world is then untouched.
@@ -92,6 +107,15 @@ impl App {
     /// Takes a scene out of the world, and remembers what the game did to it. [Opening](Self::open) the same file brings
     /// it back as it was left, caught up with any change to the file.
     ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let cave = app.open("cave.ron")?;
+    /// app.put_away(cave)?;
+    /// app.open("cave.ron")?; // as it was left
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As [`SceneId::put_away`].
     pub fn put_away(&mut self, scene: SceneId) -> Result<()> {
@@ -104,6 +128,15 @@ impl App {
 
     /// Despawns a scene's entities and the instances of its templates, and stops following its files. It forgets what
     /// the game did to the scene, even one that was put away.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let cave = app.open("cave.ron")?;
+    /// app.close(cave);
+    /// app.open("cave.ron")?; // as it is in the file
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn close(&mut self, scene: SceneId) {
         self.reconnect_if_replaced();
         self.scenes.sources.remove(&scene.current(&self.world));
@@ -114,6 +147,18 @@ impl App {
 #[cfg(feature = "baking")]
 impl App {
     /// As [`open`](Self::open), for a scene in memory or with options of its own.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// use kiln_ecs::authoring::Scene;
+    /// use kiln_ecs::baking::{Bake, BakeOptions};
+    ///
+    /// let scene = Scene::from_text("level.ron", r#"(objects: [(name: "Hall")])"#, &Selection::none());
+    /// app.open_bake(Bake::new(scene, BakeOptions::new().all_objects(true))?)?;
+    /// assert!(app.world().find_by_name("Hall").is_some());
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`Bake::pass`].
@@ -131,6 +176,16 @@ impl App {
 impl App {
     /// As [`open`](Self::open), and follows a scene file. Whenever the file, or a file that it uses, is saved, the
     /// difference is patched into the world between two frames, and a [`Reload`] event is sent.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.open_live("level.ron")?;
+    /// loop {
+    ///     app.update()?;
+    /// }
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`LiveScene::open`].
@@ -155,6 +210,16 @@ impl App {
     }
 
     /// The reloads that were applied at the start of the last frame. Systems receive them as events.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.update()?;
+    /// for error in app.reloads().iter().filter_map(|reload| reload.outcome.as_ref().err()) {
+    ///     eprintln!("{error}");
+    /// }
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn reloads(&self) -> &[Reload] {
         &self.scenes.reloads
     }

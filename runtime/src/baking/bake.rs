@@ -111,6 +111,22 @@ impl Bake {
 
     /// Bakes what changed since the last pass. The first pass bakes everything.
     ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// use kiln_ecs::authoring::Scene;
+    /// use kiln_ecs::baking::{Bake, BakeOptions};
+    ///
+    /// let mut bake = Bake::new(Scene::open("level.ron", &Selection::all()), BakeOptions::new())?;
+    /// bake.pass()?;
+    /// bake.scene_mut().switch_to("level_edited.ron");
+    /// let pass = bake.pass()?;
+    /// println!("{} bakers ran\n{}", pass.bakers_run.len(), pass.changes);
+    /// bake.entity_scene()?.write("level.entities")?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
+    /// After a baking system fails, the next pass starts from scratch, and still reports only the difference.
+    ///
     /// # Errors
     /// Every error of the first stage that fails: reading the scene's files, running bakers, or running baking systems.
     /// The output then stays as it was, and the next pass that succeeds catches up.

@@ -5,6 +5,18 @@ use kiln_ecs_macros::{Authoring, Component};
 /// Keeps an object and its descendants out of the output. Their entities are still there for baking systems.
 ///
 /// It is also a tag: a baker or baking system that adds it to an entity hides only that entity.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Authoring)] struct Tower;
+/// #[baker]
+/// fn bake_tower(_: &Tower, baker: &mut Baker) {
+///     baker.add(baker.entity(TransformUsage::NONE), BakingOnly); // in a scene file: "BakingOnly": ()
+/// }
+/// ```
+///
+/// References to a hidden entity become null. The marker in a scene file does not hide the additional entities of its
+/// objects.
 #[derive(Authoring, Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[authoring(name = "kiln.BakingOnly")]
 #[baking_type]

@@ -45,6 +45,21 @@ impl BakeOptions {
 
     /// Makes a live scene poll its files at this interval, for network drives and container mounts that report no
     /// changes. The shortest interval is 50 ms.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # use std::time::Duration;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// use kiln_ecs::authoring::Scene;
+    /// use kiln_ecs::baking::{Bake, BakeOptions};
+    ///
+    /// let options = BakeOptions::new().poll_every(Duration::from_millis(250));
+    /// app.open_bake_live(Bake::new(Scene::open("level.ron", &Selection::all()), options)?)?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
+    /// Each poll reads every file that the scene uses, because the clocks of such drives can be too coarse to tell two
+    /// saves apart. Choose an interval that suits the size of the files.
     #[cfg(feature = "live")]
     pub fn poll_every(self, interval: std::time::Duration) -> Self {
         Self { poll_interval: Some(interval), ..self }

@@ -20,6 +20,21 @@ use kiln_ecs_scene::StaticDefault;
 ///     baker.entity(TransformUsage::DYNAMIC | TransformUsage::WORLD_SPACE);
 /// }
 /// ```
+///
+/// | Usage | With no moving ancestor | Under a `DYNAMIC` or `MANUAL` ancestor |
+/// |---|---|---|
+/// | `NONE` | nothing | nothing |
+/// | `RENDERABLE` | `LocalToWorld` | `LocalToWorld`, `LocalTransform`, `Parent` |
+/// | `DYNAMIC` | `LocalToWorld`, and the world pose in `LocalTransform` | `LocalToWorld`, `LocalTransform`, `Parent` |
+/// | with `WORLD_SPACE` | as above | as with no moving ancestor |
+/// | `MANUAL` | only what bakers add | only what bakers add |
+///
+/// - The objects between an entity with a `Parent` and its moving ancestor get entities too, with all three components.
+/// - Shear, and a scale whose axes differ in sign or by more than a thousandth, go whole into a `PostTransformMatrix`.
+///   `NON_UNIFORM_SCALE` asks for that matrix always.
+/// - A static object has at most a `LocalToWorld`, except in a template.
+/// - An additional entity counts as a child that stands where its object does.
+/// - A component that a baker adds takes the place of the generated one.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct TransformUsage(u8);
 

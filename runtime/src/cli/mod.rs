@@ -4,6 +4,14 @@
 //! kiln_ecs::cli::Tools::new().exit_if_requested();
 //! // No subcommand was given, so the game starts.
 //! ```
+//!
+//! # The JSON of `inspect --json`
+//!
+//! Each entity is an object with `name`, `entity`, `components` by short name, and `disabled`. Vectors and matrices are
+//! arrays, a matrix by column. A reference is its target's `entity`, and a blob is its content. A map is an array of
+//! pairs. A number that is not finite, and an opaque value, are `null`.
+//!
+//! On a terminal, work that takes over a second shows its progress.
 
 mod arguments;
 mod blame;
@@ -21,6 +29,12 @@ use kiln_ecs_base::selection::Selection;
 use kiln_ecs_scene::Scene;
 
 /// The subcommands, set up for one program.
+///
+/// ```no_run
+/// # use kiln_ecs::prelude::*;
+/// kiln_ecs::cli::Tools::new().exit_if_requested();
+/// // No subcommand was given, so the game starts here.
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Tools {

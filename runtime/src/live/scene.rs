@@ -23,6 +23,19 @@ use super::worker::{Baked, Message, SharedBake, Worker};
 use crate::baking::{Bake, Pass};
 
 /// A scene was saved or edited. An [`App`](crate::App) sends it as an event at the start of the frame.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system(update_in_group = PresentationGroup)]
+/// fn show_reloads(mut reloads: EventReader<Reload>) {
+///     for reload in reloads.read() {
+///         match &reload.outcome {
+///             Ok(report) => println!("{} entities patched", report.patch.entities()),
+///             Err(error) => eprintln!("{error}"),
+///         }
+///     }
+/// }
+/// ```
 #[derive(Event, Clone, Debug)]
 #[event(opaque, clone)]
 #[non_exhaustive]
@@ -66,6 +79,20 @@ pub struct ReloadReport {
 /// }
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
+///
+/// # Watching
+///
+/// A path is followed whatever happens to any part of it: a save in place or by rename, a file or folder that vanishes
+/// and returns, a folder that is swapped, a link that is pointed elsewhere. A file that the scene no longer uses is no
+/// longer watched. A relative path keeps the meaning that it had when the scene was opened, even after
+/// `set_current_dir`.
+///
+/// A save is read after 25 ms without a write, and at least twice a second while writes go on. An error is held back
+/// for 150 ms, in case the file was only half written, and never for much more than half a second. New content in the
+/// scene's own file replaces edits that were made in memory; a `chmod` or a `touch` does not.
+///
+/// A panic outside a baker or a system, as in a component's `Drop`, is reported as a failed reload. The next save is
+/// then baked from scratch, and the memory of the bake that panicked is not freed.
 #[must_use = "the scene is followed only until this is dropped"]
 pub struct LiveScene {
     id: SceneId,
@@ -234,6 +261,14 @@ impl LiveScene {
     /// Edits the scene in memory. The edits are baked and patched in as a save would be.
     ///
     /// It waits for a pass that is under way.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let level = app.open_live("level.ron")?;
+    /// app.live_scene(level).unwrap().edit(|scene| scene.add_object(None, Some("Lamp")))?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn edit<R>(&self, edit: impl FnOnce(&mut Scene) -> R) -> R {
         let result = edit(self.bake.lock().scene_mut());
         self.messages.send(Message::Edited).ok();

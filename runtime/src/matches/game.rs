@@ -27,7 +27,7 @@ use crate::app::{App, Frame};
 /// Each *tick* runs the app's initialisation and simulation once, for one [fixed step](Time::fixed_step). Presentation runs
 /// once a frame, and may change only the view.
 ///
-/// ```standalone_crate
+/// ```
 /// use std::time::Duration;
 ///
 /// use kiln_ecs::prelude::*;
@@ -42,7 +42,7 @@ use crate::app::{App, Frame};
 ///     }
 /// }
 ///
-/// let mut app = App::new()?;
+/// # let mut app = App::with_selection(Selection::none().with_module(module_path!()))?;
 /// let hero = app.world_mut().spawn((Player(0), LocalTransform::IDENTITY));
 /// let mut game = Match::local(app)?;
 /// game.update_by(Duration::from_secs(1), &[Pad { right: true }])?;
@@ -60,13 +60,32 @@ pub struct Match<I> {
 impl<I: Input> Match<I> {
     /// A match of players who are all at this machine. It starts from the app's present state.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let mut game = Match::local(app)?;
+    /// game.update(Pad { jump: true })?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If a presentation system takes a resource of the state for writing, or sends an event that ticks read.
     pub fn local(app: App) -> Result<Self> {
         Ok(Self::with_driver(Session::lead::<I>(app)?, Local::default()))
     }
 
-    /// A match that plays `replay`, and pays no heed to the inputs that it is given. The app needs no scenes.
+    /// A match that plays `replay`, and ignores the inputs that it is given. The app needs no scenes.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// let mut game = Match::replay(App::new()?, &kiln_ecs::Replay::read("last.replay")?)?;
+    /// while !game.is_over() {
+    ///     game.update(Pad::default())?;
+    /// }
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`local`](Self::local), and if the replay's first state or its input does not fit this program.
@@ -76,7 +95,7 @@ impl<I: Input> Match<I> {
             .map(|(session, playback)| Self::with_driver(session, playback))
     }
 
-    /// A match that `driver` moves on. The session was made for `I`.
+    /// A match whose ticks `driver` plays. The session must have been made for the input type `I`.
     pub fn with_driver(session: Session, driver: impl Driver) -> Self {
         let latch = Latch::new(InputType::of::<I>(), session.default_input());
         Self { session, driver: Box::new(driver), latch, last_update: None, input: PhantomData }
@@ -84,6 +103,16 @@ impl<I: Input> Match<I> {
 
     /// Runs one frame for one player: the ticks that have fallen due since the last call, and then presentation. A tap that
     /// begins and ends between two ticks reaches the next.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// // Once a frame, in the window's loop:
+    /// game.update(Pad { jump: true })?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`update_by`](Self::update_by).
@@ -93,6 +122,15 @@ impl<I: Input> Match<I> {
 
     /// As [`update`](Self::update), for several players at this machine. In a local match they are `Player(0)`, `Player(1)`
     /// and so on.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// game.update_all(&[Pad { jump: true }, Pad { jump: false }])?; // two players on one couch
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`update_by`](Self::update_by).
@@ -105,6 +143,17 @@ impl<I: Input> Match<I> {
 
     /// As [`update_all`](Self::update_all), for a frame that lasts `delta`.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # use std::time::Duration;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// game.update_by(Duration::from_secs(1), &[Pad::default()])?;
+    /// assert_eq!(game.tick().0, 60);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Those of the systems, after which the match goes on. Also whatever ends it, such as a replay that does not fit or a
     /// host that has gone; it [is over](Self::is_over) then.
@@ -115,6 +164,16 @@ impl<I: Input> Match<I> {
 
     /// As [`update_by`](Self::update_by), but asks `script` for the inputs of each tick. That suits a test or a bot, whose
     /// game then does not depend on the frames.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # use std::time::Duration;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// game.update_with(Duration::from_secs(1), |_world, tick| [Pad { jump: tick.0 % 30 == 0 }])?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for `update_by`.
@@ -132,6 +191,18 @@ impl<I: Input> Match<I> {
 
 impl<I> Match<I> {
     /// The app's world, as of the last tick that was played.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// game.update(Pad::default())?;
+    /// for place in &game.world().read::<&LocalToWorld, With<Player>>() {
+    ///     println!("draw a hero at {}", place.position());
+    /// }
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn world(&self) -> &World {
         self.app().world()
     }
@@ -146,7 +217,7 @@ impl<I> Match<I> {
         self.session.tick()
     }
 
-    /// How many ticks are final. Over a network, those after them are predicted.
+    /// How many ticks are final. Over a network, the later ticks are only predicted.
     pub fn confirmed_tick(&self) -> Tick {
         self.session.confirmed_tick()
     }
@@ -156,12 +227,12 @@ impl<I> Match<I> {
         self.session.tick_length()
     }
 
-    /// How often predicted ticks were taken back.
+    /// How many times the match has rolled back.
     pub fn rollbacks(&self) -> u64 {
         self.session.rollbacks()
     }
 
-    /// Plays no tick from `end` on.
+    /// Ends the match before the tick `end`.
     pub fn end_at(&mut self, end: Tick) {
         self.session.set_end(end);
     }
@@ -172,6 +243,17 @@ impl<I> Match<I> {
     }
 
     /// Writes a [`Replay`] of the match from now on. A crash loses at most its last half second.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// game.record("last.replay")?;
+    /// game.update(Pad::default())?;
+    /// game.finish()?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the file cannot be written, or the state cannot be [saved](App::save).
@@ -194,11 +276,31 @@ impl<I> Match<I> {
 
     /// Plays every tick twice, by a rollback, and with every [`Scratch`](crate::Scratch) emptied in between. Where the two
     /// runs differ, the frame returns an error that names the tick, the system, the entity and the field.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # use std::time::Duration;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// game.set_sync_test(true);
+    /// game.update_by(Duration::from_millis(100), &[Pad { jump: true }])?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn set_sync_test(&mut self, is_on: bool) {
         self.session.set_sync_test(is_on);
     }
 
-    /// Takes a replay to the state before `tick`, from the nearest key frame. Presentation hears nothing of the ticks between.
+    /// Takes a replay to the state before `tick`, from the nearest key frame. Presentation gets no events from the
+    /// ticks between.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// let mut game = Match::<Pad>::replay(App::new()?, &kiln_ecs::Replay::read("last.replay")?)?;
+    /// game.seek(kiln_ecs::Tick(600))?; // ten seconds in
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the match is no replay, or that does not fit this program.
@@ -211,6 +313,19 @@ impl<I> Match<I> {
 
     /// Lets `change` add to the view between two frames: transient resources and components, and `Transient` entities.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none().with_module(module_path!()))?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// #[derive(Resource)]
+    /// #[resource(transient)]
+    /// struct Zoom(f32);
+    ///
+    /// game.view(|world| world.insert_resource(Zoom(2.0)))?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it has changed the state, as only ticks may.
     pub fn view<R>(&mut self, change: impl FnOnce(&mut World) -> R) -> Result<R> {
@@ -220,6 +335,16 @@ impl<I> Match<I> {
     /// Lets `change` do anything to the app, such as resuming a saved game. A replay and the other players then get the whole
     /// state again, so this is no way to pass on a key press.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// let saved = game.save()?;
+    /// game.intervene(|app| app.resume(&saved))??; // a quick-load
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// Unless the match is local, or this is its host.
     pub fn intervene<R>(&mut self, change: impl FnOnce(&mut App) -> R) -> Result<R> {
@@ -227,6 +352,15 @@ impl<I> Match<I> {
     }
 
     /// Saves the game as of its last final tick. Any [`App`] can resume it.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// game.save()?.write("slot1.save")?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As [`App::save`].
@@ -241,6 +375,17 @@ impl<I> Match<I> {
 
     /// Ends the match and its recording, and gives the app back as of the last final tick. Dropping a match ends it too, but
     /// cannot report errors.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// # let mut game = Match::<Pad>::local(app)?;
+    /// game.update(Pad::default())?;
+    /// let app = game.finish()?;
+    /// # drop(app);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the end of the replay cannot be written.

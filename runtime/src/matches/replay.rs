@@ -91,6 +91,13 @@ fn first_block(bytes: &[u8], previous: u64) -> Block<'_> {
 impl Replay {
     /// Reads a file.
     ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// let replay = kiln_ecs::Replay::read("last.replay")?;
+    /// println!("{:?}, cut short: {}", replay.ticks(), replay.is_cut_short());
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it cannot be read or is larger than 2 GiB, and as for [`from_bytes`](Self::from_bytes).
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
@@ -171,6 +178,13 @@ impl Replay {
     }
 
     /// Plays it to its end, without presentation, and gives the app as the match left it.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// let app = kiln_ecs::Replay::read("level1.replay")?.check(App::new()?)?;
+    /// assert!(app.world().find_by_name("Boss").is_none());
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it does not fit the program, a system fails, or a tick's hash differs. The error names the tick.

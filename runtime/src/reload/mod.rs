@@ -13,6 +13,27 @@
 //! }
 //! # Ok::<(), kiln_ecs::Error>(())
 //! ```
+//!
+//! # The build
+//!
+//! Cargo repeats the build that made the program: from the same folder, with the same packages, features, `--config`,
+//! target and profile. Whatever that build read is watched: the sources of path dependencies, manifests, the files that
+//! `include_str!` names, and the files that build scripts watch. The files of live scenes are left out, since they are
+//! patched in without a build.
+//!
+//! Cargo gets the game's environment. If you start the game without `cargo run`, set variables such as `RUSTFLAGS` for
+//! the game too. A save during a build causes another build. If the game ends during a build, by Ctrl-C or otherwise,
+//! Cargo ends with it.
+//!
+//! # The handover
+//!
+//! Once the game is saved, the destroy hooks run and the world is dropped. The process becomes the new program, with
+//! the arguments and the working directory that it started with. The new program sets itself up as always. In its first
+//! `update` it resumes the game, and catches up with what its scenes bake to now. Where the game and a scene have both
+//! changed a field, the scene wins, as in a live patch.
+//!
+//! If the game cannot be saved, as while commands wait for a later frame, Kiln says why, and the new code takes over
+//! once it can be saved.
 
 mod builder;
 mod cargo;

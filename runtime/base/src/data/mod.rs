@@ -42,6 +42,18 @@ pub type EntityMap<'a> = dyn FnMut(Entity) -> Entity + 'a;
 /// Numbers, `bool`, `char`, text, `Duration`, glam's types, [`Entity`], options, boxes, tuples, arrays, `Vec`,
 /// `VecDeque`, `SmallVec`, the standard maps and sets, and [`Blob`] are `Data`. [Derive it](macro@kiln_ecs_macros::Data) for
 /// your own types; it cannot be implemented by hand.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[derive(Data, Clone)]
+/// enum Item { Coins(u32), Key { opens: Entity } }
+///
+/// #[derive(Component, Clone)]
+/// struct Inventory(Vec<Item>);
+/// ```
+///
+/// Floats are compared by their bits. Kiln stores, compares and hashes a `HashMap` or `HashSet` in a fixed order, but
+/// your own loops over one still go in an order that differs from run to run.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not `Data`, so Kiln cannot patch, save or hash it",
     label = "not `Data`",

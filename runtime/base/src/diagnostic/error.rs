@@ -5,9 +5,24 @@ use std::fmt;
 use super::Diagnostic;
 
 /// The result of anything in Kiln that can fail.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system]
+/// fn report(heroes: Query<&Name, With<Player>>) -> Result<()> {
+///     println!("the hero is {}", heroes.single()?);
+///     Ok(())
+/// }
+/// ```
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What sort of thing went wrong.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// let error = SavedWorld::read("no such file").unwrap_err();
+/// assert_eq!(error.kind(), kiln_ecs::ErrorKind::Io);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -59,6 +74,18 @@ struct ErrorContent {
 
 impl Error {
     /// An error from the game's own code, for a system or a baker to return.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Resource, Clone, Default)] struct Score(u32);
+    /// #[system]
+    /// fn check_score(score: Res<Score>) -> Result<()> {
+    ///     if score.0 > 999 {
+    ///         return Err(kiln_ecs::Error::other("the score does not fit the display"));
+    ///     }
+    ///     Ok(())
+    /// }
+    /// ```
     pub fn other(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Other, message.to_string())
     }

@@ -24,6 +24,14 @@ pub enum Severity {
 /// One problem: what is wrong, where, and what to do about it.
 ///
 /// `Display` prints every part, with the source line and a caret where the place is known.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// let error = SavedWorld::read("no such file").unwrap_err();
+/// for problem in error.diagnostics() {
+///     println!("{} (help: {:?})", problem.message(), problem.help());
+/// }
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
     severity: Severity,

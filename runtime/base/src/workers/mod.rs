@@ -17,6 +17,12 @@ pub use turns::{Turn, Turns, wait_for_turn};
 /// A pool of threads, in which the calling thread takes part. Clones share the threads.
 ///
 /// Work is split into numbered parts that do not depend on the number of threads, so results do not either.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// let squares = kiln_ecs::Workers::new(2).map(4, |number| number * number);
+/// assert_eq!(squares, [0, 1, 4, 9]);
+/// ```
 #[derive(Clone)]
 pub struct Workers(Arc<Pool>);
 

@@ -22,6 +22,14 @@ use crate::world::World;
 const MOST_SPARE_SEGMENTS: usize = 256;
 
 /// A moment in the frame at which commands are played back, listed in order.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system]
+/// fn spawn_before_the_next_tick(commands: &mut Commands) {
+///     commands.at(Playback::BeginFixedStep).spawn(Name::new("Bullet"));
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Playback {
@@ -96,7 +104,16 @@ impl Commands {
             && self.elsewhere.iter().all(|(_, other)| other.is_empty())
     }
 
-    /// The list that is played back when the frame next reaches `point`.
+    /// Gives the commands that are played back when the frame next reaches `point`.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// #[system]
+    /// fn clear_next_frame(commands: &mut Commands) {
+    ///     commands.at(Playback::BeginSimulation).bulk::<With<Enemy>>().despawn();
+    /// }
+    /// ```
     pub fn at(&mut self, point: Playback) -> &mut Self {
         let found = self.elsewhere.iter().position(|(other, _)| *other == point);
         let at = found.unwrap_or_else(|| {
@@ -108,6 +125,16 @@ impl Commands {
     }
 
     /// Plays everything back in order, then what was sent to other points, and leaves the list empty.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let mut commands = Commands::new();
+    /// commands.spawn(Name::new("Torch"));
+    /// commands.play(&mut world)?;
+    /// assert_eq!(world.len(), 1);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// Those of the commands that failed, after all have been played.

@@ -22,6 +22,15 @@ impl Commands {
     ///
     /// Handles do not depend on threads, so this waits for the earlier systems that take `Commands` to end, and in a
     /// parallel loop for the earlier entities. [`spawn_batch`](Self::spawn_batch) never waits.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system(startup)]
+    /// fn build_ship(commands: &mut Commands) {
+    ///     let ship = commands.spawn((Name::new("Ship"), LocalTransform::IDENTITY));
+    ///     commands.spawn((LocalTransform::from_position(Vec3::Y), Parent(ship)));
+    /// }
+    /// ```
     #[inline]
     pub fn spawn(&mut self, bundle: impl Bundle) -> Entity {
         let parts = bundle.into_parts();
@@ -31,6 +40,14 @@ impl Commands {
     }
 
     /// Spawns an entity from each bundle.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system(startup)]
+    /// fn plant_trees(commands: &mut Commands) {
+    ///     commands.spawn_batch((0..100).map(|x| LocalTransform::from_position(Vec3::X * x as f32)));
+    /// }
+    /// ```
     pub fn spawn_batch<B: Bundle>(&mut self, bundles: impl IntoIterator<Item = B>) {
         for bundle in bundles {
             self.current.push(Spawn { handle: Entity::NULL, parts: bundle.into_parts() });
@@ -38,6 +55,20 @@ impl Commands {
     }
 
     /// Copies an entity as [`World::instantiate`] does, and gives the copy's handle as [`spawn`](Self::spawn) does.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Component, Clone)]
+    /// struct Gun { shell: Entity } // a template, from `Baker::template`
+    ///
+    /// #[system]
+    /// fn fire(guns: Query<(&Gun, &LocalTransform)>, commands: &mut Commands) {
+    ///     for (gun, &muzzle) in &guns {
+    ///         let shell = commands.instantiate(gun.shell);
+    ///         commands.add(shell, muzzle);
+    ///     }
+    /// }
+    /// ```
     pub fn instantiate(&mut self, original: Entity) -> Entity {
         self.instantiate_one(original, original.is_transient())
     }
@@ -74,29 +105,74 @@ impl Commands {
     }
 
     /// Despawns an entity with its [tree](World::despawn).
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Health(u32);
+    /// #[system]
+    /// fn bury(fighters: Query<(Entity, &Health)>, commands: &mut Commands) {
+    ///     for (fighter, health) in &fighters {
+    ///         if health.0 == 0 {
+    ///             commands.despawn(fighter);
+    ///         }
+    ///     }
+    /// }
+    /// ```
     #[inline]
     pub fn despawn(&mut self, entity: Entity) {
         self.current.push(Despawn(entity));
     }
 
     /// Gives an entity components, or replaces their values.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system]
+    /// fn name_strangers(strangers: Query<Entity, Without<Name>>, commands: &mut Commands) {
+    ///     strangers.iter().for_each(|stranger| commands.add(stranger, Name::new("Stranger")));
+    /// }
+    /// ```
     #[inline]
     pub fn add(&mut self, entity: Entity, bundle: impl Bundle) {
         self.current.push(Addition { entity, parts: bundle.into_parts() });
     }
 
-    /// Removes a component, or those of a bundle. What is not there is passed over.
+    /// Removes a component, or the components of a bundle. A component that the entity lacks is ignored.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// #[system]
+    /// fn make_peace(enemies: Query<Entity, With<Enemy>>, commands: &mut Commands) {
+    ///     enemies.iter().for_each(|enemy| commands.remove::<Enemy>(enemy));
+    /// }
+    /// ```
     #[inline]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) {
         self.current.push(Remove::<B::Parts>(entity, PhantomData));
     }
 
-    /// Enables or disables an entity's `T`. It is an error if it has none by then, unless it is gone.
+    /// Enables or disables an entity's `T`. It is an error if the entity is alive at playback and has no `T`.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(enableable)] struct Stunned;
+    /// fn wake(sleeper: Entity, commands: &mut Commands) {
+    ///     commands.set_enabled::<Stunned>(sleeper, false);
+    /// }
+    /// ```
     pub fn set_enabled<T: EnableableComponent>(&mut self, entity: Entity, enabled: bool) {
         self.edit_if_alive(entity, enabled, World::set_enabled::<T>);
     }
 
     /// Switches an entity and its tree on or off, as [`World::set_active`] does.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn hide(chest: Entity, commands: &mut Commands) {
+    ///     commands.set_active(chest, false);
+    /// }
+    /// ```
     pub fn set_active(&mut self, entity: Entity, active: bool) {
         self.edit_if_alive(entity, active, World::set_active);
     }
@@ -116,7 +192,16 @@ impl Commands {
         self.current.push(EditWorld(value, edit));
     }
 
-    /// As [`World::set_parent`]. If either is gone by then, nothing happens.
+    /// Gives an entity another parent, and keeps its `LocalTransform`. See [`World::set_parent`]. If either entity is
+    /// gone by then, nothing happens.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn wield(sword: Entity, hand: Entity, commands: &mut Commands) {
+    ///     commands.set_parent(sword, Some(hand));
+    ///     commands.add(sword, LocalTransform::IDENTITY);
+    /// }
+    /// ```
     pub fn set_parent(&mut self, child: Entity, parent: Option<Entity>) {
         self.edit_if_alive(child, parent, |world, child, parent| {
             if parent.is_none_or(|parent| world.is_alive(parent)) {
@@ -132,12 +217,29 @@ impl Commands {
         self.edit_if_alive(child, index, World::set_child_index);
     }
 
-    /// Appends to an entity's buffer. It is an error if it has none by then, unless it is gone.
+    /// Appends to an entity's buffer. It is an error if the entity is alive at playback and has no such buffer.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(buffer)] struct Waypoint(Vec3);
+    /// fn send_to(goal: Vec3, guard: Entity, commands: &mut Commands) {
+    ///     commands.append(guard, Waypoint(goal));
+    /// }
+    /// ```
     pub fn append<T: BufferElement>(&mut self, entity: Entity, element: T) {
         self.current.push(Append(entity, element));
     }
 
     /// Gives the world a resource, or replaces it.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Resource, Clone, Default)] struct Score(u32);
+    /// #[system(startup)]
+    /// fn start_scoring(commands: &mut Commands) {
+    ///     commands.insert_resource(Score(0));
+    /// }
+    /// ```
     pub fn insert_resource(&mut self, value: impl Resource) {
         self.current.push(InsertResource(ComponentValue::resource(value)));
     }
@@ -147,13 +249,33 @@ impl Commands {
         self.edit_world((), |world, ()| drop(world.remove_resource::<T>()));
     }
 
-    /// Does anything to the world.
+    /// Queues a function that gets the whole world at playback.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system]
+    /// fn open_gate(commands: &mut Commands) {
+    ///     commands.run(|world| match world.find_by_name("Gate") {
+    ///         Some(gate) => world.set_active(gate, false),
+    ///         None => Ok(()),
+    ///     });
+    /// }
+    /// ```
     pub fn run(&mut self, work: impl FnOnce(&mut World) -> Result<()> + Send + 'static) {
         self.current.push(Custom(Mutex::new(work)));
     }
 
     /// Starts a change to every entity that `F` matches at playback, as [`World::bulk`] does. `ChunkChanged` passes
     /// everything then.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// #[system]
+    /// fn smart_bomb(commands: &mut Commands) {
+    ///     commands.bulk::<With<Enemy>>().despawn();
+    /// }
+    /// ```
     pub fn bulk<F: QueryFilter>(&mut self) -> BulkCommand<'_, F> {
         BulkCommand { commands: self, shared: Vec::new(), filter: PhantomData }
     }

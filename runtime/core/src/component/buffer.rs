@@ -36,6 +36,19 @@ pub trait EnableableElement: BufferElement {
 }
 
 /// A component that is a list of `T`. It has all the methods of a `Vec`.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// #[derive(Component, Clone)]
+/// #[component(buffer)]
+/// struct Waypoint(Vec3);
+///
+/// let guard = world.spawn(Buffer::from([Waypoint(Vec3::X)]));
+/// let route = world.get_mut::<Buffer<Waypoint>>(guard).unwrap();
+/// route.push(Waypoint(Vec3::Z));
+/// assert_eq!(route.len(), 2);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Buffer<T>(Vec<T>);
 

@@ -11,6 +11,16 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::{ComponentCache, ComponentType, Derived, Description, MutableComponent, PerEntity, TypeKey};
 
 /// Marks a template. Queries skip it unless they name this tag, and its instances do not get the tag.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// let template = world.spawn((Prefab, Name::new("Arrow")));
+/// assert_eq!(world.read::<&Name, ()>().count(), 0);
+/// world.instantiate(template)?;
+/// assert_eq!(world.read::<&Name, ()>().count(), 1);
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Prefab;
 
@@ -48,6 +58,15 @@ impl ComponentType {
 }
 
 /// Marks an entity that is switched off. Queries skip it unless they name this tag.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// let trap = world.spawn(Name::new("Trap"));
+/// world.set_active(trap, false)?;
+/// assert!(world.has::<Disabled>(trap) && world.read::<&Name, ()>().is_empty());
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Disabled;
 
@@ -58,15 +77,48 @@ pub struct AlsoDisabled(pub u32);
 
 /// A member of a linked group. The root holds a `Buffer<Linked>` that starts with itself, and instantiating,
 /// despawning or deactivating the root does the same to every member.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// let (squad, scout) = (world.spawn(()), world.spawn(()));
+/// world.add(squad, Buffer::from([Linked(squad), Linked(scout)]))?;
+/// world.despawn(squad);
+/// assert!(!world.is_alive(scout));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+///
+/// Baking gives each template a linked group, through which a patch finds the members of each instance. The group lists
+/// the root, and then each descendant followed by its additional entities, without those that are not output.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq)]
 #[component(buffer)]
 pub struct Linked(pub Entity);
 
 /// The identity of a baked entity, which lasts from one bake to the next. Instances share their template's.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system(baking)]
+/// fn list_in_a_fixed_order(objects: Query<(&EntityGuid, &Name)>) {
+///     let mut objects: Vec<_> = objects.iter().collect();
+///     objects.sort_by_key(|&(guid, _)| guid);
+/// }
+/// ```
+///
+/// The guid of an object with an `id` follows from the id. Otherwise it follows from the object's parent, its name, and
+/// its place among the siblings that have that name and no id. The path of the scene's own file is no part of a guid.
+/// The guids of a template follow from the prefab's path relative to that file.
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct EntityGuid(pub Guid);
 
 /// What an entity is called in messages and tools.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// let gate = world.spawn(Name::new("Gate"));
+/// assert_eq!(world.get::<Name>(gate).unwrap().as_str(), "Gate");
+/// ```
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Name(Arc<str>);
 
@@ -111,6 +163,9 @@ pub struct Remnant;
 /// world.despawn(torch);
 /// assert!(!world.contains(spark));
 /// ```
+///
+/// In a match, presentation spawns these. When presentation begins, those whose parent, state or section has gone are
+/// removed too. Live edits do not reach `Transient` instances of a template.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Transient;
 

@@ -26,6 +26,16 @@ pub(crate) use relation::RelationOps;
 pub use relation::{Relation, WhenTargetGoes};
 
 /// A type that entities can hold. Derive it; it cannot be implemented by hand.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// #[derive(Component, Clone)]
+/// struct Health(u32);
+///
+/// let hero = world.spawn(Health(10));
+/// assert!(world.has::<Health>(hero));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a component",
     label = "not a component",
@@ -92,6 +102,18 @@ pub trait DataComponent: Component + Data {
 }
 
 /// A type of which a world holds at most one value. Derive it; it cannot be implemented by hand.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[derive(Resource, Clone, Default)]
+/// #[resource(default)]
+/// struct Score(u32);
+///
+/// #[system]
+/// fn survive(score: ResMut<Score>) {
+///     score.0 += 1;
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a resource",
     label = "not a resource",

@@ -34,6 +34,14 @@ use super::{Buffer, Component};
 /// world.despawn(bag);
 /// assert!(world.is_empty());
 /// ```
+///
+/// - A disabled component, or an inactive entity, keeps its link. A link to an entity that is already despawned is
+///   treated as if the target had just gone.
+/// - A target can be overwritten through `&mut`. A system that can do so runs alone, and its `Related` shows the links
+///   as they were when the system began.
+/// - Instantiating remaps a relation like any other reference. A template's link to an entity that is not a template
+///   does not count, but the links of its instances do.
+/// - Snapshots, saves and the state hash include the order of the sources.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a relation",
     label = "not a relation",

@@ -20,6 +20,22 @@ use crate::packing::{BakedRecord, Blobs, Cell, Key, PackedTable, Records, visit_
 ///
 /// An object that was renamed or moved is listed as destroyed and created. If the change set comes from a bake, a
 /// patcher keeps its entity all the same.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// use kiln_ecs::diff::{ChangeSet, Differ, Patcher};
+///
+/// let mut editor = World::new();
+/// editor.spawn((EntityGuid(kiln_ecs::guid::Guid::from_bits(1)), Name::new("Chest")));
+/// let bytes = Differ::new().diff(&editor)?.to_bytes()?;
+///
+/// // Perhaps in another process:
+/// let changes = ChangeSet::from_bytes(&bytes, &world)?;
+/// Patcher::new().apply(&changes, &mut world)?;
+/// assert!(world.find_by_name("Chest").is_some());
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Clone, Default)]
 pub struct ChangeSet {
     pub(super) destroyed: Vec<Guid>,

@@ -42,6 +42,18 @@ use crate::world::{World, WorldId};
 /// assert_eq!(differ.diff(&world)?.destroyed().count(), 1);
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
+///
+/// # What a differ sees
+///
+/// Entities are matched by `EntityGuid` alone, including templates and disabled entities. An entity without a guid is
+/// invisible, and a reference to an invisible entity is null. Baking, temporary and cleanup types are never sent, and
+/// an `OutputFilter` hides more entities or components.
+///
+/// Floats are compared by their bits, references by their target's guid, blobs by content, and linked groups as sets.
+/// So an entity that was despawned and made again with equal values is no change.
+///
+/// These are errors, after which the differ still holds its last good state: two entities with one guid, a group member
+/// without a guid, an opaque component, and a shared component that holds a reference.
 #[derive(Default)]
 pub struct Differ {
     filter: OutputFilter,

@@ -198,6 +198,13 @@ impl SavedWorld {
 
     /// Reads a file.
     ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.resume(&SavedWorld::read("slot1.save")?)?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it cannot be read, is damaged, or has another format version.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
@@ -206,6 +213,14 @@ impl SavedWorld {
 
     /// Takes the content of a file.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let bytes = app.save()?.into_bytes(); // for a browser's storage, or a cloud save
+    /// app.resume(&SavedWorld::from_bytes(bytes)?)?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it is damaged, or has another format version.
     pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
@@ -213,6 +228,13 @@ impl SavedWorld {
     }
 
     /// Writes a file, so that a reader or a crash finds either its old content or all of the new.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.save()?.write("slot1.save")?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If it cannot be written.

@@ -35,6 +35,13 @@ use crate::world::World;
 pub struct SceneId(pub SceneBits);
 
 /// The part of an entity scene that an entity is loaded and unloaded with. Without one, it is in section 0.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// fn load_cellar(house: SceneId, scenes: &mut SceneRequests) {
+///     scenes.load_section(house, SceneSection(1), Pace::Streamed);
+/// }
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[component(shared)]
 pub struct SceneSection(pub i32);

@@ -50,6 +50,15 @@ struct Matches {
 
 impl World {
     /// Starts a change to every entity that `F` matches: `world.bulk::<With<Hit>>().despawn()`.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn_batch((0..1000).map(|_| Name::new("Extra")));
+    /// world.bulk::<With<Name>>().add(Disabled)?;
+    /// assert!(world.read::<&Name, ()>().is_empty());
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn bulk<F: QueryFilter>(&mut self) -> Bulk<'_, F> {
         Bulk { since: self.changes_since, world: self, shared: Vec::new(), filter: PhantomData }
     }

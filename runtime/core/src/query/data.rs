@@ -22,6 +22,15 @@ use crate::component::{Component, EnableableComponent, MutableComponent};
 /// | [`IndexInQuery`] | `usize` | `Range<usize>` |
 /// | a tuple | a tuple | a tuple |
 /// | a struct with `#[derive(QueryData)]` | the struct | the tuple of its fields |
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// world.spawn(Name::new("Ghost"));
+/// for (entity, name, place) in &world.read::<(Entity, &Name, Option<&LocalTransform>), ()>() {
+///     println!("{entity} is {name}, at {place:?}");
+/// }
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a query cannot give `{Self}`",
     label = "not query data",
@@ -51,10 +60,26 @@ pub trait ReadOnlyData: QueryData<Fetch: ReadOnlyFetch> {}
 impl<D: QueryData<Fetch: ReadOnlyFetch>> ReadOnlyData for D {}
 
 /// Query data that says whether the entity has an enabled `T`, without borrowing it.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// world.spawn((Name::new("Wall"), Static));
+/// assert!(world.read::<Has<Static>, With<Name>>().single()?);
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Has<T>(PhantomData<fn() -> T>);
 
 /// Query data that numbers the matching entities from zero, in the query's order, in parallel loops too.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system]
+/// fn line_up(mut soldiers: Query<(IndexInQuery, &mut LocalTransform)>) {
+///     soldiers.for_each(|(index, place)| place.position.x = index as f32);
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct IndexInQuery;

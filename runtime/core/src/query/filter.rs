@@ -56,22 +56,89 @@ macro_rules! clauses {
 }
 
 clauses! {
-    /// Each of the components is present and enabled.
+    /// A filter: each of the components is present and enabled.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn((Name::new("Wall"), Static));
+    /// world.spawn(Name::new("Ball"));
+    /// assert_eq!(world.read::<&Name, With<Static>>().single()?.as_str(), "Wall");
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     With => Clause::With;
-    /// Each of the components is missing or disabled.
+    /// A filter: each of the components is missing or disabled.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn((Name::new("Wall"), Static));
+    /// world.spawn(Name::new("Ball"));
+    /// assert_eq!(world.read::<&Name, Without<Static>>().single()?.as_str(), "Ball");
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     Without => Clause::Without;
-    /// At least one of the components is present and enabled.
+    /// A filter: at least one of the components is present and enabled.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn(Name::new("Ball"));
+    /// world.spawn(Static);
+    /// assert_eq!(world.read::<(), AnyOf<(Name, Static)>>().count(), 2);
+    /// ```
     AnyOf => Clause::Any;
-    /// Each of the components is present and disabled.
+    /// A filter: each of the components is present and disabled.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(enableable)] struct Stunned;
+    /// # let mut world = World::new();
+    /// let guard = world.spawn(Stunned);
+    /// world.set_enabled::<Stunned>(guard, false)?;
+    /// assert_eq!(world.read::<(), WithDisabled<Stunned>>().count(), 1);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     WithDisabled => Clause::Disabled;
-    /// Each of the components is missing.
+    /// A filter: each of the components is missing. Unlike with [`Without`], a disabled component does not pass.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(enableable)] struct Stunned;
+    /// # let mut world = World::new();
+    /// let guard = world.spawn(Stunned);
+    /// world.set_enabled::<Stunned>(guard, false)?;
+    /// assert_eq!(world.read::<(), Absent<Stunned>>().count(), 0);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     Absent => Clause::Absent;
     /// Each of the components is present, enabled or not. The query's `&T` and `&mut T` then take it in
     /// either state; an `Option` of it is still `None` where it is disabled.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(enableable)] struct Stunned;
+    /// # let mut world = World::new();
+    /// let guard = world.spawn(Stunned);
+    /// world.set_enabled::<Stunned>(guard, false)?;
+    /// assert_eq!(world.read::<(), Present<Stunned>>().count(), 1);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     Present => Clause::Present;
     /// The components are present and enabled, and the entity's chunk was borrowed for writing one of them since the
     /// system last ran. So up to 255 untouched neighbours pass with a changed entity. It is cheaper than
     /// [`Changed`](super::Changed), and works for opaque types and outside systems.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let ship = world.spawn(LocalTransform::IDENTITY);
+    /// let before = world.checkpoint();
+    /// world.get_mut::<LocalTransform>(ship); // borrowing is enough
+    /// assert_eq!(world.query::<(), ChunkChanged<LocalTransform>>().changed_since(before).count(), 1);
+    /// ```
+    ///
+    /// Toggling the component, adding it and spawning count as changes too.
     ChunkChanged => Clause::Changed;
     /// The entity's chunk was borrowed for writing one of the components that it has, or has gained or lost rows.
     Watch => Clause::Watched;
@@ -94,6 +161,14 @@ clauses! {
 pub struct Or<Filters>(PhantomData<fn() -> Filters>);
 
 /// A filter that passes when `F` does not. Templates and inactive entities stay hidden unless the query asks for them.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// world.spawn((Name::new("Wall"), Static));
+/// world.spawn(Name::new("Ball"));
+/// assert_eq!(world.read::<(), Not<With<(Name, Static)>>>().count(), 1);
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Not<F>(PhantomData<fn() -> F>);
 
@@ -134,13 +209,49 @@ macro_rules! options {
 
 options! {
     /// A change filter: entities entered or left the chunk since the system last ran.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// #[system]
+    /// fn notice_arrivals(enemies: Query<Entity, (With<Enemy>, OrderChanged)>) {
+    ///     println!("{} enemies are in chunks that gained or lost entities", enemies.count());
+    /// }
+    /// ```
     OrderChanged => Term::other::<Self>(Subject::OrderChanged, None, Access::Peek);
     /// Also visits entities with the [`Prefab`] tag.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn((Prefab, Name::new("Arrow")));
+    /// assert_eq!(world.read::<&Name, IncludePrefabs>().count(), 1);
+    /// ```
     IncludePrefabs => Term::under(Clause::Optional, &<Prefab as ComponentSet>::TERM);
     /// Also visits entities with the [`Disabled`] tag.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn((Disabled, Name::new("Trap")));
+    /// assert_eq!(world.read::<&Name, IncludeDisabled>().count(), 1);
+    /// ```
     IncludeDisabled => Term::under(Clause::Optional, &<Disabled as ComponentSet>::TERM);
     /// Skips entities with a component that is in the write group of one that the query writes, unless the query
     /// names that component too.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// #[derive(Component, Clone)]
+    /// #[component(write_group = LocalTransform)]
+    /// struct OnRails; // "another system writes my `LocalTransform`"
+    ///
+    /// world.spawn((LocalTransform::IDENTITY, OnRails));
+    /// assert!(world.query::<&mut LocalTransform, WriteGroups>().is_empty());
+    /// ```
+    ///
+    /// A query that reads a component which the claiming component feeds does not skip the entity either.
     WriteGroups => Term::other::<Self>(Subject::WriteGroups, None, Access::Peek);
 }
 

@@ -33,12 +33,29 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// Whether the entity matches.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let wall = world.spawn(Static);
+    /// assert!(world.read::<(), With<Static>>().contains(wall));
+    /// ```
     #[inline]
     pub fn contains(&self, entity: Entity) -> bool {
         self.locate(entity).is_some()
     }
 
     /// The entity's data, if it matches. Use [`get_mut`](Self::get_mut) if the query writes.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system]
+    /// fn name_parents(children: Query<&Parent>, names: Query<&Name>) {
+    ///     for parent in &children {
+    ///         println!("{:?}", names.get(parent.0));
+    ///     }
+    /// }
+    /// ```
     #[inline(always)]
     pub fn get(&self, entity: Entity) -> Option<D::Item<'w>>
     where
@@ -49,6 +66,16 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// The entity's data, if it matches.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Health(u32);
+    /// # let mut world = World::new();
+    /// let hero = world.spawn(Health(10));
+    /// if let Some(health) = world.query::<&mut Health, ()>().get_mut(hero) {
+    ///     health.0 -= 1;
+    /// }
+    /// ```
     #[inline(always)]
     pub fn get_mut(&mut self, entity: Entity) -> Option<D::Item<'_>> {
         // SAFETY: the row matches, and the query is exclusively borrowed.
@@ -93,6 +120,17 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// Iterates in the order of a key, over the entities that both match and are in `order`.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Component, Clone, PartialEq, PartialOrd)]
+    /// struct Depth(f32);
+    ///
+    /// #[system(update_in_group = PresentationGroup)]
+    /// fn draw_back_to_front(mut sprites: Query<&Name>, depths: Sorted<Depth>) {
+    ///     sprites.in_order(&depths).rev().for_each(|name| println!("{name}"));
+    /// }
+    /// ```
     #[inline]
     pub fn in_order<'q, K, G>(
         &'q mut self,
@@ -141,6 +179,14 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 
     /// The data of the only matching entity. For queries that only read.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn(Name::new("Hero"));
+    /// assert_eq!(world.read::<&Name, ()>().single()?.as_str(), "Hero");
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If none or several match.
     pub fn single(&self) -> Result<D::Item<'w>>
@@ -152,6 +198,15 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// The data of the only matching entity.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Health(u32);
+    /// # let mut world = World::new();
+    /// world.spawn(Health(10));
+    /// world.query::<&mut Health, ()>().single_mut()?.0 -= 1;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If none or several match.

@@ -98,6 +98,15 @@ use crate::storage::{SharedValue, Version};
 ///     victims.for_each(|health| health.0 -= time.delta());
 /// }
 /// ```
+///
+/// # Conflicts
+///
+/// A system may not borrow a component mutably and also reach it through the same query or another. `#[system]` reports
+/// that in `cargo check`; with generic components it is an error when the app starts.
+///
+/// Two queries are disjoint if one requires a type that the other excludes. An enableable type proves that only with
+/// `Absent`, and a sparse type never does. Filters inside `Or` or `Not` prove nothing. Toggling counts as a write.
+/// Queries that do overlap can go in a [`ParamSet`](crate::ParamSet).
 #[must_use = "a query does nothing until it is iterated"]
 pub struct Query<'w, D, F = ()> {
     view: View<'w>,
@@ -125,7 +134,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Self { locator: Locator::new(&view), view, marker: PhantomData }
     }
 
-    /// The same query for a shorter time, to pass to a function by value.
+    /// Borrows the query for a shorter lifetime, to pass it to a function by value.
     #[inline(always)]
     pub fn reborrow(&mut self) -> Query<'_, D, F> {
         Query { view: self.view, locator: self.locator, marker: PhantomData }
@@ -169,6 +178,13 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// How many entities match.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn_batch([Static, Static]);
+    /// assert_eq!(world.read::<(), With<Static>>().count(), 2);
+    /// ```
     pub fn count(&self) -> usize {
         self.view.scan_all().count()
     }
@@ -179,6 +195,14 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// The distinct values of shared component `T` among the matching entities, in the query's order.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone, Debug, PartialEq)] #[component(shared)] struct Team(u8);
+    /// # let mut world = World::new();
+    /// world.spawn_batch([Team(1), Team(1), Team(2)]);
+    /// assert_eq!(world.read::<(), ()>().shared_values::<Team>().len(), 2);
+    /// ```
     pub fn shared_values<T: SharedComponent>(&self) -> Vec<T> {
         let mut seen = HashMap::<u64, Vec<&SharedValue>>::default();
         let values = self.view.scan_all().spans().filter_map(|span| span.table.column::<T>()?.shared());

@@ -36,6 +36,15 @@ impl World {
     /// [`ChunkChanged`](super::ChunkChanged) counts from the last run of the system that has the world, else from the start; see
     /// [`Query::changed_since`].
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn(LocalTransform::IDENTITY);
+    /// for place in world.query::<&mut LocalTransform, Without<Static>>() {
+    ///     place.position.y += 1.0;
+    /// }
+    /// ```
+    ///
     /// # Panics
     /// If the query borrows a generic component twice, and once mutably. For other types that fails the build.
     #[inline]
@@ -47,6 +56,15 @@ impl World {
     }
 
     /// As [`query`](Self::query), for data that only reads. Several can exist at once.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.spawn(Name::new("Hero"));
+    /// for name in &world.read::<&Name, ()>() {
+    ///     println!("{name}");
+    /// }
+    /// ```
     #[inline]
     pub fn read<D: ReadOnlyData, F: QueryFilter>(&self) -> Query<'_, D, F> {
         // SAFETY: nothing writes to a world that is shared with the caller.

@@ -11,6 +11,16 @@ type OnOneThread<T> = PhantomData<*const T>;
 
 /// Query data that enables and disables an entity's `T`. The query then visits entities in either state, unless
 /// a filter says otherwise.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Component, Clone)] struct Health(u32);
+/// # #[derive(Component, Clone)] #[component(enableable)] struct Stunned;
+/// #[system]
+/// fn stun_the_weak(mut fighters: Query<(&Health, Toggle<Stunned>)>) {
+///     fighters.for_each(|(health, stunned)| stunned.set(health.0 < 3));
+/// }
+/// ```
 pub struct Toggle<'q, T> {
     disabled: &'q Bits,
     row: usize,

@@ -17,6 +17,15 @@ impl SceneId {
     ///
     /// It searches the scene's templates, so keep the handle.
     ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let level = app.open("level.ron")?;
+    /// let imp = level.template(app.world(), "monsters/imp.ron")?;
+    /// app.world_mut().instantiate(imp)?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the scene has no such template: it has one only for a prefab that a baker asked for.
     pub fn template(self, world: &World, path: &str) -> Result<Entity> {
@@ -56,6 +65,20 @@ impl World {
     ///
     /// They keep their guids. Given a [`SceneId`] again, they count as something that the game has spawned there.
     ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let cave = app.open("cave.ron")?;
+    /// let sword = app.world().find_by_name("Sword").unwrap();
+    /// app.world_mut().leave_scene(sword)?;
+    /// app.close(cave);
+    /// assert!(app.world().is_alive(sword));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
+    /// To drop an entity in another level, call this first, and then give it that level's `SceneId` and `SceneSection`.
+    /// A baked entity whose `SceneId` is only overwritten is taken for the other level's object of the same guid.
+    ///
     /// # Errors
     /// If the entity was despawned.
     pub fn leave_scene(&mut self, entity: Entity) -> Result<()> {
@@ -71,7 +94,16 @@ impl World {
 }
 
 impl Commands {
-    /// As [`World::leave_scene`]. Nothing happens to an entity that has been despawned by then.
+    /// Takes an entity and its tree out of their scene, as [`World::leave_scene`] does. Nothing happens if the entity
+    /// has been despawned by then.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn pick_up(sword: Entity, hero: Entity, commands: &mut Commands) {
+    ///     commands.leave_scene(sword); // it outlasts the level that it was found in
+    ///     commands.set_parent(sword, Some(hero));
+    /// }
+    /// ```
     pub fn leave_scene(&mut self, entity: Entity) {
         self.edit_if_alive(entity, (), |world, entity, ()| world.leave_scene(entity));
     }

@@ -132,6 +132,14 @@ impl EntityScene {
     /// Loads every section, as a new copy of the scene. If a copy from the same file was
     /// [put away](SceneId::put_away), that comes back as it was left.
     ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let level = EntityScene::read("level.entities")?.load(&mut world)?;
+    /// level.unload(&mut world);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If a type is unknown or has changed too much, or a value is damaged. The world is then untouched.
     pub fn load(&self, world: &mut World) -> Result<SceneId> {
@@ -141,6 +149,17 @@ impl EntityScene {
 
     /// Loads one section into the copy `scene`, unless it is there. A section that was unloaded comes back as it was
     /// left. Start a copy with [`SceneId::new`].
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let file = EntityScene::read("island.entities")?;
+    /// let island = SceneId::new(&mut world);
+    /// file.load_section(&mut world, island, SceneSection(0))?;
+    /// file.load_section(&mut world, island, SceneSection(1))?;
+    /// island.unload_section(&mut world, SceneSection(1))?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// As for [`load`](Self::load); also if there is no such section, or if section 0 is not loaded first.

@@ -17,7 +17,7 @@ use crate::world::World;
 /// section, or for a whole scene, are served in order. Paths are relative to its scene folder, and cannot
 /// leave it.
 ///
-/// ```standalone_crate
+/// ```
 /// use kiln_ecs::prelude::*;
 /// use kiln_ecs::scenes::{Pace, SceneRequests};
 ///
@@ -31,8 +31,6 @@ use crate::world::World;
 ///         scenes.open(&door.leads_to, Pace::Blocking);
 ///     }
 /// }
-/// # App::new()?.update()?;
-/// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 #[derive(Resource, Clone, Debug, Default)]
 #[resource(default)]
@@ -43,7 +41,36 @@ pub struct SceneRequests {
     opened: u32,
 }
 
-/// How a request is served.
+/// Whether a scene request is served at once, or spread over frames.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// fn enter_cave(scenes: &mut SceneRequests) -> SceneId {
+///     scenes.open("cave.entities", Pace::Streamed)
+/// }
+/// ```
+///
+/// # What streaming spreads over frames
+///
+/// A streamed load reads, bakes and decodes on a thread of its own. The whole file is read, checked and kept, but only
+/// the requested sections are decoded. The entities get their handles a few thousand at a time, and appear all at once.
+/// In a streamed unload they vanish all at once, and their values are dropped on that thread.
+///
+/// This work is done within one frame:
+///
+/// - Work for each table. A section with thousands of distinct shared values has as many tables.
+/// - Whatever your systems do about the new entities. Matrices and child lists are computed in the background, except
+///   for links to other sections, and for the matrices of a section that has a component in their write group.
+/// - Searching for references into a section that is unloaded or comes back. The search reads every component that
+///   holds entities, except in chunks that have not been written since they were streamed in.
+/// - Observers, required components, and relations other than `Parent` and `PartOf`, for each entity that they concern.
+/// - Searching for links between two sections that were opened together and both have trees, when one is unloaded. Load
+///   large trees with `load_section` to avoid this.
+/// - Linking and unlinking each entity whose parent or owner is in another section. Give a large section one root that
+///   has an entity.
+/// - Turning entities with cleanup components into remnants, and remembering what the game attached to a section.
+///
+/// A blocking request first finishes the earlier streamed requests of the same scene.
 #[derive(Data, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Pace {
@@ -98,6 +125,14 @@ impl Work {
 
 impl SceneRequests {
     /// Opens a scene with all its sections, and gives the id that it will have.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system(startup)]
+    /// fn open_town(scenes: ResMut<SceneRequests>) {
+    ///     scenes.open("town.ron", Pace::Blocking);
+    /// }
+    /// ```
     pub fn open(&mut self, path: &str, pace: Pace) -> SceneId {
         self.open_with(path, Sections::ALL, pace)
     }
@@ -117,11 +152,27 @@ impl SceneRequests {
 
     /// Takes a scene out of the world, and remembers what the game did to it. Opening the same path brings it back as it
     /// was left, with the sections that were loaded.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn go_through_door(from: SceneId, to: &str, scenes: &mut SceneRequests) -> SceneId {
+    ///     scenes.put_away(from, Pace::Blocking);
+    ///     scenes.open(to, Pace::Blocking)
+    /// }
+    /// ```
     pub fn put_away(&mut self, scene: SceneId, pace: Pace) {
         self.push(Request::new(scene, Work::PutAway, pace));
     }
 
     /// Closes a scene that is open or put away, and forgets what the game did to it.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn restart(level: SceneId, scenes: &mut SceneRequests) -> SceneId {
+    ///     scenes.close(level, Pace::Blocking);
+    ///     scenes.open("level.ron", Pace::Blocking)
+    /// }
+    /// ```
     pub fn close(&mut self, scene: SceneId, pace: Pace) {
         self.push(Request::new(scene, Work::Close, pace));
     }
@@ -168,6 +219,18 @@ impl SceneRequests {
 }
 
 /// The answer to a request of [`SceneRequests`]. Systems can read it in the first frame that shows its result.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system]
+/// fn show_failures(mut answers: EventReader<SceneEvent>) {
+///     for answer in answers.read() {
+///         if let SceneEvent::Failed { error, .. } = answer {
+///             eprintln!("{error}");
+///         }
+///     }
+/// }
+/// ```
 #[derive(Event, Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum SceneEvent {

@@ -25,6 +25,15 @@ impl SceneId {
     /// That despawns every entity of the scene: disabled ones, templates and their instances too, and what the game has
     /// attached to them. Those that hang under another scene's entity are spared. Another scene's entities are detached
     /// where they stand.
+    ///
+    /// | An entity that is | Then |
+    /// |---|---|
+    /// | spawned by the game, and attached to an entity of the scene | It is despawned too. |
+    /// | of this scene, but now under another scene's entity | It lives on with its tree, and leaves the scene. |
+    /// | of another scene or section, and attached to an entity of this scene | It is detached where it stands. |
+    ///
+    /// `Remove` observers run for everything that goes, and `Despawn` observers do not. Putting a scene away and
+    /// unloading a section follow the same rules.
     pub fn unload(self, world: &mut World) {
         let id = self.current(world);
         let attached = id.untie(world, None, Ending::Close);
@@ -39,6 +48,32 @@ impl SceneId {
 
     /// Takes the scene's entities away as [`unload`](Self::unload) does, but remembers what the game did to them. The
     /// next time that the same file is opened in this world, it is as it was left.
+    ///
+    /// ```no_run
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// let cave = app.open("cave.ron")?;
+    /// cave.put_away(app.world_mut())?;
+    /// assert!(cave.is_put_away(app.world()));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
+    /// # What is remembered
+    ///
+    /// | The game had | When the scene or section is loaded again |
+    /// |---|---|
+    /// | changed, added, removed or disabled a component | The component is as it was left. Transient components are not remembered. |
+    /// | moved a baked entity to another section, by its `SceneSection` | The entity comes and goes with that section, and still takes in updates. |
+    /// | despawned an entity, or taken it out with `leave_scene` | The entity is not made again. |
+    /// | spawned something there: attached it, given it the section's `SceneId` and `SceneSection`, or tied it by a relation that despawns | It comes back. |
+    ///
+    /// Entities come back with new handles, and their set-up does not run twice. An `Added` filter passes them only in
+    /// presentation and in mirror systems. An `Add` observer runs for them only if it changes no entity and a `Remove`
+    /// observer watches the same type, as in a pair of observers that keeps a count.
+    ///
+    /// An entity that was detached because its parent was unloaded is attached again when the parent comes back, unless
+    /// the game has meanwhile moved it or given it another parent. A child whose own section comes back goes after its
+    /// siblings from other sections.
     ///
     /// # Errors
     /// If an entity has an opaque component that can be neither cloned nor left out.

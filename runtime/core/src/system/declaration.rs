@@ -227,6 +227,16 @@ impl System {
     /// Runs the system only while `condition` holds. Conditions are asked in each turn, in order, until one says no.
     /// A change that a condition has accepted stays visible to it until the system has run. Each condition has its own
     /// `Local`s and event readers.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn howl() {}
+    ///
+    /// let system = System::new(howl).run_if(|time: Res<Time>| time.elapsed().as_secs() > 60);
+    /// ```
+    ///
+    /// `in_state` and `require_for_update` are checked before any `run_if`. A condition's parameters count as its
+    /// system's when Kiln looks for conflicts.
     pub fn run_if<Marker: 'static>(mut self, condition: impl Condition<Marker>) -> Self {
         self.conditions.push((FunctionFactory::of_condition(condition), true));
         self
@@ -240,6 +250,16 @@ impl System {
 
     /// Runs the system once for each `interval` of game time in which it is not idle. Waiting for the interval is not being
     /// idle: no hook runs, and events are kept for the system.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # use std::time::Duration;
+    /// fn autosave() {}
+    ///
+    /// let system = System::new(autosave).every(Duration::from_secs(60));
+    /// ```
+    ///
+    /// The system runs at most once in a frame, or once in a tick of the fixed-step group.
     pub fn every(self, interval: Duration) -> Self {
         let is_due = move |mut timer: Local<Option<Timer>>, time: Res<Time>| {
             let timer = timer.get_or_insert(Timer::repeating(interval));

@@ -17,6 +17,25 @@ use crate::world::World;
 /// Every running system reads each event once, whatever the order of systems. An event lasts through the frame after the
 /// one that sent it, and longer for a reader that is waiting for a tick or for its `every` interval. A system does not
 /// get the events that it missed while it was idle.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// #[derive(Event, Clone)]
+/// struct Hit(u32);
+///
+/// world.send(Hit(3));
+/// assert_eq!(world.events::<Hit>().len(), 1);
+/// ```
+///
+/// | A reader that | Gets |
+/// |---|---|
+/// | runs in every frame, in `FixedStepGroup`, or with `every` | Every event |
+/// | is idle because of a condition, a requirement or its group | None of the events that were waiting in a frame when it was idle |
+/// | is outside its `in_state`, or switched off, as a frame ends | None of the events of that frame |
+///
+/// So the key that pauses a game is not read again by the system that unpauses it, but an event from an `on_enter`
+/// system does reach the new state's systems.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an event",
     label = "not an event",
@@ -220,6 +239,15 @@ impl<'r, E> EventReader<'r, E> {
     }
 
     /// The unread events, oldest first. They now count as read.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Event, Clone)] struct Hit(u32);
+    /// #[system]
+    /// fn total_damage(mut hits: EventReader<Hit>) {
+    ///     println!("{}", hits.read().iter().map(|hit| hit.0).sum::<u32>());
+    /// }
+    /// ```
     pub fn read(&mut self) -> &'r [E] {
         let unread = self.peek();
         self.unread = self.queue.sent();
@@ -229,6 +257,17 @@ impl<'r, E> EventReader<'r, E> {
 
     /// The events whose ticks have become final since the last call. Presentation uses this in place of `read` for what
     /// cannot be taken back, such as a victory screen. Outside a networked match, every event is final at once.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Event, Clone)]
+    /// struct Won(Player);
+    ///
+    /// #[system(update_in_group = PresentationGroup)]
+    /// fn show_victory(mut wins: EventReader<Won>) {
+    ///     wins.confirmed().iter().for_each(|won| println!("{:?} wins", won.0));
+    /// }
+    /// ```
     pub fn confirmed(&mut self) -> &'r [E] {
         let Some(verdicts) = &self.queue.verdicts else {
             *self.cursor = self.queue.sent();
@@ -239,6 +278,18 @@ impl<'r, E> EventReader<'r, E> {
 
     /// The events that `read` gave presentation for a predicted tick, and that a rollback has taken back since the last
     /// call. Outside a networked match there are none.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Event, Clone)] struct Hit(u32);
+    /// #[system(update_in_group = PresentationGroup)]
+    /// fn play_sounds(mut hits: EventReader<Hit>) {
+    ///     hits.read().iter().for_each(|hit| println!("start the sound of {} damage", hit.0));
+    ///     hits.retracted().iter().for_each(|hit| println!("stop the sound of {} damage", hit.0));
+    /// }
+    /// ```
+    ///
+    /// If a rollback only moves an event to another tick, it counts as the same event.
     pub fn retracted(&mut self) -> &'r [E] {
         self.queue
             .verdicts
@@ -256,6 +307,15 @@ impl<E> fmt::Debug for EventReader<'_, E> {
 /// A system parameter that sends events of type `E`. In a parallel loop, each part pushes to a `Vec`.
 ///
 /// The same system can also have a reader of `E`, which gets these events on the system's next run.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Event, Clone)] struct Hit(u32);
+/// #[system]
+/// fn attack(mut hits: EventWriter<Hit>) {
+///     hits.send(Hit(3));
+/// }
+/// ```
 pub struct EventWriter<'r, E>(pub(super) &'r mut Vec<E>);
 
 impl<E> EventWriter<'_, E> {
@@ -292,6 +352,14 @@ impl<E> fmt::Debug for EventWriter<'_, E> {
 
 impl World {
     /// Sends an event.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Event, Clone)] struct Hit(u32);
+    /// # let mut world = World::new();
+    /// world.send(Hit(3)); // from outside a system, such as the window's loop
+    /// assert_eq!(world.events::<Hit>()[0].0, 3);
+    /// ```
     pub fn send<E: Event>(&mut self, event: E) {
         self.resource_or_default::<EventQueue<E>>().events.push(event);
     }

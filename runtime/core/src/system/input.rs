@@ -9,6 +9,18 @@ use crate::component::{ComponentType, Description, Resource, ResourceCache, Type
 use crate::world::World;
 
 /// The number of a tick of a match, counted from zero. As a moment, it is the one before that tick.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # use std::time::Duration;
+/// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+/// # let mut app = App::with_selection(Selection::none())?;
+/// # let mut game = Match::<Pad>::local(app)?;
+/// game.end_at(kiln_ecs::Tick(10));
+/// game.update_by(Duration::from_secs(1), &[Pad::default()])?;
+/// assert!(game.is_over());
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Data, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tick(pub u64);
 
@@ -32,10 +44,40 @@ impl fmt::Display for Tick {
 }
 
 /// One of the players of a match, counted from zero. As a component, it says who controls an entity.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Component, Clone)] struct Velocity(Vec3);
+/// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+/// #[system]
+/// fn jump(pads: Inputs<Pad>, heroes: Query<(&Player, &mut Velocity)>) {
+///     for (&player, velocity) in heroes {
+///         if pads.get(player).jump {
+///             velocity.0.y = 5.0;
+///         }
+///     }
+/// }
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Player(pub u8);
 
 /// A player has come or gone. Systems read it in the same tick on every machine.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system]
+/// fn seat(mut events: EventReader<PlayerEvent>, heroes: Query<(Entity, &Player)>, commands: &mut Commands) {
+///     for event in events.read() {
+///         match *event {
+///             PlayerEvent::Joined(player) => _ = commands.spawn((player, LocalTransform::IDENTITY)),
+///             PlayerEvent::Left(player) => {
+///                 heroes.iter().filter(|hero| *hero.1 == player).for_each(|hero| commands.despawn(hero.0));
+///             }
+///             _ => {}
+///         }
+///     }
+/// }
+/// ```
 #[derive(Event, Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum PlayerEvent {
@@ -46,6 +88,14 @@ pub enum PlayerEvent {
 }
 
 /// What one player presses in one tick. Derive it, with `Clone` and `Default`; it cannot be implemented by hand.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[derive(Input, Clone, Default)]
+/// struct Pad { stick: IVec2, jump: bool, menu_choice: Option<u8> }
+/// ```
+///
+/// An input takes at most 512 bytes. It may come from another machine, so systems must cope with any value.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an input",
     label = "not an input",
@@ -109,11 +159,24 @@ impl<I> PlayerInputs<I> {
     }
 
     /// The player's input of the tick before, to tell a press from a hold.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Input, Clone, Default)] struct Pad { jump: bool }
+    /// #[system]
+    /// fn jump_once(pads: Inputs<Pad>) {
+    ///     for (player, pad) in pads.iter() {
+    ///         if pad.jump && !pads.previous(player).jump {
+    ///             println!("{player:?} has just pressed jump");
+    ///         }
+    ///     }
+    /// }
+    /// ```
     pub fn previous(&self, player: Player) -> &I {
         self.seat(player).map_or(&self.idle, |seat| &seat.previous)
     }
 
-    /// Those who are playing, in order, with their inputs.
+    /// Each player who is in the match, in order, with their input.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (Player, &I)> {
         self.seats.iter().map(|seat| (seat.player, &seat.now))
     }

@@ -7,7 +7,15 @@ use kiln_ecs_macros::{Component, Resource};
 use rand_core::{SeedableRng, TryRng};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-/// What every system's [`Dice`](crate::Dice) start from. Without it the seed is 0, so each game goes the same way.
+/// The seed of every system's [`Dice`](crate::Dice). Without this resource the seed is 0, so every game gets the same
+/// numbers.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut app = App::with_selection(Selection::none())?;
+/// app.world_mut().insert_resource(kiln_ecs::Seed(2024));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Resource, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Seed(pub u64);
 
@@ -35,7 +43,7 @@ impl Random {
         Self::default().split(seed)
     }
 
-    /// Another stream for each `number`, which leaves this one as it is.
+    /// A separate stream for each `number`. This stream is left as it is.
     #[must_use]
     #[inline]
     pub fn split(&self, number: u64) -> Self {
@@ -50,7 +58,7 @@ impl Random {
         xxh3_64_with_seed(&self.drawn.to_le_bytes(), self.key)
     }
 
-    /// A number from 0 up to, but without, 1.
+    /// A number in `0.0..1.0`.
     #[inline]
     pub fn fraction(&mut self) -> f32 {
         (self.bits() >> 40) as f32 / (1 << 24) as f32
@@ -63,12 +71,25 @@ impl Random {
     }
 
     /// A number in a range of integers or floats, each as likely as any other. An empty range gives its start.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// let mut random = kiln_ecs::Random::new(7);
+    /// assert!((1..=6).contains(&random.range(1..=6)));
+    /// assert!(random.range(-1.0..1.0) < 1.0);
+    /// ```
     #[inline]
     pub fn range<R: RandomRange>(&mut self, range: R) -> R::Number {
         range.draw(self)
     }
 
-    /// One of `items`, unless there are none.
+    /// A random element of `items`, or `None` if the slice is empty.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// let prize = kiln_ecs::Random::new(7).choose(&["sword", "shield"]);
+    /// assert!(prize.is_some());
+    /// ```
     pub fn choose<'a, T>(&mut self, items: &'a [T]) -> Option<&'a T> {
         items.get(self.range(0..items.len()))
     }

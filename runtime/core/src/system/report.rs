@@ -128,11 +128,29 @@ impl fmt::Display for Ambiguity<'_> {
 
 impl Schedule {
     /// The systems and groups in the order they run, each group before its members.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// for system in app.schedule().systems() {
+    ///     println!("{}: {:?}", system.name(), system.time());
+    /// }
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn systems(&self) -> impl Iterator<Item = SystemInfo<'_>> {
         (0..self.outlines.len()).map(|at| SystemInfo { schedule: self, at })
     }
 
     /// The pairs of systems that conflict, and that no group or constraint orders.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// for pair in app.schedule().ambiguities() {
+    ///     println!("{pair}");
+    /// }
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn ambiguities(&self) -> Vec<Ambiguity<'_>> {
         let nodes = &self.systems.lock().nodes;
         let pairs = self

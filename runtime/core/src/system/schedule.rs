@@ -489,6 +489,14 @@ impl Systems {
 impl World {
     /// Runs a function of system parameters once, and plays its commands back. Its change filters pass everything.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.run_system(|commands: &mut Commands| _ = commands.spawn(Name::new("Torch")))?;
+    /// assert_eq!(world.len(), 1);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the parameters conflict, or the function or its commands fail.
     pub fn run_system<Marker: 'static>(&mut self, function: impl SystemFunction<Marker>) -> Result<()> {

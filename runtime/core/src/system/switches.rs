@@ -45,7 +45,18 @@ impl World {
 }
 
 impl Commands {
-    /// As [`World::set_system_enabled`].
+    /// Switches a system or group on or off. See [`World::set_system_enabled`].
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system]
+    /// fn rain() {}
+    ///
+    /// #[system(startup)]
+    /// fn start_dry(commands: &mut Commands) {
+    ///     commands.set_system_enabled(rain, false);
+    /// }
+    /// ```
     pub fn set_system_enabled<T: 'static>(&mut self, _system: T, enabled: bool) {
         self.edit_world(Switch::new::<T>(enabled), Switch::request);
     }

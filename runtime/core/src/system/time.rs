@@ -109,6 +109,15 @@ impl Time {
 
     /// Stops or starts game time. Ticks stop at once, and other systems go on running, with a delta of zero from
     /// the next frame.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(State, Clone, Debug, Default, PartialEq)] enum Screen { #[default] Menu, Level }
+    /// #[system(on_enter = Screen::Menu)]
+    /// fn pause(time: ResMut<Time>) {
+    ///     time.set_paused(true);
+    /// }
+    /// ```
     pub fn set_paused(&mut self, is_paused: bool) {
         self.is_paused = is_paused;
     }
@@ -172,6 +181,14 @@ impl Time {
     ///
     /// What is set before the first frame belongs to the program: if a later build sets another step, that holds in
     /// the saved games that it resumes. So it is with [`max_delta`](Self::max_delta).
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # use std::time::Duration;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// app.world_mut().resource_or_default::<Time>().set_fixed_step(Duration::from_millis(20));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn set_fixed_step(&mut self, step: Duration) {
         self.fixed_step = step.clamp(Duration::from_micros(100), Duration::from_secs(10));
     }

@@ -47,7 +47,14 @@ impl Timer {
         Self { repeats: true, ..Self::once(duration) }
     }
 
-    /// Advances the timer by `delta`, and returns how often it went off.
+    /// Advances the timer by `delta`, and returns how many times it went off.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # use std::time::Duration;
+    /// let mut reload = Timer::repeating(Duration::from_millis(400));
+    /// assert_eq!(reload.tick(Duration::from_secs(1)), 2);
+    /// ```
     pub fn tick(&mut self, delta: Duration) -> u32 {
         let elapsed = self.elapsed.saturating_add(delta);
         if self.is_finished || elapsed < self.duration {

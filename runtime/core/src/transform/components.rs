@@ -8,6 +8,14 @@ use super::rotation::{compose, facing, normalised, turned};
 /// An entity's pose, relative to its [`Parent`](crate::Parent) if it has one. Right-handed: y is up and forward is +z.
 ///
 /// It brings a [`LocalToWorld`] along.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// let mut place = LocalTransform::from_position(Vec3::Y);
+/// place.look_along(Vec3::X);
+/// place.position += place.forward() * 2.0;
+/// assert!(place.position.abs_diff_eq(Vec3::new(2.0, 1.0, 0.0), 1e-5));
+/// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq)]
 #[component(requires = LocalToWorld)]
 pub struct LocalTransform {
@@ -29,7 +37,7 @@ impl LocalTransform {
     /// At the origin, unturned and of size one.
     pub const IDENTITY: Self = Self { position: Vec3::ZERO, scale: 1.0, rotation: Quat::IDENTITY };
 
-    /// At `position`, unturned and of size one.
+    /// A transform at `position`, with no rotation and a scale of 1.
     #[inline]
     pub const fn from_position(position: Vec3) -> Self {
         Self { position, ..Self::IDENTITY }
@@ -72,7 +80,8 @@ impl LocalTransform {
         self.rotate(Vec3::Z, radians);
     }
 
-    /// Faces it along `direction`, with y as nearly up as can be. A direction without length changes nothing.
+    /// Rotates the transform so that its forward direction is `direction`, with y as nearly up as possible. A zero
+    /// direction changes nothing.
     pub fn look_along(&mut self, direction: Vec3) {
         self.rotation = facing(direction).unwrap_or(self.rotation);
     }
@@ -82,6 +91,16 @@ impl LocalTransform {
 /// [`TransformGroup`](crate::TransformGroup).
 ///
 /// To write it yourself, give the entity a component with `#[component(write_group = LocalToWorld)]`.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut app = App::with_selection(Selection::none())?;
+/// let ship = app.world_mut().spawn(LocalTransform::from_position(Vec3::X));
+/// let mast = app.world_mut().spawn((LocalTransform::from_position(Vec3::Y), Parent(ship)));
+/// app.update()?;
+/// assert_eq!(app.world().get::<LocalToWorld>(mast).unwrap().position(), Vec3::new(1.0, 1.0, 0.0));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 #[repr(transparent)]
 pub struct LocalToWorld(pub Mat4);
@@ -101,9 +120,24 @@ impl LocalToWorld {
 }
 
 /// Stretches or shears an entity and its children, before its [`LocalTransform`] applies.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// let stretch = PostTransformMatrix(Mat4::from_scale(Vec3::new(1.0, 4.0, 1.0)));
+/// world.spawn((Name::new("Pillar"), LocalTransform::IDENTITY, stretch));
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
 pub struct PostTransformMatrix(pub Mat4);
 
 /// Marks an entity that was baked as never moving.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system]
+/// fn count_scenery(scenery: Query<&LocalToWorld, With<Static>>) {
+///     println!("{} things never move", scenery.count());
+/// }
+/// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Static;

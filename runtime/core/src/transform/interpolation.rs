@@ -36,6 +36,10 @@ use crate::world::World;
 ///     }
 /// }
 /// ```
+///
+/// An entity that gets another parent is drawn at its present pose under that parent until the next tick. The matrix is
+/// set as soon as the frame's ticks are over, so a camera system in `SimulationGroup` can follow it without lag.
+/// `LocalTransform` and `LocalToWorld` are left alone.
 #[derive(Data, Clone, Copy, Debug, Default)]
 pub struct Interpolated {
     #[data(skip)]
@@ -104,6 +108,19 @@ impl Interpolated {
     }
 
     /// Shows the entity where it is, with no glide, until the next tick. Call it when the entity is teleported.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system(update_in_group = FixedStepGroup)]
+    /// fn wrap_around(ships: Query<(&mut LocalTransform, &mut Interpolated)>) {
+    ///     for (place, drawn) in ships {
+    ///         if place.position.x > 100.0 {
+    ///             place.position.x = 0.0;
+    ///             drawn.snap();
+    ///         }
+    ///     }
+    /// }
+    /// ```
     pub fn snap(&mut self) {
         self.motion = None;
     }

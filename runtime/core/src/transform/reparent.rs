@@ -59,6 +59,16 @@ impl World {
 
     /// Takes an entity from its parent, and leaves it where it is: [`reparent`](Self::reparent) with `None`.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let ship = world.spawn(LocalTransform::from_position(Vec3::X));
+    /// let boat = world.spawn((LocalTransform::IDENTITY, Parent(ship)));
+    /// world.detach(boat)?;
+    /// assert_eq!(world.get::<LocalTransform>(boat).unwrap().position, Vec3::X);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it was despawned.
     pub fn detach(&mut self, child: Entity) -> Result<()> {
@@ -127,7 +137,15 @@ fn rotation_of(matrix: DMat3) -> DQuat {
 }
 
 impl Commands {
-    /// As [`World::reparent`]. If either is gone by then, nothing happens.
+    /// Gives an entity another parent, and keeps its place in the world. See [`World::reparent`]. If either entity is
+    /// gone by then, nothing happens.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn board(passenger: Entity, raft: Entity, commands: &mut Commands) {
+    ///     commands.reparent(passenger, Some(raft));
+    /// }
+    /// ```
     pub fn reparent(&mut self, child: Entity, parent: Option<Entity>) {
         self.edit_if_alive(child, parent, |world, child, parent| {
             if parent.is_none_or(|parent| world.is_alive(parent)) {

@@ -11,12 +11,26 @@ use crate::storage::{Bundle, ComponentRef, missing_component};
 
 impl World {
     /// The entity's `T`, enabled or not.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let hero = world.spawn(Name::new("Ada"));
+    /// assert_eq!(world.get::<Name>(hero).unwrap().as_str(), "Ada");
+    /// ```
     #[inline(always)]
     pub fn get<T: Component>(&self, entity: Entity) -> Option<&T> {
         self.store.get(entity)
     }
 
     /// The entity's `T`, which from now on counts as changed.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let hero = world.spawn(LocalTransform::IDENTITY);
+    /// world.get_mut::<LocalTransform>(hero).unwrap().position.x += 1.0;
+    /// ```
     #[inline(always)]
     pub fn get_mut<T: MutableComponent>(&mut self, entity: Entity) -> Option<&mut T> {
         if T::KEY.is_relation {
@@ -35,6 +49,13 @@ impl World {
     }
 
     /// Whether the entity has a `T`, enabled or not.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let wall = world.spawn(Static);
+    /// assert!(world.has::<Static>(wall) && !world.has::<Name>(wall));
+    /// ```
     #[inline]
     pub fn has<T: Component>(&self, entity: Entity) -> bool {
         self.store.column_of::<T>(entity).is_some()
@@ -55,6 +76,15 @@ impl World {
     /// Gives the entity a component or a bundle of them. A value that it already has is replaced, and keeps its
     /// enabled state.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let wall = world.spawn(());
+    /// world.add(wall, (Name::new("Wall"), Static))?;
+    /// assert!(world.has::<Static>(wall));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the entity was despawned, or the bundle holds one type twice.
     #[inline]
@@ -71,12 +101,27 @@ impl World {
     }
 
     /// Removes a component, or those of a bundle. A missing component or entity is ignored.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let wall = world.spawn(Static);
+    /// world.remove::<Static>(wall);
+    /// assert!(!world.has::<Static>(wall));
+    /// ```
     #[inline]
     pub fn remove<B: Bundle>(&mut self, entity: Entity) {
         self.remove_parts::<B::Parts>(entity);
     }
 
     /// Removes a component and returns its value.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let hero = world.spawn(Name::new("Ada"));
+    /// assert_eq!(world.take::<Name>(hero).unwrap().as_str(), "Ada");
+    /// ```
     pub fn take<T: Component>(&mut self, entity: Entity) -> Option<T> {
         self.take_component(entity)
     }
@@ -88,6 +133,16 @@ impl World {
     }
 
     /// Enables or disables the entity's `T`, which keeps its value and its place.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(enableable)] struct Stunned;
+    /// # let mut world = World::new();
+    /// let guard = world.spawn(Stunned);
+    /// world.set_enabled::<Stunned>(guard, false)?;
+    /// assert!(world.has::<Stunned>(guard) && !world.is_enabled::<Stunned>(guard));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the entity has no `T`.

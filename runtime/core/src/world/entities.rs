@@ -30,6 +30,20 @@ impl World {
     }
 
     /// Whether the entity was despawned, and lingers with only its cleanup components until they are removed.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// #[derive(Component, Clone)]
+    /// #[component(cleanup)]
+    /// struct Voice(u32);
+    ///
+    /// let guard = world.spawn(Voice(7));
+    /// world.despawn(guard);
+    /// assert!(world.is_remnant(guard) && !world.is_alive(guard));
+    /// world.remove::<Voice>(guard);
+    /// assert!(!world.contains(guard));
+    /// ```
     pub fn is_remnant(&self, entity: Entity) -> bool {
         self.contains(entity) && !self.is_alive(entity)
     }
@@ -40,6 +54,13 @@ impl World {
     }
 
     /// Makes an entity from a component or a bundle of them.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let hero = world.spawn((Name::new("Ada"), LocalTransform::IDENTITY));
+    /// assert!(world.is_alive(hero));
+    /// ```
     ///
     /// # Panics
     /// If the bundle holds one type twice; [`try_spawn`](Self::try_spawn) gives an error instead.
@@ -62,6 +83,13 @@ impl World {
     }
 
     /// Makes an entity from each bundle, much faster than one by one.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let trees = world.spawn_batch((0..100).map(|x| LocalTransform::from_position(Vec3::X * x as f32)));
+    /// assert_eq!(trees.len(), 100);
+    /// ```
     ///
     /// # Panics
     /// If the bundle holds one type twice.

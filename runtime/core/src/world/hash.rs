@@ -8,6 +8,13 @@ use super::{Relations, World};
 use crate::storage::{ChunkHasher, ComponentRef, ComponentSlice, LiveColumn, Table};
 
 /// A digest of a world's state, shown as 16 hex digits. It may differ between releases of Kiln.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// let hash: StateHash = world.state_hash();
+/// assert_eq!(StateHash::from_bits(hash.to_bits()), hash);
+/// ```
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct StateHash(u64);
 
@@ -119,6 +126,14 @@ impl World {
     /// presence counts, and an opaque resource not at all.
     ///
     /// Chunks that a snapshot holds are hashed only once, so in a game that rolls back the cost follows the change.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let before = world.state_hash();
+    /// world.spawn(Name::new("Intruder"));
+    /// assert_ne!(world.state_hash(), before);
+    /// ```
     pub fn state_hash(&self) -> StateHash {
         let mut digest = Digest::default();
         self.store.digest_handles(&mut digest.words);

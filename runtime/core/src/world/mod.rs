@@ -103,7 +103,7 @@ impl World {
         Self::with_selection(Selection::all())
     }
 
-    /// An empty world whose stored data can name only the selected types.
+    /// An empty world that loads only the selected types from files, and whose schedule runs only the selected systems.
     pub fn with_selection(selection: Selection) -> Self {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Self {
@@ -147,6 +147,12 @@ impl World {
     }
 
     /// Chooses the threads. Results do not depend on them.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.set_workers(kiln_ecs::Workers::new(1)); // everything runs on the calling thread
+    /// ```
     pub fn set_workers(&mut self, workers: Workers) {
         self.workers = workers;
     }
@@ -162,18 +168,20 @@ impl World {
         self.simd = level;
     }
 
-    /// A version that every change so far is at or before, and every later change after.
+    /// The present moment in the world's history of changes. Pass it to
+    /// [`Query::changed_since`](crate::Query::changed_since) to find what has changed after it.
     pub fn checkpoint(&self) -> Version {
         self.store.checkpoint()
     }
 
-    /// Lets stored data name a generic component. Other components register themselves, as do those that a system
-    /// queries.
+    /// Makes a generic component known, so that it can be saved and loaded. Other components register themselves, and
+    /// so do generic components that a system queries.
     pub fn register_component<T: Component>(&mut self) {
         self.register(ComponentType::of::<T>());
     }
 
-    /// Lets stored data name a generic resource. Other resources register themselves, as do those that a system takes.
+    /// Makes a generic resource known, so that it can be saved and loaded. Other resources register themselves, and so
+    /// do generic resources that a system takes.
     pub fn register_resource<T: Resource>(&mut self) {
         self.register(ComponentType::of_resource::<T>());
     }

@@ -128,6 +128,14 @@ impl Resources {
 
 impl World {
     /// Gives the world a resource, and returns the one that it replaces.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Resource, Clone, Default)] struct Score(u32);
+    /// # let mut world = World::new();
+    /// world.insert_resource(Score(3));
+    /// assert_eq!(world.resource::<Score>().unwrap().0, 3);
+    /// ```
     pub fn insert_resource<T: Resource>(&mut self, value: T) -> Option<T> {
         self.resources.insert(ComponentValue::resource(value))?.downcast()
     }
@@ -140,12 +148,29 @@ impl World {
     }
 
     /// The resource, if the world has it.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// if let Some(time) = app.world().resource::<Time>() {
+    ///     println!("{:?}", time.elapsed());
+    /// }
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     #[inline]
     pub fn resource<T: Resource>(&self) -> Option<&T> {
         self.resources.get::<T>()?.as_ref().downcast()
     }
 
     /// The resource, if the world has it.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Resource, Clone, Default)] struct Score(u32);
+    /// # let mut world = World::new();
+    /// world.insert_resource(Score(3));
+    /// world.resource_mut::<Score>().unwrap().0 += 1;
+    /// ```
     #[inline]
     pub fn resource_mut<T: Resource>(&mut self) -> Option<&mut T> {
         self.resources.note_written(ComponentType::of_resource::<T>);
@@ -194,6 +219,13 @@ impl World {
 
     /// Gives the world a resource of any type, which only the present thread can reach. If the world is dropped
     /// on another thread, the value is leaked.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// world.insert_non_send(std::rc::Rc::new(7));
+    /// assert!(world.non_send::<std::rc::Rc<i32>>().is_some());
+    /// ```
     pub fn insert_non_send<T: 'static>(&mut self, value: T) {
         self.resources.non_send.insert(TypeId::of::<T>(), ThreadBound::new(Box::new(value)));
     }

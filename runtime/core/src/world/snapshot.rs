@@ -28,6 +28,10 @@ use crate::storage::{ComponentValue, Rows, SlotState, StoreCopy, Strangers, Surv
 /// assert!(world.is_alive(vase));
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
+///
+/// A restore rewrites only the chunks that differ. Resources and opaque components are copied whole. Child lists and
+/// relations are checked whole if any link differs, and everything is copied if a shared value has lost its last
+/// entity.
 pub struct Snapshot {
     pub(crate) store: StoreCopy,
     pub(crate) resources: Vec<ComponentValue>,
@@ -77,6 +81,16 @@ pub(crate) fn outlasts_restore(ty: ComponentType) -> bool {
 
 impl World {
     /// Copies the world's state, with that of its systems.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let before = world.snapshot()?;
+    /// world.spawn(Name::new("Mistake"));
+    /// world.restore(&before);
+    /// assert!(world.is_empty());
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If an opaque component, resource or unread event, or a waiting command, cannot be cloned; if the state holds

@@ -20,6 +20,14 @@ pub(crate) fn cycle(child: Entity, parent: Entity) -> Error {
 
 impl World {
     /// The entity's children: baked ones in the order of their file, and others in the order that they were attached.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let ship = world.spawn(());
+    /// let mast = world.spawn(Parent(ship));
+    /// assert!(world.children(ship).eq([mast]));
+    /// ```
     pub fn children(&self, parent: Entity) -> impl Iterator<Item = Entity> {
         self.sources::<Parent>(parent)
     }
@@ -29,6 +37,15 @@ impl World {
     ///
     /// Its [`LocalTransform`](crate::LocalTransform) stays as it is; to keep its place in the world instead, use
     /// [`reparent`](Self::reparent).
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let (hand, sword) = (world.spawn(()), world.spawn(()));
+    /// world.set_parent(sword, Some(hand))?;
+    /// assert!(world.children(hand).eq([sword]));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If either was despawned, or the link would make a cycle. Nothing changes then.
@@ -163,6 +180,14 @@ impl World {
 
     /// Makes `count` copies as [`instantiate`](Self::instantiate) does, column by column.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let arrow = world.spawn((Prefab, Name::new("Arrow")));
+    /// assert_eq!(world.instantiate_batch(arrow, 100)?.len(), 100);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// As for `instantiate`, and if a world cannot hold so many entities.
     pub fn instantiate_batch(&mut self, original: Entity, count: usize) -> Result<Vec<Entity>> {
@@ -204,6 +229,16 @@ impl World {
 
     /// Switches an entity and its [tree](Self::despawn) on or off, by the [`Disabled`] tag. Members that were switched
     /// off individually stay off when the root is switched on again.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let house = world.spawn(Name::new("House"));
+    /// world.spawn((Name::new("Door"), Parent(house)));
+    /// world.set_active(house, false)?;
+    /// assert!(world.read::<&Name, ()>().is_empty());
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the entity was despawned.

@@ -37,6 +37,32 @@
 //! assert!(scene.check().unwrap_err().to_string().contains("posts.row:2:1"));
 //! # Ok::<(), kiln_ecs::Error>(())
 //! ```
+//!
+//! | To | Use |
+//! |---|---|
+//! | Read the file | `import.source()`, and then `bytes()`, or `text()` for UTF-8 and UTF-16 |
+//! | Read another file, and have it watched | `import.open(path, &spot)`. The path is relative to the file that the spot is in. |
+//! | Keep an object's entity from save to save | `id`. Without one, identity goes by names. |
+//! | Give an object a component | `add_component(&value)`, or `add_component_text(name, ron, spot)` if `import.is_component(name)` |
+//! | Give bakers bulk data | `attach(data)`, of any type that can be compared, and a marker for the bakers to run on. They read it with `baker.imported::<T>(object)`. |
+//! | Give many objects the same data | `attach_shared(arc)` |
+//! | Make far more than the file holds, as by decompressing | `import.reserve(bytes, &spot)?` first, which charges the memory budget |
+//! | Place a prefab | `prefab`, with `source.path_from_import(path)` if the path was written in another file |
+//! | Fail | `Err(spot.error(…))`. A panic is an error too. The running game stays as it is. |
+//! | Warn, or note an error and go on | `import.report(diagnostic)` |
+//!
+//! A `Spot` is a point in a file. Every object and component has one, so errors from decoding and from bakers point
+//! into your format too.
+//!
+//! The object that the importer returns stands for the file:
+//!
+//! | The file is opened as | The returned object |
+//! |---|---|
+//! | A scene | Its children are the top-level objects. If it has a prefab, components or attachments, it is one more object after them. |
+//! | A prefab | It is the root. If it has no `id` and only one child, the child is the root, and gets the components that it lacks. |
+//!
+//! A program's importer is preferred to a built-in one. If a program has two importers for one extension, opening such
+//! a file is an error; leave one out with the `Selection`. A file that has no importer is read as RON or JSON.
 
 mod object;
 mod registry;

@@ -211,6 +211,15 @@ impl Scene {
 
     /// Adds an object as the last child of `parent`, or with `None` at the top level.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut scene = kiln_ecs::authoring::Scene::from_text("level.ron", "(objects: [])", &Selection::none());
+    /// let lamp = scene.add_object(None, Some("Lamp"))?;
+    /// scene.set_position(lamp, Vec3::Y)?;
+    /// assert_eq!(scene.find("Lamp"), Some(lamp));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If `parent` has been removed, or objects would nest too deep.
     pub fn add_object(&mut self, parent: Option<SceneObject>, name: Option<&str>) -> Result<SceneObject> {
@@ -302,7 +311,8 @@ impl Scene {
         Ok(())
     }
 
-    /// Sets the `name`. An object without an `id` becomes another object.
+    /// Sets the `name`. That changes the guid of an object without an `id`, but a bake still pairs it with its entity
+    /// if nothing else about it changes.
     ///
     /// # Errors
     /// If the object has been removed.
@@ -396,6 +406,20 @@ impl Scene {
     }
 
     /// Adds or replaces a component. On an instance it overrides every field.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// use kiln_ecs::authoring::Scene;
+    ///
+    /// #[derive(Authoring)]
+    /// struct Lamp { watts: f32 }
+    ///
+    /// let mut scene = Scene::from_text("level.ron", "(objects: [])", &Selection::none().with_type::<Lamp>());
+    /// let lamp = scene.add_object(None, Some("Lamp"))?;
+    /// scene.set_component(lamp, &Lamp { watts: 40.0 })?;
+    /// assert!(scene.to_ron().contains(r#""Lamp": (watts: 40.0)"#));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     ///
     /// # Errors
     /// If the object has been removed, or `T` is not among the scene's authoring types.

@@ -43,6 +43,14 @@ use super::value::{AuthoringIndex, AuthoringTypes};
 /// assert!(scene.to_ron().contains("position: (1.0, 0.0, 4.0)"));
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
+///
+/// # Editing
+///
+/// A `Scene` has the operations of a level editor, and the next pass bakes what they touched. Each `set_` method has a
+/// getter, which gives what the file says. `pose` and `component` give the value with the prefab's merged in.
+///
+/// Edits reach the objects and overrides of the scene's own file. To edit a prefab, open it as a `Scene` of its own,
+/// and either save its `to_ron` or hand that to `set_file`.
 pub struct Scene {
     sources: Sources,
     objects: Objects,
@@ -97,6 +105,18 @@ impl Scene {
 
     /// Reads the prefabs and data files that the scene names, decodes its components, and gives the warnings.
     ///
+    /// These are errors: an unknown key, field, variant or type, for which the nearest name is offered; a repeated key
+    /// or `id`; a number that is not finite; an ambiguous path of names; a missing prefab; a prefab cycle; and a newer
+    /// `version`. The first hundred are reported together, each with its file, line, column and object.
+    ///
+    /// | Limit | |
+    /// |---|---|
+    /// | A file | 1 GiB |
+    /// | Levels of objects, and of prefabs in prefabs | 256 |
+    /// | Objects, once prefabs are expanded | 10 million, or what `set_object_limit` says |
+    /// | Levels within a value | 128 |
+    /// | Data files that name data files | 16 deep |
+    ///
     /// # Errors
     /// Everything that is wrong with it, short of what only bakers can tell.
     ///
@@ -146,6 +166,22 @@ impl Scene {
     /// scene.set_memory_budget(1 << 20);
     /// assert!(scene.check().unwrap_err().to_string().contains("budget of 1 MiB"));
     /// ```
+    ///
+    /// The charges estimate all copies, from the file to the running world:
+    ///
+    /// | What | Is charged |
+    /// |---|--:|
+    /// | An object, also in a template or placed by a baker | 640 B |
+    /// | An authoring component | 384 B, and 4 B for each byte of its text |
+    /// | An additional entity | 512 B, or 4 B for each byte of a long key |
+    /// | A baked string, list or buffer | 4 B for each byte |
+    /// | A blob that a baker makes | 2 B for each byte |
+    /// | A file | Its size |
+    /// | A painted tile | 132 B |
+    ///
+    /// Data that many objects get from one Tiled template, tileset or glTF mesh is shared, and charged once. What
+    /// baking systems make is not charged. As a scene grows, Kiln also asks the operating system for the memory, and a
+    /// refusal is an error too.
     pub fn set_memory_budget(&mut self, bytes: u64) {
         self.sources.files.budget.choose(bytes);
         if self.sources.scene.is_outdated {

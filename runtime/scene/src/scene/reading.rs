@@ -22,6 +22,13 @@ impl Scene {
     }
 
     /// Takes `text` for the contents of the file `path`, which need not exist.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// let text = r#"(objects: [(name: "Hall")])"#;
+    /// let scene = kiln_ecs::authoring::Scene::from_text("level.ron", text, &Selection::all());
+    /// assert!(scene.find("Hall").is_some());
+    /// ```
     pub fn from_text(path: impl AsRef<Path>, text: impl AsRef<[u8]>, selection: &Selection) -> Self {
         let mut scene = Self::empty(path.as_ref().to_owned(), selection, Workers::default());
         scene.set_text(text);

@@ -41,6 +41,33 @@ use super::syntax::{Kind, Value, to_ron};
 ///     limit: Option<u32>,
 /// }
 /// ```
+///
+/// # How values are written
+///
+/// | Field type | RON | JSON |
+/// |---|---|---|
+/// | Numbers, `bool`, `char`, `String` | `1.5`, `true`, `'x'`, `"text"` | the same, with `"x"` |
+/// | Tuples, arrays | `(1, 2, 3)` | `[1, 2, 3]` |
+/// | Vectors, `Quat` | `(1, 2)`, `(x: 1, y: 2)`, `Vec2(x: 1, y: 2)` | `[1, 2]`, `{ "x": 1, "y": 2 }` |
+/// | `Vec<T>` | `[a, b]` | the same |
+/// | `BTreeMap<K, T>`, by text, number or enum | `{ "key": a }`, `{ 3: a }`, `{ Fire: a }` | the same, with the key in quotes |
+/// | `Duration` | Seconds: `1.5`; or `(secs: 1, nanos: 500)` | the same |
+/// | `Option<T>` | `a`, `Some(a)`, `None` | `a`, `null` |
+/// | A unit struct | `()` | `{}` or `null` |
+/// | A struct; a struct with one unnamed field | `(range: 12)`; `12` | `{ "range": 12 }`; `12` |
+/// | An enum | `Single`, `Volley(shots: 3)` | `"Single"`, `{ "Volley": { "shots": 3 } }` |
+///
+/// A generic type can be a field. To make it a component, wrap it: `struct Ages(Range<u32>)`. Two types may share a
+/// name until a file uses that name. An override replaces an `#[authoring(serde)]` field whole, and the JSON Schema
+/// takes any value for such a field.
+///
+/// # Spellings
+///
+/// These make no difference: a byte-order mark, UTF-16 that has one, CRLF, comments, trailing commas, `1` for a float,
+/// `3.0` for an integer, and `\\` for `/` in paths. Any key of an object may be `None`, `null` or inside `Some(…)`.
+///
+/// What the `ron` and `serde_json` crates write reads back equal, with two exceptions: a raw carriage return in a
+/// string is a line end, and a variant named `null` is `None` wherever `None` could stand.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be written in a scene file",
     label = "not an authoring type",

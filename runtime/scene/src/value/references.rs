@@ -93,8 +93,20 @@ references! {
     /// ```
     ObjectRef(Object), "an object's id or path of names", |links, mark, written| links.object(mark, written);
     /// A field that names a prefab file, for a baker to make a template of.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Authoring)]
+    /// struct Cannon { shell: PrefabRef } // "Cannon": (shell: "shell.ron")
+    /// ```
     PrefabRef(FileId), "the path of a prefab", |links, mark, written| links.prefab(mark, written);
     /// A field that names any file, for a baker to read. The file need not exist.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Authoring)]
+    /// struct Sign { text: FileRef } // "Sign": (text: "welcome.txt")
+    /// ```
     FileRef(FileId), "the path of a file", |links, mark, written| Ok(links.file(mark, written));
 }
 

@@ -24,6 +24,20 @@ pub use writing::BakedBundle;
 use super::reads::{Answers, Read};
 
 /// What a baker returns. An error fails the pass, and is reported with the file, line and object.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[derive(Authoring)]
+/// struct Wheel { radius: f32 }
+///
+/// #[baker]
+/// fn check_wheel(wheel: &Wheel, _: &mut Baker) -> BakeResult {
+///     if wheel.radius <= 0.0 {
+///         return Err("a wheel needs a positive radius".into());
+///     }
+///     Ok(())
+/// }
+/// ```
 pub type BakeResult = Result<()>;
 
 /// One run of one baker on one object.
@@ -50,6 +64,21 @@ pub type BakeResult = Result<()>;
 ///     baker.add(baker.entity(TransformUsage::DYNAMIC), stops.collect::<Buffer<_>>());
 /// }
 /// ```
+///
+/// # When a baker runs again
+///
+/// | The baker called | It runs again when |
+/// |---|---|
+/// | `component`, `component_in_ancestors`, `component_in_descendants`, and the plurals | What the call found is edited, or the call would find other components, or find them in another order. Finding nothing counts. |
+/// | `parent`, `children`, `child_count`, `descendants` | The structure gives another answer. The data of those objects does not matter. |
+/// | `name`, `pose`, `is_disabled` | That value changes. |
+/// | `is_active`, `is_static`, `world_matrix` | The value changes, through the object or any ancestor. |
+/// | `imported`, `mesh`, `animations` | Any data that an importer attached to the object changes. |
+/// | `read`, `read_text` | The file is saved, removed or created. |
+/// | `entity_of`, `template`, `prefab_root` | Never: these give a handle, not data. |
+///
+/// Look-ups start with the object itself, and include inactive objects and disabled components. Baking one object again
+/// does not make other objects bake again.
 pub struct Baker<'s> {
     scene: &'s Scene,
     object: Object,
@@ -110,6 +139,17 @@ impl<'s> Baker<'s> {
     }
 
     /// Reports something that does not stop the bake, with the file, line and object.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Authoring)] struct Tower;
+    /// #[baker]
+    /// fn check_tower(_: &Tower, baker: &mut Baker) {
+    ///     if baker.name(baker.object()).is_none() {
+    ///         baker.warn("this tower has no name");
+    ///     }
+    /// }
+    /// ```
     pub fn warn(&self, message: impl fmt::Display) {
         let warning = Diagnostic::warning(message.to_string());
         self.output.borrow_mut().problems.push(warning);

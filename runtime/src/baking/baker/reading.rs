@@ -43,6 +43,18 @@ impl<'s> Baker<'s> {
     }
 
     /// The `T` of `object`.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone, Debug, PartialEq)] #[component(shared)] struct Team(u8);
+    /// # #[derive(Authoring)] struct Tower;
+    /// # #[derive(Authoring)] struct Faction(u8);
+    /// #[baker]
+    /// fn bake_tower(_: &Tower, baker: &mut Baker) {
+    ///     let faction = baker.component::<Faction>(baker.object()).map_or(0, |faction| faction.0);
+    ///     baker.add(baker.entity(TransformUsage::RENDERABLE), Team(faction));
+    /// }
+    /// ```
     pub fn component<T: Authoring>(&self, object: Object) -> Option<&'s T> {
         self.find(object, Within::Object, true).next().map(|(_, component)| component)
     }
@@ -56,6 +68,19 @@ impl<'s> Baker<'s> {
     }
 
     /// The nearest `T` on `object` or above it, and the object that has it.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone, Debug, PartialEq)] #[component(shared)] struct Team(u8);
+    /// # #[derive(Authoring)] struct Tower;
+    /// # #[derive(Authoring)] struct Faction(u8);
+    /// #[baker]
+    /// fn bake_tower(_: &Tower, baker: &mut Baker) -> BakeResult {
+    ///     let (_, faction) = baker.component_in_ancestors::<Faction>(baker.object()).ok_or("it has no `Faction`")?;
+    ///     baker.add(baker.entity(TransformUsage::RENDERABLE), Team(faction.0));
+    ///     Ok(())
+    /// }
+    /// ```
     pub fn component_in_ancestors<T: Authoring>(&self, object: Object) -> Option<(Object, &'s T)> {
         self.find(object, Within::Ancestors, true).next()
     }
@@ -91,6 +116,17 @@ impl<'s> Baker<'s> {
     }
 
     /// The objects directly below `object`, in order.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(buffer)] struct Waypoint(Vec3);
+    /// # #[derive(Authoring)] struct Tower;
+    /// #[baker]
+    /// fn bake_tower(_: &Tower, baker: &mut Baker) {
+    ///     let stops = baker.children(baker.object()).iter().map(|&child| Waypoint(baker.pose(child).position));
+    ///     baker.add(baker.entity(TransformUsage::NONE), stops.collect::<Buffer<_>>());
+    /// }
+    /// ```
     pub fn children(&self, object: Object) -> &'s [Object] {
         &self.ask(object, Question::Children).children
     }
@@ -166,6 +202,19 @@ impl<'s> Baker<'s> {
     }
 
     /// The triangles of an object's [`Model`], with all its primitives joined.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Authoring)] struct Tower;
+    /// #[baker]
+    /// fn check_tower(_: &Tower, baker: &mut Baker) -> BakeResult {
+    ///     let mesh = baker.mesh(baker.object())?.ok_or("a tower needs a mesh")?;
+    ///     if mesh.positions.len() > 10_000 {
+    ///         baker.warn("this mesh is too detailed");
+    ///     }
+    ///     Ok(())
+    /// }
+    /// ```
     ///
     /// # Errors
     /// If the mesh is damaged, or compressed in a way that Kiln does not read.

@@ -98,6 +98,15 @@ impl<R: Resource> BakedAsItIs<AsResource> for R {
 /// Entities. An object's entity is in the output only if some baker asks for it.
 impl Baker<'_> {
     /// The entity of the object that is being baked.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Authoring)] struct Tower;
+    /// #[baker]
+    /// fn bake_tower(_: &Tower, baker: &mut Baker) {
+    ///     baker.entity(TransformUsage::RENDERABLE); // an object has an entity only if a baker asks for it
+    /// }
+    /// ```
     pub fn entity(&self, usage: TransformUsage) -> Entity {
         *self.output.borrow_mut().own_usage.get_or_insert_default() |= usage;
         (self.entities)(self.object)
@@ -107,6 +116,19 @@ impl Baker<'_> {
     /// to depend on that object's data.
     ///
     /// It takes an [`Object`], an `Option` of one, an `&ObjectRef` or an `&Option<ObjectRef>`.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(relation)] struct HeldBy(Entity);
+    /// #[derive(Authoring)]
+    /// struct Carried { by: ObjectRef }
+    ///
+    /// #[baker]
+    /// fn bake_carried(carried: &Carried, baker: &mut Baker) {
+    ///     let holder = baker.entity_of(&carried.by, TransformUsage::NONE);
+    ///     baker.add(baker.entity(TransformUsage::NONE), HeldBy(holder));
+    /// }
+    /// ```
     pub fn entity_of(&self, object: impl MaybeObject, usage: TransformUsage) -> Entity {
         let objects = self.scene.objects();
         let Some(object) = object.object().filter(|&object| objects.is_alive(object)) else {
@@ -140,6 +162,9 @@ impl Baker<'_> {
     ///     baker.add(baker.entity(TransformUsage::RENDERABLE), Fires(baker.template(&cannon.shell)));
     /// }
     /// ```
+    ///
+    /// The template has the `Prefab` tag, and its root is always `DYNAMIC`. It is removed when no baker asks for it any
+    /// more.
     pub fn template(&self, prefab: &PrefabRef) -> Entity {
         self.entity_of(self.prefab_root(prefab), TransformUsage::NONE)
     }
@@ -164,6 +189,10 @@ impl Baker<'_> {
     ///     }
     /// }
     /// ```
+    ///
+    /// An additional entity shares its object's section, and its `Disabled`, `Static` and `Prefab` tags. When the baker
+    /// runs again and makes the entity exactly as before, the entity is left untouched, unless it holds a baking type
+    /// or refers to another additional entity.
     pub fn additional_entity(&self, usage: TransformUsage) -> Entity {
         let ordinal = self.output.borrow().unkeyed;
         self.output.borrow_mut().unkeyed += 1;
@@ -223,6 +252,9 @@ impl Baker<'_> {
     ///     }
     /// }
     /// ```
+    ///
+    /// The copy comes after the object's children, and saving the prefab patches it. No field outside the copy can
+    /// refer to its objects. Placing a prefab inside a copy of itself is an error.
     pub fn place(&self, key: impl Key, prefab: &PrefabRef, pose: Pose) {
         let key = key.into_text();
         let copy = prefab.target.map_or(cost::OBJECT, |prefab| self.scene.cost_of_copy(prefab));
@@ -250,6 +282,17 @@ impl Baker<'_> {
 impl Baker<'_> {
     /// Adds a component, or a bundle of them. Adding a type to an entity twice, from this baker or from another, fails
     /// the pass.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Health(u32);
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// # #[derive(Authoring)] struct Tower;
+    /// #[baker]
+    /// fn bake_tower(_: &Tower, baker: &mut Baker) {
+    ///     baker.add(baker.entity(TransformUsage::RENDERABLE), (Enemy, Health(100)));
+    /// }
+    /// ```
     pub fn add<B: BakedBundle>(&mut self, entity: Entity, bundle: B) {
         bundle.each_value(&mut |value| {
             // A small component is part of what its object or entity was charged.
@@ -323,6 +366,18 @@ impl Baker<'_> {
     }
 
     /// Enables or disables a component that this baker added.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(enableable)] struct Stunned;
+    /// # #[derive(Authoring)] struct Tower;
+    /// #[baker]
+    /// fn bake_tower(_: &Tower, baker: &mut Baker) {
+    ///     let tower = baker.entity(TransformUsage::RENDERABLE);
+    ///     baker.add(tower, Stunned);
+    ///     baker.set_enabled::<Stunned>(tower, false);
+    /// }
+    /// ```
     pub fn set_enabled<T: DataComponent + EnableableComponent>(&mut self, entity: Entity, enabled: bool) {
         if let Some(added) = self.added::<T>(entity) {
             added.is_enabled = enabled;

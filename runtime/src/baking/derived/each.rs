@@ -101,6 +101,16 @@ impl Sources {
 ///     });
 /// }
 /// ```
+///
+/// - A write takes effect when the system has run, so later systems can derive from it. It lasts until the entity's `T`
+///   changes or goes, the entity leaves the filter `F`, or something that was looked up with `get` changes.
+/// - A write hides what a baker added or baking generated. That value shows again when the write is withdrawn.
+/// - Of several writes of one type to one entity, the later system's write shows. Within a system, the write from the
+///   entity with the greatest guid shows.
+/// - In `for_each`, read only through `get`. It is an error to derive a temporary type, or a type that the same
+///   parameter reads.
+/// - Derived components stay from pass to pass, so a system must not query or filter on what it, or a later system,
+///   derives.
 pub struct DerivedFrom<'r, T, L = (), F = ()> {
     pub(super) world: &'r World,
     pub(super) sources: &'r mut Sources,

@@ -54,6 +54,32 @@ use crate::world::World;
 /// assert_eq!(report.created, 1);
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
+///
+/// # What a patch does
+///
+/// A patch decodes every value first, so a patch that fails changes nothing. Then it despawns, spawns, edits linked
+/// groups and writes components. Handles stay valid.
+///
+/// | Situation | Result |
+/// |---|---|
+/// | A field changed | Only that field is written, down through structs and tuples. A vector, matrix, enum, list or buffer is one field. |
+/// | The type is `#[component(patch_whole)]` | The whole value is written. |
+/// | A shared value changed | It is patched by field too, and the entities that share it move together. |
+/// | The enabled state flipped | The new state is written. Otherwise the game's state stays. |
+/// | The game despawned the entity | It stays gone, until it leaves the source world and enters it again. |
+/// | The game removed the component | It stays absent, with a warning. |
+/// | The game added the component first | The baked value replaces the game's, with a warning. |
+/// | The game despawned a new entity's parent or owner | The new entity does not appear. |
+/// | An entity is destroyed | Entities that still have it as parent or owner go too, except the baked objects of a scene, which are detached. Members of its linked group stay, unless the change set lists them. |
+/// | A new entity's guid is in the world already | The new entity replaces the old one. |
+///
+/// The `PatchReport` has the counts, the warnings, and a `Conflict` for each field that the game had changed too.
+///
+/// # Instances
+///
+/// A reference in a patched value leads to the member of the referring entity's own linked group, or else to the
+/// template. If there is neither, it is null, with a warning. A member that joins a template's group is copied into
+/// each instance.
 #[derive(Default)]
 pub struct Patcher {
     scene: Option<SceneId>,

@@ -237,6 +237,14 @@ impl<D: QueryData, F> fmt::Debug for QueryIter<'_, D, F> {
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// Iterates over a query that only reads.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Health(u32);
+    /// # let mut world = World::new();
+    /// world.spawn_batch([Health(3), Health(4)]);
+    /// assert_eq!(world.read::<&Health, ()>().iter().map(|health| health.0).sum::<u32>(), 7);
+    /// ```
     #[inline(always)]
     pub fn iter(&self) -> QueryIter<'w, D, F>
     where
@@ -246,6 +254,17 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     }
 
     /// Iterates over the entities. Outside a `#[system]`, [`for_each`](Self::for_each) is faster than a `for` loop.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Health(u32);
+    /// #[system]
+    /// fn heal_three(mut wounded: Query<&mut Health>) {
+    ///     for health in wounded.iter_mut().take(3) {
+    ///         health.0 += 1;
+    ///     }
+    /// }
+    /// ```
     #[inline(always)]
     pub fn iter_mut(&mut self) -> QueryIter<'_, D, F> {
         self.reborrow().into_iter()

@@ -337,6 +337,17 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     /// Calls `body` with plain slices, of at most [`CHUNK_ROWS`] entities at a time.
     ///
     /// Disabled components split a chunk into shorter slices.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Velocity(Vec3);
+    /// #[system]
+    /// fn fly(mut flyers: Query<(&mut LocalTransform, &Velocity)>) {
+    ///     flyers.for_each_chunk(|(places, velocities)| {
+    ///         places.iter_mut().zip(velocities).for_each(|(place, velocity)| place.position += velocity.0);
+    ///     });
+    /// }
+    /// ```
     #[inline]
     pub fn for_each_chunk(&mut self, mut body: impl FnMut(Chunk<'_, D>)) {
         // SAFETY: the query has this access, and is exclusively borrowed.

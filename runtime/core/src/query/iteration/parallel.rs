@@ -160,7 +160,16 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
         }
     }
 
-    /// As [`for_each`](Self::for_each), on several threads once earlier runs have shown that the loop is slow enough.
+    /// Calls `body` for each entity, on several threads once earlier runs have shown that the loop is slow enough to
+    /// gain from them.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system]
+    /// fn spin(mut places: Query<&mut LocalTransform>, time: Res<Time>) {
+    ///     places.par_for_each(|place| place.rotate_y(time.delta()));
+    /// }
+    /// ```
     #[inline]
     #[track_caller]
     pub fn par_for_each<B: Fn(D::Item<'_>) + Sync>(&mut self, body: B) {
@@ -229,6 +238,15 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     }
 
     /// The `Some` results of `body`, in the query's order.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Health(u32);
+    /// # let mut world = World::new();
+    /// let dead = world.spawn_batch([Health(0), Health(4)])[0];
+    /// let mut fighters = world.read::<(Entity, &Health), ()>();
+    /// assert_eq!(fighters.par_collect(|(entity, health)| (health.0 == 0).then_some(entity)), [dead]);
+    /// ```
     #[track_caller]
     pub fn par_collect<T: Send>(&mut self, body: impl Fn(D::Item<'_>) -> Option<T> + Sync) -> Vec<T> {
         let mut results = Vec::new();
@@ -238,6 +256,15 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
 
     /// Folds the entities in parallel: `fold` adds one to a state from `start`, and `combine` adds the later of two
     /// states to the earlier. The grouping is the same for any number of threads, so float sums are too.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Health(u32);
+    /// # let mut world = World::new();
+    /// world.spawn_batch((0..1000).map(|_| Health(2)));
+    /// let mut fighters = world.read::<&Health, ()>();
+    /// assert_eq!(fighters.par_fold(|| 0, |sum, health| *sum += health.0, |sum, later| *sum += later), 2000);
+    /// ```
     #[track_caller]
     pub fn par_fold<S: Send, B>(
         &mut self,

@@ -19,6 +19,19 @@ use crate::storage::{ComponentRef, ComponentValue, Strangers, Version};
 use crate::world::SharedWorld;
 
 /// What happened to one entity's `T`. See [`Changes`].
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Component, Clone)] struct Health(u32);
+/// #[system]
+/// fn show_damage(health: Changes<Health>) {
+///     for change in health.read() {
+///         if let Change::Modified(entity, before, now) = change {
+///             println!("{entity} went from {} to {}", before.0, now.0);
+///         }
+///     }
+/// }
+/// ```
 #[derive(Debug, PartialEq)]
 pub enum Change<'a, T> {
     /// The entity matches now, with this value, and did not before.

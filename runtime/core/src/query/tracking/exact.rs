@@ -48,12 +48,24 @@ use crate::world::{Return, Returns, SharedWorld};
 /// It needs a reader that remembers: a system, or a [`PreparedQuery`](crate::query::PreparedQuery), which does see its own
 /// writes. In [`World::query`](crate::World::query) or a bulk change, use
 /// [`ChunkChanged`](crate::query::ChunkChanged).
+///
+/// The difference is net: a value that changed and changed back, or that was removed and added again, is no change. The
+/// filter looks at `T` alone; to learn that an entity has come to match the rest of a query, use
+/// [`Changes`](crate::Changes). For ordering, the system counts as reading `T` on all entities.
 #[derive(Clone, Copy, Debug)]
 pub struct Changed<T>(PhantomData<fn() -> T>);
 
 /// A filter: the entity has a `T` now, and had none when the system last ran. On a first run all pass.
 ///
 /// It works as [`Changed`] does, but keeps no values, so `T` may be opaque.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system]
+/// fn greet(newcomers: Query<&Name, Added<Name>>) {
+///     newcomers.iter().for_each(|name| println!("welcome, {name}"));
+/// }
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Added<T>(PhantomData<fn() -> T>);
 

@@ -110,6 +110,13 @@ impl World {
     /// The entities whose `T` has this value, sorted by handle. It includes inactive entities, but no templates.
     ///
     /// The first call for a type builds an [`Index`], which later calls bring up to date.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let gate = world.spawn(Name::new("Gate"));
+    /// assert_eq!(world.find(&Name::new("Gate")), [gate]);
+    /// ```
     pub fn find<T: DataComponent>(&self, value: &T) -> Vec<Entity> {
         self.find_among::<T, (Present<T>, IncludeDisabled)>(value)
     }

@@ -114,6 +114,17 @@ pub struct Near<'r, T, F = (), P = Vec3> {
 }
 
 /// A [`Near`] in the plane of x and y.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Component, Clone)] struct Enemy;
+/// #[system]
+/// fn aim(towers: Query<&LocalTransform, Without<Enemy>>, enemies: Near2d<LocalTransform, With<Enemy>>) {
+///     for tower in &towers {
+///         println!("{:?}", enemies.nearest(tower.position.xy()).map(|found| found.entity));
+///     }
+/// }
+/// ```
 pub type Near2d<'r, T, F = ()> = Near<'r, T, F, Vec2>;
 
 struct Places<P>(PointTree, PhantomData<P>);
@@ -157,8 +168,18 @@ impl<'r, T: Located, F: QueryFilter, P: Space> Near<'r, T, F, P> {
         self.nearest_where(to, f32::INFINITY, |_| true)
     }
 
-    /// The nearest entity within `radius` that `is_wanted`, such as another than the one who asks, or one in sight. Which
-    /// others it is asked about is not fixed.
+    /// The nearest entity within `radius` for which `is_wanted` is true. Use it to skip the entity that is searching,
+    /// or those out of sight. Which other entities `is_wanted` is called for is not fixed.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system]
+    /// fn find_company(enemies: Query<(Entity, &LocalTransform)>, near: Near<LocalTransform>) {
+    ///     for (me, place) in &enemies {
+    ///         let friend = near.nearest_where(place.position, 10.0, |other| other.entity != me);
+    ///     }
+    /// }
+    /// ```
     pub fn nearest_where(
         &self,
         to: P,
@@ -195,6 +216,17 @@ impl<'r, T: Located, F: QueryFilter, P: Space> Near<'r, T, F, P> {
     }
 
     /// All entities within `radius`, or on its edge, sorted by handle.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// #[system]
+    /// fn explode(enemies: Near<LocalTransform, With<Enemy>>, commands: &mut Commands) {
+    ///     for found in enemies.within(Vec3::ZERO, 5.0) {
+    ///         commands.despawn(found.entity);
+    ///     }
+    /// }
+    /// ```
     pub fn within(&self, centre: P, radius: f32) -> Vec<Neighbour<P>> {
         self.collect(None, centre.to_3d(), limit_of(radius).0)
     }

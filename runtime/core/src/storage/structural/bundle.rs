@@ -9,6 +9,14 @@ use crate::storage::values::{clone_of, map_entities_in};
 use crate::storage::{ComponentValue, SharedValue, Store};
 
 /// A component, a tuple of bundles, or a struct with `#[derive(Bundle)]`.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut world = World::new();
+/// let knight = world.spawn((Name::new("Knight"), LocalTransform::IDENTITY));
+/// world.remove::<(Name, LocalTransform)>(knight);
+/// assert!(!world.has::<Name>(knight));
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is neither a component nor a bundle of them",
     label = "not a bundle",

@@ -43,15 +43,52 @@ macro_rules! lifecycle {
 }
 
 lifecycle! {
-    /// An entity has gained the component, or was spawned with it.
+    /// An entity has gained the component, or was spawned with it. Its required components and links are already in
+    /// place.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// #[observer]
+    /// fn enlist(on: On<Add, Enemy>, commands: &mut Commands) {
+    ///     commands.add(on.entity(), Name::new("Enemy"));
+    /// }
+    /// ```
     Add;
     /// An entity that had the component was given another value by `add` or by a patch. Writing through `&mut` is not
     /// observed; [`Changed`](crate::Changed) sees that.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[observer]
+    /// fn announce(on: On<Replace, Name>) {
+    ///     println!("{} is now {}", on.previous(), on.value());
+    /// }
+    /// ```
     Replace;
-    /// An entity is about to lose the component, by removal or by despawning.
+    /// An entity is about to lose the component, for any reason. For a cleanup component, that is when the component is
+    /// really removed, not when the entity is despawned.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[observer]
+    /// fn say_goodbye(on: On<Remove, Name>) {
+    ///     println!("{} goes", on.value());
+    /// }
+    /// ```
     Remove;
     /// The game is about to despawn an entity with the component. Closing or patching a scene, leaving a state and ending
     /// the app do not count; [`Remove`] hears of those too.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// # #[derive(Resource, Clone, Default)] struct Score(u32);
+    /// #[observer]
+    /// fn reward(_: On<Despawn, Enemy>, score: ResMut<Score>) {
+    ///     score.0 += 10;
+    /// }
+    /// ```
     Despawn;
 }
 
@@ -71,6 +108,36 @@ impl<E: Event, T: Component> Trigger<T> for E {
 
 /// The parameter that makes a function an [observer](macro@kiln_ecs_macros::observer): it runs when `E` happens to an entity's
 /// `T`. For an event, `T` can be left out; if it is given, only entities that have a `T` count.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Component, Clone)] struct Health(u32);
+/// #[observer]
+/// fn welcome(on: On<Add, Health>) {
+///     println!("{} comes with {} health", on.entity(), on.value().0);
+/// }
+/// ```
+///
+/// # When observers run
+///
+/// | When | Observers |
+/// |---|---|
+/// | Spawning, instantiating, bulk changes, `clear` | run for each entity |
+/// | Loading or streaming a scene | `Add` runs when the whole scene is there |
+/// | Closing or unloading a scene, leaving a state, ending or dropping the app | `Remove` runs, and `Despawn` does not |
+/// | A patch, or catching up with a scene | `Add`, `Replace` and `Remove` run for what it changes |
+/// | Restoring a snapshot, resuming a save | none runs, since what they did is part of what comes back |
+/// | Templates, and the conversion world | none runs |
+///
+/// - An app takes its observers from its `Selection`, as it does systems. A world without a schedule has none.
+/// - An observer cannot take `&mut World`, or a parameter that keeps state: `Local`, `EventReader`, exact change
+///   filters, searches and `Dice`.
+/// - An observer's commands are played depth first: whatever one command sets off is finished before the next command.
+/// - A chain of observers that passes 100,000 runs, plus 16 for each entity, is cut off with an error that names them.
+/// - Errors are returned by the next `update`, `trigger`, `run_system` or `Commands::play`. A panic propagates, and
+///   leaves the world usable.
+/// - When a `Despawn` or `Remove` observer aims an event at the entity that is being despawned, the event is delivered
+///   at once, while the entity still has its components and its parent.
 pub struct On<'r, E, T = ()> {
     entity: Entity,
     value: &'r T,

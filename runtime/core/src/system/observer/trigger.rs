@@ -26,6 +26,20 @@ impl World {
     /// Runs the observers of `event` for one entity, plays their commands, and returns the event with their changes.
     /// The event does not reach an [`EventReader`](crate::EventReader).
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Event, Clone)] struct Hit(u32);
+    /// # let mut app = App::with_selection(Selection::none().with_module(module_path!()))?;
+    /// #[observer]
+    /// fn halve(mut on: On<Hit>) {
+    ///     on.event_mut().0 /= 2;
+    /// }
+    ///
+    /// let knight = app.world_mut().spawn(());
+    /// assert_eq!(app.world_mut().trigger(knight, Hit(10))?.0, 5);
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If the entity was despawned, or an observer fails. The other observers still run.
     pub fn trigger<E: Event>(&mut self, entity: Entity, event: E) -> Result<E> {
@@ -35,7 +49,7 @@ impl World {
     /// As [`trigger`](Self::trigger), and then for each ancestor in turn, until an observer
     /// [stops](super::On::stop) it.
     ///
-    /// ```standalone_crate
+    /// ```
     /// use kiln_ecs::prelude::*;
     ///
     /// #[derive(Event, Clone)]
@@ -49,7 +63,7 @@ impl World {
     ///     on.event_mut().0 -= on.value().0;
     /// }
     ///
-    /// let mut app = App::new()?;
+    /// # let mut app = App::with_selection(Selection::none().with_module(module_path!()))?;
     /// let knight = app.world_mut().spawn(Armour(2));
     /// let helmet = app.world_mut().spawn((Armour(3), Parent(knight)));
     /// assert_eq!(app.world_mut().bubble(helmet, Hit(10))?.0, 5);
@@ -103,6 +117,14 @@ impl World {
 impl Commands {
     /// As [`World::trigger`]. Nothing happens if the entity is gone by then. But an observer of a despawn can aim an
     /// event at the dying entity, which hears it before it goes.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Event, Clone)] struct Hit(u32);
+    /// fn strike(victim: Entity, commands: &mut Commands) {
+    ///     commands.trigger(victim, Hit(3));
+    /// }
+    /// ```
     pub fn trigger<E: Event + Data>(&mut self, entity: Entity, event: E) {
         if self.dying == Some(entity) {
             return self.aim_at_dying(entity, Box::new(event), Reach::Entity);

@@ -32,7 +32,17 @@ pub struct Dice {
 }
 
 impl Dice {
-    /// This run's stream for one entity, whatever else is drawn, and on whichever thread. Asking again gives the same.
+    /// A random stream for one entity in this run. It does not depend on what else is drawn, or on the thread, so
+    /// parallel loops can use it. Calling this again in the same run gives the same stream.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Health(u32);
+    /// #[system]
+    /// fn storm(mut sailors: Query<(Entity, &mut Health)>, dice: Dice) {
+    ///     sailors.par_for_each(|(sailor, health)| health.0 = dice.of(sailor).range(1..=6));
+    /// }
+    /// ```
     #[inline]
     pub fn of(&self, entity: Entity) -> Random {
         self.of_entities.split(entity.to_bits())

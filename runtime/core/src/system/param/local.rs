@@ -31,6 +31,17 @@ pub struct Local<'r, T>(&'r mut T);
 
 /// Working memory of one system, of any type. Snapshots and saved games leave it out, so results must not depend
 /// on what an earlier run left in it.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Component, Clone)] struct Health(u32);
+/// #[system]
+/// fn rank(fighters: Query<&Health>, mut ranking: Scratch<Vec<u32>>) {
+///     ranking.clear(); // the allocation is kept from run to run
+///     ranking.extend(fighters.iter().map(|health| health.0));
+///     ranking.sort();
+/// }
+/// ```
 #[derive(Debug)]
 pub struct Scratch<'r, T>(&'r mut T);
 

@@ -54,6 +54,19 @@ use crate::world::{Lifecycle, SharedWorld, World};
 /// | `baking::Derived`, `baking::DerivedFrom<T>` | in a baking system, writes that are withdrawn when their reason goes |
 /// | a tuple of these | each |
 ///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[derive(SystemParam)]
+/// struct Labels<'w> {
+///     names: Query<'w, &'w Name>,
+/// }
+///
+/// #[system]
+/// fn count(labels: Labels) {
+///     println!("{}", labels.names.count());
+/// }
+/// ```
+///
 /// # Safety
 /// `TERM` lists all that `fetch` lends.
 #[diagnostic::on_unimplemented(

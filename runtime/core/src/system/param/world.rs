@@ -19,16 +19,52 @@ use crate::world::{Related, Relations, World, missing_resource};
 /// A system parameter that reads a resource. A run without the resource is an error.
 ///
 /// This is a plain reference, so a loop that reads from it can still be vectorised.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Resource, Clone, Default)] struct Score(u32);
+/// #[system]
+/// fn show(score: Option<Res<Score>>, time: Res<Time>) {
+///     println!("{:?} points after {:?}", score.map(|score| score.0), time.elapsed());
+/// }
+/// ```
 pub type Res<'r, T> = &'r T;
 
 /// A system parameter that writes a resource. A run without the resource is an error.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(Resource, Clone, Default)] struct Score(u32);
+/// #[system]
+/// fn survive(score: ResMut<Score>) {
+///     score.0 += 1;
+/// }
+/// ```
 pub type ResMut<'r, T> = &'r mut T;
 
 /// A system parameter that reads what [`World::insert_non_send`] inserted.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system]
+/// fn show_title(title: NonSend<std::rc::Rc<str>>) {
+///     println!("{}", *title);
+/// }
+/// ```
 #[derive(Debug)]
 pub struct NonSend<'r, T>(&'r T);
 
 /// A system parameter that writes what [`World::insert_non_send`] inserted.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// struct Window(std::rc::Rc<str>);
+///
+/// #[system]
+/// fn rename(mut window: NonSendMut<Window>) {
+///     window.0 = "Level 2".into();
+/// }
+/// ```
 #[derive(Debug)]
 pub struct NonSendMut<'r, T>(&'r mut T);
 

@@ -12,6 +12,35 @@ use crate::entity_scene::SceneId;
 use crate::world::World;
 
 /// An enum of the modes that a game can be in. Derive it; it cannot be implemented by hand.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut app = App::with_selection(Selection::none().with_module(module_path!()))?;
+/// #[derive(State, Clone, Debug, Default, PartialEq)]
+/// enum Screen { #[default] Menu, Level }
+///
+/// app.world_mut().set_state(Screen::Level);
+/// app.update()?;
+/// assert_eq!(app.world().state(), Some(&Screen::Level));
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
+///
+/// # Transitions
+///
+/// Transitions are made at the very start of a frame, and at no other time. The first frame enters the defaults.
+///
+/// 1. For each state that changes, inner states first: its `on_exit` systems run, and then its `During` entities are
+///    despawned.
+/// 2. All states take their new values, and any other entity whose `During` does not match is despawned.
+/// 3. For each state that changed, outer states first: its `on_enter` systems run.
+/// 4. Scenes are closed, and blocking scene requests are served. So a level that `on_enter` opens is there in that
+///    frame.
+///
+/// When a tick asks for a change, the frame's remaining ticks wait until after the transition. So a `GameOver` that is
+/// requested in tick 10 ends the game after 10 ticks at any frame rate. Ticks also wait when an `on_enter` or `on_exit`
+/// system asks for a further change.
+///
+/// States, and requests for them, are part of snapshots and saves. Restoring or resuming runs no transition.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a state",
     label = "not a state",
@@ -74,6 +103,17 @@ impl Within {
 }
 
 /// The resource that says which value a [`State`] has. Systems read it as `Res<Current<S>>`.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(State, Clone, Debug, Default, PartialEq)] enum Screen { #[default] Menu, Level }
+/// #[system]
+/// fn show_hint(screen: Res<Current<Screen>>) {
+///     if screen.is(&Screen::Menu) {
+///         println!("press any key");
+///     }
+/// }
+/// ```
 #[derive(Data, Clone, Debug)]
 pub struct Current<S> {
     pub(super) value: Option<S>,
@@ -159,6 +199,15 @@ impl<S: State> Resource for Current<S> {
 ///
 /// If the state has a different value already, the entity is despawned at the start of the next frame, unless that
 /// frame enters the entity's value.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # #[derive(State, Clone, Debug, Default, PartialEq)] enum Screen { #[default] Menu, Level }
+/// #[system(on_enter = Screen::Menu)]
+/// fn show_menu(commands: &mut Commands) {
+///     commands.spawn((Name::new("Start button"), During(Screen::Menu)));
+/// }
+/// ```
 #[derive(Data, Clone, Copy, Debug, PartialEq, Eq)]
 pub struct During<S>(pub S);
 
@@ -205,6 +254,16 @@ impl World {
     /// Asks for a state to have this value from the start of the next frame; no further tick runs until then. The last
     /// request counts. A request for the present value does nothing, nor does a request for an inner state that will not
     /// exist.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(State, Clone, Debug, Default, PartialEq)] enum Screen { #[default] Menu, Level }
+    /// # let mut app = App::with_selection(Selection::none().with_module(module_path!()))?;
+    /// app.world_mut().set_state(Screen::Level);
+    /// app.update()?;
+    /// assert_eq!(app.world().state(), Some(&Screen::Level));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn set_state<S: State>(&mut self, value: S) {
         self.current().request = Some(Request::Set(value));
     }
@@ -228,7 +287,19 @@ impl World {
 }
 
 impl Commands {
-    /// As [`World::set_state`].
+    /// Asks for a state to have this value from the start of the next frame. See [`World::set_state`].
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// # #[derive(State, Clone, Debug, Default, PartialEq)] enum Screen { #[default] Menu, Level }
+    /// #[system(in_state = Screen::Level)]
+    /// fn end_level(enemies: Query<(), With<Enemy>>, commands: &mut Commands) {
+    ///     if enemies.is_empty() {
+    ///         commands.set_state(Screen::Menu);
+    ///     }
+    /// }
+    /// ```
     pub fn set_state<S: State>(&mut self, value: S) {
         self.edit_world(value, World::set_state);
     }
@@ -238,12 +309,32 @@ impl Commands {
         self.edit_world((), |world, ()| world.restart_state::<S>());
     }
 
-    /// As [`World::close_scene_after`].
+    /// Closes a scene when the state next leaves this value.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(State, Clone, Debug, Default, PartialEq)] enum Screen { #[default] Menu, Level }
+    /// #[system(on_enter = Screen::Level)]
+    /// fn open_level(scenes: ResMut<SceneRequests>, commands: &mut Commands) {
+    ///     let level = scenes.open("cave.ron", Pace::Blocking);
+    ///     commands.close_scene_after(level, Screen::Level);
+    /// }
+    /// ```
     pub fn close_scene_after<S: State>(&mut self, scene: SceneId, value: S) {
         self.edit_world((scene, value), |world, (scene, value)| world.close_scene_after(scene, value));
     }
 
-    /// As [`World::put_scene_away_after`].
+    /// [Puts a scene away](SceneId::put_away) when the state next leaves this value.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(State, Clone, Debug, Default, PartialEq)] enum Screen { #[default] Menu, Level }
+    /// #[system(on_enter = Screen::Level)]
+    /// fn open_level(scenes: ResMut<SceneRequests>, commands: &mut Commands) {
+    ///     let level = scenes.open("cave.ron", Pace::Blocking);
+    ///     commands.put_scene_away_after(level, Screen::Level); // it is as it was left, next time
+    /// }
+    /// ```
     pub fn put_scene_away_after<S: State>(&mut self, scene: SceneId, value: S) {
         self.edit_world((scene, value), |world, (scene, value)| world.put_scene_away_after(scene, value));
     }

@@ -137,6 +137,15 @@ fn walk<I: Iterator<Item = Entity>>(
 
 impl World {
     /// The entities whose [relation](Relation) `R` points at `target`, in the order that they came.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] #[component(relation)] struct HeldBy(Entity);
+    /// # let mut world = World::new();
+    /// let bag = world.spawn(());
+    /// let apple = world.spawn(HeldBy(bag));
+    /// assert!(world.sources::<HeldBy>(bag).eq([apple]));
+    /// ```
     pub fn sources<R: Relation>(&self, target: Entity) -> impl Iterator<Item = Entity> {
         let ty = ComponentType::of::<R::Held>();
         // SAFETY: nothing writes to a world that is shared with the caller.
@@ -179,6 +188,15 @@ impl World {
 
     /// The [`sources`](Self::sources) of this entity, each followed by its own, to any depth. Each comes
     /// once, and never the entity itself.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let ship = world.spawn(());
+    /// let mast = world.spawn(Parent(ship));
+    /// let flag = world.spawn(Parent(mast));
+    /// assert!(world.descendants::<Parent>(ship).eq([mast, flag]));
+    /// ```
     pub fn descendants<R: Relation>(&self, entity: Entity) -> impl Iterator<Item = Entity> {
         walk(entity, |target| self.sources::<R>(target))
     }

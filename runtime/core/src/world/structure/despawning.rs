@@ -48,7 +48,7 @@ impl World {
         })
     }
 
-    /// Removes every entity at once, leaving no remnants. Resources stay.
+    /// Removes every entity at once, even those with cleanup components. Resources stay.
     pub fn clear(&mut self) {
         self.batch(|world| {
             world.announce_clearing();
