@@ -35,6 +35,11 @@ impl SceneFolder {
         Self { path: absolute(path.as_ref()), is_live: false, embedded: Arc::default() }
     }
 
+    /// Its absolute path.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     /// Uses `scene` in place of the file at `path`, which is relative to the folder. Neither the file nor the folder
     /// has to exist, so requests and saved games work in a browser, or in a program with embedded levels.
     ///

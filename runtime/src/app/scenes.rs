@@ -50,6 +50,20 @@ impl App {
         self.scenes.folder = Some(folder);
     }
 
+    /// The folder that [`set_scene_folder`](Self::set_scene_folder) has set.
+    ///
+    /// ```standalone_crate
+    /// use kiln_ecs::{App, SceneFolder};
+    ///
+    /// let mut app = App::new()?;
+    /// app.set_scene_folder(SceneFolder::new("levels"));
+    /// assert_eq!(app.scene_folder().unwrap().path(), std::env::current_dir()?.join("levels"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn scene_folder(&self) -> Option<&SceneFolder> {
+        self.scenes.folder.as_ref()
+    }
+
     /// Loads a baked `.entities` file, or with the `baking` feature bakes a scene file. A file may be opened several
     /// times over.
     ///

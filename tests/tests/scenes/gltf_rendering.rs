@@ -62,6 +62,15 @@ fn a_primitive_has_its_attributes_and_material_and_equal_ones_share_a_blob() {
 }
 
 #[test]
+fn a_model_names_its_file_from_the_folder_of_the_scene() {
+    let mut rig = open("a.ron", file(r#"(prefab: "props/../art/rocks.glb")"#), &[]);
+    rig.scene().set_file("art/rocks.glb", dressed().glb());
+    rig.pass().unwrap();
+    assert_eq!(rig.get::<Drawn>("A").file, "art/rocks.glb");
+    assert_eq!(baked("levels/cave.glb", dressed().glb(), &[]).get::<Drawn>("A").file, "cave.glb");
+}
+
+#[test]
 fn an_entity_scene_holds_a_shared_mesh_once() {
     let rig = baked("a.glb", crate::other_tools::input("three_400_spheres.glb"), &[]);
     let shipped = rig.bake.entity_scene().unwrap();

@@ -123,6 +123,7 @@ shown! {
 
 #[derive(Component, Clone, Debug)]
 pub struct Drawn {
+    pub file: String,
     pub mesh: (Option<String>, u32),
     pub parts: Vec<Blob<Geometry>>,
     pub materials: String,
@@ -137,7 +138,7 @@ fn model(_: &HasMesh, baker: &mut Baker) -> BakeResult {
     let mesh = (model.name().map(str::to_owned), model.index() as u32);
     baker.add(
         baker.entity(TransformUsage::RENDERABLE),
-        Drawn { mesh, parts, materials: format!("{materials:?}") },
+        Drawn { file: model.file().to_owned(), mesh, parts, materials: format!("{materials:?}") },
     );
     Ok(())
 }

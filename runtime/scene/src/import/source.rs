@@ -57,6 +57,15 @@ impl Source {
         self.0.bytes.clone()
     }
 
+    /// Its path from the scene's folder. For the scene's own file, that is its name.
+    #[cfg(feature = "gltf")]
+    pub(crate) fn own_path_from_scene(&self) -> Arc<str> {
+        match self.0.path.file_name() {
+            Some(name) if self.0.file == FileId::SCENE => name.to_string_lossy().into(),
+            _ => self.0.from_scene.clone(),
+        }
+    }
+
     /// The file as text, without its byte-order mark.
     ///
     /// # Errors

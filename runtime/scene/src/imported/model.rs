@@ -46,6 +46,7 @@ impl<T> fmt::Debug for Lazy<T> {
 /// The mesh of a glTF node, as a renderer needs it. See `Baker::imported`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Model {
+    pub(crate) file: Arc<str>,
     pub(crate) name: Option<Arc<str>>,
     pub(crate) index: usize,
     pub(crate) primitives: Arc<[Primitive]>,
@@ -53,6 +54,11 @@ pub struct Model {
 }
 
 impl Model {
+    /// The path of its glTF file from the scene's folder, for an engine that loads the mesh itself.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
     /// The name of the mesh, which need not be its node's.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()

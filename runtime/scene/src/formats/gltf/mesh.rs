@@ -146,6 +146,7 @@ impl<'v> Meshes<'v> {
         import.reserve(texts.sum(), &written.spot())?;
         extras.problems.drain(..).for_each(|problem| import.report(problem));
         let model = Model {
+            file: import.source().own_path_from_scene(),
             name: written.get("name").and_then(|name| name.value.as_text()).map(Arc::from),
             index,
             primitives: primitives.into(),
