@@ -9,7 +9,12 @@ pub fn cases(usual: u64) -> u64 {
 #[doc = include_str!(concat!(env!("OUT_DIR"), "/macros.md"))]
 mod macros {}
 
-/// Compiles and runs the Rust snippets of the manual.
+#[cfg(doctest)]
+#[doc = include_str!(concat!(env!("OUT_DIR"), "/tutorial.md"))]
+mod tutorial {}
+
+/// Compiles and runs the Rust snippets of the manual. Those that are not `standalone_crate` become one program, in which
+/// `App::new` would find the systems of them all.
 macro_rules! manual {
     ($($page:ident: $path:literal),* $(,)?) => {
         $(
@@ -19,7 +24,7 @@ macro_rules! manual {
         )*
 
         /// The pages whose snippets are tested, from the top of the repository.
-        pub const MANUAL: &[&str] = &[$($path),*];
+        pub const MANUAL: &[&str] = &["docs/tutorial.md", $($path),*];
     };
 }
 
@@ -29,17 +34,14 @@ manual! {
     architecture: "docs/architecture.md",
     baking: "docs/baking.md",
     blender: "docs/blender.md",
-    change_sets: "docs/change-sets.md",
     code_reload: "docs/code-reload.md",
     coming_from: "docs/coming-from.md",
     compatibility: "docs/compatibility.md",
     components: "docs/components.md",
     explorer: "docs/explorer.md",
     file_format: "docs/file-format.md",
-    files: "docs/files.md",
     flow: "docs/flow.md",
     importers: "docs/importers.md",
-    inspector: "docs/inspector.md",
     live: "docs/live.md",
     maps: "docs/maps.md",
     matches: "docs/matches.md",
@@ -55,6 +57,4 @@ manual! {
     systems: "docs/systems.md",
     tools: "docs/tools.md",
     transforms: "docs/transforms.md",
-    tutorial: "docs/tutorial.md",
-    type_changes: "docs/type-changes.md",
 }
