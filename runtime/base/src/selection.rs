@@ -60,7 +60,8 @@ impl Selection {
         Self::all().rule(Scope::UserItems, false)
     }
 
-    /// Takes a crate (`"game"`) or a module (`"game::ai"`), with the modules inside it.
+    /// Takes a crate (`"game"`) or a module (`"game::ai"`), with the modules inside it. If nothing is registered there,
+    /// making an app or a bake fails, and the error suggests the nearest name.
     ///
     /// ```no_run
     /// # use kiln_ecs::prelude::*;
@@ -77,6 +78,15 @@ impl Selection {
     }
 
     /// Takes one system, baker or group, given as a value.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system]
+    /// fn heal() {}
+    ///
+    /// let test = App::with_selection(Selection::none().with_item(heal))?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn with_item<T: 'static>(self, _item: T) -> Self {
         self.with_type::<T>()
     }

@@ -88,6 +88,11 @@ impl Options {
     }
 
     /// Asks to be this player, as after a lost connection. By default a machine gets the lowest number that is free.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// let rejoin = kiln_net::Options::new().as_player(Player(1));
+    /// ```
     pub fn as_player(self, player: Player) -> Self {
         Self { role: Role::Player(player.0), ..self }
     }

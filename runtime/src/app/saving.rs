@@ -68,6 +68,15 @@ impl ResumeOptions {
 }
 
 /// What a restore or resume changed beyond bringing the saved state back. `Display` prints a line for each item.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// # let mut app = App::with_selection(Selection::none())?;
+/// # let saved = app.save()?;
+/// app.resume(&saved)?;
+/// print!("{}", app.resume_report());
+/// # Ok::<(), kiln_ecs::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ResumeReport {

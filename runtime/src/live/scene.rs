@@ -47,6 +47,16 @@ pub struct Reload {
 }
 
 /// What a reload did.
+///
+/// ```
+/// # use kiln_ecs::prelude::*;
+/// #[system(update_in_group = PresentationGroup)]
+/// fn show_reloads(mut reloads: EventReader<Reload>) {
+///     for report in reloads.read().iter().filter_map(|reload| reload.outcome.as_ref().ok()) {
+///         println!("{} bakers ran, {} entities changed", report.pass.bakers_run.len(), report.patch.entities());
+///     }
+/// }
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ReloadReport {

@@ -54,7 +54,10 @@ pub enum Playback {
 /// A list of changes to a world. A system takes one as `&mut Commands`.
 ///
 /// A system's commands are played back at the end of its top-level group, or of the tick in the fixed-step group.
-/// A command for an entity that has gone by then does nothing. One that fails does not stop the rest; its error is
+/// They are played in the order of systems, and then in the order of recording. In a parallel loop, that is the query's
+/// order.
+///
+/// A command for an entity that has gone by then does nothing. A command that fails does not stop the rest; its error is
 /// returned from the frame. If the system panics, the commands of that run are dropped.
 ///
 /// ```

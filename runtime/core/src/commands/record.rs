@@ -74,6 +74,19 @@ impl Commands {
     }
 
     /// As [`World::instantiate_transient`].
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Event, Clone)] struct Hit(Vec3);
+    /// # #[derive(Resource, Clone)] struct Effects { spark: Entity }
+    /// #[system(update_in_group = PresentationGroup)]
+    /// fn throw_sparks(mut hits: EventReader<Hit>, effects: Res<Effects>, commands: &mut Commands) {
+    ///     for hit in hits.read() {
+    ///         let spark = commands.instantiate_transient(effects.spark);
+    ///         commands.add(spark, LocalTransform::from_position(hit.0));
+    ///     }
+    /// }
+    /// ```
     pub fn instantiate_transient(&mut self, original: Entity) -> Entity {
         self.instantiate_one(original, true)
     }

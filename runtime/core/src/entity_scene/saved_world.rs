@@ -243,6 +243,15 @@ impl SavedWorld {
     }
 
     /// The content of the file.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut app = App::with_selection(Selection::none())?;
+    /// // For a browser's storage, or a cloud save:
+    /// let bytes = app.save()?.as_bytes().to_vec();
+    /// app.resume(&SavedWorld::from_bytes(bytes)?)?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn as_bytes(&self) -> &[u8] {
         self.0.as_bytes()
     }

@@ -219,7 +219,7 @@ options! {
     /// }
     /// ```
     OrderChanged => Term::other::<Self>(Subject::OrderChanged, None, Access::Peek);
-    /// Also visits entities with the [`Prefab`] tag.
+    /// Also visits entities with the [`Prefab`] tag. A query that names the tag needs no such filter.
     ///
     /// ```
     /// # use kiln_ecs::prelude::*;

@@ -138,6 +138,14 @@ impl SceneRequests {
     }
 
     /// As [`open`](Self::open), with section 0 alone.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn enter_island(scenes: &mut SceneRequests) {
+    ///     let island = scenes.open_main_section("island.entities", Pace::Blocking);
+    ///     scenes.load_section(island, SceneSection(1), Pace::Streamed);
+    /// }
+    /// ```
     pub fn open_main_section(&mut self, path: &str, pace: Pace) -> SceneId {
         self.open_with(path, Sections::Only([SceneSection::MAIN].into()), pace)
     }
@@ -178,6 +186,14 @@ impl SceneRequests {
     }
 
     /// Closes every scene that is put away, as a new game needs. Each is answered by [`SceneEvent::Closed`].
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn new_game(scenes: &mut SceneRequests) -> SceneId {
+    ///     scenes.close_all_put_away();
+    ///     scenes.open("town.ron", Pace::Blocking)
+    /// }
+    /// ```
     pub fn close_all_put_away(&mut self) {
         let scene = SceneId(SceneBits { serial: u32::MAX, tag: 0 });
         self.waiting.push_back(Request::new(scene, Work::CloseAllPutAway, Pace::Blocking));

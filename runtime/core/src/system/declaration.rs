@@ -192,6 +192,16 @@ impl System {
     }
 
     /// Runs the system before another system or group.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn aim() {}
+    /// fn fire() {}
+    ///
+    /// let selection = Selection::none().with_system(System::new(fire)).with_system(System::new(aim).update_before(fire));
+    /// App::with_selection(selection)?.update()?;
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
     pub fn update_before<T: 'static>(mut self, _target: T) -> Self {
         self.before.push(SystemId::of::<T>());
         self

@@ -95,6 +95,15 @@ impl Random {
     }
 
     /// Puts `items` in a random order.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system(startup)]
+    /// fn deal(mut dice: Dice) {
+    ///     let mut cards: Vec<u8> = (0..52).collect();
+    ///     dice.shuffle(&mut cards);
+    /// }
+    /// ```
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         (1..items.len()).rev().for_each(|last| items.swap(last, self.range(0..=last)));
     }

@@ -38,6 +38,19 @@ pub struct Timer {
 
 impl Timer {
     /// A timer that goes off once, after `duration`.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # use std::time::Duration;
+    /// let mut shield = Timer::once(Duration::from_secs(3));
+    /// shield.tick(Duration::from_secs(2));
+    /// assert_eq!(shield.remaining(), Duration::from_secs(1));
+    /// shield.tick(Duration::from_secs(2));
+    /// assert!(shield.is_finished());
+    ///
+    /// shield.reset();
+    /// assert_eq!(shield.remaining(), shield.duration());
+    /// ```
     pub const fn once(duration: Duration) -> Self {
         Self { duration, elapsed: Duration::ZERO, repeats: false, is_finished: false }
     }

@@ -96,6 +96,16 @@ struct TickMotion {
 
 impl Interpolated {
     /// Where to draw the entity in this frame.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system(update_in_group = PresentationGroup)]
+    /// fn draw(models: Query<&Interpolated>) {
+    ///     for model in models {
+    ///         println!("draw with {:?}", model.matrix().to_cols_array());
+    ///     }
+    /// }
+    /// ```
     #[inline]
     pub fn matrix(&self) -> Mat4 {
         self.matrix

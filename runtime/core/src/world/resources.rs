@@ -141,6 +141,15 @@ impl World {
     }
 
     /// Takes a resource out of the world.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Resource, Clone)] struct Score(u32);
+    /// # let mut world = World::new();
+    /// world.insert_resource(Score(7));
+    /// assert_eq!(world.remove_resource::<Score>().unwrap().0, 7);
+    /// assert!(world.resource::<Score>().is_none());
+    /// ```
     pub fn remove_resource<T: Resource>(&mut self) -> Option<T> {
         let value = self.resources.slot(ComponentType::of_resource::<T>()).take()?;
         self.resources.note_written(|| value.ty());

@@ -75,6 +75,16 @@ impl World {
 
     /// Moves a child to `index` among its siblings, or to the end if there are fewer.
     ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let menu = world.spawn(());
+    /// let [quit, play] = [(); 2].map(|()| world.spawn(Parent(menu)));
+    /// world.set_child_index(play, 0)?;
+    /// assert!(world.children(menu).eq([play, quit]));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
     /// # Errors
     /// If it was despawned, or has no parent.
     pub fn set_child_index(&mut self, child: Entity, index: usize) -> Result<()> {

@@ -94,6 +94,20 @@ impl<'s> Baker<'s> {
     }
 
     /// The first `T` on `object` or below it, in the order of the file, and the object that has it.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Authoring)] struct Cannon;
+    /// # #[derive(Authoring)] struct Muzzle;
+    /// # #[derive(Component, Clone)] struct FiresFrom(Vec3);
+    /// #[baker]
+    /// fn bake_cannon(_: &Cannon, baker: &mut Baker) -> BakeResult {
+    ///     let (muzzle, _) = baker.component_in_descendants::<Muzzle>(baker.object()).ok_or("it has no `Muzzle`")?;
+    ///     let offset = baker.pose(muzzle).position;
+    ///     baker.add(baker.entity(TransformUsage::DYNAMIC), FiresFrom(offset));
+    ///     Ok(())
+    /// }
+    /// ```
     pub fn component_in_descendants<T: Authoring>(&self, object: Object) -> Option<(Object, &'s T)> {
         self.find(object, Within::Descendants, true).next()
     }
@@ -170,6 +184,17 @@ impl<'s> Baker<'s> {
     }
 
     /// The matrix from the space of `object` to the space of its scene or template.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Authoring)] struct Checkpoint;
+    /// # #[derive(Component, Clone)] struct RespawnAt(Vec3);
+    /// #[baker]
+    /// fn bake_checkpoint(_: &Checkpoint, baker: &mut Baker) {
+    ///     let position = baker.world_matrix(baker.object()).transform_point3(Vec3::ZERO);
+    ///     baker.add(baker.entity(TransformUsage::NONE), RespawnAt(position));
+    /// }
+    /// ```
     pub fn world_matrix(&self, object: Object) -> Mat4 {
         self.ask(object, Question::WorldMatrix);
         WorldPose::of(self.objects(), object).matrix

@@ -185,6 +185,15 @@ impl<D: QueryData, F: QueryFilter> Query<'_, D, F> {
     }
 
     /// As [`for_each_chunk`](Self::for_each_chunk), on several threads.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Heat(f32);
+    /// #[system]
+    /// fn cool(mut embers: Query<&mut Heat>) {
+    ///     embers.par_for_each_chunk(|chunk| chunk.iter_mut().for_each(|heat| heat.0 *= 0.99));
+    /// }
+    /// ```
     #[inline]
     #[track_caller]
     pub fn par_for_each_chunk<B: Fn(Chunk<'_, D>) + Sync>(&mut self, body: B) {

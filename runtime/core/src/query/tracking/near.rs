@@ -195,6 +195,17 @@ impl<'r, T: Located, F: QueryFilter, P: Space> Near<'r, T, F, P> {
     }
 
     /// The nearest `count` entities, nearest first.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Enemy;
+    /// #[system]
+    /// fn chain_lightning(enemies: Near<LocalToWorld, With<Enemy>>) {
+    ///     for found in enemies.nearest_few(Vec3::ZERO, 3) {
+    ///         println!("{} is {} away", found.entity, found.distance);
+    ///     }
+    /// }
+    /// ```
     pub fn nearest_few(&self, to: P, count: usize) -> Vec<Neighbour<P>> {
         // The bits of floats that are not negative sort as the floats do.
         let mut found = BinaryHeap::with_capacity(count.min(self.tree.len()) + 1);
@@ -232,6 +243,15 @@ impl<'r, T: Located, F: QueryFilter, P: Space> Near<'r, T, F, P> {
     }
 
     /// All entities in the box between two opposite corners, or on its faces, sorted by handle.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Component, Clone)] struct Unit;
+    /// #[system]
+    /// fn select(units: Near2d<LocalToWorld, With<Unit>>) {
+    ///     println!("{} units selected", units.in_box(Vec2::ZERO, Vec2::new(64.0, 48.0)).len());
+    /// }
+    /// ```
     pub fn in_box(&self, corner: P, opposite: P) -> Vec<Neighbour<P>> {
         let [corner, opposite] = [corner, opposite].map(P::to_3d);
         let area = Bounds { min: corner.min(opposite).into(), max: corner.max(opposite).into() };

@@ -180,6 +180,15 @@ impl<E: Event, T> On<'_, E, T> {
     }
 
     /// The entity that the event was aimed at.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Event, Clone)] struct Hit(u32);
+    /// #[observer]
+    /// fn flinch(on: On<Hit, Name>) {
+    ///     println!("{} was hit on its part {}", on.entity(), on.origin());
+    /// }
+    /// ```
     pub fn origin(&self) -> Entity {
         self.event.as_ref().expect(NO_EVENT).1
     }

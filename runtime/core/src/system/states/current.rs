@@ -173,6 +173,15 @@ impl<S: State> Current<S> {
     }
 
     /// In an `on_exit` system, the value that the state is about to take. At other times, the present value.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(State, Clone, Debug, Default, PartialEq)] enum Screen { #[default] Menu, Level }
+    /// #[system(on_exit = Screen::Menu)]
+    /// fn leave_menu(screen: Res<Current<Screen>>) {
+    ///     println!("on to {:?}", screen.upcoming());
+    /// }
+    /// ```
     pub fn upcoming(&self) -> Option<&S> {
         self.transition.as_ref().map_or(&self.value, |transition| &transition.to).as_ref()
     }
@@ -305,6 +314,18 @@ impl Commands {
     }
 
     /// As [`World::restart_state`].
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(State, Clone, Debug, Default, PartialEq)] enum Screen { #[default] Level }
+    /// # #[derive(Component, Clone)] struct Hero;
+    /// #[system(in_state = Screen::Level)]
+    /// fn try_again(heroes: Query<&Hero>, commands: &mut Commands) {
+    ///     if heroes.is_empty() {
+    ///         commands.restart_state::<Screen>();
+    ///     }
+    /// }
+    /// ```
     pub fn restart_state<S: State>(&mut self) {
         self.edit_world((), |world, ()| world.restart_state::<S>());
     }

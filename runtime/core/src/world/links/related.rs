@@ -82,6 +82,20 @@ impl<'w, R: Relation> Related<'w, R> {
     }
 
     /// The living entities that `source` points at, sorted by handle.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Component, Clone)]
+    /// #[component(relation, buffer)]
+    /// struct Owes { whom: Entity, coins: u32 }
+    ///
+    /// #[system]
+    /// fn list_debts(debtors: Query<Entity, With<Buffer<Owes>>>, debts: Related<Owes>) {
+    ///     for debtor in debtors {
+    ///         debts.targets(debtor).for_each(|lender| println!("{debtor} owes {lender}"));
+    ///     }
+    /// }
+    /// ```
     pub fn targets(&self, source: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
         self.index_for(source).into_iter().flat_map(move |index| index.by_source.targets_of(source))
     }
