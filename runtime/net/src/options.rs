@@ -11,6 +11,8 @@ use crate::message::Role;
 ///
 /// ```
 /// let options = kiln_net::Options::new().players(4).version(env!("CARGO_PKG_VERSION"));
+/// let duel = options.players(2).most_players(2).most_spectators(0).desync_folder("desyncs");
+/// let over_a_slow_line = duel.input_delay(4).most_predicted(30).timeout_seconds(30);
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]

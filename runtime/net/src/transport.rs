@@ -39,6 +39,28 @@ impl From<SocketAddr> for Address {
 
 /// Carries packets of up to 1,400 bytes. It may lose, repeat and reorder them, and need not keep them secret. It must not
 /// block.
+///
+/// ```
+/// use std::sync::mpsc::{Receiver, Sender};
+/// use kiln_net::{Address, Transport};
+///
+/// /// Passes packets to and from a thread that talks to a relay service.
+/// struct Relay { outgoing: Sender<(u64, Vec<u8>)>, incoming: Receiver<(u64, Vec<u8>)> }
+///
+/// impl Transport for Relay {
+///     fn send(&mut self, to: Address, packet: &[u8]) {
+///         if let Some(user) = to.id() {
+///             _ = self.outgoing.send((user, packet.to_vec()));
+///         }
+///     }
+///
+///     fn receive(&mut self, buffer: &mut [u8]) -> Option<(usize, Address)> {
+///         let (user, packet) = self.incoming.try_recv().ok()?;
+///         buffer.get_mut(..packet.len())?.copy_from_slice(&packet);
+///         Some((packet.len(), Address::from_id(user)))
+///     }
+/// }
+/// ```
 pub trait Transport: Send + 'static {
     /// Sends a packet, or loses it.
     fn send(&mut self, to: Address, packet: &[u8]);

@@ -368,6 +368,13 @@ impl SceneId {
     }
 
     /// Whether the scene is open, with this section, whether it came from a source or a baked file.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn can_cross_bridge(world: &World, island: SceneId) -> bool {
+    ///     island.is_open(world) && island.is_section_loaded(world, SceneSection(2))
+    /// }
+    /// ```
     pub fn is_section_loaded(self, world: &World, section: SceneSection) -> bool {
         self.state(world).is_some_and(|scene| scene.sections.contains(section))
     }

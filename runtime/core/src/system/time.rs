@@ -103,6 +103,16 @@ impl Time {
     }
 
     /// Whether game time stands still.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[system(update_in_group = PresentationGroup)]
+    /// fn blink_pause_sign(time: Res<Time>) {
+    ///     if time.is_paused() && time.real_elapsed().subsec_millis() < 500 {
+    ///         println!("PAUSED");
+    ///     }
+    /// }
+    /// ```
     pub fn is_paused(&self) -> bool {
         self.is_paused
     }
@@ -150,6 +160,19 @@ impl Time {
     }
 
     /// How far the frame has come from the last tick towards the next, from 0 to 1.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// #[derive(Component, Clone)]
+    /// struct Gauge { before: f32, now: f32 } // set in each tick
+    ///
+    /// #[system(update_in_group = PresentationGroup)]
+    /// fn draw_gauges(gauges: Query<&Gauge>, time: Res<Time>) {
+    ///     for gauge in gauges {
+    ///         println!("{}", gauge.before + (gauge.now - gauge.before) * time.tick_fraction());
+    ///     }
+    /// }
+    /// ```
     pub fn tick_fraction(&self) -> f32 {
         let since_tick = self.elapsed.0.saturating_sub(self.last_tick.unwrap_or(self.elapsed.0));
         (since_tick.as_secs_f64() / self.fixed_step.as_secs_f64()).min(1.0) as f32

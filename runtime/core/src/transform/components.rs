@@ -75,6 +75,13 @@ impl LocalTransform {
     }
 
     /// Turns it about its own z axis.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// let mut sprite = LocalTransform::IDENTITY;
+    /// sprite.rotate_z(90_f32.to_radians());
+    /// assert!((sprite.rotation * Vec3::X).abs_diff_eq(Vec3::Y, 1e-6));
+    /// ```
     #[inline]
     pub fn rotate_z(&mut self, radians: f32) {
         self.rotate(Vec3::Z, radians);

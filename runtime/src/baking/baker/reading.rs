@@ -248,6 +248,19 @@ impl<'s> Baker<'s> {
     }
 
     /// The keyframes of an object that came from a glTF file, for each animation that moves it.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # #[derive(Authoring)] struct Door;
+    /// # #[derive(Component, Clone)] struct OpensIn(f32);
+    /// #[baker]
+    /// fn bake_door(_: &Door, baker: &mut Baker) -> BakeResult {
+    ///     let animations = baker.animations(baker.object());
+    ///     let open = animations.iter().find(|animation| animation.name == "Open").ok_or("it cannot open")?;
+    ///     baker.add(baker.entity(TransformUsage::DYNAMIC), OpensIn(open.duration()));
+    ///     Ok(())
+    /// }
+    /// ```
     pub fn animations(&self, object: Object) -> &'s [Animation] {
         self.imported::<Vec<Animation>>(object).map_or(&[], Vec::as_slice)
     }
