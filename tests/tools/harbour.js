@@ -11,7 +11,7 @@ import { fileURLToPath } from "node:url";
 const repository = fileURLToPath(new URL("../..", import.meta.url));
 export const TARGET = path.join(repository, "target/outside");
 const env = { ...process.env, CARGO_TARGET_DIR: TARGET };
-const RUN = ["run", "--quiet", "--profile=quick", "--features=tide,kiln-ecs/reload", "--", "two words", "--flag"];
+export const RUN = ["run", "--quiet", "--profile=quick", "--features=tide,kiln-ecs/reload", "--", "two words", "--flag"];
 
 /** Only a test that is about to fail waits for as long as this allows. */
 export async function until(what, check, seconds = 120) {

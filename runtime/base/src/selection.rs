@@ -111,6 +111,12 @@ impl Selection {
         self.rule(Scope::Item(TypeId::of::<T>()), false)
     }
 
+    /// As [`without_type`](Self::without_type).
+    #[doc(hidden)]
+    pub fn without_id(self, item: TypeId) -> Self {
+        self.rule(Scope::Item(item), false)
+    }
+
     /// Adds a `System` that is built by hand. If its function or group already has options, from an attribute or an
     /// earlier call, the new options are added to them.
     ///

@@ -55,7 +55,7 @@ pub use kiln_ecs_macros::Authoring;
 pub use pose::Pose;
 #[cfg(feature = "explorer")]
 #[doc(hidden)]
-pub use scene::{Rewritten, revision_of};
+pub use scene::{Edit, FileChange, NewObject, Rewritten, revision_of};
 pub use scene::{Scene, SceneObject};
 pub use value::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};
 

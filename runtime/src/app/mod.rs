@@ -12,6 +12,7 @@
 mod folder;
 mod library;
 mod reconnect;
+mod record;
 mod requests;
 mod saving;
 mod scenes;
@@ -32,6 +33,8 @@ use kiln_ecs_core::scenes::{Pace, SceneRequests};
 use kiln_ecs_core::system::{Schedule, Time};
 use kiln_ecs_core::world::{Snapshot, World};
 pub(crate) use library::{Content, Edition};
+pub(crate) use record::{Checkpoint, LogNews, MatchRules};
+pub use record::{EncodedInput, KeyFrame, TickInputs, TickRecord};
 pub use saving::{ResumeOptions, ResumeReport};
 #[cfg(feature = "reload")]
 pub(crate) use tool::RELOAD_PROCESS;
@@ -65,6 +68,8 @@ pub struct App {
     streams: requests::Streams,
     last_update: Option<Instant>,
     tools: Vec<Box<dyn Tool>>,
+    /// Present while a match drives the app.
+    pub(crate) match_rules: Option<MatchRules>,
     /// Environment variables through which tools pass their state to the new program in a code reload.
     #[cfg_attr(not(any(feature = "explorer", feature = "reload")), expect(dead_code))]
     pub(crate) reload_state: BTreeMap<&'static str, String>,
@@ -117,6 +122,7 @@ impl App {
             streams: Default::default(),
             last_update: None,
             tools: Vec::new(),
+            match_rules: None,
             reload_state: BTreeMap::new(),
         })
     }
@@ -209,7 +215,7 @@ impl App {
             return self.run_frame(delta);
         }
         self.gather_for_tools();
-        let outcome = if self.before_frame()? == Frame::Runs {
+        let outcome = if self.before_frame()? != Frame::Paused {
             self.run_frame(delta)
         } else {
             self.reconnect_if_replaced();

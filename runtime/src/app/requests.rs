@@ -25,6 +25,8 @@ const MAX_STREAMS: usize = 32;
 #[derive(Default)]
 pub(super) struct Streams {
     in_progress: Vec<(Request, Stream)>,
+    /// How often there was something to serve.
+    pub(super) servings: u64,
     /// Declared last, so that the streams cancel their jobs before the background thread is dropped.
     pub(super) background: Background,
 }
@@ -87,12 +89,19 @@ impl App {
         }
     }
 
+    pub(crate) fn has_scene_work(&self) -> bool {
+        self.waiting_requests().len() > 0
+            || !self.streams.in_progress.is_empty()
+            || self.world.store().has_handles_to_release()
+    }
+
     /// Serves the waiting requests. With a `slowest` of `Pace::Blocking`, all of them are finished now.
     pub(super) fn serve_requests(&mut self, slowest: Pace) {
-        let count = self.world.resource::<SceneRequests>().map_or(0, SceneRequests::waiting);
-        if count == 0 && self.streams.in_progress.is_empty() && !self.world.store().has_handles_to_release() {
+        if !self.has_scene_work() {
             return;
         }
+        self.streams.servings += 1;
+        let count = self.waiting_requests().len();
         let deadline = match slowest {
             Pace::Blocking => Deadline::Never,
             _ => Deadline::for_this_frame(),

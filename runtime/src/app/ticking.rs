@@ -130,3 +130,42 @@ impl App {
         self.schedule.present(&mut self.world, presenter, delta, since_tick)
     }
 }
+
+/// For the explorer's timeline.
+#[cfg(feature = "explorer")]
+impl App {
+    /// Changes whenever a scene request is served.
+    pub(crate) fn scene_servings(&self) -> u64 {
+        self.streams.servings
+    }
+
+    /// Whether the app is in a match whose log another writes.
+    pub(crate) fn follows_log(&self) -> bool {
+        self.scenes.library.as_ref().is_some_and(|library| !library.reads_files)
+    }
+
+    pub(crate) fn checkpoint(&self, tick: kiln_ecs_core::system::Tick) -> Result<super::Checkpoint> {
+        let editions = self.scenes.library.as_ref().map_or_else(Vec::new, |library| library.editions.clone());
+        Ok(super::Checkpoint {
+            tick,
+            state: self.snapshot()?.into(),
+            hash: Some(self.world.state_hash()),
+            editions,
+        })
+    }
+
+    /// Restores a checkpoint. If the app reads scene files, its scenes then catch up with the saves made since.
+    pub(crate) fn go_to(&mut self, checkpoint: &super::Checkpoint) -> Result<()> {
+        self.restore(&checkpoint.state);
+        let Some(library) = &mut self.scenes.library else { return Ok(()) };
+        if !library.reads_files {
+            library.editions.clone_from(&checkpoint.editions);
+            return Ok(());
+        }
+        let is_newer = |new: &&Edition| {
+            checkpoint.editions.iter().any(|old| old.origin == new.origin && !old.has(&new.content))
+        };
+        let newer: Vec<_> = library.editions.iter().filter(is_newer).cloned().collect();
+        self.apply_editions(&newer)
+    }
+}

@@ -3,6 +3,7 @@
 use kiln_ecs_base::diagnostic::Result;
 
 use super::App;
+use super::record::LogNews;
 
 /// Holds the id of the process that the reload state is meant for, since child processes inherit the variables too.
 #[cfg(any(feature = "explorer", feature = "reload"))]
@@ -18,9 +19,11 @@ pub(crate) fn inherited_state(name: &str) -> Option<std::ffi::OsString> {
 
 /// Whether the frame that is about to begin should run.
 #[derive(Clone, Copy, PartialEq, Eq)]
-
 pub(crate) enum Frame {
     Runs,
+    /// It runs, and in a match has exactly one tick.
+    #[cfg_attr(not(feature = "explorer"), expect(dead_code))]
+    Steps,
     Paused,
 }
 
@@ -34,6 +37,13 @@ pub(crate) trait Tool: Send {
 
     /// Also called while the game is paused.
     fn after_frame(&mut self, _app: &mut App, _outcome: &Result<()>) {}
+
+    /// Whether to be given a checkpoint before a match confirms its next tick.
+    fn wants_checkpoint(&self) -> bool {
+        false
+    }
+
+    fn follow_log(&mut self, _app: &App, _news: &LogNews<'_>) {}
 }
 
 impl App {
@@ -65,6 +75,17 @@ impl App {
     pub(crate) fn after_frame(&mut self, outcome: &Result<()>) {
         _ = self.each_tool(&mut |tool, app| {
             tool.after_frame(app, outcome);
+            Ok(())
+        });
+    }
+
+    pub(crate) fn tools_want_checkpoint(&self) -> bool {
+        self.tools.iter().any(|tool| tool.wants_checkpoint())
+    }
+
+    pub(crate) fn tell_tools(&mut self, news: &LogNews<'_>) {
+        _ = self.each_tool(&mut |tool, app| {
+            tool.follow_log(app, news);
             Ok(())
         });
     }

@@ -2,46 +2,68 @@
 
 use serde_json::{Value, json};
 
-const MAX_FIELDS: usize = 64;
-const MAX_LIST_LENGTH: usize = 100;
+/// How many fields a response gives of one value.
+const PAGE_OF_FIELDS: usize = 64;
+/// A value with more parts than this is listed part by part.
+const MAX_PARTS_IN_LINE: usize = 32;
 /// A list of at most this many numbers is a vector or a matrix, which reads best whole.
 const MAX_VECTOR_LENGTH: usize = 16;
 
-/// `{"path", "before", "after"}` for each field that differs.
-pub(super) fn differences(before: &Value, after: &Value) -> Vec<Value> {
-    let mut found = Vec::new();
-    compare(String::new(), before, after, &mut found);
-    found
+/// Describes a changed value. `fields` has a page of `{"path", "before", "after"}`, and `more` says how many follow.
+pub(super) fn differences(name: &str, before: &Value, after: &Value, offset: usize) -> Value {
+    let (mut fields, mut count) = (Vec::new(), 0_usize);
+    compare(&mut String::new(), before, after, &mut |path, before, after| {
+        if count >= offset && fields.len() < PAGE_OF_FIELDS {
+            fields.push(json!({ "path": path, "before": before, "after": after }));
+        }
+        count += 1;
+    });
+    let mut change = json!({ "type": name, "change": "changed", "fields": fields });
+    if let Some(more @ 1..) = count.checked_sub(offset.saturating_add(PAGE_OF_FIELDS)) {
+        change["more"] = more.into();
+    }
+    change
 }
 
-fn compare(path: String, before: &Value, after: &Value, found: &mut Vec<Value>) {
+fn compare(path: &mut String, before: &Value, after: &Value, found: &mut dyn FnMut(&str, &Value, &Value)) {
+    let mut descend = |step: &dyn std::fmt::Display, before, after| {
+        let length = path.len();
+        *path += &format!("/{step}");
+        compare(path, before, after, found);
+        path.truncate(length);
+    };
+    let is_large = || is_large(before) || is_large(after);
+    let length = |value: &Value| value.as_array().map_or(0, Vec::len);
     match (before, after) {
-        _ if before == after || found.len() == MAX_FIELDS => {}
+        _ if before == after => {}
         (Value::Object(old), Value::Object(new)) if old.keys().eq(new.keys()) => {
-            old.iter().for_each(|(key, old)| compare(format!("{path}/{key}"), old, &new[key], found));
+            old.iter().for_each(|(key, old)| descend(key, old, &new[key]));
         }
         (Value::Array(old), Value::Array(new)) if old.len() == new.len() && !is_vector(old) => {
-            old.iter()
-                .enumerate()
-                .for_each(|(at, old)| compare(format!("{path}/{at}"), old, &new[at], found));
+            (0..old.len()).for_each(|at| descend(&at, &old[at], &new[at]));
         }
-        // Long lists are compared by element, since their shortened forms could look alike.
-        (Value::Array(old), Value::Array(new)) if old.len().min(new.len()) >= MAX_LIST_LENGTH => {
-            for at in 0..old.len().max(new.len()) {
-                compare(format!("{path}/{at}"), &before[at], &after[at], found);
-            }
+        _ if is_large() => {
+            (0..length(before).max(length(after))).for_each(|at| descend(&at, &before[at], &after[at]));
+            let keys =
+                [before, after].into_iter().filter_map(Value::as_object).flat_map(|fields| fields.keys());
+            keys.collect::<std::collections::BTreeSet<_>>()
+                .into_iter()
+                .for_each(|key| descend(key, &before[key], &after[key]));
         }
-        _ => found.push(json!({ "path": path, "before": shortened(before), "after": shortened(after) })),
+        _ => found(path, before, after),
     }
 }
 
-/// A copy of `value` with only the start of each long list.
-pub(super) fn shortened(value: &Value) -> Value {
-    match value {
-        Value::Array(items) => items.iter().take(MAX_LIST_LENGTH).map(shortened).collect(),
-        Value::Object(fields) => fields.iter().map(|(key, field)| (key.clone(), shortened(field))).collect(),
-        _ => value.clone(),
+/// Whether `value` is too long for one line.
+pub(super) fn is_large(value: &Value) -> bool {
+    fn parts(value: &Value) -> usize {
+        match value {
+            Value::Array(items) => items.iter().take(MAX_PARTS_IN_LINE + 1).map(parts).sum::<usize>().max(1),
+            Value::Object(fields) => fields.values().map(parts).sum::<usize>().max(1),
+            _ => 1,
+        }
     }
+    parts(value) > MAX_PARTS_IN_LINE
 }
 
 fn is_vector(items: &[Value]) -> bool {

@@ -1,12 +1,14 @@
 //! How a request's thread runs code on the game's thread.
 
 use std::sync::mpsc::{Sender, sync_channel};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 
+use super::journal::Journal;
 use super::session::Session;
+use super::timeline::Headless;
 use crate::app::App;
 
 /// The time that one frame gives to the explorer's jobs. The remaining jobs wait for the next frame.
@@ -16,12 +18,23 @@ const TIMEOUT: Duration = Duration::from_secs(5);
 /// Work for the game's thread. The `Instant` is when this frame's budget runs out.
 pub(super) type Job = Box<dyn FnOnce(&mut App, &mut Session, Instant) + Send>;
 
-#[derive(Clone)]
-pub(super) struct Game(Sender<Job>);
+/// The game or a viewer, with what the requests for it share.
+pub(super) struct Game {
+    jobs: Sender<Job>,
+    /// The app that plays recorded frames again. It is made when it is first needed.
+    pub(super) headless: Mutex<Option<Headless>>,
+    pub(super) journal: Journal,
+    pub(super) viewer: Mutex<Option<Arc<Game>>>,
+}
+
+/// Locks what stays consistent through a panic.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
 
 impl Game {
     pub(super) fn new(jobs: Sender<Job>) -> Self {
-        Self(jobs)
+        Self { jobs, headless: Mutex::default(), journal: Journal::default(), viewer: Mutex::default() }
     }
 
     /// Runs `job` between two frames, and waits for its result.
@@ -46,7 +59,7 @@ impl Game {
                 sender.send(job(app, session, deadline)).ok();
             }
         });
-        self.0.send(job).ok();
+        self.jobs.send(job).ok();
         answer.recv_timeout(TIMEOUT).unwrap_or_else(|_| {
             Err(Error::new(ErrorKind::Io, "the game is not running frames")
                 .with_help("it answers in `App::update`"))

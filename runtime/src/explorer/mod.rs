@@ -5,14 +5,18 @@
 //! raw values, a slice at a time. All slow work stays on the request's thread: making JSON, searching, comparing frames
 //! and rewriting files.
 //!
-//! What the explorer remembers between frames is its `session`.
+//! What the explorer remembers between frames is its `session`, with the `timeline` of recorded frames. An opened replay is
+//! shown by a `viewer`, a second game that answers the same methods. Edits to scene files go through the `journal`.
 
 mod fields;
 mod game;
 mod http;
+mod journal;
 mod methods;
 mod server;
 mod session;
+mod timeline;
+mod viewer;
 
 use std::collections::VecDeque;
 use std::sync::mpsc::{Receiver, channel};
@@ -23,11 +27,12 @@ use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use server::{Address, Server};
 use session::Session;
 
-use crate::app::{App, Frame, Tool, inherited_state};
+use crate::app::{App, Frame, LogNews, Tool, inherited_state};
 
-// Reload state, so that after a code reload the page finds the game at the same address, and still paused.
+// Reload state, so that after a code reload the page finds the game at the same address, still paused or recording.
 const ADDRESS: &str = "KILN_EXPLORER_ADDRESS";
 const IS_PAUSED: &str = "KILN_EXPLORER_IS_PAUSED";
+const IS_RECORDING: &str = "KILN_EXPLORER_IS_RECORDING";
 
 impl App {
     /// Serves the explorer, a page that shows and edits the running game, and returns its URL. It listens on loopback
@@ -61,7 +66,9 @@ impl App {
             .map_err(|error| Error::new(ErrorKind::Io, format!("cannot serve the explorer: {error}")))?;
         let url = server.address().url();
         self.reload_state.insert(ADDRESS, server.address().to_string());
-        let session = Session::new(inherited_state(IS_PAUSED).is_some_and(|is_paused| is_paused == "true"));
+        let is_set = |name| inherited_state(name).is_some_and(|value| value == "true");
+        let mut session = Session::new(is_set(IS_PAUSED));
+        session.recording.is_on = is_set(IS_RECORDING);
         self.add_tool(Explorer { jobs, gathered: VecDeque::new(), session, _server: server });
         Ok(url)
     }
@@ -81,6 +88,7 @@ impl Tool for Explorer {
     }
 
     fn before_frame(&mut self, app: &mut App) -> Result<Frame> {
+        self.session.note_outside_writes(app);
         let mut deadline = None;
         while let Some(job) = self.gathered.pop_front() {
             let deadline = *deadline.get_or_insert_with(|| Instant::now() + FRAME_BUDGET);
@@ -91,12 +99,25 @@ impl Tool for Explorer {
             }
         }
         if deadline.is_some() {
-            app.reload_state.insert(IS_PAUSED, self.session.is_paused.to_string());
+            app.reload_state.insert(IS_PAUSED, self.session.is_paused().to_string());
+            app.reload_state.insert(IS_RECORDING, self.session.recording.is_on.to_string());
         }
-        Ok(self.session.begin_frame())
+        let frame = self.session.begin_frame();
+        if frame != Frame::Paused {
+            self.session.prepare_frame(app);
+        }
+        Ok(frame)
     }
 
     fn after_frame(&mut self, app: &mut App, outcome: &Result<()>) {
         self.session.end_frame(app, outcome);
+    }
+
+    fn wants_checkpoint(&self) -> bool {
+        self.session.wants_checkpoint()
+    }
+
+    fn follow_log(&mut self, app: &App, news: &LogNews<'_>) {
+        self.session.follow_log(app, news);
     }
 }

@@ -181,7 +181,7 @@ fn answer(connection: &mut Connection, address: Address, game: &Game) -> Result<
             Response::refusal(Status::BadRequest, &format!("send a JSON object: {error}"))
         })?,
     };
-    let result: Value = method(game, &methods::Arguments(arguments)).map_err(refusal_for)?;
+    let result: Value = methods::call(method, game, &methods::Arguments(arguments)).map_err(refusal_for)?;
     Ok(Response::json(Status::Ok, &result))
 }
 
@@ -207,20 +207,25 @@ const FILES: &[(&str, &str)] = files![
     "index.html",
     "icon.svg",
     "style.css",
+    "adder.js",
+    "authoring.js",
     "cards.js",
     "dom.js",
     "editor.js",
     "entity.js",
     "game.js",
     "history.js",
+    "level.js",
     "log.js",
     "main.js",
     "map.js",
     "memory.js",
     "origin.js",
+    "replays.js",
     "resources.js",
     "shapes.js",
     "systems.js",
+    "trace.js",
     "transport.js",
     "tree.js",
 ];

@@ -1,6 +1,6 @@
 //! Finding which system changed a value, by playing a replay again.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_core::system::{Tick, Trace};
@@ -22,22 +22,47 @@ pub struct Blame<T> {
     pub value: T,
 }
 
-struct Inquiry<T, R> {
-    read: R,
+/// Collects each value that a function gives, while an app runs.
+pub(crate) struct Inquiry<T>(Arc<Mutex<Findings<T>>>);
+
+struct Findings<T> {
+    read: Box<dyn FnMut(&World) -> T + Send>,
     tick: Tick,
     found: Vec<Blame<T>>,
 }
 
-impl<T: PartialEq, R: FnMut(&World) -> T> Inquiry<T, R> {
-    fn look(&mut self, world: &World, system: Option<&str>) {
-        let value = (self.read)(world);
+impl<T: PartialEq + Send + 'static> Inquiry<T> {
+    pub(crate) fn new(tick: Tick, read: impl FnMut(&World) -> T + Send + 'static) -> Self {
+        Self(Arc::new(Mutex::new(Findings { read: Box::new(read), tick, found: Vec::new() })))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Findings<T>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn look(&self, world: &World, system: Option<&str>) {
+        let Findings { read, tick, found } = &mut *self.lock();
+        let value = read(world);
         // A value that holds a NaN is unequal to itself, and would count as changed by every system.
         #[allow(clippy::eq_op)]
         let is_as_before =
             |last: &Blame<T>| last.value == value || (last.value != last.value && value != value);
-        if !self.found.last().is_some_and(is_as_before) {
-            self.found.push(Blame { tick: self.tick, system: system.map(str::to_owned), value });
+        if !found.last().is_some_and(is_as_before) {
+            found.push(Blame { tick: *tick, system: system.map(str::to_owned), value });
         }
+    }
+
+    /// Looks at `app` around each of its systems, and dates what it finds with `tick`.
+    pub(crate) fn watch(&self, app: &mut App, tick: Tick) {
+        self.lock().tick = tick;
+        let inquiry = Self(self.0.clone());
+        app.schedule_mut()
+            .begin_trace(Trace::probing(Box::new(move |world, system| inquiry.look(world, system))));
+    }
+
+    pub(crate) fn finish(self, app: &mut App) -> Vec<Blame<T>> {
+        app.schedule_mut().end_trace();
+        std::mem::take(&mut self.lock().found)
     }
 }
 
@@ -63,18 +88,12 @@ impl Replay {
     where
         T: PartialEq + Send + 'static,
     {
-        let inquiry = Arc::new(Mutex::new(Inquiry { read, tick: self.ticks().start, found: Vec::new() }));
-        let lock = || inquiry.lock().unwrap_or_else(PoisonError::into_inner);
-        self.play_through(app, &mut |session| {
-            lock().look(session.app().world(), None);
-            lock().tick = session.tick();
-            let inquiry = inquiry.clone();
-            session.app_mut().schedule_mut().begin_trace(Trace::probing(Box::new(move |world, system| {
-                inquiry.lock().unwrap_or_else(PoisonError::into_inner).look(world, system);
-            })));
-        })?
-        .schedule_mut()
-        .end_trace();
-        Ok(std::mem::take(&mut lock().found))
+        let inquiry = Inquiry::new(self.ticks().start, read);
+        let mut app = self.play_through(app, &mut |session| {
+            let tick = session.tick();
+            inquiry.look(session.app().world(), None);
+            inquiry.watch(session.app_mut(), tick);
+        })?;
+        Ok(inquiry.finish(&mut app))
     }
 }

@@ -7,8 +7,8 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_core::system::{Player, Tick};
 use kiln_ecs_core::world::World;
 
-use super::record::EncodedInput;
 use super::session::Session;
+use crate::app::EncodedInput;
 
 /// Gives the inputs of the players at this machine, for a tick that is about to get them. Call it once for each tick.
 pub type LocalInputs<'a> = dyn FnMut(&World, Tick) -> Result<Vec<EncodedInput>> + 'a;

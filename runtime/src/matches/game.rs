@@ -16,9 +16,9 @@ use kiln_ecs_core::world::World;
 
 use super::driver::{Driver, Local, LocalInputs};
 use super::latch::Latch;
-use super::record::EncodedInput;
 use super::replay::{Playback, Replay};
 use super::session::Session;
+use crate::app::EncodedInput;
 use crate::app::{App, Frame};
 
 /// An app that is driven by inputs of type `I`, and by nothing else. That lets it be recorded, replayed, tested for
@@ -403,7 +403,11 @@ fn run_frame(
     session.app_mut().begin_match_frame();
     session.prepare_for_tools();
     let frame = with_tools(session, App::before_frame).transpose()?;
-    let passed = if frame == Some(Frame::Paused) { Duration::ZERO } else { delta };
+    let passed = match frame {
+        Some(Frame::Paused) => Duration::ZERO,
+        Some(Frame::Steps) => session.tick_length(),
+        Some(Frame::Runs) | None => delta,
+    };
     let since_tick = driver.advance(session, inputs, passed).unwrap_or_else(|error| {
         session.report(error);
         Duration::ZERO

@@ -8,9 +8,9 @@ use kiln_ecs_core::system::{InputType, Tick};
 use kiln_ecs_core::world::World;
 
 use super::log::LogEntry;
-use super::record::{Checkpoint, KeyFrame, TickRecord};
 use super::recorder::Recorder;
 use crate::app::Edition;
+use crate::app::{Checkpoint, KeyFrame, TickRecord};
 
 /// The history reaches back between this many ticks and twice as many.
 const TICKS_BETWEEN_CHECKPOINTS: u64 = 300;

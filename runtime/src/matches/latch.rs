@@ -4,7 +4,7 @@ use kiln_ecs_base::data::dynamic::merge;
 use kiln_ecs_base::data::{Schema, ShapeId};
 use kiln_ecs_core::system::InputType;
 
-use super::record::EncodedInput;
+use crate::app::EncodedInput;
 
 struct Seat {
     /// What the last tick got.

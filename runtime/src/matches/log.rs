@@ -10,8 +10,8 @@ use kiln_ecs_core::entity_scene::{EntityScene, SavedWorld, SceneId, SceneOrigin}
 use kiln_ecs_core::system::{Player, Tick};
 use kiln_ecs_core::world::StateHash;
 
-use super::record::{EncodedInput, KeyFrame, TickInputs, TickRecord};
 use crate::app::{Content, Edition};
+use crate::app::{EncodedInput, KeyFrame, TickInputs, TickRecord};
 
 /// What one entry may hold.
 const MOST_TICKS: usize = 4096;

@@ -12,15 +12,17 @@ mod game;
 mod history;
 mod latch;
 mod log;
-mod record;
+
 mod recorder;
 mod replay;
 mod session;
 
+pub use crate::app::{EncodedInput, KeyFrame, TickInputs, TickRecord};
 pub use blame::Blame;
 pub use driver::{Driver, LocalInputs, Pacer};
 pub use game::Match;
 pub use log::{LogEntry, LogReader, LogWriter};
-pub use record::{EncodedInput, KeyFrame, TickInputs, TickRecord};
 pub use replay::Replay;
 pub use session::Session;
+#[cfg(feature = "explorer")]
+pub(crate) use {blame::Inquiry, recorder::Recorder};

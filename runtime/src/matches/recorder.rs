@@ -12,7 +12,7 @@ use kiln_ecs_core::world::StateHash;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::log::{LogEntry, LogWriter};
-use super::record::TickRecord;
+use crate::app::TickRecord;
 
 /// Ticks are written in blocks of this much game time, so a crash loses no more.
 const BLOCK_LENGTH: Duration = Duration::from_millis(500);
@@ -51,7 +51,7 @@ pub(super) fn checksum(body: &[u8], previous: u64) -> u64 {
     xxh3_64_with_seed(body, previous)
 }
 
-pub(super) struct Recorder<W: Write = Box<dyn Write + Send>> {
+pub(crate) struct Recorder<W: Write = Box<dyn Write + Send>> {
     out: W,
     log: LogWriter,
     last_checksum: u64,
@@ -64,7 +64,7 @@ fn cannot_write(error: impl std::fmt::Display) -> Error {
 }
 
 impl<W: Write> Recorder<W> {
-    pub(super) fn new(mut out: W, input: InputType) -> Result<Self> {
+    pub(crate) fn new(mut out: W, input: InputType) -> Result<Self> {
         let head = FileKind::Replay.seal(|out| Head::new(input).encode(out));
         out.write_all(&head).map_err(cannot_write)?;
         Ok(Self {
@@ -93,7 +93,7 @@ impl<W: Write> Recorder<W> {
         self.write_block(&body)
     }
 
-    pub(super) fn add_tick(&mut self, record: TickRecord, tick_length: Duration) -> Result<()> {
+    pub(crate) fn add_tick(&mut self, record: TickRecord, tick_length: Duration) -> Result<()> {
         self.waiting.push(record);
         self.ticks_until_key_frame = self.ticks_until_key_frame.saturating_sub(1);
         let is_full = tick_length * self.waiting.len() as u32 >= BLOCK_LENGTH
@@ -101,12 +101,12 @@ impl<W: Write> Recorder<W> {
         if is_full { self.write_waiting() } else { Ok(()) }
     }
 
-    pub(super) fn wants_key_frame(&self) -> bool {
+    pub(crate) fn wants_key_frame(&self) -> bool {
         self.ticks_until_key_frame == 0
     }
 
     /// Adds a key frame or a jump.
-    pub(super) fn add_state(&mut self, entry: &LogEntry) -> Result<()> {
+    pub(crate) fn add_state(&mut self, entry: &LogEntry) -> Result<()> {
         self.write_waiting()?;
         let body = self.log.write(entry);
         self.ticks_until_key_frame =
@@ -120,7 +120,7 @@ impl<W: Write> Recorder<W> {
     }
 
     /// Writes the last ticks, and the empty block that says that the replay is whole.
-    pub(super) fn finish(mut self) -> Result<W> {
+    pub(crate) fn finish(mut self) -> Result<W> {
         self.write_waiting()?;
         self.write_block(&[]).map(|()| self.out)
     }

@@ -17,10 +17,12 @@ use kiln_ecs_core::world::StateHash;
 
 use super::driver::{Driver, LocalInputs, Pacer};
 use super::log::{LogEntry, LogReader};
-use super::record::TickRecord;
 use super::recorder::{Head, check_of_length, checksum};
 use super::session::Session;
 use crate::app::App;
+#[cfg(feature = "explorer")]
+use crate::app::LogNews;
+use crate::app::TickRecord;
 
 const MOST_FILE_BYTES: u64 = 2 << 30;
 /// An edit is stored as a difference, so a small file can stand for many large scenes.
@@ -192,19 +194,52 @@ impl Replay {
         self.play_through(app, &mut |_| {})
     }
 
-    /// Calls `between` before each tick, and after the last.
-    pub(super) fn play_through(&self, app: App, between: &mut dyn FnMut(&mut Session)) -> Result<App> {
+    fn input_type(&self) -> Result<InputType> {
         let is_named = |input: &&InputType| (input.resource)().name() == self.0.head.input;
-        let input = *registered::<InputType>().find(is_named).ok_or_else(|| {
+        registered::<InputType>().find(is_named).copied().ok_or_else(|| {
+            let name = printable(&self.0.head.input);
             Error::new(
                 ErrorKind::Format,
-                format!(
-                    "the replay's input is a `{}`, which this program does not have",
-                    printable(&self.0.head.input)
-                ),
+                format!("the replay's input is a `{name}`, which this program does not have"),
             )
-        })?;
-        let (mut session, mut playback) = self.start(app, input)?;
+        })
+    }
+
+    /// Shows `visit` each state and tick, without playing any.
+    #[cfg(feature = "explorer")]
+    pub(crate) fn unpack(
+        &self,
+        app: App,
+        visit: &mut dyn FnMut(&App, LogNews<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (mut session, mut playback) = self.start(app, self.input_type()?)?;
+        let mut next = session.tick();
+        visit(session.app(), LogNews::Jump(next))?;
+        let first = session.checkpoint();
+        visit(session.app(), LogNews::Checkpoint(&first))?;
+        while let Some(entry) = playback.next_entry()? {
+            match &entry {
+                LogEntry::Ticks(records) => records.iter().try_for_each(|record| {
+                    next = next.after(1);
+                    visit(session.app(), LogNews::Tick(record, next))
+                })?,
+                LogEntry::KeyFrame(frame) | LogEntry::Jump(frame) => {
+                    next = frame.tick;
+                    session.jump(frame).map_err(|error| does_not_fit(error, next))?;
+                    if let LogEntry::Jump(_) = entry {
+                        visit(session.app(), LogNews::Jump(next))?;
+                    }
+                    let checkpoint = session.checkpoint();
+                    visit(session.app(), LogNews::Checkpoint(&checkpoint))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Calls `between` before each tick, and after the last.
+    pub(super) fn play_through(&self, app: App, between: &mut dyn FnMut(&mut Session)) -> Result<App> {
+        let (mut session, mut playback) = self.start(app, self.input_type()?)?;
         session.set_silent(true);
         between(&mut session);
         while playback.step(&mut session)? {

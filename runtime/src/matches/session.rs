@@ -17,9 +17,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::history::History;
 use super::log::LogEntry;
-use super::record::{Checkpoint, EncodedInput, KeyFrame, TickInputs, TickRecord};
 use super::recorder::Recorder;
-use crate::app::{App, Edition};
+use crate::app::{App, Edition, LogNews, MatchRules};
+use crate::app::{Checkpoint, EncodedInput, KeyFrame, TickInputs, TickRecord};
 
 /// A tick that was played ahead of the log.
 struct Prediction {
@@ -92,8 +92,10 @@ impl Session {
     pub(super) fn new(mut app: App, input: InputType, writes_log: bool) -> Result<Self> {
         app.world_mut().register((input.resource)());
         let presenter = app.enter_match(writes_log)?;
+        let tick_length = app.world_mut().resource_or_default::<Time>().fixed_step();
+        app.match_rules = Some(MatchRules { input, tick_length });
         Ok(Self {
-            tick_length: app.world_mut().resource_or_default::<Time>().fixed_step(),
+            tick_length,
             app: Some(app),
             presenter,
             input,
@@ -337,6 +339,10 @@ impl Session {
             let checkpoint = self.checkpoint()?;
             self.history.iter_mut().for_each(|history| history.add_checkpoint(checkpoint.clone()));
         }
+        if self.app().tools_want_checkpoint() {
+            let checkpoint = self.checkpoint();
+            self.app_mut().tell_tools(&LogNews::Checkpoint(&checkpoint));
+        }
         let is_edited = self.app().is_edited_by(editions);
         let outcome = if let Some(right) =
             self.predictions.pop_front_if(|first| !is_edited && first.inputs == *inputs)
@@ -367,10 +373,11 @@ impl Session {
         Ok(())
     }
 
-    /// Passes a confirmed tick on to the history and the recording.
+    /// Passes a confirmed tick on to the history, the tools and the recording.
     fn remember(&mut self, record: &TickRecord) {
         self.history.iter_mut().for_each(|history| history.add_tick(record));
-        let tick_length = self.tick_length;
+        let (tick_length, next) = (self.tick_length, self.confirmed);
+        self.app_mut().tell_tools(&LogNews::Tick(record, next));
         self.record_with(|recorder| recorder.add_tick(record.clone(), tick_length));
         if self.recorder.as_ref().is_some_and(Recorder::wants_key_frame) {
             match self.key_frame() {
@@ -460,7 +467,7 @@ impl Session {
         Ok(())
     }
 
-    fn checkpoint(&mut self) -> Result<Checkpoint> {
+    pub(super) fn checkpoint(&mut self) -> Result<Checkpoint> {
         let state = self.base()?;
         let hash = self.hash.or_else(|| self.predictions.is_empty().then(|| self.app().world().state_hash()));
         Ok(Checkpoint { tick: self.confirmed, state, hash, editions: self.app().editions().to_vec() })
@@ -522,6 +529,9 @@ impl Session {
     fn note_jump(&mut self) {
         (self.is_base_current, self.hash) = (false, None);
         self.history = self.history.take().map(|_| History::default());
+        let (tick, rules) = (self.confirmed, MatchRules { input: self.input, tick_length: self.tick_length });
+        self.app_mut().match_rules = Some(rules);
+        self.app_mut().tell_tools(&LogNews::Jump(tick));
         if self.recorder.is_some() {
             let frame = self.key_frame();
             self.record_with(|recorder| recorder.add_state(&LogEntry::Jump(frame?)));
@@ -607,6 +617,7 @@ impl Session {
     pub(super) fn into_app(mut self) -> App {
         self.roll_back(0);
         self.app_mut().leave_match();
+        self.app_mut().match_rules = None;
         self.app.take().expect(WHOLE)
     }
 }

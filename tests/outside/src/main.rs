@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use kiln_ecs::prelude::*;
@@ -40,6 +41,29 @@ struct Escort {
 #[component(relation)]
 struct Escorts(Entity);
 
+/// Nothing bakes it, as nothing need bake a waypoint.
+#[derive(Authoring)]
+struct Buoy {
+    #[authoring(default = 2.0)]
+    radius: f32,
+    #[authoring(default)]
+    tolls: BTreeMap<String, u8>,
+}
+
+#[derive(Component, Clone)]
+struct Gull(u32);
+
+#[derive(Resource, Clone, Default)]
+#[resource(default)]
+struct Sky {
+    gulls_to_come: u32,
+}
+
+#[derive(Input, Clone, Default)]
+struct Helm {
+    turn: i8,
+}
+
 #[derive(Resource, Clone, Default)]
 #[resource(default)]
 struct Harbour {
@@ -69,6 +93,16 @@ fn sail(mut ships: Query<(&Ship, &mut Voyage, &mut LocalTransform)>, time: Res<T
     }
 }
 
+fn has_gulls_to_come(sky: Res<Sky>) -> bool {
+    sky.gulls_to_come > 0
+}
+
+#[system(run_if = has_gulls_to_come)]
+fn flock(world: &mut World) {
+    let count = std::mem::take(&mut world.resource_or_default::<Sky>().gulls_to_come);
+    world.spawn_batch((0..count).map(Gull));
+}
+
 #[system]
 fn describe_build(harbour: ResMut<Harbour>) {
     harbour.knots = rules::KNOTS;
@@ -81,6 +115,13 @@ fn main() -> kiln_ecs::Result<()> {
     app.open_live("scenes/harbour.ron")?;
     kiln_ecs::reload_code!(app)?;
     println!("{}", app.serve_explorer()?);
+    if std::env::args().any(|argument| argument == "--match") {
+        let mut game = Match::local(app)?;
+        loop {
+            game.update(Helm { turn: 1 })?;
+            std::thread::sleep(Duration::from_millis(16));
+        }
+    }
     loop {
         app.update()?;
         std::thread::sleep(Duration::from_millis(16));

@@ -225,7 +225,7 @@ impl System {
 
     /// Runs the system only while the [`Requirement`] is met: `require_for_update::<Level, _>()`.
     pub fn require_for_update<R: Requirement<Kind>, Kind>(mut self) -> Self {
-        self.requirements.push(R::condition().0);
+        self.requirements.push(R::condition().0.labelled::<R>());
         self
     }
 
@@ -283,7 +283,7 @@ impl System {
     pub fn in_state<S: State, Marker>(mut self, values: impl StatePattern<S, Marker>) -> Self {
         self.state_tests.push(state_test(values.clone()));
         let holds = move |current: Res<Current<S>>| current.get().is_some_and(|value| values.matches(value));
-        self.requirements.push(FunctionFactory::of_condition(holds));
+        self.requirements.push(FunctionFactory::of_condition(holds).labelled::<S>());
         self
     }
 

@@ -264,13 +264,19 @@ unsafe fn catch_up(
 /// Makes a fresh [`ErasedFunction`] for each schedule that has the function.
 #[derive(Clone)]
 pub(super) struct FunctionFactory {
+    /// What a report calls the function, or what it tests.
+    pub(super) label: &'static str,
     pub(super) term: Term,
     pub(super) prepare: Arc<dyn Fn(&mut Setup) -> Box<dyn ErasedFunction> + Send + Sync>,
 }
 
 impl FunctionFactory {
     pub(super) fn of_condition<F: Condition<Marker>, Marker: 'static>(condition: F) -> Self {
-        Self::of::<_, AsSystem<Marker>>(AsSystem(condition))
+        Self::of::<_, AsSystem<Marker>>(AsSystem(condition)).labelled::<F>()
+    }
+
+    pub(super) fn labelled<T>(self) -> Self {
+        Self { label: std::any::type_name::<T>(), ..self }
     }
 
     pub(super) fn of<F: SystemFunction<Marker>, Marker: 'static>(function: F) -> Self {
@@ -280,6 +286,6 @@ impl FunctionFactory {
             let watchers = first_watcher..setup.storage.watchers.len();
             Box::new(Prepared { function: function.clone(), state, watchers, marker: PhantomData })
         };
-        Self { term: F::Params::TERM, prepare: Arc::new(prepare) }
+        Self { label: std::any::type_name::<F>(), term: F::Params::TERM, prepare: Arc::new(prepare) }
     }
 }

@@ -14,6 +14,7 @@
 mod conditions;
 mod declaration;
 mod events;
+mod explaining;
 mod function;
 mod graph;
 mod groups;
@@ -45,6 +46,7 @@ pub use conditions::Requirement;
 pub(crate) use declaration::TransformHooks;
 pub use declaration::{Checked, Declares, Passes, System, SystemGroup, SystemRegistration};
 pub use events::{Event, EventQueue, EventReader, EventWriter};
+pub use explaining::{Accesses, QueryMatches};
 pub use function::{Condition, SystemFunction, SystemOutput, check_condition};
 pub use groups::{
     BakingGroup, FixedStepGroup, InitializationGroup, LateSimulationGroup, PostBakingGroup, PreBakingGroup,

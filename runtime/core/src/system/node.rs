@@ -13,8 +13,8 @@ use super::order::Place;
 use super::param::{ParamStorage, Setup};
 use super::states::{StateTest, StateTrigger};
 use crate::commands::Playback;
-use crate::component::ComponentType;
-use crate::query::{Access, CheckedUses, Identities, Plan, Subject};
+use crate::component::{ComponentType, short_type_name};
+use crate::query::{Access, CheckedUses, Identities, Plan, Subject, Term};
 use crate::storage::Version;
 
 // What each turn reads comes first, so that a frame of many light systems stays in the cache.
@@ -56,6 +56,12 @@ pub(super) struct Node {
     pub(super) writes_world: bool,
     pub(super) storage: ParamStorage,
     pub(super) hooks: [Option<Box<dyn ErasedFunction>>; 4],
+    /// What last kept the node from running, although it was switched on.
+    pub(super) obstacle: Option<Obstacle>,
+    /// The conditions in the order they are asked, in words.
+    pub(super) condition_labels: Vec<String>,
+    /// The queries of the body.
+    pub(super) queries: Vec<Term>,
     /// The accesses of the body, and of each hook, condition and watcher.
     pub(super) uses: Vec<CheckedUses>,
     /// The default playback point of the node's commands; `None` plays them at once.
@@ -63,6 +69,15 @@ pub(super) struct Node {
     pub(super) id: SystemId,
     pub(super) name: String,
     pub(super) place: Place,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Obstacle {
+    NoQueryMatches,
+    /// The index of the condition that said no.
+    Condition(usize),
+    /// A parameter could not be fetched at this version.
+    Parameter(Version),
 }
 
 impl Node {
@@ -90,6 +105,13 @@ impl Node {
             |factory: &Option<FunctionFactory>, setup: &mut Setup| Some((factory.as_ref()?.prepare)(setup));
         let body = prepare(&system.body, &mut setup);
         let body_can_skip = setup.can_skip;
+        let queries = setup.queries.clone();
+        let required =
+            system.requirements.iter().map(|own| format!("its requirement `{}`", short_type_name(own.label)));
+        let asked = system.conditions.iter().map(|(own, wanted)| {
+            format!("its condition `{}{}`", if *wanted { "" } else { "!" }, short_type_name(own.label))
+        });
+        let condition_labels = required.chain(asked).collect();
         let required_queries = system.needs_any_query.then(|| setup.queries.iter().map(Plan::new).collect());
         let hooks = system.hooks.each_ref().map(|hook| prepare(hook, &mut setup));
         let conditions = Conditions::new(&conditions, &mut setup);
@@ -160,6 +182,9 @@ impl Node {
             is_presentation,
             storage: setup.storage,
             hooks,
+            obstacle: None,
+            condition_labels,
+            queries,
             uses,
             playback,
             id: system.id,

@@ -1,5 +1,6 @@
 //! Running a schedule as a match does: ticks without presentation, and presentation that changes only the view.
 
+use kiln_ecs_base::selection::Selection;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Duration;
 
@@ -237,6 +238,18 @@ impl Schedule {
     pub fn clear_scratch(&mut self) {
         let nodes = &mut self.systems.lock().nodes;
         nodes.iter_mut().filter(|node| !node.is_presentation).for_each(|node| node.storage.clear_scratch());
+    }
+
+    /// `selection` without the systems of presentation, for an app that must not draw.
+    pub fn without_presentation(&self, selection: Selection) -> Selection {
+        let nodes = &self.systems.lock().nodes;
+        let drawing = nodes.iter().filter(|node| node.is_presentation && !node.is_group());
+        drawing.fold(selection, |selection, node| selection.without_id(node.id.ty))
+    }
+
+    /// Ends the schedule without its stop and destroy hooks, which may save the game.
+    pub fn abandon(&mut self) {
+        self.systems.lock().is_destroyed = true;
     }
 
     /// The paths of the systems that ticks run, in order.

@@ -12,17 +12,17 @@ use crate::component::short_type_name;
 /// A system or group of a [`Schedule`].
 #[derive(Clone, Copy)]
 pub struct SystemInfo<'s> {
-    schedule: &'s Schedule,
-    at: usize,
+    pub(super) schedule: &'s Schedule,
+    pub(super) at: usize,
 }
 
 impl<'s> SystemInfo<'s> {
-    fn node(self) -> &'s Outline {
+    pub(super) fn node(self) -> &'s Outline {
         &self.schedule.outlines[self.at]
     }
 
     /// This system, then each group above it.
-    fn ancestors(self) -> impl Iterator<Item = Self> {
+    pub(super) fn ancestors(self) -> impl Iterator<Item = Self> {
         std::iter::successors(Some(self), |info| info.group())
     }
 

@@ -77,7 +77,7 @@ pub(super) struct Systems {
     /// The resources that the world had once the create hooks had run.
     pub(super) starting_resources: Vec<ComponentType>,
     is_for_baking: bool,
-    is_destroyed: bool,
+    pub(super) is_destroyed: bool,
     /// How often the world had been restored or resumed when the systems last ran.
     replacements: u64,
     /// Whether frames are the ticks of a match, which leave presentation out.

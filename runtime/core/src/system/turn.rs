@@ -6,7 +6,7 @@ use kiln_ecs_base::diagnostic::Result;
 use super::conditions::Refusal;
 use super::declaration::Hook;
 use super::function::Failure;
-use super::node::{Node, Stopwatch};
+use super::node::{Node, Obstacle, Stopwatch};
 use super::world_cell::{WorldCell, with_whole_world};
 use crate::commands::Playback;
 use crate::query::Plan;
@@ -59,6 +59,7 @@ impl Node {
             self.report(failure, outcome);
         }
         self.is_due = false;
+        self.obstacle = Some(Obstacle::Condition(refusal.held));
         // SAFETY: the caller's promise is passed on. The queues are among the node's uses, and the hook has returned.
         unsafe {
             if std::mem::take(&mut self.is_running) {
@@ -86,6 +87,7 @@ impl Node {
                 |plans: &mut Vec<Plan>| plans.iter_mut().any(|plan| plan.has_candidates(cell.shared()));
             if !self.is_enabled || !self.required_queries.as_mut().is_none_or(could_match) {
                 self.fall_idle(Refusal { held: 0, failure: None }, cell, now, outcome);
+                self.obstacle = self.is_enabled.then_some(Obstacle::NoQueryMatches);
                 return false;
             }
             let checkpoint = self.needs_checkpoint.then(|| self.conditions.checkpoint(&self.storage));
@@ -163,6 +165,7 @@ impl Node {
             Ok(_) => self.last_run = now,
             // The body has seen nothing, so its changes wait for it.
             Err(failure @ Failure::MissingParameter(_)) => {
+                self.obstacle = Some(Obstacle::Parameter(now));
                 self.report(failure, outcome);
                 return false;
             }

@@ -282,3 +282,20 @@ pub(super) fn missing_non_send<T: 'static>(resources: &Resources) -> Error {
     };
     Error::new(ErrorKind::MissingResource, message).with_help(help)
 }
+
+/// For recording what a program does to its resources between frames.
+#[doc(hidden)]
+impl World {
+    /// A copy of each resource of the state that was written since [`World::mark_state`]. `None` if one was removed, or
+    /// cannot be copied.
+    pub fn written_resources(&self) -> Option<Vec<ComponentValue>> {
+        let written = self.resources.written.iter().flatten().filter(|ty| !ty.is_transient());
+        written.map(|&ty| self.resources().find(|value| value.ty() == ty)?.to_value().ok()).collect()
+    }
+
+    /// Inserts a copy of one of those.
+    pub fn insert_copy(&mut self, resource: &ComponentValue) -> Result<()> {
+        self.resources.insert(resource.as_ref().to_value()?);
+        Ok(())
+    }
+}

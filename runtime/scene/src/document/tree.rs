@@ -250,7 +250,13 @@ impl Document {
     pub(crate) fn start_of(&self, node: NodeId) -> Option<usize> {
         let spans = self.lineage(node).map(|node| self.spans[node.index()]);
         let start: Option<usize> = spans.map(|span| (span.length > 0).then_some(span.start as usize)).sum();
-        start.filter(|_| node != NodeId::TOP && self.matches_text && !self.text.is_empty())
+        start.filter(|_| node != NodeId::TOP && self.written_text().is_some())
+    }
+
+    /// The text, unless the document was imported, or has been edited in memory.
+    #[cfg(feature = "explorer")]
+    pub(crate) fn written_text(&self) -> Option<&str> {
+        Some(&*self.text).filter(|text| self.matches_text && !text.is_empty())
     }
 
     /// The text of one of the components of `node`.

@@ -144,6 +144,7 @@ impl Objects {
             layers: &stack.layers,
             files,
             names: Vec::new(),
+            targets: Vec::new(),
         };
         let mut spaces = Vec::new();
         let mut place = |point: RelativePoint| {
@@ -195,6 +196,66 @@ impl Objects {
     }
 }
 
+#[cfg(feature = "explorer")]
+impl Objects {
+    /// The prefabs and data files that the object's components name.
+    pub(crate) fn files_named_by(
+        &self,
+        object: Object,
+        sources: &Sources,
+    ) -> std::collections::BTreeSet<std::path::PathBuf> {
+        let files = self[object].extra.links.iter().filter_map(|link| match *link {
+            Link::DataFile(file) | Link::Prefab(file) => Some(sources.files.absolute_path(file)),
+            Link::Name(_) | Link::Pose(_) => None,
+        });
+        files.collect()
+    }
+
+    /// Each `ObjectRef` in the text of the scene's own file: where it begins, and the object that it means.
+    pub(crate) fn written_references(&self, sources: &Sources) -> Vec<(usize, Object)> {
+        let (mut stack, mut index, mut assets) =
+            (LayerStack::default(), NameIndex::default(), Default::default());
+        let mut references = Vec::new();
+        for object in self
+            .all()
+            .filter(|&object| self[object].extra.links.iter().any(|link| matches!(link, Link::Name(_))))
+        {
+            stack.load(self, sources, object);
+            for of_type in take(&mut stack.types) {
+                stack.types = vec![of_type];
+                let files = FileLinks {
+                    files: &sources.files,
+                    assets: &mut assets,
+                    from: FileId::SCENE,
+                    used: UsedFiles::default(),
+                };
+                let (names, targets) = Default::default();
+                let mut links = ObjectLinks {
+                    objects: self,
+                    sources,
+                    index: &mut index,
+                    layers: &stack.layers,
+                    files,
+                    names,
+                    targets,
+                };
+                _ = stack.decode(sources, Decoder::new(Some(&mut links)), &mut |_| Vec3::ZERO);
+                references.extend(links.targets.into_iter().filter_map(|(mark, target)| {
+                    let layer = Some(stack.layers[usize::from(mark.layer)])
+                        .filter(|layer| layer.file == FileId::SCENE)?;
+                    let component = sources.definition(layer).component(of_type)?.offset()?;
+                    Some((
+                        sources.document(layer.file).start_of(layer.node)?
+                            + (component + mark.offset) as usize,
+                        target,
+                    ))
+                }));
+            }
+        }
+        references
+    }
+}
+
 /// Follows the references in the components of one object.
 struct ObjectLinks<'l> {
     objects: &'l Objects,
@@ -203,6 +264,8 @@ struct ObjectLinks<'l> {
     layers: &'l [Origin],
     files: FileLinks<'l>,
     names: Vec<Link>,
+    /// The objects that were found, each with the place of its reference.
+    targets: Vec<(Mark, Object)>,
 }
 
 impl<'l> ObjectLinks<'l> {
@@ -217,7 +280,8 @@ impl Links for ObjectLinks<'_> {
         let objects = self.objects;
         let sources = self.sources;
         let layer = self.layers[usize::from(mark.layer)];
-        Search { objects, sources, index: self.index, layer, links: &mut self.names }.find(mark, written)
+        let mut search = Search { objects, sources, index: self.index, layer, links: &mut self.names };
+        search.find(mark, written).inspect(|&target| self.targets.push((mark, target)))
     }
 
     fn file(&mut self, mark: Mark, written: &str) -> FileId {

@@ -64,7 +64,7 @@ pub struct ExpandedObject {
     pub is_static: bool,
     /// The components, in order of type.
     pub components: Components,
-    pub(super) origin: Origin,
+    pub(crate) origin: Origin,
     pub(super) changed: Changed,
     /// The fields that most objects leave empty.
     pub extra: LazyBox<ExtraFields>,

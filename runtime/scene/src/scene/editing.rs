@@ -191,7 +191,7 @@ impl Scene {
         })
     }
 
-    fn type_named(&self, name: &str) -> Result<AuthoringIndex> {
+    pub(super) fn type_named(&self, name: &str) -> Result<AuthoringIndex> {
         self.registry().find(name, Mark::default()).map_err(|fault| (*fault.diagnostic).into())
     }
 }

@@ -15,7 +15,7 @@ use kiln_ecs_base::diagnostic::{Diagnostic, Place, Result};
 use kiln_ecs_base::selection::Selection;
 use kiln_ecs_base::workers::Workers;
 #[cfg(feature = "explorer")]
-pub use rewriting::{Rewritten, revision_of};
+pub use rewriting::{Edit, FileChange, NewObject, Rewritten, revision_of};
 
 use super::budget::Budget;
 use super::document::SceneFile;

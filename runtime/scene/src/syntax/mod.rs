@@ -24,7 +24,7 @@ pub(crate) use print::to_ron;
 #[cfg(feature = "explorer")]
 pub(crate) use {
     from_json::json_to_source,
-    splice::{Dialect, append, erase, splice},
+    splice::{Dialect, append, erase, file_start, insert_after, parts_at, replace_all, splice, value_at},
 };
 
 /// The keys of a vector that is written with names.

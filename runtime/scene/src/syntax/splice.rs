@@ -118,25 +118,76 @@ pub(crate) fn splice(
     Some(replace(reached, value))
 }
 
-/// The entries of the list that is written at `path`.
-fn list_at(text: &str, object_start: usize, path: &[&str]) -> Option<Entries> {
-    let list = path.iter().try_fold(entries_at(text, object_start)?, |entries, step| {
+/// Where the value of a whole file begins.
+pub(crate) fn file_start(text: &str) -> usize {
+    let mut parser = Parser::new(text);
+    _ = parser.skip_extensions();
+    offset(&parser)
+}
+
+/// Where the value at `path` is written, from the value that begins at `start`.
+pub(crate) fn value_at(text: &str, start: usize, path: &[&str]) -> Option<Range<usize>> {
+    let Some((last, above)) = path.split_last() else {
+        let mut parser = Parser::new(text);
+        parser.advance(start);
+        let (value, mark) = parser.skip_value().ok()?;
+        return Some(mark.offset as usize..mark.offset as usize + value.len());
+    };
+    parts_at(text, start, above).into_iter().find(|(step, _)| step == last).map(|(_, value)| value)
+}
+
+fn entries_along(text: &str, start: usize, path: &[&str]) -> Option<Entries> {
+    path.iter().try_fold(entries_at(text, start)?, |entries, step| {
         entries_at(text, entries.list.iter().find(|entry| entry.step == *step)?.value.start)
-    })?;
-    (list.close == b']').then_some(list)
+    })
 }
 
-/// `text` with one more element in the list at `path`.
-pub(crate) fn append(text: &str, object_start: usize, path: &[&str], value: &str) -> Option<String> {
-    Some(with_entry(text, &list_at(text, object_start, path)?, value))
+/// The key or index of each part of the value at `path`, and where its value is written.
+pub(crate) fn parts_at(text: &str, start: usize, path: &[&str]) -> Vec<(String, Range<usize>)> {
+    let entries = entries_along(text, start, path).into_iter().flat_map(|entries| entries.list);
+    entries.map(|entry| (entry.step, entry.value)).collect()
 }
 
-/// `text` without the element `index` of the list at `path`, and its comma. The comments around it stay.
-pub(crate) fn erase(text: &str, object_start: usize, path: &[&str], index: usize) -> Option<String> {
-    let list = list_at(text, object_start, path)?.list;
-    let entry = list.get(index)?;
+/// `text` with each range replaced. The ranges do not overlap.
+pub(crate) fn replace_all(text: &str, replacements: &[(Range<usize>, String)]) -> String {
+    let mut in_order: Vec<_> = replacements.iter().collect();
+    in_order.sort_unstable_by_key(|(range, _)| range.start);
+    let (mut result, mut copied) = (String::new(), 0);
+    for (range, new) in in_order {
+        result.extend([&text[copied..range.start], new]);
+        copied = range.end;
+    }
+    result + &text[copied..]
+}
+
+/// `text` with one more element at the end of the list at `path`.
+pub(crate) fn append(text: &str, start: usize, path: &[&str], value: &str) -> Option<String> {
+    let list = entries_along(text, start, path).filter(|list| list.close == b']')?;
+    Some(with_entry(text, &list, value))
+}
+
+/// `text` with one more element after the element `index` of the list at `path`.
+pub(crate) fn insert_after(
+    text: &str,
+    start: usize,
+    path: &[&str],
+    index: usize,
+    value: &str,
+) -> Option<String> {
+    let mut list = entries_along(text, start, path).filter(|list| list.close == b']')?;
+    list.list.truncate(index + 1);
+    Some(with_entry(text, &list, value))
+}
+
+/// `text` without the field or element at `path`, and its comma. The comments around it stay.
+pub(crate) fn erase(text: &str, start: usize, path: &[&str]) -> Option<String> {
+    let (last, above) = path.split_last()?;
+    let list = entries_along(text, start, above)?.list;
+    let index = list.iter().position(|entry| entry.step == *last)?;
+    let entry = &list[index];
     let (before, after) = if let Some(comma) = comma_after(text, entry) {
-        (text[..entry.start].to_owned() + text[entry.value.end..comma].trim(), &text[comma + 1..])
+        let after = text[comma + 1..].trim_start_matches([' ', '\t']);
+        (text[..entry.start].to_owned() + text[entry.value.end..comma].trim(), after)
     } else if let Some(previous) = index.checked_sub(1) {
         // JSON allows no comma after the last element.
         let comma = comma_after(text, &list[previous])?;
@@ -149,10 +200,9 @@ pub(crate) fn erase(text: &str, object_start: usize, path: &[&str], index: usize
         (text[..entry.start].to_owned(), &text[entry.value.end..])
     };
     let indent = before.trim_end_matches([' ', '\t']);
-    let rest = after.trim_start_matches([' ', '\t']);
-    Some(match rest.strip_prefix("\r\n").or(rest.strip_prefix('\n')) {
+    Some(match after.strip_prefix("\r\n").or(after.strip_prefix('\n')) {
         Some(next_line) if indent.ends_with('\n') => [indent, next_line].concat(),
-        _ => before + rest,
+        _ => before + after,
     })
 }
 
@@ -164,11 +214,27 @@ fn comma_after(text: &str, entry: &Entry) -> Option<usize> {
     parser.eat(b',').then_some(comma)
 }
 
+/// Adds an entry on a line of its own if the closing bracket has one, below the comments between the brackets.
+fn with_first_entry(text: &str, entries: &Entries, entry: &str) -> String {
+    let mut parser = Parser::new(text);
+    parser.advance(entries.start);
+    parser.peek();
+    let inside = &text[entries.start..offset(&parser)];
+    match inside.rsplit_once('\n').filter(|(_, indent)| indent.trim().is_empty()) {
+        Some((lines, indent)) => {
+            let newline = if lines.ends_with('\r') { "\r\n" } else { "\n" };
+            // Only RON has round brackets at the top, and only RON allows a comma after the last entry.
+            let comma = if text[file_start(text)..].trim_start().starts_with('{') { "" } else { "," };
+            let (before, after) = text.split_at(entries.start + inside.len());
+            format!("{before}    {entry}{comma}{newline}{indent}{after}")
+        }
+        None => [&text[..entries.start], entry, &text[entries.start..]].concat(),
+    }
+}
+
 /// Adds an entry after the last, on a line of its own if that has one.
 fn with_entry(text: &str, entries: &Entries, entry: &str) -> String {
-    let Some(last) = entries.list.last() else {
-        return [&text[..entries.start], entry, &text[entries.start..]].concat();
-    };
+    let Some(last) = entries.list.last() else { return with_first_entry(text, entries, entry) };
     let (before, after) = text.split_at(last.value.end);
     let line_start = text[..last.start].rfind('\n').map_or(0, |at| at + 1);
     let indent = &text[line_start..last.start];
@@ -195,13 +261,18 @@ mod tests {
     fn a_list_gains_and_loses_elements_and_keeps_its_comments() {
         let text = "(a: [\n  1, // one\n  2,\n  3 /* , */,\n])";
         assert_eq!(append(text, 0, &["a"], "4").unwrap(), "(a: [\n  1, // one\n  2,\n  3, 4 /* , */,\n])");
-        let erased = [0, 1, 2].map(|index| erase(text, 0, &["a"], index).unwrap());
+        let erased = ["0", "1", "2"].map(|index| erase(text, 0, &["a", index]).unwrap());
         assert_eq!(
             erased,
             [text.replace("1, ", ""), text.replace("  2,\n", ""), text.replace("3 /* , */,", "/* , */")]
         );
-        for (before, index, after) in [("[1, 2]", 1, "[1]"), ("[1, 2]", 0, "[2]"), ("[1]", 0, "[]")] {
-            assert_eq!(erase(before, 0, &[], index).unwrap(), after);
+        for (before, index, after) in [
+            ("[1, 2]", "1", "[1]"),
+            ("[1, 2]", "0", "[2]"),
+            ("[1]", "0", "[]"),
+            ("{ a: 1, b: 2 }", "b", "{ a: 1 }"),
+        ] {
+            assert_eq!(erase(before, 0, &[index]).unwrap(), after);
         }
     }
 

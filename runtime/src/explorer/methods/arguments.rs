@@ -1,5 +1,6 @@
 //! The body of a request.
 
+use glam::Vec3;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_core::reflect::parse_entity;
@@ -29,6 +30,11 @@ macro_rules! arguments {
 arguments! {
     bool, "true or false", Value::as_bool;
     u64, "a whole number", Value::as_u64;
+    i64, "a whole number", Value::as_i64;
+    Vec3, "three finite numbers", |json| {
+        let lanes: [f32; 3] = serde_json::from_value(json.clone()).ok()?;
+        Some(Vec3::from(lanes)).filter(|vector| vector.is_finite())
+    };
     usize, "a whole number", |json| json.as_u64()?.try_into().ok();
     String, "text", |json| json.as_str().map(str::to_owned);
     Entity, "an entity, such as \"12v1\"", |json| parse_entity(json.as_str()?);

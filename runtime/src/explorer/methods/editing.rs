@@ -6,15 +6,16 @@ use kiln_ecs_core::storage::dead_entity;
 use kiln_ecs_core::world::World;
 use serde_json::{Value, json};
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, refusal};
 use crate::explorer::game::Game;
-use crate::explorer::session::frame_of;
 
 fn change(game: &Game, change: impl FnOnce(&mut World) -> Result<()> + Send + 'static) -> Result<Value> {
     game.ask(|app, session| {
+        if session.replay.is_some() {
+            return Err(refusal("a replay cannot be changed"));
+        }
         change(app.world_mut())?;
-        // After a rewind, the later frames no longer follow from this one.
-        session.history.forget_from(frame_of(app).saturating_add(1));
+        session.note_edit("the game was edited");
         Ok(json!({}))
     })
 }

@@ -1,174 +1,130 @@
-//! Pausing, stepping, going back, and comparing two frames.
+//! Pausing, stepping, recording and going back.
 
 use kiln_ecs_base::diagnostic::Result;
-use kiln_ecs_base::entity::Entity;
-use kiln_ecs_base::sorting::StableSort;
-use kiln_ecs_core::reflect::{Packed, is_writable};
-use kiln_ecs_core::storage::ComponentRef;
-use kiln_ecs_core::world::{Snapshot, World};
 use serde_json::{Value, json};
 
-use super::arguments::Arguments;
-use super::rows::{PAGE, Row};
+use super::arguments::{Arguments, refusal};
+use super::past::Past;
+use super::search::finder;
 use crate::app::App;
-use crate::explorer::fields::{differences, shortened};
 use crate::explorer::game::Game;
-use crate::explorer::session::{Recording, Session, frame_of};
+use crate::explorer::session::{PauseWhen, Session};
 
 fn control(
     game: &Game,
     act: impl FnOnce(&mut App, &mut Session) -> Result<()> + Send + 'static,
 ) -> Result<Value> {
-    game.ask(|app, session| act(app, session).map(|()| json!({ "frame": frame_of(app) })))
+    game.ask(|app, session| act(app, session).map(|()| json!({ "frame": session.timeline.now })))
 }
 
 /// Pauses, and keeps the frame so that the user can always return to it.
-fn hold(app: &App, session: &mut Session) -> Result<()> {
-    session.steps_left = 0;
-    if std::mem::replace(&mut session.is_paused, true) {
-        Ok(())
-    } else {
-        session.history.record(app, frame_of(app))
+fn hold(app: &App, session: &mut Session) {
+    if !session.is_paused() {
+        session.set_paused(true);
     }
+    session.keep_present(app);
 }
 
 pub(super) fn pause(game: &Game, _: &Arguments) -> Result<Value> {
     control(game, |app, session| {
-        // A game that cannot be copied can still be paused.
-        hold(app, session).ok();
+        hold(app, session);
         Ok(())
     })
 }
 
 pub(super) fn resume(game: &Game, _: &Arguments) -> Result<Value> {
     control(game, |_, session| {
-        session.is_paused = false;
+        session.set_paused(false);
         Ok(())
     })
 }
 
-pub(super) fn step(game: &Game, _: &Arguments) -> Result<Value> {
+pub(super) fn step(game: &Game, arguments: &Arguments) -> Result<Value> {
     control(game, |app, session| {
-        if !session.is_paused {
-            hold(app, session).ok();
-        }
+        hold(app, session);
         session.steps_left += 1;
         Ok(())
     })?;
     // The answer waits for the frame, so that a script can read what it did.
-    loop {
-        if let Some(frame) = game.ask(|app, session| Ok((session.steps_left == 0).then(|| frame_of(app))))? {
-            return Ok(json!({ "frame": frame }));
-        }
-    }
+    while game.ask(|_, session| Ok(session.steps_left > 0))? {}
+    pause(game, arguments)
 }
 
-pub(super) fn record(game: &Game, arguments: &Arguments) -> Result<Value> {
-    let recording = match (arguments.get("recording")?, arguments.optional("while_cheap")?) {
-        (false, _) => Recording::Off,
-        (true, Some(true)) => Recording::WhileCheap,
-        (true, _) => Recording::On,
-    };
+pub(super) fn pause_when(game: &Game, arguments: &Arguments) -> Result<Value> {
+    let query = arguments.optional::<String>("query")?.filter(|query| !query.trim().is_empty());
     control(game, move |app, session| {
-        session.history.set_recording(app, recording);
-        if !session.history.is_recording() || session.is_paused {
-            return Ok(());
-        }
-        let outcome = session.history.record(app, frame_of(app));
-        outcome.inspect_err(|_| session.history.set_recording(app, Recording::Off))
-    })
-}
-
-pub(super) fn rewind(game: &Game, arguments: &Arguments) -> Result<Value> {
-    let frame = arguments.get("frame")?;
-    control(game, move |app, session| {
-        let snapshot = session.history.get(frame)?;
-        hold(app, session)?;
-        app.restore(&snapshot);
+        let watch =
+            |query: String| finder(app.world(), &query).map(|find| PauseWhen { query, find: Box::new(find) });
+        session.pause_when = query.map(watch).transpose()?;
         Ok(())
     })
 }
 
-fn world_of(snapshot: &Snapshot) -> World {
-    let mut world = World::new();
-    world.restore(snapshot);
-    world
-}
-
-/// What differs between two lists of values. It says nothing of opaque ones, nor of Kiln's bookkeeping.
-fn changes<'w>(
-    before: impl Iterator<Item = ComponentRef<'w>>,
-    after: impl Iterator<Item = ComponentRef<'w>>,
-) -> impl Iterator<Item = [Option<ComponentRef<'w>>; 2]> {
-    let is_shown = |value: &ComponentRef| !value.ty().is_opaque() && is_writable(value.ty());
-    let mut pairs: Vec<_> = before.filter(is_shown).map(|old| [Some(old), None]).collect();
-    for new in after.filter(is_shown) {
-        match pairs.iter_mut().find(|[old, _]| old.is_some_and(|old| old.ty() == new.ty())) {
-            Some(pair) => pair[1] = Some(new),
-            None => pairs.push([None, Some(new)]),
+pub(super) fn record(game: &Game, arguments: &Arguments) -> Result<Value> {
+    let is_on = arguments.get("recording")?;
+    control(game, move |app, session| {
+        if session.replay.is_some() {
+            return Err(refusal("a replay is recorded already"));
+        } else if is_on {
+            app.snapshot()?;
         }
-    }
-    pairs.into_iter().filter(|pair| !matches!(pair, [Some(old), Some(new)] if old.same(*new)))
-}
-
-fn describe(pair: [Option<ComponentRef>; 2]) -> Value {
-    let name = pair.iter().flatten().next().map(|value| value.ty().name());
-    match pair.map(|value| Some(Packed::of(value?).ok()?.to_json())) {
-        [Some(old), Some(new)] => {
-            json!({ "type": name, "change": "changed", "fields": differences(&old, &new) })
-        }
-        [None, new] => json!({ "type": name, "change": "added", "value": new.as_ref().map(shortened) }),
-        [old, None] => json!({ "type": name, "change": "removed", "value": old.as_ref().map(shortened) }),
-    }
-}
-
-fn toggles<'w>(before: &'w World, after: &'w World, entity: Entity) -> impl Iterator<Item = Value> {
-    let kept = after
-        .components(entity)
-        .map(|value| value.ty())
-        .filter(move |&ty| before.get_value(entity, ty).is_some());
-    kept.filter_map(move |ty| match [before, after].map(|world| world.is_type_enabled(entity, ty)) {
-        [false, true] => Some(json!({ "type": ty.name(), "change": "enabled" })),
-        [true, false] => Some(json!({ "type": ty.name(), "change": "disabled" })),
-        _ => None,
+        // The recording ends with a key frame, by which its last frames can be checked.
+        session.keep_present(app);
+        session.recording.is_on = is_on;
+        session.keep_present(app);
+        Ok(())
     })
 }
 
-pub(super) fn diff(game: &Game, arguments: &Arguments) -> Result<Value> {
-    let frames: [u64; 2] = [arguments.get("from")?, arguments.get("to")?];
-    let only: Option<Entity> = arguments.optional("entity")?;
-    let offset = arguments.optional("offset")?.unwrap_or(0);
-    let snapshots =
-        game.ask(move |_, session| Ok([session.history.get(frames[0])?, session.history.get(frames[1])?]))?;
-    let [before, after] = &snapshots.map(|snapshot| world_of(&snapshot));
-
-    let changes_of = |entity| changes(before.components(entity), after.components(entity));
-    let is_wanted = |entity: &Entity| only.is_none_or(|only| only == *entity);
-    let (kept, spawned): (Vec<_>, Vec<_>) =
-        after.entities().filter(is_wanted).partition(|&entity| before.contains(entity));
-    let despawned: Vec<_> =
-        before.entities().filter(is_wanted).filter(|&entity| !after.contains(entity)).collect();
-    let is_changed = |&entity: &Entity| {
-        changes_of(entity).next().is_some() || toggles(before, after, entity).next().is_some()
+pub(super) fn rewind(game: &Game, arguments: &Arguments) -> Result<Value> {
+    let by: Option<i64> = arguments.optional("by")?;
+    let (now, has_future) = game.ask(|app, session| {
+        if app.follows_log() && session.replay.is_none() {
+            return Err(refusal("this match follows a log that is written elsewhere")
+                .with_help("open its recording as a replay"));
+        }
+        hold(app, session);
+        Ok((session.timeline.now, session.timeline.is_rewound() && !session.recording.has_caught_up))
+    })?;
+    let frame = match by {
+        Some(1..) if !has_future => return step(game, arguments),
+        Some(by) => now.saturating_add_signed(by),
+        None => arguments.get("frame")?,
     };
-    let mut changed: Vec<_> = kept.into_iter().filter(is_changed).collect();
-    // Rare kinds of entity come first: the one shark before the fifty thousand fish.
-    changed.stable_sort_by_key(|&entity| after.store().row_of(entity).map(|(table, _)| table.len()));
+    let past = Past::of(game)?;
+    let state = past.replay(&past.timeline, |replayer| replayer.state_at(frame, frame > now))?;
+    let range = past.timeline.range();
+    control(game, move |app, session| {
+        if !session.is_paused() || session.timeline.range() != range {
+            return Err(refusal("the game has gone on meanwhile").with_help("try again"));
+        }
+        session.keep_present(app);
+        let outcome = app.go_to(&state);
+        (session.timeline.now, session.timeline.has_strayed) = (state.tick.0, false);
+        session.recording.has_caught_up =
+            session.replay.is_none() && state.hash != Some(app.world().state_hash());
+        if session.recording.has_caught_up {
+            session.timeline.has_strayed = true;
+            session.log.notify(state.tick.0, "A scene has been saved since this frame, which now has that save too. Stepping on starts a new branch.".to_owned());
+        } else if state.tick.0 != frame && range.is_some_and(|range| range.contains(&frame)) {
+            let text = "That frame was not recorded, or depends on something outside the state and cannot be played again. This is the nearest key frame.";
+            session.log.notify(state.tick.0, text.to_owned());
+        }
+        outcome
+    })
+}
 
-    let kinds =
-        [("spawned", &spawned, after), ("despawned", &despawned, before), ("changed", &changed, after)];
-    let all = kinds
-        .iter()
-        .flat_map(|&(kind, entities, world)| entities.iter().map(move |&entity| (kind, entity, world)));
-    let entities = all.skip(offset).take(PAGE).map(|(kind, entity, world)| {
-        let components = changes_of(entity).map(describe).chain(toggles(before, after, entity));
-        json!({ "row": Row::of(world, entity).to_json(), "change": kind, "components": components.collect::<Value>() })
-    });
-    Ok(json!({
-        "spawned": spawned.len(),
-        "despawned": despawned.len(),
-        "changed": changed.len(),
-        "entities": entities.collect::<Value>(),
-        "resources": changes(before.resources(), after.resources()).map(describe).collect::<Value>(),
-    }))
+/// Shows the other side of a desync, at the same frame.
+pub(super) fn swap_sides(game: &Game, _: &Arguments) -> Result<Value> {
+    let past = Past::of(game)?;
+    let state = past.replay(past.other_side()?, |replayer| replayer.state_at(past.timeline.now, true))?;
+    control(game, move |app, session| {
+        let Session { timeline, replay: Some(replay), .. } = session else { return Ok(()) };
+        if let Some((name, other)) = &mut replay.other {
+            std::mem::swap(name, &mut replay.name);
+            std::mem::swap(other, timeline);
+        }
+        timeline.now = state.tick.0;
+        app.go_to(&state)
+    })
 }

@@ -62,7 +62,10 @@ fn layers(world: &World, deadline: Instant) -> (Vec<Layer>, usize) {
     (layers, total)
 }
 
-pub(super) fn map(game: &Game, _: &Arguments) -> Result<Value> {
+pub(super) fn map(game: &Game, arguments: &Arguments) -> Result<Value> {
+    if let Some(scene) = arguments.optional("scene")? {
+        return super::level::map(game, scene);
+    }
     let (layers, total) = game.ask_within_turn(|app, _, deadline| Ok(layers(app.world(), deadline)))?;
     let layers = layers.iter().map(|layer| {
         json!({

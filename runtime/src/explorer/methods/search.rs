@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 
 use super::arguments::{Arguments, refusal};
 use super::rows::{self, PAGE, Row};
-use crate::explorer::game::Game;
+use crate::explorer::game::{FRAME_BUDGET, Game};
 
 /// Values can be large, so a time slice starts with few rows between looks at the clock, and doubles the number.
 const FIRST_BATCH_ROWS: usize = 8;
@@ -159,7 +159,7 @@ fn compare(value: ComponentRef, fields: &[String], operator: Operator, operand: 
 }
 
 /// The terms of a query. Quotes keep spaces in one, and an operator joins the words on both sides of it.
-fn words(query: &str) -> Vec<String> {
+pub(super) fn words(query: &str) -> Vec<String> {
     const SIGNS: [char; 5] = ['<', '>', '=', '!', '~'];
     let mut is_quoted = false;
     let words = query.split(|letter: char| {
@@ -240,19 +240,43 @@ fn copy_batches(
     (batches, None)
 }
 
-pub(super) fn search(game: &Game, arguments: &Arguments) -> Result<Value> {
-    let words = words(&arguments.get::<String>("query")?);
-    if words.len() > 16 {
-        return Err(refusal("a query may have at most 16 terms"));
+fn parse(world: &World, query: &str) -> Result<Arc<[Term]>> {
+    match words(query) {
+        words if words.len() > 16 => Err(refusal("a query may have at most 16 terms")),
+        words => words.iter().map(|word| Term::parse(world, word)).collect(),
     }
+}
+
+fn hits<'b>(terms: &'b [Term], batches: &'b [Batch]) -> impl Iterator<Item = (&'b Batch, usize)> {
+    let rows = batches.iter().flat_map(|batch| (0..batch.entities.len()).map(move |row| (batch, row)));
+    rows.filter(|(batch, row)| terms.iter().zip(&batch.data).all(|(term, own)| term.passes(own, *row)))
+}
+
+/// A function that searches a whole world at once, for the first entity that `query` finds.
+pub(super) fn finder(world: &World, query: &str) -> Result<impl Fn(&World) -> Option<Entity> + use<>> {
+    let terms = parse(world, query)?;
+    Ok(move |world: &World| {
+        let mut next = Some(Cursor::default());
+        while let Some(from) = next {
+            let batches;
+            (batches, next) = copy_batches(world, &terms, from, Instant::now() + FRAME_BUDGET);
+            if let Some((batch, row)) = hits(&terms, &batches).next() {
+                return Some(batch.entities[row]);
+            }
+        }
+        None
+    })
+}
+
+pub(super) fn search(game: &Game, arguments: &Arguments) -> Result<Value> {
+    let query: String = arguments.get("query")?;
     let read_cursor = |text: String| {
         let (table, row) = text.split_once(':')?;
         Some(Cursor { table: table.parse().ok()?, row: row.parse().ok()? })
     };
     let from = arguments.optional("from")?.map_or(Some(Cursor::default()), read_cursor);
     let mut next = Some(from.ok_or_else(|| refusal("`from` must be the `next` of a search"))?);
-    let terms: Arc<[Term]> =
-        game.ask(move |app, _| words.iter().map(|word| Term::parse(app.world(), word)).collect())?;
+    let terms = game.ask(move |app, _| parse(app.world(), &query))?;
     let started = Instant::now();
     let mut found = Vec::new();
     while let Some(from) = next.filter(|_| found.len() < PAGE && started.elapsed() < TIME_LIMIT) {
@@ -260,9 +284,7 @@ pub(super) fn search(game: &Game, arguments: &Arguments) -> Result<Value> {
         let batches;
         (batches, next) = game
             .ask_within_turn(move |app, _, deadline| Ok(copy_batches(app.world(), &asked, from, deadline)))?;
-        let rows = batches.iter().flat_map(|batch| (0..batch.entities.len()).map(move |row| (batch, row)));
-        let mut hits = rows
-            .filter(|(batch, row)| terms.iter().zip(&batch.data).all(|(term, own)| term.passes(own, *row)));
+        let mut hits = hits(&terms, &batches);
         found.extend(hits.by_ref().take(PAGE - found.len()).map(|(batch, row)| batch.entities[row]));
         if let Some((batch, row)) = hits.next() {
             next = Some(Cursor { row: batch.start.row + row, ..batch.start });

@@ -2,23 +2,27 @@
 
 import { make, shortName } from "./dom.js";
 import { editor } from "./editor.js";
-import { act, announce, call, learnTypes, typeOf } from "./game.js";
+import { act, announce, call, learnTypes, showsReplay, typeOf } from "./game.js";
 import { resolve } from "./shapes.js";
+import { tracer } from "./trace.js";
 
 /** Without an entity, the cards show resources. */
 export function cards(entity) {
   const element = make("");
   const shown = new Map();
-  const deck = { element, longestList: 20, show };
+  const destination = make(".card.to-game", { hidden: showsReplay }, "Edits here change only the running game.");
+  const deck = { element, destination, longestList: 20, show };
 
   function card(type) {
     const target = { entity, type: type.name };
     const change = (method, parameters) => call(method, { ...target, ...parameters }).then(() => announce("acted"));
     const title = shortName(type.name);
+    const traced = (path) => () => ({ ...target, path, label: `${title}${path.replaceAll("/", ".")}${entity ? ` of ${entity}` : ""}` });
     const sheet = {
       title,
+      tracer: (text, path) => tracer(text, `Trace ${title}${path.replaceAll("/", ".")}`, traced(path)),
       shapes: type.shapes,
-      isReadOnly: !type.writable,
+      isReadOnly: !type.writable || showsReplay,
       set: (path, value) => change("set", { path, value }),
       erase: (path) => change("erase", { path }),
       showMore() {
@@ -28,7 +32,7 @@ export function cards(entity) {
     };
     const isTag = type.shapes && resolve(type.shape, type.shapes).fields?.length === 0;
     const body = type.shapes && !isTag ? editor(type.shape, sheet) : null;
-    const toggle = make("input", { type: "checkbox", title: "Enabled", "aria-label": `${title} is enabled` });
+    const toggle = make("input", { type: "checkbox", disabled: showsReplay, title: "Enabled", "aria-label": `${title} is enabled` });
     toggle.onchange = () => act("enable", { ...target, enabled: toggle.checked });
     const remover = make("button.quiet", { onclick: () => act("remove", target), title: "Remove" }, "×");
     remover.ariaLabel = `Remove ${title}`;
@@ -39,7 +43,8 @@ export function cards(entity) {
       make("h3.clip", { title: type.rust_name }, title),
       Object.keys(tags).filter((tag) => tags[tag]).map((tag) => make("span.tag", tag)),
       make("span.grow"),
-      entity && type.writable && remover,
+      type.shapes && sheet.tracer("Who?", ""),
+      entity && type.writable && !showsReplay && remover,
     );
     const element = make("details.card", { open: type.writable }, summary, body?.element);
     function show({ value, enabled, cut }, names) {

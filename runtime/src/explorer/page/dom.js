@@ -74,25 +74,28 @@ export const shortName = (type) => type.replace(/^kiln\./, "");
 export const fileName = (path) => path.split(/[\\/]/).pop();
 export const labelOf = (row) => row.name || row.types || "Entity";
 
-/** A value as one line of read-only text. */
-export function brief(value) {
-  if (typeof value === "number") return String(Number.isInteger(value) ? value : Number(value.toPrecision(5)));
-  if (Array.isArray(value)) return `(${value.map(brief).join(", ")})`;
+/** A value as one line of read-only text, with all its digits. */
+export function inWords(value) {
+  if (Array.isArray(value)) return `(${value.map(inWords).join(", ")})`;
   if (value === null || typeof value !== "object") return String(value ?? "None");
-  return `{${Object.entries(value).map(([key, field]) => `${key}: ${brief(field)}`).join(", ")}}`;
+  return `{${Object.entries(value).map(([key, field]) => `${key}: ${inWords(field)}`).join(", ")}}`;
 }
+
+/** A number that fits a narrow field. */
+export const brief = (value) => String(typeof value !== "number" || Number.isInteger(value) ? value : Number(value.toPrecision(5)));
 
 /** What happened to some components, field by field. */
 export function changeList(changes) {
-  const lines = changes.flatMap(({ type, change, fields, value }) => {
+  const lines = changes.flatMap(({ type, change, fields, value, more }) => {
     if (!fields) {
-      const text = value === undefined || brief(value) === "{}" ? "" : ` ${brief(value)}`;
+      const text = value === undefined || inWords(value) === "{}" ? "" : ` ${inWords(value)}`;
       return [make("span", shortName(type)), make("span.mono", make(`span.${change}`, change), text)];
     }
-    return fields.flatMap(({ path, before, after }) => [
+    const listed = fields.flatMap(({ path, before, after }) => [
       make("span", shortName(type), make("span.faint", path.replaceAll("/", "."))),
-      make("span.mono", make("span.faint", brief(before), " → "), brief(after)),
+      make("span.mono", make("span.faint", inWords(before), " → "), inWords(after)),
     ]);
+    return more ? [...listed, make("span", shortName(type)), make("span.faint", `and ${plural(more, "more field")}`)] : listed;
   });
   return make(".difference", lines);
 }

@@ -2,6 +2,7 @@
 // field that is being typed in.
 //
 // A `sheet` is what the editors edit: `{ shapes, title, isReadOnly, set(path, value), erase(path), names, cut }`.
+// With `tracer(text, path)` the name of each field is a button, and with a `prefix` it has its whole path as data.
 
 import { brief, count, make, redraw, setText } from "./dom.js";
 import { link } from "./game.js";
@@ -119,7 +120,10 @@ function namedParts(parts, { sheet, path }) {
   const editors = parts.map((part) => editor(part.of, sheet, `${path}/${stepText(part.name)}`));
   const cells = parts.flatMap((part, at) => {
     editors[at].element.classList.toggle("wide", isWide(part.of, sheet.shapes));
-    return [make("span.name", { title: part.description ?? "" }, String(part.name)), editors[at].element];
+    const own = `${path}/${stepText(part.name)}`;
+    const name = make("span.name", { title: part.description ?? "" }, sheet.tracer?.(String(part.name), own) ?? String(part.name));
+    if (sheet.prefix !== undefined) name.dataset.path = sheet.prefix + own;
+    return [name, editors[at].element];
   });
   return { element: make(".fields", cells), show: (value) => parts.forEach((part, at) => editors[at].show(value?.[part.name])) };
 }

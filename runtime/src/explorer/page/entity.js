@@ -1,71 +1,24 @@
 // The chosen entity: its components, or where it came from.
 
+import { adder } from "./adder.js";
 import { cards } from "./cards.js";
 import { byId, labelOf, make, redraw, setText, shortName } from "./dom.js";
-import { editor } from "./editor.js";
-import { Refusal, act, addableTypes, announce, call, keepFresh, link, on, shared } from "./game.js";
+import { Refusal, act, addableTypes, announce, call, inTurn, keepFresh, link, on, shared, showsReplay } from "./game.js";
+import { objectPanel } from "./level.js";
 import { originSide } from "./origin.js";
-import { blank } from "./shapes.js";
+import { tracer } from "./trace.js";
 
 let side = "Components";
 let panel;
 
-/** Lets the user fill in a value before it is sent to the game. */
-function draft(entity, type, close) {
-  const holder = { value: blank(type.shape, type.shapes) };
-  function edit(path, change) {
-    const steps = ["value", ...path.split("/").slice(1)];
-    const last = steps.pop();
-    change(steps.reduce((value, step) => value[step], holder), last);
-    body.show(holder.value);
-  }
-  const body = editor(type.shape, {
-    title: `New ${shortName(type.name)}`,
-    shapes: type.shapes,
-    names: {},
-    cut: {},
-    set: (path, value) => edit(path, (parent, step) => (step === "-" ? parent.push(value) : (parent[step] = value))),
-    erase: (path) => edit(path, (list, step) => list.splice(step, 1)),
-  });
-  body.show(holder.value);
-  const refusal = make("p.refusal", { role: "alert" });
-  function add() {
-    const adding = call("add", { entity, type: type.name, value: holder.value });
-    adding.then(close, (error) => (refusal.textContent = error.message)).then(() => announce("acted"));
-  }
-  const buttons = make(".line", make("button.primary", { onclick: add }, "Add"), make("button", { onclick: close }, "Cancel"));
-  return make(".stack", make("h3", shortName(type.name)), body.element, refusal, buttons);
-}
-
-function adder(entity) {
-  const select = make("select", { "aria-label": "Add a component" });
-  const slot = make("");
-  select.onchange = () => {
-    const type = addableTypes().find((own) => own.name === select.value);
-    if (type) slot.replaceChildren(draft(entity, type, close));
-    else close();
-  };
-  function close() {
-    select.value = "";
-    slot.replaceChildren();
-  }
-  function show(components) {
-    const names = addableTypes().map((type) => type.name).filter((name) => components.every((own) => own.type !== name));
-    redraw(select, names, () => [
-      make("option", { value: "" }, "Add a component…"),
-      names.map((name) => make("option", { value: name }, shortName(name))),
-    ]);
-  }
-  return { element: make(".pane", select, slot), show };
-}
-
 function componentsSide(entity) {
   const deck = cards(entity);
   const sources = make("");
-  const adding = adder(entity);
+  const adding = adder("Add a component", (type, value) => inTurn(() => call("add", { entity, type: type.name, value })));
+  adding.element.hidden = showsReplay;
   async function show(answer) {
     await deck.show(answer.components, answer.names);
-    adding.show(answer.components);
+    adding.show(addableTypes().filter((type) => answer.components.every((own) => own.type !== type.name)));
     redraw(sources, answer.sources, (relations) =>
       relations.map(({ relation, rows }) =>
         make(
@@ -77,18 +30,19 @@ function componentsSide(entity) {
       ),
     );
   }
-  return { element: make("", deck.element, sources, adding.element), show, deck };
+  return { element: make("", deck.destination, deck.element, sources, adding.element), show, deck };
 }
 
 function entityPanel(entity) {
   const title = make("h2.clip");
-  const tags = make("span.line.grow");
+  const tags = make("span.line.grow.whole");
   const isActive = make("input", { type: "checkbox", title: "Active, with its descendants", "aria-label": "Active" });
   isActive.onchange = () => act("enable", { entity, enabled: isActive.checked });
   const despawner = make("button", { onclick: () => act("despawn", { entity }), title: "With its descendants" }, "Despawn");
   const sides = { Components: componentsSide(entity), Origin: originSide(entity) };
   const switches = Object.keys(sides).map((name) => make("button", { onclick: () => turnTo(name) }, name));
-  const gone = make("p.empty", { hidden: true }, "This entity is gone.");
+  const life = (text) => tracer(text, text, () => ({ entity, label: `${title.textContent} ${entity}` }));
+  const gone = make(".empty", { hidden: true }, make("p", "This entity is gone."), life("Who despawned it?"));
   const bodies = make("", Object.values(sides).map((own) => own.element));
   function turnTo(name) {
     side = name;
@@ -103,7 +57,8 @@ function entityPanel(entity) {
       if (!(error instanceof Refusal && error.status === 422)) throw error;
     });
     gone.hidden = Boolean(answer);
-    bodies.hidden = despawner.disabled = isActive.disabled = !answer;
+    bodies.hidden = !answer;
+    despawner.disabled = isActive.disabled = !answer || showsReplay;
     if (!answer) return;
     setText(title, labelOf(answer.row));
     isActive.checked = !answer.row.disabled;
@@ -111,15 +66,16 @@ function entityPanel(entity) {
     announce("seen", answer);
     await sides[side].show(answer);
   }
-  const heading = make(".heading", make(".line", isActive, title, tags), make(".line.switch", switches, make("span.grow"), despawner));
+  const heading = make(".heading", make(".line", isActive, title, tags, life("Who spawned it?")), make(".line.switch", switches, make("span.grow"), despawner));
   return { element: make("", heading, gone, bodies), refresh };
 }
 
 export function startEntity() {
-  const refresh = keepFresh(() => panel?.refresh(), () => (side === "Origin" ? 400 : 120));
+  const refresh = keepFresh(() => panel?.refresh(), () => (side === "Origin" || shared.isInLevel ? 400 : 120));
   function open() {
-    panel = shared.chosen && entityPanel(shared.chosen);
-    byId("entity").replaceChildren(panel?.element ?? make("p.empty", "Choose an entity in the tree or on the map."));
+    panel = shared.chosen && (shared.isInLevel ? objectPanel : entityPanel)(shared.chosen);
+    const hint = shared.isInLevel ? "Choose a scene or an object. Drag objects on the map to move them." : "Choose an entity in the tree or on the map.";
+    byId("entity").replaceChildren(panel?.element ?? make("p.empty", hint));
     refresh();
   }
   on("chosen", open);

@@ -1,8 +1,16 @@
 // Talking to the game, and what the parts of the page share.
 
-import { make, toast } from "./dom.js";
+import { count, make, toast } from "./dom.js";
 
-const token = new URLSearchParams(location.hash.slice(1)).get("token");
+const address = new URLSearchParams(location.hash.slice(1));
+const token = address.get("token");
+export const showsReplay = address.has("replay");
+
+/** Loads the page again, for the replay that is open or for the game. */
+export function turnToReplay(isWanted) {
+  if (isWanted === showsReplay) location.reload();
+  else location.hash = `token=${token}${isWanted ? "&replay" : ""}`;
+}
 
 /** The game refused a request. Any other error means that the game cannot be reached. */
 export class Refusal extends Error {
@@ -12,11 +20,12 @@ export class Refusal extends Error {
   }
 }
 
-export async function call(method, parameters = {}) {
+export async function call(method, parameters = {}, signal) {
   const response = await fetch(`/v1/${method}`, {
     method: "POST",
     headers: { Authorization: `Bearer ${token}` },
-    body: JSON.stringify(parameters),
+    body: JSON.stringify({ replay: showsReplay, ...parameters }),
+    signal,
   });
   const body = await response.json();
   if (!response.ok) throw new Refusal(response.status, body.error);
@@ -26,7 +35,9 @@ export async function call(method, parameters = {}) {
 export const shared = {
   /** The last answer to `status`. */
   status: null,
-  /** The handle of the entity that is being looked at. */
+  /** Whether the tree and the map show the scenes’ files, rather than the running game. */
+  isInLevel: false,
+  /** The handle of the entity that is being looked at, or in the level the id of an object. */
   chosen: null,
   events: new EventTarget(),
 };
@@ -34,20 +45,36 @@ export const shared = {
 export const announce = (name, detail) => shared.events.dispatchEvent(new CustomEvent(name, { detail }));
 export const on = (name, listener) => shared.events.addEventListener(name, (event) => listener(event.detail));
 
-export function choose(entity) {
-  shared.chosen = entity;
+export function showLevel(isInLevel) {
+  if (isInLevel === shared.isInLevel || showsReplay) return;
+  Object.assign(shared, { isInLevel, chosen: null });
+  announce("mode");
+  announce("chosen");
+  announce("acted");
+}
+
+export function choose(id) {
+  if (id) showLevel(id.startsWith("scene:"));
+  shared.chosen = id;
   announce("chosen");
 }
 
-/** Reports a refusal that has no field to be shown beside. */
-export async function act(method, parameters) {
-  try {
-    await call(method, parameters);
-  } catch (error) {
-    toast(error.message);
-  }
-  announce("acted");
+let lastTask = Promise.resolve();
+
+/** Runs `task` after the earlier ones, so that keys which are pressed quickly all count, and in their order. */
+export function inTurn(task) {
+  const own = lastTask.then(task);
+  lastTask = own.catch(() => {}).then(() => announce("acted"));
+  return own;
 }
+
+/** Reports a refusal that has no field to be shown beside. */
+export const attempt = (task) => inTurn(task).catch((error) => toast(error.message));
+export const act = (method, parameters) => attempt(() => call(method, parameters));
+
+/** In a match, the state after n ticks is named by the last of them. */
+export const tickOffset = () => Number(shared.status.match);
+export const when = (frame) => (frame < tickOffset() ? "the start" : `${shared.status.match ? "tick" : "frame"} ${count(frame - tickOffset())}`);
 
 export const link = (entity, text) => make("button.link.clip", { onclick: () => choose(entity), title: entity }, text);
 

@@ -1,14 +1,14 @@
 // The last change sets and errors.
 
 import { count, make, redraw } from "./dom.js";
-import { call } from "./game.js";
+import { call, when } from "./game.js";
 
 function entry({ kind, frame, title, text, times }) {
   const heading = make(
     ".line",
     make(`h3.grow.${kind}`, title),
     times > 1 && make("span.tag", `${count(times)} times`),
-    make("span.faint", `frame ${count(frame)}`),
+    make("span.faint", when(frame)),
   );
   return make(".box", heading, text && make("pre", text));
 }

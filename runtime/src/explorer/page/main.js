@@ -1,18 +1,33 @@
 // The frame of the page: the connection, the views and the keys.
 
-import { byId, count, make, plural, setText } from "./dom.js";
+import { byId, make, plural, setText } from "./dom.js";
 import { startEntity } from "./entity.js";
-import { announce, call, keepFresh, on, shared } from "./game.js";
+import { announce, call, keepFresh, on, shared, showLevel, showsReplay, turnToReplay, when } from "./game.js";
 import { historyView } from "./history.js";
+import { LEVEL_KEYS, showJournal, startLevel, travel } from "./level.js";
 import { logView } from "./log.js";
 import { mapView } from "./map.js";
 import { memoryView } from "./memory.js";
+import { replaysView, showReplay } from "./replays.js";
 import { resourcesView } from "./resources.js";
 import { systemsView } from "./systems.js";
-import { showTransport, startTransport } from "./transport.js";
+import { traceView } from "./trace.js";
+import { TRANSPORT, showTransport, startTransport } from "./transport.js";
 import { startTree } from "./tree.js";
 
-const VIEWS = { Map: mapView, Systems: systemsView, Memory: memoryView, Resources: resourcesView, History: historyView, Log: logView };
+const VIEWS = {
+  Map: mapView,
+  Systems: systemsView,
+  Memory: memoryView,
+  Resources: resourcesView,
+  History: historyView,
+  Trace: traceView,
+  Replays: replaysView,
+  Log: logView,
+};
+
+/** A game that has been stopped by a signal or a debugger never answers. */
+const PATIENCE_MS = 3000;
 
 const REASONS = {
   401: "This address lacks the game’s token. Open the one that the game printed.",
@@ -39,8 +54,10 @@ function showStatus(status) {
   if (isNewRun) announce("restarted");
   document.title = `${status.program} · Kiln explorer`;
   setText(byId("program"), status.program);
-  setText(byId("counts"), `${plural(status.entities, "entity", "entities")} · frame ${count(status.frame)}`);
-  showTransport(status, isNewRun);
+  setText(byId("counts"), `${plural(status.entities, "entity", "entities")} · ${when(status.frame)}${status.paused ? " · paused" : ""}`);
+  showTransport(status);
+  showJournal(status);
+  showReplay(status);
   if (viewName === "Log") logSeen = status.logged;
   tabs.at(-1).classList.toggle("news", status.logged > logSeen);
   tabs.at(-1).classList.toggle("failing", status.failing);
@@ -48,7 +65,10 @@ function showStatus(status) {
 
 async function refreshStatus() {
   let reason = "";
-  const status = await call("status").catch((error) => void (reason = REASONS[error.status] ?? REASONS.gone));
+  const status = await call("status", {}, AbortSignal.timeout(PATIENCE_MS)).catch((error) => {
+    if (showsReplay && error.status === 422) turnToReplay(false);
+    reason = REASONS[error.name === "TimeoutError" ? 503 : error.status] ?? REASONS.gone;
+  });
   setText(byId("gone"), reason);
   byId("gone").hidden = !reason;
   byId("transport").inert = Boolean(reason);
@@ -63,12 +83,14 @@ function switchTheme() {
 
 const KEYS = {
   "/": () => byId("search").select(),
-  " ": () => byId("pause").click(),
-  ",": () => byId("back").click(),
-  ".": () => byId("step").click(),
+  " ": TRANSPORT.pause,
+  ",": TRANSPORT.back,
+  ".": TRANSPORT.step,
   "?": () => byId("keys").showModal(),
-  e: () => [...byId("entity").querySelectorAll(".card :is(input, select)")].find((own) => own.checkVisibility())?.focus(),
-  r: () => byId("record").click(),
+  e: () => [...byId("entity").querySelectorAll(":is(.card, .title) :is(input, select)")].find((own) => own.checkVisibility())?.focus(),
+  g: () => showLevel(false),
+  l: () => showLevel(true),
+  r: TRANSPORT.record,
   t: switchTheme,
   ...Object.fromEntries(Object.keys(VIEWS).map((name, at) => [at + 1, () => openView(name)])),
 };
@@ -77,9 +99,12 @@ document.onkeydown = (event) => {
   const isTyping = event.target.matches("input:is([type=text], [type=search]), select");
   if (isTyping && event.key === "Escape") byId("tree").focus();
   const isPressing = event.key === " " && event.target.matches("button, summary, [type=checkbox]");
-  if (isTyping || isPressing || event.ctrlKey || event.metaKey || event.altKey || !KEYS[event.key]) return;
+  const journal = { z: () => travel(event.shiftKey ? "redo" : "undo"), y: () => travel("redo") };
+  const plain = KEYS[event.key] ?? (shared.isInLevel && LEVEL_KEYS[event.key]);
+  const action = event.ctrlKey || event.metaKey ? journal[event.key.toLowerCase()] : plain;
+  if (isTyping || isPressing || event.altKey || !action) return;
   event.preventDefault();
-  KEYS[event.key]();
+  action();
 };
 
 // Another game's address on the same port differs only in its fragment.
@@ -94,10 +119,12 @@ on("restarted", () => {
   logSeen = 0;
   openView(viewName);
 });
+on("view", openView);
 openView("Map");
-// The game drops its recording when nobody has asked for a while.
+// The game stops timing its systems when nobody has asked for a while.
 keepFresh(refreshStatus, () => 200, { evenIfHidden: true });
 keepFresh(() => shared.status && views.get(viewName).refresh(), () => views.get(viewName).interval);
 startTransport();
 startTree();
 startEntity();
+startLevel();

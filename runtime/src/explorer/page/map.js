@@ -1,7 +1,8 @@
-// Where entities are, seen along one axis. Drag to pan, turn the wheel to zoom, and click to choose.
+// Where entities or objects are, seen along one axis. Drag to pan or to move an object, turn the wheel to zoom, and click to choose.
 
 import { count, make, pen, redraw, seriesColour, swatch, themeColour } from "./dom.js";
 import { call, choose, on, shared } from "./game.js";
+import { currentScene, edit } from "./level.js";
 
 const PLANES = { "From above (x, z)": [0, 2, 1], "From the front (x, y)": [0, 1, -1], "From the side (z, y)": [2, 1, -1] };
 const REACH = 14;
@@ -12,6 +13,8 @@ on("seen", ({ row, components }) => {
   if (row.entity !== shared.chosen) return;
   chosenPosition = components.find((own) => own.type === "kiln.LocalToWorld")?.value.slice(12, 15);
 });
+
+on("seen object", ({ row, position }) => row.object === shared.chosen && (chosenPosition = position));
 
 export function mapView() {
   const canvas = make("canvas", { "aria-label": "Map" });
@@ -99,34 +102,58 @@ export function mapView() {
     context.stroke();
   }
 
-  /** A dot of a small layer is easier to hit. Of dots on one spot the labelled comes first, and each click takes the next. */
-  function pick(event) {
+  /** A dot of a small layer is easier to hit. Of dots on one spot the labelled comes first. */
+  function dotsUnder(event) {
     const hits = layers.toReversed().flatMap((layer) =>
       pointsOf(layer).map(toScreen).map(([x, y], at) => ({
         entity: layer.entities[at],
+        positions: layer.positions,
+        at,
         isLabelled: labelled.has(layer.entities[at]),
         distance: Math.hypot(x - event.offsetX, y - event.offsetY) - (layer.count > 200 ? 0 : 6),
       })),
     );
     const nearest = hits.reduce((least, hit) => Math.min(least, hit.distance), REACH);
-    const stack = hits.filter((hit) => hit.distance < Math.min(nearest + 2, REACH)).sort((left, right) => right.isLabelled - left.isLabelled);
+    return hits.filter((hit) => hit.distance < Math.min(nearest + 2, REACH)).sort((left, right) => right.isLabelled - left.isLabelled);
+  }
+
+  /** Each click takes the next of the dots on one spot. */
+  function pick(event) {
+    const stack = dotsUnder(event);
     const next = stack[(stack.findIndex((hit) => hit.entity === shared.chosen) + 1) % stack.length];
     if (next && next.entity !== shared.chosen) choose(next.entity);
   }
 
-  let dragged = null;
+  /** `position` with its two lanes in the plane set to a point of the map, with no more digits than a few pixels need. */
+  function inPlane(position, point) {
+    const [across, up, sign] = PLANES[planes.value];
+    const digits = Math.min(Math.max(Math.ceil(Math.log10(camera.zoom / 4)), 0), 4);
+    return position.with(across, Number(point[0].toFixed(digits))).with(up, Number((sign * point[1]).toFixed(digits)));
+  }
+
+  /** While a button is down: where it went down, whether the pointer has moved since, and the object that it holds. */
+  let drag = null;
   canvas.onpointerdown = (event) => {
     canvas.setPointerCapture(event.pointerId);
-    dragged = 0;
+    const stack = shared.isInLevel ? dotsUnder(event) : [];
+    const dot = stack.find((hit) => hit.entity === shared.chosen) ?? stack[0];
+    drag = { x: event.offsetX, y: event.offsetY, hasMoved: false, dot, start: dot ? flatten(dot.positions, dot.at) : [camera.x, camera.y] };
   };
-  canvas.onpointermove = ({ movementX, movementY }) => {
-    if (dragged === null || (dragged += Math.hypot(movementX, movementY)) < 4) return;
-    Object.assign(camera, { x: camera.x - movementX / camera.zoom, y: camera.y - movementY / camera.zoom, follows: false });
+  canvas.onpointermove = ({ offsetX, offsetY, buttons }) => {
+    if (!drag || !buttons || !(drag.hasMoved ||= Math.hypot(offsetX - drag.x, offsetY - drag.y) >= 4)) return;
+    const { dot, start } = drag;
+    const shift = [offsetX - drag.x, offsetY - drag.y].map((pixels) => pixels / camera.zoom);
+    camera.follows = false;
+    if (dot) dot.positions.splice(3 * dot.at, 3, ...inPlane(dot.positions.slice(3 * dot.at, 3 * dot.at + 3), start.map((lane, axis) => lane + shift[axis])));
+    else Object.assign(camera, { x: start[0] - shift[0], y: start[1] - shift[1] });
     draw();
   };
-  canvas.onpointerup = (event) => {
-    if (dragged < 4) pick(event);
-    dragged = null;
+  canvas.onpointercancel = () => (drag = null);
+  canvas.onpointerup = async (event) => {
+    const own = drag;
+    if (!own?.hasMoved) pick(event);
+    else if (own.dot) await edit(own.dot.entity, { action: "place", position: own.dot.positions.slice(3 * own.dot.at, 3 * own.dot.at + 3) });
+    if (drag === own) drag = null;
   };
   canvas.onwheel = (event) => {
     event.preventDefault();
@@ -147,15 +174,16 @@ export function mapView() {
     const kinds = new Map();
     for (const layer of layers) kinds.set(layer.types, (kinds.get(layer.types) ?? 0) + layer.count);
     const shown = layers.reduce((sum, layer) => sum + layer.entities.length, 0);
-    redraw(legend, [[...kinds].sort((left, right) => right[1] - left[1]).slice(0, 8), shown < total], ([largest, isSample]) => [
+    redraw(legend, [[...kinds].sort((left, right) => right[1] - left[1]).slice(0, 8), shown < total, shared.isInLevel], ([largest, isSample]) => [
       largest.map(([types, size]) => make(".clip", swatch(colours.get(types)), types, make("span.faint", ` ${count(size)}`))),
       isSample && make("p.note", "Crowds are thinned out."),
-      largest.length === 0 && "No entity has a LocalToWorld.",
+      largest.length === 0 && (shared.isInLevel ? "The scene has no objects." : "No entity has a LocalToWorld."),
     ]);
   }
 
   async function refresh() {
-    const answer = await call("map");
+    const answer = shared.isInLevel && !currentScene() ? { layers: [] } : await call("map", { scene: shared.isInLevel ? currentScene() : null });
+    if (drag?.dot) return;
     layers = answer.layers;
     for (const { types } of layers) if (!colours.has(types)) colours.set(types, seriesColour(colours.size));
     if (!isPlaneChosen && layers.length > 0) {
@@ -165,6 +193,7 @@ export function mapView() {
       isPlaneChosen = true;
     }
     if (camera.follows) fit();
+    shared.mapCentre = inPlane([0, 0, 0], [camera.x, camera.y]);
     drawLegend(answer.total);
     draw();
   }

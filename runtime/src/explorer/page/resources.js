@@ -11,5 +11,5 @@ export function resourcesView() {
     const { resources, names } = await call("resources", { longest_list: deck.longestList });
     await deck.show(resources, names);
   }
-  return { element: make(".pane", deck.element), refresh, interval: 200 };
+  return { element: make(".pane", deck.destination, deck.element), refresh, interval: 200 };
 }

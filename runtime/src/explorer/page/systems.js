@@ -1,7 +1,7 @@
 // The systems in their order, under a timeline of recent frames.
 
-import { count, make, pen, redraw, seriesColour, setText, swatch, themeColour } from "./dom.js";
-import { call } from "./game.js";
+import { make, pen, plural, redraw, seriesColour, setText, swatch, themeColour } from "./dom.js";
+import { announce, call, when } from "./game.js";
 
 const FRAMES = 240;
 const COLOURED = 7;
@@ -20,7 +20,25 @@ function withGroupTimes(systems) {
   });
 }
 
+function details({ name, reads, writes, queries, place, idle }) {
+  const query = ({ components, entities }) => make("", make("span.mono", components.join(", ") || "any entity"), make("span.faint", ` ${plural(entities, "entity", "entities")}`));
+  const lines = {
+    "Last turn": idle ? make("span.warning", `It did not run: ${idle}.`) : "It ran.",
+    Reads: reads.join(", ") || "nothing",
+    Writes: writes.join(", ") || "nothing",
+    Matches: queries.length > 0 ? queries.map(query) : "it has no query",
+    Place: place.join(" "),
+  };
+  return [make("h3.mono", name), make(".fields", Object.entries(lines).flatMap(([key, value]) => [make("span.name", key), make("", value)]))];
+}
+
 export function systemsView() {
+  const chosenBox = make(".box.sticky", { hidden: true });
+  let chosen;
+  const chooser = (name) => () => {
+    chosen = name;
+    announce("acted");
+  };
   const canvas = make("canvas.timeline", { "aria-label": "Recent frames" });
   const caption = make("p.note");
   const timeHeading = make("th");
@@ -58,19 +76,22 @@ export function systemsView() {
     const timeOf = (times) => (pointed === null ? mean(times) : times[pointed]);
     const whole = timeOf(answer.microseconds);
     setText(timeHeading, pointed === null ? "Mean" : "Then");
-    const when = pointed === null ? `The last ${answer.frames.length} frames took a mean of` : `Frame ${count(answer.frames[pointed])} took`;
-    setText(caption, `${when} ${duration(whole)}. Systems that run at once are stacked.`);
-    redraw(body, [pointed, answer.frames.at(-1), answer.systems.length], () =>
-      withGroupTimes(answer.systems).map(({ name, depth, group, running, microseconds }) =>
-        make(
-          running ? "tr" : "tr.idle",
-          make("td", { "--depth": depth, title: name }, colours.has(name) && swatch(colours.get(name)), make(group ? "strong" : "span", name.split("::").pop())),
-          make("td", make(".bar", { "--share": `${(100 * timeOf(microseconds)) / (whole || 1)}%` })),
-          make("td", duration(timeOf(microseconds))),
-          make("td.faint", duration(Math.max(0, ...microseconds))),
-        ),
-      ),
+    const span = pointed === null ? `The last ${answer.frames.length} frames took a mean of` : `The frame up to ${when(answer.frames[pointed])} took`;
+    setText(caption, `${span} ${duration(whole)}. Systems that run at once are stacked. Choose one for its details.`);
+    // Only the times are written anew, so that a name keeps the focus.
+    redraw(body, answer.systems.map(({ name, depth, group }) => [name, depth, group, colours.get(name)]), (systems) =>
+      systems.map(([name, depth, isGroup, colour]) => {
+        const label = make("button.link", { onclick: chooser(name), title: name }, make(isGroup ? "strong" : "span", name.split("::").pop()));
+        return make("tr", make("td", { "--depth": depth }, colour && swatch(colour), label), make("td", make(".bar")), make("td"), make("td.faint"));
+      }),
     );
+    withGroupTimes(answer.systems).forEach(({ running, microseconds }, at) => {
+      const [, share, time, slowest] = body.children[at].children;
+      body.children[at].classList.toggle("idle", !running);
+      share.firstChild.style.setProperty("--share", `${(100 * timeOf(microseconds)) / (whole || 1)}%`);
+      setText(time, duration(timeOf(microseconds)));
+      setText(slowest, duration(Math.max(0, ...microseconds)));
+    });
   }
 
   function point(frame) {
@@ -88,7 +109,9 @@ export function systemsView() {
     const slowest = answer.systems.filter((system) => !system.group).sort((left, right) => mean(right.microseconds) - mean(left.microseconds));
     for (const { name } of slowest.slice(0, COLOURED)) if (!colours.has(name)) colours.set(name, seriesColour(colours.size));
     point(undefined);
+    chosenBox.hidden = !answer.systems.some((system) => system.name === chosen);
+    if (!chosenBox.hidden) redraw(chosenBox, { name: chosen, ...(await call("system", { name: chosen })) }, details);
   }
   const table = make("table", make("thead", make("tr", make("th", "System"), make("th"), timeHeading, make("th", "Slowest"))), body);
-  return { element: make(".pane", make(".box", canvas, caption), make(".box", table)), refresh, interval: 300 };
+  return { element: make(".pane", make(".box", canvas, caption), make(".box", table), chosenBox), refresh, interval: 300 };
 }

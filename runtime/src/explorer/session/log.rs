@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::fmt::{self, Display, Write};
 
-use kiln_ecs_base::diagnostic::{Error, Result};
+use kiln_ecs_base::diagnostic::Result;
 use serde_json::{Value, json};
 
-use super::frame_of;
 use crate::app::App;
 use crate::live::Reload;
 #[cfg(feature = "reload")]
@@ -20,6 +19,7 @@ enum Kind {
     Patch,
     Warning,
     Error,
+    Notice,
     #[cfg(feature = "reload")]
     Code,
 }
@@ -38,6 +38,11 @@ pub(in crate::explorer) struct Log {
     entries: VecDeque<Entry>,
     /// How many entries have ever been logged, not counting repeats.
     pub(in crate::explorer) count: u64,
+    /// The latest thing that the page has to say at once, and how many there have been.
+    pub(in crate::explorer) notice: Option<(u64, String)>,
+    /// The frame that new entries belong to.
+    frame: u64,
+    has_seen_frame: bool,
     /// The frame in which `CodeReload` events were last read, and how many there were. They pile up during a pause.
     #[cfg(feature = "reload")]
     code_events_read: (u64, usize),
@@ -54,13 +59,13 @@ impl Write for Limited {
 }
 
 impl Log {
-    fn note(&mut self, app: &App, kind: Kind, title: String, text: impl Display) {
+    fn note(&mut self, kind: Kind, title: String, text: impl Display) {
         let mut limited = Limited(String::new());
         if write!(limited, "{text}").is_err() {
             limited.0.push('…');
         }
         let text = limited.0;
-        let frame = frame_of(app);
+        let frame = self.frame;
         match self.entries.front_mut() {
             Some(last) if last.kind == kind && last.title == title && last.text == text => last.times += 1,
             _ => {
@@ -71,21 +76,24 @@ impl Log {
         }
     }
 
-    pub(super) fn note_error(&mut self, app: &App, error: &Error) {
-        self.note(app, Kind::Error, "Error".to_owned(), error);
+    pub(in crate::explorer) fn notify(&mut self, frame: u64, text: String) {
+        self.frame = frame;
+        self.note(Kind::Notice, "Timeline".to_owned(), &text);
+        self.notice = Some((self.notice.as_ref().map_or(1, |(number, _)| number + 1), text));
     }
 
-    pub(super) fn note_frame(&mut self, app: &App, outcome: &Result<()>, is_first: bool) {
-        if is_first {
+    pub(super) fn note_frame(&mut self, app: &App, frame: u64, outcome: &Result<()>) {
+        self.frame = frame;
+        if !std::mem::replace(&mut self.has_seen_frame, true) {
             for warning in app.world().scenes().flat_map(|scene| app.scene_warnings(scene)) {
-                self.note(app, Kind::Warning, "Warning".to_owned(), warning);
+                self.note(Kind::Warning, "Warning".to_owned(), warning);
             }
         }
         app.reloads().iter().for_each(|reload| self.note_reload(app, reload));
         #[cfg(feature = "reload")]
         self.note_code(app);
         if let Err(error) = outcome {
-            self.note_error(app, error);
+            self.note(Kind::Error, "Error".to_owned(), error);
         }
     }
 
@@ -95,12 +103,12 @@ impl Log {
         match &reload.outcome {
             Ok(report) => {
                 let title = format!("{file} was patched in {:.1?}", report.duration);
-                self.note(app, Kind::Patch, title, &report.pass.changes);
+                self.note(Kind::Patch, title, &report.pass.changes);
                 for warning in report.pass.warnings.iter().chain(&report.patch.warnings) {
-                    self.note(app, Kind::Warning, file.to_string(), warning);
+                    self.note(Kind::Warning, file.to_string(), warning);
                 }
             }
-            Err(error) => self.note(app, Kind::Error, format!("{file} was not patched"), error),
+            Err(error) => self.note(Kind::Error, format!("{file} was not patched"), error),
         }
     }
 
@@ -110,19 +118,17 @@ impl Log {
         if events.is_empty() {
             return;
         }
-        let frame = frame_of(app);
+        let frame = self.frame;
         let (last_frame, count) = std::mem::replace(&mut self.code_events_read, (frame, events.len()));
         for event in events.iter().skip(if last_frame == frame { count } else { 0 }) {
             match event {
-                CodeReload::Building => self.note(app, Kind::Code, "Building".to_owned(), ""),
+                CodeReload::Building => self.note(Kind::Code, "Building".to_owned(), ""),
                 CodeReload::Failed { error: reason } => {
-                    self.note(app, Kind::Error, "The old code goes on".to_owned(), reason)
+                    self.note(Kind::Error, "The old code goes on".to_owned(), reason)
                 }
-                CodeReload::Unchanged => {
-                    self.note(app, Kind::Code, "The program is unchanged".to_owned(), "")
-                }
+                CodeReload::Unchanged => self.note(Kind::Code, "The program is unchanged".to_owned(), ""),
                 CodeReload::Restarted => {
-                    self.note(app, Kind::Code, "The new code runs".to_owned(), app.resume_report())
+                    self.note(Kind::Code, "The new code runs".to_owned(), app.resume_report())
                 }
             }
         }
@@ -139,6 +145,7 @@ impl Log {
                 Kind::Patch => "patch",
                 Kind::Warning => "warning",
                 Kind::Error => "error",
+                Kind::Notice => "notice",
                 #[cfg(feature = "reload")]
                 Kind::Code => "code",
             };

@@ -88,6 +88,37 @@ fn on_the_reef() {
     }
 }
 
+/// Three minutes of the reef, as fast as they run.
+fn recording_the_reef() {
+    const FRAMES: u64 = 3 * 60 * 60;
+    let resident = || memory_stats::memory_stats().unwrap().physical_mem as f64 / 1e6;
+    let mut app = reef();
+    let url = app.serve_explorer().unwrap();
+    let ask = |app: &mut App, method: &str, body: &str| {
+        let start = Instant::now();
+        thread::scope(|scope| {
+            let client = scope.spawn(|| call(&url, method, body));
+            run_frames(app, |_| !client.is_finished());
+            (client.join().unwrap(), start.elapsed())
+        })
+    };
+    let before = resident();
+    ask(&mut app, "record", r#"{"recording": true}"#);
+    let start = Instant::now();
+    (0..FRAMES).for_each(|_| app.update_by(FRAME).unwrap());
+    println!(
+        "recording the reef: {:.2?} a frame, {:.0} MB",
+        start.elapsed() / FRAMES as u32,
+        resident() - before
+    );
+    ask(&mut app, "pause", "{}");
+    for frame in [FRAMES - 77, FRAMES / 2, 123] {
+        let (response, time) = ask(&mut app, "rewind", &format!(r#"{{"frame": {frame}}}"#));
+        assert!(response.ends_with(&format!(":{frame}}}")), "{response}");
+        println!("going back to frame {frame}: {time:.2?}");
+    }
+}
+
 #[derive(Component, Clone)]
 struct Health(u32);
 
@@ -125,5 +156,6 @@ fn with_a_million() {
 
 fn main() {
     on_the_reef();
+    recording_the_reef();
     with_a_million();
 }

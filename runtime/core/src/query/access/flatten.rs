@@ -97,3 +97,16 @@ struct Surroundings {
     logic: Logic,
     turn: Option<Turn>,
 }
+
+impl Term {
+    /// The components that a query names: `-A` if it shuns one, and `A?` if it does not insist on one.
+    pub(crate) fn components_in_words(&self) -> Vec<String> {
+        let describe = |used: &Use| {
+            let name = used.component()?.short_name();
+            let (sign, doubt) =
+                (if used.excludes() { "-" } else { "" }, !used.excludes() && !used.needs_presence());
+            Some(format!("{sign}{name}{}", if doubt { "?" } else { "" }))
+        };
+        self.uses().iter().filter_map(describe).collect()
+    }
+}

@@ -147,6 +147,11 @@ impl Plan {
         self.found.whole_tables.as_deref()
     }
 
+    /// How many entities have the components that the term asks for, whatever their enabled states and changes.
+    pub(crate) fn candidates(&mut self, world: SharedWorld<'_>) -> usize {
+        self.refresh(world).tables(world.store()).map(|(_, table)| table.len()).sum()
+    }
+
     /// Whether any entity could match, whatever its enabled states and changes.
     pub(crate) fn has_candidates(&mut self, world: SharedWorld<'_>) -> bool {
         let store = world.store();

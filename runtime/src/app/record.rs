@@ -6,10 +6,10 @@ use std::time::Duration;
 use kiln_ecs_base::data::{Encoder, Identity};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_core::entity_scene::{Baseline, EntityScene, OpenScenes, SavedWorld, SceneId, SceneOrigin};
-use kiln_ecs_core::system::{Input, Player, Tick};
+use kiln_ecs_core::system::{Input, InputType, Player, Tick};
 use kiln_ecs_core::world::{Snapshot, StateHash, World};
 
-use crate::app::Edition;
+use super::library::Edition;
 
 /// One player's input for one tick, as bytes.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +26,7 @@ impl EncodedInput {
     pub fn of<I: Input>(input: &I) -> Result<Self> {
         let mut bytes = Vec::new();
         input.encode(&mut Encoder::new(&mut bytes, &mut Identity::default()));
-        let is_readable = (kiln_ecs_core::system::InputType::of::<I>().check)(&bytes).is_ok();
+        let is_readable = (InputType::of::<I>().check)(&bytes).is_ok();
         Self::from_bytes(&bytes).filter(|_| is_readable).ok_or_else(|| {
             let name = std::any::type_name::<I>();
             let message = format!(
@@ -93,34 +93,53 @@ pub struct TickRecord {
     /// The hash of the state after the tick, if that was taken.
     pub hash: Option<StateHash>,
     /// The scenes that were read or edited.
-    pub(super) editions: Vec<Edition>,
+    pub(crate) editions: Vec<Edition>,
 }
 
 /// The whole state of a match before one tick, with its scenes.
 #[derive(Clone, Debug)]
 pub struct KeyFrame {
-    pub(super) tick: Tick,
-    pub(super) tick_length: Duration,
+    pub(crate) tick: Tick,
+    pub(crate) tick_length: Duration,
     /// `None` if it comes from a release that hashes differently.
-    pub(super) hash: Option<StateHash>,
-    pub(super) saved: SavedWorld,
-    pub(super) editions: Vec<Edition>,
+    pub(crate) hash: Option<StateHash>,
+    pub(crate) saved: SavedWorld,
+    pub(crate) editions: Vec<Edition>,
     /// What each open scene was last brought up to.
-    pub(super) baselines: Vec<(SceneId, SceneOrigin, EntityScene)>,
+    pub(crate) baselines: Vec<(SceneId, SceneOrigin, EntityScene)>,
 }
 
 /// A moment of a match from which a key frame can be made.
 #[derive(Clone)]
-pub(super) struct Checkpoint {
-    pub(super) tick: Tick,
-    pub(super) state: Arc<Snapshot>,
-    pub(super) hash: Option<StateHash>,
-    pub(super) editions: Vec<Edition>,
+pub(crate) struct Checkpoint {
+    pub(crate) tick: Tick,
+    pub(crate) state: Arc<Snapshot>,
+    pub(crate) hash: Option<StateHash>,
+    pub(crate) editions: Vec<Edition>,
+}
+
+/// What it takes to play a match's records.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "explorer"), expect(dead_code))]
+pub(crate) struct MatchRules {
+    pub(crate) input: InputType,
+    pub(crate) tick_length: Duration,
+}
+
+/// What has happened to the confirmed state of a match.
+#[cfg_attr(not(feature = "explorer"), expect(dead_code))]
+pub(crate) enum LogNews<'a> {
+    /// A tick was played, and this is the next.
+    Tick(&'a TickRecord, Tick),
+    /// The state before this tick was replaced, or changed from outside.
+    Jump(Tick),
+    /// A copy of the state, since a tool has asked for one.
+    Checkpoint(&'a Result<Checkpoint>),
 }
 
 impl KeyFrame {
     /// `checkpoint` is of `world`.
-    pub(super) fn new(checkpoint: &Checkpoint, tick_length: Duration, world: &World) -> Result<Self> {
+    pub(crate) fn new(checkpoint: &Checkpoint, tick_length: Duration, world: &World) -> Result<Self> {
         let Checkpoint { tick, ref state, hash, ref editions } = *checkpoint;
         let open = state.resource::<OpenScenes>().into_iter().flat_map(|open| &open.0);
         let baselines = open.filter_map(|(&id, scene)| match &scene.baseline {
