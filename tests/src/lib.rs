@@ -23,8 +23,8 @@ macro_rules! manual {
             mod $page {}
         )*
 
-        /// The pages whose snippets are tested, from the top of the repository.
-        pub const MANUAL: &[&str] = &["docs/tutorial.md", $($path),*];
+        /// The pages whose snippets are tested, from the top of the repository. `kiln-bevy` tests its own page.
+        pub const MANUAL: &[&str] = &["docs/bevy.md", "docs/tutorial.md", $($path),*];
     };
 }
 
