@@ -14,7 +14,7 @@ const ENTITIES: usize = 50_000;
 
 #[derive(Parser)]
 struct Options {
-    /// How many frames to take the median of.
+    /// How many frames to take the fastest of.
     #[arg(long, default_value_t = 101, value_parser = clap::value_parser!(u32).range(1..))]
     frames: u32,
 }
@@ -54,7 +54,7 @@ fn game(glides: bool) -> KilnPlugin {
     })
 }
 
-/// The median time of a frame, and how many of Bevy's transforms the last one changed.
+/// The time of the fastest frame, and how many of Bevy's transforms the last one changed.
 fn measure(plugin: KilnPlugin, moving: &[usize], frames: u32) -> (Duration, usize) {
     let mut app = App::new();
     let clock = TimeUpdateStrategy::ManualDuration(Duration::ZERO);
@@ -62,7 +62,7 @@ fn measure(plugin: KilnPlugin, moving: &[usize], frames: u32) -> (Duration, usiz
     let world = app.world_mut();
     let bodies = world.non_send::<Kiln>().world().read::<kiln_ecs::Entity, kiln_ecs::With<Body>>();
     let bodies = Vec::from_iter(bodies);
-    let mut times = Vec::from_iter((0..frames).map(|_| {
+    let times = (0..frames).map(|_| {
         let game =
             world.non_send_mut::<Kiln>().into_inner().game_mut::<kiln_ecs::App>().expect("it is no match");
         for &body in moving {
@@ -72,7 +72,7 @@ fn measure(plugin: KilnPlugin, moving: &[usize], frames: u32) -> (Duration, usiz
         let started = Instant::now();
         world.run_schedule(RunFixedMainLoop);
         started.elapsed()
-    }));
-    times.sort();
-    (times[times.len() / 2], world.query_filtered::<(), Changed<Transform>>().iter(world).count())
+    });
+    let fastest = times.min().expect("there is at least one frame");
+    (fastest, world.query_filtered::<(), Changed<Transform>>().iter(world).count())
 }

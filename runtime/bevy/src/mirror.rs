@@ -120,7 +120,13 @@ pub(crate) fn watch<T: DataComponent>(
     outbox.send_first(|world| left.into_iter().for_each(|entity| leave::<T>(world, entity)));
     outbox.send(|world| {
         entered.into_iter().for_each(|entity| enter(world, entity));
-        moved.into_iter().for_each(|(entity, matrix)| edit(world, entity, |mirror| place(mirror, matrix)));
+        world.resource_scope(|world, mirrors: Mut<Mirrors>| {
+            for (entity, matrix) in moved {
+                if let Some(mut mirror) = mirrors.get(entity).and_then(|id| world.get_entity_mut(id).ok()) {
+                    place(&mut mirror, matrix);
+                }
+            }
+        });
         written.into_iter().for_each(|(entity, copy)| edit(world, entity, |mirror| _ = mirror.insert(copy)));
     });
 }
