@@ -27,10 +27,11 @@ pub(super) fn authoring(model: &Model<'_>) -> TokenStream {
     if generics.lifetimes().next().is_some() {
         return TokenStream::new();
     }
+    let omits_usage = model.bake.as_ref().is_some_and(|bake| bake.usage.is_none());
     let registration = generics.params.is_empty().then(|| {
         register(
             kiln,
-            quote!(#api::AuthoringType::of::<#ident>(#name, &[#(#aliases),*], ::core::module_path!())),
+            quote!(#api::AuthoringType::of::<#ident>(#name, &[#(#aliases),*], ::core::module_path!(), #omits_usage)),
         )
     });
     let (parameters, arguments, bounds) = generics.split_for_impl();

@@ -62,6 +62,7 @@ pub use value::{Asset, Authoring, FileRef, ObjectRef, PrefabRef};
 #[doc(hidden)]
 pub use crate::{
     budget::{Account, Budget, cost},
+    document::RESOURCES_ID,
     files::{Stamp, stamp},
     handles::FileId,
     lazy_box::{LazyBox, StaticDefault},

@@ -189,7 +189,7 @@ impl App {
     /// ```
     ///
     /// # Errors
-    /// As [`Schedule::update`].
+    /// As [`Schedule::update`], and each [scene request](SceneRequests) that fails while no system reads the answers.
     pub fn update(&mut self) -> Result<()> {
         let now = Instant::now();
         let delta = self.last_update.replace(now).map_or(Duration::ZERO, |last| now - last);
@@ -209,7 +209,7 @@ impl App {
     /// ```
     ///
     /// # Errors
-    /// As [`Schedule::update`].
+    /// As [`update`](Self::update).
     pub fn update_by(&mut self, delta: Duration) -> Result<()> {
         if self.tools.is_empty() {
             return self.run_frame(delta);
@@ -235,7 +235,7 @@ impl App {
         self.serve_requests(Pace::Streamed);
         #[cfg(feature = "live")]
         self.patch_live_scenes();
-        self.schedule.finish_frame(&mut self.world, frame)
+        self.finish_frame(frame)
     }
 
     /// Copies the world and the state of the systems; see [`World::snapshot`].

@@ -8,11 +8,13 @@ use std::task::Poll;
 
 use foldhash::{HashMap, HashSet};
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_core::ComponentType;
 use kiln_ecs_core::entity_scene::{Ending, OpenScenes, SceneId, SceneOrigin, SceneSection};
 use kiln_ecs_core::scenes::{
     Background, Deadline, Pace, Request, SceneEvent, SceneRequests, Work, close, load_section,
     release_handles, remember,
 };
+use kiln_ecs_core::system::{BegunFrame, EventQueue};
 
 use super::App;
 use super::folder::{origin_of, permitted_location};
@@ -27,6 +29,8 @@ pub(super) struct Streams {
     in_progress: Vec<(Request, Stream)>,
     /// How often there was something to serve.
     pub(super) servings: u64,
+    /// The errors of the requests that have failed since the last frame.
+    pub(super) failures: Vec<Error>,
     /// Declared last, so that the streams cancel their jobs before the background thread is dropped.
     pub(super) background: Background,
 }
@@ -138,6 +142,21 @@ impl App {
                 }
             }
         }
+    }
+
+    /// Runs the groups of a frame. Requests that have failed come first among its errors, unless a system is there to hear
+    /// of them.
+    #[inline]
+    pub(super) fn finish_frame(&mut self, frame: BegunFrame) -> Result<()> {
+        let mut outcome = Ok(());
+        for error in std::mem::take(&mut self.streams.failures) {
+            if !self.schedule.has_reader(ComponentType::of_resource::<EventQueue<SceneEvent>>(), &self.world)
+            {
+                error.add_to(&mut outcome);
+            }
+        }
+        self.schedule.finish_frame(&mut self.world, frame).unwrap_or_else(|error| error.add_to(&mut outcome));
+        outcome
     }
 
     fn waiting_requests(&self) -> std::collections::vec_deque::Iter<'_, Request> {
@@ -284,7 +303,11 @@ impl App {
         }
         let scene = request.scene;
         self.world.send(match (outcome, &request.work) {
-            (Err(error), work) => SceneEvent::failed(scene, work.section(), &error),
+            (Err(error), work) => {
+                let event = SceneEvent::failed(scene, work.section(), &error);
+                self.streams.failures.push(error);
+                event
+            }
             (Ok(()), Work::Open { .. }) => SceneEvent::Opened(scene),
             (Ok(()), Work::CloseAllPutAway) => return,
             (Ok(()), Work::PutAway) => SceneEvent::PutAway(scene),

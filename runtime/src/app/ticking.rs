@@ -92,10 +92,10 @@ impl App {
             let earlier_requests = self.world.resource::<SceneRequests>().map_or(0, SceneRequests::waiting);
             let frame = self.schedule.begin_frame(&mut self.world, length);
             self.end_scenes(&frame.ended_scenes, earlier_requests);
+            // What has failed outside the ticks is known to this machine alone.
+            self.streams.failures.clear();
             self.serve_requests(Pace::Blocking);
-            self.schedule
-                .finish_frame(&mut self.world, frame)
-                .unwrap_or_else(|error| error.add_to(&mut outcome));
+            self.finish_frame(frame).unwrap_or_else(|error| error.add_to(&mut outcome));
             outcome
         }));
         self.world.show_view_again();

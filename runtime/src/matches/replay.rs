@@ -365,8 +365,15 @@ impl Playback {
 }
 
 fn does_not_fit(error: Error, tick: Tick) -> Error {
-    let mut outcome =
-        Err(Error::new(error.kind(), format!("the replay does not fit this program from tick {tick} on")));
+    let mut summary =
+        Error::new(error.kind(), format!("the replay does not fit this program from tick {tick} on"));
+    if error.kind() == ErrorKind::Desync {
+        summary = summary.with_help(
+            "either the rules have changed since the recording, or one of them reads what is not in the input, such as \
+             the keyboard, the mouse or a file; the sync test cannot find that",
+        );
+    }
+    let mut outcome = Err(summary);
     error.add_to(&mut outcome);
     outcome.expect_err("errors were added")
 }

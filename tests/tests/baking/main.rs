@@ -10,6 +10,7 @@ mod filters;
 mod hierarchy;
 mod keys;
 mod kit;
+mod lints;
 mod live;
 mod live_costs;
 mod memory;

@@ -228,3 +228,27 @@ fn an_entity_for_a_value_that_the_state_does_not_have_goes() {
         app.restore(&snapshot);
     }
 }
+
+/// The test runs itself as a child process, to read what it prints.
+#[test]
+fn a_system_that_runs_once_warns_once_that_it_was_skipped() {
+    if std::env::var_os("KILN_TEST_CHILD").is_some() {
+        fn on_entry(_: Single<&A>) {}
+        fn at_first(_: Single<&A>) {}
+        fn always(_: Single<&A>) {}
+        let mut app = app_with([
+            System::new(on_entry).on_enter(Screen::Menu),
+            System::new(at_first).startup(),
+            System::new(always),
+        ]);
+        frame(&mut app);
+        after(&mut app, World::restart_state::<Screen>);
+        return;
+    }
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let output =
+        child.args(["warns_once_that_it_was_skipped", "--nocapture"]).env("KILN_TEST_CHILD", "1").output();
+    let printed = String::from_utf8(output.unwrap().stderr).unwrap();
+    let counts = ["was skipped", "::on_entry", "::at_first"].map(|phrase| printed.matches(phrase).count());
+    assert_eq!(counts, [2, 1, 1], "{printed}");
+}

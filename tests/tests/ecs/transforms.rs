@@ -228,3 +228,55 @@ fn random_edits_to_a_forest_give_the_matrices_of_a_plain_walk() {
         }
     }
 }
+
+/// A log at 10, as baking leaves what is `RENDERABLE`. It has a knot at 11, and under a part with no place a bug at 13.
+fn still_log(app: &mut App) -> [Entity; 3] {
+    let world = app.world_mut();
+    let at = |x| LocalToWorld(Mat4::from_translation(Vec3::X * x));
+    let log = world.spawn(at(10.0));
+    let knot = world.spawn((at(11.0), kiln_ecs::PartOf(log)));
+    let hollow = world.spawn(kiln_ecs::PartOf(knot));
+    [log, knot, world.spawn((at(13.0), kiln_ecs::PartOf(hollow)))]
+}
+
+#[test]
+fn what_stood_still_follows_its_new_parent_with_its_parts() {
+    for (attach, expected) in [
+        (World::set_parent as fn(&mut World, _, _) -> _, [115.0, 116.0, 118.0]),
+        (World::reparent, [110.0, 111.0, 113.0]),
+    ] {
+        let mut app = app_with([]);
+        let (hero, tree) = (at(&mut app, 5.0), still_log(&mut app));
+        attach(app.world_mut(), tree[0], Some(hero)).unwrap();
+        shift(&mut app, hero, 100.0);
+        frame(&mut app);
+        assert_eq!(tree.map(|entity| x_of(&app, entity)), expected);
+        app.world_mut().despawn(hero);
+        assert!(app.world().is_empty());
+    }
+}
+
+#[test]
+fn a_copy_at_a_place_keeps_its_scale_and_unless_told_its_rotation() {
+    let mut app = app_with([]);
+    let pose = LocalTransform { position: Vec3::Y, scale: 3.0, rotation: Quat::from_rotation_y(1.0) };
+    let giant = app.world_mut().spawn((Prefab, pose));
+    let copy = app.world_mut().instantiate_at(giant, Vec3::X, None).unwrap();
+    assert_eq!(app.world().get(copy), Some(&LocalTransform { position: Vec3::X, ..pose }));
+    app.world_mut().despawn(copy);
+    let spawn =
+        move |commands: &mut Commands| _ = commands.instantiate_at(giant, Vec3::Z, Some(Quat::IDENTITY));
+    app.world_mut().run_system(spawn).unwrap();
+    let copy = *app.world().read::<&LocalTransform, ()>().single().unwrap();
+    assert_eq!(copy, LocalTransform { scale: 3.0, ..LocalTransform::from_position(Vec3::Z) });
+
+    let [log, ..] = still_log(&mut app);
+    let spawn = move |commands: &mut Commands| {
+        let copy = commands.instantiate_at(log, Vec3::ZERO, None);
+        commands.add(copy, Tag);
+    };
+    app.world_mut().run_system(spawn).unwrap();
+    frame(&mut app);
+    let copy = app.world().read::<Entity, With<Tag>>().single().unwrap();
+    assert_eq!(x_of(&app, children(&app, copy)[0]), 1.0);
+}

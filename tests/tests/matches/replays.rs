@@ -130,7 +130,7 @@ fn a_replay_that_no_longer_fits_says_at_which_tick() {
     let replay = Replay::from_bytes(record(100).0).unwrap();
     assert_says(
         replay.check(app_of(arena(), [System::new(new_rule)])).unwrap_err(),
-        &["does not fit", "tick 42"],
+        &["does not fit", "tick 42", "the keyboard"],
     );
 
     #[derive(Input, Clone, Default)]

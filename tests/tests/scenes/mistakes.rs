@@ -156,3 +156,21 @@ fn no_cut_or_changed_byte_makes_the_reader_panic() {
     }
     assert!(refused > good.len() * 10);
 }
+
+#[test]
+fn a_habit_from_another_engine_is_answered_with_what_to_write() {
+    assert_blames("position: (^1.0f, 0, 0)", &["`1.0f` is not a number", "no suffix"]);
+    assert_blames(r#"components: { "Value": ^3m }"#, &["`3m` is not a number"]);
+    assert_blames("scale: ^1.5", &["`(1.5, 1.5, 1.5)`"]);
+    for name in ["Transform", "LocalTransform"] {
+        assert_blames(&format!(r#"components: {{ ^"{name}": () }}"#), &["write `position:`"]);
+    }
+    assert_blames(r#"components: { ^"Xylophone": () }"#, &["`#[authoring(bake)]`"]);
+}
+
+#[test]
+fn nothing_in_a_message_is_doubled() {
+    let error = error_of(format!("(objects: [(name: \"{}\" static: true)])", "a".repeat(100)));
+    assert_eq!(error.to_string().lines().filter(|line| line.trim() == "|").count(), 1, "{error}");
+    assert!(format!("Error: {error:?}").starts_with("Error: expected"));
+}

@@ -172,3 +172,38 @@ fn a_second_copy_is_a_scene_of_its_own_though_its_id_was_given_before_a_restore(
         assert_eq!(app.world().get(named(&app, "Bed")), Some(&first));
     }
 }
+
+#[test]
+fn a_failure_that_no_system_reads_is_the_error_of_its_frame() {
+    #[derive(Input, Clone, Default)]
+    struct Nudge(bool);
+    fn listen(_: EventReader<SceneEvent>) {}
+
+    let levels = Levels::new();
+    let asking = |selection| {
+        let mut app = App::with_selection(selection).unwrap();
+        app.set_scene_folder(SceneFolder::new(levels.folder()));
+        requests(&mut app).open("none.ron", Pace::Blocking);
+        app
+    };
+    let mut app = asking(kit());
+    assert_says(app.update().unwrap_err(), &["cannot read", "none.ron"]);
+    app.update().unwrap();
+
+    let hearing = || kit().with_system(System::new(listen));
+    let showing = || kit().with_system(System::new(listen).update_in_group(PresentationGroup));
+    asking(hearing()).update().unwrap();
+    asking(showing()).update().unwrap();
+    let mut app = asking(hearing());
+    app.schedule_mut().set_enabled(listen, false).unwrap();
+    app.update().unwrap_err();
+
+    let play = |selection| {
+        let mut game = Match::local(asking(selection)).unwrap();
+        game.update_by(std::time::Duration::from_millis(50), &[Nudge(false)])
+    };
+    play(hearing()).unwrap();
+    for selection in [kit(), showing()] {
+        assert_says(play(selection).unwrap_err(), &["none.ron"]);
+    }
+}

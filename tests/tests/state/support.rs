@@ -119,8 +119,12 @@ pub fn save(app: &App) -> SavedWorld {
     SavedWorld::from_bytes(app.save().unwrap().into_bytes()).unwrap()
 }
 
+/// Its only errors may be those of failed requests, which the tests read as events.
 pub fn frame(app: &mut App) {
-    app.update_by(Duration::ZERO).unwrap();
+    for problem in app.update_by(Duration::ZERO).err().iter().flat_map(kiln_ecs::Error::diagnostics) {
+        let tells_of_it = |answer: &SceneEvent| matches!(answer, SceneEvent::Failed { error, .. } if error.contains(&problem.to_string()));
+        assert!(app.world().events::<SceneEvent>().iter().any(tells_of_it), "{problem}");
+    }
 }
 
 /// Runs at least one frame.

@@ -54,7 +54,7 @@ pub enum ErrorKind {
 
 /// A failure, as one or more [`Diagnostic`]s.
 ///
-/// `Debug` prints the same as `Display`, so that an error returned from `main` is readable.
+/// `Debug` prints as `Display` does, without the first `error: `, so that an error returned from `main` is readable.
 ///
 /// ```
 /// use kiln_ecs::{Error, ErrorKind};
@@ -167,7 +167,8 @@ impl fmt::Display for Error {
 
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, f)
+        let text = self.to_string();
+        f.write_str(text.strip_prefix("error: ").unwrap_or(&text))
     }
 }
 

@@ -134,6 +134,10 @@ impl fmt::Display for Diagnostic {
             Some(Level::NOTE.with_name(label).message(printable(note.as_ref()?)))
         });
         report.push(group.elements(notes));
-        f.write_str(&Renderer::plain().render(&report))
+        let text = Renderer::plain().render(&report);
+        let mut lines: Vec<_> = text.split('\n').collect();
+        // Where two groups meet, each brings an empty line of margin.
+        lines.dedup_by(|line, above| line.trim() == "|" && above.trim() == "|");
+        f.write_str(&lines.join("\n"))
     }
 }

@@ -59,16 +59,18 @@ impl Commands {
     /// ```
     /// # use kiln_ecs::prelude::*;
     /// #[derive(Component, Clone)]
-    /// struct Gun { shell: Entity } // a template, from `Baker::template`
+    /// struct Hive { bee: Entity } // a template, from `Baker::template`
     ///
     /// #[system]
-    /// fn fire(guns: Query<(&Gun, &LocalTransform)>, commands: &mut Commands) {
-    ///     for (gun, &muzzle) in &guns {
-    ///         let shell = commands.instantiate(gun.shell);
-    ///         commands.add(shell, muzzle);
+    /// fn hatch(hives: Query<(Entity, &Hive)>, commands: &mut Commands) {
+    ///     for (entity, hive) in &hives {
+    ///         let bee = commands.instantiate(hive.bee);
+    ///         commands.set_parent(bee, Some(entity));
     ///     }
     /// }
     /// ```
+    ///
+    /// To place the copy too, use [`instantiate_at`](Self::instantiate_at).
     pub fn instantiate(&mut self, original: Entity) -> Entity {
         self.instantiate_one(original, original.is_transient())
     }
@@ -203,26 +205,6 @@ impl Commands {
     /// Records a change to the world. Placeholders in `value` are resolved.
     pub(crate) fn edit_world<V: Data>(&mut self, value: V, edit: fn(&mut World, V)) {
         self.current.push(EditWorld(value, edit));
-    }
-
-    /// Gives an entity another parent, and keeps its `LocalTransform`. See [`World::set_parent`]. If either entity is
-    /// gone by then, nothing happens.
-    ///
-    /// ```
-    /// # use kiln_ecs::prelude::*;
-    /// fn wield(sword: Entity, hand: Entity, commands: &mut Commands) {
-    ///     commands.set_parent(sword, Some(hand));
-    ///     commands.add(sword, LocalTransform::IDENTITY);
-    /// }
-    /// ```
-    pub fn set_parent(&mut self, child: Entity, parent: Option<Entity>) {
-        self.edit_if_alive(child, parent, |world, child, parent| {
-            if parent.is_none_or(|parent| world.is_alive(parent)) {
-                world.set_parent(child, parent)
-            } else {
-                Ok(())
-            }
-        });
     }
 
     /// As [`World::set_child_index`]. A child that is gone by then is passed over.

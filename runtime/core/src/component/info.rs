@@ -371,7 +371,8 @@ impl ComponentType {
         self.0.facts.module
     }
 
-    pub(crate) fn rust_type_id(self) -> TypeId {
+    #[doc(hidden)]
+    pub fn rust_type_id(self) -> TypeId {
         self.0.type_id
     }
 

@@ -258,7 +258,8 @@ pub enum SceneEvent {
     SectionLoaded(SceneId, SceneSection),
     /// The section is unloaded.
     SectionUnloaded(SceneId, SceneSection),
-    /// The request could not be served, and changed nothing.
+    /// The request could not be served, and changed nothing. If no system reads `SceneEvent`, the frame returns the error
+    /// too.
     #[non_exhaustive]
     Failed {
         /// The scene of the request.

@@ -72,7 +72,7 @@ impl WaitingLink {
         let is_untouched = now == self.left_at;
         world.batch(|world| {
             match self.index {
-                Some(_) if is_untouched => world.set_parent(guest, Some(self.above))?,
+                Some(_) if is_untouched => world.link_to_parent(guest, Some(self.above))?,
                 Some(_) => world.reparent(guest, Some(self.above))?,
                 None => world.add(guest, PartOf(self.above))?,
             }

@@ -64,7 +64,7 @@ pub use param::{
 pub use presenting::Presenter;
 pub use random::{Random, RandomNumber, RandomRange, Seed};
 pub use report::{Ambiguity, SystemInfo};
-pub use schedule::Schedule;
+pub use schedule::{BegunFrame, Schedule};
 pub use states::{Current, During, State, StateMachine, StatePattern, Within};
 pub use time::Time;
 pub use timer::Timer;

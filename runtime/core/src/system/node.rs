@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use kiln_ecs_base::clock::Instant;
-use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
+use kiln_ecs_base::diagnostic::{Diagnostic, Error, ErrorKind, Result};
 use kiln_ecs_base::workers::{WORTH_SHARING, loops_shared_here};
 
 use super::conditions::Conditions;
@@ -51,6 +51,8 @@ pub(super) struct Node {
     pub(super) watches_for_view: bool,
     /// Whether it is the presentation group, or lies in it.
     pub(super) is_presentation: bool,
+    /// Whether it runs only at start-up or on a transition, so that a skipped run is not made up for.
+    pub(super) is_one_shot: bool,
     pub(super) transform_hooks: Option<TransformHooks>,
     /// Whether the body, a hook or a condition takes `&mut World`.
     pub(super) writes_world: bool,
@@ -180,6 +182,7 @@ impl Node {
             written_relations,
             watches_for_view,
             is_presentation,
+            is_one_shot: false,
             storage: setup.storage,
             hooks,
             obstacle: None,
@@ -213,6 +216,22 @@ impl Node {
     /// The names of the types over which this node conflicts with `other`.
     pub(super) fn conflicts_with<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'static str> {
         self.uses.iter().flat_map(|ours| other.uses.iter().flat_map(|theirs| ours.conflicts_with(theirs)))
+    }
+
+    /// Reports a parameter that could not be fetched. A `Single` may skip any system, so that is no error, but a system that
+    /// gets no second chance prints a warning the first time.
+    #[cold]
+    pub(super) fn report_missing(&mut self, error: Error, now: Version, outcome: &mut Result<()>) {
+        let earlier = self.obstacle.replace(Obstacle::Parameter(now));
+        if self.is_one_shot && error.is_skip() && !matches!(earlier, Some(Obstacle::Parameter(_))) {
+            let warning = Diagnostic::warning(
+                "a system that runs once was skipped, since its `Single` matches no entity",
+            );
+            let help = "a level that is asked for at start-up or in `on_enter` opens after those systems, so use it in a \
+                        system with `in_state`; if the entity may be missing, take an `Option<Single<…>>`";
+            eprintln!("{}", warning.in_system(&self.name).with_help(help));
+        }
+        self.report(Failure::MissingParameter(error), outcome);
     }
 
     #[cold]

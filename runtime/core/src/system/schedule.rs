@@ -104,6 +104,16 @@ fn is_ordinary(group: &Node) -> bool {
     !is_group::<Startup>(group) && !is_group::<Transitions>(group)
 }
 
+/// The node at `at`, and then each group above it.
+fn ancestors(nodes: &[Node], at: usize) -> impl Iterator<Item = &Node> {
+    std::iter::successors(Some(&nodes[at]), |node| node.place.parent.map(|parent| &nodes[parent]))
+}
+
+/// Whether a node is switched off, or outside its states.
+fn is_off(node: &Node, world: &World) -> bool {
+    !node.is_enabled || !node.state_tests.iter().all(|test| test(world))
+}
+
 /// Adds the errors that the world has kept during a run.
 pub(super) fn collect_errors(world: &mut World, outcome: &mut Result<()>) {
     world.collect_observer_errors(outcome);
@@ -146,6 +156,11 @@ impl Schedule {
             }
         }
         std::mem::replace(&mut outcome, Ok(()))?;
+        for at in 0..nodes.len() {
+            let node = &nodes[at];
+            nodes[at].is_one_shot =
+                node.place.parent.map_or(!is_ordinary(node), |parent| nodes[parent].is_one_shot);
+        }
         let observers = if is_for_baking { Vec::new() } else { Observer::selected(world.selection()) };
         resources.extend(observer::install(&observers, world)?);
         let transform_system =
@@ -251,6 +266,18 @@ impl Schedule {
     pub fn finish_frame(&mut self, world: &mut World, frame: BegunFrame) -> Result<()> {
         self.adopt(world);
         self.systems.lend().finish_frame(world, frame)
+    }
+
+    /// Whether a system that is switched on and in its state reads the events of `queue`. In a match presentation does not
+    /// count, since it may differ between machines.
+    #[doc(hidden)]
+    pub fn has_reader(&self, queue: ComponentType, world: &World) -> bool {
+        let Systems { nodes, event_readers, is_in_match, .. } = &*self.systems.lock();
+        event_readers.iter().any(|&at| {
+            nodes[at].storage.locals.cursors_in(queue).next().is_some()
+                && !(*is_in_match && nodes[at].is_presentation)
+                && !ancestors(nodes, at).any(|node| is_off(node, world))
+        })
     }
 
     /// Ends a frame's ticks early whenever `is_waiting` says that one of them has left work for the next frame. So what a tick
@@ -428,17 +455,13 @@ impl Systems {
         without_tick: std::ops::Range<usize>,
         side: Side,
     ) {
-        fn ancestors(nodes: &[Node], at: usize) -> impl Iterator<Item = &Node> {
-            std::iter::successors(Some(&nodes[at]), |node| node.place.parent.map(|parent| &nodes[parent]))
-        }
         self.waiting_readers.clear();
         for &at in &self.event_readers {
             if !side.has(&self.nodes[at]) {
                 continue;
             }
-            let is_off = |node: &Node| !node.is_enabled || !node.state_tests.iter().all(|test| test(world));
             let awaits_interval = |node: &Node| node.interval.is_some() && node.is_running && !node.is_due;
-            if ancestors(&self.nodes, at).any(is_off) {
+            if ancestors(&self.nodes, at).any(|node| is_off(node, world)) {
                 // It misses what was sent after its turn too, such as the key that is about to change the state.
                 self.nodes[at].skip_events(world);
             } else if without_tick.contains(&at) && self.nodes[at].is_running

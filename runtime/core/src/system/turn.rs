@@ -164,9 +164,8 @@ impl Node {
         match unsafe { body.run(cell.context(&raw mut self.storage, self.last_run, now)) } {
             Ok(_) => self.last_run = now,
             // The body has seen nothing, so its changes wait for it.
-            Err(failure @ Failure::MissingParameter(_)) => {
-                self.obstacle = Some(Obstacle::Parameter(now));
-                self.report(failure, outcome);
+            Err(Failure::MissingParameter(error)) => {
+                self.report_missing(error, now, outcome);
                 return false;
             }
             Err(failure) => {

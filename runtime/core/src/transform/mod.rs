@@ -8,6 +8,7 @@ mod located;
 mod marks;
 mod moved;
 mod patching;
+mod placing;
 mod present;
 mod propagate;
 mod reparent;

@@ -34,11 +34,15 @@ impl World {
     /// The matrix that an entity keeps whatever its parent does, if it is static or a write group owns it.
     pub(super) fn own_matrix(&self, entity: Entity) -> Option<Mat4> {
         let matrix = self.get::<LocalToWorld>(entity)?.0;
+        (!self.has::<LocalTransform>(entity) || self.is_matrix_taken_over(entity)).then_some(matrix)
+    }
+
+    /// Whether the entity has an enabled component in the write group of `LocalToWorld`.
+    pub(super) fn is_matrix_taken_over(&self, entity: Entity) -> bool {
         let owns = |ty: ComponentType| {
             ty.is_in_write_group_of(ComponentType::of::<LocalToWorld>()) && self.is_type_enabled(entity, ty)
         };
-        (!self.has::<LocalTransform>(entity) || self.components(entity).any(|value| owns(value.ty())))
-            .then_some(matrix)
+        self.components(entity).any(|value| owns(value.ty()))
     }
 
     /// Takes the known matrices out of the world, without those that may be out of date.

@@ -1,4 +1,4 @@
-//! Giving an entity another parent without moving it.
+//! Giving an entity another parent, with or without moving it.
 //!
 //! The arithmetic is in `f64`, which glam does one number at a time, and so alike on every platform.
 
@@ -9,13 +9,41 @@ use kiln_ecs_base::entity::Entity;
 use super::present::{KnownMatrices, widened};
 use super::{LocalToWorld, LocalTransform, PostTransformMatrix};
 use crate::commands::Commands;
-use crate::component::{Buffer, Child};
+use crate::component::{Buffer, Child, Parent, PartOf};
 use crate::world::World;
 
 /// Stretch or shear below this share of an entity's size is taken for rounding.
 const TOLERANCE: f64 = 1e-5;
 
 impl World {
+    /// Attaches an entity to a parent, as its last child, or with `None` to no parent. The entity leaves its old tree,
+    /// linked groups included.
+    ///
+    /// Its [`LocalTransform`] stays as it is; to keep its place in the world instead, use
+    /// [`reparent`](Self::reparent).
+    ///
+    /// An entity that has only a [`LocalToWorld`], as one that is baked `RENDERABLE` does, is first made as if it were
+    /// `DYNAMIC`: its pose goes into a `LocalTransform`, and its baked [parts](PartOf) become its children.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// # let mut world = World::new();
+    /// let (hand, sword) = (world.spawn(()), world.spawn(()));
+    /// world.set_parent(sword, Some(hand))?;
+    /// assert!(world.children(hand).eq([sword]));
+    /// # Ok::<(), kiln_ecs::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If either was despawned, or the link would make a cycle. Nothing changes then.
+    pub fn set_parent(&mut self, child: Entity, parent: Option<Entity>) -> Result<()> {
+        if self.stands_still(child) && parent.is_some_and(|parent| self.has::<LocalToWorld>(parent)) {
+            self.check_parent(child, parent)?;
+            self.make_movable(child, parent)?;
+        }
+        self.link_to_parent(child, parent)
+    }
+
     /// As [`set_parent`](Self::set_parent), but the entity stays where it is in the world.
     ///
     /// It gets a [`PostTransformMatrix`] if a [`LocalTransform`] alone cannot hold its new pose.
@@ -39,17 +67,17 @@ impl World {
         let has_pose = self.has::<LocalTransform>(child) || self.has::<LocalToWorld>(child);
         let mut known = self.take_known_matrices();
         let pose = if has_pose { Some(self.pose_under(child, parent, &mut known)?) } else { None };
-        let moves_no_parent =
-            has_pose && !self.has::<Buffer<Child>>(child) && self.is_reparenting_unobserved();
+        let stands_still = self.stands_still(child);
+        if stands_still {
+            self.make_movable(child, parent)?;
+        }
+        let moves_no_parent = has_pose
+            && !stands_still
+            && !self.has::<Buffer<Child>>(child)
+            && self.is_reparenting_unobserved();
         self.batch(|world| {
-            if let Some((local, post)) = pose {
-                world.add(child, local)?;
-                match post {
-                    Some(post) => world.add(child, post)?,
-                    None => world.remove::<PostTransformMatrix>(child),
-                }
-            }
-            world.set_parent(child, parent)
+            pose.map_or(Ok(()), |pose| world.set_pose(child, pose))?;
+            world.link_to_parent(child, parent)
         })?;
         if moves_no_parent {
             self.keep_known_matrices(known);
@@ -73,6 +101,64 @@ impl World {
     /// If it was despawned.
     pub fn detach(&mut self, child: Entity) -> Result<()> {
         self.reparent(child, None)
+    }
+
+    fn set_pose(
+        &mut self,
+        entity: Entity,
+        (local, post): (LocalTransform, Option<PostTransformMatrix>),
+    ) -> Result<()> {
+        self.add(entity, local)?;
+        match post {
+            Some(post) => self.add(entity, post)?,
+            None => self.remove::<PostTransformMatrix>(entity),
+        }
+        Ok(())
+    }
+
+    /// Whether the entity has a matrix that neither the transform system nor a write group keeps up.
+    #[inline]
+    pub(super) fn stands_still(&self, entity: Entity) -> bool {
+        !self.has::<LocalTransform>(entity)
+            && self.has::<LocalToWorld>(entity)
+            && !self.is_matrix_taken_over(entity)
+    }
+
+    /// Gives an entity that stands still a `LocalTransform`, and turns its parts into children. Nothing moves. The parts
+    /// that hold `new_parent` are left alone, since they would close a cycle.
+    pub(super) fn make_movable(&mut self, root: Entity, new_parent: Option<Entity>) -> Result<()> {
+        let holders: Vec<_> =
+            std::iter::successors(new_parent, |&below| self.entity_above(below)).take(self.len()).collect();
+        let mut known = KnownMatrices::default();
+        let mut poses = vec![(root, None, self.pose_under(root, None, &mut known)?)];
+        let mut owners = vec![(root, self.present_matrix(root, &mut known))];
+        while let Some((owner, matrix)) = owners.pop() {
+            let from_world = matrix.inverse();
+            let follows = |&part: &Entity| {
+                part != root
+                    && self.get(part) == Some(&PartOf(owner))
+                    && part.is_transient() == root.is_transient()
+                    && !holders.contains(&part)
+                    && from_world.is_finite()
+            };
+            for part in self.entities_below(owner).filter(follows) {
+                let own = match self.has::<LocalToWorld>(part) {
+                    true => self.present_matrix(part, &mut known),
+                    // It has no place, and only passes the motion on to what is below it.
+                    false if self.entities_below(part).next().is_some() => matrix,
+                    false => continue,
+                };
+                poses.push((part, Some(owner), self.pose_for(part, from_world * own)));
+                // The parts of what could move already were baked not to follow it.
+                owners.extend((!self.has::<LocalTransform>(part)).then_some((part, own)));
+            }
+        }
+        self.batch(|world| {
+            poses.into_iter().try_for_each(|(entity, owner, pose)| {
+                world.set_pose(entity, pose)?;
+                owner.map_or(Ok(()), |owner| world.add(entity, Parent(owner)))
+            })
+        })
     }
 
     fn pose_under(
@@ -137,6 +223,26 @@ fn rotation_of(matrix: DMat3) -> DQuat {
 }
 
 impl Commands {
+    /// Gives an entity another parent, and keeps its `LocalTransform`. See [`World::set_parent`]. If either entity is
+    /// gone by then, nothing happens.
+    ///
+    /// ```
+    /// # use kiln_ecs::prelude::*;
+    /// fn wield(sword: Entity, hand: Entity, commands: &mut Commands) {
+    ///     commands.set_parent(sword, Some(hand));
+    ///     commands.add(sword, LocalTransform::IDENTITY);
+    /// }
+    /// ```
+    pub fn set_parent(&mut self, child: Entity, parent: Option<Entity>) {
+        self.edit_if_alive(child, parent, |world, child, parent| {
+            if parent.is_none_or(|parent| world.is_alive(parent)) {
+                world.set_parent(child, parent)
+            } else {
+                Ok(())
+            }
+        });
+    }
+
     /// Gives an entity another parent, and keeps its place in the world. See [`World::reparent`]. If either entity is
     /// gone by then, nothing happens.
     ///

@@ -32,24 +32,8 @@ impl World {
         self.sources::<Parent>(parent)
     }
 
-    /// Attaches an entity to a parent, as its last child, or with `None` to no parent. The entity leaves its old tree,
-    /// linked groups included.
-    ///
-    /// Its [`LocalTransform`](crate::LocalTransform) stays as it is; to keep its place in the world instead, use
-    /// [`reparent`](Self::reparent).
-    ///
-    /// ```
-    /// # use kiln_ecs::prelude::*;
-    /// # let mut world = World::new();
-    /// let (hand, sword) = (world.spawn(()), world.spawn(()));
-    /// world.set_parent(sword, Some(hand))?;
-    /// assert!(world.children(hand).eq([sword]));
-    /// # Ok::<(), kiln_ecs::Error>(())
-    /// ```
-    ///
-    /// # Errors
-    /// If either was despawned, or the link would make a cycle. Nothing changes then.
-    pub fn set_parent(&mut self, child: Entity, parent: Option<Entity>) -> Result<()> {
+    /// As [`World::set_parent`], but it changes only the link.
+    pub(crate) fn link_to_parent(&mut self, child: Entity, parent: Option<Entity>) -> Result<()> {
         self.check_parent(child, parent)?;
         match parent {
             Some(parent) => self.add(child, Parent(parent))?,

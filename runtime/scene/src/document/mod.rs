@@ -27,8 +27,7 @@ mod writer;
 
 pub(crate) use definition::{ComponentText, Definition, FileContext, path_of_names};
 use kiln_ecs_base::diagnostic::Place;
-#[cfg(feature = "explorer")]
-pub(crate) use reader::RESOURCES_ID;
+pub use reader::RESOURCES_ID;
 #[cfg(feature = "json")]
 pub(crate) use reader::VERSION;
 use revision::Revision;

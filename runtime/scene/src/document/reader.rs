@@ -20,7 +20,7 @@ use crate::value::{Authoring, AuthoringIndex, Decoder};
 
 pub(crate) const VERSION: u32 = 1;
 /// The `id` of the object that holds a file's `resources`. Its guid follows from this, so it never changes.
-pub(crate) const RESOURCES_ID: &str = "$resources";
+pub const RESOURCES_ID: &str = "$resources";
 const FILE_KEYS: &[&str] = &["version", "objects", "resources", "$schema"];
 const OBJECT_KEYS: &[&str] = &[
     "name",

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Authoring;
 use crate::handles::{FileId, Object};
-use crate::syntax::{Entry, Fault, Kind, Mark, RAW_SOME, Value};
+use crate::syntax::{Entry, Fault, Kind, Mark, RAW_SOME, Value, shortened};
 
 /// A value, then the values in prefabs that it overrides. Never empty.
 ///
@@ -134,7 +134,16 @@ impl<'l> Decoder<'l> {
     /// The `length` items of a tuple, or of the tuple struct `name`.
     pub fn items<'v>(&mut self, value: &'v Value<'v>, name: &str, length: usize) -> Option<&'v [Value<'v>]> {
         let items = without_name(value, name).items().filter(|items| items.len() == length);
-        items.or_else(|| self.mismatch(&format!("a list of {length}"), value))
+        items.or_else(|| {
+            let fault = Fault::mismatch(&format!("a list of {length}"), value);
+            self.fail(match &value.kind {
+                Kind::Number(digits) if (2..=4).contains(&length) => {
+                    let each = vec![shortened(digits); length].join(", ");
+                    fault.with_help(format!("write each of them, as in `({each})`, or `[{each}]` in JSON"))
+                }
+                _ => fault,
+            })
+        })
     }
 
     /// Finds which of `variants` is written: `Name(…)`, `"Name"` or `{"Name": …}`.

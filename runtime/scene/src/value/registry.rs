@@ -38,6 +38,9 @@ pub struct AuthoringType {
     /// The name in scene files.
     #[doc(hidden)]
     pub name: &'static str,
+    /// Whether it has `#[authoring(bake)]` with no transform usage.
+    #[doc(hidden)]
+    pub omits_usage: bool,
     aliases: &'static [&'static str],
     module: &'static str,
     id: TypeId,
@@ -52,9 +55,11 @@ impl AuthoringType {
         name: &'static str,
         aliases: &'static [&'static str],
         module: &'static str,
+        omits_usage: bool,
     ) -> Self {
         Self {
             name,
+            omits_usage,
             aliases,
             module,
             id: TypeId::of::<T>(),
@@ -156,13 +161,29 @@ impl AuthoringTypes {
                 Err(Fault::new(mark, message).with_help("rename one with `#[authoring(name = \"…\")]`"))
             }
             [] => {
-                let help = nearest(name, self.all_names())
-                    .map_or(UNKNOWN_TYPE_HELP.to_owned(), |name| format!("did you mean `{name}`?"));
+                let help = match nearest(name, self.all_names()) {
+                    _ if POSE_NAMES.contains(&name) => POSE_HELP.to_owned(),
+                    Some(name) => format!("did you mean `{name}`?"),
+                    None => UNKNOWN_TYPE_HELP.to_owned(),
+                };
                 Err(Fault::new(mark, format!("unknown component `{}`", shortened(name))).with_help(help))
             }
         }
     }
 }
 
-const UNKNOWN_TYPE_HELP: &str = "a component's type needs `#[derive(Authoring)]`; \
+/// What Kiln and other engines call the components that hold a pose.
+const POSE_NAMES: &[&str] = &[
+    "Transform",
+    "LocalTransform",
+    "LocalToWorld",
+    "GlobalTransform",
+    "Position",
+    "Translation",
+    "Rotation",
+    "Scale",
+];
+const POSE_HELP: &str =
+    "write `position:`, `rotation:` and `scale:` on the object itself, beside `components`";
+const UNKNOWN_TYPE_HELP: &str = "a component's type needs `#[derive(Authoring)]`, and `#[authoring(bake)]` or a baker; \
     if it is in a crate that the program never names, add `use that_crate as _;`";

@@ -43,10 +43,21 @@ pub(super) fn parse_float<F: FromStr>(digits: &str) -> Option<F> {
     digits.parse().ok().or_else(unusual_spelling)
 }
 
+#[cold]
+fn wrong_number<T>(expected: &str, found: &Value<'_>, decoder: &mut Decoder<'_>) -> Option<T> {
+    match &found.kind {
+        Kind::Number(digits) if parse_float::<f64>(digits).is_none() => {
+            let fault = Fault::new(found.mark, format!("`{}` is not a number", shortened(digits)));
+            decoder.fail(fault.with_help("write it as in `2`, `-1.5` or `1e3`, with no suffix or unit"))
+        }
+        _ => decoder.mismatch(expected, found),
+    }
+}
+
 fn decode_integer(value: &Value<'_>, decoder: &mut Decoder<'_>, min: i128, max: i128) -> Option<i128> {
     let number = if let Kind::Number(digits) = &value.kind { parse_integer(digits) } else { None };
     let number = number.filter(|number| (min..=max).contains(number));
-    number.or_else(|| decoder.mismatch(&format!("a whole number from {min} to {max}"), value))
+    number.or_else(|| wrong_number(&format!("a whole number from {min} to {max}"), value, decoder))
 }
 
 fn decode_float<F: FromStr + Into<f64> + Copy>(
@@ -65,7 +76,7 @@ fn decode_float<F: FromStr + Into<f64> + Copy>(
             let message = format!("{} is not a finite `{name}`", shortened(digits));
             decoder.fail(Fault::new(value.mark, message))
         }
-        None => decoder.mismatch("a number", value),
+        None => wrong_number("a number", value, decoder),
     }
 }
 

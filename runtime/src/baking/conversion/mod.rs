@@ -19,7 +19,8 @@
 //! 2. New objects get entities and removed ones lose them. `invalidation` finds the runs that the edits concern.
 //! 3. The bakers that are due run. They may ask for templates, whose bakers then run too. If bakers have placed
 //!    prefabs, the scene expands the copies, and steps 2 and 3 are repeated for them. Errors end the pass here.
-//! 4. The hierarchy updates the dirty objects, and `generated` writes their names, tags and transforms.
+//! 4. The hierarchy updates the dirty objects, and `generated` writes their names, tags and transforms. `lints`
+//!    warns of what they say to no effect.
 //! 5. The overlays that steps 2 to 4 suspended, on each entity that they changed, are applied again.
 //! 6. `TransformBakingGroup` and `BakingGroup` run.
 //! 7. The affected linked groups are rebuilt. This comes after the systems, which can hide members.
@@ -32,6 +33,7 @@ mod generated;
 mod generator;
 mod hierarchy;
 mod invalidation;
+mod lints;
 mod owners;
 mod provenance;
 mod queue;
@@ -47,7 +49,8 @@ use kiln_ecs_base::guid::Guid;
 use kiln_ecs_core::diff::OutputFilter;
 use kiln_ecs_core::system::{BakingGroup, PostBakingGroup, PreBakingGroup, TransformBakingGroup};
 use kiln_ecs_core::world::World;
-use kiln_ecs_scene::{Changes, FileId, Report, Scene};
+use kiln_ecs_scene::{AuthoringIndex, Changes, FileId, Report, Scene};
+use lints::Lints;
 use owners::Owners;
 pub use provenance::{BakerRun, Contribution, Provenance};
 use queue::{RunQueue, RunResults};
@@ -67,6 +70,7 @@ pub(super) struct Conversion {
     world: World,
     systems: BakingSystems,
     bakers: Bakers,
+    without_baker: Vec<AuthoringIndex>,
     entities: ObjectEntities,
     runs: Runs,
     queue: RunQueue,
@@ -95,10 +99,12 @@ impl Conversion {
         world.switch_reactions_off();
         world.insert_resource(Overlays::default());
         world.set_workers(options.workers.clone());
+        let bakers = Bakers::for_scene(scene);
         Ok(Self {
             systems: BakingSystems::new(&mut world)?,
+            without_baker: lints::types_without_baker(scene, &world, &bakers),
             world,
-            bakers: Bakers::for_scene(scene),
+            bakers,
             entities: ObjectEntities::default(),
             runs: Runs::default(),
             queue: RunQueue::default(),
@@ -142,6 +148,9 @@ impl Conversion {
     ) -> Result<Vec<RunId>, PassFailure> {
         let is_first = !self.has_had_a_pass;
         self.systems.run(PreBakingGroup, &mut self.world, &mut probe)?;
+        // A component without a baker changes no entity, so its object is not among those that the pass updates.
+        let unbaked = changes.components.iter().filter(|(_, of_type)| self.without_baker.contains(of_type));
+        let mut unbaked: Vec<_> = unbaked.map(|&(object, _)| object).collect();
         let bakers_run = self.run_bakers(scene, changes, report);
         let scene = &*scene;
         self.entities.count_entities(&self.world);
@@ -153,6 +162,10 @@ impl Conversion {
             return Err(PassFailure::Bakers);
         }
         let mut updated = self.hierarchy.update(scene, &self.entities, &self.runs, report);
+        unbaked.retain(|&object| self.entities.is_baking(object));
+        let Self { bakers, runs, hierarchy, without_baker, .. } = &*self;
+        Lints { scene, bakers, runs, hierarchy, without_baker }
+            .check(updated.iter().copied().chain(unbaked), report);
         for &object in &updated {
             generated::update(
                 scene.objects(),

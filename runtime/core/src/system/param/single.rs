@@ -10,7 +10,8 @@ use super::{Context, Setup, SystemParam};
 use crate::query::{Query, QueryData, QueryFilter, Term};
 
 /// A system parameter: the data of the one entity that matches. If no entity matches, the run is skipped, unless the
-/// parameter is an `Option<Single<…>>`. Several matches are an error.
+/// parameter is an `Option<Single<…>>`. Several matches are an error. A start-up, `on_enter` or `on_exit` system that is
+/// skipped prints a warning, once.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;

@@ -155,7 +155,8 @@ impl<S> Default for Current<S> {
 }
 
 impl<S: State> Current<S> {
-    /// The state's value. `None` before the first frame, and for an inner state outside the values that it exists within.
+    /// The state's value. `None` before the first frame, or the first tick of a match, and for an inner state outside the
+    /// values that it exists within.
     #[inline]
     pub fn get(&self) -> Option<&S> {
         self.value.as_ref()
