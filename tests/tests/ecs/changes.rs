@@ -29,6 +29,43 @@ fn access_for_writing_changes_the_whole_chunk_and_reading_nothing() {
 }
 
 #[test]
+fn the_last_chunk_that_many_pairs_reach_is_changed_too() {
+    for last in [0, 300, 699] {
+        let (mut world, entities, since) = three_chunks();
+        let others: Vec<_> =
+            (0..700).filter(|row| row / 256 != last / 256).map(|row| entities[row]).collect();
+        let mut query = world.query::<(&mut A, Option<&mut B>), ()>();
+        for pair in others.windows(2).cycle().take(2000) {
+            query.get_many_mut([pair[0], pair[1]]).unwrap();
+        }
+        query.get_many_mut([others[0], entities[last]]).unwrap();
+        assert_eq!(
+            [count::<ChunkChanged<A>>(&world, since), count::<ChunkChanged<B>>(&world, since)],
+            [700; 2]
+        );
+    }
+}
+
+#[test]
+fn pairs_are_still_checked_once_every_chunk_is_changed() {
+    let (mut world, entities, _) = three_chunks();
+    let (stranger, dead) = (world.spawn(B(0)), world.spawn(A(0)));
+    world.despawn(dead);
+    let mut query = world.query::<&mut A, ()>();
+    for at in 1..2100 {
+        let [first, second] = query.get_many_mut([entities[(at - 1) % 700], entities[at % 700]]).unwrap();
+        std::mem::swap(first, second);
+    }
+    for other in [entities[0], stranger, dead, Entity::NULL] {
+        assert!(
+            query.get_many_mut([entities[0], other]).is_err()
+                && query.get_many_mut([other, entities[0]]).is_err()
+        );
+    }
+    assert_eq!(query.get_mut(entities[699]), Some(&mut A(0)));
+}
+
+#[test]
 fn a_system_sees_what_others_wrote_since_its_last_run() {
     fn watch(mut changed: Query<&mut A, ChunkChanged<A>>, log: ResMut<Log>) {
         log.say(changed.iter_mut().count());

@@ -100,8 +100,16 @@ fn mapped<T: Data>(mut value: T, map: &mut EntityMap<'_>) -> T {
     value
 }
 
+fn map_in_place<'a, T: Data>(values: impl IntoIterator<Item = &'a mut T>, map: &mut EntityMap<'_>) {
+    values.into_iter().for_each(|value| value.map_entities(map));
+}
+
+fn map_and_sort<T: Data + Ord>(set: &mut BTreeSet<T>, map: &mut EntityMap<'_>) {
+    *set = mem::take(set).into_iter().map(|value| mapped(value, map)).collect();
+}
+
 macro_rules! lists {
-    ($($list:ty $(where T: $bound:path)? => $put:ident),*) => {$(
+    ($($list:ty $(where T: $bound:path)? => $put:ident, $map:ident;)*) => {$(
         impl<T: Data $(+ $bound)?> Data for $list {
             fn describe(schema: &mut Schema) -> ShapeId {
                 schema.define::<Self>(|schema| Shape::List(T::describe(schema)))
@@ -112,7 +120,7 @@ macro_rules! lists {
             }
 
             fn map_entities(&mut self, map: &mut EntityMap<'_>) {
-                *self = IntoIterator::into_iter(mem::take(self)).map(|value| mapped(value, map)).collect();
+                $map(self, map);
             }
 
             fn encode(&self, encoder: &mut Encoder<'_>) {
@@ -127,7 +135,12 @@ macro_rules! lists {
     )*};
 }
 
-lists!(Vec<T> => put_list, Box<[T]> => put_list, VecDeque<T> => put_list, BTreeSet<T> where T: Ord => put_set);
+lists! {
+    Vec<T> => put_list, map_in_place;
+    Box<[T]> => put_list, map_in_place;
+    VecDeque<T> => put_list, map_in_place;
+    BTreeSet<T> where T: Ord => put_set, map_and_sort;
+}
 
 impl<A: smallvec::Array<Item: Data> + Send + Sync + 'static> Data for smallvec::SmallVec<A> {
     fn describe(schema: &mut Schema) -> ShapeId {

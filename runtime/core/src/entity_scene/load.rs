@@ -15,7 +15,7 @@ use kiln_ecs_macros::Resource;
 use super::{Baseline, EntityScene, OpenScene, OpenScenes, SceneId, SceneOrigin, SceneSection, Sections};
 use crate::component::ComponentType;
 use crate::packing::{Key, PackedTable, Unpacker};
-use crate::storage::{ComponentRef, Table, shared_hash};
+use crate::storage::{ComponentRef, SharedDigest, Table};
 use crate::world::World;
 
 const MAIN: SceneSection = SceneSection::MAIN;
@@ -161,8 +161,8 @@ impl SceneId {
 
     /// The scene's tables in one section, or in every section if `None`.
     pub(crate) fn tables(self, world: &World, section: Option<SceneSection>) -> IntoIter<&Table> {
-        let scene_hash = shared_hash(ComponentRef::of(&self));
-        let section_hash = section.map(|section| shared_hash(ComponentRef::of(&section)));
+        let scene_hash = SharedDigest::of(ComponentRef::of(&self)).hash();
+        let section_hash = section.map(|section| SharedDigest::of(ComponentRef::of(&section)).hash());
         // A scene can have many sections, and a section many copies, so the shorter list is walked.
         let mut tables = world.store.tables_picked(&|archetype| {
             let of_scene = archetype.tables_with_hash(scene_hash);

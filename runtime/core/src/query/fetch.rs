@@ -53,12 +53,12 @@ pub unsafe trait Fetch: Copy + 'static {
 
     /// Whether the table has the components that are not optional.
     #[inline(always)]
-    unsafe fn fits(_keys: Self::Keys, _table: &RawTable) -> bool {
+    unsafe fn fits(_keys: Self::Keys, _table: TableId) -> bool {
         true
     }
 
-    /// The table [fits](Fetch::fits).
-    unsafe fn find(keys: Self::Keys, table: &RawTable) -> Self;
+    /// The table [fits](Fetch::fits). It comes with its id, so that most fetches need not read it.
+    unsafe fn find(keys: Self::Keys, table: (TableId, &RawTable)) -> Self;
 
     /// Lets `map` replace the start of each written column. `map` also gets the column's number, counted from `first`,
     /// and the size of a row.
@@ -76,6 +76,12 @@ pub unsafe trait Fetch: Copy + 'static {
     unsafe fn stamp_looked_up(self, row: usize, now: Version) {
         // SAFETY: the caller's promise is passed on.
         unsafe { self.stamp(row..row + 1, now) }
+    }
+
+    /// See [`Versions::is_stamped`](crate::storage::Versions::is_stamped).
+    #[inline(always)]
+    unsafe fn is_stamped(self, _len: usize, _now: Version, _chunks_seen: &mut usize) -> bool {
+        const { !Self::TERM.writes() }
     }
 
     /// Whether an `Option` of this is `Some` in `row`.
@@ -179,15 +185,15 @@ unsafe impl<T: Component> Fetch for Values<T, false> {
     }
 
     #[inline(always)]
-    unsafe fn fits(key: ColumnsOfType, table: &RawTable) -> bool {
+    unsafe fn fits(key: ColumnsOfType, table: TableId) -> bool {
         // SAFETY: the caller vouches for the key.
-        unsafe { key.get(table.id()) }.is_some()
+        unsafe { key.get(table) }.is_some()
     }
 
     #[inline(always)]
-    unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: (TableId, &RawTable)) -> Self {
         // SAFETY: the table fits.
-        unsafe { Self::of(key, table.id()) }
+        unsafe { Self::of(key, table.0) }
     }
 
     #[inline(always)]
@@ -228,16 +234,16 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     }
 
     #[inline(always)]
-    unsafe fn fits(key: ColumnsOfType, table: &RawTable) -> bool {
+    unsafe fn fits(key: ColumnsOfType, table: TableId) -> bool {
         // SAFETY: the caller vouches for the key.
-        unsafe { key.get(table.id()) }.is_some()
+        unsafe { key.get(table) }.is_some()
     }
 
     #[inline(always)]
-    unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: (TableId, &RawTable)) -> Self {
         const { assert!(!T::Storage::IS_SHARED) };
         // SAFETY: the table fits.
-        unsafe { Self::of(key, table.id()) }
+        unsafe { Self::of(key, table.0) }
     }
 
     #[inline(always)]
@@ -255,6 +261,12 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     unsafe fn stamp_looked_up(self, row: usize, now: Version) {
         // SAFETY: the caller vouches for the table.
         unsafe { self.column().sides.versions.stamp_looked_up(row, now) }
+    }
+
+    #[inline(always)]
+    unsafe fn is_stamped(self, len: usize, now: Version, chunks_seen: &mut usize) -> bool {
+        // SAFETY: the caller vouches for the table.
+        unsafe { self.column() }.sides.versions.is_stamped(len, now, chunks_seen)
     }
 
     #[inline(always)]
@@ -301,7 +313,7 @@ unsafe impl<T: Component> Fetch for States<T, false> {
     }
 
     #[inline(always)]
-    unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: (TableId, &RawTable)) -> Self {
         // SAFETY: every table fits an `Option`.
         Self(unsafe { Fetch::find(key, table) }, PhantomData)
     }
@@ -342,15 +354,15 @@ unsafe impl<T: EnableableComponent> Fetch for States<T, true> {
     }
 
     #[inline(always)]
-    unsafe fn fits(key: ColumnsOfType, table: &RawTable) -> bool {
+    unsafe fn fits(key: ColumnsOfType, table: TableId) -> bool {
         // SAFETY: the caller vouches for the key.
-        unsafe { key.get(table.id()) }.is_some()
+        unsafe { key.get(table) }.is_some()
     }
 
     #[inline(always)]
-    unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: (TableId, &RawTable)) -> Self {
         // SAFETY: the table fits.
-        Self(Some(unsafe { Values::of(key, table.id()) }), PhantomData)
+        Self(Some(unsafe { Values::of(key, table.0) }), PhantomData)
     }
 
     #[inline(always)]
@@ -392,8 +404,8 @@ unsafe impl Fetch for Handles {
     unsafe fn keys(_: &mut KeyList<'_>) {}
 
     #[inline(always)]
-    unsafe fn find((): (), table: &RawTable) -> Self {
-        Self(table.entities().as_ptr())
+    unsafe fn find((): (), table: (TableId, &RawTable)) -> Self {
+        Self(table.1.entities().as_ptr())
     }
 
     #[inline(always)]
@@ -427,7 +439,7 @@ unsafe impl Fetch for Indices {
     unsafe fn keys(_: &mut KeyList<'_>) {}
 
     #[inline(always)]
-    unsafe fn find((): (), _: &RawTable) -> Self {
+    unsafe fn find((): (), _: (TableId, &RawTable)) -> Self {
         Self
     }
 
@@ -461,9 +473,9 @@ unsafe impl<F: Fetch> Fetch for Option<F> {
     }
 
     #[inline(always)]
-    unsafe fn find(keys: F::Keys, table: &RawTable) -> Self {
+    unsafe fn find(keys: F::Keys, table: (TableId, &RawTable)) -> Self {
         // SAFETY: the caller vouches for the keys, and `find` gets only a table that fits.
-        unsafe { if F::fits(keys, table) { Some(F::find(keys, table)) } else { None } }
+        unsafe { if F::fits(keys, table.0) { Some(F::find(keys, table)) } else { None } }
     }
 
     #[inline(always)]
@@ -538,13 +550,13 @@ macro_rules! tuple {
             }
 
             #[inline(always)]
-            unsafe fn fits(keys: Self::Keys, table: &RawTable) -> bool {
+            unsafe fn fits(keys: Self::Keys, table: TableId) -> bool {
                 // SAFETY: see above.
                 unsafe { true $(&& $member::fits(keys.$at, table))* }
             }
 
             #[inline(always)]
-            unsafe fn find(keys: Self::Keys, table: &RawTable) -> Self {
+            unsafe fn find(keys: Self::Keys, table: (TableId, &RawTable)) -> Self {
                 // SAFETY: see above.
                 unsafe { ($($member::find(keys.$at, table),)*) }
             }
@@ -569,6 +581,12 @@ macro_rules! tuple {
             unsafe fn stamp_looked_up(self, row: usize, now: Version) {
                 // SAFETY: see above.
                 unsafe { $(self.$at.stamp_looked_up(row, now);)* }
+            }
+
+            #[inline(always)]
+            unsafe fn is_stamped(self, len: usize, now: Version, chunks_seen: &mut usize) -> bool {
+                // SAFETY: see above.
+                unsafe { true $(&& self.$at.is_stamped(len, now, chunks_seen))* }
             }
 
             #[inline(always)]

@@ -2,34 +2,83 @@
 #![allow(unsafe_code)]
 
 use std::any::type_name;
+use std::hint::cold_path;
 use std::mem::MaybeUninit;
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
 
 use super::fetch::Fetch;
+use super::iteration::loops::Keys;
 use super::rows::view::View;
 use super::{Query, QueryData, QueryFilter, ReadOnlyData, Sorted};
 use crate::component::short_type_name;
-use crate::storage::{RawTable, dead_entity};
+use crate::storage::{Location, RawTable, TableId, dead_entity};
+
+pub(super) const STAMPS_BETWEEN_REVIEWS: usize = 32;
 
 impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
-    /// # Safety
-    /// The row matches, and during `'q` the caller has the query's access to it.
     #[inline(always)]
-    unsafe fn item_at<'q>(&self, (table, row): (&RawTable, usize)) -> D::Item<'q> {
-        let index = if D::Fetch::COUNTS { self.view.index_of(table, row) } else { 0 };
+    fn keys(&self) -> Keys<D> {
+        // SAFETY: the plan is that of a query with data `D`.
+        unsafe { D::Fetch::keys(&mut { self.locator.keys }) }
+    }
+
+    /// # Safety
+    /// The row matches.
+    #[inline(always)]
+    unsafe fn fetch_at(&self, keys: Keys<D>, location: Location) -> D::Fetch {
+        // SAFETY: a table that matches fits.
+        unsafe { D::Fetch::find(keys, (location.table, self.locator.table_at(location))) }
+    }
+
+    /// # Safety
+    /// `fetch` is that of the row, which matches and is stamped. During `'q` the caller has the query's access to it.
+    #[inline(always)]
+    unsafe fn lend<'q>(&self, fetch: D::Fetch, location: Location) -> D::Item<'q> {
         // SAFETY: the caller's promise is passed on.
         D::item(unsafe {
-            let fetch = D::Fetch::find(D::Fetch::keys(&mut { self.locator.keys }), table);
-            fetch.stamp_looked_up(row, self.view.now);
-            fetch.item(row, index)
+            let (table, row) = (self.locator.table_at(location), location.row());
+            fetch.item(row, if D::Fetch::COUNTS { self.view.index_of(table, row) } else { 0 })
         })
     }
 
+    /// # Safety
+    /// The row matches, and during `'q` the caller has the query's access to it.
     #[inline(always)]
-    fn locate(&self, entity: Entity) -> Option<(&'w RawTable, usize)> {
-        self.locator.locate(&self.view, entity)
+    unsafe fn item_at<'q>(&self, location: Location) -> D::Item<'q> {
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            let fetch = self.fetch_at(self.keys(), location);
+            fetch.stamp_looked_up(location.row(), self.view.now);
+            self.lend(fetch, location)
+        }
+    }
+
+    #[inline(always)]
+    fn locate(&self, entity: Entity) -> Option<Location> {
+        let is_decided_by_table = const { Self::TERM.is_optimised() && Self::TERM.is_decided_by_table() };
+        self.locator.locate(&self.view, entity, is_decided_by_table)
+    }
+
+    /// How many look-ups to stamp before the next review; none if every chunk is stamped, which a loop over many contacts
+    /// soon brings about. The reviews cost in proportion to the look-ups.
+    #[cold]
+    #[inline(never)]
+    fn review_stamps(view: View<'w>) -> usize {
+        let Some(tables) = view.plan.whole_tables() else { return usize::MAX };
+        let mut chunks_seen = 0;
+        let is_all_stamped = tables.iter().all(|&id| {
+            let table = view.world.store().table(id);
+            chunks_seen += 1;
+            // SAFETY: the plan is current and is that of a query with data `D`, so its tables fit.
+            table.len() == 0
+                || unsafe {
+                    let fetch = D::Fetch::find(D::Fetch::keys(&mut view.plan.keys()), (id, table));
+                    fetch.is_stamped(table.len(), view.now, &mut chunks_seen)
+                }
+        });
+        if is_all_stamped { 0 } else { STAMPS_BETWEEN_REVIEWS + chunks_seen }
     }
 
     /// Whether the entity matches.
@@ -100,20 +149,27 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// ```
     #[inline(always)]
     pub fn get_many_mut<const N: usize>(&mut self, entities: [Entity; N]) -> Result<[D::Item<'_>; N]> {
-        let mut places = [None; N];
+        // As `Location`s, they would be packed into words and unpacked again.
+        let (mut tables, mut rows) = ([Location::NOWHERE.table; N], [0; N]);
         for at in 0..N {
-            places[at] = self
-                .locate(entities[at])
-                .filter(|_| (0..at).all(|earlier| entities[earlier] != entities[at]));
-            if places[at].is_none() {
-                return Err(Self::refusal(self.view, entities[at]));
+            if !(0..at).any(|earlier| entities[earlier].to_bits() == entities[at].to_bits())
+                && let Some(location) = self.locator.locate_stamped(entities[at])
+            {
+                (tables[at], rows[at]) = (location.table, location.row());
+            } else {
+                cold_path();
+                let found = Self::locate_and_stamp(self.view, entities, self.stamps_until_review)?;
+                (tables, rows, self.stamps_until_review) = found;
+                self.locator.set_all_stamped(self.stamps_until_review == 0);
+                break;
             }
         }
         // The closure of `array::map` would not be inlined.
-        let mut items = [const { MaybeUninit::<D::Item<'_>>::uninit() }; N];
+        let (mut items, keys) = ([const { MaybeUninit::<D::Item<'_>>::uninit() }; N], self.keys());
         for at in 0..N {
+            let place = Location::new(tables[at], rows[at]);
             // SAFETY: each row was found, they are distinct, and the query is exclusively borrowed.
-            items[at].write(unsafe { self.item_at(places[at].unwrap_unchecked()) });
+            items[at].write(unsafe { self.lend(self.fetch_at(keys, place), place) });
         }
         // SAFETY: each item was written, and is read only here.
         Ok(unsafe { items.as_ptr().cast::<[D::Item<'_>; N]>().read() })
@@ -158,10 +214,10 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// assert_eq!(world.get::<Handshakes>(guest).unwrap().0, 4);
     /// ```
     pub fn for_each_pair(&mut self, mut body: impl FnMut(D::Item<'_>, D::Item<'_>)) {
-        let borrow = |(table, row)| {
+        let borrow = |(table, row): (&RawTable, usize)| {
             // SAFETY: the row matches.
             unsafe {
-                let fetch = D::Fetch::find(D::Fetch::keys(&mut { self.locator.keys }), table);
+                let fetch = D::Fetch::find(self.keys(), (table.id(), table));
                 fetch.stamp(row..row + 1, self.view.now);
                 (fetch, row)
             }
@@ -224,19 +280,40 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
         Ok(Some(unsafe { self.item_at(self.only_row()?) }))
     }
 
-    fn only_row(&self) -> Result<(&'w RawTable, usize)> {
+    fn only_row(&self) -> Result<Location> {
         let mut rows = self.view.rows();
-        if let (Some(only), None) = (rows.next(), rows.next()) {
-            return Ok(only);
+        if let (Some((table, row)), None) = (rows.next(), rows.next()) {
+            return Ok(Location::new(table.id(), row));
         }
         let message = format!("`{}` should match one entity, but matches {}", Self::name(), self.count());
         Err(Error::new(ErrorKind::NotSingle, message)
             .with_help("wait for it with `#[system(require_for_update = …)]`, or iterate instead"))
     }
 
-    /// It takes a copy of the view, so that the caller's query can stay in registers.
-    #[cold]
+    /// Also counts down to the next [review](Self::review_stamps). It takes copies, so that the caller's query can stay in
+    /// registers.
     #[inline(never)]
+    fn locate_and_stamp<const N: usize>(
+        view: View<'w>,
+        entities: [Entity; N],
+        until_review: usize,
+    ) -> Result<([TableId; N], [usize; N], usize)> {
+        let query = Self::of(view);
+        let mut places = [Location::NOWHERE; N];
+        for (at, &entity) in entities.iter().enumerate() {
+            let found = query.locate(entity).filter(|_| !entities[..at].contains(&entity));
+            places[at] = found.ok_or_else(|| Self::refusal(view, entity))?;
+        }
+        for place in places {
+            // SAFETY: the row matches, and the caller's query, which has the access, is exclusively borrowed.
+            unsafe { query.fetch_at(query.keys(), place).stamp_looked_up(place.row(), view.now) };
+        }
+        let until_review =
+            if until_review == 1 { Self::review_stamps(view) } else { until_review.saturating_sub(1) };
+        Ok((places.map(|place| place.table), places.map(Location::row), until_review))
+    }
+
+    #[cold]
     fn refusal(view: View<'_>, entity: Entity) -> Error {
         if view.locate(entity).is_some() {
             let message = format!("entity {entity} is asked for twice, but can be borrowed only once");

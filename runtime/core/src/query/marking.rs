@@ -8,7 +8,7 @@ use super::access::term::Term;
 use super::data::{Fetched, QueryData};
 use super::fetch::{Fetch, KeyList, Values};
 use crate::component::MutableComponent;
-use crate::storage::{ColumnsOfType, RawTable, Version, Versions};
+use crate::storage::{ColumnsOfType, RawTable, TableId, Version, Versions};
 
 /// Query data that is like `&mut T`, but marks its entity only when it is written through.
 ///
@@ -97,13 +97,13 @@ unsafe impl<T: MutableComponent> Fetch for Marking<T> {
     }
 
     #[inline(always)]
-    unsafe fn fits(key: ColumnsOfType, table: &RawTable) -> bool {
+    unsafe fn fits(key: ColumnsOfType, table: TableId) -> bool {
         // SAFETY: see above.
         unsafe { Values::<T, true>::fits(key, table) }
     }
 
     #[inline(always)]
-    unsafe fn find(key: ColumnsOfType, table: &RawTable) -> Self {
+    unsafe fn find(key: ColumnsOfType, table: (TableId, &RawTable)) -> Self {
         // SAFETY: see above.
         Self(unsafe { Fetch::find(key, table) })
     }

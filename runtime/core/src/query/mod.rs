@@ -111,6 +111,8 @@ use crate::storage::{SharedValue, Version};
 pub struct Query<'w, D, F = ()> {
     view: View<'w>,
     locator: Locator<'w>,
+    /// Zero once every chunk that it can write is known to be stamped.
+    stamps_until_review: usize,
     marker: PhantomData<fn(D, F) -> (D, F)>,
 }
 
@@ -131,13 +133,18 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
     /// The view is this query's, or a narrower one.
     #[inline(always)]
     fn of(view: View<'w>) -> Self {
-        Self { locator: Locator::new(&view), view, marker: PhantomData }
+        Self {
+            locator: Locator::new(&view),
+            view,
+            stamps_until_review: lookup::STAMPS_BETWEEN_REVIEWS,
+            marker: PhantomData,
+        }
     }
 
     /// Borrows the query for a shorter lifetime, to pass it to a function by value.
     #[inline(always)]
     pub fn reborrow(&mut self) -> Query<'_, D, F> {
-        Query { view: self.view, locator: self.locator, marker: PhantomData }
+        Query { ..*self }
     }
 
     /// Only the entities that have this shared value.
@@ -221,7 +228,7 @@ impl<'w, D: QueryData, F: QueryFilter> Query<'w, D, F> {
 impl<D: ReadOnlyData, F> Clone for Query<'_, D, F> {
     #[inline]
     fn clone(&self) -> Self {
-        Self { view: self.view, locator: self.locator, marker: PhantomData }
+        Self { ..*self }
     }
 }
 

@@ -124,6 +124,23 @@ impl Handles {
         (0..this.runs.len()).rev().flat_map(move |run| this.runs[run].iter()).chain(fresh)
     }
 
+    /// As the start of [`Handles::upcoming`].
+    #[inline]
+    pub(super) fn foresee(&self, mut coming: &mut [Entity]) {
+        for run in self.runs.iter().rev() {
+            let (own, rest) = coming.split_at_mut(coming.len().min(run.rest.unsigned_abs() as usize + 1));
+            own.iter_mut().zip(0..).for_each(|(handle, depth)| *handle = run.get(depth));
+            if rest.is_empty() {
+                return;
+            }
+            coming = rest;
+        }
+        coming
+            .iter_mut()
+            .zip(self.fresh..)
+            .for_each(|(handle, index)| *handle = Entity::new(index, NonZeroU32::MIN));
+    }
+
     pub(super) fn shrink(&mut self) {
         self.runs.shrink_to(2 * self.runs.len());
     }

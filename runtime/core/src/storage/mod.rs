@@ -62,7 +62,7 @@ pub(crate) use tables::column::Column;
 pub use tables::raw_table::RawTable;
 pub(crate) use tables::raw_table::TableId;
 pub(crate) use tables::rows::{ColumnRows, ColumnValues, Rows};
-pub(crate) use tables::shared::{SharedValue, shared_hash};
+pub(crate) use tables::shared::{SharedDigest, SharedValue};
 pub(crate) use tables::side_arrays::SideArrays;
 pub(crate) use tables::splitting::split_rows;
 pub use tables::table::Table;

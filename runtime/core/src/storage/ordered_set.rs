@@ -22,10 +22,14 @@ impl<T: Copy + Eq + Hash> OrderedSet<T> {
         Self { members: SmallVec::new(), places: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn place_of(&self, member: T) -> Option<usize> {
+        #[inline(never)]
+        fn look_up<T: Eq + Hash>(places: &HashMap<T, usize>, member: T) -> Option<usize> {
+            places.get(&member).copied()
+        }
         match &self.places {
-            Some(places) => places.get(&member).copied(),
+            Some(places) => look_up(places, member),
             None => self.members.iter().position(|own| *own == member),
         }
     }
@@ -33,16 +37,24 @@ impl<T: Copy + Eq + Hash> OrderedSet<T> {
     /// Returns the member's index, whether or not it is new.
     #[inline]
     pub(crate) fn insert(&mut self, member: T) -> usize {
-        self.place_of(member).unwrap_or_else(|| {
-            let place = self.members.len();
-            if place >= FEW {
-                let places =
-                    self.places.get_or_insert_with(|| self.members.iter().copied().zip(0..).collect());
-                places.insert(member, place);
-            }
-            self.members.push(member);
-            place
-        })
+        self.place_of(member).unwrap_or_else(|| self.push_new(member))
+    }
+
+    /// As [`OrderedSet::insert`], for one that is not yet a member.
+    #[inline(always)]
+    pub(crate) fn push_new(&mut self, member: T) -> usize {
+        let place = self.members.len();
+        if place >= FEW {
+            self.note_place(member);
+        }
+        self.members.push(member);
+        place
+    }
+
+    #[inline(never)]
+    fn note_place(&mut self, member: T) {
+        let places = self.places.get_or_insert_with(|| self.members.iter().copied().zip(0..).collect());
+        places.insert(member, self.members.len());
     }
 }
 

@@ -32,6 +32,7 @@ impl<'s> RawStore<'s> {
     }
 
     /// The table whose id has this index, if there is one.
+    #[inline(always)]
     pub(crate) fn table_at(self, index: usize) -> Option<&'s RawTable> {
         Some(self.0.tables.get(index)?)
     }

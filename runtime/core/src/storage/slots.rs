@@ -17,12 +17,12 @@ pub(crate) struct Location {
 }
 
 impl Location {
-    const NOWHERE: Self = Self { table: TableId(u32::MAX), row: 0 };
+    pub(crate) const NOWHERE: Self = Self { table: TableId(u32::MAX), row: 0 };
     /// A command has the handle, and has yet to spawn the entity.
     const RESERVED: Self = Self { table: TableId(u32::MAX), row: 1 };
 
     #[inline(always)]
-    pub(super) fn new(table: TableId, row: usize) -> Self {
+    pub(crate) fn new(table: TableId, row: usize) -> Self {
         Self { table, row: row as u32 }
     }
 
@@ -137,8 +137,17 @@ impl SlotList<'_> {
     /// exist, and a [dormant](super::structural::dormant) one gets a table that is empty and not in the directory.
     #[inline(always)]
     pub(crate) fn location_or_nowhere(self, entity: Entity) -> Option<Location> {
-        let slot = self.0.get(self.place_of(entity))?;
-        (slot.generation == entity.generation()).then_some(slot.location)
+        // Without the hints, the optimiser gives each test even odds, and so spills the registers of the caller's loop.
+        let place = self.place_of(entity);
+        if place >= self.0.len() {
+            std::hint::cold_path();
+            return None;
+        }
+        if self.0[place].generation != entity.generation() {
+            std::hint::cold_path();
+            return None;
+        }
+        Some(self.0[place].location)
     }
 }
 
@@ -267,6 +276,12 @@ impl Slots {
         )
     }
 
+    /// Fills `coming` with the handles that the next entities will get. The caller has checked that there is room.
+    #[inline]
+    pub(super) fn foresee(&mut self, coming: &mut [Entity]) {
+        self.with_handles(|handles, _| handles.foresee(coming));
+    }
+
     /// Makes room for `count` more `Transient` entities. Panics if there cannot be so many.
     pub(super) fn make_room_in_view(&mut self, count: usize) {
         // The slot before index zero is that of the null handle.
@@ -321,7 +336,8 @@ impl Slots {
     /// Cuts off the free slots at the end, after a mass despawn.
     pub(super) fn shrink(&mut self) {
         const ALWAYS_KEPT: usize = 1 << 14;
-        if self.frees_since_shrinking < ALWAYS_KEPT.max(self.len() / 8) || self.living > self.len() / 4 {
+        let is_paid_for = self.frees_since_shrinking >= ALWAYS_KEPT.max(self.len() / 8);
+        if !is_paid_for || self.len() <= ALWAYS_KEPT || self.living > self.len() / 4 {
             return;
         }
         let used = self

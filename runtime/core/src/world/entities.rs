@@ -4,7 +4,7 @@ use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
 use super::World;
-use crate::storage::Bundle;
+use crate::storage::{Archetype, Bundle};
 
 impl World {
     /// How many entities there are: templates, disabled ones and remnants too.
@@ -119,6 +119,20 @@ impl World {
     /// ```
     #[inline]
     pub fn despawn(&mut self, entity: Entity) -> bool {
+        let needs_no_more = |archetype: &Archetype| {
+            !(archetype.is_remnant | archetype.has_group | archetype.has_children | archetype.has_relations)
+        };
+        let is_quiet = !(self.journal.links.has_borrowed() | self.journal.links.has_hidden_targets)
+            && self.journal.observed.is_empty();
+        if is_quiet && self.store.archetype_of_entity(entity).is_some_and(needs_no_more) {
+            self.store.despawn_unwatched(entity);
+            return true;
+        }
+        self.despawn_linked(entity)
+    }
+
+    #[inline(never)]
+    fn despawn_linked(&mut self, entity: Entity) -> bool {
         self.relink_borrowed();
         let Some(archetype) = self.store.archetype_of_entity(entity) else { return false };
         let was_alive = !archetype.is_remnant;

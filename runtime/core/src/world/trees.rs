@@ -4,10 +4,11 @@
 
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_base::entity::Entity;
+use smallvec::SmallVec;
 
 use super::World;
 use super::view::held_by_state;
-use crate::component::{AlsoDisabled, Buffer, ComponentType, Disabled, Linked, Parent, PartOf};
+use crate::component::{AlsoDisabled, Buffer, Child, ComponentType, Disabled, Linked, Parent, PartOf};
 use crate::storage::{Copies, OrderedSet, dead_entity};
 
 pub(crate) fn cycle(child: Entity, parent: Entity) -> Error {
@@ -106,17 +107,12 @@ impl World {
     pub(crate) fn group_of(&self, root: Entity) -> OrderedSet<Entity> {
         let mut members = OrderedSet::new();
         members.insert(root);
-        self.add_group(root, &mut members);
-        members
-    }
-
-    #[inline]
-    fn add_group(&self, root: Entity, members: &mut OrderedSet<Entity>) {
         for &Linked(member) in self.get::<Buffer<Linked>>(root).into_iter().flatten() {
             if self.is_alive(member) {
                 members.insert(member);
             }
         }
+        members
     }
 
     /// The tree of `root`, each member once and level by level. Fails if it was despawned.
@@ -131,15 +127,33 @@ impl World {
     pub(super) fn settled_tree_of(&self, root: Entity) -> OrderedSet<Entity> {
         let mut tree = OrderedSet::new();
         tree.insert(root);
-        let mut next = 0;
-        while let Some(&entity) = tree.get(next) {
-            self.add_group(entity, &mut tree);
-            self.entities_below(entity)
-                .filter(|&below| self.is_alive(below))
-                .for_each(|below| _ = tree.insert(below));
-            next += 1;
+        let has_hidden_targets = self.journal.links.has_hidden_targets;
+        // The members that may have others below them.
+        let mut branches = SmallVec::<[Entity; 8]>::new();
+        let (mut entity, mut visited) = (root, 0);
+        loop {
+            let mut add = |member| {
+                if let Some(archetype) = self.store.archetype_of_entity(member)
+                    && !archetype.is_remnant
+                    && tree.place_of(member).is_none()
+                {
+                    tree.push_new(member);
+                    if archetype.has_group | archetype.has_children | has_hidden_targets {
+                        branches.push(member);
+                    }
+                }
+            };
+            let group = self.get::<Buffer<Linked>>(entity).map_or(&[][..], |group| group);
+            group.iter().for_each(|member| add(member.0));
+            let children = self.get::<Buffer<Child>>(entity).map_or(&[][..], |children| children);
+            if has_hidden_targets {
+                self.entities_below(entity).for_each(add);
+            } else {
+                children.iter().for_each(|child| add(child.0));
+            }
+            let Some(&next) = branches.get(visited) else { return tree };
+            (entity, visited) = (next, visited + 1);
         }
-        tree
     }
 
     /// Copies an entity with its [tree](Self::despawn), and gives the copy of the entity.

@@ -47,6 +47,7 @@ enum Trait {
     },
     Watcher,
     ChunkFilter,
+    WriteGroups,
     WrittenRelation,
     On,
     KeptState,
@@ -114,6 +115,11 @@ impl Term {
     /// Whether rows of one table can differ in whether they match.
     pub(in crate::query) const fn has_row_tests(&self) -> bool {
         self.has(Trait::RowBits) || self.has_watchers()
+    }
+
+    /// Whether the entities of a table always match or fail together.
+    pub(in crate::query) const fn is_decided_by_table(&self) -> bool {
+        !self.has_row_tests() && !self.has_change_filter() && !self.has(Trait::WriteGroups)
     }
 
     /// Whether the only thing that can differ between the rows of a table is which have their sparse or attached components.
@@ -190,6 +196,7 @@ impl Term {
                     matches!(used.key.is_optimised, Some(own) if own == is_optimised)
                 }
                 Trait::Watcher => matches!(used.subject, Subject::Watcher(_)),
+                Trait::WriteGroups => matches!(used.subject, Subject::WriteGroups),
                 Trait::ChunkFilter => matches!(used.subject, Subject::OrderChanged),
                 Trait::On => matches!(used.subject, Subject::Own(SystemPart::ObserverInput)),
                 Trait::Commands => matches!(used.subject, Subject::Own(SystemPart::Commands)),

@@ -67,7 +67,21 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
             return Some(());
         }
         let mut start = self.rows.end;
-        if start >= self.span_end {
+        if start < self.span_end {
+            // This happens once in a chunk of rows, so the jump is better spent here than on each small table.
+            std::hint::cold_path();
+        } else {
+            // Many small tables are fast only if each goes straight from here to the loop.
+            if Self::IS_OPTIMISED
+                && !(Query::<D, F>::HAS_MASKS && self.row_filter.is_some())
+                && let Some((id, table)) = self.spans.next_whole()
+            {
+                self.span_end = table.len();
+                self.rows = 0..Self::end_of_take(0, table.len());
+                // SAFETY: the scan is that of a query with data `D`, so the table fits. It has a row.
+                unsafe { self.fetch.write(D::Fetch::find(self.keys, (id, table))).stamp(0..1, self.now) };
+                return Some(());
+            }
             match self.next_matching()? {
                 PassedRows::Solid(rows) => Range { start, end: self.span_end } = rows,
                 PassedRows::Scattered(mask) => {
@@ -80,13 +94,19 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
                 }
             }
         }
-        let chunk_end = (start / CHUNK_ROWS + 1) * CHUNK_ROWS;
-        let end =
-            if const { D::Fetch::TERM.writes() } { self.span_end.min(chunk_end) } else { self.span_end };
         // SAFETY: these are rows of the span that `fetch` was found for, and they lie within the chunk of the first.
         unsafe { self.fetch.assume_init().stamp(start..start + 1, self.now) };
-        self.rows = start..end;
+        self.rows = start..Self::end_of_take(start, self.span_end);
         Some(())
+    }
+
+    #[inline(always)]
+    fn end_of_take(start: usize, span_end: usize) -> usize {
+        if const { D::Fetch::TERM.writes() } {
+            span_end.min((start / CHUNK_ROWS + 1) * CHUNK_ROWS)
+        } else {
+            span_end
+        }
     }
 
     /// Advances to the next matching rows, and points `fetch` at their table.
@@ -103,7 +123,7 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
             }
             let span = if Self::IS_OPTIMISED { self.spans.next() } else { self.spans.next_out_of_line() }?;
             // SAFETY: the scan is that of a query with data `D`, so the table fits.
-            self.fetch.write(unsafe { D::Fetch::find(self.keys, span.table) });
+            self.fetch.write(unsafe { D::Fetch::find(self.keys, (span.table.id(), span.table)) });
             match span.test {
                 Some(test) if Query::<D, F>::HAS_MASKS => {
                     let table = Tested { table: span.table, watchers: self.watchers, since: self.since };
@@ -118,14 +138,16 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
     /// `row` is of the present span, and has not been given before.
     #[inline(always)]
     unsafe fn item(&mut self, row: usize) -> D::Item<'q> {
-        self.index += 1;
+        let index = self.index;
+        self.index += usize::from(D::Fetch::COUNTS);
         // SAFETY: the iterator took over its query's access for `'q`.
-        D::item(unsafe { self.fetch.assume_init().item(row, self.index - 1) })
+        D::item(unsafe { self.fetch.assume_init().item(row, index) })
     }
 }
 
 /// Fewer rows than this do not pay for the call that switches to wide instructions.
 const FEWEST_WIDE_ROWS: usize = 64;
+const ROWS_SEARCHED_AT_ONCE: usize = 4;
 
 /// Runs `work` with these instructions, in a crate that is optimised.
 #[inline(always)]
@@ -197,17 +219,38 @@ impl<'q, D: QueryData, F: QueryFilter> Iterator for QueryIter<'q, D, F> {
     fn find_map<B, M: FnMut(Self::Item) -> Option<B>>(&mut self, mut map: M) -> Option<B> {
         loop {
             // The iterator itself may lie in memory, so the loop works on copies.
-            let rows = std::mem::replace(&mut self.rows.start, self.rows.end)..self.rows.end;
+            let Range { start, end } = std::mem::replace(&mut self.rows.start, self.rows.end)..self.rows.end;
             let (fetch, first_index) = (self.fetch, self.index);
-            for row in rows.clone() {
-                let index = first_index + row - rows.start;
-                // SAFETY: there are rows, so there is a fetch. This one was taken, and is not among those that are left.
-                if let Some(found) = map(D::item(unsafe { fetch.assume_init().item(row, index) })) {
-                    (self.rows.start, self.index) = (row + 1, index + 1);
-                    return Some(found);
+            let mut row = start;
+            let found = 'search: {
+                macro_rules! try_row {
+                    () => {
+                        // SAFETY: there are rows, so there is a fetch. This one was taken, and is not among those left.
+                        let item = unsafe { fetch.assume_init().item(row, first_index + row - start) };
+                        row += 1;
+                        if let Some(found) = map(D::item(item)) {
+                            break 'search Some(found);
+                        }
+                    };
                 }
+                // The optimiser does not unroll a loop that can end early, unless it knows the count.
+                while Self::IS_OPTIMISED && row + ROWS_SEARCHED_AT_ONCE <= end {
+                    for _ in 0..ROWS_SEARCHED_AT_ONCE {
+                        try_row!();
+                    }
+                }
+                while row < end {
+                    try_row!();
+                }
+                None
+            };
+            if D::Fetch::COUNTS {
+                self.index += row - start;
             }
-            self.index += rows.len();
+            if found.is_some() {
+                self.rows.start = row;
+                return found;
+            }
             while Query::<D, F>::HAS_MASKS
                 && let Some(item) = self.next_taken()
             {

@@ -40,7 +40,7 @@ unsafe fn borrow<D: QueryData>(
 ) -> D::Fetch {
     // SAFETY: the plan requires every component that is not optional.
     unsafe {
-        let fetch = D::Fetch::find(keys, table);
+        let fetch = D::Fetch::find(keys, (table.id(), table));
         fetch.stamp(rows, now);
         fetch
     }
@@ -147,7 +147,7 @@ pub(in crate::query) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
         #[inline(always)]
         move |simd, Span { table, rows, test, .. }| {
             // SAFETY: the table matches.
-            let fetch = unsafe { D::Fetch::find(keys, table) };
+            let fetch = unsafe { D::Fetch::find(keys, (table.id(), table)) };
             let mut row_filter = match test {
                 Some(test) if Query::<D, F>::HAS_MASKS => {
                     Some(RowFilter::new(view.tested(table), test, rows.clone()))

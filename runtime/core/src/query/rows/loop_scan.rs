@@ -5,7 +5,7 @@ use std::slice;
 
 use super::scan::{Cursor, Scan, Span, SpanForm, SpanLimit};
 use super::view::View;
-use crate::storage::{TableId, TablesById};
+use crate::storage::{RawTable, TableId, TablesById};
 
 pub(in crate::query) struct LoopScan<'w> {
     tables: TablesById<'w>,
@@ -53,16 +53,25 @@ impl<'w> LoopScan<'w> {
         self.next()
     }
 
+    /// The next span, if it is a whole table that can be had without a call.
     #[inline(always)]
     #[allow(unsafe_code)]
+    pub(in crate::query) fn next_whole(&mut self) -> Option<(TableId, &'w RawTable)> {
+        for &id in &mut self.whole {
+            // SAFETY: a current plan lists tables of its world, and so do the world's archetypes.
+            let table = unsafe { self.tables.get_unchecked(id) };
+            if table.len() > 0 {
+                return Some((id, table));
+            }
+        }
+        None
+    }
+
+    #[inline(always)]
     pub(in crate::query) fn next(&mut self) -> Option<Span<'w>> {
         loop {
-            for &id in &mut self.whole {
-                // SAFETY: a current plan lists tables of its world, and so do the world's archetypes.
-                let table = unsafe { self.tables.get_unchecked(id) };
-                if table.len() > 0 {
-                    return Some(Span::solid(table, 0..table.len()));
-                }
+            if let Some((_, table)) = self.next_whole() {
+                return Some(Span::solid(table, 0..table.len()));
             }
             // The callee gets a copy, so that the other fields can stay in registers.
             let mut rest = self.rest?;

@@ -10,7 +10,7 @@ use crate::query::planning::plan::{Match, Plan};
 use crate::query::planning::row_test::Tested;
 use crate::query::tracking::watcher::Watcher;
 use crate::storage::{
-    CHUNK_ROWS, ColumnIndex, ComponentRef, RawTable, TableId, Version, Versions, chunks_of, shared_hash,
+    CHUNK_ROWS, ColumnIndex, ComponentRef, RawTable, SharedDigest, TableId, Version, Versions, chunks_of,
 };
 use crate::world::SharedWorld;
 
@@ -31,8 +31,7 @@ pub(crate) struct View<'w> {
 /// A shared value that tables must have. It links to the earlier `with_shared` filters of the same query.
 #[derive(Clone, Copy)]
 pub(in crate::query) struct SharedFilter<'w> {
-    hash: u64,
-    value: ComponentRef<'w>,
+    digest: SharedDigest,
     outer: Option<&'w SharedFilter<'w>>,
 }
 
@@ -61,7 +60,7 @@ impl<'w> View<'w> {
 
     pub(in crate::query) fn with_shared_value<'a>(&'a self, value: ComponentRef<'a>) -> View<'a> {
         View {
-            shared: Some(SharedFilter { hash: shared_hash(value), value, outer: self.shared.as_ref() }),
+            shared: Some(SharedFilter { digest: SharedDigest::of(value), outer: self.shared.as_ref() }),
             ..*self
         }
     }
@@ -71,15 +70,26 @@ impl<'w> View<'w> {
     pub(in crate::query) fn candidates(&self, matched: &Matched) -> &'w [TableId] {
         let archetype = self.world.store().archetype(matched.archetype);
         match &self.shared {
-            Some(filter) => archetype.tables_with_hash(filter.hash),
+            Some(filter) => archetype.tables_with_hash(filter.digest.hash()),
             None => archetype.tables(),
         }
     }
 
-    #[inline]
+    /// It makes no call, for the sake of [`Locator::locate`](super::locator::Locator::locate).
+    #[inline(always)]
     pub(in crate::query) fn has_shared_values(&self, table: &RawTable) -> bool {
-        std::iter::successors(self.shared.as_ref(), |filter| filter.outer)
-            .all(|filter| table.shared_values().any(|value| value.is(filter.hash, filter.value)))
+        let mut next = self.shared;
+        'filters: while let Some(SharedFilter { digest, outer }) = next {
+            for column in table.columns() {
+                std::hint::cold_path();
+                if column.shared().is_some_and(|value| value.digest() == digest) {
+                    next = outer.copied();
+                    continue 'filters;
+                }
+            }
+            return false;
+        }
+        true
     }
 
     /// The first row of the first chunk of `rows` that passes the change filters.

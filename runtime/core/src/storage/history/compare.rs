@@ -12,22 +12,16 @@ pub(in crate::storage) struct RowSet {
 }
 
 impl RowSet {
-    /// Groups rows of a table, which come in any order, by their chunks.
-    pub(in crate::storage) fn by_chunk(
-        rows: impl Iterator<Item = usize>,
-    ) -> impl Iterator<Item = (usize, Self)> {
-        let mut rows: Vec<_> = rows.map(|row| row as u32).collect();
-        rows.sort_unstable();
-        let mut rows = rows.into_iter().map(|row| row as usize).peekable();
-        std::iter::from_fn(move || {
-            let chunk = *rows.peek()? / CHUNK_ROWS;
+    /// Groups the ascending rows of a table by their chunks.
+    pub(in crate::storage) fn by_chunk(rows: &[u32]) -> impl Iterator<Item = (usize, Self)> {
+        rows.chunk_by(|left, right| (left ^ right) < CHUNK_ROWS as u32).map(|rows| {
             let mut set = Self::default();
-            while let Some(row) = rows.next_if(|row| row / CHUNK_ROWS == chunk) {
+            for row in rows.iter().map(|&row| row as usize) {
                 let word = row % CHUNK_ROWS / 64;
                 set.words[word] |= 1 << (row % 64);
                 set.words_in_use |= 1 << word;
             }
-            Some((chunk, set))
+            (rows[0] as usize / CHUNK_ROWS, set)
         })
     }
 
@@ -48,6 +42,14 @@ impl Iterator for RowSet {
         self.words_in_use &= self.words_in_use - u32::from(*word == 0);
         Some(row)
     }
+}
+
+/// Each of `rows` once, in order.
+pub(in crate::storage) fn ascending(rows: impl Iterator<Item = usize>) -> Vec<u32> {
+    let mut rows: Vec<_> = rows.map(|row| row as u32).collect();
+    rows.sort_unstable();
+    rows.dedup();
+    rows
 }
 
 /// The indices at which `old` and `new` differ, up to the shorter one's length. Neither is longer than a chunk.

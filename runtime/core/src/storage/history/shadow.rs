@@ -6,13 +6,14 @@
 //! Each column keeps a weak reference to its *latest* shadow. Whoever needs the column next takes from there every
 //! chunk that has not been written since. A column that nobody shadows pays nothing.
 
+use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use kiln_ecs_base::data::{Encoder, Identity};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 
-use super::compare::{RowSet, differing_rows};
+use super::compare::{RowSet, ascending, differing_rows};
 use crate::component::ComponentType;
 use crate::simd::SimdLevel;
 use crate::storage::tables::chunk::rows_of;
@@ -24,7 +25,7 @@ pub(crate) struct Shadow(Option<Arc<Vec<Entry>>>);
 
 #[derive(Clone)]
 struct Entry {
-    chunk: Arc<Chunk>,
+    chunk: triomphe::Arc<Chunk>,
     /// False if some values were only found to compare equal. Skipped fields may differ then, so snapshots cannot use it.
     is_clone: bool,
 }
@@ -37,7 +38,7 @@ struct Chunk {
 impl Entry {
     fn clone_of(values: ComponentSlice<'_>) -> Result<Self> {
         Ok(Self {
-            chunk: Arc::new(Chunk { values: values.to_vec()?, hash: OnceLock::new() }),
+            chunk: triomphe::Arc::new(Chunk { values: values.to_vec()?, hash: OnceLock::new() }),
             is_clone: true,
         })
     }
@@ -47,7 +48,7 @@ impl Entry {
     }
 
     fn shares_chunk_with(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.chunk, &other.chunk)
+        triomphe::Arc::ptr_eq(&self.chunk, &other.chunk)
     }
 }
 
@@ -220,10 +221,60 @@ struct ChunkPair<'a> {
 }
 
 /// The typed half of [`Shadow::catch_up`].
-struct Comparer<'c> {
+trait Comparer {
     /// Reports the rows that differ, and gives those that have to be cloned into the shadow.
-    compare: &'c mut dyn FnMut(ChunkPair<'_>) -> RowSet,
-    assign: fn(&mut ComponentVec, ComponentSlice<'_>, RowSet),
+    fn compare(&mut self, pair: ChunkPair<'_>) -> RowSet;
+
+    fn assign(&self, old: &mut ComponentVec, new: ComponentSlice<'_>, rows: RowSet);
+
+    /// Compares and assigns `rows`, which ascend, in chunks that no other shadow shares.
+    fn take_in(&mut self, entries: &mut [Entry], new: ComponentSlice<'_>, rows: &[u32]);
+}
+
+struct Typed<V, D, F> {
+    simd: SimdLevel,
+    differs: D,
+    found: F,
+    values: PhantomData<V>,
+}
+
+impl<V: Clone + 'static, D: Fn(&V, &V) -> bool, F: FnMut(usize, Option<&V>)> Comparer for Typed<V, D, F> {
+    fn compare(&mut self, ChunkPair { first_row, old, new, logged }: ChunkPair<'_>) -> RowSet {
+        let old: &[V] = old.downcast().expect(WRONG_TYPE);
+        let new: &[V] = new.downcast().expect(WRONG_TYPE);
+        let rows = logged.unwrap_or_else(|| differing_rows(self.simd, old, new, &self.differs));
+        for at in rows {
+            if logged.is_none() || (self.differs)(&old[at], &new[at]) {
+                (self.found)(first_row + at, Some(&old[at]));
+            }
+        }
+        for at in old.len().min(new.len())..old.len().max(new.len()) {
+            (self.found)(first_row + at, old.get(at));
+        }
+        rows
+    }
+
+    fn assign(&self, old: &mut ComponentVec, new: ComponentSlice<'_>, rows: RowSet) {
+        let old: &mut [V] = old.downcast_mut().expect(WRONG_TYPE);
+        let new: &[V] = new.downcast().expect(WRONG_TYPE);
+        for at in rows {
+            old[at].clone_from(&new[at]);
+        }
+    }
+
+    fn take_in(&mut self, entries: &mut [Entry], new: ComponentSlice<'_>, rows: &[u32]) {
+        let new: &[V] = new.downcast().expect(WRONG_TYPE);
+        for row in rows.iter().map(|&row| row as usize) {
+            let chunk =
+                triomphe::Arc::get_mut(&mut entries[row / CHUNK_ROWS].chunk).expect("it is not shared");
+            chunk.hash = OnceLock::new();
+            let old = &mut chunk.values.downcast_mut::<V>().expect(WRONG_TYPE)[row % CHUNK_ROWS];
+            if (self.differs)(old, &new[row]) {
+                (self.found)(row, Some(old));
+            }
+            old.clone_from(&new[row]);
+        }
+    }
 }
 
 const WRONG_TYPE: &str = "a shadow has the type of its column";
@@ -289,40 +340,19 @@ impl Shadow {
         window: Window,
         simd: SimdLevel,
         differs: impl Fn(&V, &V) -> bool,
-        mut found: impl FnMut(usize, Option<&V>),
+        found: impl FnMut(usize, Option<&V>),
     ) {
         if window.since > Version::START && live.equals(self, window.since) {
             return;
         }
-        let mut compare = |ChunkPair { first_row, old, new, logged }: ChunkPair<'_>| {
-            let old: &[V] = old.downcast().expect(WRONG_TYPE);
-            let new: &[V] = new.downcast().expect(WRONG_TYPE);
-            let rows = logged.unwrap_or_else(|| differing_rows(simd, old, new, &differs));
-            for at in rows {
-                if logged.is_none() || differs(&old[at], &new[at]) {
-                    found(first_row + at, Some(&old[at]));
-                }
-            }
-            for at in old.len().min(new.len())..old.len().max(new.len()) {
-                found(first_row + at, old.get(at));
-            }
-            rows
-        };
-        let assign = |old: &mut ComponentVec, new: ComponentSlice<'_>, rows: RowSet| {
-            let old: &mut [V] = old.downcast_mut().expect(WRONG_TYPE);
-            let new: &[V] = new.downcast().expect(WRONG_TYPE);
-            for at in rows {
-                old[at].clone_from(&new[at]);
-            }
-        };
-        self.update(live, window, Comparer { compare: &mut compare, assign });
+        self.update(live, window, &mut Typed { simd, differs, found, values: PhantomData });
     }
 
     fn update(
         &mut self,
         live: LiveColumn<'_>,
         Window { mut since, until }: Window,
-        mut comparer: Comparer<'_>,
+        comparer: &mut dyn Comparer,
     ) {
         // Held throughout, so that a reader on another thread waits for this result and shares it.
         let mut link = live.versions.shadow.lock();
@@ -340,8 +370,15 @@ impl Shadow {
             let entries = Arc::make_mut(self.0.get_or_insert_default());
             let shareable = |chunk| live.unwritten(latest.entries(), latest_version, chunk);
             if let Some(rows) = logged {
-                for (chunk, rows) in RowSet::by_chunk(rows) {
-                    comparer.refresh(entries, live, (chunk, Some(rows)), shareable(chunk));
+                let rows = ascending(rows);
+                if rows.iter().all(|&row| entries[row as usize / CHUNK_ROWS].chunk.is_unique())
+                    && latest.0.is_none()
+                {
+                    comparer.take_in(entries, live.values, &rows);
+                } else {
+                    for (chunk, rows) in RowSet::by_chunk(&rows) {
+                        comparer.refresh(entries, live, (chunk, Some(rows)), shareable(chunk));
+                    }
                 }
             } else {
                 for chunk in 0..live.chunk_count().max(entries.len()) {
@@ -367,7 +404,7 @@ impl Shadow {
     }
 }
 
-impl Comparer<'_> {
+impl dyn Comparer + '_ {
     /// Compares one chunk, and brings its entry up to date: by sharing `current`, in place, or by a new copy.
     fn refresh(
         &mut self,
@@ -379,7 +416,7 @@ impl Comparer<'_> {
         let new = live.chunk(chunk);
         let old = entries.get(chunk).map_or(new.range(0..0), Entry::values);
         let has_same_len = old.len() == new.len();
-        let rows = (self.compare)(ChunkPair { first_row: chunk * CHUNK_ROWS, old, new, logged });
+        let rows = self.compare(ChunkPair { first_row: chunk * CHUNK_ROWS, old, new, logged });
         if new.len() == 0 {
             return;
         }
@@ -389,9 +426,9 @@ impl Comparer<'_> {
             if rows.is_empty() {
                 return;
             }
-            if let Some(own) = Arc::get_mut(&mut entry.chunk) {
+            if let Some(own) = triomphe::Arc::get_mut(&mut entry.chunk) {
                 own.hash.take();
-                return (self.assign)(&mut own.values, new, rows);
+                return self.assign(&mut own.values, new, rows);
             }
         }
         let entry = current.cloned().unwrap_or_else(|| Entry::clone_of(new).expect(CLONEABLE));

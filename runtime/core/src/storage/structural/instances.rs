@@ -71,8 +71,8 @@ impl Store {
             self.slots.upcoming_in_view(total).into()
         } else {
             self.slots.check_room(total);
-            let mut copies = Copies::with_capacity(total);
-            copies.extend(self.upcoming_entities().take(total));
+            let mut copies = Copies::from_elem(Entity::NULL, total);
+            self.slots.foresee(&mut copies);
             copies
         };
         let copying = Copying { group, count, copies: &copies, is_for_view };
@@ -114,9 +114,10 @@ impl Store {
             if place == staged_rows.len() {
                 staged_rows.push(0);
             }
-            route.first_row = self.table(route.to).len() + staged_rows[place];
-            staged_rows[place] += copying.count;
-            self.reserve(route.to, staged_rows[place]);
+            let staged = &mut staged_rows[place];
+            route.first_row = self.table(route.to).len() + *staged;
+            *staged += copying.count;
+            self.reserve(route.to, *staged);
         }
         Ok(())
     }
@@ -128,10 +129,10 @@ impl Store {
         let recipe = &self.recipes[route.recipe];
         let [source, target] = [route.from.table, route.to].map(|id| self.table(id));
         for step in &recipe.cloned {
-            let to = target.column_at(step.to);
+            let [from, to] = [&source.columns()[step.from.get()], &target.columns()[step.to.get()]];
             let values = to.at(route.first_row);
             // SAFETY: the original's row is initialised, and the route's rows are vacant and of its type.
-            unsafe { (step.repeat)(source.column_at(step.from).at(route.from.row()), values, count) };
+            unsafe { (step.repeat)(from.at(route.from.row()), values, count) };
             if let Some(drop) = step.drop {
                 staged.0.push((values, count, drop));
             }

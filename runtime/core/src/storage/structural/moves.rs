@@ -12,8 +12,8 @@ use super::table_lifecycle::Released;
 use crate::component::{Component, ComponentType, Remnant, Storage, Transient};
 use crate::storage::view::tag_added_late;
 use crate::storage::{
-    ArchetypeId, ColumnIndex, ComponentValue, ComponentVec, Detached, Location, Parts, SharedValue, Store,
-    TableId, dead_entity,
+    Archetype, ArchetypeId, ColumnIndex, ComponentValue, ComponentVec, Detached, Location, Parts,
+    SharedValue, Store, TableId, dead_entity,
 };
 
 impl Store {
@@ -130,11 +130,12 @@ impl Store {
         Ok(())
     }
 
-    /// Fails if [`Store::add`] would fail, without changing the entity.
+    /// The archetype that [`Store::add`] would give the entity. Fails if that would.
     #[inline]
-    pub(crate) fn check_add<P: Parts>(&mut self, entity: Entity) -> Result<()> {
+    pub(crate) fn archetype_after_adding<P: Parts>(&mut self, entity: Entity) -> Result<&Archetype> {
         let (_, archetype) = self.origin(entity).ok_or_else(|| dead_entity(entity))?;
-        self.edge(archetype, Change::Add(TypeId::of::<P>()), P::types).map(drop)
+        let edge = self.edge(archetype, Change::Add(TypeId::of::<P>()), P::types)?;
+        Ok(self.archetype(self.edges[edge].to))
     }
 
     /// As [`Store::add`], for a value whose type is known only at run time.
@@ -260,17 +261,9 @@ impl Store {
     fn evict(&mut self, entity: Entity, from: Location) -> Option<Released> {
         let now = self.present();
         let table = &mut self.tables[from.table.index()];
-        let last = table.len() - 1;
         // SAFETY: an entity's row is a row of its table, whose entities are of this store.
         unsafe {
-            let drops = table.drops;
-            for column in table.columns.iter_mut() {
-                if drops {
-                    column.evict_row(from.row(), last)
-                } else {
-                    column.overwrite_row(from.row(), last)
-                }
-            }
+            table.evict_values(from.row());
             self.slots.relocate(table.remove_entity(from.row(), now), from);
         }
         self.slots.free(entity);
@@ -284,9 +277,8 @@ impl Store {
     }
 
     /// Removes an entity outright, cleanup components and all.
-    #[inline]
-    pub(crate) fn destroy(&mut self, entity: Entity) {
-        let Some(from) = self.locate(entity) else { return };
+    #[inline(always)]
+    fn destroy(&mut self, entity: Entity, from: Location) {
         let _attached = (!self.table(from.table).attached.is_empty()).then(|| self.detach_row(from));
         let released = self.evict(entity, from);
         let table = self.table(from.table);
@@ -300,15 +292,17 @@ impl Store {
     }
 
     /// Destroys an entity, or reduces it to its cleanup components if it has any.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn despawn(&mut self, entity: Entity) {
-        match self.archetype_of_entity(entity) {
-            Some(archetype) if archetype.is_remnant => {}
-            Some(archetype) if archetype.has_cleanup => self.reduce_to_remnant(entity),
-            _ => self.destroy(entity),
+        let Some((from, archetype)) = self.origin(entity) else { return };
+        match self.archetype(archetype) {
+            archetype if archetype.is_remnant => {}
+            archetype if archetype.has_cleanup => self.reduce_to_remnant(entity),
+            _ => self.destroy(entity, from),
         }
     }
 
+    #[inline(never)]
     fn reduce_to_remnant(&mut self, entity: Entity) {
         /// Names the edges that remove all but cleanup components.
         struct AllButCleanup;

@@ -64,9 +64,16 @@ impl Store {
     /// Every column has those rows initialised, and there are handles for them.
     #[inline]
     pub(in crate::storage) unsafe fn commit(&mut self, id: TableId, count: usize) {
-        let now = self.now();
+        let now = self.present();
         let table = &mut self.tables[id.index()];
         let len = table.len();
+        if count == 1 && len > 0 && !table.is_view() {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe {
+                table.columns.iter_mut().for_each(|column| column.sides.versions.touch(len, now));
+                self.push_new_entity(id);
+            };
+        }
         if table.is_view() {
             self.slots.allocate_in_view(count, Location::new(id, len), &mut table.entities);
         } else {
@@ -112,22 +119,36 @@ impl Store {
         let id = self.destination(edge, None, &parts)?;
         self.reserve(id, 1);
         let row = self.table(id).len();
-        // SAFETY: the table has exactly the columns of `parts` and room for a row, which is then whole.
-        let _displaced = unsafe {
-            let displaced = parts.place(self.targets::<P>(edge, id), row);
-            if P::HAS_ATTACHED || P::IS_TRANSIENT || row == 0 {
+        if P::HAS_ATTACHED || P::IS_TRANSIENT || row == 0 {
+            // SAFETY: the table has exactly the columns of `parts` and room for a row, which is then whole.
+            let _displaced = unsafe {
+                let displaced = parts.place(self.targets::<P>(edge, id), row);
                 self.commit_parts::<P>(edge, id, 1);
-            } else {
-                let (now, entity) = (self.present(), self.slots.allocate_one(Location::new(id, row)));
-                let table = &mut self.tables[id.index()];
-                for column in table.columns.iter_mut() {
-                    column.sides.versions.touch(row, now);
-                }
-                table.push_entity(entity, now);
-            }
-            displaced
-        };
-        Ok(self.table(id).entities[row])
+                displaced
+            };
+            return Ok(self.table(id).entities[row]);
+        }
+        // SAFETY: as above. The edge adds every column, so each is stamped.
+        unsafe {
+            let _displaced = parts.place(self.written_targets::<P>(edge, id, row), row);
+            Ok(self.push_new_entity(id))
+        }
+    }
+
+    /// Turns the row past the end of a table of the state into an entity.
+    ///
+    /// # Safety
+    /// The table is of this store, every column has that row initialised and stamped, and there is a handle for it.
+    #[inline(always)]
+    unsafe fn push_new_entity(&mut self, id: TableId) -> Entity {
+        let now = self.present();
+        // SAFETY: the caller vouches for the table and its room.
+        unsafe {
+            let table = self.tables.get_unchecked_mut(id.index());
+            let entity = self.slots.allocate_one(Location::new(id, table.len()));
+            table.push_entity(entity, now);
+            entity
+        }
     }
 
     /// Spawns an entity for each item. If the iterator panics, the items that it gave so far are spawned.

@@ -3,6 +3,7 @@
 //! Versions and bits are relaxed atomics. They cost the same as plain numbers, and let the threads of a parallel loop
 //! write their own chunks through a shared reference.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -154,16 +155,31 @@ impl Versions {
     /// There is room for `row`.
     #[inline(always)]
     pub(crate) unsafe fn stamp_looked_up(&self, row: usize, now: Version) {
-        match self.log.get() {
-            Some(log) => log.push(row, now.0),
-            None => self.note(now),
+        // Once a write of this version is missing from the log, readers compare chunks anyway.
+        if self.latest.load(Relaxed) < now.0 {
+            match self.log.get() {
+                Some(log) => log.push(row, now.0),
+                None => self.latest.store(now.0, Relaxed),
+            }
         }
-        let version = match row / CHUNK_ROWS {
-            0 => &self.first,
-            // SAFETY: each chunk that there is room in has a version.
-            chunk => unsafe { self.later.get_unchecked(chunk - 1) },
-        };
-        version.store(now.0, Relaxed);
+        // SAFETY: each chunk that there is room in has a version.
+        unsafe { &*self.address(row / CHUNK_ROWS) }.store(now.0, Relaxed);
+    }
+
+    /// Whether a write at `now` to any of the first `len` rows needs no stamp. It counts the chunks that it looks at.
+    pub(crate) fn is_stamped(&self, len: usize, now: Version, chunks_seen: &mut usize) -> bool {
+        self.latest.load(Relaxed) == now.0
+            && self.of_rows(len).inspect(|_| *chunks_seen += 1).all(|version| version == now)
+    }
+
+    /// Where the version of `chunk` lies, if there is one. It has no branch, since rows are looked up at random.
+    #[inline(always)]
+    fn address(&self, chunk: usize) -> *const AtomicU64 {
+        select_unpredictable(
+            chunk == 0,
+            &raw const self.first,
+            self.later.as_ptr().wrapping_add(chunk).wrapping_sub(1),
+        )
     }
 
     /// Notes that rows are lent at `now`, and will be stamped only if they are written.
@@ -246,6 +262,19 @@ impl Versions {
         if starts_chunk || brought > *version {
             *version = brought;
             *self.latest.get_mut() = brought.max(*self.latest.get_mut());
+        }
+    }
+
+    /// As [`Versions::receive`], for a row that moves within the column.
+    ///
+    /// # Safety
+    /// There is room for both rows.
+    #[inline(always)]
+    pub(in crate::storage) unsafe fn merge(&mut self, from_row: usize, to_row: usize) {
+        // SAFETY: the caller vouches for both rows.
+        unsafe {
+            let brought = *self.of_row(from_row);
+            self.receive(to_row, brought, false);
         }
     }
 

@@ -80,6 +80,7 @@ impl Column {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn shared(&self) -> Option<&SharedValue> {
         self.shared.as_ref()
     }
@@ -183,19 +184,14 @@ impl Column {
         unsafe { self.sides.swap_remove(row, last) }
     }
 
-    /// As [`Column::evict_row`].
+    /// Copies the value of row `last` over that of `row`.
     ///
     /// # Safety
-    /// As for `evict_row`, and the type needs no dropping.
+    /// They are two distinct initialised rows, and the type needs no dropping.
     #[inline(always)]
-    pub(in crate::storage) unsafe fn overwrite_row(&mut self, row: usize, last: usize) {
-        // SAFETY: the caller vouches for both rows, which are distinct where they are copied.
-        unsafe {
-            if row != last && self.stride != 0 {
-                copy_value(self.at(last), self.at(row), self.stride);
-            }
-            self.sides.swap_remove(row, last);
-        }
+    pub(in crate::storage) unsafe fn overwrite_value(&mut self, row: usize, last: usize) {
+        // SAFETY: the caller vouches for both rows.
+        unsafe { copy_value(self.at(last), self.at(row), self.stride) }
     }
 
     /// Takes the values of `rows`, if they need dropping.

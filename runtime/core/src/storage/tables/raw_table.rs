@@ -9,7 +9,8 @@ use kiln_ecs_base::entity::Entity;
 use crate::component::{Component, ComponentType};
 use crate::storage::directory::Columns;
 use crate::storage::{
-    Archetype, ArchetypeId, Column, ColumnIndex, ColumnRows, Rows, SharedValue, Version, Versions, chunks_of,
+    Archetype, ArchetypeId, CHUNK_ROWS, Column, ColumnIndex, ColumnRows, Rows, SharedValue, Version,
+    Versions, chunks_of,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,6 +43,8 @@ pub struct RawTable {
     is_view: bool,
     /// Whether the values of any of `columns` need dropping.
     pub(in crate::storage) drops: bool,
+    /// Whether no column needs dropping or has a bit for each row.
+    is_plain: bool,
     /// When rows last entered or left each chunk.
     pub(crate) order: Versions,
     /// Each is one [attached](super::attached) column, which stays in place when the table gains another.
@@ -61,6 +64,7 @@ impl RawTable {
             order: Versions::default(),
             is_view: archetype.is_view,
             drops: archetype.types().iter().any(|ty| ty.basic_ops().drop.is_some()),
+            is_plain: archetype.types().iter().all(|ty| ty.basic_ops().drop.is_none() && !ty.has_row_bits()),
             attached: archetype
                 .attached()
                 .iter()
@@ -201,6 +205,28 @@ impl RawTable {
     pub(in crate::storage) fn stamp_all(&self, rows: Range<usize>, now: Version) {
         self.columns.iter().for_each(|column| column.sides.versions.stamp(rows.clone(), now));
         self.order.stamp(rows, now);
+    }
+
+    /// Fills `row` of each column with the last row. Values that need dropping are left in the last.
+    ///
+    /// # Safety
+    /// `row` is a row of the table, which removes its entity next.
+    #[inline(always)]
+    pub(in crate::storage) unsafe fn evict_values(&mut self, row: usize) {
+        let last = self.len() - 1;
+        // SAFETY: both rows exist.
+        unsafe {
+            if !self.is_plain {
+                self.columns.iter_mut().for_each(|column| column.evict_row(row, last));
+            } else if row / CHUNK_ROWS != last / CHUNK_ROWS {
+                for column in self.columns.iter_mut() {
+                    column.overwrite_value(row, last);
+                    column.sides.versions.merge(last, row);
+                }
+            } else if row != last {
+                self.columns.iter_mut().for_each(|column| column.overwrite_value(row, last));
+            }
+        }
     }
 
     /// Swap-removes `row` from the list of entities, after the columns have done so. Returns the entity that took its

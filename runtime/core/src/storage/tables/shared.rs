@@ -8,11 +8,31 @@ use crate::component::ComponentType;
 use crate::storage::{ComponentRef, ComponentValue};
 
 #[derive(Clone)]
-pub struct SharedValue(Arc<(u64, ComponentValue)>);
+pub struct SharedValue(Arc<(SharedDigest, ComponentValue)>);
+
+/// A 128-bit hash of a shared value and its type. It stands for the value, as a blob's hash does for the blob.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SharedDigest([u64; 2]);
+
+impl SharedDigest {
+    pub(crate) fn of(value: ComponentRef<'_>) -> Self {
+        let hash = content_hash(&mut Identity::default(), |encoder| {
+            encoder.put_counted(value.ty().name().as_bytes());
+            value.encode(encoder);
+        });
+        Self([hash as u64, (hash >> 64) as u64])
+    }
+
+    /// The hash under which an archetype lists the tables that have the value.
+    #[inline]
+    pub(crate) fn hash(self) -> u64 {
+        self.0[0]
+    }
+}
 
 impl SharedValue {
     pub(crate) fn new(value: ComponentValue) -> Self {
-        Self(Arc::new((shared_hash(value.as_ref()), value)))
+        Self(Arc::new((SharedDigest::of(value.as_ref()), value)))
     }
 
     pub(crate) fn ty(&self) -> ComponentType {
@@ -20,6 +40,11 @@ impl SharedValue {
     }
 
     pub(crate) fn hash(&self) -> u64 {
+        self.digest().hash()
+    }
+
+    #[inline(always)]
+    pub(crate) fn digest(&self) -> SharedDigest {
         self.0.0
     }
 
@@ -31,20 +56,7 @@ impl SharedValue {
         self.0.1.as_ptr()
     }
 
-    /// Whether this is `value`, whose [`shared_hash`] is `hash`.
-    pub(crate) fn is(&self, hash: u64, value: ComponentRef<'_>) -> bool {
-        self.hash() == hash && self.as_ref().same(value)
-    }
-
     pub(crate) fn same(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.is(other.hash(), other.as_ref())
+        self.digest() == other.digest()
     }
-}
-
-/// The hash under which an archetype lists the tables that have this shared value.
-pub(crate) fn shared_hash(value: ComponentRef<'_>) -> u64 {
-    content_hash(&mut Identity::default(), |encoder| {
-        encoder.put_counted(value.ty().name().as_bytes());
-        value.encode(encoder);
-    }) as u64
 }

@@ -42,10 +42,7 @@ impl SideArrays {
     #[inline(always)]
     pub(in crate::storage) unsafe fn swap_remove(&mut self, row: usize, last: usize) {
         // SAFETY: the caller vouches for both rows.
-        unsafe {
-            let brought = *self.versions.of_row(last);
-            self.versions.receive(row, brought, false);
-        }
+        unsafe { self.versions.merge(last, row) };
         if self.disabled.is_kept() {
             swap_remove_bit(&self.disabled, row, last);
         }

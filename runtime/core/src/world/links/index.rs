@@ -4,11 +4,11 @@
 //! snapshots, saves and the state hash include.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use kiln_ecs_base::data::{Data, Decoder, Encoder, Malformed, Schema, ShapeId};
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::Resource;
+use triomphe::Arc;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::SlotMap;

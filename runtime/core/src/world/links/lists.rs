@@ -1,6 +1,6 @@
 //! Adding sources to their targets' lists, and taking them out.
 //!
-//! Removing a source would shift those behind it, so a null is left in its place. These *gaps* are closed when they are
+//! Removing a source would shift those behind it, so in a long list a null is left in its place. These *gaps* are closed when they are
 //! half of a list. Games can see a `Buffer<Child>`, so it is shifted at once, until a budget for long lists is spent.
 //! Its gaps are closed before any system runs.
 
@@ -13,6 +13,8 @@ use crate::component::{Buffer, Child, ComponentType, Parent, SiblingRank};
 use crate::world::World;
 use crate::world::journal::{Journal, Task};
 use crate::world::structure::GuardedStore;
+
+const SHORT_LIST: usize = 64;
 
 pub(super) const GAP: Child = Child(Entity::NULL);
 
@@ -128,7 +130,7 @@ impl Lists<'_> {
     pub(super) fn unlink(&mut self, source: Entity, target: Entity) {
         let Some(place) = self.index.by_source.take(source, target) else { return };
         let gaps = self.index.by_target.get(target).map_or(0, |sources| sources.gaps);
-        let can_shift = self.is_on_target(target) && gaps == 0;
+        let is_on_target = self.is_on_target(target);
         let Some((list, by_source, journal)) = self.open(target) else { return };
         let (front, back) = list.split_at(list.len().min(place as usize + 1));
         let found = front.iter().rposition(|listed| listed.0 == source);
@@ -136,7 +138,10 @@ impl Lists<'_> {
         let Some(found) = found else { return };
 
         let len = list.len();
-        if can_shift {
+        if gaps == 0 && !is_on_target && (2..=SHORT_LIST).contains(&len) {
+            list.remove(found);
+            return;
+        } else if gaps == 0 && is_on_target {
             if journal.links.shift_budget.spend(found.abs_diff(place as usize).max(len - found)) {
                 list.remove(found);
                 if len / 2 < list.capacity() / 8 {
@@ -183,7 +188,9 @@ impl Lists<'_> {
                 (None, own) => own.as_ref().map_or(&[][..], |sources| &sources.list),
             };
             for &Child(source) in list {
-                if self.index.by_source.take(source, target).is_some() {
+                // A small tree that goes as a whole leaves no orphans.
+                let goes_too = entities.len() <= SHORT_LIST / 4 && entities.contains(&source);
+                if self.index.by_source.take(source, target).is_some() && !goes_too {
                     self.journal.orphans.push_back(Orphan { source, ty: self.index.ty, target });
                 }
             }

@@ -65,12 +65,12 @@ impl<'w, R: Relation> Related<'w, R> {
     }
 
     /// The entities that point at `target`, in the order that they came.
-    #[inline]
+    #[inline(always)]
     pub fn sources(&self, target: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
         let listed_in =
             |index: Option<&'w RelationIndex>| index.map_or(&[][..], |index| index.list_of(target));
         let own = if self.is_listed_on_targets { self.children_of(target) } else { listed_in(self.index) };
-        own.iter().chain(listed_in(self.view)).map(|source| source.0).filter(|source| !source.is_null())
+        Sources([own.iter(), listed_in(self.view).iter()])
     }
 
     fn children_of(&self, parent: Entity) -> &'w [Child] {
@@ -114,6 +114,40 @@ impl<'w, R: Relation> Related<'w, R> {
     pub fn descendants(&self, entity: Entity) -> impl Iterator<Item = Entity> + use<'w, R> {
         let this = *self;
         walk(entity, move |entity| this.sources(entity))
+    }
+}
+
+/// The sources in the state and in the view, without gaps. Unlike a `Chain`, it folds in one loop, which can be inlined.
+struct Sources<'w>([std::slice::Iter<'w, Child>; 2]);
+
+impl Iterator for Sources<'_> {
+    type Item = Entity;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Entity> {
+        let [of_state, of_view] = &mut self.0;
+        loop {
+            let &Child(source) = of_state.next().or_else(|| of_view.next())?;
+            if !source.is_null() {
+                return Some(source);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn fold<A, B: FnMut(A, Entity) -> A>(self, mut folded: A, mut body: B) -> A {
+        let [mut rest, mut later] = self.0;
+        loop {
+            for &Child(source) in rest {
+                if source.to_bits() != Entity::NULL.to_bits() {
+                    folded = body(folded, source);
+                }
+            }
+            if later.len() == 0 {
+                return folded;
+            }
+            rest = std::mem::take(&mut later);
+        }
     }
 }
 

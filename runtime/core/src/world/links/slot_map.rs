@@ -1,9 +1,10 @@
 //! A map from entities to values, without hashing.
 
 use std::num::NonZeroU32;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use kiln_ecs_base::entity::Entity;
+use triomphe::Arc;
 
 const PAGE_SLOTS: usize = 128;
 
@@ -16,9 +17,10 @@ struct Page<V> {
     digest: OnceLock<u64>,
 }
 
+#[inline(always)]
 fn written<V: Clone>(page: &mut Arc<Page<V>>) -> &mut Page<V> {
     let page = Arc::make_mut(page);
-    page.digest.take();
+    page.digest = OnceLock::new();
     page
 }
 

@@ -335,7 +335,10 @@ impl World {
 
     #[inline(never)]
     fn add_watched<P: Parts>(&mut self, entity: Entity, parts: P) -> Result<()> {
-        self.store.0.check_add::<P>(entity)?;
+        let lacks_required = self.store.0.archetype_after_adding::<P>(entity)?.lacks_required;
+        if !(lacks_required || P::HAS_ATTACHED || self.watches_each_entity::<P>()) {
+            return self.store.0.add(entity, parts);
+        }
         self.batch(|world| {
             P::each_type(&mut |ty| world.note_coming(entity, ty));
             world.store.0.add(entity, parts)
