@@ -13,9 +13,9 @@ use smallvec::SmallVec;
 
 use crate::storage::set_bits;
 
-const LEAF_ROOM: usize = 16;
+const LEAF_ROOM: usize = 32;
 /// A new leaf has room for some that wander in.
-const NEW_LEAF_LEN: usize = 12;
+const NEW_LEAF_LEN: usize = 26;
 const ROOT: u32 = 0;
 
 pub(super) type Point = (Vec3, Entity);
@@ -430,6 +430,7 @@ impl PointTree {
         if self.len == 0 || to.is_nan() {
             return;
         }
+        let coordinates = to.to_array();
         let (to, is_in_area) = (Vec3A::from(to), |bounds| area.is_none_or(|area| area.meets(bounds)));
         // Level by level, so that the cache misses of one level overlap.
         let mut queue = SmallVec::<[u32; 128]>::from_slice(&[ROOT]);
@@ -444,7 +445,13 @@ impl PointTree {
                         take(distances[at], leaf.point(at));
                     }
                 }
-                Below::Children { first, .. } => {
+                Below::Children { first, axis, split } => {
+                    // Near the root most searches lie on one side of the split, which is quicker to test than the bounds.
+                    let gap = coordinates[usize::from(axis)] - split;
+                    if gap * gap > most {
+                        queue.push(first + u32::from(gap > 0.0));
+                        continue;
+                    }
                     for child in [first, first + 1] {
                         let bounds = self.nodes[child as usize].bounds;
                         if bounds.distance_squared(to) <= most && is_in_area(bounds) {
