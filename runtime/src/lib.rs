@@ -72,6 +72,7 @@ pub use kiln_ecs_core::component::{
     EnableableComponent, EntityGuid, Linked, MutableComponent, Name, Parent, PartOf, Prefab, Relation,
     Resource, SharedComponent, Transient,
 };
+pub use kiln_ecs_core::entity_scene::SavedWorld;
 pub use kiln_ecs_core::query::{
     Absent, Added, AnyOf, Bulk, Change, Changed, Changes, Chunk, ChunkChanged, ComparedSet, ComponentSet,
     Has, IncludeDisabled, IncludePrefabs, Index, IndexInQuery, Located, Mut, Near, Near2d, Neighbour, Not,

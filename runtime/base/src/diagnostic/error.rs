@@ -14,7 +14,7 @@ use super::Diagnostic;
 ///     Ok(())
 /// }
 /// ```
-pub type Result<T, E = Error> = std::result::Result<T, E>;
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// What sort of thing went wrong.
 ///

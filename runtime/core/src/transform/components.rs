@@ -106,6 +106,7 @@ impl LocalTransform {
 /// let mast = app.world_mut().spawn((LocalTransform::from_position(Vec3::Y), Parent(ship)));
 /// app.update()?;
 /// assert_eq!(app.world().get::<LocalToWorld>(mast).unwrap().position(), Vec3::new(1.0, 1.0, 0.0));
+/// assert_eq!(LocalToWorld(Mat4::from_scale(Vec3::new(-2.0, 3.0, 0.0))).scale(), Vec3::new(2.0, 3.0, 0.0));
 /// # Ok::<(), kiln_ecs::Error>(())
 /// ```
 #[derive(Component, Clone, Copy, Debug, Default, PartialEq)]
@@ -123,6 +124,12 @@ impl LocalToWorld {
     #[inline]
     pub fn forward(&self) -> Vec3 {
         self.0.z_axis.truncate()
+    }
+
+    /// The lengths of its three axes. They are never negative, even if the entity is mirrored.
+    #[inline]
+    pub fn scale(&self) -> Vec3 {
+        Vec3::from([self.0.x_axis, self.0.y_axis, self.0.z_axis].map(|axis| axis.truncate().length()))
     }
 }
 
