@@ -10,7 +10,7 @@ use std::time::Duration;
 use kiln_ecs_base::clock::Instant;
 use kiln_ecs_base::diagnostic::{Error, ErrorKind, Result};
 use kiln_ecs_core::entity_scene::SavedWorld;
-use kiln_ecs_core::packing::cannot;
+use kiln_ecs_core::packing::{cannot, create_anew};
 use kiln_ecs_core::system::{Input, InputType, Tick, Time};
 use kiln_ecs_core::world::World;
 
@@ -232,6 +232,11 @@ impl<I> Match<I> {
         self.session.rollbacks()
     }
 
+    /// Whether it is a [local](Self::local) match or a [replay](Self::replay), so that no other machine waits for its ticks.
+    pub fn is_local(&self) -> bool {
+        self.driver::<Local>().is_some() || self.driver::<Playback>().is_some()
+    }
+
     /// Ends the match before the tick `end`.
     pub fn end_at(&mut self, end: Tick) {
         self.session.set_end(end);
@@ -243,6 +248,8 @@ impl<I> Match<I> {
     }
 
     /// Writes a [`Replay`] of the match from now on. A crash loses at most its last half second.
+    ///
+    /// The file is replaced. An earlier recording to the same path, even by another program, no longer reaches it.
     ///
     /// ```no_run
     /// # use kiln_ecs::prelude::*;
@@ -263,7 +270,7 @@ impl<I> Match<I> {
         if self.session.has_started() {
             self.session.save()?;
         }
-        self.record_to(std::fs::File::create(path).map_err(|error| cannot("write", path, &error))?)
+        self.record_to(create_anew(path).map_err(|error| cannot("write", path, &error))?)
     }
 
     /// As [`record`](Self::record), to any writer.

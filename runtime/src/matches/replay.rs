@@ -140,7 +140,9 @@ impl Replay {
                 }
             };
             let before = LogReader::is_state(body).then(|| reader.clone());
-            let entry = reader.read(body).map_err(|error| at_tick(&error.diagnostics()[0].message()))?;
+            let entry = reader.read(body).map_err(|error| {
+                at_tick(&error.diagnostics()[0].message().trim_start_matches("the data is damaged: "))
+            })?;
             if reader.made_in_all > MOST_EDITION_BYTES {
                 return Err(at_tick(&"its scenes and their edits pass the limit of 1 GiB"));
             }

@@ -255,3 +255,39 @@ fn the_tools_blame_a_field() {
     assert!(run(&["0v1", "--field", "Shop.hits"]).contains("`Ship`"));
     assert!(run(&["Nobody"]).contains("never has `Nobody`"));
 }
+
+#[test]
+fn the_newest_of_the_recordings_to_one_file_is_whole() -> Result {
+    let levels = Levels::new();
+    let file = levels.folder().join("last.replay");
+    let (mut old, mut new) = (Match::local(rules())?, Match::local(rules())?);
+    let mut paths = vec![file.clone()];
+    #[cfg(unix)]
+    {
+        paths.push(levels.folder().join("link.replay"));
+        std::os::unix::fs::symlink(&file, &paths[1]).unwrap();
+    }
+    for path in paths {
+        old.record(&file)?;
+        play(&mut old, 40);
+        new.record(&path)?;
+        play(&mut new, 5);
+        // A match may also take over from its own recording.
+        new.record(&path)?;
+        let start = new.tick();
+        play(&mut new, 70);
+        play(&mut old, 40);
+        new.record_to(std::io::sink())?;
+        old.record_to(std::io::sink())?;
+        let replay = Replay::read(&file)?;
+        assert_eq!((replay.ticks(), replay.is_cut_short()), (start..new.tick(), false));
+        assert_eq!(replay.check(rules())?.world().state_hash(), new.world().state_hash());
+    }
+    Ok(())
+}
+
+#[test]
+fn bytes_after_the_end_are_called_damage_once() {
+    let error = Replay::from_bytes([record(3).0, vec![0; 32]].concat()).unwrap_err().to_string();
+    assert!(error.matches("damaged").count() == 1 && error.contains("at tick 3"), "{error}");
+}

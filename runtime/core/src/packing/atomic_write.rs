@@ -43,6 +43,31 @@ pub fn write_atomically_if(
     Ok(())
 }
 
+/// As `File::create`, but an existing file is replaced rather than emptied, so whoever is still writing to that cannot damage
+/// the new one. Its permissions are kept, and a symbolic link is followed.
+pub fn create_anew(path: &Path) -> io::Result<File> {
+    let target = follow_links(path)?;
+    let permissions = match File::options().write(true).open(path) {
+        Ok(device) if !device.metadata()?.is_file() => return Ok(device),
+        Ok(old) => Some(old.metadata()?.permissions()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+        Err(error) => return Err(error),
+    };
+    // Another program may be doing the same just now.
+    let file = loop {
+        match File::create_new(&target) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => match fs::remove_file(&target) {
+                Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
+                _ => {}
+            },
+            created => break created?,
+        }
+    };
+    // Some file systems have no permissions to keep.
+    _ = permissions.map(|permissions| file.set_permissions(permissions));
+    Ok(file)
+}
+
 /// The file that `path` leads to, which need not exist.
 fn follow_links(path: &Path) -> io::Result<PathBuf> {
     let mut path = path.to_owned();

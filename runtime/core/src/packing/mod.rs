@@ -22,7 +22,7 @@ mod scene_tags;
 mod table;
 mod types;
 
-pub use atomic_write::write_atomically_if;
+pub use atomic_write::{create_anew, write_atomically_if};
 pub(crate) use baked_tables::BakedTables;
 pub use blobs::{Blobs, Packer, Unpacker};
 pub(crate) use cells::{Cells, holds_blobs, recode, visit_references};
