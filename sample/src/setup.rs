@@ -33,7 +33,7 @@ pub fn new_app(options: &Options) -> Result<App> {
 fn fill(app: &mut App, options: &Options) -> Result<()> {
     let saved = options.resume.as_ref().map(SavedWorld::read).transpose()?;
     let is_live = options.watches() || !options.headless;
-    let scene = match &options.scene {
+    match &options.scene {
         Some(path) if is_live => app.open_live(path)?,
         Some(path) => app.open(path)?,
         None => {
@@ -42,7 +42,6 @@ fn fill(app: &mut App, options: &Options) -> Result<()> {
             if is_live { app.open_bake_live(reef)? } else { app.open_bake(reef)? }
         }
     };
-    app.scene_warnings(scene).iter().for_each(tell);
     if let Some(saved) = &saved {
         tell(resume(app, saved)?);
         let spawning = app.world_mut().resource_or_default::<Spawning>();

@@ -74,7 +74,7 @@ impl App {
     /// # use kiln_ecs::prelude::*;
     /// # let mut app = App::with_selection(Selection::none())?;
     /// let level = app.open("level.ron")?;
-    /// app.scene_warnings(level).iter().for_each(|warning| eprintln!("{warning}"));
+    /// assert!(app.scene_warnings(level).is_empty());
     /// # Ok::<(), kiln_ecs::Error>(())
     /// ```
     ///
@@ -106,7 +106,8 @@ impl App {
         Ok(id)
     }
 
-    /// The warnings from opening a scene. Warnings about later saves come with each reload.
+    /// The warnings from opening a scene. Those from baking it are also printed to standard error, once in a run of the
+    /// program. Warnings about later saves come with each reload.
     pub fn scene_warnings(&self, scene: SceneId) -> &[Diagnostic] {
         self.source_of(scene).map_or(&[], |source| &source.warnings)
     }

@@ -93,6 +93,7 @@ impl SceneSource {
         let scene = bake.scene();
         let path = scene.path_on_disk(FileId::SCENE).unwrap_or_else(|| scene.path().to_owned());
         let pass = bake.first_pass()?;
+        pass.warnings.iter().for_each(print_once);
         let content = match bake {
             #[cfg(feature = "live")]
             bake if is_live => Content::Live(Box::new(LiveScene::follow(bake)?)),
@@ -192,5 +193,19 @@ impl SceneSource {
             #[cfg(feature = "live")]
             Content::Live(live) => live.take_over(world, id, precedence),
         }
+    }
+}
+
+/// A game may open a level many times, and bakes it each time.
+#[cfg(feature = "baking")]
+fn print_once(warning: &Diagnostic) {
+    use std::collections::BTreeSet;
+    use std::io::Write;
+    use std::sync::Mutex;
+
+    static PRINTED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if PRINTED.lock().is_ok_and(|mut printed| printed.insert(warning.to_string())) {
+        // `eprintln!` would panic if nobody reads the stream.
+        _ = writeln!(std::io::stderr(), "{warning}");
     }
 }
