@@ -46,6 +46,11 @@ fn has_sound_prefix(packet: &[u8]) -> bool {
         .is_some_and(|sequence| sequence < 8 && packet.len() > sequence + TAG_BYTES)
 }
 
+/// The low bits of the first byte are the packet's type, and netcode's first four types make a connection.
+fn is_handshake(packet: &[u8]) -> bool {
+    packet.first().is_some_and(|prefix| prefix & 0xf < 4)
+}
+
 impl Wire {
     fn new(transport: impl Transport) -> Self {
         Self { transport: Box::new(transport), bytes_sent: 0, bytes_received: 0 }
@@ -98,13 +103,21 @@ impl Listener {
     pub(crate) fn poll(&mut self, delta: Duration, mut tell: impl FnMut(ConnectionId, Arrival<'_>)) {
         let Self { wire, server, used } = self;
         server.update(delta);
-        wire.receive_all(|wire, from, packet| match server.process_packet(from, packet) {
-            ServerResult::ClientConnected { client_id, .. }
-                if used.len() >= MOST_CONNECTIONS_EVER || !used.insert(client_id) =>
+        wire.receive_all(|wire, from, packet| {
+            // `renetcode` logs an error for each packet of a guest that has gone, such as the copies of its farewell.
+            if !is_handshake(packet)
+                && !server.clients_id_iter().any(|id| server.client_addr(id) == Some(from))
             {
-                server.disconnect(client_id);
+                return;
             }
-            result => Self::act(wire, result, &mut tell),
+            match server.process_packet(from, packet) {
+                ServerResult::ClientConnected { client_id, .. }
+                    if used.len() >= MOST_CONNECTIONS_EVER || !used.insert(client_id) =>
+                {
+                    server.disconnect(client_id);
+                }
+                result => Self::act(wire, result, &mut tell),
+            }
         });
         for id in server.clients_id() {
             Self::act(wire, server.update_client(id), &mut tell);
@@ -184,11 +197,14 @@ impl Dialer {
     pub(crate) fn poll(&mut self, delta: Duration, mut take: impl FnMut(&[u8])) {
         let Self { wire, client, host, .. } = self;
         wire.receive_all(|_, from, packet| {
-            if from == *host {
+            // `renetcode` logs an error for each copy of a farewell, and for each update after it.
+            if from == *host && !client.is_disconnected() {
                 client.process_packet(packet).into_iter().for_each(&mut take);
             }
         });
-        if let Some((packet, _)) = client.update(delta) {
+        if !client.is_disconnected()
+            && let Some((packet, _)) = client.update(delta)
+        {
             wire.send(*host, packet);
         }
     }
