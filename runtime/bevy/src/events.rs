@@ -6,7 +6,8 @@ use kiln_ecs::{Error, Event, EventReader, Res};
 use crate::outbox::Outbox;
 
 /// A Kiln event of a type that was given to [`KilnPlugin::event`](crate::KilnPlugin::event). Each comes once, as soon as a
-/// tick sends it, however often that tick is played again.
+/// tick sends it, however often that tick is played again. Over a network the tick may be only predicted; see
+/// [`Confirmed`] and [`Retracted`].
 ///
 /// ```
 /// use bevy::prelude::*;
@@ -33,7 +34,8 @@ pub struct Confirmed<E: Event>(pub E);
 #[derive(Message, Clone, Debug, Deref)]
 pub struct Retracted<E: Event>(pub E);
 
-/// The error of one of the game's frames, which has also been logged. A system has failed, or the match has ended.
+/// The error of one of the game's frames. A system has failed, or the match has ended. An error that repeats is sent each
+/// time, but logged only once.
 ///
 /// ```
 /// use bevy::prelude::*;

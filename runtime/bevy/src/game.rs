@@ -22,12 +22,17 @@ impl<I: Input> From<Match<I>> for Game {
 
 pub(crate) trait Runner: Any {
     fn app(&self) -> &App;
+    fn is_local(&self) -> bool;
     fn run_frame(&mut self, delta: Duration, inputs: Option<&dyn LocalInputs>) -> Result<()>;
 }
 
 impl Runner for App {
     fn app(&self) -> &App {
         self
+    }
+
+    fn is_local(&self) -> bool {
+        true
     }
 
     fn run_frame(&mut self, delta: Duration, inputs: Option<&dyn LocalInputs>) -> Result<()> {
@@ -43,7 +48,15 @@ impl<I: Input> Runner for Match<I> {
         Match::app(self)
     }
 
+    fn is_local(&self) -> bool {
+        Match::is_local(self)
+    }
+
     fn run_frame(&mut self, delta: Duration, inputs: Option<&dyn LocalInputs>) -> Result<()> {
+        if delta.is_zero() && self.is_local() {
+            // A key that is tapped during a pause must not reach the next tick.
+            return self.update_with(delta, |_, _| []);
+        }
         let Some(inputs) = inputs else { return self.update_by(delta, &[I::default()]) };
         let Some(own) = (inputs as &dyn Any).downcast_ref::<Vec<I>>() else {
             let (wanted, given) = (type_name::<I>(), inputs.type_name());

@@ -27,6 +27,10 @@ use crate::game::{Game, LocalInputs};
 pub struct Kiln {
     game: Game,
     inputs: Option<Box<dyn LocalInputs>>,
+    /// From [`KilnPlugin::input`](crate::KilnPlugin::input). It counts while there are no `inputs`.
+    pub(crate) plugin_input: Option<Box<dyn LocalInputs>>,
+    /// The last error of a frame, which is not logged again while it repeats.
+    last_error: String,
     selection: Selection,
     /// Bevy's asset folder.
     pub(crate) assets: SceneFolder,
@@ -40,7 +44,15 @@ fn empty_game() -> Game {
 
 impl Kiln {
     pub(crate) fn new(selection: Selection, assets: SceneFolder) -> Self {
-        Self { game: empty_game(), inputs: None, selection, assets, was_replaced: false }
+        Self {
+            game: empty_game(),
+            inputs: None,
+            plugin_input: None,
+            last_error: String::new(),
+            selection,
+            assets,
+            was_replaced: false,
+        }
     }
 
     /// The game's world, as of its last frame.
@@ -58,28 +70,39 @@ impl Kiln {
         (&*self.game.0 as &dyn Any).downcast_ref()
     }
 
-    /// As [`game`](Self::game), to save, resume, seek or record it. Bevy's entities follow in the next frame.
+    /// As [`game`](Self::game), to save, resume, seek or record it. Bevy's entities follow in the next frame. Loading a
+    /// saved game replaces every mirror.
     ///
     /// ```
     /// use bevy::prelude::*;
     /// use kiln_bevy::Kiln;
-    /// use kiln_ecs::Match;
+    /// use kiln_ecs::{Match, SavedWorld};
     /// # #[derive(kiln_ecs::Input, Clone, Default)]
     /// # struct Pad { jump: bool }
     ///
-    /// fn quick_save(keys: Res<ButtonInput<KeyCode>>, mut kiln: NonSendMut<Kiln>) -> Result {
-    ///     if keys.just_pressed(KeyCode::F5) && let Some(game) = kiln.game_mut::<Match<Pad>>() {
-    ///         game.save()?.write("quick.save")?;
+    /// fn quick_save(keys: Res<ButtonInput<KeyCode>>, mut kiln: NonSendMut<Kiln>) {
+    ///     let Some(game) = kiln.game_mut::<Match<Pad>>() else { return };
+    ///     let outcome = if keys.just_pressed(KeyCode::F5) {
+    ///         game.save().and_then(|saved| saved.write("quick.save"))
+    ///     } else if keys.just_pressed(KeyCode::F9) {
+    ///         SavedWorld::read("quick.save").and_then(|saved| game.intervene(|app| app.resume(&saved))?)
+    ///     } else {
+    ///         return;
+    ///     };
+    ///     // The file may be missing, and a guest may not load. Bevy would panic if the system returned the error.
+    ///     if let Err(error) = outcome {
+    ///         error!("{error}");
     ///     }
-    ///     Ok(())
     /// }
     /// ```
     pub fn game_mut<G: Into<Game> + 'static>(&mut self) -> Option<&mut G> {
         (&mut *self.game.0 as &mut dyn Any).downcast_mut()
     }
 
-    /// Sets what each player at this machine presses, until the next call. For one player,
-    /// [`KilnPlugin::input`](crate::KilnPlugin::input) is shorter.
+    /// Sets what each player at this machine presses, until the next call. A networked match takes only one input.
+    ///
+    /// For one player, [`KilnPlugin::input`](crate::KilnPlugin::input) is shorter. This method overrides it for the rest of
+    /// the game.
     ///
     /// ```
     /// use bevy::prelude::*;
@@ -107,8 +130,10 @@ impl Kiln {
     /// # #[derive(kiln_ecs::Input, Clone, Default)]
     /// # struct Pad { jump: bool }
     ///
-    /// fn watch_replay(mut kiln: NonSendMut<Kiln>) -> Result {
-    ///     Ok(kiln.start(|app| Match::<Pad>::replay(app, &Replay::read("last.replay")?))?)
+    /// fn watch_replay(mut kiln: NonSendMut<Kiln>) {
+    ///     if let Err(error) = kiln.start(|app| Match::<Pad>::replay(app, &Replay::read("last.replay")?)) {
+    ///         error!("{error}");
+    ///     }
     /// }
     /// ```
     ///
@@ -118,8 +143,6 @@ impl Kiln {
         let mut app = App::with_selection(self.selection.clone())?;
         app.set_scene_folder(self.assets.clone());
         self.replace(set_up(app)?.into());
-        let warnings = self.world().scenes().flat_map(|scene| self.app().scene_warnings(scene));
-        warnings.for_each(|warning| warn!("{warning}"));
         Ok(())
     }
 
@@ -129,13 +152,16 @@ impl Kiln {
     }
 
     fn replace(&mut self, game: Game) {
-        (self.game, self.inputs, self.was_replaced) = (game, None, true);
+        (self.game, self.inputs, self.plugin_input, self.was_replaced) = (game, None, None, true);
+        self.last_error.clear();
     }
 
-    pub(crate) fn run_frame(&mut self, delta: Duration) -> Result<()> {
+    /// `speed` is that of Bevy's virtual clock. A networked match ignores it, since the other machines go on.
+    pub(crate) fn run_frame(&mut self, real_delta: Duration, speed: f64) -> Result<()> {
         let time = self.world().resource::<Time>().copied().unwrap_or_default();
         let longest = time.max_delta().max(time.fixed_step());
-        let outcome = self.game.0.run_frame(delta.min(longest), self.inputs.as_deref());
+        let delta = real_delta.min(longest).mul_f64(if self.game.0.is_local() { speed } else { 1.0 });
+        let outcome = self.game.0.run_frame(delta, self.inputs.as_deref().or(self.plugin_input.as_deref()));
         for reload in self.app().reloads() {
             match &reload.outcome {
                 Ok(report) => {
@@ -144,6 +170,12 @@ impl Kiln {
                 }
                 Err(error) => error!("{error}"),
             }
+        }
+        if let Some(error) = outcome.as_ref().err().map(ToString::to_string)
+            && error != self.last_error
+        {
+            error!("{error}");
+            self.last_error = error;
         }
         outcome
     }

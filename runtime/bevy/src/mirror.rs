@@ -2,13 +2,16 @@
 //!
 //! Mirrors have no hierarchy: each gets its world matrix, so Kiln's trees need no second copy.
 
+use std::any::TypeId;
+
+use bevy::ecs::component::Components;
 use bevy::platform::collections::HashMap;
 use bevy::prelude::*;
 use kiln_ecs::prelude::{self as kiln, Change, Changes, Interpolated, LocalToWorld};
 use kiln_ecs::{DataComponent, Scratch};
 
 use crate::outbox::Outbox;
-use crate::pose::place;
+use crate::pose::{Placed, place};
 
 /// A copy of a Kiln component, on the Bevy entity that mirrors its holder. See
 /// [`KilnPlugin::mirror`](crate::KilnPlugin::mirror).
@@ -30,9 +33,29 @@ use crate::pose::place;
 /// ```
 #[derive(Component, Clone, Debug, Deref)]
 #[component(immutable)]
+#[require(HasCopy)]
 pub struct Mirrored<T: DataComponent>(pub T);
 
-/// The Kiln entity that a Bevy entity mirrors. The host sets the mirror's `Transform`, so put an offset on a child.
+/// Tells each `Mirrored<T>` from Bevy's other component types.
+#[derive(Component, Default)]
+struct HasCopy;
+
+/// Bevy knows a `Mirrored<T>` once a system that names it has been set up.
+pub(crate) fn warn_of_unwatched(components: &Components, watched: &[TypeId]) {
+    let Some(marker) = components.component_id::<HasCopy>() else { return };
+    for info in components.iter_registered() {
+        let is_copy = info.required_components().iter_ids().any(|id| id == marker);
+        if is_copy && info.type_id().is_some_and(|id| !watched.contains(&id)) {
+            warn!(
+                "a system asks for a `Mirrored<T>` that no entity will have ({}); call `KilnPlugin::mirror::<T>()`",
+                info.name()
+            );
+        }
+    }
+}
+
+/// The Kiln entity that a Bevy entity mirrors. The host sets the mirror's `Transform` and undoes other writes to it, so
+/// put an offset or a scale on a child.
 ///
 /// ```
 /// use bevy::prelude::*;
@@ -46,7 +69,7 @@ pub struct Mirrored<T: DataComponent>(pub T);
 /// ```
 #[derive(Component, Clone, Copy, Debug, PartialEq, Eq, Deref)]
 #[component(immutable)]
-#[require(Transform, Visibility)]
+#[require(Transform, Visibility, Placed)]
 pub struct KilnEntity(pub kiln::Entity);
 
 /// Finds the Bevy entity that mirrors a Kiln entity, such as one that an event names.

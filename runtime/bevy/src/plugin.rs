@@ -1,15 +1,17 @@
 //! Setting the host up, and running the game once in each of Bevy's frames.
 
+use std::any::TypeId;
 use std::sync::{Mutex, PoisonError};
 
 use bevy::asset::io::file::FileAssetReader;
+use bevy::ecs::component::Components;
 use bevy::prelude::*;
 use kiln_ecs::{DataComponent, Input, PresentationGroup, SceneFolder, Selection};
 
 use crate::events::{self, Confirmed, KilnError, Retracted, Sent};
 use crate::game::Game;
 use crate::host::Kiln;
-use crate::mirror::{self, Mirrors};
+use crate::mirror::{self, Mirrored, Mirrors};
 use crate::outbox::{self, Outbox};
 use crate::{gltf, maps, parts, pose};
 
@@ -45,18 +47,20 @@ use crate::{gltf, maps, parts, pose};
 pub struct KilnPlugin {
     selection: Selection,
     watchers: Vec<fn() -> kiln_ecs::System>,
+    /// Each `Mirrored<T>` that has a watcher.
+    mirrored: Vec<TypeId>,
     /// Bevy shares a plugin while it builds it, and each step can run only once.
     steps: Mutex<Vec<Box<dyn FnOnce(&mut App) + Send>>>,
 }
 
 /// The game's frame and the mirroring after it. They run in `RunFixedMainLoop`, after Bevy has read its input and before
-/// `Update`.
+/// `Update`. Unless the game is networked, it pauses and changes speed with `Time<Virtual>`.
 #[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct KilnSystems;
 
 impl KilnPlugin {
     /// Runs what `set_up` makes of a new app: that app itself, or any match of it. If `set_up` fails, Bevy exits with the
-    /// error before its first frame.
+    /// error, and runs no schedule after `PreStartup`.
     ///
     /// The app's scene folder is Bevy's asset folder. Its scenes are live while Bevy watches its assets, as it does by
     /// default.
@@ -64,22 +68,25 @@ impl KilnPlugin {
         set_up: impl FnOnce(kiln_ecs::App) -> kiln_ecs::Result<G> + Send + 'static,
     ) -> Self {
         let mut set_up = Mutex::new(Some(set_up));
-        let start = move |mut kiln: NonSendMut<Kiln>, mut exit: MessageWriter<AppExit>| {
+        let start = move |world: &mut World| {
             let set_up = set_up.get_mut().unwrap_or_else(PoisonError::into_inner).take();
-            if let Some(Err(error)) = set_up.map(|set_up| kiln.start(set_up)) {
+            if let Some(Err(error)) = set_up.map(|set_up| world.non_send_mut::<Kiln>().start(set_up)) {
                 // Not logged, so that a program without a logger does not exit in silence.
                 eprintln!("{error}");
-                exit.write(AppExit::error());
+                world.write_message(AppExit::error());
+                // Bevy looks for an exit only after a whole frame, whose systems would count on the game.
+                world.insert_resource(Schedules::new());
             }
         };
         Self::default().step(|app| app.add_systems(PreStartup, start))
     }
 
     /// Gives each active Kiln entity that has a `T` a Bevy entity, with its `Transform` and a
-    /// [`Mirrored<T>`](crate::Mirrored). That entity is despawned, with its children, when the Kiln entity goes, is
+    /// [`Mirrored<T>`](Mirrored). That entity is despawned, with its children, when the Kiln entity goes, is
     /// deactivated, or loses the last of its mirrored components.
     pub fn mirror<T: DataComponent>(mut self) -> Self {
         self.watchers.push(|| kiln_ecs::System::new(mirror::watch::<T>));
+        self.mirrored.push(TypeId::of::<Mirrored<T>>());
         self
     }
 
@@ -92,9 +99,11 @@ impl KilnPlugin {
     }
 
     /// Runs the Bevy system `read` before each of the game's frames, and gives what it returns to the game as the input
-    /// of this machine's player. In a match, a tap that falls between two ticks reaches the next.
+    /// of this machine's player. In a match, a tap that falls between two ticks reaches the next. [`Kiln::set_inputs`]
+    /// overrides it.
     pub fn input<I: Input, M>(self, read: impl IntoSystem<(), I, M> + Send + 'static) -> Self {
-        let give = |In(input): In<I>, mut kiln: NonSendMut<Kiln>| kiln.set_inputs([input]);
+        let give =
+            |In(input): In<I>, mut kiln: NonSendMut<Kiln>| kiln.plugin_input = Some(Box::new(vec![input]));
         self.step(move |app| app.add_systems(RunFixedMainLoop, read.pipe(give).before(KilnSystems)))
     }
 
@@ -120,11 +129,14 @@ impl Plugin for KilnPlugin {
             .fold(self.selection.clone().with_module("kiln_bevy"), Selection::with_system);
         let kiln = Kiln::new(selection, asset_folder(app));
         let draw = (gltf::systems(), maps::systems());
+        let mirrored = [&self.mirrored[..], &drawn.mirrored].concat();
+        let check = move |components: &Components| mirror::warn_of_unwatched(components, &mirrored);
         app.insert_non_send(kiln)
             .init_resource::<Mirrors>()
             .add_message::<KilnError>()
             .add_systems(RunFixedMainLoop, (run_frame, draw).chain().in_set(KilnSystems))
             .add_systems(PostUpdate, pose::systems())
+            .add_systems(Last, check.run_if(run_once))
             .add_observer(parts::remove::<gltf::Model>)
             .add_observer(parts::remove::<gltf::Light>)
             .add_observer(parts::remove::<maps::Pictures>);
@@ -145,18 +157,17 @@ fn asset_folder(app: &App) -> SceneFolder {
     SceneFolder::new(FileAssetReader::get_base_path().join(&assets.file_path)).live(is_live)
 }
 
-/// The game follows real time, since a networked match must go on while Bevy's own clock is paused.
 fn run_frame(world: &mut World) {
     let delta = world.resource::<Time<Real>>().delta();
+    let speed = world.resource::<Time<Virtual>>().effective_speed_f64();
     let mut kiln = world.non_send_mut::<Kiln>();
-    let outcome = kiln.run_frame(delta);
+    let outcome = kiln.run_frame(delta, speed);
     let updates = kiln.world().resource().map(Outbox::take);
     if std::mem::take(&mut kiln.was_replaced) {
         mirror::despawn_all(world);
     }
     updates.into_iter().flatten().for_each(|update| update(world));
     if let Err(error) = outcome {
-        error!("{error}");
         world.write_message(KilnError(error));
     }
 }

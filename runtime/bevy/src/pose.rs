@@ -12,13 +12,17 @@ const MOST_COSINE: f32 = 1e-3;
 #[derive(Component)]
 struct Sheared(GlobalTransform);
 
+/// The `Transform` that the host last gave a mirror. There is none if the Kiln entity has no place.
+#[derive(Component, Default)]
+pub(crate) struct Placed(Option<Transform>);
+
 pub(crate) fn place(mirror: &mut EntityWorldMut, matrix: kiln_ecs::math::Mat4) {
     let matrix = Mat4::from_cols_array(&matrix.to_cols_array());
-    if let Some(mut transform) = mirror.get_mut::<Transform>() {
-        *transform = Transform::from_matrix(matrix);
-        // What is scaled to nothing has no rotation to find.
-        transform.rotation =
-            Vec4::from(transform.rotation).try_normalize().map_or(Quat::IDENTITY, Quat::from_vec4);
+    let mut pose = Transform::from_matrix(matrix);
+    // What is scaled to nothing has no rotation to find.
+    pose.rotation = Vec4::from(pose.rotation).try_normalize().map_or(Quat::IDENTITY, Quat::from_vec4);
+    if let Ok((mut transform, mut placed)) = mirror.get_components_mut::<(&mut Transform, &mut Placed)>() {
+        (*transform, placed.0) = (pose, Some(pose));
     }
     let is_slanted = |a: Vec4, b: Vec4| a.dot(b).powi(2) > MOST_COSINE.powi(2) * a.dot(a) * b.dot(b);
     let (x, y, z) = (matrix.x_axis, matrix.y_axis, matrix.z_axis);
@@ -30,7 +34,22 @@ pub(crate) fn place(mirror: &mut EntityWorldMut, matrix: kiln_ecs::math::Mat4) {
 }
 
 pub(crate) fn systems() -> ScheduleConfigs<ScheduleSystem> {
-    shear.in_set(TransformSystems::Propagate).after(propagate_parent_transforms).after(sync_simple_transforms)
+    let shear = shear
+        .in_set(TransformSystems::Propagate)
+        .after(propagate_parent_transforms)
+        .after(sync_simple_transforms);
+    (undo_writes.before(TransformSystems::Propagate), shear).into_configs()
+}
+
+/// Otherwise a write would last until the Kiln entity next moves, which may be never.
+fn undo_writes(mirrors: Query<(&mut Transform, &Placed), Changed<Transform>>) {
+    for (mut transform, placed) in mirrors {
+        if placed.0.is_some_and(|pose| pose.is_finite() && transform.set_if_neq(pose)) {
+            warn_once!(
+                "a write to the `Transform` of a Kiln entity's mirror was undone; move the entity in Kiln, or put an offset or a scale on a child"
+            );
+        }
+    }
 }
 
 /// Corrects what Bevy has worked out from the `Transform` of a sheared mirror.

@@ -6,7 +6,7 @@ use kiln_bevy::{Confirmed, KilnError, KilnPlugin, Sent};
 use kiln_ecs::Replay;
 use kiln_ecs::prelude::*;
 
-use crate::rig::{Rig, TICK, only};
+use crate::rig::{Rig, TICK, log_of, only};
 
 #[derive(Input, Clone, Default)]
 struct Pad {
@@ -150,5 +150,69 @@ fn a_game_that_cannot_start_ends_the_program() {
     let kiln = KilnPlugin::new(|mut app| app.open("missing.ron").map(|_| app));
     let mut app = bevy::App::new();
     app.add_plugins((bevy::MinimalPlugins, kiln.selection(Selection::none())));
+    let never = || -> () { panic!("there is no game") };
+    app.add_systems(bevy::Startup, never).add_systems(bevy::Update, never);
     assert_eq!(app.run(), bevy::AppExit::error());
+}
+
+#[test]
+fn a_local_game_follows_the_virtual_clock_and_ignores_taps_in_a_pause() {
+    fn clock(rig: &mut Rig) -> &mut bevy::Time<bevy::Virtual> {
+        rig.app.world_mut().resource_mut::<bevy::Time<bevy::Virtual>>().into_inner()
+    }
+    for mut rig in [local(), alone()] {
+        clock(&mut rig).pause();
+        rig.frame(TICK * 3);
+        clock(&mut rig).unpause();
+        rig.app.insert_resource(IsPressed(false));
+        rig.frame(TICK * 2);
+        assert_eq!(shown_x(&mut rig), 0.0);
+
+        clock(&mut rig).set_relative_speed(3.0);
+        rig.app.insert_resource(IsPressed(true));
+        rig.frame(TICK);
+        assert_eq!(rig.read::<Sent<Stepped>>(&mut MessageCursor::default()).len(), 3);
+    }
+}
+
+#[test]
+fn set_inputs_overrides_the_plugins_input() {
+    let mut rig = local();
+    rig.kiln().set_inputs([Pad { walk: true }, Pad { walk: true }]);
+    rig.frame(TICK);
+    assert_eq!(rig.read::<Sent<Stepped>>(&mut MessageCursor::default()).len(), 2);
+}
+
+#[derive(Authoring, Component, Clone)]
+struct Unbaked;
+
+#[test]
+fn first_mistakes_are_each_reported_once() {
+    let log = log_of(|| {
+        let kiln = KilnPlugin::default().selection(only(module_path!())).mirror::<Walker>();
+        let level = br#"(objects: [(name: "Crate", components: { "Unbaked": () })])"#;
+        let mut rig = Rig::new(kiln, &[("a.ron", level)]);
+        for _ in 0..2 {
+            rig.kiln()
+                .start(|mut app| app.open("a.ron").and_then(|_| Match::<Pad>::local(with_walker(app))))
+                .unwrap();
+        }
+        rig.frame(TICK);
+        let walker = rig.find("Walker");
+        let mirror = rig.mirror(walker).unwrap();
+        for _ in 0..2 {
+            rig.app.world_mut().entity_mut(mirror).insert(bevy::Transform::from_xyz(5.0, 0.0, 0.0));
+            rig.frame(TICK);
+            assert_eq!(shown_x(&mut rig), 0.0);
+        }
+        rig.kiln().set_inputs([Wheel { turn: 1 }]);
+        (0..3).for_each(|_| rig.frame(TICK));
+
+        let kiln = KilnPlugin::default().selection(Selection::none());
+        let draw = |_: bevy::Query<&kiln_bevy::Mirrored<Walker>>| {};
+        bevy::App::new().add_plugins((bevy::MinimalPlugins, kiln)).add_systems(bevy::Update, draw).update();
+    });
+    for phrase in ["has no baker", "was undone", "but was given", "no entity will have"] {
+        assert_eq!(log.matches(phrase).count(), 1, "{phrase}: {log}");
+    }
 }

@@ -123,3 +123,21 @@ impl Rig {
         values
     }
 }
+
+/// Runs the calling test again in a process of its own, where `body` runs with Bevy's logger, and gives what that printed.
+pub fn log_of(body: impl FnOnce()) -> String {
+    if std::env::var_os("KILN_TEST_LOG").is_some() {
+        App::new().add_plugins(LogPlugin::default());
+        body();
+        std::process::exit(0);
+    }
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", "--nocapture", std::thread::current().name().unwrap()])
+        .env("KILN_TEST_LOG", "1")
+        .env_remove("RUST_LOG")
+        .output()
+        .unwrap();
+    let log = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.success(), "{log}");
+    log
+}

@@ -9,7 +9,7 @@ use kiln_ecs::Tick;
 use kiln_ecs::prelude::*;
 use kiln_net::{Address, Conditions, Key, Networked, Options, SimulatedNetwork};
 
-use crate::rig::{Rig, TICK, only};
+use crate::rig::{Rig, TICK, log_of, only};
 
 #[derive(Input, Clone, Default)]
 struct Trigger {
@@ -115,4 +115,52 @@ fn rollbacks_reach_the_mirrors_and_repeat_no_event() {
     }
     let [host, guest] = machines.map(|(mut rig, _)| rig.check::<Bullet>());
     assert!(host == guest && !host.is_empty());
+}
+
+/// A server without Bevy's app, and a guest in Bevy whose clock is paused, after a second of play.
+fn serve(selection: Selection) -> (SimulatedNetwork, Match<Trigger>, Rig) {
+    let (network, key) = (SimulatedNetwork::new(7, Conditions::default()), Key::generate());
+    let level = include_bytes!("../../examples/assets/courtyard.gltf");
+    let mut rig = Rig::new(KilnPlugin::default().selection(only(module_path!())), &[("a.gltf", level)]);
+    rig.app.world_mut().resource_mut::<bevy::time::Time<bevy::time::Virtual>>().pause();
+    let mut app = App::with_selection(selection).unwrap();
+    app.set_scene_folder(SceneFolder::new(rig.folder.path().join("assets")));
+    app.open("a.gltf").unwrap();
+    let mut server = Match::host_with(app, network.machine(0), &key, Options::new()).unwrap();
+    let join =
+        |app| Match::<Trigger>::join_with(app, network.machine(1), Address::from_id(0), &key, Options::new());
+    rig.kiln().start(join).unwrap();
+    for _ in 0..60 {
+        network.advance(TICK);
+        server.update_by(TICK, &[]).unwrap();
+        rig.frame(TICK);
+    }
+    (network, server, rig)
+}
+
+#[test]
+fn a_server_without_the_bakers_for_drawing_plays_but_sends_nothing_to_draw() {
+    let (_network, _server, mut rig) = serve(only(module_path!()));
+    assert!(game(&mut rig).tick() > Tick(20) && rig.count::<kiln_bevy::KilnEntity>() == 0);
+}
+
+#[test]
+fn a_headless_server_is_drawn_and_either_side_leaves_quietly() {
+    let log = log_of(|| {
+        let linked = || serve(only(module_path!()).with_module("kiln_bevy"));
+        let (network, server, mut rig) = linked();
+        assert!(game(&mut rig).tick() > Tick(20) && rig.count::<kiln_bevy::KilnEntity>() > 0);
+        drop(server);
+        for _ in 0..30 {
+            network.advance(TICK);
+            rig.frame(TICK);
+        }
+        let (network, mut server, rig) = linked();
+        drop(rig);
+        for _ in 0..30 {
+            network.advance(TICK);
+            server.update_by(TICK, &[]).unwrap();
+        }
+    });
+    assert!(log.contains("the host has ended the connection") && !log.contains("renetcode"), "{log}");
 }
