@@ -68,7 +68,8 @@ impl<T: PartialEq + Send + 'static> Inquiry<T> {
 
 impl Replay {
     /// Plays it as [`check`](Self::check) does, and lists each value that `read` gives, with the tick and the system that
-    /// brought it about. `read` is called around every system.
+    /// brought it about. `read` is called around every system. To learn who spawned and despawned an entity, let it say
+    /// whether the entity exists.
     ///
     /// ```no_run
     /// # use kiln_ecs::prelude::*;

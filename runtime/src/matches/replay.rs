@@ -196,9 +196,14 @@ impl Replay {
         self.play_through(app, &mut |_| {})
     }
 
-    fn input_type(&self) -> Result<InputType> {
+    /// Of several types with the recorded name, it is the one that `app` has selected, and then one with the recorded fields.
+    fn input_type(&self, app: &App) -> Result<InputType> {
         let is_named = |input: &&InputType| (input.resource)().name() == self.0.head.input;
-        registered::<InputType>().find(is_named).copied().ok_or_else(|| {
+        let fit = |&&input: &&InputType| {
+            let is_selected = app.world().registry().types().contains(&(input.resource)());
+            (is_selected, Head::new(input).input_shape == self.0.head.input_shape)
+        };
+        registered::<InputType>().filter(is_named).max_by_key(fit).copied().ok_or_else(|| {
             let name = printable(&self.0.head.input);
             Error::new(
                 ErrorKind::Format,
@@ -214,7 +219,8 @@ impl Replay {
         app: App,
         visit: &mut dyn FnMut(&App, LogNews<'_>) -> Result<()>,
     ) -> Result<()> {
-        let (mut session, mut playback) = self.start(app, self.input_type()?)?;
+        let input = self.input_type(&app)?;
+        let (mut session, mut playback) = self.start(app, input)?;
         let mut next = session.tick();
         visit(session.app(), LogNews::Jump(next))?;
         let first = session.checkpoint();
@@ -241,7 +247,8 @@ impl Replay {
 
     /// Calls `between` before each tick, and after the last.
     pub(super) fn play_through(&self, app: App, between: &mut dyn FnMut(&mut Session)) -> Result<App> {
-        let (mut session, mut playback) = self.start(app, self.input_type()?)?;
+        let input = self.input_type(&app)?;
+        let (mut session, mut playback) = self.start(app, input)?;
         session.set_silent(true);
         between(&mut session);
         while playback.step(&mut session)? {

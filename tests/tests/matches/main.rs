@@ -8,6 +8,7 @@ mod events;
 mod guards;
 mod joining;
 mod lobby;
+mod namesakes;
 mod network;
 mod realm;
 mod replays;
