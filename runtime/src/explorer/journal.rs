@@ -156,11 +156,12 @@ impl Journal {
         Ok(())
     }
 
-    /// Undoes or redoes one edit, and gives its label. If its scene is still open, that has to bake afterwards.
+    /// Undoes or redoes one edit, and gives its label. `approve` is shown the key of its scene and the changes before they
+    /// are written, and gives that scene's bake if it is still open.
     pub(super) fn travel(
         &self,
         direction: Direction,
-        bake_of: impl FnOnce(u64) -> Option<SharedBake>,
+        approve: impl FnOnce(u64, &[FileChange]) -> Result<Option<SharedBake>>,
     ) -> Result<String> {
         let _turn = self.turn();
         let (scene, changes) = {
@@ -170,11 +171,7 @@ impl Journal {
                 entry.ok_or_else(|| Error::new(ErrorKind::InvalidOperation, "there is no such edit"))?;
             (entry.scene, entry.splices.iter().map(Splice::applied).collect::<Result<Vec<_>>>()?)
         };
-        let bake = bake_of(scene);
-        if let Some(bake) = bake.as_ref().map(SharedBake::lock) {
-            bake.try_out(bake.scene().with_changes(&changes)?)?;
-        }
-        write_all(&changes, bake.as_ref())?;
+        write_all(&changes, approve(scene, &changes)?.as_ref())?;
         let stacks = &mut *lock(&self.stacks);
         let Entry { label, .. } = stacks[direction as usize].pop().expect("edits take turns");
         stacks[1 - direction as usize].push(Entry {

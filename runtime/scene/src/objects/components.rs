@@ -9,7 +9,7 @@ use super::links::Link;
 use super::names::{NameIndex, Search};
 use super::record::{Components, DecodedComponent};
 use super::{Changed, Objects};
-use crate::assets::{AnyAsset, FileLinks, UsedFiles};
+use crate::assets::{AnyAsset, Assets, FileLinks, UsedFiles};
 use crate::handles::{FileId, Object};
 use crate::sources::{Origin, Sources};
 use crate::syntax::{Fault, Mark, RelativePoint, parse};
@@ -21,9 +21,9 @@ const TASKS_PER_BATCH: usize = 64;
 
 /// The layers of one object, and the component types that they give it. The buffers are reused for each object.
 #[derive(Default)]
-struct LayerStack {
-    layers: Vec<Origin>,
-    types: Vec<AuthoringIndex>,
+pub(super) struct LayerStack {
+    pub(super) layers: Vec<Origin>,
+    pub(super) types: Vec<AuthoringIndex>,
 }
 
 type Faults = Vec<(AuthoringIndex, Fault)>;
@@ -31,7 +31,7 @@ type Faults = Vec<(AuthoringIndex, Fault)>;
 impl LayerStack {
     /// Loads the layers of `object`. Returns false if a prefab is missing, since an override would then seem to lack
     /// fields.
-    fn load(&mut self, objects: &Objects, sources: &Sources, object: Object) -> bool {
+    pub(super) fn load(&mut self, objects: &Objects, sources: &Sources, object: Object) -> bool {
         self.layers.clear();
         self.layers.extend(objects.layers(sources, object));
         self.types.clear();
@@ -44,7 +44,7 @@ impl LayerStack {
         self.layers.last().is_some_and(|&innermost| sources.definition(innermost).extra.prefab.is_none())
     }
 
-    fn decode(
+    pub(super) fn decode(
         &self,
         sources: &Sources,
         mut decoder: Decoder<'_>,
@@ -131,21 +131,7 @@ impl Objects {
     fn decode_with_links(&mut self, sources: &Sources, object: Object, stack: &LayerStack) {
         let mut index = take(&mut self.names);
         let mut assets = take(&mut self.assets);
-        let files = FileLinks {
-            files: &sources.files,
-            assets: &mut assets,
-            from: FileId::SCENE,
-            used: UsedFiles::default(),
-        };
-        let mut links = ObjectLinks {
-            objects: self,
-            sources,
-            index: &mut index,
-            layers: &stack.layers,
-            files,
-            names: Vec::new(),
-            targets: Vec::new(),
-        };
+        let mut links = ObjectLinks::new(self, sources, &stack.layers, &mut index, &mut assets);
         let mut spaces = Vec::new();
         let mut place = |point: RelativePoint| {
             let lineage = self.lineage(object).skip(usize::from(point.is_in_parent));
@@ -196,79 +182,29 @@ impl Objects {
     }
 }
 
-#[cfg(feature = "explorer")]
-impl Objects {
-    /// The prefabs and data files that the object's components name.
-    pub(crate) fn files_named_by(
-        &self,
-        object: Object,
-        sources: &Sources,
-    ) -> std::collections::BTreeSet<std::path::PathBuf> {
-        let files = self[object].extra.links.iter().filter_map(|link| match *link {
-            Link::DataFile(file) | Link::Prefab(file) => Some(sources.files.absolute_path(file)),
-            Link::Name(_) | Link::Pose(_) => None,
-        });
-        files.collect()
-    }
-
-    /// Each `ObjectRef` in the text of the scene's own file: where it begins, and the object that it means.
-    pub(crate) fn written_references(&self, sources: &Sources) -> Vec<(usize, Object)> {
-        let (mut stack, mut index, mut assets) =
-            (LayerStack::default(), NameIndex::default(), Default::default());
-        let mut references = Vec::new();
-        for object in self
-            .all()
-            .filter(|&object| self[object].extra.links.iter().any(|link| matches!(link, Link::Name(_))))
-        {
-            stack.load(self, sources, object);
-            for of_type in take(&mut stack.types) {
-                stack.types = vec![of_type];
-                let files = FileLinks {
-                    files: &sources.files,
-                    assets: &mut assets,
-                    from: FileId::SCENE,
-                    used: UsedFiles::default(),
-                };
-                let (names, targets) = Default::default();
-                let mut links = ObjectLinks {
-                    objects: self,
-                    sources,
-                    index: &mut index,
-                    layers: &stack.layers,
-                    files,
-                    names,
-                    targets,
-                };
-                _ = stack.decode(sources, Decoder::new(Some(&mut links)), &mut |_| Vec3::ZERO);
-                references.extend(links.targets.into_iter().filter_map(|(mark, target)| {
-                    let layer = Some(stack.layers[usize::from(mark.layer)])
-                        .filter(|layer| layer.file == FileId::SCENE)?;
-                    let component = sources.definition(layer).component(of_type)?.offset()?;
-                    Some((
-                        sources.document(layer.file).start_of(layer.node)?
-                            + (component + mark.offset) as usize,
-                        target,
-                    ))
-                }));
-            }
-        }
-        references
-    }
-}
-
 /// Follows the references in the components of one object.
-struct ObjectLinks<'l> {
+pub(super) struct ObjectLinks<'l> {
     objects: &'l Objects,
     sources: &'l Sources,
     index: &'l mut NameIndex,
     layers: &'l [Origin],
     files: FileLinks<'l>,
     names: Vec<Link>,
-    /// The objects that were found, each with the place of its reference.
-    targets: Vec<(Mark, Object)>,
 }
 
 impl<'l> ObjectLinks<'l> {
+    pub(super) fn new(
+        objects: &'l Objects,
+        sources: &'l Sources,
+        layers: &'l [Origin],
+        index: &'l mut NameIndex,
+        assets: &'l mut Assets,
+    ) -> Self {
+        let files =
+            FileLinks { files: &sources.files, assets, from: FileId::SCENE, used: UsedFiles::default() };
+        Self { objects, sources, index, layers, files, names: Vec::new() }
+    }
+
     fn files_from(&mut self, mark: Mark) -> &mut FileLinks<'l> {
         self.files.from = self.layers[usize::from(mark.layer)].file;
         &mut self.files
@@ -281,7 +217,7 @@ impl Links for ObjectLinks<'_> {
         let sources = self.sources;
         let layer = self.layers[usize::from(mark.layer)];
         let mut search = Search { objects, sources, index: self.index, layer, links: &mut self.names };
-        search.find(mark, written).inspect(|&target| self.targets.push((mark, target)))
+        search.find(mark, written)
     }
 
     fn file(&mut self, mark: Mark, written: &str) -> FileId {

@@ -20,6 +20,8 @@ mod links;
 mod names;
 mod placed;
 mod record;
+#[cfg(feature = "explorer")]
+mod references;
 mod update;
 
 use std::collections::BTreeSet;

@@ -151,7 +151,7 @@ impl<'t> Parser<'t> {
     }
 
     /// The key of a RON map can be any value. One that has parts is kept as its text.
-    fn map_key(&mut self, depth: u32) -> Result<(Cow<'t, str>, Mark), Fault> {
+    pub(super) fn map_key(&mut self, depth: u32) -> Result<(Cow<'t, str>, Mark), Fault> {
         let mut ahead = self.clone();
         let fault = match self.key() {
             Ok(plain) => return Ok(plain),

@@ -13,6 +13,10 @@ pub(crate) enum Dialect {
 
 /// The entries between a pair of brackets.
 struct Entries {
+    /// What stands before the opening bracket: the name of a struct or of a variant.
+    name: Option<String>,
+    /// With the name and the brackets.
+    whole: Range<usize>,
     /// Just after the opening bracket.
     start: usize,
     close: u8,
@@ -20,6 +24,16 @@ struct Entries {
 }
 
 impl Entries {
+    /// Where the value that `step` leads to is written. A variant's name is a step too, as it is in JSON.
+    fn value_of(&self, step: &str) -> Option<Range<usize>> {
+        let entry = self.list.iter().find(|entry| entry.step == step).map(|entry| entry.value.clone());
+        entry.or_else(|| match &self.list[..] {
+            _ if self.name.as_deref() != Some(step) => None,
+            [only] if !only.is_keyed => Some(only.value.clone()),
+            _ => Some(self.whole.clone()),
+        })
+    }
+
     /// The key of the element `index`, if these are a vector that is written with its lanes' names.
     fn lane_named(&self, index: &str) -> Option<&'static str> {
         let is_vector = !self.list.is_empty() && self.list.iter().all(|entry| AXES.contains(&&*entry.step));
@@ -44,12 +58,14 @@ fn entries_at(text: &str, start: usize) -> Option<Entries> {
     let mut parser = Parser::new(text);
     parser.advance(start);
     while parser.eat_some() {}
+    let (name, whole) = (parser.clone().identifier().map(str::to_owned), offset(&parser)..0);
     let close = if parser.eat(b'[') { b']' } else { parser.open_fields("").ok()? };
-    let mut entries = Entries { start: offset(&parser), close, list: Vec::new() };
+    let mut entries = Entries { name, whole, start: offset(&parser), close, list: Vec::new() };
     while !parser.eat(close) {
         let start = offset(&parser);
         let mut ahead = parser.clone();
-        let key = ahead.key().ok().map(|(key, _)| key.into_owned());
+        let key = if close == b'}' { ahead.map_key(0) } else { ahead.key() };
+        let key = key.ok().map(|(key, _)| key.into_owned());
         if key.is_some() {
             parser = ahead;
         }
@@ -64,6 +80,7 @@ fn entries_at(text: &str, start: usize) -> Option<Entries> {
         });
         parser.separator(close).ok()?;
     }
+    entries.whole.end = offset(&parser);
     Some(entries)
 }
 
@@ -102,8 +119,8 @@ pub(crate) fn splice(
         };
         let lane = entries.lane_named(step);
         let step = lane.unwrap_or(step);
-        if let Some(entry) = entries.list.iter().find(|entry| entry.step == step) {
-            reached = entry.value.clone();
+        if let Some(value) = entries.value_of(step) {
+            reached = value;
             continue;
         }
         if !(lane.is_some() || are_keys())
@@ -137,9 +154,8 @@ pub(crate) fn value_at(text: &str, start: usize, path: &[&str]) -> Option<Range<
 }
 
 fn entries_along(text: &str, start: usize, path: &[&str]) -> Option<Entries> {
-    path.iter().try_fold(entries_at(text, start)?, |entries, step| {
-        entries_at(text, entries.list.iter().find(|entry| entry.step == *step)?.value.start)
-    })
+    path.iter()
+        .try_fold(entries_at(text, start)?, |entries, step| entries_at(text, entries.value_of(step)?.start))
 }
 
 /// The key or index of each part of the value at `path`, and where its value is written.
@@ -187,7 +203,9 @@ pub(crate) fn erase(text: &str, start: usize, path: &[&str]) -> Option<String> {
     let entry = &list[index];
     let (before, after) = if let Some(comma) = comma_after(text, entry) {
         let after = text[comma + 1..].trim_start_matches([' ', '\t']);
-        (text[..entry.start].to_owned() + text[entry.value.end..comma].trim(), after)
+        // A line comment needs its line break.
+        let comment = text[entry.value.end..comma].trim_start().trim_end_matches([' ', '\t']);
+        (text[..entry.start].to_owned() + comment, after)
     } else if let Some(previous) = index.checked_sub(1) {
         // JSON allows no comma after the last element.
         let comma = comma_after(text, &list[previous])?;

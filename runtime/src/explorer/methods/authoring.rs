@@ -1,12 +1,13 @@
 //! Editing a live scene's files.
 
 use kiln_ecs_base::diagnostic::{Error, Result};
-use kiln_ecs_scene::{Edit, NewObject, Rewritten, revision_of};
+use kiln_ecs_scene::{Edit, FileChange, NewObject, Rewritten, revision_of};
 use serde_json::{Value, json};
 
 use super::arguments::{Arguments, refusal};
 use super::level::{ObjectId, bake_of};
 use super::origin::object_of;
+use super::tree::key_of;
 use crate::baking::Bake;
 use crate::explorer::game::Game;
 use crate::explorer::journal::{Direction, saved_since};
@@ -63,6 +64,31 @@ fn error_on_disk(bake: &Bake) -> Option<Error> {
     scene.check().err()
 }
 
+fn try_out(bake: &Bake, changes: &[FileChange]) -> Result<()> {
+    bake.try_out(bake.scene().with_changes(changes)?)
+}
+
+/// Fails if the changes would break a live scene other than `own`, which uses one of their files too.
+fn check_other_scenes(game: &Game, own: u64, changes: &[FileChange]) -> Result<()> {
+    let others: Vec<_> = game.ask(move |app, _| {
+        let others = app.world().scenes().filter(|&id| key_of(id) != own);
+        Ok(others.filter_map(|id| Some(app.live_scene(id)?.shared_bake())).collect())
+    })?;
+    for bake in &others {
+        let bake = bake.lock();
+        if changes.iter().any(|change| bake.scene().revision_at(&change.path).is_some())
+            && let Err(error) = try_out(&bake, changes)
+            && try_out(&bake, &[]).is_ok()
+        {
+            let (path, reason) = (bake.scene().path().display(), error.diagnostics()[0].message());
+            return Err(
+                refusal(format!("that would break `{path}`: {reason}")).with_help("change that scene first")
+            );
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn author(game: &Game, arguments: &Arguments) -> Result<Value> {
     let id = match arguments.optional("object")? {
         Some(id) => id,
@@ -88,6 +114,7 @@ pub(super) fn author(game: &Game, arguments: &Arguments) -> Result<Value> {
         scene.rewrite(id.guid, layer, edit).map_err(|error| error_on_disk(&bake).unwrap_or(error))?;
     bake.try_out(trial)?;
     drop(bake);
+    check_other_scenes(game, id.scene, &changes)?;
     let revision = changes.last().map(|change| format!("{:016x}", revision_of(&change.after)));
     game.journal
         .commit(label, id.scene, &shared, changes)
@@ -98,7 +125,13 @@ pub(super) fn author(game: &Game, arguments: &Arguments) -> Result<Value> {
 }
 
 fn travel(game: &Game, direction: Direction) -> Result<Value> {
-    Ok(json!({ "edit": game.journal.travel(direction, |scene| bake_of(game, scene).ok())? }))
+    let edit = game.journal.travel(direction, |scene, changes| {
+        check_other_scenes(game, scene, changes)?;
+        let own = bake_of(game, scene).ok();
+        own.iter().try_for_each(|bake| try_out(&bake.lock(), changes))?;
+        Ok(own)
+    })?;
+    Ok(json!({ "edit": edit }))
 }
 
 pub(super) fn undo(game: &Game, _: &Arguments) -> Result<Value> {

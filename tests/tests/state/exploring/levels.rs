@@ -123,7 +123,7 @@ struct Aim {
 }
 
 impl Client {
-    fn top(&self) -> Value {
+    pub(super) fn top(&self) -> Value {
         self.call("status", json!({}))["scenes"]
             .as_array()
             .unwrap()
@@ -133,12 +133,12 @@ impl Client {
             .clone()
     }
 
-    fn objects(&self, query: &str) -> Vec<Value> {
+    pub(super) fn objects(&self, query: &str) -> Vec<Value> {
         let rows = self.call("objects", json!({ "of": self.top(), "query": query }))["rows"].clone();
         rows.as_array().unwrap().iter().map(|row| row["object"].clone()).collect()
     }
 
-    fn edit(&self, name: &str, mut edit: Value) -> Result<Value, String> {
+    pub(super) fn edit(&self, name: &str, mut edit: Value) -> Result<Value, String> {
         edit["object"] = if name.is_empty() { self.top() } else { self.objects(name).remove(0) };
         self.try_call("author", edit)
     }

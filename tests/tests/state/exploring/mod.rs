@@ -1,5 +1,6 @@
 //! The explorer's protocol, as a script uses it.
 
+mod harm;
 mod levels;
 mod looking;
 mod past;

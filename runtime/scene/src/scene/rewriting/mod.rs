@@ -8,7 +8,7 @@ mod layers;
 mod structure;
 mod values;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use draft::Draft;
 use glam::Vec3;
@@ -88,6 +88,12 @@ pub fn revision_of(text: &str) -> u64 {
     xxh3_64(text.as_bytes())
 }
 
+/// Scenes in different folders, and links, give one file several paths.
+fn is_same_file(left: &Path, right: &Path) -> bool {
+    left == right
+        || left.canonicalize().is_ok_and(|left| right.canonicalize().is_ok_and(|right| left == right))
+}
+
 fn refuse(message: &str, help: &str) -> Error {
     Error::new(ErrorKind::InvalidOperation, message).with_help(help)
 }
@@ -122,9 +128,9 @@ impl Scene {
     }
 
     /// The revision of the file at `path` as it was last read, if the scene has it.
-    pub fn revision_at(&self, path: &std::path::Path) -> Option<u64> {
+    pub fn revision_at(&self, path: &Path) -> Option<u64> {
         self.text_files()
-            .find(|(_, own)| own == path)
+            .find(|(_, own)| is_same_file(own, path))
             .map(|(file, _)| revision_of(self.sources.document(file).text()))
     }
 
@@ -147,7 +153,7 @@ impl Scene {
     pub fn with_changes(&self, changes: &[FileChange]) -> Result<Self> {
         let mut trial = self.fresh_copy();
         for (file, path) in self.text_files() {
-            match changes.iter().find(|change| change.path == path) {
+            match changes.iter().find(|change| is_same_file(&change.path, &path)) {
                 Some(change) if file == FileId::SCENE => trial.set_text(&change.after),
                 Some(change) => trial.set_file(&self.sources.files.relative_path(file), &change.after),
                 None => {}

@@ -47,7 +47,7 @@ fn indent_at(text: &str, offset: usize) -> &str {
 
 /// A value that stands in for an object until its place and indentation are known.
 fn placeholder_for(text: &str) -> String {
-    free_name("Here", |name| text.contains(&name.replace(' ', "_"))).replace(' ', "_")
+    free_name("KilnPlaceholder", |name| text.contains(&name.replace(' ', "_"))).replace(' ', "_")
 }
 
 impl Scene {
@@ -108,7 +108,21 @@ impl Scene {
                 refuse("a reference would need a path through an object without a name", &help())
             })?;
             names.reverse();
-            replacements.push((range, draft.quoted(&names.join("/"))));
+            let path = names.join("/");
+            let own = self.objects[target].origin;
+            // An id goes before a path.
+            if self
+                .sources
+                .scene
+                .document
+                .with_id(&path)
+                .is_some_and(|node| (FileId::SCENE, node) != (own.file, own.node))
+            {
+                let message =
+                    format!("a reference to \"{path}\" would mean another object, which has that id");
+                return Err(refuse(&message, &help()));
+            }
+            replacements.push((range, draft.quoted(&path)));
         }
         Ok(replacements)
     }
@@ -212,17 +226,19 @@ impl Scene {
     fn new_ids(&self, draft: &Draft, object: Object, range: &Range<usize>) -> Replacements {
         let document = &self.sources.scene.document;
         let references = self.objects.written_references(&self.sources);
-        let (mut given, mut replacements) = (foldhash::HashSet::<String>::default(), Vec::new());
+        // An id goes before a path, so it must not be one that a reference has.
+        let paths = references.iter().map(|&(_, target)| self.objects.path(target));
+        let (mut taken, mut replacements) = (paths.collect::<foldhash::HashSet<_>>(), Vec::new());
         for part in self.objects.subtree(object).filter(|&part| !self.is_in_prefab(part)) {
             let node = self.objects[part].origin.node;
             let Some(id) = &document.node(node).definition.extra.id else { continue };
-            let new = free_name(id, |id| document.with_id(id).is_some() || given.contains(id));
+            let new = free_name(id, |id| document.with_id(id).is_some() || taken.contains(id));
             let uses = references.iter().filter(|(start, target)| *target == part && range.contains(start));
             let uses = uses.filter_map(|&(start, _)| value_at(&draft.text, start, &[]));
             let own = document.start_of(node).and_then(|start| value_at(&draft.text, start, &["id"]));
             let literals = uses.filter(|literal| self.is_id(&draft.text[literal.clone()])).chain(own);
             replacements.extend(literals.map(|literal| (literal, draft.quoted(&new))));
-            given.insert(new);
+            taken.insert(new);
         }
         replacements
     }

@@ -10,6 +10,13 @@ use crate::handles::Object;
 use crate::scene::Scene;
 use crate::syntax::{Dialect, Mark, json_to_source};
 
+/// How much of a changed value the user has given.
+enum Extent {
+    Value,
+    /// One element of a list, with the text that changes only that if the layer has the list.
+    Element(Option<Draft>),
+}
+
 fn steps_of(pointer: &str) -> Vec<String> {
     pointer.split('/').skip(1).map(|step| step.replace("~1", "/").replace("~0", "~")).collect()
 }
@@ -65,17 +72,37 @@ impl Scene {
         json_to_source(value, self.merged(object).at(&borrowed(&steps_of(like))), dialect)
     }
 
+    /// The object's values after an edit. A reference is read from the file that holds it, so this fails if the edit has
+    /// taken one to a file where it means something else.
+    fn values_after(
+        &self,
+        object: Object,
+        Rewritten { trial, object: guid, .. }: &Rewritten,
+    ) -> Result<Json> {
+        let edited = trial.object_with(*guid)?;
+        let before = self.objects.meanings_in(object, &self.sources);
+        let after = trial.objects.meanings_in(edited, &trial.sources);
+        let lost: foldhash::HashSet<_> = before.difference(&after).map(|(written, _)| written).collect();
+        match after.difference(&before).find(|(written, _)| lost.contains(written)) {
+            Some((written, _)) => Err(refuse(
+                &format!("in that file, \"{written}\" would mean something else"),
+                "edit the value in the file that has it now",
+            )),
+            None => Ok(trial.values_of(edited)),
+        }
+    }
+
     pub(super) fn set(&self, object: Object, layer: usize, pointer: &str, value: Json) -> Result<Rewritten> {
         let mut wanted = self.values_of(object);
         let Some(list) = pointer.strip_suffix("/-") else {
             *wanted.pointer_mut(pointer).ok_or_else(|| leads_nowhere(pointer))? = value;
-            return self.change_to(object, layer, pointer, &wanted, None);
+            return self.change_to(object, layer, pointer, &wanted, Extent::Value);
         };
         let mut draft = self.draft(object, layer)?;
         let element = self.source_for(object, &format!("{list}/0"), &value, draft.dialect);
         let appended = draft.append(&borrowed(&self.keys_for(&draft, object, list)?), &element);
         wanted.pointer_mut(list).and_then(Json::as_array_mut).ok_or_else(|| leads_nowhere(list))?.push(value);
-        self.change_to(object, layer, list, &wanted, appended.ok().map(|()| draft))
+        self.change_to(object, layer, list, &wanted, Extent::Element(appended.ok().map(|()| draft)))
     }
 
     pub(super) fn erase_element(&self, object: Object, layer: usize, pointer: &str) -> Result<Rewritten> {
@@ -87,19 +114,23 @@ impl Scene {
         items.remove(index);
         let mut draft = self.draft(object, layer)?;
         let erased = draft.erase(&borrowed(&self.keys_for(&draft, object, pointer)?));
-        self.change_to(object, layer, list, &wanted, erased.ok().map(|()| draft))
+        self.change_to(object, layer, list, &wanted, Extent::Element(erased.ok().map(|()| draft)))
     }
 
     /// Gives the object the `wanted` values, which differ at `changed`. It takes the first text that has that effect and
-    /// no other: `least`, or a new value at `changed`, or failing that the value around it.
+    /// no other: the one element, or a new value at `changed`, or failing that the value around it.
     fn change_to(
         &self,
         object: Object,
         layer: usize,
         changed: &str,
         wanted: &Json,
-        least: Option<Draft>,
+        extent: Extent,
     ) -> Result<Rewritten> {
+        let (is_given, least) = match extent {
+            Extent::Value => (true, None),
+            Extent::Element(draft) => (false, draft),
+        };
         let unchanged = self.draft(object, layer)?;
         self.keys_for(&unchanged, object, changed)?;
         let ends = changed.match_indices('/').map(|(at, _)| at).chain([changed.len()]).rev();
@@ -108,13 +139,13 @@ impl Scene {
             let mut draft = unchanged.clone();
             let source = self.source_for(object, part, wanted.pointer(part)?, draft.dialect);
             draft.set(&borrowed(&self.keys_for(&draft, object, part).ok()?), &source).ok()?;
-            Some((draft, part == changed))
+            Some((draft, is_given && part == changed))
         });
         let before = self.values_of(object);
         let mut first_error = None;
         for (draft, is_exact) in least.map(|draft| (draft, false)).into_iter().chain(replacements) {
             let outcome = self.tried(vec![draft], Some(self.objects[object].guid)).and_then(|rewritten| {
-                let mut after = rewritten.trial.values_of(rewritten.trial.object_with(rewritten.object)?);
+                let mut after = self.values_after(object, &rewritten)?;
                 if after == before && !is_alike(wanted, &before) {
                     // Where this copy hides the layer, only the one value may go there: the others are this copy's own.
                     let hidden = refuse("this copy overrides the value", "revert the override first");
@@ -167,15 +198,8 @@ impl Scene {
         };
         prefab.set(&borrowed(&self.keys_for(&prefab, object, pointer)?), &source)?;
         let rewritten = self.tried(vec![prefab, reverted], Some(self.objects[object].guid))?;
-        let trial = &rewritten.trial;
-        let moved = trial.object_with(rewritten.object)?;
-        if self.objects.files_named_by(object, &self.sources)
-            != trial.objects.files_named_by(moved, &trial.sources)
-        {
-            return Err(refuse(
-                "in the prefab's file, that path would name another file",
-                "edit the prefab's value instead",
-            ));
+        if !is_alike(&self.values_after(object, &rewritten)?, &values) {
+            return Err(refuse("that would change this copy's values", "edit the prefab's value instead"));
         }
         Ok(rewritten)
     }
