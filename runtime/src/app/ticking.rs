@@ -139,6 +139,14 @@ impl App {
         self.streams.servings
     }
 
+    /// Whether a live scene has a save for the next frame.
+    pub(crate) fn has_scene_save(&mut self) -> bool {
+        self.scenes.sources.values_mut().any(|source| match &mut source.content {
+            super::source::Content::Live(scene) => scene.has_pass(),
+            _ => false,
+        })
+    }
+
     /// Whether the app is in a match whose log another writes.
     pub(crate) fn follows_log(&self) -> bool {
         self.scenes.library.as_ref().is_some_and(|library| !library.reads_files)

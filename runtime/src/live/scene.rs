@@ -114,6 +114,8 @@ pub struct LiveScene {
     bake: SharedBake,
     messages: Sender<Message>,
     results: Receiver<Baked>,
+    /// The first of the results, if it has been looked for already.
+    next_result: AssertUnwindSafe<Option<Baked>>,
     /// The worker, on platforms where it cannot have its own thread.
     inline_worker: Option<AssertUnwindSafe<Box<Worker>>>,
 }
@@ -155,6 +157,7 @@ impl LiveScene {
             bake,
             messages,
             results,
+            next_result: AssertUnwindSafe(None),
             inline_worker,
         })
     }
@@ -191,6 +194,17 @@ impl LiveScene {
         self.bake.clone()
     }
 
+    /// Whether a pass is waiting to be patched in.
+    #[cfg(feature = "explorer")]
+    pub(crate) fn has_pass(&mut self) -> bool {
+        *self.next_result = self.take_result();
+        self.next_result.is_some()
+    }
+
+    fn take_result(&mut self) -> Option<Baked> {
+        self.next_result.take().or_else(|| self.results.try_recv().ok())
+    }
+
     fn bind(&mut self, world: &World, id: SceneId) {
         self.id = id;
         self.patcher = Patcher::for_scene(id);
@@ -208,7 +222,7 @@ impl LiveScene {
         if let Some(worker) = &mut self.inline_worker {
             worker.bake_edits();
         }
-        self.catch_up_if_replaced(world).or_else(|| Some(self.patch(self.results.try_recv().ok()?, world)))
+        self.catch_up_if_replaced(world).or_else(|| self.take_result().map(|baked| self.patch(baked, world)))
     }
 
     /// As [`poll`](Self::poll), but waits up to `timeout` for a pass.
@@ -216,8 +230,10 @@ impl LiveScene {
         if self.inline_worker.is_some() {
             return self.poll(world);
         }
-        self.catch_up_if_replaced(world)
-            .or_else(|| Some(self.patch(self.results.recv_timeout(timeout).ok()?, world)))
+        self.catch_up_if_replaced(world).or_else(|| {
+            let baked = self.take_result().or_else(|| self.results.recv_timeout(timeout).ok())?;
+            Some(self.patch(baked, world))
+        })
     }
 
     fn catch_up_if_replaced(&mut self, world: &mut World) -> Option<Reload> {
@@ -258,7 +274,7 @@ impl LiveScene {
         if let Some(worker) = &mut self.inline_worker {
             worker.bake_edits();
         }
-        let Baked { outcome, started, .. } = self.results.try_recv().ok()?;
+        let Baked { outcome, started, .. } = self.take_result()?;
         Some((
             outcome.map(|(pass, output)| {
                 self.output = output;

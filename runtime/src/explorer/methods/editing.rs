@@ -14,6 +14,7 @@ fn change(game: &Game, change: impl FnOnce(&mut World) -> Result<()> + Send + 's
         if session.replay.is_some() {
             return Err(refusal("a replay cannot be changed"));
         }
+        session.note_hash(app);
         change(app.world_mut())?;
         session.note_edit("the game was edited");
         Ok(json!({}))
@@ -54,7 +55,10 @@ pub(super) fn add(game: &Game, arguments: &Arguments) -> Result<Value> {
 pub(super) fn remove(game: &Game, arguments: &Arguments) -> Result<Value> {
     let entity = arguments.get("entity")?;
     let name: String = arguments.get("type")?;
-    change(game, move |world| reflect::remove(world, entity, &name))
+    change(game, move |world| match world.contains(entity) {
+        true => reflect::remove(world, entity, &name),
+        false => Err(dead_entity(entity)),
+    })
 }
 
 pub(super) fn enable(game: &Game, arguments: &Arguments) -> Result<Value> {

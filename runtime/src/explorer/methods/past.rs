@@ -89,7 +89,7 @@ pub(super) fn blame(game: &Game, arguments: &Arguments) -> Result<Value> {
     let first = past.replay(&past.timeline, |replayer| {
         loop {
             let mut changes = replayer.changes_before(before, read.clone())?;
-            newest_first.extend(changes.drain(1..).rev());
+            newest_first.extend(changes.drain(1..).rev().filter(|change| change.frame <= before));
             before = changes[0].frame;
             if before <= *range.start() || started.elapsed() > TIME_LIMIT || newest_first.len() > MAX_CHANGES
             {

@@ -18,6 +18,8 @@ pub(in crate::explorer) struct Recording {
     pub(in crate::explorer) has_caught_up: bool,
     /// Set at the end of a plain app's frame, to find what the program writes before the next.
     mark: Option<StateMark>,
+    /// Whether the program changed more than resources before this frame, and so may well after it.
+    expects_writes: bool,
     /// While a plain app's frame runs, its count of scene servings before it.
     servings: Option<u64>,
     /// When a match was last seen before it made a checkpoint.
@@ -41,9 +43,22 @@ impl Session {
         self.timeline.rules = app.match_rules;
         let Some(mark) = self.recording.mark.take().filter(|_| app.match_rules.is_none()) else { return };
         let resources = app.world().written_resources();
-        match (resources, app.world_mut().state_written_since(&mark, &|_| true)) {
-            (Some(resources), None) => self.timeline.add_writes(resources),
-            _ => self.timeline.has_strayed = true,
+        let resources = resources.filter(|_| app.world_mut().state_written_since(&mark, &|_| true).is_none());
+        self.recording.expects_writes = resources.is_none();
+        match resources {
+            Some(resources) => self.timeline.add_writes(resources),
+            None => self.timeline.has_strayed = true,
+        }
+        // Or else the last frame would collect the writes of the whole pause.
+        if self.is_paused && self.steps_left == 0 && self.timeline.is_current() {
+            self.keep_present(app);
+        }
+    }
+
+    /// Call this before a plain app's state may change in a way that is not recorded.
+    pub(in crate::explorer) fn note_hash(&mut self, app: &App) {
+        if app.match_rules.is_none() {
+            self.timeline.add_hash(app.world());
         }
     }
 
@@ -91,13 +106,17 @@ impl Session {
     }
 
     /// Call this if a frame is about to run.
-    pub(in crate::explorer) fn prepare_frame(&mut self, app: &App) {
+    pub(in crate::explorer) fn prepare_frame(&mut self, app: &mut App) {
         self.branch("the game has gone on");
         self.recording.last_seen = Some(Instant::now());
         if app.match_rules.is_none() {
             self.recording.servings = Some(app.scene_servings());
-            if self.timeline.wants_key_frame() && !app.has_scene_work() {
+            if app.has_scene_work() {
+                self.note_hash(app);
+            } else if self.timeline.wants_key_frame() {
                 self.keep_present(app);
+            } else if self.is_recorded() && app.has_scene_save() {
+                self.note_hash(app);
             }
         }
     }
@@ -114,6 +133,9 @@ impl Session {
             // What a scene brings is not recorded, so such a frame is known only by the key frame after it.
             let can_be_played = self.is_recorded() && !is_patched && servings == app.scene_servings();
             self.timeline.advance(can_be_played.then(|| Cause::Frame(time_of(app).real_delta_duration())));
+            if self.recording.expects_writes || self.timeline.is_dense() {
+                self.note_hash(app);
+            }
             self.check_pause_when(app.world());
         } else if is_patched {
             self.note_edit("a scene was saved");

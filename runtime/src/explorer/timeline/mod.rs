@@ -104,7 +104,7 @@ impl Timeline {
     }
 
     /// Whether the recording leads up to the game's state.
-    fn is_current(&self) -> bool {
+    pub(super) fn is_current(&self) -> bool {
         !self.has_strayed && self.stretches.back().is_some_and(|last| last.last() == self.now)
     }
 
@@ -131,7 +131,8 @@ impl Timeline {
         if let Some(last) = self.stretches.back_mut().filter(|last| last.last() > self.now).map(Arc::make_mut)
         {
             last.steps.truncate((self.now - last.first) as usize);
-            (last.end_hash, last.is_exact) = Default::default();
+            // The game has been rewound into this stretch, so `is_exact` is known, and holds for what is left.
+            last.end_hash = None;
         }
         self.has_strayed = true;
         self.revision += 1;
@@ -175,6 +176,19 @@ impl Timeline {
         self.now += 1;
     }
 
+    /// Whether the state is so small that each frame is a key frame.
+    pub(super) fn is_dense(&self) -> bool {
+        self.spacing == 1
+    }
+
+    /// Notes the hash of the present frame, by which the frames before can be checked if no key frame follows from them.
+    pub(super) fn add_hash(&mut self, world: &World) {
+        if self.is_current() && !self.is_at_key_frame() {
+            let last = Arc::make_mut(self.stretches.back_mut().expect("it is current"));
+            last.end_hash.get_or_insert_with(|| world.state_hash());
+        }
+    }
+
     /// Notes resources that the program has written between two frames.
     pub(super) fn add_writes(&mut self, values: Vec<ComponentValue>) {
         if values.is_empty() || self.is_rewound() {
@@ -184,6 +198,7 @@ impl Timeline {
             return;
         }
         let last = Arc::make_mut(self.stretches.back_mut().expect("it is current"));
+        (last.end_hash, last.is_exact) = Default::default();
         last.step_bytes += values.iter().map(|value| bytes_of(value.as_ref())).sum::<usize>();
         last.steps
             .last_mut()

@@ -136,7 +136,11 @@ impl Replayer<'_> {
             before_step(self.app, frame);
             self.app.play(step)
         });
-        is_played && stretch.end_hash.is_none_or(|hash| hash == self.app.world().state_hash())
+        // Ticks depend on nothing but their record. The frames of a plain app may, so they need proof.
+        let is_trusted = self.timeline.rules.is_some()
+            || stretch.steps.is_empty()
+            || stretch.is_exact.get() == Some(&true);
+        is_played && stretch.end_hash.map_or(is_trusted, |hash| hash == self.app.world().state_hash())
     }
 
     /// The state of `frame`, which its `tick` names. Where that is not recorded, or cannot be played again exactly, it is the

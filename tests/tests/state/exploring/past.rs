@@ -40,6 +40,8 @@ fn an_edit_after_a_rewind_drops_the_frames_that_followed() {
         let start = client.call("pause", json!({}))["frame"].clone();
         client.call("step", json!({}));
         client.call("rewind", json!({ "frame": start }));
+        client.try_call("remove", json!({ "entity": "999v1", "type": "Age" })).unwrap_err();
+        assert_ne!(client.call("status", json!({}))["timeline"][1], start, "a refused edit drops nothing");
         client.call("set", json!({ "entity": elder, "type": "Age", "value": 900 }));
         assert_eq!(client.call("status", json!({}))["timeline"], json!([start, start]));
     });
@@ -179,13 +181,13 @@ fn what_the_program_writes_between_frames_is_played_again() {
     });
 }
 
+fn haunt(mut prey: Query<&mut Health>) {
+    static CALLS: AtomicU32 = AtomicU32::new(100);
+    prey.for_each(|health| health.0 = CALLS.fetch_add(1, Ordering::Relaxed) as i32);
+}
+
 #[test]
 fn frames_that_depend_on_something_outside_the_state_are_never_made_up() {
-    fn haunt(mut prey: Query<&mut Health>) {
-        static CALLS: AtomicU32 = AtomicU32::new(100);
-        prey.for_each(|health| health.0 = CALLS.fetch_add(1, Ordering::Relaxed) as i32);
-    }
-
     let (mut app, knight) = hunt([System::new(haunt)]);
     explore(&mut app, |client| {
         let start = client.begin_hunt(&knight);
@@ -202,6 +204,95 @@ fn frames_that_depend_on_something_outside_the_state_are_never_made_up() {
         );
         assert_eq!(client.call("rewind", json!({ "frame": start + 4 }))["frame"], start);
         assert!(client.call("status", json!({}))["notice"]["text"].to_string().contains("nearest key frame"));
+    });
+}
+
+/// Records 12 frames of the hunt, and gives the changes to the knight that have a system. After each frame the program
+/// does `between`, which is given the knight's age.
+fn exact_changes((mut app, knight): (App, String), between: impl Fn(&mut World, u32)) -> Vec<Value> {
+    let client = Client::of(&app.serve_explorer().unwrap());
+    let mut frame = || {
+        app.update_by(Duration::from_millis(16)).unwrap();
+        let age = app.world().read::<&Age, ()>().iter().next().map_or(0, |age| age.0);
+        between(app.world_mut(), age);
+    };
+    let mut changes = Vec::new();
+    client.run(&mut frame, |client| {
+        let start = client.begin_hunt(&knight);
+        client.call("record", json!({ "recording": true }));
+        client.call("pause_when", json!({ "query": "Age=12" }));
+        client.call("resume", json!({}));
+        until(|| client.call("status", json!({}))["paused"] == true);
+        let mut question = json!({ "entity": knight, "type": "Health", "before": start + 12 });
+        while !question["before"].is_null() {
+            let answer = client.call("blame", question.clone());
+            changes.extend(answer["changes"].as_array().unwrap().clone());
+            question["before"] = answer["next"].clone();
+        }
+    });
+    changes.retain(|change| change["exact"] == true && !change["system"].is_null());
+    changes
+}
+
+#[test]
+fn frames_before_the_program_changes_an_entity_are_checked_too() {
+    let spawn_once = |world: &mut World, age| {
+        if age == 8 {
+            world.spawn(Name::new("Latecomer"));
+        }
+    };
+    assert_eq!(exact_changes(hunt([System::new(haunt)]), spawn_once), [(); 0].map(Value::from));
+    let changes = exact_changes(hunt([]), |world, _| _ = world.spawn(Name::new("Latecomer")));
+    assert_eq!((changes[0]["system"].clone(), changes[0]["value"].clone()), by("bite", 4));
+}
+
+#[test]
+fn frames_before_a_scene_is_saved_can_be_played_again() {
+    let levels = Levels::new();
+    let level = r#"(objects: [(components: { "Cannon": (damage: 1) })])"#;
+    levels.write_bytes("level.ron", level);
+    let (mut app, knight) = hunt([]);
+    app.open_live(levels.path("level.ron")).unwrap();
+    let save = |_: &mut World, age| {
+        if age == 11 {
+            levels.write_bytes("level.ron", level.replace('1', "2"));
+            // The next frame is to find it baked.
+            thread::sleep(Duration::from_millis(500));
+        }
+    };
+    let changes = exact_changes((app, knight), save);
+    assert_eq!((changes[0]["system"].clone(), changes[0]["value"].clone()), by("bite", 4));
+}
+
+#[test]
+fn blame_lists_nothing_after_the_frame_that_it_is_given() {
+    explore_match([], |client, knight| {
+        let start = client.begin_hunt(knight);
+        client.call("record", json!({ "recording": true }));
+        client.call("pause_when", json!({ "query": "Age=12" }));
+        client.call("resume", json!({}));
+        until(|| client.call("status", json!({}))["paused"] == true);
+        let earlier = client.blame(json!({ "entity": knight, "type": "Health", "before": start + 9 }));
+        assert!(!earlier.contains(&by("bite", 4)), "{earlier:?}");
+    });
+}
+
+#[test]
+fn a_game_that_a_search_has_paused_does_not_go_on_recording_its_input() {
+    let (mut app, knight) = hunt([]);
+    let client = Client::of(&app.serve_explorer().unwrap());
+    let frame = || {
+        app.world_mut().insert_resource(Poison(0));
+        app.update_by(Duration::from_millis(16)).unwrap();
+    };
+    client.run(frame, |client| {
+        client.begin_hunt(&knight);
+        client.call("record", json!({ "recording": true }));
+        client.call("pause_when", json!({ "query": "Age=5" }));
+        client.call("resume", json!({}));
+        until(|| client.call("status", json!({}))["paused"] == true);
+        let status = client.call("status", json!({}));
+        assert_eq!(status["recorded"].as_array().unwrap().last(), Some(&status["frame"]));
     });
 }
 
