@@ -188,3 +188,19 @@ fn a_derived_bundle_is_spawned_and_removed_as_one() {
     world.remove::<Unit<B>>(entity);
     assert_eq!(world.components(entity).map(|value| value.ty().name()).collect::<Vec<_>>(), ["Flag"]);
 }
+
+#[test]
+fn shared_values_that_only_the_state_hash_confuses_stay_apart() {
+    #[derive(Component, Clone)]
+    #[component(shared)]
+    struct Level(f32);
+
+    let levels = [f32::NAN, -f32::NAN].map(Level);
+    let mut world = World::new();
+    let entities = levels.clone().map(|level| world.spawn(level));
+    for (level, entity) in levels.iter().zip(entities) {
+        assert_eq!(world.get::<Level>(entity).unwrap().0.to_bits(), level.0.to_bits());
+        let mut query = world.read::<Entity, With<Level>>();
+        assert_eq!(query.with_shared(level).single().unwrap(), entity);
+    }
+}

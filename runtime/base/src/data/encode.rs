@@ -157,12 +157,22 @@ impl<'a> Encoder<'a> {
 
 /// The xxh3 hash of what `write` encodes.
 pub fn content_hash(tokens: &mut Identity, write: impl FnOnce(&mut Encoder<'_>)) -> u128 {
+    hash_of_bytes(|bytes| write(&mut Encoder::for_hashing(bytes, tokens)))
+}
+
+/// As [`content_hash`], but it includes what the state hash leaves out, such as a scene's tag and the bits of a NaN.
+#[doc(hidden)]
+pub fn exact_hash(write: impl FnOnce(&mut Encoder<'_>)) -> u128 {
+    hash_of_bytes(|bytes| write(&mut Encoder::new(bytes, &mut Identity::default())))
+}
+
+fn hash_of_bytes(write: impl FnOnce(&mut Vec<u8>)) -> u128 {
     const MAX_KEPT_CAPACITY: usize = 4096;
     thread_local!(static SCRATCH: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
 
     let mut bytes = SCRATCH.take();
     bytes.clear();
-    write(&mut Encoder::for_hashing(&mut bytes, tokens));
+    write(&mut bytes);
     let hash = xxhash_rust::xxh3::xxh3_128(&bytes);
     if bytes.capacity() <= MAX_KEPT_CAPACITY {
         SCRATCH.set(bytes);

@@ -23,7 +23,7 @@ pub mod type_default;
 
 pub use blob::{AnyBlob, Blob, BlobKind};
 pub use decode::{DecodeTokens, Decoder, Malformed, Mismatch, Unreadable, damaged};
-pub use encode::{EncodeTokens, Encoder, Identity, InMemoryTokens, content_hash, sort_by_bytes};
+pub use encode::{EncodeTokens, Encoder, Identity, InMemoryTokens, content_hash, exact_hash, sort_by_bytes};
 #[cfg(feature = "serde")]
 pub use foreign::Foreign;
 #[cfg(feature = "serde")]

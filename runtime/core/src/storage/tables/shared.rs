@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use kiln_ecs_base::data::{Identity, content_hash};
+use kiln_ecs_base::data::{Encoder, Identity, content_hash, exact_hash};
 
 use crate::component::ComponentType;
 use crate::storage::{ComponentRef, ComponentValue};
@@ -11,16 +11,18 @@ use crate::storage::{ComponentRef, ComponentValue};
 pub struct SharedValue(Arc<(SharedDigest, ComponentValue)>);
 
 /// A 128-bit hash of a shared value and its type. It stands for the value, as a blob's hash does for the blob.
+///
+/// The first half is the same on every machine. The second also tells apart values that the state hash does not.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct SharedDigest([u64; 2]);
 
 impl SharedDigest {
     pub(crate) fn of(value: ComponentRef<'_>) -> Self {
-        let hash = content_hash(&mut Identity::default(), |encoder| {
+        let write = |encoder: &mut Encoder<'_>| {
             encoder.put_counted(value.ty().name().as_bytes());
             value.encode(encoder);
-        });
-        Self([hash as u64, (hash >> 64) as u64])
+        };
+        Self([content_hash(&mut Identity::default(), write) as u64, (exact_hash(write) >> 64) as u64])
     }
 
     /// The hash under which an archetype lists the tables that have the value.
