@@ -146,3 +146,44 @@ fn a_trail_that_grows_at_one_end_is_still_searched() {
     let mut app = app_with([System::new(lay)]);
     (0..1500).for_each(|_| frame(&mut app));
 }
+
+#[test]
+fn trails_and_crowds_that_grow_at_one_end_are_searched_rightly() {
+    for (seed, step) in [Vec3::X, Vec3::ZERO, Vec3::new(-1.0, 0.5, 0.0)].into_iter().enumerate() {
+        let (mut random, mut laid) = (fastrand::Rng::with_seed(seed as u64), Vec::new());
+        let mut app = app_with([System::new(compare).run_if(|time: Res<Time>| time.frame() % 40 == 0), {
+            System::new(|near: Near<At>, all: Query<(Entity, &At)>, time: Res<Time>| {
+                if time.frame() % 20 == 0 {
+                    let mut wanted: Vec<_> = all.iter().map(|(entity, at)| (entity, at.0)).collect();
+                    wanted.sort_by_key(|point| point.0);
+                    let found = near.within(Vec3::ZERO, 1e5);
+                    assert!(found.iter().map(|found| (found.entity, found.position)).eq(wanted));
+                    assert!(all.iter().step_by(7).all(|(_, at)| near.nearest(at.0).unwrap().distance == 0.0));
+                }
+            })
+        }]);
+        for _ in 0..240 {
+            let world = app.world_mut();
+            (0..12).for_each(|_| laid.push(world.spawn((At(step * laid.len() as f32), Foe))));
+            world.despawn(laid[random.usize(..laid.len())]);
+            if let Some(at) = world.get_mut::<At>(laid[random.usize(..laid.len())]) {
+                at.0 += step * random.f32() * 40.0;
+            }
+            frame(&mut app);
+        }
+    }
+}
+
+#[test]
+fn a_search_from_far_away_does_not_walk_every_entity() {
+    let mut world = World::new();
+    world.spawn_batch((0..5000).map(|index| At(Vec3::NEG_X * index as f32)));
+    let search = |near: Near<At>| {
+        let asked = AtomicUsize::new(0);
+        let found =
+            near.nearest_where(Vec3::Y * 1e12, f32::INFINITY, |_| asked.fetch_add(1, Relaxed) < usize::MAX);
+        assert_eq!(found.unwrap().entity.index(), 0);
+        assert!(asked.into_inner() < 40);
+    };
+    world.run_system(search).unwrap();
+}

@@ -226,7 +226,8 @@ impl<'r, T: Located, F: QueryFilter, P: Space> Near<'r, T, F, P> {
         found.into_sorted_vec().into_iter().map(neighbour).collect()
     }
 
-    /// All entities within `radius`, or on its edge, sorted by handle.
+    /// All entities within `radius`, or on its edge, sorted by handle. It compares squared distances, so an entity whose
+    /// rounded [`distance`](Neighbour::distance) equals `radius` may lie just outside.
     ///
     /// ```
     /// # use kiln_ecs::prelude::*;

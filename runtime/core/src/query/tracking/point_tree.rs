@@ -169,9 +169,11 @@ impl Slots {
 
 #[derive(Default)]
 pub(super) struct PointTree {
-    /// A child comes after its parent.
+    /// A child comes after its parent. Those of a branch that was rebuilt stay, unused, until the whole tree is.
     nodes: Vec<Node>,
     leaves: Vec<Leaf>,
+    /// Empty leaves that belong to no node.
+    spare_leaves: Vec<u32>,
     slots: Slots,
     len: usize,
     /// Points that have left their cells, or are new, since the tree was last [settled](Self::settle).
@@ -238,16 +240,54 @@ impl PointTree {
         // Points that keep coming at one edge make a path ever longer.
         let deepest = 2 * self.leaves.len().max(1).ilog2() + 4;
         while let Some(point) = points.pop_if(|_| !needs_rebuild) {
-            needs_rebuild = self.insert(point) > deepest;
+            let (node, depth) = self.insert(point);
+            if depth > deepest {
+                needs_rebuild = points.len() > self.len / 8;
+                if !needs_rebuild {
+                    self.rebalance_above(node);
+                }
+            }
         }
-        if needs_rebuild || self.leaves.len() > self.len / 4 + 1 {
+        if needs_rebuild || self.leaves.len() > self.len / 4 + 1 || self.nodes.len() > 4 * self.leaves.len() {
             points.extend(self.leaves.iter().flat_map(Leaf::points));
             self.len = points.len();
             (self.nodes, self.leaves, self.slack) =
                 (vec![Self::bare_node(ROOT)], Vec::with_capacity(self.len / NEW_LEAF_LEN + 1), 0);
-            self.build(ROOT, Bounds::EVERYTHING, &mut points, &mut None);
+            self.spare_leaves.clear();
+            self.build(ROOT, Bounds::EVERYTHING, &mut points);
         } else if self.will_refit {
             self.refit();
+        }
+    }
+
+    /// Rebuilds the smallest branch above `node` that is too deep for its number of leaves, as a scapegoat tree does.
+    fn rebalance_above(&mut self, mut node: u32) {
+        let (mut leaves, mut height) = (Vec::new(), 0);
+        self.list_leaves(node, &mut leaves);
+        while node != ROOT && height <= (leaves.len() as u64).pow(2).ilog2() {
+            let parent = self.nodes[node as usize].parent;
+            let Below::Children { first, .. } = self.nodes[parent as usize].below else {
+                unreachable!("a parent has children")
+            };
+            self.list_leaves(if node == first { first + 1 } else { first }, &mut leaves);
+            (node, height) = (parent, height + 1);
+        }
+        let (mut points, mut cell) = (Vec::new(), Bounds::NOTHING);
+        for &number in &leaves {
+            let leaf = &mut self.leaves[number as usize];
+            points.extend(leaf.points());
+            (cell, leaf.len) = (cell.with(leaf.cell), 0);
+        }
+        self.spare_leaves.append(&mut leaves);
+        self.build(node, cell, &mut points);
+    }
+
+    fn list_leaves(&self, node: u32, leaves: &mut Vec<u32>) {
+        match self.nodes[node as usize].below {
+            Below::Leaf(number) => leaves.push(number),
+            Below::Children { first, .. } => {
+                (first..first + 2).for_each(|child| self.list_leaves(child, leaves))
+            }
         }
     }
 
@@ -261,13 +301,13 @@ impl PointTree {
         }
     }
 
-    /// Makes `node` the root of a tree of `points`. Its first leaf takes the place of the `spare` one.
-    fn build(&mut self, node: u32, cell: Bounds, points: &mut [Point], spare: &mut Option<u32>) {
+    /// Makes `node` the root of a tree of `points`.
+    fn build(&mut self, node: u32, cell: Bounds, points: &mut [Point]) {
         let bounds =
             points.iter().fold(Bounds::NOTHING, |bounds, &(position, _)| bounds.with(Bounds::of(position)));
         self.nodes[node as usize].bounds = bounds;
         if points.len() <= NEW_LEAF_LEN {
-            return self.build_leaf(node, cell, points, spare.take());
+            return self.build_leaf(node, cell, points);
         }
         let axis = (bounds.max - bounds.min).max_position();
         let middle = if points.len() < 2 * NEW_LEAF_LEN {
@@ -283,16 +323,16 @@ impl PointTree {
         self.nodes.extend([Self::bare_node(node); 2]);
         let (mut cells, (low, high)) = ([cell; 2], points.split_at_mut(middle));
         (cells[0].max[axis], cells[1].min[axis]) = (split, split);
-        self.build(first, cells[0], low, spare);
-        self.build(first + 1, cells[1], high, spare);
+        self.build(first, cells[0], low);
+        self.build(first + 1, cells[1], high);
         let least = self.nodes[first as usize].least.min(self.nodes[first as usize + 1].least);
         let own = &mut self.nodes[node as usize];
         (own.below, own.split_entity, own.least) =
             (Below::Children { first, axis: axis as u8, split }, split_entity, least);
     }
 
-    fn build_leaf(&mut self, node: u32, cell: Bounds, points: &[Point], spare: Option<u32>) {
-        let number = spare.unwrap_or(self.leaves.len() as u32);
+    fn build_leaf(&mut self, node: u32, cell: Bounds, points: &[Point]) {
+        let number = self.spare_leaves.pop().unwrap_or(self.leaves.len() as u32);
         let mut leaf = Leaf {
             cell,
             coordinates: [[f32::NAN; LEAF_ROOM]; 3],
@@ -314,8 +354,8 @@ impl PointTree {
         }
     }
 
-    /// Returns the depth of the point's leaf.
-    fn insert(&mut self, point @ (position, entity): Point) -> u32 {
+    /// Returns the node of the leaf that the point came to, and its depth.
+    fn insert(&mut self, point @ (position, entity): Point) -> (u32, u32) {
         let (mut node, mut depth) = (ROOT, 0);
         let number = loop {
             let own = &mut self.nodes[node as usize];
@@ -344,9 +384,10 @@ impl PointTree {
             let mut points: [Point; LEAF_ROOM + 1] =
                 std::array::from_fn(|at| if at < LEAF_ROOM { leaf.point(at) } else { point });
             let cell = leaf.cell;
-            self.build(node, cell, &mut points, &mut Some(number));
+            self.spare_leaves.push(number);
+            self.build(node, cell, &mut points);
         }
-        depth
+        (node, depth)
     }
 
     #[inline]
@@ -408,7 +449,11 @@ impl PointTree {
                 let children = &self.nodes[first as usize..][..2];
                 let distances =
                     [children[0].bounds.distance_squared(to), children[1].bounds.distance_squared(to)];
-                let nearer = usize::from(distances[1] < distances[0]);
+                // From far away all distances round to the same, and then the handle decides.
+                let nearer = usize::from(
+                    distances[1] < distances[0]
+                        || distances[1] == distances[0] && children[1].least < children[0].least,
+                );
                 for at in [nearer, 1 - nearer] {
                     if comes_before(distances[at], children[at].least, *limit) {
                         self.nearest_below(&children[at], to, limit, take);
