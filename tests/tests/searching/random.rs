@@ -39,6 +39,7 @@ fn ranges_are_even_and_keep_to_their_ends() {
             (3, i8::MAX, 1.0)
         );
         assert!(random.range(f64::MIN..f64::MAX).is_finite() && random.range(i64::MIN..0) < 0);
+        assert!(random.range(f32::NEG_INFINITY..f32::INFINITY).is_finite());
         assert!(!random.chance(0.0) && random.chance(1.0) && (1..=6).contains(&random.random_range(1..=6)));
     }
     assert_ne!(random.range(0..=u64::MAX), random.range(0..=u64::MAX));
@@ -81,4 +82,18 @@ fn dice_depend_on_the_seed_and_the_run_but_not_on_threads_or_other_systems() {
     let mut later = game([], 1);
     later.resume(&saved).unwrap();
     assert_eq!(rolls(&mut later, 1), third);
+}
+
+#[test]
+fn closures_of_one_function_and_conditions_have_streams_of_their_own() {
+    static DRAWN: std::sync::Mutex<Vec<u64>> = std::sync::Mutex::new(Vec::new());
+    fn draw(mut dice: Dice) -> bool {
+        DRAWN.lock().unwrap().push(dice.bits());
+        true
+    }
+    let first = System::new(|dice: Dice| _ = draw(dice));
+    let second = System::new(|dice: Dice| _ = draw(dice)).run_if(draw);
+    let mut app = app_with([first, second]);
+    (0..2).for_each(|_| frame(&mut app));
+    assert_eq!(DRAWN.lock().unwrap().iter().collect::<std::collections::BTreeSet<_>>().len(), 6);
 }

@@ -83,9 +83,11 @@ pub(super) enum Obstacle {
 }
 
 impl Node {
-    /// Adds the resources that the node's parameters need to `resources`.
+    /// Adds the resources that the node's parameters need to `resources`. `namesakes` counts the earlier systems
+    /// that have its path.
     pub(super) fn new(
         (system, place): (System, Place),
+        namesakes: u64,
         playback: Option<Playback>,
         identities: &mut Identities,
         resources: &mut Vec<ComponentType>,
@@ -102,7 +104,7 @@ impl Node {
         let factories = factories.chain(tests());
         let uses = factories.map(|factory| identities.check(&factory.term)).collect::<Result<Vec<_>>>();
         let mut uses = uses.map_err(|error| error.in_system(&name))?;
-        let mut setup = Setup { name: name.clone(), ..Setup::default() };
+        let mut setup = Setup { name: name.clone(), next_dice: namesakes << 32, ..Setup::default() };
         let prepare =
             |factory: &Option<FunctionFactory>, setup: &mut Setup| Some((factory.as_ref()?.prepare)(setup));
         let body = prepare(&system.body, &mut setup);

@@ -180,7 +180,8 @@ macro_rules! floats {
             #[inline]
             fn between(start: Self, end: Self, has_end: bool, random: &mut Random) -> Self {
                 let fraction = random.wide_fraction();
-                let number = (f64::from(start) * (1.0 - fraction) + f64::from(end) * fraction) as Self;
+                let [low, high] = [start.max(Self::MIN), end.min(Self::MAX)].map(f64::from);
+                let number = (low * (1.0 - fraction) + high * fraction) as Self;
                 // Rounding can reach either end.
                 number.clamp(start, if has_end { end } else { end.next_down() })
             }

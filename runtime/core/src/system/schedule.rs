@@ -146,11 +146,14 @@ impl Schedule {
         let arranged = arrange(world.selection(), is_for_baking)?;
         let mut nodes = Vec::new();
         let mut points = Vec::<Option<Playback>>::new();
+        let mut path_counts = foldhash::HashMap::<String, u64>::default();
         for (system, place) in arranged {
+            let count = path_counts.entry(system.id.to_string()).or_default();
+            let namesakes = std::mem::replace(count, *count + 1);
             let inherited = place.parent.and_then(|parent| points[parent]);
             let playback = playback_around(system.id).map(|[_, end]| end).or(inherited);
             points.push(playback);
-            match Node::new((system, place), playback, &mut identities, &mut resources) {
+            match Node::new((system, place), namesakes, playback, &mut identities, &mut resources) {
                 Ok(node) => nodes.push(node),
                 Err(error) => error.add_to(&mut outcome),
             }
@@ -526,7 +529,7 @@ impl World {
         let place = Place { parent: None, band: Band::Ordinary, followers: Vec::new() };
         let mut resources = Vec::new();
         let mut node =
-            Node::new((System::new(function), place), None, &mut Identities::default(), &mut resources)?;
+            Node::new((System::new(function), place), 0, None, &mut Identities::default(), &mut resources)?;
         self.resources.insert_defaults(resources);
         let mut outcome = Ok(());
         node.update_alone(self, &mut outcome);

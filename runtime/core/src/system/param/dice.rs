@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use kiln_ecs_base::diagnostic::Result;
 use kiln_ecs_base::entity::Entity;
 use kiln_ecs_macros::Data;
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::{Context, Local, Res, Setup, SystemParam};
 use crate::query::Term;
@@ -14,7 +14,8 @@ use crate::system::random::{Random, Seed};
 /// A system parameter: a [`Random`] stream that is new in each run.
 ///
 /// It follows from the [`Seed`], the system's path, and how often the system has run. So it is saved and rolled back, and no
-/// other system changes it.
+/// other system changes it. Closures in one function share a path, so they are told apart by their order. Each call of
+/// [`World::run_system`](crate::World::run_system) is a first run, and gets the same numbers.
 ///
 /// ```
 /// use kiln_ecs::prelude::*;
@@ -78,7 +79,9 @@ unsafe impl SystemParam for Dice {
     const TERM: Term = Sources::TERM;
 
     fn prepare(setup: &mut Setup) -> Self::State {
-        (Sources::prepare(setup), xxh3_64(setup.name.as_bytes()))
+        let stream = xxh3_64_with_seed(setup.name.as_bytes(), setup.next_dice);
+        setup.next_dice += 1;
+        (Sources::prepare(setup), stream)
     }
 
     unsafe fn fetch<'r>((sources, system): &'r mut Self::State, context: Context<'r>) -> Result<Self> {

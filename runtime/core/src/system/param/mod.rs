@@ -139,6 +139,8 @@ impl ParamStorage {
 pub struct Setup {
     /// The system's path.
     pub(super) name: String,
+    /// Tells the next `Dice` apart from the others under this path: those of conditions, and of closures that share it.
+    pub(super) next_dice: u64,
     pub(super) storage: ParamStorage,
     pub(super) queries: Vec<Term>,
     /// What the `On` parameters ask for.
