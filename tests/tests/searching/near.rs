@@ -151,17 +151,20 @@ fn a_trail_that_grows_at_one_end_is_still_searched() {
 fn trails_and_crowds_that_grow_at_one_end_are_searched_rightly() {
     for (seed, step) in [Vec3::X, Vec3::ZERO, Vec3::new(-1.0, 0.5, 0.0)].into_iter().enumerate() {
         let (mut random, mut laid) = (fastrand::Rng::with_seed(seed as u64), Vec::new());
-        let mut app = app_with([System::new(compare).run_if(|time: Res<Time>| time.frame() % 40 == 0), {
-            System::new(|near: Near<At>, all: Query<(Entity, &At)>, time: Res<Time>| {
-                if time.frame() % 20 == 0 {
-                    let mut wanted: Vec<_> = all.iter().map(|(entity, at)| (entity, at.0)).collect();
-                    wanted.sort_by_key(|point| point.0);
-                    let found = near.within(Vec3::ZERO, 1e5);
-                    assert!(found.iter().map(|found| (found.entity, found.position)).eq(wanted));
-                    assert!(all.iter().step_by(7).all(|(_, at)| near.nearest(at.0).unwrap().distance == 0.0));
-                }
-            })
-        }]);
+        let mut app =
+            app_with([System::new(compare).run_if(|time: Res<Time>| time.frame().is_multiple_of(40)), {
+                System::new(|near: Near<At>, all: Query<(Entity, &At)>, time: Res<Time>| {
+                    if time.frame().is_multiple_of(20) {
+                        let mut wanted: Vec<_> = all.iter().map(|(entity, at)| (entity, at.0)).collect();
+                        wanted.sort_by_key(|point| point.0);
+                        let found = near.within(Vec3::ZERO, 1e5);
+                        assert!(found.iter().map(|found| (found.entity, found.position)).eq(wanted));
+                        assert!(
+                            all.iter().step_by(7).all(|(_, at)| near.nearest(at.0).unwrap().distance == 0.0)
+                        );
+                    }
+                })
+            }]);
         for _ in 0..240 {
             let world = app.world_mut();
             (0..12).for_each(|_| laid.push(world.spawn((At(step * laid.len() as f32), Foe))));

@@ -97,7 +97,7 @@ fn searches_follow_templates_inactive_entities_and_bulk_changes() {
                     (1, Some(one)) => world.set_active(one, random.bool()).unwrap(),
                     (2, Some(one)) => world.add(one, layer).unwrap(),
                     (3, _) => _ = world.bulk::<With<Layer>>().with_shared(layer).despawn(),
-                    (4, _) => _ = world.bulk::<With<Layer>>().with_shared(layer).remove::<Depth>(),
+                    (4, _) => world.bulk::<With<Layer>>().with_shared(layer).remove::<Depth>(),
                     (5, _) => _ = world.bulk::<With<Depth>>().add(layer),
                     (6, _) => _ = world.bulk::<With<Layer>>().with_shared(layer).add(depth),
                     (7, Some(one)) => {
