@@ -71,6 +71,13 @@ pub unsafe trait Fetch: Copy + 'static {
     #[inline(always)]
     unsafe fn stamp(self, _rows: Range<usize>, _now: Version) {}
 
+    /// As `stamp`, for a table that has rows in only one chunk.
+    #[inline(always)]
+    unsafe fn stamp_only_chunk(self, now: Version) {
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.stamp(0..1, now) }
+    }
+
     /// As `stamp`, for the row of a look-up.
     #[inline(always)]
     unsafe fn stamp_looked_up(self, row: usize, now: Version) {
@@ -261,6 +268,12 @@ unsafe impl<T: MutableComponent> Fetch for Values<T, true> {
     unsafe fn stamp_looked_up(self, row: usize, now: Version) {
         // SAFETY: the caller vouches for the table.
         unsafe { self.column().sides.versions.stamp_looked_up(row, now) }
+    }
+
+    #[inline(always)]
+    unsafe fn stamp_only_chunk(self, now: Version) {
+        // SAFETY: the caller vouches for the table.
+        unsafe { self.column() }.sides.versions.stamp_only_chunk(now)
     }
 
     #[inline(always)]
@@ -581,6 +594,12 @@ macro_rules! tuple {
             unsafe fn stamp_looked_up(self, row: usize, now: Version) {
                 // SAFETY: see above.
                 unsafe { $(self.$at.stamp_looked_up(row, now);)* }
+            }
+
+            #[inline(always)]
+            unsafe fn stamp_only_chunk(self, now: Version) {
+                // SAFETY: see above.
+                unsafe { $(self.$at.stamp_only_chunk(now);)* }
             }
 
             #[inline(always)]

@@ -57,7 +57,7 @@ pub(super) struct Node {
     /// Whether the body, a hook or a condition takes `&mut World`.
     pub(super) writes_world: bool,
     pub(super) storage: ParamStorage,
-    pub(super) hooks: [Option<Box<dyn ErasedFunction>>; 4],
+    pub(super) hooks: Box<[Option<Box<dyn ErasedFunction>>; 4]>,
     /// What last kept the node from running, although it was switched on.
     pub(super) obstacle: Option<Obstacle>,
     /// The conditions in the order they are asked, in words.
@@ -186,7 +186,7 @@ impl Node {
             is_presentation,
             is_one_shot: false,
             storage: setup.storage,
-            hooks,
+            hooks: Box::new(hooks),
             obstacle: None,
             condition_labels,
             queries,
@@ -300,4 +300,10 @@ impl Stopwatch {
     pub(super) fn is_heavy(&self) -> bool {
         self.time >= WORTH_SHARING && !self.ran_parallel_loops
     }
+}
+
+#[test]
+#[cfg(target_pointer_width = "64")]
+fn the_first_lines_of_nodes_do_not_crowd_into_a_few_sets_of_the_cache() {
+    assert_ne!(size_of::<Node>() % 256, 0, "box a field that is seldom read");
 }

@@ -76,10 +76,18 @@ impl<'q, D: QueryData, F: QueryFilter> QueryIter<'q, D, F> {
                 && !(Query::<D, F>::HAS_MASKS && self.row_filter.is_some())
                 && let Some((id, table)) = self.spans.next_whole()
             {
-                self.span_end = table.len();
-                self.rows = 0..Self::end_of_take(0, table.len());
-                // SAFETY: the scan is that of a query with data `D`, so the table fits. It has a row.
-                unsafe { self.fetch.write(D::Fetch::find(self.keys, (id, table))).stamp(0..1, self.now) };
+                // SAFETY: the scan is that of a query with data `D`, so the table fits.
+                let fetch = *self.fetch.write(unsafe { D::Fetch::find(self.keys, (id, table)) });
+                (self.rows, self.span_end) = (0..table.len(), table.len());
+                if const { D::Fetch::TERM.writes() } && table.len() > CHUNK_ROWS {
+                    std::hint::cold_path();
+                    self.rows.end = CHUNK_ROWS;
+                    // SAFETY: the table has a row.
+                    unsafe { fetch.stamp(0..1, self.now) };
+                } else {
+                    // SAFETY: as above. A query that does not write stamps nothing.
+                    unsafe { fetch.stamp_only_chunk(self.now) };
+                }
                 return Some(());
             }
             match self.next_matching()? {

@@ -178,7 +178,11 @@ pub(in crate::query) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
                 };
                 // SAFETY: as above; a span is not empty.
                 unsafe {
-                    fetch.stamp(solid.clone(), now);
+                    if table.len() <= CHUNK_ROWS {
+                        fetch.stamp_only_chunk(now);
+                    } else {
+                        fetch.stamp(solid.clone(), now);
+                    }
                     each_solid_item::<D, _, _>(simd, fetch, solid, &mut index, (body, state), visit);
                 }
                 if row_filter.is_none() {

@@ -51,7 +51,7 @@ impl Version {
 /// The version at which each chunk of a column was last written. To *stamp* a chunk is to set its version.
 #[derive(Default)]
 pub(crate) struct Versions {
-    /// The newest version of any chunk, not counting writes in `log`. It lets a search skip the whole column.
+    /// The newest version of any chunk, not counting `first` or writes in `log`. It lets a search skip the whole column.
     latest: AtomicU64,
     /// The first chunk's version. Storing it inline saves a cache miss per table in a loop over many small tables.
     first: AtomicU64,
@@ -79,7 +79,8 @@ impl Versions {
 
     #[inline]
     pub(crate) fn latest(&self) -> Version {
-        Version(self.latest.load(Relaxed).max(self.log.get().map_or(0, |log| log.latest())))
+        let logged = self.log.get().map_or(0, |log| log.latest());
+        Version(self.latest.load(Relaxed).max(self.first.load(Relaxed)).max(logged))
     }
 
     #[inline]
@@ -107,7 +108,8 @@ impl Versions {
     }
 
     /// The rows that changed after `since`, unordered and perhaps repeated. `None` unless all were written by look-ups
-    /// and the log still holds them. The first call starts the log, sized for a column of `len` rows.
+    /// and the log still holds them. The first call starts the log, sized for a column of `len` rows. The answer holds only
+    /// if no row has come or gone since.
     pub(crate) fn rows_changed(&self, len: usize, since: Version) -> Option<impl Iterator<Item = usize>> {
         if len <= CHUNK_ROWS {
             return None;
@@ -141,6 +143,12 @@ impl Versions {
             unsafe { self.later.get_unchecked(chunk - 1) }.store(now.0, Relaxed);
             chunk += 1;
         }
+    }
+
+    /// As [`Versions::stamp`], for a column whose rows fit in one chunk, and so are not read from the log.
+    #[inline(always)]
+    pub(crate) fn stamp_only_chunk(&self, now: Version) {
+        self.first.store(now.0, Relaxed);
     }
 
     #[inline(always)]
@@ -260,8 +268,8 @@ impl Versions {
         // SAFETY: the caller vouches for the row.
         let version = unsafe { self.of_row(row) };
         if starts_chunk || brought > *version {
-            *version = brought;
-            *self.latest.get_mut() = brought.max(*self.latest.get_mut());
+            let newest = std::mem::replace(version, brought).max(brought);
+            *self.latest.get_mut() = newest.max(*self.latest.get_mut());
         }
     }
 
