@@ -46,7 +46,8 @@ macro_rules! level {
 // prevent that too.
 level!(baseline, Baseline, inline(never), []);
 
-// These are the features that `portable` has at each level, so that its vectors inline into the copies.
+// These are the features that `portable` has at each level, so that its vectors inline into the copies. Each level has all
+// those of the one before.
 #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
 level! {
     avx2, Avx2, inline,
@@ -57,7 +58,7 @@ level! {
 level! {
     avx512, Avx512, inline,
     [
-        "adx", "aes", "avx512bitalg", "avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512ifma", "avx512vbmi",
+        "adx", "aes", "avx2", "f16c", "avx512bitalg", "avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512ifma", "avx512vbmi",
         "avx512vbmi2", "avx512vl", "avx512vnni", "avx512vpopcntdq", "bmi1", "bmi2", "cmpxchg16b", "fma", "fxsr",
         "gfni", "lzcnt", "movbe", "pclmulqdq", "popcnt", "rdrand", "rdseed", "sha", "vaes", "vpclmulqdq", "xsave",
         "xsavec", "xsaveopt", "xsaves"
@@ -91,6 +92,16 @@ macro_rules! call_copy {
 }
 
 impl SimdLevel {
+    /// The level for loops of a few rows, which do not repay the set-up of AVX-512.
+    #[inline(always)]
+    pub(crate) fn for_short_loops(self) -> Self {
+        match self.0 {
+            #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+            Level::Avx512 => Self(Level::Avx2),
+            _ => self,
+        }
+    }
+
     /// Runs a copy of `work` that was compiled for this instruction set.
     ///
     /// Only inlined code is compiled anew, so mark `work` and what it calls `#[inline(always)]`.

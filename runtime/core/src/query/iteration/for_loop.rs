@@ -81,14 +81,14 @@ impl<'p, P> Parameter<'p, P> {
 }
 
 impl<D, F> Parameter<'_, Query<'_, D, F>> {
-    /// The instruction set that the query's world uses, unless its tables are too short for wide instructions to pay.
+    /// The instruction set that the query's world uses, unless its tables are too short for the widest to pay.
     #[inline(always)]
     pub fn simd(&self) -> SimdLevel {
         const FEWEST_ROWS_FOR_EACH_TABLE: usize = 12;
         let view = &self.0.view;
         let is_fragmented =
             view.world.store().living() < view.plan.listed().len() * FEWEST_ROWS_FOR_EACH_TABLE;
-        if is_fragmented { SimdLevel::baseline() } else { view.world.simd() }
+        if is_fragmented { view.world.simd().for_short_loops() } else { view.world.simd() }
     }
 }
 
