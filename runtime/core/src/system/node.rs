@@ -38,13 +38,9 @@ pub(super) struct Node {
 
     /// With `require_any_query`, the plans of the body's queries.
     pub(super) required_queries: Option<Vec<Plan>>,
-    /// Whether a condition can use up changes or events, and something after it can still prevent the run.
-    pub(super) needs_checkpoint: bool,
     pub(super) state_tests: Vec<StateTest>,
     /// The transitions that the node runs on. Empty for a member of a group.
     pub(super) state_triggers: Vec<StateTrigger>,
-    /// Whether the node takes `&World` and writes nothing, so that it can run beside other such nodes.
-    pub(super) only_reads_world: bool,
     /// The relations that the node's queries can retarget. Their indexes catch up after the node has run.
     pub(super) written_relations: Vec<ComponentType>,
     /// Whether the memory of the node's watchers stays out of snapshots and saves: it is a mirror, or part of presentation.
@@ -53,9 +49,13 @@ pub(super) struct Node {
     pub(super) is_presentation: bool,
     /// Whether it runs only at start-up or on a transition, so that a skipped run is not made up for.
     pub(super) is_one_shot: bool,
-    pub(super) transform_hooks: Option<TransformHooks>,
+    /// Whether a condition can use up changes or events, and something after it can still prevent the run.
+    pub(super) needs_checkpoint: bool,
+    /// Whether the node takes `&World` and writes nothing, so that it can run beside other such nodes.
+    pub(super) only_reads_world: bool,
     /// Whether the body, a hook or a condition takes `&mut World`.
     pub(super) writes_world: bool,
+    pub(super) transform_hooks: Option<TransformHooks>,
     pub(super) storage: ParamStorage,
     pub(super) hooks: Box<[Option<Box<dyn ErasedFunction>>; 4]>,
     /// What last kept the node from running, although it was switched on.
