@@ -67,11 +67,11 @@ impl Guest {
         host: Address,
         key: &Key,
         options: Options,
-    ) -> Result<Self> {
+    ) -> Self {
         session.set_hash_interval(HASH_INTERVAL);
         session.keep_history();
         let mut guest = Self {
-            dialer: Dialer::new(transport, host, key, options.timeout)?,
+            dialer: Dialer::new(transport, host, key, options.timeout),
             link: Link::new(options.most_state_bytes),
             options,
             log: LogReader::default(),
@@ -88,7 +88,7 @@ impl Guest {
         };
         guest
             .tell(&ToHost::Hello { role: guest.options.role, program: Program::of(session, &guest.options) });
-        Ok(guest)
+        guest
     }
 
     fn tell(&mut self, message: &ToHost) {
@@ -316,8 +316,7 @@ mod tests {
         let mut session = Session::follow::<Pad>(App::new().unwrap()).unwrap();
         let transport = SimulatedNetwork::new(0, Conditions::default()).machine(1);
         let mut guest =
-            Guest::new(&mut session, transport, Address::from_id(0), &Key::generate(), Options::new())
-                .unwrap();
+            Guest::new(&mut session, transport, Address::from_id(0), &Key::generate(), Options::new());
         let mut host = Link::new(1 << 20);
         let are_taken = [1 << 40, 1 << 40, 0].map(|tick| {
             host.send(message::write(&ToGuest::State(tick), &[]));

@@ -23,7 +23,7 @@ impl Key {
         Self(u128::from_le_bytes(renetcode::generate_random_bytes()))
     }
 
-    /// ChaCha takes a key of 128 bits twice over.
+    /// Noise takes 256 bits, so it gets these twice over.
     pub(crate) fn to_cipher_key(&self) -> [u8; renetcode::NETCODE_KEY_BYTES] {
         std::array::from_fn(|at| self.0.to_le_bytes()[at % size_of::<u128>()])
     }

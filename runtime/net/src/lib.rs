@@ -41,6 +41,7 @@ mod options;
 mod simulated;
 mod status;
 mod timeline;
+mod tokens;
 mod transport;
 mod wire;
 

@@ -89,7 +89,8 @@ impl<I: Input> Networked for Match<I> {
         options: Options,
     ) -> Result<Self> {
         let mut session = Session::follow::<I>(app)?;
-        Guest::new(&mut session, transport, host, key, options).map(|guest| Self::with_driver(session, guest))
+        let guest = Guest::new(&mut session, transport, host, key, options);
+        Ok(Self::with_driver(session, guest))
     }
 
     fn status(&self) -> Option<&NetStatus> {

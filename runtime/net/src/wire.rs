@@ -1,28 +1,24 @@
 //! Connections that are authenticated and encrypted, by the netcode protocol.
-//!
-//! A guest makes its own connect token from the key. The token carries the two keys of that one connection.
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
 use std::time::Duration;
 
-use kiln_ecs::Result;
 use renetcode::{
-    ClientAuthentication, ConnectToken, DisconnectReason, NETCODE_MAX_PACKET_BYTES, NetcodeClient,
-    NetcodeServer, ServerAuthentication, ServerConfig, ServerResult,
+    ClientAuthentication, DisconnectReason, NETCODE_MAX_PACKET_BYTES, NetcodeClient, NetcodeServer,
+    ServerResult,
 };
 
 use crate::key::Key;
 use crate::network_error;
+use crate::tokens::{Issuer, Request, is_for_token};
 use crate::transport::{Address, Transport};
 
-const PROTOCOL: u64 = u64::from_le_bytes(*b"kiln-net");
-/// Tokens name this as their server. The real address differs behind a router or a relay.
-const SERVER: SocketAddr = Address::from_id(0).0;
-/// Machines share no clock, so tokens do not expire. A [`Listener`] takes each only once instead.
-const TOKEN_SECONDS: u64 = u32::MAX as u64;
 const MOST_CONNECTIONS_EVER: usize = 1 << 16;
 const MOST_PACKETS_IN_A_FRAME: usize = 4096;
+/// Each costs a Diffie-Hellman exchange, and a recorded request can be sent again by anyone.
+const MOST_TOKENS_IN_A_FRAME: usize = 4;
+const REQUEST_INTERVAL: Duration = Duration::from_millis(250);
 /// Nothing repeats a farewell that was lost.
 const FAREWELLS: usize = 4;
 
@@ -83,6 +79,7 @@ pub(crate) enum Arrival<'a> {
 /// The host's end of all connections.
 pub(crate) struct Listener {
     pub(crate) wire: Wire,
+    issuer: Issuer,
     server: NetcodeServer,
     /// Keeps a recorded connection from being played to the host again.
     used: HashSet<u64>,
@@ -90,20 +87,25 @@ pub(crate) struct Listener {
 
 impl Listener {
     pub(crate) fn new(transport: impl Transport, key: &Key, most_connections: usize) -> Self {
-        let server = NetcodeServer::new(ServerConfig {
-            current_time: Duration::ZERO,
-            max_clients: most_connections,
-            protocol_id: PROTOCOL,
-            public_addresses: vec![SERVER],
-            authentication: ServerAuthentication::Secure { private_key: key.to_cipher_key() },
-        });
-        Self { wire: Wire::new(transport), server, used: HashSet::new() }
+        let issuer = Issuer::new(key);
+        let server = NetcodeServer::new(issuer.server_config(most_connections));
+        Self { wire: Wire::new(transport), issuer, server, used: HashSet::new() }
     }
 
     pub(crate) fn poll(&mut self, delta: Duration, mut tell: impl FnMut(ConnectionId, Arrival<'_>)) {
-        let Self { wire, server, used } = self;
+        let Self { wire, issuer, server, used } = self;
         server.update(delta);
+        let mut issued = 0;
         wire.receive_all(|wire, from, packet| {
+            if is_for_token(packet) {
+                if issued < MOST_TOKENS_IN_A_FRAME
+                    && let Some(answer) = issuer.answer(packet)
+                {
+                    issued += 1;
+                    wire.send(from, &answer);
+                }
+                return;
+            }
             // `renetcode` logs an error for each packet of a guest that has gone, such as the copies of its farewell.
             if !is_handshake(packet)
                 && !server.clients_id_iter().any(|id| server.client_addr(id) == Some(from))
@@ -162,61 +164,76 @@ impl Drop for Listener {
 /// A guest's end of its connection.
 pub(crate) struct Dialer {
     pub(crate) wire: Wire,
-    client: NetcodeClient,
+    request: Request,
+    /// How long it has asked for a token, and when it asks again.
+    asked_for: Duration,
+    next_request: Duration,
+    /// `None` until the token has come.
+    client: Option<NetcodeClient>,
     host: SocketAddr,
     timeout: Duration,
 }
 
 impl Dialer {
-    pub(crate) fn new(
-        transport: impl Transport,
-        host: Address,
-        key: &Key,
-        timeout: Duration,
-    ) -> Result<Self> {
-        let cannot =
-            |error: &dyn std::fmt::Display| network_error(format!("cannot make a connect token: {error}"));
-        let id = u64::from_le_bytes(renetcode::generate_random_bytes());
-        let seconds = timeout.as_secs().try_into().unwrap_or(i32::MAX);
-        let token = ConnectToken::generate(
-            Duration::ZERO,
-            PROTOCOL,
-            TOKEN_SECONDS,
-            id,
-            seconds,
-            vec![SERVER],
-            None,
-            &key.to_cipher_key(),
-        );
-        let authentication =
-            ClientAuthentication::Secure { connect_token: token.map_err(|error| cannot(&error))? };
-        let client = NetcodeClient::new(Duration::ZERO, authentication).map_err(|error| cannot(&error))?;
-        Ok(Self { wire: Wire::new(transport), client, host: host.0, timeout })
+    pub(crate) fn new(transport: impl Transport, host: Address, key: &Key, timeout: Duration) -> Self {
+        Self {
+            wire: Wire::new(transport),
+            request: Request::new(key, timeout),
+            asked_for: Duration::ZERO,
+            next_request: Duration::ZERO,
+            client: None,
+            host: host.0,
+            timeout,
+        }
     }
 
     pub(crate) fn poll(&mut self, delta: Duration, mut take: impl FnMut(&[u8])) {
-        let Self { wire, client, host, .. } = self;
-        wire.receive_all(|_, from, packet| {
-            // `renetcode` logs an error for each copy of a farewell, and for each update after it.
-            if from == *host && !client.is_disconnected() {
-                client.process_packet(packet).into_iter().for_each(&mut take);
+        if self.disconnect_reason().is_some() {
+            return;
+        }
+        let Self { wire, request, client, host, .. } = self;
+        wire.receive_all(|_, from, packet| match (from == *host, is_for_token(packet), &mut *client) {
+            (true, true, None) => {
+                *client = request.token_in(packet).and_then(|connect_token| {
+                    NetcodeClient::new(Duration::ZERO, ClientAuthentication::Secure { connect_token }).ok()
+                })
             }
+            // `renetcode` logs an error for each copy of a farewell, and for each update after it.
+            (true, false, Some(client)) if !client.is_disconnected() => {
+                client.process_packet(packet).into_iter().for_each(&mut take)
+            }
+            _ => {}
         });
-        if !client.is_disconnected()
-            && let Some((packet, _)) = client.update(delta)
-        {
-            wire.send(*host, packet);
+        match client {
+            Some(client) if client.is_disconnected() => {}
+            Some(client) => client.update(delta).into_iter().for_each(|(packet, _)| wire.send(*host, packet)),
+            None => self.ask_for_token(delta),
+        }
+    }
+
+    fn ask_for_token(&mut self, delta: Duration) {
+        self.asked_for += delta;
+        if self.asked_for >= self.next_request {
+            self.next_request = self.asked_for + REQUEST_INTERVAL;
+            self.wire.send(self.host, &self.request.packet);
         }
     }
 
     pub(crate) fn is_connected(&self) -> bool {
-        self.client.is_connected()
+        self.client.as_ref().is_some_and(NetcodeClient::is_connected)
+    }
+
+    fn disconnect_reason(&self) -> Option<DisconnectReason> {
+        match &self.client {
+            Some(client) => client.disconnect_reason(),
+            None => (self.asked_for > self.timeout).then_some(DisconnectReason::ConnectionRequestTimedOut),
+        }
     }
 
     /// Why the connection has ended, if it has.
     pub(crate) fn failure(&self) -> Option<kiln_ecs::Error> {
         let seconds = self.timeout.as_secs();
-        self.client.disconnect_reason().map(|reason| match reason {
+        self.disconnect_reason().map(|reason| match reason {
             DisconnectReason::ConnectionDenied => {
                 network_error("the host has no room for another connection")
             }
@@ -232,14 +249,16 @@ impl Dialer {
     }
 
     pub(crate) fn send(&mut self, payload: &[u8]) {
-        if let Ok((_, packet)) = self.client.generate_payload_packet(payload) {
+        if let Some(client) = &mut self.client
+            && let Ok((_, packet)) = client.generate_payload_packet(payload)
+        {
             self.wire.send(self.host, packet);
         }
     }
 
     pub(crate) fn disconnect(&mut self) {
-        if self.client.is_connected()
-            && let Ok((_, packet)) = self.client.disconnect()
+        if let Some(client) = self.client.as_mut().filter(|client| client.is_connected())
+            && let Ok((_, packet)) = client.disconnect()
         {
             (0..FAREWELLS).for_each(|_| self.wire.send(self.host, packet));
         }
