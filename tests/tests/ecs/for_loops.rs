@@ -1,4 +1,4 @@
-//! `for` loops in systems mean what they say. An optimised build rewrites them, so `.ci/sanitize` matters here.
+//! `for` loops in systems mean what they say. An optimised build rewrites them, so `tests/sanitized` runs these too.
 
 use kiln_ecs::CHUNK_ROWS;
 use kiln_ecs::prelude::*;
