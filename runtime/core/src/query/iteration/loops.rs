@@ -14,7 +14,7 @@ use crate::query::rows::scan::{Cursor, Span, SpanForm};
 use crate::query::rows::view::View;
 use crate::query::{Chunk, Query, QueryData, QueryFilter};
 use crate::simd::{Buffers, SimdLevel};
-use crate::storage::{CHUNK_ROWS, RawTable, Version};
+use crate::storage::{CHUNK_ROWS, RawTable, TableId, Version};
 
 /// The rows that one thread takes.
 #[derive(Clone)]
@@ -93,20 +93,20 @@ fn for_each_span<F: Fetch>(
     view: &View<'_>,
     part: Option<&Part>,
     form: SpanForm,
-    mut visit: impl FnMut(SimdLevel, Span<'_>),
+    mut visit: impl FnMut(SimdLevel, TableId, Span<'_>),
 ) {
     if const { !F::TERM.is_optimised() } {
         return LoopScan::visit_plainly(view, cursors_of(part), form, &mut |span| {
-            visit(SimdLevel::baseline(), span)
+            visit(SimdLevel::baseline(), span.table.id(), span)
         });
     }
     view.world.simd().dispatch_known(
         #[inline(always)]
         move |simd| {
-            let mut spans = LoopScan::new(view, cursors_of(part), form);
-            while let Some(span) = spans.next() {
-                visit(simd, span);
-            }
+            LoopScan::new(view, cursors_of(part), form).visit(
+                #[inline(always)]
+                |id, span| visit(simd, id, span),
+            )
         },
     );
 }
@@ -145,9 +145,9 @@ pub(in crate::query) unsafe fn each_item<D: QueryData, F: QueryFilter, B, S>(
         part,
         form,
         #[inline(always)]
-        move |simd, Span { table, rows, test, .. }| {
+        move |simd, id, Span { table, rows, test, .. }| {
             // SAFETY: the table matches.
-            let fetch = unsafe { D::Fetch::find(keys, (table.id(), table)) };
+            let fetch = unsafe { D::Fetch::find(keys, (id, table)) };
             let mut row_filter = match test {
                 Some(test) if Query::<D, F>::HAS_MASKS => {
                     Some(RowFilter::new(view.tested(table), test, rows.clone()))
@@ -283,7 +283,7 @@ pub(in crate::query) unsafe fn each_chunk<D: QueryData, B, S>(
         part,
         SpanForm::Solid,
         #[inline(always)]
-        move |simd, Span { table, rows, .. }| unsafe {
+        move |simd, _, Span { table, rows, .. }| unsafe {
             let fetch = borrow::<D>(keys, table, rows.clone(), now);
             let mut index = next_index;
             next_index += rows.end - rows.start;

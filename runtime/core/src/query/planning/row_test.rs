@@ -111,6 +111,18 @@ impl RowTest {
         }
     }
 
+    /// How many of `rows` pass. They start at a multiple of 64.
+    pub(in crate::query) fn count(&self, table: Tested<'_>, rows: Range<usize>) -> usize {
+        let whole = rows.start / 64..rows.end / 64;
+        let ones = |word: u64| word.count_ones() as usize;
+        let of_whole: usize = match self.plain_on(table) {
+            Some(passing) => passing.words(whole.clone()).map(ones).sum(),
+            None => whole.clone().map(|index| ones(self.word(table, index))).sum(),
+        };
+        let rest = rows.end % 64;
+        of_whole + if rest > 0 { ones(self.word(table, whole.end) & low_bits(rest)) } else { 0 }
+    }
+
     /// Whether any row of the table passes. Only for tests that read no versions.
     pub(in crate::query) fn passes_any(&self, table: &RawTable) -> bool {
         let tested = Tested { table, watchers: &[], since: Version::START };

@@ -27,6 +27,29 @@ impl<'w> LoopScan<'w> {
         Self { tables: view.world.store().tables_by_id(), whole: whole.iter(), rest, form }
     }
 
+    /// Calls `visit`, from one place, with each span and the id of its table.
+    #[inline(always)]
+    pub(in crate::query) fn visit(mut self, mut visit: impl FnMut(TableId, Span<'w>)) {
+        // Only this lies in memory, and the path of a whole table does not touch it.
+        let mut rest = self.rest.take();
+        loop {
+            let (id, table, rows, test) = match self.next_whole() {
+                Some((id, table)) => (id, table, 0..table.len(), None),
+                None => {
+                    std::hint::cold_path();
+                    let Some(rest) = &mut rest else { return };
+                    self.whole = rest.take_whole_tables().iter();
+                    if self.whole.len() > 0 {
+                        continue;
+                    }
+                    let Some(span) = rest.next(self.form, SpanLimit::Table) else { return };
+                    (span.table.id(), span.table, span.rows, span.test)
+                }
+            };
+            visit(id, Span { table, rows, mask: None, test });
+        }
+    }
+
     /// Visits each span, for a loop that is not optimised and so should not compile a scan of its own.
     #[inline(never)]
     pub(in crate::query) fn visit_plainly(

@@ -101,8 +101,14 @@ impl<'w> Scan<'w> {
         std::iter::from_fn(move || self.next(SpanForm::Masked, SpanLimit::Table))
     }
 
-    pub(in crate::query) fn count(self) -> usize {
-        self.spans().map(|span| span.len()).sum()
+    pub(in crate::query) fn count(mut self) -> usize {
+        let view = self.view;
+        let form = if view.plan.clauses.tests_versions { SpanForm::Masked } else { SpanForm::Untested };
+        let passing = |span: Span<'w>| match span.test {
+            Some(test) => test.count(view.tested(span.table), span.rows),
+            None => span.len(),
+        };
+        std::iter::from_fn(|| self.next(form, SpanLimit::Table)).map(passing).sum()
     }
 
     /// Takes the current archetype's leading tables whose rows all match, which saves a call for each.

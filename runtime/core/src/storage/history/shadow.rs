@@ -216,14 +216,15 @@ struct ChunkPair<'a> {
     first_row: usize,
     old: ComponentSlice<'a>,
     new: ComponentSlice<'a>,
-    /// The only rows that can differ, if the column's log knows.
-    logged: Option<RowSet>,
 }
 
 /// The typed half of [`Shadow::catch_up`].
 trait Comparer {
     /// Reports the rows that differ, and gives those that have to be cloned into the shadow.
     fn compare(&mut self, pair: ChunkPair<'_>) -> RowSet;
+
+    /// Reports those of `rows` that differ.
+    fn compare_rows(&mut self, entries: &[Entry], new: ComponentSlice<'_>, rows: &[u32]);
 
     fn assign(&self, old: &mut ComponentVec, new: ComponentSlice<'_>, rows: RowSet);
 
@@ -239,19 +240,28 @@ struct Typed<V, D, F> {
 }
 
 impl<V: Clone + 'static, D: Fn(&V, &V) -> bool, F: FnMut(usize, Option<&V>)> Comparer for Typed<V, D, F> {
-    fn compare(&mut self, ChunkPair { first_row, old, new, logged }: ChunkPair<'_>) -> RowSet {
+    fn compare(&mut self, ChunkPair { first_row, old, new }: ChunkPair<'_>) -> RowSet {
         let old: &[V] = old.downcast().expect(WRONG_TYPE);
         let new: &[V] = new.downcast().expect(WRONG_TYPE);
-        let rows = logged.unwrap_or_else(|| differing_rows(self.simd, old, new, &self.differs));
+        let rows = differing_rows(self.simd, old, new, &self.differs);
         for at in rows {
-            if logged.is_none() || (self.differs)(&old[at], &new[at]) {
-                (self.found)(first_row + at, Some(&old[at]));
-            }
+            (self.found)(first_row + at, Some(&old[at]));
         }
         for at in old.len().min(new.len())..old.len().max(new.len()) {
             (self.found)(first_row + at, old.get(at));
         }
         rows
+    }
+
+    fn compare_rows(&mut self, entries: &[Entry], new: ComponentSlice<'_>, rows: &[u32]) {
+        let new: &[V] = new.downcast().expect(WRONG_TYPE);
+        for row in rows.iter().map(|&row| row as usize) {
+            let old =
+                &entries[row / CHUNK_ROWS].values().downcast::<V>().expect(WRONG_TYPE)[row % CHUNK_ROWS];
+            if (self.differs)(old, &new[row]) {
+                (self.found)(row, Some(old));
+            }
+        }
     }
 
     fn assign(&self, old: &mut ComponentVec, new: ComponentSlice<'_>, rows: RowSet) {
@@ -364,39 +374,47 @@ impl Shadow {
             latest = Shadow::default();
         }
         let is_dated = since > Version::START;
+        let is_latest_current = latest.0.is_some() && live.equals(&latest, latest_version);
         if !(is_dated && live.equals(self, since)) {
             let has_same_rows = is_dated && live.order.latest() <= since && self.len() == live.values.len();
             let logged = has_same_rows.then(|| live.versions.rows_changed(self.len(), since)).flatten();
-            let entries = Arc::make_mut(self.0.get_or_insert_default());
             let shareable = |chunk| live.unwritten(latest.entries(), latest_version, chunk);
-            if let Some(rows) = logged {
-                let rows = ascending(rows);
-                if rows.iter().all(|&row| entries[row as usize / CHUNK_ROWS].chunk.is_unique())
-                    && latest.0.is_none()
-                {
-                    comparer.take_in(entries, live.values, &rows);
-                } else {
-                    for (chunk, rows) in RowSet::by_chunk(&rows) {
-                        comparer.refresh(entries, live, (chunk, Some(rows)), shareable(chunk));
+            match logged.map(|rows| ascending(rows, self.len())) {
+                // Another reader has made the copy.
+                Some(rows) if is_latest_current => comparer.compare_rows(self.entries(), live.values, &rows),
+                Some(rows) => {
+                    let entries = Arc::make_mut(self.0.get_or_insert_default());
+                    let is_own = |&row: &u32| entries[row as usize / CHUNK_ROWS].chunk.is_unique();
+                    if latest.0.is_none() && rows.iter().all(is_own) {
+                        comparer.take_in(entries, live.values, &rows);
+                    } else {
+                        comparer.compare_rows(entries, live.values, &rows);
+                        for (chunk, rows) in RowSet::by_chunk(&rows) {
+                            comparer.renew(entries, live, (chunk, rows), shareable(chunk));
+                        }
                     }
                 }
-            } else {
-                for chunk in 0..live.chunk_count().max(entries.len()) {
-                    let is_shared = || {
-                        shareable(chunk).zip(entries.get(chunk)).is_some_and(|(a, b)| a.shares_chunk_with(b))
-                    };
-                    if is_shared() {
-                        entries[chunk].is_clone = shareable(chunk).is_some_and(|entry| entry.is_clone);
-                    } else if !is_dated || live.unwritten(entries, since, chunk).is_none() {
-                        comparer.refresh(entries, live, (chunk, None), shareable(chunk));
+                None => {
+                    let entries = Arc::make_mut(self.0.get_or_insert_default());
+                    for chunk in 0..live.chunk_count().max(entries.len()) {
+                        let is_shared = || {
+                            shareable(chunk)
+                                .zip(entries.get(chunk))
+                                .is_some_and(|(a, b)| a.shares_chunk_with(b))
+                        };
+                        if is_shared() {
+                            entries[chunk].is_clone = shareable(chunk).is_some_and(|entry| entry.is_clone);
+                        } else if !is_dated || live.unwritten(entries, since, chunk).is_none() {
+                            comparer.refresh(entries, live, chunk, shareable(chunk));
+                        }
                     }
+                    entries.truncate(live.chunk_count());
+                    entries.shrink_to(4 * entries.len());
                 }
-                entries.truncate(live.chunk_count());
-                entries.shrink_to(4 * entries.len());
             }
         }
         let mut version = until.max(since);
-        if latest.0.is_some() && live.equals(&latest, latest_version) {
+        if is_latest_current {
             *self = latest;
             version = version.max(latest_version);
         }
@@ -405,24 +423,35 @@ impl Shadow {
 }
 
 impl dyn Comparer + '_ {
-    /// Compares one chunk, and brings its entry up to date: by sharing `current`, in place, or by a new copy.
+    /// Compares one chunk, and brings its entry up to date.
     fn refresh(
         &mut self,
         entries: &mut Vec<Entry>,
         live: LiveColumn<'_>,
-        (chunk, logged): (usize, Option<RowSet>),
+        chunk: usize,
         current: Option<&Entry>,
     ) {
         let new = live.chunk(chunk);
         let old = entries.get(chunk).map_or(new.range(0..0), Entry::values);
-        let has_same_len = old.len() == new.len();
-        let rows = self.compare(ChunkPair { first_row: chunk * CHUNK_ROWS, old, new, logged });
-        if new.len() == 0 {
-            return;
+        let rows = self.compare(ChunkPair { first_row: chunk * CHUNK_ROWS, old, new });
+        if new.len() > 0 {
+            entries.get_mut(chunk).into_iter().for_each(|entry| entry.is_clone = false);
+            self.renew(entries, live, (chunk, rows), current);
         }
-        if current.is_none() && has_same_len {
-            let entry = &mut entries[chunk];
-            entry.is_clone &= logged.is_some();
+    }
+
+    /// Takes in `rows` of a chunk: by sharing `current`, in place, or by a new copy.
+    fn renew(
+        &self,
+        entries: &mut Vec<Entry>,
+        live: LiveColumn<'_>,
+        (chunk, rows): (usize, RowSet),
+        current: Option<&Entry>,
+    ) {
+        let new = live.chunk(chunk);
+        if let Some(entry) =
+            entries.get_mut(chunk).filter(|entry| current.is_none() && entry.values().len() == new.len())
+        {
             if rows.is_empty() {
                 return;
             }
