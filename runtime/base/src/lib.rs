@@ -28,11 +28,9 @@ pub use data::Data;
 pub mod __private {
     pub use inventory::submit;
 
-    #[cfg(feature = "serde")]
-    pub use crate::data::Foreign;
     pub use crate::data::{
-        Decoder, Encoder, EntityMap, Field, Malformed, Plainness, Schema, Shape, ShapeId, Skipped, Variant,
-        fill_plainly, type_default,
+        Decoder, Encoder, EntityMap, Field, Foreign, Malformed, Plainness, Schema, Shape, ShapeId, Skipped,
+        Variant, fill_plainly, type_default,
     };
     pub use crate::registration::Entry;
 }

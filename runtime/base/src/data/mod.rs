@@ -18,6 +18,7 @@ mod encode;
 mod foreign;
 mod hashing;
 mod scalars;
+mod serde_field;
 mod shape;
 pub mod type_default;
 
@@ -25,11 +26,10 @@ pub use blob::{AnyBlob, Blob, BlobKind};
 pub use decode::{DecodeTokens, Decoder, Malformed, Mismatch, Unreadable, damaged};
 pub use encode::{EncodeTokens, Encoder, Identity, InMemoryTokens, content_hash, exact_hash, sort_by_bytes};
 #[cfg(feature = "serde")]
-pub use foreign::Foreign;
-#[cfg(feature = "serde")]
 pub use foreign::{SerdeValue, to_serde_value};
 pub use hashing::{Plainness, Unhashed, fill_plainly};
 pub use scalars::SceneBits;
+pub use serde_field::Foreign;
 pub use shape::{Convert, EarlierType, Field, FieldStyle, Scalar, Schema, Shape, ShapeId, Variant};
 
 use crate::entity::Entity;

@@ -13,21 +13,9 @@ pub use serializer::to_value as to_serde_value;
 pub use value::SerdeValue;
 
 use super::shape::Converted;
-use super::{Data, Decoder, EarlierType, Encoder, Field, Malformed, Mismatch, Schema, Shape, ShapeId};
-
-/// The type of a `#[data(serde)]` field.
-#[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be a `#[data(serde)]` field",
-    label = "not `Serialize` and `Deserialize`",
-    note = "`Entity` is neither, since Kiln could not remap it there: keep references in fields without `serde`"
-)]
-#[doc(hidden)]
-pub trait Foreign: Sized {
-    fn describe(schema: &mut Schema) -> ShapeId;
-    fn same(&self, other: &Self) -> bool;
-    fn encode(&self, encoder: &mut Encoder<'_>);
-    fn decode(decoder: &mut Decoder<'_>) -> Result<Self, Malformed>;
-}
+use super::{
+    Data, Decoder, EarlierType, Encoder, Field, Foreign, Malformed, Mismatch, Schema, Shape, ShapeId,
+};
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize + DeserializeOwned + 'static> Foreign for T {
