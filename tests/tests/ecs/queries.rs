@@ -244,3 +244,49 @@ mod write_groups {
         assert_eq!(written::<(WriteGroups, With<Input>)>(&mut world), [0, 1]);
     }
 }
+
+#[test]
+fn counting_agrees_with_iterating_at_any_length() {
+    use kiln_ecs::QueryFilter;
+
+    #[derive(Component, Clone, Default)]
+    #[component(sparse)]
+    struct Rare;
+    #[derive(Component, Clone)]
+    #[component(transient, clone, enableable)]
+    struct Skin;
+
+    fn agree<F: QueryFilter>(query: Query<Entity, F>) {
+        assert_eq!(query.count(), query.iter().fold(0, |sum, _| sum + 1), "{}", std::any::type_name::<F>());
+    }
+    for len in [1, 63, 64, 65, 255, 256, 257, 700] {
+        let mut app = app_with([
+            System::new(agree::<With<Switch>>),
+            System::new(agree::<WithDisabled<Switch>>),
+            System::new(agree::<With<Rare>>),
+            System::new(agree::<Without<Rare>>),
+            System::new(agree::<With<Skin>>).update_in_group(PresentationGroup),
+            System::new(agree::<Absent<Skin>>).update_in_group(PresentationGroup),
+            System::new(agree::<Or<(With<Rare>, Not<With<Switch>>)>>),
+            System::new(agree::<Changed<A>>),
+            System::new(agree::<Not<Changed<A>>>),
+            System::new(agree::<(ChunkChanged<A>, With<Switch>)>),
+            System::new(agree::<Or<(ChunkChanged<A>, With<Rare>)>>),
+        ]);
+        // The table grows after its bits were made.
+        for _ in 0..2 {
+            let entities: Vec<_> = (0..len).map(|at| app.world_mut().spawn((A(at), Switch(at)))).collect();
+            frame(&mut app);
+            let world = app.world_mut();
+            entities
+                .iter()
+                .step_by(3)
+                .for_each(|&entity| world.set_enabled::<Switch>(entity, false).unwrap());
+            entities.iter().step_by(5).for_each(|&entity| world.add(entity, Rare).unwrap());
+            entities.iter().step_by(7).for_each(|&entity| world.add(entity, Skin).unwrap());
+            world.add(entities[entities.len() - 1], A(len)).unwrap();
+            frame(&mut app);
+            frame(&mut app);
+        }
+    }
+}
