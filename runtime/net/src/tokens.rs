@@ -1,7 +1,8 @@
 //! How a guest gets its connect token, which holds the two keys of its connection.
 //!
 //! The host issues it in a Noise handshake. The match's key lets the guest in, and a fresh Diffie-Hellman exchange hides
-//! the token from the other players, who have that key too.
+//! the token from the other players, who have that key too. Nothing but that key names the host, so a player who sees a
+//! request and forges the first answer can give the guest a token whose keys it knows.
 
 use std::net::SocketAddr;
 use std::time::Duration;
