@@ -47,6 +47,11 @@ fn is_handshake(packet: &[u8]) -> bool {
     packet.first().is_some_and(|prefix| prefix & 0xf < 4)
 }
 
+/// The one type of packet that is not sealed with the keys of a connection.
+fn is_connection_request(packet: &[u8]) -> bool {
+    packet.first().is_some_and(|prefix| prefix & 0xf == 0)
+}
+
 impl Wire {
     fn new(transport: impl Transport) -> Self {
         Self { transport: Box::new(transport), bytes_sent: 0, bytes_received: 0 }
@@ -106,10 +111,13 @@ impl Listener {
                 }
                 return;
             }
+            let is_connected = server.clients_id_iter().any(|id| server.client_addr(id) == Some(from));
             // `renetcode` logs an error for each packet of a guest that has gone, such as the copies of its farewell.
-            if !is_handshake(packet)
-                && !server.clients_id_iter().any(|id| server.client_addr(id) == Some(from))
-            {
+            if !is_connected && !is_handshake(packet) {
+                return;
+            }
+            // It would take anyone's request as a sign of life from the guest at that address.
+            if is_connected && is_connection_request(packet) {
                 return;
             }
             match server.process_packet(from, packet) {
@@ -212,7 +220,10 @@ impl Dialer {
     }
 
     fn ask_for_token(&mut self, delta: Duration) {
-        self.asked_for += delta;
+        // The time before the first request is no silence of the host's.
+        if !self.next_request.is_zero() {
+            self.asked_for += delta;
+        }
         if self.asked_for >= self.next_request {
             self.next_request = self.asked_for + REQUEST_INTERVAL;
             self.wire.send(self.host, &self.request.packet);

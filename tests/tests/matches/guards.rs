@@ -123,7 +123,7 @@ fn noise_from_a_peers_own_address_does_no_harm() {
     lobby.join(rules(), Options::new());
     let mut random = fastrand::Rng::with_seed(1);
     for (prefix, len) in
-        (0..=u8::MAX).flat_map(|prefix| [0, 1, 17, 18, 19, 24, 25, 1078, 1500].map(|len| (prefix, len)))
+        (0..=u8::MAX).flat_map(|prefix| [0, 1, 17, 18, 19, 24, 25, 1078, 1233, 1500].map(|len| (prefix, len)))
     {
         let filler = if random.bool() { u8::MAX } else { random.u8(..) };
         let noise: Vec<_> = std::iter::once(prefix).chain(std::iter::repeat(filler)).take(len).collect();
@@ -136,4 +136,22 @@ fn noise_from_a_peers_own_address_does_no_harm() {
     }
     lobby.finish();
     assert_eq!(lobby.history(), "Joined0 Joined1");
+}
+
+#[test]
+fn the_time_before_a_guests_first_frame_is_not_the_hosts_silence() {
+    let mut lobby = Lobby::new(1, BAD, rules(), Options::new());
+    lobby.join(rules(), Options::new()).game.update_by(TICK * 60 * 11, &[]).unwrap();
+    lobby.until_all_play();
+}
+
+#[test]
+fn a_guest_that_crashed_can_come_back_from_the_same_address() {
+    let mut lobby = Lobby::new(1, Conditions::default(), rules(), Options::new());
+    lobby.join(rules(), Options::new().timeout_seconds(2));
+    lobby.until_all_play();
+    lobby.machines[1].steps_in_a_frame = 0;
+    lobby.add(Match::join_with(rules(), lobby.network.machine(1), HOST, &lobby.key, Options::new()).unwrap());
+    lobby.run(4);
+    assert_eq!(lobby.history(), "Joined0 Joined1 Left1 Joined1");
 }
