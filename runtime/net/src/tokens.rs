@@ -23,8 +23,6 @@ const PAYLOAD_BYTES: usize = 1184;
 const PACKET_BYTES: usize = 1 + 32 + PAYLOAD_BYTES + 16;
 /// Tokens name this as their server. The real address differs behind a router or a relay.
 const SERVER: SocketAddr = Address::from_id(0).0;
-/// Tokens do not expire. The host takes each only once instead.
-const TOKEN_SECONDS: u64 = u32::MAX as u64;
 
 type Packet = [u8; PACKET_BYTES];
 type Payload = [u8; PAYLOAD_BYTES];
@@ -75,16 +73,18 @@ impl Issuer {
         }
     }
 
-    /// `None` if the request was not made with the key.
-    pub(crate) fn answer(&self, request: &[u8]) -> Option<Packet> {
+    /// `None` if the request was not made with the key. `now` is the server's time.
+    pub(crate) fn answer(&self, request: &[u8], now: Duration) -> Option<Packet> {
         let mut handshake = handshake(&self.key, false);
         let mut payload = open(&mut handshake, request)?;
+        let timeout_seconds = u16::from_le_bytes([payload[0], payload[1]]).max(1);
+        // A half-made connection holds its address until the token expires. The server rounds its time down.
         let token = ConnectToken::generate(
-            Duration::ZERO,
+            now,
             PROTOCOL,
-            TOKEN_SECONDS,
+            u64::from(timeout_seconds) + 1,
             u64::from_le_bytes(renetcode::generate_random_bytes()),
-            u16::from_le_bytes([payload[0], payload[1]]).max(1).into(),
+            timeout_seconds.into(),
             vec![SERVER],
             None,
             &self.private_key,
@@ -136,7 +136,7 @@ mod tests {
 
     fn token_from(issuer: &Issuer, key: &Key) -> ConnectToken {
         let mut request = Request::new(key, TIMEOUT);
-        request.token_in(&issuer.answer(&request.packet).unwrap()).unwrap()
+        request.token_in(&issuer.answer(&request.packet, Duration::ZERO).unwrap()).unwrap()
     }
 
     fn takes(issuer: &Issuer, connect_token: ConnectToken) -> bool {
@@ -150,7 +150,7 @@ mod tests {
     fn another_player_can_open_neither_the_answer_nor_the_token_in_it() {
         let key = Key::generate();
         let host = Issuer::new(&key);
-        let answer = host.answer(&Request::new(&key, TIMEOUT).packet).unwrap();
+        let answer = host.answer(&Request::new(&key, TIMEOUT).packet, Duration::ZERO).unwrap();
         assert_eq!(Request::new(&key, TIMEOUT).token_in(&answer), None);
 
         let token = token_from(&host, &key);
@@ -161,10 +161,10 @@ mod tests {
     fn only_the_key_gets_an_answer_and_a_damaged_answer_does_not_end_the_request() {
         let key = Key::generate();
         let host = Issuer::new(&key);
-        assert_eq!(host.answer(&Request::new(&Key::generate(), TIMEOUT).packet), None);
+        assert_eq!(host.answer(&Request::new(&Key::generate(), TIMEOUT).packet, Duration::ZERO), None);
 
         let mut request = Request::new(&key, TIMEOUT);
-        let answer = host.answer(&request.packet).unwrap();
+        let answer = host.answer(&request.packet, Duration::ZERO).unwrap();
         for at in [1, 40, PACKET_BYTES - 1] {
             let mut damaged = answer;
             damaged[at] ^= 1;

@@ -1,4 +1,7 @@
 //! Connections that are authenticated and encrypted, by the netcode protocol.
+//!
+//! `renetcode` 2.0 counts challenges from zero, as it does a connection's packets, under the same key. So whoever sees both
+//! packets of one number could forge that one packet of the host's. The protocol asks for challenges to count from 2^63.
 
 use std::collections::HashSet;
 use std::net::SocketAddr;
@@ -104,7 +107,7 @@ impl Listener {
         wire.receive_all(|wire, from, packet| {
             if is_for_token(packet) {
                 if issued < MOST_TOKENS_IN_A_FRAME
-                    && let Some(answer) = issuer.answer(packet)
+                    && let Some(answer) = issuer.answer(packet, server.current_time())
                 {
                     issued += 1;
                     wire.send(from, &answer);

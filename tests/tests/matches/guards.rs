@@ -155,3 +155,27 @@ fn a_guest_that_crashed_can_come_back_from_the_same_address() {
     lobby.run(4);
     assert_eq!(lobby.history(), "Joined0 Joined1 Left1 Joined1");
 }
+
+#[test]
+fn a_guest_that_died_while_it_connected_can_join_from_the_same_address_after_its_timeout() {
+    let mut lobby = Lobby::new(1, Conditions::default(), rules(), Options::new().players(1));
+    lobby.run(5);
+    let join = |lobby: &Lobby, sent, seconds| {
+        let transport = Tapped(lobby.network.machine(7), sent);
+        Match::<Pad>::join_with(rules(), transport, HOST, &lobby.key, Options::new().timeout_seconds(seconds))
+            .unwrap()
+    };
+    let sent = Arc::new(Mutex::default());
+    let mut first = join(&lobby, Arc::clone(&sent), 1);
+    // It asks for a token and then for a connection, and never answers the challenge.
+    while sent.lock().unwrap().len() < 2 {
+        first.update_by(TICK, &[]).unwrap();
+        lobby.step();
+    }
+    drop(first);
+    lobby.run(4);
+    let second = join(&lobby, Arc::default(), 10);
+    lobby.add(second);
+    lobby.run(4);
+    assert_eq!(lobby.history(), "Joined0 Joined1");
+}
