@@ -40,6 +40,7 @@ pub(crate) use archetype::{Archetype, ArchetypeId, ArchetypeSet, ColumnIndex};
 pub use directory::ColumnsOfType;
 pub(crate) use directory::Listed;
 pub(crate) use handles::{HandlePool, Handles};
+pub(crate) use history::compare::ascending;
 pub(crate) use history::copy::{ColumnCopy, StoreCopy, TableCopy};
 pub(crate) use history::lineage::{Lineage, Strangers, Survival};
 pub(crate) use history::rewind::Rewound;

@@ -16,15 +16,13 @@ impl RowSet {
     pub(in crate::storage) fn by_chunk(rows: &[u32]) -> impl Iterator<Item = (usize, Self)> {
         rows.chunk_by(|left, right| (left ^ right) < CHUNK_ROWS as u32).map(|rows| {
             let mut set = Self::default();
-            rows.iter().for_each(|&row| set.insert(row as usize % CHUNK_ROWS));
+            for row in rows.iter().map(|&row| row as usize) {
+                let word = row % CHUNK_ROWS / 64;
+                set.words[word] |= 1 << (row % 64);
+                set.words_in_use |= 1 << word;
+            }
             (rows[0] as usize / CHUNK_ROWS, set)
         })
-    }
-
-    #[inline(always)]
-    fn insert(&mut self, row: usize) {
-        self.words[row / 64] |= 1 << (row % 64);
-        self.words_in_use |= 1 << (row / 64);
     }
 
     pub(in crate::storage) fn is_empty(&self) -> bool {
@@ -46,20 +44,11 @@ impl Iterator for RowSet {
     }
 }
 
-/// Each of `rows` once, in order. All are below `len`.
-pub(in crate::storage) fn ascending(rows: impl Iterator<Item = usize>, len: usize) -> Vec<u32> {
+/// Each of `rows` once, in order.
+pub(crate) fn ascending(rows: impl Iterator<Item = usize>) -> Vec<u32> {
     let mut rows: Vec<_> = rows.map(|row| row as u32).collect();
-    if rows.len() < len / CHUNK_ROWS / 2 {
-        rows.sort_unstable();
-        rows.dedup();
-        return rows;
-    }
-    // With about a row for each chunk, marking them is faster than sorting.
-    let mut chunks = vec![RowSet::default(); len.div_ceil(CHUNK_ROWS)];
-    rows.drain(..).for_each(|row| chunks[row as usize / CHUNK_ROWS].insert(row as usize % CHUNK_ROWS));
-    for (chunk, set) in chunks.into_iter().enumerate() {
-        rows.extend(set.map(|at| (chunk * CHUNK_ROWS + at) as u32));
-    }
+    rows.sort_unstable();
+    rows.dedup();
     rows
 }
 

@@ -303,6 +303,10 @@ impl Shadow {
         self.0.as_deref().map_or(&[], Vec::as_slice)
     }
 
+    fn entries_mut(&mut self) -> &mut Vec<Entry> {
+        Arc::make_mut(self.0.get_or_insert_default())
+    }
+
     fn is(&self, other: &Self) -> bool {
         matches!((&self.0, &other.0), (Some(own), Some(other)) if Arc::ptr_eq(own, other))
     }
@@ -378,39 +382,13 @@ impl Shadow {
         if !(is_dated && live.equals(self, since)) {
             let has_same_rows = is_dated && live.order.latest() <= since && self.len() == live.values.len();
             let logged = has_same_rows.then(|| live.versions.rows_changed(self.len(), since)).flatten();
-            let shareable = |chunk| live.unwritten(latest.entries(), latest_version, chunk);
-            match logged.map(|rows| ascending(rows, self.len())) {
+            match logged.map(ascending) {
                 // Another reader has made the copy.
                 Some(rows) if is_latest_current => comparer.compare_rows(self.entries(), live.values, &rows),
                 Some(rows) => {
-                    let entries = Arc::make_mut(self.0.get_or_insert_default());
-                    let is_own = |&row: &u32| entries[row as usize / CHUNK_ROWS].chunk.is_unique();
-                    if latest.0.is_none() && rows.iter().all(is_own) {
-                        comparer.take_in(entries, live.values, &rows);
-                    } else {
-                        comparer.compare_rows(entries, live.values, &rows);
-                        for (chunk, rows) in RowSet::by_chunk(&rows) {
-                            comparer.renew(entries, live, (chunk, rows), shareable(chunk));
-                        }
-                    }
+                    comparer.refresh_rows(self.entries_mut(), live, &rows, (&latest, latest_version))
                 }
-                None => {
-                    let entries = Arc::make_mut(self.0.get_or_insert_default());
-                    for chunk in 0..live.chunk_count().max(entries.len()) {
-                        let is_shared = || {
-                            shareable(chunk)
-                                .zip(entries.get(chunk))
-                                .is_some_and(|(a, b)| a.shares_chunk_with(b))
-                        };
-                        if is_shared() {
-                            entries[chunk].is_clone = shareable(chunk).is_some_and(|entry| entry.is_clone);
-                        } else if !is_dated || live.unwritten(entries, since, chunk).is_none() {
-                            comparer.refresh(entries, live, chunk, shareable(chunk));
-                        }
-                    }
-                    entries.truncate(live.chunk_count());
-                    entries.shrink_to(4 * entries.len());
-                }
+                None => comparer.refresh_chunks(self.entries_mut(), live, since, (&latest, latest_version)),
             }
         }
         let mut version = until.max(since);
@@ -423,6 +401,46 @@ impl Shadow {
 }
 
 impl dyn Comparer + '_ {
+    /// Compares `rows`, which are all that were written, and brings their entries up to date.
+    fn refresh_rows(
+        &mut self,
+        entries: &mut Vec<Entry>,
+        live: LiveColumn<'_>,
+        rows: &[u32],
+        (latest, latest_version): (&Shadow, Version),
+    ) {
+        let is_own = |&row: &u32| entries[row as usize / CHUNK_ROWS].chunk.is_unique();
+        if latest.0.is_none() && rows.iter().all(is_own) {
+            return self.take_in(entries, live.values, rows);
+        }
+        self.compare_rows(entries, live.values, rows);
+        for (chunk, rows) in RowSet::by_chunk(rows) {
+            self.renew(entries, live, (chunk, rows), live.unwritten(latest.entries(), latest_version, chunk));
+        }
+    }
+
+    /// Refreshes each chunk that may have been written after `since`.
+    fn refresh_chunks(
+        &mut self,
+        entries: &mut Vec<Entry>,
+        live: LiveColumn<'_>,
+        since: Version,
+        (latest, latest_version): (&Shadow, Version),
+    ) {
+        for chunk in 0..live.chunk_count().max(entries.len()) {
+            let current = live.unwritten(latest.entries(), latest_version, chunk);
+            if let Some((current, own)) = current.zip(entries.get_mut(chunk))
+                && current.shares_chunk_with(own)
+            {
+                own.is_clone = current.is_clone;
+            } else if since == Version::START || live.unwritten(entries, since, chunk).is_none() {
+                self.refresh(entries, live, chunk, current);
+            }
+        }
+        entries.truncate(live.chunk_count());
+        entries.shrink_to(4 * entries.len());
+    }
+
     /// Compares one chunk, and brings its entry up to date.
     fn refresh(
         &mut self,

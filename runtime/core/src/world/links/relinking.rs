@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 use super::lists::ShiftBudget;
 use super::{RelationIndex, Relations};
 use crate::component::{Buffer, Child, ComponentType, Parent, WhenTargetGoes};
-use crate::storage::{TableId, Version, rows_of};
+use crate::storage::{TableId, Version, ascending, rows_of};
 use crate::world::journal::Task;
 use crate::world::view::held_by_state;
 use crate::world::{Lifecycle, Notice, World};
@@ -204,10 +204,7 @@ impl World {
             } else if let Some(rows) =
                 versions.rows_changed(table.len(), since).filter(|_| table.order.latest() <= since)
             {
-                let mut rows: Vec<_> = rows.map(|row| row as u32).collect();
-                rows.sort_unstable();
-                rows.dedup();
-                sources.extend(rows.into_iter().map(|row| table.entities()[row as usize]));
+                sources.extend(ascending(rows).into_iter().map(|row| table.entities()[row as usize]));
             } else {
                 for chunk in versions.changed(table.chunk_count(), since) {
                     sources.extend_from_slice(&table.entities()[rows_of(chunk, table.len())]);
